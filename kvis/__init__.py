@@ -1,0 +1,23 @@
+"""See how kernel machines and neural networks separate data.
+
+Only the names in ``__all__`` are public. They load on first use, so importing kvis is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kvis.api import KernelSVC, lift
+
+__version__ = "0.1.0"
+__all__ = ["KernelSVC", "lift"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module("kvis.api"), name)
+    raise AttributeError(f"module 'kvis' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,5 @@
+import sys
+
+from kvis.cli import main
+
+sys.exit(main())

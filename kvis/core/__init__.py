@@ -1,0 +1,1 @@
+"""What every layer shares: settings, errors, devices, colours and bundled files."""

@@ -1,0 +1,15 @@
+"""Failures that a user can mend."""
+
+
+class KvisError(ValueError):
+    """The message is one line for the user, naming the cause and, if there is one, the remedy."""
+
+
+def explain(error: BaseException) -> str:
+    """Any exception as one line that can be shown."""
+    if isinstance(error, KvisError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Use fewer points or a smaller model."
+    detail = " ".join(str(error).split())
+    return f"Something unexpected went wrong ({type(error).__name__}: {detail[:200]})."

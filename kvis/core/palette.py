@@ -1,0 +1,96 @@
+"""Every colour and marker shape, shared by the window and by exported figures."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from kvis.core.arrays import Array
+
+# Adapted from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol. No twelve colours
+# stay apart for every eye, so each class has its own shape too.
+CLASS_COLOURS = (
+    "#E8821E", "#1F7FCB", "#009E73", "#CC79A7", "#C9B400", "#56B4E9",
+    "#B0306A", "#7B6FD6", "#8C613C", "#44AA99", "#7F8C2B", "#8A8F98",
+)  # fmt: skip
+MOST_DRAWN_CLASSES = 2 * len(CLASS_COLOURS)
+TONES = 64  # steps from the faintest to the fullest tint of a class's region
+
+
+def _star(corners: int, radii: tuple[float, ...], degrees: float = 90) -> Array:
+    angles = np.radians(degrees) + np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    return np.resize(radii, corners)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+_ARM = np.array([(1.15, -0.42), (1.15, 0.42), (0.42, 0.42)])
+_PLUS = np.vstack([_ARM @ np.linalg.matrix_power([[0, 1], [-1, 0]], k) for k in range(4)])
+
+# Outlines of about equal area round the origin, with y upwards. The first is a unit circle.
+SHAPES = (
+    _star(24, (1.0,)),
+    _star(4, (1.24,), 45),
+    _star(3, (1.42,)),
+    _star(4, (1.28,)),
+    _star(3, (1.42,), 270),
+    _PLUS,
+    _star(10, (1.42, 0.7)),
+    _star(5, (1.14,)),
+    _star(3, (1.42,), 180),
+    _star(8, (1.45, 0.62), 45),
+    _star(3, (1.42,), 0),
+    _star(6, (1.0,)) * (0.8, 1.3),
+)
+
+
+def class_colour(index: int) -> str:
+    return CLASS_COLOURS[index % len(CLASS_COLOURS)]
+
+
+def class_shape(index: int) -> int:
+    """An index into SHAPES. Once the colours repeat, each is paired with another shape."""
+    return (index + index // len(SHAPES)) % len(SHAPES)
+
+
+def rgb(colour: str) -> Array:
+    return np.array(list(bytes.fromhex(colour[1:]))) / 255
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    window: str
+    paper: str
+    ink: str
+    muted: str
+    rule: str
+    accent: str
+    accent_wash: str
+    alert: str
+    alert_wash: str
+    fullest_tint: float
+
+    def colour(self, paint: int | str) -> str:
+        """The colour of a class's index, or of one of this theme's roles."""
+        return getattr(self, paint) if isinstance(paint, str) else class_colour(paint)
+
+
+LIGHT = Theme(
+    "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
+    accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
+    fullest_tint=0.40,
+)  # fmt: skip
+DARK = Theme(
+    "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
+    accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
+    fullest_tint=0.42,
+)  # fmt: skip
+
+
+@cache
+def tone_table(theme: Theme, solid: bool = False) -> Array:
+    """RGB from 0 to 1 for the tone `class * TONES + step`. A `solid` surface is more vivid."""
+    # Even the faintest step is tinted, so that a region always shows which class wins it.
+    share = np.linspace(0.07, 0.92 if solid else theme.fullest_tint, TONES)[None, :, None]
+    ground = rgb("#F4F5F7" if solid else theme.paper)
+    colours = np.array([rgb(class_colour(index)) for index in range(MOST_DRAWN_CLASSES)])
+    return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

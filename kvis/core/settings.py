@@ -1,0 +1,132 @@
+"""A setting is declared once, as a dataclass field. Forms, checks and `--set` come from that."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
+
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Kind
+
+
+@dataclass(frozen=True)
+class Declaration:
+    kind: Kind
+    label: str
+    help: str
+    rare: bool  # folded away in the window
+
+
+def setting(default: Any, kind: Kind, label: str, help: str, *, rare: bool = False) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(kind, label, help, rare)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A frozen group of settings, checked when it is made.
+
+    A `Variant` field nests another group. Its settings are addressed as if they were the outer
+    group's own, so `gamma` reaches the kernel inside an SVM.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for key, declaration in self.declarations().items():
+            value = getattr(self, key)
+            try:
+                object.__setattr__(self, key, declaration.kind.check(value))
+            except (ValueError, TypeError, OverflowError):
+                raise _refusal(key, declaration.kind, value) from None
+
+    @classmethod
+    def declarations(cls) -> dict[str, Declaration]:
+        return {f.name: f.metadata["declaration"] for f in fields(cls) if f.metadata}
+
+    def entries(self) -> Iterator[tuple[str, Declaration, Any]]:
+        """The key, declaration and value of every setting in force, nested ones included."""
+        for key, declaration in self.declarations().items():
+            value = getattr(self, key)
+            yield key, declaration, value
+            if isinstance(value, Settings):
+                yield from value.entries()
+
+    def with_value(self, key: str, value: Any) -> Self:
+        if key in self.declarations():
+            old = getattr(self, key)
+            if isinstance(old, Settings) and isinstance(value, Settings):
+                value = _inherit(value, old)
+            return replace(self, **{key: value})
+        for outer in self.declarations():
+            inner = getattr(self, outer)
+            if isinstance(inner, Settings) and key in inner.declarations():
+                return replace(self, **{outer: inner.with_value(key, value)})
+        raise KeyError(key)
+
+    def with_texts(self, texts: Mapping[str, str]) -> tuple[Self, list[str]]:
+        """Apply typed values. Also returns the keys that only another variant has."""
+        result, unused = self, []
+        # A variant comes first, because it decides which other keys exist.
+        for key in sorted(texts, key=lambda key: key not in self.declarations()):
+            kinds = {name: declaration.kind for name, declaration, _ in result.entries()}
+            if key in kinds:
+                result = result.with_value(key, parse(key, kinds[key], texts[key]))
+            elif key in self.every_declaration():
+                parse(key, self.every_declaration()[key].kind, texts[key])
+                unused.append(key)
+            else:
+                known = ", ".join(self.every_declaration())
+                raise KvisError(f"{self.name} has no setting {key!r}; it has {known}.")
+        return result, unused
+
+    @classmethod
+    def every_declaration(cls) -> dict[str, Declaration]:
+        """This group's settings and those of all its variants."""
+        found = cls.declarations()
+        for declaration in cls.declarations().values():
+            if isinstance(declaration.kind, Variant):
+                for option in declaration.kind.options:
+                    found |= option.declarations()
+        return found
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A choice between groups of settings, such as the kernels."""
+
+    options: tuple[type[Settings], ...]
+
+    def check(self, value: Any) -> Settings:
+        if not isinstance(value, self.options):
+            raise TypeError(value)
+        return value
+
+    def parse(self, text: str) -> Settings:
+        for option in self.options:
+            if option.name == text:
+                return option()
+        raise ValueError(text)
+
+    def show(self, value: Settings) -> str:
+        return value.name
+
+    def describe(self) -> str:
+        return "one of " + ", ".join(option.name for option in self.options)
+
+
+def parse(key: str, kind: Kind, text: str) -> Any:
+    """Typed text as a checked value."""
+    try:
+        return kind.check(kind.parse(text.strip()))
+    except (ValueError, TypeError, OverflowError):
+        raise _refusal(key, kind, text) from None
+
+
+def _refusal(key: str, kind: Kind, value: Any) -> KvisError:
+    return KvisError(f"{key} must be {kind.describe()}, not {value!r}.")
+
+
+def _inherit(new: Settings, old: Settings) -> Settings:
+    """A newly chosen variant keeps the values that it shares with the old one."""
+    shared = new.declarations().keys() & old.declarations().keys()
+    return replace(new, **{key: getattr(old, key) for key in shared})

@@ -1,0 +1,1 @@
+"""Labelled points: the dataset, its generators, its scaling and its readers."""

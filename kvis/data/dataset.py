@@ -1,0 +1,136 @@
+"""Labelled points as one frozen value. An edit returns a new one and shares what is unchanged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.palette import MOST_DRAWN_CLASSES
+
+LARGEST_VALUE = 1e100  # squares and their sums stay finite
+_ALWAYS_HELD_OUT = -1.0
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    X: Array  # (n, features), float64
+    y: Array  # (n,) indices into `classes`
+    ids: Array  # (n,) increasing; a point keeps its id through edits
+    lots: Array  # (n,) a point is held out when its lot is below the share, so edits keep the split
+    classes: tuple[str, ...]
+    features: tuple[str, ...]
+    source: str  # the preset's or the file's name
+    equal_axes: bool  # whether all features share one unit
+
+    def __post_init__(self) -> None:
+        if not (np.abs(self.X) <= LARGEST_VALUE).all():
+            raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
+        for array in (self.X, self.y, self.ids, self.lots):
+            array.flags.writeable = False
+
+    @classmethod
+    def of(
+        cls,
+        X: Array,
+        y: Array,
+        classes: Sequence[str] = ("A", "B"),
+        features: Sequence[str] = ("x₁", "x₂"),
+        *,
+        source: str = "drawing",
+        equal_axes: bool = True,
+        seed: int = 0,
+    ) -> Self:
+        X = np.array(X, dtype=float, order="C").reshape(-1, len(features))
+        y = np.array(y, dtype=np.int64)
+        ids, lots = np.arange(len(y)), _stratified_lots(y, seed)
+        return cls(X, y, ids, lots, tuple(classes), tuple(features), source, equal_axes)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def held_out(self, share: float) -> Array:
+        return self.lots < share
+
+    def rows_of(self, ids: Array) -> Array:
+        """The rows of those ids that are still here."""
+        return np.flatnonzero(np.isin(self.ids, ids))
+
+    def sample(self, most: int, among: Array | None = None) -> Array:
+        """At most `most` rows, in order, and nearly the same ones after an edit."""
+        rows = np.arange(len(self)) if among is None else np.flatnonzero(among)
+        if len(rows) <= most:
+            return rows
+        scattered = self.ids[rows] * 2**0.5 % 1
+        return np.sort(rows[np.argpartition(scattered, most)[:most]])
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], ids=self.ids[rows], lots=self.lots[rows]
+        )
+
+    def added(self, X: Array, label: int) -> Self:
+        # Multiples of the golden ratio spread evenly, so any stroke is split in the asked share.
+        lots = self._new_ids(len(X)) * _GOLDEN % 1
+        return self._extended(X, np.full(len(X), label), 1 - lots)
+
+    def with_test_set(self, test: "Dataset") -> Self:
+        """Append points that are always held out. Classes are matched by name."""
+        classes = self.classes + tuple(name for name in test.classes if name not in self.classes)
+        y = np.array([classes.index(name) for name in test.classes])[test.y]
+        lots = np.full(len(test), _ALWAYS_HELD_OUT)
+        return replace(self._extended(test.X, y, lots), classes=classes)
+
+    def removed(self, rows: Array) -> Self:
+        return self.take(np.delete(np.arange(len(self)), rows))
+
+    def moved(self, rows: Array, places: Array) -> Self:
+        X = self.X.copy()
+        X[rows] = places
+        return replace(self, X=X)
+
+    def relabelled(self, rows: Array, label: int) -> Self:
+        y = self.y.copy()
+        y[rows] = label
+        return replace(self, y=y)
+
+    def with_new_class(self) -> Self:
+        if len(self.classes) >= MOST_DRAWN_CLASSES:
+            raise KvisError(f"The window shows at most {MOST_DRAWN_CLASSES} classes.")
+        name = next(letter for letter in ascii_uppercase if letter not in self.classes)
+        return replace(self, classes=(*self.classes, name))
+
+    def with_class_name(self, index: int, name: str) -> Self:
+        others = self.classes[:index] + self.classes[index + 1 :]
+        if not name.strip():
+            raise KvisError("A class needs a name.")
+        if name in others:
+            raise KvisError(f"Another class is already named “{name}”.")
+        return replace(self, classes=(*others[:index], name, *others[index:]))
+
+    def _new_ids(self, count: int) -> Array:
+        return np.arange(count) + (self.ids[-1] + 1 if len(self) else 0)
+
+    def _extended(self, X: Array, y: Array, lots: Array) -> Self:
+        return replace(
+            self,
+            X=np.vstack([self.X, X]),
+            y=np.concatenate([self.y, y]),
+            ids=np.concatenate([self.ids, self._new_ids(len(y))]),
+            lots=np.concatenate([self.lots, lots]),
+        )
+
+
+def _stratified_lots(y: Array, seed: int) -> Array:
+    """Lots spaced evenly within each class, so that every class is split in the same share."""
+    random = np.random.default_rng(seed)
+    lots = np.empty(len(y))
+    for label in np.unique(y):
+        rows = np.flatnonzero(y == label)
+        lots[rows] = (random.permutation(len(rows)) + 0.5) / len(rows)
+        lots[rows[lots[rows].argmax()]] = 1.0  # a class always keeps one training point
+    return lots
