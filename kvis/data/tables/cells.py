@@ -1,0 +1,109 @@
+"""What the text of a cell means: a number in some country's spelling, a blank or a word."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kvis.core.arrays import Array
+
+LABEL_NAMES = ("label", "class", "target", "species")
+_BLANKS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"})
+
+
+class Row(NamedTuple):
+    line: int  # in the file, from 1
+    cells: list[str]  # without the spaces round them
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in _BLANKS
+
+
+def unescaped(cell: str) -> str:
+    """Without the apostrophe that stops a spreadsheet from running the cell as a formula."""
+    return cell[1:] if re.match(r"'+[-+=@]", cell) else cell
+
+
+def _whole_cell(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"^[+-]?(?:{pattern})$", re.MULTILINE)
+
+
+def _grouped(separator: str, mark: str) -> str:
+    return rf"[1-9]\d{{0,2}}(?:[{separator}]\d{{2,3}})*[{separator}]\d{{3}}(?:[{mark}]\d*)?"
+
+
+def _fraction(mark: str) -> str:
+    return rf"\d*[{mark}]\d+(?:[eE][+-]?\d+)?"
+
+
+_PLAIN_SIGNS = {"−": "-", "–": "-", "－": "-", "．": ".", "_": "?"}  # float() reads 1_2 as 12
+_LEDGER_NEGATIVE = re.compile(r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", re.MULTILINE)
+_OTHER_MARK = {".": ",", ",": "."}
+_GAPS = " \u00a0\u2009\u202f'’"
+_GROUPED_BY_GAPS = _whole_cell(_grouped(_GAPS, ".,"))
+_GROUPED = {mark: _whole_cell(_grouped(other, mark)) for mark, other in _OTHER_MARK.items()}
+_AMBIGUOUS = {mark: _whole_cell(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in _OTHER_MARK}
+_PROOF = {
+    mark: _whole_cell(
+        rf"(?![1-9]\d{{0,2}}[.,]\d{{3}}$)(?:{_fraction(mark)}|{_grouped(other, mark)})"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+class Numerals:
+    """Cells joined into one text, a line each, since one pass over it is far quicker than many."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        text = "\n".join(cells)
+        if text.count("\n") >= len(cells):
+            text = "\n".join(cell.replace("\n", "?") for cell in cells)
+        for sign, plain in _PLAIN_SIGNS.items():
+            text = text.replace(sign, plain)
+        if ")" in text or "-\n" in text or text.endswith("-"):
+            text = _LEDGER_NEGATIVE.sub(lambda found: f"-{found[1] or found[2]}", text)
+        if any(gap in text for gap in _GAPS):
+            text = _GROUPED_BY_GAPS.sub(lambda found: re.sub(f"[{_GAPS}]", "", found[0]), text)
+        self._text = text
+
+    def decimal_marks(self) -> set[str]:
+        """The marks that some cell proves to be decimal: 1,5 proves the comma, 1,234 nothing."""
+        if "." not in self._text and "," not in self._text:
+            return set()
+        return {mark for mark, proof in _PROOF.items() if proof.search(self._text)}
+
+    def first_ambiguous(self, mark: str) -> int | None:
+        """The first cell in which `mark` could be decimal or could group thousands."""
+        found = _AMBIGUOUS[mark].search(self._text)
+        return self._text.count("\n", 0, found.start()) if found else None
+
+    def values(self, mark: str) -> Array:
+        """NaN where a cell is not a number."""
+        text, other = self._text, _OTHER_MARK[mark]
+        if other in text:
+            text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
+        return np.array([_float(cell) for cell in text.replace(",", ".").split("\n")])
+
+
+def are_numbers(cells: Sequence[str]) -> Array:
+    """Which cells are numbers with either decimal mark."""
+    numerals = Numerals(cells)
+    return ~(np.isnan(numerals.values(".")) & np.isnan(numerals.values(",")))[: len(cells)]
+
+
+def mostly_numbers(cells: Sequence[str], is_number: Array) -> bool:
+    return int(is_number.sum()) >= max(1, count_words(cells, is_number))
+
+
+def count_words(cells: Sequence[str], is_number: Array) -> int:
+    return sum(not is_blank(cells[row]) for row in np.flatnonzero(~is_number).tolist())
+
+
+def _float(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan

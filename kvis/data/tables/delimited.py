@@ -1,0 +1,85 @@
+"""Delimited text as rows of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from kvis.core.errors import KvisError
+from kvis.data.tables.cells import Row, are_numbers
+from kvis.data.tables.limits import MOST_CELLS, MOST_COLUMNS, MOST_LINES, check_limit
+
+_DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
+_SAMPLE_LINES = 100
+_SAMPLE_WIDTH = 2000
+_DECLARATION = re.compile(r'"?sep=([\t;|, :])"?[\t;, ]*', re.IGNORECASE)
+_LIBSVM_LINE = re.compile(r"[-+\d.,e]+(\s+(qid|\d+):[-+\d.e]+)*", re.IGNORECASE)
+
+
+def split_rows(text: str, name: str) -> tuple[list[Row], str]:
+    """The rows that are not empty, and the delimiter."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    check_limit(name, text.count("\n"), MOST_LINES, "lines")
+    lines = text.split("\n")
+    if declared := _DECLARATION.fullmatch(lines[0]):
+        lines[0] = ""
+    filled = (line for line in lines if line.strip(_DELIMITERS + " "))
+    sample = list(islice(filled, _SAMPLE_LINES))
+    if not sample:
+        return [], ","
+    if _is_libsvm(sample):
+        raise KvisError(f"{name} is in LIBSVM format (label index:value …), not a table.")
+    delimiter = declared[1] if declared else _find_delimiter(sample)
+    if delimiter == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    delimiters = [line.count(delimiter) for line in lines]
+    check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
+    check_limit(name, sum(delimiters), MOST_CELLS, "cells")
+    return list(_rows(lines, delimiter, name)), delimiter
+
+
+def _is_libsvm(sample: list[str]) -> bool:
+    lines = [line.partition("#")[0][:_SAMPLE_WIDTH].strip() for line in sample]
+    # The last pair of a long line may have been cut.
+    lines = [line.rpartition(" ")[0] if len(line) > _SAMPLE_WIDTH / 2 else line for line in lines]
+    return any(":" in line for line in lines) and all(
+        _LIBSVM_LINE.fullmatch(line) for line in lines if line
+    )
+
+
+def _find_delimiter(sample: list[str]) -> str:
+    """The one that sets the most numbers free."""
+    scores = {delimiter: _score(sample, delimiter) for delimiter in _DELIMITERS + " "}
+    best = max(_DELIMITERS, key=scores.__getitem__)
+    # Spaces also occur inside cells, so they win only where nothing else is convincing.
+    convincing = best != "," and scores[best][0] > 0
+    padded = any(" , " in line for line in sample)
+    return " " if scores[" "][0] > scores[best][0] and not (convincing or padded) else best
+
+
+def _score(sample: list[str], delimiter: str) -> tuple[int, int]:
+    rows = [
+        next(csv.reader([line[:_SAMPLE_WIDTH]], delimiter=delimiter, skipinitialspace=True))
+        for line in sample
+    ]
+    split = [row for row in rows if len(row) > 1]
+    numbers = are_numbers([cell.strip() for row in split for cell in row])
+    return int(numbers.sum()), len(split)
+
+
+def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    with suppress(csv.Error):
+        for record in reader:
+            if reader.line_num > start + 1:
+                # Only a strict reader tells a cell of several lines from a quote that eats rows.
+                spanned = lines[start : reader.line_num]
+                next(csv.reader(spanned, reader.dialect, strict=True))
+            cells = list(map(str.strip, record))
+            if any(cells):
+                yield Row(start + 1, cells)
+            start = reader.line_num
+        return
+    raise KvisError(f"{name}, line {start + 1}: a quote is not closed, or a cell is far too long.")

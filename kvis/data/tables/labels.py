@@ -1,0 +1,76 @@
+"""A column as classes, and whether it makes sense as such."""
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.data.tables.cells import count_words, is_blank, unescaped
+from kvis.data.tables.limits import MOST_CLASSES
+from kvis.data.tables.table import Column, Table
+from kvis.data.tables.wording import listed, quoted
+
+_FEW = 10  # rows or classes; below this, counts say little
+_ID_SHARE = 0.8
+
+
+def has_numbered_classes(column: Column) -> bool:
+    """One word among many numbers is a slip; several words are classes."""
+    is_number = ~np.isnan(column.values)
+    return count_words(column.cells, is_number) <= (1 if is_number.sum() >= _FEW else 0)
+
+
+def row_labels(column: Column, numbered: bool) -> list[str]:
+    """Each row's class, or "" if it has none."""
+    if not numbered:
+        names = {cell: "" if is_blank(cell) else unescaped(cell) for cell in set(column.cells)}
+        return [names[cell] for cell in column.cells]
+    values = column.values + 0.0  # −0 is 0
+    return [
+        repr(value).removesuffix(".0") if finite else ""
+        for value, finite in zip(values.tolist(), np.isfinite(values).tolist(), strict=True)
+    ]
+
+
+def encode(labels: list[str], numbered: bool) -> tuple[list[str], Array]:
+    """The sorted classes, and each label's index among them."""
+    classes = sorted(set(labels), key=float) if numbered else sorted(set(labels))
+    index = {name: place for place, name in enumerate(classes)}
+    return classes, np.array([index[label] for label in labels])
+
+
+def check_is_label(table: Table, column: Column) -> None:
+    classes, rows = _counts(column)
+    if _could_be_label(column, classes, rows):
+        return
+    likelier = _likelier_labels(table)
+    remedy = f"Likelier labels: {listed(likelier, 4)}." if likelier else "No column holds classes."
+    limit = f" (at most {MOST_CLASSES} classes are read)" if classes > MOST_CLASSES else ""
+    raise KvisError(
+        f"{table.name}: column {quoted(column.name)} has {classes:,} different values in {rows:,} "
+        f"rows{limit}, so it looks like an id or a measurement, not a label. {remedy}"
+    )
+
+
+def _counts(column: Column) -> tuple[int, int]:
+    if has_numbered_classes(column):
+        values = column.values[np.isfinite(column.values)]
+        return len(np.unique(values)), len(values)
+    labels = [label for label in row_labels(column, numbered=False) if label]
+    return len(set(labels)), len(labels)
+
+
+def _could_be_label(column: Column, classes: int, rows: int) -> bool:
+    values = column.values[np.isfinite(column.values)]
+    if column.is_numeric and (values % 1).any():
+        return classes <= min(_FEW, max(3, rows / 2))
+    return classes <= MOST_CLASSES and (rows < _FEW or classes <= _ID_SHARE * rows)
+
+
+def _likelier_labels(table: Table) -> list[str]:
+    """Those with the fewest classes first."""
+    found = {}
+    for name, column in table.by_name.items():
+        classes, rows = _counts(column)
+        if classes > 1 and _could_be_label(column, classes, rows):
+            found[name] = classes
+    return sorted(found, key=found.__getitem__)

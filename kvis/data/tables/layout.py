@@ -1,0 +1,141 @@
+"""Where the header and the data lie among the first rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from kvis.core.errors import KvisError
+from kvis.data.tables.cells import LABEL_NAMES, Row, are_numbers, is_blank, mostly_numbers
+
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None  # one name for each column, perhaps empty
+    body: list[Row]
+    width: int  # the usual number of cells in a row of the body
+
+
+def find_layout(rows: list[Row], name: str) -> Layout:
+    sample = _Sample([row.cells for row in rows[:_SAMPLE_ROWS]])
+    first = next((at for at in range(len(sample.rows)) if sample.is_data(at)), None)
+    if first is None:  # no numbers to go by
+        at = next(at for at, cells in enumerate(sample.rows) if len(cells) == sample.width)
+    elif sample.is_numbered_header(first):
+        at = first
+    elif headers := [at for at in range(first) if sample.could_be_header(at)]:
+        at = max(headers, key=lambda at: (sample.likeness_to_header(at), at))
+    else:
+        # Damaged rows above the first sound one are not titles, and have to be reported.
+        start = next(at for at in range(first + 1) if sample.resembles_data(at))
+        return Layout(None, rows[start:], sample.width)
+    body = rows[at + 1 :]
+    return Layout(_aligned_header(rows[at], body, sample, name), body, sample.width)
+
+
+def are_row_names(cells: list[str]) -> bool:
+    """Whether cells could name their rows: all different, and none a fraction."""
+    fractions = (
+        number and not cell.lstrip("-").isdigit()
+        for cell, number in zip(cells, are_numbers(cells), strict=True)
+    )
+    filled = [cell for cell in cells if cell]
+    return len(set(filled)) == len(filled) and not any(fractions)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+class _Sample:
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = [_uncommented(cells) for cells in rows]
+        self.numbers = [are_numbers(cells) for cells in self.rows]
+        counted = [at for at, numbers in enumerate(self.numbers) if numbers.any()]
+        counted = counted or list(range(len(rows)))
+        widths = Counter(len(self.rows[at]) for at in reversed(counted))
+        self.width = widths.most_common(1)[0][0]
+        usual = [at for at in counted if len(self.rows[at]) == self.width]
+        self.columns = list(zip(*(self.rows[at] for at in usual), strict=True))
+        numbers = np.array([self.numbers[at] for at in usual]).T
+        self.numeric = np.flatnonzero(list(map(mostly_numbers, self.columns, numbers)))
+        self.filled = [
+            at for at, cells in enumerate(self.columns) if 2 * cells.count("") <= len(cells)
+        ] or [0]
+
+    def is_data(self, at: int) -> bool:
+        return 2 * self._numbers_in_place(at) > len(self.numeric) and self._is_full(at)
+
+    def resembles_data(self, at: int) -> bool:
+        return self._numbers_in_place(at) > 0 or self._has_known_word(at)
+
+    def could_be_header(self, at: int) -> bool:
+        cells = self.rows[at]
+        lacks_values = all(is_blank(cells[place]) for place in self.numeric if place < len(cells))
+        if (lacks_values or self.numbers[at].any()) and self._has_known_word(at):
+            return False
+        return 2 * len(self._words(at)) > len(self.filled)
+
+    def likeness_to_header(self, at: int) -> tuple[bool, int]:
+        """Titles above a header and units below it fit the columns worse, or repeat themselves."""
+        fits = len(trimmed(self.rows[at])) <= self.width <= len(self.rows[at]) + 1
+        return fits, len(set(self._words(at)))
+
+    def is_numbered_header(self, at: int) -> bool:
+        """Headers such as `400,410,class`, and `0,1,2,3` from an unnamed data frame."""
+        cells = trimmed(self.rows[at])
+        if any(
+            cell.lower() in LABEL_NAMES and column.count(cell) <= 1
+            for cell, column in zip(cells, self.columns, strict=False)
+        ):
+            return True
+        names = cells if cells[0] else cells[1:]
+        if at > 0 or len(cells) < 3 or names != [str(place) for place in range(len(names))]:
+            return False
+        return len(cells) > 3 or self.columns[2].count(cells[2]) == 1
+
+    def _is_full(self, at: int) -> bool:
+        cells = self.rows[at]
+        return len(cells) > self.filled[-1] and 2 * sum(map(bool, cells)) > len(self.filled)
+
+    def _numbers_in_place(self, at: int) -> int:
+        return int(self.numbers[at][self.numeric[self.numeric < len(self.rows[at])]].sum())
+
+    def _words(self, at: int) -> list[str]:
+        pairs = zip(self.rows[at], self.numbers[at], strict=True)
+        return [cell for cell, number in pairs if not number and not is_blank(cell)]
+
+    def _has_known_word(self, at: int) -> bool:
+        """Whether the row holds a word, such as a class, that recurs in its column."""
+        triples = zip(self.rows[at], self.numbers[at], self.columns, strict=False)
+        return any(
+            cell and not number and column.count(cell) > 1 for cell, number, column in triples
+        )
+
+
+def _uncommented(cells: list[str]) -> list[str]:
+    """Comments hold no data, but NumPy writes the header as one."""
+    if cells[0].startswith("# "):
+        return [cells[0][2:].strip(), *cells[1:]]
+    return cells
+
+
+def _aligned_header(header: Row, body: list[Row], sample: _Sample, name: str) -> list[str]:
+    names = _uncommented(header.cells)
+    if names[0] == "#" and len(names) > sample.width:
+        names = names[1:]
+    width = sample.filled[-1] + 1
+    if len(names) >= width or not body:
+        return names
+    if len(names) == width - 1 and are_row_names([row.cells[0] for row in body]):
+        return ["", *names]  # as R writes it
+    raise KvisError(
+        f"{name}, line {header.line}: the header names {len(names)} columns, but the rows below "
+        f"have {width} cells. Name every column, and quote cells that hold the delimiter."
+    )

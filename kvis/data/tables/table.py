@@ -1,0 +1,144 @@
+"""Rows of cells as named columns, with their numbers parsed once."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
+from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
+from kvis.data.tables.limits import MOST_CELLS, check_limit
+from kvis.data.tables.wording import listed, quoted
+
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Sequence[str]
+    values: Array  # NaN where a cell is not a number
+    is_numeric: bool
+    ambiguous_row: int | None  # holds a number such as 1,234, which matters once the column is used
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    name: str
+    by_name: Mapping[str, Column]
+    lines: Sequence[int]  # of each row, in the file
+    misshapen: Mapping[int, str]  # rows with too few or too many cells, and the reason
+    has_header: bool
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.by_name)
+
+    @property
+    def numeric_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, column in self.by_name.items() if column.is_numeric)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def preview(self, n: int) -> list[list[str]]:
+        columns = self.by_name.values()
+        return [[column.cells[row] for column in columns] for row in range(min(n, len(self)))]
+
+    def column(self, name: str) -> Column:
+        """The column of that name or, if only one fits, of that name in another case."""
+        if name in self.by_name:
+            return self.by_name[name]
+        alike = [known for known in self.by_name if known.casefold() == name.strip().casefold()]
+        if len(alike) != 1:
+            raise KvisError(
+                f"{self.name} has no column {quoted(name)}. Its columns are {listed(self.columns)}."
+            )
+        return self.by_name[alike[0]]
+
+
+def table_from_rows(rows: list[Row], name: str, *, points_may_group: bool = False) -> Table:
+    """`points_may_group` says that the source may write a thousand as 1.000."""
+    if not rows:
+        raise KvisError(f"{name} is empty.")
+    layout = find_layout(rows, name)
+    if not layout.body:
+        raise KvisError(f"{name} has no rows of data below line {rows[-1].line}.")
+    width = max(layout.width, len(trimmed(layout.header or [])))
+    check_limit(name, width * len(layout.body), MOST_CELLS, "cells")
+    fitted = (
+        cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in layout.body
+    )
+    kept = _kept_columns(layout.header, list(zip(*fitted, strict=True)))
+    if not kept:
+        raise KvisError(f"{name} has no columns of data.")
+    names = _unique([title for title, _ in kept])
+    columns = _parsed(names, [cells for _, cells in kept], points_may_group)
+    lines = [row.line for row in layout.body]
+    return Table(name, columns, lines, _misshapen(layout, width), layout.header is not None)
+
+
+def _kept_columns(
+    header: list[str] | None, columns: list[tuple[str, ...]]
+) -> list[tuple[str, Sequence[str]]]:
+    """Without the index, and without margins, which are unnamed and empty but for a few notes."""
+    if header is None:
+        return [("", cells) for cells in columns if any(cells)]
+    kept: list[tuple[str, Sequence[str]]] = []
+    for title, cells in zip_longest(header[: len(columns)], columns, fillvalue=""):
+        is_margin = not title and 2 * cells.count("") > len(cells)
+        is_index = not title and not kept and are_row_names(list(cells))
+        if not (is_margin or is_index or _SAVED_INDEX.fullmatch(title)):
+            kept.append((unescaped(" ".join(title.split())), cells))
+    return kept
+
+
+def _unique(titles: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    given, copies = set(titles), Counter[str]()
+    for place, title in enumerate(titles, 1):
+        name = stem = title or f"column {place}"
+        while name in names or (name != title and name in given):
+            copies[stem] += 1
+            name = f"{stem} ({copies[stem] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def _parsed(
+    names: list[str], columns: list[Sequence[str]], points_may_group: bool
+) -> dict[str, Column]:
+    all_numerals = [Numerals(cells) for cells in columns]
+    all_marks = [numerals.decimal_marks() for numerals in all_numerals]
+    marks_of_table = set[str]().union(*all_marks)
+    parsed = {}
+    for name, cells, numerals, own in zip(names, columns, all_numerals, all_marks, strict=True):
+        marks = own or marks_of_table
+        values = numerals.values("," if marks == {","} else ".")
+        ambiguous = None
+        if len(marks) != 1:
+            ambiguous = numerals.first_ambiguous(",")
+            if ambiguous is None and (points_may_group or marks):
+                ambiguous = numerals.first_ambiguous(".")
+        is_numeric = mostly_numbers(cells, ~np.isnan(values))
+        parsed[name] = Column(name, cells, values, is_numeric, ambiguous)
+    return parsed
+
+
+def _misshapen(layout: Layout, width: int) -> dict[int, str]:
+    """Rows whose cells may have slipped into the wrong columns."""
+    named = len(trimmed(layout.header)) if layout.header else width
+    usual = Counter(len(trimmed(cells)) for _, cells in layout.body).most_common(1)[0][0]
+    fewest = min(layout.width, named if layout.header else usual)
+    # Cells past the last name are notes in a margin if the row has the usual length.
+    most = max(named, usual) if layout.header else width
+    return {
+        row: f"{len(cells)} {'cell' if len(cells) == 1 else 'cells'} instead of {most}"
+        for row, (_, cells) in enumerate(layout.body)
+        if len(cells) < fewest or (len(cells) != layout.width and any(cells[most:]))
+    }

@@ -1,0 +1,45 @@
+"""A file as text."""
+
+import re
+from pathlib import Path
+
+from kvis.core.errors import KvisError
+from kvis.data.tables.limits import MOST_MEGABYTES, check_limit
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    # Its guesses are tuned to prose and misjudge short tables. With next to nothing to judge, it
+    # follows a byte-order mark, or takes the first encoding in which the whole file is valid.
+    match = from_bytes(
+        _read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or _CONTROL_CHARACTER.search(str(match)):
+        raise KvisError(
+            f"{path.name} is not a text table: it is binary, like a workbook or an image, "
+            "or in an unknown encoding. Save it as CSV (UTF-8)."
+        )
+    return str(match)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise KvisError(f"{path} is a folder, not a table.")
+        check_limit(path.name, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
+        with path.open("rb") as file:
+            content = file.read(MOST_MEGABYTES * 10**6 + 1)  # a pipe states no size
+    except FileNotFoundError:
+        raise KvisError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
+    check_limit(path.name, len(content) / 1e6, MOST_MEGABYTES, "MB")
+    return content
