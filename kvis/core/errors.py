@@ -1,15 +1,21 @@
 """Failures that a user can mend."""
 
+import logging
+
+_log = logging.getLogger("kvis")
+_log.addHandler(logging.NullHandler())
+
 
 class KvisError(ValueError):
     """The message is one line for the user, naming the cause and, if there is one, the remedy."""
 
 
 def explain(error: BaseException) -> str:
-    """Any exception as one line that can be shown."""
+    """Any exception as one line that can be shown. An unexpected one is logged too."""
     if isinstance(error, KvisError):
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Use fewer points or a smaller model."
+    _log.error("Unexpected failure", exc_info=error)
     detail = " ".join(str(error).split())
     return f"Something unexpected went wrong ({type(error).__name__}: {detail[:200]})."

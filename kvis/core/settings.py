@@ -40,6 +40,11 @@ class Settings:
                 raise _refusal(key, declaration.kind, value) from None
 
     @classmethod
+    def for_drawing(cls) -> Self:
+        """What the window starts with: values that suit points a few units apart."""
+        return cls()
+
+    @classmethod
     def declarations(cls) -> dict[str, Declaration]:
         return {f.name: f.metadata["declaration"] for f in fields(cls) if f.metadata}
 
@@ -53,9 +58,6 @@ class Settings:
 
     def with_value(self, key: str, value: Any) -> Self:
         if key in self.declarations():
-            old = getattr(self, key)
-            if isinstance(old, Settings) and isinstance(value, Settings):
-                value = _inherit(value, old)
             return replace(self, **{key: value})
         for outer in self.declarations():
             inner = getattr(self, outer)
@@ -124,9 +126,3 @@ def parse(key: str, kind: Kind, text: str) -> Any:
 
 def _refusal(key: str, kind: Kind, value: Any) -> KvisError:
     return KvisError(f"{key} must be {kind.describe()}, not {value!r}.")
-
-
-def _inherit(new: Settings, old: Settings) -> Settings:
-    """A newly chosen variant keeps the values that it shares with the old one."""
-    shared = new.declarations().keys() & old.declarations().keys()
-    return replace(new, **{key: getattr(old, key) for key in shared})

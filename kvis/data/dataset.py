@@ -53,6 +53,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def origin(self) -> tuple[str, ...]:
+        """The same through all edits, and another for another preset, file or choice of columns."""
+        return self.source, *self.features
+
     def held_out(self, share: float) -> Array:
         return self.lots < share
 

@@ -1,0 +1,67 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from kvis import __version__
+from kvis.core.errors import KvisError
+
+_COMMANDS = """\
+commands (each has its own --help):
+  kvis fit DATA [options]   train without a window
+  kvis list                 models, kernels, their settings, built-in data and views
+"""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
+        # An abbreviation that works today would break when another option is added.
+        super().__init__(
+            prog,
+            description=description,
+            epilog=epilog,
+            allow_abbrev=False,
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise KvisError(f"{message}. See {self.prog} --help.")
+
+
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    commands = {"fit": _fit, "list": _list}
+    if argv and argv[0] in commands:
+        return commands[argv[0]]().parse_args(argv[1:], Namespace(command=argv[0]))
+    return _window().parse_args(argv, Namespace(command="open"))
+
+
+def _window() -> ArgumentParser:
+    parser = _Parser("kvis", "See how kernel machines and networks separate data.", _COMMANDS)
+    parser.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a table to open")
+    parser.add_argument("--version", action="version", version=f"kvis {__version__}")
+    return parser
+
+
+def _list() -> ArgumentParser:
+    return _Parser("kvis list", "List models, kernels, their settings, built-in data and views.")
+
+
+def _fit() -> ArgumentParser:
+    parser = _Parser("kvis fit", "Train a model without a window, and report on it.")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a table, or a built-in name such as moons")
+    add("--model", default="svm", metavar="NAME", help="svm (default) or another in `kvis list`")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
+    add("--label", metavar="COL", help="default: label, class, target or species, else the last")
+    add("--columns", metavar="A,B", help="the features; default: the other numeric columns")
+    add("--scale", metavar="standard|range|none", help="default: standard for tables, else none")
+    test = parser.add_mutually_exclusive_group().add_argument
+    test("--test", metavar="DATA", help="a test set")
+    test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
+    add("--limit", metavar="N", help="train on the first N samples only")
+    add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where a network trains")
+    add("--seed", default="0", metavar="N", help="for built-in data, the split and a network")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+    return parser

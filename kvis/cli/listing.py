@@ -1,0 +1,26 @@
+"""`kvis list`."""
+
+from kvis.core.settings import Settings
+from kvis.data.presets import PRESETS
+from kvis.kernels import KERNELS
+from kvis.models import MODELS
+from kvis.plots import PLOTS
+
+
+def listing() -> str:
+    sections = {
+        "Models (--model NAME, --set KEY=VALUE)": [line for m in MODELS for line in _group(m())],
+        "Kernels (--set kernel=NAME)": [line for k in KERNELS for line in _group(k())],
+        "Built-in data": [f"  {name:<16}{preset.title}" for name, preset in PRESETS.items()],
+        "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS],
+    }
+    return "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items())
+
+
+def _group(defaults: Settings) -> list[str]:
+    lines = [f"  {defaults.name:<16}{defaults.title}"]
+    for key, declaration in defaults.declarations().items():
+        kind = declaration.kind
+        default = f"{key}={kind.show(getattr(defaults, key))}"
+        lines += [f"    {default:<22}{kind.describe()}", f"{'':<26}{declaration.help}"]
+    return lines

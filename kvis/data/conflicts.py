@@ -1,0 +1,17 @@
+"""Points that no model can tell apart."""
+
+import numpy as np
+
+from kvis.core.arrays import Array
+
+
+def conflict_note(X: Array, y: Array) -> str:
+    """A phrase on the places that hold points of different classes; empty if there are none."""
+    order = np.lexsort(X.T)
+    X, y = X[order], y[order]
+    same_place = (X[1:] == X[:-1]).all(axis=1)
+    count = len(np.unique(np.cumsum(~same_place)[same_place & (y[1:] != y[:-1])]))
+    if not count:
+        return ""
+    places = "1 place holds" if count == 1 else f"{count:,} places hold"
+    return f"{places} points of different classes, which no model can separate"

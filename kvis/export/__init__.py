@@ -1,0 +1,1 @@
+"""Marks as PNG, SVG and PDF, with neither Qt nor OpenGL. Only `shot` is free of matplotlib."""

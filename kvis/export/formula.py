@@ -1,0 +1,13 @@
+"""Typesetting."""
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextPath
+
+from kvis.core.arrays import Array
+
+
+def outlines(formula: str) -> list[Array]:
+    """The closed outlines of a mathtext formula at a font size of 1, with y downwards."""
+    # Curves are flattened to whole units, so set it large.
+    path = TextPath((0, 0), f"${formula}$", size=200, prop=FontProperties(math_fontfamily="stix"))
+    return [polygon * (1 / 200, -1 / 200) for polygon in path.to_polygons()]

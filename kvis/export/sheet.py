@@ -1,0 +1,130 @@
+"""Drawing on a matplotlib figure in logical pixels, in the order of the calls."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
+
+from kvis.core.arrays import Array
+from kvis.core.palette import Theme, rgb
+from kvis.plots.markers import Part
+from kvis.plots.marks import Line
+from kvis.plots.text import Label
+
+PIXELS_PER_INCH = 96
+_POINTS = 72 / PIXELS_PER_INCH
+CLEAR = (0.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    path: Path
+    fill: Sequence[float] = CLEAR  # RGBA
+    edge: Sequence[float] = CLEAR
+    width: float = 0.0
+
+
+def polygon(corners: Array) -> Path:
+    return Path(np.vstack([corners, corners[:1]]), closed=True)
+
+
+def measure(text: str, size: int) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
+
+
+class Sheet:
+    """Pixels count from the top left corner of the part that `move_to` chose."""
+
+    def __init__(self, size: tuple[int, int], theme: Theme) -> None:
+        inches = size[0] / PIXELS_PER_INCH, size[1] / PIXELS_PER_INCH
+        self.figure = Figure(inches, facecolor=theme.paper)
+        self.theme, self._size, self._order = theme, size, count()
+        self.move_to(0, 0)
+
+    def move_to(self, left: float, top: float) -> None:
+        width, height = self._size
+        shares = Affine2D().translate(left, top - height).scale(1 / width, -1 / height)
+        self._transform = shares + self.figure.transFigure
+        self._clip: TransformedBbox | None = None
+
+    def clip(self, *rectangle: float) -> None:
+        """To left, top, width and height; with no arguments, to nothing."""
+        self._clip = None
+        if rectangle:
+            left, top, width, height = rectangle
+            box = Bbox([[left, top + height], [left + width, top]])
+            self._clip = TransformedBbox(box, self._transform)
+
+    def shapes(self, shapes: Sequence[Shape]) -> None:
+        if shapes:
+            collection = PathCollection(
+                [shape.path for shape in shapes],
+                facecolors=np.array([shape.fill for shape in shapes]),
+                edgecolors=np.array([shape.edge for shape in shapes]),
+                linewidths=[shape.width * _POINTS for shape in shapes],
+                joinstyle="round",
+            )
+            self._add(collection)
+
+    def marker(self, parts: Iterable[Part], at: Array) -> list[Shape]:
+        def rgba(paint: int | str | None, opacity: float) -> Sequence[float]:
+            return CLEAR if paint is None else (*rgb(self.theme.colour(paint)), opacity)
+
+        return [
+            Shape(
+                Path(part.outline + at) if part.fill is None else polygon(part.outline + at),
+                rgba(part.fill, part.opacity),
+                rgba(part.edge, part.opacity),
+                part.width,
+            )
+            for part in parts
+        ]
+
+    def lines(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            drawn = Line2D(
+                *line.places.T,
+                color=self.theme.colour(line.paint),
+                alpha=line.opacity,
+                linewidth=line.width * _POINTS,
+                linestyle=(0, (4, 3)) if line.dashed else "-",
+                marker="o" if len(line.places) == 1 else "",
+                markersize=3,
+            )
+            self._add(drawn)
+
+    def labels(
+        self, labels: Iterable[Label], align: Literal["center", "left"] = "center", bold: bool = False
+    ) -> None:
+        for label in labels:
+            text = Text(
+                label.x,
+                label.y,
+                label.text,
+                color=self.theme.colour(label.paint),
+                fontsize=label.size * _POINTS,
+                fontweight="bold" if bold else "normal",
+                rotation=label.angle,
+                rotation_mode="anchor",
+                horizontalalignment=align,
+                verticalalignment="center_baseline",
+                parse_math=False,
+            )
+            self._add(text)
+
+    def _add(self, artist: Artist) -> None:
+        artist.set(transform=self._transform, zorder=next(self._order), snap=False)
+        if self._clip:
+            artist.set_clip_box(self._clip)
+        self.figure.add_artist(artist)

@@ -1,0 +1,9 @@
+"""Kernel functions. A new kernel is one module and one entry in KERNELS."""
+
+from kvis.kernels.base import Kernel
+from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
+from kvis.kernels.radial import Gaussian, Laplacian
+
+KERNELS: tuple[type[Kernel], ...] = (Linear, Polynomial, Gaussian, Laplacian, Sigmoid)
+
+__all__ = ["KERNELS", "Gaussian", "Kernel", "Laplacian", "Linear", "Polynomial", "Sigmoid"]

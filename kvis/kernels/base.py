@@ -1,0 +1,75 @@
+"""What every kernel offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import Settings, setting
+
+
+class KernelOverflow(KvisError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The kernel overflows on these coordinates. Scale the data, or lower γ or the degree."
+        )
+
+
+@dataclass(frozen=True)
+class Kernel(Settings, ABC):
+    formula: ClassVar[str]  # in matplotlib's mathtext
+
+    @abstractmethod
+    def __call__(self, A: Array, B: Array) -> Array:
+        """k(a, b) for all rows of A and B, shape (len(A), len(B))."""
+
+    @abstractmethod
+    def diagonal(self, A: Array) -> Array:
+        """k(a, a) for each row."""
+
+    @property
+    def definite(self) -> bool:
+        """Whether every Gram matrix is positive semidefinite, so that a feature space exists."""
+        return True
+
+    def resolved(self, X: Array) -> Self:
+        """This kernel with the settings that depend on the training data turned into numbers."""
+        return self
+
+    def sums(self, centres: Array, weights: Array, X: Array) -> Array:
+        """weights @ k(centres, X), shape (len(weights), len(X)), in bounded memory."""
+        result = np.empty((len(weights), len(X)))
+        for rows in blocks(len(X), len(centres)):
+            result[:, rows] = weights @ self(centres, X[rows])
+        return result
+
+    def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
+        """`sums` over a grid, shape (len(weights), len(ys), len(xs)). Most kernels know better."""
+        return self.sums(centres, weights, grid_points(xs, ys)).reshape(-1, len(ys), len(xs))
+
+
+@dataclass(frozen=True)
+class GammaKernel(Kernel):
+    gamma: float | str = setting(
+        "scale",
+        Number(0, 1e12, slider=(1e-3, 1e3), log=True, words=("scale", "auto")),
+        "γ",
+        "A larger γ makes the kernel react to smaller differences, so the boundary bends more.",
+    )
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(gamma=1.0)
+
+    def resolved(self, X: Array) -> Self:
+        if not isinstance(self.gamma, str):
+            return self
+        variance = X.var() if self.gamma == "scale" else 1.0
+        gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+        if gamma > 1e12:
+            raise KvisError("The features vary too little for gamma=scale. Scale the data.")
+        return replace(self, gamma=gamma)

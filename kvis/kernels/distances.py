@@ -1,0 +1,70 @@
+"""Distances between all rows of two arrays, exact also far from the origin.
+
+Importing this module loads numba, so the kernels do it on first use.
+"""
+
+import numpy as np
+from numba import njit
+
+from kvis.core.arrays import Array
+
+_FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
+_CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
+
+
+def squared_euclidean(A: Array, B: Array) -> Array:
+    A, B = _plain(A), _plain(B)
+    if A.shape[1] <= _FEW_FEATURES:
+        return _by_coordinate(A, _plain(B.T), True)
+    result = A @ B.T
+    _products_to_distances(result, A, B, np.einsum("ij,ij->i", B, B))
+    return result
+
+
+def manhattan(A: Array, B: Array) -> Array:
+    if A.shape[1] <= _FEW_FEATURES:
+        return _by_coordinate(_plain(A), _plain(B.T), False)
+    return _manhattan_by_row(_plain(A), _plain(B))
+
+
+def _plain(A: Array) -> Array:
+    """One layout only, because numba compiles anew for each."""
+    return np.require(A, float, "CW")
+
+
+@njit(nogil=True, cache=True)
+def _by_coordinate(A: Array, columns: Array, squared: bool) -> Array:
+    result = np.zeros((len(A), columns.shape[1]))
+    for i in range(len(A)):
+        row = result[i]
+        for k in range(A.shape[1]):
+            a, column = A[i, k], columns[k]
+            for j in range(len(row)):
+                difference = a - column[j]
+                row[j] += difference * difference if squared else abs(difference)
+    return result
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _manhattan_by_row(A: Array, B: Array) -> Array:
+    result = np.empty((len(A), len(B)))
+    for j in range(len(B)):
+        for i in range(len(A)):
+            total = 0.0
+            for k in range(A.shape[1]):
+                total += abs(A[i, k] - B[j, k])
+            result[i, j] = total
+    return result
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _products_to_distances(result: Array, A: Array, B: Array, b_squares: Array) -> None:
+    for i in range(len(A)):
+        a_square = (A[i] * A[i]).sum()
+        for j in range(len(B)):
+            distance = a_square + b_squares[j] - 2 * result[i, j]
+            if distance < _CANCELLED * (a_square + b_squares[j]):
+                distance = 0.0
+                for k in range(A.shape[1]):
+                    distance += (A[i, k] - B[j, k]) ** 2
+            result[i, j] = distance

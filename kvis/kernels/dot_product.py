@@ -1,0 +1,127 @@
+"""Kernels that are functions of s·t."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from math import comb
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.kinds import Number
+from kvis.core.settings import setting
+from kvis.kernels.base import GammaKernel, Kernel
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    name = "linear"
+    title = "Linear kernel"
+    formula = r"k(s, t) = s \cdot t"
+
+    def __call__(self, A: Array, B: Array) -> Array:
+        return A @ B.T
+
+    def diagonal(self, A: Array) -> Array:
+        return np.einsum("ij,ij->i", A, A)
+
+    def sums(self, centres: Array, weights: Array, X: Array) -> Array:
+        return (weights @ centres) @ X.T
+
+
+@dataclass(frozen=True)
+class ShiftedKernel(GammaKernel):
+    """A function of γ s·t + coef0."""
+
+    coef0: float = setting(
+        0.0,
+        Number(-1e12, 1e12, slider=(-3, 3)),
+        "coef0",
+        "The constant c₀ that is added to the dot product; it brings in the lower degrees.",
+    )
+
+    @abstractmethod
+    def bend(self, shifted: Array) -> Array:
+        """The function itself. It may overwrite its argument."""
+
+    def __call__(self, A: Array, B: Array) -> Array:
+        return self._of_products(A @ B.T)
+
+    def diagonal(self, A: Array) -> Array:
+        return self._of_products(np.einsum("ij,ij->i", A, A))
+
+    def _of_products(self, products: Array) -> Array:
+        with np.errstate(over="ignore"):  # those who use the values report an overflow
+            products *= float(self.gamma)
+            products += self.coef0
+            return self.bend(products)
+
+
+@dataclass(frozen=True)
+class Polynomial(ShiftedKernel):
+    name = "poly"
+    title = "Polynomial kernel"
+    formula = r"k(s, t) = (\gamma\, s \cdot t + c_0)^{d}"
+
+    degree: int = setting(
+        3,
+        Number(0, 100, slider=(1, 10), whole=True),
+        "Degree",
+        "The highest power d of the coordinates that the boundary can use.",
+    )
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(gamma=1.0, coef0=1.0)
+
+    @property
+    def definite(self) -> bool:
+        return self.coef0 >= 0
+
+    def bend(self, shifted: Array) -> Array:
+        # By squaring, which is many times faster than numpy's general power.
+        result = np.ones_like(shifted)
+        for place, bit in enumerate(reversed(f"{self.degree:b}")):
+            if place:
+                shifted *= shifted
+            if bit == "1":
+                result *= shifted
+        return result
+
+    def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
+        """Multiplied out, the whole sum is one polynomial in x and y."""
+        d = self.degree
+        # Expanding about the grid's middle, in units of its size, keeps every power near 1.
+        middle = np.array([xs.min() + xs.max(), ys.min() + ys.max()]) / 2
+        unit = max(np.ptp(xs), np.ptp(ys)) or 1.0
+        slopes = float(self.gamma) * centres
+        along_x, along_y, constant = (
+            np.vander(values, d + 1, increasing=True)
+            for values in (*(slopes.T * unit), slopes @ middle + self.coef0)
+        )
+        monomials = np.zeros((len(weights), d + 1, d + 1))
+        for j in range(d + 1):
+            counts = np.array([float(comb(d, j) * comb(d - j, i)) for i in range(d - j + 1)])
+            terms = along_y[:, j, None] * along_x[:, : d - j + 1] * constant[:, d - j :: -1]
+            monomials[:, j, : d - j + 1] = weights @ terms * counts
+        x_powers = np.vander((xs - middle[0]) / unit, d + 1, increasing=True)
+        y_powers = np.vander((ys - middle[1]) / unit, d + 1, increasing=True)
+        return y_powers @ monomials @ x_powers.T
+
+
+@dataclass(frozen=True)
+class Sigmoid(ShiftedKernel):
+    name = "sigmoid"
+    title = "Sigmoid kernel"
+    formula = r"k(s, t) = \tanh(\gamma\, s \cdot t + c_0)"
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(gamma=0.5, coef0=-1.5)
+
+    @property
+    def definite(self) -> bool:
+        return False
+
+    def bend(self, shifted: Array) -> Array:
+        return np.tanh(shifted, out=shifted)

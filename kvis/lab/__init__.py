@@ -1,0 +1,1 @@
+"""Experiments, their history, and the threads that work on them. Nothing here knows Qt."""

@@ -1,0 +1,194 @@
+"""Train, pause, step, reset and scrub: which moment of which training is on show."""
+
+import math
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Literal
+
+from kvis.lab.experiment import Experiment
+from kvis.lab.timeline import Frame
+from kvis.lab.training import FOREVER, Training
+
+SLICE = 0.015  # seconds of training between two pictures
+_SOLVER_PACE, _EPOCH_PACE = 24, 60  # frames a second, slow enough to watch
+_QUIET = 0.3  # seconds without an edit before a solver's path is traced
+_FULL_STORY = 12  # frames
+
+State = Literal["waiting", "training", "paused", "rewound", "converged", "finished", "stopped"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State = "waiting"
+    step: int = 0
+    frame: int = 0
+    frames: int = 0
+    device: str = "cpu"
+
+
+class Player:
+    """An edit is solved warm and at full speed, which leaves no path worth showing. So once the
+    user rests, the player solves again from α = 0 for the timeline and the curves.
+    """
+
+    def __init__(self) -> None:
+        self.training: Training | None = None
+        self._experiment: Experiment | None = None
+        self._device = "auto"
+        self._paused = self._watched = False
+        self._position: int | None = None  # a frame of the past
+        self._stop: int | None = None  # the step that the work in hand is heading for
+        self._traced = False
+        self._tracing: Training | None = None
+        self._due = 0.0
+
+    def adopt(self, experiment: Experiment, device: str) -> None:
+        if experiment is self._experiment and device == self._device:
+            return
+        training = self.training if device == self._device else None
+        self._experiment, self._device = experiment, device
+        self.drop()
+        if experiment.obstacle:
+            return
+        if training and training.carry_on(experiment):
+            self.training = training
+        else:
+            self.training, self._paused = Training(experiment, device), False
+        self._watched = self._traced = not experiment.model.is_solver
+        self._stop = self.training.run.steps if self._paused or self._watched else FOREVER
+        self._due = min(self._due, perf_counter())
+
+    def drop(self) -> None:
+        """Forget the training; after a failure, it cannot be trusted."""
+        self.training = self._tracing = self._position = self._stop = None
+
+    def reset(self) -> None:
+        self.drop()
+        if self._experiment and not self._experiment.obstacle:
+            self.training = Training(self._experiment, self._device)
+            self._paused = self._watched = self._traced = True
+            self._stop = 0
+
+    def play(self) -> None:
+        self._go_on()
+        self._paused, self._due = False, perf_counter()
+
+    def pause(self) -> None:
+        self._paused, self._stop = True, None
+
+    def step(self) -> None:
+        self._go_on()
+        self._paused = True
+        if self._position is not None:
+            self.seek(self._position + 1)
+        elif self.training:
+            waiting = self._stop if self._stop not in (None, FOREVER) else None
+            self._stop = (waiting or self.training.run.steps) + 1
+
+    def seek(self, frame: int) -> None:
+        """Show a frame of the timeline. The last one is the present."""
+        if self.training:
+            past = frame < len(self.training.timeline.frames) - 1
+            self._position = max(0, frame) if past else None
+            self._paused = past or not self.training.run.finished
+            self._stop = self._tracing = None
+
+    def _go_on(self) -> None:
+        """From the end, a solver starts again and a network gets more epochs."""
+        training = self.training
+        if training and (self._position is not None or not training.run.finished):
+            return
+        if not training or training.experiment.model.is_solver:
+            return self.reset()
+        if not training.carry_on(training.experiment):
+            self.reset()
+
+    @property
+    def wait(self) -> float | None:
+        """Seconds until there is work; None if there will be none."""
+        training = self.training
+        if training is None:
+            return None
+        if self._stop is not None or not training.run.ready:
+            return 0.0
+        if self._paused or (self._position is None and training.run.finished and self._traced):
+            return None
+        return max(0.0, self._due - perf_counter())
+
+    def work(self) -> bool:
+        """One short slice. True if there is something new to show."""
+        training = self.training
+        if training is None or self.wait != 0:
+            return False
+        deadline = perf_counter() + SLICE
+        if self._position is not None:
+            self._position += 1
+            if self._position >= len(training.timeline.frames) - 1:
+                self._position = None
+            self._pace(training)
+            return True
+        if self._stop is None and training.run.finished:
+            return self._trace(training, deadline)
+        self._train(training, deadline)
+        while self._watched and self.wait == 0 and perf_counter() < deadline:
+            self._train(training, deadline)
+        return training.run.ready
+
+    def _train(self, training: Training, deadline: float) -> None:
+        if self._stop is None:
+            free = training.next_stop if self._watched else FOREVER
+            self._stop = training.run.steps if self._paused else free
+            self._pace(training)
+        if not training.timeline.frames and not training.warm:
+            training.advance(0, math.inf)
+            training.record()
+        training.advance(self._stop, deadline)
+        if not training.run.ready:
+            return
+        training.record()
+        if training.reached(self._stop) or training.run.finished:
+            self._stop = None
+        if training.run.finished:
+            self._paused, self._due = False, perf_counter() + _QUIET
+            self._traced |= not training.warm and len(training.timeline.frames) >= _FULL_STORY
+
+    def _pace(self, training: Training) -> None:
+        """Running a little late is made up for; a long rest is not."""
+        if self._watched or self._position is not None:
+            pace = _SOLVER_PACE if training.experiment.model.is_solver else _EPOCH_PACE
+            self._due = max(self._due, perf_counter() - 0.1) + 1 / pace
+        else:
+            self._due = 0.0
+
+    def _trace(self, training: Training, deadline: float) -> bool:
+        tracing = self._tracing = self._tracing or Training(training.experiment, self._device)
+        while perf_counter() < deadline:
+            stop = tracing.next_stop
+            tracing.advance(stop, deadline)
+            if tracing.reached(stop) or tracing.run.finished:
+                tracing.record()
+            if tracing.run.finished:
+                self.training, self._tracing, self._traced = tracing, None, True
+                return True
+        return False
+
+    @property
+    def frame(self) -> Frame | None:
+        if self.training is None or not self.training.timeline.frames:
+            return None
+        return self.training.timeline.frames[-1 if self._position is None else self._position]
+
+    @property
+    def progress(self) -> Progress:
+        if self.training is None or self.frame is None:
+            return Progress()
+        run, count = self.training.run, len(self.training.timeline.frames)
+        state: State
+        if self._position is not None:
+            state = "rewound" if self._paused else "training"
+        elif not run.finished:
+            state = "paused" if self._paused else "training"
+        else:
+            state = "finished" if run.converged is None else "converged" if run.converged else "stopped"
+        index = count - 1 if self._position is None else self._position
+        return Progress(state, self.frame.step, index, count, run.device)

@@ -1,0 +1,29 @@
+"""A model's figures as text, for the result panel and the command line."""
+
+from dataclasses import dataclass
+
+from kvis.models.fitted import Fitted, Score
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    text: str
+    help: str
+
+
+def result_rows(fitted: Fitted, training: Score, held_out: Score | None) -> list[Row]:
+    right = "The share of these points that the model gets right."
+    rows = [Row("Training accuracy", f"{training.accuracy:.1%}", right)]
+    if held_out:
+        rows.append(Row("Held-out accuracy", f"{held_out.accuracy:.1%}", right))
+    rows += [Row(fact.label, number(fact.value), fact.help) for fact in fitted.model.facts()]
+    loss = "The mean over the training points, without penalties."
+    return [*rows, Row(fitted.model.loss_name.capitalize(), number(training.loss), loss)]
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "none"
+    whole = isinstance(value, int) or 10**digits <= abs(value) < 1e9
+    return format(value, ",.0f" if whole else f".{digits}g").replace("-", "−")

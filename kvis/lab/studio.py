@@ -1,0 +1,152 @@
+"""The worker's work, without its thread: follow requests, train in slices, make snapshots."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+from kvis.core.arrays import Array
+from kvis.core.errors import explain
+from kvis.lab.player import Player
+from kvis.lab.snapshot import Request, Snapshot
+from kvis.lab.training import CURVE_SAMPLE, FOREVER, evaluate
+from kvis.plots import PLOTS
+from kvis.plots.subject import Curves, Subject
+from kvis.plots.text import caption
+
+Command = Callable[[Player], None]
+
+_DRAFT_TIME = 0.03  # seconds; slower drafts get coarser grids
+_LEAST_DETAIL = 0.2
+_REST = 0.12  # seconds without news before a draft is redone in full
+
+
+class Superseded(Exception):
+    """A newer request is waiting, so slow finishing work gives way."""
+
+
+class Studio:
+    def __init__(self, pause: Callable[[], None] = lambda: None) -> None:
+        """`pause` is called during slow finishing work, and may raise Superseded."""
+        self._pause = pause
+        self._player = Player()
+        self._request: Request | None = None
+        self._number = 0
+        self._failure = ""
+        self._memory: dict[str, Any] = {}
+        self._detail = 0.7
+        self._owed = False  # a snapshot, for the last request or slice
+        self._finish_at: float | None = None
+
+    def take(self, number: int, request: Request | None, commands: list[Command]) -> None:
+        self._number, self._owed = number, True
+        if request:
+            old, new = self._request and self._request.experiment, request.experiment
+            if not old or (old.data.origin, type(old.model)) != (new.data.origin, type(new.model)):
+                self._memory = {}
+            self._request = request
+            self._attempt(lambda player: player.adopt(new, request.device))
+        for command in commands:
+            self._attempt(command)
+
+    @property
+    def wait(self) -> float | None:
+        """Seconds until there is work; None if there will be none."""
+        if self._owed:
+            return 0.0
+        finish = None if self._finish_at is None else max(0.0, self._finish_at - perf_counter())
+        return min((w for w in (self._player.wait, finish) if w is not None), default=None)
+
+    def work(self) -> Snapshot | None:
+        if self._finish_at is not None and perf_counter() >= self._finish_at and not self._owed:
+            self._finish_at = None
+            try:
+                return self._snapshot(draft=False)
+            except Superseded:
+                return None
+        self._owed |= bool(self._attempt(Player.work))
+        training = self._player.training
+        if not self._owed or (training and not training.run.ready):
+            return None
+        self._owed, started = False, perf_counter()
+        snapshot = self._snapshot(draft=True)
+        rough = self._detail < 1 or snapshot.sampled
+        resting = snapshot.progress.state != "training"
+        self._finish_at = perf_counter() + _REST if rough and resting else None
+        self._adapt(perf_counter() - started)
+        return replace(snapshot, settled=snapshot.settled and not rough)
+
+    def _adapt(self, seconds: float) -> None:
+        if seconds > _DRAFT_TIME:
+            self._detail = max(_LEAST_DETAIL, self._detail * 0.85)
+        elif seconds < _DRAFT_TIME / 2:
+            self._detail = min(1.0, self._detail / 0.85)
+
+    def _attempt(self, action: Callable[[Player], object]) -> object:
+        try:
+            return action(self._player)
+        except Exception as error:
+            self._player.drop()
+            self._failure, self._owed = explain(error), True
+            return None
+
+    def _snapshot(self, draft: bool) -> Snapshot:
+        assert self._request
+        request, player = self._request, self._player
+        experiment, frame = request.experiment, player.frame
+        snapshot = Snapshot(self._number, experiment, player.progress, settled=player.wait is None)
+        if player.training is None and not experiment.obstacle:
+            return replace(snapshot, trouble=self._failure)
+
+        subject = Subject(
+            experiment.data,
+            experiment.held_out,
+            fitted=frame.fitted if frame else None,
+            hint=experiment.obstacle,
+            viewpoint=request.viewpoint,
+            curves=self._curves(),
+            detail=self._detail if draft else 1.0,
+            pause=None if draft else self._pause,
+            memory=self._memory,
+        )
+        pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
+        try:
+            snapshot = self._scored(snapshot, subject, draft)
+            for plot in PLOTS:
+                if plot.name in request.plots:
+                    pictures[plot.name] = plot.draw(subject)
+        except Superseded:
+            raise
+        except Exception as error:
+            trouble.append(explain(error))
+        return replace(snapshot, pictures=pictures, trouble=" ".join(trouble))
+
+    def _scored(self, snapshot: Snapshot, subject: Subject, draft: bool) -> Snapshot:
+        if subject.fitted is None or self._player.training is None:
+            return snapshot
+        sampled = draft and _is_sampled(subject.held_out)
+        if draft and subject.curves.now is None:
+            reading = self._player.training.timeline.readings[-1]
+            scores = reading.training, reading.held_out
+        else:
+            most = CURVE_SAMPLE if draft else FOREVER
+            scores = evaluate(snapshot.experiment, subject.fitted, most, subject.pause)
+        return replace(
+            snapshot, fitted=subject.fitted, training=scores[0], held_out=scores[1], sampled=sampled
+        )
+
+    def _curves(self) -> Curves:
+        training, progress = self._player.training, self._player.progress
+        if training is None:
+            return Curves()
+        model, held_out = training.experiment.model, training.experiment.held_out
+        note = caption(
+            "warm start, since the last edit" if training.warm and model.is_solver else "",
+            f"on samples of {CURVE_SAMPLE:,} points" if _is_sampled(held_out) else "",
+        )
+        now = progress.step if progress.frame < progress.frames - 1 else None
+        return Curves(tuple(training.timeline.readings), model.step_name, now, note)
+
+
+def _is_sampled(held_out: Array) -> bool:
+    return max(held_out.sum(), (~held_out).sum()) > CURVE_SAMPLE

@@ -1,0 +1,7 @@
+"""Things that learn. A new model is one package and one entry in MODELS."""
+
+from kvis.models.contracts import ModelSettings
+from kvis.models.nets.settings import MlpSettings
+from kvis.models.svm.settings import SvmSettings
+
+MODELS: tuple[type[ModelSettings], ...] = (SvmSettings, MlpSettings)

@@ -1,0 +1,135 @@
+"""What the rest of kvis may ask of a model: its settings, its run and its fitted classifier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+from kvis.core.arrays import Array
+from kvis.core.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Scaled training points of at least two classes."""
+
+    X: Array
+    y: Array  # indices into `classes`; some classes may have no points
+    keys: Array  # unique; a point that an earlier problem had comes with the same key
+    classes: tuple[str, ...]
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One figure of a fitted model, for the result panel and the command line."""
+
+    key: str
+    label: str
+    value: float | None
+    help: str
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """Where a model lifts its input, and how it cuts two classes apart there."""
+
+    inner: Callable[[Array, Array], Array]  # ⟨φ(a), φ(b)⟩ for all rows of both
+    f: Callable[[Array], Array]  # positive for the second class
+    norm: float  # ‖w‖; 0 if there is no plane
+    support_keys: Array
+    definite: bool = True
+
+
+class Classifier(ABC):
+    """A frozen model. Its scores have one row for each of its outputs and a column per point."""
+
+    labels: Array  # the classes that it was trained on, increasing
+    support_keys: Array  # the keys of the training points that it rests on, if it keeps any
+    has_margins: ClassVar[bool] = False
+    loss_name: ClassVar[str]
+
+    @abstractmethod
+    def scores(self, X: Array) -> Array: ...
+
+    @abstractmethod
+    def grid_scores(self, xs: Array, ys: Array) -> Array:
+        """`scores` of `grid_points(xs, ys)`."""
+
+    @abstractmethod
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        """The winning class and its lead, which is 0 on the boundary and |f| for two classes."""
+
+    @abstractmethod
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """f for two of `labels`, first < second. It is positive for the second."""
+
+    @abstractmethod
+    def loss(self, scores: Array, y: Array) -> float:
+        """The mean loss of points whose classes are among `labels`."""
+
+    @abstractmethod
+    def space(self, first: int, second: int) -> FeatureSpace: ...
+
+    @abstractmethod
+    def facts(self) -> tuple[Fact, ...]: ...
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @property
+    def objective(self) -> float | None:
+        """What a solver minimises, if it is not the loss."""
+        return None
+
+
+class Run(Protocol):
+    """A training in progress. It owns all that changes, and advances in short steps."""
+
+    steps: int
+    device: str
+
+    @property
+    def ready(self) -> bool:
+        """False while it is still catching up with an edit and cannot be frozen."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    @property
+    def converged(self) -> bool | None: ...
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        """Go on with an edited problem. False means that only a new run can."""
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        """Do some work, and stop at that step or soon after that `time.perf_counter()`."""
+
+    def freeze(self) -> Classifier: ...
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings, ABC):
+    family: ClassVar[str]  # its button in the window
+    step_name: ClassVar[str]
+    # A solver has one answer, whatever its path. The others are shaped by all they have seen.
+    is_solver: ClassVar[bool]
+
+    @property
+    @abstractmethod
+    def formula(self) -> str:
+        """The formula in force, in matplotlib's mathtext."""
+
+    @abstractmethod
+    def start(self, problem: Problem, device: str = "auto") -> Run: ...
+
+    def with_class_renamed(self, old: str, new: str) -> Self:
+        return self
+
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        """These settings without what belongs to other classes than these."""
+        return self

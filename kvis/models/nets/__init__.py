@@ -1,0 +1,1 @@
+"""Neural networks. Only their runs import torch."""

@@ -1,0 +1,171 @@
+"""Training a multilayer perceptron with torch."""
+
+from itertools import pairwise
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch import nn
+
+from kvis.core.devices import choose_device
+from kvis.core.settings import Settings
+from kvis.models.contracts import Problem
+from kvis.models.nets.activations import ACTIVATIONS
+from kvis.models.nets.model import MlpModel
+from kvis.models.nets.settings import MlpSettings
+
+_GPU_WORK = 10_000_000  # weights times batch size, from which a GPU is the faster
+
+
+class MlpRun:
+    """A step is one epoch. Randomness comes from the run's own generators, never a global one."""
+
+    def __init__(self, problem: Problem, settings: MlpSettings, device: str = "auto") -> None:
+        widths = (problem.X.shape[1], *settings.hidden)
+        work = sum(a * b for a, b in pairwise(widths)) * min(settings.batch_size, len(problem.y))
+        self.device = choose_device(device, worth_a_gpu=work >= _GPU_WORK)
+        self.steps, self._batches_done, self._diverged = 0, 0, False
+        self._random = np.random.default_rng(problem.seed)
+        self._dropout_random = torch.Generator(self.device).manual_seed(problem.seed)
+        self._bend = getattr(nn, ACTIVATIONS[settings.activation].torch_name)()
+        self._labels = np.unique(problem.y)
+        self._layers = [self._new_layer(*ends) for ends in pairwise((*widths, len(self._labels)))]
+        self._problem, self._settings = problem, settings
+        self._make_optimizer()
+        self._pose(problem, settings)
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        old, labels = self._settings, np.unique(problem.y)
+        if (
+            self._diverged
+            or not isinstance(settings, MlpSettings)
+            or (settings.hidden, settings.activation) != (old.hidden, old.activation)
+            or (problem.seed, problem.X.shape[1]) != (self._problem.seed, self._problem.X.shape[1])
+        ):
+            return False
+        self._problem, self._settings = problem, settings
+        if not np.array_equal(labels, self._labels):
+            self._change_classes(labels)
+            self._make_optimizer()
+        elif settings.optimizer != old.optimizer:
+            self._make_optimizer()
+        self._pose(problem, settings)
+        return True
+
+    def _pose(self, problem: Problem, settings: MlpSettings) -> None:
+        self._X = torch.tensor(problem.X, dtype=torch.float32).to(self.device)
+        self._y = torch.tensor(np.searchsorted(self._labels, problem.y), device=self.device)
+        self._batches: list[torch.Tensor] = []
+        self._last_epoch = self.steps + settings.epochs
+        self._optimizer.param_groups[0]["lr"] = settings.learning_rate
+
+    def _new_layer(self, inputs: int, outputs: int) -> tuple[torch.Tensor, torch.Tensor]:
+        reach = (6 / (inputs + outputs)) ** 0.5  # Glorot's
+        drawn = self._random.uniform(-reach, reach, (outputs, inputs + 1)).astype(np.float32)
+        weights, biases = (
+            torch.tensor(part, device=self.device, requires_grad=True)
+            for part in (drawn[:, 1:], drawn[:, 0])
+        )
+        return weights, biases
+
+    @torch.no_grad()
+    def _change_classes(self, labels: np.ndarray) -> None:
+        """A new output layer, in which the classes that stay keep what they have learned."""
+        head = self._new_layer(self._settings.hidden[-1], len(labels))
+        _, new_rows, old_rows = np.intersect1d(labels, self._labels, return_indices=True)
+        for new, old in zip(head, self._layers[-1], strict=True):
+            new[new_rows.tolist()] = old[old_rows.tolist()]
+        self._layers[-1], self._labels = head, labels
+
+    def _make_optimizer(self) -> None:
+        self._parameters = [part for layer in self._layers for part in layer]
+        self._last_finite = [part.detach().clone() for part in self._parameters]
+        name = self._settings.optimizer
+        self._optimizer: torch.optim.Optimizer
+        if name == "adam":
+            self._optimizer = torch.optim.Adam(self._parameters, fused=self.device != "mps")
+        elif name == "rmsprop":
+            self._optimizer = torch.optim.RMSprop(self._parameters)
+        else:
+            momentum = 0.9 if name == "momentum" else 0
+            self._optimizer = torch.optim.SGD(self._parameters, momentum=momentum)
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        """Asking for a step beyond the last epoch trains on."""
+        batches_per_epoch = -(-len(self._y) // self._settings.batch_size)
+        while self.steps < until_step and not self._diverged:
+            if not self._batches:
+                order = torch.tensor(self._random.permutation(len(self._y)), device=self.device)
+                self._batches = list(order.split(self._settings.batch_size))
+            self._learn(self._batches.pop())
+            self._batches_done += 1
+            if self._batches_done >= batches_per_epoch:
+                self.steps, self._batches_done = self.steps + 1, 0
+            if self.steps == self._last_epoch and not self._batches_done:
+                break
+            if perf_counter() > deadline:
+                break
+        # The newest weights have not been through a loss yet.
+        if not all(part.isfinite().all() for part in self._parameters):
+            self._go_back()
+
+    def _learn(self, rows: torch.Tensor) -> None:
+        loss = nn.functional.cross_entropy(self._logits(self._X[rows]), self._y[rows])
+        if not loss.isfinite():
+            self._go_back()
+            return
+        self._optimizer.zero_grad()
+        loss.backward()
+        with torch.no_grad():
+            for kept, part in zip(self._last_finite, self._parameters, strict=True):
+                kept.copy_(part)
+            self._add_penalty_gradients()
+        self._optimizer.step()
+
+    def _logits(self, h: torch.Tensor) -> torch.Tensor:
+        keep = 1 - self._settings.dropout
+        for layer in self._layers[:-1]:
+            h = self._bend(nn.functional.linear(h, *layer))
+            if keep < 1:
+                h = h * torch.empty_like(h).bernoulli_(keep, generator=self._dropout_random) / keep
+        return nn.functional.linear(h, *self._layers[-1])
+
+    def _add_penalty_gradients(self) -> None:
+        for weights, _ in self._layers:
+            assert weights.grad is not None
+            if self._settings.l1:
+                weights.grad.add_(weights.sign(), alpha=self._settings.l1)
+            if self._settings.l2:
+                weights.grad.add_(weights, alpha=2 * self._settings.l2)
+
+    @torch.no_grad()
+    def _go_back(self) -> None:
+        self._diverged = True
+        for part, kept in zip(self._parameters, self._last_finite, strict=True):
+            part.copy_(kept)
+
+    @property
+    def ready(self) -> bool:
+        return True
+
+    @property
+    def finished(self) -> bool:
+        return self._diverged or self.steps >= self._last_epoch
+
+    @property
+    def converged(self) -> bool | None:
+        return False if self._diverged else None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if not self._diverged:
+            return ()
+        return (
+            "The loss grew until it was no longer a number, so training paused at the last finite "
+            "step. Lower the learning rate, or scale the data.",
+        )
+
+    def freeze(self) -> MlpModel:
+        arrays = [part.detach().cpu().numpy().copy() for part in self._parameters]
+        weights, biases = tuple(arrays[::2]), tuple(arrays[1::2])
+        return MlpModel(self._labels, weights, biases, self._settings.activation)

@@ -1,0 +1,82 @@
+"""The settings of the multilayer perceptron."""
+
+from dataclasses import dataclass
+
+from kvis.core.kinds import Choice, Number, Widths
+from kvis.core.settings import setting
+from kvis.models.contracts import ModelSettings, Problem, Run
+from kvis.models.nets.activations import ACTIVATIONS
+
+_PENALTY = Number(0, 1e3, slider=(1e-6, 1e-1), log=True)
+
+
+@dataclass(frozen=True)
+class MlpSettings(ModelSettings):
+    name = "mlp"
+    title = "Multilayer perceptron"
+    family = "Network"
+    step_name = "epoch"
+    is_solver = False
+
+    hidden: tuple[int, ...] = setting(
+        (16, 16),
+        Widths(most_layers=8, most_units=2048),
+        "Layers",
+        "The number of units in each hidden layer; the last one is the feature space.",
+    )
+    activation: str = setting(
+        "tanh",
+        Choice({name: activation.title for name, activation in ACTIVATIONS.items()}),
+        "Activation",
+        "The function that bends each layer's output.",
+    )
+    learning_rate: float = setting(
+        0.01,
+        Number(0, 1e9, slider=(1e-4, 10), log=True),
+        "Rate",
+        "The learning rate: how far the weights move with each batch.",
+    )
+    optimizer: str = setting(
+        "adam",
+        Choice({"adam": "Adam", "sgd": "SGD", "momentum": "Momentum", "rmsprop": "RMSprop"}),
+        "Optimiser",
+        "The rule that turns gradients into steps; momentum is SGD with a momentum of 0.9.",
+        rare=True,
+    )
+    batch_size: int = setting(
+        32,
+        Number(1, 10**6, slider=(1, 512), log=True, whole=True),
+        "Batch size",
+        "How many points each step learns from.",
+        rare=True,
+    )
+    epochs: int = setting(
+        200,
+        Number(1, 10**7, slider=(10, 10_000), log=True, whole=True),
+        "Epochs",
+        "How many passes over the data are made; in the window, after each edit.",
+        rare=True,
+    )
+    l1: float = setting(
+        0.0, _PENALTY, "L1", "Adds this times Σ|w| to the loss, driving weights to 0.", rare=True
+    )
+    l2: float = setting(
+        1e-4, _PENALTY, "L2", "Adds this times Σw² to the loss, keeping weights small.", rare=True
+    )
+    dropout: float = setting(
+        0.0,
+        Number(0, 0.95, slider=(0, 0.9)),
+        "Dropout",
+        "The share of hidden units that is silenced at random in each step.",
+        rare=True,
+    )
+
+    @property
+    def formula(self) -> str:
+        symbol = ACTIVATIONS[self.activation].symbol
+        return rf"h_{{i}} = {symbol}(W_i\, h_{{i-1}} + b_i),\;\; \varphi = h_{len(self.hidden)}"
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        from kvis.models.nets.run import MlpRun
+
+        return MlpRun(problem, self, device)

@@ -1,0 +1,52 @@
+"""Recently used rows of a Gram matrix, in bounded memory."""
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.kernels import Kernel
+
+_FEWEST_ROWS = 4
+
+
+class RowCache:
+    """Rows k(X[i], X). The owner may change rows of X in place, and then calls `refresh`."""
+
+    def __init__(self, kernel: Kernel, X: Array, most_bytes: int) -> None:
+        self._kernel, self._X = kernel, X
+        size = min(len(X), max(_FEWEST_ROWS, most_bytes // (8 * len(X))))
+        self.rows = np.empty((size, len(X)))
+        self.row_of = np.full(len(X), -1)
+        self.last_used = np.zeros(size, dtype=np.int64)
+        self._owner = np.full(size, -1)
+        self._clock = 0
+
+    @property
+    def batch(self) -> int:
+        """The most points that one `load` takes. It leaves room for the pair in hand."""
+        return len(self.rows) // 2
+
+    def tick(self) -> int:
+        self._clock += 1
+        return self._clock
+
+    def load(self, points: Array) -> None:
+        """Make sure of these points' rows, at the cost of the least recently used."""
+        places = self.row_of[points]
+        self.last_used[places[places >= 0]] = self.tick()
+        missing = points[places < 0]
+        if not len(missing):
+            return
+        freed = np.argpartition(self.last_used, len(missing) - 1)[: len(missing)]
+        evicted = self._owner[freed]
+        self.row_of[evicted[evicted >= 0]] = -1
+        self.rows[freed] = self._kernel(self._X[missing], self._X)
+        self._owner[freed], self.row_of[missing] = missing, freed
+        self.last_used[freed] = self._clock
+
+    def refresh(self, points: Array) -> None:
+        """These points have new coordinates: drop their rows and mend their columns."""
+        dropped = self.row_of[points]
+        dropped = dropped[dropped >= 0]
+        self._owner[dropped], self.last_used[dropped], self.row_of[points] = -1, 0, -1
+        kept = np.flatnonzero(self._owner >= 0)
+        self.rows[kept[:, None], points] = self._kernel(self._X[self._owner[kept]], self._X[points])

@@ -1,0 +1,130 @@
+"""A trained SVM: f(x) = Σ cᵢ k(xᵢ, x) − b for each pair of classes, and their vote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.kernels import Kernel
+from kvis.models.contracts import Classifier, Fact, FeatureSpace
+
+
+@dataclass(frozen=True, eq=False)
+class SvmModel(Classifier):
+    """The layout is LIBSVM's, except that a pair's f is positive for its later class.
+
+    Pairs come in the order (0, 1), (0, 2), …, (1, 2), …. Support vectors are grouped by class,
+    and have one coefficient against each other class, in the classes' order.
+    """
+
+    has_margins = True
+    loss_name = "hinge loss"
+
+    kernel: Kernel
+    labels: Array
+    support: Array  # rows of the training data
+    support_keys: Array
+    vectors: Array
+    counts: Array  # support vectors of each class
+    coefficients: Array  # (classes − 1, support vectors)
+    biases: Array
+    squared_norms: Array
+    objectives: Array
+
+    @cached_property
+    def _pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(len(self.labels)), 2))
+
+    @cached_property
+    def _groups(self) -> list[slice]:
+        ends = np.cumsum(self.counts)
+        return [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
+
+    def scores(self, X: Array) -> Array:
+        return self.sums(X) - self.biases[:, None]
+
+    def sums(self, X: Array) -> Array:
+        """⟨w, φ(x)⟩ for each pair."""
+        return self._by_pair(lambda *terms: self.kernel.sums(*terms, X), len(X))
+
+    def grid_scores(self, xs: Array, ys: Array) -> Array:
+        sums = self._by_pair(lambda *terms: self.kernel.grid_sums(*terms, xs, ys), xs.size * ys.size)
+        sums -= self.biases[:, None]
+        return sums
+
+    def _by_pair(self, sums: Callable[[Array, Array], Array], count: int) -> Array:
+        if len(self.labels) == 2:
+            return sums(self.vectors, self.coefficients).reshape(1, count)
+        scores = np.zeros((len(self._pairs), count))
+        for own, group in enumerate(self._groups):
+            parts = sums(self.vectors[group], self.coefficients[:, group])
+            rows = (row for row, pair in enumerate(self._pairs) if own in pair)
+            for row, part in zip(rows, parts, strict=True):
+                scores[row] += part.ravel()
+        return scores
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        """A tie goes to the earliest class. The lead is negative where none beats all others."""
+        if len(self.labels) == 2:
+            return self.labels[(scores[0] > 0).astype(int)], np.abs(scores[0])
+        votes = np.zeros((len(self.labels), scores.shape[1]), dtype=np.int16)
+        worst = np.full(votes.shape, np.inf)
+        for (i, j), f in zip(self._pairs, scores, strict=True):
+            votes[j] += f > 0
+            votes[i] += f <= 0
+            np.minimum(worst[j], f, out=worst[j])
+            np.minimum(worst[i], -f, out=worst[i])
+        return self.labels[votes.argmax(axis=0)], worst.max(axis=0)
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        return scores[self._pairs.index(self._places(first, second))]
+
+    def loss(self, scores: Array, y: Array) -> float:
+        """The hinge loss, averaged over the machines in which each point takes part."""
+        total = 0.0
+        for (i, j), f in zip(self._pairs, scores, strict=True):
+            total += (1 + f[y == self.labels[i]]).clip(min=0).sum()
+            total += (1 - f[y == self.labels[j]]).clip(min=0).sum()
+        return total / (len(y) * (len(self.labels) - 1))
+
+    def space(self, first: int, second: int) -> FeatureSpace:
+        i, j = self._places(first, second)
+        pair, own, other = self._pairs.index((i, j)), self._groups[i], self._groups[j]
+        c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
+        rows, c = np.r_[own, other][c != 0], c[c != 0]
+        vectors, keys = self.vectors[rows], self.support_keys[rows]
+
+        def f(X: Array) -> Array:
+            return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]
+
+        return FeatureSpace(self.kernel, f, self._norm(pair), keys, self.kernel.definite)
+
+    def _places(self, first: int, second: int) -> tuple[int, int]:
+        labels = self.labels.tolist()
+        return labels.index(first), labels.index(second)
+
+    def _norm(self, pair: int) -> float:
+        return float(np.sqrt(max(self.squared_norms[pair], 0))) if self.kernel.definite else 0.0
+
+    def facts(self) -> tuple[Fact, ...]:
+        count = Fact("n_support", "Support vectors", len(self.vectors), "The points with α > 0.")
+        if len(self.labels) > 2:
+            return (count,)
+        margin = 2 / self._norm(0) if self._norm(0) else None
+        return (
+            count,
+            Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
+            Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
+            Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα, which SMO lowers."),
+        )
+
+    @property
+    def objective(self) -> float:
+        return float(self.objectives.sum())
+
+    @property
+    def nbytes(self) -> int:
+        return self.vectors.nbytes + self.coefficients.nbytes + 2 * self.support.nbytes

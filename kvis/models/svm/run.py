@@ -1,0 +1,119 @@
+"""Training an SVM: one solver for each pair of classes."""
+
+from itertools import combinations
+
+import numpy as np
+
+from kvis.core.devices import choose_device
+from kvis.core.settings import Settings
+from kvis.models.contracts import Problem
+from kvis.models.svm import smo
+from kvis.models.svm.model import SvmModel
+from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.solver import Solver
+
+CACHE_BYTES = 256 << 20  # for all pairs together
+
+
+class SvmRun:
+    """A step is one SMO iteration in every machine that is not yet solved."""
+
+    device = "cpu"
+
+    def __init__(self, problem: Problem, settings: SvmSettings, device: str = "auto") -> None:
+        self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
+        self._solvers: dict[tuple[int, int], Solver] = {}
+        self._pose(problem, settings)
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        # An indefinite problem has many local optima. Starting cold always finds the same one.
+        if not isinstance(settings, SvmSettings) or not settings.kernel.definite:
+            return False
+        if problem.X.shape[1] != self._problem.X.shape[1]:
+            return False
+        self._pose(problem, settings)
+        return True
+
+    def _pose(self, problem: Problem, settings: SvmSettings) -> None:
+        self._problem, self._settings, self.steps = problem, settings, 0
+        self._kernel = settings.kernel.resolved(problem.X)
+        self._labels = np.flatnonzero(np.bincount(problem.y))
+        self._cap = settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
+        bounds = settings.C * settings.weights(problem)[problem.y]
+        pairs = list(combinations(self._labels.tolist(), 2))
+        earlier, self._solvers, self._members = self._solvers, {}, []
+        for first, second in pairs:
+            rows = np.flatnonzero((problem.y == first) | (problem.y == second))
+            limits = np.where(problem.y[rows] == second, bounds[rows], -bounds[rows])
+            posed = self._kernel, problem.X[rows], limits, problem.keys[rows]
+            solver = earlier.get((first, second))
+            if solver and len(earlier) == len(pairs):
+                solver.update(*posed)
+            else:
+                solver = Solver(*posed, cache_bytes=CACHE_BYTES // len(pairs))
+            self._solvers[first, second] = solver
+            self._members.append(rows)
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        for solver in self._unfinished():
+            solver.advance(min(until_step, self._cap), self._settings.tol, deadline)
+        behind = [solver.iterations for solver in self._unfinished()]
+        self.steps = min(behind) if behind else max(self.iterations)
+
+    def _unfinished(self) -> list[Solver]:
+        return [
+            solver
+            for solver in self._solvers.values()
+            if not solver.ready
+            or (solver.outcome not in (smo.CONVERGED, smo.STALLED) and solver.iterations < self._cap)
+        ]
+
+    @property
+    def iterations(self) -> list[int]:
+        return [solver.iterations for solver in self._solvers.values()]
+
+    @property
+    def ready(self) -> bool:
+        return all(solver.ready for solver in self._solvers.values())
+
+    @property
+    def finished(self) -> bool:
+        return not self._unfinished()
+
+    @property
+    def converged(self) -> bool:
+        return all(solver.outcome == smo.CONVERGED for solver in self._solvers.values())
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        found = []
+        if self.finished and not self.converged:
+            found.append(
+                f"The solver did not converge in {self.steps:,} iterations. "
+                "Scale the data, lower C, or raise the iteration cap or the tolerance."
+            )
+        if self._gpu_asked:
+            found.append("The SVM runs on the CPU; the device applies to networks.")
+        return tuple(found)
+
+    def freeze(self) -> SvmModel:
+        y, labels = self._problem.y, self._labels
+        solutions = [solver.solution() for solver in self._solvers.values()]
+        coefficients = np.zeros((len(labels) - 1, len(y)))
+        pairs = combinations(range(len(labels)), 2)
+        for (i, j), rows, solution in zip(pairs, self._members, solutions, strict=True):
+            coefficients[np.where(y[rows] == labels[i], j - 1, i), rows] = solution.c
+        support = np.flatnonzero(coefficients.any(axis=0))
+        support = support[np.argsort(y[support], kind="stable")]
+        return SvmModel(
+            kernel=self._kernel,
+            labels=labels,
+            support=support,
+            support_keys=self._problem.keys[support],
+            vectors=self._problem.X[support],
+            counts=np.bincount(y[support], minlength=labels[-1] + 1)[labels],
+            coefficients=coefficients[:, support],
+            biases=np.array([solution.bias for solution in solutions]),
+            squared_norms=np.array([solution.squared_norm for solution in solutions]),
+            objectives=np.array([solution.objective for solution in solutions]),
+        )

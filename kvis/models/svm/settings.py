@@ -1,0 +1,92 @@
+"""The settings of the support vector machine."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.kinds import ClassWeights, Number, Weighting
+from kvis.core.settings import Variant, setting
+from kvis.kernels import KERNELS, Gaussian, Kernel
+from kvis.models.contracts import ModelSettings, Problem, Run
+
+
+@dataclass(frozen=True)
+class SvmSettings(ModelSettings):
+    name = "svm"
+    title = "Support vector machine"
+    family = "Kernel machine"
+    step_name = "iteration"
+    is_solver = True
+
+    kernel: Kernel = setting(
+        Gaussian(), Variant(KERNELS), "Kernel", "How the machine measures likeness of two points."
+    )
+    C: float = setting(
+        1.0,
+        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True),
+        "C",
+        "The price of a point inside the margin: a larger C fits the training points more tightly.",
+    )
+    class_weight: Weighting = setting(
+        "none",
+        ClassWeights(),
+        "Class weights",
+        "Multiplies C for each class; balanced gives rare classes as much say as common ones.",
+        rare=True,
+    )
+    tol: float = setting(
+        1e-3,
+        Number(1e-15, 1, slider=(1e-8, 1e-1), log=True),
+        "Tolerance",
+        "The solver stops when no pair of points breaks the optimality conditions by more.",
+        rare=True,
+    )
+    max_iter: int = setting(
+        -1,
+        Number(-1, 10**12, whole=True),
+        "Iteration cap",
+        "The most iterations for one pair of classes; −1 means ten million, or 100 per point.",
+        rare=True,
+    )
+
+    @property
+    def formula(self) -> str:
+        return self.kernel.formula
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        from kvis.models.svm.run import SvmRun
+
+        return SvmRun(problem, self, device)
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(kernel=Gaussian.for_drawing(), C=10.0)
+
+    def with_class_renamed(self, old: str, new: str) -> Self:
+        if isinstance(self.class_weight, str):
+            return self
+        weights = tuple((new if name == old else name, w) for name, w in self.class_weight)
+        return replace(self, class_weight=weights)
+
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        if isinstance(self.class_weight, str):
+            return self
+        kept = tuple(pair for pair in self.class_weight if pair[0] in classes)
+        return replace(self, class_weight=kept or "none")
+
+    def weights(self, problem: Problem) -> Array:
+        """The factor on C for each class."""
+        weights = np.ones(len(problem.classes))
+        if self.class_weight == "balanced":
+            counts = np.bincount(problem.y, minlength=len(weights))
+            weights = len(problem.y) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        elif not isinstance(self.class_weight, str):
+            for name, weight in self.class_weight:
+                if name not in problem.classes:
+                    known = ", ".join(problem.classes)
+                    raise KvisError(f"class_weight names {name!r}, but the classes are {known}.")
+                weights[problem.classes.index(name)] = weight
+        return weights

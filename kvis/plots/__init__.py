@@ -1,0 +1,26 @@
+"""Pure functions from a fitted model and its data to marks. A new plot is one entry in PLOTS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kvis.plots.curves import draw_curves
+from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.input_space import draw_input_space
+from kvis.plots.marks import Picture
+from kvis.plots.subject import Subject
+from kvis.plots.surface import draw_surface
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    draw: Callable[[Subject], Picture]
+
+
+PLOTS = (
+    Plot("input", "Input space", draw_input_space),
+    Plot("lift", "Feature space", draw_feature_space),
+    Plot("surface", "Decision surface", draw_surface),
+    Plot("curves", "Learning curves", draw_curves),
+)

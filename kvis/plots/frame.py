@@ -1,0 +1,65 @@
+"""The floor grid, axes and labels round a stage, as seen through a lens."""
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.palette import Theme
+from kvis.plots.camera import Lens
+from kvis.plots.extent import ticks
+from kvis.plots.marks import Line
+from kvis.plots.staging import Stage, Strokes
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
+
+
+def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]:
+    floor = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * stage.half
+    lines, labels = [Line(floor, "muted", opacity=0.45)], []
+    for index, axis in enumerate(stage.axes):
+        if axis is None:
+            continue
+        name, low, high = axis
+        edge = _edge(index, floor, stage.half, lens)
+        ends = lens.project(edge)[:, :2]
+        length = np.linalg.norm(ends[1] - ends[0])
+        if length < 30:  # seen end on
+            continue
+        outwards = _outwards(ends, lens.project(floor[:4].mean(axis=0))[:2])
+        lines.append(Line(edge, "muted", opacity=0.8))
+        reach = 0.0
+        for value, text in ticks(low, high, max(2.2, length / (30 if index == 2 else 44))):
+            place = edge[0] + (value - low) / (high - low) * (edge[1] - edge[0])
+            lines.append(_grid_line(index, place))
+            clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
+            x, y = lens.project(place)[:2] + outwards * (5 + clear)
+            labels.append(Label(x, y, text, TICK_SIZE, "muted"))
+            reach = max(reach, 2 * clear)
+        x, y = ends.mean(axis=0) + outwards * (reach + 16)
+        across, down = ends[1] - ends[0]
+        angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
+        labels.append(Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0))
+    return Strokes.of(lines, theme), labels
+
+
+def _edge(index: int, floor: Array, half: Array, lens: Lens) -> Array:
+    """The ends of the box's edge that carries this axis: in front, or for the height, at left."""
+    if index == 2:
+        corner = floor[lens.project(floor)[:, 0].argmin()]
+        return np.array([corner, corner * (1, 1, -1)])
+    edge = np.array([-half, -half])
+    edge[1, index] = half[index]
+    edge[:, 1 - index] = np.copysign(half[1 - index], lens.eye[1 - index])
+    return edge
+
+
+def _outwards(ends: Array, middle: Array) -> Array:
+    along = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
+    normal = np.array([-along[1], along[0]])
+    return normal if normal @ (ends.mean(axis=0) - middle) >= 0 else -normal
+
+
+def _grid_line(index: int, place: Array) -> Line:
+    """Across the floor; on the height axis, a short tick."""
+    if index == 2:
+        return Line(np.array([place, place * (0.97, 0.97, 1)]), "muted", opacity=0.8)
+    opposite = place * ((1, -1, 1) if index == 0 else (-1, 1, 1))
+    return Line(np.array([place, opposite]), "muted", opacity=0.16)

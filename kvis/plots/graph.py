@@ -1,0 +1,89 @@
+"""The layout of flat pictures in pixels: where the data goes, and the ticks and names round it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots.extent import Extent, ticks
+from kvis.plots.marks import Charts, Line
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
+
+_FAR = 1e5  # pixels; painters choke on coordinates far beyond the picture
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A rectangle of pixels, from the picture's top left corner, that shows an extent."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    extent: Extent
+
+    @classmethod
+    def of_map(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
+        """With equal axes, the extent grows to the rectangle's shape."""
+        left = 48 if equal_axes else 64
+        area = np.maximum(np.array(size) - (left + 10, 38), 10)
+        if equal_axes:
+            middle = np.reshape(extent, (2, 2)).mean(axis=1)
+            extent = Extent.centred(middle, area / 2 * (extent.size / area).max())
+        return cls(left, 2, area[0], area[1], extent)
+
+    def to_pixels(self, places: Array) -> Array:
+        share = (places - (self.extent.left, self.extent.top)) / self.extent.size
+        return (share * (self.width, -self.height) + (self.left, self.top)).clip(-_FAR, _FAR)
+
+    def to_places(self, pixels: Array) -> Array:
+        share = (pixels - (self.left, self.top)) / (self.width, -self.height)
+        return share * self.extent.size + (self.extent.left, self.extent.top)
+
+    def holds(self, pixels: Array, slack: float = 0) -> Array:
+        offset = pixels - (self.left, self.top)
+        return ((offset >= -slack) & (offset <= np.add((self.width, self.height), slack))).all(-1)
+
+    def in_pixels(self, lines: tuple[Line, ...]) -> list[Line]:
+        return [replace(line, places=self.to_pixels(line.places)) for line in lines]
+
+    def axes(self, x_name: str, y_name: str, *, whole_x: bool = False) -> tuple[Line, list[Label]]:
+        """The grid, in pixels, and the text."""
+        extent, right, bottom = self.extent, self.left + self.width, self.top + self.height
+        grid, labels, gap = [], [], (np.nan, np.nan)
+        across = max(2.5, self.width / 56)
+        for value, text in ticks(*extent[:2], min(across, extent.size[0]) if whole_x else across):
+            x = self.to_pixels(np.array([value, extent.top]))[0]
+            grid += [(x, self.top), (x, bottom), gap]
+            if x + text_width(text, TICK_SIZE) / 2 < right + 10:
+                labels.append(Label(x, bottom + 10, text, TICK_SIZE, "muted"))
+        for value, text in ticks(*extent[2:], max(4.0, self.height / 56)):
+            y = self.to_pixels(np.array([extent.left, value]))[1]
+            grid += [(self.left, y), (right, y), gap]
+            x = self.left - 6 - text_width(text, TICK_SIZE) / 2
+            labels.append(Label(x, max(y, self.top + 3), text, TICK_SIZE, "muted"))
+        middle = self.left + self.width / 2, self.top + self.height / 2
+        labels.append(Label(middle[0], bottom + 25, shortened(x_name, 60), NAME_SIZE, "ink"))
+        if y_name:
+            angle = 90 if y_name[2:] else 0
+            labels.append(Label(13, middle[1], shortened(y_name, 60), NAME_SIZE, "ink", angle))
+        return Line(np.reshape(grid, (-1, 2)), opacity=0.07), labels
+
+
+def lay_out_charts(picture: Charts, size: tuple[float, float]) -> tuple[list[Line], list[Label]]:
+    """All of the picture as lines and text in pixels."""
+    lines: list[Line] = []
+    labels: list[Label] = []
+    share = size[0] / max(1, len(picture.charts))
+    for index, chart in enumerate(picture.charts):
+        graph = Graph(index * share + 48, 20, max(10, share - 62), max(10, size[1] - 54), chart.extent)
+        grid, text = graph.axes(picture.time_axis, "", whole_x=True)
+        title = Label(graph.left + graph.width / 2, 8, chart.title, NAME_SIZE, "ink")
+        drawn = chart.lines
+        if picture.now is not None:
+            now = np.array([(picture.now, chart.extent.bottom), (picture.now, chart.extent.top)])
+            drawn += (Line(now, "muted"),)
+        lines += [replace(grid, opacity=0.1), *graph.in_pixels(drawn)]
+        labels += [*text, title]
+    return lines, labels

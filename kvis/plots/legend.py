@@ -1,0 +1,48 @@
+"""The key to a picture's points and lines."""
+
+from collections.abc import Callable, Sequence
+
+from kvis.plots.marks import LegendEntry
+from kvis.plots.subject import Subject
+from kvis.plots.text import shortened
+
+TEXT_SIZE, ROW_HEIGHT, SYMBOL_WIDTH = 11, 18, 20  # pixels
+
+
+def class_entries(subject: Subject, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
+    """Every class, with the sign of f for the two that a plane divides."""
+    if not pair and subject.fitted and len(subject.fitted.model.labels) == 2:
+        pair = tuple(subject.fitted.model.labels)
+    signs = dict(zip(pair, (" (−1)", " (+1)"), strict=False))
+    return [
+        LegendEntry(shortened(name) + signs.get(index, ""), "class", index)
+        for index, name in enumerate(subject.data.classes)
+    ]
+
+
+def point_legend(subject: Subject, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:
+    entries = class_entries(subject, pair)
+    if subject.held_out.any():
+        entries.append(LegendEntry("held out", "held_out", "muted"))
+    if subject.fitted:
+        if subject.fitted.model.has_margins:
+            entries.append(LegendEntry("support vector", "support"))
+        entries.append(LegendEntry("misclassified", "wrong"))
+    return tuple(entries)
+
+
+def flow(
+    entries: Sequence[LegendEntry], width: float, measure: Callable[[str], float]
+) -> list[tuple[float, int]]:
+    """The left edge and the row of each entry, in centred rows that fit the width."""
+    rows: list[list[float]] = [[0.0]]
+    for entry in entries:
+        needed = SYMBOL_WIDTH + measure(entry.text) + 10
+        if rows[-1][-1] + needed > width and len(rows[-1]) > 1:
+            rows.append([0.0])
+        rows[-1].append(rows[-1][-1] + needed)
+    return [
+        (left + max(0, width - edges[-1]) / 2, row)
+        for row, edges in enumerate(rows)
+        for left in edges[:-1]
+    ]

@@ -1,0 +1,77 @@
+"""How a point looks: its class's shape, hollow if held out, with a ring or a cross."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.palette import SHAPES, class_shape
+from kvis.plots.marks import LegendEntry, Paint, Points
+
+_HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
+STYLES_PER_CLASS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """An outline in pixels round the point, with y downwards. Filled ones are closed."""
+
+    outline: Array
+    fill: Paint | None
+    edge: Paint
+    width: float
+    opacity: float = 1.0
+
+
+def styles(points: Points) -> Array:
+    """One number for each point's look."""
+    flags = _HOLLOW * points.held_out + _RINGED * points.support + _CROSSED * points.wrong
+    return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
+
+
+def reach(radius: float) -> float:
+    """No part goes further from the point."""
+    return 1.45 * radius + 3
+
+
+@lru_cache(maxsize=2048)
+def parts(style: int, radius: float) -> tuple[Part, ...]:
+    label, flags = divmod(style, STYLES_PER_CLASS)
+    shape = SHAPES[class_shape(label)] * (radius, -radius)
+    opacity = 0.25 if flags & _FAINT else 1.0
+    if flags & _HOLLOW:
+        body = Part(shape * 0.85, "paper", label, 1.5, opacity)
+    else:
+        body = Part(shape, label, "paper", 0.8, opacity)
+    ring = (_ring(radius),) if flags & _RINGED else ()
+    return body, *ring, *(_cross(radius) if flags & _CROSSED else ())
+
+
+def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
+    def stroke(start: float, end: float, width: float) -> Part:
+        return Part(np.array([(start, 0), (end, 0)]), None, entry.paint, width)
+
+    match entry.symbol:
+        case "class":
+            return parts(int(entry.paint) * STYLES_PER_CLASS, 4.4)
+        case "held_out":
+            return (Part(SHAPES[0] * 3.6, "paper", entry.paint, 1.5),)
+        case "support":
+            return (_ring(2.8),)
+        case "wrong":
+            return _cross(4.4)
+        case "line":
+            return (stroke(-7, 7, 2),)
+        case "dashes":
+            return stroke(-7, -1.5, 1.2), stroke(1.5, 7, 1.2)
+
+
+def _ring(radius: float) -> Part:
+    circle = np.vstack([SHAPES[0], SHAPES[0][:1]])
+    return Part(circle * (1.3 * radius + 1.6), None, "ink", min(1.1, radius / 4), 0.85)
+
+
+def _cross(radius: float) -> tuple[Part, ...]:
+    arm = np.array([(-0.8, -0.8), (0.8, 0.8)]) * radius
+    return tuple(Part(arm * (1, flip), None, "ink", radius / 3) for flip in (1, -1))

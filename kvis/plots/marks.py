@@ -1,0 +1,122 @@
+"""What a picture is made of, in the data's units and free of any theme or toolkit.
+
+A paint is a class's index or the name of a theme's colour. Sizes are in logical pixels.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kvis.core.arrays import Array
+from kvis.plots.extent import Extent
+
+Paint = int | str
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    places: Array  # (n, 2) or (n, 3)
+    labels: Array
+    ids: Array
+    held_out: Array  # hollow
+    support: Array  # ringed
+    wrong: Array  # crossed
+    faint: Array  # not among the classes in question
+    flat: Array | None = None  # where a lift starts from, in the input plane
+
+    @property
+    def radius(self) -> float:
+        """Smaller in a crowd."""
+        return round(min(4.6, max(2.2, 4.2 * (200 / max(1, len(self.ids))) ** 0.2)) * 5) / 5
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    places: Array  # a row of NaN lifts the pen
+    paint: Paint = "ink"
+    width: float = 1.0
+    dashed: bool = False
+    opacity: float = 1.0
+    flat: Array | None = None  # in a lift, a line without it fades in where it is
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Colours on the nodes of a grid that spans the extent, rows from the bottom up."""
+
+    extent: Extent
+    tones: Array  # indices into the palette's tone table
+
+
+@dataclass(frozen=True)
+class LegendEntry:
+    text: str
+    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes"]
+    paint: Paint = "ink"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Picture:
+    caption: str = ""
+    hint: str = ""  # said in the middle of the picture, when there is nothing to show
+    legend: tuple[LegendEntry, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Map(Picture):
+    """A picture of the plane."""
+
+    extent: Extent
+    axes: tuple[str, ...]
+    equal_axes: bool
+    points: Points
+    field: Field | None = None
+    lines: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """A solid surface over a field's grid. The field itself lies on the floor below."""
+
+    field: Field
+    heights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The input plane that a scene is lifted from."""
+
+    extent: Extent
+    axes: tuple[str, ...]
+    equal_axes: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scene(Picture):
+    """A picture in space. Its one filled plane, if it has one, is level and at height 0."""
+
+    bounds: Array  # (3, 2)
+    axes: tuple[str, ...]
+    equal_axes: bool  # of the two horizontal ones
+    points: Points
+    lines: tuple[Line, ...] = ()
+    shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
+    relief: Relief | None = None
+    has_plane: bool = False
+    margins: tuple[float, ...] = ()  # the heights of outlined planes
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    lines: tuple[Line, ...]
+    extent: Extent
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Charts(Picture):
+    """Charts side by side over one axis of time."""
+
+    time_axis: str = ""
+    charts: tuple[Chart, ...] = ()
+    now: float | None = None  # where the timeline stands, if not at its end

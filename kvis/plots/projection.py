@@ -1,0 +1,79 @@
+"""The exact lift: feature space seen along three orthonormal directions, one of which is w.
+
+The height is f/‖w‖, the true distance to the learned plane. What is left at right angles to w has
+the kernel k(s, t) − z(s)z(t), with z the height; its two principal components among a few
+landmarks are the horizontal axes. All of it needs only inner products.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks
+from kvis.models.contracts import FeatureSpace
+
+LANDMARKS = 128
+_NEGLIGIBLE = 1e-9  # of the landmarks' trace
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    space: FeatureSpace
+    landmarks: Array
+    directions: Array  # (landmarks, 2 or 3): the axes other than f, as sums of lifted landmarks
+    tilt: Array  # what each of those axes loses per unit of height
+    centre: Array
+    share: float  # of the landmarks' variance that the three axes show
+    least_eigenvalue: float  # of the landmarks' Gram matrix, if the kernel is indefinite
+
+    @classmethod
+    def of(cls, space: FeatureSpace, landmarks: Array, *, overview: bool = False) -> Self:
+        """An overview has three principal components, and no plane."""
+        gram = space.inner(landmarks, landmarks)
+        z = np.zeros(len(gram)) if overview or not space.norm else space.f(landmarks) / space.norm
+        rest = gram - np.outer(z - z.mean(), z - z.mean())
+        rest -= rest.mean(axis=0)
+        rest -= rest.mean(axis=1)[:, None]
+        values, vectors = np.linalg.eigh(rest)
+        values = np.where(values > _NEGLIGIBLE * np.abs(np.diag(gram)).sum(), values, 0)[::-1]
+
+        count = 3 if overview else 2
+        directions = np.zeros((len(gram), count))
+        for axis in np.flatnonzero(values[:count]):
+            vector = vectors[:, -1 - axis] - vectors[:, -1 - axis].mean()
+            directions[:, axis] = vector / np.sqrt(values[axis])
+        tilt = z @ directions
+        centre = (gram @ directions - np.outer(z, tilt)).mean(axis=0)
+        shown, whole = values[:count].sum() + len(z) * z.var(), values.sum() + len(z) * z.var()
+        least = 0.0 if space.definite else float(np.linalg.eigvalsh(gram)[0])
+        return cls(space, landmarks, directions, tilt, centre, shown / whole if whole else 1, least)
+
+    def __call__(self, X: Array) -> Array:
+        """Shape (len(X), 3). Where there is no ‖w‖ to divide by, the height is f itself."""
+        places = np.empty((len(X), 3))
+        count = self.directions.shape[1]
+        for rows in blocks(len(X), len(self.landmarks)):
+            places[rows, :count] = self.space.inner(X[rows], self.landmarks) @ self.directions
+        places[:, :count] -= self.centre
+        if count == 2:
+            places[:, 2] = self.space.f(X) / (self.space.norm or 1)
+            places[:, :2] -= np.outer(places[:, 2], self.tilt)
+        return places
+
+    def aligned(self, X: Array, targets: Array) -> Self:
+        """Turned or mirrored so that X lands nearest the targets (orthogonal Procrustes).
+
+        Eigenvectors flip and swap from one fit to the next; this undoes it.
+        """
+        count = self.directions.shape[1]
+        wanted = np.zeros((len(X), count))
+        wanted[:, : targets.shape[1]] = (targets - targets.mean(axis=0))[:, :count]
+        left, _, right = np.linalg.svd(self(X)[:, :count].T @ wanted)
+        turn = left @ right
+        return replace(
+            self,
+            directions=self.directions @ turn,
+            tilt=self.tilt @ turn,
+            centre=self.centre @ turn,
+        )

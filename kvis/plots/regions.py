@@ -1,0 +1,43 @@
+"""From a grid of verdicts to coloured regions and the lines between them."""
+
+import numpy as np
+from contourpy import contour_generator
+
+from kvis.core.arrays import Array
+from kvis.core.palette import TONES
+from kvis.models.contracts import Classifier
+from kvis.plots.extent import Extent
+from kvis.plots.marks import Field
+
+
+def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Field:
+    # A margin lies at a lead of 1. A network's lead is the log of the odds, and runs higher.
+    strength = np.tanh(leads.clip(min=0) / (1.3 if model.has_margins else 4.0))
+    return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
+
+
+def contour(extent: Extent, values: Array, level: float = 0.0) -> Array:
+    """The curves where the grid's values cross the level, parted by rows of NaN."""
+    xs, ys = extent.grid(values.shape[1], values.shape[0])
+    [[places]] = contour_generator(xs, ys, values, line_type="ChunkCombinedNan").lines(level)
+    return np.empty((0, 2)) if places is None else np.asarray(places)
+
+
+def joined(curves: list[Array]) -> Array:
+    gap = np.full((1, curves[0].shape[1]), np.nan)
+    return np.vstack([part for curve in curves for part in (curve, gap)][:-1])
+
+
+def signed_leads(label: int, winners: Array, leads: Array) -> Array:
+    """Positive just where the class wins. With two classes, the second's is f."""
+    return np.where(winners == label, 1, -1) * np.abs(leads)
+
+
+def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
+    # Every border has a class other than the first on one side.
+    return joined([contour(extent, signed_leads(c, winners, leads)) for c in model.labels[1:]])
+
+
+def margins(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
+    ahead = leads.clip(min=0)
+    return joined([contour(extent, signed_leads(c, winners, ahead), 1) for c in model.labels])

@@ -1,0 +1,136 @@
+"""A scene as lit, coloured pieces inside its box. Screen and export draw just these."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kvis.core.arrays import Array, grid_points
+from kvis.core.palette import Theme, rgb, tone_table
+from kvis.plots.box import half_sizes, into_box
+from kvis.plots.marks import Line, Points, Relief, Scene
+
+_LIGHT = np.array([-0.35, -0.45, 0.82]) / np.linalg.norm([-0.35, -0.45, 0.82])
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
+MARKER_SCALE = 0.85  # of their size in the plane
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    places: Array  # (rows, columns, 3)
+    colours: Array  # (rows, columns, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Strokes:
+    ends: Array  # (n, 2, 3)
+    colours: Array  # (n, 4)
+    widths: Array
+
+    @classmethod
+    def of(cls, lines: list[Line], theme: Theme) -> "Strokes":
+        ends, styles = [np.empty((0, 2, 3))], [np.empty((0, 5))]
+        for line in lines:
+            pairs = np.stack([line.places[:-1], line.places[1:]], axis=1)
+            ends.append(pairs[~np.isnan(pairs).any(axis=(1, 2)) & (line.opacity > 0)])
+            style = [*rgb(theme.colour(line.paint)), line.opacity, line.width]
+            styles.append(np.tile(style, (len(ends[-1]), 1)))
+        style_table = np.vstack(styles)
+        return cls(np.vstack(ends), style_table[:, :4], style_table[:, 4])
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    half: Array
+    axes: tuple[tuple[str, float, float] | None, ...]  # name and range, where they have a meaning
+    points: Points
+    strokes: Strokes
+    shadows: Strokes
+    floor: Mesh | None
+    surface: Mesh | None
+    plane: Array | None  # its four corners
+    plane_colour: Array  # RGBA
+
+    @property
+    def marker_lead(self) -> float:
+        """How far markers are moved towards the eye, or what they lie on would cut into them."""
+        return 0.1 if self.surface else 0.06
+
+
+def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None = None) -> Stage:
+    """`lifted` runs from the flat input plane, 0, to the scene itself, 1.
+
+    `bounds` stands in for the scene's own while a view eases towards them.
+    """
+    bounds = scene.bounds if bounds is None else bounds
+    half = full_half = half_sizes(bounds[:2, 1] - bounds[:2, 0], scene.equal_axes)
+    axes: list[tuple[str, float, float] | None] = [
+        (name, *ends) for name, ends in zip(scene.axes, bounds.tolist(), strict=True)
+    ]
+    origin = scene.origin if lifted < 1 else None
+    if origin is None:
+        lifted = 1.0
+    else:
+        flat_bounds = np.reshape(origin.extent, (2, 2))
+        flat_half = half_sizes(origin.extent.size, origin.equal_axes)
+        half = lifted * full_half + (1 - lifted) * flat_half
+        axes = [None] * 3  # on the way, places are neither inputs nor features
+        if lifted == 0:
+            axes[:2] = [(name, *ends) for name, ends in zip(origin.axes, flat_bounds, strict=True)]
+
+    def on_floor(ground: Array) -> Array:
+        return np.column_stack([ground, np.full(len(ground), -half[2])])
+
+    def place(places: Array, flat: Array | None) -> Array:
+        boxed = into_box(places, bounds, full_half)
+        if origin is None or flat is None:
+            return boxed
+        return lifted * boxed + (1 - lifted) * on_floor(into_box(flat, flat_bounds, flat_half))
+
+    def level(height: float) -> Array:
+        z = into_box(np.array([0, 0, height]), bounds, half)[2]
+        return np.column_stack([_SQUARE * half[:2], np.full(5, z)])
+
+    arrived = lifted**4  # what has no place in the input plane appears late
+    lines = [replace(line, places=place(line.places, line.flat)) for line in scene.lines]
+    lines += [Line(level(z), "muted", opacity=0.55 * arrived) for z in scene.margins]
+    lines += [Line(level(0), width=1.2, opacity=0.75 * arrived)] if scene.has_plane else []
+    shadows = [
+        replace(s, places=on_floor(into_box(s.places, bounds, half)), opacity=s.opacity * arrived)
+        for s in scene.shadows
+    ]
+    floor, surface = _meshes(scene.relief, bounds, half, theme) if scene.relief else (None, None)
+    return Stage(
+        half=half,
+        axes=tuple(axes),
+        points=replace(scene.points, places=place(scene.points.places, scene.points.flat)),
+        strokes=Strokes.of(lines, theme),
+        shadows=Strokes.of(shadows, theme),
+        floor=floor,
+        surface=surface,
+        plane=level(0)[:4] if scene.has_plane and arrived else None,
+        plane_colour=np.append(rgb(theme.muted), 0.2 * arrived),
+    )
+
+
+def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[Mesh, Mesh]:
+    rows, columns = relief.heights.shape
+    nodes = grid_points(*relief.field.extent.grid(columns, rows))
+    places = into_box(np.column_stack([nodes, relief.heights.ravel()]), bounds, half)
+    places = places.reshape(rows, columns, 3)
+
+    steps = (places[-1, -1] - places[0, 0])[:2] / (columns - 1, rows - 1)
+    rise_y, rise_x = np.gradient(places[..., 2], steps[1], steps[0])
+    facing = (_LIGHT[2] - rise_x * _LIGHT[0] - rise_y * _LIGHT[1]) / np.sqrt(
+        1 + rise_x**2 + rise_y**2
+    )
+    shade, gloss = 0.74 + 0.28 * facing, 0.14 * facing.clip(min=0) ** 24
+    lit = tone_table(theme, solid=True)[relief.field.tones] * shade[..., None] + gloss[..., None]
+
+    floor = thinned(Mesh(places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[relief.field.tones]))
+    return floor, Mesh(places, lit.clip(0, 1))
+
+
+def thinned(mesh: Mesh, most: int = 49) -> Mesh:
+    """The same mesh with at most this many nodes each way."""
+    rows, columns = (np.linspace(0, n - 1, min(n, most)).astype(int) for n in mesh.places.shape[:2])
+    return Mesh(mesh.places[rows][:, columns], mesh.colours[rows][:, columns])

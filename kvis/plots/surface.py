@@ -1,0 +1,73 @@
+"""The decision function as a landscape over the input plane."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots import regions
+from kvis.plots.legend import point_legend
+from kvis.plots.marks import Line, Relief, Scene
+from kvis.plots.subject import Subject
+from kvis.plots.text import caption
+
+GRID_SIDE = 97
+_HEADROOM = 2.5  # a polynomial soars at the corners, and would flatten all that matters
+_ABOVE_FLOOR = 0.35  # of the surface's own height, so that the floor can be seen
+
+
+def draw_surface(subject: Subject) -> Scene:
+    if subject.fitted is None:
+        return unfitted_scene(subject, "f(x)")
+    model, extent = subject.fitted.model, subject.around_data(0.1)
+    two_classes = len(model.labels) == 2
+
+    def height(winners: Array, leads: Array) -> Array:
+        if two_classes:
+            return regions.signed_leads(model.labels[1], winners, leads)
+        return leads.clip(min=0)
+
+    verdicts = subject.verdicts(extent, GRID_SIDE)
+    heights, at_points = height(*verdicts), height(*model.decide(subject.scores))
+    limit = _HEADROOM * max(1, np.abs(at_points).max())
+    cut_off = f"cut off at ±{limit:.3g}" if np.abs(heights).max() > limit else ""
+    heights = heights.clip(-limit, limit)
+    top = max(1.1, heights.max(), at_points.max())
+    bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min())
+
+    zero = regions.boundary(model, extent, *verdicts)
+    lines = [_at_height(zero, 0, width=2)]
+    for level in ((-1, 1) if two_classes else (1,)) if model.has_margins else ():
+        lines.append(_at_height(regions.contour(extent, heights, level), level, opacity=0.4))
+    return Scene(
+        caption=caption(
+            "height = f(x)" if two_classes else "height = the winner's lead over the runner-up",
+            cut_off,
+            subject.sample_note,
+        ),
+        legend=point_legend(subject),
+        bounds=np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2)),
+        axes=(*subject.data.features, "f(x)" if two_classes else "lead"),
+        equal_axes=subject.data.equal_axes,
+        points=replace(subject.points, places=np.column_stack([subject.points.places, at_points])),
+        lines=tuple(lines),
+        shadows=(Line(zero, width=1.2, opacity=0.55),),
+        relief=Relief(regions.tinted(model, extent, *verdicts), heights),
+        has_plane=True,
+    )
+
+
+def unfitted_scene(subject: Subject, height_name: str) -> Scene:
+    """The points on level ground, while there is no model to raise them."""
+    places = np.pad(subject.points.places, ((0, 0), (0, 1)))
+    return Scene(
+        hint=subject.hint,
+        bounds=np.reshape([*subject.around_data(0.1), 0, 1], (3, 2)),
+        axes=(*subject.data.features, height_name),
+        equal_axes=subject.data.equal_axes,
+        points=replace(subject.points, places=places),
+    )
+
+
+def _at_height(curve: Array, height: float, width: float = 1, opacity: float = 1) -> Line:
+    return Line(np.column_stack([curve, np.full(len(curve), height)]), width=width, opacity=opacity)
