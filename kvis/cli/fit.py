@@ -106,7 +106,9 @@ def _data_warnings(experiment: Experiment) -> list[str]:
         found.append(note + ".")
     if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
         names = ", ".join(data.classes[label] for label in unseen)
-        found.append(f"The test set has classes that training lacks, which count as errors: {names}.")
+        found.append(
+            f"The test set has classes that training lacks, which count as errors: {names}."
+        )
     if experiment.preparation.holdout and not held_out.any():
         found.append("The held-out share is too small to hold any sample.")
     return found

@@ -105,7 +105,10 @@ class Sheet:
             self._add(drawn)
 
     def labels(
-        self, labels: Iterable[Label], align: Literal["center", "left"] = "center", bold: bool = False
+        self,
+        labels: Iterable[Label],
+        align: Literal["center", "left"] = "center",
+        bold: bool = False,
     ) -> None:
         for label in labels:
             text = Text(

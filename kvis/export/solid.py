@@ -78,7 +78,9 @@ def _clipped(corners: Array, level: float, side: int) -> Array:
 def _strokes(
     strokes: Strokes, lens: Lens, level: float, longest: float = _LONGEST_STROKE
 ) -> Iterator[Piece]:
-    for (start, end), colour, width in zip(strokes.ends, strokes.colours, strokes.widths, strict=True):
+    for (start, end), colour, width in zip(
+        strokes.ends, strokes.colours, strokes.widths, strict=True
+    ):
         shares = np.linspace(0, 1, 2 + int(np.linalg.norm(end - start) / longest))
         if min(start[2], end[2]) < level < max(start[2], end[2]):
             shares = np.union1d(shares, (level - start[2]) / (end[2] - start[2]))

@@ -42,7 +42,7 @@ class Preparation(Settings):
 class Experiment:
     data: Dataset
     model: ModelSettings
-    preparation: Preparation = Preparation()  # noqa: RUF009 (it is frozen)
+    preparation: Preparation = Preparation()
     recipe: Recipe | None = None  # what the points began as, if a preset
 
     @classmethod
@@ -70,7 +70,9 @@ class Experiment:
         """The training points as the model receives them."""
         data = self.data.take(~self.held_out)
         scaler = Scaler.fit(self.preparation.scale, data.X)
-        return Problem(scaler(data.X), data.y, data.ids, data.classes, self.preparation.seed), scaler
+        return Problem(
+            scaler(data.X), data.y, data.ids, data.classes, self.preparation.seed
+        ), scaler
 
     def with_data(self, data: Dataset) -> Self:
         return replace(self, data=data)

@@ -97,7 +97,7 @@ class Player:
         """From the end, a solver starts again and a network gets more epochs."""
         training = self.training
         if training and (self._position is not None or not training.run.finished):
-            return
+            return None
         if not training or training.experiment.model.is_solver:
             return self.reset()
         if not training.carry_on(training.experiment):
@@ -189,6 +189,8 @@ class Player:
         elif not run.finished:
             state = "paused" if self._paused else "training"
         else:
-            state = "finished" if run.converged is None else "converged" if run.converged else "stopped"
+            state = (
+                "finished" if run.converged is None else "converged" if run.converged else "stopped"
+            )
         index = count - 1 if self._position is None else self._position
         return Progress(state, self.frame.step, index, count, run.device)

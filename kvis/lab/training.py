@@ -58,7 +58,9 @@ class Training:
     def record(self) -> None:
         fitted = self.freeze()
         training, held_out = evaluate(self.experiment, fitted, most=CURVE_SAMPLE)
-        self.timeline.add(fitted, Reading(self.run.steps, fitted.model.objective, training, held_out))
+        self.timeline.add(
+            fitted, Reading(self.run.steps, fitted.model.objective, training, held_out)
+        )
 
 
 def evaluate(
@@ -71,7 +73,10 @@ def evaluate(
     data = experiment.data
     training, held_out = (
         fitted.score(data.X[rows], data.y[rows], pause)
-        for rows in (data.sample(most, ~experiment.held_out), data.sample(most, experiment.held_out))
+        for rows in (
+            data.sample(most, ~experiment.held_out),
+            data.sample(most, experiment.held_out),
+        )
     )
     assert training is not None
     return training, held_out

@@ -13,8 +13,8 @@ from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Origin, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.subject import Subject
-from kvis.plots.text import caption
 from kvis.plots.surface import unfitted_scene
+from kvis.plots.text import caption
 
 _WIRES = 21
 

@@ -12,7 +12,9 @@ from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
 
 def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]:
-    floor = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * stage.half
+    floor = (
+        np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * stage.half
+    )
     lines, labels = [Line(floor, "muted", opacity=0.45)], []
     for index, axis in enumerate(stage.axes):
         if axis is None:

@@ -77,7 +77,9 @@ def lay_out_charts(picture: Charts, size: tuple[float, float]) -> tuple[list[Lin
     labels: list[Label] = []
     share = size[0] / max(1, len(picture.charts))
     for index, chart in enumerate(picture.charts):
-        graph = Graph(index * share + 48, 20, max(10, share - 62), max(10, size[1] - 54), chart.extent)
+        graph = Graph(
+            index * share + 48, 20, max(10, share - 62), max(10, size[1] - 54), chart.extent
+        )
         grid, text = graph.axes(picture.time_axis, "", whole_x=True)
         title = Label(graph.left + graph.width / 2, 8, chart.title, NAME_SIZE, "ink")
         drawn = chart.lines

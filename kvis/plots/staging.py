@@ -126,7 +126,9 @@ def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[M
     shade, gloss = 0.74 + 0.28 * facing, 0.14 * facing.clip(min=0) ** 24
     lit = tone_table(theme, solid=True)[relief.field.tones] * shade[..., None] + gloss[..., None]
 
-    floor = thinned(Mesh(places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[relief.field.tones]))
+    floor = thinned(
+        Mesh(places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[relief.field.tones])
+    )
     return floor, Mesh(places, lit.clip(0, 1))
 
 

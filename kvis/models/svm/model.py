@@ -51,7 +51,9 @@ class SvmModel(Classifier):
         return self._by_pair(lambda *terms: self.kernel.sums(*terms, X), len(X))
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
-        sums = self._by_pair(lambda *terms: self.kernel.grid_sums(*terms, xs, ys), xs.size * ys.size)
+        sums = self._by_pair(
+            lambda *terms: self.kernel.grid_sums(*terms, xs, ys), xs.size * ys.size
+        )
         sums -= self.biases[:, None]
         return sums
 

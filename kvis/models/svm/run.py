@@ -38,7 +38,9 @@ class SvmRun:
         self._problem, self._settings, self.steps = problem, settings, 0
         self._kernel = settings.kernel.resolved(problem.X)
         self._labels = np.flatnonzero(np.bincount(problem.y))
-        self._cap = settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
+        self._cap = (
+            settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
+        )
         bounds = settings.C * settings.weights(problem)[problem.y]
         pairs = list(combinations(self._labels.tolist(), 2))
         earlier, self._solvers, self._members = self._solvers, {}, []
@@ -65,7 +67,9 @@ class SvmRun:
             solver
             for solver in self._solvers.values()
             if not solver.ready
-            or (solver.outcome not in (smo.CONVERGED, smo.STALLED) and solver.iterations < self._cap)
+            or (
+                solver.outcome not in (smo.CONVERGED, smo.STALLED) and solver.iterations < self._cap
+            )
         ]
 
     @property

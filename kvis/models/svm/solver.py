@@ -135,7 +135,9 @@ class Solver:
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
         if not self._c @ self._g / 2 <= np.abs(self._c).sum():
-            self._c[:] = self._g[:] = 0  # under a new kernel the old solution can be the worse start
+            self._c[:] = self._g[:] = (
+                0  # under a new kernel the old solution can be the worse start
+            )
         self._counted, self.ready = self._c, True
         return True
 
