@@ -81,7 +81,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         problem = Problem(points, codes, content_keys(points, codes), names)
         settings = self._settings(tuple(zip(names, weights, strict=True)))
 
-        run: SvmRun | None = vars(self).pop("_run", None)  # an interrupted run is not kept
+        run: SvmRun | None = self.__dict__.pop("_run", None)  # an interrupted run is not kept
         if not (self.warm_start and run and run.carry_on(problem, settings)):
             run = SvmRun(problem, settings, self.device)
         while not run.finished:

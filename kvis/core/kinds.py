@@ -1,6 +1,5 @@
 """The kinds of value that a setting can hold. Each checks, parses and describes its values."""
 
-import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -35,9 +34,10 @@ class Number:
             return value
         if not isinstance(value, numbers.Real) or not self.low <= float(value) <= self.high:
             raise ValueError(value)
-        if self.whole and float(value) != math.floor(value):
+        number = float(value)
+        if self.whole and not number.is_integer():
             raise ValueError(value)
-        return math.floor(value) if self.whole else float(value)
+        return int(number) if self.whole else number
 
     def parse(self, text: str) -> float | str:
         return text if text in self.words else float(text.replace("−", "-"))
@@ -117,7 +117,7 @@ class ClassWeights:
     def show(self, value: Weighting) -> str:
         if isinstance(value, str):
             return value
-        return ",".join(f"{name}:{weight:g}" for name, weight in value)
+        return ",".join(f"{name}:{weight:.10g}" for name, weight in value)
 
     def describe(self) -> str:
         return "none, balanced, or positive weights by class, such as A:1,B:5"

@@ -4,9 +4,9 @@ Importing this module loads numba, so the kernels do it on first use.
 """
 
 import numpy as np
-from numba import njit
 
 from kvis.core.arrays import Array
+from kvis.core.compiled import compiled
 
 _FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
 _CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
@@ -29,10 +29,10 @@ def manhattan(A: Array, B: Array) -> Array:
 
 def _plain(A: Array) -> Array:
     """One layout only, because numba compiles anew for each."""
-    return np.require(A, float, "CW")
+    return np.require(A, float, ["C", "W"])
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _by_coordinate(A: Array, columns: Array, squared: bool) -> Array:
     result = np.zeros((len(A), columns.shape[1]))
     for i in range(len(A)):
@@ -45,7 +45,7 @@ def _by_coordinate(A: Array, columns: Array, squared: bool) -> Array:
     return result
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _manhattan_by_row(A: Array, B: Array) -> Array:
     result = np.empty((len(A), len(B)))
     for j in range(len(B)):
@@ -57,7 +57,7 @@ def _manhattan_by_row(A: Array, B: Array) -> Array:
     return result
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _products_to_distances(result: Array, A: Array, B: Array, b_squares: Array) -> None:
     for i in range(len(A)):
         a_square = (A[i] * A[i]).sum()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -48,12 +48,10 @@ class SvmModel(Classifier):
 
     def sums(self, X: Array) -> Array:
         """⟨w, φ(x)⟩ for each pair."""
-        return self._by_pair(lambda *terms: self.kernel.sums(*terms, X), len(X))
+        return self._by_pair(partial(self.kernel.sums, X=X), len(X))
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
-        sums = self._by_pair(
-            lambda *terms: self.kernel.grid_sums(*terms, xs, ys), xs.size * ys.size
-        )
+        sums = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
         sums -= self.biases[:, None]
         return sums
 

@@ -10,9 +10,9 @@ when it lacks a row of K, it returns and asks for it.
 """
 
 import numpy as np
-from numba import njit
 
 from kvis.core.arrays import Array
+from kvis.core.compiled import compiled
 
 # A result of 0 or more is the index of the row that is needed.
 CONVERGED, PAUSED, STALLED = -1, -2, -3
@@ -22,7 +22,7 @@ _LEAST_CURVATURE = 1e-12  # LIBSVM's τ, for pairs on which the kernel is flat o
 _ROUNDING = 1e-12
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def slope_range(c: Array, g: Array, y: Array, low: Array, high: Array) -> tuple[float, float]:
     """The largest slope that can still rise, and the smallest that can still fall."""
     top, bottom = -np.inf, np.inf
@@ -33,7 +33,7 @@ def slope_range(c: Array, g: Array, y: Array, low: Array, high: Array) -> tuple[
     return top, bottom
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def optimise(
     c: Array,
     g: Array,
@@ -86,7 +86,7 @@ def optimise(
             return STALLED, done
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _round(
     active: Array,
     state: Array,

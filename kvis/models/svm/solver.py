@@ -31,6 +31,18 @@ class Solution:
 
 
 class Solver:
+    ready: bool  # whether g has caught up with the last edit
+    outcome: int
+    iterations: int
+    _slots: Array  # of the points, in the order given
+    # By slot:
+    _X: Array
+    _diagonal: Array
+    _low: Array
+    _high: Array
+    _c: Array
+    _g: Array
+
     def __init__(
         self, kernel: Kernel, X: Array, limits: Array, keys: Array, cache_bytes: int
     ) -> None:
@@ -81,12 +93,12 @@ class Solver:
             bias = (self._g[free] - self._y[free]).mean()
         else:
             bias = -sum(smo.slope_range(self._c, self._g, self._y, self._low, self._high)) / 2
-        squared_norm = c @ g
+        squared_norm = float(c @ g)
         objective = squared_norm / 2 - np.abs(c).sum()
         rounding = 1e-14 * (c * self._diagonal[self._slots]) @ c
         if abs(squared_norm) <= abs(rounding):
             squared_norm = 0.0
-        return Solution(c, float(bias) + 0.0, float(squared_norm), float(objective))
+        return Solution(c, float(bias) + 0.0, squared_norm, float(objective))
 
     def _lay_out(self, kernel: Kernel, X: Array, diagonal: Array, keys: Array) -> None:
         spare = max(32, len(X) // 16)
@@ -134,10 +146,9 @@ class Solver:
             self._counted[slots] = self._c[slots]
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
+        # Under a new kernel, the old solution can be a worse start than 0.
         if not self._c @ self._g / 2 <= np.abs(self._c).sum():
-            self._c[:] = self._g[:] = (
-                0  # under a new kernel the old solution can be the worse start
-            )
+            self._c[:] = self._g[:] = 0
         self._counted, self.ready = self._c, True
         return True
 
