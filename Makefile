@@ -1,0 +1,30 @@
+# Every target does its own set-up. `make run ARGS=data.csv` opens a file, and
+# `make run PYTHON=python3.12` chooses the Python that a new .venv is made from.
+SETUP := sh packaging/setup.sh
+BIN := .venv/bin
+
+.PHONY: run test lint bench screenshots
+.NOTPARALLEL:
+
+run:
+	@$(SETUP) window
+	@$(BIN)/python -m kvis $(ARGS)
+
+test:
+	@$(SETUP) tests
+	$(BIN)/python -m pytest
+
+lint:
+	@$(SETUP) python
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench:
+	@$(SETUP) python
+	$(BIN)/python -m tests.benchmarks
+
+screenshots:
+	@$(SETUP) tests
+	$(BIN)/python -m tests.ui.screenshots
