@@ -1,8 +1,9 @@
 """Pure functions from a fitted model and its data to marks. A new plot is one entry in PLOTS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from kvis.plots.camera import Camera
 from kvis.plots.curves import draw_curves
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
@@ -16,11 +17,12 @@ class Plot:
     name: str
     title: str
     draw: Callable[[Subject], Picture]
+    camera: Camera = field(default_factory=Camera)  # at first, if the picture is a scene
 
 
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
-    Plot("lift", "Feature space", draw_feature_space),
-    Plot("surface", "Decision surface", draw_surface),
+    Plot("lift", "Feature space", draw_feature_space, Camera(elevation=13)),
+    Plot("surface", "Decision surface", draw_surface, Camera(elevation=30)),
     Plot("curves", "Learning curves", draw_curves),
 )

@@ -37,6 +37,22 @@ class Extent(NamedTuple):
     def size(self) -> Array:
         return np.array([self.right - self.left, self.top - self.bottom])
 
+    @property
+    def middle(self) -> Array:
+        return np.reshape(self, (2, 2)).mean(axis=1)
+
+    def shifted(self, by: Array) -> Self:
+        return self.centred(self.middle + by, self.size / 2)
+
+    def zoomed(self, factor: float, about: Array | None = None) -> Self:
+        """It stops before its numbers run out of digits or of range."""
+        about = self.middle if about is None else about
+        size = self.size / factor
+        too_small = (size < 1e-9 * np.abs(self.middle) + 1e-100).any()
+        if too_small if factor > 1 else size.max() > 1e101:
+            return self
+        return self.centred(about + (self.middle - about) / factor, size / 2)
+
     def grid(self, columns: int, rows: int) -> tuple[Array, Array]:
         return np.linspace(self.left, self.right, columns), np.linspace(self.bottom, self.top, rows)
 

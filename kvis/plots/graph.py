@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.extent import Extent, ticks
+from kvis.plots.extent import Extent, round_step, ticks
 from kvis.plots.marks import Charts, Line
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
@@ -29,8 +29,7 @@ class Graph:
         left = 48 if equal_axes else 64
         area = np.maximum(np.array(size) - (left + 10, 38), 10)
         if equal_axes:
-            middle = np.reshape(extent, (2, 2)).mean(axis=1)
-            extent = Extent.centred(middle, area / 2 * (extent.size / area).max())
+            extent = Extent.centred(extent.middle, area / 2 * (extent.size / area).max())
         return cls(left, 2, area[0], area[1], extent)
 
     def to_pixels(self, places: Array) -> Array:
@@ -45,6 +44,27 @@ class Graph:
         offset = pixels - (self.left, self.top)
         return ((offset >= -slack) & (offset <= np.add((self.width, self.height), slack))).all(-1)
 
+    @property
+    def _most_ticks(self) -> tuple[float, float]:
+        return max(2.5, self.width / 56), max(4.0, self.height / 56)
+
+    @property
+    def steps(self) -> Array:
+        """Between the grid's lines, across and up."""
+        return np.array([round_step(least) for least in self.extent.size / self._most_ticks])
+
+    def snapped(self, places: Array) -> Array:
+        """The nearest crossings of the grid, as the decimals that one would type."""
+        crossings = np.round(places / self.steps) * self.steps + 0.0
+        return np.reshape([float(f"{value:.14g}") for value in crossings.flat], places.shape)
+
+    def describe(self, place: Array) -> str:
+        """With the digits that tell one pixel from the next."""
+        pixel = self.extent.size / (self.width, self.height)
+        digits = (np.log10(np.abs(place) + pixel) // 1 - np.log10(pixel) // 1 + 1).astype(int)
+        texts = (f"{float(f'{v:.{n}g}'):.15g}" for v, n in zip(place, digits, strict=True))
+        return f"({', '.join(texts)})".replace("-", "−")
+
     def in_pixels(self, lines: tuple[Line, ...]) -> list[Line]:
         return [replace(line, places=self.to_pixels(line.places)) for line in lines]
 
@@ -52,13 +72,13 @@ class Graph:
         """The grid, in pixels, and the text."""
         extent, right, bottom = self.extent, self.left + self.width, self.top + self.height
         grid, labels, gap = [], [], (np.nan, np.nan)
-        across = max(2.5, self.width / 56)
+        across, up = self._most_ticks
         for value, text in ticks(*extent[:2], min(across, extent.size[0]) if whole_x else across):
             x = self.to_pixels(np.array([value, extent.top]))[0]
             grid += [(x, self.top), (x, bottom), gap]
             if x + text_width(text, TICK_SIZE) / 2 < right + 10:
                 labels.append(Label(x, bottom + 10, text, TICK_SIZE, "muted"))
-        for value, text in ticks(*extent[2:], max(4.0, self.height / 56)):
+        for value, text in ticks(*extent[2:], up):
             y = self.to_pixels(np.array([extent.left, value]))[1]
             grid += [(self.left, y), (right, y), gap]
             x = self.left - 6 - text_width(text, TICK_SIZE) / 2

@@ -1,11 +1,16 @@
 """The plane that the points live in, coloured by the model's verdict."""
 
+import numpy as np
+
+from kvis.core.arrays import Array
 from kvis.data.conflicts import conflict_note
+from kvis.data.dataset import Dataset
+from kvis.models.fitted import Fitted
 from kvis.plots import regions
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import LegendEntry, Line, Map
-from kvis.plots.subject import Subject
-from kvis.plots.text import caption
+from kvis.plots.marks import LegendEntry, Line, Map, Points
+from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
+from kvis.plots.text import caption, shortened
 
 GRID_SIDE = 256
 
@@ -34,3 +39,24 @@ def draw_input_space(subject: Subject) -> Map:
         field=field,
         lines=tuple(lines),
     )
+
+
+def points_now(data: Dataset, held_out: Array, known: Points | None) -> Points:
+    """The points as they are, with the rings and crosses that they had in an earlier picture."""
+    rows = data.sample(MOST_POINTS_DRAWN)
+    ids = data.ids[rows]
+    support = wrong = nothing = np.zeros(len(rows), dtype=bool)
+    if known:
+        support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
+    return Points(data.X[rows], data.y[rows], ids, held_out[rows], support, wrong, nothing)
+
+
+def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:
+    """The model's verdict on one place."""
+    model = fitted.model
+    winners, leads = model.decide(fitted.scores(place[None]))
+    name, lead = shortened(classes[winners[0]]), leads[0]
+    if len(model.labels) > 2:
+        return f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"
+    sign = "+" if winners[0] == model.labels[1] else "−"
+    return f"f(x) = {sign}{lead:#.3g} → {name}"

@@ -30,6 +30,10 @@ def styles(points: Points) -> Array:
     return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
 
 
+def class_style(label: int, hollow: bool = False) -> int:
+    return label * STYLES_PER_CLASS + _HOLLOW * hollow
+
+
 def reach(radius: float) -> float:
     """No part goes further from the point."""
     return 1.45 * radius + 3
@@ -54,7 +58,7 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
 
     match entry.symbol:
         case "class":
-            return parts(int(entry.paint) * STYLES_PER_CLASS, 4.4)
+            return parts(class_style(int(entry.paint)), 4.4)
         case "held_out":
             return (Part(SHAPES[0] * 3.6, "paper", entry.paint, 1.5),)
         case "support":

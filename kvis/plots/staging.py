@@ -12,6 +12,7 @@ from kvis.plots.marks import Line, Points, Relief, Scene
 _LIGHT = np.array([-0.35, -0.45, 0.82]) / np.linalg.norm([-0.35, -0.45, 0.82])
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
 MARKER_SCALE = 0.85  # of their size in the plane
+STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,110 @@
+"""Starting Qt, and setting the process up to draw while another thread computes."""
+
+import gc
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
+
+from kvis.core.assets import asset
+from kvis.core.errors import KvisError, explain
+from kvis.lab.experiment import Experiment
+from kvis.ui.look import set_style
+from kvis.ui.window import Window
+
+_SIZE = 1440, 880
+
+
+def run(path: Path | None) -> int:
+    app = application()
+    with shared_process(app):
+        window = Window(Experiment.opening())
+
+        def report(
+            kind: type[BaseException], error: BaseException, _: TracebackType | None
+        ) -> None:
+            if not isinstance(error, KvisError):
+                traceback.print_exception(error)
+            window.bench.warn(explain(error))
+
+        sys.excepthook = report
+        for interruption in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(interruption, lambda *_: app.quit())
+        room = app.primaryScreen().availableSize()
+        window.resize(min(_SIZE[0], room.width()), min(_SIZE[1], room.height() - 32))
+        window.show()
+        if path:
+            window.opener.open_path(path)
+        try:
+            return app.exec()
+        finally:
+            window.close()
+
+
+def application() -> QApplication:
+    app = QApplication.instance()
+    if not isinstance(app, QApplication):
+        qInstallMessageHandler(_end_on_fatal)
+        app = QApplication(["kvis"])
+        qInstallMessageHandler(None)
+    set_style(app)
+    app.setWindowIcon(QIcon(str(asset("icon.svg"))))
+    return app
+
+
+def _end_on_fatal(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
+    """Qt aborts when it cannot reach a display, after a page of text."""
+    if kind == QtMsgType.QtFatalMsg:
+        print(
+            "kvis: Qt cannot open a window: the display is out of reach, or a system library is "
+            "missing (in a checkout, `make run` installs them). `kvis fit` works without a window.",
+            file=sys.stderr,
+            flush=True,
+        )
+        os._exit(2)
+
+
+@contextmanager
+def shared_process(app: QApplication) -> Iterator[None]:
+    threads = max(1, min(4, (os.cpu_count() or 2) - 1))  # one core is left for drawing
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # torch reads it when it loads
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)  # or each call into Qt waits 5 ms to get the interpreter back
+    collector = _Collector(app)
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        collector.stop()
+        gc.enable()
+        sys.setswitchinterval(interval)
+
+
+class _Collector(QTimer):
+    """Garbage is collected here alone: another thread that frees a Qt object crashes.
+
+    Its ticks also let Python notice Ctrl-C.
+    """
+
+    def __init__(self, app: QApplication) -> None:
+        super().__init__(app, interval=250)
+        self._ticks = self._modules = 0
+        gc.disable()
+        self.timeout.connect(self._collect)
+        self.start()
+
+    def _collect(self) -> None:
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            gc.freeze()  # what torch and its like import would make every collection slow
+        self._ticks += 1
+        gc.collect(1 if self._ticks % 40 else 2)

@@ -1,0 +1,62 @@
+"""The commands of the Edit menu."""
+
+
+import numpy as np
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QKeySequence
+
+from kvis.data.dataset import Dataset
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+_Keys = QKeySequence.StandardKey
+
+
+class Editor(QObject):
+    def __init__(self, bench: Workbench, parent: QObject) -> None:
+        super().__init__(parent)
+        self._bench = bench
+        undo, redo = bench.document.undo, bench.document.redo
+        self.undo = action(self, "&Undo", undo, _Keys.Undo, glyph="ph.arrow-u-up-left")
+        self.redo = action(
+            self, "&Redo", redo, "Ctrl+Shift+Z", _Keys.Redo, glyph="ph.arrow-u-up-right"
+        )
+        self.new = action(self, "&New Drawing", self._start_afresh, _Keys.New)
+        self.clear = action(self, "&Clear All Points", self._clear, "Ctrl+Delete", glyph="ph.trash")
+        self.select_all = action(self, "Select &All", self._select_all, _Keys.SelectAll)
+        self.select_none = action(self, "Select N&one", self._select_none, "Esc")
+        self.delete = action(self, "&Delete Selection", self._delete, "Delete", "Backspace")
+        self.relabel = action(self, "&Give Selection the Current Class", self._relabel, "Shift+L")
+        bench.edited.connect(self._refresh)
+        bench.pointed.connect(self._refresh)
+        self._refresh()
+
+    def _start_afresh(self) -> None:
+        blank = Dataset.of(np.empty((0, 2)), np.empty(0))
+        self._bench.load(self._bench.experiment.with_table(blank), "New Drawing")
+
+    def _clear(self) -> None:
+        self._bench.edit_data(self._bench.data.take(slice(0)), "Clear")
+
+    def _select_all(self) -> None:
+        self._bench.select(self._bench.data.ids)
+
+    def _select_none(self) -> None:
+        self._bench.select(self._bench.selection[:0])
+
+    def _delete(self) -> None:
+        self._bench.edit_data(self._bench.data.removed(self._bench.selected_rows), "Delete")
+
+    def _relabel(self) -> None:
+        bench = self._bench
+        bench.edit_data(bench.data.relabelled(bench.selected_rows, bench.pen.label), "Relabel")
+
+    def _refresh(self) -> None:
+        document = self._bench.document
+        self.undo.setText(f"&Undo {document.undoable}")
+        self.undo.setEnabled(bool(document.undoable))
+        self.redo.setText(f"&Redo {document.redoable}")
+        self.redo.setEnabled(bool(document.redoable))
+        self.clear.setEnabled(len(self._bench.data) > 0)
+        for command in (self.select_none, self.delete, self.relabel):
+            command.setEnabled(len(self._bench.selection) > 0)

@@ -1,0 +1,91 @@
+"""The menu bar, which holds every action and so gives each its key."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from kvis import __version__
+from kvis.ui.widgets import action
+
+if TYPE_CHECKING:
+    from kvis.ui.window import Window
+
+_Keys = QKeySequence.StandardKey
+_RULE = None
+_MOUSE = """\
+Input space
+    Drag: use the tool.  Right or middle drag: pan.  Wheel: zoom.
+    With Move, Shift adds to the selection, and arrow keys nudge it.
+
+Feature space and decision surface
+    Drag or arrow keys: turn.  Right or Shift drag: pan.  Wheel: zoom.
+    Click: select a point.  Double-click: reset the camera.
+
+Every key stands beside its command in the menus."""
+
+
+def fill_menu_bar(window: "Window") -> None:
+    editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
+    quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
+    menus = {
+        "&File": [
+            *(editor.new, window.opener.open, window.opener.columns),
+            _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
+            *(_RULE, window.exporter.active, window.exporter.menu, _RULE, quit_action),
+        ],
+        "&Edit": [
+            *(editor.undo, editor.redo, _RULE, editor.select_all, editor.select_none),
+            *(editor.relabel, editor.delete, _RULE, editor.clear),
+        ],
+        "&Draw": [
+            *(*pens.tools.values(), panes.points.add_action, _RULE, window.classes.menu),
+            *(*pens.sizes, pens.snap),
+        ],
+        "&Model": [
+            *window.sidebar.model.choices.values(),
+            *(_RULE, transport.play, transport.step, transport.reset),
+        ],
+        "&View": _view_entries(window),
+        "&Help": [
+            action(window, "&Mouse and Keys", partial(_inform, window, _MOUSE), "F1"),
+            action(window, "&About kvis", partial(_inform, window, f"kvis {__version__}")),
+        ],
+    }
+    for title, entries in menus.items():
+        window.menuBar().addMenu(_menu(window, title, entries))
+
+
+def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
+    panes = window.panes
+    return [
+        *(
+            action(window, view.title, partial(panes.reveal, view), f"Alt+{number}")
+            for number, view in enumerate(panes.views, 1)
+        ),
+        action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
+        _RULE,
+        action(window, "Zoom &In", lambda: panes.active.view.zoom(1.25), _Keys.ZoomIn, "Ctrl+="),
+        action(window, "Zoom &Out", lambda: panes.active.view.zoom(0.8), _Keys.ZoomOut),
+        action(window, "&Fit to Data, or Reset Camera", lambda: panes.active.view.fit(), "F"),
+        panes.lift.play,
+        _RULE,
+        _menu(window, "&Theme", [*window.themes.actions()]),
+    ]
+
+
+def _menu(window: "Window", title: str, entries: list[QAction | QMenu | None]) -> QMenu:
+    menu = QMenu(title, window)
+    for entry in entries:
+        if entry is None:
+            menu.addSeparator()
+        elif isinstance(entry, QMenu):
+            menu.addMenu(entry)
+        else:
+            menu.addAction(entry)
+    return menu
+
+
+def _inform(window: "Window", text: str) -> None:
+    QMessageBox.about(window, "kvis", text)

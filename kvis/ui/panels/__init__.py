@@ -1,0 +1,1 @@
+"""The controls round the panes."""

@@ -1,0 +1,102 @@
+"""Trouble, notices and the progress of jobs, floating over the panes so that nothing moves."""
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+
+from kvis.ui.widgets import action, button, column, label, row
+from kvis.ui.workbench import Workbench
+
+_NOTICE_TIME = 9000  # milliseconds; a fault stays until it is closed or the next edit
+_WIDEST = 720
+
+
+class Banner(QFrame):
+    def __init__(self, role: str) -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self._label = label(wrap=True)
+        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.parts = row(4, self._label, gap=8, margin=6)
+        self.parts.setStretch(1, 1)
+        self.setLayout(self.parts)
+        self.hide()
+
+    @property
+    def text(self) -> str:
+        return self._label.text()
+
+    def say(self, text: str) -> None:
+        self._label.setText(text)
+        self.setVisible(bool(text))
+
+
+class Banners(QWidget):
+    def __init__(self, bench: Workbench, parent: QWidget, over: QWidget) -> None:
+        super().__init__(parent)
+        self._bench, self._over = bench, over
+        self.trouble, self.fault = Banner("alert"), Banner("alert")
+        self.notice, self.job = Banner("notice"), Banner("notice")
+        for banner in (self.fault, self.notice):
+            dismiss = action(self, "Dismiss", self.dismiss, glyph="ph.x")
+            banner.parts.addWidget(button(dismiss, size=14))
+        self._progress = QProgressBar(textVisible=False)
+        self._progress.setFixedSize(160, 6)
+        self.job.parts.addWidget(self._progress)
+        self.job.parts.addWidget(button(action(self, "Cancel", self._cancel)))
+        self.setLayout(column(self.job, self.notice, self.fault, self.trouble))
+        self._expiry = QTimer(self, singleShot=True, interval=_NOTICE_TIME)
+        self._expiry.timeout.connect(self._expire)
+        over.installEventFilter(self)
+        bench.published.connect(self._follow_snapshot)
+        bench.edited.connect(self._follow_edit)
+        bench.noticed.connect(self._notify)
+        bench.job_moved.connect(self._follow_jobs)
+        self.hide()
+
+    def dismiss(self) -> None:
+        self._say(self.fault, "")
+        self._say(self.notice, "")
+
+    def _expire(self) -> None:
+        self._say(self.notice, "")
+
+    def _cancel(self) -> None:
+        for job in self._bench.jobs:
+            job.cancelled |= bool(job.title)
+        self._follow_jobs()
+
+    def _follow_snapshot(self) -> None:
+        self._say(self.trouble, self._bench.snapshot.trouble)
+
+    def _follow_edit(self) -> None:
+        self._say(self.fault, "")
+
+    def _notify(self, sentence: str, is_fault: bool) -> None:
+        self.dismiss()
+        self._say(self.fault if is_fault else self.notice, sentence)
+        self._expiry.start()
+
+    def _follow_jobs(self) -> None:
+        job = next((job for job in self._bench.jobs if job.title and not job.cancelled), None)
+        self._say(self.job, job.title if job else "")
+        if job:
+            self._progress.setMaximum(0 if job.share is None else 1000)
+            self._progress.setValue(round(1000 * (job.share or 0)))
+
+    def _say(self, banner: Banner, text: str) -> None:
+        if text != banner.text:
+            banner.say(text)
+            self._place()
+
+    def _place(self) -> None:
+        self.setVisible(any(b.text for b in (self.trouble, self.fault, self.notice, self.job)))
+        area = self._over.geometry()
+        width = min(_WIDEST, area.width() - 32)
+        height = self.heightForWidth(width)
+        self.setGeometry(area.center().x() - width // 2, area.bottom() - height - 14, width, height)
+        self.raise_()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place()
+        return False

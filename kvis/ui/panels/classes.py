@@ -1,0 +1,89 @@
+"""The class that is drawn with; adding and naming classes."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMenu, QToolButton, QWidget
+
+from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.ui.views.legend import class_icon
+from kvis.ui.widgets import action, button, literal, row, tip
+from kvis.ui.workbench import Workbench
+
+_MOST_CHIPS, _MOST_NAMED = 6, 3
+
+
+class ClassBar(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._shown: object = None
+        self.choices = [
+            action(self, "", partial(self._choose, index), *([str(index + 1)] if index < 9 else []))
+            for index in range(MOST_DRAWN_CLASSES)
+        ]
+        self.new = action(self, "&New Class", self._add, "C", glyph="ph.plus")
+        self.rename = action(self, "&Rename Class…", self._ask_for_name, "Ctrl+Shift+R")
+        self.menu = QMenu("&Class", self)
+        self.menu.addActions(self.choices)
+        self.menu.addSeparator()
+        self.menu.addActions([self.new, self.rename])
+        more = button(action(self, "All classes", lambda: None, glyph="ph.dots-three"))
+        more.setMenu(self.menu)
+        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.chips = [button(choice, size=20) for choice in self.choices]
+        for choice, chip in zip(self.choices, self.chips, strict=True):
+            choice.setCheckable(True)
+            choice.setIconVisibleInMenu(True)
+            chip.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
+        for signal in (bench.edited, bench.pen_changed, bench.theme_changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _choose(self, label: int) -> None:
+        self._shown = None
+        self._bench.set_pen(label=label)
+
+    def _add(self) -> None:
+        bench = self._bench
+        with bench.warning():
+            bench.edit_data(bench.data.with_new_class(), "New Class")
+            bench.set_pen(label=len(bench.data.classes) - 1)
+
+    def _ask_for_name(self) -> None:
+        dialog = QInputDialog(self, windowTitle="Rename Class")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setLabelText("Name of the class:")
+        dialog.setTextValue(self._bench.data.classes[self._bench.pen.label])
+        dialog.textValueSelected.connect(self._name)
+        dialog.open()
+
+    def _name(self, name: str) -> None:
+        bench = self._bench
+        with bench.warning():
+            bench.edit(
+                bench.experiment.with_class_name(bench.pen.label, name.strip()), "Rename Class"
+            )
+
+    def _refresh(self) -> None:
+        bench = self._bench
+        classes, active = bench.data.classes, bench.pen.label
+        if (classes, active, bench.theme) == self._shown:
+            return
+        self._shown = classes, active, bench.theme
+        styles = Qt.ToolButtonStyle
+        for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):
+            choice.setVisible(index < len(classes))
+            in_bar = index < _MOST_CHIPS - 1 or index == max(active, _MOST_CHIPS - 1)
+            chip.setVisible(index < len(classes) and in_bar)
+            if index < len(classes):
+                choice.setText(literal(classes[index]))
+                choice.setIconText(literal(classes[index], 10).replace("&&", "&"))
+                choice.setToolTip(tip(f"Draw class {classes[index]}"))
+                choice.setIcon(class_icon(index, bench.theme))
+                choice.setChecked(index == active)
+                named = len(classes) <= _MOST_NAMED or index == active
+                chip.setToolButtonStyle(
+                    styles.ToolButtonTextBesideIcon if named else styles.ToolButtonIconOnly
+                )

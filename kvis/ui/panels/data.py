@@ -1,0 +1,95 @@
+"""Where the points come from, and how they are prepared."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+
+from kvis.core.palette import class_colour
+from kvis.data.presets import PRESETS, Recipe
+from kvis.data.scaling import SCALINGS
+from kvis.lab.experiment import Preparation
+from kvis.plots.text import caption, shortened
+from kvis.ui.form import Fold, Form
+from kvis.ui.views import painting
+from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
+from kvis.ui.workbench import Workbench
+
+_THUMBNAIL = 38  # pixels
+
+
+class DataPanel(QWidget):
+    def __init__(self, bench: Workbench, open_table: QAction, pick_columns: QAction) -> None:
+        super().__init__()
+        self._bench = bench
+        self.presets: dict[str, QAction] = {}
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        for index, (name, preset) in enumerate(PRESETS.items()):
+            choice = self.presets[name] = action(self, preset.title, partial(self._choose, name))
+            choice.setCheckable(True)
+            choice.setIcon(_thumbnail(name))
+            tile = button(choice, size=_THUMBNAIL)
+            tile.setProperty("role", "tile")
+            tile.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            grid.addWidget(tile, *divmod(index, 4))
+
+        self._source = label(role="note", wrap=True)
+        self._table = holding(row(self._source, _link(pick_columns)))
+        self.recipe = Form(
+            bench, lambda: bench.experiment.recipe, self._generate, without=("preset",)
+        )
+        self.preparation, self.rare = (
+            Form(bench, lambda: bench.experiment.preparation, self._prepare, rare=rare)
+            for rare in (False, True)
+        )
+        self.fold = Fold(bench, self.rare)
+        heading = row(label("DATA", "heading"), STRETCH, _link(open_table))
+        self.setLayout(
+            column(heading, grid, 2, self._table, self.recipe, self.preparation, self.fold)
+        )
+        bench.edited.connect(self._refresh)
+        self._refresh()
+
+    def _choose(self, name: str) -> None:
+        experiment = self._bench.experiment
+        recipe = replace(experiment.recipe or Recipe(), preset=name)
+        self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
+
+    def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
+        self._bench.edit(self._bench.experiment.with_recipe(recipe), action, gesture)
+
+    def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
+        self._bench.edit(replace(self._bench.experiment, preparation=preparation), action, gesture)
+
+    def _refresh(self) -> None:
+        experiment = self._bench.experiment
+        data, recipe, scale = experiment.data, experiment.recipe, experiment.preparation.scale
+        for name, choice in self.presets.items():
+            choice.setChecked(bool(recipe and recipe.preset == name and len(data)))
+        self.recipe.setVisible(recipe is not None)
+        self._table.setVisible(not data.equal_axes)
+        scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
+        self._source.setText(
+            f"{shortened(data.source, 26)}\n" + caption(f"{len(data):,} rows", scaling)
+        )
+
+
+def _link(target: QAction) -> QWidget:
+    made = button(target, with_text=True, size=14)
+    made.setProperty("role", "link")
+    return made
+
+
+def _thumbnail(preset: str) -> QIcon:
+    data = Recipe(preset, count=420 if preset == "checkerboard" else 180, noise=0.06).generate()
+    pixels = (data.X * (1, -1) / np.abs(data.X).max() * 0.47 + 0.5) * _THUMBNAIL
+    image = painting.canvas(_THUMBNAIL, _THUMBNAIL, 3)
+    with QPainter(image) as painter:
+        for index in range(len(data.classes)):
+            painting.smooth(painter).setPen(painting.pen(class_colour(index), 2.2))
+            painter.drawPoints(painting.polygon(pixels[data.y == index]))
+    image.setDevicePixelRatio(1)
+    return QIcon(QPixmap.fromImage(image))

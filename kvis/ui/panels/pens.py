@@ -1,0 +1,59 @@
+"""The drawing tools' buttons."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from kvis.ui.tools import TOOLS
+from kvis.ui.widgets import Slider, action, button, row
+from kvis.ui.workbench import Workbench
+
+
+class PenBar(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self.tools = {
+            name: action(
+                self,
+                tool.title,
+                partial(bench.set_pen, tool=name),
+                tool.key,
+                glyph=tool.icon,
+                help=tool.help,
+            )
+            for name, tool in TOOLS.items()
+        }
+        self.snap = action(self, "Snap to &Grid", self._toggle_snap, "G", glyph="ph.magnet")
+        for choice in (*self.tools.values(), self.snap):
+            choice.setCheckable(True)
+        self._size = Slider("Brush size", 4, 80)
+        self._size.setToolTip("Brush size")
+        self._size.setFixedWidth(56)
+        self._size.setPageStep(6)
+        self._size.setValue(bench.pen.radius)
+        self._size.valueChanged.connect(self._resize)
+        self.sizes = [
+            action(self, text, partial(self._size.triggerAction, step), key)
+            for text, step, key in (
+                ("Larger Brush", Slider.SliderAction.SliderPageStepAdd, "]"),
+                ("Smaller Brush", Slider.SliderAction.SliderPageStepSub, "["),
+            )
+        ]
+        buttons = map(button, self.tools.values())
+        self.setLayout(row(*buttons, 4, button(self.snap), 2, self._size, gap=2))
+        bench.pen_changed.connect(self._refresh)
+        self._refresh()
+
+    def _toggle_snap(self) -> None:
+        self._bench.set_pen(snap=not self._bench.pen.snap)
+
+    def _resize(self, radius: int) -> None:
+        self._bench.set_pen(radius=radius)
+
+    def _refresh(self) -> None:
+        pen = self._bench.pen
+        for name, choice in self.tools.items():
+            choice.setChecked(name == pen.tool)
+        self.snap.setChecked(pen.snap)
+        self._size.setEnabled(TOOLS[pen.tool].is_round)

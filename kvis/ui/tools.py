@@ -1,0 +1,158 @@
+"""The drawing tools. A stroke lasts from press to release, works in pixels, and is one undo step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots.graph import Graph
+from kvis.ui.workbench import Workbench
+
+PICK_RADIUS = 9  # pixels
+_SPRAY_SPACING = 0.4  # of the brush's radius: the travel for each new point
+
+
+def nearest(pixels: Array, at: Array) -> int | None:
+    """The row under the cursor. Of equals, the one drawn last."""
+    distances = np.hypot(*(pixels - at).T)[::-1]
+    if not len(distances) or distances.min() > PICK_RADIUS:
+        return None
+    return len(distances) - 1 - int(distances.argmin())
+
+
+class Stroke:
+    def __init__(self, bench: Workbench, graph: Graph, at: Array, adding: bool) -> None:
+        """`adding` says that Shift is held."""
+        self.bench, self.graph, self.adding = bench, graph, adding
+        self.start = self.last = at
+        self.before = bench.data
+        self.lasso: list[Array] = []
+        self.press()
+
+    def press(self) -> None:
+        self.reach(self.start)
+
+    def drag(self, at: Array) -> None:
+        self.reach(at)
+        self.last = at
+
+    def reach(self, at: Array) -> None:
+        """The cursor has gone from `last` to `at`."""
+
+    def hold(self) -> None:
+        """Called a few times a second while the button is down."""
+
+    def snapped(self, place: Array) -> Array:
+        return self.graph.snapped(place) if self.bench.pen.snap else place
+
+    def swept(self, at: Array) -> Array:
+        """The rows that the brush has passed over."""
+        offsets, path = self.graph.to_pixels(self.bench.data.X) - self.last, at - self.last
+        along = (offsets @ path / (path @ path or 1)).clip(0, 1)
+        return np.flatnonzero(
+            np.hypot(*(offsets - np.outer(along, path)).T) <= self.bench.pen.radius
+        )
+
+
+class Place(Stroke):
+    def reach(self, at: Array) -> None:
+        place = self.snapped(self.graph.to_places(at))
+        self.bench.edit_data(
+            self.before.added(place[None], self.bench.pen.label), "Add Point", self
+        )
+
+
+class Spray(Stroke):
+    def press(self) -> None:
+        self._random = np.random.default_rng(len(self.before))
+        self._owed = 0.0
+        self._spray(np.tile(self.start, (2, 1)))
+
+    def reach(self, at: Array) -> None:
+        self._owed += float(np.hypot(*(at - self.last))) / (_SPRAY_SPACING * self.bench.pen.radius)
+        count, self._owed = divmod(self._owed, 1)
+        self._spray(np.linspace(at, self.last, int(count), endpoint=False))
+
+    def hold(self) -> None:
+        self._spray(self.last[None])
+
+    def _spray(self, centres: Array) -> None:
+        angle, share = self._random.random((2, len(centres), 1))
+        around = np.hstack([np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle)])
+        pixels = centres + around * np.sqrt(share) * self.bench.pen.radius
+        places = self.graph.to_places(pixels[self.graph.holds(pixels)])
+        if self.bench.pen.snap:
+            taken = set(map(tuple, self.bench.data.X.tolist()))
+            free = set(map(tuple, self.graph.snapped(places).tolist())) - taken
+            places = np.array(sorted(free))
+        if len(places):
+            self.bench.edit_data(self.bench.data.added(places, self.bench.pen.label), "Spray", self)
+
+
+class Move(Stroke):
+    """On a point, moves it with the rest of its selection. Elsewhere, draws a lasso."""
+
+    def press(self) -> None:
+        bench = self.bench
+        self._grip = nearest(self.graph.to_pixels(self.before.X), self.start)
+        self._kept = bench.selection if self.adding else bench.selection[:0]
+        if self._grip is None:
+            self.lasso = [self.start]
+            bench.select(self._kept)
+        elif self.before.ids[self._grip] not in bench.selection:
+            bench.select(np.union1d(self._kept, self.before.ids[self._grip]))
+        self._rows = bench.selected_rows
+
+    def reach(self, at: Array) -> None:
+        X = self.before.X
+        if self._grip is None:
+            self.lasso.append(at)
+            caught = _inside(np.array(self.lasso), self.graph.to_pixels(X))
+            self.bench.select(np.union1d(self._kept, self.before.ids[caught]))
+            return
+        shift = self.graph.to_places(at) - self.graph.to_places(self.start)
+        places = X[self._rows] - X[self._grip] + self.snapped(X[self._grip] + shift)
+        self.bench.edit_data(self.before.moved(self._rows, places), "Move", self)
+
+
+class Relabel(Stroke):
+    def reach(self, at: Array) -> None:
+        data, label, rows = self.bench.data, self.bench.pen.label, self.swept(at)
+        if (data.y[rows] != label).any():
+            self.bench.edit_data(data.relabelled(rows, label), "Relabel", self)
+
+
+class Erase(Stroke):
+    def reach(self, at: Array) -> None:
+        if len(rows := self.swept(at)):
+            self.bench.edit_data(self.bench.data.removed(rows), "Erase", self)
+
+
+def _inside(outline: Array, pixels: Array) -> Array:
+    """By the even-odd rule. A long outline is thinned, to keep up with the hand."""
+    outline = outline[:: 1 + len(outline) // 200]
+    (x, y), inside = pixels.T, np.zeros(len(pixels), dtype=bool)
+    for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
+        if y0 != y1:
+            inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    return inside
+
+
+@dataclass(frozen=True)
+class Tool:
+    title: str
+    key: str
+    icon: str
+    help: str
+    stroke: type[Stroke] | None  # None pans
+    is_round: bool = False  # whether it has the pen's radius
+
+
+TOOLS = {
+    "point": Tool("Point", "P", "ph.pencil-simple", "Click to add one point.", Place),
+    "brush": Tool("Spray", "B", "mdi6.spray", "Drag to spray points.", Spray, True),
+    "move": Tool("Move", "M", "mdi6.lasso", "Drag a point, or lasso several first.", Move),
+    "relabel": Tool("Relabel", "L", "ph.tag", "Drag to give points this class.", Relabel, True),
+    "erase": Tool("Erase", "E", "ph.eraser", "Drag to remove points.", Erase, True),
+    "pan": Tool("Pan", "H", "ph.hand", "Drag to move the view. The wheel zooms.", None),
+}

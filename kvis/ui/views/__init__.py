@@ -1,0 +1,1 @@
+"""Widgets that show pictures, and the panes that hold them."""

@@ -1,0 +1,183 @@
+"""What every view has, and what every view of a picture does."""
+
+from time import perf_counter
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QSinglePointEvent
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.arrays import Array
+from kvis.export.shot import Shot
+from kvis.plots import Plot
+from kvis.plots.marks import LegendEntry, Picture
+from kvis.ui.look import faded
+from kvis.ui.tools import nearest
+from kvis.ui.views import painting
+from kvis.ui.workbench import Workbench
+
+Shown = TypeVar("Shown", bound=Picture)
+_MOST_RINGS = 1500
+
+
+class View(QWidget):
+    changed = Signal()  # its caption or legend may have
+    wanted = Signal()  # it asks for a pane
+
+    def __init__(self, bench: Workbench, name: str, title: str) -> None:
+        super().__init__()
+        self.bench, self.name, self.title = bench, name, title
+        self.buttons: list[QAction] = []  # for its pane's header
+        self.footer: QWidget | None = None  # controls to go under it
+        self.setAccessibleName(title)
+        self.setMinimumSize(160, 70)
+
+    @property
+    def caption(self) -> str:
+        return ""
+
+    @property
+    def legend(self) -> tuple[LegendEntry, ...]:
+        return ()
+
+    def fit(self) -> None:
+        """Show everything again, if the view can be moved."""
+
+    def zoom(self, factor: float) -> None:
+        """Come closer, if the view can."""
+
+
+class PictureView(View, Generic[Shown]):
+    """The picture is drawn into a layer, so that hovering repaints only what lies over it."""
+
+    # After drawing new results, a view rests for this many times as long as that took.
+    rest: ClassVar[float] = 1.0
+
+    def __init__(self, bench: Workbench, plot: Plot) -> None:
+        super().__init__(bench, plot.name, plot.title)
+        self.picture: Shown | None = None
+        self.stale = False  # the model has failed since this picture
+        self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
+        self.pixels: Array = np.empty((0, 2))
+        self._layer: QImage | None = None
+        self._layer_size = self.size()
+        self._rested_at = 0.0
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.redraw)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        bench.published.connect(self._follow_snapshot)
+        bench.theme_changed.connect(self.redraw)
+        bench.pointed.connect(self.update)
+
+    @property
+    def caption(self) -> str:
+        return self.picture.caption if self.picture else ""
+
+    @property
+    def legend(self) -> tuple[LegendEntry, ...]:
+        return self.picture.legend if self.picture else ()
+
+    @property
+    def area(self) -> tuple[float, float]:
+        return self.width(), self.height()
+
+    @property
+    def up_to_date(self) -> bool:
+        return not self._timer.isActive() and (self._layer is not None or not self.isVisible())
+
+    def shot(self, size: tuple[int, int]) -> Shot:
+        assert self.picture
+        return Shot(self.title, self.picture, size)
+
+    def take(self, picture: Shown) -> None:
+        self.picture = picture
+
+    def draw(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def draw_over(self, painter: QPainter) -> None:
+        """What follows the mouse."""
+
+    def redraw(self) -> None:
+        self._timer.stop()
+        self._layer = None
+        self.update()
+
+    def redraw_soon(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start(max(0, round(1000 * (self._rested_at - perf_counter()))))
+
+    def point_at(self, at: Array) -> int | None:
+        row = nearest(self.pixels, at)
+        return None if row is None else int(self.ids[row])
+
+    def _follow_snapshot(self) -> None:
+        snapshot = self.bench.snapshot
+        picture = snapshot.pictures.get(self.name)
+        self.stale = picture is None and bool(snapshot.trouble)
+        if picture:
+            self.take(picture)  # type: ignore[arg-type]
+            self.changed.emit()
+        if self.isVisible():
+            self.redraw_soon()
+        else:
+            self._layer = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, ratio = self.bench.theme, self.devicePixelRatioF()
+        layer = self._layer
+        if layer is None or (self._layer_size, layer.devicePixelRatio()) != (self.size(), ratio):
+            started = perf_counter()
+            layer = self._layer = painting.canvas(*self.area, ratio, theme.paper)
+            self._layer_size = self.size()
+            with QPainter(layer) as painter:
+                self.draw(painting.smooth(painter))
+            self._rested_at = perf_counter() + self.rest * (perf_counter() - started)
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, layer)
+            painting.smooth(painter)
+            self._draw_rings(painter)
+            if self.picture and self.picture.hint and not self.stale:
+                self.draw_hint(painter, self.picture.hint)
+            self.draw_over(painter)
+
+    def draw_hint(self, painter: QPainter, hint: str) -> None:
+        centre = Qt.AlignmentFlag.AlignCenter
+        painting.draw_note(painter, hint, QRectF(self.rect()), centre, self.bench.theme)
+
+    def dim_if_stale(self, painter: QPainter) -> None:
+        if self.stale:
+            painter.fillRect(self.rect(), faded(self.bench.theme.paper, 0.65))
+
+    def _draw_rings(self, painter: QPainter) -> None:
+        accent = self.bench.theme.accent
+        selected = self.pixels[np.isin(self.ids, self.bench.selection)]
+        painter.setBrush(faded(accent, 0.18))
+        painter.setPen(painting.pen(accent, 1.0 if len(selected) > 100 else 1.6))
+        for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
+            painter.drawEllipse(QPointF(x, y), 7, 7)
+        painter.setPen(painting.pen(accent, 2.4))
+        for x, y in self.pixels[self.ids == self.bench.hovered].tolist():
+            painter.drawEllipse(QPointF(x, y), 10, 10)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.bench.hover(None)
+
+
+def position(event: QSinglePointEvent) -> Array:
+    return np.array([event.position().x(), event.position().y()])
+
+
+def arrow(key: int) -> Array | None:
+    """An arrow key as a step to the right and downwards."""
+    keys = Qt.Key
+    steps = {
+        keys.Key_Left: (-1, 0),
+        keys.Key_Right: (1, 0),
+        keys.Key_Up: (0, -1),
+        keys.Key_Down: (0, 1),
+    }
+    return next((np.array(step) for known, step in steps.items() if known == key), None)

@@ -1,0 +1,63 @@
+"""The key under a view, and a class's marker as an icon."""
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QIcon, QPainter, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.palette import Theme
+from kvis.plots import legend
+from kvis.plots.markers import class_style, legend_parts
+from kvis.plots.marks import LegendEntry
+from kvis.ui.views import painting
+from kvis.ui.workbench import Workbench
+
+
+@lru_cache(maxsize=128)
+def class_icon(label: int, theme: Theme, hollow: bool = False) -> QIcon:
+    return QIcon(QPixmap.fromImage(painting.sprite(class_style(label, hollow), 8, theme, 3)))
+
+
+class Legend(QWidget):
+    """While the classes stay, it never shrinks: the plane above must not move under the brush."""
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self.entries: tuple[LegendEntry, ...] = ()
+        self._font = painting.font(legend.TEXT_SIZE)
+        self._classes = 0
+        self.setFixedHeight(0)
+        bench.theme_changed.connect(self.update)
+
+    def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
+        if entries != self.entries:
+            classes = sum(entry.symbol == "class" for entry in entries)
+            self.entries, self._classes, same = entries, classes, classes == self._classes
+            self._fit(self.height() if same and classes else 0)
+            self.update()
+
+    def _spots(self) -> list[tuple[float, int]]:
+        return legend.flow(self.entries, self.width(), QFontMetricsF(self._font).horizontalAdvance)
+
+    def _fit(self, least: int) -> None:
+        spots = self._spots()
+        self.setFixedHeight(max(least, (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self._fit(0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = self._bench.theme
+        with QPainter(self) as painter:
+            painting.smooth(painter).setFont(self._font)
+            for entry, (left, row) in zip(self.entries, self._spots(), strict=True):
+                top = row * legend.ROW_HEIGHT
+                middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])
+                painting.draw_parts(painter, legend_parts(entry), middle, theme)
+                painter.setPen(QColor(theme.muted))
+                box = QRectF(left + legend.SYMBOL_WIDTH, top, 1000, legend.ROW_HEIGHT)
+                painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, entry.text)

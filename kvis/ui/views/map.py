@@ -1,0 +1,240 @@
+"""The input plane, where points are drawn."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.plots import Plot
+from kvis.plots.extent import Extent
+from kvis.plots.graph import Graph
+from kvis.plots.input_space import points_now, probe
+from kvis.plots.markers import styles
+from kvis.plots.marks import Field, Map
+from kvis.ui.look import faded
+from kvis.ui.tools import TOOLS, Stroke
+from kvis.ui.views import painting
+from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+_HOLD_INTERVAL = 90  # milliseconds
+
+
+class MapView(PictureView[Map]):
+    """Points are drawn from the document, so they never wait for the model."""
+
+    rest = 0.3
+
+    def __init__(self, bench: Workbench, plot: Plot) -> None:
+        super().__init__(bench, plot)
+        self._wanted = Extent(0, 1, 0, 1)
+        self._origin = bench.data.origin  # of the picture
+        self._stroke: Stroke | None = None
+        self._drawing = self._panning = False
+        self._cursor: Array | None = None
+        self._holding = QTimer(self, interval=_HOLD_INTERVAL)
+        self._holding.timeout.connect(self._hold)
+        self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
+        bench.edited.connect(self._follow_edit)
+        bench.refit_wanted.connect(self.fit)
+        bench.pen_changed.connect(self._follow_pen)
+        self._follow_pen()
+        self.fit()
+
+    @property
+    def graph(self) -> Graph:
+        return Graph.of_map(self.area, self._wanted, self.bench.data.equal_axes)
+
+    def fit(self) -> None:
+        data = self.bench.data
+        self._show(Extent.around(data.X, 0.1, equal_axes=data.equal_axes))
+
+    def zoom(self, factor: float, about: Array | None = None) -> None:
+        graph = self.graph
+        self._show(graph.extent.zoomed(factor, None if about is None else graph.to_places(about)))
+
+    def _pan(self, pixels: Array) -> None:
+        graph = self.graph
+        self._show(graph.extent.shifted(graph.to_places(np.zeros(2)) - graph.to_places(pixels)))
+
+    def _show(self, extent: Extent) -> None:
+        self._wanted = extent
+        self.bench.look(extent=self.graph.extent)
+        if self._stroke:
+            self._stroke.graph = self.graph
+        self.redraw()
+
+    def take(self, picture: Map) -> None:
+        self.picture, self._origin = picture, self.bench.snapshot.experiment.data.origin
+
+    def _follow_edit(self) -> None:
+        if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
+            self._end_stroke()
+        self.redraw_soon()
+
+    @contextmanager
+    def _own_edit(self) -> Iterator[None]:
+        self._drawing = True
+        try:
+            with self.bench.warning():
+                yield
+        finally:
+            self._drawing = False
+
+    def _follow_pen(self) -> None:
+        shapes = Qt.CursorShape
+        special = {"pan": shapes.OpenHandCursor, "move": shapes.ArrowCursor}
+        self.setCursor(special.get(self.bench.pen.tool, shapes.CrossCursor))
+        self.update()
+
+    def draw(self, painter: QPainter) -> None:
+        graph, theme, experiment = self.graph, self.bench.theme, self.bench.experiment
+        picture = self.picture if self._origin == experiment.data.origin else None
+        grid, labels = graph.axes(*experiment.data.features)
+        painting.draw_labels(painter, labels, theme)
+        painter.setPen(painting.pen(theme.rule, 1))
+        painter.drawRect(_frame(graph))
+        painter.setClipRect(_frame(graph))
+        if picture and picture.field:
+            _draw_field(painter, graph, picture.field, self.bench)
+        painting.draw_lines(
+            painter, [grid, *graph.in_pixels(picture.lines if picture else ())], theme
+        )
+        self.dim_if_stale(painter)
+
+        known = picture.points if picture and not self.stale else None
+        points = points_now(experiment.data, experiment.held_out, known)
+        pixels = graph.to_pixels(points.places)
+        seen = graph.holds(pixels, slack=4)
+        self.ids, self.pixels = points.ids[seen], pixels[seen]
+        painting.draw_markers(painter, self.pixels, styles(points)[seen], points.radius, theme)
+
+    def draw_hint(self, painter: QPainter, hint: str) -> None:
+        place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
+        painting.draw_note(painter, hint, _frame(self.graph), place, self.bench.theme)
+
+    def draw_over(self, painter: QPainter) -> None:
+        graph, theme, pen = self.graph, self.bench.theme, self.bench.pen
+        painter.setClipRect(_frame(graph))
+        if self._stroke and self._stroke.lasso:
+            painter.setPen(painting.pen(theme.accent, 1.2))
+            painter.setBrush(faded(theme.accent, 0.1))
+            painter.drawPolygon(painting.polygon(np.array(self._stroke.lasso)))
+        if self._cursor is None or not graph.holds(self._cursor):
+            return
+        if TOOLS[pen.tool].is_round and not self._panning:
+            colour = theme.colour("ink" if pen.tool == "erase" else pen.label)
+            painter.setPen(painting.pen(colour, 1.4))
+            painter.setBrush(faded(colour, 0.12))
+            painter.drawEllipse(QPointF(*self._cursor), pen.radius, pen.radius)
+        painter.setFont(painting.font(12))
+        corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
+        painting.draw_note(painter, self.readout, _frame(graph), corner, theme)
+
+    @property
+    def readout(self) -> str:
+        """The place under the cursor, or the point there, and what the model says of it."""
+        if self._cursor is None:
+            return ""
+        bench, graph = self.bench, self.graph
+        place = graph.to_places(self._cursor)
+        if bench.hovered is not None and len(rows := bench.data.rows_of(np.array(bench.hovered))):
+            place = bench.data.X[rows[0]]
+        elif bench.pen.snap:
+            place = graph.snapped(place)
+        where, snapshot = graph.describe(place), bench.snapshot
+        if snapshot.fitted is None or snapshot.experiment.data.origin != bench.data.origin:
+            return where
+        try:
+            return f"{where}   {probe(snapshot.fitted, snapshot.experiment.data.classes, place)}"
+        except KvisError:  # an overflow, which the banner reports
+            return where
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._cursor = at = position(event)
+        stroke = TOOLS[self.bench.pen.tool].stroke
+        if self._stroke or self._panning or not self.graph.holds(at):
+            return
+        if event.button() != Qt.MouseButton.LeftButton or stroke is None:
+            self._panning = True
+            return
+        adding = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        self.bench.hover(None)
+        with self._own_edit():
+            self._stroke = stroke(self.bench, self.graph, at, adding)
+        self._holding.start()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        at = position(event)
+        if self._panning and self._cursor is not None:
+            self._pan(at - self._cursor)
+        elif self._stroke:
+            self._holding.start()
+            with self._own_edit():
+                self._stroke.drag(at)
+        else:
+            self.bench.hover(self.point_at(at))
+        self._cursor = at
+        self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if not event.buttons():
+            self._end_stroke()
+
+    def _end_stroke(self) -> None:
+        self._stroke, self._panning = None, False
+        self._holding.stop()
+        self.update()
+
+    def _hold(self) -> None:
+        if self._stroke:
+            with self._own_edit():
+                self._stroke.hold()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom(1.0015 ** event.angleDelta().y(), position(event))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Arrows nudge the selection, or else pan."""
+        step, bench = arrow(event.key()), self.bench
+        if step is None:
+            super().keyPressEvent(event)
+        elif len(rows := bench.selected_rows):
+            graph = self.graph
+            size = (
+                graph.steps
+                if bench.pen.snap
+                else 2 * graph.extent.size / (graph.width, graph.height)
+            )
+            with bench.warning():
+                moved = bench.data.moved(rows, bench.data.X[rows] + step * (1, -1) * size)
+                bench.edit_data(moved, "Move", bench.selection)
+        else:
+            self._pan(-30 * step)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        if not self._panning:
+            self._cursor = None
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show(self._wanted)
+
+
+def _frame(graph: Graph) -> QRectF:
+    return QRectF(graph.left, graph.top, graph.width, graph.height)
+
+
+def _draw_field(painter: QPainter, graph: Graph, field: Field, bench: Workbench) -> None:
+    image, extent = painting.field_image(field, bench.theme), field.extent
+    corners = graph.to_pixels(np.array([(extent.left, extent.top), (extent.right, extent.bottom)]))
+    # The field's values lie on the nodes of its grid, which are the centres of the image's pixels.
+    half_cell = (corners[1] - corners[0]) / (image.width() - 1, image.height() - 1) / 2
+    target = QRectF(QPointF(*(corners[0] - half_cell)), QPointF(*(corners[1] + half_cell)))
+    painter.drawImage(target, image)

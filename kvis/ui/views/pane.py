@@ -1,0 +1,70 @@
+"""A card that holds one view, under its title and caption."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
+
+from kvis.ui.look import set_glyph
+from kvis.ui.views.base import View
+from kvis.ui.views.legend import Legend
+from kvis.ui.widgets import action, button, column, empty, holding, label, row, tip
+from kvis.ui.workbench import Workbench
+
+
+class Pane(QFrame):
+    picked = Signal(object, object)  # this pane, and a view for it
+    toggled = Signal(object)  # this pane is to be maximised, or restored
+
+    def __init__(self, bench: Workbench, views: list[View], view: View) -> None:
+        super().__init__()
+        self._bench, self.view = bench, view
+        self.setProperty("role", "card")
+        self.picker = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.picker.setProperty("role", "title")
+        self.picker.setToolTip("Choose this pane's view")
+        menu = QMenu(self.picker)
+        for option in views:
+            menu.addAction(option.title, lambda option=option: self.picked.emit(self, option))
+        self.picker.setMenu(menu)
+        self.caption = label(role="note", wrap=True)
+        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        self._maximise = action(self, "Maximise or restore", lambda: self.toggled.emit(self))
+        self.show_maximised(False)
+        self._buttons = row(gap=0)
+        top = row(self.picker, self.caption, self._buttons, button(self._maximise, size=16), gap=2)
+        top.setStretch(1, 1)
+        header = holding(top)
+        header.setFixedHeight(30)
+        self.legend = Legend(bench)
+        self._column = column(header, self.legend, gap=0, margin=4)
+        self.setLayout(self._column)
+        self.hold(view)
+
+    def hold(self, view: View) -> None:
+        self.view = view
+        self.picker.setText(view.title)
+        for added in view.buttons:
+            self._buttons.addWidget(button(added, size=16))
+        for place, part in enumerate(filter(None, (view, view.footer)), 1):
+            self._column.insertWidget(place, part, int(part is view))
+            part.show()
+        view.changed.connect(self._follow_view)
+        self._follow_view()
+
+    def release(self) -> View:
+        self.view.changed.disconnect(self._follow_view)
+        empty(self._buttons)
+        for part in filter(None, (self.view, self.view.footer)):
+            self._column.removeWidget(part)
+            part.hide()
+        return self.view
+
+    def show_maximised(self, maximised: bool) -> None:
+        glyph = "ph.arrows-in-simple" if maximised else "ph.arrows-out-simple"
+        set_glyph(self._maximise, glyph, self._bench.theme)
+
+    def _follow_view(self) -> None:
+        if self.view.caption != self.caption.text():
+            self.caption.setText(self.view.caption)
+            self.caption.setToolTip(tip(self.view.caption))
+        self.legend.show_entries(self.view.legend)

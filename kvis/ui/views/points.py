@@ -1,0 +1,207 @@
+"""The points as an editable table."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QAbstractTableModel,
+    QEvent,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
+
+from kvis.core.kinds import Number
+from kvis.core.settings import parse
+from kvis.data.dataset import LARGEST_VALUE
+from kvis.plots.text import shortened
+from kvis.ui.views.base import View
+from kvis.ui.views.legend import class_icon
+from kvis.ui.widgets import action, column
+from kvis.ui.workbench import Workbench
+
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
+_TOP = QModelIndex()
+
+
+class PointsModel(QAbstractTableModel):
+    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._bench, self._data = bench, bench.data
+        bench.edited.connect(self._follow_edit)
+
+    def _follow_edit(self) -> None:
+        data = self._bench.data
+        if (len(data), data.features) == (len(self._data), self._data.features):
+            self._data = data
+            self.dataChanged.emit(self.index(0, 0), self.index(len(data) - 1, len(data.features)))
+        else:
+            self.beginResetModel()
+            self._data = data
+            self.endResetModel()
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self._data)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self._data.features) + 1
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsEditable
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
+            return shortened((*self._data.features, "class")[section])
+        return super().headerData(section, orientation, role)
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        data, row, bench = self._data, index.row(), self._bench
+        if role == _Role.BackgroundRole:
+            return QColor(bench.theme.rule) if data.ids[row] == bench.hovered else None
+        if index.column() < len(data.features):
+            value = float(data.X[row, index.column()])
+            shown: dict[int, Any] = {_Role.DisplayRole: f"{value:.6g}", _Role.EditRole: repr(value)}
+            return shown.get(role)
+        label = int(data.y[row])
+        if role == _Role.DecorationRole:
+            return class_icon(label, bench.theme, bool(bench.experiment.held_out[row]))
+        return shortened(data.classes[label]) if role == _Role.DisplayRole else None
+
+    def setData(self, index: Index, value: Any, role: int = 0) -> bool:
+        data, row, place = self._data, index.row(), index.column()
+        with self._bench.warning():
+            if place < len(data.features):
+                moved = data.X[row].copy()
+                moved[place] = parse(data.features[place], _COORDINATE, value)
+                if (moved != data.X[row]).any():
+                    self._bench.edit_data(data.moved(np.array([row]), moved), "Move")
+            elif value != data.y[row]:
+                self._bench.edit_data(data.relabelled(np.array([row]), value), "Relabel")
+        return True
+
+
+class _ClassPicker(QStyledItemDelegate):
+    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._bench = bench
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        data = self._bench.data
+        if index.column() < len(data.features):
+            return super().createEditor(parent, option, index)
+        picker = QComboBox(parent)
+        for label, name in enumerate(data.classes):
+            picker.addItem(class_icon(label, self._bench.theme), shortened(name))
+        picker.activated.connect(lambda: self.commitData.emit(picker))
+        return picker
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        if isinstance(editor, QComboBox):
+            editor.setCurrentIndex(int(self._bench.data.y[index.row()]))
+        else:
+            super().setEditorData(editor, index)
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        if isinstance(editor, QComboBox):
+            model.setData(index, editor.currentIndex())
+        else:
+            super().setModelData(editor, model, index)
+
+
+class _Table(QTableView):
+    def event(self, event: QEvent) -> bool:
+        """Typing a number starts an edit, although digits are the classes' keys elsewhere."""
+        if event.type() == QEvent.Type.ShortcutOverride:
+            assert isinstance(event, QKeyEvent)
+            if event.text() and event.text() in "0123456789.-":
+                event.accept()
+                return True
+        return super().event(event)
+
+
+class PointsView(View):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench, "points", "Table of points")
+        table = self.table = _Table()
+        self._model = PointsModel(bench, self)
+        self._following = False
+        table.setModel(self._model)
+        table.setItemDelegate(_ClassPicker(bench, self))
+        table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setHighlightSections(False)
+        table.verticalHeader().setHighlightSections(False)
+        table.verticalHeader().setDefaultSectionSize(24)
+        table.setMouseTracking(True)
+        table.entered.connect(self._hover)
+        table.selectionModel().selectionChanged.connect(self._select)
+        self.setLayout(column(table))
+        self.setFocusProxy(table)
+        self.add_action = action(self, "&Type a Point", self._add, "N", glyph="ph.plus")
+        self.buttons = [self.add_action]
+        bench.pointed.connect(self._follow_selection)
+        bench.edited.connect(self._follow_edit)
+
+    @property
+    def caption(self) -> str:
+        return f"{len(self.bench.data):,} points · double-click a cell to edit it"
+
+    def _add(self) -> None:
+        self.wanted.emit()
+        data = self.bench.data
+        place = data.X[-1:] if len(data) else np.zeros((1, len(data.features)))
+        self.bench.edit_data(data.added(place, self.bench.pen.label), "Add Point")
+        index = self._model.index(len(data), 0)
+        self.table.setCurrentIndex(index)
+        self.table.edit(index)
+
+    def _hover(self, index: QModelIndex) -> None:
+        self.bench.hover(int(self.bench.data.ids[index.row()]))
+
+    def _table_rows(self) -> list[int]:
+        spans = self.table.selectionModel().selection()
+        return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+
+    def _select(self) -> None:
+        if not self._following:
+            self.bench.select(self.bench.data.ids[self._table_rows()])
+
+    def _follow_edit(self) -> None:
+        self.changed.emit()
+        self._follow_selection()
+
+    def _follow_selection(self) -> None:
+        if not self.isVisible():
+            return
+        self.table.viewport().update()
+        rows = self.bench.selected_rows
+        if rows.tolist() == self._table_rows():
+            return
+        spans, index = QItemSelection(), self._model.index
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
+            spans.select(index(int(run[0]), 0), index(int(run[-1]), self._model.columnCount() - 1))
+        self._following = True
+        self.table.selectionModel().select(spans, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self._following = False
+        if len(rows):
+            self.table.scrollTo(index(int(rows[0]), 0))
+
+    def showEvent(self, event: QEvent) -> None:
+        self._follow_selection()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.bench.hover(None)

@@ -1,0 +1,166 @@
+"""A stage as an image, by OpenGL.
+
+Drawing offscreen keeps the window an ordinary one: it can lose OpenGL, or move a view between
+panes, without turning black. Places are projected by the lens that exports use, and painted in
+their order, so the shader only fills triangles. Only the solid surface needs the depth buffer.
+"""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QImage, QOffscreenSurface, QOpenGLContext, QPainter
+from PySide6.QtOpenGL import (
+    QOpenGLBuffer,
+    QOpenGLFramebufferObject,
+    QOpenGLFramebufferObjectFormat,
+    QOpenGLShader,
+    QOpenGLShaderProgram,
+    QOpenGLTexture,
+)
+from shiboken6 import VoidPtr
+
+from kvis.core.arrays import Array
+from kvis.core.palette import Theme, rgb
+from kvis.plots.camera import Lens
+from kvis.plots.markers import styles
+from kvis.plots.staging import MARKER_SCALE, Stage, Strokes
+from kvis.ui.views import painting, quads
+
+_TRIANGLES, _UNSIGNED_INT, _FLOAT = 0x0004, 0x1405, 0x1406
+_BLEND, _DEPTH_TEST, _ONE, _ONE_MINUS_SOURCE_ALPHA = 0x0BE2, 0x0B71, 1, 0x0303
+_COLOUR_AND_DEPTH = 0x4100
+
+_VERTEX_SHADER = """
+attribute vec3 place; attribute vec4 colour; attribute vec4 extra;
+uniform vec2 size;
+varying vec4 v_colour; varying vec4 v_extra;
+void main() {
+    gl_Position = vec4(2.0 * place.x / size.x - 1.0, 1.0 - 2.0 * place.y / size.y, place.z, 1.0);
+    v_colour = vec4(colour.rgb * colour.a, colour.a);
+    v_extra = extra;
+}"""
+_FRAGMENT_SHADER = """
+uniform sampler2D atlas;
+varying mediump vec4 v_colour; varying mediump vec4 v_extra;
+void main() {
+    mediump float cover = clamp(v_extra.w - abs(v_extra.z), 0.0, 1.0);
+    gl_FragColor = v_colour * texture2D(atlas, v_extra.xy) * cover;
+}"""
+
+
+class Renderer:
+    def __init__(self) -> None:
+        self._context, self._surface = QOpenGLContext(), QOffscreenSurface()
+        self._surface.create()
+        self._targets: dict[tuple[int, int, int], QOpenGLFramebufferObject] = {}
+        self._texture: QOpenGLTexture | None = None
+        self.works = (
+            self._context.create() and self._context.makeCurrent(self._surface) and self._prepare()
+        )
+
+    def _prepare(self) -> bool:
+        program = self._program = QOpenGLShaderProgram()
+        program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Vertex, _VERTEX_SHADER)
+        program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Fragment, _FRAGMENT_SHADER)
+        self._vertices = QOpenGLBuffer(QOpenGLBuffer.Type.VertexBuffer)
+        self._indices = QOpenGLBuffer(QOpenGLBuffer.Type.IndexBuffer)
+        return program.link() and self._vertices.create() and self._indices.create()
+
+    def close(self) -> None:
+        if self.works:
+            self.works = False
+            self._context.makeCurrent(self._surface)
+            self._targets.clear()
+            if self._texture:
+                self._texture.destroy()
+            self._context.doneCurrent()
+
+    def render(
+        self, stage: Stage, frame: Strokes, lens: Lens, theme: Theme, ratio: float, fine: bool
+    ) -> QImage:
+        """A `fine` picture smooths the surface's outline too, which software does slowly."""
+        self._context.makeCurrent(self._surface)
+        width, height = (math.ceil(side * ratio) for side in lens.size)
+        target = self._target(width, height, samples=4 if fine and stage.surface else 0)
+        self._begin(target, theme)
+        gl, looks = self._context.functions(), styles(stage.points)
+        radius = stage.points.radius * MARKER_SCALE
+        cells, atlas = self._load_atlas(looks, radius, theme, ratio)
+        screen = quads.Screen(lens, ratio)
+
+        gl.glDisable(_DEPTH_TEST)
+        if stage.floor and lens.eye[2] > -stage.half[2]:
+            self._draw(*screen.mesh(stage.floor))
+        self._draw_quads(np.vstack([screen.strokes(frame), screen.strokes(stage.shadows)]))
+        if stage.surface:
+            gl.glEnable(_DEPTH_TEST)
+            self._draw(*screen.mesh(stage.surface))
+        gl.glDepthMask(False)
+        self._draw_quads(screen.in_order(stage, cells, painting.sprite_side(radius, ratio), atlas))
+        image = target.toImage()
+        image.setDevicePixelRatio(ratio)
+        return image
+
+    def _target(self, width: int, height: int, samples: int) -> QOpenGLFramebufferObject:
+        key = width, height, samples
+        if key not in self._targets:
+            if len(self._targets) >= 4:
+                self._targets.clear()
+            form = QOpenGLFramebufferObjectFormat()
+            form.setAttachment(QOpenGLFramebufferObject.Attachment.CombinedDepthStencil)
+            form.setSamples(samples)
+            self._targets[key] = QOpenGLFramebufferObject(QSize(width, height), form)
+        return self._targets[key]
+
+    def _begin(self, target: QOpenGLFramebufferObject, theme: Theme) -> None:
+        gl, program = self._context.functions(), self._program
+        target.bind()
+        gl.glViewport(0, 0, target.width(), target.height())
+        gl.glDepthMask(True)
+        gl.glClearColor(*rgb(theme.paper), 1)
+        gl.glClear(_COLOUR_AND_DEPTH)
+        gl.glEnable(_BLEND)
+        gl.glBlendFunc(_ONE, _ONE_MINUS_SOURCE_ALPHA)
+        program.bind()
+        gl.glUniform2f(program.uniformLocation("size"), target.width(), target.height())
+        self._vertices.bind()
+        self._indices.bind()
+        for name, first, count in (("place", 0, 3), ("colour", 3, 4), ("extra", 7, 4)):
+            location = program.attributeLocation(name)
+            program.enableAttributeArray(location)
+            program.setAttributeBuffer(location, _FLOAT, 4 * first, count, 4 * quads.FLOATS)
+
+    def _load_atlas(
+        self, looks: Array, radius: float, theme: Theme, ratio: float
+    ) -> tuple[Array, int]:
+        """The corner of each point's sprite, and the atlas's side. Its first cell is white."""
+        kinds, kind_of = np.unique(looks, return_inverse=True)
+        side, across = painting.sprite_side(radius, ratio), math.isqrt(len(kinds)) + 1
+        corners = np.column_stack(np.divmod(np.arange(len(kinds)) + 1, across)) * side
+        atlas = painting.canvas(across * side, across * side, 1)
+        with QPainter(atlas) as painter:
+            painter.fillRect(0, 0, side, side, "white")
+            for style, (x, y) in zip(kinds.tolist(), corners.tolist(), strict=True):
+                painter.drawImage(x, y, painting.sprite(style, radius, theme, ratio))
+        atlas.reinterpretAsFormat(QImage.Format.Format_ARGB32)  # so that it stays premultiplied
+        if self._texture:
+            self._texture.destroy()
+        self._texture = QOpenGLTexture(atlas, QOpenGLTexture.MipMapGeneration.DontGenerateMipMaps)
+        self._texture.setMinMagFilters(QOpenGLTexture.Filter.Nearest, QOpenGLTexture.Filter.Nearest)
+        self._texture.setWrapMode(QOpenGLTexture.WrapMode.ClampToEdge)
+        self._texture.bind()
+        return corners[kind_of], across * side
+
+    def _draw_quads(self, corners: Array) -> None:
+        self._draw(corners, np.arange(0, 4 * len(corners), 4)[:, None] + quads.TRIANGLES)
+
+    def _draw(self, vertices: Array, indices: Array) -> None:
+        for buffer, values in (
+            (self._vertices, vertices.astype(np.float32, copy=False)),
+            (self._indices, indices.astype(np.uint32, copy=False)),
+        ):
+            buffer.allocate(values.tobytes(), values.nbytes)
+        self._context.functions().glDrawElements(
+            _TRIANGLES, indices.size, _UNSIGNED_INT, VoidPtr(0)
+        )

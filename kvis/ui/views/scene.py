@@ -1,0 +1,144 @@
+"""A view into space, with a camera to turn."""
+
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+
+from kvis.core.arrays import Array
+from kvis.export.shot import Shot
+from kvis.plots import Plot
+from kvis.plots.camera import Camera
+from kvis.plots.frame import frame
+from kvis.plots.marks import LegendEntry, Scene
+from kvis.plots.staging import stage
+from kvis.ui.views import painting
+from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.views.renderer import Renderer
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+NO_OPENGL = (
+    "This view needs OpenGL 2, which was not found. Install your graphics driver or Mesa "
+    "(on Debian, libgl1-mesa-dri). The view can still be exported."
+)
+_EASING = 0.08  # seconds in which the axes cover most of the way to a new range
+_CALM = 180  # milliseconds without a change before the fine picture is drawn
+_ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
+
+
+class SceneView(PictureView[Scene]):
+    rest = 2.5
+
+    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
+        super().__init__(bench, plot)
+        self._renderer = renderer
+        self.camera = self._home = plot.camera
+        self.lifted = 1.0
+        self._bounds: Array | None = None  # on their way to the picture's
+        self._drawn_at = 0.0
+        self._pressed = self._last = np.zeros(2)
+        self._fine = False
+        self._calm = QTimer(self, singleShot=True, interval=_CALM)
+        self._calm.timeout.connect(self._refine)
+        self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+
+    @property
+    def legend(self) -> tuple[LegendEntry, ...]:
+        return super().legend if self.width() > _ROOM_FOR_LEGEND else ()
+
+    @property
+    def up_to_date(self) -> bool:
+        return super().up_to_date and not self._calm.isActive()
+
+    def shot(self, size: tuple[int, int]) -> Shot:
+        return replace(super().shot(size), camera=self.camera, lifted=self.lifted)
+
+    def fit(self) -> None:
+        self.set_camera(self._home)
+
+    def zoom(self, factor: float) -> None:
+        self.set_camera(self.camera.zoomed(factor))
+
+    def set_camera(self, camera: Camera) -> None:
+        self.camera = camera
+        self.redraw()
+
+    def take(self, picture: Scene) -> None:
+        if self.picture is None or self.picture.axes != picture.axes:
+            self._bounds = None
+        self.picture = picture
+
+    def draw(self, painter: QPainter) -> None:
+        theme = self.bench.theme
+        if not self._renderer.works:
+            self.draw_hint(painter, NO_OPENGL)
+        elif self.picture:
+            staged = stage(self.picture, theme, self.lifted, self._eased(self.picture.bounds))
+            lens = self.camera.lens(staged.half, self.area)
+            strokes, labels = frame(staged, lens, theme)
+            ratio = self.devicePixelRatioF()
+            image = self._renderer.render(staged, strokes, lens, theme, ratio, self._fine)
+            painter.drawImage(0, 0, image)
+            painting.draw_labels(painter, labels, theme)
+            self.ids, self.pixels = staged.points.ids, lens.project(staged.points.places)[:, :2]
+            self.dim_if_stale(painter)
+            if staged.surface and not self._fine:
+                self._calm.start()
+            self._fine = False
+
+    def draw_hint(self, painter: QPainter, hint: str) -> None:
+        if self._renderer.works or hint == NO_OPENGL:
+            super().draw_hint(painter, hint)
+
+    def _refine(self) -> None:
+        self._fine = super().up_to_date
+        if self._fine:
+            self.redraw()
+
+    def _eased(self, target: Array) -> Array:
+        """Axes glide to a new range, unless it is so far off that the picture would be lost."""
+        elapsed, self._drawn_at = min(perf_counter() - self._drawn_at, 0.06), perf_counter()
+        bounds = target if self._bounds is None else self._bounds
+        sizes = np.minimum(np.ptp(target, axis=1), np.ptp(bounds, axis=1))
+        if 0.004 < (np.abs(bounds - target).max(axis=1) / sizes).max() < 0.6:
+            self._bounds = target + (bounds - target) * np.exp(-elapsed / _EASING)
+            self.redraw_soon()
+        else:
+            self._bounds = target
+        return self._bounds
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = self._last = position(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        at = position(event)
+        (right, down), self._last = at - self._last, at
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if not event.buttons():
+            self.bench.hover(self.point_at(at))
+        elif event.buttons() == Qt.MouseButton.LeftButton and not shifted:
+            self.set_camera(self.camera.turned(-0.45 * right, 0.45 * down))
+        else:
+            self.set_camera(self.camera.panned(right / self.height(), down / self.height()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if np.hypot(*(position(event) - self._pressed)) < 3:
+            point = self.point_at(self._pressed)
+            self.bench.select(np.array([] if point is None else [point], dtype=np.int64))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom(1.0012 ** event.angleDelta().y())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = arrow(event.key())
+        if step is None:
+            super().keyPressEvent(event)
+        else:
+            self.set_camera(self.camera.turned(-6 * step[0], 6 * step[1]))

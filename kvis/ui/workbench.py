@@ -1,0 +1,174 @@
+"""What all parts of one window share: the document, the worker, and what is pointed at."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, Signal
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.palette import LIGHT, Theme
+from kvis.data.dataset import Dataset
+from kvis.lab.document import Document
+from kvis.lab.experiment import Experiment
+from kvis.lab.jobs import Job, Jobs, Steps
+from kvis.lab.snapshot import Request, Snapshot
+from kvis.lab.studio import Command
+from kvis.lab.worker import Worker
+
+
+@dataclass(frozen=True)
+class Pen:
+    tool: str = "brush"
+    label: int = 0
+    radius: int = 22  # pixels
+    snap: bool = False
+
+
+class Workbench(QObject):
+    edited = Signal()
+    published = Signal()  # a new snapshot
+    pointed = Signal()  # the hovered point or the selection changed
+    pen_changed = Signal()
+    theme_changed = Signal()
+    refit_wanted = Signal()
+    noticed = Signal(str, bool)  # a sentence, and whether it reports a fault
+    job_moved = Signal(object)
+
+    _worker_news = Signal()
+    _job_news = Signal(object)
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__()
+        self.document = Document(experiment)
+        self.request = Request(experiment)
+        self.snapshot = Snapshot(0, experiment)
+        self.theme, self.pen = LIGHT, Pen()
+        self.hovered: int | None = None
+        self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
+        self._endings: dict[Job, Callable[[Any], object]] = {}
+        self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
+        self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
+        self._worker = Worker(self._worker_news.emit)
+        self._jobs = Jobs(self._job_news.emit)
+        self.document.watch(self._follow_document)
+
+    def close(self) -> None:
+        self._endings.clear()
+        self._worker.close()
+        self._jobs.close()
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.document.experiment
+
+    @property
+    def data(self) -> Dataset:
+        return self.experiment.data
+
+    @property
+    def selected_rows(self) -> Array:
+        return self.data.rows_of(self.selection)
+
+    @property
+    def answered(self) -> bool:
+        """Whether the snapshot takes in every request and command so far."""
+        return self.snapshot.number == self._worker.number
+
+    def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
+        self.document.edit(experiment, action, gesture)
+
+    def edit_data(self, data: Dataset, action: str, gesture: object = None) -> None:
+        self.edit(self.experiment.with_data(data), action, gesture)
+
+    def load(self, experiment: Experiment, action: str) -> None:
+        """An edit that brings other points altogether."""
+        self.select(self.selection[:0])
+        self.edit(experiment, action)
+        self.refit_wanted.emit()
+
+    def ask(self, **changes: Any) -> None:
+        """Change fields of the worker's request."""
+        request = replace(self.request, **changes)
+        if request != self.request:
+            self.request = request
+            self._worker.submit(request)
+
+    def look(self, **changes: Any) -> None:
+        self.ask(viewpoint=replace(self.request.viewpoint, **changes))
+
+    def command(self, command: Command) -> None:
+        self._worker.command(command)
+
+    def set_pen(self, **changes: Any) -> None:
+        self.pen = replace(self.pen, **changes)
+        self.pen_changed.emit()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.theme_changed.emit()
+
+    def hover(self, point: int | None) -> None:
+        if point != self.hovered:
+            self.hovered = point
+            self.pointed.emit()
+
+    def select(self, ids: Array) -> None:
+        if not np.array_equal(ids, self.selection):
+            self.selection = ids
+            self.pointed.emit()
+
+    def tell(self, sentence: str) -> None:
+        self.noticed.emit(sentence, False)
+
+    def warn(self, sentence: str) -> None:
+        self.noticed.emit(sentence, True)
+
+    @contextmanager
+    def warning(self) -> Iterator[None]:
+        """Shows a refusal in the banner."""
+        try:
+            yield
+        except KvisError as error:
+            self.warn(str(error))
+
+    def start(self, title: str, steps: Steps[Any], then: Callable[[Any], object]) -> Job:
+        """`then` gets the result, on this thread. A job with no title shows no progress."""
+        job = Job(title, steps)
+        self._endings[job] = then
+        self._jobs.start(job)
+        self.job_moved.emit(job)
+        return job
+
+    @property
+    def jobs(self) -> list[Job]:
+        return list(self._endings)
+
+    def _follow_document(self) -> None:
+        data = self.data
+        if data.origin != self.request.experiment.data.origin:
+            self.select(self.selection[:0])
+            self.refit_wanted.emit()
+        self.select(data.ids[self.selected_rows])
+        if self.pen.label >= len(data.classes):
+            self.set_pen(label=len(data.classes) - 1)
+        self.ask(experiment=self.experiment)
+        self.edited.emit()
+
+    def _publish(self) -> None:
+        latest = self._worker.latest
+        if latest and latest is not self.snapshot:
+            self.snapshot = latest
+            self.published.emit()
+
+    def _follow_job(self, job: Job) -> None:
+        then = self._endings.pop(job, None) if job.done else None
+        self.job_moved.emit(job)
+        if then and job.failure:
+            self.warn(job.failure)
+        elif then and not job.cancelled:
+            with self.warning():
+                then(job.result)
