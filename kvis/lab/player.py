@@ -47,6 +47,8 @@ class Player:
             return
         training = self.training if device == self._device else None
         self._experiment, self._device = experiment, device
+        if training and training.run.finished:
+            self._paused = False  # a look at the past is no wish that edits stay untrained
         self.drop()
         if experiment.obstacle:
             return
@@ -74,7 +76,7 @@ class Player:
         self._paused, self._due = False, perf_counter()
 
     def pause(self) -> None:
-        self._paused, self._stop = True, None
+        self._paused, self._stop = not self._at_end, None
 
     def step(self) -> None:
         self._go_on()
@@ -88,19 +90,23 @@ class Player:
     def seek(self, frame: int) -> None:
         """Show a frame of the timeline. The last one is the present."""
         if self.training:
-            past = frame < len(self.training.timeline.frames) - 1
+            past = max(0, frame) < len(self.training.timeline.frames) - 1
             self._position = max(0, frame) if past else None
-            self._paused = past or not self.training.run.finished
+            self._paused = not self._at_end
             self._stop = self._tracing = None
+
+    @property
+    def _at_end(self) -> bool:
+        return self.training is None or (self._position is None and self.training.run.finished)
 
     def _go_on(self) -> None:
         """From the end, a solver starts again and a network gets more epochs."""
         training = self.training
-        if training and (self._position is not None or not training.run.finished):
-            return None
-        if not training or training.experiment.model.is_solver:
-            return self.reset()
-        if not training.carry_on(training.experiment):
+        if self._at_end and (
+            not training
+            or training.experiment.model.is_solver
+            or not training.carry_on(training.experiment)
+        ):
             self.reset()
 
     @property
@@ -109,9 +115,9 @@ class Player:
         training = self.training
         if training is None:
             return None
-        if self._stop is not None or not training.run.ready:
+        if self._stop is not None or not training.recorded:
             return 0.0
-        if self._paused or (self._position is None and training.run.finished and self._traced):
+        if self._paused or (self._at_end and self._traced):
             return None
         return max(0.0, self._due - perf_counter())
 
@@ -122,6 +128,9 @@ class Player:
             return False
         deadline = perf_counter() + SLICE
         if self._position is not None:
+            if not training.recorded:
+                training.record()
+                return True
             self._position += 1
             if self._position >= len(training.timeline.frames) - 1:
                 self._position = None
@@ -132,7 +141,7 @@ class Player:
         self._train(training, deadline)
         while self._watched and self.wait == 0 and perf_counter() < deadline:
             self._train(training, deadline)
-        return training.run.ready
+        return training.recorded
 
     def _train(self, training: Training, deadline: float) -> None:
         if self._stop is None:
@@ -142,6 +151,10 @@ class Player:
         if not training.timeline.frames and not training.warm:
             training.advance(0, math.inf)
             training.record()
+            if not self._watched:
+                # The first step may load compiled code. If that ate the slice, α = 0 would flash.
+                training.advance(min(1, self._stop), math.inf)
+                deadline = perf_counter() + SLICE
         training.advance(self._stop, deadline)
         if not training.run.ready:
             return

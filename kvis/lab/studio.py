@@ -1,6 +1,7 @@
 """The worker's work, without its thread: follow requests, train in slices, make snapshots."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -19,6 +20,7 @@ Command = Callable[[Player], None]
 _DRAFT_TIME = 0.03  # seconds; slower drafts get coarser grids
 _LEAST_DETAIL = 0.2
 _REST = 0.12  # seconds without news before a draft is redone in full
+_PATIENCE = 0.4  # seconds that a newer request waits for the last one's first picture
 
 
 class Superseded(Exception):
@@ -39,7 +41,7 @@ class Studio:
         self._finish_at: float | None = None
 
     def take(self, number: int, request: Request | None, commands: list[Command]) -> None:
-        self._number, self._owed = number, True
+        self._number = number
         if request:
             old, new = self._request and self._request.experiment, request.experiment
             if not old or (old.data.origin, type(old.model)) != (new.data.origin, type(new.model)):
@@ -48,6 +50,7 @@ class Studio:
             self._attempt(lambda player: player.adopt(new, request.device))
         for command in commands:
             self._attempt(command)
+        self._owed = self._request is not None
 
     @property
     def wait(self) -> float | None:
@@ -64,9 +67,7 @@ class Studio:
                 return self._snapshot(draft=False)
             except Superseded:
                 return None
-        self._owed |= bool(self._attempt(Player.work))
-        training = self._player.training
-        if not self._owed or (training and not training.run.ready):
+        if not self._train() or not self._owed:
             return None
         self._owed, started = False, perf_counter()
         snapshot = self._snapshot(draft=True)
@@ -75,6 +76,16 @@ class Studio:
         self._finish_at = perf_counter() + _REST if rough and resting else None
         self._adapt(perf_counter() - started)
         return replace(snapshot, settled=snapshot.settled and not rough)
+
+    def _train(self) -> bool:
+        """One slice, or more to catch up with an edit: else a drag could outrun every picture."""
+        deadline = perf_counter() + _PATIENCE
+        while perf_counter() < deadline:
+            if self._attempt(Player.work):
+                self._owed = True
+            if self._player.training is None or self._player.training.recorded:
+                return True
+        return False
 
     def _adapt(self, seconds: float) -> None:
         if seconds > _DRAFT_TIME:
@@ -110,16 +121,13 @@ class Studio:
             memory=self._memory,
         )
         pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
-        try:
+        with _noting(trouble):
             snapshot = self._scored(snapshot, subject, draft)
-            for plot in PLOTS:
-                if plot.name in request.plots:
+        for plot in PLOTS:
+            if plot.name in request.plots:
+                with _noting(trouble):
                     pictures[plot.name] = plot.draw(subject)
-        except Superseded:
-            raise
-        except Exception as error:
-            trouble.append(explain(error))
-        return replace(snapshot, pictures=pictures, trouble=" ".join(trouble))
+        return replace(snapshot, pictures=pictures, trouble=" ".join(dict.fromkeys(trouble)))
 
     def _scored(self, snapshot: Snapshot, subject: Subject, draft: bool) -> Snapshot:
         if subject.fitted is None or self._player.training is None:
@@ -146,6 +154,16 @@ class Studio:
         )
         now = progress.step if progress.frame < progress.frames - 1 else None
         return Curves(tuple(training.timeline.readings), model.step_name, now, note)
+
+
+@contextmanager
+def _noting(trouble: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Superseded:
+        raise
+    except Exception as error:
+        trouble.append(explain(error))
 
 
 def _is_sampled(held_out: Array) -> bool:

@@ -1,7 +1,8 @@
 """The past of one training, in bounded memory."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+
+import numpy as np
 
 from kvis.models.fitted import Fitted
 from kvis.plots.subject import Reading
@@ -9,8 +10,6 @@ from kvis.plots.subject import Reading
 MOST_FRAMES = 256
 MOST_BYTES = 64 << 20
 MOST_READINGS = 600
-
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Frame:
 
 
 class Timeline:
-    """When it is full, the older past gets sparser. The first and last moments always stay."""
+    """When it is full, the middle gets sparser. The first and last moments always stay."""
 
     def __init__(self) -> None:
         self.frames: list[Frame] = []
@@ -32,15 +31,17 @@ class Timeline:
         self.frames.append(Frame(reading.step, fitted))
         self.readings.append(reading)
         while len(self.frames) > 2 and (len(self.frames) > MOST_FRAMES or self.nbytes > MOST_BYTES):
-            self.frames = _thinned(self.frames)
+            del self.frames[_least_missed([frame.step for frame in self.frames])]
         if len(self.readings) > MOST_READINGS:
-            self.readings = _thinned(self.readings)
+            del self.readings[_least_missed([reading.step for reading in self.readings])]
 
     @property
     def nbytes(self) -> int:
         return sum(frame.fitted.model.nbytes for frame in self.frames)
 
 
-def _thinned(items: list[_Item]) -> list[_Item]:
-    older = max(2, 3 * len(items) // 4)
-    return items[:older:2] + items[older:]
+def _least_missed(steps: list[int]) -> int:
+    """The index whose loss leaves the smallest gap; gaps near either end count for more."""
+    at = np.array(steps)
+    from_end = np.minimum(at - at[0], at[-1] - at)[1:-1]
+    return 1 + int(((at[2:] - at[:-2]) / np.sqrt(from_end)).argmin())

@@ -22,6 +22,7 @@ class Training:
         self.run = experiment.model.start(problem, device)
         self.timeline = Timeline()
         self.warm = False
+        self.recorded = False  # whether the timeline has a frame since the last edit
 
     def carry_on(self, experiment: Experiment) -> bool:
         """Go on with an edited experiment. False means that only a new training can."""
@@ -30,7 +31,8 @@ class Training:
         problem, scaler = experiment.problem()
         if not self.run.carry_on(problem, experiment.model):
             return False
-        self.experiment, self._scaler, self.warm = experiment, scaler, True
+        self.experiment, self._scaler = experiment, scaler
+        self.warm, self.recorded = True, False
         if experiment.model.is_solver:
             self.timeline = Timeline()
         return True
@@ -61,6 +63,7 @@ class Training:
         self.timeline.add(
             fitted, Reading(self.run.steps, fitted.model.objective, training, held_out)
         )
+        self.recorded = True
 
 
 def evaluate(
