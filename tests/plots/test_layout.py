@@ -1,0 +1,48 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kvis.plots.box import half_sizes
+from kvis.plots.camera import Camera
+from kvis.plots.extent import Extent, ticks
+from kvis.plots.graph import Graph
+
+CORNERS = np.array(list(product((-1, 1), repeat=3)))
+
+
+@pytest.mark.parametrize("size", [(320, 240), (400, 700), (801, 601), (1600, 400)])
+@pytest.mark.parametrize("ground", [(1, 1), (1, 0.6), (0.6, 1)])
+def test_the_camera_frames_the_whole_box_at_every_azimuth(size, ground):
+    half = half_sizes(np.array(ground), equal_axes=True)
+    for turn in range(0, 360, 5):
+        pixels = Camera().turned(turn, 0).lens(half, size).project(CORNERS * half)[:, :2]
+        assert ((pixels >= 0) & (pixels <= size)).all(), turn
+
+
+def test_from_the_front_x_runs_right_z_runs_up_and_y_runs_away():
+    lens = Camera(azimuth=0, elevation=0).lens(np.ones(3), (400, 400))
+    moves = lens.project(np.eye(3)) - lens.project(np.zeros(3))
+    assert np.sign(moves.round(9)).tolist() == [[1, 0, 0], [0, 0, -1], [0, -1, 0]]
+
+
+def test_equal_axes_have_one_scale_and_pixels_lead_back_to_places():
+    graph = Graph.of_map((801, 601), Extent(0, 10, -1, 1), equal_axes=True)
+    places = np.array([(0, -1), (2, 1), (10, 1)])
+    pixels = graph.to_pixels(places)
+    across, down = pixels[1] - pixels[0]
+    assert across == pytest.approx(-down)
+    assert graph.holds(pixels, slack=1e-9).all()
+    assert graph.to_places(pixels) == pytest.approx(places)
+
+
+@given(st.floats(-1e4, 1e4), st.integers(-12, 12))
+def test_ticks_are_in_range_and_read_as_their_values(start, power):
+    unit = 10.0**power
+    found = ticks(start * unit, (start + 1) * unit, 6)
+    assert 2 <= len(found) <= 7
+    for value, text in found:
+        assert start - 1e-6 <= value / unit <= start + 1 + 1e-6
+        assert float(text.replace("−", "-")) == pytest.approx(value, abs=1e-6 * unit)
