@@ -3,8 +3,9 @@
 import io
 import textwrap
 from pathlib import Path
+from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 
 from kvis.core.errors import KvisError
@@ -21,7 +22,8 @@ from kvis.plots.marks import Charts, Map, Scene
 from kvis.plots.staging import stage
 from kvis.plots.text import Label
 
-_REAL_TEXT = {"svg.fonttype": "none", "pdf.fonttype": 42}
+# The user's own matplotlibrc could crop the figure or hand its text to TeX.
+_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "pdf.fonttype": 42}]
 _CAPTION_SIZE, _CAPTION_ROW = 11, 15
 
 
@@ -31,11 +33,12 @@ def save_figure(shot: Shot, path: Path, theme: Theme, scale: float = 1) -> Steps
     if suffix not in FORMATS:
         raise KvisError(f"Cannot export {path.name}: end its name in {', '.join(FORMATS)}.")
     yield None
-    sheet = Sheet(shot.size, theme)
-    draw_shot(sheet, shot)
+    with matplotlib.style.context(_STYLE):
+        sheet = Sheet(shot.size, theme)
+        draw_shot(sheet, shot)
     yield None
     content = io.BytesIO()
-    with matplotlib.rc_context(_REAL_TEXT):
+    with matplotlib.style.context(_STYLE):
         sheet.figure.savefig(content, format=suffix[1:], dpi=PIXELS_PER_INCH * scale)
     yield None
     write_atomically(path, content.getvalue())
@@ -45,7 +48,7 @@ def save_figure(shot: Shot, path: Path, theme: Theme, scale: float = 1) -> Steps
 def draw_shot(sheet: Sheet, shot: Shot) -> None:
     picture, (width, height) = shot.picture, shot.size
     top, bottom = _heading(sheet, shot), _legend(sheet, shot)
-    size = width, height - top - bottom
+    size = width, max(1, height - top - bottom)
     sheet.move_to(0, top)
     sheet.clip(0, 0, *size)
     if isinstance(picture, Map):
@@ -55,6 +58,9 @@ def draw_shot(sheet: Sheet, shot: Shot) -> None:
     elif isinstance(picture, Scene):
         staged = stage(picture, sheet.theme, shot.lifted)
         draw_stage(sheet, staged, shot.camera.lens(staged.half, size))
+    if picture.hint:
+        sheet.move_to(0, top)
+        sheet.labels([Label(width / 2, size[1] / 2, picture.hint, 13, "muted")])
 
 
 def _heading(sheet: Sheet, shot: Shot) -> float:

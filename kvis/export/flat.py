@@ -1,5 +1,7 @@
 """Maps and charts on a sheet."""
 
+from dataclasses import replace
+
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.path import Path
@@ -12,7 +14,13 @@ from kvis.plots.marks import Charts, Field, Map
 
 
 def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
-    graph = Graph.of_map(size, picture.extent, picture.equal_axes)
+    # Equal axes widen the extent to the frame's shape, but the field ends with the extent.
+    roomy = Graph.of_map(size, picture.extent, picture.equal_axes)
+    spare = (1 - picture.extent.size / roomy.extent.size) * (roomy.width, roomy.height)
+    graph = replace(
+        roomy, width=roomy.width - spare[0], height=roomy.height - spare[1], extent=picture.extent
+    )
+    sheet.shift(*spare / 2)
     grid, labels = graph.axes(*picture.axes)
     sheet.labels(labels)
     sheet.clip(graph.left, graph.top, graph.width, graph.height)

@@ -1,5 +1,6 @@
 """Typesetting."""
 
+import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextPath
 
@@ -10,4 +11,4 @@ def outlines(formula: str) -> list[Array]:
     """The closed outlines of a mathtext formula at a font size of 1, with y downwards."""
     # Curves are flattened to whole units, so set it large.
     path = TextPath((0, 0), f"${formula}$", size=200, prop=FontProperties(math_fontfamily="stix"))
-    return [polygon * (1 / 200, -1 / 200) for polygon in path.to_polygons()]
+    return [np.asarray(polygon) * (1 / 200, -1 / 200) for polygon in path.to_polygons()]

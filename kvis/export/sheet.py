@@ -58,13 +58,14 @@ class Sheet:
         self._transform = shares + self.figure.transFigure
         self._clip: TransformedBbox | None = None
 
-    def clip(self, *rectangle: float) -> None:
-        """To left, top, width and height; with no arguments, to nothing."""
-        self._clip = None
-        if rectangle:
-            left, top, width, height = rectangle
-            box = Bbox([[left, top + height], [left + width, top]])
-            self._clip = TransformedBbox(box, self._transform)
+    def shift(self, right: float, down: float) -> None:
+        """Move the corner that pixels count from, and keep the clip where it is."""
+        self._transform = Affine2D().translate(right, down) + self._transform
+
+    def clip(self, left: float, top: float, width: float, height: float) -> None:
+        # The result keeps this box's orientation, and text vanishes in an upside-down one.
+        box = Bbox.from_bounds(left, top, width, height)
+        self._clip = TransformedBbox(box, self._transform)
 
     def shapes(self, shapes: Sequence[Shape]) -> None:
         if shapes:

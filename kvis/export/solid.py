@@ -26,12 +26,13 @@ Piece = tuple[Array, list[Shape]]  # a place to sort by, and what is drawn for i
 def draw_stage(sheet: Sheet, stage: Stage, lens: Lens) -> None:
     frame_strokes, labels = frame(stage, lens, sheet.theme)
     level = np.inf if stage.plane is None else stage.plane[0, 2]
-    backdrop: list[Piece] = []
-    if stage.floor and lens.eye[2] > -stage.half[2]:
-        backdrop += _facets(stage.floor, lens, np.inf)
+    from_above = lens.eye[2] > -stage.half[2]
+    ground = list(_facets(stage.floor, lens, np.inf)) if stage.floor and from_above else []
     for strokes in (frame_strokes, stage.shadows):
-        backdrop += _strokes(strokes, lens, np.inf, longest=np.inf)
-    sheet.shapes([shape for _, shapes in backdrop for shape in shapes])
+        ground += _strokes(strokes, lens, np.inf, longest=np.inf)
+    ground_shapes = [shape for _, shapes in ground for shape in shapes]
+    if from_above:
+        sheet.shapes(ground_shapes)
 
     pieces = [*_strokes(stage.strokes, lens, level), *_markers(sheet, stage, lens)]
     if stage.surface:
@@ -43,6 +44,8 @@ def draw_stage(sheet: Sheet, stage: Stage, lens: Lens) -> None:
     if stage.plane is not None:
         sheet.shapes([Shape(polygon(lens.project(stage.plane)[:, :2]), tuple(stage.plane_colour))])
     sheet.shapes([shape for index in order[near] for shape in pieces[index][1]])
+    if not from_above:
+        sheet.shapes(ground_shapes)
     sheet.labels(labels)
 
 
@@ -52,7 +55,7 @@ def _facets(mesh: Mesh, lens: Lens, level: float) -> Iterator[Piece]:
         return np.stack(around, axis=2).reshape(-1, 4, 3)
 
     quads, colours = corners(mesh.places), corners(mesh.colours).mean(axis=1)
-    crossing = (quads[..., 2] > level).any(axis=1) & (quads[..., 2] < level).any(axis=1)
+    crossing = (quads[..., 2].min(axis=1) < level) & (level < quads[..., 2].max(axis=1))
     outlines, middles = lens.project(quads)[..., :2], quads.mean(axis=1)
     for index, colour in enumerate(colours.tolist()):
         rgba = (*colour, 1)
@@ -86,8 +89,10 @@ def _strokes(
             shares = np.union1d(shares, (level - start[2]) / (end[2] - start[2]))
         places = start + shares[:, None] * (end - start)
         pixels = lens.project(places)[:, :2]
+        # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
+        course = np.array([0, 1, 0, 1] if colour[3] == 1 else [0, 1])
         for index, middle in enumerate((places[:-1] + places[1:]) / 2):
-            shape = Shape(Path(pixels[index : index + 2]), edge=tuple(colour), width=width)
+            shape = Shape(Path(pixels[index + course]), edge=tuple(colour), width=width)
             yield middle + _STROKE_LEAD * lens.axes[2], [shape]
 
 
