@@ -67,6 +67,7 @@ class Theme:
     accent_wash: str
     alert: str
     alert_wash: str
+    clay: str  # a solid surface where no class leads
     fullest_tint: float
 
     def colour(self, paint: int | str) -> str:
@@ -77,12 +78,12 @@ class Theme:
 LIGHT = Theme(
     "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
     accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
-    fullest_tint=0.40,
+    clay="#F4F5F7", fullest_tint=0.40,
 )  # fmt: skip
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
-    fullest_tint=0.42,
+    clay="#4A5468", fullest_tint=0.42,
 )  # fmt: skip
 
 
@@ -91,6 +92,6 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
     """RGB from 0 to 1 for the tone `class * TONES + step`. A `solid` surface is more vivid."""
     # Even the faintest step is tinted, so that a region always shows which class wins it.
     share = np.linspace(0.07, 0.92 if solid else theme.fullest_tint, TONES)[None, :, None]
-    ground = rgb("#F4F5F7" if solid else theme.paper)
+    ground = rgb(theme.clay if solid else theme.paper)
     colours = np.array([rgb(class_colour(index)) for index in range(MOST_DRAWN_CLASSES)])
     return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

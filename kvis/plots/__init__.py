@@ -22,7 +22,7 @@ class Plot:
 
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
-    Plot("lift", "Feature space", draw_feature_space, Camera(elevation=13)),
-    Plot("surface", "Decision surface", draw_surface, Camera(elevation=30)),
+    Plot("lift", "Feature space", draw_feature_space, Camera(elevation=12)),
+    Plot("surface", "Decision surface", draw_surface, Camera(elevation=28)),
     Plot("curves", "Learning curves", draw_curves),
 )

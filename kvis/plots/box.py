@@ -1,11 +1,11 @@
-"""The box that a scene is fitted into: centred on the origin, with its longest side from −1 to 1."""
+"""The box that a scene is fitted into: round the origin, with its longest side from −1 to 1."""
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
 
-HALF_HEIGHT = 0.6
+HALF_HEIGHT = 0.56
 
 
 def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:

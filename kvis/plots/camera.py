@@ -8,13 +8,14 @@ import numpy as np
 
 from kvis.core.arrays import Array
 
-DISTANCE = 7.0  # far enough for a mild perspective
-_ROOM_FOR_LABELS = np.array([120, 46])  # pixels, across and down
+DISTANCE = 9.0  # far enough for a mild perspective
+_ROOM_FOR_LABELS = np.array([120, 34])  # pixels, across and down
+_OFF_CENTRE = np.array([10, -14])  # most labels are at the left and below
 
 
 @dataclass(frozen=True)
 class Camera:
-    azimuth: float = 28.0  # degrees; at 0 the first axis runs to the right
+    azimuth: float = -22.0  # degrees; at 0 the first axis runs to the right
     elevation: float = 20.0
     zoom: float = 1.0
     pan: tuple[float, float] = (0.0, 0.0)  # in heights of the picture
@@ -39,13 +40,18 @@ class Camera:
 
     def lens(self, half: Array, size: tuple[float, float]) -> "Lens":
         """For a box of these half sizes, in a picture of this many pixels."""
-        # Framing at the first azimuth keeps the scale steady while the box turns.
-        level = Lens(replace(self, azimuth=Camera.azimuth).axes, 1.0, np.zeros(2), size)
-        corners = level.project(np.array(list(product((-1, 1), repeat=3))) * half)[:, :2]
-        room = np.maximum(np.array(size) - _ROOM_FOR_LABELS, 20)
-        scale = self.zoom * (room / np.ptp(corners, axis=0)).min()
-        middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
-        centre = np.array(size) / 2 + (10, -11) - middle * scale + np.array(self.pan) * size[1]
+        corners = np.array(list(product((-1, 1), repeat=3))) * half
+        first, now = (
+            Lens(camera.axes, 1.0, np.zeros(2), size).project(corners)[:, :2]
+            for camera in (replace(self, azimuth=Camera.azimuth), self)
+        )
+        middle = (first.min(axis=0) + first.max(axis=0)) / 2
+        # Framing at the first azimuth keeps the scale steady while the box turns, until a corner
+        # would leave the picture.
+        steady = np.maximum(np.array(size) - _ROOM_FOR_LABELS, 20) / np.ptp(first, axis=0)
+        room = np.maximum(np.array(size) / 2 + np.sign(middle - now) * _OFF_CENTRE - 2, 10)
+        scale = self.zoom * min(steady.min(), (room / np.abs(now - middle).clip(min=1e-9)).min())
+        centre = np.array(size) / 2 + _OFF_CENTRE - middle * scale + np.array(self.pan) * size[1]
         return Lens(self.axes, scale, centre, size)
 
 

@@ -128,6 +128,7 @@ def _describe(
             f"least eigenvalue {least}" if projection.least_eigenvalue < -1e-9 else "",
         )
     stretch = height_stretch(bounds)
+    verb = "stretched" if stretch > 1 else "shrunk"
     if not pair:
         what = "principal components, no plane"
     elif not projection.space.norm:
@@ -137,5 +138,5 @@ def _describe(
     return caption(
         what,
         f"{projection.share:.0%} of variance",
-        "" if 0.95 < stretch < 1.05 else f"height stretched ×{float(f'{stretch:.2g}'):g}",
+        "" if 0.97 < stretch < 1.03 else f"height {verb} ×{float(f'{stretch:.2g}'):g}",
     )

@@ -28,13 +28,13 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
         outwards = _outwards(ends, lens.project(floor[:4].mean(axis=0))[:2])
         lines.append(Line(edge, "muted", opacity=0.8))
         reach = 0.0
-        for value, text in ticks(low, high, max(2.2, length / (30 if index == 2 else 44))):
+        for value, text in _at_least_two_ticks(low, high, length / (30 if index == 2 else 44)):
             place = edge[0] + (value - low) / (high - low) * (edge[1] - edge[0])
             lines.append(_grid_line(index, place))
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
             x, y = lens.project(place)[:2] + outwards * (5 + clear)
             labels.append(Label(x, y, text, TICK_SIZE, "muted"))
-            reach = max(reach, 2 * clear)
+            reach = max(reach, 2 * float(clear))
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
         across, down = ends[1] - ends[0]
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
@@ -42,14 +42,20 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
     return Strokes.of(lines, theme), labels
 
 
+def _at_least_two_ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
+    found = ticks(low, high, most)
+    return found if len(found) >= 2 or most > 6 else _at_least_two_ticks(low, high, most * 1.2)
+
+
 def _edge(index: int, floor: Array, half: Array, lens: Lens) -> Array:
-    """The ends of the box's edge that carries this axis: in front, or for the height, at left."""
+    """The ends of the edge that carries this axis: the lowest in the picture, or leftmost."""
     if index == 2:
         corner = floor[lens.project(floor)[:, 0].argmin()]
         return np.array([corner, corner * (1, 1, -1)])
     edge = np.array([-half, -half])
     edge[1, index] = half[index]
-    edge[:, 1 - index] = np.copysign(half[1 - index], lens.eye[1 - index])
+    from_above = lens.eye[2] + half[2]
+    edge[:, 1 - index] = np.copysign(half[1 - index], lens.eye[1 - index] * from_above)
     return edge
 
 

@@ -42,7 +42,8 @@ class Graph:
 
     def holds(self, pixels: Array, slack: float = 0) -> Array:
         offset = pixels - (self.left, self.top)
-        return ((offset >= -slack) & (offset <= np.add((self.width, self.height), slack))).all(-1)
+        within = (offset >= -slack) & (offset <= np.add((self.width, self.height), slack))
+        return within[..., 0] & within[..., 1]
 
     @property
     def _most_ticks(self) -> tuple[float, float]:

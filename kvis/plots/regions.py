@@ -19,7 +19,7 @@ def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> F
 def contour(extent: Extent, values: Array, level: float = 0.0) -> Array:
     """The curves where the grid's values cross the level, parted by rows of NaN."""
     xs, ys = extent.grid(values.shape[1], values.shape[0])
-    [[places]] = contour_generator(xs, ys, values, line_type="ChunkCombinedNan").lines(level)
+    places = contour_generator(xs, ys, values, line_type="ChunkCombinedNan").lines(level)[0][0]
     return np.empty((0, 2)) if places is None else np.asarray(places)
 
 

@@ -64,9 +64,7 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
     """
     bounds = scene.bounds if bounds is None else bounds
     half = full_half = half_sizes(bounds[:2, 1] - bounds[:2, 0], scene.equal_axes)
-    axes: list[tuple[str, float, float] | None] = [
-        (name, *ends) for name, ends in zip(scene.axes, bounds.tolist(), strict=True)
-    ]
+    axes = _named_ranges(scene.axes, bounds)
     origin = scene.origin if lifted < 1 else None
     if origin is None:
         lifted = 1.0
@@ -76,7 +74,7 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
         half = lifted * full_half + (1 - lifted) * flat_half
         axes = [None] * 3  # on the way, places are neither inputs nor features
         if lifted == 0:
-            axes[:2] = [(name, *ends) for name, ends in zip(origin.axes, flat_bounds, strict=True)]
+            axes[:2] = _named_ranges(origin.axes, flat_bounds)
 
     def on_floor(ground: Array) -> Array:
         return np.column_stack([ground, np.full(len(ground), -half[2])])
@@ -93,13 +91,14 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
 
     arrived = lifted**4  # what has no place in the input plane appears late
     lines = [replace(line, places=place(line.places, line.flat)) for line in scene.lines]
-    lines += [Line(level(z), "muted", opacity=0.55 * arrived) for z in scene.margins]
+    lines += [Line(level(z), "muted", opacity=0.4 * arrived) for z in scene.margins]
     lines += [Line(level(0), width=1.2, opacity=0.75 * arrived)] if scene.has_plane else []
     shadows = [
         replace(s, places=on_floor(into_box(s.places, bounds, half)), opacity=s.opacity * arrived)
         for s in scene.shadows
     ]
     floor, surface = _meshes(scene.relief, bounds, half, theme) if scene.relief else (None, None)
+    opacity = arrived * (0.3 if surface else 0.5)
     return Stage(
         half=half,
         axes=tuple(axes),
@@ -109,8 +108,12 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
         floor=floor,
         surface=surface,
         plane=level(0)[:4] if scene.has_plane and arrived else None,
-        plane_colour=np.append(rgb(theme.muted), 0.2 * arrived),
+        plane_colour=np.append(rgb(theme.rule), opacity),
     )
+
+
+def _named_ranges(names: tuple[str, ...], bounds: Array) -> list[tuple[str, float, float] | None]:
+    return [(name, low, high) for name, (low, high) in zip(names, bounds.tolist(), strict=True)]
 
 
 def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[Mesh, Mesh]:
@@ -124,8 +127,10 @@ def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[M
     facing = (_LIGHT[2] - rise_x * _LIGHT[0] - rise_y * _LIGHT[1]) / np.sqrt(
         1 + rise_x**2 + rise_y**2
     )
-    shade, gloss = 0.74 + 0.28 * facing, 0.14 * facing.clip(min=0) ** 24
-    lit = tone_table(theme, solid=True)[relief.field.tones] * shade[..., None] + gloss[..., None]
+    # A power deepens a colour in the shade, where a factor would turn it grey and orange to mud.
+    shade, gloss = (1 - facing)[..., None], 0.16 * facing.clip(min=0)[..., None] ** 20
+    lit = tone_table(theme, solid=True)[relief.field.tones] ** (0.85 + 0.75 * shade)
+    lit = lit * (1 - 0.13 * shade) + gloss * (1 - lit)
 
     floor = thinned(
         Mesh(places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[relief.field.tones])

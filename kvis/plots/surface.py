@@ -13,7 +13,7 @@ from kvis.plots.text import caption
 
 GRID_SIDE = 97
 _HEADROOM = 2.5  # a polynomial soars at the corners, and would flatten all that matters
-_ABOVE_FLOOR = 0.35  # of the surface's own height, so that the floor can be seen
+_ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 
 
 def draw_surface(subject: Subject) -> Scene:

@@ -1,6 +1,5 @@
 """The commands of the Edit menu."""
 
-
 import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QKeySequence

@@ -29,7 +29,7 @@ Every key stands beside its command in the menus."""
 def fill_menu_bar(window: "Window") -> None:
     editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
-    menus = {
+    menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
             *(editor.new, window.opener.open, window.opener.columns),
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),

@@ -1,4 +1,4 @@
-"""The drawing tools. A stroke lasts from press to release, works in pixels, and is one undo step."""
+"""The drawing tools. A stroke lasts from press to release, and is one step to undo."""
 
 from dataclasses import dataclass
 

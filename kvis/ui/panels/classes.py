@@ -52,7 +52,8 @@ class ClassBar(QWidget):
             bench.set_pen(label=len(bench.data.classes) - 1)
 
     def _ask_for_name(self) -> None:
-        dialog = QInputDialog(self, windowTitle="Rename Class")
+        dialog = QInputDialog(self)
+        dialog.setWindowTitle("Rename Class")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setLabelText("Name of the class:")
         dialog.setTextValue(self._bench.data.classes[self._bench.pen.label])
@@ -79,7 +80,7 @@ class ClassBar(QWidget):
             chip.setVisible(index < len(classes) and in_bar)
             if index < len(classes):
                 choice.setText(literal(classes[index]))
-                choice.setIconText(literal(classes[index], 10).replace("&&", "&"))
+                choice.setIconText(literal(classes[index], 10))
                 choice.setToolTip(tip(f"Draw class {classes[index]}"))
                 choice.setIcon(class_icon(index, bench.theme))
                 choice.setChecked(index == active)

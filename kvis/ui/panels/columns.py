@@ -22,7 +22,8 @@ class ColumnsDialog(QDialog):
     chosen = Signal(object)  # a Selection
 
     def __init__(self, parent: QWidget, table: Table, start: Selection) -> None:
-        super().__init__(parent, windowTitle=f"Open {table.name}")
+        super().__init__(parent)
+        self.setWindowTitle(f"Open {table.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._table = table
         form = QFormLayout()

@@ -22,7 +22,8 @@ class Sidebar(QWidget):
         settings = holding(column(self.data, self.model, STRETCH))
         for part in (settings, self.result):
             part.setFixedWidth(_WIDTH - _GUTTER)
-        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setWidget(settings)

@@ -41,7 +41,7 @@ class Transport(QWidget):
         self.timeline.setMaximumWidth(260)
         self.timeline.valueChanged.connect(self._seek)
         self.status = label(role="muted")
-        self.status.setFixedWidth(186)
+        self.status.setFixedWidth(178)
         buttons = map(button, (self.reset, self.play, self.step))
         self.setLayout(row(*buttons, 4, self.timeline, 6, self.status, gap=2))
         self._watch = QTimer(self, interval=_PATIENCE)

@@ -34,7 +34,7 @@ class LiftView(SceneView):
         self._titles: list[str] = []
         self.picker = Picker("Classes to divide")
         self.picker.setToolTip("The two classes whose plane is shown")
-        self.picker.setFixedWidth(180)
+        self.picker.setFixedWidth(190)
         self.picker.hide()
         self.picker.activated.connect(self._pick)
         ends = label("flat", "note"), label("lifted", "note")
@@ -55,7 +55,7 @@ class LiftView(SceneView):
         labels = snapshot.fitted.model.labels.tolist() if snapshot.fitted else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
         pairs = list(combinations(labels, 2))
-        titles = [*(f"{names[a]} against {names[b]}" for a, b in pairs), "All classes, no plane"]
+        titles = [*(f"{names[a]} vs {names[b]}" for a, b in pairs), "All classes, no plane"]
         if titles != self._titles:
             self._pairs, self._titles = [*pairs, None], titles
             self.picker.clear()

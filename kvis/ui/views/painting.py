@@ -38,7 +38,7 @@ def polygon(places: Array) -> QPolygonF:
     made = QPolygonF()
     made.resize(len(places))
     if len(places):
-        memory = VoidPtr(made.data(), 16 * len(places), True)
+        memory = VoidPtr(made.data(), 16 * len(places), True)  # type: ignore[call-arg, arg-type]
         np.frombuffer(memory, float)[:] = places.ravel()  # type: ignore[call-overload]
     return made
 

@@ -1,5 +1,7 @@
 """A card that holds one view, under its title and caption."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
 
@@ -23,7 +25,7 @@ class Pane(QFrame):
         self.picker.setToolTip("Choose this pane's view")
         menu = QMenu(self.picker)
         for option in views:
-            menu.addAction(option.title, lambda option=option: self.picked.emit(self, option))
+            menu.addAction(option.title, partial(self.picked.emit, self, option))
         self.picker.setMenu(menu)
         self.caption = label(role="note", wrap=True)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

@@ -34,6 +34,8 @@ class Panes(QSplitter):
         self.views: list[View] = [self.input, self.lift, self.surface, self.curves, self.points]
         first = self.input, self.curves, self.lift, self.surface
         self.panes = [Pane(bench, self.views, view) for view in first]
+        self.points.setParent(self.panes[1])  # until it is given a pane of its own
+        self.points.hide()
         self.active = self.panes[0]  # the last to have had the focus
         self._maximised = False
 

@@ -127,7 +127,8 @@ class _Table(QTableView):
         """Typing a number starts an edit, although digits are the classes' keys elsewhere."""
         if event.type() == QEvent.Type.ShortcutOverride:
             assert isinstance(event, QKeyEvent)
-            if event.text() and event.text() in "0123456789.-":
+            held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+            if not held and event.text() in set("0123456789.-"):
                 event.accept()
                 return True
         return super().event(event)
@@ -173,7 +174,8 @@ class PointsView(View):
         self.bench.hover(int(self.bench.data.ids[index.row()]))
 
     def _table_rows(self) -> list[int]:
-        spans = self.table.selectionModel().selection()
+        selection = self.table.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
         return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
 
     def _select(self) -> None:

@@ -50,7 +50,7 @@ class Screen:
         return made
 
     def in_order(self, stage: Stage, cells: Array, side: int, atlas: int) -> Array:
-        """Strokes and markers from back to front: the plane's far side, the plane, its near side."""
+        """Strokes and markers, back to front: the plane's far side, the plane, its near side."""
         markers = self.vertices(stage.points.places, lead=stage.marker_lead)[:, None].repeat(4, 1)
         markers[..., :2] = np.floor(markers[..., :2]) - side // 2 + _SQUARE * side
         markers[..., 7:9] = (cells[:, None] + _SQUARE * side) / atlas

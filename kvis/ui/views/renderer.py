@@ -118,7 +118,8 @@ class Renderer:
         target.bind()
         gl.glViewport(0, 0, target.width(), target.height())
         gl.glDepthMask(True)
-        gl.glClearColor(*rgb(theme.paper), 1)
+        red, green, blue = rgb(theme.paper)
+        gl.glClearColor(red, green, blue, 1)
         gl.glClear(_COLOUR_AND_DEPTH)
         gl.glEnable(_BLEND)
         gl.glBlendFunc(_ONE, _ONE_MINUS_SOURCE_ALPHA)
@@ -161,6 +162,5 @@ class Renderer:
             (self._indices, indices.astype(np.uint32, copy=False)),
         ):
             buffer.allocate(values.tobytes(), values.nbytes)
-        self._context.functions().glDrawElements(
-            _TRIANGLES, indices.size, _UNSIGNED_INT, VoidPtr(0)
-        )
+        gl = self._context.functions()
+        gl.glDrawElements(_TRIANGLES, indices.size, _UNSIGNED_INT, VoidPtr(0))  # type: ignore[arg-type]

@@ -1,0 +1,139 @@
+"""Works the real window as a user does: by mouse and keyboard, reading pixels and text."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QImage, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QToolButton
+
+from kvis.lab.experiment import Experiment
+from kvis.ui.window import Window
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NO_KEY = Qt.KeyboardModifier.NoModifier
+
+
+def pixels(picture):
+    image = picture.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+    return (
+        np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+    )
+
+
+class Driver:
+    def __init__(self, size=(1280, 720)):
+        self.window = Window(Experiment.opening())
+        self.bench, self.panes = self.window.bench, self.window.panes
+        self.window.setGeometry(0, 0, *size)
+        self.window.show()
+        self.activate()
+        self.settle()
+
+    def close(self):
+        for dialog in self.window.findChildren(QDialog):
+            dialog.close()
+        self.window.close()
+        self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def activate(self):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    def until(self, condition, seconds=90):
+        deadline = time.monotonic() + seconds
+        while True:
+            QApplication.processEvents()
+            if result := condition():
+                return result
+            assert time.monotonic() < deadline, "the window never got there"
+            time.sleep(0.003)
+
+    def settle(self):
+        bench = self.bench
+        self.until(
+            lambda: (
+                bench.answered
+                and bench.snapshot.settled
+                and not bench.jobs
+                and all(view.up_to_date for view in self.panes.pictures)
+            )
+        )
+        return bench.snapshot
+
+    def look(self, widget):
+        """What the screen shows there, which `grab` would not prove."""
+        QApplication.processEvents()
+        corner = widget.mapTo(self.window, QPoint())
+        area = corner.x(), corner.y(), widget.width(), widget.height()
+        return pixels(self.window.screen().grabWindow(self.window.winId(), *area))
+
+    def _send(self, send, widget, at, *buttons):
+        point = widget.rect().center() if at is None else QPoint(*np.round(at).astype(int).tolist())
+        send(self.window.windowHandle(), *buttons, widget.mapTo(self.window, point))
+
+    def move(self, widget, at):
+        self._send(QTest.mouseMove, widget, at)
+
+    def press(self, widget, at=None, button=LEFT, held=NO_KEY):
+        self.move(widget, at)
+        self._send(QTest.mousePress, widget, at, button, held)
+
+    def release(self, widget, at=None, button=LEFT):
+        self._send(QTest.mouseRelease, widget, at, button, NO_KEY)
+
+    def drag(self, widget, path, button=LEFT, held=NO_KEY):
+        self.press(widget, path[0], button, held)
+        for at in path[1:]:
+            self.move(widget, at)
+        self.release(widget, path[-1], button)
+
+    def click(self, widget, at=None):
+        self.drag(widget, [at])
+
+    def push(self, action):
+        """Click the button of this action."""
+        QApplication.processEvents()
+        buttons = self.window.findChildren(QToolButton)
+        self.click(next(b for b in buttons if b.defaultAction() is action and b.isVisible()))
+
+    def keys(self, *sequences):
+        for sequence in sequences:
+            QTest.keySequence(self.window.windowHandle(), QKeySequence(sequence))
+
+    def type(self, entry, text):
+        entry.setFocus()
+        entry.selectAll()
+        QTest.keyClicks(entry, text)
+        QTest.keyClick(entry, Qt.Key.Key_Return)
+
+    def pick(self, picker, text):
+        index = picker.findText(text, Qt.MatchFlag.MatchStartsWith)
+        assert index >= 0, text
+        picker.setCurrentIndex(index)
+        picker.activated.emit(index)
+
+    def at(self, *places):
+        """Pixels of the input view."""
+        return self.panes.input.graph.to_pixels(np.array(places, dtype=float))
+
+    def stroke(self, *places, **options):
+        self.drag(self.panes.input, self.at(*places), **options)
+
+    def dialog(self, kind):
+        return self.until(
+            lambda: next((d for d in self.window.findChildren(kind) if d.isVisible()), None)
+        )
+
+    def choose_file(self, path: Path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.activate()
+
+    @property
+    def results(self):
+        return {row.label: row.text for row in self.window.sidebar.result.rows}

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from kvis.core.palette import class_colour, rgb
+from kvis.export.figure import save_figure
+from kvis.lab.jobs import finish
+
+
+def test_the_cursor_reads_the_same_f_as_svc(user):
+    data, view = user.bench.data, user.panes.input
+    at = np.round(user.at((1.0, -1.0))[0])
+    user.move(view, at)
+    oracle = SVC(C=10, gamma=1).fit(data.X, data.y)
+    expected = oracle.decision_function(view.graph.to_places(at)[None])[0]
+    shown = view.readout.split("f(x) = ")[1].split()[0].replace("−", "-")
+    assert float(shown) == pytest.approx(expected, abs=0.02)
+
+
+def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
+    views = user.panes.input, user.panes.lift, user.panes.surface
+    for source in views:
+        user.move(user.panes.curves, None)
+        before = [user.look(view) for view in views]
+        user.move(source, source.pixels[-1])
+        assert user.bench.hovered is not None
+        for view, old in zip(views, before, strict=True):
+            x, y = view.pixels[view.ids == user.bench.hovered][0].astype(int)
+            ring = np.s_[y - 12 : y + 12, x - 12 : x + 12]
+            assert (user.look(view)[ring] != old[ring]).any()
+
+
+def test_markers_in_space_have_their_class_colour_where_the_lens_puts_them(user):
+    view = user.panes.lift
+    view.slider.setValue(0)
+    view.set_camera(view.camera.turned(0, 60))
+    user.settle()
+    x, y = view.pixels.astype(int).T
+    wanted = 255 * np.array([rgb(class_colour(label)) for label in user.bench.data.y])
+    assert (np.abs(user.look(view)[y, x] - wanted).max(axis=1) < 8).mean() > 0.4  # some overlap
+    nearest_blue = user.look(view)[y, x] @ (-1, 0, 1) > 0
+    assert (nearest_blue == user.bench.data.y).mean() > 0.9
+
+
+@pytest.mark.parametrize("name", ["input", "lift", "surface"])
+def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
+    from matplotlib.image import imread
+
+    view = getattr(user.panes, name)
+    screen = user.look(view)
+    shot = view.shot((view.width(), view.height() + 56))
+    figure = 255 * imread(finish(save_figure(shot, tmp_path / "f.png", user.bench.theme)))[..., :3]
+
+    def warm_and_cold(image):
+        balance = image @ (1, 0, -1)
+        return np.array([(balance > 40).sum(), (balance < -40).sum()])
+
+    assert warm_and_cold(figure) == pytest.approx(warm_and_cold(screen), rel=0.25)
+
+
+def test_the_camera_turns_keeps_its_pose_through_edits_and_resets(user):
+    view = user.panes.surface
+    home = view.camera
+    user.drag(view, [(100, 100), (160, 120)])
+    turned = view.camera
+    assert turned.azimuth != home.azimuth
+    assert turned.elevation > home.elevation
+    user.stroke((0, 1))
+    user.keys("Ctrl+Z")
+    user.settle()
+    assert view.camera == turned
+    user.push(view.buttons[0])
+    assert view.camera == home
+
+
+def test_play_lifts_the_plane_from_flat(user):
+    view, seen = user.panes.lift, []
+    view.slider.valueChanged.connect(seen.append)
+    user.push(view.play)
+    user.until(lambda: view.lifted == 1)
+    assert seen[0] == 0
+    assert seen == sorted(seen)
+
+
+def test_the_lift_divides_the_chosen_pair_of_classes(user):
+    user.push(user.window.sidebar.data.presets["three-classes"])
+    user.settle()
+    user.pick(user.panes.lift.picker, "B vs C")
+    points = user.settle().pictures["lift"].points
+    assert np.array_equal(points.faint, points.labels == 0)
+    user.pick(user.panes.lift.picker, "All")
+    assert not user.settle().pictures["lift"].has_plane
+
+
+def test_only_views_on_screen_are_computed(user):
+    panes = user.panes
+    panes.place(panes.panes[0], panes.surface)
+    assert [pane.view.name for pane in panes.panes] == ["surface", "curves", "lift", "input"]
+    user.keys("X")
+    assert set(user.settle().pictures) == {"surface"}
+    assert panes.surface.width() > 900
+    user.keys("X")
+    assert len(user.settle().pictures) == 4
