@@ -53,9 +53,14 @@ class Fitted:
         space, scale = self.model.space(first, second), self.scaler
 
         def inner(A: Array, B: Array) -> Array:
-            return _finite(space.inner(scale(A), scale(B)))
+            with np.errstate(all="ignore"):
+                return _finite(space.inner(scale(A), scale(B)))
 
-        return replace(space, inner=inner, f=lambda X: _finite(space.f(scale(X))))
+        def f(X: Array) -> Array:
+            with np.errstate(all="ignore"):
+                return _finite(space.f(scale(X)))
+
+        return replace(space, inner=inner, f=f)
 
 
 def _finite(values: Array) -> Array:

@@ -69,7 +69,8 @@ class MlpModel(Classifier):
         if len(self.labels) > 2:
             return (count,)
         bias = -float(self.between(self.biases[-1], *self.labels)) + 0.0
-        return count, Fact("bias", "Bias b", bias, "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds.")
+        help = "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds."
+        return count, Fact("output_bias", "Bias b", bias, help)
 
     @property
     def nbytes(self) -> int:

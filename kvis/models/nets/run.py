@@ -14,7 +14,14 @@ from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel
 from kvis.models.nets.settings import MlpSettings
 
-_GPU_WORK = 10_000_000  # weights times batch size, from which a GPU is the faster
+_GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
+_THREAD_WORK = 2_000_000  # below this, threads only wait for each other: long, if a core is busy
+
+
+def batch_work(problem: Problem, settings: MlpSettings) -> int:
+    """The hidden layers' weights times the points in a batch."""
+    weights = sum(a * b for a, b in pairwise((problem.X.shape[1], *settings.hidden)))
+    return weights * min(settings.batch_size, len(problem.y))
 
 
 class MlpRun:
@@ -22,8 +29,7 @@ class MlpRun:
 
     def __init__(self, problem: Problem, settings: MlpSettings, device: str = "auto") -> None:
         widths = (problem.X.shape[1], *settings.hidden)
-        work = sum(a * b for a, b in pairwise(widths)) * min(settings.batch_size, len(problem.y))
-        self.device = choose_device(device, worth_a_gpu=work >= _GPU_WORK)
+        self.device = choose_device(device, worth_a_gpu=batch_work(problem, settings) >= _GPU_WORK)
         self.steps, self._batches_done, self._diverged = 0, 0, False
         self._random = np.random.default_rng(problem.seed)
         self._dropout_random = torch.Generator(self.device).manual_seed(problem.seed)
@@ -92,6 +98,15 @@ class MlpRun:
 
     def advance(self, until_step: int, deadline: float) -> None:
         """Asking for a step beyond the last epoch trains on."""
+        threads = torch.get_num_threads()
+        if batch_work(self._problem, self._settings) < _THREAD_WORK:
+            torch.set_num_threads(1)
+        try:
+            self._train(until_step, deadline)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _train(self, until_step: int, deadline: float) -> None:
         batches_per_epoch = -(-len(self._y) // self._settings.batch_size)
         while self.steps < until_step and not self._diverged:
             if not self._batches:

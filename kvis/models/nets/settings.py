@@ -61,7 +61,7 @@ class MlpSettings(ModelSettings):
         0.0, _PENALTY, "L1", "Adds this times Σ|w| to the loss, driving weights to 0.", rare=True
     )
     l2: float = setting(
-        1e-4, _PENALTY, "L2", "Adds this times Σw² to the loss, keeping weights small.", rare=True
+        5e-4, _PENALTY, "L2", "Adds this times Σw² to the loss, keeping weights small.", rare=True
     )
     dropout: float = setting(
         0.0,

@@ -21,6 +21,7 @@ class SvmRun:
     device = "cpu"
 
     def __init__(self, problem: Problem, settings: SvmSettings, device: str = "auto") -> None:
+        self.device_asked = device
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
         self._solvers: dict[tuple[int, int], Solver] = {}
         self._pose(problem, settings)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from kvis.core.arrays import grid_points
+from kvis.core.errors import KvisError
+from kvis.kernels import KERNELS, Gaussian, Laplacian, Polynomial
+from tests.models.oracle import gram
+
+EXAMPLES = [kernel.for_drawing() for kernel in KERNELS]
+EXAMPLES += [Polynomial(0.3, coef0, degree) for coef0, degree in [(0, 1), (-1, 2), (2, 10)]]
+
+
+@pytest.mark.parametrize("features", [1, 2, 12, 13, 60])
+@pytest.mark.parametrize("kernel", EXAMPLES, ids=repr)
+def test_values_equal_scikit_learns(kernel, features):
+    random = np.random.default_rng(features)
+    A, B = (random.normal(size=(count, features)) / features**0.5 for count in (9, 14))
+    A.flags.writeable, B = False, np.asfortranarray(B)
+    np.testing.assert_allclose(kernel(A, B), gram(kernel, A, B), atol=1e-12)
+    np.testing.assert_allclose(kernel.diagonal(A), np.diag(gram(kernel, A, A)), atol=1e-12)
+    assert kernel(A[:0], B).shape == (0, 14)
+
+
+@pytest.mark.parametrize("kernel", EXAMPLES, ids=repr)
+def test_a_kernel_is_definite_if_it_says_so(kernel):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    values = np.linalg.eigvalsh(kernel(X, X))
+    assert kernel.definite == (values[0] > -1e-10 * values[-1])
+
+
+@pytest.mark.parametrize("count", [0, 300])
+@pytest.mark.parametrize("xs", [np.linspace(-2, 3, 41), np.array([0.5]), np.array([7.0, -1, 2])])
+@pytest.mark.parametrize("kernel", EXAMPLES, ids=repr)
+def test_the_fast_field_equals_the_plain_sum(kernel, xs, count):
+    random, ys = np.random.default_rng(0), np.linspace(1, 2, 37)
+    centres, weights = random.normal(size=(count, 2)), random.normal(size=(2, count))
+    nodes = grid_points(xs, ys)
+    expected = weights @ kernel(centres, nodes)
+    near = {"atol": 1e-11 * np.abs(expected).max(), "strict": True}
+    np.testing.assert_allclose(kernel.sums(centres, weights, nodes), expected, **near)
+    field = kernel.grid_sums(centres, weights, xs, ys)
+    np.testing.assert_allclose(field, expected.reshape(2, len(ys), len(xs)), **near)
+
+
+@pytest.mark.parametrize("features", [2, 30])
+@pytest.mark.parametrize(
+    ("kernel", "metric"), [(Gaussian(0.1), "sqeuclidean"), (Laplacian(0.1), "cityblock")]
+)
+def test_distances_are_exact_far_from_the_origin(kernel, metric, features):
+    X = np.random.default_rng(0).normal(size=(10, features)) + 1e9
+    np.testing.assert_allclose(kernel(X, X), np.exp(-0.1 * cdist(X, X, metric)), rtol=1e-10)
+
+
+def test_gamma_from_the_data():
+    X = np.array([[0.0, 4], [4, 0]])
+    assert Gaussian("scale").resolved(X).gamma == 1 / 8
+    assert Gaussian("auto").resolved(X).gamma == 1 / 2
+    assert Gaussian("scale").resolved(np.ones((3, 2))).gamma == 1
+    with pytest.raises(KvisError, match="Scale the data"):
+        Gaussian("scale").resolved(X * 1e-9)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+from kvis.kernels import Gaussian, Linear, Polynomial, Sigmoid
+from kvis.models.nets.settings import MlpSettings
+from kvis.models.svm.settings import SvmSettings
+from tests.models.training import facts, fitted
+
+
+@pytest.fixture
+def table(public_data):
+    def read(name):
+        rows = np.loadtxt(public_data / "toy2d" / f"{name}.csv", delimiter=",", skiprows=1)
+        return rows[:, :2], *rows[:, 2:].T
+
+    return read
+
+
+@pytest.fixture
+def libsvm(public_data):
+    def read(name):
+        X, y = load_svmlight_file(public_data / "libsvm" / name)
+        return X.toarray(), (y > 0).astype(int)
+
+    return read
+
+
+def test_ripley_svm(table):
+    model = fitted(SvmSettings(Gaussian(2.0), C=1), *table("ripley_synth_tr"))
+    X, y = table("ripley_synth_te")
+    assert (len(y), (model.predict(X) != y).sum()) == (1000, 92)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_ripley_mlp(table, scale, seed):
+    model = fitted(MlpSettings(), *table("ripley_synth_tr"), scale, seed)
+    X, y = table("ripley_synth_te")
+    assert (model.predict(X) != y).mean() <= 0.11
+
+
+@pytest.mark.parametrize(
+    ("kernel", "error"), [(Gaussian(1.0), 0.218), (Polynomial(1.0, 1.0, 4), 0.245)], ids=repr
+)
+def test_esl_mixture(table, kernel, error):
+    model = fitted(SvmSettings(kernel, C=1), *table("esl_mixture"))
+    grid, chance, weight = table("esl_mixture_grid")
+    wrong = np.where(model.predict(grid) == 1, 1 - chance, chance)
+    assert wrong @ weight == pytest.approx(error, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "objective", "rho", "support", "at_bound", "right"),
+    [
+        (Gaussian("auto"), -100.877288, 0.424462, 132, 107, 234),
+        # This rho is LIBSVM's at ε = 1e-7. At its default ε it stops 1.6e-3 away, at −1.050690.
+        (Linear(), -92.473356, -1.049098, 101, 88, 229),
+        (Polynomial("auto"), -131.800243, -0.165688, 177, 151, 232),
+        (Sigmoid("auto"), -110.099362, -0.333939, 124, 116, 230),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_heart_scale_as_libsvm(libsvm, kernel, objective, rho, support, at_bound, right):
+    X, y = libsvm("heart_scale")
+    svm = fitted(SvmSettings(kernel), X, y)
+    found = facts(svm.model)
+    assert found["objective"] == pytest.approx(objective, abs=1e-4)
+    assert found["bias"] == pytest.approx(rho, abs=1e-3)
+    assert (found["n_support"], (np.abs(svm.model.coefficients) == 1).sum()) == (support, at_bound)
+    assert (svm.predict(X) == y).sum() == right
+
+
+@pytest.mark.parametrize(
+    ("scale", "gamma", "C", "right"),
+    [("none", "auto", 1, 2677), ("range", "auto", 1, 3846), ("range", 2, 2, 3875)],
+)
+def test_svmguide1_as_the_libsvm_guide(libsvm, scale, gamma, C, right):
+    model = fitted(SvmSettings(Gaussian(gamma), C), *libsvm("svmguide1"), scale)
+    X, y = libsvm("svmguide1.t")
+    assert (model.predict(X) == y).sum() == right
