@@ -13,7 +13,7 @@ class KvisError(ValueError):
 def explain(error: BaseException) -> str:
     """Any exception as one line that can be shown. An unexpected one is logged too."""
     if isinstance(error, KvisError):
-        return str(error)
+        return " ".join(str(error).splitlines())  # it may quote a name from a file
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Use fewer points or a smaller model."
     _log.error("Unexpected failure", exc_info=error)

@@ -28,8 +28,7 @@ class Dataset:
     equal_axes: bool  # whether all features share one unit
 
     def __post_init__(self) -> None:
-        if not (np.abs(self.X) <= LARGEST_VALUE).all():
-            raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
+        check_coordinates(self.X)
         for array in (self.X, self.y, self.ids, self.lots):
             array.flags.writeable = False
 
@@ -128,6 +127,11 @@ class Dataset:
             ids=np.concatenate([self.ids, self._new_ids(len(y))]),
             lots=np.concatenate([self.lots, lots]),
         )
+
+
+def check_coordinates(X: Array) -> None:
+    if not (np.abs(X) <= LARGEST_VALUE).all():
+        raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
 
 
 def _stratified_lots(y: Array, seed: int) -> Array:

@@ -1,0 +1,58 @@
+import os
+
+import pytest
+import torch
+
+from kvis.core.compiled import compiled
+from kvis.core.devices import choose_device
+from kvis.core.errors import KvisError, explain
+from kvis.core.files import write_atomically
+
+
+@pytest.mark.parametrize(
+    ("error", "text"),
+    [
+        (KvisError("No class a\nb."), "No class a b."),
+        (MemoryError(), "not enough memory"),
+        (RuntimeError("two\n  lines"), "RuntimeError: two lines"),
+    ],
+)
+def test_any_error_is_one_line(error, text):
+    assert text in explain(error)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_writing_replaces_a_file_and_keeps_its_mode(tmp_path):
+    path = tmp_path / "figure.svg"
+    write_atomically(path, b"old")
+    path.chmod(0o600)
+    write_atomically(path, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["folder", "missing/figure.svg"])
+def test_a_failed_write_leaves_nothing_behind(tmp_path, name):
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(KvisError, match="Cannot write"):
+        write_atomically(tmp_path / name, b"new")
+    assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+
+
+@pytest.mark.parametrize(("cuda", "mps", "best"), [(1, 0, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
+def test_the_choice_of_device(monkeypatch, cuda, mps, best):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device("auto", worth_a_gpu=True) == best
+    assert choose_device("auto", worth_a_gpu=False) == "cpu"
+    assert choose_device(best, worth_a_gpu=False) == best
+    with pytest.raises(KvisError, match="finds no"):
+        choose_device("mps" if cuda else "cuda", worth_a_gpu=True)
+
+
+def test_compiling_needs_no_place_for_a_cache():
+    def double(x):
+        return 2 * x
+
+    double.__code__ = double.__code__.replace(co_filename="a file that does not exist")
+    assert compiled()(double)(4) == 8
