@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.settings import parse
+from kvis.data.dataset import check_coordinates
 from kvis.data.scaling import Scaler
 from kvis.lab.training import FOREVER
 from kvis.models.contracts import Problem
@@ -70,6 +71,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_coordinates(points)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
@@ -82,7 +84,9 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = self._settings(tuple(zip(names, weights, strict=True)))
 
         run: SvmRun | None = self.__dict__.pop("_run", None)  # an interrupted run is not kept
-        if not (self.warm_start and run and run.carry_on(problem, settings)):
+        if not (self.warm_start and run and run.device_asked == self.device):
+            run = None
+        if not (run and run.carry_on(problem, settings)):
             run = SvmRun(problem, settings, self.device)
         while not run.finished:
             run.advance(FOREVER, perf_counter() + 1)

@@ -28,7 +28,8 @@ def fit(arguments: Namespace) -> None:
     texts = {key: getattr(arguments, key) for key in Preparation.declarations()}
     preparation, _ = Preparation().with_texts({k: v for k, v in texts.items() if v is not None})
     source = load(arguments, preparation.seed)
-    preparation = replace(preparation, scale=arguments.scale or source.scale)
+    if arguments.scale is None:
+        preparation = replace(preparation, scale=source.scale)
     experiment = _limited(Experiment(source.data, model, preparation), arguments.limit)
     data = experiment.data.take(~experiment.held_out)
     if experiment.obstacle:

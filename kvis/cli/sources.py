@@ -27,7 +27,7 @@ def load(arguments: Namespace, seed: int) -> Source:
     selection = tables.select(table, arguments.label, columns)
     imports = [tables.to_dataset(table, selection, seed=seed)]
     data = imports[0].dataset
-    if arguments.test:
+    if arguments.test is not None:
         test = tables.read_table(Path(arguments.test))
         imports.append(tables.to_test_dataset(test, table, selection))
         data = data.with_test_set(imports[1].dataset)
@@ -36,14 +36,18 @@ def load(arguments: Namespace, seed: int) -> Source:
         "standard",
         f"{table.name}: label {selection.label}; features {_some(selection.features)}",
         sum(len(part.skipped) for part in imports),
-        tuple(f"{part.dataset.source}: {part.summary()}" for part in imports if part.skipped),
+        tuple(part.summary() for part in imports if part.skipped),
     )
 
 
 def _is_preset(name: str) -> bool:
-    if Path(name).is_file():
+    try:
+        is_file, exists = Path(name).is_file(), Path(name).exists()
+    except OSError:
+        return False  # reading it will name the cause
+    if is_file:
         return False
-    if name not in PRESETS and Path(name).stem == name and not Path(name).exists():
+    if name not in PRESETS and Path(name).stem == name and not exists:
         raise KvisError(f"{name} is neither a file nor built-in data ({', '.join(PRESETS)}).")
     return name in PRESETS
 
@@ -52,7 +56,7 @@ def _preset(arguments: Namespace, seed: int) -> Source:
     if arguments.label or arguments.columns:
         raise KvisError(f"--label and --columns are for tables; {arguments.data} is built in.")
     data = Recipe(arguments.data, seed=seed).generate()
-    if arguments.test:
+    if arguments.test is not None:
         if not _is_preset(arguments.test):
             raise KvisError("Built-in data takes a built-in name for --test, or --holdout.")
         data = data.with_test_set(Recipe(arguments.test, seed=seed ^ 1).generate())
