@@ -22,7 +22,7 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@$(SETUP) python
+	@$(SETUP) tests
 	$(BIN)/python -m tests.benchmarks
 
 screenshots:

@@ -7,13 +7,15 @@ import numpy as np
 
 from kvis.core.arrays import Array
 
-# Adapted from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol. No twelve colours
-# stay apart for every eye, so each class has its own shape too.
+# The first twelve are adapted from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+# So many cannot stay apart for every eye, so each class has its own shape too.
 CLASS_COLOURS = (
     "#E8821E", "#1F7FCB", "#009E73", "#CC79A7", "#C9B400", "#56B4E9",
     "#B0306A", "#7B6FD6", "#8C613C", "#44AA99", "#7F8C2B", "#8A8F98",
+    "#D6402B", "#3F51A3", "#6CBF43", "#A23BB5", "#D9A679", "#167C8C",
+    "#F08A9B", "#B39DDB", "#A86F00", "#2E6B34", "#5F7C9B", "#E84393",
 )  # fmt: skip
-MOST_DRAWN_CLASSES = 2 * len(CLASS_COLOURS)
+MOST_DRAWN_CLASSES = len(CLASS_COLOURS)
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -47,7 +49,7 @@ def class_colour(index: int) -> str:
 
 
 def class_shape(index: int) -> int:
-    """An index into SHAPES. Once the colours repeat, each is paired with another shape."""
+    """An index into SHAPES. When they repeat, neighbours differ from the first time."""
     return (index + index // len(SHAPES)) % len(SHAPES)
 
 
@@ -83,7 +85,7 @@ LIGHT = Theme(
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
-    clay="#4A5468", fullest_tint=0.42,
+    clay="#4A5468", fullest_tint=0.32,
 )  # fmt: skip
 
 
@@ -91,7 +93,7 @@ DARK = Theme(
 def tone_table(theme: Theme, solid: bool = False) -> Array:
     """RGB from 0 to 1 for the tone `class * TONES + step`. A `solid` surface is more vivid."""
     # Even the faintest step is tinted, so that a region always shows which class wins it.
-    share = np.linspace(0.07, 0.92 if solid else theme.fullest_tint, TONES)[None, :, None]
+    share = np.linspace(0.07, 0.62 if solid else theme.fullest_tint, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
     colours = np.array([rgb(class_colour(index)) for index in range(MOST_DRAWN_CLASSES)])
     return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

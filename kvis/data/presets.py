@@ -19,7 +19,7 @@ def _on_circle(angle: Array) -> Array:
 
 
 def _moons(y: Array, noise: float, random: Generator) -> Array:
-    arc = _on_circle(random.uniform(0, np.pi, len(y))) - (0.5, 0.25)
+    arc = _on_circle(-random.uniform(0, np.pi, len(y))) - (0.5, -0.25)
     return np.where(y[:, None] == 0, arc, -arc) + random.normal(0, noise, arc.shape)
 
 

@@ -36,7 +36,7 @@ class ShiftedKernel(GammaKernel):
     coef0: float = setting(
         0.0,
         Number(-1e12, 1e12, slider=(-3, 3)),
-        "coef0",
+        "c₀ (coef0)",
         "The constant c₀ that is added to the dot product; it brings in the lower degrees.",
     )
 

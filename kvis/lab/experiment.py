@@ -44,6 +44,7 @@ class Experiment:
     model: ModelSettings
     preparation: Preparation = Preparation()
     recipe: Recipe | None = None  # what the points began as, if a preset
+    touched: bool = False  # whether they have been edited since they were loaded
 
     @classmethod
     def opening(cls) -> Self:
@@ -75,7 +76,7 @@ class Experiment:
         ), scaler
 
     def with_data(self, data: Dataset) -> Self:
-        return replace(self, data=data)
+        return replace(self, data=data, touched=True)
 
     def with_recipe(self, recipe: Recipe) -> Self:
         scale = self.preparation.scale if self.recipe else "none"
@@ -87,7 +88,7 @@ class Experiment:
 
     def with_class_name(self, index: int, name: str) -> Self:
         model = self.model.with_class_renamed(self.data.classes[index], name)
-        return replace(self, data=self.data.with_class_name(index, name), model=model)
+        return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
 
     def _with_source(self, data: Dataset, scale: str, recipe: Recipe | None) -> Self:
         return replace(
@@ -96,4 +97,5 @@ class Experiment:
             model=self.model.with_classes(data.classes),
             preparation=replace(self.preparation, scale=scale),
             recipe=recipe,
+            touched=False,
         )

@@ -9,7 +9,8 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.timeline import Frame
 from kvis.lab.training import FOREVER, Training
 
-SLICE = 0.015  # seconds of training between two pictures
+SLICE = 0.015  # seconds of training between two pictures, just after an edit
+_SOLVER_SLICE, _EPOCH_SLICE = 0.25, 0.06  # what that grows to, or pictures would take all the time
 _SOLVER_PACE, _EPOCH_PACE = 24, 60  # frames a second, slow enough to watch
 _QUIET = 0.3  # seconds without an edit before a solver's path is traced
 _FULL_STORY = 12  # frames
@@ -40,16 +41,18 @@ class Player:
         self._stop: int | None = None  # the step that the work in hand is heading for
         self._traced = False
         self._tracing: Training | None = None
-        self._due = 0.0
+        self._due, self._slice = 0.0, SLICE
 
     def adopt(self, experiment: Experiment, device: str) -> None:
         if experiment is self._experiment and device == self._device:
             return
         training = self.training if device == self._device else None
         self._experiment, self._device = experiment, device
-        if training and training.run.finished:
-            self._paused = False  # a look at the past is no wish that edits stay untrained
+        # Only a network that was paused in mid-training stays so through an edit.
+        if self._at_end or self._position is not None or experiment.model.is_solver:
+            self._paused = False
         self.drop()
+        self._slice = SLICE
         if experiment.obstacle:
             return
         if training and training.carry_on(experiment):
@@ -126,7 +129,9 @@ class Player:
         training = self.training
         if training is None or self.wait != 0:
             return False
-        deadline = perf_counter() + SLICE
+        deadline = perf_counter() + self._slice
+        longest = _SOLVER_SLICE if training.experiment.model.is_solver else _EPOCH_SLICE
+        self._slice = min(longest, 1.5 * self._slice)
         if self._position is not None:
             if not training.recorded:
                 training.record()
@@ -137,7 +142,7 @@ class Player:
             self._pace(training)
             return True
         if self._stop is None and training.run.finished:
-            return self._trace(training, deadline)
+            return self._trace(training, perf_counter() + SLICE)
         self._train(training, deadline)
         while self._watched and self.wait == 0 and perf_counter() < deadline:
             self._train(training, deadline)

@@ -134,7 +134,7 @@ def _describe(
     elif not projection.space.norm:
         return "w = 0, so there is no plane and no margin"
     else:
-        what = "exact plane and margins" if margins else "exact plane in the last hidden layer"
+        what = "exact plane and margins" if margins else "exact plane, last layer"
     return caption(
         what,
         f"{projection.share:.0%} of variance",

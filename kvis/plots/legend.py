@@ -13,7 +13,8 @@ def class_entries(subject: Subject, pair: tuple[int, ...] = ()) -> list[LegendEn
     """Every class, with the sign of f for the two that a plane divides."""
     if not pair and subject.fitted and len(subject.fitted.model.labels) == 2:
         pair = tuple(subject.fitted.model.labels)
-    signs = dict(zip(pair, (" (−1)", " (+1)"), strict=False))
+    plain = [subject.data.classes[label] for label in pair] == ["-1", "1"]
+    signs = {} if plain else dict(zip(pair, (" (−1)", " (+1)"), strict=False))
     return [
         LegendEntry(shortened(name) + signs.get(index, ""), "class", index)
         for index, name in enumerate(subject.data.classes)

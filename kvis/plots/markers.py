@@ -60,7 +60,7 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
         case "class":
             return parts(class_style(int(entry.paint)), 4.4)
         case "held_out":
-            return (Part(SHAPES[0] * 3.6, "paper", entry.paint, 1.5),)
+            return (Part(SHAPES[1] * 3.4, "paper", entry.paint, 1.5),)
         case "support":
             return (_ring(2.8),)
         case "wrong":

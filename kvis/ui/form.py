@@ -3,19 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QWidget
 
-from kvis.core.kinds import Choice, Number
+from kvis.core.kinds import Choice, ClassWeights, Kind, Number
 from kvis.core.settings import Declaration, Settings, Variant, parse
 from kvis.ui.look import set_glyph
-from kvis.ui.widgets import Entry, Picker, Slider, action, button, column, label, row, tip
+from kvis.ui.widgets import Entry, Picker, Slider, action, button, column, label, literal, row, tip
 from kvis.ui.workbench import Workbench
 
 _NOTCHES = 240
-_LABEL_WIDTH, _NUMBER_WIDTH = 82, 58
+_LABEL_WIDTH, _NUMBER_WIDTH = 88, 60
 
 
 class Field(QWidget):
@@ -31,15 +33,19 @@ class TextField(Field):
         self._bench, self._name, self._shown = bench, declaration.label, ""
         kind = declaration.kind
         # A word such as gamma=scale would change its value with every point drawn.
-        self._kind = replace(kind, words=()) if isinstance(kind, Number) else kind
+        self._kind: Kind = replace(kind, words=()) if isinstance(kind, Number) else kind
         self.entry = Entry()
         self.entry.setAccessibleName(declaration.label)
         self.entry.editingFinished.connect(self._read)
+        self.entry.returnPressed.connect(self.setFocus)  # so that keys are commands again
         self._row = row(self.entry, gap=8)
         self.setLayout(self._row)
 
     def show_value(self, value: Any) -> None:
         self._shown = self._kind.show(value)
+        if isinstance(value, float) and len(self._shown) > 6:
+            brief = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+            self._shown = min(self._shown, brief, key=len)
         if not self.entry.isModified():
             self.entry.setText(self._shown)
             self.entry.setCursorPosition(0)
@@ -57,7 +63,10 @@ class SliderField(TextField):
         super().__init__(bench, declaration)
         assert kind.slider
         self._number, self._gesture = kind, object()
-        self._low, self._high = (math.log(end) if kind.log else end for end in kind.slider)
+        low, high = kind.slider
+        self._from_zero = kind.log and low == 0  # the first notch is off; five decades follow
+        ends = (1e-5 * high if self._from_zero else low), high
+        self._low, self._high = (math.log(end) if kind.log else end for end in ends)
         notches = round(self._high - self._low) if kind.whole and not kind.log else _NOTCHES
         self.slider = Slider(declaration.label, 0, notches)
         self.slider.setSingleStep(max(1, notches // 60))
@@ -76,6 +85,8 @@ class SliderField(TextField):
             self.slider.show_value(round(share * self.slider.maximum()))
 
     def _value_at(self, notch: int) -> float:
+        if self._from_zero and notch == 0:
+            return 0.0
         along = self._low + (self._high - self._low) * notch / self.slider.maximum()
         value = float(f"{math.exp(along):.2g}") if self._number.log else round(along, 2)
         return round(value) if self._number.whole else value
@@ -85,6 +96,23 @@ class SliderField(TextField):
 
     def _slide(self, notch: int) -> None:
         self.chosen.emit(self._value_at(notch), self._gesture)
+
+
+class WeightsField(TextField):
+    """Typed, with examples for these classes in a menu."""
+
+    def __init__(self, bench: Workbench, declaration: Declaration) -> None:
+        super().__init__(bench, declaration)
+        examples = action(self, "Examples", self._offer)
+        set_glyph(examples, "ph.caret-down", bench.theme)
+        self.entry.addAction(examples, Entry.ActionPosition.TrailingPosition)
+
+    def _offer(self) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for value in (*ClassWeights.words, *(((name, 5.0),) for name in self._bench.data.classes)):
+            menu.addAction(literal(self._kind.show(value)), partial(self.chosen.emit, value, None))
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
 
 class ChoiceField(Field):
@@ -126,6 +154,8 @@ def _field(bench: Workbench, declaration: Declaration) -> Field:
         return ChoiceField(declaration.label, dict(kind.titles))
     if isinstance(kind, Number) and kind.slider:
         return SliderField(bench, declaration, kind)
+    if isinstance(kind, ClassWeights):
+        return WeightsField(bench, declaration)
     return TextField(bench, declaration)
 
 

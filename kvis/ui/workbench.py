@@ -100,6 +100,11 @@ class Workbench(QObject):
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))
 
+    def bring_into_view(self, point: Array) -> None:
+        extent = self.request.viewpoint.extent
+        if extent and (np.abs(point - extent.middle) >= extent.size / 2).any():
+            self.refit_wanted.emit()
+
     def command(self, command: Command) -> None:
         self._worker.command(command)
 

@@ -95,12 +95,12 @@ def test_a_network_goes_on_from_its_weights_on_edited_data():
     assert after(player) == ("finished", MLP.epochs)
 
 
-@both_models
-def test_a_pause_outlasts_an_edit(model):
+@pytest.mark.parametrize(("model", "state"), [(SVM, "converged"), (MLP, "paused")])
+def test_only_a_networks_pause_outlasts_an_edit(model, state):
     player = at_rest(preset(model))
     after(player, Player.reset, Player.step)
     player.adopt(with_point(preset(model)), "cpu")
-    assert after(player)[0] == "paused"
+    assert after(player)[0] == state
 
 
 @both_models

@@ -74,3 +74,26 @@ def test_an_overflow_is_a_banner_over_the_dimmed_last_picture(user):
     user.keys("Ctrl+Z")
     user.settle()
     assert not user.window.banners.isVisible()
+
+
+def test_the_same_point_in_both_classes_draws_a_calm_picture_and_a_note(user):
+    user.bench.edit_data(Dataset.of(np.ones((2, 2)), [0, 1]), "Conflict")
+    pictures = user.settle().pictures
+    assert "different classes" in pictures["input"].caption
+    assert len(np.unique(pictures["input"].field.tones)) == 1
+    assert np.ptp(pictures["surface"].relief.heights) == 0
+    assert not pictures["lift"].has_plane
+
+
+def test_an_edit_after_reset_is_solved(user):
+    user.keys("R")
+    user.settle()
+    user.stroke((0, 1))
+    assert user.settle().progress.state == "converged"
+
+
+def test_a_typed_value_reads_back_whole_and_gives_up_the_keys(user):
+    entry = user.window.sidebar.model.form.fields["C"].entry
+    user.type(entry, "1000000")
+    user.keys("E")
+    assert (entry.text(), user.bench.pen.tool) == ("1e6", "erase")

@@ -7,7 +7,7 @@ from kvis.core.settings import setting
 from kvis.models.contracts import ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
 
-_PENALTY = Number(0, 1e3, slider=(1e-6, 1e-1), log=True)
+_PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 
 
 @dataclass(frozen=True)

@@ -57,14 +57,21 @@ class SvmModel(Classifier):
 
     def _by_pair(self, sums: Callable[[Array, Array], Array], count: int) -> Array:
         if len(self.labels) == 2:
-            return sums(self.vectors, self.coefficients).reshape(1, count)
-        scores = np.zeros((len(self._pairs), count))
-        for own, group in enumerate(self._groups):
-            parts = sums(self.vectors[group], self.coefficients[:, group])
-            rows = (row for row, pair in enumerate(self._pairs) if own in pair)
-            for row, part in zip(rows, parts, strict=True):
-                scores[row] += part.ravel()
+            scores = sums(self.vectors, self.coefficients).reshape(1, count)
+        else:
+            scores = np.zeros((len(self._pairs), count))
+            for own, group in enumerate(self._groups):
+                parts = sums(self.vectors[group], self.coefficients[:, group])
+                rows = (row for row, pair in enumerate(self._pairs) if own in pair)
+                for row, part in zip(rows, parts, strict=True):
+                    scores[row] += part.ravel()
+        scores[self._cancelled] = 0
         return scores
+
+    @property
+    def _cancelled(self) -> Array:
+        """The pairs with w = 0. Their sums are rounding errors, which would draw as static."""
+        return (self.squared_norms == 0) & self.kernel.definite
 
     def decide(self, scores: Array) -> tuple[Array, Array]:
         """A tie goes to the earliest class. The lead is negative where none beats all others."""
@@ -96,6 +103,7 @@ class SvmModel(Classifier):
         c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
         rows, c = np.r_[own, other][c != 0], c[c != 0]
         vectors, keys = self.vectors[rows], self.support_keys[rows]
+        c = c * ~self._cancelled[pair]
 
         def f(X: Array) -> Array:
             return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]

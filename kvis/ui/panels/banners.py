@@ -1,5 +1,7 @@
 """Trouble, notices and the progress of jobs, floating over the panes so that nothing moves."""
 
+from functools import partial
+
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
@@ -36,8 +38,9 @@ class Banners(QWidget):
         self._bench, self._over = bench, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job = Banner("notice"), Banner("notice")
-        for banner in (self.fault, self.notice):
-            dismiss = action(self, "Dismiss", self.dismiss, glyph="ph.x")
+        self._trouble = ""
+        for banner in (self.trouble, self.fault, self.notice):
+            dismiss = action(self, "Dismiss", partial(self._say, banner, ""), glyph="ph.x")
             banner.parts.addWidget(button(dismiss, size=14))
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedSize(160, 6)
@@ -53,10 +56,6 @@ class Banners(QWidget):
         bench.job_moved.connect(self._follow_jobs)
         self.hide()
 
-    def dismiss(self) -> None:
-        self._say(self.fault, "")
-        self._say(self.notice, "")
-
     def _expire(self) -> None:
         self._say(self.notice, "")
 
@@ -66,14 +65,16 @@ class Banners(QWidget):
         self._follow_jobs()
 
     def _follow_snapshot(self) -> None:
-        self._say(self.trouble, self._bench.snapshot.trouble)
+        if self._bench.snapshot.trouble != self._trouble:
+            self._trouble = self._bench.snapshot.trouble
+            self._say(self.trouble, self._trouble)
 
     def _follow_edit(self) -> None:
         self._say(self.fault, "")
 
     def _notify(self, sentence: str, is_fault: bool) -> None:
-        self.dismiss()
-        self._say(self.fault if is_fault else self.notice, sentence)
+        self._say(self.fault, sentence if is_fault else "")
+        self._say(self.notice, "" if is_fault else sentence)
         self._expiry.start()
 
     def _follow_jobs(self) -> None:

@@ -10,7 +10,8 @@ from kvis.ui.views.legend import class_icon
 from kvis.ui.widgets import action, button, literal, row, tip
 from kvis.ui.workbench import Workbench
 
-_MOST_CHIPS, _MOST_NAMED = 6, 3
+_MOST_CHIPS = 5
+_ROOM_FOR_NAMES = 84  # pixels; with longer ones, only the current class shows its name
 
 
 class ClassBar(QWidget):
@@ -73,6 +74,8 @@ class ClassBar(QWidget):
         if (classes, active, bench.theme) == self._shown:
             return
         self._shown = classes, active, bench.theme
+        metrics = self.fontMetrics()
+        all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= _ROOM_FOR_NAMES
         styles = Qt.ToolButtonStyle
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):
             choice.setVisible(index < len(classes))
@@ -80,11 +83,14 @@ class ClassBar(QWidget):
             chip.setVisible(index < len(classes) and in_bar)
             if index < len(classes):
                 choice.setText(literal(classes[index]))
-                choice.setIconText(literal(classes[index], 10))
+                brief = metrics.elidedText(
+                    classes[index], Qt.TextElideMode.ElideRight, _ROOM_FOR_NAMES
+                )
+                choice.setIconText(literal(brief))
                 choice.setToolTip(tip(f"Draw class {classes[index]}"))
                 choice.setIcon(class_icon(index, bench.theme))
                 choice.setChecked(index == active)
-                named = len(classes) <= _MOST_NAMED or index == active
+                named = all_named or index == active
                 chip.setToolButtonStyle(
                     styles.ToolButtonTextBesideIcon if named else styles.ToolButtonIconOnly
                 )

@@ -59,6 +59,10 @@ class DataPanel(QWidget):
         self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
     def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
+        if self._bench.experiment.touched:
+            self._bench.tell(
+                "The preset has replaced the points that you edited. Undo brings them back."
+            )
         self._bench.edit(self._bench.experiment.with_recipe(recipe), action, gesture)
 
     def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
@@ -68,7 +72,7 @@ class DataPanel(QWidget):
         experiment = self._bench.experiment
         data, recipe, scale = experiment.data, experiment.recipe, experiment.preparation.scale
         for name, choice in self.presets.items():
-            choice.setChecked(bool(recipe and recipe.preset == name and len(data)))
+            choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
         self._table.setVisible(not data.equal_axes)
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"

@@ -155,8 +155,8 @@ class PictureView(View, Generic[Shown]):
     def _draw_rings(self, painter: QPainter) -> None:
         accent = self.bench.theme.accent
         selected = self.pixels[np.isin(self.ids, self.bench.selection)]
-        painter.setBrush(faded(accent, 0.18))
-        painter.setPen(painting.pen(accent, 1.0 if len(selected) > 100 else 1.6))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
         for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
             painter.drawEllipse(QPointF(x, y), 7, 7)
         painter.setPen(painting.pen(accent, 2.4))

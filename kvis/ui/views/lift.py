@@ -34,7 +34,8 @@ class LiftView(SceneView):
         self._titles: list[str] = []
         self.picker = Picker("Classes to divide")
         self.picker.setToolTip("The two classes whose plane is shown")
-        self.picker.setFixedWidth(190)
+        self.picker.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
+        self.picker.setMinimumWidth(80)
         self.picker.hide()
         self.picker.activated.connect(self._pick)
         ends = label("flat", "note"), label("lifted", "note")

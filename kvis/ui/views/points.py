@@ -89,6 +89,7 @@ class PointsModel(QAbstractTableModel):
                 moved[place] = parse(data.features[place], _COORDINATE, value)
                 if (moved != data.X[row]).any():
                     self._bench.edit_data(data.moved(np.array([row]), moved), "Move")
+                    self._bench.bring_into_view(moved)
             elif value != data.y[row]:
                 self._bench.edit_data(data.relabelled(np.array([row]), value), "Relabel")
         return True
@@ -155,11 +156,11 @@ class PointsView(View):
         self.add_action = action(self, "&Type a Point", self._add, "N", glyph="ph.plus")
         self.buttons = [self.add_action]
         bench.pointed.connect(self._follow_selection)
-        bench.edited.connect(self._follow_edit)
+        bench.edited.connect(self._follow_selection)
 
     @property
     def caption(self) -> str:
-        return f"{len(self.bench.data):,} points · double-click a cell to edit it"
+        return "double-click a cell to edit it"
 
     def _add(self) -> None:
         self.wanted.emit()
@@ -181,10 +182,6 @@ class PointsView(View):
     def _select(self) -> None:
         if not self._following:
             self.bench.select(self.bench.data.ids[self._table_rows()])
-
-    def _follow_edit(self) -> None:
-        self.changed.emit()
-        self._follow_selection()
 
     def _follow_selection(self) -> None:
         if not self.isVisible():
