@@ -7,15 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kvis.api import KernelSVC, lift
+    from kvis.api.saved import load
+    from kvis.api.svc import KernelSVC, lift
+    from kvis.api.window import show
 
 __version__ = "0.1.0"
-__all__ = ["KernelSVC", "lift"]
+__all__ = ["KernelSVC", "lift", "load", "show"]
+_MODULES = {"KernelSVC": "svc", "lift": "svc", "load": "saved", "show": "window"}
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(import_module("kvis.api"), name)
+        return getattr(import_module(f"kvis.api.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'kvis' has no attribute {name!r}")
 
 

@@ -10,8 +10,6 @@ from kvis.core.errors import KvisError, explain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # If torch finds triton after Mesa has loaded, their two LLVMs clash and the process dies.
-    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -20,14 +18,26 @@ def main(argv: Sequence[str] | None = None) -> int:
             from kvis.cli.fit import fit
 
             fit(arguments)
+        elif arguments.command == "predict":
+            from kvis.cli.predict import predict
+
+            predict(arguments)
+        elif arguments.command == "export":
+            from kvis.cli.export import export
+
+            export(arguments)
         elif arguments.command == "list":
             from kvis.cli.listing import listing
 
             print(listing())
         else:
-            from kvis.cli.window import open_window
+            from kvis.ui.launch import launch
 
-            return open_window(arguments.path)
+            if arguments.path and not arguments.path.exists():
+                raise KvisError(
+                    f"{arguments.path} is neither a file nor a command. See kvis --help."
+                )
+            launch(path=arguments.path)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

@@ -11,6 +11,8 @@ from kvis.core.errors import KvisError
 _COMMANDS = """\
 commands (each has its own --help):
   kvis fit DATA [options]   train without a window
+  kvis predict MODEL DATA   print a label for each row
+  kvis export PROJECT OUT   write a figure, an animation, the data, the model or a script
   kvis list                 models, kernels, their settings, built-in data and views
 """
 
@@ -31,7 +33,7 @@ class _Parser(ArgumentParser):
 
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
-    commands = {"fit": _fit, "list": _list}
+    commands = {"fit": _fit, "predict": _predict, "export": _export, "list": _list}
     if argv and argv[0] in commands:
         return commands[argv[0]]().parse_args(argv[1:], Namespace(command=argv[0]))
     return _window().parse_args(argv, Namespace(command="open"))
@@ -39,7 +41,9 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
 
 def _window() -> ArgumentParser:
     parser = _Parser("kvis", "See how kernel machines and networks separate data.", _COMMANDS)
-    parser.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a table to open")
+    parser.add_argument(
+        "path", nargs="?", type=Path, metavar="PATH", help="a project or data to open"
+    )
     parser.add_argument("--version", action="version", version=f"kvis {__version__}")
     return parser
 
@@ -51,17 +55,51 @@ def _list() -> ArgumentParser:
 def _fit() -> ArgumentParser:
     parser = _Parser("kvis fit", "Train a model without a window, and report on it.")
     add = parser.add_argument
-    add("data", metavar="DATA", help="a table, or a built-in name such as moons")
-    add("--model", default="svm", metavar="NAME", help="svm (default) or another in `kvis list`")
+    add("data", metavar="DATA", help="a table, a LIBSVM file, a project, or a name such as moons")
+    add("--model", metavar="NAME", help="svm (default) or another in `kvis list`")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
     add("--label", metavar="COL", help="default: label, class, target or species, else the last")
-    add("--columns", metavar="A,B", help="the features; default: the other numeric columns")
+    add(
+        "--columns",
+        metavar="A,B",
+        help="the features; default: the other numeric columns, without ids",
+    )
+    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
+    add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
+    add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")
     add("--scale", metavar="standard|range|none", help="default: standard for tables, else none")
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="DATA", help="a test set")
     test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
     add("--limit", metavar="N", help="train on the first N samples only")
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where a network trains")
-    add("--seed", default="0", metavar="N", help="for built-in data, the split and a network")
+    add("--seed", metavar="N", help="for built-in data, the split and a network")
+    add("--save", type=Path, metavar="FILE.kvis", help="save the project, with its model")
     add("--json", action="store_true", help="print one JSON object and nothing else")
+    return parser
+
+
+def _predict() -> ArgumentParser:
+    parser = _Parser("kvis predict", "Print a label for each row; a blank line if it is unusable.")
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
+    add("data", metavar="DATA", help="a table, a LIBSVM file, a project, or a name such as moons")
+    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
+    return parser
+
+
+def _export() -> ArgumentParser:
+    formats = """\
+the end of OUT picks the format:
+  .png .svg .pdf   a figure        .gif .webp .mp4   an animation
+  .csv .libsvm     the data        .model            a LIBSVM model
+  .py              a script
+"""
+    parser = _Parser("kvis export", "Export from a project, without a window.", formats)
+    add = parser.add_argument
+    add("project", type=Path, metavar="PROJECT", help="a .kvis file")
+    add("out", type=Path, metavar="OUT", help="the file to write")
+    add("--view", metavar="NAME", help="one of `kvis list`; default: all, the saved panes")
+    add("--size", metavar="WxH", help="in pixels, such as 1920x1080")
+    add("--animate", choices=("lift", "turn", "training"), help="default: the first that fits")
     return parser

@@ -1,36 +1,45 @@
 """`kvis fit`."""
 
 import json
-import sys
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from kvis.cli.progress import say, warn, with_progress
 from kvis.cli.sources import load
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Variant, parse
 from kvis.data.conflicts import conflict_note
 from kvis.lab.experiment import Experiment, Preparation
+from kvis.lab.projects import SUFFIX, is_project, write_project
 from kvis.lab.results import result_rows
-from kvis.lab.training import FOREVER, Training, evaluate
+from kvis.lab.training import Training, evaluate
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
+from kvis.models.svm.settings import SvmSettings
 
 _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean_return")
 
 
 def fit(arguments: Namespace) -> None:
-    model, warnings = _model(arguments)
-    texts = {key: getattr(arguments, key) for key in Preparation.declarations()}
-    preparation, _ = Preparation().with_texts({k: v for k, v in texts.items() if v is not None})
-    source = load(arguments, preparation.seed)
-    if arguments.scale is None:
-        preparation = replace(preparation, scale=source.scale)
-    experiment = _limited(Experiment(source.data, model, preparation), arguments.limit)
+    # Mistakes in the options are reported before any slow reading.
+    seed = _preparation(arguments, Preparation()).seed
+    if not is_project(Path(arguments.data)):
+        _model(arguments, SvmSettings())
+    if arguments.save:
+        _check_destination(arguments.save)
+    source = load(arguments, seed)
+    given = source.project.experiment
+    model, warnings = _model(arguments, given.model)
+    preparation = _preparation(arguments, given.preparation)
+    experiment = _limited(replace(given, model=model, preparation=preparation), arguments.limit)
+    if not len(experiment.data):
+        raise KvisError(f"{arguments.data} has no points.")
     data = experiment.data.take(~experiment.held_out)
     if experiment.obstacle:
         raise KvisError(
@@ -39,12 +48,18 @@ def fit(arguments: Namespace) -> None:
         )
 
     started = perf_counter()
-    training = _train(experiment, arguments.device)
+    training = Training(experiment, arguments.device)
+    steps = training.to_the_end(recording=bool(arguments.save))
+    with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
     scores = evaluate(experiment, fitted)
     warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
-    for line in filter(None, [source.description, *(f"warning: {text}" for text in warnings)]):
-        print(line, file=sys.stderr)
+    if source.description:
+        say(source.description)
+    warn(warnings)
+    if arguments.save:
+        project = replace(source.project, experiment=experiment.with_trained(training.trained()))
+        with_progress(write_project(project, arguments.save), f"saving {arguments.save}")
 
     facts = {fact.key: fact.value for fact in fitted.model.facts()}
     report: dict[str, Any] = {
@@ -68,18 +83,32 @@ def fit(arguments: Namespace) -> None:
         f"(scaling: {preparation.scale}), {seconds:.2f} s on {training.run.device}"
     )
     print(f"{'Classes':<22}{', '.join(report['classes'])}")
-    for row in result_rows(fitted, *scores):
+    for row in result_rows(fitted, *scores, experiment.baseline):
         print(f"{row.label:<22}{row.text}")
 
 
-def _model(arguments: Namespace) -> tuple[ModelSettings, list[str]]:
+def _check_destination(path: Path) -> None:
+    if not is_project(path):
+        raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
+    if not path.parent.is_dir():
+        raise KvisError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def _preparation(arguments: Namespace, default: Preparation) -> Preparation:
+    texts = {key: getattr(arguments, key) for key in Preparation.declarations()}
+    return default.with_texts({key: text for key, text in texts.items() if text is not None})[0]
+
+
+def _model(arguments: Namespace, default: ModelSettings) -> tuple[ModelSettings, list[str]]:
     texts = {}
     for assignment in arguments.set:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise KvisError(f"--set takes KEY=VALUE, not {assignment!r}.")
         texts[key.strip()] = text
-    model, unused = parse("--model", Variant(MODELS), arguments.model).with_texts(texts)
+    if arguments.model not in (None, default.name):
+        default = parse("--model", Variant(MODELS), arguments.model)
+    model, unused = default.with_texts(texts)
     return model, [f"{key} has no effect with these settings." for key in unused]
 
 
@@ -89,15 +118,6 @@ def _limited(experiment: Experiment, limit: str | None) -> Experiment:
     most = parse("--limit", Number(2, 10**12, whole=True), limit)
     surplus = np.flatnonzero(~experiment.held_out)[most:]
     return experiment.with_data(experiment.data.removed(surplus))
-
-
-def _train(experiment: Experiment, device: str) -> Training:
-    training = Training(experiment, device)
-    while True:
-        training.advance(FOREVER, perf_counter() + 2)
-        if training.run.finished:
-            return training
-        print(f"{experiment.model.step_name} {training.run.steps:,}", file=sys.stderr)
 
 
 def _data_warnings(experiment: Experiment) -> list[str]:

@@ -12,7 +12,8 @@ def listing() -> str:
         "Models (--model NAME, --set KEY=VALUE)": [line for m in MODELS for line in _group(m())],
         "Kernels (--set kernel=NAME)": [line for k in KERNELS for line in _group(k())],
         "Built-in data": [f"  {name:<16}{preset.title}" for name, preset in PRESETS.items()],
-        "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS],
+        "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS]
+        + [f"  {'all':<16}The saved panes side by side"],
     }
     return "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items())
 

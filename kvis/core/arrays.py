@@ -1,6 +1,7 @@
-"""The array type, and work on arrays in pieces of bounded size."""
+"""The array type, work in pieces of bounded size, and checks on arrays from a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,3 +22,25 @@ def blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[
 def grid_points(xs: Array, ys: Array) -> Array:
     """The nodes of a grid as rows (x, y), with x changing fastest."""
     return np.column_stack([np.tile(xs, len(ys)), np.repeat(ys, len(xs))])
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise ValueError(f"wrong values in {what}")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Saved arrays, each checked as it is taken."""
+
+    arrays: Mapping[str, Array]
+    prefix: str = ""
+
+    def take(self, name: str, kind: type, *shape: int | None, gaps: bool = False) -> Array:
+        """A size of None is free. With `gaps`, NaN stands for no value."""
+        array = self.arrays[self.prefix + name]
+        sizes = zip(array.shape, shape, strict=False)
+        fits = array.ndim == len(shape) and all(wanted in (size, None) for size, wanted in sizes)
+        sound = array.dtype.kind == np.dtype(kind).kind and not np.isinf(array).any()
+        require(fits and sound and (gaps or not np.isnan(array).any()), self.prefix + name)
+        return array.astype(kind)

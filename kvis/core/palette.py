@@ -15,7 +15,8 @@ CLASS_COLOURS = (
     "#D6402B", "#3F51A3", "#6CBF43", "#A23BB5", "#D9A679", "#167C8C",
     "#F08A9B", "#B39DDB", "#A86F00", "#2E6B34", "#5F7C9B", "#E84393",
 )  # fmt: skip
-MOST_DRAWN_CLASSES = len(CLASS_COLOURS)
+MOST_CLASSES = 100
+MOST_DRAWN_CLASSES = len(CLASS_COLOURS)  # a file may have more, whose colours repeat
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -95,5 +96,5 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
     # Even the faintest step is tinted, so that a region always shows which class wins it.
     share = np.linspace(0.07, 0.62 if solid else theme.fullest_tint, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
-    colours = np.array([rgb(class_colour(index)) for index in range(MOST_DRAWN_CLASSES)])
+    colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)])
     return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from string import ascii_uppercase
 from typing import Self
 
@@ -9,9 +10,12 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
+from kvis.data.limits import check_limit
+from kvis.data.schema import Input, Schema
 
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
+ARRAYS = ("X", "y", "ids", "lots", "blanks")  # a Dataset's fields with a row for each point
 _ALWAYS_HELD_OUT = -1.0
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -23,14 +27,15 @@ class Dataset:
     ids: Array  # (n,) increasing; a point keeps its id through edits
     lots: Array  # (n,) a point is held out when its lot is below the share, so edits keep the split
     classes: tuple[str, ...]
-    features: tuple[str, ...]
+    schema: Schema
     source: str  # the preset's or the file's name
     equal_axes: bool  # whether all features share one unit
+    blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
 
     def __post_init__(self) -> None:
         check_coordinates(self.X)
-        for array in (self.X, self.y, self.ids, self.lots):
-            array.flags.writeable = False
+        for name in ARRAYS:
+            getattr(self, name).flags.writeable = False
 
     @classmethod
     def of(
@@ -47,10 +52,19 @@ class Dataset:
         X = np.array(X, dtype=float, order="C").reshape(-1, len(features))
         y = np.array(y, dtype=np.int64)
         ids, lots = np.arange(len(y)), _stratified_lots(y, seed)
-        return cls(X, y, ids, lots, tuple(classes), tuple(features), source, equal_axes)
+        schema, blanks = Schema(tuple(map(Input, features))), np.zeros(X.shape, dtype=bool)
+        return cls(X, y, ids, lots, tuple(classes), schema, source, equal_axes, blanks)
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.schema.features
+
+    @property
+    def has_test_set(self) -> bool:
+        return bool((self.lots == _ALWAYS_HELD_OUT).any())
 
     @property
     def origin(self) -> tuple[str, ...]:
@@ -59,6 +73,12 @@ class Dataset:
 
     def held_out(self, share: float) -> Array:
         return self.lots < share
+
+    def refilled(self, training: Array) -> Self:
+        if not self.blanks.any():
+            return self
+        X = self.schema.filled(self.X, self.blanks, self.X[training], self.blanks[training])
+        return self if np.array_equal(X, self.X) else replace(self, X=X)
 
     def rows_of(self, ids: Array) -> Array:
         """The rows of those ids that are still here."""
@@ -73,21 +93,21 @@ class Dataset:
         return np.sort(rows[np.argpartition(scattered, most)[:most]])
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], ids=self.ids[rows], lots=self.lots[rows]
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
 
     def added(self, X: Array, label: int) -> Self:
         # Multiples of the golden ratio spread evenly, so any stroke is split in the asked share.
         lots = self._new_ids(len(X)) * _GOLDEN % 1
-        return self._extended(X, np.full(len(X), label), 1 - lots)
+        return self._extended(X, np.full(len(X), label), 1 - lots, np.zeros(X.shape, dtype=bool))
 
     def with_test_set(self, test: "Dataset") -> Self:
-        """Append points that are always held out. Classes are matched by name."""
+        """Append always held-out points, in place of earlier such. Classes match by name."""
         classes = self.classes + tuple(name for name in test.classes if name not in self.classes)
         y = np.array([classes.index(name) for name in test.classes])[test.y]
+        check_limit(test.source, len(classes), MOST_CLASSES, "classes, with the training data's")
+        kept = self.take(self.lots != _ALWAYS_HELD_OUT)
         lots = np.full(len(test), _ALWAYS_HELD_OUT)
-        return replace(self._extended(test.X, y, lots), classes=classes)
+        return replace(kept._extended(test.X, y, lots, test.blanks), classes=classes)
 
     def removed(self, rows: Array) -> Self:
         return self.take(np.delete(np.arange(len(self)), rows))
@@ -95,7 +115,7 @@ class Dataset:
     def moved(self, rows: Array, places: Array) -> Self:
         X = self.X.copy()
         X[rows] = places
-        return replace(self, X=X)
+        return replace(self, X=X, blanks=self.blanks & (X == self.X))
 
     def relabelled(self, rows: Array, label: int) -> Self:
         y = self.y.copy()
@@ -104,8 +124,10 @@ class Dataset:
 
     def with_new_class(self) -> Self:
         if len(self.classes) >= MOST_DRAWN_CLASSES:
-            raise KvisError(f"The window shows at most {MOST_DRAWN_CLASSES} classes.")
-        name = next(letter for letter in ascii_uppercase if letter not in self.classes)
+            raise KvisError(f"A drawing has at most {MOST_DRAWN_CLASSES} classes.")
+        numbered = all(name.removeprefix("-").isdecimal() for name in self.classes)
+        names = map(str, count(1)) if numbered else ascii_uppercase
+        name = next(name for name in names if name not in self.classes)
         return replace(self, classes=(*self.classes, name))
 
     def with_class_name(self, index: int, name: str) -> Self:
@@ -119,13 +141,14 @@ class Dataset:
     def _new_ids(self, count: int) -> Array:
         return np.arange(count) + (self.ids[-1] + 1 if len(self) else 0)
 
-    def _extended(self, X: Array, y: Array, lots: Array) -> Self:
+    def _extended(self, X: Array, y: Array, lots: Array, blanks: Array) -> Self:
         return replace(
             self,
             X=np.vstack([self.X, X]),
             y=np.concatenate([self.y, y]),
             ids=np.concatenate([self.ids, self._new_ids(len(y))]),
             lots=np.concatenate([self.lots, lots]),
+            blanks=np.vstack([self.blanks, blanks]),
         )
 
 

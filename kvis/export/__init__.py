@@ -1,1 +1,4 @@
-"""Marks as PNG, SVG and PDF, with neither Qt nor OpenGL. Only `shot` is free of matplotlib."""
+"""Figures, animations, data, models and scripts as files, with neither Qt nor OpenGL.
+
+`page`, `shot`, `films` and `formats` are free of matplotlib, so the window imports them at once.
+"""

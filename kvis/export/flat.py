@@ -1,4 +1,4 @@
-"""Maps and charts on a sheet."""
+"""Maps, charts and grids on a sheet."""
 
 from dataclasses import replace
 
@@ -6,11 +6,12 @@ import numpy as np
 from contourpy import contour_generator
 from matplotlib.path import Path
 
-from kvis.core.palette import TONES, tone_table
-from kvis.export.sheet import Shape, Sheet
+from kvis.core.palette import TONES, rgb, tone_table
+from kvis.export.sheet import Shape, Sheet, polygon
+from kvis.plots.cells import lay_out_grid
 from kvis.plots.graph import Graph, lay_out_charts
 from kvis.plots.markers import parts, styles
-from kvis.plots.marks import Charts, Field, Map
+from kvis.plots.marks import Charts, Field, Grid, Map
 
 
 def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
@@ -42,6 +43,21 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
 def draw_charts(sheet: Sheet, picture: Charts, size: tuple[float, float]) -> None:
     lines, labels = lay_out_charts(picture, size)
     sheet.lines(lines)
+    sheet.labels(labels)
+
+
+def draw_grid(sheet: Sheet, picture: Grid, size: tuple[float, float]) -> None:
+    patches, labels = lay_out_grid(picture, size)
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    sheet.shapes(
+        [
+            Shape(
+                polygon(square * (patch.width, patch.height) + (patch.left, patch.top)),
+                (*rgb(sheet.theme.colour(patch.paint)), patch.opacity),
+            )
+            for patch in patches
+        ]
+    )
     sheet.labels(labels)
 
 

@@ -18,12 +18,12 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
+from kvis.export.page import Size
 from kvis.plots.markers import Part
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 
-PIXELS_PER_INCH = 96
-_POINTS = 72 / PIXELS_PER_INCH
+_SHAPES_AT_ONCE = 200  # matplotlib holds the interpreter while it draws them, and the window waits
 CLEAR = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -46,10 +46,12 @@ def measure(text: str, size: int) -> float:
 class Sheet:
     """Pixels count from the top left corner of the part that `move_to` chose."""
 
-    def __init__(self, size: tuple[int, int], theme: Theme) -> None:
-        inches = size[0] / PIXELS_PER_INCH, size[1] / PIXELS_PER_INCH
+    def __init__(self, size: Size, scale: float, theme: Theme) -> None:
+        width, height = size.pixels
+        inches = width / size.per_inch, height / size.per_inch
         self.figure = Figure(inches, facecolor=theme.paper)
-        self.theme, self._size, self._order = theme, size, count()
+        self.theme, self._size, self._order = theme, (width / scale, height / scale), count()
+        self._points = 72 * scale / size.per_inch  # in a logical pixel
         self.move_to(0, 0)
 
     def move_to(self, left: float, top: float) -> None:
@@ -68,12 +70,13 @@ class Sheet:
         self._clip = TransformedBbox(box, self._transform)
 
     def shapes(self, shapes: Sequence[Shape]) -> None:
-        if shapes:
+        for start in range(0, len(shapes), _SHAPES_AT_ONCE):
+            some = shapes[start : start + _SHAPES_AT_ONCE]
             collection = PathCollection(
-                [shape.path for shape in shapes],
-                facecolors=np.array([shape.fill for shape in shapes]),
-                edgecolors=np.array([shape.edge for shape in shapes]),
-                linewidths=[shape.width * _POINTS for shape in shapes],
+                [shape.path for shape in some],
+                facecolors=np.array([shape.fill for shape in some]),
+                edgecolors=np.array([shape.edge for shape in some]),
+                linewidths=[shape.width * self._points for shape in some],
                 joinstyle="round",
             )
             self._add(collection)
@@ -98,10 +101,10 @@ class Sheet:
                 *line.places.T,
                 color=self.theme.colour(line.paint),
                 alpha=line.opacity,
-                linewidth=line.width * _POINTS,
+                linewidth=line.width * self._points,
                 linestyle=(0, (4, 3)) if line.dashed else "-",
                 marker="o" if len(line.places) == 1 else "",
-                markersize=3,
+                markersize=4 * self._points,
             )
             self._add(drawn)
 
@@ -117,7 +120,7 @@ class Sheet:
                 label.y,
                 label.text,
                 color=self.theme.colour(label.paint),
-                fontsize=label.size * _POINTS,
+                fontsize=label.size * self._points,
                 fontweight="bold" if bold else "normal",
                 rotation=label.angle,
                 rotation_mode="anchor",

@@ -1,17 +1,30 @@
-"""A picture together with the way that it is looked at."""
+"""A picture together with the way that it is looked at, and its place on a page."""
 
+import textwrap
 from dataclasses import dataclass, field
 
 from kvis.plots.camera import Camera
-from kvis.plots.marks import Picture
+from kvis.plots.marks import Picture, Scene
 
-FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
 
 
 @dataclass(frozen=True)
 class Shot:
     title: str
     picture: Picture
-    size: tuple[int, int] = (720, 540)  # logical pixels, with the title and the legend
+    size: tuple[float, float] = (720, 540)  # logical pixels, with the title and the legend
     camera: Camera = field(default_factory=Camera)
     lifted: float = 1.0
+    corner: tuple[float, float] = (0, 0)
+    caption_rows: int | None = None  # fixed in an animation, or the picture would jump
+
+    @property
+    def caption(self) -> str:
+        picture = self.picture
+        return picture.caption_at(self.lifted) if isinstance(picture, Scene) else picture.caption
+
+    @property
+    def wrapped_caption(self) -> list[str]:
+        width = max(10, int((self.size[0] - 20) / (0.56 * CAPTION_SIZE)))
+        return textwrap.wrap(self.caption, width, max_lines=self.caption_rows, placeholder=" …")

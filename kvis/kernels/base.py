@@ -40,6 +40,11 @@ class Kernel(Settings, ABC):
         """This kernel with the settings that depend on the training data turned into numbers."""
         return self
 
+    def code(self) -> tuple[tuple[str, ...], str]:
+        """The imports and the arguments that give scikit-learn's SVC this kernel."""
+        values = (f"{key}={getattr(self, key)!r}" for key in self.declarations())
+        return (), ", ".join([f'kernel="{self.name}"', *values])
+
     def sums(self, centres: Array, weights: Array, X: Array) -> Array:
         """weights @ k(centres, X), shape (len(weights), len(X)), in bounded memory."""
         result = np.empty((len(weights), len(X)))

@@ -56,3 +56,7 @@ class Laplacian(RadialKernel):
         from kvis.kernels.distances import manhattan
 
         return manhattan(A, B)
+
+    def code(self) -> tuple[tuple[str, ...], str]:
+        function = f"kernel=lambda A, B: laplacian_kernel(A, B, gamma={self.gamma!r})"
+        return ("from sklearn.metrics.pairwise import laplacian_kernel",), function

@@ -1,6 +1,6 @@
 """Everything that decides a result, as one frozen value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,10 +12,14 @@ from kvis.core.settings import Settings, setting
 from kvis.data.dataset import Dataset
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
+from kvis.lab.trained import Trained
 from kvis.models.contracts import ModelSettings, Problem
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.plane import Plane
 
 _HOMEWORK_ROWS = 50
+_TABLE_HOLDOUT = 0.2
+_NO_PROBLEM = Problem(np.zeros((1, 1)), np.zeros(1, int), np.zeros(1, int), ())
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,13 @@ class Preparation(Settings):
         0, SEEDS, "Model seed", "Decides a network's first weights and its batches.", rare=True
     )
 
+    @classmethod
+    def for_table(cls, data: Dataset) -> Self:
+        """A small table of two columns is homework, which should come out as in the book."""
+        large = len(data) > _HOMEWORK_ROWS
+        scale = "standard" if large or len(data.features) > 2 else "none"
+        return cls(_TABLE_HOLDOUT if large and not data.has_test_set else 0, scale)
+
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
@@ -45,6 +56,11 @@ class Experiment:
     preparation: Preparation = Preparation()
     recipe: Recipe | None = None  # what the points began as, if a preset
     touched: bool = False  # whether they have been edited since they were loaded
+    # A saved model is for this very experiment, so `replace` leaves it behind.
+    trained: Trained | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "data", self.data.refilled(~self.held_out))
 
     @classmethod
     def opening(cls) -> Self:
@@ -75,27 +91,53 @@ class Experiment:
             scaler(data.X), data.y, data.ids, data.classes, self.preparation.seed
         ), scaler
 
+    def plane(self, columns: tuple[int, ...] = ()) -> Plane:
+        return Plane.of(self.data, self.preparation.scale, columns)
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of naming the commonest training class, on the held-out points if any."""
+        y = self.data.y
+        judged = y[self.held_out] if self.held_out.any() else y
+        return float((judged == np.bincount(y[~self.held_out]).argmax()).mean())
+
+    def with_trained(self, trained: Trained | None) -> Self:
+        copy = replace(self)
+        object.__setattr__(copy, "trained", trained)
+        return copy
+
     def with_data(self, data: Dataset) -> Self:
         return replace(self, data=data, touched=True)
 
     def with_recipe(self, recipe: Recipe) -> Self:
-        scale = self.preparation.scale if self.recipe else "none"
-        return self._with_source(recipe.generate(), scale, recipe)
+        preparation = self.preparation if self.recipe else Preparation(seed=self.preparation.seed)
+        return self._with_source(recipe.generate(), preparation, recipe)
 
-    def with_table(self, data: Dataset) -> Self:
-        """A small table is taken for homework, whose numbers should come out as in the book."""
-        return self._with_source(data, "standard" if len(data) > _HOMEWORK_ROWS else "none", None)
+    def with_table(self, data: Dataset, preparation: Preparation) -> Self:
+        """Homework keeps the model's settings; a larger table gets a γ that fits it."""
+        new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
+        if new.obstacle or (len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2):
+            return new
+        return replace(new, model=new.model.suited_to(new.problem()[0]))
+
+    def resolved(self) -> Self:
+        """For the window, where a word such as gamma=scale would change with every point drawn."""
+        if self.obstacle:
+            return replace(self, model=self.model.resolved(_NO_PROBLEM))
+        return replace(self, model=self.model.resolved(self.problem()[0])).with_trained(
+            self.trained
+        )
 
     def with_class_name(self, index: int, name: str) -> Self:
         model = self.model.with_class_renamed(self.data.classes[index], name)
         return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
 
-    def _with_source(self, data: Dataset, scale: str, recipe: Recipe | None) -> Self:
+    def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
         return replace(
             self,
             data=data,
             model=self.model.with_classes(data.classes),
-            preparation=replace(self.preparation, scale=scale),
+            preparation=preparation,
             recipe=recipe,
             touched=False,
         )

@@ -1,14 +1,12 @@
 """Long work that no edit supersedes, such as an import or an export, on a second thread."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from kvis.core.errors import explain
-
-Result = TypeVar("Result")
-Steps = Generator[float | None, None, Result]  # yields the share done, if it is known
+from kvis.core.steps import Steps
 
 
 @dataclass(eq=False)
@@ -49,18 +47,3 @@ class Jobs:
             job.failure = explain(error)
         job.done = True
         self._notify(job)
-
-
-def at_once(work: Callable[[], Result]) -> Steps[Result]:
-    """A job of a single step."""
-    yield None
-    return work()
-
-
-def finish(steps: Steps[Result]) -> Result:
-    """Do a job here and now."""
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value

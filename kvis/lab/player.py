@@ -55,6 +55,10 @@ class Player:
         self._slice = SLICE
         if experiment.obstacle:
             return
+        if experiment.trained:
+            self.training = Training(experiment, device, experiment.trained)
+            self._paused, self._watched, self._traced = False, True, True
+            return
         if training and training.carry_on(experiment):
             self.training = training
         else:
@@ -207,8 +211,6 @@ class Player:
         elif not run.finished:
             state = "paused" if self._paused else "training"
         else:
-            state = (
-                "finished" if run.converged is None else "converged" if run.converged else "stopped"
-            )
+            state = self.training.ending
         index = count - 1 if self._position is None else self._position
         return Progress(state, self.frame.step, index, count, run.device)

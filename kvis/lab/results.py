@@ -12,11 +12,16 @@ class Row:
     help: str
 
 
-def result_rows(fitted: Fitted, training: Score, held_out: Score | None) -> list[Row]:
+def result_rows(
+    fitted: Fitted, training: Score, held_out: Score | None, baseline: float | None = None
+) -> list[Row]:
     right = "The share of these points that the model gets right."
     rows = [Row("Training accuracy", f"{training.accuracy:.1%}", right)]
     if held_out:
         rows.append(Row("Held-out accuracy", f"{held_out.accuracy:.1%}", right))
+    if baseline is not None:
+        help = "What always naming the commonest class gets, on the same points as the line above."
+        rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
     rows += [Row(fact.label, number(fact.value), fact.help) for fact in fitted.model.facts()]
     loss = "The mean over the training points, without penalties."
     return [*rows, Row(fitted.model.loss_name.capitalize(), number(training.loss), loss)]

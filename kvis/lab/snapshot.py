@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from kvis.lab.experiment import Experiment
 from kvis.lab.player import Progress
+from kvis.lab.timeline import Frame
+from kvis.lab.trained import Ending, Trained
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.marks import Picture
-from kvis.plots.subject import Viewpoint
+from kvis.plots.subject import Subject, Viewpoint
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,16 @@ class Snapshot:
     sampled: bool = False  # whether those scores are from a sample of the points
     trouble: str = ""
     settled: bool = False  # whether it is the last word, until the next request
+    subject: Subject | None = None  # what the pictures were drawn from
+    frames: tuple[Frame, ...] = ()  # the timeline
+
+    def trained(self) -> Trained | None:
+        """The model on show, unless it is a solver's on its way to the answer."""
+        state, step = self.progress.state, self.progress.step
+        if not (self.fitted and self.subject) or (
+            state == "training" and self.experiment.model.is_solver
+        ):
+            return None
+        ending: Ending = state if state in ("converged", "finished", "stopped") else "paused"
+        readings = tuple(r for r in self.subject.curves.readings if r.step <= step)
+        return Trained(self.fitted, ending, step, readings, self.subject.memory.get("lift"))

@@ -46,6 +46,8 @@ class Studio:
             old, new = self._request and self._request.experiment, request.experiment
             if not old or (old.data.origin, type(old.model)) != (new.data.origin, type(new.model)):
                 self._memory = {}
+            if new.trained and new is not old:
+                self._memory = {"lift": new.trained.alignment} if new.trained.alignment else {}
             self._request = request
             self._attempt(lambda player: player.adopt(new, request.device))
         for command in commands:
@@ -119,6 +121,7 @@ class Studio:
             detail=self._detail if draft else 1.0,
             pause=None if draft else self._pause,
             memory=self._memory,
+            most_examined=CURVE_SAMPLE if draft else FOREVER,
         )
         pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
         with _noting(trouble):
@@ -127,7 +130,13 @@ class Studio:
             if plot.name in request.plots:
                 with _noting(trouble):
                     pictures[plot.name] = plot.draw(subject)
-        return replace(snapshot, pictures=pictures, trouble=" ".join(dict.fromkeys(trouble)))
+        return replace(
+            snapshot,
+            pictures=pictures,
+            trouble=" ".join(dict.fromkeys(trouble)),
+            subject=subject.afresh(),
+            frames=tuple(player.training.timeline.frames if player.training else ()),
+        )
 
     def _scored(self, snapshot: Snapshot, subject: Subject, draft: bool) -> Snapshot:
         if subject.fitted is None or self._player.training is None:

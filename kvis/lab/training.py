@@ -4,30 +4,49 @@ from collections.abc import Callable
 from time import perf_counter
 
 from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
 from kvis.lab.experiment import Experiment
-from kvis.lab.timeline import Timeline
+from kvis.lab.timeline import Frame, Timeline
+from kvis.lab.trained import Ending, RestoredRun, Trained
+from kvis.models.contracts import Run
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.subject import Reading
 
 FOREVER = 2**62
 CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
+_SLICE = 0.2  # seconds
 
 
 class Training:
-    def __init__(self, experiment: Experiment, device: str = "auto") -> None:
+    def __init__(
+        self, experiment: Experiment, device: str = "auto", trained: Trained | None = None
+    ) -> None:
+        """With `trained`, it stands where that model was saved."""
         if experiment.obstacle:
             raise KvisError(experiment.obstacle)
-        self.experiment = experiment
-        problem, self._scaler = experiment.problem()
-        self.run = experiment.model.start(problem, device)
+        self.experiment, self._device = experiment, device
         self.timeline = Timeline()
         self.warm = False
-        self.recorded = False  # whether the timeline has a frame since the last edit
+        self.recorded = trained is not None  # whether the timeline has a frame since the last edit
+        self.run: Run
+        if trained:
+            self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
+            self.timeline.frames.append(Frame(trained.step, trained.fitted))
+            self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
+        else:
+            problem, self._scaler = experiment.problem()
+            self.run = experiment.model.start(problem, device)
 
     def carry_on(self, experiment: Experiment) -> bool:
         """Go on with an edited experiment. False means that only a new training can."""
         if experiment.data.origin != self.experiment.data.origin:
             return False
+        if isinstance(self.run, RestoredRun):
+            saved = self.experiment
+            if saved.model.is_solver or type(saved.model) is not type(experiment.model):
+                return False
+            model, steps = self.run.freeze(), self.run.steps
+            self.run = saved.model.resume(saved.problem()[0], self._device, model, steps)
         problem, scaler = experiment.problem()
         if not self.run.carry_on(problem, experiment.model):
             return False
@@ -36,6 +55,13 @@ class Training:
         if experiment.model.is_solver:
             self.timeline = Timeline()
         return True
+
+    @property
+    def ending(self) -> Ending:
+        if isinstance(self.run, RestoredRun):
+            return self.run.trained.ending
+        converged = self.run.converged
+        return "finished" if converged is None else "converged" if converged else "stopped"
 
     @property
     def next_stop(self) -> int:
@@ -59,11 +85,27 @@ class Training:
 
     def record(self) -> None:
         fitted = self.freeze()
-        training, held_out = evaluate(self.experiment, fitted, most=CURVE_SAMPLE)
-        self.timeline.add(
-            fitted, Reading(self.run.steps, fitted.model.objective, training, held_out)
-        )
+        self.timeline.add(fitted, self._reading(fitted))
         self.recorded = True
+
+    def _reading(self, fitted: Fitted) -> Reading:
+        scores = evaluate(self.experiment, fitted, most=CURVE_SAMPLE)
+        return Reading(self.run.steps, fitted.model.objective, *scores)
+
+    def to_the_end(self, *, recording: bool = True) -> Steps[None]:
+        """Without recording, which takes time, the timeline gets only the end."""
+        while True:
+            stop = self.next_stop if recording else FOREVER
+            self.advance(stop, perf_counter() + _SLICE)
+            if self.reached(stop) or self.run.finished:
+                self.record()
+            if self.run.finished:
+                return
+            yield None
+
+    def trained(self) -> Trained:
+        frame = self.timeline.frames[-1]
+        return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
 
 
 def evaluate(

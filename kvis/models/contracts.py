@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, Shelf
 from kvis.core.settings import Settings
 
 
@@ -41,6 +41,17 @@ class FeatureSpace:
     definite: bool = True
 
 
+@dataclass(frozen=True)
+class Code:
+    """Python for an exported script: the body of `train(X, y)`, which returns a `predict(X)`."""
+
+    imports: tuple[str, ...]
+    body: str
+
+
+Weight = tuple[str, str, float]  # from, to, and its value
+
+
 class Classifier(ABC):
     """A frozen model. Its scores have one row for each of its outputs and a column per point."""
 
@@ -73,6 +84,18 @@ class Classifier(ABC):
 
     @abstractmethod
     def facts(self) -> tuple[Fact, ...]: ...
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Array]:
+        """What its settings' `thaw` makes it from again. The names are part of the file format."""
+
+    def alphas(self) -> Array | None:
+        """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""
+        return None
+
+    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+        """Its explicit weights, if it has any."""
+        return []
 
     @property
     @abstractmethod
@@ -126,6 +149,25 @@ class ModelSettings(Settings, ABC):
 
     @abstractmethod
     def start(self, problem: Problem, device: str = "auto") -> Run: ...
+
+    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> Run:
+        """A run that goes on from a saved model. A solver may as well start again."""
+        return self.start(problem, device)
+
+    @abstractmethod
+    def thaw(self, shelf: Shelf, features: int) -> Classifier:
+        """A saved model of these settings. Raises if the arrays do not fit them."""
+
+    @abstractmethod
+    def code(self, problem: Problem, steps: int) -> Code: ...
+
+    def resolved(self, problem: Problem) -> Self:
+        """With a number for each word that stands for one, such as gamma=scale."""
+        return self
+
+    def suited_to(self, problem: Problem) -> Self:
+        """With what depends on the size of the features set anew, for a table."""
+        return self
 
     def with_class_renamed(self, old: str, new: str) -> Self:
         return self

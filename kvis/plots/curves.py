@@ -26,7 +26,8 @@ def draw_curves(subject: Subject) -> Charts:
     return Charts(
         caption=curves.note,
         legend=tuple(legend),
-        time_axis=curves.step_name,
+        across=curves.step_name,
+        whole_steps=True,
         charts=(first, _chart("Accuracy, %", _both(readings, lambda s: 100 * s.accuracy), 100)),
         now=curves.now,
     )

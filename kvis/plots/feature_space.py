@@ -11,6 +11,7 @@ from kvis.plots.box import height_stretch, padded_bounds
 from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Origin, Points, Scene
+from kvis.plots.plane import Plane
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.subject import Subject
 from kvis.plots.surface import unfitted_scene
@@ -22,22 +23,21 @@ _WIRES = 21
 def draw_feature_space(subject: Subject) -> Scene:
     if subject.fitted is None:
         return unfitted_scene(subject, "height")
-    data, model = subject.data, subject.fitted.model
-    pair = _pair_in_force(subject.viewpoint.pair, model.labels.tolist())
-    projection = _steady_projection(subject, subject.fitted, pair)
+    plane, model = subject.plane, subject.fitted.model
+    projection, pair, axes = lift_of(subject, subject.fitted)
     norm = projection.space.norm if pair else 0.0
 
     extent = subject.around_data(0.03)
     between_wires = 3 if subject.detail > 0.6 else 2
     side = (_WIRES - 1) * between_wires + 1
     nodes = grid_points(*extent.grid(side, side))
-    sheet = projection(nodes).reshape(side, side, 3)
+    sheet = projection(plane.points_at(nodes)).reshape(side, side, 3)
     if pair:
         sides = np.where(sheet[..., 2] > 0, pair[1], pair[0])
     else:
-        sides = subject.fitted.predict(nodes).reshape(side, side)
+        sides = subject.fitted.predict(plane.points_at(nodes)).reshape(side, side)
     lines = _net(sheet, nodes.reshape(side, side, 2), sides, between_wires)
-    cuts = [_cut(projection, extent, sheet[..., 2])] if pair else []
+    cuts = [_cut(projection, plane, extent, sheet[..., 2])] if pair else []
 
     points = _lifted_points(subject, projection, pair)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
@@ -49,7 +49,7 @@ def draw_feature_space(subject: Subject) -> Scene:
         caption=caption(_describe(projection, pair, margins, bounds), subject.sample_note),
         legend=point_legend(subject, pair),
         bounds=bounds,
-        axes=("u₁", "u₂", "u₃" if not pair else "f(x)/‖w‖" if norm else "f(x)"),
+        axes=axes,
         equal_axes=True,
         points=points,
         lines=(*lines, *cuts),
@@ -58,8 +58,18 @@ def draw_feature_space(subject: Subject) -> Scene:
         ),
         has_plane=has_plane,
         margins=margins,
-        origin=Origin(extent, data.features, data.equal_axes),
+        origin=Origin(extent, plane.axes, plane.equal_axes),
     )
+
+
+def lift_of(
+    subject: Subject, fitted: Fitted
+) -> tuple[Projection, tuple[int, ...], tuple[str, ...]]:
+    """The projection, the pair of classes that it divides, and the names of its axes."""
+    pair = _pair_in_force(subject.viewpoint.pair, fitted.model.labels.tolist())
+    projection = _steady_projection(subject, fitted, pair)
+    height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
+    return projection, pair, ("u₁", "u₂", height)
 
 
 def _pair_in_force(wanted: tuple[int, int] | None, labels: list[int]) -> tuple[int, ...]:
@@ -75,7 +85,7 @@ def _steady_projection(subject: Subject, fitted: Fitted, pair: tuple[int, ...]) 
     among = ~subject.held_out & np.isin(data.y, pair or fitted.model.labels)
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
     space = fitted.space(*(pair or fitted.model.labels[:2]))
-    start = landmarks, landmarks / subject.around_data(0).size
+    start = landmarks, subject.plane.flatten(landmarks) / subject.around_data(0).size
     projection = Projection.of(space, landmarks, overview=not pair)
     projection = projection.aligned(*subject.memory.get("lift", start))
     if projection.directions.any():
@@ -85,7 +95,8 @@ def _steady_projection(subject: Subject, fitted: Fitted, pair: tuple[int, ...]) 
 
 def _lifted_points(subject: Subject, projection: Projection, pair: tuple[int, ...]) -> Points:
     points = subject.points
-    lifted = replace(points, places=projection(points.places), flat=points.places)
+    places = projection(subject.data.X[subject.shown])
+    lifted = replace(points, places=places, flat=points.places)
     if not pair:
         return lifted
     # Rings and crosses speak of this pair's plane alone.
@@ -108,12 +119,12 @@ def _net(sheet: Array, nodes: Array, sides: Array, between_wires: int) -> list[L
     return lines
 
 
-def _cut(projection: Projection, extent: Extent, heights: Array) -> Line:
+def _cut(projection: Projection, plane: Plane, extent: Extent, heights: Array) -> Line:
     """The decision boundary, where the plane cuts the sheet."""
     flat = regions.contour(extent, heights)
     drawn = ~np.isnan(flat[:, 0])
     places = np.full((len(flat), 3), np.nan)
-    places[drawn] = projection(flat[drawn]) * (1, 1, 0)
+    places[drawn] = projection(plane.points_at(flat[drawn])) * (1, 1, 0)
     return Line(places, width=2, flat=flat)
 
 

@@ -101,7 +101,7 @@ def lay_out_charts(picture: Charts, size: tuple[float, float]) -> tuple[list[Lin
         graph = Graph(
             index * share + 48, 20, max(10, share - 62), max(10, size[1] - 54), chart.extent
         )
-        grid, text = graph.axes(picture.time_axis, "", whole_x=True)
+        grid, text = graph.axes(picture.across, "", whole_x=picture.whole_steps)
         title = Label(graph.left + graph.width / 2, 8, chart.title, NAME_SIZE, "ink")
         drawn = chart.lines
         if picture.now is not None:

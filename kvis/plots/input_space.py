@@ -9,6 +9,7 @@ from kvis.models.fitted import Fitted
 from kvis.plots import regions
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points
+from kvis.plots.plane import Plane
 from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
 from kvis.plots.text import caption, shortened
 
@@ -27,28 +28,30 @@ def draw_input_space(subject: Subject) -> Map:
             legend += (LegendEntry("margin", "dashes"),)
         lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
         legend += (LegendEntry("boundary", "line"),)
-    training = ~subject.held_out
+    training = subject.shown[~subject.held_out[subject.shown]]
+    conflicts = conflict_note(data.X[training], data.y[training])
     return Map(
-        caption=caption(conflict_note(data.X[training], data.y[training]), subject.sample_note),
+        caption=caption(conflicts, subject.plane.note, subject.sample_note),
         hint=subject.hint,
         legend=legend,
         extent=extent,
-        axes=data.features,
-        equal_axes=data.equal_axes,
+        axes=subject.plane.axes,
+        equal_axes=subject.plane.equal_axes,
         points=subject.points,
         field=field,
         lines=tuple(lines),
     )
 
 
-def points_now(data: Dataset, held_out: Array, known: Points | None) -> Points:
+def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | None) -> Points:
     """The points as they are, with the rings and crosses that they had in an earlier picture."""
     rows = data.sample(MOST_POINTS_DRAWN)
     ids = data.ids[rows]
     support = wrong = nothing = np.zeros(len(rows), dtype=bool)
     if known:
         support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
-    return Points(data.X[rows], data.y[rows], ids, held_out[rows], support, wrong, nothing)
+    places = plane.flatten(data.X[rows])
+    return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing)
 
 
 def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.plots.marks import LegendEntry
 from kvis.plots.subject import Subject
 from kvis.plots.text import shortened
@@ -10,14 +11,14 @@ TEXT_SIZE, ROW_HEIGHT, SYMBOL_WIDTH = 11, 18, 20  # pixels
 
 
 def class_entries(subject: Subject, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
-    """Every class, with the sign of f for the two that a plane divides."""
+    """Every class with a colour of its own, with the sign of f for the two that a plane divides."""
     if not pair and subject.fitted and len(subject.fitted.model.labels) == 2:
         pair = tuple(subject.fitted.model.labels)
     plain = [subject.data.classes[label] for label in pair] == ["-1", "1"]
     signs = {} if plain else dict(zip(pair, (" (−1)", " (+1)"), strict=False))
     return [
         LegendEntry(shortened(name) + signs.get(index, ""), "class", index)
-        for index, name in enumerate(subject.data.classes)
+        for index, name in enumerate(subject.data.classes[:MOST_DRAWN_CLASSES])
     ]
 
 

@@ -3,8 +3,10 @@
 A paint is a class's index or the name of a theme's colour. Sizes are in logical pixels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
@@ -105,6 +107,11 @@ class Scene(Picture):
     margins: tuple[float, ...] = ()  # the heights of outlined planes
     origin: Origin | None = None
 
+    def caption_at(self, lifted: float) -> str:
+        if self.origin is None or lifted == 1:
+            return self.caption
+        return "on the way to the feature space" if lifted else "the flat input plane"
+
 
 @dataclass(frozen=True, eq=False)
 class Chart:
@@ -115,8 +122,21 @@ class Chart:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Charts(Picture):
-    """Charts side by side over one axis of time."""
+    """Charts side by side, over the same quantity."""
 
-    time_axis: str = ""
+    across: str = ""
+    whole_steps: bool = False  # whether that quantity is a count
     charts: tuple[Chart, ...] = ()
     now: float | None = None  # where the timeline stands, if not at its end
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Grid(Picture):
+    """A table of numbers, shaded in the colour of each row."""
+
+    axes: tuple[str, ...] = ()  # what the columns and the rows are
+    rows: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    texts: tuple[tuple[str, ...], ...] = ()
+    shades: Array = field(default_factory=lambda: np.empty((0, 0)))  # from 0 to 1
+    paints: tuple[Paint, ...] = ()

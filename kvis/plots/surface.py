@@ -42,13 +42,14 @@ def draw_surface(subject: Subject) -> Scene:
     return Scene(
         caption=caption(
             "height = f(x)" if two_classes else "height = the winner's lead over the runner-up",
+            "over the slice; points at their own height" if subject.plane.note else "",
             cut_off,
             subject.sample_note,
         ),
         legend=point_legend(subject),
         bounds=np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2)),
-        axes=(*subject.data.features, "f(x)" if two_classes else "lead"),
-        equal_axes=subject.data.equal_axes,
+        axes=(*subject.plane.axes, "f(x)" if two_classes else "lead"),
+        equal_axes=subject.plane.equal_axes,
         points=replace(subject.points, places=np.column_stack([subject.points.places, at_points])),
         lines=tuple(lines),
         shadows=(Line(zero, width=1.2, opacity=0.55),),
@@ -63,8 +64,8 @@ def unfitted_scene(subject: Subject, height_name: str) -> Scene:
     return Scene(
         hint=subject.hint,
         bounds=np.reshape([*subject.around_data(0.1), 0, 1], (3, 2)),
-        axes=(*subject.data.features, height_name),
-        equal_axes=subject.data.equal_axes,
+        axes=(*subject.plane.axes, height_name),
+        equal_axes=subject.plane.equal_axes,
         points=replace(subject.points, places=places),
     )
 

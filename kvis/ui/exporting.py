@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from kvis.core.palette import Theme
+from kvis.core.steps import Steps
 from kvis.export.shot import FORMATS, Shot
-from kvis.lab.jobs import Steps
 from kvis.ui.views.base import PictureView
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action, file_dialog

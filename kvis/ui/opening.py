@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.core.steps import at_once
 from kvis.data.tables import Imported, Selection, Table, read_table, select, to_dataset
-from kvis.lab.jobs import at_once
 from kvis.ui.panels.columns import ColumnsDialog
 from kvis.ui.widgets import action, file_dialog
 from kvis.ui.workbench import Workbench

@@ -11,10 +11,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, Theme
+from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.lab.document import Document
 from kvis.lab.experiment import Experiment
-from kvis.lab.jobs import Job, Jobs, Steps
+from kvis.lab.jobs import Job, Jobs
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command
 from kvis.lab.worker import Worker

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from kvis.core.palette import LIGHT
+from kvis.core.steps import finish
 from kvis.export.figure import save_figure
-from kvis.lab.jobs import finish
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from kvis.core.errors import KvisError
-from kvis.lab.jobs import Job, Jobs, at_once, finish
+from kvis.core.steps import at_once, finish
+from kvis.lab.jobs import Job, Jobs
 from tests.lab.support import wait_for
 
 

@@ -3,8 +3,8 @@ import pytest
 from sklearn.svm import SVC
 
 from kvis.core.palette import class_colour, rgb
+from kvis.core.steps import finish
 from kvis.export.figure import save_figure
-from kvis.lab.jobs import finish
 
 
 def test_the_cursor_reads_the_same_f_as_svc(user):

@@ -1,25 +1,21 @@
-"""Tables as people save them: file → text → rows of cells → Table → Selection → Dataset."""
+"""Tables as people save them: lines or a sheet → rows of cells → Table → Selection → Dataset."""
 
-from pathlib import Path
-
-from kvis.data.tables.delimited import split_rows
-from kvis.data.tables.importing import Imported, Skipped, to_dataset, to_test_dataset
-from kvis.data.tables.selection import Selection, select
-from kvis.data.tables.table import Table, table_from_rows
-from kvis.data.tables.text import read_text
+from kvis.data.tables.delimited import parse_table
+from kvis.data.tables.encoding import encode
+from kvis.data.tables.importing import to_dataset, to_test_dataset
+from kvis.data.tables.selection import Selection, id_remark, select
+from kvis.data.tables.table import Table
+from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
 
 __all__ = [
-    "Imported",
+    "WORKBOOK_SUFFIXES",
     "Selection",
-    "Skipped",
     "Table",
-    "read_table",
+    "encode",
+    "id_remark",
+    "parse_table",
+    "read_workbook",
     "select",
     "to_dataset",
     "to_test_dataset",
 ]
-
-
-def read_table(path: Path) -> Table:
-    rows, delimiter = split_rows(read_text(path), path.name)
-    return table_from_rows(rows, path.name, points_may_group=delimiter == ";")

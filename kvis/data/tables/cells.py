@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.data.imported import is_shortest_number
 
 LABEL_NAMES = ("label", "class", "target", "species")
 _BLANKS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"})
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.,\s]*(?:[eE][-+]?\d+)?%?$)")
 
 
 class Row(NamedTuple):
@@ -22,9 +24,23 @@ def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
 
 
+def escaped(text: str) -> str:
+    """With an apostrophe, if a spreadsheet would run the text or a reader would change it."""
+    return f"'{text}" if _is_fragile(text.lstrip("'")) and not is_shortest_number(text) else text
+
+
+def guarded_row(cells: Sequence[str]) -> list[str]:
+    """A file's own cells, unchanged unless a spreadsheet would run them."""
+    return [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
+
+
 def unescaped(cell: str) -> str:
-    """Without the apostrophe that stops a spreadsheet from running the cell as a formula."""
-    return cell[1:] if re.match(r"'+[-+=@]", cell) else cell
+    return cell[1:] if cell.startswith("'") and _is_fragile(cell.lstrip("'")) else cell
+
+
+def _is_fragile(text: str) -> bool:
+    is_value = is_blank(text) or not math.isnan(_float(text.replace(",", ".")))
+    return bool(text) and (text[0] in "=+-@\t\r" or is_value)
 
 
 def _whole_cell(pattern: str) -> re.Pattern[str]:

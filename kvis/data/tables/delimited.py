@@ -1,4 +1,4 @@
-"""Delimited text as rows of cells."""
+"""Delimited text as a table."""
 
 import csv
 import re
@@ -7,45 +7,36 @@ from contextlib import suppress
 from itertools import islice
 
 from kvis.core.errors import KvisError
+from kvis.core.steps import Steps, within
+from kvis.data.limits import MOST_CELLS, MOST_COLUMNS, check_limit
 from kvis.data.tables.cells import Row, are_numbers
-from kvis.data.tables.limits import MOST_CELLS, MOST_COLUMNS, MOST_LINES, check_limit
+from kvis.data.tables.table import Table, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
 _SAMPLE_LINES = 100
 _SAMPLE_WIDTH = 2000
 _DECLARATION = re.compile(r'"?sep=([\t;|, :])"?[\t;, ]*', re.IGNORECASE)
-_LIBSVM_LINE = re.compile(r"[-+\d.,e]+(\s+(qid|\d+):[-+\d.e]+)*", re.IGNORECASE)
 
 
-def split_rows(text: str, name: str) -> tuple[list[Row], str]:
-    """The rows that are not empty, and the delimiter."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    check_limit(name, text.count("\n"), MOST_LINES, "lines")
-    lines = text.split("\n")
+def parse_table(lines: list[str], name: str) -> Steps[Table]:
     if declared := _DECLARATION.fullmatch(lines[0]):
-        lines[0] = ""
+        lines = ["", *lines[1:]]
     filled = (line for line in lines if line.strip(_DELIMITERS + " "))
     sample = list(islice(filled, _SAMPLE_LINES))
     if not sample:
-        return [], ","
-    if _is_libsvm(sample):
-        raise KvisError(f"{name} is in LIBSVM format (label index:value …), not a table.")
+        raise KvisError(f"{name} is empty.")
     delimiter = declared[1] if declared else _find_delimiter(sample)
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
     delimiters = [line.count(delimiter) for line in lines]
     check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
     check_limit(name, sum(delimiters), MOST_CELLS, "cells")
-    return list(_rows(lines, delimiter, name)), delimiter
-
-
-def _is_libsvm(sample: list[str]) -> bool:
-    lines = [line.partition("#")[0][:_SAMPLE_WIDTH].strip() for line in sample]
-    # The last pair of a long line may have been cut.
-    lines = [line.rpartition(" ")[0] if len(line) > _SAMPLE_WIDTH / 2 else line for line in lines]
-    return any(":" in line for line in lines) and all(
-        _LIBSVM_LINE.fullmatch(line) for line in lines if line
-    )
+    rows = []
+    for row in _rows(lines, delimiter, name):
+        rows.append(row)
+        if len(rows) % 5000 == 0:
+            yield 0.4 * row.line / len(lines)
+    return (yield from within(table_from_rows(rows, name, delimiter), 0.4, 1))
 
 
 def _find_delimiter(sample: list[str]) -> str:

@@ -1,13 +1,18 @@
 """A column as classes, and whether it makes sense as such."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+from unicodedata import normalize
+
 import numpy as np
 
-from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.palette import MOST_CLASSES
+from kvis.data.imported import shortest
 from kvis.data.tables.cells import count_words, is_blank, unescaped
-from kvis.data.tables.limits import MOST_CLASSES
 from kvis.data.tables.table import Column, Table
-from kvis.data.tables.wording import listed, quoted
+from kvis.data.wording import listed, quoted
 
 _FEW = 10  # rows or classes; below this, counts say little
 _ID_SHARE = 0.8
@@ -24,18 +29,31 @@ def row_labels(column: Column, numbered: bool) -> list[str]:
     if not numbered:
         names = {cell: "" if is_blank(cell) else unescaped(cell) for cell in set(column.cells)}
         return [names[cell] for cell in column.cells]
-    values = column.values + 0.0  # −0 is 0
+    values = column.values
     return [
-        repr(value).removesuffix(".0") if finite else ""
+        shortest(value) if finite else ""
         for value, finite in zip(values.tolist(), np.isfinite(values).tolist(), strict=True)
     ]
 
 
-def encode(labels: list[str], numbered: bool) -> tuple[list[str], Array]:
-    """The sorted classes, and each label's index among them."""
-    classes = sorted(set(labels), key=float) if numbered else sorted(set(labels))
-    index = {name: place for place, name in enumerate(classes)}
-    return classes, np.array([index[label] for label in labels])
+def merged_spellings(labels: list[str], known: Sequence[str] = ()) -> list[str]:
+    """Each label in a known spelling, or else in its commonest."""
+    counts, usual = Counter(labels), dict[str, str]()
+    for name in (*known, *(name for name, _ in counts.most_common())):
+        usual.setdefault(_plain(name), name)
+    spelled = {name: name if name in known else usual[_plain(name)] for name in counts}
+    return [spelled[label] for label in labels]
+
+
+def spelling_note(classes: Sequence[str]) -> str:
+    counts = Counter(map(_plain, classes))
+    alike = sorted((name for name in classes if counts[_plain(name)] > 1), key=_plain)
+    return f"{listed(alike)} differ only in spelling, and can be merged." if alike else ""
+
+
+def _plain(name: str) -> str:
+    """Without case, a last full stop, or what joins two words. Signs stay: A+ is not A-."""
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\w)\.$", "", normalize("NFKC", name).casefold())
 
 
 def check_is_label(table: Table, column: Column) -> None:
@@ -45,9 +63,10 @@ def check_is_label(table: Table, column: Column) -> None:
     likelier = _likelier_labels(table)
     remedy = f"Likelier labels: {listed(likelier, 4)}." if likelier else "No column holds classes."
     limit = f" (at most {MOST_CLASSES} classes are read)" if classes > MOST_CLASSES else ""
+    scope = "kvis classifies, and does not predict numbers. " if column.is_numeric else ""
     raise KvisError(
         f"{table.name}: column {quoted(column.name)} has {classes:,} different values in {rows:,} "
-        f"rows{limit}, so it looks like an id or a measurement, not a label. {remedy}"
+        f"rows{limit}, so it looks like an id or a measurement, not a label. {scope}{remedy}"
     )
 
 

@@ -1,5 +1,6 @@
 """Which column is the label and which are the features."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.errors import KvisError
-from kvis.data.tables.cells import LABEL_NAMES, is_blank
+from kvis.data.tables.cells import LABEL_NAMES
+from kvis.data.tables.encoding import levels_of
 from kvis.data.tables.table import Column, Table
-from kvis.data.tables.wording import listed, quoted
+from kvis.data.wording import listed, quoted
+
+MOST_LEVELS = 100
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[\W_])?(?:id|index|idx|no\.?|nr\.?|#)|row(?:.?number)?)|.*[a-z]I[dD]"
+)
 
 
 @dataclass(frozen=True)
 class Selection:
     label: str
-    features: tuple[str, ...]
+    features: tuple[str, ...]  # text columns among them are one-hot encoded
+    fill_blanks: bool = False
+    merge_spellings: bool = False
 
 
 def select(
@@ -30,6 +39,7 @@ def select(
     label = _default_label(table) if label is None else table.column(label).name
     if features is None:
         features = [name for name in table.numeric_columns if name != label]
+        features = [name for name in features if not _is_named_id(table.column(name))] or features
         if not features:
             raise KvisError(
                 f"{table.name} has no numeric column to use as a feature with the label "
@@ -54,11 +64,25 @@ def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None
             raise KvisError(f"{place} is chosen more than once.")
         if name == label:
             raise KvisError(f"{place} is the label, so it cannot also be a feature.")
-        if not column.is_numeric:
-            raise KvisError(f"{place} {_content(column)}, so it cannot be a feature.")
+        if not column.is_numeric and not 0 < len(levels := levels_of(column)) <= MOST_LEVELS:
+            content = f"holds {len(levels):,} different texts" if levels else "is blank"
+            limit = f" One-hot encoding takes at most {MOST_LEVELS}." if levels else ""
+            raise KvisError(f"{place} {content}, so it cannot be a feature.{limit}")
 
 
-def _content(column: Column) -> str:
-    others = (column.cells[row] for row in np.flatnonzero(np.isnan(column.values)).tolist())
-    word = next((cell for cell in others if not is_blank(cell)), None)
-    return "is blank" if word is None else f"holds text such as {quoted(word)}"
+def id_remark(column: Column) -> str:
+    """Why the column seems to name its rows and not to describe them; empty if it does not."""
+    count = len(column.cells)
+    if _is_named_id(column) or (count >= 10 and not column.is_numeric and _all_differ(column)):
+        return "looks like an id"
+    counts_up = count > 50 and (np.diff(column.values) == 1).all()
+    return "looks like a row number" if counts_up else ""
+
+
+def _is_named_id(column: Column) -> bool:
+    is_whole = not (np.nan_to_num(column.values) % 1).any()
+    return bool(_ID_NAME.fullmatch(column.name)) and is_whole and _all_differ(column)
+
+
+def _all_differ(column: Column) -> bool:
+    return len(set(column.cells)) == len(column.cells)

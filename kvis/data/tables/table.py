@@ -10,10 +10,11 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data.limits import MOST_CELLS, check_limit
 from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
 from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
-from kvis.data.tables.limits import MOST_CELLS, check_limit
-from kvis.data.tables.wording import listed, quoted
+from kvis.data.wording import listed, quoted
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
 
@@ -33,7 +34,15 @@ class Table:
     by_name: Mapping[str, Column]
     lines: Sequence[int]  # of each row, in the file
     misshapen: Mapping[int, str]  # rows with too few or too many cells, and the reason
-    has_header: bool
+    layout: Layout  # the rows as they stand in the file
+    delimiter: str
+    decimal_mark: str
+    sheets: tuple[str, ...] = ()  # of its workbook
+    sheet: str = ""
+
+    @property
+    def has_header(self) -> bool:
+        return self.layout.header is not None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -62,8 +71,7 @@ class Table:
         return self.by_name[alike[0]]
 
 
-def table_from_rows(rows: list[Row], name: str, *, points_may_group: bool = False) -> Table:
-    """`points_may_group` says that the source may write a thousand as 1.000."""
+def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[Table]:
     if not rows:
         raise KvisError(f"{name} is empty.")
     layout = find_layout(rows, name)
@@ -78,9 +86,10 @@ def table_from_rows(rows: list[Row], name: str, *, points_may_group: bool = Fals
     if not kept:
         raise KvisError(f"{name} has no columns of data.")
     names = _unique([title for title, _ in kept])
-    columns = _parsed(names, [cells for _, cells in kept], points_may_group)
+    # Where semicolons part the cells, a thousand may be written 1.000.
+    columns, mark = yield from _parsed(names, [cells for _, cells in kept], delimiter == ";")
     lines = [row.line for row in layout.body]
-    return Table(name, columns, lines, _misshapen(layout, width), layout.header is not None)
+    return Table(name, columns, lines, _misshapen(layout, width), layout, delimiter, mark)
 
 
 def _kept_columns(
@@ -112,12 +121,17 @@ def _unique(titles: list[str]) -> list[str]:
 
 def _parsed(
     names: list[str], columns: list[Sequence[str]], points_may_group: bool
-) -> dict[str, Column]:
-    all_numerals = [Numerals(cells) for cells in columns]
-    all_marks = [numerals.decimal_marks() for numerals in all_numerals]
+) -> Steps[tuple[dict[str, Column], str]]:
+    """The columns, and the table's decimal mark."""
+    all_numerals, all_marks = [], list[set[str]]()
+    for cells in columns:
+        yield len(all_marks) / len(columns) / 3
+        all_numerals.append(Numerals(cells))
+        all_marks.append(all_numerals[-1].decimal_marks())
     marks_of_table = set[str]().union(*all_marks)
-    parsed = {}
+    parsed: dict[str, Column] = {}
     for name, cells, numerals, own in zip(names, columns, all_numerals, all_marks, strict=True):
+        yield (1 + 2 * len(parsed) / len(columns)) / 3
         marks = own or marks_of_table
         values = numerals.values("," if marks == {","} else ".")
         ambiguous = None
@@ -127,7 +141,7 @@ def _parsed(
                 ambiguous = numerals.first_ambiguous(".")
         is_numeric = mostly_numbers(cells, ~np.isnan(values))
         parsed[name] = Column(name, cells, values, is_numeric, ambiguous)
-    return parsed
+    return parsed, "," if marks_of_table == {","} else "."
 
 
 def _misshapen(layout: Layout, width: int) -> dict[int, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
-from kvis.models.contracts import Classifier, Fact, FeatureSpace
+from kvis.models.contracts import Classifier, Fact, FeatureSpace, Weight
 from kvis.models.nets.activations import ACTIVATIONS
 
 
@@ -71,6 +71,27 @@ class MlpModel(Classifier):
         bias = -float(self.between(self.biases[-1], *self.labels)) + 0.0
         help = "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds."
         return count, Fact("output_bias", "Bias b", bias, help)
+
+    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+        hidden = enumerate(self.biases[:-1], 1)
+        units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
+        names = [list(inputs), *units, [f"logit of {classes[label]}" for label in self.labels]]
+        return [
+            (source, target, weight)
+            for sources, targets, weights, biases in zip(
+                names, names[1:], self.weights, self.biases, strict=False
+            )
+            for target, row in zip(
+                targets, np.column_stack([weights, biases]).tolist(), strict=True
+            )
+            for source, weight in zip([*sources, "1"], row, strict=True)
+        ]
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {"labels": self.labels}
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            arrays |= {f"weights{layer}": weights, f"biases{layer}": biases}
+        return arrays
 
     @property
     def nbytes(self) -> int:

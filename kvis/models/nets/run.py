@@ -40,6 +40,15 @@ class MlpRun:
         self._make_optimizer()
         self._pose(problem, settings)
 
+    @torch.no_grad()
+    def take_over(self, model: MlpModel, steps: int) -> None:
+        """Go on from these weights. The optimiser's memory starts afresh."""
+        for layer, *saved in zip(self._layers, model.weights, model.biases, strict=True):
+            for part, array in zip(layer, saved, strict=True):
+                part.copy_(torch.tensor(array))
+        self.steps = steps
+        self._make_optimizer()
+
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         old, labels = self._settings, np.unique(problem.y)
         if (

@@ -1,11 +1,17 @@
 """The settings of the multilayer perceptron."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
+import numpy as np
+
+from kvis.core.arrays import Shelf
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
-from kvis.models.contracts import ModelSettings, Problem, Run
+from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
+from kvis.models.nets.model import MlpModel
+from kvis.models.nets.script import mlp_code
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 
@@ -80,3 +86,21 @@ class MlpSettings(ModelSettings):
         from kvis.models.nets.run import MlpRun
 
         return MlpRun(problem, self, device)
+
+    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> Run:
+        from kvis.models.nets.run import MlpRun
+
+        assert isinstance(model, MlpModel)
+        run = MlpRun(problem, self, device)
+        run.take_over(model, steps)
+        return run
+
+    def thaw(self, shelf: Shelf, features: int) -> MlpModel:
+        labels = shelf.take("labels", int, None)
+        layers = list(enumerate(pairwise((features, *self.hidden, len(labels)))))
+        weights = tuple(shelf.take(f"weights{n}", np.float32, b, a) for n, (a, b) in layers)
+        biases = tuple(shelf.take(f"biases{n}", np.float32, b) for n, (_, b) in layers)
+        return MlpModel(labels, weights, biases, self.activation)
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        return mlp_code(self, problem, steps)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array
-from kvis.kernels import Kernel
-from kvis.models.contracts import Classifier, Fact, FeatureSpace
+from kvis.core.arrays import Array, Shelf, require
+from kvis.kernels import Kernel, Linear
+from kvis.kernels.base import KernelOverflow
+from kvis.models.contracts import Classifier, Fact, FeatureSpace, Weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +100,8 @@ class SvmModel(Classifier):
         return total / (len(y) * (len(self.labels) - 1))
 
     def space(self, first: int, second: int) -> FeatureSpace:
-        i, j = self._places(first, second)
-        pair, own, other = self._pairs.index((i, j)), self._groups[i], self._groups[j]
-        c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
-        rows, c = np.r_[own, other][c != 0], c[c != 0]
+        pair = self._pairs.index(self._places(first, second))
+        rows, c = self._terms(pair)
         vectors, keys = self.vectors[rows], self.support_keys[rows]
         c = c * ~self._cancelled[pair]
 
@@ -109,6 +109,13 @@ class SvmModel(Classifier):
             return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]
 
         return FeatureSpace(self.kernel, f, self._norm(pair), keys, self.kernel.definite)
+
+    def _terms(self, pair: int) -> tuple[Array, Array]:
+        """The pair's own support vectors, and their coefficients."""
+        i, j = self._pairs[pair]
+        own, other = self._groups[i], self._groups[j]
+        c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
+        return np.r_[own, other][c != 0], c[c != 0]
 
     def _places(self, first: int, second: int) -> tuple[int, int]:
         labels = self.labels.tolist()
@@ -128,6 +135,58 @@ class SvmModel(Classifier):
             Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
             Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα, which SMO lowers."),
         )
+
+    def measured(self) -> dict[str, Any]:
+        """The norms and objectives, for a model that was read without them."""
+        norms, totals = np.zeros((2, len(self._pairs)))
+        for pair in range(len(self._pairs)):
+            rows, c = self._terms(pair)
+            with np.errstate(all="ignore"):
+                norms[pair] = (
+                    c @ self.kernel.sums(self.vectors[rows], c[None], self.vectors[rows])[0]
+                )
+            totals[pair] = np.abs(c).sum()
+        if not np.isfinite(norms).all():
+            raise KernelOverflow
+        return {"squared_norms": norms, "objectives": norms / 2 - totals}
+
+    def alphas(self) -> Array:
+        own = np.repeat(np.arange(len(self.labels)), self.counts)
+        alphas = np.full((len(own), len(self.labels)), np.nan)
+        alphas[own[:, None] != np.arange(len(self.labels))] = np.abs(self.coefficients.T).ravel()
+        return alphas
+
+    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+        if not isinstance(self.kernel, Linear):
+            return []
+        weights = []
+        for pair, (i, j) in enumerate(self._pairs):
+            rows, c = self._terms(pair)
+            target = f"f: {classes[self.labels[j]]} against {classes[self.labels[i]]}"
+            values = (*(c @ self.vectors[rows]).tolist(), -float(self.biases[pair]))
+            weights += [(n, target, w) for n, w in zip((*inputs, "1"), values, strict=True)]
+        return weights
+
+    def arrays(self) -> dict[str, Array]:
+        names = "labels", "support", "support_keys", "vectors", "counts", "coefficients", "biases"
+        arrays = {name: getattr(self, name) for name in (*names, "squared_norms", "objectives")}
+        return arrays | {"gamma": np.array(float(getattr(self.kernel, "gamma", 0)))}
+
+    @classmethod
+    def thaw(cls, shelf: Shelf, kernel: Kernel, features: int) -> Self:
+        if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
+            kernel = kernel.with_value("gamma", shelf.take("gamma", float).item())
+        labels = shelf.take("labels", int, None)
+        vectors = shelf.take("vectors", float, None, features)
+        counts, pairs = shelf.take("counts", int, len(labels)), len(labels) * (len(labels) - 1) // 2
+        require((counts >= 0).all() and sum(counts.tolist()) == len(vectors), "support vectors")
+        support, keys = (shelf.take(n, int, len(vectors)) for n in ("support", "support_keys"))
+        coefficients = shelf.take("coefficients", float, len(labels) - 1, len(vectors))
+        biases, norms, objectives = (
+            shelf.take(name, float, pairs) for name in ("biases", "squared_norms", "objectives")
+        )
+        parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
+        return cls(kernel, labels, *parts)
 
     @property
     def objective(self) -> float:

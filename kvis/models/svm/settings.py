@@ -5,12 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, Shelf
 from kvis.core.errors import KvisError
 from kvis.core.kinds import ClassWeights, Number, Weighting
 from kvis.core.settings import Variant, setting
 from kvis.kernels import KERNELS, Gaussian, Kernel
-from kvis.models.contracts import ModelSettings, Problem, Run
+from kvis.models.contracts import Code, ModelSettings, Problem, Run
+from kvis.models.svm.model import SvmModel
+from kvis.models.svm.script import svm_code
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,24 @@ class SvmSettings(ModelSettings):
 
         return SvmRun(problem, self, device)
 
+    def thaw(self, shelf: Shelf, features: int) -> SvmModel:
+        return SvmModel.thaw(shelf, self.kernel, features)
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        return svm_code(self, problem)
+
     @classmethod
     def for_drawing(cls) -> Self:
         return cls(kernel=Gaussian.for_drawing(), C=10.0)
+
+    def resolved(self, problem: Problem) -> Self:
+        return replace(self, kernel=self.kernel.resolved(problem.X))
+
+    def suited_to(self, problem: Problem) -> Self:
+        if "gamma" not in self.kernel.declarations():
+            return self
+        gamma = 1 / (problem.X.shape[1] * (problem.X.var() or 1))
+        return self.with_value("gamma", min(1e12, float(f"{gamma:.2g}")))
 
     def with_class_renamed(self, old: str, new: str) -> Self:
         if isinstance(self.class_weight, str):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from kvis.core.arrays import Array
 from kvis.core.devices import DEVICES
 from kvis.core.settings import Settings, setting
-from kvis.lab.jobs import at_once
+from kvis.core.steps import at_once
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
 from kvis.ui.form import Fold, Form

@@ -46,9 +46,7 @@ class LiftView(SceneView):
 
     @property
     def caption(self) -> str:
-        if self.lifted < 1:
-            return "on the way to the feature space" if self.lifted else "the flat input plane"
-        return super().caption
+        return self.picture.caption_at(self.lifted) if self.picture else ""
 
     def take(self, picture: Scene) -> None:
         super().take(picture)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from kvis.core.errors import KvisError
-from kvis.data.tables.limits import MOST_MEGABYTES, check_limit
+from kvis.data.limits import MOST_LINES, MOST_MEGABYTES, check_limit
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
 
@@ -15,7 +15,7 @@ def read_text(path: Path) -> str:
     # Its guesses are tuned to prose and misjudge short tables. With next to nothing to judge, it
     # follows a byte-order mark, or takes the first encoding in which the whole file is valid.
     match = from_bytes(
-        _read_bytes(path),
+        read_bytes(path),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         steps=1,
         chunk_size=1,
@@ -24,16 +24,22 @@ def read_text(path: Path) -> str:
     ).best()
     if match is None or _CONTROL_CHARACTER.search(str(match)):
         raise KvisError(
-            f"{path.name} is not a text table: it is binary, like a workbook or an image, "
-            "or in an unknown encoding. Save it as CSV (UTF-8)."
+            f"{path.name} is not a text table: it is binary, like an image, "
+            "or in an unknown encoding. Save it as CSV (UTF-8) or .xlsx."
         )
     return str(match)
 
 
-def _read_bytes(path: Path) -> bytes:
+def lines_of(text: str, name: str) -> list[str]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    check_limit(name, text.count("\n"), MOST_LINES, "lines")
+    return text.split("\n")
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         if path.is_dir():
-            raise KvisError(f"{path} is a folder, not a table.")
+            raise KvisError(f"{path} is a folder, not a file.")
         check_limit(path.name, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
         with path.open("rb") as file:
             content = file.read(MOST_MEGABYTES * 10**6 + 1)  # a pipe states no size

@@ -5,11 +5,15 @@ import sys
 from pathlib import Path
 
 from kvis.core.errors import KvisError
+from kvis.lab.experiment import Experiment
 
 
-def open_window(path: Path | None) -> int:
-    if path and not path.exists():
-        raise KvisError(f"{path} is neither a file nor a command. See kvis --help.")
+def launch(
+    experiment: Experiment | None = None, path: Path | None = None, *, hands_back: bool = False
+) -> Experiment:
+    """Returns the experiment as the user left it. If that is kept, closing asks no question."""
+    # If torch finds triton after Mesa has loaded, their two LLVMs clash and the process dies.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, displays)):
         raise KvisError("There is no display to open the window on. `kvis fit` works without one.")
@@ -19,4 +23,4 @@ def open_window(path: Path | None) -> int:
         raise KvisError(
             f"Qt cannot be loaded ({error}). In a checkout, `make run` installs what it needs."
         ) from None
-    return run(path)
+    return run(experiment or Experiment.opening(), path, hands_back)

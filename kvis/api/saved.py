@@ -1,0 +1,97 @@
+"""A saved project's model, for use in a program."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kvis.api.labels import label_values
+from kvis.core.arrays import Array, blocks
+from kvis.core.errors import KvisError
+from kvis.core.steps import finish
+from kvis.data.dataset import check_coordinates
+from kvis.data.schema import Encoded, Input, Schema
+from kvis.data.tables.cells import is_blank
+from kvis.data.wording import listed, quoted
+from kvis.lab.experiment import Experiment
+from kvis.lab.predicting import complete
+from kvis.lab.projects import read_project
+
+
+class SavedModel:
+    """`classes_` holds numbers if every class is named by one, and otherwise strings."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        assert experiment.trained
+        self._experiment, self._fitted = experiment, experiment.trained.fitted
+        self.classes_ = label_values(
+            [experiment.data.classes[c] for c in self._fitted.model.labels]
+        )
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row, which is given in the data's own units.
+
+        A data frame's columns are matched by name, and an array's by position. Text columns are
+        encoded, and blanks (NaN or None) are filled if they were in training.
+        """
+        rows = complete(self._experiment, _encoded(X, self._experiment.data.schema))
+        check_coordinates(rows)
+        winners = np.empty(len(rows), dtype=int)
+        for block in blocks(len(rows), 1, cells=1024):
+            winners[block] = self._fitted.predict(rows[block])
+        return self.classes_[np.searchsorted(self._fitted.model.labels, winners)]
+
+
+def load(path: str | PathLike[str]) -> SavedModel:
+    """A project's trained model, with its preprocessing. It has `predict(X)` and `classes_`."""
+    experiment = finish(read_project(Path(path)).with_model()).experiment
+    if experiment.trained is None:
+        raise KvisError(f"{path} has no model. {experiment.obstacle}")
+    return SavedModel(experiment)
+
+
+def _encoded(X: Any, schema: Schema) -> Encoded:
+    columns = _columns(X, schema)
+    rows = np.hstack([_features(*pair) for pair in zip(columns, schema.inputs, strict=True)])
+    blanks = np.isnan(rows)
+    if blanks.any() and not schema.fill_blanks:
+        row, feature = np.argwhere(blanks)[0]
+        raise KvisError(f"Row {row} of X has no value for {quoted(schema.features[feature])}.")
+    return Encoded(rows, blanks, range(len(rows)))
+
+
+def _columns(X: Any, schema: Schema) -> list[Array]:
+    names = [column.name for column in schema.inputs]
+    titles = list(getattr(X, "columns", ()))
+    if hasattr(X, "toarray"):
+        X = X.toarray()
+    elif schema.named and any(isinstance(title, str) for title in titles):
+        if missing := [name for name in names if name not in titles]:
+            raise KvisError(f"X has no column {listed(missing)}, which the model needs.")
+        return [np.asarray(X[name]) for name in names]
+    rows = np.asarray(X, dtype=object if any(c.levels for c in schema.inputs) else None)
+    if rows.ndim != 2 or rows.shape[1] != len(names):
+        raise KvisError(
+            f"X has the shape {rows.shape}, and needs rows of {len(names)}: {listed(names)}."
+        )
+    return list(rows.T)
+
+
+def _features(cells: Array, wanted: Input) -> Array:
+    """NaN where a cell is blank."""
+    if cells.dtype.kind in "biuf" and not wanted.levels:
+        return cells.astype(float)[:, None]
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    features = np.full((len(cells), len(wanted.features)), np.nan)
+    for row in np.flatnonzero([not is_blank(text) for text in texts]):
+        try:
+            if wanted.levels:
+                features[row] = np.arange(len(wanted.levels)) == wanted.levels.index(texts[row])
+            else:
+                features[row] = float(texts[row])
+        except ValueError:
+            cause = "the training data never has" if wanted.levels else "is not a number"
+            place = f"Row {row} of X has {quoted(texts[row])} for {quoted(wanted.name)}"
+            raise KvisError(f"{place}, which {cause}.") from None
+    return features

@@ -1,0 +1,34 @@
+"""Progress and warnings, which go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from time import perf_counter
+
+from kvis.core.steps import Result, Steps
+
+_INTERVAL = 2  # seconds
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
+
+
+def with_progress(steps: Steps[Result], title: Callable[[], str] | str) -> Result:
+    """Quick work stays silent."""
+    due = perf_counter() + _INTERVAL
+    with closing(steps):
+        while True:
+            try:
+                share = next(steps)
+            except StopIteration as stop:
+                return stop.value
+            if perf_counter() > due:
+                due = perf_counter() + _INTERVAL
+                text = title() if callable(title) else title
+                say(text if share is None else f"{text}: {share:.0%}")

@@ -1,0 +1,80 @@
+"""Encoded rows and their labels as a dataset, with an account of the rows left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kvis.core.errors import KvisError
+from kvis.core.palette import MOST_CLASSES
+from kvis.data.dataset import Dataset
+from kvis.data.limits import check_limit
+from kvis.data.schema import Encoded, Schema
+
+_ROWS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Skipped:
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    dataset: Dataset
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        return skipped_summary(self.skipped, self.dataset.source)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.summary(), *self.notes)))
+
+
+def skipped_rows(encoded: Encoded) -> tuple[Skipped, ...]:
+    return tuple(Skipped(encoded.lines[row], why) for row, why in sorted(encoded.faults.items()))
+
+
+def skipped_summary(skipped: Sequence[Skipped], name: str) -> str:
+    count = len(skipped)
+    if not count:
+        return ""
+    named = ", ".join(f"line {row.line} ({row.reason})" for row in skipped[:_ROWS_NAMED])
+    rest = f" and {count - _ROWS_NAMED:,} more" if count > _ROWS_NAMED else ""
+    return f"Skipped {count:,} {'row' if count == 1 else 'rows'} of {name}: {named}{rest}."
+
+
+def shortest(value: float) -> str:
+    """A number as text that reads back exactly: +1 and 1.0 are both 1."""
+    return repr(value + 0.0).removesuffix(".0")
+
+
+def is_shortest_number(name: str) -> bool:
+    try:
+        return bool(np.isfinite(float(name))) and name == shortest(float(name))
+    except ValueError:
+        return False
+
+
+def assemble(
+    name: str, schema: Schema, encoded: Encoded, labels: Sequence[str], seed: int = 0
+) -> Imported:
+    rows, skipped = encoded.usable, skipped_rows(encoded)
+    if not len(rows):
+        first = skipped[0]
+        raise KvisError(f"{name} has no usable rows. On line {first.line}: {first.reason}.")
+    labels = [labels[row] for row in rows.tolist()]
+    classes = sorted(set(labels))
+    check_limit(name, len(classes), MOST_CLASSES, "classes")
+    if all(map(is_shortest_number, classes)):
+        classes.sort(key=float)
+    index = {label: place for place, label in enumerate(classes)}
+    y = np.array([index[label] for label in labels])
+    plain = Dataset.of(
+        encoded.X[rows], y, classes, schema.features, source=name, equal_axes=False, seed=seed
+    )
+    dataset = replace(plain, schema=schema, blanks=encoded.blanks[rows])
+    return Imported(dataset, skipped, encoded.notes)

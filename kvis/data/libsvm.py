@@ -1,0 +1,172 @@
+"""The data files of LIBSVM and SVMlight: a label, then index:value pairs, on each line."""
+
+import math
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data.dataset import LARGEST_VALUE, Dataset
+from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
+from kvis.data.limits import MOST_CELLS, MOST_INDEX, check_limit
+from kvis.data.schema import Encoded, Input, Schema
+from kvis.data.wording import listed, quoted
+
+SUFFIXES = (".libsvm", ".svm", ".svmlight")
+_START = re.compile(r"(?:[-+\d.,e]+\s+)*(?:qid|cost|\d+):[-+\d.e]+(?:\s+\w+:|\s*(?:#|$))", re.I)
+_LABEL_ALONE = re.compile(r"[-+\d.e]+\s*(?:#|$)", re.I)
+_LARGEST_LABEL = 2**31 - 1  # LIBSVM casts labels to int
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    name: str
+    lines: Sequence[int]
+    leads: Sequence[tuple[float, ...]]  # the numbers before each line's pairs
+    rows: Array  # these three have an entry for each pair
+    indices: Array
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def dense(self, first: int, width: int) -> Array:
+        check_limit(self.name, len(self) * width, MOST_CELLS, "cells, zeros included")
+        X, kept = np.zeros((len(self), width)), self._within(first, width)
+        X[self.rows[kept], self.indices[kept] - first] = self.values[kept]
+        return X
+
+    def encoded(self, schema: Schema) -> Encoded:
+        first, width = schema.first_index, len(schema.features)
+        X = self.dense(first, width)
+        strangers = np.unique(self.indices[~self._within(first, width) & (self.values != 0)])
+        note = (
+            f"{self.name} has features outside the training data's {first} to "
+            f"{first + width - 1}, which are ignored: {listed(list(map(str, strangers)))}."
+        )
+        notes = (note,) if len(strangers) else ()
+        return Encoded(X, np.zeros(X.shape, dtype=bool), self.lines, notes=notes)
+
+    def _within(self, first: int, width: int) -> Array:
+        return (self.indices >= first) & (self.indices < first + width)
+
+
+def is_libsvm(lines: Iterable[str]) -> bool:
+    """Most lines decide, so that a damaged one is reported as such."""
+    starts = (line.lstrip()[:200] for line in lines)
+    sample = list(islice((start for start in starts if start and start[0] != "#"), 100))
+    with_pairs = sum(bool(_START.match(start)) for start in sample)
+    alone = sum(bool(_LABEL_ALONE.match(start)) for start in sample)
+    return with_pairs > 0 and 2 * (with_pairs + alone) >= len(sample)
+
+
+def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseRows]:
+    numbers, leads, counts, indices, values = [], [], [], array("q"), array("d")
+    for offset, line in enumerate(lines):
+        if offset % 2000 == 0:
+            yield offset / len(lines)
+        if words := line.partition("#")[0].split():
+            try:
+                lead, pairs = _read_line(words)
+            except KvisError as error:
+                raise KvisError(f"{name}, line {first_line + offset}: {error}") from None
+            numbers.append(first_line + offset)
+            leads.append(lead)
+            counts.append(len(pairs))
+            indices.extend(pairs)
+            values.extend(pairs.values())
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return SparseRows(name, numbers, leads, rows, np.array(indices), np.array(values))
+
+
+def _read_line(words: list[str]) -> tuple[tuple[float, ...], dict[int, float]]:
+    lead: list[float] = []
+    pairs: dict[int, float] = {}
+    for word in words:
+        key, colon, text = word.partition(":")
+        if key in ("qid", "cost"):
+            continue
+        if not colon and not pairs:
+            lead.append(_number(word, word))
+        elif not (colon and key.isdecimal()):
+            raise KvisError(f"{quoted(word)} is not of the form index:value.")
+        elif len(key) > 18 or (index := int(key)) > MOST_INDEX:
+            raise KvisError(f"{quoted(key)} is past the highest feature index, {MOST_INDEX:,}.")
+        elif index in pairs:
+            raise KvisError(f"index {index} is repeated.")
+        else:
+            pairs[index] = _number(text, word)
+    return tuple(lead), pairs
+
+
+def _number(text: str, word: str) -> float:
+    try:
+        value = math.nan if "_" in text else float(text)
+    except ValueError:
+        value = math.nan
+    if not abs(value) <= LARGEST_VALUE:
+        raise KvisError(f"{quoted(word)} does not hold one number within ±{LARGEST_VALUE:g}.")
+    return value
+
+
+def schema_of(*parts: SparseRows, width: int = 0) -> Schema:
+    """Wide enough for all their features. Indices start at 1, unless one of them is 0."""
+    indices = np.concatenate([[1], *(part.indices for part in parts)]).astype(int)
+    first = int(indices.min())
+    last = max((int(part.indices.max(initial=first)) for part in parts), default=first)
+    last = max(last, first + width - 1)
+    inputs = tuple(Input(f"feature {index}") for index in range(first, last + 1))
+    return Schema(inputs, "label", first_index=first)
+
+
+def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) -> Imported:
+    """A test set takes its training set's schema."""
+    if not len(sparse):
+        raise KvisError(f"{sparse.name} has no rows of data.")
+    for line, lead in zip(sparse.lines, sparse.leads, strict=True):
+        if len(lead) != 1:
+            raise KvisError(f"{sparse.name}, line {line}: a row needs one label, not {len(lead)}.")
+    labels = [shortest(lead[0]) for lead in sparse.leads]
+    if len(set(labels)) > 10 and any(lead[0] % 1 for lead in sparse.leads):
+        raise KvisError(
+            f"{sparse.name} has {len(set(labels)):,} different labels, with fractions: they look "
+            "like measurements. kvis classifies, and does not predict numbers."
+        )
+    schema = schema or schema_of(sparse)
+    return assemble(sparse.name, schema, sparse.encoded(schema), labels, seed)
+
+
+def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:
+    """LIBSVM's labels are whole numbers. If the names are not, a sentence says which is which."""
+    if all(is_shortest_number(n) and re.fullmatch(r"-?\d+", n) for n in classes) and all(
+        abs(int(name)) <= _LARGEST_LABEL for name in classes
+    ):
+        return [int(name) for name in classes], ""
+    numbers = [-1, 1] if len(classes) == 2 else list(range(1, len(classes) + 1))
+    key = ", ".join(f"{n} is {quoted(name)}" for n, name in zip(numbers, classes, strict=True))
+    return numbers, f"The format holds no class names, so they are numbered: {key}."
+
+
+def lines_of(leads: Iterable[Iterable[float]], X: Array, first: int) -> Iterator[str]:
+    """Zeros are left out, but for the corners of the first row, which fix the width and base."""
+    for place, (lead, row) in enumerate(zip(leads, X, strict=True)):
+        written = row != 0
+        written[-1] |= place == 0
+        written[0] |= place == 0 and first == 0
+        columns = np.flatnonzero(written)
+        pairs = zip((columns + first).tolist(), row[columns].tolist(), strict=True)
+        words = [*(shortest(float(n)) for n in lead), *(f"{i}:{shortest(v)}" for i, v in pairs)]
+        yield " ".join(words) + "\n"
+
+
+def data_text(data: Dataset) -> tuple[str, str]:
+    """The file's text, and a note for the user."""
+    numbers, note = class_numbers(data.classes)
+    leads = ([numbers[label]] for label in data.y)
+    return "".join(lines_of(leads, data.X, data.schema.first_index)), note

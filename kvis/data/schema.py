@@ -1,0 +1,67 @@
+"""How a file's columns become features. A model keeps it, to read new rows in the same way."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from kvis.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    levels: tuple[str, ...] = ()  # of a text column, which gets a 0-or-1 feature for each
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(f"{self.name} = {level}" for level in self.levels) or (self.name,)
+
+
+@dataclass(frozen=True)
+class Schema:
+    inputs: tuple[Input, ...]
+    label: str = "class"
+    fill_blanks: bool = False
+    merge_spellings: bool = False
+    named: bool = False  # whether the names are from a file's header
+    file_columns: tuple[str, ...] = ()  # all that the file had, to match a table with no header
+    first_index: int = 1  # of a LIBSVM file's features
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(name for column in self.inputs for name in column.features)
+
+    def spans(self) -> Iterator[tuple[Input, slice]]:
+        start = 0
+        for column in self.inputs:
+            yield column, slice(start, start + len(column.features))
+            start += len(column.features)
+
+    def filled(self, X: Array, blanks: Array, known: Array, known_blanks: Array) -> Array:
+        """X with each blank replaced by the known rows' median, or their commonest level."""
+        X = X.copy()
+        for column, span in self.spans():
+            if (rows := blanks[:, span.start]).any():
+                values = known[~known_blanks[:, span.start], span]
+                if column.levels:
+                    X[rows, span] = np.arange(len(column.levels)) == values.sum(axis=0).argmax()
+                else:
+                    X[rows, span] = np.median(values) if len(values) else 0
+        return X
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Every row of a file as features. Those with a fault hold no meaning."""
+
+    X: Array
+    blanks: Array  # the cells that are still to be filled
+    lines: Sequence[int]
+    faults: Mapping[int, str] = field(default_factory=dict)  # by row
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def usable(self) -> Array:
+        return np.delete(np.arange(len(self.X)), list(self.faults))

@@ -1,0 +1,108 @@
+"""Films as GIF, WebP and MP4."""
+
+import io
+import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+
+from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps, finish, within
+from kvis.export.figure import raster, shoot
+from kvis.export.films import PER_SECOND, Film, Moment
+from kvis.export.formats import FILMS, film_formats, suffix_among
+from kvis.export.page import Page
+from kvis.export.shot import Shot
+
+MOST_FILM_PIXELS = 1920 * 1200
+_DETAIL = 0.6  # of the grids; what moves need not be as fine
+
+
+def save_film(page: Page, planning: Steps[Film], path: Path) -> Steps[str]:
+    suffix = suffix_among(FILMS, path)
+    if suffix not in film_formats():
+        raise KvisError("MP4 needs the program ffmpeg, which was not found. Use .gif or .webp.")
+    if page.size.pixels[0] * page.size.pixels[1] > MOST_FILM_PIXELS:
+        raise KvisError("An animation has at most as many pixels as 1920 × 1200.")
+    if page.subject.fitted is None:
+        raise KvisError("There is no model to animate.")
+    film = yield from within(planning, 0, 0.2)
+    page = replace(page, transparent=page.transparent and suffix == ".webp")
+    encode = _video if suffix == ".mp4" else _gif if suffix == ".gif" else _webp
+    content = yield from within(encode(page, film), 0.2, 1)
+    yield 1
+    write_atomically(path, content)
+    return f"Saved {path}."
+
+
+def _images(page: Page, film: Film) -> Iterator[Image.Image]:
+    """One for each moment. The views that stand still are drawn once."""
+    still = (shoot(page, view) for view in page.boxes if view not in film.moving)
+    ground, clear = finish(raster(page, still)), replace(page, transparent=True)
+    rows = {view: len(shoot(page, view).wrapped_caption) or 1 for view in film.moving}
+    subject, shots = None, list[Shot]()
+    for moment in film.moments:
+        if moment.subject is not subject:
+            subject = moment.subject
+            rough = replace(page, subject=replace(subject, detail=_DETAIL))
+            shots = [shoot(rough, view, rows[view]) for view in film.moving]
+        yield Image.alpha_composite(ground, finish(raster(clear, _posed(shots, moment))))
+
+
+def _posed(shots: list[Shot], moment: Moment) -> Iterator[Shot]:
+    for shot in shots:
+        yield replace(
+            shot,
+            title=f"{shot.title}, {moment.stamp}" if moment.stamp else shot.title,
+            lifted=shot.lifted if moment.lifted is None else moment.lifted,
+            camera=replace(shot.camera, azimuth=shot.camera.azimuth + moment.turn),
+        )
+
+
+def _gif(page: Page, film: Film) -> Steps[bytes]:
+    images = (
+        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        for image in _images(page, film)
+    )
+    return _looped(images, film, "GIF")
+
+
+def _webp(page: Page, film: Film) -> Steps[bytes]:
+    return _looped(_images(page, film), film, "WEBP", quality=88, method=2)
+
+
+def _looped(images: Iterator[Image.Image], film: Film, kind: str, **options: int) -> Steps[bytes]:
+    kept = []
+    for image in images:
+        kept.append(image)
+        yield 0.9 * len(kept) / len(film.moments)
+    lengths = [1000 * moment.length // PER_SECOND for moment in film.moments]
+    content = io.BytesIO()
+    kept[0].save(
+        content, kind, save_all=True, append_images=kept[1:], duration=lengths, loop=0, **options
+    )
+    return content.getvalue()
+
+
+def _video(page: Page, film: Film) -> Steps[bytes]:
+    """Players need even sides, so an odd one gains a pixel."""
+    with TemporaryDirectory() as folder:
+        playlist = []
+        for index, (moment, image) in enumerate(
+            zip(film.moments, _images(page, film), strict=True)
+        ):
+            yield 0.9 * index / len(film.moments)
+            image.save(Path(folder, f"{index}.png"), compress_level=1)
+            playlist += [f"file {index}.png\n"] * moment.length
+        Path(folder, "list").write_text("".join(playlist))
+        pad = f"pad=ceil(iw/2)*2:ceil(ih/2)*2:color={page.theme.paper}"
+        command = f"ffmpeg -nostdin -v error -r {PER_SECOND} -f concat -i list -vf {pad} -crf 18"
+        command += " -pix_fmt yuv420p -movflags +faststart film.mp4"
+        done = subprocess.run(command.split(), cwd=folder, capture_output=True, check=False)
+        if done.returncode:
+            raise KvisError(f"ffmpeg failed: {done.stderr.decode(errors='replace')[-200:]}")
+        return Path(folder, "film.mp4").read_bytes()

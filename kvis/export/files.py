@@ -1,0 +1,57 @@
+"""The data, the model and the script as files. Each writer returns what to tell the user."""
+
+from pathlib import Path
+
+from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps
+from kvis.data import libsvm
+from kvis.data.tables.writing import csv_bytes, data_rows
+from kvis.export.formats import DATA, suffix_among
+from kvis.export.script import script_text
+from kvis.lab.experiment import Experiment
+from kvis.lab.trained import Trained
+from kvis.models.svm.libsvm import model_text, range_text
+
+
+def save_data(experiment: Experiment, path: Path) -> Steps[str]:
+    """All points, held out or not, in their own units."""
+    yield None
+    if suffix_among(DATA, path) == ".csv":
+        content, note = csv_bytes(data_rows(experiment.data)), ""
+    else:
+        text, note = libsvm.data_text(experiment.data)
+        content = text.encode()
+    yield None
+    write_atomically(path, content)
+    return f"Saved {path}. {note}".strip()
+
+
+def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
+    yield None
+    fitted, first = _trained(experiment).fitted, experiment.data.schema.first_index
+    numbers, note = libsvm.class_numbers(experiment.data.classes)
+    text, ranges = model_text(fitted.model, numbers, first), path.with_suffix(".range")
+    scaled = experiment.preparation.scale != "none"
+    if scaled and first == 0:
+        raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
+    yield None
+    write_atomically(path, text.encode())
+    if not scaled:
+        return f"Saved {path}. {note}".strip()
+    write_atomically(ranges, range_text(fitted.scaler, first).encode())
+    return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()
+
+
+def save_script(experiment: Experiment, path: Path) -> Steps[str]:
+    yield None
+    text = script_text(experiment, _trained(experiment).step)
+    yield None
+    write_atomically(path, text.encode())
+    return f"Saved {path}."
+
+
+def _trained(experiment: Experiment) -> Trained:
+    if experiment.trained is None:
+        raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
+    return experiment.trained

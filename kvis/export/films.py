@@ -1,0 +1,121 @@
+"""What happens in an animation: its moments, before any is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import Declaration
+from kvis.core.steps import Steps, within
+from kvis.export.page import Page
+from kvis.lab.experiment import Experiment
+from kvis.lab.results import number
+from kvis.lab.timeline import Frame
+from kvis.lab.training import Training
+from kvis.plots import PLOTS
+from kvis.plots.subject import Curves, Subject
+
+PER_SECOND = 20
+_LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # moments
+_LEAST_FRAMES = 8  # of a timeline that is worth showing
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    subject: Subject
+    stamp: str = ""  # beside the first title
+    lifted: float | None = None
+    turn: float = 0  # degrees
+    length: int = 1  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    moments: Sequence[Moment]
+    moving: tuple[str, ...]  # the views that change
+
+
+@dataclass(frozen=True)
+class Sweep:
+    key: str
+    first: float
+    last: float
+
+
+def lift_film(page: Page) -> Film:
+    if "lift" not in page.boxes:
+        raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
+    heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2
+    return Film(_held([Moment(page.subject, lifted=h) for h in heights.tolist()]), ("lift",))
+
+
+def turn_film(page: Page) -> Film:
+    scenes = [plot.name for plot in PLOTS if plot.is_scene]
+    moving = tuple(view for view in scenes if view in page.boxes)
+    if not moving:
+        raise KvisError(f"Only a 3D view has a camera to turn: choose {' or '.join(scenes)}.")
+    return Film([Moment(page.subject, turn=360 * n / _TURN) for n in range(_TURN)], moving)
+
+
+def training_film(page: Page, experiment: Experiment, frames: Sequence[Frame] = ()) -> Steps[Film]:
+    """A project keeps no timeline, so without one the model is trained again."""
+    curves = page.subject.curves
+    if len(frames) < _LEAST_FRAMES:
+        training = Training(experiment)
+        yield from training.to_the_end()
+        frames, curves = training.timeline.frames, _curves(training)
+    chosen = np.unique(np.linspace(0, len(frames) - 1, _TRAINING).round().astype(int))
+    moments = [
+        Moment(
+            replace(page.subject, fitted=frame.fitted, curves=replace(curves, now=frame.step)),
+            f"{curves.step_name} {frame.step:,}",
+            length=max(2, _TRAINING // len(chosen)),
+        )
+        for frame in (frames[index] for index in chosen)
+    ]
+    return Film(_held(moments), tuple(page.boxes))
+
+
+def sweepable(experiment: Experiment) -> dict[str, Declaration]:
+    return {
+        key: declaration
+        for key, declaration, _ in experiment.model.entries()
+        if isinstance(declaration.kind, Number) and declaration.kind.slider
+    }
+
+
+def sweep_film(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[Film]:
+    """Each value trains from the start, so a frame does not depend on those before it."""
+    declaration = sweepable(experiment)[sweep.key]
+    kind = declaration.kind
+    assert isinstance(kind, Number)
+    spaced = np.geomspace if kind.log and min(sweep.first, sweep.last) > 0 else np.linspace
+    exact = spaced(sweep.first, sweep.last, _SWEEP).tolist()
+    values = list(dict.fromkeys(round(v) if kind.whole else float(f"{v:.3g}") for v in exact))
+    moments = []
+    for index, value in enumerate(values):
+        training = Training(
+            replace(experiment, model=experiment.model.with_value(sweep.key, value))
+        )
+        steps = training.to_the_end(recording="curves" in page.boxes)
+        yield from within(steps, index / len(values), (index + 1) / len(values))
+        yield (index + 1) / len(values)
+        subject = replace(page.subject, fitted=training.freeze(), curves=_curves(training))
+        stamp = f"{declaration.label} = {number(value)}"
+        stamp += ", not converged" if training.ending == "stopped" else ""
+        moments.append(Moment(subject, stamp, length=3 * _SWEEP // len(values)))
+    return Film(_held(moments), tuple(page.boxes))
+
+
+def _curves(training: Training) -> Curves:
+    return Curves(tuple(training.timeline.readings), training.experiment.model.step_name)
+
+
+def _held(moments: list[Moment]) -> list[Moment]:
+    """With a rest at either end, so that the loop can be followed."""
+    for index, seconds in ((0, 0.5), (-1, 1.5)):
+        length = max(moments[index].length, round(seconds * PER_SECOND))
+        moments[index] = replace(moments[index], length=length)
+    return moments

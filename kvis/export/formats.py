@@ -1,0 +1,23 @@
+"""The kinds of file that can be exported, by suffix."""
+
+import shutil
+from pathlib import Path
+
+from kvis.core.errors import KvisError
+
+FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+FILMS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
+DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
+MODELS = {".model": "LIBSVM model"}
+SCRIPTS = {".py": "Python script"}
+
+
+def film_formats() -> dict[str, str]:
+    """Those that can be written on this computer."""
+    return {s: title for s, title in FILMS.items() if s != ".mp4" or shutil.which("ffmpeg")}
+
+
+def suffix_among(formats: dict[str, str], path: Path) -> str:
+    if path.suffix.lower() not in formats:
+        raise KvisError(f"Cannot export {path.name}: end its name in {', '.join(formats)}.")
+    return path.suffix.lower()

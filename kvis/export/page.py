@@ -1,0 +1,77 @@
+"""What a figure shows, how large, and on which ground."""
+
+from dataclasses import dataclass
+
+from kvis.core.errors import KvisError
+from kvis.core.palette import LIGHT, Theme
+from kvis.lab.layout import Box, Layout
+from kvis.plots import PLOTS
+from kvis.plots.subject import Subject
+
+ALL = "all"
+LEAST_SIDE, MOST_SIDE, MOST_MEGAPIXELS = 50, 16_000, 64
+PIXELS_PER_INCH = 96
+_OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
+_SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone
+
+
+@dataclass(frozen=True)
+class Size:
+    pixels: tuple[int, int]
+    per_inch: float = PIXELS_PER_INCH  # sets the size of an SVG or PDF page
+    least_scale: float = 0  # keeps a single view's text readable in print
+
+    def __post_init__(self) -> None:
+        width, height = self.pixels
+        sides_fit = LEAST_SIDE <= min(self.pixels) <= max(self.pixels) <= MOST_SIDE
+        if not sides_fit or width * height > MOST_MEGAPIXELS * 1e6:
+            raise KvisError(
+                f"An export has sides of {LEAST_SIDE} to {MOST_SIDE:,} pixels and at most "
+                f"{MOST_MEGAPIXELS} megapixels, not {width} × {height}."
+            )
+
+
+SIZES = {
+    "Slide, 16:9": Size((1920, 1080), 144),
+    "Paper column, 88 mm": Size((2080, 1900), 600, least_scale=4.8),
+    "Paper width, 180 mm": Size((4252, 2800), 600, least_scale=4.8),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    subject: Subject
+    layout: Layout
+    view: str
+    size: Size
+    theme: Theme = LIGHT
+    transparent: bool = False
+
+    @property
+    def scale(self) -> float:
+        """Pixels for each logical one. The screen's picture fits the page, and grows to fill it."""
+        (width, height), screen = self.size.pixels, screen_size(self.layout, self.view)
+        least = 0 if self.view == ALL else self.size.least_scale
+        return max(least, min(width / screen[0], height / screen[1]))
+
+    @property
+    def area(self) -> tuple[float, float]:
+        return self.size.pixels[0] / self.scale, self.size.pixels[1] / self.scale
+
+    @property
+    def boxes(self) -> dict[str, Box]:
+        return self.layout.boxes(self.area) if self.view == ALL else {self.view: (0, 0, *self.area)}
+
+
+def screen_size(layout: Layout, view: str) -> tuple[int, int]:
+    views = [*(plot.name for plot in PLOTS), ALL]
+    if view not in views:
+        raise KvisError(f"There is no view {view!r}; there are {', '.join(views)}.")
+    box = layout.boxes(layout.size).get(view)
+    width, height = layout.size if view == ALL else box[2:] if box else _OFF_SCREEN
+    return max(_SMALLEST[0], round(width)), max(_SMALLEST[1], round(height))
+
+
+def like_screen(layout: Layout, view: str, scale: float) -> Size:
+    width, height = screen_size(layout, view)
+    return Size((round(width * scale), round(height * scale)), PIXELS_PER_INCH * scale)

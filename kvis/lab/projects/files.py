@@ -1,0 +1,100 @@
+"""The zip round a project: its manifest, its arrays, its version, and what can go wrong."""
+
+import io
+import json
+import math
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+
+from kvis import __version__
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps
+from kvis.data.limits import MOST_UNPACKED_MEGABYTES, check_limit
+from kvis.lab.projects.decoding import decode
+from kvis.lab.projects.encoding import encode
+from kvis.lab.projects.project import Project
+
+SUFFIX, VERSION = ".kvis", 1
+_MANIFEST, _FORMAT = "project.json", "kvis project"
+_MOST_MANIFEST_MEGABYTES = 50
+
+
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def write_project(project: Project, path: Path) -> Steps[Path]:
+    manifest, arrays = encode(project)
+    size = sum(array.nbytes for array in arrays.values()) / 1e6
+    # Never write what could not be read back.
+    check_limit(path.name, size + _MOST_MANIFEST_MEGABYTES, MOST_UNPACKED_MEGABYTES, "MB unpacked")
+    head = {"format": _FORMAT, "version": VERSION, "written_by": f"kvis {__version__}"}
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_MANIFEST, json.dumps(head | manifest, indent=1, allow_nan=False))
+        for index, (name, array) in enumerate(arrays.items()):
+            yield index / len(arrays)
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+    write_atomically(path, content.getvalue())
+    return path
+
+
+def read_project(path: Path) -> Project:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
+    try:
+        with file, ZipFile(file) as archive:
+            return _read(archive, path.name)
+    except _Refused as refusal:
+        raise KvisError(str(refusal)) from None
+    except Exception as error:  # whatever a wrong value trips over
+        detail = f"{error} is missing" if type(error) is KeyError else str(error)
+        raise KvisError(
+            f"{path.name} is damaged, or is not a kvis project ({detail[:120].rstrip('.')})."
+        ) from None
+
+
+class _Refused(Exception):
+    """The file is sound, but is not for this kvis."""
+
+
+def _read(archive: ZipFile, name: str) -> Project:
+    sizes = {member.filename: member.file_size / 1e6 for member in archive.infolist()}
+    try:
+        check_limit(name, sum(sizes.values()), MOST_UNPACKED_MEGABYTES, "MB unpacked")
+        check_limit(name, sizes[_MANIFEST], _MOST_MANIFEST_MEGABYTES, f"MB in {_MANIFEST}")
+    except KvisError as error:
+        raise _Refused(error) from None
+    manifest = json.loads(archive.read(_MANIFEST))
+    if manifest["format"] != _FORMAT or manifest["version"] < 1:
+        raise ValueError("its format is another")
+    if manifest["version"] > VERSION:
+        raise _Refused(
+            f"{name} is from a newer kvis (format {manifest['version']}; this one reads up to "
+            f"{VERSION}). Update kvis to open it."
+        )
+    arrays = {
+        member.removesuffix(".npy"): _array(archive.read(member))
+        for member in sizes
+        if member.endswith(".npy")
+    }
+    return decode(manifest, arrays)
+
+
+def _array(content: bytes) -> Array:
+    """Unlike `np.load`, this allocates no more than the file holds, whatever its header claims."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, by_column, kind = np.lib.format.read_array_header_1_0(stream)
+    if kind.kind not in "bif":
+        raise ValueError("an array does not hold numbers")
+    values = np.frombuffer(content, kind, math.prod(shape), stream.tell())
+    values = values.reshape(shape, order="F" if by_column else "C")
+    return values.astype(kind.newbyteorder("="), order="C")

@@ -1,0 +1,26 @@
+"""An SVM as scikit-learn code."""
+
+from typing import TYPE_CHECKING
+
+from kvis.models.contracts import Code, Problem
+
+if TYPE_CHECKING:
+    from kvis.models.svm.settings import SvmSettings
+
+
+def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
+    imports, kernel = settings.kernel.resolved(problem.X).code()
+    arguments = [kernel, f"C={settings.C!r}"]
+    if settings.class_weight == "balanced":
+        arguments.append('class_weight="balanced"')
+    elif not isinstance(settings.class_weight, str):
+        factors = settings.weights(problem).tolist()
+        weights = {label: factors[label] for label in sorted(set(problem.y.tolist()))}
+        arguments.append(f"class_weight={weights!r}")
+    for key in ("tol", "max_iter"):
+        if getattr(settings, key) != getattr(type(settings), key):
+            arguments.append(f"{key}={getattr(settings, key)!r}")
+    return Code(
+        (*imports, "from sklearn.svm import SVC"),
+        f"model = SVC({', '.join(arguments)})\nreturn model.fit(X, y).predict",
+    )
