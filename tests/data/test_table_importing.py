@@ -1,29 +1,17 @@
 import pytest
 
 from kvis.core.errors import KvisError
-from kvis.data.tables import Selection, Skipped, read_table, select, to_dataset, to_test_dataset
+from kvis.data.imported import Skipped
+from kvis.data.tables import Selection, select, to_dataset, to_test_dataset
+from tests.data.support import imported, parsed, read
 
 
-@pytest.fixture
-def table_of(tmp_path):
-    def read(*lines):
-        path = tmp_path / "data.csv"
-        path.write_text("\n".join(lines), encoding="utf-8")
-        return read_table(path)
-
-    return read
-
-
-def imported(table):
-    return to_dataset(table, select(table))
-
-
-def test_defaults_and_given_names(table_of):
-    table = table_of("x,Target,town,y", "1,0,Oslo,2", "3,1,Rome,4")
+def test_defaults_and_given_names():
+    table = parsed("x,Target,town,y", "1,0,Oslo,2", "3,1,Rome,4")
     assert select(table) == Selection("Target", ("x", "y"))
     assert select(table, "town") == Selection("town", ("x", "Target", "y"))
     assert select(table, features=["Y", "x"]) == Selection("Target", ("y", "x"))
-    assert select(table_of("a,b,c", "1,2,3")) == Selection("c", ("a", "b"))
+    assert select(parsed("a,b,c", "1,2,3")) == Selection("c", ("a", "b"))
 
 
 @pytest.mark.parametrize(
@@ -32,18 +20,17 @@ def test_defaults_and_given_names(table_of):
         ("z", None, "no column “z”. Its columns are “x”, “town”, “class”"),
         (None, ["x", "x"], "more than once"),
         ("x", ["x"], "is the label"),
-        (None, ["town"], "holds text such as “Oslo”"),
         (None, [], "at least one"),
         ("x", None, "no numeric column"),
     ],
 )
-def test_wrong_choices_are_explained(table_of, label, features, cause):
+def test_wrong_choices_are_explained(label, features, cause):
     with pytest.raises(KvisError, match=cause):
-        select(table_of("x,town,class", "1,Oslo,a", "2,Rome,b"), label, features)
+        select(parsed("x,town,class", "1,Oslo,a", "2,Rome,b"), label, features)
 
 
-def test_blanks_are_skipped_and_are_not_a_class(table_of):
-    result = imported(table_of("x,y,class", "0,5,a", "1,5,b", "", ",5,a", "2,5,"))
+def test_blanks_are_skipped_and_are_not_a_class():
+    result = imported(parsed("x,y,class", "0,5,a", "1,5,b", "", ",5,a", "2,5,"))
     assert (len(result.dataset), result.dataset.classes) == (2, ("a", "b"))
     assert result.summary() == (
         "Skipped 2 rows of data.csv: line 5 (“x” is blank), line 6 (“class” is blank)."
@@ -63,14 +50,14 @@ def test_blanks_are_skipped_and_are_not_a_class(table_of):
         ("1,5,2,c", "4 cells instead of 3"),
     ],
 )
-def test_a_bad_row_is_reported_and_its_column_kept(table_of, row, reason):
-    result = imported(table_of("x,y,class", "1,2,a", row, "3,4,b"))
+def test_a_bad_row_is_reported_and_its_column_kept(row, reason):
+    result = imported(parsed("x,y,class", "1,2,a", row, "3,4,b"))
     assert result.skipped == (Skipped(3, reason),)
     assert (result.dataset.X.tolist(), result.dataset.classes) == ([[1, 2], [3, 4]], ("a", "b"))
 
 
-def test_only_chosen_columns_can_skip_a_row_or_be_ambiguous(table_of):
-    table = table_of("x;y;class", "1;;a", "2;1,234;b")
+def test_only_chosen_columns_can_skip_a_row_or_be_ambiguous():
+    table = parsed("x;y;class", "1;;a", "2;1,234;b")
     result = to_dataset(table, select(table, features=["x"]))
     assert (len(result.dataset), result.summary()) == (2, "")
 
@@ -89,14 +76,14 @@ def test_only_chosen_columns_can_skip_a_row_or_be_ambiguous(table_of):
         ("0 1 " * 5 + "oops", ("0", "1")),
     ],
 )
-def test_classes(table_of, labels, classes):
-    table = table_of("x,class", *(f"7,{label}" for label in labels.split()))
+def test_classes(labels, classes):
+    table = parsed("x,class", *(f"7,{label}" for label in labels.split()))
     assert imported(table).dataset.classes == classes
 
 
 @pytest.mark.parametrize("value", [str, "id{}".format, lambda i: i % 20 / 8, lambda i: i % 101])
-def test_an_id_or_a_measurement_is_refused_as_label(table_of, value):
-    table = table_of("x,kind,last", *(f"{i},{'ab'[i % 2]},{value(i)}" for i in range(300)))
+def test_an_id_or_a_measurement_is_refused_as_label(value):
+    table = parsed("x,kind,last", *(f"{i},{'ab'[i % 2]},{value(i)}" for i in range(300)))
     with pytest.raises(KvisError, match=r"“last”.*id or a measurement.*Likelier labels: “kind”\."):
         imported(table)
 
@@ -104,25 +91,25 @@ def test_an_id_or_a_measurement_is_refused_as_label(table_of, value):
 @pytest.mark.parametrize(
     "lines", [("class,extra,Y,x", "1.0,q,6,5"), ("5,6,+1",), ("x;y;class", "5;6;1", "7;8;what")]
 )
-def test_a_test_table_follows_the_training_table(table_of, lines):
-    training = table_of("x,y,class", "1,2,0", "3,4,1")
-    test = to_test_dataset(table_of(*lines), training, select(training)).dataset
+def test_a_test_table_follows_the_training_table(lines):
+    training = parsed("x,y,class", "1,2,0", "3,4,1")
+    test = to_test_dataset(parsed(*lines), imported(training).dataset).dataset
     assert (test.X.tolist(), test.features, test.classes) == ([[5, 6]], ("x", "y"), ("1",))
 
 
-def test_a_test_table_may_have_a_class_for_each_row(table_of):
-    training = table_of("x,class", "1,0", "3,1")
-    table = table_of("x,class", *(f"1,{i}" for i in range(12)))
-    assert len(to_test_dataset(table, training, select(training)).dataset.classes) == 12
+def test_a_test_table_may_have_a_class_for_each_row():
+    training = parsed("x,class", "1,0", "3,1")
+    table = parsed("x,class", *(f"1,{i}" for i in range(12)))
+    assert len(to_test_dataset(table, imported(training).dataset).dataset.classes) == 12
 
 
 @pytest.mark.parametrize(
     ("lines", "cause"), [(("x,class", "1,a"), "no column “y”"), (("1,a",), "has 2 columns")]
 )
-def test_a_test_table_with_other_columns_is_refused(table_of, lines, cause):
-    training = table_of("x,y,class", "1,2,a", "3,4,b")
+def test_a_test_table_with_other_columns_is_refused(lines, cause):
+    training = parsed("x,y,class", "1,2,a", "3,4,b")
     with pytest.raises(KvisError, match=cause):
-        to_test_dataset(table_of(*lines), training, select(training))
+        to_test_dataset(parsed(*lines), imported(training).dataset)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +121,7 @@ def test_a_test_table_with_other_columns_is_refused(table_of, lines, cause):
     ],
 )
 def test_public_tables(public_data, name, label, shape, skipped):
-    table = read_table(public_data / name)
+    table = read(public_data / name)
     result = imported(table)
     assert (select(table).label, result.dataset.X.shape) == (label, shape)
     assert [row.line for row in result.skipped] == skipped

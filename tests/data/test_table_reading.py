@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kvis.core.errors import KvisError
-from kvis.data.tables import read_table, select, to_dataset
+from tests.data.support import imported, points_of, read
 
 CLEAN = "x,y,class\n1.5,2.25,a\n-3,0.5,b\n4,1200,a\n"
 BODY = CLEAN.partition("\n")[2]
@@ -16,14 +16,7 @@ POINTS = [([1.5, 2.25], "a"), ([-3, 0.5], "b"), ([4, 1200], "a")]
 def table_of(folder, content):
     path = folder / "data.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(path)
-
-
-def points_of(table):
-    imported = to_dataset(table, select(table))
-    assert imported.skipped == ()
-    data = imported.dataset
-    return [(x, data.classes[y]) for x, y in zip(data.X.tolist(), data.y, strict=True)]
+    return read(path)
 
 
 SAME_AS_CLEAN = {
@@ -78,7 +71,7 @@ def test_columns_without_a_header_are_numbered(tmp_path, text):
 @pytest.mark.parametrize("first", ["oops,5,a", ",5,a", "NA,NA,a", "1,a"])
 def test_a_damaged_first_row_is_neither_header_nor_title(tmp_path, first):
     table = table_of(tmp_path, f"{first}\n{BODY}")
-    assert [row.line for row in to_dataset(table, select(table)).skipped] == [1]
+    assert [row.line for row in imported(table).skipped] == [1]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +106,6 @@ def test_short_files_are_decoded_rightly(tmp_path, encoding, label):
         ("x,y,class\n", "no rows of data"),
         (b"PK\x03\x04\x14\x00", "binary"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "binary"),
-        ("# note\n+1 1:0.5 3:2\n-1\n-1 2:1e-3\n", "LIBSVM"),
         ("x\n1\n2\n", "only one column"),
         ("x,y,class\n1,,a\n,2,b\n", "no usable rows"),
         ('x,y,class\n1,2,a\n3,4,"b\n5,6,a\n', "line 3: a quote is not closed"),
@@ -135,7 +127,7 @@ def test_paths_that_are_not_tables(tmp_path):
     causes = {"": "is a folder", "no.csv": "not exist", "huge.csv": "at most 200 MB"}
     for name, cause in (causes | {"huge.csv/x": "cannot be read|not exist"}).items():
         with pytest.raises(KvisError, match=cause):
-            read_table(tmp_path / name)
+            read(tmp_path / name)
 
 
 @given(

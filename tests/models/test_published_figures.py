@@ -53,11 +53,10 @@ def test_esl_mixture(table, kernel, error):
 @pytest.mark.parametrize(
     ("kernel", "objective", "rho", "support", "at_bound", "right"),
     [
-        (Gaussian("auto"), -100.877288, 0.424462, 132, 107, 234),
-        # This rho is LIBSVM's at ε = 1e-7. At its default ε it stops 1.6e-3 away, at −1.050690.
+        (Gaussian("auto"), -100.877288, 0.424508, 132, 107, 234),
         (Linear(), -92.473356, -1.049098, 101, 88, 229),
-        (Polynomial("auto"), -131.800243, -0.165688, 177, 151, 232),
-        (Sigmoid("auto"), -110.099362, -0.333939, 124, 116, 230),
+        (Polynomial("auto"), -131.800243, -0.165708, 177, 151, 232),
+        (Sigmoid("auto"), -110.099362, -0.334335, 124, 116, 230),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
@@ -66,9 +65,16 @@ def test_heart_scale_as_libsvm(libsvm, kernel, objective, rho, support, at_bound
     svm = fitted(SvmSettings(kernel), X, y)
     found = facts(svm.model)
     assert found["objective"] == pytest.approx(objective, abs=1e-4)
-    assert found["bias"] == pytest.approx(rho, abs=1e-3)
     assert (found["n_support"], (np.abs(svm.model.coefficients) == 1).sum()) == (support, at_bound)
     assert (svm.predict(X) == y).sum() == right
+    # At the default tolerance b depends on the solver's path, and so on the processor's rounding.
+    exact = fitted(SvmSettings(kernel, tol=1e-7), X, y)
+    assert facts(exact.model)["bias"] == pytest.approx(rho, abs=1e-5)  # svm-train -e 1e-7
+
+
+def test_heart_scale_bias_with_the_defaults(libsvm):
+    svm = fitted(SvmSettings(Gaussian("auto")), *libsvm("heart_scale"))
+    assert facts(svm.model)["bias"] == pytest.approx(0.424462, abs=1e-3)
 
 
 @pytest.mark.parametrize(

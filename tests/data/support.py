@@ -1,0 +1,31 @@
+"""Reading as the command line and the window do, in one call."""
+
+from kvis.core.steps import finish
+from kvis.data import libsvm, tables
+from kvis.data.sources import parse_source, read_source
+
+
+def read(path, sheet=None):
+    return finish(read_source(path, sheet))
+
+
+def parsed(*lines, name="data.csv"):
+    return finish(parse_source("\n".join(lines), name))
+
+
+def imported(source, label=None, features=None, **steps):
+    if not isinstance(source, tables.Table):
+        return libsvm.to_dataset(source)
+    chosen = tables.select(source, label, features)
+    return tables.to_dataset(source, tables.Selection(chosen.label, chosen.features, **steps))
+
+
+def points(data):
+    return [(x, data.classes[y]) for x, y in zip(data.X.tolist(), data.y, strict=True)]
+
+
+def points_of(source):
+    """Of a source that has no bad row."""
+    result = imported(source)
+    assert result.skipped == ()
+    return points(result.dataset)
