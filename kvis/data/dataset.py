@@ -132,7 +132,8 @@ class Dataset:
 
     def with_class_name(self, index: int, name: str) -> Self:
         others = self.classes[:index] + self.classes[index + 1 :]
-        if not name.strip():
+        name = name.strip()  # as a table's cells are, or it would not come back from one
+        if not name:
             raise KvisError("A class needs a name.")
         if name in others:
             raise KvisError(f"Another class is already named “{name}”.")

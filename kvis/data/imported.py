@@ -65,7 +65,8 @@ def assemble(
     rows, skipped = encoded.usable, skipped_rows(encoded)
     if not len(rows):
         first = skipped[0]
-        raise KvisError(f"{name} has no usable rows. On line {first.line}: {first.reason}.")
+        cause = " ".join((f"On line {first.line}: {first.reason}.", *encoded.notes))
+        raise KvisError(f"{name} has no usable rows. {cause}")
     labels = [labels[row] for row in rows.tolist()]
     classes = sorted(set(labels))
     check_limit(name, len(classes), MOST_CLASSES, "classes")

@@ -19,8 +19,13 @@ from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.wording import listed, quoted
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
-_START = re.compile(r"(?:[-+\d.,e]+\s+)*(?:qid|cost|\d+):[-+\d.e]+(?:\s+\w+:|\s*(?:#|$))", re.I)
-_LABEL_ALONE = re.compile(r"[-+\d.e]+\s*(?:#|$)", re.I)
+_LABEL, _PAIR = r"[-+−]?[\d.,]+(?:e[-+]?\d+)?", r"(?:qid|cost|\d+): *[^\s:,;#]+(?:,\d+)?"
+# Loose enough that a word as label or a decimal comma is refused as such, and not read as a table.
+_START = re.compile(
+    rf"(?:{_LABEL}\s+)?{_PAIR}\s*(?:#|$)|(?:\S+\s+)?{_PAIR}\s+{_PAIR}(?:\s|#|$)", re.I
+)
+_LABEL_ALONE = re.compile(rf"{_LABEL}\s*(?:#|$)", re.I)
+_STEP = 200_000  # characters
 _LARGEST_LABEL = 2**31 - 1  # LIBSVM casts labels to int
 
 
@@ -68,10 +73,12 @@ def is_libsvm(lines: Iterable[str]) -> bool:
 
 def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseRows]:
     numbers, leads, counts, indices, values = [], [], [], array("q"), array("d")
+    unreported, highest = _STEP, 0
     for offset, line in enumerate(lines):
-        if offset % 2000 == 0:
+        if (unreported := unreported + len(line) + 1) > _STEP:
+            unreported = 0
             yield offset / len(lines)
-        if words := line.partition("#")[0].split():
+        if words := line.partition("#")[0].replace(": ", ":").split():
             try:
                 lead, pairs = _read_line(words)
             except KvisError as error:
@@ -81,6 +88,8 @@ def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseR
             counts.append(len(pairs))
             indices.extend(pairs)
             values.extend(pairs.values())
+            highest = max(highest, max(pairs, default=0))
+            check_limit(name, len(counts) * highest, MOST_CELLS, "cells, zeros included")
     rows = np.repeat(np.arange(len(counts)), counts)
     return SparseRows(name, numbers, leads, rows, np.array(indices), np.array(values))
 
@@ -111,7 +120,8 @@ def _number(text: str, word: str) -> float:
     except ValueError:
         value = math.nan
     if not abs(value) <= LARGEST_VALUE:
-        raise KvisError(f"{quoted(word)} does not hold one number within ±{LARGEST_VALUE:g}.")
+        hint = " The format takes a decimal point, and one label to a row." if "," in text else ""
+        raise KvisError(f"{quoted(word)} does not hold one number within ±{LARGEST_VALUE:g}.{hint}")
     return value
 
 

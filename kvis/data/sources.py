@@ -1,5 +1,6 @@
 """Any file of rows, whichever its format."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from kvis.core.errors import KvisError
@@ -9,6 +10,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported
 from kvis.data.schema import Encoded, Schema
 from kvis.data.text import lines_of, read_text
+from kvis.data.wording import listed
 
 Source = tables.Table | libsvm.SparseRows
 
@@ -26,6 +28,8 @@ def parse_source(text: str, name: str) -> Steps[Source]:
     lines = lines_of(text, name)
     if name.lower().endswith(libsvm.SUFFIXES) or libsvm.is_libsvm(lines):
         return (yield from libsvm.parse(lines, name))
+    if any(line.lower().startswith("@relation ") for line in lines[:200]):
+        raise KvisError(f"{name} is an ARFF file, which kvis does not read. Save it as CSV.")
     return (yield from tables.parse_table(lines, name))
 
 
@@ -38,5 +42,10 @@ def encode(source: Source, schema: Schema) -> Encoded:
 
 def to_test_dataset(source: Source, training: Dataset) -> Imported:
     if isinstance(source, tables.Table):
-        return tables.to_test_dataset(source, training)
-    return libsvm.to_dataset(source, training.schema)
+        test = tables.to_test_dataset(source, training)
+    else:
+        test = libsvm.to_dataset(source, training.schema)
+    if new := [name for name in test.dataset.classes if name not in training.classes]:
+        note = f"{source.name} has classes that the training data lacks: {listed(new)}."
+        return replace(test, notes=(*test.notes, note))
+    return test

@@ -31,7 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def lines_of(text: str, name: str) -> list[str]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").lstrip("\ufeff")
     check_limit(name, text.count("\n"), MOST_LINES, "lines")
     return text.split("\n")
 

@@ -7,7 +7,7 @@ from kvis.data import tables
 from kvis.data.sources import Source, parse_source, read_source
 from kvis.data.text import lines_of, read_text
 from kvis.lab.projects import Project, is_project, read_project
-from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
+from kvis.models.svm.libsvm import ModelFile, is_model, parse_model_in_steps
 
 
 def read_any(path: Path, sheet: str | None = None) -> Steps[Source | Project | ModelFile]:
@@ -18,7 +18,7 @@ def read_any(path: Path, sheet: str | None = None) -> Steps[Source | Project | M
         return (yield from read_source(path, sheet))
     text = read_text(path)
     if is_model(text):
-        return parse_model(lines_of(text, path.name), path.name)
+        return (yield from parse_model_in_steps(lines_of(text, path.name), path.name))
     return (yield from parse_source(text, path.name))
 
 

@@ -1,7 +1,8 @@
 """Applying a trained model to new rows, by the steps that its training rows went through."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, count
 
 import numpy as np
 
@@ -40,7 +41,12 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
     for block in blocks(len(usable), 1, cells=1024):
         yield block.start / len(usable)
         rows = usable[block]
-        winners[rows], scores[rows] = fitted.model.decide(fitted.scores(X[rows]))
+        with np.errstate(all="ignore"):  # one wild row must not cost the others their answers
+            values = fitted.model.scores(fitted.scaler(X[rows]))
+        finite = np.isfinite(values).all(axis=0)
+        winners[rows[finite]], scores[rows[finite]] = fitted.model.decide(values[:, finite])
+    overflows = dict.fromkeys(usable[winners[usable] < 0].tolist(), "the model's values overflow")
+    encoded = replace(encoded, faults={**encoded.faults, **overflows})
     if len(fitted.model.labels) == 2:
         scores[winners == fitted.model.labels[0]] *= -1
     names = (*experiment.data.classes, "")
@@ -60,12 +66,18 @@ def with_predictions(source: Source, predictions: Predictions, experiment: Exper
         return [*cells, *[""] * (width - len(cells))]
 
     titles = [f"predicted {experiment.data.schema.label}", "score"]
+    titles = [_unused(title, header) for title in titles]
     scores = (
         "" if np.isnan(s) else f"{s + 0.0:.6g}".replace(".", mark) for s in predictions.scores
     )
     added = zip(rows, predictions.labels, scores, strict=True)
     lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
     return csv_bytes([[*padded(header), *titles], *lines], delimiter)
+
+
+def _unused(title: str, taken: Sequence[Cell]) -> str:
+    names = chain([title], (f"{title} ({copy})" for copy in count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _original_rows(source: Source, experiment: Experiment) -> Iterator[Sequence[Cell]]:

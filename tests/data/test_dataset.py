@@ -67,7 +67,7 @@ def test_a_coordinate_must_be_finite(value):
 
 def test_class_names_are_distinct():
     assert DATA.with_class_name(0, "cat").with_new_class().classes == ("cat", "B", "C", "A")
-    for name in "B", " ":
+    for name in "B", "B ", " ":
         with pytest.raises(KvisError, match="name"):
             DATA.with_class_name(0, name)
 

@@ -2,8 +2,9 @@ import pytest
 
 from kvis.core.errors import KvisError
 from kvis.data.imported import Skipped
-from kvis.data.tables import Selection, select, to_dataset, to_test_dataset
-from tests.data.support import imported, parsed, read
+from kvis.data.sources import to_test_dataset
+from kvis.data.tables import Selection, id_remark, select, to_dataset
+from tests.data.support import imported, parsed, points, read
 
 
 def test_defaults_and_given_names():
@@ -70,6 +71,12 @@ def test_only_chosen_columns_can_skip_a_row_or_be_ambiguous():
         ("dog cat", ("cat", "dog")),
         ("+ -", ("+", "-")),
         ("'=1+1 None", ("=1+1", "None")),
+        ("5% 10%", ("10%", "5%")),
+        (
+            "12345678901234567890 12345678901234567891",
+            tuple(f"1234567890123456789{n}" for n in "01"),
+        ),
+        ("e\u0301 é", ("é",)),
         ("a a", ("a",)),
         ("a b c a b c", ("a", "b", "c")),
         ("1 2 other", ("1", "2", "other")),
@@ -86,6 +93,70 @@ def test_an_id_or_a_measurement_is_refused_as_label(value):
     table = parsed("x,kind,last", *(f"{i},{'ab'[i % 2]},{value(i)}" for i in range(300)))
     with pytest.raises(KvisError, match=r"“last”.*id or a measurement.*Likelier labels: “kind”\."):
         imported(table)
+
+
+def test_a_continuous_label_is_told_that_kvis_classifies():
+    with pytest.raises(KvisError, match="kvis classifies, and does not predict numbers"):
+        imported(parsed("x,price", *(f"7,{i * 1.37}" for i in range(30))))
+    (note,) = imported(parsed("x,age", *(f"7,{20 + i % 40}" for i in range(200)))).notes
+    assert "Each of the 40 numbers in “age” is a class. kvis classifies" in note
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("Remarks", "p q p"), ("seen", "? p ?"), ("z", "? ? ?")]
+)
+def test_a_column_of_remarks_is_not_the_default_label(name, cells):
+    rows = (f"{i},{'ab'[i % 2]},{cell}" for i, cell in enumerate(cells.split()))
+    assert select(parsed(f"x,kind,{name}", *rows)) == Selection("kind", ("x",))
+
+
+@pytest.mark.parametrize("gap", ["-", "#DIV/0!", "NA"])
+def test_a_column_with_many_gaps_is_still_numeric(gap):
+    result = imported(parsed("x,y,class", "4,5,a", *[f"1,{gap},a"] * 3, "6,7,b"))
+    assert (result.dataset.X.tolist(), len(result.skipped)) == ([[4, 5], [6, 7]], 3)
+
+
+@pytest.mark.parametrize("cells", [("5 kg", "6 kg", "7.5kg"), ("4", "5 kg", "some")])
+def test_a_column_of_nearly_numbers_is_not_left_out_in_silence(cells):
+    result = imported(parsed("x,mass,town,class", *(f"1,{cell},Oslo,a" for cell in cells)))
+    assert result.notes == ("Column “mass” is left out, as it holds text such as “5 kg”.",)
+
+
+def test_ids_are_flagged_and_named_ones_left_out():
+    rows = (f"{i * 7},{i},p{i},{i % 5},{i % 3},{'ab'[i % 2]}" for i in range(60))
+    table = parsed("PassengerId,n,name,acid,shop id,class", *rows)
+    assert {name: id_remark(table.column(name)) for name in table.columns[:-1]} == {
+        "PassengerId": "looks like an id",
+        "n": "looks like a row number",
+        "name": "looks like an id",
+        "acid": "",
+        "shop id": "",
+    }
+    assert select(table).features == ("n", "acid", "shop id")
+    (note,) = imported(table, features=["PassengerId", "acid"]).notes
+    assert "“PassengerId” looks like an id" in note
+
+
+def test_spellings_are_pointed_out_and_merged_on_request():
+    names = ["big cat", "Big-Cat", "big cat", "BIG_CAT.", "A+", "A-", "A+", "A-", "A+", "A-"]
+    table = parsed("x,class", *(f"1,{name}" for name in names))
+    assert "“BIG_CAT.”, “Big-Cat”, “big cat” differ only in spelling" in imported(table).notes[0]
+    merged = imported(table, merge_spellings=True)
+    assert [name for _, name in points(merged.dataset)] == ["big cat"] * 4 + names[4:]
+    assert merged.notes == ()
+    test = to_test_dataset(parsed("x,class", "1,BigCat", "1,BigCat", "1,a+"), merged.dataset)
+    assert test.dataset.classes == ("A+", "big cat")
+
+
+def test_a_test_table_joins_by_class_name_and_tells_of_new_classes():
+    training = imported(parsed("x,class", "1,b", "2,c")).dataset
+    test = to_test_dataset(parsed("x,class", "3,c", "4,a", ",b", name="test.csv"), training)
+    assert test.warnings == (
+        "Skipped 1 row of test.csv: line 4 (“x” is blank).",
+        "test.csv has classes that the training data lacks: “a”.",
+    )
+    joined = training.with_test_set(test.dataset)
+    assert points(joined.take(joined.held_out(0))) == [([3], "c"), ([4], "a")]
 
 
 @pytest.mark.parametrize(
@@ -124,4 +195,4 @@ def test_public_tables(public_data, name, label, shape, skipped):
     table = read(public_data / name)
     result = imported(table)
     assert (select(table).label, result.dataset.X.shape) == (label, shape)
-    assert [row.line for row in result.skipped] == skipped
+    assert ([row.line for row in result.skipped], result.notes) == (skipped, ())

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,8 +13,17 @@ from kvis.core.arrays import Array
 from kvis.data.imported import is_shortest_number
 
 LABEL_NAMES = ("label", "class", "target", "species")
-_BLANKS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"})
-_FORMULA = re.compile(r"[=@]|[-+](?![\d.,\s]*(?:[eE][-+]?\d+)?%?$)")
+UNITS = "%$€£¥₹"
+_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")  # of a spreadsheet
+_BLANKS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_ERRORS})
+_DASHES = frozenset({"-", "--", "–", "—", "."})
+_FORMULA = re.compile(rf"[=@]|[-+](?![\d.,\s{UNITS}]*(?:[eE][-+]?\d+)?$)")
+
+
+class Exact(str):
+    """A workbook's number with three decimals, whose point is known not to group thousands."""
+
+    __slots__ = ()
 
 
 class Row(NamedTuple):
@@ -22,6 +33,15 @@ class Row(NamedTuple):
 
 def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
+
+
+def is_gap(cell: str) -> bool:
+    """Among numbers a dash is a blank too. Elsewhere it may be a class."""
+    return is_blank(cell) or cell in _DASHES
+
+
+def folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
 
 
 def escaped(text: str) -> str:
@@ -38,8 +58,9 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _is_fragile(cell.lstrip("'")) else cell
 
 
+@lru_cache(maxsize=1024)  # a writer asks about the same few classes in every row
 def _is_fragile(text: str) -> bool:
-    is_value = is_blank(text) or not math.isnan(_float(text.replace(",", ".")))
+    is_value = is_blank(text) or bool(are_numbers([text])[0])
     return bool(text) and (text[0] in "=+-@\t\r" or is_value)
 
 
@@ -57,6 +78,9 @@ def _fraction(mark: str) -> str:
 
 _PLAIN_SIGNS = {"−": "-", "–": "-", "－": "-", "．": ".", "_": "?"}  # float() reads 1_2 as 12
 _LEDGER_NEGATIVE = re.compile(r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", re.MULTILINE)
+_UNIT = re.compile(
+    rf"^([-+(]?)[{UNITS}][ \u00a0]*(?=[-+\d.,])|(?<=\d)[ \u00a0\u202f]*[{UNITS}]$", re.MULTILINE
+)
 _OTHER_MARK = {".": ",", ",": "."}
 _GAPS = " \u00a0\u2009\u202f'’"
 _GROUPED_BY_GAPS = _whole_cell(_grouped(_GAPS, ".,"))
@@ -74,11 +98,16 @@ class Numerals:
     """Cells joined into one text, a line each, since one pass over it is far quicker than many."""
 
     def __init__(self, cells: Sequence[str]) -> None:
+        if Exact in set(map(type, cells)):
+            cells = [f"{cell}0" if isinstance(cell, Exact) else cell for cell in cells]
         text = "\n".join(cells)
         if text.count("\n") >= len(cells):
             text = "\n".join(cell.replace("\n", "?") for cell in cells)
         for sign, plain in _PLAIN_SIGNS.items():
             text = text.replace(sign, plain)
+        self._percent = ["%" in cell for cell in cells] if "%" in text else False
+        if any(unit in text for unit in UNITS):
+            text = _UNIT.sub(r"\1", text)
         if ")" in text or "-\n" in text or text.endswith("-"):
             text = _LEDGER_NEGATIVE.sub(lambda found: f"-{found[1] or found[2]}", text)
         if any(gap in text for gap in _GAPS):
@@ -101,7 +130,8 @@ class Numerals:
         text, other = self._text, _OTHER_MARK[mark]
         if other in text:
             text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
-        return np.array([_float(cell) for cell in text.replace(",", ".").split("\n")])
+        values = np.array([_float(cell) for cell in text.replace(",", ".").split("\n")])
+        return np.where(self._percent, values / 100, values)
 
 
 def are_numbers(cells: Sequence[str]) -> Array:
@@ -111,11 +141,10 @@ def are_numbers(cells: Sequence[str]) -> Array:
 
 
 def mostly_numbers(cells: Sequence[str], is_number: Array) -> bool:
-    return int(is_number.sum()) >= max(1, count_words(cells, is_number))
-
-
-def count_words(cells: Sequence[str], is_number: Array) -> int:
-    return sum(not is_blank(cells[row]) for row in np.flatnonzero(~is_number).tolist())
+    if not is_number.any():
+        return False
+    words = sum(not is_gap(cells[row]) for row in np.flatnonzero(~is_number).tolist())
+    return int(is_number.sum()) >= words
 
 
 def _float(cell: str) -> float:

@@ -10,7 +10,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.limits import MOST_CELLS, MOST_COLUMNS, check_limit
 from kvis.data.tables.cells import Row, are_numbers
-from kvis.data.tables.table import Table, table_from_rows
+from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
 _SAMPLE_LINES = 100
@@ -31,10 +31,10 @@ def parse_table(lines: list[str], name: str) -> Steps[Table]:
     delimiters = [line.count(delimiter) for line in lines]
     check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
     check_limit(name, sum(delimiters), MOST_CELLS, "cells")
-    rows = []
+    rows, stride = [], rows_per_step(max(delimiters) + 1)
     for row in _rows(lines, delimiter, name):
         rows.append(row)
-        if len(rows) % 5000 == 0:
+        if len(rows) % stride == 0:
             yield 0.4 * row.line / len(lines)
     return (yield from within(table_from_rows(rows, name, delimiter), 0.4, 1))
 

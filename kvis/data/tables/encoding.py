@@ -1,5 +1,6 @@
 """A table's columns as the features of a schema."""
 
+from collections import Counter
 from unicodedata import normalize
 
 import numpy as np
@@ -9,7 +10,7 @@ from kvis.core.errors import KvisError
 from kvis.data.dataset import LARGEST_VALUE
 from kvis.data.limits import MOST_CELLS, check_limit
 from kvis.data.schema import Encoded, Input, Schema
-from kvis.data.tables.cells import LABEL_NAMES, is_blank, unescaped
+from kvis.data.tables.cells import LABEL_NAMES, folded, is_blank, is_gap, unescaped
 from kvis.data.tables.table import Column, Table
 from kvis.data.wording import listed, quoted
 
@@ -28,12 +29,13 @@ def encode(table: Table, schema: Schema) -> Encoded:
             check_unambiguous(table, column)
             unread = ~(np.abs(column.values) <= LARGEST_VALUE)
             X[~unread, span.start] = column.values[~unread]
+        is_missing = is_blank if wanted.levels else is_gap
         for row in np.flatnonzero(unread).tolist():
-            if schema.fill_blanks and is_blank(column.cells[row]):
+            if schema.fill_blanks and is_missing(column.cells[row]):
                 blanks[row, span] = True
             elif row not in faults:
                 faults[row] = fault(column, row, is_level=bool(wanted.levels))
-    return Encoded(X, blanks, table.lines, faults)
+    return Encoded(X, blanks, table.lines, faults, table.notes)
 
 
 def matching_columns(table: Table, schema: Schema, names: list[str]) -> list[Column]:
@@ -66,19 +68,27 @@ def _named(table: Table, name: str) -> Column | None:
     """x1 and X1 both stand for x₁, if nothing else does."""
     if name in table.by_name:
         return table.by_name[name]
-    wanted = normalize("NFKC", name).casefold()
-    alike = [c for c in table.by_name.values() if normalize("NFKC", c.name).casefold() == wanted]
+    alike = [column for column in table.by_name.values() if folded(column.name) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
 def levels_of(column: Column) -> tuple[str, ...]:
-    return tuple(sorted({unescaped(cell) for cell in set(column.cells) if not is_blank(cell)}))
+    texts = sorted({unescaped(cell) for cell in set(column.cells) if not is_blank(cell)})
+    return tuple({normalize("NFC", text): text for text in texts}.values())
 
 
 def _one_hot(column: Column, wanted: Input) -> Array:
-    index = {level: place for place, level in enumerate(wanted.levels)}
-    codes = {c: -1 if is_blank(c) else index.get(unescaped(c), -1) for c in set(column.cells)}
-    return np.array([codes[cell] for cell in column.cells])[:, None] == np.arange(len(index))
+    """TRUE stands for True, if nothing else does: a spreadsheet respells it on saving."""
+    index = {normalize("NFC", level): place for place, level in enumerate(wanted.levels)}
+    counts = Counter(map(folded, index))
+    alike = {folded(level): place for level, place in index.items() if counts[folded(level)] == 1}
+    codes = dict.fromkeys(column.cells, -1)
+    for cell in codes:
+        if not is_blank(cell):
+            text = normalize("NFC", unescaped(cell))
+            codes[cell] = index.get(text, alike.get(folded(text), -1))
+    places = np.array([codes[cell] for cell in column.cells])
+    return places[:, None] == np.arange(len(wanted.levels))
 
 
 def check_unambiguous(table: Table, column: Column) -> None:

@@ -1,6 +1,9 @@
 """The chosen columns of a table as a dataset."""
 
 from dataclasses import replace
+from itertools import compress
+
+import numpy as np
 
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number
@@ -16,10 +19,11 @@ from kvis.data.tables.labels import (
     check_is_label,
     has_numbered_classes,
     merged_spellings,
+    quantity_note,
     row_labels,
     spelling_note,
 )
-from kvis.data.tables.selection import Selection, id_remark, select
+from kvis.data.tables.selection import Selection, almost_numeric_note, id_remark, select
 from kvis.data.tables.table import Column, Table
 from kvis.data.wording import quoted
 
@@ -42,8 +46,24 @@ def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported
         for column in columns
         if (remark := id_remark(column))
     )
-    notes = filter(None, (spelling_note(imported.dataset.classes), *ids))
-    return replace(imported, notes=tuple(notes))
+    data = _without_unused_levels(imported.dataset)
+    notes = [*imported.notes, spelling_note(data.classes), quantity_note(label, data.classes), *ids]
+    left_out = set(table.columns) - {label.name, *names.features}
+    notes += [almost_numeric_note(c) for name, c in table.by_name.items() if name in left_out]
+    return Imported(data, imported.skipped, tuple(filter(None, notes)))
+
+
+def _without_unused_levels(data: Dataset) -> Dataset:
+    """Those of skipped rows, such as a repeated header, which no model would learn."""
+    kept, inputs = np.ones(len(data.features), dtype=bool), []
+    for column, span in data.schema.spans():
+        if column.levels and data.X[:, span].any():
+            kept[span] = data.X[:, span].any(axis=0)
+        inputs.append(replace(column, levels=tuple(compress(column.levels, kept[span]))))
+    if kept.all():
+        return data
+    X, blanks = (array.compress(kept, axis=1) for array in (data.X, data.blanks))
+    return replace(data, X=X, blanks=blanks, schema=replace(data.schema, inputs=tuple(inputs)))
 
 
 def to_test_dataset(table: Table, training: Dataset) -> Imported:

@@ -10,25 +10,33 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.imported import shortest
-from kvis.data.tables.cells import count_words, is_blank, unescaped
+from kvis.data.tables.cells import UNITS, folded, is_blank, unescaped
 from kvis.data.tables.table import Column, Table
 from kvis.data.wording import listed, quoted
 
 _FEW = 10  # rows or classes; below this, counts say little
 _ID_SHARE = 0.8
+_MANY = 20  # classes; more numbered ones than this may well be a quantity
+_LARGEST_EXACT = 2**53
+_SCOPE = "kvis classifies, and does not predict numbers."
 
 
 def has_numbered_classes(column: Column) -> bool:
     """One word among many numbers is a slip; several words are classes."""
     is_number = ~np.isnan(column.values)
-    return count_words(column.cells, is_number) <= (1 if is_number.sum() >= _FEW else 0)
+    words = sum(not is_blank(column.cells[row]) for row in np.flatnonzero(~is_number).tolist())
+    if words > (1 if is_number.sum() >= _FEW else 0):
+        return False
+    # As numbers, 5% would lose its name, and two long codes their difference.
+    text, finite = "".join(column.cells), column.values[np.isfinite(column.values)]
+    return not (any(unit in text for unit in UNITS) or (np.abs(finite) > _LARGEST_EXACT).any())
 
 
 def row_labels(column: Column, numbered: bool) -> list[str]:
     """Each row's class, or "" if it has none."""
     if not numbered:
-        names = {cell: "" if is_blank(cell) else unescaped(cell) for cell in set(column.cells)}
-        return [names[cell] for cell in column.cells]
+        names = {c: normalize("NFC", unescaped(c)) for c in set(column.cells) if not is_blank(c)}
+        return [names.get(cell, "") for cell in column.cells]
     values = column.values
     return [
         shortest(value) if finite else ""
@@ -53,7 +61,18 @@ def spelling_note(classes: Sequence[str]) -> str:
 
 def _plain(name: str) -> str:
     """Without case, a last full stop, or what joins two words. Signs stay: A+ is not A-."""
-    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\w)\.$", "", normalize("NFKC", name).casefold())
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\w)\.$", "", folded(name))
+
+
+def quantity_note(column: Column, classes: Sequence[str]) -> str:
+    if not column.is_numeric or len(classes) <= _MANY:
+        return ""
+    return f"Each of the {len(classes)} numbers in {quoted(column.name)} is a class. {_SCOPE}"
+
+
+def holds_classes(column: Column) -> bool:
+    classes, rows = _counts(column)
+    return classes > 1 and _could_be_label(column, classes, rows)
 
 
 def check_is_label(table: Table, column: Column) -> None:
@@ -63,7 +82,7 @@ def check_is_label(table: Table, column: Column) -> None:
     likelier = _likelier_labels(table)
     remedy = f"Likelier labels: {listed(likelier, 4)}." if likelier else "No column holds classes."
     limit = f" (at most {MOST_CLASSES} classes are read)" if classes > MOST_CLASSES else ""
-    scope = "kvis classifies, and does not predict numbers. " if column.is_numeric else ""
+    scope = f"{_SCOPE} " if column.is_numeric else ""
     raise KvisError(
         f"{table.name}: column {quoted(column.name)} has {classes:,} different values in {rows:,} "
         f"rows{limit}, so it looks like an id or a measurement, not a label. {scope}{remedy}"
@@ -87,9 +106,5 @@ def _could_be_label(column: Column, classes: int, rows: int) -> bool:
 
 def _likelier_labels(table: Table) -> list[str]:
     """Those with the fewest classes first."""
-    found = {}
-    for name, column in table.by_name.items():
-        classes, rows = _counts(column)
-        if classes > 1 and _could_be_label(column, classes, rows):
-            found[name] = classes
-    return sorted(found, key=found.__getitem__)
+    found = filter(holds_classes, table.by_name.values())
+    return [column.name for column in sorted(found, key=_counts)]

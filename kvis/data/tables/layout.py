@@ -26,7 +26,12 @@ def find_layout(rows: list[Row], name: str) -> Layout:
     elif sample.is_numbered_header(first):
         at = first
     elif headers := [at for at in range(first) if sample.could_be_header(at)]:
-        at = max(headers, key=lambda at: (sample.likeness_to_header(at), at))
+        likeness = {at: sample.likeness_to_header(at) for at in headers}
+        at = max(headers, key=lambda at: (likeness[at], at))
+        # Of two full rows of words, the second holds units. If not, it is at least reported.
+        adjacent = at > 0 and rows[at].line == rows[at - 1].line + 1
+        if adjacent and likeness.get(at - 1) == likeness[at]:
+            at -= 1
     else:
         # Damaged rows above the first sound one are not titles, and have to be reported.
         start = next(at for at in range(first + 1) if sample.resembles_data(at))
@@ -82,10 +87,11 @@ class _Sample:
             return False
         return 2 * len(self._words(at)) > len(self.filled)
 
-    def likeness_to_header(self, at: int) -> tuple[bool, int]:
+    def likeness_to_header(self, at: int) -> tuple[bool, bool, int]:
         """Titles above a header and units below it fit the columns worse, or repeat themselves."""
         fits = len(trimmed(self.rows[at])) <= self.width <= len(self.rows[at]) + 1
-        return fits, len(set(self._words(at)))
+        words = {word.lower() for word in self._words(at)}
+        return fits, not words.isdisjoint(LABEL_NAMES), len(words)
 
     def is_numbered_header(self, at: int) -> bool:
         """Headers such as `400,410,class`, and `0,1,2,3` from an unnamed data frame."""

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.errors import KvisError
-from kvis.data.tables.cells import LABEL_NAMES
+from kvis.data.tables.cells import LABEL_NAMES, is_blank
 from kvis.data.tables.encoding import levels_of
+from kvis.data.tables.labels import holds_classes
 from kvis.data.tables.table import Column, Table
 from kvis.data.wording import listed, quoted
 
@@ -17,6 +18,9 @@ MOST_LEVELS = 100
 _ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|index|idx|no\.?|nr\.?|#)|row(?:.?number)?)|.*[a-z]I[dD]"
 )
+_REMARKS_NAME = re.compile(r"(?:remark|comment|note)s?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d\s?[°/²³\w]{0,4}")
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def select(
         if not features:
             raise KvisError(
                 f"{table.name} has no numeric column to use as a feature with the label "
-                f"{quoted(label)}. Its columns are {listed(table.columns)}."
+                f"{quoted(label)}. Its columns are {listed(table.columns)}. "
+                "Text columns are one-hot encoded if you choose them."
             )
     names = tuple(table.column(name).name for name in features)
     _check_features(table, label, names)
@@ -52,7 +57,13 @@ def select(
 
 def _default_label(table: Table) -> str:
     named = (name for known in LABEL_NAMES for name in table.columns if name.lower() == known)
-    return next(named, table.columns[-1])
+    if (name := next(named, None)) is not None:
+        return name
+    *_, before, last = table.by_name.values()
+    is_aside = _REMARKS_NAME.fullmatch(last.name) or 2 * sum(map(is_blank, last.cells)) > len(table)
+    return (
+        before.name if is_aside and len(table.columns) > 2 and holds_classes(before) else last.name
+    )
 
 
 def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None:
@@ -77,6 +88,17 @@ def id_remark(column: Column) -> str:
         return "looks like an id"
     counts_up = count > 50 and (np.diff(column.values) == 1).all()
     return "looks like a row number" if counts_up else ""
+
+
+def almost_numeric_note(column: Column) -> str:
+    """Why a column that its owner may take for numbers is text; empty if it is plainly either."""
+    cells = column.cells[:_SAMPLE_ROWS]
+    is_word = np.isnan(column.values[:_SAMPLE_ROWS])
+    words = [cell for cell, word in zip(cells, is_word, strict=True) if word and not is_blank(cell)]
+    numberlike = sum(bool(_WITH_UNIT.fullmatch(cell)) for cell in cells)
+    if column.is_numeric or not words or 4 * numberlike < len(words) or _is_named_id(column):
+        return ""
+    return f"Column {quoted(column.name)} is left out, as it holds text such as {quoted(words[0])}."
 
 
 def _is_named_id(column: Column) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
 from kvis.data.wording import listed, quoted
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +34,13 @@ class Table:
     name: str
     by_name: Mapping[str, Column]
     lines: Sequence[int]  # of each row, in the file
-    misshapen: Mapping[int, str]  # rows with too few or too many cells, and the reason
+    misshapen: Mapping[int, str]  # rows with too few or too many cells or of totals, and why
     layout: Layout  # the rows as they stand in the file
     delimiter: str
     decimal_mark: str
     sheets: tuple[str, ...] = ()  # of its workbook
     sheet: str = ""
+    notes: tuple[str, ...] = ()
 
     @property
     def has_header(self) -> bool:
@@ -71,6 +73,11 @@ class Table:
         return self.by_name[alike[0]]
 
 
+def rows_per_step(width: int) -> int:
+    """Few enough for a reader to be stopped at once, however wide the table."""
+    return max(1, 50_000 // (width + 5))
+
+
 def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[Table]:
     if not rows:
         raise KvisError(f"{name} is empty.")
@@ -82,6 +89,7 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
     fitted = (
         cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in layout.body
     )
+    yield 0
     kept = _kept_columns(layout.header, list(zip(*fitted, strict=True)))
     if not kept:
         raise KvisError(f"{name} has no columns of data.")
@@ -89,7 +97,8 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
     # Where semicolons part the cells, a thousand may be written 1.000.
     columns, mark = yield from _parsed(names, [cells for _, cells in kept], delimiter == ";")
     lines = [row.line for row in layout.body]
-    return Table(name, columns, lines, _misshapen(layout, width), layout, delimiter, mark)
+    misshapen = _misshapen(layout, width) | _totals(layout.body)
+    return Table(name, columns, lines, misshapen, layout, delimiter, mark)
 
 
 def _kept_columns(
@@ -142,6 +151,18 @@ def _parsed(
         is_numeric = mostly_numbers(cells, ~np.isnan(values))
         parsed[name] = Column(name, cells, values, is_numeric, ambiguous)
     return parsed, "," if marks_of_table == {","} else "."
+
+
+def _totals(body: list[Row]) -> dict[int, str]:
+    """The last rows, while they begin with a word such as Total that no other row has there."""
+    found = {}
+    for row in range(len(body) - 1, 1, -1):
+        place, word = next(pair for pair in enumerate(body[row].cells) if pair[1])
+        above = (cells[place] for _, cells in islice(body, row) if place < len(cells))
+        if not _TOTAL.fullmatch(word) or word in above:
+            break
+        found[row] = f"a summary row, {quoted(word)}"
+    return found
 
 
 def _misshapen(layout: Layout, width: int) -> dict[int, str]:

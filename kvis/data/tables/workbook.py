@@ -13,8 +13,8 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.imported import shortest
 from kvis.data.limits import MOST_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
-from kvis.data.tables.cells import Row
-from kvis.data.tables.table import Table, table_from_rows
+from kvis.data.tables.cells import Exact, Row
+from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 from kvis.data.text import read_bytes
 from kvis.data.wording import listed, quoted
 
@@ -22,39 +22,52 @@ if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>/]*>')
+# A formula whose result is empty text has the type "str".
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v></v>|<v ?/>)?</c>')
+_PIECE, _OVERLAP = 1 << 21, 1 << 14  # bytes; a formula has at most 8,192 characters
 
 
 def read_workbook(path: Path, sheet: str | None = None) -> Steps[Table]:
-    """By default, the first visible sheet that holds numbers."""
+    """By default, the first visible sheet that holds a table with numbers."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     content = read_bytes(path)
     with _reading(path.name):
-        _check_size(content, path.name)
+        notes = yield from within(_survey(content, path.name), 0, 0.2)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
     names = tuple(book.sheet_names)
     if sheet is not None and sheet not in names:
         raise KvisError(f"{path.name} has no sheet {quoted(sheet)}. It has {listed(names)}.")
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    refusal = KvisError(f"{path.name} has no sheet with numbers. It has {listed(names)}.")
+    found, refusals = [], []
     for name in visible if sheet is None else [sheet]:
         try:
-            rows = yield from within(_rows(book, name, path.name), 0, 0.5)
-            table = yield from within(table_from_rows(rows, path.name), 0.5, 1)
+            rows = yield from within(_rows(book, name, path.name), 0.2, 0.7)
+            table = yield from within(table_from_rows(rows, path.name), 0.7, 1)
         except KvisError as error:
-            refusal = KvisError(f"Sheet {quoted(name)} of {error}")
+            refusals.append(f"Sheet {quoted(name)} of {error}")
             continue
-        if sheet is not None or table.numeric_columns or len(visible) == 1:
-            return replace(table, sheets=names, sheet=name)
-    raise refusal
+        found.append(replace(table, sheets=names, sheet=name, notes=notes))
+        if all(_merits(table)):
+            break
+    # A cover sheet must not hide why the data's sheet cannot be read.
+    causes = [cause for cause in refusals if not cause.endswith(" is empty.")]
+    best = max(found, key=_merits, default=None)
+    if best is not None and (best.numeric_columns or not causes):
+        return best
+    raise KvisError(next(iter(causes or refusals), f"{path.name} has no visible sheet."))
+
+
+def _merits(table: Table) -> tuple[bool, bool]:
+    return bool(table.numeric_columns), len(table) > 1 and len(table.columns) > 1
 
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (KvisError, KeyboardInterrupt):
+    except (KvisError, KeyboardInterrupt, GeneratorExit, MemoryError):
         raise
     except BaseException:  # the reader is written in Rust, whose panics are not Exceptions
         raise KvisError(
@@ -63,21 +76,31 @@ def _reading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _check_size(content: bytes, name: str) -> None:
-    """The reader fills a sheet's whole rectangle, so one far cell could take all memory."""
+def _survey(content: bytes, name: str) -> Steps[tuple[str, ...]]:
+    """Check the size, since the reader fills a sheet's whole rectangle. Returns notes."""
     if not is_zipfile(BytesIO(content)):
-        return
+        return ()
+    uncalculated, done = False, 0
     with ZipFile(BytesIO(content)) as archive:
         unpacked = sum(part.file_size for part in archive.infolist())
         check_limit(name, unpacked / 1e6, MOST_UNPACKED_MEGABYTES, "MB when unpacked")
-        for part in archive.namelist():
-            if "worksheets/" in part and part.endswith(".xml"):
-                widest = tallest = 0
-                for cell in _FILLED_CELL.finditer(archive.read(part)):
-                    if len(cell[1]) > 1:
-                        widest = max(widest, _column_number(cell[1]))
-                    tallest = max(tallest, int(cell[2]))
-                check_limit(name, max(widest, 26) * tallest, MOST_CELLS, "cells, gaps included")
+        for part in filter(re.compile(r"worksheets/.*\.xml$").search, archive.namelist()):
+            widest, tallest, text = 0, 0, b""
+            with archive.open(part) as file:
+                while piece := file.read(_PIECE):
+                    yield done / unpacked
+                    done, text = done + len(piece), text[-_OVERLAP:] + piece
+                    if cells := _FILLED_CELL.findall(text):
+                        letters, lines = map(set, zip(*cells, strict=True))
+                        widest = max(widest, *map(_column_number, letters))
+                        tallest = max(tallest, *map(int, lines))
+                    check_limit(name, widest * tallest, MOST_CELLS, "cells, gaps included")
+                    uncalculated |= b"</f>" in text and bool(_UNCALCULATED.search(text))
+    note = (
+        f"{name} has formulas that were never calculated, which count as blank. "
+        "Open it in a spreadsheet and save it."
+    )
+    return (note,) if uncalculated else ()
 
 
 def _column_number(letters: bytes) -> int:
@@ -85,18 +108,23 @@ def _column_number(letters: bytes) -> int:
 
 
 def _rows(book: "CalamineWorkbook", sheet: str, name: str) -> Steps[list[Row]]:
+    yield 0
+    rows: list[Row] = []
     with _reading(name):
         content = book.get_sheet_by_name(sheet)
-        grid, first_line = content.to_python(), (content.start or (0, 0))[0] + 1
-    rows = []
-    for offset, values in enumerate(grid):
-        if offset % 2000 == 0:
-            yield offset / len(grid)
-        cells = [shortest(v) if isinstance(v, float) else _text(v) for v in values]
-        if any(cells):
-            rows.append(Row(first_line + offset, cells))
+        if content.end is None:
+            return rows
+        stride, height = rows_per_step(content.width), content.end[0] + 1
+        for line, values in enumerate(content.iter_rows(), 1):
+            if line % stride == 0:
+                yield 0.4 + 0.6 * line / height
+            if values.count("") < len(values) and any(cells := list(map(_text, values))):
+                rows.append(Row(line, cells))
     return rows
 
 
 def _text(value: object) -> str:
+    if isinstance(value, float):
+        text = shortest(value)
+        return Exact(text) if text[-4:-3] == "." else text
     return str(value).upper() if isinstance(value, bool) else str(value).strip()

@@ -14,7 +14,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
-from kvis.core.steps import finish
+from kvis.core.steps import Steps, finish
 from kvis.data import libsvm
 from kvis.data.imported import shortest
 from kvis.data.limits import check_limit
@@ -92,6 +92,10 @@ def is_model(text: str) -> bool:
 
 
 def parse_model(lines: list[str], name: str) -> ModelFile:
+    return finish(parse_model_in_steps(lines, name))
+
+
+def parse_model_in_steps(lines: list[str], name: str) -> Steps[ModelFile]:
     header: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
         key, *words = line.split() or [""]
@@ -128,12 +132,14 @@ def parse_model(lines: list[str], name: str) -> ModelFile:
     except KvisError as error:
         raise KvisError(f"{name}: {error}") from None
     classes, counts = tuple(map(str, read("label", count, int))), read("nr_sv", count, int)
-    vectors = finish(libsvm.parse(lines[number:], name, number + 1))
+    vectors = yield from libsvm.parse(lines[number:], name, number + 1)
     if not len(vectors) == read("total_sv", kind=int)[0] == sum(counts.tolist()) or min(counts) < 0:
         raise KvisError(f"{name} has {len(vectors)} support vectors, which its header contradicts.")
     if len(set(classes)) < count or not len(vectors):
         raise KvisError(f"{name} repeats a label, or has no support vectors.")
     for line_number, lead in zip(vectors.lines, vectors.leads, strict=True):
         if len(lead) != count - 1:
-            raise KvisError(f"{name}, line {line_number}: {count - 1} coefficients are needed.")
+            raise KvisError(
+                f"{name}, line {line_number}: a coefficient is missing or one too many."
+            )
     return ModelFile(kernel, classes, counts, read("rho", count * (count - 1) // 2), vectors)
