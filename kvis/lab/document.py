@@ -2,19 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from kvis.lab.experiment import Experiment
+
+
+@dataclass
+class Storage:
+    """What is on disk of the work in hand."""
+
+    experiment: Experiment | None = None
+    path: Path | None = None  # if that is a project
+    step: int | None = None  # of the model in it
 
 
 @dataclass(frozen=True)
 class _Version:
     experiment: Experiment
     action: str  # what led to it
+    storage: Storage  # shared until other work is opened, so that undo brings back the file too
 
 
 class Document:
     def __init__(self, experiment: Experiment) -> None:
-        self._past = [_Version(experiment, "")]
+        self._past = [_Version(experiment, "", Storage(experiment))]
         self._future: list[_Version] = []
         self._gesture: object = None
         self._watchers: list[Callable[[], None]] = []
@@ -22,6 +33,10 @@ class Document:
     @property
     def experiment(self) -> Experiment:
         return self._past[-1].experiment
+
+    @property
+    def storage(self) -> Storage:
+        return self._past[-1].storage
 
     @property
     def undoable(self) -> str:
@@ -37,9 +52,17 @@ class Document:
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
         """Edits in a row with one `gesture` object, such as a stroke's, are one step."""
+        version = _Version(experiment, action, self.storage)
         if gesture is not None and gesture is self._gesture:
             self._past.pop()
-        self._past.append(_Version(experiment, action))
+        self._add(version, gesture)
+
+    def begin(self, experiment: Experiment, action: str, storage: Storage) -> None:
+        """An edit that opens other work."""
+        self._add(_Version(experiment, action, storage))
+
+    def _add(self, version: _Version, gesture: object = None) -> None:
+        self._past.append(version)
         self._future.clear()
         self._changed(gesture)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from time import perf_counter
 
+import numpy as np
+
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.lab.experiment import Experiment
@@ -46,7 +48,10 @@ class Training:
             if saved.model.is_solver or type(saved.model) is not type(experiment.model):
                 return False
             model, steps = self.run.freeze(), self.run.steps
-            self.run = saved.model.resume(saved.problem()[0], self._device, model, steps)
+            earlier = saved.problem()[0]
+            if not np.array_equal(model.labels, np.unique(earlier.y)):
+                return False
+            self.run = saved.model.resume(earlier, self._device, model, steps)
         problem, scaler = experiment.problem()
         if not self.run.carry_on(problem, experiment.model):
             return False

@@ -1,11 +1,17 @@
 """Small experiments, and ways to wait for their results."""
 
 import time
+from dataclasses import replace
 
+import numpy as np
+
+from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
+from kvis.data.schema import Input, Schema
 from kvis.kernels import KERNELS, Polynomial
 from kvis.lab.experiment import Experiment, Preparation
+from kvis.lab.projects import Project
 from kvis.lab.training import FOREVER, Training
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
@@ -62,3 +68,24 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.002)
     return result
+
+
+def solved(experiment):
+    """With its model, as a project holds it."""
+    return finish(Project(experiment).with_model()).experiment
+
+
+def survey(model=SVM, classes=("no", "yes"), count=40, seed=0, **preparation):
+    """A table with columns of very different sizes, a text column and some blanks."""
+    random = np.random.default_rng(seed)
+    y = np.arange(count) % len(classes)
+    sizes = random.normal(y[:, None], 0.8, (count, 2)) * (10, 9000) + (40, 50_000)
+    X = np.hstack([sizes.round(1), np.eye(2)[random.integers(2, size=count)]])
+    inputs = Input("age"), Input("pay"), Input("town", ("Bath", "Köln"))
+    columns = "age", "pay", "town", "answer"
+    schema = Schema(inputs, "answer", fill_blanks=True, named=True, file_columns=columns)
+    data = Dataset.of(X, y, classes, schema.features, source="survey.csv", equal_axes=False)
+    blanks = np.zeros(X.shape, dtype=bool)
+    blanks[3, 0] = blanks[4, 2:] = True
+    data = replace(data, schema=schema, blanks=blanks)
+    return Experiment(data, model, Preparation(**{"scale": "standard"} | preparation))

@@ -68,6 +68,11 @@ def _real(value: Any, low: float, high: float) -> float:
     return float(Number(low, high).check(value))
 
 
+def _clamped(value: Any, low: float, high: float) -> float:
+    """For the layout: a pane that was dragged shut is no reason to refuse a project."""
+    return min(high, max(low, _real(value, -1e300, 1e300)))
+
+
 def _data(entry: Json, shelf: Shelf) -> Dataset:
     source, label = _texts([entry["source"], entry["label"]])
     schema = Schema(
@@ -92,13 +97,16 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     data, shelf = experiment.data, Shelf(arrays)
     width = len(data.features)
     model = experiment.model.thaw(Shelf(arrays, "model/"), width)
-    require(np.array_equal(model.labels, np.unique(data.y[~experiment.held_out])), "its classes")
+    # A network that was saved at an earlier moment may know other classes than the points have.
+    known = np.intersect1d(model.labels, range(len(data.classes)))
+    require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
+    require(np.isin(model.support_keys, data.ids).all(), "support vectors")
     scaler = Scaler(*(shelf.take(f"scaler/{name}", float, width) for name in ("centre", "spread")))
     require((scaler.spread > 0).all() and entry["ending"] in get_args(Ending), "its model")
     curves = shelf.take("curves", float, None, 6, gaps=True)
     require(np.isfinite(curves[:, (0, 2)]).all() and (np.diff(curves[:, 0]) > 0).all(), "curves")
     alignment = None
-    if "lift/landmarks" in arrays:
+    if "lift/landmarks" in arrays or "lift/places" in arrays:
         landmarks = shelf.take("lift/landmarks", float, None, width)
         alignment = landmarks, shelf.take("lift/places", float, len(landmarks), 3)
     readings = tuple(map(Reading.of_numbers, curves.tolist()))
@@ -117,22 +125,22 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         first, second = (_whole(label, 0, MOST_CLASSES) for label in entry["pair"])
         require(first < second, "the pair of classes")
         pair = first, second
-    width, height = (_whole(side, 1, 100_000) for side in entry["size"])
+    width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
     return Layout(
         panes,
-        tuple(_real(share, 0.01, 0.99) for share in entry["splits"]),
+        tuple(_clamped(share, 0.01, 0.99) for share in entry["splits"]),
         None if entry["maximised"] is None else _whole(entry["maximised"], 0, 3),
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
-        _real(entry["lifted"], 0, 1),
+        _clamped(entry["lifted"], 0, 1),
         Viewpoint(extent, pair, entry["plane"] and _plane(entry["plane"], shelf, data)),
     )
 
 
 def _camera(entry: Json) -> Camera:
-    right, down = (_real(shift, -1e6, 1e6) for shift in entry["pan"])
-    angles = _real(entry["azimuth"], -360, 360), _real(entry["elevation"], -89, 89)
-    return Camera(*angles, _real(entry["zoom"], 0.01, 100), (right, down))
+    right, down = (_clamped(shift, -1e6, 1e6) for shift in entry["pan"])
+    angles = _real(entry["azimuth"], -1e6, 1e6), _clamped(entry["elevation"], -89, 89)
+    return Camera(*angles, _clamped(entry["zoom"], 0.01, 100), (right, down))
 
 
 def _plane(entry: Json, shelf: Shelf, data: Dataset) -> Plane:

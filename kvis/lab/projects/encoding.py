@@ -38,7 +38,7 @@ def _data(data: Dataset, arrays: dict[str, Array]) -> Json:
     arrays |= {f"data/{name}": getattr(data, name) for name in ARRAYS}
     schema = data.schema
     return {
-        "source": data.source,
+        "source": data.source.encode(errors="replace").decode(),  # a file's name need not be UTF-8
         "classes": data.classes,
         "equal_axes": data.equal_axes,
         "inputs": [{"name": column.name, "levels": column.levels} for column in schema.inputs],

@@ -21,6 +21,7 @@ from kvis.lab.projects.project import Project
 SUFFIX, VERSION = ".kvis", 1
 _MANIFEST, _FORMAT = "project.json", "kvis project"
 _MOST_MANIFEST_MEGABYTES = 50
+_ARRAY_HEADER = 128  # bytes
 
 
 def is_project(path: Path) -> bool:
@@ -29,13 +30,18 @@ def is_project(path: Path) -> bool:
 
 def write_project(project: Project, path: Path) -> Steps[Path]:
     manifest, arrays = encode(project)
-    size = sum(array.nbytes for array in arrays.values()) / 1e6
-    # Never write what could not be read back.
-    check_limit(path.name, size + _MOST_MANIFEST_MEGABYTES, MOST_UNPACKED_MEGABYTES, "MB unpacked")
     head = {"format": _FORMAT, "version": VERSION, "written_by": f"kvis {__version__}"}
+    text = json.dumps(head | manifest, indent=1, allow_nan=False)
+    # Never put what could not be read back in the place of what could.
+    sizes = {name: array.nbytes + _ARRAY_HEADER for name, array in arrays.items()}
+    _check_sizes(path.name, sizes | {_MANIFEST: len(text)})
+    try:
+        decode(json.loads(text), arrays)
+    except ValueError as error:
+        raise KvisError(f"{path.name} was not saved, as it would not open ({error}).") from None
     content = io.BytesIO()
     with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(_MANIFEST, json.dumps(head | manifest, indent=1, allow_nan=False))
+        archive.writestr(_MANIFEST, text)
         for index, (name, array) in enumerate(arrays.items()):
             yield index / len(arrays)
             with archive.open(f"{name}.npy", "w") as member:
@@ -54,22 +60,27 @@ def read_project(path: Path) -> Project:
             return _read(archive, path.name)
     except _Refused as refusal:
         raise KvisError(str(refusal)) from None
+    except MemoryError:
+        raise
     except Exception as error:  # whatever a wrong value trips over
         detail = f"{error} is missing" if type(error) is KeyError else str(error)
-        raise KvisError(
-            f"{path.name} is damaged, or is not a kvis project ({detail[:120].rstrip('.')})."
-        ) from None
+        detail = " ".join(detail.split())[:120].rstrip(".") or "it ends too early"
+        raise KvisError(f"{path.name} is damaged, or is not a kvis project ({detail}).") from None
 
 
 class _Refused(Exception):
     """The file is sound, but is not for this kvis."""
 
 
+def _check_sizes(name: str, sizes: dict[str, int]) -> None:
+    check_limit(name, sum(sizes.values()) / 1e6, MOST_UNPACKED_MEGABYTES, "MB unpacked")
+    check_limit(name, sizes[_MANIFEST] / 1e6, _MOST_MANIFEST_MEGABYTES, f"MB in {_MANIFEST}")
+
+
 def _read(archive: ZipFile, name: str) -> Project:
-    sizes = {member.filename: member.file_size / 1e6 for member in archive.infolist()}
+    sizes = {member.filename: member.file_size for member in archive.infolist()}
     try:
-        check_limit(name, sum(sizes.values()), MOST_UNPACKED_MEGABYTES, "MB unpacked")
-        check_limit(name, sizes[_MANIFEST], _MOST_MANIFEST_MEGABYTES, f"MB in {_MANIFEST}")
+        _check_sizes(name, sizes)
     except KvisError as error:
         raise _Refused(error) from None
     manifest = json.loads(archive.read(_MANIFEST))
