@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kvis.plots.marks import Grid, Paint
-from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, fitted, shortened, text_width
 
 _LARGEST_CELL = 130, 84  # pixels
 _DARKEST = 0.55  # so that ink can be read on every cell
@@ -25,8 +25,11 @@ def lay_out_grid(grid: Grid, size: tuple[float, float]) -> tuple[list[Patch], li
         return [], []
     longest = max(text_width(shortened(name, 18), NAME_SIZE) for name in grid.rows)
     names_width = min(longest + 12, size[0] / 3)
-    margin = (names_width + 22, 40) if grid.axes else (names_width, 22)
-    width = max(1, min(_LARGEST_CELL[0], (size[0] - margin[0] - 16) / len(grid.columns)))
+    beside = names_width + (22 if grid.axes else 0)
+    width = max(1, min(_LARGEST_CELL[0], (size[0] - beside - 16) / len(grid.columns)))
+    upright = bool(grid.axes) and longest > width - 2  # or the columns' names would be cut short
+    names_height = min(longest + 8, size[1] / 4) if upright else 22
+    margin = beside, names_height + (18 if grid.axes else 0)
     tallest = _LARGEST_CELL[1] if grid.axes else 36
     height = max(1, min(tallest, (size[1] - margin[1] - 8) / len(grid.rows)))
     whole = width * len(grid.columns), height * len(grid.rows)
@@ -35,10 +38,8 @@ def lay_out_grid(grid: Grid, size: tuple[float, float]) -> tuple[list[Patch], li
     )
     gap, type_size = min(2, height / 8), NAME_SIZE if height >= 20 else TICK_SIZE
 
-    def name(text: str, x: float, y: float, room: float) -> Label:
-        return Label(
-            x, y, shortened(text, max(2, int(room / text_width("0", type_size)))), type_size, "ink"
-        )
+    def name(text: str, x: float, y: float, room: float, angle: float = 0) -> Label:
+        return Label(x, y, fitted(text, room, type_size), type_size, "ink", angle)
 
     patches, labels = [], []
     for down, (row, paint) in enumerate(zip(grid.rows, grid.paints, strict=True)):
@@ -53,9 +54,12 @@ def lay_out_grid(grid: Grid, size: tuple[float, float]) -> tuple[list[Patch], li
                 ink = "muted" if text == "0" else "ink"
                 labels.append(Label(x + width / 2, y + height / 2, text, type_size, ink))
     for across, title in enumerate(grid.columns if width >= 12 else ()):
-        labels.append(name(title, left + (across + 0.5) * width, top - 11, width - 2))
+        room, angle = (names_height - 4, 90) if upright else (width - 1, 0)
+        labels.append(
+            name(title, left + (across + 0.5) * width, top - names_height / 2, room, angle)
+        )
     if grid.axes:
-        labels.append(Label(left + whole[0] / 2, top - 30, grid.axes[0], NAME_SIZE, "muted"))
-        x = left - names_width - 12
+        x, y = left - names_width - 12, top - names_height - 8
+        labels.append(Label(left + whole[0] / 2, y, grid.axes[0], NAME_SIZE, "muted"))
         labels.append(Label(x, top + whole[1] / 2, grid.axes[1], NAME_SIZE, "muted", 90))
     return patches, labels

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.plots.exam import CLASS_SCORES, area_under
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Chart, Charts, Grid, LegendEntry, Line
 from kvis.plots.subject import Subject
 from kvis.plots.text import caption, shortened
+
+_UNIT_SQUARE = Extent(-0.02, 1.02, -0.02, 1.02)
 
 
 def draw_confusion(subject: Subject) -> Grid:
@@ -60,11 +63,11 @@ def draw_roc(subject: Subject) -> Charts:
             for c, curve in exam.rocs.items()
         ),
         across="False positive rate",
-        charts=(Chart("True positive rate", (chance, *lines), Extent(-0.01, 1.01, -0.02, 1.02)),),
+        charts=(Chart("True positive rate", (chance, *lines), _UNIT_SQUARE, square=True),),
     )
 
 
-def _corners(curve: np.ndarray) -> np.ndarray:
+def _corners(curve: Array) -> Array:
     """Without the places in the middle of a level or an upright run."""
     inside_a_run = (curve[:-2] == curve[2:]).any(axis=1)
     return curve[np.r_[True, ~inside_a_run, True]]

@@ -15,7 +15,7 @@ from kvis.plots.plane import Plane
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.subject import Subject
 from kvis.plots.surface import unfitted_scene
-from kvis.plots.text import caption
+from kvis.plots.text import caption, shortened
 
 _WIRES = 21
 
@@ -45,8 +45,14 @@ def draw_feature_space(subject: Subject) -> Scene:
     bounds = padded_bounds(
         np.vstack([sheet.reshape(-1, 3), points.places]), (*margins, 0.0) if has_plane else ()
     )
+    names = [shortened(subject.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
-        caption=caption(_describe(projection, pair, margins, bounds), subject.sample_note),
+        caption=caption(
+            " against ".join(names) if len(model.labels) > 2 else "",
+            _describe(projection, pair, margins, bounds),
+            "the net is the slice" if plane.note else "",
+            subject.sample_note,
+        ),
         legend=point_legend(subject, pair),
         bounds=bounds,
         axes=axes,

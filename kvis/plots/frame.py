@@ -15,7 +15,7 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
     floor = (
         np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * stage.half
     )
-    lines, labels = [Line(floor, "muted", opacity=0.45)], []
+    lines, labels = [Line(floor, "muted", opacity=0.45)], list[Label]()
     for index, axis in enumerate(stage.axes):
         if axis is None:
             continue
@@ -33,13 +33,21 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
             lines.append(_grid_line(index, place))
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
             x, y = lens.project(place)[:2] + outwards * (5 + clear)
-            labels.append(Label(x, y, text, TICK_SIZE, "muted"))
+            tick = Label(x, y, text, TICK_SIZE, "muted")
+            if not any(_collide(tick, other) for other in labels if not other.angle):
+                labels.append(tick)
             reach = max(reach, 2 * float(clear))
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
         across, down = ends[1] - ends[0]
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
         labels.append(Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0))
     return Strokes.of(lines, theme), labels
+
+
+def _collide(a: Label, b: Label) -> bool:
+    """As the last ticks of two axes may, where they meet."""
+    width = (text_width(a.text, a.size) + text_width(b.text, b.size)) / 2
+    return abs(a.x - b.x) < width and abs(a.y - b.y) < (a.size + b.size) / 2
 
 
 def _at_least_two_ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:

@@ -98,11 +98,16 @@ def lay_out_charts(picture: Charts, size: tuple[float, float]) -> tuple[list[Lin
     labels: list[Label] = []
     share = size[0] / max(1, len(picture.charts))
     for index, chart in enumerate(picture.charts):
-        graph = Graph(
-            index * share + 48, 20, max(10, share - 62), max(10, size[1] - 54), chart.extent
-        )
+        left, width, height = index * share + 48, max(10, share - 62), max(10, size[1] - 54)
+        if chart.square:
+            side = min(width, height + 12)
+            top = 4 + (height + 12 - side) / 2
+            graph = Graph(left + (width - side) / 2, top, side, side, chart.extent)
+            title = Label(graph.left - 36, top + side / 2, chart.title, NAME_SIZE, "ink", 90)
+        else:
+            graph = Graph(left, 20, width, height, chart.extent)
+            title = Label(left + width / 2, 8, chart.title, NAME_SIZE, "ink")
         grid, text = graph.axes(picture.across, "", whole_x=picture.whole_steps)
-        title = Label(graph.left + graph.width / 2, 8, chart.title, NAME_SIZE, "ink")
         drawn = chart.lines
         if picture.now is not None:
             now = np.array([(picture.now, chart.extent.bottom), (picture.now, chart.extent.top)])

@@ -118,6 +118,7 @@ class Chart:
     title: str
     lines: tuple[Line, ...]
     extent: Extent
+    square: bool = False  # for two axes of one unit; the title then names the upright one
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from kvis.core.palette import DARK, LIGHT
 from kvis.data.dataset import Dataset
 from kvis.lab.experiment import Experiment
 from kvis.lab.training import FOREVER, Training
 from kvis.plots import PLOTS
+from kvis.plots.camera import Camera
+from kvis.plots.frame import frame
+from kvis.plots.graph import Graph, lay_out_charts
+from kvis.plots.staging import stage
 from kvis.plots.subject import Curves, Subject
 from tests.lab.support import SVM
 
+SIZE = (640, 480)
 CLASS_NAMES = {
     "signs": ("-1", "1"),
     "words": ("cat", "dog"),
@@ -33,6 +39,22 @@ def subject_of(experiment, **options):
 def pictures_of(experiment, **options):
     subject = subject_of(experiment, **options)
     return {plot.name: plot.draw(subject) for plot in PLOTS}
+
+
+def assert_drawable(pictures):
+    """Everything lands on finite pixels, with the points in their frames."""
+    flat = pictures["input"]
+    graph = Graph.of_map(SIZE, flat.extent, flat.equal_axes)
+    assert graph.holds(graph.to_pixels(flat.points.places)).all()
+    labels = graph.axes(*flat.axes)[1] + lay_out_charts(pictures["curves"], SIZE)[1]
+    for name, theme in (("lift", LIGHT), ("surface", DARK)):
+        staged = stage(pictures[name], theme)
+        assert (np.abs(staged.points.places) <= staged.half + 1e-9).all()
+        assert np.isfinite(staged.strokes.ends).all()
+        if staged.surface:
+            assert np.isfinite([staged.surface.places, staged.surface.colours]).all()
+        labels += frame(staged, Camera().lens(staged.half, SIZE), theme)[1]
+    assert np.isfinite([(label.x, label.y) for label in labels]).all()
 
 
 def islands(names):

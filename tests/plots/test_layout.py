@@ -1,14 +1,20 @@
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kvis.core.palette import LIGHT
 from kvis.plots.box import half_sizes
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent, ticks
+from kvis.plots.frame import frame
 from kvis.plots.graph import Graph
+from kvis.plots.staging import stage
+from kvis.plots.surface import draw_surface
+from tests.lab.support import preset
+from tests.plots.support import subject_of
 
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
@@ -20,6 +26,15 @@ def test_the_camera_frames_the_whole_box_at_every_azimuth(size, ground):
     for turn in range(0, 360, 5):
         pixels = Camera().turned(turn, 0).lens(half, size).project(CORNERS * half)[:, :2]
         assert ((pixels >= 0) & (pixels <= size)).all(), turn
+
+
+def test_no_two_ticks_of_a_scene_overlap_at_any_azimuth():
+    staged = stage(draw_surface(subject_of(preset(), detail=0.3)), LIGHT)
+    for turn in range(0, 360, 5):
+        lens = Camera(elevation=28).turned(turn, 0).lens(staged.half, (570, 320))
+        marks = [label for label in frame(staged, lens, LIGHT)[1] if label.paint == "muted"]
+        assert len(marks) >= 5
+        assert all(abs(a.x - b.x) >= 6 or abs(a.y - b.y) >= 9 for a, b in combinations(marks, 2))
 
 
 def test_from_the_front_x_runs_right_z_runs_up_and_y_runs_away():

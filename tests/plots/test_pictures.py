@@ -5,41 +5,20 @@ import pytest
 
 from kvis.core.arrays import grid_points
 from kvis.core.errors import KvisError
-from kvis.core.palette import DARK, LIGHT, TONES
+from kvis.core.palette import LIGHT, TONES
 from kvis.data.dataset import Dataset
 from kvis.kernels import Linear, Polynomial
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
-from kvis.plots.frame import frame
-from kvis.plots.graph import Graph, lay_out_charts
 from kvis.plots.input_space import GRID_SIDE, draw_input_space
 from kvis.plots.markers import legend_parts, parts, styles
-from kvis.plots.staging import stage
 from kvis.plots.subject import Viewpoint
 from kvis.plots.surface import draw_surface
 from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, preset
-from tests.plots.support import CLASS_NAMES, islands, pictures_of, subject_of
+from tests.plots.support import CLASS_NAMES, assert_drawable, islands, pictures_of, subject_of
 
-SIZE = (640, 480)
 every_model = pytest.mark.parametrize("model", EVERY_MODEL.values(), ids=EVERY_MODEL)
-
-
-def assert_drawable(pictures):
-    """Everything lands on finite pixels, with the points in their frames."""
-    flat = pictures["input"]
-    graph = Graph.of_map(SIZE, flat.extent, flat.equal_axes)
-    assert graph.holds(graph.to_pixels(flat.points.places)).all()
-    labels = graph.axes(*flat.axes)[1] + lay_out_charts(pictures["curves"], SIZE)[1]
-    for name, theme in (("lift", LIGHT), ("surface", DARK)):
-        staged = stage(pictures[name], theme)
-        assert (np.abs(staged.points.places) <= staged.half + 1e-9).all()
-        assert np.isfinite(staged.strokes.ends).all()
-        if staged.surface:
-            assert np.isfinite([staged.surface.places, staged.surface.colours]).all()
-        labels += frame(staged, Camera().lens(staged.half, SIZE), theme)[1]
-    assert np.isfinite([(label.x, label.y) for label in labels]).all()
 
 
 def assert_regions_are_predictions(field, fitted):

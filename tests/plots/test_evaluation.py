@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from kvis.data.dataset import Dataset
+from kvis.lab.experiment import Experiment, Preparation
+from kvis.plots.cells import lay_out_grid
+from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
+from kvis.plots.exam import area_under
+from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.graph import lay_out_charts
+from kvis.plots.input_space import draw_input_space
+from kvis.plots.subject import Viewpoint
+from tests.lab.support import MLP, SVM, drawn, survey
+from tests.plots.support import assert_drawable, islands, pictures_of, subject_of
+
+TIGHT = replace(SVM, tol=1e-8)
+CLASSES = {"two": ("no", "yes"), "four": ("a", "b", "c", "d")}
+IRIS = Dataset.of(*load_iris(return_X_y=True), "abc", "wxyz", equal_axes=False)
+
+
+def oracle_of(experiment):
+    """SVC, and the held-out points as it takes them."""
+    X, y, held_out = experiment.data.X, experiment.data.y, experiment.held_out
+    X = StandardScaler().fit(X[~held_out]).transform(X)
+    svc = SVC(C=10, gamma=1, tol=1e-8, decision_function_shape="ovo")
+    return svc.fit(X[~held_out], y[~held_out]), X[held_out], y[held_out]
+
+
+@pytest.mark.parametrize("classes", CLASSES.values(), ids=CLASSES)
+def test_the_confusion_matrix_and_the_scores_are_scikit_learns(classes):
+    experiment = survey(TIGHT, classes, count=120, holdout=0.5)
+    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    counts = metrics.confusion_matrix(y, svc.predict(X))
+    assert (counts != counts.T).any()  # so rows cannot pass for columns
+    confusion, scores = draw_confusion(subject), draw_class_scores(subject)
+    assert np.array(confusion.texts).astype(int).tolist() == counts.tolist()
+    assert (confusion.axes, confusion.rows) == (("predicted", "true"), classes)
+    assert confusion.caption == scores.caption == "on 60 held-out points"
+    rows = zip(*metrics.precision_recall_fscore_support(y, svc.predict(X)), strict=True)
+    assert scores.texts == tuple((*(f"{s:.1%}" for s in row[:3]), str(row[3])) for row in rows)
+
+
+def test_the_roc_curve_of_two_classes_is_scikit_learns():
+    experiment = survey(TIGHT, count=120, holdout=0.5)
+    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    f = svc.decision_function(X)
+    expected = np.column_stack(metrics.roc_curve(y, f, drop_intermediate=False)[:2])
+    assert list(subject.exam.rocs) == [1]
+    assert subject.exam.rocs[1] == pytest.approx(expected)
+    picture, area = draw_roc(subject), metrics.roc_auc_score(y, f)
+    assert [entry.text for entry in picture.legend] == [f"yes, AUC {area:.3f}"]
+    assert area_under(picture.charts[0].lines[1].places) == pytest.approx(area)
+
+
+def test_each_of_more_classes_is_ranked_by_its_least_lead():
+    experiment = survey(TIGHT, "abc", count=120, holdout=0.5)
+    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    ab, ac, bc = svc.decision_function(X).T  # positive for the earlier class
+    for label, leads in enumerate([(ab, ac), (-ab, bc), (-ac, -bc)]):
+        area = metrics.roc_auc_score(y == label, np.minimum(*leads))
+        assert area_under(subject.exam.rocs[label]) == pytest.approx(area)
+
+
+def test_a_network_is_ranked_by_its_logits_and_equal_scores_share_a_step():
+    X = np.repeat([(0, 0), (1, 0), (2, 0)], 4, axis=0)
+    y = np.array([0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
+    subject = subject_of(drawn(X, y, MLP))
+    odds = np.diff(subject.fitted.scores(X), axis=0)[0]
+    expected = np.column_stack(metrics.roc_curve(y, odds, drop_intermediate=False)[:2])
+    assert subject.exam.rocs[1] == pytest.approx(expected)
+    assert (len(expected), subject.exam.note) == (4, "on 12 training points")
+
+
+def test_a_class_that_only_the_test_set_has_counts_as_wrong():
+    training = Dataset.of([(0, 0), (3, 0)], [0, 1])
+    subject = subject_of(Experiment(training.with_test_set(Dataset.of([(3, 0)], [0], "Z")), SVM))
+    assert subject.exam.confusion.tolist() == [[0, 0, 0], [0, 0, 0], [0, 1, 0]]
+    assert draw_class_scores(subject).texts == (
+        ("–", "–", "–", "0"),
+        ("0.0%", "–", "0.0%", "0"),
+        ("–", "0.0%", "0.0%", "1"),
+    )
+    assert "needs points of two classes" in draw_roc(subject).hint
+
+
+def test_a_draft_says_that_it_examined_a_sample():
+    exam = subject_of(survey(), most_examined=10).exam
+    assert (exam.note, exam.confusion.sum()) == ("on a sample of 10 training points", 10)
+
+
+@pytest.mark.parametrize("size", [(430, 360), (900, 400)])
+def test_a_matrix_of_ten_classes_shows_every_name_whole_and_within_the_picture(size):
+    names = tuple(f"variety {number}" for number in range(10))
+    patches, labels = lay_out_grid(draw_confusion(subject_of(islands(names))), size)
+    assert [label.text for label in labels if label.text in names] == [*names, *names]
+    corners = np.array([(p.left + p.width, p.top + p.height) for p in patches])
+    places = np.vstack([corners, [(label.x, label.y) for label in labels]])
+    assert (len(patches), ((places > 0) & (places < size)).all()) == (100, True)
+
+
+@pytest.mark.parametrize("size", [(300, 600), (900, 300)])
+def test_the_roc_chart_is_square_in_any_picture(size):
+    chance = lay_out_charts(draw_roc(subject_of(survey())), size)[0][1].places
+    across, down = chance[1] - chance[0]
+    assert across == pytest.approx(-down)
+    assert ((chance > 0) & (chance < size)).all()
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_the_plane_of_a_table_is_its_first_two_principal_components(scale):
+    plane = Experiment(IRIS, SVM, Preparation(scale=scale)).plane()
+    scaler = StandardScaler(with_std=scale == "standard").fit(IRIS.X)
+    pca = PCA(2).fit(scaler.transform(IRIS.X))
+    places = pca.transform(scaler.transform(IRIS.X))
+    assert plane.flatten(IRIS.X) == pytest.approx(places)
+    assert plane.points_at(places) == pytest.approx(
+        scaler.inverse_transform(pca.inverse_transform(places))
+    )
+    shares = enumerate(pca.explained_variance_ratio_, 1)
+    assert plane.axes == tuple(f"component {n} ({share:.0%})" for n, share in shares)
+
+
+def test_a_slice_holds_the_other_columns_at_their_medians_and_says_so():
+    experiment = Experiment(IRIS, SVM)
+    plane = experiment.plane((3, 1))
+    assert plane.points_at(np.array([(7.0, 8.0)])).tolist() == [[5.8, 8, 4.35, 7]]
+    subject = subject_of(experiment, viewpoint=Viewpoint(plane=plane), detail=0.3)
+    flat, lift = draw_input_space(subject), draw_feature_space(subject)
+    assert np.array_equal(flat.points.places, IRIS.X[:, [3, 1]])
+    assert flat.axes == ("z", "x")
+    assert "other features at their medians" in flat.caption
+    assert lift.caption.startswith("b against a · exact plane")
+    f = SVC(C=10, gamma=1).fit(IRIS.X[:100], IRIS.y[:100]).decision_function(IRIS.X)
+    assert lift.points.places[:, 2] / lift.margins[1] == pytest.approx(f, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [np.arange(6)[:, None], np.outer(np.arange(6), (1, 2, 0)), np.ones((6, 3)), np.eye(6, 40)],
+    ids=["one column", "one line", "one place", "more columns than rows"],
+)
+def test_a_table_without_two_components_is_drawn(X):
+    data = Dataset.of(X, [0, 0, 0, 1, 1, 1], features=[f"c{n}" for n in range(X.shape[1])])
+    assert_drawable(pictures_of(Experiment(data, SVM), detail=0.3))
