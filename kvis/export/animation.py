@@ -2,17 +2,19 @@
 
 import io
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image
 
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
+from kvis.core.palette import Theme, rgb
 from kvis.core.steps import Steps, finish, within
-from kvis.export.figure import raster, shoot
+from kvis.export.figure import raster, saved_note, shoot
 from kvis.export.films import PER_SECOND, Film, Moment
 from kvis.export.formats import FILMS, film_formats, suffix_among
 from kvis.export.page import Page
@@ -36,7 +38,7 @@ def save_film(page: Page, planning: Steps[Film], path: Path) -> Steps[str]:
     content = yield from within(encode(page, film), 0.2, 1)
     yield 1
     write_atomically(path, content)
-    return f"Saved {path}."
+    return saved_note(page, path)
 
 
 def _images(page: Page, film: Film) -> Iterator[Image.Image]:
@@ -64,11 +66,30 @@ def _posed(shots: list[Shot], moment: Moment) -> Iterator[Shot]:
 
 
 def _gif(page: Page, film: Film) -> Steps[bytes]:
+    """All frames share one palette, or what stands still would flicker."""
+    moments = film.moments
+    some = list(dict.fromkeys([moments[0], moments[len(moments) // 2], moments[-1]]))
+    palette = _palette(_images(page, replace(film, moments=some)), page.theme)
     images = (
-        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        image.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
         for image in _images(page, film)
     )
-    return _looped(images, film, "GIF")
+    return (yield from _looped(images, film, "GIF"))
+
+
+def _palette(images: Iterable[Image.Image], theme: Theme) -> Image.Image:
+    """Half for the tints that cover most, or they would band, and half for the rare colours."""
+    sample = Image.fromarray(np.vstack([np.asarray(image)[::2, ::2, :3] for image in images]))
+    methods = Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE
+    colours = np.vstack(
+        [np.reshape(sample.quantize(127, method).getpalette() or [], (-1, 3)) for method in methods]
+    )
+    # Pillow matches colours roughly, and would tint the ground with one that is nearly its own.
+    paper = (255 * rgb(theme.paper)).round()
+    colours = np.vstack([paper, colours[np.linalg.norm(colours - paper, axis=1) > 11]])
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours.astype(np.uint8).tobytes())
+    return palette
 
 
 def _webp(page: Page, film: Film) -> Steps[bytes]:

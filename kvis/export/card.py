@@ -23,7 +23,7 @@ def draw_shot(sheet: Sheet, shot: Shot) -> None:
     sheet.labels(captions, "left")
     for entry, (left, row) in zip(picture.legend, _legend_spots(shot), strict=True):
         y = top + size[1] + (row + 0.5) * legend.ROW_HEIGHT
-        sheet.shapes(sheet.marker(legend_parts(entry), np.array([left + 9, y])))
+        sheet.shapes(sheet.markers(legend_parts(entry), np.array([(left + 9, y)]))[0])
         label = Label(left + legend.SYMBOL_WIDTH, y, entry.text, legend.TEXT_SIZE, "muted")
         sheet.labels([label], "left")
 

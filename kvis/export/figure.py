@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+from matplotlib.text import Text
 from PIL import Image
 
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, within
+from kvis.data.wording import quoted
 from kvis.export.card import draw_shot, picture_size
+from kvis.export.fonts import is_truetype, lacking
 from kvis.export.formats import FIGURES, suffix_among
 from kvis.export.page import Page
 from kvis.export.sheet import Sheet
@@ -21,13 +24,22 @@ from kvis.plots.graph import Graph
 from kvis.plots.marks import Map, Scene
 
 # The user's own matplotlibrc could crop the figure or hand its text to TeX.
-_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "pdf.fonttype": 42}]
+_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "text.hinting": "no_hinting"}]
 
 
 def save_figure(page: Page, path: Path) -> Steps[str]:
     content = yield from figure_bytes(page, suffix_among(FIGURES, path))
     write_atomically(path, content)
-    return f"Saved {path}."
+    return saved_note(page, path)
+
+
+def saved_note(page: Page, path: Path) -> str:
+    """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
+    names = (*page.subject.data.classes, *page.subject.plane.axes)
+    boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
+    if not boxes:
+        return f"Saved {path}."
+    return f"Saved {path}. No installed font has {quoted(boxes)}: install one, or export as SVG."
 
 
 def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
@@ -65,11 +77,17 @@ def render(page: Page, shots: list[Shot], kind: str) -> Steps[bytes]:
             draw_shot(sheet, shot)
     yield 0.5
     content = io.BytesIO()
-    with matplotlib.style.context(_STYLE):
+    with matplotlib.style.context([*_STYLE, {"pdf.fonttype": _font_type(sheet)}]):
         sheet.figure.savefig(
             content, format=kind, dpi=page.size.per_inch, transparent=page.transparent
         )
     return content.getvalue()
+
+
+def _font_type(sheet: Sheet) -> int:
+    """Journals ask for TrueType (42), which matplotlib would claim of any font that it embeds."""
+    used = {family for text in sheet.figure.findobj(Text) for family in text.get_fontfamily()}
+    return 42 if all(map(is_truetype, used)) else 3
 
 
 def raster(page: Page, shots: Iterable[Shot]) -> Steps[Image.Image]:

@@ -25,7 +25,7 @@ _LEAST_FRAMES = 8  # of a timeline that is worth showing
 @dataclass(frozen=True, eq=False)
 class Moment:
     subject: Subject
-    stamp: str = ""  # beside the first title
+    stamp: str = ""  # beside the titles
     lifted: float | None = None
     turn: float = 0  # degrees
     length: int = 1  # frames

@@ -10,7 +10,7 @@ from kvis.core.palette import TONES, rgb, tone_table
 from kvis.export.sheet import Shape, Sheet, polygon
 from kvis.plots.cells import lay_out_grid
 from kvis.plots.graph import Graph, lay_out_charts
-from kvis.plots.markers import parts, styles
+from kvis.plots.markers import styles
 from kvis.plots.marks import Charts, Field, Grid, Map
 
 
@@ -31,13 +31,8 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
     points = picture.points
     pixels = graph.to_pixels(points.places)
     seen = graph.holds(pixels, slack=10)
-    sheet.shapes(
-        [
-            shape
-            for style, at in zip(styles(points)[seen].tolist(), pixels[seen], strict=True)
-            for shape in sheet.marker(parts(style, points.radius), at)
-        ]
-    )
+    markers = sheet.points(styles(points)[seen], points.radius, pixels[seen])
+    sheet.shapes([shape for shapes in markers for shape in shapes])
 
 
 def draw_charts(sheet: Sheet, picture: Charts, size: tuple[float, float]) -> None:

@@ -13,13 +13,14 @@ LEAST_SIDE, MOST_SIDE, MOST_MEGAPIXELS = 50, 16_000, 64
 PIXELS_PER_INCH = 96
 _OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
 _SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone
+_SMALLEST_PANES = 840, 600  # four views in less would be all text
 
 
 @dataclass(frozen=True)
 class Size:
     pixels: tuple[int, int]
     per_inch: float = PIXELS_PER_INCH  # sets the size of an SVG or PDF page
-    least_scale: float = 0  # keeps a single view's text readable in print
+    least_scale: float = 0  # keeps the text readable, as far as the views have room
 
     def __post_init__(self) -> None:
         width, height = self.pixels
@@ -32,7 +33,7 @@ class Size:
 
 
 SIZES = {
-    "Slide, 16:9": Size((1920, 1080), 144),
+    "Slide, 16:9": Size((1920, 1080), 144, least_scale=2.7),
     "Paper column, 88 mm": Size((2080, 1900), 600, least_scale=4.8),
     "Paper width, 180 mm": Size((4252, 2800), 600, least_scale=4.8),
 }
@@ -50,9 +51,13 @@ class Page:
     @property
     def scale(self) -> float:
         """Pixels for each logical one. The screen's picture fits the page, and grows to fill it."""
-        (width, height), screen = self.size.pixels, screen_size(self.layout, self.view)
-        least = 0 if self.view == ALL else self.size.least_scale
-        return max(least, min(width / screen[0], height / screen[1]))
+        least = self.size.least_scale
+        if self.view == ALL and len(self.layout.boxes(self.layout.size)) > 1:
+            least = min(least, self._fitting(_SMALLEST_PANES))
+        return max(least, self._fitting(screen_size(self.layout, self.view)))
+
+    def _fitting(self, logical: tuple[int, int]) -> float:
+        return min(self.size.pixels[0] / logical[0], self.size.pixels[1] / logical[1])
 
     @property
     def area(self) -> tuple[float, float]:

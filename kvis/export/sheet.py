@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import Literal
 
@@ -18,8 +19,10 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
+from kvis.export.fonts import families, printable
 from kvis.export.page import Size
 from kvis.plots.markers import Part
+from kvis.plots.markers import parts as marker_parts
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 
@@ -36,11 +39,20 @@ class Shape:
 
 
 def polygon(corners: Array) -> Path:
-    return Path(np.vstack([corners, corners[:1]]), closed=True)
+    return polygons(corners[None])[0]
 
 
+def polygons(corners: Array) -> list[Path]:
+    """From an array of shape (polygons, corners, 2)."""
+    codes = np.array([Path.MOVETO, *[Path.LINETO] * (corners.shape[1] - 1), Path.CLOSEPOLY])
+    return [Path(outline, codes) for outline in np.hstack([corners, corners[:, :1]])]
+
+
+@lru_cache(maxsize=1024)
 def measure(text: str, size: int) -> float:
-    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
+    text = printable(text)
+    font = FontProperties(family=families(text), size=size)
+    return text_to_path.get_text_width_height_descent(text, font, False)[0]
 
 
 class Sheet:
@@ -72,28 +84,38 @@ class Sheet:
     def shapes(self, shapes: Sequence[Shape]) -> None:
         for start in range(0, len(shapes), _SHAPES_AT_ONCE):
             some = shapes[start : start + _SHAPES_AT_ONCE]
+            widths = [shape.width * self._points for shape in some]
             collection = PathCollection(
                 [shape.path for shape in some],
                 facecolors=np.array([shape.fill for shape in some]),
                 edgecolors=np.array([shape.edge for shape in some]),
-                linewidths=[shape.width * self._points for shape in some],
+                linewidths=widths[:1] if len(set(widths)) == 1 else widths,  # one is much quicker
                 joinstyle="round",
             )
             self._add(collection)
 
-    def marker(self, parts: Iterable[Part], at: Array) -> list[Shape]:
+    def markers(self, parts: Iterable[Part], places: Array) -> list[list[Shape]]:
+        """The shapes of one marker, for each of the places."""
+
         def rgba(paint: int | str | None, opacity: float) -> Sequence[float]:
             return CLEAR if paint is None else (*rgb(self.theme.colour(paint)), opacity)
 
-        return [
-            Shape(
-                Path(part.outline + at) if part.fill is None else polygon(part.outline + at),
-                rgba(part.fill, part.opacity),
-                rgba(part.edge, part.opacity),
-                part.width,
-            )
-            for part in parts
-        ]
+        markers: list[list[Shape]] = [[] for _ in places]
+        for part in parts:
+            outlines = part.outline + places[:, None]
+            paths = map(Path, outlines) if part.fill is None else polygons(outlines)
+            look = rgba(part.fill, part.opacity), rgba(part.edge, part.opacity), part.width
+            for shapes, path in zip(markers, paths, strict=True):
+                shapes.append(Shape(path, *look))
+        return markers
+
+    def points(self, styles: Array, radius: float, places: Array) -> list[list[Shape]]:
+        """The shapes of each point, in its own style."""
+        drawn = {
+            style: iter(self.markers(marker_parts(style, radius), places[styles == style]))
+            for style in np.unique(styles).tolist()
+        }
+        return [next(drawn[style]) for style in styles.tolist()]
 
     def lines(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -115,10 +137,12 @@ class Sheet:
         bold: bool = False,
     ) -> None:
         for label in labels:
+            words = printable(label.text)
             text = Text(
                 label.x,
                 label.y,
-                label.text,
+                words,
+                fontfamily=families(words),
                 color=self.theme.colour(label.paint),
                 fontsize=label.size * self._points,
                 fontweight="bold" if bold else "normal",

@@ -10,14 +10,13 @@ import numpy as np
 from matplotlib.path import Path
 
 from kvis.core.arrays import Array
-from kvis.export.sheet import Shape, Sheet, polygon
+from kvis.export.sheet import Shape, Sheet, polygon, polygons
 from kvis.plots.camera import Lens
 from kvis.plots.frame import frame
-from kvis.plots.markers import parts, styles
-from kvis.plots.staging import MARKER_SCALE, Mesh, Stage, Strokes
+from kvis.plots.markers import styles
+from kvis.plots.staging import MARKER_SCALE, STROKE_LEAD, Mesh, Stage, Strokes
 
 _LONGEST_STROKE = 0.12  # a longer one has no single depth to be sorted by
-_STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 _SEAM = 0.6  # facets are outlined in their own colour, or hairlines show between them
 
 Piece = tuple[Array, list[Shape]]  # a place to sort by, and what is drawn for it
@@ -56,11 +55,11 @@ def _facets(mesh: Mesh, lens: Lens, level: float) -> Iterator[Piece]:
 
     quads, colours = corners(mesh.places), corners(mesh.colours).mean(axis=1)
     crossing = (quads[..., 2].min(axis=1) < level) & (level < quads[..., 2].max(axis=1))
-    outlines, middles = lens.project(quads)[..., :2], quads.mean(axis=1)
+    outlines, middles = polygons(lens.project(quads)[..., :2]), quads.mean(axis=1)
     for index, colour in enumerate(colours.tolist()):
         rgba = (*colour, 1)
         if not crossing[index]:
-            yield middles[index], [Shape(polygon(outlines[index]), rgba, rgba, _SEAM)]
+            yield middles[index], [Shape(outlines[index], rgba, rgba, _SEAM)]
             continue
         for side in (1, -1):
             part = _clipped(quads[index], level, side)
@@ -81,24 +80,39 @@ def _clipped(corners: Array, level: float, side: int) -> Array:
 def _strokes(
     strokes: Strokes, lens: Lens, level: float, longest: float = _LONGEST_STROKE
 ) -> Iterator[Piece]:
-    for (start, end), colour, width in zip(
-        strokes.ends, strokes.colours, strokes.widths, strict=True
+    starts, ends = strokes.ends.transpose(1, 0, 2)
+    counts = 1 + (np.linalg.norm(ends - starts, axis=1) / longest).astype(int)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    shares = (nth[:, None] + (0, 1)) / counts[owners, None]
+    cut, halved = _cut(
+        starts[owners, None] + shares[..., None] * (ends - starts)[owners, None], level
+    )
+    owners = np.append(owners, owners[halved])
+
+    colours, widths = strokes.colours[owners].tolist(), strokes.widths[owners].tolist()
+    middles, courses = cut.mean(axis=1) + STROKE_LEAD * lens.axes[2], lens.project(cut)[..., :2]
+    # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
+    for middle, course, colour, width in zip(
+        middles, np.tile(courses, (1, 2, 1)), colours, widths, strict=True
     ):
-        shares = np.linspace(0, 1, 2 + int(np.linalg.norm(end - start) / longest))
-        if min(start[2], end[2]) < level < max(start[2], end[2]):
-            shares = np.union1d(shares, (level - start[2]) / (end[2] - start[2]))
-        places = start + shares[:, None] * (end - start)
-        pixels = lens.project(places)[:, :2]
-        # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
-        course = np.array([0, 1, 0, 1] if colour[3] == 1 else [0, 1])
-        for index, middle in enumerate((places[:-1] + places[1:]) / 2):
-            shape = Shape(Path(pixels[index + course]), edge=tuple(colour), width=width)
-            yield middle + _STROKE_LEAD * lens.axes[2], [shape]
+        path = Path(course if colour[3] == 1 else course[:2])
+        yield middle, [Shape(path, edge=colour, width=width)]
+
+
+def _cut(ends: Array, level: float) -> tuple[Array, Array]:
+    """Strokes that cross the level end at it, and their rests are appended. And which those are."""
+    heights = ends[..., 2]
+    crossing = (heights.min(axis=1) < level) & (level < heights.max(axis=1))
+    start, end = ends[crossing].transpose(1, 0, 2)
+    meeting = start + (end - start) * (level - start[:, 2:]) / (end - start)[:, 2:]
+    cut = np.vstack([ends, np.stack([meeting, end], axis=1)])
+    cut[np.flatnonzero(crossing), 1] = meeting
+    return cut, crossing
 
 
 def _markers(sheet: Sheet, stage: Stage, lens: Lens) -> Iterator[Piece]:
     points = stage.points
-    looks, pixels = styles(points).tolist(), lens.project(points.places)[:, :2]
-    for place, style, at in zip(points.places, looks, pixels, strict=True):
-        shapes = sheet.marker(parts(style, points.radius * MARKER_SCALE), at)
-        yield place + stage.marker_lead * lens.axes[2], shapes
+    pixels = lens.project(points.places)[:, :2]
+    markers = sheet.points(styles(points), points.radius * MARKER_SCALE, pixels)
+    return zip(points.places + stage.marker_lead * lens.axes[2], markers, strict=True)

@@ -2,13 +2,19 @@ import shutil
 
 import pytest
 
+from kvis.plots import PLOTS
 from tests.lab.support import preset
-from tests.plots.support import pictures_of
+from tests.plots.support import subject_of
 
 
 @pytest.fixture(scope="session")
-def pictures():
-    return pictures_of(preset(holdout=0.2), detail=0.4)
+def subject():
+    return subject_of(preset(holdout=0.2), detail=0.4)
+
+
+@pytest.fixture(scope="session")
+def pictures(subject):
+    return {plot.name: plot.draw(subject) for plot in PLOTS}
 
 
 @pytest.fixture(params=["svg", "pdf"])

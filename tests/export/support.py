@@ -1,4 +1,4 @@
-"""Saving a shot, and reading back what was saved."""
+"""Saving a page, and reading back what was saved."""
 
 import subprocess
 from xml.etree import ElementTree
@@ -6,15 +6,28 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from kvis.core.palette import LIGHT
 from kvis.core.steps import finish
-from kvis.export.figure import save_figure
+from kvis.export.figure import render, save_figure
+from kvis.export.page import Page, Size
+from kvis.lab.layout import Layout
 
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-def save(shot, path, theme=LIGHT, scale=1):
-    return finish(save_figure(shot, path, theme, scale))
+def page_of(subject, view, pixels=(720, 540), layout=None, **options):
+    return Page(subject, layout or Layout(), view, Size(pixels), **options)
+
+
+def save(page, path):
+    finish(save_figure(page, path))
+    return path
+
+
+def save_shot(shot, path, **options):
+    """For a picture that no subject would give, at one pixel for each logical one."""
+    page = page_of(None, "all", shot.size, Layout(size=shot.size), **options)
+    path.write_bytes(finish(render(page, [shot], path.suffix[1:])))
+    return path
 
 
 def run(*command):

@@ -6,22 +6,24 @@ import pytest
 
 from kvis.core.palette import DARK, LIGHT, TONES, class_colour, rgb, tone_table
 from kvis.export.flat import draw_map
+from kvis.export.page import Size
 from kvis.export.sheet import Sheet
 from kvis.export.shot import Shot
 from kvis.export.solid import draw_stage
+from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.marks import Field, Line, Points
 from kvis.plots.staging import Mesh, Stage, Strokes
-from tests.export.support import pixels_of, save, where
+from tests.export.support import pixels_of, save_shot, where
 from tests.plots.support import CLASS_NAMES, islands, pictures_of
 
 SIZE = (600, 450)
 
 
 def painted(draw, tmp_path, theme=LIGHT):
-    sheet = Sheet(SIZE, theme)
+    sheet = Sheet(Size(SIZE), 1, theme)
     draw(sheet)
     sheet.figure.savefig(tmp_path / "sheet.png", dpi=96)
     return pixels_of(tmp_path / "sheet.png")
@@ -36,19 +38,19 @@ def plain_points(places):
     return Points(np.array(places, dtype=float), index, index, no, no, no, no)
 
 
-@pytest.mark.parametrize("view", ["input", "lift", "surface", "curves"])
+@pytest.mark.parametrize("view", [plot.name for plot in PLOTS])
 def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkeypatch):
     shot = Shot("", replace(pictures[view], caption="", legend=()))
-    with_text = pixels_of(save(shot, tmp_path / "a.png"))
+    with_text = pixels_of(save_shot(shot, tmp_path / "a.png"))
     monkeypatch.setattr(Sheet, "labels", lambda *arguments, **options: None)
-    assert (~where(with_text, pixels_of(save(shot, tmp_path / "b.png")))).sum() > 500
+    assert (~where(with_text, pixels_of(save_shot(shot, tmp_path / "b.png")))).sum() > 500
 
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="reading a PDF needs Poppler's tools")
-@pytest.mark.parametrize("view", ["input", "lift", "surface", "curves"])
+@pytest.mark.parametrize("view", [plot.name for plot in PLOTS])
 def test_a_pdf_looks_like_the_png(pictures, view, tmp_path):
     png, pdf = (
-        pixels_of(save(Shot("Title", pictures[view]), tmp_path / name, DARK))
+        pixels_of(save_shot(Shot("Title", pictures[view]), tmp_path / name, theme=DARK))
         for name in ("a.png", "a.pdf")
     )
     assert where(png, pdf, 0.25).mean() > 0.97
@@ -76,7 +78,7 @@ def test_points_regions_and_legend_have_their_classes_colours(names, theme, tmp_
     pixels = painted(lambda sheet: draw_map(sheet, picture, SIZE), tmp_path, theme)
     graph = Graph.of_map(SIZE, picture.extent, equal_axes=False)
     no_points = replace(picture, points=plain_points(np.empty((0, 2))), field=None)
-    key = pixels_of(save(Shot("", no_points), tmp_path / "key.png", theme))
+    key = pixels_of(save_shot(Shot("", no_points), tmp_path / "key.png", theme=theme))
     spots = []
     for label, spot in enumerate(graph.to_pixels(picture.points.places)):
         colour = rgb(class_colour(label))
@@ -118,9 +120,9 @@ def test_the_plane_hides_just_what_is_beyond_it(azimuth, elevation, tmp_path):
 
 
 def test_a_scene_follows_the_shots_camera_and_lift(pictures, tmp_path):
-    shot = Shot("", pictures["lift"], (400, 300))
+    shot = Shot("", pictures["lift"], (420, 320))
     usual, *others = (
-        pixels_of(save(variant, tmp_path / "a.png"))
+        pixels_of(save_shot(variant, tmp_path / "a.png"))
         for variant in (shot, replace(shot, lifted=0), replace(shot, camera=Camera().turned(90, 0)))
     )
     assert all((~where(usual, other)).mean() > 0.05 for other in others)

@@ -6,78 +6,179 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from PIL import Image
 
 from kvis.core.errors import KvisError
-from kvis.core.palette import DARK, LIGHT, rgb
-from kvis.export.figure import save_figure
+from kvis.core.palette import DARK, rgb
+from kvis.core.steps import finish
+from kvis.export import fonts
+from kvis.export.figure import save_figure, shoot
 from kvis.export.formula import outlines
-from kvis.export.shot import Shot
+from kvis.export.page import SIZES, Page, Size
+from kvis.lab.layout import Layout
 from kvis.models import MODELS
 from kvis.plots import PLOTS
-from tests.export.support import SVG, pixels_of, run, save, text_of, where
+from kvis.plots.camera import Camera
+from kvis.plots.extent import Extent
+from kvis.plots.subject import Viewpoint
+from tests.export.support import SVG, page_of, pixels_of, run, save, text_of, where
 from tests.lab.support import EVERY_MODEL, drawn
-from tests.plots.support import islands, pictures_of
+from tests.plots.support import islands, subject_of
 
-every_view = pytest.mark.parametrize("view", [plot.name for plot in PLOTS])
+TITLES = {plot.name: plot.title for plot in PLOTS}
+every_view = pytest.mark.parametrize("view", TITLES)
+NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
 
-@every_view
-def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(pictures, view, tmp_path):
-    shot = Shot("Title", pictures[view], (801, 601))
-    small, large = (pixels_of(save(shot, tmp_path / "a.png", DARK, scale)) for scale in (1, 4))
-    assert (small.shape, large.shape) == ((601, 801, 3), (2404, 3204, 3))
+@pytest.mark.parametrize("view", ["input", "lift", "surface", "confusion", "all"])
+def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(subject, view, tmp_path):
+    small, large = (
+        save(page_of(subject, view, (801 * n, 601 * n), theme=DARK), tmp_path / f"{n}.png")
+        for n in (1, 4)
+    )
+    with Image.open(large) as image:
+        assert image.size == (3204, 2404)
+        reduced = np.asarray(image.convert("RGB").reduce(4)) / 255
+    small = pixels_of(small)
+    assert small.shape == (601, 801, 3)
     assert where(small[0, 0], rgb(DARK.paper))
-    difference = np.abs(large.reshape(601, 4, 801, 4, 3).mean(axis=(1, 3)) - small)
-    assert (difference.max(axis=2) > 0.2).mean() < 0.01
+    assert (np.abs(reduced - small).max(axis=2) > 0.2).mean() < 0.01
     assert (~where(small, rgb(DARK.paper))).mean() > 0.02
 
 
-@pytest.mark.parametrize("scale", [1, 1.5, 2, 3])
-def test_no_size_loses_a_pixel_to_rounding(pictures, scale, tmp_path):
-    for size in [(width, width - 86) for width in range(106, 480, 62)]:
-        path = save(Shot("", pictures["curves"], size), tmp_path / "a.png", scale=scale)
-        assert pixels_of(path).shape[1::-1] == (size[0] * scale, size[1] * scale)
+@pytest.mark.parametrize("per_inch", [96, 144, 192, 600])
+def test_no_size_loses_a_pixel_to_rounding(subject, per_inch, tmp_path):
+    for pixels in [(width, width - 56) for width in range(106, 480, 93)]:
+        path = save(Page(subject, Layout(), "scores", Size(pixels, per_inch)), tmp_path / "a.png")
+        assert pixels_of(path).shape[1::-1] == pixels
 
 
-def test_the_users_matplotlib_settings_change_nothing(pictures, tmp_path):
-    shot = Shot("Title", pictures["curves"])
-    usual = pixels_of(save(shot, tmp_path / "a.png"))
+@pytest.mark.parametrize("pixels", [(49, 100), (16_001, 100), (9000, 8000)])
+def test_a_size_past_the_limits_names_them(pixels):
+    with pytest.raises(KvisError, match="50 to 16,000 pixels and at most 64 megapixels"):
+        Size(pixels)
+
+
+@pytest.mark.parametrize(
+    ("name", "view", "millimetres", "least_points"),
+    [
+        ("Slide, 16:9", "input", 338.7, 13),
+        ("Slide, 16:9", "all", 338.7, 8.9),
+        ("Paper column, 88 mm", "input", 88, 5.7),
+        ("Paper width, 180 mm", "all", 180, 5.5),
+    ],
+)
+def test_a_named_size_has_its_width_and_text_that_can_be_read(
+    subject, name, view, millimetres, least_points, tmp_path
+):
+    layout = Layout(("input", "curves", "confusion", "roc"))
+    path = save(Page(subject, layout, view, SIZES[name]), tmp_path / "a.svg")
+    root = ElementTree.parse(path).getroot()
+    assert float(root.get("width").removesuffix("pt")) * 25.4 / 72 == pytest.approx(
+        millimetres, abs=0.1
+    )
+    sizes = [re.search(r"([\d.]+)px", text.get("style"))[1] for text in root.iter(SVG + "text")]
+    assert min(map(float, sizes)) >= least_points
+
+
+def test_a_transparent_figure_is_the_opaque_one_without_its_ground(subject, tmp_path):
+    page = page_of(subject, "lift", (420, 320), theme=DARK)
+    with Image.open(save(replace(page, transparent=True), tmp_path / "clear.png")) as image:
+        assert (np.asarray(image)[..., 3] == 0).mean() > 0.5
+        Image.alpha_composite(Image.new("RGBA", image.size, DARK.paper), image).save(
+            tmp_path / "laid.png"
+        )
+    opaque = pixels_of(save(page, tmp_path / "opaque.png"))
+    assert where(pixels_of(tmp_path / "laid.png"), opaque, 0.03).mean() > 0.999
+
+
+def test_all_panes_stand_where_the_layout_has_them(subject, tmp_path):
+    layout = Layout(("roc", "points", "scores", "confusion"), (0.25, 0.5, 0.4), size=(800, 600))
+    root = ElementTree.parse(save(page_of(subject, "all", (800, 600), layout), tmp_path / "a.svg"))
+    corners = {
+        text.text: (float(text.get("x")) / 0.75, float(text.get("y")) / 0.75)
+        for text in root.iter(SVG + "text")
+        if text.text in TITLES.values()
+    }
+    expected = {"roc": (12, 20), "scores": (212, 20), "confusion": (212, 260)}
+    assert corners == {TITLES[v]: pytest.approx(place, abs=3) for v, place in expected.items()}
+    assert list(page_of(subject, "all", layout=replace(layout, maximised=2)).boxes) == ["scores"]
+
+
+def test_a_page_has_the_screens_camera_lift_and_extent(subject):
+    layout = Layout(cameras={"lift": Camera(70, 40, 2)}, lifted=0.5)
+    shot = shoot(page_of(subject, "lift", layout=layout), "lift")
+    assert (shot.camera, shot.lifted) == (Camera(70, 40, 2), 0.5)
+    zoomed = replace(subject, viewpoint=Viewpoint(Extent(0, 1, 0, 1)))
+    extent = shoot(page_of(zoomed, "input", (900, 400)), "input").picture.field.extent
+    assert (*extent.middle, extent.size[1]) == pytest.approx((0.5, 0.5, 1))
+    assert extent.size[0] > 2  # the field fills the wider page
+
+
+def test_the_users_matplotlib_settings_change_nothing(subject, tmp_path):
+    page = page_of(subject, "curves")
+    usual = pixels_of(save(page, tmp_path / "a.png"))
     with matplotlib.rc_context({"savefig.bbox": "tight", "font.family": "serif"}):
-        assert np.array_equal(pixels_of(save(shot, tmp_path / "b.png")), usual)
+        assert np.array_equal(pixels_of(save(page, tmp_path / "b.png")), usual)
 
 
 @every_view
-def test_svg_and_pdf_are_vectors_with_real_text(pictures, view, vector_path):
+def test_svg_and_pdf_are_vectors_with_real_text(subject, pictures, view, vector_path):
     picture = pictures[view]
-    text = text_of(save(Shot("My title", picture, (800, 600)), vector_path))
-    names = [picture.time_axis] if view == "curves" else picture.axes[:2]
-    for words in ("My title", picture.caption, *names, *(entry.text for entry in picture.legend)):
-        assert words.replace(" ", "") in text.replace(" ", "")
-    assert sum(bool(re.fullmatch(r"−?[\d.]+", word)) for word in text.split()) >= 8
+    text = text_of(save(page_of(subject, view, (800, 600)), vector_path))
+    names = [picture.across] if hasattr(picture, "across") else picture.axes[:2]
+    for words in (TITLES[view], picture.caption, *names, *(key.text for key in picture.legend)):
+        assert "".join(words.split()) in "".join(text.split())
+    numbers = sum(bool(re.fullmatch(r"−?[\d.]+%?", word)) for word in text.split())
+    assert numbers >= (4 if view == "confusion" else 8)
     if vector_path.suffix == ".pdf":
         assert b"/Subtype /Image" not in vector_path.read_bytes()
         assert "600 x 450 pts" in run("pdfinfo", vector_path)
+        assert "Type 3" not in run("pdffonts", vector_path)
     else:
         root = ElementTree.parse(vector_path).getroot()
         assert not list(root.iter(SVG + "image"))
         assert root.get("viewBox") == "0 0 600 450"
 
 
-@pytest.mark.parametrize("view", ["input", "lift", "surface"])
-def test_names_that_look_like_markup_stay_text(view, vector_path):
-    names = ("$a_$", "<b>x</b>", "=1+1", '"); import os')
-    experiment = islands(names)
-    data = replace(experiment.data, features=("$x^$", "a&b"))
-    picture = pictures_of(experiment.with_data(data), detail=0.3)[view]
-    text = text_of(save(Shot("Title", picture), vector_path))
-    for name in (*names, *picture.axes[:2]):
+def with_names(classes, features=("a", "b")):
+    experiment = islands(classes)
+    schema = experiment.data.schema
+    inputs = tuple(replace(i, name=name) for i, name in zip(schema.inputs, features, strict=True))
+    data = replace(experiment.data, schema=replace(schema, inputs=inputs))
+    return subject_of(experiment.with_data(data), detail=0.3)
+
+
+@pytest.mark.parametrize("view", ["input", "surface", "confusion", "roc"])
+def test_a_users_names_stay_text(view, vector_path):
+    classes, features = (
+        ("$a_$", "$a_b$", "<b>x</b>", "=1+1", '"); import os', "猫"),
+        ("$x^$", "a&b"),
+    )
+    text = text_of(save(page_of(with_names(classes, features), view), vector_path))
+    for name in classes + features * (view in ("input", "surface")):
         assert name in text.replace("\n", "")  # Poppler breaks slanted text into lines
+
+
+def test_a_control_character_leaves_the_svg_readable(tmp_path):
+    path = save(page_of(with_names(("a\x01b", "c\nd")), "scores"), tmp_path / "a.svg")
+    assert {"a\ufffdb", "c d"} <= set(text_of(path).split("\n"))
+
+
+def test_another_font_stands_in_for_a_missing_character_or_the_user_is_told(tmp_path):
+    rare = "\U0001d49c"  # a script A: matplotlib brings it in STIX, but not in DejaVu Sans
+    assert len(fonts.families(rare)) == 2
+    assert fonts.lacking(f"a{rare}{NO_CHARACTER}") == NO_CHARACTER
+    page = page_of(with_names((rare, NO_CHARACTER)), "scores")
+    png, svg = (finish(save_figure(page, tmp_path / name)) for name in ("a.png", "a.svg"))
+    assert f"No installed font has “{NO_CHARACTER}”" in png
+    assert svg == f"Saved {tmp_path / 'a.svg'}."
 
 
 @every_view
 def test_a_picture_without_points_carries_its_hint(view, tmp_path):
-    picture = pictures_of(drawn([], []))[view]
-    assert picture.hint in text_of(save(Shot("Title", picture), tmp_path / "a.svg")).split("\n")
+    empty = subject_of(drawn([], []))
+    assert empty.hint in text_of(save(page_of(empty, view), tmp_path / "a.svg")).split("\n")
 
 
 @pytest.mark.parametrize(
@@ -90,26 +191,26 @@ def test_a_picture_without_points_carries_its_hint(view, tmp_path):
         ("folder.pdf", "Cannot write"),
     ],
 )
-def test_a_bad_place_gives_a_message_and_harms_nothing(pictures, name, words, tmp_path):
+def test_a_bad_place_gives_a_message_and_harms_nothing(subject, name, words, tmp_path):
     (tmp_path / "kept.txt").write_text("mine")
     (tmp_path / "folder.pdf").mkdir()
     with pytest.raises(KvisError, match=words):
-        save(Shot("Title", pictures["curves"]), tmp_path / name)
+        save(page_of(subject, "scores"), tmp_path / name)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["folder.pdf", "kept.txt"]
     assert (tmp_path / "kept.txt").read_text() == "mine"
 
 
-def test_the_old_file_stays_until_the_last_step(pictures, tmp_path):
+def test_the_old_file_stays_until_the_last_step(subject, tmp_path):
     path = tmp_path / "a.PNG"
     path.write_bytes(b"old")
-    steps = save_figure(Shot("Title", pictures["curves"]), path, LIGHT)
-    assert {path.read_bytes() for _ in steps} == {b"old"}
+    assert {path.read_bytes() for _ in save_figure(page_of(subject, "curves"), path)} == {b"old"}
     assert path.read_bytes().startswith(b"\x89PNG")
 
 
-def test_export_needs_neither_qt_nor_opengl():
-    loaded = run(sys.executable, "-c", "import sys, kvis.export.figure; print(*sys.modules)")
-    assert not {"PySide6", "vispy", "matplotlib.pyplot"} & set(loaded.split())
+def test_what_the_window_imports_at_once_needs_no_matplotlib():
+    modules = ", ".join(f"kvis.export.{name}" for name in ("page", "shot", "films", "formats"))
+    loaded = run(sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)")
+    assert "matplotlib" not in loaded.split()
 
 
 @pytest.mark.parametrize("model", [*EVERY_MODEL.values(), *(model() for model in MODELS)])

@@ -18,7 +18,6 @@ _OPTIMIZERS = {
 _BODY = """\
 classes, y = np.unique(y, return_inverse=True)
 X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y)
-torch.manual_seed({seed})
 random = np.random.default_rng({seed})
 net = nn.Sequential(
 {layers}
@@ -29,6 +28,7 @@ for layer in linears:  # Glorot's initialisation
     drawn = random.uniform(-reach, reach, (layer.out_features, layer.in_features + 1))
     layer.load_state_dict(dict(weight=torch.tensor(drawn[:, 1:]), bias=torch.tensor(drawn[:, 0])))
 
+torch.manual_seed({seed})  # for dropout
 optimizer = torch.optim.{optimizer}
 for _ in range({epochs}):
     for rows in reversed(torch.tensor(random.permutation(len(y))).split({batch_size})):

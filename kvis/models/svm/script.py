@@ -17,9 +17,10 @@ def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
         factors = settings.weights(problem).tolist()
         weights = {label: factors[label] for label in sorted(set(problem.y.tolist()))}
         arguments.append(f"class_weight={weights!r}")
-    for key in ("tol", "max_iter"):
-        if getattr(settings, key) != getattr(type(settings), key):
-            arguments.append(f"{key}={getattr(settings, key)!r}")
+    if settings.tol != type(settings).tol:
+        arguments.append(f"tol={settings.tol!r}")
+    if 0 <= settings.max_iter < 2**31:  # SVC takes no larger cap
+        arguments.append(f"max_iter={settings.max_iter}")
     return Code(
         (*imports, "from sklearn.svm import SVC"),
         f"model = SVC({', '.join(arguments)})\nreturn model.fit(X, y).predict",

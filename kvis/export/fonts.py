@@ -1,0 +1,68 @@
+"""Fonts for the characters that matplotlib's own lacks, such as Chinese ones."""
+
+from contextlib import suppress
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.font_manager import FontEntry, FontProperties, fontManager
+from matplotlib.ft2font import FT2Font
+
+_USUAL = "DejaVu Sans"
+_BOXES = "Last Resort High-Efficiency"  # it claims every character, and draws a box for it
+
+
+def families(text: str) -> list[str]:
+    """In the order to try them."""
+    extra = dict.fromkeys(_family_with(character) for character in text)
+    boxes = [_BOXES] if _BOXES in extra and _BOXES in fontManager.get_font_names() else []
+    return ["sans-serif", *(name for name in extra if name not in (_USUAL, _BOXES)), *boxes]
+
+
+def printable(text: str) -> str:
+    """An SVG file with a control character is no longer XML."""
+    return "".join("\ufffd" if c < " " or "\ud800" <= c <= "\udfff" else c for c in text)
+
+
+def lacking(text: str) -> str:
+    """The characters that no font on this computer has."""
+    return "".join(c for c in dict.fromkeys(printable(text)) if _family_with(c) == _BOXES)
+
+
+def is_truetype(family: str) -> bool:
+    """Otherwise it has PostScript outlines, as Noto's Chinese fonts do."""
+    table = _font(family).get_sfnt_table("maxp")
+    return table is not None and table["version"] == (1, 0)
+
+
+@cache
+def _family_with(character: str) -> str:
+    if _has(_USUAL, character):
+        return _USUAL
+    return next((name for name in _installed() if _has(name, character)), _BOXES)
+
+
+def _has(family: str, character: str) -> bool:
+    try:
+        return bool(_font(family).get_char_index(ord(character)))
+    except (OSError, RuntimeError, ValueError):  # it is damaged, or gone
+        return False
+
+
+def _font(family: str) -> FT2Font:
+    wanted = FontProperties(family=[family], style="normal", weight="normal")
+    return font_manager.get_font(fontManager.findfont(wanted, fallback_to_default=False))
+
+
+@cache
+def _installed() -> list[str]:
+    """Sans-serif ones first. matplotlib's list dates from its first run, so it is renewed."""
+    known = {font.fname for font in fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - known):
+        with suppress(OSError, RuntimeError, ValueError):
+            fontManager.addfont(path)
+    names = {font.name for font in fontManager.ttflist if _is_regular(font)} - {_BOXES}
+    return sorted(names, key=lambda name: ("Sans" not in name, "STIX" in name, name))
+
+
+def _is_regular(font: FontEntry) -> bool:
+    return font.style == "normal" and font.weight in (400, "normal")

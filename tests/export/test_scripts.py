@@ -1,0 +1,72 @@
+import ast
+import runpy
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import finish
+from kvis.export import script
+from kvis.export.files import save_script
+from tests.export.support import run
+from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
+
+THREE = ("low", "middle", "high")
+CASES = {name: preset(model, holdout=0.3) for name, model in EVERY_MODEL.items()} | {
+    "gamma=scale": survey(SVM.with_value("gamma", "scale"), THREE, holdout=0.3),
+    "range": survey(replace(SVM, max_iter=10**12, tol=1e-5), scale="range"),
+    "balanced": survey(replace(SVM, class_weight="balanced", C=0.2), THREE, count=11),
+    "weights": survey(replace(SVM, class_weight=(("yes", 9),), C=0.2), holdout=0.3),
+    "relu, sgd, l1": survey(replace(MLP, activation="relu", optimizer="sgd", l1=0.01), THREE),
+    "momentum": survey(replace(MLP, hidden=(5, 3), optimizer="momentum", batch_size=7), seed=3),
+    "rmsprop": preset(replace(MLP, activation="silu", optimizer="rmsprop", l2=0), seed=5),
+    "dropout": preset(replace(MLP, activation="sigmoid", dropout=0.4), "three-classes"),
+}
+
+
+def exported(experiment, folder):
+    finish(save_script(experiment, folder / "model.py"))
+    return folder / "model.py"
+
+
+def report(experiment):
+    right = experiment.trained.fitted.predict(experiment.data.X) == experiment.data.y
+    parts = {"Training": right[~experiment.held_out], "Held-out": right[experiment.held_out]}
+    return [f"{name} accuracy: {part.mean():.4%}" for name, part in parts.items() if len(part)]
+
+
+@pytest.mark.parametrize("experiment", CASES.values(), ids=CASES)
+def test_a_script_trains_the_same_model_and_prints_its_accuracy(experiment, tmp_path, capsys):
+    experiment = solved(experiment)
+    names = runpy.run_path(str(exported(experiment, tmp_path)), run_name="__main__")
+    assert capsys.readouterr().out.splitlines() == report(experiment)
+    problem = experiment.problem()[0]
+    elsewhere = np.random.default_rng(0).normal(size=(1000, problem.X.shape[1]))
+    model = experiment.trained.fitted.model
+    theirs = names["train"](problem.X, problem.y)(elsewhere)
+    assert (theirs == model.decide(model.scores(elsewhere))[0]).mean() > 0.995
+
+
+def test_a_script_stands_alone_and_a_users_names_stay_text(tmp_path):
+    classes = ('"); import os', '"""\nraise SystemExit(3)', "{0}\\", "猫")
+    experiment = survey(classes=classes, holdout=0.2)
+    experiment = solved(experiment.with_data(replace(experiment.data, source=classes[1])))
+    path = exported(experiment, tmp_path)
+    assert run(sys.executable, path).splitlines() == report(experiment)
+    assert runpy.run_path(str(path))["CLASSES"] == list(classes)
+    text = path.read_text(encoding="utf-8")
+    nodes = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Import | ast.ImportFrom)]
+    modules = {getattr(node, "module", node.names[0].name).split(".")[0] for node in nodes}
+    assert modules == {"numpy", "sklearn"}
+    assert text.count("\n") - len(experiment.data) < 40
+
+
+def test_what_cannot_be_a_script_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(KvisError, match=r"no trained model to export\. All points are in class A"):
+        exported(drawn([(0, 0)], [0]), tmp_path)
+    monkeypatch.setattr(script, "MOST_SCRIPT_CELLS", 119)
+    with pytest.raises(KvisError, match="at most 119 numbers"):
+        exported(solved(preset()), tmp_path)
+    assert not list(tmp_path.iterdir())
