@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import os
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +38,12 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     if argv and argv[0] in commands:
         return commands[argv[0]]().parse_args(argv[1:], Namespace(command=argv[0]))
     return _window().parse_args(argv, Namespace(command="open"))
+
+
+def check_folder(out: Path) -> None:
+    """Before the slow work, not after it."""
+    if not os.path.isdir(out.parent):  # noqa: PTH112 (pathlib's raises on a name that is too long)
+        raise KvisError(f"Cannot write {out}: there is no folder {out.parent}.")
 
 
 def _window() -> ArgumentParser:

@@ -4,6 +4,7 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
+from kvis.cli.arguments import check_folder
 from kvis.cli.progress import say, with_progress
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
@@ -27,6 +28,7 @@ def export(arguments: Namespace) -> None:
         raise KvisError(f"--animate needs a name that ends in {', '.join(formats.FILMS)}.")
     if (arguments.view or arguments.size) and suffix not in pictures:
         raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
+    check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
     if suffix not in formats.DATA:

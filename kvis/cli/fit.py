@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kvis.cli.arguments import check_folder
 from kvis.cli.progress import say, warn, with_progress
 from kvis.cli.sources import load
 from kvis.core.errors import KvisError
@@ -90,8 +91,7 @@ def fit(arguments: Namespace) -> None:
 def _check_destination(path: Path) -> None:
     if not is_project(path):
         raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
-    if not path.parent.is_dir():
-        raise KvisError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_folder(path)
 
 
 def _preparation(arguments: Namespace, default: Preparation) -> Preparation:

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -17,24 +16,6 @@ ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "t
 ALWAYS |= {"seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return"}
-
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def fit(capsys):
-    def report(line, **settings):
-        options = [f"--set={key}={value}" for key, value in settings.items()]
-        assert main(["fit", *line.split(), *options, "--json"]) == 0
-        out, err = capsys.readouterr()
-        result = json.loads(out)
-        assert all(warning in err for warning in result["warnings"])
-        return result
-
-    return report
 
 
 def write(rows, name="data.csv"):
@@ -146,7 +127,7 @@ def test_the_same_point_in_both_classes_has_a_note_and_no_margin(fit):
         ("fit data.csv --label colour", "colour"),
         ("fit data.csv --test=", "is a folder"),
         ("fit data.csv --set kernel=poly --set degree=100 --set gamma=1e6", "kernel overflows"),
-        ("fit moons --label x", "are for tables"),
+        ("fit moons --label x", "--label is for tables"),
         ("fit moons --model forest", "--model must be one of svm, mlp"),
         ("fit moons --set C", "KEY=VALUE"),
         ("fit moons --set C=-1", "C must be"),

@@ -55,6 +55,23 @@ def test_neither_qt_nor_torch_is_loaded(code, absent):
     assert not set(result.stdout.splitlines()[-1].split()) & {"PySide6", "torch", *absent}
 
 
+def test_a_saved_network_predicts_and_exports_without_a_display_qt_opengl_or_torch():
+    project = str(Path(__file__).parents[1] / "lab" / "version-1" / "table-mlp.kvis")
+    code = f"""
+import sys, kvis
+from kvis.cli import main
+assert kvis.load({project!r}).predict([[40, 50_000, "Bath"]]).shape == (1,)
+assert main(["predict", {project!r}, {project!r}]) == 0
+for name in "a.pdf", "a.py":
+    assert main(["export", {project!r}, name]) == 0
+print(*sys.modules)"""
+    result = run(sys.executable, "-c", code)
+    assert result.returncode == 0, result.stderr
+    loaded = set(result.stdout.splitlines()[-1].split())
+    assert not loaded & {"PySide6", "OpenGL", "matplotlib.pyplot", "torch", "sklearn", "numba"}
+    assert Path("a.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_a_terminal_without_greek_letters_is_no_failure():
     result = run(*KVIS, "list", PYTHONIOENCODING="ascii")
     assert (result.returncode, result.stderr) == (0, "")
