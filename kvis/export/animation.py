@@ -16,11 +16,10 @@ from kvis.core.palette import Theme, rgb
 from kvis.core.steps import Steps, finish, within
 from kvis.export.figure import raster, saved_note, shoot
 from kvis.export.films import PER_SECOND, Film, Moment
-from kvis.export.formats import FILMS, film_formats, suffix_among
+from kvis.export.formats import FILMS, MOST_FILM_PIXELS, film_formats, suffix_among
 from kvis.export.page import Page
 from kvis.export.shot import Shot
 
-MOST_FILM_PIXELS = 1920 * 1200
 _DETAIL = 0.6  # of the grids; what moves need not be as fine
 
 

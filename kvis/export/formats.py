@@ -10,6 +10,7 @@ FILMS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"
 DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
 MODELS = {".model": "LIBSVM model"}
 SCRIPTS = {".py": "Python script"}
+MOST_FILM_PIXELS = 1920 * 1200
 
 
 def film_formats() -> dict[str, str]:

@@ -10,7 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import (
+    QEvent,
+    QEventLoop,
+    QMessageLogContext,
+    QStandardPaths,
+    QTimer,
+    QtMsgType,
+    qInstallMessageHandler,
+)
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
@@ -24,30 +32,49 @@ from kvis.ui.window import Window
 _SIZE = 1440, 880
 
 
-def run(path: Path | None) -> int:
+def run(experiment: Experiment, path: Path | None, hands_back: bool) -> Experiment:
     app = application()
     with shared_process(app):
-        window = Window(Experiment.opening())
-
-        def report(
-            kind: type[BaseException], error: BaseException, _: TracebackType | None
-        ) -> None:
-            if not isinstance(error, KvisError):
-                traceback.print_exception(error)
-            window.bench.warn(explain(error))
-
-        sys.excepthook = report
-        for interruption in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(interruption, lambda *_: app.quit())
+        data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
+        window = Window(experiment.resolved(), Path(data, "kvis"), asks=not hands_back)
+        loop = QEventLoop()  # not the application's, which may be a notebook's
+        window.ended.connect(loop.quit)
         room = app.primaryScreen().availableSize()
         window.resize(min(_SIZE[0], room.width()), min(_SIZE[1], room.height() - 32))
         window.show()
         if path:
             window.opener.open_path(path)
         try:
-            return app.exec()
+            with _handlers(window, loop):
+                loop.exec()
         finally:
-            window.close()
+            window.shut_down(keep_work=True)
+            window.deleteLater()
+            app.sendPostedEvents(window, QEvent.Type.DeferredDelete)
+            app.processEvents()  # or the window stays on the screen until Qt next runs
+        return window.bench.experiment
+
+
+@contextmanager
+def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
+    """Errors go to the banner, and Ctrl-C ends the loop."""
+
+    def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+        if not isinstance(error, KvisError):
+            traceback.print_exception(error)
+        window.bench.warn(explain(error))
+
+    hook, sys.excepthook = sys.excepthook, report
+    earlier = {
+        interruption: signal.signal(interruption, lambda *_: loop.quit())
+        for interruption in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        sys.excepthook = hook
+        for interruption, handler in earlier.items():
+            signal.signal(interruption, handler)
 
 
 def application() -> QApplication:

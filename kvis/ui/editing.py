@@ -1,10 +1,8 @@
 """The commands of the Edit menu."""
 
-import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QKeySequence
 
-from kvis.data.dataset import Dataset
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
@@ -20,7 +18,6 @@ class Editor(QObject):
         self.redo = action(
             self, "&Redo", redo, "Ctrl+Shift+Z", _Keys.Redo, glyph="ph.arrow-u-up-right"
         )
-        self.new = action(self, "&New Drawing", self._start_afresh, _Keys.New)
         self.clear = action(self, "&Clear All Points", self._clear, "Ctrl+Delete", glyph="ph.trash")
         self.select_all = action(self, "Select &All", self._select_all, _Keys.SelectAll)
         self.select_none = action(self, "Select N&one", self._select_none, "Esc")
@@ -29,10 +26,6 @@ class Editor(QObject):
         bench.edited.connect(self._refresh)
         bench.pointed.connect(self._refresh)
         self._refresh()
-
-    def _start_afresh(self) -> None:
-        blank = Dataset.of(np.empty((0, 2)), np.empty(0))
-        self._bench.load(self._bench.experiment.with_table(blank), "New Drawing")
 
     def _clear(self) -> None:
         self._bench.edit_data(self._bench.data.take(slice(0)), "Clear")

@@ -28,15 +28,18 @@ Every key stands beside its command in the menus."""
 
 def fill_menu_bar(window: "Window") -> None:
     editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
+    opener, keeper = window.opener, window.keeper
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
     menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
-            *(editor.new, window.opener.open, window.opener.columns),
+            *(opener.new, opener.open, window.recent),
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
-            *(_RULE, window.exporter.active, window.exporter.menu, _RULE, quit_action),
+            *(_RULE, opener.columns, opener.test, window.predictor.predict, _RULE),
+            *(keeper.save, keeper.save_as, window.exporter.menu, _RULE, quit_action),
         ],
         "&Edit": [
-            *(editor.undo, editor.redo, _RULE, editor.select_all, editor.select_none),
+            *(editor.undo, editor.redo, _RULE, opener.paste, _RULE),
+            *(editor.select_all, editor.select_none),
             *(editor.relabel, editor.delete, _RULE, editor.clear),
         ],
         "&Draw": [
@@ -62,7 +65,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     return [
         *(
             action(window, view.title, partial(panes.reveal, view), f"Alt+{number}")
-            for number, view in enumerate(panes.views, 1)
+            for number, view in enumerate(panes.views.values(), 1)
         ),
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
         _RULE,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.data.dataset import Dataset
 from kvis.plots.graph import Graph
 from kvis.ui.workbench import Workbench
 
@@ -25,7 +26,7 @@ class Stroke:
         """`adding` says that Shift is held."""
         self.bench, self.graph, self.adding = bench, graph, adding
         self.start = self.last = at
-        self.before = bench.data
+        self.before, self.plane = bench.data, bench.plane
         self.lasso: list[Array] = []
         self.press()
 
@@ -45,9 +46,12 @@ class Stroke:
     def snapped(self, place: Array) -> Array:
         return self.graph.snapped(place) if self.bench.pen.snap else place
 
+    def pixels_of(self, data: Dataset) -> Array:
+        return self.graph.to_pixels(self.plane.flatten(data.X))
+
     def swept(self, at: Array) -> Array:
         """The rows that the brush has passed over."""
-        offsets, path = self.graph.to_pixels(self.bench.data.X) - self.last, at - self.last
+        offsets, path = self.pixels_of(self.bench.data) - self.last, at - self.last
         along = (offsets @ path / (path @ path or 1)).clip(0, 1)
         return np.flatnonzero(
             np.hypot(*(offsets - np.outer(along, path)).T) <= self.bench.pen.radius
@@ -56,10 +60,8 @@ class Stroke:
 
 class Place(Stroke):
     def reach(self, at: Array) -> None:
-        place = self.snapped(self.graph.to_places(at))
-        self.bench.edit_data(
-            self.before.added(place[None], self.bench.pen.label), "Add Point", self
-        )
+        point = self.plane.points_at(self.snapped(self.graph.to_places(at))[None])
+        self.bench.edit_data(self.before.added(point, self.bench.pen.label), "Add Point", self)
 
 
 class Spray(Stroke):
@@ -82,11 +84,12 @@ class Spray(Stroke):
         pixels = centres + around * np.sqrt(share) * self.bench.pen.radius
         places = self.graph.to_places(pixels[self.graph.holds(pixels)])
         if self.bench.pen.snap:
-            taken = set(map(tuple, self.bench.data.X.tolist()))
+            taken = set(map(tuple, self.plane.flatten(self.bench.data.X).tolist()))
             free = set(map(tuple, self.graph.snapped(places).tolist())) - taken
             places = np.array(sorted(free))
         if len(places):
-            self.bench.edit_data(self.bench.data.added(places, self.bench.pen.label), "Spray", self)
+            points = self.plane.points_at(places)
+            self.bench.edit_data(self.bench.data.added(points, self.bench.pen.label), "Spray", self)
 
 
 class Move(Stroke):
@@ -94,7 +97,8 @@ class Move(Stroke):
 
     def press(self) -> None:
         bench = self.bench
-        self._grip = nearest(self.graph.to_pixels(self.before.X), self.start)
+        self._places = self.plane.flatten(self.before.X)
+        self._grip = nearest(self.graph.to_pixels(self._places), self.start)
         self._kept = bench.selection if self.adding else bench.selection[:0]
         if self._grip is None:
             self.lasso = [self.start]
@@ -104,15 +108,16 @@ class Move(Stroke):
         self._rows = bench.selected_rows
 
     def reach(self, at: Array) -> None:
-        X = self.before.X
+        flat, rows = self._places, self._rows
         if self._grip is None:
             self.lasso.append(at)
-            caught = _inside(np.array(self.lasso), self.graph.to_pixels(X))
+            caught = _inside(np.array(self.lasso), self.graph.to_pixels(flat))
             self.bench.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
-        places = X[self._rows] - X[self._grip] + self.snapped(X[self._grip] + shift)
-        self.bench.edit_data(self.before.moved(self._rows, places), "Move", self)
+        places = flat[rows] - flat[self._grip] + self.snapped(flat[self._grip] + shift)
+        points = self.plane.moved(self.before.X[rows], places)
+        self.bench.edit_data(self.before.moved(rows, points), "Move", self)
 
 
 class Relabel(Stroke):

@@ -1,15 +1,13 @@
 """Qt's stock parts, set up the way this window uses them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
-from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QFileDialog,
     QLabel,
     QLayout,
     QLineEdit,
@@ -168,6 +166,13 @@ class Picker(QComboBox):
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(20)
 
+    def offer(self, names: Iterable[str], current: str) -> None:
+        """Each name is its entry's data."""
+        self.clear()
+        for name in names:
+            self.addItem(shortened(name, 60), name)
+        self.setCurrentIndex(self.findData(current))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
@@ -182,13 +187,3 @@ class Entry(QLineEdit):
             if event.matches(keys.Undo) or event.matches(keys.Redo):
                 return False
         return super().event(event)
-
-
-def file_dialog(
-    parent: QWidget, title: str, filters: list[str], then: Callable[[Path], None]
-) -> QFileDialog:
-    dialog = QFileDialog(parent, title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setNameFilters(filters)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
-    return dialog

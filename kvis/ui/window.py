@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
 
 from kvis.lab.experiment import Experiment
 from kvis.ui.editing import Editor
-from kvis.ui.exporting import Exporter
+from kvis.ui.files.exporting import Exporter
+from kvis.ui.files.keeping import Keeper
+from kvis.ui.files.opening import Opener
+from kvis.ui.files.predicting import Predictor
+from kvis.ui.files.recent import Recent
+from kvis.ui.files.recovery import Recovery
 from kvis.ui.menus import fill_menu_bar
-from kvis.ui.opening import Opener
 from kvis.ui.panels.banners import Banners
 from kvis.ui.panels.classes import ClassBar
 from kvis.ui.panels.pens import PenBar
@@ -23,31 +28,42 @@ from kvis.ui.workbench import Workbench
 
 
 class Window(QMainWindow):
-    def __init__(self, experiment: Experiment) -> None:
+    ended = Signal()
+
+    def __init__(self, experiment: Experiment, home: Path, *, asks: bool = True) -> None:
+        """`home` holds the recent files' names and the autosaves. `asks` is about closing."""
         super().__init__()
+        self._asks, self._is_open = asks, True
         bench = self.bench = Workbench(experiment)
         try:
             self._renderer = Renderer()
-            self._build(bench)
+            self._build(bench, home)
         except BaseException:
             bench.close()  # or its thread would keep the process alive
             raise
 
-    def _build(self, bench: Workbench) -> None:
+    def _build(self, bench: Workbench, home: Path) -> None:
         self.panes = Panes(bench, self._renderer)
         self.editor, self.themes = Editor(bench, self), Themes(bench, self)
-        self.opener, self.exporter = Opener(bench, self), Exporter(bench, self, self.panes)
+        keeper = self.keeper = Keeper(bench, self, self.panes)
+        self.opener, self.predictor = Opener(bench, self, keeper), Predictor(bench, self)
+        self.exporter = Exporter(bench, self, self.panes, keeper)
+        self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(bench), ClassBar(bench), Transport(bench)
-        self.sidebar = Sidebar(bench, self.opener.open, self.opener.columns)
+        self.sidebar = Sidebar(bench, self.opener)
         body = row(4, self.sidebar, self.panes, gap=2)
         centre = holding(column(self._toolbar(), body, gap=6, margin=8))
         self.setCentralWidget(centre)
         self.banners = Banners(bench, centre, self.panes)
+        self.recovery = Recovery(bench, keeper, self.banners, home / "unsaved")
         fill_menu_bar(self)
         self.themes.apply()
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
-        bench.edited.connect(self._name)
+        for used in (self.opener.opened, keeper.saved):
+            used.connect(self.recent.remember)
+        for signal in (bench.edited, bench.published, keeper.saved):
+            signal.connect(self._name)
         self._name()
 
     def _toolbar(self) -> QWidget:
@@ -66,7 +82,9 @@ class Window(QMainWindow):
         return bar
 
     def _name(self) -> None:
-        self.setWindowTitle(f"{self.bench.data.source} – kvis")
+        name = self.keeper.name.replace("[*]", "[*][*]")  # which stands for the modified marker
+        self.setWindowTitle(f"{name}[*] – kvis")
+        self.setWindowModified(self.keeper.modified)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -80,6 +98,22 @@ class Window(QMainWindow):
             self.bench.warn("Drop one file at a time.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.hide()
-        self.bench.close()
-        self._renderer.close()
+        if self._is_open and self._asks and self.keeper.modified:
+            event.ignore()
+            self.keeper.before_discarding(self._leave)
+        else:
+            self.shut_down(keep_work=False)
+
+    def _leave(self) -> None:
+        self._asks = False
+        self.close()
+
+    def shut_down(self, *, keep_work: bool) -> None:
+        """Without a question. `keep_work` leaves what is unsaved to be offered back."""
+        if self._is_open:
+            self._is_open = False
+            self.bench.close()
+            self.recovery.close(keep_work)
+            self.hide()
+            self._renderer.close()
+            self.ended.emit()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
@@ -13,12 +13,17 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, Theme
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
-from kvis.lab.document import Document
+from kvis.lab.document import Document, Storage
 from kvis.lab.experiment import Experiment
 from kvis.lab.jobs import Job, Jobs
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command
 from kvis.lab.worker import Worker
+from kvis.plots.plane import Plane
+from kvis.plots.subject import Viewpoint
+
+# A thread each, so that a film holds up no save.
+Lane = Literal["files", "saves", "figures", "previews"]
 
 
 @dataclass(frozen=True)
@@ -45,22 +50,23 @@ class Workbench(QObject):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
         self.document = Document(experiment)
-        self.request = Request(experiment)
+        self.request = Request(experiment, viewpoint=Viewpoint(plane=experiment.plane()))
         self.snapshot = Snapshot(0, experiment)
         self.theme, self.pen = LIGHT, Pen()
         self.hovered: int | None = None
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
-        self._endings: dict[Job, Callable[[Any], object]] = {}
+        self._endings: dict[Job, tuple[Callable[[Any], object], Callable[[str], object]]] = {}
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
         self._worker = Worker(self._worker_news.emit)
-        self._jobs = Jobs(self._job_news.emit)
+        self._lanes = {lane: Jobs(self._job_news.emit) for lane in get_args(Lane)}
         self.document.watch(self._follow_document)
 
     def close(self) -> None:
         self._endings.clear()
         self._worker.close()
-        self._jobs.close()
+        for lane in self._lanes.values():
+            lane.close()
 
     @property
     def experiment(self) -> Experiment:
@@ -69,6 +75,12 @@ class Workbench(QObject):
     @property
     def data(self) -> Dataset:
         return self.experiment.data
+
+    @property
+    def plane(self) -> Plane:
+        """What the flat views show. It stays where it is while points are edited."""
+        assert self.request.viewpoint.plane
+        return self.request.viewpoint.plane
 
     @property
     def selected_rows(self) -> Array:
@@ -85,11 +97,27 @@ class Workbench(QObject):
     def edit_data(self, data: Dataset, action: str, gesture: object = None) -> None:
         self.edit(self.experiment.with_data(data), action, gesture)
 
-    def load(self, experiment: Experiment, action: str) -> None:
-        """An edit that brings other points altogether."""
+    def load(self, experiment: Experiment, action: str, storage: Storage | None = None) -> None:
+        """An edit that brings other points altogether; with a storage, as other work."""
         self.select(self.selection[:0])
-        self.edit(experiment, action)
-        self.refit_wanted.emit()
+        plane = self.plane
+        self.document.begin(experiment, action, storage or self.document.storage)
+        if self.plane is plane:
+            self.slice_through(plane.columns)
+
+    def with_model(self) -> Experiment:
+        """The experiment with the model on show, if that is its own."""
+        if self.snapshot.experiment is not self.experiment:
+            return self.experiment
+        return self.experiment.with_trained(self.snapshot.trained())
+
+    def trained(self) -> Experiment:
+        """The same, or a refusal if it has no model."""
+        experiment = self.with_model()
+        if not experiment.trained:
+            why = experiment.obstacle or self.snapshot.trouble or "Wait until training ends."
+            raise KvisError(f"There is no model yet. {why}")
+        return experiment
 
     def ask(self, **changes: Any) -> None:
         """Change fields of the worker's request."""
@@ -101,9 +129,13 @@ class Workbench(QObject):
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))
 
+    def slice_through(self, columns: tuple[int, ...]) -> None:
+        self.look(plane=self.experiment.plane(columns))
+        self.refit_wanted.emit()
+
     def bring_into_view(self, point: Array) -> None:
         extent = self.request.viewpoint.extent
-        if extent and (np.abs(point - extent.middle) >= extent.size / 2).any():
+        if extent and (np.abs(self.plane.flatten(point) - extent.middle) >= extent.size / 2).any():
             self.refit_wanted.emit()
 
     def command(self, command: Command) -> None:
@@ -141,11 +173,19 @@ class Workbench(QObject):
         except KvisError as error:
             self.warn(str(error))
 
-    def start(self, title: str, steps: Steps[Any], then: Callable[[Any], object]) -> Job:
+    def start(
+        self,
+        title: str,
+        steps: Steps[Any],
+        then: Callable[[Any], object],
+        *,
+        lane: Lane = "files",
+        failed: Callable[[str], object] | None = None,
+    ) -> Job:
         """`then` gets the result, on this thread. A job with no title shows no progress."""
         job = Job(title, steps)
-        self._endings[job] = then
-        self._jobs.start(job)
+        self._endings[job] = then, failed or self.warn
+        self._lanes[lane].start(job)
         self.job_moved.emit(job)
         return job
 
@@ -154,14 +194,17 @@ class Workbench(QObject):
         return list(self._endings)
 
     def _follow_document(self) -> None:
-        data = self.data
-        if data.origin != self.request.experiment.data.origin:
-            self.select(self.selection[:0])
+        old, new, data = self.request.experiment, self.experiment, self.data
+        other_data = data.origin != old.data.origin
+        # Principal components are those of the scaled data.
+        turned = not self.plane.columns and new.preparation.scale != old.preparation.scale
+        if other_data or turned:
+            self.ask(experiment=new, viewpoint=Viewpoint(plane=new.plane()))
             self.refit_wanted.emit()
-        self.select(data.ids[self.selected_rows])
+        self.ask(experiment=new)
+        self.select(self.selection[:0] if other_data else data.ids[self.selected_rows])
         if self.pen.label >= len(data.classes):
             self.set_pen(label=len(data.classes) - 1)
-        self.ask(experiment=self.experiment)
         self.edited.emit()
 
     def _publish(self) -> None:
@@ -171,10 +214,13 @@ class Workbench(QObject):
             self.published.emit()
 
     def _follow_job(self, job: Job) -> None:
-        then = self._endings.pop(job, None) if job.done else None
+        ending = self._endings.pop(job, None) if job.done else None
         self.job_moved.emit(job)
-        if then and job.failure:
-            self.warn(job.failure)
-        elif then and not job.cancelled:
+        if not ending or job.cancelled:
+            return
+        then, failed = ending
+        if job.failure:
+            failed(job.failure)
+        else:
             with self.warning():
                 then(job.result)

@@ -2,12 +2,20 @@
 
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QToolButton
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QToolButton,
+)
 
 from kvis.lab.experiment import Experiment
 from kvis.ui.window import Window
@@ -24,18 +32,21 @@ def pixels(picture):
 
 
 class Driver:
-    def __init__(self, size=(1280, 720)):
-        self.window = Window(Experiment.opening())
+    def __init__(self, size=(1280, 720), home=None):
+        self._scratch = TemporaryDirectory()
+        self.home = home or Path(self._scratch.name)
+        self.window = Window(Experiment.opening(), self.home)
         self.bench, self.panes = self.window.bench, self.window.panes
         self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.activate()
         self.settle()
 
-    def close(self):
+    def close(self, keep_work=False):
         for dialog in self.window.findChildren(QDialog):
             dialog.close()
-        self.window.close()
+        self.window.shut_down(keep_work=keep_work)
+        self._scratch.cleanup()
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
@@ -133,6 +144,23 @@ class Driver:
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
         self.activate()
+
+    def answer(self, button):
+        """The question about unsaved work: Save, Discard or Cancel."""
+        question = self.dialog(QMessageBox)
+        question.button(getattr(QMessageBox.StandardButton, button)).click()
+
+    def open(self, path):
+        """As the command line does. The dialog, if the file brings one."""
+        self.window.opener.open_path(path)
+        self.settle()
+        return next((d for d in self.window.findChildren(QDialog) if d.isVisible()), None)
+
+    def confirm(self, dialog):
+        self.until(dialog.confirm.isEnabled)
+        dialog.confirm.click()
+        self.activate()
+        return self.settle()
 
     @property
     def results(self):

@@ -40,7 +40,7 @@ def test_launch_imports_neither_torch_nor_scikit_learn(qapp):
 @pytest.mark.parametrize("factor", ["1.5", "2"])
 def test_at_any_scale_the_canvas_is_whole_and_a_click_lands_under_the_cursor(qapp, factor):
     body = f"""
-    for shown in (view, user.panes.surface):
+    for shown in (view, user.panes.views["surface"]):
         rows, columns = np.nonzero(np.ptp(user.look(shown), axis=2) > 8)
         print(rows.max() / shown.height() / {factor}, columns.max() / shown.width() / {factor})
     user.keys("Ctrl+N", "P", "2")

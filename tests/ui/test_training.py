@@ -66,11 +66,11 @@ def test_an_overflow_is_a_banner_over_the_dimmed_last_picture(user):
     user.pick(form.fields["kernel"].picker, "Polynomial")
     user.type(form.fields["degree"].entry, "2")
     user.settle()
-    before = user.look(user.panes.surface)[:150]
+    before = user.look(user.panes.views["surface"])[:150]
     user.type(form.fields["degree"].entry, "100")
     user.settle()
     assert "overflows" in user.window.banners.trouble.text
-    assert 0.2 < user.look(user.panes.surface)[:150].std() / before.std() < 0.5
+    assert 0.2 < user.look(user.panes.views["surface"])[:150].std() / before.std() < 0.5
     user.keys("Ctrl+Z")
     user.settle()
     assert not user.window.banners.isVisible()

@@ -18,9 +18,9 @@ def test_the_cursor_reads_the_same_f_as_svc(user):
 
 
 def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
-    views = user.panes.input, user.panes.lift, user.panes.surface
+    views = user.panes.input, user.panes.lift, user.panes.views["surface"]
     for source in views:
-        user.move(user.panes.curves, None)
+        user.move(user.panes.views["curves"], None)
         before = [user.look(view) for view in views]
         user.move(source, source.pixels[-1])
         assert user.bench.hovered is not None
@@ -59,7 +59,7 @@ def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
 
 
 def test_the_camera_turns_keeps_its_pose_through_edits_and_resets(user):
-    view = user.panes.surface
+    view = user.panes.views["surface"]
     home = view.camera
     user.drag(view, [(100, 100), (160, 120)])
     turned = view.camera
@@ -94,10 +94,10 @@ def test_the_lift_divides_the_chosen_pair_of_classes(user):
 
 def test_only_views_on_screen_are_computed(user):
     panes = user.panes
-    panes.place(panes.panes[0], panes.surface)
+    panes.place(panes.panes[0], panes.views["surface"])
     assert [pane.view.name for pane in panes.panes] == ["surface", "curves", "lift", "input"]
     user.keys("X")
     assert set(user.settle().pictures) == {"surface"}
-    assert panes.surface.width() > 900
+    assert panes.views["surface"].width() > 900
     user.keys("X")
     assert len(user.settle().pictures) == 4

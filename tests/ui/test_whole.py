@@ -15,7 +15,7 @@ def changed(before, after):
 
 def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path):
     user, panes, model = blank, blank.panes, blank.window.sidebar.model
-    views = panes.input, panes.lift, panes.surface
+    views = panes.input, panes.lift, panes.views["surface"]
     user.stroke(*np.linspace((-2, -1), (1, -1.5), 12))
     user.settle()
     before = [user.look(view) for view in views]
@@ -34,11 +34,11 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     assert user.settle().experiment is svm
     assert "Support vectors" in user.results
 
-    user.click(panes.surface, (5, 5))
+    user.click(panes.views["surface"], (5, 5))
     user.keys("Ctrl+E")
     user.choose_file(tmp_path / "surface")
     user.settle()
-    assert imread(tmp_path / "surface.png").shape[1] == 3 * panes.surface.width()
+    assert imread(tmp_path / "surface.png").shape[1] == 3 * panes.views["surface"].width()
 
     user.push(model.choices["mlp"])
     user.push(model.fold.toggle)

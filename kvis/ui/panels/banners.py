@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from kvis.ui.widgets import action, button, column, label, row
@@ -37,16 +38,17 @@ class Banners(QWidget):
         super().__init__(parent)
         self._bench, self._over = bench, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
-        self.notice, self.job = Banner("notice"), Banner("notice")
+        self.notice, self.job, self.question = (Banner("notice") for _ in range(3))
+        self._all = self.question, self.job, self.notice, self.fault, self.trouble
         self._trouble = ""
-        for banner in (self.trouble, self.fault, self.notice):
+        for banner in (self.trouble, self.fault, self.notice, self.question):
             dismiss = action(self, "Dismiss", partial(self._say, banner, ""), glyph="ph.x")
             banner.parts.addWidget(button(dismiss, size=14))
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedSize(160, 6)
         self.job.parts.addWidget(self._progress)
         self.job.parts.addWidget(button(action(self, "Cancel", self._cancel)))
-        self.setLayout(column(self.job, self.notice, self.fault, self.trouble))
+        self.setLayout(column(*self._all))
         self._expiry = QTimer(self, singleShot=True, interval=_NOTICE_TIME)
         self._expiry.timeout.connect(self._expire)
         over.installEventFilter(self)
@@ -55,6 +57,14 @@ class Banners(QWidget):
         bench.noticed.connect(self._notify)
         bench.job_moved.connect(self._follow_jobs)
         self.hide()
+
+    def add_choices(self, *choices: QAction) -> None:
+        """The answers to what `offer` says."""
+        for place, choice in enumerate(choices, 2):
+            self.question.parts.insertWidget(place, button(choice))
+
+    def offer(self, sentence: str) -> None:
+        self._say(self.question, sentence)
 
     def _expire(self) -> None:
         self._say(self.notice, "")
@@ -90,7 +100,7 @@ class Banners(QWidget):
             self._place()
 
     def _place(self) -> None:
-        self.setVisible(any(b.text for b in (self.trouble, self.fault, self.notice, self.job)))
+        self.setVisible(any(banner.text for banner in self._all))
         area = self._over.geometry()
         width = min(_WIDEST, area.width() - 32)
         height = self.heightForWidth(width)

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMenu, QToolButton, QWidget
 
-from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.core.palette import MOST_CLASSES
 from kvis.ui.views.legend import class_icon
 from kvis.ui.widgets import action, button, literal, row, tip
 from kvis.ui.workbench import Workbench
@@ -21,7 +21,7 @@ class ClassBar(QWidget):
         self._shown: object = None
         self.choices = [
             action(self, "", partial(self._choose, index), *([str(index + 1)] if index < 9 else []))
-            for index in range(MOST_DRAWN_CLASSES)
+            for index in range(MOST_CLASSES)
         ]
         self.new = action(self, "&New Class", self._add, "C", glyph="ph.plus")
         self.rename = action(self, "&Rename Class…", self._ask_for_name, "Ctrl+Shift+R")

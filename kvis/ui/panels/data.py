@@ -12,6 +12,7 @@ from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import SCALINGS
 from kvis.lab.experiment import Preparation
 from kvis.plots.text import caption, shortened
+from kvis.ui.files.opening import Opener
 from kvis.ui.form import Fold, Form
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
@@ -21,7 +22,7 @@ _THUMBNAIL = 38  # pixels
 
 
 class DataPanel(QWidget):
-    def __init__(self, bench: Workbench, open_table: QAction, pick_columns: QAction) -> None:
+    def __init__(self, bench: Workbench, opener: Opener) -> None:
         super().__init__()
         self._bench = bench
         self.presets: dict[str, QAction] = {}
@@ -37,7 +38,9 @@ class DataPanel(QWidget):
             grid.addWidget(tile, *divmod(index, 4))
 
         self._source = label(role="note", wrap=True)
-        self._table = holding(row(self._source, _link(pick_columns)))
+        self._table = holding(
+            column(self._source, row(_link(opener.columns), _link(opener.test), STRETCH), gap=0)
+        )
         self.recipe = Form(
             bench, lambda: bench.experiment.recipe, self._generate, without=("preset",)
         )
@@ -46,7 +49,7 @@ class DataPanel(QWidget):
             for rare in (False, True)
         )
         self.fold = Fold(bench, self.rare)
-        heading = row(label("DATA", "heading"), STRETCH, _link(open_table))
+        heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
         self.setLayout(
             column(heading, grid, 2, self._table, self.recipe, self.preparation, self.fold)
         )
@@ -77,7 +80,10 @@ class DataPanel(QWidget):
         self._table.setVisible(not data.equal_axes)
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
         self._source.setText(
-            f"{shortened(data.source, 26)}\n" + caption(f"{len(data):,} rows", scaling)
+            f"{shortened(data.source, 40)}\n"
+            + caption(
+                f"{len(data):,} rows", "with a test file" if data.has_test_set else "", scaling
+            )
         )
 
 

@@ -24,7 +24,9 @@ class ResultPanel(QWidget):
     def _refresh(self) -> None:
         snapshot = self._bench.snapshot
         if snapshot.fitted and snapshot.training:
-            self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out)
+            experiment = snapshot.experiment
+            baseline = experiment.baseline if experiment.data.schema else None
+            self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
         self._note.setText("from a sample" if snapshot.sampled else "")

@@ -1,9 +1,9 @@
 """Data, model and result, from top to bottom. The result stays in sight while the rest scrolls."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
+from kvis.ui.files.opening import Opener
 from kvis.ui.panels.data import DataPanel
 from kvis.ui.panels.model import ModelPanel
 from kvis.ui.panels.result import ResultPanel
@@ -14,9 +14,9 @@ _WIDTH, _GUTTER = 272, 10  # the gutter is where the scroll bar appears
 
 
 class Sidebar(QWidget):
-    def __init__(self, bench: Workbench, open_table: QAction, pick_columns: QAction) -> None:
+    def __init__(self, bench: Workbench, opener: Opener) -> None:
         super().__init__()
-        self.data = DataPanel(bench, open_table, pick_columns)
+        self.data = DataPanel(bench, opener)
         self.model = ModelPanel(bench)
         self.result = ResultPanel(bench)
         settings = holding(column(self.data, self.model, STRETCH))

@@ -9,7 +9,6 @@ from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QSinglePointEv
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
-from kvis.export.shot import Shot
 from kvis.plots import Plot
 from kvis.plots.marks import LegendEntry, Picture
 from kvis.ui.look import faded
@@ -87,10 +86,6 @@ class PictureView(View, Generic[Shown]):
     @property
     def up_to_date(self) -> bool:
         return not self._timer.isActive() and (self._layer is not None or not self.isVisible())
-
-    def shot(self, size: tuple[int, int]) -> Shot:
-        assert self.picture
-        return Shot(self.title, self.picture, size)
 
     def take(self, picture: Shown) -> None:
         self.picture = picture

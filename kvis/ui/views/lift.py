@@ -63,6 +63,10 @@ class LiftView(SceneView):
         self.picker.setCurrentIndex(self._pairs.index(wanted) if wanted in self._pairs else 0)
         self.picker.setVisible(len(labels) > 2)
 
+    def set_lifted(self, share: float) -> None:
+        self._rise.stop()
+        self.slider.setValue(round(share * _NOTCHES))
+
     def _pick(self, index: int) -> None:
         self.bench.look(pair=self._pairs[index])
 

@@ -19,7 +19,8 @@ from kvis.ui.look import faded
 from kvis.ui.tools import TOOLS, Stroke
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow, position
-from kvis.ui.widgets import action
+from kvis.ui.views.slicer import Slicer
+from kvis.ui.widgets import action, holding, row
 from kvis.ui.workbench import Workbench
 
 _HOLD_INTERVAL = 90  # milliseconds
@@ -33,13 +34,15 @@ class MapView(PictureView[Map]):
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)
         self._wanted = Extent(0, 1, 0, 1)
-        self._origin = bench.data.origin  # of the picture
+        self._plane = bench.plane  # of the picture
         self._stroke: Stroke | None = None
         self._drawing = self._panning = False
         self._cursor: Array | None = None
         self._holding = QTimer(self, interval=_HOLD_INTERVAL)
         self._holding.timeout.connect(self._hold)
         self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
+        self.slicer = Slicer(bench)
+        self.footer = holding(row(self.slicer))
         bench.edited.connect(self._follow_edit)
         bench.refit_wanted.connect(self.fit)
         bench.pen_changed.connect(self._follow_pen)
@@ -48,21 +51,24 @@ class MapView(PictureView[Map]):
 
     @property
     def graph(self) -> Graph:
-        return Graph.of_map(self.area, self._wanted, self.bench.data.equal_axes)
+        return Graph.of_map(self.area, self._wanted, self.bench.plane.equal_axes)
 
     def fit(self) -> None:
-        data = self.bench.data
-        self._show(Extent.around(data.X, 0.1, equal_axes=data.equal_axes))
+        self.show_extent(self.bench.plane.around(self.bench.data.X, 0.1))
 
     def zoom(self, factor: float, about: Array | None = None) -> None:
         graph = self.graph
-        self._show(graph.extent.zoomed(factor, None if about is None else graph.to_places(about)))
+        self.show_extent(
+            graph.extent.zoomed(factor, None if about is None else graph.to_places(about))
+        )
 
     def _pan(self, pixels: Array) -> None:
         graph = self.graph
-        self._show(graph.extent.shifted(graph.to_places(np.zeros(2)) - graph.to_places(pixels)))
+        self.show_extent(
+            graph.extent.shifted(graph.to_places(np.zeros(2)) - graph.to_places(pixels))
+        )
 
-    def _show(self, extent: Extent) -> None:
+    def show_extent(self, extent: Extent) -> None:
         self._wanted = extent
         self.bench.look(extent=self.graph.extent)
         if self._stroke:
@@ -70,7 +76,9 @@ class MapView(PictureView[Map]):
         self.redraw()
 
     def take(self, picture: Map) -> None:
-        self.picture, self._origin = picture, self.bench.snapshot.experiment.data.origin
+        subject = self.bench.snapshot.subject
+        assert subject
+        self.picture, self._plane = picture, subject.plane
 
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
@@ -94,8 +102,9 @@ class MapView(PictureView[Map]):
 
     def draw(self, painter: QPainter) -> None:
         graph, theme, experiment = self.graph, self.bench.theme, self.bench.experiment
-        picture = self.picture if self._origin == experiment.data.origin else None
-        grid, labels = graph.axes(*experiment.data.features)
+        plane = self.bench.plane
+        picture = self.picture if self._plane is plane else None
+        grid, labels = graph.axes(*plane.axes)
         painting.draw_labels(painter, labels, theme)
         painter.setPen(painting.pen(theme.rule, 1))
         painter.drawRect(_frame(graph))
@@ -108,7 +117,7 @@ class MapView(PictureView[Map]):
         self.dim_if_stale(painter)
 
         known = picture.points if picture and not self.stale else None
-        points = points_now(experiment.data, experiment.held_out, known)
+        points = points_now(experiment.data, experiment.held_out, plane, known)
         pixels = graph.to_pixels(points.places)
         seen = graph.holds(pixels, slack=4)
         self.ids, self.pixels = points.ids[seen], pixels[seen]
@@ -143,15 +152,14 @@ class MapView(PictureView[Map]):
             return ""
         bench, graph = self.bench, self.graph
         place = graph.to_places(self._cursor)
+        point = bench.plane.points_at(graph.snapped(place) if bench.pen.snap else place)
         if bench.hovered is not None and len(rows := bench.data.rows_of(np.array(bench.hovered))):
-            place = bench.data.X[rows[0]]
-        elif bench.pen.snap:
-            place = graph.snapped(place)
-        where, snapshot = graph.describe(place), bench.snapshot
+            point = bench.data.X[rows[0]]
+        where, snapshot = graph.describe(bench.plane.flatten(point)), bench.snapshot
         if snapshot.fitted is None or snapshot.experiment.data.origin != bench.data.origin:
             return where
         try:
-            return f"{where}   {probe(snapshot.fitted, snapshot.experiment.data.classes, place)}"
+            return f"{where}   {probe(snapshot.fitted, snapshot.experiment.data.classes, point)}"
         except KvisError:  # an overflow, which the banner reports
             return where
 
@@ -212,8 +220,9 @@ class MapView(PictureView[Map]):
                 else 2 * graph.extent.size / (graph.width, graph.height)
             )
             with bench.warning():
-                moved = bench.data.moved(rows, bench.data.X[rows] + step * (1, -1) * size)
-                bench.edit_data(moved, "Move", bench.selection)
+                plane, X = bench.plane, bench.data.X[rows]
+                points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)
+                bench.edit_data(bench.data.moved(rows, points), "Move", bench.selection)
         else:
             self._pan(-30 * step)
 
@@ -224,7 +233,7 @@ class MapView(PictureView[Map]):
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._show(self._wanted)
+        self.show_extent(self._wanted)
 
 
 def _frame(graph: Graph) -> QRectF:

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from kvis.plots import PLOTS
+from kvis.lab.layout import Layout
+from kvis.plots import PLOTS, Plot
+from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.ui.views.base import PictureView, View
 from kvis.ui.views.charts import ChartsView
+from kvis.ui.views.grid import GridView
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pane import Pane
@@ -17,41 +20,40 @@ from kvis.ui.views.scene import SceneView
 from kvis.ui.workbench import Workbench
 
 _GAP = 8
+_WHOLE = 100_000  # a splitter takes sizes as proportions
 
 
 class Panes(QSplitter):
-    rearranged = Signal()
-
     def __init__(self, bench: Workbench, renderer: Renderer) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
         self._bench = bench
         plots = {plot.name: plot for plot in PLOTS}
-        self.input = MapView(bench, plots["input"])
-        self.lift = LiftView(bench, plots["lift"], renderer)
-        self.surface = SceneView(bench, plots["surface"], renderer)
-        self.curves = ChartsView(bench, plots["curves"])
+        self.input = MapView(bench, plots.pop("input"))
+        self.lift = LiftView(bench, plots.pop("lift"), renderer)
         self.points = PointsView(bench)
-        self.views: list[View] = [self.input, self.lift, self.surface, self.curves, self.points]
-        first = self.input, self.curves, self.lift, self.surface
-        self.panes = [Pane(bench, self.views, view) for view in first]
-        self.points.setParent(self.panes[1])  # until it is given a pane of its own
-        self.points.hide()
+        others = (_view_of(plot, bench, renderer) for plot in plots.values())
+        views: list[View] = [self.input, self.lift, *others, self.points]
+        self.views = {view.name: view for view in views}
+        first = Layout()
+        self.panes = [Pane(bench, views, self.views[name]) for name in first.panes]
+        for view in views:
+            view.wanted.connect(self._reveal_sender)
+            if view.name not in first.panes:
+                view.setParent(self.panes[1])  # until it is given a pane of its own
+                view.hide()
         self.active = self.panes[0]  # the last to have had the focus
         self._maximised = False
 
         self._columns = []
-        for panes, shares in ((self.panes[:2], [700, 300]), (self.panes[2:], [520, 480])):
+        for panes in (self.panes[:2], self.panes[2:]):
             column = QSplitter(Qt.Orientation.Vertical, handleWidth=_GAP, childrenCollapsible=False)
             for pane in panes:
                 column.addWidget(pane)
                 pane.picked.connect(self.place)
                 pane.toggled.connect(self.toggle_maximised)
-            column.setSizes([10 * share for share in shares])
             self.addWidget(column)
             self._columns.append(column)
-        self.setSizes([5000, 5000])
-        for view in self.views:
-            view.wanted.connect(self._reveal_sender)
+        self._split(first.splits)
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._follow_focus)
@@ -65,6 +67,45 @@ class Panes(QSplitter):
     def pictures(self) -> list[PictureView[Any]]:
         """The views on screen that show a picture."""
         return [pane.view for pane in self.shown if isinstance(pane.view, PictureView)]
+
+    def arrangement(self) -> Layout:
+        return Layout(
+            tuple(pane.view.name for pane in self.panes),
+            self._splits if self._maximised else self._measured_splits(),
+            self.panes.index(self.active) if self._maximised else None,
+            (self.width(), self.height()),
+            {name: view.camera for name, view in self.views.items() if isinstance(view, SceneView)},
+            self.lift.lifted,
+            self._bench.request.viewpoint,
+        )
+
+    def arrange(self, layout: Layout) -> None:
+        if self._maximised:
+            self.toggle_maximised(self.active)
+        for pane, name in zip(self.panes, layout.panes, strict=True):
+            self.place(pane, self.views[name])
+        self._split(layout.splits)
+        for name, view in self.views.items():
+            if isinstance(view, SceneView):
+                view.set_camera(layout.camera(name))
+        self.lift.set_lifted(layout.lifted)
+        viewpoint = layout.viewpoint
+        self._bench.look(pair=viewpoint.pair, plane=viewpoint.plane or self._bench.plane)
+        self._bench.refit_wanted.emit()
+        if viewpoint.extent:
+            self.input.show_extent(viewpoint.extent)
+        self.panes[0].view.setFocus()
+        if layout.maximised is not None:
+            self.toggle_maximised(self.panes[layout.maximised])
+
+    def _split(self, splits: tuple[float, ...]) -> None:
+        self._splits = splits
+        for splitter, share in zip((self, *self._columns), splits, strict=True):
+            splitter.setSizes([round(_WHOLE * share), round(_WHOLE * (1 - share))])
+
+    def _measured_splits(self) -> tuple[float, ...]:
+        sizes = [splitter.sizes() for splitter in (self, *self._columns)]
+        return tuple(first / (first + second) if first else 0.5 for first, second in sizes)
 
     def place(self, pane: Pane, view: View) -> None:
         if view is not pane.view:
@@ -83,6 +124,8 @@ class Panes(QSplitter):
         self.place(self.active if self._maximised else pane, view)
 
     def toggle_maximised(self, pane: Pane) -> None:
+        if not self._maximised:
+            self._splits = self._measured_splits()
         self.active, self._maximised = pane, not self._maximised
         for other in self.panes:
             other.setVisible(other in self.shown)
@@ -94,7 +137,6 @@ class Panes(QSplitter):
 
     def _ask(self) -> None:
         self._bench.ask(plots=tuple(view.name for view in self.pictures))
-        self.rearranged.emit()
 
     def _reveal_sender(self) -> None:
         view = self.sender()
@@ -104,3 +146,10 @@ class Panes(QSplitter):
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:
         if new and not self._maximised:
             self.active = next((p for p in self.panes if p.isAncestorOf(new)), self.active)
+
+
+def _view_of(plot: Plot, bench: Workbench, renderer: Renderer) -> View:
+    if plot.kind is Scene:
+        return SceneView(bench, plot, renderer)
+    flat: dict[type[Picture], type[PictureView[Any]]] = {Charts: ChartsView, Grid: GridView}
+    return flat[plot.kind](bench, plot)

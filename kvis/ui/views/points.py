@@ -145,6 +145,7 @@ class PointsView(View):
         table.setItemDelegate(_ClassPicker(bench, self))
         table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setMinimumSectionSize(84)
         table.horizontalHeader().setHighlightSections(False)
         table.verticalHeader().setHighlightSections(False)
         table.verticalHeader().setDefaultSectionSize(24)

@@ -1,6 +1,5 @@
 """A view into space, with a camera to turn."""
 
-from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
@@ -8,7 +7,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 
 from kvis.core.arrays import Array
-from kvis.export.shot import Shot
 from kvis.plots import Plot
 from kvis.plots.camera import Camera
 from kvis.plots.frame import frame
@@ -53,9 +51,6 @@ class SceneView(PictureView[Scene]):
     @property
     def up_to_date(self) -> bool:
         return super().up_to_date and not self._calm.isActive()
-
-    def shot(self, size: tuple[int, int]) -> Shot:
-        return replace(super().shot(size), camera=self.camera, lifted=self.lifted)
 
     def fit(self) -> None:
         self.set_camera(self._home)

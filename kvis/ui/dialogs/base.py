@@ -1,0 +1,94 @@
+"""What the dialogs share: their buttons, and a preview that is worked out in the background."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLayout,
+    QPushButton,
+    QWidget,
+)
+
+from kvis.core.steps import Steps
+from kvis.lab.jobs import Job
+from kvis.ui.widgets import column
+from kvis.ui.workbench import Lane, Workbench
+
+
+class Dialog(QDialog):
+    def __init__(
+        self, parent: QWidget, bench: Workbench, title: str, way_out: str = "Cancel"
+    ) -> None:
+        super().__init__(parent)
+        self.bench = bench
+        self._job: Job | None = None
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._buttons = QDialogButtonBox()
+        self.leave = self._buttons.addButton(way_out, QDialogButtonBox.ButtonRole.RejectRole)
+        self._buttons.rejected.connect(self.reject)
+
+    def add_button(
+        self, text: str, slot: Callable[[], object], *, default: bool = False
+    ) -> QPushButton:
+        roles = QDialogButtonBox.ButtonRole
+        made = self._buttons.addButton(text, roles.AcceptRole if default else roles.ActionRole)
+        made.setDefault(default)
+        made.clicked.connect(lambda: slot())
+        return made
+
+    def set_body(self, body: QLayout) -> None:
+        self.setLayout(column(body, self._buttons, gap=12, margin=16))
+
+    def work_out(
+        self, steps: Steps[Any], then: Callable[[Any], object], lane: Lane = "files"
+    ) -> None:
+        """In place of any earlier work. A failure goes to `complain`."""
+        self._drop_job()
+        self._job = self.bench.start("", steps, then, lane=lane, failed=self.complain)
+
+    def complain(self, sentence: str) -> None:
+        raise NotImplementedError
+
+    def _drop_job(self) -> None:
+        if self._job:
+            self._job.cancelled = True
+
+    def done(self, result: int) -> None:
+        self._drop_job()
+        super().done(result)
+
+
+def ask_what_to_open(
+    parent: QWidget, title: str, filters: list[str], then: Callable[[Path], object]
+) -> None:
+    dialog = _file_dialog(parent, title, then)
+    dialog.setNameFilters([*filters, "All files (*)"])
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.open()
+
+
+def ask_where_to_save(
+    parent: QWidget, title: str, name: str, kinds: dict[str, str], then: Callable[[Path], object]
+) -> None:
+    """`kinds` has a title for each suffix. The first is the default."""
+    suffixes = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
+    dialog = _file_dialog(parent, title, then)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters([*suffixes])
+    dialog.setDefaultSuffix(next(iter(kinds)))
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
+    dialog.selectFile(name + next(iter(kinds)))
+    dialog.open()
+
+
+def _file_dialog(parent: QWidget, title: str, then: Callable[[Path], object]) -> QFileDialog:
+    dialog = QFileDialog(parent, title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    return dialog

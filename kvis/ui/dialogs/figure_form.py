@@ -1,0 +1,197 @@
+"""The choices of the export dialog."""
+
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.palette import DARK, LIGHT, Theme
+from kvis.core.settings import parse
+from kvis.export.films import Sweep, sweepable
+from kvis.export.formats import FIGURES, MOST_FILM_PIXELS, film_formats
+from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen
+from kvis.lab.experiment import Experiment
+from kvis.lab.layout import Layout
+from kvis.plots import PLOTS
+from kvis.ui.widgets import Picker, holding, label, row
+
+_SCREEN, _CUSTOM = "Shape on screen", "Custom"
+_SHARPNESS = 3  # pixels for each on the screen: enough for a slide
+_MOTIONS = {
+    "still": "None",
+    "lift": "The lift",
+    "turn": "A turn of the camera",
+    "training": "Training",
+    "sweep": "A sweep of one setting",
+}
+
+
+@dataclass
+class Wishes:
+    """The choices that last from one export to the next."""
+
+    view: str = ALL
+    size: str = _SCREEN
+    pixels: tuple[int, int] = (1600, 1200)  # if the size is custom
+    colours: str = ""  # by default, the window's
+    transparent: bool = False
+    suffixes: dict[bool, str] = field(default_factory=dict)  # by whether it is a film
+
+
+class FigureForm(QWidget):
+    changed = Signal()
+
+    def __init__(
+        self, experiment: Experiment, layout: Layout, wishes: Wishes, theme: Theme
+    ) -> None:
+        super().__init__()
+        self._layout, self._wishes, self._settings = layout, wishes, sweepable(experiment)
+        views = {ALL: "All panes", **{plot.name: plot.title for plot in PLOTS}}
+        self.view = _picker("View", views, wishes.view)
+        self.motion = _picker("Animation", _MOTIONS, "still")
+        self.setting = _picker("Setting", {k: d.label for k, d in self._settings.items()}, "")
+        self.first, self.last = QLineEdit(), QLineEdit()
+        self.first.setAccessibleName("From")
+        self.last.setAccessibleName("To")
+        self.shape = _picker("Size", {s: s for s in (_SCREEN, *SIZES, _CUSTOM)}, wishes.size)
+        self.sides = [_side(*pair) for pair in zip(("Width", "Height"), wishes.pixels, strict=True)]
+        usual = "dark" if theme is DARK else "light"
+        self.colours = _picker(
+            "Colours", {"light": "Light", "dark": "Dark"}, wishes.colours or usual
+        )
+        self.transparent = QCheckBox("Transparent background")
+        self.transparent.setChecked(wishes.transparent)
+        self.format, self._extent = Picker("Format"), label(role="note")
+        self._range = holding(row(self.first, label("to"), self.last, gap=6))
+
+        form = self._form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setVerticalSpacing(8)
+        pixels = holding(row(self.sides[0], label("×"), self.sides[1], gap=6))
+        for title, part in (
+            *(("View", self.view), ("Animation", self.motion), ("Setting", self.setting)),
+            *(("From", self._range), ("Size", self.shape), ("Pixels", pixels), ("", self._extent)),
+            *(("Colours", self.colours), ("Format", self.format), ("", self.transparent)),
+        ):
+            form.addRow(title, part)
+        self.setting.activated.connect(self._suggest_range)
+        self.motion.activated.connect(self._follow_motion)
+        self.format.activated.connect(self._follow_format)
+        for side in self.sides:
+            side.valueChanged.connect(self._follow_side)
+        for picker in (self.view, self.setting, self.shape, self.colours):
+            picker.activated.connect(self._refresh)
+        for signal in (self.first.textEdited, self.last.textEdited, self.transparent.clicked):
+            signal.connect(self._refresh)
+        self._suggest_range()
+        self._follow_motion()
+
+    @property
+    def theme(self) -> Theme:
+        return DARK if self.colours.currentData() == "dark" else LIGHT
+
+    @property
+    def _is_film(self) -> bool:
+        return bool(self.motion.currentData() != "still")
+
+    def page_size(self) -> Size:
+        """A film's is scaled down to the most that a film may have."""
+        name = self.shape.currentData()
+        if name == _CUSTOM:
+            size = Size(self._wishes.pixels)
+        elif name == _SCREEN:
+            size = like_screen(
+                self._layout, self.view.currentData(), 1.5 if self._is_film else _SHARPNESS
+            )
+        else:
+            size = SIZES[name]
+        excess = size.pixels[0] * size.pixels[1] / MOST_FILM_PIXELS
+        return rescaled(size, 0.999 / excess**0.5) if self._is_film and excess > 1 else size
+
+    def sweep(self) -> Sweep:
+        key, kind = self.setting.currentData(), self._kind()
+        numbers = Number(kind.low, kind.high, whole=kind.whole)
+        return Sweep(key, *(parse(key, numbers, end.text()) for end in (self.first, self.last)))
+
+    def _kind(self) -> Number:
+        kind = self._settings[self.setting.currentData()].kind
+        assert isinstance(kind, Number)
+        return kind
+
+    def _suggest_range(self) -> None:
+        for end, value in zip((self.first, self.last), self._kind().slider or (), strict=True):
+            end.setText(f"{value:g}")
+
+    def _follow_motion(self) -> None:
+        motion, shown = self.motion.currentData(), self._layout.boxes(self._layout.size)
+        fitting = {"lift": ["lift"], "turn": [p.name for p in PLOTS if p.is_scene]}.get(motion)
+        view = self.view.currentData()
+        if fitting and not set(fitting) & set(shown if view == ALL else [view]):
+            self.view.setCurrentIndex(self.view.findData(fitting[0]))
+        formats = film_formats() if self._is_film else FIGURES
+        _fill(self.format, formats, self._wishes.suffixes.get(self._is_film, ""))
+        self._refresh()
+
+    def _follow_format(self) -> None:
+        self._wishes.suffixes[self._is_film] = self.format.currentData()
+        self._refresh()
+
+    def _follow_side(self) -> None:
+        self._wishes.pixels = self.sides[0].value(), self.sides[1].value()
+        self.shape.setCurrentIndex(self.shape.findData(_CUSTOM))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        wishes, can_be_clear = self._wishes, self.format.currentData() not in (".gif", ".mp4")
+        wishes.size, wishes.colours = self.shape.currentData(), self.colours.currentData()
+        self.transparent.setEnabled(can_be_clear)
+        self.transparent.setChecked(can_be_clear and self.transparent.isChecked())
+        wishes.transparent = self.transparent.isChecked()
+        for part in (self.setting, self._range):
+            self._form.setRowVisible(part, self.motion.currentData() == "sweep")
+        self._show_size()
+        self.changed.emit()
+
+    def _show_size(self) -> None:
+        try:
+            size = self.page_size()
+        except KvisError:  # which the dialog reports
+            self._extent.clear()
+            return
+        for side, pixels in zip(self.sides, size.pixels, strict=True):
+            side.blockSignals(True)
+            side.setValue(pixels)
+            side.blockSignals(False)
+        width, height = (25.4 * pixels / size.per_inch for pixels in size.pixels)
+        on_paper = f"{width:.0f} × {height:.0f} mm at {size.per_inch:.0f} dpi"
+        self._extent.setText("" if self._is_film else on_paper)
+
+
+def rescaled(size: Size, factor: float) -> Size:
+    """The same picture in another number of pixels."""
+    width, height = (max(LEAST_SIDE, round(side * factor)) for side in size.pixels)
+    return Size((width, height), size.per_inch * factor, size.least_scale * factor)
+
+
+def _picker(name: str, titles: dict[str, str], current: str) -> Picker:
+    picker = Picker(name)
+    _fill(picker, titles, current)
+    return picker
+
+
+def _fill(picker: Picker, titles: dict[str, str], current: str) -> None:
+    picker.clear()
+    for name, title in titles.items():
+        picker.addItem(title, name)
+    picker.setCurrentIndex(max(0, picker.findData(current)))
+
+
+def _side(name: str, pixels: int) -> QSpinBox:
+    side = QSpinBox(minimum=LEAST_SIDE, maximum=MOST_SIDE)
+    side.setKeyboardTracking(False)
+    side.setAccessibleName(name)
+    side.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+    side.setValue(pixels)
+    return side

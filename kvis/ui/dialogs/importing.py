@@ -1,0 +1,188 @@
+"""The import preview: what was understood of a table, and the choices that change it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QPlainTextEdit, QWidget
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import at_once
+from kvis.data.dataset import Dataset
+from kvis.data.imported import Imported
+from kvis.data.scaling import SCALINGS
+from kvis.data.tables import Selection, Table, select, to_dataset
+from kvis.lab.experiment import Preparation
+from kvis.plots.text import caption, shortened
+from kvis.ui.dialogs.base import Dialog
+from kvis.ui.dialogs.preview import ColumnList, FirstRows
+from kvis.ui.widgets import Picker, column, holding, label, row, tip
+from kvis.ui.workbench import Workbench
+
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", "|": "bars"}
+_MOST_LISTED, _MOST_CLASSES_NAMED = 1000, 6
+
+
+@dataclass(frozen=True)
+class Choices:
+    table: Table
+    selection: Selection
+    scale: str = ""  # by default, what suits the table
+
+    @classmethod
+    def guessed(cls, table: Table) -> "Choices":
+        try:
+            return cls(table, select(table))
+        except KvisError:  # which the dialog shows, with the means to mend it
+            return cls(table, Selection(table.columns[-1], ()))
+
+    def outcome(self) -> Imported | str:
+        """Or the reason why there is none."""
+        try:
+            return to_dataset(self.table, self.selection)
+        except KvisError as error:
+            return str(error)
+
+    def preparation(self, data: Dataset) -> Preparation:
+        usual = Preparation.for_table(data)
+        return replace(usual, scale=self.scale or usual.scale)
+
+
+class ImportDialog(Dialog):
+    chosen = Signal(object, object)  # the Choices, and what they gave
+    sheet_wanted = Signal(str)
+
+    def __init__(self, parent: QWidget, bench: Workbench, choices: Choices) -> None:
+        super().__init__(parent, bench, f"Import {choices.table.name}")
+        self._choices = choices
+        self._imported: Imported | None = None
+        self.sheet, self.label, self.scale = Picker("Sheet"), Picker("Label"), Picker("Scaling")
+        for name, title in SCALINGS.titles.items():
+            self.scale.addItem(title, name)
+        self.fill, self.merge = (
+            QCheckBox("Fill blank cells"),
+            QCheckBox("Merge spellings of a label"),
+        )
+        self.fill.setToolTip(
+            tip("From the training rows. Otherwise a row with a blank is skipped.")
+        )
+        self.merge.setToolTip(tip("Labels that differ only in case or spacing become one class."))
+        self.columns, self._rows = ColumnList(), FirstRows()
+        self._understood = label(role="muted")
+        self.verdict, self.fault = label(wrap=True), label(role="fault", wrap=True)
+        self.remarks = QPlainTextEdit(readOnly=True)
+        self.remarks.setAccessibleName("Remarks and skipped rows")
+        self.remarks.setFixedHeight(96)
+        self.confirm = self.add_button("Import", self._confirm, default=True)
+
+        self._form = QFormLayout()
+        for picker in (self.sheet, self.label, self.scale):
+            self._form.addRow(picker.accessibleName(), picker)
+        options = holding(column(self._form, self.columns, self.fill, self.merge, gap=8))
+        options.setFixedWidth(300)
+        shown = column(self._understood, self._rows, self.verdict, self.fault, self.remarks, gap=8)
+        shown.setStretch(1, 1)
+        self.set_body(row(options, shown, gap=16))
+        self.resize(1040, 580)
+
+        self.sheet.activated.connect(self._ask_for_sheet)
+        self.scale.activated.connect(self._scale)
+        for signal in (
+            self.label.activated,
+            self.columns.ticked,
+            self.fill.clicked,
+            self.merge.clicked,
+        ):
+            signal.connect(self._select)
+        self.show_table(choices)
+
+    def show_table(self, choices: Choices) -> None:
+        self._choices, table, selection = choices, choices.table, choices.selection
+        self.sheet.offer(table.sheets, table.sheet)
+        self._form.setRowVisible(self.sheet, len(table.sheets) > 1)
+        self.label.offer(table.columns, selection.label)
+        # A guessed label that the user passes over is a feature like the rest.
+        spare = (selection.label,) if table.column(selection.label).is_numeric else ()
+        self.columns.show_columns(table, (*selection.features, *spare))
+        self.fill.setChecked(selection.fill_blanks)
+        self.merge.setChecked(selection.merge_spellings)
+        self._understood.setText(_understood(table))
+        self._rows.show_rows(table, selection, (), self.bench.theme)
+        self._select()
+
+    def _ask_for_sheet(self) -> None:
+        wanted = self.sheet.currentData()
+        self.sheet.setCurrentIndex(
+            self.sheet.findData(self._choices.table.sheet)
+        )  # until it is read
+        self.sheet_wanted.emit(wanted)
+
+    def _scale(self) -> None:
+        self._choices = replace(self._choices, scale=self.scale.currentData())
+
+    def _select(self) -> None:
+        name = self.label.currentData()
+        self.columns.set_aside(name)
+        ticks = self.fill.isChecked(), self.merge.isChecked()
+        self._choices = replace(
+            self._choices, selection=Selection(name, self.columns.features, *ticks)
+        )
+        self.confirm.setEnabled(False)
+        self.work_out(at_once(partial(Choices.outcome, self._choices)), self._show_outcome)
+
+    def _show_outcome(self, outcome: Imported | str) -> None:
+        choices = self._choices
+        imported = self._imported = None if isinstance(outcome, str) else outcome
+        skipped = imported.skipped if imported else ()
+        self._rows.show_rows(choices.table, choices.selection, skipped, self.bench.theme)
+        self.complain(outcome if isinstance(outcome, str) else "")
+        self.verdict.setVisible(bool(imported))
+        self.confirm.setEnabled(bool(imported))
+        self.remarks.setPlainText(_remarks(imported) if imported else "")
+        if imported:
+            preparation = choices.preparation(imported.dataset)
+            self.scale.setCurrentIndex(self.scale.findData(preparation.scale))
+            self.verdict.setText(_verdict(imported.dataset, preparation))
+
+    def complain(self, sentence: str) -> None:
+        self.fault.setText(sentence)
+        self.fault.setVisible(bool(sentence))
+
+    def _confirm(self) -> None:
+        self.accept()
+        self.chosen.emit(self._choices, self._imported)
+
+
+def _understood(table: Table) -> str:
+    delimiter = "" if table.sheets else _DELIMITERS.get(table.delimiter, "")
+    return caption(
+        f"{len(table):,} rows of {len(table.columns):,} columns",
+        delimiter and f"separated by {delimiter}",
+        "decimal commas" if table.decimal_mark == "," else "",
+        "with a header" if table.has_header else "no header",
+    )
+
+
+def _verdict(data: Dataset, preparation: Preparation) -> str:
+    sizes = zip(data.classes[:_MOST_CLASSES_NAMED], np.bincount(data.y), strict=False)
+    named = ", ".join(f"{shortened(name, 20)} ({size:,})" for name, size in sizes)
+    more = len(data.classes) - _MOST_CLASSES_NAMED
+    return caption(
+        f"{len(data):,} rows",
+        f"{len(data.features):,} {'feature' if len(data.features) == 1 else 'features'}",
+        f"{preparation.holdout:.0%} held out" if preparation.holdout else "none held out",
+        f"classes: {named}" + (f" and {more} more" if more > 0 else ""),
+    )
+
+
+def _remarks(imported: Imported) -> str:
+    skipped = imported.skipped
+    lines = [
+        *imported.notes,
+        f"Rows skipped: {len(skipped):,}" if skipped else "No row is skipped.",
+    ]
+    lines += [f"    line {line.line}: {line.reason}" for line in skipped[:_MOST_LISTED]]
+    if len(skipped) > _MOST_LISTED:
+        lines.append(f"    and {len(skipped) - _MOST_LISTED:,} more")
+    return "\n".join(lines)

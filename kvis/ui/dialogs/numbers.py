@@ -1,0 +1,132 @@
+"""The model's tables of numbers, to read, copy or save."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QListWidget, QTableView, QWidget
+
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps, at_once
+from kvis.data.tables.writing import Cell, csv_bytes, delimited_text
+from kvis.lab.numbers import NUMBERS
+from kvis.plots.subject import Subject
+from kvis.plots.text import shortened
+from kvis.ui.dialogs.base import Dialog, ask_where_to_save
+from kvis.ui.views.points import Index
+from kvis.ui.widgets import action, column, label, row
+from kvis.ui.workbench import Workbench
+
+Rows = Sequence[Sequence[Cell]]  # the first is the header
+_Role = Qt.ItemDataRole
+_TOP = QModelIndex()
+
+
+class _Model(QAbstractTableModel):
+    rows: Rows = ((),)
+
+    def show_rows(self, rows: Rows) -> None:
+        self.beginResetModel()
+        self.rows = rows
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self.rows) - 1
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self.rows[0])
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        return _brief(self.rows[0][section]) if role == _Role.DisplayRole else None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        cell = self.rows[index.row() + 1][index.column()]
+        if role == _Role.TextAlignmentRole and not isinstance(cell, str):
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return _brief(cell) if role == _Role.DisplayRole else None
+
+
+class NumbersDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, bench: Workbench, subject: Subject, first: str, stem: str
+    ) -> None:
+        """It starts at the table called `first`, if there is one."""
+        super().__init__(parent, bench, "Numbers", "Close")
+        self._subject, self._stem = subject, stem
+        titles = [numbers.title for numbers in NUMBERS]
+        self.titles, self.table, self._model = QListWidget(), QTableView(), _Model(self)
+        self.titles.setAccessibleName("Tables")
+        self.titles.addItems(titles)
+        self.titles.setFixedWidth(200)
+        self.table.setModel(self._model)
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setDefaultSectionSize(24)
+        self.table.horizontalHeader().setDefaultSectionSize(124)
+        self.table.horizontalHeader().setHighlightSections(False)
+        self.note = label(role="muted", wrap=True)
+        self.copy = self.add_button("Copy All", self._copy_all)
+        self.save = self.add_button("Save as CSV…", self._ask_for_path, default=True)
+        self.addAction(action(self, "Copy", self._copy_selection, QKeySequence.StandardKey.Copy))
+        self.set_body(row(self.titles, column(self.table, self.note, gap=8), gap=16))
+        self.resize(1000, 580)
+        self.titles.currentRowChanged.connect(self._choose)
+        self.titles.setCurrentRow(titles.index(first) if first in titles else 0)
+
+    def _choose(self, place: int) -> None:
+        assert self._subject.fitted
+        self.complain("Computing…")
+        rows = partial(NUMBERS[place].rows, self._subject.afresh(), self._subject.fitted)
+        self.work_out(at_once(rows), self._show)
+
+    def _show(self, rows: Rows) -> None:
+        self._model.show_rows(rows)
+        size = f"{len(rows) - 1:,} × {len(rows[0]):,}"
+        self.note.setText(f"{size}. Copies and files hold every digit." if rows[0] else "")
+        for button in (self.copy, self.save):
+            button.setEnabled(bool(rows[0]))
+
+    def complain(self, sentence: str) -> None:
+        self._show(((),))
+        self.note.setText(sentence)
+
+    def _copy_all(self) -> None:
+        self._copy(self._model.rows)
+
+    def _copy_selection(self) -> None:
+        selection = self.table.selectionModel().selection()
+        spans = [selection.at(place) for place in range(selection.count())]
+        down = sorted({n for span in spans for n in range(span.top(), span.bottom() + 1)})
+        across = sorted({n for span in spans for n in range(span.left(), span.right() + 1)})
+        rows = self._model.rows
+        self._copy([[rows[r + 1][c] for c in across] for r in down] or rows)
+
+    def _copy(self, rows: Rows) -> None:
+        def put(text: str) -> None:
+            QGuiApplication.clipboard().setText(text)
+            self.bench.tell("Copied.")
+
+        self.bench.start("Copying", at_once(partial(delimited_text, rows, "\t")), put)
+
+    def _ask_for_path(self) -> None:
+        title = self.titles.currentItem().text()
+        name = f"{self._stem}-{title.split()[0].lower()}"
+        ask_where_to_save(self, f"Save {title}", name, {".csv": "CSV table"}, self._save)
+
+    def _save(self, path: Path) -> None:
+        steps = _saved(path, self._model.rows)
+        self.bench.start(f"Saving {path.name}", steps, self.bench.tell, lane="saves")
+
+
+def _saved(path: Path, rows: Rows) -> Steps[str]:
+    yield None
+    write_atomically(path, csv_bytes(rows))
+    return f"Saved {path}."
+
+
+def _brief(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return shortened(cell, 40)
+    return "" if cell is None else str(cell) if isinstance(cell, int) else f"{cell:.6g}"

@@ -1,0 +1,82 @@
+"""The Export menu: figures, tables of numbers, the data, the model and a script."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QMenu, QWidget
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.export.files import save_data, save_libsvm_model, save_script
+from kvis.export.formats import DATA, MODELS, SCRIPTS
+from kvis.export.page import ALL
+from kvis.lab.experiment import Experiment
+from kvis.lab.layout import POINTS_VIEW
+from kvis.lab.snapshot import Snapshot
+from kvis.ui.dialogs.base import ask_where_to_save
+from kvis.ui.dialogs.figure import FigureDialog
+from kvis.ui.dialogs.figure_form import Wishes
+from kvis.ui.dialogs.numbers import NumbersDialog
+from kvis.ui.files.keeping import Keeper
+from kvis.ui.views.panes import Panes
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+Writer = Callable[[Experiment, Path], Steps[str]]
+
+
+class Exporter(QObject):
+    def __init__(self, bench: Workbench, window: QWidget, panes: Panes, keeper: Keeper) -> None:
+        super().__init__(window)
+        self._bench, self._window, self._panes, self._keeper = bench, window, panes, keeper
+        self._wishes = Wishes()
+        self.figure = action(self, "&Figure or Animation…", self._ask_for_figure, "Ctrl+E")
+        self.numbers = action(self, "&Numbers…", self._show_numbers, "Ctrl+T")
+        self.data = action(self, "&Data…", partial(self._ask, DATA, save_data, False))
+        self.model = action(self, "LIBSVM &Model…", partial(self._ask, MODELS, save_libsvm_model))
+        self.script = action(self, "Python &Script…", partial(self._ask, SCRIPTS, save_script))
+        self.menu = QMenu("&Export", window)
+        self.menu.addActions([self.figure, self.numbers, self.data, self.model, self.script])
+
+    def _current(self) -> Snapshot:
+        snapshot = self._bench.snapshot
+        if snapshot.trouble and not snapshot.fitted:
+            raise KvisError(f"There is no model to export. {snapshot.trouble}")
+        if snapshot.subject is None or snapshot.experiment is not self._bench.experiment:
+            raise KvisError(
+                "The model has not caught up with the last edit. Try again in a moment."
+            )
+        return snapshot
+
+    def _ask_for_figure(self) -> None:
+        view = self._panes.active.view.name
+        self._wishes.view = ALL if view == POINTS_VIEW else view
+        with self._bench.warning():
+            layout, stem = self._panes.arrangement(), self._keeper.stem
+            FigureDialog(
+                self._window, self._bench, self._current(), layout, self._wishes, stem
+            ).open()
+
+    def _show_numbers(self) -> None:
+        with self._bench.warning():
+            subject = self._current().subject
+            self._bench.trained()
+            assert subject
+            title = self._panes.active.view.title
+            NumbersDialog(self._window, self._bench, subject, title, self._keeper.stem).open()
+
+    def _ask(self, kinds: dict[str, str], writer: Writer, needs_model: bool = True) -> None:
+        bench = self._bench
+
+        def save(path: Path) -> None:
+            bench.start(
+                f"Exporting {path.name}", writer(experiment, path), bench.tell, lane="saves"
+            )
+
+        with bench.warning():
+            experiment = bench.trained() if needs_model else bench.experiment
+            # Not the table's own name, which a hasty Enter would overwrite.
+            name = f"{self._keeper.stem}-kvis"
+            ask_where_to_save(self._window, "Export", name, kinds, save)

@@ -1,0 +1,190 @@
+"""Bringing a file, or a paste, into the window. Until it has been read, nothing changes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.steps import Steps, at_once
+from kvis.data import libsvm
+from kvis.data.dataset import Dataset
+from kvis.data.imported import Imported
+from kvis.data.sources import Source, parse_source, read_source, to_test_dataset
+from kvis.data.tables import Table
+from kvis.lab.document import Storage
+from kvis.lab.experiment import Preparation
+from kvis.lab.opening import range_note, read_any
+from kvis.lab.projects import Project
+from kvis.models.svm.libsvm import ModelFile
+from kvis.ui.dialogs.base import ask_what_to_open
+from kvis.ui.dialogs.importing import Choices, ImportDialog
+from kvis.ui.files.keeping import Keeper
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+_ROWS = "*.csv *.tsv *.txt *.dat *.xlsx *.libsvm *.svm *.t"
+ROW_FILTERS = [f"Tables and LIBSVM data ({_ROWS})"]
+_FILTERS = [f"Projects, tables and LIBSVM files (*.kvis {_ROWS} *.model)", "Projects (*.kvis)"]
+_Keys = QKeySequence.StandardKey
+
+
+class Opener(QObject):
+    opened = Signal(object)  # the path
+
+    def __init__(self, bench: Workbench, window: QWidget, keeper: Keeper) -> None:
+        super().__init__(window)
+        self._bench, self._window, self._keeper = bench, window, keeper
+        self._last: tuple[Path | None, Choices, Storage] | None = None
+        self.new = action(
+            self, "&New Drawing", partial(keeper.before_discarding, self._begin), _Keys.New
+        )
+        browse = partial(ask_what_to_open, window, "Open", _FILTERS, self.open_path)
+        self.open = action(
+            self,
+            "&Open…",
+            browse,
+            "Ctrl+O",
+            glyph="ph.folder-open",
+            help="A table, a project, or a LIBSVM file.",
+        )
+        self.open.setIconText("Open…")
+        self.paste = action(self, "&Paste a Table", self._paste, _Keys.Paste)
+        self.columns = action(self, "Choose &Columns…", self._choose_again)
+        self.columns.setIconText("Columns…")
+        browse = partial(ask_what_to_open, window, "Open Test File", ROW_FILTERS, self.open_test)
+        self.test = action(
+            self, "Open &Test File…", browse, help="Its rows become the held-out points."
+        )
+        self.test.setIconText("Test file…")
+        bench.edited.connect(self._refresh)
+        self._refresh()
+
+    def open_path(self, path: Path) -> None:
+        self._bench.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
+
+    def open_test(self, path: Path) -> None:
+        data = self._bench.data
+        self._bench.start(f"Reading {path.name}", _test_rows(path, data), partial(self._test, data))
+
+    def _begin(self) -> None:
+        blank = Dataset.of(np.empty((0, 2)), np.empty(0))
+        experiment = self._bench.experiment.with_table(blank, Preparation())
+        self._bench.load(experiment, "New Drawing", Storage(experiment))
+
+    def _paste(self) -> None:
+        if text := QGuiApplication.clipboard().text():
+            steps = parse_source(text, "pasted table")
+            self._bench.start("Reading the clipboard", steps, partial(self._take, None))
+        else:
+            self._bench.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
+
+    def _take(self, path: Path | None, content: Source | Project | ModelFile) -> None:
+        if isinstance(content, Project):
+            self._unless_kept(path, partial(self._keeper.restore, content, "Open Project", path))
+        elif isinstance(content, ModelFile):
+            assert path
+            self._unless_kept(
+                path, partial(self._load_model, Project.of_libsvm_model(content), path)
+            )
+        elif isinstance(content, Table):
+            self._convert(partial(_first_look, content), content.name, partial(self._offer, path))
+        else:
+            convert = partial(libsvm.to_dataset, content)
+            self._convert(convert, content.name, partial(self._accept, path, None))
+
+    def _convert(self, work: Callable[[], object], name: str, then: Callable[..., object]) -> None:
+        self._bench.start(f"Reading {name}", at_once(work), then)
+
+    def _unless_kept(self, path: Path | None, load: Callable[[], object]) -> None:
+        def go_on() -> None:
+            load()
+            if path:
+                self.opened.emit(path)
+
+        self._keeper.before_discarding(go_on)
+
+    def _load_model(self, project: Project, path: Path) -> None:
+        self._keeper.restore(project, "Open Model", None)
+        note = f"The points are the support vectors of {path.name}. An edit trains on them alone."
+        self._bench.tell(f"{note} {range_note(path)}".strip())
+
+    def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
+        choices, plain = look
+        if plain:
+            self._accept(path, choices, plain)
+        else:
+            self._preview(path, choices).chosen.connect(partial(self._accept, path))
+
+    def _preview(self, path: Path | None, choices: Choices) -> ImportDialog:
+        dialog = ImportDialog(self._window, self._bench, choices)
+        if path:
+            dialog.sheet_wanted.connect(
+                lambda sheet: dialog.work_out(_sheet(path, sheet), dialog.show_table)
+            )
+        dialog.open()
+        return dialog
+
+    def _accept(self, path: Path | None, choices: Choices | None, imported: Imported) -> None:
+        self._unless_kept(path, partial(self._load, path, choices, Storage(), imported))
+
+    def _load(
+        self, path: Path | None, choices: Choices | None, storage: Storage, imported: Imported
+    ) -> None:
+        bench, data = self._bench, imported.dataset
+        preparation = choices.preparation(data) if choices else Preparation.for_table(data)
+        experiment = bench.experiment.with_table(data, preparation)
+        if path and storage is not bench.document.storage:
+            storage.experiment = experiment  # the file holds it, which a paste's does not
+        self._last = (path, choices, storage) if choices else None
+        bench.load(experiment, "Open Table", storage)
+        bench.tell(imported.summary() if choices else " ".join(imported.warnings))
+
+    def _choose_again(self) -> None:
+        assert self._last
+        path, choices, storage = self._last
+        choices = replace(choices, scale=self._bench.experiment.preparation.scale)
+        self._preview(path, choices).chosen.connect(
+            lambda chosen, imported: self._load(path, chosen, storage, imported)
+        )
+
+    def _test(self, training: Dataset, test: Imported) -> None:
+        bench, now = self._bench, self._bench.experiment
+        if now.data.schema != training.schema:
+            return
+        whole = replace(now.preparation, holdout=0)
+        experiment = replace(now, data=now.data.with_test_set(test.dataset), preparation=whole)
+        bench.edit(experiment, "Open Test File")
+        done = f"The {len(test.dataset):,} rows of {test.dataset.source} are held out."
+        bench.tell(" ".join((done, *test.warnings)))
+
+    def _refresh(self) -> None:
+        bench, last = self._bench, self._last
+        same = (
+            last and last[2] is bench.document.storage and last[1].table.name == bench.data.source
+        )
+        self.columns.setEnabled(bool(same))
+        self.test.setEnabled(not bench.data.equal_axes)
+
+
+def _first_look(table: Table) -> tuple[Choices, Imported | None]:
+    """With the data, if there is nothing to choose and nothing to remark."""
+    choices = Choices.guessed(table)
+    if len(table.columns) != 3 or len(choices.selection.features) != 2 or len(table.sheets) > 1:
+        return choices, None
+    outcome = choices.outcome()
+    return choices, None if isinstance(outcome, str) or outcome.warnings else outcome
+
+
+def _sheet(path: Path, sheet: str) -> Steps[Choices]:
+    table = yield from read_source(path, sheet)
+    assert isinstance(table, Table)
+    return Choices.guessed(table)
+
+
+def _test_rows(path: Path, training: Dataset) -> Steps[Imported]:
+    return to_test_dataset((yield from read_source(path)), training)

@@ -1,0 +1,65 @@
+"""Applying the model on show to another file's rows."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps
+from kvis.data.sources import read_source
+from kvis.lab.experiment import Experiment
+from kvis.lab.predicting import predict, with_predictions
+from kvis.plots.text import shortened
+from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.files.opening import ROW_FILTERS
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+_MOST_NAMED = 4
+
+
+class Predictor(QObject):
+    def __init__(self, bench: Workbench, window: QWidget) -> None:
+        super().__init__(window)
+        self._bench, self._window = bench, window
+        self.predict = action(self, "Pre&dict a Table…", self._browse, "Ctrl+D")
+
+    def _browse(self) -> None:
+        with self._bench.warning():
+            read = partial(self._read, self._bench.trained())
+            ask_what_to_open(self._window, "Rows to Predict", ROW_FILTERS, read)
+
+    def _read(self, experiment: Experiment, path: Path) -> None:
+        steps = _predicted(experiment, path)
+        self._bench.start(f"Predicting {path.name}", steps, partial(self._offer, path))
+
+    def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
+        name = str(source.with_name(f"{source.stem}-predicted"))
+        kinds = {".tsv": "Table"} if source.suffix.lower() == ".tsv" else {".csv": "Table"}
+        ask_where_to_save(
+            self._window, "Save Predictions", name, kinds, partial(self._save, *outcome)
+        )
+
+    def _save(self, content: bytes, account: str, path: Path) -> None:
+        steps = _saved(path, content, account)
+        self._bench.start(f"Saving {path.name}", steps, self._bench.tell, lane="saves")
+
+
+def _predicted(experiment: Experiment, path: Path) -> Steps[tuple[bytes, str]]:
+    assert experiment.trained
+    source = yield from read_source(path)
+    predictions = yield from predict(experiment, experiment.trained.fitted, source)
+    counts = Counter(filter(None, predictions.labels)).most_common()
+    named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
+    tally = ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
+    account = " ".join((f"Predicted: {tally or 'no row'}.", *predictions.warnings))
+    return with_predictions(source, predictions, experiment), account
+
+
+def _saved(path: Path, content: bytes, account: str) -> Steps[str]:
+    yield None
+    write_atomically(path, content)
+    return f"Saved {path}. {account}"
