@@ -1,8 +1,13 @@
 """The commands of the Edit menu."""
 
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QKeySequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QGuiApplication, QKeySequence
+
+from kvis.core.steps import at_once
+from kvis.data.tables.writing import Cell, data_rows, delimited_text
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
@@ -19,6 +24,7 @@ class Editor(QObject):
             self, "&Redo", redo, "Ctrl+Shift+Z", _Keys.Redo, glyph="ph.arrow-u-up-right"
         )
         self.clear = action(self, "&Clear All Points", self._clear, "Ctrl+Delete", glyph="ph.trash")
+        self.copy = action(self, "Cop&y Points", self._copy, _Keys.Copy)
         self.select_all = action(self, "Select &All", self._select_all, _Keys.SelectAll)
         self.select_none = action(self, "Select N&one", self._select_none, "Esc")
         self.delete = action(self, "&Delete Selection", self._delete, "Delete", "Backspace")
@@ -26,6 +32,11 @@ class Editor(QObject):
         bench.edited.connect(self._refresh)
         bench.pointed.connect(self._refresh)
         self._refresh()
+
+    def _copy(self) -> None:
+        """The selection, or else all."""
+        data, rows = self._bench.data, self._bench.selected_rows
+        copy_rows(self._bench, data_rows(data.take(rows) if len(rows) else data))
 
     def _clear(self) -> None:
         self._bench.edit_data(self._bench.data.take(slice(0)), "Clear")
@@ -52,3 +63,13 @@ class Editor(QObject):
         self.clear.setEnabled(len(self._bench.data) > 0)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._bench.selection) > 0)
+
+
+def copy_rows(bench: Workbench, rows: Iterable[Sequence[Cell]]) -> None:
+    """With tabs, which spreadsheets paste as cells."""
+
+    def put(text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        bench.tell("Copied, for a spreadsheet.")
+
+    bench.start("Copying", at_once(partial(delimited_text, rows, "\t")), put)

@@ -38,7 +38,7 @@ def fill_menu_bar(window: "Window") -> None:
             *(keeper.save, keeper.save_as, window.exporter.menu, _RULE, quit_action),
         ],
         "&Edit": [
-            *(editor.undo, editor.redo, _RULE, opener.paste, _RULE),
+            *(editor.undo, editor.redo, _RULE, editor.copy, opener.paste, _RULE),
             *(editor.select_all, editor.select_none),
             *(editor.relabel, editor.delete, _RULE, editor.clear),
         ],

@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 import threading
 
@@ -8,12 +9,13 @@ from tests.ui.display import use_own_display
 
 
 @pytest.fixture(scope="session")
-def qapp():
+def qapp(tmp_path_factory):
     from PySide6.QtCore import QCoreApplication, Qt
 
     from kvis.ui.app import application
 
     sys.modules.setdefault("triton", None)
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("home"))
     use_own_display()
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     return application()
@@ -39,3 +41,16 @@ def blank(user):
     user.keys("Ctrl+N")
     user.settle()
     return user
+
+
+@pytest.fixture
+def wine(user, tmp_path):
+    """A table of 13 features and 3 classes, imported."""
+    from sklearn.datasets import load_wine
+
+    table, path = load_wine(), tmp_path / "wine.csv"
+    rows = [[*table.feature_names, "label"]]
+    rows += [[*map(str, x), f"kind {y}"] for x, y in zip(table.data, table.target, strict=True)]
+    path.write_text("\n".join(map(",".join, rows)))
+    user.confirm(user.open(path))
+    return path

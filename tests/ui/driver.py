@@ -51,8 +51,16 @@ class Driver:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def activate(self):
-        self.window.activateWindow()
-        self.until(self.window.isActiveWindow)
+        """What a window manager does when a dialog has closed."""
+        if self.window.isVisible() and not self.open_dialog:
+            self.window.activateWindow()
+            self.until(
+                lambda: self.window.isActiveWindow() or self.open_dialog or self.window.isHidden()
+            )
+
+    @property
+    def open_dialog(self):
+        return next((d for d in self.window.findChildren(QDialog) if d.isVisible()), None)
 
     def until(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
@@ -149,12 +157,13 @@ class Driver:
         """The question about unsaved work: Save, Discard or Cancel."""
         question = self.dialog(QMessageBox)
         question.button(getattr(QMessageBox.StandardButton, button)).click()
+        self.activate()
 
     def open(self, path):
         """As the command line does. The dialog, if the file brings one."""
         self.window.opener.open_path(path)
         self.settle()
-        return next((d for d in self.window.findChildren(QDialog) if d.isVisible()), None)
+        return self.open_dialog
 
     def confirm(self, dialog):
         self.until(dialog.confirm.isEnabled)

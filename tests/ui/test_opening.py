@@ -1,8 +1,13 @@
 import numpy as np
+import openpyxl
+import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from sklearn.datasets import dump_svmlight_file, load_wine
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
 
-from kvis.ui.panels.columns import ColumnsDialog
+from kvis.ui.dialogs.importing import ImportDialog
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -12,16 +17,19 @@ def drop(user, path):
     user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, content, LEFT, NO_KEY))
 
 
+def tick(dialog, name, on=True):
+    dialog.columns.entries[name].setCheckState(0, Qt.CheckState(2 * on))
+
+
 def test_a_dropped_table_keeps_its_names_and_units(user, tmp_path):
     random = np.random.default_rng(0)
     ages, pay = random.uniform(20, 60, 80), random.uniform(20e3, 150e3, 80)
     rows = (f"{a},7,{p},{'cat' if p > 8e4 else 'dog'}\n" for a, p in zip(ages, pay, strict=True))
     (tmp_path / "t.csv").write_text("age,same,pay ($),class\n" + "".join(rows) + ",7,1,cat\n")
     drop(user, tmp_path / "t.csv")
-    dialog = user.dialog(ColumnsDialog)
-    user.pick(dialog.pickers[1], "pay")
-    dialog._open.click()
-    picture = user.settle().pictures["input"]
+    dialog = user.dialog(ImportDialog)
+    tick(dialog, "same", False)
+    picture = user.confirm(dialog).pictures["input"]
     assert picture.axes == ("age", "pay ($)")
     assert np.allclose(picture.extent, (12, 68, 0, 170e3), rtol=0.2, atol=(6, 6, 2e4, 2e4))
     assert user.results["Training accuracy"] == "100.0%"
@@ -32,12 +40,12 @@ def test_a_label_that_cannot_be_one_is_asked_for_again(user, tmp_path):
     rows = (f"{n % 7},{n % 5},{'ab'[n % 2]},{n * 1.37}\n" for n in range(200))
     (tmp_path / "t.csv").write_text("x,y,kind,weight\n" + "".join(rows))
     drop(user, tmp_path / "t.csv")
-    user.dialog(ColumnsDialog)._open.click()
-    dialog = user.dialog(ColumnsDialog)
-    assert "kind" in dialog._message.text()
-    user.pick(dialog.pickers[2], "kind")
-    dialog._open.click()
-    assert user.settle().experiment.data.classes == ("a", "b")
+    dialog = user.dialog(ImportDialog)
+    user.settle()
+    assert "classif" in dialog.fault.text()
+    assert not dialog.confirm.isEnabled()
+    user.pick(dialog.label, "kind")
+    assert user.confirm(dialog).experiment.data.classes == ("a", "b")
 
 
 def test_a_failed_open_leaves_the_work_as_it_was(user, tmp_path):
@@ -54,3 +62,108 @@ def test_ripleys_set_opens_without_a_question(user, public_data):
     drop(user, public_data / "toy2d/ripley_synth_tr.csv")
     snapshot = user.settle()
     assert (len(snapshot.experiment.data), snapshot.pictures["input"].axes) == (250, ("xs", "ys"))
+
+
+def test_the_preview_encodes_fills_merges_and_flags(user, tmp_path):
+    lines = [
+        f"{n},{n % 7},{['red', 'blue'][n % 2]},{['Yes', 'no', 'yes'][n % 3]}" for n in range(30)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["id,size,colour,label", *lines, "30,,red,no"]))
+    dialog = user.open(tmp_path / "t.csv")
+    assert dialog.columns.features == ("size",)
+    assert dialog.columns.entries["id"].text(1) == "looks like an id"
+    assert "line 32" in dialog.remarks.toPlainText()
+    tick(dialog, "colour")
+    dialog.fill.click()
+    dialog.merge.click()
+    user.pick(dialog.scale, "Range")
+    experiment = user.confirm(dialog).experiment
+    assert experiment.data.X.shape == (31, 3)
+    assert np.bincount(experiment.data.y).tolist() in ([20, 11], [11, 20])
+    assert experiment.preparation.scale == "range"
+
+    user.push(user.window.opener.columns)
+    dialog = user.dialog(ImportDialog)
+    assert (dialog.columns.features, dialog.fill.isChecked()) == (("size", "colour"), True)
+    tick(dialog, "colour", False)
+    assert user.confirm(dialog).experiment.data.features == ("size",)
+    user.stroke((3, 0))
+    assert len(user.settle().experiment.data) > 31
+
+
+def test_another_sheet_can_be_picked(user, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, names in ((book.active, "abc"), (book.create_sheet("Later"), "uvw")):
+        for row in (names, (0, 0, "p"), (1, 1, "q"), (0, 1, "q")):
+            sheet.append(list(row))
+    book.save(tmp_path / "t.xlsx")
+    dialog = user.open(tmp_path / "t.xlsx")
+    user.pick(dialog.sheet, "Later")
+    user.settle()
+    assert user.confirm(dialog).experiment.data.features == ("u", "v")
+
+
+def test_pasted_homework_stays_whole_and_unscaled_and_copies_back(user):
+    text = "a\tb\tclass\n0\t0\tp\n2\t0\tq\n3\t1\tq\n"
+    QGuiApplication.clipboard().setText(text)
+    user.pick(user.window.sidebar.model.form.fields["kernel"].picker, "Linear")
+    user.keys("Ctrl+V")
+    user.answer("Discard")
+    user.settle()
+    assert float(user.results["Margin 2/‖w‖"]) == pytest.approx(2, abs=1e-3)
+    assert user.window.isWindowModified()  # no file holds it
+    QGuiApplication.clipboard().clear()
+    user.keys("Ctrl+C")
+    user.settle()
+    assert QGuiApplication.clipboard().text() == text
+
+
+def test_a_test_file_takes_the_place_of_the_hold_out(user, tmp_path):
+    X, y = load_wine(return_X_y=True)
+    for name, rows in (("wine", np.s_[::2]), ("wine.t", np.s_[1::2])):
+        dump_svmlight_file(X[rows], y[rows], str(tmp_path / name), zero_based=False)
+    assert user.open(tmp_path / "wine") is None
+    assert user.bench.experiment.held_out.sum() == pytest.approx(0.2 * 89, abs=1.5)
+    user.push(user.window.opener.test)
+    user.choose_file(tmp_path / "wine.t")
+    experiment = user.settle().experiment
+    assert np.array_equal(experiment.data.X[experiment.held_out], X[1::2])
+    assert user.results["Majority baseline"] == f"{np.mean(y[1::2] == 1):.1%}"
+
+
+def test_many_features_are_shown_as_components_or_two_columns(user, wine):
+    X, view = user.bench.data.X, user.panes.input
+    picture = user.bench.snapshot.pictures["input"]
+    assert "principal components" in picture.caption
+    assert np.allclose(abs(picture.points.places), abs(PCA(2).fit_transform(scale(X))), atol=1e-6)
+
+    user.pick(view.slicer.across, "proline")
+    user.pick(view.slicer.up, "hue")
+    assert user.settle().pictures["input"].axes == ("proline", "hue")
+    row = X[:, 12].argmax()
+    user.keys("M")
+    user.stroke(X[row, [12, 10]], (1500, 0.6))
+    moved = user.settle().experiment.data.X
+    assert np.argwhere(moved != X).tolist() == [[row, 10], [row, 12]]
+    assert moved[row, [12, 10]] == pytest.approx((1500, 0.6), rel=0.02)
+    user.keys("Ctrl+Z", "Ctrl+Z")
+    assert user.settle().pictures["input"].axes == ("x₁", "x₂")
+    assert not view.slicer.isVisible()
+
+
+@pytest.mark.parametrize(("key", "name"), [("5", "confusion"), ("6", "scores"), ("7", "roc")])
+def test_the_evaluation_views_judge_the_held_out_points(user, wine, key, name):
+    user.keys(f"Alt+{key}")
+    user.settle()
+    view = user.panes.views[name]
+    assert f"{user.bench.experiment.held_out.sum()} held-out" in view.caption
+    assert (np.ptp(user.look(view), axis=2) > 40).mean() > 0.005
+
+
+def test_more_classes_than_can_be_drawn_are_shown(user, tmp_path):
+    rows = (f"{n % 30},{n // 30 / 9},c{n % 30}\n" for n in range(150))
+    (tmp_path / "t.csv").write_text("x,y,label\n" + "".join(rows))
+    user.open(tmp_path / "t.csv")
+    user.keys("Alt+5")
+    assert len(user.settle().pictures["confusion"].rows) == 30
+    assert sum(choice.isVisible() for choice in user.window.classes.choices) == 30

@@ -80,3 +80,30 @@ def test_an_unreachable_display_is_one_line_and_no_abort():
     assert done.returncode == 2
     assert done.stderr.decode().count("\n") == 1
     assert b"display" in done.stderr
+
+
+SHOW = """
+import signal, sys
+import kvis
+from PySide6.QtCore import QTimer
+from kvis.ui.app import application
+from kvis.ui.window import Window
+
+def erase_and_close():
+    [window] = [w for w in app.topLevelWidgets() if isinstance(w, Window)]
+    window.bench.edit_data(window.bench.data.take(slice(1, None)), "Erase")
+    window.close()
+
+app, X, y = application(), [[0, 0, 1], [1, 1, 1], [2, 0, 1], [3, 3, 3]], [5, 7, 5, 7]
+for _ in range(2):
+    QTimer.singleShot(0, erase_and_close)
+    X, y = kvis.show(X, y)
+print(X.tolist(), y.tolist())
+print(sys.excepthook is sys.__excepthook__, signal.getsignal(2) is signal.default_int_handler)
+"""
+
+
+def test_show_hands_back_the_edited_points_and_can_be_called_again(qapp):
+    done = subprocess.run([sys.executable, "-c", SHOW], cwd=ROOT, capture_output=True, timeout=200)
+    printed = done.stdout.decode().splitlines()
+    assert printed == ["[[2.0, 0.0, 1.0], [3.0, 3.0, 3.0]] [5, 7]", "True True"], done.stderr

@@ -5,6 +5,7 @@ from sklearn.svm import SVC
 from kvis.core.palette import class_colour, rgb
 from kvis.core.steps import finish
 from kvis.export.figure import save_figure
+from kvis.export.page import Page, like_screen
 
 
 def test_the_cursor_reads_the_same_f_as_svc(user):
@@ -46,10 +47,12 @@ def test_markers_in_space_have_their_class_colour_where_the_lens_puts_them(user)
 def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
     from matplotlib.image import imread
 
-    view = getattr(user.panes, name)
+    view = user.panes.views[name]
     screen = user.look(view)
-    shot = view.shot((view.width(), view.height() + 56))
-    figure = 255 * imread(finish(save_figure(shot, tmp_path / "f.png", user.bench.theme)))[..., :3]
+    layout = user.panes.arrangement()
+    page = Page(user.bench.snapshot.subject.afresh(), layout, name, like_screen(layout, name, 1))
+    finish(save_figure(page, tmp_path / "f.png"))
+    figure = 255 * imread(tmp_path / "f.png")[..., :3]
 
     def warm_and_cold(image):
         balance = image @ (1, 0, -1)

@@ -36,16 +36,19 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
 
     user.click(panes.views["surface"], (5, 5))
     user.keys("Ctrl+E")
+    user.open_dialog.save.click()
     user.choose_file(tmp_path / "surface")
     user.settle()
-    assert imread(tmp_path / "surface.png").shape[1] == 3 * panes.views["surface"].width()
+    assert imread(tmp_path / "surface.png").shape[1] == pytest.approx(3 * panes.width() / 2, abs=2)
 
     user.push(model.choices["mlp"])
     user.push(model.fold.toggle)
     user.type(model.rare.fields["epochs"].entry, "1000000")
     user.until(lambda: user.bench.answered and user.bench.snapshot.progress.step > 3)
     assert user.bench.snapshot.progress.state == "training"
-    assert user.window.close()  # the fixture checks that no thread is left
+    user.keys("Ctrl+Q")
+    user.answer("Discard")
+    assert user.window.isHidden()  # the fixture checks that no thread is left
 
 
 def test_every_view_moves_while_a_slider_is_still_held(user):

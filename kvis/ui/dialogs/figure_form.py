@@ -15,7 +15,7 @@ from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_scree
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
 from kvis.plots import PLOTS
-from kvis.ui.widgets import Picker, holding, label, row
+from kvis.ui.widgets import STRETCH, Picker, holding, label, row
 
 _SCREEN, _CUSTOM = "Shape on screen", "Custom"
 _SHARPNESS = 3  # pixels for each on the screen: enough for a slide
@@ -69,7 +69,7 @@ class FigureForm(QWidget):
         form = self._form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.setVerticalSpacing(8)
-        pixels = holding(row(self.sides[0], label("×"), self.sides[1], gap=6))
+        pixels = holding(row(self.sides[0], label("×"), self.sides[1], STRETCH, gap=6))
         for title, part in (
             *(("View", self.view), ("Animation", self.motion), ("Setting", self.setting)),
             *(("From", self._range), ("Size", self.shape), ("Pixels", pixels), ("", self._extent)),

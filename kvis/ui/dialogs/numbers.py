@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtGui import QGuiApplication, QKeySequence
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QListWidget, QTableView, QWidget
 
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once
-from kvis.data.tables.writing import Cell, csv_bytes, delimited_text
+from kvis.data.tables.writing import Cell, csv_bytes
 from kvis.lab.numbers import NUMBERS
 from kvis.plots.subject import Subject
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import Dialog, ask_where_to_save
+from kvis.ui.editing import copy_rows
 from kvis.ui.views.points import Index
 from kvis.ui.widgets import action, column, label, row
 from kvis.ui.workbench import Workbench
@@ -23,6 +24,7 @@ from kvis.ui.workbench import Workbench
 Rows = Sequence[Sequence[Cell]]  # the first is the header
 _Role = Qt.ItemDataRole
 _TOP = QModelIndex()
+_MOST_FITTED = 24  # columns
 
 
 class _Model(QAbstractTableModel):
@@ -64,7 +66,8 @@ class NumbersDialog(Dialog):
         self.table.setModel(self._model)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(24)
-        self.table.horizontalHeader().setDefaultSectionSize(124)
+        self.table.horizontalHeader().setMinimumSectionSize(100)
+        self.table.horizontalHeader().setResizeContentsPrecision(0)  # the rows in sight
         self.table.horizontalHeader().setHighlightSections(False)
         self.note = label(role="muted", wrap=True)
         self.copy = self.add_button("Copy All", self._copy_all)
@@ -83,6 +86,8 @@ class NumbersDialog(Dialog):
 
     def _show(self, rows: Rows) -> None:
         self._model.show_rows(rows)
+        for place in range(min(len(rows[0]), _MOST_FITTED)):
+            self.table.resizeColumnToContents(place)
         size = f"{len(rows) - 1:,} × {len(rows[0]):,}"
         self.note.setText(f"{size}. Copies and files hold every digit." if rows[0] else "")
         for button in (self.copy, self.save):
@@ -93,7 +98,7 @@ class NumbersDialog(Dialog):
         self.note.setText(sentence)
 
     def _copy_all(self) -> None:
-        self._copy(self._model.rows)
+        copy_rows(self.bench, self._model.rows)
 
     def _copy_selection(self) -> None:
         selection = self.table.selectionModel().selection()
@@ -101,14 +106,7 @@ class NumbersDialog(Dialog):
         down = sorted({n for span in spans for n in range(span.top(), span.bottom() + 1)})
         across = sorted({n for span in spans for n in range(span.left(), span.right() + 1)})
         rows = self._model.rows
-        self._copy([[rows[r + 1][c] for c in across] for r in down] or rows)
-
-    def _copy(self, rows: Rows) -> None:
-        def put(text: str) -> None:
-            QGuiApplication.clipboard().setText(text)
-            self.bench.tell("Copied.")
-
-        self.bench.start("Copying", at_once(partial(delimited_text, rows, "\t")), put)
+        copy_rows(self.bench, [[rows[r + 1][c] for c in across] for r in down] or rows)
 
     def _ask_for_path(self) -> None:
         title = self.titles.currentItem().text()

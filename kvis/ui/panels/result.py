@@ -25,7 +25,7 @@ class ResultPanel(QWidget):
         snapshot = self._bench.snapshot
         if snapshot.fitted and snapshot.training:
             experiment = snapshot.experiment
-            baseline = experiment.baseline if experiment.data.schema else None
+            baseline = None if experiment.data.equal_axes else experiment.baseline
             self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]

@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
@@ -129,6 +129,8 @@ class _Table(QTableView):
         if event.type() == QEvent.Type.ShortcutOverride:
             assert isinstance(event, QKeyEvent)
             held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+            if event.matches(QKeySequence.StandardKey.Copy):
+                return False  # for the Edit menu, which copies whole rows
             if not held and event.text() in set("0123456789.-"):
                 event.accept()
                 return True

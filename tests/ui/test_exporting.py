@@ -1,0 +1,141 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtGui import QGuiApplication
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from kvis.ui.dialogs.figure import FigureDialog
+from kvis.ui.dialogs.numbers import NumbersDialog
+
+
+def export_dialog(user, **picks):
+    user.keys("Ctrl+E")
+    dialog = user.dialog(FigureDialog)
+    for name, title in picks.items():
+        user.pick(getattr(dialog.form, name), title)
+    return dialog
+
+
+def save(user, dialog, path):
+    dialog.save.click()
+    user.choose_file(path)
+    user.settle()
+    assert not user.window.banners.fault.text
+
+
+def test_the_preview_is_the_file_in_small(user, tmp_path):
+    dialog = export_dialog(user, view="All panes", shape="Slide", colours="Dark")
+    user.until(lambda: dialog.preview.is_current)
+    dialog.preview.image.save(str(tmp_path / "preview.png"))
+    save(user, dialog, tmp_path / "slide")
+    small, whole = (Image.open(tmp_path / f"{name}.png") for name in ("preview", "slide"))
+    assert whole.size == (1920, 1080)
+    small, whole = (np.asarray(i.convert("RGB").resize((96, 54)), float) for i in (small, whole))
+    assert whole.mean() < 100
+    assert np.abs(small - whole).mean() < 3
+
+
+def test_a_transparent_figure_of_a_custom_size_is_copied(user):
+    dialog = export_dialog(user)
+    for side, pixels in zip(dialog.form.sides, (801, 601), strict=True):
+        side.setValue(pixels)
+    dialog.form.transparent.click()
+    dialog.copy.click()
+    user.activate()
+    user.settle()
+    image = QGuiApplication.clipboard().image()
+    assert (image.width(), image.height(), image.pixelColor(0, 0).alpha()) == (801, 601, 0)
+    assert export_dialog(user).form.page_size().pixels == (801, 601)
+
+
+def test_what_cannot_be_exported_is_refused_in_the_dialog(user):
+    dialog = export_dialog(user, motion="The lift")
+    assert dialog.form.view.currentData() == "lift"
+    user.pick(dialog.form.view, "Learning")
+    assert "lift" in dialog.fault.text()
+    user.pick(dialog.form.motion, "A sweep")
+    assert dialog.save.isEnabled()
+    dialog.form.first.setText("-1")
+    dialog.form.first.textEdited.emit("-1")
+    assert "-1" in dialog.fault.text()
+    user.pick(dialog.form.motion, "None")
+    for side in dialog.form.sides:
+        side.setValue(16000)
+    assert "64 megapixels" in dialog.fault.text()
+    assert not dialog.save.isEnabled()
+
+
+def test_the_window_works_and_saves_during_a_film_which_can_be_cancelled(user, tmp_path):
+    export_dialog(user, view="All panes", motion="A turn").save.click()
+    user.choose_file(tmp_path / "turn.gif")
+    [film] = [job for job in user.bench.jobs if job.title]
+    user.until(lambda: film.share)
+    user.stroke((0, 1))
+    user.keys("Ctrl+S")
+    user.choose_file(tmp_path / "a.kvis")
+    user.until(lambda: not user.window.isWindowModified() and user.bench.answered)
+    assert user.window.banners.job.text == "Exporting turn.gif"
+    user.push(user.window.banners.cancel)
+    user.settle()
+    assert [path.name for path in tmp_path.iterdir()] == ["a.kvis"]
+
+
+def test_a_sweep_is_saved_as_an_animation(user, tmp_path):
+    dialog = export_dialog(user, motion="A sweep", setting="γ", format="WebP")
+    for side in dialog.form.sides:
+        side.setValue(200)
+    save(user, dialog, tmp_path / "sweep")
+    with Image.open(tmp_path / "sweep.webp") as film:
+        assert film.n_frames > 10
+
+
+def test_the_gram_matrix_is_copied_and_saved(user, tmp_path):
+    user.keys("Ctrl+T")
+    dialog = user.dialog(NumbersDialog)
+    dialog.titles.setCurrentRow(3)
+    user.settle()
+    dialog.copy.click()
+    save(user, dialog, tmp_path / "gram")
+    saved = list(csv.reader((tmp_path / "gram.csv").read_text("utf-8-sig").splitlines()))
+    assert [line.split("\t") for line in QGuiApplication.clipboard().text().splitlines()] == saved
+    numbers = np.array([row[2:] for row in saved[1:]], dtype=float)
+    assert np.allclose(numbers, rbf_kernel(user.bench.data.X, gamma=1))
+
+
+def test_a_table_is_predicted_by_column_name(user, tmp_path):
+    (tmp_path / "new.csv").write_text("who,x₂,x₁\nAda,1,0\nBo,,0\nCy,-0.5,1\n", encoding="utf-8")
+    user.keys("Ctrl+D")
+    user.choose_file(tmp_path / "new.csv")
+    user.settle()
+    user.choose_file(tmp_path / "out.csv")
+    user.settle()
+    _, *rows = csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    data = user.bench.data
+    f = SVC(C=10, gamma=1).fit(data.X, data.y).decision_function([[0, 1], [1, -0.5]])
+    ada, cy = ("AB"[int(value > 0)] for value in f)
+    assert [(row[0], row[3]) for row in rows] == [("Ada", ada), ("Bo", ""), ("Cy", cy)]
+    assert [float(row[4]) for row in rows[::2]] == pytest.approx(f, abs=0.01)
+    assert "Skipped 1 row" in user.window.banners.notice.text
+
+
+def test_an_exported_libsvm_model_opens_as_the_same_model(user, tmp_path):
+    X, before = user.bench.data.X, user.bench.snapshot.fitted
+    user.window.exporter.model.trigger()
+    user.choose_file(tmp_path / "moons")
+    user.settle()
+    user.open(tmp_path / "moons.model")
+    assert len(user.bench.data) == int(user.results["Support vectors"])
+    assert np.allclose(user.bench.snapshot.fitted.scores(X), before.scores(X))
+
+
+def test_without_a_model_only_figures_and_data_can_be_exported(blank, tmp_path):
+    window = blank.window
+    for command in (window.exporter.script, window.exporter.numbers, window.predictor.predict):
+        window.banners.fault.say("")
+        command.trigger()
+        assert window.banners.fault.text.startswith("There is no model yet. Draw points")
+    save(blank, export_dialog(blank), tmp_path / "empty.svg")
+    assert "<svg" in (tmp_path / "empty.svg").read_text("utf-8")

@@ -1,0 +1,201 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from kvis.lab.projects import read_project
+from tests.ui.driver import Driver
+from tests.ui.test_processes import ROOT
+
+
+@pytest.fixture
+def another(user):
+    """Opens more windows of the same user."""
+    opened = []
+
+    def open_window():
+        opened.append(Driver(home=user.home))
+        return opened[-1]
+
+    yield open_window
+    for driver in opened:
+        driver.close()
+
+
+def save(user, path):
+    user.keys("Ctrl+S")
+    user.choose_file(path)
+    user.settle()
+
+
+def autosave(user):
+    user.until(user.window.recovery.path.exists)
+    user.settle()
+
+
+def test_a_project_reopens_looking_as_it_did(user, wine, another, tmp_path):
+    panes = user.panes
+    user.pick(panes.input.slicer.across, "proline")
+    user.pick(panes.lift.picker, "kind 1 vs kind 2")
+    panes.input.zoom(1.4)
+    user.drag(panes.views["surface"], [(100, 100), (170, 120)])
+    panes.lift.slider.setValue(140)
+    panes.moveSplitter(430, 1)
+    user.keys("Alt+5")
+    user.settle()
+    save(user, tmp_path / "work")
+    assert user.window.windowTitle() == "work.kvis[*] – kvis"
+    user.window.banners.notice.hide()
+    user.move(user.window.sidebar.result, None)
+    before = {view.name: user.look(view) for view in panes.pictures}
+
+    other = another()
+    other.window.recent.aboutToShow.emit()
+    other.window.recent.actions()[0].trigger()
+    other.settle()
+    assert other.results == user.results
+    assert other.bench.experiment.trained
+    assert not other.window.isWindowModified()
+    assert [view.name for view in other.panes.pictures] == list(before)
+    for view in other.panes.pictures:
+        assert np.abs(other.look(view) - before[view.name]).mean() < 0.2, view.name
+
+
+def test_a_paused_network_reopens_at_its_epoch_and_more_training_is_unsaved(
+    user, another, tmp_path
+):
+    model = user.window.sidebar.model
+    user.push(model.choices["mlp"])
+    user.push(user.window.transport.reset)
+    for _ in range(3):
+        user.push(user.window.transport.step)
+    saved = user.settle()
+    user.keys("X")
+    save(user, tmp_path / "net.kvis")
+    other = another()
+    other.open(tmp_path / "net.kvis")
+    reopened, X = other.bench.snapshot, user.bench.data.X
+    assert reopened.progress.step == saved.progress.step == 3
+    assert np.array_equal(reopened.fitted.scores(X), saved.fitted.scores(X))
+    assert len(other.panes.shown) == 1
+    assert not other.window.isWindowModified()
+    other.push(other.window.transport.step)
+    other.settle()
+    assert other.window.isWindowModified()
+
+
+def test_the_marker_follows_edits_saves_and_undo(user, tmp_path):
+    marks = [user.window.isWindowModified()]
+    for act in (
+        lambda: user.stroke((0, 1)),
+        lambda: save(user, tmp_path / "a.kvis"),
+        lambda: user.keys("Ctrl+Z"),
+        lambda: user.keys("Ctrl+Shift+Z"),
+    ):
+        act()
+        marks.append(user.window.isWindowModified())
+    assert marks == [False, True, False, True, False]
+
+
+def test_other_work_never_overwrites_the_project_and_undo_returns_to_it(user, tmp_path):
+    save(user, tmp_path / "a.kvis")
+    user.keys("Ctrl+N")
+    save(user, tmp_path / "b.kvis")
+    user.keys("Ctrl+Z")
+    user.stroke((0, 1))
+    user.keys("Ctrl+S")
+    user.settle()
+    sizes = [len(read_project(tmp_path / f"{name}.kvis").experiment.data) for name in "ab"]
+    assert sizes == [len(user.bench.data), 0]
+
+
+@pytest.mark.parametrize("keys", ["Ctrl+Q", "Ctrl+N"])
+def test_work_is_discarded_only_after_a_question(user, tmp_path, keys):
+    user.stroke((0, 1))
+    work = user.settle().experiment
+    user.keys(keys)
+    user.answer("Cancel")
+    user.keys(keys)
+    user.answer("Save")
+    user.choose_file(tmp_path / "kept.kvis")
+    user.until(lambda: user.window.isHidden() or user.bench.experiment is not work)
+    assert np.array_equal(read_project(tmp_path / "kept.kvis").experiment.data.X, work.data.X)
+
+
+def test_a_failed_save_keeps_the_window_and_the_marker(user, tmp_path):
+    (tmp_path / "gone").mkdir()
+    save(user, tmp_path / "gone/a.kvis")
+    (tmp_path / "gone").rename(tmp_path / "elsewhere")
+    user.stroke((0, 1))
+    user.keys("Ctrl+Q")
+    user.answer("Save")
+    user.settle()
+    assert "a.kvis" in user.window.banners.fault.text
+    assert user.window.isVisible()
+    assert user.window.isWindowModified()
+
+
+def test_a_damaged_project_changes_nothing_and_asks_nothing(user, tmp_path):
+    save(user, tmp_path / "a.kvis")
+    half = (tmp_path / "a.kvis").read_bytes()[:2000]
+    (tmp_path / "b.kvis").write_bytes(half)
+    user.stroke((0, 1))
+    work = user.bench.experiment
+    assert user.open(tmp_path / "b.kvis") is None
+    assert "damaged" in user.window.banners.fault.text
+    assert (user.bench.experiment, (tmp_path / "b.kvis").read_bytes()) == (work, half)
+
+
+CRASH = """
+import os, sys
+from pathlib import Path
+from kvis.ui.app import application
+from tests.ui.driver import Driver
+app = application()
+users = [Driver(home=Path(sys.argv[1])) for _ in range(2)]
+for count, user in enumerate(users, 1):
+    user.bench.edit_data(user.bench.data.take(slice(10 * count)), "Erase")
+for user in users:
+    user.until(user.window.recovery.path.exists)
+os._exit(9)
+"""
+
+
+def test_the_work_of_two_crashed_windows_is_offered_back_once_each(user, another):
+    assert subprocess.run([sys.executable, "-c", CRASH, user.home], cwd=ROOT).returncode == 9
+    user.stroke((0, 1))
+    autosave(user)  # of a living window, which must not be offered
+    first, second, third = another(), another(), another()
+    assert not third.window.banners.question.text
+    for heir in (first, second):
+        assert "unsaved work" in heir.window.banners.question.text
+        heir.window.recovery.recover.trigger()
+        heir.settle()
+        assert heir.window.isWindowModified()
+        assert not heir.window.banners.question.text
+    assert {len(first.bench.data), len(second.bench.data)} == {10, 20}
+    assert len(list(user.home.glob("unsaved/*.kvis"))) == 3
+
+
+def test_saved_or_discarded_work_leaves_no_autosave(user, another, tmp_path):
+    user.stroke((0, 1))
+    autosave(user)
+    save(user, tmp_path / "a.kvis")
+    user.until(lambda: not user.window.recovery.path.exists())
+    user.stroke((0, 1))
+    autosave(user)
+    user.keys("Ctrl+Q")
+    assert isinstance(user.open_dialog, QMessageBox)
+    user.answer("Discard")
+    assert not list(user.home.glob("unsaved/*"))
+
+
+def test_an_interrupted_window_leaves_its_work_until_it_is_discarded(user, another):
+    user.stroke((0, 1))
+    user.window.shut_down(keep_work=True)
+    another().window.close()  # without an answer
+    heir = another()
+    heir.push(heir.window.recovery.discard)
+    assert not list(user.home.glob("unsaved/*.kvis"))
