@@ -55,6 +55,7 @@ class Workbench(QObject):
         self.theme, self.pen = LIGHT, Pen()
         self.hovered: int | None = None
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
+        self._gathering = False
         self._endings: dict[Job, tuple[Callable[[Any], object], Callable[[str], object]]] = {}
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
@@ -124,7 +125,18 @@ class Workbench(QObject):
         request = replace(self.request, **changes)
         if request != self.request:
             self.request = request
-            self._worker.submit(request)
+            if not self._gathering:
+                self._worker.submit(request)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The worker sees no state between these changes, which would turn the lift."""
+        self._gathering = True
+        try:
+            yield
+        finally:
+            self._gathering = False
+            self._worker.submit(self.request)
 
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))

@@ -56,8 +56,9 @@ class Keeper(QObject):
     ) -> None:
         experiment = project.experiment.resolved()
         storage = Storage(experiment if on_disk else None, path, _step(project))
-        self._bench.load(experiment, action, storage)
-        self._panes.arrange(project.layout)
+        with self._bench.together():
+            self._bench.load(experiment, action, storage)
+            self._panes.arrange(project.layout)
 
     def before_discarding(self, then: Then) -> None:
         if not self.modified:
