@@ -107,6 +107,10 @@ the end of OUT picks the format:
     add("project", type=Path, metavar="PROJECT", help="a .kvis file")
     add("out", type=Path, metavar="OUT", help="the file to write")
     add("--view", metavar="NAME", help="one of `kvis list`; default: all, the saved panes")
-    add("--size", metavar="WxH", help="in pixels, such as 1920x1080")
-    add("--animate", choices=("lift", "turn", "training"), help="default: the first that fits")
+    add("--size", metavar="WxH", help="in pixels, such as 1920x1080; or slide, column or page")
+    add("--theme", choices=("light", "dark"), help="default: light")
+    add("--transparent", action="store_true", help="no ground; not for .gif or .mp4")
+    film = parser.add_mutually_exclusive_group().add_argument
+    film("--animate", choices=("lift", "turn", "training"), help="default: the first that fits")
+    film("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
     return parser

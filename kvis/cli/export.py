@@ -7,9 +7,12 @@ from pathlib import Path
 from kvis.cli.arguments import check_folder
 from kvis.cli.progress import say, with_progress
 from kvis.core.errors import KvisError
+from kvis.core.palette import DARK, LIGHT
+from kvis.core.settings import parse
 from kvis.core.steps import Steps, at_once
 from kvis.export import files, films, formats
-from kvis.export.page import ALL, Page, Size, like_screen
+from kvis.export.page import ALL, SIZES, Page, Size, like_screen
+from kvis.lab.experiment import Experiment
 from kvis.lab.projects import Project, read_project
 from kvis.plots import PLOTS
 
@@ -18,16 +21,14 @@ _WRITERS = (
     | dict.fromkeys(formats.MODELS, files.save_libsvm_model)
     | dict.fromkeys(formats.SCRIPTS, files.save_script)
 )
+_NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
 
 def export(arguments: Namespace) -> None:
     out: Path = arguments.out
     pictures = formats.FIGURES | formats.FILMS
     suffix = formats.suffix_among(pictures | formats.DATA | formats.MODELS | formats.SCRIPTS, out)
-    if arguments.animate and suffix not in formats.FILMS:
-        raise KvisError(f"--animate needs a name that ends in {', '.join(formats.FILMS)}.")
-    if (arguments.view or arguments.size) and suffix not in pictures:
-        raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
+    _check_options(arguments, suffix)
     check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
@@ -38,24 +39,57 @@ def export(arguments: Namespace) -> None:
     else:
         view = arguments.view or ALL
         size = size or like_screen(project.layout, view, 1 if suffix in formats.FILMS else 2)
-        page = Page(project.subject(), project.layout, view, size)
-        steps = _pictured(page, project, arguments.animate, out)
+        theme = DARK if arguments.theme == "dark" else LIGHT
+        page = Page(project.subject(), project.layout, view, size, theme, arguments.transparent)
+        steps = _pictured(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))
 
 
+def _check_options(arguments: Namespace, suffix: str) -> None:
+    out, pictures = arguments.out, formats.FIGURES | formats.FILMS
+    for option in ("animate", "sweep"):
+        if getattr(arguments, option) and suffix not in formats.FILMS:
+            raise KvisError(f"--{option} needs a name that ends in {', '.join(formats.FILMS)}.")
+    if (arguments.view or arguments.size) and suffix not in pictures:
+        raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
+    if arguments.theme and suffix not in pictures:
+        raise KvisError(f"--theme is for figures and animations, not for {out.name}.")
+    if arguments.transparent and suffix not in (clear := (*formats.FIGURES, ".webp")):
+        raise KvisError(f"--transparent needs a name that ends in {', '.join(clear)}.")
+
+
 def _size(text: str) -> Size:
+    if text in _NAMED_SIZES:
+        return _NAMED_SIZES[text]
     match = re.fullmatch(r"(\d{1,9})[xX×](\d{1,9})", text.strip())
     if not match:
-        raise KvisError(f"--size takes WxH in pixels, such as 1920x1080, not {text!r}.")
+        names = ", ".join(_NAMED_SIZES)
+        raise KvisError(f"--size takes WxH in pixels, such as 1920x1080, or {names}; not {text!r}.")
     return Size((int(match[1]), int(match[2])))
 
 
-def _pictured(page: Page, project: Project, animate: str | None, out: Path) -> Steps[str]:
+def _sweep(text: str, experiment: Experiment) -> films.Sweep:
+    match, known = re.fullmatch(r"(\w+)=([^:]+):([^:]+)", text), films.sweepable(experiment)
+    if not match or match[1] not in known:
+        keys = ", ".join(known)
+        raise KvisError(f"--sweep takes KEY=FIRST:LAST with a key among {keys}; not {text!r}.")
+    key, *ends = match.groups()
+    first, last = (parse(key, known[key].kind, end) for end in ends)
+    if isinstance(first, str) or isinstance(last, str) or first == last:
+        raise KvisError(f"--sweep needs two different numbers, not {text!r}.")
+    return films.Sweep(key, first, last)
+
+
+def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     from kvis.export.animation import save_film
     from kvis.export.figure import save_figure
 
+    out, animate = arguments.out, arguments.animate
     if out.suffix.lower() in formats.FIGURES:
         return save_figure(page, out)
+    if arguments.sweep:
+        sweep = _sweep(arguments.sweep, project.experiment)
+        return save_film(page, films.sweep_film(page, project.experiment, sweep), out)
     has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
     animate = animate or ("lift" if "lift" in page.boxes else "turn" if has_scene else "training")
     if animate == "training":

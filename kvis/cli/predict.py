@@ -1,5 +1,7 @@
 """`kvis predict`."""
 
+import io
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -36,6 +38,9 @@ def predict(arguments: Namespace) -> None:
         predictions = with_progress(predicting.predict(experiment, fitted, source), "predicting")
         warn(predictions.warnings)
         labels = predictions.labels
+    # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
     for label in labels:
         print(" ".join(label.splitlines()))
 

@@ -38,6 +38,8 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     write_atomically(path, text.encode())
     if not scaled:
+        if ranges.is_file():  # it may be the user's own, so it stays
+            note = f"It takes unscaled data: {ranges.name} is not for this model. {note}"
         return f"Saved {path}. {note}".strip()
     write_atomically(ranges, range_text(fitted.scaler, first).encode())
     return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()

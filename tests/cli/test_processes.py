@@ -77,6 +77,13 @@ def test_a_terminal_without_greek_letters_is_no_failure():
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_piped_labels_are_utf_8_whatever_the_locale(fit):
+    Path("a.csv").write_text("x,class\n0,猫\n1,犬\n", encoding="utf-8")
+    fit("a.csv --save a.kvis")
+    command, env = [*KVIS, "predict", "a.kvis", "a.csv"], os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.check_output(command, env=env).decode().split() == ["猫", "犬"]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_ctrl_c_stops_a_fit():
     endless = ["kernel=poly", "C=1e9", "tol=1e-9", "max_iter=1e12"]

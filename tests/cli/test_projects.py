@@ -4,16 +4,18 @@ import runpy
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 from sklearn.datasets import load_iris, load_svmlight_file
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from kvis.cli import main
+from kvis.core.palette import DARK
 from kvis.core.steps import finish
 from kvis.export import films
 from kvis.lab.layout import Layout
@@ -111,6 +113,14 @@ def test_libsvms_tools_give_our_predictions_from_an_exported_model(iris, kvis):
     assert kvis("predict iris.model scaled")[0] == theirs
 
 
+def test_an_earlier_models_range_file_is_kept_and_disowned(iris, fit, kvis):
+    kvis("export iris.kvis iris.model")
+    ranges = Path("iris.range").read_bytes()
+    fit("iris.kvis --scale none --save raw.kvis")
+    assert "iris.range is not for this model" in kvis("export raw.kvis iris.model")[1]
+    assert Path("iris.range").read_bytes() == ranges
+
+
 def test_a_script_prints_the_accuracy_of_the_fit(iris, kvis, capsys):
     kvis("export iris.kvis model.py")
     runpy.run_path("model.py", run_name="__main__")
@@ -132,6 +142,23 @@ def test_a_figure_has_the_saved_panes_or_the_view_and_the_size_asked_for(kvis):
             assert (image.format, image.size) == ("PNG", size)
 
 
+def test_a_figure_has_the_ground_and_the_named_size_asked_for(kvis):
+    save(solved(preset()), "a.kvis")
+
+    def corner(options):
+        kvis(f"export a.kvis a.png --view scores {options}")
+        with Image.open("a.png") as image:
+            return image.size, image.getpixel((0, 0))
+
+    assert corner("--size slide") == ((1920, 1080), (255, 255, 255, 255))
+    assert corner("--size 90x90 --theme dark")[1] == ImageColor.getcolor(DARK.paper, "RGBA")
+    assert corner("--size 90x90 --transparent")[1][3] == 0
+    for name, millimetres in ("column", 88), ("page", 180):
+        kvis(f"export a.kvis a.svg --view scores --size {name}")
+        points = float(ElementTree.parse("a.svg").getroot().get("width").removesuffix("pt"))
+        assert points / 72 * 25.4 == pytest.approx(millimetres, abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("options", "frames"),
     [
@@ -140,12 +167,13 @@ def test_a_figure_has_the_saved_panes_or_the_view_and_the_size_asked_for(kvis):
         ("--view curves", 4),
         ("--view lift --animate turn", 3),
         ("--view lift --animate training", 4),
+        ("--view input --sweep gamma=0.1:10", 5),
     ],
 )
 def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
     kvis, monkeypatch, options, frames
 ):
-    for name, count in ("_LIFT", 2), ("_TURN", 3), ("_TRAINING", 4):
+    for name, count in ("_LIFT", 2), ("_TURN", 3), ("_TRAINING", 4), ("_SWEEP", 5):
         monkeypatch.setattr(films, name, count)
     save(solved(preset(count=20)), "a.kvis")
     kvis(f"export a.kvis a.gif --size 211x161 {options}")
@@ -183,6 +211,14 @@ def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
         ("export a.kvis a.gif --animate spin", "invalid choice"),
         ("export a.kvis a.gif --view input --animate lift", "choose the view “lift”"),
         ("export a.kvis a.gif --view input --animate turn", "choose lift or surface"),
+        ("export a.kvis a.png --sweep C=1:9", "--sweep needs a name that ends in .gif"),
+        ("export a.kvis a.gif --sweep C=1:9 --animate lift", "not allowed with"),
+        ("export a.kvis a.gif --sweep C=1", "KEY=FIRST:LAST"),
+        ("export a.kvis a.gif --sweep epochs=1:9", "a key among gamma, C"),
+        ("export a.kvis a.gif --sweep C=-1:9", "C must be"),
+        ("export a.kvis a.gif --sweep gamma=auto:9", "two different numbers"),
+        ("export a.kvis a.gif --transparent", "ends in .png, .svg, .pdf, .webp"),
+        ("export a.kvis a.py --theme dark", "is for figures and animations"),
         ("export a.kvis a.csv --view input", "are for figures and animations"),
         ("export empty.kvis a.gif", "no model to animate"),
         ("export empty.kvis a.model", "no trained model"),
