@@ -7,6 +7,7 @@ from kvis.plots.camera import Camera
 from kvis.plots.marks import Picture, Scene
 
 CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
+_TIE = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True)
@@ -27,4 +28,8 @@ class Shot:
     @property
     def wrapped_caption(self) -> list[str]:
         width = max(10, int((self.size[0] - 20) / (0.56 * CAPTION_SIZE)))
-        return textwrap.wrap(self.caption, width, max_lines=self.caption_rows, placeholder=" …")
+        # Rows break between the caption's parts, unless a part is itself too long.
+        parts = (p.replace(" ", _TIE) if len(p) < width else p for p in self.caption.split(" · "))
+        text, most = " · ".join(parts), self.caption_rows
+        rows = textwrap.wrap(text, width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        return [row.replace(_TIE, " ").strip(" ·") for row in rows]

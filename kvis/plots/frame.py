@@ -1,5 +1,7 @@
 """The floor grid, axes and labels round a stage, as seen through a lens."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kvis.core.arrays import Array
@@ -40,8 +42,23 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
         across, down = ends[1] - ends[0]
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
-        labels.append(Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0))
+        label = Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0)
+        labels.append(_kept_in(label, lens.size))
     return Strokes.of(lines, theme), labels
+
+
+def _kept_in(label: Label, size: tuple[float, float]) -> Label:
+    """A name whose end would leave the picture slides along its axis."""
+    turn, middle = np.radians(label.angle), np.array([label.x, label.y])
+    along = np.array([np.cos(turn), -np.sin(turn)])
+    reach = np.abs(along) * text_width(label.text, label.size) / 2
+    reach += np.abs(along[::-1]) * label.size / 2
+    shift = np.clip(middle, reach, size - reach) - middle
+    side = np.abs(shift).argmax()
+    if abs(along[side]) < 0.3 or not 0 < middle[side] < size[side]:
+        return label
+    x, y = middle + along * shift[side] / along[side]
+    return replace(label, x=x, y=y)
 
 
 def _collide(a: Label, b: Label) -> bool:

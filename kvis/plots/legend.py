@@ -40,7 +40,7 @@ def flow(
     rows: list[list[float]] = [[0.0]]
     for entry in entries:
         needed = SYMBOL_WIDTH + measure(entry.text) + 10
-        if rows[-1][-1] + needed > width and len(rows[-1]) > 1:
+        if rows[-1][-1] + needed > width - 8 and len(rows[-1]) > 1:
             rows.append([0.0])
         rows[-1].append(rows[-1][-1] + needed)
     return [

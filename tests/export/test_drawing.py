@@ -14,7 +14,7 @@ from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
-from kvis.plots.marks import Field, Line, Points
+from kvis.plots.marks import Field, Grid, Line, Points
 from kvis.plots.staging import Mesh, Stage, Strokes
 from tests.export.support import pixels_of, save_shot, where
 from tests.plots.support import CLASS_NAMES, islands, pictures_of
@@ -126,3 +126,9 @@ def test_a_scene_follows_the_shots_camera_and_lift(pictures, tmp_path):
         for variant in (shot, replace(shot, lifted=0), replace(shot, camera=Camera().turned(90, 0)))
     )
     assert all((~where(usual, other)).mean() > 0.05 for other in others)
+
+
+def test_a_caption_breaks_between_its_parts():
+    picture = Grid(caption="exact plane and margins · 54% of variance · height shrunk ×0.64")
+    rows = Shot("Title", picture, (340, 300)).wrapped_caption
+    assert rows == ["exact plane and margins · 54% of variance", "height shrunk ×0.64"]

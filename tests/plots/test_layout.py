@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kvis.core.palette import LIGHT
+from kvis.export.sheet import measure
 from kvis.plots.box import half_sizes
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent, ticks
@@ -13,7 +14,7 @@ from kvis.plots.frame import frame
 from kvis.plots.graph import Graph
 from kvis.plots.staging import stage
 from kvis.plots.surface import draw_surface
-from tests.lab.support import preset
+from tests.lab.support import preset, survey
 from tests.plots.support import subject_of
 
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
@@ -35,6 +36,18 @@ def test_no_two_ticks_of_a_scene_overlap_at_any_azimuth():
         marks = [label for label in frame(staged, lens, LIGHT)[1] if label.paint == "muted"]
         assert len(marks) >= 5
         assert all(abs(a.x - b.x) >= 6 or abs(a.y - b.y) >= 9 for a, b in combinations(marks, 2))
+
+
+def test_a_long_axis_name_stays_whole_within_a_scene():
+    subject = subject_of(survey(), detail=0.3)
+    staged, size = stage(draw_surface(subject), LIGHT), (570, 280)
+    labels = frame(staged, Camera(elevation=28).lens(staged.half, size), LIGHT)[1]
+    names = [label for label in labels if label.text.startswith("component")]
+    assert len(names) == 2
+    for name in names:
+        turn, half = np.radians(name.angle), measure(name.text, name.size) / 2
+        lowest = name.y + half * abs(np.sin(turn)) + name.size / 2 * np.cos(turn)
+        assert lowest <= size[1]
 
 
 def test_from_the_front_x_runs_right_z_runs_up_and_y_runs_away():
