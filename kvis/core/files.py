@@ -21,6 +21,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
+        raise KvisError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:  # also after Ctrl-C
         with suppress(OSError):
             draft.unlink()
-        raise KvisError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

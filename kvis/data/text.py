@@ -1,21 +1,26 @@
 """A file as text."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from kvis.core.errors import KvisError
 from kvis.data.limits import MOST_LINES, MOST_MEGABYTES, check_limit
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
+_ARCHIVES = (".gz", ".bz2", ".xz", ".zip")  # LIBSVM's public data sets come so
 
 
 def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
+    content = read_bytes(path)
+    if path.suffix.lower() in _ARCHIVES:
+        raise KvisError(f"{path.name} is compressed. Unpack it first.")
     # Its guesses are tuned to prose and misjudge short tables. With next to nothing to judge, it
     # follows a byte-order mark, or takes the first encoding in which the whole file is valid.
     match = from_bytes(
-        read_bytes(path),
+        content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         steps=1,
         chunk_size=1,
@@ -42,7 +47,8 @@ def read_bytes(path: Path) -> bytes:
             raise KvisError(f"{path} is a folder, not a file.")
         check_limit(path.name, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
         with path.open("rb") as file:
-            content = file.read(MOST_MEGABYTES * 10**6 + 1)  # a pipe states no size
+            # A pipe states no size, and one read of the most allowed would allocate all of it.
+            content = b"".join(islice(iter(lambda: file.read(10**6), b""), MOST_MEGABYTES + 1))
     except FileNotFoundError:
         raise KvisError(f"{path} does not exist.") from None
     except OSError as error:

@@ -39,6 +39,18 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == ["folder"]
 
 
+def test_an_interrupted_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    path = tmp_path / "figure.svg"
+    path.write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_atomically(path, b"new")
+    assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
+
+
 @pytest.mark.parametrize(("cuda", "mps", "best"), [(1, 0, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
 def test_the_choice_of_device(monkeypatch, cuda, mps, best):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)

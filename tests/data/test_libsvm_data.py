@@ -1,3 +1,4 @@
+import bz2
 import io
 
 import numpy as np
@@ -92,6 +93,12 @@ def test_a_table_may_test_a_libsvm_file_and_the_other_way_round():
     table, rows = parsed("class,u,v", "1,2,3"), sparse("1 1:2 2:3")
     for training, test in (table, rows), (rows, table):
         assert points(to_test_dataset(test, imported(training).dataset).dataset) == [([2, 3], "1")]
+
+
+def test_a_compressed_file_is_named_as_such(tmp_path):
+    (tmp_path / "data.bz2").write_bytes(bz2.compress(b"1 1:2\n"))
+    with pytest.raises(KvisError, match=r"data\.bz2 is compressed"):
+        read(tmp_path / "data.bz2")
 
 
 def test_regression_data_is_refused():

@@ -93,6 +93,23 @@ def test_progress_rises_in_small_steps(row, count):
     assert np.diff(shares).max() < 0.15
 
 
+def test_memory_grows_in_proportion_to_a_table(tmp_path):
+    def peak(rows):
+        path, random = tmp_path / f"{rows}.csv", np.random.default_rng(0)
+        cells = np.column_stack([random.normal(size=(rows, 19)), np.arange(rows) % 2])
+        np.savetxt(path, cells, "%.5f", ",")
+        tracemalloc.start()
+        try:
+            assert imported(read(path)).dataset.X.shape == (rows, 19)
+            return tracemalloc.get_traced_memory()[1] / path.stat().st_size
+        finally:
+            tracemalloc.stop()
+
+    peak(10)  # loads the modules
+    small, large = peak(1000), peak(4000)
+    assert large < min(1.1 * small, 20)
+
+
 def test_a_workbook_can_be_dropped_at_any_step(tmp_path):
     book, path = Workbook(), tmp_path / "data.xlsx"
     book.active.append(["x", "class"])
