@@ -2,7 +2,7 @@
 # Makes a checkout ready to use, and returns at once if it already is.
 #   python  .venv with the pinned packages
 #   window  also the system libraries of Qt and Mesa
-#   tests   also a virtual display, and the tools that drive it, read PDFs and run LIBSVM
+#   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -10,7 +10,7 @@ WINDOW="libgl1 libegl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libx11-xcb1 libxk
     libxkbcommon-x11-0 libxcb-cursor0 libxcb-glx0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
     libxcb-randr0 libxcb-render0 libxcb-render-util0 libxcb-shape0 libxcb-shm0 libxcb-sync1
     libxcb-util1 libxcb-xfixes0 libxcb-xkb1 libgl1-mesa-dri fonts-dejavu-core"
-TESTS="xvfb xauth xdotool openbox poppler-utils libsvm-tools"
+TESTS="xvfb xauth xdotool openbox poppler-utils libsvm-tools ffmpeg"
 OPTIONAL_FONT=fonts-inter
 STAMP=.venv/kvis-installed
 
