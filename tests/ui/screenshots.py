@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sklearn.datasets import load_iris
+
 from kvis.core.palette import DARK, LIGHT
 from kvis.ui.app import application, shared_process
 from tests.ui.display import use_own_display
@@ -17,6 +19,23 @@ def save(user, theme, name):
     user.window.grab().save(str(FOLDER / f"{name}.png"))
 
 
+def save_dialog(user, name):
+    user.settle()
+    user.open_dialog.grab().save(str(FOLDER / f"{name}.png"))
+    user.open_dialog.reject()
+    user.activate()
+
+
+def iris_with_a_gap(folder):
+    iris, path = load_iris(), folder / "iris.csv"
+    rows = [["id", *iris.feature_names, "species"]]
+    for number, (x, y) in enumerate(zip(iris.data, iris.target, strict=True), 1):
+        rows.append([str(number), *map(str, x), iris.target_names[y]])
+    rows[4][2] = ""
+    path.write_text("\n".join(map(",".join, rows)))
+    return path
+
+
 def main():
     FOLDER.mkdir(exist_ok=True)
     use_own_display()
@@ -24,6 +43,12 @@ def main():
         user = Driver((1440, 860))
         try:
             save(user, LIGHT, "window")
+            user.keys("Ctrl+E")
+            user.pick(user.open_dialog.form.view, "Feature space")
+            user.pick(user.open_dialog.form.shape, "Slide")
+            save_dialog(user, "export")
+            user.open(iris_with_a_gap(user.home))
+            save_dialog(user, "import")
             data = user.window.sidebar.data
             data.presets["three-classes"].trigger()
             user.type(data.preparation.fields["holdout"].entry, "0.25")
