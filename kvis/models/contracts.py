@@ -7,6 +7,7 @@ from typing import ClassVar, Protocol, Self
 
 from kvis.core.arrays import Array, Shelf
 from kvis.core.settings import Settings
+from kvis.kernels import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,17 @@ class FeatureSpace:
     norm: float  # ‖w‖; 0 if there is no plane
     support_keys: Array
     definite: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """f(x) = Σ cᵢ k(xᵢ, x) − b for one pair of classes, with c = yα."""
+
+    kernel: Kernel
+    vectors: Array
+    keys: Array
+    c: Array
+    bias: float
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,14 @@ class Classifier(ABC):
     @abstractmethod
     def arrays(self) -> dict[str, Array]:
         """What its settings' `thaw` makes it from again. The names are part of the file format."""
+
+    def expansion(self, first: int, second: int) -> Expansion | None:
+        """If f is a sum over training points."""
+        return None
+
+    def moved(self, first: int, second: int) -> Array:
+        """The keys of the points whose coefficients the last step changed."""
+        return self.support_keys[:0]
 
     def alphas(self) -> Array | None:
         """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""

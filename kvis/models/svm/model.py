@@ -11,7 +11,7 @@ import numpy as np
 from kvis.core.arrays import Array, Shelf, require
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Classifier, Fact, FeatureSpace, Weight
+from kvis.models.contracts import Classifier, Expansion, Fact, FeatureSpace, Weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +109,12 @@ class SvmModel(Classifier):
             return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]
 
         return FeatureSpace(self.kernel, f, self._norm(pair), keys, self.kernel.definite)
+
+    def expansion(self, first: int, second: int) -> Expansion:
+        pair = self._pairs.index(self._places(first, second))
+        rows, c = self._terms(pair)
+        bias = float(self.biases[pair])
+        return Expansion(self.kernel, self.vectors[rows], self.support_keys[rows], c, bias)
 
     def _terms(self, pair: int) -> tuple[Array, Array]:
         """The pair's own support vectors, and their coefficients."""

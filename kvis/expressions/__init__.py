@@ -1,0 +1,1 @@
+"""Typed formulas: read, checked, evaluated and typeset, and never executed."""
