@@ -36,6 +36,8 @@ class Settings:
             value = getattr(self, key)
             try:
                 object.__setattr__(self, key, declaration.kind.check(value))
+            except KvisError:
+                raise
             except (ValueError, TypeError, OverflowError):
                 raise _refusal(key, declaration.kind, value) from None
 
@@ -117,9 +119,12 @@ class Variant:
 
 
 def parse(key: str, kind: Kind, text: str) -> Any:
-    """Typed text as a checked value."""
+    """Typed text as a checked value. A kind's own KvisError passes through."""
+    verbatim = getattr(kind, "verbatim", False)  # its errors point into the text
     try:
-        return kind.check(kind.parse(text.strip()))
+        return kind.check(kind.parse(text if verbatim else text.strip()))
+    except KvisError:
+        raise
     except (ValueError, TypeError, OverflowError):
         raise _refusal(key, kind, text) from None
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
+
+MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
 
 
 class KernelOverflow(KvisError):
@@ -21,7 +23,10 @@ class KernelOverflow(KvisError):
 
 @dataclass(frozen=True)
 class Kernel(Settings, ABC):
-    formula: ClassVar[str]  # in matplotlib's mathtext
+    @property
+    @abstractmethod
+    def mathtext(self) -> str:
+        """The definition, for matplotlib to typeset."""
 
     @abstractmethod
     def __call__(self, A: Array, B: Array) -> Array:
@@ -39,6 +44,10 @@ class Kernel(Settings, ABC):
     def resolved(self, X: Array) -> Self:
         """This kernel with the settings that depend on the training data turned into numbers."""
         return self
+
+    def known_map(self, features: int) -> str:
+        """The text of a map into at most three dimensions that gives this very kernel, if any."""
+        return ""
 
     def code(self) -> tuple[tuple[str, ...], str]:
         """The imports and the arguments that give scikit-learn's SVC this kernel."""

@@ -38,7 +38,7 @@ class RadialKernel(GammaKernel):
 class Gaussian(RadialKernel):
     name = "rbf"
     title = "Gaussian (RBF) kernel"
-    formula = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert^2)"
+    mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert^2)"
 
     def distances(self, A: Array, B: Array) -> Array:
         from kvis.kernels.distances import squared_euclidean
@@ -50,7 +50,7 @@ class Gaussian(RadialKernel):
 class Laplacian(RadialKernel):
     name = "laplacian"
     title = "Laplacian kernel"
-    formula = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert_1)"
+    mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert_1)"
 
     def distances(self, A: Array, B: Array) -> Array:
         from kvis.kernels.distances import manhattan
