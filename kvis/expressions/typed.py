@@ -1,0 +1,92 @@
+"""The kind of a setting that holds a formula."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.expressions.evaluate import evaluate
+from kvis.expressions.parser import read
+from kvis.expressions.simplify import simplified
+from kvis.expressions.tree import FormulaError, Node, mistake, quoted
+
+
+@dataclass(frozen=True)
+class Parsed:
+    text: str
+    written: tuple[Node, ...]  # as typed, to be shown
+    simple: tuple[Node, ...]  # to be computed
+
+    @cached_property
+    def _components(self) -> list[Node]:
+        return [node for entry in self.written for node in entry.walk() if node.index]
+
+    def require_components(self, features: int) -> None:
+        for node in self._components:
+            if node.index > features:
+                count = "1 feature" if features == 1 else f"{features} features"
+                raise self.blame(node, f"does not exist, as the points have only {count}.")
+
+    def not_finite(self, points: Mapping[str, Array]) -> FormulaError:
+        """The error for the innermost part that spoils the value at these single points."""
+        columns = {name: np.asarray(point, float)[:, None] for name, point in points.items()}
+
+        def spoilt(nodes: tuple[Node, ...]) -> Node | None:
+            return next((n for n in nodes if not np.isfinite(evaluate(n, columns)).all()), None)
+
+        node = spoilt(self.simple) or self.simple[0]
+        while inner := spoilt(node.args):
+            if inner.start == inner.end:  # it was not typed, but made in simplifying
+                break
+            node = inner
+        undefined = np.isnan(evaluate(node, columns)).any()
+        where = ", ".join(f"{name} = {shown(point)}" for name, point in points.items())
+        cause = "is not defined" if undefined else "is infinite or overflows"
+        return self.blame(node, f"{cause} at {where}.")
+
+    def blame(self, node: Node, cause: str) -> FormulaError:
+        return mistake(node.start, node.end, f"{quoted(self.text, node.start, node.end)} {cause}")
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The value is the text as it was typed. A mistake in it raises FormulaError."""
+
+    points: tuple[str, ...]
+    examples: Mapping[str, str]  # title → text
+    most: int = 1  # comma-separated expressions
+
+    verbatim = True
+
+    def parsed(self, text: str) -> Parsed:
+        return _parsed(text, self.points, self.most)
+
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str):
+            raise TypeError(value)
+        self.parsed(value)
+        return value
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def show(self, value: str) -> str:
+        return value
+
+    def describe(self) -> str:
+        count = "a formula" if self.most == 1 else f"1 to {self.most} comma-separated formulas"
+        return f"{count} in {' and '.join(self.points)}"
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, points: tuple[str, ...], most: int) -> Parsed:
+    written = read(text, points, most)
+    return Parsed(text, written, tuple(map(simplified, written)))
+
+
+def shown(point: Array) -> str:
+    """A point for a message."""
+    return "(" + ", ".join([f"{value:.4g}" for value in point[:3]] + ["…"] * (len(point) > 3)) + ")"

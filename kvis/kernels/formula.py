@@ -1,0 +1,127 @@
+"""A kernel that the user types."""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks
+from kvis.core.settings import setting
+from kvis.expressions import FormulaError, Typed
+from kvis.expressions.evaluate import evaluate
+from kvis.expressions.source import source
+from kvis.expressions.tree import Node
+from kvis.expressions.typed import shown
+from kvis.expressions.typeset import mathtext
+from kvis.kernels.base import Kernel
+from kvis.kernels.mercer import passes
+from kvis.kernels.pairs import on_pairs
+from kvis.kernels.proof import is_kernel
+
+_SAMPLE = 300
+_SAMPLE_CELLS = 1 << 22  # pairs times features, so that wide data gets a smaller sample
+_KIND = Typed(
+    ("s", "t"),
+    {
+        "Quadratic": "(1 + dot(s, t))^2",
+        "Gaussian": "exp(-dist(s, t)^2)",
+        "Gaussian plus linear": "exp(-dist(s, t)^2) + 0.1*dot(s, t)",
+        "Gaussian times linear": "exp(-dist(s, t)^2/4) * (1 + dot(s, t))",
+        "Exponential": "exp(-dist(s, t))",
+        "Cauchy": "1/(1 + dist(s, t)^2)",
+        "Periodic": "exp(sum(cos(2*(s - t))))",
+        "Negative distance (not a kernel)": "-dist(s, t)",
+        "tanh (not a kernel)": "tanh(dot(s, t) - 1)",
+    },
+)
+_proved = lru_cache(maxsize=64)(is_kernel)
+
+
+@dataclass(frozen=True)
+class Formula(Kernel):
+    name = "formula"
+    title = "Your own kernel"
+
+    formula: str = setting(
+        _KIND.examples["Quadratic"],
+        _KIND,
+        "k(s, t)",
+        "A formula in the points s and t, with dot, norm, dist, components such as s1, and exp.",
+    )
+    # What `resolved` found. It is no setting, and a kernel with another text starts without it.
+    _passed: bool = field(default=False, init=False, compare=False, repr=False)
+
+    @property
+    def _tree(self) -> Node:
+        return _KIND.parsed(self.formula).simple[0]
+
+    @property
+    def mathtext(self) -> str:
+        return "k(s, t) = " + mathtext(_KIND.parsed(self.formula).written[0])
+
+    @property
+    def definite(self) -> bool:
+        return self._passed or _proved(self._tree)
+
+    def __call__(self, A: Array, B: Array) -> Array:
+        self._require_fit(A.shape[1])
+        return on_pairs(self._tree, np.asarray(A, float), np.asarray(B, float))
+
+    def diagonal(self, A: Array) -> Array:
+        self._require_fit(A.shape[1])
+        result = np.empty(len(A))
+        for rows in blocks(*A.shape):
+            points = np.asarray(A[rows], float).T
+            result[rows] = evaluate(self._tree, {"s": points, "t": points})
+        return result
+
+    def resolved(self, X: Array) -> Self:
+        """Checked on each point and on all pairs of a sample, which also decides `definite`."""
+        for row in np.flatnonzero(~np.isfinite(self.diagonal(X)))[:1]:
+            raise self._not_finite(X[row], X[row])
+        sample = _sample(X)
+        gram = self(sample, sample)
+        if not np.isfinite(gram).all():
+            raise self._not_finite(*sample[np.argwhere(~np.isfinite(gram))[0]])
+        result = replace(self)
+        if not _proved(self._tree):
+            self._require_symmetry(gram, sample)
+            object.__setattr__(result, "_passed", len(X) > 0 and passes(gram))
+        return result
+
+    def code(self) -> tuple[tuple[str, ...], str]:
+        row = source(self._tree, {"s": "s", "t": "B.T"})
+        if "t" not in self._tree.points:
+            row = f"np.full(len(B), {row})"
+        function = f"kernel=lambda A, B: np.vstack([{row} for s in A[:, :, None]])"
+        return ("import numpy as np",), function
+
+    def _require_fit(self, features: int) -> None:
+        parsed = _KIND.parsed(self.formula)
+        parsed.require_components(features)
+        if parsed.simple[0].is_vector and features > 1:
+            cause = f"is a vector of {features} numbers, but a kernel gives one; use dot or sum."
+            raise parsed.blame(parsed.written[0], cause)
+
+    def _require_symmetry(self, gram: Array, sample: Array) -> None:
+        gaps = np.abs(gram / 2 - gram.T / 2)
+        if gaps.max(initial=0) > 1e-8 * np.abs(gram).max(initial=0):
+            i, j = divmod(int(gaps.argmax()), len(gram))
+            raise FormulaError(
+                f"The formula is not symmetric: k(s, t) = {gram[i, j]:.9g} but k(t, s) = "
+                f"{gram[j, i]:.9g} for s = {shown(sample[i])}, t = {shown(sample[j])}.",
+                *(0, len(self.formula)),
+            )
+
+    def _not_finite(self, s: Array, t: Array) -> FormulaError:
+        return _KIND.parsed(self.formula).not_finite({"s": s, "t": t})
+
+
+def _sample(X: Array) -> Array:
+    """Evenly spaced rows, and the extremes of the first features, where trouble is likeliest."""
+    count = min(_SAMPLE, max(32, int((_SAMPLE_CELLS / X.shape[1]) ** 0.5)))
+    if len(X) <= count:
+        return X
+    ends = np.concatenate([X[:, :4].argmin(axis=0), X[:, :4].argmax(axis=0)])
+    return X[np.union1d(np.linspace(0, len(X) - 1, count - len(ends)).astype(int), ends)]
