@@ -56,7 +56,7 @@ class SvmSettings(ModelSettings):
 
     @property
     def formula(self) -> str:
-        return self.kernel.formula
+        return self.kernel.mathtext
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
         from kvis.models.svm.run import SvmRun
