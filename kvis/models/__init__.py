@@ -1,7 +1,14 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
 from kvis.models.contracts import ModelSettings
+from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
+from kvis.models.perceptron.settings import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
 
-MODELS: tuple[type[ModelSettings], ...] = (SvmSettings, MlpSettings)
+MODELS: tuple[type[ModelSettings], ...] = (
+    SvmSettings,
+    MlpSettings,
+    PerceptronSettings,
+    FeaturesSettings,
+)

@@ -3,7 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import ClassVar, Protocol, Self
+
+import numpy as np
 
 from kvis.core.arrays import Array, Shelf
 from kvis.core.settings import Settings
@@ -125,6 +128,43 @@ class Classifier(ABC):
     def objective(self) -> float | None:
         """What a solver minimises, if it is not the loss."""
         return None
+
+
+class OneAgainstOne(Classifier):
+    """One f for each pair of classes, positive for the later class, and their vote."""
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """As places in `labels`, in the order of the scores: (0, 1), (0, 2), …, (1, 2), …."""
+        return list(combinations(range(len(self.labels)), 2))
+
+    def pair(self, first: int, second: int) -> int:
+        labels = self.labels.tolist()
+        return self.pairs.index((labels.index(first), labels.index(second)))
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        """A tie goes to the earliest class. The lead is negative where none beats all others."""
+        if len(self.labels) == 2:
+            return self.labels[(scores[0] > 0).astype(int)], np.abs(scores[0])
+        votes = np.zeros((len(self.labels), scores.shape[1]), dtype=np.int16)
+        worst = np.full(votes.shape, np.inf)
+        for (i, j), f in zip(self.pairs, scores, strict=True):
+            votes[j] += f > 0
+            votes[i] += f <= 0
+            np.minimum(worst[j], f, out=worst[j])
+            np.minimum(worst[i], -f, out=worst[i])
+        return self.labels[votes.argmax(axis=0)], worst.max(axis=0)
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        return scores[self.pair(first, second)]
+
+    def loss(self, scores: Array, y: Array) -> float:
+        """How far y·f falls short of the margin, or else of 0, averaged over a point's pairs."""
+        total, margin = 0.0, float(self.has_margins)
+        for (i, j), f in zip(self.pairs, scores, strict=True):
+            total += (margin + f[y == self.labels[i]]).clip(min=0).sum()
+            total += (margin - f[y == self.labels[j]]).clip(min=0).sum()
+        return total / (len(y) * (len(self.labels) - 1))
 
 
 class Run(Protocol):

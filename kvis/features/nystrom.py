@@ -1,0 +1,107 @@
+"""The Nyström map: the projection onto the span of a few lifted points, the landmarks."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.features.base import FeatureMap, Plan
+from kvis.kernels import Gaussian
+
+MOST_LANDMARKS = 8192  # 512 MB
+_RIDGE = 1e-6  # landmarks that nearly coincide would make their Gram matrix singular
+_CODE = """\
+gamma = {gamma!r}
+landmarks = X[[
+{rows}
+]]
+L = np.linalg.cholesky(rbf_kernel(landmarks, gamma=gamma) + {ridge!r} * np.eye(len(landmarks)))
+
+def features(X):
+    return np.linalg.solve(L, rbf_kernel(landmarks, X, gamma=gamma)).T
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Nystrom(FeatureMap):
+    """φ(x) = L⁻¹ k(landmarks, x), where LLᵀ = K is their Gram matrix.
+
+    That is K^(−1/2) k(landmarks, x) turned rigidly, and can be built a few landmarks at a time.
+    There are never more features than points.
+    """
+
+    name = "nystrom"
+    title = "Nyström"
+    mathtext = r"\varphi(x) = K_{mm}^{-1/2}\, k(\mathrm{landmarks}, x)"
+
+    kernel: Gaussian
+    landmarks: Array
+    whitening: Array  # L⁻¹
+
+    @classmethod
+    def making(cls, plan: Plan) -> Steps[Self]:
+        kernel, landmarks = Gaussian(plan.gamma), plan.X[_chosen(plan)].astype(float)
+        whitening = np.zeros((len(landmarks), len(landmarks)))
+        for new in blocks(len(landmarks), 1, cells=32):
+            old = whitening[: new.start, : new.start]
+            gram = kernel(landmarks[new], landmarks[: new.stop])
+            known = gram[:, : new.start] @ old.T
+            yield (new.start / len(landmarks)) ** 3
+            rest = gram[:, new] - known @ known.T + _RIDGE * np.eye(len(gram))
+            whitening[new, new] = np.linalg.inv(np.linalg.cholesky(rest))
+            whitening[new, : new.start] = -whitening[new, new] @ (known @ old)
+            yield (new.stop / len(landmarks)) ** 3
+        return cls(kernel, landmarks, whitening)
+
+    @property
+    def width(self) -> int:
+        return len(self.landmarks)
+
+    @property
+    def cost(self) -> int:
+        return self.landmarks.size + self.whitening.size + 100 * self.width
+
+    def __call__(self, X: Array) -> Array:
+        return self.kernel(X, self.landmarks) @ self.whitening.T
+
+    def sums(self, weights: Array, X: Array) -> Array:
+        return self.kernel.sums(self.landmarks, weights @ self.whitening, X)
+
+    def grid_sums(self, weights: Array, xs: Array, ys: Array) -> Array:
+        return self.kernel.grid_sums(self.landmarks, weights @ self.whitening, xs, ys)
+
+    def arrays(self) -> dict[str, Array]:
+        gamma = np.array(float(self.kernel.gamma))
+        return {"gamma": gamma, "landmarks": self.landmarks, "whitening": self.whitening}
+
+    @classmethod
+    def thaw(cls, shelf: Shelf, features: int, n_components: int) -> Self:
+        landmarks = shelf.take("landmarks", float, None, features)
+        require(0 < len(landmarks) <= n_components, "landmarks")
+        whitening = shelf.take("whitening", float, len(landmarks), len(landmarks))
+        return cls(Gaussian(shelf.take("gamma", float).item()), landmarks, whitening)
+
+    @classmethod
+    def code(cls, plan: Plan) -> tuple[tuple[str, ...], str]:
+        rows = textwrap.indent(textwrap.fill(", ".join(map(str, _chosen(plan))), 88), "    ")
+        body = _CODE.format(gamma=plan.gamma, rows=rows, ridge=_RIDGE)
+        return ("from sklearn.metrics.pairwise import rbf_kernel",), body
+
+
+def _chosen(plan: Plan) -> Array:
+    """The landmarks' rows. A point's lot depends only on its key and the seed."""
+    if min(plan.n_components, len(plan.X)) > MOST_LANDMARKS:
+        raise KvisError(
+            f"Nyström takes at most {MOST_LANDMARKS:,} landmarks; lower n_components, "
+            "or choose another map."
+        )
+    keys = np.arange(len(plan.X)) if plan.keys is None else plan.keys
+    lots = keys.astype(np.uint64)
+    for factor in np.random.default_rng(plan.seed).integers(2**64, size=3, dtype=np.uint64):
+        lots = (lots + factor) * (factor | np.uint64(1))
+        lots ^= lots >> np.uint64(32)
+    return np.argsort(lots)[: plan.n_components]

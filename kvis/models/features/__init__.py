@@ -1,0 +1,1 @@
+"""A linear SVM on explicit features that approximate the Gaussian kernel."""
