@@ -8,7 +8,9 @@ CONSTANTS = {"pi": math.pi, "e": math.e}
 ELEMENTWISE = {
     **{name: name for name in ("exp", "log", "log2", "log10", "log1p", "sqrt", "abs", "sign")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{"asin": "arcsin", "acos": "arccos", "atan": "arctan"},
+    "asin": "arcsin",
+    "acos": "arccos",
+    "atan": "arctan",
 }
 # The least and the greatest number of arguments.
 ARGUMENTS = dict.fromkeys([*ELEMENTWISE, "norm", "sum"], (1, 1)) | {

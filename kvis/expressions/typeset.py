@@ -7,8 +7,12 @@ SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)  # how tightly a piece holds togeth
 _NAMES = {
     **{name: rf"\{name}" for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: rf"\arc{name[1:]}" for name in ("asin", "acos", "atan")},
-    **{"min": r"\min", "least": r"\min", "max": r"\max", "greatest": r"\max"},
-    **{"log2": r"\log_{2}", "log10": r"\log_{10}"},
+    "min": r"\min",
+    "least": r"\min",
+    "max": r"\max",
+    "greatest": r"\max",
+    "log2": r"\log_{2}",
+    "log10": r"\log_{10}",
 }
 
 

@@ -18,7 +18,7 @@ from kvis.kernels.base import MOST_COORDINATES, Kernel
 _KIND = Typed(
     ("x",),
     {
-        "Parabola": "x1, x1^2",
+        "Parabola": "x, x^2",
         "Paraboloid": "x, norm(x)^2",
         "Degree-2 monomials": "x1^2, sqrt(2)*x1*x2, x2^2",
         "s": "x",

@@ -17,7 +17,8 @@ from kvis.expressions.typeset import mathtext
 from kvis.kernels.base import Kernel
 from kvis.kernels.mercer import passes
 from kvis.kernels.pairs import on_pairs
-from kvis.kernels.proof import is_kernel
+from kvis.kernels.proof import is_kernel, summands
+from kvis.kernels.radial import Gaussian, Laplacian
 
 _SAMPLE = 300
 _SAMPLE_CELLS = 1 << 22  # pairs times features, so that wide data gets a smaller sample
@@ -66,7 +67,13 @@ class Formula(Kernel):
 
     def __call__(self, A: Array, B: Array) -> Array:
         self._require_fit(A.shape[1])
-        return on_pairs(self._tree, np.asarray(A, float), np.asarray(B, float))
+        if radial := _radial(self._tree):
+            return radial(A, B)
+        values = on_pairs(self._tree, np.asarray(A, float), np.asarray(B, float))
+        if not np.isfinite(values).all():  # `resolved` sees only a sample of the pairs
+            i, j = np.argwhere(~np.isfinite(values))[0]
+            raise self._not_finite(A[i], B[j])
+        return values
 
     def diagonal(self, A: Array) -> Array:
         self._require_fit(A.shape[1])
@@ -76,14 +83,17 @@ class Formula(Kernel):
             result[rows] = evaluate(self._tree, {"s": points, "t": points})
         return result
 
+    def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
+        if radial := _radial(self._tree):
+            return radial.grid_sums(centres, weights, xs, ys)
+        return super().grid_sums(centres, weights, xs, ys)
+
     def resolved(self, X: Array) -> Self:
         """Checked on each point and on all pairs of a sample, which also decides `definite`."""
         for row in np.flatnonzero(~np.isfinite(self.diagonal(X)))[:1]:
             raise self._not_finite(X[row], X[row])
         sample = _sample(X)
         gram = self(sample, sample)
-        if not np.isfinite(gram).all():
-            raise self._not_finite(*sample[np.argwhere(~np.isfinite(gram))[0]])
         result = replace(self)
         if not _proved(self._tree):
             self._require_symmetry(gram, sample)
@@ -116,6 +126,17 @@ class Formula(Kernel):
 
     def _not_finite(self, s: Array, t: Array) -> FormulaError:
         return _KIND.parsed(self.formula).not_finite({"s": s, "t": t})
+
+
+@lru_cache(maxsize=64)
+def _radial(tree: Node) -> Kernel | None:
+    """The built-in kernel that this formula spells, whose field is many times faster."""
+    if tree.op != "exp" or len(terms := summands(tree.args[0])) != 1:
+        return None
+    weight, term = terms[0]
+    kind = {"squared": Gaussian, "manhattan": Laplacian}.get(term.op)
+    whole = set(term.args) == {Node("point", name=name) for name in "st"}
+    return kind(-weight) if kind and whole and -1e12 <= weight < 0 else None
 
 
 def _sample(X: Array) -> Array:

@@ -14,7 +14,7 @@ _ONE = number(1)
 
 
 def is_kernel(node: Node) -> bool:
-    return all(weight >= 0 and _is_product(term) for weight, term in _terms(node))
+    return all(weight >= 0 and _is_product(term) for weight, term in summands(node))
 
 
 def _mirrored(node: Node) -> Node:
@@ -32,16 +32,16 @@ def _are_twins(nodes: tuple[Node, ...]) -> bool:
     return len(nodes[0].points) == 1 and _mirrored(nodes[0]) == nodes[1]
 
 
-def _terms(node: Node, weight: float = 1.0) -> list[tuple[float, Node]]:
+def summands(node: Node, weight: float = 1.0) -> list[tuple[float, Node]]:
     """The node as a weighted sum."""
     if node.op in ("+", "-"):
         left, right = node.args
-        return _terms(left, weight) + _terms(right, weight if node.op == "+" else -weight)
+        return summands(left, weight) + summands(right, weight if node.op == "+" else -weight)
     if node.op not in ("number", "neg", "*", "/"):
         return [(weight, node)]
     scale, factors = _factors(node)
     if len(factors) == 1 and factors[0].op in ("+", "-"):
-        return _terms(factors[0], weight * scale)
+        return summands(factors[0], weight * scale)
     return [(weight * scale, factors[0] if len(factors) == 1 else apply("product", *factors))]
 
 
@@ -77,7 +77,7 @@ def _is_factor(node: Node) -> bool:
     if op in ("sum", "sinh", "cosh"):
         return is_kernel(first)
     if op == "cos":
-        terms = _terms(first)
+        terms = summands(first)
         return len(terms) == 2 and terms[0][0] == -terms[1][0] and _twin_terms(terms)
     if op == "exp":
         return _is_exponent(first)
@@ -93,7 +93,7 @@ def _twin_terms(terms: list[tuple[float, Node]]) -> bool:
 
 def _is_exponent(node: Node) -> bool:
     """Whether exp of it is a product of kernels."""
-    terms = _terms(node)
+    terms = summands(node)
     alone = [apply("*", number(weight), term) for weight, term in terms if len(term.points) == 1]
     return _pair_up(alone) and all(
         _is_product(term) if weight >= 0 else _is_distance(term)
@@ -104,7 +104,7 @@ def _is_exponent(node: Node) -> bool:
 
 def _is_distance(node: Node) -> bool:
     """Whether it is never negative, and of negative type."""
-    return all(weight >= 0 and _is_distance_term(term) for weight, term in _terms(node))
+    return all(weight >= 0 and _is_distance_term(term) for weight, term in summands(node))
 
 
 def _is_distance_term(node: Node) -> bool:

@@ -4,11 +4,12 @@ from scipy.spatial.distance import cdist
 
 from kvis.core.arrays import grid_points
 from kvis.core.errors import KvisError
-from kvis.kernels import KERNELS, Gaussian, Laplacian, Polynomial
+from kvis.kernels import KERNELS, ExplicitMap, Formula, Gaussian, Laplacian, Polynomial
 from tests.models.oracle import gram
 
-EXAMPLES = [kernel.for_drawing() for kernel in KERNELS]
+EXAMPLES = [kernel.for_drawing() for kernel in KERNELS if kernel not in (Formula, ExplicitMap)]
 EXAMPLES += [Polynomial(0.3, coef0, degree) for coef0, degree in [(0, 1), (-1, 2), (2, 10)]]
+TYPED = [Formula(), Formula("exp(-dist(s, t)^2/2)"), ExplicitMap()]
 
 
 @pytest.mark.parametrize("features", [1, 2, 12, 13, 60])
@@ -31,7 +32,7 @@ def test_a_kernel_is_definite_if_it_says_so(kernel):
 
 @pytest.mark.parametrize("count", [0, 300])
 @pytest.mark.parametrize("xs", [np.linspace(-2, 3, 41), np.array([0.5]), np.array([7.0, -1, 2])])
-@pytest.mark.parametrize("kernel", EXAMPLES, ids=repr)
+@pytest.mark.parametrize("kernel", [*EXAMPLES, *TYPED], ids=repr)
 def test_the_fast_field_equals_the_plain_sum(kernel, xs, count):
     random, ys = np.random.default_rng(0), np.linspace(1, 2, 37)
     centres, weights = random.normal(size=(count, 2)), random.normal(size=(2, count))
