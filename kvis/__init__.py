@@ -7,13 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kvis.api.fastfood import FastfoodSampler
     from kvis.api.saved import load
     from kvis.api.svc import KernelSVC, lift
     from kvis.api.window import show
 
 __version__ = "0.1.0"
-__all__ = ["KernelSVC", "lift", "load", "show"]
-_MODULES = {"KernelSVC": "svc", "lift": "svc", "load": "saved", "show": "window"}
+__all__ = ["FastfoodSampler", "KernelSVC", "lift", "load", "show"]
+_MODULES = {
+    "FastfoodSampler": "fastfood",
+    "KernelSVC": "svc",
+    "lift": "svc",
+    "load": "saved",
+    "show": "window",
+}
 
 
 def __getattr__(name: str) -> Any:

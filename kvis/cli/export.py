@@ -14,6 +14,7 @@ from kvis.export import files, films, formats
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
 from kvis.lab.experiment import Experiment
 from kvis.lab.projects import Project, read_project
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots import PLOTS
 
 _WRITERS = (
@@ -32,6 +33,11 @@ def export(arguments: Namespace) -> None:
     check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
+    model = project.experiment.model
+    if suffix in formats.MODELS and not isinstance(model, SvmSettings):
+        raise KvisError(
+            f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
+        )
     if suffix not in formats.DATA:
         project = with_progress(project.with_model(), "training")
     if suffix in _WRITERS:

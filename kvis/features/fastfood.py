@@ -29,7 +29,8 @@ V = np.vstack([s[:, None] * H @ (g[:, None] * H[p] * b) for s, g, p, b in zip(S,
 def stacked(x: Values, signs: Any, order: Any, gains: Any, scales: Any) -> Values:
     """S H G Π H B x for padded rows x, as arrays or tensors. See `Fastfood` for the shapes."""
     mixed = hadamard(x[:, None, :] * signs).reshape(len(x), len(order))
-    mixed = mixed.take(order, axis=1) if isinstance(mixed, np.ndarray) else mixed[:, order]
+    # For an array, `take` is faster than indexing.
+    mixed = mixed.take(order, 1, mode="wrap") if isinstance(mixed, np.ndarray) else mixed[:, order]
     mixed = hadamard(mixed.reshape(len(x), *gains.shape) * gains)
     return mixed.reshape(len(x), len(order))[:, : len(scales)] * scales
 

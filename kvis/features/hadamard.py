@@ -9,34 +9,43 @@ from kvis.core.arrays import Array
 
 Values = TypeVar("Values", bound=Any)  # an array or a tensor
 
+_DENSE = 64  # up to this length, one product with H is fastest
 _RADIX = 16
 
 
 def hadamard(x: Values) -> Values:
-    """Hx along the last axis, whose length d is a power of two. H holds ±1, so HH = d·I.
-
-    H is a Kronecker product of small Hadamard matrices, and each pass applies one of them. That is
-    the butterfly with radix 16: O(d log d), in matrix products that any device and autograd know.
-    """
-    shape, size = x.shape, x.shape[-1]
+    """Hx along the last axis, in O(d log d). d is a power of two, and H holds ±1, so HH = d·I."""
+    size = x.shape[-1]
     if size < 1 or size & (size - 1):
         raise ValueError(f"the length must be a power of two, not {size}")
-    done = size if size <= 4 * _RADIX else _RADIX
-    result = x.reshape(-1, done) @ _factor(done, x)
+    transform: Any = _of_array if isinstance(x, np.ndarray) else _of_tensor
+    return transform(x, size).reshape(x.shape)
+
+
+def _of_array(x: Array, size: int) -> Array:
+    kind = np.float32 if x.dtype == np.float32 else np.float64
+    if size <= _DENSE:
+        return x.reshape(-1, size) @ _matrix(size, kind)
+    from kvis.features.butterfly import butterfly
+
+    # The first levels are too short for vector instructions, so a small product does them.
+    result = (x.reshape(-1, size // _RADIX, _RADIX) @ _matrix(_RADIX, kind)).ravel()
+    butterfly(result, _RADIX, size)
+    return result
+
+
+def _of_tensor(x: Any, size: int) -> Any:
+    """H is a Kronecker product of small ones: products, which every device and autograd know."""
+    done = size if size <= _DENSE else _RADIX
+    result = x.reshape(-1, done) @ x.new_tensor(_matrix(done, np.float32))
     while done < size:
         step = size // done if size // done <= 2 * _RADIX else _RADIX
-        result = _factor(step, x) @ result.reshape(-1, step, done)
+        result = x.new_tensor(_matrix(step, np.float32)) @ result.reshape(-1, step, done)
         done *= step
-    return result.reshape(shape)
-
-
-def _factor(size: int, like: Any) -> Any:
-    if isinstance(like, np.ndarray):
-        return _matrix(size, like.dtype if like.dtype.kind == "f" else np.dtype(float))
-    return like.new_tensor(_matrix(size, np.dtype(np.float32)))
+    return result
 
 
 @cache
-def _matrix(size: int, dtype: np.dtype[Any]) -> Array:
+def _matrix(size: int, kind: type) -> Array:
     index = np.arange(size)
-    return np.where(np.bitwise_count(index[:, None] & index) % 2, -1, 1).astype(dtype)
+    return np.where(np.bitwise_count(index[:, None] & index) % 2, -1, 1).astype(kind)

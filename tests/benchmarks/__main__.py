@@ -7,7 +7,7 @@ from importlib import import_module
 
 # Modules of this package, imported only if chosen. Each has a docstring, which is its heading, and
 # a `run()` that prints its table and returns whether its targets, if any, are met.
-BENCHMARKS = ("edit", "cold_fit", "window", "devices")
+BENCHMARKS = ("edit", "cold_fit", "fastfood", "window", "devices")
 
 
 def main(names):

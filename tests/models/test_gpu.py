@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+import kvis
+from kvis.features.hadamard import hadamard
+from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.settings import MlpSettings
+from kvis.models.perceptron.settings import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import accuracy, finished, preset, trained
 
@@ -60,3 +64,32 @@ def test_the_svm_says_that_it_stays_on_the_cpu():
     run = SvmSettings().start(THREE, GPU)
     assert run.device == "cpu"
     assert "runs on the CPU" in run.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "settings", [PerceptronSettings(), FeaturesSettings()], ids=lambda s: s.name
+)
+def test_the_other_kernel_machines_say_so_too(settings):
+    run = settings.start(THREE, GPU)
+    assert run.device == "cpu"
+    assert "on the CPU" in run.warnings[0]
+
+
+@pytest.mark.parametrize("size", [1, 64, 512, 4096])
+def test_the_hadamard_transform_and_its_gradient_on_the_gpu(size):
+    x, upstream = np.random.default_rng(0).integers(-9, 10, (2, 5, size)).astype(np.float32)
+    tensor = torch.tensor(x, device=GPU, requires_grad=True)
+    result = hadamard(tensor)
+    result.backward(torch.tensor(upstream, device=GPU))
+    np.testing.assert_array_equal(result.detach().cpu(), hadamard(x))
+    np.testing.assert_array_equal(tensor.grad.cpu(), hadamard(upstream))
+
+
+@pytest.mark.parametrize(("inputs", "width"), [(2, 7), (784, 4096)])
+def test_the_sampler_keeps_a_tensor_on_the_gpu(inputs, width):
+    X = np.random.default_rng(0).normal(size=(50, inputs)).astype(np.float32)
+    tensor = torch.tensor(X, device=GPU)
+    features = kvis.FastfoodSampler("scale", width, 0).fit_transform(tensor)
+    assert (features.device, features.dtype) == (tensor.device, torch.float32)
+    expected = kvis.FastfoodSampler("scale", width, 0).fit_transform(X)
+    np.testing.assert_allclose(features.cpu(), expected, atol=1e-5)
