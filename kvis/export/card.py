@@ -1,14 +1,17 @@
 """One view on a sheet: its title, caption, picture and legend."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from kvis.export.flat import draw_charts, draw_grid, draw_map
+from kvis.export.flat import draw_items, draw_map
 from kvis.export.sheet import Sheet, measure
 from kvis.export.shot import CAPTION_ROW, CAPTION_SIZE, Shot
 from kvis.export.solid import draw_stage
 from kvis.plots import legend
+from kvis.plots.flat import items_of
 from kvis.plots.markers import legend_parts
-from kvis.plots.marks import Charts, Grid, Map, Scene
+from kvis.plots.marks import Map, Scene
 from kvis.plots.staging import stage
 from kvis.plots.text import Label
 
@@ -19,26 +22,24 @@ def draw_shot(sheet: Sheet, shot: Shot) -> None:
     picture, size = shot.picture, picture_size(shot)
     captions, top = _caption(shot)
     sheet.move_to(*shot.corner)
-    sheet.labels([Label(12, 16, shot.title, _TITLE_SIZE, "ink")], "left", bold=True)
-    sheet.labels(captions, "left")
+    sheet.labels([Label(12, 16, shot.title, _TITLE_SIZE, "ink", align="left", bold=True)])
+    sheet.labels(replace(label, align="left") for label in captions)
     for entry, (left, row) in zip(picture.legend, _legend_spots(shot), strict=True):
         y = top + size[1] + (row + 0.5) * legend.ROW_HEIGHT
         sheet.shapes(sheet.markers(legend_parts(entry), np.array([(left + 9, y)]))[0])
         label = Label(left + legend.SYMBOL_WIDTH, y, entry.text, legend.TEXT_SIZE, "muted")
-        sheet.labels([label], "left")
+        sheet.labels([replace(label, align="left")])
 
     corner = shot.corner[0], shot.corner[1] + top
     sheet.move_to(*corner)
     sheet.clip(0, 0, *size)
     if isinstance(picture, Map):
         draw_map(sheet, picture, size)
-    elif isinstance(picture, Charts):
-        draw_charts(sheet, picture, size)
-    elif isinstance(picture, Grid):
-        draw_grid(sheet, picture, size)
     elif isinstance(picture, Scene):
         staged = stage(picture, sheet.theme, shot.lifted)
-        draw_stage(sheet, staged, shot.camera.lens(staged.half, size))
+        draw_stage(sheet, staged, staged.lens(shot.camera, size))
+    else:
+        draw_items(sheet, items_of(picture, size))
     if picture.hint:
         sheet.move_to(*corner)
         sheet.labels([Label(size[0] / 2, size[1] / 2, picture.hint, 13, "muted")])

@@ -16,6 +16,7 @@ from kvis.data.wording import quoted
 from kvis.export.card import draw_shot, picture_size
 from kvis.export.fonts import is_truetype, lacking
 from kvis.export.formats import FIGURES, suffix_among
+from kvis.export.formula import MATPLOTLIB
 from kvis.export.page import Page
 from kvis.export.sheet import Sheet
 from kvis.export.shot import Shot
@@ -69,15 +70,15 @@ def shoot(page: Page, view: str, caption_rows: int | None = None) -> Shot:
 
 
 def render(page: Page, shots: list[Shot], kind: str) -> Steps[bytes]:
-    with matplotlib.style.context(_STYLE):
+    with MATPLOTLIB, matplotlib.style.context(_STYLE):
         sheet = Sheet(page.size, page.scale, page.theme)
     for index, shot in enumerate(shots):
         yield index / len(shots) / 2
-        with matplotlib.style.context(_STYLE):
+        with MATPLOTLIB, matplotlib.style.context(_STYLE):
             draw_shot(sheet, shot)
     yield 0.5
     content = io.BytesIO()
-    with matplotlib.style.context([*_STYLE, {"pdf.fonttype": _font_type(sheet)}]):
+    with MATPLOTLIB, matplotlib.style.context([*_STYLE, {"pdf.fonttype": _font_type(sheet)}]):
         sheet.figure.savefig(
             content, format=kind, dpi=page.size.per_inch, transparent=page.transparent
         )

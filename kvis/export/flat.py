@@ -1,5 +1,6 @@
-"""Maps, charts and grids on a sheet."""
+"""Maps and other flat pictures on a sheet."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,13 @@ from contourpy import contour_generator
 from matplotlib.path import Path
 
 from kvis.core.palette import TONES, rgb, tone_table
+from kvis.export.formula import outlines
 from kvis.export.sheet import Shape, Sheet, polygon
-from kvis.plots.cells import lay_out_grid
-from kvis.plots.graph import Graph, lay_out_charts
+from kvis.plots.canvas import Blot, Dots, Item, Maths, Tile, halos
+from kvis.plots.graph import Graph
 from kvis.plots.markers import styles
-from kvis.plots.marks import Charts, Field, Grid, Map
+from kvis.plots.marks import Field, Line, Map, Paint
+from kvis.plots.text import Label
 
 
 def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
@@ -22,7 +25,7 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
         roomy, width=roomy.width - spare[0], height=roomy.height - spare[1], extent=picture.extent
     )
     sheet.shift(*spare / 2)
-    grid, labels = graph.axes(*picture.axes)
+    grid, labels = graph.map_axes(picture.axes)
     sheet.labels(labels)
     sheet.clip(graph.left, graph.top, graph.width, graph.height)
     if picture.field:
@@ -31,29 +34,33 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
     points = picture.points
     pixels = graph.to_pixels(points.places)
     seen = graph.holds(pixels, slack=10)
-    markers = sheet.points(styles(points)[seen], points.radius, pixels[seen])
-    sheet.shapes([shape for shapes in markers for shape in shapes])
+    draw_items(sheet, [item for overlay in picture.overlays for item in overlay(graph)])
+    dots = Dots(pixels[seen], styles(points)[seen], points.radius, points.ids[seen])
+    draw_items(sheet, [*halos(pixels[np.isin(points.ids, points.lit)]), dots])
 
 
-def draw_charts(sheet: Sheet, picture: Charts, size: tuple[float, float]) -> None:
-    lines, labels = lay_out_charts(picture, size)
-    sheet.lines(lines)
-    sheet.labels(labels)
+def draw_items(sheet: Sheet, items: Iterable[Item]) -> None:
+    def fill(paint: Paint, opacity: float = 1.0) -> tuple[float, ...]:
+        return (*rgb(sheet.theme.colour(paint)), opacity)
 
-
-def draw_grid(sheet: Sheet, picture: Grid, size: tuple[float, float]) -> None:
-    patches, labels = lay_out_grid(picture, size)
-    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    sheet.shapes(
-        [
-            Shape(
-                polygon(square * (patch.width, patch.height) + (patch.left, patch.top)),
-                (*rgb(sheet.theme.colour(patch.paint)), patch.opacity),
-            )
-            for patch in patches
-        ]
-    )
-    sheet.labels(labels)
+    for item in items:
+        match item:
+            case Line():
+                sheet.lines([item])
+            case Label():
+                sheet.labels([item])
+            case Blot():
+                sheet.shapes([Shape(polygon(item.outline), fill(item.paint, item.opacity))])
+            case Dots():
+                markers = sheet.points(item.styles, item.radius, item.pixels)
+                sheet.shapes([shape for shapes in markers for shape in shapes])
+            case Tile():
+                sheet.image(item.box, item.colours(sheet.theme), item.smooth)
+            case Maths():
+                parts = outlines(item.source)
+                size = min(item.size, item.room / max(part[:, 0].max() for part in parts))
+                paths = (polygon(part * size + (item.x, item.y)) for part in parts)
+                sheet.shapes([Shape(Path.make_compound_path(*paths), fill(item.paint))])
 
 
 def _bands(sheet: Sheet, field: Field, graph: Graph) -> list[Shape]:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Literal
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.text import Text
@@ -21,6 +21,7 @@ from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
 from kvis.export.fonts import families, printable
 from kvis.export.page import Size
+from kvis.plots.canvas import Box
 from kvis.plots.markers import Part
 from kvis.plots.markers import parts as marker_parts
 from kvis.plots.marks import Line
@@ -130,12 +131,18 @@ class Sheet:
             )
             self._add(drawn)
 
-    def labels(
-        self,
-        labels: Iterable[Label],
-        align: Literal["center", "left"] = "center",
-        bold: bool = False,
-    ) -> None:
+    def image(self, box: Box, colours: Array, smooth: bool) -> None:
+        left, top, width, height = box
+        bounds = TransformedBbox(
+            Bbox.from_bounds(left, top + height, width, -height), self._transform
+        )
+        image = BboxImage(
+            bounds, interpolation="bilinear" if smooth else "nearest", zorder=next(self._order)
+        )
+        image.set_data(colours)
+        self.figure.add_artist(image)
+
+    def labels(self, labels: Iterable[Label]) -> None:
         for label in labels:
             words = printable(label.text)
             text = Text(
@@ -145,10 +152,10 @@ class Sheet:
                 fontfamily=families(words),
                 color=self.theme.colour(label.paint),
                 fontsize=label.size * self._points,
-                fontweight="bold" if bold else "normal",
+                fontweight="bold" if label.bold else "normal",
                 rotation=label.angle,
                 rotation_mode="anchor",
-                horizontalalignment=align,
+                horizontalalignment=label.align,
                 verticalalignment="center_baseline",
                 parse_math=False,
             )

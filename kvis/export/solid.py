@@ -4,12 +4,13 @@ A scene has at most one filled plane. Facets and strokes are cut where they cros
 side is painted back to front, then the plane, then the near side back to front.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from matplotlib.path import Path
 
 from kvis.core.arrays import Array
+from kvis.export.flat import draw_items
 from kvis.export.sheet import Shape, Sheet, polygon, polygons
 from kvis.plots.camera import Lens
 from kvis.plots.frame import frame
@@ -20,41 +21,46 @@ _LONGEST_STROKE = 0.12  # a longer one has no single depth to be sorted by
 _SEAM = 0.6  # facets are outlined in their own colour, or hairlines show between them
 
 Piece = tuple[Array, list[Shape]]  # a place to sort by, and what is drawn for it
+Height = Callable[[Array], Array]  # of places, over the plane
 
 
 def draw_stage(sheet: Sheet, stage: Stage, lens: Lens) -> None:
     frame_strokes, labels = frame(stage, lens, sheet.theme)
-    level = np.inf if stage.plane is None else stage.plane[0, 2]
     from_above = lens.eye[2] > -stage.half[2]
-    ground = list(_facets(stage.floor, lens, np.inf)) if stage.floor and from_above else []
+    ground = list(_facets(stage.floor, lens, _uncut)) if stage.floor and from_above else []
     for strokes in (frame_strokes, stage.shadows):
-        ground += _strokes(strokes, lens, np.inf, longest=np.inf)
+        ground += _strokes(strokes, lens, _uncut, longest=np.inf)
     ground_shapes = [shape for _, shapes in ground for shape in shapes]
     if from_above:
         sheet.shapes(ground_shapes)
 
-    pieces = [*_strokes(stage.strokes, lens, level), *_markers(sheet, stage, lens)]
+    pieces = [*_strokes(stage.strokes, lens, stage.above), *_markers(sheet, stage, lens)]
     if stage.surface:
-        pieces += _facets(stage.surface, lens, level)
+        pieces += _facets(stage.surface, lens, stage.above)
     places = np.reshape([place for place, _ in pieces], (-1, 3))
     order = np.argsort(places @ lens.axes[2], kind="stable")
-    near = ((places[:, 2] > level) == (lens.eye[2] > level))[order]
+    near = (stage.above(places) * np.sign(stage.above(lens.eye)) > -1e-9)[order]
     sheet.shapes([shape for index in order[~near] for shape in pieces[index][1]])
     if stage.plane is not None:
         sheet.shapes([Shape(polygon(lens.project(stage.plane)[:, :2]), tuple(stage.plane_colour))])
     sheet.shapes([shape for index in order[near] for shape in pieces[index][1]])
     if not from_above:
         sheet.shapes(ground_shapes)
-    sheet.labels(labels)
+    draw_items(sheet, [*stage.halos(lens), *labels])
 
 
-def _facets(mesh: Mesh, lens: Lens, level: float) -> Iterator[Piece]:
+def _uncut(places: Array) -> Array:
+    return np.ones(places.shape[:-1])
+
+
+def _facets(mesh: Mesh, lens: Lens, height: Height) -> Iterator[Piece]:
     def corners(grid: Array) -> Array:
         around = [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]]
         return np.stack(around, axis=2).reshape(-1, 4, 3)
 
     quads, colours = corners(mesh.places), corners(mesh.colours).mean(axis=1)
-    crossing = (quads[..., 2].min(axis=1) < level) & (level < quads[..., 2].max(axis=1))
+    heights = height(quads)
+    crossing = (heights.min(axis=1) < 0) & (heights.max(axis=1) > 0)
     outlines, middles = polygons(lens.project(quads)[..., :2]), quads.mean(axis=1)
     for index, colour in enumerate(colours.tolist()):
         rgba = (*colour, 1)
@@ -62,23 +68,24 @@ def _facets(mesh: Mesh, lens: Lens, level: float) -> Iterator[Piece]:
             yield middles[index], [Shape(outlines[index], rgba, rgba, _SEAM)]
             continue
         for side in (1, -1):
-            part = _clipped(quads[index], level, side)
+            part = _clipped(quads[index], side * heights[index])
             yield part.mean(axis=0), [Shape(polygon(lens.project(part)[:, :2]), rgba, rgba, _SEAM)]
 
 
-def _clipped(corners: Array, level: float, side: int) -> Array:
-    """The part of a polygon above (side 1) or below (−1) the level."""
+def _clipped(corners: Array, heights: Array) -> Array:
+    """The part of a polygon whose heights are positive."""
     kept = []
-    for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
-        if (start[2] - level) * side >= 0:
+    sides = corners, np.roll(corners, -1, axis=0), heights, np.roll(heights, -1)
+    for start, end, before, after in zip(*sides, strict=True):
+        if before >= 0:
             kept.append(start)
-        if (start[2] - level) * (end[2] - level) < 0:
-            kept.append(start + (end - start) * (level - start[2]) / (end[2] - start[2]))
+        if before * after < 0:
+            kept.append(start + (end - start) * before / (before - after))
     return np.array(kept)
 
 
 def _strokes(
-    strokes: Strokes, lens: Lens, level: float, longest: float = _LONGEST_STROKE
+    strokes: Strokes, lens: Lens, height: Height, longest: float = _LONGEST_STROKE
 ) -> Iterator[Piece]:
     starts, ends = strokes.ends.transpose(1, 0, 2)
     counts = 1 + (np.linalg.norm(ends - starts, axis=1) / longest).astype(int)
@@ -86,7 +93,7 @@ def _strokes(
     nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     shares = (nth[:, None] + (0, 1)) / counts[owners, None]
     cut, halved = _cut(
-        starts[owners, None] + shares[..., None] * (ends - starts)[owners, None], level
+        starts[owners, None] + shares[..., None] * (ends - starts)[owners, None], height
     )
     owners = np.append(owners, owners[halved])
 
@@ -100,12 +107,12 @@ def _strokes(
         yield middle, [Shape(path, edge=colour, width=width)]
 
 
-def _cut(ends: Array, level: float) -> tuple[Array, Array]:
-    """Strokes that cross the level end at it, and their rests are appended. And which those are."""
-    heights = ends[..., 2]
-    crossing = (heights.min(axis=1) < level) & (level < heights.max(axis=1))
+def _cut(ends: Array, height: Height) -> tuple[Array, Array]:
+    """Strokes that cross the plane end at it, and their rests are appended. And which those are."""
+    heights = height(ends)
+    crossing = (heights.min(axis=1) < -1e-9) & (heights.max(axis=1) > 1e-9)
     start, end = ends[crossing].transpose(1, 0, 2)
-    meeting = start + (end - start) * (level - start[:, 2:]) / (end - start)[:, 2:]
+    meeting = start + (end - start) * heights[crossing, :1] / -np.diff(heights[crossing])
     cut = np.vstack([ends, np.stack([meeting, end], axis=1)])
     cut[np.flatnonzero(crossing), 1] = meeting
     return cut, crossing

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kvis.models.fitted import Fitted, Score
+from kvis.plots.text import figure
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,4 @@ def result_rows(
 
 
 def number(value: float | None, digits: int = 4) -> str:
-    if value is None:
-        return "none"
-    whole = isinstance(value, int) or 10**digits <= abs(value) < 1e9
-    return format(value, ",.0f" if whole else f".{digits}g").replace("-", "−")
+    return "none" if value is None else figure(value, digits)

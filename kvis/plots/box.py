@@ -1,11 +1,15 @@
 """The box that a scene is fitted into: round the origin, with its longest side from −1 to 1."""
 
+from itertools import combinations, product
+
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
 
 HALF_HEIGHT = 0.56
+_CORNERS = list(product((-1, 1), repeat=3))
+_EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
 
 
 def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:
@@ -32,3 +36,18 @@ def into_box(places: Array, bounds: Array, half: Array) -> Array:
     count = places.shape[-1]
     low, high = bounds[:count].T
     return ((places - low) / (high - low) * 2 - 1) * half[:count]
+
+
+def section(plane: Array, half: Array) -> Array:
+    """The closed outline in which a plane, as its unit normal and offset, cuts the box."""
+    edges = _EDGES * half
+    heights = edges @ plane[:3] - plane[3]
+    crossing = (heights[:, 0] > 0) != (heights[:, 1] > 0)
+    if not crossing.any():
+        return np.empty((0, 3))
+    (starts, ends), (before, after) = edges[crossing].transpose(1, 0, 2), heights[crossing].T
+    corners = starts + (ends - starts) * (before / (before - after))[:, None]
+    # Seen along the normal's largest component, the corners still go round their middle.
+    seen = np.delete(corners - corners.mean(axis=0), np.abs(plane[:3]).argmax(), axis=1)
+    order = np.argsort(np.arctan2(*seen.T))
+    return corners[np.append(order, order[0])]

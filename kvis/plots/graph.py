@@ -69,8 +69,13 @@ class Graph:
     def in_pixels(self, lines: tuple[Line, ...]) -> list[Line]:
         return [replace(line, places=self.to_pixels(line.places)) for line in lines]
 
-    def axes(self, x_name: str, y_name: str, *, whole_x: bool = False) -> tuple[Line, list[Label]]:
-        """The grid, in pixels, and the text."""
+    def map_axes(self, names: tuple[str, ...]) -> tuple[Line, list[Label]]:
+        return self.axes(names[0], names[1] or None)
+
+    def axes(
+        self, x_name: str, y_name: str | None, *, whole_x: bool = False
+    ) -> tuple[Line, list[Label]]:
+        """The grid, in pixels, and the text. Points on a line have no upright axis."""
         extent, right, bottom = self.extent, self.left + self.width, self.top + self.height
         grid, labels, gap = [], [], (np.nan, np.nan)
         across, up = self._most_ticks
@@ -79,7 +84,7 @@ class Graph:
             grid += [(x, self.top), (x, bottom), gap]
             if x + text_width(text, TICK_SIZE) / 2 < right + 10:
                 labels.append(Label(x, bottom + 10, text, TICK_SIZE, "muted"))
-        for value, text in ticks(*extent[2:], up):
+        for value, text in ticks(*extent[2:], up) if y_name is not None else ():
             y = self.to_pixels(np.array([extent.left, value]))[1]
             grid += [(self.left, y), (right, y), gap]
             x = self.left - 6 - text_width(text, TICK_SIZE) / 2

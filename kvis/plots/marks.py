@@ -3,13 +3,18 @@
 A paint is a class's index or the name of a theme's colour. Sizes are in logical pixels.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
+
+if TYPE_CHECKING:
+    from kvis.plots.canvas import Item
+    from kvis.plots.graph import Graph
 
 Paint = int | str
 
@@ -24,6 +29,8 @@ class Points:
     wrong: Array  # crossed
     faint: Array  # not among the classes in question
     flat: Array | None = None  # where a lift starts from, in the input plane
+    via: tuple[Array, ...] = ()  # and the places that it passes on its way
+    lit: tuple[int, ...] = ()  # the ids of those with a halo
 
     @property
     def radius(self) -> float:
@@ -39,6 +46,7 @@ class Line:
     dashed: bool = False
     opacity: float = 1.0
     flat: Array | None = None  # in a lift, a line without it fades in where it is
+    via: tuple[Array, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +60,7 @@ class Field:
 @dataclass(frozen=True)
 class LegendEntry:
     text: str
-    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes"]
+    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes", "halo"]
     paint: Paint = "ink"
 
 
@@ -73,6 +81,7 @@ class Map(Picture):
     points: Points
     field: Field | None = None
     lines: tuple[Line, ...] = ()
+    overlays: tuple[Callable[["Graph"], Iterable["Item"]], ...] = ()  # under the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +103,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scene(Picture):
-    """A picture in space. Its one filled plane, if it has one, is level and at height 0."""
+    """A picture in space. It has at most one filled plane: where place · normal = offset."""
 
     bounds: Array  # (3, 2)
     axes: tuple[str, ...]
@@ -104,13 +113,25 @@ class Scene(Picture):
     shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
     relief: Relief | None = None
     has_plane: bool = False
-    margins: tuple[float, ...] = ()  # the heights of outlined planes
+    normal: tuple[float, ...] = (0.0, 0.0, 1.0)
+    offset: float = 0.0
+    margins: tuple[float, ...] = ()  # outlined planes, by what they add to the offset
     origin: Origin | None = None
+    stops: tuple[str, ...] = ()  # a caption for each place on the lift's way
+    upright: bool = False  # it has no depth, and is seen from the front
 
     def caption_at(self, lifted: float) -> str:
         if self.origin is None or lifted == 1:
             return self.caption
-        return "on the way to the feature space" if lifted else "the flat input plane"
+        stops = "the input line" if not self.origin.axes[1] else "the flat input plane", *self.stops
+        along = lifted * len(stops)
+        if abs(along - round(along)) < 0.02 and round(along) < len(stops):
+            return stops[round(along)]
+        return (
+            f"on the way to layer {int(along) + 1}"
+            if self.stops
+            else "on the way to the feature space"
+        )
 
 
 @dataclass(frozen=True, eq=False)

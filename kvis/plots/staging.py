@@ -1,16 +1,18 @@
 """A scene as lit, coloured pieces inside its box. Screen and export draw just these."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import Theme, rgb, tone_table
-from kvis.plots.box import half_sizes, into_box
+from kvis.plots.box import half_sizes, into_box, section
+from kvis.plots.camera import Camera, Lens
+from kvis.plots.canvas import Item, halos
 from kvis.plots.marks import Line, Points, Relief, Scene
 
 _LIGHT = np.array([-0.35, -0.45, 0.82]) / np.linalg.norm([-0.35, -0.45, 0.82])
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
+_UPRIGHT = np.array([1, 1e-9, 0.62])
 MARKER_SCALE = 0.85  # of their size in the plane
 STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 
@@ -48,8 +50,25 @@ class Stage:
     shadows: Strokes
     floor: Mesh | None
     surface: Mesh | None
-    plane: Array | None  # its four corners
+    plane: Array | None  # its corners
     plane_colour: Array  # RGBA
+    divide: Array = field(default_factory=lambda: np.array([0.0, 0, 1, 0]))  # its normal and offset
+    upright: bool = False
+
+    def above(self, places: Array) -> Array:
+        """The distance from the plane. Without one, all is on one side."""
+        if self.plane is None:
+            return np.ones(places.shape[:-1])
+        return places @ self.divide[:3] - self.divide[3]
+
+    def lens(self, camera: Camera, size: tuple[float, float]) -> Lens:
+        facing = replace(camera, azimuth=0, elevation=0) if self.upright else camera
+        return facing.lens(self.half, size)
+
+    def halos(self, lens: Lens) -> list[Item]:
+        return halos(
+            lens.project(self.points.places[np.isin(self.points.ids, self.points.lit)])[:, :2]
+        )
 
     @property
     def marker_lead(self) -> float:
@@ -64,6 +83,8 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
     """
     bounds = scene.bounds if bounds is None else bounds
     half = full_half = half_sizes(bounds[:2, 1] - bounds[:2, 0], scene.equal_axes)
+    if scene.upright:
+        half = full_half = _UPRIGHT
     axes = _named_ranges(scene.axes, bounds)
     origin = scene.origin if lifted < 1 else None
     if origin is None:
@@ -71,6 +92,7 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
     else:
         flat_bounds = np.reshape(origin.extent, (2, 2))
         flat_half = half_sizes(origin.extent.size, origin.equal_axes)
+        flat_half = _UPRIGHT if scene.upright else flat_half
         half = lifted * full_half + (1 - lifted) * flat_half
         axes = [None] * 3  # on the way, places are neither inputs nor features
         if lifted == 0:
@@ -79,20 +101,35 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
     def on_floor(ground: Array) -> Array:
         return np.column_stack([ground, np.full(len(ground), -half[2])])
 
-    def place(places: Array, flat: Array | None) -> Array:
-        boxed = into_box(places, bounds, full_half)
+    def place(places: Array, flat: Array | None, via: tuple[Array, ...]) -> Array:
         if origin is None or flat is None:
-            return boxed
-        return lifted * boxed + (1 - lifted) * on_floor(into_box(flat, flat_bounds, flat_half))
+            return into_box(places, bounds, full_half)
+        way = [on_floor(into_box(flat, flat_bounds, flat_half))]
+        way += [into_box(stop, bounds, full_half) for stop in (*via, places)]
+        leg, share = divmod(lifted * (len(way) - 1), 1)
+        return share * way[int(leg) + 1] + (1 - share) * way[int(leg)]
 
-    def level(height: float) -> Array:
-        z = into_box(np.array([0, 0, height]), bounds, half)[2]
-        return np.column_stack([_SQUARE * half[:2], np.full(5, z)])
+    def divide(margin: float) -> Array:
+        """The plane, or a margin, in the box's units."""
+        normal = scene.normal * np.ptp(bounds, axis=1) / (2 * half)
+        if scene.upright:
+            normal[1] = 0
+        offset = scene.offset + margin - bounds.mean(axis=1) @ scene.normal
+        return np.append(normal, offset) / np.linalg.norm(normal)
 
-    arrived = lifted**4  # what has no place in the input plane appears late
-    lines = [replace(line, places=place(line.places, line.flat)) for line in scene.lines]
-    lines += [Line(level(z), "muted", opacity=0.4 * arrived) for z in scene.margins]
-    lines += [Line(level(0), width=1.2, opacity=0.75 * arrived)] if scene.has_plane else []
+    # What has no place in the input plane appears late, on the last leg.
+    arrived = max(0.0, 1 - (1 - lifted) * (len(scene.stops) + 1)) ** 4
+    lines = [
+        replace(
+            line,
+            places=place(line.places, line.flat, line.via),
+            opacity=line.opacity * (arrived if line.flat is None else 1),
+        )
+        for line in scene.lines
+    ]
+    plane, bold = section(divide(0), half), 1.6 if scene.upright else 1
+    lines += [Line(section(divide(z), half), "muted", opacity=0.4 * arrived) for z in scene.margins]
+    lines += [Line(plane, width=1.2 * bold, opacity=0.75 * arrived)] if scene.has_plane else []
     shadows = [
         replace(s, places=on_floor(into_box(s.places, bounds, half)), opacity=s.opacity * arrived)
         for s in scene.shadows
@@ -102,18 +139,23 @@ def stage(scene: Scene, theme: Theme, lifted: float = 1.0, bounds: Array | None 
     return Stage(
         half=half,
         axes=tuple(axes),
-        points=replace(scene.points, places=place(scene.points.places, scene.points.flat)),
+        points=replace(
+            scene.points, places=place(scene.points.places, scene.points.flat, scene.points.via)
+        ),
         strokes=Strokes.of(lines, theme),
         shadows=Strokes.of(shadows, theme),
         floor=floor,
         surface=surface,
-        plane=level(0)[:4] if scene.has_plane and arrived else None,
+        plane=plane[:-1] if scene.has_plane and arrived and len(plane) else None,
         plane_colour=np.append(rgb(theme.rule), opacity),
+        divide=divide(0),
+        upright=scene.upright,
     )
 
 
 def _named_ranges(names: tuple[str, ...], bounds: Array) -> list[tuple[str, float, float] | None]:
-    return [(name, low, high) for name, (low, high) in zip(names, bounds.tolist(), strict=True)]
+    ranges = zip(names, bounds.tolist(), strict=True)
+    return [(name, low, high) if name else None for name, (low, high) in ranges]
 
 
 def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[Mesh, Mesh]:

@@ -1,6 +1,7 @@
 """Text in pictures. It is always plain: nothing that a user wrote is read as markup."""
 
 from dataclasses import dataclass
+from typing import Literal
 from unicodedata import east_asian_width
 
 TICK_SIZE, NAME_SIZE = 10, 12  # pixels
@@ -8,22 +9,24 @@ TICK_SIZE, NAME_SIZE = 10, 12  # pixels
 
 @dataclass(frozen=True)
 class Label:
-    """Text centred on a pixel."""
+    """Text whose middle, or whose left or right end, is at a pixel."""
 
     x: float
     y: float
     text: str
-    size: int
-    paint: str
+    size: float
+    paint: int | str
     angle: float = 0.0  # degrees, anticlockwise
+    align: Literal["center", "left", "right"] = "center"
+    bold: bool = False
 
 
-def text_width(text: str, size: int) -> float:
+def text_width(text: str, size: float) -> float:
     """An estimate that holds for digits in any usual font, and for wide scripts such as Chinese."""
     return size * sum(1 if east_asian_width(character) in ("W", "F") else 0.6 for character in text)
 
 
-def fitted(name: str, room: float, size: int) -> str:
+def fitted(name: str, room: float, size: float) -> str:
     """Shortened to about this many pixels."""
     drafts = (shortened(name, most) for most in range(32, 2, -1))
     return next((d for d in drafts if text_width(d, size) <= room), shortened(name, 2))
@@ -36,3 +39,10 @@ def shortened(name: str, most: int = 32) -> str:
 
 def caption(*parts: str) -> str:
     return " · ".join(filter(None, parts))
+
+
+def figure(value: float, digits: int = 4) -> str:
+    if abs(value) == float("inf"):
+        return "∞" if value > 0 else "−∞"
+    whole = isinstance(value, int) or 10**digits <= abs(value) < 1e9
+    return format(value + 0, ",.0f" if whole else f".{digits}g").replace("-", "−")

@@ -21,6 +21,7 @@ from kvis.lab.studio import Command
 from kvis.lab.worker import Worker
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Viewpoint
+from kvis.ui.typesetter import Typesetter
 
 # A thread each, so that a film holds up no save.
 Lane = Literal["files", "saves", "figures", "previews"]
@@ -41,6 +42,7 @@ class Workbench(QObject):
     pen_changed = Signal()
     theme_changed = Signal()
     refit_wanted = Signal()
+    typeset = Signal()  # a formula is ready
     noticed = Signal(str, bool)  # a sentence, and whether it reports a fault
     job_moved = Signal(object)
 
@@ -55,6 +57,7 @@ class Workbench(QObject):
         self.theme, self.pen = LIGHT, Pen()
         self.hovered: int | None = None
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
+        self.typesetter = Typesetter(self)
         self._gathering = False
         self._endings: dict[Job, tuple[Callable[[Any], object], Callable[[str], object]]] = {}
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)

@@ -3,14 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QPainter, QPainterPath, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from kvis.core.arrays import Array
 from kvis.core.devices import DEVICES
 from kvis.core.settings import Settings, setting
-from kvis.core.steps import at_once
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
 from kvis.ui.form import Fold, Form
@@ -76,33 +73,20 @@ class ModelPanel(QWidget):
 
 
 class Formula(QWidget):
-    """Typeset by a job, and only once there is a picture: matplotlib takes a while to load."""
-
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self._paths: dict[str, QPainterPath] = {}
         self.setFixedHeight(32)
         self.setAccessibleName("Formula")
-        bench.published.connect(self._request)
-        bench.edited.connect(self.update)
-
-    def _request(self) -> None:
-        formula = self._bench.experiment.model.formula
-        if formula not in self._paths:
-            self._paths[formula] = QPainterPath()
-            self._bench.start("", at_once(partial(_typeset, formula)), partial(self._keep, formula))
-
-    def _keep(self, formula: str, outlines: list[Array]) -> None:
-        path = self._paths[formula]
-        path.setFillRule(Qt.FillRule.WindingFill)
-        for outline in outlines:
-            path.addPolygon(painting.polygon(outline))
-        self.update()
+        for signal in (bench.published, bench.edited, bench.typeset):
+            signal.connect(self.update)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        path = self._paths.get(self._bench.experiment.model.formula)
-        if path is None or path.isEmpty():
+        bench = self._bench
+        if not bench.snapshot.number:  # loading matplotlib would hold up the first picture
+            return
+        path = bench.typesetter.path(bench.experiment.model.formula)
+        if path.isEmpty():
             return
         box = path.boundingRect()
         size = min(18, self.width() / box.width())
@@ -111,9 +95,3 @@ class Formula(QWidget):
             painter.scale(size, size)
             painter.translate(-box.center().x(), 0)
             painter.fillPath(path, QColor(self._bench.theme.ink))
-
-
-def _typeset(formula: str) -> list[Array]:
-    from kvis.export.formula import outlines
-
-    return outlines(formula)

@@ -109,6 +109,12 @@ class PictureView(View, Generic[Shown]):
         row = nearest(self.pixels, at)
         return None if row is None else int(self.ids[row])
 
+    def select_at(self, at: Array, event: QSinglePointEvent) -> None:
+        """Shift adds to the selection."""
+        point, adding = self.point_at(at), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        kept = self.bench.selection if adding else self.bench.selection[:0]
+        self.bench.select(kept if point is None else np.union1d(kept, point))
+
     def _follow_snapshot(self) -> None:
         snapshot = self.bench.snapshot
         picture = snapshot.pictures.get(self.name)

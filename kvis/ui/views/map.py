@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheel
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.plots import Plot
+from kvis.plots.canvas import halos
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.input_space import points_now, probe
@@ -19,6 +20,7 @@ from kvis.ui.look import faded
 from kvis.ui.tools import TOOLS, Stroke
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.views.items import draw_items
 from kvis.ui.views.slicer import Slicer
 from kvis.ui.widgets import action, holding, row
 from kvis.ui.workbench import Workbench
@@ -104,7 +106,7 @@ class MapView(PictureView[Map]):
         graph, theme, experiment = self.graph, self.bench.theme, self.bench.experiment
         plane = self.bench.plane
         picture = self.picture if self._plane is plane else None
-        grid, labels = graph.axes(*plane.axes)
+        grid, labels = graph.map_axes(plane.axes)
         painting.draw_labels(painter, labels, theme)
         painter.setPen(painting.pen(theme.rule, 1))
         painter.drawRect(_frame(graph))
@@ -114,6 +116,8 @@ class MapView(PictureView[Map]):
         painting.draw_lines(
             painter, [grid, *graph.in_pixels(picture.lines if picture else ())], theme
         )
+        for overlay in picture.overlays if picture else ():
+            draw_items(painter, overlay(graph), self.bench)
         self.dim_if_stale(painter)
 
         known = picture.points if picture and not self.stale else None
@@ -121,6 +125,8 @@ class MapView(PictureView[Map]):
         pixels = graph.to_pixels(points.places)
         seen = graph.holds(pixels, slack=4)
         self.ids, self.pixels = points.ids[seen], pixels[seen]
+        if known:
+            draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.bench)
         painting.draw_markers(painter, self.pixels, styles(points)[seen], points.radius, theme)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:

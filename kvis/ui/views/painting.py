@@ -17,6 +17,12 @@ from kvis.plots.text import Label
 from kvis.ui.look import faded
 
 _PIECE = 24  # Qt's stroker takes more than linear time in a line's length
+_Align = Qt.AlignmentFlag
+_ALIGNMENTS = {
+    "left": (0, _Align.AlignLeft),
+    "center": (-1500, _Align.AlignHCenter),
+    "right": (-3000, _Align.AlignRight),
+}
 
 
 def canvas(width: float, height: float, ratio: float, colour: str | None = None) -> QImage:
@@ -68,20 +74,22 @@ def draw_lines(painter: QPainter, lines: Iterable[Line], theme: Theme) -> None:
                 painter.drawPolyline(polygon(run[first : first + step + 1]))
 
 
-def font(size: int) -> QFont:
+def font(size: float, bold: bool = False) -> QFont:
     made = QFont()
-    made.setPixelSize(size)
+    made.setPixelSize(max(1, round(size)))
+    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     return made
 
 
 def draw_labels(painter: QPainter, labels: Iterable[Label], theme: Theme) -> None:
     for label in labels:
         painter.save()
-        painter.setFont(font(label.size))
+        painter.setFont(font(label.size, label.bold))
         painter.setPen(QColor(theme.colour(label.paint)))
         painter.translate(label.x, label.y)
         painter.rotate(-label.angle)
-        painter.drawText(QRectF(-500, -20, 1000, 40), Qt.AlignmentFlag.AlignCenter, label.text)
+        left, flag = _ALIGNMENTS[label.align]
+        painter.drawText(QRectF(left, -30, 3000, 60), flag | _Align.AlignVCenter, label.text)
         painter.restore()
 
 

@@ -7,10 +7,9 @@ from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from kvis.lab.layout import Layout
 from kvis.plots import PLOTS, Plot
-from kvis.plots.marks import Charts, Grid, Picture, Scene
+from kvis.plots.marks import Scene
 from kvis.ui.views.base import PictureView, View
-from kvis.ui.views.charts import ChartsView
-from kvis.ui.views.grid import GridView
+from kvis.ui.views.flat import FlatView
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pane import Pane
@@ -151,5 +150,4 @@ class Panes(QSplitter):
 def _view_of(plot: Plot, bench: Workbench, renderer: Renderer) -> View:
     if plot.kind is Scene:
         return SceneView(bench, plot, renderer)
-    flat: dict[type[Picture], type[PictureView[Any]]] = {Charts: ChartsView, Grid: GridView}
-    return flat[plot.kind](bench, plot)
+    return FlatView(bench, plot)

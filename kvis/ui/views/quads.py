@@ -58,8 +58,8 @@ class Screen:
         order = np.argsort(-pieces[:, 0, 2] - pieces[:, 1, 2])
         if stage.plane is None:
             return pieces[order]
-        level = stage.plane[0, 2]
-        heights = np.append(stage.strokes.ends[..., 2].mean(axis=1), stage.points.places[:, 2])
-        near = ((heights - level) * np.sign(self.lens.eye[2] - level) > -1e-9)[order]
-        plane = self.vertices(stage.plane, stage.plane_colour)[None]
+        places = np.vstack([stage.strokes.ends.mean(axis=1), stage.points.places])
+        near = (stage.above(places) * np.sign(stage.above(self.lens.eye)) > -1e-9)[order]
+        fan = np.array([(0, 1, 2, 3), (0, 3, 4, 5)]).clip(max=len(stage.plane) - 1)
+        plane = self.vertices(stage.plane[fan], stage.plane_colour)
         return np.vstack([pieces[order[~near]], plane, pieces[order[near]]])

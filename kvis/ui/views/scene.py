@@ -12,8 +12,8 @@ from kvis.plots.camera import Camera
 from kvis.plots.frame import frame
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.staging import stage
-from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.views.items import draw_items
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -73,12 +73,12 @@ class SceneView(PictureView[Scene]):
             self.draw_hint(painter, NO_OPENGL)
         elif self.picture:
             staged = stage(self.picture, theme, self.lifted, self._eased(self.picture.bounds))
-            lens = self.camera.lens(staged.half, self.area)
+            lens = staged.lens(self.camera, self.area)
             strokes, labels = frame(staged, lens, theme)
             ratio = self.devicePixelRatioF()
             image = self._renderer.render(staged, strokes, lens, theme, ratio, self._fine)
             painter.drawImage(0, 0, image)
-            painting.draw_labels(painter, labels, theme)
+            draw_items(painter, [*staged.halos(lens), *labels], self.bench)
             self.ids, self.pixels = staged.points.ids, lens.project(staged.points.places)[:, :2]
             self.dim_if_stale(painter)
             if staged.surface and not self._fine:
@@ -122,8 +122,7 @@ class SceneView(PictureView[Scene]):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if np.hypot(*(position(event) - self._pressed)) < 3:
-            point = self.point_at(self._pressed)
-            self.bench.select(np.array([] if point is None else [point], dtype=np.int64))
+            self.select_at(self._pressed, event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit()

@@ -1,0 +1,50 @@
+"""A table with a row for each point. On screen it scrolls; a figure shows the rows that fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots.canvas import Dots, Item, Size, segment
+from kvis.plots.markers import class_style
+from kvis.plots.marks import Picture
+from kvis.plots.text import NAME_SIZE, Label, figure, fitted
+
+_ROW = 21  # pixels
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ledger(Picture):
+    columns: Mapping[str, Array] = field(default_factory=dict)  # numbers, or texts
+    ids: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    order: tuple[str, bool] = ("", False)  # the column that it is sorted by, and if downwards
+
+    def text(self, row: int, title: str) -> str:
+        value = self.columns[title][row].item()
+        return value if isinstance(value, str) else figure(value)
+
+
+def lay_out_ledger(ledger: Ledger, size: Size) -> list[Item]:
+    if not ledger.columns:
+        return []
+    count, room = len(ledger.ids), max(2, int(size[1] // _ROW) - 1)
+    shown = count if count <= room else room - 1
+    width = (size[0] - 40) / len(ledger.columns)
+    ys = (np.arange(shown + 2) + 0.5) * _ROW
+    items: list[Item] = [segment((12, _ROW), (size[0] - 12, _ROW), paint="rule")]
+    for place, title in enumerate(ledger.columns):
+        x, texts = 28 + (place + 1) * width - 6, [ledger.text(row, title) for row in range(shown)]
+        items += [
+            Label(x, y, fitted(text, 1.15 * width, NAME_SIZE), NAME_SIZE, paint, align="right")
+            for y, text, paint in zip(
+                ys, [title, *texts], ["muted", *["ink"] * shown], strict=False
+            )
+        ]
+    pixels = np.column_stack([np.full(shown, 20), ys[1:-1]])
+    styles = np.array([class_style(label) for label in ledger.labels[:shown]], dtype=int)
+    items.append(Dots(pixels, styles, 4.4, ledger.ids[:shown]))
+    if shown < count:
+        items.append(Label(size[0] / 2, ys[-1], f"and {count - shown:,} more", NAME_SIZE, "muted"))
+    return items

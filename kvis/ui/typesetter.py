@@ -1,0 +1,41 @@
+"""Formulas as paths. A job sets each once, as matplotlib takes a while to load and to typeset."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainterPath
+
+from kvis.core.arrays import Array
+from kvis.core.steps import at_once
+from kvis.ui.views import painting
+
+if TYPE_CHECKING:
+    from kvis.ui.workbench import Workbench
+
+
+class Typesetter:
+    def __init__(self, bench: "Workbench") -> None:
+        self._bench = bench
+        self._paths: dict[str, QPainterPath] = {}
+
+    def path(self, formula: str) -> QPainterPath:
+        """At a font size of 1. It is empty until the workbench's `typeset` signal."""
+        if formula not in self._paths:
+            self._paths[formula] = QPainterPath()
+            steps = at_once(partial(_outlines, formula))
+            self._bench.start("", steps, partial(self._keep, formula), lane="previews")
+        return self._paths[formula]
+
+    def _keep(self, formula: str, outlines: list[Array]) -> None:
+        path = self._paths[formula]
+        path.setFillRule(Qt.FillRule.WindingFill)
+        for outline in outlines:
+            path.addPolygon(painting.polygon(outline))
+        self._bench.typeset.emit()
+
+
+def _outlines(formula: str) -> list[Array]:
+    from kvis.export.formula import outlines
+
+    return outlines(formula)
