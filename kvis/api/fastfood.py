@@ -34,6 +34,8 @@ class FastfoodSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     random_state : int, RandomState or None
     """
 
+    _map: Fastfood
+
     def __init__(
         self, gamma: float | str = 1.0, n_components: int = 100, random_state: Any = None
     ) -> None:

@@ -28,6 +28,8 @@ class FeaturesRun:
     """A step is a round of the descent in every unsolved machine, or part of a long round."""
 
     device = "cpu"
+    ready: bool
+    _earlier: Earlier
     _map: FeatureMap
     _work: Iterator[bool]
 
@@ -43,11 +45,11 @@ class FeaturesRun:
             pair: (self._problem.keys[machine.rows], machine.c * min(1, settings.C / self._C))
             for pair, machine in self._machines.items()
         }
-        self._pose(problem, settings, earlier)
+        self._pose(problem, settings, earlier if self.ready else self._earlier)
         return True
 
     def _pose(self, problem: Problem, settings: FeaturesSettings, earlier: Earlier) -> None:
-        self._problem, self._C = problem, settings.C
+        self._problem, self._C, self._earlier = problem, settings.C, earlier
         self._preparing = _prepared(problem, settings, earlier)
         self._machines: Machines = {}
         self._work = iter(())  # which frees the old features
