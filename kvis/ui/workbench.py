@@ -24,7 +24,7 @@ from kvis.plots.subject import Viewpoint
 from kvis.ui.typesetter import Typesetter
 
 # A thread each, so that a film holds up no save.
-Lane = Literal["files", "saves", "figures", "previews"]
+Lane = Literal["files", "saves", "figures", "previews", "studies", "pinned"]
 
 
 @dataclass(frozen=True)
