@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.core.settings import parse
+from kvis.core.settings import Variant, parse
 from kvis.data.dataset import check_coordinates
 from kvis.data.scaling import Scaler
+from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
 from kvis.lab.training import FOREVER
 from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
@@ -25,6 +26,8 @@ from kvis.models.svm.run import SvmRun
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.warm_start import content_keys
 from kvis.plots.projection import LANDMARKS, Projection
+
+_KERNELS = Variant((Linear, Polynomial, Gaussian, Laplacian, Sigmoid))
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -99,7 +102,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _settings(self, weights: tuple[tuple[str, float], ...]) -> SvmSettings:
-        kernel = parse("kernel", SvmSettings.declarations()["kernel"].kind, str(self.kernel))
+        kernel = parse("kernel", _KERNELS, str(self.kernel))
         kernel = type(kernel)(**{key: getattr(self, key) for key in kernel.declarations()})
         return SvmSettings(kernel, self.C, weights, self.tol, self.max_iter)
 

@@ -12,8 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kvis import KernelSVC
 from kvis.core.arrays import grid_points
-from kvis.kernels import KERNELS
 
+KERNELS = "linear", "poly", "rbf", "laplacian", "sigmoid"
 X, Y = make_moons(200, noise=0.25, random_state=0)
 
 
@@ -100,7 +100,7 @@ def test_a_warm_start_heeds_a_new_device():
         model.set_params(device="tpu").fit(X, Y)
 
 
-@pytest.mark.parametrize("kernel", [kernel.name for kernel in KERNELS])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_the_grid_equals_the_decision_function(kernel):
     model = KernelSVC(kernel, coef0=0.5).fit(X, Y)
     xs, ys = np.linspace(-2, 3, 31), np.arange(-2, 3)
@@ -151,7 +151,13 @@ def test_a_bad_parameter_is_named(option):
         KernelSVC(**option).fit(X, Y)
 
 
-@pytest.mark.parametrize("kernel", [kernel.name for kernel in KERNELS])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_coordinates_whose_squares_overflow_are_refused(kernel):
     with pytest.raises(ValueError, match="coordinate must be"):
         KernelSVC(kernel).fit(X * 1e200, Y)
+
+
+@pytest.mark.parametrize("kernel", ["formula", "map"])
+def test_typed_kernels_are_refused(kernel):
+    with pytest.raises(ValueError, match="one of linear, poly, rbf, laplacian, sigmoid, not"):
+        KernelSVC(kernel).fit([[0], [1]], [0, 1])

@@ -46,6 +46,8 @@ def test_each_pair_has_a_plane_in_its_feature_space(model):
         assert f[first == Y].mean() < 0 < f[second == Y].mean()
         # The shortest w that gives these values of f has the length that the model states.
         centring = np.eye(len(X)) - 1 / len(X)
+        if terms := model.model.expansion(first, second):  # its Σc need not be 0, so b is not free
+            centring, f = np.eye(len(X)), f + terms.bias
         inverse = np.linalg.pinv(centring @ space.inner(X, X) @ centring, 1e-13, hermitian=True)
         assert np.sqrt((centring @ f) @ inverse @ (centring @ f)) == pytest.approx(space.norm, 1e-3)
 

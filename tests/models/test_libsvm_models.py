@@ -178,7 +178,10 @@ def test_a_model_comes_back(kernel, classes, seed):
 
 def test_what_the_format_cannot_hold_is_refused_by_name():
     problem = preset("moons", 20)
-    for model, name in (SvmSettings(Laplacian()), "Laplacian"), (MlpSettings(epochs=1), "network"):
+    for model, name in (
+        (SvmSettings(Laplacian()), "Laplacian"),
+        (MlpSettings(epochs=1), "kernel SVM"),
+    ):
         with pytest.raises(KvisError, match=name):
             model_text(trained(model, problem), [-1, 1], 1)
 

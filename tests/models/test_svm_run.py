@@ -145,3 +145,17 @@ def test_the_same_points_in_both_classes_have_no_plane(places, kernel, C):
     assert facts(model)["margin"] is None
     assert model.space(0, 1).norm == 0
     assert model.scores(problem.X) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_step_names_the_pair_that_it_moved():
+    problem = preset("moons", 60)
+    run, before = SvmSettings().start(replace(problem, keys=problem.keys + 100)), np.zeros(160)
+    run.advance(0, math.inf)
+    assert not len(run.freeze().moved(0, 1))
+    for step in range(1, 15):
+        run.advance(step, math.inf)
+        model, after = run.freeze(), np.zeros(160)
+        after[model.support_keys] = model.coefficients[0]
+        assert sorted(model.moved(0, 1)) == np.flatnonzero(after != before).tolist()
+        before = after
+    assert not len(finished(run).freeze().moved(0, 1))

@@ -1,7 +1,7 @@
 """A trained SVM: f(x) = Σ cᵢ k(xᵢ, x) − b for each pair of classes, and their vote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, Self
@@ -35,6 +35,8 @@ class SvmModel(Classifier):
     biases: Array
     squared_norms: Array
     objectives: Array
+    # A row for each pair that is still being solved: its index, and the keys that last moved.
+    moves: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
 
     @cached_property
     def _pairs(self) -> list[tuple[int, int]]:
@@ -116,6 +118,10 @@ class SvmModel(Classifier):
         bias = float(self.biases[pair])
         return Expansion(self.kernel, self.vectors[rows], self.support_keys[rows], c, bias)
 
+    def moved(self, first: int, second: int) -> Array:
+        pair = self._pairs.index(self._places(first, second))
+        return self.moves[self.moves[:, 0] == pair, 1:].ravel()
+
     def _terms(self, pair: int) -> tuple[Array, Array]:
         """The pair's own support vectors, and their coefficients."""
         i, j = self._pairs[pair]
@@ -176,7 +182,8 @@ class SvmModel(Classifier):
     def arrays(self) -> dict[str, Array]:
         names = "labels", "support", "support_keys", "vectors", "counts", "coefficients", "biases"
         arrays = {name: getattr(self, name) for name in (*names, "squared_norms", "objectives")}
-        return arrays | {"gamma": np.array(float(getattr(self.kernel, "gamma", 0)))}
+        gamma = np.array(float(getattr(self.kernel, "gamma", 0)))
+        return arrays | {"gamma": gamma, "moves": self.moves}
 
     @classmethod
     def thaw(cls, shelf: Shelf, kernel: Kernel, features: int) -> Self:
@@ -192,7 +199,9 @@ class SvmModel(Classifier):
             shelf.take(name, float, pairs) for name in ("biases", "squared_norms", "objectives")
         )
         parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
-        return cls(kernel, labels, *parts)
+        saved = shelf.prefix + "moves" in shelf.arrays
+        moves = {"moves": shelf.take("moves", int, None, 3)} if saved else {}
+        return cls(kernel.resolved(vectors), labels, *parts, **moves)
 
     @property
     def objective(self) -> float:

@@ -110,6 +110,7 @@ class SvmRun:
             coefficients[np.where(y[rows] == labels[i], j - 1, i), rows] = solution.c
         support = np.flatnonzero(coefficients.any(axis=0))
         support = support[np.argsort(y[support], kind="stable")]
+        moves = [(pair, *s.moved) for pair, s in enumerate(solutions) if len(s.moved)]
         return SvmModel(
             kernel=self._kernel,
             labels=labels,
@@ -121,4 +122,5 @@ class SvmRun:
             biases=np.array([solution.bias for solution in solutions]),
             squared_norms=np.array([solution.squared_norm for solution in solutions]),
             objectives=np.array([solution.objective for solution in solutions]),
+            moves=np.array(moves, dtype=np.int64).reshape(-1, 3),
         )

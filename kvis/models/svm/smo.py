@@ -47,8 +47,12 @@ def optimise(
     now: int,
     tol: float,
     most: int,
+    pair: Array,
 ) -> tuple[int, int]:
-    """Do at most `most` iterations in place. Returns the outcome and how many it did."""
+    """Do at most `most` iterations in place. Returns the outcome and how many it did.
+
+    `pair` receives the two points of the last one.
+    """
     done = 0
     chosen = np.empty(len(c), np.int64)
     while True:
@@ -70,7 +74,7 @@ def optimise(
             state[3, a], state[4, a] = low[t], high[t]
 
         limit = min(most - done, _ROUND)
-        needed, iterations = _round(active, state, rows, row_of, last_used, now, tol, limit)
+        needed, iterations = _round(active, state, rows, row_of, last_used, now, tol, limit, pair)
         done += iterations
 
         moved = False
@@ -96,6 +100,7 @@ def _round(
     now: int,
     tol: float,
     limit: int,
+    pair: Array,
 ) -> tuple[int, int]:
     c, v, diagonal, low, high = state[0], state[1], state[2], state[3], state[4]
     for iteration in range(limit):
@@ -125,6 +130,7 @@ def _round(
         row_j = rows[row_of[active[j]]]
         last_used[row_of[active[j]]] = now
 
+        pair[0], pair[1] = active[i], active[j]
         room_i, room_j = high[i] - c[i], c[j] - low[j]
         step = min(step, room_i, room_j)
         # Land exactly on a bound: a coefficient a rounding error short of it would count as free.

@@ -28,6 +28,7 @@ class Solution:
     bias: float
     squared_norm: float  # cᵀKc = ‖w‖², and 0 if that is lost in rounding
     objective: float
+    moved: Array  # the keys of the last iteration's pair; none at the start or once solved
 
 
 class Solver:
@@ -48,6 +49,7 @@ class Solver:
     ) -> None:
         """`limits` holds y·C for each point."""
         self.cache_bytes = cache_bytes
+        self._pair = np.zeros(2, dtype=np.int64)
         self._lay_out(kernel, X, _diagonal(kernel, X), keys)
         self._begin(np.zeros(len(X)), limits)
 
@@ -98,7 +100,10 @@ class Solver:
         rounding = 1e-14 * (c * self._diagonal[self._slots]) @ c
         if abs(squared_norm) <= abs(rounding):
             squared_norm = 0.0
-        return Solution(c, float(bias) + 0.0, squared_norm, float(objective))
+        moved = self._keys[:0]
+        if self.iterations and self.outcome not in (smo.CONVERGED, smo.STALLED):
+            moved = self._keys[(self._slots == self._pair[:, None]).argmax(axis=1)]
+        return Solution(c, float(bias) + 0.0, squared_norm, float(objective), moved)
 
     def _lay_out(self, kernel: Kernel, X: Array, diagonal: Array, keys: Array) -> None:
         spare = max(32, len(X) // 16)
@@ -158,7 +163,7 @@ class Solver:
             most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
             self.outcome, done = smo.optimise(
                 *(self._c, self._g, self._y, self._low, self._high, self._diagonal),
-                *(cache.rows, cache.row_of, cache.last_used, cache.tick(), tol, most),
+                *(cache.rows, cache.row_of, cache.last_used, cache.tick(), tol, most, self._pair),
             )
             self.iterations += done
             if self.outcome >= 0:
