@@ -1,5 +1,6 @@
 """The kinds of value that a setting can hold. Each checks, parses and describes its values."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,10 +29,13 @@ class Number:
     log: bool = False
     whole: bool = False
     words: tuple[str, ...] = ()
+    infinite: bool = False  # whether math.inf is allowed too
 
     def check(self, value: Any) -> float | str:
         if isinstance(value, str) and value in self.words:
             return value
+        if self.infinite and isinstance(value, numbers.Real) and value == math.inf:
+            return math.inf
         if not isinstance(value, numbers.Real) or not self.low <= float(value) <= self.high:
             raise ValueError(value)
         number = float(value)
@@ -40,7 +44,7 @@ class Number:
         return int(number) if self.whole else number
 
     def parse(self, text: str) -> float | str:
-        return text if text in self.words else float(text.replace("−", "-"))
+        return text if text in self.words else float(text.replace("−", "-").replace("∞", "inf"))
 
     def show(self, value: float | str) -> str:
         return str(value) if self.whole or isinstance(value, str) else f"{value:.10g}"
@@ -48,7 +52,7 @@ class Number:
     def describe(self) -> str:
         low, high = (f"{end:.0f}" if self.whole else f"{end:g}" for end in (self.low, self.high))
         noun = "a whole number" if self.whole else "a number"
-        return " or ".join([f"{noun} from {low} to {high}", *self.words])
+        return " or ".join([f"{noun} from {low} to {high}", *self.words, *["inf"] * self.infinite])
 
 
 @dataclass(frozen=True)

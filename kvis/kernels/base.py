@@ -15,9 +15,11 @@ MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
 
 
 class KernelOverflow(KvisError):
-    def __init__(self) -> None:
+    def __init__(self, message: str = "") -> None:
         super().__init__(
-            "The kernel overflows on these coordinates. Scale the data, or lower γ or the degree."
+            message
+            or "The kernel overflows on these coordinates. "
+            "Scale the data, or lower γ or the degree."
         )
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
+from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, FeatureSpace
 
 
@@ -65,7 +65,7 @@ class Fitted:
 
 def _finite(values: Array) -> Array:
     if not np.isfinite(values).all():
-        raise KvisError(
+        raise KernelOverflow(
             "The model's values overflow this far from its training points. "
             "Zoom in, or scale the data."
         )

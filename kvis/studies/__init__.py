@@ -1,5 +1,8 @@
 """Experiments of many fits. A new study is one module and one entry in STUDIES."""
 
+from kvis.studies.approximation import Approximation
 from kvis.studies.base import Study
+from kvis.studies.cover import Cover
+from kvis.studies.tuning import Tuning
 
-STUDIES: tuple[type[Study], ...] = ()
+STUDIES: tuple[type[Study], ...] = (Tuning, Cover, Approximation)

@@ -28,9 +28,10 @@ class SvmSettings(ModelSettings):
     )
     C: float = setting(
         1.0,
-        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True),
+        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True, infinite=True),
         "C",
-        "The price of a point inside the margin: a larger C fits the training points more tightly.",
+        "The price of a point inside the margin: a larger C fits the training points more tightly, "
+        "and inf is the hard margin.",
     )
     class_weight: Weighting = setting(
         "none",

@@ -1,0 +1,157 @@
+"""What more random features buy and cost, beside the exact Gaussian kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from time import perf_counter
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import setting
+from kvis.core.steps import Steps, within
+from kvis.features import MAPS, FeatureMap
+from kvis.kernels import Gaussian
+from kvis.models.contracts import Classifier, ModelSettings, Problem
+from kvis.models.features.model import FeaturesModel
+from kvis.models.features.settings import FeaturesSettings
+from kvis.models.svm.settings import SvmSettings
+from kvis.studies.base import Finding, Material, Study
+from kvis.studies.pacing import digest, findings, spelled
+from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
+
+MEASURES = "kernel error", "accuracy", "seconds", "bytes"
+PROBES = 200  # test points, on whose pairs the kernel error is measured
+_TWO_POINTS = Problem(np.eye(2), np.arange(2), np.arange(2), ("A", "B"))
+
+
+@dataclass(frozen=True)
+class Approximation(Study):
+    """`measured` has the shape (MAPS, `features`, MEASURES), and `exact` holds the SVM's MEASURES.
+
+    Nyström's stay NaN where there would be more features than training points.
+    """
+
+    name = "approximation"
+    title = "Approximating the kernel"
+
+    most_features: int = setting(
+        2048,
+        Number(4, 8192, slider=(64, 8192), log=True, whole=True),
+        "Most features",
+        "The number of features doubles from 2 up to this.",
+    )
+    sample: int = setting(2000, *SAMPLE)
+
+    @property
+    def _features(self) -> Array:
+        return 2 ** np.arange(1, self.most_features.bit_length())
+
+    def split(self, material: Material) -> tuple[Array, Array]:
+        """The rows to train on and to test on: the held-out ones, or else every fourth."""
+        training = stratified(material, ~material.held_out, self.sample)
+        if material.held_out.any():
+            return training, stratified(material, material.held_out, self.sample)
+        return np.delete(training, np.s_[::4]), training[::4]
+
+    def fingerprint(self, material: Material) -> str:
+        data, model = material.data, _gamma_and_price(material.model)
+        points = (array[rows] for rows in self.split(material) for array in (data.X, data.y))
+        sizes = len(data), int(material.held_out.sum())
+        return digest(spelled(self), *model, material.scale, material.seed, *points, *sizes)
+
+    def run(self, material: Material) -> Iterator[Finding]:
+        (gamma, C), (training, test) = _gamma_and_price(material.model), self.split(material)
+        if inf == C:
+            raise KvisError("Random features have no hard margin. Choose a finite C.")
+        if len(np.unique(material.data.y[training])) < 2 or len(test) < 2:
+            raise KvisError("The comparison needs two classes to train on, and points to test on.")
+        check_size(max(training, test, key=len), material.data)
+        split = Split.of(material, training, test)
+        model = FeaturesSettings(gamma=gamma, C=C).resolved(split.problem)
+        arrays = {
+            "features": self._features,
+            "measured": np.full((len(MAPS), len(self._features), len(MEASURES)), np.nan),
+            "exact": np.full(len(MEASURES), np.nan),
+        }
+        held_out = material.held_out
+        tested = f"{counted(test, held_out)} held-out" if held_out.any() else f"{len(test):,} other"
+        note = (
+            f"Gaussian kernel, γ = {model.gamma:.3g}, C = {C:.3g}; "
+            f"trained on {len(training):,} points and tested on {tested} points."
+        )
+        yield from findings(self, material, arrays, note, _fill(arrays, split, model))
+
+    def thaw(self, shelf: Shelf) -> dict[str, Array]:
+        features = shelf.take("features", int, None)
+        require(np.array_equal(features, self._features), "features")
+        shapes = {"measured": (len(MAPS), len(features)), "exact": ()}
+        arrays = {
+            name: shelf.take(name, float, *shape, len(MEASURES), gaps=True)
+            for name, shape in shapes.items()
+        }
+        for name, values in arrays.items():
+            require(not (values < 0).any() and not (values[..., 1] > 1).any(), name)
+        return {"features": features} | arrays
+
+
+def _gamma_and_price(model: ModelSettings) -> tuple[float | str, float]:
+    """The model's own γ if it is a Gaussian's, and its own C if it has one."""
+    values = {key: value for key, _, value in model.entries()}
+    is_gaussian = isinstance(model, FeaturesSettings) or isinstance(values.get("kernel"), Gaussian)
+    return values["gamma"] if is_gaussian else "scale", values.get("C", 1.0)
+
+
+def _fill(arrays: dict[str, Array], split: Split, model: FeaturesSettings) -> Steps[None]:
+    kernel = Gaussian(model.gamma)
+    fits: list[tuple[ModelSettings, Array]] = [(SvmSettings(kernel, model.C), arrays["exact"])]
+    for place, count in enumerate(arrays["features"]):
+        for name, measured in zip(MAPS, arrays["measured"], strict=True):
+            if name != "nystrom" or count <= len(split.problem.y):
+                fits.append((replace(model, map=name, n_components=count), measured[place]))
+    for settings, _ in fits[:2]:  # loading the compiled loops is no part of a fit's time
+        yield from within(solving(settings.start(_TWO_POINTS, "cpu")), 0, 0)
+    probes = split.scaler(split.X[:: -(-len(split.X) // PROBES)])
+    for done, (settings, measures) in enumerate(fits):
+        work = _measuring(settings, split, kernel, probes)
+        measures[:] = yield from within(work, done / len(fits), (done + 1) / len(fits))
+
+
+def _measuring(
+    settings: ModelSettings, split: Split, kernel: Gaussian, probes: Array
+) -> Steps[tuple[float, ...]]:
+    """The time is that of training and testing, without the pauses between steps."""
+    work, seconds = _training_and_testing(settings, split), 0.0
+    while True:
+        started = perf_counter()
+        try:
+            next(work)
+        except StopIteration as stop:
+            model, accuracy = stop.value
+            break
+        finally:
+            seconds += perf_counter() - started
+        yield None
+    error = 0.0
+    if isinstance(model, FeaturesModel):
+        error = yield from _kernel_error(model.map, kernel, probes)
+    return error, accuracy, seconds, model.nbytes
+
+
+def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[Classifier, float]]:
+    run = settings.start(split.problem, "cpu")
+    yield from solving(run)
+    model = run.freeze()
+    return model, (yield from split.accuracy(model))
+
+
+def _kernel_error(map: FeatureMap, kernel: Gaussian, X: Array) -> Steps[float]:
+    """The root mean square over pairs of different rows."""
+    features = np.empty((len(X), map.width))
+    for rows in blocks(len(X), 1, cells=16):
+        features[rows] = map(X[rows])
+        yield None
+    errors = (features @ features.T - kernel(X, X))[np.triu_indices(len(X), 1)]
+    return float(np.sqrt(np.mean(errors**2)))

@@ -1,0 +1,111 @@
+"""Cover's theorem as an experiment: how often a plane separates a random labelling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Choice, Number
+from kvis.core.settings import setting
+from kvis.core.steps import Steps
+from kvis.studies.base import Finding, Material, Study
+from kvis.studies.pacing import digest, findings, spelled
+
+_CELLS_PER_CALL = 4000  # coordinates, which the solver takes some tens of milliseconds over
+
+
+def counted_share(points: int, dimensions: int) -> float:
+    """The share of labellings that a plane through the origin separates, in general position.
+
+    A bias counts as one more dimension.
+    """
+    n = int(points)
+    return sum(comb(n - 1, k) for k in range(int(dimensions))) / 2 ** (n - 1)
+
+
+def separable(labellings: list[Array]) -> Array:
+    """For each array of rows y·x, whether some w makes every y·x·w positive.
+
+    The least t ≥ 0 with y·x·w + t ≥ 1 is 0 if so, and 1 if not. The programs share no unknown, so
+    they go to the solver as one, which spares its cost per call.
+    """
+    from scipy.optimize import linprog  # type: ignore[import-untyped]
+    from scipy.sparse import block_diag  # type: ignore[import-untyped]
+
+    rows = block_diag([np.column_stack([np.ones(len(signed)), signed]) for signed in labellings])
+    is_t = np.concatenate([np.arange(signed.shape[1] + 1) == 0 for signed in labellings])
+    bounds = np.column_stack([np.where(is_t, 0, -np.inf), np.full(len(is_t), np.inf)])
+    result = linprog(is_t, -rows, -np.ones(rows.shape[0]), bounds=bounds)
+    if not result.success:
+        raise KvisError("A linear program could not be solved. Try another seed.")
+    return result.x[is_t] < 0.5
+
+
+@dataclass(frozen=True)
+class Cover(Study):
+    """For each count in `points`: the labellings tried, `trials`, and those `separable`."""
+
+    name = "cover"
+    title = "Cover's theorem"
+
+    dimensions: int = setting(
+        5,
+        Number(1, 30, slider=(1, 20), whole=True),
+        "Dimensions",
+        "The points' dimension d. Half of the labellings of 2d points can be separated.",
+    )
+    bias: str = setting(
+        "none",
+        Choice({"none": "Through the origin", "free": "With a bias"}),
+        "Planes",
+        "A bias lets the plane leave the origin, which counts as one more dimension.",
+    )
+    trials: int = setting(
+        500,
+        Number(1, 100_000, slider=(10, 10_000), log=True, whole=True),
+        "Trials",
+        "The random labellings that are tried for each number of points.",
+    )
+
+    @property
+    def freedom(self) -> int:
+        """The dimensions to give `counted_share`."""
+        return self.dimensions + (self.bias != "none")
+
+    @property
+    def _points(self) -> Array:
+        return np.arange(1, 4 * self.freedom + 3)
+
+    def fingerprint(self, material: Material) -> str:
+        return digest(spelled(self), material.seed)
+
+    def run(self, material: Material) -> Iterator[Finding]:
+        points = self._points
+        arrays = {"points": points, "trials": 0 * points, "separable": 0 * points}
+        note = "Gaussian points with random labels, each set decided by a linear program."
+        yield from findings(self, material, arrays, note, self._count(arrays, material.seed))
+
+    def _count(self, arrays: dict[str, Array], seed: int) -> Steps[None]:
+        random, points = np.random.default_rng(seed), arrays["points"]
+        for _ in range(self.trials):
+            for some in blocks(len(points), points[-1] * self.freedom, _CELLS_PER_CALL):
+                arrays["separable"][some] += separable(
+                    [self._draw(random, n) for n in points[some]]
+                )
+                arrays["trials"][some] += 1
+                yield float(arrays["trials"].mean() / self.trials)
+
+    def _draw(self, random: np.random.Generator, count: int) -> Array:
+        X = np.ones((count, self.freedom))
+        X[:, : self.dimensions] = random.normal(size=(count, self.dimensions))
+        return X * random.choice([-1, 1], size=(count, 1))
+
+    def thaw(self, shelf: Shelf) -> dict[str, Array]:
+        names = "points", "trials", "separable"
+        arrays = {name: shelf.take(name, int, len(self._points)) for name in names}
+        points, trials, found = arrays.values()
+        require(((points == self._points) & (found >= 0) & (found <= trials)).all(), "the counts")
+        return arrays

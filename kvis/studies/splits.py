@@ -1,0 +1,77 @@
+"""Training on some points and testing on others, in short steps."""
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.steps import Steps
+from kvis.data.dataset import Dataset
+from kvis.data.scaling import Scaler
+from kvis.models.contracts import Classifier, Problem, Run
+from kvis.models.fitted import Fitted
+from kvis.studies.base import Material
+
+MOST_CELLS = 4_000_000  # points times features
+SAMPLE = (
+    Number(50, 5000, slider=(100, 5000), log=True, whole=True),
+    "Most points",
+    "Larger data is judged by a sample of about this size, which keeps the classes' shares.",
+)
+_SLICE = 0.02  # seconds of training between two steps
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The scaling is fitted to the training points alone."""
+
+    problem: Problem
+    scaler: Scaler
+    X: Array  # the test points, in the data's own units
+    y: Array
+
+    @classmethod
+    def of(cls, material: Material, training: Array, test: Array) -> Self:
+        data = material.data
+        scaler = Scaler.fit(material.scale, data.X[training])
+        X, y, keys = scaler(data.X[training]), data.y[training], data.ids[training]
+        problem = Problem(X, y, keys, data.classes, material.seed)
+        return cls(problem, scaler, data.X[test], data.y[test])
+
+    def accuracy(self, model: Classifier) -> Steps[float]:
+        fitted, right = Fitted(model, self.scaler), 0
+        for rows in blocks(len(self.y), 1, cells=128):
+            right += int((fitted.predict(self.X[rows]) == self.y[rows]).sum())
+            yield None
+        return right / len(self.y)
+
+
+def solving(run: Run) -> Steps[None]:
+    while not run.finished:
+        run.advance(2**62, perf_counter() + _SLICE)
+        yield None
+
+
+def stratified(material: Material, among: Array, most: int) -> Array:
+    """About `most` of the marked rows: by class, and shuffled within each. None drops below 2."""
+    random, y = np.random.default_rng(material.seed), material.data.y
+    groups = (random.permutation(np.flatnonzero(among & (y == c))) for c in np.unique(y[among]))
+    kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]
+    return np.concatenate([np.zeros(0, dtype=int), *kept])
+
+
+def counted(rows: Array, among: Array) -> str:
+    count = int(among.sum())
+    return f"{count:,}" if len(rows) == count else f"a sample of {len(rows):,} of {count:,}"
+
+
+def check_size(rows: Array, data: Dataset) -> None:
+    if len(rows) * data.X.shape[1] > MOST_CELLS:
+        raise KvisError(
+            f"A study takes at most {MOST_CELLS:,} values, and {len(rows):,} points of "
+            f"{data.X.shape[1]:,} features are more. Use a smaller sample, or fewer columns."
+        )

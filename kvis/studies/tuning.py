@@ -1,0 +1,131 @@
+"""The SVM's cross-validated accuracy over a grid of C and γ."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, require
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import setting
+from kvis.core.steps import Steps, within
+from kvis.data.scaling import Scaler
+from kvis.kernels.base import KernelOverflow
+from kvis.models.contracts import Run
+from kvis.models.svm.settings import SvmSettings
+from kvis.studies.base import Finding, Material, Study
+from kvis.studies.pacing import digest, findings, spelled
+from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
+
+MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
+_STRIDES = 4, 2, 1
+
+
+@dataclass(frozen=True)
+class Tuning(Study):
+    """`accuracy` and `capped` have a row for each C and a column for each γ.
+
+    A kernel without γ has an empty `gamma` and one column. `capped` is 1 where a fit was cut short
+    or overflowed; an overflow leaves the accuracy NaN.
+    """
+
+    name = "tuning"
+    title = "Choosing C and γ"
+
+    folds: int = setting(
+        5,
+        Number(2, 20, slider=(2, 10), whole=True),
+        "Folds",
+        "The training points are cut into this many parts, and each is left out once as a test.",
+    )
+    sample: int = setting(1000, *SAMPLE)
+
+    def split(self, material: Material) -> tuple[Array, Array]:
+        """The rows of the data that take part, and the fold of each."""
+        rows = stratified(material, ~material.held_out, self.sample)
+        return rows, np.arange(len(rows)) % self.folds
+
+    def fingerprint(self, material: Material) -> str:
+        data, rows = material.data, self.split(material)[0]
+        settings = spelled(self), spelled(material.model, without=("C", "gamma")), material.scale
+        return digest(*settings, data.X[rows], data.y[rows], int((~material.held_out).sum()))
+
+    def run(self, material: Material) -> Iterator[Finding]:
+        data, model = material.data, material.model
+        if not isinstance(model, SvmSettings):
+            raise KvisError("The map over C and γ is for the support vector machine. Choose it.")
+        rows, folds = self.split(material)
+        if (np.bincount(data.y[rows]) >= 2).sum() < 2:
+            raise KvisError("Cross-validation needs two classes with two training points each.")
+        check_size(rows, data)
+
+        gammas = np.zeros(0)
+        if "gamma" in model.kernel.declarations():
+            X = Scaler.fit(material.scale, data.X[rows])(data.X[rows])
+            middle = min(19, round(-2 * np.log10(X.shape[1] * (X.var() or 1))))  # γ ends at 1e12
+            gammas = _round_numbers(middle - 5, middle + 5)
+        prices = _round_numbers(-4, 8)
+        accuracy, capped = np.full((2, len(prices), max(1, len(gammas))), np.nan)
+        arrays = {"C": prices, "gamma": gammas, "accuracy": accuracy, "capped": capped}
+
+        points = counted(rows, ~material.held_out)
+        cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
+        note = (
+            f"Stratified {folds.max() + 1}-fold cross-validation on {points} training points, "
+            f"with at most {cap:,} iterations a fit."
+        )
+        work = _fill(arrays, material, rows, folds, replace(model, max_iter=cap))
+        yield from findings(self, material, arrays, note, work)
+
+    def thaw(self, shelf: Shelf) -> dict[str, Array]:
+        axes = {name: shelf.take(name, float, None) for name in ("C", "gamma")}
+        for name, values in axes.items():
+            require((np.diff(values, prepend=0) > 0).all() and (values <= 1e12).all(), name)
+        shape = len(axes["C"]), max(1, len(axes["gamma"]))
+        maps = {name: shelf.take(name, float, *shape, gaps=True) for name in ("accuracy", "capped")}
+        for name, values in maps.items():
+            require(values.size and not ((values < 0) | (values > 1)).any(), name)
+        return axes | maps
+
+
+def _round_numbers(first: int, last: int) -> Array:
+    """1, 3, 10, 30, … for 0, 1, 2, 3, …."""
+    return np.array([float(f"{1 + 2 * (i % 2)}e{i // 2}") for i in range(first, last + 1)])
+
+
+def _fill(
+    arrays: dict[str, Array], material: Material, rows: Array, folds: Array, model: SvmSettings
+) -> Steps[None]:
+    """Every fourth cell, then every second, then the rest. One fold is in memory at a time."""
+    accuracy, capped, count = arrays["accuracy"], arrays["capped"], folds.max() + 1
+    columns, done = accuracy.shape[1], 0
+    for stride in _STRIDES:
+        for column in range(columns // 2 % stride, columns, stride):
+            if len(arrays["gamma"]):
+                model = model.with_value("gamma", arrays["gamma"][column])
+            cells = stride * np.flatnonzero(np.isnan(capped[::stride, column]))
+            results = []
+            for fold in range(count):
+                split = Split.of(material, rows[folds != fold], rows[folds == fold])
+                shares = np.array([done, done + len(cells)]) / (count * accuracy.size)
+                path = _path(split, model, arrays["C"][cells])
+                results.append((yield from within(path, *shares.tolist())))
+                done += len(cells)
+            accuracy[cells, column] = np.mean(results, axis=0)[:, 0]
+            capped[cells, column] = np.max(results, axis=0)[:, 1]
+
+
+def _path(split: Split, model: SvmSettings, prices: Array) -> Steps[Array]:
+    """For each C the accuracy, and whether the fit was cut short. Each goes on from the last."""
+    results = np.tile([np.nan, 1], (len(prices), 1))
+    run: Run | None = None
+    for result, C in zip(results, prices, strict=True):
+        try:
+            if not (run and run.carry_on(split.problem, replace(model, C=C))):
+                run = replace(model, C=C).start(split.problem, "cpu")
+            yield from solving(run)
+            result[:] = (yield from split.accuracy(run.freeze())), not run.converged
+        except KernelOverflow:
+            break
+    return results
