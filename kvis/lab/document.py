@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kvis.lab.experiment import Experiment
+from kvis.lab.layout import Layout
 
 
 @dataclass
@@ -16,23 +17,32 @@ class Storage:
     step: int | None = None  # of the model in it
 
 
-@dataclass(frozen=True)
-class _Version:
+@dataclass(eq=False)
+class Version:
     experiment: Experiment
     action: str  # what led to it
     storage: Storage  # shared until other work is opened, so that undo brings back the file too
+    # What undo and redo come back to, once the version has been saved or left for other work.
+    with_model: Experiment | None = None
+    layout: Layout | None = None
 
 
 class Document:
     def __init__(self, experiment: Experiment) -> None:
-        self._past = [_Version(experiment, "", Storage(experiment))]
-        self._future: list[_Version] = []
+        self.experiment = experiment
+        self._past = [Version(experiment, "", Storage(experiment))]
+        self._future: list[Version] = []
         self._gesture: object = None
         self._watchers: list[Callable[[], None]] = []
 
     @property
-    def experiment(self) -> Experiment:
-        return self._past[-1].experiment
+    def version(self) -> Version:
+        return self._past[-1]
+
+    @property
+    def history(self) -> tuple[Version, ...]:
+        """From the first version to the current one."""
+        return tuple(self._past)
 
     @property
     def storage(self) -> Storage:
@@ -52,16 +62,18 @@ class Document:
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
         """Edits in a row with one `gesture` object, such as a stroke's, are one step."""
-        version = _Version(experiment, action, self.storage)
+        version = Version(experiment, action, self.storage)
         if gesture is not None and gesture is self._gesture:
             self._past.pop()
         self._add(version, gesture)
 
-    def begin(self, experiment: Experiment, action: str, storage: Storage) -> None:
+    def begin(
+        self, experiment: Experiment, action: str, storage: Storage, gesture: object = None
+    ) -> None:
         """An edit that opens other work."""
-        self._add(_Version(experiment, action, storage))
+        self._add(Version(experiment, action, storage), gesture)
 
-    def _add(self, version: _Version, gesture: object = None) -> None:
+    def _add(self, version: Version, gesture: object = None) -> None:
         self._past.append(version)
         self._future.clear()
         self._changed(gesture)
@@ -78,5 +90,6 @@ class Document:
 
     def _changed(self, gesture: object = None) -> None:
         self._gesture = gesture
+        self.experiment = self.version.with_model or self.version.experiment
         for watcher in self._watchers:
             watcher()

@@ -12,11 +12,13 @@ from kvis.lab.timeline import Frame, Timeline
 from kvis.lab.trained import Ending, RestoredRun, Trained
 from kvis.models.contracts import Run
 from kvis.models.fitted import Fitted, Score
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.subject import Reading
 
 FOREVER = 2**62
 CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
 _SLICE = 0.2  # seconds
+_MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
 
 class Training:
@@ -29,6 +31,7 @@ class Training:
         self.experiment, self._device = experiment, device
         self.timeline = Timeline()
         self.warm = False
+        self._seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
         self.recorded = trained is not None  # whether the timeline has a frame since the last edit
         self.run: Run
         if trained:
@@ -42,6 +45,10 @@ class Training:
     def carry_on(self, experiment: Experiment) -> bool:
         """Go on with an edited experiment. False means that only a new training can."""
         if experiment.data.origin != self.experiment.data.origin:
+            return False
+        ids, held_out = experiment.data.ids, experiment.held_out
+        # A network cannot unlearn a point, so its score on it would be no test.
+        if not experiment.model.is_solver and np.isin(ids[held_out], self._seen).any():
             return False
         if isinstance(self.run, RestoredRun):
             saved = self.experiment
@@ -59,6 +66,8 @@ class Training:
         self.warm, self.recorded = True, False
         if experiment.model.is_solver:
             self.timeline = Timeline()
+        else:
+            self._seen = np.union1d(self._seen, problem.keys)
         return True
 
     @property
@@ -111,6 +120,17 @@ class Training:
     def trained(self) -> Trained:
         frame = self.timeline.frames[-1]
         return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
+
+
+def advice(experiment: Experiment, how: str = "choose Random features as the model") -> str:
+    """A faster way, if this training may be slow; else empty."""
+    count = int((~experiment.held_out).sum())
+    if count < _MANY_POINTS or not isinstance(experiment.model, SvmSettings):
+        return ""
+    return (
+        f"An exact SVM on {count:,} points can take minutes. A linear SVM on random features "
+        f"approximates the Gaussian kernel in seconds: {how}."
+    )
 
 
 def evaluate(

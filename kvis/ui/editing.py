@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from kvis.core.steps import at_once
 from kvis.data.tables.writing import Cell, data_rows, delimited_text
+from kvis.ui.files.keeping import Keeper
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
@@ -15,10 +16,11 @@ _Keys = QKeySequence.StandardKey
 
 
 class Editor(QObject):
-    def __init__(self, bench: Workbench, parent: QObject) -> None:
+    def __init__(self, bench: Workbench, parent: QObject, keeper: Keeper) -> None:
         super().__init__(parent)
         self._bench = bench
-        undo, redo = bench.document.undo, bench.document.redo
+        undo = partial(keeper.travel, bench.document.undo)
+        redo = partial(keeper.travel, bench.document.redo)
         self.undo = action(self, "&Undo", undo, _Keys.Undo, glyph="ph.arrow-u-up-left")
         self.redo = action(
             self, "&Redo", redo, "Ctrl+Shift+Z", _Keys.Redo, glyph="ph.arrow-u-up-right"

@@ -1,5 +1,6 @@
 """The window: its parts, put in their places."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -31,7 +32,7 @@ class Window(QMainWindow):
     ended = Signal()
 
     def __init__(self, experiment: Experiment, home: Path, *, asks: bool = True) -> None:
-        """`home` holds the recent files' names and the autosaves. `asks` is about closing."""
+        """`home` holds the recent files' names and the autosaves. `asks` is about unsaved work."""
         super().__init__()
         self._asks, self._is_open = asks, True
         bench = self.bench = Workbench(experiment)
@@ -44,8 +45,8 @@ class Window(QMainWindow):
 
     def _build(self, bench: Workbench, home: Path) -> None:
         self.panes = Panes(bench, self._renderer)
-        self.editor, self.themes = Editor(bench, self), Themes(bench, self)
         keeper = self.keeper = Keeper(bench, self, self.panes)
+        self.editor, self.themes = Editor(bench, self, keeper), Themes(bench, self)
         self.opener, self.predictor = Opener(bench, self, keeper), Predictor(bench, self)
         self.exporter = Exporter(bench, self, self.panes, keeper)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
@@ -98,15 +99,13 @@ class Window(QMainWindow):
             self.bench.warn("Drop one file at a time.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._is_open and self._asks and self.keeper.modified:
-            event.ignore()
-            self.keeper.before_discarding(self._leave)
-        else:
-            self.shut_down(keep_work=False)
-
-    def _leave(self) -> None:
-        self._asks = False
-        self.close()
+        if self._is_open:
+            leave = partial(self.shut_down, keep_work=False)
+            keeper = self.keeper
+            keeper.before_quitting(
+                partial(keeper.before_discarding, leave) if self._asks else leave
+            )
+        event.setAccepted(not self._is_open)
 
     def shut_down(self, *, keep_work: bool) -> None:
         """Without a question. `keep_work` leaves what is unsaved to be offered back."""

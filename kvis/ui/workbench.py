@@ -18,6 +18,7 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.jobs import Job, Jobs
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command
+from kvis.lab.training import advice
 from kvis.lab.worker import Worker
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Viewpoint
@@ -33,6 +34,13 @@ class Pen:
     label: int = 0
     radius: int = 22  # pixels
     snap: bool = False
+
+
+@dataclass(frozen=True)
+class _Errand:
+    lane: Lane
+    then: Callable[[Any], object]
+    failed: Callable[[str], object]
 
 
 class Workbench(QObject):
@@ -59,15 +67,18 @@ class Workbench(QObject):
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
         self.typesetter = Typesetter(self)
         self._gathering = False
-        self._endings: dict[Job, tuple[Callable[[Any], object], Callable[[str], object]]] = {}
+        self._storage = self.document.storage
+        self._drawing_tool: str | None = None  # while Move stands in for it
+        self._errands: dict[Job, _Errand] = {}
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
         self._worker = Worker(self._worker_news.emit)
         self._lanes = {lane: Jobs(self._job_news.emit) for lane in get_args(Lane)}
         self.document.watch(self._follow_document)
+        self._suit_tool()
 
     def close(self) -> None:
-        self._endings.clear()
+        self._errands.clear()
         self._worker.close()
         for lane in self._lanes.values():
             lane.close()
@@ -101,11 +112,18 @@ class Workbench(QObject):
     def edit_data(self, data: Dataset, action: str, gesture: object = None) -> None:
         self.edit(self.experiment.with_data(data), action, gesture)
 
-    def load(self, experiment: Experiment, action: str, storage: Storage | None = None) -> None:
-        """An edit that brings other points altogether; with a storage, as other work."""
+    def load(
+        self,
+        experiment: Experiment,
+        action: str,
+        storage: Storage | None = None,
+        gesture: object = None,
+    ) -> None:
+        """An edit that brings other points altogether. Without a storage, no file holds them."""
+        self.document.version.with_model = self.with_model()
         self.select(self.selection[:0])
         plane = self.plane
-        self.document.begin(experiment, action, storage or self.document.storage)
+        self.document.begin(experiment, action, storage or Storage(), gesture)
         if self.plane is plane:
             self.slice_through(plane.columns)
 
@@ -118,10 +136,13 @@ class Workbench(QObject):
     def trained(self) -> Experiment:
         """The same, or a refusal if it has no model."""
         experiment = self.with_model()
-        if not experiment.trained:
-            why = experiment.obstacle or self.snapshot.trouble or "Wait until training ends."
+        if experiment.trained:
+            return experiment
+        snapshot = self.snapshot
+        if why := experiment.obstacle or ("" if snapshot.fitted else snapshot.trouble):
             raise KvisError(f"There is no model yet. {why}")
-        return experiment
+        wait = "The model is still training. Wait, or pause it (T) to take it as it is."
+        raise KvisError(f"{wait} {advice(experiment)}".strip())
 
     def ask(self, **changes: Any) -> None:
         """Change fields of the worker's request."""
@@ -157,6 +178,8 @@ class Workbench(QObject):
         self._worker.command(command)
 
     def set_pen(self, **changes: Any) -> None:
+        if "tool" in changes:
+            self._drawing_tool = None
         self.pen = replace(self.pen, **changes)
         self.pen_changed.emit()
 
@@ -199,14 +222,23 @@ class Workbench(QObject):
     ) -> Job:
         """`then` gets the result, on this thread. A job with no title shows no progress."""
         job = Job(title, steps)
-        self._endings[job] = then, failed or self.warn
+        self._errands[job] = _Errand(lane, then, failed or self.warn)
         self._lanes[lane].start(job)
         self.job_moved.emit(job)
         return job
 
     @property
     def jobs(self) -> list[Job]:
-        return list(self._endings)
+        return list(self._errands)
+
+    @property
+    def writing(self) -> list[Job]:
+        """The saves and exports that the user has asked for and is still owed."""
+        return [
+            job
+            for job, errand in self._errands.items()
+            if errand.lane in ("saves", "figures") and job.title and not job.cancelled
+        ]
 
     def _follow_document(self) -> None:
         old, new, data = self.request.experiment, self.experiment, self.data
@@ -220,7 +252,19 @@ class Workbench(QObject):
         self.select(self.selection[:0] if other_data else data.ids[self.selected_rows])
         if self.pen.label >= len(data.classes):
             self.set_pen(label=len(data.classes) - 1)
+        if other_data or self.document.storage is not self._storage:
+            self._storage = self.document.storage
+            self._suit_tool()
         self.edited.emit()
+
+    def _suit_tool(self) -> None:
+        """A stray click must not change a user's own data. A drawing gets its tool back."""
+        tool = self._drawing_tool or self.pen.tool
+        if self.data.equal_axes:
+            self.set_pen(tool=tool)
+        else:
+            self.set_pen(tool="move")
+            self._drawing_tool = tool
 
     def _publish(self) -> None:
         latest = self._worker.latest
@@ -229,13 +273,12 @@ class Workbench(QObject):
             self.published.emit()
 
     def _follow_job(self, job: Job) -> None:
-        ending = self._endings.pop(job, None) if job.done else None
+        errand = self._errands.pop(job, None) if job.done else None
         self.job_moved.emit(job)
-        if not ending or job.cancelled:
+        if not errand or job.cancelled:
             return
-        then, failed = ending
         if job.failure:
-            failed(job.failure)
+            errand.failed(job.failure)
         else:
             with self.warning():
-                then(job.result)
+                errand.then(job.result)

@@ -1,4 +1,5 @@
 import csv
+import time
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sklearn.svm import SVC
 
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.numbers import NumbersDialog
+from tests.lab import support
 
 
 def export_dialog(user, **picks):
@@ -139,3 +141,46 @@ def test_without_a_model_only_figures_and_data_can_be_exported(blank, tmp_path):
         assert window.banners.fault.text.startswith("There is no model yet. Draw points")
     save(blank, export_dialog(blank), tmp_path / "empty.svg")
     assert "<svg" in (tmp_path / "empty.svg").read_text("utf-8")
+
+
+def endless():
+    while True:
+        time.sleep(0.01)
+        yield None
+
+
+def test_quitting_asks_before_it_abandons_an_export(user, tmp_path):
+    export_dialog(user, view="All panes", motion="A turn").save.click()
+    user.choose_file(tmp_path / "turn.gif")
+    user.stroke((0, 1))
+    user.keys("Ctrl+Q")
+    assert "turn.gif has not finished" in user.open_dialog.text()
+    user.answer("Cancel")
+    assert user.window.isVisible()
+    assert user.bench.writing
+    user.keys("Ctrl+Q")
+    user.answer("Discard")
+    assert "Save your work" in user.open_dialog.text()
+    user.answer("Discard")
+    assert user.window.isHidden()
+    assert not list(tmp_path.iterdir())
+
+
+def test_quitting_does_not_ask_about_a_study_a_read_or_an_autosave(user):
+    for title, lane in (("Searching", "studies"), ("Reading", "files"), ("", "saves")):
+        user.bench.start(title, endless(), print, lane=lane)
+    user.keys("Ctrl+Q")
+    assert user.window.isHidden()
+
+
+def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_path):
+    user.bench.load(support.endless(), "Open")
+    user.until(lambda: user.bench.answered and user.bench.snapshot.progress.step)
+    user.window.exporter.model.trigger()
+    assert user.window.banners.fault.text.startswith("The model is still training. Wait, or pause")
+    user.keys("T")
+    user.settle()
+    user.window.exporter.model.trigger()
+    user.choose_file(tmp_path / "a.model")
+    user.settle()
+    assert (tmp_path / "a.model").read_text().startswith("svm_type")

@@ -87,6 +87,7 @@ def test_the_preview_encodes_fills_merges_and_flags(user, tmp_path):
     assert (dialog.columns.features, dialog.fill.isChecked()) == (("size", "colour"), True)
     tick(dialog, "colour", False)
     assert user.confirm(dialog).experiment.data.features == ("size",)
+    user.keys("B")
     user.stroke((3, 0))
     assert len(user.settle().experiment.data) > 31
 
@@ -167,3 +168,14 @@ def test_more_classes_than_can_be_drawn_are_shown(user, tmp_path):
     user.keys("Alt+5")
     assert len(user.settle().pictures["confusion"].rows) == 30
     assert sum(choice.isVisible() for choice in user.window.classes.choices) == 30
+
+
+def test_a_click_does_not_change_an_imported_table_and_a_drawing_gets_its_tool_back(user, wine):
+    data = user.bench.data
+    user.stroke((0, 3))
+    assert user.bench.data is data
+    user.keys("E")
+    user.confirm(user.open(wine))
+    assert user.window.pens.tools["move"].isChecked()
+    user.keys("Ctrl+N")
+    assert user.bench.pen.tool == "erase"

@@ -199,3 +199,75 @@ def test_an_interrupted_window_leaves_its_work_until_it_is_discarded(user, anoth
     heir = another()
     heir.push(heir.window.recovery.discard)
     assert not list(user.home.glob("unsaved/*.kvis"))
+
+
+def more_noise(user):
+    user.type(user.window.sidebar.data.recipe.fields["noise"].entry, "0.3")
+
+
+@pytest.mark.parametrize(
+    "replace_points",
+    [lambda user: user.push(user.window.sidebar.data.presets["circles"]), more_noise],
+    ids=["preset", "recipe"],
+)
+def test_points_from_a_preset_are_not_saved_over_the_project(user, tmp_path, replace_points):
+    user.stroke((0, 1))
+    save(user, tmp_path / "a.kvis")
+    before = (tmp_path / "a.kvis").read_bytes()
+    replace_points(user)
+    assert "a.kvis" not in user.window.windowTitle()
+    save(user, tmp_path / "b.kvis")
+    assert (tmp_path / "a.kvis").read_bytes() == before
+    user.keys("Ctrl+Z")
+    assert (user.window.keeper.name, user.window.isWindowModified()) == ("a.kvis", False)
+
+
+def network_at(user, epoch):
+    """Finished, and then stepped on, so that training afresh would not give it."""
+    user.push(user.window.sidebar.model.choices["mlp"])
+    user.type(user.window.sidebar.model.rare.fields["epochs"].entry, str(epoch - 1))
+    transport = user.window.transport
+    for command in (transport.reset, transport.play, transport.step):
+        user.push(command)
+        user.settle()
+    assert user.bench.snapshot.progress.step == epoch
+    return model_on_show(user)
+
+
+def model_on_show(user):
+    snapshot = user.settle()
+    return snapshot.progress.step, snapshot.fitted.scores(user.bench.data.X).tolist()
+
+
+def test_undo_brings_back_the_saved_network(user, tmp_path):
+    saved = network_at(user, 4)
+    save(user, tmp_path / "a.kvis")
+    for _ in range(2):
+        user.stroke((0, 1))
+        user.settle()
+        user.push(user.window.transport.step)
+        assert model_on_show(user)[0] > saved[0]
+        user.keys("Ctrl+Z")
+        assert model_on_show(user) == saved
+        assert not user.window.isWindowModified()
+
+
+def test_undo_and_redo_of_an_open_bring_back_the_model_and_the_panes(user, wine, tmp_path):
+    def state():
+        model, layout = model_on_show(user), user.panes.arrangement()
+        return model, layout.panes, layout.viewpoint.plane.columns, user.window.isWindowModified()
+
+    save(user, tmp_path / "a.kvis")
+    user.pick(user.panes.input.slicer.across, "proline")
+    network_at(user, 4)
+    user.panes.reveal(user.panes.views["confusion"])
+    before = state()
+    user.open(tmp_path / "a.kvis")
+    user.answer("Discard")
+    user.panes.reveal(user.panes.views["roc"])
+    after = state()
+    assert all(old != new for old, new in zip(before, after, strict=True))
+    user.keys("Ctrl+Z")
+    assert state() == before
+    user.keys("Ctrl+Shift+Z")
+    assert state() == after

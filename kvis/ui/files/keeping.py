@@ -1,6 +1,6 @@
-"""Saving the project, and asking before unsaved work is discarded."""
+"""Saving the project, and asking before work is discarded, and coming back to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class Keeper(QObject):
         """Further training is work too. Turning a camera is not, although it is saved."""
         bench = self._bench
         storage, experiment, snapshot = bench.document.storage, bench.experiment, bench.snapshot
-        if experiment is not storage.experiment:
+        if bench.document.version.experiment is not storage.experiment:
             return True
         runs_on = snapshot.experiment is experiment and not experiment.model.is_solver
         return runs_on and storage.step not in (None, snapshot.progress.step)
@@ -56,25 +56,56 @@ class Keeper(QObject):
     ) -> None:
         experiment = project.experiment.resolved()
         storage = Storage(experiment if on_disk else None, path, _step(project))
+        self._bench.document.version.layout = self._panes.arrangement()
         with self._bench.together():
             self._bench.load(experiment, action, storage)
             self._panes.arrange(project.layout)
+
+    def travel(self, move: Then) -> None:
+        """Undo or redo. If that leads to other work, each keeps its own model and panes."""
+        document = self._bench.document
+        left, project = document.version, self.project()
+        with self._bench.together():
+            move()
+            if document.storage is not left.storage:
+                left.with_model = project.experiment
+                if layout := document.version.layout:
+                    left.layout = project.layout
+                    self._panes.arrange(layout)
+
+    def before_quitting(self, then: Then) -> None:
+        """Asks if that would abandon a save or an export."""
+        if not (jobs := self._bench.writing):
+            then()
+            return
+        text = f"{shortened(jobs[0].title, 80)} has not finished. Quit without it?"
+        question = self._question("Unfinished Work", text, {_Answer.Discard: then})
+        question.button(_Answer.Discard).setText("&Quit Anyway")
+        question.setDefaultButton(_Answer.Cancel)
+        question.open()
 
     def before_discarding(self, then: Then) -> None:
         if not self.modified:
             then()
             return
+        text = f"Save your work on “{shortened(self.name, 60)}” as a project?"
+        answers: dict[_Answer, Then]
+        answers = {_Answer.Save: partial(self._save, then), _Answer.Discard: then}
+        question = self._question("Unsaved Work", text, answers)
+        question.button(_Answer.Discard).setText("&Don’t Save")
+        question.setDefaultButton(_Answer.Save)
+        question.open()
+
+    def _question(self, title: str, text: str, answers: Mapping[_Answer, Then]) -> QMessageBox:
         question = QMessageBox(self._window)
         question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        question.setWindowTitle("Unsaved Work")
+        question.setWindowTitle(title)
         question.setTextFormat(Qt.TextFormat.PlainText)
-        question.setText(f"Save your work on “{shortened(self.name, 60)}” as a project?")
-        question.setStandardButtons(_Answer.Save | _Answer.Discard | _Answer.Cancel)
-        question.setDefaultButton(_Answer.Save)
-        question.button(_Answer.Discard).setText("&Don’t Save")
-        answers: dict[int, Then] = {_Answer.Save: partial(self._save, then), _Answer.Discard: then}
+        question.setText(text)
+        for answer in (*answers, _Answer.Cancel):
+            question.addButton(answer)
         question.finished.connect(lambda answer: answers.get(answer, lambda: None)())
-        question.open()
+        return question
 
     def _save(self, then: Then | None = None) -> None:
         if path := self._bench.document.storage.path:
@@ -90,14 +121,16 @@ class Keeper(QObject):
 
     def _write(self, then: Then | None, path: Path) -> None:
         bench, project = self._bench, self.project()
-        storage, experiment = bench.document.storage, bench.experiment
+        version = bench.document.version
+        storage, experiment = version.storage, version.experiment
+        version.with_model = project.experiment
 
         def report(written: Path) -> None:
             storage.experiment, storage.path, storage.step = experiment, written, _step(project)
             whole = project.experiment.trained or experiment.obstacle
             bench.tell(f"Saved {written}" + ("." if whole else ", which has no trained model yet."))
             self.saved.emit(written)
-            if then and bench.experiment is experiment:
+            if then and bench.document.version is version:
                 then()
             elif then:  # edited during a slow save
                 self.before_discarding(then)

@@ -62,11 +62,13 @@ class DataPanel(QWidget):
         self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
     def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
-        if self._bench.experiment.touched:
-            self._bench.tell(
-                "The preset has replaced the points that you edited. Undo brings them back."
-            )
-        self._bench.edit(self._bench.experiment.with_recipe(recipe), action, gesture)
+        bench = self._bench
+        experiment = bench.experiment.with_recipe(recipe)
+        if bench.experiment.touched:
+            bench.tell("The preset has replaced the points that you edited. Undo brings them back.")
+            bench.load(experiment, action, gesture=gesture)
+        else:
+            bench.edit(experiment, action, gesture)
 
     def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
         self._bench.edit(replace(self._bench.experiment, preparation=preparation), action, gesture)
