@@ -31,7 +31,7 @@ _KERNELS = Variant((Linear, Polynomial, Gaussian, Laplacian, Sigmoid))
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A soft-margin support vector classifier, f(x) = Σ αᵢ yᵢ k(xᵢ, x) − b.
+    """A support vector classifier, f(x) = Σ αᵢ yᵢ k(xᵢ, x) − b.
 
     Parameters and fitted attributes have the names and meanings of `sklearn.svm.SVC`'s. More than
     two classes vote one against one.
@@ -41,7 +41,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     kernel : "linear", "poly", "rbf", "laplacian" or "sigmoid"
         "laplacian" is exp(−γ‖s − t‖₁).
     C, gamma, degree, coef0, tol, max_iter, class_weight
-        As in `SVC`.
+        As in `SVC`. C=inf is the hard margin, and raises ValueError if there is none.
     warm_start : bool
         Go on from the last solution, which is much faster if only some rows have changed.
     device : "auto", "cpu", "cuda" or "mps"
@@ -82,7 +82,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = np.ones(len(classes))
         if self.class_weight is not None:
             weights = compute_class_weight(self.class_weight, classes=classes, y=labels)
-        names = tuple(map(str, range(len(classes))))
+        names = tuple(map(str, classes))
         problem = Problem(points, codes, content_keys(points, codes), names)
         settings = self._settings(tuple(zip(names, weights, strict=True)))
 

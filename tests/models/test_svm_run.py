@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import hinge_loss
 
+from kvis.core.arrays import Shelf
 from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
-from kvis.kernels import Gaussian, Linear, Polynomial, Sigmoid
+from kvis.kernels import Formula, Gaussian, Linear, Polynomial, Sigmoid
 from kvis.models.fitted import Fitted
 from kvis.models.svm import run as svm_run
 from kvis.models.svm.settings import SvmSettings
@@ -159,3 +160,14 @@ def test_a_step_names_the_pair_that_it_moved():
         assert sorted(model.moved(0, 1)) == np.flatnonzero(after != before).tolist()
         before = after
     assert not len(finished(run).freeze().moved(0, 1))
+
+
+def test_a_formula_that_passed_mercers_test_starts_warm_and_thaws_with_its_margin():
+    settings, problem = SvmSettings(Formula("sum(min(s, t))")), preset("moons")
+    positive = replace(problem, X=problem.X + 5)
+    run = finished(settings.start(positive))
+    assert facts(settings.thaw(Shelf(run.freeze().arrays()), 2)) == facts(run.freeze())
+    assert facts(run.freeze())["margin"] > 0
+    assert run.carry_on(positive, settings)
+    assert finished(run).steps == 0
+    assert not run.carry_on(problem, settings)

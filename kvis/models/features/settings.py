@@ -44,7 +44,7 @@ class FeaturesSettings(ModelSettings):
         1.0,
         Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True),
         "C",
-        SvmSettings.declarations()["C"].help,
+        "The price of a point inside the margin: a larger C fits the training points more tightly.",
     )
 
     @property

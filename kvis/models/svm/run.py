@@ -1,14 +1,18 @@
 """Training an SVM: one solver for each pair of classes."""
 
+import math
 from itertools import combinations
 
 import numpy as np
 
 from kvis.core.devices import choose_device
+from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
+from kvis.kernels import Kernel
 from kvis.models.contracts import Problem
 from kvis.models.svm import smo
 from kvis.models.svm.model import SvmModel
+from kvis.models.svm.separation import Inseparable
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.solver import Solver
 
@@ -24,20 +28,25 @@ class SvmRun:
         self.device_asked = device
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
         self._solvers: dict[tuple[int, int], Solver] = {}
-        self._pose(problem, settings)
+        self._pose(problem, settings, settings.kernel.resolved(problem.X))
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        if not isinstance(settings, SvmSettings) or problem.X.shape[1] != self._problem.X.shape[1]:
+            return False
+        kernel = settings.kernel.resolved(problem.X)
         # An indefinite problem has many local optima. Starting cold always finds the same one.
-        if not isinstance(settings, SvmSettings) or not settings.kernel.definite:
+        if not kernel.definite:
             return False
-        if problem.X.shape[1] != self._problem.X.shape[1]:
-            return False
-        self._pose(problem, settings)
+        self._pose(problem, settings, kernel)
         return True
 
-    def _pose(self, problem: Problem, settings: SvmSettings) -> None:
-        self._problem, self._settings, self.steps = problem, settings, 0
-        self._kernel = settings.kernel.resolved(problem.X)
+    def _pose(self, problem: Problem, settings: SvmSettings, kernel: Kernel) -> None:
+        if math.isinf(settings.C) and not kernel.definite:
+            raise KvisError(
+                "A hard margin needs a feature space, and this kernel has none. "
+                "Use a finite C or another kernel."
+            )
+        self._problem, self._settings, self._kernel, self.steps = problem, settings, kernel, 0
         self._labels = np.flatnonzero(np.bincount(problem.y))
         self._cap = (
             settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
@@ -60,6 +69,11 @@ class SvmRun:
     def advance(self, until_step: int, deadline: float) -> None:
         for solver in self._unfinished():
             solver.advance(min(until_step, self._cap), self._settings.tol, deadline)
+        for (pair, solver), rows in zip(self._solvers.items(), self._members, strict=True):
+            if solver.inseparable:
+                first, second = (self._problem.classes[label] for label in pair)
+                X, y = self._problem.X[rows], self._problem.y[rows]
+                raise Inseparable.of(first, second, self._kernel, X, np.where(y == pair[1], 1, -1))
         behind = [solver.iterations for solver in self._unfinished()]
         self.steps = min(behind) if behind else max(self.iterations)
 
@@ -68,6 +82,7 @@ class SvmRun:
             solver
             for solver in self._solvers.values()
             if not solver.ready
+            or solver.inseparable  # so that it is never taken for a result
             or (
                 solver.outcome not in (smo.CONVERGED, smo.STALLED) and solver.iterations < self._cap
             )

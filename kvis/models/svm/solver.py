@@ -10,16 +10,23 @@ from time import perf_counter
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
+from kvis.core.steps import Steps, finish
 from kvis.kernels import Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.svm import smo
+from kvis.models.svm.active_set import settling
 from kvis.models.svm.cache import RowCache
+from kvis.models.svm.separation import widest_margin
 from kvis.models.svm.warm_start import carried_over
 
 _LARGEST_KERNEL_VALUE = 1e250
 _LARGEST_EXACT_TERM = 1e6  # adding and removing larger terms would leave errors in g
 _ALL_ROUNDING = 1e14  # with terms this large, f is noise and "converged" would mean nothing
 _WORK_PER_CALL = 1_000_000  # iterations times points: a few milliseconds
+_PATIENCE = 1000  # iterations at a hard margin, before the search for the hulls' gap joins in
+_EXACT = 1e-10  # a breach of the optimality conditions that is not worth polishing
+_POLISHED_POINTS, _POLISHED_FREE = 2000, 256  # larger problems end at the tolerance, like LIBSVM
+_POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +42,9 @@ class Solver:
     ready: bool  # whether g has caught up with the last edit
     outcome: int
     iterations: int
+    inseparable: bool  # whether a hard margin has been shown not to exist
+    _rounding: float  # in the slopes of a narrow hard margin, below which no tolerance can go
+    _search: Steps[tuple[Array, Array] | None] | None
     _slots: Array  # of the points, in the order given
     # By slot:
     _X: Array
@@ -85,8 +95,6 @@ class Solver:
                 self._iterate(until, tol, deadline)
         if not np.isfinite(self._g[self._slots]).all():
             raise KernelOverflow
-        if self.outcome == smo.CONVERGED and np.abs(self._c * self._diagonal).max() > _ALL_ROUNDING:
-            self.outcome = smo.STALLED
 
     def solution(self) -> Solution:
         c, g = self._c[self._slots], self._g[self._slots]
@@ -94,16 +102,15 @@ class Solver:
         if free.any():
             bias = (self._g[free] - self._y[free]).mean()
         else:
-            bias = -sum(smo.slope_range(self._c, self._g, self._y, self._low, self._high)) / 2
+            bias = -sum(self._slope_range(self._c, self._g)) / 2
         squared_norm = float(c @ g)
-        objective = squared_norm / 2 - np.abs(c).sum()
         rounding = 1e-14 * (c * self._diagonal[self._slots]) @ c
         if abs(squared_norm) <= abs(rounding):
             squared_norm = 0.0
         moved = self._keys[:0]
         if self.iterations and self.outcome not in (smo.CONVERGED, smo.STALLED):
             moved = self._keys[(self._slots == self._pair[:, None]).argmax(axis=1)]
-        return Solution(c, float(bias) + 0.0, squared_norm, float(objective), moved)
+        return Solution(c, float(bias) + 0.0, squared_norm, _objective(c, g), moved)
 
     def _lay_out(self, kernel: Kernel, X: Array, diagonal: Array, keys: Array) -> None:
         spare = max(32, len(X) // 16)
@@ -119,6 +126,9 @@ class Solver:
         self._c[self._slots], self._y[self._slots] = c, np.sign(limits)
         self._low[self._slots], self._high[self._slots] = limits.clip(max=0), limits.clip(min=0)
         self.iterations, self.outcome, self.ready = 0, smo.PAUSED, False
+        self.inseparable, self._search, self._rounding = False, None, 0.0
+        if np.isinf(limits).all():
+            self._search = widest_margin(self._kernel, self._X[self._slots], np.sign(limits))
 
     def _find(self, keys: Array) -> Array:
         """The slot of each key, or −1."""
@@ -152,7 +162,7 @@ class Solver:
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
         # Under a new kernel, the old solution can be a worse start than 0.
-        if not self._c @ self._g / 2 <= np.abs(self._c).sum():
+        if not _objective(self._c, self._g) <= 0:
             self._c[:] = self._g[:] = 0
         self._counted, self.ready = self._c, True
         return True
@@ -160,16 +170,80 @@ class Solver:
     def _iterate(self, until: int, tol: float, deadline: float) -> None:
         cache = self._cache
         while self.outcome not in (smo.CONVERGED, smo.STALLED):
+            tol = max(tol, self._rounding)
             most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
             self.outcome, done = smo.optimise(
                 *(self._c, self._g, self._y, self._low, self._high, self._diagonal),
-                *(cache.rows, cache.row_of, cache.last_used, cache.tick(), tol, most, self._pair),
+                *(cache.rows, cache.row_of, cache.last_used),
+                now=cache.tick(),
+                tol=tol,
+                most=most,
+                pair=self._pair,
             )
             self.iterations += done
             if self.outcome >= 0:
                 cache.load(self._rows_to_load(self.outcome))
+            elif self.outcome == smo.CONVERGED:
+                self._conclude()
+            if self.outcome == smo.STALLED or self.iterations >= _PATIENCE:
+                self._search_on()
             if self.iterations >= until or perf_counter() > deadline:
                 return
+
+    def _search_on(self) -> None:
+        """A hard margin's search takes turns with SMO, as either may be far the faster."""
+        if self._search is None or self.outcome == smo.CONVERGED:
+            return
+        self.outcome = smo.PAUSED
+        try:
+            next(self._search)
+        except StopIteration as stop:
+            self._search = None
+            if stop.value is None:
+                self.inseparable, self.outcome = True, smo.STALLED
+                return
+            c, g = stop.value
+            if _is_sound(self._c, self._diagonal) and _objective(self._c, self._g) < _objective(
+                c, g
+            ):
+                return
+            self._c[self._slots], self._g[self._slots] = c, g
+            self._rounding = 2e-15 * float(np.abs(self._c) @ self._diagonal)
+
+    def _conclude(self) -> None:
+        if not _is_sound(self._c, self._diagonal):
+            self.outcome = smo.STALLED
+        elif self._kernel.definite and len(self._slots) <= _POLISHED_POINTS:
+            self._polish()
+
+    def _polish(self) -> None:
+        """SMO has all but found which points are free. Solve for their coefficients exactly."""
+        c, g, low, high, cache = self._c.copy(), self._g.copy(), self._low, self._high, self._cache
+        top, bottom = self._slope_range(c, g)
+        least = top - bottom
+        for _ in range(_POLISH_ROUNDS):
+            free = (c > low) & (c < high)
+            if least <= _EXACT or free.sum() > _POLISHED_FREE:
+                return
+            slopes, count = self._y - g, min(len(self._slots), free.sum() + _NEAREST)
+            offness = np.where(c < high, 1, -1) * ((top + bottom) / 2 - slopes)
+            offness[free], offness[low == high] = -np.inf, np.inf
+            chosen = np.argpartition(offness, count - 1)[:count]
+            X, part, one_group = self._X[chosen], c[chosen], np.zeros(count, dtype=np.int64)
+            posed = part, slopes[chosen], low[chosen], high[chosen], one_group
+            finish(settling(self._kernel(X, X), *posed, _EXACT / 4, 2 * _NEAREST))
+            changed = np.flatnonzero(part != c[chosen])
+            for block in blocks(len(changed), 1, cells=min(cache.batch, 32)):
+                slots = chosen[changed[block]]
+                cache.load(slots)
+                g += (part[changed[block]] - c[slots]) @ cache.rows[cache.row_of[slots]]
+            c[chosen] = part
+            top, bottom = self._slope_range(c, g)
+            if top - bottom < least:
+                self._c[:], self._g[:], least = c, g, top - bottom
+
+    def _slope_range(self, c: Array, g: Array) -> tuple[float, float]:
+        return smo.slope_range(c, g, self._y, self._low, self._high)
 
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
@@ -181,6 +255,14 @@ class Solver:
         shortfall[needed] = np.inf
         likely = np.argpartition(-shortfall, count)[: count + 1]
         return np.union1d(likely[shortfall[likely] > 0][:count], needed)
+
+
+def _objective(c: Array, g: Array) -> float:
+    return float(c @ g / 2 - np.abs(c).sum())
+
+
+def _is_sound(c: Array, diagonal: Array) -> bool:
+    return bool(np.abs(c * diagonal).max() <= _ALL_ROUNDING)
 
 
 def _diagonal(kernel: Kernel, X: Array) -> Array:

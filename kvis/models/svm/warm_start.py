@@ -10,7 +10,9 @@ def carried_over(c: Array, old_limits: Array, limits: Array) -> Array:
 
     A limit is the far end of a point's box, y·C. A point that changed class starts again at 0.
     """
-    c = np.where(old_limits * limits > 0, c, 0.0)
+    c = np.where(np.sign(old_limits) == np.sign(limits), c, 0.0)
+    if np.isinf(limits).all():
+        return _balanced(c, limits)
     at_limit = (c == old_limits) & (c != 0)
     if (np.abs(c) > np.abs(limits)).any() or (at_limit & (limits != old_limits)).any():
         ratio = np.divide(limits, old_limits, out=np.zeros_like(c), where=c != 0)
