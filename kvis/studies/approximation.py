@@ -64,8 +64,6 @@ class Approximation(Study):
 
     def run(self, material: Material) -> Iterator[Finding]:
         (gamma, C), (training, test) = _gamma_and_price(material.model), self.split(material)
-        if inf == C:
-            raise KvisError("Random features have no hard margin. Choose a finite C.")
         if len(np.unique(material.data.y[training])) < 2 or len(test) < 2:
             raise KvisError("The comparison needs two classes to train on, and points to test on.")
         check_size(max(training, test, key=len), material.data)
@@ -98,10 +96,11 @@ class Approximation(Study):
 
 
 def _gamma_and_price(model: ModelSettings) -> tuple[float | str, float]:
-    """The model's own γ if it is a Gaussian's, and its own C if it has one."""
+    """The model's own γ if it is a Gaussian's, and its own C if it has a finite one."""
     values = {key: value for key, _, value in model.entries()}
     is_gaussian = isinstance(model, FeaturesSettings) or isinstance(values.get("kernel"), Gaussian)
-    return values["gamma"] if is_gaussian else "scale", values.get("C", 1.0)
+    C = values.get("C", inf)
+    return values["gamma"] if is_gaussian else "scale", C if inf > C else 1.0
 
 
 def _fill(arrays: dict[str, Array], split: Split, model: FeaturesSettings) -> Steps[None]:

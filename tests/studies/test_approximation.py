@@ -50,6 +50,7 @@ def test_the_measures_are_those_of_scikit_learn_on_the_same_split(holdout):
     [
         (FeaturesSettings(gamma=4.0, C=2), "γ = 4, C = 2;"),
         (SvmSettings(Polynomial(4.0), C=2), "γ = 0.5, C = 2;"),
+        (SvmSettings(Gaussian(4.0), C=math.inf), "γ = 4, C = 1;"),
         (MlpSettings(), "γ = 0.5, C = 1;"),
     ],
 )
@@ -59,7 +60,6 @@ def test_it_takes_what_it_can_from_the_model(model, says):
 
 def test_what_cannot_be_compared_is_refused():
     for given, says in (
-        (material(model=SvmSettings(C=math.inf)), "finite C"),
         (material(Dataset.of([], [])), "two classes"),
         (material(Dataset.of(MOONS.X[:3], MOONS.y[:3])), "points to test on"),
     ):
