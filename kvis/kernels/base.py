@@ -34,6 +34,14 @@ class Kernel(Settings, ABC):
     def __call__(self, A: Array, B: Array) -> Array:
         """k(a, b) for all rows of A and B, shape (len(A), len(B))."""
 
+    def with_gaps(self, A: Array, B: Array) -> Array:
+        """The same, but a typed formula gives NaN or inf outside its domain, and does not raise."""
+        return self(A, B)
+
+    def check_domain(self, A: Array, B: Array) -> None:
+        """Raises FormulaError if a typed formula has no value for some pair of these rows."""
+        self(A, B)
+
     @abstractmethod
     def diagonal(self, A: Array) -> Array:
         """k(a, a) for each row."""
@@ -60,7 +68,7 @@ class Kernel(Settings, ABC):
         """weights @ k(centres, X), shape (len(weights), len(X)), in bounded memory."""
         result = np.empty((len(weights), len(X)))
         for rows in blocks(len(X), len(centres)):
-            result[:, rows] = weights @ self(centres, X[rows])
+            result[:, rows] = weights @ self.with_gaps(centres, X[rows])
         return result
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:

@@ -82,9 +82,13 @@ class ExplicitMap(Kernel):
         with np.errstate(all="ignore"):
             return (weights @ self.lift(centres)) @ self.lift(X).T
 
+    def check_domain(self, A: Array, B: Array) -> None:
+        for X in A, B:
+            for row in np.flatnonzero(np.isnan(self.lift(X)).any(axis=1))[:1]:
+                raise self._parsed.not_finite({"x": X[row]})
+
     def resolved(self, X: Array) -> Self:
-        for row in np.flatnonzero(np.isnan(self.lift(X)).any(axis=1))[:1]:
-            raise self._parsed.not_finite({"x": X[row]})
+        self.check_domain(X, X[:0])
         result = replace(self)
         object.__setattr__(result, "_features", X.shape[1])
         return result

@@ -66,14 +66,17 @@ class Formula(Kernel):
         return self._passed or _proved(self._tree)
 
     def __call__(self, A: Array, B: Array) -> Array:
-        self._require_fit(A.shape[1])
-        if radial := _radial(self._tree):
-            return radial(A, B)
-        values = on_pairs(self._tree, np.asarray(A, float), np.asarray(B, float))
+        values = self.with_gaps(A, B)
         if not np.isfinite(values).all():  # `resolved` sees only a sample of the pairs
             i, j = np.argwhere(~np.isfinite(values))[0]
             raise self._not_finite(A[i], B[j])
         return values
+
+    def with_gaps(self, A: Array, B: Array) -> Array:
+        self._require_fit(A.shape[1])
+        if radial := _radial(self._tree):
+            return radial(A, B)
+        return on_pairs(self._tree, np.asarray(A, float), np.asarray(B, float))
 
     def diagonal(self, A: Array) -> Array:
         self._require_fit(A.shape[1])

@@ -108,6 +108,10 @@ class Classifier(ABC):
         """If f is a sum over training points."""
         return None
 
+    def check_domain(self, X: Array) -> None:
+        """Raises FormulaError if a typed formula has no value at these few points."""
+        return
+
     def moved(self, first: int, second: int) -> Array:
         """The keys of the points whose coefficients the last step changed."""
         return self.support_keys[:0]

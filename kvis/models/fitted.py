@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import Array, blocks, grid_points
 from kvis.data.scaling import Scaler
+from kvis.expressions import FormulaError
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, FeatureSpace
 
@@ -21,15 +23,26 @@ class Score:
 class Fitted:
     model: Classifier
     scaler: Scaler
+    gaps: bool = False
+
+    def with_gaps(self) -> Self:
+        """For pictures: where a typed formula has no value, scores are NaN and nothing is raised.
+
+        The lead from `decide` is then NaN too, and the winner means nothing.
+        """
+        return replace(self, gaps=True)
 
     def scores(self, X: Array) -> Array:
         with np.errstate(all="ignore"):
-            return _finite(self.model.scores(self.scaler(X)))
+            return self._checked(
+                self.model.scores(self.scaler(X)), lambda _, j: self.scaler(X[[j]])
+            )
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         with np.errstate(all="ignore"):
             scaled = self.scaler.along(0, xs), self.scaler.along(1, ys)
-            return _finite(self.model.grid_scores(*scaled))
+            scores = self.model.grid_scores(*scaled)
+            return self._checked(scores, lambda _, j: grid_points(*scaled)[[j]])
 
     def predict(self, X: Array) -> Array:
         return self.model.decide(self.scores(X))[0]
@@ -54,19 +67,31 @@ class Fitted:
 
         def inner(A: Array, B: Array) -> Array:
             with np.errstate(all="ignore"):
-                return _finite(space.inner(scale(A), scale(B)))
+                values = space.inner(scale(A), scale(B))
+                return self._checked(values, lambda i, j: scale(np.array([A[i], B[j]])))
 
         def f(X: Array) -> Array:
             with np.errstate(all="ignore"):
-                return _finite(space.f(scale(X)))
+                return self._checked(space.f(scale(X))[None], lambda _, j: scale(X[[j]]))[0]
 
         return replace(space, inner=inner, f=f)
 
-
-def _finite(values: Array) -> Array:
-    if not np.isfinite(values).all():
+    def _checked(self, values: Array, points: Callable[[int, int], Array]) -> Array:
+        """`points` gives the scaled points that the value in a row and column comes from."""
+        finite = np.isfinite(values)
+        if finite.all():
+            return values
+        try:
+            self.model.check_domain(points(*divmod(int(finite.argmin()), values.shape[1])))
+        except FormulaError as error:
+            if self.gaps:
+                return np.where(finite, values, np.nan)
+            scaled = self.scaler.centre.any() or (self.scaler.spread != 1).any()
+            cause = (
+                f"{'After scaling, a' if scaled else 'A'} point is outside the formula's domain."
+            )
+            raise FormulaError(f"{cause} {error}", error.start, error.end) from None
         raise KernelOverflow(
             "The model's values overflow this far from its training points. "
             "Zoom in, or scale the data."
         )
-    return values

@@ -7,6 +7,7 @@ from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
 from kvis.features import MAPS
+from kvis.kernels import Gaussian
 from kvis.models.features import descent, mapped, run
 from kvis.models.features.settings import FeaturesSettings
 from kvis.plots.projection import Projection
@@ -133,3 +134,18 @@ def test_the_same_points_in_both_classes_give_no_plane(map, places):
 def test_overflow_is_named():
     with pytest.raises(KvisError, match="overflow"):
         trained(replace(SMALL, gamma=1e12), problem_of([(1e305, 0), (0, 1)], [0, 1]))
+
+
+def test_past_its_deadline_a_nystrom_fit_maps_only_a_few_points_at_a_time(monkeypatch):
+    rows, plain = [], Gaussian.__call__
+    monkeypatch.setattr(Gaussian, "__call__", lambda k, A, B: rows.append(len(A)) or plain(k, A, B))
+    problem, settings = preset("spirals", 2000), FeaturesSettings("nystrom", 1024, gamma=1.0)
+    run, mapped = settings.start(problem), []
+    for _ in "cold", "warm":
+        while not run.finished:
+            rows.clear()
+            run.advance(2**62, deadline=0)
+            mapped.append(sum(rows))
+        assert run.carry_on(problem, settings)
+    assert sum(mapped) == 2 * (1024 + 2000)
+    assert max(mapped) < 300

@@ -31,6 +31,9 @@ class PerceptronModel(OneAgainstOne):
     def expansion(self, first: int, second: int) -> Expansion:
         return self.sums.expansion(first, second)
 
+    def check_domain(self, X: Array) -> None:
+        self.sums.check_domain(X)
+
     def moved(self, first: int, second: int) -> Array:
         return self.sums.moved(first, second)[:1]
 

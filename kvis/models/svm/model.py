@@ -110,13 +110,16 @@ class SvmModel(Classifier):
         def f(X: Array) -> Array:
             return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]
 
-        return FeatureSpace(self.kernel, f, self._norm(pair), keys, self.kernel.definite)
+        return FeatureSpace(self.kernel.with_gaps, f, self._norm(pair), keys, self.kernel.definite)
 
     def expansion(self, first: int, second: int) -> Expansion:
         pair = self._pairs.index(self._places(first, second))
         rows, c = self._terms(pair)
         bias = float(self.biases[pair])
         return Expansion(self.kernel, self.vectors[rows], self.support_keys[rows], c, bias)
+
+    def check_domain(self, X: Array) -> None:
+        self.kernel.check_domain(np.vstack([self.vectors, X]), X)
 
     def moved(self, first: int, second: int) -> Array:
         pair = self._pairs.index(self._places(first, second))

@@ -175,10 +175,10 @@ class Solver:
             self.outcome, done = smo.optimise(
                 *(self._c, self._g, self._y, self._low, self._high, self._diagonal),
                 *(cache.rows, cache.row_of, cache.last_used),
-                now=cache.tick(),
-                tol=tol,
-                most=most,
-                pair=self._pair,
+                cache.tick(),
+                tol,
+                most,
+                self._pair,
             )
             self.iterations += done
             if self.outcome >= 0:
