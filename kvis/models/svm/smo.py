@@ -45,9 +45,9 @@ def optimise(
     row_of: Array,
     last_used: Array,
     now: int,
+    pair: Array,
     tol: float,
     most: int,
-    pair: Array,
 ) -> tuple[int, int]:
     """Do at most `most` iterations in place. Returns the outcome and how many it did.
 

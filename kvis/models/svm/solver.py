@@ -176,9 +176,9 @@ class Solver:
                 *(self._c, self._g, self._y, self._low, self._high, self._diagonal),
                 *(cache.rows, cache.row_of, cache.last_used),
                 cache.tick(),
+                self._pair,
                 tol,
                 most,
-                self._pair,
             )
             self.iterations += done
             if self.outcome >= 0:
