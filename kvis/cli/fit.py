@@ -19,7 +19,7 @@ from kvis.data.conflicts import conflict_note
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import SUFFIX, is_project, write_project
 from kvis.lab.results import result_rows
-from kvis.lab.training import Training, evaluate
+from kvis.lab.training import Training, advice, evaluate
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
@@ -48,6 +48,8 @@ def fit(arguments: Namespace) -> None:
             f"are in class {data.classes[data.y[0]]}."
         )
 
+    if faster := advice(experiment, "--model features"):
+        say(faster)
     started = perf_counter()
     training = Training(experiment, arguments.device)
     steps = training.to_the_end(recording=bool(arguments.save))

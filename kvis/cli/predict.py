@@ -5,15 +5,15 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from kvis.cli.progress import warn, with_progress
-from kvis.cli.sources import points_for, read
+from kvis.cli.progress import say, warn, with_progress
+from kvis.cli.sources import points_for, read, sheet_note
 from kvis.core.errors import KvisError
 from kvis.data import libsvm
 from kvis.data.sources import Source
 from kvis.data.tables import Table
 from kvis.data.tables.cells import LABEL_NAMES
 from kvis.lab import predicting
-from kvis.lab.opening import range_note, read_any
+from kvis.lab.opening import model_project, read_any
 from kvis.lab.projects import Project
 from kvis.models.svm.libsvm import ModelFile
 
@@ -24,9 +24,12 @@ def predict(arguments: Namespace) -> None:
     if not isinstance(model, Project | ModelFile):
         raise KvisError(f"{path.name} is neither a project nor a LIBSVM model. MODEL comes first.")
     source = read(arguments.data, arguments.sheet)
+    if arguments.sheet is None:
+        warn(sheet_note(source))
     if isinstance(model, ModelFile):
-        warn(filter(None, [range_note(path)]))
-        model = _widened(model, source)
+        model, note = _widened(model, path, source)
+        if note:
+            say(note)
     experiment = with_progress(model.with_model(), "training").experiment
     if experiment.trained is None:
         raise KvisError(f"{path.name} has no model. {experiment.obstacle}")
@@ -45,12 +48,12 @@ def predict(arguments: Namespace) -> None:
         print(" ".join(label.splitlines()))
 
 
-def _widened(model: ModelFile, source: Source | Project) -> Project:
+def _widened(model: ModelFile, path: Path, source: Source | Project) -> tuple[Project, str]:
     """A feature that is 0 in every support vector is not in the file, but still counts."""
     if isinstance(source, libsvm.SparseRows):
-        return Project.of_libsvm_model(model, source)
+        return model_project(model, path, source)
     if isinstance(source, Table) and source.has_header:
         named = [name for name in source.columns if name.lower() not in LABEL_NAMES]
         if len(named) < len(source.columns):
-            return Project.of_libsvm_model(model, width=len(named))
-    return Project.of_libsvm_model(model)
+            return model_project(model, path, width=len(named))
+    return model_project(model, path)

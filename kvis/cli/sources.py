@@ -10,8 +10,8 @@ from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported
 from kvis.data.presets import PRESETS, Recipe
-from kvis.data.sources import Source, to_test_dataset
-from kvis.data.wording import listed
+from kvis.data.sources import Source, full_name, to_test_dataset
+from kvis.data.wording import listed, quoted
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.opening import read_any
 from kvis.lab.projects import Project
@@ -41,6 +41,14 @@ def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project
     return found
 
 
+def sheet_note(source: Source | Project) -> tuple[str, ...]:
+    """For a workbook whose sheet nobody has chosen."""
+    if isinstance(source, tables.Table) and len(source.sheets) > 1:
+        sheets, sheet = listed(source.sheets), quoted(source.sheet)
+        return (f"{source.name} has the sheets {sheets}; the rows are from {sheet}.",)
+    return ()
+
+
 def load(arguments: Namespace, seed: int) -> Loaded:
     source = read(arguments.data, arguments.sheet, seed)
     if isinstance(source, tables.Table):
@@ -55,7 +63,8 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     if arguments.test is None:
         return loaded
     experiment = loaded.project.experiment
-    test = _test_set(read(arguments.test, seed=seed ^ 1), experiment.data)
+    rows = read(arguments.test, seed=seed ^ 1)
+    test = _test_set(rows, experiment.data)
     experiment = replace(
         experiment.with_data(experiment.data.with_test_set(test.dataset)),
         preparation=replace(experiment.preparation, holdout=0),
@@ -64,7 +73,7 @@ def load(arguments: Namespace, seed: int) -> Loaded:
         replace(loaded.project, experiment=experiment),
         loaded.description,
         loaded.skipped + len(test.skipped),
-        loaded.warnings + test.warnings,
+        loaded.warnings + sheet_note(rows) + test.warnings,
     )
 
 
@@ -75,7 +84,7 @@ def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
         fill_blanks=arguments.fill_blanks,
         merge_spellings=arguments.merge_spellings,
     )
-    name = f"{table.name}, sheet {table.sheet}" if len(table.sheets) > 1 else table.name
+    name = full_name(table)
     description = f"{name}: label {selection.label}; features {_some(selection.features)}"
     loaded = _loaded(tables.to_dataset(table, selection, seed=seed), "standard", description)
     used = {selection.label, *selection.features}

@@ -33,6 +33,13 @@ def parse_source(text: str, name: str) -> Steps[Source]:
     return (yield from tables.parse_table(lines, name))
 
 
+def full_name(source: Source) -> str:
+    """With its sheet, if it is one of several."""
+    if isinstance(source, tables.Table) and len(source.sheets) > 1:
+        return f"{source.name}, sheet {source.sheet}"
+    return source.name
+
+
 def encode(source: Source, schema: Schema) -> Encoded:
     """The rows as the features of a model that was trained on another file."""
     if isinstance(source, tables.Table):

@@ -1,9 +1,12 @@
 """Whatever a user may open: rows of data, a project, or a LIBSVM model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from kvis.core.steps import Steps
 from kvis.data import tables
+from kvis.data.libsvm import SparseRows, schema_of
+from kvis.data.ranges import Ranges
 from kvis.data.sources import Source, parse_source, read_source
 from kvis.data.text import lines_of, read_text
 from kvis.lab.projects import Project, is_project, read_project
@@ -22,9 +25,26 @@ def read_any(path: Path, sheet: str | None = None) -> Steps[Source | Project | M
     return (yield from parse_source(text, path.name))
 
 
-def range_note(model: Path) -> str:
-    """A LIBSVM model knows nothing of scaling. As with svm-predict, its data must come scaled."""
-    ranges = model.with_suffix(".range")
-    if not ranges.is_file():
-        return ""
-    return f"{ranges.name} is not applied: scale the data first, with svm-scale -r {ranges.name}."
+def model_project(
+    file: ModelFile, path: Path, *data: SparseRows, width: int = 0
+) -> tuple[Project, str]:
+    """With the range file beside it, if there is one, and a sentence that says so."""
+    beside = path.with_suffix(".range")
+    if not beside.is_file():
+        return Project.of_libsvm_model(file, *data, width=width), ""
+    ranges = Ranges.parse(lines_of(read_text(beside), beside.name), beside.name)
+    first = schema_of(file.vectors, *data).first_index
+    project = Project.of_libsvm_model(file, *data, width=max(width, ranges.width + 1 - first))
+    experiment, trained = project.experiment, project.experiment.trained
+    assert trained
+    scaler = ranges.scaler(experiment.data.X, first)
+    experiment = replace(
+        experiment,
+        data=replace(experiment.data, X=experiment.data.X * scaler.spread + scaler.centre),
+        preparation=replace(experiment.preparation, scale="range"),
+    ).with_trained(replace(trained, fitted=replace(trained.fitted, scaler=scaler)))
+    note = (
+        f"{beside.name} is applied, so the model takes unscaled data. For data that is scaled "
+        "already, move that file away."
+    )
+    return replace(project, experiment=experiment), note

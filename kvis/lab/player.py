@@ -1,6 +1,5 @@
 """Train, pause, step, reset and scrub: which moment of which training is on show."""
 
-import math
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Literal
@@ -158,11 +157,13 @@ class Player:
             self._stop = training.run.steps if self._paused else free
             self._pace(training)
         if not training.timeline.frames and not training.warm:
-            training.advance(0, math.inf)
+            training.advance(0, deadline)
+            if not training.run.ready:
+                return
             training.record()
             if not self._watched:
                 # The first step may load compiled code. If that ate the slice, α = 0 would flash.
-                training.advance(min(1, self._stop), math.inf)
+                training.advance(min(1, self._stop), perf_counter() + _SOLVER_SLICE)
                 deadline = perf_counter() + SLICE
         training.advance(self._stop, deadline)
         if not training.run.ready:

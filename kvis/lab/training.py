@@ -1,12 +1,14 @@
 """One model learning from an experiment. The window, the command line and the tests all use it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
+from kvis.data.dataset import Dataset
 from kvis.lab.experiment import Experiment
 from kvis.lab.timeline import Frame, Timeline
 from kvis.lab.trained import Ending, RestoredRun, Trained
@@ -122,7 +124,7 @@ class Training:
         return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
 
 
-def advice(experiment: Experiment, how: str = "choose Random features as the model") -> str:
+def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:
     """A faster way, if this training may be slow; else empty."""
     count = int((~experiment.held_out).sum())
     if count < _MANY_POINTS or not isinstance(experiment.model, SvmSettings):
@@ -131,6 +133,19 @@ def advice(experiment: Experiment, how: str = "choose Random features as the mod
         f"An exact SVM on {count:,} points can take minutes. A linear SVM on random features "
         f"approximates the Gaussian kernel in seconds: {how}."
     )
+
+
+def with_test_set(experiment: Experiment, test: Dataset) -> Experiment:
+    """In place of the held-out share. A saved model stays, as it is what the rows are to test."""
+    whole = replace(experiment.preparation, holdout=0)
+    tested = replace(experiment, data=experiment.data.with_test_set(test), preparation=whole)
+    if not (trained := experiment.trained):
+        return tested
+    # The earlier held-out scores were on other points.
+    past = [replace(r, held_out=None) for r in trained.readings if r.step < trained.step]
+    scores = evaluate(tested, trained.fitted, CURVE_SAMPLE)
+    now = Reading(trained.step, trained.fitted.model.objective, *scores)
+    return tested.with_trained(replace(trained, readings=(*past, now)))
 
 
 def evaluate(

@@ -110,6 +110,8 @@ def test_libsvms_tools_give_our_predictions_from_an_exported_model(iris, kvis):
     subprocess.check_output(["svm-predict", "scaled", "iris.model", "labels"])
     theirs = Path("labels").read_text().split()
     assert np.array_equal(np.unique(theirs, return_inverse=True)[1], oracle(X))
+    assert kvis("predict iris.model iris.libsvm")[0] == theirs
+    Path("iris.range").unlink()
     assert kvis("predict iris.model scaled")[0] == theirs
 
 

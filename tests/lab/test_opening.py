@@ -1,12 +1,16 @@
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from openpyxl import Workbook
+from sklearn.datasets import dump_svmlight_file, load_wine
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.lab.experiment import Experiment
-from kvis.lab.opening import range_note, read_any
-from kvis.lab.projects import Project, write_project
+from kvis.lab.opening import model_project, read_any
+from kvis.lab.projects import Project, read_project, write_project
 from tests.data.support import points, points_of
 
 MODEL = """svm_type c_svc
@@ -55,7 +59,47 @@ def test_a_large_model_is_read_in_steps(tmp_path):
     assert len(list(read_any(tmp_path / "big"))) > 3
 
 
-def test_a_range_file_beside_a_model_is_pointed_out(tmp_path):
-    assert range_note(tmp_path / "m.model") == ""
-    (tmp_path / "m.range").touch()
-    assert "svm-scale -r m.range" in range_note(tmp_path / "m.model")
+def opened(folder, ranges, model=MODEL):
+    (folder / "m.model").write_text(model)
+    if ranges is not None:
+        (folder / "m.range").write_text(ranges)
+    return model_project(finish(read_any(folder / "m.model")), folder / "m.model")
+
+
+def test_a_range_file_beside_a_model_is_applied(tmp_path):
+    assert opened(tmp_path, None)[1] == ""
+    project, note = opened(tmp_path, "y\n0 1\n3 4\nx\n0 1\n1 10 20\n2 -4 4\n4 0 1\n")
+    assert note.startswith("m.range is applied")
+    again = read_project(finish(write_project(project, tmp_path / "a.kvis")))
+    for experiment in (project.experiment, again.experiment):
+        assert points(experiment.data) == [([10, 4, 0, 0], "-1"), ([20, -4, 0, 0], "1")]
+        # The row scales to (4, 1, 0, 0.5).
+        assert experiment.trained.fitted.scores(np.array([[50.0, 4, 7, 0.5]])).item() == 1.25
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    ["", "x\n1 1\n1 0 1", "x\n0 1\n1 0", "x\n0 1\n1 nan 1", "x\n0 1\n0 0 1", "x\n0 1\n1 0 1"],
+)
+def test_a_range_file_that_is_damaged_or_does_not_fit_is_refused(tmp_path, ranges):
+    with pytest.raises(KvisError, match=r"^m\.range .* move it away"):
+        opened(tmp_path, ranges)
+
+
+@pytest.mark.skipif(not shutil.which("svm-train"), reason="needs LIBSVM's tools")
+def test_a_model_and_ranges_by_libsvms_tools_give_their_predictions(tmp_path):
+    def run(line):
+        return subprocess.run(line.split(), cwd=tmp_path, check=True, capture_output=True).stdout
+
+    X, y = load_wine(return_X_y=True)
+    X[::2, 3] = 5  # constant in training, so it has no range
+    for name, rows in (("train", np.s_[::2]), ("test", np.s_[1::2])):
+        dump_svmlight_file(X[rows], y[rows], str(tmp_path / name), zero_based=False)
+    (tmp_path / "train.scaled").write_bytes(run("svm-scale -l 0 -u 2 -s m.range train"))
+    (tmp_path / "test.scaled").write_bytes(run("svm-scale -r m.range test"))
+    run("svm-train -g 2 train.scaled m.model")
+    run("svm-predict test.scaled m.model labels")
+    experiment = opened(tmp_path, None, (tmp_path / "m.model").read_text())[0].experiment
+    labels = [experiment.data.classes[c] for c in experiment.trained.fitted.predict(X[1::2])]
+    assert labels == (tmp_path / "labels").read_text().split()
+    assert len(set(labels)) == 3

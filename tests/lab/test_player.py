@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kvis.lab.player import Player
+from kvis.models.features.settings import FeaturesSettings
 from tests.lab import support
 from tests.lab.support import MLP, drive, preset, trained
 
@@ -137,3 +138,44 @@ def test_commands_do_nothing_without_two_classes():
     player.adopt(preset().with_data(preset().data.take(slice(1))), "cpu")
     for command in (Player.play, Player.step, Player.pause, Player.reset, lambda p: p.seek(0)):
         assert after(player, command) == ("waiting", 0)
+
+
+def holding_out(experiment, share):
+    return replace(experiment, preparation=replace(experiment.preparation, holdout=share))
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_network_is_never_scored_on_points_that_it_has_trained_on(saved):
+    experiment = preset(MLP, holdout=0.2)
+    player = at_rest(support.solved(experiment) if saved else experiment)
+    player.adopt(holding_out(experiment, 0.5), "cpu")
+    assert after(player) == ("finished", MLP.epochs)
+    assert np.array_equal(scores(player), scores(at_rest(holding_out(experiment, 0.5))))
+    player.adopt(holding_out(experiment, 0.1), "cpu")
+    assert after(player) == ("finished", 2 * MLP.epochs)
+    player.adopt(holding_out(experiment, 0.5), "cpu")
+    assert after(player) == ("finished", MLP.epochs)
+
+
+def test_a_network_remembers_the_points_that_were_erased():
+    half = preset(MLP, holdout=0.5)
+    player = at_rest(holding_out(half, 0))
+    player.adopt(half.with_data(half.data.take(~half.held_out)), "cpu")
+    assert after(player) == ("finished", 2 * MLP.epochs)
+    player.adopt(half, "cpu")
+    assert after(player) == ("finished", MLP.epochs)
+
+
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize("model", [SVM, FeaturesSettings("nystrom", 40)], ids=["svm", "nystrom"])
+def test_a_set_up_is_done_in_slices(monkeypatch, model, edited):
+    player, experiment = Player(), preset(model)
+    with monkeypatch.context() as hurried:
+        hurried.setattr("kvis.lab.player.SLICE", -1.0)  # every deadline has passed
+        player.adopt(experiment, "cpu")
+        player.work()
+        assert model is SVM or (player.frame, player.training.run.ready) == (None, False)
+    if edited:
+        player.adopt(experiment := with_point(experiment), "cpu")
+    assert after(player)[0] == "converged"
+    assert scores(player) == pytest.approx(scores(at_rest(experiment)), abs=0.02)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from kvis.core.palette import DARK, LIGHT
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.numbers import NumbersDialog
 from tests.lab import support
@@ -184,3 +185,16 @@ def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_
     user.choose_file(tmp_path / "a.model")
     user.settle()
     assert (tmp_path / "a.model").read_text().startswith("svm_type")
+
+
+def test_the_colours_follow_the_window_until_they_are_chosen(user):
+    def colours(theme, **picks):
+        user.bench.set_theme(theme)
+        dialog = export_dialog(user, **picks)
+        shown = dialog.form.theme
+        dialog.reject()
+        user.activate()
+        return shown
+
+    assert [colours(LIGHT), colours(DARK)] == [LIGHT, DARK]
+    assert [colours(DARK, colours="Light"), colours(DARK)] == [LIGHT, LIGHT]

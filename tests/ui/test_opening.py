@@ -3,11 +3,13 @@ import openpyxl
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QLabel, QListView
 from sklearn.datasets import dump_svmlight_file, load_wine
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from kvis.ui.dialogs.importing import ImportDialog
+from kvis.ui.dialogs.sheets import SheetDialog
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -179,3 +181,162 @@ def test_a_click_does_not_change_an_imported_table_and_a_drawing_gets_its_tool_b
     assert user.window.pens.tools["move"].isChecked()
     user.keys("Ctrl+N")
     assert user.bench.pen.tool == "erase"
+
+
+@pytest.fixture
+def book(user, tmp_path):
+    """Its first sheet, imported. The others have 4 and 5 rows."""
+    random, workbook = np.random.default_rng(0), openpyxl.Workbook()
+    for name, count in (("Train", 60), ("Test", 4), ("New", 5)):
+        sheet = workbook.create_sheet(name)
+        sheet.append(["a", "b", "c", "label"])
+        for n in range(count):
+            sheet.append([*random.normal(n % 2, 0.2, 3).tolist(), "pq"[n % 2]])
+    workbook.save(tmp_path / "t.xlsx")
+    user.confirm(user.open(tmp_path / "t.xlsx"))
+    return tmp_path / "t.xlsx"
+
+
+def pick_sheet(user, path, name):
+    user.choose_file(path)
+    dialog = user.dialog(SheetDialog)
+    user.pick(dialog.sheet, name)
+    return user.confirm(dialog).experiment
+
+
+def hold_out(user, path, sheet):
+    user.push(user.window.opener.test)
+    return pick_sheet(user, path, sheet)
+
+
+def choose_columns(user, **ticks):
+    user.push(user.window.opener.columns)
+    dialog = user.dialog(ImportDialog)
+    for name, on in ticks.items():
+        tick(dialog, name, on)
+    return user.confirm(dialog).experiment
+
+
+def test_a_test_file_and_rows_to_predict_come_from_the_chosen_sheet(user, book, tmp_path):
+    assert hold_out(user, book, "Test").held_out.sum() == 4
+    assert "t.xlsx, sheet Test" in user.window.banners.notice.text
+    user.keys("Ctrl+D")
+    pick_sheet(user, book, "New")
+    user.choose_file(tmp_path / "out.csv")
+    user.settle()
+    _, *lines = (tmp_path / "out.csv").read_text().splitlines()
+    assert [line.split(",")[4] for line in lines] == list("pqpqp")
+
+
+def test_choosing_columns_again_keeps_the_share_or_the_test_file_in_use(user, book):
+    user.type(user.window.sidebar.data.preparation.fields["holdout"].entry, "0.5")
+    assert choose_columns(user).held_out.sum() == 30
+    tested = hold_out(user, book, "Test")
+    hold_out(user, book, "New")
+    user.keys("Ctrl+Z")
+    for ticks, kept in (({"b": False}, [0, 2]), ({"b": True}, [0, 1, 2])):
+        again = choose_columns(user, **ticks)
+        assert np.array_equal(again.data.X, tested.data.X[:, kept])
+        assert np.array_equal(again.held_out, tested.held_out)
+    user.keys(*["Ctrl+Z"] * 3)
+    assert not choose_columns(user).data.has_test_set
+
+
+def test_a_test_file_that_lacks_a_new_column_is_left_out_with_a_word(user, book, tmp_path):
+    choose_columns(user, c=False)
+    (tmp_path / "test.csv").write_text("a,b,label\n0,0,p\n1,1,q\n")
+    user.window.opener.open_test(tmp_path / "test.csv")
+    assert user.settle().experiment.held_out.sum() == 2
+    assert choose_columns(user, c=True).held_out.sum() == 12
+    assert "test.csv, is left out. test.csv has no column “c”" in user.window.banners.notice.text
+
+
+def test_another_sheet_is_not_saved_over_the_project(user, book, tmp_path):
+    user.keys("Ctrl+S")
+    user.choose_file(tmp_path / "a.kvis")
+    user.settle()
+    user.push(user.window.opener.columns)
+    dialog = user.dialog(ImportDialog)
+    user.pick(dialog.sheet, "New")
+    user.settle()
+    assert len(user.confirm(dialog).experiment.data) == 5
+    assert user.bench.document.storage.path is None
+
+
+@pytest.mark.parametrize("name", ["a.kvis", "a.model"])
+def test_a_test_file_tests_a_loaded_model_as_it_is(user, wine, tmp_path, name):
+    X, y = load_wine(return_X_y=True)
+    saved, window = user.bench.snapshot.fitted, user.window
+    (window.keeper.save if name == "a.kvis" else window.exporter.model).trigger()
+    user.choose_file(tmp_path / name)
+    user.settle()
+    test = wine
+    if name == "a.model":
+        test = tmp_path / "wine.t"
+        dump_svmlight_file(X, y + 1, str(test), zero_based=False)
+    user.open(tmp_path / name)
+    window.opener.open_test(test)
+    snapshot = user.settle()
+    assert np.allclose(snapshot.fitted.scores(X), saved.scores(X), atol=1e-9)
+    assert snapshot.experiment.held_out.sum() == len(y)
+    assert snapshot.held_out.accuracy == np.mean(saved.predict(X) == y)
+
+
+def test_a_table_of_words_opens_with_its_columns_ticked(user, tmp_path):
+    rows = (f"p{n},{'xyz'[n % 3]},{'uv'[n % 2]},{'pq'[n % 2]}\n" for n in range(24))
+    (tmp_path / "t.csv").write_text("name,sky,wind,label\n" + "".join(rows))
+    dialog = user.open(tmp_path / "t.csv")
+    assert dialog.columns.features == ("sky", "wind")
+    assert user.confirm(dialog).experiment.data.X.shape == (24, 5)
+
+
+@pytest.mark.parametrize("command", ["open", "test", "predict"])
+def test_files_without_a_suffix_are_listed(user, wine, tmp_path, command):
+    (tmp_path / "heart_scale").touch()
+    getattr(
+        user.window.predictor if command == "predict" else user.window.opener, command
+    ).trigger()
+    dialog = user.dialog(QFileDialog)
+    dialog.setDirectory(str(tmp_path))
+    view = dialog.findChild(QListView, "listView")
+
+    def names():
+        root, model = view.rootIndex(), view.model()
+        return {model.index(row, 0, root).data() for row in range(model.rowCount(root))}
+
+    user.until(lambda: "wine.csv" in names())
+    assert "heart_scale" in names()
+
+
+def test_a_banner_grows_and_shrinks_with_its_text(user):
+    notice, heights = user.window.banners.notice, []
+    for count in (1, 8, 1):
+        user.bench.tell("A sentence that takes a third of a line. " * count)
+        user.settle()
+        text = notice.findChild(QLabel)
+        assert text.height() >= text.heightForWidth(text.width())
+        heights.append(notice.height())
+    assert heights[0] == heights[2] < heights[1]
+
+
+def test_the_table_of_points_shows_whole_titles(user, wine):
+    user.panes.reveal(user.panes.points)
+    user.settle()
+    table = user.panes.points.table
+    header = table.horizontalHeader()
+    assert all(header.sectionSize(n) >= header.sectionSizeHint(n) for n in range(14))
+    user.keys("Ctrl+Z")
+    user.settle()
+    assert header.length() == pytest.approx(table.viewport().width(), abs=3)
+
+
+def test_a_slow_svm_points_to_random_features_while_it_trains(user, tmp_path):
+    X = np.random.default_rng(0).normal(size=(25_000, 3))
+    dump_svmlight_file(X, np.arange(len(X)) % 2, str(tmp_path / "noise"), zero_based=False)
+    banner = user.window.banners.advice
+    assert not banner.text
+    user.window.opener.open_path(tmp_path / "noise")
+    assert "Random features" in user.until(lambda: banner.text)
+    user.keys("Ctrl+Z")
+    user.settle()
+    assert not banner.text

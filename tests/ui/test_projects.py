@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -66,8 +68,7 @@ def test_a_project_reopens_looking_as_it_did(user, wine, another, tmp_path):
 def test_a_paused_network_reopens_at_its_epoch_and_more_training_is_unsaved(
     user, another, tmp_path
 ):
-    model = user.window.sidebar.model
-    user.push(model.choices["mlp"])
+    user.window.sidebar.model.choices["mlp"].trigger()
     user.push(user.window.transport.reset)
     for _ in range(3):
         user.push(user.window.transport.step)
@@ -224,7 +225,7 @@ def test_points_from_a_preset_are_not_saved_over_the_project(user, tmp_path, rep
 
 def network_at(user, epoch):
     """Finished, and then stepped on, so that training afresh would not give it."""
-    user.push(user.window.sidebar.model.choices["mlp"])
+    user.window.sidebar.model.choices["mlp"].trigger()
     user.type(user.window.sidebar.model.rare.fields["epochs"].entry, str(epoch - 1))
     transport = user.window.transport
     for command in (transport.reset, transport.play, transport.step):
@@ -271,3 +272,19 @@ def test_undo_and_redo_of_an_open_bring_back_the_model_and_the_panes(user, wine,
     assert state() == before
     user.keys("Ctrl+Shift+Z")
     assert state() == after
+
+
+@pytest.mark.parametrize("saved_since", [False, True])
+def test_recovered_work_is_named_and_goes_back_to_its_project(user, another, tmp_path, saved_since):
+    path = tmp_path / "thesis.kvis"
+    save(user, path)
+    user.stroke((0, 1))
+    user.window.shut_down(keep_work=True)
+    if saved_since:
+        os.utime(path, (time.time() + 60,) * 2)
+    heir = another()
+    assert "unsaved work on “thesis.kvis”" in heir.window.banners.question.text
+    heir.push(heir.window.recovery.recover)
+    heir.settle()
+    assert heir.window.isWindowModified()
+    assert heir.bench.document.storage.path == (None if saved_since else path)

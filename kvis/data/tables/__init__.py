@@ -3,7 +3,7 @@
 from kvis.data.tables.delimited import parse_table
 from kvis.data.tables.encoding import encode
 from kvis.data.tables.importing import to_dataset, to_test_dataset
-from kvis.data.tables.selection import Selection, id_remark, select
+from kvis.data.tables.selection import Selection, first_guess, id_remark, select
 from kvis.data.tables.table import Table
 from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
 
@@ -12,6 +12,7 @@ __all__ = [
     "Selection",
     "Table",
     "encode",
+    "first_guess",
     "id_remark",
     "parse_table",
     "read_workbook",

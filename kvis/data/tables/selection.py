@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +54,23 @@ def select(
     names = tuple(table.column(name).name for name in features)
     _check_features(table, label, names)
     return Selection(label, names)
+
+
+def first_guess(table: Table) -> Selection:
+    """It never refuses. A table without numbers gets the text columns that can serve."""
+    with suppress(KvisError):
+        return select(table)
+    if len(table.columns) < 2:
+        return Selection(table.columns[0], ())
+    label = _default_label(table)
+    features = (
+        name
+        for name, column in table.by_name.items()
+        if name != label
+        and not (id_remark(column) or _REMARKS_NAME.fullmatch(name))
+        and 1 < len(levels_of(column)) <= MOST_LEVELS
+    )
+    return Selection(label, tuple(features))
 
 
 def _default_label(table: Table) -> str:

@@ -68,7 +68,7 @@ def ask_what_to_open(
     parent: QWidget, title: str, filters: list[str], then: Callable[[Path], object]
 ) -> None:
     dialog = _file_dialog(parent, title, then)
-    dialog.setNameFilters([*filters, "All files (*)"])
+    dialog.setNameFilters(["All files (*)", *filters])  # LIBSVM data seldom has a suffix
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.open()
 

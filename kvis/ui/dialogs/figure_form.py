@@ -79,9 +79,10 @@ class FigureForm(QWidget):
         self.setting.activated.connect(self._suggest_range)
         self.motion.activated.connect(self._follow_motion)
         self.format.activated.connect(self._follow_format)
+        self.colours.activated.connect(self._follow_colours)
         for side in self.sides:
             side.valueChanged.connect(self._follow_side)
-        for picker in (self.view, self.setting, self.shape, self.colours):
+        for picker in (self.view, self.setting, self.shape):
             picker.activated.connect(self._refresh)
         for signal in (self.first.textEdited, self.last.textEdited, self.transparent.clicked):
             signal.connect(self._refresh)
@@ -138,6 +139,10 @@ class FigureForm(QWidget):
         self._wishes.suffixes[self._is_film] = self.format.currentData()
         self._refresh()
 
+    def _follow_colours(self) -> None:
+        self._wishes.colours = self.colours.currentData()
+        self._refresh()
+
     def _follow_side(self) -> None:
         self._wishes.pixels = self.sides[0].value(), self.sides[1].value()
         self.shape.setCurrentIndex(self.shape.findData(_CUSTOM))
@@ -145,7 +150,7 @@ class FigureForm(QWidget):
 
     def _refresh(self) -> None:
         wishes, can_be_clear = self._wishes, self.format.currentData() not in (".gif", ".mp4")
-        wishes.size, wishes.colours = self.shape.currentData(), self.colours.currentData()
+        wishes.size = self.shape.currentData()
         self.transparent.setEnabled(can_be_clear)
         self.transparent.setChecked(can_be_clear and self.transparent.isChecked())
         wishes.transparent = self.transparent.isChecked()

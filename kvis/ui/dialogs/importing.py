@@ -12,7 +12,8 @@ from kvis.core.steps import at_once
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported
 from kvis.data.scaling import SCALINGS
-from kvis.data.tables import Selection, Table, select, to_dataset
+from kvis.data.sources import Source, full_name, to_test_dataset
+from kvis.data.tables import Selection, Table, first_guess, to_dataset
 from kvis.lab.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog
@@ -29,24 +30,34 @@ class Choices:
     table: Table
     selection: Selection
     scale: str = ""  # by default, what suits the table
+    holdout: float | None = None  # likewise
+    test: Source | None = None
 
     @classmethod
     def guessed(cls, table: Table) -> "Choices":
-        try:
-            return cls(table, select(table))
-        except KvisError:  # which the dialog shows, with the means to mend it
-            return cls(table, Selection(table.columns[-1], ()))
+        return cls(table, first_guess(table))
 
     def outcome(self) -> Imported | str:
         """Or the reason why there is none."""
         try:
-            return to_dataset(self.table, self.selection)
+            imported = to_dataset(self.table, self.selection)
         except KvisError as error:
             return str(error)
+        if self.test is None:
+            return imported
+        try:
+            test = to_test_dataset(self.test, imported.dataset)
+            data = imported.dataset.with_test_set(test.dataset)
+        except KvisError as error:
+            note = f"The test file, {full_name(self.test)}, is left out. {error}"
+            return replace(imported, notes=(note, *imported.notes))
+        return replace(imported, dataset=data, notes=(*imported.notes, *test.warnings))
 
     def preparation(self, data: Dataset) -> Preparation:
         usual = Preparation.for_table(data)
-        return replace(usual, scale=self.scale or usual.scale)
+        lost_test = self.test is not None and not data.has_test_set
+        holdout = usual.holdout if self.holdout is None or lost_test else self.holdout
+        return replace(usual, scale=self.scale or usual.scale, holdout=holdout)
 
 
 class ImportDialog(Dialog):
@@ -168,10 +179,12 @@ def _verdict(data: Dataset, preparation: Preparation) -> str:
     sizes = zip(data.classes[:_MOST_CLASSES_NAMED], np.bincount(data.y), strict=False)
     named = ", ".join(f"{shortened(name, 20)} ({size:,})" for name, size in sizes)
     more = len(data.classes) - _MOST_CLASSES_NAMED
+    share = f"{preparation.holdout:.0%} held out" if preparation.holdout else ""
+    test = f"{data.held_out(0).sum():,} from the test file" if data.has_test_set else ""
     return caption(
         f"{len(data):,} rows",
         f"{len(data.features):,} {'feature' if len(data.features) == 1 else 'features'}",
-        f"{preparation.holdout:.0%} held out" if preparation.holdout else "none held out",
+        caption(share, test) or "none held out",
         f"classes: {named}" + (f" and {more} more" if more > 0 else ""),
     )
 

@@ -14,15 +14,17 @@ from kvis.core.steps import Steps, at_once
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported
-from kvis.data.sources import Source, parse_source, read_source, to_test_dataset
+from kvis.data.sources import Source, full_name, parse_source, read_source, to_test_dataset
 from kvis.data.tables import Table
-from kvis.lab.document import Storage
+from kvis.lab.document import Storage, Version
 from kvis.lab.experiment import Preparation
-from kvis.lab.opening import range_note, read_any
+from kvis.lab.opening import model_project, read_any
 from kvis.lab.projects import Project
+from kvis.lab.training import with_test_set
 from kvis.models.svm.libsvm import ModelFile
 from kvis.ui.dialogs.base import ask_what_to_open
 from kvis.ui.dialogs.importing import Choices, ImportDialog
+from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.keeping import Keeper
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -40,6 +42,7 @@ class Opener(QObject):
         super().__init__(window)
         self._bench, self._window, self._keeper = bench, window, keeper
         self._last: tuple[Path | None, Choices, Storage] | None = None
+        self._tests: dict[Version, Source] = {}  # of that table, by the edit that brought each
         self.new = action(
             self, "&New Drawing", partial(keeper.before_discarding, self._begin), _Keys.New
         )
@@ -68,8 +71,8 @@ class Opener(QObject):
         self._bench.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
 
     def open_test(self, path: Path) -> None:
-        data = self._bench.data
-        self._bench.start(f"Reading {path.name}", _test_rows(path, data), partial(self._test, data))
+        question = "Which sheet holds the test rows?"
+        read_rows(self._window, self._bench, path, question, self._encode_test)
 
     def _begin(self) -> None:
         blank = Dataset.of(np.empty((0, 2)), np.empty(0))
@@ -88,9 +91,8 @@ class Opener(QObject):
             self._unless_kept(path, partial(self._keeper.restore, content, "Open Project", path))
         elif isinstance(content, ModelFile):
             assert path
-            self._unless_kept(
-                path, partial(self._load_model, Project.of_libsvm_model(content), path)
-            )
+            project, note = model_project(content, path)
+            self._unless_kept(path, partial(self._load_model, project, path, note))
         elif isinstance(content, Table):
             self._convert(partial(_first_look, content), content.name, partial(self._offer, path))
         else:
@@ -108,10 +110,10 @@ class Opener(QObject):
 
         self._keeper.before_discarding(go_on)
 
-    def _load_model(self, project: Project, path: Path) -> None:
+    def _load_model(self, project: Project, path: Path, range_note: str) -> None:
         self._keeper.restore(project, "Open Model", None)
         note = f"The points are the support vectors of {path.name}. An edit trains on them alone."
-        self._bench.tell(f"{note} {range_note(path)}".strip())
+        self._bench.tell(f"{note} {range_note}".strip())
 
     def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
         choices, plain = look
@@ -138,29 +140,59 @@ class Opener(QObject):
         bench, data = self._bench, imported.dataset
         preparation = choices.preparation(data) if choices else Preparation.for_table(data)
         experiment = bench.experiment.with_table(data, preparation)
-        if path and storage is not bench.document.storage:
-            storage.experiment = experiment  # the file holds it, which a paste's does not
+        if storage is not bench.document.storage:
+            self._tests.clear()
+            if path:
+                storage.experiment = experiment  # the file holds it, which a paste's does not
         self._last = (path, choices, storage) if choices else None
         bench.load(experiment, "Open Table", storage)
-        bench.tell(imported.summary() if choices else " ".join(imported.warnings))
+        lost_test = choices and choices.test is not None and not data.has_test_set
+        bench.tell(" ".join(imported.warnings) if lost_test or not choices else imported.summary())
 
     def _choose_again(self) -> None:
         assert self._last
         path, choices, storage = self._last
-        choices = replace(choices, scale=self._bench.experiment.preparation.scale)
-        self._preview(path, choices).chosen.connect(
-            lambda chosen, imported: self._load(path, chosen, storage, imported)
+        preparation = self._bench.experiment.preparation
+        again = replace(
+            choices, scale=preparation.scale, holdout=preparation.holdout, test=self._test_source
         )
 
-    def _test(self, training: Dataset, test: Imported) -> None:
+        def load(chosen: Choices, imported: Imported) -> None:
+            if chosen.table.sheet == again.table.sheet:
+                self._load(path, chosen, storage, imported)
+            else:
+                self._accept(path, chosen, imported)
+
+        self._preview(path, again).chosen.connect(load)
+
+    @property
+    def _test_source(self) -> Source | None:
+        """The test file that is in use, which undo may have changed."""
+        if not self._bench.data.has_test_set:
+            return None
+        versions = reversed(self._bench.document.history)
+        return next((self._tests[v] for v in versions if v in self._tests), None)
+
+    def _encode_test(self, source: Source) -> None:
+        data = self._bench.data
+        encode = partial(to_test_dataset, source, data)
+        self._convert(encode, source.name, partial(self._test, source, data))
+
+    def _test(self, source: Source, training: Dataset, test: Imported) -> None:
         bench, now = self._bench, self._bench.experiment
         if now.data.schema != training.schema:
             return
-        whole = replace(now.preparation, holdout=0)
-        experiment = replace(now, data=now.data.with_test_set(test.dataset), preparation=whole)
+        experiment = with_test_set(bench.with_model() if now.trained else now, test.dataset)
         bench.edit(experiment, "Open Test File")
-        done = f"The {len(test.dataset):,} rows of {test.dataset.source} are held out."
-        bench.tell(" ".join((done, *test.warnings)))
+        if self._last and self._last[2] is bench.document.storage:
+            self._tests[bench.document.version] = source
+        notes = [f"Held out: the {len(test.dataset):,} rows of {full_name(source)}."]
+        if experiment.trained and (freed := now.held_out.sum() - now.data.held_out(0).sum()):
+            notes.append(
+                f"The model is still the saved one. After an edit it trains on the {freed:,} "
+                "points that were held out too."
+            )
+        bench.tell(" ".join((*notes, *test.warnings)))
 
     def _refresh(self) -> None:
         bench, last = self._bench, self._last
@@ -174,7 +206,8 @@ class Opener(QObject):
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:
     """With the data, if there is nothing to choose and nothing to remark."""
     choices = Choices.guessed(table)
-    if len(table.columns) != 3 or len(choices.selection.features) != 2 or len(table.sheets) > 1:
+    features = set(choices.selection.features) & set(table.numeric_columns)
+    if len(table.columns) != 3 or len(features) != 2 or len(table.sheets) > 1:
         return choices, None
     outcome = choices.outcome()
     return choices, None if isinstance(outcome, str) or outcome.warnings else outcome
@@ -184,7 +217,3 @@ def _sheet(path: Path, sheet: str) -> Steps[Choices]:
     table = yield from read_source(path, sheet)
     assert isinstance(table, Table)
     return Choices.guessed(table)
-
-
-def _test_rows(path: Path, training: Dataset) -> Steps[Imported]:
-    return to_test_dataset((yield from read_source(path)), training)

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
-from kvis.data.sources import read_source
+from kvis.data.sources import Source
 from kvis.lab.experiment import Experiment
 from kvis.lab.predicting import predict, with_predictions
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.opening import ROW_FILTERS
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -33,7 +34,11 @@ class Predictor(QObject):
             ask_what_to_open(self._window, "Rows to Predict", ROW_FILTERS, read)
 
     def _read(self, experiment: Experiment, path: Path) -> None:
-        steps = _predicted(experiment, path)
+        then = partial(self._apply, experiment, path)
+        read_rows(self._window, self._bench, path, "Which sheet holds the rows to predict?", then)
+
+    def _apply(self, experiment: Experiment, path: Path, source: Source) -> None:
+        steps = _predicted(experiment, source)
         self._bench.start(f"Predicting {path.name}", steps, partial(self._offer, path))
 
     def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
@@ -48,9 +53,8 @@ class Predictor(QObject):
         self._bench.start(f"Saving {path.name}", steps, self._bench.tell, lane="saves")
 
 
-def _predicted(experiment: Experiment, path: Path) -> Steps[tuple[bytes, str]]:
+def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:
     assert experiment.trained
-    source = yield from read_source(path)
     predictions = yield from predict(experiment, experiment.trained.fitted, source)
     counts = Counter(filter(None, predictions.labels)).most_common()
     named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]

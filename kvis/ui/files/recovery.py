@@ -1,9 +1,12 @@
 """Autosaving unsaved work, and offering back what a window left behind.
 
 Each window has a file and a lock of its own. A file whose lock is free has lost its window.
+A tag beside the file says what work it holds.
 """
 
+import json
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,14 +15,41 @@ from uuid import uuid4
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
 from kvis.lab.projects import SUFFIX, Project, read_project, write_project
+from kvis.plots.text import shortened
 from kvis.ui.files.keeping import Keeper
 from kvis.ui.panels.banners import Banners
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
 _DELAY = 2000  # milliseconds from an edit to its autosave
+
+
+@dataclass(frozen=True)
+class _Tag:
+    name: str = ""
+    project: str = ""  # its path, if the work has been saved before
+
+    @staticmethod
+    def path(autosave: Path) -> Path:
+        return autosave.with_suffix(".json")
+
+    @classmethod
+    def of(cls, autosave: Path) -> "_Tag":
+        """The work matters more than its name, so a tag may be missing."""
+        try:
+            return cls(*map(str, json.loads(cls.path(autosave).read_bytes())))
+        except (OSError, ValueError, TypeError):
+            return cls()
+
+    def home(self, autosave: Path) -> Path | None:
+        """The project, unless it has been saved since: Ctrl+S would overwrite newer work."""
+        with suppress(OSError):
+            if self.project and Path(self.project).stat().st_mtime <= autosave.stat().st_mtime:
+                return Path(self.project)
+        return None
 
 
 class Recovery(QObject):
@@ -44,12 +74,12 @@ class Recovery(QObject):
 
     def close(self, keep: bool) -> None:
         """Call once the jobs have ended. `keep` leaves unsaved work for the next window."""
-        self._timer.stop()
+        self._timer.timeout.disconnect()  # a snapshot that is still on its way would start it again
         with suppress(KvisError, OSError):
             if keep and self._keeper.modified:
-                finish(write_project(self._keeper.project(), self.path))
+                finish(self._writing_steps())
             else:
-                self.path.unlink(missing_ok=True)
+                _remove(self.path)
         for lock in filter(None, (self._lock, self._orphan and self._orphan[1])):
             lock.unlock()
 
@@ -67,11 +97,14 @@ class Recovery(QObject):
         self._timer.stop()
         self._written, self._writing = self._state, True
         steps: Steps[object] = (
-            write_project(self._keeper.project(), self.path)
-            if self._written
-            else at_once(partial(self.path.unlink, missing_ok=True))
+            self._writing_steps() if self._written else at_once(partial(_remove, self.path))
         )
         self._bench.start("", steps, self._carry_on, lane="saves", failed=self._report)
+
+    def _writing_steps(self) -> Steps[Path]:
+        path = self._bench.document.storage.path
+        tag = _Tag(self._keeper.name, str(path.absolute()) if path else "")
+        return _write(self._keeper.project(), tag, self.path)
 
     def _carry_on(self, _: object) -> None:
         self._writing = False
@@ -92,7 +125,9 @@ class Recovery(QObject):
             if lock := _claim(path):
                 self._orphan = path, lock
                 when = f"{datetime.fromtimestamp(time):%d %B, %H:%M}".lstrip("0")
-                self._banners.offer(f"kvis ended with unsaved work on {when}.")
+                name = _Tag.of(path).name
+                work = f"unsaved work on “{shortened(name, 60)}”" if name else "unsaved work"
+                self._banners.offer(f"kvis ended with {work} ({when}).")
                 return
         self._banners.offer("")
 
@@ -104,16 +139,31 @@ class Recovery(QObject):
 
     def _adopt(self, path: Path, project: Project) -> None:
         if self._orphan and self._orphan[0] == path:
-            self._keeper.restore(project, "Recover", None, on_disk=False)
+            self._keeper.restore(project, "Recover", _Tag.of(path).home(path), on_disk=False)
+            _remove(self.path)
+            with suppress(FileNotFoundError):
+                _Tag.path(path).replace(_Tag.path(self.path))
             path.replace(self.path)  # so that it is never without a copy
             self._discard()
 
     def _discard(self) -> None:
         if self._orphan:
             path, lock = self._orphan
-            path.unlink(missing_ok=True)
+            _remove(path)
             lock.unlock()
             self._offer()
+
+
+def _write(project: Project, tag: _Tag, path: Path) -> Steps[Path]:
+    if tag != _Tag.of(path):
+        _remove(path)  # first, so that no crash leaves one work under another's name
+        write_atomically(_Tag.path(path), json.dumps([tag.name, tag.project]).encode())
+    return (yield from write_project(project, path))
+
+
+def _remove(autosave: Path) -> None:
+    for path in (autosave, _Tag.path(autosave)):
+        path.unlink(missing_ok=True)
 
 
 def _claim(path: Path) -> QLockFile | None:

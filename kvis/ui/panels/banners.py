@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
+from kvis.lab.training import advice
 from kvis.ui.widgets import action, button, column, label, row
 from kvis.ui.workbench import Workbench
 
@@ -31,6 +32,7 @@ class Banner(QFrame):
     def say(self, text: str) -> None:
         self._label.setText(text)
         self.setVisible(bool(text))
+        self.updateGeometry()  # or the stack is placed by the last text's height
 
 
 class Banners(QWidget):
@@ -38,10 +40,10 @@ class Banners(QWidget):
         super().__init__(parent)
         self._bench, self._over = bench, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
-        self.notice, self.job, self.question = (Banner("notice") for _ in range(3))
-        self._all = self.question, self.job, self.notice, self.fault, self.trouble
-        self._trouble = ""
-        for banner in (self.trouble, self.fault, self.notice, self.question):
+        self.notice, self.job, self.question, self.advice = (Banner("notice") for _ in range(4))
+        self._all = self.question, self.job, self.notice, self.advice, self.fault, self.trouble
+        self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
+        for banner in (self.trouble, self.fault, self.notice, self.question, self.advice):
             dismiss = action(self, "Dismiss", partial(self._say, banner, ""), glyph="ph.x")
             banner.parts.addWidget(button(dismiss, size=14))
         self._progress = QProgressBar(textVisible=False)
@@ -76,9 +78,12 @@ class Banners(QWidget):
         self._follow_jobs()
 
     def _follow_snapshot(self) -> None:
-        if self._bench.snapshot.trouble != self._trouble:
-            self._trouble = self._bench.snapshot.trouble
-            self._say(self.trouble, self._trouble)
+        snapshot = self._bench.snapshot
+        faster = advice(snapshot.experiment) if snapshot.progress.state == "training" else ""
+        for banner, text in ((self.trouble, snapshot.trouble), (self.advice, faster)):
+            if text != self._said[banner]:
+                self._said[banner] = text
+                self._say(banner, text)
 
     def _follow_edit(self) -> None:
         self._say(self.fault, "")

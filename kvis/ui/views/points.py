@@ -13,10 +13,9 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import (
     QComboBox,
-    QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
@@ -36,6 +35,8 @@ Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 _TOP = QModelIndex()
+_NARROWEST = 84  # pixels
+_MOST_FITTED = 200  # columns; more all get one width
 
 
 class PointsModel(QAbstractTableModel):
@@ -65,7 +66,8 @@ class PointsModel(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
-            return shortened((*self._data.features, "class")[section])
+            features = self._data.features
+            return shortened(features[section]) if section < len(features) else "class"
         return super().headerData(section, orientation, role)
 
     def data(self, index: Index, role: int = 0) -> Any:
@@ -124,6 +126,23 @@ class _ClassPicker(QStyledItemDelegate):
 
 
 class _Table(QTableView):
+    def fit_columns(self) -> None:
+        """Each is as wide as its title, and they share any room that is left."""
+        header = self.horizontalHeader()
+        count = header.count()
+        measured = range(count)[-_MOST_FITTED:]
+        widths = [max(_NARROWEST, header.sectionSizeHint(place)) for place in measured]
+        if count > _MOST_FITTED:
+            header.setDefaultSectionSize(max(widths))
+            return
+        spare = max(0, self.viewport().width() - sum(widths)) // count
+        for place, width in enumerate(widths):
+            header.resizeSection(place, width + spare)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_columns()
+
     def event(self, event: QEvent) -> bool:
         """Typing a number starts an edit, although digits are the classes' keys elsewhere."""
         if event.type() == QEvent.Type.ShortcutOverride:
@@ -146,8 +165,7 @@ class PointsView(View):
         table.setModel(self._model)
         table.setItemDelegate(_ClassPicker(bench, self))
         table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
-        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        table.horizontalHeader().setMinimumSectionSize(84)
+        self._model.modelReset.connect(table.fit_columns)
         table.horizontalHeader().setHighlightSections(False)
         table.verticalHeader().setHighlightSections(False)
         table.verticalHeader().setDefaultSectionSize(24)

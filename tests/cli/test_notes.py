@@ -1,0 +1,24 @@
+"""What the commands say that they were not asked."""
+
+from pathlib import Path
+
+from openpyxl import Workbook
+
+
+def test_a_sheet_that_nobody_chose_is_named(fit, kvis):
+    book = Workbook()
+    for sheet in (book.active, book.create_sheet("Test")):
+        for row in (("x", "label"), (0, "p"), (1, "q")):
+            sheet.append(row)
+    book.save("t.xlsx")
+    note = "t.xlsx has the sheets “Sheet”, “Test”; the rows are from “Sheet”."
+    assert fit("t.xlsx --test t.xlsx --save a.kvis")["warnings"] == [note]
+    assert note in kvis("predict a.kvis t.xlsx")[1]
+    assert not kvis("predict a.kvis t.xlsx --sheet Test")[1]
+
+
+def test_a_large_svm_points_to_random_features(kvis):
+    Path("big").write_text("1 1:1\n-1 1:-1\n" * 10_000)
+    assert "--model features" in kvis("fit big")[1]
+    assert "--model features" not in kvis("fit big --limit 19999")[1]
+    assert "--model features" not in kvis("fit big --model features --set n_components=8")[1]
