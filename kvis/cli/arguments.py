@@ -78,6 +78,7 @@ def _fit() -> ArgumentParser:
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="DATA", help="a test set")
     test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
+    add("--test-sheet", metavar="NAME", help="of the test set's workbook")
     add("--limit", metavar="N", help="train on the first N samples only")
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where a network trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")

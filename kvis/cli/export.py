@@ -46,6 +46,8 @@ def export(arguments: Namespace) -> None:
         view = arguments.view or ALL
         size = size or like_screen(project.layout, view, 1 if suffix in formats.FILMS else 2)
         theme = DARK if arguments.theme == "dark" else LIGHT
+        views = project.layout.boxes(project.layout.size) if view == ALL else [view]
+        project = with_progress(project.with_findings(views), "running the study")
         page = Page(project.subject(), project.layout, view, size, theme, arguments.transparent)
         steps = _pictured(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))

@@ -61,9 +61,11 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     else:
         loaded = _loaded(libsvm.to_dataset(source, seed=seed), "none")
     if arguments.test is None:
+        if arguments.test_sheet:
+            raise KvisError("--test-sheet needs --test.")
         return loaded
     experiment = loaded.project.experiment
-    rows = read(arguments.test, seed=seed ^ 1)
+    rows = read(arguments.test, arguments.test_sheet, seed ^ 1)
     test = _test_set(rows, experiment.data)
     experiment = replace(
         experiment.with_data(experiment.data.with_test_set(test.dataset)),
@@ -73,7 +75,7 @@ def load(arguments: Namespace, seed: int) -> Loaded:
         replace(loaded.project, experiment=experiment),
         loaded.description,
         loaded.skipped + len(test.skipped),
-        loaded.warnings + sheet_note(rows) + test.warnings,
+        loaded.warnings + (() if arguments.test_sheet else sheet_note(rows)) + test.warnings,
     )
 
 

@@ -17,6 +17,7 @@ CLASS_COLOURS = (
 )  # fmt: skip
 MOST_CLASSES = 100
 MOST_DRAWN_CLASSES = len(CLASS_COLOURS)  # a file may have more, whose colours repeat
+NO_CLASS = MOST_CLASSES  # the winner where a typed formula has no value
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -70,6 +71,7 @@ class Theme:
     accent_wash: str
     alert: str
     alert_wash: str
+    negative: str  # of a weight or a value; the accent is the positive
     clay: str  # a solid surface where no class leads
     fullest_tint: float
 
@@ -81,12 +83,12 @@ class Theme:
 LIGHT = Theme(
     "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
     accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
-    clay="#F4F5F7", fullest_tint=0.40,
+    negative="#E2506F", clay="#F4F5F7", fullest_tint=0.40,
 )  # fmt: skip
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
-    clay="#4A5468", fullest_tint=0.32,
+    negative="#FF8FA3", clay="#4A5468", fullest_tint=0.32,
 )  # fmt: skip
 
 
@@ -96,5 +98,5 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
     # Even the faintest step is tinted, so that a region always shows which class wins it.
     share = np.linspace(0.07, 0.62 if solid else theme.fullest_tint, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
-    colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)])
+    colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
     return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

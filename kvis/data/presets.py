@@ -1,4 +1,4 @@
-"""Generated sets of points in the plane, all centred and about four units wide."""
+"""Generated sets of points in the plane or on a line, all centred and about four units wide."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,11 +65,17 @@ def _pinwheel(y: Array, noise: float, random: Generator) -> Array:
     return arm + random.normal(0, noise, arm.shape)
 
 
+def _line(y: Array, noise: float, random: Generator) -> Array:
+    away = np.where(y, random.uniform(0, 0.8, len(y)), random.uniform(1.15, 2, len(y)))
+    return away * random.choice([-1, 1], len(y)) + 0.2 + random.normal(0, noise / 3, len(y))
+
+
 @dataclass(frozen=True)
 class Preset:
     title: str
     place: Callable[[Array, float, Generator], Array]
     classes: tuple[str, ...] = ("A", "B")
+    features: tuple[str, ...] = ("x₁", "x₂")
 
 
 PRESETS = {
@@ -81,6 +87,7 @@ PRESETS = {
     "checkerboard": Preset("Checkerboard", _checkerboard),
     "separable": Preset("Linearly separable", _separable),
     "three-classes": Preset("Three classes", _pinwheel, ("A", "B", "C")),
+    "line": Preset("Points on a line", _line, features=("x",)),
 }
 
 
@@ -109,4 +116,4 @@ class Recipe(Settings):
         preset = PRESETS[self.preset]
         y = np.arange(self.count) % len(preset.classes)
         X = preset.place(y, self.noise, np.random.default_rng(self.seed))
-        return Dataset.of(X, y, preset.classes, source=self.preset, seed=self.seed)
+        return Dataset.of(X, y, preset.classes, preset.features, source=self.preset, seed=self.seed)

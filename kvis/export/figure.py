@@ -54,9 +54,12 @@ def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
 
 
 def shoot(page: Page, view: str, caption_rows: int | None = None) -> Shot:
-    plot, subject = next(plot for plot in PLOTS if plot.name == view), page.subject
+    plot = next(plot for plot in PLOTS if plot.name == view)
+    # Views mark each other, as the probe does the input space, whether on screen or on the page.
+    views = *page.boxes, *page.layout.boxes(page.layout.size)
+    subject = replace(page.subject, views=views)
     left, top, width, height = page.boxes[view]
-    picture = plot.draw(replace(subject, detail=0) if view == "input" else subject)
+    picture = plot.draw(replace(subject, detail=0) if plot.kind is Map else subject)
     if isinstance(picture, Scene) and "input" in page.boxes:
         picture = replace(picture, legend=())  # as on screen, they share one
     camera, lifted = page.layout.camera(view), page.layout.lifted

@@ -35,11 +35,14 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     scaled = experiment.preparation.scale != "none"
     if scaled and first == 0:
         raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
+    if not scaled and ranges.is_file():  # it may be the user's own, so it stays
+        raise KvisError(
+            f"This model takes unscaled data, but {ranges.name} would be applied to it when it is "
+            "opened. Choose another name, or move that file."
+        )
     yield None
     write_atomically(path, text.encode())
     if not scaled:
-        if ranges.is_file():  # it may be the user's own, so it stays
-            note = f"It takes unscaled data: {ranges.name} is not for this model. {note}"
         return f"Saved {path}. {note}".strip()
     write_atomically(ranges, range_text(fitted.scaler, first).encode())
     return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()

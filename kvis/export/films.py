@@ -48,7 +48,8 @@ def lift_film(page: Page) -> Film:
     if "lift" not in page.boxes:
         raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
     heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2
-    return Film(_held([Moment(page.subject, lifted=h) for h in heights.tolist()]), ("lift",))
+    moving = tuple(view for view in ("lift", "pinned-lift") if view in page.boxes)
+    return Film(_held([Moment(page.subject, lifted=h) for h in heights.tolist()]), moving)
 
 
 def turn_film(page: Page) -> Film:
@@ -102,7 +103,8 @@ def sweep_film(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[Film]:
         steps = training.to_the_end(recording="curves" in page.boxes)
         yield from within(steps, index / len(values), (index + 1) / len(values))
         yield (index + 1) / len(values)
-        subject = replace(page.subject, fitted=training.freeze(), curves=_curves(training))
+        material, curves = training.experiment.material, _curves(training)
+        subject = replace(page.subject, fitted=training.freeze(), curves=curves, material=material)
         stamp = f"{declaration.label} = {number(value)}"
         stamp += ", not converged" if training.ending == "stopped" else ""
         moments.append(Moment(subject, stamp, length=3 * _SWEEP // len(values)))

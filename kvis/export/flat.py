@@ -1,7 +1,6 @@
 """Maps and other flat pictures on a sheet."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from contourpy import contour_generator
@@ -18,13 +17,7 @@ from kvis.plots.text import Label
 
 
 def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
-    # Equal axes widen the extent to the frame's shape, but the field ends with the extent.
-    roomy = Graph.of_map(size, picture.extent, picture.equal_axes)
-    spare = (1 - picture.extent.size / roomy.extent.size) * (roomy.width, roomy.height)
-    graph = replace(
-        roomy, width=roomy.width - spare[0], height=roomy.height - spare[1], extent=picture.extent
-    )
-    sheet.shift(*spare / 2)
+    graph = Graph.within(size, picture.extent, picture.equal_axes)
     grid, labels = graph.map_axes(picture.axes)
     sheet.labels(labels)
     sheet.clip(graph.left, graph.top, graph.width, graph.height)
@@ -37,6 +30,7 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
     draw_items(sheet, [item for overlay in picture.overlays for item in overlay(graph)])
     dots = Dots(pixels[seen], styles(points)[seen], points.radius, points.ids[seen])
     draw_items(sheet, [*halos(pixels[np.isin(points.ids, points.lit)]), dots])
+    draw_items(sheet, [item for note in picture.notes for item in note(graph)])
 
 
 def draw_items(sheet: Sheet, items: Iterable[Item]) -> None:

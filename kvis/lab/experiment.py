@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
 from kvis.data.dataset import Dataset
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
+from kvis.kernels import ExplicitMap, Gaussian
 from kvis.lab.trained import Trained
 from kvis.models.contracts import ModelSettings, Problem
+from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.plane import Plane
+from kvis.plots.subject import Subject
+from kvis.studies.base import Material
 
 _HOMEWORK_ROWS = 50
 _TABLE_HOLDOUT = 0.2
@@ -91,6 +96,15 @@ class Experiment:
             scaler(data.X), data.y, data.ids, data.classes, self.preparation.seed
         ), scaler
 
+    @property
+    def material(self) -> Material:
+        preparation = self.preparation
+        return Material(self.data, self.held_out, preparation.scale, preparation.seed, self.model)
+
+    def subject(self, fitted: Fitted | None, **more: Any) -> Subject:
+        hint, material = self.obstacle, self.material
+        return Subject(self.data, self.held_out, fitted, hint, material=material, **more)
+
     def plane(self, columns: tuple[int, ...] = ()) -> Plane:
         return Plane.of(self.data, self.preparation.scale, columns)
 
@@ -123,20 +137,28 @@ class Experiment:
     def resolved(self) -> Self:
         """For the window, where a word such as gamma=scale would change with every point drawn."""
         if self.obstacle:
-            return replace(self, model=self.model.resolved(_NO_PROBLEM))
-        return replace(self, model=self.model.resolved(self.problem()[0])).with_trained(
-            self.trained
-        )
+            problem = replace(_NO_PROBLEM, X=np.ones((1, len(self.data.features))))
+        else:
+            problem = self.problem()[0]
+        try:
+            return replace(self, model=self.model.resolved(problem)).with_trained(self.trained)
+        except KvisError:  # training will report it, and the window is the place to mend it
+            return self
 
     def with_class_name(self, index: int, name: str) -> Self:
         model = self.model.with_class_renamed(self.data.classes[index], name)
         return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
 
     def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
+        model = self.model.with_classes(data.classes)
+        kernel, features = getattr(model, "kernel", None), len(data.features)
+        if isinstance(kernel, ExplicitMap) and not kernel.known_map(features):
+            usual = ExplicitMap() if ExplicitMap().known_map(features) else Gaussian.for_drawing()
+            model = model.with_value("kernel", usual)
         return replace(
             self,
             data=data,
-            model=self.model.with_classes(data.classes),
+            model=model,
             preparation=preparation,
             recipe=recipe,
             touched=False,

@@ -1,11 +1,13 @@
-"""Which views are on show, where, and how they are looked at."""
+"""Which views are on show, where, how they are looked at, and what they show beside the model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kvis.lab.pin import Pin
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.subject import Viewpoint
+from kvis.studies.base import Finding
 
 POINTS_VIEW = "points"  # the one view that is no picture
 Box = tuple[float, float, float, float]  # left, top, width and height
@@ -20,8 +22,11 @@ class Layout:
     cameras: Mapping[str, Camera] = field(default_factory=dict)
     lifted: float = 1.0
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    pin: Pin | None = None
 
     def camera(self, view: str) -> Camera:
+        view = view.removeprefix("pinned-")
         return self.cameras.get(view) or next(plot.camera for plot in PLOTS if plot.name == view)
 
     def boxes(self, size: tuple[float, float]) -> dict[str, Box]:

@@ -8,10 +8,20 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.tables.writing import Cell
+from kvis.features import MAPS
+from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
+from kvis.plots.comparison import compared, described, figures_of
 from kvis.plots.exam import CLASS_SCORES
 from kvis.plots.feature_space import lift_of
+from kvis.plots.findings.common import is_stale
 from kvis.plots.subject import Subject
+from kvis.plots.theory.alphas import alpha_columns
+from kvis.plots.theory.dual import Dual, why_no_dual
+from kvis.plots.theory.probe import NO_SUM, Terms
+from kvis.studies.approximation import MEASURES
+from kvis.studies.base import Finding
+from kvis.studies.cover import Cover, counted_share
 
 MOST_GRAM_POINTS = 2000
 Rows = list[Sequence[Cell]]  # the first is the header
@@ -31,7 +41,71 @@ def _by_point(subject: Subject, rows: Array, titles: Iterable[str], values: Arra
 
 
 def _results(subject: Subject, fitted: Fitted) -> Rows:
-    return [["figure", "value"], *([fact.label, fact.value] for fact in fitted.model.facts())]
+    return [["figure", "value"], *figures_of(subject).items()]
+
+
+def _comparison(subject: Subject, fitted: Fitted) -> Rows:
+    pinned = subject.pinned
+    if not pinned or not pinned.fitted or pinned.lagging:
+        raise KvisError("There is no pinned model for these points.")
+    rows = ([name, *values] for name, values in compared(subject).items())
+    return [["figure", described(subject), f"pinned: {described(pinned)}"], *rows]
+
+
+def _slacks(subject: Subject, fitted: Fitted) -> Rows:
+    if why := why_no_dual(subject):
+        raise KvisError(why)
+    columns = alpha_columns(subject, Dual.of(subject))
+    return [[*columns], *zip(*(values.tolist() for values in columns.values()), strict=True)]
+
+
+def _terms(subject: Subject, fitted: Fitted) -> Rows:
+    if not subject.expansion:
+        raise KvisError(NO_SUM)
+    terms = Terms.of(subject)
+    values = np.column_stack([terms.c, terms.k, terms.values])
+    table = _by_point(subject, terms.rows, ("α·y", "k", "term"), values)
+    return [*table, ["−b", "", None, None, -terms.bias], ["f(x)", "", None, None, terms.f]]
+
+
+def _spectrum(subject: Subject, fitted: Fitted) -> Rows:
+    return [["rank", "eigenvalue"], *enumerate(subject.gram[2].eigenvalues.tolist(), 1)]
+
+
+def _found(subject: Subject, name: str) -> Finding:
+    finding = subject.findings.get(name)
+    if finding is None or is_stale(subject, finding):
+        raise KvisError("This study has not been run on these points. Open it in View ▸ Studies.")
+    return finding
+
+
+def _tuning(subject: Subject, fitted: Fitted) -> Rows:
+    found = _found(subject, "tuning").arrays
+    prices, gammas = found["C"].tolist(), found["gamma"].tolist() or [None]
+    rows = (
+        [prices[i], gammas[j], float(accuracy), int(found["capped"][i, j])]
+        for (i, j), accuracy in np.ndenumerate(found["accuracy"])
+        if np.isfinite(accuracy)
+    )
+    return [["C", "gamma", "cross-validated accuracy", "cut short"], *rows]
+
+
+def _cover(subject: Subject, fitted: Fitted) -> Rows:
+    finding, titles = _found(subject, "cover"), ("points", "trials", "separable")
+    assert isinstance(finding.study, Cover)
+    counts = zip(*(finding.arrays[title].tolist() for title in titles), strict=True)
+    rows = ([*row, counted_share(row[0], finding.study.freedom)] for row in counts)
+    return [[*titles, "counted share"], *rows]
+
+
+def _approximation(subject: Subject, fitted: Fitted) -> Rows:
+    found = _found(subject, "approximation").arrays
+    rows = (
+        [name, count, *values]
+        for name, measured in zip(MAPS, found["measured"].tolist(), strict=True)
+        for count, values in zip(found["features"].tolist(), measured, strict=True)
+    )
+    return [["map", "features", *MEASURES], ["exact", None, *found["exact"].tolist()], *rows]
 
 
 def _points(subject: Subject, fitted: Fitted) -> Rows:
@@ -72,6 +146,9 @@ def _gram(subject: Subject, fitted: Fitted) -> Rows:
 
 
 def _lifted(subject: Subject, fitted: Fitted) -> Rows:
+    if subject.expansion and isinstance(kernel := subject.expansion.kernel, ExplicitMap):
+        lifted = kernel.lift(fitted.scaler(subject.data.X))
+        return _by_point(subject, np.arange(len(lifted)), kernel.axes, lifted)
     projection, _, axes = lift_of(subject, fitted)
     return _by_point(subject, np.arange(len(subject.data)), axes, projection(subject.data.X))
 
@@ -127,4 +204,11 @@ NUMBERS = (
     Numbers("Scores by class", _class_scores),
     Numbers("ROC curves", _roc),
     Numbers("Figures of the model", _results),
+    Numbers("α, slack and role", _slacks),
+    Numbers("Probe", _terms),
+    Numbers("Gram spectrum", _spectrum),
+    Numbers("Choosing C and γ", _tuning),
+    Numbers("Approximating the kernel", _approximation),
+    Numbers("Cover’s theorem", _cover),
+    Numbers("Comparison", _comparison),
 )

@@ -14,6 +14,7 @@ from kvis.data.sources import Source, encode
 from kvis.data.tables import Table
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.writing import Cell, Verbatim, csv_bytes
+from kvis.expressions import FormulaError
 from kvis.lab.experiment import Experiment
 from kvis.models.fitted import Fitted
 
@@ -45,7 +46,9 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
         winners[rows[finite]], scores[rows[finite]] = fitted.model.decide(values[:, finite])
-    overflows = dict.fromkeys(usable[winners[usable] < 0].tolist(), "the model's values overflow")
+    overflows = {
+        row: _why_no_value(fitted, X[[row]]) for row in usable[winners[usable] < 0].tolist()
+    }
     encoded = replace(encoded, faults={**encoded.faults, **overflows})
     if len(fitted.model.labels) == 2:
         scores[winners == fitted.model.labels[0]] *= -1
@@ -91,3 +94,12 @@ def _original_rows(source: Source, experiment: Experiment) -> Iterator[Sequence[
     yield [schema.label, *schema.features]
     for lead, row in zip(source.leads, source.encoded(schema).X, strict=True):
         yield [" ".join(map(shortest, lead)), *row.tolist()]
+
+
+def _why_no_value(fitted: Fitted, row: Array) -> str:
+    try:
+        with np.errstate(all="ignore"):
+            fitted.model.check_domain(fitted.scaler(row))
+    except FormulaError:
+        return "the typed formula has no value there"
+    return "the model's values overflow"

@@ -25,7 +25,8 @@ def result_rows(
         rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
     rows += [Row(fact.label, number(fact.value), fact.help) for fact in fitted.model.facts()]
     loss = "The mean over the training points, without penalties."
-    return [*rows, Row(fitted.model.loss_name.capitalize(), number(training.loss), loss)]
+    rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
+    return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]
 
 
 def number(value: float | None, digits: int = 4) -> str:

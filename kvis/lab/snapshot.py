@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kvis.lab.experiment import Experiment
+from kvis.lab.pin import Pin
 from kvis.lab.player import Progress
 from kvis.lab.timeline import Frame
 from kvis.lab.trained import Ending, Trained
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.marks import Picture
 from kvis.plots.subject import Subject, Viewpoint
+from kvis.studies.base import Finding
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Request:
     plots: tuple[str, ...] = ()  # the names of those on screen
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     device: str = "auto"
+    findings: dict[str, Finding] = field(default_factory=dict)  # it fills in as studies run
+    pin: Pin | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Snapshot:
     pictures: Mapping[str, Picture] = field(default_factory=dict)  # none for a plot that failed
     training: Score | None = None
     held_out: Score | None = None
+    pinned: tuple[Fitted, Score, Score | None] | None = None  # its training and held-out scores
     sampled: bool = False  # whether those scores are from a sample of the points
     trouble: str = ""
     settled: bool = False  # whether it is the last word, until the next request

@@ -111,11 +111,10 @@ class Studio:
         if player.training is None and not experiment.obstacle:
             return replace(snapshot, trouble=self._failure)
 
-        subject = Subject(
-            experiment.data,
-            experiment.held_out,
-            fitted=frame.fitted if frame else None,
-            hint=experiment.obstacle,
+        subject = experiment.subject(
+            frame.fitted if frame else None,
+            views=request.plots,
+            findings=request.findings,
             viewpoint=request.viewpoint,
             curves=self._curves(),
             detail=self._detail if draft else 1.0,
@@ -123,6 +122,8 @@ class Studio:
             memory=self._memory,
             most_examined=CURVE_SAMPLE if draft else FOREVER,
         )
+        if request.pin:
+            subject = request.pin.beside(subject)
         pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
         with _noting(trouble):
             snapshot = self._scored(snapshot, subject, draft)
@@ -142,11 +143,14 @@ class Studio:
         if subject.fitted is None or self._player.training is None:
             return snapshot
         sampled = draft and _is_sampled(subject.held_out)
+        most = CURVE_SAMPLE if draft else FOREVER
+        if (pinned := subject.pinned) and pinned.fitted and not pinned.lagging:
+            own = evaluate(snapshot.experiment, pinned.fitted, most, subject.pause)
+            snapshot = replace(snapshot, pinned=(pinned.fitted, *own))
         if draft and subject.curves.now is None:
             reading = self._player.training.timeline.readings[-1]
             scores = reading.training, reading.held_out
         else:
-            most = CURVE_SAMPLE if draft else FOREVER
             scores = evaluate(snapshot.experiment, subject.fitted, most, subject.pause)
         return replace(
             snapshot, fitted=subject.fitted, training=scores[0], held_out=scores[1], sampled=sampled

@@ -5,13 +5,29 @@ from dataclasses import dataclass, field
 from typing import get_type_hints
 
 from kvis.plots.camera import Camera
+from kvis.plots.comparison import (
+    draw_comparison,
+    draw_pinned_input,
+    draw_pinned_lift,
+    draw_pinned_surface,
+)
 from kvis.plots.curves import draw_curves
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.findings.approximation import draw_approximation
+from kvis.plots.findings.cover import draw_cover
+from kvis.plots.findings.tuning import draw_tuning
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Picture, Scene
+from kvis.plots.network.diagram import draw_network
 from kvis.plots.subject import Subject
 from kvis.plots.surface import draw_surface
+from kvis.plots.theory.alphas import draw_alphas
+from kvis.plots.theory.bumps import draw_bumps
+from kvis.plots.theory.gram import draw_gram
+from kvis.plots.theory.maps import draw_maps
+from kvis.plots.theory.mathematics import draw_mathematics
+from kvis.plots.theory.probe import draw_probe
 
 
 @dataclass(frozen=True)
@@ -20,6 +36,8 @@ class Plot:
     title: str
     draw: Callable[[Subject], Picture]
     camera: Camera = field(default_factory=Camera)  # at first, if the picture is a scene
+    group: str = ""  # its submenu
+    pane: int = 1  # the one that it takes if it has none
 
     @property
     def kind(self) -> type[Picture]:
@@ -30,12 +48,28 @@ class Plot:
         return self.kind is Scene
 
 
+_LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
+_LOW, _HIGH = Camera(elevation=12), Camera(elevation=28)
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
-    Plot("lift", "Feature space", draw_feature_space, Camera(elevation=12)),
-    Plot("surface", "Decision surface", draw_surface, Camera(elevation=28)),
+    Plot("lift", "Feature space", draw_feature_space, _LOW),
+    Plot("surface", "Decision surface", draw_surface, _HIGH),
     Plot("curves", "Learning curves", draw_curves),
     Plot("confusion", "Confusion matrix", draw_confusion),
     Plot("scores", "Scores by class", draw_class_scores),
     Plot("roc", "ROC curves", draw_roc),
+    Plot("maths", "Mathematics", draw_mathematics, group=_LAB, pane=2),
+    Plot("alphas", "α, slack and role", draw_alphas, group=_LAB, pane=3),
+    Plot("probe", "Probe", draw_probe, group=_LAB, pane=3),
+    Plot("bumps", "Sum of bumps", draw_bumps, Camera(elevation=18), _LAB, 2),
+    Plot("maps", "Two maps", draw_maps, group=_LAB, pane=2),
+    Plot("gram", "Gram matrix", draw_gram, group=_LAB, pane=3),
+    Plot("network", "Neurons", draw_network, group=_LAB, pane=3),
+    Plot("tuning", "Choosing C and γ", draw_tuning, group=_STUDIES, pane=2),
+    Plot("approximation", "Approximating the kernel", draw_approximation, group=_STUDIES, pane=2),
+    Plot("cover", "Cover’s theorem", draw_cover, group=_STUDIES, pane=2),
+    Plot("pinned-input", "Pinned input space", draw_pinned_input, group=_PINNED, pane=2),
+    Plot("pinned-lift", "Pinned feature space", draw_pinned_lift, _LOW, _PINNED, 3),
+    Plot("pinned-surface", "Pinned surface", draw_pinned_surface, _HIGH, _PINNED, 2),
+    Plot("comparison", "Comparison", draw_comparison, group=_PINNED),
 )

@@ -8,11 +8,13 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import SHAPES, Theme, rgb
+from kvis.plots.graph import Graph
 from kvis.plots.marks import Line, Paint, Picture
 from kvis.plots.text import Label, text_width
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 Size = tuple[float, float]
+SIGNS = "negative", "accent"  # the paints of values that belong to no class
 _MOST_ENLARGED = 1.7
 
 
@@ -69,10 +71,11 @@ class Spot:
     box: Box
     tip: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the model, which a click applies
-    shows: tuple["Item", ...] = ()
+    shows: Callable[[], Iterable["Item"]] = tuple
 
 
 Item = Line | Label | Blot | Maths | Tile | Dots | Spot
+Overlay = Callable[[Graph], Iterable[Item]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -110,7 +113,8 @@ def _scaled(item: Item, by: float) -> Item:
         case Dots():
             return replace(item, pixels=item.pixels * by, radius=round(item.radius * by, 1))
         case Spot():
-            return replace(item, box=box(item.box), shows=tuple(_scaled(i, by) for i in item.shows))
+            shows = item.shows
+            return replace(item, box=box(item.box), shows=lambda: [_scaled(i, by) for i in shows()])
 
 
 def corners(box: Box) -> Array:

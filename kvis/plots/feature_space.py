@@ -4,47 +4,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from kvis.core.arrays import Array, grid_points
+from kvis.core.arrays import Array
+from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
-from kvis.plots import regions
+from kvis.models.nets.model import MlpModel
 from kvis.plots.box import height_stretch, padded_bounds
-from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import Line, Origin, Points, Scene
-from kvis.plots.plane import Plane
+from kvis.plots.marks import Line, Points, Scene
+from kvis.plots.network.layers import layers_of, way_through
 from kvis.plots.projection import LANDMARKS, Projection
+from kvis.plots.sheet import Sheet
 from kvis.plots.subject import Subject
 from kvis.plots.surface import unfitted_scene
 from kvis.plots.text import caption, shortened
-
-_WIRES = 21
+from kvis.plots.theory.explicit import explicit_scene
 
 
 def draw_feature_space(subject: Subject) -> Scene:
     if subject.fitted is None:
         return unfitted_scene(subject, "height")
+    if subject.expansion and isinstance(subject.expansion.kernel, ExplicitMap):
+        return explicit_scene(subject, subject.expansion.kernel)
     plane, model = subject.plane, subject.fitted.model
     projection, pair, axes = lift_of(subject, subject.fitted)
     norm = projection.space.norm if pair else 0.0
 
-    extent = subject.around_data(0.03)
-    between_wires = 3 if subject.detail > 0.6 else 2
-    side = (_WIRES - 1) * between_wires + 1
-    nodes = grid_points(*extent.grid(side, side))
-    sheet = projection(plane.points_at(nodes)).reshape(side, side, 3)
+    sheet = Sheet.of(subject)
+    places = projection(sheet.points)
     if pair:
-        sides = np.where(sheet[..., 2] > 0, pair[1], pair[0])
+        sides = np.where(places[:, 2] > 0, pair[1], pair[0])
     else:
-        sides = subject.fitted.predict(plane.points_at(nodes)).reshape(side, side)
-    lines = _net(sheet, nodes.reshape(side, side, 2), sides, between_wires)
-    cuts = [_cut(projection, plane, extent, sheet[..., 2])] if pair else []
+        sides = subject.fitted.with_gaps().predict(sheet.points)
+    layers = layers_of(subject, model) if isinstance(model, MlpModel) else []
+    cuts = [sheet.cut(places[:, 2], lambda X: projection(X) * (1, 1, 0))] if pair else []
 
     points = _lifted_points(subject, projection, pair)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
-    bounds = padded_bounds(
-        np.vstack([sheet.reshape(-1, 3), points.places]), (*margins, 0.0) if has_plane else ()
-    )
+    bounds = padded_bounds(np.vstack([places, points.places]), (*margins, 0.0) if has_plane else ())
+    way = way_through(layers, sheet, places, bounds)
+    lines = sheet.net(places, sides, [stop(sheet.points) for stop in way])
+    cuts = [replace(cut, via=tuple(sheet.along(cut, stop) for stop in way)) for cut in cuts]
+    points = replace(points, via=tuple(stop(subject.data.X[subject.shown]) for stop in way))
     names = [shortened(subject.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(
@@ -64,7 +65,8 @@ def draw_feature_space(subject: Subject) -> Scene:
         ),
         has_plane=has_plane,
         margins=margins,
-        origin=Origin(extent, plane.axes, plane.equal_axes),
+        origin=sheet.origin,
+        stops=tuple(stop.caption for stop in way),
     )
 
 
@@ -90,7 +92,7 @@ def _steady_projection(subject: Subject, fitted: Fitted, pair: tuple[int, ...]) 
     data = subject.data
     among = ~subject.held_out & np.isin(data.y, pair or fitted.model.labels)
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
-    space = fitted.space(*(pair or fitted.model.labels[:2]))
+    space = fitted.with_gaps().space(*(pair or fitted.model.labels[:2]))
     start = landmarks, subject.plane.flatten(landmarks) / subject.around_data(0).size
     projection = Projection.of(space, landmarks, overview=not pair)
     projection = projection.aligned(*subject.memory.get("lift", start))
@@ -110,28 +112,6 @@ def _lifted_points(subject: Subject, projection: Projection, pair: tuple[int, ..
     wrong = inside & ((lifted.places[:, 2] > 0) != (points.labels == pair[1]))
     support = np.isin(points.ids, projection.space.support_keys)
     return replace(lifted, faint=~inside, wrong=wrong, support=support)
-
-
-def _net(sheet: Array, nodes: Array, sides: Array, between_wires: int) -> list[Line]:
-    """The bent sheet as wires, each stretch in the colour of the side that it is on."""
-    grid = np.dstack([sheet, nodes, sides])
-    wires = regions.joined([*grid[::between_wires], *grid.transpose(1, 0, 2)[::between_wires]])
-    lines = []
-    for label in np.unique(sides):
-        own = wires[:, 5] == label
-        own[1:] |= own[:-1].copy()  # reach the next node, so that no gap opens between colours
-        drawn = np.where(own[:, None], wires, np.nan)
-        lines.append(Line(drawn[:, :3], int(label), width=0.9, opacity=0.5, flat=drawn[:, 3:5]))
-    return lines
-
-
-def _cut(projection: Projection, plane: Plane, extent: Extent, heights: Array) -> Line:
-    """The decision boundary, where the plane cuts the sheet."""
-    flat = regions.contour(extent, heights)
-    drawn = ~np.isnan(flat[:, 0])
-    places = np.full((len(flat), 3), np.nan)
-    places[drawn] = projection(plane.points_at(flat[drawn])) * (1, 1, 0)
-    return Line(places, width=2, flat=flat)
 
 
 def _describe(

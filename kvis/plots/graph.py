@@ -22,6 +22,7 @@ class Graph:
     width: float
     height: float
     extent: Extent
+    gutter: float = 48  # on the left, for the upright axis's ticks and name
 
     @classmethod
     def of_map(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
@@ -30,7 +31,15 @@ class Graph:
         area = np.maximum(np.array(size) - (left + 10, 38), 10)
         if equal_axes:
             extent = Extent.centred(extent.middle, area / 2 * (extent.size / area).max())
-        return cls(left, 2, area[0], area[1], extent)
+        return cls(left, 2, area[0], area[1], extent, left)
+
+    @classmethod
+    def within(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
+        """Of just this extent: with equal axes, the rectangle shrinks to its shape."""
+        roomy = cls.of_map(size, extent, equal_axes)
+        width, height = extent.size / roomy.extent.size * (roomy.width, roomy.height)
+        left, top = roomy.left + (roomy.width - width) / 2, roomy.top + (roomy.height - height) / 2
+        return cls(left, top, width, height, extent, roomy.gutter)
 
     def to_pixels(self, places: Array) -> Array:
         share = (places - (self.extent.left, self.extent.top)) / self.extent.size
@@ -61,7 +70,7 @@ class Graph:
 
     def describe(self, place: Array) -> str:
         """With the digits that tell one pixel from the next."""
-        pixel = self.extent.size / (self.width, self.height)
+        pixel = (self.extent.size / (self.width, self.height))[: len(place)]
         digits = (np.log10(np.abs(place) + pixel) // 1 - np.log10(pixel) // 1 + 1).astype(int)
         texts = (f"{float(f'{v:.{n}g}'):.15g}" for v, n in zip(place, digits, strict=True))
         return f"({', '.join(texts)})".replace("-", "−")
@@ -92,8 +101,8 @@ class Graph:
         middle = self.left + self.width / 2, self.top + self.height / 2
         labels.append(Label(middle[0], bottom + 25, shortened(x_name, 60), NAME_SIZE, "ink"))
         if y_name:
-            angle = 90 if y_name[2:] else 0
-            labels.append(Label(13, middle[1], shortened(y_name, 60), NAME_SIZE, "ink", angle))
+            x, angle = self.left - self.gutter + 13, 90 if y_name[2:] else 0
+            labels.append(Label(x, middle[1], shortened(y_name, 60), NAME_SIZE, "ink", angle))
         return Line(np.reshape(grid, (-1, 2)), opacity=0.07), labels
 
 

@@ -12,6 +12,8 @@ from kvis.plots.marks import LegendEntry, Line, Map, Points
 from kvis.plots.plane import Plane
 from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
 from kvis.plots.text import caption, shortened
+from kvis.plots.theory.margin import margin_marks
+from kvis.plots.theory.probe import probe_marks
 
 GRID_SIDE = 256
 
@@ -30,8 +32,12 @@ def draw_input_space(subject: Subject) -> Map:
         legend += (LegendEntry("boundary", "line"),)
     training = subject.shown[~subject.held_out[subject.shown]]
     conflicts = conflict_note(data.X[training], data.y[training])
+    geometry = margin_marks(subject)
+    if geometry and subject.fitted and subject.fitted.model.has_margins:
+        legend += (LegendEntry("slack", "line", subject.pair[0]),)
+    marked = [marks for marks in (geometry, probe_marks(subject)) if marks]
     return Map(
-        caption=caption(conflicts, subject.plane.note, subject.sample_note),
+        caption=caption(subject.lit[1], conflicts, subject.plane.note, subject.sample_note),
         hint=subject.hint,
         legend=legend,
         extent=extent,
@@ -40,6 +46,8 @@ def draw_input_space(subject: Subject) -> Map:
         points=subject.points,
         field=field,
         lines=tuple(lines),
+        overlays=tuple(under for under, _ in marked),
+        notes=tuple(over for _, over in marked),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.canvas import Dots, Item, Size, segment
+from kvis.plots.canvas import Dots, Item, Size, halos, segment
 from kvis.plots.markers import class_style
 from kvis.plots.marks import Picture
 from kvis.plots.text import NAME_SIZE, Label, figure, fitted
@@ -20,6 +20,7 @@ class Ledger(Picture):
     ids: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     order: tuple[str, bool] = ("", False)  # the column that it is sorted by, and if downwards
+    lit: tuple[int, ...] = ()  # ids
 
     def text(self, row: int, title: str) -> str:
         value = self.columns[title][row].item()
@@ -44,6 +45,7 @@ def lay_out_ledger(ledger: Ledger, size: Size) -> list[Item]:
         ]
     pixels = np.column_stack([np.full(shown, 20), ys[1:-1]])
     styles = np.array([class_style(label) for label in ledger.labels[:shown]], dtype=int)
+    items += halos(pixels[np.isin(ledger.ids[:shown], ledger.lit)])
     items.append(Dots(pixels, styles, 4.4, ledger.ids[:shown]))
     if shown < count:
         items.append(Label(size[0] / 2, ys[-1], f"and {count - shown:,} more", NAME_SIZE, "muted"))

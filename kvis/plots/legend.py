@@ -27,8 +27,10 @@ def point_legend(subject: Subject, pair: tuple[int, ...] = ()) -> tuple[LegendEn
     if subject.held_out.any():
         entries.append(LegendEntry("held out", "held_out", "muted"))
     if subject.fitted:
-        if subject.fitted.model.has_margins:
+        if subject.expansion and subject.fitted.model.has_margins:
             entries.append(LegendEntry("support vector", "support"))
+        elif subject.expansion:
+            entries.append(LegendEntry("once mistaken", "support"))
         entries.append(LegendEntry("misclassified", "wrong"))
     return tuple(entries)
 

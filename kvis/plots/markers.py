@@ -63,8 +63,8 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
             return (Part(SHAPES[1] * 3.4, "paper", entry.paint, 1.5),)
         case "support":
             return (_ring(2.8),)
-        case "halo":
-            return (Part(SHAPES[0] * 5.5, "accent_wash", "accent", 1.6),)
+        case "none":
+            return ()
         case "wrong":
             return _cross(4.4)
         case "line":

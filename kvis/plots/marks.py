@@ -60,7 +60,7 @@ class Field:
 @dataclass(frozen=True)
 class LegendEntry:
     text: str
-    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes", "halo"]
+    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes", "none"]
     paint: Paint = "ink"
 
 
@@ -82,6 +82,7 @@ class Map(Picture):
     field: Field | None = None
     lines: tuple[Line, ...] = ()
     overlays: tuple[Callable[["Graph"], Iterable["Item"]], ...] = ()  # under the points
+    notes: tuple[Callable[["Graph"], Iterable["Item"]], ...] = ()  # over them
 
 
 @dataclass(frozen=True, eq=False)

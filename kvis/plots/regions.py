@@ -1,18 +1,21 @@
 """From a grid of verdicts to coloured regions and the lines between them."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 from contourpy import contour_generator
 
 from kvis.core.arrays import Array
-from kvis.core.palette import TONES
+from kvis.core.palette import NO_CLASS, TONES
 from kvis.models.contracts import Classifier
 from kvis.plots.extent import Extent
-from kvis.plots.marks import Field
+from kvis.plots.marks import Field, Line
 
 
 def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Field:
     # A margin lies at a lead of 1. A network's lead is the log of the odds, and runs higher.
-    strength = np.tanh(leads.clip(min=0) / (1.3 if model.has_margins else 4.0))
+    strength = np.tanh(np.nan_to_num(leads).clip(min=0) / (1.3 if model.has_margins else 4.0))
     return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
 
 
@@ -41,3 +44,11 @@ def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) ->
 def margins(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
     ahead = leads.clip(min=0)
     return joined([contour(extent, signed_leads(c, winners, ahead), 1) for c in model.labels])
+
+
+def by_side(line: Line, sides: Array) -> Iterator[Line]:
+    """Each stretch in the colour of its class. The pen is lifted where there is none."""
+    for label in np.unique(sides[sides != NO_CLASS]):
+        own = sides == label
+        own[1:] |= own[:-1].copy()  # reach the next node, so that no gap opens between colours
+        yield replace(line, places=np.where(own[:, None], line.places, np.nan), paint=int(label))

@@ -1,7 +1,7 @@
 """All that a plot may look at, with the work that several plots share done once."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,14 +9,20 @@ from typing import Any, Self
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.palette import NO_CLASS
 from kvis.data.dataset import Dataset
+from kvis.kernels.mercer import Mercer
+from kvis.models.contracts import Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.exam import Exam
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Points
 from kvis.plots.plane import Plane
+from kvis.plots.text import shortened
+from kvis.studies.base import Finding, Material
 
 MOST_POINTS_DRAWN = 6000
+MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
 
@@ -60,6 +66,11 @@ class Viewpoint:
     extent: Extent | None = None  # of the input view; by default, round the data
     pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
     plane: Plane | None = None
+    probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
+    bumps: int | None = None  # how many of them are summed; by default, all
+    order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
+    maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
+    chosen: tuple[int, ...] = ()  # the ids of s and t
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +85,61 @@ class Subject:
     pause: Callable[[], None] | None = None  # if given, called often; it may raise to give up
     memory: dict[str, Any] = field(default_factory=dict)  # kept between frames, for steadiness
     most_examined: int = sys.maxsize  # a draft judges the model on a sample
+    material: Material | None = None  # the settings behind the model
+    views: tuple[str, ...] = ()  # those on show, of which some mark the others
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    pinned: "Subject | None" = None  # the same points under another model
+    lagging: bool = False  # whether the model is still that of earlier points
 
     def afresh(self, **changes: Any) -> Self:
         """In full detail, for use beside the worker and without disturbing it."""
         fresh = replace(
             self, detail=1.0, pause=None, memory=dict(self.memory), most_examined=sys.maxsize
         )
-        return replace(fresh, **changes)
+        return replace(fresh, pinned=self.pinned and self.pinned.afresh(), **changes)
+
+    @property
+    def settings(self) -> ModelSettings | None:
+        return self.material.model if self.material else None
+
+    @cached_property
+    def pair(self) -> tuple[int, int]:
+        """The two classes that a view of one f is about."""
+        assert self.fitted
+        labels, wanted = self.fitted.model.labels.tolist(), self.viewpoint.pair
+        return wanted if wanted and set(wanted) <= set(labels) else (labels[0], labels[1])
+
+    @property
+    def pair_note(self) -> str:
+        if not self.fitted or len(self.fitted.model.labels) == 2:
+            return ""
+        return " against ".join(shortened(self.data.classes[c], 16) for c in reversed(self.pair))
+
+    @cached_property
+    def expansion(self) -> Expansion | None:
+        return self.fitted.model.expansion(*self.pair) if self.fitted else None
+
+    @cached_property
+    def gram(self) -> tuple[Array, Array, Mercer]:
+        """Some training rows by class and from left to right, their Gram matrix, and its test."""
+        assert self.fitted
+        rows = self.data.sample(MOST_GRAM_ROWS, ~self.held_out)
+        rows = rows[np.lexsort((self.plane.flatten(self.data.X[rows])[:, 0], self.data.y[rows]))]
+        matrix = self.fitted.space(*self.pair).inner(self.data.X[rows], self.data.X[rows])
+        return rows, matrix, Mercer.of(matrix)
+
+    @cached_property
+    def lit(self) -> tuple[tuple[int, ...], str]:
+        """The ids of the points to light, and why."""
+        if not self.fitted:
+            return (), ""
+        moved = tuple(self.fitted.model.moved(*self.pair).tolist())
+        if moved:
+            return moved, "lit: " + ("the pair just moved" if moved[1:] else "the last mistake")
+        if "gram" in self.views and self.gram[2].fails:
+            rows, _, mercer = self.gram
+            return tuple(self.data.ids[rows[mercer.witnesses]].tolist()), "lit: Mercer's witnesses"
+        return (), ""
 
     @cached_property
     def plane(self) -> Plane:
@@ -99,9 +158,9 @@ class Subject:
     @cached_property
     def scores(self) -> Array:
         """Of the points shown."""
-        return self._scores(self.shown)
+        return self.scores_of(self.shown)
 
-    def _scores(self, rows: Array) -> Array:
+    def scores_of(self, rows: Array) -> Array:
         assert self.fitted
         parts = []
         for block in blocks(len(rows), 1, cells=1024):
@@ -119,7 +178,7 @@ class Subject:
         which = "held-out" if self.held_out.any() else "training"
         note = f"on {'' if len(rows) == among.sum() else 'a sample of '}{len(rows):,} {which} point"
         note += "" if len(rows) == 1 else "s"
-        return Exam(self.fitted.model, self._scores(rows), self.data.y[rows], note)
+        return Exam(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
 
     @cached_property
     def points(self) -> Points:
@@ -130,7 +189,8 @@ class Subject:
             support = np.isin(ids, self.fitted.model.support_keys)
             wrong = self.fitted.model.decide(self.scores)[0] != labels
         places = self.plane.flatten(self.data.X[rows])
-        return Points(places, labels, ids, self.held_out[rows], support, wrong, nothing)
+        held_out = self.held_out[rows]
+        return Points(places, labels, ids, held_out, support, wrong, nothing, lit=self.lit[0])
 
     def around_data(self, padding: float) -> Extent:
         return self.plane.around(self.data.X, padding)
@@ -138,7 +198,7 @@ class Subject:
     def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
         """The winning class and its lead on a square grid, coarser than `side` in a draft."""
         assert self.fitted
-        fitted, whole = self.fitted, self.plane.is_whole
+        fitted, whole = self.fitted.with_gaps(), self.plane.is_whole
         side = max(32, round((side if whole else min(side, _SLICE_SIDE)) * self.detail))
         xs, ys = extent.grid(side, side)
         winners, leads = np.empty((side, side), dtype=int), np.empty((side, side))
@@ -153,4 +213,4 @@ class Subject:
                 scores = fitted.scores(self.plane.points_at(grid_points(xs, ys[rows])))
             decided = fitted.model.decide(scores)
             winners[rows], leads[rows] = (values.reshape(-1, side) for values in decided)
-        return winners, leads
+        return np.where(np.isnan(leads), NO_CLASS, winners), leads

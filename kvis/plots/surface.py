@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.palette import TONES
 from kvis.plots import regions
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Relief, Scene
@@ -29,16 +30,21 @@ def draw_surface(subject: Subject) -> Scene:
 
     verdicts = subject.verdicts(extent, GRID_SIDE)
     heights, at_points = height(*verdicts), height(*model.decide(subject.scores))
+    heights = np.where(np.isnan(heights), 0, heights)
     limit = _HEADROOM * max(1, np.abs(at_points).max())
     cut_off = f"cut off at ±{limit:.3g}" if np.abs(heights).max() > limit else ""
     heights = heights.clip(-limit, limit)
     top = max(1.1, heights.max(), at_points.max())
     bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min())
 
+    bounds = np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2))
+    on_a_line = len(subject.data.features) == 1
     zero = regions.boundary(model, extent, *verdicts)
     lines = [_at_height(zero, 0, width=2)]
-    for level in ((-1, 1) if two_classes else (1,)) if model.has_margins else ():
+    levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
+    for level in levels:
         lines.append(_at_height(regions.contour(extent, heights, level), level, opacity=0.4))
+    relief = Relief(regions.tinted(model, extent, *verdicts), heights)
     return Scene(
         caption=caption(
             "height = f(x)" if two_classes else "height = the winner's lead over the runner-up",
@@ -47,14 +53,16 @@ def draw_surface(subject: Subject) -> Scene:
             subject.sample_note,
         ),
         legend=point_legend(subject),
-        bounds=np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2)),
+        bounds=bounds,
         axes=(*subject.plane.axes, "f(x)" if two_classes else "lead"),
         equal_axes=subject.plane.equal_axes,
         points=replace(subject.points, places=np.column_stack([subject.points.places, at_points])),
-        lines=tuple(lines),
-        shadows=(Line(zero, width=1.2, opacity=0.55),),
-        relief=Relief(regions.tinted(model, extent, *verdicts), heights),
+        lines=profile(relief) if on_a_line else tuple(lines),
+        shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
+        relief=None if on_a_line else relief,
         has_plane=True,
+        margins=tuple(levels) if on_a_line else (),
+        upright=on_a_line,
     )
 
 
@@ -67,7 +75,15 @@ def unfitted_scene(subject: Subject, height_name: str) -> Scene:
         axes=(*subject.plane.axes, height_name),
         equal_axes=subject.plane.equal_axes,
         points=replace(subject.points, places=places),
+        upright=len(subject.data.features) == 1,
     )
+
+
+def profile(relief: Relief) -> tuple[Line, ...]:
+    """A surface over a line is a curve, in the colour of the class that wins there."""
+    heights, winners = relief.heights[0], relief.field.tones[0] // TONES
+    xs = relief.field.extent.grid(len(heights), 1)[0]
+    return tuple(regions.by_side(Line(np.column_stack([xs, 0 * xs, heights]), width=2.4), winners))
 
 
 def _at_height(curve: Array, height: float, width: float = 1, opacity: float = 1) -> Line:

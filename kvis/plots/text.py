@@ -32,6 +32,11 @@ def fitted(name: str, room: float, size: float) -> str:
     return next((d for d in drafts if text_width(d, size) <= room), shortened(name, 2))
 
 
+def shrunk(text: str, room: float, size: float) -> float:
+    """The size at which a line of prose or numbers, narrower than digits alone, fits its room."""
+    return min(size, size * room / (0.85 * text_width(text, size) or 1))
+
+
 def shortened(name: str, most: int = 32) -> str:
     name = " ".join(name.split())
     return name if len(name) <= most else name[: most - 1] + "…"

@@ -32,8 +32,8 @@ def separable(labellings: list[Array]) -> Array:
     The least t ≥ 0 with y·x·w + t ≥ 1 is 0 if so, and 1 if not. The programs share no unknown, so
     they go to the solver as one, which spares its cost per call.
     """
-    from scipy.optimize import linprog  # type: ignore[import-untyped]
-    from scipy.sparse import block_diag  # type: ignore[import-untyped]
+    from scipy.optimize import linprog
+    from scipy.sparse import block_diag
 
     rows = block_diag([np.column_stack([np.ones(len(signed)), signed]) for signed in labellings])
     is_t = np.concatenate([np.arange(signed.shape[1] + 1) == 0 for signed in labellings])

@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from kvis import __version__
+from kvis.ui.pinning import Pinner
 from kvis.ui.widgets import action
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ Every key stands beside its command in the menus."""
 
 def fill_menu_bar(window: "Window") -> None:
     editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
-    opener, keeper = window.opener, window.keeper
+    opener, keeper, pinner = window.opener, window.keeper, Pinner(window.bench, panes)
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
     menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
@@ -44,10 +45,11 @@ def fill_menu_bar(window: "Window") -> None:
         ],
         "&Draw": [
             *(*pens.tools.values(), panes.points.add_action, _RULE, window.classes.menu),
-            *(*pens.sizes, pens.snap),
+            *(*pens.sizes, pens.snap, _RULE, window.sidebar.data.line),
         ],
         "&Model": [
             *window.sidebar.model.choices.values(),
+            *(_RULE, window.sidebar.model.hard_margin, pinner.pin, pinner.unpin),
             *(_RULE, transport.play, transport.step, transport.reset),
         ],
         "&View": _view_entries(window),
@@ -62,17 +64,22 @@ def fill_menu_bar(window: "Window") -> None:
 
 def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     panes = window.panes
+    groups: dict[str, list[QAction | QMenu | None]] = {}
+    for view in panes.views.values():
+        entries = groups.setdefault(view.group, [])
+        keys = [] if view.group else [f"Alt+{len(entries) + 1}"]
+        entries.append(action(window, view.title, partial(panes.reveal, view), *keys))
     return [
-        *(
-            action(window, view.title, partial(panes.reveal, view), f"Alt+{number}")
-            for number, view in enumerate(panes.views.values(), 1)
-        ),
+        *groups.pop(""),
+        *(_menu(window, title, entries) for title, entries in groups.items()),
+        _RULE,
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
         _RULE,
         action(window, "Zoom &In", lambda: panes.active.view.zoom(1.25), _Keys.ZoomIn, "Ctrl+="),
         action(window, "Zoom &Out", lambda: panes.active.view.zoom(0.8), _Keys.ZoomOut),
         action(window, "&Fit to Data, or Reset Camera", lambda: panes.active.view.fit(), "F"),
         panes.lift.play,
+        panes.lift.next_layer,
         _RULE,
         _menu(window, "&Theme", [*window.themes.actions()]),
     ]

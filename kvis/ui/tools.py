@@ -133,6 +133,16 @@ class Erase(Stroke):
             self.bench.edit_data(self.bench.data.removed(rows), "Erase", self)
 
 
+class Probe(Stroke):
+    """On a point of the data, it takes that point whole, with the features that are not shown."""
+
+    def reach(self, at: Array) -> None:
+        row = nearest(self.pixels_of(self.before), at) if not self.plane.is_whole else None
+        place = self.snapped(self.graph.to_places(at))
+        point = self.plane.points_at(place) if row is None else self.before.X[row]
+        self.bench.look(probe=tuple(point.tolist()))
+
+
 def _inside(outline: Array, pixels: Array) -> Array:
     """By the even-odd rule. A long outline is thinned, to keep up with the hand."""
     outline = outline[:: 1 + len(outline) // 200]
@@ -160,4 +170,5 @@ TOOLS = {
     "relabel": Tool("Relabel", "L", "ph.tag", "Drag to give points this class.", Relabel, True),
     "erase": Tool("Erase", "E", "ph.eraser", "Drag to remove points.", Erase, True),
     "pan": Tool("Pan", "H", "ph.hand", "Drag to move the view. The wheel zooms.", None),
+    "probe": Tool("Probe", "I", "ph.crosshair", "Click to see f(x) there, term by term.", Probe),
 }

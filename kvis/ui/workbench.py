@@ -18,7 +18,6 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.jobs import Job, Jobs
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command
-from kvis.lab.training import advice
 from kvis.lab.worker import Worker
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Viewpoint
@@ -141,8 +140,7 @@ class Workbench(QObject):
         snapshot = self.snapshot
         if why := experiment.obstacle or ("" if snapshot.fitted else snapshot.trouble):
             raise KvisError(f"There is no model yet. {why}")
-        wait = "The model is still training. Wait, or pause it (T) to take it as it is."
-        raise KvisError(f"{wait} {advice(experiment)}".strip())
+        raise KvisError("The model is still training. Wait, or pause it (T) to take it as it is.")
 
     def ask(self, **changes: Any) -> None:
         """Change fields of the worker's request."""

@@ -13,6 +13,7 @@ from tests.ui.display import use_own_display
 from tests.ui.driver import Driver
 
 SECONDS = 5
+LAB = "maths", "probe", "bumps", "gram", "network"
 
 
 def count_new_pictures(view, counts):
@@ -46,7 +47,7 @@ def drag(user, counts):
 
 def run():
     use_own_display()
-    rows, counts = [], Counter()
+    rows, lab, counts = [], [], Counter()
     with shared_process(application()):
         user = Driver()
         try:
@@ -60,7 +61,19 @@ def run():
                 stall = drag(user, counts)
                 rates = [f"{counts[view] / SECONDS:.0f}" for view in ("input", "lift", "surface")]
                 rows.append([name, *rates, milliseconds(stall)])
+            for name in LAB:
+                view = user.panes.views[name]
+                user.keys("Ctrl+2" if name == "network" else "Ctrl+1")
+                user.panes.show_views(("input", "curves", "lift", name), (0.5, 0.7, 0.5))
+                user.keys("M")
+                count_new_pictures(view, counts)
+                user.settle()
+                stall = drag(user, counts)
+                rates = [f"{counts[shown] / SECONDS:.0f}" for shown in ("input", name)]
+                lab.append([view.title, *rates, milliseconds(stall)])
         finally:
             user.close()
     print_table(["Dragging", "Input/s", "Feature space/s", "Surface/s", "Longest stall"], rows)
+    print()
+    print_table(["In the surface's pane", "Input/s", "That view/s", "Longest stall"], lab)
     return True

@@ -13,6 +13,7 @@ def test_a_sheet_that_nobody_chose_is_named(fit, kvis):
     book.save("t.xlsx")
     note = "t.xlsx has the sheets “Sheet”, “Test”; the rows are from “Sheet”."
     assert fit("t.xlsx --test t.xlsx --save a.kvis")["warnings"] == [note]
+    assert not fit("t.xlsx --test t.xlsx --test-sheet Test")["warnings"]
     assert note in kvis("predict a.kvis t.xlsx")[1]
     assert not kvis("predict a.kvis t.xlsx --sheet Test")[1]
 

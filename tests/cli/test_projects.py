@@ -115,12 +115,13 @@ def test_libsvms_tools_give_our_predictions_from_an_exported_model(iris, kvis):
     assert kvis("predict iris.model scaled")[0] == theirs
 
 
-def test_an_earlier_models_range_file_is_kept_and_disowned(iris, fit, kvis):
+def test_an_unscaled_model_is_not_written_beside_an_earlier_range_file(iris, fit, kvis, capsys):
     kvis("export iris.kvis iris.model")
-    ranges = Path("iris.range").read_bytes()
+    before = [Path(name).read_bytes() for name in ("iris.range", "iris.model")]
     fit("iris.kvis --scale none --save raw.kvis")
-    assert "iris.range is not for this model" in kvis("export raw.kvis iris.model")[1]
-    assert Path("iris.range").read_bytes() == ranges
+    assert main(["export", "raw.kvis", "iris.model"])
+    assert "iris.range would be applied" in capsys.readouterr().err
+    assert [Path(name).read_bytes() for name in ("iris.range", "iris.model")] == before
 
 
 def test_a_script_prints_the_accuracy_of_the_fit(iris, kvis, capsys):

@@ -23,7 +23,7 @@ from kvis.plots.extent import Extent
 from kvis.plots.subject import Viewpoint
 from tests.export.support import SVG, page_of, pixels_of, run, save, text_of, where
 from tests.lab.support import EVERY_MODEL, drawn
-from tests.plots.support import islands, subject_of
+from tests.plots.support import islands, subject_of, whole_lab
 
 TITLES = {plot.name: plot.title for plot in PLOTS}
 every_view = pytest.mark.parametrize("view", TITLES)
@@ -123,21 +123,30 @@ def test_the_users_matplotlib_settings_change_nothing(subject, tmp_path):
 
 
 @every_view
-def test_svg_and_pdf_are_vectors_with_real_text(subject, pictures, view, vector_path):
-    picture = pictures[view]
+def test_svg_and_pdf_are_vectors_with_real_text(view, vector_path):
+    subject = replace(whole_lab().subject(), detail=0.4)
+    subject = subject.pinned if view == "network" else subject
+    picture = next(plot for plot in PLOTS if plot.name == view).draw(subject)
+    has_heat_maps = view in ("gram", "network")
     text = text_of(save(page_of(subject, view, (800, 600)), vector_path))
-    names = [picture.across] if hasattr(picture, "across") else picture.axes[:2]
-    for words in (TITLES[view], picture.caption, *names, *(key.text for key in picture.legend)):
+    assert not picture.hint
+    names = [picture.across] if hasattr(picture, "across") else getattr(picture, "axes", ())[:2]
+    for words in (
+        TITLES[view],
+        *picture.caption.split(" · "),
+        *names,
+        *(key.text for key in picture.legend),
+    ):
         assert "".join(words.split()) in "".join(text.split())
     numbers = sum(bool(re.fullmatch(r"−?[\d.]+%?", word)) for word in text.split())
-    assert numbers >= (4 if view == "confusion" else 8)
+    assert numbers >= {"confusion": 4, "network": 1, "maps": 3}.get(view, 8)
     if vector_path.suffix == ".pdf":
-        assert b"/Subtype /Image" not in vector_path.read_bytes()
+        assert (b"/Subtype /Image" in vector_path.read_bytes()) == has_heat_maps
         assert "600 x 450 pts" in run("pdfinfo", vector_path)
         assert "Type 3" not in run("pdffonts", vector_path)
     else:
         root = ElementTree.parse(vector_path).getroot()
-        assert not list(root.iter(SVG + "image"))
+        assert bool(list(root.iter(SVG + "image"))) == has_heat_maps
         assert root.get("viewBox") == "0 0 600 450"
 
 

@@ -14,6 +14,7 @@ from kvis.lab import numbers
 from kvis.lab.projects import Project
 from kvis.models.svm.settings import SvmSettings
 from tests.lab.support import MLP, SVM, drawn, solved, survey
+from tests.plots.support import whole_lab
 
 RBF, LINEAR = replace(SVM, tol=1e-8), SvmSettings(Linear(), C=10, tol=1e-8)
 TABLES = {entry.title: entry.rows for entry in numbers.NUMBERS}
@@ -135,17 +136,22 @@ def test_the_figures_of_a_worked_example():
     subject = Project(solved(drawn([(0, 0), (2, 0), (3, 1)], [0, 1, 1], LINEAR))).subject()
     assert dict(TABLES["Figures of the model"](subject, subject.fitted)[1:]) == close(
         {"Support vectors": 2, "Margin 2/‖w‖": 2, "Bias b": 1, "Dual objective": -0.5}
+        | {"Training accuracy": 1}
     )
 
 
 @pytest.mark.parametrize(
-    ("model", "refused"), [(RBF, "Weights"), (MLP, "Support vectors and α")], ids=["svm", "mlp"]
+    ("model", "refused"),
+    [(RBF, {"Weights"}), (MLP, {"Support vectors and α", "α, slack and role", "Probe"})],
+    ids=["svm", "mlp"],
 )
 def test_every_table_of_three_classes_is_whole_as_text_or_says_why_not(model, refused):
     subject = Case(model, ("=1+1", "b", "c")).subject
-    with pytest.raises(KvisError, match=r"^Only"):
-        TABLES[refused](subject, subject.fitted)
-    for title in TABLES.keys() - {refused}:
+    refused |= {"Choosing C and γ", "Approximating the kernel", "Cover’s theorem", "Comparison"}
+    for title in refused:
+        with pytest.raises(KvisError, match=r"^Only|Choose|not been run|no pinned model"):
+            TABLES[title](subject, subject.fitted)
+    for title in TABLES.keys() - refused:
         cells = [
             line.split("\t")
             for line in delimited_text(TABLES[title](subject, subject.fitted), "\t").splitlines()
@@ -159,3 +165,17 @@ def test_a_large_gram_matrix_is_refused(monkeypatch):
     monkeypatch.setattr(numbers, "MOST_GRAM_POINTS", 20)
     with pytest.raises(KvisError, match="at most 20 points"):
         Case(RBF).columns("Gram matrix")
+
+
+def test_the_studies_and_the_comparison_as_tables():
+    project = whole_lab()
+    subject, findings = project.subject(), project.layout.findings
+    header, *cells = TABLES["Choosing C and γ"](subject, subject.fitted)
+    found = findings["tuning"].arrays
+    assert len(cells) == found["accuracy"].size
+    assert cells[1][:3] == [found["C"][0], found["gamma"][1], found["accuracy"][0, 1]]
+    assert TABLES["Cover’s theorem"](subject, subject.fitted)[4][::3] == [4, 0.5]
+    header, exact, *rows = TABLES["Approximating the kernel"](subject, subject.fitted)
+    assert (exact[:3], len(rows), len(header)) == (["exact", None, 0], 9, 6)
+    figures = {row[0]: row[1:] for row in TABLES["Comparison"](subject, subject.fitted)}
+    assert figures["Parameters"] == [None, 2 * 8 + 8 + 8 * 2 + 2]

@@ -31,6 +31,7 @@ from kvis.plots.extent import Extent
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.subject import Viewpoint
 from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, drive, preset, solved, survey
+from tests.plots.support import whole_lab
 
 
 def assert_same(a, b, place="project"):
@@ -270,3 +271,22 @@ def test_a_process_killed_at_any_point_of_a_save_leaves_a_whole_project(tmp_path
     assert killed == sorted(killed)
     assert killed[0] == (signal.SIGKILL, 10)
     assert finished == (0, 20)
+
+
+def test_the_lab_reopens_whole_without_any_training(reopened, monkeypatch):
+    project = whole_lab()
+    for model in MODELS:
+        monkeypatch.setattr(model, "start", lambda *_: pytest.fail("it trained again"))
+    again = finish(finish(reopened(project).with_model()).with_findings(views))
+    assert np.inf == again.experiment.model.C
+    assert_same(project, again)
+
+
+def test_a_pin_that_was_saved_before_it_caught_up_is_fitted_on_the_saved_points(reopened):
+    project = whole_lab()
+    fewer = project.experiment.with_data(project.experiment.data.removed(np.arange(3)))
+    again = reopened(replace(project, experiment=fewer))
+    assert again.layout.pin.experiment.trained is None
+    pinned = finish(again.with_model()).subject().pinned
+    expected = solved(replace(fewer, model=MLP)).trained.fitted
+    assert np.array_equal(pinned.fitted.scores(fewer.data.X), expected.scores(fewer.data.X))

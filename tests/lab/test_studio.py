@@ -48,7 +48,7 @@ def test_a_cold_solver_shows_step_0_only_after_reset(monkeypatch):
     optimise = smo.optimise
 
     def slow_to_load(*arguments):
-        if not arguments[-1]:
+        if not arguments[-2]:
             time.sleep(2 * player.SLICE)
         return optimise(*arguments)
 

@@ -1,18 +1,30 @@
 """From an experiment to its pictures."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 
 from kvis.core.palette import DARK, LIGHT
 from kvis.data.dataset import Dataset
 from kvis.lab.experiment import Experiment
+from kvis.lab.layout import Layout
+from kvis.lab.pin import Pin
+from kvis.lab.projects import Project
 from kvis.lab.training import FOREVER, Training
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
+from kvis.plots.flat import items_of
 from kvis.plots.frame import frame
 from kvis.plots.graph import Graph, lay_out_charts
+from kvis.plots.marks import Map, Scene
 from kvis.plots.staging import stage
-from kvis.plots.subject import Curves, Subject
-from tests.lab.support import SVM
+from kvis.plots.subject import Curves, Viewpoint
+from kvis.plots.text import Label
+from kvis.studies.approximation import Approximation
+from kvis.studies.cover import Cover
+from kvis.studies.tuning import Tuning
+from tests.lab.support import MLP, SVM, preset, solved
 
 SIZE = (640, 480)
 CLASS_NAMES = {
@@ -31,9 +43,7 @@ def subject_of(experiment, **options):
             training.record()
         fitted = training.freeze()
         curves = Curves(training.timeline.readings, experiment.model.step_name)
-    return Subject(
-        experiment.data, experiment.held_out, fitted, experiment.obstacle, curves=curves, **options
-    )
+    return experiment.subject(fitted, curves=curves, **options)
 
 
 def pictures_of(experiment, **options):
@@ -47,7 +57,13 @@ def assert_drawable(pictures):
     graph = Graph.of_map(SIZE, flat.extent, flat.equal_axes)
     assert graph.holds(graph.to_pixels(flat.points.places)).all()
     labels = graph.axes(*flat.axes)[1] + lay_out_charts(pictures["curves"], SIZE)[1]
-    for name, theme in (("lift", LIGHT), ("surface", DARK)):
+    for item in (item for note in (*flat.overlays, *flat.notes) for item in note(graph)):
+        assert_finite(item)
+    for picture in pictures.values():
+        if not isinstance(picture, Map | Scene):
+            for item in items_of(picture, SIZE) + items_of(picture, (160, 70)):
+                assert_finite(item)
+    for name, theme in (("lift", LIGHT), ("surface", DARK), ("bumps", LIGHT)):
         staged = stage(pictures[name], theme)
         assert (np.abs(staged.points.places) <= staged.half + 1e-9).all()
         assert np.isfinite(staged.strokes.ends).all()
@@ -55,6 +71,36 @@ def assert_drawable(pictures):
             assert np.isfinite([staged.surface.places, staged.surface.colours]).all()
         labels += frame(staged, Camera().lens(staged.half, SIZE), theme)[1]
     assert np.isfinite([(label.x, label.y) for label in labels]).all()
+
+
+def assert_finite(item):
+    """Only a line may hold NaN, which lifts its pen."""
+    for name, value in vars(item).items():
+        if name in ("x", "y", "size", "box", "outline", "pixels", "values"):
+            assert np.isfinite(value).all(), item
+    assert "nan" not in getattr(item, "text", "").split()
+
+
+def words_of(picture, size=SIZE):
+    return [item.text for item in items_of(picture, size) if isinstance(item, Label)]
+
+
+@cache
+def whole_lab():
+    """A project with a pinned model and every study, on few points."""
+    experiment = solved(preset(replace(SVM, C=np.inf), "circles", 24, holdout=0.25))
+    studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
+    findings = {study.name: [*study.run(experiment.material)][-1] for study in studies}
+    pin = Pin.of(solved(replace(experiment, model=MLP)))
+    viewpoint = Viewpoint(
+        probe=(0.5, -0.25),
+        bumps=3,
+        order=("role", False),
+        maps=("dot(s, t)", "x", "-x"),
+        chosen=(4, 7),
+    )
+    panes = "input", "probe", "pinned-lift", "tuning"
+    return Project(experiment, Layout(panes, viewpoint=viewpoint, findings=findings, pin=pin))
 
 
 def islands(names):

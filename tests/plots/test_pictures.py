@@ -84,7 +84,8 @@ def test_the_field_follows_the_view_and_finishing_in_blocks_changes_nothing():
 def test_too_few_classes_give_a_hint_in_every_picture(X, y, words):
     pictures = pictures_of(drawn(X, y))
     assert_drawable(pictures)
-    assert all(words in picture.hint for picture in pictures.values())
+    needs_no_model = {"maps"} if len(y) > 1 else set()
+    assert {name for name, shown in pictures.items() if words not in shown.hint} == needs_no_model
     assert pictures["input"].field is None
     assert pictures["input"].points.labels.tolist() == y
 

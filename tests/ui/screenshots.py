@@ -36,6 +36,28 @@ def iris_with_a_gap(folder):
     return path
 
 
+def save_lab(user):
+    panes, data, model = user.panes, user.window.sidebar.data, user.window.sidebar.model
+
+    def arrange(preset, count, kernel, *views):
+        data.presets[preset].trigger()
+        user.type(data.recipe.fields["count"].entry, str(count))
+        user.pick(model.form.fields["kernel"].picker, kernel)
+        panes.show_views(views, (0.5, 0.52, 0.52))
+
+    arrange("circles", 120, "Explicit", "input", "maps", "lift", "gram")
+    save(user, LIGHT, "maps")
+    arrange("moons", 200, "Gaussian", "input", "cover", "tuning", "approximation")
+    save(user, LIGHT, "studies")
+    arrange("moons", 24, "Linear", "input", "probe", "maths", "alphas")
+    user.type(model.form.fields["C"].entry, "1")
+    save(user, LIGHT, "lab")
+    arrange("spirals", 400, "Gaussian", "input", "curves", "network", "lift")
+    user.keys("Ctrl+2")
+    panes.lift.set_lifted(0.5)
+    save(user, DARK, "neurons")
+
+
 def main():
     FOLDER.mkdir(exist_ok=True)
     use_own_display()
@@ -54,6 +76,11 @@ def main():
             user.type(data.preparation.fields["holdout"].entry, "0.25")
             user.keys("Ctrl+2")
             save(user, DARK, "network")
+        finally:
+            user.close()
+        user = Driver((1440, 860))
+        try:
+            save_lab(user)
         finally:
             user.close()
 

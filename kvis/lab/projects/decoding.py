@@ -1,6 +1,7 @@
 """JSON and named arrays as a project. Nothing in them is trusted: a wrong value raises."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -15,41 +16,72 @@ from kvis.data.scaling import Scaler
 from kvis.data.schema import Input, Schema
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.layout import POINTS_VIEW, Layout
+from kvis.lab.pin import Pin
 from kvis.lab.projects.encoding import Json
 from kvis.lab.projects.project import Project
 from kvis.lab.trained import Ending, Trained
 from kvis.models import MODELS
+from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Reading, Viewpoint
+from kvis.plots.theory.maps import Maps
+from kvis.studies import STUDIES
+from kvis.studies.base import Finding
 
 Group = TypeVar("Group", bound=Settings)
 
 
 def decode(manifest: Json, arrays: Mapping[str, Array]) -> Project:
     data = _data(manifest["data"], Shelf(arrays, "data/"))
-    model = {model.name: model for model in MODELS}[manifest["model"]]
-    experiment = Experiment(
-        data,
-        _settings(model(), manifest["settings"]),
-        _settings(Preparation(), manifest["preparation"]),
-        _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None,
-        bool(manifest["touched"]),
-    )
-    if manifest["trained"]:
-        require(not experiment.obstacle, "a model without two classes")
-        experiment = experiment.with_trained(_trained(manifest["trained"], arrays, experiment))
-    return Project(experiment, _layout(manifest["layout"], Shelf(arrays, "plane/"), data))
+    recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
+    experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
+    layout = _layout(manifest["layout"], Shelf(arrays, "plane/"), data)
+    entries = manifest.get("findings", {})
+    findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
+    pin = _pin(manifest["pin"], arrays, experiment) if manifest.get("pin") else None
+    layout = replace(layout, findings=findings, pin=pin)
+    return Project(_with_trained(experiment, manifest["trained"], arrays), layout)
+
+
+def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
+    model = {model.name: model for model in MODELS}[entry["model"]]
+    return _settings(model(), entry["settings"]), _settings(Preparation(), entry["preparation"])
+
+
+def _with_trained(
+    experiment: Experiment, entry: Json | None, arrays: Mapping[str, Array]
+) -> Experiment:
+    if not entry:
+        return experiment
+    require(not experiment.obstacle, "a model without two classes")
+    return experiment.with_trained(_trained(entry, arrays, experiment))
+
+
+def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
+    model, preparation = _choices(entry)
+    preparation = replace(preparation, holdout=beside.preparation.holdout)
+    experiment = replace(beside, model=model, preparation=preparation)
+    own = {name.removeprefix("pin/"): arrays[name] for name in arrays if name.startswith("pin/")}
+    return Pin.of(_with_trained(experiment, entry["trained"], own))
+
+
+def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
+    study = _settings({study.name: study for study in STUDIES}[name](), entry["settings"])
+    fingerprint, note = _texts([entry["fingerprint"], entry["note"]])
+    found = study.thaw(Shelf(arrays, f"findings/{name}/"))
+    return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)
 
 
 def _settings(settings: Group, values: Json) -> Group:
-    kinds = {key: declaration.kind for key, declaration in settings.declarations().items()}
-    for key in sorted(values, key=lambda key: key not in kinds):
-        kind = kinds.get(key)
-        value = kind.parse(values[key]) if isinstance(kind, Variant) else values[key]
+    outer = settings.declarations()
+    for key in sorted(values, key=lambda key: key not in outer):
+        kind, value = outer[key].kind if key in outer else None, values[key]
+        if isinstance(kind, Variant) or (isinstance(kind, Number) and value == "inf"):
+            value = kind.parse(value)
         settings = settings.with_value(key, value)
     return settings
 
@@ -125,6 +157,7 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         first, second = (_whole(label, 0, MOST_CLASSES) for label in entry["pair"])
         require(first < second, "the pair of classes")
         pair = first, second
+    plane = entry["plane"] and _plane(entry["plane"], shelf, data)
     width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
     return Layout(
         panes,
@@ -133,8 +166,24 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, entry["plane"] and _plane(entry["plane"], shelf, data)),
+        Viewpoint(extent, pair, plane, **_lab_choices(entry, data)),
     )
+
+
+def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
+    probe, bumps = entry.get("probe"), entry.get("bumps")
+    title, downwards = entry.get("order", Viewpoint.order)
+    maps, chosen = _texts(entry.get("maps", [])), entry.get("chosen", [])
+    require(not probe or len(probe) == len(data.features), "the probe")
+    require(len(maps) in (0, 3) and len(chosen) <= 2, "the two maps")
+    Maps(*maps)
+    return {
+        "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
+        "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
+        "order": (_texts([title])[0], bool(downwards)),
+        "maps": maps,
+        "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),
+    }
 
 
 def _camera(entry: Json) -> Camera:

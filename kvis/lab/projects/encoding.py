@@ -1,5 +1,7 @@
 """A project as JSON and named arrays. Every key is spelled out, as it is a promise to old files."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,15 +9,18 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.data.dataset import ARRAYS, Dataset
+from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
+from kvis.lab.pin import Pin
 from kvis.lab.projects.project import Project
 from kvis.lab.trained import Trained
+from kvis.studies.base import Finding
 
 Json = dict[str, Any]
 
 
 def encode(project: Project) -> tuple[Json, dict[str, Array]]:
-    experiment, arrays = project.experiment, dict[str, Array]()
+    experiment, layout, arrays = project.experiment, project.layout, dict[str, Array]()
     manifest = {
         "data": _data(experiment.data, arrays),
         "recipe": _settings(experiment.recipe) if experiment.recipe else None,
@@ -24,14 +29,43 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
         "model": experiment.model.name,
         "settings": _settings(experiment.model),
         "trained": _trained(experiment.trained, arrays) if experiment.trained else None,
-        "layout": _layout(project.layout, arrays),
+        "layout": _layout(layout, arrays),
+        "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
+        "pin": _pin(layout.pin, experiment, arrays) if layout.pin else None,
     }
     return manifest, arrays
 
 
 def _settings(settings: Settings) -> Json:
-    entries = settings.entries()
-    return {key: value.name if isinstance(value, Settings) else value for key, _, value in entries}
+    """JSON has no infinity, so that is a word."""
+    return {
+        key: value.name if isinstance(value, Settings) else "inf" if value == math.inf else value
+        for key, _, value in settings.entries()
+    }
+
+
+def _finding(finding: Finding, arrays: dict[str, Array]) -> Json:
+    arrays |= {f"findings/{finding.study.name}/{n}": array for n, array in finding.arrays.items()}
+    return {
+        "settings": _settings(finding.study),
+        "fingerprint": finding.fingerprint,
+        "share": float(finding.share),
+        "note": finding.note,
+    }
+
+
+def _pin(pin: Pin, beside: Experiment, arrays: dict[str, Array]) -> Json:
+    """Its model is kept only if it has caught up with the points."""
+    experiment, own = pin.experiment, dict[str, Array]()
+    trained = experiment.trained if pin.suits(beside.material) else None
+    entry = {
+        "preparation": _settings(experiment.preparation),
+        "model": experiment.model.name,
+        "settings": _settings(experiment.model),
+        "trained": trained and _trained(replace(trained, alignment=pin.memory.get("lift")), own),
+    }
+    arrays |= {f"pin/{name}": array for name, array in own.items()}
+    return entry
 
 
 def _data(data: Dataset, arrays: dict[str, Array]) -> Json:
@@ -77,6 +111,11 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "lifted": layout.lifted,
         "extent": viewpoint.extent,
         "pair": viewpoint.pair,
+        "probe": viewpoint.probe,
+        "bumps": viewpoint.bumps,
+        "order": viewpoint.order,
+        "maps": viewpoint.maps,
+        "chosen": viewpoint.chosen,
         "plane": plane
         and {
             "columns": plane.columns,

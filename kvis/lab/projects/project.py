@@ -1,5 +1,6 @@
 """All that a project holds, as one value."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,6 +18,7 @@ from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.subject import Curves, Subject
+from kvis.studies import STUDIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +42,38 @@ class Project:
         return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
 
     def with_model(self) -> Steps[Self]:
-        """Trains, if the project was saved before it had a model."""
-        experiment = self.experiment
-        if experiment.trained or experiment.obstacle:
+        """Trains what was saved before it had a model."""
+        experiment, pin = self.experiment, self.layout.pin
+        if experiment.obstacle:
             return self
-        training = Training(experiment)
-        yield from training.to_the_end()
-        return replace(self, experiment=experiment.with_trained(training.trained()))
+        if not experiment.trained:
+            training = Training(experiment)
+            yield from training.to_the_end()
+            experiment = experiment.with_trained(training.trained())
+        if pin and not pin.suits(experiment.material):
+            pin = yield from pin.refitted(experiment)
+        return replace(self, experiment=experiment, layout=replace(self.layout, pin=pin))
+
+    def with_findings(self, views: Collection[str]) -> Steps[Self]:
+        """Runs the studies that these views show, unless they are saved for this very work."""
+        material, findings = self.experiment.material, dict(self.layout.findings)
+        for kind in (kind for kind in STUDIES if kind.name in views):
+            saved = findings.get(kind.name)
+            study = saved.study if saved else kind()
+            if not saved or saved.fingerprint != study.fingerprint(material):
+                for finding in study.run(material):
+                    findings[kind.name] = finding
+                    yield finding.share
+        return replace(self, layout=replace(self.layout, findings=findings))
 
     def subject(self) -> Subject:
         experiment, trained = self.experiment, self.experiment.trained
         viewpoint = self.layout.viewpoint
-        return Subject(
-            experiment.data,
-            experiment.held_out,
-            fitted=trained.fitted if trained else None,
-            hint=experiment.obstacle,
+        subject = experiment.subject(
+            trained.fitted if trained else None,
+            findings=self.layout.findings,
             viewpoint=replace(viewpoint, plane=viewpoint.plane or experiment.plane()),
             curves=Curves(trained.readings if trained else (), experiment.model.step_name),
             memory={"lift": trained.alignment} if trained and trained.alignment else {},
         )
+        return self.layout.pin.beside(subject) if self.layout.pin else subject

@@ -10,7 +10,9 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 from kvis.core.palette import class_colour
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import SCALINGS
+from kvis.kernels import ExplicitMap
 from kvis.lab.experiment import Preparation
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.text import caption, shortened
 from kvis.ui.files.opening import Opener
 from kvis.ui.form import Fold, Form
@@ -31,12 +33,15 @@ class DataPanel(QWidget):
         for index, (name, preset) in enumerate(PRESETS.items()):
             choice = self.presets[name] = action(self, preset.title, partial(self._choose, name))
             choice.setCheckable(True)
+            if len(preset.features) == 1:  # only in the menu
+                continue
             choice.setIcon(_thumbnail(name))
             tile = button(choice, size=_THUMBNAIL)
             tile.setProperty("role", "tile")
             tile.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             grid.addWidget(tile, *divmod(index, 4))
 
+        self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
         self._table = holding(
             column(self._source, row(_link(opener.columns), _link(opener.test), STRETCH), gap=0)
@@ -60,6 +65,11 @@ class DataPanel(QWidget):
         experiment = self._bench.experiment
         recipe = replace(experiment.recipe or Recipe(), preset=name)
         self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
+
+    def _lift_a_line(self) -> None:
+        model = replace(SvmSettings.for_drawing(), kernel=ExplicitMap("x, x^2"))
+        experiment = self._bench.experiment.with_recipe(Recipe("line", count=30))
+        self._bench.load(replace(experiment, model=model), PRESETS["line"].title)
 
     def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
         bench = self._bench

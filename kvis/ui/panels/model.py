@@ -1,5 +1,6 @@
 """The choice of model, its settings and its formula."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,11 +9,13 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from kvis.core.devices import DEVICES
 from kvis.core.settings import Settings, setting
+from kvis.kernels import Gaussian
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
+from kvis.models.svm.settings import SvmSettings
 from kvis.ui.form import Fold, Form
 from kvis.ui.views import painting
-from kvis.ui.widgets import action, button, column, label, row
+from kvis.ui.widgets import Picker, action, button, column, label, row
 from kvis.ui.workbench import Workbench
 
 
@@ -29,35 +32,54 @@ class ModelPanel(QWidget):
         self._bench = bench
         self._last = {model.name: model.for_drawing() for model in MODELS}
         self.choices: dict[str, QAction] = {}
-        families = row()
         for number, model in enumerate(MODELS, 1):
             choose = partial(self._choose, model.name)
-            choice = action(self, model.title, choose, f"Ctrl+{number}")
-            choice.setIconText(model.family)
-            choice.setCheckable(True)
-            self.choices[model.name] = choice
-            tile = button(choice)
+            self.choices[model.name] = action(self, model.title, choose, f"Ctrl+{number}")
+        # A family's tile brings back the member that was last in use.
+        self._members = {model.family: model.name for model in reversed(MODELS)}
+        self.families: dict[str, QAction] = {}
+        families = row()
+        for family in dict.fromkeys(model.family for model in MODELS):
+            self.families[family] = action(self, family, partial(self._choose_family, family))
+            tile = button(self.families[family])
             tile.setProperty("role", "tile")
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             families.addWidget(tile, 1)
+        self.hard_margin = action(self, "&Hard Margin (C = ∞)", self._toggle_hard_margin)
+        self._soft = SvmSettings.for_drawing().C
+        for choice in (*self.choices.values(), *self.families.values(), self.hard_margin):
+            choice.setCheckable(True)
+        self.learner = Picker("Learner")
+        self.learner.activated.connect(lambda: self._choose(self.learner.currentData()))
         self.form, self.rare = (
             Form(bench, lambda: bench.experiment.model, self._set, rare=rare)
             for rare in (False, True)
         )
         self.hardware = Form(bench, lambda: _Hardware(bench.request.device), self._set_hardware)
         self.fold = Fold(bench, self.rare, self.hardware)
+        self.fold.toggle.toggled.connect(self._refresh)
         self.formula = Formula(bench)
-        self.setLayout(
-            column(label("MODEL", "heading"), families, self.form, self.formula, self.fold)
-        )
+        parts = families, self.learner, self.form, self.formula, self.fold
+        self.setLayout(column(label("MODEL", "heading"), *parts))
         bench.edited.connect(self._refresh)
         self._refresh()
 
     def _choose(self, name: str) -> None:
         if name != self._bench.experiment.model.name:
-            model = self._last[name].with_classes(self._bench.data.classes)
+            model, old = self._last[name], self._bench.experiment.model
+            model = _with_kernel_of(old, model).with_classes(self._bench.data.classes)
             self._set(model, model.title, None)
         self._refresh()
+
+    def _choose_family(self, family: str) -> None:
+        self._choose(self._members[family])
+
+    def _toggle_hard_margin(self) -> None:
+        model = self._bench.experiment.model
+        assert isinstance(model, SvmSettings)
+        hard = math.isinf(model.C)
+        changed = replace(model, C=self._soft if hard else math.inf)
+        self._set(changed, "Soft Margin" if hard else "Hard Margin", None)
 
     def _set(self, model: ModelSettings, action: str, gesture: object) -> None:
         self._bench.edit(replace(self._bench.experiment, model=model), action, gesture)
@@ -70,6 +92,32 @@ class ModelPanel(QWidget):
         self._last[model.name] = model
         for name, choice in self.choices.items():
             choice.setChecked(name == model.name)
+        self._members[model.family] = model.name
+        for family, choice in self.families.items():
+            choice.setChecked(family == model.family)
+        self.hard_margin.setEnabled(isinstance(model, SvmSettings))
+        self.hard_margin.setChecked(isinstance(model, SvmSettings) and math.isinf(model.C))
+        if isinstance(model, SvmSettings) and math.isfinite(model.C):
+            self._soft = model.C
+        # The usual learner of a family needs no word until more is asked for.
+        kin = [other for other in MODELS if other.family == model.family]
+        if self.learner.currentData() != model.name:
+            self.learner.clear()
+            for other in kin:
+                self.learner.addItem(other.title, other.name)
+            self.learner.setCurrentIndex(kin.index(type(model)))
+        asked = self.fold.toggle.isChecked() or type(model) is not kin[0]
+        self.learner.setVisible(len(kin) > 1 and asked)
+
+
+def _with_kernel_of(old: ModelSettings, new: ModelSettings) -> ModelSettings:
+    """Two learners are compared on one kernel, so it goes along."""
+    kernel = getattr(old, "kernel", None)
+    if kernel and hasattr(new, "kernel"):
+        return new.with_value("kernel", kernel)
+    if isinstance(kernel, Gaussian) and hasattr(new, "gamma"):
+        return new.with_value("gamma", kernel.gamma)
+    return new
 
 
 class Formula(QWidget):

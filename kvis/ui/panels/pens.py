@@ -40,8 +40,9 @@ class PenBar(QWidget):
                 ("Smaller Brush", Slider.SliderAction.SliderPageStepSub, "["),
             )
         ]
-        buttons = map(button, self.tools.values())
-        self.setLayout(row(*buttons, 4, button(self.snap), 2, self._size, gap=2))
+        buttons = {name: button(tool) for name, tool in self.tools.items()}
+        self._probe = buttons["probe"]
+        self.setLayout(row(*buttons.values(), 4, button(self.snap), 2, self._size, gap=2))
         bench.pen_changed.connect(self._refresh)
         self._refresh()
 
@@ -55,5 +56,6 @@ class PenBar(QWidget):
         pen = self._bench.pen
         for name, choice in self.tools.items():
             choice.setChecked(name == pen.tool)
+        self._probe.setVisible("probe" in (pen.tool, *self._bench.request.plots))
         self.snap.setChecked(pen.snap)
         self._size.setEnabled(TOOLS[pen.tool].is_round)

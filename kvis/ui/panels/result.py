@@ -6,8 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from kvis.lab.results import Row, result_rows
+from kvis.plots.text import caption
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
 from kvis.ui.workbench import Workbench
+
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ResultPanel(QWidget):
@@ -15,9 +18,11 @@ class ResultPanel(QWidget):
         super().__init__()
         self._bench = bench
         self.rows: list[Row] = []
-        self._lines: list[tuple[QWidget, QLabel, QLabel]] = []
-        self._note = label(role="note")
-        self._column = column(row(label("RESULT", "heading"), STRETCH, self._note), 2, gap=2)
+        self._lines: list[tuple[QWidget, QLabel, QLabel, QLabel]] = []
+        self.pinned: dict[str, str] = {}
+        self._note, self._second = label(role="note"), _second_column("note", "pinned")
+        heading = row(label("RESULT", "heading"), STRETCH, self._note, self._second)
+        self._column = column(heading, 2, gap=2)
         self.setLayout(self._column)
         bench.published.connect(self._refresh)
 
@@ -29,21 +34,36 @@ class ResultPanel(QWidget):
             self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
-        self._note.setText("from a sample" if snapshot.sampled else "")
+        pinned = result_rows(*snapshot.pinned) if snapshot.pinned else []
+        self.pinned = {other.label: other.text for other in pinned}
+        has_pin = self._bench.request.pin is not None
+        sample = "from a sample" if snapshot.sampled else ""
+        self._note.setText(caption(sample, "on show" if has_pin else ""))
+        self._second.setVisible(has_pin)
         while len(self._lines) < len(self.rows):
             self._add_line()
-        for (line, name, value), shown in zip_longest(self._lines, self.rows):
+        for (line, name, value, other), shown in zip_longest(self._lines, self.rows):
             line.setVisible(shown is not None)
+            other.setVisible(has_pin)
             if shown:
                 name.setText(shown.label)
                 value.setText(shown.text)
+                other.setText(self.pinned.get(shown.label, "–"))
                 line.setToolTip(tip(shown.help))
 
     def _add_line(self) -> None:
-        name, value = label(role="muted"), label(role="figure")
-        value.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        name, value, other = label(role="muted"), label(role="figure"), _second_column("muted")
+        value.setAlignment(_RIGHT)
         value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         value.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        line = holding(row(name, value))
+        line = holding(row(name, value, other))
         self._column.addWidget(line)
-        self._lines.append((line, name, value))
+        self._lines.append((line, name, value, other))
+
+
+def _second_column(role: str, text: str = "") -> QLabel:
+    made = label(text, role)
+    made.setAlignment(_RIGHT)
+    made.setFixedWidth(62)
+    made.hide()
+    return made

@@ -23,10 +23,12 @@ _MOST_RINGS = 1500
 class View(QWidget):
     changed = Signal()  # its caption or legend may have
     wanted = Signal()  # it asks for a pane
+    moved = Signal()  # its camera or its extent has
 
     def __init__(self, bench: Workbench, name: str, title: str) -> None:
         super().__init__()
         self.bench, self.name, self.title = bench, name, title
+        self.group, self.pane = "", 1  # as for a plot
         self.buttons: list[QAction] = []  # for its pane's header
         self.footer: QWidget | None = None  # controls to go under it
         self.setAccessibleName(title)
@@ -55,6 +57,7 @@ class PictureView(View, Generic[Shown]):
 
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot.name, plot.title)
+        self.group, self.pane = plot.group, plot.pane
         self.picture: Shown | None = None
         self.stale = False  # the model has failed since this picture
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn

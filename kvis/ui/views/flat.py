@@ -49,7 +49,7 @@ class FlatView(PictureView[Picture]):
 
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:
-            draw_items(painter, spot.shows, self.bench)
+            draw_items(painter, spot.shows(), self.bench)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, position(event)

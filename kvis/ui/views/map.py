@@ -75,6 +75,7 @@ class MapView(PictureView[Map]):
         self.bench.look(extent=self.graph.extent)
         if self._stroke:
             self._stroke.graph = self.graph
+        self.moved.emit()
         self.redraw()
 
     def take(self, picture: Map) -> None:
@@ -128,6 +129,8 @@ class MapView(PictureView[Map]):
         if known:
             draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.bench)
         painting.draw_markers(painter, self.pixels, styles(points)[seen], points.radius, theme)
+        for note in picture.notes if picture and not self.stale else ():
+            draw_items(painter, note(graph), self.bench)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
@@ -161,11 +164,14 @@ class MapView(PictureView[Map]):
         point = bench.plane.points_at(graph.snapped(place) if bench.pen.snap else place)
         if bench.hovered is not None and len(rows := bench.data.rows_of(np.array(bench.hovered))):
             point = bench.data.X[rows[0]]
-        where, snapshot = graph.describe(bench.plane.flatten(point)), bench.snapshot
-        if snapshot.fitted is None or snapshot.experiment.data.origin != bench.data.origin:
+        snapshot, subject = bench.snapshot, bench.snapshot.subject
+        where = graph.describe(bench.plane.flatten(point)[: len(bench.data.features)])
+        pinned = subject.pinned.fitted if subject and subject.pinned else None
+        fitted = pinned if self.group else snapshot.fitted
+        if fitted is None or snapshot.experiment.data.origin != bench.data.origin:
             return where
         try:
-            return f"{where}   {probe(snapshot.fitted, snapshot.experiment.data.classes, point)}"
+            return f"{where}   {probe(fitted, snapshot.experiment.data.classes, point)}"
         except KvisError:  # an overflow, which the banner reports
             return where
 

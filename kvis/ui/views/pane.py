@@ -24,8 +24,10 @@ class Pane(QFrame):
         self.picker.setProperty("role", "title")
         self.picker.setToolTip("Choose this pane's view")
         menu = QMenu(self.picker)
-        for option in views:
-            menu.addAction(option.title, partial(self.picked.emit, self, option))
+        for group in dict.fromkeys(option.group for option in views):
+            holder = menu.addMenu(group) if group else menu
+            for option in (option for option in views if option.group == group):
+                holder.addAction(option.title, partial(self.picked.emit, self, option))
         self.picker.setMenu(menu)
         self.caption = label(role="note", wrap=True)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -47,9 +49,10 @@ class Pane(QFrame):
         self.picker.setText(view.title)
         for added in view.buttons:
             self._buttons.addWidget(button(added, size=16))
-        for place, part in enumerate(filter(None, (view, view.footer)), 1):
-            self._column.insertWidget(place, part, int(part is view))
-            part.show()
+        for place, part in ((1, view), (3, view.footer)):
+            if part:
+                self._column.insertWidget(place, part, int(part is view))
+                part.show()
         view.changed.connect(self._follow_view)
         self._follow_view()
 

@@ -1,21 +1,23 @@
 """The four panes, and which view each holds. A view is on screen at most once."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from kvis.lab.layout import Layout
-from kvis.plots import PLOTS, Plot
-from kvis.plots.marks import Scene
+from kvis.plots import PLOTS
 from kvis.ui.views.base import PictureView, View
-from kvis.ui.views.flat import FlatView
+from kvis.ui.views.kinds import view_of
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pane import Pane
+from kvis.ui.views.pinned import PinnedScene
 from kvis.ui.views.points import PointsView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
+from kvis.ui.views.study import StudyView
 from kvis.ui.workbench import Workbench
 
 _GAP = 8
@@ -26,13 +28,14 @@ class Panes(QSplitter):
     def __init__(self, bench: Workbench, renderer: Renderer) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
         self._bench = bench
-        plots = {plot.name: plot for plot in PLOTS}
-        self.input = MapView(bench, plots.pop("input"))
-        self.lift = LiftView(bench, plots.pop("lift"), renderer)
+        self.input = MapView(bench, PLOTS[0])
+        self.lift = LiftView(bench, PLOTS[1], renderer)
         self.points = PointsView(bench)
-        others = (_view_of(plot, bench, renderer) for plot in plots.values())
-        views: list[View] = [self.input, self.lift, *others, self.points]
-        self.views = {view.name: view for view in views}
+        self.views: dict[str, View] = {view.name: view for view in (self.input, self.lift)}
+        for plot in PLOTS[2:]:
+            self.views[plot.name] = view_of(plot, bench, renderer, self.views)
+        self.views[self.points.name] = self.points
+        views = [*self.views.values()]
         first = Layout()
         self.panes = [Pane(bench, views, self.views[name]) for name in first.panes]
         for view in views:
@@ -56,6 +59,7 @@ class Panes(QSplitter):
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._follow_focus)
+        bench.pen_changed.connect(self._follow_pen)
         self._ask()
 
     @property
@@ -68,6 +72,7 @@ class Panes(QSplitter):
         return [pane.view for pane in self.shown if isinstance(pane.view, PictureView)]
 
     def arrangement(self) -> Layout:
+        request = self._bench.request
         return Layout(
             tuple(pane.view.name for pane in self.panes),
             self._splits if self._maximised else self._measured_splits(),
@@ -75,21 +80,32 @@ class Panes(QSplitter):
             (self.width(), self.height()),
             {name: view.camera for name, view in self.views.items() if isinstance(view, SceneView)},
             self.lift.lifted,
-            self._bench.request.viewpoint,
+            request.viewpoint,
+            dict(request.findings),
+            request.pin,
         )
 
-    def arrange(self, layout: Layout) -> None:
+    def show_views(self, names: tuple[str, ...], splits: tuple[float, ...]) -> None:
         if self._maximised:
             self.toggle_maximised(self.active)
-        for pane, name in zip(self.panes, layout.panes, strict=True):
+        for pane, name in zip(self.panes, names, strict=True):
             self.place(pane, self.views[name])
-        self._split(layout.splits)
+        self._split(splits)
+
+    def arrange(self, layout: Layout) -> None:
+        self._bench.request.findings.clear()
+        self._bench.request.findings.update(layout.findings)
+        self._bench.ask(pin=layout.pin)
+        for view in self.views.values():
+            if isinstance(view, StudyView):
+                view.follow_project()
+        self.show_views(layout.panes, layout.splits)
         for name, view in self.views.items():
-            if isinstance(view, SceneView):
+            if isinstance(view, SceneView) and not isinstance(view, PinnedScene):
                 view.set_camera(layout.camera(name))
         self.lift.set_lifted(layout.lifted)
         viewpoint = layout.viewpoint
-        self._bench.look(pair=viewpoint.pair, plane=viewpoint.plane or self._bench.plane)
+        self._bench.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._bench.plane))
         self._bench.refit_wanted.emit()
         if viewpoint.extent:
             self.input.show_extent(viewpoint.extent)
@@ -118,8 +134,7 @@ class Panes(QSplitter):
         view.setFocus()
 
     def reveal(self, view: View) -> None:
-        """A view that has no pane takes the small one."""
-        pane = next((pane for pane in self.panes if pane.view is view), self.panes[1])
+        pane = next((pane for pane in self.panes if pane.view is view), self.panes[view.pane])
         self.place(self.active if self._maximised else pane, view)
 
     def toggle_maximised(self, pane: Pane) -> None:
@@ -137,6 +152,10 @@ class Panes(QSplitter):
     def _ask(self) -> None:
         self._bench.ask(plots=tuple(view.name for view in self.pictures))
 
+    def _follow_pen(self) -> None:
+        if self._bench.pen.tool == "probe" and self.views["probe"].isHidden():
+            self.reveal(self.views["probe"])
+
     def _reveal_sender(self) -> None:
         view = self.sender()
         assert isinstance(view, View)
@@ -145,9 +164,3 @@ class Panes(QSplitter):
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:
         if new and not self._maximised:
             self.active = next((p for p in self.panes if p.isAncestorOf(new)), self.active)
-
-
-def _view_of(plot: Plot, bench: Workbench, renderer: Renderer) -> View:
-    if plot.kind is Scene:
-        return SceneView(bench, plot, renderer)
-    return FlatView(bench, plot)

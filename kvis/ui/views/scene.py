@@ -60,6 +60,7 @@ class SceneView(PictureView[Scene]):
 
     def set_camera(self, camera: Camera) -> None:
         self.camera = camera
+        self.moved.emit()
         self.redraw()
 
     def take(self, picture: Scene) -> None:

@@ -1,0 +1,1 @@
+"""Pictures of what the studies have found so far."""

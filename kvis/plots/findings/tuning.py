@@ -1,0 +1,84 @@
+"""The cross-validated map over C and γ. A click on a cell applies it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots.canvas import Blot, Drawing, Item, Size, Spot, corners
+from kvis.plots.findings.common import drawn
+from kvis.plots.marks import LegendEntry, Line
+from kvis.plots.subject import Subject
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, figure
+from kvis.studies.base import Finding
+
+
+def draw_tuning(subject: Subject) -> Drawing:
+    def draw(finding: Finding) -> Drawing:
+        legend = [LegendEntry("best", "line", "alert"), LegendEntry("the model on show", "support")]
+        if (finding.arrays["capped"] == 1).any():
+            legend.append(LegendEntry("* cut short at the cap", "none"))
+        lay_out = partial(_lay_out, subject, finding)
+        return Drawing(legend=tuple(legend), lay_out=lay_out, least=(500, 250))
+
+    return drawn(subject, "tuning", draw)
+
+
+def _lay_out(subject: Subject, finding: Finding, size: Size) -> Iterator[Item]:
+    prices, gammas, accuracy, capped = (
+        finding.arrays[name] for name in ("C", "gamma", "accuracy", "capped")
+    )
+    rows = accuracy.shape[1]
+    width, height = min(64, (size[0] - 76) / len(prices)), min(44, (size[1] - 54) / rows)
+    left, bottom = (size[0] + 52 - width * len(prices)) / 2, (size[1] - 18 + height * rows) / 2
+    middle = left + width * len(prices) / 2
+    yield Label(middle, bottom - height * rows - 9, "cross-validated accuracy, %", 11, "muted")
+    yield Label(middle, bottom + 25, "C", NAME_SIZE, "ink")
+    for column, price in enumerate(prices.tolist()):
+        yield Label(left + (column + 0.5) * width, bottom + 9, figure(price), TICK_SIZE, "muted")
+    for row, gamma in enumerate(gammas.tolist()):
+        y = bottom - (row + 0.5) * height
+        yield Label(left - 5, y, figure(gamma), TICK_SIZE, "muted", align="right")
+    if len(gammas):
+        yield Label(left - 48, bottom - height * rows / 2, "γ", NAME_SIZE, "ink")
+
+    known = accuracy[np.isfinite(accuracy)]
+    best = known.max(initial=0)
+    for (column, row), value in np.ndenumerate(accuracy):
+        box = left + column * width + 1, bottom - (row + 1) * height + 1, width - 2, height - 2
+        cell = {"C": float(prices[column])} | ({"gamma": float(gammas[row])} if len(gammas) else {})
+        tip = ", ".join(f"{key.replace('gamma', 'γ')} = {figure(v)}" for key, v in cell.items())
+        if np.isnan(value):
+            yield Blot(corners(box), "muted", 0.07)
+        else:
+            shade = (known <= value).mean() ** 1.5  # by rank, as what matters is near the best
+            text = f"{100 * value:.1f}".removesuffix(".0") + "*" * int(capped[column, row] == 1)
+            yield Blot(corners(box), "accent", 0.06 + 0.5 * shade)
+            yield Label(box[0] + box[2] / 2, box[1] + box[3] / 2, text, 10, "ink")
+            tip += f": {value:.2%}"
+        if value == best:
+            yield Line(corners(box), "alert", 1.4)
+        outline = [Line(corners(box), "ink", 1.6)]
+        yield Spot(box, f"{tip}. Click to apply.", cell, outline.copy)
+
+    values = (
+        {key: value for key, _, value in subject.settings.entries()} if subject.settings else {}
+    )
+    x, y = (
+        _along(values.get("C"), prices),
+        _along(values.get("gamma"), gammas) if len(gammas) else 0,
+    )
+    if x is not None and y is not None:
+        turn = np.linspace(0, 2 * np.pi, 40)[:, None]
+        ring = np.hstack([np.cos(turn) * width * 0.52, np.sin(turn) * height * 0.56])
+        yield Line(
+            ring + np.array([left + (x + 0.5) * width, bottom - (y + 0.5) * height]), width=1.5
+        )
+
+
+def _along(value: object, steps: Array) -> float | None:
+    """In cells, if it is on the map."""
+    if not isinstance(value, float) or not steps[0] <= value <= steps[-1]:
+        return None
+    return float(np.interp(np.log(value), np.log(steps), range(len(steps))))

@@ -1,0 +1,166 @@
+"""The network as columns of neurons, each a small map of its output, linked by their weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from kvis.core.arrays import Array, grid_points
+from kvis.models.nets.model import MlpModel
+from kvis.plots.canvas import SIGNS, Blot, Box, Dots, Drawing, Item, Size, Spot, Tile, corners
+from kvis.plots.markers import class_style
+from kvis.plots.marks import LegendEntry, Line, Paint
+from kvis.plots.network.layers import layers_of
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, caption, figure, fitted
+
+MOST_UNITS = 32  # of one layer; a wider one shows those that the next listens to most
+_MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 260, 40, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    title: str
+    units: Array  # those shown
+    names: list[str]
+    maps: Array  # (units, side, side), rows from the top
+    paints: list[tuple[Paint, Paint]]
+
+
+def draw_network(subject: Subject) -> Drawing:
+    model = subject.fitted and subject.fitted.model
+    if not isinstance(model, MlpModel):
+        return Drawing(hint=subject.hint or "Choose the neural network to see its neurons.")
+    columns = columns_of(subject, model)
+    hidden = sum(len(biases) for biases in model.biases[:-1])
+    shown = sum(len(column.units) for column in columns[1:-1])
+    return Drawing(
+        caption=caption(
+            "hover over a neuron to enlarge it",
+            f"the {shown:,} most heeded of {hidden:,}" if shown < hidden else "",
+            "over the slice" if subject.plane.note else "",
+        ),
+        legend=(
+            LegendEntry("positive weight or output", "line", SIGNS[1]),
+            LegendEntry("negative", "line", SIGNS[0]),
+        ),
+        lay_out=partial(_lay_out, subject, model, columns),
+        least=(max(460, 90 * len(columns)), 280),
+    )
+
+
+def columns_of(subject: Subject, model: MlpModel) -> list[Column]:
+    assert subject.fitted
+    xs, ys = subject.around_data(0.1).grid(_SIDE, _SIDE)
+    X, data = subject.plane.points_at(grid_points(xs, ys[::-1])), subject.data
+    values = [subject.fitted.scaler(X), *(layer(X) for layer in layers_of(subject, model))]
+    columns = []
+    for number, (outputs, weights) in enumerate(zip(values, model.weights, strict=True)):
+        heeded = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
+        units = np.sort(heeded[: MOST_UNITS if number else _MOST_INPUTS])
+        names = [f"layer {number}, unit {u + 1}" if number else data.features[u] for u in units]
+        title = f"layer {number}" if number else "inputs"
+        maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
+        columns.append(Column(title, units, names, maps, [SIGNS] * len(units)))
+    logits = subject.fitted.scores(X)
+    chances = np.exp(logits - np.logaddexp.reduce(logits, axis=0))[:MOST_UNITS]
+    labels = model.labels[:MOST_UNITS].tolist()
+    names, paints = [data.classes[c] for c in labels], [(c, c) for c in labels]
+    maps = chances.reshape(-1, _SIDE, _SIDE)
+    return [*columns, Column("probability", np.arange(len(labels)), names, maps, paints)]
+
+
+def _boxes(count: int, middle: float, room: float, height: float, largest: float) -> list[Box]:
+    """In one file, or in several that are staggered, whichever lets the maps be larger."""
+
+    def side(files: int) -> float:
+        pitch = height / (count + files - 1) * files
+        return min(largest, 0.9 * pitch, 0.5 * room / files)
+
+    files = max((1, 2, 3, 4), key=side)
+    size, step = side(files), min(height / (count + files - 1), 1.5 * largest / files)
+    top = 22 + (height - step * (count - 1) - size) / 2
+    lefts = middle + (np.arange(count) % files - files / 2) * (size + 3)
+    return [(float(left), top + unit * step, size, size) for unit, left in enumerate(lefts)]
+
+
+def _lay_out(
+    subject: Subject, model: MlpModel, columns: list[Column], size: Size
+) -> Iterator[Item]:
+    middles = np.linspace(52, size[0] - 52, len(columns))
+    room, last = middles[1] - middles[0], len(columns) - 1
+    boxes = [
+        _boxes(len(column.units), middle, room, size[1] - 28, 56)
+        for column, middle in zip(columns, middles, strict=True)
+    ]
+    links = [
+        weights[np.ix_(after.units, before.units)]
+        for weights, (before, after) in zip(model.weights, pairwise(columns), strict=True)
+    ]
+    for weights, (sources, targets) in zip(links, pairwise(boxes), strict=True):
+        yield from _links(weights, sources, targets, 0.6)
+    for number, (column, middle) in enumerate(zip(columns, middles, strict=True)):
+        yield Label(middle, 9, column.title, 11, "muted")
+        for unit, box in enumerate(boxes[number]):
+            values = column.maps[unit]
+            tile = Tile(box, 0.72 * values / (np.abs(values).max() or 1), column.paints[unit])
+            yield from (tile, Line(corners(box), "muted", opacity=0.6))
+            if number in (0, last) and len(column.units) * (box[3] + 16) < size[1] - 28:
+                name = fitted(column.names[unit], 96, 11)
+                yield Label(box[0] + box[2] / 2, box[1] + box[3] + 9, name, 11, "ink")
+            shows = partial(_enlarged, subject, links, boxes, column, number, unit, tile, size)
+            yield Spot(box, shows=shows)
+
+
+def _links(
+    weights: Array, sources: list[Box], targets: list[Box], opacity: float, largest: float = 0
+) -> Iterator[Line]:
+    """The strongest, a line for each sign and thickness."""
+    starts, ends = (np.array(boxes) for boxes in (sources, targets))
+    starts, ends = starts[:, :2] + starts[:, 2:] * (1, 0.5), ends[:, :2] + ends[:, 2:] * (0, 0.5)
+    strongest = np.argsort(-np.abs(weights), axis=None)[:_MOST_LINKS]
+    to, from_ = np.unravel_index(strongest, weights.shape)
+    shares = weights[to, from_] / (largest or np.abs(weights).max() or 1)
+    shades = np.sign(shares) * np.ceil(np.abs(shares) * _SHADES)
+    for shade in sorted(set(shades.tolist()) - {0}, key=abs):
+        own, share = shades == shade, abs(shade) / _SHADES
+        ends_of_lines = [starts[from_[own]], ends[to[own]], np.full((own.sum(), 2), np.nan)]
+        places = np.stack(ends_of_lines, axis=1).reshape(-1, 2)
+        yield Line(places, SIGNS[shade > 0], 0.4 + 2 * share**2, opacity=opacity * share**1.3)
+
+
+def _enlarged(
+    subject: Subject,
+    links: list[Array],
+    boxes: list[list[Box]],
+    column: Column,
+    number: int,
+    unit: int,
+    tile: Tile,
+    size: Size,
+) -> Iterator[Item]:
+    """The neuron's own links alone, and its map with the points, on the far side."""
+    box = boxes[number][unit]
+    yield Blot(corners((0, 18, size[0], size[1])), "paper", 0.7)
+    if number:
+        before = links[number - 1]
+        yield from _links(before[[unit]], boxes[number - 1], [box], 1, np.abs(before).max())
+    if number < len(links):
+        after = links[number]
+        yield from _links(after[:, [unit]], [box], boxes[number + 1], 1, np.abs(after).max())
+    yield from (tile, Line(corners(box), "ink", 1.6))
+    side, values = min(210, size[1] - 70), column.maps[unit]
+    left = 12 if box[0] > size[0] / 2 else size[0] - side - 12
+    large = left, (size[1] - side) / 2 + 6, side, side
+    card = corners((left - 8, large[1] - 24, side + 16, side + 48))
+    yield from (Blot(card, "paper"), Line(card, "rule"), Tile(large, tile.values, tile.paints))
+    middle, span = left + side / 2, f"from {figure(values.min(), 3)} to {figure(values.max(), 3)}"
+    yield Label(middle, large[1] - 12, fitted(column.names[unit], side, 12), 12, "ink", bold=True)
+    yield Label(middle, large[1] + side + 12, span, 11, "muted")
+    extent, data = subject.around_data(0.1), subject.data
+    rows = data.sample(300)
+    places = subject.plane.flatten(data.X[rows]) - (extent.left, extent.top)
+    styles = np.array([class_style(label) for label in data.y[rows]])
+    yield Dots(places / extent.size * (side, -side) + large[:2], styles, 2.4, data.ids[rows])

@@ -1,0 +1,109 @@
+"""One pair's SVM problem with every quantity of the textbook, for f(x) = ⟨w, φ(x)⟩ − b."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.models.contracts import Problem
+from kvis.models.svm.settings import SvmSettings
+from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
+
+OUTSIDE, ON, INSIDE, WRONG = "outside", "on the margin", "inside", "inside, wrong side"
+
+
+def why_no_dual(subject: Subject) -> str:
+    if not subject.fitted:
+        return subject.hint
+    if not isinstance(subject.settings, SvmSettings):
+        return "This view is of the support vector machine. Choose it in the Model menu."
+    training = (~subject.held_out).sum()
+    if training > max(subject.most_examined, MOST_POINTS_DRAWN):
+        return f"With {training:,} training points, this is worked out when training rests."
+    return ""
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    rows: Array  # of the data: the pair's training points
+    y: Array  # ±1
+    alpha: Array
+    price: Array  # C, times the class's weight
+    f: Array
+    bias: float
+    tolerance: float
+
+    @classmethod
+    def of(cls, subject: Subject) -> Self:
+        data, settings, expansion = subject.data, subject.settings, subject.expansion
+        assert subject.fitted
+        assert expansion
+        assert isinstance(settings, SvmSettings)
+        training = ~subject.held_out
+        rows = np.flatnonzero(training & np.isin(data.y, subject.pair))
+        alpha = np.zeros(len(data))
+        alpha[np.searchsorted(data.ids, expansion.keys)] = np.abs(expansion.c)
+        weights = settings.weights(Problem(data.X[:0], data.y[training], rows, data.classes))
+        if len(subject.shown) == len(data):
+            scores = subject.scores[:, rows]
+        else:
+            scores = subject.scores_of(rows)
+        return cls(
+            rows,
+            np.where(data.y[rows] == subject.pair[1], 1, -1),
+            alpha[rows],
+            settings.C * weights[data.y[rows]],
+            subject.fitted.model.between(scores, *subject.pair),
+            expansion.bias,
+            settings.tol,
+        )
+
+    @property
+    def is_hard(self) -> bool:
+        return bool(np.isinf(self.price).any())
+
+    @cached_property
+    def squared_norm(self) -> float:
+        """Σ αᵢ αⱼ yᵢ yⱼ k(xᵢ, xⱼ), which is ‖w‖² if the kernel is definite."""
+        return float((self.alpha * self.y) @ (self.f + self.bias))
+
+    @property
+    def slack(self) -> Array:
+        """A point on the margin is short of it only by the solver's tolerance."""
+        slack = (1 - self.y * self.f).clip(min=0)
+        return np.where(self.roles == ON, 0, slack)
+
+    @cached_property
+    def roles(self) -> Array:
+        reach = self.y * self.f
+        places = [np.abs(reach - 1) <= max(self.tolerance, 1e-9), reach > 1, reach > 0]
+        return np.select(places, [ON, OUTSIDE, INSIDE], WRONG)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """b⁺ and b⁻: the least ⟨w, φ(x)⟩ in the positive class, and the most in the negative."""
+        along = self.f + self.bias
+        return float(along[self.y > 0].min()), float(along[self.y < 0].max())
+
+    @property
+    def penalty(self) -> float:
+        return 0.0 if self.is_hard else float(self.price @ (1 - self.y * self.f).clip(min=0))
+
+    @property
+    def primal(self) -> float:
+        """The hard margin has no slack, so w is first stretched until every point is clear."""
+        if not self.is_hard:
+            return self.squared_norm / 2 + self.penalty
+        clear = (self.extremes[0] - self.extremes[1]) / 2
+        return self.squared_norm / 2 / clear**2 if clear > 0 else np.inf
+
+    @property
+    def dual(self) -> float:
+        return float(self.alpha.sum()) - self.squared_norm / 2
+
+    @property
+    def gap(self) -> float:
+        gap = self.primal - self.dual
+        return 0.0 if abs(gap) <= 1e-11 * abs(self.dual) else gap

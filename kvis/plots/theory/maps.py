@@ -1,0 +1,137 @@
+"""Two feature maps side by side, and the kernel that both may give."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.settings import Settings, setting
+from kvis.kernels import ExplicitMap, Formula
+from kvis.plots.camera import Camera
+from kvis.plots.canvas import (
+    Blot,
+    Box,
+    Dots,
+    Drawing,
+    Item,
+    Maths,
+    Size,
+    arrow,
+    corners,
+    segment,
+    tagged,
+)
+from kvis.plots.markers import class_style
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, figure, shortened, shrunk
+from kvis.plots.theory.weights import vector
+
+_MOST_POINTS = 300
+_KERNEL, _MAP = Formula.declarations()["formula"].kind, ExplicitMap.declarations()["phi"].kind
+_MONOMIALS = "x1^2, sqrt(2)*x1*x2, x2^2"
+_TURNED = "(x1^2 - x2^2)/sqrt(2), sqrt(2)*x1*x2, (x1^2 + x2^2)/sqrt(2)"
+_EXAMPLES = (
+    ("dot(s, t)", "x", "x/sqrt(2), x/sqrt(2)"),
+    ("dot(s, t)^2", _MONOMIALS, _TURNED),
+    ("(s1*t1 + s2*t2)^2", _MONOMIALS, _TURNED),
+)
+
+
+@dataclass(frozen=True)
+class Maps(Settings):
+    kernel: str = setting(_EXAMPLES[0][0], _KERNEL, "k(s, t)", "The kernel to check the maps by.")
+    first: str = setting(_EXAMPLES[0][1], _MAP, "Φ(x)", "The map on the left.")
+    second: str = setting(_EXAMPLES[0][2], _MAP, "Ψ(x)", "The map on the right.")
+
+    @classmethod
+    def of(cls, typed: tuple[str, ...], features: int) -> Self:
+        """By default, an example for points of so many features."""
+        return cls(*(typed or _EXAMPLES[min(features, 3) - 1]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    letter: str
+    map: ExplicitMap
+    places: Array  # s, t, and then the other points
+    error: float  # the largest, over all pairs of points, as a share of the largest k
+
+
+def draw_maps(subject: Subject) -> Drawing:
+    data = subject.data
+    if len(data) < 2:
+        return Drawing(hint=subject.hint)
+    maps = Maps.of(subject.viewpoint.maps, len(data.features))
+    chosen = [row for key in subject.viewpoint.chosen for row in data.rows_of(np.array(key))]
+    some = data.sample(_MOST_POINTS)
+    far = some[np.argsort(-np.linalg.norm(data.X[some], axis=1))[[0, len(some) // 2]]]
+    rows = np.r_[list(dict.fromkeys([*chosen, *far]))[:2], some]
+    X, kernel, sides = data.X[rows], Formula(maps.kernel), []
+    try:
+        gram = kernel.resolved(X)(X, X)
+        for letter, text in (("Φ", maps.first), ("Ψ", maps.second)):
+            lift = ExplicitMap(text).resolved(X)
+            error = np.abs(lift(X, X) - gram).max() / (np.abs(gram).max() or 1)
+            sides.append(_Side(letter, lift, lift.lift(X), float(error)))
+    except KvisError as error:
+        return Drawing(hint=str(error))
+    return Drawing(
+        caption="click points, here or in any view, to choose s and t",
+        lay_out=partial(_lay_out, subject, rows, float(gram[0, 1]), sides),
+        least=(520, 250),
+    )
+
+
+def _lay_out(
+    subject: Subject, rows: Array, k: float, sides: list[_Side], size: Size
+) -> Iterator[Item]:
+    s, t = (vector(point) for point in subject.data.X[rows[:2]])
+    heading = f"s = {s}     t = {t}     k(s, t) = {figure(k, 6)}"
+    yield Label(size[0] / 2, 11, heading, shrunk(heading, size[0] - 20, 13), "ink", bold=True)
+    width = (size[0] - 30) / 2
+    for place, side in enumerate(sides):
+        left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
+        yield Blot(corners((left, 26, width, bottom - 26)), "window", 0.7)
+        formula = side.map.mathtext.replace(r"\Phi", r"\Psi" if place else r"\Phi")
+        yield Maths(left + 8, 50, formula, 14, width - 16)
+        yield from _space(subject, rows, side, (left + 26, 80, width - 52, bottom - 144))
+        product = figure(float(side.places[0] @ side.places[1]), 6)
+        same = side.error < 1e-9
+        lines = (
+            f"{letter}(s) = {vector(side.places[0])}",
+            f"{letter}(t) = {vector(side.places[1])}",
+            f"⟨{letter}(s), {letter}(t)⟩ = {product}",
+        )
+        for row, text in enumerate(lines):
+            y, type_size = bottom - 44 + 16 * row, shrunk(text, width - 16, 12)
+            yield Label(left + 8, y, text, type_size, "ink", align="left", bold=row == 2)
+        verdict, paint = ("= k for all pairs", "accent") if same else ("not this kernel", "alert")
+        yield Label(left + width - 8, bottom - 12, verdict, 11, paint, align="right")
+
+
+def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
+    """With one unit on every axis, so that lengths and angles can be compared."""
+    count = side.places.shape[1]
+    seen = Camera(azimuth=35).axes[:2].T if count == 3 else np.diag([1.0, -1.0])[:count]
+    reach = 1.08 * (np.abs(side.places).max() or 1)
+    starts = np.diag(side.places.min(axis=0).clip(max=0)) @ seen
+    ends = np.diag(side.places.max(axis=0).clip(min=0) + 0.08 * reach) @ seen
+    everything = np.vstack([side.places @ seen, starts, ends])
+    low, high = everything.min(axis=0), everything.max(axis=0)
+    unit = (box[2:] / (high - low).clip(min=1e-9 * reach)).min()
+    origin = np.array(box[:2]) + np.array(box[2:]) / 2 - unit * (low + high) / 2
+    for start, end, name in zip(starts, ends, side.map.axes, strict=True):
+        yield segment(origin + unit * start, tip := origin + unit * end, paint="muted")
+        x, y = tip + end / np.hypot(*end) * 9
+        yield Label(x, y, shortened(name, 16), 10, "muted", align="center")
+    pixels, data = origin + unit * side.places @ seen, subject.data
+    styles = np.array([class_style(label) for label in data.y[rows]])
+    yield Dots(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])
+    for pixel in pixels[:2]:
+        yield from arrow(origin, pixel, "ink")
+    for pixel, name, shift in zip(pixels, "st", (-13, 13), strict=False):
+        yield from tagged(pixel + np.array([0, shift]), name)

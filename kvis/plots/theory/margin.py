@@ -1,0 +1,74 @@
+"""The linear SVM's geometry over the input plane: w, the margin's width and each slack."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.kernels import Linear
+from kvis.plots.canvas import Item, Overlay, arrow, tagged
+from kvis.plots.graph import Graph
+from kvis.plots.marks import Line
+from kvis.plots.subject import Subject
+from kvis.plots.text import figure, text_width
+from kvis.plots.theory.weights import Weights
+
+_W_LENGTH = 64  # pixels; its true length would often leave the picture
+
+
+def margin_marks(subject: Subject) -> tuple[Overlay, Overlay] | None:
+    """What goes under the points, and what over them."""
+    fitted, expansion = subject.fitted, subject.expansion
+    if not (fitted and expansion and isinstance(expansion.kernel, Linear)):
+        return None
+    weights = Weights.of(subject)
+    assert weights
+    if len(weights.w) > 2 or len(fitted.model.labels) > 2 or not weights.w.any():
+        return None
+    # A step along w in the scaled space that raises f by 1, as the data's own axes show it.
+    norm = float(np.linalg.norm(weights.w))
+    step = np.pad(weights.w / norm**2 * fitted.scaler.spread, (0, 2 - len(weights.w)))
+    plain = weights.unscaled(fitted.scaler)
+    slope = np.pad(plain.w, (0, 2 - len(plain.w)))
+    if not fitted.model.has_margins:
+        return lambda graph: (), partial(_compass, step, slope, plain.b, None)
+    points = subject.points
+    y = np.where(points.labels == subject.pair[1], 1, -1)
+    slack = np.where(points.held_out, 0, 1 - y * subject.scores[0])
+    slacks = []
+    for label in subject.pair:
+        own = (slack > 0) & (points.labels == label)
+        starts = points.places[own]
+        ends = starts + np.outer((y * slack)[own], step)
+        places = np.stack([starts, ends, starts * np.nan], axis=1).reshape(-1, 2)
+        slacks.append(Line(places, label, width=1.8))
+    return (
+        lambda graph: graph.in_pixels(tuple(slacks)),
+        partial(_compass, step, slope, plain.b, 2 / norm),
+    )
+
+
+def _compass(
+    step: Array, slope: Array, bias: float, width: float | None, graph: Graph
+) -> Iterator[Item]:
+    """Two arrows across the boundary, on either side of where it passes the picture's middle."""
+    middle = graph.extent.middle
+    per_pixel = graph.extent.size / (graph.width, -graph.height)
+    rise = slope * per_pixel
+    foot = graph.to_pixels(middle) - rise * (middle @ slope - bias) / (rise @ rise)
+    along, across = rise[::-1] * (1, -1) / np.hypot(*rise), step / per_pixel
+    aside = along * 0.33 * min(graph.width, graph.height) * (1 if along[1] < 0 else -1)
+    unit = across / np.hypot(*across)
+    if graph.holds(start := foot + aside):
+        yield from arrow(start, start + unit * _W_LENGTH, "accent", 2.2)
+        yield from tagged(start + unit * (_W_LENGTH + 11), "w", "accent", 14)
+    if width and graph.holds(start := foot - aside):
+        reach = unit * min(float(np.hypot(*across)), 5000)
+        for end in (start + reach, start - reach):
+            yield from arrow(start, end, "accent", 1.4)
+        text = f"2/‖w‖ = {figure(width)}"
+        half = np.array([text_width(text, 12) / 2 + 6, 12])
+        place = start - aside / np.hypot(*aside) * (np.abs(along) @ half)
+        frame = np.array([graph.left, graph.top]), np.array([graph.width, graph.height])
+        yield from tagged(place.clip(frame[0] + half, sum(frame) - half), text, "accent")

@@ -1,0 +1,126 @@
+"""The primal and the dual problem with their present values, and the solution written out."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from kvis.kernels import Linear
+from kvis.plots.canvas import Blot, Drawing, Item, Maths, Size, corners
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, caption, figure, shortened, shrunk
+from kvis.plots.theory.dual import Dual, why_no_dual
+from kvis.plots.theory.weights import Weights, vector
+
+_SOFT = (
+    r"\min_{w,\,b,\,\xi}\;\; \frac{1}{2}\Vert w\Vert^2 + C\,\Sigma_i\, \xi_i",
+    r"y_i\,(\langle w, \varphi(x_i)\rangle - b) \geq 1 - \xi_i,\;\; \xi_i \geq 0",
+    r"0 \leq \alpha_i \leq C,\;\; \Sigma_i\, \alpha_i y_i = 0",
+)
+_HARD = (
+    r"\min_{w,\,b}\;\; \frac{1}{2}\Vert w\Vert^2",
+    r"y_i\,(\langle w, \varphi(x_i)\rangle - b) \geq 1",
+    r"\alpha_i \geq 0,\;\; \Sigma_i\, \alpha_i y_i = 0",
+)
+_DUAL = (
+    r"\max_{\alpha}\;\; \Sigma_i\, \alpha_i - \frac{1}{2}\,\Sigma_{i,j}\, "
+    r"\alpha_i \alpha_j\, y_i y_j\, k(x_i, x_j)"
+)
+_SCALINGS = {"standard": "(x − mean) / deviation", "range": "(x − middle) / half range"}
+_CARD, _ROW, _EDGE = 124, 19, 12  # pixels
+Statement = tuple[str, str]
+
+
+def draw_mathematics(subject: Subject) -> Drawing:
+    if hint := why_no_dual(subject):
+        return Drawing(hint=hint)
+    assert subject.expansion
+    dual, definite = Dual.of(subject), subject.expansion.kernel.definite
+    statements = list(solution(subject, dual))
+    negative, positive = (shortened(subject.data.classes[label], 16) for label in subject.pair)
+    return Drawing(
+        caption=caption(
+            f"y = +1 for {positive}, −1 for {negative}",
+            "" if len(np.unique(dual.price)) == 1 else "C differs by class",
+            "" if definite else "the kernel is not definite: there is no w, and no bound",
+        ),
+        lay_out=partial(_lay_out, dual, statements),
+        least=(540, _CARD + 56 + _ROW * len(statements)),
+    )
+
+
+def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
+    assert subject.expansion
+    assert subject.fitted
+    assert subject.material
+    kernel, scaler, weights = subject.expansion.kernel, subject.fitted.scaler, Weights.of(subject)
+    norm, scaling = np.sqrt(max(0, dual.squared_norm)), _SCALINGS.get(subject.material.scale)
+    if scaling:
+        centre, spread = vector(scaler.centre), vector(scaler.spread)
+        yield "Scaling", f"x → {scaling} = (x − {centre}) / {spread}"
+    else:
+        yield "Scaling", "none: all is in the data's own units"
+    if kernel.definite:
+        count = len(subject.expansion.c)
+        w = vector(weights.w) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
+        margin = f"     margin 2/‖w‖ = {figure(2 / norm, 5)}" if norm else ""
+        yield "Weights", f"w = {w}     ‖w‖ = {figure(norm)}{margin}"
+    bias = f"b = {figure(dual.bias)}     (a book that adds b has {figure(-dual.bias)})"
+    yield "Bias", bias
+    if dual.is_hard:
+        high, low = dual.extremes
+        mean = f"(b⁺ + b⁻)/2 = {figure(round((high + low) / 2, 13))}"
+        yield "", f"b⁺ = {figure(round(high, 13))}     b⁻ = {figure(round(low, 13))}     {mean}"
+    if weights and scaling and isinstance(kernel, Linear):
+        weights = weights.unscaled(scaler)
+        yield "Original units", f"w = {vector(weights.w)}     b = {figure(weights.b)}"
+    elif scaling:
+        yield "", "below, x is the scaled point"
+    sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if dual.bias < 0 else '−'} {figure(abs(dual.bias))} = 0"
+    yield "Boundary", weights.equation if weights else sum_of_terms
+
+
+def _lay_out(dual: Dual, statements: list[Statement], size: Size) -> Iterator[Item]:
+    whole = min(size[0] - 2 * _EDGE, 760)
+    left, width = (size[0] - whole) / 2, (whole - _EDGE) / 2
+    pitch = min(26, (size[1] - _CARD - 56) / len(statements))
+    top = max(2, (size[1] - _CARD - 56 - pitch * len(statements)) / 3)
+    objective, constraint, bounds = _HARD if dual.is_hard else _SOFT
+    half = figure(dual.squared_norm / 2)
+    if not dual.is_hard:
+        parts = f"{half} + {figure(dual.penalty)}"
+    elif np.isinf(dual.primal):
+        parts = "no b meets the constraints yet"
+    else:
+        parts = "w stretched to meet them" if dual.gap > 1e-6 * dual.primal else ""
+    cards = (
+        ("PRIMAL", objective, constraint, dual.primal, parts),
+        (
+            "DUAL, whose negative SMO lowers",
+            _DUAL,
+            bounds,
+            dual.dual,
+            f"{figure(float(dual.alpha.sum()))} − {half}",
+        ),
+    )
+    for place, (title, aim, limits, value, terms) in enumerate(cards):
+        x = left + place * (width + _EDGE)
+        yield Blot(corners((x, top, width, _CARD)), "window")
+        yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
+        yield Maths(x + 10, top + 44, aim, 16, width - 20)
+        yield Maths(x + 10, top + 80, limits, 14, width - 20, "muted")
+        yield Label(x + 10, top + 105, figure(value, 6), 17, "accent", align="left", bold=True)
+        yield Label(x + width - 10, top + 106, terms, 11, "muted", align="right")
+
+    y = top + _CARD + 22
+    closed = min(1, max(0, dual.dual / dual.primal)) if dual.primal > 0 else 0
+    yield Label(left, y, "Gap", 12, "muted", align="left")
+    yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
+    yield Blot(corners((left + 180, y - 4, whole - 180, 8)), "rule")
+    yield Blot(corners((left + 180, y - 4, (whole - 180) * closed, 8)), "accent")
+    yield Label(left + whole, y + 13, f"dual / primal = {closed:.2%}", 10, "muted", align="right")
+    for place, (title, text) in enumerate(statements):
+        y, last = top + _CARD + 41 + (place + 0.5) * pitch, place == len(statements) - 1
+        yield Label(left, y + 6, title, 12, "muted", align="left")
+        size_of_text = shrunk(text, whole - 92, 12)
+        yield Label(left + 92, y + 6, text, size_of_text, "ink", align="left", bold=last)

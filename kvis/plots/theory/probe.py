@@ -1,0 +1,146 @@
+"""f at one place, as the sum of its terms α·y·k."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.plots.canvas import (
+    Blot,
+    Dots,
+    Drawing,
+    Item,
+    Maths,
+    Overlay,
+    Size,
+    circle,
+    corners,
+    segment,
+    tagged,
+)
+from kvis.plots.graph import Graph
+from kvis.plots.markers import class_style
+from kvis.plots.marks import Line
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, caption, figure, shortened
+from kvis.plots.theory.weights import vector
+
+NO_SUM = "This model is no sum over points. Choose the SVM or the perceptron in the Model menu."
+_FORMULA = r"f(x) = \Sigma_i\, \alpha_i\, y_i\, k(x_i, x) - b"
+_ROW, _LARGEST_DISC, _MOST_DISCS = 19, 26, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The largest first."""
+
+    point: Array
+    rows: Array
+    c: Array
+    k: Array
+    bias: float
+
+    @classmethod
+    def of(cls, subject: Subject) -> Self:
+        expansion, plane, point = subject.expansion, subject.plane, subject.viewpoint.probe
+        assert subject.fitted
+        assert expansion
+        x = np.array(point) if point else plane.points_at(subject.around_data(0).middle)
+        with np.errstate(all="ignore"):
+            k = expansion.kernel(expansion.vectors, subject.fitted.scaler(x[None]))[:, 0]
+        if not np.isfinite(k).all():
+            raise KvisError(f"The kernel has no finite value at the probe, {vector(x)}.")
+        order = np.argsort(-np.abs(expansion.c * k), kind="stable")
+        rows = np.searchsorted(subject.data.ids, expansion.keys[order])
+        return cls(x, rows, expansion.c[order], k[order], expansion.bias)
+
+    @property
+    def values(self) -> Array:
+        return self.c * self.k
+
+    @property
+    def f(self) -> float:
+        return float(self.values.sum()) - self.bias
+
+
+def draw_probe(subject: Subject) -> Drawing:
+    if not subject.expansion:
+        return Drawing(hint=subject.hint or NO_SUM)
+    terms = Terms.of(subject)
+    return Drawing(
+        caption=caption(f"at {vector(terms.point)}", subject.pair_note),
+        lay_out=partial(_lay_out, subject, terms),
+        least=(480, 190),
+    )
+
+
+def _lay_out(subject: Subject, terms: Terms, size: Size) -> Iterator[Item]:
+    whole = min(size[0] - 24, 720)
+    left, values, data, pair = (size[0] - whole) / 2, terms.values, subject.data, subject.pair
+    winner = pair[terms.f > 0]
+    verdict = f"= {figure(terms.f)} → {shortened(data.classes[winner], 20)}"
+    yield Maths(left, 24, _FORMULA, 17, 205)
+    yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True)
+
+    room = int((size[1] - 62) // _ROW) - 2
+    shown = len(values) if len(values) <= room else room - 1
+    lines = [
+        (str(row + 1), figure(c), figure(k), c * k)
+        for row, c, k in zip(terms.rows[:shown], terms.c.tolist(), terms.k.tolist(), strict=False)
+    ]
+    if shown < len(values):
+        lines.append((f"{len(values) - shown:,} more", "", "", float(values[shown:].sum())))
+    lines += [("−b", "", "", -terms.bias), ("f(x)", "", "", terms.f)]
+    xs = left + np.array([58, 132, 212, 292])
+    half = (whole - 308) / 2
+    zero, unit = left + 308 + half, half / (max(abs(line[3]) for line in lines) or 1)
+    ys = [68.0 + _ROW * line for line in range(len(lines))]
+    for x, title in zip(xs, ("point", "α·y", "k(xᵢ, x)", "term"), strict=True):
+        yield Label(x, 48, title, 11, "muted", align="right")
+    for y, (*texts, value) in zip(ys, lines, strict=True):
+        for x, text in zip(xs, (*texts, figure(value)), strict=True):
+            yield Label(x, y, text, 12, "ink", align="right", bold=y == ys[-1])
+        yield Blot(corners((zero, y - 6, value * unit, 12)), pair[value > 0], 0.8)
+    for y in (58, ys[-1] - _ROW / 2):
+        yield segment((left, y), (left + whole, y), paint="rule")
+    yield segment((zero, 58), (zero, ys[-1] + 9), paint="muted")
+    rows = terms.rows[:shown]
+    styles = np.array([class_style(label) for label in data.y[rows]], dtype=int)
+    yield Dots(np.column_stack([np.full(shown, left + 7), ys[:shown]]), styles, 4.4, data.ids[rows])
+
+
+def probe_marks(subject: Subject) -> tuple[Overlay, Overlay] | None:
+    """What goes under the points, and what over them."""
+    if "probe" not in subject.views or not subject.expansion:
+        return None
+    try:
+        terms = Terms.of(subject)
+    except KvisError:  # the probe's own view reports it
+        return None
+    return partial(_discs, subject, terms), partial(_sight, subject, terms)
+
+
+def _discs(subject: Subject, terms: Terms, graph: Graph) -> Iterator[Item]:
+    """A disc's area is its term's size, and its colour the class that the term speaks for."""
+    values, plane = terms.values[:_MOST_DISCS], subject.plane
+    centres = graph.to_pixels(plane.flatten(subject.data.X[terms.rows[:_MOST_DISCS]]))
+    at = graph.to_pixels(plane.flatten(terms.point))
+    radii = _LARGEST_DISC * np.sqrt(np.abs(values) / (np.abs(values).max(initial=0) or 1))
+    for centre, radius, value in zip(centres, radii, values.tolist(), strict=True):
+        if radius > 3:
+            paint, share = subject.pair[value > 0], radius / _LARGEST_DISC
+            yield segment(at, centre, paint=paint, opacity=0.7 * share**2)
+            yield Blot(circle(centre, radius), paint, 0.28)
+            yield Line(circle(centre, radius), paint, opacity=0.8)
+
+
+def _sight(subject: Subject, terms: Terms, graph: Graph) -> Iterator[Item]:
+    at = graph.to_pixels(subject.plane.flatten(terms.point))
+    for arm in np.eye(2) * 11:
+        yield segment(at - arm, at + arm, width=1.6)
+    yield Line(circle(at, 6), width=1.6)
+    yield from tagged(at + np.array([0, -22]), f"f = {figure(terms.f, 3)}")

@@ -1,0 +1,65 @@
+"""w itself, for the kernels whose feature map is written out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.data.scaling import Scaler
+from kvis.kernels import ExplicitMap, Linear
+from kvis.plots.subject import Subject
+from kvis.plots.text import figure, shortened
+
+_MOST_WRITTEN = 4  # components
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """f = w · coordinates − b."""
+
+    w: Array
+    b: float
+    coordinates: tuple[str, ...]
+
+    @classmethod
+    def of(cls, subject: Subject) -> Self | None:
+        """On the scaled inputs, or on their typed map."""
+        expansion = subject.expansion
+        if expansion and isinstance(expansion.kernel, Linear):
+            lifted, names = expansion.vectors, subject.data.features
+        elif expansion and isinstance(expansion.kernel, ExplicitMap):
+            lifted, names = expansion.kernel.lift(expansion.vectors), expansion.kernel.axes
+        else:
+            return None
+        w = expansion.c @ lifted
+        rounding = 1e-12 * (np.abs(expansion.c) @ np.abs(lifted))
+        return cls(np.where(np.abs(w) > rounding, w, 0), expansion.bias, names)
+
+    def unscaled(self, scaler: Scaler) -> Self:
+        w = self.w / scaler.spread
+        return type(self)(w, self.b + float(w @ scaler.centre), self.coordinates)
+
+    @property
+    def equation(self) -> str:
+        terms = [
+            f"{_signed(w)} {_factor(name)}"
+            for w, name in zip(self.w[:_MOST_WRITTEN].tolist(), self.coordinates, strict=False)
+        ]
+        terms += ["+ …"] * (len(self.w) > _MOST_WRITTEN)
+        text = " ".join([*terms, _signed(-self.b), "= 0"])
+        return text[2:] if text[0] == "+" else "−" + text[2:]
+
+
+def vector(values: Array) -> str:
+    texts = [figure(value) for value in values[:_MOST_WRITTEN].tolist()]
+    return f"({', '.join(texts + ['…'] * (len(values) > _MOST_WRITTEN))})"
+
+
+def _signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'} {figure(abs(value))}"
+
+
+def _factor(name: str) -> str:
+    name = shortened(name, 24)
+    return f"({name})" if set(name) & set(" +−-") or name[:1].isdigit() else name

@@ -1,0 +1,214 @@
+"""A control for each kind of setting."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QWidget
+
+from kvis.core.kinds import Choice, ClassWeights, Kind, Number
+from kvis.core.settings import Declaration, Settings, Variant, parse
+from kvis.expressions import FormulaError, Typed
+from kvis.kernels import ExplicitMap
+from kvis.ui.look import set_glyph
+from kvis.ui.widgets import Entry, Picker, Slider, action, literal, row
+from kvis.ui.workbench import Workbench
+
+_NOTCHES, _BEYOND = 240, 10  # the last stretch is infinity, where that is allowed
+_NUMBER_WIDTH = 60
+
+
+class Field(QWidget):
+    chosen = Signal(object, object)  # a value, and the gesture that it is part of
+
+    def show_value(self, value: Any) -> None:
+        raise NotImplementedError
+
+
+class TextField(Field):
+    def __init__(self, bench: Workbench, declaration: Declaration) -> None:
+        super().__init__()
+        self._bench, self._name, self._shown = bench, declaration.label, ""
+        kind = declaration.kind
+        # A word such as gamma=scale would change its value with every point drawn.
+        self._kind: Kind = replace(kind, words=()) if isinstance(kind, Number) else kind
+        self.entry = Entry()
+        self.entry.setAccessibleName(declaration.label)
+        self.entry.editingFinished.connect(self._read)
+        self.entry.returnPressed.connect(self._leave)
+        self._row = row(self.entry, gap=8)
+        self.setLayout(self._row)
+
+    def show_value(self, value: Any) -> None:
+        self._shown = self._kind.show(value)
+        if isinstance(value, float) and len(self._shown) > 6:
+            brief = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+            self._shown = min(self._shown, brief, key=len)
+        if value == math.inf:
+            self._shown = "∞"
+        if not self.entry.isModified():
+            self.entry.setText(self._shown)
+            self.entry.setCursorPosition(0)
+
+    def _leave(self) -> None:
+        self.setFocus()  # so that keys are commands again
+
+    def _read(self) -> None:
+        text, typed = self.entry.text(), self.entry.isModified()
+        self.entry.setText(self._shown)
+        if typed:
+            with self._bench.warning():
+                self.chosen.emit(parse(self._name, self._kind, text), None)
+
+
+class SliderField(TextField):
+    def __init__(self, bench: Workbench, declaration: Declaration, kind: Number) -> None:
+        super().__init__(bench, declaration)
+        assert kind.slider
+        self._number, self._gesture = kind, object()
+        low, high = kind.slider
+        self._from_zero = kind.log and low == 0  # the first notch is off; five decades follow
+        ends = (1e-5 * high if self._from_zero else low), high
+        self._low, self._high = (math.log(end) if kind.log else end for end in ends)
+        notches = round(self._high - self._low) if kind.whole and not kind.log else _NOTCHES
+        self._notches = notches
+        self.slider = Slider(declaration.label, 0, notches + _BEYOND * kind.infinite)
+        self.slider.setSingleStep(max(1, notches // 60))
+        self.slider.setPageStep(max(1, notches // 6))
+        self.slider.valueChanged.connect(self._slide)
+        self.slider.sliderPressed.connect(self._grip)
+        self.entry.setFixedWidth(_NUMBER_WIDTH)
+        self._row.insertWidget(0, self.slider, 1)
+        QWidget.setTabOrder(self.slider, self.entry)
+
+    def show_value(self, value: float) -> None:
+        super().show_value(value)
+        if value != self._value_at(self.slider.value()):
+            along = math.log(max(value, 1e-300)) if self._number.log else value
+            share = min(1, max(0, (along - self._low) / (self._high - self._low)))
+            self.slider.show_value(round(share * self._notches) + _BEYOND * (value == math.inf))
+
+    def _value_at(self, notch: int) -> float:
+        if self._from_zero and notch == 0:
+            return 0.0
+        if notch > self._notches:
+            return math.inf
+        along = self._low + (self._high - self._low) * notch / self._notches
+        value = float(f"{math.exp(along):.2g}") if self._number.log else round(along, 2)
+        return round(value) if self._number.whole else value
+
+    def _grip(self) -> None:
+        self._gesture = object()
+
+    def _slide(self, notch: int) -> None:
+        self.chosen.emit(self._value_at(notch), self._gesture)
+
+
+class ExampledField(TextField):
+    """Typed, with examples in a menu."""
+
+    def __init__(self, bench: Workbench, declaration: Declaration) -> None:
+        super().__init__(bench, declaration)
+        self.offer = action(self, "Examples", self._offer)
+        set_glyph(self.offer, "ph.caret-down", bench.theme)
+        self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
+
+    def examples(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _offer(self) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for title, value in self.examples().items():
+            menu.addAction(title, partial(self._take, value))
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+
+    def _take(self, value: Any) -> None:
+        self.entry.setModified(False)
+        self.chosen.emit(value, None)
+
+
+class WeightsField(ExampledField):
+    def examples(self) -> dict[str, Any]:
+        values = *ClassWeights.words, *(((name, 5.0),) for name in self._bench.data.classes)
+        return {literal(self._kind.show(value)): value for value in values}
+
+
+class FormulaField(ExampledField):
+    """A mistake stays in the entry, selected, to be mended."""
+
+    def examples(self) -> dict[str, Any]:
+        assert isinstance(self._kind, Typed)
+        is_map, features = self._kind.most > 1, len(self._bench.data.features)
+        return {
+            f"{title}\t{text}": text
+            for title, text in self._kind.examples.items()
+            if not is_map or ExplicitMap(text).known_map(features)
+        }
+
+    def _read(self) -> None:
+        text = self.entry.text()
+        if not self.entry.isModified():
+            return
+        try:
+            parse(self._name, self._kind, text)
+        except FormulaError as error:
+            self._bench.warn(str(error))
+            self.entry.setSelection(error.start, error.end - error.start)
+        else:
+            super()._read()
+
+    def _leave(self) -> None:
+        with suppress(FormulaError):
+            parse(self._name, self._kind, self.entry.text())
+            super()._leave()
+
+
+class ChoiceField(Field):
+    def __init__(self, name: str, titles: dict[str, str]) -> None:
+        super().__init__()
+        self._keys = list(titles)
+        self.picker = Picker(name)
+        self.picker.addItems(list(titles.values()))
+        self.picker.activated.connect(self._pick)
+        self.setLayout(row(self.picker))
+
+    def show_value(self, value: Any) -> None:
+        self.picker.setCurrentIndex(self._keys.index(value))
+
+    def _pick(self, index: int) -> None:
+        self.chosen.emit(self._keys[index], None)
+
+
+class VariantField(ChoiceField):
+    """Each option comes back with the settings that it was left with."""
+
+    def __init__(self, name: str, kind: Variant) -> None:
+        super().__init__(name, {option.name: option.title for option in kind.options})
+        self._last = {option.name: option.for_drawing() for option in kind.options}
+
+    def show_value(self, value: Settings) -> None:
+        self._last[value.name] = value
+        super().show_value(value.name)
+
+    def _pick(self, index: int) -> None:
+        self.chosen.emit(self._last[self._keys[index]], None)
+
+
+def field_for(bench: Workbench, declaration: Declaration) -> Field:
+    kind = declaration.kind
+    if isinstance(kind, Variant):
+        return VariantField(declaration.label, kind)
+    if isinstance(kind, Choice):
+        return ChoiceField(declaration.label, dict(kind.titles))
+    if isinstance(kind, Number) and kind.slider:
+        return SliderField(bench, declaration, kind)
+    if isinstance(kind, ClassWeights):
+        return WeightsField(bench, declaration)
+    if isinstance(kind, Typed):
+        return FormulaField(bench, declaration)
+    return TextField(bench, declaration)

@@ -1,0 +1,112 @@
+"""The views of the kernel lab that have controls of their own."""
+
+from dataclasses import astuple
+
+import numpy as np
+from PySide6.QtCore import QVariantAnimation
+from PySide6.QtGui import QHideEvent, QShowEvent
+
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import parse
+from kvis.data.dataset import LARGEST_VALUE
+from kvis.plots import Plot
+from kvis.plots.marks import Scene
+from kvis.plots.theory.maps import Maps
+from kvis.ui.form import Form
+from kvis.ui.views.flat import FlatView
+from kvis.ui.views.renderer import Renderer
+from kvis.ui.views.scene import SceneView
+from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, holding, label, row
+from kvis.ui.workbench import Workbench
+
+_COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
+
+
+class ProbeView(FlatView):
+    """While it is on show, a click on the input plane probes it."""
+
+    rest = 1.0
+
+    def __init__(self, bench: Workbench, plot: Plot) -> None:
+        super().__init__(bench, plot)
+        self._tool = bench.pen.tool
+        self.entry = Entry(placeholderText="type a place, such as 0.5, -1")
+        self.entry.setAccessibleName("Place to probe")
+        self.entry.returnPressed.connect(self._read)
+        self.footer = holding(row(6, label("click the input space, or", "note"), self.entry, 6))
+
+    def _read(self) -> None:
+        bench, texts = self.bench, self.entry.text().strip(" ()").replace(",", " ").split()
+        with bench.warning():
+            count, values = len(bench.data.features), [parse("x", _COORDINATE, t) for t in texts]
+            if len(values) != count:
+                raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
+            bench.look(probe=tuple(values))
+            bench.bring_into_view(np.array(values))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.bench.pen.tool != "probe":
+            self._tool = self.bench.pen.tool
+            self.bench.set_pen(tool="probe")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self.bench.pen.tool == "probe":
+            self.bench.set_pen(tool=self._tool)
+
+
+class BumpsView(SceneView):
+    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
+        super().__init__(bench, plot, renderer)
+        self.slider = Slider("Bumps", 0, 0)
+        self.slider.setFixedWidth(180)
+        self.slider.valueChanged.connect(self._sum)
+        self._adding = QVariantAnimation(self, startValue=0)
+        self._adding.valueChanged.connect(self.slider.setValue)
+        self.slider.sliderPressed.connect(self._adding.stop)
+        self.play = action(self, "Add the bumps one by one", self._play, glyph="ph.play")
+        ends = label("none", "note"), label("all", "note")
+        parts = button(self.play, size=14), ends[0], self.slider, ends[1], STRETCH
+        self.footer = holding(row(*parts, gap=6))
+
+    def take(self, picture: Scene) -> None:
+        super().take(picture)
+        subject, wanted = self.bench.snapshot.subject, self.bench.request.viewpoint.bumps
+        total = len(subject.expansion.c) if subject and subject.expansion else 0
+        self.slider.blockSignals(True)
+        self.slider.setMaximum(total)
+        self.slider.show_value(total if wanted is None else wanted)
+
+    def _sum(self, count: int) -> None:
+        self.bench.look(bumps=count if count < self.slider.maximum() else None)
+
+    def _play(self) -> None:
+        self._adding.stop()
+        self._adding.setEndValue(self.slider.maximum())
+        self._adding.setDuration(min(8000, 400 * self.slider.maximum()))
+        self.slider.setValue(0)
+        self._adding.start()
+
+
+class MapsView(FlatView):
+    def __init__(self, bench: Workbench, plot: Plot) -> None:
+        super().__init__(bench, plot)
+        self.footer = self.form = Form(bench, self._maps, self._set_maps)
+        self.form.setContentsMargins(10, 0, 10, 0)
+        bench.pointed.connect(self._choose)
+        bench.refit_wanted.connect(self.form.refresh)
+        self._selection = bench.selection
+
+    def _maps(self) -> Maps:
+        return Maps.of(self.bench.request.viewpoint.maps, len(self.bench.data.features))
+
+    def _set_maps(self, maps: Maps, action: str, gesture: object) -> None:
+        self.bench.look(maps=astuple(maps))
+
+    def _choose(self) -> None:
+        """One selected point becomes t, and the former t becomes s. Two become both."""
+        bench, earlier = self.bench, self._selection
+        self._selection = selection = bench.selection
+        if self.isVisible() and selection is not earlier and 1 <= len(selection) <= 2:
+            kept = [key for key in bench.request.viewpoint.chosen if key not in selection]
+            bench.look(chosen=(*kept, *selection.tolist())[-2:])

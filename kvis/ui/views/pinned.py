@@ -1,0 +1,48 @@
+"""The pinned model's views, which move with those of the model on show."""
+
+from PySide6.QtGui import QResizeEvent
+
+from kvis.plots import Plot
+from kvis.plots.camera import Camera
+from kvis.plots.extent import Extent
+from kvis.plots.graph import Graph
+from kvis.ui.views.lift import LiftView
+from kvis.ui.views.map import MapView
+from kvis.ui.views.renderer import Renderer
+from kvis.ui.views.scene import SceneView
+from kvis.ui.workbench import Workbench
+
+
+class PinnedMap(MapView):
+    def __init__(self, bench: Workbench, plot: Plot, leader: MapView) -> None:
+        self._leader = leader
+        super().__init__(bench, plot)
+        self.footer = None
+        leader.moved.connect(self.redraw)
+
+    @property
+    def graph(self) -> Graph:
+        return Graph.within(self.area, self._leader.graph.extent, self.bench.plane.equal_axes)
+
+    def show_extent(self, extent: Extent) -> None:
+        self._leader.show_extent(extent)
+        if self._stroke:
+            self._stroke.graph = self.graph
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.redraw()
+
+
+class PinnedScene(SceneView):
+    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer, leader: SceneView) -> None:
+        super().__init__(bench, plot, renderer)
+        self._leader = leader
+        leader.moved.connect(self._follow_leader)
+
+    def set_camera(self, camera: Camera) -> None:
+        self._leader.set_camera(camera)
+
+    def _follow_leader(self) -> None:
+        self.camera = self._leader.camera
+        self.lifted = self._leader.lifted if isinstance(self._leader, LiftView) else 1.0
+        self.redraw()

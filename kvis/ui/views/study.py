@@ -1,0 +1,137 @@
+"""A study's picture as it fills in, with its settings and the button that runs or stops it."""
+
+from collections import deque
+from dataclasses import replace
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+
+from kvis.core.steps import Steps
+from kvis.lab.jobs import Job
+from kvis.plots import Plot
+from kvis.plots.canvas import Drawing
+from kvis.plots.marks import Picture
+from kvis.studies.base import Finding, Material, Study
+from kvis.ui.form import Form
+from kvis.ui.look import set_glyph
+from kvis.ui.views.flat import FlatView
+from kvis.ui.widgets import action, button, holding, row
+from kvis.ui.workbench import Workbench
+
+_REST = 700  # milliseconds without an edit before a study that is out of date runs again
+
+
+class StudyView(FlatView):
+    """It draws for itself, so that a study's progress does not make the worker redraw all views."""
+
+    def __init__(self, bench: Workbench, plot: Plot, kind: type[Study]) -> None:
+        super().__init__(bench, plot)
+        self._draw, self.study = plot.draw, kind()
+        self.job: Job | None = None
+        self._found: deque[Finding] = deque()  # the job's latest
+        self._refusal, self._held = "", False
+        self._resting = QTimer(self, singleShot=True)
+        self._resting.timeout.connect(self._catch_up)
+        self.toggle = action(self, "Run", self._toggle)
+        self.form = Form(bench, lambda: self.study, self._set_study)
+        runner = button(self.toggle, with_text=True, size=14)
+        runner.setProperty("role", "tile")
+        runner.setFixedWidth(76)
+        self.footer = holding(row(8, runner, self.form, 8, gap=12))
+        bench.job_moved.connect(self._follow_job)
+        bench.edited.connect(self._follow_edit)
+        self._show_state()
+
+    @property
+    def finding(self) -> Finding | None:
+        return self.bench.request.findings.get(self.name)
+
+    @property
+    def up_to_date(self) -> bool:
+        return super().up_to_date and not self._resting.isActive()
+
+    @property
+    def _is_current(self) -> bool:
+        material, finding = self.bench.experiment.material, self.finding
+        return bool(finding and finding.fingerprint == self.study.fingerprint(material))
+
+    def run(self) -> None:
+        self.stop()
+        self._refusal, self._found = "", deque(maxlen=1)
+        steps = _collected(self.study, self.bench.experiment.material, self._found)
+        self.job = self.bench.start("", steps, lambda _: None, lane="studies", failed=self._refuse)
+        self._show_state()
+
+    def stop(self) -> None:
+        if self.job:
+            self.job.cancelled, self.job = True, None
+            self._show_state()
+
+    def follow_project(self) -> None:
+        """Findings have been opened."""
+        self.stop()
+        self.study = self.finding.study if self.finding else type(self.study)()
+        self._refusal = ""
+        self.form.refresh()
+
+    def take(self, picture: Picture) -> None:
+        bench = self.bench
+        subject = bench.experiment.subject(None, findings=bench.request.findings)
+        picture = self._draw(subject)
+        if self._refusal:
+            picture = Drawing(hint=self._refusal)
+        self.picture = replace(picture, hint="Starting…") if self.job and picture.hint else picture
+
+    def _refresh(self) -> None:
+        self.take(Drawing())
+        self.changed.emit()
+        self.redraw_soon()
+
+    def _toggle(self) -> None:
+        self._held = self.job is not None
+        if self.job:
+            self.stop()
+        else:
+            self.run()
+
+    def _set_study(self, study: Study, action: str, gesture: object) -> None:
+        self.study, self._held = study, False
+        self.run()
+
+    def _refuse(self, why: str) -> None:
+        self._refusal = why
+        self._refresh()
+
+    def _follow_job(self, job: Job) -> None:
+        if job is self.job:
+            if self._found:
+                self.bench.request.findings[self.name] = self._found[-1]
+            if job.done:
+                self.job = None
+                self._show_state()
+            self._refresh()
+
+    def _follow_edit(self) -> None:
+        if self.job and (not self._found or not self._is_current):
+            self.stop()
+        self._resting.start(_REST)
+
+    def _catch_up(self) -> None:
+        """A study that the user has stopped stays so."""
+        if self.isVisible() and not (self.job or self._held or self._is_current):
+            self.run()
+
+    def _show_state(self) -> None:
+        self.toggle.setText("Stop" if self.job else "Run")
+        self.toggle.setToolTip("Stop this study" if self.job else "Run this study afresh")
+        set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.bench.theme)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._resting.start(0)
+        self._refresh()
+
+
+def _collected(study: Study, material: Material, latest: deque[Finding]) -> Steps[None]:
+    for finding in study.run(material):
+        latest.append(finding)
+        yield finding.share
