@@ -51,7 +51,9 @@ def apply_theme(theme: Theme, root: QObject) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, faded(theme.muted, 0.55))
     app.setPalette(palette)
     sheet = Template(asset("style.qss").read_text(encoding="utf-8"))
-    app.setStyleSheet(sheet.substitute(asdict(theme), chevron=asset("chevron.svg").as_posix()))
+    style = sheet.substitute(asdict(theme), chevron=asset("chevron.svg").as_posix())
+    if style != app.styleSheet():  # setting it restyles every widget
+        app.setStyleSheet(style)
     for action in root.findChildren(QAction):
         if name := action.property("glyph"):
             action.setIcon(icon(name, theme))

@@ -122,9 +122,14 @@ def test_the_users_matplotlib_settings_change_nothing(subject, tmp_path):
         assert np.array_equal(pixels_of(save(page, tmp_path / "b.png")), usual)
 
 
+@pytest.fixture(scope="module")
+def lab():
+    return whole_lab()
+
+
 @every_view
-def test_svg_and_pdf_are_vectors_with_real_text(view, vector_path):
-    subject = replace(whole_lab().subject(), detail=0.4)
+def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
+    subject = replace(lab.subject(), detail=0.4)
     subject = subject.pinned if view == "network" else subject
     picture = next(plot for plot in PLOTS if plot.name == view).draw(subject)
     has_heat_maps = view in ("gram", "network")

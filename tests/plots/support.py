@@ -1,7 +1,6 @@
 """From an experiment to its pictures."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -85,7 +84,6 @@ def words_of(picture, size=SIZE):
     return [item.text for item in items_of(picture, size) if isinstance(item, Label)]
 
 
-@cache
 def whole_lab():
     """A project with a pinned model and every study, on few points."""
     experiment = solved(preset(replace(SVM, C=np.inf), "circles", 24, holdout=0.25))

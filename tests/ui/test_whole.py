@@ -28,7 +28,7 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     for view, old in zip(views, before, strict=True):
         assert changed(old, user.look(view)) > 0.05, view.name
 
-    user.push(model.choices["mlp"])
+    user.push(model.families["Network"])
     user.until(lambda: "Parameters" in user.results)
     user.push(user.window.editor.undo)
     assert user.settle().experiment is svm
@@ -41,7 +41,7 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     user.settle()
     assert imread(tmp_path / "surface.png").shape[1] == pytest.approx(3 * panes.width() / 2, abs=2)
 
-    user.push(model.choices["mlp"])
+    user.push(model.families["Network"])
     user.push(model.fold.toggle)
     user.type(model.rare.fields["epochs"].entry, "1000000")
     user.until(lambda: user.bench.answered and user.bench.snapshot.progress.step > 3)

@@ -40,9 +40,9 @@ class Panes(QSplitter):
         self.panes = [Pane(bench, views, self.views[name]) for name in first.panes]
         for view in views:
             view.wanted.connect(self._reveal_sender)
-            if view.name not in first.panes:
-                view.setParent(self.panes[1])  # until it is given a pane of its own
-                view.hide()
+            for part in filter(None, (view, view.footer)) if view.name not in first.panes else ():
+                part.setParent(self.panes[1])  # until it is given a pane of its own
+                part.hide()
         self.active = self.panes[0]  # the last to have had the focus
         self._maximised = False
 
