@@ -30,6 +30,7 @@ class Settings:
 
     name: ClassVar[str]
     title: ClassVar[str]
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # what a value of `preset` sets
 
     def __post_init__(self) -> None:
         for key, declaration in self.declarations().items():
@@ -60,7 +61,8 @@ class Settings:
 
     def with_value(self, key: str, value: Any) -> Self:
         if key in self.declarations():
-            return replace(self, **{key: value})
+            implied = self.presets.get(value, {}) if key == "preset" else {}
+            return replace(self, **{**implied, key: value})
         for outer in self.declarations():
             inner = getattr(self, outer)
             if isinstance(inner, Settings) and key in inner.declarations():
@@ -70,8 +72,8 @@ class Settings:
     def with_texts(self, texts: Mapping[str, str]) -> tuple[Self, list[str]]:
         """Apply typed values. Also returns the keys that only another variant has."""
         result, unused = self, []
-        # A variant comes first, because it decides which other keys exist.
-        for key in sorted(texts, key=lambda key: key not in self.declarations()):
+        # A preset comes first, and then a variant, which decides what other keys exist.
+        for key in sorted(texts, key=lambda key: (key != "preset", key not in self.declarations())):
             kinds = {name: declaration.kind for name, declaration, _ in result.entries()}
             if key in kinds:
                 result = result.with_value(key, parse(key, kinds[key], texts[key]))

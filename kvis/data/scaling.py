@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, blocks
 from kvis.core.kinds import Choice
 
 SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range −1 to 1"})
@@ -18,6 +18,8 @@ class Scaler:
 
     @classmethod
     def fit(cls, method: str, X: Array) -> Self:
+        if X.dtype == np.uint8:
+            return cls._of_pixels(method, X)
         if method == "none":
             return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]))
         low, high = X.min(axis=0), X.max(axis=0)
@@ -28,8 +30,20 @@ class Scaler:
         # Rounding leaves a constant column a tiny deviation, so look at its range too.
         return cls(centre, np.where((high > low) & (spread > 0), spread, 1.0))
 
+    @classmethod
+    def _of_pixels(cls, method: str, X: Array) -> Self:
+        """One centre and one spread for all pixels, in single precision. Unscaled is 0 to 1."""
+        centre, spread = (127.5, 127.5) if method == "range" else (0.0, 255.0)
+        if method == "standard":
+            counts = sum(np.bincount(X[rows].ravel(), minlength=256) for rows in blocks(*X.shape))
+            centre = float(np.average(np.arange(256), weights=counts))
+            spread = float(np.average((np.arange(256) - centre) ** 2, weights=counts)) ** 0.5 or 1
+        return cls(np.array([centre], np.float32), np.array([spread], np.float32))
+
     def __call__(self, X: Array) -> Array:
-        return (X - self.centre) / self.spread
+        scaled = X - self.centre
+        scaled /= self.spread
+        return scaled
 
     def along(self, feature: int, values: Array) -> Array:
         return (values - self.centre[feature]) / self.spread[feature]

@@ -10,6 +10,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, Shelf
 from kvis.core.settings import Settings
+from kvis.data.images.stills import Stills
 from kvis.kernels import Kernel
 
 
@@ -22,6 +23,7 @@ class Problem:
     keys: Array  # unique; a point that an earlier problem had comes with the same key
     classes: tuple[str, ...]
     seed: int = 0
+    stills: Stills | None = None  # if the rows are images; X is then float32
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,10 @@ class Classifier(ABC):
     def arrays(self) -> dict[str, Array]:
         """What its settings' `thaw` makes it from again. The names are part of the file format."""
 
+    def read(self, stills: Stills) -> Array:
+        """The rows that its scaler and then its `scores` take for these images."""
+        return stills.pixels
+
     def expansion(self, first: int, second: int) -> Expansion | None:
         """If f is a sum over training points."""
         return None
@@ -176,6 +182,7 @@ class Run(Protocol):
 
     steps: int
     device: str
+    # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
 
     @property
     def ready(self) -> bool:
@@ -205,6 +212,9 @@ class ModelSettings(Settings, ABC):
     step_name: ClassVar[str]
     # A solver has one answer, whatever its path. The others are shaped by all they have seen.
     is_solver: ClassVar[bool]
+    takes_points: ClassVar[bool] = True
+    takes_images: ClassVar[bool] = False
+    reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
 
     @property
     @abstractmethod
