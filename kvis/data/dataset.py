@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from string import ascii_uppercase
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,9 +32,11 @@ class Dataset:
     equal_axes: bool  # whether all features share one unit
     blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
 
+    per_row: ClassVar[tuple[str, ...]] = ARRAYS
+
     def __post_init__(self) -> None:
         check_coordinates(self.X)
-        for name in ARRAYS:
+        for name in self.per_row:
             getattr(self, name).flags.writeable = False
 
     @classmethod
@@ -51,7 +53,7 @@ class Dataset:
     ) -> Self:
         X = np.array(X, dtype=float, order="C").reshape(-1, len(features))
         y = np.array(y, dtype=np.int64)
-        ids, lots = np.arange(len(y)), _stratified_lots(y, seed)
+        ids, lots = np.arange(len(y)), stratified_lots(y, seed)
         schema, blanks = Schema(tuple(map(Input, features))), np.zeros(X.shape, dtype=bool)
         return cls(X, y, ids, lots, tuple(classes), schema, source, equal_axes, blanks)
 
@@ -93,12 +95,11 @@ class Dataset:
         return np.sort(rows[np.argpartition(scattered, most)[:most]])
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
+        return replace(self, **{name: getattr(self, name)[rows] for name in self.per_row})
 
     def added(self, X: Array, label: int) -> Self:
-        # Multiples of the golden ratio spread evenly, so any stroke is split in the asked share.
-        lots = self._new_ids(len(X)) * _GOLDEN % 1
-        return self._extended(X, np.full(len(X), label), 1 - lots, np.zeros(X.shape, dtype=bool))
+        lots, blanks = spread_lots(self._new_ids(len(X))), np.zeros(X.shape, dtype=bool)
+        return self._extended(X=X, y=np.full(len(X), label), lots=lots, blanks=blanks)
 
     def with_test_set(self, test: "Dataset") -> Self:
         """Append always held-out points, in place of earlier such. Classes match by name."""
@@ -107,7 +108,8 @@ class Dataset:
         check_limit(test.source, len(classes), MOST_CLASSES, "classes, with the training data's")
         kept = self.take(self.lots != _ALWAYS_HELD_OUT)
         lots = np.full(len(test), _ALWAYS_HELD_OUT)
-        return replace(kept._extended(test.X, y, lots, test.blanks), classes=classes)
+        rows = {name: getattr(test, name) for name in self.per_row} | {"y": y, "lots": lots}
+        return replace(kept._extended(**rows), classes=classes)
 
     def removed(self, rows: Array) -> Self:
         return self.take(np.delete(np.arange(len(self)), rows))
@@ -142,15 +144,12 @@ class Dataset:
     def _new_ids(self, count: int) -> Array:
         return np.arange(count) + (self.ids[-1] + 1 if len(self) else 0)
 
-    def _extended(self, X: Array, y: Array, lots: Array, blanks: Array) -> Self:
-        return replace(
-            self,
-            X=np.vstack([self.X, X]),
-            y=np.concatenate([self.y, y]),
-            ids=np.concatenate([self.ids, self._new_ids(len(y))]),
-            lots=np.concatenate([self.lots, lots]),
-            blanks=np.vstack([self.blanks, blanks]),
-        )
+    def _extended(self, **rows: Array) -> Self:
+        rows["ids"] = self._new_ids(len(rows["y"]))
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), rows[name]]) for name in self.per_row
+        }
+        return replace(self, **joined)
 
 
 def check_coordinates(X: Array) -> None:
@@ -158,7 +157,12 @@ def check_coordinates(X: Array) -> None:
         raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
 
 
-def _stratified_lots(y: Array, seed: int) -> Array:
+def spread_lots(numbers: Array) -> Array:
+    """Multiples of the golden ratio spread evenly, so any stroke is split in the asked share."""
+    return 1 - numbers * _GOLDEN % 1
+
+
+def stratified_lots(y: Array, seed: int) -> Array:
     """Lots spaced evenly within each class, so that every class is split in the same share."""
     random = np.random.default_rng(seed)
     lots = np.empty(len(y))

@@ -8,6 +8,18 @@ MOST_COLUMNS = 20_000
 MOST_CELLS = 50_000_000
 MOST_INDEX = 100_000  # of a LIBSVM feature
 MOST_UNPACKED_MEGABYTES = 1000  # of a workbook or a project
+MOST_MEGAPIXELS = 80  # of one image
+MOST_IMAGES = 200_000
+MOST_PIXEL_MEGABYTES = 300  # of all images at their chosen size; a model takes four times as much
+MOST_ORIGINAL_MEGABYTES = 400  # of the reduced copies of all image files
+
+
+def check_pixels(images: int, bytes_each: int) -> None:
+    if images * bytes_each > MOST_PIXEL_MEGABYTES * 1e6:
+        raise KvisError(
+            f"{images:,} images of this size take {images * bytes_each / 1e6:,.0f} MB, and kvis "
+            f"holds at most {MOST_PIXEL_MEGABYTES} MB of pixels. Choose a smaller size, or grey."
+        )
 
 
 def check_limit(name: str, count: float, most: int, unit: str) -> None:

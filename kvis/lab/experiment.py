@@ -11,10 +11,12 @@ from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
 from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.lab.trained import Trained
+from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
@@ -23,7 +25,8 @@ from kvis.plots.subject import Subject
 from kvis.studies.base import Material
 
 _HOMEWORK_ROWS = 50
-_TABLE_HOLDOUT = 0.2
+_USUAL_HOLDOUT = 0.2
+_IMAGES_FOR_SETTINGS = 500
 _NO_PROBLEM = Problem(np.zeros((1, 1)), np.zeros(1, int), np.zeros(1, int), ())
 
 
@@ -51,7 +54,11 @@ class Preparation(Settings):
         """A small table of two columns is homework, which should come out as in the book."""
         large = len(data) > _HOMEWORK_ROWS
         scale = "standard" if large or len(data.features) > 2 else "none"
-        return cls(_TABLE_HOLDOUT if large and not data.has_test_set else 0, scale)
+        return cls(_USUAL_HOLDOUT if large and not data.has_test_set else 0, scale)
+
+    @classmethod
+    def for_images(cls, data: Dataset) -> Self:
+        return cls(0 if data.has_test_set else _USUAL_HOLDOUT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,24 +84,54 @@ class Experiment:
         return self.data.held_out(self.preparation.holdout)
 
     @property
+    def is_images(self) -> bool:
+        return isinstance(self.data, ImageSet)
+
+    @property
+    def trained_settings(self) -> ModelSettings:
+        """Those of the saved model."""
+        return (self.trained and self.trained.settings) or self.model
+
+    @property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
         present = np.flatnonzero(np.bincount(self.data.y[~self.held_out]))
         if len(present) >= 2:
             return ""
-        if not len(self.data):
-            return "Draw points of two classes, or pick a preset."
-        if len(np.unique(self.data.y)) >= 2:
-            return "Too many points are held out: training needs two classes."
-        return f"All points are in class {self.data.classes[self.data.y[0]]}. Add a second class."
+        data = self.data
+        if isinstance(data, ImageSet) and len(data.unsorted) and len(np.unique(data.y)) < 2:
+            return "Label images of two classes: select some in the gallery, and pick their class."
+        if not len(data):
+            return (
+                "Drop images onto two classes, or open a folder with a subfolder for each."
+                if self.is_images
+                else "Draw points of two classes, or pick a preset."
+            )
+        things = "images" if self.is_images else "points"
+        if len(np.unique(data.y)) >= 2:
+            return f"Too many {things} are held out: training needs two classes."
+        return f"All {things} are in class {data.classes[data.y[0]]}. Add a second class."
 
     def problem(self) -> tuple[Problem, Scaler]:
         """The training points as the model receives them."""
-        data = self.data.take(~self.held_out)
-        scaler = Scaler.fit(self.preparation.scale, data.X)
-        return Problem(
-            scaler(data.X), data.y, data.ids, data.classes, self.preparation.seed
-        ), scaler
+        return self._problem(self.data.take(~self.held_out), self.model)
+
+    def _problem(self, data: Dataset, model: ModelSettings) -> tuple[Problem, Scaler]:
+        stills = data.stills() if isinstance(data, ImageSet) else None
+        if stills is None or model.reads_pixels:
+            scaler = Scaler.fit(self.preparation.scale, data.X)
+            X = scaler(data.X)
+        else:
+            X, scaler = data.X, Scaler(np.zeros(1, np.float32), np.ones(1, np.float32))
+        return Problem(X, data.y, data.ids, data.classes, self.preparation.seed, stills), scaler
+
+    def suited(self, model: ModelSettings) -> ModelSettings:
+        """With what depends on the size of the features, such as γ, set for this data."""
+        most = _IMAGES_FOR_SETTINGS if self.is_images else len(self.data)
+        rows = self.data.sample(most, ~self.held_out)
+        if not len(rows):
+            return model
+        return model.suited_to(self._problem(self.data.take(rows), model)[0])
 
     @property
     def material(self) -> Material:
@@ -106,6 +143,8 @@ class Experiment:
         return Subject(self.data, self.held_out, fitted, hint, material=material, **more)
 
     def plane(self, columns: tuple[int, ...] = ()) -> Plane:
+        if self.is_images:  # no view of images shows it
+            return Plane.of(self.data.take(slice(0)), columns=(0, 1))
         return Plane.of(self.data, self.preparation.scale, columns)
 
     @property
@@ -132,7 +171,16 @@ class Experiment:
         new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
         if new.obstacle or (len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2):
             return new
-        return replace(new, model=new.model.suited_to(new.problem()[0]))
+        return replace(new, model=new.suited(new.model))
+
+    def with_images(self, data: ImageSet, preparation: Preparation | None = None) -> Self:
+        preparation = preparation or Preparation.for_images(data)
+        new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
+        if new.obstacle:  # until some are labelled, the others show what pixels to expect
+            lesson = data.take(slice(_IMAGES_FOR_SETTINGS))
+            lesson = lesson.with_images(data.unsorted.take(slice(_IMAGES_FOR_SETTINGS)), 0)
+            return replace(new, model=replace(new, data=lesson).suited(new.model))
+        return replace(new, model=new.suited(new.model))
 
     def resolved(self) -> Self:
         """For the window, where a word such as gamma=scale would change with every point drawn."""
@@ -149,8 +197,17 @@ class Experiment:
         model = self.model.with_class_renamed(self.data.classes[index], name)
         return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
 
+    def _model_for(self, data: Dataset) -> ModelSettings:
+        model = self.model
+        if isinstance(data, ImageSet):
+            usual = next((kind for kind in MODELS if kind.name == "cnn"), SvmSettings)
+            return model if model.takes_images else usual()
+        if self.is_images:  # settings for pixels would not suit points
+            return (model if model.takes_points else SvmSettings).for_drawing()
+        return model
+
     def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
-        model = self.model.with_classes(data.classes)
+        model = self._model_for(data).with_classes(data.classes)
         kernel, features = getattr(model, "kernel", None), len(data.features)
         if isinstance(kernel, ExplicitMap) and not kernel.known_map(features):
             usual = ExplicitMap() if ExplicitMap().known_map(features) else Gaussian.for_drawing()

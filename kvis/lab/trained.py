@@ -5,7 +5,7 @@ from typing import Literal
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
-from kvis.models.contracts import Classifier, Problem
+from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.plots.subject import Reading
 
@@ -19,6 +19,8 @@ class Trained:
     step: int = 0
     readings: tuple[Reading, ...] = ()
     alignment: tuple[Array, Array] | None = None  # landmarks, and where the lift showed them
+    # With images, changes wait for Train, so these may differ from the experiment's by now.
+    settings: ModelSettings | None = None
 
 
 class RestoredRun:

@@ -35,6 +35,14 @@ class Stills:
             self, pixels=self.pixels[rows], names=self.names[rows], originals=self.originals[rows]
         )
 
+    def joined(self, other: "Stills") -> Self:
+        return replace(
+            self,
+            pixels=np.concatenate([self.pixels, other.pixels]),
+            names=np.concatenate([self.names, other.names]),
+            originals=np.concatenate([self.originals, other.originals]),
+        )
+
     def original(self, row: int) -> Image.Image:
         """Upright and opaque, whatever the size of the pixels."""
         if self.originals[row]:

@@ -1,0 +1,143 @@
+"""Labelled images as a data set whose features are their 8-bit pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.core.steps import Steps, finish, within
+from kvis.data.dataset import Dataset, spread_lots, stratified_lots
+from kvis.data.images.framing import Framing
+from kvis.data.images.stills import Shape, Stills
+from kvis.data.limits import check_pixels
+from kvis.data.schema import Input, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet(Dataset):
+    """A row of X is one image, by channel, then row, then column."""
+
+    names: Array  # as in `Stills`
+    originals: Array
+    framing: Framing
+    unsorted: Stills  # images without a label, which are not rows
+
+    per_row = ("X", "y", "ids", "lots", "names", "originals")
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "blanks", np.broadcast_to(False, self.X.shape))
+        for name in self.per_row:
+            getattr(self, name).flags.writeable = False
+
+    @classmethod
+    def of_stills(
+        cls,
+        stills: Stills,
+        y: Array,
+        classes: Sequence[str],
+        framing: Framing,
+        source: str,
+        seed: int = 0,
+    ) -> Self:
+        y = np.array(y, np.int64)
+        return cls(
+            X=stills.pixels,
+            y=y,
+            ids=np.arange(len(y)),
+            lots=stratified_lots(y, seed),
+            classes=tuple(classes),
+            schema=_schema(framing.shape),
+            source=source,
+            equal_axes=False,
+            blanks=np.empty(0),
+            names=stills.names,
+            originals=stills.originals,
+            framing=framing,
+            unsorted=framing.stills([]),
+        )
+
+    @classmethod
+    def empty(cls, framing: Framing, source: str = "images") -> Self:
+        return cls.of_stills(framing.stills([]), np.empty(0), ("A", "B"), framing, source)
+
+    @property
+    def shape(self) -> Shape:
+        return self.framing.shape
+
+    @property
+    def origin(self) -> tuple[str, ...]:
+        return self.source, repr(self.framing)
+
+    def refilled(self, training: Array) -> Self:
+        return self
+
+    def stills(self, rows: Array | slice = slice(None)) -> Stills:
+        return Stills(self.shape, self.X[rows], self.names[rows], self.originals[rows])
+
+    def with_images(self, stills: Stills, label: int) -> Self:
+        stills, start = self._admitted(stills), int((self.y == label).sum())
+        return self._extended(
+            X=stills.pixels,
+            y=np.full(len(stills), label),
+            lots=spread_lots(start + np.arange(len(stills))),
+            names=stills.names,
+            originals=stills.originals,
+        )
+
+    def with_unsorted(self, stills: Stills) -> Self:
+        return replace(self, unsorted=self.unsorted.joined(self._admitted(stills)))
+
+    def labelled(self, unsorted_rows: Array, label: int) -> Self:
+        chosen = self.unsorted.take(np.unique(np.asarray(unsorted_rows, int)))
+        return self.without_unsorted(unsorted_rows).with_images(chosen, label)
+
+    def without_unsorted(self, rows: Array) -> Self:
+        kept = np.delete(np.arange(len(self.unsorted)), np.asarray(rows, int))
+        return replace(self, unsorted=self.unsorted.take(kept))
+
+    def with_test_set(self, test: Dataset) -> Self:
+        if not isinstance(test, ImageSet):
+            raise KvisError(f"{test.source} holds no images, so it cannot test a model of images.")
+        if not len(test):
+            raise KvisError(f"A test set needs a folder for each class; {test.source} has none.")
+        tested = super().with_test_set(finish(test.reframed(self.framing)))
+        check_pixels(*tested.X.shape)
+        return tested
+
+    def with_new_class(self) -> Self:
+        if len(self.classes) >= MOST_DRAWN_CLASSES:
+            raise KvisError(
+                f"For more than {MOST_DRAWN_CLASSES} classes, open a folder of class folders."
+            )
+        return super().with_new_class()
+
+    def reframed(self, framing: Framing) -> Steps[Self]:
+        if framing == self.framing:
+            return self
+        check_pixels(len(self) + len(self.unsorted), int(np.prod(framing.shape)))
+        share = len(self) / max(1, len(self) + len(self.unsorted))
+        rows = yield from within(framing.applied(self.stills()), 0, share)
+        unsorted = yield from within(framing.applied(self.unsorted), share, 1)
+        return replace(
+            self,
+            X=rows.pixels,
+            originals=rows.originals,
+            schema=_schema(framing.shape),
+            framing=framing,
+            unsorted=unsorted,
+        )
+
+    def _admitted(self, stills: Stills) -> Stills:
+        """They may have been read while the size was being changed."""
+        check_pixels(len(self) + len(self.unsorted) + len(stills), self.X.shape[1])
+        return stills if stills.shape == self.shape else finish(self.framing.applied(stills))
+
+
+@lru_cache(maxsize=4)
+def _schema(shape: Shape) -> Schema:
+    return Schema(tuple(Input(f"pixel {n}") for n in range(1, int(np.prod(shape)) + 1)))

@@ -1,0 +1,58 @@
+"""The copy kept of each image: upright, opaque, 8-bit and small. All pixels come from it."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from kvis.core.arrays import Array
+
+SHORT_SIDE, LONG_SIDE = 256, 2048
+FORMATS = ("PNG", "JPEG", "PPM")
+_MOST_LOSSLESS_PIXELS = 128 * 128  # of a colour image
+
+
+def original_of(image: Image.Image) -> bytes:
+    """Grey if the image has no colour, whatever its mode."""
+    image = _opaque(_eight_bit(ImageOps.exif_transpose(image)))
+    share = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
+    if share < 1:
+        width, height = (max(1, round(side * share)) for side in image.size)
+        image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
+    pixels = np.asarray(image)
+    if pixels.ndim == 3 and (pixels == pixels[..., :1]).all():
+        pixels = pixels[..., 0]
+    image, content = Image.fromarray(pixels), io.BytesIO()  # without the file's metadata
+    if pixels.ndim == 2 or image.width * image.height <= _MOST_LOSSLESS_PIXELS:
+        image.save(content, "PNG", compress_level=3)
+    else:
+        image.save(content, "JPEG", quality=95, subsampling=0)
+    return content.getvalue()
+
+
+def as_original(pixels: Array) -> bytes:
+    """A PGM or PPM file, which takes no time to write, of (channels, rows, columns) pixels."""
+    channels, rows, columns = pixels.shape
+    header = f"P{5 if channels == 1 else 6} {columns} {rows} 255\n"
+    return header.encode() + pixels.transpose(1, 2, 0).tobytes()
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow would clip deep grey at 255."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    # Such a file does not say what white is, so it is the usual value, or else the brightest.
+    low = min(0.0, float(values.min()))
+    high = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
+    grey = np.rint(values * (255 / (high - low)) - low * 255 / (high - low)).astype(np.uint8)
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("L" if image.mode in ("1", "L") else "RGB")
