@@ -1,9 +1,28 @@
 """Where a model trains."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice
 
 DEVICES = Choice({"auto": "Automatic", "cpu": "CPU", "cuda": "CUDA", "mps": "Apple MPS"})
+
+# Only CUDA's allocator has an exception of its own. The rest raise RuntimeError with these words.
+_GPU_IS_FULL = ("out of memory", "_ALLOC_FAILED")
+_CPU_IS_FULL = ("DefaultCPUAllocator", "bad_alloc")
+
+
+def present_devices() -> dict[str, str]:
+    """The devices of this computer with their names, the CPU first. It imports torch."""
+    import torch
+
+    present = {"cpu": DEVICES.titles["cpu"]}
+    if torch.cuda.is_available():
+        present["cuda"] = torch.cuda.get_device_name()
+    if torch.backends.mps.is_available():
+        present["mps"] = DEVICES.titles["mps"]
+    return present
 
 
 def choose_device(wanted: str, *, worth_a_gpu: bool) -> str:
@@ -24,3 +43,16 @@ def choose_device(wanted: str, *, worth_a_gpu: bool) -> str:
             "Choose the CPU, or install the build of PyTorch for your GPU."
         )
     return wanted
+
+
+@contextmanager
+def memory_explained(remedy: str = "a smaller batch size") -> Iterator[None]:
+    """Running out of memory on any device becomes a KvisError. `remedy` follows "Choose"."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or any(words in str(error) for words in _CPU_IS_FULL):
+            raise KvisError(f"There is not enough memory for this. Choose {remedy}.") from None
+        if any(words in str(error) for words in _GPU_IS_FULL):
+            raise KvisError(f"The GPU is out of memory. Choose {remedy}, or the CPU.") from None
+        raise
