@@ -1,6 +1,7 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
 from kvis.models.contracts import ModelSettings
+from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.perceptron.settings import PerceptronSettings
@@ -11,4 +12,6 @@ MODELS: tuple[type[ModelSettings], ...] = (
     MlpSettings,
     PerceptronSettings,
     FeaturesSettings,
+    CnnSettings,
+    FriedSettings,
 )

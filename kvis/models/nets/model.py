@@ -4,29 +4,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks, grid_points
-from kvis.models.contracts import Classifier, Fact, FeatureSpace, Weight
+from kvis.core.arrays import Array, blocks
+from kvis.models.anatomy import Layer
+from kvis.models.contracts import Weight
 from kvis.models.nets.activations import ACTIVATIONS
+from kvis.models.nets.network import Network
 
 
 @dataclass(frozen=True, eq=False)
-class MlpModel(Classifier):
-    """The scores are the logits, one for each class."""
-
-    loss_name = "cross-entropy"
-    support_keys = np.empty(0, dtype=np.int64)
-
+class MlpModel(Network):
     labels: Array
     weights: tuple[Array, ...]  # (outputs, inputs) for each layer; the last gives the logits
     biases: tuple[Array, ...]
     activation: str
+    image: tuple[int, ...] = ()  # channels, rows and columns, if the inputs are pixels
+
+    @property
+    def head(self) -> tuple[Array, Array]:
+        return self.weights[-1], self.biases[-1]
+
+    def activations(self, X: Array, layer: int) -> Array:
+        bend = ACTIVATIONS[self.activation].function
+        for index in range(range(len(self.weights) - 1)[layer] + 1):
+            X = bend(X @ self.weights[index].T + self.biases[index])
+        return X
 
     def features(self, X: Array) -> Array:
-        """φ: the last hidden layer, shape (len(X), units)."""
-        bend = ACTIVATIONS[self.activation].function
-        for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            X = bend(X @ weights.T + biases)
-        return X
+        return self.activations(X, -1)
 
     def scores(self, X: Array) -> Array:
         logits = np.empty((len(self.labels), len(X)))
@@ -34,43 +38,15 @@ class MlpModel(Classifier):
             logits[:, rows] = self.weights[-1] @ self.features(X[rows]).T
         return logits + self.biases[-1][:, None]
 
-    def grid_scores(self, xs: Array, ys: Array) -> Array:
-        return self.scores(grid_points(xs, ys))
+    def layers(self) -> tuple[Layer, ...]:
+        filters = self.weights[0].reshape(-1, *self.image) if self.image else None
+        return tuple(
+            Layer("dense", biases.shape, weights.size + biases.size, None if index else filters)
+            for index, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True))
+        )[:-1]
 
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
-        winner = np.zeros(scores.shape[1], dtype=int)
-        for index, logits in enumerate(scores[1:], start=1):
-            winner[logits > best] = index
-            runner_up = np.maximum(runner_up, np.minimum(best, logits))
-            best = np.maximum(best, logits)
-        return self.labels[winner], best - runner_up
-
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        """Takes any array with a row per class: logits, the output weights or their biases."""
-        i, j = np.searchsorted(self.labels, (first, second))
-        return scores[j].astype(float) - scores[i]
-
-    def loss(self, scores: Array, y: Array) -> float:
-        own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
-        return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
-
-    def space(self, first: int, second: int) -> FeatureSpace:
-        return FeatureSpace(
-            inner=lambda A, B: self.features(A) @ self.features(B).T,
-            f=lambda X: self.between(self.scores(X), first, second),
-            norm=float(np.linalg.norm(self.between(self.weights[-1], first, second))),
-            support_keys=self.support_keys,
-        )
-
-    def facts(self) -> tuple[Fact, ...]:
-        size = sum(array.size for array in self.weights + self.biases)
-        count = Fact("n_parameters", "Parameters", size, "All weights and biases.")
-        if len(self.labels) > 2:
-            return (count,)
-        bias = -float(self.between(self.biases[-1], *self.labels)) + 0.0
-        help = "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds."
-        return count, Fact("output_bias", "Bias b", bias, help)
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> None:
+        return None
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
         hidden = enumerate(self.biases[:-1], 1)
@@ -89,6 +65,8 @@ class MlpModel(Classifier):
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"labels": self.labels}
+        if self.image:
+            arrays["image"] = np.array(self.image)
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             arrays |= {f"weights{layer}": weights, f"biases{layer}": biases}
         return arrays

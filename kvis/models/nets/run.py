@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from kvis.core.devices import choose_device
+from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.models.contracts import Problem
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel
+from kvis.models.nets.network import DIVERGED
 from kvis.models.nets.settings import MlpSettings
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
@@ -27,6 +28,7 @@ def batch_work(problem: Problem, settings: MlpSettings) -> int:
 class MlpRun:
     """A step is one epoch. Randomness comes from the run's own generators, never a global one."""
 
+    @memory_explained("fewer units or less data")
     def __init__(self, problem: Problem, settings: MlpSettings, device: str = "auto") -> None:
         widths = (problem.X.shape[1], *settings.hidden)
         self.device = choose_device(device, worth_a_gpu=batch_work(problem, settings) >= _GPU_WORK)
@@ -49,6 +51,7 @@ class MlpRun:
         self.steps = steps
         self._make_optimizer()
 
+    @memory_explained("less data")
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         old, labels = self._settings, np.unique(problem.y)
         if (
@@ -105,6 +108,7 @@ class MlpRun:
             momentum = 0.9 if name == "momentum" else 0
             self._optimizer = torch.optim.SGD(self._parameters, momentum=momentum)
 
+    @memory_explained()
     def advance(self, until_step: int, deadline: float) -> None:
         """Asking for a step beyond the last epoch trains on."""
         threads = torch.get_num_threads()
@@ -182,14 +186,10 @@ class MlpRun:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        if not self._diverged:
-            return ()
-        return (
-            "The loss grew until it was no longer a number, so training paused at the last finite "
-            "step. Lower the learning rate, or scale the data.",
-        )
+        return (DIVERGED,) if self._diverged else ()
 
     def freeze(self) -> MlpModel:
         arrays = [part.detach().cpu().numpy().copy() for part in self._parameters]
         weights, biases = tuple(arrays[::2]), tuple(arrays[1::2])
-        return MlpModel(self._labels, weights, biases, self._settings.activation)
+        image = () if self._problem.stills is None else self._problem.stills.shape
+        return MlpModel(self._labels, weights, biases, self._settings.activation, image)

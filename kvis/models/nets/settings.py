@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from kvis.core.arrays import Shelf
+from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
 from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel
+from kvis.models.nets.network import NO_SCRIPT, saved_image
 from kvis.models.nets.script import mlp_code
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
@@ -23,6 +25,7 @@ class MlpSettings(ModelSettings):
     family = "Network"
     step_name = "epoch"
     is_solver = False
+    takes_images = True
 
     hidden: tuple[int, ...] = setting(
         (16, 16),
@@ -100,7 +103,12 @@ class MlpSettings(ModelSettings):
         layers = list(enumerate(pairwise((features, *self.hidden, len(labels)))))
         weights = tuple(shelf.take(f"weights{n}", np.float32, b, a) for n, (a, b) in layers)
         biases = tuple(shelf.take(f"biases{n}", np.float32, b) for n, (_, b) in layers)
-        return MlpModel(labels, weights, biases, self.activation)
+        image: tuple[int, ...] = ()
+        if shelf.prefix + "image" in shelf.arrays:
+            image = saved_image(shelf, features)
+        return MlpModel(labels, weights, biases, self.activation, image)
 
     def code(self, problem: Problem, steps: int) -> Code:
+        if problem.stills is not None:
+            raise KvisError(NO_SCRIPT)
         return mlp_code(self, problem, steps)

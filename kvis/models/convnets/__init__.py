@@ -1,0 +1,1 @@
+"""Convolutional networks, plain and deep fried. torch is imported only to run one."""

@@ -1,0 +1,140 @@
+"""A trained convolutional network, as plain arrays. torch runs it on the CPU."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks
+from kvis.features.diagonals import STEPS, each_step
+from kvis.models.anatomy import Account, Layer, Stage
+from kvis.models.contracts import Fact
+from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, folded
+from kvis.models.nets.network import Network
+
+LENET_UNITS = 500
+_CELLS = 1 << 20  # in the largest layer of one block of images
+_STEP_HELP = (
+    "Each number is multiplied by its own entry of B, which starts as a random sign.",
+    "The Hadamard transform mixes every number into every other, in d log d additions.",
+    "A fixed random permutation shuffles the numbers.",
+    "Each number is multiplied by its own entry of G, which starts as a Gaussian draw.",
+    "A second Hadamard transform mixes them again.",
+    "Each output is multiplied by its own entry of S, which starts as 1.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ConvnetModel(Network):
+    labels: Array
+    parts: tuple[Part, ...]  # the last gives the logits
+    state: tuple[Arrays, ...]  # of each part
+
+    @cached_property
+    def plain(self) -> tuple[Arrays, ...]:
+        """The state with batch normalisation folded in: what is computed, shown and exported."""
+        return tuple(map(folded, self.state))
+
+    @property
+    def head(self) -> tuple[Array, Array]:
+        return self.state[-1]["weights"], self.state[-1]["biases"]
+
+    def activations(self, X: Array, layer: int) -> Array:
+        import torch
+
+        from kvis.models.convnets.forward import through
+
+        parts = self.parts[: range(len(self.parts) - 1)[layer] + 1]
+        tensors = [{name: torch.from_numpy(a) for name, a in own.items()} for own in self.plain]
+        result = np.empty((len(X), *parts[-1].shape), np.float32)
+        for rows in blocks(len(X), self._widest, _CELLS):
+            h = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *parts[0].source))
+            for part, own in zip(parts, tensors, strict=False):
+                h = through(part, own, h)
+            result[rows] = h.numpy()
+        return result
+
+    @property
+    def _widest(self) -> int:
+        return max(prod(part.source) for part in self.parts)
+
+    def features(self, X: Array) -> Array:
+        return self.activations(X, -1)
+
+    def scores(self, X: Array) -> Array:
+        weights, biases = (array.astype(float) for array in self.head)
+        logits = np.empty((len(self.labels), len(X)))
+        for rows in blocks(len(X), weights.shape[1], _CELLS):
+            logits[:, rows] = weights @ self.features(X[rows]).T
+        return logits + biases[:, None]
+
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(
+            Layer(
+                part.title,
+                part.shape,
+                part.parameters,
+                own["weights"] if isinstance(part, Convolution) else None,
+            )
+            for part, own in zip(self.parts[:-1], self.plain, strict=False)
+        )
+
+    def _input(self, x: Array, layer: int) -> Array:
+        x = x.reshape(1, -1)
+        return (self.activations(x, layer - 1) if layer else x).reshape(self.parts[layer].source)
+
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> Account | None:
+        part, own, (channel, row, column) = self.parts[layer], self.plain[layer], place
+        if isinstance(part, Pooling):
+            top, left = 2 * row, 2 * column
+            patch = self._input(x, layer)[[channel], top : top + 2, left : left + 2]
+            return Account(patch, None, (left, top, 2, 2), (("the largest", float(patch.max())),))
+        if not isinstance(part, Convolution):
+            return None
+        side, margin = part.side, (part.padding, part.padding)
+        top, left = row * part.stride, column * part.stride
+        padded = np.pad(self._input(x, layer), ((0, 0), margin, margin))
+        patch, weights = padded[:, top : top + side, left : left + side], own["weights"][channel]
+        product = float(np.vdot(patch.astype(float), weights))
+        total = product + float(own["biases"][channel])
+        sums = [("patch · filter", product), ("with the bias", total)]
+        if part.bends:
+            sums.append(("after ReLU", max(total, 0.0)))
+        box = left - part.padding, top - part.padding, side, side
+        return Account(patch, weights, box, tuple(sums))
+
+    def stages(self, x: Array, layer: int) -> tuple[Stage, ...]:
+        if not isinstance(self.parts[layer], Fried):
+            return ()
+        h, own = self._input(x, layer).ravel(), self.state[layer]
+        padded = np.pad(h, (0, own["signs"].shape[1] - len(h)))
+        values = [rows[0] for rows in each_step(padded[None], **own)]
+        return (
+            Stage("input", "The maps laid end to end, with zeros up to a power of two.", padded),
+            *map(Stage, STEPS, _STEP_HELP, values),
+            Stage("ReLU", "Negative numbers become 0, which gives φ.", values[-1].clip(min=0)),
+        )
+
+    def facts(self) -> tuple[Fact, ...]:
+        *before, last, _ = self.parts
+        if not isinstance(last, Fried):
+            return super().facts()
+        dense = Dense(last.source, LENET_UNITS), Dense((LENET_UNITS,), len(self.labels))
+        ours, theirs = (sum(p.weights for p in net) for net in (self.parts, (*before, *dense)))
+        help = f"Its weights with LeNet's dense layer of {LENET_UNITS} units in Fastfood's place."
+        return (
+            *super().facts(),
+            Fact("n_weights", "Weights", ours, "Filters, diagonals and output weights; no biases."),
+            Fact("n_dense_weights", "Weights if dense", theirs, help),
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {"labels": self.labels, "image": np.array(self.parts[0].source)}
+        for layer, own in enumerate(self.state):
+            arrays |= {f"{name}{layer}": array for name, array in own.items()}
+        return arrays
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for own in self.state for array in own.values())

@@ -1,0 +1,77 @@
+"""What all networks share: a last hidden layer φ, and one plane on it for each class."""
+
+from abc import abstractmethod
+from math import prod
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, grid_points, require
+from kvis.models.anatomy import Layered
+from kvis.models.contracts import Fact, FeatureSpace
+
+DIVERGED = (
+    "The loss grew until it was no longer a number, so training paused at the last finite "
+    "step. Lower the learning rate, or scale the data."
+)
+NO_SCRIPT = "A script cannot hold images. Export this network as ONNX (.onnx)."
+
+
+def saved_image(shelf: Shelf, features: int) -> tuple[int, ...]:
+    """The channels, rows and columns of a saved network's input."""
+    image = tuple(shelf.take("image", int, 3).tolist())
+    require(min(image) > 0 and prod(image) == features, "the size of the images")
+    return image
+
+
+class Network(Layered):
+    """The scores are the logits, one for each class."""
+
+    loss_name = "cross-entropy"
+    support_keys = np.empty(0, dtype=np.int64)
+
+    @abstractmethod
+    def features(self, X: Array) -> Array:
+        """φ: the last hidden layer, shape (len(X), units)."""
+
+    @property
+    @abstractmethod
+    def head(self) -> tuple[Array, Array]:
+        """The weights (classes, units) and biases that turn φ into the logits."""
+
+    def grid_scores(self, xs: Array, ys: Array) -> Array:
+        return self.scores(grid_points(xs, ys))
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
+        winner = np.zeros(scores.shape[1], dtype=int)
+        for index, logits in enumerate(scores[1:], start=1):
+            winner[logits > best] = index
+            runner_up = np.maximum(runner_up, np.minimum(best, logits))
+            best = np.maximum(best, logits)
+        return self.labels[winner], best - runner_up
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """Takes any array with a row per class: logits, the output weights or their biases."""
+        i, j = np.searchsorted(self.labels, (first, second))
+        return scores[j].astype(float) - scores[i]
+
+    def loss(self, scores: Array, y: Array) -> float:
+        own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
+        return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
+
+    def space(self, first: int, second: int) -> FeatureSpace:
+        return FeatureSpace(
+            inner=lambda A, B: self.features(A).astype(float) @ self.features(B).T,
+            f=lambda X: self.between(self.scores(X), first, second),
+            norm=float(np.linalg.norm(self.between(self.head[0], first, second))),
+            support_keys=self.support_keys,
+        )
+
+    def facts(self) -> tuple[Fact, ...]:
+        size = sum(layer.parameters for layer in self.layers()) + sum(a.size for a in self.head)
+        count = Fact("n_parameters", "Parameters", size, "All weights and biases.")
+        if len(self.labels) > 2:
+            return (count,)
+        bias = -float(self.between(self.head[1], *self.labels)) + 0.0
+        help = "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds."
+        return count, Fact("output_bias", "Bias b", bias, help)
