@@ -1,0 +1,1 @@
+"""The Convolutional Kernel Network: layers learned without labels, under a linear SVM."""

@@ -1,0 +1,166 @@
+"""A trained network: its layers give φ, and each pair of classes has f(x) = ⟨w, φ(x)⟩ − b."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.errors import KvisError
+from kvis.data.images.stills import Shape
+from kvis.models.anatomy import Account, Layer, Layered, Stage
+from kvis.models.ckn import inside
+from kvis.models.ckn.forward import Network
+from kvis.models.ckn.layer import Bank, Layout
+from kvis.models.contracts import Fact, FeatureSpace, OneAgainstOne
+from kvis.models.memo import Memo, digest
+
+MEMO_BYTES = 192 << 20
+_CELLS = 1 << 22  # of features at a time
+
+
+class Encoder:
+    """φ, on the CPU. All the models of one run share one, and so its memory of recent images."""
+
+    def __init__(self, banks: tuple[Bank, ...]) -> None:
+        self.banks, self.network = banks, Network(banks)
+        self.width = math.prod(banks[-1].layout.gives)
+        self._memo = Memo(MEMO_BYTES)
+
+    def __call__(self, X: Array) -> Array:
+        if not len(X):
+            return np.empty((0, self.width), np.float32)
+        keys = [digest(row.astype(np.float32).tobytes()) for row in X]
+        return self._memo.rows(keys, lambda rows: self._anew(X[rows]))
+
+    def _anew(self, X: Array) -> Array:
+        return np.vstack([self.network.features(X[some]) for some in self.network.pieces(len(X))])
+
+    def sums(self, weights: Array, X: Array) -> Array:
+        """weights @ φ(X).T, in bounded memory."""
+        weights, result = weights.astype(float), np.empty((len(weights), len(X)))
+        for rows in blocks(len(X), max(self.width, X.shape[1]), _CELLS):
+            result[:, rows] = weights @ self(X[rows]).T
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class CknModel(OneAgainstOne, Layered):
+    has_margins = True
+    loss_name = "hinge loss"
+
+    encoder: Encoder
+    labels: Array
+    weights: Array  # (pairs, features)
+    biases: Array
+    objectives: Array
+    support_keys: Array
+    supporting: Array  # (pairs, support vectors): whether each is one of that pair
+
+    def scores(self, X: Array) -> Array:
+        return self.encoder.sums(self.weights, X) - self.biases[:, None]
+
+    def grid_scores(self, xs: Array, ys: Array) -> Array:
+        raise KvisError("A Convolutional Kernel Network takes images, not points.")
+
+    def space(self, first: int, second: int) -> FeatureSpace:
+        pair = self.pair(first, second)
+        return FeatureSpace(
+            inner=lambda A, B: self.encoder.sums(self.encoder(B), A).T,
+            f=lambda X: self.encoder.sums(self.weights[None, pair], X)[0] - self.biases[pair],
+            norm=float(np.linalg.norm(self.weights[pair].astype(float))),
+            support_keys=self.support_keys[self.supporting[pair]],
+        )
+
+    def layers(self) -> tuple[Layer, ...]:
+        last = Layer("centre, and scale to unit length", (self.encoder.width,), 0)
+        return (*map(inside.described, self.encoder.banks), last)
+
+    def activations(self, X: Array, layer: int) -> Array:
+        banks, network = self.encoder.banks, self.encoder.network
+        layer = range(len(banks) + 1)[layer]
+        if layer == len(banks):
+            return self.encoder(X)
+        maps = np.empty((len(X), *banks[layer].layout.gives), np.float32)
+        for some in network.pieces(len(X)):
+            maps[some] = network.maps(X[some], layer + 1).permute(0, 3, 1, 2).numpy()
+        return maps
+
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> Account | None:
+        banks = self.encoder.banks
+        if (layer := range(len(banks) + 1)[layer]) == len(banks):
+            return None
+        return inside.account(banks[layer], self.encoder.network.maps(x[None], layer), place)
+
+    def stages(self, x: Array, layer: int) -> tuple[Stage, ...]:
+        banks = self.encoder.banks
+        if (layer := range(len(banks) + 1)[layer]) == len(banks):
+            return ()
+        return inside.stages(banks[layer], self.encoder.network.maps(x[None], layer))
+
+    def facts(self) -> tuple[Fact, ...]:
+        size = sum(bank.parameters for bank in self.encoder.banks)
+        size += self.weights.size + self.biases.size
+        counts = (
+            Fact("n_components", "Features", self.encoder.width, "The length of φ(x) and of w."),
+            Fact("n_parameters", "Parameters", size, "The filters, and the SVM's w and b."),
+            Fact("n_support", "Support vectors", len(self.support_keys), "The images with α > 0."),
+        )
+        if len(self.labels) > 2:
+            return counts
+        norm = self.space(*self.labels).norm
+        margin = 2 / norm if norm else None
+        return (
+            *counts,
+            Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
+            Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
+            Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα."),
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        names = "labels", "weights", "biases", "objectives", "support_keys", "supporting"
+        arrays = {name: getattr(self, name) for name in names}
+        for number, bank in enumerate(self.encoder.banks):
+            arrays |= {f"layer{number}/{name}": array for name, array in bank.arrays().items()}
+        return arrays | {"shape": np.array(self.encoder.banks[0].layout.takes)}
+
+    @classmethod
+    def thaw(
+        cls, shelf: Shelf, layouts: Callable[[Shape], tuple[Layout, ...]], features: int
+    ) -> Self:
+        channels, rows, columns = shape = shelf.take("shape", int, 3).tolist()
+        require(min(shape) > 0 and math.prod(shape) == features, "the images' shape")
+        encoder = Encoder(
+            tuple(
+                _thawed(Shelf(shelf.arrays, f"{shelf.prefix}layer{number}/"), layout)
+                for number, layout in enumerate(layouts((channels, rows, columns)))
+            )
+        )
+        labels, keys = (shelf.take(name, int, None) for name in ("labels", "support_keys"))
+        pairs = len(labels) * (len(labels) - 1) // 2
+        weights = shelf.take("weights", np.float32, pairs, encoder.width)
+        biases, objectives = (shelf.take(name, float, pairs) for name in ("biases", "objectives"))
+        supporting = shelf.take("supporting", bool, pairs, len(keys))
+        return cls(encoder, labels, weights, biases, objectives, keys, supporting)
+
+    @property
+    def objective(self) -> float:
+        return float(self.objectives.sum())
+
+    @property
+    def nbytes(self) -> int:
+        """Without the layers, which the models of one run share."""
+        return self.weights.nbytes + self.support_keys.nbytes + self.supporting.nbytes
+
+
+def _thawed(shelf: Shelf, layout: Layout) -> Bank:
+    count, whitened = layout.count, layout.method == "nystrom"
+    return Bank(
+        layout,
+        shelf.take("filters", np.float32, count, *layout.patch),
+        shelf.take("slope", float).item(),
+        shelf.take("offsets", np.float32, count),
+        shelf.take("whitening", np.float32, count, count) if whitened else None,
+    )
