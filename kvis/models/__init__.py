@@ -1,5 +1,6 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
+from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.settings import FeaturesSettings
@@ -14,4 +15,5 @@ MODELS: tuple[type[ModelSettings], ...] = (
     FeaturesSettings,
     CnnSettings,
     FriedSettings,
+    CknSettings,
 )
