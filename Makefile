@@ -23,7 +23,7 @@ lint:
 
 bench:
 	@$(SETUP) tests
-	$(BIN)/python -m tests.benchmarks
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 screenshots:
 	@$(SETUP) tests

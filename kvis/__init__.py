@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kvis.api.fastfood import FastfoodSampler
+    from kvis.api.linear import FastfoodLinear
     from kvis.api.saved import load
     from kvis.api.svc import KernelSVC, lift
     from kvis.api.window import show
 
 __version__ = "0.1.0"
-__all__ = ["FastfoodSampler", "KernelSVC", "lift", "load", "show"]
+__all__ = ["FastfoodLinear", "FastfoodSampler", "KernelSVC", "lift", "load", "show"]
 _MODULES = {
+    "FastfoodLinear": "linear",
     "FastfoodSampler": "fastfood",
     "KernelSVC": "svc",
     "lift": "svc",

@@ -9,6 +9,7 @@ FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
 FILMS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
 DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
 MODELS = {".model": "LIBSVM model"}
+NETWORKS = {".onnx": "ONNX network"}
 SCRIPTS = {".py": "Python script"}
 MOST_FILM_PIXELS = 1920 * 1200
 

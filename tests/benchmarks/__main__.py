@@ -8,11 +8,13 @@ from importlib import import_module
 # Modules of this package, imported only if chosen. Each has a docstring, which is its heading, and
 # a `run()` that prints its table and returns whether its targets, if any, are met.
 BENCHMARKS = ("edit", "cold_fit", "fastfood", "window", "devices")
+LONG = ("convnets", "kernels_on_images")  # these run only when they are named
 
 
 def main(names):
-    if unknown := set(names) - set(BENCHMARKS):
-        print(f"No benchmark {min(unknown)}; there are {', '.join(BENCHMARKS)}.", file=sys.stderr)
+    known = BENCHMARKS + LONG
+    if unknown := set(names) - set(known):
+        print(f"No benchmark {min(unknown)}; there are {', '.join(known)}.", file=sys.stderr)
         return 2
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     missed = []

@@ -5,13 +5,16 @@ import pytest
 import torch
 
 import kvis
+from kvis.core.devices import memory_explained, present_devices
+from kvis.core.errors import KvisError
 from kvis.features.hadamard import hadamard
+from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.perceptron.settings import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
-from tests.models.training import accuracy, finished, preset, trained
+from tests.models.training import accuracy, finished, preset, stripes, trained
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 THREE = preset("three-classes")
@@ -93,3 +96,46 @@ def test_the_sampler_keeps_a_tensor_on_the_gpu(inputs, width):
     assert (features.device, features.dtype) == (tensor.device, torch.float32)
     expected = kvis.FastfoodSampler("scale", width, 0).fit_transform(X)
     np.testing.assert_allclose(features.cpu(), expected, atol=1e-5)
+
+
+CONVNETS = [CnnSettings(), CnnSettings().with_value("preset", "lenet"), FriedSettings()]
+
+
+@pytest.mark.parametrize("settings", CONVNETS, ids=["cnn", "lenet", "fried"])
+def test_a_convnet_trains_on_the_gpu_as_on_the_cpu(settings, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    problem, settings = stripes((3, 16, 16)), replace(settings, epochs=2, augment="mirror")
+    run = finished(settings.start(problem))
+    assert run.device == GPU
+    expected = trained(settings, problem, "cpu").scores(problem.X)
+    # Adam takes a full step even on a gradient that is only rounding.
+    tolerance = 0.02 * np.abs(expected).max()
+    np.testing.assert_allclose(run.freeze().scores(problem.X), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("settings", CONVNETS, ids=["cnn", "lenet", "fried"])
+def test_a_convnet_from_the_cpu_goes_on_with_dropout_on_the_gpu(settings):
+    problem = stripes(count=96)
+    begun = trained(replace(settings, epochs=1), problem, "cpu")
+    run = replace(settings, epochs=20, dropout=0.1).resume(problem, GPU, begun, 3)
+    assert accuracy(finished(run).freeze(), problem) > 0.95
+
+
+def test_the_fastfood_layer_and_its_gradients_on_the_gpu():
+    layer, results = kvis.FastfoodLinear(800, 2048), []
+    x = torch.randn(5, 800, generator=torch.Generator().manual_seed(0))
+    for device in "cpu", GPU:
+        output = layer.to(device)(x.to(device))
+        gradients = torch.autograd.grad(output.square().mean(), list(layer.parameters()))
+        results.append([tensor.detach().cpu() for tensor in (output, *gradients)])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+def test_the_gpu_is_listed():
+    assert present_devices()[GPU]
+
+
+@pytest.mark.skipif(GPU != "cuda", reason="needs a CUDA device")
+def test_a_full_gpu_is_explained():
+    with pytest.raises(KvisError, match="smaller batch size, or the CPU"), memory_explained():
+        torch.empty(2**45, device=GPU)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from kvis.data.images.stills import Stills
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Problem
@@ -13,6 +14,24 @@ from kvis.models.fitted import Fitted
 def problem_of(X, y, seed=0):
     X, y = np.array(X, dtype=float), np.array(y, dtype=int)
     return Problem(X, y, np.arange(len(y)), tuple("ABCDEFGHIJKL"[: y.max() + 1]), seed)
+
+
+def image_problem(pixels, y, seed=0):
+    """From 8-bit pixels of shape (n, channels, rows, columns)."""
+    stills, y = Stills.of(np.asarray(pixels, np.uint8)), np.asarray(y, int)
+    classes = tuple(map(str, range(y.max() + 1)))
+    return Problem(stills.pixels / np.float32(255), y, np.arange(len(y)), classes, seed, stills)
+
+
+def stripes(shape=(1, 12, 12), count=48, seed=0):
+    """Noisy images with a level line, an upright line or neither, at random places."""
+    random = np.random.default_rng(0)
+    pixels, y = random.integers(0, 60, (count, *shape)), np.arange(count) % 3
+    for image, label in zip(pixels, y, strict=True):
+        if label:
+            lines = image if label == 1 else image.swapaxes(1, 2)
+            lines[:, random.integers(lines.shape[1])] = 255
+    return image_problem(pixels, y, seed)
 
 
 def preset(name, count=200, seed=0):

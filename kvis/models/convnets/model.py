@@ -37,6 +37,10 @@ class ConvnetModel(Network):
         return tuple(map(folded, self.state))
 
     @property
+    def image(self) -> tuple[int, ...]:
+        return self.parts[0].source
+
+    @property
     def head(self) -> tuple[Array, Array]:
         return self.state[-1]["weights"], self.state[-1]["biases"]
 
@@ -49,7 +53,7 @@ class ConvnetModel(Network):
         tensors = [{name: torch.from_numpy(a) for name, a in own.items()} for own in self.plain]
         result = np.empty((len(X), *parts[-1].shape), np.float32)
         for rows in blocks(len(X), self._widest, _CELLS):
-            h = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *parts[0].source))
+            h = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *self.image))
             for part, own in zip(parts, tensors, strict=False):
                 h = through(part, own, h)
             result[rows] = h.numpy()
@@ -130,7 +134,7 @@ class ConvnetModel(Network):
         )
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {"labels": self.labels, "image": np.array(self.parts[0].source)}
+        arrays = {"labels": self.labels, "image": np.array(self.image)}
         for layer, own in enumerate(self.state):
             arrays |= {f"{name}{layer}": array for name, array in own.items()}
         return arrays

@@ -1,14 +1,15 @@
 """The settings of the multilayer perceptron."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import ClassVar, Self
 
 import numpy as np
 
 from kvis.core.arrays import Shelf
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
-from kvis.core.settings import setting
+from kvis.core.settings import Declaration, setting
 from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel
@@ -16,6 +17,18 @@ from kvis.models.nets.network import NO_SCRIPT, saved_image
 from kvis.models.nets.script import mlp_code
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
+_PRESET = Declaration(
+    Choice({"points": "For points", "pixels": "For pixels", "full": "Full, for pixels"}),
+    "Preset",
+    "Sets all the others: a small network for points, or a quick or a large one for images.",
+    rare=True,
+)
+_PRESET_KEYS = "hidden", "activation", "learning_rate", "batch_size", "epochs", "l2", "dropout"
+_PRESET_VALUES = {
+    "points": ((16, 16), "tanh", 0.01, 32, 200, 5e-4, 0.0),
+    "pixels": ((128, 64), "relu", 0.001, 64, 20, 1e-5, 0.0),
+    "full": ((512, 256), "relu", 0.0005, 128, 30, 0.0, 0.3),
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,12 @@ class MlpSettings(ModelSettings):
     step_name = "epoch"
     is_solver = False
     takes_images = True
+    presets: ClassVar = {
+        name: dict(zip(_PRESET_KEYS, values, strict=True), optimizer="adam", l1=0.0)
+        for name, values in _PRESET_VALUES.items()
+    }
 
+    preset: str = field(default="points", kw_only=True, metadata={"declaration": _PRESET})
     hidden: tuple[int, ...] = setting(
         (16, 16),
         Widths(most_layers=8, most_units=2048),
@@ -84,6 +102,10 @@ class MlpSettings(ModelSettings):
     def formula(self) -> str:
         symbol = ACTIVATIONS[self.activation].symbol
         return rf"h_{{i}} = {symbol}(W_i\, h_{{i-1}} + b_i),\;\; \varphi = h_{len(self.hidden)}"
+
+    def suited_to(self, problem: Problem) -> Self:
+        is_misfit = problem.stills is not None and self.preset == "points"
+        return self.with_value("preset", "pixels") if is_misfit else self
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
         from kvis.models.nets.run import MlpRun

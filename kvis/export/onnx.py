@@ -1,0 +1,68 @@
+"""A trained network as an ONNX file, which takes the data in its own units."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
+from kvis.core.steps import Steps
+from kvis.data.scaling import Scaler
+from kvis.lab.experiment import Experiment
+from kvis.models.convnets.model import ConvnetModel
+from kvis.models.nets.model import MlpModel
+
+_CHECKED_ROWS = 32
+_TOLERANCE = 1e-3  # of the largest logit
+
+
+def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
+    """The file is written only once onnxruntime has agreed with the model on some of the data."""
+    yield None
+    if experiment.trained is None:
+        raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
+    fitted, data = experiment.trained.fitted, experiment.data
+    model = fitted.model
+    if not isinstance(model, MlpModel | ConvnetModel):
+        raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise KvisError("ONNX export needs two more packages. Run: pip install onnx onnxruntime")
+    from kvis.export.onnx_graph import network_bytes
+
+    X = data.X[data.sample(_CHECKED_ROWS)]
+    kind = np.float32 if _survives_single_precision(X, fitted.scaler) else np.float64
+    shape = model.image or X.shape[1:]
+    names = {"classes": [data.classes[label] for label in model.labels]}
+    if not model.image:
+        names["features"] = list(data.features)
+    content = network_bytes(model, fitted.scaler, shape, kind, names)
+    yield None
+    expected = fitted.scores(X).T
+    difference = np.abs(_logits(content, X.astype(kind).reshape(-1, *shape)) - expected)
+    if not (difference <= _TOLERANCE * np.abs(expected).max(initial=1)).all():
+        raise KvisError(
+            "In ONNX's single precision this network gives other answers, so nothing was saved. "
+            "Scale the data, and train again."
+        )
+    yield None
+    write_atomically(path, content)
+    units = "pixels from 0 to 255" if model.image else "rows in the data's own units"
+    sizes = ", ".join(map(str, shape))
+    return f"Saved {path}. It takes {units}, as {np.dtype(kind)} of shape (n, {sizes})."
+
+
+def _survives_single_precision(X: Array, scaler: Scaler) -> bool:
+    """Times since 1970 do not: they are large, and close together."""
+    step = np.abs(X).max(axis=0, initial=0).astype(float) * np.finfo(np.float32).eps
+    return bool((step < 1e-5 * scaler.spread).all() and (scaler.spread < 1e30).all())
+
+
+def _logits(content: bytes, X: Array) -> Array:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    return session.run(None, {"input": X})[0]

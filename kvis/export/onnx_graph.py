@@ -1,0 +1,132 @@
+"""A network's layers as ONNX operators. This imports the optional package onnx."""
+
+import json
+from collections.abc import Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from kvis.core.arrays import Array
+from kvis.data.scaling import Scaler
+from kvis.features.hadamard import hadamard
+from kvis.models.convnets.model import ConvnetModel
+from kvis.models.convnets.parts import Arrays, Convolution, Dense, Pooling
+from kvis.models.nets.model import MlpModel
+
+_OPSET, _IR_VERSION = 17, 8  # of 2022, so that older runtimes read the file too
+_BENDS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid", "linear": "Identity"}
+
+
+class _Chain:
+    """Operators, each of which works on the result of the one before."""
+
+    def __init__(self) -> None:
+        self.last = "input"
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def then(self, operator: str, *operands: Array | str, **attributes: Any) -> None:
+        """An operand is a constant, or the name of an earlier result."""
+        inputs = [self.last, *(o if isinstance(o, str) else self._constant(o) for o in operands)]
+        self.last = f"{operator.lower()}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [self.last], **attributes))
+
+    def reshape(self, *shape: int) -> None:
+        """All but the first size."""
+        self.then("Reshape", np.array([-1, *shape], np.int64))
+
+    def _constant(self, array: Array) -> str:
+        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def network_bytes(
+    model: MlpModel | ConvnetModel,
+    scaler: Scaler,
+    shape: tuple[int, ...],
+    kind: type,
+    names: Mapping[str, list[str]],
+) -> bytes:
+    """From `input`, of that shape and kind, to `logits`. The names go into the metadata as JSON."""
+    chain = _Chain()
+    chain.then("Sub", scaler.centre.astype(kind))
+    chain.then("Div", scaler.spread.astype(kind))
+    chain.then("Cast", to=TensorProto.FLOAT)
+    if isinstance(model, MlpModel):
+        _perceptron(chain, model)
+    else:
+        _convnet(chain, model)
+    chain.then("Gemm", *model.head, transB=1)
+    chain.nodes[-1].output[0] = "logits"
+    given = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+    graph = helper.make_graph(
+        chain.nodes,
+        "network",
+        [helper.make_tensor_value_info("input", given, ["n", *shape])],
+        [helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["n", len(model.labels)])],
+        chain.constants,
+    )
+    file = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="kvis",
+    )
+    helper.set_model_props(file, {key: json.dumps(value) for key, value in names.items()})
+    return file.SerializeToString()
+
+
+def _perceptron(chain: _Chain, model: MlpModel) -> None:
+    chain.then("Flatten")
+    for weights, biases in zip(model.weights[:-1], model.biases[:-1], strict=True):
+        chain.then("Gemm", weights, biases, transB=1)
+        if model.activation == "silu":
+            unbent = chain.last
+            chain.then("Sigmoid")
+            chain.then("Mul", unbent)
+        else:
+            chain.then(_BENDS[model.activation])
+
+
+def _convnet(chain: _Chain, model: ConvnetModel) -> None:
+    for part, own in zip(model.parts[:-1], model.plain, strict=False):
+        if isinstance(part, Convolution):
+            pads, strides = [part.padding] * 4, [part.stride] * 2
+            chain.then("Conv", own["weights"], own["biases"], pads=pads, strides=strides)
+            if part.bends:
+                chain.then("Relu")
+        elif isinstance(part, Pooling):
+            chain.then("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
+        else:
+            chain.then("Flatten")
+            if isinstance(part, Dense):
+                chain.then("Gemm", own["weights"], own["biases"], transB=1)
+            else:
+                _fastfood(chain, prod(part.source), own)
+            chain.then("Relu")
+
+
+def _fastfood(chain: _Chain, inputs: int, own: Arrays) -> None:
+    """It stays factored, so the file is as small as the network."""
+    stacks, d = own["signs"].shape
+    chain.then("Pad", np.array([0, 0, 0, d - inputs], np.int64))
+    chain.reshape(1, d)
+    chain.then("Mul", own["signs"])
+    _hadamard(chain, stacks, d)
+    chain.then("Gather", own["order"], axis=1)
+    chain.then("Mul", own["gains"].ravel())
+    _hadamard(chain, stacks, d)
+    chain.then("Slice", *np.array([[0], [len(own["scales"])], [1]], np.int64))
+    chain.then("Mul", own["scales"])
+
+
+def _hadamard(chain: _Chain, stacks: int, d: int) -> None:
+    """H is the Kronecker product of two small ones, which mix a table's rows and its columns."""
+    rows = 1 << (d.bit_length() // 2)
+    chain.reshape(rows, d // rows)
+    for size in d // rows, rows:
+        chain.then("MatMul", hadamard(np.eye(size, dtype=np.float32)) * size**-0.5)
+        chain.then("Transpose", perm=[0, 2, 1])
+    chain.reshape(stacks * d)
