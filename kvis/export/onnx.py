@@ -1,5 +1,6 @@
 """A trained network as an ONNX file, which takes the data in its own units."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -60,8 +61,10 @@ def _survives_single_precision(X: Array, scaler: Scaler) -> bool:
 
 
 def _logits(content: bytes, X: Array) -> Array:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports each use to its makers
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # for builds that do not read the variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

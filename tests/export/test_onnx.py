@@ -1,10 +1,10 @@
 import json
+import os
 import sys
 from dataclasses import replace
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from kvis.core.errors import KvisError
@@ -46,6 +46,9 @@ def exported(experiment, folder):
     path = folder / "net.onnx"
     note = finish(save_onnx(experiment, path))
     onnx.checker.check_model(path, full_check=True)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    import onnxruntime  # only now, with its telemetry off
+
     return onnxruntime.InferenceSession(path), note
 
 
