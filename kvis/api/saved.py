@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from kvis.api.labels import label_values
+from kvis.api.pixels import stills_of
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.dataset import check_coordinates
+from kvis.data.images.imageset import ImageSet
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import is_blank
 from kvis.data.wording import listed, quoted
 from kvis.lab.experiment import Experiment
-from kvis.lab.predicting import complete
+from kvis.lab.predicting import complete, predict_stills
 from kvis.lab.projects import read_project
 
 
@@ -34,13 +36,20 @@ class SavedModel:
 
         A data frame's columns are matched by name, and an array's by position. Text columns are
         encoded, and blanks (NaN or None) are filled if they were in training.
+
+        Images are paths, Pillow images or arrays of pixels from 0 to 255, of any size.
         """
-        rows = complete(self._experiment, _encoded(X, self._experiment.data.schema))
+        data, labels = self._experiment.data, self._fitted.model.labels
+        if isinstance(data, ImageSet):
+            steps = predict_stills(self._experiment, self._fitted, stills_of(X, data.framing))
+            chosen = [data.classes.index(name) for name in finish(steps).labels]
+            return self.classes_[np.searchsorted(labels, chosen)]
+        rows = complete(self._experiment, _encoded(X, data.schema))
         check_coordinates(rows)
         winners = np.empty(len(rows), dtype=int)
         for block in blocks(len(rows), 1, cells=1024):
             winners[block] = self._fitted.predict(rows[block])
-        return self.classes_[np.searchsorted(self._fitted.model.labels, winners)]
+        return self.classes_[np.searchsorted(labels, winners)]
 
 
 def load(path: str | PathLike[str]) -> SavedModel:

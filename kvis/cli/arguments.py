@@ -12,10 +12,11 @@ from kvis.core.errors import KvisError
 _COMMANDS = """\
 commands (each has its own --help):
   kvis fit DATA [options]   train without a window
-  kvis predict MODEL DATA   print a label for each row
+  kvis predict MODEL DATA   print a label for each row or image
   kvis export PROJECT OUT   write a figure, an animation, the data, the model or a script
   kvis list                 models, kernels, their settings, built-in data and views
 """
+_DATA = "a table, a LIBSVM file, images, a project, or a name such as moons or digits"
 
 
 class _Parser(ArgumentParser):
@@ -49,7 +50,7 @@ def check_folder(out: Path) -> None:
 def _window() -> ArgumentParser:
     parser = _Parser("kvis", "See how kernel machines and networks separate data.", _COMMANDS)
     parser.add_argument(
-        "path", nargs="?", type=Path, metavar="PATH", help="a project or data to open"
+        "path", nargs="?", type=Path, metavar="PATH", help="a project, data or images to open"
     )
     parser.add_argument("--version", action="version", version=f"kvis {__version__}")
     return parser
@@ -62,7 +63,7 @@ def _list() -> ArgumentParser:
 def _fit() -> ArgumentParser:
     parser = _Parser("kvis fit", "Train a model without a window, and report on it.")
     add = parser.add_argument
-    add("data", metavar="DATA", help="a table, a LIBSVM file, a project, or a name such as moons")
+    add("data", metavar="DATA", help=_DATA)
     add("--model", metavar="NAME", help="svm (default) or another in `kvis list`")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
     add("--label", metavar="COL", help="default: label, class, target or species, else the last")
@@ -74,12 +75,15 @@ def _fit() -> ArgumentParser:
     add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
     add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
     add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")
+    add("--size", metavar="N", help="of images, in pixels a side; default: to suit them")
+    add("--fit", metavar="crop|pad", help="how an image becomes square")
+    add("--colour", metavar="grey|colour", help="default: grey if all images are")
     add("--scale", metavar="standard|range|none", help="default: standard for tables, else none")
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="DATA", help="a test set")
     test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
     add("--test-sheet", metavar="NAME", help="of the test set's workbook")
-    add("--limit", metavar="N", help="train on the first N samples only")
+    add("--limit", metavar="N", help="train on the first N samples, or on N from a folder")
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where a network trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")
     add("--save", type=Path, metavar="FILE.kvis", help="save the project, with its model")
@@ -91,7 +95,7 @@ def _predict() -> ArgumentParser:
     parser = _Parser("kvis predict", "Print a label for each row; a blank line if it is unusable.")
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
-    add("data", metavar="DATA", help="a table, a LIBSVM file, a project, or a name such as moons")
+    add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")
     add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
     return parser
 
@@ -101,7 +105,7 @@ def _export() -> ArgumentParser:
 the end of OUT picks the format:
   .png .svg .pdf   a figure        .gif .webp .mp4   an animation
   .csv .libsvm     the data        .model            a LIBSVM model
-  .py              a script
+  .py              a script        .onnx             a network
 """
     parser = _Parser("kvis export", "Export from a project, without a window.", formats)
     add = parser.add_argument

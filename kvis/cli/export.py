@@ -22,18 +22,22 @@ _WRITERS = (
     | dict.fromkeys(formats.MODELS, files.save_libsvm_model)
     | dict.fromkeys(formats.SCRIPTS, files.save_script)
 )
+_NETWORKS = {".onnx": "ONNX network"}
 _NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
 
 def export(arguments: Namespace) -> None:
     out: Path = arguments.out
     pictures = formats.FIGURES | formats.FILMS
-    suffix = formats.suffix_among(pictures | formats.DATA | formats.MODELS | formats.SCRIPTS, out)
+    others = formats.DATA | formats.MODELS | _NETWORKS | formats.SCRIPTS
+    suffix = formats.suffix_among(pictures | others, out)
     _check_options(arguments, suffix)
     check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
     model = project.experiment.model
+    if suffix in _WRITERS:
+        files.check_points(project.experiment, out)
     if suffix in formats.MODELS and not isinstance(model, SvmSettings):
         raise KvisError(
             f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
@@ -42,6 +46,10 @@ def export(arguments: Namespace) -> None:
         project = with_progress(project.with_model(), "training")
     if suffix in _WRITERS:
         steps = _WRITERS[suffix](project.experiment, out)
+    elif suffix in _NETWORKS:
+        from kvis.export.onnx import save_onnx
+
+        steps = save_onnx(project.experiment.as_trained(), out)
     else:
         view = arguments.view or ALL
         size = size or like_screen(project.layout, view, 1 if suffix in formats.FILMS else 2)

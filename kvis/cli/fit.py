@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from kvis.cli.arguments import check_folder
+from kvis.cli.images import framing_texts, in_limit_order
 from kvis.cli.progress import say, warn, with_progress
-from kvis.cli.sources import load
+from kvis.cli.sources import is_images, limit_of, load
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
 from kvis.core.settings import Variant, parse
 from kvis.data.conflicts import conflict_note
+from kvis.data.images.framing import Framing
+from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import SUFFIX, is_project, write_project
 from kvis.lab.results import result_rows
@@ -31,14 +33,21 @@ def fit(arguments: Namespace) -> None:
     # Mistakes in the options are reported before any slow reading.
     seed = _preparation(arguments, Preparation()).seed
     if not is_project(Path(arguments.data)):
-        _model(arguments, SvmSettings())
+        chosen, _ = _model(arguments, SvmSettings())
+        if is_images(arguments.data, arguments.sheet):
+            _check_takes(chosen, arguments.data, images=True)
+    Framing().with_texts(framing_texts(arguments))
+    limit = limit_of(arguments)
     if arguments.save:
         _check_destination(arguments.save)
     source = load(arguments, seed)
     given = source.project.experiment
     model, warnings = _model(arguments, given.model)
     preparation = _preparation(arguments, given.preparation)
-    experiment = _limited(replace(given, model=model, preparation=preparation), arguments.limit)
+    experiment = _limited(replace(given, model=model, preparation=preparation), limit)
+    _check_takes(model, arguments.data, images=experiment.is_images)
+    if experiment.is_images and not len(experiment.data):
+        raise KvisError(f"{arguments.data} has no labelled images. Put each class in a subfolder.")
     if not len(experiment.data):
         raise KvisError(f"{arguments.data} has no points.")
     data = experiment.data.take(~experiment.held_out)
@@ -96,6 +105,15 @@ def _check_destination(path: Path) -> None:
     check_folder(path)
 
 
+def _check_takes(model: ModelSettings, name: str, *, images: bool) -> None:
+    fitting = [m.name for m in MODELS if (m.takes_images if images else m.takes_points)]
+    if model.name not in fitting:
+        raise KvisError(
+            f"{name} holds {'images' if images else 'rows of numbers'}, which the model "
+            f"{model.name} does not take. Choose among {', '.join(fitting)}."
+        )
+
+
 def _preparation(arguments: Namespace, default: Preparation) -> Preparation:
     texts = {key: getattr(arguments, key) for key in Preparation.declarations()}
     return default.with_texts({key: text for key, text in texts.items() if text is not None})[0]
@@ -114,12 +132,13 @@ def _model(arguments: Namespace, default: ModelSettings) -> tuple[ModelSettings,
     return model, [f"{key} has no effect with these settings." for key in unused]
 
 
-def _limited(experiment: Experiment, limit: str | None) -> Experiment:
+def _limited(experiment: Experiment, limit: int | None) -> Experiment:
     if limit is None:
         return experiment
-    most = parse("--limit", Number(2, 10**12, whole=True), limit)
-    surplus = np.flatnonzero(~experiment.held_out)[most:]
-    return experiment.with_data(experiment.data.removed(surplus))
+    data, rows = experiment.data, np.flatnonzero(~experiment.held_out)
+    if isinstance(data, ImageSet):
+        rows = in_limit_order(data, rows, experiment.preparation.seed)
+    return experiment.with_data(data.removed(rows[limit:]))
 
 
 def _data_warnings(experiment: Experiment) -> list[str]:

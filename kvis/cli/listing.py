@@ -1,9 +1,11 @@
 """`kvis list`."""
 
 from kvis.core.settings import Settings
+from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS
 from kvis.kernels import KERNELS
 from kvis.models import MODELS
+from kvis.models.contracts import ModelSettings
 from kvis.plots import PLOTS
 
 
@@ -12,14 +14,24 @@ def listing() -> str:
         "Models (--model NAME, --set KEY=VALUE)": [line for m in MODELS for line in _group(m())],
         "Kernels (--set kernel=NAME)": [line for k in KERNELS for line in _group(k())],
         "Built-in data": [f"  {name:<16}{preset.title}" for name, preset in PRESETS.items()],
+        "Built-in images": [
+            f"  {name:<16}{entry.title}{' (a download)' if entry.download else ''}"
+            for name, entry in BUILT_IN.items()
+        ],
         "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS]
         + [f"  {'all':<16}The saved panes side by side"],
     }
     return "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items())
 
 
+def _scope(group: Settings) -> str:
+    if not isinstance(group, ModelSettings) or group.takes_points == group.takes_images:
+        return ""
+    return " (for images)" if group.takes_images else " (not for images)"
+
+
 def _group(defaults: Settings) -> list[str]:
-    lines = [f"  {defaults.name:<16}{defaults.title}"]
+    lines = [f"  {defaults.name:<16}{defaults.title}{_scope(defaults)}"]
     for key, declaration in defaults.declarations().items():
         kind = declaration.kind
         default = f"{key}={kind.show(getattr(defaults, key))}"

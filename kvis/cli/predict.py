@@ -5,47 +5,86 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from kvis.cli import images, sources
 from kvis.cli.progress import say, warn, with_progress
-from kvis.cli.sources import points_for, read, sheet_note
 from kvis.core.errors import KvisError
 from kvis.data import libsvm
+from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
+from kvis.data.images.reading import is_images
 from kvis.data.sources import Source
 from kvis.data.tables import Table
 from kvis.data.tables.cells import LABEL_NAMES
 from kvis.lab import predicting
+from kvis.lab.experiment import Experiment
 from kvis.lab.opening import model_project, read_any
 from kvis.lab.projects import Project
+from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 
 
 def predict(arguments: Namespace) -> None:
     path: Path = arguments.model
-    model = with_progress(read_any(path), f"reading {path}")
+    model = None if is_images(path) else with_progress(read_any(path), f"reading {path}")
     if not isinstance(model, Project | ModelFile):
         raise KvisError(f"{path.name} is neither a project nor a LIBSVM model. MODEL comes first.")
-    source = read(arguments.data, arguments.sheet)
-    if arguments.sheet is None:
-        warn(sheet_note(source))
+    name, *more = arguments.data
+    if more or sources.is_images(name, arguments.sheet):
+        if not (isinstance(model, Project) and model.experiment.is_images):
+            given = "only one DATA" if more else f"not images such as {name}"
+            raise KvisError(f"{path.name} takes rows of numbers, and {given}.")
+        lines = _for_images(*_trained(model, path), arguments.data)
+    else:
+        lines = _for_rows(model, path, name, arguments.sheet)
+    # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as a path was
+    for line in lines:
+        print(" ".join(line.splitlines()))
+
+
+def _trained(project: Project, path: Path) -> tuple[Experiment, Fitted]:
+    experiment = with_progress(project.with_model(), "training").experiment
+    if experiment.trained is None:
+        raise KvisError(f"{path.name} has no model. {experiment.obstacle}")
+    return experiment, experiment.trained.fitted
+
+
+def _for_rows(model: Project | ModelFile, path: Path, name: str, sheet: str | None) -> list[str]:
+    source = sources.read(name, sheet)
+    if sheet is None:
+        warn(sources.sheet_note(source))
     if isinstance(model, ModelFile):
         model, note = _widened(model, path, source)
         if note:
             say(note)
-    experiment = with_progress(model.with_model(), "training").experiment
-    if experiment.trained is None:
-        raise KvisError(f"{path.name} has no model. {experiment.obstacle}")
-    fitted = experiment.trained.fitted
+    experiment, fitted = _trained(model, path)
     if isinstance(source, Project):
-        winners = fitted.predict(points_for(source, experiment.data).X)
-        labels = [experiment.data.classes[winner] for winner in winners]
-    else:
-        predictions = with_progress(predicting.predict(experiment, fitted, source), "predicting")
-        warn(predictions.warnings)
-        labels = predictions.labels
-    # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")
-    for label in labels:
-        print(" ".join(label.splitlines()))
+        return _for_data(experiment, fitted, source.experiment.data)
+    predictions = with_progress(predicting.predict(experiment, fitted, source), "predicting")
+    warn(predictions.warnings)
+    return predictions.labels
+
+
+def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str]:
+    data = sources.points_for(data, experiment.data)
+    if isinstance(data, ImageSet):
+        steps = predicting.predict_stills(experiment, fitted, data.stills())
+        return with_progress(steps, "predicting").labels
+    return [experiment.data.classes[winner] for winner in fitted.predict(data.X)]
+
+
+def _for_images(experiment: Experiment, fitted: Fitted, names: list[str]) -> list[str]:
+    if len(names) == 1 and images.is_built_in(names[0]):
+        return _for_data(experiment, fitted, images.load_images(names[0]).dataset)
+    steps = predicting.predict_images(experiment, fitted, list(map(Path, names)))
+    predictions = with_progress(steps, "predicting")
+    images.list_skipped(predictions.skipped)
+    warn(predictions.warnings)
+    if not predictions.paths:
+        return predictions.labels
+    pairs = zip(map(str, predictions.paths), predictions.labels, strict=True)
+    return ["\t".join(cell.replace("\t", " ") for cell in pair) for pair in pairs]
 
 
 def _widened(model: ModelFile, path: Path, source: Source | Project) -> tuple[Project, str]:

@@ -4,10 +4,15 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kvis.cli import images
 from kvis.cli.progress import with_progress
 from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.settings import parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
+from kvis.data.images.builtin import BUILT_IN
+from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import Imported
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.sources import Source, full_name, to_test_dataset
@@ -30,15 +35,36 @@ class Loaded:
 
 
 def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project:
+    """Anything but images."""
     if _is_preset(name):
-        if sheet is not None:
-            raise KvisError(f"{name} is not a workbook, so it has no sheets.")
+        check_no_sheet(name, sheet)
         recipe = Recipe(name, seed=seed)
         return Project(Experiment(recipe.generate(), SvmSettings(), recipe=recipe))
     found = with_progress(read_any(Path(name), sheet), f"reading {name}")
     if isinstance(found, ModelFile):
         raise KvisError(f"{name} is a LIBSVM model, not data.")
+    assert not isinstance(found, Imported)
     return found
+
+
+def is_images(name: str, sheet: str | None) -> bool:
+    if not name:  # as a path, it would be the current folder
+        raise KvisError("The name of the data is empty.")
+    if name in PRESETS or not images.names_images(name):
+        return False
+    check_no_sheet(name, sheet)
+    return True
+
+
+def check_no_sheet(name: str, sheet: str | None) -> None:
+    if sheet is not None:
+        raise KvisError(f"{name} is not a workbook, so it has no sheets.")
+
+
+def limit_of(arguments: Namespace) -> int | None:
+    if arguments.limit is None:
+        return None
+    return int(parse("--limit", Number(2, 10**12, whole=True), arguments.limit))
 
 
 def sheet_note(source: Source | Project) -> tuple[str, ...]:
@@ -50,23 +76,13 @@ def sheet_note(source: Source | Project) -> tuple[str, ...]:
 
 
 def load(arguments: Namespace, seed: int) -> Loaded:
-    source = read(arguments.data, arguments.sheet, seed)
-    if isinstance(source, tables.Table):
-        loaded = _table(source, arguments, seed)
-    elif given := [option for option in _TABLE_OPTIONS if getattr(arguments, option)]:
-        option = given[0].replace("_", "-")
-        raise KvisError(f"--{option} is for tables, and {arguments.data} is not one.")
-    elif isinstance(source, Project):
-        loaded = Loaded(source)
-    else:
-        loaded = _loaded(libsvm.to_dataset(source, seed=seed), "none")
+    loaded = _framed(_training(arguments, seed), arguments)
     if arguments.test is None:
         if arguments.test_sheet:
             raise KvisError("--test-sheet needs --test.")
         return loaded
     experiment = loaded.project.experiment
-    rows = read(arguments.test, arguments.test_sheet, seed ^ 1)
-    test = _test_set(rows, experiment.data)
+    test = _test_set(arguments, experiment.data, seed ^ 1)
     experiment = replace(
         experiment.with_data(experiment.data.with_test_set(test.dataset)),
         preparation=replace(experiment.preparation, holdout=0),
@@ -75,8 +91,38 @@ def load(arguments: Namespace, seed: int) -> Loaded:
         replace(loaded.project, experiment=experiment),
         loaded.description,
         loaded.skipped + len(test.skipped),
-        loaded.warnings + (() if arguments.test_sheet else sheet_note(rows)) + test.warnings,
+        loaded.warnings + test.warnings,
     )
+
+
+def _training(arguments: Namespace, seed: int) -> Loaded:
+    source = None
+    if not is_images(arguments.data, arguments.sheet):
+        source = read(arguments.data, arguments.sheet, seed)
+    if isinstance(source, tables.Table):
+        return _table(source, arguments, seed)
+    if given := [option for option in _TABLE_OPTIONS if getattr(arguments, option)]:
+        option = given[0].replace("_", "-")
+        raise KvisError(f"--{option} is for tables, and {arguments.data} is not one.")
+    if isinstance(source, Project):
+        return Loaded(source)
+    if source is not None:
+        return _loaded(libsvm.to_dataset(source, seed=seed), "none")
+    if arguments.holdout is None:
+        return _loaded(images.load_images(arguments.data, None, seed, limit_of(arguments)), "none")
+    # The share is there to choose settings on, which the data's own test set must take no part in.
+    return _loaded(images.without_test_set(images.load_images(arguments.data, None, seed)), "none")
+
+
+def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
+    experiment = loaded.project.experiment
+    if isinstance(experiment.data, ImageSet):
+        data = images.framed(experiment.data, arguments)
+        project = replace(loaded.project, experiment=replace(experiment, data=data))
+        return replace(loaded, project=project, description=images.described(data))
+    if given := list(images.framing_texts(arguments)):
+        raise KvisError(f"--{given[0]} is for images, and {arguments.data} holds none.")
+    return loaded
 
 
 def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
@@ -101,14 +147,29 @@ def _loaded(imported: Imported, scale: str, description: str = "") -> Loaded:
     return Loaded(Project(experiment), description, len(imported.skipped), imported.warnings)
 
 
-def _test_set(source: Source | Project, training: Dataset) -> Imported:
-    if not isinstance(source, Project):
-        return to_test_dataset(source, training)
-    return Imported(points_for(source, training), ())
+def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
+    name, sheet = arguments.test, arguments.test_sheet
+    if is_images(name, sheet):
+        if not isinstance(training, ImageSet):
+            raise KvisError(f"{name} holds images, and the model takes rows of numbers.")
+        test = images.load_images(name, training.framing, seed)
+        return replace(test, dataset=images.for_testing(test.dataset))
+    source = read(name, sheet, seed)
+    if isinstance(source, Project):
+        return Imported(points_for(source.experiment.data, training), ())
+    if isinstance(training, ImageSet):
+        raise KvisError(f"{name} holds rows of numbers, and the model takes images.")
+    test = to_test_dataset(source, training)
+    return test if sheet else replace(test, notes=(*sheet_note(source), *test.notes))
 
 
-def points_for(project: Project, training: Dataset) -> Dataset:
-    data = project.experiment.data
+def points_for(data: Dataset, training: Dataset) -> Dataset:
+    if isinstance(data, ImageSet) and isinstance(training, ImageSet):
+        data = with_progress(data.reframed(training.framing), "resizing")
+    elif isinstance(data, ImageSet):
+        raise KvisError(f"{data.source} holds images, and the model takes rows of numbers.")
+    elif isinstance(training, ImageSet):
+        raise KvisError(f"{data.source} holds rows of numbers, and the model takes images.")
     if data.features != training.features:
         raise KvisError(
             f"{data.source} has the features {listed(data.features)}, "
@@ -127,7 +188,8 @@ def _is_preset(name: str) -> bool:
     if is_file:
         return False
     if name not in PRESETS and Path(name).stem == name and not exists:
-        raise KvisError(f"{name} is neither a file nor built-in data ({', '.join(PRESETS)}).")
+        names = ", ".join([*PRESETS, *BUILT_IN])
+        raise KvisError(f"{name} is neither a file nor built-in data ({names}).")
     return name in PRESETS
 
 

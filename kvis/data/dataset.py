@@ -15,7 +15,6 @@ from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
 
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
-ARRAYS = ("X", "y", "ids", "lots", "blanks")  # a Dataset's fields with a row for each point
 _ALWAYS_HELD_OUT = -1.0
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -32,7 +31,7 @@ class Dataset:
     equal_axes: bool  # whether all features share one unit
     blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
 
-    per_row: ClassVar[tuple[str, ...]] = ARRAYS
+    per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "lots", "blanks")
 
     def __post_init__(self) -> None:
         check_coordinates(self.X)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset
@@ -12,12 +13,14 @@ from kvis.data.limits import check_limit
 from kvis.data.schema import Encoded, Schema
 
 _ROWS_NAMED = 3
+FILES_NAMED = 5  # for each reason
 
 
 @dataclass(frozen=True)
 class Skipped:
     line: int
     reason: str
+    file: str = ""  # if it is an image file, which has no line
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,26 @@ def skipped_summary(skipped: Sequence[Skipped], name: str) -> str:
     count = len(skipped)
     if not count:
         return ""
+    if skipped[0].file:
+        return skipped_files(skipped, name)
     named = ", ".join(f"line {row.line} ({row.reason})" for row in skipped[:_ROWS_NAMED])
     rest = f" and {count - _ROWS_NAMED:,} more" if count > _ROWS_NAMED else ""
     return f"Skipped {count:,} {'row' if count == 1 else 'rows'} of {name}: {named}{rest}."
+
+
+def skipped_files(skipped: Sequence[Skipped], folder: str = "") -> str:
+    """A sentence, or nothing."""
+    by_reason: dict[str, list[str]] = {}
+    for one in skipped:
+        by_reason.setdefault(one.reason, []).append(one.file)
+    named = "; ".join(
+        ", ".join(files[:FILES_NAMED])
+        + (f" and {len(files) - FILES_NAMED:,} more" if len(files) > FILES_NAMED else "")
+        + f" ({reason})"
+        for reason, files in by_reason.items()
+    )
+    files = "1 file" if len(skipped) == 1 else f"{len(skipped):,} files"
+    return named and f"Skipped {files}{folder and f' of {folder}'}: {named}."
 
 
 def shortest(value: float) -> str:
@@ -59,6 +79,16 @@ def is_shortest_number(name: str) -> bool:
         return False
 
 
+def numbered(labels: Sequence[str], source: str) -> tuple[Array, list[str]]:
+    """Each label's index among the classes, which are sorted, by value if all are numbers."""
+    classes = sorted(set(labels))
+    check_limit(source, len(classes), MOST_CLASSES, "classes")
+    if all(map(is_shortest_number, classes)):
+        classes.sort(key=float)
+    index = {label: place for place, label in enumerate(classes)}
+    return np.array([index[label] for label in labels]), classes
+
+
 def assemble(
     name: str, schema: Schema, encoded: Encoded, labels: Sequence[str], seed: int = 0
 ) -> Imported:
@@ -67,13 +97,7 @@ def assemble(
         first = skipped[0]
         cause = " ".join((f"On line {first.line}: {first.reason}.", *encoded.notes))
         raise KvisError(f"{name} has no usable rows. {cause}")
-    labels = [labels[row] for row in rows.tolist()]
-    classes = sorted(set(labels))
-    check_limit(name, len(classes), MOST_CLASSES, "classes")
-    if all(map(is_shortest_number, classes)):
-        classes.sort(key=float)
-    index = {label: place for place, label in enumerate(classes)}
-    y = np.array([index[label] for label in labels])
+    y, classes = numbered([labels[row] for row in rows.tolist()], name)
     plain = Dataset.of(
         encoded.X[rows], y, classes, schema.features, source=name, equal_axes=False, seed=seed
     )

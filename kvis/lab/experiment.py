@@ -88,11 +88,6 @@ class Experiment:
         return isinstance(self.data, ImageSet)
 
     @property
-    def trained_settings(self) -> ModelSettings:
-        """Those of the saved model."""
-        return (self.trained and self.trained.settings) or self.model
-
-    @property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
         present = np.flatnonzero(np.bincount(self.data.y[~self.held_out]))
@@ -158,6 +153,12 @@ class Experiment:
         copy = replace(self)
         object.__setattr__(copy, "trained", trained)
         return copy
+
+    def as_trained(self) -> Self:
+        """With its saved model's settings, without the changes that wait for Train."""
+        if not (self.trained and self.trained.settings):
+            return self
+        return replace(self, model=self.trained.settings).with_trained(self.trained)
 
     def with_data(self, data: Dataset) -> Self:
         return replace(self, data=data, touched=True)

@@ -1,10 +1,12 @@
-"""Whatever a user may open: rows of data, a project, or a LIBSVM model."""
+"""Whatever a user may open: rows of data, images, a project, or a LIBSVM model."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from kvis.core.steps import Steps
 from kvis.data import tables
+from kvis.data.images.reading import is_images, read_images
+from kvis.data.imported import Imported
 from kvis.data.libsvm import SparseRows, schema_of
 from kvis.data.ranges import Ranges
 from kvis.data.sources import Source, parse_source, read_source
@@ -13,8 +15,13 @@ from kvis.lab.projects import Project, is_project, read_project
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model_in_steps
 
 
-def read_any(path: Path, sheet: str | None = None) -> Steps[Source | Project | ModelFile]:
+def read_any(
+    path: Path, sheet: str | None = None
+) -> Steps[Source | Imported | Project | ModelFile]:
+    """Images come as `Imported`, with an `ImageSet`."""
     yield None
+    if sheet is None and is_images(path):
+        return (yield from read_images([path]))
     if is_project(path) and sheet is None:
         return read_project(path)
     if sheet is not None or path.suffix.lower() in tables.WORKBOOK_SUFFIXES:

@@ -1,14 +1,21 @@
-"""Applying a trained model to new rows, by the steps that its training rows went through."""
+"""Applying a trained model to new rows or images, by the steps that its own went through."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
+from pathlib import Path
 
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.steps import Steps
-from kvis.data.imported import shortest, skipped_rows, skipped_summary
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps, within
+from kvis.data.images.files import Unreadable, has_image_suffix, read_original
+from kvis.data.images.folders import Survey, printable
+from kvis.data.images.imageset import ImageSet
+from kvis.data.images.reading import holds_packed, read_stills
+from kvis.data.images.stills import Stills
+from kvis.data.imported import Skipped, shortest, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode
 from kvis.data.tables import Table
@@ -18,12 +25,20 @@ from kvis.expressions import FormulaError
 from kvis.lab.experiment import Experiment
 from kvis.models.fitted import Fitted
 
+_IMAGES_AT_ONCE = 16  # a pretrained model takes a moment for these
+
 
 @dataclass(frozen=True)
 class Predictions:
     labels: list[str]  # empty for an unusable row
     scores: list[float]  # f for two classes, else the winner's lead; NaN for an unusable row
     warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImagePredictions(Predictions):
+    paths: Sequence[Path] = ()  # one for each label; none if the images were packed in one file
+    skipped: tuple[Skipped, ...] = ()
 
 
 def complete(experiment: Experiment, encoded: Encoded) -> Array:
@@ -36,6 +51,8 @@ def complete(experiment: Experiment, encoded: Encoded) -> Array:
 
 def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Predictions]:
     yield None
+    if experiment.is_images:
+        raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data.schema)
     X, usable = complete(experiment, encoded), encoded.usable
     winners, scores = np.full(len(X), -1), np.full(len(X), np.nan)
@@ -45,16 +62,67 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
         with np.errstate(all="ignore"):  # one wild row must not cost the others their answers
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
-        winners[rows[finite]], scores[rows[finite]] = fitted.model.decide(values[:, finite])
+        winners[rows[finite]], scores[rows[finite]] = _decided(fitted, values[:, finite])
     overflows = {
         row: _why_no_value(fitted, X[[row]]) for row in usable[winners[usable] < 0].tolist()
     }
     encoded = replace(encoded, faults={**encoded.faults, **overflows})
-    if len(fitted.model.labels) == 2:
-        scores[winners == fitted.model.labels[0]] *= -1
     names = (*experiment.data.classes, "")
     warnings = filter(None, (skipped_summary(skipped_rows(encoded), source.name), *encoded.notes))
     return Predictions([names[w] for w in winners.tolist()], scores.tolist(), tuple(warnings))
+
+
+def predict_stills(experiment: Experiment, fitted: Fitted, stills: Stills) -> Steps[Predictions]:
+    """Of images that are framed as the experiment's are."""
+    winners, scores = np.empty(len(stills), int), np.empty(len(stills))
+    size = _IMAGES_AT_ONCE * (16 if experiment.as_trained().model.reads_pixels else 1)
+    for rows in blocks(len(stills), 1, cells=size):
+        yield rows.start / len(stills)
+        values = fitted.scores(fitted.model.read(stills.take(rows)))
+        winners[rows], scores[rows] = _decided(fitted, values)
+    return Predictions([experiment.data.classes[w] for w in winners.tolist()], scores.tolist(), ())
+
+
+def predict_images(
+    experiment: Experiment, fitted: Fitted, paths: Sequence[Path]
+) -> Steps[ImagePredictions]:
+    """Every image in these files and folders, a few at a time. A damaged one gets no label."""
+    yield None
+    data, survey = experiment.data, Survey(paths)
+    if not isinstance(data, ImageSet):
+        raise KvisError("The model takes rows of numbers, not images.")
+    if holds_packed(paths):
+        stills, _ = yield from within(read_stills(paths, data.framing), 0, 0.1)
+        found = yield from within(predict_stills(experiment, fitted, stills), 0.1, 1)
+        return ImagePredictions(found.labels, found.scores, ())
+    files, answers = (yield from survey.all_files()), dict[Path, tuple[str, float]]()
+    for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
+        originals, share = {}, block.start / len(files)
+        for file in files[block]:
+            yield share
+            try:
+                originals[file] = read_original(file)
+            except Unreadable as reason:
+                survey.skip(file, str(reason))
+        framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
+        stills = yield from within(framing, share, share)
+        found = yield from within(predict_stills(experiment, fitted, stills), share, share)
+        answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
+    if not answers:
+        raise survey.nothing_read()
+    files = [file for file in files if file in answers or has_image_suffix(file)]
+    labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
+    warnings = tuple(filter(None, [skipped_summary(survey.skipped, survey.name)]))
+    return ImagePredictions(list(labels), list(scores), warnings, files, tuple(survey.skipped))
+
+
+def image_predictions_csv(predictions: ImagePredictions) -> bytes:
+    """Each file, or each packed image's number, with a label and a score."""
+    files = [printable(str(path)) for path in predictions.paths]
+    names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)
+    scores = (Verbatim(_score_text(score)) for score in predictions.scores)
+    header = "file" if files else "image", "predicted class", "score"
+    return csv_bytes([header, *zip(names, predictions.labels, scores, strict=True)])
 
 
 def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
@@ -70,12 +138,21 @@ def with_predictions(source: Source, predictions: Predictions, experiment: Exper
 
     titles = [f"predicted {experiment.data.schema.label}", "score"]
     titles = [_unused(title, header) for title in titles]
-    scores = (
-        "" if np.isnan(s) else f"{s + 0.0:.6g}".replace(".", mark) for s in predictions.scores
-    )
+    scores = (_score_text(score).replace(".", mark) for score in predictions.scores)
     added = zip(rows, predictions.labels, scores, strict=True)
     lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
     return csv_bytes([[*padded(header), *titles], *lines], delimiter)
+
+
+def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:
+    winners, leads = fitted.model.decide(values)
+    if len(fitted.model.labels) == 2:
+        leads = np.where(winners == fitted.model.labels[0], -leads, leads)
+    return winners, leads
+
+
+def _score_text(score: float) -> str:
+    return "" if np.isnan(score) else f"{score + 0.0:.6g}"
 
 
 def _unused(title: str, taken: Sequence[Cell]) -> str:

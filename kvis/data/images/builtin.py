@@ -30,6 +30,10 @@ def load_built_in(name: str, seed: int = 0) -> Steps[Imported]:
     return Imported((yield from BUILT_IN[name].load(name, seed)), ())
 
 
+def downloadable(source: published.Published) -> BuiltIn:
+    return BuiltIn(source.title, True, partial(_downloaded, source))
+
+
 def _digits(name: str, seed: int) -> Steps[ImageSet]:
     from sklearn.datasets import load_digits
 
@@ -57,7 +61,4 @@ def _downloaded(source: published.Published, name: str, seed: int) -> Steps[Imag
 BUILT_IN = {
     "digits": BuiltIn("Digits, 8 × 8", False, _digits),
     "shapes": BuiltIn("Shapes", False, _shapes),
-} | {
-    source.name: BuiltIn(source.title, True, partial(_downloaded, source))
-    for source in published.SETS
-}
+} | {source.name: downloadable(source) for source in published.SETS}

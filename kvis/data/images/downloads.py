@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
 from threading import Event, Thread
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from kvis.core.errors import KvisError
@@ -101,6 +102,8 @@ class _Transfer:
         try:
             self.content.set_result(self._read())
         except Exception as error:
+            if isinstance(error, HTTPError):  # which holds the connection
+                error.close()
             self.content.set_exception(error)
 
     def _read(self) -> bytes:

@@ -1,6 +1,6 @@
 """How an image of any size and mode becomes the square of pixels that a model takes."""
 
-import io
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,22 +8,23 @@ from typing import Self
 import numpy as np
 from PIL import Image, ImageOps
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import Array
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import Settings, setting
-from kvis.core.steps import Steps
-from kvis.data.images.originals import SHORT_SIDE, as_original, original_of
+from kvis.core.steps import Steps, finish
+from kvis.data.images.originals import SHORT_SIDE, as_original, opened, original_of
 from kvis.data.images.stills import Shape, Stills
-from kvis.data.limits import check_pixels
+from kvis.data.limits import MOST_PIXEL_MEGABYTES, check_pixels
 
-_SMALLEST, _LARGEST_NATIVE = 4, 64
+_SMALLEST, _USUAL, _ROOMY = 4, 32, 64  # sizes
+_FEW = 500  # images, which train quickly at the roomy size
 _RESAMPLING = Image.Resampling.BICUBIC
 
 
 @dataclass(frozen=True)
 class Framing(Settings):
     size: int = setting(
-        32,
+        _USUAL,
         Number(_SMALLEST, SHORT_SIDE, slider=(8, 128), whole=True),
         "Size",
         "The side, in pixels, of the square that each image is brought to.",
@@ -42,41 +43,42 @@ class Framing(Settings):
     )
 
     @classmethod
-    def suiting(cls, sizes: Collection[tuple[int, int]], *, grey: bool) -> Self:
-        """Small images of one size keep all their pixels."""
-        colour, side = "grey" if grey else "colour", max(map(max, sizes), default=0)
-        if len(sizes) != 1 or side > _LARGEST_NATIVE:
-            return cls(colour=colour)
-        return cls(max(_SMALLEST, side), "crop" if (side, side) in sizes else "pad", colour)
+    def suiting(cls, sizes: Collection[tuple[int, int]], count: int, *, grey: bool) -> Self:
+        """Small images of one size keep all their pixels, if there is room."""
+        colour, side = "grey" if grey else "colour", max(map(max, sizes))
+        room = math.isqrt(MOST_PIXEL_MEGABYTES * 10**6 // (count * (1 if grey else 3)))
+        if len(sizes) == 1 and side <= min(_ROOMY, room):
+            return cls(max(_SMALLEST, side), "crop" if (side, side) in sizes else "pad", colour)
+        roomy = count <= _FEW and min(map(min, sizes)) >= _ROOMY
+        return cls(min(room, _ROOMY if roomy else _USUAL), colour=colour)
 
     @property
     def shape(self) -> Shape:
         return 1 if self.colour == "grey" else 3, self.size, self.size
 
     def stills(self, images: Sequence[Image.Image], names: Sequence[str] | None = None) -> Stills:
-        """The same pixels as if each had been read from a file."""
+        """By the steps that a file's image goes through."""
         originals = [original_of(image) for image in images]
-        return self.of_originals(originals, [""] * len(images) if names is None else names)
+        return finish(self.of_originals(originals, [""] * len(images) if names is None else names))
 
-    def of_originals(self, originals: Sequence[bytes], names: Sequence[str]) -> Stills:
-        pixels = np.empty((len(originals), np.prod(self.shape)), np.uint8)
+    def of_originals(self, originals: Sequence[bytes], names: Sequence[str]) -> Steps[Stills]:
+        check_pixels(len(originals), math.prod(self.shape))
+        pixels = np.empty((len(originals), math.prod(self.shape)), np.uint8)
         for row, original in enumerate(originals):
-            pixels[row] = self._pixels(Image.open(io.BytesIO(original)))
+            if row % 16 == 0:
+                yield row / len(originals)
+            pixels[row] = self._pixels(opened(original))
         return Stills(self.shape, pixels, np.array(names, object), np.array(originals, object))
 
     def applied(self, stills: Stills) -> Steps[Stills]:
         """Pixels that have no original become one, so that framing them again loses nothing."""
         if stills.shape == self.shape and not any(stills.originals):
             return stills
-        width = int(np.prod(self.shape))
-        check_pixels(len(stills), width)
-        pixels, originals = np.empty((len(stills), width), np.uint8), stills.originals.copy()
-        for row in np.flatnonzero([not original for original in originals]):
-            originals[row] = as_original(stills.pixels[row].reshape(stills.shape))
-        for rows in blocks(len(stills), 1, cells=32):
-            yield rows.start / len(stills)
-            pixels[rows] = self.of_originals(list(originals[rows]), ()).pixels
-        return Stills(self.shape, pixels, stills.names, originals)
+        originals = [
+            original or as_original(pixels.reshape(stills.shape))
+            for original, pixels in zip(stills.originals, stills.pixels, strict=True)
+        ]
+        return (yield from self.of_originals(originals, stills.names.tolist()))
 
     def _pixels(self, image: Image.Image) -> Array:
         image = image.convert("L" if self.colour == "grey" else "RGB")

@@ -1,20 +1,30 @@
 """The copy kept of each image: upright, opaque, 8-bit and small. All pixels come from it."""
 
 import io
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
 
 SHORT_SIDE, LONG_SIDE = 256, 2048
-FORMATS = ("PNG", "JPEG", "PPM")
-_MOST_LOSSLESS_PIXELS = 128 * 128  # of a colour image
+_MOST_LOSSLESS_PIXELS = 128 * 128
+_UPRIGHT = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def original_of(image: Image.Image) -> bytes:
     """Grey if the image has no colour, whatever its mode."""
-    image = _opaque(_eight_bit(ImageOps.exif_transpose(image)))
+    image = _opaque(_eight_bit(_upright(image)))
     share = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
     if share < 1:
         width, height = (max(1, round(side * share)) for side in image.size)
@@ -23,10 +33,10 @@ def original_of(image: Image.Image) -> bytes:
     if pixels.ndim == 3 and (pixels == pixels[..., :1]).all():
         pixels = pixels[..., 0]
     image, content = Image.fromarray(pixels), io.BytesIO()  # without the file's metadata
-    if pixels.ndim == 2 or image.width * image.height <= _MOST_LOSSLESS_PIXELS:
+    if image.width * image.height <= _MOST_LOSSLESS_PIXELS:
         image.save(content, "PNG", compress_level=3)
     else:
-        image.save(content, "JPEG", quality=95, subsampling=0)
+        image.save(content, "JPEG", quality=90)
     return content.getvalue()
 
 
@@ -35,6 +45,25 @@ def as_original(pixels: Array) -> bytes:
     channels, rows, columns = pixels.shape
     header = f"P{5 if channels == 1 else 6} {columns} {rows} 255\n"
     return header.encode() + pixels.transpose(1, 2, 0).tobytes()
+
+
+def opened(original: bytes) -> Image.Image:
+    """It may come from a project file, so it is checked."""
+    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        image = Image.open(io.BytesIO(original), formats=("PNG", "JPEG", "PPM"))
+        if max(image.size) <= LONG_SIDE and image.mode in ("L", "RGB"):
+            image.load()
+            return image
+    raise KvisError("The project's copy of an image is damaged. Open the images again.")
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Unlike `exif_transpose`, this does not write the metadata anew, which odd tags break."""
+    image.load()  # which turns a TIFF
+    turn = None
+    with suppress(Exception):  # damaged metadata is no reason to lose the picture
+        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -51,7 +51,10 @@ class _Part:
 
 
 def is_packed(path: Path) -> bool:
-    return bool(_files_in(path)) if path.is_dir() else _is_packed_file(path)
+    try:
+        return bool(_files_in(path)) if path.is_dir() else _is_packed_file(path)
+    except (OSError, KvisError):
+        return False  # reading it will name the cause
 
 
 def read_packed(
@@ -64,7 +67,8 @@ def read_packed(
     training = _joined(others or tests).first(limit)
     name = name or path.resolve().name
     channels, *sides = training.pixels.shape[1:]
-    framing = framing or Framing.suiting({(sides[0], sides[1])}, grey=channels == 1)
+    count = sum(len(part.pixels) for part in parts)
+    framing = framing or Framing.suiting({(sides[0], sides[1])}, count, grey=channels == 1)
     data = yield from within(_image_set(training, framing, name, seed), 0.8, 0.95)
     if not (others and tests):
         return data
@@ -99,13 +103,10 @@ def _is_packed_file(path: Path) -> bool:
     name = path.name
     if _IDX_NAME.fullmatch(name) or _BATCH.fullmatch(name) or name == _CIFAR_ARCHIVE:
         return True
-    try:
-        if not path.is_file():  # looking into a pipe would use it up
-            return False
-        with _opened(path) as stream:
-            return stream.read(4) == b"\0\0\x08\x03"
-    except KvisError:
+    if not path.is_file():  # looking into a pipe would use it up
         return False
+    with _opened(path) as stream:
+        return stream.read(4) == b"\0\0\x08\x03"
 
 
 def _files_in(folder: Path) -> list[Path]:

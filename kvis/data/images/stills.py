@@ -1,6 +1,5 @@
 """Some images of one size, without labels."""
 
-import io
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from kvis.core.arrays import Array
+from kvis.data.images.originals import opened
 
 Shape = tuple[int, int, int]  # channels, rows and columns
 
@@ -46,6 +46,6 @@ class Stills:
     def original(self, row: int) -> Image.Image:
         """Upright and opaque, whatever the size of the pixels."""
         if self.originals[row]:
-            return Image.open(io.BytesIO(self.originals[row]))
+            return opened(self.originals[row])
         pixels = self.pixels[row].reshape(self.shape).transpose(1, 2, 0)
         return Image.fromarray(pixels[..., 0] if self.shape[0] == 1 else pixels)

@@ -11,6 +11,8 @@ from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Settings, Variant
 from kvis.data.dataset import Dataset
+from kvis.data.images.framing import Framing
+from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Input, Schema
@@ -18,6 +20,7 @@ from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.layout import POINTS_VIEW, Layout
 from kvis.lab.pin import Pin
 from kvis.lab.projects.encoding import Json
+from kvis.lab.projects.images import decode_stills
 from kvis.lab.projects.project import Project
 from kvis.lab.trained import Ending, Trained
 from kvis.models import MODELS
@@ -36,9 +39,12 @@ Group = TypeVar("Group", bound=Settings)
 
 
 def decode(manifest: Json, arrays: Mapping[str, Array]) -> Project:
-    data = _data(manifest["data"], Shelf(arrays, "data/"))
+    entry = manifest["data"]
+    data = _images(entry, arrays) if "images" in entry else _data(entry, Shelf(arrays, "data/"))
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
+    model = experiment.model
+    require(model.takes_images if experiment.is_images else model.takes_points, "the kind of model")
     layout = _layout(manifest["layout"], Shelf(arrays, "plane/"), data)
     entries = manifest.get("findings", {})
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
@@ -48,8 +54,12 @@ def decode(manifest: Json, arrays: Mapping[str, Array]) -> Project:
 
 
 def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
+    return _model(entry), _settings(Preparation(), entry["preparation"])
+
+
+def _model(entry: Json) -> ModelSettings:
     model = {model.name: model for model in MODELS}[entry["model"]]
-    return _settings(model(), entry["settings"]), _settings(Preparation(), entry["preparation"])
+    return _settings(model(), entry["settings"])
 
 
 def _with_trained(
@@ -57,7 +67,7 @@ def _with_trained(
 ) -> Experiment:
     if not entry:
         return experiment
-    require(not experiment.obstacle, "a model without two classes")
+    require(experiment.is_images or not experiment.obstacle, "a model without two classes")
     return experiment.with_trained(_trained(entry, arrays, experiment))
 
 
@@ -116,24 +126,44 @@ def _data(entry: Json, shelf: Shelf) -> Dataset:
         _texts(entry["file_columns"]),
         _whole(entry["first_index"], 0, 1),
     )
-    classes, X = _texts(entry["classes"]), shelf.take("X", float, None, len(schema.features))
-    y, ids = (shelf.take(name, int, len(X)) for name in ("y", "ids"))
+    X = shelf.take("X", float, None, len(schema.features))
+    require(schema.features, "the features")
+    labelling, blanks = _labelling(entry, shelf, len(X)), shelf.take("blanks", bool, *X.shape)
+    return Dataset(X, *labelling, schema, source, bool(entry["equal_axes"]), blanks)
+
+
+def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
+    images, shelf = entry["images"], Shelf(arrays, "data/")
+    framing, source = _settings(Framing(), images["framing"]), _texts([entry["source"]])[0]
+    stills = decode_stills(shelf, _texts(images["names"]), framing)
+    unsorted = decode_stills(Shelf(arrays, "unsorted/"), _texts(images["unsorted_names"]), framing)
+    y, ids, lots, classes = _labelling(entry, shelf, len(stills))
+    data = ImageSet.of_stills(stills, y, classes, framing, source)
+    return replace(data, ids=ids, lots=lots, unsorted=unsorted)
+
+
+def _labelling(
+    entry: Json, shelf: Shelf, count: int
+) -> tuple[Array, Array, Array, tuple[str, ...]]:
+    classes = _texts(entry["classes"])
+    y, ids = (shelf.take(name, int, count) for name in ("y", "ids"))
     require(0 < len(set(classes)) == len(classes) <= MOST_CLASSES, "classes")
-    require(schema.features and ((y >= 0) & (y < len(classes))).all(), "labels")
+    require(((y >= 0) & (y < len(classes))).all(), "labels")
     require((np.diff(ids) > 0).all() and ((ids >= 0) & (ids < 2**52)).all(), "ids")
-    lots, blanks = shelf.take("lots", float, len(X)), shelf.take("blanks", bool, *X.shape)
-    return Dataset(X, y, ids, lots, classes, schema, source, bool(entry["equal_axes"]), blanks)
+    return y, ids, shelf.take("lots", float, count), classes
 
 
 def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -> Trained:
     data, shelf = experiment.data, Shelf(arrays)
-    width = len(data.features)
-    model = experiment.model.thaw(Shelf(arrays, "model/"), width)
+    width, settings = len(data.features), _model(entry) if "model" in entry else None
+    model = (settings or experiment.model).thaw(Shelf(arrays, "model/"), width)
     # A network that was saved at an earlier moment may know other classes than the points have.
     known = np.intersect1d(model.labels, range(len(data.classes)))
     require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
-    require(np.isin(model.support_keys, data.ids).all(), "support vectors")
-    scaler = Scaler(*(shelf.take(f"scaler/{name}", float, width) for name in ("centre", "spread")))
+    # Images may have been removed since, as their model waits for Train.
+    require(experiment.is_images or np.isin(model.support_keys, data.ids).all(), "support vectors")
+    kind, size = (np.float32, 1) if experiment.is_images else (float, width)
+    scaler = Scaler(*(shelf.take(f"scaler/{name}", kind, size) for name in ("centre", "spread")))
     require((scaler.spread > 0).all() and entry["ending"] in get_args(Ending), "its model")
     curves = shelf.take("curves", float, None, 6, gaps=True)
     require(np.isfinite(curves[:, (0, 2)]).all() and (np.diff(curves[:, 0]) > 0).all(), "curves")
@@ -143,7 +173,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
         alignment = landmarks, shelf.take("lift/places", float, len(landmarks), 3)
     readings = tuple(map(Reading.of_numbers, curves.tolist()))
     step = _whole(entry["step"], 0, 2**53)
-    return Trained(Fitted(model, scaler), entry["ending"], step, readings, alignment)
+    return Trained(Fitted(model, scaler), entry["ending"], step, readings, alignment, settings)
 
 
 def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:

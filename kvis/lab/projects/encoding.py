@@ -8,10 +8,12 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
-from kvis.data.dataset import ARRAYS, Dataset
+from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
 from kvis.lab.pin import Pin
+from kvis.lab.projects.images import encode_images
 from kvis.lab.projects.project import Project
 from kvis.lab.trained import Trained
 from kvis.studies.base import Finding
@@ -69,11 +71,15 @@ def _pin(pin: Pin, beside: Experiment, arrays: dict[str, Array]) -> Json:
 
 
 def _data(data: Dataset, arrays: dict[str, Array]) -> Json:
-    arrays |= {f"data/{name}": getattr(data, name) for name in ARRAYS}
-    schema = data.schema
-    return {
+    head = {
         "source": data.source.encode(errors="replace").decode(),  # a file's name need not be UTF-8
         "classes": data.classes,
+    }
+    if isinstance(data, ImageSet):
+        return head | {"images": encode_images(data, arrays)}
+    arrays |= {f"data/{name}": getattr(data, name) for name in data.per_row}
+    schema = data.schema
+    return head | {
         "equal_axes": data.equal_axes,
         "inputs": [{"name": column.name, "levels": column.levels} for column in schema.inputs],
         "label": schema.label,
@@ -92,7 +98,10 @@ def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
     arrays["curves"] = np.array([r.numbers for r in trained.readings], dtype=float).reshape(-1, 6)
     if trained.alignment:
         arrays["lift/landmarks"], arrays["lift/places"] = trained.alignment
-    return {"ending": trained.ending, "step": int(trained.step)}
+    entry: Json = {"ending": trained.ending, "step": int(trained.step)}
+    if trained.settings:
+        entry |= {"model": trained.settings.name, "settings": _settings(trained.settings)}
+    return entry
 
 
 def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:

@@ -3,13 +3,15 @@
 import io
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 from kvis import __version__
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
@@ -42,12 +44,22 @@ def write_project(project: Project, path: Path) -> Steps[Path]:
     content = io.BytesIO()
     with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_MANIFEST, text)
-        for index, (name, array) in enumerate(arrays.items()):
-            yield index / len(arrays)
+        done, total = 0, sum(sizes.values())
+        for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
-                np.save(member, array, allow_pickle=False)
+                for size in _write_array(member, np.asarray(array, order="C")):
+                    done += size
+                    yield done / total
     write_atomically(path, content.getvalue())
     return path
+
+
+def _write_array(member: IO[bytes], array: Array) -> Iterator[int]:
+    """As `np.save` does, in pieces, whose sizes it yields."""
+    np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
+    values = array.ravel()
+    for piece in blocks(array.size, array.itemsize, cells=1 << 20):
+        yield member.write(values[piece].tobytes())
 
 
 def read_project(path: Path) -> Project:
@@ -104,7 +116,7 @@ def _array(content: bytes) -> Array:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, by_column, kind = np.lib.format.read_array_header_1_0(stream)
-    if kind.kind not in "bif":
+    if kind.kind not in "biuf":
         raise ValueError("an array does not hold numbers")
     values = np.frombuffer(content, kind, math.prod(shape), stream.tell())
     values = values.reshape(shape, order="F" if by_column else "C")

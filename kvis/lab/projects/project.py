@@ -68,7 +68,7 @@ class Project:
 
     def subject(self) -> Subject:
         experiment, trained = self.experiment, self.experiment.trained
-        viewpoint = self.layout.viewpoint
+        experiment, viewpoint = experiment.as_trained(), self.layout.viewpoint
         subject = experiment.subject(
             trained.fitted if trained else None,
             findings=self.layout.findings,

@@ -1,0 +1,122 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from kvis.cli import main
+from kvis.lab.projects import read_project
+from tests.data.images.support import noise, save_idx, stripes, tree
+
+
+def saved(name="a.kvis"):
+    return read_project(Path(name)).experiment
+
+
+def test_a_folder_is_fitted_saved_and_used_on_another(fit, kvis):
+    (stripes(Path("set/train")) / "down/bad.jpg").write_text("<html>")
+    stripes(Path("set/test"), 3, seed=1)
+    report = fit("set --save a.kvis")
+    assert (report["n_samples"], report["n_features"], report["skipped"]) == (20, 144, 1)
+    assert (report["classes"], report["test_accuracy"]) == (["across", "down"], 1)
+    Path("set").rename("moved")
+    stripes(Path("new"), 1, seed=2)
+    Path("new/bad.png").touch()
+    across, bad, down = map(Path, ("new/across/0.png", "new/bad.png", "new/down/0.png"))
+    lines, errors = kvis("predict a.kvis new")
+    assert lines == [f"{across}\tacross", f"{bad}\t", f"{down}\tdown"]
+    assert errors == "warning: Skipped 1 file of new: bad.png (empty).\n"
+    assert kvis("predict a.kvis", down, across)[0] == [f"{down}\tdown", f"{across}\tacross"]
+    assert kvis("predict a.kvis", down)[0] == [f"{down}\tdown"]
+    assert kvis("predict a.kvis a.kvis")[0][9:11] == ["across", "down"]
+
+
+def test_the_svm_on_digits_is_scikit_learns(fit, kvis):
+    report = fit("digits --holdout 0.3 --limit 300 --save a.kvis", C=10)
+    experiment = saved()
+    X, y, held_out = experiment.data.X / 255, experiment.data.y, experiment.held_out
+    oracle = SVC(C=10).fit(X[~held_out], y[~held_out])
+    assert report["n_samples"] == 300
+    assert report["test_accuracy"] == pytest.approx(
+        oracle.score(X[held_out], y[held_out]), abs=0.004
+    )
+    assert len(kvis("predict a.kvis digits")[0]) == 1797
+
+
+def test_the_framing_applies_to_the_test_set_and_to_a_project(fit):
+    stripes(Path("train"))
+    stripes(Path("test"), 2, seed=1, side=14)
+    report = fit("train --test test --size 10 --fit pad --colour colour --save a.kvis")
+    assert (report["n_features"], saved().held_out.sum()) == (300, 4)
+    assert fit("a.kvis --colour grey")["n_features"] == 100
+
+
+@pytest.mark.parametrize("options", ["", "--holdout 0.25"])
+def test_a_limit_on_a_folder_keeps_the_classes_shares(fit, options):
+    tree(Path("set"), *(f"a/{n}.png" for n in range(24)), *(f"b/{n}.png" for n in range(8)))
+    fit(f"set --limit 8 --save a.kvis {options}")
+    assert np.bincount(saved().data.y[~saved().held_out]).tolist() == [6, 2]
+
+
+def test_idx_files_are_limited_to_their_first_and_predicted_by_row(fit, kvis):
+    pixels, labels = noise(12, 5, 5), [7, 3] * 6
+    train = save_idx(Path("idx"), "train", pixels, labels)
+    test = save_idx(Path("idx"), "t10k", pixels[:3], labels[:3])
+    for data in ("idx", f"{train} --test {test}", f"{train} --test idx"):
+        assert fit(f"{data} --limit 6 --save a.kvis", C=100)["test_accuracy"] == 1
+        assert np.array_equal(saved().data.X, pixels[[*range(6), *range(3)]].reshape(9, 25))
+    assert kvis("predict a.kvis", test)[0] == ["7", "3", "7"]
+
+
+def test_a_held_out_share_takes_the_place_of_the_datas_test_set(fit):
+    stripes(Path("set/train"))
+    stripes(Path("set/test"), 3, seed=1)
+    assert fit("set --holdout 0.2 --save a.kvis")["n_samples"] == 16
+    assert (saved().held_out.sum(), saved().data.has_test_set) == (4, False)
+
+
+def test_every_skipped_file_is_named(kvis):
+    for n in range(8):
+        (stripes(Path("set"), 2) / f"down/bad{n}.png").touch()
+    errors = kvis("fit set")[1]
+    assert all(f"skipped down/bad{n}.png: empty\n" in errors for n in range(8))
+
+
+def test_the_list_names_the_built_in_images(kvis):
+    words = {line.split()[0] for line in kvis("list")[0] if line}
+    assert {"digits", "shapes", "mnist", "fashion-mnist", "cifar10"} <= words
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit set/down", "has no labelled images"),
+        ("fit set --model perceptron", "which the model perceptron does not take"),
+        ("fit set --size 2", "size must be a whole number from 4 to 256"),
+        ("fit set --label x", "--label is for tables"),
+        ("fit set --sheet x", "not a workbook"),
+        ("fit set --test moons", "the model takes images"),
+        ("fit set --test rows.csv", "the model takes images"),
+        ("fit set --test set/down", "needs a folder for each class"),
+        ("fit moons --test set", "the model takes rows of numbers"),
+        ("fit moons --test a.kvis", "the model takes rows of numbers"),
+        ("fit moons --size 8", "--size is for images"),
+        ("fit gone.png", "does not exist"),
+        ("predict set a.kvis", "MODEL comes first"),
+        ("predict a.kvis rows.csv", "takes images"),
+        ("predict a.kvis moons", "takes images"),
+        ("predict a.kvis empty", "holds no images"),
+        ("predict moons.kvis set", "not images such as set"),
+        ("predict moons.kvis rows.csv rows.csv", "only one DATA"),
+        *((f"export a.kvis a.{end}", "not images") for end in ("csv", "libsvm", "model", "py")),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_line(fit, capsys, line, cause):
+    Path("rows.csv").write_text("x,y,class\n1,2,a\n3,4,b\n")
+    Path("empty").mkdir()
+    fit("--save a.kvis", stripes(Path("set"), 2))
+    fit("moons --limit 20 --save moons.kvis")
+    assert main(line.split()) == 2
+    out, errors = capsys.readouterr()
+    assert (out, errors.count("\n")) == ("", 1)
+    assert cause in errors

@@ -1,0 +1,144 @@
+"""Every source here is a server of the test's own, on this computer."""
+
+import gzip
+import hashlib
+import shutil
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Event, Thread
+
+import pytest
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import finish
+from kvis.data.images.builtin import BUILT_IN, downloadable, load_built_in
+from kvis.data.images.downloads import fetch
+from kvis.data.images.published import MNIST, Download, Published
+from tests.data.images.support import idx, noise
+
+CONTENTS = {
+    "train-images-idx3-ubyte.gz": idx(noise(40, 28, 28)),
+    "train-labels-idx1-ubyte.gz": idx([3, 4] * 20),
+}
+FILES = {name: gzip.compress(content) for name, content in CONTENTS.items()}
+IMAGES = next(iter(FILES))
+
+
+class Handler(BaseHTTPRequestHandler):
+    """The first part of the path says how it behaves."""
+
+    def do_GET(self):
+        _, manner, name = self.path.split("/")
+        self.server.asked.append(name)
+        if manner == "missing":
+            return self.send_error(404)
+        content = FILES[name][::-1] if manner == "wrong" else FILES[name]
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content[: len(content) // 2] if manner in ("cut", "stalled") else content)
+        if manner == "stalled":
+            self.server.released.wait()
+        return None
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.released = [], Event()
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("KVIS_CACHE", str(tmp_path))
+    return tmp_path / "tiny"
+
+
+def md5(content):
+    return hashlib.md5(content).hexdigest()
+
+
+def source(server, *manners):
+    mirrors = tuple(f"http://127.0.0.1:{server.server_port}/{manner}/" for manner in manners)
+    files = tuple(Download(name, md5(FILES[name]), md5(CONTENTS[name])) for name in FILES)
+    return Published("tiny", "Tiny", mirrors, files, ())
+
+
+def held(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*")}
+
+
+def test_a_set_is_downloaded_once(server, folder, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "tiny", downloadable(source(server, "good")))
+    for _ in range(2):
+        data = finish(load_built_in("tiny")).dataset
+        assert (len(data), data.classes, data.source) == (40, ("3", "4"), "tiny")
+    assert (held(folder), server.asked) == (FILES, list(FILES))
+
+
+def test_the_next_mirror_stands_in_for_a_bad_one(server, folder):
+    finish(fetch(source(server, "missing", "wrong", "cut", "good")))
+    assert held(folder) == FILES
+
+
+@pytest.mark.parametrize(
+    ("manner", "cause"),
+    [("missing", "Not Found"), ("wrong", "wrong checksum"), ("cut", "broke off")],
+)
+def test_a_failed_download_leaves_nothing_and_says_where_the_files_go(
+    server, folder, manner, cause
+):
+    with pytest.raises(KvisError, match=cause) as caught:
+        finish(fetch(source(server, manner)))
+    assert all(part in str(caught.value) for part in (*FILES, f"put them in {folder}"))
+    assert held(folder) == {}
+
+
+def test_a_stalled_download_shows_its_share_and_can_be_cancelled(server, folder):
+    steps = fetch(source(server, "stalled"))
+    assert next(share for share in steps if share) == pytest.approx(0.25, abs=0.01)
+    steps.close()
+    assert held(folder) == {}
+    finish(fetch(source(server, "good")))
+    assert held(folder) == FILES
+
+
+def test_local_files_count_by_their_contents(server, folder):
+    folder.mkdir()
+    (folder / IMAGES).write_bytes(gzip.compress(CONTENTS[IMAGES], compresslevel=0))
+    (folder / "train-labels-idx1-ubyte").write_bytes(CONTENTS["train-labels-idx1-ubyte.gz"])
+    assert finish(fetch(source(server, "good"))) == folder
+    assert server.asked == []
+
+
+def test_a_damaged_file_in_the_cache_is_fetched_again(server, folder):
+    folder.mkdir()
+    (folder / IMAGES).write_bytes(FILES[IMAGES][:-20])
+    with pytest.raises(KvisError, match=f"the {IMAGES} in the cache has a wrong checksum"):
+        finish(fetch(source(server, "missing")))
+    finish(fetch(source(server, "good")))
+    assert held(folder) == FILES
+    (folder / IMAGES[:-3]).write_bytes(idx(noise(1, 2, 2)))
+    with pytest.raises(KvisError, match="its checksum differs"):
+        finish(fetch(source(server, "good")))
+
+
+def test_a_cache_that_cannot_be_written_is_named(server, folder):
+    folder.touch()
+    with pytest.raises(KvisError, match=f"Cannot write .*{IMAGES}"):
+        finish(fetch(source(server, "good")))
+
+
+def test_the_checksums_are_those_of_mnist(server, public_data, tmp_path):
+    shutil.copytree(public_data / "mnist", tmp_path / "mnist", copy_function=shutil.copyfile)
+    (tmp_path / "mnist").chmod(0o755)
+    local = replace(MNIST, mirrors=source(server, "missing").mirrors)
+    assert (finish(fetch(local)), server.asked) == (tmp_path / "mnist", [])
