@@ -26,11 +26,11 @@ Random = np.random.Generator
 
 
 def learning(layout: Layout, patches: Tensor, sigma: float | None, random: Random) -> Steps[Bank]:
-    """Without `sigma`, Nyström takes 0.6, and the Gaussian approximation a tenth of the pairs'."""
+    """Without `sigma`, Nyström takes 0.5, and the other the 0.1 quantile of the distances."""
     share = 1 if layout.method == "nystrom" else 0.2
     centres = yield from within(clustering(patches, layout.count, random), 0, share)
     if layout.method == "nystrom":
-        return nystrom_bank(layout, as_filters(centres, layout), sigma or 0.6)
+        return nystrom_bank(layout, as_filters(centres, layout), sigma or 0.5)
     others = patches[random.permutation(len(patches)).tolist()]
     distances = torch.linalg.vector_norm(patches - others, dim=1)
     sigma = sigma or max(float(np.quantile(distances.cpu().numpy(), 0.1)), _LEAST_SIGMA)

@@ -1,4 +1,4 @@
-"""A trained network: its layers give φ, and each pair of classes has f(x) = ⟨w, φ(x)⟩ − b."""
+"""A trained network: its layers give φ, and each class has a score ⟨w, φ(x)⟩ − b."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from kvis.models.anatomy import Account, Layer, Layered, Stage
 from kvis.models.ckn import inside
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.layer import Bank, Layout
-from kvis.models.contracts import Fact, FeatureSpace, OneAgainstOne
+from kvis.models.contracts import Fact, FeatureSpace
 from kvis.models.memo import Memo, digest
 
 MEMO_BYTES = 192 << 20
@@ -47,17 +47,18 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False)
-class CknModel(OneAgainstOne, Layered):
-    has_margins = True
-    loss_name = "hinge loss"
+class CknModel(Layered):
+    """The highest score wins. Two classes' plane is where theirs are equal, and has no margins."""
+
+    loss_name = "squared hinge loss"
 
     encoder: Encoder
     labels: Array
-    weights: Array  # (pairs, features)
+    weights: Array  # (classes, features)
     biases: Array
-    objectives: Array
+    dual: float
     support_keys: Array
-    supporting: Array  # (pairs, support vectors): whether each is one of that pair
+    supporting: Array  # (classes, support vectors): whether its α for that class is positive
 
     def scores(self, X: Array) -> Array:
         return self.encoder.sums(self.weights, X) - self.biases[:, None]
@@ -65,13 +66,27 @@ class CknModel(OneAgainstOne, Layered):
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         raise KvisError("A Convolutional Kernel Network takes images, not points.")
 
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        runner_up, best = np.partition(scores, -2, axis=0)[-2:]
+        return self.labels[scores.argmax(axis=0)], best - runner_up
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """Takes any array with a row per class: scores, the weights or the biases."""
+        i, j = np.searchsorted(self.labels, (first, second))
+        return scores[j].astype(float) - scores[i]
+
+    def loss(self, scores: Array, y: Array) -> float:
+        signs = np.where(self.labels[:, None] == y, 1, -1)
+        return float(np.square((1 - signs * scores).clip(min=0)).mean())
+
     def space(self, first: int, second: int) -> FeatureSpace:
-        pair = self.pair(first, second)
+        w, b = (self.between(part, first, second) for part in (self.weights, self.biases))
+        supporting = self.supporting[np.searchsorted(self.labels, (first, second))].any(axis=0)
         return FeatureSpace(
             inner=lambda A, B: self.encoder.sums(self.encoder(B), A).T,
-            f=lambda X: self.encoder.sums(self.weights[None, pair], X)[0] - self.biases[pair],
-            norm=float(np.linalg.norm(self.weights[pair].astype(float))),
-            support_keys=self.support_keys[self.supporting[pair]],
+            f=lambda X: self.encoder.sums(w[None], X)[0] - b,
+            norm=float(np.linalg.norm(w)),
+            support_keys=self.support_keys[supporting],
         )
 
     def layers(self) -> tuple[Layer, ...]:
@@ -103,28 +118,21 @@ class CknModel(OneAgainstOne, Layered):
     def facts(self) -> tuple[Fact, ...]:
         size = sum(bank.parameters for bank in self.encoder.banks)
         size += self.weights.size + self.biases.size
-        counts = (
+        return (
             Fact("n_components", "Features", self.encoder.width, "The length of φ(x) and of w."),
             Fact("n_parameters", "Parameters", size, "The filters, and the SVM's w and b."),
             Fact("n_support", "Support vectors", len(self.support_keys), "The images with α > 0."),
         )
-        if len(self.labels) > 2:
-            return counts
-        norm = self.space(*self.labels).norm
-        margin = 2 / norm if norm else None
-        return (
-            *counts,
-            Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
-            Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
-            Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα."),
-        )
 
     def arrays(self) -> dict[str, Array]:
-        names = "labels", "weights", "biases", "objectives", "support_keys", "supporting"
+        names = "labels", "weights", "biases", "support_keys", "supporting"
         arrays = {name: getattr(self, name) for name in names}
         for number, bank in enumerate(self.encoder.banks):
             arrays |= {f"layer{number}/{name}": array for name, array in bank.arrays().items()}
-        return arrays | {"shape": np.array(self.encoder.banks[0].layout.takes)}
+        return arrays | {
+            "shape": np.array(self.encoder.banks[0].layout.takes),
+            "dual": np.array(self.dual),
+        }
 
     @classmethod
     def thaw(
@@ -139,15 +147,14 @@ class CknModel(OneAgainstOne, Layered):
             )
         )
         labels, keys = (shelf.take(name, int, None) for name in ("labels", "support_keys"))
-        pairs = len(labels) * (len(labels) - 1) // 2
-        weights = shelf.take("weights", np.float32, pairs, encoder.width)
-        biases, objectives = (shelf.take(name, float, pairs) for name in ("biases", "objectives"))
-        supporting = shelf.take("supporting", bool, pairs, len(keys))
-        return cls(encoder, labels, weights, biases, objectives, keys, supporting)
+        weights = shelf.take("weights", np.float32, len(labels), encoder.width)
+        biases, dual = shelf.take("biases", float, len(labels)), shelf.take("dual", float).item()
+        supporting = shelf.take("supporting", bool, len(labels), len(keys))
+        return cls(encoder, labels, weights, biases, dual, keys, supporting)
 
     @property
     def objective(self) -> float:
-        return float(self.objectives.sum())
+        return self.dual
 
     @property
     def nbytes(self) -> int:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import combinations
 from time import perf_counter
 from typing import TypeVar
 
@@ -14,26 +13,23 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps, within
 from kvis.models.ckn.forward import Network
+from kvis.models.ckn.head import Head
 from kvis.models.ckn.layer import Bank, gradient_bank
 from kvis.models.ckn.learning import learning, sampling
 from kvis.models.ckn.model import CknModel, Encoder
 from kvis.models.ckn.settings import CknSettings
-from kvis.models.ckn.stored import Stored
 from kvis.models.contracts import Problem
-from kvis.models.features.descent import Descent
 
 MOST_BYTES = 5 << 29  # of features
-MOST_ROUNDS = 1000
+MOST_ROUNDS, SWEEPS = 300, 10  # a round measures all images, and sweeps over those that matter
 FIRST_IMAGES = 1000  # the SVM starts on so many, and takes in three times as many after each round
-_STEPS_IN_A_ROUND = 9
 _GPU_WORK = 10**10
 
-Machines = dict[tuple[int, int], Descent]
 Result = TypeVar("Result")
 
 
 class CknRun:
-    """A step is a round of the SVM's descent for some pairs of classes."""
+    """A step is one sweep of the SVM's descent."""
 
     def __init__(self, problem: Problem, settings: CknSettings, device: str = "auto") -> None:
         if problem.stills is None:
@@ -47,9 +43,10 @@ class CknRun:
             )
         work = count * sum(layout.cost for layout in self._layouts)
         self.device = choose_device(device, worth_a_gpu=work >= _GPU_WORK)
-        self._stored = Stored(count, width)
+        self._features = np.empty((count, width), np.float32)
+        self._encoded = np.zeros(count, dtype=bool)
         self._encoder: Encoder | None = None
-        self._machines: Machines = {}
+        self._head = Head(self._features, problem.y, settings.C, problem.seed)
         self._pose(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
@@ -63,6 +60,10 @@ class CknRun:
             and np.array_equal(problem.X, old.X)
         ):
             return False
+        if np.array_equal(problem.y, old.y):
+            self._head.change_price(settings.C)
+        else:
+            self._head = Head(self._features, problem.y, settings.C, problem.seed)
         self._pose(problem, settings)
         return True
 
@@ -82,19 +83,20 @@ class CknRun:
         if self._encoder is None:
             self._encoder = Encoder((yield from self._layers()))
         network = Network(self._encoder.banks, self.device)
-        order = _in_shares(self._problem.y, self._problem.seed)
-        count = max(FIRST_IMAGES, len(self._problem.classes), int(self._stored.filled.sum()))
+        order = np.random.default_rng(self._problem.seed).permutation(len(self._encoded))
+        count = FIRST_IMAGES
         while count < len(order) / 1.5:
-            yield from self._taking_in(network, order[:count])
-            yield from self._round(f"fitting the SVM to {count:,} of {len(order):,} images")
+            if not self._encoded[order[count]]:  # or else an earlier posing has come further
+                yield from self._encoding(network, order[:count])
+                self.phase = f"fitting the SVM to {count:,} of {len(order):,} images"
+                yield from self._round(np.sort(order[:count]))
             count *= 3
-        yield from self._taking_in(network, order)
+        yield from self._encoding(network, order)
+        self.phase = "fitting the SVM"
         for _ in range(MOST_ROUNDS):
-            yield from self._round("fitting the SVM")
-            self.converged = all(machine.converged for machine in self._machines.values())
-            if self.converged:
+            if converged := (yield from self._round(np.arange(len(order)))):
                 break
-        self.finished, self.phase, self.steps = True, "", self.steps + 1
+        self.finished, self.converged, self.phase = True, converged, ""
         yield None
 
     def _layers(self) -> Steps[tuple[Bank, ...]]:
@@ -122,38 +124,24 @@ class CknRun:
                 return stop.value
             yield None
 
-    def _taking_in(self, network: Network, rows: Array) -> Steps[None]:
-        """Encode these images, and go on with machines that have them all."""
-        stored, problem = self._stored, self._problem
-        new = rows[~stored.filled[rows]]
+    def _encoding(self, network: Network, rows: Array) -> Steps[None]:
+        new = rows[~self._encoded[rows]]
         for some in network.pieces(len(new)):
-            stored.features[new[some]] = network.features(problem.X[new[some]])
-            stored.filled[new[some]] = True
-            self.phase = f"encoding images, {stored.filled.mean():.0%}"
+            self._features[new[some]] = network.features(self._problem.X[new[some]])
+            self._encoded[new[some]] = True
+            self.phase = f"encoding images, {self._encoded.mean():.0%}"
             yield None
-        self.phase, machines = "fitting the SVM", {}
-        rows, C = np.sort(rows), self._settings.C
-        for pair in combinations(np.unique(problem.y).tolist(), 2):
-            own = rows[np.isin(problem.y[rows], pair)]
-            signs = np.where(problem.y[own] == pair[1], 1.0, -1.0)
-            machine = machines[pair] = Descent(stored, own, signs, C, problem.seed)
-            if earlier := self._machines.get(pair):
-                c = np.zeros(len(problem.y))
-                c[earlier.rows] = earlier.c * min(1, C / earlier.C)
-                yield from machine.adopting(c[machine.rows])
-            yield None
-        self._machines, self.ready = machines, True
-        yield None
+        self.ready = True
 
-    def _round(self, phase: str) -> Steps[None]:
-        self.phase = phase
-        share = math.ceil(len(self._machines) / _STEPS_IN_A_ROUND)
-        unsolved = [machine for machine in self._machines.values() if not machine.converged]
-        for done, machine in enumerate(unsolved, 1):
-            yield from machine.round()
-            if done % share == 0 or done == len(unsolved):
-                self.steps += 1
-                yield None
+    def _round(self, rows: Array) -> Steps[bool]:
+        """True if these rows were solved already."""
+        if (yield from self._head.measuring(rows)):
+            return True
+        for _ in range(SWEEPS):
+            yield from self._head.sweeping()
+            self.steps += 1
+            yield None
+        return False
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -163,24 +151,14 @@ class CknRun:
 
     def freeze(self) -> CknModel:
         assert self._encoder
-        machines = self._machines.values()
-        supports = [machine.rows[machine.c != 0] for machine in machines]
-        support = np.unique(np.concatenate(supports))
+        head = self._head
+        support = np.flatnonzero(head.alphas.any(axis=1))
         return CknModel(
             self._encoder,
-            labels=np.unique(self._problem.y),
-            weights=np.array([machine.w for machine in machines], np.float32),
-            biases=np.array([machine.bias for machine in machines]),
-            objectives=np.array([machine.objective for machine in machines]),
+            labels=head.labels,
+            weights=head.weights.astype(np.float32),
+            biases=head.biases.copy(),
+            dual=head.objective,
             support_keys=self._problem.keys[support],
-            supporting=np.array([np.isin(support, own) for own in supports]),
+            supporting=(head.alphas[support] > 0).T,
         )
-
-
-def _in_shares(y: Array, seed: int) -> Array:
-    """The rows in a random order whose every start has all classes, in their shares."""
-    order, places = np.random.default_rng(seed).permutation(len(y)), np.empty(len(y))
-    for label in np.unique(y):
-        own = y[order] == label
-        places[own] = np.arange(own.sum()) / own.sum()
-    return order[np.argsort(places, kind="stable")]

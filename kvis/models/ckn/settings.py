@@ -81,7 +81,7 @@ class CknSettings(ModelSettings):
         "auto",
         Number(0.2, 10, slider=(0.2, 2), log=True, words=("auto",)),
         "σ",
-        "How unlike two patches may be and still match; auto is 0.6 for Nyström, and else the "
+        "How unlike two patches may be and still match; auto is 0.5 for Nyström, and else the "
         "distance within which a tenth of all pairs lie.",
         rare=True,
     )

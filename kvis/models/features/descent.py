@@ -8,14 +8,12 @@ a wide kernel makes them all nearly parallel and the descent slow.
 A round measures every point, and then sweeps over those that are wrong or nearly so.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
-
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.compiled import compiled
 from kvis.core.steps import Steps
+from kvis.models.features.mapped import Mapped
 
 # It stops at this duality gap, as a share of the objective, or when no y·f is off by more than TOL.
 GAP, TOL = 1e-5, 5e-4
@@ -25,25 +23,14 @@ _CELLS = 1 << 23  # for one call of the compiled loop: a few milliseconds
 _SWEEPS, _LEAST_CALLS = 20, 4  # a round's work: so many passes over all points, or so many calls
 
 
-class Features(Protocol):
-    """Those of all points, as float32. Each slice is of `rows`, and quick to give."""
-
-    width: int
-
-    def parts(self, rows: Array) -> Iterator[tuple[slice, Array]]: ...
-
-    def products(self, rows: Array, centre: Array, w: Array) -> Iterator[tuple[slice, Array]]:
-        """⟨w, z − centre⟩."""
-
-
 class Descent:
     """One pair of classes. `y` holds ±1 for each of `rows`."""
 
-    def __init__(self, mapped: Features, rows: Array, y: Array, C: float, seed: int) -> None:
+    def __init__(self, mapped: Mapped, rows: Array, y: Array, C: float, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         order = self._random.permutation(len(rows))
-        self._mapped, self.rows, self._y, self.C = mapped, rows[order], y[order], C
-        self.c, self.w = np.zeros(len(rows)), np.zeros(mapped.width)
+        self._mapped, self.rows, self._y, self._C = mapped, rows[order], y[order], C
+        self.c, self.w = np.zeros(len(rows)), np.zeros(mapped.map.width)
         self._centre = np.zeros(len(self.w), np.float32)
         self._offset = 0.0  # f = ⟨w, z − centre⟩ + offset
         self._stiffness = 0.0  # of the penalty on Σc
@@ -60,7 +47,7 @@ class Descent:
     def adopting(self, c: Array) -> Steps[None]:
         """Start from these coefficients of `rows`, unless 0 is better."""
         yield from self._centring()
-        self.c = self._y * (self._y * c).clip(0, self.C)
+        self.c = self._y * (self._y * c).clip(0, self._C)
         support = np.flatnonzero(self.c)
         for some, features in self._mapped.parts(self.rows[support]):
             self.w += self.c[support[some]] @ (features - self._centre)
@@ -73,15 +60,15 @@ class Descent:
         if not self._stiffness:
             yield from self._centring()
         short, alpha = (yield from self._measuring()), np.abs(self.c)
-        pulls = np.where(alpha == 0, short, np.where(alpha == self.C, -short, np.abs(short)))
-        gap, imbalance = (self.C * short.clip(min=0) - alpha * short).sum(), abs(self.c.sum())
+        pulls = np.where(alpha == 0, short, np.where(alpha == self._C, -short, np.abs(short)))
+        gap, imbalance = (self._C * short.clip(min=0) - alpha * short).sum(), abs(self.c.sum())
         allowed = GAP * -self.objective
         if imbalance <= allowed and (gap <= allowed or pulls.max() <= TOL):
             if self.w @ self.w <= 1e-24 * (self.c @ self.c):  # rounding, which would draw as static
                 self.w[:] = 0
             self.converged = True
             return
-        pulls[(alpha > 0) & (alpha < self.C)] = np.inf
+        pulls[(alpha > 0) & (alpha < self._C)] = np.inf
         count = np.clip((pulls >= -_NEAR).sum(), 2, WORKING_BYTES // (4 * len(self.w)))
         chosen = np.sort(np.argpartition(-pulls, count - 1)[:count])
         yield from self._sweeping(chosen, (gap + imbalance) / 20)
@@ -89,8 +76,8 @@ class Descent:
     def _measuring(self) -> Steps[Array]:
         """Mend the bias, and return 1 − y·f for each point."""
         slopes = self._y - self._offset
-        for some, products in self._mapped.products(self.rows, self._centre, self.w):
-            slopes[some] -= products
+        for some, features in self._mapped.parts(self.rows):
+            slopes[some] -= (features - self._centre) @ self.w
             yield None
         # The middle of the biases that are best for this w, which is also LIBSVM's choice.
         positives = int((self._y > 0).sum())
@@ -108,7 +95,7 @@ class Descent:
         self._centre = mean.astype(np.float32)
         # The second term lets the bias move where a small C keeps Σc small.
         variance = max(float(squares / len(sample) - mean @ mean), 0)
-        self._stiffness = 0.1 * variance + 1 / (self.C * len(self.c))
+        self._stiffness = 0.1 * variance + 1 / (self._C * len(self.c))
 
     def _sweeping(self, chosen: Array, enough: float) -> Steps[None]:
         Z, squares = np.empty((len(chosen), len(self.w)), np.float32), np.empty(len(chosen))
@@ -121,7 +108,7 @@ class Descent:
         visits = _CELLS // (len(self.w) + 64)
         for _ in range(max(_LEAST_CALLS, _SWEEPS * len(self.c) // visits)):
             done = _sweep(
-                *(Z, squares, chosen, self._y, self.C, self._stiffness, enough),
+                *(Z, squares, chosen, self._y, self._C, self._stiffness, enough),
                 *(self.c, self.w, active, pulls, state, self._random.random(visits)),
             )
             self._offset = state[0]

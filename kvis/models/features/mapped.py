@@ -30,7 +30,7 @@ class Mapped:
     """It keeps the first rows that fit, as float32, and maps the others whenever they are asked."""
 
     def __init__(self, map: FeatureMap, X: Array) -> None:
-        self.map, self.width, self._X = map, map.width, X
+        self.map, self._X = map, X
         self._kept = np.empty((min(len(X), STORE_BYTES // (4 * map.width)), map.width), np.float32)
 
     def filling(self) -> Steps[None]:
@@ -51,7 +51,3 @@ class Mapped:
             features[kept] = self._kept[wanted[kept]]
             features[~kept] = _features_of(self.map, self._X[wanted[~kept]])
             yield some, features
-
-    def products(self, rows: Array, centre: Array, w: Array) -> Iterator[tuple[slice, Array]]:
-        for some, features in self.parts(rows):
-            yield some, (features - centre) @ w
