@@ -36,7 +36,10 @@ def save_figure(page: Page, path: Path) -> Steps[str]:
 
 def saved_note(page: Page, path: Path) -> str:
     """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
-    names = (*page.subject.data.classes, *page.subject.plane.axes)
+    names = (
+        *page.subject.data.classes,
+        *(() if page.subject.is_images else page.subject.plane.axes),
+    )
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
     if not boxes:
         return f"Saved {path}."

@@ -9,9 +9,9 @@ from matplotlib.path import Path
 from kvis.core.palette import TONES, rgb, tone_table
 from kvis.export.formula import outlines
 from kvis.export.sheet import Shape, Sheet, polygon
-from kvis.plots.canvas import Blot, Dots, Item, Maths, Tile, halos
+from kvis.plots.canvas import Blot, Dots, Item, Maths, Photo, Tile, halos
 from kvis.plots.graph import Graph
-from kvis.plots.markers import styles
+from kvis.plots.markers import in_drawing_order, styles
 from kvis.plots.marks import Field, Line, Map, Paint
 from kvis.plots.text import Label
 
@@ -26,7 +26,7 @@ def draw_map(sheet: Sheet, picture: Map, size: tuple[float, float]) -> None:
     sheet.lines([grid, *graph.in_pixels(picture.lines)])
     points = picture.points
     pixels = graph.to_pixels(points.places)
-    seen = graph.holds(pixels, slack=10)
+    seen = in_drawing_order(points, graph.holds(pixels, slack=10))
     draw_items(sheet, [item for overlay in picture.overlays for item in overlay(graph)])
     dots = Dots(pixels[seen], styles(points)[seen], points.radius, points.ids[seen])
     draw_items(sheet, [*halos(pixels[np.isin(points.ids, points.lit)]), dots])
@@ -50,6 +50,8 @@ def draw_items(sheet: Sheet, items: Iterable[Item]) -> None:
                 sheet.shapes([shape for shapes in markers for shape in shapes])
             case Tile():
                 sheet.image(item.box, item.colours(sheet.theme), item.smooth)
+            case Photo():
+                sheet.image(item.box, item.colours / 255, smooth=False)
             case Maths():
                 parts = outlines(item.source)
                 size = min(item.size, item.room / max(part[:, 0].max() for part in parts))

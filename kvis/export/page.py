@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, Theme
 from kvis.lab.layout import Box, Layout
-from kvis.plots import PLOTS
+from kvis.plots import PLOTS, plots_for
 from kvis.plots.subject import Subject
 
 ALL = "all"
@@ -47,6 +47,15 @@ class Page:
     size: Size
     theme: Theme = LIGHT
     transparent: bool = False
+
+    def __post_init__(self) -> None:
+        is_images = bool(self.subject and self.subject.is_images)
+        if self.view not in (ALL, *(plot.name for plot in plots_for(is_images))):
+            screen_size(self.layout, self.view)
+            raise KvisError(
+                f"The view {self.view} is not for {'images' if is_images else 'points'}."
+            )
+        object.__setattr__(self, "layout", self.layout.suited_to(is_images))
 
     @property
     def scale(self) -> float:

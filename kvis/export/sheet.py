@@ -145,13 +145,17 @@ class Sheet:
     def labels(self, labels: Iterable[Label]) -> None:
         for label in labels:
             words = printable(label.text)
+            width = label.room and measure(label.text, 100) * label.size / (
+                86 if label.bold else 100
+            )
+            size = label.size * (min(1, label.room / width) if width and label.room else 1)
             text = Text(
                 label.x,
                 label.y,
                 words,
                 fontfamily=families(words),
                 color=self.theme.colour(label.paint),
-                fontsize=label.size * self._points,
+                fontsize=size * self._points,
                 fontweight="bold" if label.bold else "normal",
                 rotation=label.angle,
                 rotation_mode="anchor",

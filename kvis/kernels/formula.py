@@ -63,7 +63,12 @@ class Formula(Kernel):
 
     @property
     def definite(self) -> bool:
-        return self._passed or _proved(self._tree)
+        return self._passed or self.is_proved
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether its form alone makes it a kernel."""
+        return _proved(self._tree)
 
     def __call__(self, A: Array, B: Array) -> Array:
         values = self.with_gaps(A, B)

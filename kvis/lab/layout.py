@@ -1,16 +1,17 @@
 """Which views are on show, where, how they are looked at, and what they show beside the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kvis.lab.pin import Pin
-from kvis.plots import PLOTS
+from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.subject import Viewpoint
 from kvis.studies.base import Finding
 
 POINTS_VIEW = "points"  # the one view that is no picture
 Box = tuple[float, float, float, float]  # left, top, width and height
+_FOR_IMAGES = ("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,17 @@ class Layout:
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     findings: Mapping[str, Finding] = field(default_factory=dict)
     pin: Pin | None = None
+
+    def suited_to(self, is_images: bool) -> "Layout":
+        """With the first panes for this kind of data, unless its own are such."""
+        fitting = {plot.name for plot in plots_for(is_images)} | (
+            set() if is_images else {POINTS_VIEW}
+        )
+        if set(self.panes) <= fitting:
+            return self
+        viewpoint = replace(self.viewpoint, pair=None if is_images else (0, 1))
+        panes, splits = _FOR_IMAGES if is_images else (Layout.panes, Layout.splits)
+        return replace(self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint)
 
     def camera(self, view: str) -> Camera:
         view = view.removeprefix("pinned-")

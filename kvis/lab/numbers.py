@@ -7,6 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.data.images.imageset import ImageSet
 from kvis.data.tables.writing import Cell
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
@@ -31,6 +32,7 @@ Rows = list[Sequence[Cell]]  # the first is the header
 class Numbers:
     title: str
     rows: Callable[[Subject, Fitted], Rows]
+    of_images: bool = False  # whether it is offered for those too
 
 
 def _by_point(subject: Subject, rows: Array, titles: Iterable[str], values: Array) -> Rows:
@@ -49,7 +51,7 @@ def _comparison(subject: Subject, fitted: Fitted) -> Rows:
     if not pinned or not pinned.fitted or pinned.lagging:
         raise KvisError("There is no pinned model for these points.")
     rows = ([name, *values] for name, values in compared(subject).items())
-    return [["figure", described(subject), f"pinned: {described(pinned)}"], *rows]
+    return [["figure", described(subject, pinned), f"pinned: {described(pinned, subject)}"], *rows]
 
 
 def _slacks(subject: Subject, fitted: Fitted) -> Rows:
@@ -110,16 +112,17 @@ def _approximation(subject: Subject, fitted: Fitted) -> Rows:
 
 def _points(subject: Subject, fitted: Fitted) -> Rows:
     data, model = subject.data, fitted.model
-    scores = fitted.scores(data.X)
+    scores = subject.scores_of(np.arange(len(data)))
     winners, leads = model.decide(scores)
     two = len(model.labels) == 2
-    values = np.column_stack(
-        [data.X, subject.held_out, model.between(scores, *model.labels) if two else leads]
-    )
-    titles = *data.features, "held out", "f(x)" if two else "lead"
+    count = 0 if subject.is_images else len(data.features)
+    f = model.between(scores, *model.labels) if two else leads
+    values = np.column_stack([data.X[:, :count], subject.held_out, f])
+    titles = *data.features[:count], "held out", "f(x)" if two else "lead"
     table = _by_point(subject, np.arange(len(data)), titles, values)
     verdicts = ["predicted", *(data.classes[winner] for winner in winners)]
-    return [[*row, verdict] for row, verdict in zip(table, verdicts, strict=True)]
+    columns = [verdicts, ["file", *data.names]] if isinstance(data, ImageSet) else [verdicts]
+    return [[*row, *more] for row, *more in zip(table, *columns, strict=True)]
 
 
 def _alphas(subject: Subject, fitted: Fitted) -> Rows:
@@ -194,16 +197,16 @@ def _roc(subject: Subject, fitted: Fitted) -> Rows:
 
 
 NUMBERS = (
-    Numbers("Points and predictions", _points),
+    Numbers("Points and predictions", _points, True),
     Numbers("Support vectors and α", _alphas),
     Numbers("Weights", _weights),
     Numbers("Gram matrix", _gram),
     Numbers("Lifted coordinates", _lifted),
-    Numbers("Learning curves", _curves),
-    Numbers("Confusion matrix", _confusion),
-    Numbers("Scores by class", _class_scores),
-    Numbers("ROC curves", _roc),
-    Numbers("Figures of the model", _results),
+    Numbers("Learning curves", _curves, True),
+    Numbers("Confusion matrix", _confusion, True),
+    Numbers("Scores by class", _class_scores, True),
+    Numbers("ROC curves", _roc, True),
+    Numbers("Figures of the model", _results, True),
     Numbers("α, slack and role", _slacks),
     Numbers("Probe", _terms),
     Numbers("Gram spectrum", _spectrum),

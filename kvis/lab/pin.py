@@ -36,13 +36,15 @@ class Pin:
         return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
 
     def refitted(self, other: Experiment) -> Steps[Self]:
-        """On the other's points and split, with its own scaling and seed."""
+        """On the other's points and split. It keeps its own scaling, unless the features differ."""
         own = self.experiment
         experiment = replace(
             other,
             model=own.model.with_classes(other.data.classes),
             preparation=replace(own.preparation, holdout=other.preparation.holdout),
         )
+        if own.data.features != other.data.features:
+            experiment = replace(other, model=other.suited(experiment.model))
         memory = self.memory if own.data.origin == other.data.origin else {}
         try:
             training = Training(experiment)

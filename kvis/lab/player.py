@@ -24,6 +24,8 @@ class Progress:
     frame: int = 0
     frames: int = 0
     device: str = "cpu"
+    phase: str = ""
+    outdated: bool = False  # there are changes that wait for Train
 
 
 class Player:
@@ -67,8 +69,16 @@ class Player:
         self._due = min(self._due, perf_counter())
 
     def drop(self) -> None:
-        """Forget the training; after a failure, it cannot be trusted."""
         self.training = self._tracing = self._position = self._stop = None
+
+    def fail(self) -> None:
+        """After a failure, the training cannot be trusted."""
+        self.drop()
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether there is a frame since the last edit."""
+        return self.training is None or self.training.recorded
 
     def reset(self) -> None:
         self.drop()

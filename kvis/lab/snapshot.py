@@ -8,6 +8,7 @@ from kvis.lab.pin import Pin
 from kvis.lab.player import Progress
 from kvis.lab.timeline import Frame
 from kvis.lab.trained import Ending, Trained
+from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.marks import Picture
 from kvis.plots.subject import Subject, Viewpoint
@@ -39,14 +40,19 @@ class Snapshot:
     settled: bool = False  # whether it is the last word, until the next request
     subject: Subject | None = None  # what the pictures were drawn from
     frames: tuple[Frame, ...] = ()  # the timeline
+    settings: ModelSettings | None = (
+        None  # of the model on show, which for images may be earlier ones
+    )
 
     def trained(self) -> Trained | None:
         """The model on show, unless it is a solver's on its way to the answer."""
         state, step = self.progress.state, self.progress.step
-        if not (self.fitted and self.subject) or (
-            state == "training" and self.experiment.model.is_solver
-        ):
+        settings = self.settings or self.experiment.model
+        if not (self.fitted and self.subject) or (state == "training" and settings.is_solver):
             return None
         ending: Ending = state if state in ("converged", "finished", "stopped") else "paused"
         readings = tuple(r for r in self.subject.curves.readings if r.step <= step)
-        return Trained(self.fitted, ending, step, readings, self.subject.memory.get("lift"))
+        earlier = None if settings == self.experiment.model else settings
+        return Trained(
+            self.fitted, ending, step, readings, self.subject.memory.get("lift"), earlier
+        )

@@ -6,17 +6,24 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from kvis.core.arrays import Array
 from kvis.core.errors import explain
+from kvis.lab.image_player import ImagePlayer
 from kvis.lab.player import Player
 from kvis.lab.snapshot import Request, Snapshot
-from kvis.lab.training import CURVE_SAMPLE, FOREVER, evaluate
-from kvis.plots import PLOTS
+from kvis.lab.training import CURVE_SAMPLE, FOREVER, curve_sample
+from kvis.models.fitted import Score
+from kvis.models.svm.separation import Inseparable
+from kvis.plots import plots_for
+from kvis.plots.images.common import UNTRAINED
 from kvis.plots.subject import Curves, Subject
 from kvis.plots.text import caption
 
 Command = Callable[[Player], None]
 
+NO_MODEL = "There is no model. The message says why."
 _DRAFT_TIME = 0.03  # seconds; slower drafts get coarser grids
 _LEAST_DETAIL = 0.2
 _REST = 0.12  # seconds without news before a draft is redone in full
@@ -34,23 +41,29 @@ class Studio:
         self._player = Player()
         self._request: Request | None = None
         self._number = 0
-        self._failure = ""
+        self._failure, self._is_hopeless = "", False
         self._memory: dict[str, Any] = {}
         self._detail = 0.7
+        self._last: Snapshot | None = None
         self._owed = False  # a snapshot, for the last request or slice
         self._finish_at: float | None = None
 
     def take(self, number: int, request: Request | None, commands: list[Command]) -> None:
         self._number = number
+        self._last = None if request or commands else self._last
         if request:
             old, new = self._request and self._request.experiment, request.experiment
-            if not old or (old.data.origin, type(old.model)) != (new.data.origin, type(new.model)):
-                self._memory = {}
+            same_model = new.is_images or (old and type(old.model) is type(new.model))
+            if not (old and old.data.origin == new.data.origin and same_model):
+                self._memory, self._failure = {}, ""
+            if new.is_images != isinstance(self._player, ImagePlayer):
+                self._player = ImagePlayer() if new.is_images else Player()
             if new.trained and new is not old:
                 self._memory = {"lift": new.trained.alignment} if new.trained.alignment else {}
             self._request = request
             self._attempt(lambda player: player.adopt(new, request.device))
         for command in commands:
+            self._failure = "" if self._is_images else self._failure
             self._attempt(command)
         self._owed = self._request is not None
 
@@ -72,20 +85,29 @@ class Studio:
         if not self._train() or not self._owed:
             return None
         self._owed, started = False, perf_counter()
-        snapshot = self._snapshot(draft=True)
-        rough = self._detail < 1 or snapshot.sampled
+        progress, frame = self._player.progress, self._player.frame
+        last, is_running = self._last, progress.state == "training"
+        if self._is_images and last and is_running and last.fitted is (frame and frame.fitted):
+            self._last = replace(last, progress=progress)
+            return None if progress == last.progress else self._last
+        snapshot = self._last = self._snapshot(draft=True)
+        rough = self._is_images or self._detail < 1 or snapshot.sampled
         resting = snapshot.progress.state != "training"
         self._finish_at = perf_counter() + _REST if rough and resting else None
         self._adapt(perf_counter() - started)
         return replace(snapshot, settled=snapshot.settled and not rough)
 
+    @property
+    def _is_images(self) -> bool:
+        return isinstance(self._player, ImagePlayer)
+
     def _train(self) -> bool:
         """One slice, or more to catch up with an edit: else a drag could outrun every picture."""
         deadline = perf_counter() + _PATIENCE
         while perf_counter() < deadline:
-            if self._attempt(Player.work):
+            if self._attempt(lambda player: player.work()):
                 self._owed = True
-            if self._player.training is None or self._player.training.recorded:
+            if self._player.caught_up:
                 return True
         return False
 
@@ -99,8 +121,9 @@ class Studio:
         try:
             return action(self._player)
         except Exception as error:
-            self._player.drop()
+            self._player.fail()
             self._failure, self._owed = explain(error), True
+            self._is_hopeless = isinstance(error, Inseparable)
             return None
 
     def _snapshot(self, draft: bool) -> Snapshot:
@@ -108,7 +131,8 @@ class Studio:
         request, player = self._request, self._player
         experiment, frame = request.experiment, player.frame
         snapshot = Snapshot(self._number, experiment, player.progress, settled=player.wait is None)
-        if player.training is None and not experiment.obstacle:
+        has_failed = player.training is None and not experiment.obstacle and not self._is_images
+        if has_failed and not self._is_hopeless:  # the last pictures stay, dimmed
             return replace(snapshot, trouble=self._failure)
 
         subject = experiment.subject(
@@ -122,12 +146,17 @@ class Studio:
             memory=self._memory,
             most_examined=CURVE_SAMPLE if draft else FOREVER,
         )
-        if request.pin:
+        if self._is_images:
+            subject = self._of_images(subject, draft)
+        elif has_failed:
+            subject = replace(subject, hint=NO_MODEL)
+        if request.pin and not self._is_images:
             subject = request.pin.beside(subject)
         pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
+        trouble += [self._failure] if has_failed or (self._is_images and self._failure) else []
         with _noting(trouble):
             snapshot = self._scored(snapshot, subject, draft)
-        for plot in PLOTS:
+        for plot in plots_for(self._is_images):
             if plot.name in request.plots:
                 with _noting(trouble):
                     pictures[plot.name] = plot.draw(subject)
@@ -136,22 +165,39 @@ class Studio:
             pictures=pictures,
             trouble=" ".join(dict.fromkeys(trouble)),
             subject=subject.afresh(),
+            settings=player.training.experiment.model if player.training else None,
             frames=tuple(player.training.timeline.frames if player.training else ()),
+        )
+
+    def _of_images(self, subject: Subject, draft: bool) -> Subject:
+        """An image that the model has trained on is no test of it, whatever is held out now."""
+        assert self._request
+        training = self._player.training
+        seen = np.isin(subject.data.ids, training.seen if training else ())
+        rough = draft and not subject.recall.known.all()
+        return replace(
+            subject,
+            held_out=subject.held_out & ~seen,
+            hint=subject.hint or ("Training…" if self._player.wait == 0 else UNTRAINED),
+            detail=0.5 if draft else 1.0,
+            most_examined=curve_sample(self._request.experiment) if rough else FOREVER,
         )
 
     def _scored(self, snapshot: Snapshot, subject: Subject, draft: bool) -> Snapshot:
         if subject.fitted is None or self._player.training is None:
             return snapshot
-        sampled = draft and _is_sampled(subject.held_out)
-        most = CURVE_SAMPLE if draft else FOREVER
+        parts = ~subject.held_out, subject.held_out
         if (pinned := subject.pinned) and pinned.fitted and not pinned.lagging:
-            own = evaluate(snapshot.experiment, pinned.fitted, most, subject.pause)
-            snapshot = replace(snapshot, pinned=(pinned.fitted, *own))
-        if draft and subject.curves.now is None:
+            own = pinned.score(parts[0])
+            assert own
+            snapshot = replace(snapshot, pinned=(pinned.fitted, own, pinned.score(parts[1])))
+        scores: tuple[Score | None, ...]
+        if draft and subject.curves.now is None and not self._is_images:
             reading = self._player.training.timeline.readings[-1]
             scores = reading.training, reading.held_out
         else:
-            scores = evaluate(snapshot.experiment, subject.fitted, most, subject.pause)
+            scores = tuple(map(subject.score, parts))
+        sampled = _is_sampled(subject.held_out, subject.most_examined)
         return replace(
             snapshot, fitted=subject.fitted, training=scores[0], held_out=scores[1], sampled=sampled
         )
@@ -161,9 +207,12 @@ class Studio:
         if training is None:
             return Curves()
         model, held_out = training.experiment.model, training.experiment.held_out
+        most = curve_sample(training.experiment)
         note = caption(
             "warm start, since the last edit" if training.warm and model.is_solver else "",
-            f"on samples of {CURVE_SAMPLE:,} points" if _is_sampled(held_out) else "",
+            f"on samples of {most:,}" + (" images" if self._is_images else " points")
+            if _is_sampled(held_out, most)
+            else "",
         )
         now = progress.step if progress.frame < progress.frames - 1 else None
         return Curves(tuple(training.timeline.readings), model.step_name, now, note)
@@ -179,5 +228,5 @@ def _noting(trouble: list[str]) -> Iterator[None]:
         trouble.append(explain(error))
 
 
-def _is_sampled(held_out: Array) -> bool:
-    return max(held_out.sum(), (~held_out).sum()) > CURVE_SAMPLE
+def _is_sampled(held_out: Array, most: int) -> bool:
+    return bool(max(held_out.sum(), (~held_out).sum()) > most)

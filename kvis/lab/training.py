@@ -1,6 +1,7 @@
 """One model learning from an experiment. The window, the command line and the tests all use it."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from time import perf_counter
 
@@ -19,6 +20,7 @@ from kvis.plots.subject import Reading
 
 FOREVER = 2**62
 CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
+_IMAGE_SAMPLE = 400
 _SLICE = 0.2  # seconds
 _MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
@@ -30,10 +32,10 @@ class Training:
         """With `trained`, it stands where that model was saved."""
         if experiment.obstacle:
             raise KvisError(experiment.obstacle)
-        self.experiment, self._device = experiment, device
+        self.experiment, self.device = experiment, device
         self.timeline = Timeline()
         self.warm = False
-        self._seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
+        self.seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
         self.recorded = trained is not None  # whether the timeline has a frame since the last edit
         self.run: Run
         if trained:
@@ -50,7 +52,7 @@ class Training:
             return False
         ids, held_out = experiment.data.ids, experiment.held_out
         # A network cannot unlearn a point, so its score on it would be no test.
-        if not experiment.model.is_solver and np.isin(ids[held_out], self._seen).any():
+        if not experiment.model.is_solver and np.isin(ids[held_out], self.seen).any():
             return False
         if isinstance(self.run, RestoredRun):
             saved = self.experiment
@@ -60,7 +62,7 @@ class Training:
             earlier = saved.problem()[0]
             if not np.array_equal(model.labels, np.unique(earlier.y)):
                 return False
-            self.run = saved.model.resume(earlier, self._device, model, steps)
+            self.run = saved.model.resume(earlier, self.device, model, steps)
         problem, scaler = experiment.problem()
         if not self.run.carry_on(problem, experiment.model):
             return False
@@ -69,8 +71,25 @@ class Training:
         if experiment.model.is_solver:
             self.timeline = Timeline()
         else:
-            self._seen = np.union1d(self._seen, problem.keys)
+            self.seen = np.union1d(self.seen, problem.keys)
         return True
+
+    def continued(self, experiment: Experiment) -> "Training | None":
+        """Like `carry_on`, but this one keeps its frames. The run goes to the new one."""
+        twin = copy(self)
+        twin.timeline = Timeline()
+        twin.timeline.frames += self.timeline.frames
+        twin.timeline.readings += self.timeline.readings
+        ending = self.ending if self.run.finished else "paused"
+        if not twin.carry_on(experiment):
+            return None
+        self.retire(ending)
+        return twin
+
+    def retire(self, ending: Ending | None = None) -> None:
+        """Let go of the run and its memory. The last frame stands for it."""
+        ending = ending or (self.ending if self.run.finished else "paused")
+        self.run = RestoredRun(replace(self.trained(), ending=ending))
 
     @property
     def ending(self) -> Ending:
@@ -105,16 +124,21 @@ class Training:
         self.recorded = True
 
     def _reading(self, fitted: Fitted) -> Reading:
-        scores = evaluate(self.experiment, fitted, most=CURVE_SAMPLE)
+        scores = evaluate(self.experiment, fitted, most=curve_sample(self.experiment))
         return Reading(self.run.steps, fitted.model.objective, *scores)
 
     def to_the_end(self, *, recording: bool = True) -> Steps[None]:
         """Without recording, which takes time, the timeline gets only the end."""
+        due = 0.0
         while True:
-            stop = self.next_stop if recording else FOREVER
+            by_the_clock = recording and self.experiment.is_images  # as a frame costs many steps
+            stop = self.next_stop if recording and not by_the_clock else FOREVER
             self.advance(stop, perf_counter() + _SLICE)
-            if self.reached(stop) or self.run.finished:
+            started = perf_counter()
+            is_due = by_the_clock and self.run.ready and started > due
+            if self.reached(stop) or self.run.finished or is_due:
                 self.record()
+                due = perf_counter() + 10 * (perf_counter() - started)
             if self.run.finished:
                 return
             yield None
@@ -122,6 +146,10 @@ class Training:
     def trained(self) -> Trained:
         frame = self.timeline.frames[-1]
         return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
+
+
+def curve_sample(experiment: Experiment) -> int:
+    return _IMAGE_SAMPLE if experiment.is_images else CURVE_SAMPLE
 
 
 def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:
@@ -155,13 +183,7 @@ def evaluate(
     pause: Callable[[], None] | None = None,
 ) -> tuple[Score, Score | None]:
     """The scores on the training points and on the held-out points, if there are any."""
-    data = experiment.data
-    training, held_out = (
-        fitted.score(data.X[rows], data.y[rows], pause)
-        for rows in (
-            data.sample(most, ~experiment.held_out),
-            data.sample(most, experiment.held_out),
-        )
-    )
+    subject = experiment.subject(fitted, pause=pause, most_examined=most)
+    training, held_out = subject.score(~experiment.held_out), subject.score(experiment.held_out)
     assert training is not None
     return training, held_out

@@ -17,6 +17,12 @@ from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings.approximation import draw_approximation
 from kvis.plots.findings.cover import draw_cover
 from kvis.plots.findings.tuning import draw_tuning
+from kvis.plots.images.gallery import draw_gallery
+from kvis.plots.images.layers import draw_layers
+from kvis.plots.images.lift import draw_image_lift
+from kvis.plots.images.pad import draw_pad
+from kvis.plots.images.stages import draw_stages
+from kvis.plots.images.surface import draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Picture, Scene
 from kvis.plots.network.diagram import draw_network
@@ -38,6 +44,8 @@ class Plot:
     camera: Camera = field(default_factory=Camera)  # at first, if the picture is a scene
     group: str = ""  # its submenu
     pane: int = 1  # the one that it takes if it has none
+    takes: tuple[str, ...] = ("points",)
+    of_a_pair: bool = False  # whether it is about two of the classes
 
     @property
     def kind(self) -> type[Picture]:
@@ -48,20 +56,37 @@ class Plot:
         return self.kind is Scene
 
 
+def _draw_lift(subject: Subject) -> Scene:
+    return (draw_image_lift if subject.is_images else draw_feature_space)(subject)
+
+
+def _draw_surface(subject: Subject) -> Scene:
+    return (draw_image_surface if subject.is_images else draw_surface)(subject)
+
+
+def plots_for(is_images: bool) -> list[Plot]:
+    return [plot for plot in PLOTS if ("images" if is_images else "points") in plot.takes]
+
+
+_IMAGES, _BOTH = ("images",), ("points", "images")
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
 _LOW, _HIGH = Camera(elevation=12), Camera(elevation=28)
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
-    Plot("lift", "Feature space", draw_feature_space, _LOW),
-    Plot("surface", "Decision surface", draw_surface, _HIGH),
-    Plot("curves", "Learning curves", draw_curves),
-    Plot("confusion", "Confusion matrix", draw_confusion),
-    Plot("scores", "Scores by class", draw_class_scores),
-    Plot("roc", "ROC curves", draw_roc),
-    Plot("maths", "Mathematics", draw_mathematics, group=_LAB, pane=2),
-    Plot("alphas", "α, slack and role", draw_alphas, group=_LAB, pane=3),
-    Plot("probe", "Probe", draw_probe, group=_LAB, pane=3),
-    Plot("bumps", "Sum of bumps", draw_bumps, Camera(elevation=18), _LAB, 2),
+    Plot("lift", "Feature space", _draw_lift, _LOW, takes=_BOTH),
+    Plot("surface", "Decision surface", _draw_surface, _HIGH, pane=3, takes=_BOTH),
+    Plot("curves", "Learning curves", draw_curves, takes=_BOTH),
+    Plot("confusion", "Confusion matrix", draw_confusion, takes=_BOTH),
+    Plot("scores", "Scores by class", draw_class_scores, takes=_BOTH),
+    Plot("roc", "ROC curves", draw_roc, takes=_BOTH),
+    Plot("gallery", "Gallery", draw_gallery, pane=0, takes=_IMAGES),
+    Plot("layers", "Layers", draw_layers, pane=3, takes=_IMAGES),
+    Plot("stages", "Step through a layer", draw_stages, pane=3, takes=_IMAGES),
+    Plot("pad", "Sketch pad", draw_pad, takes=_IMAGES),
+    Plot("maths", "Mathematics", draw_mathematics, group=_LAB, pane=2, of_a_pair=True),
+    Plot("alphas", "α, slack and role", draw_alphas, group=_LAB, pane=3, of_a_pair=True),
+    Plot("probe", "Probe", draw_probe, group=_LAB, pane=3, of_a_pair=True),
+    Plot("bumps", "Sum of bumps", draw_bumps, Camera(elevation=18), _LAB, 2, of_a_pair=True),
     Plot("maps", "Two maps", draw_maps, group=_LAB, pane=2),
     Plot("gram", "Gram matrix", draw_gram, group=_LAB, pane=3),
     Plot("network", "Neurons", draw_network, group=_LAB, pane=3),

@@ -55,6 +55,16 @@ class Tile:
 
 
 @dataclass(frozen=True, eq=False)
+class Photo:
+    box: Box
+    pixels: Array  # (rows, columns, 1 or 3), uint8
+
+    @property
+    def colours(self) -> Array:
+        return np.broadcast_to(self.pixels, (*self.pixels.shape[:2], 3))
+
+
+@dataclass(frozen=True, eq=False)
 class Dots:
     """Points of the data, which light up with their likes in the other views."""
 
@@ -72,9 +82,13 @@ class Spot:
     tip: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the model, which a click applies
     shows: Callable[[], Iterable["Item"]] = tuple
+    follows: Callable[[Array], Iterable["Item"]] | None = None  # shows by where the mouse is
+    looks: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # of the viewpoint, which a click applies
 
 
-Item = Line | Label | Blot | Maths | Tile | Dots | Spot
+Item = Line | Label | Blot | Maths | Tile | Photo | Dots | Spot
 Overlay = Callable[[Graph], Iterable[Item]]
 
 
@@ -101,20 +115,26 @@ def _scaled(item: Item, by: float) -> Item:
         case Line():
             return replace(item, places=item.places * by, width=item.width * by)
         case Label():
-            return replace(item, x=item.x * by, y=item.y * by, size=item.size * by)
+            room = item.room and item.room * by
+            return replace(item, x=item.x * by, y=item.y * by, size=item.size * by, room=room)
         case Maths():
             return replace(
                 item, x=item.x * by, y=item.y * by, size=item.size * by, room=item.room * by
             )
         case Blot():
             return replace(item, outline=item.outline * by)
-        case Tile():
+        case Tile() | Photo():
             return replace(item, box=box(item.box))
         case Dots():
             return replace(item, pixels=item.pixels * by, radius=round(item.radius * by, 1))
         case Spot():
-            shows = item.shows
-            return replace(item, box=box(item.box), shows=lambda: [_scaled(i, by) for i in shows()])
+            shows, follows = item.shows, item.follows
+            return replace(
+                item,
+                box=box(item.box),
+                shows=lambda: [_scaled(i, by) for i in shows()],
+                follows=follows and (lambda at: [_scaled(i, by) for i in follows(at / by)]),
+            )
 
 
 def corners(box: Box) -> Array:
@@ -151,3 +171,10 @@ def tagged(place: Array, text: str, paint: str = "ink", size: float = 12) -> lis
     half = np.array([text_width(text, size) / 2 + 2, size * 0.7])
     patch = corners((*(place - half), *(2 * half)))
     return [Blot(patch, "paper", 0.85), Label(place[0], place[1], text, size, paint)]
+
+
+def thumbnail(middle: Array, side: float, pixels: Array, label: int) -> list[Item]:
+    """In a frame of its class's colour."""
+    left, top = middle - side / 2
+    frame = corners((left - 1.5, top - 1.5, side + 3, side + 3))
+    return [Blot(frame, label), Photo((left, top, side, side), pixels)]

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from kvis.core.settings import Settings
+from kvis.data.scaling import SCALINGS
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Grid, Map, Picture, Scene
@@ -18,7 +19,8 @@ Shown = TypeVar("Shown", bound=Picture)
 NO_PIN = "Pin a model in the Model menu, then change the model, to compare the two."
 
 
-def described(subject: Subject) -> str:
+def described(subject: Subject, beside: Subject | None) -> str:
+    """Its model, and its scaling if the other has another."""
     assert subject.material
     model, scale = subject.material.model, subject.material.scale
     parts = [
@@ -26,7 +28,10 @@ def described(subject: Subject) -> str:
         for _, entry, value in model.entries()
         if not entry.rare
     ]
-    return ", ".join([model.title, *parts, *([f"{scale} scaling"] if scale != "none" else [])])
+    differs = beside and beside.material and beside.material.scale != scale
+    scaling = [f"scaling: {SCALINGS.titles[scale].lower()}"] if differs else []
+    title = "SVM" if model.name == "svm" else model.title
+    return ", ".join([title, *scaling, *parts])
 
 
 def _pinned(subject: Subject, draw: Callable[[Subject], Shown]) -> Shown:
@@ -34,7 +39,9 @@ def _pinned(subject: Subject, draw: Callable[[Subject], Shown]) -> Shown:
         return draw(replace(subject, fitted=None, hint=subject.hint or NO_PIN))
     picture = draw(replace(subject.pinned, viewpoint=subject.viewpoint, detail=subject.detail))
     lag = "fitting anew…" if subject.pinned.lagging else ""
-    return replace(picture, caption=caption(lag, described(subject.pinned), picture.caption))
+    return replace(
+        picture, caption=caption(lag, described(subject.pinned, subject), picture.caption)
+    )
 
 
 def draw_pinned_input(subject: Subject) -> Map:
@@ -51,10 +58,9 @@ def draw_pinned_surface(subject: Subject) -> Scene:
 
 def figures_of(subject: Subject) -> dict[str, float | None]:
     assert subject.fitted
-    data, fitted, figures = subject.data, subject.fitted, dict[str, float | None]()
+    fitted, figures = subject.fitted, dict[str, float | None]()
     for name, among in (("Training", ~subject.held_out), ("Held-out", subject.held_out)):
-        rows = data.sample(subject.most_examined, among)
-        if score := fitted.score(data.X[rows], data.y[rows], subject.pause):
+        if score := subject.score(among):
             figures[f"{name} accuracy"] = score.accuracy
     return figures | {fact.label: fact.value for fact in fitted.model.facts()}
 
@@ -87,7 +93,8 @@ def draw_comparison(subject: Subject) -> Grid:
     return Grid(
         caption=caption(
             f"they differ on {np.not_equal(*verdicts).sum():,} of {len(subject.shown):,} points",
-            f"pinned: {described(pinned)}",
+            f"on show: {described(subject, pinned)}",
+            f"pinned: {described(pinned, subject)}",
         ),
         rows=tuple(table),
         columns=("on show", "pinned"),

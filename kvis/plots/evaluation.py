@@ -25,6 +25,8 @@ def draw_confusion(subject: Subject) -> Grid:
         texts=tuple(tuple(f"{count:,}" for count in row) for row in counts.tolist()),
         shades=counts / counts.sum(axis=1, keepdims=True).clip(min=1),
         paints=tuple(exam.labels.tolist()),
+        labels=tuple(exam.labels.tolist()) if subject.is_images else (),
+        picked=subject.viewpoint.cell,
     )
 
 

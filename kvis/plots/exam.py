@@ -48,18 +48,20 @@ class Exam:
         """
         labels = self.model.labels.tolist()
         return {
-            label: _roc(self._lead(label, labels), self.y == label)
+            label: _roc(lead_of(self.model, self.scores, label), self.y == label)
             for label in (labels[1:] if len(labels) == 2 else labels)
             if 0 < (self.y == label).sum() < len(self.y)
         }
 
-    def _lead(self, label: int, labels: list[int]) -> Array:
-        leads = (
-            np.sign(label - other) * self.model.between(self.scores, *sorted((label, other)))
-            for other in labels
-            if other != label
-        )
-        return np.min(list(leads), axis=0)
+
+def lead_of(model: Classifier, scores: Array, label: int) -> Array:
+    """The class's least f against any other."""
+    leads = (
+        np.sign(label - other) * model.between(scores, *sorted((label, other)))
+        for other in model.labels.tolist()
+        if other != label
+    )
+    return np.min(list(leads), axis=0)
 
 
 def _roc(ranking: Array, positive: Array) -> Array:

@@ -122,7 +122,9 @@ def _describe(
         return caption(
             "no feature space exists for this kernel",
             "kernel PCA with negative eigenvalues clipped",
-            f"least eigenvalue {least}" if projection.least_eigenvalue < -1e-9 else "",
+            f"least eigenvalue {least} among {len(projection.landmarks)} points"
+            if projection.least_eigenvalue < -1e-9
+            else "",
         )
     stretch = height_stretch(bounds)
     verb = "stretched" if stretch > 1 else "shrunk"

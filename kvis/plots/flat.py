@@ -1,10 +1,14 @@
 """Any flat picture but a map, as items in pixels."""
 
-from kvis.plots.canvas import Blot, Drawing, Item, Size, corners
-from kvis.plots.cells import lay_out_grid
+from collections.abc import Iterator
+from itertools import product
+
+from kvis.plots.canvas import Blot, Drawing, Item, Size, Spot, corners
+from kvis.plots.cells import Patch, lay_out_grid
 from kvis.plots.graph import lay_out_charts
+from kvis.plots.images.gallery import Gallery
 from kvis.plots.ledger import Ledger, lay_out_ledger
-from kvis.plots.marks import Charts, Grid, Picture
+from kvis.plots.marks import Charts, Grid, Line, Picture
 
 
 def items_of(picture: Picture, size: Size) -> list[Item]:
@@ -16,8 +20,20 @@ def items_of(picture: Picture, size: Size) -> list[Item]:
         blots = (
             Blot(corners((p.left, p.top, p.width, p.height)), p.paint, p.opacity) for p in patches
         )
-        return [*blots, *labels]
+        return [*blots, *labels, *_cell_spots(picture, patches)]
+    if isinstance(picture, Gallery):
+        return list(picture.items(size, whole=True))
     if isinstance(picture, Ledger):
         return lay_out_ledger(picture, size)
     assert isinstance(picture, Drawing)
     return picture.items(size)
+
+
+def _cell_spots(grid: Grid, patches: list[Patch]) -> Iterator[Item]:
+    for cell, patch in zip(product(grid.labels, grid.labels), patches, strict=False):
+        box, picked = (patch.left, patch.top, patch.width, patch.height), cell == grid.picked
+        if picked:
+            yield Line(corners(box), width=2)
+        yield Spot(
+            box, "Click to see these in the gallery.", looks={"cell": None if picked else cell}
+        )

@@ -9,7 +9,7 @@ from kvis.core.arrays import Array
 from kvis.plots.canvas import Dots, Item, Size, halos, segment
 from kvis.plots.markers import class_style
 from kvis.plots.marks import Picture
-from kvis.plots.text import NAME_SIZE, Label, figure, fitted
+from kvis.plots.text import NAME_SIZE, Label, figure
 
 _ROW = 21  # pixels
 
@@ -38,7 +38,7 @@ def lay_out_ledger(ledger: Ledger, size: Size) -> list[Item]:
     for place, title in enumerate(ledger.columns):
         x, texts = 28 + (place + 1) * width - 6, [ledger.text(row, title) for row in range(shown)]
         items += [
-            Label(x, y, fitted(text, 1.15 * width, NAME_SIZE), NAME_SIZE, paint, align="right")
+            Label(x, y, text, NAME_SIZE, paint, align="right", room=width - 8)
             for y, text, paint in zip(
                 ys, [title, *texts], ["muted", *["ink"] * shown], strict=False
             )

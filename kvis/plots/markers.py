@@ -30,6 +30,12 @@ def styles(points: Points) -> Array:
     return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
 
 
+def in_drawing_order(points: Points, among: Array) -> Array:
+    """Those rows, with the mistakes last, or a crowd would hide their crosses."""
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(points.wrong[rows], kind="stable")]
+
+
 def class_style(label: int, hollow: bool = False) -> int:
     return label * STYLES_PER_CLASS + _HOLLOW * hollow
 

@@ -31,6 +31,8 @@ class Points:
     flat: Array | None = None  # where a lift starts from, in the input plane
     via: tuple[Array, ...] = ()  # and the places that it passes on its way
     lit: tuple[int, ...] = ()  # the ids of those with a halo
+    photos: Array | None = None  # (n, rows, columns, channels), if the points are images
+    pictured: Array | None = None  # those that are drawn as their images
 
     @property
     def radius(self) -> float:
@@ -67,6 +69,7 @@ class LegendEntry:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Picture:
     caption: str = ""
+    advice: str = ""  # on using it, which a figure leaves out
     hint: str = ""  # said in the middle of the picture, when there is nothing to show
     legend: tuple[LegendEntry, ...] = ()
 
@@ -163,3 +166,5 @@ class Grid(Picture):
     texts: tuple[tuple[str, ...], ...] = ()
     shades: Array = field(default_factory=lambda: np.empty((0, 0)))  # from 0 to 1
     paints: tuple[Paint, ...] = ()
+    labels: tuple[int, ...] = ()  # the rows' and columns' classes, if a cell can be picked
+    picked: tuple[int, int] | None = None

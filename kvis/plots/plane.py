@@ -61,7 +61,9 @@ class Plane:
         return self.columns == (0, 1) and len(self.centre) == 2
 
     def flatten(self, X: Array) -> Array:
-        return X if self.is_whole else X @ self.projector - self.centre @ self.projector
+        if len(self.columns) == 2:
+            return X if self.is_whole else X[..., list(self.columns)].astype(float)
+        return X @ self.projector - self.centre @ self.projector
 
     def points_at(self, places: Array) -> Array:
         return places if self.is_whole else self.centre + places @ self.directions

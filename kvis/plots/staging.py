@@ -8,8 +8,9 @@ from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import Theme, rgb, tone_table
 from kvis.plots.box import half_sizes, into_box, section
 from kvis.plots.camera import Camera, Lens
-from kvis.plots.canvas import Item, halos
+from kvis.plots.canvas import Blot, Item, circle, corners, halos, thumbnail
 from kvis.plots.marks import Line, Points, Relief, Scene
+from kvis.plots.text import Label
 
 _LIGHT = np.array([-0.35, -0.45, 0.82]) / np.linalg.norm([-0.35, -0.45, 0.82])
 _UPRIGHT = np.array([1, 1e-9, 0.62])
@@ -66,9 +67,27 @@ class Stage:
         return facing.lens(self.half, size)
 
     def halos(self, lens: Lens) -> list[Item]:
-        return halos(
-            lens.project(self.points.places[np.isin(self.points.ids, self.points.lit)])[:, :2]
-        )
+        """And the images, if the points are such, from back to front and over all else."""
+        points, seen = self.points, lens.project(self.points.places)
+        lit = np.isin(points.ids, points.lit)
+        if points.photos is None or points.pictured is None:
+            return halos(seen[lit, :2])
+        items: list[Item] = []
+        usual = float(np.clip(lens.scale / 9, 16, 44))
+        for row in np.lexsort((seen[:, 2], lit)):
+            if points.pictured[row]:
+                side = usual * (1.8 if lit[row] or len(seen) <= 3 else 1)
+                items += thumbnail(seen[row, :2], side, points.photos[row], int(points.labels[row]))
+                if lit[row]:
+                    x, y = seen[row, :2] - side / 2 - 4
+                    items.append(Line(corners((x, y, side + 8, side + 8)), "accent", 2))
+                if points.wrong[row]:
+                    x, y = seen[row, :2] + (side / 2, -side / 2)
+                    items += [
+                        Blot(circle(np.array([x, y]), 5.5), "paper"),
+                        Label(x, y, "✕", 9, "ink"),
+                    ]
+        return items
 
     @property
     def marker_lead(self) -> float:

@@ -11,6 +11,8 @@ import numpy as np
 from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.palette import NO_CLASS
 from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
+from kvis.data.images.stills import Stills
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
@@ -18,10 +20,12 @@ from kvis.plots.exam import Exam
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Points
 from kvis.plots.plane import Plane
+from kvis.plots.recall import Recall
 from kvis.plots.text import shortened
 from kvis.studies.base import Finding, Material
 
 MOST_POINTS_DRAWN = 6000
+PIXELS = -1  # as a layer
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
@@ -70,7 +74,14 @@ class Viewpoint:
     bumps: int | None = None  # how many of them are summed; by default, all
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
     maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
-    chosen: tuple[int, ...] = ()  # the ids of s and t
+    chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
+    image: int | None = None  # the id of the one to look into
+    sketch: Stills | None = None  # which stands in for it, if there is no id
+    layer: int | None = None  # that images are seen at; by default, in the feature space
+    opened: int | None = None  # the layer whose inside is shown
+    stage: int = 0
+    sorting: str = "loaded"  # of the gallery
+    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +108,36 @@ class Subject:
             self, detail=1.0, pause=None, memory=dict(self.memory), most_examined=sys.maxsize
         )
         return replace(fresh, pinned=self.pinned and self.pinned.afresh(), **changes)
+
+    @property
+    def is_images(self) -> bool:
+        return isinstance(self.data, ImageSet)
+
+    @property
+    def is_draft(self) -> bool:
+        return self.detail < 1
+
+    @cached_property
+    def recall(self) -> Recall:
+        recall = self.memory.get("recall")
+        if not (isinstance(recall, Recall) and recall.is_of(self.fitted, self.data.X)):
+            recall = self.memory["recall"] = Recall(self.fitted, self.data.X)
+        return recall
+
+    def scores_for(self, stills: Stills) -> Array:
+        assert self.fitted
+        return self.fitted.scores(self.fitted.model.read(stills))
+
+    def score(self, among: Array) -> Score | None:
+        """On these points, or on a sample of them in a draft."""
+        assert self.fitted
+        rows, model = self.data.sample(self.most_examined, among), self.fitted.model
+        y = self.data.y[rows]
+        if not self.is_images or not len(rows):
+            return self.fitted.score(self.data.X[rows], y, self.pause)
+        scores, known = self.scores_of(rows), np.isin(y, model.labels)
+        loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
+        return Score(float((model.decide(scores)[0] == y).mean()), loss)
 
     @property
     def settings(self) -> ModelSettings | None:
@@ -139,7 +180,17 @@ class Subject:
         if "gram" in self.views and self.gram[2].fails:
             rows, _, mercer = self.gram
             return tuple(self.data.ids[rows[mercer.witnesses]].tolist()), "lit: Mercer's witnesses"
+        if "maps" in self.views:
+            return tuple(self.data.ids[self.s_and_t].tolist()), "lit: s and t"
         return (), ""
+
+    @cached_property
+    def s_and_t(self) -> list[int]:
+        """The rows last selected; until then, a point far from the origin and a middling one."""
+        data, some = self.data, self.data.sample(MOST_GRAM_ROWS)
+        chosen = [row for key in self.viewpoint.chosen for row in data.rows_of(np.array(key))]
+        far = some[np.argsort(-np.linalg.norm(data.X[some], axis=1))[[0, len(some) // 2]]]
+        return list(dict.fromkeys([*chosen[-2:], *far]))[:2]
 
     @cached_property
     def plane(self) -> Plane:
@@ -162,6 +213,8 @@ class Subject:
 
     def scores_of(self, rows: Array) -> Array:
         assert self.fitted
+        if isinstance(self.data, ImageSet):
+            return self.recall.scores(self.data, rows, self.pause)
         parts = []
         for block in blocks(len(rows), 1, cells=1024):
             if self.pause:
@@ -170,13 +223,17 @@ class Subject:
         return np.hstack(parts)
 
     @cached_property
+    def examined(self) -> Array:
+        """The held-out rows, or else the training rows."""
+        return self.data.sample(self.most_examined, self.held_out if self.held_out.any() else None)
+
+    @cached_property
     def exam(self) -> Exam:
-        """On the held-out points, or else the training points."""
         assert self.fitted
-        among = self.held_out if self.held_out.any() else ~self.held_out
-        rows = self.data.sample(self.most_examined, among)
+        rows, count = self.examined, self.held_out.sum() or len(self.data)
         which = "held-out" if self.held_out.any() else "training"
-        note = f"on {'' if len(rows) == among.sum() else 'a sample of '}{len(rows):,} {which} point"
+        note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
+        note += "image" if self.is_images else "point"
         note += "" if len(rows) == 1 else "s"
         return Exam(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
 

@@ -19,6 +19,7 @@ class Label:
     angle: float = 0.0  # degrees, anticlockwise
     align: Literal["center", "left", "right"] = "center"
     bold: bool = False
+    room: float | None = None  # the width that it shrinks to, in whichever font it is set
 
 
 def text_width(text: str, size: float) -> float:
@@ -30,11 +31,6 @@ def fitted(name: str, room: float, size: float) -> str:
     """Shortened to about this many pixels."""
     drafts = (shortened(name, most) for most in range(32, 2, -1))
     return next((d for d in drafts if text_width(d, size) <= room), shortened(name, 2))
-
-
-def shrunk(text: str, room: float, size: float) -> float:
-    """The size at which a line of prose or numbers, narrower than digits alone, fits its room."""
-    return min(size, size * room / (0.85 * text_width(text, size) or 1))
 
 
 def shortened(name: str, most: int = 32) -> str:

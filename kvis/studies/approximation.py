@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import inf
-from time import perf_counter
+from time import thread_time
 
 import numpy as np
 
@@ -121,17 +121,17 @@ def _fill(arrays: dict[str, Array], split: Split, model: FeaturesSettings) -> St
 def _measuring(
     settings: ModelSettings, split: Split, kernel: Gaussian, probes: Array
 ) -> Steps[tuple[float, ...]]:
-    """The time is that of training and testing, without the pauses between steps."""
+    """The time is this thread's own, for training and testing, so other work adds none."""
     work, seconds = _training_and_testing(settings, split), 0.0
     while True:
-        started = perf_counter()
+        started = thread_time()
         try:
             next(work)
         except StopIteration as stop:
             model, accuracy = stop.value
             break
         finally:
-            seconds += perf_counter() - started
+            seconds += thread_time() - started
         yield None
     error = 0.0
     if isinstance(model, FeaturesModel):

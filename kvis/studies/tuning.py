@@ -72,8 +72,7 @@ class Tuning(Study):
         points = counted(rows, ~material.held_out)
         cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
         note = (
-            f"Stratified {folds.max() + 1}-fold cross-validation on {points} training points, "
-            f"with at most {cap:,} iterations a fit."
+            f"{folds.max() + 1} folds of {points} training points, at most {cap:,} iterations a fit"
         )
         work = _fill(arrays, material, rows, folds, replace(model, max_iter=cap))
         yield from findings(self, material, arrays, note, work)

@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication, QKeySequence
 
+from kvis.core.arrays import Array
 from kvis.core.steps import at_once
+from kvis.data.images.imageset import ImageSet
 from kvis.data.tables.writing import Cell, data_rows, delimited_text
+from kvis.plots.images.gallery import Gallery
+from kvis.plots.images.lift import SKETCH
 from kvis.ui.files.keeping import Keeper
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -44,17 +49,33 @@ class Editor(QObject):
         self._bench.edit_data(self._bench.data.take(slice(0)), "Clear")
 
     def _select_all(self) -> None:
-        self._bench.select(self._bench.data.ids)
+        """Of images, those that the gallery lists."""
+        gallery = self._bench.snapshot.pictures.get("gallery")
+        self._bench.select(
+            np.sort(gallery.ids) if isinstance(gallery, Gallery) else self._bench.data.ids
+        )
 
     def _select_none(self) -> None:
         self._bench.select(self._bench.selection[:0])
 
     def _delete(self) -> None:
-        self._bench.edit_data(self._bench.data.removed(self._bench.selected_rows), "Delete")
+        bench = self._bench
+        data = bench.data.removed(bench.selected_rows)
+        if isinstance(data, ImageSet):
+            data = data.without_unsorted(self._selected_unsorted)
+        bench.edit_data(data, "Delete")
+
+    @property
+    def _selected_unsorted(self) -> Array:
+        selection = self._bench.selection
+        return -1 - selection[(selection < 0) & (selection != SKETCH)]
 
     def _relabel(self) -> None:
         bench = self._bench
-        bench.edit_data(bench.data.relabelled(bench.selected_rows, bench.pen.label), "Relabel")
+        data = bench.data.relabelled(bench.selected_rows, bench.pen.label)
+        if isinstance(data, ImageSet) and len(self._selected_unsorted):
+            data = data.labelled(self._selected_unsorted, bench.pen.label)
+        bench.edit_data(data, "Relabel")
 
     def _refresh(self) -> None:
         document = self._bench.document
@@ -63,6 +84,7 @@ class Editor(QObject):
         self.redo.setText(f"&Redo {document.redoable}")
         self.redo.setEnabled(bool(document.redoable))
         self.clear.setEnabled(len(self._bench.data) > 0)
+        self.copy.setEnabled(not self._bench.experiment.is_images)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._bench.selection) > 0)
 

@@ -159,8 +159,18 @@ class FormulaField(ExampledField):
         except FormulaError as error:
             self._bench.warn(str(error))
             self.entry.setSelection(error.start, error.end - error.start)
+            self._mark(f"border-color: {self._bench.theme.negative};")
         else:
             super()._read()
+
+    def show_value(self, value: Any) -> None:
+        super().show_value(value)
+        if not self.entry.isModified():
+            self._mark("")
+
+    def _mark(self, style: str) -> None:
+        if style != self.entry.styleSheet():
+            self.entry.setStyleSheet(style)
 
     def _leave(self) -> None:
         with suppress(FormulaError):

@@ -11,7 +11,7 @@ from kvis.ui.look import set_glyph
 from kvis.ui.widgets import action, button, column, label, row, tip
 from kvis.ui.workbench import Workbench
 
-_LABEL_WIDTH = 88
+LABEL_WIDTH = 88
 
 
 class Form(QWidget):
@@ -65,7 +65,7 @@ class Form(QWidget):
 
     def _line(self, key: str, declaration: Declaration) -> tuple[QWidget, Field]:
         field, name = field_for(self._bench, declaration), label(declaration.label)
-        name.setFixedWidth(_LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1))
+        name.setFixedWidth(LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1))
         line = QWidget()
         line.setLayout(row(name, field))
         line.setToolTip(tip(declaration.help))

@@ -5,7 +5,7 @@ from string import Template
 
 import qtawesome
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QColor, QFontDatabase, QFontInfo, QIcon, QPalette
+from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from kvis.core.assets import asset
@@ -36,6 +36,7 @@ def set_style(app: QApplication) -> None:
     if QFontInfo(font).family().startswith("DejaVu") and QFontDatabase.hasFamily("Inter"):
         font.setFamily("Inter")
     font.setPixelSize(13)
+    font.setFeature(QFont.Tag("calt"), 0)  # or Inter shows a typed 2x1 as 2×1
     app.setFont(font)
 
 

@@ -1,6 +1,7 @@
 """The menu bar, which holds every action and so gives each its key."""
 
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
@@ -30,11 +31,13 @@ Every key stands beside its command in the menus."""
 def fill_menu_bar(window: "Window") -> None:
     editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
     opener, keeper, pinner = window.opener, window.keeper, Pinner(window.bench, panes)
+    images = window.images
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
     menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
-            *(opener.new, opener.open, window.recent),
+            *(opener.new, opener.open, images.folder, window.recent),
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
+            _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
             *(_RULE, opener.columns, opener.test, window.predictor.predict, _RULE),
             *(keeper.save, keeper.save_as, window.exporter.menu, _RULE, quit_action),
         ],
@@ -65,13 +68,30 @@ def fill_menu_bar(window: "Window") -> None:
 def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     panes = window.panes
     groups: dict[str, list[QAction | QMenu | None]] = {}
-    for view in panes.views.values():
-        entries = groups.setdefault(view.group, [])
-        keys = [] if view.group else [f"Alt+{len(entries) + 1}"]
-        entries.append(action(window, view.title, partial(panes.reveal, view), *keys))
+    choices = {
+        view: action(window, view.title, partial(panes.reveal, view))
+        for view in panes.views.values()
+    }
+    for view, choice in choices.items():
+        groups.setdefault(view.group, []).append(choice)
+    plain = groups.pop("")
+    submenus = [_menu(window, title, entries) for title, entries in groups.items()]
+
+    def offer() -> None:
+        """The views of this kind of data are numbered from 1."""
+        numbers = count(1)
+        for view, choice in choices.items():
+            choice.setVisible(view.is_offered)
+            numbered = view.is_offered and not view.group and (number := next(numbers)) <= 10
+            choice.setShortcut(f"Alt+{number % 10}" if numbered else "")
+        for submenu in submenus:
+            submenu.menuAction().setVisible(any(entry.isVisible() for entry in submenu.actions()))
+
+    window.bench.kind_changed.connect(offer)
+    offer()
     return [
-        *groups.pop(""),
-        *(_menu(window, title, entries) for title, entries in groups.items()),
+        *plain,
+        *submenus,
         _RULE,
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
         _RULE,

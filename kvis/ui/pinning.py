@@ -37,11 +37,16 @@ class Pinner(QObject):
     def _unpin(self) -> None:
         with self._bench.together():
             self._bench.ask(pin=None)
+            self._bench.tell("")
             if any(name.startswith("pinned") for name in self._panes.arrangement().panes):
                 self._panes.show_views(self._before.panes, self._before.splits)
 
     def _follow(self) -> None:
         bench, pin = self._bench, self._bench.request.pin
+        self.pin.setEnabled(not bench.experiment.is_images)
+        if pin and bench.experiment.is_images:
+            bench.ask(pin=None)
+            pin = None
         self.unpin.setEnabled(pin is not None)
         experiment = bench.experiment
         if self._job and self._fitting != (pin, experiment.data.origin):

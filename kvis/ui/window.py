@@ -7,9 +7,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
 
+from kvis.data.images.files import has_image_suffix
+from kvis.data.images.reading import is_images
 from kvis.lab.experiment import Experiment
 from kvis.ui.editing import Editor
 from kvis.ui.files.exporting import Exporter
+from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.keeping import Keeper
 from kvis.ui.files.opening import Opener
 from kvis.ui.files.predicting import Predictor
@@ -47,7 +50,8 @@ class Window(QMainWindow):
         self.panes = Panes(bench, self._renderer)
         keeper = self.keeper = Keeper(bench, self, self.panes)
         self.editor, self.themes = Editor(bench, self, keeper), Themes(bench, self)
-        self.opener, self.predictor = Opener(bench, self, keeper), Predictor(bench, self)
+        self.images, self.predictor = ImageOpener(bench, self, keeper), Predictor(bench, self)
+        self.opener = Opener(bench, self, keeper, self.images)
         self.exporter = Exporter(bench, self, self.panes, keeper)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(bench), ClassBar(bench), Transport(bench)
@@ -61,7 +65,7 @@ class Window(QMainWindow):
         self.themes.apply()
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
-        for used in (self.opener.opened, keeper.saved):
+        for used in (self.opener.opened, self.images.opened, keeper.saved):
             used.connect(self.recent.remember)
         for signal in (bench.edited, bench.published, keeper.saved):
             signal.connect(self._name)
@@ -93,10 +97,20 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if len(paths) == 1:
+        target, has_images = self.childAt(event.position()), self.bench.experiment.is_images
+        chips, all_images = self.classes.chips, all(map(is_images, paths))
+        if has_images and all_images and target in chips:
+            self.images.bring(paths, chips.index(target))
+        elif has_images and all_images and target is self.panes.views["pad"]:
+            self.images.put_on_pad(paths[0])
+        elif has_images and all(map(has_image_suffix, paths)):
+            self.images.bring(paths, None)
+        elif len(paths) == 1:
             self.opener.open_path(paths[0])
+        elif all_images:
+            self.images.open(paths)
         else:
-            self.bench.warn("Drop one file at a time.")
+            self.bench.warn("Drop one file at a time, unless they are images.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_open:

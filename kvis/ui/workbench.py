@@ -1,9 +1,10 @@
 """What all parts of one window share: the document, the worker, and what is pointed at."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
@@ -24,7 +25,7 @@ from kvis.plots.subject import Viewpoint
 from kvis.ui.typesetter import Typesetter
 
 # A thread each, so that a film holds up no save.
-Lane = Literal["files", "saves", "figures", "previews", "studies", "pinned"]
+Lane = str  # files, saves, figures, previews, pinned, or a study's name
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Workbench(QObject):
     pen_changed = Signal()
     theme_changed = Signal()
     refit_wanted = Signal()
+    view_wanted = Signal(str)
+    kind_changed = Signal()  # from points to images, or back
     typeset = Signal()  # a formula is ready
     noticed = Signal(str, bool)  # a sentence, and whether it reports a fault
     job_moved = Signal(object)
@@ -72,7 +75,7 @@ class Workbench(QObject):
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
         self._worker = Worker(self._worker_news.emit)
-        self._lanes = {lane: Jobs(self._job_news.emit) for lane in get_args(Lane)}
+        self._lanes: dict[str, Jobs] = defaultdict(lambda: Jobs(self._job_news.emit))
         self.document.watch(self._follow_document)
         self._suit_tool()
 
@@ -153,12 +156,13 @@ class Workbench(QObject):
     @contextmanager
     def together(self) -> Iterator[None]:
         """The worker sees no state between these changes, which would turn the lift."""
-        self._gathering = True
+        outer, self._gathering = self._gathering, True
         try:
             yield
         finally:
-            self._gathering = False
-            self._worker.submit(self.request)
+            self._gathering = outer
+            if not outer:
+                self._worker.submit(self.request)
 
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))
@@ -193,7 +197,14 @@ class Workbench(QObject):
     def select(self, ids: Array) -> None:
         if not np.array_equal(ids, self.selection):
             self.selection = ids
+            if self.experiment.is_images and 1 <= len(ids) <= 3:
+                self._choose_images(ids.tolist())
             self.pointed.emit()
+
+    def _choose_images(self, ids: list[int]) -> None:
+        kept = [key for key in self.request.viewpoint.chosen if key not in ids]
+        labelled = [key for key in ids if key >= 0]
+        self.look(image=ids[-1], chosen=(*kept, *labelled)[-3:])
 
     def tell(self, sentence: str) -> None:
         self.noticed.emit(sentence, False)
@@ -244,7 +255,12 @@ class Workbench(QObject):
         # Principal components are those of the scaled data.
         turned = not self.plane.columns and new.preparation.scale != old.preparation.scale
         if other_data or turned:
-            self.ask(experiment=new, viewpoint=Viewpoint(plane=new.plane()))
+            alike = len(data.features) == len(old.data.features)
+            maps = self.request.viewpoint.maps if alike else ()
+            pair = None if new.is_images else (0, 1)
+            self.ask(experiment=new, viewpoint=Viewpoint(pair=pair, plane=new.plane(), maps=maps))
+            if old.is_images != new.is_images:
+                self.kind_changed.emit()
             self.refit_wanted.emit()
         self.ask(experiment=new)
         self.select(self.selection[:0] if other_data else data.ids[self.selected_rows])
@@ -257,6 +273,8 @@ class Workbench(QObject):
 
     def _suit_tool(self) -> None:
         """A stray click must not change a user's own data. A drawing gets its tool back."""
+        if self.pen.tool == "probe":  # which changes nothing
+            return
         tool = self._drawing_tool or self.pen.tool
         if self.data.equal_axes:
             self.set_pen(tool=tool)

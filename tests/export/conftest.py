@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from kvis.plots import PLOTS
+from kvis.plots import plots_for
 from tests.lab.support import preset
 from tests.plots.support import subject_of
 
@@ -14,7 +14,7 @@ def subject():
 
 @pytest.fixture(scope="session")
 def pictures(subject):
-    return {plot.name: plot.draw(subject) for plot in PLOTS}
+    return {plot.name: plot.draw(subject) for plot in plots_for(is_images=False)}
 
 
 @pytest.fixture(params=["svg", "pdf"])

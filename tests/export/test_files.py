@@ -17,7 +17,7 @@ from kvis.export.formula import outlines
 from kvis.export.page import SIZES, Page, Size
 from kvis.lab.layout import Layout
 from kvis.models import MODELS
-from kvis.plots import PLOTS
+from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.subject import Viewpoint
@@ -25,7 +25,7 @@ from tests.export.support import SVG, page_of, pixels_of, run, save, text_of, wh
 from tests.lab.support import EVERY_MODEL, drawn
 from tests.plots.support import islands, subject_of, whole_lab
 
-TITLES = {plot.name: plot.title for plot in PLOTS}
+TITLES = {plot.name: plot.title for plot in plots_for(is_images=False)}
 every_view = pytest.mark.parametrize("view", TITLES)
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
@@ -131,7 +131,7 @@ def lab():
 def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     subject = replace(lab.subject(), detail=0.4)
     subject = subject.pinned if view == "network" else subject
-    picture = next(plot for plot in PLOTS if plot.name == view).draw(subject)
+    picture = next(plot for plot in plots_for(is_images=False) if plot.name == view).draw(subject)
     has_heat_maps = view in ("gram", "network")
     text = text_of(save(page_of(subject, view, (800, 600)), vector_path))
     assert not picture.hint

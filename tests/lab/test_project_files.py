@@ -15,7 +15,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.lab.projects import files, read_project, write_project
 from kvis.lab.projects.encoding import encode
-from kvis.plots import PLOTS
+from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 
 # Never write these again: they stand for the files that users have.
@@ -99,8 +99,9 @@ def test_saving_a_file_of_format_1_again_loses_nothing_and_every_view_draws(path
         json.loads(members_of(p)["project.json"]) | {"written_by": ""} for p in (path, copy)
     )
     assert_kept(old, new)
-    hints = {plot.name: plot.draw(project.subject()).hint for plot in PLOTS}
-    assert not any(hints[plot.name] for plot in PLOTS if not plot.group)
+    plots = plots_for(project.experiment.is_images)
+    hints = {plot.name: plot.draw(project.subject()).hint for plot in plots}
+    assert not any(hints[plot.name] for plot in plots if not plot.group)
     assert not any(hints.get(view) for view in project.layout.panes)
 
 

@@ -12,11 +12,11 @@ from kvis.lab.studio import Studio, Superseded
 from kvis.lab.training import CURVE_SAMPLE
 from kvis.models.svm import smo
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots import PLOTS, Plot
+from kvis.plots import Plot, plots_for
 from kvis.plots.input_space import GRID_SIDE
 from tests.lab.support import MLP, SVM, badly_scaled, drawn, drive, preset, trained
 
-EVERY_PLOT = tuple(plot.name for plot in PLOTS)
+EVERY_PLOT = tuple(plot.name for plot in plots_for(is_images=False))
 
 
 def asked(experiment, plots=("input",), **options):
@@ -94,7 +94,8 @@ def test_a_failed_fit_is_trouble_until_an_edit_mends_it():
 
 
 def test_a_failed_plot_is_trouble_and_spares_the_others(monkeypatch):
-    monkeypatch.setattr(studio, "PLOTS", (Plot("bad", "Bad", lambda subject: 1 / 0), *PLOTS))
+    plots = Plot("bad", "Bad", lambda subject: 1 / 0), *plots_for(is_images=False)
+    monkeypatch.setattr(studio, "plots_for", lambda _: plots)
     last = drive(asked(preset(), ("bad", "input")))[-1]
     assert "ZeroDivisionError" in last.trouble
     assert set(last.pictures) == {"input"}

@@ -11,7 +11,7 @@ from kvis.lab.layout import Layout
 from kvis.lab.pin import Pin
 from kvis.lab.projects import Project
 from kvis.lab.training import FOREVER, Training
-from kvis.plots import PLOTS
+from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.flat import items_of
 from kvis.plots.frame import frame
@@ -47,7 +47,7 @@ def subject_of(experiment, **options):
 
 def pictures_of(experiment, **options):
     subject = subject_of(experiment, **options)
-    return {plot.name: plot.draw(subject) for plot in PLOTS}
+    return {plot.name: plot.draw(subject) for plot in plots_for(is_images=False)}
 
 
 def assert_drawable(pictures):

@@ -262,3 +262,34 @@ POINTS = {
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 def test_every_view_draws_every_learner_on_awkward_points(model, data):
     assert_drawable(pictures_of(Experiment(data, model), detail=0.2, views=("probe", "gram")))
+
+
+def test_among_three_classes_the_probe_names_the_pairs_winner_and_that_of_the_vote():
+    experiment = preset(SVM, "three-classes")
+    point = tuple(experiment.data.X[experiment.data.y == 2][0])
+    words = words_of(draw_probe(subject_of(experiment, viewpoint=Viewpoint(probe=point))))
+    assert " beats " in words[0]
+    assert words[0].endswith("all pairs → C")
+
+
+def test_a_tables_whole_boundary_is_written_out():
+    X, y = np.random.default_rng(0).normal(size=(30, 9)), np.arange(30) % 2
+    data = Dataset.of(X, y, features=[f"column_{n}" for n in range(9)])
+    words = words_of(draw_mathematics(subject_of(Experiment(data, SvmSettings(Linear())))))
+    equation = " ".join(words[words.index("Boundary") :])
+    assert all(name in equation for name in data.features)
+    assert equation.endswith("= 0")
+
+
+def test_an_indefinite_kernel_has_no_primal_and_no_gap():
+    words = words_of(draw_mathematics(subject_of(preset(SvmSettings(Sigmoid.for_drawing())))))
+    assert "none" in words
+    assert "Gap" not in words
+
+
+@pytest.mark.parametrize(
+    ("formula", "proved"), [("(1 + dot(s, t))^2", True), ("1/(1 + abs(s1 - t1)) - 0.001", False)]
+)
+def test_only_a_kernel_that_its_form_does_not_prove_is_doubted(formula, proved):
+    words = words_of(draw_gram(subject_of(preset(SvmSettings(Formula(formula)), count=10))))
+    assert words[1].endswith("Nor is any on other points.") == proved

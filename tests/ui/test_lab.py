@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider
 
-from kvis.plots import PLOTS
+from kvis.plots import plots_for
 from kvis.plots.canvas import Tile
 from tests.plots.support import words_of
 
@@ -32,7 +32,7 @@ def test_a_newcomer_sees_no_control_of_the_lab(user):
 
 def test_every_view_of_the_lab_paints_without_trouble(user):
     user.keys("Ctrl+P")
-    for plot in PLOTS:
+    for plot in plots_for(is_images=False):
         if plot.group and plot.name not in ("tuning", "cover", "approximation", "network"):
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
@@ -46,6 +46,8 @@ def test_the_end_of_the_slider_is_the_hard_margin_and_inseparable_points_are_nam
     user.click(slider, (slider.width() - 2, 8))
     assert "separat" in user.settle().trouble
     assert model_field(user, "C").entry.text() == "∞"
+    assert user.panes.input.picture.field is None
+    assert "no model" in show(user, "maths").picture.hint
     user.push(user.window.sidebar.data.presets["separable"])
     assert not user.settle().trouble
     assert (user.results["Training accuracy"], user.results["Hinge loss"]) == ("100.0%", "0")
@@ -169,7 +171,11 @@ def test_a_pinned_model_follows_the_points_and_the_camera_and_is_saved(user, tmp
     pinned = user.window.sidebar.result.pinned
     assert pinned == gaussian != user.results
     user.drag(panes.views["pinned-lift"], [(100, 100), (160, 110)])
-    assert panes.lift.camera == panes.views["pinned-lift"].camera != PLOTS[1].camera
+    assert (
+        panes.lift.camera
+        == panes.views["pinned-lift"].camera
+        != plots_for(is_images=False)[1].camera
+    )
 
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "a.kvis")
@@ -191,3 +197,25 @@ def test_hovering_enlarges_a_neuron_and_the_lift_steps_by_layers(user):
     user.push(user.panes.lift.next_layer)
     user.until(lambda: user.panes.lift.lifted == 0.5)
     assert user.panes.lift.caption.startswith("layer 1 of 2")
+
+
+def test_choosing_s_and_t_draws_nothing_and_a_refusal_keeps_clear_of_its_entry(user):
+    view = user.panes.views["maps"]
+    user.panes.place(user.panes.panes[3], view)
+    user.stroke(user.bench.data.X[5])
+    user.settle()
+    assert len(user.bench.data) == 200
+    assert len(set(user.panes.input.picture.points.lit) & set(user.bench.selection)) == 1
+    entry, banner = view.form.fields["second"].entry, user.window.banners.fault
+    user.type(entry, "x1, x2, 2x1")
+    assert banner.text
+    assert banner.mapToGlobal(banner.rect().bottomLeft()).y() < entry.mapToGlobal(entry.pos()).y()
+
+
+def test_a_pin_takes_the_scaling_of_another_table(user, request):
+    user.keys("Ctrl+P")
+    request.getfixturevalue("wine")
+    user.settle()
+    assert (
+        user.window.sidebar.result.pinned["Held-out accuracy"] == user.results["Held-out accuracy"]
+    )

@@ -21,7 +21,7 @@ _PAINTS = 2, 3, 7  # class colours that few data sets reach
 _PANELS = (
     ("Kernel error, RMS", 1, True),
     ("Test accuracy, %", 100, False),
-    ("Time to train, ms", 1000, True),
+    ("Time to train and test, ms", 1000, True),
     ("Model's memory, kB", 1e-3, True),
 )
 _LEAST = 1e-6  # on a scale of decades; Nyström's error can fall to rounding

@@ -34,7 +34,7 @@ def drawn(subject: Subject, name: str, draw: Callable[[Finding], Drawing]) -> Dr
         return [*items, Blot(corners((0, 0, *size)), "paper", 0.55)]
 
     said = caption("Out of date: found on other data or settings", finding.note)
-    return replace(picture, caption=said, lay_out=faded)
+    return replace(picture, advice="", caption=said, lay_out=faded)
 
 
 def ruled(graph: Graph, across: Ticks, up: Ticks) -> Iterator[Item]:

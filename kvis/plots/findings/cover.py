@@ -51,7 +51,15 @@ def _lay_out(finding: Finding, size: Size) -> Iterator[Item]:
     x, room = graph.left + 0.64 * graph.width, 0.35 * graph.width
     below = "d + 1" if study.freedom > study.dimensions else "d"
     yield Maths(x, 48, rf"2^{{1-n}}\, \Sigma_{{k < {below}}}\, \binom{{n-1}}{{k}}", 17, room)
-    yield Label(x, 76, f"d = {study.dimensions}: one half at n = {half}", 12, "muted", align="left")
+    yield Label(
+        x,
+        76,
+        f"d = {study.dimensions}: one half at n = {half}",
+        12,
+        "muted",
+        align="left",
+        room=room,
+    )
     pitch = graph.width / (points[-1] + 1)
     for n, trials, found, share in zip(
         points, arrays["trials"], arrays["separable"], counted, strict=True
@@ -66,4 +74,4 @@ def _lay_out(finding: Finding, size: Size) -> Iterator[Item]:
         yield Spot((at[0] - pitch / 2, graph.top, pitch, graph.height), tip)
         if n == half:
             text = f"measured there: {found / trials:.3f} ± {(high - low) / 2:.3f}"
-            yield Label(x, 94, text, 12, "accent", align="left")
+            yield Label(x, 94, text, 12, "accent", align="left", room=room)

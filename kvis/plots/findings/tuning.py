@@ -20,7 +20,12 @@ def draw_tuning(subject: Subject) -> Drawing:
         if (finding.arrays["capped"] == 1).any():
             legend.append(LegendEntry("* cut short at the cap", "none"))
         lay_out = partial(_lay_out, subject, finding)
-        return Drawing(legend=tuple(legend), lay_out=lay_out, least=(500, 250))
+        return Drawing(
+            advice="click a cell to apply it",
+            legend=tuple(legend),
+            lay_out=lay_out,
+            least=(500, 250),
+        )
 
     return drawn(subject, "tuning", draw)
 

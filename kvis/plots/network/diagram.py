@@ -37,8 +37,8 @@ def draw_network(subject: Subject) -> Drawing:
     hidden = sum(len(biases) for biases in model.biases[:-1])
     shown = sum(len(column.units) for column in columns[1:-1])
     return Drawing(
+        advice="hover over a neuron to enlarge it",
         caption=caption(
-            "hover over a neuron to enlarge it",
             f"the {shown:,} most heeded of {hidden:,}" if shown < hidden else "",
             "over the slice" if subject.plane.note else "",
         ),

@@ -78,7 +78,11 @@ class Dual:
     @cached_property
     def roles(self) -> Array:
         reach = self.y * self.f
-        places = [np.abs(reach - 1) <= max(self.tolerance, 1e-9), reach > 1, reach > 0]
+        places = [
+            np.abs(reach - 1) <= max(self.tolerance, 1e-9),
+            reach > 1,
+            (self.f > 0) == (self.y > 0),
+        ]
         return np.select(places, [ON, OUTSIDE, INSIDE], WRONG)
 
     @property

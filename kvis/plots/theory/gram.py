@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array, grid_points
+from kvis.kernels import Formula
 from kvis.plots.canvas import (
     SIGNS,
     Blot,
@@ -23,7 +24,7 @@ from kvis.plots.canvas import (
 from kvis.plots.markers import class_style
 from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, caption, figure, shrunk
+from kvis.plots.text import Label, caption, figure
 
 _FUNCTIONS, _SIDE = 5, 36
 _DECADES = 9  # of the spectrum; anything smaller is rounding
@@ -49,13 +50,13 @@ def verdict(subject: Subject) -> tuple[str, str]:
     rows, _, mercer = subject.gram
     if not mercer.fails:
         expansion = subject.expansion
-        proven = not expansion or expansion.kernel.name != "formula"
-        proven &= subject.fitted.space(*subject.pair).definite
+        kernel = expansion and expansion.kernel
+        proven = kernel.is_proved if isinstance(kernel, Formula) else not kernel or kernel.definite
         more = "Nor is any on other points." if proven else "Other points could still refute it."
         return "Mercer's test passes", f"No eigenvalue is negative here. {more}"
     witnesses = np.sort(rows[mercer.witnesses]) + 1
     named = ", ".join(map(str, witnesses)) if len(witnesses) <= _MOST_NAMED else ""
-    who = f"The lit points ({named or len(witnesses)}) show it by themselves."
+    who = f"{f'Points no. {named}' if named else f'{len(witnesses)} points'}, lit, show it alone."
     return "Mercer's test fails", f"The least eigenvalue is {figure(mercer.eigenvalues[-1])}. {who}"
 
 
@@ -78,8 +79,8 @@ def _lay_out(subject: Subject, functions: list[Array], size: Size) -> Iterator[I
     left, (title, reason) = (size[0] - whole) / 2, verdict(subject)
     paint = "alert" if subject.gram[2].fails else "accent"
     yield Blot(corners((left, 2, whole, 24)), f"{paint}_wash")
-    yield Label(left + 8, 14, title, 12, paint, align="left", bold=True)
-    yield Label(left + 142, 14, reason, shrunk(reason, whole - 146, 11), "ink", align="left")
+    yield Label(left + 8, 14, title, 12, paint, align="left", bold=True, room=126)
+    yield Label(left + 142, 14, reason, 11, "ink", align="left", room=whole - 148)
     width = (whole - 8 * (_FUNCTIONS - 1)) / _FUNCTIONS
     height = min(0.75 * width, 0.24 * size[1])
     side = min(size[1] - height - 86, whole / 2)
@@ -131,7 +132,8 @@ def _spectrum(subject: Subject, box: Box) -> Iterator[Item]:
     up, down = max(ceiling - floor, 1), max(0, -sizes.min())
     unit = height / (up + down)
     zero = top + up * unit
-    yield Label(left + width / 2, top - 11, "eigenvalues, log scale", 11, "muted")
+    title = f"eigenvalues, log scale; {np.count_nonzero(sizes):,} beyond rounding"
+    yield Label(left + width / 2, top - 11, title, 11, "muted", room=width + 30)
     for power in range(ceiling, int(np.ceil(floor + 12 / unit)) - 1, -int(np.ceil(22 / unit))):
         for sign in (1, -1) if power - floor <= down else (1,):
             y = zero - sign * (power - floor) * unit

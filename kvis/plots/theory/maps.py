@@ -27,7 +27,7 @@ from kvis.plots.canvas import (
 )
 from kvis.plots.markers import class_style
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, figure, shortened, shrunk
+from kvis.plots.text import Label, figure, shortened
 from kvis.plots.theory.weights import vector
 
 _MOST_POINTS = 300
@@ -66,10 +66,7 @@ def draw_maps(subject: Subject) -> Drawing:
     if len(data) < 2:
         return Drawing(hint=subject.hint)
     maps = Maps.of(subject.viewpoint.maps, len(data.features))
-    chosen = [row for key in subject.viewpoint.chosen for row in data.rows_of(np.array(key))]
-    some = data.sample(_MOST_POINTS)
-    far = some[np.argsort(-np.linalg.norm(data.X[some], axis=1))[[0, len(some) // 2]]]
-    rows = np.r_[list(dict.fromkeys([*chosen, *far]))[:2], some]
+    rows = np.r_[subject.s_and_t, data.sample(_MOST_POINTS)]
     X, kernel, sides = data.X[rows], Formula(maps.kernel), []
     try:
         gram = kernel.resolved(X)(X, X)
@@ -80,18 +77,19 @@ def draw_maps(subject: Subject) -> Drawing:
     except KvisError as error:
         return Drawing(hint=str(error))
     return Drawing(
-        caption="click points, here or in any view, to choose s and t",
-        lay_out=partial(_lay_out, subject, rows, float(gram[0, 1]), sides),
+        advice="click points to choose s and t",
+        lay_out=partial(_lay_out, subject, rows, kernel, float(gram[0, 1]), sides),
         least=(520, 250),
     )
 
 
 def _lay_out(
-    subject: Subject, rows: Array, k: float, sides: list[_Side], size: Size
+    subject: Subject, rows: Array, kernel: Formula, k: float, sides: list[_Side], size: Size
 ) -> Iterator[Item]:
     s, t = (vector(point) for point in subject.data.X[rows[:2]])
     heading = f"s = {s}     t = {t}     k(s, t) = {figure(k, 6)}"
-    yield Label(size[0] / 2, 11, heading, shrunk(heading, size[0] - 20, 13), "ink", bold=True)
+    yield Maths(12, 17, kernel.mathtext, 14, 0.26 * size[0])
+    yield Label(size[0] - 12, 12, heading, 12, "ink", align="right", bold=True, room=0.68 * size[0])
     width = (size[0] - 30) / 2
     for place, side in enumerate(sides):
         left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
@@ -107,10 +105,10 @@ def _lay_out(
             f"⟨{letter}(s), {letter}(t)⟩ = {product}",
         )
         for row, text in enumerate(lines):
-            y, type_size = bottom - 44 + 16 * row, shrunk(text, width - 16, 12)
-            yield Label(left + 8, y, text, type_size, "ink", align="left", bold=row == 2)
+            y, room = bottom - 44 + 16 * row, width - (110 if row == 2 else 16)
+            yield Label(left + 8, y, text, 12, "ink", align="left", bold=row == 2, room=room)
         verdict, paint = ("= k for all pairs", "accent") if same else ("not this kernel", "alert")
-        yield Label(left + width - 8, bottom - 12, verdict, 11, paint, align="right")
+        yield Label(left + width - 8, bottom - 12, verdict, 11, paint, align="right", room=88)
 
 
 def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
@@ -127,7 +125,14 @@ def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Ite
     for start, end, name in zip(starts, ends, side.map.axes, strict=True):
         yield segment(origin + unit * start, tip := origin + unit * end, paint="muted")
         x, y = tip + end / np.hypot(*end) * 9
-        yield Label(x, y, shortened(name, 16), 10, "muted", align="center")
+        yield Label(
+            x,
+            y,
+            shortened(name, 16),
+            10,
+            "muted",
+            room=2 * min(x - box[0], box[0] + box[2] - x) + 48,
+        )
     pixels, data = origin + unit * side.places @ seen, subject.data
     styles = np.array([class_style(label) for label in data.y[rows]])
     yield Dots(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])

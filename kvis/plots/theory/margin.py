@@ -60,6 +60,8 @@ def _compass(
     along, across = rise[::-1] * (1, -1) / np.hypot(*rise), step / per_pixel
     aside = along * 0.33 * min(graph.width, graph.height) * (1 if along[1] < 0 else -1)
     unit = across / np.hypot(*across)
+    while not graph.holds(foot + aside + unit * (_W_LENGTH + 11), -10) and np.hypot(*aside) > 20:
+        aside = aside * 0.8
     if graph.holds(start := foot + aside):
         yield from arrow(start, start + unit * _W_LENGTH, "accent", 2.2)
         yield from tagged(start + unit * (_W_LENGTH + 11), "w", "accent", 14)

@@ -1,5 +1,6 @@
 """The primal and the dual problem with their present values, and the solution written out."""
 
+import textwrap
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,9 +9,9 @@ import numpy as np
 from kvis.kernels import Linear
 from kvis.plots.canvas import Blot, Drawing, Item, Maths, Size, corners
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, caption, figure, shortened, shrunk
+from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.dual import Dual, why_no_dual
-from kvis.plots.theory.weights import Weights, vector
+from kvis.plots.theory.weights import MOST_WRITTEN, Weights, vector
 
 _SOFT = (
     r"\min_{w,\,b,\,\xi}\;\; \frac{1}{2}\Vert w\Vert^2 + C\,\Sigma_i\, \xi_i",
@@ -28,6 +29,7 @@ _DUAL = (
 )
 _SCALINGS = {"standard": "(x − mean) / deviation", "range": "(x − middle) / half range"}
 _CARD, _ROW, _EDGE = 124, 19, 12  # pixels
+_LONGEST = 74  # characters
 Statement = tuple[str, str]
 
 
@@ -36,7 +38,11 @@ def draw_mathematics(subject: Subject) -> Drawing:
         return Drawing(hint=hint)
     assert subject.expansion
     dual, definite = Dual.of(subject), subject.expansion.kernel.definite
-    statements = list(solution(subject, dual))
+    statements = [
+        (title * (not row), line)
+        for title, text in solution(subject, dual)
+        for row, line in enumerate(textwrap.wrap(text, _LONGEST, break_on_hyphens=False))
+    ]
     negative, positive = (shortened(subject.data.classes[label], 16) for label in subject.pair)
     return Drawing(
         caption=caption(
@@ -44,7 +50,7 @@ def draw_mathematics(subject: Subject) -> Drawing:
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
             "" if definite else "the kernel is not definite: there is no w, and no bound",
         ),
-        lay_out=partial(_lay_out, dual, statements),
+        lay_out=partial(_lay_out, dual, definite, statements),
         least=(540, _CARD + 56 + _ROW * len(statements)),
     )
 
@@ -56,13 +62,13 @@ def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
     kernel, scaler, weights = subject.expansion.kernel, subject.fitted.scaler, Weights.of(subject)
     norm, scaling = np.sqrt(max(0, dual.squared_norm)), _SCALINGS.get(subject.material.scale)
     if scaling:
-        centre, spread = vector(scaler.centre), vector(scaler.spread)
+        centre, spread = vector(scaler.centre, MOST_WRITTEN), vector(scaler.spread, MOST_WRITTEN)
         yield "Scaling", f"x → {scaling} = (x − {centre}) / {spread}"
     else:
         yield "Scaling", "none: all is in the data's own units"
     if kernel.definite:
         count = len(subject.expansion.c)
-        w = vector(weights.w) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
+        w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
         margin = f"     margin 2/‖w‖ = {figure(2 / norm, 5)}" if norm else ""
         yield "Weights", f"w = {w}     ‖w‖ = {figure(norm)}{margin}"
     bias = f"b = {figure(dual.bias)}     (a book that adds b has {figure(-dual.bias)})"
@@ -73,14 +79,15 @@ def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
         yield "", f"b⁺ = {figure(round(high, 13))}     b⁻ = {figure(round(low, 13))}     {mean}"
     if weights and scaling and isinstance(kernel, Linear):
         weights = weights.unscaled(scaler)
-        yield "Original units", f"w = {vector(weights.w)}     b = {figure(weights.b)}"
+        yield "Original units", f"w = {vector(weights.w, MOST_WRITTEN)}     b = {figure(weights.b)}"
     elif scaling:
         yield "", "below, x is the scaled point"
+    yield "Sign", f"SMO minimises minus the dual, so the result lists {figure(-dual.dual)}"
     sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if dual.bias < 0 else '−'} {figure(abs(dual.bias))} = 0"
     yield "Boundary", weights.equation if weights else sum_of_terms
 
 
-def _lay_out(dual: Dual, statements: list[Statement], size: Size) -> Iterator[Item]:
+def _lay_out(dual: Dual, definite: bool, statements: list[Statement], size: Size) -> Iterator[Item]:
     whole = min(size[0] - 2 * _EDGE, 760)
     left, width = (size[0] - whole) / 2, (whole - _EDGE) / 2
     pitch = min(26, (size[1] - _CARD - 56) / len(statements))
@@ -96,7 +103,7 @@ def _lay_out(dual: Dual, statements: list[Statement], size: Size) -> Iterator[It
     cards = (
         ("PRIMAL", objective, constraint, dual.primal, parts),
         (
-            "DUAL, whose negative SMO lowers",
+            "DUAL",
             _DUAL,
             bounds,
             dual.dual,
@@ -104,23 +111,33 @@ def _lay_out(dual: Dual, statements: list[Statement], size: Size) -> Iterator[It
         ),
     )
     for place, (title, aim, limits, value, terms) in enumerate(cards):
+        number = figure(value, 6) if definite or place else "none"
         x = left + place * (width + _EDGE)
         yield Blot(corners((x, top, width, _CARD)), "window")
         yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
         yield Maths(x + 10, top + 44, aim, 16, width - 20)
         yield Maths(x + 10, top + 80, limits, 14, width - 20, "muted")
-        yield Label(x + 10, top + 105, figure(value, 6), 17, "accent", align="left", bold=True)
-        yield Label(x + width - 10, top + 106, terms, 11, "muted", align="right")
+        yield Label(x + 10, top + 105, number, 17, "accent", align="left", bold=True)
+        yield Label(
+            x + width - 10,
+            top + 106,
+            terms * definite,
+            11,
+            "muted",
+            align="right",
+            room=width - 110,
+        )
 
     y = top + _CARD + 22
-    closed = min(1, max(0, dual.dual / dual.primal)) if dual.primal > 0 else 0
-    yield Label(left, y, "Gap", 12, "muted", align="left")
-    yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
-    yield Blot(corners((left + 180, y - 4, whole - 180, 8)), "rule")
-    yield Blot(corners((left + 180, y - 4, (whole - 180) * closed, 8)), "accent")
-    yield Label(left + whole, y + 13, f"dual / primal = {closed:.2%}", 10, "muted", align="right")
+    share = min(1, max(0, 1 - dual.dual / dual.primal)) if dual.primal > 0 else 1
+    if definite:
+        yield Label(left, y, "Gap", 12, "muted", align="left")
+        yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
+        yield Blot(corners((left + 180, y - 4, whole - 180, 8)), "rule")
+        yield Blot(corners((left + 180, y - 4, (whole - 180) * share, 8)), "accent")
+        yield Label(left + whole, y + 13, f"{share:.2%} of the primal", 10, "muted", align="right")
+    boundary = [title for title, _ in statements].index("Boundary")
     for place, (title, text) in enumerate(statements):
-        y, last = top + _CARD + 41 + (place + 0.5) * pitch, place == len(statements) - 1
+        y, last = top + _CARD + 41 + (place + 0.5) * pitch, place >= boundary
         yield Label(left, y + 6, title, 12, "muted", align="left")
-        size_of_text = shrunk(text, whole - 92, 12)
-        yield Label(left + 92, y + 6, text, size_of_text, "ink", align="left", bold=last)
+        yield Label(left + 92, y + 6, text, 12, "ink", align="left", bold=last, room=whole - 92)

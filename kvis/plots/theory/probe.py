@@ -83,8 +83,15 @@ def _lay_out(subject: Subject, terms: Terms, size: Size) -> Iterator[Item]:
     left, values, data, pair = (size[0] - whole) / 2, terms.values, subject.data, subject.pair
     winner = pair[terms.f > 0]
     verdict = f"= {figure(terms.f)} → {shortened(data.classes[winner], 20)}"
+    assert subject.fitted
+    if len(subject.fitted.model.labels) > 2:
+        own, other, elected = (
+            shortened(data.classes[label], 12)
+            for label in (winner, sum(pair) - winner, *subject.fitted.predict(terms.point[None]))
+        )
+        verdict = f"= {figure(terms.f)}: {own} beats {other}; all pairs → {elected}"
     yield Maths(left, 24, _FORMULA, 17, 205)
-    yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True)
+    yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True, room=whole - 212)
 
     room = int((size[1] - 62) // _ROW) - 2
     shown = len(values) if len(values) <= room else room - 1

@@ -11,7 +11,7 @@ from kvis.kernels import ExplicitMap, Linear
 from kvis.plots.subject import Subject
 from kvis.plots.text import figure, shortened
 
-_MOST_WRITTEN = 4  # components
+MOST_WRITTEN = 16  # components
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,16 @@ class Weights:
     def equation(self) -> str:
         terms = [
             f"{_signed(w)} {_factor(name)}"
-            for w, name in zip(self.w[:_MOST_WRITTEN].tolist(), self.coordinates, strict=False)
+            for w, name in zip(self.w[:MOST_WRITTEN].tolist(), self.coordinates, strict=False)
         ]
-        terms += ["+ …"] * (len(self.w) > _MOST_WRITTEN)
+        terms += ["+ …"] * (len(self.w) > MOST_WRITTEN)
         text = " ".join([*terms, _signed(-self.b), "= 0"])
         return text[2:] if text[0] == "+" else "−" + text[2:]
 
 
-def vector(values: Array) -> str:
-    texts = [figure(value) for value in values[:_MOST_WRITTEN].tolist()]
-    return f"({', '.join(texts + ['…'] * (len(values) > _MOST_WRITTEN))})"
+def vector(values: Array, most: int = 4) -> str:
+    texts = [figure(value) for value in values[:most].tolist()]
+    return f"({', '.join(texts + ['…'] * (len(values) > most))})"
 
 
 def _signed(value: float) -> str:

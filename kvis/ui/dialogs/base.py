@@ -73,6 +73,19 @@ def ask_what_to_open(
     dialog.open()
 
 
+def ask_for_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
+    dialog = _file_dialog(parent, title, then)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.open()
+
+
+def ask_for_files(parent: QWidget, title: str, then: Callable[[list[Path]], object]) -> None:
+    dialog = _file_dialog(parent, title, lambda path: None)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    dialog.filesSelected.connect(lambda names: then([Path(name) for name in names]))
+    dialog.open()
+
+
 def ask_where_to_save(
     parent: QWidget, title: str, name: str, kinds: dict[str, str], then: Callable[[Path], object]
 ) -> None:

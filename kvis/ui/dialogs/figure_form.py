@@ -14,7 +14,7 @@ from kvis.export.formats import FIGURES, MOST_FILM_PIXELS, film_formats
 from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
-from kvis.plots import PLOTS
+from kvis.plots import PLOTS, plots_for
 from kvis.ui.widgets import STRETCH, Picker, holding, label, row
 
 _SCREEN, _CUSTOM = "Shape on screen", "Custom"
@@ -48,7 +48,10 @@ class FigureForm(QWidget):
     ) -> None:
         super().__init__()
         self._layout, self._wishes, self._settings = layout, wishes, sweepable(experiment)
-        views = {ALL: "All panes", **{plot.name: plot.title for plot in PLOTS}}
+        views = {
+            ALL: "All panes",
+            **{plot.name: plot.title for plot in plots_for(experiment.is_images)},
+        }
         self.view = _picker("View", views, wishes.view)
         self.motion = _picker("Animation", _MOTIONS, "still")
         self.setting = _picker("Setting", {k: d.label for k, d in self._settings.items()}, "")

@@ -58,7 +58,8 @@ class NumbersDialog(Dialog):
         """It starts at the table called `first`, if there is one."""
         super().__init__(parent, bench, "Numbers", "Close")
         self._subject, self._stem = subject, stem
-        titles = [numbers.title for numbers in NUMBERS]
+        self._offered = [entry for entry in NUMBERS if entry.of_images or not subject.is_images]
+        titles = [numbers.title for numbers in self._offered]
         self.titles, self.table, self._model = QListWidget(), QTableView(), _Model(self)
         self.titles.setAccessibleName("Tables")
         self.titles.addItems(titles)
@@ -81,7 +82,7 @@ class NumbersDialog(Dialog):
     def _choose(self, place: int) -> None:
         assert self._subject.fitted
         self.complain("Computing…")
-        rows = partial(NUMBERS[place].rows, self._subject.afresh(), self._subject.fitted)
+        rows = partial(self._offered[place].rows, self._subject.afresh(), self._subject.fitted)
         self.work_out(at_once(rows), self._show)
 
     def _show(self, rows: Rows) -> None:

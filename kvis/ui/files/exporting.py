@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.export.files import save_data, save_libsvm_model, save_script
-from kvis.export.formats import DATA, MODELS, SCRIPTS
+from kvis.export.formats import DATA, MODELS, NETWORKS, SCRIPTS
+from kvis.export.onnx import save_onnx
 from kvis.export.page import ALL
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import POINTS_VIEW
@@ -37,8 +38,16 @@ class Exporter(QObject):
         self.data = action(self, "&Data…", partial(self._ask, DATA, save_data, False))
         self.model = action(self, "LIBSVM &Model…", partial(self._ask, MODELS, save_libsvm_model))
         self.script = action(self, "Python &Script…", partial(self._ask, SCRIPTS, save_script))
+        self.onnx = action(self, "&ONNX Network…", partial(self._ask, NETWORKS, save_onnx))
         self.menu = QMenu("&Export", window)
-        self.menu.addActions([self.figure, self.numbers, self.data, self.model, self.script])
+        self.menu.addActions(
+            [self.figure, self.numbers, self.data, self.model, self.script, self.onnx]
+        )
+        bench.kind_changed.connect(self._follow_kind)
+
+    def _follow_kind(self) -> None:
+        for choice in (self.data, self.model, self.script):
+            choice.setVisible(not self._bench.experiment.is_images)
 
     def _current(self) -> Snapshot:
         snapshot = self._bench.snapshot

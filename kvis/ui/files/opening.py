@@ -25,6 +25,7 @@ from kvis.models.svm.libsvm import ModelFile
 from kvis.ui.dialogs.base import ask_what_to_open
 from kvis.ui.dialogs.importing import Choices, ImportDialog
 from kvis.ui.dialogs.sheets import read_rows
+from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.keeping import Keeper
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -38,9 +39,12 @@ _Keys = QKeySequence.StandardKey
 class Opener(QObject):
     opened = Signal(object)  # the path
 
-    def __init__(self, bench: Workbench, window: QWidget, keeper: Keeper) -> None:
+    def __init__(
+        self, bench: Workbench, window: QWidget, keeper: Keeper, images: ImageOpener
+    ) -> None:
         super().__init__(window)
         self._bench, self._window, self._keeper = bench, window, keeper
+        self._images = images
         self._last: tuple[Path | None, Choices, Storage] | None = None
         self._tests: dict[Version, Source] = {}  # of that table, by the edit that brought each
         self.new = action(
@@ -53,7 +57,7 @@ class Opener(QObject):
             browse,
             "Ctrl+O",
             glyph="ph.folder-open",
-            help="A table, a project, or a LIBSVM file.",
+            help="A table, a project, a LIBSVM file, or images in one file.",
         )
         self.open.setIconText("Open…")
         self.paste = action(self, "&Paste a Table", self._paste, _Keys.Paste)
@@ -86,13 +90,15 @@ class Opener(QObject):
         else:
             self._bench.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
 
-    def _take(self, path: Path | None, content: Source | Project | ModelFile) -> None:
+    def _take(self, path: Path | None, content: Source | Imported | Project | ModelFile) -> None:
         if isinstance(content, Project):
             self._unless_kept(path, partial(self._keeper.restore, content, "Open Project", path))
         elif isinstance(content, ModelFile):
             assert path
             project, note = model_project(content, path)
             self._unless_kept(path, partial(self._load_model, project, path, note))
+        elif isinstance(content, Imported):
+            self._images.offer(path, content)
         elif isinstance(content, Table):
             self._convert(partial(_first_look, content), content.name, partial(self._offer, path))
         else:
@@ -200,7 +206,7 @@ class Opener(QObject):
             last and last[2] is bench.document.storage and last[1].table.name == bench.data.source
         )
         self.columns.setEnabled(bool(same))
-        self.test.setEnabled(not bench.data.equal_axes)
+        self.test.setEnabled(not (bench.data.equal_axes or bench.experiment.is_images))
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:

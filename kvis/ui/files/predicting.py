@@ -1,4 +1,4 @@
-"""Applying the model on show to another file's rows."""
+"""Applying the model on show to another file's rows, or to a folder's images."""
 
 from collections import Counter
 from functools import partial
@@ -11,9 +11,15 @@ from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
 from kvis.lab.experiment import Experiment
-from kvis.lab.predicting import predict, with_predictions
+from kvis.lab.predicting import (
+    Predictions,
+    image_predictions_csv,
+    predict,
+    predict_images,
+    with_predictions,
+)
 from kvis.plots.text import shortened
-from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
 from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.opening import ROW_FILTERS
 from kvis.ui.widgets import action
@@ -27,9 +33,22 @@ class Predictor(QObject):
         super().__init__(window)
         self._bench, self._window = bench, window
         self.predict = action(self, "Pre&dict a Table…", self._browse, "Ctrl+D")
+        bench.kind_changed.connect(self._follow_kind)
+
+    def _follow_kind(self) -> None:
+        is_images = self._bench.experiment.is_images
+        self.predict.setText(f"Pre&dict a {'Folder' if is_images else 'Table'}…")
+
+    def _classify(self, experiment: Experiment, folder: Path) -> None:
+        steps = _classified(experiment, folder)
+        self._bench.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
 
     def _browse(self) -> None:
         with self._bench.warning():
+            if self._bench.experiment.is_images:
+                classify = partial(self._classify, self._bench.trained())
+                ask_for_folder(self._window, "Images to Predict", classify)
+                return
             read = partial(self._read, self._bench.trained())
             ask_what_to_open(self._window, "Rows to Predict", ROW_FILTERS, read)
 
@@ -56,11 +75,20 @@ class Predictor(QObject):
 def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:
     assert experiment.trained
     predictions = yield from predict(experiment, experiment.trained.fitted, source)
+    return with_predictions(source, predictions, experiment), _account(predictions)
+
+
+def _classified(experiment: Experiment, folder: Path) -> Steps[tuple[bytes, str]]:
+    assert experiment.trained
+    predictions = yield from predict_images(experiment, experiment.trained.fitted, [folder])
+    return image_predictions_csv(predictions), _account(predictions)
+
+
+def _account(predictions: Predictions) -> str:
     counts = Counter(filter(None, predictions.labels)).most_common()
     named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
     tally = ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
-    account = " ".join((f"Predicted: {tally or 'no row'}.", *predictions.warnings))
-    return with_predictions(source, predictions, experiment), account
+    return " ".join((f"Predicted: {tally or 'no row'}.", *predictions.warnings))
 
 
 def _saved(path: Path, content: bytes, account: str) -> Steps[str]:

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
 from kvis.lab.training import advice
 from kvis.ui.widgets import action, button, column, label, row
@@ -38,7 +38,7 @@ class Banner(QFrame):
 class Banners(QWidget):
     def __init__(self, bench: Workbench, parent: QWidget, over: QWidget) -> None:
         super().__init__(parent)
-        self._bench, self._over = bench, over
+        self._bench, self._parent, self._over = bench, parent, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job, self.question, self.advice = (Banner("notice") for _ in range(4))
         self._all = self.question, self.job, self.notice, self.advice, self.fault, self.trouble
@@ -111,6 +111,11 @@ class Banners(QWidget):
         width = min(_WIDEST, area.width() - 32)
         height = self.heightForWidth(width)
         self.setGeometry(area.center().x() - width // 2, area.bottom() - height - 14, width, height)
+        entry = self.window().focusWidget()
+        if isinstance(entry, QLineEdit) and self.geometry().intersects(
+            entry.rect().translated(entry.mapTo(self._parent, QPoint()))
+        ):
+            self.move(self.x(), area.top() + 34)
         self.raise_()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

@@ -74,6 +74,7 @@ class ClassBar(QWidget):
         if (classes, active, bench.theme) == self._shown:
             return
         self._shown = classes, active, bench.theme
+        use = "Drop images here for class" if bench.experiment.is_images else "Draw class"
         metrics = self.fontMetrics()
         all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= _ROOM_FOR_NAMES
         styles = Qt.ToolButtonStyle
@@ -87,7 +88,7 @@ class ClassBar(QWidget):
                     classes[index], Qt.TextElideMode.ElideRight, _ROOM_FOR_NAMES
                 )
                 choice.setIconText(literal(brief))
-                choice.setToolTip(tip(f"Draw class {classes[index]}"))
+                choice.setToolTip(tip(f"{use} {classes[index]}"))
                 choice.setIcon(class_icon(index, bench.theme))
                 choice.setChecked(index == active)
                 named = all_named or index == active

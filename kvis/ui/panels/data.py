@@ -8,10 +8,13 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from kvis.core.palette import class_colour
+from kvis.data.images.framing import Framing
+from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import SCALINGS
 from kvis.kernels import ExplicitMap
 from kvis.lab.experiment import Preparation
+from kvis.lab.jobs import Job
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.text import caption, shortened
 from kvis.ui.files.opening import Opener
@@ -43,9 +46,10 @@ class DataPanel(QWidget):
 
         self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
-        self._table = holding(
-            column(self._source, row(_link(opener.columns), _link(opener.test), STRETCH), gap=0)
-        )
+        self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
+        self._table = holding(column(self._source, self._links, gap=0))
+        self.framing = Form(bench, lambda: getattr(bench.data, "framing", None), self._reframe)
+        self._reframing: Job | None = None
         self.recipe = Form(
             bench, lambda: bench.experiment.recipe, self._generate, without=("preset",)
         )
@@ -56,20 +60,31 @@ class DataPanel(QWidget):
         self.fold = Fold(bench, self.rare)
         heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
         self.setLayout(
-            column(heading, grid, 2, self._table, self.recipe, self.preparation, self.fold)
+            column(
+                heading,
+                grid,
+                2,
+                self._table,
+                self.framing,
+                self.recipe,
+                self.preparation,
+                self.fold,
+            )
         )
         bench.edited.connect(self._refresh)
         self._refresh()
 
     def _choose(self, name: str) -> None:
         experiment = self._bench.experiment
-        recipe = replace(experiment.recipe or Recipe(), preset=name)
+        last = experiment.recipe or Recipe()
+        recipe = replace(Recipe() if last.preset == "line" else last, preset=name)
         self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
     def _lift_a_line(self) -> None:
         model = replace(SvmSettings.for_drawing(), kernel=ExplicitMap("x, x^2"))
         experiment = self._bench.experiment.with_recipe(Recipe("line", count=30))
         self._bench.load(replace(experiment, model=model), PRESETS["line"].title)
+        self._bench.view_wanted.emit("lift")
 
     def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
         bench = self._bench
@@ -80,6 +95,21 @@ class DataPanel(QWidget):
         else:
             bench.edit(experiment, action, gesture)
 
+    def _reframe(self, framing: Framing, action: str, gesture: object) -> None:
+        bench, data = self._bench, self._bench.data
+        assert isinstance(data, ImageSet)
+        if self._reframing:
+            self._reframing.cancelled = True
+
+        def adopt(reframed: ImageSet) -> None:
+            if bench.data is data:
+                experiment = bench.experiment.with_data(reframed)
+                bench.edit(
+                    replace(experiment, model=experiment.suited(experiment.model)), action, gesture
+                )
+
+        self._reframing = bench.start("Resizing the images", data.reframed(framing), adopt)
+
     def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
         self._bench.edit(replace(self._bench.experiment, preparation=preparation), action, gesture)
 
@@ -89,12 +119,16 @@ class DataPanel(QWidget):
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
+        self._links.setVisible(not experiment.is_images)
+        self.framing.setVisible(experiment.is_images)
         self._table.setVisible(not data.equal_axes)
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
         self._source.setText(
             f"{shortened(data.source, 40)}\n"
             + caption(
-                f"{len(data):,} rows", "with a test file" if data.has_test_set else "", scaling
+                f"{len(data):,} {'images' if experiment.is_images else 'rows'}",
+                "with a test file" if data.has_test_set else "",
+                scaling,
             )
         )
 

@@ -1,36 +1,29 @@
 """The choice of model, its settings and its formula."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from kvis.core.devices import DEVICES
-from kvis.core.settings import Settings, setting
+from kvis.core.devices import DEVICES, present_devices
+from kvis.core.steps import at_once
 from kvis.kernels import Gaussian
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.ui.form import Fold, Form
+from kvis.ui.form import LABEL_WIDTH, Fold, Form
 from kvis.ui.views import painting
-from kvis.ui.widgets import Picker, action, button, column, label, row
+from kvis.ui.widgets import Picker, action, button, column, holding, label, row
 from kvis.ui.workbench import Workbench
-
-
-@dataclass(frozen=True)
-class _Hardware(Settings):
-    device: str = setting(
-        "auto", DEVICES, "Device", "Where a network trains; a GPU pays only for large ones."
-    )
 
 
 class ModelPanel(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self._last = {model.name: model.for_drawing() for model in MODELS}
+        self._last: dict[str, ModelSettings] = {}
         self.choices: dict[str, QAction] = {}
         for number, model in enumerate(MODELS, 1):
             choose = partial(self._choose, model.name)
@@ -38,10 +31,11 @@ class ModelPanel(QWidget):
         # A family's tile brings back the member that was last in use.
         self._members = {model.family: model.name for model in reversed(MODELS)}
         self.families: dict[str, QAction] = {}
+        self._tiles: dict[str, QWidget] = {}
         families = row()
         for family in dict.fromkeys(model.family for model in MODELS):
             self.families[family] = action(self, family, partial(self._choose_family, family))
-            tile = button(self.families[family])
+            tile = self._tiles[family] = button(self.families[family])
             tile.setProperty("role", "tile")
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             families.addWidget(tile, 1)
@@ -55,24 +49,53 @@ class ModelPanel(QWidget):
             Form(bench, lambda: bench.experiment.model, self._set, rare=rare)
             for rare in (False, True)
         )
-        self.hardware = Form(bench, lambda: _Hardware(bench.request.device), self._set_hardware)
-        self.fold = Fold(bench, self.rare, self.hardware)
+        self.device, name = Picker("Device"), label("Device")
+        self.device.activated.connect(lambda: bench.ask(device=self.device.currentData()))
+        self._offer_devices({"cpu": DEVICES.titles["cpu"]})
+        name.setFixedWidth(LABEL_WIDTH)
+        hardware = holding(row(name, self.device))
+        hardware.setToolTip("Where a model trains; a GPU pays only for large ones.")
+        self.fold = Fold(bench, self.rare, hardware)
         self.fold.toggle.toggled.connect(self._refresh)
         self.formula = Formula(bench)
         parts = families, self.learner, self.form, self.formula, self.fold
         self.setLayout(column(label("MODEL", "heading"), *parts))
         bench.edited.connect(self._refresh)
+        bench.kind_changed.connect(self._last.clear)
+        self.fold.toggle.toggled.connect(self._look_for_devices)
         self._refresh()
 
     def _choose(self, name: str) -> None:
         if name != self._bench.experiment.model.name:
-            model, old = self._last[name], self._bench.experiment.model
+            model, old = self._last.get(name), self._bench.experiment.model
+            if model is None:
+                kind, experiment = next(k for k in MODELS if k.name == name), self._bench.experiment
+                model = experiment.suited(kind()) if experiment.is_images else kind.for_drawing()
             model = _with_kernel_of(old, model).with_classes(self._bench.data.classes)
             self._set(model, model.title, None)
         self._refresh()
 
     def _choose_family(self, family: str) -> None:
-        self._choose(self._members[family])
+        offered = [model.name for model in self._offered if model.family == family]
+        self._choose(self._members[family] if self._members[family] in offered else offered[0])
+
+    @property
+    def _offered(self) -> list[type[ModelSettings]]:
+        is_images = self._bench.experiment.is_images
+        return [
+            model for model in MODELS if (model.takes_images if is_images else model.takes_points)
+        ]
+
+    def _look_for_devices(self) -> None:
+        """Only when asked, as it loads torch."""
+        self.fold.toggle.toggled.disconnect(self._look_for_devices)
+        self._bench.start("", at_once(present_devices), self._offer_devices, lane="previews")
+
+    def _offer_devices(self, present: dict[str, str]) -> None:
+        self.device.clear()
+        for name, title in ({"auto": DEVICES.titles["auto"]} | present).items():
+            self.device.addItem(title, name)
+        self.device.setCurrentIndex(self.device.findData(self._bench.request.device))
 
     def _toggle_hard_margin(self) -> None:
         model = self._bench.experiment.model
@@ -84,29 +107,29 @@ class ModelPanel(QWidget):
     def _set(self, model: ModelSettings, action: str, gesture: object) -> None:
         self._bench.edit(replace(self._bench.experiment, model=model), action, gesture)
 
-    def _set_hardware(self, hardware: _Hardware, action: str, gesture: object) -> None:
-        self._bench.ask(device=hardware.device)
-
     def _refresh(self) -> None:
         model = self._bench.experiment.model
         self._last[model.name] = model
         for name, choice in self.choices.items():
             choice.setChecked(name == model.name)
+            choice.setVisible(any(other.name == name for other in self._offered))
         self._members[model.family] = model.name
         for family, choice in self.families.items():
             choice.setChecked(family == model.family)
+            self._tiles[family].setVisible(any(other.family == family for other in self._offered))
         self.hard_margin.setEnabled(isinstance(model, SvmSettings))
         self.hard_margin.setChecked(isinstance(model, SvmSettings) and math.isinf(model.C))
         if isinstance(model, SvmSettings) and math.isfinite(model.C):
             self._soft = model.C
         # The usual learner of a family needs no word until more is asked for.
-        kin = [other for other in MODELS if other.family == model.family]
-        if self.learner.currentData() != model.name:
+        kin = [other for other in self._offered if other.family == model.family]
+        if self.learner.currentData() != model.name or self.learner.count() != len(kin):
             self.learner.clear()
             for other in kin:
                 self.learner.addItem(other.title, other.name)
-            self.learner.setCurrentIndex(kin.index(type(model)))
-        asked = self.fold.toggle.isChecked() or type(model) is not kin[0]
+            self.learner.setCurrentIndex(self.learner.findData(model.name))
+        asked = self.fold.toggle.isChecked() or kin[:1] != [type(model)]
+        asked |= self._bench.experiment.is_images
         self.learner.setVisible(len(kin) > 1 and asked)
 
 

@@ -17,7 +17,7 @@ class PenBar(QWidget):
             name: action(
                 self,
                 tool.title,
-                partial(bench.set_pen, tool=name),
+                partial(self._choose, name),
                 tool.key,
                 glyph=tool.icon,
                 help=tool.help,
@@ -44,7 +44,19 @@ class PenBar(QWidget):
         self._probe = buttons["probe"]
         self.setLayout(row(*buttons.values(), 4, button(self.snap), 2, self._size, gap=2))
         bench.pen_changed.connect(self._refresh)
+        bench.kind_changed.connect(self._follow_kind)
         self._refresh()
+
+    def _follow_kind(self) -> None:
+        draws = not self._bench.experiment.is_images
+        self.setVisible(draws)
+        for command in (*self.tools.values(), self.snap, *self.sizes):
+            command.setEnabled(draws)
+
+    def _choose(self, name: str) -> None:
+        if name == "probe":
+            self._bench.view_wanted.emit(name)
+        self._bench.set_pen(tool=name)
 
     def _toggle_snap(self) -> None:
         self._bench.set_pen(snap=not self._bench.pen.snap)

@@ -32,6 +32,8 @@ class ResultPanel(QWidget):
             experiment = snapshot.experiment
             baseline = None if experiment.data.equal_axes else experiment.baseline
             self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
+        elif snapshot.experiment.is_images:
+            self.rows = []
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
         pinned = result_rows(*snapshot.pinned) if snapshot.pinned else []

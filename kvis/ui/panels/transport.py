@@ -1,11 +1,11 @@
 """Train, pause, step, reset, and the timeline."""
 
 from functools import partial
+from operator import methodcaller
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
-from kvis.lab.player import Player
 from kvis.plots.text import caption
 from kvis.ui.look import set_glyph
 from kvis.ui.widgets import Slider, action, button, label, row
@@ -21,7 +21,7 @@ class Transport(QWidget):
         self.reset = action(
             self,
             "&Reset",
-            partial(bench.command, Player.reset),
+            partial(bench.command, methodcaller("reset")),
             "R",
             glyph="ph.arrow-counter-clockwise",
             help="Go back to the untrained model.",
@@ -30,7 +30,7 @@ class Transport(QWidget):
         self.step = action(
             self,
             "&Step",
-            partial(bench.command, Player.step),
+            partial(bench.command, methodcaller("step")),
             "S",
             glyph="ph.skip-forward",
             help="One iteration of the solver, or one epoch.",
@@ -42,7 +42,9 @@ class Transport(QWidget):
         self.timeline.valueChanged.connect(self._seek)
         self.status = label(role="muted")
         self.status.setFixedWidth(178)
-        buttons = map(button, (self.reset, self.play, self.step))
+        self.play.setIconText("Train")
+        self._play = button(self.play)
+        buttons = button(self.reset), self._play, button(self.step)
         self.setLayout(row(*buttons, 4, self.timeline, 6, self.status, gap=2))
         self._watch = QTimer(self, interval=_PATIENCE)
         self._watch.timeout.connect(self._check)
@@ -54,10 +56,10 @@ class Transport(QWidget):
         return self._slow or self._bench.snapshot.progress.state == "training"
 
     def _toggle(self) -> None:
-        self._bench.command(Player.pause if self._running else Player.play)
+        self._bench.command(methodcaller("pause" if self._running else "play"))
 
     def _seek(self, frame: int) -> None:
-        self._bench.command(partial(Player.seek, frame=frame))
+        self._bench.command(methodcaller("seek", frame))
 
     def _check(self) -> None:
         if not self._bench.answered:
@@ -84,9 +86,22 @@ class Transport(QWidget):
             self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)
             self.timeline.setValue(progress.frame)
             self.timeline.blockSignals(False)
-        text = caption(
-            progress.state,
-            f"{snapshot.experiment.model.step_name} {progress.step:,}",
-            "" if progress.device == "cpu" else progress.device.upper(),
+        is_images, model = (
+            snapshot.experiment.is_images,
+            snapshot.settings or snapshot.experiment.model,
         )
-        self.status.setText("working…" if self._slow else text if progress.frames else "")
+        where = progress.device.upper() if is_images or progress.device != "cpu" else ""
+        text = caption(
+            progress.state, progress.phase or f"{model.step_name} {progress.step:,}", where
+        )
+        if progress.outdated:
+            text = "changes wait for Train"
+        elif progress.state == "waiting":
+            text = "press Train" if is_images and not snapshot.experiment.obstacle else ""
+        self.status.setFixedWidth(280 if is_images else 178)
+        self.status.setText("working…" if self._slow and not progress.phase else text)
+        beckons = is_images and (progress.outdated or progress.state == "waiting")
+        styles = Qt.ToolButtonStyle
+        self._play.setToolButtonStyle(
+            styles.ToolButtonTextBesideIcon if beckons else styles.ToolButtonIconOnly
+        )

@@ -9,11 +9,15 @@ from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QSinglePointEv
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
+from kvis.lab.studio import NO_MODEL
 from kvis.plots import Plot
 from kvis.plots.marks import LegendEntry, Picture
+from kvis.plots.text import caption
 from kvis.ui.look import faded
 from kvis.ui.tools import nearest
 from kvis.ui.views import painting
+from kvis.ui.views.pairs import PairPicker
+from kvis.ui.widgets import STRETCH, holding, row
 from kvis.ui.workbench import Workbench
 
 Shown = TypeVar("Shown", bound=Picture)
@@ -29,10 +33,15 @@ class View(QWidget):
         super().__init__()
         self.bench, self.name, self.title = bench, name, title
         self.group, self.pane = "", 1  # as for a plot
+        self.takes: tuple[str, ...] = ("points",)
         self.buttons: list[QAction] = []  # for its pane's header
         self.footer: QWidget | None = None  # controls to go under it
         self.setAccessibleName(title)
         self.setMinimumSize(160, 70)
+
+    @property
+    def is_offered(self) -> bool:
+        return ("images" if self.bench.experiment.is_images else "points") in self.takes
 
     @property
     def caption(self) -> str:
@@ -57,7 +66,10 @@ class PictureView(View, Generic[Shown]):
 
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot.name, plot.title)
-        self.group, self.pane = plot.group, plot.pane
+        self.group, self.pane, self.takes = plot.group, plot.pane, plot.takes
+        self._pair = PairPicker(bench) if plot.of_a_pair else None
+        if self._pair:
+            self.footer = holding(row(STRETCH, self._pair))
         self.picture: Shown | None = None
         self.stale = False  # the model has failed since this picture
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
@@ -76,7 +88,9 @@ class PictureView(View, Generic[Shown]):
 
     @property
     def caption(self) -> str:
-        return self.picture.caption if self.picture else ""
+        if self.stale or not self.picture:
+            return ""
+        return caption(self.picture.caption, self.picture.advice)
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
@@ -89,6 +103,9 @@ class PictureView(View, Generic[Shown]):
     @property
     def up_to_date(self) -> bool:
         return not self._timer.isActive() and (self._layer is not None or not self.isVisible())
+
+    def set_footer(self, *parts: QWidget | int | None) -> None:
+        self.footer = holding(row(*parts, *filter(None, [self._pair]), gap=6))
 
     def take(self, picture: Shown) -> None:
         self.picture = picture
@@ -122,9 +139,16 @@ class PictureView(View, Generic[Shown]):
         snapshot = self.bench.snapshot
         picture = snapshot.pictures.get(self.name)
         self.stale = picture is None and bool(snapshot.trouble)
+        if not (picture or self.name in self.bench.request.plots):
+            self._layer = None
+            return
+        if picture is self.picture and picture:  # only the progress is new
+            return
         if picture:
             self.take(picture)  # type: ignore[arg-type]
-            self.changed.emit()
+            if self._pair:
+                self._pair.refresh()
+        self.changed.emit()
         if self.isVisible():
             self.redraw_soon()
         else:
@@ -146,6 +170,8 @@ class PictureView(View, Generic[Shown]):
             self._draw_rings(painter)
             if self.picture and self.picture.hint and not self.stale:
                 self.draw_hint(painter, self.picture.hint)
+            elif self.stale and not self.picture:
+                self.draw_hint(painter, NO_MODEL)
             self.draw_over(painter)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:

@@ -50,6 +50,8 @@ class FlatView(PictureView[Picture]):
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:
             draw_items(painter, spot.shows(), self.bench)
+            if spot.follows and self._cursor is not None:
+                draw_items(painter, spot.follows(self._cursor), self.bench)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, position(event)
@@ -58,8 +60,11 @@ class FlatView(PictureView[Picture]):
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
             shapes = Qt.CursorShape
             self.setCursor(
-                shapes.PointingHandCursor if spot and spot.settings else shapes.ArrowCursor
+                shapes.PointingHandCursor
+                if spot and (spot.settings or spot.looks)
+                else shapes.ArrowCursor
             )
+        if spot is not before or (spot and spot.follows):
             self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -70,6 +75,8 @@ class FlatView(PictureView[Picture]):
                 for key, value in spot.settings.items():
                     model = model.with_value(key, value)
                 bench.edit(replace(bench.experiment, model=model), "Apply Settings")
+        elif spot and spot.looks:
+            bench.look(**spot.looks)
         elif len(self.ids):
             self.select_at(self._cursor, event)
 

@@ -1,6 +1,7 @@
 """The views of the kernel lab that have controls of their own."""
 
 from dataclasses import astuple
+from typing import ClassVar
 
 import numpy as np
 from PySide6.QtCore import QVariantAnimation
@@ -17,24 +18,37 @@ from kvis.ui.form import Form
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
-from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, holding, label, row
+from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, label
 from kvis.ui.workbench import Workbench
 
 _COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 
 
-class ProbeView(FlatView):
-    """While it is on show, a click on the input plane probes it."""
+class ToolView(FlatView):
+    """While it is on show, a click on the input plane uses its tool and draws nothing."""
 
-    rest = 1.0
+    tool: ClassVar[str]
+    _earlier = ""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.bench.pen.tool != self.tool:
+            self._earlier = self.bench.pen.tool
+            self.bench.set_pen(tool=self.tool)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self.bench.pen.tool == self.tool:
+            self.bench.set_pen(tool=self._earlier if self._earlier not in ("", "probe") else "move")
+
+
+class ProbeView(ToolView):
+    rest, tool = 1.0, "probe"
 
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)
-        self._tool = bench.pen.tool
         self.entry = Entry(placeholderText="type a place, such as 0.5, -1")
         self.entry.setAccessibleName("Place to probe")
         self.entry.returnPressed.connect(self._read)
-        self.footer = holding(row(6, label("click the input space, or", "note"), self.entry, 6))
+        self.set_footer(6, label("click the input space, or", "note"), self.entry)
 
     def _read(self) -> None:
         bench, texts = self.bench, self.entry.text().strip(" ()").replace(",", " ").split()
@@ -44,15 +58,6 @@ class ProbeView(FlatView):
                 raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
             bench.look(probe=tuple(values))
             bench.bring_into_view(np.array(values))
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if self.bench.pen.tool != "probe":
-            self._tool = self.bench.pen.tool
-            self.bench.set_pen(tool="probe")
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        if self.bench.pen.tool == "probe":
-            self.bench.set_pen(tool=self._tool)
 
 
 class BumpsView(SceneView):
@@ -67,7 +72,7 @@ class BumpsView(SceneView):
         self.play = action(self, "Add the bumps one by one", self._play, glyph="ph.play")
         ends = label("none", "note"), label("all", "note")
         parts = button(self.play, size=14), ends[0], self.slider, ends[1], STRETCH
-        self.footer = holding(row(*parts, gap=6))
+        self.set_footer(*parts)
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
@@ -88,7 +93,9 @@ class BumpsView(SceneView):
         self._adding.start()
 
 
-class MapsView(FlatView):
+class MapsView(ToolView):
+    tool = "move"
+
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)
         self.footer = self.form = Form(bench, self._maps, self._set_maps)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from kvis.plots.canvas import Blot, Dots, Item, Maths, Tile
+from kvis.core.arrays import Array
+from kvis.plots.canvas import Blot, Box, Dots, Item, Maths, Photo, Tile
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.look import faded
@@ -29,20 +30,20 @@ def draw_items(painter: QPainter, items: Iterable[Item], bench: Workbench) -> No
             case Dots():
                 painting.draw_markers(painter, item.pixels, item.styles, item.radius, theme)
             case Tile():
-                _draw_tile(painter, item, bench)
+                colours = (item.colours(theme) * 255).round().astype("uint8")
+                _draw_image(painter, item.box, colours, item.smooth)
+            case Photo():
+                _draw_image(painter, item.box, item.colours, smooth=False)
             case Maths():
                 _draw_maths(painter, item, bench)
 
 
-def _draw_tile(painter: QPainter, tile: Tile, bench: Workbench) -> None:
-    colours = (tile.colours(bench.theme) * 255).round().astype("uint8")
-    (rows, columns), content = tile.values.shape, colours.tobytes()
+def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> None:
+    (rows, columns, _), content = colours.shape, colours.tobytes()
     image = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
     painter.save()
-    painter.setRenderHint(
-        QPainter.RenderHint.SmoothPixmapTransform, tile.smooth or columns > tile.box[2]
-    )
-    painter.drawImage(QRectF(*tile.box), image)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or columns > box[2])
+    painter.drawImage(QRectF(*box), image)
     painter.restore()
 
 

@@ -1,12 +1,13 @@
 """The feature-space view, with the controls that raise the input plane into it."""
 
-from itertools import combinations
-
 from PySide6.QtCore import QEasingCurve, QVariantAnimation
 
+from kvis.models.anatomy import Layered
 from kvis.plots import Plot
+from kvis.plots.images.lift import layer_in_force
 from kvis.plots.marks import Scene
-from kvis.plots.text import shortened
+from kvis.plots.subject import PIXELS, Subject
+from kvis.ui.views.pairs import PairPicker
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Picker, Slider, action, button, holding, label, row
@@ -30,21 +31,20 @@ class LiftView(SceneView):
         self._rise.valueChanged.connect(self.slider.setValue)
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
-        self._pairs: list[tuple[int, int] | None] = []
-        self._titles: list[str] = []
-        self.picker = Picker("Classes to divide")
-        self.picker.setToolTip("The two classes whose plane is shown")
-        self.picker.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
-        self.picker.setMinimumWidth(80)
-        self.picker.hide()
-        self.picker.activated.connect(self._pick)
+        self.picker = PairPicker(bench, with_overview=True)
         ends = label("flat", "note"), label("lifted", "note")
         player = button(self.play, size=14)
         self.next_layer = action(self, "Next La&yer", self._step, "Y", glyph="ph.skip-forward")
         self._stepper = button(self.next_layer, size=14)
         self._stepper.hide()
-        parts = player, self._stepper, ends[0], self.slider, ends[1], STRETCH, self.picker
-        self.footer = holding(row(*parts, gap=6))
+        self._raiser = holding(row(player, self._stepper, ends[0], self.slider, ends[1], gap=6))
+        self.layer = Picker("Layer")
+        self.layer.setToolTip("Where on their way through the model the images are seen")
+        self.layer.setMinimumContentsLength(20)
+        self.layer.activated.connect(lambda: bench.look(layer=self.layer.currentData()))
+        self.layer.hide()
+        self._layers: dict[int | None, str] = {}
+        self.footer = holding(row(self._raiser, self.layer, STRETCH, self.picker, gap=6))
 
     @property
     def caption(self) -> str:
@@ -53,25 +53,32 @@ class LiftView(SceneView):
     def take(self, picture: Scene) -> None:
         super().take(picture)
         snapshot = self.bench.snapshot
-        labels = snapshot.fitted.model.labels.tolist() if snapshot.fitted else []
-        names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
-        pairs = list(combinations(labels, 2))
-        titles = [*(f"{names[a]} vs {names[b]}" for a, b in pairs), "All classes, no plane"]
-        if titles != self._titles:
-            self._pairs, self._titles = [*pairs, None], titles
-            self.picker.clear()
-            self.picker.addItems(titles)
-        wanted = self.bench.request.viewpoint.pair
-        self.picker.setCurrentIndex(self._pairs.index(wanted) if wanted in self._pairs else 0)
-        self.picker.setVisible(len(labels) > 2)
+        self.picker.refresh()
+        is_images = snapshot.experiment.is_images
         self._stepper.setVisible(bool(picture.stops))
+        self._raiser.setVisible(not is_images)
+        self.layer.setVisible(is_images)
+        self.play.setEnabled(not is_images)
+        self.next_layer.setEnabled(not is_images)
+        if is_images and snapshot.subject:
+            self._offer_layers(snapshot.subject)
+
+    def _offer_layers(self, subject: Subject) -> None:
+        model = subject.fitted and subject.fitted.model
+        inner = model.layers()[:-1] if isinstance(model, Layered) else ()
+        layers: dict[int | None, str] = {PIXELS: "Pixels"}
+        layers |= {number: f"{number + 1}. {layer.title}" for number, layer in enumerate(inner)}
+        layers |= {None: "Feature space φ"} if model else {}
+        if layers != self._layers:
+            self._layers = layers
+            self.layer.clear()
+            for number, title in layers.items():
+                self.layer.addItem(title, number)
+        self.layer.setCurrentIndex([*layers].index(layer_in_force(subject)))
 
     def set_lifted(self, share: float) -> None:
         self._rise.stop()
         self.slider.setValue(round(share * _NOTCHES))
-
-    def _pick(self, index: int) -> None:
-        self.bench.look(pair=self._pairs[index])
 
     @property
     def _legs(self) -> int:

@@ -14,7 +14,7 @@ from kvis.plots.canvas import halos
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.input_space import points_now, probe
-from kvis.plots.markers import styles
+from kvis.plots.markers import in_drawing_order, styles
 from kvis.plots.marks import Field, Map
 from kvis.ui.look import faded
 from kvis.ui.tools import TOOLS, Stroke
@@ -124,7 +124,7 @@ class MapView(PictureView[Map]):
         known = picture.points if picture and not self.stale else None
         points = points_now(experiment.data, experiment.held_out, plane, known)
         pixels = graph.to_pixels(points.places)
-        seen = graph.holds(pixels, slack=4)
+        seen = in_drawing_order(points, graph.holds(pixels, slack=4))
         self.ids, self.pixels = points.ids[seen], pixels[seen]
         if known:
             draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.bench)

@@ -88,6 +88,9 @@ def draw_labels(painter: QPainter, labels: Iterable[Label], theme: Theme) -> Non
         painter.setPen(QColor(theme.colour(label.paint)))
         painter.translate(label.x, label.y)
         painter.rotate(-label.angle)
+        if label.room:
+            factor = min(1, label.room / (painter.fontMetrics().horizontalAdvance(label.text) or 1))
+            painter.scale(factor, factor)
         left, flag = _ALIGNMENTS[label.align]
         painter.drawText(QRectF(left, -30, 3000, 60), flag | _Align.AlignVCenter, label.text)
         painter.restore()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
 
 from kvis.ui.look import set_glyph
@@ -23,15 +23,14 @@ class Pane(QFrame):
         self.picker = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.picker.setProperty("role", "title")
         self.picker.setToolTip("Choose this pane's view")
-        menu = QMenu(self.picker)
-        for group in dict.fromkeys(option.group for option in views):
-            holder = menu.addMenu(group) if group else menu
-            for option in (option for option in views if option.group == group):
-                holder.addAction(option.title, partial(self.picked.emit, self, option))
-        self.picker.setMenu(menu)
+        self._menu = QMenu(self.picker)
+        self._menu.aboutToShow.connect(partial(self._offer, views))
+        self.picker.setMenu(self._menu)
         self.caption = label(role="note", wrap=True)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        self._said = ""
+        self.caption.installEventFilter(self)
         self._maximise = action(self, "Maximise or restore", lambda: self.toggled.emit(self))
         self.show_maximised(False)
         self._buttons = row(gap=0)
@@ -43,6 +42,16 @@ class Pane(QFrame):
         self._column = column(header, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
         self.hold(view)
+
+    def _offer(self, views: list[View]) -> None:
+        self._menu.clear()
+        for submenu in self._menu.findChildren(QMenu):
+            submenu.deleteLater()
+        views = [view for view in views if view.is_offered]
+        for group in dict.fromkeys(option.group for option in views):
+            holder = self._menu.addMenu(group) if group else self._menu
+            for option in (option for option in views if option.group == group):
+                holder.addAction(option.title, partial(self.picked.emit, self, option))
 
     def hold(self, view: View) -> None:
         self.view = view
@@ -68,8 +77,23 @@ class Pane(QFrame):
         glyph = "ph.arrows-in-simple" if maximised else "ph.arrows-out-simple"
         set_glyph(self._maximise, glyph, self._bench.theme)
 
+    def _fit_caption(self) -> None:
+        """Two lines have room; the tooltip has the rest."""
+        words, width = self._said.split(" "), self.caption.width()
+        self.caption.setText(self._said)
+        most = 2.5 * self.caption.fontMetrics().height()
+        while len(words) > 1 and self.caption.heightForWidth(width) > most:
+            words.pop()
+            self.caption.setText(" ".join(words).rstrip(" ·,") + "…")
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._fit_caption()
+        return False
+
     def _follow_view(self) -> None:
-        if self.view.caption != self.caption.text():
-            self.caption.setText(self.view.caption)
-            self.caption.setToolTip(tip(self.view.caption))
+        if self.view.caption != self._said:
+            self._said = self.view.caption
+            self.caption.setToolTip(tip(self._said))
+            self._fit_caption()
         self.legend.show_entries(self.view.legend)

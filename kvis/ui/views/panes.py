@@ -59,8 +59,9 @@ class Panes(QSplitter):
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._follow_focus)
-        bench.pen_changed.connect(self._follow_pen)
-        self._ask()
+        bench.view_wanted.connect(lambda name: self.reveal(self.views[name]))
+        bench.kind_changed.connect(self._follow_kind)
+        self._follow_kind()
 
     @property
     def shown(self) -> list[Pane]:
@@ -93,6 +94,7 @@ class Panes(QSplitter):
         self._split(splits)
 
     def arrange(self, layout: Layout) -> None:
+        layout = layout.suited_to(self._bench.experiment.is_images)
         self._bench.request.findings.clear()
         self._bench.request.findings.update(layout.findings)
         self._bench.ask(pin=layout.pin)
@@ -107,7 +109,7 @@ class Panes(QSplitter):
         viewpoint = layout.viewpoint
         self._bench.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._bench.plane))
         self._bench.refit_wanted.emit()
-        if viewpoint.extent:
+        if viewpoint.extent and self.input.is_offered:
             self.input.show_extent(viewpoint.extent)
         self.panes[0].view.setFocus()
         if layout.maximised is not None:
@@ -134,6 +136,8 @@ class Panes(QSplitter):
         view.setFocus()
 
     def reveal(self, view: View) -> None:
+        if not view.is_offered:
+            return
         pane = next((pane for pane in self.panes if pane.view is view), self.panes[view.pane])
         self.place(self.active if self._maximised else pane, view)
 
@@ -152,9 +156,14 @@ class Panes(QSplitter):
     def _ask(self) -> None:
         self._bench.ask(plots=tuple(view.name for view in self.pictures))
 
-    def _follow_pen(self) -> None:
-        if self._bench.pen.tool == "probe" and self.views["probe"].isHidden():
-            self.reveal(self.views["probe"])
+    def _follow_kind(self) -> None:
+        now = replace(self.arrangement(), splits=self._splits)
+        suited = now.suited_to(self._bench.experiment.is_images)
+        if suited is not now:
+            with self._bench.together():
+                self.show_views(suited.panes, suited.splits)
+                self._bench.look(pair=suited.viewpoint.pair)
+        self._ask()
 
     def _reveal_sender(self) -> None:
         view = self.sender()

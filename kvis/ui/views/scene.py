@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.camera import Camera
+from kvis.plots.canvas import thumbnail
 from kvis.plots.frame import frame
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.staging import stage
@@ -85,6 +86,15 @@ class SceneView(PictureView[Scene]):
             if staged.surface and not self._fine:
                 self._calm.start()
             self._fine = False
+
+    def draw_over(self, painter: QPainter) -> None:
+        """The image under the cursor, enlarged."""
+        points = self.picture.points if self.picture else None
+        if points and points.photos is not None and len(points.ids) == len(self.pixels):
+            for row in np.flatnonzero(points.ids == self.bench.hovered):
+                middle = (self.pixels[row] + (0, -52)).clip(44, np.subtract(self.area, 44))
+                items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
+                draw_items(painter, items, self.bench)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         if self._renderer.works or hint == NO_OPENGL:

@@ -39,8 +39,8 @@ class Slicer(QWidget):
 
     def _refresh(self) -> None:
         features, columns = self._bench.data.features, self._bench.plane.columns
-        self.setHidden(len(features) <= 2)
-        if len(features) <= 2:
+        self.setHidden(len(features) <= 2 or self._bench.experiment.is_images)
+        if self.isHidden():
             return
         if features != self._features:
             self._features, names = features, [shortened(name, 40) for name in features]

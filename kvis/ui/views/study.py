@@ -59,7 +59,7 @@ class StudyView(FlatView):
         self.stop()
         self._refusal, self._found = "", deque(maxlen=1)
         steps = _collected(self.study, self.bench.experiment.material, self._found)
-        self.job = self.bench.start("", steps, lambda _: None, lane="studies", failed=self._refuse)
+        self.job = self.bench.start("", steps, lambda _: None, lane=self.name, failed=self._refuse)
         self._show_state()
 
     def stop(self) -> None:

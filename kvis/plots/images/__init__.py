@@ -1,0 +1,1 @@
+"""Pictures of images, and of the models that look at them."""

@@ -1,0 +1,142 @@
+"""The images as the model receives them, with their classes and its verdicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.data.images.imageset import ImageSet
+from kvis.plots.canvas import Blot, Box, Item, Photo, Size, corners
+from kvis.plots.exam import lead_of
+from kvis.plots.images.common import as_photos, images_of
+from kvis.plots.legend import class_entries
+from kvis.plots.marks import Picture
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, caption, fitted, shortened
+
+SORTINGS = {"loaded": "As loaded", "worst": "Worst mistakes", "support": "Support vectors"}
+_SIDE, _LINE, _GAP = 56, 13, 10  # pixels
+_MOST_GUESSED = 2000  # unlabelled images
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gallery(Picture):
+    """The unlabelled images' rows and ids count down from −1."""
+
+    data: ImageSet | None = None
+    rows: Array = field(default_factory=lambda: np.empty(0, int))
+    ids: Array = field(default_factory=lambda: np.empty(0, int))
+    verdicts: Array = field(default_factory=lambda: np.empty(0, int))  # −1 where there is none yet
+    named: bool = False
+
+    def grid(self, width: float) -> tuple[int, float, float]:
+        """The number of columns, and a cell's width and height."""
+        columns = max(1, int((width - 8) // (_SIDE + (22 if self.named else _GAP))))
+        return columns, (width - 8) / columns, _SIDE + _GAP + _LINE * (1 + self.named)
+
+    def boxes(self, size: Size, scrolled: float = 0) -> Iterator[tuple[int, Box]]:
+        """The place in `rows` and the cell of each image in sight."""
+        columns, width, height = self.grid(size[0])
+        first, last = int(scrolled // height), int((scrolled + size[1]) // height)
+        for place in range(first * columns, min(len(self.rows), (last + 1) * columns)):
+            left, top = 4 + place % columns * width, place // columns * height - scrolled
+            yield place, (left, top, width, height)
+
+    def describe(self, place: int) -> str:
+        assert self.data is not None
+        data, row, verdict = self.data, self.rows[place], self.verdicts[place]
+        name = data.unsorted.names[-1 - row] if row < 0 else data.names[row] or f"image {row + 1:,}"
+        label = "unlabelled" if row < 0 else data.classes[data.y[row]]
+        return caption(name, label, f"the model says {data.classes[verdict]}" * int(verdict >= 0))
+
+    def items(self, size: Size, scrolled: float = 0, *, whole: bool = False) -> Iterator[Item]:
+        """With `whole`, no cell is cut off by the lower edge."""
+        data = self.data
+        for place, (left, top, width, height) in self.boxes(size, scrolled):
+            assert data is not None
+            if whole and top + height > size[1] + _GAP / 2:
+                return
+            row, verdict, middle = self.rows[place], int(self.verdicts[place]), left + width / 2
+            stills, at = (data.unsorted, -1 - row) if row < 0 else (data.stills(row[None]), 0)
+            box, y = (middle - _SIDE / 2, top + 4, _SIDE, _SIDE), top + _SIDE + 14
+            label = int(data.y[row]) if row >= 0 else -1
+            yield Photo(box, as_photos(stills.pixels[at], data.shape)[0])
+            if label >= 0:
+                yield Blot(corners((box[0], top + 4 + _SIDE, _SIDE, 3)), label)
+            text, paint = data.classes[label], "muted"
+            if label < 0:
+                text = f"{shortened(data.classes[verdict], 9)}?" if verdict >= 0 else "?"
+            elif verdict not in (-1, label):
+                text, paint = f"✕ {data.classes[verdict]}", "negative"
+            yield Label(middle, y, fitted(text, width + 4, 10), 10, paint, bold=paint != "muted")
+            if self.named:
+                name = stills.names[at].replace("\\", "/").rpartition("/")[2]
+                yield Label(middle, y + _LINE - 1, fitted(name, width + 4, 9), 9, "muted")
+
+
+def draw_gallery(subject: Subject) -> Gallery:
+    data, viewpoint, model = images_of(subject), subject.viewpoint, subject.fitted
+    if not len(data) + len(data.unsorted):
+        return Gallery(hint="Drop images or a folder here, or onto a class in the bar above.")
+    rows, verdicts, notes = np.arange(len(data)), np.full(len(data), -1), []
+    if model and len(data):
+        subject.scores_of(data.sample(subject.most_examined))
+        known = np.flatnonzero(subject.recall.known)
+        scores = subject.scores_of(known)
+        verdicts[known] = model.model.decide(scores)[0]
+        if viewpoint.cell:
+            rows = subject.examined[
+                (data.y[subject.examined] == viewpoint.cell[0])
+                & (verdicts[subject.examined] == viewpoint.cell[1])
+            ]
+            true, said = (shortened(data.classes[label], 16) for label in viewpoint.cell)
+            notes.append(f"{true}, taken for {said}, {subject.exam.note}")
+        if viewpoint.sorting == "worst":
+            leads = np.full(len(data), np.inf)
+            leads[known] = _own_leads(subject, scores, data.y[known])
+            rows = rows[np.argsort(leads[rows], kind="stable")]
+            notes += [f"{len(known):,} judged so far"] * (len(known) < len(data))
+        elif viewpoint.sorting == "support":
+            alphas, weights = model.model.alphas(), np.zeros(len(data))
+            present = np.isin(model.model.support_keys, data.ids)
+            if alphas is None:
+                notes.append("this model keeps no support vectors")
+            else:
+                weights[np.searchsorted(data.ids, model.model.support_keys[present])] = np.nansum(
+                    alphas[present], axis=1
+                )
+                rows = rows[np.argsort(-weights[rows], kind="stable")][: (weights[rows] > 0).sum()]
+                notes.append("support vectors, by their sum of α")
+    plain = (not notes and viewpoint.sorting == "loaded") or not model
+    loose = -1 - np.arange(len(data.unsorted) if plain else 0)
+    count = f"{len(rows):,} image{'' if len(rows) == 1 else 's'}"
+    return Gallery(
+        caption=caption(f"{len(loose):,} unlabelled" * bool(len(loose)), count, *notes),
+        legend=tuple(class_entries(subject)) if len(data.classes) <= 6 else (),
+        data=data,
+        rows=np.r_[loose, rows],
+        ids=np.r_[loose, data.ids[rows]],
+        verdicts=np.r_[_guesses(subject)[: len(loose)], verdicts[rows]],
+        named=any(data.names[:1]) or any(data.unsorted.names[:1]),
+    )
+
+
+def _own_leads(subject: Subject, scores: Array, y: Array) -> Array:
+    """By how much each image's own class beats its strongest rival."""
+    assert subject.fitted
+    model, leads = subject.fitted.model, np.full(len(y), -np.inf)
+    for label in model.labels.tolist():
+        leads[y == label] = lead_of(model, scores[:, y == label], label)
+    return leads
+
+
+def _guesses(subject: Subject) -> Array:
+    stills, model = images_of(subject).unsorted, subject.fitted
+    guesses = np.full(len(stills), -1)
+    if model and len(stills) and (subject.recall.has(stills) or not subject.is_draft):
+        some = stills.take(slice(_MOST_GUESSED))
+        guesses[: len(some)] = subject.recall.kept(
+            stills, lambda: model.predict(model.model.read(some))
+        )
+    return guesses

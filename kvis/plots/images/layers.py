@@ -1,0 +1,140 @@
+"""The layers, the filters of one, and what it makes of the chosen image."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.data.images.stills import Stills
+from kvis.models.anatomy import Account, Layer
+from kvis.plots.canvas import SIGNS, Blot, Box, Drawing, Item, Photo, Size, Spot, Tile, corners
+from kvis.plots.images.common import as_block, as_photos, chosen_image, in_range, layered, mosaic
+from kvis.plots.marks import Line
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, caption, figure, fitted
+
+MOST_CHANNELS = 64
+_LIST = 186.0  # pixels of width
+Accountant = Callable[[tuple[int, int, int]], Account | None]
+
+
+def layer_shown(subject: Subject, count: int) -> int:
+    wanted = subject.viewpoint.opened
+    return wanted if wanted is not None and wanted < count else 0
+
+
+def draw_layers(subject: Subject) -> Drawing:
+    model = layered(subject)
+    if isinstance(model, str):
+        return Drawing(hint=model)
+    assert subject.fitted
+    layers, (stills, name) = model.layers(), chosen_image(subject)
+    number, x = layer_shown(subject, len(layers)), subject.fitted.scaler(model.read(stills))
+    values = model.activations(x, number)[0]
+    partly = values.ndim == 3 and len(values) > MOST_CHANNELS
+    return Drawing(
+        caption=caption(
+            name,
+            f"the first {MOST_CHANNELS} of {len(values)} channels" if partly else "",
+        ),
+        advice="click a layer; hover over an activation",
+        lay_out=partial(
+            _lay_out, layers, number, stills, values, partial(model.account, x[0], number)
+        ),
+        least=(540, max(280, 84 + 26 * len(layers))),
+    )
+
+
+def _lay_out(
+    layers: tuple[Layer, ...],
+    number: int,
+    stills: Stills,
+    values: Array,
+    accountant: Accountant,
+    size: Size,
+) -> Iterator[Item]:
+    image = 10.0, 4.0, 64.0, 64.0
+    yield Photo(image, as_photos(stills.pixels, stills.shape)[0])
+    yield Label(82, 26, "input", 12, "ink", align="left")
+    yield Label(82, 42, _shape(stills.shape), 10, "muted", align="left")
+    pitch = min(34, (size[1] - 78) / len(layers))
+    for place, layer in enumerate(layers):
+        box = 6, 74 + place * pitch, _LIST - 6, pitch - 1
+        if place == number:
+            yield Blot(corners(box), "accent_wash")
+        y, count = (
+            box[1] + pitch / 2,
+            f"{layer.parameters:,} parameters" if layer.parameters else "",
+        )
+        yield Label(11, y - 6, fitted(layer.title, 1.15 * _LIST, 11), 11, "ink", align="left")
+        yield Label(11, y + 6, _shape(layer.shape), 10, "muted", align="left")
+        yield Label(_LIST - 4, y + 6, count, 10, "muted", align="right")
+        yield Spot(box, looks={"opened": place})
+
+    left, filters = _LIST + 12, layers[number].filters
+    width = size[0] - left - 8
+    if filters is not None:
+        share = 0.34 * width
+        whose = "" if filters.shape[1] in (1, 3) else ", on the input that weighs most"
+        yield Label(left, 10, fitted(f"filters{whose}", 1.2 * share, 11), 11, "muted", align="left")
+        shown = filters[:MOST_CHANNELS]
+        for weights, cell in zip(
+            shown, mosaic(len(shown), (left, 22, share, size[1] - 26), 44), strict=True
+        ):
+            yield from _filter(cell, weights)
+        left, width = left + share + 10, width - share - 10
+    area = left, 22, width, size[1] - 26
+    span = f"activations, {figure(float(values.min()), 3)} to {figure(float(values.max()), 3)}"
+    yield Label(left, 10, span, 11, "muted", align="left")
+    if values.ndim == 1:
+        block = as_block(in_range(values))
+        cell = mosaic(1, area, 400)[0]
+        cell = (*cell[:3], cell[2] * block.shape[0] / block.shape[1])
+        yield from (Tile(cell, block, SIGNS, smooth=False), Line(corners(cell), "rule"))
+        return
+    maps = in_range(values)[:MOST_CHANNELS]
+    for channel, cell in enumerate(mosaic(len(maps), area)):
+        yield from (Tile(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
+        account = partial(_account, accountant, channel, cell, values.shape[1:], size)
+        yield Spot(cell, follows=account)
+
+
+def _shape(shape: tuple[int, ...]) -> str:
+    return " × ".join(f"{side:,}" for side in shape)
+
+
+def _filter(box: Box, weights: Array) -> Iterator[Item]:
+    """Three channels are shown as colours."""
+    weights = weights / (np.abs(weights).max() or 1)
+    if len(weights) == 3:
+        yield Photo(box, (127.5 + 127.5 * weights).astype(np.uint8).transpose(1, 2, 0))
+    else:
+        heaviest = weights[np.abs(weights).sum(axis=(1, 2)).argmax()]
+        yield from (Tile(box, heaviest, SIGNS, smooth=False), Line(corners(box), "rule"))
+
+
+def _account(
+    accountant: Accountant, channel: int, box: Box, sides: tuple[int, ...], size: Size, at: Array
+) -> Iterator[Item]:
+    """A card over the list of layers, with the patch, the filter and the sum."""
+    cell = np.array(box[2:]) / sides[::-1]
+    column, row = ((at - box[:2]) // cell).clip(0, np.array(sides[::-1]) - 1).astype(int).tolist()
+    account = accountant((channel, row, column))
+    if account is None:
+        return
+    yield Line(corners((*(box[:2] + cell * (column, row) - 1), *(cell + 2))), width=1.4)
+    card = corners((2, 2, _LIST + 4, size[1] - 4))
+    yield from (Blot(card, "paper"), Line(card, "rule"))
+    title = f"channel {channel + 1}, row {row + 1}, column {column + 1}"
+    yield Label(10, 16, title, 11, "ink", align="left", bold=True)
+    for place, (name, values) in enumerate((("patch", account.patch), ("filter", account.filter))):
+        if values is not None:
+            square = 10 + place * 90, 44, 84, 84
+            yield Label(square[0] + 42, 35, f"{name}, {_shape(values.shape)}", 9, "muted")
+            block = as_block(values / (np.abs(values).max() or 1))
+            yield from (Tile(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
+    for place, (words, value) in enumerate(account.sums):
+        y, last = 144 + 17 * place, place == len(account.sums) - 1
+        yield Label(10, y, fitted(words, 150, 10), 10, "muted", align="left")
+        yield Label(_LIST, y, figure(float(value), 3), 11, "ink", align="right", bold=last)

@@ -1,0 +1,65 @@
+"""A sketch or a dropped image, as the model receives it, with its verdict."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.plots.canvas import Blot, Box, Drawing, Item, Photo, Size, Spot, corners, segment
+from kvis.plots.exam import lead_of
+from kvis.plots.images.common import UNTRAINED, as_photos, images_of
+from kvis.plots.marks import Line
+from kvis.plots.subject import Subject
+from kvis.plots.text import Label, figure, fitted
+
+_ROW = 19
+
+
+def pad_box(size: Size) -> Box:
+    side = max(10, min(size[1] - 12, 0.46 * size[0]))
+    return 10, (size[1] - side) / 2, side, side
+
+
+def draw_pad(subject: Subject) -> Drawing:
+    sketch, model, leads = subject.viewpoint.sketch, subject.fitted and subject.fitted.model, {}
+    if sketch and model:
+        scores = subject.scores_for(sketch)
+        winner = int(model.decide(scores)[0][0])
+        leads = {c: float(lead_of(model, scores, c)[0]) for c in model.labels.tolist()}
+        leads = dict(sorted(leads.items(), key=lambda item: (item[0] != winner, -item[1])))
+    return Drawing(
+        caption="" if model else subject.hint or UNTRAINED,
+        advice="sketch here, or drop an image",
+        lay_out=partial(_lay_out, subject, sketch.pixels if sketch else None, leads),
+        least=(400, 170),
+    )
+
+
+def _lay_out(
+    subject: Subject, pixels: Array | None, leads: dict[int, float], size: Size
+) -> Iterator[Item]:
+    data, box = images_of(subject), pad_box(size)
+    yield (
+        Blot(corners(box), "window")
+        if pixels is None
+        else Photo(box, as_photos(pixels, data.shape)[0])
+    )
+    yield from (Line(corners(box), "rule"), Spot(box))
+    if not leads:
+        return
+    left, top = box[0] + box[2] + 16, box[1]
+    width = size[0] - left - 10
+    name = fitted(data.classes[next(iter(leads))], width, 20)
+    yield Label(left, top + 12, name, 20, "ink", align="left", bold=True)
+    yield Label(left, top + 34, "each class's lead over its best rival", 10, "muted", align="left")
+    shown = [*leads.items()][: max(2, int((box[3] - 46) // _ROW))]
+    values = np.array([0, *(lead for _, lead in shown)])
+    unit = (width - 126) / (np.ptp(values) or 1)
+    zero = left + 122 - unit * values.min()
+    for place, (label, lead) in enumerate(shown):
+        y = top + 54 + place * _ROW
+        yield Label(left, y, fitted(data.classes[label], 78, 11), 11, "ink", align="left")
+        yield Label(left + 114, y, figure(lead, 3), 11, "muted", align="right")
+        yield Blot(corners((zero, y - 6, lead * unit, 12)), label, 0.85)
+    yield segment((zero, top + 45), (zero, top + 45 + len(shown) * _ROW), paint="muted")

@@ -1,0 +1,113 @@
+"""The gallery, which scrolls, sorts and selects."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QScrollBar, QToolTip
+
+from kvis.core.arrays import Array
+from kvis.plots import Plot
+from kvis.plots.images.gallery import SORTINGS, Gallery
+from kvis.ui.look import faded
+from kvis.ui.views import painting
+from kvis.ui.views.base import PictureView, position
+from kvis.ui.views.items import draw_items
+from kvis.ui.widgets import STRETCH, Picker, action, button, holding, label, row, tip
+from kvis.ui.workbench import Workbench
+
+_Held = Qt.KeyboardModifier
+
+
+class GalleryView(PictureView[Gallery]):
+    def __init__(self, bench: Workbench, plot: Plot) -> None:
+        super().__init__(bench, plot)
+        self.bar = QScrollBar(Qt.Orientation.Vertical, self)
+        self.bar.setSingleStep(30)
+        self.bar.valueChanged.connect(self.redraw)
+        self.sorter = Picker("Order")
+        self.sorter.addItems(list(SORTINGS.values()))
+        self.sorter.setMinimumContentsLength(13)
+        self.sorter.activated.connect(lambda index: bench.look(sorting=[*SORTINGS][index]))
+        self.unfilter = action(self, "Show all", lambda: bench.look(cell=None))
+        self._unfilter = button(self.unfilter)
+        self._unfilter.setProperty("role", "link")
+        advice = label("Shift+L gives a selection the current class", "note")
+        self.footer = holding(row(6, self.sorter, self._unfilter, STRETCH, advice, 6, gap=6))
+        advice.setMinimumWidth(1)
+        self._anchor = 0
+        self._listing: object = None
+
+    @property
+    def room(self) -> tuple[float, float]:
+        return self.width() - self.bar.width(), self.height()
+
+    def take(self, picture: Gallery) -> None:
+        super().take(picture)
+        viewpoint = self.bench.request.viewpoint
+        self.sorter.setCurrentIndex([*SORTINGS].index(viewpoint.sorting))
+        self._unfilter.setVisible(viewpoint.cell is not None)
+        self._measure()
+        if (
+            listing := (viewpoint.sorting, viewpoint.cell, self.bench.data.origin)
+        ) != self._listing:
+            self._listing = listing
+            self.bar.setValue(0)
+
+    def cells(self) -> dict[int, QRectF]:
+        """Those in sight, by their place in the gallery."""
+        boxes = self.picture.boxes(self.room, self.bar.value()) if self.picture else ()
+        return {place: QRectF(*box) for place, box in boxes}
+
+    def draw(self, painter: QPainter) -> None:
+        if self.picture:
+            draw_items(painter, self.picture.items(self.room, self.bar.value()), self.bench)
+
+    def draw_over(self, painter: QPainter) -> None:
+        bench, cells = self.bench, self.cells()
+        ids = self.picture.ids[list(cells)] if self.picture else np.empty(0, int)
+        for cell, key, chosen in zip(
+            cells.values(), ids, np.isin(ids, bench.selection), strict=True
+        ):
+            if chosen or key == bench.hovered:
+                painter.setPen(painting.pen(bench.theme.accent, 1.8 if chosen else 1))
+                painter.setBrush(faded(bench.theme.accent, 0.14 if chosen else 0))
+                painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 4, 4)
+
+    def _place_at(self, at: Array) -> int | None:
+        return next((place for place, cell in self.cells().items() if cell.contains(*at)), None)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        place, picture = self._place_at(position(event)), self.picture
+        key = None if place is None or not picture else int(picture.ids[place])
+        if key != self.bench.hovered:
+            text = "" if place is None or not picture else picture.describe(place)
+            QToolTip.showText(event.globalPosition().toPoint(), tip(text), self)
+            self.bench.hover(key)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Ctrl adds or removes one, and Shift a run."""
+        bench, place, held = self.bench, self._place_at(position(event)), event.modifiers()
+        if place is None or not self.picture:
+            bench.select(bench.selection[:0])
+        elif held & _Held.ShiftModifier:
+            first, last = sorted((self._anchor, place))
+            bench.select(np.union1d(bench.selection, self.picture.ids[first : last + 1]))
+        else:
+            self._anchor, key = place, self.picture.ids[[place]]
+            bench.select(np.setxor1d(bench.selection, key) if held & _Held.ControlModifier else key)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.bar.setValue(self.bar.value() - event.angleDelta().y())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        width = self.bar.sizeHint().width()
+        self.bar.setGeometry(self.width() - width, 0, width, self.height())
+        self._measure()
+
+    def _measure(self) -> None:
+        if self.picture:
+            columns, _, height = self.picture.grid(self.room[0])
+            whole = -(-len(self.picture.rows) // columns) * height
+            self.bar.setRange(0, max(0, round(whole) - self.height()))
+            self.bar.setPageStep(self.height())
+            self.bar.setVisible(self.bar.maximum() > 0)

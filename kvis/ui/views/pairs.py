@@ -1,0 +1,36 @@
+"""Choosing the two classes that a view of one f is about."""
+
+from itertools import combinations
+
+from kvis.plots.text import shortened
+from kvis.ui.widgets import Picker
+from kvis.ui.workbench import Workbench
+
+
+class PairPicker(Picker):
+    """It hides while there is no choice. All of them show the same pair."""
+
+    def __init__(self, bench: Workbench, *, with_overview: bool = False) -> None:
+        super().__init__("Classes to divide")
+        self._bench, self._with_overview = bench, with_overview
+        self._pairs: dict[tuple[int, int] | None, str] = {}
+        self.setToolTip("The two classes that this view is about")
+        self.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
+        self.setMinimumWidth(80)
+        self.hide()
+        self.activated.connect(lambda index: bench.look(pair=[*self._pairs][index]))
+
+    def refresh(self) -> None:
+        snapshot, viewpoint = self._bench.snapshot, self._bench.request.viewpoint
+        labels = snapshot.fitted.model.labels.tolist() if snapshot.fitted else []
+        names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
+        pairs: dict[tuple[int, int] | None, str] = {
+            (a, b): f"{names[a]} vs {names[b]}" for a, b in combinations(labels, 2)
+        }
+        pairs |= {None: "All classes, no plane"} if self._with_overview else {}
+        if pairs != self._pairs:
+            self._pairs = pairs
+            self.clear()
+            self.addItems(list(pairs.values()))
+        self.setCurrentIndex([*pairs].index(viewpoint.pair) if viewpoint.pair in pairs else 0)
+        self.setVisible(len(labels) > 2 and viewpoint.layer is None)

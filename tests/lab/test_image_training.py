@@ -1,0 +1,91 @@
+"""With images, changes wait for Train."""
+
+from dataclasses import replace
+from operator import methodcaller
+
+import numpy as np
+import pytest
+
+from kvis.core.errors import KvisError
+from kvis.lab.experiment import Preparation
+from kvis.lab.snapshot import Request
+from kvis.lab.studio import Studio
+from tests.lab.digits import digits
+from tests.lab.support import drive, solved
+
+
+class Desk:
+    def __init__(self, experiment):
+        self.studio = Studio()
+        self.first = self.edit(experiment)
+
+    def edit(self, experiment):
+        self.experiment = experiment
+        self.studio.take(1, Request(experiment, ("gallery",)), [])
+        return drive(self.studio)[-1]
+
+    def do(self, *commands):
+        self.studio.take(2, None, [methodcaller(command) for command in commands])
+        self.snapshots = drive(self.studio)
+        return self.snapshots[-1]
+
+
+def test_nothing_trains_until_train_and_the_last_model_stays_through_changes():
+    desk = Desk(digits())
+    assert (desk.first.fitted, desk.first.progress.state) == (None, "waiting")
+    done = desk.do("play")
+    assert (done.progress.state, done.sampled) == ("finished", False)
+    wider = replace(desk.experiment, model=desk.experiment.model.with_value("channels", (6,)))
+    waiting = desk.edit(wider)
+    assert waiting.fitted is done.fitted
+    assert waiting.progress.outdated
+    assert waiting.trained().settings == done.experiment.model
+    again = desk.do("play")
+    assert all(snapshot.fitted for snapshot in desk.snapshots)
+    assert again.fitted.model.layers()[0].shape[0] == 6
+    assert again.trained().settings is None
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_train_goes_on_for_more_epochs(saved):
+    desk = Desk(solved(digits()) if saved else digits())
+    first = desk.first if saved else desk.do("play")
+    second = desk.do("play")
+    assert second.progress.step == 2 * first.progress.step
+    assert second.training.loss < first.training.loss
+
+
+def test_step_takes_one_batch_and_pause_keeps_the_place():
+    desk = Desk(digits())
+    assert [desk.do("step").progress.step for _ in range(2)] == [1, 2]
+    paused = desk.do("play", "pause")
+    assert (paused.progress.state, paused.progress.step) == ("paused", 2)
+    assert desk.do("reset").fitted is None
+
+
+def test_an_image_that_was_trained_on_is_no_test():
+    desk = Desk(digits())
+    before = desk.do("play")
+    after = desk.edit(replace(desk.experiment, preparation=Preparation(0.6)))
+    assert np.array_equal(after.subject.held_out, before.subject.held_out)
+    assert after.held_out == before.held_out
+
+
+def test_a_failed_training_keeps_the_last_model_and_says_why(monkeypatch):
+    desk = Desk(digits())
+    done = desk.do("play")
+
+    def refuse(*_):
+        raise KvisError("The GPU is out of memory.")
+
+    monkeypatch.setattr(type(desk.studio._player.training.run), "advance", refuse)
+    failed = desk.do("play")
+    assert (failed.fitted, failed.trouble) == (done.fitted, "The GPU is out of memory.")
+    monkeypatch.undo()
+    assert not desk.do("play").trouble
+
+
+def test_other_images_drop_the_model():
+    desk = Desk(solved(digits()))
+    other = desk.experiment.with_data(replace(desk.experiment.data, source="other"))
+    assert desk.edit(other).fitted is None
