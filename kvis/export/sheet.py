@@ -132,10 +132,7 @@ class Sheet:
             self._add(drawn)
 
     def image(self, box: Box, colours: Array, smooth: bool) -> None:
-        left, top, width, height = box
-        bounds = TransformedBbox(
-            Bbox.from_bounds(left, top + height, width, -height), self._transform
-        )
+        bounds = TransformedBbox(Bbox.from_bounds(*box), self._transform)
         image = BboxImage(
             bounds, interpolation="bilinear" if smooth else "nearest", zorder=next(self._order)
         )

@@ -8,7 +8,7 @@ from kvis.lab.player import Player, Progress, State
 from kvis.lab.training import FOREVER, Training
 
 _SLICE = 0.1  # seconds
-_LEAST_WAIT, _WORK_PER_FRAME = 0.4, 3  # seconds between frames, and times what a frame costs
+_LEAST_WAIT, _WORK_PER_FRAME = 0.4, 3  # seconds between frames, and times what a cheap frame costs
 
 
 class ImagePlayer(Player):
@@ -106,7 +106,7 @@ class ImagePlayer(Player):
             return False
         if self._recorded_at is not None:  # since then, the frame has been drawn
             cost, self._recorded_at = perf_counter() - self._recorded_at, None
-            self._due = perf_counter() + max(_LEAST_WAIT, _WORK_PER_FRAME * cost)
+            self._due = perf_counter() + max(_LEAST_WAIT, min(_WORK_PER_FRAME * cost, 1 + cost))
         if self._stop:
             training.advance(self._stop, perf_counter() + _SLICE)
         self._running = not (

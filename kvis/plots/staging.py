@@ -74,8 +74,12 @@ class Stage:
             return halos(seen[lit, :2])
         items: list[Item] = []
         usual = float(np.clip(lens.scale / 9, 16, 44))
+        # An image that would cover an earlier one stays a marker.
+        shown = lit | (len(seen) <= 3)
+        for row in np.flatnonzero(points.pictured):
+            shown[row] |= (np.abs(seen[shown, :2] - seen[row, :2]).max(axis=1) > usual + 3).all()
         for row in np.lexsort((seen[:, 2], lit)):
-            if points.pictured[row]:
+            if shown[row]:
                 side = usual * (1.8 if lit[row] or len(seen) <= 3 else 1)
                 items += thumbnail(seen[row, :2], side, points.photos[row], int(points.labels[row]))
                 if lit[row]:

@@ -35,7 +35,9 @@ class TextField(Field):
         self._bench, self._name, self._shown = bench, declaration.label, ""
         kind = declaration.kind
         # A word such as gamma=scale would change its value with every point drawn.
-        self._kind: Kind = replace(kind, words=()) if isinstance(kind, Number) else kind
+        self._kind: Kind = (
+            replace(kind, words=()) if isinstance(kind, Number) and "scale" in kind.words else kind
+        )
         self.entry = Entry()
         self.entry.setAccessibleName(declaration.label)
         self.entry.editingFinished.connect(self._read)
@@ -85,9 +87,9 @@ class SliderField(TextField):
         self._row.insertWidget(0, self.slider, 1)
         QWidget.setTabOrder(self.slider, self.entry)
 
-    def show_value(self, value: float) -> None:
+    def show_value(self, value: float | str) -> None:
         super().show_value(value)
-        if value != self._value_at(self.slider.value()):
+        if not isinstance(value, str) and value != self._value_at(self.slider.value()):
             along = math.log(max(value, 1e-300)) if self._number.log else value
             share = min(1, max(0, (along - self._low) / (self._high - self._low)))
             self.slider.show_value(round(share * self._notches) + _BEYOND * (value == math.inf))

@@ -15,13 +15,15 @@ from kvis.export import fonts
 from kvis.export.figure import save_figure, shoot
 from kvis.export.formula import outlines
 from kvis.export.page import SIZES, Page, Size
+from kvis.export.shot import Shot
 from kvis.lab.layout import Layout
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
+from kvis.plots.canvas import Drawing, Photo
 from kvis.plots.extent import Extent
 from kvis.plots.subject import Viewpoint
-from tests.export.support import SVG, page_of, pixels_of, run, save, text_of, where
+from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
 from tests.lab.support import EVERY_MODEL, drawn
 from tests.plots.support import islands, subject_of, whole_lab
 
@@ -231,3 +233,11 @@ def test_what_the_window_imports_at_once_needs_no_matplotlib():
 def test_every_formula_is_typeset_on_one_line(model):
     width, height = np.ptp(np.vstack(outlines(model.formula)), axis=0)
     assert 0.5 < height < 2 < width
+
+
+@pytest.mark.parametrize("suffix", ["png", "pdf"])
+def test_an_image_is_the_right_way_up(suffix, tmp_path):
+    corners = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (0, 0, 0)]], np.uint8)
+    picture = Drawing(lay_out=lambda size: [Photo((0, 0, *size), corners)])
+    pixels = pixels_of(save_shot(Shot("", picture, (400, 400)), tmp_path / f"a.{suffix}"))
+    assert pixels[100:301:200, 100:301:200] == pytest.approx(corners / 255, abs=0.02)

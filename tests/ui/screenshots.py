@@ -56,6 +56,12 @@ def save_lab(user):
     user.keys("Ctrl+2")
     panes.lift.set_lifted(0.5)
     save(user, DARK, "neurons")
+    user.window.images.built_in["shapes"].trigger()
+    user.answer("Discard")
+    user.settle()
+    user.keys("T")
+    user.bench.select(user.bench.data.ids[[4]])
+    save(user, LIGHT, "images")
 
 
 def main():

@@ -76,8 +76,8 @@ def _lay_out(
     width = size[0] - left - 8
     if filters is not None:
         share = 0.34 * width
-        whose = "" if filters.shape[1] in (1, 3) else ", on the input that weighs most"
-        yield Label(left, 10, fitted(f"filters{whose}", 1.2 * share, 11), 11, "muted", align="left")
+        whose = "" if filters.shape[1] in (1, 3) else ", heaviest input"
+        yield Label(left, 10, f"filters{whose}", 11, "muted", align="left", room=share)
         shown = filters[:MOST_CHANNELS]
         for weights, cell in zip(
             shown, mosaic(len(shown), (left, 22, share, size[1] - 26), 44), strict=True

@@ -19,7 +19,7 @@ from kvis.plots.subject import PIXELS, Subject
 from kvis.plots.text import caption, shortened
 
 SKETCH = -(2**40)  # its id
-MOST_SHOWN, MOST_THUMBNAILS = 400, 110
+MOST_SHOWN, MOST_THUMBNAILS = 400, 200
 _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time
 
 

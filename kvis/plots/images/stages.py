@@ -12,7 +12,7 @@ from kvis.plots.images.common import as_block, chosen_image, in_range, layered, 
 from kvis.plots.images.layers import MOST_CHANNELS, layer_shown
 from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, caption, figure, fitted
+from kvis.plots.text import Label, caption, figure
 
 _NONE = "Only a CKN's layers and a Fastfood layer have steps."
 
@@ -46,8 +46,15 @@ def _lay_out(stages: tuple[Stage, ...], step: int, size: Size) -> Iterator[Item]
         square = box[0] + (box[2] - side) / 2, 6, side, side
         yield Tile(square, as_block(in_range(_some(stage.values, 4))), SIGNS, smooth=False)
         yield Line(corners(square), "rule")
-        title = fitted(stage.title, 1.15 * pitch, 11)
-        yield Label(box[0] + box[2] / 2, side + 17, title, 11, "ink", bold=place == step)
+        yield Label(
+            box[0] + box[2] / 2,
+            side + 17,
+            stage.title,
+            11,
+            "ink",
+            bold=place == step,
+            room=pitch - 4,
+        )
         yield Spot(box, stage.help, looks={"stage": place})
     text, top = stages[step].help, side + 62
     yield Label(size[0] / 2, side + 42, text, 12, "ink", room=size[0] - 16)

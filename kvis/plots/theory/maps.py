@@ -27,7 +27,7 @@ from kvis.plots.canvas import (
 )
 from kvis.plots.markers import class_style
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, figure, shortened
+from kvis.plots.text import Label, figure, shortened, text_width
 from kvis.plots.theory.weights import vector
 
 _MOST_POINTS = 300
@@ -124,15 +124,9 @@ def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Ite
     origin = np.array(box[:2]) + np.array(box[2:]) / 2 - unit * (low + high) / 2
     for start, end, name in zip(starts, ends, side.map.axes, strict=True):
         yield segment(origin + unit * start, tip := origin + unit * end, paint="muted")
-        x, y = tip + end / np.hypot(*end) * 9
-        yield Label(
-            x,
-            y,
-            shortened(name, 16),
-            10,
-            "muted",
-            room=2 * min(x - box[0], box[0] + box[2] - x) + 48,
-        )
+        (x, y), text = tip + end / np.hypot(*end) * 9, shortened(name, 16)
+        spare = text_width(text, 10) / 2 - 22
+        yield Label(min(max(x, box[0] + spare), box[0] + box[2] - spare), y, text, 10, "muted")
     pixels, data = origin + unit * side.places @ seen, subject.data
     styles = np.array([class_style(label) for label in data.y[rows]])
     yield Dots(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])

@@ -127,7 +127,7 @@ class DataPanel(QWidget):
             f"{shortened(data.source, 40)}\n"
             + caption(
                 f"{len(data):,} {'images' if experiment.is_images else 'rows'}",
-                "with a test file" if data.has_test_set else "",
+                "with a test set" if data.has_test_set else "",
                 scaling,
             )
         )

@@ -38,7 +38,7 @@ class ModelPanel(QWidget):
             tile = self._tiles[family] = button(self.families[family])
             tile.setProperty("role", "tile")
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            families.addWidget(tile, 1)
+            families.addWidget(tile, len(family) + 4)
         self.hard_margin = action(self, "&Hard Margin (C = ∞)", self._toggle_hard_margin)
         self._soft = SvmSettings.for_drawing().C
         for choice in (*self.choices.values(), *self.families.values(), self.hard_margin):

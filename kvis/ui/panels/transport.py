@@ -18,6 +18,7 @@ class Transport(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench, self._slow = bench, False
+        self._told: bool | None = None  # to train or not, until the worker has answered
         self.reset = action(
             self,
             "&Reset",
@@ -33,7 +34,7 @@ class Transport(QWidget):
             partial(bench.command, methodcaller("step")),
             "S",
             glyph="ph.skip-forward",
-            help="One iteration of the solver, or one epoch.",
+            help="One iteration of the solver, one epoch, or one batch of images.",
         )
         self.timeline = Slider("Timeline", 0, 0)
         self.timeline.setToolTip("Drag back through the training")
@@ -53,10 +54,16 @@ class Transport(QWidget):
 
     @property
     def _running(self) -> bool:
-        return self._slow or self._bench.snapshot.progress.state == "training"
+        """Points start training with any edit, and images only when they are told to."""
+        bench = self._bench
+        if bench.experiment.is_images and self._told is not None:
+            return self._told
+        busy = self._slow and not bench.experiment.is_images
+        return busy or bench.snapshot.progress.state == "training"
 
     def _toggle(self) -> None:
-        self._bench.command(methodcaller("pause" if self._running else "play"))
+        self._told = not self._running
+        self._bench.command(methodcaller("play" if self._told else "pause"))
 
     def _seek(self, frame: int) -> None:
         self._bench.command(methodcaller("seek", frame))
@@ -67,7 +74,7 @@ class Transport(QWidget):
             self._refresh()
 
     def _follow_snapshot(self) -> None:
-        self._slow = False
+        self._slow, self._told = False, None if self._bench.answered else self._told
         self._watch.start()
         self._refresh()
 

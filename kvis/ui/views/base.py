@@ -184,6 +184,8 @@ class PictureView(View, Generic[Shown]):
 
     def _draw_rings(self, painter: QPainter) -> None:
         accent = self.bench.theme.accent
+        if self.bench.experiment.is_images:  # which are framed instead
+            return
         selected = self.pixels[np.isin(self.ids, self.bench.selection)]
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))

@@ -19,7 +19,7 @@ from kvis.ui.workbench import Workbench
 
 
 class FlatView(PictureView[Picture]):
-    rest = 6.0
+    rest = 3.0
 
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)
