@@ -28,4 +28,5 @@ def main(names):
     return int(bool(missed))
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

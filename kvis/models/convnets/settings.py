@@ -156,7 +156,7 @@ _QUICK = {
     "dropout": 0.0,
     "weight_decay": 0.01,
 }
-_LONG = _QUICK | {"epochs": 10, "batch_size": 64, "dropout": 0.2, "weight_decay": 0.05}
+_FULL = _QUICK | {"batch_size": 64, "weight_decay": 0.05}
 _PRESET_HELP = "Sets all the others: Quick learns in seconds, and Full takes minutes to do best."
 
 
@@ -168,7 +168,9 @@ class CnnSettings(ConvnetSettings):
         "quick": _QUICK | {"design": "modern", "channels": (16, 32), "depth": 1, "units": 64},
         "lenet": _QUICK
         | {"design": "lenet", "channels": (20, 50), "depth": 1, "units": LENET_UNITS},
-        "full": _LONG | {"design": "modern", "channels": (32, 64), "depth": 2, "units": 128},
+        "full": _FULL
+        | {"design": "modern", "channels": (24, 48), "depth": 2, "units": 128}
+        | {"epochs": 4, "dropout": 0.2},
     }
 
     preset: str = setting(
@@ -217,7 +219,12 @@ _FRIED = {"channels": (20, 50), "units": 1024, "fastfood": "adaptive"}
 class FriedSettings(ConvnetSettings):
     name = "fried"
     title = "Deep Fried Convnet"
-    presets: ClassVar = {"quick": _QUICK | _FRIED, "full": _LONG | _FRIED}
+    presets: ClassVar = {
+        "quick": _QUICK | _FRIED,
+        "full": _FULL
+        | _FRIED
+        | {"epochs": 8, "augment": "shift", "learning_rate": 0.005, "dropout": 0.1},
+    }
 
     preset: str = setting(
         "quick", Choice({"quick": "Quick", "full": "Full"}), "Preset", _PRESET_HELP
