@@ -84,7 +84,7 @@ def _fit() -> ArgumentParser:
     test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
     add("--test-sheet", metavar="NAME", help="of the test set's workbook")
     add("--limit", metavar="N", help="train on the first N samples, or on N from a folder")
-    add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where a network trains")
+    add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where the model trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")
     add("--save", type=Path, metavar="FILE.kvis", help="save the project, with its model")
     add("--json", action="store_true", help="print one JSON object and nothing else")

@@ -22,14 +22,13 @@ _WRITERS = (
     | dict.fromkeys(formats.MODELS, files.save_libsvm_model)
     | dict.fromkeys(formats.SCRIPTS, files.save_script)
 )
-_NETWORKS = {".onnx": "ONNX network"}
 _NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
 
 def export(arguments: Namespace) -> None:
     out: Path = arguments.out
     pictures = formats.FIGURES | formats.FILMS
-    others = formats.DATA | formats.MODELS | _NETWORKS | formats.SCRIPTS
+    others = formats.DATA | formats.MODELS | formats.NETWORKS | formats.SCRIPTS
     suffix = formats.suffix_among(pictures | others, out)
     _check_options(arguments, suffix)
     check_folder(out)
@@ -46,7 +45,7 @@ def export(arguments: Namespace) -> None:
         project = with_progress(project.with_model(), "training")
     if suffix in _WRITERS:
         steps = _WRITERS[suffix](project.experiment, out)
-    elif suffix in _NETWORKS:
+    elif suffix in formats.NETWORKS:
         from kvis.export.onnx import save_onnx
 
         steps = save_onnx(project.experiment.as_trained(), out)

@@ -42,7 +42,7 @@ def fit(arguments: Namespace) -> None:
         _check_destination(arguments.save)
     source = load(arguments, seed)
     given = source.project.experiment
-    model, warnings = _model(arguments, given.model)
+    model, warnings = _model(arguments, given.model, given)
     preparation = _preparation(arguments, given.preparation)
     experiment = _limited(replace(given, model=model, preparation=preparation), limit)
     _check_takes(model, arguments.data, images=experiment.is_images)
@@ -119,7 +119,9 @@ def _preparation(arguments: Namespace, default: Preparation) -> Preparation:
     return default.with_texts({key: text for key, text in texts.items() if text is not None})[0]
 
 
-def _model(arguments: Namespace, default: ModelSettings) -> tuple[ModelSettings, list[str]]:
+def _model(
+    arguments: Namespace, default: ModelSettings, given: Experiment | None = None
+) -> tuple[ModelSettings, list[str]]:
     texts = {}
     for assignment in arguments.set:
         key, equals, text = assignment.partition("=")
@@ -128,6 +130,9 @@ def _model(arguments: Namespace, default: ModelSettings) -> tuple[ModelSettings,
         texts[key.strip()] = text
     if arguments.model not in (None, default.name):
         default = parse("--model", Variant(MODELS), arguments.model)
+        # A kernel's gamma=scale suits any data as it is.
+        if given and given.is_images and "gamma" not in default.every_declaration():
+            default = given.suited(default)
     model, unused = default.with_texts(texts)
     return model, [f"{key} has no effect with these settings." for key in unused]
 

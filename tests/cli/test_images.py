@@ -43,6 +43,22 @@ def test_the_svm_on_digits_is_scikit_learns(fit, kvis):
     assert len(kvis("predict a.kvis digits")[0]) == 1797
 
 
+def test_a_network_starts_from_its_settings_for_pixels(fit):
+    report = fit("digits --model mlp --holdout 0.2 --save a.kvis", epochs=8)
+    assert (saved().model.preset, saved().model.epochs) == ("pixels", 8)
+    assert report["test_accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("model", ["cnn", "fried", "ckn"])
+def test_a_model_of_images_predicts_from_its_project_as_it_did_in_training(fit, kvis, model):
+    stripes(Path("set/train"), 20, side=20)
+    stripes(Path("set/test"), 5, seed=1, side=20)
+    report = fit(f"set --model {model} --save a.kvis")
+    answers = [line.split("\t") for line in kvis("predict a.kvis set/test")[0]]
+    right = [Path(path).parent.name == label for path, label in answers]
+    assert (len(right), np.mean(right), report["test_accuracy"]) == (10, 1, 1)
+
+
 def test_the_framing_applies_to_the_test_set_and_to_a_project(fit):
     stripes(Path("train"))
     stripes(Path("test"), 2, seed=1, side=14)
@@ -100,6 +116,7 @@ def test_the_list_names_the_built_in_images(kvis):
         ("fit set --test set/down", "needs a folder for each class"),
         ("fit moons --test set", "the model takes rows of numbers"),
         ("fit moons --test a.kvis", "the model takes rows of numbers"),
+        ("fit moons --model cnn", "which the model cnn does not take"),
         ("fit moons --size 8", "--size is for images"),
         ("fit gone.png", "does not exist"),
         ("predict set a.kvis", "MODEL comes first"),

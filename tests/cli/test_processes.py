@@ -45,7 +45,11 @@ def test_no_display_is_one_line():
     ("code", "absent"),
     [
         ("import kvis", {"sklearn", "numba"}),
-        ("from kvis import *; lift(KernelSVC().fit([[0], [1]], [0, 1]), [[2]])", set()),
+        (  # all but FastfoodLinear, which is a layer for torch
+            "from kvis import FastfoodSampler, KernelSVC, lift, load, show; "
+            "lift(KernelSVC().fit([[0], [1]], [0, 1]), [[2]])",
+            set(),
+        ),
         ("from kvis.cli import main; main(['list']); main(['fit', 'moons'])", {"sklearn"}),
     ],
 )

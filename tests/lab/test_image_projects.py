@@ -16,6 +16,7 @@ from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.lab.experiment import Experiment, Preparation
+from kvis.lab.layout import Layout
 from kvis.lab.opening import read_any
 from kvis.lab.predicting import image_predictions_csv, predict_images
 from kvis.lab.projects import Project, read_project, write_project
@@ -23,6 +24,7 @@ from kvis.lab.projects.decoding import decode
 from kvis.lab.projects.encoding import encode
 from kvis.models import MODELS
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.subject import Viewpoint
 from tests.data.images.support import noise, read, save, stripes
 from tests.lab.support import MLP
 
@@ -98,6 +100,15 @@ def test_a_project_reopens_whole_after_its_folder_has_gone(folder, tmp_path, mod
     assert np.array_equal(*larger)
     with np.load(tmp_path / "a.kvis") as arrays:
         assert np.array_equal(arrays["data/X"], old.X)
+
+
+def test_what_is_looked_at_is_saved(folder, tmp_path):
+    viewpoint = Viewpoint(
+        image=np.int64(0), layer=-1, opened=2, stage=3, sorting="worst", cell=(1, 0)
+    )
+    project = Project(opened(read(folder).dataset), Layout(viewpoint=viewpoint))
+    after = read_project(finish(write_project(project, tmp_path / "a.kvis")))
+    assert after.layout.viewpoint == viewpoint
 
 
 def test_a_set_without_images_reopens(tmp_path):

@@ -49,6 +49,8 @@ class Survey:
         self.skipped.append(Skipped(0, reason, self._shown(path)))
 
     def nothing_read(self) -> KvisError:
+        if len(self.paths) == 1 and not is_folder(self.paths[0]):
+            return KvisError(f"{self.name} cannot be used ({self.skipped[0].reason}).")
         cause = skipped_summary(self.skipped, self.name)
         return KvisError(f"{self.name} holds no images that kvis can read. {cause}".strip())
 

@@ -115,7 +115,8 @@ def _files_in(folder: Path) -> list[Path]:
         folder = folder / _CIFAR_FOLDER
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     found = [name for name in names if _IDX_IMAGES.fullmatch(name) or _BATCH.fullmatch(name)]
-    found = [name for name in found if not (name.endswith(".gz") and name[:-3] in names)]
+    found = [name for name in found if (folder / name).is_file()]
+    found = [name for name in found if not (name.endswith(".gz") and name[:-3] in found)]
     return [folder / name for name in sorted(found or names & {_CIFAR_ARCHIVE})]
 
 

@@ -29,8 +29,9 @@ from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
+from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
-from kvis.plots.subject import Reading, Viewpoint
+from kvis.plots.subject import PIXELS, Reading, Viewpoint
 from kvis.plots.theory.maps import Maps
 from kvis.studies import STUDIES
 from kvis.studies.base import Finding
@@ -196,7 +197,7 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, plane, **_lab_choices(entry, data)),
+        Viewpoint(extent, pair, plane, **_lab_choices(entry, data), **_image_choices(entry, data)),
     )
 
 
@@ -213,6 +214,20 @@ def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
         "order": (_texts([title])[0], bool(downwards)),
         "maps": maps,
         "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),
+    }
+
+
+def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
+    cell = tuple(_whole(label, 0, MOST_CLASSES) for label in entry.get("cell") or ())
+    sorting = entry.get("sorting", Viewpoint.sorting)
+    require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
+    lowest = {"image": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
+    return {
+        **{
+            k: _whole(entry[k], low, 2**52) for k, low in lowest.items() if entry.get(k) is not None
+        },
+        "sorting": sorting,
+        "cell": cell if cell and max(cell) < len(data.classes) else None,
     }
 
 

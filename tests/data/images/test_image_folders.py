@@ -83,7 +83,7 @@ def test_nothing_to_read_is_an_error_that_says_why(tmp_path):
     with pytest.raises(KvisError, match=r"gone\.png does not exist"):
         read(tmp_path / "gone.png")
     (tmp_path / "a.png").touch()
-    with pytest.raises(KvisError, match=r"a\.png \(empty\)"):
+    with pytest.raises(KvisError, match=r"a\.png cannot be used \(empty\)"):
         read(tmp_path / "a.png")
 
 

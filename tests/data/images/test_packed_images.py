@@ -41,6 +41,7 @@ def test_idx_files_are_read_as_browsers_and_unpackers_leave_them(tmp_path):
     (tmp_path / "train-images.idx3-ubyte.gz").write_bytes(idx(PIXELS))
     (tmp_path / "train-labels.idx1-ubyte").write_bytes(gzip.compress(idx([0, 1, 0, 1])))
     assert read(tmp_path).dataset.y.tolist() == [0, 1, 0, 1]
+    (tmp_path / "train-images-idx3-ubyte").mkdir()
     (tmp_path / "train-images.idx3-ubyte").write_bytes(idx(PIXELS))
     assert read(tmp_path).dataset.y.tolist() == [0, 1, 0, 1]
 
