@@ -6,6 +6,7 @@ from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.models.pretrained.settings import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings
 
 MODELS: tuple[type[ModelSettings], ...] = (
@@ -16,4 +17,5 @@ MODELS: tuple[type[ModelSettings], ...] = (
     CnnSettings,
     FriedSettings,
     CknSettings,
+    PretrainedSettings,
 )

@@ -75,6 +75,7 @@ class Classifier(ABC):
     labels: Array  # the classes that it was trained on, increasing
     support_keys: Array  # the keys of the training points that it rests on, if it keeps any
     has_margins: ClassVar[bool] = False
+    images_at_once: ClassVar[int] = 128  # that it reads and scores within a moment
     loss_name: ClassVar[str]
 
     @abstractmethod

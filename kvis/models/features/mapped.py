@@ -1,6 +1,7 @@
 """The features of many points, in bounded memory."""
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
@@ -13,12 +14,35 @@ STORE_BYTES = 1 << 30
 _WORK = 300_000_000  # multiplications: about ten milliseconds
 
 
-def _pieces(map: FeatureMap, count: int) -> Iterator[slice]:
+class Mapping(Protocol):
+    """A feature map, or its copy on a device."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def cost(self) -> int: ...
+
+    def __call__(self, X: Array) -> Array: ...
+
+    def sums(self, weights: Array, X: Array) -> Array: ...
+
+
+def mapping(map: FeatureMap, device: str | None) -> Mapping:
+    """Points have no device, and need no torch."""
+    if device is None:
+        return map
+    from kvis.models.features.placed import Placed
+
+    return Placed(map, device)
+
+
+def _pieces(map: Mapping, count: int) -> Iterator[slice]:
     """Slices of `count` points, each quick to map."""
     return blocks(count, map.cost, _WORK)
 
 
-def _features_of(map: FeatureMap, X: Array) -> Array:
+def _features_of(map: Mapping, X: Array) -> Array:
     with np.errstate(all="ignore"):
         features = map(X)
     if not np.isfinite(features).all():
@@ -29,14 +53,14 @@ def _features_of(map: FeatureMap, X: Array) -> Array:
 class Mapped:
     """It keeps the first rows that fit, as float32, and maps the others whenever they are asked."""
 
-    def __init__(self, map: FeatureMap, X: Array) -> None:
+    def __init__(self, map: Mapping, X: Array) -> None:
         self.map, self._X = map, X
         self._kept = np.empty((min(len(X), STORE_BYTES // (4 * map.width)), map.width), np.float32)
 
     def filling(self) -> Steps[None]:
         for rows in _pieces(self.map, len(self._kept)):
             self._kept[rows] = _features_of(self.map, self._X[rows])
-            yield None
+            yield rows.stop / len(self._kept)
 
     def parts(self, rows: Array) -> Iterator[tuple[slice, Array]]:
         """A copy of the features of these rows, a slice of them at a time."""

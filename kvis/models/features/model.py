@@ -8,6 +8,7 @@ import numpy as np
 from kvis.core.arrays import Array, Shelf
 from kvis.features import FeatureMap
 from kvis.models.contracts import Fact, FeatureSpace, OneAgainstOne, Weight
+from kvis.models.features.mapped import mapping
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +23,10 @@ class FeaturesModel(OneAgainstOne):
     biases: Array
     objectives: Array
     n_support: int
+    device: str | None = None  # where it maps images
 
     def scores(self, X: Array) -> Array:
-        return self.map.sums(self.weights, X) - self.biases[:, None]
+        return mapping(self.map, self.device).sums(self.weights, X) - self.biases[:, None]
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         sums = self.map.grid_sums(self.weights, xs, ys).reshape(len(self.biases), -1)
@@ -32,10 +34,10 @@ class FeaturesModel(OneAgainstOne):
         return sums
 
     def space(self, first: int, second: int) -> FeatureSpace:
-        pair = self.pair(first, second)
+        pair, map = self.pair(first, second), mapping(self.map, self.device)
         return FeatureSpace(
-            inner=lambda A, B: self.map.sums(self.map(B), A).T,
-            f=lambda X: self.map.sums(self.weights[None, pair], X)[0] - self.biases[pair],
+            inner=lambda A, B: map.sums(np.asarray(map(B), float), A).T,
+            f=lambda X: map.sums(self.weights[None, pair], X)[0] - self.biases[pair],
             norm=float(np.linalg.norm(self.weights[pair])),
             support_keys=self.support_keys,
         )

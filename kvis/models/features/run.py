@@ -13,33 +13,40 @@ from kvis.core.steps import Steps
 from kvis.features import MAPS, FeatureMap
 from kvis.models.contracts import Problem
 from kvis.models.features.descent import Descent
-from kvis.models.features.mapped import Mapped
+from kvis.models.features.mapped import Mapped, mapping
 from kvis.models.features.model import FeaturesModel
 from kvis.models.features.settings import FeaturesSettings
 
 MOST_ROUNDS = 1000
+_GPU_WORK = 10**10
 _PIECES = 12  # of work in one step, at most
 
 Earlier = dict[tuple[int, int], tuple[Array, Array]]  # for each pair, the keys and their yα
 Machines = dict[tuple[int, int], Descent]
+Piece = tuple[bool, str]  # of work: whether it ends a round, and its phase
 
 
 class FeaturesRun:
     """A step is a round of the descent in every unsolved machine, or part of a long round."""
 
-    device = "cpu"
     ready: bool
     _earlier: Earlier
     _map: FeatureMap
-    _work: Iterator[bool]
+    _work: Iterator[Piece]
 
     def __init__(self, problem: Problem, settings: FeaturesSettings, device: str = "auto") -> None:
-        self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
+        images = problem.stills is not None
+        large = images and problem.X.size * settings.n_components >= _GPU_WORK
+        self._chosen = choose_device(device, worth_a_gpu=large)
+        self._placing = self._chosen if images else None
+        self.device = self._placing or "cpu"
         self._pose(problem, settings, {})
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """The seed gives the same map again, and the points keep their α."""
         if not isinstance(settings, FeaturesSettings):
+            return False
+        if (problem.stills is None) != (self._placing is None):
             return False
         earlier = {
             pair: (self._problem.keys[machine.rows], machine.c * min(1, settings.C / self._C))
@@ -50,11 +57,11 @@ class FeaturesRun:
 
     def _pose(self, problem: Problem, settings: FeaturesSettings, earlier: Earlier) -> None:
         self._problem, self._C, self._earlier = problem, settings.C, earlier
-        self._preparing = _prepared(problem, settings, earlier)
+        self._preparing = _prepared(problem, settings, earlier, self._placing)
         self._machines: Machines = {}
         self._work = iter(())  # which frees the old features
         self.steps = self._rounds = self._pieces = 0
-        self.ready = False
+        self.ready, self.phase = False, "drawing the features"
 
     def advance(self, until_step: int, deadline: float) -> None:
         while not self.ready or (self.steps < until_step and not self.finished):
@@ -73,7 +80,7 @@ class FeaturesRun:
             self.ready = True
 
     def _descend(self) -> None:
-        ended = next(self._work)
+        ended, self.phase = next(self._work)
         self._rounds, self._pieces = self._rounds + ended, self._pieces + 1
         if ended or self._pieces == _PIECES or self.converged:
             self.steps, self._pieces = self.steps + 1, 0
@@ -91,8 +98,8 @@ class FeaturesRun:
         found = []
         if self.finished and not self.converged:
             found.append(f"The solver did not converge in {self.steps:,} iterations. Lower C.")
-        if self._gpu_asked:
-            found.append("Random features are fitted on the CPU; the device applies to networks.")
+        if self.device != self._chosen:
+            found.append("On points, random features are fitted on the CPU, whatever the device.")
         return tuple(found)
 
     def freeze(self) -> FeaturesModel:
@@ -105,15 +112,15 @@ class FeaturesRun:
             for name in ("w", "bias", "objective")
         )
         solved = weights, biases, objectives, int(support.sum())
-        return FeaturesModel(self._map, np.flatnonzero(np.bincount(y)), *solved)
+        return FeaturesModel(self._map, np.flatnonzero(np.bincount(y)), *solved, self._placing)
 
 
 def _prepared(
-    problem: Problem, settings: FeaturesSettings, earlier: Earlier
-) -> Steps[tuple[FeatureMap, Machines, Iterator[bool]]]:
+    problem: Problem, settings: FeaturesSettings, earlier: Earlier, device: str | None
+) -> Steps[tuple[FeatureMap, Machines, Iterator[Piece]]]:
     """A cold start can be shown, as w = 0, before any point is mapped."""
     map = yield from MAPS[settings.map].making(settings.plan(problem))
-    mapped, y, machines = Mapped(map, problem.X), problem.y, {}
+    mapped, y, machines = Mapped(mapping(map, device), problem.X), problem.y, {}
     filling = mapped.filling()
     for pair in combinations(np.unique(y).tolist(), 2):
         rows = np.flatnonzero((y == pair[0]) | (y == pair[1]))
@@ -129,11 +136,10 @@ def _prepared(
     return map, machines, _working(filling, machines)
 
 
-def _working(filling: Steps[None], machines: Machines) -> Iterator[bool]:
-    """Short pieces of work. True marks the end of a round."""
-    yield from (False for _ in filling)
+def _working(filling: Steps[None], machines: Machines) -> Iterator[Piece]:
+    yield from ((False, f"computing the features, {share:.0%}") for share in filling)
     while True:
         for machine in machines.values():
             if not machine.converged:
-                yield from (False for _ in machine.round())
-        yield True
+                yield from ((False, "") for _ in machine.round())
+        yield True, ""

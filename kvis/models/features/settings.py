@@ -26,6 +26,7 @@ class FeaturesSettings(ModelSettings):
     family = "Kernel machine"
     step_name = "iteration"
     is_solver = True
+    takes_images = True
 
     map: str = setting(
         "fourier",

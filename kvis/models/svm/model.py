@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from kvis.core.arrays import Array, Shelf, require
+from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, Expansion, Fact, FeatureSpace, Weight
@@ -37,6 +38,8 @@ class SvmModel(Classifier):
     objectives: Array
     # A row for each pair that is still being solved: its index, and the keys that last moved.
     moves: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
+    # With one, the vectors are float32, and so are the kernel blocks, which are computed there.
+    device: str | None = None
 
     @cached_property
     def _pairs(self) -> list[tuple[int, int]]:
@@ -52,7 +55,18 @@ class SvmModel(Classifier):
 
     def sums(self, X: Array) -> Array:
         """⟨w, φ(x)⟩ for each pair."""
-        return self._by_pair(partial(self.kernel.sums, X=X), len(X))
+        return self._by_pair(partial(self._sums, X=X), len(X))
+
+    def _sums(self, vectors: Array, weights: Array, X: Array) -> Array:
+        if self.device is None:
+            return self.kernel.sums(vectors, weights, X)
+        from kvis.kernels.single import Columns
+
+        with memory_explained("fewer or smaller images"):
+            return Columns(self.kernel, vectors, self.device).sums(weights, X)
+
+    def _inner(self, A: Array, B: Array) -> Array:
+        return self.kernel.with_gaps(np.asarray(A, float), np.asarray(B, float))
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         sums = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
@@ -108,9 +122,9 @@ class SvmModel(Classifier):
         c = c * ~self._cancelled[pair]
 
         def f(X: Array) -> Array:
-            return self.kernel.sums(vectors, c[None], X)[0] - self.biases[pair]
+            return self._sums(vectors, c[None], X)[0] - self.biases[pair]
 
-        return FeatureSpace(self.kernel.with_gaps, f, self._norm(pair), keys, self.kernel.definite)
+        return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite)
 
     def expansion(self, first: int, second: int) -> Expansion:
         pair = self._pairs.index(self._places(first, second))
@@ -193,7 +207,8 @@ class SvmModel(Classifier):
         if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
             kernel = kernel.with_value("gamma", shelf.take("gamma", float).item())
         labels = shelf.take("labels", int, None)
-        vectors = shelf.take("vectors", float, None, features)
+        single = shelf.arrays[shelf.prefix + "vectors"].dtype == np.float32
+        vectors = shelf.take("vectors", np.float32 if single else float, None, features)
         counts, pairs = shelf.take("counts", int, len(labels)), len(labels) * (len(labels) - 1) // 2
         require((counts >= 0).all() and sum(counts.tolist()) == len(vectors), "support vectors")
         support, keys = (shelf.take(n, int, len(vectors)) for n in ("support", "support_keys"))
@@ -204,7 +219,9 @@ class SvmModel(Classifier):
         parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
         saved = shelf.prefix + "moves" in shelf.arrays
         moves = {"moves": shelf.take("moves", int, None, 3)} if saved else {}
-        return cls(kernel.resolved(vectors), labels, *parts, **moves)
+        return cls(
+            kernel.resolved(vectors), labels, *parts, **moves, device="cpu" if single else None
+        )
 
     @property
     def objective(self) -> float:

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.core.devices import choose_device
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
@@ -28,10 +29,11 @@ class SvmRun:
         self.device_asked = device
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
         self._solvers: dict[tuple[int, int], Solver] = {}
+        self._members: list[Array] = []
         self._pose(problem, settings, settings.kernel.resolved(problem.X))
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
-        if not isinstance(settings, SvmSettings) or problem.X.shape[1] != self._problem.X.shape[1]:
+        if not isinstance(settings, SvmSettings) or _form(problem) != _form(self._problem):
             return False
         kernel = settings.kernel.resolved(problem.X)
         # An indefinite problem has many local optima. Starting cold always finds the same one.
@@ -51,8 +53,10 @@ class SvmRun:
         self._cap = (
             settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
         )
-        bounds = settings.C * settings.weights(problem)[problem.y]
-        pairs = list(combinations(self._labels.tolist(), 2))
+        self._pose_pairs(settings.C * settings.weights(problem)[problem.y])
+
+    def _pose_pairs(self, bounds: Array) -> None:
+        problem, pairs = self._problem, list(combinations(self._labels.tolist(), 2))
         earlier, self._solvers, self._members = self._solvers, {}, []
         for first, second in pairs:
             rows = np.flatnonzero((problem.y == first) | (problem.y == second))
@@ -67,8 +71,7 @@ class SvmRun:
             self._members.append(rows)
 
     def advance(self, until_step: int, deadline: float) -> None:
-        for solver in self._unfinished():
-            solver.advance(min(until_step, self._cap), self._settings.tol, deadline)
+        self._advance_solvers(min(until_step, self._cap), deadline)
         for (pair, solver), rows in zip(self._solvers.items(), self._members, strict=True):
             if solver.inseparable:
                 first, second = (self._problem.classes[label] for label in pair)
@@ -76,6 +79,10 @@ class SvmRun:
                 raise Inseparable.of(first, second, self._kernel, X, np.where(y == pair[1], 1, -1))
         behind = [solver.iterations for solver in self._unfinished()]
         self.steps = min(behind) if behind else max(self.iterations)
+
+    def _advance_solvers(self, until: int, deadline: float) -> None:
+        for solver in self._unfinished():
+            solver.advance(until, self._settings.tol, deadline)
 
     def _unfinished(self) -> list[Solver]:
         return [
@@ -112,9 +119,12 @@ class SvmRun:
                 f"The solver did not converge in {self.steps:,} iterations. "
                 "Scale the data, lower C, or raise the iteration cap or the tolerance."
             )
-        if self._gpu_asked:
-            found.append("The SVM runs on the CPU; the device applies to networks.")
-        return tuple(found)
+        return *found, *self._device_warnings()
+
+    def _device_warnings(self) -> list[str]:
+        if not self._gpu_asked:
+            return []
+        return ["On points, the SVM runs on the CPU; the device applies to networks and images."]
 
     def freeze(self) -> SvmModel:
         y, labels = self._problem.y, self._labels
@@ -139,3 +149,7 @@ class SvmRun:
             objectives=np.array([solution.objective for solution in solutions]),
             moves=np.array(moves, dtype=np.int64).reshape(-1, 3),
         )
+
+
+def _form(problem: Problem) -> tuple[int, bool]:
+    return problem.X.shape[1], problem.stills is None

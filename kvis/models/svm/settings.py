@@ -22,6 +22,7 @@ class SvmSettings(ModelSettings):
     family = "Kernel machine"
     step_name = "iteration"
     is_solver = True
+    takes_images = True
 
     kernel: Kernel = setting(
         Gaussian(), Variant(KERNELS), "Kernel", "How the machine measures likeness of two points."
@@ -60,6 +61,11 @@ class SvmSettings(ModelSettings):
         return self.kernel.mathtext
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
+        if problem.stills is not None:
+            from kvis.models.svm.image_run import ImageSvmRun
+
+            return ImageSvmRun(problem, self, device)
+
         from kvis.models.svm.run import SvmRun
 
         return SvmRun(problem, self, device)

@@ -113,13 +113,16 @@ class Solver:
         return Solution(c, float(bias) + 0.0, squared_norm, _objective(c, g), moved)
 
     def _lay_out(self, kernel: Kernel, X: Array, diagonal: Array, keys: Array) -> None:
-        spare = max(32, len(X) // 16)
+        spare = spare_slots(len(X))
         self._kernel, self._keys, self._slots = kernel, keys, np.arange(len(X))
         self._X = np.vstack([X, np.tile(X[0], (spare, 1))])
         self._diagonal = np.append(diagonal, np.zeros(spare))
-        self._cache = RowCache(kernel, self._X, self.cache_bytes)
+        self._cache = self._new_cache()
         # g is K times `_counted`, which trails the coefficients until `_catch_up` is done.
         self._counted, self._g = np.zeros((2, len(self._X)))
+
+    def _new_cache(self) -> RowCache:
+        return RowCache(self._kernel, self._X, self.cache_bytes)
 
     def _begin(self, c: Array, limits: Array) -> None:
         self._c, self._y, self._low, self._high = np.zeros((4, len(self._X)))
@@ -157,7 +160,8 @@ class Solver:
         for block in blocks(len(behind), 1, cells=min(cache.batch, 32)):
             slots = behind[block]
             cache.load(slots)
-            self._g += (self._c[slots] - self._counted[slots]) @ cache.rows[cache.row_of[slots]]
+            rows = cache.rows[cache.row_of[slots], : len(self._g)]
+            self._g += (self._c[slots] - self._counted[slots]) @ rows
             self._counted[slots] = self._c[slots]
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
@@ -245,16 +249,23 @@ class Solver:
     def _slope_range(self, c: Array, g: Array) -> tuple[float, float]:
         return smo.slope_range(c, g, self._y, self._low, self._high)
 
+    def _batch(self) -> int:
+        slots, features = self._X.shape
+        return min(self._cache.batch, 32 if features > 12 else 8192 // slots)
+
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
-        slots, features = self._X.shape
-        count = min(self._cache.batch, 32 if features > 12 else 8192 // slots) - 1
+        count = self._batch() - 1
         if count < 1:
             return np.array([needed])
         shortfall = np.where(self._cache.row_of < 0, self._y * (self._y - self._g), 0.0)
         shortfall[needed] = np.inf
         likely = np.argpartition(-shortfall, count)[: count + 1]
         return np.union1d(likely[shortfall[likely] > 0][:count], needed)
+
+
+def spare_slots(points: int) -> int:
+    return max(32, points // 16)
 
 
 def _objective(c: Array, g: Array) -> float:

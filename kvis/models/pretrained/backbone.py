@@ -1,0 +1,163 @@
+"""A network from Hugging Face or a folder, with its own image processor."""
+
+import atexit
+import os
+from concurrent.futures import Future
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from kvis.core.arrays import Array, blocks
+from kvis.core.devices import memory_explained
+from kvis.core.errors import KvisError
+from kvis.data.images.stills import Stills
+from kvis.models.memo import Memo, digest
+
+MEMO_BYTES = 256 << 20
+_PATIENCE_AT_EXIT = 10  # seconds: enough to leave torch, but no reason to finish a download
+_choosing = Lock()
+_kept: dict[object, "Backbone"] = {}  # the last one, by its source and its files' times
+
+
+def keys_of(stills: Stills) -> list[bytes]:
+    """One for each image, from its content alone."""
+    shape = repr(tuple(map(int, stills.shape))).encode()
+    return [
+        digest(original or shape + pixels.tobytes())
+        for original, pixels in zip(stills.originals, stills.pixels, strict=True)
+    ]
+
+
+def images_at_once(device: str) -> int:
+    return 1 if device == "cpu" else 32
+
+
+class Backbone:
+    """It loads on a thread of its own. Any thread may use it."""
+
+    def __init__(self, source: str) -> None:
+        self.loaded: Future[tuple[Any, Any]] = Future()
+        self._source, self._memo, self._lock = source, Memo(MEMO_BYTES), Lock()
+        thread = Thread(target=self._load, name="kvis-pretrained", daemon=True)
+        thread.start()
+        atexit.register(thread.join, _PATIENCE_AT_EXIT)
+
+    def _load(self) -> None:
+        try:
+            self.loaded.set_result(_loaded(self._source))
+        except Exception as error:
+            self.loaded.set_exception(error)
+
+    def features(self, stills: Stills, device: str) -> Array:
+        """Of unit length, for at least one image."""
+        return self._memo.rows(keys_of(stills), lambda rows: self._anew(stills, rows, device))
+
+    def _anew(self, stills: Stills, rows: list[int], device: str) -> Array:
+        pieces = blocks(len(rows), 1, images_at_once(device))
+        return np.vstack(
+            [
+                self._forward([stills.original(row).convert("RGB") for row in rows[some]], device)
+                for some in pieces
+            ]
+        )
+
+    def _forward(self, images: list[Image.Image], device: str) -> Array:
+        processor, network = self.loaded.result()
+        with self._lock, memory_explained("a smaller pretrained model"), torch.no_grad():
+            network.to(device)
+            inputs = [_prepared(processor, image) for image in images]
+            alike = len({each.shape for each in inputs}) == 1  # some processors keep proportions
+            batches = [torch.cat(inputs)] if alike else inputs
+            found = torch.cat([_summary(network, batch.to(device)) for batch in batches])
+            features = torch.nn.functional.normalize(found).cpu().numpy()
+        if not np.isfinite(features).all():
+            raise KvisError(f"The model {self._source} gives no finite features. Choose another.")
+        return features
+
+
+def backbone(source: str) -> Backbone:
+    """The last one stays loaded, with the features of recent images. A failure is not kept."""
+    folder = Path(os.path.expanduser(source))  # noqa: PTH111, as pathlib's raises on ~nobody
+    stamp: tuple[object, ...] = ()
+    if folder.is_dir():
+        source = str(folder.resolve())
+        files = sorted(file for file in folder.iterdir() if file.is_file())
+        stamp = tuple((file.name, file.stat().st_mtime_ns) for file in files)
+    with _choosing:
+        found = _kept.get((source, stamp))
+        if not found or (found.loaded.done() and found.loaded.exception()):
+            _kept.clear()
+            found = _kept[source, stamp] = Backbone(source)
+        return found
+
+
+def _loaded(source: str) -> tuple[Any, Any]:
+    try:
+        from transformers import AutoImageProcessor, AutoModel
+        from transformers.utils import logging
+    except ImportError:
+        raise KvisError(
+            'Pretrained models need an extra package. Run: pip install "kvis[pretrained]"'
+        ) from None
+    logging.set_verbosity(logging.ERROR)
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        processor = AutoImageProcessor.from_pretrained(
+            source, backend="pil", trust_remote_code=False
+        )
+        network, report = AutoModel.from_pretrained(
+            source, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+    except Exception as error:  # each file format has exceptions of its own
+        raise KvisError(_failure(source, error)) from None
+    missing = report["missing_keys"]
+    if any("pooler" not in key for key in missing):
+        raise KvisError(f"The model {source} lacks some of its weights. Choose another.")
+    if missing:  # a classifier's files have no pooler, which would be left random
+        network.pooler = None
+    network = getattr(network, "vision_model", network)  # of a model for both images and text
+    if network.main_input_name != "pixel_values":
+        raise KvisError(f"The model {source} does not take images. Choose one that does.")
+    return processor, network.eval()
+
+
+def _failure(source: str, error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return f"The model {source} brings its own code, which kvis never runs. Choose another."
+    if isinstance(error, ImportError):
+        return f"The model {source} needs another package: {_first_sentence(error)}"
+    if Path(source).is_dir():
+        return (
+            f"{source} holds no model of images that can be read. It needs config.json, "
+            f"preprocessor_config.json and the weights. ({_first_sentence(error)})"
+        )
+    return (
+        f"{source} is no folder, and no model of images by that name could be had from Hugging "
+        "Face. Check the name and the network; or, offline, copy the model's files into a folder "
+        "and give that as the source."
+    )
+
+
+def _first_sentence(error: Exception) -> str:
+    return " ".join(str(error).split()).split(". ")[0][:200]
+
+
+def _prepared(processor: Any, image: Image.Image) -> torch.Tensor:
+    # The format is stated, as that of an image with one or three rows would be guessed wrongly.
+    inputs = processor(images=[image], return_tensors="pt", input_data_format="channels_last")
+    return inputs["pixel_values"]
+
+
+def _summary(network: Any, pixels: torch.Tensor) -> torch.Tensor:
+    """Its pooled output, or else its class token, or else the mean over its positions."""
+    output = network(pixel_values=pixels)
+    if (pooled := getattr(output, "pooler_output", None)) is not None:
+        return pooled.flatten(1)
+    hidden = output.last_hidden_state
+    if hasattr(getattr(network, "embeddings", None), "cls_token"):
+        return hidden[:, 0]
+    return hidden.mean(dim=1 if hidden.ndim == 3 else (2, 3))

@@ -1,0 +1,103 @@
+"""Training on a pretrained network's features: load it, encode the images, and solve the SVM."""
+
+from concurrent.futures import wait
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+
+from kvis.core.arrays import blocks
+from kvis.core.devices import choose_device
+from kvis.core.errors import KvisError
+from kvis.core.settings import Settings
+from kvis.core.steps import Steps
+from kvis.models.contracts import Problem
+from kvis.models.pretrained.backbone import backbone, images_at_once
+from kvis.models.pretrained.model import PretrainedModel, Reader
+from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.svm.image_run import ImageSvmRun
+
+_WAIT = 0.02  # seconds
+
+
+class PretrainedRun:
+    """Its steps are the SVM's."""
+
+    def __init__(self, problem: Problem, settings: PretrainedSettings, device: str) -> None:
+        if problem.stills is None:
+            raise KvisError("A pretrained model takes images, not points or tables.")
+        self.device = choose_device(device, worth_a_gpu=True)
+        self._reader = Reader(settings.source, self.device)
+        self._backbone = backbone(settings.source)
+        self._svm: ImageSvmRun | None = None
+        self._pose(problem, settings)
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        """Only new images go through the network."""
+        if not (
+            isinstance(settings, PretrainedSettings)
+            and settings.source == self._reader.source
+            and problem.stills is not None
+            and backbone(settings.source) is self._backbone
+        ):
+            return False
+        self._pose(problem, settings)
+        return True
+
+    def _pose(self, problem: Problem, settings: PretrainedSettings) -> None:
+        self._preparing: Steps[None] | None = self._prepared(problem, settings)
+        self.steps, self._phase = 0, f"loading {settings.source}"
+
+    def _prepared(self, problem: Problem, settings: PretrainedSettings) -> Steps[None]:
+        assert problem.stills is not None
+        while not wait([self._backbone.loaded], _WAIT).done:
+            yield None
+        self._backbone.loaded.result()
+        parts, count = [], len(problem.y)
+        for rows in blocks(count, 1, images_at_once(self.device)):
+            parts.append(self._reader(problem.stills.take(rows)))
+            self._phase = f"encoding images, {rows.stop / count:.0%}"
+            yield None
+        encoded = replace(problem, X=np.vstack(parts))
+        if not (self._svm and self._svm.carry_on(encoded, settings.svm)):
+            self._svm = ImageSvmRun(encoded, settings.svm, self.device)
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        while self._preparing:
+            try:
+                next(self._preparing)
+            except StopIteration:
+                self._preparing = None
+            if perf_counter() > deadline:
+                return
+        assert self._svm
+        self._svm.advance(until_step, deadline)
+        self.steps = self._svm.steps
+
+    @property
+    def _solving(self) -> ImageSvmRun | None:
+        return None if self._preparing else self._svm
+
+    @property
+    def phase(self) -> str:
+        return self._solving.phase if self._solving else self._phase
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._solving and self._solving.ready)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._solving and self._solving.finished)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self._solving and self._solving.converged)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self._solving.warnings if self._solving else ()
+
+    def freeze(self) -> PretrainedModel:
+        assert self._solving
+        return PretrainedModel.of(self._solving.freeze(), self._reader)

@@ -1,0 +1,147 @@
+"""the kernel machines on MNIST, Fashion-MNIST and a sample of CIFAR-10; takes about ten minutes"""
+
+import multiprocessing
+import os
+import resource
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter, process_time
+
+import numpy as np
+
+from kvis.core.steps import finish
+from kvis.data.images.reading import read_images
+from kvis.lab.experiment import Experiment, Preparation
+from kvis.lab.training import FOREVER, Training
+from kvis.models.ckn.settings import CknSettings
+from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.svm.settings import SvmSettings
+from tests.benchmarks.report import print_table, timed
+
+DATA = Path(os.environ.get("KVIS_TEST_DATA", "$KVIS_TEST_DATA"))
+FOLDERS = {
+    "MNIST": DATA / "mnist",
+    "Fashion-MNIST": Path("/usr/share/datasets/fashion-mnist"),  # Debian's dataset-fashion-mnist
+    "CIFAR-10 sample": DATA / "cifar10_jpeg_sample",
+}
+MOST_BYTES = 4e9
+TIMES_FASTER = 8
+HEADER = ["Device", "Fit", "Predict", "CPU time", "Longest step", "Peak memory"]
+
+
+@dataclass(frozen=True)
+class Row:
+    data: str
+    count: int | None  # of the first training images, or all
+    settings: object
+    most_error: float | None = None  # in percent; without one, the target is SVC
+
+
+ROWS = {
+    "ckn": Row("MNIST", 1000, CknSettings(), 2.8),
+    "ckn-full": Row("MNIST", None, CknSettings().with_value("preset", "full"), 0.6),
+    "svm": Row("Fashion-MNIST", 10_000, SvmSettings(C=10)),
+    "pretrained": Row("CIFAR-10 sample", None, PretrainedSettings(), 15),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: float  # in percent
+    device: str
+    fit: float
+    predict: float
+    cpu_seconds: float
+    longest_step: float  # how long Stop could have to wait
+    peak_bytes: int
+
+    @property
+    def cells(self):
+        times = (f"{seconds:.1f} s" for seconds in (self.fit, self.predict, self.cpu_seconds))
+        last = f"{self.longest_step:.2f} s", f"{self.peak_bytes / 1e9:.2f} GB"
+        return [f"{self.error:.2f}%", self.device, *times, *last]
+
+
+def experiment_of(row, settings, validating=False):
+    """Validation is on a sixth of the training images: the last, or of a folder every sixth."""
+    data = finish(read_images([FOLDERS[row.data]])).data
+    held_out = Experiment(data, settings, Preparation()).held_out
+    training, test = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    if validating:
+        test = training[5::6] if row.data == "CIFAR-10 sample" else training[-10_000:]
+        training = np.setdiff1d(training, test)
+    data = data.take(training[: row.count]).with_test_set(data.take(test))
+    return Experiment(data, settings, Preparation())
+
+
+def measure(row, settings, validating=False):
+    experiment = experiment_of(row, settings, validating)
+    if isinstance(settings, SvmSettings):  # loads torch and the compiled solver
+        few = Experiment(experiment.data.take(slice(100)), settings, Preparation())
+        finish(Training(few).to_the_end(recording=False))
+    started, cpu_started = perf_counter(), process_time()
+    training, longest = Training(experiment), 0
+    while not training.run.finished:
+        longest = max(longest, timed(training.advance, FOREVER, 0)[0])
+    fitted, fit = training.freeze(), perf_counter() - started
+    test = experiment.data.take(experiment.held_out)
+    predict, found = timed(lambda: fitted.predict(fitted.model.read(test.stills())))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak *= 1 if sys.platform == "darwin" else 1024
+    times = fit, predict, process_time() - cpu_started, longest
+    return Outcome(round(100 * (found != test.y).mean(), 2), training.run.device, *times, peak)
+
+
+def measure_svc(row, settings):
+    from sklearn.svm import SVC
+
+    experiment = experiment_of(row, settings)
+    (problem, scaler), test = experiment.problem(), experiment.data.take(experiment.held_out)
+    started = process_time()
+    fit, model = timed(SVC(C=settings.C).fit, problem.X, problem.y)
+    predict, found = timed(model.predict, scaler(test.X))
+    error, cpu = round(100 * (found != test.y).mean(), 2), process_time() - started
+    return error, fit + predict, [*(f"{seconds:.1f} s" for seconds in (fit, predict, cpu)), "", ""]
+
+
+def apart(function, *arguments):
+    """In a process of its own, and so with a peak of its own."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def run(names=ROWS):
+    if missing := [ROWS[name].data for name in names if not FOLDERS[ROWS[name].data].is_dir()]:
+        print(f"{missing[0]} is not in {FOLDERS[missing[0]]}.")
+        return False
+    table, targets = [], {}
+    for name in names:
+        row = ROWS[name]
+        ours = apart(measure, row, row.settings)
+        table.append([name, row.data, *ours.cells])
+        print(", ".join(table[-1]), file=sys.stderr, flush=True)
+        if row.most_error:
+            targets[f"{name} errs on at most {row.most_error}%"] = ours.error <= row.most_error
+        else:
+            error, seconds, cells = apart(measure_svc, row, row.settings)
+            table.append(["SVC", row.data, f"{error:.2f}%", "cpu", *cells])
+            ratio = seconds / (ours.fit + ours.predict)
+            targets[f"{name} is within 0.05 points of SVC"] = abs(ours.error - error) <= 0.05
+            targets[f"{name} is {TIMES_FASTER} times faster ({ratio:.1f})"] = ratio >= TIMES_FASTER
+        targets[f"{name} takes under 4 GB"] = ours.peak_bytes < MOST_BYTES
+    print_table(["Model", "Data", "Test error", *HEADER], table)
+    print("", *(f"{'met' if met else 'MISSED'}: {goal}" for goal, met in targets.items()), sep="\n")
+    return all(targets.values())
+
+
+def validate(name, *changes):
+    """`python -m tests.benchmarks.kernels_on_images ROW [KEY=VALUE ...]`, for choosing settings."""
+    row = ROWS[name]
+    settings = row.settings.with_texts(dict(change.split("=", 1) for change in changes))[0]
+    cells = measure(row, settings, validating=True).cells
+    print_table(["Model", "Validation error", *HEADER], [[" ".join([name, *changes]), *cells]])
+
+
+if __name__ == "__main__":
+    validate(*sys.argv[1:])

@@ -1,0 +1,70 @@
+"""The kernel machines on images give on a GPU what they give on the CPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from kvis.features import MAPS
+from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial
+from kvis.models.ckn.forward import Network
+from kvis.models.ckn.settings import CknSettings
+from kvis.models.features.settings import FeaturesSettings
+from kvis.models.pretrained import backbone
+from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.svm import shared
+from kvis.models.svm.settings import SvmSettings
+from tests.models.pixels import digits, save_tiny_network
+from tests.models.training import accuracy, finished, trained
+
+GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
+
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not GPU, reason="needs a CUDA or MPS device")]
+
+
+def on_the_gpu(settings):
+    run = finished(settings.start(digits(), GPU))
+    assert (run.device, run.warnings) == (GPU, ())
+    return run.freeze()
+
+
+def assert_the_same_scores(settings, atol):
+    X = digits(500, 800).X
+    expected = trained(settings, digits(), "cpu").scores(X)
+    np.testing.assert_allclose(on_the_gpu(settings).scores(X), expected, atol=atol)
+
+
+@pytest.mark.parametrize("gram_bytes", [0, shared.GRAM_BYTES])
+@pytest.mark.parametrize("kernel", [Gaussian(), Linear(), Polynomial()], ids=lambda k: k.name)
+def test_the_svm(kernel, gram_bytes, monkeypatch):
+    monkeypatch.setattr(shared, "GRAM_BYTES", gram_bytes)
+    assert_the_same_scores(SvmSettings(kernel, C=10, tol=1e-5), atol=2e-3)
+
+
+def test_the_svm_says_when_its_kernel_keeps_it_on_the_cpu():
+    run = SvmSettings(Laplacian()).start(digits(), GPU)
+    assert run.device == "cpu"
+    assert "runs on the CPU" in run.warnings[0]
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_random_features(name):
+    assert_the_same_scores(FeaturesSettings(name, n_components=256, C=10), atol=0.02)
+
+
+@pytest.mark.parametrize("input", ["gradient", "patch"])
+@pytest.mark.parametrize("method", ["nystrom", "gaussian"])
+def test_the_kernel_network(input, method):
+    """Rounding can lead k-means elsewhere, so only the same filters must give the same features."""
+    settings, new = CknSettings(input=input, method=method, patches=3000), digits(500, 800)
+    model = on_the_gpu(settings)
+    expected = accuracy(trained(settings, digits(), "cpu"), new)
+    assert accuracy(model, new) == pytest.approx(expected, abs=0.02)
+    features = Network(model.encoder.banks, GPU).features(new.X)
+    np.testing.assert_allclose(features, model.encoder(new.X), atol=1e-4)
+
+
+def test_a_pretrained_network(tmp_path):
+    pytest.importorskip("transformers")
+    settings, stills = PretrainedSettings(save_tiny_network(tmp_path)), digits().stills
+    expected = backbone.Backbone(settings.source).features(stills, "cpu")
+    np.testing.assert_allclose(on_the_gpu(settings).read(stills), expected, atol=2e-3)

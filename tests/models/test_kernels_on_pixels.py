@@ -1,0 +1,160 @@
+"""The SVM and random features on images."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from kvis.core.errors import KvisError
+from kvis.features import MAPS
+from kvis.kernels import Formula, Gaussian, Laplacian, Linear, Polynomial, Sigmoid
+from kvis.kernels.single import Columns, is_single_enough
+from kvis.models.features.placed import Placed
+from kvis.models.features.settings import FeaturesSettings
+from kvis.models.svm import shared
+from kvis.models.svm.settings import SvmSettings
+from tests.models.pixels import digits, image_problem, in_slices, stripes, thawed
+from tests.models.training import accuracy, finished, trained
+
+SEEN, NEW = digits(), digits(500, 800)
+PRODUCTS = [Gaussian(0.1), Linear(), Polynomial(0.1, 1, 3), Sigmoid(0.01, -0.5)]
+TIGHT = SvmSettings(Gaussian(0.1), C=10, tol=1e-5)
+
+
+def as_points(problem):
+    return replace(problem, X=problem.X.astype(float), stills=None)
+
+
+def assert_like_points(model, settings, problem=SEEN, atol=1e-3):
+    expected = trained(settings, as_points(problem)).scores(as_points(NEW).X)
+    np.testing.assert_allclose(model.scores(NEW.X), expected, atol=atol)
+
+
+@pytest.fixture(params=["whole Gram matrix", "rows on demand"])
+def memory(request, monkeypatch):
+    if request.param == "rows on demand":
+        monkeypatch.setattr(shared, "GRAM_BYTES", 0)
+        monkeypatch.setattr(shared, "POOL_BYTES", 0)
+    monkeypatch.setattr(shared, "_WORK", 1 << 21)
+
+
+@pytest.mark.parametrize("kernel", PRODUCTS, ids=lambda kernel: kernel.name)
+@pytest.mark.parametrize("shape", [(1, 8, 8), (3, 224, 224)], ids=str)
+def test_single_precision_blocks_are_near_the_kernel(kernel, shape):
+    X = stripes(shape).X
+    if "gamma" in kernel.declarations():
+        kernel = replace(kernel, gamma=kernel.gamma * 64 / X.shape[1])
+    assert is_single_enough(kernel, X)
+    expected = kernel(X[:5].astype(float), X.astype(float))
+    np.testing.assert_allclose(Columns(kernel, X, "cpu")(X[:5]), expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.usefixtures("memory")
+@pytest.mark.parametrize("kernel", PRODUCTS, ids=lambda kernel: kernel.name)
+def test_it_agrees_with_svc(kernel):
+    model = trained(replace(TIGHT, kernel=kernel), SEEN)
+    assert (model.device, model.vectors.dtype) == ("cpu", np.float32)
+    values = {key: value for key, _, value in kernel.entries()}
+    oracle = SVC(kernel=kernel.name, C=10, tol=1e-6, decision_function_shape="ovo", **values)
+    expected = -oracle.fit(SEEN.X, SEEN.y).decision_function(NEW.X).T
+    np.testing.assert_allclose(model.scores(NEW.X), expected, atol=2e-3)
+    np.testing.assert_allclose(model.space(0, 2).f(NEW.X), expected[1], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"C": math.inf},
+        {"kernel": Laplacian(0.05)},
+        {"kernel": Gaussian(1e6)},
+        {"kernel": Polynomial(1, 1, 30)},
+        {"kernel": Formula("(1 + dot(s, t) / 10)**2")},
+    ],
+    ids=["hard margin", "laplacian", "narrow", "huge values", "formula"],
+)
+def test_what_single_precision_would_spoil_is_done_in_double(change):
+    settings, problem = replace(TIGHT, **change), digits(0, 100)
+    model = trained(settings, problem)
+    assert (model.device, thawed(settings, model, problem).device) == (None, None)
+    expected = trained(settings, as_points(problem))
+    np.testing.assert_allclose(model.objectives, expected.objectives, rtol=1e-3)
+    assert accuracy(model, problem) == accuracy(expected, as_points(problem))
+
+
+def test_one_image_in_two_classes_has_no_hard_margin():
+    problem = image_problem(SEEN.stills.pixels[[0, 1, 1, 2]].reshape(4, 1, 8, 8), [0, 0, 1, 1])
+    with pytest.raises(KvisError, match="one point lies in both"):
+        trained(replace(TIGHT, C=math.inf), problem)
+
+
+def test_a_points_block_against_its_own_class_is_computed_once(monkeypatch):
+    asked, block = [], shared.Pool._block
+    monkeypatch.setattr(shared, "GRAM_BYTES", 0)
+    monkeypatch.setattr(
+        shared.Pool,
+        "_block",
+        lambda pool, points, label: (
+            asked.extend((p, label) for p in points) or block(pool, points, label)
+        ),
+    )
+    run = finished(TIGHT.start(SEEN, "cpu"))
+    assert run.carry_on(replace(SEEN, X=SEEN.X.copy()), replace(TIGHT, C=1))
+    finished(run)
+    assert len(set(asked)) == len(asked) > 0
+
+
+@pytest.mark.usefixtures("memory")
+def test_edits_go_on_warm_to_the_cold_result():
+    run = finished(TIGHT.start(SEEN, "cpu"))
+    for problem, settings in [
+        (SEEN, replace(TIGHT, C=0.5, class_weight="balanced")),
+        (SEEN, replace(TIGHT, kernel=Gaussian(0.3))),
+        (replace(SEEN, keys=SEEN.keys[::-1]), replace(TIGHT, kernel=Gaussian(0.3))),
+        (replace(SEEN, y=np.where(np.arange(500) < 9, 4, SEEN.y)), TIGHT),
+        (digits(0, 400), replace(TIGHT, C=1e5)),
+        (replace(SEEN, y=SEEN.y % 3 * 2), TIGHT),
+    ]:
+        assert run.carry_on(problem, settings)
+        assert_like_points(finished(run).freeze(), settings, problem)
+    assert not run.carry_on(as_points(SEEN), TIGHT)
+
+
+@pytest.mark.usefixtures("memory")
+def test_deadlines_change_nothing_and_steps_can_be_frozen():
+    run = TIGHT.start(SEEN, "cpu")
+    assert "solving, 7 of 45 pairs of classes" in in_slices(run)
+    np.testing.assert_array_equal(run.freeze().coefficients, trained(TIGHT, SEEN).coefficients)
+    run = TIGHT.start(SEEN, "cpu")
+    assert not run.ready
+    run.advance(3, math.inf)
+    assert (run.ready, run.steps, set(run.iterations)) == (True, 3, {3})
+    assert run.freeze().objective < 0
+
+
+def test_the_svm_is_saved_in_single_precision():
+    model = trained(SvmSettings(), SEEN)
+    again = thawed(SvmSettings(), model, SEEN)
+    assert again.vectors.dtype == np.float32
+    np.testing.assert_array_equal(again.scores(NEW.X), model.scores(NEW.X))
+
+
+@pytest.mark.parametrize("name", MAPS)
+@pytest.mark.parametrize("width", [1, 77, 256])
+def test_a_map_on_a_device_equals_the_map(name, width):
+    X = stripes((3, 9, 10), 100).X
+    map = MAPS[name].make(X, 0.02, width)
+    np.testing.assert_allclose(Placed(map, "cpu")(X), map(X.astype(float)), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_random_features_learn_images_as_they_do_points(name):
+    settings = FeaturesSettings(name, n_components=256, gamma=0.05, C=10)
+    run = settings.start(SEEN, "cpu")
+    assert "computing the features, 100%" in in_slices(run)
+    model = run.freeze()
+    assert accuracy(model, NEW) > 0.88
+    assert_like_points(model, settings, atol=0.02)
+    again = thawed(settings, model, SEEN)
+    np.testing.assert_allclose(again.scores(NEW.X), model.scores(NEW.X), atol=1e-3)
