@@ -3,6 +3,8 @@
 from dataclasses import replace
 from time import perf_counter
 
+import numpy as np
+
 from kvis.lab.experiment import Experiment
 from kvis.lab.player import Player, Progress, State
 from kvis.lab.training import FOREVER, Training
@@ -26,8 +28,10 @@ class ImagePlayer(Player):
         self._device = device
         if experiment is not old and experiment.trained:
             self.drop()
-            saved = replace(experiment, model=experiment.trained.settings or experiment.model)
+            saved, seen = experiment.as_trained(), experiment.trained.seen
             self.training, self._posed = Training(saved, device, experiment.trained), saved
+            if seen is not None and not np.array_equal(seen, saved.data.ids[~saved.held_out]):
+                self._posed = None
         elif not old or old.data.origin != experiment.data.origin or self._has_lost_classes():
             self.drop()
         elif moved:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kvis.core.arrays import Array
 from kvis.lab.experiment import Experiment
 from kvis.lab.pin import Pin
 from kvis.lab.player import Progress
@@ -40,6 +41,7 @@ class Snapshot:
     settled: bool = False  # whether it is the last word, until the next request
     subject: Subject | None = None  # what the pictures were drawn from
     frames: tuple[Frame, ...] = ()  # the timeline
+    seen: Array | None = None  # the ids of the images that it was trained on
     settings: ModelSettings | None = (
         None  # of the model on show, which for images may be earlier ones
     )
@@ -53,6 +55,5 @@ class Snapshot:
         ending: Ending = state if state in ("converged", "finished", "stopped") else "paused"
         readings = tuple(r for r in self.subject.curves.readings if r.step <= step)
         earlier = None if settings == self.experiment.model else settings
-        return Trained(
-            self.fitted, ending, step, readings, self.subject.memory.get("lift"), earlier
-        )
+        alignment = self.subject.memory.get("lift")
+        return Trained(self.fitted, ending, step, readings, alignment, earlier, self.seen)

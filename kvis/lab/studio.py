@@ -6,8 +6,6 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from kvis.core.arrays import Array
 from kvis.core.errors import explain
 from kvis.lab.image_player import ImagePlayer
@@ -165,19 +163,17 @@ class Studio:
             pictures=pictures,
             trouble=" ".join(dict.fromkeys(trouble)),
             subject=subject.afresh(),
+            seen=player.training.seen if player.training and self._is_images else None,
             settings=player.training.experiment.model if player.training else None,
             frames=tuple(player.training.timeline.frames if player.training else ()),
         )
 
     def _of_images(self, subject: Subject, draft: bool) -> Subject:
-        """An image that the model has trained on is no test of it, whatever is held out now."""
         assert self._request
         training = self._player.training
-        seen = np.isin(subject.data.ids, training.seen if training else ())
         rough = draft and not subject.recall.known.all()
         return replace(
-            subject,
-            held_out=subject.held_out & ~seen,
+            subject.unless_seen(training.seen) if training else subject,
             hint=subject.hint or ("Training…" if self._player.wait == 0 else UNTRAINED),
             detail=0.5 if draft else 1.0,
             most_examined=curve_sample(self._request.experiment) if rough else FOREVER,

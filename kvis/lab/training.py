@@ -30,12 +30,14 @@ class Training:
         self, experiment: Experiment, device: str = "auto", trained: Trained | None = None
     ) -> None:
         """With `trained`, it stands where that model was saved."""
-        if experiment.obstacle:
+        if experiment.obstacle and not trained:
             raise KvisError(experiment.obstacle)
         self.experiment, self.device = experiment, device
         self.timeline = Timeline()
         self.warm = False
         self.seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
+        if trained and trained.seen is not None:
+            self.seen = trained.seen
         self.recorded = trained is not None  # whether the timeline has a frame since the last edit
         self.run: Run
         if trained:
@@ -56,7 +58,11 @@ class Training:
             return False
         if isinstance(self.run, RestoredRun):
             saved = self.experiment
-            if saved.model.is_solver or type(saved.model) is not type(experiment.model):
+            if (
+                saved.obstacle
+                or saved.model.is_solver
+                or type(saved.model) is not type(experiment.model)
+            ):
                 return False
             model, steps = self.run.freeze(), self.run.steps
             earlier = saved.problem()[0]

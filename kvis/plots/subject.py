@@ -109,6 +109,10 @@ class Subject:
         )
         return replace(fresh, pinned=self.pinned and self.pinned.afresh(), **changes)
 
+    def unless_seen(self, ids: Array) -> Self:
+        """An image that the model has trained on is no test of it, whatever is held out now."""
+        return replace(self, held_out=self.held_out & ~np.isin(self.data.ids, ids))
+
     @property
     def is_images(self) -> bool:
         return isinstance(self.data, ImageSet)

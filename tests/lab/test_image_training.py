@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from kvis.core.errors import KvisError
+from kvis.core.steps import finish
 from kvis.lab.experiment import Preparation
+from kvis.lab.projects import Project, read_project, write_project
 from kvis.lab.snapshot import Request
 from kvis.lab.studio import Studio
 from tests.lab.digits import digits
@@ -89,3 +91,21 @@ def test_other_images_drop_the_model():
     desk = Desk(solved(digits()))
     other = desk.experiment.with_data(replace(desk.experiment.data, source="other"))
     assert desk.edit(other).fitted is None
+
+
+def test_nor_is_it_after_saving(tmp_path):
+    desk = Desk(digits())
+    before = desk.do("play")
+    after = desk.edit(replace(desk.experiment, preparation=Preparation(0.6)))
+    project = Project(desk.experiment.with_trained(after.trained()))
+    project = read_project(finish(write_project(project, tmp_path / "a.kvis")))
+    again = Desk(project.experiment).first
+    assert (again.held_out, again.progress.outdated) == (before.held_out, True)
+    assert np.array_equal(project.subject().held_out, before.subject.held_out)
+
+
+def test_a_model_outlives_the_removal_of_its_images():
+    done = Desk(solved(digits())).first
+    emptied = done.experiment.with_data(done.experiment.data.take(slice(1)))
+    shown = Desk(emptied.with_trained(done.trained())).first
+    assert (shown.fitted, shown.trouble) == (done.fitted, "")

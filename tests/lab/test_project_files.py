@@ -17,6 +17,7 @@ from kvis.lab.projects import files, read_project, write_project
 from kvis.lab.projects.encoding import encode
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
+from kvis.plots.findings.common import is_stale
 
 # Never write these again: they stand for the files that users have.
 VERSION_1 = Path(__file__).parent / "version-1"
@@ -89,7 +90,7 @@ def test_a_table_of_format_1_opens_whole():
     assert right[~experiment.held_out].mean() == trained.readings[-1].training.accuracy > 0.5
 
 
-@pytest.mark.parametrize("path", [DRAWING, TABLE], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.kvis")), ids=lambda path: path.stem)
 def test_saving_a_file_of_format_1_again_loses_nothing_and_every_view_draws(path, tmp_path):
     project = read_project(path)
     copy = finish(write_project(project, tmp_path / "copy.kvis"))
@@ -245,3 +246,15 @@ def test_a_project_too_large_to_open_is_not_written(tmp_path, monkeypatch):
     with pytest.raises(KvisError, match="MB unpacked"):
         finish(write_project(project, tmp_path / "a.kvis"))
     assert not list(tmp_path.iterdir())
+
+
+def test_the_lab_of_format_1_opens_whole():
+    project = read_project(VERSION_1 / "lab.kvis")
+    layout, viewpoint = project.layout, project.layout.viewpoint
+    assert (project.experiment.model.C, layout.pin.experiment.model.hidden) == (np.inf, (8,))
+    assert (viewpoint.probe, viewpoint.bumps, viewpoint.chosen) == ((0.5, -0.25), 3, (4, 7))
+    assert (viewpoint.order, viewpoint.maps) == (("role", False), ("dot(s, t)", "x", "-x"))
+    assert layout.findings["cover"].arrays["trials"].tolist() == [20] * 10
+    subject = project.subject()
+    assert subject.pinned.fitted
+    assert not any(is_stale(subject, finding) for finding in layout.findings.values())

@@ -174,7 +174,11 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
         alignment = landmarks, shelf.take("lift/places", float, len(landmarks), 3)
     readings = tuple(map(Reading.of_numbers, curves.tolist()))
     step = _whole(entry["step"], 0, 2**53)
-    return Trained(Fitted(model, scaler), entry["ending"], step, readings, alignment, settings)
+    fitted, seen = (
+        Fitted(model, scaler),
+        shelf.take("seen", int, None) if "seen" in arrays else None,
+    )
+    return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen)
 
 
 def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:

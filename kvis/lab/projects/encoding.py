@@ -98,6 +98,8 @@ def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
     arrays["curves"] = np.array([r.numbers for r in trained.readings], dtype=float).reshape(-1, 6)
     if trained.alignment:
         arrays["lift/landmarks"], arrays["lift/places"] = trained.alignment
+    if trained.seen is not None:
+        arrays["seen"] = trained.seen
     entry: Json = {"ending": trained.ending, "step": int(trained.step)}
     if trained.settings:
         entry |= {"model": trained.settings.name, "settings": _settings(trained.settings)}

@@ -76,4 +76,6 @@ class Project:
             curves=Curves(trained.readings if trained else (), experiment.model.step_name),
             memory={"lift": trained.alignment} if trained and trained.alignment else {},
         )
+        if trained and trained.seen is not None:
+            subject = subject.unless_seen(trained.seen)
         return self.layout.pin.beside(subject) if self.layout.pin else subject

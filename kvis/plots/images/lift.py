@@ -58,8 +58,10 @@ def draw_image_lift(subject: Subject) -> Scene:
     # The chosen image and the sketch come last, and are on top.
     ids, inner, photos = data.ids[rows], seen.inner, data.X[rows]
     scores = subject.scores_of(rows) if subject.fitted else np.zeros((1, len(rows)))
-    extra = np.setdiff1d(data.rows_of(np.array(viewpoint.image or 0)), rows)
-    guests = [(data.stills(extra), data.ids[extra])] if len(extra) and viewpoint.image else []
+    extra = np.setdiff1d(
+        data.rows_of(np.array(SKETCH if viewpoint.image is None else viewpoint.image)), rows
+    )
+    guests = [(data.stills(extra), data.ids[extra])] if len(extra) else []
     rows = np.r_[rows, extra] if guests else rows
     guests += [(viewpoint.sketch, np.array([SKETCH]))] if viewpoint.sketch else []
     for stills, key in guests:
