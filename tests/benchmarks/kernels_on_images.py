@@ -65,7 +65,7 @@ class Outcome:
 
 def experiment_of(row, settings, validating=False):
     """Validation is on a sixth of the training images: the last, or of a folder every sixth."""
-    data = finish(read_images([FOLDERS[row.data]])).data
+    data = finish(read_images([FOLDERS[row.data]])).dataset
     held_out = Experiment(data, settings, Preparation()).held_out
     training, test = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     if validating:

@@ -44,6 +44,10 @@ def in_slices(run):
     return list(dict.fromkeys(phases))
 
 
+def out_of_memory(*_):
+    raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+
 def thawed(settings, model, problem):
     return settings.thaw(Shelf(model.arrays()), problem.X.shape[1])
 

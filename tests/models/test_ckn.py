@@ -14,7 +14,7 @@ from kvis.models.ckn import run as running
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.memo import Memo
-from tests.models.pixels import digits, image_problem, in_slices, stripes, thawed
+from tests.models.pixels import digits, image_problem, in_slices, out_of_memory, stripes, thawed
 from tests.models.training import accuracy, finished, preset, trained
 
 SMALL = CknSettings(filters=(32,), patches=2000)
@@ -132,6 +132,15 @@ def test_another_c_or_other_labels_keep_the_filters_and_features(C, y, monkeypat
     assert warm.encoder is encoder
     assert run.converged
     np.testing.assert_allclose(warm.scores(NEW.X), cold.scores(NEW.X), atol=0.02)
+
+
+def test_running_out_of_memory_is_explained_and_spoils_nothing(monkeypatch):
+    run = SMALL.start(SEEN, "cpu")
+    with monkeypatch.context() as patch:
+        patch.setattr(Network, "features", out_of_memory)
+        with pytest.raises(KvisError, match="Choose fewer filters or smaller images, or the CPU"):
+            finished(run)
+    np.testing.assert_array_equal(finished(run).freeze().weights, trained(SMALL, SEEN).weights)
 
 
 def test_other_changes_need_a_new_run():

@@ -15,7 +15,7 @@ from kvis.models.features.placed import Placed
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
-from tests.models.pixels import digits, image_problem, in_slices, stripes, thawed
+from tests.models.pixels import digits, image_problem, in_slices, out_of_memory, stripes, thawed
 from tests.models.training import accuracy, finished, trained
 
 SEEN, NEW = digits(), digits(500, 800)
@@ -128,9 +128,23 @@ def test_deadlines_change_nothing_and_steps_can_be_frozen():
     np.testing.assert_array_equal(run.freeze().coefficients, trained(TIGHT, SEEN).coefficients)
     run = TIGHT.start(SEEN, "cpu")
     assert not run.ready
+    run.advance(0, math.inf)
+    assert not run.freeze().scores(NEW.X).any()
     run.advance(3, math.inf)
     assert (run.ready, run.steps, set(run.iterations)) == (True, 3, {3})
     assert run.freeze().objective < 0
+
+
+@pytest.mark.usefixtures("memory")
+def test_running_out_of_memory_is_explained_and_spoils_nothing(monkeypatch):
+    run = TIGHT.start(SEEN, "cpu")
+    run.advance(2**62, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Columns, "__call__", out_of_memory)
+        with pytest.raises(KvisError, match=r"out of memory. Choose fewer .*, or the CPU"):
+            finished(run)
+    assert run.carry_on(SEEN, TIGHT)
+    assert_like_points(finished(run).freeze(), TIGHT)
 
 
 def test_the_svm_is_saved_in_single_precision():

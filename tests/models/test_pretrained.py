@@ -18,7 +18,7 @@ from kvis.data.images.stills import Stills
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import Reader
 from kvis.models.pretrained.settings import PretrainedSettings
-from tests.models.pixels import image_problem, in_slices, save_tiny_network, thawed
+from tests.models.pixels import image_problem, in_slices, out_of_memory, save_tiny_network, thawed
 from tests.models.training import finished, preset, trained
 
 transformers = pytest.importorskip("transformers")
@@ -82,6 +82,16 @@ def test_each_image_goes_through_the_network_once(settings, encoded):
     trained(replace(settings, C=3), colours(20))
     assert len(encoded) == 20
     assert not run.carry_on(SEEN, replace(settings, source="other"))
+
+
+def test_a_failed_edit_never_passes_the_last_model_off_as_its_own(settings, monkeypatch):
+    run, edited = finished(settings.start(SEEN, "cpu")), colours(2, seed=3)
+    assert run.carry_on(edited, settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(backbone, "_summary", out_of_memory)
+        with pytest.raises(KvisError, match="out of memory"):
+            finished(run)
+    assert finished(run).freeze().labels.tolist() == [0, 1]
 
 
 def test_a_saved_model_knows_its_images_without_the_network(settings):

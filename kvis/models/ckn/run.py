@@ -74,8 +74,12 @@ class CknRun:
 
     def advance(self, until_step: int, deadline: float) -> None:
         while not self.finished and (self.steps < until_step or not self.ready):
-            with memory_explained("fewer filters or smaller images"):
-                next(self._work)
+            try:
+                with memory_explained("fewer filters or smaller images"):
+                    next(self._work)
+            except Exception:
+                self._work = self._working()  # a generator that has raised cannot go on
+                raise
             if perf_counter() > deadline:
                 return
 

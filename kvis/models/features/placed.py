@@ -21,7 +21,7 @@ class Placed:
 
     def __init__(self, map: FeatureMap, device: str) -> None:
         self.width = map.width
-        self.cost = map.cost // (8 if device == "cpu" else 256)  # for sizing slices of work
+        self.cost = map.cost // (8 if device == "cpu" else 32)  # for sizing slices of work
         with memory_explained(_REMEDY):
             self._features = _on_device(map, device)
 

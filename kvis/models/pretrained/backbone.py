@@ -103,7 +103,7 @@ def _loaded(source: str) -> tuple[Any, Any]:
         raise KvisError(
             'Pretrained models need an extra package. Run: pip install "kvis[pretrained]"'
         ) from None
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         processor = AutoImageProcessor.from_pretrained(

@@ -45,6 +45,7 @@ class PretrainedRun:
         return True
 
     def _pose(self, problem: Problem, settings: PretrainedSettings) -> None:
+        self._posed = problem, settings
         self._preparing: Steps[None] | None = self._prepared(problem, settings)
         self.steps, self._phase = 0, f"loading {settings.source}"
 
@@ -68,6 +69,9 @@ class PretrainedRun:
                 next(self._preparing)
             except StopIteration:
                 self._preparing = None
+            except Exception:
+                self._pose(*self._posed)  # a generator that has raised cannot go on
+                raise
             if perf_counter() > deadline:
                 return
         assert self._svm

@@ -24,7 +24,6 @@ class ImageSvmRun(SvmRun):
 
     _pool: Pool | None = None
     _keys: Array
-    _preparing = ""
 
     def __init__(self, problem: Problem, settings: SvmSettings, device: str = "auto") -> None:
         work = len(problem.X) * problem.X.size
@@ -61,11 +60,10 @@ class ImageSvmRun(SvmRun):
         """One after the other, so that no result depends on where the deadlines fall."""
         assert self._pool
         with memory_explained("fewer or smaller images"):
-            for share in self._pool.preparing:
-                self._preparing = f"computing the kernel, {share:.0%}"
+            while self._pool.prepared < 1:
+                self._pool.prepare()
                 if perf_counter() > deadline:
                     return
-            self._preparing = ""
             for solver in self._unfinished():
                 if solver.ready and solver.iterations >= until:
                     continue
@@ -75,9 +73,11 @@ class ImageSvmRun(SvmRun):
 
     @property
     def phase(self) -> str:
+        if self._pool and self._pool.prepared < 1:
+            return f"computing the kernel, {self._pool.prepared:.0%}"
         left, count = len(self._unfinished()), len(self._solvers)
-        if self._preparing or not left or count == 1:
-            return self._preparing
+        if not left or count == 1:
+            return ""
         return f"solving, {count - left} of {count} pairs of classes"
 
     def _device_warnings(self) -> list[str]:

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.steps import Steps
 from kvis.kernels import Kernel
 from kvis.kernels.single import Columns
 from kvis.models.svm.cache import RowCache
@@ -37,8 +36,9 @@ class Pool:
         kind = np.dtype(np.float32 if device else float)
         self._whole = device is not None and 4 * len(y) ** 2 <= GRAM_BYTES
         self._gram = np.empty((len(y) * self._whole,) * 2, np.float32)  # in the order of classes
-        self._rank = np.argsort(np.argsort(y, kind="stable"))
-        self.preparing = self._preparing()
+        self._order = np.argsort(y, kind="stable")
+        self._rank, self._strips_end = np.argsort(self._order), 0
+        self._sorted: Columns | None = None
         most_bytes = POOL_BYTES // 4 if self._whole else POOL_BYTES
         size = min(len(y) * (len(self.members) - 1), most_bytes // (kind.itemsize * width))
         size = max(size, _FEWEST_ROWS)
@@ -50,17 +50,24 @@ class Pool:
         self._point = np.full(size, -1)
         self._holder, self._start = np.zeros((2, len(y)), dtype=np.int64)
 
-    def _preparing(self) -> Steps[None]:
-        """To be run to its end before the first `fill`."""
-        if not (self._whole and self.device):
-            return
-        X, gram = self.X[np.argsort(self._rank)], torch.from_numpy(self._gram)
-        columns = Columns(self.kernel, X, self.device)
-        for rows in blocks(len(X), max(X.size, _WORK // 512), _WORK):
-            gram[rows, rows.start :] = columns(X[rows], rows.start).cpu()
-            for some in blocks(rows.start, 1, 512):  # squares stay in the processor's cache
-                gram[rows, some] = gram[some, rows].T
-            yield 1 - (1 - rows.stop / len(X)) ** 2
+    @property
+    def prepared(self) -> float:
+        """The share of the work of `prepare` that is done. `fill` needs all of it."""
+        return 1 - (1 - self._strips_end / len(self._gram)) ** 2 if self._whole else 1
+
+    def prepare(self) -> None:
+        """One more strip of the Gram matrix. Left of the diagonal it mirrors the earlier ones."""
+        assert self.device
+        if not self._sorted:
+            self._sorted = Columns(self.kernel, self.X[self._order], self.device)
+        gram, start = torch.from_numpy(self._gram), self._strips_end
+        rows = slice(start, min(start + min(512, max(1, _WORK // self.X.size)), len(gram)))
+        gram[rows, start:] = self._sorted(self.X[self._order[rows]], start).cpu()
+        for some in blocks(start, 1, 512):  # squares stay in the processor's cache
+            gram[rows, some] = gram[some, rows].T
+        self._strips_end = rows.stop
+        if rows.stop == len(gram):
+            self._sorted = None
 
     def diagonal(self, points: Array) -> Array:
         new = points[np.isnan(self._diagonal[points])]
