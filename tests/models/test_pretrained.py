@@ -125,7 +125,7 @@ def test_advancing_does_not_wait_for_the_loading(settings, monkeypatch):
 def test_a_missing_extra_names_the_remedy_and_is_not_remembered(settings, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "transformers", None)
-        with pytest.raises(KvisError, match=r"pip install .*kvis\[pretrained\]"):
+        with pytest.raises(KvisError, match=r"pip install .transformers"):
             trained(settings, SEEN)
     assert finished(settings.start(SEEN, "cpu")).converged
 

@@ -101,7 +101,7 @@ def _loaded(source: str) -> tuple[Any, Any]:
         from transformers.utils import logging
     except ImportError:
         raise KvisError(
-            'Pretrained models need an extra package. Run: pip install "kvis[pretrained]"'
+            'Pretrained models need an extra package. Run: pip install "transformers>=5"'
         ) from None
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
