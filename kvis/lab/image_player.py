@@ -5,6 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
+from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment
 from kvis.lab.player import Player, Progress, State
 from kvis.lab.training import FOREVER, Training
@@ -20,6 +21,7 @@ class ImagePlayer(Player):
         super().__init__()
         self._coming: Training | None = None
         self._posed: Experiment | None = None  # what the newest training is for
+        self._unread = np.empty(0, int)
         self._running = False
         self._recorded_at: float | None = None
 
@@ -77,6 +79,7 @@ class ImagePlayer(Player):
                 self._coming = Training(experiment, self._device)
             else:
                 self._coming = training.continued(experiment) or Training(experiment, self._device)
+            self._unread = np.flatnonzero(experiment.held_out & (not experiment.model.reads_pixels))
             if self.training:
                 self.training.retire()
         self._posed, self._position, self._running = experiment, None, True
@@ -111,8 +114,13 @@ class ImagePlayer(Player):
         if self._recorded_at is not None:  # since then, the frame has been drawn
             cost, self._recorded_at = perf_counter() - self._recorded_at, None
             self._due = perf_counter() + max(_LEAST_WAIT, min(_WORK_PER_FRAME * cost, 1 + cost))
-        if self._stop:
+        if self._stop and self._has_unread(training):
+            self._read_on(training)
+        elif self._stop:
             training.advance(self._stop, perf_counter() + _SLICE)
+        if self._has_unread(training):
+            self._running = bool(self._stop)
+            return True
         self._running = not (
             training.run.finished or not self._stop or training.reached(self._stop)
         )
@@ -122,6 +130,21 @@ class ImagePlayer(Player):
             self.training, self._coming = training, None
         return True
 
+    def _has_unread(self, training: Training) -> bool:
+        return training is self._coming and training.run.ready and len(self._unread) > 0
+
+    def _read_on(self, training: Training) -> None:
+        """A model that makes its own features meets the held-out images here, where it can stop."""
+        model, data, deadline = (
+            training.run.freeze(),
+            training.experiment.data,
+            perf_counter() + _SLICE,
+        )
+        assert isinstance(data, ImageSet)
+        while len(self._unread) and perf_counter() < deadline:
+            rows, self._unread = np.split(self._unread, [model.images_at_once])
+            model.read(data.stills(rows))
+
     @property
     def progress(self) -> Progress:
         progress, training = super().progress, self._coming or self.training
@@ -129,6 +152,8 @@ class ImagePlayer(Player):
             assert training
             state: State = "training" if self._running else "paused"
             phase = getattr(training.run, "phase", "")
+            if self._has_unread(training):
+                phase = f"reading {len(self._unread):,} held-out images"
             return replace(progress, state=state, phase=phase, device=training.run.device)
         if self.frame and progress.state == "training":
             progress = replace(progress, state="paused" if self._position is None else "rewound")

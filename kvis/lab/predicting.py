@@ -25,7 +25,7 @@ from kvis.expressions import FormulaError
 from kvis.lab.experiment import Experiment
 from kvis.models.fitted import Fitted
 
-_IMAGES_AT_ONCE = 16  # a pretrained model takes a moment for these
+_IMAGES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,7 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
 def predict_stills(experiment: Experiment, fitted: Fitted, stills: Stills) -> Steps[Predictions]:
     """Of images that are framed as the experiment's are."""
     winners, scores = np.empty(len(stills), int), np.empty(len(stills))
-    size = _IMAGES_AT_ONCE * (16 if experiment.as_trained().model.reads_pixels else 1)
-    for rows in blocks(len(stills), 1, cells=size):
+    for rows in blocks(len(stills), 1, cells=fitted.model.images_at_once):
         yield rows.start / len(stills)
         values = fitted.scores(fitted.model.read(stills.take(rows)))
         winners[rows], scores[rows] = _decided(fitted, values)

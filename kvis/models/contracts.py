@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import ClassVar, Protocol, Self
 
@@ -144,7 +145,7 @@ class Classifier(ABC):
 class OneAgainstOne(Classifier):
     """One f for each pair of classes, positive for the later class, and their vote."""
 
-    @property
+    @cached_property
     def pairs(self) -> list[tuple[int, int]]:
         """As places in `labels`, in the order of the scores: (0, 1), (0, 2), …, (1, 2), …."""
         return list(combinations(range(len(self.labels)), 2))

@@ -10,7 +10,6 @@ from kvis.data.images.imageset import ImageSet
 from kvis.models.fitted import Fitted
 
 Kept = TypeVar("Kept")
-BATCH = 128  # images between two chances to give way
 _MOST_KEPT = 12
 
 
@@ -27,7 +26,7 @@ class Recall:
     def scores(self, data: ImageSet, rows: Array, pause: Callable[[], None] | None) -> Array:
         assert self._fitted
         missing = rows[~self.known[rows]]
-        for block in blocks(len(missing), 1, BATCH):
+        for block in blocks(len(missing), 1, self._fitted.model.images_at_once):
             if pause:
                 pause()
             some = missing[block]

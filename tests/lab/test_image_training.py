@@ -5,6 +5,7 @@ from operator import methodcaller
 
 import numpy as np
 import pytest
+import transformers
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
@@ -12,8 +13,10 @@ from kvis.lab.experiment import Preparation
 from kvis.lab.projects import Project, read_project, write_project
 from kvis.lab.snapshot import Request
 from kvis.lab.studio import Studio
+from kvis.models.pretrained.settings import PretrainedSettings
 from tests.lab.digits import digits
 from tests.lab.support import drive, solved
+from tests.models.pixels import save_tiny_network
 
 
 class Desk:
@@ -109,3 +112,22 @@ def test_a_model_outlives_the_removal_of_its_images():
     emptied = done.experiment.with_data(done.experiment.data.take(slice(1)))
     shown = Desk(emptied.with_trained(done.trained())).first
     assert (shown.fitted, shown.trouble) == (done.fitted, "")
+
+
+def test_pretrained_features_are_made_where_training_can_stop_and_only_once(tmp_path, monkeypatch):
+    save_tiny_network(tmp_path)
+    desk = Desk(replace(digits(), model=PretrainedSettings(str(tmp_path))))
+    calls, forward = [], transformers.Dinov2Model.forward
+
+    def counted(self, pixel_values, **more):
+        calls.append(len(pixel_values))
+        return forward(self, pixel_values, **more)
+
+    monkeypatch.setattr(transformers.Dinov2Model, "forward", counted)
+    done = desk.do("play")
+    assert (done.progress.state, done.trouble) == ("converged", "")
+    assert sum(calls) == 90
+    assert any("held-out images" in snapshot.progress.phase for snapshot in desk.snapshots)
+    desk.edit(replace(desk.experiment, model=desk.experiment.model.with_value("C", 1)))
+    assert desk.do("play").fitted is not done.fitted
+    assert sum(calls) == 90

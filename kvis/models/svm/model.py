@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,11 @@ from kvis.core.arrays import Array, Shelf, require
 from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Classifier, Expansion, Fact, FeatureSpace, Weight
+from kvis.models.contracts import Expansion, Fact, FeatureSpace, OneAgainstOne, Weight
 
 
 @dataclass(frozen=True, eq=False)
-class SvmModel(Classifier):
+class SvmModel(OneAgainstOne):
     """The layout is LIBSVM's, except that a pair's f is positive for its later class.
 
     Pairs come in the order (0, 1), (0, 2), …, (1, 2), …. Support vectors are grouped by class,
@@ -40,10 +39,6 @@ class SvmModel(Classifier):
     moves: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
     # With one, the vectors are float32, and so are the kernel blocks, which are computed there.
     device: str | None = None
-
-    @cached_property
-    def _pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(len(self.labels)), 2))
 
     @cached_property
     def _groups(self) -> list[slice]:
@@ -77,10 +72,10 @@ class SvmModel(Classifier):
         if len(self.labels) == 2:
             scores = sums(self.vectors, self.coefficients).reshape(1, count)
         else:
-            scores = np.zeros((len(self._pairs), count))
+            scores = np.zeros((len(self.pairs), count))
             for own, group in enumerate(self._groups):
                 parts = sums(self.vectors[group], self.coefficients[:, group])
-                rows = (row for row, pair in enumerate(self._pairs) if own in pair)
+                rows = (row for row, pair in enumerate(self.pairs) if own in pair)
                 for row, part in zip(rows, parts, strict=True):
                     scores[row] += part.ravel()
         scores[self._cancelled] = 0
@@ -91,32 +86,8 @@ class SvmModel(Classifier):
         """The pairs with w = 0. Their sums are rounding errors, which would draw as static."""
         return (self.squared_norms == 0) & self.kernel.definite
 
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        """A tie goes to the earliest class. The lead is negative where none beats all others."""
-        if len(self.labels) == 2:
-            return self.labels[(scores[0] > 0).astype(int)], np.abs(scores[0])
-        votes = np.zeros((len(self.labels), scores.shape[1]), dtype=np.int16)
-        worst = np.full(votes.shape, np.inf)
-        for (i, j), f in zip(self._pairs, scores, strict=True):
-            votes[j] += f > 0
-            votes[i] += f <= 0
-            np.minimum(worst[j], f, out=worst[j])
-            np.minimum(worst[i], -f, out=worst[i])
-        return self.labels[votes.argmax(axis=0)], worst.max(axis=0)
-
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        return scores[self._pairs.index(self._places(first, second))]
-
-    def loss(self, scores: Array, y: Array) -> float:
-        """The hinge loss, averaged over the machines in which each point takes part."""
-        total = 0.0
-        for (i, j), f in zip(self._pairs, scores, strict=True):
-            total += (1 + f[y == self.labels[i]]).clip(min=0).sum()
-            total += (1 - f[y == self.labels[j]]).clip(min=0).sum()
-        return total / (len(y) * (len(self.labels) - 1))
-
     def space(self, first: int, second: int) -> FeatureSpace:
-        pair = self._pairs.index(self._places(first, second))
+        pair = self.pair(first, second)
         rows, c = self._terms(pair)
         vectors, keys = self.vectors[rows], self.support_keys[rows]
         c = c * ~self._cancelled[pair]
@@ -127,7 +98,7 @@ class SvmModel(Classifier):
         return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite)
 
     def expansion(self, first: int, second: int) -> Expansion:
-        pair = self._pairs.index(self._places(first, second))
+        pair = self.pair(first, second)
         rows, c = self._terms(pair)
         bias = float(self.biases[pair])
         return Expansion(self.kernel, self.vectors[rows], self.support_keys[rows], c, bias)
@@ -136,19 +107,15 @@ class SvmModel(Classifier):
         self.kernel.check_domain(np.vstack([self.vectors, X]), X)
 
     def moved(self, first: int, second: int) -> Array:
-        pair = self._pairs.index(self._places(first, second))
+        pair = self.pair(first, second)
         return self.moves[self.moves[:, 0] == pair, 1:].ravel()
 
     def _terms(self, pair: int) -> tuple[Array, Array]:
         """The pair's own support vectors, and their coefficients."""
-        i, j = self._pairs[pair]
+        i, j = self.pairs[pair]
         own, other = self._groups[i], self._groups[j]
         c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
         return np.r_[own, other][c != 0], c[c != 0]
-
-    def _places(self, first: int, second: int) -> tuple[int, int]:
-        labels = self.labels.tolist()
-        return labels.index(first), labels.index(second)
 
     def _norm(self, pair: int) -> float:
         return float(np.sqrt(max(self.squared_norms[pair], 0))) if self.kernel.definite else 0.0
@@ -167,8 +134,8 @@ class SvmModel(Classifier):
 
     def measured(self) -> dict[str, Any]:
         """The norms and objectives, for a model that was read without them."""
-        norms, totals = np.zeros((2, len(self._pairs)))
-        for pair in range(len(self._pairs)):
+        norms, totals = np.zeros((2, len(self.pairs)))
+        for pair in range(len(self.pairs)):
             rows, c = self._terms(pair)
             with np.errstate(all="ignore"):
                 norms[pair] = (
@@ -189,7 +156,7 @@ class SvmModel(Classifier):
         if not isinstance(self.kernel, Linear):
             return []
         weights = []
-        for pair, (i, j) in enumerate(self._pairs):
+        for pair, (i, j) in enumerate(self.pairs):
             rows, c = self._terms(pair)
             target = f"f: {classes[self.labels[j]]} against {classes[self.labels[i]]}"
             values = (*(c @ self.vectors[rows]).tolist(), -float(self.biases[pair]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, blocks
 from kvis.data.images.imageset import ImageSet
 from kvis.plots.canvas import Blot, Box, Item, Photo, Size, corners
 from kvis.plots.exam import lead_of
@@ -136,7 +136,14 @@ def _guesses(subject: Subject) -> Array:
     guesses = np.full(len(stills), -1)
     if model and len(stills) and (subject.recall.has(stills) or not subject.is_draft):
         some = stills.take(slice(_MOST_GUESSED))
-        guesses[: len(some)] = subject.recall.kept(
-            stills, lambda: model.predict(model.model.read(some))
-        )
+
+        def guess() -> Array:
+            parts = []
+            for block in blocks(len(some), 1, model.model.images_at_once):
+                if subject.pause:
+                    subject.pause()
+                parts.append(model.predict(model.model.read(some.take(block))))
+            return np.concatenate(parts)
+
+        guesses[: len(some)] = subject.recall.kept(stills, guess)
     return guesses

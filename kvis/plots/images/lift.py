@@ -8,13 +8,12 @@ import numpy as np
 from kvis.core.arrays import Array, blocks
 from kvis.data.images.stills import Stills
 from kvis.models.anatomy import Layered
-from kvis.models.contracts import FeatureSpace
+from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.plots.box import padded_bounds
 from kvis.plots.images.common import UNTRAINED, as_photos, images_of
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import LegendEntry, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
-from kvis.plots.recall import BATCH
 from kvis.plots.subject import PIXELS, Subject
 from kvis.plots.text import caption, shortened
 
@@ -146,7 +145,7 @@ def _see(subject: Subject, rows: Array, candidates: int, layer: int | None) -> _
         return inner.astype(float)
 
     parts = []
-    for block in blocks(len(rows), 1, min(BATCH, most)):
+    for block in blocks(len(rows), 1, min(Classifier.images_at_once, most)):
         if subject.pause:
             subject.pause()
         parts.append(against(data.stills(rows[block])))

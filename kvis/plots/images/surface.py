@@ -3,13 +3,13 @@
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
+from kvis.models.contracts import Classifier
 from kvis.plots import regions
 from kvis.plots.extent import Extent
 from kvis.plots.images.common import UNTRAINED, as_photos, images_of
 from kvis.plots.images.lift import empty_scene
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import Line, Points, Relief, Scene
-from kvis.plots.recall import BATCH
 from kvis.plots.subject import Subject
 from kvis.plots.text import caption
 
@@ -44,7 +44,7 @@ def draw_image_surface(subject: Subject) -> Scene:
 
     def judge() -> tuple[Array, ...]:
         nodes, parts = grid_points(*extent.grid(side, side)), []
-        for block in blocks(len(nodes), 1, BATCH):
+        for block in blocks(len(nodes), 1, Classifier.images_at_once):
             if subject.pause:
                 subject.pause()
             X = corners[0] + (nodes[block] * unit @ basis.T).astype(np.float32)
