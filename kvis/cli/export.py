@@ -106,7 +106,13 @@ def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
         sweep = _sweep(arguments.sweep, project.experiment)
         return save_film(page, films.sweep_film(page, project.experiment, sweep), out)
     has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
-    animate = animate or ("lift" if "lift" in page.boxes else "turn" if has_scene else "training")
+    animate = animate or (
+        "lift"
+        if "lift" in page.boxes and not page.subject.is_images
+        else "turn"
+        if has_scene
+        else "training"
+    )
     if animate == "training":
         return save_film(page, films.training_film(page, project.experiment), out)
     plan = films.lift_film if animate == "lift" else films.turn_film

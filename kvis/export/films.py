@@ -45,6 +45,8 @@ class Sweep:
 
 
 def lift_film(page: Page) -> Film:
+    if page.subject.is_images:
+        raise KvisError("Images have no flat plane to be lifted from. Animate a turn, or training.")
     if "lift" not in page.boxes:
         raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
     heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
+from kvis.models.fitted import Fitted
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Storage:
     experiment: Experiment | None = None
     path: Path | None = None  # if that is a project
     step: int | None = None  # of the model in it
+    fitted: Fitted | None = None  # that model itself
 
 
 @dataclass(eq=False)

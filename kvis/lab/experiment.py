@@ -95,7 +95,7 @@ class Experiment:
             return ""
         data = self.data
         if isinstance(data, ImageSet) and len(data.unsorted) and len(np.unique(data.y)) < 2:
-            return "Label images of two classes: select some in the gallery, and pick their class."
+            return "Label images of two classes: select some, pick a class above, press Label."
         if not len(data):
             return (
                 "Drop images onto two classes, or open a folder with a subfolder for each."

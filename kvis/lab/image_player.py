@@ -8,6 +8,7 @@ import numpy as np
 from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment
 from kvis.lab.player import Player, Progress, State
+from kvis.lab.timeline import Frame
 from kvis.lab.training import FOREVER, Training
 
 _SLICE = 0.1  # seconds
@@ -22,6 +23,7 @@ class ImagePlayer(Player):
         self._coming: Training | None = None
         self._posed: Experiment | None = None  # what the newest training is for
         self._unread = np.empty(0, int)
+        self._drawn: Frame | None = None
         self._running = False
         self._recorded_at: float | None = None
 
@@ -82,7 +84,8 @@ class ImagePlayer(Player):
             self._unread = np.flatnonzero(experiment.held_out & (not experiment.model.reads_pixels))
             if self.training:
                 self.training.retire()
-        self._posed, self._position, self._running = experiment, None, True
+        self._posed, self._position = experiment, None
+        self._drawn, self._running = self.frame, True
         self._stop, self._due = FOREVER, perf_counter()
 
     def pause(self) -> None:
@@ -114,20 +117,27 @@ class ImagePlayer(Player):
         if self._recorded_at is not None:  # since then, the frame has been drawn
             cost, self._recorded_at = perf_counter() - self._recorded_at, None
             self._due = perf_counter() + max(_LEAST_WAIT, min(_WORK_PER_FRAME * cost, 1 + cost))
+        mark = training.next_stop
         if self._stop and self._has_unread(training):
             self._read_on(training)
         elif self._stop:
-            training.advance(self._stop, perf_counter() + _SLICE)
+            training.advance(min(self._stop, mark), perf_counter() + _SLICE)
         if self._has_unread(training):
             self._running = bool(self._stop)
             return True
         self._running = not (
             training.run.finished or not self._stop or training.reached(self._stop)
         )
-        if training.run.ready and (not self._running or perf_counter() >= self._due):
-            self._recorded_at = perf_counter() if self._running else None
+        is_due = not self._running or perf_counter() >= self._due
+        if training.run.ready and (is_due or training.reached(mark)):
             training.record()
-            self.training, self._coming = training, None
+            if is_due:
+                self._recorded_at = perf_counter() if self._running else None
+                self.training, self._coming, self._drawn = (
+                    training,
+                    None,
+                    training.timeline.frames[-1],
+                )
         return True
 
     def _has_unread(self, training: Training) -> bool:
@@ -144,6 +154,13 @@ class ImagePlayer(Player):
         while len(self._unread) and perf_counter() < deadline:
             rows, self._unread = np.split(self._unread, [model.images_at_once])
             model.read(data.stills(rows))
+
+    @property
+    def frame(self) -> Frame | None:
+        """While it trains, more frames are taken than there is time to draw."""
+        if self._running and self._drawn and self.training:
+            return self._drawn
+        return super().frame
 
     @property
     def progress(self) -> Progress:

@@ -110,6 +110,8 @@ class Training:
         if not self.timeline.frames:
             return self.run.steps
         steps = self.timeline.frames[-1].step
+        if self.experiment.is_images:  # where a frame costs many steps
+            return steps + 1 + steps // 2
         return steps + 1 + (steps // 12 if self.experiment.model.is_solver else 0)
 
     def advance(self, until_step: int, deadline: float) -> None:
@@ -137,8 +139,8 @@ class Training:
         """Without recording, which takes time, the timeline gets only the end."""
         due = 0.0
         while True:
-            by_the_clock = recording and self.experiment.is_images  # as a frame costs many steps
-            stop = self.next_stop if recording and not by_the_clock else FOREVER
+            by_the_clock = recording and self.experiment.is_images
+            stop = self.next_stop if recording else FOREVER
             self.advance(stop, perf_counter() + _SLICE)
             started = perf_counter()
             is_due = by_the_clock and self.run.ready and started > due

@@ -38,7 +38,7 @@ def draw_class_scores(subject: Subject) -> Grid:
     return Grid(
         caption=exam.note,
         rows=tuple(subject.data.classes[label] for label in exam.labels),
-        columns=(*CLASS_SCORES, "points"),
+        columns=(*CLASS_SCORES, "images" if subject.is_images else "points"),
         texts=tuple(
             (*("–" if np.isnan(score) else f"{score:.1%}" for score in row), f"{size:,}")
             for row, size in zip(scores, sizes, strict=True)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kvis.plots.graph import Graph
 
 Paint = int | str
+SKETCH = -(2**40)  # its id among points
 
 
 @dataclass(frozen=True, eq=False)

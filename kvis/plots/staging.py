@@ -8,8 +8,8 @@ from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import Theme, rgb, tone_table
 from kvis.plots.box import half_sizes, into_box, section
 from kvis.plots.camera import Camera, Lens
-from kvis.plots.canvas import Blot, Item, circle, corners, halos, thumbnail
-from kvis.plots.marks import Line, Points, Relief, Scene
+from kvis.plots.canvas import Blot, Item, circle, corners, halos, tagged, thumbnail
+from kvis.plots.marks import SKETCH, Line, Points, Relief, Scene
 from kvis.plots.text import Label
 
 _LIGHT = np.array([-0.35, -0.45, 0.82]) / np.linalg.norm([-0.35, -0.45, 0.82])
@@ -85,6 +85,8 @@ class Stage:
                 if lit[row]:
                     x, y = seen[row, :2] - side / 2 - 4
                     items.append(Line(corners((x, y, side + 8, side + 8)), "accent", 2))
+                if points.ids[row] == SKETCH:
+                    items += tagged(seen[row, :2] + (0, side / 2 + 14), "sketch", "accent", 11)
                 if points.wrong[row]:
                     x, y = seen[row, :2] + (side / 2, -side / 2)
                     items += [

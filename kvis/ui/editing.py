@@ -12,9 +12,9 @@ from kvis.core.steps import at_once
 from kvis.data.images.imageset import ImageSet
 from kvis.data.tables.writing import Cell, data_rows, delimited_text
 from kvis.plots.images.gallery import Gallery
-from kvis.plots.images.lift import SKETCH
+from kvis.plots.marks import SKETCH
 from kvis.ui.files.keeping import Keeper
-from kvis.ui.widgets import action
+from kvis.ui.widgets import action, literal
 from kvis.ui.workbench import Workbench
 
 _Keys = QKeySequence.StandardKey
@@ -38,6 +38,8 @@ class Editor(QObject):
         self.relabel = action(self, "&Give Selection the Current Class", self._relabel, "Shift+L")
         bench.edited.connect(self._refresh)
         bench.pointed.connect(self._refresh)
+        bench.pen_changed.connect(self._refresh)
+        self.delete.setIconText("Remove")
         self._refresh()
 
     def _copy(self) -> None:
@@ -84,6 +86,9 @@ class Editor(QObject):
         self.redo.setText(f"&Redo {document.redoable}")
         self.redo.setEnabled(bool(document.redoable))
         self.clear.setEnabled(len(self._bench.data) > 0)
+        classes = self._bench.data.classes
+        name = classes[min(self._bench.pen.label, len(classes) - 1)]
+        self.relabel.setIconText(f"Label as {literal(name, 14)}")
         self.copy.setEnabled(not self._bench.experiment.is_images)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._bench.selection) > 0)

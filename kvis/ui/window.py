@@ -25,6 +25,7 @@ from kvis.ui.panels.pens import PenBar
 from kvis.ui.panels.sidebar import Sidebar
 from kvis.ui.panels.transport import Transport
 from kvis.ui.themes import Themes
+from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.panes import Panes
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.widgets import STRETCH, action, button, column, holding, row
@@ -52,6 +53,9 @@ class Window(QMainWindow):
         self.editor, self.themes = Editor(bench, self, keeper), Themes(bench, self)
         self.images, self.predictor = ImageOpener(bench, self, keeper), Predictor(bench, self)
         self.opener = Opener(bench, self, keeper, self.images)
+        gallery = self.panes.views["gallery"]
+        assert isinstance(gallery, GalleryView)
+        gallery.offer(self.editor.relabel, self.editor.delete)
         self.exporter = Exporter(bench, self, self.panes, keeper)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(bench), ClassBar(bench), Transport(bench)

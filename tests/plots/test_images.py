@@ -15,11 +15,11 @@ from kvis.plots.canvas import Photo, Spot
 from kvis.plots.flat import items_of
 from kvis.plots.images.gallery import draw_gallery
 from kvis.plots.images.layers import draw_layers
-from kvis.plots.images.lift import SKETCH, draw_image_lift
+from kvis.plots.images.lift import draw_image_lift
 from kvis.plots.images.pad import draw_pad
 from kvis.plots.images.stages import draw_stages
 from kvis.plots.images.surface import draw_image_surface
-from kvis.plots.marks import Scene
+from kvis.plots.marks import SKETCH, Scene
 from kvis.plots.staging import stage
 from kvis.plots.subject import PIXELS, Viewpoint
 from kvis.plots.text import Label
@@ -130,8 +130,9 @@ def test_the_gallery_puts_the_worst_mistake_first_and_a_cell_filters_it(trained)
     assert draw_gallery(trained(cell=(1, 1))).rows.tolist() == np.flatnonzero(expected).tolist()
 
 
-def test_the_gallery_lists_the_support_vectors(trained):
-    subject = trained("svm", sorting="support")
+@pytest.mark.parametrize("name", ["svm", "ckn"])
+def test_the_gallery_lists_the_support_vectors(trained, name):
+    subject = trained(name, sorting="support")
     assert sorted(draw_gallery(subject).ids) == sorted(subject.fitted.model.support_keys)
 
 
@@ -160,3 +161,11 @@ def test_fastfood_is_stepped_through_in_its_order(trained):
     assert "B H Π G H S" in " ".join(words_of(picture))
     assert [s.looks["stage"] for s in picture.items(SIZE) if isinstance(s, Spot)] == [*range(8)]
     assert "steps" in draw_stages(trained("cnn")).hint
+
+
+@pytest.mark.parametrize("name", ["cnn", "fried", "ckn"])
+def test_the_layers_parameters_add_up(trained, name):
+    subject = trained(name)
+    counts = [w.split()[0] for w in words_of(draw_layers(subject)) if w.endswith(" parameters")]
+    total = next(fact.value for fact in subject.fitted.model.facts() if fact.key == "n_parameters")
+    assert sum(int(count.replace(",", "")) for count in counts) == total

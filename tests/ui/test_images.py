@@ -6,7 +6,8 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
-from kvis.plots.images.lift import SKETCH
+from kvis.lab.projects import read_project
+from kvis.plots.marks import SKETCH
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -89,7 +90,7 @@ def test_a_project_reopens_with_its_model_after_the_folder_has_moved(user, folde
     user.choose_file(tmp_path / "bars.kvis")
     user.settle()
     folder.rename(tmp_path / "moved")
-    user.push(user.window.sidebar.data.presets["moons"])
+    user.window.sidebar.data.presets["moons"].trigger()
     assert user.settle().pictures.keys() == {"input", "curves", "lift", "surface"}
     user.open(tmp_path / "bars.kvis")
     user.answer("Discard")
@@ -115,7 +116,8 @@ def test_loose_images_are_labelled_removed_and_dropped_onto_a_class(user, tmp_pa
     assert (len(bench.data), len(bench.data.unsorted)) == (0, 5)
     user.click(gallery, cell(gallery, 0))
     user.drag(gallery, [cell(gallery, 2)], held=Qt.KeyboardModifier.ShiftModifier)
-    user.keys("2", "Shift+L")
+    user.keys("2")
+    user.push(user.window.editor.relabel)
     user.settle()
     assert (bench.data.y.tolist(), len(bench.data.unsorted)) == ([1, 1, 1], 2)
     user.click(gallery, cell(gallery, 1))
@@ -139,3 +141,23 @@ def test_a_cell_of_the_confusion_matrix_filters_the_gallery(user):
     user.push(gallery.unfilter)
     user.settle()
     assert len(gallery.picture.rows) == 1797
+
+
+def test_a_trained_model_is_unsaved_work_that_reset_does_not_lose(user, folder, tmp_path):
+    drop(user, user.panes.input, folder)
+    assert not user.window.isWindowModified()
+    fitted = train(user).fitted
+    assert user.window.isWindowModified()
+    assert user.bench.snapshot.subject.curves.readings[0].step == 0
+    user.keys("R")
+    assert user.settle().fitted is None
+    user.keys("Ctrl+Z")
+    assert user.settle().fitted is fitted
+    gallery = user.panes.views["gallery"]
+    for place in range(4):
+        user.click(gallery, cell(gallery, place))
+    user.keys("Ctrl+S")
+    user.choose_file(tmp_path / "a.kvis")
+    user.settle()
+    assert not user.window.isWindowModified()
+    assert read_project(tmp_path / "a.kvis").layout.viewpoint.chosen == (1, 2, 3)

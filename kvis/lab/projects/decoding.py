@@ -210,7 +210,7 @@ def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     title, downwards = entry.get("order", Viewpoint.order)
     maps, chosen = _texts(entry.get("maps", [])), entry.get("chosen", [])
     require(not probe or len(probe) == len(data.features), "the probe")
-    require(len(maps) in (0, 3) and len(chosen) <= 2, "the two maps")
+    require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
     Maps(*maps)
     return {
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,

@@ -100,20 +100,20 @@ def draw_gallery(subject: Subject) -> Gallery:
         elif viewpoint.sorting == "support":
             alphas, weights = model.model.alphas(), np.zeros(len(data))
             present = np.isin(model.model.support_keys, data.ids)
-            if alphas is None:
-                notes.append("this model keeps no support vectors")
-            else:
-                weights[np.searchsorted(data.ids, model.model.support_keys[present])] = np.nansum(
-                    alphas[present], axis=1
-                )
+            keys = model.model.support_keys[present]
+            sums = np.ones(len(keys)) if alphas is None else np.nansum(alphas[present], axis=1)
+            weights[np.searchsorted(data.ids, keys)] = sums
+            if len(present):
                 rows = rows[np.argsort(-weights[rows], kind="stable")][: (weights[rows] > 0).sum()]
-                notes.append("support vectors, by their sum of α")
+                notes.append("support vectors" + ", by their sum of α" * (alphas is not None))
+            else:
+                notes.append("this model keeps no support vectors")
     plain = (not notes and viewpoint.sorting == "loaded") or not model
     loose = -1 - np.arange(len(data.unsorted) if plain else 0)
-    count = f"{len(rows):,} image{'' if len(rows) == 1 else 's'}"
+    count = f"{len(rows):,} " + ("labelled" if len(loose) else "image" + "s" * (len(rows) != 1))
     return Gallery(
         caption=caption(f"{len(loose):,} unlabelled" * bool(len(loose)), count, *notes),
-        legend=tuple(class_entries(subject)) if len(data.classes) <= 6 else (),
+        legend=tuple(class_entries(subject)),
         data=data,
         rows=np.r_[loose, rows],
         ids=np.r_[loose, data.ids[rows]],

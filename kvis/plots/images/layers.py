@@ -12,10 +12,11 @@ from kvis.plots.canvas import SIGNS, Blot, Box, Drawing, Item, Photo, Size, Spot
 from kvis.plots.images.common import as_block, as_photos, chosen_image, in_range, layered, mosaic
 from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, caption, figure, fitted
+from kvis.plots.text import Label, caption, figure
 
 MOST_CHANNELS = 64
 _LIST = 186.0  # pixels of width
+_INPUT = 10.0, 4.0, 64.0, 64.0
 Accountant = Callable[[tuple[int, int, int]], Account | None]
 
 
@@ -32,6 +33,9 @@ def draw_layers(subject: Subject) -> Drawing:
     layers, (stills, name) = model.layers(), chosen_image(subject)
     number, x = layer_shown(subject, len(layers)), subject.fitted.scaler(model.read(stills))
     values = model.activations(x, number)[0]
+    total = next((fact.value for fact in model.facts() if fact.key == "n_parameters"), None)
+    rest = int(total - sum(layer.parameters for layer in layers)) if total else 0
+    output = Layer("a score for each class", (len(model.labels),), rest)
     partly = values.ndim == 3 and len(values) > MOST_CHANNELS
     return Drawing(
         caption=caption(
@@ -40,9 +44,14 @@ def draw_layers(subject: Subject) -> Drawing:
         ),
         advice="click a layer; hover over an activation",
         lay_out=partial(
-            _lay_out, layers, number, stills, values, partial(model.account, x[0], number)
+            _lay_out,
+            (*layers, output),
+            number,
+            stills,
+            values,
+            partial(model.account, x[0], number),
         ),
-        least=(540, max(280, 84 + 26 * len(layers))),
+        least=(540, max(300, 110 + 26 * len(layers))),
     )
 
 
@@ -54,8 +63,7 @@ def _lay_out(
     accountant: Accountant,
     size: Size,
 ) -> Iterator[Item]:
-    image = 10.0, 4.0, 64.0, 64.0
-    yield Photo(image, as_photos(stills.pixels, stills.shape)[0])
+    yield Photo(_INPUT, as_photos(stills.pixels, stills.shape)[0])
     yield Label(82, 26, "input", 12, "ink", align="left")
     yield Label(82, 42, _shape(stills.shape), 10, "muted", align="left")
     pitch = min(34, (size[1] - 78) / len(layers))
@@ -67,20 +75,21 @@ def _lay_out(
             box[1] + pitch / 2,
             f"{layer.parameters:,} parameters" if layer.parameters else "",
         )
-        yield Label(11, y - 6, fitted(layer.title, 1.15 * _LIST, 11), 11, "ink", align="left")
+        yield Label(11, y - 6, layer.title, 11, "ink", align="left", room=_LIST - 14)
         yield Label(11, y + 6, _shape(layer.shape), 10, "muted", align="left")
         yield Label(_LIST - 4, y + 6, count, 10, "muted", align="right")
-        yield Spot(box, looks={"opened": place})
+        if place < len(layers) - 1:
+            yield Spot(box, looks={"opened": place})
 
     left, filters = _LIST + 12, layers[number].filters
     width = size[0] - left - 8
     if filters is not None:
-        share = 0.34 * width
+        share = (width - 10) / 2  # so that a filter lies as its map does
         whose = "" if filters.shape[1] in (1, 3) else ", heaviest input"
         yield Label(left, 10, f"filters{whose}", 11, "muted", align="left", room=share)
         shown = filters[:MOST_CHANNELS]
         for weights, cell in zip(
-            shown, mosaic(len(shown), (left, 22, share, size[1] - 26), 44), strict=True
+            shown, mosaic(len(shown), (left, 22, share, size[1] - 26)), strict=True
         ):
             yield from _filter(cell, weights)
         left, width = left + share + 10, width - share - 10
@@ -96,7 +105,9 @@ def _lay_out(
     maps = in_range(values)[:MOST_CHANNELS]
     for channel, cell in enumerate(mosaic(len(maps), area)):
         yield from (Tile(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
-        account = partial(_account, accountant, channel, cell, values.shape[1:], size)
+        twin = (cell[0] - width - 10, *cell[1:]) if filters is not None else None
+        source = stills.shape[1:] if number == 0 else None
+        account = partial(_account, accountant, channel, cell, twin, values.shape[1:], source, size)
         yield Spot(cell, follows=account)
 
 
@@ -115,7 +126,14 @@ def _filter(box: Box, weights: Array) -> Iterator[Item]:
 
 
 def _account(
-    accountant: Accountant, channel: int, box: Box, sides: tuple[int, ...], size: Size, at: Array
+    accountant: Accountant,
+    channel: int,
+    box: Box,
+    filter_box: Box | None,
+    sides: tuple[int, ...],
+    source: tuple[int, ...] | None,  # the image's sides, if the patch is of the image itself
+    size: Size,
+    at: Array,
 ) -> Iterator[Item]:
     """A card over the list of layers, with the patch, the filter and the sum."""
     cell = np.array(box[2:]) / sides[::-1]
@@ -124,17 +142,21 @@ def _account(
     if account is None:
         return
     yield Line(corners((*(box[:2] + cell * (column, row) - 1), *(cell + 2))), width=1.4)
-    card = corners((2, 2, _LIST + 4, size[1] - 4))
+    if filter_box:
+        yield Line(corners(filter_box), width=1.8)
+    if source:
+        yield Line(corners(account.box) / source[::-1] * _INPUT[2:] + _INPUT[:2], "negative", 1.6)
+    card = corners((2, 72, _LIST + 4, size[1] - 74))
     yield from (Blot(card, "paper"), Line(card, "rule"))
     title = f"channel {channel + 1}, row {row + 1}, column {column + 1}"
-    yield Label(10, 16, title, 11, "ink", align="left", bold=True)
+    yield Label(10, 84, title, 11, "ink", align="left", bold=True)
     for place, (name, values) in enumerate((("patch", account.patch), ("filter", account.filter))):
         if values is not None:
-            square = 10 + place * 90, 44, 84, 84
-            yield Label(square[0] + 42, 35, f"{name}, {_shape(values.shape)}", 9, "muted")
+            square = 10 + place * 90, 108, 84, 84
+            yield Label(square[0] + 42, 100, f"{name}, {_shape(values.shape)}", 9, "muted")
             block = as_block(values / (np.abs(values).max() or 1))
             yield from (Tile(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
     for place, (words, value) in enumerate(account.sums):
-        y, last = 144 + 17 * place, place == len(account.sums) - 1
-        yield Label(10, y, fitted(words, 150, 10), 10, "muted", align="left")
+        y, last = 204 + 15 * place, place == len(account.sums) - 1
+        yield Label(10, y, words, 10, "muted", align="left", room=134)
         yield Label(_LIST, y, figure(float(value), 3), 11, "ink", align="right", bold=last)

@@ -12,12 +12,11 @@ from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.plots.box import padded_bounds
 from kvis.plots.images.common import UNTRAINED, as_photos, images_of
 from kvis.plots.legend import class_entries
-from kvis.plots.marks import LegendEntry, Points, Scene
+from kvis.plots.marks import SKETCH, LegendEntry, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.subject import PIXELS, Subject
 from kvis.plots.text import caption, shortened
 
-SKETCH = -(2**40)  # its id
 MOST_SHOWN, MOST_THUMBNAILS = 400, 200
 _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time
 
@@ -91,7 +90,12 @@ def draw_image_lift(subject: Subject) -> Scene:
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
             "" if subject.fitted else subject.hint or UNTRAINED,
         ),
-        legend=(*class_entries(subject, pair), LegendEntry("misclassified", "wrong")),
+        legend=(
+            *class_entries(subject, pair),
+            *[LegendEntry("held out", "held_out", "muted")] * bool(subject.held_out.any()),
+            *[LegendEntry("support vector", "support")] * bool(len(space.support_keys)),
+            *[LegendEntry("misclassified", "wrong")] * bool(subject.fitted),
+        ),
         bounds=padded_bounds(places, (*margins, 0.0) if pair else ()),
         axes=("u₁", "u₂", "u₃" if not pair else "f(x)/‖w‖" if space.norm else "f(x)"),
         equal_axes=True,

@@ -24,12 +24,12 @@ def draw_stages(subject: Subject) -> Drawing:
     assert subject.fitted
     layers, (stills, name) = model.layers(), chosen_image(subject)
     x, first = subject.fitted.scaler(model.read(stills))[0], layer_shown(subject, len(layers))
-    for number in np.roll(np.arange(len(layers)), -first).tolist():
+    for number in [first] * (subject.viewpoint.opened is not None) + [*range(len(layers))][::-1]:
         if stages := model.stages(x, number):
             step = min(subject.viewpoint.stage, len(stages) - 1)
             return Drawing(
                 caption=caption(layers[number].title, name),
-                advice="click a step, or use the arrow keys",
+                advice="click a step; choose the layer in Layers",
                 lay_out=partial(_lay_out, stages, step),
                 least=(520, 280),
             )
@@ -63,7 +63,7 @@ def _lay_out(stages: tuple[Stage, ...], step: int, size: Size) -> Iterator[Item]
     for place, stage in enumerate(shown):
         x, values = 12 + place * width, stage.values
         when = ("before", "after")[place] if step else stage.title
-        text = f"{when}: {values.size:,} numbers of length {figure(float(np.linalg.norm(values)))}"
+        text = f"{when}: {values.size:,} numbers, norm {figure(float(np.linalg.norm(values)))}"
         yield Label(x, top, text, 11, "muted", align="left")
         yield from _values((x, top + 10, width - 14, size[1] - top - 16), values)
 

@@ -70,9 +70,10 @@ def draw_image_surface(subject: Subject) -> Scene:
     return Scene(
         caption=caption(
             "height = f(x)" if two else "height = the winner's lead",
-            "over the plane through the last three images selected",
+            "over the plane through three images",
             "" if model.read(stills) is stills.pixels else "in the space of their features",
         ),
+        advice="select others in the gallery",
         legend=tuple(class_entries(subject)),
         bounds=np.reshape([*extent, low - 0.2 * (high - low), high], (3, 2)),
         axes=("first image → second", "towards the third", "f(x)" if two else "lead"),

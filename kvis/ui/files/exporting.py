@@ -16,6 +16,8 @@ from kvis.export.page import ALL
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import POINTS_VIEW
 from kvis.lab.snapshot import Snapshot
+from kvis.models.convnets.model import ConvnetModel
+from kvis.models.nets.model import MlpModel
 from kvis.ui.dialogs.base import ask_where_to_save
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.figure_form import Wishes
@@ -44,6 +46,11 @@ class Exporter(QObject):
             [self.figure, self.numbers, self.data, self.model, self.script, self.onnx]
         )
         bench.kind_changed.connect(self._follow_kind)
+        bench.published.connect(self._follow_model)
+
+    def _follow_model(self) -> None:
+        fitted = self._bench.snapshot.fitted
+        self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel))
 
     def _follow_kind(self) -> None:
         for choice in (self.data, self.model, self.script):

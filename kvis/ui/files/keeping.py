@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from kvis.lab.document import Storage
 from kvis.lab.projects import SUFFIX, Project, write_project
+from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_where_to_save
 from kvis.ui.views.panes import Panes
@@ -45,6 +46,8 @@ class Keeper(QObject):
         storage, experiment, snapshot = bench.document.storage, bench.experiment, bench.snapshot
         if bench.document.version.experiment is not storage.experiment:
             return True
+        if experiment.is_images:
+            return snapshot.experiment is experiment and snapshot.fitted is not storage.fitted
         runs_on = snapshot.experiment is experiment and not experiment.model.is_solver
         return runs_on and storage.step not in (None, snapshot.progress.step)
 
@@ -55,7 +58,7 @@ class Keeper(QObject):
         self, project: Project, action: str, path: Path | None, *, on_disk: bool = True
     ) -> None:
         experiment = project.experiment.resolved()
-        storage = Storage(experiment if on_disk else None, path, _step(project))
+        storage = Storage(experiment if on_disk else None, path, *_model_in(project))
         self._bench.document.version.layout = self._panes.arrangement()
         with self._bench.together():
             self._bench.load(experiment, action, storage)
@@ -126,7 +129,8 @@ class Keeper(QObject):
         version.with_model = project.experiment
 
         def report(written: Path) -> None:
-            storage.experiment, storage.path, storage.step = experiment, written, _step(project)
+            storage.experiment, storage.path = experiment, written
+            storage.step, storage.fitted = _model_in(project)
             whole = project.experiment.trained or experiment.obstacle
             bench.tell(f"Saved {written}" + ("." if whole else ", which has no trained model yet."))
             self.saved.emit(written)
@@ -138,6 +142,6 @@ class Keeper(QObject):
         bench.start(f"Saving {path.name}", write_project(project, path), report, lane="saves")
 
 
-def _step(project: Project) -> int | None:
+def _model_in(project: Project) -> tuple[int | None, Fitted | None]:
     trained = project.experiment.trained
-    return trained.step if trained else None
+    return (trained.step, trained.fitted) if trained else (None, None)

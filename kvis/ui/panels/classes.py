@@ -12,6 +12,7 @@ from kvis.ui.workbench import Workbench
 
 _MOST_CHIPS = 5
 _ROOM_FOR_NAMES = 84  # pixels; with longer ones, only the current class shows its name
+_FOR_IMAGES = 10, 260  # the same two, where the pens leave their room
 
 
 class ClassBar(QWidget):
@@ -71,16 +72,17 @@ class ClassBar(QWidget):
     def _refresh(self) -> None:
         bench = self._bench
         classes, active = bench.data.classes, bench.pen.label
-        if (classes, active, bench.theme) == self._shown:
+        if (classes, active, bench.theme, bench.experiment.is_images) == self._shown:
             return
-        self._shown = classes, active, bench.theme
+        self._shown = classes, active, bench.theme, bench.experiment.is_images
         use = "Drop images here for class" if bench.experiment.is_images else "Draw class"
         metrics = self.fontMetrics()
-        all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= _ROOM_FOR_NAMES
+        most, room = _FOR_IMAGES if bench.experiment.is_images else (_MOST_CHIPS, _ROOM_FOR_NAMES)
+        all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= room
         styles = Qt.ToolButtonStyle
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):
             choice.setVisible(index < len(classes))
-            in_bar = index < _MOST_CHIPS - 1 or index == max(active, _MOST_CHIPS - 1)
+            in_bar = index < most - 1 or index == max(active, most - 1)
             chip.setVisible(index < len(classes) and in_bar)
             if index < len(classes):
                 choice.setText(literal(classes[index]))

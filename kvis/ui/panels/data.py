@@ -44,6 +44,8 @@ class DataPanel(QWidget):
             tile.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             grid.addWidget(tile, *divmod(index, 4))
 
+        grid.setContentsMargins(0, 0, 0, 0)
+        self._tiles = holding(grid)
         self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
         self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
@@ -62,7 +64,7 @@ class DataPanel(QWidget):
         self.setLayout(
             column(
                 heading,
-                grid,
+                self._tiles,
                 2,
                 self._table,
                 self.framing,
@@ -119,6 +121,8 @@ class DataPanel(QWidget):
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
+        self._tiles.setVisible(not experiment.is_images)
+        count = len(data) + len(getattr(data, "unsorted", ()))
         self._links.setVisible(not experiment.is_images)
         self.framing.setVisible(experiment.is_images)
         self._table.setVisible(not data.equal_axes)
@@ -126,7 +130,7 @@ class DataPanel(QWidget):
         self._source.setText(
             f"{shortened(data.source, 40)}\n"
             + caption(
-                f"{len(data):,} {'images' if experiment.is_images else 'rows'}",
+                f"{count:,} {'images' if experiment.is_images else 'rows'}",
                 "with a test set" if data.has_test_set else "",
                 scaling,
             )

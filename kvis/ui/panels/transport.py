@@ -1,5 +1,6 @@
 """Train, pause, step, reset, and the timeline."""
 
+from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 
@@ -22,7 +23,7 @@ class Transport(QWidget):
         self.reset = action(
             self,
             "&Reset",
-            partial(bench.command, methodcaller("reset")),
+            self._reset,
             "R",
             glyph="ph.arrow-counter-clockwise",
             help="Go back to the untrained model.",
@@ -43,7 +44,6 @@ class Transport(QWidget):
         self.timeline.valueChanged.connect(self._seek)
         self.status = label(role="muted")
         self.status.setFixedWidth(178)
-        self.play.setIconText("Train")
         self._play = button(self.play)
         buttons = button(self.reset), self._play, button(self.step)
         self.setLayout(row(*buttons, 4, self.timeline, 6, self.status, gap=2))
@@ -60,6 +60,14 @@ class Transport(QWidget):
             return self._told
         busy = self._slow and not bench.experiment.is_images
         return busy or bench.snapshot.progress.state == "training"
+
+    def _reset(self) -> None:
+        """A model of images is long work, so undo brings it back."""
+        bench = self._bench
+        if bench.experiment.is_images and bench.snapshot.fitted:
+            bench.document.version.with_model = bench.with_model()
+            bench.edit(replace(bench.experiment), "Reset")
+        bench.command(methodcaller("reset"))
 
     def _toggle(self) -> None:
         self._told = not self._running
@@ -101,14 +109,15 @@ class Transport(QWidget):
         text = caption(
             progress.state, progress.phase or f"{model.step_name} {progress.step:,}", where
         )
-        if progress.outdated:
+        if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
         elif progress.state == "waiting":
             text = "press Train" if is_images and not snapshot.experiment.obstacle else ""
         self.status.setFixedWidth(280 if is_images else 178)
         self.status.setText("working…" if self._slow and not progress.phase else text)
-        beckons = is_images and (progress.outdated or progress.state == "waiting")
+        goes_on = progress.state == "finished" and not progress.outdated
+        self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")
         styles = Qt.ToolButtonStyle
         self._play.setToolButtonStyle(
-            styles.ToolButtonTextBesideIcon if beckons else styles.ToolButtonIconOnly
+            styles.ToolButtonTextBesideIcon if is_images else styles.ToolButtonIconOnly
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QAction, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QToolTip
 
 from kvis.core.arrays import Array
@@ -12,7 +12,7 @@ from kvis.ui.look import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, position
 from kvis.ui.views.items import draw_items
-from kvis.ui.widgets import STRETCH, Picker, action, button, holding, label, row, tip
+from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
 from kvis.ui.workbench import Workbench
 
 _Held = Qt.KeyboardModifier
@@ -31,11 +31,21 @@ class GalleryView(PictureView[Gallery]):
         self.unfilter = action(self, "Show all", lambda: bench.look(cell=None))
         self._unfilter = button(self.unfilter)
         self._unfilter.setProperty("role", "link")
-        advice = label("Shift+L gives a selection the current class", "note")
-        self.footer = holding(row(6, self.sorter, self._unfilter, STRETCH, advice, 6, gap=6))
-        advice.setMinimumWidth(1)
+        self._commands = row(gap=4)
+        self.footer = holding(
+            row(6, self.sorter, self._unfilter, STRETCH, self._commands, 6, gap=6)
+        )
         self._anchor = 0
         self._listing: object = None
+
+    def offer(self, *commands: QAction) -> None:
+        """What can be done with a selection."""
+        for command in commands:
+            made = button(command)
+            made.setProperty("role", "tile")
+            self._commands.addWidget(made)
+        self.addActions(commands)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
     @property
     def room(self) -> tuple[float, float]:
@@ -89,6 +99,9 @@ class GalleryView(PictureView[Gallery]):
         bench, place, held = self.bench, self._place_at(position(event)), event.modifiers()
         if place is None or not self.picture:
             bench.select(bench.selection[:0])
+        elif event.button() == Qt.MouseButton.RightButton:
+            key = self.picture.ids[[place]]
+            bench.select(bench.selection if key in bench.selection else key)
         elif held & _Held.ShiftModifier:
             first, last = sorted((self._anchor, place))
             bench.select(np.union1d(bench.selection, self.picture.ids[first : last + 1]))

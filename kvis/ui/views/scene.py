@@ -47,7 +47,13 @@ class SceneView(PictureView[Scene]):
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
-        return super().legend if self.width() > _ROOM_FOR_LEGEND else ()
+        return super().legend if self.width() > _ROOM_FOR_LEGEND else self._own_marks
+
+    @property
+    def _own_marks(self) -> tuple[LegendEntry, ...]:
+        """The gallery's legend has the classes alone."""
+        is_images = self.bench.experiment.is_images
+        return tuple(entry for entry in super().legend if is_images and entry.symbol != "class")
 
     @property
     def up_to_date(self) -> bool:
