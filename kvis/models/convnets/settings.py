@@ -170,7 +170,7 @@ class CnnSettings(ConvnetSettings):
         | {"design": "lenet", "channels": (20, 50), "depth": 1, "units": LENET_UNITS},
         "full": _FULL
         | {"design": "modern", "channels": (24, 48), "depth": 2, "units": 128}
-        | {"epochs": 4, "dropout": 0.2},
+        | {"epochs": 6, "dropout": 0.2},
     }
 
     preset: str = setting(
