@@ -1,4 +1,4 @@
-"""the convolutional networks on the whole of MNIST and Fashion-MNIST; takes about a quarter of an hour"""
+"""the convolutional networks on the whole of MNIST and Fashion-MNIST, in about 15 minutes"""
 
 import multiprocessing
 import os
