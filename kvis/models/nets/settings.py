@@ -26,7 +26,7 @@ _PRESET = Declaration(
 _PRESET_KEYS = "hidden", "activation", "learning_rate", "batch_size", "epochs", "l2", "dropout"
 _PRESET_VALUES = {
     "points": ((16, 16), "tanh", 0.01, 32, 200, 5e-4, 0.0),
-    "pixels": ((128, 64), "relu", 0.001, 64, 20, 1e-5, 0.0),
+    "pixels": ((128, 64), "relu", 0.001, 64, 20, 0.0, 0.0),
     "full": ((512, 256), "relu", 0.0005, 128, 30, 0.0, 0.3),
 }
 
