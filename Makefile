@@ -12,7 +12,7 @@ run:
 
 test:
 	@$(SETUP) tests
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint:
 	@$(SETUP) python

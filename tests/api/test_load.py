@@ -117,5 +117,12 @@ def test_what_has_no_model_raises_a_value_error(loaded, tmp_path):
 
 
 def test_the_public_names():
-    assert kvis.__all__ == ["FastfoodLinear", "FastfoodSampler", "KernelSVC", "lift", "load", "show"]
+    assert kvis.__all__ == [
+        "FastfoodLinear",
+        "FastfoodSampler",
+        "KernelSVC",
+        "lift",
+        "load",
+        "show",
+    ]
     assert all(getattr(kvis, name).__doc__ for name in kvis.__all__)

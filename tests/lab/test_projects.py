@@ -18,6 +18,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
+from kvis.kernels import ExplicitMap
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.layout import Layout
 from kvis.lab.player import Player
@@ -104,6 +105,10 @@ def projects(draw, models):
     }
     if draw(st.booleans()):
         preparation["scale"] = preparation["scale"].replace("none", "standard")
+        if isinstance(
+            getattr(model, "kernel", None), ExplicitMap
+        ):  # the usual one is for the plane
+            model = model.with_value("phi", "x1, x2, norm(x)^2")
         experiment = survey(model, classes, 16, draw(st.integers(0, 99)), **preparation)
         plane = experiment.plane(draw(st.sampled_from([(), (3, 1)])))
     else:
