@@ -105,9 +105,7 @@ def projects(draw, models):
     }
     if draw(st.booleans()):
         preparation["scale"] = preparation["scale"].replace("none", "standard")
-        if isinstance(
-            getattr(model, "kernel", None), ExplicitMap
-        ):  # the usual one is for the plane
+        if isinstance(getattr(model, "kernel", None), ExplicitMap):  # the usual one needs 2D
             model = model.with_value("phi", "x1, x2, norm(x)^2")
         experiment = survey(model, classes, 16, draw(st.integers(0, 99)), **preparation)
         plane = experiment.plane(draw(st.sampled_from([(), (3, 1)])))
