@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.plots.text import caption
 from kvis.ui.look import set_glyph
-from kvis.ui.widgets import Slider, action, button, label, row
+from kvis.ui.widgets import Slider, action, button, label, row, tip
 from kvis.ui.workbench import Workbench
 
 _PATIENCE = 350  # milliseconds without an answer before the user is told that work goes on
@@ -113,7 +113,8 @@ class Transport(QWidget):
             text = "changes wait for Train"
         elif progress.state == "waiting":
             text = "press Train" if is_images and not snapshot.experiment.obstacle else ""
-        self.status.setFixedWidth(280 if is_images else 178)
+        self.status.setToolTip(tip(text))
+        self.status.setMaximumWidth(300 if is_images else 178)
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not progress.outdated
         self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")
