@@ -258,3 +258,12 @@ def test_the_lab_of_format_1_opens_whole():
     subject = project.subject()
     assert subject.pinned.fitted
     assert not any(is_stale(subject, finding) for finding in layout.findings.values())
+
+
+def test_images_of_format_1_open_whole():
+    experiment = read_project(VERSION_1 / "images-fried.kvis").experiment
+    data, trained = experiment.data, experiment.trained
+    assert (len(data), len(data.unsorted), data.shape) == (18, 1, (1, 8, 8))
+    assert data.stills().original(0).size == (28, 28)
+    score = trained.fitted.score(data.X[~experiment.held_out], data.y[~experiment.held_out])
+    assert score.loss == pytest.approx(trained.readings[-1].training.loss, abs=1e-4)
