@@ -73,10 +73,6 @@ class Sheet:
         self._transform = shares + self.figure.transFigure
         self._clip: TransformedBbox | None = None
 
-    def shift(self, right: float, down: float) -> None:
-        """Move the corner that pixels count from, and keep the clip where it is."""
-        self._transform = Affine2D().translate(right, down) + self._transform
-
     def clip(self, left: float, top: float, width: float, height: float) -> None:
         # The result keeps this box's orientation, and text vanishes in an upside-down one.
         box = Bbox.from_bounds(left, top, width, height)

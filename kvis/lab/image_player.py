@@ -133,11 +133,8 @@ class ImagePlayer(Player):
             training.record()
             if is_due:
                 self._recorded_at = perf_counter() if self._running else None
-                self.training, self._coming, self._drawn = (
-                    training,
-                    None,
-                    training.timeline.frames[-1],
-                )
+                self.training, self._coming = training, None
+                self._drawn = training.timeline.frames[-1]
         return True
 
     def _has_unread(self, training: Training) -> bool:
@@ -145,11 +142,8 @@ class ImagePlayer(Player):
 
     def _read_on(self, training: Training) -> None:
         """A model that makes its own features meets the held-out images here, where it can stop."""
-        model, data, deadline = (
-            training.run.freeze(),
-            training.experiment.data,
-            perf_counter() + _SLICE,
-        )
+        model, data = training.run.freeze(), training.experiment.data
+        deadline = perf_counter() + _SLICE
         assert isinstance(data, ImageSet)
         while len(self._unread) and perf_counter() < deadline:
             rows, self._unread = np.split(self._unread, [model.images_at_once])

@@ -1,6 +1,5 @@
 """One model learning from an experiment. The window, the command line and the tests all use it."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from time import perf_counter
@@ -137,9 +136,8 @@ class Training:
 
     def to_the_end(self, *, recording: bool = True) -> Steps[None]:
         """Without recording, which takes time, the timeline gets only the end."""
-        due = 0.0
+        due, by_the_clock = 0.0, recording and self.experiment.is_images
         while True:
-            by_the_clock = recording and self.experiment.is_images
             stop = self.next_stop if recording else FOREVER
             self.advance(stop, perf_counter() + _SLICE)
             started = perf_counter()
@@ -188,10 +186,9 @@ def evaluate(
     experiment: Experiment,
     fitted: Fitted,
     most: int = FOREVER,
-    pause: Callable[[], None] | None = None,
 ) -> tuple[Score, Score | None]:
     """The scores on the training points and on the held-out points, if there are any."""
-    subject = experiment.subject(fitted, pause=pause, most_examined=most)
+    subject = experiment.subject(fitted, most_examined=most)
     training, held_out = subject.score(~experiment.held_out), subject.score(experiment.held_out)
     assert training is not None
     return training, held_out

@@ -16,7 +16,7 @@ from kvis.models.convnets.forward import through
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.convnets.parts import Convolution, Part, Pooling
 from kvis.models.convnets.settings import ConvnetSettings
-from kvis.models.nets.network import DIVERGED
+from kvis.models.nets.guard import GuardedRun
 
 _WARM_UP = 20  # batches, or a tenth of a short training
 _LAST_RATE = 0.01  # of the highest
@@ -31,7 +31,7 @@ def rate_share(done: int, batches: int) -> float:
     return rise * max(_LAST_RATE, (1 + cos(pi * min(1, done / batches))) / 2)
 
 
-class ConvnetRun:
+class ConvnetRun(GuardedRun):
     """A step is one batch. Randomness comes from the run's own generators, never a global one."""
 
     @memory_explained("fewer channels or units")
@@ -46,7 +46,7 @@ class ConvnetRun:
         """With `model`, it goes on from those weights. The optimiser's memory starts afresh."""
         self._parts, self._labels = _parts_for(problem, settings), np.unique(problem.y)
         self.device = choose_device(device, worth_a_gpu=True)
-        self.steps, self._diverged = steps, False
+        self.steps = steps
         self._random = np.random.default_rng([problem.seed, steps])
         dropout_seed = int(self._random.integers(2**62))
         self._dropout_random = torch.Generator(self.device).manual_seed(dropout_seed)
@@ -59,7 +59,7 @@ class ConvnetRun:
             for part, own in zip(self._parts, state, strict=True)
         ]
         self._tensors = [tensor for own in self._state for tensor in own.values()]
-        self._last_finite = [tensor.detach().clone() for tensor in self._tensors]
+        self._guard(self._tensors)
         learned = [(n, t) for own in self._state for n, t in own.items() if t.requires_grad]
         self._optimizer = torch.optim.AdamW(
             [
@@ -124,9 +124,7 @@ class ConvnetRun:
             return
         self._optimizer.zero_grad()
         loss.backward()
-        with torch.no_grad():
-            for kept, tensor in zip(self._last_finite, self._tensors, strict=True):
-                kept.copy_(tensor)
+        self._keep()
         share = rate_share(self.steps - self._first_step, self._last_step - self._first_step)
         for group in self._optimizer.param_groups:
             group["lr"] = share * self._settings.learning_rate
@@ -144,32 +142,14 @@ class ConvnetRun:
             h = through(part, own, h, momentum)
         return h
 
-    @torch.no_grad()
-    def _go_back(self) -> None:
-        self._diverged = True
-        for tensor, kept in zip(self._tensors, self._last_finite, strict=True):
-            tensor.copy_(kept)
-
     @property
     def phase(self) -> str:
         epoch = max(1, -((self._first_step - self.steps) // self._per_epoch))
         return f"epoch {epoch} of {max(epoch, self._settings.epochs)}"
 
     @property
-    def ready(self) -> bool:
-        return True
-
-    @property
     def finished(self) -> bool:
         return self._diverged or self.steps >= self._last_step
-
-    @property
-    def converged(self) -> bool | None:
-        return False if self._diverged else None
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return (DIVERGED,) if self._diverged else ()
 
     def freeze(self) -> ConvnetModel:
         state = tuple(

@@ -9,10 +9,6 @@ from kvis.core.arrays import Array, Shelf, grid_points, require
 from kvis.models.anatomy import Layered
 from kvis.models.contracts import Fact, FeatureSpace
 
-DIVERGED = (
-    "The loss grew until it was no longer a number, so training paused at the last finite "
-    "step. Lower the learning rate, or scale the data."
-)
 NO_SCRIPT = "A script cannot hold images. Export this network as ONNX (.onnx)."
 
 

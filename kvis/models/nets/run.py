@@ -11,8 +11,8 @@ from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.models.contracts import Problem
 from kvis.models.nets.activations import ACTIVATIONS
+from kvis.models.nets.guard import GuardedRun
 from kvis.models.nets.model import MlpModel
-from kvis.models.nets.network import DIVERGED
 from kvis.models.nets.settings import MlpSettings
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
@@ -25,14 +25,14 @@ def batch_work(problem: Problem, settings: MlpSettings) -> int:
     return weights * min(settings.batch_size, len(problem.y))
 
 
-class MlpRun:
+class MlpRun(GuardedRun):
     """A step is one epoch. Randomness comes from the run's own generators, never a global one."""
 
     @memory_explained("fewer units or less data")
     def __init__(self, problem: Problem, settings: MlpSettings, device: str = "auto") -> None:
         widths = (problem.X.shape[1], *settings.hidden)
         self.device = choose_device(device, worth_a_gpu=batch_work(problem, settings) >= _GPU_WORK)
-        self.steps, self._batches_done, self._diverged = 0, 0, False
+        self.steps = self._batches_done = 0
         self._random = np.random.default_rng(problem.seed)
         self._dropout_random = torch.Generator(self.device).manual_seed(problem.seed)
         self._bend = getattr(nn, ACTIVATIONS[settings.activation].torch_name)()
@@ -97,7 +97,7 @@ class MlpRun:
 
     def _make_optimizer(self) -> None:
         self._parameters = [part for layer in self._layers for part in layer]
-        self._last_finite = [part.detach().clone() for part in self._parameters]
+        self._guard(self._parameters)
         name = self._settings.optimizer
         self._optimizer: torch.optim.Optimizer
         if name == "adam":
@@ -144,9 +144,8 @@ class MlpRun:
             return
         self._optimizer.zero_grad()
         loss.backward()
+        self._keep()
         with torch.no_grad():
-            for kept, part in zip(self._last_finite, self._parameters, strict=True):
-                kept.copy_(part)
             self._add_penalty_gradients()
         self._optimizer.step()
 
@@ -166,27 +165,9 @@ class MlpRun:
             if self._settings.l2:
                 weights.grad.add_(weights, alpha=2 * self._settings.l2)
 
-    @torch.no_grad()
-    def _go_back(self) -> None:
-        self._diverged = True
-        for part, kept in zip(self._parameters, self._last_finite, strict=True):
-            part.copy_(kept)
-
-    @property
-    def ready(self) -> bool:
-        return True
-
     @property
     def finished(self) -> bool:
         return self._diverged or self.steps >= self._last_epoch
-
-    @property
-    def converged(self) -> bool | None:
-        return False if self._diverged else None
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return (DIVERGED,) if self._diverged else ()
 
     def freeze(self) -> MlpModel:
         arrays = [part.detach().cpu().numpy().copy() for part in self._parameters]
