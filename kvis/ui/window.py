@@ -85,7 +85,7 @@ class Window(QMainWindow):
         parts = row(
             self.pens, 8, self.classes, STRETCH, self.transport, STRETCH, history, 4, export
         )
-        parts.setStretchFactor(self.transport, 4)
+        parts.setStretchFactor(self.transport, 40)
         bar = holding(parts)
         bar.setFixedHeight(32)
         return bar

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.plots.text import caption
 from kvis.ui.look import set_glyph
-from kvis.ui.widgets import Slider, action, button, label, row, tip
+from kvis.ui.widgets import STRETCH, Slider, action, button, label, row, tip
 from kvis.ui.workbench import Workbench
 
 _PATIENCE = 350  # milliseconds without an answer before the user is told that work goes on
@@ -46,7 +46,9 @@ class Transport(QWidget):
         self.status.setFixedWidth(178)
         self._play = button(self.play)
         buttons = button(self.reset), self._play, button(self.step)
-        self.setLayout(row(*buttons, 4, self.timeline, 6, self.status, gap=2))
+        parts = row(STRETCH, *buttons, 4, self.timeline, 6, self.status, STRETCH, gap=2)
+        parts.setStretchFactor(self.timeline, 40)
+        self.setLayout(parts)
         self._watch = QTimer(self, interval=_PATIENCE)
         self._watch.timeout.connect(self._check)
         self._watch.start()
