@@ -5,19 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from math import prod
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, Shelf
 from kvis.core.settings import Settings
+from kvis.data.games import Game
 from kvis.data.images.stills import Stills
 from kvis.kernels import Kernel
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Scaled training points of at least two classes."""
+    """Scaled training points of at least two classes, or a game."""
 
     X: Array
     y: Array  # indices into `classes`; some classes may have no points
@@ -25,6 +27,13 @@ class Problem:
     classes: tuple[str, ...]
     seed: int = 0
     stills: Stills | None = None  # if the rows are images; X is then float32
+    game: type[Game] | None = None
+
+    @classmethod
+    def of_game(cls, game: type[Game], seed: int = 0) -> Self:
+        """It has no points, as the learner makes its own by playing. The classes are actions."""
+        X, none = np.empty((0, prod(game.shape())), np.float32), np.empty(0, np.int64)
+        return cls(X, none, none, game.actions, seed, game=game)
 
 
 @dataclass(frozen=True)
@@ -216,6 +225,7 @@ class ModelSettings(Settings, ABC):
     is_solver: ClassVar[bool]
     takes_points: ClassVar[bool] = True
     takes_images: ClassVar[bool] = False
+    takes_games: ClassVar[bool] = False
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
 
     @property

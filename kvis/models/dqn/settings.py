@@ -1,0 +1,207 @@
+"""The settings of the deep Q-learner."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from kvis.core.arrays import Shelf, require
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Choice, Number
+from kvis.core.settings import setting
+from kvis.data.games import GAMES, Game
+from kvis.models.contracts import Classifier, Code, ModelSettings, Problem
+from kvis.models.dqn import network
+from kvis.models.dqn.history import History
+from kvis.models.dqn.policy import TEST_EPISODES, Policy
+from kvis.models.nets.network import saved_image
+
+if TYPE_CHECKING:
+    from kvis.models.dqn.run import DqnRun
+
+_SWITCH = Choice({"on": "On", "off": "Off"})
+_AUTO = ("auto",)
+
+_CATCH = {
+    "steps": 20_000,
+    "discount": 0.9,
+    "learning_rate": 0.002,
+    "exploration": 8_000,
+    "replay_size": 100_000,
+    "target_period": 400,
+    "batch_size": 32,
+    "games": 4,
+}
+_BREAKOUT = {
+    "steps": 200_000,
+    "discount": 0.99,
+    "learning_rate": 0.001,
+    "exploration": 50_000,
+    "replay_size": 100_000,
+    "target_period": 2_000,
+    "batch_size": 64,
+    "games": 16,
+}
+# What `auto` stands for, by game and preset.
+_USUAL: dict[tuple[str, str], dict[str, Any]] = {
+    ("catch", "quick"): _CATCH,
+    ("catch", "full"): _CATCH | {"steps": 80_000},
+    ("breakout", "quick"): _BREAKOUT,
+    ("breakout", "full"): _BREAKOUT | {"steps": 800_000},
+}
+
+
+def game_of(problem: Problem) -> type[Game]:
+    if problem.game is None:
+        raise KvisError(f"The model dqn learns to play a game. Choose {' or '.join(GAMES)}.")
+    return problem.game
+
+
+@dataclass(frozen=True)
+class DqnSettings(ModelSettings):
+    name = "dqn"
+    title = "Deep Q-network"
+    family = "DQN"
+    step_name = "move"
+    is_solver = False
+    takes_points = False
+    takes_games = True
+    presets: ClassVar = {preset: dict.fromkeys(_CATCH, "auto") for preset in ("quick", "full")}
+
+    preset: str = setting(
+        "quick",
+        Choice({"quick": "Quick", "full": "Full"}),
+        "Preset",
+        "With the game, it decides each setting that is auto. Full trains longer, and does better.",
+    )
+    replay: str = setting(
+        "on",
+        _SWITCH,
+        "Replay",
+        "On, it learns from past moves drawn at random. Off, only from those it has just made.",
+    )
+    target_network: str = setting(
+        "on",
+        _SWITCH,
+        "Target net",
+        "On, its targets come from an older copy of itself. Off, they shift with every update.",
+    )
+    steps: int | str = setting(
+        "auto",
+        Number(1, 10**9, slider=(1000, 10**6), log=True, whole=True, words=_AUTO),
+        "Moves",
+        "How many moves it plays while it learns.",
+    )
+    discount: float | str = setting(
+        "auto",
+        Number(0, 1, slider=(0, 1), words=_AUTO),
+        "Discount γ",
+        "What a reward is worth if it comes one move later.",
+    )
+    learning_rate: float | str = setting(
+        "auto",
+        Number(0, 10, slider=(1e-5, 1), log=True, words=_AUTO),
+        "Rate",
+        "Adam's learning rate at the start, from which it falls.",
+        rare=True,
+    )
+    epsilon: float = setting(
+        0.05,
+        Number(0, 1, slider=(0, 1)),
+        "Final ε",
+        "The share of moves that stays random once it has explored.",
+        rare=True,
+    )
+    exploration: int | str = setting(
+        "auto",
+        Number(1, 10**9, slider=(100, 10**6), log=True, whole=True, words=_AUTO),
+        "Exploring",
+        "The number of moves over which ε, the share of random moves, falls from 1 to its end.",
+        rare=True,
+    )
+    replay_size: int | str = setting(
+        "auto",
+        Number(1, 10**6, slider=(10, 10**6), log=True, whole=True, words=_AUTO),
+        "Memory",
+        "How many of the latest moves replay draws from.",
+        rare=True,
+    )
+    target_period: int | str = setting(
+        "auto",
+        Number(1, 10**9, slider=(1, 10**5), log=True, whole=True, words=_AUTO),
+        "Copy every",
+        "The number of moves after which the target network is copied anew.",
+        rare=True,
+    )
+    batch_size: int | str = setting(
+        "auto",
+        Number(1, 4096, slider=(1, 512), log=True, whole=True, words=_AUTO),
+        "Batch size",
+        "How many remembered moves each update learns from.",
+        rare=True,
+    )
+    games: int | str = setting(
+        "auto",
+        Number(1, 256, slider=(1, 64), log=True, whole=True, words=_AUTO),
+        "Games",
+        "How many games it plays side by side. It updates once for each move in all of them.",
+        rare=True,
+    )
+    filters: int = setting(
+        16,
+        Number(1, 128, slider=(1, 64), log=True, whole=True),
+        "Filters",
+        "The number of 3×3 filters that read the frame.",
+        rare=True,
+    )
+    units: int = setting(
+        128,
+        Number(1, 1024, slider=(4, 512), log=True, whole=True),
+        "Units",
+        "The size of the hidden layer, from which the Q-values are read.",
+        rare=True,
+    )
+
+    @property
+    def formula(self) -> str:
+        target = "Q^-" if self.target_network == "on" else "Q"
+        return rf"Q(s, a) \to r + \gamma\, \max_b\, {target}(s', b)"
+
+    def resolved(self, problem: Problem) -> Self:
+        usual = _USUAL[game_of(problem).name, self.preset]
+        return replace(self, **{k: v for k, v in usual.items() if getattr(self, k) == "auto"})
+
+    def untrained(self, problem: Problem) -> Policy:
+        """The network that training starts from."""
+        game = game_of(problem)
+        shapes = network.sizes(game, self.filters, self.units)
+        return Policy(game, network.drawn(shapes, np.random.default_rng(problem.seed)))
+
+    def start(self, problem: Problem, device: str = "auto") -> "DqnRun":
+        from kvis.models.dqn.run import DqnRun
+
+        return DqnRun(problem, self, device)
+
+    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> "DqnRun":
+        from kvis.models.dqn.run import DqnRun
+
+        assert isinstance(model, Policy)
+        return DqnRun(problem, self, device, model, steps)
+
+    def thaw(self, shelf: Shelf, features: int) -> Policy:
+        """The game is the one whose frames have the saved shape."""
+        image = saved_image(shelf, features)
+        game = next((game for game in GAMES.values() if game.shape() == image), None)
+        require(game, "the size of the frames")
+        assert game
+        shapes = network.sizes(game, self.filters, self.units)
+        weights = {name: shelf.take(name, np.float32, *size) for name, size in shapes.items()}
+        step, returns = int(shelf.take("step", int)), shelf.take("test_returns", float, None)
+        require(step >= 0, "the step")
+        require(len(returns) in (0, TEST_EPISODES), "the returns")
+        return Policy(game, weights, step, History.thaw(shelf), returns)
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        from kvis.models.dqn.script import dqn_code
+
+        return dqn_code(self.resolved(problem), problem, steps)
