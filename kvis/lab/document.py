@@ -60,7 +60,12 @@ class Document:
         return self._future[-1].action if self._future else ""
 
     def watch(self, watcher: Callable[[], None]) -> None:
-        self._watchers.append(watcher)
+        if watcher not in self._watchers:
+            self._watchers.append(watcher)
+
+    def keep(self, with_model: Experiment) -> None:
+        """The current experiment with its model, to come back to after other work."""
+        self.experiment = self.version.with_model = with_model
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
         """Edits in a row with one `gesture` object, such as a stroke's, are one step."""

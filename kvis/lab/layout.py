@@ -25,6 +25,7 @@ class Layout:
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     findings: Mapping[str, Finding] = field(default_factory=dict)
     pin: Pin | None = None
+    closed: tuple[int, ...] = ()  # panes that are out of sight
 
     def suited_to(self, is_images: bool) -> "Layout":
         """With the first panes for this kind of data, unless its own are such."""
@@ -35,7 +36,9 @@ class Layout:
             return self
         viewpoint = replace(self.viewpoint, pair=None if is_images else (0, 1))
         panes, splits = _FOR_IMAGES if is_images else (Layout.panes, Layout.splits)
-        return replace(self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint)
+        return replace(
+            self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint, closed=()
+        )
 
     def camera(self, view: str) -> Camera:
         view = view.removeprefix("pinned-")
@@ -45,10 +48,16 @@ class Layout:
         """The pictures on show, in an area of this size. A table cedes its room."""
         if self.maximised is not None and self.panes[self.maximised] != POINTS_VIEW:
             return {self.panes[self.maximised]: (0, 0, *size)}
-        boxes, middle = {}, self.splits[0] * size[0]
-        columns = (0, middle, self.panes[:2]), (middle, size[0] - middle, self.panes[2:])
-        for (left, width, (upper, lower)), share in zip(columns, self.splits[1:], strict=True):
-            split = size[1] * (0 if upper == POINTS_VIEW else 1 if lower == POINTS_VIEW else share)
-            boxes[upper] = left, 0.0, width, split
-            boxes[lower] = left, split, width, size[1] - split
-        return {view: box for view, box in boxes.items() if view != POINTS_VIEW}
+        empty = [place in self.closed or v == POINTS_VIEW for place, v in enumerate(self.panes)]
+        middle = size[0] * _share(self.splits[0], all(empty[:2]), all(empty[2:]))
+        boxes: list[Box] = []
+        for column, (left, width) in enumerate(((0, middle), (middle, size[0] - middle))):
+            split = size[1] * _share(self.splits[1 + column], *empty[2 * column : 2 * column + 2])
+            boxes += (left, 0.0, width, split), (left, split, width, size[1] - split)
+        if all(empty):  # only the table is open
+            return {next(view for view in self.panes if view != POINTS_VIEW): (0, 0, *size)}
+        return {v: box for v, box, gone in zip(self.panes, boxes, empty, strict=True) if not gone}
+
+
+def _share(share: float, without_first: bool, without_second: bool) -> float:
+    return 0 if without_first else 1 if without_second else share

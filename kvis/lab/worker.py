@@ -16,6 +16,7 @@ class Worker:
         self._news = threading.Condition()
         self._request: Request | None = None
         self._commands: list[Command] = []
+        self._sitting = 0
         self._stopping = False
         self._thread = threading.Thread(target=self._loop, name="kvis worker")
         self._thread.start()
@@ -23,6 +24,8 @@ class Worker:
     def submit(self, request: Request) -> None:
         """Replaces any request that is still waiting."""
         with self._news:
+            if request.sitting != self._sitting:
+                self._sitting, self._commands = request.sitting, []
             self._request = request
             self.number += 1
             self._news.notify()
@@ -49,7 +52,7 @@ class Worker:
             raise Superseded
 
     def _loop(self) -> None:
-        studio = Studio(self._give_way)
+        studio, sitting = Studio(self._give_way), 0
         while True:
             with self._news:
                 self._news.wait_for(self._has_news, studio.wait)
@@ -57,6 +60,8 @@ class Worker:
                     return
                 number, request, commands = self.number, self._request, self._commands
                 self._request, self._commands = None, []
+            if request and request.sitting != sitting:
+                studio, sitting = Studio(self._give_way), request.sitting
             if request or commands:
                 studio.take(number, request, commands)
             if snapshot := studio.work():

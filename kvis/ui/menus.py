@@ -94,6 +94,8 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         *submenus,
         _RULE,
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
+        action(window, "&Close Pane", lambda: panes.close_pane(panes.active), "Shift+X"),
+        action(window, "Show &All Four Panes", panes.open_panes, "Ctrl+Shift+X"),
         _RULE,
         action(window, "Zoom &In", lambda: panes.active.view.zoom(1.25), _Keys.ZoomIn, "Ctrl+="),
         action(window, "Zoom &Out", lambda: panes.active.view.zoom(0.8), _Keys.ZoomOut),

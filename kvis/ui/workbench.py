@@ -49,6 +49,7 @@ class Workbench(QObject):
     pointed = Signal()  # the hovered point or the selection changed
     pen_changed = Signal()
     theme_changed = Signal()
+    magnified = Signal()
     refit_wanted = Signal()
     view_wanted = Signal(str)
     kind_changed = Signal()  # from points to images, or back
@@ -65,6 +66,7 @@ class Workbench(QObject):
         self.request = Request(experiment, viewpoint=Viewpoint(plane=experiment.plane()))
         self.snapshot = Snapshot(0, experiment)
         self.theme, self.pen = LIGHT, Pen()
+        self.magnification = 1.0  # of type and marks
         self.hovered: int | None = None
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
         self.typesetter = Typesetter(self)
@@ -129,6 +131,15 @@ class Workbench(QObject):
         if self.plane is plane:
             self.slice_through(plane.columns)
 
+    def use(self, document: Document, *, cold: bool = True) -> None:
+        """Other work, with a history of its own. Call it `together` with arranging the panes."""
+        self.select(self.selection[:0])
+        self.hover(None)
+        self.document = document
+        document.watch(self._follow_document)
+        self.ask(sitting=self.request.sitting + cold)
+        self._follow_document()
+
     def with_model(self) -> Experiment:
         """The experiment with the model on show, if that is its own."""
         if self.snapshot.experiment is not self.experiment:
@@ -188,6 +199,11 @@ class Workbench(QObject):
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
         self.theme_changed.emit()
+
+    def magnify(self, times: float) -> None:
+        if times != self.magnification:
+            self.magnification = times
+            self.magnified.emit()
 
     def hover(self, point: int | None) -> None:
         if point != self.hovered:

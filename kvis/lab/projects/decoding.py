@@ -194,6 +194,8 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         pair = first, second
     plane = entry["plane"] and _plane(entry["plane"], shelf, data)
     width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
+    closed = tuple(sorted({_whole(place, 0, 3) for place in entry.get("closed", ())}))
+    require(len(closed) < len(panes), "the closed panes")
     return Layout(
         panes,
         tuple(_clamped(share, 0.01, 0.99) for share in entry["splits"]),
@@ -202,6 +204,7 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
         Viewpoint(extent, pair, plane, **_lab_choices(entry, data), **_image_choices(entry, data)),
+        closed=closed,
     )
 
 

@@ -119,6 +119,7 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "panes": layout.panes,
         "splits": layout.splits,
         "maximised": layout.maximised,
+        "closed": layout.closed,
         "size": layout.size,
         "cameras": {
             view: {"azimuth": c.azimuth, "elevation": c.elevation, "zoom": c.zoom, "pan": c.pan}

@@ -5,7 +5,7 @@ from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QSinglePointEvent
+from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
@@ -85,6 +85,7 @@ class PictureView(View, Generic[Shown]):
         bench.published.connect(self._follow_snapshot)
         bench.theme_changed.connect(self.redraw)
         bench.pointed.connect(self.update)
+        bench.magnified.connect(self._follow_magnification)
 
     @property
     def caption(self) -> str:
@@ -98,7 +99,17 @@ class PictureView(View, Generic[Shown]):
 
     @property
     def area(self) -> tuple[float, float]:
-        return self.width(), self.height()
+        """In the picture's pixels, which a presentation magnifies."""
+        times = self.bench.magnification
+        return self.width() / times, self.height() / times
+
+    @property
+    def ratio(self) -> float:
+        """The screen's pixels for each of the picture's."""
+        return self.devicePixelRatioF() * self.bench.magnification
+
+    def position(self, event: QSinglePointEvent) -> Array:
+        return np.array([event.position().x(), event.position().y()]) / self.bench.magnification
 
     @property
     def up_to_date(self) -> bool:
@@ -154,8 +165,12 @@ class PictureView(View, Generic[Shown]):
         else:
             self._layer = None
 
+    def _follow_magnification(self) -> None:
+        self.resizeEvent(QResizeEvent(self.size(), self.size()))
+        self.redraw()
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, ratio = self.bench.theme, self.devicePixelRatioF()
+        theme, ratio = self.bench.theme, self.ratio
         layer = self._layer
         if layer is None or (self._layer_size, layer.devicePixelRatio()) != (self.size(), ratio):
             started = perf_counter()
@@ -165,6 +180,7 @@ class PictureView(View, Generic[Shown]):
                 self.draw(painting.smooth(painter))
             self._rested_at = perf_counter() + self.rest * (perf_counter() - started)
         with QPainter(self) as painter:
+            painter.scale(self.bench.magnification, self.bench.magnification)
             painter.drawImage(0, 0, layer)
             painting.smooth(painter)
             self._draw_rings(painter)
@@ -176,7 +192,7 @@ class PictureView(View, Generic[Shown]):
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         centre = Qt.AlignmentFlag.AlignCenter
-        painting.draw_note(painter, hint, QRectF(self.rect()), centre, self.bench.theme)
+        painting.draw_note(painter, hint, QRectF(0, 0, *self.area), centre, self.bench.theme)
 
     def dim_if_stale(self, painter: QPainter) -> None:
         if self.stale:
@@ -197,10 +213,6 @@ class PictureView(View, Generic[Shown]):
 
     def leaveEvent(self, event: QEvent) -> None:
         self.bench.hover(None)
-
-
-def position(event: QSinglePointEvent) -> Array:
-    return np.array([event.position().x(), event.position().y()])
 
 
 def arrow(key: int) -> Array | None:

@@ -12,7 +12,7 @@ from kvis.plots import Plot
 from kvis.plots.canvas import Dots, Spot
 from kvis.plots.flat import items_of
 from kvis.plots.marks import Picture
-from kvis.ui.views.base import PictureView, position
+from kvis.ui.views.base import PictureView
 from kvis.ui.views.items import draw_items
 from kvis.ui.widgets import tip
 from kvis.ui.workbench import Workbench
@@ -54,7 +54,7 @@ class FlatView(PictureView[Picture]):
                 draw_items(painter, spot.follows(self._cursor), self.bench)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        before, self._cursor = self.spot, position(event)
+        before, self._cursor = self.spot, self.position(event)
         self.bench.hover(self.point_at(self._cursor))
         if (spot := self.spot) is not before:
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
@@ -68,7 +68,7 @@ class FlatView(PictureView[Picture]):
             self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._cursor, bench = position(event), self.bench
+        self._cursor, bench = self.position(event), self.bench
         model = bench.experiment.model
         if (spot := self.spot) and spot.settings:
             if set(spot.settings) <= {key for key, _, _ in model.entries()}:

@@ -10,7 +10,7 @@ from kvis.plots import Plot
 from kvis.plots.images.gallery import SORTINGS, Gallery
 from kvis.ui.look import faded
 from kvis.ui.views import painting
-from kvis.ui.views.base import PictureView, position
+from kvis.ui.views.base import PictureView
 from kvis.ui.views.items import draw_items
 from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
 from kvis.ui.workbench import Workbench
@@ -49,7 +49,7 @@ class GalleryView(PictureView[Gallery]):
 
     @property
     def room(self) -> tuple[float, float]:
-        return self.width() - self.bar.width(), self.height()
+        return self.area[0] - self.bar.width() / self.bench.magnification, self.area[1]
 
     def take(self, picture: Gallery) -> None:
         super().take(picture)
@@ -87,7 +87,7 @@ class GalleryView(PictureView[Gallery]):
         return next((place for place, cell in self.cells().items() if cell.contains(*at)), None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        place, picture = self._place_at(position(event)), self.picture
+        place, picture = self._place_at(self.position(event)), self.picture
         key = None if place is None or not picture else int(picture.ids[place])
         if key != self.bench.hovered:
             text = "" if place is None or not picture else picture.describe(place)
@@ -96,7 +96,7 @@ class GalleryView(PictureView[Gallery]):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Ctrl adds or removes one, and Shift a run."""
-        bench, place, held = self.bench, self._place_at(position(event)), event.modifiers()
+        bench, place, held = self.bench, self._place_at(self.position(event)), event.modifiers()
         if place is None or not self.picture:
             bench.select(bench.selection[:0])
         elif event.button() == Qt.MouseButton.RightButton:
@@ -121,6 +121,6 @@ class GalleryView(PictureView[Gallery]):
         if self.picture:
             columns, _, height = self.picture.grid(self.room[0])
             whole = -(-len(self.picture.rows) // columns) * height
-            self.bar.setRange(0, max(0, round(whole) - self.height()))
-            self.bar.setPageStep(self.height())
+            self.bar.setRange(0, max(0, round(whole - self.area[1])))
+            self.bar.setPageStep(round(self.area[1]))
             self.bar.setVisible(self.bar.maximum() > 0)

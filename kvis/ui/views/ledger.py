@@ -67,7 +67,6 @@ class LedgerView(PictureView[Ledger]):
         table.setModel(self._rows)
         table.setSelectionMode(table.SelectionMode.NoSelection)
         table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(24)
         table.setWordWrap(False)
         header = table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -90,12 +89,14 @@ class LedgerView(PictureView[Ledger]):
         header.setSortIndicator(titles.index(title) if title in titles else -1, order)
         if titles:
             header.setSectionResizeMode(len(titles) - 1, QHeaderView.ResizeMode.Fixed)
-            header.resizeSection(len(titles) - 1, 140)
         self.table.setVisible(bool(titles))
         self.table.viewport().update()
 
     def draw(self, painter: QPainter) -> None:
-        self.table.setEnabled(not self.stale)
+        table, times = self.table, self.bench.magnification
+        table.setEnabled(not self.stale)
+        table.verticalHeader().setDefaultSectionSize(round(24 * times))
+        table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
 
     def _sort(self, section: int) -> None:
         title, (old, downwards) = [*self._rows.ledger.columns][section], self._rows.ledger.order

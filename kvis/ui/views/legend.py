@@ -31,6 +31,7 @@ class Legend(QWidget):
         self._classes = 0
         self.setFixedHeight(0)
         bench.theme_changed.connect(self.update)
+        bench.magnified.connect(lambda: self._fit(0))
 
     def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
         if entries != self.entries:
@@ -40,11 +41,13 @@ class Legend(QWidget):
             self.update()
 
     def _spots(self) -> list[tuple[float, int]]:
-        return legend.flow(self.entries, self.width(), QFontMetricsF(self._font).horizontalAdvance)
+        width = self.width() / self._bench.magnification
+        return legend.flow(self.entries, width, QFontMetricsF(self._font).horizontalAdvance)
 
     def _fit(self, least: int) -> None:
         spots = self._spots()
-        self.setFixedHeight(max(least, (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0))
+        height = (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0
+        self.setFixedHeight(max(least, round(height * self._bench.magnification)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
@@ -54,6 +57,7 @@ class Legend(QWidget):
         theme = self._bench.theme
         with QPainter(self) as painter:
             painting.smooth(painter).setFont(self._font)
+            painter.scale(self._bench.magnification, self._bench.magnification)
             for entry, (left, row) in zip(self.entries, self._spots(), strict=True):
                 top = row * legend.ROW_HEIGHT
                 middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])

@@ -19,7 +19,7 @@ from kvis.plots.marks import Field, Map
 from kvis.ui.look import faded
 from kvis.ui.tools import TOOLS, Stroke
 from kvis.ui.views import painting
-from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
 from kvis.ui.views.slicer import Slicer
 from kvis.ui.widgets import action, holding, row
@@ -176,7 +176,7 @@ class MapView(PictureView[Map]):
             return where
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._cursor = at = position(event)
+        self._cursor = at = self.position(event)
         stroke = TOOLS[self.bench.pen.tool].stroke
         if self._stroke or self._panning or not self.graph.holds(at):
             return
@@ -190,7 +190,7 @@ class MapView(PictureView[Map]):
         self._holding.start()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        at = position(event)
+        at = self.position(event)
         if self._panning and self._cursor is not None:
             self._pan(at - self._cursor)
         elif self._stroke:
@@ -217,7 +217,7 @@ class MapView(PictureView[Map]):
                 self._stroke.hold()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom(1.0015 ** event.angleDelta().y(), position(event))
+        self.zoom(1.0015 ** event.angleDelta().y(), self.position(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Arrows nudge the selection, or else pan."""

@@ -10,7 +10,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.plots import Plot
 from kvis.plots.canvas import Photo
 from kvis.plots.images.common import as_photos
-from kvis.ui.views.base import arrow, position
+from kvis.ui.views.base import arrow
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.items import draw_items
 from kvis.ui.widgets import action
@@ -42,7 +42,7 @@ class PadView(FlatView):
         self.bench.look(sketch=None)
 
     def _on_canvas(self, event: QMouseEvent) -> Array:
-        return (position(event) - self.box[:2]) / self.box[2] * _SIDE
+        return (self.position(event) - self.box[:2]) / self.box[2] * _SIDE
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         data, self._last = self.bench.data, self._on_canvas(event)

@@ -11,10 +11,13 @@ from kvis.ui.views.legend import Legend
 from kvis.ui.widgets import action, button, column, empty, holding, label, row, tip
 from kvis.ui.workbench import Workbench
 
+_HEADER = 30
+
 
 class Pane(QFrame):
     picked = Signal(object, object)  # this pane, and a view for it
     toggled = Signal(object)  # this pane is to be maximised, or restored
+    closed = Signal(object)
 
     def __init__(self, bench: Workbench, views: list[View], view: View) -> None:
         super().__init__()
@@ -37,7 +40,8 @@ class Pane(QFrame):
         top = row(self.picker, self.caption, self._buttons, button(self._maximise, size=16), gap=2)
         top.setStretch(1, 1)
         header = holding(top)
-        header.setFixedHeight(30)
+        header.setFixedHeight(_HEADER)
+        bench.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * bench.magnification)))
         self.legend = Legend(bench)
         self._column = column(header, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
@@ -52,6 +56,8 @@ class Pane(QFrame):
             holder = self._menu.addMenu(group) if group else self._menu
             for option in (option for option in views if option.group == group):
                 holder.addAction(option.title, partial(self.picked.emit, self, option))
+        self._menu.addSeparator()
+        self._menu.addAction("Close This Pane", partial(self.closed.emit, self))
 
     def hold(self, view: View) -> None:
         self.view = view

@@ -45,6 +45,7 @@ class Panes(QSplitter):
                 part.hide()
         self.active = self.panes[0]  # the last to have had the focus
         self._maximised = False
+        self._closed: set[Pane] = set()
 
         self._columns = []
         for panes in (self.panes[:2], self.panes[2:]):
@@ -53,6 +54,7 @@ class Panes(QSplitter):
                 column.addWidget(pane)
                 pane.picked.connect(self.place)
                 pane.toggled.connect(self.toggle_maximised)
+                pane.closed.connect(self.close_pane)
             self.addWidget(column)
             self._columns.append(column)
         self._split(first.splits)
@@ -65,7 +67,9 @@ class Panes(QSplitter):
 
     @property
     def shown(self) -> list[Pane]:
-        return [self.active] if self._maximised else self.panes
+        if self._maximised:
+            return [self.active]
+        return [pane for pane in self.panes if pane not in self._closed]
 
     @property
     def pictures(self) -> list[PictureView[Any]]:
@@ -76,7 +80,7 @@ class Panes(QSplitter):
         request = self._bench.request
         return Layout(
             tuple(pane.view.name for pane in self.panes),
-            self._splits if self._maximised else self._measured_splits(),
+            self._measured_splits(),
             self.panes.index(self.active) if self._maximised else None,
             (self.width(), self.height()),
             {name: view.camera for name, view in self.views.items() if isinstance(view, SceneView)},
@@ -84,14 +88,27 @@ class Panes(QSplitter):
             request.viewpoint,
             dict(request.findings),
             request.pin,
+            tuple(sorted(map(self.panes.index, self._closed))),
         )
 
-    def show_views(self, names: tuple[str, ...], splits: tuple[float, ...]) -> None:
-        if self._maximised:
-            self.toggle_maximised(self.active)
+    def show_views(
+        self, names: tuple[str, ...], splits: tuple[float, ...], closed: tuple[int, ...] = ()
+    ) -> None:
+        self._maximised, self._closed = False, {self.panes[place] for place in closed}
         for pane, name in zip(self.panes, names, strict=True):
             self.place(pane, self.views[name])
-        self._split(splits)
+        self._splits = splits
+        self._show()
+
+    def close_pane(self, pane: Pane) -> None:
+        if len(self._closed | {pane}) < len(self.panes):
+            self._splits = self._measured_splits()
+            self._closed.add(pane)
+            self._maximised = False
+            self._show()
+
+    def open_panes(self) -> None:
+        self.show_views(tuple(pane.view.name for pane in self.panes), self._measured_splits())
 
     def arrange(self, layout: Layout) -> None:
         layout = layout.suited_to(self._bench.experiment.is_images)
@@ -101,7 +118,7 @@ class Panes(QSplitter):
         for view in self.views.values():
             if isinstance(view, StudyView):
                 view.follow_project()
-        self.show_views(layout.panes, layout.splits)
+        self.show_views(layout.panes, layout.splits, layout.closed)
         for name, view in self.views.items():
             if isinstance(view, SceneView) and not isinstance(view, PinnedScene):
                 view.set_camera(layout.camera(name))
@@ -111,7 +128,7 @@ class Panes(QSplitter):
         self._bench.refit_wanted.emit()
         if viewpoint.extent and self.input.is_offered:
             self.input.show_extent(viewpoint.extent)
-        self.panes[0].view.setFocus()
+        self.shown[0].view.setFocus()
         if layout.maximised is not None:
             self.toggle_maximised(self.panes[layout.maximised])
 
@@ -121,8 +138,12 @@ class Panes(QSplitter):
             splitter.setSizes([round(_WHOLE * share), round(_WHOLE * (1 - share))])
 
     def _measured_splits(self) -> tuple[float, ...]:
+        """A splitter with a side out of sight keeps its last share."""
         sizes = [splitter.sizes() for splitter in (self, *self._columns)]
-        return tuple(first / (first + second) if first else 0.5 for first, second in sizes)
+        return tuple(
+            first / (first + second) if first and second else share
+            for (first, second), share in zip(sizes, self._splits, strict=True)
+        )
 
     def place(self, pane: Pane, view: View) -> None:
         if view is not pane.view:
@@ -139,18 +160,27 @@ class Panes(QSplitter):
         if not view.is_offered:
             return
         pane = next((pane for pane in self.panes if pane.view is view), self.panes[view.pane])
+        if pane in self._closed and not self._maximised:
+            self._splits = self._measured_splits()
+            self._closed.remove(pane)
+            self._show()
         self.place(self.active if self._maximised else pane, view)
 
     def toggle_maximised(self, pane: Pane) -> None:
-        if not self._maximised:
-            self._splits = self._measured_splits()
+        self._splits = self._measured_splits()
         self.active, self._maximised = pane, not self._maximised
-        for other in self.panes:
-            other.setVisible(other in self.shown)
-            other.show_maximised(self._maximised)
-        for column in self._columns:
-            column.setVisible(any(column.isAncestorOf(other) for other in self.shown))
+        self._show()
         pane.view.setFocus()
+
+    def _show(self) -> None:
+        shown = self.shown
+        for pane in self.panes:
+            pane.setVisible(pane in shown)
+            pane.show_maximised(self._maximised)
+        for column in self._columns:
+            column.setVisible(any(map(column.isAncestorOf, shown)))
+        self._split(self._splits)
+        self.active = self.active if self.active in shown else shown[0]
         self._ask()
 
     def _ask(self) -> None:

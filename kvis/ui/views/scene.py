@@ -13,7 +13,7 @@ from kvis.plots.canvas import thumbnail
 from kvis.plots.frame import frame
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.staging import stage
-from kvis.ui.views.base import PictureView, arrow, position
+from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.widgets import action
@@ -47,7 +47,7 @@ class SceneView(PictureView[Scene]):
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
-        return super().legend if self.width() > _ROOM_FOR_LEGEND else self._own_marks
+        return super().legend if self.area[0] > _ROOM_FOR_LEGEND else self._own_marks
 
     @property
     def _own_marks(self) -> tuple[LegendEntry, ...]:
@@ -83,8 +83,7 @@ class SceneView(PictureView[Scene]):
             staged = stage(self.picture, theme, self.lifted, self._eased(self.picture.bounds))
             lens = staged.lens(self.camera, self.area)
             strokes, labels = frame(staged, lens, theme)
-            ratio = self.devicePixelRatioF()
-            image = self._renderer.render(staged, strokes, lens, theme, ratio, self._fine)
+            image = self._renderer.render(staged, strokes, lens, theme, self.ratio, self._fine)
             painter.drawImage(0, 0, image)
             draw_items(painter, [*staged.halos(lens), *labels], self.bench)
             self.ids, self.pixels = staged.points.ids, lens.project(staged.points.places)[:, :2]
@@ -124,10 +123,10 @@ class SceneView(PictureView[Scene]):
         return self._bounds
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed = self._last = position(event)
+        self._pressed = self._last = self.position(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        at = position(event)
+        at = self.position(event)
         (right, down), self._last = at - self._last, at
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if not event.buttons():
@@ -135,10 +134,10 @@ class SceneView(PictureView[Scene]):
         elif event.buttons() == Qt.MouseButton.LeftButton and not shifted:
             self.set_camera(self.camera.turned(-0.45 * right, 0.45 * down))
         else:
-            self.set_camera(self.camera.panned(right / self.height(), down / self.height()))
+            self.set_camera(self.camera.panned(right / self.area[1], down / self.area[1]))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if np.hypot(*(position(event) - self._pressed)) < 3:
+        if np.hypot(*(self.position(event) - self._pressed)) < 3:
             self.select_at(self._pressed, event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
