@@ -14,8 +14,8 @@ class Breakout(Game):
     title = "Breakout"
     rule = "Keep the ball in play with the paddle: +1 for each brick, until the ball gets past."
     channels = ("paddle", "ball", "trail", "bricks")
-    chance = 0.5
-    time_limit = 1000  # a good player can keep the ball in a loop that meets no brick
+    chance = 0.4  # MinAtar's 0.5 is with six actions, of which four leave the paddle still
+    time_limit = 1000  # or a good player's episode might never end
     stickiness = 0.1  # the chance that the last action is repeated in place of the chosen one
 
     def _serve(self) -> None:

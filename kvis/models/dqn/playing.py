@@ -14,8 +14,7 @@ _USES = ("watching", "training", "checking", "testing")
 
 
 def episode_seeds(use: str, seed: int, count: int) -> list[int]:
-    """Those for watching leave room for every seed that a person would type."""
-    first = ((seed * len(_USES) + _USES.index(use)) << 32) + (1 << 31)
+    first = (seed * len(_USES) + _USES.index(use)) * 10**6
     return list(range(first, first + count))
 
 

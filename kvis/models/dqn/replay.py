@@ -43,8 +43,10 @@ class Replay:
     def sample(self, count: int, random: np.random.Generator) -> Moves:
         return self._at(random.integers(len(self), size=count))
 
-    def newest(self, count: int) -> Moves:
-        return self._at(np.arange(self._added - min(count, len(self)), self._added) % self._size)
+    def whole(self) -> Moves:
+        return self._at(np.arange(len(self)))
 
-    def _at(self, places: Array) -> Moves:
+    def _at(self, numbers: Array) -> Moves:
+        """Counting from the oldest move."""
+        places = (self._added - len(self) + numbers) % self._size
         return Moves(*(column[places] for column in self._moves))

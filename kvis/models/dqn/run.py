@@ -14,17 +14,15 @@ from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.dqn import network
 from kvis.models.dqn.history import History
-from kvis.models.dqn.learner import as_arrays, on_device, td_loss
+from kvis.models.dqn.learner import as_arrays, drop_tiny_moments, on_device, td_loss
 from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.models.dqn.policy import TEST_EPISODES, Policy
 from kvis.models.dqn.replay import Replay
+from kvis.models.dqn.schedule import CHECK_EPISODES, CHECKS, READINGS, WARM_UP, Schedule
 from kvis.models.dqn.settings import DqnSettings, game_of
 from kvis.models.nets.guard import GuardedRun
 
-WARM_UP = 500  # moves in the memory before replay starts
-LAST_RATE = 0.1  # of the first
-CHECKS, CHECK_EPISODES = 20, 30
-_READINGS = 100
+_TIDY_EVERY = 100  # updates
 
 
 class DqnRun(GuardedRun):
@@ -60,15 +58,14 @@ class DqnRun(GuardedRun):
         )
         self._scores = np.zeros(len(self._games))
         self._chosen: list[int] = []  # the actions that are still to be made in this round
-        size = int(settings.replay_size) if settings.replay == "on" else len(self._games)
-        self._replay = Replay(size, self._game.shape())
-        self._warm_up = min(WARM_UP, size)
+        self._replay = Replay(settings.memory, self._game.shape())
+        self._warm_up = min(WARM_UP, settings.memory)
 
         self._history = model.history if model else History()
         self._lately: tuple[list[float], ...] = [], [], []  # returns, losses and values
         self._best: tuple[float, Policy] | None = None
         self._result: Policy | None = None
-        self._chore: Steps[None] | None = self._adopt(model) if model else None
+        self._chore: Steps[object] | None = self._try_out(model) if model else None
         self._pose(settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
@@ -85,8 +82,7 @@ class DqnRun(GuardedRun):
 
     def _pose(self, settings: DqnSettings) -> None:
         self._settings, self._result = settings, None
-        self._first_step, self._length = self.steps, int(settings.steps)
-        self._last_step = self.steps + self._length
+        self._schedule = Schedule(self.steps, int(settings.steps))
 
     @memory_explained()
     def advance(self, until_step: int, deadline: float) -> None:
@@ -107,7 +103,7 @@ class DqnRun(GuardedRun):
 
     @property
     def _is_played_out(self) -> bool:
-        return self.steps >= self._last_step
+        return self._schedule.share_done(self.steps) >= 1
 
     @property
     def epsilon(self) -> float:
@@ -133,16 +129,12 @@ class DqnRun(GuardedRun):
         if self._target is not self._net and self.steps % int(self._settings.target_period) == 0:
             for name, tensor in self._net.items():
                 self._target[name].copy_(tensor.detach())
-        if self._is_due(_READINGS):
+        if self._schedule.is_due(self.steps, READINGS):
             means = [float(np.mean(values)) if values else nan for values in self._lately]
             self._history = self._history.with_reading(self.steps, *means, self.epsilon)
             self._lately = [], [], []
-        if self._is_due(CHECKS):
+        if self._schedule.is_due(self.steps, CHECKS):
             self._chore = self._check()
-
-    def _is_due(self, times: int) -> bool:
-        """True after that many evenly spaced moves of a training, the last among them."""
-        return (self.steps - self._first_step) * times % self._length < times
 
     def _choose(self) -> Array:
         count = len(self._games)
@@ -157,7 +149,7 @@ class DqnRun(GuardedRun):
         if settings.replay == "on":
             moves = self._replay.sample(int(settings.batch_size), self._random)
         else:
-            moves = self._replay.newest(len(self._games))
+            moves = self._replay.whole()
         loss, values = td_loss(self._net, self._target, moves, float(settings.discount))
         if not isfinite(error := loss.item()):
             self._go_back()
@@ -167,20 +159,19 @@ class DqnRun(GuardedRun):
         self._optimizer.zero_grad()
         loss.backward()
         self._keep()
-        done = (self.steps - self._first_step) / self._length
-        rate = float(settings.learning_rate) * (1 + done * (LAST_RATE - 1))
+        rate = float(settings.learning_rate) * self._schedule.rate_share(self.steps)
         self._optimizer.param_groups[0]["lr"] = rate
         self._optimizer.step()
+        if self.steps // len(self._games) % _TIDY_EVERY == 0:
+            drop_tiny_moments(self._optimizer)
 
     def _check(self) -> Steps[None]:
         policy = self._now()
-        score = yield from self._adopted(policy)
+        score = yield from self._try_out(policy)
         self._history = self._history.with_check(policy.step, score)
 
-    def _adopt(self, policy: Policy) -> Steps[None]:
-        yield from self._adopted(policy)
-
-    def _adopted(self, policy: Policy) -> Steps[float]:
+    def _try_out(self, policy: Policy) -> Steps[float]:
+        """Always on the same episodes, so that the scores of checkpoints compare."""
         seeds = episode_seeds("checking", self._seed, CHECK_EPISODES)
         score = float((yield from greedy_returns(policy, seeds)).mean())
         if self._best is None or score >= self._best[0]:  # of equals, the later has learned more
@@ -203,8 +194,7 @@ class DqnRun(GuardedRun):
     def phase(self) -> str:
         if self._is_played_out:
             return "testing the best network"
-        done = (self.steps - self._first_step) / self._length
-        return f"{done:.0%}, ε = {self.epsilon:.2f}"
+        return f"{self._schedule.share_done(self.steps):.0%}, ε = {self.epsilon:.2f}"
 
     @property
     def finished(self) -> bool:

@@ -14,6 +14,7 @@ from kvis.models.contracts import Classifier, Code, ModelSettings, Problem
 from kvis.models.dqn import network
 from kvis.models.dqn.history import History
 from kvis.models.dqn.policy import TEST_EPISODES, Policy
+from kvis.models.dqn.script import dqn_code
 from kvis.models.nets.network import saved_image
 
 if TYPE_CHECKING:
@@ -167,6 +168,11 @@ class DqnSettings(ModelSettings):
         target = "Q^-" if self.target_network == "on" else "Q"
         return rf"Q(s, a) \to r + \gamma\, \max_b\, {target}(s', b)"
 
+    @property
+    def memory(self) -> int:
+        """How many moves it holds, once resolved. Without replay, only the last of each game."""
+        return int(self.replay_size if self.replay == "on" else self.games)
+
     def resolved(self, problem: Problem) -> Self:
         usual = _USUAL[game_of(problem).name, self.preset]
         return replace(self, **{k: v for k, v in usual.items() if getattr(self, k) == "auto"})
@@ -202,6 +208,4 @@ class DqnSettings(ModelSettings):
         return Policy(game, weights, step, History.thaw(shelf), returns)
 
     def code(self, problem: Problem, steps: int) -> Code:
-        from kvis.models.dqn.script import dqn_code
-
-        return dqn_code(self.resolved(problem), problem, steps)
+        return dqn_code(self, problem)
