@@ -225,6 +225,7 @@ class ModelSettings(Settings, ABC):
     is_solver: ClassVar[bool]
     takes_points: ClassVar[bool] = True
     takes_images: ClassVar[bool] = False
+    loads_weights: ClassVar[bool] = False  # from the internet or a folder
     takes_games: ClassVar[bool] = False
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
 

@@ -13,7 +13,7 @@ import pytest
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
-from kvis.lab.projects import files, read_project, write_project
+from kvis.lab.projects import read_project, write_project
 from kvis.lab.projects.encoding import encode
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
@@ -242,7 +242,7 @@ def test_an_oversized_file_is_refused_before_it_is_unpacked(tmp_path, size, limi
 
 def test_a_project_too_large_to_open_is_not_written(tmp_path, monkeypatch):
     project = read_project(DRAWING)
-    monkeypatch.setattr(files, "MOST_UNPACKED_MEGABYTES", 0.001)
+    monkeypatch.setattr("kvis.lab.projects.archive.MOST_UNPACKED_MEGABYTES", 0.001)
     with pytest.raises(KvisError, match="MB unpacked"):
         finish(write_project(project, tmp_path / "a.kvis"))
     assert not list(tmp_path.iterdir())

@@ -241,7 +241,7 @@ def killed_saving(prepare):
 def die_after(lines):
     left = itertools.count(lines, -1)
     def trace(frame, event, _):
-        if Path(frame.f_code.co_filename).name != "files.py":
+        if Path(frame.f_code.co_filename).name not in ("files.py", "archive.py"):
             return None
         if event == "line" and not next(left):
             os.kill(os.getpid(), signal.SIGKILL)

@@ -22,9 +22,14 @@ _UPRIGHT = {  # by EXIF orientation
 }
 
 
+def presentable(image: Image.Image) -> Image.Image:
+    """Upright, opaque and 8-bit."""
+    return _opaque(_eight_bit(_upright(image)))
+
+
 def original_of(image: Image.Image) -> bytes:
     """Grey if the image has no colour, whatever its mode."""
-    image = _opaque(_eight_bit(_upright(image)))
+    image = presentable(image)
     share = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
     if share < 1:
         width, height = (max(1, round(side * share)) for side in image.size)

@@ -39,9 +39,13 @@ from kvis.studies.base import Finding
 Group = TypeVar("Group", bound=Settings)
 
 
-def decode(manifest: Json, arrays: Mapping[str, Array]) -> Project:
-    entry = manifest["data"]
-    data = _images(entry, arrays) if "images" in entry else _data(entry, Shelf(arrays, "data/"))
+def decode_data(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
+    return _images(entry, arrays) if "images" in entry else _data(entry, Shelf(arrays, "data/"))
+
+
+def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = None) -> Project:
+    """`data` is the manifest's, if that has been decoded already."""
+    data = decode_data(manifest["data"], arrays) if data is None else data
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
     model = experiment.model
@@ -82,7 +86,7 @@ def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
 
 def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
     study = _settings({study.name: study for study in STUDIES}[name](), entry["settings"])
-    fingerprint, note = _texts([entry["fingerprint"], entry["note"]])
+    fingerprint, note = texts([entry["fingerprint"], entry["note"]])
     found = study.thaw(Shelf(arrays, f"findings/{name}/"))
     return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)
 
@@ -97,7 +101,7 @@ def _settings(settings: Group, values: Json) -> Group:
     return settings
 
 
-def _texts(values: Any) -> tuple[str, ...]:
+def texts(values: Any) -> tuple[str, ...]:
     require(isinstance(values, list) and all(isinstance(v, str) for v in values), "a name")
     "".join(values).encode()  # JSON can hold half a surrogate pair, which nothing could print
     return tuple(values)
@@ -117,14 +121,14 @@ def _clamped(value: Any, low: float, high: float) -> float:
 
 
 def _data(entry: Json, shelf: Shelf) -> Dataset:
-    source, label = _texts([entry["source"], entry["label"]])
+    source, label = texts([entry["source"], entry["label"]])
     schema = Schema(
-        tuple(Input(_texts([c["name"]])[0], _texts(c["levels"])) for c in entry["inputs"]),
+        tuple(Input(texts([c["name"]])[0], texts(c["levels"])) for c in entry["inputs"]),
         label,
         bool(entry["fill_blanks"]),
         bool(entry["merge_spellings"]),
         bool(entry["named"]),
-        _texts(entry["file_columns"]),
+        texts(entry["file_columns"]),
         _whole(entry["first_index"], 0, 1),
     )
     X = shelf.take("X", float, None, len(schema.features))
@@ -135,9 +139,9 @@ def _data(entry: Json, shelf: Shelf) -> Dataset:
 
 def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
     images, shelf = entry["images"], Shelf(arrays, "data/")
-    framing, source = _settings(Framing(), images["framing"]), _texts([entry["source"]])[0]
-    stills = decode_stills(shelf, _texts(images["names"]), framing)
-    unsorted = decode_stills(Shelf(arrays, "unsorted/"), _texts(images["unsorted_names"]), framing)
+    framing, source = _settings(Framing(), images["framing"]), texts([entry["source"]])[0]
+    stills = decode_stills(shelf, texts(images["names"]), framing)
+    unsorted = decode_stills(Shelf(arrays, "unsorted/"), texts(images["unsorted_names"]), framing)
     y, ids, lots, classes = _labelling(entry, shelf, len(stills))
     data = ImageSet.of_stills(stills, y, classes, framing, source)
     return replace(data, ids=ids, lots=lots, unsorted=unsorted)
@@ -146,7 +150,7 @@ def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
 def _labelling(
     entry: Json, shelf: Shelf, count: int
 ) -> tuple[Array, Array, Array, tuple[str, ...]]:
-    classes = _texts(entry["classes"])
+    classes = texts(entry["classes"])
     y, ids = (shelf.take(name, int, count) for name in ("y", "ids"))
     require(0 < len(set(classes)) == len(classes) <= MOST_CLASSES, "classes")
     require(((y >= 0) & (y < len(classes))).all(), "labels")
@@ -182,7 +186,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
 
 
 def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
-    panes, views = _texts(entry["panes"]), {POINTS_VIEW, *(plot.name for plot in PLOTS)}
+    panes, views = texts(entry["panes"]), {POINTS_VIEW, *(plot.name for plot in PLOTS)}
     require(len(set(panes) & views) == len(panes) == 4 and len(entry["splits"]) == 3, "panes")
     extent = pair = None
     if entry["extent"]:
@@ -211,14 +215,14 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
 def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     probe, bumps = entry.get("probe"), entry.get("bumps")
     title, downwards = entry.get("order", Viewpoint.order)
-    maps, chosen = _texts(entry.get("maps", [])), entry.get("chosen", [])
+    maps, chosen = texts(entry.get("maps", [])), entry.get("chosen", [])
     require(not probe or len(probe) == len(data.features), "the probe")
     require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
     Maps(*maps)
     return {
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
-        "order": (_texts([title])[0], bool(downwards)),
+        "order": (texts([title])[0], bool(downwards)),
         "maps": maps,
         "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),
     }
@@ -245,7 +249,7 @@ def _camera(entry: Json) -> Camera:
 
 
 def _plane(entry: Json, shelf: Shelf, data: Dataset) -> Plane:
-    width, axes = len(data.features), _texts(entry["axes"])
+    width, axes = len(data.features), texts(entry["axes"])
     columns = tuple(_whole(column, 0, width - 1) for column in entry["columns"])
     require(len(axes) == 2 and len(columns) <= 2, "the plane")
     return Plane(
@@ -255,5 +259,5 @@ def _plane(entry: Json, shelf: Shelf, data: Dataset) -> Plane:
         columns,
         axes,
         bool(entry["equal_axes"]),
-        _texts([entry["note"]])[0],
+        texts([entry["note"]])[0],
     )

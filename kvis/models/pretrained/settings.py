@@ -41,6 +41,7 @@ class PretrainedSettings(ModelSettings):
     is_solver = True
     takes_points = False
     takes_images = True
+    loads_weights = True
     reads_pixels = False
 
     source: str = setting(
