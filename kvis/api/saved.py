@@ -19,6 +19,7 @@ from kvis.data.wording import listed, quoted
 from kvis.lab.experiment import Experiment
 from kvis.lab.predicting import complete, predict_stills
 from kvis.lab.projects import read_project
+from kvis.models.dqn.policy import Policy
 
 
 class SavedModel:
@@ -52,12 +53,35 @@ class SavedModel:
         return self.classes_[np.searchsorted(labels, winners)]
 
 
+class SavedPolicy(SavedModel):
+    """A network that plays a game. `classes_` holds the actions: 0 left, 1 stay and 2 right."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        self.classes_ = self._fitted.model.labels
+
+    def predict(self, X: Any) -> Array:
+        """The best action for each frame of 0 and 1; shape (n, channels, rows, columns)."""
+        policy = self._fitted.model
+        assert isinstance(policy, Policy)
+        needed = f"X must hold frames of 0 and 1 in the shape (n, {str(policy.image)[1:]}"
+        try:
+            frames = np.asarray(X, dtype=float)
+        except (TypeError, ValueError):
+            raise KvisError(f"{needed}.") from None
+        if frames.shape[1:] != policy.image:
+            raise KvisError(f"{needed}, not {frames.shape}.")
+        if not np.isin(frames, (0, 1)).all():
+            raise KvisError(f"{needed}, and no other values.")
+        return policy.q_values(frames).argmax(axis=1)
+
+
 def load(path: str | PathLike[str]) -> SavedModel:
     """A project's trained model, with its preprocessing. It has `predict(X)` and `classes_`."""
     experiment = finish(read_project(Path(path)).with_model()).experiment
     if experiment.trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
-    return SavedModel(experiment)
+    return (SavedPolicy if experiment.kind == "games" else SavedModel)(experiment)
 
 
 def _encoded(X: Any, schema: Schema) -> Encoded:

@@ -16,7 +16,7 @@ commands (each has its own --help):
   kvis export PROJECT OUT   write a figure, an animation, the data, the model or a script
   kvis list                 models, kernels, their settings, built-in data and views
 """
-_DATA = "a table, a LIBSVM file, images, a project, or a name such as moons or digits"
+_DATA = "a table, a LIBSVM file, images, a project, or a name such as moons, digits or catch"
 
 
 class _Parser(ArgumentParser):
@@ -64,7 +64,7 @@ def _fit() -> ArgumentParser:
     parser = _Parser("kvis fit", "Train a model without a window, and report on it.")
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
-    add("--model", metavar="NAME", help="svm (default) or another in `kvis list`")
+    add("--model", metavar="NAME", help="one of `kvis list`; default: svm, or dqn for a game")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
     add("--label", metavar="COL", help="default: label, class, target or species, else the last")
     add(
@@ -116,6 +116,7 @@ the end of OUT picks the format:
     add("--theme", choices=("light", "dark"), help="default: light")
     add("--transparent", action="store_true", help="no ground; not for .gif or .mp4")
     film = parser.add_mutually_exclusive_group().add_argument
-    film("--animate", choices=("lift", "turn", "training"), help="default: the first that fits")
+    motions = "play", "lift", "turn", "training"
+    film("--animate", choices=motions, help="default: the first that fits")
     film("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
     return parser

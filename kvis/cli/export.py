@@ -36,7 +36,7 @@ def export(arguments: Namespace) -> None:
     project = read_project(arguments.project)
     model = project.experiment.model
     if suffix in _WRITERS:
-        files.check_points(project.experiment, out)
+        files.check_format(project.experiment, out)
     if suffix in formats.MODELS and not isinstance(model, SvmSettings):
         raise KvisError(
             f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
@@ -95,6 +95,15 @@ def _sweep(text: str, experiment: Experiment) -> films.Sweep:
     return films.Sweep(key, first, last)
 
 
+def _usual_film(page: Page) -> str:
+    if "game" in page.boxes:
+        return "play"
+    if "lift" in page.boxes and page.subject.kind == "points":
+        return "lift"
+    has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
+    return "turn" if has_scene else "training"
+
+
 def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     from kvis.export.animation import save_film
     from kvis.export.figure import save_figure
@@ -105,15 +114,8 @@ def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     if arguments.sweep:
         sweep = _sweep(arguments.sweep, project.experiment)
         return save_film(page, films.sweep_film(page, project.experiment, sweep), out)
-    has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
-    animate = animate or (
-        "lift"
-        if "lift" in page.boxes and not page.subject.is_images
-        else "turn"
-        if has_scene
-        else "training"
-    )
+    animate = animate or _usual_film(page)
     if animate == "training":
         return save_film(page, films.training_film(page, project.experiment), out)
-    plan = films.lift_film if animate == "lift" else films.turn_film
+    plan = films.QUICK_FILMS[animate]
     return save_film(page, at_once(lambda: plan(page)), out)

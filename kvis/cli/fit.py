@@ -2,7 +2,7 @@
 
 import json
 from argparse import Namespace
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -12,30 +12,43 @@ import numpy as np
 from kvis.cli.arguments import check_folder
 from kvis.cli.images import framing_texts, in_limit_order
 from kvis.cli.progress import say, warn, with_progress
-from kvis.cli.sources import is_images, limit_of, load
+from kvis.cli.sources import is_game, is_images, limit_of, load
 from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
 from kvis.data.conflicts import conflict_note
+from kvis.data.dataset import DataKind
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import SUFFIX, is_project, write_project
-from kvis.lab.results import result_rows
+from kvis.lab.results import Row, game_rows, result_rows
 from kvis.lab.training import Training, advice, evaluate
-from kvis.models import MODELS
+from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
+from kvis.models.dqn.policy import Policy
+from kvis.models.dqn.settings import DqnSettings
+from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
 
+_HOLDS = {"points": "holds rows of numbers", "images": "holds images", "games": "is a game"}
+_DATA_KEYS = ("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy")
 _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean_return")
+
+
+@dataclass(frozen=True)
+class _Summary:
+    subject: str  # what was trained on
+    figures: dict[str, Any]  # those of `_DATA_KEYS` that apply
+    rows: list[Row]
 
 
 def fit(arguments: Namespace) -> None:
     # Mistakes in the options are reported before any slow reading.
     seed = _preparation(arguments, Preparation()).seed
     if not is_project(Path(arguments.data)):
-        chosen, _ = _model(arguments, SvmSettings())
+        chosen, _ = _model(arguments, DqnSettings() if is_game(arguments.data) else SvmSettings())
         if is_images(arguments.data, arguments.sheet):
-            _check_takes(chosen, arguments.data, images=True)
+            _check_takes(chosen, arguments.data, "images")
     Framing().with_texts(framing_texts(arguments))
     limit = limit_of(arguments)
     if arguments.save:
@@ -45,17 +58,9 @@ def fit(arguments: Namespace) -> None:
     model, warnings = _model(arguments, given.model, given)
     preparation = _preparation(arguments, given.preparation)
     experiment = _limited(replace(given, model=model, preparation=preparation), limit)
-    _check_takes(model, arguments.data, images=experiment.is_images)
-    if experiment.is_images and not len(experiment.data):
-        raise KvisError(f"{arguments.data} has no labelled images. Put each class in a subfolder.")
-    if not len(experiment.data):
-        raise KvisError(f"{arguments.data} has no points.")
-    data = experiment.data.take(~experiment.held_out)
-    if experiment.obstacle:
-        raise KvisError(
-            f"{data.source}: training needs two classes, but all {len(data):,} training samples "
-            f"are in class {data.classes[data.y[0]]}."
-        )
+    _check_takes(model, arguments.data, experiment.kind)
+    if experiment.kind != "games":
+        _check_trainable(experiment, arguments.data)
 
     if faster := advice(experiment, "--model features"):
         say(faster)
@@ -64,7 +69,11 @@ def fit(arguments: Namespace) -> None:
     steps = training.to_the_end(recording=bool(arguments.save))
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
-    scores = evaluate(experiment, fitted)
+    if isinstance(fitted.model, Policy):
+        subject = f"{fitted.model.game.title} for {training.run.steps:,} moves"
+        summary = _Summary(subject, {}, game_rows(fitted.model))
+    else:
+        summary = _summary(experiment, fitted, source.skipped)
     warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
     if source.description:
         say(source.description)
@@ -73,30 +82,48 @@ def fit(arguments: Namespace) -> None:
         project = replace(source.project, experiment=experiment.with_trained(training.trained()))
         with_progress(write_project(project, arguments.save), f"saving {arguments.save}")
 
-    facts = {fact.key: fact.value for fact in fitted.model.facts()}
-    report: dict[str, Any] = {
-        "model": model.name,
-        "device": training.run.device,
-        "n_samples": len(data),
-        "n_features": len(data.features),
-        "classes": [data.classes[label] for label in fitted.model.labels],
-        "skipped": source.skipped,
-        "train_accuracy": scores[0].accuracy,
-        "test_accuracy": scores[1].accuracy if scores[1] else None,
-        "converged": training.run.converged,
-        "seconds": seconds,
-        "warnings": warnings,
-    } | {key: facts.get(key) for key in _MODEL_KEYS}
     if arguments.json:
+        facts = {fact.key: fact.value for fact in fitted.model.facts()}
+        report = (
+            {"model": model.name, "device": training.run.device}
+            | {key: summary.figures.get(key) for key in _DATA_KEYS}
+            | {"converged": training.run.converged, "seconds": seconds, "warnings": warnings}
+            | {key: facts.get(key) for key in _MODEL_KEYS}
+        )
         print(json.dumps(report, allow_nan=False))
         return
-    print(
-        f"{model.title} on {len(data):,} samples of {len(data.features):,} features "
-        f"(scaling: {preparation.scale}), {seconds:.2f} s on {training.run.device}"
-    )
-    print(f"{'Classes':<22}{', '.join(report['classes'])}")
-    for row in result_rows(fitted, *scores, experiment.baseline):
+    print(f"{model.title} on {summary.subject}, {seconds:.2f} s on {training.run.device}")
+    for row in summary.rows:
         print(f"{row.label:<22}{row.text}")
+
+
+def _check_trainable(experiment: Experiment, name: str) -> None:
+    if experiment.kind == "images" and not len(experiment.data):
+        raise KvisError(f"{name} has no labelled images. Put each class in a subfolder.")
+    if not len(experiment.data):
+        raise KvisError(f"{name} has no points.")
+    if experiment.obstacle:
+        data = experiment.data.take(~experiment.held_out)
+        raise KvisError(
+            f"{data.source}: training needs two classes, but all {len(data):,} training samples "
+            f"are in class {data.classes[data.y[0]]}."
+        )
+
+
+def _summary(experiment: Experiment, fitted: Fitted, skipped: int) -> _Summary:
+    data, count = experiment.data, int((~experiment.held_out).sum())
+    training, test = evaluate(experiment, fitted)
+    classes = [data.classes[label] for label in fitted.model.labels]
+    figures = count, len(data.features), classes, skipped, training.accuracy, test and test.accuracy
+    return _Summary(
+        f"{count:,} samples of {len(data.features):,} features "
+        f"(scaling: {experiment.preparation.scale})",
+        dict(zip(_DATA_KEYS, figures, strict=True)),
+        [
+            Row("Classes", ", ".join(classes), ""),
+            *result_rows(fitted, training, test, experiment.baseline),
+        ],
+    )
 
 
 def _check_destination(path: Path) -> None:
@@ -105,11 +132,11 @@ def _check_destination(path: Path) -> None:
     check_folder(path)
 
 
-def _check_takes(model: ModelSettings, name: str, *, images: bool) -> None:
-    fitting = [m.name for m in MODELS if (m.takes_images if images else m.takes_points)]
+def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:
+    fitting = [other.name for other in models_for(kind)]
     if model.name not in fitting:
         raise KvisError(
-            f"{name} holds {'images' if images else 'rows of numbers'}, which the model "
+            f"{name} {_HOLDS[kind]}, which the model "
             f"{model.name} does not take. Choose among {', '.join(fitting)}."
         )
 
@@ -131,7 +158,7 @@ def _model(
     if arguments.model not in (None, default.name):
         default = parse("--model", Variant(MODELS), arguments.model)
         # A kernel's gamma=scale suits any data as it is.
-        if given and given.is_images and "gamma" not in default.every_declaration():
+        if given and given.kind == "images" and "gamma" not in default.every_declaration():
             default = given.suited(default)
     model, unused = default.with_texts(texts)
     return model, [f"{key} has no effect with these settings." for key in unused]
@@ -149,7 +176,7 @@ def _limited(experiment: Experiment, limit: int | None) -> Experiment:
 def _data_warnings(experiment: Experiment) -> list[str]:
     data, held_out = experiment.data, experiment.held_out
     found = []
-    if note := conflict_note(data.X[~held_out], data.y[~held_out]):
+    if len(data) and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
         found.append(note + ".")
     if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
         names = ", ".join(data.classes[label] for label in unseen)

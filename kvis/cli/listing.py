@@ -1,6 +1,7 @@
 """`kvis list`."""
 
 from kvis.core.settings import Settings
+from kvis.data.games import GAMES
 from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS
 from kvis.kernels import KERNELS
@@ -18,6 +19,7 @@ def listing() -> str:
             f"  {name:<16}{entry.title}{' (a download)' if entry.download else ''}"
             for name, entry in BUILT_IN.items()
         ],
+        "Games": [f"  {name:<16}{game.rule}" for name, game in GAMES.items()],
         "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS]
         + [f"  {'all':<16}The saved panes side by side"],
     }
@@ -25,6 +27,8 @@ def listing() -> str:
 
 
 def _scope(group: Settings) -> str:
+    if isinstance(group, ModelSettings) and group.takes_games:
+        return " (for games)"
     if not isinstance(group, ModelSettings) or group.takes_points == group.takes_images:
         return ""
     return " (for images)" if group.takes_images else " (not for images)"

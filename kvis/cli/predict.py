@@ -28,9 +28,14 @@ def predict(arguments: Namespace) -> None:
     model = None if is_images(path) else with_progress(read_any(path), f"reading {path}")
     if not isinstance(model, Project | ModelFile):
         raise KvisError(f"{path.name} is neither a project nor a LIBSVM model. MODEL comes first.")
+    if isinstance(model, Project) and model.experiment.kind == "games":
+        raise KvisError(
+            f"{path.name} holds a network that plays a game, and labels no rows. Export a .gif to "
+            "watch it, or give it frames in Python with kvis.load."
+        )
     name, *more = arguments.data
     if more or sources.is_images(name, arguments.sheet):
-        if not (isinstance(model, Project) and model.experiment.is_images):
+        if not (isinstance(model, Project) and model.experiment.kind == "images"):
             given = "only one DATA" if more else f"not images such as {name}"
             raise KvisError(f"{path.name} takes rows of numbers, and {given}.")
         lines = _for_images(*_trained(model, path), arguments.data)

@@ -1,5 +1,6 @@
 """From the DATA arguments to a project that is still to be trained."""
 
+import os
 from argparse import Namespace
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,8 @@ from kvis.core.kinds import Number
 from kvis.core.settings import parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
+from kvis.data.gamedata import GameData
+from kvis.data.games import GAMES
 from kvis.data.images.builtin import BUILT_IN
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import Imported
@@ -18,12 +21,15 @@ from kvis.data.presets import PRESETS, Recipe
 from kvis.data.sources import Source, full_name, to_test_dataset
 from kvis.data.wording import listed, quoted
 from kvis.lab.experiment import Experiment, Preparation
+from kvis.lab.layout import Layout
 from kvis.lab.opening import read_any
 from kvis.lab.projects import Project
+from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
 
 _TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings")
+_ROW_OPTIONS = ("scale", "holdout", "test", "test_sheet", "limit")
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,9 @@ class Loaded:
 
 def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project:
     """Anything but images."""
+    if is_game(name):
+        check_no_sheet(name, sheet)
+        return Project(Experiment(GameData.named(name), DqnSettings()), Layout().suited_to("games"))
     if _is_preset(name):
         check_no_sheet(name, sheet)
         recipe = Recipe(name, seed=seed)
@@ -45,6 +54,11 @@ def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project
         raise KvisError(f"{name} is a LIBSVM model, not data.")
     assert not isinstance(found, Imported)
     return found
+
+
+def is_game(name: str) -> bool:
+    """A file or folder of that name comes first."""
+    return name in GAMES and not os.path.lexists(name)
 
 
 def is_images(name: str, sheet: str | None) -> bool:
@@ -77,6 +91,8 @@ def sheet_note(source: Source | Project) -> tuple[str, ...]:
 
 def load(arguments: Namespace, seed: int) -> Loaded:
     loaded = _framed(_training(arguments, seed), arguments)
+    if loaded.project.experiment.kind == "games":
+        _refuse_row_options(arguments)
     if arguments.test is None:
         if arguments.test_sheet:
             raise KvisError("--test-sheet needs --test.")
@@ -93,6 +109,14 @@ def load(arguments: Namespace, seed: int) -> Loaded:
         loaded.skipped + len(test.skipped),
         loaded.warnings + test.warnings,
     )
+
+
+def _refuse_row_options(arguments: Namespace) -> None:
+    if given := [option for option in _ROW_OPTIONS if getattr(arguments, option) is not None]:
+        raise KvisError(
+            f"--{given[0].replace('_', '-')} is not for a game such as {arguments.data}, where the "
+            "network makes its own data and is tested on fresh episodes."
+        )
 
 
 def _training(arguments: Namespace, seed: int) -> Loaded:
@@ -164,6 +188,8 @@ def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
 
 
 def points_for(data: Dataset, training: Dataset) -> Dataset:
+    if data.kind == "games":
+        raise KvisError(f"{data.source} is a game, which has no rows to label.")
     if isinstance(data, ImageSet) and isinstance(training, ImageSet):
         data = with_progress(data.reframed(training.framing), "resizing")
     elif isinstance(data, ImageSet):
@@ -188,7 +214,7 @@ def _is_preset(name: str) -> bool:
     if is_file:
         return False
     if name not in PRESETS and Path(name).stem == name and not exists:
-        names = ", ".join([*PRESETS, *BUILT_IN])
+        names = ", ".join([*PRESETS, *BUILT_IN, *GAMES])
         raise KvisError(f"{name} is neither a file nor built-in data ({names}).")
     return name in PRESETS
 

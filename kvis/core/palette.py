@@ -18,6 +18,12 @@ CLASS_COLOURS = (
 MOST_CLASSES = 100
 MOST_DRAWN_CLASSES = len(CLASS_COLOURS)  # a file may have more, whose colours repeat
 NO_CLASS = MOST_CLASSES  # the winner where a typed formula has no value
+# From low to high, for values. They are paints too, numbered after every class.
+_SHADES = (
+    "#6A4FB8", "#5560BC", "#3F73B8", "#2C86AB", "#20979A", "#25A884",
+    "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
+)  # fmt: skip
+_FIRST_SHADE = NO_CLASS + 1
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -46,13 +52,20 @@ SHAPES = (
 )
 
 
+def shade(share: float) -> int:
+    """The paint of a value that lies this far from the lowest to the highest."""
+    return _FIRST_SHADE + round(share * (len(_SHADES) - 1))
+
+
 def class_colour(index: int) -> str:
+    if index >= _FIRST_SHADE:
+        return _SHADES[index - _FIRST_SHADE]
     return CLASS_COLOURS[index % len(CLASS_COLOURS)]
 
 
 def class_shape(index: int) -> int:
     """An index into SHAPES. When they repeat, neighbours differ from the first time."""
-    return (index + index // len(SHAPES)) % len(SHAPES)
+    return 0 if index >= _FIRST_SHADE else (index + index // len(SHAPES)) % len(SHAPES)
 
 
 def rgb(colour: str) -> Array:
@@ -72,6 +85,8 @@ class Theme:
     alert: str
     alert_wash: str
     negative: str  # of a weight or a value; the accent is the positive
+    success: str
+    success_wash: str
     clay: str  # a solid surface where no class leads
     fullest_tint: float
 
@@ -83,12 +98,14 @@ class Theme:
 LIGHT = Theme(
     "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
     accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
-    negative="#E2506F", clay="#F4F5F7", fullest_tint=0.40,
+    negative="#E2506F", success="#116B45", success_wash="#E2F4EA",
+    clay="#F4F5F7", fullest_tint=0.40,
 )  # fmt: skip
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
-    negative="#FF8FA3", clay="#4A5468", fullest_tint=0.32,
+    negative="#FF8FA3", success="#7FDCAE", success_wash="#17352A",
+    clay="#4A5468", fullest_tint=0.32,
 )  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from string import ascii_uppercase
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
 from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
 
+DataKind = Literal["points", "images", "games"]
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
 _ALWAYS_HELD_OUT = -1.0
 _GOLDEN = (5**0.5 - 1) / 2
@@ -31,6 +32,7 @@ class Dataset:
     equal_axes: bool  # whether all features share one unit
     blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
 
+    kind: ClassVar[DataKind] = "points"
     per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "lots", "blanks")
 
     def __post_init__(self) -> None:

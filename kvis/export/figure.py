@@ -1,7 +1,8 @@
 """Pages as PNG, SVG and PDF."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ from kvis.plots.marks import Map, Scene
 _STYLE: list[Any] = ["default", {"svg.fonttype": "none", "text.hinting": "no_hinting"}]
 
 
+@contextmanager
+def drawing(*more: dict[str, Any]) -> Iterator[None]:
+    with MATPLOTLIB, matplotlib.style.context([*_STYLE, *more]):
+        yield
+
+
 def save_figure(page: Page, path: Path) -> Steps[str]:
     content = yield from figure_bytes(page, suffix_among(FIGURES, path))
     write_atomically(path, content)
@@ -38,7 +45,7 @@ def saved_note(page: Page, path: Path) -> str:
     """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
     names = (
         *page.subject.data.classes,
-        *(() if page.subject.is_images else page.subject.plane.axes),
+        *(page.subject.plane.axes if page.subject.kind == "points" else ()),
     )
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
     if not boxes:
@@ -76,15 +83,15 @@ def shoot(page: Page, view: str, caption_rows: int | None = None) -> Shot:
 
 
 def render(page: Page, shots: list[Shot], kind: str) -> Steps[bytes]:
-    with MATPLOTLIB, matplotlib.style.context(_STYLE):
+    with drawing():
         sheet = Sheet(page.size, page.scale, page.theme)
     for index, shot in enumerate(shots):
         yield index / len(shots) / 2
-        with MATPLOTLIB, matplotlib.style.context(_STYLE):
+        with drawing():
             draw_shot(sheet, shot)
     yield 0.5
     content = io.BytesIO()
-    with MATPLOTLIB, matplotlib.style.context([*_STYLE, {"pdf.fonttype": _font_type(sheet)}]):
+    with drawing({"pdf.fonttype": _font_type(sheet)}):
         sheet.figure.savefig(
             content, format=kind, dpi=page.size.per_inch, transparent=page.transparent
         )

@@ -15,10 +15,14 @@ from kvis.lab.results import number
 from kvis.lab.timeline import Frame
 from kvis.lab.training import Training
 from kvis.plots import PLOTS
-from kvis.plots.subject import Curves, Subject
+from kvis.plots.games.common import policy_of
+from kvis.plots.games.watching import MOVES_PER_SECOND, watched_match
+from kvis.plots.subject import Subject
 
 PER_SECOND = 20
 _LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # moments
+_PLAY = 80  # turns of a game
+_NETWORKS, _TRIAL = 7, 20  # from a training, and the turns that each of them plays
 _LEAST_FRAMES = 8  # of a timeline that is worth showing
 
 
@@ -45,8 +49,11 @@ class Sweep:
 
 
 def lift_film(page: Page) -> Film:
-    if page.subject.is_images:
-        raise KvisError("Images have no flat plane to be lifted from. Animate a turn, or training.")
+    if (kind := page.subject.kind) != "points":
+        raise KvisError(
+            f"{kind.capitalize()} have no flat plane to be lifted from. "
+            "Animate a turn, or training."
+        )
     if "lift" not in page.boxes:
         raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
     heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2
@@ -62,14 +69,33 @@ def turn_film(page: Page) -> Film:
     return Film([Moment(page.subject, turn=360 * n / _TURN) for n in range(_TURN)], moving)
 
 
+def play_film(page: Page) -> Film:
+    if "game" not in page.boxes:
+        raise KvisError("Only a game is played: open one, and choose the view “game”.")
+    return Film(_played(Moment(page.subject), _PLAY), ("game",))
+
+
+def _played(moment: Moment, turns: int) -> list[Moment]:
+    """Always from the same first episode, so that networks can be compared."""
+    subject, policy = moment.subject, policy_of(moment.subject)
+    match, moments = watched_match(policy), []
+    for _ in range(turns):
+        shown = replace(subject, viewpoint=replace(subject.viewpoint, turn=match.turn))
+        length = PER_SECOND // MOVES_PER_SECOND * (3 if match.turn.is_last else 1)
+        moments.append(replace(moment, subject=shown, length=length))
+        match.play(policy.act(match.turn.frame))
+    return moments
+
+
 def training_film(page: Page, experiment: Experiment, frames: Sequence[Frame] = ()) -> Steps[Film]:
     """A project keeps no timeline, so without one the model is trained again."""
     curves = page.subject.curves
     if len(frames) < _LEAST_FRAMES:
         training = Training(experiment)
         yield from training.to_the_end()
-        frames, curves = training.timeline.frames, _curves(training)
-    chosen = np.unique(np.linspace(0, len(frames) - 1, _TRAINING).round().astype(int))
+        frames, curves = training.timeline.frames, training.curves
+    count = _NETWORKS if "game" in page.boxes else _TRAINING
+    chosen = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
     moments = [
         Moment(
             replace(page.subject, fitted=frame.fitted, curves=replace(curves, now=frame.step)),
@@ -78,6 +104,8 @@ def training_film(page: Page, experiment: Experiment, frames: Sequence[Frame] = 
         )
         for frame in (frames[index] for index in chosen)
     ]
+    if "game" in page.boxes:
+        moments = [turn for moment in moments for turn in _played(moment, _TRIAL)]
     return Film(_held(moments), tuple(page.boxes))
 
 
@@ -105,16 +133,12 @@ def sweep_film(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[Film]:
         steps = training.to_the_end(recording="curves" in page.boxes)
         yield from within(steps, index / len(values), (index + 1) / len(values))
         yield (index + 1) / len(values)
-        material, curves = training.experiment.material, _curves(training)
+        material, curves = training.experiment.material, training.curves
         subject = replace(page.subject, fitted=training.freeze(), curves=curves, material=material)
         stamp = f"{declaration.label} = {number(value)}"
         stamp += ", not converged" if training.ending == "stopped" else ""
         moments.append(Moment(subject, stamp, length=3 * _SWEEP // len(values)))
     return Film(_held(moments), tuple(page.boxes))
-
-
-def _curves(training: Training) -> Curves:
-    return Curves(tuple(training.timeline.readings), training.experiment.model.step_name)
 
 
 def _held(moments: list[Moment]) -> list[Moment]:
@@ -123,3 +147,7 @@ def _held(moments: list[Moment]) -> list[Moment]:
         length = max(moments[index].length, round(seconds * PER_SECOND))
         moments[index] = replace(moments[index], length=length)
     return moments
+
+
+# Those that need no training, by the name that `--animate` takes.
+QUICK_FILMS = {"lift": lift_film, "turn": turn_film, "play": play_film}

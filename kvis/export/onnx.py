@@ -13,7 +13,9 @@ from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
 from kvis.lab.experiment import Experiment
 from kvis.models.convnets.model import ConvnetModel
+from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel
+from kvis.plots.games.common import usual_frames
 
 _CHECKED_ROWS = 32
 _TOLERANCE = 1e-3  # of the largest logit
@@ -26,13 +28,16 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
         raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
     fitted, data = experiment.trained.fitted, experiment.data
     model = fitted.model
-    if not isinstance(model, MlpModel | ConvnetModel):
+    if not isinstance(model, MlpModel | ConvnetModel | Policy):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise KvisError("ONNX export needs two more packages. Run: pip install onnx onnxruntime")
     from kvis.export.onnx_graph import network_bytes
 
     X = data.X[data.sample(_CHECKED_ROWS)]
+    units = "pixels from 0 to 255" if model.image else "rows in the data's own units"
+    if isinstance(model, Policy):
+        X, units = usual_frames(model.game).reshape(-1, len(data.features)), "frames of 0 and 1"
     kind = np.float32 if _survives_single_precision(X, fitted.scaler) else np.float64
     shape = model.image or X.shape[1:]
     names = {"classes": [data.classes[label] for label in model.labels]}
@@ -49,7 +54,6 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
         )
     yield None
     write_atomically(path, content)
-    units = "pixels from 0 to 255" if model.image else "rows in the data's own units"
     sizes = ", ".join(map(str, shape))
     return f"Saved {path}. It takes {units}, as {np.dtype(kind)} of shape (n, {sizes})."
 

@@ -13,6 +13,7 @@ from kvis.data.scaling import Scaler
 from kvis.features.hadamard import hadamard
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Pooling
+from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel
 
 _OPSET, _IR_VERSION = 17, 8  # of 2022, so that older runtimes read the file too
@@ -43,29 +44,34 @@ class _Chain:
 
 
 def network_bytes(
-    model: MlpModel | ConvnetModel,
+    model: MlpModel | ConvnetModel | Policy,
     scaler: Scaler,
     shape: tuple[int, ...],
     kind: type,
     names: Mapping[str, list[str]],
 ) -> bytes:
-    """From `input`, of that shape and kind, to `logits`. The names go into the metadata as JSON."""
+    """From `input`, of that shape and kind, to `logits` or `q_values`.
+
+    The names go into the metadata as JSON.
+    """
     chain = _Chain()
     chain.then("Sub", scaler.centre.astype(kind))
     chain.then("Div", scaler.spread.astype(kind))
     chain.then("Cast", to=TensorProto.FLOAT)
     if isinstance(model, MlpModel):
         _perceptron(chain, model)
+    elif isinstance(model, Policy):
+        _q_network(chain, model)
     else:
         _convnet(chain, model)
     chain.then("Gemm", *model.head, transB=1)
-    chain.nodes[-1].output[0] = "logits"
+    output = chain.nodes[-1].output[0] = "q_values" if isinstance(model, Policy) else "logits"
     given = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
     graph = helper.make_graph(
         chain.nodes,
         "network",
         [helper.make_tensor_value_info("input", given, ["n", *shape])],
-        [helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["n", len(model.labels)])],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", len(model.labels)])],
         chain.constants,
     )
     file = helper.make_model(
@@ -88,6 +94,15 @@ def _perceptron(chain: _Chain, model: MlpModel) -> None:
             chain.then("Mul", unbent)
         else:
             chain.then(_BENDS[model.activation])
+
+
+def _q_network(chain: _Chain, policy: Policy) -> None:
+    weights = policy.weights
+    chain.then("Conv", weights["weights0"], weights["biases0"])
+    chain.then("Relu")
+    chain.then("Flatten")
+    chain.then("Gemm", weights["weights1"], weights["biases1"], transB=1)
+    chain.then("Relu")
 
 
 def _convnet(chain: _Chain, model: ConvnetModel) -> None:

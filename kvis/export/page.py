@@ -49,13 +49,11 @@ class Page:
     transparent: bool = False
 
     def __post_init__(self) -> None:
-        is_images = bool(self.subject and self.subject.is_images)
-        if self.view not in (ALL, *(plot.name for plot in plots_for(is_images))):
+        kind = self.subject.kind if self.subject else "points"
+        if self.view not in (ALL, *(plot.name for plot in plots_for(kind))):
             screen_size(self.layout, self.view)
-            raise KvisError(
-                f"The view {self.view} is not for {'images' if is_images else 'points'}."
-            )
-        object.__setattr__(self, "layout", self.layout.suited_to(is_images))
+            raise KvisError(f"The view {self.view} is not for {kind}.")
+        object.__setattr__(self, "layout", self.layout.suited_to(kind))
 
     @property
     def scale(self) -> float:

@@ -7,6 +7,8 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.data.imported import shortest
 from kvis.lab.experiment import Experiment
+from kvis.models.dqn.script import game_script
+from kvis.models.dqn.settings import DqnSettings
 
 MOST_SCRIPT_CELLS = 5_000_000
 _SCALINGS = {
@@ -55,6 +57,8 @@ _HELD_OUT = '    print(f"Held-out accuracy: {right[held_out].mean():.4%}")\n'
 
 def script_text(experiment: Experiment, steps: int) -> str:
     data, scale = experiment.data, experiment.preparation.scale
+    if isinstance(settings := experiment.as_trained().model, DqnSettings):
+        return game_script(settings, experiment.problem()[0])
     if data.X.size > MOST_SCRIPT_CELLS:
         raise KvisError(f"A script holds its data, and so at most {MOST_SCRIPT_CELLS:,} numbers.")
     code = experiment.model.code(experiment.problem()[0], steps)

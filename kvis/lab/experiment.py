@@ -10,13 +10,14 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import DataKind, Dataset
+from kvis.data.gamedata import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.lab.trained import Trained
-from kvis.models import MODELS
+from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
@@ -84,14 +85,19 @@ class Experiment:
         return self.data.held_out(self.preparation.holdout)
 
     @property
-    def is_images(self) -> bool:
-        return isinstance(self.data, ImageSet)
+    def kind(self) -> DataKind:
+        return self.data.kind
+
+    @property
+    def waits_for_train(self) -> bool:
+        """Whether training is too slow to follow every edit."""
+        return self.kind != "points"
 
     @property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
         present = np.flatnonzero(np.bincount(self.data.y[~self.held_out]))
-        if len(present) >= 2:
+        if len(present) >= 2 or self.kind == "games":
             return ""
         data = self.data
         if isinstance(data, ImageSet) and len(data.unsorted) and len(np.unique(data.y)) < 2:
@@ -99,16 +105,17 @@ class Experiment:
         if not len(data):
             return (
                 "Drop images onto two classes, or open a folder with a subfolder for each."
-                if self.is_images
+                if self.kind == "images"
                 else "Draw points of two classes, or pick a preset."
             )
-        things = "images" if self.is_images else "points"
         if len(np.unique(data.y)) >= 2:
-            return f"Too many {things} are held out: training needs two classes."
-        return f"All {things} are in class {data.classes[data.y[0]]}. Add a second class."
+            return f"Too many {self.kind} are held out: training needs two classes."
+        return f"All {self.kind} are in class {data.classes[data.y[0]]}. Add a second class."
 
     def problem(self) -> tuple[Problem, Scaler]:
         """The training points as the model receives them."""
+        if isinstance(self.data, GameData):
+            return Problem.of_game(self.data.game, self.preparation.seed), _unscaled()
         return self._problem(self.data.take(~self.held_out), self.model)
 
     def _problem(self, data: Dataset, model: ModelSettings) -> tuple[Problem, Scaler]:
@@ -117,12 +124,12 @@ class Experiment:
             scaler = Scaler.fit(self.preparation.scale, data.X)
             X = scaler(data.X)
         else:
-            X, scaler = data.X, Scaler(np.zeros(1, np.float32), np.ones(1, np.float32))
+            X, scaler = data.X, _unscaled()
         return Problem(X, data.y, data.ids, data.classes, self.preparation.seed, stills), scaler
 
     def suited(self, model: ModelSettings) -> ModelSettings:
         """With what depends on the size of the features, such as γ, set for this data."""
-        most = _IMAGES_FOR_SETTINGS if self.is_images else len(self.data)
+        most = _IMAGES_FOR_SETTINGS if self.kind == "images" else len(self.data)
         rows = self.data.sample(most, ~self.held_out)
         if not len(rows):
             return model
@@ -138,7 +145,7 @@ class Experiment:
         return Subject(self.data, self.held_out, fitted, hint, material=material, **more)
 
     def plane(self, columns: tuple[int, ...] = ()) -> Plane:
-        if self.is_images:  # no view of images shows it
+        if self.kind != "points":  # no other view shows it
             return Plane.of(self.data.take(slice(0)), columns=(0, 1))
         return Plane.of(self.data, self.preparation.scale, columns)
 
@@ -183,8 +190,15 @@ class Experiment:
             return replace(new, model=replace(new, data=lesson).suited(new.model))
         return replace(new, model=new.suited(new.model))
 
+    def with_game(self, name: str) -> Self:
+        return self._with_source(
+            GameData.named(name), Preparation(seed=self.preparation.seed), None
+        )
+
     def resolved(self) -> Self:
         """For the window, where a word such as gamma=scale would change with every point drawn."""
+        if self.kind == "games":  # whose words stand for the same numbers throughout
+            return self
         if self.obstacle:
             problem = replace(_NO_PROBLEM, X=np.ones((1, len(self.data.features))))
         else:
@@ -193,6 +207,19 @@ class Experiment:
             return replace(self, model=self.model.resolved(problem)).with_trained(self.trained)
         except KvisError:  # training will report it, and the window is the place to mend it
             return self
+
+    @property
+    def shown_model(self) -> ModelSettings:
+        """For a form: with the numbers that a game's settings of `auto` stand for."""
+        return self.model.resolved(self.problem()[0]) if self.kind == "games" else self.model
+
+    def with_shown_model(self, changed: ModelSettings) -> Self:
+        """What the form has left alone stays `auto`, and so goes on following the game."""
+        shown = self.shown_model
+        if shown is not self.model:
+            kept = (k for k in shown.declarations() if getattr(shown, k) == getattr(changed, k))
+            changed = replace(changed, **{key: getattr(self.model, key) for key in kept})
+        return replace(self, model=changed)
 
     def with_class_name(self, index: int, name: str) -> Self:
         model = self.model.with_class_renamed(self.data.classes[index], name)
@@ -203,7 +230,9 @@ class Experiment:
         if isinstance(data, ImageSet):
             usual = next((kind for kind in MODELS if kind.name == "cnn"), SvmSettings)
             return model if model.takes_images else usual()
-        if self.is_images:  # settings for pixels would not suit points
+        if isinstance(data, GameData):
+            return model if model.takes_games else models_for("games")[0]()
+        if self.kind != "points":  # settings for pixels would not suit points
             return (model if model.takes_points else SvmSettings).for_drawing()
         return model
 
@@ -221,3 +250,7 @@ class Experiment:
             recipe=recipe,
             touched=False,
         )
+
+
+def _unscaled() -> Scaler:
+    return Scaler(np.zeros(1, np.float32), np.ones(1, np.float32))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from kvis.data.dataset import DataKind
 from kvis.lab.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
@@ -11,7 +12,10 @@ from kvis.studies.base import Finding
 
 POINTS_VIEW = "points"  # the one view that is no picture
 Box = tuple[float, float, float, float]  # left, top, width and height
-_FOR_IMAGES = ("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)
+_FIRST = {
+    "images": (("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)),
+    "games": (("game", "curves", "lift", "play"), (0.52, 0.54, 0.58)),
+}
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,13 @@ class Layout:
     pin: Pin | None = None
     closed: tuple[int, ...] = ()  # panes that are out of sight
 
-    def suited_to(self, is_images: bool) -> "Layout":
+    def suited_to(self, kind: DataKind) -> "Layout":
         """With the first panes for this kind of data, unless its own are such."""
-        fitting = {plot.name for plot in plots_for(is_images)} | (
-            set() if is_images else {POINTS_VIEW}
-        )
-        if set(self.panes) <= fitting:
+        fitting = {plot.name for plot in plots_for(kind)}
+        if set(self.panes) <= fitting | ({POINTS_VIEW} if kind == "points" else set()):
             return self
-        viewpoint = replace(self.viewpoint, pair=None if is_images else (0, 1))
-        panes, splits = _FOR_IMAGES if is_images else (Layout.panes, Layout.splits)
+        viewpoint = replace(self.viewpoint, pair=(0, 1) if kind == "points" else None)
+        panes, splits = _FIRST.get(kind, (Layout.panes, Layout.splits))
         return replace(
             self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint, closed=()
         )

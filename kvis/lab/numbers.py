@@ -16,6 +16,7 @@ from kvis.plots.comparison import compared, described, figures_of
 from kvis.plots.exam import CLASS_SCORES
 from kvis.plots.feature_space import lift_of
 from kvis.plots.findings.common import is_stale
+from kvis.plots.games.common import policy_of
 from kvis.plots.subject import Subject
 from kvis.plots.theory.alphas import alpha_columns
 from kvis.plots.theory.dual import Dual, why_no_dual
@@ -32,7 +33,7 @@ Rows = list[Sequence[Cell]]  # the first is the header
 class Numbers:
     title: str
     rows: Callable[[Subject, Fitted], Rows]
-    of_images: bool = False  # whether it is offered for those too
+    takes: tuple[str, ...] = ("points",)
 
 
 def _by_point(subject: Subject, rows: Array, titles: Iterable[str], values: Array) -> Rows:
@@ -115,7 +116,7 @@ def _points(subject: Subject, fitted: Fitted) -> Rows:
     scores = subject.scores_of(np.arange(len(data)))
     winners, leads = model.decide(scores)
     two = len(model.labels) == 2
-    count = 0 if subject.is_images else len(data.features)
+    count = len(data.features) if subject.kind == "points" else 0
     f = model.between(scores, *model.labels) if two else leads
     values = np.column_stack([data.X[:, :count], subject.held_out, f])
     titles = *data.features[:count], "held out", "f(x)" if two else "lead"
@@ -167,6 +168,8 @@ def _weights(subject: Subject, fitted: Fitted) -> Rows:
 
 
 def _curves(subject: Subject, fitted: Fitted) -> Rows:
+    if subject.kind == "games":
+        return _game_curves(subject)
     titles = [
         f"{part} {what}" for part in ("training", "held-out") for what in ("accuracy", "loss")
     ]
@@ -196,17 +199,40 @@ def _roc(subject: Subject, fitted: Fitted) -> Rows:
     return [["class", "false positive rate", "true positive rate"], *rows]
 
 
+def _game_curves(subject: Subject) -> Rows:
+    history = subject.curves.history or policy_of(subject).history
+    checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "ε")
+    rows = (
+        [int(move), *(None if np.isnan(value) else value for value in values), checks.get(move)]
+        for move, *values in history.readings.tolist()
+    )
+    return [["move", *titles, "greedy return"], *rows]
+
+
+def _test_episodes(subject: Subject, fitted: Fitted) -> Rows:
+    if not len(returns := policy_of(subject).test_returns):
+        raise KvisError("The network is tested when its training ends.")
+    return [["episode", "return"], *enumerate(returns.tolist(), 1)]
+
+
+def _own_episodes(subject: Subject, fitted: Fitted) -> Rows:
+    return [["episode", "return"], *enumerate(subject.viewpoint.scores, 1)]
+
+
+_BOTH, _ALL = ("points", "images"), ("points", "images", "games")
 NUMBERS = (
-    Numbers("Points and predictions", _points, True),
+    Numbers("Points and predictions", _points, _BOTH),
     Numbers("Support vectors and α", _alphas),
     Numbers("Weights", _weights),
     Numbers("Gram matrix", _gram),
     Numbers("Lifted coordinates", _lifted),
-    Numbers("Learning curves", _curves, True),
-    Numbers("Confusion matrix", _confusion, True),
-    Numbers("Scores by class", _class_scores, True),
-    Numbers("ROC curves", _roc, True),
-    Numbers("Figures of the model", _results, True),
+    Numbers("Learning curves", _curves, _ALL),
+    Numbers("Test episodes", _test_episodes, ("games",)),
+    Numbers("Your episodes", _own_episodes, ("games",)),
+    Numbers("Confusion matrix", _confusion, _BOTH),
+    Numbers("Scores by class", _class_scores, _BOTH),
+    Numbers("ROC curves", _roc, _BOTH),
+    Numbers("Figures of the model", _results, _ALL),
     Numbers("α, slack and role", _slacks),
     Numbers("Probe", _terms),
     Numbers("Gram spectrum", _spectrum),

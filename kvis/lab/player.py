@@ -1,13 +1,19 @@
 """Train, pause, step, reset and scrub: which moment of which training is on show."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Literal
 
+from kvis.core.arrays import Array
 from kvis.lab.experiment import Experiment
 from kvis.lab.timeline import Frame
-from kvis.lab.training import FOREVER, Training
+from kvis.lab.training import FOREVER, Training, curve_sample
+from kvis.models.fitted import Score
+from kvis.plots.subject import Curves, Subject
+from kvis.plots.text import caption
 
+NO_MODEL = "There is no model. The message says why."
 SLICE = 0.015  # seconds of training between two pictures, just after an edit
 _SOLVER_SLICE, _EPOCH_SLICE = 0.25, 0.06  # what that grows to, or pictures would take all the time
 _SOLVER_PACE, _EPOCH_PACE = 24, 60  # frames a second, slow enough to watch
@@ -35,6 +41,7 @@ class Player:
 
     def __init__(self) -> None:
         self.training: Training | None = None
+        self.failure = ""  # the last, in words
         self._experiment: Experiment | None = None
         self._device = "auto"
         self._paused = self._watched = False
@@ -43,6 +50,13 @@ class Player:
         self._traced = False
         self._tracing: Training | None = None
         self._due, self._slice = 0.0, SLICE
+
+    def is_same_work(self, old: Experiment, new: Experiment) -> bool:
+        """Whether the pictures of the new experiment should follow on from the old one's."""
+        return old.data.origin == new.data.origin and type(old.model) is type(new.model)
+
+    def obey(self, command: Callable[["Player"], None]) -> None:
+        command(self)
 
     def adopt(self, experiment: Experiment, device: str) -> None:
         if experiment is self._experiment and device == self._device:
@@ -74,6 +88,16 @@ class Player:
     def fail(self) -> None:
         """After a failure, the training cannot be trusted."""
         self.drop()
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether there should be a model, and is none."""
+        return self.training is None and not (self._experiment and self._experiment.obstacle)
+
+    @property
+    def trouble(self) -> list[str]:
+        warnings = self.training.run.warnings if self.training else ()
+        return [*warnings, *([self.failure] if self.has_failed else [])]
 
     @property
     def caught_up(self) -> bool:
@@ -225,3 +249,39 @@ class Player:
             state = self.training.ending
         index = count - 1 if self._position is None else self._position
         return Progress(state, self.frame.step, index, count, run.device)
+
+    @property
+    def seen(self) -> Array | None:
+        """The ids that the model on show was trained on, if they may not be the experiment's."""
+        return None
+
+    @property
+    def curves(self) -> Curves:
+        training, progress = self.training, self.progress
+        if training is None:
+            return Curves()
+        experiment, most = training.experiment, curve_sample(training.experiment)
+        note = caption(
+            "warm start, since the last edit"
+            if training.warm and experiment.model.is_solver
+            else "",
+            f"on samples of {most:,} {experiment.kind}"
+            if is_sampled(experiment.held_out, most)
+            else "",
+        )
+        now = progress.step if progress.frame < progress.frames - 1 else None
+        return replace(training.curves, now=now, note=note)
+
+    def posed(self, subject: Subject, draft: bool) -> Subject:
+        """The subject as the plots should get it."""
+        return replace(subject, hint=NO_MODEL) if self.has_failed else subject
+
+    def scores(self, subject: Subject, draft: bool) -> tuple[Score | None, Score | None]:
+        """Of the model on show, on the training rows and on the held-out ones."""
+        if draft and subject.curves.now is None:
+            return subject.curves.readings[-1].training, subject.curves.readings[-1].held_out
+        return subject.score(~subject.held_out), subject.score(subject.held_out)
+
+
+def is_sampled(held_out: Array, most: int) -> bool:
+    return bool(max(held_out.sum(), (~held_out).sum()) > most)

@@ -51,7 +51,7 @@ def complete(experiment: Experiment, encoded: Encoded) -> Array:
 
 def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Predictions]:
     yield None
-    if experiment.is_images:
+    if experiment.kind == "images":
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data.schema)
     X, usable = complete(experiment, encoded), encoded.usable

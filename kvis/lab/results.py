@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.text import figure
 
@@ -27,6 +28,17 @@ def result_rows(
     loss = "The mean over the training points, without penalties."
     rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
     return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]
+
+
+def game_rows(policy: Policy) -> list[Row]:
+    """While it trains, the last check stands in for the test."""
+    rows = [Row(f.label, number(f.value), f.help) for f in policy.facts() if f.value is not None]
+    if policy.mean_return is None:
+        checks = policy.history.check_returns
+        help = "The mean return of greedy play on the episodes that pick the network to keep."
+        rows.insert(0, Row("Last check", number(checks[-1]) if len(checks) else "–", help))
+    rows.insert(1, Row("Chance", number(policy.game.chance), "The mean return of random play."))
+    return rows
 
 
 def number(value: float | None, digits: int = 4) -> str:

@@ -43,9 +43,7 @@ class Snapshot:
     subject: Subject | None = None  # what the pictures were drawn from
     frames: tuple[Frame, ...] = ()  # the timeline
     seen: Array | None = None  # the ids of the images that it was trained on
-    settings: ModelSettings | None = (
-        None  # of the model on show, which for images may be earlier ones
-    )
+    settings: ModelSettings | None = None  # of the model on show, while changes wait for Train
 
     def trained(self) -> Trained | None:
         """The model on show, unless it is a solver's on its way to the answer."""

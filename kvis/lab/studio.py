@@ -3,25 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import methodcaller
 from time import perf_counter
 from typing import Any
 
-from kvis.core.arrays import Array
 from kvis.core.errors import explain
+from kvis.lab.game_player import GamePlayer
 from kvis.lab.image_player import ImagePlayer
-from kvis.lab.player import Player
+from kvis.lab.player import Player, is_sampled
 from kvis.lab.snapshot import Request, Snapshot
-from kvis.lab.training import CURVE_SAMPLE, FOREVER, curve_sample
-from kvis.models.fitted import Score
+from kvis.lab.training import CURVE_SAMPLE, FOREVER
 from kvis.models.svm.separation import Inseparable
 from kvis.plots import plots_for
-from kvis.plots.images.common import UNTRAINED
-from kvis.plots.subject import Curves, Subject
-from kvis.plots.text import caption
+from kvis.plots.subject import Subject
 
 Command = Callable[[Player], None]
 
-NO_MODEL = "There is no model. The message says why."
+_PLAYERS = {"points": Player, "images": ImagePlayer, "games": GamePlayer}
 _DRAFT_TIME = 0.03  # seconds; slower drafts get coarser grids
 _LEAST_DETAIL = 0.2
 _REST = 0.12  # seconds without news before a draft is redone in full
@@ -39,7 +37,7 @@ class Studio:
         self._player = Player()
         self._request: Request | None = None
         self._number = 0
-        self._failure, self._is_hopeless = "", False
+        self._is_hopeless = self._is_rough = False
         self._memory: dict[str, Any] = {}
         self._detail = 0.7
         self._last: Snapshot | None = None
@@ -51,18 +49,16 @@ class Studio:
         self._last = None if request or commands else self._last
         if request:
             old, new = self._request and self._request.experiment, request.experiment
-            same_model = new.is_images or (old and type(old.model) is type(new.model))
-            if not (old and old.data.origin == new.data.origin and same_model):
-                self._memory, self._failure = {}, ""
-            if new.is_images != isinstance(self._player, ImagePlayer):
-                self._player = ImagePlayer() if new.is_images else Player()
+            if type(self._player) is not _PLAYERS[new.kind]:
+                self._player = _PLAYERS[new.kind]()
+            if not (old and self._player.is_same_work(old, new)):
+                self._memory, self._player.failure = {}, ""
             if new.trained and new is not old:
                 self._memory = {"lift": new.trained.alignment} if new.trained.alignment else {}
             self._request = request
             self._attempt(lambda player: player.adopt(new, request.device))
         for command in commands:
-            self._failure = "" if self._is_images else self._failure
-            self._attempt(command)
+            self._attempt(methodcaller("obey", command))
         self._owed = self._request is not None
 
     @property
@@ -85,19 +81,15 @@ class Studio:
         self._owed, started = False, perf_counter()
         progress, frame = self._player.progress, self._player.frame
         last, is_running = self._last, progress.state == "training"
-        if self._is_images and last and is_running and last.fitted is (frame and frame.fitted):
+        if last and is_running and last.fitted is (frame and frame.fitted):
             self._last = replace(last, progress=progress)
             return None if progress == last.progress else self._last
         snapshot = self._last = self._snapshot(draft=True)
-        rough = self._is_images or self._detail < 1 or snapshot.sampled
+        rough = self._is_rough or snapshot.sampled
         resting = snapshot.progress.state != "training"
         self._finish_at = perf_counter() + _REST if rough and resting else None
         self._adapt(perf_counter() - started)
         return replace(snapshot, settled=snapshot.settled and not rough)
-
-    @property
-    def _is_images(self) -> bool:
-        return isinstance(self._player, ImagePlayer)
 
     def _train(self) -> bool:
         """One slice, or more to catch up with an edit: else a drag could outrun every picture."""
@@ -120,7 +112,7 @@ class Studio:
             return action(self._player)
         except Exception as error:
             self._player.fail()
-            self._failure, self._owed = explain(error), True
+            self._player.failure, self._owed = explain(error), True
             self._is_hopeless = isinstance(error, Inseparable)
             return None
 
@@ -129,32 +121,29 @@ class Studio:
         request, player = self._request, self._player
         experiment, frame = request.experiment, player.frame
         snapshot = Snapshot(self._number, experiment, player.progress, settled=player.wait is None)
-        has_failed = player.training is None and not experiment.obstacle and not self._is_images
-        if has_failed and not self._is_hopeless:  # the last pictures stay, dimmed
-            return replace(snapshot, trouble=self._failure)
+        if player.has_failed and not self._is_hopeless:  # the last pictures stay, dimmed
+            self._is_rough = False
+            return replace(snapshot, trouble=player.failure)
 
         subject = experiment.subject(
             frame.fitted if frame else None,
             views=request.plots,
             findings=request.findings,
             viewpoint=request.viewpoint,
-            curves=self._curves(),
+            curves=player.curves,
             detail=self._detail if draft else 1.0,
             pause=None if draft else self._pause,
             memory=self._memory,
             most_examined=CURVE_SAMPLE if draft else FOREVER,
         )
-        if self._is_images:
-            subject = self._of_images(subject, draft)
-        elif has_failed:
-            subject = replace(subject, hint=NO_MODEL)
-        if request.pin and not self._is_images:
+        subject = player.posed(subject, draft)
+        self._is_rough = subject.is_draft
+        if request.pin and experiment.kind == "points":
             subject = request.pin.beside(subject)
-        pictures, trouble = {}, list(player.training.run.warnings if player.training else ())
-        trouble += [self._failure] if has_failed or (self._is_images and self._failure) else []
+        pictures, trouble = {}, player.trouble
         with _noting(trouble):
             snapshot = self._scored(snapshot, subject, draft)
-        for plot in plots_for(self._is_images):
+        for plot in plots_for(experiment.kind):
             if plot.name in request.plots:
                 with _noting(trouble):
                     pictures[plot.name] = plot.draw(subject)
@@ -163,20 +152,9 @@ class Studio:
             pictures=pictures,
             trouble=" ".join(dict.fromkeys(trouble)),
             subject=subject.afresh(),
-            seen=player.training.seen if player.training and self._is_images else None,
+            seen=player.seen,
             settings=player.training.experiment.model if player.training else None,
             frames=tuple(player.training.timeline.frames if player.training else ()),
-        )
-
-    def _of_images(self, subject: Subject, draft: bool) -> Subject:
-        assert self._request
-        training = self._player.training
-        rough = draft and not subject.recall.known.all()
-        return replace(
-            subject.unless_seen(training.seen) if training else subject,
-            hint=subject.hint or ("Training…" if self._player.wait == 0 else UNTRAINED),
-            detail=0.5 if draft else 1.0,
-            most_examined=curve_sample(self._request.experiment) if rough else FOREVER,
         )
 
     def _scored(self, snapshot: Snapshot, subject: Subject, draft: bool) -> Snapshot:
@@ -187,31 +165,11 @@ class Studio:
             own = pinned.score(parts[0])
             assert own
             snapshot = replace(snapshot, pinned=(pinned.fitted, own, pinned.score(parts[1])))
-        scores: tuple[Score | None, ...]
-        if draft and subject.curves.now is None and not self._is_images:
-            reading = self._player.training.timeline.readings[-1]
-            scores = reading.training, reading.held_out
-        else:
-            scores = tuple(map(subject.score, parts))
-        sampled = _is_sampled(subject.held_out, subject.most_examined)
+        scores = self._player.scores(subject, draft)
+        sampled = is_sampled(subject.held_out, subject.most_examined)
         return replace(
             snapshot, fitted=subject.fitted, training=scores[0], held_out=scores[1], sampled=sampled
         )
-
-    def _curves(self) -> Curves:
-        training, progress = self._player.training, self._player.progress
-        if training is None:
-            return Curves()
-        model, held_out = training.experiment.model, training.experiment.held_out
-        most = curve_sample(training.experiment)
-        note = caption(
-            "warm start, since the last edit" if training.warm and model.is_solver else "",
-            f"on samples of {most:,}" + (" images" if self._is_images else " points")
-            if _is_sampled(held_out, most)
-            else "",
-        )
-        now = progress.step if progress.frame < progress.frames - 1 else None
-        return Curves(tuple(training.timeline.readings), model.step_name, now, note)
 
 
 @contextmanager
@@ -222,7 +180,3 @@ def _noting(trouble: list[str]) -> Iterator[None]:
         raise
     except Exception as error:
         trouble.append(explain(error))
-
-
-def _is_sampled(held_out: Array, most: int) -> bool:
-    return bool(max(held_out.sum(), (~held_out).sum()) > most)

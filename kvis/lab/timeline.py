@@ -26,14 +26,20 @@ class Timeline:
         self.readings: list[Reading] = []
 
     def add(self, fitted: Fitted, reading: Reading) -> None:
-        if self.frames and self.frames[-1].step == reading.step:
-            del self.frames[-1], self.readings[-1]
-        self.frames.append(Frame(reading.step, fitted))
+        self.keep(Frame(reading.step, fitted))
+        if self.readings and self.readings[-1].step == reading.step:
+            del self.readings[-1]
         self.readings.append(reading)
-        while len(self.frames) > 2 and (len(self.frames) > MOST_FRAMES or self.nbytes > MOST_BYTES):
-            del self.frames[_least_missed([frame.step for frame in self.frames])]
         if len(self.readings) > MOST_READINGS:
             del self.readings[_least_missed([reading.step for reading in self.readings])]
+
+    def keep(self, frame: Frame) -> None:
+        """A frame alone, for a model that carries its own curves."""
+        if self.frames and self.frames[-1].step == frame.step:
+            del self.frames[-1]
+        self.frames.append(frame)
+        while len(self.frames) > 2 and (len(self.frames) > MOST_FRAMES or self.nbytes > MOST_BYTES):
+            del self.frames[_least_missed([frame.step for frame in self.frames])]
 
     @property
     def nbytes(self) -> int:

@@ -19,7 +19,7 @@ class Trained:
     step: int = 0
     readings: tuple[Reading, ...] = ()
     alignment: tuple[Array, Array] | None = None  # landmarks, and where the lift showed them
-    # With images, changes wait for Train, so these may differ from the experiment's by now.
+    # Where changes wait for Train, these may differ from the experiment's by now.
     settings: ModelSettings | None = None
     seen: Array | None = None  # so may the ids that it was trained on
 

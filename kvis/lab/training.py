@@ -13,13 +13,15 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.timeline import Frame, Timeline
 from kvis.lab.trained import Ending, RestoredRun, Trained
 from kvis.models.contracts import Run
+from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.subject import Reading
+from kvis.plots.subject import Curves, Reading
 
 FOREVER = 2**62
 CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
 _IMAGE_SAMPLE = 400
+_LEAST_MOVES = 250  # of a game, between two frames
 _SLICE = 0.2  # seconds
 _MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
@@ -42,7 +44,8 @@ class Training:
         if trained:
             self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
             self.timeline.frames.append(Frame(trained.step, trained.fitted))
-            self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
+            if experiment.kind != "games":
+                self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
         else:
             problem, self._scaler = experiment.problem()
             self.run = experiment.model.start(problem, device)
@@ -65,7 +68,7 @@ class Training:
                 return False
             model, steps = self.run.freeze(), self.run.steps
             earlier = saved.problem()[0]
-            if not np.array_equal(model.labels, np.unique(earlier.y)):
+            if not earlier.game and not np.array_equal(model.labels, np.unique(earlier.y)):
                 return False
             self.run = saved.model.resume(earlier, self.device, model, steps)
         problem, scaler = experiment.problem()
@@ -109,7 +112,9 @@ class Training:
         if not self.timeline.frames:
             return self.run.steps
         steps = self.timeline.frames[-1].step
-        if self.experiment.is_images:  # where a frame costs many steps
+        if self.experiment.kind == "games":
+            return steps + max(_LEAST_MOVES, steps // 12)
+        if self.experiment.kind == "images":  # where a frame costs many steps
             return steps + 1 + steps // 2
         return steps + 1 + (steps // 12 if self.experiment.model.is_solver else 0)
 
@@ -127,7 +132,10 @@ class Training:
 
     def record(self) -> None:
         fitted = self.freeze()
-        self.timeline.add(fitted, self._reading(fitted))
+        if self.experiment.kind == "games":
+            self.timeline.keep(Frame(self.run.steps, fitted))
+        else:
+            self.timeline.add(fitted, self._reading(fitted))
         self.recorded = True
 
     def _reading(self, fitted: Fitted) -> Reading:
@@ -136,7 +144,7 @@ class Training:
 
     def to_the_end(self, *, recording: bool = True) -> Steps[None]:
         """Without recording, which takes time, the timeline gets only the end."""
-        due, by_the_clock = 0.0, recording and self.experiment.is_images
+        due, by_the_clock = 0.0, recording and self.experiment.waits_for_train
         while True:
             stop = self.next_stop if recording else FOREVER
             self.advance(stop, perf_counter() + _SLICE)
@@ -149,13 +157,21 @@ class Training:
                 return
             yield None
 
+    @property
+    def curves(self) -> Curves:
+        latest = self.timeline.frames[-1].fitted.model if self.timeline.frames else None
+        history = latest.history if isinstance(latest, Policy) else None
+        return Curves(
+            tuple(self.timeline.readings), self.experiment.model.step_name, history=history
+        )
+
     def trained(self) -> Trained:
         frame = self.timeline.frames[-1]
         return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
 
 
 def curve_sample(experiment: Experiment) -> int:
-    return _IMAGE_SAMPLE if experiment.is_images else CURVE_SAMPLE
+    return _IMAGE_SAMPLE if experiment.kind == "images" else CURVE_SAMPLE
 
 
 def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:

@@ -1,8 +1,10 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
+from kvis.data.dataset import DataKind
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
+from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.perceptron.settings import PerceptronSettings
@@ -18,4 +20,15 @@ MODELS: tuple[type[ModelSettings], ...] = (
     FriedSettings,
     CknSettings,
     PretrainedSettings,
+    DqnSettings,
 )
+
+
+def models_for(kind: DataKind) -> list[type[ModelSettings]]:
+    return [
+        model
+        for model in MODELS
+        if {"points": model.takes_points, "images": model.takes_images, "games": model.takes_games}[
+            kind
+        ]
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import get_type_hints
 
+from kvis.data.dataset import DataKind
 from kvis.plots.camera import Camera
 from kvis.plots.comparison import (
     draw_comparison,
@@ -17,6 +18,10 @@ from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings.approximation import draw_approximation
 from kvis.plots.findings.cover import draw_cover
 from kvis.plots.findings.tuning import draw_tuning
+from kvis.plots.games.arcade import draw_play
+from kvis.plots.games.curves import draw_game_curves
+from kvis.plots.games.states import draw_states
+from kvis.plots.games.watching import draw_game
 from kvis.plots.images.gallery import draw_gallery
 from kvis.plots.images.layers import draw_layers
 from kvis.plots.images.lift import draw_image_lift
@@ -24,7 +29,7 @@ from kvis.plots.images.pad import draw_pad
 from kvis.plots.images.stages import draw_stages
 from kvis.plots.images.surface import draw_image_surface
 from kvis.plots.input_space import draw_input_space
-from kvis.plots.marks import Picture, Scene
+from kvis.plots.marks import Charts, Picture, Scene
 from kvis.plots.network.diagram import draw_network
 from kvis.plots.subject import Subject
 from kvis.plots.surface import draw_surface
@@ -57,25 +62,31 @@ class Plot:
 
 
 def _draw_lift(subject: Subject) -> Scene:
-    return (draw_image_lift if subject.is_images else draw_feature_space)(subject)
+    draws = {"points": draw_feature_space, "images": draw_image_lift, "games": draw_states}
+    return draws[subject.kind](subject)
 
 
 def _draw_surface(subject: Subject) -> Scene:
-    return (draw_image_surface if subject.is_images else draw_surface)(subject)
+    return (draw_image_surface if subject.kind == "images" else draw_surface)(subject)
 
 
-def plots_for(is_images: bool) -> list[Plot]:
-    return [plot for plot in PLOTS if ("images" if is_images else "points") in plot.takes]
+def _draw_curves(subject: Subject) -> Charts:
+    return (draw_game_curves if subject.kind == "games" else draw_curves)(subject)
 
 
-_IMAGES, _BOTH = ("images",), ("points", "images")
+def plots_for(kind: DataKind) -> list[Plot]:
+    return [plot for plot in PLOTS if kind in plot.takes]
+
+
+_IMAGES, _GAMES = ("images",), ("games",)
+_BOTH, _ALL = ("points", "images"), ("points", "images", "games")
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
 _LOW, _HIGH = Camera(elevation=12), Camera(elevation=28)
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
-    Plot("lift", "Feature space", _draw_lift, _LOW, takes=_BOTH),
+    Plot("lift", "Feature space", _draw_lift, _LOW, takes=_ALL),
     Plot("surface", "Decision surface", _draw_surface, _HIGH, pane=3, takes=_BOTH),
-    Plot("curves", "Learning curves", draw_curves, takes=_BOTH),
+    Plot("curves", "Learning curves", _draw_curves, takes=_ALL),
     Plot("confusion", "Confusion matrix", draw_confusion, takes=_BOTH),
     Plot("scores", "Scores by class", draw_class_scores, takes=_BOTH),
     Plot("roc", "ROC curves", draw_roc, takes=_BOTH),
@@ -83,6 +94,8 @@ PLOTS = (
     Plot("layers", "Layers", draw_layers, pane=3, takes=_IMAGES),
     Plot("stages", "Step through a layer", draw_stages, pane=3, takes=_IMAGES),
     Plot("pad", "Sketch pad", draw_pad, takes=_IMAGES),
+    Plot("game", "The network plays", draw_game, pane=0, takes=_GAMES),
+    Plot("play", "You play", draw_play, pane=3, takes=_GAMES),
     Plot("maths", "Mathematics", draw_mathematics, group=_LAB, pane=2, of_a_pair=True),
     Plot("alphas", "α, slack and role", draw_alphas, group=_LAB, pane=3, of_a_pair=True),
     Plot("probe", "Probe", draw_probe, group=_LAB, pane=3, of_a_pair=True),

@@ -60,7 +60,7 @@ def figures_of(subject: Subject) -> dict[str, float | None]:
     assert subject.fitted
     fitted, figures = subject.fitted, dict[str, float | None]()
     for name, among in (("Training", ~subject.held_out), ("Held-out", subject.held_out)):
-        if score := subject.score(among):
+        if among.any() and (score := subject.score(among)):
             figures[f"{name} accuracy"] = score.accuracy
     return figures | {fact.label: fact.value for fact in fitted.model.facts()}
 

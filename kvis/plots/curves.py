@@ -17,9 +17,9 @@ def draw_curves(subject: Subject) -> Charts:
         return Charts(hint=subject.hint)
     if readings[-1].objective is None:
         loss = _both(readings, lambda score: score.loss)
-        first = _chart(subject.fitted.model.loss_name.capitalize(), loss)
+        first = chart(subject.fitted.model.loss_name.capitalize(), loss)
     else:
-        first = _chart("Dual objective", [_line([(r.step, r.objective) for r in readings])])
+        first = chart("Dual objective", [_line([(r.step, r.objective) for r in readings])])
     legend = [LegendEntry("training", "line", "accent")]
     if any(reading.held_out for reading in readings):
         legend.append(LegendEntry("held out", "dashes"))
@@ -28,7 +28,7 @@ def draw_curves(subject: Subject) -> Charts:
         legend=tuple(legend),
         across=curves.step_name,
         whole_steps=True,
-        charts=(first, _chart("Accuracy, %", _both(readings, lambda s: 100 * s.accuracy), 100)),
+        charts=(first, chart("Accuracy, %", _both(readings, lambda s: 100 * s.accuracy), 100)),
         now=curves.now,
     )
 
@@ -45,9 +45,9 @@ def _line(places: list[tuple[int, float | None]]) -> Line:
     return Line(np.array(places, dtype=float), "accent", width=1.8)
 
 
-def _chart(title: str, lines: list[Line], always_shown: float = 0) -> Chart:
+def chart(title: str, lines: list[Line], *always_shown: float) -> Chart:
     places = np.vstack([line.places for line in lines])
-    values = np.append(places[np.isfinite(places[:, 1]), 1], always_shown)
+    values = np.append(places[np.isfinite(places[:, 1]), 1], always_shown or 0)
     room = 0.06 * (np.ptp(values) or 10)
     extent = Extent(0, max(1, places[:, 0].max()), values.min() - room, values.max() + room)
     return Chart(title, tuple(lines), extent)

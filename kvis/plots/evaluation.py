@@ -25,7 +25,7 @@ def draw_confusion(subject: Subject) -> Grid:
         texts=tuple(tuple(f"{count:,}" for count in row) for row in counts.tolist()),
         shades=counts / counts.sum(axis=1, keepdims=True).clip(min=1),
         paints=tuple(exam.labels.tolist()),
-        labels=tuple(exam.labels.tolist()) if subject.is_images else (),
+        labels=tuple(exam.labels.tolist()) if subject.kind == "images" else (),
         picked=subject.viewpoint.cell,
     )
 
@@ -38,7 +38,7 @@ def draw_class_scores(subject: Subject) -> Grid:
     return Grid(
         caption=exam.note,
         rows=tuple(subject.data.classes[label] for label in exam.labels),
-        columns=(*CLASS_SCORES, "images" if subject.is_images else "points"),
+        columns=(*CLASS_SCORES, subject.kind),
         texts=tuple(
             (*("–" if np.isnan(score) else f"{score:.1%}" for score in row), f"{size:,}")
             for row, size in zip(scores, sizes, strict=True)

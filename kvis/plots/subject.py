@@ -10,11 +10,12 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.palette import NO_CLASS
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import DataKind, Dataset
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.stills import Stills
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Expansion, ModelSettings
+from kvis.models.dqn.history import History
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.exam import Exam
 from kvis.plots.extent import Extent
@@ -22,6 +23,7 @@ from kvis.plots.marks import Points
 from kvis.plots.plane import Plane
 from kvis.plots.recall import Recall
 from kvis.plots.text import shortened
+from kvis.plots.turns import Turn
 from kvis.studies.base import Finding, Material
 
 MOST_POINTS_DRAWN = 6000
@@ -61,6 +63,9 @@ class Curves:
     step_name: str = ""
     now: int | None = None
     note: str = ""
+    # A game has no readings, but the history that its latest network carries.
+    history: History | None = None
+    earlier: tuple[str, History] | None = None  # of the training before, and how that differed
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,9 @@ class Viewpoint:
     stage: int = 0
     sorting: str = "loaded"  # of the gallery
     cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
+    turn: Turn | None = None  # at which the game is paused
+    colouring: str = "value"  # of a game's frames in the hidden layer
+    scores: tuple[float, ...] = ()  # of the episodes that the user has played
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +122,8 @@ class Subject:
         return replace(self, held_out=self.held_out & ~np.isin(self.data.ids, ids))
 
     @property
-    def is_images(self) -> bool:
-        return isinstance(self.data, ImageSet)
+    def kind(self) -> DataKind:
+        return self.data.kind
 
     @property
     def is_draft(self) -> bool:
@@ -137,7 +145,7 @@ class Subject:
         assert self.fitted
         rows, model = self.data.sample(self.most_examined, among), self.fitted.model
         y = self.data.y[rows]
-        if not self.is_images or not len(rows):
+        if self.kind == "points" or not len(rows):
             return self.fitted.score(self.data.X[rows], y, self.pause)
         scores, known = self.scores_of(rows), np.isin(y, model.labels)
         loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
@@ -237,7 +245,7 @@ class Subject:
         rows, count = self.examined, self.held_out.sum() or len(self.data)
         which = "held-out" if self.held_out.any() else "training"
         note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
-        note += "image" if self.is_images else "point"
+        note += "image" if self.kind == "images" else "point"
         note += "" if len(rows) == 1 else "s"
         return Exam(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
 

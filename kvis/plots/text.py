@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 from unicodedata import east_asian_width
 
+UNTRAINED = "Press Train (T)."
 TICK_SIZE, NAME_SIZE = 10, 12  # pixels
 
 

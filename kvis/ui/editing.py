@@ -89,7 +89,7 @@ class Editor(QObject):
         classes = self._bench.data.classes
         name = classes[min(self._bench.pen.label, len(classes) - 1)]
         self.relabel.setIconText(f"Label as {literal(name, 14)}")
-        self.copy.setEnabled(not self._bench.experiment.is_images)
+        self.copy.setEnabled(self._bench.experiment.kind == "points")
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._bench.selection) > 0)
 

@@ -38,6 +38,7 @@ def fill_menu_bar(window: "Window") -> None:
             *(opener.new, opener.open, images.folder, window.recent),
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
             _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
+            _menu(window, "&Games", [*opener.games.values()]),
             *(_RULE, opener.columns, opener.test, window.predictor.predict, _RULE),
             *(keeper.save, keeper.save_as, window.exporter.menu, _RULE, quit_action),
         ],

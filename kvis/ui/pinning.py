@@ -43,8 +43,8 @@ class Pinner(QObject):
 
     def _follow(self) -> None:
         bench, pin = self._bench, self._bench.request.pin
-        self.pin.setEnabled(not bench.experiment.is_images)
-        if pin and bench.experiment.is_images:
+        self.pin.setEnabled(bench.experiment.kind == "points")
+        if pin and bench.experiment.kind != "points":
             bench.ask(pin=None)
             pin = None
         self.unpin.setEnabled(pin is not None)

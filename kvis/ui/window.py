@@ -101,7 +101,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        target, has_images = self.childAt(event.position()), self.bench.experiment.is_images
+        target, has_images = self.childAt(event.position()), self.bench.experiment.kind == "images"
         chips, all_images = self.classes.chips, all(map(is_images, paths))
         if has_images and all_images and target in chips:
             self.images.bring(paths, chips.index(target))

@@ -22,6 +22,7 @@ from kvis.lab.studio import Command
 from kvis.lab.worker import Worker
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Viewpoint
+from kvis.plots.text import UNTRAINED
 from kvis.ui.typesetter import Typesetter
 
 # A thread each, so that a film holds up no save.
@@ -52,7 +53,7 @@ class Workbench(QObject):
     magnified = Signal()
     refit_wanted = Signal()
     view_wanted = Signal(str)
-    kind_changed = Signal()  # from points to images, or back
+    kind_changed = Signal()  # between points, images and a game
     typeset = Signal()  # a formula is ready
     noticed = Signal(str, bool)  # a sentence, and whether it reports a fault
     job_moved = Signal(object)
@@ -154,6 +155,8 @@ class Workbench(QObject):
         snapshot = self.snapshot
         if why := experiment.obstacle or ("" if snapshot.fitted else snapshot.trouble):
             raise KvisError(f"There is no model yet. {why}")
+        if experiment.waits_for_train and snapshot.progress.state == "waiting":
+            raise KvisError(f"There is no model yet. {UNTRAINED}")
         raise KvisError("The model is still training. Wait, or pause it (T) to take it as it is.")
 
     def ask(self, **changes: Any) -> None:
@@ -213,7 +216,7 @@ class Workbench(QObject):
     def select(self, ids: Array) -> None:
         if not np.array_equal(ids, self.selection):
             self.selection = ids
-            if self.experiment.is_images and 1 <= len(ids) <= 3:
+            if self.experiment.kind == "images" and 1 <= len(ids) <= 3:
                 self._choose_images(ids.tolist())
             self.pointed.emit()
 
@@ -273,9 +276,9 @@ class Workbench(QObject):
         if other_data or turned:
             alike = len(data.features) == len(old.data.features)
             maps = self.request.viewpoint.maps if alike else ()
-            pair = None if new.is_images else (0, 1)
+            pair = (0, 1) if new.kind == "points" else None
             self.ask(experiment=new, viewpoint=Viewpoint(pair=pair, plane=new.plane(), maps=maps))
-            if old.is_images != new.is_images:
+            if old.kind != new.kind:
                 self.kind_changed.emit()
             self.refit_wanted.emit()
         self.ask(experiment=new)

@@ -14,7 +14,7 @@ def subject():
 
 @pytest.fixture(scope="session")
 def pictures(subject):
-    return {plot.name: plot.draw(subject) for plot in plots_for(is_images=False)}
+    return {plot.name: plot.draw(subject) for plot in plots_for("points")}
 
 
 @pytest.fixture(params=["svg", "pdf"])

@@ -38,7 +38,7 @@ def plain_points(places):
     return Points(np.array(places, dtype=float), index, index, no, no, no, no)
 
 
-@pytest.mark.parametrize("view", [plot.name for plot in plots_for(is_images=False)])
+@pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
 def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkeypatch):
     shot = Shot("", replace(pictures[view], caption="", legend=()))
     with_text = pixels_of(save_shot(shot, tmp_path / "a.png"))
@@ -47,7 +47,7 @@ def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkey
 
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="reading a PDF needs Poppler's tools")
-@pytest.mark.parametrize("view", [plot.name for plot in plots_for(is_images=False)])
+@pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
 def test_a_pdf_looks_like_the_png(pictures, view, tmp_path):
     png, pdf = (
         pixels_of(save_shot(Shot("Title", pictures[view]), tmp_path / name, theme=DARK))

@@ -27,7 +27,7 @@ from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, 
 from tests.lab.support import EVERY_MODEL, drawn
 from tests.plots.support import islands, subject_of, whole_lab
 
-TITLES = {plot.name: plot.title for plot in plots_for(is_images=False)}
+TITLES = {plot.name: plot.title for plot in plots_for("points")}
 every_view = pytest.mark.parametrize("view", TITLES)
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
@@ -133,7 +133,7 @@ def lab():
 def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     subject = replace(lab.subject(), detail=0.4)
     subject = subject.pinned if view == "network" else subject
-    picture = next(plot for plot in plots_for(is_images=False) if plot.name == view).draw(subject)
+    picture = next(plot for plot in plots_for("points") if plot.name == view).draw(subject)
     has_heat_maps = view in ("gram", "network")
     text = text_of(save(page_of(subject, view, (800, 600)), vector_path))
     assert not picture.hint

@@ -29,7 +29,7 @@ from tests.data.images.support import noise, read, save, stripes
 from tests.lab.support import MLP
 
 POINTS_ONLY = [model for model in MODELS if not model.takes_images]
-IMAGES_ONLY = [model for model in MODELS if not model.takes_points]
+IMAGES_ONLY = [model for model in MODELS if model.takes_images and not model.takes_points]
 
 
 def opened(data, model=MLP):

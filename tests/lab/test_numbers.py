@@ -17,7 +17,7 @@ from tests.lab.support import MLP, SVM, drawn, solved, survey
 from tests.plots.support import whole_lab
 
 RBF, LINEAR = replace(SVM, tol=1e-8), SvmSettings(Linear(), C=10, tol=1e-8)
-TABLES = {entry.title: entry.rows for entry in numbers.NUMBERS}
+TABLES = {entry.title: entry.rows for entry in numbers.NUMBERS if "points" in entry.takes}
 
 
 class Case:

@@ -100,7 +100,7 @@ def test_saving_a_file_of_format_1_again_loses_nothing_and_every_view_draws(path
         json.loads(members_of(p)["project.json"]) | {"written_by": ""} for p in (path, copy)
     )
     assert_kept(old, new)
-    plots = plots_for(project.experiment.is_images)
+    plots = plots_for(project.experiment.kind)
     hints = {plot.name: plot.draw(project.subject()).hint for plot in plots}
     assert not any(hints[plot.name] for plot in plots if not plot.group)
     assert not any(hints.get(view) for view in project.layout.panes)

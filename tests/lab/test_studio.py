@@ -16,7 +16,7 @@ from kvis.plots import Plot, plots_for
 from kvis.plots.input_space import GRID_SIDE
 from tests.lab.support import MLP, SVM, badly_scaled, drawn, drive, preset, trained
 
-EVERY_PLOT = tuple(plot.name for plot in plots_for(is_images=False))
+EVERY_PLOT = tuple(plot.name for plot in plots_for("points"))
 
 
 def asked(experiment, plots=("input",), **options):
@@ -94,7 +94,7 @@ def test_a_failed_fit_is_trouble_until_an_edit_mends_it():
 
 
 def test_a_failed_plot_is_trouble_and_spares_the_others(monkeypatch):
-    plots = Plot("bad", "Bad", lambda subject: 1 / 0), *plots_for(is_images=False)
+    plots = Plot("bad", "Bad", lambda subject: 1 / 0), *plots_for("points")
     monkeypatch.setattr(studio, "plots_for", lambda _: plots)
     last = drive(asked(preset(), ("bad", "input")))[-1]
     assert "ZeroDivisionError" in last.trouble

@@ -47,7 +47,7 @@ def subject_of(experiment, **options):
 
 def pictures_of(experiment, **options):
     subject = subject_of(experiment, **options)
-    return {plot.name: plot.draw(subject) for plot in plots_for(is_images=False)}
+    return {plot.name: plot.draw(subject) for plot in plots_for("points")}
 
 
 def assert_drawable(pictures):

@@ -43,7 +43,7 @@ def trained():
 
 
 def assert_all_drawable(subject):
-    for plot in plots_for(is_images=True):
+    for plot in plots_for("images"):
         picture = plot.draw(subject)
         if isinstance(picture, Scene):
             staged = stage(picture, LIGHT)

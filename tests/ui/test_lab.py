@@ -32,7 +32,7 @@ def test_a_newcomer_sees_no_control_of_the_lab(user):
 
 def test_every_view_of_the_lab_paints_without_trouble(user):
     user.keys("Ctrl+P")
-    for plot in plots_for(is_images=False):
+    for plot in plots_for("points"):
         if plot.group and plot.name not in ("tuning", "cover", "approximation", "network"):
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
@@ -171,11 +171,7 @@ def test_a_pinned_model_follows_the_points_and_the_camera_and_is_saved(user, tmp
     pinned = user.window.sidebar.result.pinned
     assert pinned == gaussian != user.results
     user.drag(panes.views["pinned-lift"], [(100, 100), (160, 110)])
-    assert (
-        panes.lift.camera
-        == panes.views["pinned-lift"].camera
-        != plots_for(is_images=False)[1].camera
-    )
+    assert panes.lift.camera == panes.views["pinned-lift"].camera != plots_for("points")[1].camera
 
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "a.kvis")

@@ -23,6 +23,8 @@ class Game(ABC):
     chance: ClassVar[float]  # the mean return of random play
     time_limit: ClassVar[int]  # moves
     actions: ClassVar[tuple[str, ...]] = ("left", "stay", "right")
+    row: int  # of the ball, once an episode has begun
+    column: int
 
     def __init__(self) -> None:
         self._random = np.random.default_rng()

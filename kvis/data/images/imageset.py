@@ -27,6 +27,7 @@ class ImageSet(Dataset):
     framing: Framing
     unsorted: Stills  # images without a label, which are not rows
 
+    kind = "images"
     per_row = ("X", "y", "ids", "lots", "names", "originals")
 
     def __post_init__(self) -> None:

@@ -11,6 +11,7 @@ from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Settings, Variant
 from kvis.data.dataset import Dataset
+from kvis.data.gamedata import GameData
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
@@ -23,12 +24,13 @@ from kvis.lab.projects.encoding import Json
 from kvis.lab.projects.images import decode_stills
 from kvis.lab.projects.project import Project
 from kvis.lab.trained import Ending, Trained
-from kvis.models import MODELS
+from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
+from kvis.plots.games.states import COLOURINGS
 from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.subject import PIXELS, Reading, Viewpoint
@@ -40,6 +42,8 @@ Group = TypeVar("Group", bound=Settings)
 
 
 def decode_data(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
+    if "game" in entry:
+        return GameData.named(texts([entry["game"]])[0])
     return _images(entry, arrays) if "images" in entry else _data(entry, Shelf(arrays, "data/"))
 
 
@@ -49,7 +53,7 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
     model = experiment.model
-    require(model.takes_images if experiment.is_images else model.takes_points, "the kind of model")
+    require(type(model) in models_for(experiment.kind), "the kind of model")
     layout = _layout(manifest["layout"], Shelf(arrays, "plane/"), data)
     entries = manifest.get("findings", {})
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
@@ -72,7 +76,7 @@ def _with_trained(
 ) -> Experiment:
     if not entry:
         return experiment
-    require(experiment.is_images or not experiment.obstacle, "a model without two classes")
+    require(experiment.waits_for_train or not experiment.obstacle, "a model without two classes")
     return experiment.with_trained(_trained(entry, arrays, experiment))
 
 
@@ -161,13 +165,16 @@ def _labelling(
 def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -> Trained:
     data, shelf = experiment.data, Shelf(arrays)
     width, settings = len(data.features), _model(entry) if "model" in entry else None
+    require(not settings or type(settings) in models_for(experiment.kind), "the kind of model")
     model = (settings or experiment.model).thaw(Shelf(arrays, "model/"), width)
     # A network that was saved at an earlier moment may know other classes than the points have.
     known = np.intersect1d(model.labels, range(len(data.classes)))
     require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
     # Images may have been removed since, as their model waits for Train.
-    require(experiment.is_images or np.isin(model.support_keys, data.ids).all(), "support vectors")
-    kind, size = (np.float32, 1) if experiment.is_images else (float, width)
+    require(
+        experiment.waits_for_train or np.isin(model.support_keys, data.ids).all(), "support vectors"
+    )
+    kind, size = (np.float32, 1) if experiment.waits_for_train else (float, width)
     scaler = Scaler(*(shelf.take(f"scaler/{name}", kind, size) for name in ("centre", "spread")))
     require((scaler.spread > 0).all() and entry["ending"] in get_args(Ending), "its model")
     curves = shelf.take("curves", float, None, 6, gaps=True)
@@ -207,7 +214,14 @@ def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, plane, **_lab_choices(entry, data), **_image_choices(entry, data)),
+        Viewpoint(
+            extent,
+            pair,
+            plane,
+            **_lab_choices(entry, data),
+            **_image_choices(entry, data),
+            **_game_choices(entry),
+        ),
         closed=closed,
     )
 
@@ -240,6 +254,12 @@ def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
         "sorting": sorting,
         "cell": cell if cell and max(cell) < len(data.classes) else None,
     }
+
+
+def _game_choices(entry: Json) -> dict[str, Any]:
+    colouring, scores = entry.get("colouring", Viewpoint.colouring), entry.get("scores", [])
+    require(colouring in COLOURINGS and isinstance(scores, list), "the game's views")
+    return {"colouring": colouring, "scores": tuple(_real(score, -1e9, 1e9) for score in scores)}
 
 
 def _camera(entry: Json) -> Camera:

@@ -9,6 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.data.dataset import Dataset
+from kvis.data.gamedata import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
@@ -71,6 +72,8 @@ def _pin(pin: Pin, beside: Experiment, arrays: dict[str, Array]) -> Json:
 
 
 def _data(data: Dataset, arrays: dict[str, Array]) -> Json:
+    if isinstance(data, GameData):
+        return {"game": data.game.name}
     head = {
         "source": data.source.encode(errors="replace").decode(),  # a file's name need not be UTF-8
         "classes": data.classes,
@@ -139,6 +142,8 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "stage": _index(viewpoint.stage),
         "sorting": viewpoint.sorting,
         "cell": viewpoint.cell and list(map(_index, viewpoint.cell)),
+        "colouring": viewpoint.colouring,
+        "scores": viewpoint.scores,
         "plane": plane
         and {
             "columns": plane.columns,

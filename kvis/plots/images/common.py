@@ -8,9 +8,7 @@ from kvis.data.images.stills import Shape, Stills
 from kvis.models.anatomy import Layered
 from kvis.plots.canvas import Box
 from kvis.plots.subject import Subject
-from kvis.plots.text import shortened
-
-UNTRAINED = "Press Train (T)."
+from kvis.plots.text import UNTRAINED, shortened
 
 
 def images_of(subject: Subject) -> ImageSet:

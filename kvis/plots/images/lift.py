@@ -10,12 +10,12 @@ from kvis.data.images.stills import Stills
 from kvis.models.anatomy import Layered
 from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.plots.box import padded_bounds
-from kvis.plots.images.common import UNTRAINED, as_photos, images_of
+from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import SKETCH, LegendEntry, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.subject import PIXELS, Subject
-from kvis.plots.text import caption, shortened
+from kvis.plots.text import UNTRAINED, caption, shortened
 
 MOST_SHOWN, MOST_THUMBNAILS = 400, 200
 _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time

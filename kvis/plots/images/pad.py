@@ -8,10 +8,10 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.plots.canvas import Blot, Box, Drawing, Item, Photo, Size, Spot, corners, segment
 from kvis.plots.exam import lead_of
-from kvis.plots.images.common import UNTRAINED, as_photos, images_of
+from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
-from kvis.plots.text import Label, figure, fitted
+from kvis.plots.text import UNTRAINED, Label, figure, fitted
 
 _ROW = 19
 

@@ -6,12 +6,12 @@ from kvis.core.arrays import Array, blocks, grid_points
 from kvis.models.contracts import Classifier
 from kvis.plots import regions
 from kvis.plots.extent import Extent
-from kvis.plots.images.common import UNTRAINED, as_photos, images_of
+from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.images.lift import empty_scene
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import Line, Points, Relief, Scene
 from kvis.plots.subject import Subject
-from kvis.plots.text import caption
+from kvis.plots.text import UNTRAINED, caption
 
 _SIDE, _DRAFT_SIDE = 41, 15
 

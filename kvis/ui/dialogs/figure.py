@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
-from kvis.export.films import Film, lift_film, sweep_film, training_film, turn_film
+from kvis.export.films import QUICK_FILMS, Film, sweep_film, training_film
 from kvis.export.formats import FIGURES, film_formats
 from kvis.export.page import LEAST_SIDE, Page
 from kvis.lab.layout import Layout
@@ -92,7 +92,7 @@ class FigureDialog(Dialog):
             return training_film(page, snapshot.experiment, snapshot.frames)
         if motion == "sweep":
             return sweep_film(page, snapshot.experiment, self.form.sweep())
-        film = lift_film(page) if motion == "lift" else turn_film(page)
+        film = QUICK_FILMS[motion](page)
         return at_once(lambda: film)
 
     def _refresh(self) -> None:

@@ -22,6 +22,7 @@ _SHARPNESS = 3  # pixels for each on the screen: enough for a slide
 _MOTIONS = {
     "still": "None",
     "lift": "The lift",
+    "play": "The game being played",
     "turn": "A turn of the camera",
     "training": "Training",
     "sweep": "A sweep of one setting",
@@ -50,10 +51,13 @@ class FigureForm(QWidget):
         self._layout, self._wishes, self._settings = layout, wishes, sweepable(experiment)
         views = {
             ALL: "All panes",
-            **{plot.name: plot.title for plot in plots_for(experiment.is_images)},
+            **{plot.name: plot.title for plot in plots_for(experiment.kind)},
         }
         self.view = _picker("View", views, wishes.view)
-        self.motion = _picker("Animation", _MOTIONS, "still")
+        unfit = "lift" if experiment.kind == "games" else "play"
+        self.motion = _picker(
+            "Animation", {m: t for m, t in _MOTIONS.items() if m != unfit}, "still"
+        )
         self.setting = _picker("Setting", {k: d.label for k, d in self._settings.items()}, "")
         self.first, self.last = QLineEdit(), QLineEdit()
         self.first.setAccessibleName("From")
@@ -130,7 +134,8 @@ class FigureForm(QWidget):
 
     def _follow_motion(self) -> None:
         motion, shown = self.motion.currentData(), self._layout.boxes(self._layout.size)
-        fitting = {"lift": ["lift"], "turn": [p.name for p in PLOTS if p.is_scene]}.get(motion)
+        scenes = [plot.name for plot in PLOTS if plot.is_scene]
+        fitting = {"lift": ["lift"], "play": ["game"], "turn": scenes}.get(motion)
         view = self.view.currentData()
         if fitting and not set(fitting) & set(shown if view == ALL else [view]):
             self.view.setCurrentIndex(self.view.findData(fitting[0]))

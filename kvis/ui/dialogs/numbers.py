@@ -58,7 +58,7 @@ class NumbersDialog(Dialog):
         """It starts at the table called `first`, if there is one."""
         super().__init__(parent, bench, "Numbers", "Close")
         self._subject, self._stem = subject, stem
-        self._offered = [entry for entry in NUMBERS if entry.of_images or not subject.is_images]
+        self._offered = [entry for entry in NUMBERS if subject.kind in entry.takes]
         titles = [numbers.title for numbers in self._offered]
         self.titles, self.table, self._model = QListWidget(), QTableView(), _Model(self)
         self.titles.setAccessibleName("Tables")

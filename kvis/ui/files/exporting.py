@@ -17,6 +17,7 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.layout import POINTS_VIEW
 from kvis.lab.snapshot import Snapshot
 from kvis.models.convnets.model import ConvnetModel
+from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel
 from kvis.ui.dialogs.base import ask_where_to_save
 from kvis.ui.dialogs.figure import FigureDialog
@@ -50,11 +51,13 @@ class Exporter(QObject):
 
     def _follow_model(self) -> None:
         fitted = self._bench.snapshot.fitted
-        self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel))
+        self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel | Policy))
 
     def _follow_kind(self) -> None:
-        for choice in (self.data, self.model, self.script):
-            choice.setVisible(not self._bench.experiment.is_images)
+        kind = self._bench.experiment.kind
+        for choice in (self.data, self.model):
+            choice.setVisible(kind == "points")
+        self.script.setVisible(kind != "images")
 
     def _current(self) -> Snapshot:
         snapshot = self._bench.snapshot

@@ -91,7 +91,7 @@ class ImageOpener(QObject):
         bench, data = self._bench, imported.dataset
         assert isinstance(data, ImageSet)
         experiment = bench.experiment.with_images(data)
-        if not bench.experiment.is_images:  # a model that was chosen for points was not for these
+        if bench.experiment.kind != "images":  # its model was not chosen for these
             experiment = replace(experiment, model=CnnSettings())
         bench.load(experiment, "Open Images", Storage(experiment))
         bench.tell(" ".join(imported.warnings))
@@ -109,7 +109,7 @@ class ImageOpener(QObject):
             bench.tell(note)
 
     def _refresh(self) -> None:
-        self.add.setEnabled(self._bench.experiment.is_images)
+        self.add.setEnabled(self._bench.experiment.kind == "images")
 
 
 def _reading(paths: Sequence[Path]) -> str:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.steps import Steps, at_once
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
+from kvis.data.games import GAMES
 from kvis.data.imported import Imported
 from kvis.data.sources import Source, full_name, parse_source, read_source, to_test_dataset
 from kvis.data.tables import Table
@@ -22,6 +23,7 @@ from kvis.lab.opening import model_project, read_any
 from kvis.lab.projects import Project
 from kvis.lab.training import with_test_set
 from kvis.models.svm.libsvm import ModelFile
+from kvis.plots.subject import Viewpoint
 from kvis.ui.dialogs.base import ask_what_to_open
 from kvis.ui.dialogs.importing import Choices, ImportDialog
 from kvis.ui.dialogs.sheets import read_rows
@@ -68,6 +70,12 @@ class Opener(QObject):
             self, "Open &Test File…", browse, help="Its rows become the held-out points."
         )
         self.test.setIconText("Test file…")
+        self.games = {
+            name: action(self, game.title, partial(self._choose_game, name), help=game.rule)
+            for name, game in GAMES.items()
+        }
+        for choice in self.games.values():
+            choice.setCheckable(True)
         bench.edited.connect(self._refresh)
         self._refresh()
 
@@ -82,6 +90,18 @@ class Opener(QObject):
         blank = Dataset.of(np.empty((0, 2)), np.empty(0))
         experiment = self._bench.experiment.with_table(blank, Preparation())
         self._bench.load(experiment, "New Drawing", Storage(experiment))
+
+    def _choose_game(self, name: str) -> None:
+        self._refresh()
+        if not self.games[name].isChecked():
+            self._keeper.before_discarding(partial(self._begin_game, name))
+
+    def _begin_game(self, name: str) -> None:
+        project = self._keeper.project()
+        layout = replace(project.layout, viewpoint=Viewpoint(), findings={}, pin=None)
+        self._keeper.restore(
+            Project(project.experiment.with_game(name), layout), GAMES[name].title, None
+        )
 
     def _paste(self) -> None:
         if text := QGuiApplication.clipboard().text():
@@ -205,8 +225,10 @@ class Opener(QObject):
         same = (
             last and last[2] is bench.document.storage and last[1].table.name == bench.data.source
         )
+        for name, choice in self.games.items():
+            choice.setChecked((bench.experiment.kind, bench.data.source) == ("games", name))
         self.columns.setEnabled(bool(same))
-        self.test.setEnabled(not (bench.data.equal_axes or bench.experiment.is_images))
+        self.test.setEnabled(bench.experiment.kind == "points" and not bench.data.equal_axes)
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:

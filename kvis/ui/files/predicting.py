@@ -36,8 +36,9 @@ class Predictor(QObject):
         bench.kind_changed.connect(self._follow_kind)
 
     def _follow_kind(self) -> None:
-        is_images = self._bench.experiment.is_images
-        self.predict.setText(f"Pre&dict a {'Folder' if is_images else 'Table'}…")
+        kind = self._bench.experiment.kind
+        self.predict.setEnabled(kind != "games")
+        self.predict.setText(f"Pre&dict a {'Folder' if kind == 'images' else 'Table'}…")
 
     def _classify(self, experiment: Experiment, folder: Path) -> None:
         steps = _classified(experiment, folder)
@@ -45,7 +46,7 @@ class Predictor(QObject):
 
     def _browse(self) -> None:
         with self._bench.warning():
-            if self._bench.experiment.is_images:
+            if self._bench.experiment.kind == "images":
                 classify = partial(self._classify, self._bench.trained())
                 ask_for_folder(self._window, "Images to Predict", classify)
                 return

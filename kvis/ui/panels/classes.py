@@ -41,6 +41,7 @@ class ClassBar(QWidget):
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
         for signal in (bench.edited, bench.pen_changed, bench.theme_changed):
             signal.connect(self._refresh)
+        bench.kind_changed.connect(lambda: self.setVisible(bench.experiment.kind != "games"))
         self._refresh()
 
     def _choose(self, label: int) -> None:
@@ -71,13 +72,16 @@ class ClassBar(QWidget):
 
     def _refresh(self) -> None:
         bench = self._bench
-        classes, active = bench.data.classes, bench.pen.label
-        if (classes, active, bench.theme, bench.experiment.is_images) == self._shown:
+        classes, active, kind = bench.data.classes, bench.pen.label, bench.experiment.kind
+        if (classes, active, bench.theme, kind) == self._shown:
             return
-        self._shown = classes, active, bench.theme, bench.experiment.is_images
-        use = "Drop images here for class" if bench.experiment.is_images else "Draw class"
+        self._shown = classes, active, bench.theme, kind
+        has_classes = kind != "games"
+        for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
+            command.setEnabled(has_classes)
+        use = "Drop images here for class" if kind == "images" else "Draw class"
         metrics = self.fontMetrics()
-        most, room = _FOR_IMAGES if bench.experiment.is_images else (_MOST_CHIPS, _ROOM_FOR_NAMES)
+        most, room = _FOR_IMAGES if kind == "images" else (_MOST_CHIPS, _ROOM_FOR_NAMES)
         all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= room
         styles = Qt.ToolButtonStyle
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):

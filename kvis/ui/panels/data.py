@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QToolButton, QWidget
 
 from kvis.core.palette import class_colour
+from kvis.data.gamedata import GameData
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import PRESETS, Recipe
@@ -39,10 +40,7 @@ class DataPanel(QWidget):
             if len(preset.features) == 1:  # only in the menu
                 continue
             choice.setIcon(_thumbnail(name))
-            tile = button(choice, size=_THUMBNAIL)
-            tile.setProperty("role", "tile")
-            tile.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-            grid.addWidget(tile, *divmod(index, 4))
+            grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(index, 4))
 
         grid.setContentsMargins(0, 0, 0, 0)
         self._tiles = holding(grid)
@@ -60,11 +58,26 @@ class DataPanel(QWidget):
             for rare in (False, True)
         )
         self.fold = Fold(bench, self.rare)
-        heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
+        self._rule = label(role="note", wrap=True)
+        self.seed = Form(
+            bench,
+            lambda: bench.experiment.preparation,
+            self._prepare,
+            rare=True,
+            without=("scale",),
+        )
+        games = row(*(map(_tile, opener.games.values())))
+        self._games = holding(column(games, self._rule, self.seed))
+        self.games = _link(action(self, "Games", lambda: None, glyph="ph.game-controller"))
+        self.games.setMenu(QMenu(self))
+        self.games.menu().addActions([*opener.games.values()])
+        self.games.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        heading = row(label("DATA", "heading"), STRETCH, self.games, _link(opener.open))
         self.setLayout(
             column(
                 heading,
                 self._tiles,
+                self._games,
                 2,
                 self._table,
                 self.framing,
@@ -121,23 +134,35 @@ class DataPanel(QWidget):
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
-        self._tiles.setVisible(not experiment.is_images)
+        self._tiles.setVisible(experiment.kind == "points")
         count = len(data) + len(getattr(data, "unsorted", ()))
-        self._links.setVisible(not experiment.is_images)
-        self.framing.setVisible(experiment.is_images)
-        self._table.setVisible(not data.equal_axes)
+        self._links.setVisible(experiment.kind == "points")
+        self.framing.setVisible(experiment.kind == "images")
+        is_game = isinstance(data, GameData)
+        self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
+        self._games.setVisible(is_game)
+        for part in (self.games, self.preparation, self.fold):
+            part.setVisible(not is_game)
+        self._table.setVisible(not (data.equal_axes or is_game))
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
         self._source.setText(
             f"{shortened(data.source, 40)}\n"
             + caption(
-                f"{count:,} {'images' if experiment.is_images else 'rows'}",
+                f"{count:,} {'images' if experiment.kind == 'images' else 'rows'}",
                 "with a test set" if data.has_test_set else "",
                 scaling,
             )
         )
 
 
-def _link(target: QAction) -> QWidget:
+def _tile(target: QAction, size: int = 18) -> QToolButton:
+    made = button(target, size=size)
+    made.setProperty("role", "tile")
+    made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return made
+
+
+def _link(target: QAction) -> QToolButton:
     made = button(target, with_text=True, size=14)
     made.setProperty("role", "link")
     return made

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from kvis.core.devices import DEVICES, present_devices
 from kvis.core.steps import at_once
 from kvis.kernels import Gaussian
-from kvis.models import MODELS
+from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
@@ -46,7 +46,7 @@ class ModelPanel(QWidget):
         self.learner = Picker("Learner")
         self.learner.activated.connect(lambda: self._choose(self.learner.currentData()))
         self.form, self.rare = (
-            Form(bench, lambda: bench.experiment.model, self._set, rare=rare)
+            Form(bench, lambda: bench.experiment.shown_model, self._change, rare=rare)
             for rare in (False, True)
         )
         self.device, name = Picker("Device"), label("Device")
@@ -70,7 +70,9 @@ class ModelPanel(QWidget):
             model, old = self._last.get(name), self._bench.experiment.model
             if model is None:
                 kind, experiment = next(k for k in MODELS if k.name == name), self._bench.experiment
-                model = experiment.suited(kind()) if experiment.is_images else kind.for_drawing()
+                model = (
+                    experiment.suited(kind()) if experiment.waits_for_train else kind.for_drawing()
+                )
             model = _with_kernel_of(old, model).with_classes(self._bench.data.classes)
             self._set(model, model.title, None)
         self._refresh()
@@ -81,10 +83,7 @@ class ModelPanel(QWidget):
 
     @property
     def _offered(self) -> list[type[ModelSettings]]:
-        is_images = self._bench.experiment.is_images
-        return [
-            model for model in MODELS if (model.takes_images if is_images else model.takes_points)
-        ]
+        return models_for(self._bench.experiment.kind)
 
     def _look_for_devices(self) -> None:
         """Only when asked, as it loads torch."""
@@ -106,6 +105,9 @@ class ModelPanel(QWidget):
 
     def _set(self, model: ModelSettings, action: str, gesture: object) -> None:
         self._bench.edit(replace(self._bench.experiment, model=model), action, gesture)
+
+    def _change(self, shown: ModelSettings, action: str, gesture: object) -> None:
+        self._bench.edit(self._bench.experiment.with_shown_model(shown), action, gesture)
 
     def _refresh(self) -> None:
         model = self._bench.experiment.model
@@ -129,7 +131,7 @@ class ModelPanel(QWidget):
                 self.learner.addItem(other.title, other.name)
             self.learner.setCurrentIndex(self.learner.findData(model.name))
         asked = self.fold.toggle.isChecked() or kin[:1] != [type(model)]
-        asked |= self._bench.experiment.is_images
+        asked |= self._bench.experiment.kind == "images"
         self.learner.setVisible(len(kin) > 1 and asked)
 
 

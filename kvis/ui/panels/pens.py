@@ -48,7 +48,7 @@ class PenBar(QWidget):
         self._refresh()
 
     def _follow_kind(self) -> None:
-        draws = not self._bench.experiment.is_images
+        draws = self._bench.experiment.kind == "points"
         self.setVisible(draws)
         for command in (*self.tools.values(), self.snap, *self.sizes):
             command.setEnabled(draws)

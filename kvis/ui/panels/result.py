@@ -5,7 +5,8 @@ from itertools import zip_longest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
-from kvis.lab.results import Row, result_rows
+from kvis.lab.results import Row, game_rows, result_rows
+from kvis.models.dqn.policy import Policy
 from kvis.plots.text import caption
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
 from kvis.ui.workbench import Workbench
@@ -28,11 +29,13 @@ class ResultPanel(QWidget):
 
     def _refresh(self) -> None:
         snapshot = self._bench.snapshot
-        if snapshot.fitted and snapshot.training:
+        if snapshot.fitted and isinstance(snapshot.fitted.model, Policy):
+            self.rows = game_rows(snapshot.fitted.model)
+        elif snapshot.fitted and snapshot.training:
             experiment = snapshot.experiment
             baseline = None if experiment.data.equal_axes else experiment.baseline
             self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
-        elif snapshot.experiment.is_images:
+        elif snapshot.experiment.waits_for_train:
             self.rows = []
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]

@@ -35,7 +35,7 @@ class Transport(QWidget):
             partial(bench.command, methodcaller("step")),
             "S",
             glyph="ph.skip-forward",
-            help="One iteration of the solver, one epoch, or one batch of images.",
+            help="One iteration of the solver, one epoch, one batch of images, or 500 moves.",
         )
         self.timeline = Slider("Timeline", 0, 0)
         self.timeline.setToolTip("Drag back through the training")
@@ -56,17 +56,17 @@ class Transport(QWidget):
 
     @property
     def _running(self) -> bool:
-        """Points start training with any edit, and images only when they are told to."""
+        """Points start training with any edit, and the others only when they are told to."""
         bench = self._bench
-        if bench.experiment.is_images and self._told is not None:
+        if bench.experiment.waits_for_train and self._told is not None:
             return self._told
-        busy = self._slow and not bench.experiment.is_images
+        busy = self._slow and not bench.experiment.waits_for_train
         return busy or bench.snapshot.progress.state == "training"
 
     def _reset(self) -> None:
-        """A model of images is long work, so undo brings it back."""
+        """A model that waits for Train is long work, so undo brings it back."""
         bench = self._bench
-        if bench.experiment.is_images and bench.snapshot.fitted:
+        if bench.experiment.waits_for_train and bench.snapshot.fitted:
             bench.document.version.with_model = bench.with_model()
             bench.edit(replace(bench.experiment), "Reset")
         bench.command(methodcaller("reset"))
@@ -103,24 +103,22 @@ class Transport(QWidget):
             self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)
             self.timeline.setValue(progress.frame)
             self.timeline.blockSignals(False)
-        is_images, model = (
-            snapshot.experiment.is_images,
-            snapshot.settings or snapshot.experiment.model,
-        )
-        where = progress.device.upper() if is_images or progress.device != "cpu" else ""
+        waits = snapshot.experiment.waits_for_train
+        model = snapshot.settings or snapshot.experiment.model
+        where = progress.device.upper() if waits or progress.device != "cpu" else ""
         text = caption(
             progress.state, progress.phase or f"{model.step_name} {progress.step:,}", where
         )
         if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
         elif progress.state == "waiting":
-            text = "press Train" if is_images and not snapshot.experiment.obstacle else ""
+            text = "press Train" if waits and not snapshot.experiment.obstacle else ""
         self.status.setToolTip(tip(text))
-        self.status.setMaximumWidth(300 if is_images else 178)
+        self.status.setMaximumWidth(300 if waits else 178)
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not progress.outdated
         self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")
         styles = Qt.ToolButtonStyle
         self._play.setToolButtonStyle(
-            styles.ToolButtonTextBesideIcon if is_images else styles.ToolButtonIconOnly
+            styles.ToolButtonTextBesideIcon if waits else styles.ToolButtonIconOnly
         )

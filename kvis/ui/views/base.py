@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QResizeEvent, 
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
-from kvis.lab.studio import NO_MODEL
+from kvis.lab.player import NO_MODEL
 from kvis.plots import Plot
 from kvis.plots.marks import LegendEntry, Picture
 from kvis.plots.text import caption
@@ -41,7 +41,7 @@ class View(QWidget):
 
     @property
     def is_offered(self) -> bool:
-        return ("images" if self.bench.experiment.is_images else "points") in self.takes
+        return self.bench.experiment.kind in self.takes
 
     @property
     def caption(self) -> str:
@@ -200,7 +200,7 @@ class PictureView(View, Generic[Shown]):
 
     def _draw_rings(self, painter: QPainter) -> None:
         accent = self.bench.theme.accent
-        if self.bench.experiment.is_images:  # which are framed instead
+        if self.bench.experiment.kind == "images":  # which are framed instead
             return
         selected = self.pixels[np.isin(self.ids, self.bench.selection)]
         painter.setBrush(Qt.BrushStyle.NoBrush)

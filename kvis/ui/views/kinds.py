@@ -1,6 +1,6 @@
 """Which kind of view shows a plot."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from kvis.plots import Plot
 from kvis.plots.images.gallery import Gallery
@@ -10,6 +10,7 @@ from kvis.ui.views.base import View
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.footers import BumpsView, MapsView, ProbeView
 from kvis.ui.views.gallery import GalleryView
+from kvis.ui.views.game import GameView, PlayView
 from kvis.ui.views.ledger import LedgerView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pad import PadView, StagesView
@@ -19,7 +20,14 @@ from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 from kvis.ui.workbench import Workbench
 
-_FLAT = {"probe": ProbeView, "maps": MapsView, "pad": PadView, "stages": StagesView}
+_FLAT: dict[str, Callable[[Workbench, Plot], View]] = {
+    "probe": ProbeView,
+    "maps": MapsView,
+    "pad": PadView,
+    "stages": StagesView,
+    "game": GameView,
+    "play": PlayView,
+}
 
 
 def view_of(plot: Plot, bench: Workbench, renderer: Renderer, made: Mapping[str, View]) -> View:

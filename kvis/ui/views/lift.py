@@ -1,12 +1,16 @@
 """The feature-space view, with the controls that raise the input plane into it."""
 
+import numpy as np
 from PySide6.QtCore import QEasingCurve, QVariantAnimation
+from PySide6.QtGui import QPainter
 
 from kvis.models.anatomy import Layered
 from kvis.plots import Plot
+from kvis.plots.games.states import COLOURINGS, INSET, States
 from kvis.plots.images.lift import layer_in_force
 from kvis.plots.marks import Scene
 from kvis.plots.subject import PIXELS, Subject
+from kvis.ui.views.items import draw_items
 from kvis.ui.views.pairs import PairPicker
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
@@ -44,7 +48,15 @@ class LiftView(SceneView):
         self.layer.activated.connect(lambda: bench.look(layer=self.layer.currentData()))
         self.layer.hide()
         self._layers: dict[int | None, str] = {}
-        self.footer = holding(row(self._raiser, self.layer, STRETCH, self.picker, gap=6))
+        self.colouring = Picker("Colouring")
+        self.colouring.setMinimumContentsLength(15)
+        for name, title in COLOURINGS.items():
+            self.colouring.addItem(title, name)
+        self.colouring.activated.connect(lambda: bench.look(colouring=self.colouring.currentData()))
+        self.colouring.hide()
+        self.footer = holding(
+            row(self._raiser, self.layer, self.colouring, STRETCH, self.picker, gap=6)
+        )
 
     @property
     def caption(self) -> str:
@@ -54,14 +66,28 @@ class LiftView(SceneView):
         super().take(picture)
         snapshot = self.bench.snapshot
         self.picker.refresh()
-        is_images = snapshot.experiment.is_images
+        kind = snapshot.experiment.kind
         self._stepper.setVisible(bool(picture.stops))
-        self._raiser.setVisible(not is_images)
-        self.layer.setVisible(is_images)
-        self.play.setEnabled(not is_images)
-        self.next_layer.setEnabled(not is_images)
-        if is_images and snapshot.subject:
+        self._raiser.setVisible(kind == "points")
+        self.layer.setVisible(kind == "images")
+        self.colouring.setVisible(kind == "games")
+        self.colouring.setCurrentIndex(
+            self.colouring.findData(self.bench.request.viewpoint.colouring)
+        )
+        self.play.setEnabled(kind == "points")
+        self.next_layer.setEnabled(kind == "points")
+        if kind == "images" and snapshot.subject:
             self._offer_layers(snapshot.subject)
+
+    def draw_over(self, painter: QPainter) -> None:
+        """A game's frame under the cursor."""
+        super().draw_over(painter)
+        if isinstance(self.picture, States):
+            for point in np.flatnonzero(self.ids == self.bench.hovered).tolist():
+                at = self.pixels[point]
+                left = at[0] + 16 if at[0] + INSET[0] + 18 < self.area[0] else at[0] - INSET[0] - 16
+                top = max(2, min(at[1] - INSET[1] / 2, self.area[1] - INSET[1] - 2))
+                draw_items(painter, self.picture.inset(point, np.array([left, top])), self.bench)
 
     def _offer_layers(self, subject: Subject) -> None:
         model = subject.fitted and subject.fitted.model

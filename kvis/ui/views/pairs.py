@@ -22,7 +22,8 @@ class PairPicker(Picker):
 
     def refresh(self) -> None:
         snapshot, viewpoint = self._bench.snapshot, self._bench.request.viewpoint
-        labels = snapshot.fitted.model.labels.tolist() if snapshot.fitted else []
+        fitted = snapshot.fitted if snapshot.experiment.kind != "games" else None
+        labels = fitted.model.labels.tolist() if fitted else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
         pairs: dict[tuple[int, int] | None, str] = {
             (a, b): f"{names[a]} vs {names[b]}" for a, b in combinations(labels, 2)

@@ -111,7 +111,7 @@ class Panes(QSplitter):
         self.show_views(tuple(pane.view.name for pane in self.panes), self._measured_splits())
 
     def arrange(self, layout: Layout) -> None:
-        layout = layout.suited_to(self._bench.experiment.is_images)
+        layout = layout.suited_to(self._bench.experiment.kind)
         self._bench.request.findings.clear()
         self._bench.request.findings.update(layout.findings)
         self._bench.ask(pin=layout.pin)
@@ -188,7 +188,7 @@ class Panes(QSplitter):
 
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
-        suited = now.suited_to(self._bench.experiment.is_images)
+        suited = now.suited_to(self._bench.experiment.kind)
         if suited is not now:
             with self._bench.together():
                 self.show_views(suited.panes, suited.splits)

@@ -178,6 +178,7 @@ class PointsView(View):
         self.buttons = [self.add_action]
         bench.pointed.connect(self._follow_selection)
         bench.edited.connect(self._follow_selection)
+        bench.kind_changed.connect(lambda: self.add_action.setEnabled(self.is_offered))
 
     @property
     def caption(self) -> str:

@@ -51,9 +51,11 @@ class SceneView(PictureView[Scene]):
 
     @property
     def _own_marks(self) -> tuple[LegendEntry, ...]:
-        """The gallery's legend has the classes alone."""
-        is_images = self.bench.experiment.is_images
-        return tuple(entry for entry in super().legend if is_images and entry.symbol != "class")
+        """The input view's legend has them all, and the gallery's has the classes."""
+        kind, entries = self.bench.experiment.kind, super().legend
+        if kind == "images":
+            return tuple(entry for entry in entries if entry.symbol != "class")
+        return entries if kind == "games" else ()
 
     @property
     def up_to_date(self) -> bool:

@@ -39,7 +39,7 @@ class Slicer(QWidget):
 
     def _refresh(self) -> None:
         features, columns = self._bench.data.features, self._bench.plane.columns
-        self.setHidden(len(features) <= 2 or self._bench.experiment.is_images)
+        self.setHidden(len(features) <= 2 or self._bench.experiment.kind != "points")
         if self.isHidden():
             return
         if features != self._features:

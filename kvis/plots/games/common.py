@@ -1,0 +1,115 @@
+"""What the pictures of a game share: the network on show, some frames, and the board."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.data.gamedata import GameData
+from kvis.data.games import Game
+from kvis.data.games.game import BOTTOM, SIDE
+from kvis.models.contracts import Problem
+from kvis.models.dqn.policy import Policy
+from kvis.models.dqn.settings import DqnSettings
+from kvis.plots.canvas import Blot, Box, Item, Size, circle
+from kvis.plots.marks import Line
+from kvis.plots.subject import Subject
+from kvis.plots.turns import Match, Turn
+
+_TURNS, _MOST_MOVES = 400, 150
+_BRICK = 3  # a class's colour that no action has
+_MARGIN, _GAP, _WIDEST_PANEL = 10, 22, 300  # pixels
+
+
+def game_of(subject: Subject) -> type[Game]:
+    assert isinstance(subject.data, GameData)
+    return subject.data.game
+
+
+def policy_of(subject: Subject) -> Policy:
+    """Before Train, the network that training will start from."""
+    if subject.fitted:
+        assert isinstance(subject.fitted.model, Policy)
+        return subject.fitted.model
+    assert subject.material
+    assert isinstance(subject.settings, DqnSettings)
+    return subject.settings.untrained(Problem.of_game(game_of(subject), subject.material.seed))
+
+
+def network_note(subject: Subject) -> str:
+    policy = policy_of(subject)
+    return f"after {policy.step:,} moves" if policy.step else "untrained"
+
+
+@cache
+def usual_turns(game: type[Game]) -> tuple[Turn, ...]:
+    """Distinct frames from a script that mostly follows the ball. No network has a say in them."""
+    random, match, found = np.random.default_rng(0), Match(game, 0), dict[bytes, Turn]()
+    care = 1.0
+    while len(found) < _TURNS:
+        turn = match.turn
+        if turn.is_last or turn.moves >= _MOST_MOVES:
+            care = random.random() ** 0.5
+            match.begin()
+            continue
+        found.setdefault(turn.frame.tobytes(), turn)
+        towards = 1 + int(np.sign(turn.ball[1] - turn.paddle))
+        match.play(towards if random.random() < care else int(random.integers(len(game.actions))))
+    return tuple(found.values())
+
+
+def usual_frames(game: type[Game]) -> Array:
+    return np.array([turn.frame for turn in usual_turns(game)])
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
+
+
+def board_and_panel(size: Size) -> tuple[Box, Box]:
+    """The panel goes beside the board, or under it if that leaves the board more room."""
+    width, height = size[0] - 2 * _MARGIN, size[1] - 2 * _MARGIN
+    beside, above = min(height, width - _GAP - 190), min(width, height - _GAP - 170)
+    if beside >= above:
+        rest = min(_WIDEST_PANEL, width - _GAP - beside)
+        left, top = (size[0] - beside - _GAP - rest) / 2, (size[1] - beside) / 2
+        return (left, top, beside, beside), (left + beside + _GAP, top, rest, beside)
+    rest = min(_WIDEST_PANEL, height - _GAP - above)
+    left, top = (size[0] - above) / 2, (size[1] - above - _GAP - rest) / 2
+    return (left, top, above, above), (left, top + above + _GAP, above, rest)
+
+
+def rounded(box: Box, radius: float) -> Array:
+    """A closed outline."""
+    radius = min(radius, box[2] / 2, box[3] / 2)
+    angles = np.linspace(0, np.pi / 2, 5) + np.pi / 2 * np.arange(4)[:, None]
+    inner = np.array([(1, 1), (0, 1), (0, 0), (1, 0)]) * np.subtract(box[2:], 2 * radius) + radius
+    arcs = box[:2] + inner[:, None] + radius * np.stack([np.cos(angles), np.sin(angles)], axis=2)
+    return np.vstack([*arcs, arcs[0, :1]])
+
+
+def board(game: type[Game], turn: Turn, box: Box) -> Iterator[Item]:
+    """Each cell is one pixel of what the network sees."""
+    cell, planes = box[2] / SIDE, dict(zip(game.channels, turn.frame, strict=True))
+
+    def middle(row: float, column: float) -> Array:
+        return np.add(box[:2], (cell * (column + 0.5), cell * (row + 0.5)))
+
+    def block(row: float, column: float, width: float, height: float) -> Array:
+        left, top = middle(row, column) - (cell * width / 2, cell * height / 2)
+        return rounded((left, top, cell * width, cell * height), cell / 6)
+
+    yield Blot(rounded(box, cell / 5), "window")
+    ends = [(k, end) for k in range(1, SIDE) for end in (0, SIDE, np.nan)]
+    yield Line(box[:2] + cell * np.vstack([ends, np.fliplr(ends)]), "ink", opacity=0.06)
+    yield Line(rounded(box, cell / 5), "rule")
+    for row, column in np.argwhere(planes.get("bricks", [[0]])):
+        yield Blot(block(row, column, 0.88, 0.8), _BRICK)
+    for row, column in np.argwhere(planes.get("trail", [[0]])):
+        yield Blot(circle(middle(row, column), 0.22 * cell), "ink", 0.28)
+    yield Blot(block(BOTTOM + 0.22, turn.paddle, 1, 0.44), "accent")
+    row, column = turn.ball
+    is_caught = turn.ball == (BOTTOM, turn.paddle)
+    paint = "negative" if row == BOTTOM and not is_caught else "ink"
+    yield Blot(circle(middle(row - 0.34 * is_caught, column), 0.34 * cell), paint)
