@@ -13,6 +13,7 @@ from kvis.core.steps import Steps, at_once
 from kvis.export import files, films, formats
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
 from kvis.lab.experiment import Experiment
+from kvis.lab.lessons.files import LESSON
 from kvis.lab.projects import Project, read_project
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots import PLOTS
@@ -27,6 +28,9 @@ _NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True
 
 def export(arguments: Namespace) -> None:
     out: Path = arguments.out
+    if LESSON.names(arguments.project):
+        _export_handout(arguments)
+        return
     pictures = formats.FIGURES | formats.FILMS
     others = formats.DATA | formats.MODELS | formats.NETWORKS | formats.SCRIPTS
     suffix = formats.suffix_among(pictures | others, out)
@@ -58,6 +62,16 @@ def export(arguments: Namespace) -> None:
         page = Page(project.subject(), project.layout, view, size, theme, arguments.transparent)
         steps = _pictured(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))
+
+
+def _export_handout(arguments: Namespace) -> None:
+    from kvis.export.handout import save_handout
+
+    out, options = arguments.out, ("view", "size", "animate", "sweep", "theme", "transparent")
+    if out.suffix.lower() != ".pdf" or any(getattr(arguments, option) for option in options):
+        raise KvisError("A lesson exports as a handout: give a name that ends in .pdf, alone.")
+    check_folder(out)
+    say(with_progress(save_handout(LESSON.read(arguments.project), out), f"writing {out}"))
 
 
 def _check_options(arguments: Namespace, suffix: str) -> None:

@@ -1,6 +1,7 @@
 """Typesetting."""
 
 from functools import lru_cache
+from itertools import accumulate
 from threading import RLock
 
 import numpy as np
@@ -11,6 +12,7 @@ from kvis.core.arrays import Array
 
 # matplotlib's settings and its parser are global, and several jobs may draw at once.
 MATPLOTLIB = RLock()
+_MOST_LENGTH, _MOST_DEPTH = 400, 6
 
 
 @lru_cache(maxsize=256)
@@ -22,3 +24,15 @@ def outlines(formula: str) -> list[Array]:
             (0, 0), f"${formula}$", size=200, prop=FontProperties(math_fontfamily="stix")
         )
     return [np.asarray(polygon) * (1 / 200, -1 / 200) for polygon in path.to_polygons()]
+
+
+@lru_cache(maxsize=1024)
+def authored_outlines(formula: str) -> list[Array]:
+    """Of a formula that anyone may have written. None come of one that cannot be set."""
+    depths = accumulate((c == "{") - (c == "}") for c in formula)
+    if len(formula) > _MOST_LENGTH or max(depths, default=0) > _MOST_DEPTH or "$" in formula:
+        return []
+    try:
+        return [part for part in outlines(formula) if np.isfinite(part).all()]
+    except Exception:  # mathtext has many ways to refuse
+        return []

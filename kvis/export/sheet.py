@@ -158,6 +158,13 @@ class Sheet:
             )
             self._add(text)
 
+    def write(
+        self, x: float, baseline: float, text: str, font: FontProperties, size: float
+    ) -> None:
+        words = Text(x, baseline, text, color=self.theme.ink, fontproperties=font, parse_math=False)
+        words.set_fontsize(size * self._points)
+        self._add(words)
+
     def _add(self, artist: Artist) -> None:
         artist.set(transform=self._transform, zorder=next(self._order), snap=False)
         if self._clip:

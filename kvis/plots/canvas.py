@@ -98,9 +98,15 @@ class Drawing(Picture):
 
     lay_out: Callable[[Size], Iterable[Item]] = lambda size: ()
     least: Size = (520, 300)
+    narrow: "Drawing | None" = None  # stands in where it need not shrink as much
+
+    def _room(self, size: Size) -> float:
+        return min(size[0] / self.least[0], size[1] / self.least[1])
 
     def items(self, size: Size) -> list[Item]:
-        room = min(size[0] / self.least[0], size[1] / self.least[1])
+        room = self._room(size)
+        if self.narrow and room < min(1, self.narrow._room(size)):
+            return self.narrow.items(size)
         factor = room if room < 1 else min(_MOST_ENLARGED, max(1.0, room / 1.25))
         return [
             _scaled(item, factor) for item in self.lay_out((size[0] / factor, size[1] / factor))

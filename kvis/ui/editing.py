@@ -11,6 +11,7 @@ from kvis.core.arrays import Array
 from kvis.core.steps import at_once
 from kvis.data.images.imageset import ImageSet
 from kvis.data.tables.writing import Cell, data_rows, delimited_text
+from kvis.lab.document import Document
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.marks import SKETCH
 from kvis.ui.files.keeping import Keeper
@@ -24,8 +25,8 @@ class Editor(QObject):
     def __init__(self, bench: Workbench, parent: QObject, keeper: Keeper) -> None:
         super().__init__(parent)
         self._bench = bench
-        undo = partial(keeper.travel, bench.document.undo)
-        redo = partial(keeper.travel, bench.document.redo)
+        undo = partial(keeper.travel, Document.undo)
+        redo = partial(keeper.travel, Document.redo)
         self.undo = action(self, "&Undo", undo, _Keys.Undo, glyph="ph.arrow-u-up-left")
         self.redo = action(
             self, "&Redo", redo, "Ctrl+Shift+Z", _Keys.Redo, glyph="ph.arrow-u-up-right"
@@ -90,6 +91,7 @@ class Editor(QObject):
         name = classes[min(self._bench.pen.label, len(classes) - 1)]
         self.relabel.setIconText(f"Label as {literal(name, 14)}")
         self.copy.setEnabled(self._bench.experiment.kind == "points")
+        self.select_all.setEnabled(self._bench.experiment.kind != "games")
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._bench.selection) > 0)
 

@@ -15,6 +15,7 @@ from kvis.core.settings import Declaration, Settings, Variant, parse
 from kvis.expressions import FormulaError, Typed
 from kvis.kernels import ExplicitMap
 from kvis.ui.look import set_glyph
+from kvis.ui.magnifying import keep_width
 from kvis.ui.widgets import Entry, Picker, Slider, action, literal, row
 from kvis.ui.workbench import Workbench
 
@@ -83,7 +84,7 @@ class SliderField(TextField):
         self.slider.setPageStep(max(1, notches // 6))
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderPressed.connect(self._grip)
-        self.entry.setFixedWidth(_NUMBER_WIDTH)
+        keep_width(self.entry, _NUMBER_WIDTH, bench)
         self._row.insertWidget(0, self.slider, 1)
         QWidget.setTabOrder(self.slider, self.entry)
 

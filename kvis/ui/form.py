@@ -1,6 +1,6 @@
 """Forms made from the declarations of settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.settings import Declaration, Settings
 from kvis.ui.fields import Field, FormulaField, VariantField, field_for
 from kvis.ui.look import set_glyph
+from kvis.ui.magnifying import keep_width
 from kvis.ui.widgets import action, button, column, label, row, tip
 from kvis.ui.workbench import Workbench
 
@@ -25,16 +26,19 @@ class Form(QWidget):
         *,
         rare: bool = False,
         without: tuple[str, ...] = (),
+        only: Callable[[], Collection[str]] | None = None,
     ) -> None:
-        """`write` gets the changed group, the action's name and its gesture."""
+        """`write` gets the changed group, the action's name and its gesture. `only` names the
+        settings to show, whether rare or not.
+        """
         super().__init__()
         self._bench, self._read, self._write = bench, read, write
-        self._rare, self._without = rare, without
+        self._rare, self._without, self._only = rare, without, only
         self.fields: dict[str, Field] = {}
         self._made: dict[int, tuple[QWidget, Field]] = {}  # by declaration, shown or not
         self._shown: list[int] = []
-        self._rows = column()
-        self.setLayout(self._rows)
+        self.rows = column()
+        self.setLayout(self.rows)
         bench.edited.connect(self.refresh)
         self.refresh()
 
@@ -43,7 +47,8 @@ class Form(QWidget):
         entries = [
             (key, declaration, value)
             for key, declaration, value in (settings.entries() if settings else ())
-            if declaration.rare == self._rare and key not in self._without
+            if key not in self._without
+            and (key in self._only() if self._only else declaration.rare == self._rare)
         ]
         shown = [id(declaration) for _, declaration, _ in entries]
         if shown != self._shown:
@@ -58,14 +63,14 @@ class Form(QWidget):
             if id(declaration) not in self._made:
                 self._made[id(declaration)] = self._line(key, declaration)
             line, self.fields[key] = self._made[id(declaration)]
-            self._rows.removeWidget(line)
-            self._rows.addWidget(line)
+            self.rows.removeWidget(line)
+            self.rows.addWidget(line)
         for made, (line, _) in self._made.items():
             line.setVisible(made in self._shown)
 
     def _line(self, key: str, declaration: Declaration) -> tuple[QWidget, Field]:
         field, name = field_for(self._bench, declaration), label(declaration.label)
-        name.setFixedWidth(LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1))
+        keep_width(name, LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1), self._bench)
         line = QWidget()
         line.setLayout(row(name, field))
         line.setToolTip(tip(declaration.help))

@@ -55,6 +55,10 @@ def apply_theme(theme: Theme, root: QObject) -> None:
     style = sheet.substitute(asdict(theme), chevron=asset("chevron.svg").as_posix())
     if style != app.styleSheet():  # setting it restyles every widget
         app.setStyleSheet(style)
+    apply_icons(theme, root)
+
+
+def apply_icons(theme: Theme, root: QObject) -> None:
     for action in root.findChildren(QAction):
         if name := action.property("glyph"):
             action.setIcon(icon(name, theme))

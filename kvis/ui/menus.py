@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 
 from kvis import __version__
 from kvis.ui.pinning import Pinner
-from kvis.ui.widgets import action
+from kvis.ui.widgets import action, button, holding, row
 
 if TYPE_CHECKING:
     from kvis.ui.window import Window
@@ -57,6 +57,7 @@ def fill_menu_bar(window: "Window") -> None:
             *(_RULE, transport.play, transport.step, transport.reset),
         ],
         "&View": _view_entries(window),
+        "&Learn": _learn_entries(window),
         "&Help": [
             action(window, "&Mouse and Keys", partial(_inform, window, _MOUSE), "F1"),
             action(window, "&About kvis", partial(_inform, window, f"kvis {__version__}")),
@@ -64,6 +65,23 @@ def fill_menu_bar(window: "Window") -> None:
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
+    invitation = button(window.learning.contents)
+    invitation.setProperty("role", "link")
+    corner = holding(row(invitation, 4))
+    corner.setParent(window.menuBar())
+    window.menuBar().setCornerWidget(corner)
+
+
+def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
+    learning, stage = window.learning, window.stage
+    room = learning.classroom
+    return [
+        *(learning.contents, learning.timeline, learning.talk, learning.open, _RULE),
+        *(room.next, room.back, room.restart, stage.everything, learning.leave, _RULE),
+        *(stage.present, learning.handout, _RULE),
+        *(learning.new, learning.edit, learning.add_state, learning.try_out),
+        *(learning.save, learning.save_as),
+    ]
 
 
 def _view_entries(window: "Window") -> list[QAction | QMenu | None]:

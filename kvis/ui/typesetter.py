@@ -18,24 +18,26 @@ class Typesetter:
     def __init__(self, bench: "Workbench") -> None:
         self._bench = bench
         self._paths: dict[str, QPainterPath] = {}
+        self.outlines: dict[str, list[Array]] = {}  # of those that are ready
 
     def path(self, formula: str) -> QPainterPath:
         """At a font size of 1. It is empty until the workbench's `typeset` signal."""
         if formula not in self._paths:
             self._paths[formula] = QPainterPath()
-            steps = at_once(partial(_outlines, formula))
-            self._bench.start("", steps, partial(self._keep, formula), lane="previews")
+            steps = at_once(partial(outlines_of, formula))
+            self._bench.start("", steps, partial(self.keep, formula), lane="previews")
         return self._paths[formula]
 
-    def _keep(self, formula: str, outlines: list[Array]) -> None:
-        path = self._paths[formula]
+    def keep(self, formula: str, outlines: list[Array]) -> None:
+        self.outlines[formula] = outlines
+        path = self._paths[formula] = QPainterPath()
         path.setFillRule(Qt.FillRule.WindingFill)
         for outline in outlines:
             path.addPolygon(painting.polygon(outline))
         self._bench.typeset.emit()
 
 
-def _outlines(formula: str) -> list[Array]:
-    from kvis.export.formula import outlines
+def outlines_of(formula: str) -> list[Array]:
+    from kvis.export.formula import authored_outlines
 
-    return outlines(formula)
+    return authored_outlines(formula)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QToolButton, QWidget
+from PySide6.QtWidgets import QMainWindow
 
 from kvis.data.images.files import has_image_suffix
 from kvis.data.images.reading import is_images
 from kvis.lab.experiment import Experiment
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.projects.files import PROJECT
 from kvis.ui.editing import Editor
 from kvis.ui.files.exporting import Exporter
 from kvis.ui.files.images import ImageOpener
@@ -18,17 +20,19 @@ from kvis.ui.files.opening import Opener
 from kvis.ui.files.predicting import Predictor
 from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
+from kvis.ui.lessons.learning import Learning
+from kvis.ui.lessons.stage import Stage
 from kvis.ui.menus import fill_menu_bar
 from kvis.ui.panels.banners import Banners
 from kvis.ui.panels.classes import ClassBar
 from kvis.ui.panels.pens import PenBar
 from kvis.ui.panels.sidebar import Sidebar
+from kvis.ui.panels.toolbar import Toolbar
 from kvis.ui.panels.transport import Transport
 from kvis.ui.themes import Themes
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.panes import Panes
 from kvis.ui.views.renderer import Renderer
-from kvis.ui.widgets import STRETCH, action, button, column, holding, row
 from kvis.ui.workbench import Workbench
 
 
@@ -60,40 +64,34 @@ class Window(QMainWindow):
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(bench), ClassBar(bench), Transport(bench)
         self.sidebar = Sidebar(bench, self.opener)
-        body = row(4, self.sidebar, self.panes, gap=2)
-        centre = holding(column(self._toolbar(), body, gap=6, margin=8))
-        self.setCentralWidget(centre)
-        self.banners = Banners(bench, centre, self.panes)
-        self.recovery = Recovery(bench, keeper, self.banners, home / "unsaved")
+        parts = self.pens, self.classes, self.transport
+        self.toolbar = Toolbar(*parts, self.editor, self.exporter.menu)
+        learning = self.learning = Learning(bench, self, keeper, self.panes)
+        self.stage = Stage(self)
+        self.setCentralWidget(self.stage.widget)
+        self.banners = Banners(bench, self.stage.widget, self.panes)
+        self.recovery = Recovery(bench, keeper, PROJECT, self.banners, home / "unsaved")
+        self.drafts = Recovery(bench, learning.author, LESSON, self.banners, home / "unsaved")
         fill_menu_bar(self)
         self.themes.apply()
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
-        for used in (self.opener.opened, self.images.opened, keeper.saved):
+        self.opener.lesson_wanted.connect(learning.open_path)
+        saves = keeper.saved, learning.author.saved
+        for used in (self.opener.opened, self.images.opened, learning.opened, *saves):
             used.connect(self.recent.remember)
-        for signal in (bench.edited, bench.published, keeper.saved):
-            signal.connect(self._name)
-        self._name()
+        for signal in (bench.edited, bench.published, learning.classroom.changed, *saves):
+            signal.connect(self._follow_work)
+        self._follow_work()
 
-    def _toolbar(self) -> QWidget:
-        export = button(action(self, "Export", lambda: None, glyph="ph.export"), with_text=True)
-        export.setProperty("role", "tile")
-        export.setMenu(self.exporter.menu)
-        export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        editor = self.editor
-        history = row(*map(button, (editor.undo, editor.redo, editor.clear)), gap=2)
-        parts = row(
-            self.pens, 8, self.classes, STRETCH, self.transport, STRETCH, history, 4, export
-        )
-        parts.setStretchFactor(self.transport, 40)
-        bar = holding(parts)
-        bar.setFixedHeight(32)
-        return bar
-
-    def _name(self) -> None:
-        name = self.keeper.name.replace("[*]", "[*][*]")  # which stands for the modified marker
-        self.setWindowTitle(f"{name}[*] – kvis")
-        self.setWindowModified(self.keeper.modified)
+    def _follow_work(self) -> None:
+        self.recovery.schedule()
+        self.drafts.schedule()
+        lesson, keeper = self.learning.classroom.lesson, self.keeper
+        name = lesson.title if lesson else keeper.name
+        self.setWindowTitle(name.replace("[*]", "[*][*]") + "[*] – kvis")  # the modified marker
+        unsaved = self.learning.author.unsaved() if lesson else keeper.unsaved()
+        self.setWindowModified(unsaved is not None)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -119,18 +117,19 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_open:
             leave = partial(self.shut_down, keep_work=False)
-            keeper = self.keeper
-            keeper.before_quitting(
-                partial(keeper.before_discarding, leave) if self._asks else leave
-            )
+            keeper, author = self.keeper, self.learning.author
+            ask = partial(keeper.before_discarding, leave) if self._asks else leave
+            keeper.before_quitting(partial(author.before_discarding, ask))
         event.setAccepted(not self._is_open)
 
     def shut_down(self, *, keep_work: bool) -> None:
         """Without a question. `keep_work` leaves what is unsaved to be offered back."""
         if self._is_open:
             self._is_open = False
+            self.keeper.take_back()
             self.bench.close()
             self.recovery.close(keep_work)
+            self.drafts.close(keep_work)
             self.hide()
             self._renderer.close()
             self.ended.emit()

@@ -169,13 +169,13 @@ def test_the_work_of_two_crashed_windows_is_offered_back_once_each(user, another
     user.stroke((0, 1))
     autosave(user)  # of a living window, which must not be offered
     first, second, third = another(), another(), another()
-    assert not third.window.banners.question.text
+    assert not third.window.recovery.question.text
     for heir in (first, second):
-        assert "unsaved work" in heir.window.banners.question.text
+        assert "unsaved work" in heir.window.recovery.question.text
         heir.window.recovery.recover.trigger()
         heir.settle()
         assert heir.window.isWindowModified()
-        assert not heir.window.banners.question.text
+        assert not heir.window.recovery.question.text
     assert {len(first.bench.data), len(second.bench.data)} == {10, 20}
     assert len(list(user.home.glob("unsaved/*.kvis"))) == 3
 
@@ -283,7 +283,7 @@ def test_recovered_work_is_named_and_goes_back_to_its_project(user, another, tmp
     if saved_since:
         os.utime(path, (time.time() + 60,) * 2)
     heir = another()
-    assert "unsaved work on “thesis.kvis”" in heir.window.banners.question.text
+    assert "unsaved work on “thesis.kvis”" in heir.window.recovery.question.text
     heir.push(heir.window.recovery.recover)
     heir.settle()
     assert heir.window.isWindowModified()

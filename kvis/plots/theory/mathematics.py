@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -38,21 +39,40 @@ def draw_mathematics(subject: Subject) -> Drawing:
         return Drawing(hint=hint)
     assert subject.expansion
     dual, definite = Dual.of(subject), subject.expansion.kernel.definite
-    statements = [
-        (title * (not row), line)
-        for title, text in solution(subject, dual)
-        for row, line in enumerate(textwrap.wrap(text, _LONGEST, break_on_hyphens=False))
-    ]
+    said = list(solution(subject, dual))
+    wide, narrow = (_drawing(dual, definite, said, stacked) for stacked in (False, True))
     negative, positive = (shortened(subject.data.classes[label], 16) for label in subject.pair)
-    return Drawing(
+    return replace(
+        wide,
+        narrow=narrow,
         caption=caption(
             f"y = +1 for {positive}, −1 for {negative}",
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
             "" if definite else "the kernel is not definite: there is no w, and no bound",
         ),
-        lay_out=partial(_lay_out, dual, definite, statements),
-        least=(540, _CARD + 56 + _ROW * len(statements)),
     )
+
+
+def _drawing(dual: Dual, definite: bool, said: list[Statement], stacked: bool) -> Drawing:
+    statements = [
+        (title * (not row), line)
+        for title, text in said
+        for row, line in enumerate(_wrapped(text, _LONGEST // (1 + stacked)))
+    ]
+    return Drawing(
+        lay_out=partial(_lay_out, dual, definite, statements, stacked),
+        least=(340 if stacked else 540, _cards_height(stacked) + 56 + _ROW * len(statements)),
+    )
+
+
+def _wrapped(text: str, most: int) -> list[str]:
+    """Between its equations first."""
+    parts = text.split("     ") if len(text) > most else [text]
+    return [line for part in parts for line in textwrap.wrap(part, most, break_on_hyphens=False)]
+
+
+def _cards_height(stacked: bool) -> int:
+    return 2 * _CARD + _EDGE if stacked else _CARD
 
 
 def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
@@ -87,11 +107,14 @@ def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
     yield "Boundary", weights.equation if weights else sum_of_terms
 
 
-def _lay_out(dual: Dual, definite: bool, statements: list[Statement], size: Size) -> Iterator[Item]:
+def _lay_out(
+    dual: Dual, definite: bool, statements: list[Statement], stacked: bool, size: Size
+) -> Iterator[Item]:
     whole = min(size[0] - 2 * _EDGE, 760)
-    left, width = (size[0] - whole) / 2, (whole - _EDGE) / 2
-    pitch = min(26, (size[1] - _CARD - 56) / len(statements))
-    top = max(2, (size[1] - _CARD - 56 - pitch * len(statements)) / 3)
+    left, width = (size[0] - whole) / 2, whole if stacked else (whole - _EDGE) / 2
+    below = size[1] - _cards_height(stacked) - 56
+    pitch = min(26, below / len(statements))
+    top = max(2, (below - pitch * len(statements)) / 3)
     objective, constraint, bounds = _HARD if dual.is_hard else _SOFT
     half = figure(dual.squared_norm / 2)
     if not dual.is_hard:
@@ -112,7 +135,8 @@ def _lay_out(dual: Dual, definite: bool, statements: list[Statement], size: Size
     )
     for place, (title, aim, limits, value, terms) in enumerate(cards):
         number = figure(value, 6) if definite or place else "none"
-        x = left + place * (width + _EDGE)
+        x = left + (not stacked) * place * (width + _EDGE)
+        top += stacked * place * (_CARD + _EDGE)
         yield Blot(corners((x, top, width, _CARD)), "window")
         yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
         yield Maths(x + 10, top + 44, aim, 16, width - 20)

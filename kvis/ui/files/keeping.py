@@ -1,32 +1,45 @@
 """Saving the project, and asking before work is discarded, and coming back to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
-from kvis.lab.document import Storage
+from kvis.lab.document import Document, Storage
+from kvis.lab.layout import Layout
 from kvis.lab.projects import SUFFIX, Project, write_project
 from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_where_to_save
+from kvis.ui.dialogs.questions import Then, ask_to_quit, ask_to_save
+from kvis.ui.files.recovery import Unsaved
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
+from kvis.ui.workbench import Pen, Workbench
 
-Then = Callable[[], object]
-_Answer = QMessageBox.StandardButton
+
+@dataclass(frozen=True)
+class _Aside:
+    """The user's own work, while a lesson has the window."""
+
+    document: Document
+    layout: Layout
+    pen: Pen
+    unsaved: Unsaved[Project] | None
 
 
 class Keeper(QObject):
     saved = Signal(object)  # the path
+    taken_back = Signal()
 
     def __init__(self, bench: Workbench, window: QWidget, panes: Panes) -> None:
         super().__init__(window)
         self._bench, self._window, self._panes = bench, window, panes
+        self._aside: _Aside | None = None
         self.save = action(self, "&Save Project", self._save, QKeySequence.StandardKey.Save)
         self.save_as = action(self, "Save Project &As…", self._save_as, "Ctrl+Shift+S")
 
@@ -46,10 +59,44 @@ class Keeper(QObject):
         storage, experiment, snapshot = bench.document.storage, bench.experiment, bench.snapshot
         if bench.document.version.experiment is not storage.experiment:
             return True
-        if experiment.is_images:
-            return snapshot.experiment is experiment and snapshot.fitted is not storage.fitted
-        runs_on = snapshot.experiment is experiment and not experiment.model.is_solver
-        return runs_on and storage.step not in (None, snapshot.progress.step)
+        if snapshot.experiment is experiment:
+            step, fitted = snapshot.progress.step, snapshot.fitted
+        elif experiment.trained:
+            step, fitted = experiment.trained.step, experiment.trained.fitted
+        else:
+            return False
+        if experiment.waits_for_train:
+            return fitted is not storage.fitted
+        return not experiment.model.is_solver and storage.step not in (None, step)
+
+    @property
+    def is_aside(self) -> bool:
+        return self._aside is not None
+
+    def unsaved(self) -> Unsaved[Project] | None:
+        """Of the user's own work, wherever that is."""
+        if self._aside:
+            return self._aside.unsaved
+        bench = self._bench
+        state, path = (bench.experiment, bench.snapshot.progress), bench.document.storage.path
+        return Unsaved(state, self.name, path, self.project) if self.modified else None
+
+    def set_aside(self) -> None:
+        """With its history, model, panes and tool. The caller then gives the window other work."""
+        if not self._aside:
+            bench, project, unsaved = self._bench, self.project(), self.unsaved()
+            unsaved = unsaved and replace(unsaved, content=lambda: project)
+            bench.document.keep(project.experiment)
+            self._aside = _Aside(bench.document, project.layout, bench.pen, unsaved)
+
+    def take_back(self) -> None:
+        if aside := self._aside:
+            self._aside = None
+            with self._bench.together():
+                self._bench.use(aside.document)
+                self._panes.arrange(aside.layout)
+            self._bench.set_pen(**asdict(aside.pen))
+            self.taken_back.emit()
 
     def project(self) -> Project:
         return Project(self._bench.with_model(), self._panes.arrangement())
@@ -64,12 +111,12 @@ class Keeper(QObject):
             self._bench.load(experiment, action, storage)
             self._panes.arrange(project.layout)
 
-    def travel(self, move: Then) -> None:
+    def travel(self, move: Callable[[Document], None]) -> None:
         """Undo or redo. If that leads to other work, each keeps its own model and panes."""
         document = self._bench.document
         left, project = document.version, self.project()
         with self._bench.together():
-            move()
+            move(document)
             if document.storage is not left.storage:
                 left.with_model = project.experiment
                 if layout := document.version.layout:
@@ -78,37 +125,22 @@ class Keeper(QObject):
 
     def before_quitting(self, then: Then) -> None:
         """Asks if that would abandon a save or an export."""
-        if not (jobs := self._bench.writing):
+        if jobs := self._bench.writing:
+            ask_to_quit(self._window, jobs[0].title, then)
+        else:
             then()
-            return
-        text = f"{shortened(jobs[0].title, 80)} has not finished. Quit without it?"
-        question = self._question("Unfinished Work", text, {_Answer.Discard: then})
-        question.button(_Answer.Discard).setText("&Quit Anyway")
-        question.setDefaultButton(_Answer.Cancel)
-        question.open()
 
     def before_discarding(self, then: Then) -> None:
-        if not self.modified:
+        self.take_back()
+        if self.modified:
+            text = f"Save your work on “{shortened(self.name, 60)}” as a project?"
+            ask_to_save(self._window, text, partial(self._save, then), then)
+        else:
             then()
-            return
-        text = f"Save your work on “{shortened(self.name, 60)}” as a project?"
-        answers: dict[_Answer, Then]
-        answers = {_Answer.Save: partial(self._save, then), _Answer.Discard: then}
-        question = self._question("Unsaved Work", text, answers)
-        question.button(_Answer.Discard).setText("&Don’t Save")
-        question.setDefaultButton(_Answer.Save)
-        question.open()
 
-    def _question(self, title: str, text: str, answers: Mapping[_Answer, Then]) -> QMessageBox:
-        question = QMessageBox(self._window)
-        question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        question.setWindowTitle(title)
-        question.setTextFormat(Qt.TextFormat.PlainText)
-        question.setText(text)
-        for answer in (*answers, _Answer.Cancel):
-            question.addButton(answer)
-        question.finished.connect(lambda answer: answers.get(answer, lambda: None)())
-        return question
+    def recover(self, project: Project, path: Path | None) -> None:
+        self.take_back()
+        self.restore(project, "Recover", path, on_disk=False)
 
     def _save(self, then: Then | None = None) -> None:
         if path := self._bench.document.storage.path:

@@ -19,6 +19,7 @@ from kvis.data.sources import Source, full_name, parse_source, read_source, to_t
 from kvis.data.tables import Table
 from kvis.lab.document import Storage, Version
 from kvis.lab.experiment import Preparation
+from kvis.lab.lessons.files import LESSON
 from kvis.lab.opening import model_project, read_any
 from kvis.lab.projects import Project
 from kvis.lab.training import with_test_set
@@ -40,6 +41,7 @@ _Keys = QKeySequence.StandardKey
 
 class Opener(QObject):
     opened = Signal(object)  # the path
+    lesson_wanted = Signal(object)
 
     def __init__(
         self, bench: Workbench, window: QWidget, keeper: Keeper, images: ImageOpener
@@ -80,7 +82,10 @@ class Opener(QObject):
         self._refresh()
 
     def open_path(self, path: Path) -> None:
-        self._bench.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
+        if LESSON.names(path):
+            self.lesson_wanted.emit(path)
+        else:
+            self._bench.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
 
     def open_test(self, path: Path) -> None:
         question = "Which sheet holds the test rows?"

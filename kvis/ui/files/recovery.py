@@ -5,11 +5,13 @@ A tag beside the file says what work it holds.
 """
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Generic, Protocol, TypeVar
 from uuid import uuid4
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
@@ -17,14 +19,31 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
-from kvis.lab.projects import SUFFIX, Project, read_project, write_project
+from kvis.lab.projects.archive import Format
 from kvis.plots.text import shortened
-from kvis.ui.files.keeping import Keeper
+from kvis.ui.dialogs.questions import Then
 from kvis.ui.panels.banners import Banners
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
 _DELAY = 2000  # milliseconds from an edit to its autosave
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Unsaved(Generic[Content]):
+    state: object  # all that makes one autosave differ from the last
+    name: str
+    path: Path | None  # if it has been saved before
+    content: Callable[[], Content] = field(compare=False)
+
+
+class Owner(Protocol[Content]):
+    def unsaved(self) -> Unsaved[Content] | None: ...
+
+    def before_discarding(self, then: Then, /) -> None: ...
+
+    def recover(self, content: Content, path: Path | None, /) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -52,63 +71,65 @@ class _Tag:
         return None
 
 
-class Recovery(QObject):
-    def __init__(self, bench: Workbench, keeper: Keeper, banners: Banners, folder: Path) -> None:
-        super().__init__(keeper)
-        self._bench, self._keeper, self._banners, self._folder = bench, keeper, banners, folder
+class Recovery(QObject, Generic[Content]):
+    def __init__(
+        self,
+        bench: Workbench,
+        owner: Owner[Content],
+        kind: Format[Content],
+        banners: Banners,
+        folder: Path,
+    ) -> None:
+        """Call `schedule` whenever the owner's work may have changed."""
+        super().__init__(banners)
+        self._bench, self._owner, self._kind, self._folder = bench, owner, kind, folder
         with suppress(OSError):  # the first autosave reports it
             folder.mkdir(parents=True, exist_ok=True)
-        self.path = folder / f"{uuid4().hex}{SUFFIX}"
+        self.path = folder / f"{uuid4().hex}{kind.suffix}"
         self._lock = _claim(self.path)
         self._orphan: tuple[Path, QLockFile] | None = None
-        self._written: object = None
+        self._written: Unsaved[Content] | None = None
         self._writing = self._has_warned = False
         self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self.autosave)
-        self.recover = action(self, "Recover", partial(keeper.before_discarding, self._read))
+        self.recover = action(self, "Recover", partial(owner.before_discarding, self._read))
         self.discard = action(self, "Discard", self._discard)
-        banners.add_choices(self.recover, self.discard)
-        for signal in (bench.edited, bench.published, keeper.saved):
-            signal.connect(self._schedule)
+        self.question = banners.add_question(self.recover, self.discard)
+        self._say = partial(banners.say, self.question)
         self._offer()
 
     def close(self, keep: bool) -> None:
         """Call once the jobs have ended. `keep` leaves unsaved work for the next window."""
         self._timer.timeout.disconnect()  # a snapshot that is still on its way would start it again
         with suppress(KvisError, OSError):
-            if keep and self._keeper.modified:
-                finish(self._writing_steps())
+            if keep and (unsaved := self._owner.unsaved()):
+                finish(self._writing_steps(unsaved))
             else:
                 _remove(self.path)
         for lock in filter(None, (self._lock, self._orphan and self._orphan[1])):
             lock.unlock()
 
-    @property
-    def _state(self) -> object:
-        """All that makes one autosave differ from the last."""
-        bench = self._bench
-        return (bench.experiment, bench.snapshot.progress) if self._keeper.modified else None
-
-    def _schedule(self) -> None:
-        if not (self._timer.isActive() or self._writing) and self._state != self._written:
+    def schedule(self) -> None:
+        is_busy = self._timer.isActive() or self._writing
+        if not is_busy and self._owner.unsaved() != self._written:
             self._timer.start()
 
     def autosave(self) -> None:
         self._timer.stop()
-        self._written, self._writing = self._state, True
+        unsaved = self._written = self._owner.unsaved()
+        self._writing = True
         steps: Steps[object] = (
-            self._writing_steps() if self._written else at_once(partial(_remove, self.path))
+            self._writing_steps(unsaved) if unsaved else at_once(partial(_remove, self.path))
         )
         self._bench.start("", steps, self._carry_on, lane="saves", failed=self._report)
 
-    def _writing_steps(self) -> Steps[Path]:
-        path = self._bench.document.storage.path
-        tag = _Tag(self._keeper.name, str(path.absolute()) if path else "")
-        return _write(self._keeper.project(), tag, self.path)
+    def _writing_steps(self, unsaved: Unsaved[Content]) -> Steps[Path]:
+        tag = _Tag(unsaved.name, str(unsaved.path.absolute()) if unsaved.path else "")
+        return _write(self._kind, unsaved.content(), tag, self.path)
 
     def _carry_on(self, _: object) -> None:
         self._writing = False
-        self._schedule()
+        self.schedule()
 
     def _report(self, failure: str) -> None:
         self._writing = False
@@ -118,28 +139,28 @@ class Recovery(QObject):
 
     def _offer(self) -> None:
         self._orphan, dated = None, []
-        for path in self._folder.glob(f"*{SUFFIX}"):
+        for path in self._folder.glob(f"*{self._kind.suffix}"):
             with suppress(OSError):  # another window may be removing its own
                 dated.append((path.stat().st_mtime, path))
         for time, path in sorted(dated, reverse=True):
             if lock := _claim(path):
                 self._orphan = path, lock
                 when = f"{datetime.fromtimestamp(time):%d %B, %H:%M}".lstrip("0")
-                name = _Tag.of(path).name
-                work = f"unsaved work on “{shortened(name, 60)}”" if name else "unsaved work"
-                self._banners.offer(f"kvis ended with {work} ({when}).")
+                name = shortened(_Tag.of(path).name, 60)
+                work = f"unsaved work on “{name}”" if name else "unsaved work"
+                self._say(f"kvis ended with {work} ({when}).")
                 return
-        self._banners.offer("")
+        self._say("")
 
     def _read(self) -> None:
         if self._orphan:
             path = self._orphan[0]
-            steps = at_once(partial(read_project, path))
+            steps = at_once(partial(self._kind.read, path))
             self._bench.start("Recovering", steps, partial(self._adopt, path), lane="saves")
 
-    def _adopt(self, path: Path, project: Project) -> None:
+    def _adopt(self, path: Path, content: Content) -> None:
         if self._orphan and self._orphan[0] == path:
-            self._keeper.restore(project, "Recover", _Tag.of(path).home(path), on_disk=False)
+            self._owner.recover(content, _Tag.of(path).home(path))
             _remove(self.path)
             with suppress(FileNotFoundError):
                 _Tag.path(path).replace(_Tag.path(self.path))
@@ -154,11 +175,11 @@ class Recovery(QObject):
             self._offer()
 
 
-def _write(project: Project, tag: _Tag, path: Path) -> Steps[Path]:
+def _write(kind: Format[Content], content: Content, tag: _Tag, path: Path) -> Steps[Path]:
     if tag != _Tag.of(path):
         _remove(path)  # first, so that no crash leaves one work under another's name
         write_atomically(_Tag.path(path), json.dumps([tag.name, tag.project]).encode())
-    return (yield from write_project(project, path))
+    return (yield from kind.write(content, path))
 
 
 def _remove(autosave: Path) -> None:

@@ -40,37 +40,43 @@ class Banners(QWidget):
         super().__init__(parent)
         self._bench, self._parent, self._over = bench, parent, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
-        self.notice, self.job, self.question, self.advice = (Banner("notice") for _ in range(4))
-        self._all = self.question, self.job, self.notice, self.advice, self.fault, self.trouble
+        self.notice, self.job, self.advice = (Banner("notice") for _ in range(3))
+        self._all = [self.job, self.notice, self.advice, self.fault, self.trouble]
         self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
-        for banner in (self.trouble, self.fault, self.notice, self.question, self.advice):
-            dismiss = action(self, "Dismiss", partial(self._say, banner, ""), glyph="ph.x")
-            banner.parts.addWidget(button(dismiss, size=14))
+        for banner in (self.trouble, self.fault, self.notice, self.advice):
+            self._add_cross(banner)
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedSize(160, 6)
         self.job.parts.addWidget(self._progress)
         self.cancel = action(self, "Cancel", self._cancel)
         self.job.parts.addWidget(button(self.cancel))
-        self.setLayout(column(*self._all))
+        self._column = column(*self._all)
+        self.setLayout(self._column)
         self._expiry = QTimer(self, singleShot=True, interval=_NOTICE_TIME)
         self._expiry.timeout.connect(self._expire)
-        over.installEventFilter(self)
+        for part in (over, parent):
+            part.installEventFilter(self)
         bench.published.connect(self._follow_snapshot)
         bench.edited.connect(self._follow_edit)
         bench.noticed.connect(self._notify)
         bench.job_moved.connect(self._follow_jobs)
         self.hide()
 
-    def add_choices(self, *choices: QAction) -> None:
-        """The answers to what `offer` says."""
-        for place, choice in enumerate(choices, 2):
-            self.question.parts.insertWidget(place, button(choice))
+    def add_question(self, *choices: QAction) -> Banner:
+        banner = Banner("notice")
+        for choice in choices:
+            banner.parts.addWidget(button(choice))
+        self._add_cross(banner)
+        self._all.append(banner)
+        self._column.insertWidget(0, banner)
+        return banner
 
-    def offer(self, sentence: str) -> None:
-        self._say(self.question, sentence)
+    def _add_cross(self, banner: Banner) -> None:
+        dismiss = action(self, "Dismiss", partial(self.say, banner, ""), glyph="ph.x")
+        banner.parts.addWidget(button(dismiss, size=14))
 
     def _expire(self) -> None:
-        self._say(self.notice, "")
+        self.say(self.notice, "")
 
     def _cancel(self) -> None:
         for job in self._bench.jobs:
@@ -83,31 +89,31 @@ class Banners(QWidget):
         for banner, text in ((self.trouble, snapshot.trouble), (self.advice, faster)):
             if text != self._said[banner]:
                 self._said[banner] = text
-                self._say(banner, text)
+                self.say(banner, text)
 
     def _follow_edit(self) -> None:
-        self._say(self.fault, "")
+        self.say(self.fault, "")
 
     def _notify(self, sentence: str, is_fault: bool) -> None:
-        self._say(self.fault, sentence if is_fault else "")
-        self._say(self.notice, "" if is_fault else sentence)
+        self.say(self.fault, sentence if is_fault else "")
+        self.say(self.notice, "" if is_fault else sentence)
         self._expiry.start()
 
     def _follow_jobs(self) -> None:
         job = next((job for job in self._bench.jobs if job.title and not job.cancelled), None)
-        self._say(self.job, job.title if job else "")
+        self.say(self.job, job.title if job else "")
         if job:
             self._progress.setMaximum(0 if job.share is None else 1000)
             self._progress.setValue(round(1000 * (job.share or 0)))
 
-    def _say(self, banner: Banner, text: str) -> None:
+    def say(self, banner: Banner, text: str) -> None:
         if text != banner.text:
             banner.say(text)
             self._place()
 
     def _place(self) -> None:
         self.setVisible(any(banner.text for banner in self._all))
-        area = self._over.geometry()
+        area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
         width = min(_WIDEST, area.width() - 32)
         height = self.heightForWidth(width)
         self.setGeometry(area.center().x() - width // 2, area.bottom() - height - 14, width, height)
@@ -119,6 +125,6 @@ class Banners(QWidget):
         self.raise_()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move):
             self._place()
         return False

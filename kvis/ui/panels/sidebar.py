@@ -10,7 +10,7 @@ from kvis.ui.panels.result import ResultPanel
 from kvis.ui.widgets import STRETCH, column, holding
 from kvis.ui.workbench import Workbench
 
-_WIDTH, _GUTTER = 272, 10  # the gutter is where the scroll bar appears
+_WIDTH, _INSET, _GUTTER = 272, 4, 10  # the gutter is where the scroll bar appears
 
 
 class Sidebar(QWidget):
@@ -28,4 +28,5 @@ class Sidebar(QWidget):
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setWidget(settings)
         self.setLayout(column(scroll, self.result))
-        self.setFixedWidth(_WIDTH)
+        self.setContentsMargins(_INSET, 0, 0, 0)
+        self.setFixedWidth(_INSET + _WIDTH)

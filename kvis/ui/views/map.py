@@ -55,6 +55,11 @@ class MapView(PictureView[Map]):
     def graph(self) -> Graph:
         return Graph.of_map(self.area, self._wanted, self.bench.plane.equal_axes)
 
+    @property
+    def wanted_extent(self) -> Extent:
+        """What was asked for. The pane's shape widens it."""
+        return self._wanted
+
     def fit(self) -> None:
         self.show_extent(self.bench.plane.around(self.bench.data.X, 0.1))
 

@@ -14,6 +14,7 @@ from kvis.plots.marks import Picture
 from kvis.studies.base import Finding, Material, Study
 from kvis.ui.form import Form
 from kvis.ui.look import set_glyph
+from kvis.ui.magnifying import keep_width
 from kvis.ui.views.flat import FlatView
 from kvis.ui.widgets import action, button, holding, row
 from kvis.ui.workbench import Workbench
@@ -36,7 +37,7 @@ class StudyView(FlatView):
         self.form = Form(bench, lambda: self.study, self._set_study)
         runner = button(self.toggle, with_text=True, size=14)
         runner.setProperty("role", "tile")
-        runner.setFixedWidth(76)
+        keep_width(runner, 76, bench)
         self.footer = holding(row(8, runner, self.form, 8, gap=12))
         bench.job_moved.connect(self._follow_job)
         bench.edited.connect(self._follow_edit)

@@ -1,0 +1,195 @@
+"""A lesson as a PDF on A4: each step's text and figure, and at the end the tasks' answers."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from kvis.core.errors import KvisError
+from kvis.core.files import write_atomically
+from kvis.core.palette import LIGHT
+from kvis.core.steps import Steps, within
+from kvis.data.wording import quoted
+from kvis.export.card import draw_shot
+from kvis.export.figure import drawing, shoot
+from kvis.export.flat import draw_items
+from kvis.export.fonts import families, lacking, printable
+from kvis.export.formula import MATPLOTLIB, authored_outlines
+from kvis.export.page import ALL, Page, Size
+from kvis.export.sheet import Sheet
+from kvis.export.shot import Shot
+from kvis.lab.experiment import Experiment
+from kvis.lab.lessons import course
+from kvis.lab.lessons.lesson import Lesson, Step
+from kvis.lab.lessons.pictures import opened
+from kvis.lab.lessons.prose import Row, Style, flow
+from kvis.lab.projects import Project
+from kvis.plots.canvas import Maths
+from kvis.plots.marks import Line
+
+_PAGE, _PER_INCH, _SHARPNESS = (1000, 1414), 1000 / 8.268, 2  # A4, in logical pixels
+_MARGIN, _WIDTH, _TYPE = 84, 832, 19
+_ROOM = _PAGE[1] - 2 * _MARGIN
+_ONE_ROW, _TWO_ROWS, _TALLEST_PICTURE = 370, 540, 520
+
+
+@dataclass(frozen=True)
+class _Block:
+    height: float
+    draw: Callable[[Sheet], object] = lambda sheet: None  # from the sheet's origin
+    shots: tuple[Shot, ...] = ()
+    leads: bool = False  # it stays on the page of the next block
+
+
+@lru_cache(maxsize=4096)
+def _font(text: str, style: Style) -> FontProperties:
+    return FontProperties(
+        family=["STIXGeneral", *families(text)],
+        style="italic" if style == "italic" else "normal",
+        weight="bold" if style == "bold" else "normal",
+        size=100,
+    )
+
+
+class _Ruler:
+    maths_scale = 1.0
+    outlines = staticmethod(authored_outlines)
+
+    def width(self, text: str, style: Style, size: float) -> float:
+        """Between two letters, as matplotlib measures ink and a space has none."""
+        text = printable(text)
+        with MATPLOTLIB:
+            wide, bare = (
+                text_to_path.get_text_width_height_descent(sample, _font(text, style), False)[0]
+                for sample in (f"|{text}|", "||")
+            )
+        return (wide - bare) * size / 100
+
+
+def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
+    if not lesson.steps:
+        raise KvisError("The lesson has no steps yet.")
+    blocks = _text(lesson.title, _TYPE * 1.9, "bold")
+    trained: dict[Experiment, Experiment] = {}
+    for number, step in enumerate(lesson.steps, 1):
+        start, end = (0.5 * n / len(lesson.steps) for n in (number - 1, number))
+        blocks += yield from within(_step(number, step, trained), start, end)
+    answers = [
+        (n, s.task.answer) for n, s in enumerate(lesson.steps, 1) if s.task and s.task.answer
+    ]
+    blocks += _heading("Answers") if answers else []
+    for number, answer in answers:
+        blocks += [*_text(f"**Step {number}.** {answer}"), _Block(10)]
+    pages, content = _pages(blocks), io.BytesIO()
+    with PdfPages(content, metadata={"Title": printable(lesson.title)}) as document:
+        for number, page in enumerate(pages, 1):
+            yield 0.5 + 0.5 * (number - 1) / len(pages)
+            sheet = _sheet(page, f"{number} / {len(pages)}")
+            with drawing():
+                document.savefig(sheet.figure, dpi=_PER_INCH * _SHARPNESS)
+    write_atomically(path, content.getvalue())
+    words = (lesson.title, *(step.title + step.text for step in lesson.steps))
+    boxes = lacking("".join("".join(words).split()))
+    return f"Saved {path}." + (f" No installed font has {quoted(boxes)}." if boxes else "")
+
+
+def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Steps[list[_Block]]:
+    yield 0
+    blocks = [*_heading(f"{number}.  {step.title}"), *_text(step.text)]
+    for event in course.milestones() if step.has_timeline else ():
+        blocks += [_Block(6), *_text(f"**{event.year}**\u2003{event.result} — *{event.authors}*")]
+    if step.picture:
+        blocks += [_Block(14), _picture(step.picture)]
+    if step.project:
+        blocks += [_Block(8), (yield from _figure(step.project, trained))]
+    if step.task:
+        blocks += [_Block(10), *_text(f"**Try it.** {step.task.text}", is_marked=True)]
+    return blocks
+
+
+def _heading(title: str) -> list[_Block]:
+    blocks = _Block(30), *_text(title, _TYPE * 1.25, "bold"), _Block(4)
+    return [replace(block, leads=True) for block in blocks]
+
+
+def _text(
+    text: str, size: float = _TYPE, style: Style = "plain", *, is_marked: bool = False
+) -> list[_Block]:
+    left = 16 * is_marked
+    rows = flow(text, _WIDTH - left, size, _Ruler(), style)
+    return [_Block(row.height, partial(_draw_row, row, left)) for row in rows]
+
+
+def _draw_row(row: Row, left: float, sheet: Sheet) -> None:
+    if left:
+        sheet.lines([Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3)])
+    for piece in row.pieces:
+        x, text = left + piece.x, printable(piece.text)
+        if piece.style == "maths":
+            draw_items(sheet, [Maths(x, row.baseline, piece.text, piece.size, room=_WIDTH)])
+        else:
+            sheet.write(x, row.baseline, text, _font(text, piece.style), piece.size)
+
+
+def _picture(picture: bytes) -> _Block:
+    image = opened(picture)
+    times = min(_WIDTH / image.width, _TALLEST_PICTURE / image.height, 2)
+    width, height = image.width * times, image.height * times
+    box = (_WIDTH - width) / 2, 0, width, height
+    return _Block(height, lambda sheet: sheet.image(box, np.asarray(image), smooth=True))
+
+
+def _figure(project: Project, trained: dict[Experiment, Experiment]) -> Steps[_Block]:
+    """It shows where the step's training ends."""
+    base, trouble = project.experiment, ""
+    project = replace(project, experiment=trained.get(base, base))
+    try:
+        project = yield from project.with_model()
+        trained[base] = project.experiment
+        project = yield from project.with_findings(project.layout.boxes(project.layout.size))
+    except KvisError as error:  # such as no hard margin, which may be the step's very point
+        trouble = str(error)
+    is_stacked = any(top for _, top, _, _ in project.layout.boxes((1, 1)).values())
+    size = _WIDTH + 24, _TWO_ROWS if is_stacked else _ONE_ROW
+    subject = replace(project.subject(), hint="No model.") if trouble else project.subject()
+    page = Page(subject, replace(project.layout, size=size), ALL, Size(size))
+    shots = []
+    for view in page.boxes:
+        yield 1
+        shots.append(shoot(page, view))
+    return _Block(size[1], shots=tuple(shots))
+
+
+def _pages(blocks: list[_Block]) -> list[list[_Block]]:
+    pages: list[list[_Block]] = [[]]
+    group: list[_Block] = []
+    for block in blocks:
+        group.append(block)
+        if block.leads and sum(b.height for b in group) < _ROOM / 4:
+            continue
+        if pages[-1] and sum(b.height for b in (*pages[-1], *group)) > _ROOM:
+            pages.append([])
+        pages[-1] += group
+        group = []
+    pages[-1] += group
+    return pages
+
+
+def _sheet(blocks: list[_Block], folio: str) -> Sheet:
+    with drawing():
+        sheet, top = Sheet(Size(_PAGE, _PER_INCH), 1, LIGHT), float(_MARGIN)
+        sheet.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, folio, _font(folio, "plain"), 15)
+        for block in blocks:
+            sheet.move_to(_MARGIN, top)
+            block.draw(sheet)
+            for shot in block.shots:
+                corner = _MARGIN - 12 + shot.corner[0], top + shot.corner[1]
+                draw_shot(sheet, replace(shot, corner=corner))
+            top += block.height
+    return sheet

@@ -1,0 +1,1 @@
+"""Lessons: their steps and tasks, their files, and the built-in course."""

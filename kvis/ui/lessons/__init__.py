@@ -1,0 +1,1 @@
+"""Following, presenting and writing lessons."""

@@ -1,0 +1,182 @@
+"""The lesson that is being written: its changes, its history and its file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.steps import at_once
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.lessons.lesson import Lesson, Step
+from kvis.lab.lessons.pictures import read_picture
+from kvis.lab.projects import Project
+from kvis.plots.text import shortened
+from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.dialogs.questions import Then, ask_to_save
+from kvis.ui.files.recovery import Unsaved
+from kvis.ui.lessons.classroom import Classroom
+from kvis.ui.views.panes import Panes
+from kvis.ui.workbench import Workbench
+
+_USUAL_PARTS = "tools", "transport", "result"
+_PICTURES = ["Pictures (*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff)"]
+
+
+class Author(QObject):
+    """The draft outlives the editor, so leaving it or trying it out loses nothing."""
+
+    saved = Signal(object)  # the path
+
+    def __init__(
+        self, bench: Workbench, window: QWidget, panes: Panes, classroom: Classroom
+    ) -> None:
+        super().__init__(window)
+        self._bench, self._window, self._panes, self._classroom = bench, window, panes, classroom
+        self.draft: Lesson | None = None
+        self.path: Path | None = None
+        self._on_disk: Lesson | None = None
+        self._past: list[tuple[Lesson, int]] = []
+        self._gesture: object = None
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
+
+    def unsaved(self) -> Unsaved[Lesson] | None:
+        draft = self.draft
+        if draft is None or draft is self._on_disk:
+            return None
+        return Unsaved(draft, draft.title, self.path, lambda: draft)
+
+    def before_discarding(self, then: Then) -> None:
+        if unsaved := self.unsaved():
+            text = f"Save the lesson “{shortened(unsaved.name, 60)}”?"
+            ask_to_save(self._window, text, partial(self.save, then), then)
+        else:
+            then()
+
+    def take_up(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
+        self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
+        self.resume(index)
+
+    def resume(self, index: int = 0) -> None:
+        assert self.draft
+        self._classroom.is_editing = True
+        self._classroom.revise(self.draft, index)
+
+    def recover(self, lesson: Lesson, path: Path | None) -> None:
+        self.take_up(lesson, path)
+        self._on_disk = None
+        self._classroom.changed.emit()
+
+    def retitle(self, title: str) -> None:
+        self._change(lambda draft: replace(draft, title=title), self._classroom.index, "title")
+
+    def change_step(self, *, typed: bool = False, **changes: Any) -> None:
+        index = self._classroom.index
+
+        def change(draft: Lesson) -> Lesson:
+            return draft.spliced(index, index + 1, replace(draft.steps[index], **changes))
+
+        self._change(change, index, (index, *changes) if typed else None)
+
+    def add_state(self) -> None:
+        before = self._classroom.step
+        controls = before.controls if before and before.project else _USUAL_PARTS
+        self._add(lambda: Step("New step", "", self._state(), controls, self._bench.pen.tool))
+
+    def add_text(self) -> None:
+        self._add(partial(Step, "New page"))
+
+    def replace_state(self) -> None:
+        step = self._classroom.step
+        controls = step.controls if step and step.project else _USUAL_PARTS
+        self.change_step(project=self._state(), tool=self._bench.pen.tool, controls=controls)
+
+    def set_waiting(self, waits: bool) -> None:
+        """The step then opens untrained, so it needs no model."""
+        step = self._classroom.step
+        assert step
+        assert step.project
+        project = replace(step.project, experiment=replace(step.project.experiment))
+        self.change_step(start="wait" if waits else "train", project=project)
+
+    def choose_picture(self) -> None:
+        def read(path: Path) -> None:
+            step, steps = self._classroom.step, at_once(partial(read_picture, path))
+            self._bench.start(f"Reading {path.name}", steps, partial(self._illustrate, step))
+
+        ask_what_to_open(self._window, "Choose a Picture", _PICTURES, read)
+
+    def _illustrate(self, step: Step | None, picture: bytes) -> None:
+        if self._classroom.is_editing and step is self._classroom.step:
+            self.change_step(picture=picture)
+
+    def remove(self) -> None:
+        index = self._classroom.index
+        self._change(lambda draft: draft.spliced(index, index + 1), index)
+
+    def move(self, old: int, new: int) -> None:
+        self._change(lambda draft: draft.reordered(old, new), new)
+
+    def undo(self) -> None:
+        self.draft, index = self._past.pop()
+        self._gesture = None
+        self.resume(index)
+
+    def _state(self) -> Project:
+        """Without the extent that the editor's narrow panes add to the input view."""
+        layout = self._panes.arrangement()
+        viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent)
+        return Project(self._bench.with_model(), replace(layout, viewpoint=viewpoint))
+
+    def _add(self, make: Callable[[], Step]) -> None:
+        assert self.draft
+        place = min(self._classroom.index + 1, len(self.draft.steps))
+        self._change(lambda draft: draft.spliced(place, place, make()), place)
+
+    def _change(
+        self, change: Callable[[Lesson], Lesson], index: int, gesture: object = None
+    ) -> None:
+        assert self.draft
+        with self._bench.warning():
+            before, self.draft = self.draft, change(self.draft)
+            if gesture is None or gesture != self._gesture:
+                self._past.append((before, self._classroom.index))
+            self._gesture = gesture
+            self.resume(index)
+
+    def save(self, then: Then | None = None) -> None:
+        if self.path:
+            self._write(then, self.path)
+        else:
+            self.save_as(then)
+
+    def save_as(self, then: Then | None = None) -> None:
+        assert self.draft
+        name = str(self.path.with_suffix("")) if self.path else file_stem(self.draft)
+        kinds = {LESSON.suffix: LESSON.title}
+        ask_where_to_save(self._window, "Save Lesson", name, kinds, partial(self._write, then))
+
+    def _write(self, then: Then | None, path: Path) -> None:
+        draft, past = self.draft, self._past
+        assert draft
+
+        def report(written: Path) -> None:
+            if past is self._past:  # or another lesson has been taken up since
+                self._on_disk, self.path = draft, written
+            self._bench.tell(f"Saved {written}.")
+            self.saved.emit(written)
+            if then:
+                self.before_discarding(then)
+
+        self._bench.start(f"Saving {path.name}", LESSON.write(draft, path), report, lane="saves")
+
+
+def file_stem(lesson: Lesson) -> str:
+    kept = "".join(c if c.isalnum() else " " for c in lesson.title)
+    return " ".join(kept.split())[:60] or "lesson"

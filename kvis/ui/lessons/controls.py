@@ -1,0 +1,72 @@
+"""The few settings and figures that a step shows."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QWidget
+
+from kvis.data.presets import Recipe
+from kvis.lab.experiment import Preparation
+from kvis.models.contracts import ModelSettings
+from kvis.plots.text import caption
+from kvis.ui.form import Form
+from kvis.ui.magnifying import magnify_type
+from kvis.ui.panels.result import ResultPanel
+from kvis.ui.widgets import column, label
+from kvis.ui.workbench import Workbench
+
+_SETTING_WIDTH = 290
+
+
+class Controls(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench, self._keys, self._in_a_row = bench, tuple[str, ...](), False
+        self.forms = [
+            Form(bench, read, self._set, only=lambda: self._keys)
+            for read in (
+                lambda: bench.experiment.recipe,
+                lambda: bench.experiment.preparation,
+                lambda: bench.experiment.model,
+            )
+        ]
+        self.result, self._figures = ResultPanel(bench), label(role="muted", wrap=True)
+        self._figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._forms = column(*self.forms, self.result, self._figures)
+        self.setLayout(self._forms)
+        bench.published.connect(self._follow_result)
+
+    def show_controls(self, keys: tuple[str, ...], *, in_a_row: bool) -> None:
+        self._keys, self._in_a_row = keys, in_a_row
+        directions = QBoxLayout.Direction
+        direction = directions.LeftToRight if in_a_row else directions.TopToBottom
+        widest = round(_SETTING_WIDTH * self._bench.magnification)
+        magnify_type(self, self._bench.magnification)
+        for form in self.forms:
+            form.refresh()
+            form.rows.setDirection(direction)
+            form.rows.setSpacing(24 if in_a_row else 4)
+            form.setMaximumWidth(widest * len(form.fields) if in_a_row else 2**20)
+            form.setVisible(bool(form.fields))
+            self._forms.setStretchFactor(form, 100 * len(form.fields) * in_a_row)
+        self._forms.setStretchFactor(self._figures, 150 * in_a_row)
+        self._forms.setDirection(direction)
+        self._forms.setSpacing(24 if in_a_row else 4)
+        self.result.setVisible("result" in keys and not in_a_row)
+        self._figures.setVisible("result" in keys and in_a_row)
+        self._follow_result()
+
+    def _follow_result(self) -> None:
+        if self._in_a_row:
+            figures = (f"{row.label} {row.text}" for row in self.result.rows)
+            self._figures.setText(caption(*(name.replace(" ", "\u00a0") for name in figures)))
+
+    def _set(self, value: Recipe | Preparation | ModelSettings, name: str, gesture: object) -> None:
+        experiment = self._bench.experiment
+        if isinstance(value, Recipe):
+            experiment = experiment.with_recipe(value)
+        elif isinstance(value, Preparation):
+            experiment = replace(experiment, preparation=value)
+        else:
+            experiment = replace(experiment, model=value)
+        self._bench.edit(experiment, name, gesture)

@@ -1,0 +1,192 @@
+"""The card in which a lesson is written."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QFrame,
+    QLineEdit,
+    QListWidget,
+    QMenu,
+    QPlainTextEdit,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
+
+from kvis.lab.lessons.lesson import MOST_TITLE, PARTS, Step
+from kvis.lab.lessons.prose import formulas
+from kvis.plots.text import shortened
+from kvis.ui.files.keeping import Keeper
+from kvis.ui.lessons.learning import Learning
+from kvis.ui.lessons.page import StepPage
+from kvis.ui.lessons.task_dialog import TaskDialog
+from kvis.ui.widgets import STRETCH, action, button, column, holding, label, literal, row
+from kvis.ui.workbench import Workbench
+
+_WIDTH, _REST = 356, 250  # pixels, and milliseconds from typing to its preview
+_HOW = "The step's text. Each line is a paragraph.\n$x^2$   $$w \\cdot x$$   **bold**   - item"
+
+
+class LessonEditor(QFrame):
+    def __init__(self, bench: Workbench, learning: Learning, keeper: Keeper) -> None:
+        super().__init__()
+        self._bench, self._keeper, self._judge = bench, keeper, learning.judge
+        author = self._author = learning.author
+        self._classroom = learning.classroom
+        self.setProperty("role", "card")
+        self.setFixedWidth(_WIDTH)
+        self.name, self.title = _entry("The lesson's title"), _entry("The step's title")
+        self.name.textEdited.connect(author.retitle)
+        self.title.textEdited.connect(lambda title: author.change_step(typed=True, title=title))
+        self.text = QPlainTextEdit(placeholderText=_HOW, tabChangesFocus=True)
+        self.text.setProperty("role", "box")
+        self.text.setAccessibleName("The step's text")
+        self.text.textChanged.connect(self._follow_typing)
+        self.preview, self.fault = StepPage(bench, lambda _: None), label(role="fault", wrap=True)
+        self._resting = QTimer(self, singleShot=True, interval=_REST)
+        self._resting.timeout.connect(self._show_preview)
+        self.own_work = action(self, "Back to my own work", keeper.take_back)
+        self._own_work = _as(self.own_work, "link")
+        head = row(label("LESSON", "heading"), STRETCH, self._own_work)
+        form = column(self.title, self.text, self._options(), self.fault, self.preview)
+        form.setStretch(1, 4)
+        form.setStretch(4, 5)
+        self._form = holding(form)
+        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        policy.setRetainSizeWhenHidden(True)
+        self._form.setSizePolicy(policy)
+        commands = learning.try_out, learning.save, learning.handout, learning.leave
+        foot = row(*(_as(command, "tile") for command in commands))
+        self.setLayout(
+            column(head, self.name, self._list(learning.add_state), 4, self._form, foot, margin=10)
+        )
+        bench.typeset.connect(self._name_faults)
+
+    def _list(self, add_state: QAction) -> QWidget:
+        author, steps = self._author, QListWidget()
+        self.steps = steps
+        steps.setProperty("role", "box")
+        steps.setAccessibleName("Steps")
+        steps.setFixedHeight(128)
+        steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        steps.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        steps.currentRowChanged.connect(self._classroom.go)
+        steps.clicked.connect(self._show_again)
+        steps.model().rowsMoved.connect(self._follow_drag, Qt.ConnectionType.QueuedConnection)
+        self.add_text = action(self, "Add a Page of &Text", author.add_text)
+        self.add_text.setIconText("Add a page")
+        self.up = action(self, "Move Up", partial(self._shift, -1), glyph="ph.arrow-up")
+        self.down = action(self, "Move Down", partial(self._shift, 1), glyph="ph.arrow-down")
+        self.remove = action(self, "Remove the Step", author.remove, glyph="ph.trash")
+        self.undo = action(self, "Undo in the Lesson", author.undo, glyph="ph.arrow-u-up-left")
+        small = (button(a, size=16) for a in (self.up, self.down, self.remove, self.undo))
+        adding = _as(add_state, "main"), 2, _as(self.add_text, "tile")
+        return holding(column(steps, row(*adding, STRETCH, *small, gap=0)))
+
+    def _options(self) -> QWidget:
+        self.menus = {title: QMenu(title, self) for title in ("State", "Controls", "Picture")}
+        buttons = [_as(action(self, title, lambda: None), "title") for title in self.menus]
+        for made, menu in zip(buttons, self.menus.values(), strict=True):
+            made.setMenu(menu)
+            made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            menu.aboutToShow.connect(self._fill_menus)
+        self.task = action(self, "Task…", self._edit_task)
+        return holding(row(*buttons, STRETCH, _as(self.task, "tile")))
+
+    def _fill_menus(self) -> None:
+        step, author = self._classroom.step, self._author
+        assert step
+        state, controls, picture = self.menus.values()
+        for menu in self.menus.values():
+            menu.clear()
+        state.addAction("Take the Current State", author.replace_state)
+        picture.addAction("Choose…", author.choose_picture)
+        if step.picture:
+            picture.addAction("Remove", partial(author.change_step, picture=b""))
+        if not step.project:
+            controls.addAction("A page of text has none").setEnabled(False)
+            return
+        state.addAction("Text Alone", partial(author.change_step, project=None))
+        waits = state.addAction("Open Untrained, and Wait for Train")
+        waits.setCheckable(True)
+        waits.setChecked(step.start == "wait")
+        waits.triggered.connect(author.set_waiting)
+        experiment = step.project.experiment
+        groups = filter(None, (experiment.model, experiment.recipe, experiment.preparation))
+        for offered in (PARTS, *({k: d.label for k, d, _ in g.entries()} for g in groups)):
+            controls.addSeparator()
+            for key, title in offered.items():
+                choice = controls.addAction(literal(title), partial(self._toggle, step, key))
+                choice.setCheckable(True)
+                choice.setChecked(key in step.controls)
+
+    def _toggle(self, step: Step, key: str) -> None:
+        self._author.change_step(controls=tuple(sorted({*step.controls} ^ {key})))
+
+    def _edit_task(self) -> None:
+        step = self._classroom.step
+        assert step
+        situation = self._judge.situation() if step.project else None
+        change = self._author.change_step
+        TaskDialog(self, self._bench, step.task, situation, lambda task: change(task=task)).open()
+
+    def _shift(self, places: int) -> None:
+        self._author.move(self._classroom.index, self._classroom.index + places)
+
+    def _follow_drag(self, _: QModelIndex, old: int, __: int, ___: QModelIndex, new: int) -> None:
+        self._author.move(old, new - (new > old))
+
+    def _show_again(self, index: QModelIndex) -> None:
+        step = self._classroom.step
+        if step and step.project is not self._classroom.on_show:
+            self._classroom.go(index.row())
+
+    def _follow_typing(self) -> None:
+        self._author.change_step(typed=True, text=self.text.toPlainText())
+
+    def refresh(self) -> None:
+        lesson, step, index = self._classroom.lesson, self._classroom.step, self._classroom.index
+        assert lesson
+        titles = [f"{n}   {shortened(s.title, 44)}" for n, s in enumerate(lesson.steps, 1)]
+        with QSignalBlocker(self.steps), QSignalBlocker(self.text):
+            if titles != [self.steps.item(n).text() for n in range(self.steps.count())]:
+                self.steps.clear()
+                self.steps.addItems(titles)
+            self.steps.setCurrentRow(index)
+            if step and step.text != self.text.toPlainText():
+                self.text.setPlainText(step.text)
+        for entry, text in ((self.name, lesson.title), (self.title, step.title if step else "")):
+            if text != entry.text():
+                entry.setText(text)
+        self._form.setVisible(step is not None)
+        self._own_work.setVisible(self._keeper.is_aside)
+        self.up.setEnabled(index > 0)
+        self.down.setEnabled(index + 1 < len(titles))
+        self.remove.setEnabled(step is not None)
+        self.undo.setEnabled(self._author.can_undo)
+        self._resting.start(_REST if self.text.hasFocus() else 0)
+
+    def _show_preview(self) -> None:
+        if step := self._classroom.step:
+            self.preview.show_step(step, "column", (self.preview.width(), 300), False)
+            self._name_faults()
+
+    def _name_faults(self) -> None:
+        ready = self._bench.typesetter.outlines
+        wrong = [f for f in formulas(self.preview.text.text) if f in ready and not ready[f]]
+        self.fault.setText(f"“{shortened(wrong[0], 40)}” cannot be typeset." if wrong else "")
+        self.fault.setVisible(bool(wrong))
+
+
+def _entry(name: str) -> QLineEdit:
+    made = QLineEdit(placeholderText=name, maxLength=MOST_TITLE)
+    made.setAccessibleName(name)
+    return made
+
+
+def _as(command: QAction, role: str) -> QToolButton:
+    made = button(command)
+    made.setProperty("role", role)
+    return made

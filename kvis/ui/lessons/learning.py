@@ -1,0 +1,124 @@
+"""The commands of the Learn menu, and the parts that they work on."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.steps import Steps, at_once
+from kvis.lab.lessons import course
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.lessons.lesson import Lesson
+from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.files.keeping import Keeper
+from kvis.ui.lessons.author import Author, file_stem
+from kvis.ui.lessons.classroom import Classroom
+from kvis.ui.lessons.contents import Contents
+from kvis.ui.lessons.judge import Judge
+from kvis.ui.views.panes import Panes
+from kvis.ui.widgets import action
+from kvis.ui.workbench import Workbench
+
+
+class Learning(QObject):
+    opened = Signal(object)  # the path
+
+    def __init__(self, bench: Workbench, window: QWidget, keeper: Keeper, panes: Panes) -> None:
+        super().__init__(window)
+        self._bench, self._window = bench, window
+        room = self.classroom = Classroom(bench, keeper, panes)
+        self.judge, self.author = Judge(bench, room, panes), Author(bench, window, panes, room)
+        self._file: tuple[Lesson, Path] | None = None
+        filters = [f"Lessons (*{LESSON.suffix})"]
+        browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
+        self.contents = action(self, "The &Course…", self._show_contents, "F2")
+        self.contents.setIconText("Take the course")
+        self.timeline = action(self, "T&imeline…", partial(self._show_contents, 1))
+        self.talk = action(self, "The One-Hour Tal&k", partial(room.open_built_in, course.TALK))
+        self.open = action(self, "&Open Lesson…", browse)
+        self.leave = action(self, "&Leave the Lesson", self._leave, "Ctrl+W", glyph="ph.x")
+        self.new = action(self, "&Write a New Lesson", partial(self._take_up, Lesson(), None, 0))
+        self.edit = action(self, "&Edit This Lesson", self._edit, glyph="ph.pencil-simple")
+        self.add_state = action(
+            self,
+            "&Add the Current State as a Step",
+            self.author.add_state,
+            "Ctrl+Return",
+            help="The data, the model with its training, the panes and their cameras.",
+        )
+        self.try_out = action(self, "Try It as a St&udent", self._try_out)
+        self.save = action(self, "&Save Lesson", self.author.save, "Ctrl+Alt+S")
+        self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
+        self.handout = action(self, "Export &Handout…", self._ask_for_handout)
+        short = {self.try_out: "Try it", self.save: "Save", self.handout: "Handout…"}
+        for command, text in (
+            short | {self.leave: "Close", self.add_state: "Add this state"}
+        ).items():
+            command.setIconText(text)
+        room.changed.connect(self._refresh)
+        self._refresh()
+
+    def open_path(self, path: Path) -> None:
+        def begin(lesson: Lesson) -> None:
+            self._file = lesson, path
+            self.opened.emit(path)
+            if lesson.steps:
+                self.classroom.begin(lesson)
+            else:
+                self._take_up(lesson, path, 0)
+
+        self.classroom.fetch(f"Reading {path.name}", at_once(partial(LESSON.read, path)), begin)
+
+    def _show_contents(self, tab: int = 0) -> None:
+        dialog = Contents(self._window, self._bench, self.classroom.open_built_in)
+        dialog.tabs.setCurrentIndex(tab)
+        dialog.open()
+
+    def _leave(self) -> None:
+        self.classroom.leave()
+        if self.author.unsaved():
+            self._bench.tell("Your lesson is not saved. Learn ▸ Edit My Lesson brings it back.")
+
+    def _edit(self) -> None:
+        lesson, index = self.classroom.lesson, self.classroom.index
+        if lesson is None or lesson is self.author.draft:
+            self.author.resume(index)
+        else:
+            path = self._file[1] if self._file and self._file[0] is lesson else None
+            self._take_up(lesson, path, index)
+
+    def _take_up(self, lesson: Lesson, path: Path | None, index: int) -> None:
+        self.author.before_discarding(partial(self.author.take_up, lesson, path, index))
+
+    def _try_out(self) -> None:
+        assert self.author.draft
+        self.classroom.begin(self.author.draft, index=self.classroom.index)
+
+    def _ask_for_handout(self) -> None:
+        lesson = self.classroom.lesson
+        assert lesson
+
+        def write(path: Path) -> None:
+            bench = self._bench
+            bench.start(f"Writing {path.name}", _handout(lesson, path), bench.tell, lane="figures")
+
+        ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
+
+    def _refresh(self) -> None:
+        room, draft = self.classroom, self.author.draft
+        self.leave.setEnabled(room.lesson is not None)
+        self.edit.setText("&Edit My Lesson" if draft and not room.lesson else "&Edit This Lesson")
+        self.edit.setEnabled(not room.is_editing and bool(room.lesson or draft))
+        self.add_state.setEnabled(room.is_editing)
+        self.try_out.setEnabled(room.is_editing and room.step is not None)
+        self.handout.setEnabled(room.step is not None)
+        for command in (self.save, self.save_as):
+            command.setEnabled(draft is not None and room.lesson in (None, draft))
+
+
+def _handout(lesson: Lesson, path: Path) -> Steps[str]:
+    yield None
+    from kvis.export.handout import save_handout
+
+    return (yield from save_handout(lesson, path))

@@ -1,0 +1,123 @@
+"""The card that holds a lesson while it is followed."""
+
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QToolButton, QWidget
+
+from kvis.lab.lessons import course
+from kvis.plots.text import caption
+from kvis.ui.lessons.classroom import Classroom
+from kvis.ui.lessons.controls import Controls
+from kvis.ui.lessons.judge import Judge
+from kvis.ui.lessons.page import Shape, StepPage
+from kvis.ui.views import painting
+from kvis.ui.widgets import STRETCH, button, column, holding, label, row
+from kvis.ui.workbench import Workbench
+
+WIDTH, _MARGIN, _ANY = 384, 14, 2**20
+_BAND = 0.36  # of the window's height, at most
+
+
+class Progress(QWidget):
+    """A dash for each step, which a click goes to."""
+
+    def __init__(self, bench: Workbench, classroom: Classroom, judge: Judge) -> None:
+        super().__init__()
+        self._bench, self._classroom, self._judge = bench, classroom, judge
+        self.setFixedHeight(14)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, lesson = self._bench.theme, self._classroom.lesson
+        steps = lesson.steps if lesson else ()
+        with QPainter(self) as painter:
+            painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
+            for index, step in enumerate(steps):
+                pitch, is_here = self.width() / len(steps), index == self._classroom.index
+                is_solved = (step.project, step.task) in self._judge.ever_solved
+                paint = theme.success if is_solved else theme.accent if is_here else theme.rule
+                painter.setBrush(QColor(paint))
+                dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
+                painter.drawRoundedRect(dash, 2, 2)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if lesson := self._classroom.lesson:
+            self._classroom.go(int(event.position().x() / self.width() * len(lesson.steps)))
+
+
+class LessonPanel(QFrame):
+    def __init__(
+        self, bench: Workbench, classroom: Classroom, judge: Judge, commands: list[QAction]
+    ) -> None:
+        super().__init__()
+        self._bench, self._classroom, self._judge = bench, classroom, judge
+        self.shape: Shape = "column"
+        self.setProperty("role", "card")
+        self._name, self._count = label(role="kicker"), label(role="note")
+        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.progress = Progress(bench, classroom, judge)
+        self.page = StepPage(bench, lambda name: classroom.open_built_in(name, detour=True))
+        self.controls = Controls(bench)
+        head = row(self._name, *(button(command, size=16) for command in commands), gap=0)
+        head.setStretch(0, 1)
+        classroom.back.setIconText("Back")
+        classroom.next.setIconText("Next")
+        self._next, self._onward = _tile(classroom.next, "main"), _tile(classroom.onward, "main")
+        back = _tile(classroom.back, "tile")
+        self._head = holding(head)
+        self._foot = holding(row(back, STRETCH, self._count, STRETCH, self._next, self._onward))
+        self._column = column(self._head, self.progress, self.page, self._foot, gap=6)
+        self._column.setContentsMargins(_MARGIN, 6, _MARGIN, 10)
+        self._column.setStretchFactor(self.page, 1)
+        self.setLayout(self._column)
+        self._fitting = QTimer(self, singleShot=True, interval=0)
+        self._fitting.timeout.connect(self._fit)
+        judge.decided.connect(self._follow_verdict)
+        bench.typeset.connect(self._fit_soon)
+
+    def show_step(self, shape: Shape, *, is_presented: bool) -> None:
+        lesson, index = self._classroom.lesson, self._classroom.index
+        assert lesson
+        self.shape, name = shape, self._classroom.name
+        number = next((e.number for e in course.contents() if e.name == name), "") if name else ""
+        self._name.setText(caption(str(number or ""), lesson.title))
+        self._count.setText(f"{index + 1} of {len(lesson.steps)}")
+        self._next.setVisible(index + 1 < len(lesson.steps))
+        self._onward.setVisible(index + 1 >= len(lesson.steps))
+        self._head.setVisible(not is_presented)
+        self._foot.setVisible(not is_presented or (shape == "slide" and self._next.isHidden()))
+        self.setMinimumSize(WIDTH if shape == "column" else 0, 0)
+        self.setMaximumSize(WIDTH if shape == "column" else _ANY, _ANY)
+        if shape != "band":
+            self._column.insertWidget(3, self.controls)
+        self.page.verticalScrollBar().setValue(0)
+        self._fit()
+        self._fit_soon()
+        self.progress.update()
+
+    def _fit_soon(self) -> None:
+        if self.isVisible():
+            self._fitting.start()
+
+    def _fit(self) -> None:
+        if step := self._classroom.step:
+            is_band, page = self.shape == "band", self.page
+            room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
+            height = page.show_step(step, self.shape, room, self._judge.is_solved)
+            if is_band:
+                self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
+
+    def _follow_verdict(self) -> None:
+        self._fit()
+        self.progress.update()
+        QTimer.singleShot(30, self, lambda: self.page.ensureWidgetVisible(self.page.task.answer))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_soon()
+
+
+def _tile(command: QAction, role: str) -> QToolButton:
+    made = button(command)
+    made.setProperty("role", role)
+    made.setMinimumWidth(72)
+    return made

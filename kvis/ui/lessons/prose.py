@@ -1,0 +1,156 @@
+"""Text with formulas, and an author's picture, as widgets."""
+
+from functools import lru_cache
+from itertools import accumulate
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from kvis.core.arrays import Array
+from kvis.lab.lessons.pictures import opened
+from kvis.lab.lessons.prose import Row, Style, flow, formulas
+from kvis.ui.views import painting
+from kvis.ui.workbench import Workbench
+
+_GUTTER = 2.0  # between columns, in font sizes
+
+
+@lru_cache(maxsize=64)
+def _font(style: Style, size: float) -> QFont:
+    font = painting.font(size, style == "bold")
+    font.setItalic(style == "italic")
+    return font
+
+
+@lru_cache(maxsize=20_000)
+def _width(text: str, style: Style, size: float) -> float:
+    return QFontMetricsF(_font(style, size)).horizontalAdvance(text)
+
+
+class _Tall(QWidget):
+    """Its height follows from its width."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.width(), self.heightForWidth(self.width()))
+
+
+class _Ruler:
+    def __init__(self, bench: Workbench) -> None:
+        self._typesetter, self.maths_scale = bench.typesetter, 1.16
+
+    def width(self, text: str, style: Style, size: float) -> float:
+        return _width(text, style, size)
+
+    def outlines(self, formula: str) -> list[Array]:
+        return self._typesetter.outlines.get(formula, [])
+
+
+class Prose(_Tall):
+    def __init__(self, bench: Workbench, style: Style = "plain", paint: str = "ink") -> None:
+        super().__init__()
+        self._bench, self._style, self._paint = bench, style, paint
+        self.text, self._size, self._columns = "", 14.0, 1
+        self._waiting: set[str] = set()
+        self._laid: dict[int, list[list[Row]]] = {}
+        bench.typeset.connect(self._follow_typesetter)
+
+    def show_text(self, text: str, size: float, columns: int = 1) -> None:
+        self.text, self._size, self._columns = text, round(size), columns
+        typesetter = self._bench.typesetter
+        self._waiting = set(formulas(text)) - typesetter.outlines.keys()
+        for formula in self._waiting:
+            typesetter.path(formula)
+        self.setAccessibleName(text)
+        self.setVisible(bool(text))
+        self._renew()
+
+    def _follow_typesetter(self) -> None:
+        if self._waiting and self._waiting <= self._bench.typesetter.outlines.keys():
+            self._waiting = set()
+            self._renew()
+
+    def _renew(self) -> None:
+        self._laid.clear()
+        self.updateGeometry()
+        self.update()
+
+    def _pitch(self, width: int) -> float:
+        return (width + _GUTTER * self._size) / self._columns
+
+    def _lay_out(self, width: int) -> list[list[Row]]:
+        if width not in self._laid:
+            room = max(4 * self._size, self._pitch(width) - _GUTTER * self._size)
+            rows = flow(self.text, room, self._size, _Ruler(self._bench), self._style)
+            self._laid[width] = _balanced(rows) if self._columns > 1 and rows else [rows]
+        return self._laid[width]
+
+    def heightForWidth(self, width: int) -> int:
+        return round(max(sum(row.height for row in rows) for rows in self._lay_out(width)))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colour = QColor(self._bench.theme.colour(self._paint))
+        with QPainter(self) as painter:
+            painting.smooth(painter).setPen(colour)
+            for column, rows in enumerate(self._lay_out(self.width())):
+                left, top = column * self._pitch(self.width()), -rows[0].gap if rows else 0
+                for row in rows:
+                    self._draw(painter, row, left, round(top + row.baseline), colour)
+                    top += row.height
+
+    def _draw(self, painter: QPainter, row: Row, left: float, y: float, colour: QColor) -> None:
+        for piece in row.pieces:
+            if piece.style == "maths":
+                painter.save()
+                painter.translate(left + piece.x, y)
+                painter.scale(piece.size, piece.size)
+                painter.fillPath(self._bench.typesetter.path(piece.text), colour)
+                painter.restore()
+            else:
+                painter.setFont(_font(piece.style, piece.size))
+                painter.drawText(QPointF(left + piece.x, y), piece.text)
+
+
+def _balanced(rows: list[Row]) -> list[list[Row]]:
+    """Two columns, parted between paragraphs if that costs no more than a line or so."""
+    ends = list(accumulate(row.height for row in rows))
+
+    def cost(count: int) -> float:
+        within = count < len(rows) and not rows[count].gap
+        return max(ends[count - 1], ends[-1] - ends[count - 1]) + 1.5 * rows[0].height * within
+
+    count = min(range(len(rows), 0, -1), key=cost)
+    return [rows[:count], rows[count:]]
+
+
+class Illustration(_Tall):
+    def __init__(self) -> None:
+        super().__init__()
+        self._picture, self._image, self._tallest = b"", QImage(), 0
+
+    def show_picture(self, picture: bytes, tallest: int) -> None:
+        if picture and picture is not self._picture:
+            self._image = opened(picture).toqimage().copy()
+        self._picture, self._tallest = picture, tallest
+        self.setVisible(bool(picture))
+        self.updateGeometry()
+        self.update()
+
+    def _fitted(self, width: int) -> QSize:
+        room = QSize(width, self._tallest).boundedTo(self._image.size() * 2)
+        return self._image.size().scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+
+    def heightForWidth(self, width: int) -> int:
+        return self._fitted(width).height()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        size, smooth = self._fitted(self.width()), Qt.TransformationMode.SmoothTransformation
+        image = self._image.scaled(size * self.devicePixelRatioF(), mode=smooth)
+        with QPainter(self) as painter:
+            painter.drawImage(QRectF(QPointF((self.width() - size.width()) // 2, 0), size), image)

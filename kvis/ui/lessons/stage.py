@@ -1,0 +1,139 @@
+"""Which parts of the window show, and where: for work, a lesson, its editor, or a presentation."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from kvis.lab.lessons.lesson import PARTS
+from kvis.ui.lessons.editor import LessonEditor
+from kvis.ui.lessons.page import Shape
+from kvis.ui.lessons.panel import LessonPanel
+from kvis.ui.look import apply_icons
+from kvis.ui.magnifying import magnify_type
+from kvis.ui.widgets import action, column, holding, row
+
+if TYPE_CHECKING:
+    from kvis.ui.window import Window
+
+Card = TypeVar("Card", bound=QWidget)
+_SLIDE = 1120, 630  # a presentation is magnified until it has about this much room
+_LEAST_TIMES, _ANY = 1.15, 2**20
+
+
+class Stage(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window, self._bench = window, window.bench
+        self._classroom = window.learning.classroom
+        self._state = window.windowState()
+        self._made: list[QWidget] = []
+        self.present = action(
+            self, "&Present", self._toggle, "F5", glyph="ph.presentation", help="Esc ends it."
+        )
+        self.everything = action(
+            self, "Show All Cont&rols", self._arrange, "F4", glyph="ph.sliders-horizontal"
+        )
+        for command in (self.present, self.everything):
+            command.setCheckable(True)
+        self._beside = row(window.sidebar, window.panes, gap=2)
+        self._beside.setStretchFactor(window.panes, 1)
+        self._whole = column(window.toolbar, self._beside, gap=6, margin=8)
+        self._whole.setStretchFactor(self._beside, 1)
+        self.widget = holding(self._whole)
+        self._gap = QWidget()
+        self._gap.setFixedWidth(4)
+        self._beside.insertWidget(0, self._gap)
+        self._gap.hide()
+        self._classroom.changed.connect(self._arrange)
+        window.installEventFilter(self)
+
+    @cached_property
+    def panel(self) -> LessonPanel:
+        """Made when it is first needed, like the editor, which keeps the launch quick."""
+        learning, classroom = self._window.learning, self._classroom
+        commands = [classroom.restart, self.everything, self.present, learning.leave]
+        return self._added(LessonPanel(self._bench, classroom, learning.judge, commands))
+
+    @cached_property
+    def editor(self) -> LessonEditor:
+        return self._added(LessonEditor(self._bench, self._window.learning, self._window.keeper))
+
+    def _added(self, card: Card) -> Card:
+        self._beside.insertWidget(0, card)
+        self._made.append(card)
+        apply_icons(self._bench.theme, card)
+        magnify_type(card, self._bench.magnification)
+        return card
+
+    def _toggle(self) -> None:
+        window, escape = self._window, QKeySequence("Esc")
+        if self.present.isChecked():
+            self._state = window.windowState()
+            window.editor.select_none.setShortcuts([])
+            self.present.setShortcuts([QKeySequence("F5"), escape])
+            window.showFullScreen()
+            self._bench.tell("")
+            if self._classroom.is_editing and self._classroom.step:
+                window.learning.try_out.trigger()
+        else:
+            self.present.setShortcuts([QKeySequence("F5")])
+            window.editor.select_none.setShortcuts([escape])
+            window.setWindowState(self._state)
+        self._arrange()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and self.present.isChecked():
+            self._arrange()
+        return False
+
+    def _magnify(self) -> None:
+        window, times = self._window, 1.0
+        if self.present.isChecked():
+            fitting = min(window.width() / _SLIDE[0], window.height() / _SLIDE[1])
+            times = max(_LEAST_TIMES, round(fitting, 2))
+        if times != self._bench.magnification:
+            self._bench.magnify(times)
+            for part in (window.panes, *self._made):
+                magnify_type(part, times)
+
+    def _arrange(self) -> None:
+        window, room, presents = self._window, self._classroom, self.present.isChecked()
+        edits = bool(room.lesson) and room.is_editing and not presents
+        step = None if room.is_editing else room.step
+        self._magnify()
+        self.everything.setEnabled(bool(step and step.project))
+        has_all = step is None or self.everything.isChecked() or "sidebar" in step.controls
+        parts = tuple(PARTS) if step is None or has_all else step.controls
+        is_live = step is None or step.project is not None
+        has_sidebar = is_live and has_all and not presents
+        window.sidebar.setVisible(has_sidebar)
+        window.panes.setVisible(is_live)
+        window.toolbar.show_parts(parts if is_live else None, presents=presents)
+        # A menu bar without height keeps its keys, and a hidden one does not.
+        window.menuBar().setMaximumHeight(0 if presents else _ANY)
+        shown = self.editor if edits else self.panel if step else None
+        for card in self._made:
+            card.setVisible(card is shown)
+        self._gap.setVisible(shown is not None and is_live and not presents)
+        if edits:
+            self.editor.refresh()
+        if step:
+            shape: Shape = "slide" if not is_live else "band" if presents else "column"
+            self._place(shape, presents)
+            keys = step.controls if is_live and not has_sidebar else ()
+            self.panel.controls.show_controls(keys, in_a_row=presents)
+        elif "panel" in vars(self):
+            self.panel.controls.hide()
+
+    def _place(self, shape: Shape, presents: bool) -> None:
+        panel = self.panel
+        if shape == "band":
+            self._whole.insertWidget(0, panel)
+            self._whole.addWidget(panel.controls)
+        else:
+            self._beside.insertWidget(0, panel, 1000 * (shape == "slide"))
+        panel.controls.setVisible(shape != "slide")
+        panel.show_step(shape, is_presented=presents)

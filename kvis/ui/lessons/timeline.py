@@ -1,0 +1,52 @@
+"""The history of the course's results. Each opens its lesson."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
+
+from kvis.lab.lessons import course
+from kvis.ui.views import painting
+from kvis.ui.widgets import action, button, label
+from kvis.ui.workbench import Workbench
+
+_RAIL = 22  # pixels
+
+
+class TimelineView(QWidget):
+    def __init__(self, bench: Workbench, open_lesson: Callable[[str], object]) -> None:
+        super().__init__()
+        self._bench = bench
+        self.links: list[QToolButton] = []
+        self._grid = grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setHorizontalSpacing(10)
+        grid.setVerticalSpacing(4)
+        entries = {entry.name: entry for entry in course.contents()}
+        for line, milestone in enumerate(course.milestones()):
+            entry = entries[milestone.lesson]
+            opens = action(self, f"Lesson {entry.number}", partial(open_lesson, entry.name))
+            opens.setToolTip(entry.title)
+            self.links.append(link := button(opens))
+            link.setProperty("role", "link")
+            link.setCursor(Qt.CursorShape.PointingHandCursor)
+            grid.addWidget(label(str(milestone.year), "figure"), line, 0)
+            grid.addWidget(label(milestone.result, wrap=True), line, 2)
+            grid.addWidget(label(milestone.authors, "muted", wrap=True), line, 3)
+            grid.addWidget(link, line, 4)
+        grid.setColumnMinimumWidth(1, _RAIL)
+        grid.setColumnStretch(2, 5)
+        grid.setColumnStretch(3, 4)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, times = self._bench.theme, self._bench.magnification
+        dots = [QPointF(self._grid.cellRect(n, 1).center()) for n in range(len(self.links))]
+        with QPainter(self) as painter:
+            painting.smooth(painter).setPen(painting.pen(theme.rule, 2 * times))
+            painter.drawLine(dots[0], dots[-1])
+            painter.setPen(painting.pen(theme.paper, 2 * times))
+            painter.setBrush(QColor(theme.accent))
+            for dot in dots:
+                painter.drawEllipse(dot, 5 * times, 5 * times)

@@ -1,0 +1,35 @@
+"""The bar above the panes. A lesson or a presentation shows only part of it."""
+
+from collections.abc import Collection
+
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+
+from kvis.ui.editing import Editor
+from kvis.ui.widgets import STRETCH, action, button, holding, row
+
+
+class Toolbar(QWidget):
+    def __init__(
+        self, pens: QWidget, classes: QWidget, transport: QWidget, editor: Editor, exports: QMenu
+    ) -> None:
+        super().__init__()
+        export = button(action(self, "Export", lambda: None, glyph="ph.export"), with_text=True)
+        export.setProperty("role", "tile")
+        export.setMenu(exports)
+        export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._tools, self._transport = holding(row(pens, 8, classes)), transport
+        self._export, self._clear = export, button(editor.clear)
+        history = row(button(editor.undo), button(editor.redo), self._clear, gap=2)
+        parts = row(self._tools, STRETCH, transport, STRETCH, history, 4, export)
+        parts.setStretchFactor(transport, 40)
+        self.setLayout(parts)
+        self.setFixedHeight(32)
+
+    def show_parts(self, parts: Collection[str] | None, *, presents: bool) -> None:
+        """Among "tools" and "transport"; None hides the bar."""
+        has_tools, has_transport = (name in (parts or ()) for name in ("tools", "transport"))
+        self._tools.setVisible(has_tools)
+        self._clear.setVisible(has_tools)
+        self._transport.setVisible(has_transport)
+        self._export.setVisible(not presents)
+        self.setVisible(has_tools or has_transport if presents else parts is not None)
