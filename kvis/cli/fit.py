@@ -135,9 +135,9 @@ def _check_destination(path: Path) -> None:
 def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:
     fitting = [other.name for other in models_for(kind)]
     if model.name not in fitting:
+        choice = f"among {', '.join(fitting)}" if fitting[1:] else fitting[0]
         raise KvisError(
-            f"{name} {_HOLDS[kind]}, which the model "
-            f"{model.name} does not take. Choose among {', '.join(fitting)}."
+            f"{name} {_HOLDS[kind]}, which the model {model.name} does not take. Choose {choice}."
         )
 
 

@@ -214,6 +214,7 @@ class Workbench(QObject):
             self.pointed.emit()
 
     def select(self, ids: Array) -> None:
+        ids = ids[:0] if self.experiment.kind == "games" else ids  # whose frames cannot be edited
         if not np.array_equal(ids, self.selection):
             self.selection = ids
             if self.experiment.kind == "images" and 1 <= len(ids) <= 3:
@@ -280,6 +281,7 @@ class Workbench(QObject):
             self.ask(experiment=new, viewpoint=Viewpoint(pair=pair, plane=new.plane(), maps=maps))
             if old.kind != new.kind:
                 self.kind_changed.emit()
+            self.hover(None)
             self.refit_wanted.emit()
         self.ask(experiment=new)
         self.select(self.selection[:0] if other_data else data.ids[self.selected_rows])

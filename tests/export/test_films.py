@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from kvis.lab.projects import Project
 from kvis.lab.training import Training
 from kvis.plots.camera import Camera
 from tests.export.support import page_of, run, where
-from tests.lab.support import MLP, SVM, drawn, preset, solved
+from tests.lab.support import MLP, SVM, drawn, game, preset, solved
 from tests.plots.support import subject_of
 
 SIZE = (321, 241)
@@ -167,3 +168,21 @@ def test_a_film_reports_progress_and_cancelling_it_leaves_the_old_file(subject, 
     steps.close()
     assert 0 <= shares[0] < shares[1] < shares[2] < 1
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_in_a_film_of_training_each_network_plays_the_same_episodes():
+    training = Training(game(steps=2500))
+    finish(training.to_the_end())
+    experiment, frames = (
+        training.experiment.with_trained(training.trained()),
+        training.timeline.frames,
+    )
+    page = page_of(Project(experiment).subject(), "all")
+    moments = finish(films.training_film(page, experiment, frames)).moments
+    assert (moments[0].stamp, moments[-1].stamp) == ("move 0", "move 2,500")
+    assert len({moment.subject.viewpoint.turn.ball for moment in moments[::20]}) == 1
+    for moment, following in pairwise(moments):
+        turn, policy = moment.subject.viewpoint.turn, moment.subject.fitted.model
+        if not turn.is_last:
+            paddle = np.clip(turn.paddle + policy.act(turn.frame) - 1, 0, 9)
+            assert following.subject.viewpoint.turn.paddle == paddle

@@ -13,6 +13,7 @@ from kvis.kernels import KERNELS, Polynomial
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import Project
 from kvis.lab.training import FOREVER, Training
+from kvis.models.dqn.settings import DqnSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 
@@ -73,6 +74,12 @@ def wait_for(condition):
 def solved(experiment):
     """With its model, as a project holds it."""
     return finish(Project(experiment).with_model()).experiment
+
+
+def game(name="catch", **settings):
+    """With a network that trains in a moment, and learns little."""
+    model = DqnSettings(**{"steps": 1000, "games": 16, "filters": 3, "units": 8} | settings)
+    return replace(Experiment.opening().with_game(name), model=model)
 
 
 def survey(model=SVM, classes=("no", "yes"), count=40, seed=0, **preparation):

@@ -81,7 +81,7 @@ def _lay_out(
     for place, entry in enumerate(standings):
         y, mean = top + 60 + place * pitch, entry.mean or 0
         yield Label(left, y, entry.name, 12, "ink", align="left", bold=True)
-        yield Label(left + 60, y + 1, entry.note, 10, "muted", align="left", room=width - 100)
+        yield Label(left + 68, y + 1, entry.note, 10, "muted", align="left", room=width - 110)
         text = "–" if entry.mean is None else signed(mean)
         yield Label(left + width, y, text, 12, "ink", align="right", bold=True)
         yield Blot(rounded((left, y + 11, width, 10), 3), "window")

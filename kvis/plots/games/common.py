@@ -15,9 +15,11 @@ from kvis.models.dqn.settings import DqnSettings
 from kvis.plots.canvas import Blot, Box, Item, Size, circle
 from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
+from kvis.plots.text import figure
 from kvis.plots.turns import Match, Turn
 
 _TURNS, _MOST_MOVES = 400, 150
+_MOST_WRITTEN_OUT = 1000
 _BRICK = 3  # a class's colour that no action has
 _MARGIN, _GAP, _WIDEST_PANEL = 10, 22, 300  # pixels
 
@@ -64,6 +66,8 @@ def usual_frames(game: type[Game]) -> Array:
 
 
 def signed(value: float, digits: int = 2) -> str:
+    if abs(value) >= _MOST_WRITTEN_OUT:
+        return figure(value)
     return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
 
 

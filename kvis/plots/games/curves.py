@@ -55,6 +55,6 @@ def _lines(history: History) -> tuple[list[Line], list[Line]]:
     training = np.column_stack([history.steps, history.returns])
     training = training[np.isfinite(history.returns)]  # in some stretches no episode ends
     return (
-        [Line(training, "accent", 1.4), Line(history.checks, "ink", 1.8)],
+        [Line(training, "accent", 1.3, opacity=0.75), Line(history.checks, "ink", 1.8)],
         [Line(np.column_stack([history.steps, history.losses]), "accent", 1.4)],
     )

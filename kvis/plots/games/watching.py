@@ -100,6 +100,8 @@ def _bars(policy: Policy, span: tuple[float, float], turn: Turn, box: Box) -> It
                 abs(value) * unit,
             )
             yield Blot(rounded(bar, 3), action, 1.0 if is_chosen else 0.5)
-            yield Label(middle, top + 12, signed(value, 3), 12, paint, bold=is_chosen)
+            yield Label(
+                middle, top + 12, signed(value, 3), 12, paint, bold=is_chosen, room=share - 8
+            )
     yield segment((left + 2, zero), (left + width - 2, zero), paint="muted")
     yield Label(left - 2, zero, "0", 10, "muted", align="right")

@@ -6,6 +6,7 @@ from typing import TypeVar
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEvent
 
+from kvis.data.gamedata import GameData
 from kvis.data.games import Game
 from kvis.plots import Plot
 from kvis.plots.canvas import Drawing
@@ -62,6 +63,12 @@ class _LiveView(PictureView[Shown]):
     def _is_playing(self, game: type[Game]) -> bool:
         return self.match is not None and type(self.match.game) is game
 
+    @property
+    def is_current(self) -> bool:
+        """False from a change of game until its first picture."""
+        data = self.bench.data
+        return isinstance(data, GameData) and self._is_playing(data.game)
+
 
 class GameView(_LiveView[Watched]):
     """Each move is chosen by the network on show at that moment."""
@@ -83,7 +90,9 @@ class GameView(_LiveView[Watched]):
         """A frame that is pointed at in the feature space stands in for the game's own."""
         if not (self.picture and self.match):
             return None
-        if self.bench.hovered is not None and self.is_offered:
+        if not self.is_current:
+            return self.match.turn
+        if self.bench.hovered is not None:
             return usual_turns(self.picture.policy.game)[self.bench.hovered]
         return self.bench.request.viewpoint.turn or self.match.turn
 
@@ -108,7 +117,7 @@ class GameView(_LiveView[Watched]):
 
     def _hold(self, paused: bool) -> None:
         """The viewpoint has the paused frame, so that a figure shows it too."""
-        self.bench.look(turn=self.match.turn if paused and self.match else None)
+        self.bench.look(turn=self.match.turn if paused and self.match and self.is_current else None)
         self._follow_pause()
         self.update()
 
@@ -187,7 +196,7 @@ class PlayView(_LiveView[Arcade]):
             self.bench.look(scores=scores[-_MOST_SCORES:])
 
     def _start(self) -> None:
-        if self.match:
+        if self.match and self.is_current:
             if self.match.turn.is_last:
                 self.match.begin()
             self._taps.clear()
