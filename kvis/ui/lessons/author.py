@@ -85,17 +85,13 @@ class Author(QObject):
         self._change(change, index, (index, *changes) if typed else None)
 
     def add_state(self) -> None:
-        before = self._classroom.step
-        controls = before.controls if before and before.project else _USUAL_PARTS
-        self._add(lambda: Step("New step", "", self._state(), controls, self._bench.pen.tool))
+        self._add(lambda: Step("New step", **self._state()))
 
     def add_text(self) -> None:
         self._add(partial(Step, "New page"))
 
     def replace_state(self) -> None:
-        step = self._classroom.step
-        controls = step.controls if step and step.project else _USUAL_PARTS
-        self.change_step(project=self._state(), tool=self._bench.pen.tool, controls=controls)
+        self.change_step(**self._state())
 
     def set_waiting(self, waits: bool) -> None:
         """The step then opens untrained, so it needs no model."""
@@ -128,11 +124,17 @@ class Author(QObject):
         self._gesture = None
         self.resume(index)
 
-    def _state(self) -> Project:
-        """Without the extent that the editor's narrow panes add to the input view."""
-        layout = self._panes.arrangement()
+    def _state(self) -> dict[str, Any]:
+        """A step's fields from the window, without the extent that narrow panes add."""
+        layout, experiment = self._panes.arrangement(), self._bench.with_model()
         viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent)
-        return Project(self._bench.with_model(), replace(layout, viewpoint=viewpoint))
+        before = self._classroom.step
+        return {
+            "project": Project(experiment, replace(layout, viewpoint=viewpoint)),
+            "controls": before.controls if before and before.project else _USUAL_PARTS,
+            "tool": self._bench.pen.tool,
+            "start": "wait" if experiment.waits_for_train and not experiment.trained else "train",
+        }
 
     def _add(self, make: Callable[[], Step]) -> None:
         assert self.draft

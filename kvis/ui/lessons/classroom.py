@@ -131,6 +131,8 @@ class Classroom(QObject):
             self._models[last] = bench.with_model()
         waits = step.start == "wait" and not experiment.trained
         goes_on = untouched and last is experiment and not (waits or experiment.trained)
+        if experiment in self._models and bench.snapshot.progress.state == "waiting":
+            goes_on = False
         if goes_on:
             experiment = bench.experiment
         elif not waits:

@@ -1,0 +1,61 @@
+"""A small lesson with one step of each kind."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from kvis.core.steps import finish
+from kvis.data.dataset import Dataset
+from kvis.kernels import Linear
+from kvis.lab.experiment import Experiment
+from kvis.lab.layout import Layout
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.lessons.lesson import Lesson, Step
+from kvis.lab.lessons.tasks import Condition, Task
+from kvis.lab.projects import Project
+from kvis.models.svm.settings import SvmSettings
+from tests.lab.digits import digits
+
+MARKUP = '<img src="/etc/passwd"> costs $5 or $10 & 2 * 3 * 4'
+TANGLE = Task(
+    "Move one point so that no line separates them.",
+    (Condition("separable", "is", "no"), Condition("changed", "at most", 1.0)),
+    "The hulls now meet.",
+)
+
+
+def picture(colour="red", size=(60, 40)):
+    content = io.BytesIO()
+    Image.new("RGB", size, colour).save(content, "PNG")
+    return content.getvalue()
+
+
+def seven():
+    X = [(0, -1), (-1, 0), (-2, -1), (1, 1), (2, 3), (4, 2), (3, 3.5)]
+    return Experiment(Dataset.of(X, [0, 0, 0, 1, 1, 1, 1]), SvmSettings(Linear(), C=np.inf))
+
+
+def small_lesson():
+    two_panes = Layout(("input", "curves", "maths", "surface"), closed=(1, 3))
+    images = Project(digits(), replace(Layout().suited_to("images"), closed=(1, 2)))
+    margin = Project(seven(), two_panes)
+    steps = (
+        Step("Welcome", MARKUP, picture=picture()),
+        Step("Margin", "It is $2/\\|w\\|$ **wide**.", margin, ("tools", "C"), task=TANGLE),
+        Step("Untrained", "Press Train.", images, ("transport",), start="wait"),
+        Step("Trained", "$$e^{x}$$", replace(images, layout=replace(images.layout, closed=(1,)))),
+    )
+    return Lesson("Week 3: “margins”", steps)
+
+
+def saved(lesson, folder):
+    return finish(LESSON.write(lesson, folder / "week 3.kvislesson"))
+
+
+def rest(user):
+    """Until the window has settled and the task has been judged."""
+    judge = user.window.learning.judge
+    user.until(lambda: user.settle() and not judge.is_pending and not user.bench.jobs)
+    return judge.is_solved

@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from kvis.lab.projects import read_project
+from tests.lab.digits import digits
+from tests.lessons.support import MARKUP, rest, saved, small_lesson
+
+
+@pytest.fixture
+def path(tmp_path):
+    return saved(small_lesson(), tmp_path)
+
+
+def turn(user, *keys):
+    user.keys(*keys)
+    return rest(user)
+
+
+def test_a_step_shows_its_own_panes_and_controls(user, path):
+    window = user.window
+    user.open(path)
+    panel = window.stage.panel
+    assert panel.page.text.text == MARKUP
+    assert not user.panes.isVisible()
+    assert (user.look(panel.page.picture) == (255, 0, 0)).all(axis=2).sum() == 120 * 80
+    turn(user, "PgDown")
+    assert [pane.view.name for pane in user.panes.panes if pane.isVisible()] == ["input", "maths"]
+    assert [key for form in panel.controls.forms for key in form.fields] == ["C"]
+    shown = (part.isVisible() for part in (window.pens, window.transport, window.sidebar))
+    assert list(shown) == [True, False, False]
+    user.type(panel.controls.forms[2].fields["C"].entry, "0.01")
+    assert user.settle().experiment.model.C == 0.01
+    turn(user, "F4")
+    assert window.sidebar.isVisible()
+
+
+def test_a_task_is_checked_and_undo_brings_back_the_students_work(user, path):
+    user.open(path)
+    assert not turn(user, "PgDown")
+    card = user.window.stage.panel.page.task
+    user.stroke((1, 1), (0.7, 0.7), (0.5, 0.5))
+    assert not rest(user)
+    assert not card.answer.isVisible()
+    user.stroke((0.5, 0.5), (0, 0), (-1, -0.7))
+    assert rest(user)
+    assert card.answer.isVisible()
+    moved = user.bench.data
+    assert not turn(user, "PgUp", "PgDown")
+    assert user.bench.data.X[3].tolist() == [1, 1]
+    assert turn(user, "Ctrl+Z")
+    assert user.bench.data is moved
+
+
+def test_steps_begin_cold_but_share_a_finished_training(user, path):
+    user.open(path)
+    turn(user, "PgDown", "PgDown")
+    assert user.bench.snapshot.fitted is None
+    turn(user, "PgDown")
+    fitted = user.bench.snapshot.fitted
+    assert user.bench.snapshot.progress.state == "finished"
+    turn(user, "PgUp")
+    assert user.bench.snapshot.fitted is None
+    turn(user, "PgDown")
+    assert user.bench.snapshot.fitted is fitted
+
+
+def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
+    window = user.window
+    user.stroke((0, 1), (0.5, 1))
+    user.panes.close_pane(user.panes.panes[1])
+    user.settle()
+    data, before = user.bench.data, user.look(user.panes.input)
+    user.open(path)
+    turn(user, "Ctrl+Delete", "PgDown", "Ctrl+Delete")
+    window.recovery.autosave()
+    user.settle()
+    assert np.array_equal(read_project(window.recovery.path).experiment.data.X, data.X)
+    turn(user, "Ctrl+W")
+    assert user.bench.data is data
+    assert (user.bench.pen.tool, len(user.panes.shown)) == ("brush", 3)
+    assert (user.look(user.panes.input) != before).any(axis=2).mean() < 0.02
+    assert window.isWindowModified()
+    turn(user, "Ctrl+Z")
+    assert len(user.bench.data) == 200
+
+
+def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user, path):
+    from kvis.lab.projects import Project
+
+    user.window.keeper.restore(Project(digits()), "Open Project", None)
+    turn(user, "T")
+    fitted = user.bench.snapshot.fitted
+    user.open(path)
+    turn(user, "PgDown")
+    user.window.close()
+    assert "digits" in user.dialog(QMessageBox).text()
+    user.answer("Cancel")
+    assert user.settle().fitted is fitted
+    assert user.window.learning.classroom.lesson is None
+
+
+def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
+    window, view = user.window, user.panes.input
+    user.open(path)
+    turn(user, "PgDown")
+
+    def marker_area():
+        x, y = np.round(user.at((3, 3.5))[0] * user.bench.magnification).astype(int)
+        patch = user.look(view)[y - 15 : y + 15, x - 15 : x + 15]
+        return (patch == (0x1F, 0x7F, 0xCB)).all(axis=2).sum()
+
+    small = marker_area()
+    turn(user, "F4", "F5")
+    assert window.isFullScreen()
+    window.setGeometry(window.screen().geometry())  # as a window manager would
+    rest(user)
+    times = user.bench.magnification
+    assert (window.sidebar.isVisible(), window.menuBar().height()) == (False, 0)
+    assert marker_area() > 0.7 * times**2 * small > small
+    user.drag(view, user.at((1, 1), (0, 0), (-1, -0.7)) * times)
+    assert rest(user)
+    turn(user, "PgUp")
+    assert window.learning.classroom.index == 0
+    turn(user, "Esc")
+    assert (window.isFullScreen(), user.bench.magnification) == (False, 1)
+
+
+def test_the_timeline_opens_a_lesson_and_the_talk_gets_its_place_back(user):
+    from kvis.lab.lessons import course
+
+    learning, room = user.window.learning, user.window.learning.classroom
+    learning.talk.trigger()
+    user.until(lambda: room.lesson)
+    place = next(index for index, step in enumerate(room.lesson.steps) if step.has_timeline)
+    room.go(place)
+    rest(user)
+    user.click(user.window.stage.panel.page.timeline.links[0])
+    user.until(lambda: room.name == course.milestones()[0].lesson)
+    room.go(len(room.lesson.steps) - 1)
+    user.push(room.onward)
+    assert (room.name, room.index) == (course.TALK, place)
+
+
+def test_the_contents_open_a_lesson(user):
+    user.keys("F2")
+    dialog = user.until(lambda: user.open_dialog)
+    name, tile = next(iter(dialog.tiles.items()))
+    tile.click()
+    user.until(lambda: user.window.learning.classroom.name == name)
+    assert user.window.stage.panel.isVisible()

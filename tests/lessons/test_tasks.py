@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from kvis.data.dataset import Dataset
+from kvis.lab.layout import Layout
+from kvis.lab.lessons.measures import Situation, measure, titles
+from kvis.lab.lessons.tasks import Condition, Task
+from kvis.lab.snapshot import Request, Snapshot
+from kvis.lab.studio import Studio
+from tests.lab.digits import digits
+from tests.lessons.support import seven
+
+
+def settled(experiment, *commands):
+    studio, snapshot = Studio(), None
+    studio.take(1, Request(experiment), list(commands))
+    while not (snapshot and snapshot.settled):
+        snapshot = studio.work() or snapshot
+    return Situation(experiment, snapshot, Layout())
+
+
+def without_model(data):
+    return Situation(seven(), Snapshot(0, replace(seven(), data=data)), Layout())
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_separable_agrees_with_a_linear_program(seed):
+    X, y = np.random.default_rng(seed).normal(size=(6, 2)), np.arange(6) % 2
+    bounds = -(2 * y[:, None] - 1) * np.column_stack([X, np.ones(6)])
+    exists = linprog(np.zeros(3), bounds, -np.ones(6), bounds=(None, None)).success
+    far_and_uneven = Dataset.of(X * (1e-4, 1e3) + 1e6, y)
+    assert measure("separable", without_model(far_and_uneven)) == ("yes" if exists else "no")
+
+
+def test_changes_count_each_point_once():
+    data = seven().data.moved(np.array([0]), np.array([[5.0, 5]])).relabelled(np.array([0, 1]), 1)
+    data = data.removed(np.array([2])).added(np.zeros((2, 2)), 0)
+    assert measure("changed", without_model(data)) == 5
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        (("fact:margin", "is", 2.121), True),
+        (("fact:margin", "at least", 2.13), False),
+        (("fact:margin", "at most", 2.13), True),
+        (("fact:n_support", "is", 3), True),
+        (("fact:n_support", "is not", 3), False),
+        (("setting:C", "is", np.inf), True),
+        (("setting:C", "at most", 1e12), False),
+        (("setting:kernel", "is", "linear"), True),
+        (("setting:kernel", "at least", 1), False),
+        (("setting:gamma", "is not", 1), False),
+        (("held_out_accuracy", "at most", 100), False),
+        (("training_errors", "is", 0), True),
+    ],
+)
+def test_conditions_on_the_worked_example(condition, holds):
+    assert Condition(*condition).holds(settled(seven())) is holds
+
+
+def test_reset_does_not_pass_for_few_support_vectors():
+    task = Task("Few", (Condition("fact:n_support", "at most", 2),))
+    assert not task.is_solved(settled(seven(), lambda player: player.reset()))
+
+
+def test_every_measure_answers_for_every_kind_of_data():
+    for experiment in (seven(), digits(), seven().with_game("catch")):
+        situation = settled(experiment)
+        found = {name: measure(name, situation) for name in titles(situation)}
+        assert found["model"] == experiment.model.name
+        assert (found["separable"] is not None) == (experiment.kind == "points")

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QModelIndex
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
+
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.lessons.tasks import Condition
+from kvis.ui.lessons.task_dialog import TaskDialog
+from tests.lessons.support import picture, rest
+from tests.ui.driver import Driver
+
+
+@pytest.fixture
+def editor(user):
+    user.window.learning.new.trigger()
+    user.settle()
+    return user.window.stage.editor
+
+
+def choose(editor, menu, entry):
+    menu = editor.menus[menu]
+    menu.aboutToShow.emit()
+    next(action for action in menu.actions() if action.text().startswith(entry)).trigger()
+
+
+def titles(user):
+    return [step.title for step in user.window.learning.author.draft.steps]
+
+
+def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path):
+    learning = user.window.learning
+    user.type(editor.name, "Week 1")
+    user.keys("Ctrl+Return")
+    user.type(editor.title, "Moons")
+    QTest.keyClicks(editor.text, r"Raise $\gamma$, not $\nosuch$.")
+    user.until(editor.fault.isVisible)
+    assert r"\nosuch" in editor.fault.text()
+    choose(editor, "Controls", "γ")
+
+    user.push(editor.task)
+    dialog = user.dialog(TaskDialog)
+    user.settle()
+    dialog.text.setPlainText("Overfit.")
+    dialog.add.click()
+    line = dialog.lines[0]
+    user.pick(line.measure, "Setting: γ")
+    user.pick(line.relation, "at least")
+    line.value.setText("many")
+    dialog.confirm.click()
+    assert "is a number" in dialog.fault.text()
+    line.value.setText("50")
+    user.confirm(dialog)
+
+    user.keys("Ctrl+2")
+    network = user.settle().fitted
+    user.keys("Ctrl+Return")
+    user.type(editor.title, "Network")
+    user.push(editor.add_text)
+    (tmp_path / "logo.png").write_bytes(picture())
+    choose(editor, "Picture", "Choose")
+    user.choose_file(tmp_path / "logo.png")
+    user.settle()
+    user.push(editor.up)
+    user.push(editor.up)
+    user.push(learning.save)
+    user.choose_file(path := tmp_path / "week.kvislesson")
+    user.settle()
+    assert not user.window.isWindowModified()
+    (tmp_path / "logo.png").unlink()
+
+    lesson = LESSON.read(path)
+    assert [step.title for step in lesson.steps] == ["New page", "Moons", "Network"]
+    assert lesson.steps[0].picture
+    assert lesson.steps[1].task.conditions == (Condition("setting:gamma", "at least", 50),)
+    user.open(path)
+    user.keys("PgDown")
+    assert not rest(user)
+    user.type(user.window.stage.panel.controls.forms[2].fields["gamma"].entry, "80")
+    assert rest(user)
+    user.keys("PgDown")
+    snapshot = user.settle()
+    assert snapshot.progress.frames == 1  # it was not trained again
+    assert np.array_equal(
+        snapshot.fitted.scores(user.bench.data.X), network.scores(user.bench.data.X)
+    )
+
+
+def test_steps_are_dragged_removed_and_brought_back(user, editor):
+    for title in "abc":
+        user.push(editor.add_text)
+        user.type(editor.title, title)
+    editor.steps.model().moveRow(QModelIndex(), 0, QModelIndex(), 3)
+    user.settle()
+    assert titles(user) == ["b", "c", "a"]
+    user.push(editor.remove)
+    assert titles(user) == ["b", "c"]
+    user.push(editor.undo)
+    assert titles(user) == ["b", "c", "a"]
+
+
+def test_looking_at_a_step_keeps_the_authors_own_work(user, editor):
+    user.keys("Ctrl+Return")
+    user.stroke((0, 1), (0.5, 1))
+    own = user.bench.data
+    steps = editor.steps
+    user.click(steps.viewport(), steps.visualItemRect(steps.item(0)).center().toTuple())
+    assert len(user.settle().experiment.data) == 200 < len(own)
+    user.push(editor.own_work)
+    assert user.settle().experiment.data is own
+    assert editor.isVisible()
+
+
+def test_an_unsaved_lesson_is_asked_about_and_recovered(user, editor):
+    user.push(editor.add_text)
+    user.type(editor.name, "Week 9")
+    user.keys("Ctrl+W")
+    user.window.close()
+    assert "Week 9" in user.dialog(QMessageBox).text()
+    user.answer("Cancel")
+    user.window.shut_down(keep_work=True)
+    heir = Driver(home=user.home)
+    try:
+        assert "Week 9" in heir.window.drafts.question.text
+        heir.push(heir.window.drafts.recover)
+        heir.settle()
+        assert titles(heir) == ["New page"]
+        assert heir.window.isWindowModified()
+    finally:
+        heir.close()
