@@ -81,8 +81,10 @@ def _palette(images: Iterable[Image.Image], theme: Theme) -> Image.Image:
     sample = Image.fromarray(np.vstack([np.asarray(image)[::2, ::2, :3] for image in images]))
     methods = Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE
     colours = np.vstack(
-        [np.reshape(sample.quantize(127, method).getpalette() or [], (-1, 3)) for method in methods]
+        [np.reshape(sample.quantize(124, method).getpalette() or [], (-1, 3)) for method in methods]
     )
+    # A game's missed ball and its bars need not be in the sample.
+    colours = np.vstack([colours, *(255 * rgb(theme.colour(p)) for p in ("negative", 0, 1, 2))])
     # Pillow matches colours roughly, and would tint the ground with one that is nearly its own.
     paper = (255 * rgb(theme.paper)).round()
     colours = np.vstack([paper, colours[np.linalg.norm(colours - paper, axis=1) > 11]])

@@ -64,6 +64,19 @@ def save_lab(user):
     save(user, LIGHT, "images")
 
 
+def save_game(user):
+    user.window.opener.games["breakout"].trigger()
+    user.settle()
+    user.keys("T")
+    user.until(lambda: user.bench.snapshot.progress.state == "finished", seconds=900)
+    user.settle()
+    view = user.panes.views["game"]
+    view.again.trigger()
+    for _ in range(32):
+        view.next_move.trigger()
+    save(user, DARK, "games")
+
+
 def main():
     FOLDER.mkdir(exist_ok=True)
     use_own_display()
@@ -84,11 +97,12 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        user = Driver((1440, 860))
-        try:
-            save_lab(user)
-        finally:
-            user.close()
+        for work in save_lab, save_game:
+            user = Driver((1440, 860))
+            try:
+                work(user)
+            finally:
+                user.close()
 
 
 if __name__ == "__main__":
