@@ -103,7 +103,7 @@ def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Ste
     yield 0
     blocks = [*_heading(f"{number}.  {step.title}"), *_text(step.text)]
     for event in course.milestones() if step.has_timeline else ():
-        blocks += [_Block(6), *_text(f"**{event.year}**\u2003{event.result} — *{event.authors}*")]
+        blocks += [_Block(6), *_text(f"**{event.year}.** {event.result} (*{event.authors}*)")]
     if step.picture:
         blocks += [_Block(14), _picture(step.picture)]
     if step.project:

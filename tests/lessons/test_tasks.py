@@ -11,7 +11,7 @@ from kvis.lab.lessons.tasks import Condition, Task
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Studio
 from tests.lab.digits import digits
-from tests.lessons.support import seven
+from tests.lessons.support import TANGLE, seven
 
 
 def settled(experiment, *commands):
@@ -64,7 +64,14 @@ def test_conditions_on_the_worked_example(condition, holds):
 
 def test_reset_does_not_pass_for_few_support_vectors():
     task = Task("Few", (Condition("fact:n_support", "at most", 2),))
-    assert not task.is_solved(settled(seven(), lambda player: player.reset()))
+    assert task.verdict(settled(seven(), lambda player: player.reset())) == "open"
+
+
+def test_a_task_tells_when_only_too_many_points_were_changed():
+    one = seven().data.relabelled(np.array([2]), 1)
+    two = one.moved(np.array([4]), np.array([[2.0, 4]]))
+    verdicts = [TANGLE.verdict(without_model(data)) for data in (seven().data, one, two)]
+    assert verdicts == ["open", "solved", "overdone"]
 
 
 def test_every_measure_answers_for_every_kind_of_data():

@@ -7,6 +7,7 @@ from typing import Literal
 from kvis.lab.lessons.measures import Situation, Value, measure
 
 Relation = Literal["is", "is not", "at least", "at most"]
+Verdict = Literal["open", "solved", "overdone"]  # the last: but for changing too many points
 MOST_CONDITIONS = 8
 
 
@@ -35,5 +36,13 @@ class Task:
     conditions: tuple[Condition, ...] = ()  # without any, it is a question to think about
     answer: str = ""  # shown once it is solved
 
-    def is_solved(self, situation: Situation) -> bool:
-        return bool(self.conditions) and all(c.holds(situation) for c in self.conditions)
+    def verdict(self, situation: Situation) -> Verdict:
+        unmet = [condition for condition in self.conditions if not condition.holds(situation)]
+        if not unmet:
+            return "solved" if self.conditions else "open"
+        changed = measure("changed", situation) or 0
+        overdone = (
+            c.measure == "changed" and not isinstance(c.value, str) and float(changed) > c.value
+            for c in unmet
+        )
+        return "overdone" if all(overdone) else "open"

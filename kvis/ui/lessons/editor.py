@@ -170,7 +170,7 @@ class LessonEditor(QFrame):
 
     def _show_preview(self) -> None:
         if step := self._classroom.step:
-            self.preview.show_step(step, "column", (self.preview.width(), 300), False)
+            self.preview.show_step(step, "column", (self.preview.width(), 300), "open")
             self._name_faults()
 
     def _name_faults(self) -> None:

@@ -6,12 +6,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from kvis.core.steps import at_once
 from kvis.lab.lessons.measures import Situation
-from kvis.lab.lessons.tasks import Task
+from kvis.lab.lessons.tasks import Task, Verdict
 from kvis.lab.projects import Project
 from kvis.ui.lessons.classroom import Classroom
 from kvis.ui.views.panes import Panes
 from kvis.ui.workbench import Workbench
 
+_Posed = tuple[Project | None, Task | None]
 _REST = 150  # milliseconds
 
 
@@ -23,14 +24,18 @@ class Judge(QObject):
     def __init__(self, bench: Workbench, classroom: Classroom, panes: Panes) -> None:
         super().__init__(classroom)
         self._bench, self._classroom, self._panes = bench, classroom, panes
-        self.is_solved = False
-        self.ever_solved: set[tuple[Project | None, Task | None]] = set()
+        self.verdict: Verdict = "open"
+        self.ever_solved: set[_Posed] = set()
         self._round = 0
         self._timer = QTimer(self, singleShot=True, interval=_REST)
         self._timer.timeout.connect(self._judge)
         classroom.changed.connect(self._begin)
         for signal in (bench.published, panes.lift.changed):
             signal.connect(self._schedule)
+
+    @property
+    def is_solved(self) -> bool:
+        return self.verdict == "solved"
 
     @property
     def is_pending(self) -> bool:
@@ -42,7 +47,7 @@ class Judge(QObject):
         return Situation(start, bench.snapshot, self._panes.arrangement())
 
     def _begin(self) -> None:
-        self.is_solved, self._round = False, self._round + 1
+        self.verdict, self._round = "open", self._round + 1
         if not self._classroom.lesson:
             self.ever_solved.clear()
         self._schedule()
@@ -56,12 +61,13 @@ class Judge(QObject):
         bench, step = self._bench, self._classroom.step
         is_live = step and step.project and step.project is self._classroom.on_show
         if step and step.task and is_live and bench.answered and bench.snapshot.settled:
-            verdict = at_once(partial(step.task.is_solved, self.situation()))
+            verdict = at_once(partial(step.task.verdict, self.situation()))
             then = partial(self._decide, self._round, (step.project, step.task))
             bench.start("", verdict, then, lane="tasks")
 
-    def _decide(self, asked: int, which: tuple[Project | None, Task | None], solved: bool) -> None:
-        if solved and asked == self._round:
-            self.is_solved = True
-            self.ever_solved.add(which)
+    def _decide(self, asked: int, which: _Posed, verdict: Verdict) -> None:
+        if asked == self._round and self.verdict not in (verdict, "solved"):
+            self.verdict = verdict
+            if self.is_solved:
+                self.ever_solved.add(which)
             self.decided.emit()

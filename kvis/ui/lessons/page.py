@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea
 
 from kvis.lab.lessons.lesson import Step
+from kvis.lab.lessons.tasks import Verdict
 from kvis.ui.lessons.prose import Illustration, Prose
 from kvis.ui.lessons.timeline import TimelineView
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
@@ -15,6 +16,7 @@ from kvis.ui.workbench import Workbench
 Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or in their place
 _TYPE = {"column": 14, "band": 15, "slide": 18}  # pixels
 _SLIDE_WIDTH, _TIMELINE_WIDTH = 760, 1000
+_OVERDONE = "Nearly: you have changed too many points. Undo, or start again with Shift+R."
 _SHRINKING = 1, 0.93, 0.86, 0.8, 0.74
 
 
@@ -23,16 +25,18 @@ class TaskCard(QFrame):
         super().__init__()
         self.setProperty("role", "task")
         self.heading, self.text, self.answer = label(role="kicker"), Prose(bench), Prose(bench)
+        self._nudge = Prose(bench, paint="alert")
         self.reveal = action(self, "Show the answer", self._reveal)
         self._reveal_button = button(self.reveal)
         self._reveal_button.setProperty("role", "link")
         head = row(self.heading, STRETCH, self._reveal_button)
-        self.setLayout(column(head, self.text, self.answer, STRETCH, gap=4, margin=10))
+        self.setLayout(column(head, self.text, self._nudge, self.answer, STRETCH, gap=4, margin=10))
 
-    def show_task(self, step: Step, size: float, is_solved: bool) -> None:
+    def show_task(self, step: Step, size: float, verdict: Verdict) -> None:
         self.setVisible(step.task is not None)
         if task := step.task:
-            is_checked = bool(task.conditions and step.project)
+            is_checked, is_solved = bool(task.conditions and step.project), verdict == "solved"
+            self._nudge.show_text(_OVERDONE if verdict == "overdone" else "", size)
             self.heading.setText("✓ SOLVED" if is_solved else "TRY IT" if is_checked else "THINK")
             self.text.show_text(task.text, size)
             self.answer.show_text(task.answer, size)
@@ -63,12 +67,12 @@ class StepPage(QScrollArea):
         self._sheet.setProperty("role", "page")
         self.setWidget(self._sheet)
 
-    def show_step(self, step: Step, shape: Shape, room: tuple[int, int], is_solved: bool) -> int:
+    def show_step(self, step: Step, shape: Shape, room: tuple[int, int], verdict: Verdict) -> int:
         """The type shrinks a little if that saves scrolling. Returns the height that it needs."""
         times, is_band = self._bench.magnification, shape == "band"
         if step.has_timeline and not self.timeline:
             self.timeline = TimelineView(self._bench, self._open_lesson)
-            self._body.insertWidget(1, self.timeline)
+            self._body.insertWidget(1, self.timeline, 12)
         if self.timeline:
             self.timeline.setVisible(step.has_timeline)
         directions = QBoxLayout.Direction
@@ -85,7 +89,7 @@ class StepPage(QScrollArea):
             size = _TYPE[shape] * times * share
             self.title.show_text(step.title, size * (1.6 if shape == "slide" else 1.3))
             self.text.show_text(step.text, size, 2 if is_band else 1)
-            self.task.show_task(step, size, is_solved)
+            self.task.show_task(step, size, verdict)
             self.picture.show_picture(step.picture, round(room[1] * (0.6 if step.text else 0.8)))
             self._body.invalidate()
             if (height := self._body.heightForWidth(room[0])) <= room[1]:

@@ -103,7 +103,7 @@ class LessonPanel(QFrame):
         if step := self._classroom.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
-            height = page.show_step(step, self.shape, room, self._judge.is_solved)
+            height = page.show_step(step, self.shape, room, self._judge.verdict)
             if is_band:
                 self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
 

@@ -96,7 +96,7 @@ class Stage(QObject):
             times = max(_LEAST_TIMES, round(fitting, 2))
         if times != self._bench.magnification:
             self._bench.magnify(times)
-            for part in (window.panes, *self._made):
+            for part in (window.panes, window.banners, *self._made):
                 magnify_type(part, times)
 
     def _arrange(self) -> None:

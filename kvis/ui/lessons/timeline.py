@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
@@ -12,7 +12,7 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import action, button, label
 from kvis.ui.workbench import Workbench
 
-_RAIL = 22  # pixels
+_RAIL = 36  # pixels
 
 
 class TimelineView(QWidget):
@@ -20,7 +20,8 @@ class TimelineView(QWidget):
         super().__init__()
         self._bench = bench
         self.links: list[QToolButton] = []
-        self._grid = grid = QGridLayout(self)
+        self._years = [label(str(event.year), "figure") for event in course.milestones()]
+        grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(10)
         grid.setVerticalSpacing(4)
@@ -32,7 +33,7 @@ class TimelineView(QWidget):
             self.links.append(link := button(opens))
             link.setProperty("role", "link")
             link.setCursor(Qt.CursorShape.PointingHandCursor)
-            grid.addWidget(label(str(milestone.year), "figure"), line, 0)
+            grid.addWidget(self._years[line], line, 0)
             grid.addWidget(label(milestone.result, wrap=True), line, 2)
             grid.addWidget(label(milestone.authors, "muted", wrap=True), line, 3)
             grid.addWidget(link, line, 4)
@@ -42,7 +43,8 @@ class TimelineView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, times = self._bench.theme, self._bench.magnification
-        dots = [QPointF(self._grid.cellRect(n, 1).center()) for n in range(len(self.links))]
+        years = [QRectF(year.geometry()) for year in self._years]
+        dots = [QPointF(year.right() + 5 + _RAIL / 2, year.center().y()) for year in years]
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(painting.pen(theme.rule, 2 * times))
             painter.drawLine(dots[0], dots[-1])

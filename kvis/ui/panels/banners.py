@@ -114,7 +114,7 @@ class Banners(QWidget):
     def _place(self) -> None:
         self.setVisible(any(banner.text for banner in self._all))
         area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
-        width = min(_WIDEST, area.width() - 32)
+        width = min(round(_WIDEST * self._bench.magnification), area.width() - 32)
         height = self.heightForWidth(width)
         self.setGeometry(area.center().x() - width // 2, area.bottom() - height - 14, width, height)
         entry = self.window().focusWidget()
