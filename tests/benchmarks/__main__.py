@@ -8,7 +8,7 @@ from importlib import import_module
 # Modules of this package, imported only if chosen. Each has a docstring, which is its heading, and
 # a `run()` that prints its table and returns whether its targets, if any, are met.
 BENCHMARKS = ("edit", "cold_fit", "fastfood", "window", "devices")
-LONG = ("convnets", "kernels_on_images")  # these run only when they are named
+LONG = ("convnets", "kernels_on_images", "games")  # these run only when they are named
 
 
 def main(names):

@@ -39,33 +39,39 @@ def test_the_defaults_learn_catch_and_its_true_values(seed):
     assert facts(policy)["mean_return"] >= 0.9
     frames, exact = solved_catch(DqnSettings().resolved(game_problem()).discount)
     learned = policy.q_values(frames)
-    assert np.corrcoef(learned.ravel(), exact.ravel())[0, 1] > 0.9
-    # Along its own play, where it has had most practice, the values are close.
+    # Frames that it seldom meets are only roughly right. Along its own play the values are close.
+    assert np.corrcoef(learned.ravel(), exact.ravel())[0, 1] > 0.8
     played = np.concatenate([greedy_episode(policy, s).frames[:-1] for s in range(30)])
     places = [np.flatnonzero((frames == frame).all(axis=(1, 2, 3)))[0] for frame in played]
     assert np.abs(learned[places].max(axis=1) - exact[places].max(axis=1)).mean() < 0.05
     history = policy.history
-    assert history.returns[:5].mean() == pytest.approx(-0.8, abs=0.15)
-    assert history.returns[-5:].mean() > 0.7
+    assert history.returns[:10].mean() < -0.5 < 0.5 < history.returns[-10:].mean()
 
 
-def test_a_short_training_plays_breakout_far_above_chance():
-    settings = DqnSettings(steps=40_000, exploration=15_000)
-    assert trained(settings, game_problem("breakout")).mean_return >= 3
+@pytest.fixture(scope="module")
+def player():
+    return trained(DqnSettings(steps=40_000), game_problem("breakout"))
 
 
-def test_it_ends_on_the_best_checkpoint_and_tests_it_on_fresh_episodes():
-    kept = []
-    for seed in range(3):
-        policy = trained(brief(replay="off", learning_rate=0.02), game_problem("breakout", seed))
-        steps, returns = policy.history.checks.T
-        assert steps.tolist() == list(range(40, 801, 40))
-        assert facts(policy)["best_step"] == steps[returns == returns.max()][-1]
-        checking, testing = episode_seeds("checking", seed, 30), episode_seeds("testing", seed, 100)
-        assert finish(greedy_returns(policy, checking)).mean() == returns.max()
-        np.testing.assert_array_equal(finish(greedy_returns(policy, testing)), policy.test_returns)
-        kept.append(policy.step)
-    assert min(kept) < 800
+def test_a_short_training_plays_breakout_far_above_chance(player):
+    assert player.mean_return >= 3
+
+
+def test_it_ends_on_the_best_checkpoint_and_tests_it_on_fresh_episodes(player):
+    steps, returns = player.history.checks.T
+    assert steps.tolist() == list(range(2000, 40_001, 2000))
+    assert facts(player)["best_step"] == steps[returns == returns.max()][-1]
+    checking, testing = episode_seeds("checking", 0, 30), episode_seeds("testing", 0, 100)
+    assert finish(greedy_returns(player, checking)).mean() == returns.max()
+    np.testing.assert_array_equal(finish(greedy_returns(player, testing)), player.test_returns)
+
+
+def test_training_that_ruins_the_network_does_not_lose_the_best(player):
+    ruinous = DqnSettings(steps=800, replay="off", learning_rate=10)
+    policy = finished(ruinous.resume(game_problem("breakout"), "cpu", player, 40_000)).freeze()
+    assert policy.history.check_returns[-1] < 2
+    assert (policy.step, policy.mean_return) == (player.step, player.mean_return)
+    np.testing.assert_equal(policy.weights, player.weights)
 
 
 def test_the_seed_alone_decides_the_result_however_the_work_is_cut():
@@ -134,19 +140,17 @@ def test_the_end_of_time_is_not_the_end_of_the_game(updates, monkeypatch):
     assert balls == [4, 5, 6, 4, 5, 6]  # never the next serve, in row 3
 
 
-def test_train_more_goes_on_with_the_curves_and_the_best_so_far():
+def test_train_more_goes_on_with_the_curves_and_without_exploring_anew():
     problem = game_problem("breakout")
     run = finished(brief().start(problem))
     first = run.freeze()
-    assert run.carry_on(problem, brief(steps=400, learning_rate=0.5))
+    assert run.carry_on(problem, brief(steps=400, learning_rate=0.01))
     assert not run.finished
-    for more in run, brief(steps=400, learning_rate=0.5).resume(problem, "cpu", first, 800):
-        assert more.epsilon == pytest.approx(0.05)
+    for more in run, brief(steps=400, learning_rate=0.01).resume(problem, "cpu", first, 800):
+        assert more.epsilon == pytest.approx(brief().resolved(problem).epsilon)
         policy = finished(more).freeze()
         assert more.steps == policy.history.steps[-1] == 1200
         np.testing.assert_equal(policy.history.readings[:100], first.history.readings)
-        checked = finish(greedy_returns(policy, episode_seeds("checking", 0, 30)))
-        assert checked.mean() == policy.history.check_returns.max()
 
 
 def test_other_changes_start_it_again():

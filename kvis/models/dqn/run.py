@@ -18,7 +18,14 @@ from kvis.models.dqn.learner import as_arrays, drop_tiny_moments, on_device, td_
 from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.models.dqn.policy import TEST_EPISODES, Policy
 from kvis.models.dqn.replay import Replay
-from kvis.models.dqn.schedule import CHECK_EPISODES, CHECKS, READINGS, WARM_UP, Schedule
+from kvis.models.dqn.schedule import (
+    ADAM_EPSILON,
+    CHECK_EPISODES,
+    CHECKS,
+    READINGS,
+    WARM_UP,
+    Schedule,
+)
 from kvis.models.dqn.settings import DqnSettings, game_of
 from kvis.models.nets.guard import GuardedRun
 
@@ -49,7 +56,9 @@ class DqnRun(GuardedRun):
         has_target = settings.target_network == "on"
         self._target = on_device(weights, self.device) if has_target else self._net
         self._guard(list(self._net.values()))
-        self._optimizer = torch.optim.Adam(self._net.values(), fused=self.device != "mps")
+        self._optimizer = torch.optim.Adam(
+            self._net.values(), eps=ADAM_EPSILON, fused=self.device != "mps"
+        )
 
         self._games = [self._game() for _ in range(int(settings.games))]
         seeds = episode_seeds("training", problem.seed, len(self._games))
@@ -108,7 +117,7 @@ class DqnRun(GuardedRun):
     @property
     def epsilon(self) -> float:
         explored = min(1, self.steps / int(self._settings.exploration))
-        return 1 + explored * (self._settings.epsilon - 1)
+        return 1 + explored * (float(self._settings.epsilon) - 1)
 
     def _move(self) -> None:
         if not self._chosen:

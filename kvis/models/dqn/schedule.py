@@ -1,9 +1,10 @@
-"""What happens when in one training."""
+"""The fixed numbers of a training, and what happens when."""
 
 from dataclasses import dataclass
 
 WARM_UP = 500  # moves in the memory before replay starts
 LAST_RATE = 0.1  # of the first
+ADAM_EPSILON = 1e-4  # with the usual 1e-8, many hidden units fall silent for good
 READINGS = 100  # for the curves
 CHECKS, CHECK_EPISODES = 20, 30
 

@@ -28,7 +28,7 @@ for layer in net[0], net[3], net[5]:
     weight = torch.tensor(drawn * layer.weight[0].numel() ** -0.5)
     layer.load_state_dict(dict(weight=weight, bias=torch.zeros(len(weight))))
 target = {target}
-optimizer = torch.optim.Adam(net.parameters(), fused=True)
+optimizer = torch.optim.Adam(net.parameters(), eps={adam_epsilon!r}, fused=True)
 
 random = np.random.default_rng([{seed}, 0, 1])
 games = [Game() for _ in range({games})]
@@ -122,6 +122,7 @@ def dqn_code(settings: "DqnSettings", problem: Problem) -> Code:
         memory=settings.memory,
         warm_up=min(schedule.WARM_UP, settings.memory),
         batch=drawn if settings.replay == "on" else "memory  # only the newest moves",
+        adam_epsilon=schedule.ADAM_EPSILON,
         fall=1 - schedule.LAST_RATE,
         checks=schedule.CHECKS,
         episodes=schedule.CHECK_EPISODES,

@@ -24,31 +24,33 @@ _SWITCH = Choice({"on": "On", "off": "Off"})
 _AUTO = ("auto",)
 
 _CATCH = {
-    "steps": 20_000,
+    "steps": 16_000,
     "discount": 0.9,
-    "learning_rate": 0.002,
-    "exploration": 8_000,
+    "learning_rate": 0.003,
+    "epsilon": 0.1,
+    "exploration": 6_000,
     "replay_size": 100_000,
-    "target_period": 400,
+    "target_period": 200,
     "batch_size": 32,
     "games": 4,
 }
 _BREAKOUT = {
     "steps": 200_000,
-    "discount": 0.99,
-    "learning_rate": 0.001,
-    "exploration": 50_000,
-    "replay_size": 100_000,
-    "target_period": 2_000,
+    "discount": 0.95,
+    "learning_rate": 0.005,
+    "epsilon": 0.02,
+    "exploration": 20_000,
+    "replay_size": 300_000,
+    "target_period": 1_000,
     "batch_size": 64,
     "games": 16,
 }
 # What `auto` stands for, by game and preset.
 _USUAL: dict[tuple[str, str], dict[str, Any]] = {
     ("catch", "quick"): _CATCH,
-    ("catch", "full"): _CATCH | {"steps": 80_000},
+    ("catch", "full"): _CATCH | {"steps": 64_000},
     ("breakout", "quick"): _BREAKOUT,
-    ("breakout", "full"): _BREAKOUT | {"steps": 800_000},
+    ("breakout", "full"): _BREAKOUT | {"steps": 1_000_000, "learning_rate": 0.003},
 }
 
 
@@ -106,9 +108,9 @@ class DqnSettings(ModelSettings):
         "Adam's learning rate at the start, from which it falls.",
         rare=True,
     )
-    epsilon: float = setting(
-        0.05,
-        Number(0, 1, slider=(0, 1)),
+    epsilon: float | str = setting(
+        "auto",
+        Number(0, 1, slider=(0, 1), words=_AUTO),
         "Final ε",
         "The share of moves that stays random once it has explored.",
         rare=True,
