@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from kvis.models.contracts import Fact
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.text import figure
+from kvis.plots.theory.weights import tidy_bias
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ def result_rows(
     if baseline is not None:
         help = "What always naming the commonest class gets, on the same points as the line above."
         rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
-    rows += [Row(fact.label, number(fact.value), fact.help) for fact in fitted.model.facts()]
+    rows += [Row(fact.label, _figure_of(fact), fact.help) for fact in fitted.model.facts()]
     loss = "The mean over the training points, without penalties."
     rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
     return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]
@@ -39,6 +41,10 @@ def game_rows(policy: Policy) -> list[Row]:
         rows.insert(0, Row("Last check", number(checks[-1]) if len(checks) else "–", help))
     rows.insert(1, Row("Chance", number(policy.game.chance), "The mean return of random play."))
     return rows
+
+
+def _figure_of(fact: Fact) -> str:
+    return number(fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value)
 
 
 def number(value: float | None, digits: int = 4) -> str:

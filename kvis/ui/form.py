@@ -1,6 +1,6 @@
 """Forms made from the declarations of settings."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -26,9 +26,9 @@ class Form(QWidget):
         *,
         rare: bool = False,
         without: tuple[str, ...] = (),
-        only: Callable[[], Collection[str]] | None = None,
+        only: Callable[[Settings, str], bool] | None = None,
     ) -> None:
-        """`write` gets the changed group, the action's name and its gesture. `only` names the
+        """`write` gets the changed group, the action's name and its gesture. `only` picks the
         settings to show, whether rare or not.
         """
         super().__init__()
@@ -47,8 +47,7 @@ class Form(QWidget):
         entries = [
             (key, declaration, value)
             for key, declaration, value in (settings.entries() if settings else ())
-            if key not in self._without
-            and (key in self._only() if self._only else declaration.rare == self._rare)
+            if settings and self._shows(settings, key, declaration)
         ]
         shown = [id(declaration) for _, declaration, _ in entries]
         if shown != self._shown:
@@ -56,6 +55,11 @@ class Form(QWidget):
             self._arrange([(key, declaration) for key, declaration, _ in entries])
         for key, _, value in entries:
             self.fields[key].show_value(value)
+
+    def _shows(self, settings: Settings, key: str, declaration: Declaration) -> bool:
+        if self._only:
+            return self._only(settings, key)
+        return declaration.rare == self._rare and key not in self._without
 
     def _arrange(self, declarations: list[tuple[str, Declaration]]) -> None:
         self.fields = {}

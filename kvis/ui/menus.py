@@ -67,6 +67,8 @@ def fill_menu_bar(window: "Window") -> None:
         window.menuBar().addMenu(_menu(window, title, entries))
     invitation = button(window.learning.contents)
     invitation.setProperty("role", "link")
+    room = window.learning.classroom
+    room.changed.connect(lambda: invitation.setVisible(room.lesson is None))
     corner = holding(row(invitation, 4))
     corner.setParent(window.menuBar())
     window.menuBar().setCornerWidget(corner)

@@ -9,13 +9,13 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.core.settings import Declaration, Settings
 from kvis.core.steps import finish
+from kvis.data.presets import Recipe
 from kvis.kernels import ExplicitMap, Formula, Linear
 from kvis.lab.experiment import Experiment
 from kvis.lab.layout import Layout
 from kvis.lab.snapshot import Snapshot
 from kvis.models.contracts import Fact
 from kvis.models.fitted import Score
-from kvis.models.svm.separation import widest_margin
 from kvis.plots.subject import MOST_GRAM_ROWS
 from kvis.plots.theory.maps import Maps
 
@@ -50,11 +50,16 @@ class Situation:
         studies = (finding.study for finding in self.layout.findings.values())
         groups = *studies, experiment.preparation, experiment.recipe, model
         return {
-            key: (declaration, value.name if isinstance(value, Settings) else value)
-            for group in groups
-            for key, declaration, value in (group.entries() if group else ())
+            key_of(group, key): (declaration, value.name if isinstance(value, Settings) else value)
+            for group in filter(None, groups)
+            for key, declaration, value in group.entries()
             if isinstance(value, Settings | int | float | str)
         }
+
+
+def key_of(group: Settings, key: str) -> str:
+    """A setting's name in a lesson, where the preset's seed and the model's must differ."""
+    return "preset_seed" if key == "seed" and isinstance(group, Recipe) else key
 
 
 def _yes(answer: object) -> str:
@@ -62,6 +67,8 @@ def _yes(answer: object) -> str:
 
 
 def _separable(situation: Situation) -> Value | None:
+    from kvis.models.svm.separation import widest_margin  # which loads numba
+
     data = situation.snapshot.experiment.data
     if not situation.has_points or len(np.unique(data.y)) < 2:
         return None

@@ -13,10 +13,18 @@ from kvis.plots.marks import Line
 from kvis.plots.subject import Subject
 from kvis.plots.text import UNTRAINED, Label, figure, fitted
 
-_ROW = 19
+_ROW, _VERDICT = 19, 170  # pixels
+
+
+def _is_tall(size: Size) -> bool:
+    """Then the verdict stands under the pad."""
+    return size[1] - _VERDICT > 0.6 * size[0]
 
 
 def pad_box(size: Size) -> Box:
+    if _is_tall(size):
+        side = min(size[0] - 20, size[1] - _VERDICT - 12)
+        return (size[0] - side) / 2, 6, side, side
     side = max(10, min(size[1] - 12, 0.46 * size[0]))
     return 10, (size[1] - side) / 2, side, side
 
@@ -48,12 +56,15 @@ def _lay_out(
     yield from (Line(corners(box), "rule"), Spot(box))
     if not leads:
         return
-    left, top = box[0] + box[2] + 16, box[1]
+    left, top, height = box[0] + box[2] + 16, box[1], box[3]
     width = size[0] - left - 10
+    if _is_tall(size):
+        width, top = max(box[2], 300), top + box[3] + 6
+        left, height = (size[0] - width) / 2, size[1] - top
     name = fitted(data.classes[next(iter(leads))], width, 20)
     yield Label(left, top + 12, name, 20, "ink", align="left", bold=True)
     yield Label(left, top + 34, "each class's lead over its best rival", 10, "muted", align="left")
-    shown = [*leads.items()][: max(2, int((box[3] - 46) // _ROW))]
+    shown = [*leads.items()][: max(2, int((height - 46) // _ROW))]
     values = np.array([0, *(lead for _, lead in shown)])
     unit = (width - 126) / (np.ptp(values) or 1)
     zero = left + 122 - unit * values.min()

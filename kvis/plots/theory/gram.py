@@ -78,16 +78,17 @@ def _lay_out(subject: Subject, functions: list[Array], size: Size) -> Iterator[I
     whole = min(size[0] - 28, 1.7 * size[1])
     left, (title, reason) = (size[0] - whole) / 2, verdict(subject)
     paint = "alert" if subject.gram[2].fails else "accent"
-    yield Blot(corners((left, 2, whole, 24)), f"{paint}_wash")
-    yield Label(left + 8, 14, title, 12, paint, align="left", bold=True, room=126)
-    yield Label(left + 142, 14, reason, 11, "ink", align="left", room=whole - 148)
     width = (whole - 8 * (_FUNCTIONS - 1)) / _FUNCTIONS
     height = min(0.75 * width, 0.24 * size[1])
     side = min(size[1] - height - 86, whole / 2)
-    yield from _matrix(subject, (left + 7, 56, side - 7, side - 7))
-    yield from _spectrum(subject, (left + side + 56, 50, whole - side - 56, side - 14))
+    top = max(0, size[1] - side - height - 86) / 2
+    yield Blot(corners((left, top + 2, whole, 24)), f"{paint}_wash")
+    yield Label(left + 8, top + 14, title, 12, paint, align="left", bold=True, room=126)
+    yield Label(left + 142, top + 14, reason, 11, "ink", align="left", room=whole - 148)
+    yield from _matrix(subject, (left + 7, top + 56, side - 7, side - 7))
+    yield from _spectrum(subject, (left + side + 56, top + 50, whole - side - 56, side - 14))
     for place, values in enumerate(functions):
-        box = left + place * (width + 8), side + 78, width, height
+        box = left + place * (width + 8), top + side + 78, width, height
         name = f"eigenfunction {place + 1}"
         yield Label(box[0] + width / 2, box[1] - 9, name, 11, "muted")
         yield Tile(box, 0.72 * values / (np.abs(values).max() or 1), SIGNS)
@@ -133,7 +134,7 @@ def _spectrum(subject: Subject, box: Box) -> Iterator[Item]:
     unit = height / (up + down)
     zero = top + up * unit
     title = f"eigenvalues, log scale; {np.count_nonzero(sizes):,} beyond rounding"
-    yield Label(left + width / 2, top - 11, title, 11, "muted", room=width + 30)
+    yield Label(left + width / 2, top - 11, title, 11, "muted", room=width + 8)
     for power in range(ceiling, int(np.ceil(floor + 12 / unit)) - 1, -int(np.ceil(22 / unit))):
         for sign in (1, -1) if power - floor <= down else (1,):
             y = zero - sign * (power - floor) * unit

@@ -65,8 +65,11 @@ def _compass(
     if graph.holds(start := foot + aside):
         yield from arrow(start, start + unit * _W_LENGTH, "accent", 2.2)
         yield from tagged(start + unit * (_W_LENGTH + 11), "w", "accent", 14)
+    reach = unit * min(float(np.hypot(*across)), 5000)
+    ends = np.array([reach, -reach])
+    while not graph.holds(foot - aside + ends, -4).all() and np.hypot(*aside) > 30:
+        aside = aside * 0.8
     if width and graph.holds(start := foot - aside):
-        reach = unit * min(float(np.hypot(*across)), 5000)
         for end in (start + reach, start - reach):
             yield from arrow(start, end, "accent", 1.4)
         text = f"2/‖w‖ = {figure(width)}"

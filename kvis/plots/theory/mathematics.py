@@ -12,7 +12,7 @@ from kvis.plots.canvas import Blot, Drawing, Item, Maths, Size, corners
 from kvis.plots.subject import Subject
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.dual import Dual, why_no_dual
-from kvis.plots.theory.weights import MOST_WRITTEN, Weights, vector
+from kvis.plots.theory.weights import MOST_WRITTEN, Weights, tidy_bias, vector
 
 _SOFT = (
     r"\min_{w,\,b,\,\xi}\;\; \frac{1}{2}\Vert w\Vert^2 + C\,\Sigma_i\, \xi_i",
@@ -91,8 +91,8 @@ def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
         margin = f"     margin 2/‖w‖ = {figure(2 / norm, 5)}" if norm else ""
         yield "Weights", f"w = {w}     ‖w‖ = {figure(norm)}{margin}"
-    bias = f"b = {figure(dual.bias)}     (a book that adds b has {figure(-dual.bias)})"
-    yield "Bias", bias
+    b = tidy_bias(dual.bias)
+    yield "Bias", f"b = {figure(b)}     (a book that adds b has {figure(-b)})"
     if dual.is_hard:
         high, low = dual.extremes
         mean = f"(b⁺ + b⁻)/2 = {figure(round((high + low) / 2, 13))}"
@@ -103,7 +103,7 @@ def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
     elif scaling:
         yield "", "below, x is the scaled point"
     yield "Sign", f"SMO minimises minus the dual, so the result lists {figure(-dual.dual)}"
-    sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if dual.bias < 0 else '−'} {figure(abs(dual.bias))} = 0"
+    sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if b < 0 else '−'} {figure(abs(b))} = 0"
     yield "Boundary", weights.equation if weights else sum_of_terms
 
 

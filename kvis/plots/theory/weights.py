@@ -47,8 +47,13 @@ class Weights:
             for w, name in zip(self.w[:MOST_WRITTEN].tolist(), self.coordinates, strict=False)
         ]
         terms += ["+ …"] * (len(self.w) > MOST_WRITTEN)
-        text = " ".join([*terms, _signed(-self.b), "= 0"])
+        text = " ".join([*terms, _signed(-tidy_bias(self.b)), "= 0"])
         return text[2:] if text[0] == "+" else "−" + text[2:]
+
+
+def tidy_bias(bias: float) -> float:
+    """For show. f is ±1 on the margins, so anything this small is rounding."""
+    return bias if abs(bias) > 1e-10 else 0.0
 
 
 def vector(values: Array, most: int = 4) -> str:

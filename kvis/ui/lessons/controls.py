@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kvis.data.presets import Recipe
 from kvis.lab.experiment import Preparation
+from kvis.lab.lessons.measures import key_of
 from kvis.models.contracts import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.form import Form
@@ -23,11 +24,11 @@ class Controls(QWidget):
         super().__init__()
         self._bench, self._keys, self._in_a_row = bench, tuple[str, ...](), False
         self.forms = [
-            Form(bench, read, self._set, only=lambda: self._keys)
+            Form(bench, read, self._set, only=lambda group, key: key_of(group, key) in self._keys)
             for read in (
                 lambda: bench.experiment.recipe,
                 lambda: bench.experiment.preparation,
-                lambda: bench.experiment.model,
+                lambda: bench.experiment.shown_model,
             )
         ]
         self.result, self._figures = ResultPanel(bench), label(role="muted", wrap=True)
@@ -68,5 +69,5 @@ class Controls(QWidget):
         elif isinstance(value, Preparation):
             experiment = replace(experiment, preparation=value)
         else:
-            experiment = replace(experiment, model=value)
+            experiment = experiment.with_shown_model(value)
         self._bench.edit(experiment, name, gesture)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.lab.lessons.lesson import MOST_TITLE, PARTS, Step
+from kvis.lab.lessons.measures import key_of
 from kvis.lab.lessons.prose import formulas
 from kvis.plots.text import shortened
 from kvis.ui.files.keeping import Keeper
@@ -115,7 +116,10 @@ class LessonEditor(QFrame):
         waits.triggered.connect(author.set_waiting)
         experiment = step.project.experiment
         groups = filter(None, (experiment.model, experiment.recipe, experiment.preparation))
-        for offered in (PARTS, *({k: d.label for k, d, _ in g.entries()} for g in groups)):
+        for offered in (
+            PARTS,
+            *({key_of(g, k): d.label for k, d, _ in g.entries()} for g in groups),
+        ):
             controls.addSeparator()
             for key, title in offered.items():
                 choice = controls.addAction(literal(title), partial(self._toggle, step, key))

@@ -11,7 +11,7 @@ from kvis.ui.lessons.controls import Controls
 from kvis.ui.lessons.judge import Judge
 from kvis.ui.lessons.page import Shape, StepPage
 from kvis.ui.views import painting
-from kvis.ui.widgets import STRETCH, button, column, holding, label, row
+from kvis.ui.widgets import STRETCH, button, column, holding, label, row, tip
 from kvis.ui.workbench import Workbench
 
 WIDTH, _MARGIN, _ANY = 384, 14, 2**20
@@ -52,6 +52,7 @@ class LessonPanel(QFrame):
         super().__init__()
         self._bench, self._classroom, self._judge = bench, classroom, judge
         self.shape: Shape = "column"
+        self._title = ""
         self.setProperty("role", "card")
         self._name, self._count = label(role="kicker"), label(role="note")
         self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -80,7 +81,8 @@ class LessonPanel(QFrame):
         assert lesson
         self.shape, name = shape, self._classroom.name
         number = next((e.number for e in course.contents() if e.name == name), "") if name else ""
-        self._name.setText(caption(str(number or ""), lesson.title))
+        self._title = caption(str(number or ""), lesson.title)
+        self._name.setToolTip(tip(lesson.title))
         self._count.setText(f"{index + 1} of {len(lesson.steps)}")
         self._next.setVisible(index + 1 < len(lesson.steps))
         self._onward.setVisible(index + 1 >= len(lesson.steps))
@@ -100,6 +102,10 @@ class LessonPanel(QFrame):
             self._fitting.start()
 
     def _fit(self) -> None:
+        name = self._name
+        name.setText(
+            name.fontMetrics().elidedText(self._title, Qt.TextElideMode.ElideRight, name.width())
+        )
         if step := self._classroom.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()

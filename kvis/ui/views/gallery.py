@@ -43,6 +43,7 @@ class GalleryView(PictureView[Gallery]):
         for command in commands:
             made = button(command)
             made.setProperty("role", "tile")
+            made.setMinimumWidth(24)  # it gives way in a narrow pane
             self._commands.addWidget(made)
         self.addActions(commands)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

@@ -53,9 +53,11 @@ class SceneView(PictureView[Scene]):
     def _own_marks(self) -> tuple[LegendEntry, ...]:
         """The input view's legend has them all, and the gallery's has the classes."""
         kind, entries = self.bench.experiment.kind, super().legend
+        if not {"input", "gallery"} & {*self.bench.request.plots}:
+            return entries
         if kind == "images":
             return tuple(entry for entry in entries if entry.symbol != "class")
-        return entries if kind == "games" else ()
+        return ()
 
     @property
     def up_to_date(self) -> bool:
