@@ -10,6 +10,7 @@ from kvis.lab.lessons.tasks import Task, Verdict
 from kvis.lab.projects import Project
 from kvis.ui.lessons.classroom import Classroom
 from kvis.ui.views.panes import Panes
+from kvis.ui.views.study import StudyView
 from kvis.ui.workbench import Workbench
 
 _Posed = tuple[Project | None, Task | None]
@@ -30,7 +31,8 @@ class Judge(QObject):
         self._timer = QTimer(self, singleShot=True, interval=_REST)
         self._timer.timeout.connect(self._judge)
         classroom.changed.connect(self._begin)
-        for signal in (bench.published, panes.lift.changed):
+        studies = (view.changed for view in panes.views.values() if isinstance(view, StudyView))
+        for signal in (bench.published, panes.lift.changed, *studies):
             signal.connect(self._schedule)
 
     @property

@@ -111,6 +111,8 @@ class Stage(QObject):
         has_sidebar = is_live and has_all and not presents
         window.sidebar.setVisible(has_sidebar)
         window.panes.setVisible(is_live)
+        if not is_live:  # the last step's trouble says nothing about a page of text
+            window.banners.say(window.banners.trouble, "")
         window.toolbar.show_parts(parts if is_live else None, presents=presents)
         # A menu bar without height keeps its keys, and a hidden one does not.
         window.menuBar().setMaximumHeight(0 if presents else _ANY)
