@@ -98,7 +98,8 @@ def _step(entry: Table, setups: dict[str, Experiment]) -> Step:
         pin = Pin(setups[entry["pin"]]) if "pin" in entry else None
         project = Project(experiment, replace(_layout(entry, experiment), pin=pin))
     if asked := entry.get("task"):
-        task = task_of(asked | {key: _unwrapped(asked[key]) for key in ("text", "answer")})
+        words = {key: _unwrapped(asked[key]) for key in ("text", "answer")}
+        task = task_of({"when": []} | asked | words)
     return Step(
         entry["title"],
         _unwrapped(entry["text"]),
@@ -128,8 +129,9 @@ def _experiment(setup: Table) -> Experiment:
         images = finish(BUILT_IN[name].load(name, 0))
         experiment = experiment.with_images(images.take(slice(setup.get("limit"))))
     elif name == "coin-flips":
-        random, count = np.random.default_rng(setup["seed"]), setup["count"]
-        X, y = random.uniform(-1, 1, (count, 2)), random.integers(2, size=count)
+        random = np.random.default_rng(setup["seed"])
+        X = random.uniform(-1, 1, (setup["count"], 2))
+        y = random.integers(2, size=len(X))
         experiment = Experiment(Dataset.of(X, y, features=("x₁", "x₂")), experiment.model)
     else:
         groups = [np.array(places, float).reshape(len(places), -1) for places in setup["points"]]
@@ -153,6 +155,7 @@ def _layout(entry: Table, experiment: Experiment) -> Layout:
     given = entry.get("look", {})
     look: Table = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
     look |= {"extent": Extent(*look["extent"])} if "extent" in look else {}
+    look |= {"pair": None} if look.get("pair") == "all" else {}
     findings = {}
     for kind in (kind for kind in STUDIES if kind.name in entry.get("studies", ())):
         begun = next(_with(kind(), entry["studies"][kind.name]).run(experiment.material))

@@ -1,0 +1,3 @@
+from tests.ui.conftest import qapp, user
+
+__all__ = ["qapp", "user"]

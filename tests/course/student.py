@@ -1,0 +1,200 @@
+"""Goes through a built-in lesson in the real window, with a script for each step.
+
+A script checks the step's claims as it opens. After its `yield` it does the task, and checks the
+answer's claims.
+"""
+
+import re
+import tomllib
+
+import numpy as np
+from PySide6.QtWidgets import QLabel
+
+from kvis.core.assets import asset
+from kvis.lab.lessons.lesson import PARTS
+from kvis.plots import PLOTS
+from kvis.ui.form import Form
+from tests.course.scripts import SCRIPTS
+
+
+def source(name):
+    return tomllib.loads(asset(f"lessons/{name}.toml").read_text(encoding="utf-8"))
+
+
+class Student:
+    def __init__(self, user):
+        self.user, self.bench, self.views = user, user.bench, user.panes.views
+        self.room, self.judge = user.window.learning.classroom, user.window.learning.judge
+        self.panel = user.window.stage.panel
+        self.banner = ""  # the one that the script expects
+
+    def follow(self, name):
+        self.room.open_built_in(name)
+        self.user.until(lambda: self.room.name == name)
+        for index, entry in enumerate(source(name)["steps"]):
+            if index:
+                self.user.keys("PgDown")
+            assert self.room.index == index
+            self.banner = ""
+            self.rest()
+            self._check_page()
+            if self.room.step.project:
+                self._check_controls()
+                self._check_panes()
+                self._run(SCRIPTS[f"{name}#{entry['id']}" if "id" in entry else entry["from"]])
+                assert set(self.room.step.controls) <= {*PARTS, *self.fields}
+
+    def _run(self, script):
+        task, title = self.room.step.task, self.room.step.title
+        parts = script(self) or iter(())
+        next(parts, None)
+        if task:
+            self.rest()
+            assert not self.judge.is_solved, f"{title}: solved too soon"
+            next(parts, None)
+            self.rest()
+            assert self.judge.is_solved == bool(task.conditions), f"{title}: not solved"
+            self._check_page()
+
+    def _check_page(self):
+        banners, title = self.user.window.banners, self.room.step.title
+        said = banners.trouble.text + banners.fault.text + banners.advice.text
+        assert self.banner in said if self.banner else not said, f"{title}: {said}"
+        if not self.banner:
+            scroll = self.panel.page.verticalScrollBar()
+            self.user.until(lambda: not scroll.maximum(), seconds=5)
+
+    def _check_controls(self):
+        """What the text names in bold is on the screen, under that name."""
+        step = self.room.step
+        labels = self.user.window.findChildren(QLabel)
+        names = [label.text() for label in labels if label.isVisible()]
+        panes = [pane.view.title for pane in self.user.panes.shown]
+        names += panes + ["Train", "Step"] * ("transport" in step.controls)
+        names += ["Gap"] * ("Mathematics" in panes)
+        for name in _bold(step.task.text) if step.task else ():
+            assert any(shown.startswith(name) for shown in names), f"{step.title}: {name}"
+        for name in {plot.title for plot in PLOTS}.intersection(_bold(step.text)):
+            assert name in panes, f"{step.title}: {name}"
+
+    def _check_panes(self):
+        for pane in self.user.panes.shown:
+            view, title = pane.view, self.room.step.title
+            picture = self.bench.snapshot.pictures.get(view.name) or view.picture
+            assert not picture.hint, f"{title}: {picture.hint}"
+            assert view.name == "pad" or self.sees_ink(view), f"{title}: {view.name} is blank"
+
+    def sees_ink(self, view):
+        return np.ptp(self.user.look(view)) > 100
+
+    def says(self, phrase, is_true):
+        step = self.room.step
+        words = (step.text, step.task.text, step.task.answer) if step.task else (step.text,)
+        assert phrase in " ".join(words), f"{step.title} does not say: {phrase}"
+        assert np.all(is_true), f"{step.title} is wrong to say: {phrase}"
+
+    def rest(self):
+        self.user.settle()
+        self.user.until(lambda: not self.judge.is_pending)
+        self.user.settle()
+
+    def is_not_enough(self):
+        self.rest()
+        assert not self.judge.is_solved, f"{self.room.step.title}: solved by a wrong answer"
+
+    @property
+    def fields(self):
+        forms = (form for form in self.user.window.findChildren(Form) if form.isVisible())
+        return {key: field for form in forms for key, field in form.fields.items()}
+
+    def type(self, key, value):
+        self.user.type(self.fields[key].entry, str(value))
+        self.user.settle()
+
+    def pick(self, key, title):
+        self.user.pick(self.fields[key].picker, title)
+        self.user.settle()
+
+    def press(self, *keys):
+        self.user.keys(*keys)
+        self.user.settle()
+
+    def train(self):
+        before = self.bench.snapshot.fitted
+        self.user.keys("T")
+        self.user.until(lambda: self.bench.snapshot.fitted not in (None, before) and self.has_ended)
+        self.user.settle()
+
+    def step_to_the_end(self):
+        for _ in range(50):
+            if not self.has_ended:
+                self.press("S")
+
+    def stroke(self, *places):
+        self.user.drag(self.views["input"], self.user.at(*places) * self.bench.magnification)
+        self.user.settle()
+
+    def slide_to_the_end(self, slider):
+        middle = slider.height() / 2
+        self.user.drag(slider, [(slider.width() / 2, middle), (slider.width() + 9, middle)])
+        self.user.settle()
+
+    def click_in(self, name, box):
+        view, (left, top, width, height) = self.views[name], box
+        self.user.click(view, (left + width / 2, top + height / 2))
+        self.user.settle()
+
+    @property
+    def has_ended(self):
+        return self.bench.snapshot.progress.state in ("converged", "finished")
+
+    @property
+    def data(self):
+        return self.bench.data
+
+    @property
+    def X(self):
+        """The training points."""
+        return self.data.X[~self.bench.experiment.held_out]
+
+    @property
+    def y(self):
+        return self.data.y[~self.bench.experiment.held_out]
+
+    @property
+    def held_out(self):
+        rows = self.bench.experiment.held_out
+        return self.data.X[rows], self.data.y[rows]
+
+    @property
+    def fitted(self):
+        return self.bench.snapshot.fitted
+
+    @property
+    def pinned(self):
+        return self.bench.snapshot.subject.pinned.fitted
+
+    @property
+    def expansion(self):
+        return self.fitted.model.expansion(0, 1)
+
+    @property
+    def facts(self):
+        return {fact.key: fact.value for fact in self.fitted.model.facts()}
+
+    def f(self, X, fitted=None):
+        return (fitted or self.fitted).space(0, 1).f(np.array(X, float))
+
+    @property
+    def errors(self):
+        return int((self.fitted.predict(self.X) != self.y).sum())
+
+    @property
+    def accuracy(self):
+        """On the held-out data."""
+        X, y = self.held_out
+        return (self.fitted.predict(X) == y).mean()
+
+
+def _bold(text):
+    return re.findall(r"\*\*(.+?)\*\*", text)

@@ -1,0 +1,9 @@
+import pytest
+
+from kvis.lab.lessons.course import contents
+from tests.course.student import Student
+
+
+@pytest.mark.parametrize("name", [entry.name for entry in contents()[10:-1]])
+def test_a_student_follows(user, name):
+    Student(user).follow(name)
