@@ -1,4 +1,4 @@
-"""deep Q-learning on Catch and Breakout, and what its two switches do, in about 20 minutes"""
+"""deep Q-learning on Catch and Breakout, and what its two switches do, in about 25 minutes"""
 
 from time import perf_counter
 
@@ -11,7 +11,11 @@ from tests.models.games import game_problem
 SEEDS = 0, 1, 2
 TARGETS = {("catch", ""): 0.9, ("breakout", ""): 5, ("breakout", "preset=full"): 10}
 SWITCHES = "", "replay=off", "target_network=off", "replay=off target_network=off"
-STUDIES = ("catch", ""), ("breakout", "steps=50000 discount=0.99")
+STUDIES = (
+    ("catch", ""),
+    ("catch", "games=1 steps=6000 exploration=3000"),
+    ("breakout", "steps=50000 discount=0.99"),
+)
 HEADER = ["Game", "Settings", "Mean return", "Highest mean Q", "Time", "Longest step"]
 
 

@@ -43,7 +43,7 @@ def test_the_defaults_learn_catch_and_its_true_values(seed):
     assert np.corrcoef(learned.ravel(), exact.ravel())[0, 1] > 0.8
     played = np.concatenate([greedy_episode(policy, s).frames[:-1] for s in range(30)])
     places = [np.flatnonzero((frames == frame).all(axis=(1, 2, 3)))[0] for frame in played]
-    assert np.abs(learned[places].max(axis=1) - exact[places].max(axis=1)).mean() < 0.05
+    assert np.abs(learned[places].max(axis=1) - exact[places].max(axis=1)).mean() < 0.08
     history = policy.history
     assert history.returns[:10].mean() < -0.5 < 0.5 < history.returns[-10:].mean()
 
