@@ -16,7 +16,7 @@ def near(found, wanted, tolerance=2e-3):
 
 def svc(student, C=HARD, **settings):
     """scikit-learn's SVM on the training points, which the window's must agree with."""
-    machine = SVC(C=C, tol=1e-7, **{"kernel": "linear"} | settings).fit(student.X, student.y)
+    machine = SVC(C=C, tol=1e-5, **{"kernel": "linear"} | settings).fit(student.X, student.y)
     assert near(student.f(student.X), machine.decision_function(student.X), 0.02)
     return machine
 

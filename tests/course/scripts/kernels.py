@@ -127,6 +127,7 @@ def gaussian__tuning(s):
         "tuning", next(spot.box for spot in s.views["tuning"].spots if spot.settings == best)
     )
     s.says("85% or more", _rbf(s, best["gamma"], best["C"]).score(*s.held_out) >= 0.85)
+    s.says("less than the cell promised", s.accuracy < scores.max())
 
 
 def cover__four(s):
