@@ -198,24 +198,35 @@ class ChoiceField(Field):
 
 
 class VariantField(ChoiceField):
-    """Each option comes back with the settings that it was left with."""
+    """Each kernel comes back with the settings that it was left with on this data."""
 
-    def __init__(self, name: str, kind: Variant) -> None:
+    def __init__(self, bench: Workbench, name: str, kind: Variant) -> None:
         super().__init__(name, {option.name: option.title for option in kind.options})
-        self._last = {option.name: option.for_drawing() for option in kind.options}
+        self._bench, self._options = bench, kind.options
+        self._last: dict[tuple[object, str], Settings] = {}
+
+    def _key(self, name: str) -> tuple[object, str]:
+        """All drawings are of one size, so they share their settings."""
+        data = self._bench.data
+        return None if data.equal_axes else data.origin, name
 
     def show_value(self, value: Settings) -> None:
-        self._last[value.name] = value
+        self._last[self._key(value.name)] = value
         super().show_value(value.name)
 
     def _pick(self, index: int) -> None:
-        self.chosen.emit(self._last[self._keys[index]], None)
+        option, experiment = self._options[index], self._bench.experiment
+        kernel = self._last.get(self._key(option.name))
+        if kernel is None and not experiment.data.equal_axes:
+            model = experiment.suited(experiment.model.with_value("kernel", option.for_drawing()))
+            kernel = getattr(model, "kernel", None)
+        self.chosen.emit(kernel or option.for_drawing(), None)
 
 
 def field_for(bench: Workbench, declaration: Declaration) -> Field:
     kind = declaration.kind
     if isinstance(kind, Variant):
-        return VariantField(declaration.label, kind)
+        return VariantField(bench, declaration.label, kind)
     if isinstance(kind, Choice):
         return ChoiceField(declaration.label, dict(kind.titles))
     if isinstance(kind, Number) and kind.slider:

@@ -77,6 +77,23 @@ def save_game(user):
     save(user, DARK, "games")
 
 
+def save_lessons(user):
+    learning = user.window.learning
+    learning.classroom.open_built_in("circles")
+    user.settle()
+    user.panes.lift.set_lifted(1)
+    user.until(lambda: learning.judge.is_solved)
+    save(user, LIGHT, "lesson")
+    size = user.window.size()
+    user.keys("PgDown", "PgDown", "F5")
+    user.window.resize(size)
+    save(user, DARK, "presenting")
+    user.keys("F5")
+    user.window.resize(size)
+    learning.edit.trigger()
+    save(user, LIGHT, "editor")
+
+
 def main():
     FOLDER.mkdir(exist_ok=True)
     use_own_display()
@@ -97,7 +114,7 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        for work in save_lab, save_game:
+        for work in save_lab, save_lessons, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)

@@ -168,7 +168,7 @@ class DqnSettings(ModelSettings):
     @property
     def formula(self) -> str:
         target = "Q^-" if self.target_network == "on" else "Q"
-        return rf"Q(s, a) \to r + \gamma\, \mathrm{{max}}_b\, {target}(s', b)"
+        return rf"Q(s, a) \to r + \gamma\, \mathrm{{max}}_u\, {target}(s_\mathrm{{new}}, u)"
 
     @property
     def memory(self) -> int:

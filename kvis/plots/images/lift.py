@@ -88,7 +88,9 @@ def draw_image_lift(subject: Subject) -> Scene:
             " against ".join(names) + ", exact plane" if pair else _title(subject, layer),
             f"{projection.share:.0%} of variance",
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
-            "" if subject.fitted else subject.hint or UNTRAINED,
+            ""
+            if subject.fitted or subject.viewpoint.layer == PIXELS
+            else subject.hint or UNTRAINED,
         ),
         legend=(
             *class_entries(subject, pair),

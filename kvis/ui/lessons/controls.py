@@ -52,6 +52,7 @@ class Controls(QWidget):
             self._forms.setStretchFactor(form, 100 * len(form.fields) * in_a_row)
         self._forms.setStretchFactor(self._figures, 150 * in_a_row)
         self._forms.setDirection(direction)
+        self.setContentsMargins(*(12 * in_a_row, 0) * 2)
         self._forms.setSpacing(24 if in_a_row else 4)
         self.result.setVisible("result" in keys and not in_a_row)
         self._figures.setVisible("result" in keys and in_a_row)

@@ -16,6 +16,7 @@ from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
 from kvis.ui.workbench import Workbench
 
 _Held = Qt.KeyboardModifier
+_ROOM_FOR_BUTTONS = 380
 
 
 class GalleryView(PictureView[Gallery]):
@@ -32,9 +33,9 @@ class GalleryView(PictureView[Gallery]):
         self._unfilter = button(self.unfilter)
         self._unfilter.setProperty("role", "link")
         self._commands = row(gap=4)
-        self.footer = holding(
-            row(6, self.sorter, self._unfilter, STRETCH, self._commands, 6, gap=6)
-        )
+        self._buttons = holding(self._commands)
+        self._buttons.setMinimumWidth(1)
+        self.footer = holding(row(6, self.sorter, self._unfilter, STRETCH, self._buttons, 6, gap=6))
         self._anchor = 0
         self._listing: object = None
 
@@ -43,7 +44,6 @@ class GalleryView(PictureView[Gallery]):
         for command in commands:
             made = button(command)
             made.setProperty("role", "tile")
-            made.setMinimumWidth(24)  # it gives way in a narrow pane
             self._commands.addWidget(made)
         self.addActions(commands)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -114,6 +114,7 @@ class GalleryView(PictureView[Gallery]):
         self.bar.setValue(self.bar.value() - event.angleDelta().y())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._buttons.setVisible(self.area[0] > _ROOM_FOR_BUTTONS)  # else the context menu serves
         width = self.bar.sizeHint().width()
         self.bar.setGeometry(self.width() - width, 0, width, self.height())
         self._measure()

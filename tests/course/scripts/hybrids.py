@@ -118,7 +118,7 @@ def fried__weights(s):
     s.is_not_enough()
     s.train()
     s.says("Most of the parameters go", s.facts["n_parameters"] < size / 2)
-    s.says("accuracy goes with them", s.accuracy < accuracy - 0.03)
+    s.says("it makes more errors", s.accuracy < accuracy - 0.03)
 
 
 def mixes(s, phrase):

@@ -76,7 +76,6 @@ def convolutions__pixels(s):
     s.says("under half of the held-out", max(machine.score(X / 255, y), s.accuracy) < 0.5)
     yield
     s.pick("kernel", "Gaussian")
-    s.type("gamma", 0.03)
     s.is_not_enough()
     s.train()
     s.says("The Gaussian kernel helps", 0.6 < s.accuracy < 0.85)
