@@ -8,6 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.extras import remedy
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
@@ -31,7 +32,8 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     if not isinstance(model, MlpModel | ConvnetModel | Policy):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise KvisError("ONNX export needs two more packages. Run: pip install onnx onnxruntime")
+        how = remedy("onnx", "onnx onnxruntime")
+        raise KvisError(f"ONNX export needs two more packages: {how}.")
     from kvis.export.onnx_graph import network_bytes
 
     X = data.X[data.sample(_CHECKED_ROWS)]

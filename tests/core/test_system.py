@@ -6,6 +6,7 @@ import torch
 from kvis.core.compiled import compiled
 from kvis.core.devices import choose_device
 from kvis.core.errors import KvisError, explain
+from kvis.core.extras import remedy
 from kvis.core.files import write_atomically
 
 
@@ -68,3 +69,9 @@ def test_compiling_needs_no_place_for_a_cache():
 
     double.__code__ = double.__code__.replace(co_filename="a file that does not exist")
     assert compiled()(double)(4) == 8
+
+
+def test_the_self_contained_app_does_not_send_its_user_to_a_pip_that_it_lacks(monkeypatch):
+    assert remedy("heic", "pillow-heif") == "run `pip install pillow-heif`"
+    monkeypatch.setattr("sys.frozen", True, raising=False)
+    assert "extra `heic`, in place of the self-contained app" in remedy("heic", "pillow-heif")

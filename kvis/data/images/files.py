@@ -9,6 +9,7 @@ from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
+from kvis.core.extras import remedy
 from kvis.data.images.originals import SHORT_SIDE, original_of
 from kvis.data.limits import MOST_MEGAPIXELS
 
@@ -55,7 +56,8 @@ def _decoded(file: IO[bytes], path: Path) -> bytes:
         raise Unreadable(_TOO_LARGE) from None
     except UnidentifiedImageError:
         if head[4:8] == b"ftyp" and head[8:] in _HEIC_BRANDS and "HEIF" not in formats:
-            raise Unreadable("HEIC: run `pip install pillow-heif`, or save it as JPEG") from None
+            how = remedy("heic", "pillow-heif")
+            raise Unreadable(f"HEIC: {how}, or save it as JPEG") from None
         reason = "damaged, or not an image" if has_image_suffix(path) else "not an image"
         raise Unreadable(reason if head else "empty") from None
     except MemoryError:

@@ -14,6 +14,7 @@ from PIL import Image
 from kvis.core.arrays import Array, blocks
 from kvis.core.devices import memory_explained
 from kvis.core.errors import KvisError
+from kvis.core.extras import remedy
 from kvis.data.images.stills import Stills
 from kvis.models.memo import Memo, digest
 
@@ -100,9 +101,8 @@ def _loaded(source: str) -> tuple[Any, Any]:
         from transformers import AutoImageProcessor, AutoModel
         from transformers.utils import logging
     except ImportError:
-        raise KvisError(
-            'Pretrained models need an extra package. Run: pip install "transformers>=5"'
-        ) from None
+        how = remedy("pretrained", '"transformers>=5"')
+        raise KvisError(f"Pretrained models need an extra package: {how}.") from None
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
