@@ -3,7 +3,7 @@
 SETUP := sh packaging/setup.sh
 BIN := .venv/bin
 
-.PHONY: run test lint bench screenshots
+.PHONY: run test lint bench screenshots bundle check-bundle
 .NOTPARALLEL:
 
 run:
@@ -28,3 +28,11 @@ bench:
 screenshots:
 	@$(SETUP) tests
 	$(BIN)/python -m tests.ui.screenshots
+
+bundle:
+	@$(SETUP) bundle
+	$(BIN)/python -m PyInstaller --noconfirm --log-level WARN packaging/bundle/kvis.spec
+
+check-bundle:
+	@$(SETUP) tests
+	$(BIN)/python -m tests.installing.check_bundle

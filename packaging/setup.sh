@@ -3,6 +3,7 @@
 #   python  .venv with the pinned packages
 #   window  also the system libraries of Qt and Mesa
 #   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
+#   bundle  as window, and PyInstaller
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -83,9 +84,9 @@ install_python_packages() {
 
 case ${1:-} in
 python) packages= font= ;;
-window) packages=$WINDOW font=$OPTIONAL_FONT ;;
+window | bundle) packages=$WINDOW font=$OPTIONAL_FONT ;;
 tests) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
-*) fail "usage: setup.sh python|window|tests" ;;
+*) fail "usage: setup.sh python|window|tests|bundle" ;;
 esac
 
 wanted=$(cat pyproject.toml packaging/constraints.txt | cksum)
@@ -107,4 +108,8 @@ if [ -e /etc/debian_version ]; then
 fi
 if [ "$installed" != "$wanted" ]; then
     install_python_packages
+fi
+if [ "$1" = bundle ]; then
+    .venv/bin/python -m pip install -q -c packaging/constraints.txt pyinstaller >&2 ||
+        fail "pip could not install PyInstaller."
 fi

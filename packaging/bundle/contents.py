@@ -1,0 +1,81 @@
+"""What the self-contained app leaves out."""
+
+import re
+import sys
+from collections.abc import Iterable
+from importlib.metadata import packages_distributions, requires
+from pathlib import PurePath
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+_UNUSED_MODULES = (
+    "kvis.api",
+    "readline",  # GPL, as is the library behind _gdbm
+    "_gdbm",
+    "_dbm",
+    "curses",
+    "_curses",
+    "tkinter",
+    "_tkinter",
+    "pydoc_data",
+    "test",
+    "setuptools",
+    "numpy.f2py.tests",
+    "PySide6.QtNetwork",
+    "torch.testing._internal",
+    "torch.utils.benchmark",
+    "torch.utils.tensorboard",
+)
+_UNUSED_FILES = re.compile(
+    r"""
+    \.(h|hpp|c|cpp|pyx|pxd|pyi|tp|lib|a|cmake)$ | (^|/)tests?/ | /meson\.build$
+    | ^torch/(include|share)/ | ^torch/bin/(?!torch_shm_manager)
+    | ^torch/lib/(lib)?(\w+_test|aoti_custom_ops|backend_with_compiler)\.
+    | ^PySide6/(Qt/)?translations/
+    | ^matplotlib/mpl-data/(sample_data|images|fonts/afm)/
+    | ^sklearn/datasets/images/
+    """,
+    re.VERBOSE,
+)
+# Every Linux desktop has these, and they must be its own: the graphics driver is built against the
+# first ones, and the others know where that system keeps its fonts, keymaps and certificates.
+_OF_THE_DESKTOP = re.compile(
+    r"lib(stdc\+\+|gcc_s|z|expat|X11|X11-xcb|Xau|Xdmcp|bsd|md|xcb-(glx|randr|shm|sync|xfixes)"
+    r"|fontconfig|freetype|png16|brotli\w+|xkbcommon|xkbcommon-x11|xcb-xkb|ssl|crypto"
+    r"|glib-2\.0|gthread-2\.0|pcre2-8|dbus-1|systemd|cap|gcrypt|gpg-error|lz4)\.so"
+)
+
+
+def _needed(requirements: Iterable[str]) -> set[str]:
+    """The distributions that installing these brings."""
+    seen: set[tuple[str, str]] = set()
+    waiting = [(Requirement(text), "") for text in requirements]
+    while waiting:
+        wanted, asked_with = waiting.pop()
+        if wanted.marker is None or wanted.marker.evaluate({"extra": asked_with}):
+            name = canonicalize_name(wanted.name)
+            for extra in ("", *wanted.extras):
+                if (name, extra) not in seen:
+                    seen.add((name, extra))
+                    waiting += [(Requirement(text), extra) for text in requires(name) or ()]
+    return {name for name, _ in seen}
+
+
+def unwanted_modules() -> list[str]:
+    """With the extras and the developers' tools, which libraries import if they find them."""
+    needed = _needed(["kvis"]) - {"triton"}
+    strangers = [
+        module
+        for module, owners in packages_distributions().items()
+        if needed.isdisjoint(map(canonicalize_name, owners))
+        and module not in sys.stdlib_module_names
+        and not module.startswith("_pyi")
+    ]
+    return [*strangers, *_UNUSED_MODULES]
+
+
+def is_wanted(place: str) -> bool:
+    """`place` is a file's path within the app."""
+    place = PurePath(place).as_posix()
+    return not (_UNUSED_FILES.search(place) or _OF_THE_DESKTOP.match(place))
