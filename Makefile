@@ -34,5 +34,5 @@ bundle:
 	$(BIN)/python -m PyInstaller --noconfirm --log-level WARN packaging/bundle/kvis.spec
 
 check-bundle:
-	@$(SETUP) tests
-	$(BIN)/python -m tests.installing.check_bundle
+	@$(SETUP) desktop
+	$(BIN)/python -m pytest -v tests/installing/check_bundle.py

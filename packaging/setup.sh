@@ -4,6 +4,7 @@
 #   window  also the system libraries of Qt and Mesa
 #   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
 #   bundle  as window, and PyInstaller
+#   desktop as tests, and the tools that register and open file types
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -12,6 +13,7 @@ WINDOW="libgl1 libegl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libx11-xcb1 libxk
     libxcb-randr0 libxcb-render0 libxcb-render-util0 libxcb-shape0 libxcb-shm0 libxcb-sync1
     libxcb-util1 libxcb-xfixes0 libxcb-xkb1 libgl1-mesa-dri fonts-dejavu-core"
 TESTS="xvfb xauth xdotool openbox poppler-utils libsvm-tools ffmpeg"
+DESKTOP="desktop-file-utils shared-mime-info libglib2.0-bin"
 OPTIONAL_FONT=fonts-inter
 STAMP=.venv/kvis-installed
 
@@ -86,7 +88,8 @@ case ${1:-} in
 python) packages= font= ;;
 window | bundle) packages=$WINDOW font=$OPTIONAL_FONT ;;
 tests) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
-*) fail "usage: setup.sh python|window|tests|bundle" ;;
+desktop) packages="$WINDOW $TESTS $DESKTOP" font=$OPTIONAL_FONT ;;
+*) fail "usage: setup.sh python|window|tests|bundle|desktop" ;;
 esac
 
 wanted=$(cat pyproject.toml packaging/constraints.txt | cksum)

@@ -3,8 +3,8 @@
 import re
 import sys
 from collections.abc import Iterable
-from importlib.metadata import packages_distributions, requires
-from pathlib import PurePath
+from importlib.metadata import files, packages_distributions, requires
+from pathlib import Path, PurePath
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -21,11 +21,15 @@ _UNUSED_MODULES = (
     "pydoc_data",
     "test",
     "setuptools",
-    "numpy.f2py.tests",
     "PySide6.QtNetwork",
-    "torch.testing._internal",
+    "numba.np.ufunc.omppool",  # nothing is compiled as parallel
+    "numba.np.ufunc.tbbpool",
     "torch.utils.benchmark",
     "torch.utils.tensorboard",
+)
+# torch's test suite, less the modules that an optimiser imports.
+_TORCH_TESTS = re.compile(
+    r"torch\.testing\._internal\.(?!(logging_tensor|common_dtype|distributed|distributed\.fake_pg)$)"
 )
 _UNUSED_FILES = re.compile(
     r"""
@@ -72,7 +76,17 @@ def unwanted_modules() -> list[str]:
         and module not in sys.stdlib_module_names
         and not module.startswith("_pyi")
     ]
-    return [*strangers, *_UNUSED_MODULES]
+    torch = (file for file in files("torch") or () if file.suffix == ".py")
+    modules = (".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in torch)
+    return [*strangers, *_UNUSED_MODULES, *filter(_TORCH_TESTS.match, modules)]
+
+
+def modules_with_source(root: Path) -> dict[str, str]:
+    """A game's exported script quotes its source. And numba keys its cache by a function's file,
+    which for a module in the archive would change with the working folder."""
+    compiled = (file for file in root.glob("kvis/**/*.py") if b"@compiled" in file.read_bytes())
+    names = (".".join(file.relative_to(root).with_suffix("").parts) for file in compiled)
+    return {"kvis.data.games": "pyz+py", **dict.fromkeys(names, "py")}
 
 
 def is_wanted(place: str) -> bool:

@@ -10,7 +10,7 @@ HERE = Path(SPECPATH)
 ROOT = HERE.parents[1]
 sys.path.insert(0, SPECPATH)
 
-from contents import is_wanted, unwanted_modules
+from contents import is_wanted, modules_with_source, unwanted_modules
 from notices import write_notices
 
 from kvis import __version__
@@ -25,8 +25,7 @@ found = Analysis(
     hookspath=[str(HERE / "hooks")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=unwanted_modules(),
-    # numba keys its cache by a function's file, and a game's exported script quotes its source.
-    module_collection_mode={"kvis": "pyz+py"},
+    module_collection_mode=modules_with_source(ROOT),
 )
 files = [entry for entry in (*found.binaries, *found.datas) if is_wanted(entry[0])]
 # That hook has matplotlib list the system's fonts anew at each start.

@@ -116,8 +116,8 @@ def _package(package: Distribution) -> Part:
     texts = (*own, *_kept(*_LACKING.get(name, ())))
     if all(text.suffix == ".json" for _, text in texts):  # a list of parts is no licence
         texts = ()
-    terms = metadata.get("License-Expression") or metadata.get("License") or ""
-    return Part(name, package.version, "" if "\n" in terms else terms, texts)
+    terms = metadata.get("License-Expression") or metadata.get("License") or "see its text"
+    return Part(name, package.version, terms if len(terms) < 160 else "see its text", texts)
 
 
 def _is_of_python(file: Path) -> bool:
@@ -148,7 +148,7 @@ def _system_library(file: Path) -> Part:
     cited = sorted(set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)))
     texts = [(path.name, path) for path in (notice, *map(Path, cited))]
     version = _ask_dpkg("-W", "-f", "${Version}\n", name).split()[0]
-    return Part(name, version, f"source: apt-get source {name}={version}", tuple(texts))
+    return Part(name, version, f"see its text; source: apt-get source {name}", tuple(texts))
 
 
 def _ask_dpkg(*arguments: str) -> str:

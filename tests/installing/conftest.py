@@ -1,0 +1,3 @@
+from tests.ui.conftest import qapp
+
+__all__ = ["qapp"]
