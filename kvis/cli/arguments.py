@@ -106,6 +106,8 @@ the end of OUT picks the format:
   .png .svg .pdf   a figure        .gif .webp .mp4   an animation
   .csv .libsvm     the data        .model            a LIBSVM model
   .py              a script        .onnx             a network
+
+a lesson (.kvislesson) in place of the project gives its handout, as .pdf
 """
     parser = _Parser("kvis export", "Export from a project, without a window.", formats)
     add = parser.add_argument

@@ -2,6 +2,7 @@
 
 import logging
 
+UNEXPECTED = "Something unexpected went wrong"
 _log = logging.getLogger("kvis")
 _log.addHandler(logging.NullHandler())
 
@@ -18,4 +19,4 @@ def explain(error: BaseException) -> str:
         return "There is not enough memory for this. Use fewer points or a smaller model."
     _log.error("Unexpected failure", exc_info=error)
     detail = " ".join(str(error).split())
-    return f"Something unexpected went wrong ({type(error).__name__}: {detail[:200]})."
+    return f"{UNEXPECTED} ({type(error).__name__}: {detail[:200]})."

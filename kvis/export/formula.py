@@ -1,5 +1,6 @@
 """Typesetting."""
 
+import re
 from functools import lru_cache
 from itertools import accumulate
 from threading import RLock
@@ -13,6 +14,17 @@ from kvis.core.arrays import Array
 # matplotlib's settings and its parser are global, and several jobs may draw at once.
 MATPLOTLIB = RLock()
 _MOST_LENGTH, _MOST_DEPTH = 400, 6
+_END = "(?![a-zA-Z])"
+_SPELLINGS = (  # everyday TeX that mathtext lacks
+    (rf"\\([lg]e){_END}", r"\\\1q"),
+    (rf"\\tfrac{_END}", r"\\frac"),
+    (r"\\frac *(\d) *(\w)", r"\\frac{\1}{\2}"),
+    (rf"\\[lr](Vert|vert){_END}", r"\\\1"),
+    (rf"\\(?:[bB]igg?[lr]?|displaystyle|limits){_END}", ""),
+    (r"\\(math(?:bf|bb|cal|rm|it)|boldsymbol) +(\w|\\[a-zA-Z]+)", r"\\\1{\2}"),
+    (rf"\\iff{_END}", r"\\Longleftrightarrow "),
+    (rf"\\implies{_END}", r"\\Longrightarrow "),
+)
 
 
 @lru_cache(maxsize=256)
@@ -32,6 +44,8 @@ def authored_outlines(formula: str) -> list[Array]:
     depths = accumulate((c == "{") - (c == "}") for c in formula)
     if len(formula) > _MOST_LENGTH or max(depths, default=0) > _MOST_DEPTH or "$" in formula:
         return []
+    for tex, mathtext in _SPELLINGS:
+        formula = re.sub(tex, mathtext, formula)
     try:
         return [part for part in outlines(formula) if np.isfinite(part).all()]
     except Exception:  # mathtext has many ways to refuse

@@ -107,10 +107,17 @@ def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Ste
     if step.picture:
         blocks += [_Block(14), _picture(step.picture)]
     if step.project:
-        blocks += [_Block(8), (yield from _figure(step.project, trained))]
+        asked = [condition.measure for condition in step.task.conditions] if step.task else []
+        layout = step.project.layout
+        layout = replace(layout, lifted=1.0) if "lifted" in asked else layout
+        blocks += [_Block(8), (yield from _figure(replace(step.project, layout=layout), trained))]
+        if step.start == "wait" and not step.project.experiment.trained:
+            blocks += _text("The figure shows the model after training.", _TYPE * 0.8, "italic")
     if step.task:
         blocks += [_Block(10), *_text(f"**Try it.** {step.task.text}", is_marked=True)]
-    return blocks
+    if sum(block.height for block in blocks) > _ROOM - 100:
+        return blocks
+    return [*(replace(block, leads=True) for block in blocks[:-1]), blocks[-1]]
 
 
 def _heading(title: str) -> list[_Block]:
@@ -171,7 +178,7 @@ def _pages(blocks: list[_Block]) -> list[list[_Block]]:
     group: list[_Block] = []
     for block in blocks:
         group.append(block)
-        if block.leads and sum(b.height for b in group) < _ROOM / 4:
+        if block.leads and sum(b.height for b in group) < _ROOM:
             continue
         if pages[-1] and sum(b.height for b in (*pages[-1], *group)) > _ROOM:
             pages.append([])

@@ -24,7 +24,6 @@ class Request:
     device: str = "auto"
     findings: dict[str, Finding] = field(default_factory=dict)  # it fills in as studies run
     pin: Pin | None = None
-    sitting: int = 0  # a new one begins cold: no model or command of the last carries over
 
 
 @dataclass(frozen=True)

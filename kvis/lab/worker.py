@@ -7,25 +7,35 @@ from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command, Studio, Superseded
 
 
+class Sitting:
+    """All that the worker holds of one piece of work, which waits while another has its turn."""
+
+    studio: Studio | None = None
+    latest: Snapshot | None = None
+
+
 class Worker:
     def __init__(self, notify: Callable[[], None]) -> None:
         """`notify` is called on the worker's thread whenever `latest` has changed."""
-        self.latest: Snapshot | None = None
+        self.sitting = Sitting()
         self.number = 0  # of the last request or command
         self._notify = notify
         self._news = threading.Condition()
         self._request: Request | None = None
         self._commands: list[Command] = []
-        self._sitting = 0
         self._stopping = False
         self._thread = threading.Thread(target=self._loop, name="kvis worker")
         self._thread.start()
 
-    def submit(self, request: Request) -> None:
-        """Replaces any request that is still waiting."""
+    @property
+    def latest(self) -> Snapshot | None:
+        return self.sitting.latest
+
+    def submit(self, request: Request, sitting: Sitting | None = None) -> None:
+        """Replaces any request that is still waiting. A new sitting begins cold."""
         with self._news:
-            if request.sitting != self._sitting:
-                self._sitting, self._commands = request.sitting, []
+            if sitting and sitting is not self.sitting:
+                self.sitting, self._commands = sitting, []
             self._request = request
             self.number += 1
             self._news.notify()
@@ -52,18 +62,18 @@ class Worker:
             raise Superseded
 
     def _loop(self) -> None:
-        studio, sitting = Studio(self._give_way), 0
+        wait = None
         while True:
             with self._news:
-                self._news.wait_for(self._has_news, studio.wait)
+                self._news.wait_for(self._has_news, wait)
                 if self._stopping:
                     return
                 number, request, commands = self.number, self._request, self._commands
-                self._request, self._commands = None, []
-            if request and request.sitting != sitting:
-                studio, sitting = Studio(self._give_way), request.sitting
+                self._request, self._commands, sitting = None, [], self.sitting
+            studio = sitting.studio = sitting.studio or Studio(self._give_way)
             if request or commands:
                 studio.take(number, request, commands)
             if snapshot := studio.work():
-                self.latest = snapshot
+                sitting.latest = snapshot
                 self._notify()
+            wait = studio.wait

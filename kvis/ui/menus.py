@@ -5,9 +5,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QMenu
 
-from kvis import __version__
 from kvis.ui.pinning import Pinner
 from kvis.ui.widgets import action, button, holding, row
 
@@ -16,16 +15,6 @@ if TYPE_CHECKING:
 
 _Keys = QKeySequence.StandardKey
 _RULE = None
-_MOUSE = """\
-Input space
-    Drag: use the tool.  Right or middle drag: pan.  Wheel: zoom.
-    With Move, Shift adds to the selection, and arrow keys nudge it.
-
-Feature space and decision surface
-    Drag or arrow keys: turn.  Right or Shift drag: pan.  Wheel: zoom.
-    Click: select a point.  Double-click: reset the camera.
-
-Every key stands beside its command in the menus."""
 
 
 def fill_menu_bar(window: "Window") -> None:
@@ -58,10 +47,7 @@ def fill_menu_bar(window: "Window") -> None:
         ],
         "&View": _view_entries(window),
         "&Learn": _learn_entries(window),
-        "&Help": [
-            action(window, "&Mouse and Keys", partial(_inform, window, _MOUSE), "F1"),
-            action(window, "&About kvis", partial(_inform, window, f"kvis {__version__}")),
-        ],
+        "&Help": [*window.help.commands],
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
@@ -138,7 +124,3 @@ def _menu(window: "Window", title: str, entries: list[QAction | QMenu | None]) -
         else:
             menu.addAction(entry)
     return menu
-
-
-def _inform(window: "Window", text: str) -> None:
-    QMessageBox.about(window, "kvis", text)

@@ -20,6 +20,7 @@ from kvis.ui.files.opening import Opener
 from kvis.ui.files.predicting import Predictor
 from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
+from kvis.ui.help import Help
 from kvis.ui.lessons.learning import Learning
 from kvis.ui.lessons.stage import Stage
 from kvis.ui.menus import fill_menu_bar
@@ -72,6 +73,7 @@ class Window(QMainWindow):
         self.banners = Banners(bench, self.stage.widget, self.panes)
         self.recovery = Recovery(bench, keeper, PROJECT, self.banners, home / "unsaved")
         self.drafts = Recovery(bench, learning.author, LESSON, self.banners, home / "unsaved")
+        self.help = Help(bench, self, home / "errors.log")
         fill_menu_bar(self)
         self.themes.apply()
         self.setAcceptDrops(True)
@@ -130,6 +132,7 @@ class Window(QMainWindow):
             self.bench.close()
             self.recovery.close(keep_work)
             self.drafts.close(keep_work)
+            self.help.close()
             self.hide()
             self._renderer.close()
             self.ended.emit()

@@ -19,7 +19,7 @@ from kvis.lab.experiment import Experiment
 from kvis.lab.jobs import Job, Jobs
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.studio import Command
-from kvis.lab.worker import Worker
+from kvis.lab.worker import Sitting, Worker
 from kvis.plots.plane import Plane
 from kvis.plots.subject import Viewpoint
 from kvis.plots.text import UNTRAINED
@@ -51,6 +51,7 @@ class Workbench(QObject):
     pen_changed = Signal()
     theme_changed = Signal()
     magnified = Signal()
+    switched = Signal()  # to other work, of which no picture has come yet
     refit_wanted = Signal()
     view_wanted = Signal(str)
     kind_changed = Signal()  # between points, images and a game
@@ -78,6 +79,7 @@ class Workbench(QObject):
         self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
         self._worker = Worker(self._worker_news.emit)
+        self.sitting = self._worker.sitting
         self._lanes: dict[str, Jobs] = defaultdict(lambda: Jobs(self._job_news.emit))
         self.document.watch(self._follow_document)
         self._suit_tool()
@@ -132,13 +134,16 @@ class Workbench(QObject):
         if self.plane is plane:
             self.slice_through(plane.columns)
 
-    def use(self, document: Document, *, cold: bool = True) -> None:
-        """Other work, with a history of its own. Call it `together` with arranging the panes."""
+    def use(self, document: Document, sitting: Sitting) -> None:
+        """Other work, with its own history and training. Call it `together` with `arrange`."""
         self.select(self.selection[:0])
         self.hover(None)
         self.document = document
         document.watch(self._follow_document)
-        self.ask(sitting=self.request.sitting + cold)
+        if sitting is not self.sitting:
+            self.sitting = sitting
+            self.snapshot = sitting.latest or Snapshot(self._worker.number, document.experiment)
+            self.switched.emit()
         self._follow_document()
 
     def with_model(self) -> Experiment:
@@ -165,7 +170,7 @@ class Workbench(QObject):
         if request != self.request:
             self.request = request
             if not self._gathering:
-                self._worker.submit(request)
+                self._worker.submit(request, self.sitting)
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -176,7 +181,7 @@ class Workbench(QObject):
         finally:
             self._gathering = outer
             if not outer:
-                self._worker.submit(self.request)
+                self._worker.submit(self.request, self.sitting)
 
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))
@@ -304,7 +309,7 @@ class Workbench(QObject):
             self._drawing_tool = tool
 
     def _publish(self) -> None:
-        latest = self._worker.latest
+        latest = self.sitting.latest
         if latest and latest is not self.snapshot:
             self.snapshot = latest
             self.published.emit()

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from kvis.lab.projects import read_project
+from kvis.lab.lessons.lesson import Lesson, Step
+from kvis.lab.projects import Project, read_project
 from tests.lab.digits import digits
-from tests.lessons.support import MARKUP, rest, saved, small_lesson
+from tests.lessons.support import MARKUP, rest, saved, seven, small_lesson
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_a_step_shows_its_own_panes_and_controls(user, path):
     assert window.sidebar.isVisible()
 
 
-def test_a_task_is_checked_and_undo_brings_back_the_students_work(user, path):
+def test_a_task_is_checked_and_a_restart_can_be_undone(user, path):
     user.open(path)
     assert not turn(user, "PgDown")
     card = user.window.stage.panel.page.task
@@ -46,7 +47,9 @@ def test_a_task_is_checked_and_undo_brings_back_the_students_work(user, path):
     assert rest(user)
     assert card.answer.isVisible()
     moved = user.bench.data
-    assert not turn(user, "PgUp", "PgDown")
+    assert turn(user, "PgUp", "PgDown", "PgDown", "PgUp")
+    assert user.bench.data is moved
+    assert not turn(user, "Shift+R")
     assert user.bench.data.X[3].tolist() == [1, 1]
     assert turn(user, "Ctrl+Z")
     assert user.bench.data is moved
@@ -59,10 +62,36 @@ def test_steps_begin_cold_but_share_a_finished_training(user, path):
     turn(user, "PgDown")
     fitted = user.bench.snapshot.fitted
     assert user.bench.snapshot.progress.state == "finished"
-    turn(user, "PgUp")
-    assert user.bench.snapshot.fitted is None
-    turn(user, "PgDown")
+    turn(user, "PgUp", "PgDown")
     assert user.bench.snapshot.fitted is fitted
+    turn(user, "PgUp", "Shift+R")
+    assert user.bench.snapshot.fitted is None
+
+
+def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
+    lesson = small_lesson()
+    others = [Step(project=Project(seven())) for _ in range(6)]
+    user.open(saved(Lesson("", (lesson.steps[2], *others)), tmp_path))
+    turn(user, "T")
+    fitted = user.bench.snapshot.fitted
+    for key in ["PgDown"] * 6 + ["PgUp"] * 6:
+        turn(user, key)
+    assert user.bench.snapshot.fitted is fitted is not None
+
+
+def test_a_rewound_training_comes_back_with_its_timeline(user, path):
+    user.window.keeper.restore(Project(digits()), "Open Project", None)
+    turn(user, "T")
+    fitted, timeline = user.bench.snapshot.fitted, user.window.transport.timeline
+    timeline.setValue(1)
+    before = user.settle().progress
+    user.open(path)
+    turn(user, "PgDown")
+    assert user.window.width() == 1280
+    turn(user, "Ctrl+W")
+    assert user.bench.snapshot.progress == before
+    timeline.setValue(timeline.maximum())
+    assert user.settle().fitted is fitted
 
 
 def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
@@ -86,8 +115,6 @@ def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
 
 
 def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user, path):
-    from kvis.lab.projects import Project
-
     user.window.keeper.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
     fitted = user.bench.snapshot.fitted
@@ -96,8 +123,9 @@ def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user
     user.window.close()
     assert "digits" in user.dialog(QMessageBox).text()
     user.answer("Cancel")
+    assert user.window.learning.classroom.index == 1
+    turn(user, "Ctrl+W")
     assert user.settle().fitted is fitted
-    assert user.window.learning.classroom.lesson is None
 
 
 def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):

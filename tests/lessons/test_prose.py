@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kvis.export.formula import authored_outlines
+from kvis.export.formula import authored_outlines, outlines
 from kvis.lab.lessons.prose import flow, formulas
 
 
@@ -72,3 +72,16 @@ def test_no_letter_is_lost_or_leaves_the_column(text, width):
 )
 def test_a_formula_that_cannot_be_set_has_no_outlines(formula):
     assert authored_outlines(formula) == []
+
+
+@pytest.mark.parametrize(
+    ("everyday", "plain"),
+    [
+        (r"a \le b \ge \left(c\right)", r"a \leq b \geq \left(c\right)"),
+        (r"\tfrac12 \lVert w\rVert", r"\frac{1}{2} \Vert w\Vert"),
+        (r"\mathbf w \in \mathbb R", r"\mathbf{w} \in \mathbb{R}"),
+        (r"\big(a\Bigr) \iff \bigcup b", r"(a) \Longleftrightarrow \bigcup b"),
+    ],
+)
+def test_everyday_tex_is_set(everyday, plain):
+    assert np.array_equal(np.vstack(authored_outlines(everyday)), np.vstack(outlines(plain)))

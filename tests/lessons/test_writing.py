@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QModelIndex
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.lab.lessons.files import LESSON
 from kvis.lab.lessons.tasks import Condition
@@ -52,6 +52,7 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     line.value.setText("50")
     user.confirm(dialog)
 
+    user.panes.input.setFocus()
     user.keys("Ctrl+2")
     network = user.settle().fitted
     user.keys("Ctrl+Return")
@@ -128,3 +129,22 @@ def test_an_unsaved_lesson_is_asked_about_and_recovered(user, editor):
         assert heir.window.isWindowModified()
     finally:
         heir.close()
+
+
+def test_changes_to_a_step_are_pointed_out_and_wait_until_they_are_kept(user, editor):
+    learning = user.window.learning
+    user.keys("Ctrl+Return")
+    assert editor.title.hasFocus()
+    learning.classroom.go(0)
+    user.settle()
+    user.stroke((0, 1), (0.5, 1))
+    drawn = user.bench.data
+    assert editor.showing.text() == "Your changes are not in the step yet."
+    user.keys("Ctrl+W")
+    learning.edit.trigger()
+    learning.classroom.go(0)
+    assert user.settle().experiment.data is drawn
+    user.push(editor.keep)
+    assert learning.author.draft.steps[0].project.experiment.data is drawn
+    user.keys("Ctrl+S")
+    assert user.dialog(QFileDialog).windowTitle() == "Save Lesson"

@@ -199,6 +199,7 @@ def test_an_interrupted_window_leaves_its_work_until_it_is_discarded(user, anoth
     another().window.close()  # without an answer
     heir = another()
     heir.push(heir.window.recovery.discard)
+    heir.answer("Discard")
     assert not list(user.home.glob("unsaved/*.kvis"))
 
 

@@ -95,6 +95,11 @@ class Format(Generic[Content]):
 
     def _read(self, archive: ZipFile, name: str) -> Content:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
+        for other in {"project", "lesson"} - {self.noun}:
+            if f"{other}.json" in sizes:
+                raise _Refused(
+                    f"{name} holds a {other}, not a {self.noun}. Give it back its suffix."
+                )
         try:
             self._check_sizes(name, sizes)
         except KvisError as error:

@@ -54,9 +54,9 @@ class FigureForm(QWidget):
             **{plot.name: plot.title for plot in plots_for(experiment.kind)},
         }
         self.view = _picker("View", views, wishes.view)
-        unfit = "lift" if experiment.kind == "games" else "play"
+        unfit = "lift" if experiment.kind == "games" else "play", "" if self._settings else "sweep"
         self.motion = _picker(
-            "Animation", {m: t for m, t in _MOTIONS.items() if m != unfit}, "still"
+            "Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit}, "still"
         )
         self.setting = _picker("Setting", {k: d.label for k, d in self._settings.items()}, "")
         self.first, self.last = QLineEdit(), QLineEdit()
@@ -129,6 +129,8 @@ class FigureForm(QWidget):
         return kind
 
     def _suggest_range(self) -> None:
+        if not self._settings:
+            return
         for end, value in zip((self.first, self.last), self._kind().slider or (), strict=True):
             end.setText(f"{value:g}")
 

@@ -19,6 +19,14 @@ def ask_to_quit(window: QWidget, job: str, leave: Then) -> None:
     question.open()
 
 
+def ask_to_discard(window: QWidget, discard: Then) -> None:
+    text = "Delete this unsaved work for good?"
+    question = _question(window, "Unsaved Work", text, {_Answer.Discard: discard})
+    question.button(_Answer.Discard).setText("&Delete")
+    question.setDefaultButton(_Answer.Cancel)
+    question.open()
+
+
 def ask_to_save(window: QWidget, text: str, save: Then, discard: Then) -> None:
     answers = {_Answer.Save: save, _Answer.Discard: discard}
     question = _question(window, "Unsaved Work", text, answers)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.lab.document import Document, Storage
 from kvis.lab.layout import Layout
 from kvis.lab.projects import SUFFIX, Project, write_project
+from kvis.lab.worker import Sitting
 from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_where_to_save
@@ -27,6 +28,7 @@ class _Aside:
     """The user's own work, while a lesson has the window."""
 
     document: Document
+    sitting: Sitting
     layout: Layout
     pen: Pen
     unsaved: Unsaved[Project] | None
@@ -34,6 +36,7 @@ class _Aside:
 
 class Keeper(QObject):
     saved = Signal(object)  # the path
+    leaving = Signal()  # a lesson's step, for the user's own work
     taken_back = Signal()
 
     def __init__(self, bench: Workbench, window: QWidget, panes: Panes) -> None:
@@ -82,18 +85,18 @@ class Keeper(QObject):
         return Unsaved(state, self.name, path, self.project) if self.modified else None
 
     def set_aside(self) -> None:
-        """With its history, model, panes and tool. The caller then gives the window other work."""
+        """With its history, training, panes and tool. The window then needs other work."""
         if not self._aside:
             bench, project, unsaved = self._bench, self.project(), self.unsaved()
             unsaved = unsaved and replace(unsaved, content=lambda: project)
-            bench.document.keep(project.experiment)
-            self._aside = _Aside(bench.document, project.layout, bench.pen, unsaved)
+            self._aside = _Aside(bench.document, bench.sitting, project.layout, bench.pen, unsaved)
 
     def take_back(self) -> None:
         if aside := self._aside:
+            self.leaving.emit()
             self._aside = None
             with self._bench.together():
-                self._bench.use(aside.document)
+                self._bench.use(aside.document, aside.sitting)
                 self._panes.arrange(aside.layout)
             self._bench.set_pen(**asdict(aside.pen))
             self.taken_back.emit()
@@ -131,12 +134,18 @@ class Keeper(QObject):
             then()
 
     def before_discarding(self, then: Then) -> None:
-        self.take_back()
-        if self.modified:
-            text = f"Save your work on “{shortened(self.name, 60)}” as a project?"
-            ask_to_save(self._window, text, partial(self._save, then), then)
+        """It is about the user's own work, so any answer but Cancel ends a lesson's step."""
+
+        def go_on(how: Then) -> None:
+            self.take_back()
+            how()
+
+        if unsaved := self.unsaved():
+            text = f"Save your work on “{shortened(unsaved.name, 60)}” as a project?"
+            save = partial(go_on, partial(self._save, then))
+            ask_to_save(self._window, text, save, partial(go_on, then))
         else:
-            then()
+            go_on(then)
 
     def recover(self, project: Project, path: Path | None) -> None:
         self.take_back()

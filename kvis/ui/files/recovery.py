@@ -21,7 +21,7 @@ from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
 from kvis.lab.projects.archive import Format
 from kvis.plots.text import shortened
-from kvis.ui.dialogs.questions import Then
+from kvis.ui.dialogs.questions import Then, ask_to_discard
 from kvis.ui.panels.banners import Banners
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
@@ -93,7 +93,9 @@ class Recovery(QObject, Generic[Content]):
         self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self.autosave)
         self.recover = action(self, "Recover", partial(owner.before_discarding, self._read))
-        self.discard = action(self, "Discard", self._discard)
+        self.discard = action(
+            self, "Discard…", partial(ask_to_discard, banners.window(), self._discard)
+        )
         self.question = banners.add_question(self.recover, self.discard)
         self._say = partial(banners.say, self.question)
         self._offer()

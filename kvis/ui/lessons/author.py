@@ -23,6 +23,7 @@ from kvis.ui.views.panes import Panes
 from kvis.ui.workbench import Workbench
 
 _USUAL_PARTS = "tools", "transport", "result"
+_APART = " Your changes in the panes are not in it: press Keep in the step first."
 _PICTURES = ["Pictures (*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff)"]
 
 
@@ -30,6 +31,7 @@ class Author(QObject):
     """The draft outlives the editor, so leaving it or trying it out loses nothing."""
 
     saved = Signal(object)  # the path
+    added = Signal()
 
     def __init__(
         self, bench: Workbench, window: QWidget, panes: Panes, classroom: Classroom
@@ -61,6 +63,7 @@ class Author(QObject):
 
     def take_up(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
         self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
+        self._classroom.visits.forget(by_author=True)
         self.resume(index)
 
     def resume(self, index: int = 0) -> None:
@@ -85,13 +88,14 @@ class Author(QObject):
         self._change(change, index, (index, *changes) if typed else None)
 
     def add_state(self) -> None:
-        self._add(lambda: Step("New step", **self._state()))
+        self._add(lambda: self._taken(Step("New step")))
 
     def add_text(self) -> None:
         self._add(partial(Step, "New page"))
 
     def replace_state(self) -> None:
-        self.change_step(**self._state())
+        index = self._classroom.index
+        self._change(lambda d: d.spliced(index, index + 1, self._taken(d.steps[index])), index)
 
     def set_waiting(self, waits: bool) -> None:
         """The step then opens untrained, so it needs no model."""
@@ -124,22 +128,31 @@ class Author(QObject):
         self._gesture = None
         self.resume(index)
 
-    def _state(self) -> dict[str, Any]:
-        """A step's fields from the window, without the extent that narrow panes add."""
+    def _taken(self, step: Step) -> Step:
+        """With the window's state, less the author's scores and what narrow panes add."""
         layout, experiment = self._panes.arrangement(), self._bench.with_model()
-        viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent)
-        before = self._classroom.step
-        return {
-            "project": Project(experiment, replace(layout, viewpoint=viewpoint)),
-            "controls": before.controls if before and before.project else _USUAL_PARTS,
-            "tool": self._bench.pen.tool,
-            "start": "wait" if experiment.waits_for_train and not experiment.trained else "train",
-        }
+        viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent, scores=())
+        project, before = (
+            Project(experiment, replace(layout, viewpoint=viewpoint)),
+            self._classroom.step,
+        )
+        step = replace(
+            step,
+            project=project,
+            controls=before.controls if before and before.project else _USUAL_PARTS,
+            tool=self._bench.pen.tool,
+            start="wait" if experiment.waits_for_train and not experiment.trained else "train",
+        )
+        self._classroom.stand_for(project)
+        return step
 
     def _add(self, make: Callable[[], Step]) -> None:
         assert self.draft
         place = min(self._classroom.index + 1, len(self.draft.steps))
+        before = self.draft
         self._change(lambda draft: draft.spliced(place, place, make()), place)
+        if self.draft is not before:
+            self.added.emit()
 
     def _change(
         self, change: Callable[[Lesson], Lesson], index: int, gesture: object = None
@@ -171,7 +184,8 @@ class Author(QObject):
         def report(written: Path) -> None:
             if past is self._past:  # or another lesson has been taken up since
                 self._on_disk, self.path = draft, written
-            self._bench.tell(f"Saved {written}.")
+            is_apart = self._classroom.is_editing and self._classroom.is_altered
+            self._bench.tell(f"Saved {written}." + _APART * is_apart)
             self.saved.emit(written)
             if then:
                 self.before_discarding(then)

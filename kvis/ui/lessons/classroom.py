@@ -1,6 +1,7 @@
 """Which lesson is open, at which step, and putting a step's experiment in the window."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 
@@ -8,14 +9,17 @@ from PySide6.QtCore import QObject, Signal
 
 from kvis.core.arrays import Array
 from kvis.core.steps import Steps, within
-from kvis.lab.document import Document, Storage, Version
+from kvis.lab.document import Document
 from kvis.lab.experiment import Experiment
+from kvis.lab.layout import Layout
 from kvis.lab.lessons import course
 from kvis.lab.lessons.lesson import Lesson, Step
 from kvis.lab.lessons.prose import formulas
 from kvis.lab.player import Player
 from kvis.lab.projects import Project
+from kvis.lab.worker import Sitting
 from kvis.ui.files.keeping import Keeper
+from kvis.ui.lessons.visits import Visit, Visits, restarted
 from kvis.ui.tools import TOOLS
 from kvis.ui.typesetter import outlines_of
 from kvis.ui.views.panes import Panes
@@ -26,7 +30,7 @@ _Place = tuple[Lesson, str, int]
 
 
 class Classroom(QObject):
-    """A step always opens as its author left it. Undo brings back what the student did there."""
+    """A step comes back as it was left, until it is restarted or the lesson is."""
 
     changed = Signal()
 
@@ -36,10 +40,9 @@ class Classroom(QObject):
         self.lesson: Lesson | None = None
         self.name, self.index = "", 0  # the name is a built-in lesson's
         self.is_editing = False
-        self.on_show: Project | None = None  # the step's, unless the user's own work is
-        self._opened: Version | None = None
-        self._documents: dict[Project, Document] = {}
-        self._models: dict[Experiment, Experiment] = {}  # so that slow ones train once
+        self.visits = Visits()
+        self._visit: Visit | None = None  # unless the user's own work is on show
+        self._by_author = False  # whether that is the author's
         self._detours: list[_Place] = []  # the timelines that led here
         self._asked = 0
         self.next = action(self, "&Next Step", partial(self._turn, 1), "PgDown")
@@ -48,6 +51,7 @@ class Classroom(QObject):
         self.restart = action(
             self, "&Restart This Step", self._restart, "Shift+R", glyph="ph.arrows-clockwise"
         )
+        keeper.leaving.connect(self._leave_visit)
         keeper.taken_back.connect(self._follow_own_work)
         self.changed.connect(self._refresh)
         self._refresh()
@@ -55,6 +59,14 @@ class Classroom(QObject):
     @property
     def step(self) -> Step | None:
         return self.lesson.steps[self.index] if self.lesson and self.lesson.steps else None
+
+    @property
+    def on_show(self) -> Project | None:
+        return self._visit.project if self._visit else None
+
+    @property
+    def is_altered(self) -> bool:
+        return bool(self._visit and not self._visit.is_untouched)
 
     def fetch(self, title: str, steps: Steps[Lesson], then: Callable[[Lesson], object]) -> None:
         """Reads a lesson and sets its first formulas. Only the last one asked for arrives."""
@@ -84,17 +96,30 @@ class Classroom(QObject):
     def revise(self, lesson: Lesson, index: int) -> None:
         """An author's change, which leaves the window's work alone."""
         self.lesson, self.name, self.index = lesson, "", max(0, min(index, len(lesson.steps) - 1))
-        self.changed.emit()
+        step = self.step
+        is_other = step and (step.project, True) != (self.on_show, self._by_author)
+        if self._visit and step and step.project and is_other:
+            self.go(self.index)
+        else:
+            self.changed.emit()
+
+    def stand_for(self, project: Project) -> None:
+        """The step on show has been taken as this project, changes and all."""
+        if visit := self._visit:
+            self._visit = replace(visit, project=project, opened=visit.document.version)
 
     def go(self, index: int) -> None:
         self.index = index
         step = self.step
         if step and step.project:
-            self._open(step, step.project)
+            if (step.project, self.is_editing) != (self.on_show, self._by_author):
+                self._open(step, step.project)
         elif not (self.is_editing or self._keeper.is_aside):
             # A page of text hides the panes, where keys would edit the user's work unseen.
             self._keeper.set_aside()
-            self._show(Project(Experiment.opening()), Document(Experiment.opening()), cold=True)
+            with self._bench.together():
+                self._bench.use(Document(Experiment.opening()), Sitting())
+                self._panes.arrange(Layout())
         self.changed.emit()
         for ahead in self.lesson.steps[index + 1 : index + 3] if self.lesson else ():
             for formula in _formulas(ahead):
@@ -104,61 +129,50 @@ class Classroom(QObject):
         self._asked += 1
         self.lesson, self.name, self.index, self.is_editing = None, "", 0, False
         self._keeper.take_back()
-        self._documents, self._models, self._detours = {}, {}, []
+        self.visits.forget(by_author=False)
+        self._detours = []
         self.changed.emit()
 
     def _follow_own_work(self) -> None:
-        self.on_show = self._opened = None
         if self.lesson and not self.is_editing:
             self.leave()
         self.changed.emit()
 
     def _turn(self, pages: int) -> None:
-        self.go(self.index + pages)
+        assert self.lesson
+        if self.index + pages < len(self.lesson.steps):
+            self.go(self.index + pages)
+        else:
+            self._go_onward()
+
+    def _leave_visit(self) -> None:
+        if visit := self._visit:
+            visit.with_model, visit.layout = self._bench.with_model(), self._panes.arrangement()
+            self.visits.leave(visit, self._by_author)
+        self._visit = None
 
     def _restart(self) -> None:
         if (step := self.step) and step.project:
-            self._opened = None
-            self._models.pop(step.project.experiment, None)
-            self.go(self.index)
+            self._open(step, step.project, afresh=True)
+            self.changed.emit()
 
-    def _open(self, step: Step, project: Project) -> None:
-        bench, experiment = self._bench, project.experiment
+    def _open(self, step: Step, project: Project, *, afresh: bool = False) -> None:
+        bench = self._bench
         self._keeper.set_aside()
-        last = self.on_show.experiment if self.on_show else None
-        untouched = bench.document.version is self._opened
-        if last and untouched and last.waits_for_train and _has_ended(bench):
-            self._models[last] = bench.with_model()
-        waits = step.start == "wait" and not experiment.trained
-        goes_on = untouched and last is experiment and not (waits or experiment.trained)
-        if experiment in self._models and bench.snapshot.progress.state == "waiting":
-            goes_on = False
-        if goes_on:
-            experiment = bench.experiment
-        elif not waits:
-            experiment = self._models.get(experiment, experiment)
-        if self.on_show and not untouched:
-            bench.document.keep(bench.with_model())
-            bench.document.version.layout = self._panes.arrangement()
-            self._documents[self.on_show] = bench.document
+        self._leave_visit()
+        known = self.visits.resumed(project, self.is_editing)
         with bench.together():
-            if document := self._documents.pop(project, None):
-                document.begin(experiment, "Restart This Step", Storage(experiment))
-            self._show(project, document or Document(experiment), cold=not goes_on)
-        if waits:
-            bench.command(methodcaller("reset"))
-        elif not experiment.trained and (goes_on or experiment.waits_for_train):
-            bench.command(_train_unless_done)
+            visit = restarted(known) if known and afresh else known
+            visit = self._visit = visit or self.visits.first(step, project)
+            is_new = visit is not known or visit.sitting is None
+            visit.sitting, self._by_author = visit.sitting or Sitting(), self.is_editing
+            bench.use(visit.document, visit.sitting)
+            self._panes.arrange(visit.layout)
+        bench.tell("")
+        if is_new and not bench.experiment.trained:
+            bench.command(methodcaller("reset") if step.start == "wait" else _train_unless_done)
         if step.tool in TOOLS:
             bench.set_pen(tool=step.tool, label=0)
-
-    def _show(self, project: Project, document: Document, *, cold: bool) -> None:
-        bench = self._bench
-        self.on_show, self._opened = project, document.version
-        with bench.together():
-            bench.use(document, cold=cold)
-            self._panes.arrange(project.layout)
-        bench.tell("")
 
     @property
     def _following(self) -> course.Entry | None:
@@ -177,7 +191,7 @@ class Classroom(QObject):
 
     def _refresh(self) -> None:
         count = len(self.lesson.steps) if self.lesson else 0
-        self.next.setEnabled(self.index + 1 < count)
+        self.next.setEnabled(self.index + 1 < count or bool(self._detours or self._following))
         self.back.setEnabled(self.index > 0)
         self.restart.setEnabled(bool(self.step and self.step.project))
         self.onward.setText(
@@ -189,12 +203,9 @@ class Classroom(QObject):
         )
 
 
-def _has_ended(bench: Workbench) -> bool:
-    return bench.answered and bench.snapshot.progress.state in ("converged", "finished")
-
-
 def _train_unless_done(player: Player) -> None:
-    if player.progress.state in ("waiting", "paused", "rewound"):
+    """Points are under way by themselves."""
+    if player.wait is None and player.progress.state in ("waiting", "paused", "rewound"):
         player.play()
 
 

@@ -40,7 +40,7 @@ class Contents(Dialog):
         return column(grid, margin=10)
 
     def _tile(self, entry: course.Entry) -> QPushButton:
-        tile = self.tiles[entry.name] = QPushButton(autoDefault=False)
+        tile = self.tiles[entry.name] = QPushButton()
         tile.setProperty("role", "lesson")
         tile.setAccessibleName(entry.title)
         tile.setCursor(Qt.CursorShape.PointingHandCursor)

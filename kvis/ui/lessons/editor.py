@@ -51,9 +51,16 @@ class LessonEditor(QFrame):
         self.own_work = action(self, "Back to my own work", keeper.take_back)
         self._own_work = _as(self.own_work, "link")
         head = row(label("LESSON", "heading"), STRETCH, self._own_work)
-        form = column(self.title, self.text, self._options(), self.fault, self.preview)
-        form.setStretch(1, 4)
-        form.setStretch(4, 5)
+        self.showing = label(role="note", wrap=True)
+        self.keep = action(
+            self, "Keep in the step", author.replace_state, help="The step takes the panes' state."
+        )
+        self._keep = _as(self.keep, "tile")
+        state = row(self.showing, self._keep)
+        state.setStretch(0, 1)
+        form = column(state, self.title, self.text, self._options(), self.fault, self.preview)
+        form.setStretch(2, 4)
+        form.setStretch(5, 5)
         self._form = holding(form)
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         policy.setRetainSizeWhenHidden(True)
@@ -64,13 +71,15 @@ class LessonEditor(QFrame):
             column(head, self.name, self._list(learning.add_state), 4, self._form, foot, margin=10)
         )
         bench.typeset.connect(self._name_faults)
+        bench.edited.connect(self._say_what_shows)
+        author.added.connect(self._name_the_step)
 
     def _list(self, add_state: QAction) -> QWidget:
         author, steps = self._author, QListWidget()
         self.steps = steps
         steps.setProperty("role", "box")
         steps.setAccessibleName("Steps")
-        steps.setFixedHeight(128)
+        steps.setFixedHeight(108)
         steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         steps.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         steps.currentRowChanged.connect(self._classroom.go)
@@ -102,12 +111,12 @@ class LessonEditor(QFrame):
         state, controls, picture = self.menus.values()
         for menu in self.menus.values():
             menu.clear()
-        state.addAction("Take the Current State", author.replace_state)
         picture.addAction("Choose…", author.choose_picture)
         if step.picture:
             picture.addAction("Remove", partial(author.change_step, picture=b""))
         if not step.project:
-            controls.addAction("A page of text has none").setEnabled(False)
+            for menu in (state, controls):
+                menu.addAction("A page of text has none").setEnabled(False)
             return
         state.addAction("Text Alone", partial(author.change_step, project=None))
         waits = state.addAction("Open Untrained, and Wait for Train")
@@ -147,6 +156,21 @@ class LessonEditor(QFrame):
         if step and step.project is not self._classroom.on_show:
             self._classroom.go(index.row())
 
+    def _name_the_step(self) -> None:
+        self.title.setFocus()
+        self.title.selectAll()
+
+    def _say_what_shows(self) -> None:
+        room, step = self._classroom, self._classroom.step
+        is_own = bool(step and step.project and step.project is room.on_show)
+        is_apart = is_own and room.is_altered
+        what = "this step" if is_own else "another step" if room.on_show else "your own work"
+        self.showing.setText(
+            "Your changes are not in the step yet." if is_apart else f"The panes show {what}."
+        )
+        self._keep.setProperty("role", "main" if is_apart else "tile")
+        self.style().polish(self._keep)
+
     def _follow_typing(self) -> None:
         self._author.change_step(typed=True, text=self.text.toPlainText())
 
@@ -166,6 +190,7 @@ class LessonEditor(QFrame):
                 entry.setText(text)
         self._form.setVisible(step is not None)
         self._own_work.setVisible(self._keeper.is_aside)
+        self._say_what_shows()
         self.up.setEnabled(index > 0)
         self.down.setEnabled(index + 1 < len(titles))
         self.remove.setEnabled(step is not None)

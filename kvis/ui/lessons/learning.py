@@ -26,7 +26,8 @@ class Learning(QObject):
 
     def __init__(self, bench: Workbench, window: QWidget, keeper: Keeper, panes: Panes) -> None:
         super().__init__(window)
-        self._bench, self._window = bench, window
+        self._bench, self._window, self._keeper = bench, window, keeper
+        self._save_keys = keeper.save.shortcuts()
         room = self.classroom = Classroom(bench, keeper, panes)
         self.judge, self.author = Judge(bench, room, panes), Author(bench, window, panes, room)
         self._file: tuple[Lesson, Path] | None = None
@@ -48,7 +49,7 @@ class Learning(QObject):
             help="The data, the model with its training, the panes and their cameras.",
         )
         self.try_out = action(self, "Try It as a St&udent", self._try_out)
-        self.save = action(self, "&Save Lesson", self.author.save, "Ctrl+Alt+S")
+        self.save = action(self, "&Save Lesson", self.author.save)
         self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
         self.handout = action(self, "Export &Handout…", self._ask_for_handout)
         short = {self.try_out: "Try it", self.save: "Save", self.handout: "Handout…"}
@@ -107,6 +108,8 @@ class Learning(QObject):
 
     def _refresh(self) -> None:
         room, draft = self.classroom, self.author.draft
+        self._keeper.save.setShortcuts([] if room.is_editing else self._save_keys)
+        self.save.setShortcuts(self._save_keys if room.is_editing else [])
         self.leave.setEnabled(room.lesson is not None)
         self.edit.setText("&Edit My Lesson" if draft and not room.lesson else "&Edit This Lesson")
         self.edit.setEnabled(not room.is_editing and bool(room.lesson or draft))

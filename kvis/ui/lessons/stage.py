@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from kvis.lab.lessons.lesson import PARTS
+from kvis.plots.text import caption
 from kvis.ui.lessons.editor import LessonEditor
 from kvis.ui.lessons.page import Shape
 from kvis.ui.lessons.panel import LessonPanel
@@ -48,6 +49,7 @@ class Stage(QObject):
         self._beside.insertWidget(0, self._gap)
         self._gap.hide()
         self._classroom.changed.connect(self._arrange)
+        window.bench.published.connect(self._follow_training)
         window.installEventFilter(self)
 
     @cached_property
@@ -67,6 +69,14 @@ class Stage(QObject):
         apply_icons(self._bench.theme, card)
         magnify_type(card, self._bench.magnification)
         return card
+
+    def _follow_training(self) -> None:
+        """A step may train by itself with its transport out of sight."""
+        snapshot, window = self._bench.snapshot, self._window
+        is_slow = snapshot.experiment.waits_for_train and snapshot.progress.state == "training"
+        is_unseen = window.panes.isVisible() and not window.transport.isVisible()
+        text = caption("Training…", snapshot.progress.phase) if is_slow and is_unseen else ""
+        window.banners.say(window.banners.training, text)
 
     def _toggle(self) -> None:
         window, escape = self._window, QKeySequence("Esc")
@@ -129,6 +139,7 @@ class Stage(QObject):
             self.panel.controls.show_controls(keys, in_a_row=presents)
         elif "panel" in vars(self):
             self.panel.controls.hide()
+        self._follow_training()
 
     def _place(self, shape: Shape, presents: bool) -> None:
         panel = self.panel

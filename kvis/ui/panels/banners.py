@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
+from kvis.core.errors import UNEXPECTED
 from kvis.lab.training import advice
 from kvis.ui.widgets import action, button, column, label, row
 from kvis.ui.workbench import Workbench
@@ -40,8 +41,8 @@ class Banners(QWidget):
         super().__init__(parent)
         self._bench, self._parent, self._over = bench, parent, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
-        self.notice, self.job, self.advice = (Banner("notice") for _ in range(3))
-        self._all = [self.job, self.notice, self.advice, self.fault, self.trouble]
+        self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
+        self._all = [self.training, self.job, self.notice, self.advice, self.fault, self.trouble]
         self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
         for banner in (self.trouble, self.fault, self.notice, self.advice):
             self._add_cross(banner)
@@ -107,6 +108,8 @@ class Banners(QWidget):
             self._progress.setValue(round(1000 * (job.share or 0)))
 
     def say(self, banner: Banner, text: str) -> None:
+        if UNEXPECTED in text:
+            text += " Your work is kept. Help ▸ Error Log has the details."
         if text != banner.text:
             banner.say(text)
             self._place()

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 from kvis.ui.editing import Editor
 from kvis.ui.widgets import STRETCH, action, button, holding, row
 
+_LEAST_WIDTH = 900
+
 
 class Toolbar(QWidget):
     def __init__(
@@ -24,6 +26,8 @@ class Toolbar(QWidget):
         parts.setStretchFactor(transport, 40)
         self.setLayout(parts)
         self.setFixedHeight(32)
+        # Between two kinds of data it holds the parts of both, which must not widen the window.
+        self.setMinimumWidth(_LEAST_WIDTH)
 
     def show_parts(self, parts: Collection[str] | None, *, presents: bool) -> None:
         """Among "tools" and "transport"; None hides the bar."""

@@ -85,6 +85,7 @@ class PictureView(View, Generic[Shown]):
         bench.published.connect(self._follow_snapshot)
         bench.theme_changed.connect(self.redraw)
         bench.pointed.connect(self.update)
+        bench.switched.connect(self._forget)
         bench.magnified.connect(self._follow_magnification)
 
     @property
@@ -164,6 +165,12 @@ class PictureView(View, Generic[Shown]):
             self.redraw_soon()
         else:
             self._layer = None
+
+    def _forget(self) -> None:
+        self.picture, self.stale = None, False
+        self.ids, self.pixels = self.ids[:0], self.pixels[:0]
+        self.changed.emit()
+        self.redraw()
 
     def _follow_magnification(self) -> None:
         self.resizeEvent(QResizeEvent(self.size(), self.size()))

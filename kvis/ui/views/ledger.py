@@ -94,7 +94,7 @@ class LedgerView(PictureView[Ledger]):
 
     def draw(self, painter: QPainter) -> None:
         table, times = self.table, self.bench.magnification
-        table.setEnabled(not self.stale)
+        table.setEnabled(self.picture is not None and not self.stale)
         table.verticalHeader().setDefaultSectionSize(round(24 * times))
         table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
 

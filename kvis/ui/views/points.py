@@ -47,7 +47,7 @@ class PointsModel(QAbstractTableModel):
 
     def _follow_edit(self) -> None:
         data = self._bench.data
-        if (len(data), data.features) == (len(self._data), self._data.features):
+        if len(data) and (len(data), data.features) == (len(self._data), self._data.features):
             self._data = data
             self.dataChanged.emit(self.index(0, 0), self.index(len(data) - 1, len(data.features)))
         else:

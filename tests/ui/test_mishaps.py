@@ -1,0 +1,77 @@
+"""Random use, and what can go wrong round the app."""
+
+import errno
+import os
+
+import pytest
+from PySide6.QtWidgets import QPlainTextEdit
+
+from kvis.lab.projects import read_project
+from kvis.lab.training import Training
+from tests.lessons.support import saved, small_lesson
+from tests.ui.monkey import Monkey
+
+
+def test_random_use_raises_nothing_and_ends_on_the_current_picture(user, tmp_path):
+    saved(small_lesson(), tmp_path)
+    Monkey(user, 0, tmp_path).run(200)
+
+
+def test_an_unexpected_error_is_logged_and_the_work_survives(user, monkeypatch):
+    def fail(self):
+        raise ZeroDivisionError("a made-up fault")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "record", fail)
+        user.stroke((0, 1), (0.5, 1))
+        user.settle()
+    drawn = user.bench.data
+    assert "Error Log" in user.window.banners.trouble.text
+    user.window.help.commands[1].trigger()
+    log = user.open_dialog.findChild(QPlainTextEdit).toPlainText()
+    assert "Traceback" in log
+    assert "ZeroDivisionError: a made-up fault" in log
+    user.open_dialog.reject()
+    user.activate()
+    user.stroke((0, -1))
+    assert user.settle().progress.state == "converged"
+    assert len(user.bench.data) > len(drawn) > 200
+
+
+@pytest.mark.parametrize(("call", "code"), [("fsync", errno.ENOSPC), ("replace", errno.EACCES)])
+def test_a_save_that_the_disk_refuses_loses_nothing(user, tmp_path, monkeypatch, call, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    user.keys("Ctrl+S")
+    user.choose_file(path := tmp_path / "work.kvis")
+    user.settle()
+    user.stroke((0, 1), (0.5, 1))
+    user.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, call, refuse)
+        user.keys("Ctrl+S")
+        user.settle()
+    assert os.strerror(code) in user.window.banners.fault.text
+    assert user.window.isWindowModified()
+    assert [len(read_project(file).experiment.data) for file in tmp_path.iterdir()] == [200]
+    user.keys("Ctrl+S")
+    user.settle()
+    assert len(read_project(path).experiment.data) > 200
+
+
+@pytest.mark.parametrize("name", ["gone.kvis", "gone.kvislesson", "gone.csv", "gone.png", "gone"])
+def test_a_file_that_has_vanished_is_named_and_the_work_stays(user, tmp_path, name):
+    before = user.bench.experiment
+    user.open(tmp_path / name)
+    assert name in user.window.banners.fault.text
+    assert "unexpected" not in user.window.banners.fault.text
+    assert user.bench.experiment is before
+
+
+def test_a_model_with_nothing_to_sweep_still_exports(user):
+    user.keys("Ctrl+3")
+    user.pick(user.window.sidebar.model.form.fields["kernel"].picker, "Linear")
+    user.settle()
+    user.keys("Ctrl+E")
+    assert user.open_dialog.form.motion.findData("sweep") == -1
