@@ -233,6 +233,7 @@ class Monkey:
         self.user.until(is_at_rest, seconds=120)
         snapshot = bench.snapshot
         assert snapshot.experiment is bench.experiment
+        assert self.window.minimumSizeHint().width() <= 1280
         for view in self.user.panes.pictures:
             if not (snapshot.trouble or isinstance(view, StudyView | PlayView)):
                 assert view.picture is snapshot.pictures[view.name], view.name

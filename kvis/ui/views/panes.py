@@ -20,7 +20,7 @@ from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 from kvis.ui.workbench import Workbench
 
-_GAP = 8
+_GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
 
 
@@ -28,6 +28,7 @@ class Panes(QSplitter):
     def __init__(self, bench: Workbench, renderer: Renderer) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
         self._bench = bench
+        self.setMinimumWidth(_LEAST_WIDTH)  # or wide footers would push the window off the screen
         self.input = MapView(bench, PLOTS[0])
         self.lift = LiftView(bench, PLOTS[1], renderer)
         self.points = PointsView(bench)
