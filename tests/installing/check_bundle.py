@@ -5,6 +5,7 @@ It is not among the usual tests, since it needs `make bundle`. Screenshots go to
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -57,6 +58,10 @@ def kvis(bare, tmp_path):
 )
 def test_every_model_learns(kvis, words):
     assert json.loads(kvis("fit", *words.split(), "--json"))["train_accuracy"] > 0.9
+
+
+def test_a_game_is_learned(kvis):
+    assert json.loads(kvis("fit", "catch", "--json"))["mean_return"] > 0.5  # chance is −0.8
 
 
 def test_compiled_code_is_kept_once_and_outside_the_app(kvis, bare, tmp_path):
@@ -132,11 +137,14 @@ def test_the_window_stays_open(bare):
 @pytest.fixture(scope="module")
 def desktop(bare):
     use_own_display()
-    command = ["openbox", "--startup", "echo ready"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as manager:
-        assert manager.stdout.readline() == b"ready\n"
-        yield bare | {"DISPLAY": os.environ["DISPLAY"]}
-        manager.terminate()
+    ready = Path(bare["HOME"], "ready")
+    command = ["openbox", "--startup", shlex.join(["touch", str(ready)])]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as manager:
+        try:
+            until(ready.exists)
+            yield bare | {"DISPLAY": os.environ["DISPLAY"]}
+        finally:
+            manager.terminate()
 
 
 def until(condition, seconds=60):
@@ -165,15 +173,14 @@ def colourful(image):
 
 
 def look(name):
-    """The window, once its left and right halves both hold a picture and it is at rest."""
+    """The window, once it is at rest with a picture on the right, where OpenGL draws."""
     shots = [None]
 
     def ready():
-        lines = xdotool("getactivewindow", "getwindowgeometry", "--shell").split()
-        x, y, width, height = (int(line.split("=")[1]) for line in lines[1:5])
-        shots.append(ImageGrab.grab((x - 2, y - 40, x + width, y + height - 20), xdisplay=""))
-        right = shots[-1].crop((2 * width // 3, 0, width, height))
-        return colourful(right) > 0.05 and shots[-1] == shots.pop(0)
+        screen = ImageGrab.grab(xdisplay="")
+        shots.append(shot := screen.crop(screen.getbbox()))
+        right = shot.crop((2 * shot.width // 3, 40, *shot.size))
+        return shot == shots.pop(0) and colourful(right) > 0.05
 
     until(ready)
     (ROOT / "build/screenshots").mkdir(parents=True, exist_ok=True)
