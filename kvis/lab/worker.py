@@ -31,12 +31,13 @@ class Worker:
     def latest(self) -> Snapshot | None:
         return self.sitting.latest
 
-    def submit(self, request: Request, sitting: Sitting | None = None) -> None:
+    def submit(self, request: Request, sitting: Sitting | None = None, *commands: Command) -> None:
         """Replaces any request that is still waiting. A new sitting begins cold."""
         with self._news:
             if sitting and sitting is not self.sitting:
                 self.sitting, self._commands = sitting, []
             self._request = request
+            self._commands += commands
             self.number += 1
             self._news.notify()
 

@@ -73,6 +73,7 @@ class Workbench(QObject):
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
         self.typesetter = Typesetter(self)
         self._gathering = False
+        self._gathered: list[Command] = []
         self._storage = self.document.storage
         self._drawing_tool: str | None = None  # while Move stands in for it
         self._errands: dict[Job, _Errand] = {}
@@ -181,7 +182,8 @@ class Workbench(QObject):
         finally:
             self._gathering = outer
             if not outer:
-                self._worker.submit(self.request, self.sitting)
+                commands, self._gathered = self._gathered, []
+                self._worker.submit(self.request, self.sitting, *commands)
 
     def look(self, **changes: Any) -> None:
         self.ask(viewpoint=replace(self.request.viewpoint, **changes))
@@ -196,7 +198,10 @@ class Workbench(QObject):
             self.refit_wanted.emit()
 
     def command(self, command: Command) -> None:
-        self._worker.command(command)
+        if self._gathering:
+            self._gathered.append(command)
+        else:
+            self._worker.command(command)
 
     def set_pen(self, **changes: Any) -> None:
         if "tool" in changes:

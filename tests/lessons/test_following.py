@@ -59,9 +59,11 @@ def test_steps_begin_cold_but_share_a_finished_training(user, path):
     user.open(path)
     turn(user, "PgDown", "PgDown")
     assert user.bench.snapshot.fitted is None
-    turn(user, "PgDown")
-    fitted = user.bench.snapshot.fitted
+    user.window.learning.classroom.next.trigger()
+    assert user.window.banners.training.text == "Training…"
+    fitted = user.settle().fitted
     assert user.bench.snapshot.progress.state == "finished"
+    assert not user.window.banners.training.text
     turn(user, "PgUp", "PgDown")
     assert user.bench.snapshot.fitted is fitted
     turn(user, "PgUp", "Shift+R")

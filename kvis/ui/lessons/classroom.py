@@ -168,9 +168,9 @@ class Classroom(QObject):
             visit.sitting, self._by_author = visit.sitting or Sitting(), self.is_editing
             bench.use(visit.document, visit.sitting)
             self._panes.arrange(visit.layout)
+            if is_new and not bench.experiment.trained:
+                bench.command(methodcaller("reset") if step.start == "wait" else _train_unless_done)
         bench.tell("")
-        if is_new and not bench.experiment.trained:
-            bench.command(methodcaller("reset") if step.start == "wait" else _train_unless_done)
         if step.tool in TOOLS:
             bench.set_pen(tool=step.tool, label=0)
 

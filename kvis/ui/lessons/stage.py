@@ -73,7 +73,12 @@ class Stage(QObject):
     def _follow_training(self) -> None:
         """A step may train by itself with its transport out of sight."""
         snapshot, window = self._bench.snapshot, self._window
-        is_slow = snapshot.experiment.waits_for_train and snapshot.progress.state == "training"
+        step = self._classroom.step
+        is_starting = (
+            step and step.start == "train" and not (self._bench.answered or snapshot.fitted)
+        )
+        is_training = is_starting or snapshot.progress.state == "training"
+        is_slow = snapshot.experiment.waits_for_train and is_training
         is_unseen = window.panes.isVisible() and not window.transport.isVisible()
         text = caption("Training…", snapshot.progress.phase) if is_slow and is_unseen else ""
         window.banners.say(window.banners.training, text)
