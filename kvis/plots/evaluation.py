@@ -13,7 +13,7 @@ _UNIT_SQUARE = Extent(-0.02, 1.02, -0.02, 1.02)
 
 
 def draw_confusion(subject: Subject) -> Grid:
-    if subject.fitted is None:
+    if subject.fitted is None or not len(subject.data):
         return Grid(hint=subject.hint)
     exam = subject.exam
     names, counts = tuple(subject.data.classes[label] for label in exam.labels), exam.confusion
@@ -31,7 +31,7 @@ def draw_confusion(subject: Subject) -> Grid:
 
 
 def draw_class_scores(subject: Subject) -> Grid:
-    if subject.fitted is None:
+    if subject.fitted is None or not len(subject.data):
         return Grid(hint=subject.hint)
     exam = subject.exam
     scores, sizes = exam.class_scores, exam.confusion.sum(axis=1)
@@ -49,7 +49,7 @@ def draw_class_scores(subject: Subject) -> Grid:
 
 
 def draw_roc(subject: Subject) -> Charts:
-    if subject.fitted is None:
+    if subject.fitted is None or not len(subject.data):
         return Charts(hint=subject.hint)
     exam = subject.exam
     if not exam.rocs:

@@ -152,7 +152,10 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     assert rest(user)
     turn(user, "PgUp")
     assert window.learning.classroom.index == 0
-    turn(user, "Esc")
+    turn(user, "PgDown")
+    user.window.stage.present.trigger()
+    assert window.minimumHeight() <= 720
+    turn(user, "F5", "Esc")
     assert (window.isFullScreen(), user.bench.magnification) == (False, 1)
 
 

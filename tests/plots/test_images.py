@@ -169,3 +169,12 @@ def test_the_layers_parameters_add_up(trained, name):
     counts = [w.split()[0] for w in words_of(draw_layers(subject)) if w.endswith(" parameters")]
     total = next(fact.value for fact in subject.fitted.model.facts() if fact.key == "n_parameters")
     assert sum(int(count.replace(",", "")) for count in counts) == total
+
+
+@pytest.mark.parametrize("name", ["cnn", "svm", "ckn"])
+@pytest.mark.parametrize("left", [0, 1])
+def test_every_view_bears_a_model_whose_images_have_been_removed(trained, name, left):
+    experiment = digits(name)
+    subject = experiment.with_data(experiment.data.take(slice(left))).subject(trained(name).fitted)
+    pictures = {plot.name: plot.draw(subject) for plot in plots_for("images")}
+    assert bool(pictures["confusion"].hint) == (left == 0)

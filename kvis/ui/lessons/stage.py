@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from kvis.lab.lessons.lesson import PARTS
 from kvis.plots.text import caption
@@ -96,8 +96,11 @@ class Stage(QObject):
         else:
             self.present.setShortcuts([QKeySequence("F5")])
             window.editor.select_none.setShortcuts([escape])
-            window.setWindowState(self._state)
         self._arrange()
+        if not self.present.isChecked():
+            # The large type's least size must be gone, or the window comes back too large.
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            window.setWindowState(self._state)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and self.present.isChecked():
