@@ -6,6 +6,7 @@ import os
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
+from kvis.lab.layout import Layout
 from kvis.lab.projects import read_project
 from kvis.lab.training import Training
 from tests.lessons.support import saved, small_lesson
@@ -75,3 +76,15 @@ def test_a_model_with_nothing_to_sweep_still_exports(user):
     user.settle()
     user.keys("Ctrl+E")
     assert user.open_dialog.form.motion.findData("sweep") == -1
+
+
+def test_a_camera_that_was_turned_by_key_is_saved(user, tmp_path):
+    user.panes.lift.setFocus()
+    user.keys("Left", "Up", "Ctrl+S")
+    user.choose_file(path := tmp_path / "turned.kvis")
+    user.settle()
+    assert (
+        read_project(path).layout.cameras["lift"]
+        == user.panes.lift.camera
+        != Layout().camera("lift")
+    )

@@ -49,7 +49,7 @@ class Format(Generic[Content]):
     def write(self, whole: Content, path: Path) -> Steps[Path]:
         manifest, arrays = self.encode(whole)
         head = {"format": self.title, "version": self.version, "written_by": f"kvis {__version__}"}
-        text = json.dumps(head | manifest, indent=1, allow_nan=False)
+        text = json.dumps(head | manifest, indent=1, allow_nan=False, default=np.generic.item)
         # Never put what could not be read back in the place of what could.
         sizes = {name: array.nbytes + _ARRAY_HEADER for name, array in arrays.items()}
         self._check_sizes(path.name, sizes | {self._manifest: len(text)})

@@ -109,11 +109,6 @@ def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
     return entry
 
 
-def _index(value: int | None) -> int | None:
-    """JSON does not take numpy's."""
-    return None if value is None else int(value)
-
-
 def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
     viewpoint, plane = layout.viewpoint, layout.viewpoint.plane
     if plane:
@@ -136,12 +131,12 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "order": viewpoint.order,
         "maps": viewpoint.maps,
         "chosen": viewpoint.chosen,
-        "image": _index(viewpoint.image),
-        "layer": _index(viewpoint.layer),
-        "opened": _index(viewpoint.opened),
-        "stage": _index(viewpoint.stage),
+        "image": viewpoint.image,
+        "layer": viewpoint.layer,
+        "opened": viewpoint.opened,
+        "stage": viewpoint.stage,
         "sorting": viewpoint.sorting,
-        "cell": viewpoint.cell and list(map(_index, viewpoint.cell)),
+        "cell": viewpoint.cell,
         "colouring": viewpoint.colouring,
         "scores": viewpoint.scores,
         "plane": plane
