@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from kvis.ui.pinning import Pinner
-from kvis.ui.widgets import action, button, holding, row
+from kvis.ui.widgets import action
 
 if TYPE_CHECKING:
     from kvis.ui.window import Window
@@ -51,13 +51,6 @@ def fill_menu_bar(window: "Window") -> None:
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
-    invitation = button(window.learning.contents)
-    invitation.setProperty("role", "link")
-    room = window.learning.classroom
-    room.changed.connect(lambda: invitation.setVisible(room.lesson is None))
-    corner = holding(row(invitation, 4))
-    corner.setParent(window.menuBar())
-    window.menuBar().setCornerWidget(corner)
 
 
 def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from kvis.core.palette import LIGHT, rgb
@@ -19,11 +19,9 @@ SAVED = Path(__file__).parents[1] / "lab" / "version-1" / "game-dqn.kvis"
 
 @pytest.fixture
 def catch(user):
-    """Chosen in the data panel, and set to train briefly."""
-    link, model = user.window.sidebar.data.games, user.window.sidebar.model
-    link.menu().aboutToShow.connect(lambda: QTimer.singleShot(0, lambda: choose_first(link.menu())))
-    user.click(link)
-    user.activate()
+    """Set to train briefly."""
+    model = user.window.sidebar.model
+    user.window.opener.games["catch"].trigger()
     user.settle()
     user.type(model.form.fields["steps"].entry, "1000")
     user.click(user.panes.views["curves"])
@@ -35,12 +33,6 @@ def catch(user):
 def trained(user):
     user.open(SAVED)
     return user
-
-
-def choose_first(menu):
-    QTest.mouseClick(
-        menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(menu.actions()[0]).center()
-    )
 
 
 def press(user, *keys):

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
 
 from kvis.core.palette import class_colour
 from kvis.data.gamedata import GameData
@@ -68,11 +68,7 @@ class DataPanel(QWidget):
         )
         games = row(*(map(_tile, opener.games.values())))
         self._games = holding(column(games, self._rule, self.seed))
-        self.games = _link(action(self, "Games", lambda: None, glyph="ph.game-controller"))
-        self.games.setMenu(QMenu(self))
-        self.games.menu().addActions([*opener.games.values()])
-        self.games.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        heading = row(label("DATA", "heading"), STRETCH, self.games, _link(opener.open))
+        heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
         self.setLayout(
             column(
                 heading,
@@ -141,7 +137,7 @@ class DataPanel(QWidget):
         is_game = isinstance(data, GameData)
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
         self._games.setVisible(is_game)
-        for part in (self.games, self.preparation, self.fold):
+        for part in (self.preparation, self.fold):
             part.setVisible(not is_game)
         self._table.setVisible(not (data.equal_axes or is_game))
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
