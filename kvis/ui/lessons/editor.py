@@ -67,9 +67,11 @@ class LessonEditor(QFrame):
         self._form.setSizePolicy(policy)
         commands = learning.try_out, learning.save, learning.handout, learning.leave
         foot = row(*(_as(command, "tile") for command in commands))
-        self.setLayout(
-            column(head, self.name, self._list(learning.add_state), 4, self._form, foot, margin=10)
-        )
+        steps = self._list(learning.add_state)
+        parts = column(head, self.name, steps, 4, self._form, foot, margin=10)
+        parts.setStretchFactor(steps, 1)
+        parts.setStretchFactor(self._form, 3)
+        self.setLayout(parts)
         bench.typeset.connect(self._name_faults)
         bench.edited.connect(self._say_what_shows)
         author.added.connect(self._name_the_step)
@@ -79,7 +81,8 @@ class LessonEditor(QFrame):
         self.steps = steps
         steps.setProperty("role", "box")
         steps.setAccessibleName("Steps")
-        steps.setFixedHeight(108)
+        steps.setMinimumHeight(108)
+        steps.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         steps.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         steps.currentRowChanged.connect(self._classroom.go)
@@ -188,6 +191,7 @@ class LessonEditor(QFrame):
         for entry, text in ((self.name, lesson.title), (self.title, step.title if step else "")):
             if text != entry.text():
                 entry.setText(text)
+                entry.setCursorPosition(0)
         self._form.setVisible(step is not None)
         self._own_work.setVisible(self._keeper.is_aside)
         self._say_what_shows()
