@@ -30,7 +30,7 @@ _Place = tuple[Lesson, str, int]
 
 
 class Classroom(QObject):
-    """A step comes back as it was left, until it is restarted or the lesson is."""
+    """A step comes back as it was left, until it is restarted or the lesson is left."""
 
     changed = Signal()
 
@@ -94,14 +94,16 @@ class Classroom(QObject):
         self.fetch("Opening the lesson", course.load_lesson(name), begin)
 
     def revise(self, lesson: Lesson, index: int) -> None:
-        """An author's change, which leaves the window's work alone."""
+        """An author's change, which leaves the user's own work on show if it is."""
         self.lesson, self.name, self.index = lesson, "", max(0, min(index, len(lesson.steps) - 1))
         step = self.step
-        is_other = step and (step.project, True) != (self.on_show, self._by_author)
-        if self._visit and step and step.project and is_other:
+        if self._visit and step and step.project and not self._shows(step.project):
             self.go(self.index)
         else:
             self.changed.emit()
+
+    def _shows(self, project: Project) -> bool:
+        return project is self.on_show and self.is_editing == self._by_author
 
     def stand_for(self, project: Project) -> None:
         """The step on show has been taken as this project, changes and all."""
@@ -112,7 +114,7 @@ class Classroom(QObject):
         self.index = index
         step = self.step
         if step and step.project:
-            if (step.project, self.is_editing) != (self.on_show, self._by_author):
+            if not self._shows(step.project):
                 self._open(step, step.project)
         elif not (self.is_editing or self._keeper.is_aside):
             # A page of text hides the panes, where keys would edit the user's work unseen.

@@ -124,7 +124,7 @@ class Stage(QObject):
         self._magnify()
         self.everything.setEnabled(bool(step and step.project))
         has_all = step is None or self.everything.isChecked() or "sidebar" in step.controls
-        parts = tuple(PARTS) if step is None or has_all else step.controls
+        parts = step.controls if step and not has_all else tuple(PARTS)
         is_live = step is None or step.project is not None
         has_sidebar = is_live and has_all and not presents
         window.sidebar.setVisible(has_sidebar)
