@@ -22,7 +22,7 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@$(SETUP) tests
+	@$(SETUP) bench
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 screenshots:

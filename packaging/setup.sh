@@ -3,6 +3,7 @@
 #   python  .venv with the pinned packages
 #   window  also the system libraries of Qt and Mesa
 #   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
+#   bench   as tests, and the peers that the benchmarks compare with
 #   bundle  as window, and PyInstaller
 #   desktop as tests, and the tools that register and open file types
 set -eu
@@ -87,9 +88,9 @@ install_python_packages() {
 case ${1:-} in
 python) packages= font= ;;
 window | bundle) packages=$WINDOW font=$OPTIONAL_FONT ;;
-tests) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
+tests | bench) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
 desktop) packages="$WINDOW $TESTS $DESKTOP" font=$OPTIONAL_FONT ;;
-*) fail "usage: setup.sh python|window|tests|bundle|desktop" ;;
+*) fail "usage: setup.sh python|window|tests|bench|bundle|desktop" ;;
 esac
 
 wanted=$(cat pyproject.toml packaging/constraints.txt | cksum)
@@ -115,4 +116,8 @@ fi
 if [ "$1" = bundle ]; then
     .venv/bin/python -m pip install -q -c packaging/constraints.txt pyinstaller >&2 ||
         fail "pip could not install PyInstaller."
+fi
+if [ "$1" = bench ]; then
+    .venv/bin/python -m pip install -q -c packaging/constraints.txt -e '.[bench]' >&2 ||
+        fail "pip could not install the benchmarks' peers."
 fi
