@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kvis.core.errors import KvisError
+
 Array = NDArray[Any]
 
 BLOCK_CELLS = 1 << 18  # 2 MB of float64, which stays in the processor's cache
@@ -26,7 +28,7 @@ def grid_points(xs: Array, ys: Array) -> Array:
 
 def require(condition: object, what: str) -> None:
     if not condition:
-        raise ValueError(f"wrong values in {what}")
+        raise KvisError(f"wrong values in {what}")
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,7 @@ def test_a_truncated_file_is_refused(tmp_path):
     content, path = DRAWING.read_bytes(), tmp_path / "bad.kvis"
     for length in (*range(0, len(content), 97), len(content) - 1):
         path.write_bytes(content[:length])
-        assert "is damaged, or is not a kvis project" in refusal(path)
+        assert "is not a kvis project (it is no zip, or not a whole one)" in refusal(path)
 
 
 def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
@@ -196,6 +196,25 @@ def test_a_missing_member_is_named(altered):
 )
 def test_a_wrong_entry_is_refused(altered, entries):
     assert "is damaged" in refusal(altered(**entries))
+
+
+@pytest.mark.parametrize(
+    ("members", "entries", "cause"),
+    [
+        ({"project.json": "{"}, {}, "project.json is garbled"),
+        ({"project.json": b"\xff\xfe\xfd"}, {}, "project.json is garbled"),
+        ({"project.json": "[]"}, {}, "project.json holds a wrong value"),
+        ({"data/X.npy": b"?"}, {}, "data/X.npy is garbled"),
+        ({}, {"version": "1"}, "project.json holds a wrong value"),
+        ({}, {"layout": None}, "project.json holds a wrong value"),
+        ({}, {"layout__pair": [1]}, "project.json holds a wrong value"),
+        ({}, {"model": "forest"}, "model must be one of svm, mlp"),
+        ({}, {"settings__kernel": "cubic"}, "kernel must be one of linear, poly"),
+        ({}, {"settings__depth": 3}, "there is no setting 'depth'"),
+    ],
+)
+def test_the_cause_is_in_plain_words(altered, members, entries, cause):
+    assert f"is not a kvis project ({cause}" in refusal(altered(members, **entries))
 
 
 @pytest.mark.parametrize("source", [DRAWING, TABLE], ids=lambda path: path.stem)

@@ -101,6 +101,11 @@ def test_a_wrong_step_is_refused(change, tmp_path):
         LESSON.read(path)
 
 
+def test_a_damaged_picture_is_named_in_plain_words(tmp_path):
+    with pytest.raises(KvisError, match=r"not saved, as it would not open \(a picture is garbled"):
+        saved(Lesson("", (Step(picture=b"no picture"),)), tmp_path)
+
+
 def test_a_newer_format_and_a_repeated_array_are_refused(tmp_path, monkeypatch):
     path = saved(small_lesson(), tmp_path)
     monkeypatch.setattr("kvis.lab.lessons.encoding.MOST_UNPACKED_MEGABYTES", 0.05)

@@ -1,8 +1,10 @@
 """An author's picture, as a lesson keeps it: upright, no larger than a screen, without metadata."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from kvis.core.errors import KvisError
@@ -27,17 +29,15 @@ def read_picture(path: Path) -> bytes:
         kinds = "PNG, JPEG, WebP, GIF, BMP or TIFF"
         raise KvisError(f"{path.name} cannot be read as a {kinds} picture.") from None
     image.thumbnail((LONG_SIDE, LONG_SIDE), Image.Resampling.LANCZOS)
-    image, content = (
-        Image.frombytes("RGB", image.size, image.convert("RGB").tobytes()),
-        io.BytesIO(),
-    )
-    image.save(content, "JPEG" if is_photo else "PNG", quality=92)
+    bare, content = Image.fromarray(np.asarray(image.convert("RGB"))), io.BytesIO()
+    bare.save(content, "JPEG" if is_photo else "PNG", quality=92)
     return content.getvalue()
 
 
 def opened(picture: bytes) -> Image.Image:
     """It may come from a stranger's file, so it is checked."""
-    image = Image.open(io.BytesIO(picture), formats=("PNG", "JPEG"))
-    if max(image.size) > LONG_SIDE:
-        raise ValueError("a picture is too large")
-    return image.convert("RGB")
+    with suppress(*_FAULTS):
+        image = Image.open(io.BytesIO(picture), formats=("PNG", "JPEG"))
+        if max(image.size) <= LONG_SIDE:
+            return image.convert("RGB")
+    raise KvisError("a picture is garbled, or too large")

@@ -4,6 +4,7 @@ import io
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
@@ -43,6 +44,10 @@ class Format(Generic[Content]):
     def _manifest(self) -> str:
         return f"{self.noun}.json"
 
+    @property
+    def _wrong_value(self) -> str:
+        return f"{self._manifest} holds a wrong value"
+
     def names(self, path: Path) -> bool:
         return path.suffix.lower() == self.suffix
 
@@ -54,8 +59,9 @@ class Format(Generic[Content]):
         sizes = {name: array.nbytes + _ARRAY_HEADER for name, array in arrays.items()}
         self._check_sizes(path.name, sizes | {self._manifest: len(text)})
         try:
-            self.decode(json.loads(text), arrays)
-        except ValueError as error:
+            with _blaming(self._wrong_value):
+                self.decode(json.loads(text), arrays)
+        except KvisError as error:
             raise KvisError(f"{path.name} was not saved, as it would not open ({error}).") from None
         content = io.BytesIO()
         with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
@@ -75,15 +81,12 @@ class Format(Generic[Content]):
         except OSError as error:
             raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
         try:
-            with file, ZipFile(file) as archive:
+            with file, _blaming("it is no zip, or not a whole one"), ZipFile(file) as archive:
                 return self._read(archive, path.name)
         except _Refused as refusal:
             raise KvisError(str(refusal)) from None
-        except MemoryError:
-            raise
-        except Exception as error:  # whatever a wrong value trips over
-            detail = f"{error} is missing" if type(error) is KeyError else str(error)
-            detail = " ".join(detail.split())[:120].rstrip(".") or "it ends too early"
+        except KvisError as error:
+            detail = " ".join(str(error).split())[:120].rstrip(".")
             raise KvisError(
                 f"{path.name} is damaged, or is not a {self.title} ({detail})."
             ) from None
@@ -104,20 +107,32 @@ class Format(Generic[Content]):
             self._check_sizes(name, sizes)
         except KvisError as error:
             raise _Refused(error) from None
-        manifest = json.loads(archive.read(self._manifest))
-        if manifest["format"] != self.title or manifest["version"] < 1:
-            raise ValueError("its format is another")
-        if manifest["version"] > self.version:
-            raise _Refused(
-                f"{name} is from a newer kvis (format {manifest['version']}; this one reads up to "
-                f"{self.version}). Update kvis to open it."
-            )
-        arrays = {
-            member.removesuffix(".npy"): _array(archive.read(member))
-            for member in sizes
-            if member.endswith(".npy")
-        }
-        return self.decode(manifest, arrays)
+        with _blaming(f"{self._manifest} is garbled"):
+            manifest = json.loads(archive.read(self._manifest))
+        with _blaming(self._wrong_value):
+            if manifest["format"] != self.title or manifest["version"] < 1:
+                raise KvisError("its format is another")
+            if manifest["version"] > self.version:
+                raise _Refused(
+                    f"{name} is from a newer kvis (format {manifest['version']}; this one reads up "
+                    f"to {self.version}). Update kvis to open it."
+                )
+            arrays = {}
+            for member in (member for member in sizes if member.endswith(".npy")):
+                with _blaming(f"{member} is garbled"):
+                    arrays[member.removesuffix(".npy")] = _array(archive.read(member))
+            return self.decode(manifest, arrays)
+
+
+@contextmanager
+def _blaming(cause: str) -> Iterator[None]:
+    """Whatever damage trips over, in a user's words and not in Python's."""
+    try:
+        yield
+    except (KvisError, _Refused, MemoryError):
+        raise
+    except Exception as error:
+        raise KvisError(f"{error} is missing" if type(error) is KeyError else cause) from None
 
 
 def _write_array(member: IO[bytes], array: Array) -> Iterator[int]:
@@ -134,7 +149,7 @@ def _array(content: bytes) -> Array:
     np.lib.format.read_magic(stream)
     shape, by_column, kind = np.lib.format.read_array_header_1_0(stream)
     if kind.kind not in "biuf":
-        raise ValueError("an array does not hold numbers")
+        raise KvisError("an array does not hold numbers")
     values = np.frombuffer(content, kind, math.prod(shape), stream.tell())
     values = values.reshape(shape, order="F" if by_column else "C")
     return values.astype(kind.newbyteorder("="), order="C")

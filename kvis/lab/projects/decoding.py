@@ -7,9 +7,10 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from kvis.core.arrays import Array, Shelf, require
+from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES
-from kvis.core.settings import Settings, Variant
+from kvis.core.settings import Settings, Variant, parse
 from kvis.data.dataset import Dataset
 from kvis.data.gamedata import GameData
 from kvis.data.images.framing import Framing
@@ -67,8 +68,7 @@ def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
 
 
 def _model(entry: Json) -> ModelSettings:
-    model = {model.name: model for model in MODELS}[entry["model"]]
-    return _settings(model(), entry["settings"])
+    return _settings(parse("model", Variant(MODELS), entry["model"]), entry["settings"])
 
 
 def _with_trained(
@@ -89,7 +89,7 @@ def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
 
 
 def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
-    study = _settings({study.name: study for study in STUDIES}[name](), entry["settings"])
+    study = _settings(parse("a study", Variant(STUDIES), name), entry["settings"])
     fingerprint, note = texts([entry["fingerprint"], entry["note"]])
     found = study.thaw(Shelf(arrays, f"findings/{name}/"))
     return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)
@@ -100,7 +100,9 @@ def _settings(settings: Group, values: Json) -> Group:
     for key in sorted(values, key=lambda key: key not in outer):
         kind, value = outer[key].kind if key in outer else None, values[key]
         if isinstance(kind, Variant) or (isinstance(kind, Number) and value == "inf"):
-            value = kind.parse(value)
+            value = parse(key, kind, value)
+        if key not in (known for known, _, _ in settings.entries()):
+            raise KvisError(f"there is no setting {key!r}")
         settings = settings.with_value(key, value)
     return settings
 
@@ -185,11 +187,10 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
         alignment = landmarks, shelf.take("lift/places", float, len(landmarks), 3)
     readings = tuple(map(Reading.of_numbers, curves.tolist()))
     step = _whole(entry["step"], 0, 2**53)
-    fitted, seen = (
-        Fitted(model, scaler),
-        shelf.take("seen", int, None) if "seen" in arrays else None,
+    seen = shelf.take("seen", int, None) if "seen" in arrays else None
+    return Trained(
+        Fitted(model, scaler), entry["ending"], step, readings, alignment, settings, seen
     )
-    return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen)
 
 
 def _layout(entry: Json, shelf: Shelf, data: Dataset) -> Layout:
