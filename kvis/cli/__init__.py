@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from kvis.cli.arguments import parse_arguments
@@ -13,38 +14,52 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
-        if arguments.command == "fit":
-            from kvis.cli.fit import fit
-
-            fit(arguments)
-        elif arguments.command == "predict":
-            from kvis.cli.predict import predict
-
-            predict(arguments)
-        elif arguments.command == "export":
-            from kvis.cli.export import export
-
-            export(arguments)
-        elif arguments.command == "list":
-            from kvis.cli.listing import listing
-
-            print(listing())
-        else:
-            from kvis.ui.launch import launch
-
-            if arguments.path and not arguments.path.exists():
-                raise KvisError(
-                    f"{arguments.path} is neither a file nor a command. See kvis --help."
-                )
-            launch(path=arguments.path)
-        sys.stdout.flush()
+        _print(_run(parse_arguments(sys.argv[1:] if argv is None else argv)))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
         print(f"kvis: {explain(error)}", file=sys.stderr)
         return 2 if isinstance(error, KvisError) else 1
     return 0
+
+
+def _run(arguments: Namespace) -> list[str]:
+    """Returns the lines for standard output."""
+    if arguments.command == "fit":
+        from kvis.cli.fit import fit
+
+        return fit(arguments)
+    if arguments.command == "predict":
+        from kvis.cli.predict import predict
+
+        return predict(arguments)
+    if arguments.command == "list":
+        from kvis.cli.listing import listing
+
+        return [listing()]
+    if arguments.command == "export":
+        from kvis.cli.export import export
+
+        export(arguments)
+        return []
+    if arguments.path and not os.path.lexists(arguments.path):
+        raise KvisError(f"{arguments.path} is neither a file nor a command. See kvis --help.")
+
+    from kvis.ui.launch import launch
+
+    launch(path=arguments.path)
+    return []
+
+
+def _print(lines: list[str]) -> None:
+    try:
+        for line in lines:
+            print(line)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise KvisError(f"Cannot write the output: {error.strerror}.") from None

@@ -42,7 +42,7 @@ class _Summary:
     rows: list[Row]
 
 
-def fit(arguments: Namespace) -> None:
+def fit(arguments: Namespace) -> list[str]:
     # Mistakes in the options are reported before any slow reading.
     seed = _preparation(arguments, Preparation()).seed
     if not is_project(Path(arguments.data)):
@@ -90,11 +90,9 @@ def fit(arguments: Namespace) -> None:
             | {"converged": training.run.converged, "seconds": seconds, "warnings": warnings}
             | {key: facts.get(key) for key in _MODEL_KEYS}
         )
-        print(json.dumps(report, allow_nan=False))
-        return
-    print(f"{model.title} on {summary.subject}, {seconds:.2f} s on {training.run.device}")
-    for row in summary.rows:
-        print(f"{row.label:<22}{row.text}")
+        return [json.dumps(report, allow_nan=False)]
+    heading = f"{model.title} on {summary.subject}, {seconds:.2f} s on {training.run.device}"
+    return [heading, *(f"{row.label:<22}{row.text}" for row in summary.rows)]
 
 
 def _check_trainable(experiment: Experiment, name: str) -> None:

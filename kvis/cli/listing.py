@@ -39,5 +39,5 @@ def _group(defaults: Settings) -> list[str]:
     for key, declaration in defaults.declarations().items():
         kind = declaration.kind
         default = f"{key}={kind.show(getattr(defaults, key))}"
-        lines += [f"    {default:<22}{kind.describe()}", f"{'':<26}{declaration.help}"]
+        lines += [f"    {default:<20}  {kind.describe()}", f"{'':<26}{declaration.help}"]
     return lines

@@ -23,7 +23,7 @@ from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 
 
-def predict(arguments: Namespace) -> None:
+def predict(arguments: Namespace) -> list[str]:
     path: Path = arguments.model
     model = None if is_images(path) else with_progress(read_any(path), f"reading {path}")
     if not isinstance(model, Project | ModelFile):
@@ -44,8 +44,7 @@ def predict(arguments: Namespace) -> None:
     # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as a path was
-    for line in lines:
-        print(" ".join(line.splitlines()))
+    return [" ".join(line.splitlines()) for line in lines]
 
 
 def _trained(project: Project, path: Path) -> tuple[Experiment, Fitted]:

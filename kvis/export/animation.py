@@ -3,6 +3,7 @@
 import io
 import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -110,9 +111,18 @@ def _looped(images: Iterator[Image.Image], film: Film, kind: str, **options: int
     return content.getvalue()
 
 
+@contextmanager
+def _scratch() -> Iterator[str]:
+    try:
+        with TemporaryDirectory() as folder:
+            yield folder
+    except OSError as error:
+        raise KvisError(f"Cannot write the video's temporary files: {error.strerror}.") from None
+
+
 def _video(page: Page, film: Film) -> Steps[bytes]:
     """Players need even sides, so an odd one gains a pixel."""
-    with TemporaryDirectory() as folder:
+    with _scratch() as folder:
         playlist = []
         for index, (moment, image) in enumerate(
             zip(film.moments, _images(page, film), strict=True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kvis.core.errors import KvisError
-from kvis.core.files import write_atomically
+from kvis.core.files import write_atomically, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.tables.writing import csv_bytes, data_rows
@@ -31,7 +31,7 @@ def save_data(experiment: Experiment, path: Path) -> Steps[str]:
 def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     check_format(experiment, path)
-    fitted, first = _trained(experiment).fitted, experiment.data.schema.first_index
+    fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
     numbers, note = libsvm.class_numbers(experiment.data.classes)
     text, ranges = model_text(fitted.model, numbers, first), path.with_suffix(".range")
     scaled = experiment.preparation.scale != "none"
@@ -43,17 +43,17 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
             "opened. Choose another name, or move that file."
         )
     yield None
-    write_atomically(path, text.encode())
     if not scaled:
+        write_atomically(path, text.encode())
         return f"Saved {path}. {note}".strip()
-    write_atomically(ranges, range_text(fitted.scaler, first).encode())
+    write_together({path: text.encode(), ranges: range_text(fitted.scaler, first).encode()})
     return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()
 
 
 def save_script(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     check_format(experiment, path)
-    text = script_text(experiment, _trained(experiment).step)
+    text = script_text(experiment, trained_of(experiment).step)
     yield None
     write_atomically(path, text.encode())
     return f"Saved {path}."
@@ -72,7 +72,7 @@ def check_format(experiment: Experiment, path: Path) -> None:
         )
 
 
-def _trained(experiment: Experiment) -> Trained:
+def trained_of(experiment: Experiment) -> Trained:
     if experiment.trained is None:
         raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
     return experiment.trained

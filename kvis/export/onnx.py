@@ -12,6 +12,7 @@ from kvis.core.extras import remedy
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
+from kvis.export.files import trained_of
 from kvis.lab.experiment import Experiment
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.dqn.policy import Policy
@@ -25,9 +26,7 @@ _TOLERANCE = 1e-3  # of the largest logit
 def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     """The file is written only once onnxruntime has agreed with the model on some of the data."""
     yield None
-    if experiment.trained is None:
-        raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
-    fitted, data = experiment.trained.fitted, experiment.data
+    fitted, data = trained_of(experiment).fitted, experiment.data
     model = fitted.model
     if not isinstance(model, MlpModel | ConvnetModel | Policy):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")

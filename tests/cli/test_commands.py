@@ -155,7 +155,9 @@ def test_bad_input_exits_with_2_and_one_line(capsys, line, cause):
 
 def test_the_list_names_all_that_can_be_chosen(capsys):
     assert main(["list"]) == 0
-    names = {line.split()[0].split("=")[0] for line in capsys.readouterr().out.splitlines() if line}
+    out = capsys.readouterr().out
+    assert "source=facebook/dinov2-small " in out  # too long for its column
+    names = {line.split()[0].split("=")[0] for line in out.splitlines() if line}
     assert names >= {*PRESETS, "input", "lift", "surface", "curves"}
     for group in *MODELS, *KERNELS:
         assert names >= {group.name, *group.declarations()}
