@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from kvis.cli.arguments import check_folder
-from kvis.cli.progress import say, with_progress
+from kvis.cli.progress import say, warn, with_progress
 from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT
 from kvis.core.settings import parse
@@ -118,11 +118,25 @@ def _usual_film(page: Page) -> str:
     return "turn" if has_scene else "training"
 
 
+def _check_views(page: Page, source: Path) -> None:
+    """A view that does not suit the project would come out as a sentence on an empty ground."""
+    from kvis.export.figure import shoot
+
+    hints = {view: shoot(page, view).picture.hint for view in page.boxes}
+    empty = [
+        f"The view {v} has nothing to show of {source.name}. {h}" for v, h in hints.items() if h
+    ]
+    if len(empty) == len(hints):
+        raise KvisError(empty[0])
+    warn(empty)
+
+
 def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     from kvis.export.animation import save_film
     from kvis.export.figure import save_figure
 
     out, animate = arguments.out, arguments.animate
+    _check_views(page, arguments.project)
     if out.suffix.lower() in formats.FIGURES:
         return save_figure(page, out)
     if arguments.sweep:

@@ -22,8 +22,12 @@ from kvis.export.page import Page
 from kvis.export.sheet import Sheet
 from kvis.export.shot import Shot
 from kvis.plots import PLOTS
+from kvis.plots.canvas import Photo
+from kvis.plots.flat import items_of
 from kvis.plots.graph import Graph
+from kvis.plots.images.gallery import Gallery
 from kvis.plots.marks import Map, Scene
+from kvis.plots.text import caption
 
 # The user's own matplotlibrc could crop the figure or hand its text to TeX.
 _STYLE: list[Any] = ["default", {"svg.fonttype": "none", "text.hinting": "no_hinting"}]
@@ -74,12 +78,28 @@ def shoot(page: Page, view: str, caption_rows: int | None = None) -> Shot:
         picture = replace(picture, legend=())  # as on screen, they share one
     camera, lifted = page.layout.camera(view), page.layout.lifted
     shot = Shot(plot.title, picture, (width, height), camera, lifted, (left, top), caption_rows)
+    if isinstance(picture, Gallery):
+        return _cut_to_fit(shot, picture)
     if not isinstance(picture, Map):
         return shot
     # That draft told how much room the caption and the legend leave for the field to fill.
     extent = Graph.of_map(picture_size(shot), picture.extent, picture.equal_axes).extent
     viewpoint = replace(subject.viewpoint, extent=extent)
     return replace(shot, picture=plot.draw(replace(subject, viewpoint=viewpoint)))
+
+
+def _cut_to_fit(shot: Shot, gallery: Gallery) -> Shot:
+    """A figure does not scroll, so its caption says how many of the images it shows."""
+
+    def showing(count: int) -> Shot:
+        words = caption(gallery.caption, f"the first {count:,} shown")
+        return replace(shot, picture=replace(gallery, rows=gallery.rows[:count], caption=words))
+
+    def fitting(shot: Shot) -> int:
+        return sum(isinstance(item, Photo) for item in items_of(gallery, picture_size(shot)))
+
+    count = len(gallery.rows)
+    return shot if fitting(shot) == count else showing(fitting(showing(count)))
 
 
 def render(page: Page, shots: list[Shot], kind: str) -> Steps[bytes]:

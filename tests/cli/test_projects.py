@@ -145,6 +145,12 @@ def test_a_figure_has_the_saved_panes_or_the_view_and_the_size_asked_for(kvis):
             assert (image.format, image.size) == ("PNG", size)
 
 
+def test_one_empty_pane_among_others_is_a_warning(kvis):
+    save(solved(preset()), "a.kvis", panes=("input", "network", "lift", "roc"), closed=(2, 3))
+    assert "warning: The view network has nothing to show" in kvis("export a.kvis a.svg")[1]
+    assert Path("a.svg").exists()
+
+
 def test_a_figure_has_the_ground_and_the_named_size_asked_for(kvis):
     save(solved(preset()), "a.kvis")
 
@@ -223,9 +229,12 @@ def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
         ("export a.kvis a.gif --transparent", "ends in .png, .svg, .pdf, .webp"),
         ("export a.kvis a.py --theme dark", "is for figures and animations"),
         ("export a.kvis a.csv --view input", "are for figures and animations"),
-        ("export empty.kvis a.gif", "no model to animate"),
+        ("export empty.kvis a.gif", "nothing to show of empty.kvis"),
         ("export empty.kvis a.model", "no trained model"),
         ("export empty.kvis a.py", "no trained model"),
+        ("export empty.kvis a.png", "nothing to show of empty.kvis. Draw points"),
+        ("export a.kvis a.png --view network", "The view network has nothing to show of a.kvis"),
+        ("export a.kvis a.gif --view pinned-lift", "The view pinned-lift has nothing to show"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_line_and_writes_nothing(capsys, line, cause):

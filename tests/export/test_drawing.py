@@ -10,13 +10,16 @@ from kvis.export.page import Size
 from kvis.export.sheet import Sheet
 from kvis.export.shot import Shot
 from kvis.export.solid import draw_stage
+from kvis.lab.layout import Layout
+from kvis.lab.projects import Project
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.marks import Field, Grid, Line, Points
 from kvis.plots.staging import Mesh, Stage, Strokes
-from tests.export.support import pixels_of, save_shot, where
+from tests.export.support import page_of, pixels_of, save, save_shot, text_of, where
+from tests.lab.digits import digits
 from tests.plots.support import CLASS_NAMES, islands, pictures_of
 
 SIZE = (600, 450)
@@ -126,6 +129,15 @@ def test_a_scene_follows_the_shots_camera_and_lift(pictures, tmp_path):
         for variant in (shot, replace(shot, lifted=0), replace(shot, camera=Camera().turned(90, 0)))
     )
     assert all((~where(usual, other)).mean() > 0.05 for other in others)
+
+
+@pytest.mark.parametrize(("pixels", "note"), [((420, 320), True), ((1400, 900), False)])
+def test_a_gallery_says_how_many_of_its_images_fit(pixels, note, tmp_path):
+    layout = Layout(("gallery", "curves", "lift", "layers"), maximised=0, size=pixels)
+    path = save(page_of(Project(digits()).subject(), "all", pixels, layout), tmp_path / "a.svg")
+    shown, text = path.read_text().count("<image"), text_of(path)
+    assert "90 images" in text
+    assert (shown < 90, f"the first {shown} shown" in text) == (note, note)
 
 
 def test_a_caption_breaks_between_its_parts():
