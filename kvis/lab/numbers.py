@@ -174,7 +174,10 @@ def _curves(subject: Subject, fitted: Fitted) -> Rows:
         f"{part} {what}" for part in ("training", "held-out") for what in ("accuracy", "loss")
     ]
     header = [subject.curves.step_name, "dual objective", *titles]
-    return [header, *(reading.numbers for reading in subject.curves.readings)]
+    table: Rows = [header, *(reading.numbers for reading in subject.curves.readings)]
+    if fitted.model.objective is None:
+        return [[step, *scores] for step, _, *scores in table]
+    return table
 
 
 def _by_class(subject: Subject, titles: Iterable[str], values: Array) -> Rows:

@@ -132,6 +132,13 @@ def test_the_confusion_matrix_the_scores_and_the_roc_curve():
     assert (roc["false positive rate"], roc["true positive rate"]) == (close(false), close(true))
 
 
+def test_the_curves_of_a_network_have_no_dual_objective():
+    case = Case(MLP)
+    table, last = case.columns("Learning curves"), case.subject.curves.readings[-1]
+    assert list(table)[:2] == ["epoch", "training accuracy"]
+    assert table["held-out loss"][-1] == last.held_out.loss
+
+
 def test_the_figures_of_a_worked_example():
     subject = Project(solved(drawn([(0, 0), (2, 0), (3, 1)], [0, 1, 1], LINEAR))).subject()
     assert dict(TABLES["Figures of the model"](subject, subject.fitted)[1:]) == close(
