@@ -14,7 +14,8 @@ from kvis.core.steps import finish
 from kvis.data.dataset import check_coordinates
 from kvis.data.images.imageset import ImageSet
 from kvis.data.schema import Encoded, Input, Schema
-from kvis.data.tables.cells import is_blank
+from kvis.data.tables.cells import is_blank, plain_number
+from kvis.data.tables.encoding import one_hot
 from kvis.data.wording import listed, quoted
 from kvis.lab.experiment import Experiment
 from kvis.lab.predicting import complete, predict_stills
@@ -116,15 +117,15 @@ def _features(cells: Array, wanted: Input) -> Array:
     if cells.dtype.kind in "biuf" and not wanted.levels:
         return cells.astype(float)[:, None]
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
-    features = np.full((len(cells), len(wanted.features)), np.nan)
-    for row in np.flatnonzero([not is_blank(text) for text in texts]):
-        try:
-            if wanted.levels:
-                features[row] = np.arange(len(wanted.levels)) == wanted.levels.index(texts[row])
-            else:
-                features[row] = float(texts[row])
-        except ValueError:
-            cause = "the training data never has" if wanted.levels else "is not a number"
-            place = f"Row {row} of X has {quoted(texts[row])} for {quoted(wanted.name)}"
-            raise KvisError(f"{place}, which {cause}.") from None
+    given = np.array([not is_blank(text) for text in texts], dtype=bool)
+    if wanted.levels:
+        features, cause = one_hot(texts, wanted).astype(float), "the training data never has"
+        is_read = features.any(axis=1)
+    else:
+        features, cause = np.array([*map(plain_number, texts)])[:, None], "is not a number"
+        is_read = ~np.isnan(features[:, 0])
+    if len(faults := np.flatnonzero(given & ~is_read)):
+        place = f"Row {faults[0]} of X has {quoted(texts[faults[0]])} for {quoted(wanted.name)}"
+        raise KvisError(f"{place}, which {cause}.")
+    features[~given] = np.nan
     return features

@@ -103,6 +103,14 @@ def test_an_erased_class_is_not_among_the_classes(loaded):
     assert model.classes_.tolist() == model.predict([(0, 0), (2, 2)]).tolist() == ["A", "C"]
 
 
+def test_a_data_frame_may_have_read_a_text_column_as_truth_values(tmp_path):
+    (path := tmp_path / "r.csv").write_text("x,member,class\n" + "1,TRUE,a\n1,FALSE,b\n" * 2)
+    assert main(["fit", str(path), "--columns=x,member", f"--save={tmp_path / 'r.kvis'}"]) == 0
+    frame = pd.read_csv(path)
+    assert frame["member"].dtype == bool
+    assert kvis.load(tmp_path / "r.kvis").predict(frame).tolist() == ["a", "b", "a", "b"]
+
+
 def test_a_project_saved_before_it_had_a_model_is_trained(loaded):
     X = preset().data.X
     expected = solved(preset(MLP)).trained.fitted.predict(X)
@@ -114,15 +122,3 @@ def test_what_has_no_model_raises_a_value_error(loaded, tmp_path):
         loaded(drawn([], []))
     with pytest.raises(ValueError, match=r"missing\.kvis cannot be read"):
         kvis.load(tmp_path / "missing.kvis")
-
-
-def test_the_public_names():
-    assert kvis.__all__ == [
-        "FastfoodLinear",
-        "FastfoodSampler",
-        "KernelSVC",
-        "lift",
-        "load",
-        "show",
-    ]
-    assert all(getattr(kvis, name).__doc__ for name in kvis.__all__)

@@ -130,7 +130,7 @@ class Numerals:
         text, other = self._text, _OTHER_MARK[mark]
         if other in text:
             text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
-        values = np.array([_float(cell) for cell in text.replace(",", ".").split("\n")])
+        values = np.array([plain_number(cell) for cell in text.replace(",", ".").split("\n")])
         return np.where(self._percent, values / 100, values)
 
 
@@ -147,7 +147,8 @@ def mostly_numbers(cells: Sequence[str], is_number: Array) -> bool:
     return int(is_number.sum()) >= words
 
 
-def _float(cell: str) -> float:
+def plain_number(cell: str) -> float:
+    """NaN unless Python reads it as one."""
     try:
         return float(cell)
     except ValueError:

@@ -1,6 +1,7 @@
 """A table's columns as the features of a schema."""
 
 from collections import Counter
+from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -23,7 +24,7 @@ def encode(table: Table, schema: Schema) -> Encoded:
     faults = dict(table.misshapen)
     for column, (wanted, span) in zip(columns, schema.spans(), strict=True):
         if wanted.levels:
-            X[:, span] = _one_hot(column, wanted)
+            X[:, span] = one_hot(column.cells, wanted)
             unread = ~X[:, span].any(axis=1)
         else:
             check_unambiguous(table, column)
@@ -77,17 +78,17 @@ def levels_of(column: Column) -> tuple[str, ...]:
     return tuple({normalize("NFC", text): text for text in texts}.values())
 
 
-def _one_hot(column: Column, wanted: Input) -> Array:
+def one_hot(cells: Sequence[str], wanted: Input) -> Array:
     """TRUE stands for True, if nothing else does: a spreadsheet respells it on saving."""
     index = {normalize("NFC", level): place for place, level in enumerate(wanted.levels)}
     counts = Counter(map(folded, index))
     alike = {folded(level): place for level, place in index.items() if counts[folded(level)] == 1}
-    codes = dict.fromkeys(column.cells, -1)
+    codes = dict.fromkeys(cells, -1)
     for cell in codes:
         if not is_blank(cell):
             text = normalize("NFC", unescaped(cell))
             codes[cell] = index.get(text, alike.get(folded(text), -1))
-    places = np.array([codes[cell] for cell in column.cells])
+    places = np.array([codes[cell] for cell in cells])
     return places[:, None] == np.arange(len(wanted.levels))
 
 
