@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
-from kvis.features.fastfood import Fastfood, stacked
+from kvis.features.fastfood import Fastfood
 
 _GAMMA = Number(0, sys.float_info.max, words=("scale",))
 _CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -78,17 +78,14 @@ class FastfoodSampler(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _of_tensor(self, X: Any) -> Any:
         import torch
 
-        map, inputs = self._map, self.n_features_in_
+        from kvis.features.tensors import fastfood_features
+
+        inputs = self.n_features_in_
         if X.ndim != 2 or X.shape[1] != inputs:
             raise KvisError(f"X must have the shape (n, {inputs}), not {tuple(X.shape)}.")
         # Half precision would overflow in the transform, whose sums are not normalised.
         x = X if X.dtype == torch.float64 else X.float()
-        x = torch.nn.functional.pad(x, (0, map.signs.shape[1] - inputs))
-        signs, gains, scales = (x.new_tensor(a) for a in (map.signs, map.gains, map.scales))
-        order = torch.tensor(map.order, device=x.device)
-        angles, pairs = stacked(x, signs, order, gains, scales), map.width // 2
-        paired, lone = angles[:, :pairs], angles[:, pairs:] + np.pi / 4
-        waves = torch.cat([paired.cos(), paired.sin(), lone.cos()], dim=1) * (2 / map.width) ** 0.5
+        waves = fastfood_features(self._map, x.device, x.dtype)(x)
         return waves.to(X.dtype) if X.is_floating_point() else waves
 
     def __sklearn_tags__(self) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from time import perf_counter
 
-from kvis.core.steps import Result, Steps
+from kvis.core.steps import Result, Steps, finish, relayed
 
 _INTERVAL = 2  # seconds
 
@@ -22,13 +22,13 @@ def warn(warnings: Iterable[str]) -> None:
 def with_progress(steps: Steps[Result], title: Callable[[], str] | str) -> Result:
     """Quick work stays silent."""
     due = perf_counter() + _INTERVAL
+
+    def report(share: float | None) -> None:
+        nonlocal due
+        if perf_counter() > due:
+            due = perf_counter() + _INTERVAL
+            text = title() if callable(title) else title
+            say(text if share is None else f"{text}: {share:.0%}")
+
     with closing(steps):
-        while True:
-            try:
-                share = next(steps)
-            except StopIteration as stop:
-                return stop.value
-            if perf_counter() > due:
-                due = perf_counter() + _INTERVAL
-                text = title() if callable(title) else title
-                say(text if share is None else f"{text}: {share:.0%}")
+        return finish(relayed(steps, report))

@@ -16,13 +16,18 @@ def at_once(work: Callable[[], Result]) -> Steps[Result]:
 
 def within(steps: Steps[Result], start: float, end: float) -> Steps[Result]:
     """The steps as one stretch of a larger piece of work."""
+    return relayed(steps, lambda share: start + (share or 0) * (end - start))
+
+
+def relayed(steps: Steps[Result], relay: Callable[[float | None], float | None]) -> Steps[Result]:
+    """The same work, with each share passed through `relay`."""
     with closing(steps):
         while True:
             try:
                 share = next(steps)
             except StopIteration as stop:
                 return stop.value
-            yield start + (share or 0) * (end - start)
+            yield relay(share)
 
 
 def finish(steps: Steps[Result]) -> Result:

@@ -9,6 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array, Shelf, blocks, require
 from kvis.core.steps import Steps
 from kvis.features.base import Plan
+from kvis.features.diagonals import stack_shape
 from kvis.features.hadamard import Values, hadamard
 from kvis.features.waves import Waves, frequencies, precision, waves_code
 
@@ -104,5 +105,4 @@ class Fastfood(Waves):
 
 
 def _shape(inputs: int, n_components: int) -> tuple[int, int]:
-    d = 1 << (inputs - 1).bit_length()
-    return -(-frequencies(n_components) // d), d
+    return stack_shape(inputs, frequencies(n_components))

@@ -185,9 +185,9 @@ class Experiment:
         preparation = preparation or Preparation.for_images(data)
         new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
         if new.obstacle:  # until some are labelled, the others show what pixels to expect
-            lesson = data.take(slice(_IMAGES_FOR_SETTINGS))
-            lesson = lesson.with_images(data.unsorted.take(slice(_IMAGES_FOR_SETTINGS)), 0)
-            return replace(new, model=replace(new, data=lesson).suited(new.model))
+            sample = data.take(slice(_IMAGES_FOR_SETTINGS))
+            sample = sample.with_images(data.unsorted.take(slice(_IMAGES_FOR_SETTINGS)), 0)
+            return replace(new, model=replace(new, data=sample).suited(new.model))
         return replace(new, model=new.suited(new.model))
 
     def with_game(self, name: str) -> Self:

@@ -1,8 +1,7 @@
 """Applying a trained model to new rows or images, by the steps that its own went through."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +10,13 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.images.files import Unreadable, has_image_suffix, read_original
-from kvis.data.images.folders import Survey, printable
+from kvis.data.images.folders import Survey
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import holds_packed, read_stills
 from kvis.data.images.stills import Stills
-from kvis.data.imported import Skipped, shortest, skipped_rows, skipped_summary
+from kvis.data.imported import Skipped, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode
-from kvis.data.tables import Table
-from kvis.data.tables.cells import guarded_row
-from kvis.data.tables.writing import Cell, Verbatim, csv_bytes
 from kvis.expressions import FormulaError
 from kvis.lab.experiment import Experiment
 from kvis.models.fitted import Fitted
@@ -115,61 +111,11 @@ def predict_images(
     return ImagePredictions(list(labels), list(scores), warnings, files, tuple(survey.skipped))
 
 
-def image_predictions_csv(predictions: ImagePredictions) -> bytes:
-    """Each file, or each packed image's number, with a label and a score."""
-    files = [printable(str(path)) for path in predictions.paths]
-    names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)
-    scores = (Verbatim(_score_text(score)) for score in predictions.scores)
-    header = "file" if files else "image", "predicted class", "score"
-    return csv_bytes([header, *zip(names, predictions.labels, scores, strict=True)])
-
-
-def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
-    """The source's rows as they were, in its own delimiter, with a label and a score added."""
-    delimiter = source.delimiter if isinstance(source, Table) else ","
-    delimiter = "," if delimiter == " " else delimiter
-    mark = source.decimal_mark if isinstance(source, Table) else "."
-    header, *rows = _original_rows(source, experiment)
-    width = max(map(len, (header, *rows)))
-
-    def padded(cells: Sequence[Cell]) -> list[Cell]:
-        return [*cells, *[""] * (width - len(cells))]
-
-    titles = [f"predicted {experiment.data.schema.label}", "score"]
-    titles = [_unused(title, header) for title in titles]
-    scores = (_score_text(score).replace(".", mark) for score in predictions.scores)
-    added = zip(rows, predictions.labels, scores, strict=True)
-    lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
-    return csv_bytes([[*padded(header), *titles], *lines], delimiter)
-
-
 def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:
     winners, leads = fitted.model.decide(values)
     if len(fitted.model.labels) == 2:
         leads = np.where(winners == fitted.model.labels[0], -leads, leads)
     return winners, leads
-
-
-def _score_text(score: float) -> str:
-    return "" if np.isnan(score) else f"{score + 0.0:.6g}"
-
-
-def _unused(title: str, taken: Sequence[Cell]) -> str:
-    names = chain([title], (f"{title} ({copy})" for copy in count(2)))
-    return next(name for name in names if name not in taken)
-
-
-def _original_rows(source: Source, experiment: Experiment) -> Iterator[Sequence[Cell]]:
-    if isinstance(source, Table):
-        layout = source.layout
-        header = layout.header or [f"column {n + 1}" for n in range(layout.width)]
-        for cells in (header, *(row.cells for row in layout.body)):
-            yield list(map(Verbatim, guarded_row(cells)))
-        return
-    schema = experiment.data.schema
-    yield [schema.label, *schema.features]
-    for lead, row in zip(source.leads, source.encoded(schema).X, strict=True):
-        yield [" ".join(map(shortest, lead)), *row.tolist()]
 
 
 def _why_no_value(fitted: Fitted, row: Array) -> str:

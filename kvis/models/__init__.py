@@ -25,10 +25,4 @@ MODELS: tuple[type[ModelSettings], ...] = (
 
 
 def models_for(kind: DataKind) -> list[type[ModelSettings]]:
-    return [
-        model
-        for model in MODELS
-        if {"points": model.takes_points, "images": model.takes_images, "games": model.takes_games}[
-            kind
-        ]
-    ]
+    return [model for model in MODELS if getattr(model, f"takes_{kind}")]

@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from kvis.core.arrays import Array
 from kvis.models.contracts import Classifier
 
@@ -35,7 +37,21 @@ class Stage:
 
 
 class Layered(Classifier):
-    """The last layer is φ, the input of the plane that `space` describes."""
+    """The last layer is φ. Each class has a plane on it, and the highest score wins."""
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
+        winner = np.zeros(scores.shape[1], dtype=int)
+        for index, own in enumerate(scores[1:], start=1):
+            winner[own > best] = index
+            runner_up = np.maximum(runner_up, np.minimum(best, own))
+            best = np.maximum(best, own)
+        return self.labels[winner], best - runner_up
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """Takes any array with a row per class: scores, the planes' weights or their biases."""
+        i, j = np.searchsorted(self.labels, (first, second))
+        return scores[j].astype(float) - scores[i]
 
     @abstractmethod
     def layers(self) -> tuple[Layer, ...]: ...

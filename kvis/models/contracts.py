@@ -245,8 +245,9 @@ class ModelSettings(Settings, ABC):
     def thaw(self, shelf: Shelf, features: int) -> Classifier:
         """A saved model of these settings. Raises if the arrays do not fit them."""
 
-    @abstractmethod
-    def code(self, problem: Problem, steps: int) -> Code: ...
+    def code(self, problem: Problem, steps: int) -> Code:
+        """Every model that takes points has it."""
+        raise NotImplementedError
 
     def resolved(self, problem: Problem) -> Self:
         """With a number for each word that stands for one, such as gamma=scale."""

@@ -15,10 +15,11 @@ from kvis.data.images.builtin import load_built_in
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
+from kvis.export.predictions import image_predictions_csv
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.layout import Layout
 from kvis.lab.opening import read_any
-from kvis.lab.predicting import image_predictions_csv, predict_images
+from kvis.lab.predicting import predict_images
 from kvis.lab.projects import Project, read_project, write_project
 from kvis.lab.projects.decoding import decode
 from kvis.lab.projects.encoding import encode

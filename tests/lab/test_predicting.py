@@ -11,9 +11,10 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.presets import Recipe
+from kvis.export.predictions import with_predictions
 from kvis.kernels import Linear, Polynomial
 from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.predicting import predict, with_predictions
+from kvis.lab.predicting import predict
 from kvis.lab.projects import Project
 from kvis.models.svm.settings import SvmSettings
 from tests.data.support import imported, parsed, read

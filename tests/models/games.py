@@ -1,5 +1,6 @@
 """Short trainings on the games, and the exact Q-values of Catch."""
 
+from collections import namedtuple
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from kvis.data.games import GAMES
 from kvis.models.contracts import Problem
 from kvis.models.dqn.settings import DqnSettings
+
+Episode = namedtuple("Episode", "frames actions rewards")
 
 
 def game_problem(name="catch", seed=0):
@@ -17,6 +20,19 @@ def brief(**changes):
     """Enough to make some dozens of updates."""
     small = {"steps": 800, "games": 4, "batch_size": 8, "filters": 3, "units": 8}
     return DqnSettings(**small | {"exploration": 600, "target_period": 100} | changes)
+
+
+def greedy_episode(policy, seed):
+    """Move by move. There is one more frame than there are moves: the last shows the end."""
+    game, is_over = policy.game(), False
+    frames, actions, rewards = [game.reset(seed=seed)[0]], [], []
+    while not is_over:
+        actions.append(policy.act(frames[-1]))
+        frame, reward, terminated, truncated, _ = game.step(actions[-1])
+        frames.append(frame)
+        rewards.append(reward)
+        is_over = terminated or truncated
+    return Episode(*map(np.array, (frames, actions, rewards)))
 
 
 def solved_catch(discount):

@@ -123,9 +123,6 @@ def test_what_cannot_be_trained_is_refused_with_the_way_on():
     wide = CnnSettings(channels=(512,), depth=4, units=1, batch_size=100)
     with pytest.raises(KvisError, match="batch size of at most 28,"):
         wide.start(stripes((1, 64, 64), 100), "cpu")
-    for settings in CnnSettings(), PIXEL_MLP:
-        with pytest.raises(KvisError, match="as ONNX"):
-            settings.code(STRIPES, 1)
 
 
 @pytest.mark.parametrize("settings", [CnnSettings(), PIXEL_MLP], ids=["cnn", "mlp"])

@@ -11,10 +11,10 @@ import torch
 from kvis.core.steps import finish
 from kvis.data.games import GAMES, Breakout
 from kvis.models.dqn import run as dqn_run
-from kvis.models.dqn.playing import episode_seeds, greedy_episode, greedy_returns
+from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
-from tests.models.games import brief, game_problem, solved_catch
+from tests.models.games import brief, game_problem, greedy_episode, solved_catch
 from tests.models.training import facts, finished, trained
 
 GPU = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None

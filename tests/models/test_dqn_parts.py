@@ -14,10 +14,10 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.games import GAMES
 from kvis.models.dqn import learner
-from kvis.models.dqn.playing import episode_seeds, greedy_episode, greedy_returns
+from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.models.dqn.replay import Moves, Replay
 from kvis.models.dqn.settings import DqnSettings
-from tests.models.games import brief, game_problem
+from tests.models.games import brief, game_problem, greedy_episode
 from tests.models.training import facts, preset, trained
 
 
@@ -115,7 +115,6 @@ def test_episodes_side_by_side_score_as_they_do_alone():
     assert finish(greedy_returns(policy, range(12))).tolist() == returns
     for episode in alone:
         assert episode.actions.tolist() == policy.q_values(episode.frames[:-1]).argmax(1).tolist()
-    assert len(greedy_episode(policy, 0, most_moves=2).frames) == 3
 
 
 def test_no_episode_serves_two_uses_or_two_seeds():
@@ -175,7 +174,7 @@ def test_a_saved_policy_plays_without_torch(saved, tmp_path):
     code = """if True:
         import sys, numpy
         from kvis.core.arrays import Shelf
-        from kvis.models.dqn.playing import greedy_episode
+        from tests.models.games import greedy_episode
         from kvis.models.dqn.settings import DqnSettings
         policy = DqnSettings(filters=3, units=8).thaw(Shelf(numpy.load(sys.argv[1])), 400)
         print(greedy_episode(policy, 1).actions, "torch" in sys.modules)"""

@@ -48,7 +48,7 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class CknModel(Layered):
-    """The highest score wins. Two classes' plane is where theirs are equal, and has no margins."""
+    """Two classes' plane is where theirs are equal, and has no margins."""
 
     loss_name = "squared hinge loss"
 
@@ -65,15 +65,6 @@ class CknModel(Layered):
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         raise KvisError("A Convolutional Kernel Network takes images, not points.")
-
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        runner_up, best = np.partition(scores, -2, axis=0)[-2:]
-        return self.labels[scores.argmax(axis=0)], best - runner_up
-
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        """Takes any array with a row per class: scores, the weights or the biases."""
-        i, j = np.searchsorted(self.labels, (first, second))
-        return scores[j].astype(float) - scores[i]
 
     def loss(self, scores: Array, y: Array) -> float:
         signs = np.where(self.labels[:, None] == y, 1, -1)

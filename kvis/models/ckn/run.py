@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from time import perf_counter
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from kvis.core.arrays import Array
 from kvis.core.devices import choose_device, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
-from kvis.core.steps import Steps, within
+from kvis.core.steps import Result, Steps, relayed, within
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.head import Head
 from kvis.models.ckn.layer import Bank, gradient_bank
@@ -24,8 +23,6 @@ MOST_BYTES = 5 << 29  # of features
 MOST_ROUNDS, SWEEPS = 300, 10  # a round measures all images, and sweeps over those that matter
 FIRST_IMAGES = 1000  # the SVM starts on so many, and takes in three times as many after each round
 _GPU_WORK = 10**10
-
-Result = TypeVar("Result")
 
 
 class CknRun:
@@ -121,12 +118,10 @@ class CknRun:
         return tuple(banks)
 
     def _saying(self, words: str, steps: Steps[Result]) -> Steps[Result]:
-        while True:
-            try:
-                self.phase = f"{words}, {next(steps):.0%}"
-            except StopIteration as stop:
-                return stop.value
-            yield None
+        def say(share: float | None) -> None:
+            self.phase = f"{words}, {share:.0%}"
+
+        return relayed(steps, say)
 
     def _encoding(self, network: Network, rows: Array) -> Steps[None]:
         new = rows[~self._encoded[rows]]

@@ -11,7 +11,7 @@ from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
 from kvis.data.images.stills import Shape
 from kvis.models.ckn.layer import ANGLES, Layout, Method
-from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
+from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 
 MOST_CELLS = 1 << 25  # in one layer, for one image
 _FIRST_SIDE = 14  # of the first layer's maps, if its pooling is left to the image's size
@@ -146,9 +146,6 @@ class CknSettings(ModelSettings):
         from kvis.models.ckn.model import CknModel
 
         return CknModel.thaw(shelf, self.layouts, features)
-
-    def code(self, problem: Problem, steps: int) -> Code:
-        raise KvisError("A Convolutional Kernel Network has no script. Save it as a project.")
 
 
 def _check(layout: Layout, number: int) -> None:

@@ -10,11 +10,11 @@ from kvis.core.arrays import Shelf, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
-from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
+from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 from kvis.models.convnets.augment import AUGMENTATIONS
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, Sizes
-from kvis.models.nets.network import NO_SCRIPT, saved_image
+from kvis.models.nets.network import saved_image
 
 _LONGEST_MAP = 64  # the first convolution strides over a larger image to come down to this
 _LEAST_UNPADDED = 8  # LeNet's convolutions are padded only where less than this would be left
@@ -131,9 +131,6 @@ class ConvnetSettings(ModelSettings):
         parts = self.parts(image, len(labels))
         state = tuple(_thawed(shelf, layer, part) for layer, part in enumerate(parts))
         return ConvnetModel(labels, parts, state)
-
-    def code(self, problem: Problem, steps: int) -> Code:
-        raise KvisError(NO_SCRIPT)
 
 
 def _thawed(shelf: Shelf, layer: int, part: Part) -> Arrays:

@@ -35,14 +35,6 @@ class History:
         return self.readings[:, 3]
 
     @property
-    def epsilons(self) -> Array:
-        return self.readings[:, 4]
-
-    @property
-    def check_steps(self) -> Array:
-        return self.checks[:, 0]
-
-    @property
     def check_returns(self) -> Array:
         return self.checks[:, 1]
 

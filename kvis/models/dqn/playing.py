@@ -1,7 +1,6 @@
-"""Greedy play, to measure a network or to watch it."""
+"""Greedy play, to measure a network, and the seeds of all episodes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,23 +31,3 @@ def greedy_returns(policy: Policy, seeds: Iterable[int]) -> Steps[Array]:
                 del frames[place]
         yield 1 - len(frames) / len(games)
     return returns
-
-
-@dataclass(frozen=True, eq=False)
-class Episode:
-    frames: Array  # one more than there are moves: the last shows the end
-    actions: Array
-    rewards: Array
-
-
-def greedy_episode(policy: Policy, seed: int, most_moves: int | None = None) -> Episode:
-    game = policy.game()
-    frames, actions, rewards = [game.reset(seed=seed)[0]], [], []
-    for _ in range(most_moves or game.time_limit):
-        actions.append(policy.act(frames[-1]))
-        frame, reward, terminated, truncated, _ = game.step(actions[-1])
-        frames.append(frame)
-        rewards.append(reward)
-        if terminated or truncated:
-            break
-    return Episode(np.array(frames), np.array(actions), np.array(rewards))

@@ -107,7 +107,7 @@ _GAME_IMPORTS = (
 )
 
 
-def dqn_code(settings: "DqnSettings", problem: Problem) -> Code:
+def _training_code(settings: "DqnSettings", problem: Problem) -> Code:
     """The body of `train(Game)` in `game_script`: one training from the start."""
     settings = settings.resolved(problem)
     has_target = settings.target_network == "on"
@@ -133,7 +133,7 @@ def dqn_code(settings: "DqnSettings", problem: Problem) -> Code:
 
 def game_script(settings: "DqnSettings", problem: Problem) -> str:
     """A whole script, with the game's own source in it, so that it needs no kvis."""
-    code, game = dqn_code(settings, problem), problem.game
+    code, game = _training_code(settings, problem), problem.game
     assert game
     imports = sorted({*_GAME_IMPORTS, *code.imports}, key=lambda line: (line[0] == "f", line))
     return _SCRIPT.format(

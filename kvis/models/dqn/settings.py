@@ -10,11 +10,10 @@ from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
 from kvis.data.games import GAMES, Game
-from kvis.models.contracts import Classifier, Code, ModelSettings, Problem
+from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.dqn import network
 from kvis.models.dqn.history import History
 from kvis.models.dqn.policy import TEST_EPISODES, Policy
-from kvis.models.dqn.script import dqn_code
 from kvis.models.nets.network import saved_image
 
 if TYPE_CHECKING:
@@ -208,6 +207,3 @@ class DqnSettings(ModelSettings):
         require(step >= 0, "the step")
         require(len(returns) in (0, TEST_EPISODES), "the returns")
         return Policy(game, weights, step, History.thaw(shelf), returns)
-
-    def code(self, problem: Problem, steps: int) -> Code:
-        return dqn_code(self, problem)

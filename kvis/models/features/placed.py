@@ -9,7 +9,7 @@ from torch import Tensor
 from kvis.core.arrays import Array, blocks
 from kvis.core.devices import memory_explained
 from kvis.features import Fastfood, FeatureMap, Fourier, Nystrom
-from kvis.features.fastfood import stacked
+from kvis.features.tensors import fastfood_features, waves
 from kvis.kernels.single import Columns, is_single_enough, placed
 
 _REMEDY = "fewer features or smaller images"
@@ -51,19 +51,7 @@ def _on_device(map: FeatureMap, device: str) -> Callable[[Array], Tensor]:
         return lambda X: columns(X) @ whitening.T
     if isinstance(map, Fourier):
         matrix = placed(map.matrix, device)
-        return lambda X: _waves(placed(X, device) @ matrix.T, map.width)
+        return lambda X: waves(placed(X, device) @ matrix.T, map.width)
     assert isinstance(map, Fastfood)
-    signs, gains, scales = (placed(part, device) for part in (map.signs, map.gains, map.scales))
-    order = torch.tensor(map.order, device=device)
-
-    def features(X: Array) -> Tensor:
-        padded = torch.nn.functional.pad(placed(X, device), (0, signs.shape[1] - X.shape[1]))
-        return _waves(stacked(padded, signs, order, gains, scales), map.width)
-
-    return features
-
-
-def _waves(angles: Tensor, width: int) -> Tensor:
-    paired, lone = angles[:, : width // 2], angles[:, width // 2 :]
-    columns = paired.cos(), paired.sin(), (lone + torch.pi / 4).cos()
-    return torch.cat(columns, dim=1).mul_((2 / width) ** 0.5)
+    features = fastfood_features(map, device)
+    return lambda X: features(placed(X, device))

@@ -9,8 +9,6 @@ from kvis.core.arrays import Array, Shelf, grid_points, require
 from kvis.models.anatomy import Layered
 from kvis.models.contracts import Fact, FeatureSpace
 
-NO_SCRIPT = "A script cannot hold images. Export this network as ONNX (.onnx)."
-
 
 def saved_image(shelf: Shelf, features: int) -> tuple[int, ...]:
     """The channels, rows and columns of a saved network's input."""
@@ -36,20 +34,6 @@ class Network(Layered):
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         return self.scores(grid_points(xs, ys))
-
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
-        winner = np.zeros(scores.shape[1], dtype=int)
-        for index, logits in enumerate(scores[1:], start=1):
-            winner[logits > best] = index
-            runner_up = np.maximum(runner_up, np.minimum(best, logits))
-            best = np.maximum(best, logits)
-        return self.labels[winner], best - runner_up
-
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        """Takes any array with a row per class: logits, the output weights or their biases."""
-        i, j = np.searchsorted(self.labels, (first, second))
-        return scores[j].astype(float) - scores[i]
 
     def loss(self, scores: Array, y: Array) -> float:
         own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]

@@ -7,13 +7,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kvis.core.arrays import Shelf
-from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import Declaration, setting
 from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel
-from kvis.models.nets.network import NO_SCRIPT, saved_image
+from kvis.models.nets.network import saved_image
 from kvis.models.nets.script import mlp_code
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
@@ -131,6 +130,4 @@ class MlpSettings(ModelSettings):
         return MlpModel(labels, weights, biases, self.activation, image)
 
     def code(self, problem: Problem, steps: int) -> Code:
-        if problem.stills is not None:
-            raise KvisError(NO_SCRIPT)
         return mlp_code(self, problem, steps)

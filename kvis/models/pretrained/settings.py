@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from kvis.core.arrays import Shelf
-from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice
 from kvis.core.settings import setting
 from kvis.kernels import Gaussian, Kernel
-from kvis.models.contracts import Code, ModelSettings, Problem, Run
+from kvis.models.contracts import ModelSettings, Problem, Run
 from kvis.models.pretrained.model import PretrainedModel, thawed
 from kvis.models.svm.settings import SvmSettings
 
@@ -80,6 +79,3 @@ class PretrainedSettings(ModelSettings):
 
     def thaw(self, shelf: Shelf, features: int) -> PretrainedModel:
         return thawed(shelf, self.kernel, self.source)
-
-    def code(self, problem: Problem, steps: int) -> Code:
-        raise KvisError("A model on pretrained features has no script. Save it as a project.")

@@ -10,13 +10,12 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
+from kvis.export.predictions import image_predictions_csv, with_predictions
 from kvis.lab.experiment import Experiment
 from kvis.lab.predicting import (
     Predictions,
-    image_predictions_csv,
     predict,
     predict_images,
-    with_predictions,
 )
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save

@@ -54,10 +54,11 @@ def dqn__values(s):
 
 def dqn__learning(s):
     history = s.fitted.model.history
-    s.says("falls from 1", history.epsilons[0] > 0.9 > 0.2 > history.epsilons[-1])
+    epsilons = history.readings[:, 4]
+    s.says("falls from 1", epsilons[0] > 0.9 > 0.2 > epsilons[-1])
     yield
     s.says("stay below", history.returns[-30:].mean() < history.check_returns[-6:].mean())
-    s.says("keeps some random moves", history.epsilons[-1] > 0)
+    s.says("keeps some random moves", epsilons[-1] > 0)
 
 
 def dqn__hidden(s):
