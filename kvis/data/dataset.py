@@ -154,7 +154,7 @@ class Dataset:
 
 
 def check_coordinates(X: Array) -> None:
-    if not (np.abs(X) <= LARGEST_VALUE).all():
+    if not -LARGEST_VALUE <= float(X.min(initial=0)) <= float(X.max(initial=0)) <= LARGEST_VALUE:
         raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
 
 

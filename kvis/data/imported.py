@@ -98,8 +98,7 @@ def assemble(
         cause = " ".join((f"On line {first.line}: {first.reason}.", *encoded.notes))
         raise KvisError(f"{name} has no usable rows. {cause}")
     y, classes = numbered([labels[row] for row in rows.tolist()], name)
-    plain = Dataset.of(
-        encoded.X[rows], y, classes, schema.features, source=name, equal_axes=False, seed=seed
-    )
+    X = encoded.X[rows] if encoded.faults else encoded.X
+    plain = Dataset.of(X, y, classes, schema.features, source=name, equal_axes=False, seed=seed)
     dataset = replace(plain, schema=schema, blanks=encoded.blanks[rows])
     return Imported(dataset, skipped, encoded.notes)

@@ -9,12 +9,12 @@ from itertools import islice
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.data.dataset import LARGEST_VALUE, Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
-from kvis.data.limits import MOST_CELLS, MOST_INDEX, check_limit
+from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.wording import listed, quoted
 
@@ -42,9 +42,13 @@ class SparseRows:
         return len(self.lines)
 
     def dense(self, first: int, width: int) -> Array:
-        check_limit(self.name, len(self) * width, MOST_CELLS, "cells, zeros included")
+        check_limit(self.name, len(self) * width, MOST_SPARSE_CELLS, "cells, zeros included")
         X, kept = np.zeros((len(self), width)), self._within(first, width)
-        X[self.rows[kept], self.indices[kept] - first] = self.values[kept]
+        for some in blocks(len(kept), 1):
+            rows, indices, values = (
+                a[some][kept[some]] for a in (self.rows, self.indices, self.values)
+            )
+            X[rows, indices - first] = values
         return X
 
     def encoded(self, schema: Schema) -> Encoded:
@@ -72,7 +76,7 @@ def is_libsvm(lines: Iterable[str]) -> bool:
 
 
 def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseRows]:
-    numbers, leads, counts, indices, values = [], [], [], array("q"), array("d")
+    numbers, leads, counts, indices, values = [], [], [], array("i"), array("d")
     unreported, highest = _STEP, 0
     for offset, line in enumerate(lines):
         if (unreported := unreported + len(line) + 1) > _STEP:
@@ -89,9 +93,9 @@ def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseR
             indices.extend(pairs)
             values.extend(pairs.values())
             highest = max(highest, max(pairs, default=0))
-            check_limit(name, len(counts) * highest, MOST_CELLS, "cells, zeros included")
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return SparseRows(name, numbers, leads, rows, np.array(indices), np.array(values))
+            check_limit(name, len(counts) * highest, MOST_SPARSE_CELLS, "cells, zeros included")
+    rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return SparseRows(name, numbers, leads, rows, np.asarray(indices), np.asarray(values))
 
 
 def _read_line(words: list[str]) -> tuple[tuple[float, ...], dict[int, float]]:
@@ -127,8 +131,7 @@ def _number(text: str, word: str) -> float:
 
 def schema_of(*parts: SparseRows, width: int = 0) -> Schema:
     """Wide enough for all their features. Indices start at 1, unless one of them is 0."""
-    indices = np.concatenate([[1], *(part.indices for part in parts)]).astype(int)
-    first = int(indices.min())
+    first = min((int(part.indices.min(initial=1)) for part in parts), default=1)
     last = max((int(part.indices.max(initial=first)) for part in parts), default=first)
     last = max(last, first + width - 1)
     inputs = tuple(Input(f"feature {index}") for index in range(first, last + 1))

@@ -1,11 +1,12 @@
-"""Bounds that keep a wrong file from filling the memory."""
+"""Bounds that keep a wrong file from filling the memory. Rows within them load in about 2 GB."""
 
 from kvis.core.errors import KvisError
 
 MOST_MEGABYTES = 200
-MOST_LINES = 2_000_000
+MOST_LINES = 1_000_000
 MOST_COLUMNS = 20_000
-MOST_CELLS = 50_000_000
+MOST_TABLE_CELLS = 10_000_000  # each is kept as text too, for the preview and for predictions
+MOST_SPARSE_CELLS = 50_000_000  # of LIBSVM data, zeros included
 MOST_INDEX = 100_000  # of a LIBSVM feature
 MOST_UNPACKED_MEGABYTES = 1000  # of a workbook or a project
 MOST_MEGAPIXELS = 80  # of one image

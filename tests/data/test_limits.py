@@ -9,6 +9,7 @@ from openpyxl import Workbook
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
+from kvis.data.limits import MOST_LINES
 from kvis.data.sources import parse_source, read_source, to_test_dataset
 from tests.data.support import imported, parsed, read
 
@@ -33,9 +34,9 @@ def test_a_large_file_is_refused_unread(tmp_path, name):
 @pytest.mark.parametrize(
     ("line", "count", "limit"),
     [
-        ("1,2", 2_000_001, "2,000,000 lines"),
+        ("1,2", 1_000_001, "1,000,000 lines"),
         ("1," * 20_000 + "1", 1, "20,000 columns"),
-        ("1" + "," * 10_001, 5000, "50,000,000 cells"),
+        ("1" + "," * 9_999, 1001, "10,000,000 cells"),
     ],
     ids=["lines", "columns", "cells"],
 )
@@ -78,8 +79,8 @@ def test_one_hot_levels_and_cells():
     assert len(one_hot(100).dataset.features) == 100
     with pytest.raises(KvisError, match="One-hot encoding takes at most 100"):
         one_hot(101)
-    with pytest.raises(KvisError, match="50,000,000 cells, one-hot columns included"):
-        one_hot(100, columns=100, copies=51)
+    with pytest.raises(KvisError, match="10,000,000 cells, one-hot columns included"):
+        one_hot(100, columns=100, copies=11)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,23 @@ def test_memory_grows_in_proportion_to_a_table(tmp_path):
     peak(10)  # loads the modules
     small, large = peak(1000), peak(4000)
     assert large < min(1.1 * small, 20)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["1.23456789012345678," * 9 + "c{}", "{} " + " ".join(f"{i}:1" for i in range(1, 41))],
+    ids=["a table", "sparse rows"],
+)
+def test_a_file_at_every_limit_at_once_would_load_in_2_gigabytes(tmp_path, row):
+    path, rows = tmp_path / "rows", 2000
+    path.write_text("\n".join(row.format(i % 2) for i in range(rows)))
+    imported(read(path))  # loads the modules
+    tracemalloc.start()
+    try:
+        imported(read(path))
+        assert tracemalloc.get_traced_memory()[1] / rows * MOST_LINES < 2.2e9
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_workbook_can_be_dropped_at_any_step(tmp_path):

@@ -123,7 +123,7 @@ def test_a_damaged_workbook_is_refused(tmp_path):
 def test_one_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
     book = workbook(Data=ROWS)
     book["Data"]["XFD4000"] = 1
-    with pytest.raises(KvisError, match="at most 50,000,000 cells, gaps included"):
+    with pytest.raises(KvisError, match="at most 10,000,000 cells, gaps included"):
         read(saved(tmp_path, book))
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
-from kvis.data.limits import MOST_CELLS, MOST_COLUMNS, check_limit
+from kvis.data.limits import MOST_COLUMNS, MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Row, are_numbers
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 
@@ -30,7 +30,7 @@ def parse_table(lines: list[str], name: str) -> Steps[Table]:
         lines = [" ".join(line.split()) for line in lines]
     delimiters = [line.count(delimiter) for line in lines]
     check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
-    check_limit(name, sum(delimiters), MOST_CELLS, "cells")
+    check_limit(name, sum(count + 1 for count in delimiters if count), MOST_TABLE_CELLS, "cells")
     rows, stride = [], rows_per_step(max(delimiters) + 1)
     for row in _rows(lines, delimiter, name):
         rows.append(row)

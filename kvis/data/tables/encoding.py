@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import LARGEST_VALUE
-from kvis.data.limits import MOST_CELLS, check_limit
+from kvis.data.limits import MOST_TABLE_CELLS, check_limit
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import LABEL_NAMES, folded, is_blank, is_gap, unescaped
 from kvis.data.tables.table import Column, Table
@@ -18,7 +18,7 @@ from kvis.data.wording import listed, quoted
 
 def encode(table: Table, schema: Schema) -> Encoded:
     width = len(schema.features)
-    check_limit(table.name, len(table) * width, MOST_CELLS, "cells, one-hot columns included")
+    check_limit(table.name, len(table) * width, MOST_TABLE_CELLS, "cells, one-hot columns included")
     columns = matching_columns(table, schema, [column.name for column in schema.inputs])
     X, blanks = np.zeros((len(table), width)), np.zeros((len(table), width), dtype=bool)
     faults = dict(table.misshapen)

@@ -11,7 +11,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
-from kvis.data.limits import MOST_CELLS, check_limit
+from kvis.data.limits import MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
 from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
 from kvis.data.wording import listed, quoted
@@ -85,7 +85,7 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
     if not layout.body:
         raise KvisError(f"{name} has no rows of data below line {rows[-1].line}.")
     width = max(layout.width, len(trimmed(layout.header or [])))
-    check_limit(name, width * len(layout.body), MOST_CELLS, "cells")
+    check_limit(name, width * len(layout.body), MOST_TABLE_CELLS, "cells")
     fitted = (
         cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in layout.body
     )

@@ -12,7 +12,7 @@ from zipfile import ZipFile, is_zipfile
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.imported import shortest
-from kvis.data.limits import MOST_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
+from kvis.data.limits import MOST_TABLE_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
 from kvis.data.tables.cells import Exact, Row
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 from kvis.data.text import read_bytes
@@ -94,7 +94,7 @@ def _survey(content: bytes, name: str) -> Steps[tuple[str, ...]]:
                         letters, lines = map(set, zip(*cells, strict=True))
                         widest = max(widest, *map(_column_number, letters))
                         tallest = max(tallest, *map(int, lines))
-                    check_limit(name, widest * tallest, MOST_CELLS, "cells, gaps included")
+                    check_limit(name, widest * tallest, MOST_TABLE_CELLS, "cells, gaps included")
                     uncalculated |= b"</f>" in text and bool(_UNCALCULATED.search(text))
     note = (
         f"{name} has formulas that were never calculated, which count as blank. "
