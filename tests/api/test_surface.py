@@ -1,0 +1,155 @@
+"""What programs and files may name. A release can add to these lists, and never take from them."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import kvis
+from kvis.cli import main
+from kvis.core.kinds import Choice
+from kvis.core.settings import Variant
+from kvis.data.games import GAMES
+from kvis.data.images.builtin import BUILT_IN
+from kvis.data.images.framing import Framing
+from kvis.data.presets import PRESETS, Recipe
+from kvis.kernels import KERNELS
+from kvis.lab.experiment import Preparation
+from kvis.lab.lessons.measures import MEASURES
+from kvis.models import MODELS
+from kvis.plots import PLOTS
+from kvis.studies import STUDIES
+
+SIGNATURES = {
+    "FastfoodLinear": "(in_features, out_features, adaptive=True, *, bias=True, device=None, "
+    "dtype=None)",
+    "FastfoodSampler": "(gamma=1.0, n_components=100, random_state=None)",
+    "KernelSVC": "(kernel='rbf', C=1.0, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
+    "max_iter=-1, class_weight=None, warm_start=False, device='auto')",
+    "lift": "(model, X)",
+    "load": "(path)",
+    "show": "(X=None, y=None)",
+}
+METHODS = {
+    "FastfoodLinear": "extra_repr() forward(input) reset_parameters() weight",
+    "FastfoodSampler": "fit(X, y=None) transform(X)",
+    "KernelSVC": "coef_ decision_function(X) decision_grid(xs, ys) fit(X, y) predict(X)",
+}
+FLAGS = {
+    "": "--version",
+    "fit": "--model --set --label --columns --sheet --fill-blanks --merge-spellings --size --fit "
+    "--colour --scale --test --holdout --test-sheet --limit --device --seed --save --json",
+    "predict": "--sheet",
+    "export": "--view --size --theme --transparent --animate --sweep",
+    "list": "",
+}
+_KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map"
+_CONVNET = "epochs augment=none|shift|mirror"
+_LEARNING = "learning_rate batch_size dropout weight_decay"
+SETTINGS = {
+    "svm": f"{_KERNEL} C class_weight tol max_iter",
+    "mlp": "preset=points|pixels|full hidden activation=tanh|relu|silu|sigmoid|linear "
+    "learning_rate optimizer=adam|sgd|momentum|rmsprop batch_size epochs l1 l2 dropout",
+    "perceptron": f"{_KERNEL} max_iter",
+    "features": "map=fourier|nystrom|fastfood n_components gamma C",
+    "cnn": f"preset=quick|lenet|full channels depth units {_CONVNET} design=modern|lenet "
+    + _LEARNING,
+    "fried": f"preset=quick|full channels units fastfood=adaptive|fixed {_CONVNET} {_LEARNING}",
+    "ckn": "preset=quick|full input=gradient|patch method=nystrom|gaussian filters C patch sigma "
+    "pooling grid patches",
+    "pretrained": f"source {_KERNEL} C class_weight=none|balanced",
+    "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
+    "epsilon exploration replay_size target_period batch_size games filters units",
+    "linear": "",
+    "poly": "gamma coef0 degree",
+    "rbf": "gamma",
+    "laplacian": "gamma",
+    "sigmoid": "gamma coef0",
+    "formula": "formula",
+    "map": "phi",
+    "tuning": "folds sample",
+    "cover": "dimensions bias=none|free trials",
+    "approximation": "most_features sample",
+    "Preparation": "holdout scale=none|standard|range seed",
+    "Framing": "size fit=crop|pad colour=grey|colour",
+}
+DATA = """moons circles xor spirals blobs checkerboard separable three-classes line digits shapes
+mnist fashion-mnist cifar10 catch breakout"""
+VIEWS = """input lift surface curves confusion scores roc gallery layers stages pad game play maths
+alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
+pinned-surface comparison"""
+TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
+model steps ended probe mercer two_maps lifted games best_score"""
+
+
+def documented(page):
+    return (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def spelled(key, kind):
+    if isinstance(kind, Variant):
+        return f"{key}={'|'.join(option.name for option in kind.options)}"
+    return f"{key}={'|'.join(kind.titles)}" if isinstance(kind, Choice) else key
+
+
+def test_the_names_of_the_package():
+    assert dir(kvis) == sorted([*SIGNATURES, "__version__"])
+    assert {name: signature(getattr(kvis, name)) for name in kvis.__all__} == SIGNATURES
+    for name, text in SIGNATURES.items():
+        assert getattr(kvis, name).__doc__
+        for word in name, *re.findall(r"[( ](\w+)", text):
+            assert re.search(rf"[`( ]{word}[`(),=]", documented("api.md")), word
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_methods_of_a_class(name):
+    own = {key: member for key, member in vars(getattr(kvis, name)).items() if key[0] != "_"}
+    own.pop("set_score_request", None)  # scikit-learn puts it there
+    found = (key + (signature(own[key]) if callable(own[key]) else "") for key in sorted(own))
+    assert " ".join(found) == METHODS[name]
+
+
+def test_the_state_of_a_layer_and_the_members_of_a_loaded_model():
+    assert set(kvis.FastfoodLinear(3, 2).state_dict()) == {
+        "signs",
+        "order",
+        "gains",
+        "scales",
+        "bias",
+    }
+    for path in (Path(__file__).parents[1] / "lab" / "version-1").glob("*.kvis"):
+        assert [name for name in dir(kvis.load(path)) if name[0] != "_"] == ["classes_", "predict"]
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_the_flags_of_a_command(command, capsys):
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--help"])
+    flags = re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE)
+    assert flags == FLAGS[command].split()
+    assert all(flag in documented("cli.md") for flag in flags)
+
+
+def test_the_settings_and_their_choices():
+    found = {
+        getattr(group, "name", group.__name__): " ".join(
+            spelled(key, declaration.kind) for key, declaration in group.declarations().items()
+        )
+        for group in (*MODELS, *KERNELS, *STUDIES, Preparation, Framing)
+    }
+    assert found == SETTINGS
+    assert list(Recipe.declarations()) == ["preset", "count", "noise", "seed"]
+
+
+def test_the_names_of_data_views_and_measures():
+    assert [*PRESETS, *BUILT_IN, *GAMES] == DATA.split()
+    assert [plot.name for plot in PLOTS] == VIEWS.split()
+    assert list(MEASURES) == TASK_MEASURES.split()
+    assert all(f"`{name}`" in documented("formats.md") for name in MEASURES)

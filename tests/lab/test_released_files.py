@@ -1,0 +1,76 @@
+"""Files as the first release wrote them give the answers that they gave. Never write them again."""
+
+import json
+
+import numpy as np
+import pytest
+
+import kvis
+from kvis.cli import main
+from kvis.core.steps import finish
+from kvis.lab.lessons.files import LESSON
+from kvis.lab.lessons.tasks import Condition
+from kvis.lab.projects import read_project, write_project
+from kvis.models import MODELS
+from tests.data.support import imported, read
+from tests.lab.test_project_files import VERSION_1, arrays_of, assert_kept, members_of
+
+# For the first three rows of each. The facts' keys are those that a lesson's task may name.
+ANSWERS = json.loads((VERSION_1 / "models" / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_model_answers_as_it_did_and_is_saved_again_whole(name, tmp_path):
+    path, then = VERSION_1 / "models" / f"{name}.kvis", ANSWERS[name]
+    project = read_project(path)
+    data, fitted = project.experiment.data, project.experiment.trained.fitted
+    assert kvis.load(path).predict(data.X[:3]).tolist() == then["classes"]
+    rows = data.X[:3] if data.kind == "points" else fitted.model.read(data.stills(slice(3)))
+    np.testing.assert_allclose(fitted.scores(rows), then["scores"], atol=1e-4)
+    assert {fact.key for fact in fitted.model.facts()} >= set(then["facts"])
+
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    before, after = arrays_of(path), arrays_of(copy)
+    for arrays in (before, after) if "pretrained" in name else ():  # kept in the order of their use
+        order = np.lexsort(arrays["model/seen/keys"].T)
+        arrays |= {key: arrays[key][order] for key in ("model/seen/keys", "model/seen/features")}
+    np.testing.assert_equal({key: after[key] for key in before}, before)
+    old, new = (json.loads(members_of(p)["project.json"]) for p in (path, copy))
+    assert_kept(old | {"written_by": ""}, new | {"written_by": ""})
+
+
+def test_every_model_has_a_released_file():
+    manifests = (members_of(path)["project.json"] for path in VERSION_1.rglob("*.kvis"))
+    assert {json.loads(text)["model"] for text in manifests} == {model.name for model in MODELS}
+
+
+def test_a_lesson_keeps_its_trained_models_its_pin_and_its_timeline():
+    page, points, game = LESSON.read(VERSION_1 / "trained.kvislesson").steps
+    assert (page.has_timeline, page.project, points.has_timeline) == (True, None, False)
+    assert (points.controls, points.tool) == (("result", "sidebar", "preset_seed"), "probe")
+    assert points.task.conditions == (
+        Condition("setting:C", "is", np.inf),
+        Condition("model", "is not", "mlp"),
+        Condition("fact:n_support", "at most", 9),
+        Condition("training_accuracy", "at least", 90),
+    )
+    subject = points.project.subject()
+    assert "".join(map(str, subject.fitted.predict(subject.data.X))) == "012212012012002"
+    assert subject.pinned.fitted.predict(subject.data.X).tolist() == [0, 1, 2] * 5
+    policy = game.project.experiment.trained.fitted.model
+    assert (policy.game.name, policy.image, len(policy.test_returns)) == (
+        "breakout",
+        (4, 10, 10),
+        100,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"), [("survey.csv", ("=1+1", "猫")), ("survey.libsvm", ("-1", "1"))]
+)
+def test_exported_data_is_read_back_and_labelled_by_the_exported_model(name, classes, capsys):
+    data = imported(read(path := VERSION_1 / "exports" / name)).dataset
+    assert (data.classes, data.y.tolist()) == (classes, [0, 1] * 6)
+    assert data.X[:2].tolist() == [[41, 49048.8, 1, 0], [55.1, 59755.3, 0, 1]]
+    assert main(["predict", str(path.with_suffix(".model")), str(path)]) == 0
+    assert capsys.readouterr().out.split() == ["-1", "1"] * 6
