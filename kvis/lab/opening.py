@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.data import tables
 from kvis.data.images.reading import is_images, read_images
@@ -11,6 +12,7 @@ from kvis.data.libsvm import SparseRows, schema_of
 from kvis.data.ranges import Ranges
 from kvis.data.sources import Source, parse_source, read_source
 from kvis.data.text import lines_of, read_text
+from kvis.lab.lessons.files import LESSON
 from kvis.lab.projects import Project, is_project, read_project
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model_in_steps
 
@@ -20,6 +22,10 @@ def read_any(
 ) -> Steps[Source | Imported | Project | ModelFile]:
     """Images come as `Imported`, with an `ImageSet`."""
     yield None
+    if LESSON.names(path):
+        raise KvisError(
+            f"{path.name} is a lesson. Open it, and save one of its steps as a project."
+        )
     if sheet is None and is_images(path):
         return (yield from read_images([path]))
     if is_project(path) and sheet is None:

@@ -232,6 +232,8 @@ def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
         ("export empty.kvis a.gif", "nothing to show of empty.kvis"),
         ("export empty.kvis a.model", "no trained model"),
         ("export empty.kvis a.py", "no trained model"),
+        ("fit week.kvislesson", "is a lesson"),
+        ("predict week.kvislesson moons", "is a lesson"),
         ("export empty.kvis a.png", "nothing to show of empty.kvis. Draw points"),
         ("export a.kvis a.png --view network", "The view network has nothing to show of a.kvis"),
         ("export a.kvis a.gif --view pinned-lift", "The view pinned-lift has nothing to show"),
