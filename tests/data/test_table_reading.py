@@ -132,7 +132,7 @@ def test_a_damaged_first_row_is_neither_header_nor_title(tmp_path, first):
 def test_names_are_kept_and_made_unique(tmp_path, header, columns):
     table = table_of(tmp_path, f"{header}\n{BODY}")
     assert (table.columns, table.numeric_columns, len(table)) == (columns, columns[:2], 3)
-    assert table.preview(1) == [["1.5", "2.25", "a"]]
+    assert [column.cells[0] for column in table.by_name.values()] == ["1.5", "2.25", "a"]
 
 
 @pytest.mark.parametrize(

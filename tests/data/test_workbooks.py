@@ -81,7 +81,8 @@ def test_dates_and_truths_are_text_and_formats_do_not_change_numbers(tmp_path):
     book = workbook(Data=rows)
     book["Data"]["D2"].number_format = "0%"
     table = read(saved(tmp_path, book))
-    assert table.preview(1)[0][:3] == ["2024-01-02", "2024-01-02 03:04:00", "05:06:00"]
+    first = [column.cells[0] for column in table.by_name.values()]
+    assert first[:3] == ["2024-01-02", "2024-01-02 03:04:00", "05:06:00"]
     assert points_of(table) == [([0.125, 7], "TRUE")] * 2
 
 

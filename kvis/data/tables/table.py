@@ -57,10 +57,6 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def preview(self, n: int) -> list[list[str]]:
-        columns = self.by_name.values()
-        return [[column.cells[row] for column in columns] for row in range(min(n, len(self)))]
-
     def column(self, name: str) -> Column:
         """The column of that name or, if only one fits, of that name in another case."""
         if name in self.by_name:
