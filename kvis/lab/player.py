@@ -14,8 +14,8 @@ from kvis.plots.subject import Curves, Subject
 from kvis.plots.text import caption
 
 NO_MODEL = "There is no model. The message says why."
-SLICE = 0.015  # seconds of training between two pictures, just after an edit
-_SOLVER_SLICE, _EPOCH_SLICE = 0.25, 0.06  # what that grows to, or pictures would take all the time
+SLICE = 0.008  # seconds of training between two pictures, just after an edit
+_SOLVER_SLICE, _EPOCH_SLICE = 0.25, 0.06  # what that may grow to, or pictures take all the time
 _SOLVER_PACE, _EPOCH_PACE = 24, 60  # frames a second, slow enough to watch
 _QUIET = 0.3  # seconds without an edit before a solver's path is traced
 _FULL_STORY = 12  # frames
@@ -42,6 +42,7 @@ class Player:
     def __init__(self) -> None:
         self.training: Training | None = None
         self.failure = ""  # the last, in words
+        self.picture_time = 0.0  # seconds that the last draft took
         self._experiment: Experiment | None = None
         self._device = "auto"
         self._paused = self._watched = False
@@ -167,7 +168,9 @@ class Player:
         if training is None or self.wait != 0:
             return False
         deadline = perf_counter() + self._slice
-        longest = _SOLVER_SLICE if training.experiment.model.is_solver else _EPOCH_SLICE
+        longest = _SOLVER_SLICE
+        if not training.experiment.model.is_solver:  # its way is the show, so it shares the time
+            longest = min(_EPOCH_SLICE, max(SLICE, self.picture_time))
         self._slice = min(longest, 1.5 * self._slice)
         if self._position is not None:
             if not training.recorded:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from operator import methodcaller
 from time import perf_counter
 from typing import Any
@@ -11,6 +12,7 @@ from kvis.core.errors import explain
 from kvis.lab.game_player import GamePlayer
 from kvis.lab.image_player import ImagePlayer
 from kvis.lab.player import Player, is_sampled
+from kvis.lab.rota import Rota
 from kvis.lab.snapshot import Request, Snapshot
 from kvis.lab.training import CURVE_SAMPLE, FOREVER
 from kvis.models.svm.separation import Inseparable
@@ -20,8 +22,7 @@ from kvis.plots.subject import Subject
 Command = Callable[[Player], None]
 
 _PLAYERS = {"points": Player, "images": ImagePlayer, "games": GamePlayer}
-_DRAFT_TIME = 0.03  # seconds; slower drafts get coarser grids
-_LEAST_DETAIL = 0.2
+_LEAST_DETAIL, _FAIR_DETAIL = 0.2, 0.5
 _REST = 0.12  # seconds without news before a draft is redone in full
 _PATIENCE = 0.4  # seconds that a newer request waits for the last one's first picture
 
@@ -39,6 +40,7 @@ class Studio:
         self._number = 0
         self._is_hopeless = self._is_rough = False
         self._memory: dict[str, Any] = {}
+        self._rota = Rota()
         self._detail = 0.7
         self._last: Snapshot | None = None
         self._owed = False  # a snapshot, for the last request or slice
@@ -52,7 +54,7 @@ class Studio:
             if type(self._player) is not _PLAYERS[new.kind]:
                 self._player = _PLAYERS[new.kind]()
             if not (old and self._player.is_same_work(old, new)):
-                self._memory, self._player.failure = {}, ""
+                self._memory, self._rota, self._player.failure = {}, Rota(), ""
             if new.trained and new is not old:
                 self._memory = {"lift": new.trained.alignment} if new.trained.alignment else {}
             self._request = request
@@ -102,10 +104,12 @@ class Studio:
         return False
 
     def _adapt(self, seconds: float) -> None:
-        if seconds > _DRAFT_TIME:
+        self._player.picture_time = seconds
+        finer = min(1.0, self._detail / 0.85)
+        if seconds > _time_for(self._detail):
             self._detail = max(_LEAST_DETAIL, self._detail * 0.85)
-        elif seconds < _DRAFT_TIME / 2:
-            self._detail = min(1.0, self._detail / 0.85)
+        elif seconds < _time_for(finer) / 2:
+            self._detail = finer
 
     def _attempt(self, action: Callable[[Player], object]) -> object:
         try:
@@ -137,16 +141,17 @@ class Studio:
             most_examined=CURVE_SAMPLE if draft else FOREVER,
         )
         subject = player.posed(subject, draft)
-        self._is_rough = subject.is_draft
+        pictures = self._rota.resting(request.plots) if draft and frame else {}
+        self._is_rough = subject.is_draft or bool(pictures)
         if request.pin and experiment.kind == "points":
             subject = request.pin.beside(subject)
-        pictures, trouble = {}, player.trouble
+        trouble = player.trouble
         with _noting(trouble):
             snapshot = self._scored(snapshot, subject, draft)
         for plot in plots_for(experiment.kind):
-            if plot.name in request.plots:
+            if plot.name in request.plots and plot.name not in pictures:
                 with _noting(trouble):
-                    pictures[plot.name] = plot.draw(subject)
+                    pictures[plot.name] = self._rota.draw(plot.name, partial(plot.draw, subject))
         return replace(
             snapshot,
             pictures=pictures,
@@ -170,6 +175,11 @@ class Studio:
         return replace(
             snapshot, fitted=subject.fitted, training=scores[0], held_out=scores[1], sampled=sampled
         )
+
+
+def _time_for(detail: float) -> float:
+    """Seconds that a draft may take. More than fair detail is not worth a frame."""
+    return 0.03 if detail <= _FAIR_DETAIL else 0.01
 
 
 @contextmanager

@@ -16,7 +16,7 @@ class Sitting:
 
 class Worker:
     def __init__(self, notify: Callable[[], None]) -> None:
-        """`notify` is called on the worker's thread whenever `latest` has changed."""
+        """`notify` is called on the worker's thread whenever a sitting has a new snapshot."""
         self.sitting = Sitting()
         self.number = 0  # of the last request or command
         self._notify = notify
@@ -26,10 +26,6 @@ class Worker:
         self._stopping = False
         self._thread = threading.Thread(target=self._loop, name="kvis worker")
         self._thread.start()
-
-    @property
-    def latest(self) -> Snapshot | None:
-        return self.sitting.latest
 
     def submit(self, request: Request, sitting: Sitting | None = None, *commands: Command) -> None:
         """Replaces any request that is still waiting. A new sitting begins cold."""

@@ -68,7 +68,7 @@ class Lens:
 
     def project(self, places: Array) -> Array:
         """Pixels from the top left corner, and nearness to the eye."""
-        seen = places @ self.axes.T
-        seen[..., :2] *= self.scale * DISTANCE / (DISTANCE - seen[..., 2:])
-        seen[..., :2] += self.centre
-        return seen
+        seen = self.axes @ places.reshape(-1, 3).T  # by coordinate, as numpy is slow on short rows
+        seen[:2] *= self.scale * DISTANCE / (DISTANCE - seen[2])
+        seen[:2] += self.centre[:, None]
+        return seen.T.reshape(places.shape)

@@ -19,14 +19,17 @@ def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> F
     return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
 
 
-def contour(extent: Extent, values: Array, level: float = 0.0) -> Array:
-    """The curves where the grid's values cross the level, parted by rows of NaN."""
+def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> Array:
+    """The curves where the grid's values cross the levels, parted by rows of NaN."""
     xs, ys = extent.grid(values.shape[1], values.shape[0])
-    places = contour_generator(xs, ys, values, line_type="ChunkCombinedNan").lines(level)[0][0]
-    return np.empty((0, 2)) if places is None else np.asarray(places)
+    tracer = contour_generator(xs, ys, values, line_type="ChunkCombinedNan")
+    found = [tracer.lines(level)[0][0] for level in levels]
+    return joined([np.asarray(places) for places in found if places is not None])
 
 
 def joined(curves: list[Array]) -> Array:
+    if not curves:
+        return np.empty((0, 2))
     gap = np.full((1, curves[0].shape[1]), np.nan)
     return np.vstack([part for curve in curves for part in (curve, gap)][:-1])
 
@@ -42,8 +45,10 @@ def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) ->
 
 
 def margins(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
+    if len(model.labels) == 2:
+        return contour(extent, signed_leads(model.labels[1], winners, leads), (-1, 1))
     ahead = leads.clip(min=0)
-    return joined([contour(extent, signed_leads(c, winners, ahead), 1) for c in model.labels])
+    return joined([contour(extent, signed_leads(c, winners, ahead), (1,)) for c in model.labels])
 
 
 def by_side(line: Line, sides: Array) -> Iterator[Line]:

@@ -43,7 +43,7 @@ def draw_surface(subject: Subject) -> Scene:
     lines = [_at_height(zero, 0, width=2)]
     levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
     for level in levels:
-        lines.append(_at_height(regions.contour(extent, heights, level), level, opacity=0.4))
+        lines.append(_at_height(regions.contour(extent, heights, (level,)), level, opacity=0.4))
     relief = Relief(regions.tinted(model, extent, *verdicts), heights)
     return Scene(
         caption=caption(

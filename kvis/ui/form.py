@@ -37,13 +37,20 @@ class Form(QWidget):
         self.fields: dict[str, Field] = {}
         self._made: dict[int, tuple[QWidget, Field]] = {}  # by declaration, shown or not
         self._shown: list[int] = []
+        self._refreshed_for: tuple[object, ...] = ()
         self.rows = column()
         self.setLayout(self.rows)
-        bench.edited.connect(self.refresh)
+        bench.edited.connect(self._follow_edit)
         self.refresh()
+
+    def _follow_edit(self) -> None:
+        """Most edits only move points, and must not repaint the form."""
+        if (self._read(), self._bench.data.origin) != self._refreshed_for:
+            self.refresh()
 
     def refresh(self) -> None:
         settings = self._read()
+        self._refreshed_for = settings, self._bench.data.origin
         entries = [
             (key, declaration, value)
             for key, declaration, value in (settings.entries() if settings else ())

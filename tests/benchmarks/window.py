@@ -1,79 +1,108 @@
-"""the real window on a virtual screen, 1,000 points, all four views on"""
+"""the real window on a virtual screen at 1280 x 720, 1,000 points, all four views on"""
 
-import time
-from collections import Counter
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QApplication
 
-from kvis.ui.app import application, shared_process
-from tests.benchmarks.report import milliseconds, print_table
-from tests.ui.display import use_own_display
-from tests.ui.driver import Driver
+from kvis.models import models_for
+from tests.benchmarks.feel import drag, real_window, train
+from tests.benchmarks.report import print_table
 
 SECONDS = 5
+LEAST_RATE, LONGEST_STALL = 30, 0.1
 LAB = "maths", "probe", "bumps", "gram", "network"
+VIEWS = "Input/s", "Curves/s", "Feature space/s", "Surface/s"
 
 
-def count_new_pictures(view, counts):
-    draw, last = view.draw, [None]
-
-    def counted(painter):
-        counts[view.name] += view.picture is not last[0]
-        last[0] = view.picture
-        draw(painter)
-
-    view.draw = counted
+def whole_milliseconds(seconds):
+    return f"{1000 * seconds:,.0f} ms"
 
 
-def drag(user, counts):
-    """Circle with one point in hand, at a mouse's rate. Returns the longest stall."""
-    view, (start,) = user.panes.input, user.at(user.bench.data.X[0])
-    user.press(view, start)
-    counts.clear()
-    began = last = time.perf_counter()
-    longest = 0.0
-    while last < began + SECONDS:
-        angle = 2 * (last - began)
-        user.move(view, start + 60 * np.array([np.sin(angle), np.cos(angle) - 1]))
-        QApplication.processEvents()
-        longest = max(longest, time.perf_counter() - last)
-        time.sleep(0.008)
-        last = time.perf_counter()
-    user.release(view)
-    return longest
+def cells(feel):
+    return *(f"{rate:.0f}" for rate in feel.rates.values()), whole_milliseconds(feel.stall)
+
+
+def delays(feel):
+    return map(whole_milliseconds, np.percentile(feel.delays, [50, 95]))
+
+
+def choose(user, model):
+    user.window.sidebar.model.choices[model].trigger()
+
+
+def pause(user):
+    if user.bench.snapshot.progress.state == "training":
+        user.keys("T")
+    user.settle()
+
+
+def on_points(user):
+    first, training, dragging = {}, {}, {}
+    for model in models_for("points"):
+        first[model.title] = train(user, 60, partial(choose, user, model.name))
+        user.keys("R")
+        user.settle()
+        training[model.title] = train(user, SECONDS, partial(user.keys, "T"))
+        user.settle()
+        dragging[model.title] = drag(user, SECONDS)
+        user.settle()
+    rows = [[name, *cells(feel), *delays(feel)] for name, feel in dragging.items()]
+    print_table(["Dragging", *VIEWS, "Longest stall", "Median delay", "95% within"], rows)
+    rows = [
+        [name, *cells(feel), whole_milliseconds(first[name].stall)]
+        for name, feel in training.items()
+    ]
+    print()
+    print_table(["Training", *VIEWS, "Longest stall", "On first choosing it"], rows)
+    return [*dragging.values()], [*training.values(), *first.values()]
+
+
+def in_the_lab(user):
+    feels = {}
+    for name in LAB:
+        choose(user, "mlp" if name == "network" else "svm")
+        user.panes.show_views(("input", "curves", "lift", name), (0.5, 0.7, 0.5))
+        user.settle()
+        feels[user.panes.views[name].title] = drag(user, SECONDS)
+    rows = [[name, *cells(feel), *delays(feel)] for name, feel in feels.items()]
+    header = *VIEWS[:3], "That view/s", "Longest stall", "Median delay", "95% within"
+    print_table(["Dragging, beside", *header], rows)
+
+
+def on_images_and_games(user):
+    """The pretrained model is left out, as it would be downloaded."""
+    feels = {}
+    user.window.images.built_in["shapes"].trigger()
+    user.answer("Discard")
+    user.settle()
+    for model in models_for("images"):
+        if model.name != "pretrained":
+            choose(user, model.name)
+            user.settle()
+            feels[model.title] = train(user, 2 * SECONDS, partial(user.keys, "T"))
+            pause(user)
+    user.window.opener.games["breakout"].trigger()
+    if user.open_dialog:
+        user.answer("Discard")
+    user.settle()
+    feels["DQN on Breakout"] = train(user, 2 * SECONDS, partial(user.keys, "T"))
+    rows = [
+        [name, f"{feel.rates['lift']:.1f}", whole_milliseconds(feel.stall)]
+        for name, feel in feels.items()
+    ]
+    print_table(["Training on images or a game", "Feature space/s", "Longest stall"], rows)
+    return [*feels.values()]
 
 
 def run():
-    use_own_display()
-    rows, lab, counts = [], [], Counter()
-    with shared_process(application()):
-        user = Driver()
-        try:
-            opening = user.bench.experiment
-            user.bench.load(opening.with_recipe(replace(opening.recipe, count=1000)), "")
-            for view in user.panes.pictures:
-                count_new_pictures(view, counts)
-            for name, key in ("SVM", "Ctrl+1"), ("MLP", "Ctrl+2"):
-                user.keys(key, "M")
-                user.settle()
-                stall = drag(user, counts)
-                rates = [f"{counts[view] / SECONDS:.0f}" for view in ("input", "lift", "surface")]
-                rows.append([name, *rates, milliseconds(stall)])
-            for name in LAB:
-                view = user.panes.views[name]
-                user.keys("Ctrl+2" if name == "network" else "Ctrl+1")
-                user.panes.show_views(("input", "curves", "lift", name), (0.5, 0.7, 0.5))
-                user.keys("M")
-                count_new_pictures(view, counts)
-                user.settle()
-                stall = drag(user, counts)
-                rates = [f"{counts[shown] / SECONDS:.0f}" for shown in ("input", name)]
-                lab.append([view.title, *rates, milliseconds(stall)])
-        finally:
-            user.close()
-    print_table(["Dragging", "Input/s", "Feature space/s", "Surface/s", "Longest stall"], rows)
-    print()
-    print_table(["In the surface's pane", "Input/s", "That view/s", "Longest stall"], lab)
-    return True
+    with real_window() as user:
+        dragging, training = on_points(user)
+        print()
+        in_the_lab(user)
+        print()
+        training += on_images_and_games(user)
+    print(
+        f"\nThe aims: {LEAST_RATE} a second in the input view while dragging, no stall over 100 ms."
+    )
+    slowest = min(feel.rates["input"] for feel in dragging)
+    return slowest >= LEAST_RATE and all(f.stall <= LONGEST_STALL for f in dragging + training)

@@ -18,14 +18,14 @@ def seen():
 
 @pytest.fixture
 def worker(seen):
-    worker = Worker(lambda: seen.append(worker.latest))
+    worker = Worker(lambda: seen.append(worker.sitting.latest))
     yield worker
     worker.close()
 
 
 def answer(worker, settled=True):
     def ready():
-        latest = worker.latest
+        latest = worker.sitting.latest
         current = latest and latest.number == worker.number
         return latest if current and (latest.settled or not settled) else None
 

@@ -35,7 +35,7 @@ class Controls(QWidget):
         self._figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._forms = column(*self.forms, self.result, self._figures)
         self.setLayout(self._forms)
-        bench.published.connect(self._follow_result)
+        self.result.refreshed.connect(self._follow_result)
 
     def show_controls(self, keys: tuple[str, ...], *, in_a_row: bool) -> None:
         self._keys, self._in_a_row = keys, in_a_row

@@ -151,14 +151,22 @@ class Formula(QWidget):
         self._bench = bench
         self.setFixedHeight(32)
         self.setAccessibleName("Formula")
-        for signal in (bench.published, bench.edited, bench.typeset):
-            signal.connect(self.update)
+        self._source = ""
+        bench.published.connect(self._follow)
+        bench.edited.connect(self._follow)
+        bench.typeset.connect(self.update)
+
+    def _follow(self) -> None:
+        source = self._bench.experiment.model.formula
+        # Loading matplotlib any earlier would hold up the first picture.
+        if self._bench.snapshot.number and source != self._source:
+            self._source = source
+            self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        bench = self._bench
-        if not bench.snapshot.number:  # loading matplotlib would hold up the first picture
+        if not self._source:
             return
-        path = bench.typesetter.path(bench.experiment.model.formula)
+        path = self._bench.typesetter.path(self._source)
         if path.isEmpty():
             return
         box = path.boundingRect()

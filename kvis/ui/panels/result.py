@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from kvis.lab.results import Row, game_rows, result_rows
@@ -12,9 +12,12 @@ from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
 from kvis.ui.workbench import Workbench
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_READABLE = 100  # milliseconds between figures that keep changing
 
 
 class ResultPanel(QWidget):
+    refreshed = Signal()
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
@@ -25,7 +28,16 @@ class ResultPanel(QWidget):
         heading = row(label("RESULT", "heading"), STRETCH, self._note, self._second)
         self._column = column(heading, 2, gap=2)
         self.setLayout(self._column)
-        bench.published.connect(self._refresh)
+        self._pace = QTimer(self, singleShot=True, interval=_READABLE)
+        self._pace.timeout.connect(self._refresh)
+        bench.published.connect(self._follow_snapshot)
+
+    def _follow_snapshot(self) -> None:
+        if self._bench.snapshot.settled and self._bench.answered:
+            self._pace.stop()
+            self._refresh()
+        elif not self._pace.isActive():
+            self._pace.start()
 
     def _refresh(self) -> None:
         snapshot = self._bench.snapshot
@@ -55,6 +67,7 @@ class ResultPanel(QWidget):
                 value.setText(shown.text)
                 other.setText(self.pinned.get(shown.label, "–"))
                 line.setToolTip(tip(shown.help))
+        self.refreshed.emit()
 
     def _add_line(self) -> None:
         name, value, other = label(role="muted"), label(role="figure"), _second_column("muted")

@@ -76,8 +76,8 @@ class PictureView(View, Generic[Shown]):
         self.pixels: Array = np.empty((0, 2))
         self._layer: QImage | None = None
         self._layer_size = self.size()
-        self._rested_at = 0.0
-        self._timer = QTimer(self, singleShot=True)
+        self._rested_at = self._painted_at = 0.0
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.redraw)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -133,9 +133,17 @@ class PictureView(View, Generic[Shown]):
         self._layer = None
         self.update()
 
-    def redraw_soon(self) -> None:
+    def redraw_soon(self, patience: float = 0.0) -> None:
+        """Once it has rested, and no sooner than `patience` seconds after the last drawing."""
+        due = max(self._rested_at, self._painted_at + patience)
+        wait = max(0, round(1000 * (due - perf_counter())))
+        if not self._timer.isActive() or wait < self._timer.remainingTime():
+            self._timer.start(wait)
+
+    def repaint_cursor(self) -> None:
+        """Unless all is about to be drawn anyway."""
         if not self._timer.isActive():
-            self._timer.start(max(0, round(1000 * (self._rested_at - perf_counter()))))
+            self.update()
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)
@@ -185,7 +193,8 @@ class PictureView(View, Generic[Shown]):
             self._layer_size = self.size()
             with QPainter(layer) as painter:
                 self.draw(painting.smooth(painter))
-            self._rested_at = perf_counter() + self.rest * (perf_counter() - started)
+            now = self._painted_at = perf_counter()
+            self._rested_at = now + self.rest * (now - started)
         with QPainter(self) as painter:
             painter.scale(self.bench.magnification, self.bench.magnification)
             painter.drawImage(0, 0, layer)

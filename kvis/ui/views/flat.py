@@ -19,7 +19,7 @@ from kvis.ui.workbench import Workbench
 
 
 class FlatView(PictureView[Picture]):
-    rest = 3.0
+    rest = 12.0
 
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)

@@ -26,10 +26,11 @@ from kvis.ui.widgets import action, holding, row
 from kvis.ui.workbench import Workbench
 
 _HOLD_INTERVAL = 90  # milliseconds
+_WAIT_FOR_MODEL = 0.02  # seconds; drawing points and boundary together saves a frame
 
 
 class MapView(PictureView[Map]):
-    """Points are drawn from the document, so they never wait for the model."""
+    """Points are drawn from the document, so they never wait for a slow model."""
 
     rest = 0.3
 
@@ -91,7 +92,7 @@ class MapView(PictureView[Map]):
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
             self._end_stroke()
-        self.redraw_soon()
+        self.redraw_soon(_WAIT_FOR_MODEL)
 
     @contextmanager
     def _own_edit(self) -> Iterator[None]:
@@ -205,7 +206,7 @@ class MapView(PictureView[Map]):
         else:
             self.bench.hover(self.point_at(at))
         self._cursor = at
-        self.update()
+        self.repaint_cursor()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if not event.buttons():

@@ -5,6 +5,7 @@ panes, without turning black. Places are projected by the lens that exports use,
 their order, so the shader only fills triangles. Only the solid surface needs the depth buffer.
 """
 
+import ctypes
 import math
 
 import numpy as np
@@ -18,7 +19,6 @@ from PySide6.QtOpenGL import (
     QOpenGLShaderProgram,
     QOpenGLTexture,
 )
-from shiboken6 import VoidPtr
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
@@ -63,6 +63,11 @@ class Renderer:
         program = self._program = QOpenGLShaderProgram()
         program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Vertex, _VERTEX_SHADER)
         program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Fragment, _FRAGMENT_SHADER)
+        # Software draws inside these two. Through ctypes, the worker can go on meanwhile.
+        find, number = self._context.getProcAddress, ctypes.c_uint
+        self._finish = ctypes.CFUNCTYPE(None)(find(b"glFinish"))
+        signature = ctypes.CFUNCTYPE(None, number, ctypes.c_int, number, ctypes.c_void_p)
+        self._draw_elements = signature(find(b"glDrawElements"))
         self._vertices = QOpenGLBuffer(QOpenGLBuffer.Type.VertexBuffer)
         self._indices = QOpenGLBuffer(QOpenGLBuffer.Type.IndexBuffer)
         return program.link() and self._vertices.create() and self._indices.create()
@@ -98,6 +103,7 @@ class Renderer:
             self._draw(*screen.mesh(stage.surface))
         gl.glDepthMask(False)
         self._draw_quads(screen.in_order(stage, cells, painting.sprite_side(radius, ratio), atlas))
+        self._finish()
         image = target.toImage()
         image.setDevicePixelRatio(ratio)
         return image
@@ -162,5 +168,4 @@ class Renderer:
             (self._indices, indices.astype(np.uint32, copy=False)),
         ):
             buffer.allocate(values.tobytes(), values.nbytes)
-        gl = self._context.functions()
-        gl.glDrawElements(_TRIANGLES, indices.size, _UNSIGNED_INT, VoidPtr(0))  # type: ignore[arg-type]
+        self._draw_elements(_TRIANGLES, indices.size, _UNSIGNED_INT, None)

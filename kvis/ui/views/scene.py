@@ -29,7 +29,7 @@ _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input vi
 
 
 class SceneView(PictureView[Scene]):
-    rest = 2.5
+    rest = 4.0
 
     def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
         super().__init__(bench, plot)
