@@ -1,7 +1,9 @@
 """What every kernel offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Self
 
 import numpy as np
@@ -12,6 +14,15 @@ from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
 
 MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
+TILE_CELLS = 1 << 16  # a kernel's passes over so many values stay in the processor's cache
+_TILE_ROWS = 128
+
+
+def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
+    """Pieces of a table of kernel values, with rows long enough for vector instructions."""
+    for across in blocks(columns, min(rows, _TILE_ROWS), TILE_CELLS):
+        for down in blocks(rows, across.stop - across.start, TILE_CELLS):
+            yield down, across
 
 
 class KernelOverflow(KvisError):
@@ -66,14 +77,18 @@ class Kernel(Settings, ABC):
 
     def sums(self, centres: Array, weights: Array, X: Array) -> Array:
         """weights @ k(centres, X), shape (len(weights), len(X)), in bounded memory."""
-        result = np.empty((len(weights), len(X)))
-        for rows in blocks(len(X), len(centres)):
-            result[:, rows] = weights @ self.with_gaps(centres, X[rows])
+        result = np.zeros((len(weights), len(X)))
+        for some, rows in tiles(len(centres), len(X)):
+            result[:, rows] += weights[:, some] @ self.with_gaps(centres[some], X[rows])
         return result
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
         """`sums` over a grid, shape (len(weights), len(ys), len(xs)). Most kernels know better."""
         return self.sums(centres, weights, grid_points(xs, ys)).reshape(-1, len(ys), len(xs))
+
+    def nodes_needed(self, width: float) -> float:
+        """How many Chebyshev nodes fix k to within rounding, over that width of one coordinate."""
+        return inf
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from kvis.core.compiled import compiled
 
 _FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
 _CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
+_LEAST_EXPONENT = -230.0  # products of smaller values are subnormal, which many CPUs do slowly
 
 
 def squared_euclidean(A: Array, B: Array) -> Array:
@@ -27,9 +28,18 @@ def manhattan(A: Array, B: Array) -> Array:
     return _manhattan_by_row(_plain(A), _plain(B))
 
 
+@compiled()
+def to_exponents(distances: Array, gamma: float) -> None:
+    """−γ times each, in place."""
+    for j in range(len(distances)):
+        exponent = -gamma * distances[j]
+        distances[j] = _LEAST_EXPONENT if exponent < _LEAST_EXPONENT else exponent
+
+
 def _plain(A: Array) -> Array:
     """One layout only, because numba compiles anew for each."""
-    return np.require(A, float, ["C", "W"])
+    A = np.ascontiguousarray(A, float)
+    return A if A.flags.writeable else A.copy()
 
 
 @compiled()

@@ -96,6 +96,10 @@ class Formula(Kernel):
             return radial.grid_sums(centres, weights, xs, ys)
         return super().grid_sums(centres, weights, xs, ys)
 
+    def nodes_needed(self, width: float) -> float:
+        radial = _radial(self._tree)
+        return radial.nodes_needed(width) if radial else super().nodes_needed(width)
+
     def resolved(self, X: Array) -> Self:
         """Checked on each point and on all pairs of a sample, which also decides `definite`."""
         for row in np.flatnonzero(~np.isfinite(self.diagonal(X)))[:1]:

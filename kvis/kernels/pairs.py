@@ -7,15 +7,14 @@ import numpy as np
 from kvis.core.arrays import BLOCK_CELLS, Array, blocks
 from kvis.expressions.evaluate import evaluate
 from kvis.expressions.tree import Node
-
-_TILE_CELLS = 1 << 16  # several intermediate results stay in the processor's cache
+from kvis.kernels.base import TILE_CELLS
 
 
 def on_pairs(node: Node, A: Array, B: Array) -> Array:
     """Shape (len(A), len(B)). The formula gives a number, or a vector of one component."""
     features = A.shape[1]
     width = features if _has_vector_for_each_pair(node) else 1
-    cells = max(_TILE_CELLS, min(4 * BLOCK_CELLS, 1024 * features))
+    cells = max(TILE_CELLS, min(4 * BLOCK_CELLS, 1024 * features))
     result = np.empty((len(A), len(B)))
     for columns in blocks(len(B), features, cells):
         count = columns.stop - columns.start

@@ -8,8 +8,6 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.kernels.base import GammaKernel
 
-_LEAST_EXPONENT = -230.0  # products of smaller values are subnormal, which many CPUs do slowly
-
 
 @dataclass(frozen=True)
 class RadialKernel(GammaKernel):
@@ -19,9 +17,10 @@ class RadialKernel(GammaKernel):
     def distances(self, A: Array, B: Array) -> Array: ...
 
     def __call__(self, A: Array, B: Array) -> Array:
+        from kvis.kernels.distances import to_exponents
+
         exponents = self.distances(A, B)
-        exponents *= -float(self.gamma)
-        np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
+        to_exponents(exponents.reshape(-1), float(self.gamma))
         return np.exp(exponents, out=exponents)
 
     def diagonal(self, A: Array) -> Array:
@@ -29,9 +28,8 @@ class RadialKernel(GammaKernel):
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
         """The kernel is a factor in x times a factor in y, so a field is one matrix product."""
-        along_x = self(centres[:, :1], xs[:, None])
-        along_y = self(ys[:, None], centres[:, 1:])
-        return np.stack([(along_y * row) @ along_x for row in weights])
+        along_x, along_y = self(xs[:, None], centres[:, :1]), self(ys[:, None], centres[:, 1:])
+        return (along_y * weights[:, None]) @ along_x.T
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,9 @@ class Gaussian(RadialKernel):
         from kvis.kernels.distances import squared_euclidean
 
         return squared_euclidean(A, B)
+
+    def nodes_needed(self, width: float) -> float:
+        return 6 * float(self.gamma) ** 0.5 * width + 14  # later coefficients are below 1e-15
 
 
 @dataclass(frozen=True)

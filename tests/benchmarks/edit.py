@@ -1,77 +1,132 @@
-"""add one point and get the new 256 x 256 field (two moons, noise 0.25, C = 1, gamma = 1)"""
+"""add or move one point and get the new 256 x 256 field (noise 0.25, C = 1, gamma = 1)"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
-from kvis import KernelSVC
 from kvis.core.arrays import grid_points
 from kvis.data.presets import Recipe
-from kvis.kernels import Gaussian
+from kvis.kernels import Gaussian, Kernel, Polynomial
 from kvis.lab.experiment import Experiment
 from kvis.lab.training import FOREVER, Training
 from kvis.models.svm.settings import SvmSettings
-from tests.benchmarks.report import milliseconds, print_table, timed
+from tests.benchmarks.intelex import accelerated_svc
+from tests.benchmarks.report import milliseconds, print_table, print_targets, timed
 
-TARGET = 50
-EDITS = 10
+KINDS = "add near", "add far", "move near", "move far"  # of edits, in turn; near the boundary
+EDITS = 100
+PEERS_EDITS = range(0, EDITS, 33)  # one of each kind: a peer starts anew, so its time is steady
 XS, YS = np.linspace(-2.5, 2.5, 256), np.linspace(-2, 2, 256)
+NODES = grid_points(XS, YS)
+# The solvers stop at tol = 1e-3. An error in w moves f(x) in proportion to ‖φ(x)‖, so the gap
+# between two fields is given in that unit, which is 1 for the RBF kernel.
+LARGEST_GAP = 0.02
 
 
-def with_svc(_):
-    nodes = grid_points(XS, YS)
-    return lambda data: SVC(C=1, gamma=1).fit(data.X, data.y).decision_function(nodes)
+@dataclass(frozen=True)
+class Case:
+    name: str
+    preset: str
+    kernel: Kernel
+    times_svc: int
+    times_intelex: int | None = None
+
+    def peer(self, kind, **more):
+        settings = {key: value for key, _, value in self.kernel.entries()}
+        return kind(kernel=self.kernel.name, C=1, decision_function_shape="ovo", **settings, **more)
 
 
-def with_the_windows_run(start):
-    training = Training(Experiment(start, SvmSettings(Gaussian(1.0), C=1)))
+CASES = (
+    Case("RBF", "moons", Gaussian(1.0), 150, 30),
+    Case("Polynomial", "moons", Polynomial(1.0, coef0=1.0, degree=3), 25),
+    Case("RBF, 3 classes", "three-classes", Gaussian(1.0), 50),
+)
+
+
+def edits(case, data):
+    """The datasets after each edit. A near point is a support vector, and a far one is none."""
+    random, svc = np.random.default_rng(0), case.peer(SVC).fit(data.X, data.y)
+    fresh = Recipe(case.preset, 2000, noise=0.25, seed=1).generate()
+
+    def near_and_far(points):
+        f = by_pair(svc.decision_function(points.X))
+        first, second = np.triu_indices(len(svc.classes_), 1)
+        signs = 1.0 * (points.y == second[:, None]) - (points.y == first[:, None])
+        margins = np.where(signs != 0, signs * f, np.inf).min(axis=0)
+        return [iter(np.flatnonzero(chosen)) for chosen in (margins < 0.9, margins > 1.2)]
+
+    to_add, to_move = near_and_far(fresh), near_and_far(data)
+    for index in range(EDITS):
+        if index % 4 < 2:
+            row = next(to_add[index % 2])
+            data = data.added(fresh.X[[row]], fresh.y[row])
+        else:
+            row = next(to_move[index % 2])
+            data = data.moved([row], data.X[row] + random.normal(0, 0.05, 2))
+        yield data
+
+
+def by_pair(f):
+    """SVC's scores as kvis has them: a row for each pair of classes, positive for the later."""
+    return f[None] if f.ndim == 1 else -f.T
+
+
+def with_kvis(case, start, datasets):
+    """Seconds for each edit, and the fields of the peers' edits. These are the window's calls."""
+    training = Training(Experiment(start, SvmSettings(case.kernel, C=1)))
 
     def field(data):
         assert training.carry_on(training.experiment.with_data(data))
         training.advance(FOREVER, math.inf)
         return training.freeze().grid_scores(XS, YS)
 
-    field(start)
-    return field
+    seconds, fields = [], []
+    with threadpool_limits(1):  # all that the window gives it on two cores
+        field(start)
+        for index, data in enumerate(datasets):
+            taken, found = timed(field, data)
+            seconds.append(taken)
+            fields += [found] * (index in PEERS_EDITS)
+    return np.array(seconds), np.array(fields)
 
 
-def with_kernel_svc(start):
-    model = KernelSVC(C=1, gamma=1, warm_start=True).fit(start.X, start.y)
-    return lambda data: model.fit(data.X, data.y).decision_grid(XS, YS)
+def with_peer(model, datasets):
+    def field(data):
+        return by_pair(model.fit(data.X, data.y).decision_function(NODES))
 
-
-def edits(data):
-    """Growing datasets. Every other new point is well inside the margin, so the model changes."""
-    fresh = Recipe("moons", 500, noise=0.25, seed=1).generate()
-    f = SVC(C=1, gamma=1).fit(data.X, data.y).decision_function(fresh.X)
-    margins = (2 * fresh.y - 1) * f
-    inside, outside = np.flatnonzero(margins < 0.5), np.flatnonzero(margins > 1.2)
-    for index in range(EDITS + 2):
-        row = (inside, outside)[index % 2][index // 2]
-        data = data.added(fresh.X[[row]], fresh.y[row])
-        yield data
-
-
-def measure(method, start):
-    """Seconds and the field for each edit. Two more edits come first, to warm up."""
-    field = method(start)
-    seconds, fields = zip(*[timed(field, data) for data in edits(start)][2:], strict=True)
-    return np.array(seconds), np.reshape(fields, (EDITS, -1))
+    field(datasets[0].take(slice(100)))  # warms up
+    seconds, fields = zip(*(timed(field, datasets[index]) for index in PEERS_EDITS), strict=True)
+    return np.median(seconds), np.array(fields)
 
 
 def run():
-    rows, met = [], True
-    for count in 1000, 5000:
-        start = Recipe("moons", count, noise=0.25).generate()
-        slow, expected = measure(with_svc, start)
-        for name, method in ("window's run", with_the_windows_run), ("KernelSVC", with_kernel_svc):
-            fast, fields = measure(method, start)
-            ratio, difference = slow.mean() / fast.mean(), np.abs(fields - expected).max()
-            met &= ratio >= TARGET and difference < 0.02  # both solvers stop at tol = 1e-3
-            means = (milliseconds(part.mean()) for part in (slow, fast, fast[::2], fast[1::2]))
-            rows.append([f"{count:,}", name, *means, f"{ratio:.0f}", f"{difference:.1e}"])
-    header = "Points", "Path", "SVC", "kvis", "new support vector", "other point", "Times faster"
-    print_table([*header, "Largest gap in f"], rows)
-    print(f"\nMeans of {EDITS} edits. The target is {TARGET} times.")
-    return met
+    rows, targets = [], {}
+    with accelerated_svc() as intelex:
+        for case in CASES:
+            for count in 1000, 5000:
+                start = Recipe(case.preset, count, noise=0.25).generate()
+                datasets = list(edits(case, start))
+                seconds, fields = with_kvis(case, start, datasets)
+                means = seconds.mean(), *seconds.reshape(-1, len(KINDS)).mean(axis=0)
+                row, title = [case.name, f"{count:,}"], f"{case.name}, {count:,} points"
+                row += map(milliseconds, means)
+                peers = ("SVC", SVC, case.times_svc), ("intelex", intelex, case.times_intelex)
+                for name, kind, target in peers:
+                    if not kind:
+                        row += ["", "", ""]
+                        continue
+                    slow, expected = with_peer(case.peer(kind), datasets)
+                    ratio = slow / seconds.mean()
+                    gap = (np.abs(fields - expected) / case.kernel.diagonal(NODES) ** 0.5).max()
+                    row += [milliseconds(slow), f"{ratio:.0f}", f"{gap:.0e}"]
+                    if target:
+                        goal = f"{title}: {target} times {name}, with the same field"
+                        targets[goal] = ratio >= target and gap < LARGEST_GAP
+                rows.append(row)
+    versus = "SVC", "Times", "Gap in f", "intelex", "Times", "Gap in f"
+    print_table(["Case", "Points", "kvis", *KINDS, *versus], rows)
+    print(f"\nMeans of {EDITS} edits on one thread; the peers' medians of {len(PEERS_EDITS)}.")
+    return print_targets(targets)

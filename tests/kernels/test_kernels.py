@@ -44,6 +44,13 @@ def test_the_fast_field_equals_the_plain_sum(kernel, xs, count):
     np.testing.assert_allclose(field, expected.reshape(2, len(ys), len(xs)), **near)
 
 
+def test_a_sum_over_many_tiles_equals_the_plain_sum():
+    random = np.random.default_rng(0)
+    centres, weights, X = (random.normal(size=size) for size in [(300, 2), (3, 300), (1100, 2)])
+    expected = weights @ gram(Gaussian(1.0), centres, X)
+    np.testing.assert_allclose(Gaussian(1.0).sums(centres, weights, X), expected, atol=1e-12)
+
+
 @pytest.mark.parametrize("features", [2, 30])
 @pytest.mark.parametrize(
     ("kernel", "metric"), [(Gaussian(0.1), "sqeuclidean"), (Laplacian(0.1), "cityblock")]

@@ -38,6 +38,20 @@ def test_a_large_fit_agrees_with_svc():
     np.testing.assert_allclose(model.scores(X[:300])[0], expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "features"), [(KERNELS[1], 2), (KERNELS[2], 20), (KERNELS[3], 3)], ids=str
+)
+def test_working_sets_agree_with_svc_cold_and_after_edits(kernel, features):
+    random = np.random.default_rng(features)
+    problem = problem_of(*clouds(random, 2200, features))
+    settings = SvmSettings(kernel, C=0.3, class_weight="balanced", tol=1e-7)
+    run = finished(settings.start(problem))
+    assert_agrees_with_svc(run.freeze(), problem, settings, problem.X[:200])
+    problem = replace(problem, X=np.vstack([-problem.X[:100], problem.X[100:]]))
+    assert run.carry_on(problem, settings)
+    assert_agrees_with_svc(finished(run).freeze(), problem, settings, problem.X[:200])
+
+
 def edited(random, problem, settings):
     """One random edit, of one point or of many. The first two points always stay as they are."""
     X, y, keys = problem.X.copy(), problem.y.copy(), problem.keys

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import hinge_loss
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import Shelf, grid_points
 from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.kernels import Formula, Gaussian, Linear, Polynomial, Sigmoid
@@ -24,8 +24,9 @@ def _compiled():
     trained(SvmSettings(), XOR)
 
 
-def test_each_step_is_one_iteration_that_lowers_the_objective():
-    run, objectives = SvmSettings().start(preset("moons")), []
+@pytest.mark.parametrize("count", [200, 3000])
+def test_each_step_is_one_iteration_that_lowers_the_objective(count):
+    run, objectives = SvmSettings().start(preset("moons", count)), []
     for step in range(20):
         run.advance(step, math.inf)
         assert run.steps == step
@@ -116,6 +117,29 @@ def test_xor_at_degree_ten_is_finite_and_right():
     assert field[0] == pytest.approx([-1, 1, 1, -1], abs=1e-3)
 
 
+@pytest.mark.parametrize(("rows", "middle"), [(256, 0), (3, 0), (201, 1e9)])
+@pytest.mark.parametrize("gamma", [1e-4, 0.05, 1, 9, 100])
+def test_an_interpolated_field_equals_the_plain_sum(gamma, rows, middle):
+    problem = preset("three-classes", 60)
+    model = trained(SvmSettings(Gaussian(gamma)), replace(problem, X=problem.X + middle))
+    xs, ys = middle + np.linspace(-3, 2.5, 255), middle + np.linspace(2, -1, rows)
+    expected = model.scores(grid_points(xs, ys))
+    np.testing.assert_allclose(model.grid_scores(xs, ys), expected, rtol=0, atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("place", [0.3, 1e15])
+def test_a_grid_with_no_width_has_a_field(place):
+    model, xs = trained(SvmSettings(Gaussian(1e-3)), preset("moons")), np.full(64, place)
+    np.testing.assert_allclose(model.grid_scores(xs, xs), model.scores(grid_points(xs, xs)))
+
+
+def test_a_field_that_fades_to_zero_keeps_its_sign():
+    model = trained(SvmSettings(Gaussian(1.0)), problem_of([(-1, 0), (1, 0)], [0, 1]))
+    xs = np.linspace(-7, 7, 256)
+    assert model.biases[0] == 0
+    assert (np.sign(model.grid_scores(xs, xs)[0]) == np.sign(grid_points(xs, xs)[:, 0])).all()
+
+
 def test_an_overflow_is_named():
     with pytest.raises(KvisError, match="kernel overflows"):
         trained(SvmSettings(Polynomial(1.0, 1.0, 100)), XOR)
@@ -148,14 +172,15 @@ def test_the_same_points_in_both_classes_have_no_plane(places, kernel, C):
     assert model.scores(problem.X) == pytest.approx(0, abs=1e-6)
 
 
-def test_a_step_names_the_pair_that_it_moved():
-    problem = preset("moons", 60)
-    run, before = SvmSettings().start(replace(problem, keys=problem.keys + 100)), np.zeros(160)
+@pytest.mark.parametrize("count", [60, 3000])
+def test_a_step_names_the_pair_that_it_moved(count):
+    problem, before = preset("moons", count), np.zeros(count + 100)
+    run = SvmSettings().start(replace(problem, keys=problem.keys + 100))
     run.advance(0, math.inf)
     assert not len(run.freeze().moved(0, 1))
     for step in range(1, 15):
         run.advance(step, math.inf)
-        model, after = run.freeze(), np.zeros(160)
+        model, after = run.freeze(), np.zeros_like(before)
         after[model.support_keys] = model.coefficients[0]
         assert sorted(model.moved(0, 1)) == np.flatnonzero(after != before).tolist()
         before = after

@@ -4,6 +4,8 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.kernels import Kernel
+from kvis.kernels.base import tiles
+from kvis.models.svm.smo import add_rows
 
 _FEWEST_ROWS = 4
 
@@ -39,9 +41,21 @@ class RowCache:
         freed = np.argpartition(self.last_used, len(missing) - 1)[: len(missing)]
         evicted = self._owner[freed]
         self.row_of[evicted[evicted >= 0]] = -1
-        self.rows[freed] = self._kernel(self._X[missing], self._X)
+        for some, columns in tiles(len(missing), len(self._X)):
+            self.rows[freed[some], columns] = self._kernel(self._X[missing[some]], self._X[columns])
         self._owner[freed], self.row_of[missing] = missing, freed
         self.last_used[freed] = self._clock
+
+    def add(self, total: Array, points: Array, weights: Array, keep: Array) -> None:
+        """Add a weighted sum of at most a batch of rows.
+
+        Storing a row costs as much as computing it, so only those marked `keep` are stored.
+        """
+        passing = ~keep & (self.row_of[points] < 0)
+        if passing.any():
+            total += self._kernel.sums(self._X[points[passing]], weights[None, passing], self._X)[0]
+        self.load(points[~passing])
+        add_rows(total, self.rows, self.row_of[points[~passing]], weights[~passing])
 
     def refresh(self, points: Array) -> None:
         """These points have new coordinates: drop their rows and mend their columns."""
@@ -49,4 +63,5 @@ class RowCache:
         dropped = dropped[dropped >= 0]
         self._owner[dropped], self.last_used[dropped], self.row_of[points] = -1, 0, -1
         kept = np.flatnonzero(self._owner >= 0)
-        self.rows[kept[:, None], points] = self._kernel(self._X[self._owner[kept]], self._X[points])
+        owners = self._X.take(self._owner[kept], axis=0)
+        self.rows[kept, points[:, None]] = self._kernel(self._X[points], owners)

@@ -11,7 +11,10 @@ from kvis.core.arrays import Array, Shelf, require
 from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
+from kvis.kernels.interpolation import axis_for, interpolated
 from kvis.models.contracts import Expansion, Fact, FeatureSpace, OneAgainstOne, Weight
+
+_FAINT = 1e-13  # of Σα
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +67,18 @@ class SvmModel(OneAgainstOne):
         return self.kernel.with_gaps(np.asarray(A, float), np.asarray(B, float))
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
+        across, up = axis_for(self.kernel, xs), axis_for(self.kernel, ys)
+        scores = self._on_grid(across.nodes, up.nodes)
+        if scores[0].size < xs.size * ys.size:
+            # Where f fades to 0, its sign would be that of the interpolation's rounding.
+            fades = np.abs(scores).min() < _FAINT * np.abs(self.coefficients).sum()
+            scores = self._on_grid(xs, ys) if fades else interpolated(scores, across, up)
+        return scores.reshape(len(scores), -1)
+
+    def _on_grid(self, xs: Array, ys: Array) -> Array:
         sums = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
         sums -= self.biases[:, None]
-        return sums
+        return sums.reshape(-1, len(ys), len(xs))
 
     def _by_pair(self, sums: Callable[[Array, Array], Array], count: int) -> Array:
         if len(self.labels) == 2:

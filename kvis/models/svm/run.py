@@ -61,7 +61,7 @@ class SvmRun:
         for first, second in pairs:
             rows = np.flatnonzero((problem.y == first) | (problem.y == second))
             limits = np.where(problem.y[rows] == second, bounds[rows], -bounds[rows])
-            posed = self._kernel, problem.X[rows], limits, problem.keys[rows]
+            posed = self._kernel, problem.X.take(rows, axis=0), limits, problem.keys[rows]
             solver = earlier.get((first, second))
             if solver and len(earlier) == len(pairs):
                 solver.update(*posed)

@@ -12,6 +12,7 @@ from kvis.core.steps import Steps
 from kvis.kernels import Kernel
 from kvis.kernels.radial import RadialKernel
 from kvis.models.svm.active_set import settling, typical
+from kvis.models.svm.working_set import worst_and_others
 
 NARROWEST = 1e-6  # of the lifted points' length; within a narrower margin, f is mostly rounding
 MOST_SUPPORT = 1500
@@ -58,10 +59,7 @@ def widest_margin(kernel: Kernel, X: Array, y: Array) -> Steps[tuple[Array, Arra
             return 2 * c / squared_gap, 2 * g / squared_gap
         before = squared_gap
 
-        # The worst points tend to be neighbours, so a spread of the others joins them.
-        ranked = np.argsort(-pulls)[: (pulls > tol).sum()]
-        joining = np.append(ranked[:_WORST], ranked[:: -(-len(ranked) // _OTHERS)])
-        chosen = np.union1d(support, joining)
+        chosen = np.union1d(support, worst_and_others(pulls - tol, _WORST, _OTHERS))
         K, part, limits = np.empty((len(chosen),) * 2), c[chosen], y[chosen] * np.inf
         for rows in blocks(len(chosen), len(chosen)):
             K[rows] = kernel(X[chosen[rows]], X[chosen])

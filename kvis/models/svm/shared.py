@@ -170,6 +170,9 @@ class PooledRows(RowCache):
         if len(missing := points[places < 0]):
             self._pool.fill(self.row_of, missing, self._points[missing], self._pair)
 
+    def add(self, total: Array, points: Array, weights: Array, keep: Array) -> None:
+        super().add(total, points, weights, np.ones_like(keep))  # other machines can use them
+
     def refresh(self, points: Array) -> None:
         assert not len(points), "other images come with another pool"
 
@@ -181,6 +184,9 @@ class PooledSolver(Solver):
 
     def _batch(self) -> int:
         return BATCH
+
+    def _round_on_a_few(self, most: int, tol: float) -> bool:
+        return False  # a set's own Gram matrix would cost more than the pool's rows
 
     def _polish(self) -> None:
         """Like LIBSVM, it ends at the tolerance: single precision has little more to give."""

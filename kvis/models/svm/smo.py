@@ -34,6 +34,15 @@ def slope_range(c: Array, g: Array, y: Array, low: Array, high: Array) -> tuple[
 
 
 @compiled()
+def add_rows(g: Array, rows: Array, places: Array, weights: Array) -> None:
+    """g += weights @ rows[places], without a copy of the rows."""
+    for a in range(len(places)):
+        weight, row = weights[a], rows[places[a]]
+        for s in range(len(g)):
+            g[s] += weight * row[s]
+
+
+@compiled()
 def optimise(
     c: Array,
     g: Array,

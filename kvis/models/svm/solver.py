@@ -18,14 +18,17 @@ from kvis.models.svm.active_set import settling
 from kvis.models.svm.cache import RowCache
 from kvis.models.svm.separation import widest_margin
 from kvis.models.svm.warm_start import carried_over
+from kvis.models.svm.working_set import working_set
 
 _LARGEST_KERNEL_VALUE = 1e250
 _LARGEST_EXACT_TERM = 1e6  # adding and removing larger terms would leave errors in g
 _ALL_ROUNDING = 1e14  # with terms this large, f is noise and "converged" would mean nothing
 _WORK_PER_CALL = 1_000_000  # iterations times points: a few milliseconds
+_ROWS_AT_ONCE = 32
 _PATIENCE = 1000  # iterations at a hard margin, before the search for the hulls' gap joins in
 _EXACT = 1e-10  # a breach of the optimality conditions that is not worth polishing
-_POLISHED_POINTS, _POLISHED_FREE = 2000, 256  # larger problems end at the tolerance, like LIBSVM
+_SMALL = 2000  # points; a larger problem takes working sets, and ends at the tolerance like LIBSVM
+_POLISHED_FREE = 256
 _POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
 
 
@@ -71,7 +74,7 @@ class Solver:
         old_limits = np.where(known, self._low[slots] + self._high[slots], 0.0)
         c = carried_over(self._c[slots], old_limits, limits)
 
-        arriving = ~known | (self._X[slots] != X).any(axis=1)
+        arriving = ~known | _differ(self._X.take(slots, axis=0), X)
         staying = np.zeros(len(self._c), dtype=bool)
         staying[slots[~arriving]] = True
         leaving = self._slots[~staying[self._slots]]
@@ -153,16 +156,12 @@ class Solver:
     def _sum_over(self, slots: Array, X: Array) -> Array | float:
         if not len(slots):
             return 0.0
-        return self._kernel.sums(self._X[slots], self._counted[None, slots], X)[0]
+        return self._kernel.sums(self._X.take(slots, axis=0), self._counted[None, slots], X)[0]
 
     def _catch_up(self, deadline: float) -> bool:
-        cache, behind = self._cache, np.flatnonzero(self._c != self._counted)
-        for block in blocks(len(behind), 1, cells=min(cache.batch, 32)):
-            slots = behind[block]
-            cache.load(slots)
-            rows = cache.rows[cache.row_of[slots], : len(self._g)]
-            self._g += (self._c[slots] - self._counted[slots]) @ rows
-            self._counted[slots] = self._c[slots]
+        behind = np.flatnonzero(self._c != self._counted)
+        for block in blocks(len(behind), 1, cells=_ROWS_AT_ONCE):
+            self._change(self._g, self._counted, behind[block], self._c[behind[block]])
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
         # Under a new kernel, the old solution can be a worse start than 0.
@@ -171,13 +170,23 @@ class Solver:
         self._counted, self.ready = self._c, True
         return True
 
+    def _change(self, g: Array, c: Array, slots: Array, values: Array) -> None:
+        """Set c[slots] to these values, and keep g = Kc."""
+        changed = np.flatnonzero(values != c[slots])
+        for block in blocks(len(changed), 1, cells=min(self._cache.batch, _ROWS_AT_ONCE)):
+            some, new = slots[changed[block]], values[changed[block]]
+            # A coefficient on a bound tends to stay there, so its row is not needed again.
+            free = (new > self._low[some]) & (new < self._high[some])
+            self._cache.add(g, some, new - c[some], keep=free)
+            c[some] = new
+
     def _iterate(self, until: int, tol: float, deadline: float) -> None:
         cache = self._cache
         while self.outcome not in (smo.CONVERGED, smo.STALLED):
             tol = max(tol, self._rounding)
             most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
             self.outcome, done = smo.optimise(
-                *(self._c, self._g, self._y, self._low, self._high, self._diagonal),
+                *self._posed(slice(None)),
                 *(cache.rows, cache.row_of, cache.last_used),
                 cache.tick(),
                 self._pair,
@@ -186,13 +195,40 @@ class Solver:
             )
             self.iterations += done
             if self.outcome >= 0:
-                cache.load(self._rows_to_load(self.outcome))
+                if not self._round_on_a_few(most - done, tol):
+                    cache.load(self._rows_to_load(self.outcome))
             elif self.outcome == smo.CONVERGED:
                 self._conclude()
             if self.outcome == smo.STALLED or self.iterations >= _PATIENCE:
                 self._search_on()
             if self.iterations >= until or perf_counter() > deadline:
                 return
+
+    def _round_on_a_few(self, most: int, tol: float) -> bool:
+        """Iterate on a working set, with its own small Gram matrix. False if that would not pay.
+
+        Early in a large problem, nearly every iteration would wait for a whole row.
+        """
+        if len(self._slots) <= _SMALL:
+            return False
+        chosen = working_set(self._c, self._y - self._g, self._low, self._high)
+        if chosen is None:
+            return False
+        X, own, pair = self._X[chosen], np.arange(len(chosen)), self._pair.copy()
+        posed = self._posed(chosen)
+        top, bottom = self._slope_range(self._c, self._g)
+        rough = max(tol, (top - bottom) / 2)  # the other points would undo finer work
+        _, done = smo.optimise(*posed, self._kernel(X, X), own, own.copy(), 0, pair, rough, most)
+        if (posed[0] == self._c[chosen]).all():
+            return False
+        self._change(self._g, self._c, chosen, posed[0])
+        self._pair, self.iterations = chosen[pair], self.iterations + done
+        return True
+
+    def _posed(self, slots: Array | slice) -> tuple[Array, Array, Array, Array, Array, Array]:
+        """These slots' problem, as SMO takes it."""
+        c, g, y = self._c[slots], self._g[slots], self._y[slots]
+        return c, g, y, self._low[slots], self._high[slots], self._diagonal[slots]
 
     def _search_on(self) -> None:
         """A hard margin's search takes turns with SMO, as either may be far the faster."""
@@ -217,12 +253,12 @@ class Solver:
     def _conclude(self) -> None:
         if not _is_sound(self._c, self._diagonal):
             self.outcome = smo.STALLED
-        elif self._kernel.definite and len(self._slots) <= _POLISHED_POINTS:
+        elif self._kernel.definite and len(self._slots) <= _SMALL:
             self._polish()
 
     def _polish(self) -> None:
         """SMO has all but found which points are free. Solve for their coefficients exactly."""
-        c, g, low, high, cache = self._c.copy(), self._g.copy(), self._low, self._high, self._cache
+        c, g, low, high = self._c.copy(), self._g.copy(), self._low, self._high
         top, bottom = self._slope_range(c, g)
         least = top - bottom
         for _ in range(_POLISH_ROUNDS):
@@ -236,12 +272,7 @@ class Solver:
             X, part, one_group = self._X[chosen], c[chosen], np.zeros(count, dtype=np.int64)
             posed = part, slopes[chosen], low[chosen], high[chosen], one_group
             finish(settling(self._kernel(X, X), *posed, _EXACT / 4, 2 * _NEAREST))
-            changed = np.flatnonzero(part != c[chosen])
-            for block in blocks(len(changed), 1, cells=min(cache.batch, 32)):
-                slots = chosen[changed[block]]
-                cache.load(slots)
-                g += (part[changed[block]] - c[slots]) @ cache.rows[cache.row_of[slots]]
-            c[chosen] = part
+            self._change(g, c, chosen, part)
             top, bottom = self._slope_range(c, g)
             if top - bottom < least:
                 self._c[:], self._g[:], least = c, g, top - bottom
@@ -251,7 +282,7 @@ class Solver:
 
     def _batch(self) -> int:
         slots, features = self._X.shape
-        return min(self._cache.batch, 32 if features > 12 else 8192 // slots)
+        return min(self._cache.batch, _ROWS_AT_ONCE if features > 12 else 8192 // slots)
 
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
@@ -266,6 +297,13 @@ class Solver:
 
 def spare_slots(points: int) -> int:
     return max(32, points // 16)
+
+
+def _differ(A: Array, B: Array) -> Array:
+    """Row by row. NumPy's `any` is slow along short rows."""
+    different = np.zeros(len(A), dtype=bool)
+    different[np.flatnonzero(A != B) // A.shape[1]] = True
+    return different
 
 
 def _objective(c: Array, g: Array) -> float:
