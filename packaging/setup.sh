@@ -3,7 +3,7 @@
 #   python  .venv with the pinned packages
 #   window  also the system libraries of Qt and Mesa
 #   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
-#   bench   as tests, and the peers that the benchmarks compare with
+#   bench   as tests, and the benchmarks' peers and images
 #   bundle  as window, and PyInstaller
 #   desktop as tests, and the tools that register and open file types
 set -eu
@@ -88,7 +88,8 @@ install_python_packages() {
 case ${1:-} in
 python) packages= font= ;;
 window | bundle) packages=$WINDOW font=$OPTIONAL_FONT ;;
-tests | bench) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
+tests) packages="$WINDOW $TESTS" font=$OPTIONAL_FONT ;;
+bench) packages="$WINDOW $TESTS dataset-fashion-mnist" font=$OPTIONAL_FONT ;;
 desktop) packages="$WINDOW $TESTS $DESKTOP" font=$OPTIONAL_FONT ;;
 *) fail "usage: setup.sh python|window|tests|bench|bundle|desktop" ;;
 esac

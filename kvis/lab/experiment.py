@@ -116,7 +116,8 @@ class Experiment:
         """The training points as the model receives them."""
         if isinstance(self.data, GameData):
             return Problem.of_game(self.data.game, self.preparation.seed), _unscaled()
-        return self._problem(self.data.take(~self.held_out), self.model)
+        data = self.data.take(~self.held_out) if self.held_out.any() else self.data
+        return self._problem(data, self.model)
 
     def _problem(self, data: Dataset, model: ModelSettings) -> tuple[Problem, Scaler]:
         stills = data.stills() if isinstance(data, ImageSet) else None

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import resource
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter, process_time
@@ -17,7 +18,8 @@ from kvis.lab.training import FOREVER, Training
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.pretrained.settings import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings
-from tests.benchmarks.report import print_table, timed
+from tests.benchmarks.intelex import accelerated_svc
+from tests.benchmarks.report import print_table, print_targets, timed
 
 DATA = Path(os.environ.get("KVIS_TEST_DATA", "$KVIS_TEST_DATA"))
 FOLDERS = {
@@ -26,7 +28,8 @@ FOLDERS = {
     "CIFAR-10 sample": DATA / "cifar10_jpeg_sample",
 }
 MOST_BYTES = 4e9
-TIMES_FASTER = 8
+TIMES_FASTER = {"SVC": 10, "intelex": 1}
+PEERS_CACHE = 1000  # megabytes: more than the whole Gram matrix
 HEADER = ["Device", "Fit", "Predict", "CPU time", "Longest step", "Peak memory"]
 
 
@@ -35,7 +38,7 @@ class Row:
     data: str
     count: int | None  # of the first training images, or all
     settings: object
-    most_error: float | None = None  # in percent; without one, the target is SVC
+    most_error: float | None = None  # in percent; without one, the targets are the peers
 
 
 ROWS = {
@@ -93,14 +96,20 @@ def measure(row, settings, validating=False):
     return Outcome(round(100 * (found != test.y).mean(), 2), training.run.device, *times, peak)
 
 
-def measure_svc(row, settings):
+def measure_peer(peer, row):
+    """Its error, its seconds and its cells; None if it is not installed."""
     from sklearn.svm import SVC
 
-    experiment = experiment_of(row, settings)
+    experiment = experiment_of(row, row.settings)
     (problem, scaler), test = experiment.problem(), experiment.data.take(experiment.held_out)
-    started = process_time()
-    fit, model = timed(SVC(C=settings.C).fit, problem.X, problem.y)
-    predict, found = timed(model.predict, scaler(test.X))
+    with nullcontext(SVC) if peer == "SVC" else accelerated_svc() as kind:
+        if not kind:
+            return None
+        model = kind(C=row.settings.C, cache_size=PEERS_CACHE)
+        model.fit(problem.X[:100], problem.y[:100]).predict(problem.X[:100])  # warms up
+        started = process_time()
+        fit = timed(model.fit, problem.X, problem.y)[0]
+        predict, found = timed(model.predict, scaler(test.X))
     error, cpu = round(100 * (found != test.y).mean(), 2), process_time() - started
     return error, fit + predict, [*(f"{seconds:.1f} s" for seconds in (fit, predict, cpu)), "", ""]
 
@@ -123,16 +132,18 @@ def run(names=ROWS):
         print(", ".join(table[-1]), file=sys.stderr, flush=True)
         if row.most_error:
             targets[f"{name} errs on at most {row.most_error}%"] = ours.error <= row.most_error
-        else:
-            error, seconds, cells = apart(measure_svc, row, row.settings)
-            table.append(["SVC", row.data, f"{error:.2f}%", "cpu", *cells])
+        for peer, times in ({} if row.most_error else TIMES_FASTER).items():
+            if not (found := apart(measure_peer, peer, row)):
+                continue
+            error, seconds, cells = found
+            table.append([peer, row.data, f"{error:.2f}%", "cpu", *cells])
             ratio = seconds / (ours.fit + ours.predict)
-            targets[f"{name} is within 0.05 points of SVC"] = abs(ours.error - error) <= 0.05
-            targets[f"{name} is {TIMES_FASTER} times faster ({ratio:.1f})"] = ratio >= TIMES_FASTER
+            if peer == "SVC":  # the oracle
+                targets[f"{name} is within 0.05 points of SVC"] = abs(ours.error - error) <= 0.05
+            targets[f"{name} has {times} times the speed of {peer} ({ratio:.1f})"] = ratio >= times
         targets[f"{name} takes under 4 GB"] = ours.peak_bytes < MOST_BYTES
     print_table(["Model", "Data", "Test error", *HEADER], table)
-    print("", *(f"{'met' if met else 'MISSED'}: {goal}" for goal, met in targets.items()), sep="\n")
-    return all(targets.values())
+    return print_targets(targets)
 
 
 def validate(name, *changes):

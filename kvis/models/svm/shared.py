@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from kvis.core.arrays import Array, blocks
+from kvis.core.compiled import compiled
 from kvis.kernels import Kernel
 from kvis.kernels.single import Columns
 from kvis.models.svm.cache import RowCache
@@ -84,30 +85,32 @@ class Pool:
     def fill(self, row_of: Array, slots: Array, points: Array, pair: tuple[int, int]) -> None:
         """Give these slots of a machine their rows."""
         places, start = self._take(len(slots)), 0
-        own_start = np.where(self.y[points] == pair[0], 0, len(self.members[pair[0]]))
-        held = self._point[self._holder[points]] == points
         for label in pair:
             count = len(self.members[label])
-            known = held & (self.y[points] == label) & (not self._whole)
-            for place, point in zip(places[known], points[known], strict=True):
-                source = self.rows[self._holder[point], self._start[point] :]
-                self.rows[place, start : start + count] = source[:count]
-            if not known.all():
-                self.rows[places[~known], start : start + count] = self._block(
-                    points[~known], label
-                )
+            if self._whole:
+                first = self._rank[self.members[label][0]]
+                _copy(self._gram, self._rank[points], first, self.rows, places, start, count)
+            else:
+                self._fill_class(places, start, points, label)
             start += count
         self.rows[places, start:] = 0
+        own_start = np.where(self.y[points] == pair[0], 0, len(self.members[pair[0]]))
         self.rows[places, slots] = self._diagonal[points]
         self._point[places], self._holder[points], self._start[points] = points, places, own_start
         row_of[slots], self.last_used[places] = places, self.clock
         for place, slot in zip(places.tolist(), slots.tolist(), strict=True):
             self._owners[place] = row_of, slot
 
+    def _fill_class(self, places: Array, start: int, points: Array, label: int) -> None:
+        count = len(self.members[label])
+        known = (self._point[self._holder[points]] == points) & (self.y[points] == label)
+        for place, point in zip(places[known], points[known], strict=True):
+            source = self.rows[self._holder[point], self._start[point] :]
+            self.rows[place, start : start + count] = source[:count]
+        if not known.all():
+            self.rows[places[~known], start : start + count] = self._block(points[~known], label)
+
     def _block(self, points: Array, label: int) -> Array:
-        if self._whole:
-            first = self._rank[self.members[label][0]]
-            return self._gram[self._rank[points], first : first + len(self.members[label])]
         if self.device is None:
             return self.exact(points, self.members[label])
         if label not in self._columns:
@@ -124,6 +127,17 @@ class Pool:
                     owner[0][owner[1]] = -1
                 self._owners[place], self._point[place] = None, -1
         return np.array([self._free.pop() for _ in range(count)])
+
+
+@compiled()
+def _copy(
+    source: Array, rows: Array, first: int, target: Array, places: Array, start: int, count: int
+) -> None:
+    """target[places, start:][:, :count] = source[rows, first:][:, :count], with no copy between."""
+    for a in range(len(rows)):
+        old, new = source[rows[a], first:], target[places[a], start:]
+        for s in range(count):
+            new[s] = old[s]
 
 
 @dataclass(frozen=True)

@@ -286,13 +286,15 @@ class Solver:
 
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
-        count = self._batch() - 1
-        if count < 1:
+        count = self._batch()
+        if count < 2:
             return np.array([needed])
         shortfall = np.where(self._cache.row_of < 0, self._y * (self._y - self._g), 0.0)
         shortfall[needed] = np.inf
-        likely = np.argpartition(-shortfall, count)[: count + 1]
-        return np.union1d(likely[shortfall[likely] > 0][:count], needed)
+        likely = np.flatnonzero(shortfall > 0)
+        if len(likely) <= count:
+            return likely
+        return likely[np.argpartition(-shortfall[likely], count - 1)[:count]]
 
 
 def spare_slots(points: int) -> int:
