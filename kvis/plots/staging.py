@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kvis.core.arrays import Array, grid_points
+from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb, tone_table
 from kvis.plots.box import half_sizes, into_box, section
 from kvis.plots.camera import Camera, Lens
@@ -185,24 +185,27 @@ def _named_ranges(names: tuple[str, ...], bounds: Array) -> list[tuple[str, floa
 
 def _meshes(relief: Relief, bounds: Array, half: Array, theme: Theme) -> tuple[Mesh, Mesh]:
     rows, columns = relief.heights.shape
-    nodes = grid_points(*relief.field.extent.grid(columns, rows))
-    places = into_box(np.column_stack([nodes, relief.heights.ravel()]), bounds, half)
-    places = places.reshape(rows, columns, 3)
+    xs, ys = relief.field.extent.grid(columns, rows)
+    places = np.empty((rows, columns, 3))
+    for axis, values in enumerate((xs, ys[:, None], relief.heights)):
+        places[..., axis] = into_box(values[..., None], bounds[axis:], half[axis:])[..., 0]
 
     steps = (places[-1, -1] - places[0, 0])[:2] / (columns - 1, rows - 1)
     rise_y, rise_x = np.gradient(places[..., 2], steps[1], steps[0])
     facing = (_LIGHT[2] - rise_x * _LIGHT[0] - rise_y * _LIGHT[1]) / np.sqrt(
         1 + rise_x**2 + rise_y**2
     )
+    # Single precision, and a plane for each channel, are several times faster.
+    facing, tones = facing.astype(np.float32), relief.field.tones
+    channels = tone_table(theme, solid=True).take(tones, axis=0).transpose(2, 0, 1)
     # A power deepens a colour in the shade, where a factor would turn it grey and orange to mud.
-    shade, gloss = (1 - facing)[..., None], 0.16 * facing.clip(min=0)[..., None] ** 20
-    lit = tone_table(theme, solid=True)[relief.field.tones] ** (0.85 + 0.75 * shade)
+    shade, gloss = 1 - facing, 0.16 * facing.clip(min=0.1) ** 20
+    lit = channels.astype(np.float32, order="C") ** (0.85 + 0.75 * shade)
     lit = lit * (1 - 0.13 * shade) + gloss * (1 - lit)
 
-    floor = thinned(
-        Mesh(places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[relief.field.tones])
-    )
-    return floor, Mesh(places, lit.clip(0, 1))
+    ground = thinned(Mesh(places, tones))
+    floor = Mesh(ground.places * (1, 1, 0) - (0, 0, half[2]), tone_table(theme)[ground.colours])
+    return floor, Mesh(places, lit.clip(0, 1).transpose(1, 2, 0))
 
 
 def thinned(mesh: Mesh, most: int = 49) -> Mesh:

@@ -1,6 +1,7 @@
 """Text in pictures. It is always plain: nothing that a user wrote is read as markup."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 from unicodedata import east_asian_width
 
@@ -23,6 +24,7 @@ class Label:
     room: float | None = None  # the width that it shrinks to, in whichever font it is set
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     """An estimate that holds for digits in any usual font, and for wide scripts such as Chinese."""
     return size * sum(1 if east_asian_width(character) in ("W", "F") else 0.6 for character in text)

@@ -32,9 +32,10 @@ from kvis.ui.window import Window
 _SIZE = 1440, 880
 
 
-def run(experiment: Experiment, path: Path | None, hands_back: bool) -> Experiment:
+def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> Experiment:
     app = application()
     with shared_process(app):
+        experiment = experiment or Experiment.opening()
         data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
         window = Window(experiment.resolved(), Path(data, "kvis"), asks=not hands_back)
         loop = QEventLoop()  # not the application's, which may be a notebook's

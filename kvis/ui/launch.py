@@ -1,26 +1,33 @@
 """Opening the window, or saying in one line why it cannot open."""
 
+import gc
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kvis.core.errors import KvisError
-from kvis.lab.experiment import Experiment
+
+if TYPE_CHECKING:
+    from kvis.lab.experiment import Experiment
 
 
 def launch(
-    experiment: Experiment | None = None, path: Path | None = None, *, hands_back: bool = False
-) -> Experiment:
+    experiment: "Experiment | None" = None, path: Path | None = None, *, hands_back: bool = False
+) -> "Experiment":
     """Returns the experiment as the user left it. If that is kept, closing asks no question."""
     # If torch finds triton after Mesa has loaded, their two LLVMs clash and the process dies.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, displays)):
         raise KvisError("There is no display to open the window on. `kvis fit` works without one.")
+    gc.disable()  # imports make no garbage, and looking for it is a tenth of their time
     try:
         from kvis.ui.app import run
     except ImportError as error:
         raise KvisError(
             f"Qt cannot be loaded ({error}). In a checkout, `make run` installs what it needs."
         ) from None
-    return run(experiment or Experiment.opening(), path, hands_back)
+    finally:
+        gc.enable()
+    return run(experiment, path, hands_back)

@@ -2,13 +2,31 @@
 
 import os
 import platform
+import subprocess
 import sys
 from importlib import import_module
 
 # Modules of this package, imported only if chosen. Each has a docstring, which is its heading, and
 # a `run()` that prints its table and returns whether its targets, if any, are met.
-BENCHMARKS = ("edit", "cold_fit", "fastfood", "window", "devices")
-LONG = ("convnets", "kernels_on_images", "games")  # these run only when they are named
+BENCHMARKS = (
+    "edit",
+    "cold_fit",
+    "image_svm",
+    "surface",
+    "launch",
+    "window",
+    "scaling",
+    "fastfood",
+    "devices",
+)
+LONG = ("convnets", "kernels_on_images", "games", "soak")  # these run only when they are named
+
+
+def run_one(name):
+    sys.modules.setdefault("triton", None)  # as the window does
+    benchmark = import_module(f"{__package__}.{name}")
+    print(f"\n{name}: {benchmark.__doc__}\n", flush=True)
+    return int(not benchmark.run())
 
 
 def main(names):
@@ -16,15 +34,15 @@ def main(names):
     if unknown := set(names) - set(known):
         print(f"No benchmark {min(unknown)}; there are {', '.join(known)}.", file=sys.stderr)
         return 2
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    missed = []
-    for name in names or BENCHMARKS:
-        benchmark = import_module(f"{__package__}.{name}")
-        print(f"\n{name}: {benchmark.__doc__}\n", flush=True)
-        if not benchmark.run():
-            missed.append(name)
+    if len(names) == 1:
+        return run_one(*names)
+    machine = f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(machine, flush=True)
+    # A process each, so that none inherits another's memory, threads or imports.
+    command = [sys.executable, "-m", __package__]
+    missed = [name for name in names or BENCHMARKS if subprocess.call([*command, name])]
     if missed:
-        print(f"\nMissed the target: {', '.join(missed)}")
+        print(f"\nMissed a target: {', '.join(missed)}")
     return int(bool(missed))
 
 

@@ -21,6 +21,7 @@ TICK = 0.008  # seconds between the reports of an ordinary mouse
 
 @dataclass
 class Feel:
+    seconds: float
     rates: dict[str, float]  # new pictures a second, by view
     stall: float  # the longest time between two turns of the event loop
     delays: np.ndarray  # from each report of the mouse to a boundary that takes it in
@@ -87,8 +88,9 @@ def watch(user, seconds, tick=lambda elapsed: None):
     moved_at, painted_at = np.reshape(shown, (-1, 2)).T
     reports = np.arange(turns[0], moved_at.max(initial=0), TICK)
     delays = painted_at[np.searchsorted(moved_at, reports)] - reports
-    rates = {view.name: counts[view.name] / (turns[-1] - turns[0]) for view in user.panes.pictures}
-    return Feel(rates, np.diff(turns).max(), delays)
+    seconds = turns[-1] - turns[0]
+    rates = {view.name: counts[view.name] / seconds for view in user.panes.pictures}
+    return Feel(seconds, rates, np.diff(turns).max(), delays)
 
 
 def drag(user, seconds):
@@ -109,13 +111,13 @@ def drag(user, seconds):
     return feel
 
 
-def train(user, seconds, begin):
+def train(user, seconds, begin, is_enough=None):
     """From `begin` until the training ends, or that long."""
     bench, begun = user.bench, []
 
     def is_over(_):
         if not begun:
             begun.append(begin())
-        return bench.answered and bench.snapshot.settled
+        return bench.answered and (is_enough() if is_enough else bench.snapshot.settled)
 
     return watch(user, seconds, is_over)

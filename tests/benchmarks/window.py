@@ -6,7 +6,7 @@ import numpy as np
 
 from kvis.models import models_for
 from tests.benchmarks.feel import drag, real_window, train
-from tests.benchmarks.report import print_table
+from tests.benchmarks.report import print_table, print_targets
 
 SECONDS = 5
 LEAST_RATE, LONGEST_STALL = 30, 0.1
@@ -101,8 +101,11 @@ def run():
         in_the_lab(user)
         print()
         training += on_images_and_games(user)
-    print(
-        f"\nThe aims: {LEAST_RATE} a second in the input view while dragging, no stall over 100 ms."
+    rates = [feel.rates["input"] for feel in dragging]
+    return print_targets(
+        {
+            f"{LEAST_RATE} inputs a second, dragging with the SVM": rates[0] >= LEAST_RATE,
+            "the same with every model": min(rates) >= LEAST_RATE,
+            "no stall over 100 ms": all(f.stall <= LONGEST_STALL for f in dragging + training),
+        }
     )
-    slowest = min(feel.rates["input"] for feel in dragging)
-    return slowest >= LEAST_RATE and all(f.stall <= LONGEST_STALL for f in dragging + training)

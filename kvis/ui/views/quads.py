@@ -5,6 +5,7 @@ distance from the stroke's middle and the distance at which the stroke ends.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,12 +34,9 @@ class Screen:
         return made
 
     def mesh(self, mesh: Mesh) -> tuple[Array, Array]:
-        rows, columns = mesh.places.shape[:2]
         vertices = self.vertices(mesh.places)
         vertices[..., 3:6] = mesh.colours
-        firsts = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)[:-1, :-1]
-        corners = np.array([0, 1, columns + 1, columns], dtype=np.uint32)
-        return vertices, firsts[..., None] + corners[TRIANGLES]
+        return vertices, _grid_triangles(*mesh.places.shape[:2])
 
     def strokes(self, strokes: Strokes) -> Array:
         made = self.vertices(strokes.ends, strokes.colours[:, None], STROKE_LEAD)[:, (0, 1, 1, 0)]
@@ -49,7 +47,7 @@ class Screen:
         made[..., :2] += across[:, None] * made[..., 9:10]
         return made
 
-    def in_order(self, stage: Stage, cells: Array, side: int, atlas: int) -> Array:
+    def in_order(self, stage: Stage, cells: Array, side: int, atlas: int) -> tuple[Array, ...]:
         """Strokes and markers, back to front: the plane's far side, the plane, its near side."""
         markers = self.vertices(stage.points.places, lead=stage.marker_lead)[:, None].repeat(4, 1)
         markers[..., :2] = np.floor(markers[..., :2]) - side // 2 + _SQUARE * side
@@ -57,9 +55,16 @@ class Screen:
         pieces = np.vstack([self.strokes(stage.strokes), markers])
         order = np.argsort(-pieces[:, 0, 2] - pieces[:, 1, 2])
         if stage.plane is None:
-            return pieces[order]
+            return pieces[order], pieces[:0], pieces[:0]
         places = np.vstack([stage.strokes.ends.mean(axis=1), stage.points.places])
         near = (stage.above(places) * np.sign(stage.above(self.lens.eye)) > -1e-9)[order]
         fan = np.array([(0, 1, 2, 3), (0, 3, 4, 5)]).clip(max=len(stage.plane) - 1)
         plane = self.vertices(stage.plane[fan], stage.plane_colour)
-        return np.vstack([pieces[order[~near]], plane, pieces[order[near]]])
+        return pieces[order[~near]], plane, pieces[order[near]]
+
+
+@lru_cache(maxsize=8)
+def _grid_triangles(rows: int, columns: int) -> Array:
+    firsts = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)[:-1, :-1]
+    corners = np.array([0, 1, columns + 1, columns], dtype=np.uint32)
+    return firsts[..., None] + corners[TRIANGLES]

@@ -2,7 +2,7 @@
 
 Drawing offscreen keeps the window an ordinary one: it can lose OpenGL, or move a view between
 panes, without turning black. Places are projected by the lens that exports use, and painted in
-their order, so the shader only fills triangles. Only the solid surface needs the depth buffer.
+their order, so the shaders only fill triangles. Only the solid surface needs the depth buffer.
 """
 
 import ctypes
@@ -30,6 +30,7 @@ from kvis.ui.views import painting, quads
 _TRIANGLES, _UNSIGNED_INT, _FLOAT = 0x0004, 0x1405, 0x1406
 _BLEND, _DEPTH_TEST, _ONE, _ONE_MINUS_SOURCE_ALPHA = 0x0BE2, 0x0B71, 1, 0x0303
 _COLOUR_AND_DEPTH = 0x4100
+_ATTRIBUTES = {"place": (0, 3), "colour": (3, 4), "extra": (7, 4)}  # first float, and how many
 
 _VERTEX_SHADER = """
 attribute vec3 place; attribute vec4 colour; attribute vec4 extra;
@@ -40,7 +41,10 @@ void main() {
     v_colour = vec4(colour.rgb * colour.a, colour.a);
     v_extra = extra;
 }"""
-_FRAGMENT_SHADER = """
+_PLAIN_SHADER = """
+varying mediump vec4 v_colour;
+void main() { gl_FragColor = v_colour; }"""
+_MARK_SHADER = """
 uniform sampler2D atlas;
 varying mediump vec4 v_colour; varying mediump vec4 v_extra;
 void main() {
@@ -60,9 +64,8 @@ class Renderer:
         )
 
     def _prepare(self) -> bool:
-        program = self._program = QOpenGLShaderProgram()
-        program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Vertex, _VERTEX_SHADER)
-        program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Fragment, _FRAGMENT_SHADER)
+        # Software fills large areas much faster without the marks' texture.
+        self._plain, self._marks = map(_program, (_PLAIN_SHADER, _MARK_SHADER))
         # Software draws inside these two. Through ctypes, the worker can go on meanwhile.
         find, number = self._context.getProcAddress, ctypes.c_uint
         self._finish = ctypes.CFUNCTYPE(None)(find(b"glFinish"))
@@ -70,7 +73,8 @@ class Renderer:
         self._draw_elements = signature(find(b"glDrawElements"))
         self._vertices = QOpenGLBuffer(QOpenGLBuffer.Type.VertexBuffer)
         self._indices = QOpenGLBuffer(QOpenGLBuffer.Type.IndexBuffer)
-        return program.link() and self._vertices.create() and self._indices.create()
+        linked = self._plain.link() and self._marks.link()
+        return linked and self._vertices.create() and self._indices.create()
 
     def close(self) -> None:
         if self.works:
@@ -96,13 +100,15 @@ class Renderer:
 
         gl.glDisable(_DEPTH_TEST)
         if stage.floor and lens.eye[2] > -stage.half[2]:
-            self._draw(*screen.mesh(stage.floor))
-        self._draw_quads(np.vstack([screen.strokes(frame), screen.strokes(stage.shadows)]))
+            self._draw_mesh(*screen.mesh(stage.floor))
+        self._draw_quads(self._marks, screen.strokes(frame), screen.strokes(stage.shadows))
         if stage.surface:
             gl.glEnable(_DEPTH_TEST)
-            self._draw(*screen.mesh(stage.surface))
+            self._draw_mesh(*screen.mesh(stage.surface))
         gl.glDepthMask(False)
-        self._draw_quads(screen.in_order(stage, cells, painting.sprite_side(radius, ratio), atlas))
+        far, plane, near = screen.in_order(stage, cells, painting.sprite_side(radius, ratio), atlas)
+        for program, pieces in (self._marks, far), (self._plain, plane), (self._marks, near):
+            self._draw_quads(program, pieces)
         self._finish()
         image = target.toImage()
         image.setDevicePixelRatio(ratio)
@@ -120,7 +126,7 @@ class Renderer:
         return self._targets[key]
 
     def _begin(self, target: QOpenGLFramebufferObject, theme: Theme) -> None:
-        gl, program = self._context.functions(), self._program
+        gl = self._context.functions()
         target.bind()
         gl.glViewport(0, 0, target.width(), target.height())
         gl.glDepthMask(True)
@@ -129,12 +135,12 @@ class Renderer:
         gl.glClear(_COLOUR_AND_DEPTH)
         gl.glEnable(_BLEND)
         gl.glBlendFunc(_ONE, _ONE_MINUS_SOURCE_ALPHA)
-        program.bind()
-        gl.glUniform2f(program.uniformLocation("size"), target.width(), target.height())
         self._vertices.bind()
         self._indices.bind()
-        for name, first, count in (("place", 0, 3), ("colour", 3, 4), ("extra", 7, 4)):
-            location = program.attributeLocation(name)
+        for program in self._plain, self._marks:
+            program.bind()
+            gl.glUniform2f(program.uniformLocation("size"), target.width(), target.height())
+        for location, (first, count) in enumerate(_ATTRIBUTES.values()):
             program.enableAttributeArray(location)
             program.setAttributeBuffer(location, _FLOAT, 4 * first, count, 4 * quads.FLOATS)
 
@@ -159,13 +165,28 @@ class Renderer:
         self._texture.bind()
         return corners[kind_of], across * side
 
-    def _draw_quads(self, corners: Array) -> None:
-        self._draw(corners, np.arange(0, 4 * len(corners), 4)[:, None] + quads.TRIANGLES)
+    def _draw_mesh(self, vertices: Array, indices: Array) -> None:
+        gl = self._context.functions()
+        gl.glDisable(_BLEND)
+        self._draw(self._plain, vertices, indices)
+        gl.glEnable(_BLEND)
 
-    def _draw(self, vertices: Array, indices: Array) -> None:
-        for buffer, values in (
-            (self._vertices, vertices.astype(np.float32, copy=False)),
-            (self._indices, indices.astype(np.uint32, copy=False)),
-        ):
+    def _draw_quads(self, program: QOpenGLShaderProgram, *batches: Array) -> None:
+        for corners in filter(len, batches):
+            firsts = np.arange(0, 4 * len(corners), 4, dtype=np.uint32)
+            self._draw(program, corners, firsts[:, None] + quads.TRIANGLES)
+
+    def _draw(self, program: QOpenGLShaderProgram, vertices: Array, indices: Array) -> None:
+        program.bind()
+        for buffer, values in (self._vertices, vertices), (self._indices, indices):
             buffer.allocate(values.tobytes(), values.nbytes)
         self._draw_elements(_TRIANGLES, indices.size, _UNSIGNED_INT, None)
+
+
+def _program(fragment_shader: str) -> QOpenGLShaderProgram:
+    program = QOpenGLShaderProgram()
+    program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Vertex, _VERTEX_SHADER)
+    program.addShaderFromSourceCode(QOpenGLShader.ShaderTypeBit.Fragment, fragment_shader)
+    for location, name in enumerate(_ATTRIBUTES):
+        program.bindAttributeLocation(name, location)
+    return program
