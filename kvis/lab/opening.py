@@ -14,7 +14,7 @@ from kvis.data.sources import Source, parse_source, read_source
 from kvis.data.text import lines_of, read_text
 from kvis.lab.lessons.files import LESSON
 from kvis.lab.projects import Project, is_project, read_project
-from kvis.models.svm.libsvm import ModelFile, is_model, parse_model_in_steps
+from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
 
 
 def read_any(
@@ -34,7 +34,7 @@ def read_any(
         return (yield from read_source(path, sheet))
     text = read_text(path)
     if is_model(text):
-        return (yield from parse_model_in_steps(lines_of(text, path.name), path.name))
+        return (yield from parse_model(lines_of(text, path.name), path.name))
     return (yield from parse_source(text, path.name))
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from kvis.core.errors import KvisError
+from kvis.core.steps import finish
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
@@ -74,7 +75,7 @@ def write_model(path, model, classes, first=1):
 
 
 def predictions(text, rows):
-    file = parse_model(text.split("\n"), "model")
+    file = finish(parse_model(text.split("\n"), "model"))
     schema = libsvm.schema_of(file.vectors, rows)
     model, classes = file.model(schema)
     return [classes[c] for c in model.decide(model.scores(rows.encoded(schema).X))[0]]
@@ -127,7 +128,7 @@ def test_our_range_file_is_the_one_svm_scale_saves(tmp_path, tool):
 def test_a_read_model_has_the_objective_that_svm_train_printed(tmp_path, tool, options):
     write(tmp_path / "train", blobs(CLASSES[0], 80, 0))
     printed = re.search(r"obj = (\S+), rho = (\S+)", tool(f"svm-train {options} train model"))
-    file = parse_model((tmp_path / "model").read_text().split("\n"), "model")
+    file = finish(parse_model((tmp_path / "model").read_text().split("\n"), "model"))
     model, classes = file.model(libsvm.schema_of(file.vectors))
     assert classes == ("-1", "1")
     assert facts(model)["objective"] == pytest.approx(float(printed[1]), abs=1e-4)
@@ -167,7 +168,9 @@ def test_a_class_that_was_not_trained_on_is_left_out(tmp_path, tool):
 def test_a_model_comes_back(kernel, classes, seed):
     data, first = blobs(classes, 24, seed), seed % 2
     model = fitted(SvmSettings(kernel), data.X, data.y).model
-    file = parse_model(model_text(model, list(map(int, classes)), first).split("\n"), "model")
+    file = finish(
+        parse_model(model_text(model, list(map(int, classes)), first).split("\n"), "model")
+    )
     schema = libsvm.schema_of(file.vectors)
     again, names = file.model(schema)
     assert (names, again.kernel, schema.first_index) == (classes, kernel, first)
@@ -194,7 +197,7 @@ def test_other_models_of_svm_train_are_refused_by_name(tmp_path, tool, options, 
     (tmp_path / "train").write_text("1 0:1 1:1 2:0.5\n-1 0:2 1:0.5 2:1\n")
     tool(f"svm-train {options} train model")
     with pytest.raises(KvisError, match=f"“{name}”"):
-        parse_model((tmp_path / "model").read_text().split("\n"), "model")
+        finish(parse_model((tmp_path / "model").read_text().split("\n"), "model"))
 
 
 @pytest.mark.parametrize(

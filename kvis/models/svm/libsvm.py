@@ -14,7 +14,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
-from kvis.core.steps import Steps, finish
+from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.imported import shortest
 from kvis.data.limits import check_limit
@@ -91,11 +91,7 @@ def is_model(text: str) -> bool:
     return text.lstrip().startswith("svm_type")
 
 
-def parse_model(lines: list[str], name: str) -> ModelFile:
-    return finish(parse_model_in_steps(lines, name))
-
-
-def parse_model_in_steps(lines: list[str], name: str) -> Steps[ModelFile]:
+def parse_model(lines: list[str], name: str) -> Steps[ModelFile]:
     header: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
         key, *words = line.split() or [""]
