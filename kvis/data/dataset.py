@@ -10,12 +10,14 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
 from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
 
 DataKind = Literal["points", "images", "games"]
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
+COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 _ALWAYS_HELD_OUT = -1.0
 _GOLDEN = (5**0.5 - 1) / 2
 

@@ -16,10 +16,13 @@ def class_entries(subject: Subject, pair: tuple[int, ...] = ()) -> list[LegendEn
         pair = tuple(subject.fitted.model.labels)
     plain = [subject.data.classes[label] for label in pair] == ["-1", "1"]
     signs = {} if plain else dict(zip(pair, (" (−1)", " (+1)"), strict=False))
-    return [
+    entries = [
         LegendEntry(shortened(name) + signs.get(index, ""), "class", index)
         for index, name in enumerate(subject.data.classes[:MOST_DRAWN_CLASSES])
     ]
+    if unlisted := len(subject.data.classes) - len(entries):
+        entries.append(LegendEntry(f"and {unlisted:,} more, whose colours repeat", "none"))
+    return entries
 
 
 def point_legend(subject: Subject, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:

@@ -49,7 +49,10 @@ class Editor(QObject):
         copy_rows(self._bench, data_rows(data.take(rows) if len(rows) else data))
 
     def _clear(self) -> None:
-        self._bench.edit_data(self._bench.data.take(slice(0)), "Clear")
+        data = self._bench.data.take(slice(0))
+        if isinstance(data, ImageSet):
+            data = data.without_unsorted(np.arange(len(data.unsorted)))
+        self._bench.edit_data(data, "Clear")
 
     def _select_all(self) -> None:
         """Of images, those that the gallery lists."""

@@ -86,7 +86,6 @@ class SliderField(TextField):
         self.slider.sliderPressed.connect(self._grip)
         keep_width(self.entry, _NUMBER_WIDTH, bench)
         self._row.insertWidget(0, self.slider, 1)
-        QWidget.setTabOrder(self.slider, self.entry)
 
     def show_value(self, value: float | str) -> None:
         super().show_value(value)
@@ -116,7 +115,8 @@ class ExampledField(TextField):
 
     def __init__(self, bench: Workbench, declaration: Declaration) -> None:
         super().__init__(bench, declaration)
-        self.offer = action(self, "Examples", self._offer)
+        self.offer = action(self, "Examples", self._offer, "Down", "Alt+Down")
+        self.offer.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         set_glyph(self.offer, "ph.caret-down", bench.theme)
         self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
 

@@ -107,8 +107,7 @@ class Fold(QWidget):
         self.toggle = action(self, "More", self._follow)
         self.toggle.setCheckable(True)
         self.toggle.setToolTip("Show or hide the rarer settings")
-        opener = button(self.toggle, with_text=True, size=12)
-        opener.setProperty("role", "quiet")
+        opener = button(self.toggle, "quiet", with_text=True, size=12)
         self.setLayout(column(opener, *contents))
         self._follow()
 

@@ -1,8 +1,9 @@
-"""Light, dark, or as the system has it."""
+"""Light, dark, or as the system has it. The choice holds for later windows."""
 
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtGui import QActionGroup, QGuiApplication
 
 from kvis.core.palette import DARK, LIGHT, Theme
@@ -10,20 +11,25 @@ from kvis.ui.look import apply_theme
 from kvis.ui.widgets import action
 from kvis.ui.workbench import Workbench
 
+_CHOICES = {"Follow the &System": None, "&Light": LIGHT, "&Dark": DARK}
+
 
 class Themes(QActionGroup):
-    def __init__(self, bench: Workbench, window: QObject) -> None:
+    def __init__(self, bench: Workbench, window: QObject, store: Path) -> None:
         super().__init__(window)
         self._bench, self._window = bench, window
-        self._chosen: Theme | None = None
-        for text, theme in (("Follow the &System", None), ("&Light", LIGHT), ("&Dark", DARK)):
+        self._settings = QSettings(str(store), QSettings.Format.IniFormat, self)
+        self._chosen = {LIGHT.name: LIGHT, DARK.name: DARK}.get(str(self._settings.value("theme")))
+        for text, theme in _CHOICES.items():
             choice = self.addAction(action(self, text, partial(self.choose, theme)))
             choice.setCheckable(True)
-            choice.setChecked(theme is None)
+            choice.setChecked(theme is self._chosen)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.apply)
 
     def choose(self, theme: Theme | None) -> None:
         self._chosen = theme
+        self._settings.setValue("theme", theme.name if theme else "")
+        self._settings.sync()
         self.apply()
 
     def apply(self) -> None:

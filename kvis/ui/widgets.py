@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -13,6 +13,8 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QSlider,
     QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QToolButton,
     QWidget,
 )
@@ -50,8 +52,11 @@ def action(
     return made
 
 
-def button(action: QAction, *, with_text: bool = False, size: int = 18) -> QToolButton:
+def button(
+    action: QAction, role: str = "", *, with_text: bool = False, size: int = 18
+) -> QToolButton:
     made = QToolButton()
+    made.setProperty("role", role)
     made.setDefaultAction(action)
     made.setIconSize(QSize(size, size))
     if with_text:
@@ -172,6 +177,24 @@ class Picker(QComboBox):
         for name in names:
             self.addItem(shortened(name, 60), name)
         self.setCurrentIndex(self.findData(current))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """A long entry ends in an ellipsis, where Qt would cut through a letter."""
+        option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
+        self.initStyleOption(option)
+        field = QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(box, option, field, self).width()
+        elide = Qt.TextElideMode.ElideRight
+        option.currentText = self.fontMetrics().elidedText(self.currentText(), elide, room)
+        painter = QStylePainter(self)
+        with painter:
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+    def showPopup(self) -> None:
+        """The list has room for every entry."""
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 16)
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

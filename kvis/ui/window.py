@@ -20,6 +20,7 @@ from kvis.ui.files.opening import Opener
 from kvis.ui.files.predicting import Predictor
 from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
+from kvis.ui.focus import move_focus
 from kvis.ui.help import Help
 from kvis.ui.lessons.learning import Learning
 from kvis.ui.lessons.stage import Stage
@@ -41,7 +42,7 @@ class Window(QMainWindow):
     ended = Signal()
 
     def __init__(self, experiment: Experiment, home: Path, *, asks: bool = True) -> None:
-        """`home` holds the recent files' names and the autosaves. `asks` is about unsaved work."""
+        """`home` holds the recent files, theme and autosaves. `asks` is about unsaved work."""
         super().__init__()
         self._asks, self._is_open = asks, True
         bench = self.bench = Workbench(experiment)
@@ -55,7 +56,8 @@ class Window(QMainWindow):
     def _build(self, bench: Workbench, home: Path) -> None:
         self.panes = Panes(bench, self._renderer)
         keeper = self.keeper = Keeper(bench, self, self.panes)
-        self.editor, self.themes = Editor(bench, self, keeper), Themes(bench, self)
+        self.editor = Editor(bench, self, keeper)
+        self.themes = Themes(bench, self, home / "look.ini")
         self.images, self.predictor = ImageOpener(bench, self, keeper), Predictor(bench, self)
         self.opener = Opener(bench, self, keeper, self.images)
         gallery = self.panes.views["gallery"]
@@ -94,6 +96,10 @@ class Window(QMainWindow):
         self.setWindowTitle(name.replace("[*]", "[*][*]") + "[*] – kvis")  # the modified marker
         unsaved = self.learning.author.unsaved() if lesson else keeper.unsaved()
         self.setWindowModified(unsaved is not None)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        move_focus(self.stage.widget, self.banners, forwards=forwards)
+        return True
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -50,6 +50,10 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     dialog.confirm.click()
     assert "is a number" in dialog.fault.text()
     line.value.setText("50")
+    dialog.answer.setPlainText("long " * 2001)
+    dialog.confirm.click()
+    assert "at most 10,000 characters" in dialog.fault.text()
+    dialog.answer.clear()
     user.confirm(dialog)
 
     user.panes.input.setFocus()
@@ -97,6 +101,9 @@ def test_steps_are_dragged_removed_and_brought_back(user, editor):
     user.push(editor.remove)
     assert titles(user) == ["b", "c"]
     user.push(editor.undo)
+    assert titles(user) == ["b", "c", "a"]
+    user.push(editor.remove)
+    user.keys("Ctrl+Z")
     assert titles(user) == ["b", "c", "a"]
 
 

@@ -102,6 +102,11 @@ def test_colours_stay_with_their_classes_when_one_is_erased(model):
         assert set(pictures[name].points.labels) == {1, 2}
 
 
+def test_the_legend_says_that_colours_repeat_past_24_classes():
+    legend = draw_input_space(subject_of(islands([f"c{n}" for n in range(26)]))).legend
+    assert [entry.text for entry in legend[23:25]] == ["c23", "and 2 more, whose colours repeat"]
+
+
 @pytest.mark.parametrize("names", CLASS_NAMES.values(), ids=CLASS_NAMES)
 def test_points_regions_legends_and_scenes_agree_on_every_class(names):
     pictures = pictures_of(islands(names))

@@ -124,6 +124,8 @@ def test_loose_images_are_labelled_removed_and_dropped_onto_a_class(user, tmp_pa
     user.keys("Delete")
     drop(user, user.window.classes.chips[0], tmp_path / "4.png")
     assert (bench.data.y.tolist(), list(bench.data.unsorted.names)) == ([1, 1, 1, 0], ["3.png"])
+    user.window.editor.clear.trigger()
+    assert (len(bench.data), len(bench.data.unsorted)) == (0, 0)
 
 
 def test_a_cell_of_the_confusion_matrix_filters_the_gallery(user):

@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from kvis.core.palette import DARK
 from kvis.lab.projects import read_project
 from tests.ui.driver import Driver
 from tests.ui.test_processes import ROOT
@@ -85,6 +86,22 @@ def test_a_paused_network_reopens_at_its_epoch_and_more_training_is_unsaved(
     other.push(other.window.transport.step)
     other.settle()
     assert other.window.isWindowModified()
+
+
+def test_a_name_with_a_dot_gets_its_suffix_and_replaces_nothing_unasked(user, tmp_path):
+    save(user, tmp_path / "week 3.1")
+    saved = (tmp_path / "week 3.1.kvis").read_bytes()
+    user.stroke((0, 0))
+    user.keys("Ctrl+Shift+S")
+    user.choose_file(tmp_path / "week 3.1")
+    user.settle()
+    assert user.dialog(QFileDialog).selectedFiles() == [str(tmp_path / "week 3.1.kvis")]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [saved]
+
+
+def test_the_next_window_has_the_chosen_theme(user, another):
+    user.window.themes.choose(DARK)
+    assert another().bench.theme is DARK
 
 
 def test_the_marker_follows_edits_saves_and_undo(user, tmp_path):

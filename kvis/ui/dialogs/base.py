@@ -1,5 +1,7 @@
 """What the dialogs share: their buttons, and a preview that is worked out in the background."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,8 @@ from kvis.core.steps import Steps
 from kvis.lab.jobs import Job
 from kvis.ui.widgets import column
 from kvis.ui.workbench import Lane, Workbench
+
+_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*")
 
 
 class Dialog(QDialog):
@@ -91,7 +95,18 @@ def ask_where_to_save(
 ) -> None:
     """`kinds` has a title for each suffix. The first is the default."""
     suffixes = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
-    dialog = _file_dialog(parent, title, then)
+
+    def complete(path: Path) -> None:
+        """Qt adds no suffix to a name with a dot in it, such as "week 3.1"."""
+        whole = Path(f"{path}.{dialog.defaultSuffix()}")
+        if _SUFFIX.fullmatch(path.suffix):
+            then(path)
+        elif os.path.lexists(whole):  # the dialog has not asked about replacing that one
+            ask_where_to_save(parent, title, str(path), {whole.suffix: ""} | kinds, then)
+        else:
+            then(whole)
+
+    dialog = _file_dialog(parent, title, complete)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters([*suffixes])
     dialog.setDefaultSuffix(next(iter(kinds)))

@@ -60,7 +60,9 @@ class NumbersDialog(Dialog):
         self._subject, self._stem = subject, stem
         self._offered = [entry for entry in NUMBERS if subject.kind in entry.takes]
         titles = [numbers.title for numbers in self._offered]
-        self.titles, self.table, self._model = QListWidget(), QTableView(), _Model(self)
+        self.titles, self._model = QListWidget(), _Model(self)
+        self.table = QTableView()
+        self.table.setTabKeyNavigation(False)
         self.titles.setAccessibleName("Tables")
         self.titles.addItems(titles)
         self.titles.setFixedWidth(200)
@@ -111,7 +113,7 @@ class NumbersDialog(Dialog):
 
     def _ask_for_path(self) -> None:
         title = self.titles.currentItem().text()
-        name = f"{self._stem}-{title.split()[0].lower()}"
+        name = f"{self._stem}-{title.split()[0].rstrip(',').lower()}"
         ask_where_to_save(self, f"Save {title}", name, {".csv": "CSV table"}, self._save)
 
     def _save(self, path: Path) -> None:

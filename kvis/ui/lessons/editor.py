@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QEvent, QModelIndex, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QFrame,
     QLineEdit,
@@ -49,13 +49,13 @@ class LessonEditor(QFrame):
         self._resting = QTimer(self, singleShot=True, interval=_REST)
         self._resting.timeout.connect(self._show_preview)
         self.own_work = action(self, "Back to my own work", keeper.take_back)
-        self._own_work = _as(self.own_work, "link")
+        self._own_work = button(self.own_work, "link")
         head = row(label("LESSON", "heading"), STRETCH, self._own_work)
         self.showing = label(role="note", wrap=True)
         self.keep = action(
             self, "Keep in the step", author.replace_state, help="The step takes the panes' state."
         )
-        self._keep = _as(self.keep, "tile")
+        self._keep = button(self.keep, "tile")
         state = row(self.showing, self._keep)
         state.setStretch(0, 1)
         form = column(state, self.title, self.text, self._options(), self.fault, self.preview)
@@ -66,7 +66,7 @@ class LessonEditor(QFrame):
         policy.setRetainSizeWhenHidden(True)
         self._form.setSizePolicy(policy)
         commands = learning.try_out, learning.save, learning.handout, learning.leave
-        foot = row(*(_as(command, "tile") for command in commands))
+        foot = row(*(button(command, "tile") for command in commands))
         steps = self._list(learning.add_state)
         parts = column(head, self.name, steps, 4, self._form, foot, margin=10)
         parts.setStretchFactor(steps, 1)
@@ -92,21 +92,21 @@ class LessonEditor(QFrame):
         self.add_text.setIconText("Add a page")
         self.up = action(self, "Move Up", partial(self._shift, -1), glyph="ph.arrow-up")
         self.down = action(self, "Move Down", partial(self._shift, 1), glyph="ph.arrow-down")
-        self.remove = action(self, "Remove the Step", author.remove, glyph="ph.trash")
+        self.remove = action(self, "Remove the Step", self._remove, glyph="ph.trash")
         self.undo = action(self, "Undo in the Lesson", author.undo, glyph="ph.arrow-u-up-left")
         small = (button(a, size=16) for a in (self.up, self.down, self.remove, self.undo))
-        adding = _as(add_state, "main"), 2, _as(self.add_text, "tile")
+        adding = button(add_state, "main"), 2, button(self.add_text, "tile")
         return holding(column(steps, row(*adding, STRETCH, *small, gap=0)))
 
     def _options(self) -> QWidget:
         self.menus = {title: QMenu(title, self) for title in ("State", "Controls", "Picture")}
-        buttons = [_as(action(self, title, lambda: None), "title") for title in self.menus]
+        buttons = [button(action(self, title, lambda: None), "title") for title in self.menus]
         for made, menu in zip(buttons, self.menus.values(), strict=True):
             made.setMenu(menu)
             made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
             menu.aboutToShow.connect(self._fill_menus)
         self.task = action(self, "Task…", self._edit_task)
-        return holding(row(*buttons, STRETCH, _as(self.task, "tile")))
+        return holding(row(*buttons, STRETCH, button(self.task, "tile")))
 
     def _fill_menus(self) -> None:
         step, author = self._classroom.step, self._author
@@ -148,7 +148,21 @@ class LessonEditor(QFrame):
         change = self._author.change_step
         TaskDialog(self, self._bench, step.task, situation, lambda task: change(task=task)).open()
 
+    def event(self, event: QEvent) -> bool:
+        """While the focus is in this card, the key for undo is the lesson's."""
+        if isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Undo):
+            if event.type() == QEvent.Type.KeyPress:
+                self.undo.trigger()
+            event.accept()
+            return True
+        return super().event(event)
+
+    def _remove(self) -> None:
+        self.steps.setFocus()
+        self._author.remove()
+
     def _shift(self, places: int) -> None:
+        self.steps.setFocus()
         self._author.move(self._classroom.index, self._classroom.index + places)
 
     def _follow_drag(self, _: QModelIndex, old: int, __: int, ___: QModelIndex, new: int) -> None:
@@ -216,10 +230,4 @@ class LessonEditor(QFrame):
 def _entry(name: str) -> QLineEdit:
     made = QLineEdit(placeholderText=name, maxLength=MOST_TITLE)
     made.setAccessibleName(name)
-    return made
-
-
-def _as(command: QAction, role: str) -> QToolButton:
-    made = button(command)
-    made.setProperty("role", role)
     return made

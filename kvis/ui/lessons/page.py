@@ -27,8 +27,7 @@ class TaskCard(QFrame):
         self.heading, self.text, self.answer = label(role="kicker"), Prose(bench), Prose(bench)
         self._nudge = Prose(bench, paint="alert")
         self.reveal = action(self, "Show the answer", self._reveal)
-        self._reveal_button = button(self.reveal)
-        self._reveal_button.setProperty("role", "link")
+        self._reveal_button = button(self.reveal, "link")
         head = row(self.heading, STRETCH, self._reveal_button)
         self.setLayout(column(head, self.text, self._nudge, self.answer, STRETCH, gap=4, margin=10))
 

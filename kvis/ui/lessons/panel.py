@@ -123,7 +123,6 @@ class LessonPanel(QFrame):
 
 
 def _tile(command: QAction, role: str) -> QToolButton:
-    made = button(command)
-    made.setProperty("role", role)
+    made = button(command, role)
     made.setMinimumWidth(72)
     return made

@@ -1,7 +1,6 @@
 """Text with formulas, and an author's picture, as widgets."""
 
 from functools import lru_cache
-from itertools import accumulate
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPaintEvent
@@ -84,21 +83,28 @@ class Prose(_Tall):
     def _pitch(self, width: int) -> float:
         return (width + _GUTTER * self._size) / self._columns
 
-    def _lay_out(self, width: int) -> list[list[Row]]:
+    def columns(self, width: int) -> list[list[Row]]:
+        """Two only if that is lower, and then parted between paragraphs."""
         if width not in self._laid:
-            room = max(4 * self._size, self._pitch(width) - _GUTTER * self._size)
-            rows = flow(self.text, room, self._size, _Ruler(self._bench), self._style)
-            self._laid[width] = _balanced(rows) if self._columns > 1 and rows else [rows]
+            drafts = [[self._flow(width)]]
+            if self._columns > 1:
+                rows = self._flow(self._pitch(width) - _GUTTER * self._size)
+                drafts += [[rows[:at], rows[at:]] for at, row in enumerate(rows) if row.gap]
+            self._laid[width] = min(drafts, key=_height)
         return self._laid[width]
 
+    def _flow(self, room: float) -> list[Row]:
+        room = max(4 * self._size, room)
+        return flow(self.text, room, self._size, _Ruler(self._bench), self._style)
+
     def heightForWidth(self, width: int) -> int:
-        return round(max(sum(row.height for row in rows) for rows in self._lay_out(width)))
+        return round(_height(self.columns(width)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colour = QColor(self._bench.theme.colour(self._paint))
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(colour)
-            for column, rows in enumerate(self._lay_out(self.width())):
+            for column, rows in enumerate(self.columns(self.width())):
                 left, top = column * self._pitch(self.width()), -rows[0].gap if rows else 0
                 for row in rows:
                     self._draw(painter, row, left, round(top + row.baseline), colour)
@@ -117,16 +123,8 @@ class Prose(_Tall):
                 painter.drawText(QPointF(left + piece.x, y), piece.text)
 
 
-def _balanced(rows: list[Row]) -> list[list[Row]]:
-    """Two columns, parted between paragraphs if that costs no more than a line or so."""
-    ends = list(accumulate(row.height for row in rows))
-
-    def cost(count: int) -> float:
-        within = count < len(rows) and not rows[count].gap
-        return max(ends[count - 1], ends[-1] - ends[count - 1]) + 1.5 * rows[0].height * within
-
-    count = min(range(len(rows), 0, -1), key=cost)
-    return [rows[:count], rows[count:]]
+def _height(columns: list[list[Row]]) -> float:
+    return max(sum(row.height for row in rows) for rows in columns)
 
 
 class Illustration(_Tall):

@@ -8,7 +8,6 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvis.lab.lessons.lesson import PARTS
-from kvis.plots.text import caption
 from kvis.ui.lessons.editor import LessonEditor
 from kvis.ui.lessons.page import Shape
 from kvis.ui.lessons.panel import LessonPanel
@@ -49,7 +48,6 @@ class Stage(QObject):
         self._beside.insertWidget(0, self._gap)
         self._gap.hide()
         self._classroom.changed.connect(self._arrange)
-        window.bench.published.connect(self._follow_training)
         window.installEventFilter(self)
 
     @cached_property
@@ -69,19 +67,6 @@ class Stage(QObject):
         apply_icons(self._bench.theme, card)
         magnify_type(card, self._bench.magnification)
         return card
-
-    def _follow_training(self) -> None:
-        """A step may train by itself with its transport out of sight."""
-        snapshot, window = self._bench.snapshot, self._window
-        step = self._classroom.step
-        is_starting = (
-            step and step.start == "train" and not (self._bench.answered or snapshot.fitted)
-        )
-        is_training = is_starting or snapshot.progress.state == "training"
-        is_slow = snapshot.experiment.waits_for_train and is_training
-        is_unseen = window.panes.isVisible() and not window.transport.isVisible()
-        text = caption("Training…", snapshot.progress.phase) if is_slow and is_unseen else ""
-        window.banners.say(window.banners.training, text)
 
     def _toggle(self) -> None:
         window, escape = self._window, QKeySequence("Esc")
@@ -129,8 +114,6 @@ class Stage(QObject):
         has_sidebar = is_live and has_all and not presents
         window.sidebar.setVisible(has_sidebar)
         window.panes.setVisible(is_live)
-        if not is_live:  # the last step's trouble says nothing about a page of text
-            window.banners.say(window.banners.trouble, "")
         window.toolbar.show_parts(parts if is_live else None, presents=presents)
         # A menu bar without height keeps its keys, and a hidden one does not.
         window.menuBar().setMaximumHeight(0 if presents else _ANY)
@@ -147,7 +130,10 @@ class Stage(QObject):
             self.panel.controls.show_controls(keys, in_a_row=presents)
         elif "panel" in vars(self):
             self.panel.controls.hide()
-        self._follow_training()
+        window.banners.follow_stage(
+            has_transport=window.transport.isVisibleTo(window),
+            starts_training=bool(room.step and room.step.start == "train"),
+        )
 
     def _place(self, shape: Shape, presents: bool) -> None:
         panel = self.panel

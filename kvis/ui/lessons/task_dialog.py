@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import at_once
+from kvis.lab.lessons.lesson import Step
 from kvis.lab.lessons.measures import Situation, Value, measure, titles
 from kvis.lab.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Task
 from kvis.plots.text import figure
@@ -52,7 +53,10 @@ class ConditionLine(QWidget):
     def suggest(self) -> None:
         self.show_today()
         found = self._found
-        self.value.setText(found if isinstance(found, str) else f"{found or 0:.4g}")
+        if not isinstance(found, str):
+            is_count = float(found or 0).is_integer()
+            found = format(found or 0, ".12g" if is_count else ".4g")
+        self.value.setText(found)
 
     def show_today(self) -> None:
         found = self._found
@@ -132,7 +136,9 @@ class TaskDialog(Dialog):
                 raise KvisError(f"A task has at most {MOST_CONDITIONS} conditions.")
             if not self.text.toPlainText().strip():
                 raise KvisError("Say what the student is to do.")
-            self._end(Task(self.text.toPlainText(), conditions, self.answer.toPlainText()))
+            task = Task(self.text.toPlainText(), conditions, self.answer.toPlainText())
+            Step(task=task)  # which refuses too long a text, while it can still be shortened
+            self._end(task)
         except KvisError as error:
             self.complain(str(error))
 

@@ -30,8 +30,7 @@ class TimelineView(QWidget):
             entry = entries[milestone.lesson]
             opens = action(self, f"Lesson {entry.number}", partial(open_lesson, entry.name))
             opens.setToolTip(entry.title)
-            self.links.append(link := button(opens))
-            link.setProperty("role", "link")
+            self.links.append(link := button(opens, "link"))
             link.setCursor(Qt.CursorShape.PointingHandCursor)
             grid.addWidget(self._years[line], line, 0)
             grid.addWidget(label(milestone.result, wrap=True), line, 2)

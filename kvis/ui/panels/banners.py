@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
 from kvis.core.errors import UNEXPECTED
 from kvis.lab.training import advice
+from kvis.plots.text import caption
 from kvis.ui.widgets import action, button, column, label, row
 from kvis.ui.workbench import Workbench
 
@@ -44,6 +45,7 @@ class Banners(QWidget):
         self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
         self._all = [self.training, self.job, self.notice, self.advice, self.fault, self.trouble]
         self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
+        self._has_transport, self._starts_training = True, False
         for banner in (self.trouble, self.fault, self.notice, self.advice):
             self._add_cross(banner)
         self._progress = QProgressBar(textVisible=False)
@@ -84,13 +86,24 @@ class Banners(QWidget):
             job.cancelled |= bool(job.title)
         self._follow_jobs()
 
+    def follow_stage(self, *, has_transport: bool, starts_training: bool) -> None:
+        """A lesson's step may train by itself with its transport out of sight."""
+        self._has_transport, self._starts_training = has_transport, starts_training
+        self._follow_snapshot()
+
     def _follow_snapshot(self) -> None:
-        snapshot = self._bench.snapshot
-        faster = advice(snapshot.experiment) if snapshot.progress.state == "training" else ""
-        for banner, text in ((self.trouble, snapshot.trouble), (self.advice, faster)):
+        snapshot, has_panes = self._bench.snapshot, not self._over.isHidden()
+        is_training = snapshot.progress.state == "training"
+        faster = advice(snapshot.experiment) if is_training else ""
+        for banner, news in ((self.trouble, snapshot.trouble), (self.advice, faster)):
+            text = news if has_panes else ""  # the last step's news is not about a page of text
             if text != self._said[banner]:
                 self._said[banner] = text
                 self.say(banner, text)
+        is_starting = self._starts_training and not (self._bench.answered or snapshot.fitted)
+        is_slow = snapshot.experiment.waits_for_train and (is_training or is_starting)
+        is_unseen = is_slow and has_panes and not self._has_transport
+        self.say(self.training, caption("Training…", snapshot.progress.phase) if is_unseen else "")
 
     def _follow_edit(self) -> None:
         self.say(self.fault, "")

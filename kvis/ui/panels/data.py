@@ -152,16 +152,13 @@ class DataPanel(QWidget):
 
 
 def _tile(target: QAction, size: int = 18) -> QToolButton:
-    made = button(target, size=size)
-    made.setProperty("role", "tile")
+    made = button(target, "tile", size=size)
     made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     return made
 
 
 def _link(target: QAction) -> QToolButton:
-    made = button(target, with_text=True, size=14)
-    made.setProperty("role", "link")
-    return made
+    return button(target, "link", with_text=True, size=14)
 
 
 def _thumbnail(preset: str) -> QIcon:

@@ -35,8 +35,7 @@ class ModelPanel(QWidget):
         families = row()
         for family in dict.fromkeys(model.family for model in MODELS):
             self.families[family] = action(self, family, partial(self._choose_family, family))
-            tile = self._tiles[family] = button(self.families[family])
-            tile.setProperty("role", "tile")
+            tile = self._tiles[family] = button(self.families[family], "tile")
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             families.addWidget(tile, len(family) + 4)
         self.hard_margin = action(self, "&Hard Margin (C = ∞)", self._toggle_hard_margin)

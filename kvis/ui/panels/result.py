@@ -54,8 +54,9 @@ class ResultPanel(QWidget):
         pinned = result_rows(*snapshot.pinned) if snapshot.pinned else []
         self.pinned = {other.label: other.text for other in pinned}
         has_pin = self._bench.request.pin is not None
+        none = "" if self.rows else "no model yet"
         sample = "from a sample" if snapshot.sampled else ""
-        self._note.setText(caption(sample, "on show" if has_pin else ""))
+        self._note.setText(caption(sample, "on show" if has_pin else "", none))
         self._second.setVisible(has_pin)
         while len(self._lines) < len(self.rows):
             self._add_line()

@@ -15,8 +15,9 @@ class Toolbar(QWidget):
         self, pens: QWidget, classes: QWidget, transport: QWidget, editor: Editor, exports: QMenu
     ) -> None:
         super().__init__()
-        export = button(action(self, "Export", lambda: None, glyph="ph.export"), with_text=True)
-        export.setProperty("role", "tile")
+        export = button(
+            action(self, "Export", lambda: None, glyph="ph.export"), "tile", with_text=True
+        )
         export.setMenu(exports)
         export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._tools, self._transport = holding(row(pens, 8, classes)), transport

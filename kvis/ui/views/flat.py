@@ -4,18 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
-from kvis.plots.canvas import Dots, Spot
+from kvis.plots.canvas import Dots, Spot, corners
 from kvis.plots.flat import items_of
-from kvis.plots.marks import Picture
-from kvis.ui.views.base import PictureView
+from kvis.plots.marks import Line, Picture
+from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
 from kvis.ui.widgets import tip
 from kvis.ui.workbench import Workbench
+
+_CLICKS = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
 class FlatView(PictureView[Picture]):
@@ -25,6 +27,7 @@ class FlatView(PictureView[Picture]):
         super().__init__(bench, plot)
         self.spots: list[Spot] = []
         self._cursor: Array | None = None
+        self._is_keyed = False  # whether the arrows have put the cursor there
         bench.typeset.connect(self.redraw_soon)
 
     @property
@@ -50,37 +53,66 @@ class FlatView(PictureView[Picture]):
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:
             draw_items(painter, spot.shows(), self.bench)
+            if self._is_keyed and self.hasFocus():
+                draw_items(painter, [Line(corners(spot.box), "accent", 2.4)], self.bench)
             if spot.follows and self._cursor is not None:
                 draw_items(painter, spot.follows(self._cursor), self.bench)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, self.position(event)
+        self._is_keyed = False
         self.bench.hover(self.point_at(self._cursor))
         if (spot := self.spot) is not before:
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
             shapes = Qt.CursorShape
             self.setCursor(
-                shapes.PointingHandCursor
-                if spot and (spot.settings or spot.looks)
-                else shapes.ArrowCursor
+                shapes.PointingHandCursor if spot and _acts(spot) else shapes.ArrowCursor
             )
         if spot is not before or (spot and spot.follows):
             self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._cursor, bench = self.position(event), self.bench
-        model = bench.experiment.model
-        if (spot := self.spot) and spot.settings:
-            if set(spot.settings) <= {key for key, _, _ in model.entries()}:
-                for key, value in spot.settings.items():
-                    model = model.with_value(key, value)
-                bench.edit(replace(bench.experiment, model=model), "Apply Settings")
-        elif spot and spot.looks:
-            bench.look(**spot.looks)
+        self._cursor = self.position(event)
+        if (spot := self.spot) and _acts(spot):
+            self._apply(spot)
         elif len(self.ids):
             self.select_at(self._cursor, event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """The arrows go to what can be clicked, and Space or Enter clicks it."""
+        step, spot = arrow(event.key()), self.spot
+        if step is not None and any(map(_acts, self.spots)):
+            self._go(step)
+        elif event.key() in _CLICKS and spot and _acts(spot):
+            self._apply(spot)
+        else:
+            super().keyPressEvent(event)
+
+    def _go(self, step: Array) -> None:
+        boxes = np.array([spot.box for spot in self.spots if _acts(spot)])
+        middles = boxes[:, :2] + boxes[:, 2:] / 2
+        if self._is_keyed and self.spot:
+            along, aside = (middles - self._cursor) @ step, (middles - self._cursor) @ step[::-1]
+            if (along > 1).any():
+                self._cursor = middles[np.where(along > 1, along + 3 * abs(aside), np.inf).argmin()]
+        else:
+            self._cursor, self._is_keyed = middles[0], True
+        self.update()
+
+    def _apply(self, spot: Spot) -> None:
+        bench, model = self.bench, self.bench.experiment.model
+        if not spot.settings:
+            bench.look(**spot.looks)
+        elif set(spot.settings) <= {key for key, _, _ in model.entries()}:
+            for key, value in spot.settings.items():
+                model = model.with_value(key, value)
+            bench.edit(replace(bench.experiment, model=model), "Apply Settings")
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         self._cursor = None
         self.update()
+
+
+def _acts(spot: Spot) -> bool:
+    return bool(spot.settings or spot.looks)

@@ -8,9 +8,8 @@ from PySide6.QtCore import QVariantAnimation
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
 from kvis.core.settings import parse
-from kvis.data.dataset import LARGEST_VALUE
+from kvis.data.dataset import COORDINATE
 from kvis.plots import Plot
 from kvis.plots.marks import Scene
 from kvis.plots.theory.maps import Maps
@@ -20,8 +19,6 @@ from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, label
 from kvis.ui.workbench import Workbench
-
-_COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 
 
 class ToolView(FlatView):
@@ -53,7 +50,7 @@ class ProbeView(ToolView):
     def _read(self) -> None:
         bench, texts = self.bench, self.entry.text().strip(" ()").replace(",", " ").split()
         with bench.warning():
-            count, values = len(bench.data.features), [parse("x", _COORDINATE, t) for t in texts]
+            count, values = len(bench.data.features), [parse("x", COORDINATE, t) for t in texts]
             if len(values) != count:
                 raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
             bench.look(probe=tuple(values))

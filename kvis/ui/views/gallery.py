@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QAction, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QToolTip
 
 from kvis.core.arrays import Array
@@ -10,7 +10,7 @@ from kvis.plots import Plot
 from kvis.plots.images.gallery import SORTINGS, Gallery
 from kvis.ui.look import faded
 from kvis.ui.views import painting
-from kvis.ui.views.base import PictureView
+from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
 from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
 from kvis.ui.workbench import Workbench
@@ -30,21 +30,18 @@ class GalleryView(PictureView[Gallery]):
         self.sorter.setMinimumContentsLength(13)
         self.sorter.activated.connect(lambda index: bench.look(sorting=[*SORTINGS][index]))
         self.unfilter = action(self, "Show all", lambda: bench.look(cell=None))
-        self._unfilter = button(self.unfilter)
-        self._unfilter.setProperty("role", "link")
+        self._unfilter = button(self.unfilter, "link")
         self._commands = row(gap=4)
         self._buttons = holding(self._commands)
         self._buttons.setMinimumWidth(1)
         self.footer = holding(row(6, self.sorter, self._unfilter, STRETCH, self._buttons, 6, gap=6))
-        self._anchor = 0
+        self._anchor = self._reached = 0  # the two ends of a run
         self._listing: object = None
 
     def offer(self, *commands: QAction) -> None:
         """What can be done with a selection."""
         for command in commands:
-            made = button(command)
-            made.setProperty("role", "tile")
-            self._commands.addWidget(made)
+            self._commands.addWidget(button(command, "tile"))
         self.addActions(commands)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
@@ -62,6 +59,7 @@ class GalleryView(PictureView[Gallery]):
             listing := (viewpoint.sorting, viewpoint.cell, self.bench.data.origin)
         ) != self._listing:
             self._listing = listing
+            self._anchor = self._reached = 0
             self.bar.setValue(0)
 
     def cells(self) -> dict[int, QRectF]:
@@ -104,11 +102,30 @@ class GalleryView(PictureView[Gallery]):
             key = self.picture.ids[[place]]
             bench.select(bench.selection if key in bench.selection else key)
         elif held & _Held.ShiftModifier:
+            self._reached = place
             first, last = sorted((self._anchor, place))
             bench.select(np.union1d(bench.selection, self.picture.ids[first : last + 1]))
         else:
-            self._anchor, key = place, self.picture.ids[[place]]
+            self._anchor = self._reached = place
+            key = self.picture.ids[[place]]
             bench.select(np.setxor1d(bench.selection, key) if held & _Held.ControlModifier else key)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """The arrows move the selection, and with Shift they lengthen it."""
+        step, picture = arrow(event.key()), self.picture
+        if step is None or not picture or not len(picture.ids):
+            super().keyPressEvent(event)
+            return
+        columns, _, height = picture.grid(self.room[0])
+        goes_on = len(self.bench.selection) > 0
+        place = self._reached + goes_on * int(step @ (1, columns))
+        place = self._reached = min(max(place, 0), len(picture.ids) - 1)
+        if not (goes_on and event.modifiers() & _Held.ShiftModifier):
+            self._anchor = place
+        first, last = sorted((self._anchor, place))
+        self.bench.select(np.sort(picture.ids[first : last + 1]))
+        top = place // columns * height
+        self.bar.setValue(round(min(top, max(self.bar.value(), top + height - self.area[1]))))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.bar.setValue(self.bar.value() - event.angleDelta().y())

@@ -63,6 +63,7 @@ class LedgerView(PictureView[Ledger]):
     def __init__(self, bench: Workbench, plot: Plot) -> None:
         super().__init__(bench, plot)
         table = self.table = QTableView()
+        table.setTabKeyNavigation(False)
         self._rows = _Rows(bench, self)
         table.setModel(self._rows)
         table.setSelectionMode(table.SelectionMode.NoSelection)
@@ -76,6 +77,8 @@ class LedgerView(PictureView[Ledger]):
         table.setMouseTracking(True)
         table.entered.connect(self._hover)
         table.clicked.connect(self._select)
+        table.activated.connect(self._select)
+        self.setFocusProxy(table)
         self.setLayout(column(table))
         bench.pointed.connect(self._follow_pointer)
         self._selection = bench.selection

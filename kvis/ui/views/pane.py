@@ -2,10 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
 
 from kvis.ui.look import set_glyph
+from kvis.ui.views import painting
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import Legend
 from kvis.ui.widgets import action, button, column, empty, holding, label, row, tip
@@ -82,6 +84,19 @@ class Pane(QFrame):
     def show_maximised(self, maximised: bool) -> None:
         glyph = "ph.arrows-in-simple" if maximised else "ph.arrows-out-simple"
         set_glyph(self._maximise, glyph, self._bench.theme)
+
+    @property
+    def shows_focus(self) -> bool:
+        """As with Qt's own controls, only once the user has moved the focus by key."""
+        by_key = self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+        return by_key and self.view.hasFocus()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.shows_focus:
+            with QPainter(self) as painter:
+                painting.smooth(painter).setPen(painting.pen(self._bench.theme.accent, 2))
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
 
     def _fit_caption(self) -> None:
         """Two lines have room; the tooltip has the rest."""

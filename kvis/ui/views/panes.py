@@ -53,7 +53,7 @@ class Panes(QSplitter):
             column = QSplitter(Qt.Orientation.Vertical, handleWidth=_GAP, childrenCollapsible=False)
             for pane in panes:
                 column.addWidget(pane)
-                pane.picked.connect(self.place)
+                pane.picked.connect(self._pick)
                 pane.toggled.connect(self.toggle_maximised)
                 pane.closed.connect(self.close_pane)
             self.addWidget(column)
@@ -157,6 +157,15 @@ class Panes(QSplitter):
             self._ask()
         view.setFocus()
 
+    def _pick(self, pane: Pane, view: View) -> None:
+        """The views of the lab and the studies cannot be read in less than half a column."""
+        self.place(pane, view)
+        if view.group and not self._maximised:
+            side, is_lower = divmod(self.panes.index(pane), 2)
+            splits = [*self._measured_splits()]
+            splits[1 + side] = (min if is_lower else max)(splits[1 + side], 0.5)
+            self._split(tuple(splits))
+
     def reveal(self, view: View) -> None:
         if not view.is_offered:
             return
@@ -202,5 +211,8 @@ class Panes(QSplitter):
         self.reveal(view)
 
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        for pane in self.panes:
+            if any(part and pane.isAncestorOf(part) for part in (old, new)):
+                pane.update()
         if new and not self._maximised:
             self.active = next((p for p in self.panes if p.isAncestorOf(new)), self.active)

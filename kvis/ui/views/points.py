@@ -22,9 +22,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kvis.core.kinds import Number
 from kvis.core.settings import parse
-from kvis.data.dataset import LARGEST_VALUE
+from kvis.data.dataset import COORDINATE
 from kvis.plots.text import shortened
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import class_icon
@@ -33,7 +32,6 @@ from kvis.ui.workbench import Workbench
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 _TOP = QModelIndex()
 _NARROWEST = 84  # pixels
 _MOST_FITTED = 200  # columns; more all get one width
@@ -88,7 +86,7 @@ class PointsModel(QAbstractTableModel):
         with self._bench.warning():
             if place < len(data.features):
                 moved = data.X[row].copy()
-                moved[place] = parse(data.features[place], _COORDINATE, value)
+                moved[place] = parse(data.features[place], COORDINATE, value)
                 if (moved != data.X[row]).any():
                     self._bench.edit_data(data.moved(np.array([row]), moved), "Move")
                     self._bench.bring_into_view(moved)
@@ -160,6 +158,7 @@ class PointsView(View):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench, "points", "Table of points")
         table = self.table = _Table()
+        table.setTabKeyNavigation(False)
         self._model = PointsModel(bench, self)
         self._following = False
         table.setModel(self._model)
@@ -182,7 +181,7 @@ class PointsView(View):
 
     @property
     def caption(self) -> str:
-        return "double-click a cell to edit it"
+        return "type in a cell, or double-click it"
 
     def _add(self) -> None:
         self.wanted.emit()

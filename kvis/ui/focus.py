@@ -1,0 +1,39 @@
+"""The order in which Tab visits a window. Qt's own is that in which the parts were made."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
+
+
+def move_focus(*roots: QWidget, forwards: bool) -> None:
+    """To the next control in the order of the layouts, which is that of reading."""
+    parts = [part for root in roots for part in _within(root)][:: 1 if forwards else -1]
+    now: QWidget | None = roots[0].window().focusWidget()
+    while now and now not in parts:
+        now = now.parentWidget()
+    after = parts.index(now) + 1 if now else 0
+    for part in parts[after:] + parts[:after]:
+        if _is_stop(part):
+            reasons = Qt.FocusReason
+            part.setFocus(reasons.TabFocusReason if forwards else reasons.BacktabFocusReason)
+            return
+
+
+def _is_stop(part: QWidget) -> bool:
+    takes_tab = bool(part.focusPolicy() & Qt.FocusPolicy.TabFocus)
+    return takes_tab and part.isVisible() and part.isEnabled() and not part.focusProxy()
+
+
+def _within(part: QWidget | QLayout | None) -> Iterator[QWidget]:
+    inner: list[QWidget | QLayout | None] = []
+    if isinstance(part, QLayout):
+        items = filter(None, map(part.itemAt, range(part.count())))
+        inner = [item.widget() or item.layout() for item in items]
+    elif isinstance(part, QSplitter):
+        inner = [*map(part.widget, range(part.count()))]
+    elif part:
+        yield part
+        inner = [part.widget() if isinstance(part, QScrollArea) else part.layout()]
+    for child in inner:
+        yield from _within(child)

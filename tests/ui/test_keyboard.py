@@ -1,0 +1,60 @@
+"""The window without a mouse."""
+
+import numpy as np
+
+from kvis.core.palette import rgb
+
+
+def tour(user, key):
+    """The controls that this key visits until it comes round."""
+    stops = [user.window.focusWidget()]
+    for _ in range(200):
+        user.keys(key)
+        if user.window.focusWidget() is stops[0]:
+            return stops
+        stops.append(user.window.focusWidget())
+    raise AssertionError(f"the focus is caught in {stops[-1]}")
+
+
+def focus_on(user, name):
+    user.panes.reveal(view := user.panes.views[name])
+    user.settle()
+    view.setFocus()
+    return view
+
+
+def test_tab_goes_round_once_through_every_view_and_a_table_does_not_trap_it(user):
+    focus_on(user, "points")
+    user.panes.input.setFocus()
+    forwards = tour(user, "Tab")
+    assert tour(user, "Shift+Tab")[:0:-1] == forwards[1:]
+    assert len(set(forwards)) == len(forwards)
+    assert user.panes.views["points"].table in forwards
+    assert {*user.panes.pictures} <= {*forwards}
+    gamma = user.window.sidebar.model.form.fields["gamma"]
+    assert forwards.index(gamma.entry) == forwards.index(gamma.slider) + 1
+
+
+def test_a_pane_shows_the_focus_only_once_keys_have_moved_it(user):
+    pane, accent = user.panes.panes[0], np.round(255 * rgb(user.bench.theme.accent))
+    assert not np.array_equal(user.look(pane)[0, 100], accent)
+    user.keys("Tab", "Shift+Tab")
+    assert np.array_equal(user.look(pane)[0, 100], accent)
+
+
+def test_arrows_and_space_apply_a_cell_of_the_map(user):
+    focus_on(user, "tuning")
+    user.keys("Right", "Space")
+    first = user.settle().experiment.model
+    user.keys("Right", "Space")
+    second = user.settle().experiment.model
+    assert (first.C != second.C) != (first.kernel.gamma != second.kernel.gamma)
+
+
+def test_arrows_select_in_the_gallery(user):
+    user.window.images.built_in["shapes"].trigger()
+    ids = focus_on(user, "gallery").picture.ids
+    user.keys("Right", "Right")
+    assert user.bench.selection.tolist() == [ids[1]]
+    user.keys("Shift+Right", "Shift+Right")
+    assert user.bench.selection.tolist() == sorted(ids[1:4])
