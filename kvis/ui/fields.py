@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from kvis.core.kinds import Choice, ClassWeights, Kind, Number
@@ -115,13 +116,18 @@ class ExampledField(TextField):
 
     def __init__(self, bench: Workbench, declaration: Declaration) -> None:
         super().__init__(bench, declaration)
-        self.offer = action(self, "Examples", self._offer, "Down", "Alt+Down")
-        self.offer.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.offer = action(self, "Examples", self._offer, help="Down opens them too")
         set_glyph(self.offer, "ph.caret-down", bench.theme)
         self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
 
     def examples(self) -> dict[str, Any]:
         raise NotImplementedError
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Down:
+            self._offer()
+        else:
+            super().keyPressEvent(event)
 
     def _offer(self) -> None:
         menu = QMenu(self)

@@ -1,8 +1,10 @@
 """The window without a mouse."""
 
 import numpy as np
+from PySide6.QtWidgets import QApplication
 
 from kvis.core.palette import rgb
+from kvis.ui.fields import ExampledField
 
 
 def tour(user, key):
@@ -58,3 +60,14 @@ def test_arrows_select_in_the_gallery(user):
     assert user.bench.selection.tolist() == [ids[1]]
     user.keys("Shift+Right", "Shift+Right")
     assert user.bench.selection.tolist() == sorted(ids[1:4])
+
+
+def test_down_offers_a_fields_examples(user):
+    user.window.sidebar.model.choices["mlp"].trigger()
+    user.settle()
+    field = user.window.findChild(ExampledField)
+    field.entry.setFocus()
+    user.keys("Down")
+    menu = QApplication.activePopupWidget()
+    assert [entry.text() for entry in menu.actions()] == [*field.examples()]
+    menu.close()
