@@ -78,7 +78,8 @@ install_python_packages() {
     [ -z "$python" ] || "$python" -m venv --clear .venv
     .venv/bin/python -m pip install -c packaging/constraints.txt -e '.[dev]' >&2 ||
         fail "pip could not install the packages. The next run tries again."
-    # numba keeps what it compiles, which spares the first launch the wait. It is only a saving.
+    # What Python and numba compile now spares the first launch the wait. It is only a saving.
+    .venv/bin/python -m compileall -q kvis >/dev/null || true
     for kernel in rbf laplacian; do
         .venv/bin/python -m kvis fit moons --set kernel=$kernel >/dev/null 2>&1 || true
     done

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ def launch(
         raise KvisError("There is no display to open the window on. `kvis fit` works without one.")
     gc.disable()  # imports make no garbage, and looking for it is a tenth of their time
     try:
+        _load_numba_without_blas()
         from kvis.ui.app import run
     except ImportError as error:
         raise KvisError(
@@ -31,3 +33,13 @@ def launch(
     finally:
         gc.enable()
     return run(experiment, path, hands_back)
+
+
+def _load_numba_without_blas() -> None:
+    """Its search for BLAS, which no loop of ours calls, imports scipy: a sixth of the launch."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        with suppress(ImportError):  # it is only a saving
+            import numba.np.arraymath  # noqa: F401
+        del sys.modules[blas]

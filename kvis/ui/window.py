@@ -24,6 +24,7 @@ from kvis.ui.focus import move_focus
 from kvis.ui.help import Help
 from kvis.ui.lessons.learning import Learning
 from kvis.ui.lessons.stage import Stage
+from kvis.ui.look import apply_icons
 from kvis.ui.menus import fill_menu_bar
 from kvis.ui.panels.banners import Banners
 from kvis.ui.panels.classes import ClassBar
@@ -54,10 +55,11 @@ class Window(QMainWindow):
             raise
 
     def _build(self, bench: Workbench, home: Path) -> None:
+        self.themes = Themes(bench, self, home / "look.ini")
+        self.themes.apply()  # first, or every widget would be styled twice
         self.panes = Panes(bench, self._renderer)
         keeper = self.keeper = Keeper(bench, self, self.panes)
         self.editor = Editor(bench, self, keeper)
-        self.themes = Themes(bench, self, home / "look.ini")
         self.images, self.predictor = ImageOpener(bench, self, keeper), Predictor(bench, self)
         self.opener = Opener(bench, self, keeper, self.images)
         gallery = self.panes.views["gallery"]
@@ -77,7 +79,7 @@ class Window(QMainWindow):
         self.drafts = Recovery(bench, learning.author, LESSON, self.banners, home / "unsaved")
         self.help = Help(bench, self, home / "errors.log")
         fill_menu_bar(self)
-        self.themes.apply()
+        apply_icons(bench.theme, self)
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
         self.opener.lesson_wanted.connect(learning.open_path)

@@ -31,7 +31,7 @@ main([])
 
 def seconds_to_speak(program, home):
     command, started = [sys.executable, "-c", program], perf_counter()
-    env = os.environ | {"XDG_DATA_HOME": home}
+    env = os.environ | {"XDG_DATA_HOME": home, "PYTHONDONTWRITEBYTECODE": ""}  # a cache too
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as process:
         assert process.stdout.readline()
         seconds = perf_counter() - started

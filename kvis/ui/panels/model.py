@@ -156,9 +156,9 @@ class Formula(QWidget):
         bench.typeset.connect(self.update)
 
     def _follow(self) -> None:
-        source = self._bench.experiment.model.formula
-        # Loading matplotlib any earlier would hold up the first picture.
-        if self._bench.snapshot.number and source != self._source:
+        source, snapshot = self._bench.experiment.model.formula, self._bench.snapshot
+        # Loading matplotlib any earlier would hold up the first solved picture.
+        if (self._source or snapshot.settled or snapshot.trained()) and source != self._source:
             self._source = source
             self.update()
 

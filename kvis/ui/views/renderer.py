@@ -170,6 +170,7 @@ class Renderer:
         gl.glDisable(_BLEND)
         self._draw(self._plain, vertices, indices)
         gl.glEnable(_BLEND)
+        gl.glFlush()  # software fills it on other threads while the next pieces are made
 
     def _draw_quads(self, program: QOpenGLShaderProgram, *batches: Array) -> None:
         for corners in filter(len, batches):

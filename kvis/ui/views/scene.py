@@ -8,11 +8,12 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
-from kvis.plots.camera import Camera
+from kvis.plots.camera import Camera, Lens
 from kvis.plots.canvas import thumbnail
 from kvis.plots.frame import frame
 from kvis.plots.marks import LegendEntry, Scene
-from kvis.plots.staging import stage
+from kvis.plots.staging import Stage, Strokes, stage
+from kvis.plots.text import Label
 from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
 from kvis.ui.views.renderer import Renderer
@@ -37,6 +38,7 @@ class SceneView(PictureView[Scene]):
         self.camera = self._home = plot.camera
         self.lifted = 1.0
         self._bounds: Array | None = None  # on their way to the picture's
+        self._frames: dict[object, tuple[Lens, Strokes, list[Label]]] = {}
         self._drawn_at = 0.0
         self._pressed = self._last = np.zeros(2)
         self._fine = False
@@ -85,8 +87,7 @@ class SceneView(PictureView[Scene]):
             self.draw_hint(painter, NO_OPENGL)
         elif self.picture:
             staged = stage(self.picture, theme, self.lifted, self._eased(self.picture.bounds))
-            lens = staged.lens(self.camera, self.area)
-            strokes, labels = frame(staged, lens, theme)
+            lens, strokes, labels = self._framed(staged)
             image = self._renderer.render(staged, strokes, lens, theme, self.ratio, self._fine)
             painter.drawImage(0, 0, image)
             draw_items(painter, [*staged.halos(lens), *labels], self.bench)
@@ -108,6 +109,15 @@ class SceneView(PictureView[Scene]):
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         if self._renderer.works or hint == NO_OPENGL:
             super().draw_hint(painter, hint)
+
+    def _framed(self, staged: Stage) -> tuple[Lens, Strokes, list[Label]]:
+        """Kept for as long as the box and the camera stand still."""
+        theme = self.bench.theme
+        key = staged.axes, *staged.half, staged.upright, self.camera, self.area, theme
+        if key not in self._frames:
+            lens = staged.lens(self.camera, self.area)
+            self._frames = {key: (lens, *frame(staged, lens, theme))}
+        return self._frames[key]
 
     def _refine(self) -> None:
         self._fine = super().up_to_date
