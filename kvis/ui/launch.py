@@ -31,8 +31,14 @@ def launch(
             f"Qt cannot be loaded ({error}). In a checkout, `make run` installs what it needs."
         ) from None
     finally:
+        gc.freeze()
         gc.enable()
-    return run(experiment, path, hands_back)
+    try:
+        return run(experiment, path, hands_back)
+    finally:
+        if hands_back:  # the process goes on, and must get the window's memory back
+            gc.unfreeze()
+            gc.collect()
 
 
 def _load_numba_without_blas() -> None:

@@ -47,6 +47,7 @@ class Window(QMainWindow):
         super().__init__()
         self._asks, self._is_open = asks, True
         bench = self.bench = Workbench(experiment)
+        bench.setParent(self)  # or its signals' connections would keep it alive for ever
         try:
             self._renderer = Renderer()
             self._build(bench, home)

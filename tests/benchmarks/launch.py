@@ -15,6 +15,8 @@ from tests.ui.display import use_own_display
 REPEATS, TARGET = 7, 4
 BARE = "import PySide6, pyqtgraph, vispy; print(flush=True)"
 KVIS = """
+import gc
+gc.disable()  # as the launch does for the imports that the next lines bring forward
 from PySide6.QtCore import QTimer
 from kvis.cli import main
 from kvis.ui.views.map import MapView

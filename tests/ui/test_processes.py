@@ -100,10 +100,13 @@ for _ in range(2):
     X, y = kvis.show(X, y)
 print(X.tolist(), y.tolist())
 print(sys.excepthook is sys.__excepthook__, signal.getsignal(2) is signal.default_int_handler)
+import gc
+from kvis.lab.worker import Worker
+print(gc.get_freeze_count(), sum(type(thing) is Worker for thing in gc.get_objects()))
 """
 
 
 def test_show_hands_back_the_edited_points_and_can_be_called_again(qapp):
     done = subprocess.run([sys.executable, "-c", SHOW], cwd=ROOT, capture_output=True, timeout=200)
     printed = done.stdout.decode().splitlines()
-    assert printed == ["[[2.0, 0.0, 1.0], [3.0, 3.0, 3.0]] [5, 7]", "True True"], done.stderr
+    assert printed == ["[[2.0, 0.0, 1.0], [3.0, 3.0, 3.0]] [5, 7]", "True True", "0 0"], done.stderr
