@@ -39,13 +39,12 @@ def pause(user):
 def on_points(user):
     first, training, dragging = {}, {}, {}
     for model in models_for("points"):
-        first[model.title] = train(user, 60, partial(choose, user, model.name))
+        first[model.title] = train(user, 3 * SECONDS, partial(choose, user, model.name))
         user.keys("R")
         user.settle()
         training[model.title] = train(user, SECONDS, partial(user.keys, "T"))
-        user.settle()
-        dragging[model.title] = drag(user, SECONDS)
-        user.settle()
+        dragging[model.title] = drag(user, SECONDS)  # a paused network would not follow
+        pause(user)
     rows = [[name, *cells(feel), *delays(feel)] for name, feel in dragging.items()]
     print_table(["Dragging", *VIEWS, "Longest stall", "Median delay", "95% within"], rows)
     rows = [
@@ -62,8 +61,9 @@ def in_the_lab(user):
     for name in LAB:
         choose(user, "mlp" if name == "network" else "svm")
         user.panes.show_views(("input", "curves", "lift", name), (0.5, 0.7, 0.5))
-        user.settle()
+        train(user, 2 * SECONDS, lambda: None)
         feels[user.panes.views[name].title] = drag(user, SECONDS)
+        pause(user)
     rows = [[name, *cells(feel), *delays(feel)] for name, feel in feels.items()]
     header = *VIEWS[:3], "That view/s", "Longest stall", "Median delay", "95% within"
     print_table(["Dragging, beside", *header], rows)
