@@ -14,6 +14,7 @@ MINUTES, PARTS = 20, 5
 
 
 def discard(user):
+    user.settle()  # the question comes once the new data has been read
     if user.open_dialog:
         user.answer("Discard")
     user.settle()
