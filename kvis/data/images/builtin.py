@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -25,9 +26,17 @@ class BuiltIn:
     load: Callable[[str, int], Steps[ImageSet]]  # from its name and a seed
 
 
+# Undo keeps every set that was opened, so opening one again must not make another copy.
+_IN_USE: WeakValueDictionary[tuple[BuiltIn, int], ImageSet] = WeakValueDictionary()
+
+
 def load_built_in(name: str, seed: int = 0) -> Steps[Imported]:
     yield None
-    return Imported((yield from BUILT_IN[name].load(name, seed)), ())
+    source = BUILT_IN[name]
+    images = _IN_USE.get((source, seed))
+    if images is None:
+        images = _IN_USE[source, seed] = yield from source.load(name, seed)
+    return Imported(images, ())
 
 
 def downloadable(source: published.Published) -> BuiltIn:

@@ -81,6 +81,7 @@ def test_a_set_is_downloaded_once(server, folder, monkeypatch):
     for _ in range(2):
         data = finish(load_built_in("tiny")).dataset
         assert (len(data), data.classes, data.source) == (40, ("3", "4"), "tiny")
+        del data  # or it would not be read again
     assert (held(folder), server.asked) == (FILES, list(FILES))
 
 

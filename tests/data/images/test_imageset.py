@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +13,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.images.builtin import load_built_in
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.shapes import draw_shapes
 from tests.data.images.support import labelled, noise
 
 GREY = Framing(4, colour="grey")
@@ -85,7 +88,16 @@ def test_digits_are_scikit_learns():
 
 def test_shapes_are_seeded_and_no_plane_through_the_pixels_parts_them():
     data, other = built_in("shapes"), built_in("shapes", 1)
-    assert np.array_equal(data.X, built_in("shapes").X)
+    assert np.array_equal(data.X, finish(draw_shapes(0))[0].reshape(data.X.shape))
     assert np.bincount(data.y).tolist() == [400] * 6
     linear = RidgeClassifier(alpha=10).fit(data.X / 255, data.y)
     assert 1 / 6 < linear.score(other.X / 255, other.y) < 0.5
+
+
+def test_a_set_that_is_opened_again_takes_no_more_memory():
+    data = built_in("digits", 41)
+    assert built_in("digits", 41) is data
+    assert not np.array_equal(built_in("digits", 42).lots, data.lots)
+    remembered = weakref.ref(data)
+    del data
+    assert remembered() is None
