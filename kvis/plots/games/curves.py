@@ -17,6 +17,8 @@ _LEAST_MOVES = 1000  # of the axis
 def draw_game_curves(subject: Subject) -> Charts:
     curves, policy, chance = subject.curves, policy_of(subject), game_of(subject).chance
     history, earlier = curves.history or policy.history, curves.earlier
+    if subject.hint and not (subject.fitted or earlier or len(history.steps)):
+        return Charts(hint=subject.hint)
     end = max(history.steps.max(initial=_LEAST_MOVES), curves.now or 0)
     returns, losses = _lines(history)
     legend = [

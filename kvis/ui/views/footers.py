@@ -45,7 +45,7 @@ class ProbeView(ToolView):
         self.entry = Entry(placeholderText="type a place, such as 0.5, -1")
         self.entry.setAccessibleName("Place to probe")
         self.entry.returnPressed.connect(self._read)
-        self.set_footer(6, label("click the input space, or", "note"), self.entry)
+        self.set_footer(label("click the input space, or", "note"), self.entry)
 
     def _read(self) -> None:
         bench, texts = self.bench, self.entry.text().strip(" ()").replace(",", " ").split()

@@ -34,7 +34,7 @@ class GalleryView(PictureView[Gallery]):
         self._commands = row(gap=4)
         self._buttons = holding(self._commands)
         self._buttons.setMinimumWidth(1)
-        self.footer = holding(row(6, self.sorter, self._unfilter, STRETCH, self._buttons, 6, gap=6))
+        self.footer = holding(row(self.sorter, self._unfilter, STRETCH, self._buttons, gap=6))
         self._anchor = self._reached = 0  # the two ends of a run
         self._listing: object = None
 

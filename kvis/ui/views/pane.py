@@ -14,6 +14,7 @@ from kvis.ui.widgets import action, button, column, empty, holding, label, row, 
 from kvis.ui.workbench import Workbench
 
 _HEADER = 30
+_FOOTER_MARGINS = 6, 0, 6, 2
 
 
 class Pane(QFrame):
@@ -66,6 +67,8 @@ class Pane(QFrame):
         self.picker.setText(view.title)
         for added in view.buttons:
             self._buttons.addWidget(button(added, size=16))
+        if view.footer:
+            view.footer.setContentsMargins(*_FOOTER_MARGINS)
         for place, part in ((1, view), (3, view.footer)):
             if part:
                 self._column.insertWidget(place, part, int(part is view))

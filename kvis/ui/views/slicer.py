@@ -22,7 +22,7 @@ class Slicer(QWidget):
             picker.setMinimumContentsLength(15)
             picker.activated.connect(partial(self._pick, axis))
         title = label("slice along", "note")
-        self.setLayout(row(6, title, self.across, self._against, self.up, STRETCH, gap=6))
+        self.setLayout(row(title, self.across, self._against, self.up, STRETCH, gap=6))
         bench.refit_wanted.connect(self._refresh)
         self._refresh()
 

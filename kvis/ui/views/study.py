@@ -37,7 +37,7 @@ class StudyView(FlatView):
         self.form = Form(bench, lambda: self.study, self._set_study)
         runner = button(self.toggle, "tile", with_text=True, size=14)
         keep_width(runner, 76, bench)
-        self.footer = holding(row(8, runner, self.form, 8, gap=12))
+        self.footer = holding(row(runner, self.form, gap=12))
         bench.job_moved.connect(self._follow_job)
         bench.edited.connect(self._follow_edit)
         self._show_state()
