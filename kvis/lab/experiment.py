@@ -110,7 +110,8 @@ class Experiment:
             )
         if len(np.unique(data.y)) >= 2:
             return f"Too many {self.kind} are held out: training needs two classes."
-        return f"All {self.kind} are in class {data.classes[data.y[0]]}. Add a second class."
+        only = data.classes[data.y[0]]
+        return f"All {self.kind} are in class {only}. Add some of a second class."
 
     def problem(self) -> tuple[Problem, Scaler]:
         """The training points as the model receives them."""

@@ -21,6 +21,8 @@ def move_focus(*roots: QWidget, forwards: bool) -> None:
 
 
 def _is_stop(part: QWidget) -> bool:
+    if isinstance(part, QScrollArea) and not part.verticalScrollBar().maximum():
+        return False  # keys would do nothing there
     takes_tab = bool(part.focusPolicy() & Qt.FocusPolicy.TabFocus)
     return takes_tab and part.isVisible() and part.isEnabled() and not part.focusProxy()
 

@@ -26,6 +26,10 @@ Feature space and decision surface
     Drag or arrow keys: turn.  Right or Shift drag: pan.  Wheel: zoom.
     Click: select a point.  Double-click: reset the camera.
 
+Without a mouse
+    N adds a point: type its coordinates and class, with Tab between them.
+    Alt+8 shows the table of points, where typing moves one.
+
 Every key stands beside its command in the menus."""
 
 

@@ -1,6 +1,7 @@
 """Qt's stock parts, set up the way this window uses them."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from html import escape
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
     QSlider,
     QStyle,
     QStyleOptionComboBox,
@@ -61,6 +63,15 @@ def button(
     made.setIconSize(QSize(size, size))
     if with_text:
         made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return made
+
+
+def dropping(made: QToolButton, menu: QMenu) -> QToolButton:
+    """The button, which now opens the menu."""
+    made.setMenu(menu)
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    # Qt does not tell it that the mouse left while the menu was open, so it would stay lit.
+    menu.aboutToHide.connect(partial(made.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False))
     return made
 
 

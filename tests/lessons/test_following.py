@@ -173,6 +173,11 @@ def test_the_timeline_opens_a_lesson_and_the_talk_gets_its_place_back(user):
     room.go(len(room.lesson.steps) - 1)
     user.push(room.onward)
     assert (room.name, room.index) == (course.TALK, place)
+    rest(user)
+    user.click(user.window.stage.panel.page.timeline.links[0])
+    user.until(lambda: room.name != course.TALK)
+    user.keys("PgUp")
+    assert (room.name, room.index) == (course.TALK, place)
 
 
 def test_the_contents_open_a_lesson(user):

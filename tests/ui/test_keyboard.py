@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from kvis.core.palette import rgb
+from kvis.lab.lessons import course
 from kvis.ui.fields import ExampledField
 
 
@@ -71,3 +72,20 @@ def test_down_offers_a_fields_examples(user):
     menu = QApplication.activePopupWidget()
     assert [entry.text() for entry in menu.actions()] == [*field.examples()]
     menu.close()
+
+
+def test_a_point_and_its_class_are_typed_in(user):
+    user.keys("N", "2", "Tab", "-", "1", "Tab", "B", "Tab")
+    data = user.bench.data
+    assert (data.X[-1].tolist(), data.y[-1]) == ([2, -1], 1)
+
+
+def test_every_stop_in_a_lesson_shows_that_it_has_the_focus(user):
+    user.window.learning.classroom.open_built_in(course.contents()[0].name)
+    user.settle()
+    for _ in tour(user, "Tab"):
+        user.keys("Tab")
+        stop, with_focus = user.window.focusWidget(), user.look(user.window)
+        stop.clearFocus()
+        assert np.abs(with_focus - user.look(user.window)).max() > 60, stop
+        stop.setFocus()

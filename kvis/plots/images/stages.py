@@ -29,7 +29,8 @@ def draw_stages(subject: Subject) -> Drawing:
             step = min(subject.viewpoint.stage, len(stages) - 1)
             return Drawing(
                 caption=caption(layers[number].title, name),
-                advice="click a step; choose the layer in Layers",
+                advice="click a step"
+                + "; choose the layer in Layers" * ("layers" in subject.views),
                 lay_out=partial(_lay_out, stages, step),
                 least=(520, 280),
             )

@@ -141,7 +141,8 @@ class Keeper(QObject):
             how()
 
         if unsaved := self.unsaved():
-            text = f"Save your work on “{shortened(unsaved.name, 60)}” as a project?"
+            how = "" if unsaved.path else " as a project"
+            text = f"Save your work on “{shortened(unsaved.name, 60)}”{how}?"
             save = partial(go_on, partial(self._save, then))
             ask_to_save(self._window, text, save, partial(go_on, then))
         else:

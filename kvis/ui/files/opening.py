@@ -65,7 +65,12 @@ class Opener(QObject):
         )
         self.open.setIconText("Open…")
         self.paste = action(self, "&Paste a Table", self._paste, _Keys.Paste)
-        self.columns = action(self, "Choose &Columns…", self._choose_again)
+        self.columns = action(
+            self,
+            "Choose &Columns…",
+            self._choose_again,
+            help="Of a table that was opened as a file. A project holds only those in use.",
+        )
         self.columns.setIconText("Columns…")
         browse = partial(ask_what_to_open, window, "Open Test File", ROW_FILTERS, self.open_test)
         self.test = action(

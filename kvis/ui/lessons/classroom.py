@@ -142,7 +142,7 @@ class Classroom(QObject):
 
     def _turn(self, pages: int) -> None:
         assert self.lesson
-        if self.index + pages < len(self.lesson.steps):
+        if 0 <= self.index + pages < len(self.lesson.steps):
             self.go(self.index + pages)
         else:
             self._go_onward()
@@ -194,7 +194,7 @@ class Classroom(QObject):
     def _refresh(self) -> None:
         count = len(self.lesson.steps) if self.lesson else 0
         self.next.setEnabled(self.index + 1 < count or bool(self._detours or self._following))
-        self.back.setEnabled(self.index > 0)
+        self.back.setEnabled(self.index > 0 or bool(self._detours))
         self.restart.setEnabled(bool(self.step and self.step.project))
         self.onward.setText(
             "Back to the timeline"

@@ -128,11 +128,16 @@ class Banners(QWidget):
             self._place()
 
     def _place(self) -> None:
-        self.setVisible(any(banner.text for banner in self._all))
+        shown = [banner for banner in self._all if banner.text]
+        self.setVisible(bool(shown))
         area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
         width = min(round(_WIDEST * self._bench.magnification), area.width() - 32)
+        left = area.center().x() - width // 2
+        if shown == [self.training]:  # it stays long, so it keeps off the axes and the legend
+            width = min(width, self.fontMetrics().horizontalAdvance(self.training.text) + 32)
+            left = area.right() - width - 14
         height = self.heightForWidth(width)
-        self.setGeometry(area.center().x() - width // 2, area.bottom() - height - 14, width, height)
+        self.setGeometry(left, area.bottom() - height - 14, width, height)
         entry = self.window().focusWidget()
         if isinstance(entry, QLineEdit) and self.geometry().intersects(
             entry.rect().translated(entry.mapTo(self._parent, QPoint()))

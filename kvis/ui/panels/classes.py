@@ -3,11 +3,11 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from kvis.core.palette import MOST_CLASSES
 from kvis.ui.views.legend import class_icon
-from kvis.ui.widgets import action, button, literal, row, tip
+from kvis.ui.widgets import action, button, dropping, literal, row, tip
 from kvis.ui.workbench import Workbench
 
 _MOST_CHIPS = 5
@@ -31,8 +31,7 @@ class ClassBar(QWidget):
         self.menu.addSeparator()
         self.menu.addActions([self.new, self.rename])
         more = button(action(self, "All classes", lambda: None, glyph="ph.dots-three"))
-        more.setMenu(self.menu)
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        dropping(more, self.menu)
         self.chips = [button(choice, size=20) for choice in self.choices]
         for choice, chip in zip(self.choices, self.chips, strict=True):
             choice.setCheckable(True)

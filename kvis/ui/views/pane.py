@@ -10,7 +10,7 @@ from kvis.ui.look import set_glyph
 from kvis.ui.views import painting
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import Legend
-from kvis.ui.widgets import action, button, column, empty, holding, label, row, tip
+from kvis.ui.widgets import action, button, column, dropping, empty, holding, label, row, tip
 from kvis.ui.workbench import Workbench
 
 _HEADER = 30
@@ -26,12 +26,12 @@ class Pane(QFrame):
         super().__init__()
         self._bench, self.view = bench, view
         self.setProperty("role", "card")
-        self.picker = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.picker = QToolButton()
         self.picker.setProperty("role", "title")
         self.picker.setToolTip("Choose this pane's view")
         self._menu = QMenu(self.picker)
         self._menu.aboutToShow.connect(partial(self._offer, views))
-        self.picker.setMenu(self._menu)
+        dropping(self.picker, self._menu)
         self.caption = label(role="note", wrap=True)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)

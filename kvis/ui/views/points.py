@@ -32,6 +32,7 @@ from kvis.ui.workbench import Workbench
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
+_TYPING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.KeypadModifier
 _TOP = QModelIndex()
 _NARROWEST = 84  # pixels
 _MOST_FITTED = 200  # columns; more all get one width
@@ -95,6 +96,17 @@ class PointsModel(QAbstractTableModel):
         return True
 
 
+class _Classes(QComboBox):
+    def event(self, event: QEvent) -> bool:
+        """Typing a name chooses that class, although letters are the tools' keys elsewhere."""
+        if event.type() == QEvent.Type.ShortcutOverride:
+            assert isinstance(event, QKeyEvent)
+            if event.text().isalnum() and not event.modifiers() & ~_TYPING:
+                event.accept()
+                return True
+        return super().event(event)
+
+
 class _ClassPicker(QStyledItemDelegate):
     def __init__(self, bench: Workbench, parent: QWidget) -> None:
         super().__init__(parent)
@@ -104,7 +116,7 @@ class _ClassPicker(QStyledItemDelegate):
         data = self._bench.data
         if index.column() < len(data.features):
             return super().createEditor(parent, option, index)
-        picker = QComboBox(parent)
+        picker = _Classes(parent)
         for label, name in enumerate(data.classes):
             picker.addItem(class_icon(label, self._bench.theme), shortened(name))
         picker.activated.connect(lambda: self.commitData.emit(picker))
