@@ -34,7 +34,7 @@ def draw_input_space(subject: Subject) -> Map:
     conflicts = conflict_note(data.X[training], data.y[training])
     geometry = margin_marks(subject)
     if geometry and subject.fitted and subject.fitted.model.has_margins:
-        legend += (LegendEntry("slack", "line", subject.pair[0]),)
+        legend += (LegendEntry("slack", "line", "muted"),)
     marked = [marks for marks in (geometry, probe_marks(subject)) if marks]
     return Map(
         caption=caption(subject.lit[1], conflicts, subject.plane.note, subject.sample_note),
