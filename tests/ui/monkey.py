@@ -3,6 +3,7 @@
 It takes its commands from the menu bar, so a new command is tried without a change here.
 """
 
+import faulthandler
 import logging
 import random
 import sys
@@ -35,6 +36,7 @@ from kvis.ui.views.game import PlayView
 from kvis.ui.views.study import StudyView
 from tests.ui.driver import LEFT, RIGHT
 
+_HUNG = 300  # seconds for one action
 _PATIENCE = 1.5  # seconds for a training or a job, before it is paused or cancelled
 # These end the test, or would reach the internet.
 _NEVER = (
@@ -86,6 +88,8 @@ class Monkey:
         sys.excepthook = lambda kind, error, trace: self._faults.errors.append(error)
         try:
             for _ in range(count):
+                # A blocked event loop would never come back to an assertion.
+                faulthandler.dump_traceback_later(_HUNG, exit=True, file=sys.__stderr__)
                 self.random.choices([*doings], [*doings.values()])[0]()
                 self._answer_dialogs()
                 self._raise_faults()
@@ -95,6 +99,7 @@ class Monkey:
             error.add_note("after: " + "; ".join(self.trail))
             raise
         finally:
+            faulthandler.cancel_dump_traceback_later()
             sys.excepthook = hook
             log.removeHandler(self._faults)
 
@@ -181,12 +186,16 @@ class Monkey:
         end = time.monotonic() + most * self.random.random()
         self.user.until(lambda: time.monotonic() > end)
 
+    @property
+    def _top_dialog(self):
+        return QApplication.activeModalWidget() or self.user.open_dialog
+
     def _answer_dialogs(self):
         QApplication.processEvents()
         while popup := QApplication.activePopupWidget():
             popup.close()
         for _ in range(20):
-            if not (dialog := self.user.open_dialog):
+            if not (dialog := self._top_dialog):
                 self.user.activate()
                 return
             self._note(type(dialog).__name__)
@@ -197,7 +206,7 @@ class Monkey:
             else:
                 self._work_one(dialog)
                 self.wait(0.4)
-                if dialog is self.user.open_dialog:
+                if dialog is self._top_dialog:
                     self.random.choice(self._shown(dialog, QPushButton)).click()
             QApplication.processEvents()
         while dialog := self.user.open_dialog:
