@@ -117,7 +117,8 @@ def test_a_switch_waits_for_train_and_is_then_drawn_against_the_training_before(
     assert (after.progress.step, curves.legend[-1].text) == (1000, "before: Replay on")
     (ghost,) = (line for line in curves.charts[0].lines if line.paint == "negative")
     np.testing.assert_equal(ghost.places, before.fitted.model.history.checks)
-    assert len(desk.do("reset").pictures["curves"].legend) == len(curves.legend) - 1
+    blank = desk.do("reset").pictures["curves"]
+    assert (blank.charts, blank.legend, blank.hint) == ((), (), "Press Train (T).")
 
 
 def test_another_project_of_the_same_game_does_not_show_the_last_network():
