@@ -66,13 +66,11 @@ def button(
     return made
 
 
-def dropping(made: QToolButton, menu: QMenu) -> QToolButton:
-    """The button, which now opens the menu."""
+def attach_menu(made: QToolButton, menu: QMenu) -> None:
     made.setMenu(menu)
     made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     # Qt does not tell it that the mouse left while the menu was open, so it would stay lit.
     menu.aboutToHide.connect(partial(made.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False))
-    return made
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:

@@ -24,13 +24,13 @@ def draw_stages(subject: Subject) -> Drawing:
     assert subject.fitted
     layers, (stills, name) = model.layers(), chosen_image(subject)
     x, first = subject.fitted.scaler(model.read(stills))[0], layer_shown(subject, len(layers))
+    choosing = "; choose the layer in Layers" if "layers" in subject.views else ""
     for number in [first] * (subject.viewpoint.opened is not None) + [*range(len(layers))][::-1]:
         if stages := model.stages(x, number):
             step = min(subject.viewpoint.stage, len(stages) - 1)
             return Drawing(
                 caption=caption(layers[number].title, name),
-                advice="click a step"
-                + "; choose the layer in Layers" * ("layers" in subject.views),
+                advice=f"click a step{choosing}",
                 lay_out=partial(_lay_out, stages, step),
                 least=(520, 280),
             )

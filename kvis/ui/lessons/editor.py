@@ -22,7 +22,17 @@ from kvis.ui.files.keeping import Keeper
 from kvis.ui.lessons.learning import Learning
 from kvis.ui.lessons.page import StepPage
 from kvis.ui.lessons.task_dialog import TaskDialog
-from kvis.ui.widgets import STRETCH, action, button, column, dropping, holding, label, literal, row
+from kvis.ui.widgets import (
+    STRETCH,
+    action,
+    attach_menu,
+    button,
+    column,
+    holding,
+    label,
+    literal,
+    row,
+)
 from kvis.ui.workbench import Workbench
 
 _WIDTH, _REST = 356, 250  # pixels, and milliseconds from typing to its preview
@@ -101,7 +111,7 @@ class LessonEditor(QFrame):
         self.menus = {title: QMenu(title, self) for title in ("State", "Controls", "Picture")}
         buttons = [button(action(self, title, lambda: None), "title") for title in self.menus]
         for made, menu in zip(buttons, self.menus.values(), strict=True):
-            dropping(made, menu)
+            attach_menu(made, menu)
             menu.aboutToShow.connect(self._fill_menus)
         self.task = action(self, "Task…", self._edit_task)
         return holding(row(*buttons, STRETCH, button(self.task, "tile")))

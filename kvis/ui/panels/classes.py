@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from kvis.core.palette import MOST_CLASSES
 from kvis.ui.views.legend import class_icon
-from kvis.ui.widgets import action, button, dropping, literal, row, tip
+from kvis.ui.widgets import action, attach_menu, button, literal, row, tip
 from kvis.ui.workbench import Workbench
 
 _MOST_CHIPS = 5
@@ -31,7 +31,7 @@ class ClassBar(QWidget):
         self.menu.addSeparator()
         self.menu.addActions([self.new, self.rename])
         more = button(action(self, "All classes", lambda: None, glyph="ph.dots-three"))
-        dropping(more, self.menu)
+        attach_menu(more, self.menu)
         self.chips = [button(choice, size=20) for choice in self.choices]
         for choice, chip in zip(self.choices, self.chips, strict=True):
             choice.setCheckable(True)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from PySide6.QtWidgets import QMenu, QWidget
 
 from kvis.ui.editing import Editor
-from kvis.ui.widgets import STRETCH, action, button, dropping, holding, row
+from kvis.ui.widgets import STRETCH, action, attach_menu, button, holding, row
 
 _LEAST_WIDTH = 900
 
@@ -18,7 +18,7 @@ class Toolbar(QWidget):
         export = button(
             action(self, "Export", lambda: None, glyph="ph.export"), "tile", with_text=True
         )
-        dropping(export, exports)
+        attach_menu(export, exports)
         self._tools, self._transport = holding(row(pens, 8, classes)), transport
         self._export, self._clear = export, button(editor.clear)
         history = row(button(editor.undo), button(editor.redo), self._clear, gap=2)

@@ -10,7 +10,7 @@ from kvis.ui.look import set_glyph
 from kvis.ui.views import painting
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import Legend
-from kvis.ui.widgets import action, button, column, dropping, empty, holding, label, row, tip
+from kvis.ui.widgets import action, attach_menu, button, column, empty, holding, label, row, tip
 from kvis.ui.workbench import Workbench
 
 _HEADER = 30
@@ -31,7 +31,7 @@ class Pane(QFrame):
         self.picker.setToolTip("Choose this pane's view")
         self._menu = QMenu(self.picker)
         self._menu.aboutToShow.connect(partial(self._offer, views))
-        dropping(self.picker, self._menu)
+        attach_menu(self.picker, self._menu)
         self.caption = label(role="note", wrap=True)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignVCenter)
