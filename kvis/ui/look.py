@@ -48,11 +48,16 @@ def apply_theme(theme: Theme, root: QObject) -> None:
     for paint, roles in _ROLES.items():
         for role in roles:
             palette.setColor(role, QColor(theme.colour(paint)))
+    disabled = faded(theme.muted, 0.55)
     for role in _ROLES["ink"]:
-        palette.setColor(QPalette.ColorGroup.Disabled, role, faded(theme.muted, 0.55))
+        palette.setColor(QPalette.ColorGroup.Disabled, role, disabled)
     app.setPalette(palette)
     sheet = Template(asset("style.qss").read_text(encoding="utf-8"))
-    style = sheet.substitute(asdict(theme), chevron=asset("chevron.svg").as_posix())
+    style = sheet.substitute(
+        asdict(theme),
+        chevron=asset("chevron.svg").as_posix(),
+        disabled=disabled.name(QColor.NameFormat.HexArgb),
+    )
     if style != app.styleSheet():  # setting it restyles every widget
         app.setStyleSheet(style)
     apply_icons(theme, root)
