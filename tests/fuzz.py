@@ -22,9 +22,9 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.kernels import ExplicitMap
 from kvis.kernels.formula import Formula
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.opening import model_project, read_any
+from kvis.lessons.files import LESSON
 from kvis.models.svm.libsvm import ModelFile
+from kvis.project.opening import model_project, read_any
 
 SECONDS, BYTES = 10, 3 << 30
 SAVED = Path(__file__).parent / "lab" / "version-1"
@@ -90,7 +90,7 @@ def formula(chance, folder):
 def project(chance, folder):
     path = folder / "fuzzed.kvis"
     path.write_bytes(damaged_zip(chance.choice(sorted(SAVED.glob("*.kvis"))), chance))
-    finish(read_any(path)).subject()
+    finish(read_any(path)).context()
 
 
 def lesson(chance, folder):

@@ -10,13 +10,13 @@ from PIL import Image
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.files import Unreadable, read_original
 from kvis.data.images.framing import Framing
 from kvis.data.images.originals import original_of
-from kvis.data.images.stills import Stills
 
 
-def stills_of(X: Any, framing: Framing) -> Stills:
+def batch_of(X: Any, framing: Framing) -> ImageBatch:
     if isinstance(X, str | PathLike | Image.Image):
         raise KvisError("X is a list of images, even if there is only one.")
     items = X if isinstance(X, np.ndarray) else list(getattr(X, "values", X))
@@ -27,7 +27,7 @@ def stills_of(X: Any, framing: Framing) -> Stills:
     ):
         pixels = _channels_first(np.asarray(items), framing)
         if pixels.shape[1:] == framing.shape:
-            return Stills.of(pixels)
+            return ImageBatch.of(pixels)
     originals = [_original(item, framing) for item in items]
     return finish(framing.of_originals(originals, [""] * len(originals)))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kvis.api.labels import label_values
-from kvis.api.pixels import stills_of
+from kvis.api.pixels import batch_of
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
@@ -17,10 +17,10 @@ from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import is_blank, plain_number
 from kvis.data.tables.encoding import one_hot
 from kvis.data.wording import listed, quoted
-from kvis.lab.experiment import Experiment
-from kvis.lab.predicting import complete, predict_stills
-from kvis.lab.projects import read_project
+from kvis.engine.experiment import Experiment
 from kvis.models.dqn.policy import Policy
+from kvis.project import read_project
+from kvis.project.predicting import complete, predict_stills
 
 
 class SavedModel:
@@ -43,7 +43,7 @@ class SavedModel:
         """
         data, labels = self._experiment.data, self._fitted.model.labels
         if isinstance(data, ImageSet):
-            steps = predict_stills(self._experiment, self._fitted, stills_of(X, data.framing))
+            steps = predict_stills(self._experiment, self._fitted, batch_of(X, data.framing))
             chosen = [data.classes.index(name) for name in finish(steps).labels]
             return self.classes_[np.searchsorted(labels, chosen)]
         rows = complete(self._experiment, _encoded(X, data.schema))

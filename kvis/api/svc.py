@@ -18,8 +18,8 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
 from kvis.data.dataset import check_coordinates
 from kvis.data.scaling import Scaler
+from kvis.engine.training import FOREVER
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
-from kvis.lab.training import FOREVER
 from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
 from kvis.models.svm.run import SvmRun

@@ -13,7 +13,7 @@ from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset
 from kvis.data.imported import shortest
 from kvis.data.limits import check_limit
-from kvis.lab.experiment import Experiment, Preparation
+from kvis.engine.experiment import Experiment, Preparation
 from kvis.ui.launch import launch
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")

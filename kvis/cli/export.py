@@ -10,13 +10,13 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT
 from kvis.core.settings import parse
 from kvis.core.steps import Steps, at_once
-from kvis.export import files, films, formats
+from kvis.engine.experiment import Experiment
+from kvis.export import files, formats, storyboard
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
-from kvis.lab.experiment import Experiment
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.projects import Project, read_project
+from kvis.lessons.files import LESSON
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots import PLOTS
+from kvis.project import Project, read_project
 
 _WRITERS = (
     dict.fromkeys(formats.DATA, files.save_data)
@@ -59,7 +59,7 @@ def export(arguments: Namespace) -> None:
         theme = DARK if arguments.theme == "dark" else LIGHT
         views = project.layout.boxes(project.layout.size) if view == ALL else [view]
         project = with_progress(project.with_findings(views), "running the study")
-        page = Page(project.subject(), project.layout, view, size, theme, arguments.transparent)
+        page = Page(project.context(), project.layout, view, size, theme, arguments.transparent)
         steps = _pictured(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))
 
@@ -97,8 +97,8 @@ def _size(text: str) -> Size:
     return Size((int(match[1]), int(match[2])))
 
 
-def _sweep(text: str, experiment: Experiment) -> films.Sweep:
-    match, known = re.fullmatch(r"(\w+)=([^:]+):([^:]+)", text), films.sweepable(experiment)
+def _sweep(text: str, experiment: Experiment) -> storyboard.Sweep:
+    match, known = re.fullmatch(r"(\w+)=([^:]+):([^:]+)", text), storyboard.sweepable(experiment)
     if not match or match[1] not in known:
         keys = ", ".join(known)
         raise KvisError(f"--sweep takes KEY=FIRST:LAST with a key among {keys}; not {text!r}.")
@@ -106,13 +106,13 @@ def _sweep(text: str, experiment: Experiment) -> films.Sweep:
     first, last = (parse(key, known[key].kind, end) for end in ends)
     if isinstance(first, str) or isinstance(last, str) or first == last:
         raise KvisError(f"--sweep needs two different numbers, not {text!r}.")
-    return films.Sweep(key, first, last)
+    return storyboard.Sweep(key, first, last)
 
 
-def _usual_film(page: Page) -> str:
+def _usual_animation(page: Page) -> str:
     if "game" in page.boxes:
         return "play"
-    if "lift" in page.boxes and page.subject.kind == "points":
+    if "lift" in page.boxes and page.context.kind == "points":
         return "lift"
     has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
     return "turn" if has_scene else "training"
@@ -120,9 +120,9 @@ def _usual_film(page: Page) -> str:
 
 def _check_views(page: Page, source: Path) -> None:
     """A view that does not suit the project would come out as a sentence on an empty ground."""
-    from kvis.export.figure import shoot
+    from kvis.export.figure import make_panel
 
-    hints = {view: shoot(page, view).picture.hint for view in page.boxes}
+    hints = {view: make_panel(page, view).picture.hint for view in page.boxes}
     empty = [
         f"The view {v} has nothing to show of {source.name}. {h}" for v, h in hints.items() if h
     ]
@@ -132,7 +132,7 @@ def _check_views(page: Page, source: Path) -> None:
 
 
 def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
-    from kvis.export.animation import save_film
+    from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
     out, animate = arguments.out, arguments.animate
@@ -141,9 +141,11 @@ def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
         return save_figure(page, out)
     if arguments.sweep:
         sweep = _sweep(arguments.sweep, project.experiment)
-        return save_film(page, films.sweep_film(page, project.experiment, sweep), out)
-    animate = animate or _usual_film(page)
+        return save_animation(
+            page, storyboard.sweep_storyboard(page, project.experiment, sweep), out
+        )
+    animate = animate or _usual_animation(page)
     if animate == "training":
-        return save_film(page, films.training_film(page, project.experiment), out)
-    plan = films.QUICK_FILMS[animate]
-    return save_film(page, at_once(lambda: plan(page)), out)
+        return save_animation(page, storyboard.training_storyboard(page, project.experiment), out)
+    plan = storyboard.QUICK_STORYBOARDS[animate]
+    return save_animation(page, at_once(lambda: plan(page)), out)

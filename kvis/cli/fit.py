@@ -19,16 +19,16 @@ from kvis.data.conflicts import conflict_note
 from kvis.data.dataset import DataKind
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.projects import SUFFIX, is_project, write_project
-from kvis.lab.results import Row, game_rows, result_rows
-from kvis.lab.training import Training, advice, evaluate
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.results import Row, game_rows, result_rows
+from kvis.engine.training import Training, advice, evaluate
 from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
+from kvis.project import SUFFIX, is_project, write_project
 
 _HOLDS = {"points": "holds rows of numbers", "images": "holds images", "games": "is a game"}
 _DATA_KEYS = ("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy")
@@ -37,7 +37,7 @@ _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean
 
 @dataclass(frozen=True)
 class _Summary:
-    subject: str  # what was trained on
+    context: str  # what was trained on
     figures: dict[str, Any]  # those of `_DATA_KEYS` that apply
     rows: list[Row]
 
@@ -70,8 +70,8 @@ def fit(arguments: Namespace) -> list[str]:
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
     if isinstance(fitted.model, Policy):
-        subject = f"{fitted.model.game.title} for {training.run.steps:,} moves"
-        summary = _Summary(subject, {}, game_rows(fitted.model))
+        context = f"{fitted.model.game.title} for {training.run.steps:,} moves"
+        summary = _Summary(context, {}, game_rows(fitted.model))
     else:
         summary = _summary(experiment, fitted, source.skipped)
     warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
@@ -91,7 +91,7 @@ def fit(arguments: Namespace) -> list[str]:
             | {key: facts.get(key) for key in _MODEL_KEYS}
         )
         return [json.dumps(report, allow_nan=False)]
-    heading = f"{model.title} on {summary.subject}, {seconds:.2f} s on {training.run.device}"
+    heading = f"{model.title} on {summary.context}, {seconds:.2f} s on {training.run.device}"
     return [heading, *(f"{row.label:<22}{row.text}" for row in summary.rows)]
 
 

@@ -15,12 +15,11 @@ from kvis.data.images.reading import is_images
 from kvis.data.sources import Source
 from kvis.data.tables import Table
 from kvis.data.tables.cells import LABEL_NAMES
-from kvis.lab import predicting
-from kvis.lab.experiment import Experiment
-from kvis.lab.opening import model_project, read_any
-from kvis.lab.projects import Project
+from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
+from kvis.project import Project, predicting
+from kvis.project.opening import model_project, read_any
 
 
 def predict(arguments: Namespace) -> list[str]:
@@ -73,7 +72,7 @@ def _for_rows(model: Project | ModelFile, path: Path, name: str, sheet: str | No
 def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str]:
     data = sources.points_for(data, experiment.data)
     if isinstance(data, ImageSet):
-        steps = predicting.predict_stills(experiment, fitted, data.stills())
+        steps = predicting.predict_stills(experiment, fitted, data.batch())
         return with_progress(steps, "predicting").labels
     return [experiment.data.classes[winner] for winner in fitted.predict(data.X)]
 

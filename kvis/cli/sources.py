@@ -20,13 +20,13 @@ from kvis.data.imported import Imported
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.sources import Source, full_name, to_test_dataset
 from kvis.data.wording import listed, quoted
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.layout import Layout
-from kvis.lab.opening import read_any
-from kvis.lab.projects import Project
+from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
+from kvis.project import Project
+from kvis.project.layout import Layout
+from kvis.project.opening import read_any
 
 _TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings")
 _ROW_OPTIONS = ("scale", "holdout", "test", "test_sheet", "limit")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kvis.core.cancel import check_cancelled
 from kvis.core.errors import KvisError
 
 Array = NDArray[Any]
@@ -15,9 +16,10 @@ BLOCK_CELLS = 1 << 18  # 2 MB of float64, which stays in the processor's cache
 
 
 def blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    """Slices that cover `rows` rows with about `cells` numbers in each."""
+    """Slices of `rows` rows, with about `cells` numbers in each. The loop can be cancelled."""
     step = max(1, cells // max(1, cells_per_row))
     for start in range(0, rows, step):
+        check_cancelled()
         yield slice(start, min(start + step, rows))
 
 
@@ -32,7 +34,7 @@ def require(condition: object, what: str) -> None:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SavedArrays:
     """Saved arrays, each checked as it is taken."""
 
     arrays: Mapping[str, Array]

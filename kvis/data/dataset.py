@@ -27,7 +27,8 @@ class Dataset:
     X: Array  # (n, features), float64
     y: Array  # (n,) indices into `classes`
     ids: Array  # (n,) increasing; a point keeps its id through edits
-    lots: Array  # (n,) a point is held out when its lot is below the share, so edits keep the split
+    # (n,) A point is held out when its key is below the held-out share, so edits keep the split.
+    split_keys: Array
     classes: tuple[str, ...]
     schema: Schema
     source: str  # the preset's or the file's name
@@ -35,7 +36,7 @@ class Dataset:
     blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
 
     kind: ClassVar[DataKind] = "points"
-    per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "lots", "blanks")
+    per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "split_keys", "blanks")
 
     def __post_init__(self) -> None:
         check_coordinates(self.X)
@@ -56,9 +57,9 @@ class Dataset:
     ) -> Self:
         X = np.array(X, dtype=float, order="C").reshape(-1, len(features))
         y = np.array(y, dtype=np.int64)
-        ids, lots = np.arange(len(y)), stratified_lots(y, seed)
+        ids, split_keys = np.arange(len(y)), stratified_split_keys(y, seed)
         schema, blanks = Schema(tuple(map(Input, features))), np.zeros(X.shape, dtype=bool)
-        return cls(X, y, ids, lots, tuple(classes), schema, source, equal_axes, blanks)
+        return cls(X, y, ids, split_keys, tuple(classes), schema, source, equal_axes, blanks)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -69,7 +70,7 @@ class Dataset:
 
     @property
     def has_test_set(self) -> bool:
-        return bool((self.lots == _ALWAYS_HELD_OUT).any())
+        return bool((self.split_keys == _ALWAYS_HELD_OUT).any())
 
     @property
     def origin(self) -> tuple[str, ...]:
@@ -77,7 +78,7 @@ class Dataset:
         return self.source, *self.features
 
     def held_out(self, share: float) -> Array:
-        return self.lots < share
+        return self.split_keys < share
 
     def refilled(self, training: Array) -> Self:
         if not self.blanks.any():
@@ -101,17 +102,20 @@ class Dataset:
         return replace(self, **{name: getattr(self, name)[rows] for name in self.per_row})
 
     def added(self, X: Array, label: int) -> Self:
-        lots, blanks = spread_lots(self._new_ids(len(X))), np.zeros(X.shape, dtype=bool)
-        return self._extended(X=X, y=np.full(len(X), label), lots=lots, blanks=blanks)
+        split_keys, blanks = spread_split_keys(self._new_ids(len(X))), np.zeros(X.shape, dtype=bool)
+        return self._extended(X=X, y=np.full(len(X), label), split_keys=split_keys, blanks=blanks)
 
     def with_test_set(self, test: "Dataset") -> Self:
         """Append always held-out points, in place of earlier such. Classes match by name."""
         classes = self.classes + tuple(name for name in test.classes if name not in self.classes)
         y = np.array([classes.index(name) for name in test.classes])[test.y]
         check_limit(test.source, len(classes), MOST_CLASSES, "classes, with the training data's")
-        kept = self.take(self.lots != _ALWAYS_HELD_OUT)
-        lots = np.full(len(test), _ALWAYS_HELD_OUT)
-        rows = {name: getattr(test, name) for name in self.per_row} | {"y": y, "lots": lots}
+        kept = self.take(self.split_keys != _ALWAYS_HELD_OUT)
+        split_keys = np.full(len(test), _ALWAYS_HELD_OUT)
+        rows = {name: getattr(test, name) for name in self.per_row} | {
+            "y": y,
+            "split_keys": split_keys,
+        }
         return replace(kept._extended(**rows), classes=classes)
 
     def removed(self, rows: Array) -> Self:
@@ -160,17 +164,17 @@ def check_coordinates(X: Array) -> None:
         raise KvisError(f"A coordinate must be a number within ±{LARGEST_VALUE:g}.")
 
 
-def spread_lots(numbers: Array) -> Array:
+def spread_split_keys(numbers: Array) -> Array:
     """Multiples of the golden ratio spread evenly, so any stroke is split in the asked share."""
     return 1 - numbers * _GOLDEN % 1
 
 
-def stratified_lots(y: Array, seed: int) -> Array:
+def stratified_split_keys(y: Array, seed: int) -> Array:
     """Lots spaced evenly within each class, so that every class is split in the same share."""
     random = np.random.default_rng(seed)
-    lots = np.empty(len(y))
+    split_keys = np.empty(len(y))
     for label in np.unique(y):
         rows = np.flatnonzero(y == label)
-        lots[rows] = (random.permutation(len(rows)) + 0.5) / len(rows)
-        lots[rows[lots[rows].argmax()]] = 1.0  # a class always keeps one training point
-    return lots
+        split_keys[rows] = (random.permutation(len(rows)) + 0.5) / len(rows)
+        split_keys[rows[split_keys[rows].argmax()]] = 1.0  # a class always keeps one training point
+    return split_keys

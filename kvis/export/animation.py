@@ -15,22 +15,22 @@ from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.palette import Theme, rgb
 from kvis.core.steps import Steps, finish, within
-from kvis.export.figure import raster, saved_note, shoot
-from kvis.export.films import PER_SECOND, Film, Moment
-from kvis.export.formats import FILMS, MOST_FILM_PIXELS, film_formats, suffix_among
+from kvis.export.figure import make_panel, raster, saved_note
+from kvis.export.formats import FILMS, MOST_FILM_PIXELS, animation_formats, suffix_among
 from kvis.export.page import Page
-from kvis.export.shot import Shot
+from kvis.export.panel import Panel
+from kvis.export.storyboard import PER_SECOND, Moment, Storyboard
 
 _DETAIL = 0.6  # of the grids; what moves need not be as fine
 
 
-def save_film(page: Page, planning: Steps[Film], path: Path) -> Steps[str]:
+def save_animation(page: Page, planning: Steps[Storyboard], path: Path) -> Steps[str]:
     suffix = suffix_among(FILMS, path)
-    if suffix not in film_formats():
+    if suffix not in animation_formats():
         raise KvisError("MP4 needs the program ffmpeg, which was not found. Use .gif or .webp.")
     if page.size.pixels[0] * page.size.pixels[1] > MOST_FILM_PIXELS:
         raise KvisError("An animation has at most as many pixels as 1920 × 1200.")
-    if page.subject.fitted is None:
+    if page.context.fitted is None:
         raise KvisError("There is no model to animate.")
     film = yield from within(planning, 0, 0.2)
     page = replace(page, transparent=page.transparent and suffix == ".webp")
@@ -41,31 +41,31 @@ def save_film(page: Page, planning: Steps[Film], path: Path) -> Steps[str]:
     return saved_note(page, path)
 
 
-def _images(page: Page, film: Film) -> Iterator[Image.Image]:
+def _images(page: Page, film: Storyboard) -> Iterator[Image.Image]:
     """One for each moment. The views that stand still are drawn once."""
-    still = (shoot(page, view) for view in page.boxes if view not in film.moving)
+    still = (make_panel(page, view) for view in page.boxes if view not in film.moving)
     ground, clear = finish(raster(page, still)), replace(page, transparent=True)
-    rows = {view: len(shoot(page, view).wrapped_caption) or 1 for view in film.moving}
-    subject, shots = None, list[Shot]()
+    rows = {view: len(make_panel(page, view).wrapped_caption) or 1 for view in film.moving}
+    context, panels = None, list[Panel]()
     for moment in film.moments:
-        if moment.subject is not subject:
-            subject = moment.subject
-            rough = replace(page, subject=replace(subject, detail=_DETAIL))
-            shots = [shoot(rough, view, rows[view]) for view in film.moving]
-        yield Image.alpha_composite(ground, finish(raster(clear, _posed(shots, moment))))
+        if moment.context is not context:
+            context = moment.context
+            rough = replace(page, context=replace(context, detail=_DETAIL))
+            panels = [make_panel(rough, view, rows[view]) for view in film.moving]
+        yield Image.alpha_composite(ground, finish(raster(clear, _posed(panels, moment))))
 
 
-def _posed(shots: list[Shot], moment: Moment) -> Iterator[Shot]:
-    for shot in shots:
+def _posed(panels: list[Panel], moment: Moment) -> Iterator[Panel]:
+    for panel in panels:
         yield replace(
-            shot,
-            title=f"{shot.title}, {moment.stamp}" if moment.stamp else shot.title,
-            lifted=shot.lifted if moment.lifted is None else moment.lifted,
-            camera=replace(shot.camera, azimuth=shot.camera.azimuth + moment.turn),
+            panel,
+            title=f"{panel.title}, {moment.stamp}" if moment.stamp else panel.title,
+            lifted=panel.lifted if moment.lifted is None else moment.lifted,
+            camera=replace(panel.camera, azimuth=panel.camera.azimuth + moment.turn),
         )
 
 
-def _gif(page: Page, film: Film) -> Steps[bytes]:
+def _gif(page: Page, film: Storyboard) -> Steps[bytes]:
     """All frames share one palette, or what stands still would flicker."""
     moments = film.moments
     some = list(dict.fromkeys([moments[0], moments[len(moments) // 2], moments[-1]]))
@@ -94,11 +94,13 @@ def _palette(images: Iterable[Image.Image], theme: Theme) -> Image.Image:
     return palette
 
 
-def _webp(page: Page, film: Film) -> Steps[bytes]:
+def _webp(page: Page, film: Storyboard) -> Steps[bytes]:
     return _looped(_images(page, film), film, "WEBP", quality=88, method=2)
 
 
-def _looped(images: Iterator[Image.Image], film: Film, kind: str, **options: int) -> Steps[bytes]:
+def _looped(
+    images: Iterator[Image.Image], film: Storyboard, kind: str, **options: int
+) -> Steps[bytes]:
     kept = []
     for image in images:
         kept.append(image)
@@ -120,7 +122,7 @@ def _scratch() -> Iterator[str]:
         raise KvisError(f"Cannot write the video's temporary files: {error.strerror}.") from None
 
 
-def _video(page: Page, film: Film) -> Steps[bytes]:
+def _video(page: Page, film: Storyboard) -> Steps[bytes]:
     """Players need even sides, so an odd one gains a pixel."""
     with _scratch() as folder:
         playlist = []

@@ -14,18 +14,18 @@ from PIL import Image
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, within
 from kvis.data.wording import quoted
-from kvis.export.card import draw_shot, picture_size
+from kvis.export.canvas import Canvas
+from kvis.export.card import draw_panel, picture_size
 from kvis.export.fonts import is_truetype, lacking
 from kvis.export.formats import FIGURES, suffix_among
 from kvis.export.formula import MATPLOTLIB
 from kvis.export.page import Page
-from kvis.export.sheet import Sheet
-from kvis.export.shot import Shot
+from kvis.export.panel import Panel
 from kvis.plots import PLOTS
-from kvis.plots.canvas import Photo
 from kvis.plots.flat import items_of
 from kvis.plots.graph import Graph
 from kvis.plots.images.gallery import Gallery
+from kvis.plots.items import Photo
 from kvis.plots.marks import Map, Scene
 from kvis.plots.text import caption
 
@@ -48,8 +48,8 @@ def save_figure(page: Page, path: Path) -> Steps[str]:
 def saved_note(page: Page, path: Path) -> str:
     """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
     names = (
-        *page.subject.data.classes,
-        *(page.subject.plane.axes if page.subject.kind == "points" else ()),
+        *page.context.data.classes,
+        *(page.context.plane.axes if page.context.kind == "points" else ()),
     )
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
     if not boxes:
@@ -58,72 +58,72 @@ def saved_note(page: Page, path: Path) -> str:
 
 
 def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
-    shots: list[Shot] = []
+    panels: list[Panel] = []
     for view in page.boxes:
-        yield 0.2 * len(shots) / len(page.boxes)
-        shots.append(shoot(page, view))
-    content = yield from within(render(page, shots, suffix[1:]), 0.2, 1)
+        yield 0.2 * len(panels) / len(page.boxes)
+        panels.append(make_panel(page, view))
+    content = yield from within(render(page, panels, suffix[1:]), 0.2, 1)
     yield 1
     return content
 
 
-def shoot(page: Page, view: str, caption_rows: int | None = None) -> Shot:
+def make_panel(page: Page, view: str, caption_rows: int | None = None) -> Panel:
     plot = next(plot for plot in PLOTS if plot.name == view)
     # Views mark each other, as the probe does the input space, whether on screen or on the page.
     views = *page.boxes, *page.layout.boxes(page.layout.size)
-    subject = replace(page.subject, views=views)
+    context = replace(page.context, views=views)
     left, top, width, height = page.boxes[view]
-    picture = plot.draw(replace(subject, detail=0) if plot.kind is Map else subject)
+    picture = plot.draw(replace(context, detail=0) if plot.kind is Map else context)
     if isinstance(picture, Scene) and "input" in page.boxes:
         picture = replace(picture, legend=())  # as on screen, they share one
     camera, lifted = page.layout.camera(view), page.layout.lifted
-    shot = Shot(plot.title, picture, (width, height), camera, lifted, (left, top), caption_rows)
+    panel = Panel(plot.title, picture, (width, height), camera, lifted, (left, top), caption_rows)
     if isinstance(picture, Gallery):
-        return _cut_to_fit(shot, picture)
+        return _cut_to_fit(panel, picture)
     if not isinstance(picture, Map):
-        return shot
+        return panel
     # That draft told how much room the caption and the legend leave for the field to fill.
-    extent = Graph.of_map(picture_size(shot), picture.extent, picture.equal_axes).extent
-    viewpoint = replace(subject.viewpoint, extent=extent)
-    return replace(shot, picture=plot.draw(replace(subject, viewpoint=viewpoint)))
+    extent = Graph.of_map(picture_size(panel), picture.extent, picture.equal_axes).extent
+    viewpoint = replace(context.viewpoint, extent=extent)
+    return replace(panel, picture=plot.draw(replace(context, viewpoint=viewpoint)))
 
 
-def _cut_to_fit(shot: Shot, gallery: Gallery) -> Shot:
+def _cut_to_fit(panel: Panel, gallery: Gallery) -> Panel:
     """A figure does not scroll, so its caption says how many of the images it shows."""
 
-    def showing(count: int) -> Shot:
+    def showing(count: int) -> Panel:
         words = caption(gallery.caption, f"the first {count:,} shown")
-        return replace(shot, picture=replace(gallery, rows=gallery.rows[:count], caption=words))
+        return replace(panel, picture=replace(gallery, rows=gallery.rows[:count], caption=words))
 
-    def fitting(shot: Shot) -> int:
-        return sum(isinstance(item, Photo) for item in items_of(gallery, picture_size(shot)))
+    def fitting(panel: Panel) -> int:
+        return sum(isinstance(item, Photo) for item in items_of(gallery, picture_size(panel)))
 
     count = len(gallery.rows)
-    return shot if fitting(shot) == count else showing(fitting(showing(count)))
+    return panel if fitting(panel) == count else showing(fitting(showing(count)))
 
 
-def render(page: Page, shots: list[Shot], kind: str) -> Steps[bytes]:
+def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
     with drawing():
-        sheet = Sheet(page.size, page.scale, page.theme)
-    for index, shot in enumerate(shots):
-        yield index / len(shots) / 2
+        canvas = Canvas(page.size, page.scale, page.theme)
+    for index, panel in enumerate(panels):
+        yield index / len(panels) / 2
         with drawing():
-            draw_shot(sheet, shot)
+            draw_panel(canvas, panel)
     yield 0.5
     content = io.BytesIO()
-    with drawing({"pdf.fonttype": _font_type(sheet)}):
-        sheet.figure.savefig(
+    with drawing({"pdf.fonttype": _font_type(canvas)}):
+        canvas.figure.savefig(
             content, format=kind, dpi=page.size.per_inch, transparent=page.transparent
         )
     return content.getvalue()
 
 
-def _font_type(sheet: Sheet) -> int:
+def _font_type(canvas: Canvas) -> int:
     """Journals ask for TrueType (42), which matplotlib would claim of any font that it embeds."""
-    used = {family for text in sheet.figure.findobj(Text) for family in text.get_fontfamily()}
+    used = {family for text in canvas.figure.findobj(Text) for family in text.get_fontfamily()}
     return 42 if all(map(is_truetype, used)) else 3
 
 
-def raster(page: Page, shots: Iterable[Shot]) -> Steps[Image.Image]:
-    content = yield from render(page, list(shots), "rgba")
+def raster(page: Page, panels: Iterable[Panel]) -> Steps[Image.Image]:
+    content = yield from render(page, list(panels), "rgba")
     return Image.frombytes("RGBA", page.size.pixels, content)

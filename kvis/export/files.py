@@ -7,10 +7,10 @@ from kvis.core.files import write_atomically, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.tables.writing import csv_bytes, data_rows
+from kvis.engine.experiment import Experiment
+from kvis.engine.trained import Trained
 from kvis.export.formats import DATA, SCRIPTS, suffix_among
 from kvis.export.script import script_text
-from kvis.lab.experiment import Experiment
-from kvis.lab.trained import Trained
 from kvis.models.svm.libsvm import model_text, range_text
 
 

@@ -14,7 +14,7 @@ SCRIPTS = {".py": "Python script"}
 MOST_FILM_PIXELS = 1920 * 1200
 
 
-def film_formats() -> dict[str, str]:
+def animation_formats() -> dict[str, str]:
     """Those that can be written on this computer."""
     return {s: title for s, title in FILMS.items() if s != ".mp4" or shutil.which("ffmpeg")}
 

@@ -16,22 +16,22 @@ from kvis.core.files import write_atomically
 from kvis.core.palette import LIGHT
 from kvis.core.steps import Steps, within
 from kvis.data.wording import quoted
-from kvis.export.card import draw_shot
-from kvis.export.figure import drawing, shoot
+from kvis.engine.experiment import Experiment
+from kvis.export.canvas import Canvas
+from kvis.export.card import draw_panel
+from kvis.export.figure import drawing, make_panel
 from kvis.export.flat import draw_items
 from kvis.export.fonts import families, lacking, printable
 from kvis.export.formula import MATPLOTLIB, authored_outlines
 from kvis.export.page import ALL, Page, Size
-from kvis.export.sheet import Sheet
-from kvis.export.shot import Shot
-from kvis.lab.experiment import Experiment
-from kvis.lab.lessons import course
-from kvis.lab.lessons.lesson import Lesson, Step
-from kvis.lab.lessons.pictures import opened
-from kvis.lab.lessons.prose import Row, Style, flow
-from kvis.lab.projects import Project
-from kvis.plots.canvas import Maths
+from kvis.export.panel import Panel
+from kvis.lessons import course
+from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.pictures import opened
+from kvis.lessons.prose import Row, Style, flow
+from kvis.plots.items import Maths
 from kvis.plots.marks import Line
+from kvis.project import Project
 
 _PAGE, _PER_INCH, _SHARPNESS = (1000, 1414), 1000 / 8.268, 2  # A4, in logical pixels
 _MARGIN, _WIDTH, _TYPE = 84, 832, 19
@@ -42,8 +42,8 @@ _ONE_ROW, _TWO_ROWS, _TALLEST_PICTURE = 370, 540, 520
 @dataclass(frozen=True)
 class _Block:
     height: float
-    draw: Callable[[Sheet], object] = lambda sheet: None  # from the sheet's origin
-    shots: tuple[Shot, ...] = ()
+    draw: Callable[[Canvas], object] = lambda canvas: None  # from the sheet's origin
+    panels: tuple[Panel, ...] = ()
     leads: bool = False  # it stays on the page of the next block
 
 
@@ -90,9 +90,9 @@ def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
     with PdfPages(content, metadata={"Title": printable(lesson.title)}) as document:
         for number, page in enumerate(pages, 1):
             yield 0.5 + 0.5 * (number - 1) / len(pages)
-            sheet = _sheet(page, f"{number} / {len(pages)}")
+            canvas = _sheet(page, f"{number} / {len(pages)}")
             with drawing():
-                document.savefig(sheet.figure, dpi=_PER_INCH * _SHARPNESS)
+                document.savefig(canvas.figure, dpi=_PER_INCH * _SHARPNESS)
     write_atomically(path, content.getvalue())
     words = (lesson.title, *(step.title + step.text for step in lesson.steps))
     boxes = lacking("".join("".join(words).split()))
@@ -133,15 +133,15 @@ def _text(
     return [_Block(row.height, partial(_draw_row, row, left)) for row in rows]
 
 
-def _draw_row(row: Row, left: float, sheet: Sheet) -> None:
+def _draw_row(row: Row, left: float, canvas: Canvas) -> None:
     if left:
-        sheet.lines([Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3)])
+        canvas.lines([Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3)])
     for piece in row.pieces:
         x, text = left + piece.x, printable(piece.text)
         if piece.style == "maths":
-            draw_items(sheet, [Maths(x, row.baseline, piece.text, piece.size, room=_WIDTH)])
+            draw_items(canvas, [Maths(x, row.baseline, piece.text, piece.size, room=_WIDTH)])
         else:
-            sheet.write(x, row.baseline, text, _font(text, piece.style), piece.size)
+            canvas.write(x, row.baseline, text, _font(text, piece.style), piece.size)
 
 
 def _picture(picture: bytes) -> _Block:
@@ -149,7 +149,7 @@ def _picture(picture: bytes) -> _Block:
     times = min(_WIDTH / image.width, _TALLEST_PICTURE / image.height, 2)
     width, height = image.width * times, image.height * times
     box = (_WIDTH - width) / 2, 0, width, height
-    return _Block(height, lambda sheet: sheet.image(box, np.asarray(image), smooth=True))
+    return _Block(height, lambda canvas: canvas.image(box, np.asarray(image), smooth=True))
 
 
 def _figure(project: Project, trained: dict[Experiment, Experiment]) -> Steps[_Block]:
@@ -164,13 +164,13 @@ def _figure(project: Project, trained: dict[Experiment, Experiment]) -> Steps[_B
         trouble = str(error)
     is_stacked = any(top for _, top, _, _ in project.layout.boxes((1, 1)).values())
     size = _WIDTH + 24, _TWO_ROWS if is_stacked else _ONE_ROW
-    subject = replace(project.subject(), hint="No model.") if trouble else project.subject()
-    page = Page(subject, replace(project.layout, size=size), ALL, Size(size))
-    shots = []
+    context = replace(project.context(), hint="No model.") if trouble else project.context()
+    page = Page(context, replace(project.layout, size=size), ALL, Size(size))
+    panels = []
     for view in page.boxes:
         yield 1
-        shots.append(shoot(page, view))
-    return _Block(size[1], shots=tuple(shots))
+        panels.append(make_panel(page, view))
+    return _Block(size[1], panels=tuple(panels))
 
 
 def _pages(blocks: list[_Block]) -> list[list[_Block]]:
@@ -188,15 +188,15 @@ def _pages(blocks: list[_Block]) -> list[list[_Block]]:
     return pages
 
 
-def _sheet(blocks: list[_Block], folio: str) -> Sheet:
+def _sheet(blocks: list[_Block], folio: str) -> Canvas:
     with drawing():
-        sheet, top = Sheet(Size(_PAGE, _PER_INCH), 1, LIGHT), float(_MARGIN)
-        sheet.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, folio, _font(folio, "plain"), 15)
+        canvas, top = Canvas(Size(_PAGE, _PER_INCH), 1, LIGHT), float(_MARGIN)
+        canvas.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, folio, _font(folio, "plain"), 15)
         for block in blocks:
-            sheet.move_to(_MARGIN, top)
-            block.draw(sheet)
-            for shot in block.shots:
-                corner = _MARGIN - 12 + shot.corner[0], top + shot.corner[1]
-                draw_shot(sheet, replace(shot, corner=corner))
+            canvas.move_to(_MARGIN, top)
+            block.draw(canvas)
+            for panel in block.panels:
+                corner = _MARGIN - 12 + panel.corner[0], top + panel.corner[1]
+                draw_panel(canvas, replace(panel, corner=corner))
             top += block.height
-    return sheet
+    return canvas

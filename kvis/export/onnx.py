@@ -12,8 +12,8 @@ from kvis.core.extras import remedy
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
+from kvis.engine.experiment import Experiment
 from kvis.export.files import trained_of
-from kvis.lab.experiment import Experiment
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel

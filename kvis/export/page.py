@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, Theme
-from kvis.lab.layout import Box, Layout
 from kvis.plots import PLOTS, plots_for
-from kvis.plots.subject import Subject
+from kvis.plots.context import PlotContext
+from kvis.project.layout import Box, Layout
 
 ALL = "all"
 LEAST_SIDE, MOST_SIDE, MOST_MEGAPIXELS = 50, 16_000, 64
@@ -41,7 +41,7 @@ SIZES = {
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    subject: Subject
+    context: PlotContext
     layout: Layout
     view: str
     size: Size
@@ -49,7 +49,7 @@ class Page:
     transparent: bool = False
 
     def __post_init__(self) -> None:
-        kind = self.subject.kind if self.subject else "points"
+        kind = self.context.kind if self.context else "points"
         if self.view not in (ALL, *(plot.name for plot in plots_for(kind))):
             screen_size(self.layout, self.view)
             raise KvisError(f"The view {self.view} is not for {kind}.")

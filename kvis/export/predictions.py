@@ -11,8 +11,8 @@ from kvis.data.sources import Source
 from kvis.data.tables import Table
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.writing import Cell, Verbatim, csv_bytes
-from kvis.lab.experiment import Experiment
-from kvis.lab.predicting import ImagePredictions, Predictions
+from kvis.engine.experiment import Experiment
+from kvis.project.predicting import ImagePredictions, Predictions
 
 
 def image_predictions_csv(predictions: ImagePredictions) -> bytes:

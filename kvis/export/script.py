@@ -6,7 +6,7 @@ import numpy as np
 
 from kvis.core.errors import KvisError
 from kvis.data.imported import shortest
-from kvis.lab.experiment import Experiment
+from kvis.engine.experiment import Experiment
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from kvis.core.arrays import Array, Shelf
+from kvis.core.arrays import Array, SavedArrays
 from kvis.core.steps import Steps, finish
 
 
@@ -65,7 +65,7 @@ class FeatureMap(ABC):
 
     @classmethod
     @abstractmethod
-    def thaw(cls, shelf: Shelf, features: int, n_components: int) -> Self:
+    def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:
         """A saved map. Raises if the arrays do not fit these sizes."""
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.steps import Steps
 from kvis.features.base import Plan
 from kvis.features.diagonals import stack_shape
@@ -87,12 +87,12 @@ class Fastfood(Waves):
         return {name: getattr(self, name) for name in ("signs", "order", "gains", "scales")}
 
     @classmethod
-    def thaw(cls, shelf: Shelf, features: int, n_components: int) -> Self:
+    def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:
         shape = _shape(features, n_components)
-        signs, gains = (shelf.take(name, float, *shape) for name in ("signs", "gains"))
-        order = shelf.take("order", int, signs.size)
+        signs, gains = (stored.take(name, float, *shape) for name in ("signs", "gains"))
+        order = stored.take("order", int, signs.size)
         require(np.array_equal(np.sort(order), np.arange(signs.size)), "the permutation")
-        scales = shelf.take("scales", float, frequencies(n_components))
+        scales = stored.take("scales", float, frequencies(n_components))
         return cls(n_components, signs, order, gains, scales)
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks
+from kvis.core.arrays import Array, SavedArrays, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.features.base import Plan
@@ -47,8 +47,8 @@ class Fourier(Waves):
         return {"matrix": self.matrix}
 
     @classmethod
-    def thaw(cls, shelf: Shelf, features: int, n_components: int) -> Self:
-        return cls(n_components, shelf.take("matrix", float, frequencies(n_components), features))
+    def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:
+        return cls(n_components, stored.take("matrix", float, frequencies(n_components), features))
 
     @classmethod
     def code(cls, plan: Plan) -> tuple[tuple[str, ...], str]:

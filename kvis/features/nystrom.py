@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.features.base import FeatureMap, Plan
@@ -79,11 +79,11 @@ class Nystrom(FeatureMap):
         return {"gamma": gamma, "landmarks": self.landmarks, "whitening": self.whitening}
 
     @classmethod
-    def thaw(cls, shelf: Shelf, features: int, n_components: int) -> Self:
-        landmarks = shelf.take("landmarks", float, None, features)
+    def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:
+        landmarks = stored.take("landmarks", float, None, features)
         require(0 < len(landmarks) <= n_components, "landmarks")
-        whitening = shelf.take("whitening", float, len(landmarks), len(landmarks))
-        return cls(Gaussian(shelf.take("gamma", float).item()), landmarks, whitening)
+        whitening = stored.take("whitening", float, len(landmarks), len(landmarks))
+        return cls(Gaussian(stored.take("gamma", float).item()), landmarks, whitening)
 
     @classmethod
     def code(cls, plan: Plan) -> tuple[tuple[str, ...], str]:
@@ -100,8 +100,8 @@ def _chosen(plan: Plan) -> Array:
             "or choose another map."
         )
     keys = np.arange(len(plan.X)) if plan.keys is None else plan.keys
-    lots = keys.astype(np.uint64)
+    hashes = keys.astype(np.uint64)
     for factor in np.random.default_rng(plan.seed).integers(2**64, size=3, dtype=np.uint64):
-        lots = (lots + factor) * (factor | np.uint64(1))
-        lots ^= lots >> np.uint64(32)
-    return np.argsort(lots)[: plan.n_components]
+        hashes = (hashes + factor) * (factor | np.uint64(1))
+        hashes ^= hashes >> np.uint64(32)
+    return np.argsort(hashes)[: plan.n_components]

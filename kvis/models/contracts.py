@@ -10,10 +10,10 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf
+from kvis.core.arrays import Array, SavedArrays
 from kvis.core.settings import Settings
 from kvis.data.games import Game
-from kvis.data.images.stills import Stills
+from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Kernel
 
 
@@ -26,7 +26,7 @@ class Problem:
     keys: Array  # unique; a point that an earlier problem had comes with the same key
     classes: tuple[str, ...]
     seed: int = 0
-    stills: Stills | None = None  # if the rows are images; X is then float32
+    images: ImageBatch | None = None  # if the rows are images; X is then float32
     game: type[Game] | None = None
 
     @classmethod
@@ -117,9 +117,9 @@ class Classifier(ABC):
     def arrays(self) -> dict[str, Array]:
         """What its settings' `thaw` makes it from again. The names are part of the file format."""
 
-    def read(self, stills: Stills) -> Array:
+    def read(self, batch: ImageBatch) -> Array:
         """The rows that its scaler and then its `scores` take for these images."""
-        return stills.pixels
+        return batch.pixels
 
     def expansion(self, first: int, second: int) -> Expansion | None:
         """If f is a sum over training points."""
@@ -242,7 +242,7 @@ class ModelSettings(Settings, ABC):
         return self.start(problem, device)
 
     @abstractmethod
-    def thaw(self, shelf: Shelf, features: int) -> Classifier:
+    def thaw(self, stored: SavedArrays, features: int) -> Classifier:
         """A saved model of these settings. Raises if the arrays do not fit them."""
 
     def code(self, problem: Problem, steps: int) -> Code:

@@ -12,26 +12,26 @@ from kvis.plots.comparison import (
     draw_pinned_lift,
     draw_pinned_surface,
 )
+from kvis.plots.context import PlotContext
 from kvis.plots.curves import draw_curves
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings.approximation import draw_approximation
 from kvis.plots.findings.cover import draw_cover
 from kvis.plots.findings.tuning import draw_tuning
-from kvis.plots.games.arcade import draw_play
 from kvis.plots.games.curves import draw_game_curves
+from kvis.plots.games.network_play import draw_game
 from kvis.plots.games.states import draw_states
-from kvis.plots.games.watching import draw_game
+from kvis.plots.games.user_play import draw_play
 from kvis.plots.images.gallery import draw_gallery
 from kvis.plots.images.layers import draw_layers
 from kvis.plots.images.lift import draw_image_lift
 from kvis.plots.images.pad import draw_pad
-from kvis.plots.images.stages import draw_stages
+from kvis.plots.images.steps import draw_steps
 from kvis.plots.images.surface import draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Charts, Picture, Scene
 from kvis.plots.network.diagram import draw_network
-from kvis.plots.subject import Subject
 from kvis.plots.surface import draw_surface
 from kvis.plots.theory.alphas import draw_alphas
 from kvis.plots.theory.bumps import draw_bumps
@@ -45,7 +45,7 @@ from kvis.plots.theory.probe import draw_probe
 class Plot:
     name: str
     title: str
-    draw: Callable[[Subject], Picture]
+    draw: Callable[[PlotContext], Picture]
     camera: Camera = field(default_factory=Camera)  # at first, if the picture is a scene
     group: str = ""  # its submenu
     pane: int = 1  # the one that it takes if it has none
@@ -61,17 +61,17 @@ class Plot:
         return self.kind is Scene
 
 
-def _draw_lift(subject: Subject) -> Scene:
+def _draw_lift(context: PlotContext) -> Scene:
     draws = {"points": draw_feature_space, "images": draw_image_lift, "games": draw_states}
-    return draws[subject.kind](subject)
+    return draws[context.kind](context)
 
 
-def _draw_surface(subject: Subject) -> Scene:
-    return (draw_image_surface if subject.kind == "images" else draw_surface)(subject)
+def _draw_surface(context: PlotContext) -> Scene:
+    return (draw_image_surface if context.kind == "images" else draw_surface)(context)
 
 
-def _draw_curves(subject: Subject) -> Charts:
-    return (draw_game_curves if subject.kind == "games" else draw_curves)(subject)
+def _draw_curves(context: PlotContext) -> Charts:
+    return (draw_game_curves if context.kind == "games" else draw_curves)(context)
 
 
 def plots_for(kind: DataKind) -> list[Plot]:
@@ -92,7 +92,7 @@ PLOTS = (
     Plot("roc", "ROC curves", draw_roc, takes=_BOTH),
     Plot("gallery", "Gallery", draw_gallery, pane=0, takes=_IMAGES),
     Plot("layers", "Layers", draw_layers, pane=3, takes=_IMAGES),
-    Plot("stages", "Step through a layer", draw_stages, pane=3, takes=_IMAGES),
+    Plot("stages", "Step through a layer", draw_steps, pane=3, takes=_IMAGES),
     Plot("pad", "Sketch pad", draw_pad, takes=_IMAGES),
     Plot("game", "The network plays", draw_game, pane=0, takes=_GAMES),
     Plot("play", "You play", draw_play, pane=3, takes=_GAMES),

@@ -38,11 +38,11 @@ class Camera:
         to_eye = np.array([np.sin(turn), -np.cos(turn), np.tan(tilt)]) * np.cos(tilt)
         return np.array([right, np.cross(right, to_eye), to_eye])
 
-    def lens(self, half: Array, size: tuple[float, float]) -> "Lens":
+    def projector(self, half: Array, size: tuple[float, float]) -> "Projector":
         """For a box of these half sizes, in a picture of this many pixels."""
         corners = np.array(list(product((-1, 1), repeat=3))) * half
         first, now = (
-            Lens(camera.axes, 1.0, np.zeros(2), size).project(corners)[:, :2]
+            Projector(camera.axes, 1.0, np.zeros(2), size).project(corners)[:, :2]
             for camera in (replace(self, azimuth=Camera.azimuth), self)
         )
         middle = (first.min(axis=0) + first.max(axis=0)) / 2
@@ -52,11 +52,11 @@ class Camera:
         room = np.maximum(np.array(size) / 2 + np.sign(middle - now) * _OFF_CENTRE - 2, 10)
         scale = self.zoom * min(steady.min(), (room / np.abs(now - middle).clip(min=1e-9)).min())
         centre = np.array(size) / 2 + _OFF_CENTRE - middle * scale + np.array(self.pan) * size[1]
-        return Lens(self.axes, scale, centre, size)
+        return Projector(self.axes, scale, centre, size)
 
 
 @dataclass(frozen=True, eq=False)
-class Lens:
+class Projector:
     axes: Array
     scale: float  # pixels per unit at the middle of the box
     centre: Array

@@ -5,19 +5,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kvis.models.fitted import Score
+from kvis.plots.context import PlotContext, Reading
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line
-from kvis.plots.subject import Reading, Subject
 
 
-def draw_curves(subject: Subject) -> Charts:
-    curves = subject.curves
+def draw_curves(context: PlotContext) -> Charts:
+    curves = context.curves
     readings = curves.readings
-    if subject.fitted is None or not readings:
-        return Charts(hint=subject.hint)
+    if context.fitted is None or not readings:
+        return Charts(hint=context.hint)
     if readings[-1].objective is None:
         loss = _both(readings, lambda score: score.loss)
-        first = chart(subject.fitted.model.loss_name.capitalize(), loss)
+        first = chart(context.fitted.model.loss_name.capitalize(), loss)
     else:
         first = chart("Dual objective", [_line([(r.step, r.objective) for r in readings])])
     legend = [LegendEntry("training", "line", "accent")]

@@ -9,52 +9,52 @@ from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
 from kvis.models.nets.model import MlpModel
 from kvis.plots.box import height_stretch, padded_bounds
+from kvis.plots.context import PlotContext
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Points, Scene
 from kvis.plots.network.layers import layers_of, way_through
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.sheet import Sheet
-from kvis.plots.subject import Subject
 from kvis.plots.surface import unfitted_scene
 from kvis.plots.text import caption, shortened
 from kvis.plots.theory.explicit import explicit_scene
 
 
-def draw_feature_space(subject: Subject) -> Scene:
-    if subject.fitted is None:
-        return unfitted_scene(subject, "height")
-    if subject.expansion and isinstance(subject.expansion.kernel, ExplicitMap):
-        return explicit_scene(subject, subject.expansion.kernel)
-    plane, model = subject.plane, subject.fitted.model
-    projection, pair, axes = lift_of(subject, subject.fitted)
+def draw_feature_space(context: PlotContext) -> Scene:
+    if context.fitted is None:
+        return unfitted_scene(context, "height")
+    if context.expansion and isinstance(context.expansion.kernel, ExplicitMap):
+        return explicit_scene(context, context.expansion.kernel)
+    plane, model = context.plane, context.fitted.model
+    projection, pair, axes = lift_of(context, context.fitted)
     norm = projection.space.norm if pair else 0.0
 
-    sheet = Sheet.of(subject)
+    sheet = Sheet.of(context)
     places = projection(sheet.points)
     if pair:
         sides = np.where(places[:, 2] > 0, pair[1], pair[0])
     else:
-        sides = subject.fitted.with_gaps().predict(sheet.points)
-    layers = layers_of(subject, model) if isinstance(model, MlpModel) else []
+        sides = context.fitted.with_gaps().predict(sheet.points)
+    layers = layers_of(context, model) if isinstance(model, MlpModel) else []
     cuts = [sheet.cut(places[:, 2], lambda X: projection(X) * (1, 1, 0))] if pair else []
 
-    points = _lifted_points(subject, projection, pair)
+    points = _lifted_points(context, projection, pair)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
     bounds = padded_bounds(np.vstack([places, points.places]), (*margins, 0.0) if has_plane else ())
     way = way_through(layers, sheet, places, bounds)
     lines = sheet.net(places, sides, [stop(sheet.points) for stop in way])
     cuts = [replace(cut, via=tuple(sheet.along(cut, stop) for stop in way)) for cut in cuts]
-    points = replace(points, via=tuple(stop(subject.data.X[subject.shown]) for stop in way))
-    names = [shortened(subject.data.classes[label], 16) for label in reversed(pair)]
+    points = replace(points, via=tuple(stop(context.data.X[context.shown]) for stop in way))
+    names = [shortened(context.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(
             " against ".join(names) if len(model.labels) > 2 else "",
             _describe(projection, pair, margins, bounds),
             "the net is the slice" if plane.note else "",
-            subject.sample_note,
+            context.sample_note,
         ),
-        legend=point_legend(subject, pair),
+        legend=point_legend(context, pair),
         bounds=bounds,
         axes=axes,
         equal_axes=True,
@@ -71,11 +71,11 @@ def draw_feature_space(subject: Subject) -> Scene:
 
 
 def lift_of(
-    subject: Subject, fitted: Fitted
+    context: PlotContext, fitted: Fitted
 ) -> tuple[Projection, tuple[int, ...], tuple[str, ...]]:
     """The projection, the pair of classes that it divides, and the names of its axes."""
-    pair = _pair_in_force(subject.viewpoint.pair, fitted.model.labels.tolist())
-    projection = _steady_projection(subject, fitted, pair)
+    pair = _pair_in_force(context.viewpoint.pair, fitted.model.labels.tolist())
+    projection = _steady_projection(context, fitted, pair)
     height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
     return projection, pair, ("u₁", "u₂", height)
 
@@ -87,23 +87,23 @@ def _pair_in_force(wanted: tuple[int, int] | None, labels: list[int]) -> tuple[i
     return wanted if wanted and set(wanted) <= set(labels) else tuple(labels[:2])
 
 
-def _steady_projection(subject: Subject, fitted: Fitted, pair: tuple[int, ...]) -> Projection:
+def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ...]) -> Projection:
     """Aligned with the last frame; the first is aligned with the input plane."""
-    data = subject.data
-    among = ~subject.held_out & np.isin(data.y, pair or fitted.model.labels)
+    data = context.data
+    among = ~context.held_out & np.isin(data.y, pair or fitted.model.labels)
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
     space = fitted.with_gaps().space(*(pair or fitted.model.labels[:2]))
-    start = landmarks, subject.plane.flatten(landmarks) / subject.around_data(0).size
+    start = landmarks, context.plane.flatten(landmarks) / context.around_data(0).size
     projection = Projection.of(space, landmarks, overview=not pair)
-    projection = projection.aligned(*subject.memory.get("lift", start))
+    projection = projection.aligned(*context.memory.get("lift", start))
     if projection.directions.any():
-        subject.memory["lift"] = landmarks, projection(landmarks)
+        context.memory["lift"] = landmarks, projection(landmarks)
     return projection
 
 
-def _lifted_points(subject: Subject, projection: Projection, pair: tuple[int, ...]) -> Points:
-    points = subject.points
-    places = projection(subject.data.X[subject.shown])
+def _lifted_points(context: PlotContext, projection: Projection, pair: tuple[int, ...]) -> Points:
+    points = context.points
+    places = projection(context.data.X[context.shown])
     lifted = replace(points, places=places, flat=points.places)
     if not pair:
         return lifted

@@ -6,35 +6,37 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme
-from kvis.plots.camera import Lens
+from kvis.plots.camera import Projector
 from kvis.plots.extent import ticks
+from kvis.plots.geometry import SceneGeometry, Strokes
 from kvis.plots.marks import Line
-from kvis.plots.staging import Stage, Strokes
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
 
-def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]:
+def frame(
+    geometry: SceneGeometry, projector: Projector, theme: Theme
+) -> tuple[Strokes, list[Label]]:
     floor = (
-        np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * stage.half
+        np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * geometry.half
     )
     lines, labels = [Line(floor, "muted", opacity=0.45)], list[Label]()
-    for index, axis in enumerate(stage.axes):
+    for index, axis in enumerate(geometry.axes):
         if axis is None:
             continue
         name, low, high = axis
-        edge = _edge(index, floor, stage.half, lens)
-        ends = lens.project(edge)[:, :2]
+        edge = _edge(index, floor, geometry.half, projector)
+        ends = projector.project(edge)[:, :2]
         length = np.linalg.norm(ends[1] - ends[0])
         if length < 30:  # seen end on
             continue
-        outwards = _outwards(ends, lens.project(floor[:4].mean(axis=0))[:2])
+        outwards = _outwards(ends, projector.project(floor[:4].mean(axis=0))[:2])
         lines.append(Line(edge, "muted", opacity=0.8))
         reach = 0.0
         for value, text in _at_least_two_ticks(low, high, length / (30 if index == 2 else 44)):
             place = edge[0] + (value - low) / (high - low) * (edge[1] - edge[0])
             lines.append(_grid_line(index, place))
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
-            x, y = lens.project(place)[:2] + outwards * (5 + clear)
+            x, y = projector.project(place)[:2] + outwards * (5 + clear)
             tick = Label(x, y, text, TICK_SIZE, "muted")
             if not any(_collide(tick, other) for other in labels if not other.angle):
                 labels.append(tick)
@@ -43,7 +45,7 @@ def frame(stage: Stage, lens: Lens, theme: Theme) -> tuple[Strokes, list[Label]]
         across, down = ends[1] - ends[0]
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
         label = Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0)
-        labels.append(_kept_in(label, lens.size))
+        labels.append(_kept_in(label, projector.size))
     return Strokes.of(lines, theme), labels
 
 
@@ -72,15 +74,15 @@ def _at_least_two_ticks(low: float, high: float, most: float) -> list[tuple[floa
     return found if len(found) >= 2 or most > 6 else _at_least_two_ticks(low, high, most * 1.2)
 
 
-def _edge(index: int, floor: Array, half: Array, lens: Lens) -> Array:
+def _edge(index: int, floor: Array, half: Array, projector: Projector) -> Array:
     """The ends of the edge that carries this axis: the lowest in the picture, or leftmost."""
     if index == 2:
-        corner = floor[lens.project(floor)[:, 0].argmin()]
+        corner = floor[projector.project(floor)[:, 0].argmin()]
         return np.array([corner, corner * (1, 1, -1)])
     edge = np.array([-half, -half])
     edge[1, index] = half[index]
-    from_above = lens.eye[2] + half[2]
-    edge[:, 1 - index] = np.copysign(half[1 - index], lens.eye[1 - index] * from_above)
+    from_above = projector.eye[2] + half[2]
+    edge[:, 1 - index] = np.copysign(half[1 - index], projector.eye[1 - index] * from_above)
     return edge
 
 

@@ -7,10 +7,10 @@ from kvis.data.conflicts import conflict_note
 from kvis.data.dataset import Dataset
 from kvis.models.fitted import Fitted
 from kvis.plots import regions
+from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points
 from kvis.plots.plane import Plane
-from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
 from kvis.plots.text import caption, shortened
 from kvis.plots.theory.margin import margin_marks
 from kvis.plots.theory.probe import probe_marks
@@ -18,32 +18,32 @@ from kvis.plots.theory.probe import probe_marks
 GRID_SIDE = 256
 
 
-def draw_input_space(subject: Subject) -> Map:
-    data, legend = subject.data, point_legend(subject)
-    extent = subject.viewpoint.extent or subject.around_data(0.1)
+def draw_input_space(context: PlotContext) -> Map:
+    data, legend = context.data, point_legend(context)
+    extent = context.viewpoint.extent or context.around_data(0.1)
     field, lines = None, []
-    if subject.fitted:
-        model, verdicts = subject.fitted.model, subject.verdicts(extent, GRID_SIDE)
+    if context.fitted:
+        model, verdicts = context.fitted.model, context.verdicts(extent, GRID_SIDE)
         field = regions.tinted(model, extent, *verdicts)
         if model.has_margins:
             lines.append(Line(regions.margins(model, extent, *verdicts), dashed=True, opacity=0.6))
             legend += (LegendEntry("margin", "dashes"),)
         lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
         legend += (LegendEntry("boundary", "line"),)
-    training = subject.shown[~subject.held_out[subject.shown]]
+    training = context.shown[~context.held_out[context.shown]]
     conflicts = conflict_note(data.X[training], data.y[training])
-    geometry = margin_marks(subject)
-    if geometry and subject.fitted and subject.fitted.model.has_margins:
+    geometry = margin_marks(context)
+    if geometry and context.fitted and context.fitted.model.has_margins:
         legend += (LegendEntry("slack", "line", "muted"),)
-    marked = [marks for marks in (geometry, probe_marks(subject)) if marks]
+    marked = [marks for marks in (geometry, probe_marks(context)) if marks]
     return Map(
-        caption=caption(subject.lit[1], conflicts, subject.plane.note, subject.sample_note),
-        hint=subject.hint,
+        caption=caption(context.lit[1], conflicts, context.plane.note, context.sample_note),
+        hint=context.hint,
         legend=legend,
         extent=extent,
-        axes=subject.plane.axes,
-        equal_axes=subject.plane.equal_axes,
-        points=subject.points,
+        axes=context.plane.axes,
+        equal_axes=context.plane.equal_axes,
+        points=context.points,
         field=field,
         lines=tuple(lines),
         overlays=tuple(under for under, _ in marked),

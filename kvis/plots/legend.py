@@ -3,36 +3,36 @@
 from collections.abc import Callable, Sequence
 
 from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.plots.context import PlotContext
 from kvis.plots.marks import LegendEntry
-from kvis.plots.subject import Subject
 from kvis.plots.text import shortened
 
 TEXT_SIZE, ROW_HEIGHT, SYMBOL_WIDTH = 11, 18, 20  # pixels
 
 
-def class_entries(subject: Subject, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
+def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
     """Every class with a colour of its own, with the sign of f for the two that a plane divides."""
-    if not pair and subject.fitted and len(subject.fitted.model.labels) == 2:
-        pair = tuple(subject.fitted.model.labels)
-    plain = [subject.data.classes[label] for label in pair] == ["-1", "1"]
+    if not pair and context.fitted and len(context.fitted.model.labels) == 2:
+        pair = tuple(context.fitted.model.labels)
+    plain = [context.data.classes[label] for label in pair] == ["-1", "1"]
     signs = {} if plain else dict(zip(pair, (" (−1)", " (+1)"), strict=False))
     entries = [
         LegendEntry(shortened(name) + signs.get(index, ""), "class", index)
-        for index, name in enumerate(subject.data.classes[:MOST_DRAWN_CLASSES])
+        for index, name in enumerate(context.data.classes[:MOST_DRAWN_CLASSES])
     ]
-    if unlisted := len(subject.data.classes) - len(entries):
+    if unlisted := len(context.data.classes) - len(entries):
         entries.append(LegendEntry(f"and {unlisted:,} more, whose colours repeat", "none"))
     return entries
 
 
-def point_legend(subject: Subject, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:
-    entries = class_entries(subject, pair)
-    if subject.held_out.any():
+def point_legend(context: PlotContext, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:
+    entries = class_entries(context, pair)
+    if context.held_out.any():
         entries.append(LegendEntry("held out", "held_out", "muted"))
-    if subject.fitted:
-        if subject.expansion and subject.fitted.model.has_margins:
+    if context.fitted:
+        if context.expansion and context.fitted.model.has_margins:
             entries.append(LegendEntry("support vector", "support"))
-        elif subject.expansion:
+        elif context.expansion:
             entries.append(LegendEntry("once mistaken", "support"))
         entries.append(LegendEntry("misclassified", "wrong"))
     return tuple(entries)

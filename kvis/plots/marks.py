@@ -13,8 +13,8 @@ from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
 
 if TYPE_CHECKING:
-    from kvis.plots.canvas import Item
     from kvis.plots.graph import Graph
+    from kvis.plots.items import Item
 
 Paint = int | str
 SKETCH = -(2**40)  # its id among points
@@ -90,7 +90,7 @@ class Map(Picture):
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class HeightField:
     """A solid surface over a field's grid. The field itself lies on the floor below."""
 
     field: Field
@@ -116,7 +116,7 @@ class Scene(Picture):
     points: Points
     lines: tuple[Line, ...] = ()
     shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
-    relief: Relief | None = None
+    height_field: HeightField | None = None
     has_plane: bool = False
     normal: tuple[float, ...] = (0.0, 0.0, 1.0)
     offset: float = 0.0

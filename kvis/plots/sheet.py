@@ -10,10 +10,10 @@ import numpy as np
 from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import NO_CLASS
 from kvis.plots import regions
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Line, Origin
 from kvis.plots.plane import Plane
-from kvis.plots.subject import Subject
 
 Lift = Callable[[Array], Array]  # from points to places in space
 _WIRES, _NODES_ON_A_LINE = 21, 241
@@ -26,10 +26,10 @@ class Sheet:
     shape: tuple[int, int]  # rows and columns of nodes
 
     @classmethod
-    def of(cls, subject: Subject) -> Self:
-        side = (_WIRES - 1) * (3 if subject.detail > 0.6 else 2) + 1
-        shape = (1, _NODES_ON_A_LINE) if len(subject.data.features) == 1 else (side, side)
-        return cls(subject.plane, subject.around_data(0.03), shape)
+    def of(cls, context: PlotContext) -> Self:
+        side = (_WIRES - 1) * (3 if context.detail > 0.6 else 2) + 1
+        shape = (1, _NODES_ON_A_LINE) if len(context.data.features) == 1 else (side, side)
+        return cls(context.plane, context.around_data(0.03), shape)
 
     @property
     def is_line(self) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.palette import TONES
 from kvis.plots import regions
+from kvis.plots.context import PlotContext
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import Line, Relief, Scene
-from kvis.plots.subject import Subject
+from kvis.plots.marks import HeightField, Line, Scene
 from kvis.plots.text import caption
 
 GRID_SIDE = 97
@@ -17,10 +17,10 @@ _HEADROOM = 2.5  # a polynomial soars at the corners, and would flatten all that
 _ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 
 
-def draw_surface(subject: Subject) -> Scene:
-    if subject.fitted is None:
-        return unfitted_scene(subject, "f(x)")
-    model, extent = subject.fitted.model, subject.around_data(0.1)
+def draw_surface(context: PlotContext) -> Scene:
+    if context.fitted is None:
+        return unfitted_scene(context, "f(x)")
+    model, extent = context.fitted.model, context.around_data(0.1)
     two_classes = len(model.labels) == 2
 
     def height(winners: Array, leads: Array) -> Array:
@@ -28,8 +28,8 @@ def draw_surface(subject: Subject) -> Scene:
             return regions.signed_leads(model.labels[1], winners, leads)
         return leads.clip(min=0)
 
-    verdicts = subject.verdicts(extent, GRID_SIDE)
-    heights, at_points = height(*verdicts), height(*model.decide(subject.scores))
+    verdicts = context.verdicts(extent, GRID_SIDE)
+    heights, at_points = height(*verdicts), height(*model.decide(context.scores))
     heights = np.where(np.isnan(heights), 0, heights)
     limit = _HEADROOM * max(1, np.abs(at_points).max())
     cut_off = f"cut off at ±{limit:.3g}" if np.abs(heights).max() > limit else ""
@@ -38,51 +38,51 @@ def draw_surface(subject: Subject) -> Scene:
     bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min())
 
     bounds = np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2))
-    on_a_line = len(subject.data.features) == 1
+    on_a_line = len(context.data.features) == 1
     zero = regions.boundary(model, extent, *verdicts)
     lines = [_at_height(zero, 0, width=2)]
     levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
     for level in levels:
         lines.append(_at_height(regions.contour(extent, heights, (level,)), level, opacity=0.4))
-    relief = Relief(regions.tinted(model, extent, *verdicts), heights)
+    height_field = HeightField(regions.tinted(model, extent, *verdicts), heights)
     return Scene(
         caption=caption(
             "height = f(x)" if two_classes else "height = the winner's lead over the runner-up",
-            "over the slice; points at their own height" if subject.plane.note else "",
+            "over the slice; points at their own height" if context.plane.note else "",
             cut_off,
-            subject.sample_note,
+            context.sample_note,
         ),
-        legend=point_legend(subject),
+        legend=point_legend(context),
         bounds=bounds,
-        axes=(*subject.plane.axes, "f(x)" if two_classes else "lead"),
-        equal_axes=subject.plane.equal_axes,
-        points=replace(subject.points, places=np.column_stack([subject.points.places, at_points])),
-        lines=profile(relief) if on_a_line else tuple(lines),
+        axes=(*context.plane.axes, "f(x)" if two_classes else "lead"),
+        equal_axes=context.plane.equal_axes,
+        points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
+        lines=profile(height_field) if on_a_line else tuple(lines),
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
-        relief=None if on_a_line else relief,
+        height_field=None if on_a_line else height_field,
         has_plane=True,
         margins=tuple(levels) if on_a_line else (),
         upright=on_a_line,
     )
 
 
-def unfitted_scene(subject: Subject, height_name: str) -> Scene:
+def unfitted_scene(context: PlotContext, height_name: str) -> Scene:
     """The points on level ground, while there is no model to raise them."""
-    places = np.pad(subject.points.places, ((0, 0), (0, 1)))
+    places = np.pad(context.points.places, ((0, 0), (0, 1)))
     return Scene(
-        hint=subject.hint,
-        bounds=np.reshape([*subject.around_data(0.1), 0, 1], (3, 2)),
-        axes=(*subject.plane.axes, height_name),
-        equal_axes=subject.plane.equal_axes,
-        points=replace(subject.points, places=places),
-        upright=len(subject.data.features) == 1,
+        hint=context.hint,
+        bounds=np.reshape([*context.around_data(0.1), 0, 1], (3, 2)),
+        axes=(*context.plane.axes, height_name),
+        equal_axes=context.plane.equal_axes,
+        points=replace(context.points, places=places),
+        upright=len(context.data.features) == 1,
     )
 
 
-def profile(relief: Relief) -> tuple[Line, ...]:
+def profile(height_field: HeightField) -> tuple[Line, ...]:
     """A surface over a line is a curve, in the colour of the class that wins there."""
-    heights, winners = relief.heights[0], relief.field.tones[0] // TONES
-    xs = relief.field.extent.grid(len(heights), 1)[0]
+    heights, winners = height_field.heights[0], height_field.field.tones[0] // TONES
+    xs = height_field.field.extent.grid(len(heights), 1)[0]
     return tuple(regions.by_side(Line(np.column_stack([xs, 0 * xs, heights]), width=2.4), winners))
 
 

@@ -7,7 +7,7 @@ from time import thread_time
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import setting
@@ -18,7 +18,7 @@ from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Material, Study
+from kvis.studies.base import Finding, Study, StudyInput
 from kvis.studies.pacing import digest, findings, spelled
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
@@ -49,45 +49,45 @@ class Approximation(Study):
     def _features(self) -> Array:
         return 2 ** np.arange(1, self.most_features.bit_length())
 
-    def split(self, material: Material) -> tuple[Array, Array]:
+    def split(self, study_input: StudyInput) -> tuple[Array, Array]:
         """The rows to train on and to test on: the held-out ones, or else every fourth."""
-        training = stratified(material, ~material.held_out, self.sample)
-        if material.held_out.any():
-            return training, stratified(material, material.held_out, self.sample)
+        training = stratified(study_input, ~study_input.held_out, self.sample)
+        if study_input.held_out.any():
+            return training, stratified(study_input, study_input.held_out, self.sample)
         return np.delete(training, np.s_[::4]), training[::4]
 
-    def fingerprint(self, material: Material) -> str:
-        data, model = material.data, _gamma_and_price(material.model)
-        points = (array[rows] for rows in self.split(material) for array in (data.X, data.y))
-        sizes = len(data), int(material.held_out.sum())
-        return digest(spelled(self), *model, material.scale, material.seed, *points, *sizes)
+    def fingerprint(self, study_input: StudyInput) -> str:
+        data, model = study_input.data, _gamma_and_price(study_input.model)
+        points = (array[rows] for rows in self.split(study_input) for array in (data.X, data.y))
+        sizes = len(data), int(study_input.held_out.sum())
+        return digest(spelled(self), *model, study_input.scale, study_input.seed, *points, *sizes)
 
-    def run(self, material: Material) -> Iterator[Finding]:
-        (gamma, C), (training, test) = _gamma_and_price(material.model), self.split(material)
-        if len(np.unique(material.data.y[training])) < 2 or len(test) < 2:
+    def run(self, study_input: StudyInput) -> Iterator[Finding]:
+        (gamma, C), (training, test) = _gamma_and_price(study_input.model), self.split(study_input)
+        if len(np.unique(study_input.data.y[training])) < 2 or len(test) < 2:
             raise KvisError("The comparison needs two classes to train on, and points to test on.")
-        check_size(max(training, test, key=len), material.data)
-        split = Split.of(material, training, test)
+        check_size(max(training, test, key=len), study_input.data)
+        split = Split.of(study_input, training, test)
         model = FeaturesSettings(gamma=gamma, C=C).resolved(split.problem)
         arrays = {
             "features": self._features,
             "measured": np.full((len(MAPS), len(self._features), len(MEASURES)), np.nan),
             "exact": np.full(len(MEASURES), np.nan),
         }
-        held_out = material.held_out
+        held_out = study_input.held_out
         tested = f"{counted(test, held_out)} held-out" if held_out.any() else f"{len(test):,} other"
         note = (
             f"Gaussian kernel, γ = {model.gamma:.3g}, C = {C:.3g}; "
             f"trained on {len(training):,} points and tested on {tested} points."
         )
-        yield from findings(self, material, arrays, note, _fill(arrays, split, model))
+        yield from findings(self, study_input, arrays, note, _fill(arrays, split, model))
 
-    def thaw(self, shelf: Shelf) -> dict[str, Array]:
-        features = shelf.take("features", int, None)
+    def thaw(self, stored: SavedArrays) -> dict[str, Array]:
+        features = stored.take("features", int, None)
         require(np.array_equal(features, self._features), "features")
         shapes = {"measured": (len(MAPS), len(features)), "exact": ()}
         arrays = {
-            name: shelf.take(name, float, *shape, len(MEASURES), gaps=True)
+            name: stored.take(name, float, *shape, len(MEASURES), gaps=True)
             for name, shape in shapes.items()
         }
         for name, values in arrays.items():

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from kvis.core.arrays import Array, Shelf
+from kvis.core.arrays import Array, SavedArrays
 from kvis.core.settings import Settings
 from kvis.data.dataset import Dataset
 from kvis.models.contracts import ModelSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class StudyInput:
     """What a study may work on. The data is in its own units."""
 
     data: Dataset
@@ -33,13 +33,13 @@ class Finding:
 @dataclass(frozen=True)
 class Study(Settings, ABC):
     @abstractmethod
-    def fingerprint(self, material: Material) -> str:
+    def fingerprint(self, study_input: StudyInput) -> str:
         """Differs when a finding would. It is quick, and the same in every process."""
 
     @abstractmethod
-    def run(self, material: Material) -> Iterator[Finding]:
+    def run(self, study_input: StudyInput) -> Iterator[Finding]:
         """Yields at once, then about every 50 ms. Raises KvisError if it does not apply."""
 
     @abstractmethod
-    def thaw(self, shelf: Shelf) -> dict[str, Array]:
+    def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         """A saved finding's arrays. Raises if they do not fit."""

@@ -6,12 +6,12 @@ from math import comb
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
 from kvis.core.steps import Steps
-from kvis.studies.base import Finding, Material, Study
+from kvis.studies.base import Finding, Study, StudyInput
 from kvis.studies.pacing import digest, findings, spelled
 
 _CELLS_PER_CALL = 4000  # coordinates, which the solver takes some tens of milliseconds over
@@ -79,14 +79,14 @@ class Cover(Study):
     def _points(self) -> Array:
         return np.arange(1, 4 * self.freedom + 3)
 
-    def fingerprint(self, material: Material) -> str:
-        return digest(spelled(self), material.seed)
+    def fingerprint(self, study_input: StudyInput) -> str:
+        return digest(spelled(self), study_input.seed)
 
-    def run(self, material: Material) -> Iterator[Finding]:
+    def run(self, study_input: StudyInput) -> Iterator[Finding]:
         points = self._points
         arrays = {"points": points, "trials": 0 * points, "separable": 0 * points}
         note = "Gaussian points with random labels, each set decided by a linear program."
-        yield from findings(self, material, arrays, note, self._count(arrays, material.seed))
+        yield from findings(self, study_input, arrays, note, self._count(arrays, study_input.seed))
 
     def _count(self, arrays: dict[str, Array], seed: int) -> Steps[None]:
         random, points = np.random.default_rng(seed), arrays["points"]
@@ -103,9 +103,9 @@ class Cover(Study):
         X[:, : self.dimensions] = random.normal(size=(count, self.dimensions))
         return X * random.choice([-1, 1], size=(count, 1))
 
-    def thaw(self, shelf: Shelf) -> dict[str, Array]:
+    def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         names = "points", "trials", "separable"
-        arrays = {name: shelf.take(name, int, len(self._points)) for name in names}
+        arrays = {name: stored.take(name, int, len(self._points)) for name in names}
         points, trials, found = arrays.values()
         require(((points == self._points) & (found >= 0) & (found <= trials)).all(), "the counts")
         return arrays

@@ -9,16 +9,16 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
-from kvis.studies.base import Finding, Material, Study
+from kvis.studies.base import Finding, Study, StudyInput
 
 _PACE = 0.05  # seconds
 
 
 def findings(
-    study: Study, material: Material, arrays: dict[str, Array], note: str, work: Steps[None]
+    study: Study, study_input: StudyInput, arrays: dict[str, Array], note: str, work: Steps[None]
 ) -> Iterator[Finding]:
     """`work` fills in the arrays in short steps, and yields the share done after each."""
-    fingerprint = study.fingerprint(material)
+    fingerprint = study.fingerprint(study_input)
 
     def found(share: float) -> Finding:
         return Finding(study, fingerprint, {k: a.copy() for k, a in arrays.items()}, share, note)

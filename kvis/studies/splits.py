@@ -14,7 +14,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Classifier, Problem, Run
 from kvis.models.fitted import Fitted
-from kvis.studies.base import Material
+from kvis.studies.base import StudyInput
 
 MOST_CELLS = 4_000_000  # points times features
 SAMPLE = (
@@ -35,11 +35,11 @@ class Split:
     y: Array
 
     @classmethod
-    def of(cls, material: Material, training: Array, test: Array) -> Self:
-        data = material.data
-        scaler = Scaler.fit(material.scale, data.X[training])
+    def of(cls, study_input: StudyInput, training: Array, test: Array) -> Self:
+        data = study_input.data
+        scaler = Scaler.fit(study_input.scale, data.X[training])
         X, y, keys = scaler(data.X[training]), data.y[training], data.ids[training]
-        problem = Problem(X, y, keys, data.classes, material.seed)
+        problem = Problem(X, y, keys, data.classes, study_input.seed)
         return cls(problem, scaler, data.X[test], data.y[test])
 
     def accuracy(self, model: Classifier) -> Steps[float]:
@@ -56,9 +56,9 @@ def solving(run: Run) -> Steps[None]:
         yield None
 
 
-def stratified(material: Material, among: Array, most: int) -> Array:
+def stratified(study_input: StudyInput, among: Array, most: int) -> Array:
     """About `most` of the marked rows: by class, and shuffled within each. None drops below 2."""
-    random, y = np.random.default_rng(material.seed), material.data.y
+    random, y = np.random.default_rng(study_input.seed), study_input.data.y
     groups = (random.permutation(np.flatnonzero(among & (y == c))) for c in np.unique(y[among]))
     kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]
     return np.concatenate([np.zeros(0, dtype=int), *kept])

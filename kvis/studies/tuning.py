@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, require
+from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import setting
@@ -14,7 +14,7 @@ from kvis.data.scaling import Scaler
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Run
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Material, Study
+from kvis.studies.base import Finding, Study, StudyInput
 from kvis.studies.pacing import digest, findings, spelled
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
@@ -41,48 +41,54 @@ class Tuning(Study):
     )
     sample: int = setting(1000, *SAMPLE)
 
-    def split(self, material: Material) -> tuple[Array, Array]:
+    def split(self, study_input: StudyInput) -> tuple[Array, Array]:
         """The rows of the data that take part, and the fold of each."""
-        rows = stratified(material, ~material.held_out, self.sample)
+        rows = stratified(study_input, ~study_input.held_out, self.sample)
         return rows, np.arange(len(rows)) % self.folds
 
-    def fingerprint(self, material: Material) -> str:
-        data, rows = material.data, self.split(material)[0]
-        settings = spelled(self), spelled(material.model, without=("C", "gamma")), material.scale
-        return digest(*settings, data.X[rows], data.y[rows], int((~material.held_out).sum()))
+    def fingerprint(self, study_input: StudyInput) -> str:
+        data, rows = study_input.data, self.split(study_input)[0]
+        settings = (
+            spelled(self),
+            spelled(study_input.model, without=("C", "gamma")),
+            study_input.scale,
+        )
+        return digest(*settings, data.X[rows], data.y[rows], int((~study_input.held_out).sum()))
 
-    def run(self, material: Material) -> Iterator[Finding]:
-        data, model = material.data, material.model
+    def run(self, study_input: StudyInput) -> Iterator[Finding]:
+        data, model = study_input.data, study_input.model
         if not isinstance(model, SvmSettings):
             raise KvisError("The map over C and γ is for the support vector machine. Choose it.")
-        rows, folds = self.split(material)
+        rows, folds = self.split(study_input)
         if (np.bincount(data.y[rows]) >= 2).sum() < 2:
             raise KvisError("Cross-validation needs two classes with two training points each.")
         check_size(rows, data)
 
         gammas = np.zeros(0)
         if "gamma" in model.kernel.declarations():
-            X = Scaler.fit(material.scale, data.X[rows])(data.X[rows])
+            X = Scaler.fit(study_input.scale, data.X[rows])(data.X[rows])
             middle = min(19, round(-2 * np.log10(X.shape[1] * (X.var() or 1))))  # γ ends at 1e12
             gammas = _round_numbers(middle - 5, middle + 5)
         prices = _round_numbers(-4, 8)
         accuracy, capped = np.full((2, len(prices), max(1, len(gammas))), np.nan)
         arrays = {"C": prices, "gamma": gammas, "accuracy": accuracy, "capped": capped}
 
-        points = counted(rows, ~material.held_out)
+        points = counted(rows, ~study_input.held_out)
         cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
         note = (
             f"{folds.max() + 1} folds of {points} training points, at most {cap:,} iterations a fit"
         )
-        work = _fill(arrays, material, rows, folds, replace(model, max_iter=cap))
-        yield from findings(self, material, arrays, note, work)
+        work = _fill(arrays, study_input, rows, folds, replace(model, max_iter=cap))
+        yield from findings(self, study_input, arrays, note, work)
 
-    def thaw(self, shelf: Shelf) -> dict[str, Array]:
-        axes = {name: shelf.take(name, float, None) for name in ("C", "gamma")}
+    def thaw(self, stored: SavedArrays) -> dict[str, Array]:
+        axes = {name: stored.take(name, float, None) for name in ("C", "gamma")}
         for name, values in axes.items():
             require((np.diff(values, prepend=0) > 0).all() and (values <= 1e12).all(), name)
         shape = len(axes["C"]), max(1, len(axes["gamma"]))
-        maps = {name: shelf.take(name, float, *shape, gaps=True) for name in ("accuracy", "capped")}
+        maps = {
+            name: stored.take(name, float, *shape, gaps=True) for name in ("accuracy", "capped")
+        }
         for name, values in maps.items():
             require(values.size and not ((values < 0) | (values > 1)).any(), name)
         return axes | maps
@@ -94,7 +100,7 @@ def _round_numbers(first: int, last: int) -> Array:
 
 
 def _fill(
-    arrays: dict[str, Array], material: Material, rows: Array, folds: Array, model: SvmSettings
+    arrays: dict[str, Array], study_input: StudyInput, rows: Array, folds: Array, model: SvmSettings
 ) -> Steps[None]:
     """Every fourth cell, then every second, then the rest. One fold is in memory at a time."""
     accuracy, capped, count = arrays["accuracy"], arrays["capped"], folds.max() + 1
@@ -106,7 +112,7 @@ def _fill(
             cells = stride * np.flatnonzero(np.isnan(capped[::stride, column]))
             results = []
             for fold in range(count):
-                split = Split.of(material, rows[folds != fold], rows[folds == fold])
+                split = Split.of(study_input, rows[folds != fold], rows[folds == fold])
                 shares = np.array([done, done + len(cells)]) / (count * accuracy.size)
                 path = _path(split, model, arrays["C"][cells])
                 results.append((yield from within(path, *shares.tolist())))

@@ -25,8 +25,8 @@ from threadpoolctl import threadpool_limits
 
 from kvis.core.assets import asset
 from kvis.core.errors import KvisError, explain
-from kvis.lab.experiment import Experiment
-from kvis.ui.look import set_style
+from kvis.engine.experiment import Experiment
+from kvis.ui.style import set_style
 from kvis.ui.window import Window
 
 _SIZE = 1440, 880
@@ -53,7 +53,7 @@ def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> E
             window.deleteLater()
             app.sendPostedEvents(window, QEvent.Type.DeferredDelete)
             app.processEvents()  # or the window stays on the screen until Qt next runs
-        return window.bench.experiment
+        return window.app.experiment
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         if not isinstance(error, KvisError):
             traceback.print_exception(error)
-        window.bench.warn(explain(error))
+        window.app.warn(explain(error))
 
     hook, sys.excepthook = sys.excepthook, report
     earlier = {

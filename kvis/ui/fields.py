@@ -15,10 +15,10 @@ from kvis.core.kinds import Choice, ClassWeights, Kind, Number
 from kvis.core.settings import Declaration, Settings, Variant, parse
 from kvis.expressions import FormulaError, Typed
 from kvis.kernels import ExplicitMap
-from kvis.ui.look import set_glyph
 from kvis.ui.magnifying import keep_width
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.widgets import Entry, Picker, Slider, action, literal, row
-from kvis.ui.workbench import Workbench
 
 _NOTCHES, _BEYOND = 240, 10  # the last stretch is infinity, where that is allowed
 _NUMBER_WIDTH = 60
@@ -32,9 +32,9 @@ class Field(QWidget):
 
 
 class TextField(Field):
-    def __init__(self, bench: Workbench, declaration: Declaration) -> None:
+    def __init__(self, app: AppState, declaration: Declaration) -> None:
         super().__init__()
-        self._bench, self._name, self._shown = bench, declaration.label, ""
+        self._app, self._name, self._shown = app, declaration.label, ""
         kind = declaration.kind
         # A word such as gamma=scale would change its value with every point drawn.
         self._kind: Kind = (
@@ -65,13 +65,13 @@ class TextField(Field):
         text, typed = self.entry.text(), self.entry.isModified()
         self.entry.setText(self._shown)
         if typed:
-            with self._bench.warning():
+            with self._app.warning():
                 self.chosen.emit(parse(self._name, self._kind, text), None)
 
 
 class SliderField(TextField):
-    def __init__(self, bench: Workbench, declaration: Declaration, kind: Number) -> None:
-        super().__init__(bench, declaration)
+    def __init__(self, app: AppState, declaration: Declaration, kind: Number) -> None:
+        super().__init__(app, declaration)
         assert kind.slider
         self._number, self._gesture = kind, object()
         low, high = kind.slider
@@ -85,7 +85,7 @@ class SliderField(TextField):
         self.slider.setPageStep(max(1, notches // 6))
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderPressed.connect(self._grip)
-        keep_width(self.entry, _NUMBER_WIDTH, bench)
+        keep_width(self.entry, _NUMBER_WIDTH, app)
         self._row.insertWidget(0, self.slider, 1)
 
     def show_value(self, value: float | str) -> None:
@@ -114,10 +114,10 @@ class SliderField(TextField):
 class ExampledField(TextField):
     """Typed, with examples in a menu."""
 
-    def __init__(self, bench: Workbench, declaration: Declaration) -> None:
-        super().__init__(bench, declaration)
+    def __init__(self, app: AppState, declaration: Declaration) -> None:
+        super().__init__(app, declaration)
         self.offer = action(self, "Examples", self._offer, help="Down opens them too")
-        set_glyph(self.offer, "ph.caret-down", bench.theme)
+        set_glyph(self.offer, "ph.caret-down", app.theme)
         self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
 
     def examples(self) -> dict[str, Any]:
@@ -143,7 +143,7 @@ class ExampledField(TextField):
 
 class WeightsField(ExampledField):
     def examples(self) -> dict[str, Any]:
-        values = *ClassWeights.words, *(((name, 5.0),) for name in self._bench.data.classes)
+        values = *ClassWeights.words, *(((name, 5.0),) for name in self._app.data.classes)
         return {literal(self._kind.show(value)): value for value in values}
 
 
@@ -152,7 +152,7 @@ class FormulaField(ExampledField):
 
     def examples(self) -> dict[str, Any]:
         assert isinstance(self._kind, Typed)
-        is_map, features = self._kind.most > 1, len(self._bench.data.features)
+        is_map, features = self._kind.most > 1, len(self._app.data.features)
         return {
             f"{title}\t{text}": text
             for title, text in self._kind.examples.items()
@@ -166,9 +166,9 @@ class FormulaField(ExampledField):
         try:
             parse(self._name, self._kind, text)
         except FormulaError as error:
-            self._bench.warn(str(error))
+            self._app.warn(str(error))
             self.entry.setSelection(error.start, error.end - error.start)
-            self._mark(f"border-color: {self._bench.theme.negative};")
+            self._mark(f"border-color: {self._app.theme.negative};")
         else:
             super()._read()
 
@@ -206,14 +206,14 @@ class ChoiceField(Field):
 class VariantField(ChoiceField):
     """Each kernel comes back with the settings that it was left with on this data."""
 
-    def __init__(self, bench: Workbench, name: str, kind: Variant) -> None:
+    def __init__(self, app: AppState, name: str, kind: Variant) -> None:
         super().__init__(name, {option.name: option.title for option in kind.options})
-        self._bench, self._options = bench, kind.options
+        self._app, self._options = app, kind.options
         self._last: dict[tuple[object, str], Settings] = {}
 
     def _key(self, name: str) -> tuple[object, str]:
         """All drawings are of one size, so they share their settings."""
-        data = self._bench.data
+        data = self._app.data
         return None if data.equal_axes else data.origin, name
 
     def show_value(self, value: Settings) -> None:
@@ -221,7 +221,7 @@ class VariantField(ChoiceField):
         super().show_value(value.name)
 
     def _pick(self, index: int) -> None:
-        option, experiment = self._options[index], self._bench.experiment
+        option, experiment = self._options[index], self._app.experiment
         kernel = self._last.get(self._key(option.name))
         if kernel is None and not experiment.data.equal_axes:
             model = experiment.suited(experiment.model.with_value("kernel", option.for_drawing()))
@@ -229,16 +229,16 @@ class VariantField(ChoiceField):
         self.chosen.emit(kernel or option.for_drawing(), None)
 
 
-def field_for(bench: Workbench, declaration: Declaration) -> Field:
+def field_for(app: AppState, declaration: Declaration) -> Field:
     kind = declaration.kind
     if isinstance(kind, Variant):
-        return VariantField(bench, declaration.label, kind)
+        return VariantField(app, declaration.label, kind)
     if isinstance(kind, Choice):
         return ChoiceField(declaration.label, dict(kind.titles))
     if isinstance(kind, Number) and kind.slider:
-        return SliderField(bench, declaration, kind)
+        return SliderField(app, declaration, kind)
     if isinstance(kind, ClassWeights):
-        return WeightsField(bench, declaration)
+        return WeightsField(app, declaration)
     if isinstance(kind, Typed):
-        return FormulaField(bench, declaration)
-    return TextField(bench, declaration)
+        return FormulaField(app, declaration)
+    return TextField(app, declaration)

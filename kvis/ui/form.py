@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.settings import Declaration, Settings
 from kvis.ui.fields import Field, FormulaField, VariantField, field_for
-from kvis.ui.look import set_glyph
 from kvis.ui.magnifying import keep_width
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.widgets import action, button, column, label, row, tip
-from kvis.ui.workbench import Workbench
 
 LABEL_WIDTH = 88
 
@@ -20,7 +20,7 @@ class Form(QWidget):
 
     def __init__(
         self,
-        bench: Workbench,
+        app: AppState,
         read: Callable[[], Settings | None],
         write: Callable[[Any, str, object], None],
         *,
@@ -32,7 +32,7 @@ class Form(QWidget):
         settings to show, whether rare or not.
         """
         super().__init__()
-        self._bench, self._read, self._write = bench, read, write
+        self._app, self._read, self._write = app, read, write
         self._rare, self._without, self._only = rare, without, only
         self.fields: dict[str, Field] = {}
         self._made: dict[int, tuple[QWidget, Field]] = {}  # by declaration, shown or not
@@ -40,17 +40,17 @@ class Form(QWidget):
         self._refreshed_for: tuple[object, ...] = ()
         self.rows = column()
         self.setLayout(self.rows)
-        bench.edited.connect(self._follow_edit)
+        app.edited.connect(self._follow_edit)
         self.refresh()
 
     def _follow_edit(self) -> None:
         """Most edits only move points, and must not repaint the form."""
-        if (self._read(), self._bench.data.origin) != self._refreshed_for:
+        if (self._read(), self._app.data.origin) != self._refreshed_for:
             self.refresh()
 
     def refresh(self) -> None:
         settings = self._read()
-        self._refreshed_for = settings, self._bench.data.origin
+        self._refreshed_for = settings, self._app.data.origin
         entries = [
             (key, declaration, value)
             for key, declaration, value in (settings.entries() if settings else ())
@@ -80,8 +80,8 @@ class Form(QWidget):
             line.setVisible(made in self._shown)
 
     def _line(self, key: str, declaration: Declaration) -> tuple[QWidget, Field]:
-        field, name = field_for(self._bench, declaration), label(declaration.label)
-        keep_width(name, LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1), self._bench)
+        field, name = field_for(self._app, declaration), label(declaration.label)
+        keep_width(name, LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1), self._app)
         line = QWidget()
         line.setLayout(row(name, field))
         line.setToolTip(tip(declaration.help))
@@ -90,7 +90,7 @@ class Form(QWidget):
         def choose(value: Any, gesture: object) -> None:
             settings = self._read()
             if settings and (changed := settings.with_value(key, value)) != settings:
-                with self._bench.warning():
+                with self._app.warning():
                     self._write(changed, f"Change {declaration.label}", gesture)
             self.refresh()
 
@@ -101,9 +101,9 @@ class Form(QWidget):
 class Fold(QWidget):
     """Rarer settings, hidden until they are asked for."""
 
-    def __init__(self, bench: Workbench, *contents: QWidget) -> None:
+    def __init__(self, app: AppState, *contents: QWidget) -> None:
         super().__init__()
-        self._bench, self._contents = bench, contents
+        self._app, self._contents = app, contents
         self.toggle = action(self, "More", self._follow)
         self.toggle.setCheckable(True)
         self.toggle.setToolTip("Show or hide the rarer settings")
@@ -113,6 +113,6 @@ class Fold(QWidget):
 
     def _follow(self) -> None:
         shown = self.toggle.isChecked()
-        set_glyph(self.toggle, "ph.caret-down" if shown else "ph.caret-right", self._bench.theme)
+        set_glyph(self.toggle, "ph.caret-down" if shown else "ph.caret-right", self._app.theme)
         for content in self._contents:
             content.setVisible(shown)

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QMessageBox, QPlainTextEdit, QWidget
 
 from kvis import __version__
 from kvis.ui.dialogs.base import Dialog
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action, column, label
-from kvis.ui.workbench import Workbench
 
 _LOG_BYTES = 500_000
 _MOUSE = """\
@@ -39,9 +39,9 @@ class _Log(RotatingFileHandler):
 
 
 class Help(QObject):
-    def __init__(self, bench: Workbench, window: QWidget, log: Path) -> None:
+    def __init__(self, app: AppState, window: QWidget, log: Path) -> None:
         super().__init__(window)
-        self._bench, self._window, self.path = bench, window, log
+        self._app, self._window, self.path = app, window, log
         self._log = _Log(log, "a", _LOG_BYTES, 1, "utf-8", delay=True, errors="replace")
         system = f"kvis {__version__}, Python {platform.python_version()}, {platform.system()}"
         self._log.setFormatter(logging.Formatter(f"\n%(asctime)s  {system}"))
@@ -65,9 +65,9 @@ class Help(QObject):
 
     def _show_log(self) -> None:
         if not self.path.is_file():
-            self._bench.tell("No error has been logged.")
+            self._app.tell("No error has been logged.")
             return
-        dialog = Dialog(self._window, self._bench, "Error Log", "Close")
+        dialog = Dialog(self._window, self._app, "Error Log", "Close")
         text = QPlainTextEdit(self.path.read_text("utf-8", "replace").strip(), readOnly=True)
         text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         text.moveCursor(QTextCursor.MoveOperation.End)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from kvis.core.errors import KvisError
 
 if TYPE_CHECKING:
-    from kvis.lab.experiment import Experiment
+    from kvis.engine.experiment import Experiment
 
 
 def launch(

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from kvis.ui.workbench import Workbench
+from kvis.ui.state import AppState
 
 _ROLE_SIZES = {"note": 11, "heading": 11, "kicker": 11, "link": 12}  # as in the style sheet
 _TYPE_SIZES = {"": 13} | {f'[role="{role}"]': size for role, size in _ROLE_SIZES.items()}
@@ -14,18 +14,18 @@ def magnify_type(widget: QWidget, times: float) -> None:
     widget.setStyleSheet("" if times == 1 else "".join(rules))
 
 
-def keep_width(widget: QWidget, width: int, bench: Workbench) -> None:
-    _Width(widget, width, bench)
+def keep_width(widget: QWidget, width: int, app: AppState) -> None:
+    _Width(widget, width, app)
 
 
 class _Width(QObject):
     """It ends with its widget, and so does its connection."""
 
-    def __init__(self, widget: QWidget, width: int, bench: Workbench) -> None:
+    def __init__(self, widget: QWidget, width: int, app: AppState) -> None:
         super().__init__(widget)
-        self._widget, self._width, self._bench = widget, width, bench
-        bench.magnified.connect(self._follow)
+        self._widget, self._width, self._app = widget, width, app
+        app.magnified.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:
-        self._widget.setFixedWidth(round(self._width * self._bench.magnification))
+        self._widget.setFixedWidth(round(self._width * self._app.magnification))

@@ -19,7 +19,7 @@ _RULE = None
 
 def fill_menu_bar(window: "Window") -> None:
     editor, pens, panes, transport = window.editor, window.pens, window.panes, window.transport
-    opener, keeper, pinner = window.opener, window.keeper, Pinner(window.bench, panes)
+    opener, projects, pinner = window.opener, window.projects, Pinner(window.app, panes)
     images = window.images
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
     menus: dict[str, list[QAction | QMenu | None]] = {
@@ -29,7 +29,7 @@ def fill_menu_bar(window: "Window") -> None:
             _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
             _menu(window, "&Games", [*opener.games.values()]),
             *(_RULE, opener.columns, opener.test, window.predictor.predict, _RULE),
-            *(keeper.save, keeper.save_as, window.exporter.menu, _RULE, quit_action),
+            *(projects.save, projects.save_as, window.exporter.menu, _RULE, quit_action),
         ],
         "&Edit": [
             *(editor.undo, editor.redo, _RULE, editor.copy, opener.paste, _RULE),
@@ -54,14 +54,32 @@ def fill_menu_bar(window: "Window") -> None:
 
 
 def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
-    learning, stage = window.learning, window.stage
-    room = learning.classroom
+    lesson_commands, window_layout = window.lesson_commands, window.window_layout
+    room = lesson_commands.lessons
     return [
-        *(learning.contents, learning.timeline, learning.talk, learning.open, _RULE),
-        *(room.next, room.back, room.restart, stage.everything, learning.leave, _RULE),
-        *(stage.present, learning.handout, _RULE),
-        *(learning.new, learning.edit, learning.add_state, learning.try_out),
-        *(learning.save, learning.save_as),
+        *(
+            lesson_commands.contents,
+            lesson_commands.timeline,
+            lesson_commands.talk,
+            lesson_commands.open,
+            _RULE,
+        ),
+        *(
+            room.next,
+            room.back,
+            room.restart,
+            window_layout.everything,
+            lesson_commands.leave,
+            _RULE,
+        ),
+        *(window_layout.present, lesson_commands.handout, _RULE),
+        *(
+            lesson_commands.new,
+            lesson_commands.edit,
+            lesson_commands.add_state,
+            lesson_commands.try_out,
+        ),
+        *(lesson_commands.save, lesson_commands.save_as),
     ]
 
 
@@ -87,7 +105,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         for submenu in submenus:
             submenu.menuAction().setVisible(any(entry.isVisible() for entry in submenu.actions()))
 
-    window.bench.kind_changed.connect(offer)
+    window.app.kind_changed.connect(offer)
     offer()
     return [
         *plain,

@@ -7,17 +7,17 @@ from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtGui import QActionGroup, QGuiApplication
 
 from kvis.core.palette import DARK, LIGHT, Theme
-from kvis.ui.look import apply_theme
+from kvis.ui.state import AppState
+from kvis.ui.style import apply_theme
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 _CHOICES = {"Follow the &System": None, "&Light": LIGHT, "&Dark": DARK}
 
 
 class Themes(QActionGroup):
-    def __init__(self, bench: Workbench, window: QObject, store: Path) -> None:
+    def __init__(self, app: AppState, window: QObject, store: Path) -> None:
         super().__init__(window)
-        self._bench, self._window = bench, window
+        self._app, self._window = app, window
         self._settings = QSettings(str(store), QSettings.Format.IniFormat, self)
         self._chosen = {LIGHT.name: LIGHT, DARK.name: DARK}.get(str(self._settings.value("theme")))
         for text, theme in _CHOICES.items():
@@ -36,4 +36,4 @@ class Themes(QActionGroup):
         dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         theme = self._chosen or (DARK if dark else LIGHT)
         apply_theme(theme, self._window)
-        self._bench.set_theme(theme)
+        self._app.set_theme(theme)

@@ -7,7 +7,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.plots.graph import Graph
-from kvis.ui.workbench import Workbench
+from kvis.ui.state import AppState
 
 PICK_RADIUS = 9  # pixels
 _SPRAY_SPACING = 0.4  # of the brush's radius: the travel for each new point
@@ -22,11 +22,11 @@ def nearest(pixels: Array, at: Array) -> int | None:
 
 
 class Stroke:
-    def __init__(self, bench: Workbench, graph: Graph, at: Array, adding: bool) -> None:
+    def __init__(self, app: AppState, graph: Graph, at: Array, adding: bool) -> None:
         """`adding` says that Shift is held."""
-        self.bench, self.graph, self.adding = bench, graph, adding
+        self.app, self.graph, self.adding = app, graph, adding
         self.start = self.last = at
-        self.before, self.plane = bench.data, bench.plane
+        self.before, self.plane = app.data, app.plane
         self.lasso: list[Array] = []
         self.press()
 
@@ -44,24 +44,22 @@ class Stroke:
         """Called a few times a second while the button is down."""
 
     def snapped(self, place: Array) -> Array:
-        return self.graph.snapped(place) if self.bench.pen.snap else place
+        return self.graph.snapped(place) if self.app.pen.snap else place
 
     def pixels_of(self, data: Dataset) -> Array:
         return self.graph.to_pixels(self.plane.flatten(data.X))
 
     def swept(self, at: Array) -> Array:
         """The rows that the brush has passed over."""
-        offsets, path = self.pixels_of(self.bench.data) - self.last, at - self.last
+        offsets, path = self.pixels_of(self.app.data) - self.last, at - self.last
         along = (offsets @ path / (path @ path or 1)).clip(0, 1)
-        return np.flatnonzero(
-            np.hypot(*(offsets - np.outer(along, path)).T) <= self.bench.pen.radius
-        )
+        return np.flatnonzero(np.hypot(*(offsets - np.outer(along, path)).T) <= self.app.pen.radius)
 
 
 class Place(Stroke):
     def reach(self, at: Array) -> None:
         point = self.plane.points_at(self.snapped(self.graph.to_places(at))[None])
-        self.bench.edit_data(self.before.added(point, self.bench.pen.label), "Add Point", self)
+        self.app.edit_data(self.before.added(point, self.app.pen.label), "Add Point", self)
 
 
 class Spray(Stroke):
@@ -71,7 +69,7 @@ class Spray(Stroke):
         self._spray(np.tile(self.start, (2, 1)))
 
     def reach(self, at: Array) -> None:
-        self._owed += float(np.hypot(*(at - self.last))) / (_SPRAY_SPACING * self.bench.pen.radius)
+        self._owed += float(np.hypot(*(at - self.last))) / (_SPRAY_SPACING * self.app.pen.radius)
         count, self._owed = divmod(self._owed, 1)
         self._spray(np.linspace(at, self.last, int(count), endpoint=False))
 
@@ -81,56 +79,56 @@ class Spray(Stroke):
     def _spray(self, centres: Array) -> None:
         angle, share = self._random.random((2, len(centres), 1))
         around = np.hstack([np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle)])
-        pixels = centres + around * np.sqrt(share) * self.bench.pen.radius
+        pixels = centres + around * np.sqrt(share) * self.app.pen.radius
         places = self.graph.to_places(pixels[self.graph.holds(pixels)])
-        if self.bench.pen.snap:
-            taken = set(map(tuple, self.plane.flatten(self.bench.data.X).tolist()))
+        if self.app.pen.snap:
+            taken = set(map(tuple, self.plane.flatten(self.app.data.X).tolist()))
             free = set(map(tuple, self.graph.snapped(places).tolist())) - taken
             places = np.array(sorted(free))
         if len(places):
             points = self.plane.points_at(places)
-            self.bench.edit_data(self.bench.data.added(points, self.bench.pen.label), "Spray", self)
+            self.app.edit_data(self.app.data.added(points, self.app.pen.label), "Spray", self)
 
 
 class Move(Stroke):
     """On a point, moves it with the rest of its selection. Elsewhere, draws a lasso."""
 
     def press(self) -> None:
-        bench = self.bench
+        app = self.app
         self._places = self.plane.flatten(self.before.X)
         self._grip = nearest(self.graph.to_pixels(self._places), self.start)
-        self._kept = bench.selection if self.adding else bench.selection[:0]
+        self._kept = app.selection if self.adding else app.selection[:0]
         if self._grip is None:
             self.lasso = [self.start]
-            bench.select(self._kept)
-        elif self.before.ids[self._grip] not in bench.selection:
-            bench.select(np.union1d(self._kept, self.before.ids[self._grip]))
-        self._rows = bench.selected_rows
+            app.select(self._kept)
+        elif self.before.ids[self._grip] not in app.selection:
+            app.select(np.union1d(self._kept, self.before.ids[self._grip]))
+        self._rows = app.selected_rows
 
     def reach(self, at: Array) -> None:
         flat, rows = self._places, self._rows
         if self._grip is None:
             self.lasso.append(at)
             caught = _inside(np.array(self.lasso), self.graph.to_pixels(flat))
-            self.bench.select(np.union1d(self._kept, self.before.ids[caught]))
+            self.app.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
         places = flat[rows] - flat[self._grip] + self.snapped(flat[self._grip] + shift)
         points = self.plane.moved(self.before.X[rows], places)
-        self.bench.edit_data(self.before.moved(rows, points), "Move", self)
+        self.app.edit_data(self.before.moved(rows, points), "Move", self)
 
 
 class Relabel(Stroke):
     def reach(self, at: Array) -> None:
-        data, label, rows = self.bench.data, self.bench.pen.label, self.swept(at)
+        data, label, rows = self.app.data, self.app.pen.label, self.swept(at)
         if (data.y[rows] != label).any():
-            self.bench.edit_data(data.relabelled(rows, label), "Relabel", self)
+            self.app.edit_data(data.relabelled(rows, label), "Relabel", self)
 
 
 class Erase(Stroke):
     def reach(self, at: Array) -> None:
         if len(rows := self.swept(at)):
-            self.bench.edit_data(self.bench.data.removed(rows), "Erase", self)
+            self.app.edit_data(self.app.data.removed(rows), "Erase", self)
 
 
 class Probe(Stroke):
@@ -140,7 +138,7 @@ class Probe(Stroke):
         row = nearest(self.pixels_of(self.before), at) if not self.plane.is_whole else None
         place = self.snapped(self.graph.to_places(at))
         point = self.plane.points_at(place) if row is None else self.before.X[row]
-        self.bench.look(probe=tuple(point.tolist()))
+        self.app.look(probe=tuple(point.tolist()))
 
 
 def _inside(outline: Array, pixels: Array) -> Array:

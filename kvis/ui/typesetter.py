@@ -11,12 +11,12 @@ from kvis.core.steps import at_once
 from kvis.ui.views import painting
 
 if TYPE_CHECKING:
-    from kvis.ui.workbench import Workbench
+    from kvis.ui.state import AppState
 
 
 class Typesetter:
-    def __init__(self, bench: "Workbench") -> None:
-        self._bench = bench
+    def __init__(self, app: "AppState") -> None:
+        self._app = app
         self._paths: dict[str, QPainterPath] = {}
         self.outlines: dict[str, list[Array]] = {}  # of those that are ready
 
@@ -25,7 +25,7 @@ class Typesetter:
         if formula not in self._paths:
             self._paths[formula] = QPainterPath()
             steps = at_once(partial(outlines_of, formula))
-            self._bench.start("", steps, partial(self.keep, formula), lane="previews")
+            self._app.start("", steps, partial(self.keep, formula), lane="previews")
         return self._paths[formula]
 
     def keep(self, formula: str, outlines: list[Array]) -> None:
@@ -34,7 +34,7 @@ class Typesetter:
         path.setFillRule(Qt.FillRule.WindingFill)
         for outline in outlines:
             path.addPolygon(painting.polygon(outline))
-        self._bench.typeset.emit()
+        self._app.typeset.emit()
 
 
 def outlines_of(formula: str) -> list[Array]:

@@ -9,22 +9,20 @@ from PySide6.QtWidgets import QMainWindow
 
 from kvis.data.images.files import has_image_suffix
 from kvis.data.images.reading import is_images
-from kvis.lab.experiment import Experiment
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.projects.files import PROJECT
+from kvis.engine.experiment import Experiment
+from kvis.lessons.files import LESSON
+from kvis.project.files import PROJECT
 from kvis.ui.editing import Editor
 from kvis.ui.files.exporting import Exporter
 from kvis.ui.files.images import ImageOpener
-from kvis.ui.files.keeping import Keeper
 from kvis.ui.files.opening import Opener
 from kvis.ui.files.predicting import Predictor
+from kvis.ui.files.projects import ProjectController
 from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
 from kvis.ui.focus import move_focus
 from kvis.ui.help import Help
-from kvis.ui.lessons.learning import Learning
-from kvis.ui.lessons.stage import Stage
-from kvis.ui.look import apply_icons
+from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.menus import fill_menu_bar
 from kvis.ui.panels.banners import Banners
 from kvis.ui.panels.classes import ClassBar
@@ -32,11 +30,13 @@ from kvis.ui.panels.pens import PenBar
 from kvis.ui.panels.sidebar import Sidebar
 from kvis.ui.panels.toolbar import Toolbar
 from kvis.ui.panels.transport import Transport
+from kvis.ui.state import AppState
+from kvis.ui.style import apply_icons
 from kvis.ui.themes import Themes
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.panes import Panes
 from kvis.ui.views.renderer import Renderer
-from kvis.ui.workbench import Workbench
+from kvis.ui.window_layout import WindowLayout
 
 
 class Window(QMainWindow):
@@ -46,62 +46,62 @@ class Window(QMainWindow):
         """`home` holds the recent files, theme and autosaves. `asks` is about unsaved work."""
         super().__init__()
         self._asks, self._is_open = asks, True
-        bench = self.bench = Workbench(experiment)
-        bench.setParent(self)  # or its signals' connections would keep it alive for ever
+        app = self.app = AppState(experiment)
+        app.setParent(self)  # or its signals' connections would keep it alive for ever
         try:
             self._renderer = Renderer()
-            self._build(bench, home)
+            self._build(app, home)
         except BaseException:
-            bench.close()  # or its thread would keep the process alive
+            app.close()  # or its thread would keep the process alive
             raise
 
-    def _build(self, bench: Workbench, home: Path) -> None:
-        self.themes = Themes(bench, self, home / "look.ini")
+    def _build(self, app: AppState, home: Path) -> None:
+        self.themes = Themes(app, self, home / "look.ini")
         self.themes.apply()  # first, or every widget would be styled twice
-        self.panes = Panes(bench, self._renderer)
-        keeper = self.keeper = Keeper(bench, self, self.panes)
-        self.editor = Editor(bench, self, keeper)
-        self.images, self.predictor = ImageOpener(bench, self, keeper), Predictor(bench, self)
-        self.opener = Opener(bench, self, keeper, self.images)
+        self.panes = Panes(app, self._renderer)
+        projects = self.projects = ProjectController(app, self, self.panes)
+        self.editor = Editor(app, self, projects)
+        self.images, self.predictor = ImageOpener(app, self, projects), Predictor(app, self)
+        self.opener = Opener(app, self, projects, self.images)
         gallery = self.panes.views["gallery"]
         assert isinstance(gallery, GalleryView)
         gallery.offer(self.editor.relabel, self.editor.delete)
-        self.exporter = Exporter(bench, self, self.panes, keeper)
+        self.exporter = Exporter(app, self, self.panes, projects)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
-        self.pens, self.classes, self.transport = PenBar(bench), ClassBar(bench), Transport(bench)
-        self.sidebar = Sidebar(bench, self.opener)
+        self.pens, self.classes, self.transport = PenBar(app), ClassBar(app), Transport(app)
+        self.sidebar = Sidebar(app, self.opener)
         parts = self.pens, self.classes, self.transport
         self.toolbar = Toolbar(*parts, self.editor, self.exporter.menu)
-        learning = self.learning = Learning(bench, self, keeper, self.panes)
-        self.stage = Stage(self)
-        self.setCentralWidget(self.stage.widget)
-        self.banners = Banners(bench, self.stage.widget, self.panes)
-        self.recovery = Recovery(bench, keeper, PROJECT, self.banners, home / "unsaved")
-        self.drafts = Recovery(bench, learning.author, LESSON, self.banners, home / "unsaved")
-        self.help = Help(bench, self, home / "errors.log")
+        lesson_commands = self.lesson_commands = LessonCommands(app, self, projects, self.panes)
+        self.window_layout = WindowLayout(self)
+        self.setCentralWidget(self.window_layout.widget)
+        self.banners = Banners(app, self.window_layout.widget, self.panes)
+        self.recovery = Recovery(app, projects, PROJECT, self.banners, home / "unsaved")
+        self.drafts = Recovery(app, lesson_commands.author, LESSON, self.banners, home / "unsaved")
+        self.help = Help(app, self, home / "errors.log")
         fill_menu_bar(self)
-        apply_icons(bench.theme, self)
+        apply_icons(app.theme, self)
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
-        self.opener.lesson_wanted.connect(learning.open_path)
-        saves = keeper.saved, learning.author.saved
-        for used in (self.opener.opened, self.images.opened, learning.opened, *saves):
+        self.opener.lesson_wanted.connect(lesson_commands.open_path)
+        saves = projects.saved, lesson_commands.author.saved
+        for used in (self.opener.opened, self.images.opened, lesson_commands.opened, *saves):
             used.connect(self.recent.remember)
-        for signal in (bench.edited, bench.published, learning.classroom.changed, *saves):
+        for signal in (app.edited, app.published, lesson_commands.lessons.changed, *saves):
             signal.connect(self._follow_work)
         self._follow_work()
 
     def _follow_work(self) -> None:
         self.recovery.schedule()
         self.drafts.schedule()
-        lesson, keeper = self.learning.classroom.lesson, self.keeper
-        name = lesson.title if lesson else keeper.name
+        lesson, projects = self.lesson_commands.lessons.lesson, self.projects
+        name = lesson.title if lesson else projects.name
         self.setWindowTitle(name.replace("[*]", "[*][*]") + "[*] – kvis")  # the modified marker
-        unsaved = self.learning.author.unsaved() if lesson else keeper.unsaved()
+        unsaved = self.lesson_commands.author.unsaved() if lesson else projects.unsaved()
         self.setWindowModified(unsaved is not None)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        move_focus(self.stage.widget, self.banners, forwards=forwards)
+        move_focus(self.window_layout.widget, self.banners, forwards=forwards)
         return True
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -110,7 +110,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        target, has_images = self.childAt(event.position()), self.bench.experiment.kind == "images"
+        target, has_images = self.childAt(event.position()), self.app.experiment.kind == "images"
         chips, all_images = self.classes.chips, all(map(is_images, paths))
         if has_images and all_images and target in chips:
             self.images.bring(paths, chips.index(target))
@@ -123,22 +123,22 @@ class Window(QMainWindow):
         elif all_images:
             self.images.open(paths)
         else:
-            self.bench.warn("Drop one file at a time, unless they are images.")
+            self.app.warn("Drop one file at a time, unless they are images.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_open:
             leave = partial(self.shut_down, keep_work=False)
-            keeper, author = self.keeper, self.learning.author
-            ask = partial(keeper.before_discarding, leave) if self._asks else leave
-            keeper.before_quitting(partial(author.before_discarding, ask))
+            projects, author = self.projects, self.lesson_commands.author
+            ask = partial(projects.before_discarding, leave) if self._asks else leave
+            projects.before_quitting(partial(author.before_discarding, ask))
         event.setAccepted(not self._is_open)
 
     def shut_down(self, *, keep_work: bool) -> None:
         """Without a question. `keep_work` leaves what is unsaved to be offered back."""
         if self._is_open:
             self._is_open = False
-            self.keeper.take_back()
-            self.bench.close()
+            self.projects.take_back()
+            self.app.close()
             self.recovery.close(keep_work)
             self.drafts.close(keep_work)
             self.help.close()

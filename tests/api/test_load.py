@@ -13,8 +13,8 @@ from sklearn.svm import SVC
 import kvis
 from kvis.cli import main
 from kvis.core.steps import finish
-from kvis.lab.projects import Project, write_project
-from tests.lab.support import MLP, drawn, preset, solved
+from kvis.project import Project, write_project
+from tests.engine.support import MLP, drawn, preset, solved
 
 
 def people(count, seed):

@@ -14,9 +14,9 @@ from kvis.data.games import GAMES
 from kvis.data.images.builtin import BUILT_IN
 from kvis.data.images.framing import Framing
 from kvis.data.presets import PRESETS, Recipe
+from kvis.engine.experiment import Preparation
 from kvis.kernels import KERNELS
-from kvis.lab.experiment import Preparation
-from kvis.lab.lessons.measures import MEASURES
+from kvis.lessons.measures import MEASURES
 from kvis.models import MODELS
 from kvis.plots import PLOTS
 from kvis.studies import STUDIES

@@ -10,8 +10,8 @@ from time import perf_counter, process_time
 
 from kvis.core.steps import finish
 from kvis.data.images.packed import read_packed
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.training import FOREVER, Training, evaluate
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.training import FOREVER, Training, evaluate
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from tests.benchmarks.report import print_table
 

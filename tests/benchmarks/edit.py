@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from kvis.core.arrays import grid_points
 from kvis.data.presets import Recipe
+from kvis.engine.experiment import Experiment
+from kvis.engine.training import FOREVER, Training
 from kvis.kernels import Gaussian, Kernel, Polynomial
-from kvis.lab.experiment import Experiment
-from kvis.lab.training import FOREVER, Training
 from kvis.models.svm.settings import SvmSettings
 from tests.benchmarks.intelex import accelerated_svc
 from tests.benchmarks.report import milliseconds, print_table, print_targets, timed

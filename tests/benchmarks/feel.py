@@ -40,9 +40,9 @@ def real_window(points=1000):
 
 
 def show_moons(user, count):
-    bench = user.bench
-    recipe = replace(bench.experiment.recipe, count=count, noise=0.25)
-    bench.load(bench.experiment.with_recipe(recipe), "")
+    app = user.app
+    recipe = replace(app.experiment.recipe, count=count, noise=0.25)
+    app.load(app.experiment.with_recipe(recipe), "")
     user.settle()
 
 
@@ -54,7 +54,7 @@ def memory():
 
 def watch(user, seconds, tick=lambda elapsed: None):
     """Runs the event loop for that long, or until `tick` returns True."""
-    bench, counts, loop = user.bench, Counter(), QEventLoop()
+    app, counts, loop = user.app, Counter(), QEventLoop()
     turns, shown = [perf_counter()], []
     edited_at = {}  # by the id of the data, which the value keeps alive
     drawn = {view: view.picture for view in user.panes.pictures}
@@ -63,14 +63,14 @@ def watch(user, seconds, tick=lambda elapsed: None):
         turns.append(perf_counter())
         if tick(turns[-1] - turns[0]) or turns[-1] > turns[0] + seconds:
             loop.quit()
-        edited_at.setdefault(id(bench.data), (turns[-1], bench.data))
+        edited_at.setdefault(id(app.data), (turns[-1], app.data))
 
     def on_draw(view, painter):
         type(view).draw(view, painter)
         if drawn[view] is not view.picture:
             drawn[view] = view.picture
             counts[view.name] += 1
-            edit = edited_at.get(id(bench.snapshot.experiment.data))
+            edit = edited_at.get(id(app.snapshot.experiment.data))
             if edit and view.name == "input":  # which is on the screen by the loop's next turn
                 QTimer.singleShot(0, lambda: shown.append((edit[0], perf_counter())))
 
@@ -96,7 +96,7 @@ def watch(user, seconds, tick=lambda elapsed: None):
 def drag(user, seconds):
     """Circles with one point in hand, in and out of the margin."""
     user.keys("M")
-    view, X = user.panes.input, user.bench.data.X
+    view, X = user.panes.input, user.app.data.X
     (start,) = user.at(X[np.abs(X - X.mean(axis=0)).sum(axis=1).argmin()])
     user.press(view, start)
 
@@ -113,11 +113,11 @@ def drag(user, seconds):
 
 def train(user, seconds, begin, is_enough=None):
     """From `begin` until the training ends, or that long."""
-    bench, begun = user.bench, []
+    app, begun = user.app, []
 
     def is_over(_):
         if not begun:
             begun.append(begin())
-        return bench.answered and (is_enough() if is_enough else bench.snapshot.settled)
+        return app.answered and (is_enough() if is_enough else app.snapshot.settled)
 
     return watch(user, seconds, is_over)

@@ -13,8 +13,8 @@ import numpy as np
 
 from kvis.core.steps import finish
 from kvis.data.images.reading import read_images
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.training import FOREVER, Training
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.training import FOREVER, Training
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.pretrained.settings import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings
@@ -89,7 +89,7 @@ def measure(row, settings, validating=False):
         longest = max(longest, timed(training.advance, FOREVER, 0)[0])
     fitted, fit = training.freeze(), perf_counter() - started
     test = experiment.data.take(experiment.held_out)
-    predict, found = timed(lambda: fitted.predict(fitted.model.read(test.stills())))
+    predict, found = timed(lambda: fitted.predict(fitted.model.read(test.batch())))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
     times = fit, predict, process_time() - cpu_started, longest

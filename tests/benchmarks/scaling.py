@@ -15,13 +15,13 @@ MOST_MEMORY = 2e9 / 2**20
 
 
 def measure(user, count):
-    bench = user.bench
-    experiment = bench.experiment.with_recipe(Recipe("moons", count, noise=0.25))
+    app = user.app
+    experiment = app.experiment.with_recipe(Recipe("moons", count, noise=0.25))
     model = replace(experiment.model, C=1, kernel=Gaussian(1.0))
-    bench.edit_data(bench.data.take(slice(0)), "")  # so that nothing is solved warm
+    app.edit_data(app.data.take(slice(0)), "")  # so that nothing is solved warm
     user.settle()
-    load = partial(bench.load, replace(experiment, model=model), "")
-    solving = train(user, 300, load, lambda: bench.snapshot.progress.state == "converged")
+    load = partial(app.load, replace(experiment, model=model), "")
+    solving = train(user, 300, load, lambda: app.snapshot.progress.state == "converged")
     user.settle()
     dragging = drag(user, 6)
     user.settle()

@@ -6,7 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
-from kvis.lab.lessons import course
+from kvis.lessons import course
 from tests.benchmarks.feel import drag, memory, real_window, show_moons, train
 from tests.benchmarks.report import print_table, print_targets
 
@@ -22,9 +22,9 @@ def discard(user):
 
 def train_briefly(user, model):
     user.window.sidebar.model.choices[model].trigger()
-    is_live = user.bench.experiment.kind == "points"
+    is_live = user.app.experiment.kind == "points"
     train(user, 2, lambda: is_live or user.keys("T"))
-    if user.bench.snapshot.progress.state == "training":
+    if user.app.snapshot.progress.state == "training":
         user.keys("T")
     user.settle()
 
@@ -45,11 +45,11 @@ def teach(user, project, lesson):
     window.opener.games["catch"].trigger()
     discard(user)
     train_briefly(user, "dqn")
-    window.learning.classroom.open_built_in(lesson.name)
+    window.learning.lessons.open_built_in(lesson.name)
     for _ in range(3):
         user.settle()
         user.keys("PgDown")
-    window.learning.classroom.leave()
+    window.learning.lessons.leave()
     window.opener.open_path(project)
     discard(user)
     return drag(user, 3)

@@ -9,8 +9,8 @@ from vispy import gloo, scene
 
 from kvis.core.palette import LIGHT, rgb
 from kvis.plots import PLOTS, regions
-from kvis.plots.marks import Relief
-from kvis.plots.staging import stage
+from kvis.plots.geometry import scene_geometry
+from kvis.plots.marks import HeightField
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from tests.benchmarks.feel import real_window
@@ -22,21 +22,21 @@ SIZE, SIDE, FRAMES, TARGET = (800, 600), 128, 21, 3
 def changing_scenes(snapshot):
     """The window's own decision surface, on the finer grid, sinking a little each time."""
     first, model = snapshot.pictures["surface"], snapshot.fitted.model
-    extent = first.relief.field.extent
-    verdicts = snapshot.subject.verdicts(extent, SIDE)
+    extent = first.height_field.field.extent
+    verdicts = snapshot.context.verdicts(extent, SIDE)
     field, heights = regions.tinted(model, extent, *verdicts), regions.signed_leads(1, *verdicts)
     return [
         replace(
             first,
-            relief=Relief(field, heights * share),
+            height_field=HeightField(field, heights * share),
             points=replace(first.points, places=first.points.places * (1, 1, share)),
         )
         for share in np.linspace(1, 0.7, FRAMES)
     ]
 
 
-def with_kvis(bench, renderer):
-    view = SceneView(bench, next(plot for plot in PLOTS if plot.name == "surface"), renderer)
+def with_kvis(app, renderer):
+    view = SceneView(app, next(plot for plot in PLOTS if plot.name == "surface"), renderer)
 
     def redraw(picture):
         view.take(picture)
@@ -48,8 +48,8 @@ def with_kvis(bench, renderer):
 
 def with_vispy(scenes):
     """In the same box, about as large on the screen. Staging for it is not timed."""
-    staged = {picture: stage(picture, LIGHT) for picture in scenes}
-    first = staged[scenes[0]]
+    geometry = {picture: scene_geometry(picture, LIGHT) for picture in scenes}
+    first = geometry[scenes[0]]
     canvas = scene.SceneCanvas(size=SIZE, bgcolor="white", app="pyside6")
     view, nodes = canvas.central_widget.add_view(), first.surface.places
     view.camera = scene.TurntableCamera(
@@ -63,7 +63,7 @@ def with_vispy(scenes):
     of_classes = np.array([rgb(LIGHT.colour(label)) for label in (0, 1)])
 
     def redraw(picture):
-        mesh, points = staged[picture].surface, staged[picture].points
+        mesh, points = geometry[picture].surface, geometry[picture].points
         surface.set_data(z=mesh.places[..., 2].T, colors=mesh.colours.transpose(1, 0, 2))
         markers.set_data(points.places, face_color=of_classes[points.labels], size=7)
         drawn.clear()
@@ -89,8 +89,8 @@ def measure(widget, redraw, scenes):
 
 def run():
     with real_window() as user:
-        scenes, renderer = changing_scenes(user.bench.snapshot), Renderer()
-        ours = measure(*with_kvis(user.bench, renderer), scenes)
+        scenes, renderer = changing_scenes(user.app.snapshot), Renderer()
+        ours = measure(*with_kvis(user.app, renderer), scenes)
         renderer.close()
         theirs = measure(*with_vispy(scenes), scenes)
     row = milliseconds(theirs), milliseconds(ours), f"{theirs / ours:.1f}"

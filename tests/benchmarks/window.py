@@ -31,7 +31,7 @@ def choose(user, model):
 
 
 def pause(user):
-    if user.bench.snapshot.progress.state == "training":
+    if user.app.snapshot.progress.state == "training":
         user.keys("T")
     user.settle()
 

@@ -13,8 +13,8 @@ from kvis import load
 from kvis.cli import main
 from kvis.core.errors import KvisError
 from kvis.data.games import GAMES
-from kvis.lab.projects import read_project
 from kvis.plots.games.common import usual_frames
+from kvis.project import read_project
 from tests.export.support import text_of
 
 SMALL = {"steps": 800, "games": 16, "filters": 3, "units": 8}

@@ -5,7 +5,7 @@ import pytest
 from sklearn.svm import SVC
 
 from kvis.cli import main
-from kvis.lab.projects import read_project
+from kvis.project import read_project
 from tests.data.images.support import noise, save_idx, stripes, tree
 
 

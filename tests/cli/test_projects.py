@@ -17,12 +17,12 @@ from sklearn.svm import SVC
 from kvis.cli import main
 from kvis.core.palette import DARK
 from kvis.core.steps import finish
-from kvis.export import films
-from kvis.lab.layout import Layout
-from kvis.lab.projects import Project, read_project, write_project
+from kvis.export import storyboard
 from kvis.plots import PLOTS
+from kvis.project import Project, read_project, write_project
+from kvis.project.layout import Layout
+from tests.engine.support import drawn, preset, solved
 from tests.export.support import text_of
-from tests.lab.support import drawn, preset, solved
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["=1+1", "b c", "猫"])
@@ -183,7 +183,7 @@ def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
     kvis, monkeypatch, options, frames
 ):
     for name, count in ("_LIFT", 2), ("_TURN", 3), ("_TRAINING", 4), ("_SWEEP", 5):
-        monkeypatch.setattr(films, name, count)
+        monkeypatch.setattr(storyboard, name, count)
     save(solved(preset(count=20)), "a.kvis")
     kvis(f"export a.kvis a.gif --size 211x161 {options}")
     with Image.open("a.gif") as image:

@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtWidgets import QLabel
 
 from kvis.core.assets import asset
-from kvis.lab.lessons.lesson import PARTS
+from kvis.lessons.lesson import PARTS
 from kvis.plots import PLOTS
 from kvis.ui.form import Form
 from tests.course.scripts import SCRIPTS
@@ -23,41 +23,44 @@ def source(name):
 
 class Student:
     def __init__(self, user):
-        self.user, self.bench, self.views = user, user.bench, user.panes.views
-        self.room, self.judge = user.window.learning.classroom, user.window.learning.judge
-        self.panel = user.window.stage.panel
+        self.user, self.app, self.views = user, user.app, user.panes.views
+        self.lessons, self.checker = (
+            user.window.lesson_commands.lessons,
+            user.window.lesson_commands.checker,
+        )
+        self.panel = user.window.window_layout.panel
         self.banner = ""  # the one that the script expects
 
     def follow(self, name):
-        self.room.open_built_in(name)
-        self.user.until(lambda: self.room.name == name)
+        self.lessons.open_built_in(name)
+        self.user.until(lambda: self.lessons.name == name)
         for index, entry in enumerate(source(name)["steps"]):
             if index:
                 self.user.keys("PgDown")
-            assert self.room.index == index
+            assert self.lessons.index == index
             self.banner = ""
             self.rest()
             self._check_page()
-            if self.room.step.project:
+            if self.lessons.step.project:
                 self._check_controls()
                 self._check_panes()
                 self._run(SCRIPTS[f"{name}#{entry['id']}" if "id" in entry else entry["from"]])
-                assert set(self.room.step.controls) <= {*PARTS, *self.fields}
+                assert set(self.lessons.step.controls) <= {*PARTS, *self.fields}
 
     def _run(self, script):
-        task, title = self.room.step.task, self.room.step.title
+        task, title = self.lessons.step.task, self.lessons.step.title
         parts = script(self) or iter(())
         next(parts, None)
         if task:
             self.rest()
-            assert not self.judge.is_solved, f"{title}: solved too soon"
+            assert not self.checker.is_solved, f"{title}: solved too soon"
             next(parts, None)
             self.rest()
-            assert self.judge.is_solved == bool(task.conditions), f"{title}: not solved"
+            assert self.checker.is_solved == bool(task.conditions), f"{title}: not solved"
             self._check_page()
 
     def _check_page(self):
-        banners, title = self.user.window.banners, self.room.step.title
+        banners, title = self.user.window.banners, self.lessons.step.title
         said = banners.trouble.text + banners.fault.text + banners.advice.text
         assert self.banner in said if self.banner else not said, f"{title}: {said}"
         if not self.banner:
@@ -66,7 +69,7 @@ class Student:
 
     def _check_controls(self):
         """What the text names in bold is on the screen, under that name."""
-        step = self.room.step
+        step = self.lessons.step
         labels = self.user.window.findChildren(QLabel)
         names = [label.text() for label in labels if label.isVisible()]
         panes = [pane.view.title for pane in self.user.panes.shown]
@@ -79,8 +82,8 @@ class Student:
 
     def _check_panes(self):
         for pane in self.user.panes.shown:
-            view, title = pane.view, self.room.step.title
-            picture = self.bench.snapshot.pictures.get(view.name) or view.picture
+            view, title = pane.view, self.lessons.step.title
+            picture = self.app.snapshot.pictures.get(view.name) or view.picture
             assert not picture.hint, f"{title}: {picture.hint}"
             assert view.name == "pad" or self.sees_ink(view), f"{title}: {view.name} is blank"
 
@@ -88,19 +91,19 @@ class Student:
         return np.ptp(self.user.look(view)) > 100
 
     def says(self, phrase, is_true):
-        step = self.room.step
+        step = self.lessons.step
         words = (step.text, step.task.text, step.task.answer) if step.task else (step.text,)
         assert phrase in " ".join(words), f"{step.title} does not say: {phrase}"
         assert np.all(is_true), f"{step.title} is wrong to say: {phrase}"
 
     def rest(self):
         self.user.settle()
-        self.user.until(lambda: not self.judge.is_pending)
+        self.user.until(lambda: not self.checker.is_pending)
         self.user.settle()
 
     def is_not_enough(self):
         self.rest()
-        assert not self.judge.is_solved, f"{self.room.step.title}: solved by a wrong answer"
+        assert not self.checker.is_solved, f"{self.lessons.step.title}: solved by a wrong answer"
 
     @property
     def fields(self):
@@ -120,9 +123,9 @@ class Student:
         self.user.settle()
 
     def train(self):
-        before = self.bench.snapshot.fitted
+        before = self.app.snapshot.fitted
         self.user.keys("T")
-        self.user.until(lambda: self.bench.snapshot.fitted not in (None, before) and self.has_ended)
+        self.user.until(lambda: self.app.snapshot.fitted not in (None, before) and self.has_ended)
         self.user.settle()
 
     def step_to_the_end(self):
@@ -131,7 +134,7 @@ class Student:
                 self.press("S")
 
     def stroke(self, *places):
-        self.user.drag(self.views["input"], self.user.at(*places) * self.bench.magnification)
+        self.user.drag(self.views["input"], self.user.at(*places) * self.app.magnification)
         self.user.settle()
 
     def slide_to_the_end(self, slider):
@@ -146,33 +149,33 @@ class Student:
 
     @property
     def has_ended(self):
-        return self.bench.snapshot.progress.state in ("converged", "finished")
+        return self.app.snapshot.progress.state in ("converged", "finished")
 
     @property
     def data(self):
-        return self.bench.data
+        return self.app.data
 
     @property
     def X(self):
         """The training points."""
-        return self.data.X[~self.bench.experiment.held_out]
+        return self.data.X[~self.app.experiment.held_out]
 
     @property
     def y(self):
-        return self.data.y[~self.bench.experiment.held_out]
+        return self.data.y[~self.app.experiment.held_out]
 
     @property
     def held_out(self):
-        rows = self.bench.experiment.held_out
+        rows = self.app.experiment.held_out
         return self.data.X[rows], self.data.y[rows]
 
     @property
     def fitted(self):
-        return self.bench.snapshot.fitted
+        return self.app.snapshot.fitted
 
     @property
     def pinned(self):
-        return self.bench.snapshot.subject.pinned.fitted
+        return self.app.snapshot.context.pinned.fitted
 
     @property
     def expansion(self):

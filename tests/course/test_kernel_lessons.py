@@ -1,6 +1,6 @@
 import pytest
 
-from kvis.lab.lessons.course import contents
+from kvis.lessons.course import contents
 from tests.course.student import Student
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from kvis.core.steps import finish
 from kvis.export.formula import authored_outlines
-from kvis.lab.lessons.course import TALK, contents, load_lesson, milestones
-from kvis.lab.lessons.prose import formulas
+from kvis.lessons.course import TALK, contents, load_lesson, milestones
+from kvis.lessons.prose import formulas
 from tests.course.scripts import SCRIPTS
 from tests.course.student import source
 

@@ -9,7 +9,7 @@ from sklearn.impute import SimpleImputer
 
 from kvis.core.errors import KvisError
 from kvis.data.sources import to_test_dataset
-from kvis.lab.experiment import Experiment, Preparation
+from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.svm.settings import SvmSettings
 from tests.data.support import imported, parsed, read
 

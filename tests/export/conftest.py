@@ -3,18 +3,18 @@ import shutil
 import pytest
 
 from kvis.plots import plots_for
-from tests.lab.support import preset
-from tests.plots.support import subject_of
+from tests.engine.support import preset
+from tests.plots.support import context_of
 
 
 @pytest.fixture(scope="session")
-def subject():
-    return subject_of(preset(holdout=0.2), detail=0.4)
+def context():
+    return context_of(preset(holdout=0.2), detail=0.4)
 
 
 @pytest.fixture(scope="session")
-def pictures(subject):
-    return {plot.name: plot.draw(subject) for plot in plots_for("points")}
+def pictures(context):
+    return {plot.name: plot.draw(context) for plot in plots_for("points")}
 
 
 @pytest.fixture(params=["svg", "pdf"])

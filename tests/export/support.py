@@ -9,13 +9,13 @@ from PIL import Image
 from kvis.core.steps import finish
 from kvis.export.figure import render, save_figure
 from kvis.export.page import Page, Size
-from kvis.lab.layout import Layout
+from kvis.project.layout import Layout
 
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-def page_of(subject, view, pixels=(720, 540), layout=None, **options):
-    return Page(subject, layout or Layout(), view, Size(pixels), **options)
+def page_of(context, view, pixels=(720, 540), layout=None, **options):
+    return Page(context, layout or Layout(), view, Size(pixels), **options)
 
 
 def save(page, path):
@@ -23,10 +23,10 @@ def save(page, path):
     return path
 
 
-def save_shot(shot, path, **options):
+def save_shot(panel, path, **options):
     """For a picture that no subject would give, at one pixel for each logical one."""
-    page = page_of(None, "all", shot.size, Layout(size=shot.size), **options)
-    path.write_bytes(finish(render(page, [shot], path.suffix[1:])))
+    page = page_of(None, "all", panel.size, Layout(size=panel.size), **options)
+    path.write_bytes(finish(render(page, [panel], path.suffix[1:])))
     return path
 
 

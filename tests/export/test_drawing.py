@@ -5,30 +5,30 @@ import numpy as np
 import pytest
 
 from kvis.core.palette import DARK, LIGHT, TONES, class_colour, rgb, tone_table
+from kvis.export.canvas import Canvas
 from kvis.export.flat import draw_map
 from kvis.export.page import Size
-from kvis.export.sheet import Sheet
-from kvis.export.shot import Shot
-from kvis.export.solid import draw_stage
-from kvis.lab.layout import Layout
-from kvis.lab.projects import Project
+from kvis.export.panel import Panel
+from kvis.export.scene import draw_scene
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
+from kvis.plots.geometry import Mesh, SceneGeometry, Strokes
 from kvis.plots.graph import Graph
 from kvis.plots.marks import Field, Grid, Line, Points
-from kvis.plots.staging import Mesh, Stage, Strokes
+from kvis.project import Project
+from kvis.project.layout import Layout
+from tests.engine.digits import digits
 from tests.export.support import page_of, pixels_of, save, save_shot, text_of, where
-from tests.lab.digits import digits
 from tests.plots.support import CLASS_NAMES, islands, pictures_of
 
 SIZE = (600, 450)
 
 
 def painted(draw, tmp_path, theme=LIGHT):
-    sheet = Sheet(Size(SIZE), 1, theme)
-    draw(sheet)
-    sheet.figure.savefig(tmp_path / "sheet.png", dpi=96)
+    canvas = Canvas(Size(SIZE), 1, theme)
+    draw(canvas)
+    canvas.figure.savefig(tmp_path / "sheet.png", dpi=96)
     return pixels_of(tmp_path / "sheet.png")
 
 
@@ -43,17 +43,17 @@ def plain_points(places):
 
 @pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
 def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkeypatch):
-    shot = Shot("", replace(pictures[view], caption="", legend=()))
-    with_text = pixels_of(save_shot(shot, tmp_path / "a.png"))
-    monkeypatch.setattr(Sheet, "labels", lambda *arguments, **options: None)
-    assert (~where(with_text, pixels_of(save_shot(shot, tmp_path / "b.png")))).sum() > 500
+    panel = Panel("", replace(pictures[view], caption="", legend=()))
+    with_text = pixels_of(save_shot(panel, tmp_path / "a.png"))
+    monkeypatch.setattr(Canvas, "labels", lambda *arguments, **options: None)
+    assert (~where(with_text, pixels_of(save_shot(panel, tmp_path / "b.png")))).sum() > 500
 
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="reading a PDF needs Poppler's tools")
 @pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
 def test_a_pdf_looks_like_the_png(pictures, view, tmp_path):
     png, pdf = (
-        pixels_of(save_shot(Shot("Title", pictures[view]), tmp_path / name, theme=DARK))
+        pixels_of(save_shot(Panel("Title", pictures[view]), tmp_path / name, theme=DARK))
         for name in ("a.png", "a.pdf")
     )
     assert where(png, pdf, 0.25).mean() > 0.97
@@ -64,7 +64,7 @@ def test_the_frame_is_just_the_field_with_one_scale(pictures, shape, tmp_path):
     extent, tone = Extent(0, shape[0], 0, shape[1]), TONES - 2
     field, nothing = Field(extent, np.full((8, 8), tone)), plain_points(np.empty((0, 2)))
     picture = replace(pictures["input"], extent=extent, field=field, points=nothing, lines=())
-    pixels = painted(lambda sheet: draw_map(sheet, picture, SIZE), tmp_path)
+    pixels = painted(lambda canvas: draw_map(canvas, picture, SIZE), tmp_path)
     rows, columns = np.nonzero(where(pixels, tone_table(LIGHT)[tone], 0.1))  # grid lines too
     room = Graph.of_map(SIZE, extent, equal_axes=True)
     scale = min(room.width / shape[0], room.height / shape[1])
@@ -78,10 +78,10 @@ def test_the_frame_is_just_the_field_with_one_scale(pictures, shape, tmp_path):
 @pytest.mark.parametrize("names", CLASS_NAMES.values(), ids=CLASS_NAMES)
 def test_points_regions_and_legend_have_their_classes_colours(names, theme, tmp_path):
     picture = replace(pictures_of(islands(names), detail=0.4)["input"], equal_axes=False)
-    pixels = painted(lambda sheet: draw_map(sheet, picture, SIZE), tmp_path, theme)
+    pixels = painted(lambda canvas: draw_map(canvas, picture, SIZE), tmp_path, theme)
     graph = Graph.of_map(SIZE, picture.extent, equal_axes=False)
     no_points = replace(picture, points=plain_points(np.empty((0, 2))), field=None)
-    key = pixels_of(save_shot(Shot("", no_points), tmp_path / "key.png", theme=theme))
+    key = pixels_of(save_shot(Panel("", no_points), tmp_path / "key.png", theme=theme))
     spots = []
     for label, spot in enumerate(graph.to_pixels(picture.points.places)):
         colour = rgb(class_colour(label))
@@ -101,7 +101,7 @@ def test_the_plane_hides_just_what_is_beyond_it(azimuth, elevation, tmp_path):
     wall = np.array([[(x, 0, z) for x in (-0.8, -0.4)] for z in (-0.3, 0.3)])
     pole = Line(np.array([(0, 0, -0.3), (0, 0, 0.3)]), 2, width=6)
     points = plain_points([(0.5, 0, 0.2), (0.7, 0, -0.2)])
-    staged = Stage(
+    geometry = SceneGeometry(
         half=np.array([1, 1, 0.6]),
         axes=(None,) * 3,
         points=points,
@@ -112,21 +112,25 @@ def test_the_plane_hides_just_what_is_beyond_it(azimuth, elevation, tmp_path):
         plane=np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], dtype=float),
         plane_colour=np.array([*grey, 1]),
     )
-    lens = Camera(azimuth, elevation).lens(staged.half, SIZE)
-    pixels = painted(lambda sheet: draw_stage(sheet, staged, lens), tmp_path)
+    projector = Camera(azimuth, elevation).projector(geometry.half, SIZE)
+    pixels = painted(lambda canvas: draw_scene(canvas, geometry, projector), tmp_path)
     probes = [(place, rgb(class_colour(label))) for label, place in enumerate(points.places)]
     for z in (-0.25, -0.08, 0.08, 0.25):
         probes += [((-0.6, 0, z), red), ((0, 0, z), rgb(class_colour(2)))]
     for place, colour in probes:
         expected = colour if place[2] * elevation > 0 else grey
-        assert where(at(pixels, lens.project(np.array(place))), expected), place
+        assert where(at(pixels, projector.project(np.array(place))), expected), place
 
 
 def test_a_scene_follows_the_shots_camera_and_lift(pictures, tmp_path):
-    shot = Shot("", pictures["lift"], (420, 320))
+    panel = Panel("", pictures["lift"], (420, 320))
     usual, *others = (
         pixels_of(save_shot(variant, tmp_path / "a.png"))
-        for variant in (shot, replace(shot, lifted=0), replace(shot, camera=Camera().turned(90, 0)))
+        for variant in (
+            panel,
+            replace(panel, lifted=0),
+            replace(panel, camera=Camera().turned(90, 0)),
+        )
     )
     assert all((~where(usual, other)).mean() > 0.05 for other in others)
 
@@ -134,7 +138,7 @@ def test_a_scene_follows_the_shots_camera_and_lift(pictures, tmp_path):
 @pytest.mark.parametrize(("pixels", "note"), [((420, 320), True), ((1400, 900), False)])
 def test_a_gallery_says_how_many_of_its_images_fit(pixels, note, tmp_path):
     layout = Layout(("gallery", "curves", "lift", "layers"), maximised=0, size=pixels)
-    path = save(page_of(Project(digits()).subject(), "all", pixels, layout), tmp_path / "a.svg")
+    path = save(page_of(Project(digits()).context(), "all", pixels, layout), tmp_path / "a.svg")
     shown, text = path.read_text().count("<image"), text_of(path)
     assert "90 images" in text
     assert (shown < 90, f"the first {shown} shown" in text) == (note, note)
@@ -142,5 +146,5 @@ def test_a_gallery_says_how_many_of_its_images_fit(pixels, note, tmp_path):
 
 def test_a_caption_breaks_between_its_parts():
     picture = Grid(caption="exact plane and margins · 54% of variance · height shrunk ×0.64")
-    rows = Shot("Title", picture, (340, 300)).wrapped_caption
+    rows = Panel("Title", picture, (340, 300)).wrapped_caption
     assert rows == ["exact plane and margins · 54% of variance", "height shrunk ×0.64"]

@@ -12,20 +12,20 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, rgb
 from kvis.core.steps import finish
 from kvis.export import fonts
-from kvis.export.figure import save_figure, shoot
+from kvis.export.figure import make_panel, save_figure
 from kvis.export.formula import outlines
 from kvis.export.page import SIZES, Page, Size
-from kvis.export.shot import Shot
-from kvis.lab.layout import Layout
+from kvis.export.panel import Panel
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
-from kvis.plots.canvas import Drawing, Photo
+from kvis.plots.context import Viewpoint
 from kvis.plots.extent import Extent
-from kvis.plots.subject import Viewpoint
+from kvis.plots.items import Drawing, Photo
+from kvis.project.layout import Layout
+from tests.engine.support import EVERY_MODEL, drawn
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
-from tests.lab.support import EVERY_MODEL, drawn
-from tests.plots.support import islands, subject_of, whole_lab
+from tests.plots.support import context_of, islands, whole_lab
 
 TITLES = {plot.name: plot.title for plot in plots_for("points")}
 every_view = pytest.mark.parametrize("view", TITLES)
@@ -33,9 +33,9 @@ NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
 
 @pytest.mark.parametrize("view", ["input", "lift", "surface", "confusion", "all"])
-def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(subject, view, tmp_path):
+def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(context, view, tmp_path):
     small, large = (
-        save(page_of(subject, view, (801 * n, 601 * n), theme=DARK), tmp_path / f"{n}.png")
+        save(page_of(context, view, (801 * n, 601 * n), theme=DARK), tmp_path / f"{n}.png")
         for n in (1, 4)
     )
     with Image.open(large) as image:
@@ -49,9 +49,9 @@ def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(subject, vi
 
 
 @pytest.mark.parametrize("per_inch", [96, 144, 192, 600])
-def test_no_size_loses_a_pixel_to_rounding(subject, per_inch, tmp_path):
+def test_no_size_loses_a_pixel_to_rounding(context, per_inch, tmp_path):
     for pixels in [(width, width - 56) for width in range(106, 480, 93)]:
-        path = save(Page(subject, Layout(), "scores", Size(pixels, per_inch)), tmp_path / "a.png")
+        path = save(Page(context, Layout(), "scores", Size(pixels, per_inch)), tmp_path / "a.png")
         assert pixels_of(path).shape[1::-1] == pixels
 
 
@@ -71,10 +71,10 @@ def test_a_size_past_the_limits_names_them(pixels):
     ],
 )
 def test_a_named_size_has_its_width_and_text_that_can_be_read(
-    subject, name, view, millimetres, least_points, tmp_path
+    context, name, view, millimetres, least_points, tmp_path
 ):
     layout = Layout(("input", "curves", "confusion", "roc"))
-    path = save(Page(subject, layout, view, SIZES[name]), tmp_path / "a.svg")
+    path = save(Page(context, layout, view, SIZES[name]), tmp_path / "a.svg")
     root = ElementTree.parse(path).getroot()
     assert float(root.get("width").removesuffix("pt")) * 25.4 / 72 == pytest.approx(
         millimetres, abs=0.1
@@ -83,8 +83,8 @@ def test_a_named_size_has_its_width_and_text_that_can_be_read(
     assert min(map(float, sizes)) >= least_points
 
 
-def test_a_transparent_figure_is_the_opaque_one_without_its_ground(subject, tmp_path):
-    page = page_of(subject, "lift", (420, 320), theme=DARK)
+def test_a_transparent_figure_is_the_opaque_one_without_its_ground(context, tmp_path):
+    page = page_of(context, "lift", (420, 320), theme=DARK)
     with Image.open(save(replace(page, transparent=True), tmp_path / "clear.png")) as image:
         assert (np.asarray(image)[..., 3] == 0).mean() > 0.5
         Image.alpha_composite(Image.new("RGBA", image.size, DARK.paper), image).save(
@@ -94,9 +94,9 @@ def test_a_transparent_figure_is_the_opaque_one_without_its_ground(subject, tmp_
     assert where(pixels_of(tmp_path / "laid.png"), opaque, 0.03).mean() > 0.999
 
 
-def test_all_panes_stand_where_the_layout_has_them(subject, tmp_path):
+def test_all_panes_stand_where_the_layout_has_them(context, tmp_path):
     layout = Layout(("roc", "points", "scores", "confusion"), (0.25, 0.5, 0.4), size=(800, 600))
-    root = ElementTree.parse(save(page_of(subject, "all", (800, 600), layout), tmp_path / "a.svg"))
+    root = ElementTree.parse(save(page_of(context, "all", (800, 600), layout), tmp_path / "a.svg"))
     corners = {
         text.text: (float(text.get("x")) / 0.75, float(text.get("y")) / 0.75)
         for text in root.iter(SVG + "text")
@@ -104,21 +104,21 @@ def test_all_panes_stand_where_the_layout_has_them(subject, tmp_path):
     }
     expected = {"roc": (12, 20), "scores": (212, 20), "confusion": (212, 260)}
     assert corners == {TITLES[v]: pytest.approx(place, abs=3) for v, place in expected.items()}
-    assert list(page_of(subject, "all", layout=replace(layout, maximised=2)).boxes) == ["scores"]
+    assert list(page_of(context, "all", layout=replace(layout, maximised=2)).boxes) == ["scores"]
 
 
-def test_a_page_has_the_screens_camera_lift_and_extent(subject):
+def test_a_page_has_the_screens_camera_lift_and_extent(context):
     layout = Layout(cameras={"lift": Camera(70, 40, 2)}, lifted=0.5)
-    shot = shoot(page_of(subject, "lift", layout=layout), "lift")
-    assert (shot.camera, shot.lifted) == (Camera(70, 40, 2), 0.5)
-    zoomed = replace(subject, viewpoint=Viewpoint(Extent(0, 1, 0, 1)))
-    extent = shoot(page_of(zoomed, "input", (900, 400)), "input").picture.field.extent
+    panel = make_panel(page_of(context, "lift", layout=layout), "lift")
+    assert (panel.camera, panel.lifted) == (Camera(70, 40, 2), 0.5)
+    zoomed = replace(context, viewpoint=Viewpoint(Extent(0, 1, 0, 1)))
+    extent = make_panel(page_of(zoomed, "input", (900, 400)), "input").picture.field.extent
     assert (*extent.middle, extent.size[1]) == pytest.approx((0.5, 0.5, 1))
     assert extent.size[0] > 2  # the field fills the wider page
 
 
-def test_the_users_matplotlib_settings_change_nothing(subject, tmp_path):
-    page = page_of(subject, "curves")
+def test_the_users_matplotlib_settings_change_nothing(context, tmp_path):
+    page = page_of(context, "curves")
     usual = pixels_of(save(page, tmp_path / "a.png"))
     with matplotlib.rc_context({"savefig.bbox": "tight", "font.family": "serif"}):
         assert np.array_equal(pixels_of(save(page, tmp_path / "b.png")), usual)
@@ -131,11 +131,11 @@ def lab():
 
 @every_view
 def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
-    subject = replace(lab.subject(), detail=0.4)
-    subject = subject.pinned if view == "network" else subject
-    picture = next(plot for plot in plots_for("points") if plot.name == view).draw(subject)
+    context = replace(lab.context(), detail=0.4)
+    context = context.pinned if view == "network" else context
+    picture = next(plot for plot in plots_for("points") if plot.name == view).draw(context)
     has_heat_maps = view in ("gram", "network")
-    text = text_of(save(page_of(subject, view, (800, 600)), vector_path))
+    text = text_of(save(page_of(context, view, (800, 600)), vector_path))
     assert not picture.hint
     names = [picture.across] if hasattr(picture, "across") else getattr(picture, "axes", ())[:2]
     for words in (
@@ -162,7 +162,7 @@ def with_names(classes, features=("a", "b")):
     schema = experiment.data.schema
     inputs = tuple(replace(i, name=name) for i, name in zip(schema.inputs, features, strict=True))
     data = replace(experiment.data, schema=replace(schema, inputs=inputs))
-    return subject_of(experiment.with_data(data), detail=0.3)
+    return context_of(experiment.with_data(data), detail=0.3)
 
 
 @pytest.mark.parametrize("view", ["input", "surface", "confusion", "roc"])
@@ -193,7 +193,7 @@ def test_another_font_stands_in_for_a_missing_character_or_the_user_is_told(tmp_
 
 @every_view
 def test_a_picture_without_points_carries_its_hint(view, tmp_path):
-    empty = subject_of(drawn([], []))
+    empty = context_of(drawn([], []))
     assert empty.hint in text_of(save(page_of(empty, view), tmp_path / "a.svg")).split("\n")
 
 
@@ -207,19 +207,19 @@ def test_a_picture_without_points_carries_its_hint(view, tmp_path):
         ("folder.pdf", "Cannot write"),
     ],
 )
-def test_a_bad_place_gives_a_message_and_harms_nothing(subject, name, words, tmp_path):
+def test_a_bad_place_gives_a_message_and_harms_nothing(context, name, words, tmp_path):
     (tmp_path / "kept.txt").write_text("mine")
     (tmp_path / "folder.pdf").mkdir()
     with pytest.raises(KvisError, match=words):
-        save(page_of(subject, "scores"), tmp_path / name)
+        save(page_of(context, "scores"), tmp_path / name)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["folder.pdf", "kept.txt"]
     assert (tmp_path / "kept.txt").read_text() == "mine"
 
 
-def test_the_old_file_stays_until_the_last_step(subject, tmp_path):
+def test_the_old_file_stays_until_the_last_step(context, tmp_path):
     path = tmp_path / "a.PNG"
     path.write_bytes(b"old")
-    assert {path.read_bytes() for _ in save_figure(page_of(subject, "curves"), path)} == {b"old"}
+    assert {path.read_bytes() for _ in save_figure(page_of(context, "curves"), path)} == {b"old"}
     assert path.read_bytes().startswith(b"\x89PNG")
 
 
@@ -239,5 +239,5 @@ def test_every_formula_is_typeset_on_one_line(model):
 def test_an_image_is_the_right_way_up(suffix, tmp_path):
     corners = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (0, 0, 0)]], np.uint8)
     picture = Drawing(lay_out=lambda size: [Photo((0, 0, *size), corners)])
-    pixels = pixels_of(save_shot(Shot("", picture, (400, 400)), tmp_path / f"a.{suffix}"))
+    pixels = pixels_of(save_shot(Panel("", picture, (400, 400)), tmp_path / f"a.{suffix}"))
     assert pixels[100:301:200, 100:301:200] == pytest.approx(corners / 255, abs=0.02)

@@ -11,18 +11,18 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.core.palette import DARK
 from kvis.core.steps import at_once, finish
-from kvis.export import films
-from kvis.export.animation import save_film
-from kvis.export.figure import raster, shoot
-from kvis.export.films import Film, Moment, Sweep
+from kvis.engine.training import Training
+from kvis.export import storyboard
+from kvis.export.animation import save_animation
+from kvis.export.figure import make_panel, raster
+from kvis.export.storyboard import Moment, Storyboard, Sweep
 from kvis.kernels import Polynomial
-from kvis.lab.layout import Layout
-from kvis.lab.projects import Project
-from kvis.lab.training import Training
 from kvis.plots.camera import Camera
+from kvis.project import Project
+from kvis.project.layout import Layout
+from tests.engine.support import MLP, SVM, drawn, game, preset, solved
 from tests.export.support import page_of, run, where
-from tests.lab.support import MLP, SVM, drawn, game, preset, solved
-from tests.plots.support import subject_of
+from tests.plots.support import context_of
 
 SIZE = (321, 241)
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="MP4 needs ffmpeg")
@@ -31,7 +31,7 @@ needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="MP4 needs 
 def filmed(page, film, path, chosen=slice(None)):
     """Only the chosen moments are drawn, as drawing takes the time."""
     moments = np.array(film.moments)[chosen].tolist()
-    finish(save_film(page, at_once(lambda: replace(film, moments=moments)), path))
+    finish(save_animation(page, at_once(lambda: replace(film, moments=moments)), path))
     return path
 
 
@@ -48,10 +48,10 @@ def frames_of(path):
 
 def still_of(page):
     """As a figure, but with the lift's caption below its title, where a film keeps it."""
-    rows = len(shoot(page, "lift").wrapped_caption)
-    rough = replace(page, subject=replace(page.subject, detail=0.6))
-    shots = [shoot(rough, view, rows if view == "lift" else None) for view in page.boxes]
-    return np.asarray(finish(raster(page, shots)).convert("RGB")) / 255
+    rows = len(make_panel(page, "lift").wrapped_caption)
+    rough = replace(page, context=replace(page.context, detail=0.6))
+    panels = [make_panel(rough, view, rows if view == "lift" else None) for view in page.boxes]
+    return np.asarray(finish(raster(page, panels)).convert("RGB")) / 255
 
 
 def unlike(a, b):
@@ -59,9 +59,9 @@ def unlike(a, b):
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.webp"])
-def test_a_lift_runs_from_the_flat_plane_to_the_feature_space(subject, name, tmp_path):
-    page = page_of(subject, "lift", SIZE, theme=DARK)
-    film = films.lift_film(page)
+def test_a_lift_runs_from_the_flat_plane_to_the_feature_space(context, name, tmp_path):
+    page = page_of(context, "lift", SIZE, theme=DARK)
+    film = storyboard.lift_storyboard(page)
     heights = [moment.lifted for moment in film.moments]
     assert (heights[0], heights[-1], sorted(set(heights))) == (0, 1, heights)
     frames, lengths = frames_of(filmed(page, film, tmp_path / name, [0, 24, -1]))
@@ -72,10 +72,10 @@ def test_a_lift_runs_from_the_flat_plane_to_the_feature_space(subject, name, tmp
     assert lifted < 0.005 < 0.02 < min(flat, halfway)
 
 
-def test_a_turn_goes_once_round_and_moves_only_the_scenes(subject, tmp_path):
+def test_a_turn_goes_once_round_and_moves_only_the_scenes(context, tmp_path):
     layout = Layout(("scores", "points", "lift", "points"), size=(840, 320))
-    page = page_of(subject, "all", (840, 320), layout)
-    film = films.turn_film(page)
+    page = page_of(context, "all", (840, 320), layout)
+    film = storyboard.turn_storyboard(page)
     assert np.diff([moment.turn for moment in film.moments], append=360) == pytest.approx(4)
     (first, half), _ = frames_of(filmed(page, film, tmp_path / "a.gif", [0, 45]))
     assert np.array_equal(first[:, :420], half[:, :420])
@@ -87,13 +87,13 @@ def test_a_turn_goes_once_round_and_moves_only_the_scenes(subject, tmp_path):
 @pytest.mark.parametrize("model", [SVM, MLP], ids=["svm", "mlp"])
 def test_training_runs_from_the_first_step_to_the_trained_model(model, tmp_path):
     experiment = preset(model)
-    page = page_of(Project(solved(experiment)).subject(), "input", SIZE)
-    film = finish(films.training_film(page, experiment))
-    steps = [moment.subject.curves.now for moment in film.moments]
-    assert (steps[0], steps[-1]) == (0, page.subject.curves.readings[-1].step)
+    page = page_of(Project(solved(experiment)).context(), "input", SIZE)
+    film = finish(storyboard.training_storyboard(page, experiment))
+    steps = [moment.context.curves.now for moment in film.moments]
+    assert (steps[0], steps[-1]) == (0, page.context.curves.readings[-1].step)
     assert sorted(set(steps)) == steps
     assert [moment.stamp for moment in film.moments] == [f"{model.step_name} {n}" for n in steps]
-    assert film.moments[-1].subject.scores == pytest.approx(page.subject.scores)
+    assert film.moments[-1].context.scores == pytest.approx(page.context.scores)
     (first, last), _ = frames_of(filmed(page, film, tmp_path / "a.gif", [0, -1]))
     assert unlike(first, last) > 0.01
     assert first[0, 0].tolist() == last[0, 0].tolist() == [1, 1, 1]
@@ -102,68 +102,68 @@ def test_training_runs_from_the_first_step_to_the_trained_model(model, tmp_path)
 def test_a_timeline_is_shown_as_it_is():
     training = Training(preset(MLP))
     finish(training.to_the_end())
-    frames, page = training.timeline.frames[:9], page_of(subject_of(preset(MLP)), "curves")
-    film = finish(films.training_film(page, training.experiment, frames))
-    assert [moment.subject.fitted for moment in film.moments] == [f.fitted for f in frames]
+    frames, page = training.timeline.frames[:9], page_of(context_of(preset(MLP)), "curves")
+    film = finish(storyboard.training_storyboard(page, training.experiment, frames))
+    assert [moment.context.fitted for moment in film.moments] == [f.fitted for f in frames]
 
 
 def test_each_moment_of_a_sweep_is_the_model_that_its_stamp_names(tmp_path):
     experiment = preset(replace(SVM, tol=1e-6), count=30)
-    page, data = page_of(subject_of(experiment), "input", SIZE), experiment.data
-    film = finish(films.sweep_film(page, experiment, Sweep("gamma", 0.1, 10)))
+    page, data = page_of(context_of(experiment), "input", SIZE), experiment.data
+    film = finish(storyboard.sweep_storyboard(page, experiment, Sweep("gamma", 0.1, 10)))
     gammas = [float(moment.stamp.removeprefix("γ = ")) for moment in film.moments]
     assert gammas == pytest.approx(np.geomspace(0.1, 10, 30), rel=0.005)
     for gamma, moment in zip(gammas, film.moments, strict=True):
         f = SVC(C=10, gamma=gamma, tol=1e-6).fit(data.X, data.y).decision_function(data.X)
-        assert moment.subject.scores[0] == pytest.approx(f, abs=1e-3)
+        assert moment.context.scores[0] == pytest.approx(f, abs=1e-3)
     (first, last), _ = frames_of(filmed(page, film, tmp_path / "a.webp", [0, -1]))
     assert unlike(first, last) > 0.01
 
 
 def test_a_sweep_of_a_whole_number_takes_each_once_and_owns_up_to_a_cap():
     experiment = preset(replace(SVM, kernel=Polynomial.for_drawing(), max_iter=2))
-    page = page_of(subject_of(experiment), "curves")
-    film = finish(films.sweep_film(page, experiment, Sweep("degree", 3, 1)))
+    page = page_of(context_of(experiment), "curves")
+    film = finish(storyboard.sweep_storyboard(page, experiment, Sweep("degree", 3, 1)))
     assert [m.stamp for m in film.moments] == [f"Degree = {n}, not converged" for n in (3, 2, 1)]
 
 
-def test_only_a_webp_keeps_a_transparent_ground(subject, tmp_path):
-    page = page_of(subject, "scores", SIZE, transparent=True)
-    film = Film([Moment(subject, "one"), Moment(subject, "two")], ("scores",))
+def test_only_a_webp_keeps_a_transparent_ground(context, tmp_path):
+    page = page_of(context, "scores", SIZE, transparent=True)
+    film = Storyboard([Moment(context, "one"), Moment(context, "two")], ("scores",))
     for name, alpha in ("a.webp", 0), ("a.gif", 255):
         with Image.open(filmed(page, film, tmp_path / name)) as image:
             assert image.convert("RGBA").getpixel((0, 0))[3] == alpha
 
 
 @needs_ffmpeg
-def test_an_mp4_has_even_sides_and_every_frame(subject, tmp_path):
-    page = page_of(subject, "lift", SIZE)
-    path = filmed(page, films.lift_film(page), tmp_path / "it's a film.mp4", [0, 24, -1])
+def test_an_mp4_has_even_sides_and_every_frame(context, tmp_path):
+    page = page_of(context, "lift", SIZE)
+    path = filmed(page, storyboard.lift_storyboard(page), tmp_path / "it's a film.mp4", [0, 24, -1])
     [video] = json.loads(run("ffprobe", "-of", "json", "-show_streams", path))["streams"]
     assert (video["width"], video["height"], video["pix_fmt"]) == (322, 242, "yuv420p")
     assert (video["nb_frames"], video["r_frame_rate"]) == ("41", "20/1")
 
 
-def test_without_ffmpeg_an_mp4_is_refused_at_once(subject, tmp_path, monkeypatch):
+def test_without_ffmpeg_an_mp4_is_refused_at_once(context, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(KvisError, match="needs the program ffmpeg"):
-        next(save_film(page_of(subject, "lift"), at_once(pytest.fail), tmp_path / "a.mp4"))
+        next(save_animation(page_of(context, "lift"), at_once(pytest.fail), tmp_path / "a.mp4"))
 
 
-def test_what_cannot_be_filmed_is_refused_at_once(subject, tmp_path):
+def test_what_cannot_be_filmed_is_refused_at_once(context, tmp_path):
     for page, words in [
-        (page_of(subject, "lift", (1921, 1200)), "1920 × 1200"),
-        (page_of(subject_of(drawn([], [])), "lift"), "no model"),
+        (page_of(context, "lift", (1921, 1200)), "1920 × 1200"),
+        (page_of(context_of(drawn([], [])), "lift"), "no model"),
     ]:
         with pytest.raises(KvisError, match=words):
-            next(save_film(page, at_once(pytest.fail), tmp_path / "a.gif"))
+            next(save_animation(page, at_once(pytest.fail), tmp_path / "a.gif"))
 
 
 @pytest.mark.parametrize("name", ["a.gif", pytest.param("a.mp4", marks=needs_ffmpeg)])
-def test_a_film_reports_progress_and_cancelling_it_leaves_the_old_file(subject, name, tmp_path):
-    path, page = tmp_path / name, page_of(subject, "lift", SIZE)
+def test_a_film_reports_progress_and_cancelling_it_leaves_the_old_file(context, name, tmp_path):
+    path, page = tmp_path / name, page_of(context, "lift", SIZE)
     path.write_bytes(b"old")
-    steps = save_film(page, at_once(lambda: films.lift_film(page)), path)
+    steps = save_animation(page, at_once(lambda: storyboard.lift_storyboard(page)), path)
     shares = [next(steps) for _ in range(3)]
     steps.close()
     assert 0 <= shares[0] < shares[1] < shares[2] < 1
@@ -177,12 +177,12 @@ def test_in_a_film_of_training_each_network_plays_the_same_episodes():
         training.experiment.with_trained(training.trained()),
         training.timeline.frames,
     )
-    page = page_of(Project(experiment).subject(), "all")
-    moments = finish(films.training_film(page, experiment, frames)).moments
+    page = page_of(Project(experiment).context(), "all")
+    moments = finish(storyboard.training_storyboard(page, experiment, frames)).moments
     assert (moments[0].stamp, moments[-1].stamp) == ("move 0", "move 2,500")
-    assert len({moment.subject.viewpoint.turn.ball for moment in moments[::20]}) == 1
+    assert len({moment.context.viewpoint.turn.ball for moment in moments[::20]}) == 1
     for moment, following in pairwise(moments):
-        turn, policy = moment.subject.viewpoint.turn, moment.subject.fitted.model
+        turn, policy = moment.context.viewpoint.turn, moment.context.fitted.model
         if not turn.is_last:
             paddle = np.clip(turn.paddle + policy.act(turn.frame) - 1, 0, 9)
-            assert following.subject.viewpoint.turn.paddle == paddle
+            assert following.context.viewpoint.turn.paddle == paddle

@@ -12,10 +12,10 @@ from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.training import Training
 from kvis.export import onnx_graph
 from kvis.export.onnx import save_onnx
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.training import Training
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.settings import MlpSettings
@@ -60,7 +60,7 @@ def exported(experiment, folder):
 def test_onnxruntime_gives_the_logits_from_raw_pixels(model, side, colour, scale, tmp_path):
     framing = Framing(side, colour=colour)
     problem = stripes(framing.shape, 9)
-    data = ImageSet.of_stills(problem.stills, problem.y, "ABC", framing, "stripes")
+    data = ImageSet.of_batch(problem.images, problem.y, "ABC", framing, "stripes")
     experiment = solved(data, replace(model, epochs=2), scale)
     session, note = exported(experiment, tmp_path)
     assert "pixels from 0 to 255, as float32" in note

@@ -10,8 +10,8 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.export import script
 from kvis.export.files import save_script
+from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
 from tests.export.support import run
-from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
 
 THREE = ("low", "middle", "high")
 CASES = {name: preset(model, holdout=0.3) for name, model in EVERY_MODEL.items()} | {

@@ -4,7 +4,7 @@ from scipy.linalg import hadamard
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 
-from kvis.core.arrays import Shelf, grid_points
+from kvis.core.arrays import SavedArrays, grid_points
 from kvis.core.errors import KvisError
 from kvis.features import MAPS, Fastfood, Fourier, Nystrom
 from kvis.features.base import Plan
@@ -106,9 +106,9 @@ def test_the_seed_the_arrays_and_the_code_each_give_the_map_again(kind, inputs, 
     assert map(X).shape == (60, width)
     np.testing.assert_array_equal(kind.make(X, 0.4, width, 5)(X), map(X))
     assert not np.allclose(kind.make(X, 0.4, width, 6)(X), map(X))
-    np.testing.assert_array_equal(kind.thaw(Shelf(map.arrays()), inputs, width)(X), map(X))
+    np.testing.assert_array_equal(kind.thaw(SavedArrays(map.arrays()), inputs, width)(X), map(X))
     with pytest.raises(ValueError, match="wrong values"):
-        kind.thaw(Shelf(map.arrays()), 9, width)
+        kind.thaw(SavedArrays(map.arrays()), 9, width)
     imports, code = kind.code(Plan(X, 0.4, width, 5))
     names = {"np": np, "X": X}
     exec("\n".join([*imports, code]), names)
@@ -118,7 +118,7 @@ def test_the_seed_the_arrays_and_the_code_each_give_the_map_again(kind, inputs, 
 def test_a_damaged_permutation_is_refused():
     arrays = Fastfood.make(np.eye(4), 1, 8).arrays() | {"order": np.array([0, 1, 2, 9])}
     with pytest.raises(ValueError, match="permutation"):
-        Fastfood.thaw(Shelf(arrays), 4, 8)
+        Fastfood.thaw(SavedArrays(arrays), 4, 8)
 
 
 def test_maps_too_large_for_memory_are_refused():

@@ -17,8 +17,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.projects.files import PROJECT
+from kvis.lessons.files import LESSON
+from kvis.project.files import PROJECT
 from tests.ui.display import use_own_display
 
 ROOT = Path(__file__).parents[2]
@@ -174,17 +174,17 @@ def colourful(image):
 
 def look(name):
     """The window, once it is at rest with a picture on the right, where OpenGL draws."""
-    shots = [None]
+    panels = [None]
 
     def ready():
         screen = ImageGrab.grab(xdisplay="")
-        shots.append(shot := screen.crop(screen.getbbox()))
-        right = shot.crop((2 * shot.width // 3, 40, *shot.size))
-        return shot == shots.pop(0) and colourful(right) > 0.05
+        panels.append(panel := screen.crop(screen.getbbox()))
+        right = panel.crop((2 * panel.width // 3, 40, *panel.size))
+        return panel == panels.pop(0) and colourful(right) > 0.05
 
     until(ready)
     (ROOT / "build/screenshots").mkdir(parents=True, exist_ok=True)
-    shots[-1].save(ROOT / f"build/screenshots/{name}.png")
+    panels[-1].save(ROOT / f"build/screenshots/{name}.png")
 
 
 @contextmanager

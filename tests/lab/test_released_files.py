@@ -8,12 +8,12 @@ import pytest
 import kvis
 from kvis.cli import main
 from kvis.core.steps import finish
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.lessons.tasks import Condition
-from kvis.lab.projects import read_project, write_project
+from kvis.lessons.files import LESSON
+from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
+from kvis.project import read_project, write_project
 from tests.data.support import imported, read
-from tests.lab.test_project_files import VERSION_1, arrays_of, assert_kept, members_of
+from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, members_of
 
 # For the first three rows of each. The facts' keys are those that a lesson's task may name.
 ANSWERS = json.loads((VERSION_1 / "models" / "answers.json").read_text())
@@ -25,7 +25,7 @@ def test_a_model_answers_as_it_did_and_is_saved_again_whole(name, tmp_path):
     project = read_project(path)
     data, fitted = project.experiment.data, project.experiment.trained.fitted
     assert kvis.load(path).predict(data.X[:3]).tolist() == then["classes"]
-    rows = data.X[:3] if data.kind == "points" else fitted.model.read(data.stills(slice(3)))
+    rows = data.X[:3] if data.kind == "points" else fitted.model.read(data.batch(slice(3)))
     np.testing.assert_allclose(fitted.scores(rows), then["scores"], atol=1e-4)
     assert {fact.key for fact in fitted.model.facts()} >= set(then["facts"])
 
@@ -54,9 +54,9 @@ def test_a_lesson_keeps_its_trained_models_its_pin_and_its_timeline():
         Condition("fact:n_support", "at most", 9),
         Condition("training_accuracy", "at least", 90),
     )
-    subject = points.project.subject()
-    assert "".join(map(str, subject.fitted.predict(subject.data.X))) == "012212012012002"
-    assert subject.pinned.fitted.predict(subject.data.X).tolist() == [0, 1, 2] * 5
+    context = points.project.context()
+    assert "".join(map(str, context.fitted.predict(context.data.X))) == "012212012012002"
+    assert context.pinned.fitted.predict(context.data.X).tolist() == [0, 1, 2] * 5
     policy = game.project.experiment.trained.fitted.model
     assert (policy.game.name, policy.image, len(policy.test_returns)) == (
         "breakout",

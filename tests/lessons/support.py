@@ -8,15 +8,15 @@ from PIL import Image
 
 from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
+from kvis.engine.experiment import Experiment
 from kvis.kernels import Linear
-from kvis.lab.experiment import Experiment
-from kvis.lab.layout import Layout
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.lessons.lesson import Lesson, Step
-from kvis.lab.lessons.tasks import Condition, Task
-from kvis.lab.projects import Project
+from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.tasks import Condition, Task
 from kvis.models.svm.settings import SvmSettings
-from tests.lab.digits import digits
+from kvis.project import Project
+from kvis.project.layout import Layout
+from tests.engine.digits import digits
 
 MARKUP = '<img src="/etc/passwd"> costs $5 or $10 & 2 * 3 * 4'
 TANGLE = Task(
@@ -56,6 +56,6 @@ def saved(lesson, folder):
 
 def rest(user):
     """Until the window has settled and the task has been judged."""
-    judge = user.window.learning.judge
-    user.until(lambda: user.settle() and not judge.is_pending and not user.bench.jobs)
-    return judge.is_solved
+    checker = user.window.lesson_commands.checker
+    user.until(lambda: user.settle() and not checker.is_pending and not user.app.jobs)
+    return checker.is_solved

@@ -13,13 +13,13 @@ from kvis.cli import main
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.export.handout import save_handout
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.lessons.lesson import Lesson, Step
-from kvis.lab.lessons.pictures import opened, read_picture
-from kvis.lab.lessons.tasks import Condition, Task
-from kvis.lab.projects import Project
+from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.pictures import opened, read_picture
+from kvis.lessons.tasks import Condition, Task
 from kvis.models.pretrained.settings import PretrainedSettings
-from tests.lab.digits import digits
+from kvis.project import Project
+from tests.engine.digits import digits
 from tests.lessons.support import MARKUP, TANGLE, saved, seven, small_lesson
 
 VERSION_1 = Path(__file__).parent.parent / "lab" / "version-1" / "week.kvislesson"
@@ -108,7 +108,7 @@ def test_a_damaged_picture_is_named_in_plain_words(tmp_path):
 
 def test_a_newer_format_and_a_repeated_array_are_refused(tmp_path, monkeypatch):
     path = saved(small_lesson(), tmp_path)
-    monkeypatch.setattr("kvis.lab.lessons.encoding.MOST_UNPACKED_MEGABYTES", 0.05)
+    monkeypatch.setattr("kvis.lessons.encoding.MOST_UNPACKED_MEGABYTES", 0.05)
     assert LESSON.read(path)
 
     def repeat(manifest):

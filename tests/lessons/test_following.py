@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from kvis.lab.lessons.lesson import Lesson, Step
-from kvis.lab.projects import Project, read_project
-from tests.lab.digits import digits
+from kvis.lessons.lesson import Lesson, Step
+from kvis.project import Project, read_project
+from tests.engine.digits import digits
 from tests.lessons.support import MARKUP, rest, saved, seven, small_lesson
 
 
@@ -21,7 +21,7 @@ def turn(user, *keys):
 def test_a_step_shows_its_own_panes_and_controls(user, path):
     window = user.window
     user.open(path)
-    panel = window.stage.panel
+    panel = window.window_layout.panel
     assert panel.page.text.text == MARKUP
     assert not user.panes.isVisible()
     assert (user.look(panel.page.picture) == (255, 0, 0)).all(axis=2).sum() == 120 * 80
@@ -39,35 +39,35 @@ def test_a_step_shows_its_own_panes_and_controls(user, path):
 def test_a_task_is_checked_and_a_restart_can_be_undone(user, path):
     user.open(path)
     assert not turn(user, "PgDown")
-    card = user.window.stage.panel.page.task
+    card = user.window.window_layout.panel.page.task
     user.stroke((1, 1), (0.7, 0.7), (0.5, 0.5))
     assert not rest(user)
     assert not card.answer.isVisible()
     user.stroke((0.5, 0.5), (0, 0), (-1, -0.7))
     assert rest(user)
     assert card.answer.isVisible()
-    moved = user.bench.data
+    moved = user.app.data
     assert turn(user, "PgUp", "PgDown", "PgDown", "PgUp")
-    assert user.bench.data is moved
+    assert user.app.data is moved
     assert not turn(user, "Shift+R")
-    assert user.bench.data.X[3].tolist() == [1, 1]
+    assert user.app.data.X[3].tolist() == [1, 1]
     assert turn(user, "Ctrl+Z")
-    assert user.bench.data is moved
+    assert user.app.data is moved
 
 
 def test_steps_begin_cold_but_share_a_finished_training(user, path):
     user.open(path)
     turn(user, "PgDown", "PgDown")
-    assert user.bench.snapshot.fitted is None
-    user.window.learning.classroom.next.trigger()
+    assert user.app.snapshot.fitted is None
+    user.window.lesson_commands.lessons.next.trigger()
     assert user.window.banners.training.text == "Training…"
     fitted = user.settle().fitted
-    assert user.bench.snapshot.progress.state == "finished"
+    assert user.app.snapshot.progress.state == "finished"
     assert not user.window.banners.training.text
     turn(user, "PgUp", "PgDown")
-    assert user.bench.snapshot.fitted is fitted
+    assert user.app.snapshot.fitted is fitted
     turn(user, "PgUp", "Shift+R")
-    assert user.bench.snapshot.fitted is None
+    assert user.app.snapshot.fitted is None
 
 
 def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
@@ -75,23 +75,23 @@ def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
     others = [Step(project=Project(seven())) for _ in range(6)]
     user.open(saved(Lesson("", (lesson.steps[2], *others)), tmp_path))
     turn(user, "T")
-    fitted = user.bench.snapshot.fitted
+    fitted = user.app.snapshot.fitted
     for key in ["PgDown"] * 6 + ["PgUp"] * 6:
         turn(user, key)
-    assert user.bench.snapshot.fitted is fitted is not None
+    assert user.app.snapshot.fitted is fitted is not None
 
 
 def test_a_rewound_training_comes_back_with_its_timeline(user, path):
-    user.window.keeper.restore(Project(digits()), "Open Project", None)
+    user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
-    fitted, timeline = user.bench.snapshot.fitted, user.window.transport.timeline
+    fitted, timeline = user.app.snapshot.fitted, user.window.transport.timeline
     timeline.setValue(1)
     before = user.settle().progress
     user.open(path)
     turn(user, "PgDown")
     assert user.window.width() == 1280
     turn(user, "Ctrl+W")
-    assert user.bench.snapshot.progress == before
+    assert user.app.snapshot.progress == before
     timeline.setValue(timeline.maximum())
     assert user.settle().fitted is fitted
 
@@ -101,31 +101,31 @@ def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
     user.stroke((0, 1), (0.5, 1))
     user.panes.close_pane(user.panes.panes[1])
     user.settle()
-    data, before = user.bench.data, user.look(user.panes.input)
+    data, before = user.app.data, user.look(user.panes.input)
     user.open(path)
     turn(user, "Ctrl+Delete", "PgDown", "Ctrl+Delete")
     window.recovery.autosave()
     user.settle()
     assert np.array_equal(read_project(window.recovery.path).experiment.data.X, data.X)
     turn(user, "Ctrl+W")
-    assert user.bench.data is data
-    assert (user.bench.pen.tool, len(user.panes.shown)) == ("brush", 3)
+    assert user.app.data is data
+    assert (user.app.pen.tool, len(user.panes.shown)) == ("brush", 3)
     assert (user.look(user.panes.input) != before).any(axis=2).mean() < 0.02
     assert window.isWindowModified()
     turn(user, "Ctrl+Z")
-    assert len(user.bench.data) == 200
+    assert len(user.app.data) == 200
 
 
 def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user, path):
-    user.window.keeper.restore(Project(digits()), "Open Project", None)
+    user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
-    fitted = user.bench.snapshot.fitted
+    fitted = user.app.snapshot.fitted
     user.open(path)
     turn(user, "PgDown")
     user.window.close()
     assert "digits" in user.dialog(QMessageBox).text()
     user.answer("Cancel")
-    assert user.window.learning.classroom.index == 1
+    assert user.window.lesson_commands.lessons.index == 1
     turn(user, "Ctrl+W")
     assert user.settle().fitted is fitted
 
@@ -136,7 +136,7 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     turn(user, "PgDown")
 
     def marker_area():
-        x, y = np.round(user.at((3, 3.5))[0] * user.bench.magnification).astype(int)
+        x, y = np.round(user.at((3, 3.5))[0] * user.app.magnification).astype(int)
         patch = user.look(view)[y - 15 : y + 15, x - 15 : x + 15]
         return (patch == (0x1F, 0x7F, 0xCB)).all(axis=2).sum()
 
@@ -145,39 +145,39 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     assert window.isFullScreen()
     window.setGeometry(window.screen().geometry())  # as a window manager would
     rest(user)
-    times = user.bench.magnification
+    times = user.app.magnification
     assert (window.sidebar.isVisible(), window.menuBar().height()) == (False, 0)
     assert marker_area() > 0.7 * times**2 * small > small
     user.drag(view, user.at((1, 1), (0, 0), (-1, -0.7)) * times)
     assert rest(user)
     turn(user, "PgUp")
-    assert window.learning.classroom.index == 0
+    assert window.lesson_commands.lessons.index == 0
     turn(user, "PgDown")
-    user.window.stage.present.trigger()
+    user.window.window_layout.present.trigger()
     assert window.minimumHeight() <= 720
     turn(user, "F5", "Esc")
-    assert (window.isFullScreen(), user.bench.magnification) == (False, 1)
+    assert (window.isFullScreen(), user.app.magnification) == (False, 1)
 
 
 def test_the_timeline_opens_a_lesson_and_the_talk_gets_its_place_back(user):
-    from kvis.lab.lessons import course
+    from kvis.lessons import course
 
-    learning, room = user.window.learning, user.window.learning.classroom
-    learning.talk.trigger()
-    user.until(lambda: room.lesson)
-    place = next(index for index, step in enumerate(room.lesson.steps) if step.has_timeline)
-    room.go(place)
+    lesson_commands, lessons = user.window.lesson_commands, user.window.lesson_commands.lessons
+    lesson_commands.talk.trigger()
+    user.until(lambda: lessons.lesson)
+    place = next(index for index, step in enumerate(lessons.lesson.steps) if step.has_timeline)
+    lessons.go(place)
     rest(user)
-    user.click(user.window.stage.panel.page.timeline.links[0])
-    user.until(lambda: room.name == course.milestones()[0].lesson)
-    room.go(len(room.lesson.steps) - 1)
-    user.push(room.onward)
-    assert (room.name, room.index) == (course.TALK, place)
+    user.click(user.window.window_layout.panel.page.timeline.links[0])
+    user.until(lambda: lessons.name == course.milestones()[0].lesson)
+    lessons.go(len(lessons.lesson.steps) - 1)
+    user.push(lessons.onward)
+    assert (lessons.name, lessons.index) == (course.TALK, place)
     rest(user)
-    user.click(user.window.stage.panel.page.timeline.links[0])
-    user.until(lambda: room.name != course.TALK)
+    user.click(user.window.window_layout.panel.page.timeline.links[0])
+    user.until(lambda: lessons.name != course.TALK)
     user.keys("PgUp")
-    assert (room.name, room.index) == (course.TALK, place)
+    assert (lessons.name, lessons.index) == (course.TALK, place)
 
 
 def test_the_contents_open_a_lesson(user):
@@ -185,5 +185,5 @@ def test_the_contents_open_a_lesson(user):
     dialog = user.until(lambda: user.open_dialog)
     name, tile = next(iter(dialog.tiles.items()))
     tile.click()
-    user.until(lambda: user.window.learning.classroom.name == name)
-    assert user.window.stage.panel.isVisible()
+    user.until(lambda: user.window.lesson_commands.lessons.name == name)
+    assert user.window.window_layout.panel.isVisible()

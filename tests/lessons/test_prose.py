@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kvis.export.formula import authored_outlines, outlines
-from kvis.lab.lessons.prose import flow, formulas
+from kvis.lessons.prose import flow, formulas
 
 
 class Typewriter:

@@ -5,12 +5,12 @@ import pytest
 from scipy.optimize import linprog
 
 from kvis.data.dataset import Dataset
-from kvis.lab.layout import Layout
-from kvis.lab.lessons.measures import Situation, measure, titles
-from kvis.lab.lessons.tasks import Condition, Task
-from kvis.lab.snapshot import Request, Snapshot
-from kvis.lab.studio import Studio
-from tests.lab.digits import digits
+from kvis.engine.messages import Request, Snapshot
+from kvis.engine.studio import Studio
+from kvis.lessons.measures import Situation, measure, titles
+from kvis.lessons.tasks import Condition, Task
+from kvis.project.layout import Layout
+from tests.engine.digits import digits
 from tests.lessons.support import TANGLE, seven
 
 

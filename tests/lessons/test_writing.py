@@ -4,8 +4,8 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.lessons.tasks import Condition
+from kvis.lessons.files import LESSON
+from kvis.lessons.tasks import Condition
 from kvis.ui.lessons.task_dialog import TaskDialog
 from tests.lessons.support import picture, rest
 from tests.ui.driver import Driver
@@ -13,9 +13,9 @@ from tests.ui.driver import Driver
 
 @pytest.fixture
 def editor(user):
-    user.window.learning.new.trigger()
+    user.window.lesson_commands.new.trigger()
     user.settle()
-    return user.window.stage.editor
+    return user.window.window_layout.editor
 
 
 def choose(editor, menu, entry):
@@ -25,11 +25,11 @@ def choose(editor, menu, entry):
 
 
 def titles(user):
-    return [step.title for step in user.window.learning.author.draft.steps]
+    return [step.title for step in user.window.lesson_commands.author.draft.steps]
 
 
 def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path):
-    learning = user.window.learning
+    lesson_commands = user.window.lesson_commands
     user.type(editor.name, "Week 1")
     user.keys("Ctrl+Return")
     user.type(editor.title, "Moons")
@@ -68,7 +68,7 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     user.settle()
     user.push(editor.up)
     user.push(editor.up)
-    user.push(learning.save)
+    user.push(lesson_commands.save)
     user.choose_file(path := tmp_path / "week.kvislesson")
     user.settle()
     assert not user.window.isWindowModified()
@@ -81,14 +81,12 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     user.open(path)
     user.keys("PgDown")
     assert not rest(user)
-    user.type(user.window.stage.panel.controls.forms[2].fields["gamma"].entry, "80")
+    user.type(user.window.window_layout.panel.controls.forms[2].fields["gamma"].entry, "80")
     assert rest(user)
     user.keys("PgDown")
     snapshot = user.settle()
     assert snapshot.progress.frames == 1  # it was not trained again
-    assert np.array_equal(
-        snapshot.fitted.scores(user.bench.data.X), network.scores(user.bench.data.X)
-    )
+    assert np.array_equal(snapshot.fitted.scores(user.app.data.X), network.scores(user.app.data.X))
 
 
 def test_steps_are_dragged_removed_and_brought_back(user, editor):
@@ -110,7 +108,7 @@ def test_steps_are_dragged_removed_and_brought_back(user, editor):
 def test_looking_at_a_step_keeps_the_authors_own_work(user, editor):
     user.keys("Ctrl+Return")
     user.stroke((0, 1), (0.5, 1))
-    own = user.bench.data
+    own = user.app.data
     steps = editor.steps
     user.click(steps.viewport(), steps.visualItemRect(steps.item(0)).center().toTuple())
     assert len(user.settle().experiment.data) == 200 < len(own)
@@ -139,19 +137,19 @@ def test_an_unsaved_lesson_is_asked_about_and_recovered(user, editor):
 
 
 def test_changes_to_a_step_are_pointed_out_and_wait_until_they_are_kept(user, editor):
-    learning = user.window.learning
+    lesson_commands = user.window.lesson_commands
     user.keys("Ctrl+Return")
     assert editor.title.hasFocus()
-    learning.classroom.go(0)
+    lesson_commands.lessons.go(0)
     user.settle()
     user.stroke((0, 1), (0.5, 1))
-    drawn = user.bench.data
+    drawn = user.app.data
     assert editor.showing.text() == "Your changes are not in the step yet."
     user.keys("Ctrl+W")
-    learning.edit.trigger()
-    learning.classroom.go(0)
+    lesson_commands.edit.trigger()
+    lesson_commands.lessons.go(0)
     assert user.settle().experiment.data is drawn
     user.push(editor.keep)
-    assert learning.author.draft.steps[0].project.experiment.data is drawn
+    assert lesson_commands.author.draft.steps[0].project.experiment.data is drawn
     user.keys("Ctrl+S")
     assert user.dialog(QFileDialog).windowTitle() == "Save Lesson"

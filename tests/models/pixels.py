@@ -5,16 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from kvis.core.arrays import Shelf
-from kvis.data.images.stills import Stills
+from kvis.core.arrays import SavedArrays
+from kvis.data.images.batch import ImageBatch
 from kvis.models.contracts import Problem
 
 
 def image_problem(pixels, y, seed=0):
-    stills, y = Stills.of(np.asarray(pixels, np.uint8)), np.asarray(y)
+    batch, y = ImageBatch.of(np.asarray(pixels, np.uint8)), np.asarray(y)
     classes = tuple(map(str, range(y.max() + 1)))
-    X = stills.pixels / np.float32(255)
-    return Problem(X, y, 3 * np.arange(len(y)), classes, seed, stills)
+    X = batch.pixels / np.float32(255)
+    return Problem(X, y, 3 * np.arange(len(y)), classes, seed, batch)
 
 
 @cache
@@ -49,7 +49,7 @@ def out_of_memory(*_):
 
 
 def thawed(settings, model, problem):
-    return settings.thaw(Shelf(model.arrays()), problem.X.shape[1])
+    return settings.thaw(SavedArrays(model.arrays()), problem.X.shape[1])
 
 
 def save_tiny_network(folder, seed=0, kind="Dinov2Model"):

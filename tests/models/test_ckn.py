@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC, LinearSVC
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.models.ckn import run as running
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.settings import CknSettings
-from kvis.models.memo import Memo
+from kvis.models.feature_cache import FeatureCache
 from tests.models.pixels import digits, image_problem, in_slices, out_of_memory, stripes, thawed
 from tests.models.training import accuracy, finished, preset, trained
 
@@ -91,7 +91,7 @@ def test_it_is_saved_whole(settings, model):
     with pytest.raises(ValueError, match="wrong values"):
         thawed(replace(settings, filters=(31,)), model, SEEN)
     with pytest.raises(ValueError, match="shape"):
-        settings.thaw(Shelf(model.arrays()), 63)
+        settings.thaw(SavedArrays(model.arrays()), 63)
 
 
 def test_the_seed_decides_and_the_deadlines_do_not(settings, model):
@@ -164,7 +164,7 @@ def test_frames_share_their_encoded_images_across_threads(monkeypatch):
 
 
 def test_the_memo_forgets_the_least_recently_used():
-    memo, made = Memo(3 * 9000), []
+    memo, made = FeatureCache(3 * 9000), []
 
     def rows(*keys):
         def make(places):

@@ -8,7 +8,7 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.models.convnets.augment import augmented
 from kvis.models.convnets.forward import through
@@ -219,11 +219,11 @@ def test_the_highest_rate_leaves_a_model_that_can_be_drawn(settings):
 def test_a_model_comes_back_from_its_arrays(settings):
     problem = stripes((3, 9, 12))
     model = trained(replace(settings, epochs=1), problem)
-    again = settings.thaw(Shelf(model.arrays()), 324)
+    again = settings.thaw(SavedArrays(model.arrays()), 324)
     assert again.image == (3, 9, 12)
     np.testing.assert_array_equal(again.scores(problem.X), model.scores(problem.X))
     with pytest.raises(ValueError, match="size of the images"):
-        settings.thaw(Shelf(model.arrays() | {"image": np.array([3, -9, -12])}), 324)
+        settings.thaw(SavedArrays(model.arrays() | {"image": np.array([3, -9, -12])}), 324)
 
 
 @pytest.mark.parametrize(
@@ -234,7 +234,7 @@ def test_damaged_arrays_are_refused(settings, name, cause):
     arrays = settings.start(STRIPES, "cpu").freeze().arrays()
     arrays[name][0] = -1
     with pytest.raises(ValueError, match=cause):
-        settings.thaw(Shelf(arrays), 144)
+        settings.thaw(SavedArrays(arrays), 144)
 
 
 @pytest.mark.parametrize("how", ["none", "shift", "mirror"])

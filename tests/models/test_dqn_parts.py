@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch import nn
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.games import GAMES
@@ -146,7 +146,7 @@ def saved():
 
 
 def test_a_saved_policy_comes_back_whole(saved):
-    policy = brief().thaw(Shelf(saved), 400)
+    policy = brief().thaw(SavedArrays(saved), 400)
     assert (policy.game.name, policy.mean_return) == ("breakout", saved["test_returns"].mean())
     np.testing.assert_equal(policy.arrays(), saved)
 
@@ -166,7 +166,7 @@ def test_a_saved_policy_comes_back_whole(saved):
 )
 def test_damaged_arrays_are_refused(saved, damage):
     with pytest.raises(ValueError, match="wrong values"):
-        brief().thaw(Shelf(saved | damage), 400)
+        brief().thaw(SavedArrays(saved | damage), 400)
 
 
 def test_a_saved_policy_plays_without_torch(saved, tmp_path):
@@ -179,5 +179,5 @@ def test_a_saved_policy_plays_without_torch(saved, tmp_path):
         policy = DqnSettings(filters=3, units=8).thaw(Shelf(numpy.load(sys.argv[1])), 400)
         print(greedy_episode(policy, 1).actions, "torch" in sys.modules)"""
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "policy.npz"])
-    actions = greedy_episode(brief().thaw(Shelf(saved), 400), 1).actions
+    actions = greedy_episode(brief().thaw(SavedArrays(saved), 400), 1).actions
     assert printed.decode().split() == f"{actions} False".split()

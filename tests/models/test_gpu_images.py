@@ -65,6 +65,6 @@ def test_the_kernel_network(input, method):
 
 def test_a_pretrained_network(tmp_path):
     pytest.importorskip("transformers")
-    settings, stills = PretrainedSettings(save_tiny_network(tmp_path)), digits().stills
-    expected = backbone.Backbone(settings.source).features(stills, "cpu")
-    np.testing.assert_allclose(on_the_gpu(settings).read(stills), expected, atol=2e-3)
+    settings, batch = PretrainedSettings(save_tiny_network(tmp_path)), digits().batch
+    expected = backbone.Backbone(settings.source).features(batch, "cpu")
+    np.testing.assert_allclose(on_the_gpu(settings).read(batch), expected, atol=2e-3)

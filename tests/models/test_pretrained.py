@@ -14,7 +14,7 @@ from PIL import Image
 from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
-from kvis.data.images.stills import Stills
+from kvis.data.images.batch import ImageBatch
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import Reader
 from kvis.models.pretrained.settings import PretrainedSettings
@@ -51,11 +51,11 @@ def test_it_is_svc_on_the_features(settings):
     assert (run.ready, run.phase) == (False, f"loading {settings.source}")
     assert "encoding images, 50%" in in_slices(run)
     model = run.freeze()
-    oracle = SVC(C=10, decision_function_shape="ovo").fit(model.read(SEEN.stills), SEEN.y)
-    scores = model.scores(model.read(NEW.stills))
-    np.testing.assert_allclose(scores.T, -oracle.decision_function(model.read(NEW.stills)), 0, 5e-3)
+    oracle = SVC(C=10, decision_function_shape="ovo").fit(model.read(SEEN.batch), SEEN.y)
+    scores = model.scores(model.read(NEW.batch))
+    np.testing.assert_allclose(scores.T, -oracle.decision_function(model.read(NEW.batch)), 0, 5e-3)
     np.testing.assert_array_equal(model.decide(scores)[0], NEW.y)
-    assert model.read(NEW.stills.take(slice(0))).shape == (0, 24)
+    assert model.read(NEW.batch.take(slice(0))).shape == (0, 24)
 
 
 @pytest.mark.parametrize("kind", ["Dinov2Model", "ResNetModel", "ViTForImageClassification"])
@@ -64,14 +64,14 @@ def test_features_come_from_the_original_by_the_models_own_processor(tmp_path, k
     source, file = save_tiny_network(tmp_path, kind=kind), io.BytesIO()
     noise = np.random.default_rng(0).integers(256, size=(*size[::-1], 3), dtype=np.uint8)
     Image.fromarray(noise).save(file, "PNG")
-    stills = Stills.of(np.zeros((1, 1, 8, 8), np.uint8))
-    stills.originals[0] = file.getvalue()
+    batch = ImageBatch.of(np.zeros((1, 1, 8, 8), np.uint8))
+    batch.originals[0] = file.getvalue()
     resized = np.array(Image.fromarray(noise).resize((16, 16), Image.Resampling.BILINEAR))
     pixels = torch.tensor(resized / 127.5 - 1, dtype=torch.float32).permute(2, 0, 1)
     with torch.no_grad():
         output = transformers.AutoModel.from_pretrained(source)(pixels[None])
     summary = output.last_hidden_state[:, 0] if "ViT" in kind else output.pooler_output.flatten(1)
-    np.testing.assert_allclose(Reader(source)(stills), summary / summary.norm(), atol=1e-5)
+    np.testing.assert_allclose(Reader(source)(batch), summary / summary.norm(), atol=1e-5)
 
 
 def test_each_image_goes_through_the_network_once(settings, encoded):
@@ -97,19 +97,19 @@ def test_a_failed_edit_never_passes_the_last_model_off_as_its_own(settings, monk
 def test_a_saved_model_knows_its_images_without_the_network(settings):
     trained(settings, colours(4, seed=2))
     model = trained(settings, SEEN)
-    expected = model.scores(model.read(NEW.stills))
+    expected = model.scores(model.read(NEW.batch))
     assert len(model.arrays()["seen/keys"]) == 18 + 9
     shutil.rmtree(settings.source)
     again = thawed(settings, model, SEEN)
-    np.testing.assert_array_equal(again.scores(again.read(NEW.stills)), expected)
+    np.testing.assert_array_equal(again.scores(again.read(NEW.batch)), expected)
     with pytest.raises(KvisError, match="is no folder"):
-        again.read(colours(3, seed=5).stills)
+        again.read(colours(3, seed=5).batch)
 
 
 def test_a_folder_with_another_network_is_read_anew(settings, tmp_path):
-    before = trained(settings, SEEN).read(SEEN.stills)
+    before = trained(settings, SEEN).read(SEEN.batch)
     save_tiny_network(tmp_path / "tiny", seed=1)
-    assert not np.allclose(trained(settings, SEEN).read(SEEN.stills), before, atol=0.01)
+    assert not np.allclose(trained(settings, SEEN).read(SEEN.batch), before, atol=0.01)
 
 
 def test_advancing_does_not_wait_for_the_loading(settings, monkeypatch):

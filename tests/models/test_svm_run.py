@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import hinge_loss
 
-from kvis.core.arrays import Shelf, grid_points
+from kvis.core.arrays import SavedArrays, grid_points
 from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.kernels import Formula, Gaussian, Linear, Polynomial, Sigmoid
@@ -191,7 +191,7 @@ def test_a_formula_that_passed_mercers_test_starts_warm_and_thaws_with_its_margi
     settings, problem = SvmSettings(Formula("sum(min(s, t))")), preset("moons")
     positive = replace(problem, X=problem.X + 5)
     run = finished(settings.start(positive))
-    assert facts(settings.thaw(Shelf(run.freeze().arrays()), 2)) == facts(run.freeze())
+    assert facts(settings.thaw(SavedArrays(run.freeze().arrays()), 2)) == facts(run.freeze())
     assert facts(run.freeze())["margin"] > 0
     assert run.carry_on(positive, settings)
     assert finished(run).steps == 0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kvis.data.images.stills import Stills
+from kvis.data.images.batch import ImageBatch
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Problem
@@ -18,9 +18,9 @@ def problem_of(X, y, seed=0):
 
 def image_problem(pixels, y, seed=0):
     """From 8-bit pixels of shape (n, channels, rows, columns)."""
-    stills, y = Stills.of(np.asarray(pixels, np.uint8)), np.asarray(y, int)
+    batch, y = ImageBatch.of(np.asarray(pixels, np.uint8)), np.asarray(y, int)
     classes = tuple(map(str, range(y.max() + 1)))
-    return Problem(stills.pixels / np.float32(255), y, np.arange(len(y)), classes, seed, stills)
+    return Problem(batch.pixels / np.float32(255), y, np.arange(len(y)), classes, seed, batch)
 
 
 def stripes(shape=(1, 12, 12), count=48, seed=0):

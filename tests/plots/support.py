@@ -6,24 +6,24 @@ import numpy as np
 
 from kvis.core.palette import DARK, LIGHT
 from kvis.data.dataset import Dataset
-from kvis.lab.experiment import Experiment
-from kvis.lab.layout import Layout
-from kvis.lab.pin import Pin
-from kvis.lab.projects import Project
-from kvis.lab.training import FOREVER, Training
+from kvis.engine.experiment import Experiment
+from kvis.engine.pin import Pin
+from kvis.engine.training import FOREVER, Training
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
+from kvis.plots.context import Curves, Viewpoint
 from kvis.plots.flat import items_of
 from kvis.plots.frame import frame
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph, lay_out_charts
 from kvis.plots.marks import Map, Scene
-from kvis.plots.staging import stage
-from kvis.plots.subject import Curves, Viewpoint
 from kvis.plots.text import Label
+from kvis.project import Project
+from kvis.project.layout import Layout
 from kvis.studies.approximation import Approximation
 from kvis.studies.cover import Cover
 from kvis.studies.tuning import Tuning
-from tests.lab.support import MLP, SVM, preset, solved
+from tests.engine.support import MLP, SVM, preset, solved
 
 SIZE = (640, 480)
 CLASS_NAMES = {
@@ -33,7 +33,7 @@ CLASS_NAMES = {
 }
 
 
-def subject_of(experiment, **options):
+def context_of(experiment, **options):
     fitted, curves = None, Curves()
     if not experiment.obstacle:
         training = Training(experiment)
@@ -42,12 +42,12 @@ def subject_of(experiment, **options):
             training.record()
         fitted = training.freeze()
         curves = Curves(training.timeline.readings, experiment.model.step_name)
-    return experiment.subject(fitted, curves=curves, **options)
+    return experiment.context(fitted, curves=curves, **options)
 
 
 def pictures_of(experiment, **options):
-    subject = subject_of(experiment, **options)
-    return {plot.name: plot.draw(subject) for plot in plots_for("points")}
+    context = context_of(experiment, **options)
+    return {plot.name: plot.draw(context) for plot in plots_for("points")}
 
 
 def assert_drawable(pictures):
@@ -63,12 +63,12 @@ def assert_drawable(pictures):
             for item in items_of(picture, SIZE) + items_of(picture, (160, 70)):
                 assert_finite(item)
     for name, theme in (("lift", LIGHT), ("surface", DARK), ("bumps", LIGHT)):
-        staged = stage(pictures[name], theme)
-        assert (np.abs(staged.points.places) <= staged.half + 1e-9).all()
-        assert np.isfinite(staged.strokes.ends).all()
-        if staged.surface:
-            assert np.isfinite([staged.surface.places, staged.surface.colours]).all()
-        labels += frame(staged, Camera().lens(staged.half, SIZE), theme)[1]
+        geometry = scene_geometry(pictures[name], theme)
+        assert (np.abs(geometry.points.places) <= geometry.half + 1e-9).all()
+        assert np.isfinite(geometry.strokes.ends).all()
+        if geometry.surface:
+            assert np.isfinite([geometry.surface.places, geometry.surface.colours]).all()
+        labels += frame(geometry, Camera().projector(geometry.half, SIZE), theme)[1]
     assert np.isfinite([(label.x, label.y) for label in labels]).all()
 
 
@@ -88,7 +88,7 @@ def whole_lab():
     """A project with a pinned model and every study, on few points."""
     experiment = solved(preset(replace(SVM, C=np.inf), "circles", 24, holdout=0.25))
     studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
-    findings = {study.name: [*study.run(experiment.material)][-1] for study in studies}
+    findings = {study.name: [*study.run(experiment.study_input)][-1] for study in studies}
     pin = Pin.of(solved(replace(experiment, model=MLP)))
     viewpoint = Viewpoint(
         probe=(0.5, -0.25),

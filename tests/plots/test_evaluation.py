@@ -9,16 +9,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from kvis.data.dataset import Dataset
-from kvis.lab.experiment import Experiment, Preparation
+from kvis.engine.experiment import Experiment, Preparation
 from kvis.plots.cells import lay_out_grid
+from kvis.plots.context import Viewpoint
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
-from kvis.plots.exam import area_under
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.graph import lay_out_charts
 from kvis.plots.input_space import draw_input_space
-from kvis.plots.subject import Viewpoint
-from tests.lab.support import MLP, SVM, drawn, survey
-from tests.plots.support import assert_drawable, islands, pictures_of, subject_of
+from kvis.plots.metrics import area_under
+from tests.engine.support import MLP, SVM, drawn, survey
+from tests.plots.support import assert_drawable, context_of, islands, pictures_of
 
 TIGHT = replace(SVM, tol=1e-8)
 CLASSES = {"two": ("no", "yes"), "four": ("a", "b", "c", "d")}
@@ -36,10 +36,10 @@ def oracle_of(experiment):
 @pytest.mark.parametrize("classes", CLASSES.values(), ids=CLASSES)
 def test_the_confusion_matrix_and_the_scores_are_scikit_learns(classes):
     experiment = survey(TIGHT, classes, count=120, holdout=0.5)
-    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    context, (svc, X, y) = context_of(experiment), oracle_of(experiment)
     counts = metrics.confusion_matrix(y, svc.predict(X))
     assert (counts != counts.T).any()  # so rows cannot pass for columns
-    confusion, scores = draw_confusion(subject), draw_class_scores(subject)
+    confusion, scores = draw_confusion(context), draw_class_scores(context)
     assert np.array(confusion.texts).astype(int).tolist() == counts.tolist()
     assert (confusion.axes, confusion.rows) == (("predicted", "true"), classes)
     assert confusion.caption == scores.caption == "on 60 held-out points"
@@ -49,56 +49,56 @@ def test_the_confusion_matrix_and_the_scores_are_scikit_learns(classes):
 
 def test_the_roc_curve_of_two_classes_is_scikit_learns():
     experiment = survey(TIGHT, count=120, holdout=0.5)
-    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    context, (svc, X, y) = context_of(experiment), oracle_of(experiment)
     f = svc.decision_function(X)
     expected = np.column_stack(metrics.roc_curve(y, f, drop_intermediate=False)[:2])
-    assert list(subject.exam.rocs) == [1]
-    assert subject.exam.rocs[1] == pytest.approx(expected)
-    picture, area = draw_roc(subject), metrics.roc_auc_score(y, f)
+    assert list(context.metrics.rocs) == [1]
+    assert context.metrics.rocs[1] == pytest.approx(expected)
+    picture, area = draw_roc(context), metrics.roc_auc_score(y, f)
     assert [entry.text for entry in picture.legend] == [f"yes, AUC {area:.3f}"]
     assert area_under(picture.charts[0].lines[1].places) == pytest.approx(area)
 
 
 def test_each_of_more_classes_is_ranked_by_its_least_lead():
     experiment = survey(TIGHT, "abc", count=120, holdout=0.5)
-    subject, (svc, X, y) = subject_of(experiment), oracle_of(experiment)
+    context, (svc, X, y) = context_of(experiment), oracle_of(experiment)
     ab, ac, bc = svc.decision_function(X).T  # positive for the earlier class
     for label, leads in enumerate([(ab, ac), (-ab, bc), (-ac, -bc)]):
         area = metrics.roc_auc_score(y == label, np.minimum(*leads))
-        assert area_under(subject.exam.rocs[label]) == pytest.approx(area)
+        assert area_under(context.metrics.rocs[label]) == pytest.approx(area)
 
 
 def test_a_network_is_ranked_by_its_logits_and_equal_scores_share_a_step():
     X = np.repeat([(0, 0), (1, 0), (2, 0)], 4, axis=0)
     y = np.array([0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
-    subject = subject_of(drawn(X, y, MLP))
-    odds = np.diff(subject.fitted.scores(X), axis=0)[0]
+    context = context_of(drawn(X, y, MLP))
+    odds = np.diff(context.fitted.scores(X), axis=0)[0]
     expected = np.column_stack(metrics.roc_curve(y, odds, drop_intermediate=False)[:2])
-    assert subject.exam.rocs[1] == pytest.approx(expected)
-    assert (len(expected), subject.exam.note) == (4, "on 12 training points")
+    assert context.metrics.rocs[1] == pytest.approx(expected)
+    assert (len(expected), context.metrics.note) == (4, "on 12 training points")
 
 
 def test_a_class_that_only_the_test_set_has_counts_as_wrong():
     training = Dataset.of([(0, 0), (3, 0)], [0, 1])
-    subject = subject_of(Experiment(training.with_test_set(Dataset.of([(3, 0)], [0], "Z")), SVM))
-    assert subject.exam.confusion.tolist() == [[0, 0, 0], [0, 0, 0], [0, 1, 0]]
-    assert draw_class_scores(subject).texts == (
+    context = context_of(Experiment(training.with_test_set(Dataset.of([(3, 0)], [0], "Z")), SVM))
+    assert context.metrics.confusion.tolist() == [[0, 0, 0], [0, 0, 0], [0, 1, 0]]
+    assert draw_class_scores(context).texts == (
         ("–", "–", "–", "0"),
         ("0.0%", "–", "0.0%", "0"),
         ("–", "0.0%", "0.0%", "1"),
     )
-    assert "needs points of two classes" in draw_roc(subject).hint
+    assert "needs points of two classes" in draw_roc(context).hint
 
 
 def test_a_draft_says_that_it_examined_a_sample():
-    exam = subject_of(survey(), most_examined=10).exam
-    assert (exam.note, exam.confusion.sum()) == ("on a sample of 10 training points", 10)
+    metrics = context_of(survey(), most_examined=10).metrics
+    assert (metrics.note, metrics.confusion.sum()) == ("on a sample of 10 training points", 10)
 
 
 @pytest.mark.parametrize("size", [(430, 360), (900, 400)])
 def test_a_matrix_of_ten_classes_shows_every_name_whole_and_within_the_picture(size):
     names = tuple(f"variety {number}" for number in range(10))
-    patches, labels = lay_out_grid(draw_confusion(subject_of(islands(names))), size)
+    patches, labels = lay_out_grid(draw_confusion(context_of(islands(names))), size)
     assert [label.text for label in labels if label.text in names] == [*names, *names]
     corners = np.array([(p.left + p.width, p.top + p.height) for p in patches])
     places = np.vstack([corners, [(label.x, label.y) for label in labels]])
@@ -107,7 +107,7 @@ def test_a_matrix_of_ten_classes_shows_every_name_whole_and_within_the_picture(s
 
 @pytest.mark.parametrize("size", [(300, 600), (900, 300)])
 def test_the_roc_chart_is_square_in_any_picture(size):
-    chance = lay_out_charts(draw_roc(subject_of(survey())), size)[0][1].places
+    chance = lay_out_charts(draw_roc(context_of(survey())), size)[0][1].places
     across, down = chance[1] - chance[0]
     assert across == pytest.approx(-down)
     assert ((chance > 0) & (chance < size)).all()
@@ -131,8 +131,8 @@ def test_a_slice_holds_the_other_columns_at_their_medians_and_says_so():
     experiment = Experiment(IRIS, SVM)
     plane = experiment.plane((3, 1))
     assert plane.points_at(np.array([(7.0, 8.0)])).tolist() == [[5.8, 8, 4.35, 7]]
-    subject = subject_of(experiment, viewpoint=Viewpoint(plane=plane), detail=0.3)
-    flat, lift = draw_input_space(subject), draw_feature_space(subject)
+    context = context_of(experiment, viewpoint=Viewpoint(plane=plane), detail=0.3)
+    flat, lift = draw_input_space(context), draw_feature_space(context)
     assert np.array_equal(flat.points.places, IRIS.X[:, [3, 1]])
     assert flat.axes == ("z", "x")
     assert "other features at their medians" in flat.caption

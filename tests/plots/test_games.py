@@ -9,23 +9,23 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 from kvis.data.games import GAMES
-from kvis.lab.projects import Project, read_project
-from kvis.plots.canvas import Blot
-from kvis.plots.games.arcade import draw_play
 from kvis.plots.games.common import board, usual_frames, usual_turns
 from kvis.plots.games.curves import draw_game_curves
+from kvis.plots.games.network_play import draw_game
 from kvis.plots.games.states import draw_states
-from kvis.plots.games.watching import draw_game
+from kvis.plots.games.user_play import draw_play
+from kvis.plots.items import Polygon
 from kvis.plots.projection import LANDMARKS
 from kvis.plots.text import Label
-from tests.lab.support import game
+from kvis.project import Project, read_project
+from tests.engine.support import game
 
 CATCH = Path(__file__).parents[1] / "lab" / "version-1" / "game-dqn.kvis"
 
 
 def looked_at(**choices):
-    subject = read_project(CATCH).subject()
-    return replace(subject, viewpoint=replace(subject.viewpoint, **choices))
+    context = read_project(CATCH).context()
+    return replace(context, viewpoint=replace(context.viewpoint, **choices))
 
 
 def number(text):
@@ -36,7 +36,7 @@ def number(text):
 def test_the_board_shows_each_lit_pixel_and_no_other(kind):
     assert len(np.unique(usual_frames(kind), axis=0)) == 400
     for turn in usual_turns(kind)[::9]:
-        _, *pieces = (i for i in board(kind, turn, (0, 0, 100, 100)) if isinstance(i, Blot))
+        _, *pieces = (i for i in board(kind, turn, (0, 0, 100, 100)) if isinstance(i, Polygon))
         cells = [(piece.outline.mean(axis=0)[::-1] // 10).tolist() for piece in pieces]
         assert sorted(cells) == sorted(np.argwhere(turn.frame)[:, 1:].tolist())
 
@@ -44,12 +44,14 @@ def test_the_board_shows_each_lit_pixel_and_no_other(kind):
 @pytest.mark.parametrize("size", [(500, 300), (300, 600), (160, 70)])
 def test_the_bars_are_the_q_values_and_the_highest_is_marked(size):
     for turn in usual_turns(GAMES["catch"])[::40]:
-        subject = looked_at(turn=turn)
+        context = looked_at(turn=turn)
         values, items = (
-            subject.fitted.model.q_values(turn.frame[None])[0],
-            draw_game(subject).items(size),
+            context.fitted.model.q_values(turn.frame[None])[0],
+            draw_game(context).items(size),
         )
-        bars = [item.outline for item in items if isinstance(item, Blot) and item.paint in range(3)]
+        bars = [
+            item.outline for item in items if isinstance(item, Polygon) and item.paint in range(3)
+        ]
         labels = {item.text: item for item in items if isinstance(item, Label)}
         heights = np.array([2 * labels["0"].y - bar[:, 1].min() - bar[:, 1].max() for bar in bars])
         assert heights / np.abs(heights).max() == pytest.approx(values / np.abs(values).max())
@@ -58,8 +60,8 @@ def test_the_bars_are_the_q_values_and_the_highest_is_marked(size):
 
 
 def test_the_curves_are_the_history_with_chance_marked():
-    subject = looked_at()
-    history, (returns, losses) = subject.fitted.model.history, draw_game_curves(subject).charts
+    context = looked_at()
+    history, (returns, losses) = context.fitted.model.history, draw_game_curves(context).charts
     chance, training, greedy = (line.places for line in returns.lines)
     assert chance.tolist() == [[0, -0.8], [history.steps[-1], -0.8]]
     np.testing.assert_equal(greedy, history.checks)
@@ -68,10 +70,10 @@ def test_the_curves_are_the_history_with_chance_marked():
 
 
 def test_the_lift_is_the_principal_components_of_the_hidden_layer():
-    subject = looked_at()
-    hidden = subject.fitted.model.features(usual_frames(GAMES["catch"])).astype(float)
+    context = looked_at()
+    hidden = context.fitted.model.features(usual_frames(GAMES["catch"])).astype(float)
     oracle = PCA(3, svd_solver="full").fit(hidden[np.linspace(0, 399, LANDMARKS).astype(int)])
-    picture = draw_states(subject)
+    picture = draw_states(context)
     np.testing.assert_allclose(
         pdist(picture.points.places), pdist(oracle.transform(hidden)), atol=1e-6
     )
@@ -79,11 +81,11 @@ def test_the_lift_is_the_principal_components_of_the_hidden_layer():
 
 
 def test_the_lift_keeps_the_way_that_it_faces():
-    subject = looked_at()
-    places = draw_states(subject).points.places
-    landmarks, earlier = subject.memory["lift"]
-    subject.memory["lift"] = landmarks, -earlier[:, ::-1]
-    np.testing.assert_allclose(draw_states(subject).points.places, -places[:, ::-1], atol=1e-6)
+    context = looked_at()
+    places = draw_states(context).points.places
+    landmarks, earlier = context.memory["lift"]
+    context.memory["lift"] = landmarks, -earlier[:, ::-1]
+    np.testing.assert_allclose(draw_states(context).points.places, -places[:, ::-1], atol=1e-6)
 
 
 def test_the_colours_are_the_best_action_or_its_value_as_the_legend_says():
@@ -99,9 +101,9 @@ def test_the_colours_are_the_best_action_or_its_value_as_the_legend_says():
 
 
 def test_the_standings_are_the_means():
-    subject = looked_at(scores=(1.0, -1.0, 1.0, 1.0))
-    means = [entry.mean for entry in draw_play(subject).standings]
-    assert means == [0.5, subject.fitted.model.test_returns.mean(), -0.8]
-    assert [entry.mean for entry in draw_play(Project(game()).subject()).standings[:2]] == [
+    context = looked_at(scores=(1.0, -1.0, 1.0, 1.0))
+    means = [entry.mean for entry in draw_play(context).standings]
+    assert means == [0.5, context.fitted.model.test_returns.mean(), -0.8]
+    assert [entry.mean for entry in draw_play(Project(game()).context()).standings[:2]] == [
         None
     ] * 2

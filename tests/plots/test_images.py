@@ -11,20 +11,20 @@ from kvis.core.palette import LIGHT
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
-from kvis.plots.canvas import Photo, Spot
+from kvis.plots.context import PIXELS, Viewpoint
 from kvis.plots.flat import items_of
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.images.gallery import draw_gallery
 from kvis.plots.images.layers import draw_layers
 from kvis.plots.images.lift import draw_image_lift
 from kvis.plots.images.pad import draw_pad
-from kvis.plots.images.stages import draw_stages
+from kvis.plots.images.steps import draw_steps
 from kvis.plots.images.surface import draw_image_surface
+from kvis.plots.items import Hotspot, Photo
 from kvis.plots.marks import SKETCH, Scene
-from kvis.plots.staging import stage
-from kvis.plots.subject import PIXELS, Viewpoint
 from kvis.plots.text import Label
-from tests.lab.digits import digits
-from tests.lab.support import solved
+from tests.engine.digits import digits
+from tests.engine.support import solved
 from tests.plots.support import SIZE, assert_finite, words_of
 
 
@@ -32,23 +32,23 @@ from tests.plots.support import SIZE, assert_finite, words_of
 def trained():
     cache = {}
 
-    def subject(name="cnn", **looks):
+    def context(name="cnn", **looks):
         if name not in cache:
             cache[name] = solved(digits(name))
         experiment = cache[name]
         viewpoint = Viewpoint(**{"pair": None} | looks)
-        return experiment.subject(experiment.trained.fitted, viewpoint=viewpoint)
+        return experiment.context(experiment.trained.fitted, viewpoint=viewpoint)
 
-    return subject
+    return context
 
 
-def assert_all_drawable(subject):
+def assert_all_drawable(context):
     for plot in plots_for("images"):
-        picture = plot.draw(subject)
+        picture = plot.draw(context)
         if isinstance(picture, Scene):
-            staged = stage(picture, LIGHT)
-            assert (np.abs(staged.points.places) <= staged.half + 1e-9).all()
-            items = staged.halos(staged.lens(Camera(), SIZE))
+            geometry = scene_geometry(picture, LIGHT)
+            assert (np.abs(geometry.points.places) <= geometry.half + 1e-9).all()
+            items = geometry.halos(geometry.projector(Camera(), SIZE))
         else:
             items = items_of(picture, SIZE) + items_of(picture, (160, 70))
         for item in items:
@@ -57,7 +57,7 @@ def assert_all_drawable(subject):
 
 @pytest.mark.parametrize("name", [m.name for m in MODELS if m.takes_images and m.reads_pixels])
 def test_every_view_draws_every_model(trained, name):
-    sketch = trained(name).data.stills(slice(1))
+    sketch = trained(name).data.batch(slice(1))
     assert_all_drawable(replace(trained(name, sketch=sketch, sorting="support"), detail=0.5))
     assert_all_drawable(replace(trained(name, pair=(0, 2), image=5, opened=1), detail=0.5))
 
@@ -66,22 +66,22 @@ def test_every_view_draws_every_model(trained, name):
 def test_every_view_draws_without_a_model(count):
     experiment = digits()
     experiment = experiment.with_data(experiment.data.take(slice(count)))
-    assert_all_drawable(experiment.subject(None, viewpoint=Viewpoint(pair=None)))
+    assert_all_drawable(experiment.context(None, viewpoint=Viewpoint(pair=None)))
 
 
 def test_the_pixels_are_seen_along_their_principal_components(trained):
-    subject = trained(layer=PIXELS)
-    points = draw_image_lift(subject).points
-    X = subject.data.X[points.ids] / 255
+    context = trained(layer=PIXELS)
+    points = draw_image_lift(context).points
+    X = context.data.X[points.ids] / 255
     assert pdist(points.places) == pytest.approx(pdist(PCA(3).fit_transform(X)), abs=1e-4)
-    assert np.array_equal(points.photos.reshape(len(X), -1), subject.data.X[points.ids])
+    assert np.array_equal(points.photos.reshape(len(X), -1), context.data.X[points.ids])
 
 
 @pytest.mark.parametrize("name", ["cnn", "svm"])
 def test_a_pairs_height_is_the_distance_to_its_plane_and_no_distance_grows(trained, name):
-    subject = trained(name, pair=(0, 2))
-    points, space = draw_image_lift(subject).points, subject.fitted.space(0, 2)
-    X = subject.data.X[points.ids]
+    context = trained(name, pair=(0, 2))
+    points, space = draw_image_lift(context).points, context.fitted.space(0, 2)
+    X = context.data.X[points.ids]
     assert points.places[:, 2] == pytest.approx(space.f(X) / space.norm, abs=1e-4)
     gram = space.inner(X, X)
     squares = np.diag(gram) + np.diag(gram)[:, None] - 2 * gram
@@ -91,83 +91,83 @@ def test_a_pairs_height_is_the_distance_to_its_plane_and_no_distance_grows(train
 
 
 def test_the_overview_does_not_turn_between_frames(trained):
-    subject = trained()
-    first = draw_image_lift(subject).points
-    subject.memory["images 0"] = first.ids, first.places[:, ::-1]
-    assert draw_image_lift(replace(subject)).points.places == pytest.approx(
+    context = trained()
+    first = draw_image_lift(context).points
+    context.memory["images 0"] = first.ids, first.places[:, ::-1]
+    assert draw_image_lift(replace(context)).points.places == pytest.approx(
         first.places[:, ::-1], abs=1e-6
     )
 
 
 def test_a_sketch_lands_where_its_twin_is_and_gets_its_verdict(trained):
     data = trained().data
-    subject = trained(sketch=data.stills(np.array([7])))
-    points = draw_image_lift(subject).points
+    context = trained(sketch=data.batch(np.array([7])))
+    points = draw_image_lift(context).points
     sketch, twin = (points.places[points.ids == key] for key in (SKETCH, 7))
     assert sketch == pytest.approx(twin, abs=1e-3)
-    assert words_of(draw_pad(subject))[0] == data.classes[subject.fitted.predict(data.X[[7]])[0]]
+    assert words_of(draw_pad(context))[0] == data.classes[context.fitted.predict(data.X[[7]])[0]]
 
 
 def test_the_surface_lies_over_the_true_triangle_of_the_chosen_images(trained):
-    subject = trained(chosen=(9, 4, 2))
-    scene, X = draw_image_surface(subject), subject.data.X[[9, 4, 2]].astype(float)
+    context = trained(chosen=(9, 4, 2))
+    scene, X = draw_image_surface(context), context.data.X[[9, 4, 2]].astype(float)
     flat = scene.points.places[:, :2]
     assert pdist(flat) == pytest.approx(pdist(X) / pdist(X)[0])
-    xs, ys = scene.relief.field.extent.grid(41, 41)
+    xs, ys = scene.height_field.field.extent.grid(41, 41)
     weights = np.linalg.solve(np.vstack([flat.T, np.ones(3)]), [xs[10], ys[30], 1])
-    lead = subject.fitted.model.decide(subject.fitted.scores((weights @ X)[None]))[1]
-    assert scene.relief.heights[30, 10] == pytest.approx(lead[0], abs=1e-3)
+    lead = context.fitted.model.decide(context.fitted.scores((weights @ X)[None]))[1]
+    assert scene.height_field.heights[30, 10] == pytest.approx(lead[0], abs=1e-3)
 
 
 def test_the_gallery_puts_the_worst_mistake_first_and_a_cell_filters_it(trained):
-    subject = trained(sorting="worst")
-    data = subject.data
-    logits = subject.fitted.scores(data.X)
+    context = trained(sorting="worst")
+    data = context.data
+    logits = context.fitted.scores(data.X)
     own = np.arange(3)[:, None] == data.y
     leads = logits.T[own.T] - np.where(own, -np.inf, logits).max(axis=0)
-    assert (np.diff(leads[draw_gallery(subject).rows]) >= -1e-5).all()
-    expected = subject.held_out & (data.y == 1) & (logits.argmax(axis=0) == 1)
+    assert (np.diff(leads[draw_gallery(context).rows]) >= -1e-5).all()
+    expected = context.held_out & (data.y == 1) & (logits.argmax(axis=0) == 1)
     assert draw_gallery(trained(cell=(1, 1))).rows.tolist() == np.flatnonzero(expected).tolist()
 
 
 @pytest.mark.parametrize("name", ["svm", "ckn"])
 def test_the_gallery_lists_the_support_vectors(trained, name):
-    subject = trained(name, sorting="support")
-    assert sorted(draw_gallery(subject).ids) == sorted(subject.fitted.model.support_keys)
+    context = trained(name, sorting="support")
+    assert sorted(draw_gallery(context).ids) == sorted(context.fitted.model.support_keys)
 
 
 def test_the_gallery_shows_the_pixels_that_the_model_gets_and_the_unlabelled_first(trained):
-    subject = trained()
-    data = subject.data.with_unsorted(subject.data.stills(np.array([3])))
-    gallery = draw_gallery(replace(subject, data=data))
+    context = trained()
+    data = context.data.with_unsorted(context.data.batch(np.array([3])))
+    gallery = draw_gallery(replace(context, data=data))
     photos = [item.pixels.ravel() for item in gallery.items(SIZE) if isinstance(item, Photo)]
     assert np.array_equal(photos[:3], data.X[[3, 0, 1]])
     assert gallery.verdicts[0] == gallery.verdicts[4]
 
 
 def test_hovering_an_activation_gives_the_sum_behind_it(trained):
-    subject = trained(image=4)
-    spot = [item for item in draw_layers(subject).items(SIZE) if getattr(item, "follows", None)][2]
+    context = trained(image=4)
+    spot = [item for item in draw_layers(context).items(SIZE) if getattr(item, "follows", None)][2]
     at = np.add(spot.box[:2], np.multiply(spot.box[2:], (3.5 / 8, 5.5 / 8)))
     words = [item.text for item in spot.follows(at) if isinstance(item, Label)]
     assert words[0] == "channel 3, row 6, column 4"
-    patch = subject.data.X[4].reshape(8, 8)[4:7, 2:5] / 255
-    product = (patch * subject.fitted.model.layers()[0].filters[2, 0]).sum()
+    patch = context.data.X[4].reshape(8, 8)[4:7, 2:5] / 255
+    product = (patch * context.fitted.model.layers()[0].filters[2, 0]).sum()
     assert f"{product:.3g}".replace("-", "−") in words
 
 
 def test_fastfood_is_stepped_through_in_its_order(trained):
-    picture = draw_stages(trained("fried"))
+    picture = draw_steps(trained("fried"))
     assert "B H Π G H S" in " ".join(words_of(picture))
-    assert [s.looks["stage"] for s in picture.items(SIZE) if isinstance(s, Spot)] == [*range(8)]
-    assert "steps" in draw_stages(trained("cnn")).hint
+    assert [s.looks["stage"] for s in picture.items(SIZE) if isinstance(s, Hotspot)] == [*range(8)]
+    assert "steps" in draw_steps(trained("cnn")).hint
 
 
 @pytest.mark.parametrize("name", ["cnn", "fried", "ckn"])
 def test_the_layers_parameters_add_up(trained, name):
-    subject = trained(name)
-    counts = [w.split()[0] for w in words_of(draw_layers(subject)) if w.endswith(" parameters")]
-    total = next(fact.value for fact in subject.fitted.model.facts() if fact.key == "n_parameters")
+    context = trained(name)
+    counts = [w.split()[0] for w in words_of(draw_layers(context)) if w.endswith(" parameters")]
+    total = next(fact.value for fact in context.fitted.model.facts() if fact.key == "n_parameters")
     assert sum(int(count.replace(",", "")) for count in counts) == total
 
 
@@ -175,6 +175,6 @@ def test_the_layers_parameters_add_up(trained, name):
 @pytest.mark.parametrize("left", [0, 1])
 def test_every_view_bears_a_model_whose_images_have_been_removed(trained, name, left):
     experiment = digits(name)
-    subject = experiment.with_data(experiment.data.take(slice(left))).subject(trained(name).fitted)
-    pictures = {plot.name: plot.draw(subject) for plot in plots_for("images")}
+    context = experiment.with_data(experiment.data.take(slice(left))).context(trained(name).fitted)
+    pictures = {plot.name: plot.draw(context) for plot in plots_for("images")}
     assert bool(pictures["confusion"].hint) == (left == 0)

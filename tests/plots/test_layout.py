@@ -6,16 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kvis.core.palette import LIGHT
-from kvis.export.sheet import measure
+from kvis.export.canvas import measure
 from kvis.plots.box import half_sizes
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent, ticks
 from kvis.plots.frame import frame
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
-from kvis.plots.staging import stage
 from kvis.plots.surface import draw_surface
-from tests.lab.support import preset, survey
-from tests.plots.support import subject_of
+from tests.engine.support import preset, survey
+from tests.plots.support import context_of
 
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
 
@@ -25,23 +25,23 @@ CORNERS = np.array(list(product((-1, 1), repeat=3)))
 def test_the_camera_frames_the_whole_box_at_every_azimuth(size, ground):
     half = half_sizes(np.array(ground), equal_axes=True)
     for turn in range(0, 360, 5):
-        pixels = Camera().turned(turn, 0).lens(half, size).project(CORNERS * half)[:, :2]
+        pixels = Camera().turned(turn, 0).projector(half, size).project(CORNERS * half)[:, :2]
         assert ((pixels >= 0) & (pixels <= size)).all(), turn
 
 
 def test_no_two_ticks_of_a_scene_overlap_at_any_azimuth():
-    staged = stage(draw_surface(subject_of(preset(), detail=0.3)), LIGHT)
+    geometry = scene_geometry(draw_surface(context_of(preset(), detail=0.3)), LIGHT)
     for turn in range(0, 360, 5):
-        lens = Camera(elevation=28).turned(turn, 0).lens(staged.half, (570, 320))
-        marks = [label for label in frame(staged, lens, LIGHT)[1] if label.paint == "muted"]
+        projector = Camera(elevation=28).turned(turn, 0).projector(geometry.half, (570, 320))
+        marks = [label for label in frame(geometry, projector, LIGHT)[1] if label.paint == "muted"]
         assert len(marks) >= 5
         assert all(abs(a.x - b.x) >= 6 or abs(a.y - b.y) >= 9 for a, b in combinations(marks, 2))
 
 
 def test_a_long_axis_name_stays_whole_within_a_scene():
-    subject = subject_of(survey(), detail=0.3)
-    staged, size = stage(draw_surface(subject), LIGHT), (570, 280)
-    labels = frame(staged, Camera(elevation=28).lens(staged.half, size), LIGHT)[1]
+    context = context_of(survey(), detail=0.3)
+    geometry, size = scene_geometry(draw_surface(context), LIGHT), (570, 280)
+    labels = frame(geometry, Camera(elevation=28).projector(geometry.half, size), LIGHT)[1]
     names = [label for label in labels if label.text.startswith("component")]
     assert len(names) == 2
     for name in names:
@@ -51,8 +51,8 @@ def test_a_long_axis_name_stays_whole_within_a_scene():
 
 
 def test_from_the_front_x_runs_right_z_runs_up_and_y_runs_away():
-    lens = Camera(azimuth=0, elevation=0).lens(np.ones(3), (400, 400))
-    moves = lens.project(np.eye(3)) - lens.project(np.zeros(3))
+    projector = Camera(azimuth=0, elevation=0).projector(np.ones(3), (400, 400))
+    moves = projector.project(np.eye(3)) - projector.project(np.zeros(3))
     assert np.sign(moves.round(9)).tolist() == [[1, 0, 0], [0, 0, -1], [0, -1, 0]]
 
 

@@ -6,11 +6,11 @@ import pytest
 from kvis.core.palette import LIGHT
 from kvis.kernels import Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import Viewpoint
 from kvis.plots.feature_space import draw_feature_space
-from kvis.plots.staging import stage
-from kvis.plots.subject import Viewpoint
-from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, preset
-from tests.plots.support import subject_of
+from kvis.plots.geometry import scene_geometry
+from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
+from tests.plots.support import context_of
 
 DEFINITE = ["linear", "poly", "rbf", "laplacian"]
 
@@ -21,25 +21,25 @@ def distances(gram):
 
 
 def lifted(model, name="moons", **options):
-    subject = subject_of(preset(model, name), **options)
-    return subject, draw_feature_space(subject)
+    context = context_of(preset(model, name), **options)
+    return context, draw_feature_space(context)
 
 
 @pytest.mark.parametrize("name", DEFINITE)
 def test_the_height_is_the_distance_to_the_plane_and_no_distance_grows(name):
-    subject, scene = lifted(EVERY_MODEL[name])
-    model, X, places = subject.fitted.model, subject.data.X, scene.points.places
+    context, scene = lifted(EVERY_MODEL[name])
+    model, X, places = context.fitted.model, context.data.X, scene.points.places
     [c] = model.coefficients
     norm = np.sqrt(c @ model.kernel(model.vectors, model.vectors) @ c)
-    assert places[:, 2] == pytest.approx(subject.fitted.scores(X)[0] / norm)
+    assert places[:, 2] == pytest.approx(context.fitted.scores(X)[0] / norm)
     assert scene.has_plane
     assert scene.margins == pytest.approx((-1 / norm, 1 / norm))
     assert (distances(places @ places.T) <= distances(model.kernel(X, X)) + 1e-6).all()
 
 
 def test_a_network_has_the_plane_of_its_last_layer_and_no_margins():
-    subject, scene = lifted(MLP)
-    model, X, places = subject.fitted.model, subject.data.X, scene.points.places
+    context, scene = lifted(MLP)
+    model, X, places = context.fitted.model, context.data.X, scene.points.places
     [w], [f] = np.diff(model.weights[-1], axis=0), np.diff(model.scores(X), axis=0)
     assert places[:, 2] == pytest.approx(f / np.linalg.norm(w), rel=1e-5)
     assert (scene.has_plane, scene.margins) == (True, ())
@@ -48,28 +48,28 @@ def test_a_network_has_the_plane_of_its_last_layer_and_no_margins():
 
 
 def test_a_feature_space_of_three_dimensions_is_shown_whole():
-    subject, scene = lifted(SvmSettings(Polynomial(gamma=1.0, degree=2)), "circles")
-    X, places = subject.data.X, scene.points.places
+    context, scene = lifted(SvmSettings(Polynomial(gamma=1.0, degree=2)), "circles")
+    X, places = context.data.X, scene.points.places
     assert distances(places @ places.T) == pytest.approx(distances((X @ X.T) ** 2), abs=1e-6)
     assert "100% of variance" in scene.caption
 
 
 def test_tanh_says_that_it_has_no_feature_space():
     X, model = np.array([(1, 0), (2, 0), (3, 0)]), SvmSettings(Sigmoid(gamma=1.0))
-    subject = subject_of(drawn(X, [0, 1, 1], model))
-    scene, least = draw_feature_space(subject), np.linalg.eigvalsh(np.tanh(X @ X.T))[0]
+    context = context_of(drawn(X, [0, 1, 1], model))
+    scene, least = draw_feature_space(context), np.linalg.eigvalsh(np.tanh(X @ X.T))[0]
     assert "no feature space" in scene.caption
     assert "clipped" in scene.caption
     assert f"−{-least:.3g}" in scene.caption
     assert not scene.margins
-    assert scene.points.places[:, 2] == pytest.approx(subject.fitted.scores(X)[0])
+    assert scene.points.places[:, 2] == pytest.approx(context.fitted.scores(X)[0])
 
 
 def test_a_pair_of_classes_has_its_own_plane_and_the_overview_has_none():
-    subject, scene = lifted(SVM, "three-classes", viewpoint=Viewpoint(pair=(1, 2)))
-    f = subject.fitted.model.between(subject.scores, 1, 2)
+    context, scene = lifted(SVM, "three-classes", viewpoint=Viewpoint(pair=(1, 2)))
+    f = context.fitted.model.between(context.scores, 1, 2)
     assert scene.points.places[:, 2] == pytest.approx(f * scene.margins[1])
-    assert np.array_equal(scene.points.faint, subject.data.y == 0)
+    assert np.array_equal(scene.points.faint, context.data.y == 0)
     _, overview = lifted(SVM, "three-classes", viewpoint=Viewpoint(pair=None))
     assert (overview.has_plane, overview.margins) == (False, ())
     assert np.ptp(overview.points.places, axis=0).min() > 0.1
@@ -80,19 +80,19 @@ def test_the_lift_neither_flips_nor_jumps_while_a_point_is_dragged(name):
     experiment, memory, frames = preset(replace(SVM, C=1), name, count=120), {}, []
     for shift in np.linspace(0, 0.6, 16):
         data = experiment.data.moved(np.array([0]), experiment.data.X[:1] + shift)
-        subject = subject_of(experiment.with_data(data), memory=memory)
-        frames.append(draw_feature_space(subject).points.places[1:])
+        context = context_of(experiment.with_data(data), memory=memory)
+        frames.append(draw_feature_space(context).points.places[1:])
     moves = np.linalg.norm(np.diff(frames, axis=0), axis=2)
     assert 0 < moves.max() < 0.1 * np.ptp(frames)
 
 
 def test_the_lift_starts_as_the_flat_input_plane():
-    subject, scene = lifted(SVM)
-    flat, halfway, whole = (stage(scene, LIGHT, share) for share in (0, 0.5, 1))
+    context, scene = lifted(SVM)
+    flat, halfway, whole = (scene_geometry(scene, LIGHT, share) for share in (0, 0.5, 1))
     assert flat.plane is None
     assert np.ptp(np.append(flat.points.places[:, 2], flat.strokes.ends[..., 2])) < 1e-12
-    offsets, true_offsets = (X - X[0] for X in (flat.points.places[:, :2], subject.data.X))
+    offsets, true_offsets = (X - X[0] for X in (flat.points.places[:, :2], context.data.X))
     assert offsets / offsets.max() == pytest.approx(true_offsets / true_offsets.max())
-    assert [axis and axis[0] for axis in flat.axes] == [*subject.data.features, None]
+    assert [axis and axis[0] for axis in flat.axes] == [*context.data.features, None]
     assert halfway.points.places == pytest.approx((flat.points.places + whole.points.places) / 2)
-    assert np.array_equal(whole.points.places[:, 2] > whole.plane[0, 2], subject.scores[0] > 0)
+    assert np.array_equal(whole.points.places[:, 2] > whole.plane[0, 2], context.scores[0] > 0)

@@ -7,16 +7,16 @@ from kvis.core.arrays import grid_points
 from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, TONES
 from kvis.data.dataset import Dataset
+from kvis.engine.experiment import Experiment, Preparation
 from kvis.kernels import Linear, Polynomial
-from kvis.lab.experiment import Experiment, Preparation
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import Viewpoint
 from kvis.plots.extent import Extent
 from kvis.plots.input_space import GRID_SIDE, draw_input_space
 from kvis.plots.markers import legend_parts, parts, styles
-from kvis.plots.subject import Viewpoint
 from kvis.plots.surface import draw_surface
-from tests.lab.support import EVERY_MODEL, MLP, SVM, drawn, preset
-from tests.plots.support import CLASS_NAMES, assert_drawable, islands, pictures_of, subject_of
+from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
+from tests.plots.support import CLASS_NAMES, assert_drawable, context_of, islands, pictures_of
 
 every_model = pytest.mark.parametrize("model", EVERY_MODEL.values(), ids=EVERY_MODEL)
 
@@ -30,10 +30,10 @@ def assert_regions_are_predictions(field, fitted):
 @pytest.mark.parametrize("name", ["moons", "three-classes"])
 def test_every_model_has_every_picture(model, name):
     experiment = preset(model, name, holdout=0.2, scale="standard")
-    pictures, fitted = pictures_of(experiment), subject_of(experiment).fitted
+    pictures, fitted = pictures_of(experiment), context_of(experiment).fitted
     assert_drawable(pictures)
     assert_regions_are_predictions(pictures["input"].field, fitted)
-    assert_regions_are_predictions(pictures["surface"].relief.field, fitted)
+    assert_regions_are_predictions(pictures["surface"].height_field.field, fitted)
     points, data = pictures["input"].points, experiment.data
     assert np.array_equal(points.wrong, fitted.predict(data.X) != data.y)
     assert np.array_equal(points.held_out, experiment.held_out)
@@ -43,24 +43,24 @@ def test_every_model_has_every_picture(model, name):
 
 
 def test_the_lines_and_the_surface_lie_on_f():
-    subject = subject_of(preset())
+    context = context_of(preset())
     margins, boundary = (
-        subject.fitted.scores(line.places[~np.isnan(line.places[:, 0])])[0]
-        for line in draw_input_space(subject).lines
+        context.fitted.scores(line.places[~np.isnan(line.places[:, 0])])[0]
+        for line in draw_input_space(context).lines
     )
     assert np.unique(margins.round(2)).tolist() == [-1, 1]
     assert np.abs(boundary).max() < 0.01
-    scene = draw_surface(subject)
-    nodes = grid_points(*scene.relief.field.extent.grid(*scene.relief.heights.shape))
-    assert scene.relief.heights.ravel() == pytest.approx(subject.fitted.scores(nodes)[0])
-    assert scene.points.places[:, 2] == pytest.approx(subject.fitted.scores(subject.data.X)[0])
+    scene = draw_surface(context)
+    nodes = grid_points(*scene.height_field.field.extent.grid(*scene.height_field.heights.shape))
+    assert scene.height_field.heights.ravel() == pytest.approx(context.fitted.scores(nodes)[0])
+    assert scene.points.places[:, 2] == pytest.approx(context.fitted.scores(context.data.X)[0])
 
 
 def test_regions_follow_the_vote_where_the_top_score_differs():
     X = [(0, 0), (1, 0), (4, 0), (4, 2), (0, 3), (2, 4)]
-    subject = subject_of(drawn(X, [0, 0, 1, 1, 2, 2], SvmSettings(Linear(), C=100), "ABC"))
-    field = draw_input_space(subject).field
-    ab, ac, bc = subject.fitted.scores(grid_points(*field.extent.grid(GRID_SIDE, GRID_SIDE)))
+    context = context_of(drawn(X, [0, 0, 1, 1, 2, 2], SvmSettings(Linear(), C=100), "ABC"))
+    field = draw_input_space(context).field
+    ab, ac, bc = context.fitted.scores(grid_points(*field.extent.grid(GRID_SIDE, GRID_SIDE)))
     votes = np.array([(ab <= 0, ac <= 0), (ab > 0, bc <= 0), (ac > 0, bc > 0)]).sum(axis=1)
     assert (votes.argmax(axis=0) != np.argmax([-ab - ac, ab - bc, ac + bc], axis=0)).any()
     assert np.array_equal(field.tones.ravel() // TONES, votes.argmax(axis=0))
@@ -69,7 +69,7 @@ def test_regions_follow_the_vote_where_the_top_score_differs():
 def test_the_field_follows_the_view_and_finishing_in_blocks_changes_nothing():
     view = Viewpoint(Extent(-9, 1, 0, 0.5))
     whole, in_blocks = (
-        draw_input_space(subject_of(preset(), viewpoint=view, pause=pause))
+        draw_input_space(context_of(preset(), viewpoint=view, pause=pause))
         for pause in (None, lambda: None)
     )
     assert whole.extent == whole.field.extent == view.extent
@@ -103,7 +103,7 @@ def test_colours_stay_with_their_classes_when_one_is_erased(model):
 
 
 def test_the_legend_says_that_colours_repeat_past_24_classes():
-    legend = draw_input_space(subject_of(islands([f"c{n}" for n in range(26)]))).legend
+    legend = draw_input_space(context_of(islands([f"c{n}" for n in range(26)]))).legend
     assert [entry.text for entry in legend[23:25]] == ["c23", "and 2 more, whose colours repeat"]
 
 
@@ -122,7 +122,7 @@ def test_points_regions_legends_and_scenes_agree_on_every_class(names):
             )
             looks.add(LIGHT.colour(body.fill))
         assert len(looks) == len(names)
-    for field in (pictures["input"].field, pictures["surface"].relief.field):
+    for field in (pictures["input"].field, pictures["surface"].height_field.field):
         xs, ys = field.extent.grid(*field.tones.shape[::-1])
         x, y = pictures["input"].points.places.T
         beneath = field.tones[np.searchsorted(ys, y), np.searchsorted(xs, x)] // TONES
@@ -175,6 +175,6 @@ def test_xor_with_a_steep_polynomial_is_finite_and_right():
 
 
 def test_a_view_where_f_overflows_is_refused_rather_than_drawn():
-    subject = subject_of(drawn(100 * XOR, [0, 0, 1, 1], STEEP))
+    context = context_of(drawn(100 * XOR, [0, 0, 1, 1], STEEP))
     with pytest.raises(KvisError, match="overflow"):
-        draw_input_space(replace(subject, viewpoint=Viewpoint(Extent(-1e60, 1e60, -1e60, 1e60))))
+        draw_input_space(replace(context, viewpoint=Viewpoint(Extent(-1e60, 1e60, -1e60, 1e60))))

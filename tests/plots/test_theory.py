@@ -13,18 +13,18 @@ from sklearn.svm import SVC
 from kvis.core.palette import LIGHT
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.training import Training
 from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial, Sigmoid
-from kvis.lab.experiment import Experiment, Preparation
-from kvis.lab.training import Training
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.perceptron.settings import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import Viewpoint
 from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Line
-from kvis.plots.staging import stage
-from kvis.plots.subject import Viewpoint
 from kvis.plots.theory.alphas import draw_alphas
 from kvis.plots.theory.bumps import draw_bumps
 from kvis.plots.theory.dual import Dual
@@ -32,8 +32,8 @@ from kvis.plots.theory.gram import draw_gram, eigenfunctions
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.mathematics import draw_mathematics
 from kvis.plots.theory.probe import Terms, draw_probe
-from tests.lab.support import MLP, SVM, drawn, preset, survey
-from tests.plots.support import SIZE, assert_drawable, pictures_of, subject_of, words_of
+from tests.engine.support import MLP, SVM, drawn, preset, survey
+from tests.plots.support import SIZE, assert_drawable, context_of, pictures_of, words_of
 
 HARD = SvmSettings(Linear(), C=np.inf)
 EXACT = replace(SVM, tol=1e-9)
@@ -46,16 +46,16 @@ def on_a_line(model):
 
 
 def test_the_textbook_example_is_written_out_to_four_digits():
-    subject = subject_of(drawn(*TEXTBOOK, HARD))
-    text = " ".join(" ".join(words_of(draw_mathematics(subject))).split())
+    context = context_of(drawn(*TEXTBOOK, HARD))
+    text = " ".join(" ".join(words_of(draw_mathematics(context))).split())
     assert "w = (0.6667, 0.6667) ‖w‖ = 0.9428 margin 2/‖w‖ = 2.1213" in text
     assert "b = 0.3333 (a book that adds b has −0.3333)" in text
     assert "b⁺ = 1.333 b⁻ = −0.6667 (b⁺ + b⁻)/2 = 0.3333" in text
     assert "0.6667 x₁ + 0.6667 x₂ − 0.3333 = 0" in text
     assert text.count("0.444444") == 2
-    ledger = draw_alphas(subject)
-    assert [ledger.text(row, "α") for row in range(4)] == ["0.4444", "0.2222", "0.2222", "0"]
-    assert ledger.columns["role"].tolist() == ["on the margin"] * 3 + ["outside"] * 4
+    table = draw_alphas(context)
+    assert [table.text(row, "α") for row in range(4)] == ["0.4444", "0.2222", "0.2222", "0"]
+    assert table.columns["role"].tolist() == ["on the margin"] * 3 + ["outside"] * 4
 
 
 def test_scaling_is_stated_and_w_and_b_come_in_the_original_units():
@@ -64,7 +64,7 @@ def test_scaling_is_stated_and_w_and_b_come_in_the_original_units():
     scaler = StandardScaler().fit(X)
     svc = SVC(kernel="linear", C=1e9, tol=1e-9).fit(scaler.transform(X), y)
     origin, *units = svc.decision_function(scaler.transform([(0, 0), (1, 0), (0, 1)]))
-    text = " ".join(" ".join(words_of(draw_mathematics(subject_of(experiment)))).split())
+    text = " ".join(" ".join(words_of(draw_mathematics(context_of(experiment)))).split())
     assert "(x − mean) / deviation" in text
     w = np.array(units) - origin
     assert f"Original units w = ({w[0]:.4g}, {w[1]:.4g}) b = {-origin:.4g}" in text
@@ -82,7 +82,7 @@ def test_the_primal_lies_above_the_dual_until_they_meet(seed, kernel, C, weights
     training, duals = Training(experiment), []
     for step in (0, 1, 4, 10**9):
         training.advance(step, np.inf)
-        duals.append(Dual.of(experiment.subject(training.freeze())))
+        duals.append(Dual.of(experiment.context(training.freeze())))
     assert all(dual.primal >= duals[-1].dual - 1e-7 for dual in duals)
     assert (np.diff([dual.dual for dual in duals]) >= -1e-9).all()
     last = duals[-1]
@@ -97,7 +97,7 @@ def test_the_hard_primal_is_infinite_until_the_classes_are_apart():
     experiment = preset(replace(SVM, C=np.inf), "circles")
     training = Training(experiment)
     training.advance(1, np.inf)
-    assert "∞" in words_of(draw_mathematics(experiment.subject(training.freeze())))
+    assert "∞" in words_of(draw_mathematics(experiment.context(training.freeze())))
 
 
 @pytest.mark.parametrize("downwards", [False, True])
@@ -105,26 +105,26 @@ def test_the_hard_primal_is_infinite_until_the_classes_are_apart():
 def test_the_table_sorts_whole_rows_of_the_chosen_pair(title, downwards):
     experiment = preset(EXACT, "three-classes", holdout=0.2)
     viewpoint = Viewpoint(pair=(1, 2), order=(title, downwards))
-    ledger, data = draw_alphas(subject_of(experiment, viewpoint=viewpoint)), experiment.data
-    values, rows = ledger.columns[title].tolist(), ledger.columns["point"] - 1
+    table, data = draw_alphas(context_of(experiment, viewpoint=viewpoint)), experiment.data
+    values, rows = table.columns[title].tolist(), table.columns["point"] - 1
     assert values == sorted(values, reverse=downwards)
     assert sorted(rows) == np.flatnonzero(~experiment.held_out & (data.y > 0)).tolist()
     svc = SVC(gamma=1, C=10, tol=1e-9).fit(data.X[rows], data.y[rows])
-    reach = svc.decision_function(data.X[rows]) * ledger.columns["y"]
-    assert ledger.columns["slack ξ"] == pytest.approx((1 - reach).clip(min=0), abs=1e-4)
+    reach = svc.decision_function(data.X[rows]) * table.columns["y"]
+    assert table.columns["slack ξ"] == pytest.approx((1 - reach).clip(min=0), abs=1e-4)
 
 
 def test_each_slack_runs_from_its_point_to_its_own_margin():
     experiment = preset(SvmSettings(Linear(), tol=1e-9), "moons", scale="standard")
-    subject = subject_of(experiment)
-    picture = draw_input_space(subject)
+    context = context_of(experiment)
+    picture = draw_input_space(context)
     graph = Graph.of_map(SIZE, picture.extent, picture.equal_axes)
     slacks = list(picture.overlays[0](graph))
     for line, side in zip(slacks, (-1, 1), strict=True):
-        assert subject.fitted.scores(graph.to_places(line.places[1::3])) == pytest.approx(side)
-    assert sum(len(line.places) for line in slacks) / 3 >= (Dual.of(subject).slack > 0).sum() > 5
+        assert context.fitted.scores(graph.to_places(line.places[1::3])) == pytest.approx(side)
+    assert sum(len(line.places) for line in slacks) / 3 >= (Dual.of(context).slack > 0).sum() > 5
     w = next(item for item in picture.notes[0](graph) if isinstance(item, Line))
-    tail, head = subject.fitted.scores(graph.to_places(w.places))[0]
+    tail, head = context.fitted.scores(graph.to_places(w.places))[0]
     assert tail == pytest.approx(0, abs=1e-9)
     assert head > 0
 
@@ -135,40 +135,40 @@ def test_a_step_lights_just_the_points_whose_alpha_it_changed(model, count):
     training, before = Training(experiment), {}
     for step in range(1, 5):
         training.advance(step, np.inf)
-        subject = experiment.subject(training.freeze())
-        now = dict(zip(subject.expansion.keys.tolist(), subject.expansion.c, strict=True))
+        context = experiment.context(training.freeze())
+        now = dict(zip(context.expansion.keys.tolist(), context.expansion.c, strict=True))
         changed = {key for key in now | before if now.get(key) != before.get(key)}
-        assert set(draw_input_space(subject).points.lit) == changed
+        assert set(draw_input_space(context).points.lit) == changed
         assert len(changed) == count
         before = now
 
 
 def test_nothing_is_lit_once_the_solver_has_converged():
-    assert not subject_of(preset()).points.lit
+    assert not context_of(preset()).points.lit
 
 
 def test_the_probe_lists_the_terms_of_f_the_largest_first():
     experiment = survey(replace(EXACT, kernel=Gaussian(0.3)))
     point, X = (45.0, 52_000.0, 1.0, 0.0), experiment.data.X
-    subject = subject_of(experiment, viewpoint=Viewpoint(probe=point), views=("probe",))
+    context = context_of(experiment, viewpoint=Viewpoint(probe=point), views=("probe",))
     scale = StandardScaler().fit(X).transform
     svc = SVC(gamma=0.3, C=10, tol=1e-9).fit(scale(X), experiment.data.y)
     expected = svc.dual_coef_[0] * rbf_kernel(svc.support_vectors_, scale([point]), 0.3)[:, 0]
-    terms, order = Terms.of(subject), np.argsort(-np.abs(expected))
+    terms, order = Terms.of(context), np.argsort(-np.abs(expected))
     assert terms.rows.tolist() == svc.support_[order].tolist()
     assert terms.values == pytest.approx(expected[order], abs=1e-4)
     assert f"{svc.decision_function(scale([point]))[0]:.4g}".replace("-", "−") in words_of(
-        draw_probe(subject)
+        draw_probe(context)
     )
-    assert draw_input_space(subject).overlays
-    assert not draw_input_space(replace(subject, views=())).overlays
+    assert draw_input_space(context).overlays
+    assert not draw_input_space(replace(context, views=())).overlays
 
 
 @pytest.mark.parametrize("count", [0, 1, None])
 def test_the_bumps_add_up_from_nothing_to_f_plus_b(count):
     experiment = preset(EXACT)
-    subject = subject_of(experiment, viewpoint=Viewpoint(bumps=count))
-    scene, X = draw_bumps(subject), experiment.data.X
+    context = context_of(experiment, viewpoint=Viewpoint(bumps=count))
+    scene, X = draw_bumps(context), experiment.data.X
     svc = SVC(gamma=1, C=10, tol=1e-9).fit(X, experiment.data.y)
     if count is None:
         expected = svc.decision_function(X) - svc.intercept_
@@ -182,7 +182,7 @@ def test_the_bumps_add_up_from_nothing_to_f_plus_b(count):
 
 
 def test_a_line_is_lifted_to_the_parabola_and_cut_by_a_straight_line():
-    scene = draw_feature_space(subject_of(on_a_line(replace(HARD, kernel=ExplicitMap("x, x^2")))))
+    scene = draw_feature_space(context_of(on_a_line(replace(HARD, kernel=ExplicitMap("x, x^2")))))
     x, _, height = scene.points.places.T
     assert (scene.upright, scene.axes) == (True, ("x", "", "x²"))
     assert height == pytest.approx(x**2)
@@ -196,45 +196,45 @@ def test_a_line_is_lifted_to_the_parabola_and_cut_by_a_straight_line():
 )
 def test_the_plane_of_a_typed_map_is_the_linear_svm_of_its_coordinates(phi):
     experiment = preset(SvmSettings(ExplicitMap(phi), tol=1e-9), "circles")
-    subject = subject_of(experiment)
-    scene = draw_feature_space(subject)
+    context = context_of(experiment)
+    scene = draw_feature_space(context)
     svc = SVC(kernel="linear", tol=1e-9).fit(scene.points.places, experiment.data.y)
     assert (*scene.normal, -scene.offset) == pytest.approx(
         (*svc.coef_[0], *svc.intercept_), abs=1e-3
     )
     cut = scene.lines[-2]
     drawn_rows = ~np.isnan(cut.flat[:, 0])
-    assert subject.fitted.scores(cut.flat[drawn_rows]) == pytest.approx(0, abs=0.02)
+    assert context.fitted.scores(cut.flat[drawn_rows]) == pytest.approx(0, abs=0.02)
     assert cut.places[drawn_rows] @ scene.normal == pytest.approx(scene.offset, abs=0.02)
-    staged = stage(scene, LIGHT)
-    assert ((staged.above(staged.points.places) > 0) == (subject.scores[0] > 0)).all()
+    geometry = scene_geometry(scene, LIGHT)
+    assert ((geometry.above(geometry.points.places) > 0) == (context.scores[0] > 0)).all()
 
 
 def test_two_maps_of_one_kernel_agree_and_a_third_does_not():
     viewpoint = Viewpoint(chosen=(0, 4))
-    words = words_of(draw_maps(subject_of(on_a_line(SVM), viewpoint=viewpoint)))
+    words = words_of(draw_maps(context_of(on_a_line(SVM), viewpoint=viewpoint)))
     assert words[0].endswith("k(s, t) = −3")
     assert {"⟨Φ(s), Φ(t)⟩ = −3", "⟨Ψ(s), Ψ(t)⟩ = −3", "Ψ(t) = (1.061, 1.061)"} <= set(words)
     assert words.count("= k for all pairs") == 2
     viewpoint = replace(viewpoint, maps=("dot(s, t)", "x", "x, x"))
-    words = words_of(draw_maps(subject_of(on_a_line(SVM), viewpoint=viewpoint)))
+    words = words_of(draw_maps(context_of(on_a_line(SVM), viewpoint=viewpoint)))
     assert {"⟨Ψ(s), Ψ(t)⟩ = −6", "not this kernel"} <= set(words)
 
 
 @pytest.mark.parametrize("kernel", [Formula("-dist(s, t)"), Sigmoid.for_drawing(), Gaussian(1.0)])
 def test_a_failed_mercer_verdict_lights_points_that_show_it(kernel):
     experiment, fails = preset(SvmSettings(kernel)), not isinstance(kernel, Gaussian)
-    subject = subject_of(experiment, views=("gram",))
-    assert f"Mercer's test {'fails' if fails else 'passes'}" in words_of(draw_gram(subject))
-    lit = experiment.data.X[list(draw_input_space(subject).points.lit)]
+    context = context_of(experiment, views=("gram",))
+    assert f"Mercer's test {'fails' if fails else 'passes'}" in words_of(draw_gram(context))
+    lit = experiment.data.X[list(draw_input_space(context).points.lit)]
     assert bool(len(lit)) == fails
     assert not fails or np.linalg.eigvalsh(kernel(lit, lit))[0] < -1e-6
-    assert (np.diff(experiment.data.y[subject.gram[0]]) >= 0).all()
+    assert (np.diff(experiment.data.y[context.gram[0]]) >= 0).all()
 
 
 def test_the_linear_kernel_has_two_eigenfunctions_which_are_its_principal_axes():
     X = np.array([(2, 0), (-2, 0), (0, 1), (0, -1)])
-    across, up = eigenfunctions(subject_of(drawn(X, [0, 1, 0, 1], SvmSettings(Linear()))))
+    across, up = eigenfunctions(context_of(drawn(X, [0, 1, 0, 1], SvmSettings(Linear()))))
     assert np.abs(across[0, [0, -1]]) == pytest.approx(2.4 / 8**0.5)
     assert np.ptp(across, axis=0) == pytest.approx(0)
     assert np.ptp(up, axis=1) == pytest.approx(0)
@@ -267,7 +267,7 @@ def test_every_view_draws_every_learner_on_awkward_points(model, data):
 def test_among_three_classes_the_probe_names_the_pairs_winner_and_that_of_the_vote():
     experiment = preset(SVM, "three-classes")
     point = tuple(experiment.data.X[experiment.data.y == 2][0])
-    words = words_of(draw_probe(subject_of(experiment, viewpoint=Viewpoint(probe=point))))
+    words = words_of(draw_probe(context_of(experiment, viewpoint=Viewpoint(probe=point))))
     assert " beats " in words[0]
     assert words[0].endswith("all pairs → C")
 
@@ -275,14 +275,14 @@ def test_among_three_classes_the_probe_names_the_pairs_winner_and_that_of_the_vo
 def test_a_tables_whole_boundary_is_written_out():
     X, y = np.random.default_rng(0).normal(size=(30, 9)), np.arange(30) % 2
     data = Dataset.of(X, y, features=[f"column_{n}" for n in range(9)])
-    words = words_of(draw_mathematics(subject_of(Experiment(data, SvmSettings(Linear())))))
+    words = words_of(draw_mathematics(context_of(Experiment(data, SvmSettings(Linear())))))
     equation = " ".join(words[words.index("Boundary") :])
     assert all(name in equation for name in data.features)
     assert equation.endswith("= 0")
 
 
 def test_an_indefinite_kernel_has_no_primal_and_no_gap():
-    words = words_of(draw_mathematics(subject_of(preset(SvmSettings(Sigmoid.for_drawing())))))
+    words = words_of(draw_mathematics(context_of(preset(SvmSettings(Sigmoid.for_drawing())))))
     assert "none" in words
     assert "Gap" not in words
 
@@ -291,5 +291,5 @@ def test_an_indefinite_kernel_has_no_primal_and_no_gap():
     ("formula", "proved"), [("(1 + dot(s, t))^2", True), ("1/(1 + abs(s1 - t1)) - 0.001", False)]
 )
 def test_only_a_kernel_that_its_form_does_not_prove_is_doubted(formula, proved):
-    words = words_of(draw_gram(subject_of(preset(SvmSettings(Formula(formula)), count=10))))
+    words = words_of(draw_gram(context_of(preset(SvmSettings(Formula(formula)), count=10))))
     assert words[1].endswith("Nor is any on other points.") == proved

@@ -1,15 +1,15 @@
 import numpy as np
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.data.presets import Recipe
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Material
+from kvis.studies.base import StudyInput
 
 MOONS = Recipe("moons", 80, noise=0.3).generate()
 
 
-def material(data=MOONS, model=None, scale="none", holdout=0.0, seed=0):
-    return Material(data, data.held_out(holdout), scale, seed, model or SvmSettings())
+def study_input(data=MOONS, model=None, scale="none", holdout=0.0, seed=0):
+    return StudyInput(data, data.held_out(holdout), scale, seed, model or SvmSettings())
 
 
 def found(study, given):
@@ -20,5 +20,5 @@ def found(study, given):
     assert shares == sorted(shares)
     for finding in findings:
         assert finding.fingerprint == study.fingerprint(given)
-        np.testing.assert_equal(study.thaw(Shelf(finding.arrays)), dict(finding.arrays))
+        np.testing.assert_equal(study.thaw(SavedArrays(finding.arrays)), dict(finding.arrays))
     return last.arrays

@@ -15,13 +15,13 @@ from kvis.models.features.settings import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies import Approximation, Tuning
-from tests.studies.support import MOONS, found, material
+from tests.studies.support import MOONS, found, study_input
 
 
 @pytest.mark.parametrize("holdout", [0, 0.3])
 def test_the_measures_are_those_of_scikit_learn_on_the_same_split(holdout):
     data, study = Recipe("moons", 200, noise=0.3).generate(), Approximation(most_features=300)
-    given = material(data, SvmSettings(Gaussian(2.0), C=3), "standard", holdout)
+    given = study_input(data, SvmSettings(Gaussian(2.0), C=3), "standard", holdout)
     arrays, (training, test) = found(study, given), study.split(given)
     assert sorted([*training, *test]) == list(range(200))
     assert given.held_out[test].all() if holdout else len(test) == 50
@@ -55,13 +55,13 @@ def test_the_measures_are_those_of_scikit_learn_on_the_same_split(holdout):
     ],
 )
 def test_it_takes_what_it_can_from_the_model(model, says):
-    assert says in next(Approximation().run(material(model=model, scale="standard"))).note
+    assert says in next(Approximation().run(study_input(model=model, scale="standard"))).note
 
 
 def test_what_cannot_be_compared_is_refused():
     for given, says in (
-        (material(Dataset.of([], [])), "two classes"),
-        (material(Dataset.of(MOONS.X[:3], MOONS.y[:3])), "points to test on"),
+        (study_input(Dataset.of([], [])), "two classes"),
+        (study_input(Dataset.of(MOONS.X[:3], MOONS.y[:3])), "points to test on"),
     ):
         assert Approximation().fingerprint(given)
         with pytest.raises(KvisError, match=says):
@@ -74,4 +74,4 @@ def test_too_much_data_is_refused_before_any_fit(study):
         np.zeros((5000, 1100)), np.arange(5000) % 2, features=[*map(str, range(1100))]
     )
     with pytest.raises(KvisError, match="at most 4,000,000 values"):
-        next(study.run(material(data)))
+        next(study.run(study_input(data)))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.studies import Cover
 from kvis.studies.cover import counted_share, separable
-from tests.studies.support import found, material
+from tests.studies.support import found, study_input
 
 
 def test_the_counting_formula():
@@ -26,7 +26,7 @@ def test_the_program_separates_just_as_many_of_all_labellings(count, dimensions)
 
 @pytest.mark.parametrize("study", [Cover(5, "none", 200), Cover(1, "free", 200)], ids=repr)
 def test_the_experiment_meets_the_formula_within_its_sampling_error(study):
-    points, trials, counts = found(study, material()).values()
+    points, trials, counts = found(study, study_input()).values()
     assert (trials == 200).all()
     half = 10 if study.bias == "none" else 4
     assert counts[points == half].item() / 200 == pytest.approx(0.5, abs=3 * 0.5 / 200**0.5)
@@ -36,7 +36,7 @@ def test_the_experiment_meets_the_formula_within_its_sampling_error(study):
 
 def test_the_seed_decides_and_impossible_counts_are_not_read():
     study = Cover(2, trials=10)
-    first, again, other = (found(study, material(seed=seed)) for seed in (0, 0, 1))
+    first, again, other = (found(study, study_input(seed=seed)) for seed in (0, 0, 1))
     assert first["separable"].tolist() == again["separable"].tolist() != other["separable"].tolist()
     with pytest.raises(ValueError, match="the counts"):
-        study.thaw(Shelf(first | {"separable": first["trials"] + 1}))
+        study.thaw(SavedArrays(first | {"separable": first["trials"] + 1}))

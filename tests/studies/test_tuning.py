@@ -14,13 +14,13 @@ from kvis.kernels import Gaussian, Linear, Polynomial
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies import Tuning, pacing, tuning
-from tests.studies.support import MOONS, found, material
+from tests.studies.support import MOONS, found, study_input
 
 
 def test_the_map_is_a_grid_search_that_scales_inside_each_fold():
     X = MOONS.X * (1, 500)
     X[:2] *= 20  # outliers, which would change the scaling if they leaked into it
-    given = material(Dataset.of(X, MOONS.y), SvmSettings(tol=1e-6), "standard", holdout=0.25)
+    given = study_input(Dataset.of(X, MOONS.y), SvmSettings(tol=1e-6), "standard", holdout=0.25)
     study = Tuning(folds=3)
     arrays, (rows, folds) = found(study, given), study.split(given)
     assert sorted(rows) == np.flatnonzero(~given.held_out).tolist()
@@ -37,7 +37,7 @@ def test_the_map_is_a_grid_search_that_scales_inside_each_fold():
 
 def test_a_kernel_without_gamma_has_one_column():
     data = Recipe("three-classes", 60).generate()
-    given = material(data, SvmSettings(Linear(), tol=1e-6))
+    given = study_input(data, SvmSettings(Linear(), tol=1e-6))
     arrays, (rows, folds) = found(Tuning(), given), Tuning().split(given)
     assert (arrays["gamma"].shape, arrays["accuracy"].shape) == ((0,), (13, 1))
     for C, [accuracy] in zip(arrays["C"][2:9], arrays["accuracy"][2:9], strict=True):
@@ -49,7 +49,7 @@ def test_a_kernel_without_gamma_has_one_column():
 
 def test_it_fills_in_and_leaves_earlier_findings_alone(monkeypatch):
     monkeypatch.setattr(pacing, "_PACE", 0)
-    findings = list(Tuning(folds=2).run(material()))
+    findings = list(Tuning(folds=2).run(study_input()))
     filled = [np.isfinite(finding.arrays["accuracy"]).sum() for finding in findings]
     assert (filled[0], filled[-1]) == (0, 13 * 11)
     assert set(np.diff(filled)) <= set(range(14))
@@ -57,8 +57,8 @@ def test_it_fills_in_and_leaves_earlier_findings_alone(monkeypatch):
 
 def test_fits_that_are_cut_short_or_overflow_are_marked(monkeypatch):
     monkeypatch.setattr(tuning, "MOST_ITERATIONS", 3)
-    assert found(Tuning(folds=2), material())["capped"].all()
-    arrays = found(Tuning(folds=2), material(model=SvmSettings(Polynomial(degree=100))))
+    assert found(Tuning(folds=2), study_input())["capped"].all()
+    arrays = found(Tuning(folds=2), study_input(model=SvmSettings(Polynomial(degree=100))))
     assert np.isnan(arrays["accuracy"][:, -1]).all()
     assert arrays["capped"][:, -1].all()
     assert np.isfinite(arrays["accuracy"][:, 0]).all()
@@ -66,17 +66,21 @@ def test_fits_that_are_cut_short_or_overflow_are_marked(monkeypatch):
 
 def test_a_sample_keeps_the_shares_and_the_rare_class():
     y = np.repeat([0, 1, 2], [9000, 1000, 3])
-    given = material(Dataset.of(np.zeros((len(y), 2)), y, "ABC"))
+    given = study_input(Dataset.of(np.zeros((len(y), 2)), y, "ABC"))
     assert np.bincount(y[Tuning(sample=100).split(given)[0]]).tolist() == [90, 10, 2]
     assert "a sample of 102 of 10,003" in next(Tuning(sample=100).run(given)).note
 
 
 def test_applying_a_cell_keeps_the_fingerprint_and_other_changes_do_not():
-    given, mark = material(), Tuning().fingerprint
+    given, mark = study_input(), Tuning().fingerprint
     assert mark(given) == mark(replace(given, model=SvmSettings(Gaussian(3.0), C=7)))
     others = (
-        *(material(model=SvmSettings(Linear())), material(scale="range"), material(seed=1)),
-        *(material(holdout=0.2), material(Dataset.of(MOONS.X + 1, MOONS.y))),
+        *(
+            study_input(model=SvmSettings(Linear())),
+            study_input(scale="range"),
+            study_input(seed=1),
+        ),
+        *(study_input(holdout=0.2), study_input(Dataset.of(MOONS.X + 1, MOONS.y))),
     )
     assert len({mark(given), Tuning(folds=3).fingerprint(given), *map(mark, others)}) == 7
 
@@ -84,9 +88,9 @@ def test_applying_a_cell_keeps_the_fingerprint_and_other_changes_do_not():
 @pytest.mark.parametrize(
     ("given", "says"),
     [
-        (material(model=MlpSettings()), "for the support vector machine"),
-        (material(Dataset.of([], [])), "two classes"),
-        (material(Dataset.of(MOONS.X[:3], MOONS.y[:3])), "two training points each"),
+        (study_input(model=MlpSettings()), "for the support vector machine"),
+        (study_input(Dataset.of([], [])), "two classes"),
+        (study_input(Dataset.of(MOONS.X[:3], MOONS.y[:3])), "two training points each"),
     ],
 )
 def test_what_cannot_be_cross_validated_is_refused(given, says):

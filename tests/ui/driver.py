@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
-from kvis.lab.experiment import Experiment
+from kvis.engine.experiment import Experiment
 from kvis.ui.window import Window
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -36,7 +36,7 @@ class Driver:
         self._scratch = TemporaryDirectory()
         self.home = home or Path(self._scratch.name)
         self.window = Window(Experiment.opening(), self.home)
-        self.bench, self.panes = self.window.bench, self.window.panes
+        self.app, self.panes = self.window.app, self.window.panes
         self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.activate()
@@ -72,16 +72,16 @@ class Driver:
             time.sleep(0.003)
 
     def settle(self):
-        bench = self.bench
+        app = self.app
         self.until(
             lambda: (
-                bench.answered
-                and bench.snapshot.settled
-                and not bench.jobs
+                app.answered
+                and app.snapshot.settled
+                and not app.jobs
                 and all(view.up_to_date for view in self.panes.pictures)
             )
         )
-        return bench.snapshot
+        return app.snapshot
 
     def look(self, widget):
         """What the screen shows there, which `grab` would not prove."""

@@ -28,8 +28,8 @@ from PySide6.QtWidgets import (
 
 from kvis.core.steps import finish
 from kvis.data.images.builtin import BUILT_IN
-from kvis.lab.lessons import course
-from kvis.lab.training import Training
+from kvis.engine.training import Training
+from kvis.lessons import course
 from kvis.models import MODELS
 from kvis.ui.form import Form
 from kvis.ui.views.game import PlayView
@@ -57,7 +57,7 @@ class Faults(logging.Handler):
 
 class Monkey:
     def __init__(self, user, seed, folder):
-        self.user, self.window, self.bench = user, user.window, user.bench
+        self.user, self.window, self.app = user, user.window, user.app
         self.random, self.folder = random.Random(seed), folder
         self.trail = deque(maxlen=25)
         self._faults = Faults()
@@ -130,7 +130,7 @@ class Monkey:
         view, chance = self.random.choice(self.user.panes.shown).view, self.random.random
         if view.isVisible() and view.name != "points":
             path = [(chance() * view.width(), chance() * view.height()) for _ in range(3)]
-            self._note("drag in", view.name, self.bench.pen.tool)
+            self._note("drag in", view.name, self.app.pen.tool)
             pans = view.contextMenuPolicy() != Qt.ContextMenuPolicy.ActionsContextMenu
             button = RIGHT if pans and chance() < 0.1 else LEFT
             self.user.drag(view, path[: self.random.randint(1, 3)], button)
@@ -161,8 +161,8 @@ class Monkey:
 
     def control(self):
         parents = [self.user.panes, self.window.transport]
-        if self.window.learning.classroom.is_editing:
-            parents.append(self.window.stage.editor)
+        if self.window.lesson_commands.lessons.is_editing:
+            parents.append(self.window.window_layout.editor)
         self._work_one(*parents, kinds=(QSlider, QComboBox, QToolButton))
 
     def key(self):
@@ -172,7 +172,7 @@ class Monkey:
 
     def keep(self):
         self._note("save")
-        self.window.keeper.save.trigger()
+        self.window.projects.save.trigger()
 
     def open(self):
         self._note("open", (path := self.random.choice(sorted(self.folder.iterdir()))).name)
@@ -180,7 +180,7 @@ class Monkey:
 
     def lesson(self):
         self._note("lesson", name := self.random.choice(course.contents()).name)
-        self.window.learning.classroom.open_built_in(name)
+        self.window.lesson_commands.lessons.open_built_in(name)
 
     def wait(self, most=0.15):
         end = time.monotonic() + most * self.random.random()
@@ -226,7 +226,7 @@ class Monkey:
     def check(self):
         """The window comes to rest, on a picture of the current experiment."""
         self._note("check")
-        bench, end = self.bench, time.monotonic() + _PATIENCE
+        app, end = self.app, time.monotonic() + _PATIENCE
 
         def is_at_rest():
             nonlocal end
@@ -236,12 +236,12 @@ class Monkey:
                 end = time.monotonic() + _PATIENCE
                 self._stop_slow_work()
             views = self.user.panes.pictures
-            is_answered = bench.answered and bench.snapshot.settled and not bench.jobs
+            is_answered = app.answered and app.snapshot.settled and not app.jobs
             return is_answered and all(view.up_to_date for view in views)
 
         self.user.until(is_at_rest, seconds=120)
-        snapshot = bench.snapshot
-        assert snapshot.experiment is bench.experiment
+        snapshot = app.snapshot
+        assert snapshot.experiment is app.experiment
         assert self.window.minimumSizeHint().width() <= 1280
         for view in self.user.panes.pictures:
             if not (snapshot.trouble or isinstance(view, StudyView | PlayView)):
@@ -249,14 +249,14 @@ class Monkey:
         self._compare_with_a_cold_fit(snapshot)
 
     def _stop_slow_work(self):
-        if self.bench.snapshot.progress.state == "training":
-            self.bench.command(methodcaller("pause"))
+        if self.app.snapshot.progress.state == "training":
+            self.app.command(methodcaller("pause"))
         self.window.banners.cancel.trigger()
         for view in self.user.panes.views.values():
             if isinstance(view, StudyView) and view.job:
                 view.toggle.trigger()
-        if self.bench.request.pin and self.bench.jobs:
-            self.bench.ask(pin=None)
+        if self.app.request.pin and self.app.jobs:
+            self.app.ask(pin=None)
 
     def _compare_with_a_cold_fit(self, snapshot):
         """Only a convex problem has one answer."""

@@ -60,7 +60,7 @@ def save_lab(user):
     user.answer("Discard")
     user.settle()
     user.keys("T")
-    user.bench.select(user.bench.data.ids[[4]])
+    user.app.select(user.app.data.ids[[4]])
     save(user, LIGHT, "images")
 
 
@@ -68,7 +68,7 @@ def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
     user.keys("T")
-    user.until(lambda: user.bench.snapshot.progress.state == "finished", seconds=900)
+    user.until(lambda: user.app.snapshot.progress.state == "finished", seconds=900)
     user.settle()
     view = user.panes.views["game"]
     view.again.trigger()
@@ -78,11 +78,11 @@ def save_game(user):
 
 
 def save_lessons(user):
-    learning = user.window.learning
-    learning.classroom.open_built_in("circles")
+    lesson_commands = user.window.lesson_commands
+    lesson_commands.lessons.open_built_in("circles")
     user.settle()
     user.panes.lift.set_lifted(1)
-    user.until(lambda: learning.judge.is_solved)
+    user.until(lambda: lesson_commands.checker.is_solved)
     save(user, LIGHT, "lesson")
     size = user.window.size()
     user.keys("PgDown", "PgDown", "F5")
@@ -90,7 +90,7 @@ def save_lessons(user):
     save(user, DARK, "presenting")
     user.keys("F5")
     user.window.resize(size)
-    learning.edit.trigger()
+    lesson_commands.edit.trigger()
     save(user, LIGHT, "editor")
 
 

@@ -18,28 +18,28 @@ def place(user, *points):
 def test_a_click_adds_one_point_there(blank):
     place(blank, (0.73, -1.21, 1))
     pixel = blank.panes.input.graph.extent.size[0] / blank.panes.input.graph.width
-    assert blank.bench.data.X.tolist() == [pytest.approx([0.73, -1.21], abs=pixel)]
-    assert blank.bench.data.y.tolist() == [1]
+    assert blank.app.data.X.tolist() == [pytest.approx([0.73, -1.21], abs=pixel)]
+    assert blank.app.data.y.tolist() == [1]
 
 
 def test_snapping_gives_exact_coordinates(blank):
     blank.keys("G")
     place(blank, (0.9, -1.1, 0), (-0.1, 2.1, 1))
-    assert blank.bench.data.X.tolist() == [[1, -1], [0, 2]]
+    assert blank.app.data.X.tolist() == [[1, -1], [0, 2]]
 
 
 def test_a_spray_stays_under_the_brush_and_is_one_step(blank):
     blank.stroke(*np.linspace((-2, 0), (2, 0), 9))
-    sprayed = blank.bench.data
+    sprayed = blank.app.data
     assert len(sprayed) > 15
     assert (
         np.abs(blank.at(*sprayed.X)[:, 1] - blank.at((0, 0))[0, 1]).max()
-        <= blank.bench.pen.radius + 1
+        <= blank.app.pen.radius + 1
     )
     blank.keys("Ctrl+Z")
-    assert len(blank.bench.data) == 0
+    assert len(blank.app.data) == 0
     blank.keys("Ctrl+Shift+Z")
-    assert blank.bench.data is sprayed
+    assert blank.app.data is sprayed
 
 
 def test_a_lasso_selection_moves_as_one(blank):
@@ -47,23 +47,23 @@ def test_a_lasso_selection_moves_as_one(blank):
     place(blank, (-2, 0, 0), (-1, 0, 1), (2, 0, 1))
     blank.keys("M")
     blank.stroke((-2.4, 1), (0, 1), (0, -1), (-2.4, -1))
-    assert blank.bench.selected_rows.tolist() == [0, 1]
+    assert blank.app.selected_rows.tolist() == [0, 1]
     blank.stroke((-1, 0), (-0.5, 0.5), (0, 2))
-    assert blank.bench.data.X.tolist() == [[-1, 2], [0, 2], [2, 0]]
+    assert blank.app.data.X.tolist() == [[-1, 2], [0, 2], [2, 0]]
     blank.keys("Down", "Delete")
-    assert blank.bench.data.X.tolist() == [[2, 0]]
+    assert blank.app.data.X.tolist() == [[2, 0]]
     blank.keys("Ctrl+Z")
-    assert blank.bench.data.X.tolist() == [[-1, 1], [0, 1], [2, 0]]
+    assert blank.app.data.X.tolist() == [[-1, 1], [0, 1], [2, 0]]
 
 
 def test_a_fast_stroke_relabels_or_erases_all_that_it_crosses(blank):
     place(blank, (-1, 0, 0), (0, 0, 0), (1, 0, 0), (0, 2, 0))
     blank.keys("2", "L")
     blank.stroke((-2, 0), (2, 0))
-    assert blank.bench.data.y.tolist() == [1, 1, 1, 0]
+    assert blank.app.data.y.tolist() == [1, 1, 1, 0]
     blank.keys("E")
     blank.stroke((0, -2), (0, 2.4))
-    assert np.round(blank.bench.data.X[:, 0]).tolist() == [-1, 1]
+    assert np.round(blank.app.data.X[:, 0]).tolist() == [-1, 1]
 
 
 def test_undo_in_mid_stroke_ends_the_stroke(blank):
@@ -73,7 +73,7 @@ def test_undo_in_mid_stroke_ends_the_stroke(blank):
     blank.keys("Ctrl+Z")
     blank.move(view, blank.at((1, 1))[0])
     blank.release(view)
-    assert len(blank.bench.data) == 0
+    assert len(blank.app.data) == 0
 
 
 def test_pan_zoom_and_fit_keep_the_scales_equal(user):
@@ -88,7 +88,7 @@ def test_pan_zoom_and_fit_keep_the_scales_equal(user):
     assert user.settle().pictures["input"].field.extent == graph.extent
     user.keys("F")
     assert view.graph.extent == fitted
-    assert not user.bench.document.undoable
+    assert not user.app.document.undoable
 
 
 def test_endless_zoom_stays_finite(user):
@@ -100,14 +100,14 @@ def test_endless_zoom_stays_finite(user):
 
 
 def test_clear_takes_points_out_of_sight_too_and_undo_brings_them_back(user):
-    before = user.bench.data
+    before = user.app.data
     user.panes.input.zoom(8)
     user.settle()
     assert len(user.panes.input.ids) < len(before)
     user.push(user.window.editor.clear)
-    assert len(user.bench.data) == 0
+    assert len(user.app.data) == 0
     user.keys("Ctrl+Z")
-    assert user.bench.data is before
+    assert user.app.data is before
 
 
 def test_too_few_classes_give_a_hint_and_no_dialog_and_colours_stay(blank):
@@ -144,14 +144,14 @@ def test_the_table_edits_exact_coordinates_and_shares_the_selection(blank):
     table = blank.panes.points.table
     blank.keys("N")
     blank.type(table.findChild(QLineEdit), "0.1234567890123")
-    blank.until(lambda: blank.bench.data.X.tolist() == [[0.1234567890123, 0]])
-    assert blank.bench.selected_rows.tolist() == [0]
+    blank.until(lambda: blank.app.data.X.tolist() == [[0.1234567890123, 0]])
+    assert blank.app.selected_rows.tolist() == [0]
 
     model = table.model()
     model.setData(model.index(0, 1), "nan", Qt.ItemDataRole.EditRole)
     assert "must be a number" in blank.window.banners.fault.text
     model.setData(model.index(0, 2), 1, Qt.ItemDataRole.EditRole)
-    assert (blank.bench.data.X[0, 1], blank.bench.data.y[0]) == (0, 1)
+    assert (blank.app.data.X[0, 1], blank.app.data.y[0]) == (0, 1)
     blank.keys("Esc")
     assert not table.selectionModel().hasSelection()
 
@@ -160,10 +160,10 @@ def test_presets_follow_count_seed_and_held_out_share(user):
     panel = user.window.sidebar.data
     user.push(panel.presets["three-classes"])
     user.type(panel.recipe.fields["count"].entry, "90")
-    first = user.bench.data.X
+    first = user.app.data.X
     user.type(panel.recipe.fields["seed"].entry, "7")
-    assert np.bincount(user.bench.data.y).tolist() == [30, 30, 30]
-    assert not np.array_equal(first, user.bench.data.X)
+    assert np.bincount(user.app.data.y).tolist() == [30, 30, 30]
+    assert not np.array_equal(first, user.app.data.X)
     user.type(panel.preparation.fields["holdout"].entry, "0.2")
     assert user.settle().pictures["input"].points.held_out.sum() == 18
     assert "Held-out accuracy" in user.results

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from kvis.core.palette import DARK, LIGHT
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.numbers import NumbersDialog
-from tests.lab import support
+from tests.engine import support
 
 
 def export_dialog(user, **picks):
@@ -74,12 +74,12 @@ def test_what_cannot_be_exported_is_refused_in_the_dialog(user):
 def test_the_window_works_and_saves_during_a_film_which_can_be_cancelled(user, tmp_path):
     export_dialog(user, view="All panes", motion="A turn").save.click()
     user.choose_file(tmp_path / "turn.gif")
-    [film] = [job for job in user.bench.jobs if job.title]
+    [film] = [job for job in user.app.jobs if job.title]
     user.until(lambda: film.share)
     user.stroke((0, 1))
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "a.kvis")
-    user.until(lambda: not user.window.isWindowModified() and user.bench.answered)
+    user.until(lambda: not user.window.isWindowModified() and user.app.answered)
     assert user.window.banners.job.text == "Exporting turn.gif"
     user.push(user.window.banners.cancel)
     user.settle()
@@ -105,7 +105,7 @@ def test_the_gram_matrix_is_copied_and_saved(user, tmp_path):
     saved = list(csv.reader((tmp_path / "gram.csv").read_text("utf-8-sig").splitlines()))
     assert [line.split("\t") for line in QGuiApplication.clipboard().text().splitlines()] == saved
     numbers = np.array([row[2:] for row in saved[1:]], dtype=float)
-    assert np.allclose(numbers, rbf_kernel(user.bench.data.X, gamma=1))
+    assert np.allclose(numbers, rbf_kernel(user.app.data.X, gamma=1))
 
 
 def test_a_table_is_predicted_by_column_name(user, tmp_path):
@@ -116,7 +116,7 @@ def test_a_table_is_predicted_by_column_name(user, tmp_path):
     user.choose_file(tmp_path / "out.csv")
     user.settle()
     _, *rows = csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
-    data = user.bench.data
+    data = user.app.data
     f = SVC(C=10, gamma=1).fit(data.X, data.y).decision_function([[0, 1], [1, -0.5]])
     ada, cy = ("AB"[int(value > 0)] for value in f)
     assert [(row[0], row[3]) for row in rows] == [("Ada", ada), ("Bo", ""), ("Cy", cy)]
@@ -125,13 +125,13 @@ def test_a_table_is_predicted_by_column_name(user, tmp_path):
 
 
 def test_an_exported_libsvm_model_opens_as_the_same_model(user, tmp_path):
-    X, before = user.bench.data.X, user.bench.snapshot.fitted
+    X, before = user.app.data.X, user.app.snapshot.fitted
     user.window.exporter.model.trigger()
     user.choose_file(tmp_path / "moons")
     user.settle()
     user.open(tmp_path / "moons.model")
-    assert len(user.bench.data) == int(user.results["Support vectors"])
-    assert np.allclose(user.bench.snapshot.fitted.scores(X), before.scores(X))
+    assert len(user.app.data) == int(user.results["Support vectors"])
+    assert np.allclose(user.app.snapshot.fitted.scores(X), before.scores(X))
 
 
 def test_without_a_model_only_figures_and_data_can_be_exported(blank, tmp_path):
@@ -158,7 +158,7 @@ def test_quitting_asks_before_it_abandons_an_export(user, tmp_path):
     assert "turn.gif has not finished" in user.open_dialog.text()
     user.answer("Cancel")
     assert user.window.isVisible()
-    assert user.bench.writing
+    assert user.app.writing
     user.keys("Ctrl+Q")
     user.answer("Discard")
     assert "Save your work" in user.open_dialog.text()
@@ -169,14 +169,14 @@ def test_quitting_asks_before_it_abandons_an_export(user, tmp_path):
 
 def test_quitting_does_not_ask_about_a_study_a_read_or_an_autosave(user):
     for title, lane in (("Searching", "studies"), ("Reading", "files"), ("", "saves")):
-        user.bench.start(title, endless(), print, lane=lane)
+        user.app.start(title, endless(), print, lane=lane)
     user.keys("Ctrl+Q")
     assert user.window.isHidden()
 
 
 def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_path):
-    user.bench.load(support.endless(), "Open")
-    user.until(lambda: user.bench.answered and user.bench.snapshot.progress.step)
+    user.app.load(support.endless(), "Open")
+    user.until(lambda: user.app.answered and user.app.snapshot.progress.step)
     user.window.exporter.model.trigger()
     assert user.window.banners.fault.text.startswith("The model is still training. Wait, or pause")
     user.keys("T")
@@ -189,7 +189,7 @@ def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_
 
 def test_the_colours_follow_the_window_until_they_are_chosen(user):
     def colours(theme, **picks):
-        user.bench.set_theme(theme)
+        user.app.set_theme(theme)
         dialog = export_dialog(user, **picks)
         shown = dialog.form.theme
         dialog.reject()

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from kvis.core.palette import LIGHT, rgb
-from kvis.lab.projects import read_project
 from kvis.plots.games.common import board_and_panel, usual_turns
+from kvis.project import read_project
 from tests.export.support import text_of
 from tests.ui.driver import Driver
 
@@ -50,7 +50,7 @@ def paddle_on_screen(user, view):
 
 def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     user, transport = catch, catch.window.transport
-    assert user.bench.snapshot.pictures.keys() == {"game", "curves", "lift", "play"}
+    assert user.app.snapshot.pictures.keys() == {"game", "curves", "lift", "play"}
     assert (transport.status.text(), user.results) == ("press Train", {})
     assert press(user, "S").progress.step == 500
     assert "Last check" in user.results
@@ -59,7 +59,7 @@ def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     assert float(user.results["Mean return"].replace("−", "-")) == done.fitted.model.mean_return
     user.click(transport.timeline, (2, 8))
     assert user.settle().progress.step < 1000
-    assert user.panes.views["game"].picture.policy is user.bench.snapshot.fitted.model
+    assert user.panes.views["game"].picture.policy is user.app.snapshot.fitted.model
     assert press(user, "T").progress.step == 2000
     results = user.results
     assert press(user, "R").fitted is None
@@ -78,7 +78,7 @@ def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     user.open(tmp_path / "catch.kvis")
     user.answer("Discard")
     user.settle()
-    assert (user.results, user.window.keeper.modified) == (results, False)
+    assert (user.results, user.window.projects.modified) == (results, False)
 
 
 def test_a_training_is_offered_back_after_a_crash(user, tmp_path):
@@ -92,7 +92,7 @@ def test_a_training_is_offered_back_after_a_crash(user, tmp_path):
     try:
         second.push(second.window.recovery.recover)
         assert (second.settle().progress.step, second.results) == (step, results)
-        assert second.bench.request.viewpoint.scores == (-1, 1, 1)
+        assert second.app.request.viewpoint.scores == (-1, 1, 1)
     finally:
         second.close()
 
@@ -108,7 +108,7 @@ def test_the_network_plays_its_best_moves_while_it_can_be_seen(trained):
         assert paddle_on_screen(user, view) == turn.paddle
         user.keys("Right")
         assert view.turn.paddle == np.clip(turn.paddle + policy.act(turn.frame) - 1, 0, 9)
-    assert user.settle().subject.viewpoint.turn is turn  # which a figure then shows
+    assert user.settle().context.viewpoint.turn is turn  # which a figure then shows
     user.push(view.pause)
     user.until(lambda: not view.turn.is_last)
     user.click(user.panes.views["curves"])
@@ -128,12 +128,12 @@ def test_a_frame_of_the_lift_shows_on_hover_and_cannot_be_edited(trained):
     np.testing.assert_allclose(lift.picture.points.places, places, atol=1e-6)
     before = user.look(lift)
     user.click(lift, lift.pixels[37])
-    turn = usual_turns(view.picture.policy.game)[user.bench.hovered]
+    turn = usual_turns(view.picture.policy.game)[user.app.hovered]
     assert (view.turn, paddle_on_screen(user, view)) == (turn, turn.paddle)
     assert (user.look(lift) != before).any(axis=2).sum() > 90 * 90
-    experiment = user.bench.experiment
+    experiment = user.app.experiment
     press(user, "Ctrl+A", "Delete", "Shift+L", "C", "N", "2", "Ctrl+Delete", "Ctrl+1", "Ctrl+P")
-    assert user.bench.experiment is experiment
+    assert user.app.experiment is experiment
 
 
 def test_the_user_plays_by_keyboard_and_keeps_the_scores(catch, tmp_path):
@@ -152,17 +152,17 @@ def test_the_user_plays_by_keyboard_and_keeps_the_scores(catch, tmp_path):
                 user.keys("Right" if away > 0 else "Left")
         assert paddle_on_screen(user, view) == goal
     user.settle()
-    assert user.bench.request.viewpoint.scores == (1, -1, 1)
+    assert user.app.request.viewpoint.scores == (1, -1, 1)
     assert view.picture.standings[0].mean == pytest.approx(1 / 3)
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "played.kvis")
     user.settle()
     assert read_project(tmp_path / "played.kvis").layout.viewpoint.scores == (1, -1, 1)
     user.push(user.window.opener.games["breakout"])
-    assert user.settle().subject.viewpoint.scores == ()
-    assert press(user, "Ctrl+Z").subject.viewpoint.scores == (1, -1, 1)
+    assert user.settle().context.viewpoint.scores == ()
+    assert press(user, "Ctrl+Z").context.viewpoint.scores == (1, -1, 1)
     user.push(view.clear)
-    assert user.settle().subject.viewpoint.scores == ()
+    assert user.settle().context.viewpoint.scores == ()
 
 
 def test_a_held_key_goes_on_moving_and_losing_the_focus_pauses(catch):
@@ -180,14 +180,14 @@ def test_a_held_key_goes_on_moving_and_losing_the_focus_pauses(catch):
     assert view.prompt[0] == "Press Space to go on"
     view.clock.setInterval(1)
     user.keys("Space")
-    user.until(lambda: user.bench.request.viewpoint.scores)
+    user.until(lambda: user.app.request.viewpoint.scores)
     assert view.match.turn.paddle == 7
 
 
 def test_every_command_on_offer_leaves_the_game_in_order(trained):
     user, tried = trained, set()
     menus = {entry.text(): entry.menu() for entry in user.window.menuBar().actions()}
-    transport, experiment = user.window.transport, user.bench.experiment
+    transport, experiment = user.window.transport, user.app.experiment
     leave = {transport.play, transport.step, transport.reset, user.window.sidebar.data.line}
     leave |= {user.window.editor.undo, user.window.opener.paste}
     for title in "&Edit", "&Draw", "&Model", "&View":
@@ -201,7 +201,7 @@ def test_every_command_on_offer_leaves_the_game_in_order(trained):
                 tried.add((title, command.text()))
                 command.trigger()
                 assert (user.settle().trouble, user.window.banners.fault.text) == ("", "")
-    assert user.bench.experiment is experiment
+    assert user.app.experiment is experiment
     assert {text for title, text in tried if title != "&View"} == {"Deep Q-network"}
     exporter = user.window.exporter
     offered = [a for a in exporter.menu.actions() if a.isVisible() and a.isEnabled()]

@@ -6,8 +6,8 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
-from kvis.lab.projects import read_project
 from kvis.plots.marks import SKETCH
+from kvis.project import read_project
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -45,7 +45,7 @@ def cell(gallery, place):
 
 
 def test_from_dropping_a_folder_to_exporting_a_figure(user, folder, tmp_path):
-    panes, bench = user.panes, user.bench
+    panes, app = user.panes, user.app
     drop(user, panes.input, folder)
     assert "broken.png" in user.window.banners.notice.text
     assert panes.arrangement().panes == ("gallery", "curves", "lift", "layers")
@@ -58,7 +58,7 @@ def test_from_dropping_a_folder_to_exporting_a_figure(user, folder, tmp_path):
     gallery = panes.views["gallery"]
     user.click(gallery, cell(gallery, 3))
     user.settle()
-    assert panes.views["layers"].caption.startswith(bench.data.names[3])
+    assert panes.views["layers"].caption.startswith(app.data.names[3])
     assert panes.lift.picture.points.lit == (3,)
 
     pad = panes.views["pad"]
@@ -107,25 +107,25 @@ def test_a_project_reopens_with_its_model_after_the_folder_has_moved(user, folde
 
     user.type(user.window.sidebar.data.framing.fields["size"].entry, "24")
     assert user.settle().fitted is None
-    assert user.bench.data.shape == (1, 24, 24)
+    assert user.app.data.shape == (1, 24, 24)
 
 
 def test_loose_images_are_labelled_removed_and_dropped_onto_a_class(user, tmp_path):
-    bench, gallery = user.bench, user.panes.views["gallery"]
+    app, gallery = user.app, user.panes.views["gallery"]
     drop(user, user.panes.input, *(bar(tmp_path / f"{n}.png", n % 2, n) for n in range(5)))
-    assert (len(bench.data), len(bench.data.unsorted)) == (0, 5)
+    assert (len(app.data), len(app.data.unsorted)) == (0, 5)
     user.click(gallery, cell(gallery, 0))
     user.drag(gallery, [cell(gallery, 2)], held=Qt.KeyboardModifier.ShiftModifier)
     user.keys("2")
     user.push(user.window.editor.relabel)
     user.settle()
-    assert (bench.data.y.tolist(), len(bench.data.unsorted)) == ([1, 1, 1], 2)
+    assert (app.data.y.tolist(), len(app.data.unsorted)) == ([1, 1, 1], 2)
     user.click(gallery, cell(gallery, 1))
     user.keys("Delete")
     drop(user, user.window.classes.chips[0], tmp_path / "4.png")
-    assert (bench.data.y.tolist(), list(bench.data.unsorted.names)) == ([1, 1, 1, 0], ["3.png"])
+    assert (app.data.y.tolist(), list(app.data.unsorted.names)) == ([1, 1, 1, 0], ["3.png"])
     user.window.editor.clear.trigger()
-    assert (len(bench.data), len(bench.data.unsorted)) == (0, 0)
+    assert (len(app.data), len(app.data.unsorted)) == (0, 0)
 
 
 def test_a_cell_of_the_confusion_matrix_filters_the_gallery(user):
@@ -139,7 +139,7 @@ def test_a_cell_of_the_confusion_matrix_filters_the_gallery(user):
     user.click(matrix, np.add(matrix.spots[33].box[:2], 3))
     user.settle()
     assert len(gallery.picture.rows) == int(matrix.picture.texts[3][3])
-    assert set(user.bench.data.y[gallery.picture.rows]) == {3}
+    assert set(user.app.data.y[gallery.picture.rows]) == {3}
     user.push(gallery.unfilter)
     user.settle()
     assert len(gallery.picture.rows) == 1797
@@ -150,7 +150,7 @@ def test_a_trained_model_is_unsaved_work_that_reset_does_not_lose(user, folder, 
     assert not user.window.isWindowModified()
     fitted = train(user).fitted
     assert user.window.isWindowModified()
-    assert user.bench.snapshot.subject.curves.readings[0].step == 0
+    assert user.app.snapshot.context.curves.readings[0].step == 0
     user.keys("R")
     assert user.settle().fitted is None
     user.keys("Ctrl+Z")

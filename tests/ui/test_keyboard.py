@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from kvis.core.palette import rgb
-from kvis.lab.lessons import course
+from kvis.lessons import course
 from kvis.ui.fields import ExampledField
 
 
@@ -39,7 +39,7 @@ def test_tab_goes_round_once_through_every_view_and_a_table_does_not_trap_it(use
 
 
 def test_a_pane_shows_the_focus_only_once_keys_have_moved_it(user):
-    pane, accent = user.panes.panes[0], np.round(255 * rgb(user.bench.theme.accent))
+    pane, accent = user.panes.panes[0], np.round(255 * rgb(user.app.theme.accent))
     assert not np.array_equal(user.look(pane)[0, 100], accent)
     user.keys("Tab", "Shift+Tab")
     assert np.array_equal(user.look(pane)[0, 100], accent)
@@ -58,9 +58,9 @@ def test_arrows_select_in_the_gallery(user):
     user.window.images.built_in["shapes"].trigger()
     ids = focus_on(user, "gallery").picture.ids
     user.keys("Right", "Right")
-    assert user.bench.selection.tolist() == [ids[1]]
+    assert user.app.selection.tolist() == [ids[1]]
     user.keys("Shift+Right", "Shift+Right")
-    assert user.bench.selection.tolist() == sorted(ids[1:4])
+    assert user.app.selection.tolist() == sorted(ids[1:4])
 
 
 def test_down_offers_a_fields_examples(user):
@@ -76,12 +76,12 @@ def test_down_offers_a_fields_examples(user):
 
 def test_a_point_and_its_class_are_typed_in(user):
     user.keys("N", "2", "Tab", "-", "1", "Tab", "B", "Tab")
-    data = user.bench.data
+    data = user.app.data
     assert (data.X[-1].tolist(), data.y[-1]) == ([2, -1], 1)
 
 
 def test_every_stop_in_a_lesson_shows_that_it_has_the_focus(user):
-    user.window.learning.classroom.open_built_in(course.contents()[0].name)
+    user.window.lesson_commands.lessons.open_built_in(course.contents()[0].name)
     user.settle()
     for _ in tour(user, "Tab"):
         user.keys("Tab")

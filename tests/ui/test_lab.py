@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider
 
 from kvis.plots import plots_for
-from kvis.plots.canvas import Tile
+from kvis.plots.items import Heatmap
 from tests.plots.support import words_of
 
 
@@ -37,7 +37,7 @@ def test_every_view_of_the_lab_paints_without_trouble(user):
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name
-    assert not user.bench.snapshot.trouble
+    assert not user.app.snapshot.trouble
 
 
 def test_the_end_of_the_slider_is_the_hard_margin_and_inseparable_points_are_named(user):
@@ -52,7 +52,7 @@ def test_the_end_of_the_slider_is_the_hard_margin_and_inseparable_points_are_nam
     assert not user.settle().trouble
     assert (user.results["Training accuracy"], user.results["Hinge loss"]) == ("100.0%", "0")
     user.window.sidebar.model.hard_margin.trigger()
-    assert user.bench.experiment.model.C == 10
+    assert user.app.experiment.model.C == 10
 
 
 def test_stepping_lights_the_pair_and_the_table_sorts_and_selects(user):
@@ -66,7 +66,7 @@ def test_stepping_lights_the_pair_and_the_table_sorts_and_selects(user):
     user.settle()
     assert view.picture.columns["point"][:3].tolist() == [1, 2, 3]
     user.click(view.table.viewport(), (60, 24 * 2 + 10))
-    assert user.bench.selection.tolist() == [2]
+    assert user.app.selection.tolist() == [2]
 
 
 def test_a_click_probes_only_while_the_probe_is_on_show(user):
@@ -74,30 +74,30 @@ def test_a_click_probes_only_while_the_probe_is_on_show(user):
     user.stroke((0.5, 0.5))
     user.settle()
     view = user.panes.views["probe"]
-    assert user.bench.request.viewpoint.probe == pytest.approx((0.5, 0.5), abs=0.02)
+    assert user.app.request.viewpoint.probe == pytest.approx((0.5, 0.5), abs=0.02)
     user.type(view.entry, "(1, -0.5)")
     f = user.settle().fitted.scores(np.array([(1, -0.5)])).item()
     assert f"{f:.4g}".replace("-", "−") in words_of(view.picture)
     user.type(view.entry, "1 2 3")
     assert "one number for each feature: 2, not 3" in user.window.banners.fault.text
-    assert len(user.bench.data) == 200
+    assert len(user.app.data) == 200
     user.panes.place(user.panes.panes[3], user.panes.views["surface"])
-    assert user.bench.pen.tool == "brush"
+    assert user.app.pen.tool == "brush"
 
 
 def test_the_slider_takes_bumps_away(user):
     view = show(user, "bumps")
     user.click(view.slider, (2, 8))
     user.settle()
-    assert not view.picture.relief.heights.any()
+    assert not view.picture.height_field.heights.any()
 
 
 def test_a_mistake_in_a_formula_is_selected_and_stays_to_be_mended(user):
     user.pick(model_field(user, "kernel").picker, "Your own")
-    entry, before = model_field(user, "formula").entry, user.bench.experiment
+    entry, before = model_field(user, "formula").entry, user.app.experiment
     user.type(entry, "1 + dott(s, t)")
     assert (entry.text(), entry.selectedText()) == ("1 + dott(s, t)", "dott")
-    assert user.bench.experiment is before
+    assert user.app.experiment is before
     user.type(entry, "-dist(s, t)")
     assert "Mercer's test fails" in words_of(show(user, "gram").picture)
     assert len(user.panes.input.picture.points.lit) == 2
@@ -112,9 +112,9 @@ def test_points_are_drawn_on_a_line_and_lifted_to_the_parabola(user):
     assert user.panes.lift.picture.points.places[-1] == pytest.approx((1.5, 0, 2.25), abs=0.05)
     maps = show(user, "maps")
     for row in (0, 1):
-        user.bench.select(user.bench.data.ids[[row]])
+        user.app.select(user.app.data.ids[[row]])
     user.settle()
-    product = f"{user.bench.data.X[:2].prod():.6g}".replace("-", "−")
+    product = f"{user.app.data.X[:2].prod():.6g}".replace("-", "−")
     assert f"⟨Ψ(s), Ψ(t)⟩ = {product}" in words_of(maps.picture)
     user.push(user.window.sidebar.data.presets["circles"])
     assert not user.settle().trouble
@@ -126,10 +126,10 @@ def test_the_learners_of_a_family_share_the_kernel_and_the_tile(user):
     user.push(panel.fold.toggle)
     user.pick(panel.learner, "Kernel perceptron")
     user.settle()
-    assert user.bench.experiment.model.kernel.gamma == 3
+    assert user.app.experiment.model.kernel.gamma == 3
     assert "Mistakes" in user.results
     user.pick(panel.learner, "Random features")
-    assert user.bench.experiment.model.gamma == 3
+    assert user.app.experiment.model.gamma == 3
     assert panel.families["Kernel machine"].isChecked()
 
 
@@ -188,7 +188,7 @@ def test_hovering_enlarges_a_neuron_and_the_lift_steps_by_layers(user):
     view = show(user, "network")
     before = user.look(view)
     user.move(view, middle(view.spots[5]))
-    assert sum(isinstance(item, Tile) for item in view.spot.shows()) == 2
+    assert sum(isinstance(item, Heatmap) for item in view.spot.shows()) == 2
     user.until(lambda: (user.look(view) != before).any(axis=2).mean() > 0.2)
     user.push(user.panes.lift.next_layer)
     user.until(lambda: user.panes.lift.lifted == 0.5)
@@ -198,10 +198,10 @@ def test_hovering_enlarges_a_neuron_and_the_lift_steps_by_layers(user):
 def test_choosing_s_and_t_draws_nothing_and_a_refusal_keeps_clear_of_its_entry(user):
     view = user.panes.views["maps"]
     user.panes.place(user.panes.panes[3], view)
-    user.stroke(user.bench.data.X[5])
+    user.stroke(user.app.data.X[5])
     user.settle()
-    assert len(user.bench.data) == 200
-    assert len(set(user.panes.input.picture.points.lit) & set(user.bench.selection)) == 1
+    assert len(user.app.data) == 200
+    assert len(set(user.panes.input.picture.points.lit) & set(user.app.selection)) == 1
     entry, banner = view.form.fields["second"].entry, user.window.banners.fault
     user.type(entry, "x1, x2, 2x1")
     assert banner.text

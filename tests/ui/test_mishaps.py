@@ -6,9 +6,9 @@ import os
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
-from kvis.lab.layout import Layout
-from kvis.lab.projects import read_project
-from kvis.lab.training import Training
+from kvis.engine.training import Training
+from kvis.project import read_project
+from kvis.project.layout import Layout
 from tests.lessons.support import saved, small_lesson
 from tests.ui.monkey import Monkey
 
@@ -26,7 +26,7 @@ def test_an_unexpected_error_is_logged_and_the_work_survives(user, monkeypatch):
         patch.setattr(Training, "record", fail)
         user.stroke((0, 1), (0.5, 1))
         user.settle()
-    drawn = user.bench.data
+    drawn = user.app.data
     assert "Error Log" in user.window.banners.trouble.text
     user.window.help.commands[1].trigger()
     log = user.open_dialog.findChild(QPlainTextEdit).toPlainText()
@@ -36,7 +36,7 @@ def test_an_unexpected_error_is_logged_and_the_work_survives(user, monkeypatch):
     user.activate()
     user.stroke((0, -1))
     assert user.settle().progress.state == "converged"
-    assert len(user.bench.data) > len(drawn) > 200
+    assert len(user.app.data) > len(drawn) > 200
 
 
 @pytest.mark.parametrize(("call", "code"), [("fsync", errno.ENOSPC), ("replace", errno.EACCES)])
@@ -63,11 +63,11 @@ def test_a_save_that_the_disk_refuses_loses_nothing(user, tmp_path, monkeypatch,
 
 @pytest.mark.parametrize("name", ["gone.kvis", "gone.kvislesson", "gone.csv", "gone.png", "gone"])
 def test_a_file_that_has_vanished_is_named_and_the_work_stays(user, tmp_path, name):
-    before = user.bench.experiment
+    before = user.app.experiment
     user.open(tmp_path / name)
     assert name in user.window.banners.fault.text
     assert "unexpected" not in user.window.banners.fault.text
-    assert user.bench.experiment is before
+    assert user.app.experiment is before
 
 
 def test_a_model_with_nothing_to_sweep_still_exports(user):

@@ -51,13 +51,13 @@ def test_a_label_that_cannot_be_one_is_asked_for_again(user, tmp_path):
 
 
 def test_a_failed_open_leaves_the_work_as_it_was(user, tmp_path):
-    before = user.bench.experiment
+    before = user.app.experiment
     (tmp_path / "t.csv").write_bytes(b"")
     user.keys("Ctrl+O")
     user.choose_file(tmp_path / "t.csv")
     user.settle()
     assert user.window.banners.fault.text == "t.csv is empty."
-    assert user.bench.experiment is before
+    assert user.app.experiment is before
 
 
 def test_ripleys_set_opens_without_a_question(user, public_data):
@@ -126,7 +126,7 @@ def test_a_test_file_takes_the_place_of_the_hold_out(user, tmp_path):
     for name, rows in (("wine", np.s_[::2]), ("wine.t", np.s_[1::2])):
         dump_svmlight_file(X[rows], y[rows], str(tmp_path / name), zero_based=False)
     assert user.open(tmp_path / "wine") is None
-    assert user.bench.experiment.held_out.sum() == pytest.approx(0.2 * 89, abs=1.5)
+    assert user.app.experiment.held_out.sum() == pytest.approx(0.2 * 89, abs=1.5)
     user.push(user.window.opener.test)
     user.choose_file(tmp_path / "wine.t")
     experiment = user.settle().experiment
@@ -135,8 +135,8 @@ def test_a_test_file_takes_the_place_of_the_hold_out(user, tmp_path):
 
 
 def test_many_features_are_shown_as_components_or_two_columns(user, wine):
-    X, view = user.bench.data.X, user.panes.input
-    picture = user.bench.snapshot.pictures["input"]
+    X, view = user.app.data.X, user.panes.input
+    picture = user.app.snapshot.pictures["input"]
     assert "principal components" in picture.caption
     assert np.allclose(abs(picture.points.places), abs(PCA(2).fit_transform(scale(X))), atol=1e-6)
 
@@ -159,7 +159,7 @@ def test_the_evaluation_views_judge_the_held_out_points(user, wine, key, name):
     user.keys(f"Alt+{key}")
     user.settle()
     view = user.panes.views[name]
-    assert f"{user.bench.experiment.held_out.sum()} held-out" in view.caption
+    assert f"{user.app.experiment.held_out.sum()} held-out" in view.caption
     assert (np.ptp(user.look(view), axis=2) > 40).mean() > 0.005
 
 
@@ -173,14 +173,14 @@ def test_more_classes_than_can_be_drawn_are_shown(user, tmp_path):
 
 
 def test_a_click_does_not_change_an_imported_table_and_a_drawing_gets_its_tool_back(user, wine):
-    data = user.bench.data
+    data = user.app.data
     user.stroke((0, 3))
-    assert user.bench.data is data
+    assert user.app.data is data
     user.keys("E")
     user.confirm(user.open(wine))
     assert user.window.pens.tools["move"].isChecked()
     user.keys("Ctrl+N")
-    assert user.bench.pen.tool == "erase"
+    assert user.app.pen.tool == "erase"
 
 
 @pytest.fixture
@@ -260,14 +260,14 @@ def test_another_sheet_is_not_saved_over_the_project(user, book, tmp_path):
     user.pick(dialog.sheet, "New")
     user.settle()
     assert len(user.confirm(dialog).experiment.data) == 5
-    assert user.bench.document.storage.path is None
+    assert user.app.document.storage.path is None
 
 
 @pytest.mark.parametrize("name", ["a.kvis", "a.model"])
 def test_a_test_file_tests_a_loaded_model_as_it_is(user, wine, tmp_path, name):
     X, y = load_wine(return_X_y=True)
-    saved, window = user.bench.snapshot.fitted, user.window
-    (window.keeper.save if name == "a.kvis" else window.exporter.model).trigger()
+    saved, window = user.app.snapshot.fitted, user.window
+    (window.projects.save if name == "a.kvis" else window.exporter.model).trigger()
     user.choose_file(tmp_path / name)
     user.settle()
     test = wine
@@ -311,7 +311,7 @@ def test_files_without_a_suffix_are_listed(user, wine, tmp_path, command):
 def test_a_banner_grows_and_shrinks_with_its_text(user):
     notice, heights = user.window.banners.notice, []
     for count in (1, 8, 1):
-        user.bench.tell("A sentence that takes a third of a line. " * count)
+        user.app.tell("A sentence that takes a third of a line. " * count)
         user.settle()
         text = notice.findChild(QLabel)
         assert text.height() >= text.heightForWidth(text.width())

@@ -47,7 +47,7 @@ def test_at_any_scale_the_canvas_is_whole_and_a_click_lands_under_the_cursor(qap
     corner = np.array(view.mapToGlobal(QPoint()).toTuple()) * {factor}
     x, y = np.round(corner + (300, 200)).astype(int)
     subprocess.run(["xdotool", "mousemove", str(x), str(y), "click", "1"], check=True)
-    user.until(lambda: len(user.bench.data))
+    user.until(lambda: len(user.app.data))
     subprocess.run(["xdotool", "mousemove", "2990", "1890"], check=True)
     user.settle()
     blue = (np.abs(user.look(view) - 255 * rgb(class_colour(1))) < 3).all(axis=2)
@@ -91,7 +91,7 @@ from kvis.ui.window import Window
 
 def erase_and_close():
     [window] = [w for w in app.topLevelWidgets() if isinstance(w, Window)]
-    window.bench.edit_data(window.bench.data.take(slice(1, None)), "Erase")
+    window.app.edit_data(window.bench.data.take(slice(1, None)), "Erase")
     window.close()
 
 app, X, y = application(), [[0, 0, 1], [1, 1, 1], [2, 0, 1], [3, 3, 3]], [5, 7, 5, 7]
@@ -101,7 +101,7 @@ for _ in range(2):
 print(X.tolist(), y.tolist())
 print(sys.excepthook is sys.__excepthook__, signal.getsignal(2) is signal.default_int_handler)
 import gc
-from kvis.lab.worker import Worker
+from kvis.engine.worker import Worker
 print(gc.get_freeze_count(), sum(type(thing) is Worker for thing in gc.get_objects()))
 """
 

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.core.palette import DARK
-from kvis.lab.projects import read_project
+from kvis.project import read_project
 from tests.ui.driver import Driver
 from tests.ui.test_processes import ROOT
 
@@ -59,7 +59,7 @@ def test_a_project_reopens_looking_as_it_did(user, wine, another, tmp_path):
     other.window.recent.actions()[0].trigger()
     other.settle()
     assert other.results == user.results
-    assert other.bench.experiment.trained
+    assert other.app.experiment.trained
     assert not other.window.isWindowModified()
     assert [view.name for view in other.panes.pictures] == list(before)
     for view in other.panes.pictures:
@@ -78,7 +78,7 @@ def test_a_paused_network_reopens_at_its_epoch_and_more_training_is_unsaved(
     save(user, tmp_path / "net.kvis")
     other = another()
     other.open(tmp_path / "net.kvis")
-    reopened, X = other.bench.snapshot, user.bench.data.X
+    reopened, X = other.app.snapshot, user.app.data.X
     assert reopened.progress.step == saved.progress.step == 3
     assert np.array_equal(reopened.fitted.scores(X), saved.fitted.scores(X))
     assert len(other.panes.shown) == 1
@@ -101,7 +101,7 @@ def test_a_name_with_a_dot_gets_its_suffix_and_replaces_nothing_unasked(user, tm
 
 def test_the_next_window_has_the_chosen_theme(user, another):
     user.window.themes.choose(DARK)
-    assert another().bench.theme is DARK
+    assert another().app.theme is DARK
 
 
 def test_the_marker_follows_edits_saves_and_undo(user, tmp_path):
@@ -126,7 +126,7 @@ def test_other_work_never_overwrites_the_project_and_undo_returns_to_it(user, tm
     user.keys("Ctrl+S")
     user.settle()
     sizes = [len(read_project(tmp_path / f"{name}.kvis").experiment.data) for name in "ab"]
-    assert sizes == [len(user.bench.data), 0]
+    assert sizes == [len(user.app.data), 0]
 
 
 @pytest.mark.parametrize("keys", ["Ctrl+Q", "Ctrl+N"])
@@ -138,7 +138,7 @@ def test_work_is_discarded_only_after_a_question(user, tmp_path, keys):
     user.keys(keys)
     user.answer("Save")
     user.choose_file(tmp_path / "kept.kvis")
-    user.until(lambda: user.window.isHidden() or user.bench.experiment is not work)
+    user.until(lambda: user.window.isHidden() or user.app.experiment is not work)
     assert np.array_equal(read_project(tmp_path / "kept.kvis").experiment.data.X, work.data.X)
 
 
@@ -160,10 +160,10 @@ def test_a_damaged_project_changes_nothing_and_asks_nothing(user, tmp_path):
     half = (tmp_path / "a.kvis").read_bytes()[:2000]
     (tmp_path / "b.kvis").write_bytes(half)
     user.stroke((0, 1))
-    work = user.bench.experiment
+    work = user.app.experiment
     assert user.open(tmp_path / "b.kvis") is None
     assert "damaged" in user.window.banners.fault.text
-    assert (user.bench.experiment, (tmp_path / "b.kvis").read_bytes()) == (work, half)
+    assert (user.app.experiment, (tmp_path / "b.kvis").read_bytes()) == (work, half)
 
 
 CRASH = """
@@ -193,7 +193,7 @@ def test_the_work_of_two_crashed_windows_is_offered_back_once_each(user, another
         heir.settle()
         assert heir.window.isWindowModified()
         assert not heir.window.recovery.question.text
-    assert {len(first.bench.data), len(second.bench.data)} == {10, 20}
+    assert {len(first.app.data), len(second.app.data)} == {10, 20}
     assert len(list(user.home.glob("unsaved/*.kvis"))) == 3
 
 
@@ -238,7 +238,7 @@ def test_points_from_a_preset_are_not_saved_over_the_project(user, tmp_path, rep
     save(user, tmp_path / "b.kvis")
     assert (tmp_path / "a.kvis").read_bytes() == before
     user.keys("Ctrl+Z")
-    assert (user.window.keeper.name, user.window.isWindowModified()) == ("a.kvis", False)
+    assert (user.window.projects.name, user.window.isWindowModified()) == ("a.kvis", False)
 
 
 def network_at(user, epoch):
@@ -249,13 +249,13 @@ def network_at(user, epoch):
     for command in (transport.reset, transport.play, transport.step):
         user.push(command)
         user.settle()
-    assert user.bench.snapshot.progress.step == epoch
+    assert user.app.snapshot.progress.step == epoch
     return model_on_show(user)
 
 
 def model_on_show(user):
     snapshot = user.settle()
-    return snapshot.progress.step, snapshot.fitted.scores(user.bench.data.X).tolist()
+    return snapshot.progress.step, snapshot.fitted.scores(user.app.data.X).tolist()
 
 
 def test_undo_brings_back_the_saved_network(user, tmp_path):
@@ -305,4 +305,4 @@ def test_recovered_work_is_named_and_goes_back_to_its_project(user, another, tmp
     heir.push(heir.window.recovery.recover)
     heir.settle()
     assert heir.window.isWindowModified()
-    assert heir.bench.document.storage.path == (None if saved_since else path)
+    assert heir.app.document.storage.path == (None if saved_since else path)

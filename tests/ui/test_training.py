@@ -35,7 +35,7 @@ def test_every_kernel_trains_shows_its_own_settings_and_remembers_them(user):
         shown = {key for key, field in form.fields.items() if field.isVisible()}
         assert shown == {"kernel", "C", *kernel.declarations()}
     user.pick(form.fields["kernel"].picker, "Gaussian")
-    assert user.bench.experiment.model.kernel.gamma == 3
+    assert user.app.experiment.model.kernel.gamma == 3
 
 
 @pytest.mark.parametrize("text", ["-1", "scale", "nan", ""])
@@ -43,12 +43,12 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(user, text):
     entry = user.window.sidebar.model.form.fields["gamma"].entry
     user.type(entry, text or " ")
     assert user.window.banners.fault.text.startswith("γ must be a number from 0")
-    assert (entry.text(), user.bench.document.undoable) == ("1", "")
+    assert (entry.text(), user.app.document.undoable) == ("1", "")
 
 
 def test_a_network_keeps_training_on_what_is_drawn(user):
     user.keys("Ctrl+2")
-    user.until(lambda: user.bench.snapshot.progress.step > 20 and "Parameters" in user.results)
+    user.until(lambda: user.app.snapshot.progress.step > 20 and "Parameters" in user.results)
     user.keys("T")
     paused = user.settle().progress
     assert paused.state == "paused"
@@ -62,7 +62,7 @@ def test_a_network_keeps_training_on_what_is_drawn(user):
 def test_an_overflow_is_a_banner_over_the_dimmed_last_picture(user):
     form = user.window.sidebar.model.form
     corners = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]) * 100.0
-    user.bench.edit_data(Dataset.of(corners, [0, 0, 1, 1]), "XOR")
+    user.app.edit_data(Dataset.of(corners, [0, 0, 1, 1]), "XOR")
     user.pick(form.fields["kernel"].picker, "Polynomial")
     user.type(form.fields["degree"].entry, "2")
     user.settle()
@@ -77,11 +77,11 @@ def test_an_overflow_is_a_banner_over_the_dimmed_last_picture(user):
 
 
 def test_the_same_point_in_both_classes_draws_a_calm_picture_and_a_note(user):
-    user.bench.edit_data(Dataset.of(np.ones((2, 2)), [0, 1]), "Conflict")
+    user.app.edit_data(Dataset.of(np.ones((2, 2)), [0, 1]), "Conflict")
     pictures = user.settle().pictures
     assert "different classes" in pictures["input"].caption
     assert len(np.unique(pictures["input"].field.tones)) == 1
-    assert np.ptp(pictures["surface"].relief.heights) == 0
+    assert np.ptp(pictures["surface"].height_field.heights) == 0
     assert not pictures["lift"].has_plane
 
 
@@ -96,4 +96,4 @@ def test_a_typed_value_reads_back_whole_and_gives_up_the_keys(user):
     entry = user.window.sidebar.model.form.fields["C"].entry
     user.type(entry, "1000000")
     user.keys("E")
-    assert (entry.text(), user.bench.pen.tool) == ("1e6", "erase")
+    assert (entry.text(), user.app.pen.tool) == ("1e6", "erase")

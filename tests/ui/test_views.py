@@ -9,7 +9,7 @@ from kvis.export.page import Page, like_screen
 
 
 def test_the_cursor_reads_the_same_f_as_svc(user):
-    data, view = user.bench.data, user.panes.input
+    data, view = user.app.data, user.panes.input
     at = np.round(user.at((1.0, -1.0))[0])
     user.move(view, at)
     oracle = SVC(C=10, gamma=1).fit(data.X, data.y)
@@ -24,9 +24,9 @@ def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
         user.move(user.panes.views["curves"], None)
         before = [user.look(view) for view in views]
         user.move(source, source.pixels[-1])
-        assert user.bench.hovered is not None
+        assert user.app.hovered is not None
         for view, old in zip(views, before, strict=True):
-            x, y = view.pixels[view.ids == user.bench.hovered][0].astype(int)
+            x, y = view.pixels[view.ids == user.app.hovered][0].astype(int)
             ring = np.s_[y - 12 : y + 12, x - 12 : x + 12]
             assert (user.look(view)[ring] != old[ring]).any()
 
@@ -37,10 +37,10 @@ def test_markers_in_space_have_their_class_colour_where_the_lens_puts_them(user)
     view.set_camera(view.camera.turned(0, 60))
     user.settle()
     x, y = view.pixels.astype(int).T
-    wanted = 255 * np.array([rgb(class_colour(label)) for label in user.bench.data.y])
+    wanted = 255 * np.array([rgb(class_colour(label)) for label in user.app.data.y])
     assert (np.abs(user.look(view)[y, x] - wanted).max(axis=1) < 8).mean() > 0.4  # some overlap
     nearest_blue = user.look(view)[y, x] @ (-1, 0, 1) > 0
-    assert (nearest_blue == user.bench.data.y).mean() > 0.9
+    assert (nearest_blue == user.app.data.y).mean() > 0.9
 
 
 @pytest.mark.parametrize("name", ["input", "lift", "surface"])
@@ -50,7 +50,7 @@ def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
     view = user.panes.views[name]
     screen = user.look(view)
     layout = user.panes.arrangement()
-    page = Page(user.bench.snapshot.subject.afresh(), layout, name, like_screen(layout, name, 1))
+    page = Page(user.app.snapshot.context.afresh(), layout, name, like_screen(layout, name, 1))
     finish(save_figure(page, tmp_path / "f.png"))
     figure = 255 * imread(tmp_path / "f.png")[..., :3]
 

@@ -44,8 +44,8 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     user.push(model.families["Network"])
     user.push(model.fold.toggle)
     user.type(model.rare.fields["epochs"].entry, "1000000")
-    user.until(lambda: user.bench.answered and user.bench.snapshot.progress.step > 3)
-    assert user.bench.snapshot.progress.state == "training"
+    user.until(lambda: user.app.answered and user.app.snapshot.progress.step > 3)
+    assert user.app.snapshot.progress.state == "training"
     user.keys("Ctrl+Q")
     user.answer("Discard")
     assert user.window.isHidden()  # the fixture checks that no thread is left
@@ -61,14 +61,14 @@ def test_every_view_moves_while_a_slider_is_still_held(user):
     assert all(changed(old, user.look(view)) > 0.01 for view, old in before.items())
     user.release(slider)
     user.keys("Ctrl+Z")
-    assert user.bench.experiment.model.kernel.gamma == 1
-    assert not user.bench.document.undoable
+    assert user.app.experiment.model.kernel.gamma == 1
+    assert not user.app.document.undoable
 
 
 def test_the_boundary_moves_while_a_point_is_still_held(user):
     user.keys("M")
-    view, data = user.panes.input, user.bench.data
-    row = data.rows_of(user.bench.snapshot.fitted.model.support_keys)[0]
+    view, data = user.panes.input, user.app.data
+    row = data.rows_of(user.app.snapshot.fitted.model.support_keys)[0]
     before = user.look(view)
     user.press(view, user.at(data.X[row])[0])
     user.move(view, user.at((1.5, -1.2) if data.y[row] == 0 else (-1.5, -1.2))[0])
@@ -80,7 +80,7 @@ def test_the_boundary_moves_while_a_point_is_still_held(user):
 def test_it_fits_1280_by_720_with_a_dozen_classes(user):
     user.keys(*"C" * 10)
     user.settle()
-    assert len(user.bench.data.classes) == 12
+    assert len(user.app.data.classes) == 12
     assert user.window.size().toTuple() == (1280, 720)
 
 

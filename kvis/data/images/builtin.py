@@ -10,12 +10,12 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.steps import Steps, within
 from kvis.data.images import published
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.downloads import fetch
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.packed import read_packed
 from kvis.data.images.shapes import OUTLINES, draw_shapes
-from kvis.data.images.stills import Stills
 from kvis.data.imported import Imported
 
 
@@ -59,7 +59,7 @@ def _shapes(name: str, seed: int) -> Steps[ImageSet]:
 
 def _grey(pixels: Array, y: Array, classes: tuple[str, ...], name: str, seed: int) -> ImageSet:
     framing = Framing(pixels.shape[-1], colour="grey")
-    return ImageSet.of_stills(Stills.of(pixels), y, classes, framing, name, seed)
+    return ImageSet.of_batch(ImageBatch.of(pixels), y, classes, framing, name, seed)
 
 
 def _downloaded(source: published.Published, name: str, seed: int) -> Steps[ImageSet]:

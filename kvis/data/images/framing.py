@@ -12,8 +12,8 @@ from kvis.core.arrays import Array
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import Settings, setting
 from kvis.core.steps import Steps, finish
+from kvis.data.images.batch import ImageBatch, Shape
 from kvis.data.images.originals import SHORT_SIDE, as_original, opened, original_of
-from kvis.data.images.stills import Shape, Stills
 from kvis.data.limits import MOST_PIXEL_MEGABYTES, check_pixels
 
 _SMALLEST, _USUAL, _ROOMY = 4, 32, 64  # sizes
@@ -56,29 +56,31 @@ class Framing(Settings):
     def shape(self) -> Shape:
         return 1 if self.colour == "grey" else 3, self.size, self.size
 
-    def stills(self, images: Sequence[Image.Image], names: Sequence[str] | None = None) -> Stills:
+    def batch(
+        self, images: Sequence[Image.Image], names: Sequence[str] | None = None
+    ) -> ImageBatch:
         """By the steps that a file's image goes through."""
         originals = [original_of(image) for image in images]
         return finish(self.of_originals(originals, [""] * len(images) if names is None else names))
 
-    def of_originals(self, originals: Sequence[bytes], names: Sequence[str]) -> Steps[Stills]:
+    def of_originals(self, originals: Sequence[bytes], names: Sequence[str]) -> Steps[ImageBatch]:
         check_pixels(len(originals), math.prod(self.shape))
         pixels = np.empty((len(originals), math.prod(self.shape)), np.uint8)
         for row, original in enumerate(originals):
             if row % 16 == 0:
                 yield row / len(originals)
             pixels[row] = self._pixels(opened(original))
-        return Stills(self.shape, pixels, np.array(names, object), np.array(originals, object))
+        return ImageBatch(self.shape, pixels, np.array(names, object), np.array(originals, object))
 
-    def applied(self, stills: Stills) -> Steps[Stills]:
+    def applied(self, batch: ImageBatch) -> Steps[ImageBatch]:
         """Pixels that have no original become one, so that framing them again loses nothing."""
-        if stills.shape == self.shape and not any(stills.originals):
-            return stills
+        if batch.shape == self.shape and not any(batch.originals):
+            return batch
         originals = [
-            original or as_original(pixels.reshape(stills.shape))
-            for original, pixels in zip(stills.originals, stills.pixels, strict=True)
+            original or as_original(pixels.reshape(batch.shape))
+            for original, pixels in zip(batch.originals, batch.pixels, strict=True)
         ]
-        return (yield from self.of_originals(originals, stills.names.tolist()))
+        return (yield from self.of_originals(originals, batch.names.tolist()))
 
     def _pixels(self, image: Image.Image) -> Array:
         image = image.convert("L" if self.colour == "grey" else "RGB")

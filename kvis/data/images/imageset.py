@@ -11,9 +11,9 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.core.steps import Steps, finish, within
-from kvis.data.dataset import Dataset, spread_lots, stratified_lots
+from kvis.data.dataset import Dataset, spread_split_keys, stratified_split_keys
+from kvis.data.images.batch import ImageBatch, Shape
 from kvis.data.images.framing import Framing
-from kvis.data.images.stills import Shape, Stills
 from kvis.data.limits import check_pixels
 from kvis.data.schema import Input, Schema
 
@@ -22,13 +22,13 @@ from kvis.data.schema import Input, Schema
 class ImageSet(Dataset):
     """A row of X is one image, by channel, then row, then column."""
 
-    names: Array  # as in `Stills`
+    names: Array  # as in `ImageBatch`
     originals: Array
     framing: Framing
-    unsorted: Stills  # images without a label, which are not rows
+    unsorted: ImageBatch  # images without a label, which are not rows
 
     kind = "images"
-    per_row = ("X", "y", "ids", "lots", "names", "originals")
+    per_row = ("X", "y", "ids", "split_keys", "names", "originals")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "blanks", np.broadcast_to(False, self.X.shape))
@@ -36,9 +36,9 @@ class ImageSet(Dataset):
             getattr(self, name).flags.writeable = False
 
     @classmethod
-    def of_stills(
+    def of_batch(
         cls,
-        stills: Stills,
+        batch: ImageBatch,
         y: Array,
         classes: Sequence[str],
         framing: Framing,
@@ -47,24 +47,24 @@ class ImageSet(Dataset):
     ) -> Self:
         y = np.array(y, np.int64)
         return cls(
-            X=stills.pixels,
+            X=batch.pixels,
             y=y,
             ids=np.arange(len(y)),
-            lots=stratified_lots(y, seed),
+            split_keys=stratified_split_keys(y, seed),
             classes=tuple(classes),
             schema=_schema(framing.shape),
             source=source,
             equal_axes=False,
             blanks=np.empty(0),
-            names=stills.names,
-            originals=stills.originals,
+            names=batch.names,
+            originals=batch.originals,
             framing=framing,
-            unsorted=framing.stills([]),
+            unsorted=framing.batch([]),
         )
 
     @classmethod
     def empty(cls, framing: Framing, source: str = "images") -> Self:
-        return cls.of_stills(framing.stills([]), np.empty(0), ("A", "B"), framing, source)
+        return cls.of_batch(framing.batch([]), np.empty(0), ("A", "B"), framing, source)
 
     @property
     def shape(self) -> Shape:
@@ -77,21 +77,21 @@ class ImageSet(Dataset):
     def refilled(self, training: Array) -> Self:
         return self
 
-    def stills(self, rows: Array | slice = slice(None)) -> Stills:
-        return Stills(self.shape, self.X[rows], self.names[rows], self.originals[rows])
+    def batch(self, rows: Array | slice = slice(None)) -> ImageBatch:
+        return ImageBatch(self.shape, self.X[rows], self.names[rows], self.originals[rows])
 
-    def with_images(self, stills: Stills, label: int) -> Self:
-        stills, start = self._admitted(stills), int((self.y == label).sum())
+    def with_images(self, batch: ImageBatch, label: int) -> Self:
+        batch, start = self._admitted(batch), int((self.y == label).sum())
         return self._extended(
-            X=stills.pixels,
-            y=np.full(len(stills), label),
-            lots=spread_lots(start + np.arange(len(stills))),
-            names=stills.names,
-            originals=stills.originals,
+            X=batch.pixels,
+            y=np.full(len(batch), label),
+            split_keys=spread_split_keys(start + np.arange(len(batch))),
+            names=batch.names,
+            originals=batch.originals,
         )
 
-    def with_unsorted(self, stills: Stills) -> Self:
-        return replace(self, unsorted=self.unsorted.joined(self._admitted(stills)))
+    def with_unsorted(self, batch: ImageBatch) -> Self:
+        return replace(self, unsorted=self.unsorted.joined(self._admitted(batch)))
 
     def labelled(self, unsorted_rows: Array, label: int) -> Self:
         chosen = self.unsorted.take(np.unique(np.asarray(unsorted_rows, int)))
@@ -122,7 +122,7 @@ class ImageSet(Dataset):
             return self
         check_pixels(len(self) + len(self.unsorted), int(np.prod(framing.shape)))
         share = len(self) / max(1, len(self) + len(self.unsorted))
-        rows = yield from within(framing.applied(self.stills()), 0, share)
+        rows = yield from within(framing.applied(self.batch()), 0, share)
         unsorted = yield from within(framing.applied(self.unsorted), share, 1)
         return replace(
             self,
@@ -133,10 +133,10 @@ class ImageSet(Dataset):
             unsorted=unsorted,
         )
 
-    def _admitted(self, stills: Stills) -> Stills:
+    def _admitted(self, batch: ImageBatch) -> ImageBatch:
         """They may have been read while the size was being changed."""
-        check_pixels(len(self) + len(self.unsorted) + len(stills), self.X.shape[1])
-        return stills if stills.shape == self.shape else finish(self.framing.applied(stills))
+        check_pixels(len(self) + len(self.unsorted) + len(batch), self.X.shape[1])
+        return batch if batch.shape == self.shape else finish(self.framing.applied(batch))
 
 
 @lru_cache(maxsize=4)

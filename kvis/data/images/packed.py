@@ -20,10 +20,10 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images import published
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.originals import LONG_SIDE
-from kvis.data.images.stills import Stills
 from kvis.data.limits import MOST_IMAGES, MOST_PIXEL_MEGABYTES, check_limit
 
 _IDX_IMAGES = re.compile(r"(.*)images([-._])idx3([-._]ubyte)(\.gz)?", re.IGNORECASE)
@@ -79,13 +79,13 @@ def read_packed(
 
 
 def _image_set(part: _Part, framing: Framing, name: str, seed: int) -> Steps[ImageSet]:
-    stills = yield from framing.applied(Stills.of(part.pixels))
+    batch = yield from framing.applied(ImageBatch.of(part.pixels))
     if part.labels is None:
-        return ImageSet.empty(framing, name).with_unsorted(stills)
+        return ImageSet.empty(framing, name).with_unsorted(batch)
     labels, y = np.unique(part.labels, return_inverse=True)
     check_limit(name, len(labels), MOST_CLASSES, "classes")
     classes = [part.classes[n] if n < len(part.classes) else str(n) for n in labels.tolist()]
-    return ImageSet.of_stills(stills, y, classes, framing, name, seed)
+    return ImageSet.of_batch(batch, y, classes, framing, name, seed)
 
 
 def _joined(parts: list[_Part]) -> _Part:

@@ -12,12 +12,12 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.files import Unreadable, has_image_suffix, read_original
 from kvis.data.images.folders import Entry, Survey, is_folder, printable
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.packed import is_packed, read_packed
-from kvis.data.images.stills import Stills
 from kvis.data.imported import Imported, Skipped, numbered
 from kvis.data.limits import MOST_ORIGINAL_MEGABYTES, check_limit
 from kvis.data.wording import listed
@@ -50,8 +50,8 @@ def read_images(
     if not read:
         raise survey.nothing_read()
     framing = framing or (yield from within(_suiting(list(read.values())), _DECODING, _DECODING))
-    stills = yield from within(_framed(read, framing), _DECODING, 1)
-    data = _sorted(stills, list(read), framing, survey.name, seed)
+    batch = yield from within(_framed(read, framing), _DECODING, 1)
+    data = _sorted(batch, list(read), framing, survey.name, seed)
     notes = survey.notes
     trained = {entry.label for entry in read if not entry.is_test}
     if data.has_test_set and (new := [name for name in data.classes if name not in trained]):
@@ -61,12 +61,12 @@ def read_images(
 
 def read_stills(
     paths: Sequence[Path], framing: Framing
-) -> Steps[tuple[Stills, tuple[Skipped, ...]]]:
+) -> Steps[tuple[ImageBatch, tuple[Skipped, ...]]]:
     """Every image in these files and folders, whatever its class. There may be none."""
     yield None
     if holds_packed(paths):
         data = yield from read_packed(paths[0], framing)
-        return data.stills().joined(data.unsorted), ()
+        return data.batch().joined(data.unsorted), ()
     survey = Survey(paths)
     entries = list(map(Entry, (yield from survey.all_files())))
     read = yield from within(_originals(survey, entries), 0, _DECODING)
@@ -123,16 +123,16 @@ def _suiting(originals: list[bytes]) -> Steps[Framing]:
     return Framing.suiting(sizes, len(originals), grey=grey)
 
 
-def _framed(read: dict[Entry, bytes], framing: Framing) -> Steps[Stills]:
+def _framed(read: dict[Entry, bytes], framing: Framing) -> Steps[ImageBatch]:
     return framing.of_originals(list(read.values()), [printable(e.path.name) for e in read])
 
 
 def _sorted(
-    stills: Stills, entries: list[Entry], framing: Framing, name: str, seed: int
+    batch: ImageBatch, entries: list[Entry], framing: Framing, name: str, seed: int
 ) -> ImageSet:
     def labelled(rows: Array) -> ImageSet:
         y, classes = numbered([entries[row].label or "" for row in rows], name)
-        return ImageSet.of_stills(stills.take(rows), y, classes, framing, name, seed)
+        return ImageSet.of_batch(batch.take(rows), y, classes, framing, name, seed)
 
     has_label = np.array([entry.label is not None for entry in entries])
     is_test = np.array([entry.is_test for entry in entries])
@@ -140,4 +140,4 @@ def _sorted(
     data = labelled(training) if len(training) else ImageSet.empty(framing, name)
     if len(test):
         data = (data if len(training) else replace(data, classes=())).with_test_set(labelled(test))
-    return data.with_unsorted(stills.take(~has_label))
+    return data.with_unsorted(batch.take(~has_label))

@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
-from kvis.models.anatomy import Account, Layer, Stage
 from kvis.models.ckn.forward import Working, as_filters, patches_of
 from kvis.models.ckn.layer import Bank
+from kvis.models.layered import ActivationDetail, Layer, LayerStep
 
 # For each stage: its title, its sentence, and its line in the account of one activation.
 _NORMS = "patch norms", "The length ‖x‖ of the patch at each position.", "norm of the patch"
@@ -65,16 +65,16 @@ def described(bank: Bank) -> Layer:
     return Layer(title, layout.gives, bank.parameters, bank.filters)
 
 
-def stages(bank: Bank, maps: Tensor) -> tuple[Stage, ...]:
+def stages(bank: Bank, maps: Tensor) -> tuple[LayerStep, ...]:
     """`maps` is the layer's input for one image."""
     steps = zip(_WORDS[bank.layout.method], Working(bank, "cpu").stages(maps), strict=True)
     return tuple(
-        Stage(title, help, values[0].permute(2, 0, 1).numpy().copy())
+        LayerStep(title, help, values[0].permute(2, 0, 1).numpy().copy())
         for (title, help, _), values in steps
     )
 
 
-def account(bank: Bank, maps: Tensor, place: tuple[int, int, int]) -> Account:
+def account(bank: Bank, maps: Tensor, place: tuple[int, int, int]) -> ActivationDetail:
     """It follows the patch at the middle of the pooling, whose box may reach over the border."""
     layout, (channel, row, column) = bank.layout, place
     top, left = int(layout.centres(0)[row]), int(layout.centres(1)[column])
@@ -82,7 +82,7 @@ def account(bank: Bank, maps: Tensor, place: tuple[int, int, int]) -> Account:
     sums = [values[0][0, top, left], *(each[channel, top, left] for each in values[1:_POOLED])]
     sums += [each[place] for each in values[_POOLED:]]
     words = (line for _, _, line in _WORDS[layout.method])
-    return Account(
+    return ActivationDetail(
         patch=as_filters(patches_of(maps, layout)[:, top, left], layout)[0],
         filter=bank.filters[channel],
         box=(left - layout.padding, top - layout.padding, layout.size, layout.size),

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.images.stills import Shape
+from kvis.data.images.batch import Shape
 
 ANGLES = 12
 Method = Literal["gradient", "nystrom", "gaussian"]

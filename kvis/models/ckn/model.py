@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, blocks, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
-from kvis.data.images.stills import Shape
-from kvis.models.anatomy import Account, Layer, Layered, Stage
+from kvis.data.images.batch import Shape
 from kvis.models.ckn import inside
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.layer import Bank, Layout
 from kvis.models.contracts import Fact, FeatureSpace
-from kvis.models.memo import Memo, digest
+from kvis.models.feature_cache import FeatureCache, digest
+from kvis.models.layered import ActivationDetail, Layer, Layered, LayerStep
 
 MEMO_BYTES = 192 << 20
 _CELLS = 1 << 22  # of features at a time
@@ -27,7 +27,7 @@ class Encoder:
     def __init__(self, banks: tuple[Bank, ...]) -> None:
         self.banks, self.network = banks, Network(banks)
         self.width = math.prod(banks[-1].layout.gives)
-        self._memo = Memo(MEMO_BYTES)
+        self._memo = FeatureCache(MEMO_BYTES)
 
     def __call__(self, X: Array) -> Array:
         if not len(X):
@@ -94,13 +94,13 @@ class CknModel(Layered):
             maps[some] = network.maps(X[some], layer + 1).permute(0, 3, 1, 2).numpy()
         return maps
 
-    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> Account | None:
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return None
         return inside.account(banks[layer], self.encoder.network.maps(x[None], layer), place)
 
-    def stages(self, x: Array, layer: int) -> tuple[Stage, ...]:
+    def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return ()
@@ -127,20 +127,20 @@ class CknModel(Layered):
 
     @classmethod
     def thaw(
-        cls, shelf: Shelf, layouts: Callable[[Shape], tuple[Layout, ...]], features: int
+        cls, stored: SavedArrays, layouts: Callable[[Shape], tuple[Layout, ...]], features: int
     ) -> Self:
-        channels, rows, columns = shape = shelf.take("shape", int, 3).tolist()
+        channels, rows, columns = shape = stored.take("shape", int, 3).tolist()
         require(min(shape) > 0 and math.prod(shape) == features, "the images' shape")
         encoder = Encoder(
             tuple(
-                _thawed(Shelf(shelf.arrays, f"{shelf.prefix}layer{number}/"), layout)
+                _thawed(SavedArrays(stored.arrays, f"{stored.prefix}layer{number}/"), layout)
                 for number, layout in enumerate(layouts((channels, rows, columns)))
             )
         )
-        labels, keys = (shelf.take(name, int, None) for name in ("labels", "support_keys"))
-        weights = shelf.take("weights", np.float32, len(labels), encoder.width)
-        biases, dual = shelf.take("biases", float, len(labels)), shelf.take("dual", float).item()
-        supporting = shelf.take("supporting", bool, len(labels), len(keys))
+        labels, keys = (stored.take(name, int, None) for name in ("labels", "support_keys"))
+        weights = stored.take("weights", np.float32, len(labels), encoder.width)
+        biases, dual = stored.take("biases", float, len(labels)), stored.take("dual", float).item()
+        supporting = stored.take("supporting", bool, len(labels), len(keys))
         return cls(encoder, labels, weights, biases, dual, keys, supporting)
 
     @property
@@ -153,12 +153,12 @@ class CknModel(Layered):
         return self.weights.nbytes + self.support_keys.nbytes + self.supporting.nbytes
 
 
-def _thawed(shelf: Shelf, layout: Layout) -> Bank:
+def _thawed(stored: SavedArrays, layout: Layout) -> Bank:
     count, whitened = layout.count, layout.method == "nystrom"
     return Bank(
         layout,
-        shelf.take("filters", np.float32, count, *layout.patch),
-        shelf.take("slope", float).item(),
-        shelf.take("offsets", np.float32, count),
-        shelf.take("whitening", np.float32, count, count) if whitened else None,
+        stored.take("filters", np.float32, count, *layout.patch),
+        stored.take("slope", float).item(),
+        stored.take("offsets", np.float32, count),
+        stored.take("whitening", np.float32, count, count) if whitened else None,
     )

@@ -29,9 +29,9 @@ class CknRun:
     """A step is one sweep of the SVM's descent."""
 
     def __init__(self, problem: Problem, settings: CknSettings, device: str = "auto") -> None:
-        if problem.stills is None:
+        if problem.images is None:
             raise KvisError("A Convolutional Kernel Network takes images, not points or tables.")
-        self._layouts = settings.layouts(problem.stills.shape)
+        self._layouts = settings.layouts(problem.images.shape)
         count, width = len(problem.y), math.prod(self._layouts[-1].gives)
         if 4 * count * width > MOST_BYTES:
             raise KvisError(
@@ -52,8 +52,8 @@ class CknRun:
         if not (
             isinstance(settings, CknSettings)
             and replace(settings, C=self._settings.C) == self._settings
-            and problem.stills is not None
-            and (problem.stills.shape, problem.seed) == (self._layouts[0].takes, old.seed)
+            and problem.images is not None
+            and (problem.images.shape, problem.seed) == (self._layouts[0].takes, old.seed)
             and np.array_equal(problem.X, old.X)
         ):
             return False

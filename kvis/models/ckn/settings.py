@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import cast
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
-from kvis.data.images.stills import Shape
+from kvis.data.images.batch import Shape
 from kvis.models.ckn.layer import ANGLES, Layout, Method
 from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 
@@ -142,10 +142,10 @@ class CknSettings(ModelSettings):
 
         return CknRun(problem, self, device)
 
-    def thaw(self, shelf: Shelf, features: int) -> Classifier:
+    def thaw(self, stored: SavedArrays, features: int) -> Classifier:
         from kvis.models.ckn.model import CknModel
 
-        return CknModel.thaw(shelf, self.layouts, features)
+        return CknModel.thaw(stored, self.layouts, features)
 
 
 def _check(layout: Layout, number: int) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.features.diagonals import STEPS, each_step
-from kvis.models.anatomy import Account, Layer, Stage
 from kvis.models.contracts import Fact
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, folded
+from kvis.models.layered import ActivationDetail, Layer, LayerStep
 from kvis.models.nets.network import Network
 
 LENET_UNITS = 500
@@ -88,12 +88,14 @@ class ConvnetModel(Network):
         x = x.reshape(1, -1)
         return (self.activations(x, layer - 1) if layer else x).reshape(self.parts[layer].source)
 
-    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> Account | None:
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         part, own, (channel, row, column) = self.parts[layer], self.plain[layer], place
         if isinstance(part, Pooling):
             top, left = 2 * row, 2 * column
             patch = self._input(x, layer)[[channel], top : top + 2, left : left + 2]
-            return Account(patch, None, (left, top, 2, 2), (("the largest", float(patch.max())),))
+            return ActivationDetail(
+                patch, None, (left, top, 2, 2), (("the largest", float(patch.max())),)
+            )
         if not isinstance(part, Convolution):
             return None
         side, margin = part.side, (part.padding, part.padding)
@@ -106,18 +108,20 @@ class ConvnetModel(Network):
         if part.bends:
             sums.append(("after ReLU", max(total, 0.0)))
         box = left - part.padding, top - part.padding, side, side
-        return Account(patch, weights, box, tuple(sums))
+        return ActivationDetail(patch, weights, box, tuple(sums))
 
-    def stages(self, x: Array, layer: int) -> tuple[Stage, ...]:
+    def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         if not isinstance(self.parts[layer], Fried):
             return ()
         h, own = self._input(x, layer).ravel(), self.state[layer]
         padded = np.pad(h, (0, own["signs"].shape[1] - len(h)))
         values = [rows[0] for rows in each_step(padded[None], **own)]
         return (
-            Stage("input", "The maps laid end to end, with zeros up to a power of two.", padded),
-            *map(Stage, STEPS, _STEP_HELP, values),
-            Stage("ReLU", "Negative numbers become 0, which gives φ.", values[-1].clip(min=0)),
+            LayerStep(
+                "input", "The maps laid end to end, with zeros up to a power of two.", padded
+            ),
+            *map(LayerStep, STEPS, _STEP_HELP, values),
+            LayerStep("ReLU", "Negative numbers become 0, which gives φ.", values[-1].clip(min=0)),
         )
 
     def facts(self) -> tuple[Fact, ...]:

@@ -75,7 +75,7 @@ class ConvnetRun(GuardedRun):
         if (
             self._diverged
             or not isinstance(settings, ConvnetSettings)
-            or problem.stills is None
+            or problem.images is None
             or problem.seed != self._problem.seed
             or not np.array_equal(np.unique(problem.y), self._labels)
             or _parts_for(problem, settings) != self._parts
@@ -160,9 +160,9 @@ class ConvnetRun(GuardedRun):
 
 
 def _parts_for(problem: Problem, settings: ConvnetSettings) -> tuple[Part, ...]:
-    if problem.stills is None:
+    if problem.images is None:
         raise KvisError(f"The model {settings.name} takes images, not points. Choose mlp.")
-    return settings.parts(problem.stills.shape, len(np.unique(problem.y)))
+    return settings.parts(problem.images.shape, len(np.unique(problem.y)))
 
 
 def _finite(tensors: list[torch.Tensor]) -> bool:

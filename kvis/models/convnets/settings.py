@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from kvis.core.arrays import Shelf, require
+from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import setting
@@ -126,16 +126,16 @@ class ConvnetSettings(ModelSettings):
         assert isinstance(model, ConvnetModel)
         return ConvnetRun(problem, self, device, model, steps)
 
-    def thaw(self, shelf: Shelf, features: int) -> ConvnetModel:
-        labels, image = shelf.take("labels", int, None), saved_image(shelf, features)
+    def thaw(self, stored: SavedArrays, features: int) -> ConvnetModel:
+        labels, image = stored.take("labels", int, None), saved_image(stored, features)
         parts = self.parts(image, len(labels))
-        state = tuple(_thawed(shelf, layer, part) for layer, part in enumerate(parts))
+        state = tuple(_thawed(stored, layer, part) for layer, part in enumerate(parts))
         return ConvnetModel(labels, parts, state)
 
 
-def _thawed(shelf: Shelf, layer: int, part: Part) -> Arrays:
+def _thawed(stored: SavedArrays, layer: int, part: Part) -> Arrays:
     own = {
-        name: shelf.take(f"{name}{layer}", int if name == "order" else np.float32, *size)
+        name: stored.take(f"{name}{layer}", int if name == "order" else np.float32, *size)
         for name, size in part.sizes.items()
     }
     if "order" in own:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, require
+from kvis.core.arrays import Array, SavedArrays, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ class History:
         return {"readings": self.readings, "checks": self.checks}
 
     @classmethod
-    def thaw(cls, shelf: Shelf) -> Self:
-        readings = shelf.take("readings", float, None, 5, gaps=True)
-        checks = shelf.take("checks", float, None, 2)
+    def thaw(cls, stored: SavedArrays) -> Self:
+        readings = stored.take("readings", float, None, 5, gaps=True)
+        checks = stored.take("checks", float, None, 2)
         for table in readings, checks:
             require((np.diff(table[:, 0], prepend=0) >= 0).all(), "the steps of the curves")
         return cls(readings, checks)

@@ -7,11 +7,11 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.data.games import Game
-from kvis.models.anatomy import Account, Layer
 from kvis.models.contracts import Fact
 from kvis.models.dqn import network
 from kvis.models.dqn.history import History
 from kvis.models.dqn.network import SIDE, Weights
+from kvis.models.layered import ActivationDetail, Layer
 from kvis.models.nets.network import Network
 
 TEST_EPISODES = 100
@@ -77,7 +77,7 @@ class Policy(Network):
             result[rows] = through(self.weights, frames[rows]).reshape(-1, *shape)
         return result
 
-    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> Account | None:
+    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         if layer:
             return None
         channel, row, column = place
@@ -86,7 +86,7 @@ class Policy(Network):
         product = float(np.vdot(patch, weights))
         total = product + float(self.weights["biases0"][channel])
         sums = ("patch · filter", product), ("with the bias", total), ("after ReLU", max(total, 0))
-        return Account(patch, weights, (column, row, SIDE, SIDE), sums)
+        return ActivationDetail(patch, weights, (column, row, SIDE, SIDE), sums)
 
     def facts(self) -> tuple[Fact, ...]:
         tested = (

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from kvis.core.arrays import Shelf, require
+from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
@@ -195,15 +195,15 @@ class DqnSettings(ModelSettings):
         assert isinstance(model, Policy)
         return DqnRun(problem, self, device, model, steps)
 
-    def thaw(self, shelf: Shelf, features: int) -> Policy:
+    def thaw(self, stored: SavedArrays, features: int) -> Policy:
         """The game is the one whose frames have the saved shape."""
-        image = saved_image(shelf, features)
+        image = saved_image(stored, features)
         game = next((game for game in GAMES.values() if game.shape() == image), None)
         require(game, "the size of the frames")
         assert game
         shapes = network.sizes(game, self.filters, self.units)
-        weights = {name: shelf.take(name, np.float32, *size) for name, size in shapes.items()}
-        step, returns = int(shelf.take("step", int)), shelf.take("test_returns", float, None)
+        weights = {name: stored.take(name, np.float32, *size) for name, size in shapes.items()}
+        step, returns = int(stored.take("step", int)), stored.take("test_returns", float, None)
         require(step >= 0, "the step")
         require(len(returns) in (0, TEST_EPISODES), "the returns")
-        return Policy(game, weights, step, History.thaw(shelf), returns)
+        return Policy(game, weights, step, History.thaw(stored), returns)

@@ -131,7 +131,7 @@ def _sweep(
     active: Array,
     pulls: Array,
     state: Array,
-    lots: Array,
+    draws: Array,
 ) -> bool:
     """Visit one active point for each lot, in place. True once the round can end.
 
@@ -140,8 +140,8 @@ def _sweep(
     """
     offset, total, gap, place, count = state[0], state[1], state[2], int(state[3]), int(state[4])
     done = False
-    for lot in lots:
-        other = place + int(lot * (count - place))  # shuffling as it goes
+    for draw in draws:
+        other = place + int(draw * (count - place))  # shuffling as it goes
         active[place], active[other] = active[other], active[place]
         row = active[place]
         i, z, f = chosen[row], Z[row], offset + stiffness * total

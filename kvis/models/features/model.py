@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf
+from kvis.core.arrays import Array, SavedArrays
 from kvis.features import FeatureMap
 from kvis.models.contracts import Fact, FeatureSpace, OneAgainstOne, Weight
 from kvis.models.features.mapped import mapping
@@ -74,12 +74,12 @@ class FeaturesModel(OneAgainstOne):
         return own | {f"map/{name}": array for name, array in self.map.arrays().items()}
 
     @classmethod
-    def thaw(cls, shelf: Shelf, map: FeatureMap) -> Self:
-        labels = shelf.take("labels", int, None)
+    def thaw(cls, stored: SavedArrays, map: FeatureMap) -> Self:
+        labels = stored.take("labels", int, None)
         pairs = len(labels) * (len(labels) - 1) // 2
-        weights = shelf.take("weights", float, pairs, map.width)
-        biases, objectives = (shelf.take(name, float, pairs) for name in ("biases", "objectives"))
-        return cls(map, labels, weights, biases, objectives, shelf.take("n_support", int).item())
+        weights = stored.take("weights", float, pairs, map.width)
+        biases, objectives = (stored.take(name, float, pairs) for name in ("biases", "objectives"))
+        return cls(map, labels, weights, biases, objectives, stored.take("n_support", int).item())
 
     @property
     def objective(self) -> float:

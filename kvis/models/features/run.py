@@ -35,7 +35,7 @@ class FeaturesRun:
     _work: Iterator[Piece]
 
     def __init__(self, problem: Problem, settings: FeaturesSettings, device: str = "auto") -> None:
-        images = problem.stills is not None
+        images = problem.images is not None
         large = images and problem.X.size * settings.n_components >= _GPU_WORK
         self._chosen = choose_device(device, worth_a_gpu=large)
         self._placing = self._chosen if images else None
@@ -46,7 +46,7 @@ class FeaturesRun:
         """The seed gives the same map again, and the points keep their α."""
         if not isinstance(settings, FeaturesSettings):
             return False
-        if (problem.stills is None) != (self._placing is None):
+        if (problem.images is None) != (self._placing is None):
             return False
         earlier = {
             pair: (self._problem.keys[machine.rows], machine.c * min(1, settings.C / self._C))

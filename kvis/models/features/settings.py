@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
 from kvis.features import MAPS
@@ -61,9 +61,9 @@ class FeaturesSettings(ModelSettings):
 
         return FeaturesRun(problem, self, device)
 
-    def thaw(self, shelf: Shelf, features: int) -> FeaturesModel:
-        inner = Shelf(shelf.arrays, shelf.prefix + "map/")
-        return FeaturesModel.thaw(shelf, MAPS[self.map].thaw(inner, features, self.n_components))
+    def thaw(self, stored: SavedArrays, features: int) -> FeaturesModel:
+        inner = SavedArrays(stored.arrays, stored.prefix + "map/")
+        return FeaturesModel.thaw(stored, MAPS[self.map].thaw(inner, features, self.n_components))
 
     def code(self, problem: Problem, steps: int) -> Code:
         imports, features = MAPS[self.map].code(self.plan(problem))

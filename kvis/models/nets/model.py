@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.models.anatomy import Layer
 from kvis.models.contracts import Weight
+from kvis.models.layered import Layer
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.network import Network
 

@@ -5,14 +5,14 @@ from math import prod
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, grid_points, require
-from kvis.models.anatomy import Layered
+from kvis.core.arrays import Array, SavedArrays, grid_points, require
 from kvis.models.contracts import Fact, FeatureSpace
+from kvis.models.layered import Layered
 
 
-def saved_image(shelf: Shelf, features: int) -> tuple[int, ...]:
+def saved_image(stored: SavedArrays, features: int) -> tuple[int, ...]:
     """The channels, rows and columns of a saved network's input."""
-    image = tuple(shelf.take("image", int, 3).tolist())
+    image = tuple(stored.take("image", int, 3).tolist())
     require(min(image) > 0 and prod(image) == features, "the size of the images")
     return image
 

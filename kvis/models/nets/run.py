@@ -172,5 +172,5 @@ class MlpRun(GuardedRun):
     def freeze(self) -> MlpModel:
         arrays = [part.detach().cpu().numpy().copy() for part in self._parameters]
         weights, biases = tuple(arrays[::2]), tuple(arrays[1::2])
-        image = () if self._problem.stills is None else self._problem.stills.shape
+        image = () if self._problem.images is None else self._problem.images.shape
         return MlpModel(self._labels, weights, biases, self._settings.activation, image)

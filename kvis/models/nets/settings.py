@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.kinds import Choice, Number, Widths
 from kvis.core.settings import Declaration, setting
 from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
@@ -103,7 +103,7 @@ class MlpSettings(ModelSettings):
         return rf"h_{{i}} = {symbol}(W_i\, h_{{i-1}} + b_i),\;\; \varphi = h_{len(self.hidden)}"
 
     def suited_to(self, problem: Problem) -> Self:
-        is_misfit = problem.stills is not None and self.preset == "points"
+        is_misfit = problem.images is not None and self.preset == "points"
         return self.with_value("preset", "pixels") if is_misfit else self
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
@@ -119,14 +119,14 @@ class MlpSettings(ModelSettings):
         run.take_over(model, steps)
         return run
 
-    def thaw(self, shelf: Shelf, features: int) -> MlpModel:
-        labels = shelf.take("labels", int, None)
+    def thaw(self, stored: SavedArrays, features: int) -> MlpModel:
+        labels = stored.take("labels", int, None)
         layers = list(enumerate(pairwise((features, *self.hidden, len(labels)))))
-        weights = tuple(shelf.take(f"weights{n}", np.float32, b, a) for n, (a, b) in layers)
-        biases = tuple(shelf.take(f"biases{n}", np.float32, b) for n, (_, b) in layers)
+        weights = tuple(stored.take(f"weights{n}", np.float32, b, a) for n, (a, b) in layers)
+        biases = tuple(stored.take(f"biases{n}", np.float32, b) for n, (_, b) in layers)
         image: tuple[int, ...] = ()
-        if shelf.prefix + "image" in shelf.arrays:
-            image = saved_image(shelf, features)
+        if stored.prefix + "image" in stored.arrays:
+            image = saved_image(stored, features)
         return MlpModel(labels, weights, biases, self.activation, image)
 
     def code(self, problem: Problem, steps: int) -> Code:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.kinds import Number
 from kvis.core.settings import Variant, setting
 from kvis.kernels import KERNELS, Gaussian, Kernel
@@ -48,8 +48,8 @@ class PerceptronSettings(ModelSettings):
 
         return PerceptronRun(problem, self, device)
 
-    def thaw(self, shelf: Shelf, features: int) -> PerceptronModel:
-        return PerceptronModel(SvmModel.thaw(shelf, self.kernel, features))
+    def thaw(self, stored: SavedArrays, features: int) -> PerceptronModel:
+        return PerceptronModel(SvmModel.thaw(stored, self.kernel, features))
 
     def code(self, problem: Problem, steps: int) -> Code:
         return perceptron_code(self.resolved(problem), problem.seed)

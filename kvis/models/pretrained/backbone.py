@@ -15,8 +15,8 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.devices import memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.extras import remedy
-from kvis.data.images.stills import Stills
-from kvis.models.memo import Memo, digest
+from kvis.data.images.batch import ImageBatch
+from kvis.models.feature_cache import FeatureCache, digest
 
 MEMO_BYTES = 256 << 20
 _PATIENCE_AT_EXIT = 10  # seconds: enough to leave torch, but no reason to finish a download
@@ -24,12 +24,12 @@ _choosing = Lock()
 _kept: dict[object, "Backbone"] = {}  # the last one, by its source and its files' times
 
 
-def keys_of(stills: Stills) -> list[bytes]:
+def keys_of(batch: ImageBatch) -> list[bytes]:
     """One for each image, from its content alone."""
-    shape = repr(tuple(map(int, stills.shape))).encode()
+    shape = repr(tuple(map(int, batch.shape))).encode()
     return [
         digest(original or shape + pixels.tobytes())
-        for original, pixels in zip(stills.originals, stills.pixels, strict=True)
+        for original, pixels in zip(batch.originals, batch.pixels, strict=True)
     ]
 
 
@@ -42,7 +42,7 @@ class Backbone:
 
     def __init__(self, source: str) -> None:
         self.loaded: Future[tuple[Any, Any]] = Future()
-        self._source, self._memo, self._lock = source, Memo(MEMO_BYTES), Lock()
+        self._source, self._memo, self._lock = source, FeatureCache(MEMO_BYTES), Lock()
         thread = Thread(target=self._load, name="kvis-pretrained", daemon=True)
         thread.start()
         atexit.register(thread.join, _PATIENCE_AT_EXIT)
@@ -53,15 +53,15 @@ class Backbone:
         except Exception as error:
             self.loaded.set_exception(error)
 
-    def features(self, stills: Stills, device: str) -> Array:
+    def features(self, batch: ImageBatch, device: str) -> Array:
         """Of unit length, for at least one image."""
-        return self._memo.rows(keys_of(stills), lambda rows: self._anew(stills, rows, device))
+        return self._memo.rows(keys_of(batch), lambda rows: self._anew(batch, rows, device))
 
-    def _anew(self, stills: Stills, rows: list[int], device: str) -> Array:
+    def _anew(self, batch: ImageBatch, rows: list[int], device: str) -> Array:
         pieces = blocks(len(rows), 1, images_at_once(device))
         return np.vstack(
             [
-                self._forward([stills.original(row).convert("RGB") for row in rows[some]], device)
+                self._forward([batch.original(row).convert("RGB") for row in rows[some]], device)
                 for some in pieces
             ]
         )

@@ -24,7 +24,7 @@ class PretrainedRun:
     """Its steps are the SVM's."""
 
     def __init__(self, problem: Problem, settings: PretrainedSettings, device: str) -> None:
-        if problem.stills is None:
+        if problem.images is None:
             raise KvisError("A pretrained model takes images, not points or tables.")
         self.device = choose_device(device, worth_a_gpu=True)
         self._reader = Reader(settings.source, self.device)
@@ -37,7 +37,7 @@ class PretrainedRun:
         if not (
             isinstance(settings, PretrainedSettings)
             and settings.source == self._reader.source
-            and problem.stills is not None
+            and problem.images is not None
             and backbone(settings.source) is self._backbone
         ):
             return False
@@ -50,13 +50,13 @@ class PretrainedRun:
         self.steps, self._phase = 0, f"loading {settings.source}"
 
     def _prepared(self, problem: Problem, settings: PretrainedSettings) -> Steps[None]:
-        assert problem.stills is not None
+        assert problem.images is not None
         while not wait([self._backbone.loaded], _WAIT).done:
             yield None
         self._backbone.loaded.result()
         parts, count = [], len(problem.y)
         for rows in blocks(count, 1, images_at_once(self.device)):
-            parts.append(self._reader(problem.stills.take(rows)))
+            parts.append(self._reader(problem.images.take(rows)))
             self._phase = f"encoding images, {rows.stop / count:.0%}"
             yield None
         encoded = replace(problem, X=np.vstack(parts))

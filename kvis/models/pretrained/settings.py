@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from kvis.core.arrays import Shelf
+from kvis.core.arrays import SavedArrays
 from kvis.core.kinds import Choice
 from kvis.core.settings import setting
 from kvis.kernels import Gaussian, Kernel
@@ -77,5 +77,5 @@ class PretrainedSettings(ModelSettings):
 
         return PretrainedRun(problem, self, device)
 
-    def thaw(self, shelf: Shelf, features: int) -> PretrainedModel:
-        return thawed(shelf, self.kernel, self.source)
+    def thaw(self, stored: SavedArrays, features: int) -> PretrainedModel:
+        return thawed(stored, self.kernel, self.source)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf, require
+from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
@@ -182,22 +182,25 @@ class SvmModel(OneAgainstOne):
         return arrays | {"gamma": gamma, "moves": self.moves}
 
     @classmethod
-    def thaw(cls, shelf: Shelf, kernel: Kernel, features: int) -> Self:
+    def thaw(cls, stored: SavedArrays, kernel: Kernel, features: int) -> Self:
         if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
-            kernel = kernel.with_value("gamma", shelf.take("gamma", float).item())
-        labels = shelf.take("labels", int, None)
-        single = shelf.arrays[shelf.prefix + "vectors"].dtype == np.float32
-        vectors = shelf.take("vectors", np.float32 if single else float, None, features)
-        counts, pairs = shelf.take("counts", int, len(labels)), len(labels) * (len(labels) - 1) // 2
+            kernel = kernel.with_value("gamma", stored.take("gamma", float).item())
+        labels = stored.take("labels", int, None)
+        single = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
+        vectors = stored.take("vectors", np.float32 if single else float, None, features)
+        counts, pairs = (
+            stored.take("counts", int, len(labels)),
+            len(labels) * (len(labels) - 1) // 2,
+        )
         require((counts >= 0).all() and sum(counts.tolist()) == len(vectors), "support vectors")
-        support, keys = (shelf.take(n, int, len(vectors)) for n in ("support", "support_keys"))
-        coefficients = shelf.take("coefficients", float, len(labels) - 1, len(vectors))
+        support, keys = (stored.take(n, int, len(vectors)) for n in ("support", "support_keys"))
+        coefficients = stored.take("coefficients", float, len(labels) - 1, len(vectors))
         biases, norms, objectives = (
-            shelf.take(name, float, pairs) for name in ("biases", "squared_norms", "objectives")
+            stored.take(name, float, pairs) for name in ("biases", "squared_norms", "objectives")
         )
         parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
-        saved = shelf.prefix + "moves" in shelf.arrays
-        moves = {"moves": shelf.take("moves", int, None, 3)} if saved else {}
+        saved = stored.prefix + "moves" in stored.arrays
+        moves = {"moves": stored.take("moves", int, None, 3)} if saved else {}
         return cls(
             kernel.resolved(vectors), labels, *parts, **moves, device="cpu" if single else None
         )

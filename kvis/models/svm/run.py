@@ -152,4 +152,4 @@ class SvmRun:
 
 
 def _form(problem: Problem) -> tuple[int, bool]:
-    return problem.X.shape[1], problem.stills is None
+    return problem.X.shape[1], problem.images is None

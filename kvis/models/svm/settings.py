@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, Shelf
+from kvis.core.arrays import Array, SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.kinds import ClassWeights, Number, Weighting
 from kvis.core.settings import Variant, setting
@@ -61,7 +61,7 @@ class SvmSettings(ModelSettings):
         return self.kernel.mathtext
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
-        if problem.stills is not None:
+        if problem.images is not None:
             from kvis.models.svm.image_run import ImageSvmRun
 
             return ImageSvmRun(problem, self, device)
@@ -70,8 +70,8 @@ class SvmSettings(ModelSettings):
 
         return SvmRun(problem, self, device)
 
-    def thaw(self, shelf: Shelf, features: int) -> SvmModel:
-        return SvmModel.thaw(shelf, self.kernel, features)
+    def thaw(self, stored: SavedArrays, features: int) -> SvmModel:
+        return SvmModel.thaw(stored, self.kernel, features)
 
     def code(self, problem: Problem, steps: int) -> Code:
         return svm_code(self, problem)

@@ -7,12 +7,12 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.features import MAPS
-from kvis.plots.canvas import Blot, Box, Drawing, Item, Size, circle
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, ticks
 from kvis.plots.findings.common import drawn, ruled
 from kvis.plots.graph import Graph
+from kvis.plots.items import Box, Drawing, Item, Polygon, Size, circle
 from kvis.plots.marks import LegendEntry, Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import NAME_SIZE, Label, figure
 from kvis.studies.base import Finding
 
@@ -27,14 +27,14 @@ _PANELS = (
 _LEAST = 1e-6  # on a scale of decades; Nyström's error can fall to rounding
 
 
-def draw_approximation(subject: Subject) -> Drawing:
+def draw_approximation(context: PlotContext) -> Drawing:
     def draw(finding: Finding) -> Drawing:
         kinds = zip(MAPS.values(), _PAINTS, strict=True)
         legend = [LegendEntry(kind.title, "line", paint) for kind, paint in kinds]
         legend.append(LegendEntry("exact kernel", "dashes"))
         return Drawing(legend=tuple(legend), lay_out=partial(_lay_out, finding), least=(480, 260))
 
-    return drawn(subject, "approximation", draw)
+    return drawn(context, "approximation", draw)
 
 
 def _lay_out(finding: Finding, size: Size) -> Iterator[Item]:
@@ -72,4 +72,4 @@ def _panel(
     for row, paint in zip(values, _PAINTS, strict=True):
         pixels = graph.to_pixels(np.column_stack([xs, row]))
         yield Line(pixels, paint, 1.7)
-        yield from (Blot(circle(pixel, 2.2), paint) for pixel in pixels[np.isfinite(row)])
+        yield from (Polygon(circle(pixel, 2.2), paint) for pixel in pixels[np.isfinite(row)])

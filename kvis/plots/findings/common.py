@@ -5,33 +5,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from kvis.plots.canvas import Blot, Drawing, Item, Size, corners, segment
+from kvis.plots.context import PlotContext
 from kvis.plots.graph import Graph
-from kvis.plots.subject import Subject
+from kvis.plots.items import Drawing, Item, Polygon, Size, corners, segment
 from kvis.plots.text import TICK_SIZE, Label, caption
 from kvis.studies.base import Finding
 
 Ticks = Iterable[tuple[float, str]]
 
 
-def is_stale(subject: Subject, finding: Finding) -> bool:
-    assert subject.material
-    return finding.study.fingerprint(subject.material) != finding.fingerprint
+def is_stale(context: PlotContext, finding: Finding) -> bool:
+    assert context.study_input
+    return finding.study.fingerprint(context.study_input) != finding.fingerprint
 
 
-def drawn(subject: Subject, name: str, draw: Callable[[Finding], Drawing]) -> Drawing:
+def drawn(context: PlotContext, name: str, draw: Callable[[Finding], Drawing]) -> Drawing:
     """Says how it was measured and how much of it, and fades once it is out of date."""
-    finding = subject.findings.get(name)
+    finding = context.findings.get(name)
     if finding is None:
-        return Drawing(hint=subject.hint or "This study has not been run.")
+        return Drawing(hint=context.hint or "This study has not been run.")
     picture = draw(finding)
-    if not is_stale(subject, finding):
+    if not is_stale(context, finding):
         done = f"{finding.share:.0%} done" if finding.share < 1 else ""
         return replace(picture, caption=caption(done, finding.note))
 
     def faded(size: Size) -> list[Item]:
         items = [item for item in picture.lay_out(size) if not getattr(item, "settings", None)]
-        return [*items, Blot(corners((0, 0, *size)), "paper", 0.55)]
+        return [*items, Polygon(corners((0, 0, *size)), "paper", 0.55)]
 
     said = caption("Out of date: found on other data or settings", finding.note)
     return replace(picture, advice="", caption=said, lay_out=faded)

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.canvas import Blot, Drawing, Item, Maths, Size, Spot, circle, segment
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.findings.common import drawn
 from kvis.plots.graph import Graph
+from kvis.plots.items import Drawing, Hotspot, Item, Maths, Polygon, Size, circle, segment
 from kvis.plots.marks import LegendEntry, Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label
 from kvis.studies.base import Finding
 from kvis.studies.cover import Cover, counted_share
@@ -23,11 +23,11 @@ _LEGEND = (
 )
 
 
-def draw_cover(subject: Subject) -> Drawing:
+def draw_cover(context: PlotContext) -> Drawing:
     def draw(finding: Finding) -> Drawing:
         return Drawing(legend=_LEGEND, lay_out=partial(_lay_out, finding), least=(480, 230))
 
-    return drawn(subject, "cover", draw)
+    return drawn(context, "cover", draw)
 
 
 def interval(found: int, trials: int) -> Array:
@@ -69,9 +69,9 @@ def _lay_out(finding: Finding, size: Size) -> Iterator[Item]:
         low, high = interval(found, trials)
         *ends, at = graph.to_pixels(np.array([(n, low), (n, high), (n, found / trials)]))
         yield segment(*ends, paint="accent", width=1.4)
-        yield Blot(circle(at, min(3.2, pitch / 2.5)), "accent")
+        yield Polygon(circle(at, min(3.2, pitch / 2.5)), "accent")
         tip = f"n = {n}: {found:,} of {trials:,}, or {found / trials:.3f}; counted {share:.4f}"
-        yield Spot((at[0] - pitch / 2, graph.top, pitch, graph.height), tip)
+        yield Hotspot((at[0] - pitch / 2, graph.top, pitch, graph.height), tip)
         if n == half:
             text = f"measured there: {found / trials:.3f} ± {(high - low) / 2:.3f}"
             yield Label(x, 94, text, 12, "accent", align="left", room=room)

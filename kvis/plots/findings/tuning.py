@@ -6,20 +6,20 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.canvas import Blot, Drawing, Item, Size, Spot, corners
+from kvis.plots.context import PlotContext
 from kvis.plots.findings.common import drawn
+from kvis.plots.items import Drawing, Hotspot, Item, Polygon, Size, corners
 from kvis.plots.marks import LegendEntry, Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, figure
 from kvis.studies.base import Finding
 
 
-def draw_tuning(subject: Subject) -> Drawing:
+def draw_tuning(context: PlotContext) -> Drawing:
     def draw(finding: Finding) -> Drawing:
         legend = [LegendEntry("best", "line", "alert"), LegendEntry("the model on show", "support")]
         if (finding.arrays["capped"] == 1).any():
             legend.append(LegendEntry("* cut short at the cap", "none"))
-        lay_out = partial(_lay_out, subject, finding)
+        lay_out = partial(_lay_out, context, finding)
         return Drawing(
             advice="click a cell to apply it",
             legend=tuple(legend),
@@ -27,10 +27,10 @@ def draw_tuning(subject: Subject) -> Drawing:
             least=(500, 250),
         )
 
-    return drawn(subject, "tuning", draw)
+    return drawn(context, "tuning", draw)
 
 
-def _lay_out(subject: Subject, finding: Finding, size: Size) -> Iterator[Item]:
+def _lay_out(context: PlotContext, finding: Finding, size: Size) -> Iterator[Item]:
     prices, gammas, accuracy, capped = (
         finding.arrays[name] for name in ("C", "gamma", "accuracy", "capped")
     )
@@ -55,20 +55,20 @@ def _lay_out(subject: Subject, finding: Finding, size: Size) -> Iterator[Item]:
         cell = {"C": float(prices[column])} | ({"gamma": float(gammas[row])} if len(gammas) else {})
         tip = ", ".join(f"{key.replace('gamma', 'γ')} = {figure(v)}" for key, v in cell.items())
         if np.isnan(value):
-            yield Blot(corners(box), "muted", 0.07)
+            yield Polygon(corners(box), "muted", 0.07)
         else:
             shade = (known <= value).mean() ** 1.5  # by rank, as what matters is near the best
             text = f"{100 * value:.1f}".removesuffix(".0") + "*" * int(capped[column, row] == 1)
-            yield Blot(corners(box), "accent", 0.06 + 0.5 * shade)
+            yield Polygon(corners(box), "accent", 0.06 + 0.5 * shade)
             yield Label(box[0] + box[2] / 2, box[1] + box[3] / 2, text, 10, "ink")
             tip += f": {value:.2%}"
         if value == best:
             yield Line(corners(box), "alert", 1.4)
         outline = [Line(corners(box), "ink", 1.6)]
-        yield Spot(box, f"{tip}. Click to apply.", cell, outline.copy)
+        yield Hotspot(box, f"{tip}. Click to apply.", cell, outline.copy)
 
     values = (
-        {key: value for key, _, value in subject.settings.entries()} if subject.settings else {}
+        {key: value for key, _, value in context.settings.entries()} if context.settings else {}
     )
     x, y = (
         _along(values.get("C"), prices),

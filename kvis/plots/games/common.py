@@ -12,9 +12,9 @@ from kvis.data.games.game import BOTTOM, SIDE
 from kvis.models.contracts import Problem
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
-from kvis.plots.canvas import Blot, Box, Item, Size, circle
+from kvis.plots.context import PlotContext
+from kvis.plots.items import Box, Item, Polygon, Size, circle
 from kvis.plots.marks import Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import figure
 from kvis.plots.turns import Match, Turn
 
@@ -24,23 +24,23 @@ _BRICK = 3  # a class's colour that no action has
 _MARGIN, _GAP, _WIDEST_PANEL = 10, 22, 300  # pixels
 
 
-def game_of(subject: Subject) -> type[Game]:
-    assert isinstance(subject.data, GameData)
-    return subject.data.game
+def game_of(context: PlotContext) -> type[Game]:
+    assert isinstance(context.data, GameData)
+    return context.data.game
 
 
-def policy_of(subject: Subject) -> Policy:
+def policy_of(context: PlotContext) -> Policy:
     """Before Train, the network that training will start from."""
-    if subject.fitted:
-        assert isinstance(subject.fitted.model, Policy)
-        return subject.fitted.model
-    assert subject.material
-    assert isinstance(subject.settings, DqnSettings)
-    return subject.settings.untrained(Problem.of_game(game_of(subject), subject.material.seed))
+    if context.fitted:
+        assert isinstance(context.fitted.model, Policy)
+        return context.fitted.model
+    assert context.study_input
+    assert isinstance(context.settings, DqnSettings)
+    return context.settings.untrained(Problem.of_game(game_of(context), context.study_input.seed))
 
 
-def network_note(subject: Subject) -> str:
-    policy = policy_of(subject)
+def network_note(context: PlotContext) -> str:
+    policy = policy_of(context)
     return f"after {policy.step:,} moves" if policy.step else "untrained"
 
 
@@ -104,16 +104,16 @@ def board(game: type[Game], turn: Turn, box: Box) -> Iterator[Item]:
         left, top = middle(row, column) - (cell * width / 2, cell * height / 2)
         return rounded((left, top, cell * width, cell * height), cell / 6)
 
-    yield Blot(rounded(box, cell / 5), "window")
+    yield Polygon(rounded(box, cell / 5), "window")
     ends = [(k, end) for k in range(1, SIDE) for end in (0, SIDE, np.nan)]
     yield Line(box[:2] + cell * np.vstack([ends, np.fliplr(ends)]), "ink", opacity=0.06)
     yield Line(rounded(box, cell / 5), "rule")
     for row, column in np.argwhere(planes.get("bricks", [[0]])):
-        yield Blot(block(row, column, 0.88, 0.8), _BRICK)
+        yield Polygon(block(row, column, 0.88, 0.8), _BRICK)
     for row, column in np.argwhere(planes.get("trail", [[0]])):
-        yield Blot(circle(middle(row, column), 0.22 * cell), "ink", 0.28)
-    yield Blot(block(BOTTOM + 0.22, turn.paddle, 1, 0.44), "accent")
+        yield Polygon(circle(middle(row, column), 0.22 * cell), "ink", 0.28)
+    yield Polygon(block(BOTTOM + 0.22, turn.paddle, 1, 0.44), "accent")
     row, column = turn.ball
     is_caught = turn.ball == (BOTTOM, turn.paddle)
     paint = "negative" if row == BOTTOM and not is_caught else "ink"
-    yield Blot(circle(middle(row - 0.34 * is_caught, column), 0.34 * cell), paint)
+    yield Polygon(circle(middle(row - 0.34 * is_caught, column), 0.34 * cell), paint)

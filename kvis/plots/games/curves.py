@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.models.dqn.history import History
+from kvis.plots.context import PlotContext
 from kvis.plots.curves import chart
 from kvis.plots.games.common import game_of, policy_of
 from kvis.plots.marks import Charts, LegendEntry, Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import caption
 
 _LEAST_MOVES = 1000  # of the axis
 
 
-def draw_game_curves(subject: Subject) -> Charts:
-    curves, policy, chance = subject.curves, policy_of(subject), game_of(subject).chance
+def draw_game_curves(context: PlotContext) -> Charts:
+    curves, policy, chance = context.curves, policy_of(context), game_of(context).chance
     history, earlier = curves.history or policy.history, curves.earlier
-    if subject.hint and not (subject.fitted or earlier or len(history.steps)):
-        return Charts(hint=subject.hint)
+    if context.hint and not (context.fitted or earlier or len(history.steps)):
+        return Charts(hint=context.hint)
     end = max(history.steps.max(initial=_LEAST_MOVES), curves.now or 0)
     returns, losses = _lines(history)
     legend = [
@@ -41,7 +41,7 @@ def draw_game_curves(subject: Subject) -> Charts:
     kept = "" if policy.mean_return is None else f"the network of move {policy.step:,} is kept"
     return Charts(
         caption=caption(curves.note, kept),
-        hint="" if subject.fitted else subject.hint,
+        hint="" if context.fitted else context.hint,
         legend=tuple(legend),
         across="moves played",
         whole_steps=True,

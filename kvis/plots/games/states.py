@@ -8,7 +8,7 @@ from kvis.core.arrays import Array
 from kvis.core.palette import shade
 from kvis.data.games import Game
 from kvis.plots.box import padded_bounds
-from kvis.plots.canvas import Blot, Item
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import round_step
 from kvis.plots.games.common import (
     board,
@@ -19,9 +19,9 @@ from kvis.plots.games.common import (
     usual_frames,
     usual_turns,
 )
+from kvis.plots.items import Item, Polygon
 from kvis.plots.marks import LegendEntry, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label, caption
 
 COLOURINGS = {"value": "Colour by value", "action": "Colour by action"}
@@ -42,26 +42,26 @@ class States(Scene):
         card, side = rounded((left, top, *INSET), 6), INSET[0] - 8
         text = f"{self.game.actions[values.argmax()]}, Q = {signed(float(values.max()))}"
         return [
-            Blot(card, "paper"),
+            Polygon(card, "paper"),
             Line(card, int(self.points.labels[point]), 1.6),
             *board(self.game, usual_turns(self.game)[point], (left + 4, top + 4, side, side)),
             Label(left + INSET[0] / 2, top + INSET[1] - 11, text, 11, "ink", room=side),
         ]
 
 
-def draw_states(subject: Subject) -> States:
-    policy = policy_of(subject)
+def draw_states(context: PlotContext) -> States:
+    policy = policy_of(context)
     frames = usual_frames(policy.game)
     hidden, values = policy.features(frames).astype(float), policy.q_values(frames)
     ids, none = np.arange(len(frames)), np.zeros(len(frames), dtype=bool)
     space = replace(policy.space(0, 1), inner=lambda a, b: hidden[a] @ hidden[b].T)
     chosen = np.linspace(0, len(ids) - 1, LANDMARKS).astype(int)
     projection = Projection.of(space, chosen, overview=True)
-    if (earlier := subject.memory.get("lift")) and len(earlier[1]) == len(chosen):
+    if (earlier := context.memory.get("lift")) and len(earlier[1]) == len(chosen):
         projection = projection.aligned(chosen, earlier[1])
     places = projection(ids)
-    subject.memory["lift"] = frames[chosen].reshape(len(chosen), -1).astype(float), places[chosen]
-    if subject.viewpoint.colouring == "action":
+    context.memory["lift"] = frames[chosen].reshape(len(chosen), -1).astype(float), places[chosen]
+    if context.viewpoint.colouring == "action":
         labels = values.argmax(axis=1)
         names = enumerate(policy.game.actions)
         legend = [
@@ -72,7 +72,7 @@ def draw_states(subject: Subject) -> States:
         labels, legend = _levels(values.max(axis=1))
     return States(
         caption=caption(
-            f"{len(ids)} frames in the hidden layer, {network_note(subject)}",
+            f"{len(ids)} frames in the hidden layer, {network_note(context)}",
             f"{projection.share:.0%} of variance",
         ),
         legend=tuple(legend),

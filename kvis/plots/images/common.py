@@ -3,17 +3,17 @@
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.data.images.batch import ImageBatch, Shape
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.stills import Shape, Stills
-from kvis.models.anatomy import Layered
-from kvis.plots.canvas import Box
-from kvis.plots.subject import Subject
+from kvis.models.layered import Layered
+from kvis.plots.context import PlotContext
+from kvis.plots.items import Box
 from kvis.plots.text import UNTRAINED, shortened
 
 
-def images_of(subject: Subject) -> ImageSet:
-    assert isinstance(subject.data, ImageSet)
-    return subject.data
+def images_of(context: PlotContext) -> ImageSet:
+    assert isinstance(context.data, ImageSet)
+    return context.data
 
 
 def as_photos(pixels: Array, shape: Shape) -> Array:
@@ -21,30 +21,30 @@ def as_photos(pixels: Array, shape: Shape) -> Array:
     return pixels.reshape(-1, *shape).transpose(0, 2, 3, 1)
 
 
-def stills_of(data: ImageSet, key: int) -> Stills | None:
+def batch_of(data: ImageSet, key: int) -> ImageBatch | None:
     """By a row's id; the unlabelled images count down from −1."""
-    stills = data.unsorted.take(slice(-1 - key, -key)) if key < 0 else None
-    stills = data.stills(data.rows_of(np.array(key))) if stills is None else stills
-    return stills if len(stills) else None
+    batch = data.unsorted.take(slice(-1 - key, -key)) if key < 0 else None
+    batch = data.batch(data.rows_of(np.array(key))) if batch is None else batch
+    return batch if len(batch) else None
 
 
-def chosen_image(subject: Subject) -> tuple[Stills, str]:
+def chosen_image(context: PlotContext) -> tuple[ImageBatch, str]:
     """The sketch if that is the last thing touched, or the image last selected, or the first."""
-    data, viewpoint = images_of(subject), subject.viewpoint
+    data, viewpoint = images_of(context), context.viewpoint
     if viewpoint.sketch is not None and viewpoint.image is None:
         return viewpoint.sketch, "the sketch"
     key = viewpoint.image
-    if key is None or (stills := stills_of(data, key)) is None:
-        key, stills = int(data.ids[0]), data.stills(np.arange(1))
+    if key is None or (batch := batch_of(data, key)) is None:
+        key, batch = int(data.ids[0]), data.batch(np.arange(1))
     number = f"image {np.searchsorted(data.ids, key) + 1:,}" if key >= 0 else "an unlabelled image"
-    return stills, shortened(stills.names[0]) or number
+    return batch, shortened(batch.names[0]) or number
 
 
-def layered(subject: Subject) -> Layered | str:
+def layered(context: PlotContext) -> Layered | str:
     """The model, or why it has no layers to show."""
-    if not subject.fitted or not len(subject.data):
-        return subject.hint or UNTRAINED
-    model = subject.fitted.model
+    if not context.fitted or not len(context.data):
+        return context.hint or UNTRAINED
+    model = context.fitted.model
     return model if isinstance(model, Layered) else "This model has no layers that kvis can open."
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.data.images.imageset import ImageSet
-from kvis.plots.canvas import Blot, Box, Item, Photo, Size, corners
-from kvis.plots.exam import lead_of
+from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_photos, images_of
+from kvis.plots.items import Box, Item, Photo, Polygon, Size, corners
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import Picture
-from kvis.plots.subject import Subject
+from kvis.plots.metrics import lead_of
 from kvis.plots.text import Label, caption, fitted, shortened
 
 SORTINGS = {"loaded": "As loaded", "worst": "Worst mistakes", "support": "Support vectors"}
@@ -58,12 +58,12 @@ class Gallery(Picture):
             if whole and top + height > size[1] + _GAP / 2:
                 return
             row, verdict, middle = self.rows[place], int(self.verdicts[place]), left + width / 2
-            stills, at = (data.unsorted, -1 - row) if row < 0 else (data.stills(row[None]), 0)
+            batch, at = (data.unsorted, -1 - row) if row < 0 else (data.batch(row[None]), 0)
             box, y = (middle - _SIDE / 2, top + 4, _SIDE, _SIDE), top + _SIDE + 14
             label = int(data.y[row]) if row >= 0 else -1
-            yield Photo(box, as_photos(stills.pixels[at], data.shape)[0])
+            yield Photo(box, as_photos(batch.pixels[at], data.shape)[0])
             if label >= 0:
-                yield Blot(corners((box[0], top + 4 + _SIDE, _SIDE, 3)), label)
+                yield Polygon(corners((box[0], top + 4 + _SIDE, _SIDE, 3)), label)
             text, paint = data.classes[label], "muted"
             if label < 0:
                 text = f"{shortened(data.classes[verdict], 9)}?" if verdict >= 0 else "?"
@@ -71,30 +71,30 @@ class Gallery(Picture):
                 text, paint = f"✕ {data.classes[verdict]}", "negative"
             yield Label(middle, y, fitted(text, width + 4, 10), 10, paint, bold=paint != "muted")
             if self.named:
-                name = stills.names[at].replace("\\", "/").rpartition("/")[2]
+                name = batch.names[at].replace("\\", "/").rpartition("/")[2]
                 yield Label(middle, y + _LINE - 1, fitted(name, width + 4, 9), 9, "muted")
 
 
-def draw_gallery(subject: Subject) -> Gallery:
-    data, viewpoint, model = images_of(subject), subject.viewpoint, subject.fitted
+def draw_gallery(context: PlotContext) -> Gallery:
+    data, viewpoint, model = images_of(context), context.viewpoint, context.fitted
     if not len(data) + len(data.unsorted):
         return Gallery(hint="Drop images or a folder here, or onto a class in the bar above.")
     rows, verdicts, notes = np.arange(len(data)), np.full(len(data), -1), []
     if model and len(data):
-        subject.scores_of(data.sample(subject.most_examined))
-        known = np.flatnonzero(subject.recall.known)
-        scores = subject.scores_of(known)
+        context.scores_of(data.sample(context.most_examined))
+        known = np.flatnonzero(context.prediction_cache.known)
+        scores = context.scores_of(known)
         verdicts[known] = model.model.decide(scores)[0]
         if viewpoint.cell:
-            rows = subject.examined[
-                (data.y[subject.examined] == viewpoint.cell[0])
-                & (verdicts[subject.examined] == viewpoint.cell[1])
+            rows = context.examined[
+                (data.y[context.examined] == viewpoint.cell[0])
+                & (verdicts[context.examined] == viewpoint.cell[1])
             ]
             true, said = (shortened(data.classes[label], 16) for label in viewpoint.cell)
-            notes.append(f"{true}, taken for {said}, {subject.exam.note}")
+            notes.append(f"{true}, taken for {said}, {context.metrics.note}")
         if viewpoint.sorting == "worst":
             leads = np.full(len(data), np.inf)
-            leads[known] = _own_leads(subject, scores, data.y[known])
+            leads[known] = _own_leads(context, scores, data.y[known])
             rows = rows[np.argsort(leads[rows], kind="stable")]
             notes += [f"{len(known):,} judged so far"] * (len(known) < len(data))
         elif viewpoint.sorting == "support":
@@ -113,37 +113,37 @@ def draw_gallery(subject: Subject) -> Gallery:
     count = f"{len(rows):,} " + ("labelled" if len(loose) else "image" + "s" * (len(rows) != 1))
     return Gallery(
         caption=caption(f"{len(loose):,} unlabelled" * bool(len(loose)), count, *notes),
-        legend=tuple(class_entries(subject)),
+        legend=tuple(class_entries(context)),
         data=data,
         rows=np.r_[loose, rows],
         ids=np.r_[loose, data.ids[rows]],
-        verdicts=np.r_[_guesses(subject)[: len(loose)], verdicts[rows]],
+        verdicts=np.r_[_guesses(context)[: len(loose)], verdicts[rows]],
         named=any(data.names[:1]) or any(data.unsorted.names[:1]),
     )
 
 
-def _own_leads(subject: Subject, scores: Array, y: Array) -> Array:
+def _own_leads(context: PlotContext, scores: Array, y: Array) -> Array:
     """By how much each image's own class beats its strongest rival."""
-    assert subject.fitted
-    model, leads = subject.fitted.model, np.full(len(y), -np.inf)
+    assert context.fitted
+    model, leads = context.fitted.model, np.full(len(y), -np.inf)
     for label in model.labels.tolist():
         leads[y == label] = lead_of(model, scores[:, y == label], label)
     return leads
 
 
-def _guesses(subject: Subject) -> Array:
-    stills, model = images_of(subject).unsorted, subject.fitted
-    guesses = np.full(len(stills), -1)
-    if model and len(stills) and (subject.recall.has(stills) or not subject.is_draft):
-        some = stills.take(slice(_MOST_GUESSED))
+def _guesses(context: PlotContext) -> Array:
+    batch, model = images_of(context).unsorted, context.fitted
+    guesses = np.full(len(batch), -1)
+    if model and len(batch) and (context.prediction_cache.has(batch) or not context.is_draft):
+        some = batch.take(slice(_MOST_GUESSED))
 
         def guess() -> Array:
             parts = []
             for block in blocks(len(some), 1, model.model.images_at_once):
-                if subject.pause:
-                    subject.pause()
+                if context.pause:
+                    context.pause()
                 parts.append(model.predict(model.model.read(some.take(block))))
             return np.concatenate(parts)
 
-        guesses[: len(some)] = subject.recall.kept(stills, guess)
+        guesses[: len(some)] = context.prediction_cache.kept(batch, guess)
     return guesses

@@ -6,32 +6,43 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.images.stills import Stills
-from kvis.models.anatomy import Account, Layer
-from kvis.plots.canvas import SIGNS, Blot, Box, Drawing, Item, Photo, Size, Spot, Tile, corners
+from kvis.data.images.batch import ImageBatch
+from kvis.models.layered import ActivationDetail, Layer
+from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_block, as_photos, chosen_image, in_range, layered, mosaic
+from kvis.plots.items import (
+    SIGNS,
+    Box,
+    Drawing,
+    Heatmap,
+    Hotspot,
+    Item,
+    Photo,
+    Polygon,
+    Size,
+    corners,
+)
 from kvis.plots.marks import Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label, caption, figure
 
 MOST_CHANNELS = 64
 _LIST = 186.0  # pixels of width
 _INPUT = 10.0, 4.0, 64.0, 64.0
-Accountant = Callable[[tuple[int, int, int]], Account | None]
+Accountant = Callable[[tuple[int, int, int]], ActivationDetail | None]
 
 
-def layer_shown(subject: Subject, count: int) -> int:
-    wanted = subject.viewpoint.opened
+def layer_shown(context: PlotContext, count: int) -> int:
+    wanted = context.viewpoint.opened
     return wanted if wanted is not None and wanted < count else 0
 
 
-def draw_layers(subject: Subject) -> Drawing:
-    model = layered(subject)
+def draw_layers(context: PlotContext) -> Drawing:
+    model = layered(context)
     if isinstance(model, str):
         return Drawing(hint=model)
-    assert subject.fitted
-    layers, (stills, name) = model.layers(), chosen_image(subject)
-    number, x = layer_shown(subject, len(layers)), subject.fitted.scaler(model.read(stills))
+    assert context.fitted
+    layers, (batch, name) = model.layers(), chosen_image(context)
+    number, x = layer_shown(context, len(layers)), context.fitted.scaler(model.read(batch))
     values = model.activations(x, number)[0]
     total = next((fact.value for fact in model.facts() if fact.key == "n_parameters"), None)
     rest = int(total - sum(layer.parameters for layer in layers)) if total else 0
@@ -47,7 +58,7 @@ def draw_layers(subject: Subject) -> Drawing:
             _lay_out,
             (*layers, output),
             number,
-            stills,
+            batch,
             values,
             partial(model.account, x[0], number),
         ),
@@ -58,19 +69,19 @@ def draw_layers(subject: Subject) -> Drawing:
 def _lay_out(
     layers: tuple[Layer, ...],
     number: int,
-    stills: Stills,
+    batch: ImageBatch,
     values: Array,
     accountant: Accountant,
     size: Size,
 ) -> Iterator[Item]:
-    yield Photo(_INPUT, as_photos(stills.pixels, stills.shape)[0])
+    yield Photo(_INPUT, as_photos(batch.pixels, batch.shape)[0])
     yield Label(82, 26, "input", 12, "ink", align="left")
-    yield Label(82, 42, _shape(stills.shape), 10, "muted", align="left")
+    yield Label(82, 42, _shape(batch.shape), 10, "muted", align="left")
     pitch = min(34, (size[1] - 78) / len(layers))
     for place, layer in enumerate(layers):
         box = 6, 74 + place * pitch, _LIST - 6, pitch - 1
         if place == number:
-            yield Blot(corners(box), "accent_wash")
+            yield Polygon(corners(box), "accent_wash")
         y, count = (
             box[1] + pitch / 2,
             f"{layer.parameters:,} parameters" if layer.parameters else "",
@@ -79,7 +90,7 @@ def _lay_out(
         yield Label(11, y + 6, _shape(layer.shape), 10, "muted", align="left")
         yield Label(_LIST - 4, y + 6, count, 10, "muted", align="right")
         if place < len(layers) - 1:
-            yield Spot(box, looks={"opened": place})
+            yield Hotspot(box, looks={"opened": place})
 
     left, filters = _LIST + 12, layers[number].filters
     width = size[0] - left - 8
@@ -100,15 +111,15 @@ def _lay_out(
         block = as_block(in_range(values))
         cell = mosaic(1, area, 400)[0]
         cell = (*cell[:3], cell[2] * block.shape[0] / block.shape[1])
-        yield from (Tile(cell, block, SIGNS, smooth=False), Line(corners(cell), "rule"))
+        yield from (Heatmap(cell, block, SIGNS, smooth=False), Line(corners(cell), "rule"))
         return
     maps = in_range(values)[:MOST_CHANNELS]
     for channel, cell in enumerate(mosaic(len(maps), area)):
-        yield from (Tile(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
+        yield from (Heatmap(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
         twin = (cell[0] - width - 10, *cell[1:]) if filters is not None else None
-        source = stills.shape[1:] if number == 0 else None
+        source = batch.shape[1:] if number == 0 else None
         account = partial(_account, accountant, channel, cell, twin, values.shape[1:], source, size)
-        yield Spot(cell, follows=account)
+        yield Hotspot(cell, follows=account)
 
 
 def _shape(shape: tuple[int, ...]) -> str:
@@ -122,7 +133,7 @@ def _filter(box: Box, weights: Array) -> Iterator[Item]:
         yield Photo(box, (127.5 + 127.5 * weights).astype(np.uint8).transpose(1, 2, 0))
     else:
         heaviest = weights[np.abs(weights).sum(axis=(1, 2)).argmax()]
-        yield from (Tile(box, heaviest, SIGNS, smooth=False), Line(corners(box), "rule"))
+        yield from (Heatmap(box, heaviest, SIGNS, smooth=False), Line(corners(box), "rule"))
 
 
 def _account(
@@ -147,7 +158,7 @@ def _account(
     if source:
         yield Line(corners(account.box) / source[::-1] * _INPUT[2:] + _INPUT[:2], "negative", 1.6)
     card = corners((2, 72, _LIST + 4, size[1] - 74))
-    yield from (Blot(card, "paper"), Line(card, "rule"))
+    yield from (Polygon(card, "paper"), Line(card, "rule"))
     title = f"channel {channel + 1}, row {row + 1}, column {column + 1}"
     yield Label(10, 84, title, 11, "ink", align="left", bold=True)
     for place, (name, values) in enumerate((("patch", account.patch), ("filter", account.filter))):
@@ -155,7 +166,7 @@ def _account(
             square = 10 + place * 90, 108, 84, 84
             yield Label(square[0] + 42, 100, f"{name}, {_shape(values.shape)}", 9, "muted")
             block = as_block(values / (np.abs(values).max() or 1))
-            yield from (Tile(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
+            yield from (Heatmap(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
     for place, (words, value) in enumerate(account.sums):
         y, last = 204 + 15 * place, place == len(account.sums) - 1
         yield Label(10, y, words, 10, "muted", align="left", room=134)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.data.images.stills import Stills
-from kvis.models.anatomy import Layered
+from kvis.data.images.batch import ImageBatch
 from kvis.models.contracts import Classifier, FeatureSpace
+from kvis.models.layered import Layered
 from kvis.plots.box import padded_bounds
+from kvis.plots.context import PIXELS, PlotContext
 from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import SKETCH, LegendEntry, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
-from kvis.plots.subject import PIXELS, Subject
 from kvis.plots.text import UNTRAINED, caption, shortened
 
 MOST_SHOWN, MOST_THUMBNAILS = 400, 200
@@ -26,77 +26,77 @@ class _Seen:
     """A space whose points are numbers: the landmarks first, then the other images."""
 
     inner: Array  # (images, landmarks)
-    against: Callable[[Stills], Array]  # further rows of it
+    against: Callable[[ImageBatch], Array]  # further rows of it
 
 
-def layer_in_force(subject: Subject) -> int | None:
+def layer_in_force(context: PlotContext) -> int | None:
     """None stands for the feature space."""
-    layer, model = subject.viewpoint.layer, subject.fitted and subject.fitted.model
+    layer, model = context.viewpoint.layer, context.fitted and context.fitted.model
     if not model or layer == PIXELS:
         return PIXELS
     count = len(model.layers()) if isinstance(model, Layered) else 0
     return layer if layer is not None and layer < count - 1 else None
 
 
-def draw_image_lift(subject: Subject) -> Scene:
-    data, layer, viewpoint = images_of(subject), layer_in_force(subject), subject.viewpoint
+def draw_image_lift(context: PlotContext) -> Scene:
+    data, layer, viewpoint = images_of(context), layer_in_force(context), context.viewpoint
     if not len(data):
-        return empty_scene(subject.hint)
-    labels = subject.fitted.model.labels.tolist() if subject.fitted else []
+        return empty_scene(context.hint)
+    labels = context.fitted.model.labels.tolist() if context.fitted else []
     divides = layer is None and (viewpoint.pair is not None or len(labels) == 2)
-    pair = subject.pair if divides and np.isin(data.y, subject.pair).any() else ()
+    pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
     own = data.sample(MOST_SHOWN * 3 // 4 if pair else MOST_SHOWN, inside)
     own = own[np.argsort(data.ids[own] * 2**0.5 % 1)]  # so that any first few are a fair sample
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
-    seen = subject.recall.kept(
-        ("seen", layer, rows.tobytes()), lambda: _see(subject, rows, len(own), layer)
+    seen = context.prediction_cache.kept(
+        ("seen", layer, rows.tobytes()), lambda: _see(context, rows, len(own), layer)
     )
 
     # The chosen image and the sketch come last, and are on top.
     ids, inner, photos = data.ids[rows], seen.inner, data.X[rows]
-    scores = subject.scores_of(rows) if subject.fitted else np.zeros((1, len(rows)))
+    scores = context.scores_of(rows) if context.fitted else np.zeros((1, len(rows)))
     extra = np.setdiff1d(
         data.rows_of(np.array(SKETCH if viewpoint.image is None else viewpoint.image)), rows
     )
-    guests = [(data.stills(extra), data.ids[extra])] if len(extra) else []
+    guests = [(data.batch(extra), data.ids[extra])] if len(extra) else []
     rows = np.r_[rows, extra] if guests else rows
     guests += [(viewpoint.sketch, np.array([SKETCH]))] if viewpoint.sketch else []
-    for stills, key in guests:
-        ids, photos = np.r_[ids, key], np.vstack([photos, stills.pixels])
-        inner = np.vstack([inner, seen.against(stills)])
-        more = subject.scores_for(stills) if subject.fitted else np.zeros((1, 1))
+    for batch, key in guests:
+        ids, photos = np.r_[ids, key], np.vstack([photos, batch.pixels])
+        inner = np.vstack([inner, seen.against(batch)])
+        more = context.scores_for(batch) if context.fitted else np.zeros((1, 1))
         scores = np.hstack([scores, more])
 
-    space, places, projection = _projected(subject, inner, scores, ids, pair, layer)
+    space, places, projection = _projected(context, inner, scores, ids, pair, layer)
     y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
-    said = subject.fitted.model.decide(scores)[0] if subject.fitted else y
+    said = context.fitted.model.decide(scores)[0] if context.fitted else y
     y[len(rows) :] = said[len(rows) :]
     faint = ~np.isin(y, pair) & (ids != SKETCH) if pair else np.zeros(len(ids), dtype=bool)
     wrong = ~faint & ((places[:, 2] > 0) != (y == pair[1])) if pair else said != y
-    held_out = np.r_[subject.held_out[rows], [True] * (len(ids) - len(rows))].astype(bool)
+    held_out = np.r_[context.held_out[rows], [True] * (len(ids) - len(rows))].astype(bool)
     lit = tuple(key for key in (viewpoint.image, SKETCH) if key is not None and key in ids)
     pictured = (np.arange(len(ids)) < min(len(own), MOST_THUMBNAILS)) | np.isin(ids, lit)
     support = np.isin(ids, space.support_keys)
     points = Points(places, y, ids, held_out, support, wrong & (ids != SKETCH), faint, lit=lit)
 
-    has_margins = bool(pair and space.norm and subject.fitted and subject.fitted.model.has_margins)
+    has_margins = bool(pair and space.norm and context.fitted and context.fitted.model.has_margins)
     margins = (-1 / space.norm, 1 / space.norm) if has_margins else ()
     names = [shortened(data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(
-            " against ".join(names) + ", exact plane" if pair else _title(subject, layer),
+            " against ".join(names) + ", exact plane" if pair else _title(context, layer),
             f"{projection.share:.0%} of variance",
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
             ""
-            if subject.fitted or subject.viewpoint.layer == PIXELS
-            else subject.hint or UNTRAINED,
+            if context.fitted or context.viewpoint.layer == PIXELS
+            else context.hint or UNTRAINED,
         ),
         legend=(
-            *class_entries(subject, pair),
-            *[LegendEntry("held out", "held_out", "muted")] * bool(subject.held_out.any()),
+            *class_entries(context, pair),
+            *[LegendEntry("held out", "held_out", "muted")] * bool(context.held_out.any()),
             *[LegendEntry("support vector", "support")] * bool(len(space.support_keys)),
-            *[LegendEntry("misclassified", "wrong")] * bool(subject.fitted),
+            *[LegendEntry("misclassified", "wrong")] * bool(context.fitted),
         ),
         bounds=padded_bounds(places, (*margins, 0.0) if pair else ()),
         axes=("u₁", "u₂", "u₃" if not pair else "f(x)/‖w‖" if space.norm else "f(x)"),
@@ -114,24 +114,24 @@ def empty_scene(hint: str) -> Scene:
     return Scene(hint=hint, bounds=bounds, axes=("", "", ""), equal_axes=True, points=points)
 
 
-def _title(subject: Subject, layer: int | None) -> str:
+def _title(context: PlotContext, layer: int | None) -> str:
     if layer is None or layer == PIXELS:
         return f"principal components{' of the pixels' if layer else ''}, no plane"
-    assert subject.fitted
-    assert isinstance(subject.fitted.model, Layered)
-    return f"principal components after {subject.fitted.model.layers()[layer].title}"
+    assert context.fitted
+    assert isinstance(context.fitted.model, Layered)
+    return f"principal components after {context.fitted.model.layers()[layer].title}"
 
 
-def _see(subject: Subject, rows: Array, candidates: int, layer: int | None) -> _Seen:
-    data, fitted = images_of(subject), subject.fitted
+def _see(context: PlotContext, rows: Array, candidates: int, layer: int | None) -> _Seen:
+    data, fitted = images_of(context), context.fitted
     model, size = fitted and fitted.model, data.X.shape[1]
     if isinstance(model, Layered) and layer != PIXELS:
         size = int(np.prod(model.layers()[-1 if layer is None else layer].shape))
 
-    def rows_for(stills: Stills) -> Array:
+    def rows_for(batch: ImageBatch) -> Array:
         if layer == PIXELS or not fitted:
-            return stills.pixels / np.float32(255)
-        X = fitted.model.read(stills)
+            return batch.pixels / np.float32(255)
+        X = fitted.model.read(batch)
         if isinstance(model, Layered):
             last = len(model.layers()) - 1
             return model.activations(fitted.scaler(X), last if layer is None else layer).reshape(
@@ -140,26 +140,26 @@ def _see(subject: Subject, rows: Array, candidates: int, layer: int | None) -> _
         return X
 
     most = max(4, _MOST_NUMBERS // size)
-    landmarks = rows_for(data.stills(rows[: min(candidates, LANDMARKS, most)]))
+    landmarks = rows_for(data.batch(rows[: min(candidates, LANDMARKS, most)]))
     explicit = layer == PIXELS or isinstance(model, Layered)
-    space = None if explicit or not fitted else fitted.space(*subject.pair)
+    space = None if explicit or not fitted else fitted.space(*context.pair)
     centre = landmarks.mean(axis=0) if explicit else 0  # or single precision would lose the spread
 
-    def against(stills: Stills) -> Array:
-        X = rows_for(stills)
+    def against(batch: ImageBatch) -> Array:
+        X = rows_for(batch)
         inner = space.inner(X, landmarks) if space else (X - centre) @ (landmarks - centre).T
         return inner.astype(float)
 
     parts = []
     for block in blocks(len(rows), 1, min(Classifier.images_at_once, most)):
-        if subject.pause:
-            subject.pause()
-        parts.append(against(data.stills(rows[block])))
+        if context.pause:
+            context.pause()
+        parts.append(against(data.batch(rows[block])))
     return _Seen(np.vstack(parts), against)
 
 
 def _projected(
-    subject: Subject,
+    context: PlotContext,
     inner: Array,
     scores: Array,
     ids: Array,
@@ -168,15 +168,15 @@ def _projected(
 ) -> tuple[FeatureSpace, Array, Projection]:
     """Turned to lie like the last frame, by the images that both show."""
     space = FeatureSpace(lambda a, b: inner[np.ix_(a, b)], lambda a: 0 * a, 0.0, ids[:0])
-    if pair and subject.fitted:
-        f, real = subject.fitted.model.between(scores, *pair), subject.fitted.space(*pair)
+    if pair and context.fitted:
+        f, real = context.fitted.model.between(scores, *pair), context.fitted.space(*pair)
         space = replace(real, inner=space.inner, f=f.__getitem__)
     everything, key = np.arange(len(ids)), f"images {len(pair)}"
     projection = Projection.of(space, everything[: inner.shape[1]], overview=not pair)
-    earlier_ids, earlier = subject.memory.get(key, (ids[:0], None))
+    earlier_ids, earlier = context.memory.get(key, (ids[:0], None))
     _, now, before = np.intersect1d(ids, earlier_ids, return_indices=True)
     if len(now) > 2:
         projection = projection.aligned(now, earlier[before])
     places = projection(everything)
-    subject.memory[key] = ids, places
+    context.memory[key] = ids, places
     return space, places, projection

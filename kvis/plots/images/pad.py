@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.canvas import Blot, Box, Drawing, Item, Photo, Size, Spot, corners, segment
-from kvis.plots.exam import lead_of
+from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_photos, images_of
+from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Polygon, Size, corners, segment
 from kvis.plots.marks import Line
-from kvis.plots.subject import Subject
+from kvis.plots.metrics import lead_of
 from kvis.plots.text import UNTRAINED, Label, figure, fitted
 
 _ROW, _VERDICT = 19, 170  # pixels
@@ -29,31 +29,31 @@ def pad_box(size: Size) -> Box:
     return 10, (size[1] - side) / 2, side, side
 
 
-def draw_pad(subject: Subject) -> Drawing:
-    sketch, model, leads = subject.viewpoint.sketch, subject.fitted and subject.fitted.model, {}
+def draw_pad(context: PlotContext) -> Drawing:
+    sketch, model, leads = context.viewpoint.sketch, context.fitted and context.fitted.model, {}
     if sketch and model:
-        scores = subject.scores_for(sketch)
+        scores = context.scores_for(sketch)
         winner = int(model.decide(scores)[0][0])
         leads = {c: float(lead_of(model, scores, c)[0]) for c in model.labels.tolist()}
         leads = dict(sorted(leads.items(), key=lambda item: (item[0] != winner, -item[1])))
     return Drawing(
-        caption="" if model else subject.hint or UNTRAINED,
+        caption="" if model else context.hint or UNTRAINED,
         advice="sketch here, or drop an image",
-        lay_out=partial(_lay_out, subject, sketch.pixels if sketch else None, leads),
+        lay_out=partial(_lay_out, context, sketch.pixels if sketch else None, leads),
         least=(400, 170),
     )
 
 
 def _lay_out(
-    subject: Subject, pixels: Array | None, leads: dict[int, float], size: Size
+    context: PlotContext, pixels: Array | None, leads: dict[int, float], size: Size
 ) -> Iterator[Item]:
-    data, box = images_of(subject), pad_box(size)
+    data, box = images_of(context), pad_box(size)
     yield (
-        Blot(corners(box), "window")
+        Polygon(corners(box), "window")
         if pixels is None
         else Photo(box, as_photos(pixels, data.shape)[0])
     )
-    yield from (Line(corners(box), "rule"), Spot(box))
+    yield from (Line(corners(box), "rule"), Hotspot(box))
     if not leads:
         return
     left, top, height = box[0] + box[2] + 16, box[1], box[3]
@@ -72,5 +72,5 @@ def _lay_out(
         y = top + 54 + place * _ROW
         yield Label(left, y, fitted(data.classes[label], 78, 11), 11, "ink", align="left")
         yield Label(left + 114, y, figure(lead, 3), 11, "muted", align="right")
-        yield Blot(corners((zero, y - 6, lead * unit, 12)), label, 0.85)
+        yield Polygon(corners((zero, y - 6, lead * unit, 12)), label, 0.85)
     yield segment((zero, top + 45), (zero, top + 45 + len(shown) * _ROW), paint="muted")

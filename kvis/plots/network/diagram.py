@@ -9,11 +9,22 @@ import numpy as np
 
 from kvis.core.arrays import Array, grid_points
 from kvis.models.nets.model import MlpModel
-from kvis.plots.canvas import SIGNS, Blot, Box, Dots, Drawing, Item, Size, Spot, Tile, corners
+from kvis.plots.context import PlotContext
+from kvis.plots.items import (
+    SIGNS,
+    Box,
+    Drawing,
+    Heatmap,
+    Hotspot,
+    Item,
+    Markers,
+    Polygon,
+    Size,
+    corners,
+)
 from kvis.plots.markers import class_style
 from kvis.plots.marks import LegendEntry, Line, Paint
 from kvis.plots.network.layers import layers_of
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label, caption, figure, fitted
 
 MOST_UNITS = 32  # of one layer; a wider one shows those that the next listens to most
@@ -29,33 +40,33 @@ class Column:
     paints: list[tuple[Paint, Paint]]
 
 
-def draw_network(subject: Subject) -> Drawing:
-    model = subject.fitted and subject.fitted.model
+def draw_network(context: PlotContext) -> Drawing:
+    model = context.fitted and context.fitted.model
     if not isinstance(model, MlpModel):
-        return Drawing(hint=subject.hint or "Choose the neural network to see its neurons.")
-    columns = columns_of(subject, model)
+        return Drawing(hint=context.hint or "Choose the neural network to see its neurons.")
+    columns = columns_of(context, model)
     hidden = sum(len(biases) for biases in model.biases[:-1])
     shown = sum(len(column.units) for column in columns[1:-1])
     return Drawing(
         advice="hover over a neuron to enlarge it",
         caption=caption(
             f"the {shown:,} most heeded of {hidden:,}" if shown < hidden else "",
-            "over the slice" if subject.plane.note else "",
+            "over the slice" if context.plane.note else "",
         ),
         legend=(
             LegendEntry("positive weight or output", "line", SIGNS[1]),
             LegendEntry("negative", "line", SIGNS[0]),
         ),
-        lay_out=partial(_lay_out, subject, model, columns),
+        lay_out=partial(_lay_out, context, model, columns),
         least=(max(460, 90 * len(columns)), 280),
     )
 
 
-def columns_of(subject: Subject, model: MlpModel) -> list[Column]:
-    assert subject.fitted
-    xs, ys = subject.around_data(0.1).grid(_SIDE, _SIDE)
-    X, data = subject.plane.points_at(grid_points(xs, ys[::-1])), subject.data
-    values = [subject.fitted.scaler(X), *(layer(X) for layer in layers_of(subject, model))]
+def columns_of(context: PlotContext, model: MlpModel) -> list[Column]:
+    assert context.fitted
+    xs, ys = context.around_data(0.1).grid(_SIDE, _SIDE)
+    X, data = context.plane.points_at(grid_points(xs, ys[::-1])), context.data
+    values = [context.fitted.scaler(X), *(layer(X) for layer in layers_of(context, model))]
     columns = []
     for number, (outputs, weights) in enumerate(zip(values, model.weights, strict=True)):
         heeded = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
@@ -64,7 +75,7 @@ def columns_of(subject: Subject, model: MlpModel) -> list[Column]:
         title = f"layer {number}" if number else "inputs"
         maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
         columns.append(Column(title, units, names, maps, [SIGNS] * len(units)))
-    logits = subject.fitted.scores(X)
+    logits = context.fitted.scores(X)
     chances = np.exp(logits - np.logaddexp.reduce(logits, axis=0))[:MOST_UNITS]
     labels = model.labels[:MOST_UNITS].tolist()
     names, paints = [data.classes[c] for c in labels], [(c, c) for c in labels]
@@ -87,7 +98,7 @@ def _boxes(count: int, middle: float, room: float, height: float, largest: float
 
 
 def _lay_out(
-    subject: Subject, model: MlpModel, columns: list[Column], size: Size
+    context: PlotContext, model: MlpModel, columns: list[Column], size: Size
 ) -> Iterator[Item]:
     middles = np.linspace(52, size[0] - 52, len(columns))
     room, last = middles[1] - middles[0], len(columns) - 1
@@ -105,13 +116,13 @@ def _lay_out(
         yield Label(middle, 9, column.title, 11, "muted")
         for unit, box in enumerate(boxes[number]):
             values = column.maps[unit]
-            tile = Tile(box, 0.72 * values / (np.abs(values).max() or 1), column.paints[unit])
+            tile = Heatmap(box, 0.72 * values / (np.abs(values).max() or 1), column.paints[unit])
             yield from (tile, Line(corners(box), "muted", opacity=0.6))
             if number in (0, last) and len(column.units) * (box[3] + 16) < size[1] - 28:
                 name = fitted(column.names[unit], 96, 11)
                 yield Label(box[0] + box[2] / 2, box[1] + box[3] + 9, name, 11, "ink")
-            shows = partial(_enlarged, subject, links, boxes, column, number, unit, tile, size)
-            yield Spot(box, shows=shows)
+            shows = partial(_enlarged, context, links, boxes, column, number, unit, tile, size)
+            yield Hotspot(box, shows=shows)
 
 
 def _links(
@@ -132,18 +143,18 @@ def _links(
 
 
 def _enlarged(
-    subject: Subject,
+    context: PlotContext,
     links: list[Array],
     boxes: list[list[Box]],
     column: Column,
     number: int,
     unit: int,
-    tile: Tile,
+    tile: Heatmap,
     size: Size,
 ) -> Iterator[Item]:
     """The neuron's own links alone, and its map with the points, on the far side."""
     box = boxes[number][unit]
-    yield Blot(corners((0, 18, size[0], size[1])), "paper", 0.7)
+    yield Polygon(corners((0, 18, size[0], size[1])), "paper", 0.7)
     if number:
         before = links[number - 1]
         yield from _links(before[[unit]], boxes[number - 1], [box], 1, np.abs(before).max())
@@ -155,12 +166,16 @@ def _enlarged(
     left = 12 if box[0] > size[0] / 2 else size[0] - side - 12
     large = left, (size[1] - side) / 2 + 6, side, side
     card = corners((left - 8, large[1] - 24, side + 16, side + 48))
-    yield from (Blot(card, "paper"), Line(card, "rule"), Tile(large, tile.values, tile.paints))
+    yield from (
+        Polygon(card, "paper"),
+        Line(card, "rule"),
+        Heatmap(large, tile.values, tile.paints),
+    )
     middle, span = left + side / 2, f"from {figure(values.min(), 3)} to {figure(values.max(), 3)}"
     yield Label(middle, large[1] - 12, fitted(column.names[unit], side, 12), 12, "ink", bold=True)
     yield Label(middle, large[1] + side + 12, span, 11, "muted")
-    extent, data = subject.around_data(0.1), subject.data
+    extent, data = context.around_data(0.1), context.data
     rows = data.sample(300)
-    places = subject.plane.flatten(data.X[rows]) - (extent.left, extent.top)
+    places = context.plane.flatten(data.X[rows]) - (extent.left, extent.top)
     styles = np.array([class_style(label) for label in data.y[rows]])
-    yield Dots(places / extent.size * (side, -side) + large[:2], styles, 2.4, data.ids[rows])
+    yield Markers(places / extent.size * (side, -side) + large[:2], styles, 2.4, data.ids[rows])

@@ -8,16 +8,16 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.models.nets.model import MlpModel
 from kvis.plots.box import half_sizes, into_box
+from kvis.plots.context import PlotContext
 from kvis.plots.sheet import Lift, Sheet
-from kvis.plots.subject import Subject
 
 Layer = Callable[[Array], Array]  # from points in the data's units to a column for each unit
 _LANDMARKS = 250
 
 
-def layers_of(subject: Subject, model: MlpModel) -> list[Layer]:
-    assert subject.fitted
-    scaler = subject.fitted.scaler
+def layers_of(context: PlotContext, model: MlpModel) -> list[Layer]:
+    assert context.fitted
+    scaler = context.fitted.scaler
 
     def up_to(end: int) -> Layer:
         front = replace(model, weights=model.weights[:end], biases=model.biases[:end])

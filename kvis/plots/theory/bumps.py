@@ -7,9 +7,9 @@ import numpy as np
 from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.palette import NO_CLASS
 from kvis.plots import regions
+from kvis.plots.context import PlotContext
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import Line, Relief, Scene
-from kvis.plots.subject import Subject
+from kvis.plots.marks import HeightField, Line, Scene
 from kvis.plots.surface import profile, unfitted_scene
 from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
@@ -18,26 +18,26 @@ _SIDE, _NODES, _MOST_OUTLINED = 81, 61, 40
 _HEADROOM = 4
 
 
-def draw_bumps(subject: Subject) -> Scene:
-    expansion, fitted = subject.expansion, subject.fitted
+def draw_bumps(context: PlotContext) -> Scene:
+    expansion, fitted = context.expansion, context.fitted
     if not (expansion and fitted):
-        return replace(unfitted_scene(subject, "sum"), hint=subject.hint or NO_SUM)
-    plane, extent, pair = subject.plane, subject.around_data(0.1), subject.pair
-    on_a_line, total = len(subject.data.features) == 1, len(expansion.c)
-    count = total if subject.viewpoint.bumps is None else min(total, subject.viewpoint.bumps)
+        return replace(unfitted_scene(context, "sum"), hint=context.hint or NO_SUM)
+    plane, extent, pair = context.plane, context.around_data(0.1), context.pair
+    on_a_line, total = len(context.data.features) == 1, len(expansion.c)
+    count = total if context.viewpoint.bumps is None else min(total, context.viewpoint.bumps)
     taken = _by_turns(expansion.c)[:count]
-    centres = subject.data.X[np.searchsorted(subject.data.ids, expansion.keys)]
+    centres = context.data.X[np.searchsorted(context.data.ids, expansion.keys)]
     inner = fitted.with_gaps().space(*pair).inner
 
     def summed(terms: Array, X: Array) -> Array:
         sums = np.zeros(len(X))
         for rows in blocks(len(X), len(terms), 2_000_000) if len(terms) else ():
-            if subject.pause:
-                subject.pause()
+            if context.pause:
+                context.pause()
             sums[rows] = expansion.c[terms] @ inner(centres[terms], X[rows])
         return sums
 
-    side = max(32, round(_SIDE * subject.detail))
+    side = max(32, round(_SIDE * context.detail))
     xs, ys = extent.grid(3 * side, 2) if on_a_line else extent.grid(side, side)
     heights = summed(taken, plane.points_at(grid_points(xs, ys))).reshape(len(ys), -1)
     f = heights - expansion.bias
@@ -62,8 +62,8 @@ def draw_bumps(subject: Subject) -> Scene:
         paint = pair[int(expansion.c[term] > 0)]
         lines.append(Line(regions.joined(curves), paint, look[0], opacity=look[1]))
 
-    points, keys = subject.points, expansion.keys[taken]
-    at_points = summed(taken, subject.data.X[subject.shown])
+    points, keys = context.points, expansion.keys[taken]
+    at_points = summed(taken, context.data.X[context.shown])
     # Terms that all but cancel would flatten their sum, so their outlines end at some height.
     reach = _HEADROOM * (np.abs(np.append(heights, expansion.bias)).max() or np.inf)
     lines = [
@@ -75,17 +75,17 @@ def draw_bumps(subject: Subject) -> Scene:
     )
     low, high = np.nanmin(z), np.nanmax(z)
     span = (high - low) or 1.0
-    zero, relief = regions.contour(extent, f), Relief(field, heights)
+    zero, height_field = regions.contour(extent, f), HeightField(field, heights)
     boundary = Line(np.column_stack([zero, np.full(len(zero), expansion.bias)]), width=2)
     return Scene(
         caption=caption(
-            subject.pair_note,
+            context.pair_note,
             f"{count:,} of {total:,} bumps α·y·k(xᵢ, ·)",
             f"the plane is at b = {figure(expansion.bias)}",
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",
         ),
-        legend=point_legend(subject, pair)[:-1],
+        legend=point_legend(context, pair)[:-1],
         bounds=np.reshape([*extent, low - 0.12 * span, low + 1.02 * span], (3, 2)),
         axes=(*plane.axes, "f(x) + b" if count == total else "partial sum"),
         equal_axes=plane.equal_axes,
@@ -97,9 +97,9 @@ def draw_bumps(subject: Subject) -> Scene:
             wrong=points.faint,
             lit=tuple(keys[-1:].tolist()) if count < total else points.lit,
         ),
-        lines=(*lines, *(profile(relief) if on_a_line else (boundary,))),
+        lines=(*lines, *(profile(height_field) if on_a_line else (boundary,))),
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
-        relief=None if on_a_line else relief,
+        height_field=None if on_a_line else height_field,
         has_plane=True,
         offset=expansion.bias,
         upright=on_a_line,

@@ -9,18 +9,18 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.models.contracts import Problem
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.subject import MOST_POINTS_DRAWN, Subject
+from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 
 OUTSIDE, ON, INSIDE, WRONG = "outside", "on the margin", "inside", "inside, wrong side"
 
 
-def why_no_dual(subject: Subject) -> str:
-    if not subject.fitted:
-        return subject.hint
-    if not isinstance(subject.settings, SvmSettings):
+def why_no_dual(context: PlotContext) -> str:
+    if not context.fitted:
+        return context.hint
+    if not isinstance(context.settings, SvmSettings):
         return "This view is of the support vector machine. Choose it in the Model menu."
-    training = (~subject.held_out).sum()
-    if training > max(subject.most_examined, MOST_POINTS_DRAWN):
+    training = (~context.held_out).sum()
+    if training > max(context.most_examined, MOST_POINTS_DRAWN):
         return f"With {training:,} training points, this is worked out when training rests."
     return ""
 
@@ -36,26 +36,26 @@ class Dual:
     tolerance: float
 
     @classmethod
-    def of(cls, subject: Subject) -> Self:
-        data, settings, expansion = subject.data, subject.settings, subject.expansion
-        assert subject.fitted
+    def of(cls, context: PlotContext) -> Self:
+        data, settings, expansion = context.data, context.settings, context.expansion
+        assert context.fitted
         assert expansion
         assert isinstance(settings, SvmSettings)
-        training = ~subject.held_out
-        rows = np.flatnonzero(training & np.isin(data.y, subject.pair))
+        training = ~context.held_out
+        rows = np.flatnonzero(training & np.isin(data.y, context.pair))
         alpha = np.zeros(len(data))
         alpha[np.searchsorted(data.ids, expansion.keys)] = np.abs(expansion.c)
         weights = settings.weights(Problem(data.X[:0], data.y[training], rows, data.classes))
-        if len(subject.shown) == len(data):
-            scores = subject.scores[:, rows]
+        if len(context.shown) == len(data):
+            scores = context.scores[:, rows]
         else:
-            scores = subject.scores_of(rows)
+            scores = context.scores_of(rows)
         return cls(
             rows,
-            np.where(data.y[rows] == subject.pair[1], 1, -1),
+            np.where(data.y[rows] == context.pair[1], 1, -1),
             alpha[rows],
             settings.C * weights[data.y[rows]],
-            subject.fitted.model.between(scores, *subject.pair),
+            context.fitted.model.between(scores, *context.pair),
             expansion.bias,
             settings.tol,
         )

@@ -6,23 +6,23 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.kernels import ExplicitMap
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Scene
 from kvis.plots.sheet import Sheet
-from kvis.plots.subject import Subject
 from kvis.plots.text import caption
 from kvis.plots.theory.weights import Weights
 
 _DROPS = 28  # lines from the cut to the floor
 
 
-def explicit_scene(subject: Subject, kernel: ExplicitMap) -> Scene:
-    weights, sheet, pair = Weights.of(subject), Sheet.of(subject), subject.pair
-    assert subject.fitted
-    assert subject.expansion
+def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
+    weights, sheet, pair = Weights.of(context), Sheet.of(context), context.pair
+    assert context.fitted
+    assert context.expansion
     assert weights
-    scaler, count = subject.fitted.scaler, len(weights.w)
+    scaler, count = context.fitted.scaler, len(weights.w)
     # Two coordinates of a line are seen from the front, as on a blackboard.
     upright = sheet.is_line and count < 3
     into_space = np.eye(3)[[0, 2] if upright else [0, 1, 2]][:count]
@@ -31,9 +31,9 @@ def explicit_scene(subject: Subject, kernel: ExplicitMap) -> Scene:
     def lift(X: Array) -> Array:
         return kernel.lift(scaler(X)) @ into_space
 
-    places, flat = lift(sheet.points), subject.points
+    places, flat = lift(sheet.points), context.points
     f = places @ normal - weights.b
-    lifted = lift(subject.data.X[subject.shown])
+    lifted = lift(context.data.X[context.shown])
     inside = np.isin(flat.labels, pair)
     points = replace(
         flat,
@@ -41,7 +41,7 @@ def explicit_scene(subject: Subject, kernel: ExplicitMap) -> Scene:
         flat=flat.places,
         faint=~inside,
         wrong=inside & ((lifted @ normal > weights.b) != (flat.labels == pair[1])),
-        support=np.isin(flat.ids, subject.expansion.keys),
+        support=np.isin(flat.ids, context.expansion.keys),
     )
     bounds = _bounds(places, lifted)
     cut = sheet.cut(f, lift)
@@ -49,16 +49,19 @@ def explicit_scene(subject: Subject, kernel: ExplicitMap) -> Scene:
     axes = ["", "", ""]
     for name, direction in zip(kernel.axes, into_space, strict=True):
         axes[direction.argmax()] = name
-    has_plane, scaled = bool(normal.any()), subject.material and subject.material.scale != "none"
+    has_plane, scaled = (
+        bool(normal.any()),
+        context.study_input and context.study_input.scale != "none",
+    )
     return Scene(
         caption=caption(
-            subject.pair_note,
+            context.pair_note,
             weights.equation if has_plane else "w = 0, so there is no plane",
             "of the scaled inputs" if scaled else "",
-            "the net is the slice" if subject.plane.note else "",
-            subject.sample_note,
+            "the net is the slice" if context.plane.note else "",
+            context.sample_note,
         ),
-        legend=point_legend(subject, pair),
+        legend=point_legend(context, pair),
         bounds=bounds,
         axes=tuple(axes),
         equal_axes=False,
@@ -73,7 +76,7 @@ def explicit_scene(subject: Subject, kernel: ExplicitMap) -> Scene:
         has_plane=has_plane,
         normal=tuple(normal) if has_plane else (0, 0, 1),
         offset=weights.b,
-        margins=(-1, 1) if has_plane and subject.fitted.model.has_margins else (),
+        margins=(-1, 1) if has_plane and context.fitted.model.has_margins else (),
         origin=sheet.origin,
         upright=upright,
     )

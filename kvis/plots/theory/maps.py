@@ -12,13 +12,14 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings, setting
 from kvis.kernels import ExplicitMap, Formula
 from kvis.plots.camera import Camera
-from kvis.plots.canvas import (
-    Blot,
+from kvis.plots.context import PlotContext
+from kvis.plots.items import (
     Box,
-    Dots,
     Drawing,
     Item,
+    Markers,
     Maths,
+    Polygon,
     Size,
     arrow,
     corners,
@@ -26,7 +27,6 @@ from kvis.plots.canvas import (
     tagged,
 )
 from kvis.plots.markers import class_style
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label, figure, shortened, text_width
 from kvis.plots.theory.weights import vector
 
@@ -61,12 +61,12 @@ class _Side:
     error: float  # the largest, over all pairs of points, as a share of the largest k
 
 
-def draw_maps(subject: Subject) -> Drawing:
-    data = subject.data
+def draw_maps(context: PlotContext) -> Drawing:
+    data = context.data
     if len(data) < 2:
-        return Drawing(hint=subject.hint)
-    maps = Maps.of(subject.viewpoint.maps, len(data.features))
-    rows = np.r_[subject.s_and_t, data.sample(_MOST_POINTS)]
+        return Drawing(hint=context.hint)
+    maps = Maps.of(context.viewpoint.maps, len(data.features))
+    rows = np.r_[context.s_and_t, data.sample(_MOST_POINTS)]
     X, kernel, sides = data.X[rows], Formula(maps.kernel), []
     try:
         gram = kernel.resolved(X)(X, X)
@@ -78,25 +78,25 @@ def draw_maps(subject: Subject) -> Drawing:
         return Drawing(hint=str(error))
     return Drawing(
         advice="click points to choose s and t",
-        lay_out=partial(_lay_out, subject, rows, kernel, float(gram[0, 1]), sides),
+        lay_out=partial(_lay_out, context, rows, kernel, float(gram[0, 1]), sides),
         least=(520, 250),
     )
 
 
 def _lay_out(
-    subject: Subject, rows: Array, kernel: Formula, k: float, sides: list[_Side], size: Size
+    context: PlotContext, rows: Array, kernel: Formula, k: float, sides: list[_Side], size: Size
 ) -> Iterator[Item]:
-    s, t = (vector(point) for point in subject.data.X[rows[:2]])
+    s, t = (vector(point) for point in context.data.X[rows[:2]])
     heading = f"s = {s}     t = {t}     k(s, t) = {figure(k, 6)}"
     yield Maths(12, 17, kernel.mathtext, 14, 0.26 * size[0])
     yield Label(size[0] - 12, 12, heading, 12, "ink", align="right", bold=True, room=0.68 * size[0])
     width = (size[0] - 30) / 2
     for place, side in enumerate(sides):
         left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
-        yield Blot(corners((left, 26, width, bottom - 26)), "window", 0.7)
+        yield Polygon(corners((left, 26, width, bottom - 26)), "window", 0.7)
         formula = side.map.mathtext.replace(r"\Phi", r"\Psi" if place else r"\Phi")
         yield Maths(left + 8, 50, formula, 14, width - 16)
-        yield from _space(subject, rows, side, (left + 26, 80, width - 52, bottom - 144))
+        yield from _space(context, rows, side, (left + 26, 80, width - 52, bottom - 144))
         product = figure(float(side.places[0] @ side.places[1]), 6)
         same = side.error < 1e-9
         lines = (
@@ -111,7 +111,7 @@ def _lay_out(
         yield Label(left + width - 8, bottom - 12, verdict, 11, paint, align="right", room=88)
 
 
-def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
+def _space(context: PlotContext, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
     """With one unit on every axis, so that lengths and angles can be compared."""
     count = side.places.shape[1]
     seen = Camera(azimuth=35).axes[:2].T if count == 3 else np.diag([1.0, -1.0])[:count]
@@ -127,9 +127,9 @@ def _space(subject: Subject, rows: Array, side: _Side, box: Box) -> Iterator[Ite
         (x, y), text = tip + end / np.hypot(*end) * 9, shortened(name, 16)
         spare = text_width(text, 10) / 2 - 22
         yield Label(min(max(x, box[0] + spare), box[0] + box[2] - spare), y, text, 10, "muted")
-    pixels, data = origin + unit * side.places @ seen, subject.data
+    pixels, data = origin + unit * side.places @ seen, context.data
     styles = np.array([class_style(label) for label in data.y[rows]])
-    yield Dots(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])
+    yield Markers(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])
     for pixel in pixels[:2]:
         yield from arrow(origin, pixel, "ink")
     for pixel, name, shift in zip(pixels, "st", (-13, 13), strict=False):

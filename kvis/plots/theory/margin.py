@@ -7,22 +7,22 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.kernels import Linear
-from kvis.plots.canvas import Item, Overlay, arrow, tagged
+from kvis.plots.context import PlotContext
 from kvis.plots.graph import Graph
+from kvis.plots.items import Item, Overlay, arrow, tagged
 from kvis.plots.marks import Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import figure, text_width
 from kvis.plots.theory.weights import Weights
 
 _W_LENGTH = 64  # pixels; its true length would often leave the picture
 
 
-def margin_marks(subject: Subject) -> tuple[Overlay, Overlay] | None:
+def margin_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
     """What goes under the points, and what over them."""
-    fitted, expansion = subject.fitted, subject.expansion
+    fitted, expansion = context.fitted, context.expansion
     if not (fitted and expansion and isinstance(expansion.kernel, Linear)):
         return None
-    weights = Weights.of(subject)
+    weights = Weights.of(context)
     assert weights
     if len(weights.w) > 2 or len(fitted.model.labels) > 2 or not weights.w.any():
         return None
@@ -33,11 +33,11 @@ def margin_marks(subject: Subject) -> tuple[Overlay, Overlay] | None:
     slope = np.pad(plain.w, (0, 2 - len(plain.w)))
     if not fitted.model.has_margins:
         return lambda graph: (), partial(_compass, step, slope, plain.b, None)
-    points = subject.points
-    y = np.where(points.labels == subject.pair[1], 1, -1)
-    slack = np.where(points.held_out, 0, 1 - y * subject.scores[0])
+    points = context.points
+    y = np.where(points.labels == context.pair[1], 1, -1)
+    slack = np.where(points.held_out, 0, 1 - y * context.scores[0])
     slacks = []
-    for label in subject.pair:
+    for label in context.pair:
         own = (slack > 0) & (points.labels == label)
         starts = points.places[own]
         ends = starts + np.outer((y * slack)[own], step)

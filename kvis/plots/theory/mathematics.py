@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from kvis.kernels import Linear
-from kvis.plots.canvas import Blot, Drawing, Item, Maths, Size, corners
-from kvis.plots.subject import Subject
+from kvis.plots.context import PlotContext
+from kvis.plots.items import Drawing, Item, Maths, Polygon, Size, corners
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.dual import Dual, why_no_dual
 from kvis.plots.theory.weights import MOST_WRITTEN, Weights, tidy_bias, vector
@@ -34,14 +34,14 @@ _LONGEST = 74  # characters
 Statement = tuple[str, str]
 
 
-def draw_mathematics(subject: Subject) -> Drawing:
-    if hint := why_no_dual(subject):
+def draw_mathematics(context: PlotContext) -> Drawing:
+    if hint := why_no_dual(context):
         return Drawing(hint=hint)
-    assert subject.expansion
-    dual, definite = Dual.of(subject), subject.expansion.kernel.definite
-    said = list(solution(subject, dual))
+    assert context.expansion
+    dual, definite = Dual.of(context), context.expansion.kernel.definite
+    said = list(solution(context, dual))
     wide, narrow = (_drawing(dual, definite, said, stacked) for stacked in (False, True))
-    negative, positive = (shortened(subject.data.classes[label], 16) for label in subject.pair)
+    negative, positive = (shortened(context.data.classes[label], 16) for label in context.pair)
     return replace(
         wide,
         narrow=narrow,
@@ -75,19 +75,19 @@ def _cards_height(stacked: bool) -> int:
     return 2 * _CARD + _EDGE if stacked else _CARD
 
 
-def solution(subject: Subject, dual: Dual) -> Iterator[Statement]:
-    assert subject.expansion
-    assert subject.fitted
-    assert subject.material
-    kernel, scaler, weights = subject.expansion.kernel, subject.fitted.scaler, Weights.of(subject)
-    norm, scaling = np.sqrt(max(0, dual.squared_norm)), _SCALINGS.get(subject.material.scale)
+def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
+    assert context.expansion
+    assert context.fitted
+    assert context.study_input
+    kernel, scaler, weights = context.expansion.kernel, context.fitted.scaler, Weights.of(context)
+    norm, scaling = np.sqrt(max(0, dual.squared_norm)), _SCALINGS.get(context.study_input.scale)
     if scaling:
         centre, spread = vector(scaler.centre, MOST_WRITTEN), vector(scaler.spread, MOST_WRITTEN)
         yield "Scaling", f"x → {scaling} = (x − {centre}) / {spread}"
     else:
         yield "Scaling", "none: all is in the data's own units"
     if kernel.definite:
-        count = len(subject.expansion.c)
+        count = len(context.expansion.c)
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
         margin = f"     margin 2/‖w‖ = {figure(2 / norm, 5)}" if norm else ""
         yield "Weights", f"w = {w}     ‖w‖ = {figure(norm)}{margin}"
@@ -137,7 +137,7 @@ def _lay_out(
         number = figure(value, 6) if definite or place else "none"
         x = left + (not stacked) * place * (width + _EDGE)
         top += stacked * place * (_CARD + _EDGE)
-        yield Blot(corners((x, top, width, _CARD)), "window")
+        yield Polygon(corners((x, top, width, _CARD)), "window")
         yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
         yield Maths(x + 10, top + 44, aim, 16, width - 20)
         yield Maths(x + 10, top + 80, limits, 14, width - 20, "muted")
@@ -157,8 +157,8 @@ def _lay_out(
     if definite:
         yield Label(left, y, "Gap", 12, "muted", align="left")
         yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
-        yield Blot(corners((left + 180, y - 4, whole - 180, 8)), "rule")
-        yield Blot(corners((left + 180, y - 4, (whole - 180) * share, 8)), "accent")
+        yield Polygon(corners((left + 180, y - 4, whole - 180, 8)), "rule")
+        yield Polygon(corners((left + 180, y - 4, (whole - 180) * share, 8)), "accent")
         yield Label(left + whole, y + 13, f"{share:.2%} of the primal", 10, "muted", align="right")
     boundary = [title for title, _ in statements].index("Boundary")
     for place, (title, text) in enumerate(statements):

@@ -9,23 +9,23 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.plots.canvas import (
-    Blot,
-    Dots,
+from kvis.plots.context import PlotContext
+from kvis.plots.graph import Graph
+from kvis.plots.items import (
     Drawing,
     Item,
+    Markers,
     Maths,
     Overlay,
+    Polygon,
     Size,
     circle,
     corners,
     segment,
     tagged,
 )
-from kvis.plots.graph import Graph
 from kvis.plots.markers import class_style
 from kvis.plots.marks import Line
-from kvis.plots.subject import Subject
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
 
@@ -45,17 +45,17 @@ class Terms:
     bias: float
 
     @classmethod
-    def of(cls, subject: Subject) -> Self:
-        expansion, plane, point = subject.expansion, subject.plane, subject.viewpoint.probe
-        assert subject.fitted
+    def of(cls, context: PlotContext) -> Self:
+        expansion, plane, point = context.expansion, context.plane, context.viewpoint.probe
+        assert context.fitted
         assert expansion
-        x = np.array(point) if point else plane.points_at(subject.around_data(0).middle)
+        x = np.array(point) if point else plane.points_at(context.around_data(0).middle)
         with np.errstate(all="ignore"):
-            k = expansion.kernel(expansion.vectors, subject.fitted.scaler(x[None]))[:, 0]
+            k = expansion.kernel(expansion.vectors, context.fitted.scaler(x[None]))[:, 0]
         if not np.isfinite(k).all():
             raise KvisError(f"The kernel has no finite value at the probe, {vector(x)}.")
         order = np.argsort(-np.abs(expansion.c * k), kind="stable")
-        rows = np.searchsorted(subject.data.ids, expansion.keys[order])
+        rows = np.searchsorted(context.data.ids, expansion.keys[order])
         return cls(x, rows, expansion.c[order], k[order], expansion.bias)
 
     @property
@@ -67,27 +67,27 @@ class Terms:
         return float(self.values.sum()) - self.bias
 
 
-def draw_probe(subject: Subject) -> Drawing:
-    if not subject.expansion:
-        return Drawing(hint=subject.hint or NO_SUM)
-    terms = Terms.of(subject)
+def draw_probe(context: PlotContext) -> Drawing:
+    if not context.expansion:
+        return Drawing(hint=context.hint or NO_SUM)
+    terms = Terms.of(context)
     return Drawing(
-        caption=caption(f"at {vector(terms.point)}", subject.pair_note),
-        lay_out=partial(_lay_out, subject, terms),
+        caption=caption(f"at {vector(terms.point)}", context.pair_note),
+        lay_out=partial(_lay_out, context, terms),
         least=(480, 190),
     )
 
 
-def _lay_out(subject: Subject, terms: Terms, size: Size) -> Iterator[Item]:
+def _lay_out(context: PlotContext, terms: Terms, size: Size) -> Iterator[Item]:
     whole = min(size[0] - 24, 720)
-    left, values, data, pair = (size[0] - whole) / 2, terms.values, subject.data, subject.pair
+    left, values, data, pair = (size[0] - whole) / 2, terms.values, context.data, context.pair
     winner = pair[terms.f > 0]
     verdict = f"= {figure(terms.f)} → {shortened(data.classes[winner], 20)}"
-    assert subject.fitted
-    if len(subject.fitted.model.labels) > 2:
+    assert context.fitted
+    if len(context.fitted.model.labels) > 2:
         own, other, elected = (
             shortened(data.classes[label], 12)
-            for label in (winner, sum(pair) - winner, *subject.fitted.predict(terms.point[None]))
+            for label in (winner, sum(pair) - winner, *context.fitted.predict(terms.point[None]))
         )
         verdict = f"= {figure(terms.f)}: {own} beats {other}; all pairs → {elected}"
     yield Maths(left, 24, _FORMULA, 17, 205)
@@ -111,42 +111,44 @@ def _lay_out(subject: Subject, terms: Terms, size: Size) -> Iterator[Item]:
     for y, (*texts, value) in zip(ys, lines, strict=True):
         for x, text in zip(xs, (*texts, figure(value)), strict=True):
             yield Label(x, y, text, 12, "ink", align="right", bold=y == ys[-1])
-        yield Blot(corners((zero, y - 6, value * unit, 12)), pair[value > 0], 0.8)
+        yield Polygon(corners((zero, y - 6, value * unit, 12)), pair[value > 0], 0.8)
     for y in (58, ys[-1] - _ROW / 2):
         yield segment((left, y), (left + whole, y), paint="rule")
     yield segment((zero, 58), (zero, ys[-1] + 9), paint="muted")
     rows = terms.rows[:shown]
     styles = np.array([class_style(label) for label in data.y[rows]], dtype=int)
-    yield Dots(np.column_stack([np.full(shown, left + 7), ys[:shown]]), styles, 4.4, data.ids[rows])
+    yield Markers(
+        np.column_stack([np.full(shown, left + 7), ys[:shown]]), styles, 4.4, data.ids[rows]
+    )
 
 
-def probe_marks(subject: Subject) -> tuple[Overlay, Overlay] | None:
+def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
     """What goes under the points, and what over them."""
-    if "probe" not in subject.views or not subject.expansion:
+    if "probe" not in context.views or not context.expansion:
         return None
     try:
-        terms = Terms.of(subject)
+        terms = Terms.of(context)
     except KvisError:  # the probe's own view reports it
         return None
-    return partial(_discs, subject, terms), partial(_sight, subject, terms)
+    return partial(_discs, context, terms), partial(_sight, context, terms)
 
 
-def _discs(subject: Subject, terms: Terms, graph: Graph) -> Iterator[Item]:
+def _discs(context: PlotContext, terms: Terms, graph: Graph) -> Iterator[Item]:
     """A disc's area is its term's size, and its colour the class that the term speaks for."""
-    values, plane = terms.values[:_MOST_DISCS], subject.plane
-    centres = graph.to_pixels(plane.flatten(subject.data.X[terms.rows[:_MOST_DISCS]]))
+    values, plane = terms.values[:_MOST_DISCS], context.plane
+    centres = graph.to_pixels(plane.flatten(context.data.X[terms.rows[:_MOST_DISCS]]))
     at = graph.to_pixels(plane.flatten(terms.point))
     radii = _LARGEST_DISC * np.sqrt(np.abs(values) / (np.abs(values).max(initial=0) or 1))
     for centre, radius, value in zip(centres, radii, values.tolist(), strict=True):
         if radius > 3:
-            paint, share = subject.pair[value > 0], radius / _LARGEST_DISC
+            paint, share = context.pair[value > 0], radius / _LARGEST_DISC
             yield segment(at, centre, paint=paint, opacity=0.7 * share**2)
-            yield Blot(circle(centre, radius), paint, 0.28)
+            yield Polygon(circle(centre, radius), paint, 0.28)
             yield Line(circle(centre, radius), paint, opacity=0.8)
 
 
-def _sight(subject: Subject, terms: Terms, graph: Graph) -> Iterator[Item]:
-    at = graph.to_pixels(subject.plane.flatten(terms.point))
+def _sight(context: PlotContext, terms: Terms, graph: Graph) -> Iterator[Item]:
+    at = graph.to_pixels(context.plane.flatten(terms.point))
     for arm in np.eye(2) * 11:
         yield segment(at - arm, at + arm, width=1.6)
     yield Line(circle(at, 6), width=1.6)

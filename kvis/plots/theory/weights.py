@@ -8,7 +8,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.scaling import Scaler
 from kvis.kernels import ExplicitMap, Linear
-from kvis.plots.subject import Subject
+from kvis.plots.context import PlotContext
 from kvis.plots.text import figure, shortened
 
 MOST_WRITTEN = 16  # components
@@ -23,11 +23,11 @@ class Weights:
     coordinates: tuple[str, ...]
 
     @classmethod
-    def of(cls, subject: Subject) -> Self | None:
+    def of(cls, context: PlotContext) -> Self | None:
         """On the scaled inputs, or on their typed map."""
-        expansion = subject.expansion
+        expansion = context.expansion
         if expansion and isinstance(expansion.kernel, Linear):
-            lifted, names = expansion.vectors, subject.data.features
+            lifted, names = expansion.vectors, context.data.features
         elif expansion and isinstance(expansion.kernel, ExplicitMap):
             lifted, names = expansion.kernel.lift(expansion.vectors), expansion.kernel.axes
         else:

@@ -17,19 +17,17 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.core.steps import Steps
-from kvis.lab.jobs import Job
+from kvis.engine.jobs import Job
+from kvis.ui.state import AppState, QueueName
 from kvis.ui.widgets import column
-from kvis.ui.workbench import Lane, Workbench
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*")
 
 
 class Dialog(QDialog):
-    def __init__(
-        self, parent: QWidget, bench: Workbench, title: str, way_out: str = "Cancel"
-    ) -> None:
+    def __init__(self, parent: QWidget, app: AppState, title: str, way_out: str = "Cancel") -> None:
         super().__init__(parent)
-        self.bench = bench
+        self.app = app
         self._job: Job | None = None
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -50,11 +48,11 @@ class Dialog(QDialog):
         self.setLayout(column(body, self._buttons, gap=12, margin=16))
 
     def work_out(
-        self, steps: Steps[Any], then: Callable[[Any], object], lane: Lane = "files"
+        self, steps: Steps[Any], then: Callable[[Any], object], lane: QueueName = "files"
     ) -> None:
         """In place of any earlier work. A failure goes to `complain`."""
         self._drop_job()
-        self._job = self.bench.start("", steps, then, lane=lane, failed=self.complain)
+        self._job = self.app.start("", steps, then, lane=lane, failed=self.complain)
 
     def complain(self, sentence: str) -> None:
         raise NotImplementedError

@@ -10,25 +10,30 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
-from kvis.export.films import QUICK_FILMS, Film, sweep_film, training_film
-from kvis.export.formats import FIGURES, film_formats
+from kvis.engine.messages import Snapshot
+from kvis.export.formats import FIGURES, animation_formats
 from kvis.export.page import LEAST_SIDE, Page
-from kvis.lab.layout import Layout
-from kvis.lab.snapshot import Snapshot
+from kvis.export.storyboard import (
+    QUICK_STORYBOARDS,
+    Storyboard,
+    sweep_storyboard,
+    training_storyboard,
+)
+from kvis.project.layout import Layout
 from kvis.ui.dialogs.base import Dialog, ask_where_to_save
-from kvis.ui.dialogs.figure_form import FigureForm, Wishes, rescaled
+from kvis.ui.dialogs.figure_form import ExportOptions, FigureForm, rescaled
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, column, holding, label, row
-from kvis.ui.workbench import Workbench
 
 _PREVIEW = 720, 500
 _CHEQUER = 10  # pixels
 
 
 class _Preview(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.image, self.is_current, self.behind = QImage(), False, ("#fff", "#eee")
         self.setMinimumSize(360, 260)
 
@@ -46,7 +51,7 @@ class _Preview(QWidget):
                     painter.fillRect(x * _CHEQUER, y * _CHEQUER, _CHEQUER, _CHEQUER, colour)
             painting.smooth(painter).setOpacity(1 if self.is_current else 0.5)
             painter.drawImage(area, self.image)
-            painter.setPen(painting.pen(self._bench.theme.rule, 2))
+            painter.setPen(painting.pen(self._app.theme.rule, 2))
             painter.drawRect(area)
 
 
@@ -54,21 +59,21 @@ class FigureDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
-        bench: Workbench,
+        app: AppState,
         snapshot: Snapshot,
         layout: Layout,
-        wishes: Wishes,
+        options: ExportOptions,
         stem: str,
     ) -> None:
-        super().__init__(parent, bench, "Export a Figure")
+        super().__init__(parent, app, "Export a Figure")
         self._snapshot, self._layout, self._stem = snapshot, layout, stem
-        self.form = FigureForm(snapshot.experiment, layout, wishes, bench.theme)
-        self.preview, self.fault = _Preview(bench), label(role="fault", wrap=True)
+        self.form = FigureForm(snapshot.experiment, layout, options, app.theme)
+        self.preview, self.fault = _Preview(app), label(role="fault", wrap=True)
         self.copy = self.add_button("Copy", self._copy)
         self.save = self.add_button("Save…", self._ask_for_path, default=True)
-        options = holding(column(self.form, self.fault, STRETCH, gap=10))
-        options.setFixedWidth(290)
-        body = row(self.preview, options, gap=20)
+        choices = holding(column(self.form, self.fault, STRETCH, gap=10))
+        choices.setFixedWidth(290)
+        body = row(self.preview, choices, gap=20)
         body.setStretch(0, 1)
         self.set_body(body)
         self.resize(_PREVIEW[0] + 342, _PREVIEW[1] + 76)
@@ -76,12 +81,12 @@ class FigureDialog(Dialog):
         self._refresh()
 
     def _page(self) -> Page:
-        form, subject = self.form, self._snapshot.subject
-        assert subject
+        form, context = self.form, self._snapshot.context
+        assert context
         view, size, clear = form.view.currentData(), form.page_size(), form.transparent.isChecked()
-        return Page(subject.afresh(), self._layout, view, size, form.theme, clear)
+        return Page(context.afresh(), self._layout, view, size, form.theme, clear)
 
-    def _plan(self, page: Page) -> Steps[Film] | None:
+    def _plan(self, page: Page) -> Steps[Storyboard] | None:
         """None for a still."""
         motion, snapshot = self.form.motion.currentData(), self._snapshot
         if motion == "still":
@@ -89,10 +94,10 @@ class FigureDialog(Dialog):
         if not snapshot.fitted:
             raise KvisError("There is no model to animate.")
         if motion == "training":
-            return training_film(page, snapshot.experiment, snapshot.frames)
+            return training_storyboard(page, snapshot.experiment, snapshot.frames)
         if motion == "sweep":
-            return sweep_film(page, snapshot.experiment, self.form.sweep())
-        film = QUICK_FILMS[motion](page)
+            return sweep_storyboard(page, snapshot.experiment, self.form.sweep())
+        film = QUICK_STORYBOARDS[motion](page)
         return at_once(lambda: film)
 
     def _refresh(self) -> None:
@@ -100,12 +105,12 @@ class FigureDialog(Dialog):
         self.preview.update()
         try:
             page = self._page()
-            is_film = self._plan(page) is not None
+            is_animation = self._plan(page) is not None
         except KvisError as error:
             self.complain(str(error))
             return
         self.complain("")
-        self.copy.setEnabled(not is_film)
+        self.copy.setEnabled(not is_animation)
         width, height = page.size.pixels
         fitting = self.devicePixelRatioF() * min(_PREVIEW[0] / width, _PREVIEW[1] / height)
         small = rescaled(page.size, max(fitting, LEAST_SIDE / min(width, height)))
@@ -122,27 +127,27 @@ class FigureDialog(Dialog):
             button.setEnabled(not sentence)
 
     def _copy(self) -> None:
-        bench = self.bench
+        app = self.app
 
         def put(png: bytes) -> None:
             QGuiApplication.clipboard().setImage(QImage.fromData(png))
-            bench.tell("Copied the figure.")
+            app.tell("Copied the figure.")
 
-        bench.start("Copying the figure", _png(self._page()), put, lane="figures")
+        app.start("Copying the figure", _png(self._page()), put, lane="figures")
         self.accept()
 
     def _ask_for_path(self) -> None:
         form = self.form
         suffix, motion = form.format.currentData(), form.motion.currentData()
         parts = [self._stem, form.view.currentData(), *([] if motion == "still" else [motion])]
-        formats = FIGURES if motion == "still" else film_formats()
+        formats = FIGURES if motion == "still" else animation_formats()
         kinds = {suffix: formats[suffix], **formats}
         ask_where_to_save(self, "Export", "-".join(dict.fromkeys(parts)), kinds, self._save)
 
     def _save(self, path: Path) -> None:
         page = self._page()
         steps = _saved(page, self._plan(page), path)
-        self.bench.start(f"Exporting {path.name}", steps, self.bench.tell, lane="figures")
+        self.app.start(f"Exporting {path.name}", steps, self.app.tell, lane="figures")
         self.accept()
 
 
@@ -153,8 +158,8 @@ def _png(page: Page) -> Steps[bytes]:
     return (yield from figure_bytes(page, ".png"))
 
 
-def _saved(page: Page, plan: Steps[Film] | None, path: Path) -> Steps[str]:
-    from kvis.export.animation import save_film
+def _saved(page: Page, plan: Steps[Storyboard] | None, path: Path) -> Steps[str]:
+    from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
-    return (yield from save_film(page, plan, path) if plan else save_figure(page, path))
+    return (yield from save_animation(page, plan, path) if plan else save_figure(page, path))

@@ -9,12 +9,12 @@ from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.palette import DARK, LIGHT, Theme
 from kvis.core.settings import parse
-from kvis.export.films import Sweep, sweepable
-from kvis.export.formats import FIGURES, MOST_FILM_PIXELS, film_formats
+from kvis.engine.experiment import Experiment
+from kvis.export.formats import FIGURES, MOST_FILM_PIXELS, animation_formats
 from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen
-from kvis.lab.experiment import Experiment
-from kvis.lab.layout import Layout
+from kvis.export.storyboard import Sweep, sweepable
 from kvis.plots import PLOTS, plots_for
+from kvis.project.layout import Layout
 from kvis.ui.widgets import STRETCH, Picker, holding, label, row
 
 _SCREEN, _CUSTOM = "Shape on screen", "Custom"
@@ -30,7 +30,7 @@ _MOTIONS = {
 
 
 @dataclass
-class Wishes:
+class ExportOptions:
     """The choices that last from one export to the next."""
 
     view: str = ALL
@@ -45,15 +45,15 @@ class FigureForm(QWidget):
     changed = Signal()
 
     def __init__(
-        self, experiment: Experiment, layout: Layout, wishes: Wishes, theme: Theme
+        self, experiment: Experiment, layout: Layout, options: ExportOptions, theme: Theme
     ) -> None:
         super().__init__()
-        self._layout, self._wishes, self._settings = layout, wishes, sweepable(experiment)
+        self._layout, self._options, self._settings = layout, options, sweepable(experiment)
         views = {
             ALL: "All panes",
             **{plot.name: plot.title for plot in plots_for(experiment.kind)},
         }
-        self.view = _picker("View", views, wishes.view)
+        self.view = _picker("View", views, options.view)
         unfit = "lift" if experiment.kind == "games" else "play", "" if self._settings else "sweep"
         self.motion = _picker(
             "Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit}, "still"
@@ -62,14 +62,16 @@ class FigureForm(QWidget):
         self.first, self.last = QLineEdit(), QLineEdit()
         self.first.setAccessibleName("From")
         self.last.setAccessibleName("To")
-        self.shape = _picker("Size", {s: s for s in (_SCREEN, *SIZES, _CUSTOM)}, wishes.size)
-        self.sides = [_side(*pair) for pair in zip(("Width", "Height"), wishes.pixels, strict=True)]
+        self.shape = _picker("Size", {s: s for s in (_SCREEN, *SIZES, _CUSTOM)}, options.size)
+        self.sides = [
+            _side(*pair) for pair in zip(("Width", "Height"), options.pixels, strict=True)
+        ]
         usual = "dark" if theme is DARK else "light"
         self.colours = _picker(
-            "Colours", {"light": "Light", "dark": "Dark"}, wishes.colours or usual
+            "Colours", {"light": "Light", "dark": "Dark"}, options.colours or usual
         )
         self.transparent = QCheckBox("Transparent background")
-        self.transparent.setChecked(wishes.transparent)
+        self.transparent.setChecked(options.transparent)
         self.format, self._extent = Picker("Format"), label(role="note")
         self._range = holding(row(self.first, label("to"), self.last, gap=6))
 
@@ -101,22 +103,22 @@ class FigureForm(QWidget):
         return DARK if self.colours.currentData() == "dark" else LIGHT
 
     @property
-    def _is_film(self) -> bool:
+    def _is_animation(self) -> bool:
         return bool(self.motion.currentData() != "still")
 
     def page_size(self) -> Size:
         """A film's is scaled down to the most that a film may have."""
         name = self.shape.currentData()
         if name == _CUSTOM:
-            size = Size(self._wishes.pixels)
+            size = Size(self._options.pixels)
         elif name == _SCREEN:
             size = like_screen(
-                self._layout, self.view.currentData(), 1.5 if self._is_film else _SHARPNESS
+                self._layout, self.view.currentData(), 1.5 if self._is_animation else _SHARPNESS
             )
         else:
             size = SIZES[name]
         excess = size.pixels[0] * size.pixels[1] / MOST_FILM_PIXELS
-        return rescaled(size, 0.999 / excess**0.5) if self._is_film and excess > 1 else size
+        return rescaled(size, 0.999 / excess**0.5) if self._is_animation and excess > 1 else size
 
     def sweep(self) -> Sweep:
         key, kind = self.setting.currentData(), self._kind()
@@ -141,29 +143,29 @@ class FigureForm(QWidget):
         view = self.view.currentData()
         if fitting and not set(fitting) & set(shown if view == ALL else [view]):
             self.view.setCurrentIndex(self.view.findData(fitting[0]))
-        formats = film_formats() if self._is_film else FIGURES
-        _fill(self.format, formats, self._wishes.suffixes.get(self._is_film, ""))
+        formats = animation_formats() if self._is_animation else FIGURES
+        _fill(self.format, formats, self._options.suffixes.get(self._is_animation, ""))
         self._refresh()
 
     def _follow_format(self) -> None:
-        self._wishes.suffixes[self._is_film] = self.format.currentData()
+        self._options.suffixes[self._is_animation] = self.format.currentData()
         self._refresh()
 
     def _follow_colours(self) -> None:
-        self._wishes.colours = self.colours.currentData()
+        self._options.colours = self.colours.currentData()
         self._refresh()
 
     def _follow_side(self) -> None:
-        self._wishes.pixels = self.sides[0].value(), self.sides[1].value()
+        self._options.pixels = self.sides[0].value(), self.sides[1].value()
         self.shape.setCurrentIndex(self.shape.findData(_CUSTOM))
         self._refresh()
 
     def _refresh(self) -> None:
-        wishes, can_be_clear = self._wishes, self.format.currentData() not in (".gif", ".mp4")
-        wishes.size = self.shape.currentData()
+        options, can_be_clear = self._options, self.format.currentData() not in (".gif", ".mp4")
+        options.size = self.shape.currentData()
         self.transparent.setEnabled(can_be_clear)
         self.transparent.setChecked(can_be_clear and self.transparent.isChecked())
-        wishes.transparent = self.transparent.isChecked()
+        options.transparent = self.transparent.isChecked()
         for part in (self.setting, self._range):
             self._form.setRowVisible(part, self.motion.currentData() == "sweep")
         self._show_size()
@@ -181,7 +183,7 @@ class FigureForm(QWidget):
             side.blockSignals(False)
         width, height = (25.4 * pixels / size.per_inch for pixels in size.pixels)
         on_paper = f"{width:.0f} × {height:.0f} mm at {size.per_inch:.0f} dpi"
-        self._extent.setText("" if self._is_film else on_paper)
+        self._extent.setText("" if self._is_animation else on_paper)
 
 
 def rescaled(size: Size, factor: float) -> Size:

@@ -14,12 +14,12 @@ from kvis.data.imported import Imported
 from kvis.data.scaling import SCALINGS
 from kvis.data.sources import Source, full_name, to_test_dataset
 from kvis.data.tables import Selection, Table, first_guess, to_dataset
-from kvis.lab.experiment import Preparation
+from kvis.engine.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog
 from kvis.ui.dialogs.preview import ColumnList, FirstRows
+from kvis.ui.state import AppState
 from kvis.ui.widgets import Picker, column, holding, label, row, tip
-from kvis.ui.workbench import Workbench
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", "|": "bars"}
 _MOST_LISTED, _MOST_CLASSES_NAMED = 1000, 6
@@ -64,8 +64,8 @@ class ImportDialog(Dialog):
     chosen = Signal(object, object)  # the Choices, and what they gave
     sheet_wanted = Signal(str)
 
-    def __init__(self, parent: QWidget, bench: Workbench, choices: Choices) -> None:
-        super().__init__(parent, bench, f"Import {choices.table.name}")
+    def __init__(self, parent: QWidget, app: AppState, choices: Choices) -> None:
+        super().__init__(parent, app, f"Import {choices.table.name}")
         self._choices = choices
         self._imported: Imported | None = None
         self.sheet, self.label, self.scale = Picker("Sheet"), Picker("Label"), Picker("Scaling")
@@ -119,7 +119,7 @@ class ImportDialog(Dialog):
         self.fill.setChecked(selection.fill_blanks)
         self.merge.setChecked(selection.merge_spellings)
         self._understood.setText(_understood(table))
-        self._rows.show_rows(table, selection, (), self.bench.theme)
+        self._rows.show_rows(table, selection, (), self.app.theme)
         self._select()
 
     def _ask_for_sheet(self) -> None:
@@ -146,7 +146,7 @@ class ImportDialog(Dialog):
         choices = self._choices
         imported = self._imported = None if isinstance(outcome, str) else outcome
         skipped = imported.skipped if imported else ()
-        self._rows.show_rows(choices.table, choices.selection, skipped, self.bench.theme)
+        self._rows.show_rows(choices.table, choices.selection, skipped, self.app.theme)
         self.complain(outcome if isinstance(outcome, str) else "")
         self.verdict.setVisible(bool(imported))
         self.confirm.setEnabled(bool(imported))

@@ -12,14 +12,14 @@ from PySide6.QtWidgets import QListWidget, QTableView, QWidget
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once
 from kvis.data.tables.writing import Cell, csv_bytes
-from kvis.lab.numbers import NUMBERS
-from kvis.plots.subject import Subject
+from kvis.plots.context import PlotContext
 from kvis.plots.text import shortened
+from kvis.project.numbers import NUMBERS
 from kvis.ui.dialogs.base import Dialog, ask_where_to_save
 from kvis.ui.editing import copy_rows
+from kvis.ui.state import AppState
 from kvis.ui.views.points import Index
 from kvis.ui.widgets import action, column, label, row
-from kvis.ui.workbench import Workbench
 
 Rows = Sequence[Sequence[Cell]]  # the first is the header
 _Role = Qt.ItemDataRole
@@ -53,12 +53,12 @@ class _Model(QAbstractTableModel):
 
 class NumbersDialog(Dialog):
     def __init__(
-        self, parent: QWidget, bench: Workbench, subject: Subject, first: str, stem: str
+        self, parent: QWidget, app: AppState, context: PlotContext, first: str, stem: str
     ) -> None:
         """It starts at the table called `first`, if there is one."""
-        super().__init__(parent, bench, "Numbers", "Close")
-        self._subject, self._stem = subject, stem
-        self._offered = [entry for entry in NUMBERS if subject.kind in entry.takes]
+        super().__init__(parent, app, "Numbers", "Close")
+        self._context, self._stem = context, stem
+        self._offered = [entry for entry in NUMBERS if context.kind in entry.takes]
         titles = [numbers.title for numbers in self._offered]
         self.titles, self._model = QListWidget(), _Model(self)
         self.table = QTableView()
@@ -82,9 +82,9 @@ class NumbersDialog(Dialog):
         self.titles.setCurrentRow(titles.index(first) if first in titles else 0)
 
     def _choose(self, place: int) -> None:
-        assert self._subject.fitted
+        assert self._context.fitted
         self.complain("Computing…")
-        rows = partial(self._offered[place].rows, self._subject.afresh(), self._subject.fitted)
+        rows = partial(self._offered[place].rows, self._context.afresh(), self._context.fitted)
         self.work_out(at_once(rows), self._show)
 
     def _show(self, rows: Rows) -> None:
@@ -101,7 +101,7 @@ class NumbersDialog(Dialog):
         self.note.setText(sentence)
 
     def _copy_all(self) -> None:
-        copy_rows(self.bench, self._model.rows)
+        copy_rows(self.app, self._model.rows)
 
     def _copy_selection(self) -> None:
         selection = self.table.selectionModel().selection()
@@ -109,7 +109,7 @@ class NumbersDialog(Dialog):
         down = sorted({n for span in spans for n in range(span.top(), span.bottom() + 1)})
         across = sorted({n for span in spans for n in range(span.left(), span.right() + 1)})
         rows = self._model.rows
-        copy_rows(self.bench, [[rows[r + 1][c] for c in across] for r in down] or rows)
+        copy_rows(self.app, [[rows[r + 1][c] for c in across] for r in down] or rows)
 
     def _ask_for_path(self) -> None:
         title = self.titles.currentItem().text()
@@ -118,7 +118,7 @@ class NumbersDialog(Dialog):
 
     def _save(self, path: Path) -> None:
         steps = _saved(path, self._model.rows)
-        self.bench.start(f"Saving {path.name}", steps, self.bench.tell, lane="saves")
+        self.app.start(f"Saving {path.name}", steps, self.app.tell, lane="saves")
 
 
 def _saved(path: Path, rows: Rows) -> Steps[str]:

@@ -15,7 +15,7 @@ from kvis.data.imported import Skipped
 from kvis.data.tables import Selection, Table, id_remark
 from kvis.data.tables.table import Column
 from kvis.plots.text import shortened
-from kvis.ui.look import faded
+from kvis.ui.style import faded
 from kvis.ui.widgets import tip
 
 _ROWS, _COLUMNS = 100, 60

@@ -10,15 +10,15 @@ from kvis.data.sources import Source, read_source
 from kvis.data.tables import Table
 from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import Dialog
+from kvis.ui.state import AppState
 from kvis.ui.widgets import Picker, column, label
-from kvis.ui.workbench import Workbench
 
 
 class SheetDialog(Dialog):
     chosen = Signal(str)
 
-    def __init__(self, parent: QWidget, bench: Workbench, table: Table, question: str) -> None:
-        super().__init__(parent, bench, shortened(table.name, 60))
+    def __init__(self, parent: QWidget, app: AppState, table: Table, question: str) -> None:
+        super().__init__(parent, app, shortened(table.name, 60))
         self.sheet = Picker("Sheet")
         self.sheet.offer(table.sheets, table.sheet)
         self.confirm = self.add_button("Open", self._confirm, default=True)
@@ -31,16 +31,16 @@ class SheetDialog(Dialog):
 
 
 def read_rows(
-    parent: QWidget, bench: Workbench, path: Path, question: str, then: Callable[[Source], object]
+    parent: QWidget, app: AppState, path: Path, question: str, then: Callable[[Source], object]
 ) -> None:
     title = f"Reading {path.name}"
 
     def offer(source: Source) -> None:
         if isinstance(source, Table) and len(source.sheets) > 1:
-            dialog = SheetDialog(parent, bench, source, question)
-            dialog.chosen.connect(lambda sheet: bench.start(title, read_source(path, sheet), then))
+            dialog = SheetDialog(parent, app, source, question)
+            dialog.chosen.connect(lambda sheet: app.start(title, read_source(path, sheet), then))
             dialog.open()
         else:
             then(source)
 
-    bench.start(title, read_source(path), offer)
+    app.start(title, read_source(path), offer)

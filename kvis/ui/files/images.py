@@ -8,28 +8,28 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import read_images, read_stills
-from kvis.data.images.stills import Stills
 from kvis.data.imported import Imported, Skipped, skipped_summary
-from kvis.lab.document import Storage
 from kvis.models.convnets.settings import CnnSettings
+from kvis.project.document import Storage
 from kvis.ui.dialogs.base import ask_for_files, ask_for_folder
-from kvis.ui.files.keeping import Keeper
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
-Read = tuple[Stills, tuple[Skipped, ...]]
+Read = tuple[ImageBatch, tuple[Skipped, ...]]
 
 
 class ImageOpener(QObject):
     opened = Signal(object)  # the path
 
-    def __init__(self, bench: Workbench, window: QWidget, keeper: Keeper) -> None:
+    def __init__(self, app: AppState, window: QWidget, projects: ProjectController) -> None:
         super().__init__(window)
-        self._bench, self._keeper = bench, keeper
+        self._app, self._projects = app, projects
         browse = partial(
             ask_for_folder, window, "Open Image Folder", lambda path: self.open([path])
         )
@@ -49,67 +49,65 @@ class ImageOpener(QObject):
                 ask_for_files,
                 window,
                 "Add Images",
-                lambda paths: self.bring(paths, bench.pen.label),
+                lambda paths: self.bring(paths, app.pen.label),
             ),
         )
-        bench.kind_changed.connect(self._refresh)
+        app.kind_changed.connect(self._refresh)
         self._refresh()
 
     def open(self, paths: Sequence[Path]) -> None:
         path = paths[0] if len(paths) == 1 else None
-        self._bench.start(_reading(paths), read_images(paths), partial(self.offer, path))
+        self._app.start(_reading(paths), read_images(paths), partial(self.offer, path))
 
     def bring(self, paths: Sequence[Path], label: int | None) -> None:
         """Into the images at hand; without a label, as unlabelled ones."""
-        data = self._bench.data
+        data = self._app.data
         assert isinstance(data, ImageSet)
         steps = read_stills(paths, data.framing)
-        self._bench.start(_reading(paths), steps, partial(self._join, label))
+        self._app.start(_reading(paths), steps, partial(self._join, label))
 
     def put_on_pad(self, path: Path) -> None:
-        bench, data = self._bench, self._bench.data
+        app, data = self._app, self._app.data
         assert isinstance(data, ImageSet)
 
         def put(read: Read) -> None:
             if not len(read[0]):
-                bench.warn(
-                    skipped_summary(read[1], path.parent.name) or f"{path.name} has no image."
-                )
-            elif bench.data.origin == data.origin:
-                bench.look(sketch=read[0].take(slice(1)), image=None)
+                app.warn(skipped_summary(read[1], path.parent.name) or f"{path.name} has no image.")
+            elif app.data.origin == data.origin:
+                app.look(sketch=read[0].take(slice(1)), image=None)
 
-        bench.start(_reading([path]), read_stills([path], data.framing), put)
+        app.start(_reading([path]), read_stills([path], data.framing), put)
 
     def _fetch(self, name: str) -> None:
         title = f"Loading {BUILT_IN[name].title}"
-        self._bench.start(title, load_built_in(name), partial(self.offer, None))
+        self._app.start(title, load_built_in(name), partial(self.offer, None))
 
     def offer(self, path: Path | None, imported: Imported) -> None:
-        self._keeper.before_discarding(partial(self._load, path, imported))
+        self._projects.before_discarding(partial(self._load, path, imported))
 
     def _load(self, path: Path | None, imported: Imported) -> None:
-        bench, data = self._bench, imported.dataset
+        app, data = self._app, imported.dataset
         assert isinstance(data, ImageSet)
-        experiment = bench.experiment.with_images(data)
-        if bench.experiment.kind != "images":  # its model was not chosen for these
+        experiment = app.experiment.with_images(data)
+        if app.experiment.kind != "images":  # its model was not chosen for these
             experiment = replace(experiment, model=CnnSettings())
-        bench.load(experiment, "Open Images", Storage(experiment))
-        bench.tell(" ".join(imported.warnings))
+        app.load(experiment, "Open Images", Storage(experiment))
+        app.tell(" ".join(imported.warnings))
         if path:
             self.opened.emit(path)
 
     def _join(self, label: int | None, read: Read) -> None:
-        bench, data, (stills, skipped) = self._bench, self._bench.data, read
+        app, data, (batch, skipped) = self._app, self._app.data, read
         note = skipped_summary(skipped, "those given")
-        if not len(stills):
-            bench.warn(f"There is no image to add. {note}".strip())
+        if not len(batch):
+            app.warn(f"There is no image to add. {note}".strip())
         elif isinstance(data, ImageSet) and (label or 0) < len(data.classes):
-            more = data.with_unsorted(stills) if label is None else data.with_images(stills, label)
-            bench.edit_data(more, "Add Images")
-            bench.tell(note)
+            more = data.with_unsorted(batch) if label is None else data.with_images(batch, label)
+            app.edit_data(more, "Add Images")
+            app.tell(note)
 
     def _refresh(self) -> None:
-        self.add.setEnabled(self._bench.experiment.kind == "images")
+        self.add.setEnabled(self._app.experiment.kind == "images")
 
 
 def _reading(paths: Sequence[Path]) -> str:

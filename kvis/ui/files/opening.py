@@ -17,21 +17,21 @@ from kvis.data.games import GAMES
 from kvis.data.imported import Imported
 from kvis.data.sources import Source, full_name, parse_source, read_source, to_test_dataset
 from kvis.data.tables import Table
-from kvis.lab.document import Storage, Version
-from kvis.lab.experiment import Preparation
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.opening import model_project, read_any
-from kvis.lab.projects import Project
-from kvis.lab.training import with_test_set
+from kvis.engine.experiment import Preparation
+from kvis.engine.training import with_test_set
+from kvis.lessons.files import LESSON
 from kvis.models.svm.libsvm import ModelFile
-from kvis.plots.subject import Viewpoint
+from kvis.plots.context import Viewpoint
+from kvis.project import Project
+from kvis.project.document import Storage, Version
+from kvis.project.opening import model_project, read_any
 from kvis.ui.dialogs.base import ask_what_to_open
 from kvis.ui.dialogs.importing import Choices, ImportDialog
 from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.images import ImageOpener
-from kvis.ui.files.keeping import Keeper
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 _ROWS = "*.csv *.tsv *.txt *.dat *.xlsx *.libsvm *.svm *.t"
 ROW_FILTERS = [f"Tables and LIBSVM data ({_ROWS})"]
@@ -44,15 +44,15 @@ class Opener(QObject):
     lesson_wanted = Signal(object)
 
     def __init__(
-        self, bench: Workbench, window: QWidget, keeper: Keeper, images: ImageOpener
+        self, app: AppState, window: QWidget, projects: ProjectController, images: ImageOpener
     ) -> None:
         super().__init__(window)
-        self._bench, self._window, self._keeper = bench, window, keeper
+        self._app, self._window, self._projects = app, window, projects
         self._images = images
         self._last: tuple[Path | None, Choices, Storage] | None = None
         self._tests: dict[Version, Source] = {}  # of that table, by the edit that brought each
         self.new = action(
-            self, "&New Drawing", partial(keeper.before_discarding, self._begin), _Keys.New
+            self, "&New Drawing", partial(projects.before_discarding, self._begin), _Keys.New
         )
         browse = partial(ask_what_to_open, window, "Open", _FILTERS, self.open_path)
         self.open = action(
@@ -83,46 +83,46 @@ class Opener(QObject):
         }
         for choice in self.games.values():
             choice.setCheckable(True)
-        bench.edited.connect(self._refresh)
+        app.edited.connect(self._refresh)
         self._refresh()
 
     def open_path(self, path: Path) -> None:
         if LESSON.names(path):
             self.lesson_wanted.emit(path)
         else:
-            self._bench.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
+            self._app.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
 
     def open_test(self, path: Path) -> None:
         question = "Which sheet holds the test rows?"
-        read_rows(self._window, self._bench, path, question, self._encode_test)
+        read_rows(self._window, self._app, path, question, self._encode_test)
 
     def _begin(self) -> None:
         blank = Dataset.of(np.empty((0, 2)), np.empty(0))
-        experiment = self._bench.experiment.with_table(blank, Preparation())
-        self._bench.load(experiment, "New Drawing", Storage(experiment))
+        experiment = self._app.experiment.with_table(blank, Preparation())
+        self._app.load(experiment, "New Drawing", Storage(experiment))
 
     def _choose_game(self, name: str) -> None:
         self._refresh()
         if not self.games[name].isChecked():
-            self._keeper.before_discarding(partial(self._begin_game, name))
+            self._projects.before_discarding(partial(self._begin_game, name))
 
     def _begin_game(self, name: str) -> None:
-        project = self._keeper.project()
+        project = self._projects.project()
         layout = replace(project.layout, viewpoint=Viewpoint(), findings={}, pin=None)
-        self._keeper.restore(
+        self._projects.restore(
             Project(project.experiment.with_game(name), layout), GAMES[name].title, None
         )
 
     def _paste(self) -> None:
         if text := QGuiApplication.clipboard().text():
             steps = parse_source(text, "pasted table")
-            self._bench.start("Reading the clipboard", steps, partial(self._take, None))
+            self._app.start("Reading the clipboard", steps, partial(self._take, None))
         else:
-            self._bench.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
+            self._app.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
 
     def _take(self, path: Path | None, content: Source | Imported | Project | ModelFile) -> None:
         if isinstance(content, Project):
-            self._unless_kept(path, partial(self._keeper.restore, content, "Open Project", path))
+            self._unless_kept(path, partial(self._projects.restore, content, "Open Project", path))
         elif isinstance(content, ModelFile):
             assert path
             project, note = model_project(content, path)
@@ -136,7 +136,7 @@ class Opener(QObject):
             self._convert(convert, content.name, partial(self._accept, path, None))
 
     def _convert(self, work: Callable[[], object], name: str, then: Callable[..., object]) -> None:
-        self._bench.start(f"Reading {name}", at_once(work), then)
+        self._app.start(f"Reading {name}", at_once(work), then)
 
     def _unless_kept(self, path: Path | None, load: Callable[[], object]) -> None:
         def go_on() -> None:
@@ -144,12 +144,12 @@ class Opener(QObject):
             if path:
                 self.opened.emit(path)
 
-        self._keeper.before_discarding(go_on)
+        self._projects.before_discarding(go_on)
 
     def _load_model(self, project: Project, path: Path, range_note: str) -> None:
-        self._keeper.restore(project, "Open Model", None)
+        self._projects.restore(project, "Open Model", None)
         note = f"The points are the support vectors of {path.name}. An edit trains on them alone."
-        self._bench.tell(f"{note} {range_note}".strip())
+        self._app.tell(f"{note} {range_note}".strip())
 
     def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
         choices, plain = look
@@ -159,7 +159,7 @@ class Opener(QObject):
             self._preview(path, choices).chosen.connect(partial(self._accept, path))
 
     def _preview(self, path: Path | None, choices: Choices) -> ImportDialog:
-        dialog = ImportDialog(self._window, self._bench, choices)
+        dialog = ImportDialog(self._window, self._app, choices)
         if path:
             dialog.sheet_wanted.connect(
                 lambda sheet: dialog.work_out(_sheet(path, sheet), dialog.show_table)
@@ -173,22 +173,22 @@ class Opener(QObject):
     def _load(
         self, path: Path | None, choices: Choices | None, storage: Storage, imported: Imported
     ) -> None:
-        bench, data = self._bench, imported.dataset
+        app, data = self._app, imported.dataset
         preparation = choices.preparation(data) if choices else Preparation.for_table(data)
-        experiment = bench.experiment.with_table(data, preparation)
-        if storage is not bench.document.storage:
+        experiment = app.experiment.with_table(data, preparation)
+        if storage is not app.document.storage:
             self._tests.clear()
             if path:
                 storage.experiment = experiment  # the file holds it, which a paste's does not
         self._last = (path, choices, storage) if choices else None
-        bench.load(experiment, "Open Table", storage)
+        app.load(experiment, "Open Table", storage)
         lost_test = choices and choices.test is not None and not data.has_test_set
-        bench.tell(" ".join(imported.warnings) if lost_test or not choices else imported.summary())
+        app.tell(" ".join(imported.warnings) if lost_test or not choices else imported.summary())
 
     def _choose_again(self) -> None:
         assert self._last
         path, choices, storage = self._last
-        preparation = self._bench.experiment.preparation
+        preparation = self._app.experiment.preparation
         again = replace(
             choices, scale=preparation.scale, holdout=preparation.holdout, test=self._test_source
         )
@@ -204,41 +204,39 @@ class Opener(QObject):
     @property
     def _test_source(self) -> Source | None:
         """The test file that is in use, which undo may have changed."""
-        if not self._bench.data.has_test_set:
+        if not self._app.data.has_test_set:
             return None
-        versions = reversed(self._bench.document.history)
+        versions = reversed(self._app.document.history)
         return next((self._tests[v] for v in versions if v in self._tests), None)
 
     def _encode_test(self, source: Source) -> None:
-        data = self._bench.data
+        data = self._app.data
         encode = partial(to_test_dataset, source, data)
         self._convert(encode, source.name, partial(self._test, source, data))
 
     def _test(self, source: Source, training: Dataset, test: Imported) -> None:
-        bench, now = self._bench, self._bench.experiment
+        app, now = self._app, self._app.experiment
         if now.data.schema != training.schema:
             return
-        experiment = with_test_set(bench.with_model() if now.trained else now, test.dataset)
-        bench.edit(experiment, "Open Test File")
-        if self._last and self._last[2] is bench.document.storage:
-            self._tests[bench.document.version] = source
+        experiment = with_test_set(app.with_model() if now.trained else now, test.dataset)
+        app.edit(experiment, "Open Test File")
+        if self._last and self._last[2] is app.document.storage:
+            self._tests[app.document.version] = source
         notes = [f"Held out: the {len(test.dataset):,} rows of {full_name(source)}."]
         if experiment.trained and (freed := now.held_out.sum() - now.data.held_out(0).sum()):
             notes.append(
                 f"The model is still the saved one. After an edit it trains on the {freed:,} "
                 "points that were held out too."
             )
-        bench.tell(" ".join((*notes, *test.warnings)))
+        app.tell(" ".join((*notes, *test.warnings)))
 
     def _refresh(self) -> None:
-        bench, last = self._bench, self._last
-        same = (
-            last and last[2] is bench.document.storage and last[1].table.name == bench.data.source
-        )
+        app, last = self._app, self._last
+        same = last and last[2] is app.document.storage and last[1].table.name == app.data.source
         for name, choice in self.games.items():
-            choice.setChecked((bench.experiment.kind, bench.data.source) == ("games", name))
+            choice.setChecked((app.experiment.kind, app.data.source) == ("games", name))
         self.columns.setEnabled(bool(same))
-        self.test.setEnabled(bench.experiment.kind == "points" and not bench.data.equal_axes)
+        self.test.setEnabled(app.experiment.kind == "points" and not app.data.equal_axes)
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:

@@ -10,55 +10,55 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
+from kvis.engine.experiment import Experiment
 from kvis.export.predictions import image_predictions_csv, with_predictions
-from kvis.lab.experiment import Experiment
-from kvis.lab.predicting import (
+from kvis.plots.text import shortened
+from kvis.project.predicting import (
     Predictions,
     predict,
     predict_images,
 )
-from kvis.plots.text import shortened
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
 from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.opening import ROW_FILTERS
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 _MOST_NAMED = 4
 
 
 class Predictor(QObject):
-    def __init__(self, bench: Workbench, window: QWidget) -> None:
+    def __init__(self, app: AppState, window: QWidget) -> None:
         super().__init__(window)
-        self._bench, self._window = bench, window
+        self._app, self._window = app, window
         self.predict = action(self, "Pre&dict a Table…", self._browse, "Ctrl+D")
-        bench.kind_changed.connect(self._follow_kind)
+        app.kind_changed.connect(self._follow_kind)
 
     def _follow_kind(self) -> None:
-        kind = self._bench.experiment.kind
+        kind = self._app.experiment.kind
         self.predict.setEnabled(kind != "games")
         self.predict.setText(f"Pre&dict a {'Folder' if kind == 'images' else 'Table'}…")
 
     def _classify(self, experiment: Experiment, folder: Path) -> None:
         steps = _classified(experiment, folder)
-        self._bench.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
+        self._app.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
 
     def _browse(self) -> None:
-        with self._bench.warning():
-            if self._bench.experiment.kind == "images":
-                classify = partial(self._classify, self._bench.trained())
+        with self._app.warning():
+            if self._app.experiment.kind == "images":
+                classify = partial(self._classify, self._app.trained())
                 ask_for_folder(self._window, "Images to Predict", classify)
                 return
-            read = partial(self._read, self._bench.trained())
+            read = partial(self._read, self._app.trained())
             ask_what_to_open(self._window, "Rows to Predict", ROW_FILTERS, read)
 
     def _read(self, experiment: Experiment, path: Path) -> None:
         then = partial(self._apply, experiment, path)
-        read_rows(self._window, self._bench, path, "Which sheet holds the rows to predict?", then)
+        read_rows(self._window, self._app, path, "Which sheet holds the rows to predict?", then)
 
     def _apply(self, experiment: Experiment, path: Path, source: Source) -> None:
         steps = _predicted(experiment, source)
-        self._bench.start(f"Predicting {path.name}", steps, partial(self._offer, path))
+        self._app.start(f"Predicting {path.name}", steps, partial(self._offer, path))
 
     def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
         name = str(source.with_name(f"{source.stem}-predicted"))
@@ -69,7 +69,7 @@ class Predictor(QObject):
 
     def _save(self, content: bytes, account: str, path: Path) -> None:
         steps = _saved(path, content, account)
-        self._bench.start(f"Saving {path.name}", steps, self._bench.tell, lane="saves")
+        self._app.start(f"Saving {path.name}", steps, self._app.tell, lane="saves")
 
 
 def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:

@@ -19,12 +19,12 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
-from kvis.lab.projects.archive import Format
 from kvis.plots.text import shortened
+from kvis.project.archive import Format
 from kvis.ui.dialogs.questions import Then, ask_to_discard
 from kvis.ui.panels.banners import Banners
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 _DELAY = 2000  # milliseconds from an edit to its autosave
 Content = TypeVar("Content")
@@ -74,7 +74,7 @@ class _Tag:
 class Recovery(QObject, Generic[Content]):
     def __init__(
         self,
-        bench: Workbench,
+        app: AppState,
         owner: Owner[Content],
         kind: Format[Content],
         banners: Banners,
@@ -82,7 +82,7 @@ class Recovery(QObject, Generic[Content]):
     ) -> None:
         """Call `schedule` whenever the owner's work may have changed."""
         super().__init__(banners)
-        self._bench, self._owner, self._kind, self._folder = bench, owner, kind, folder
+        self._app, self._owner, self._kind, self._folder = app, owner, kind, folder
         with suppress(OSError):  # the first autosave reports it
             folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{uuid4().hex}{kind.suffix}"
@@ -123,7 +123,7 @@ class Recovery(QObject, Generic[Content]):
         steps: Steps[object] = (
             self._writing_steps(unsaved) if unsaved else at_once(partial(_remove, self.path))
         )
-        self._bench.start("", steps, self._carry_on, lane="saves", failed=self._report)
+        self._app.start("", steps, self._carry_on, lane="saves", failed=self._report)
 
     def _writing_steps(self, unsaved: Unsaved[Content]) -> Steps[Path]:
         tag = _Tag(unsaved.name, str(unsaved.path.absolute()) if unsaved.path else "")
@@ -137,7 +137,7 @@ class Recovery(QObject, Generic[Content]):
         self._writing = False
         if not self._has_warned:
             self._has_warned = True
-            self._bench.warn(f"Your work is not being autosaved. {failure}")
+            self._app.warn(f"Your work is not being autosaved. {failure}")
 
     def _offer(self) -> None:
         self._orphan, dated = None, []
@@ -158,7 +158,7 @@ class Recovery(QObject, Generic[Content]):
         if self._orphan:
             path = self._orphan[0]
             steps = at_once(partial(self._kind.read, path))
-            self._bench.start("Recovering", steps, partial(self._adopt, path), lane="saves")
+            self._app.start("Recovering", steps, partial(self._adopt, path), lane="saves")
 
     def _adopt(self, path: Path, content: Content) -> None:
         if self._orphan and self._orphan[0] == path:

@@ -10,17 +10,17 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.steps import at_once
-from kvis.lab.lessons.files import LESSON
-from kvis.lab.lessons.lesson import Lesson, Step
-from kvis.lab.lessons.pictures import read_picture
-from kvis.lab.projects import Project
+from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.pictures import read_picture
 from kvis.plots.text import shortened
+from kvis.project import Project
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
 from kvis.ui.dialogs.questions import Then, ask_to_save
 from kvis.ui.files.recovery import Unsaved
-from kvis.ui.lessons.classroom import Classroom
+from kvis.ui.lessons.controller import LessonController
+from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
-from kvis.ui.workbench import Workbench
 
 _USUAL_PARTS = "tools", "transport", "result"
 _APART = " Your changes in the panes are not in it: press Keep in the step first."
@@ -34,10 +34,10 @@ class Author(QObject):
     added = Signal()
 
     def __init__(
-        self, bench: Workbench, window: QWidget, panes: Panes, classroom: Classroom
+        self, app: AppState, window: QWidget, panes: Panes, lessons: LessonController
     ) -> None:
         super().__init__(window)
-        self._bench, self._window, self._panes, self._classroom = bench, window, panes, classroom
+        self._app, self._window, self._panes, self._lessons = app, window, panes, lessons
         self.draft: Lesson | None = None
         self.path: Path | None = None
         self._on_disk: Lesson | None = None
@@ -63,24 +63,24 @@ class Author(QObject):
 
     def take_up(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
         self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
-        self._classroom.visits.forget(by_author=True)
+        self._lessons.visits.forget(by_author=True)
         self.resume(index)
 
     def resume(self, index: int = 0) -> None:
         assert self.draft
-        self._classroom.is_editing = True
-        self._classroom.revise(self.draft, index)
+        self._lessons.is_editing = True
+        self._lessons.revise(self.draft, index)
 
     def recover(self, lesson: Lesson, path: Path | None) -> None:
         self.take_up(lesson, path)
         self._on_disk = None
-        self._classroom.changed.emit()
+        self._lessons.changed.emit()
 
     def retitle(self, title: str) -> None:
-        self._change(lambda draft: replace(draft, title=title), self._classroom.index, "title")
+        self._change(lambda draft: replace(draft, title=title), self._lessons.index, "title")
 
     def change_step(self, *, typed: bool = False, **changes: Any) -> None:
-        index = self._classroom.index
+        index = self._lessons.index
 
         def change(draft: Lesson) -> Lesson:
             return draft.spliced(index, index + 1, replace(draft.steps[index], **changes))
@@ -94,12 +94,12 @@ class Author(QObject):
         self._add(partial(Step, "New page"))
 
     def replace_state(self) -> None:
-        index = self._classroom.index
+        index = self._lessons.index
         self._change(lambda d: d.spliced(index, index + 1, self._taken(d.steps[index])), index)
 
     def set_waiting(self, waits: bool) -> None:
         """The step then opens untrained, so it needs no model."""
-        step = self._classroom.step
+        step = self._lessons.step
         assert step
         assert step.project
         project = replace(step.project, experiment=replace(step.project.experiment))
@@ -107,17 +107,17 @@ class Author(QObject):
 
     def choose_picture(self) -> None:
         def read(path: Path) -> None:
-            step, steps = self._classroom.step, at_once(partial(read_picture, path))
-            self._bench.start(f"Reading {path.name}", steps, partial(self._illustrate, step))
+            step, steps = self._lessons.step, at_once(partial(read_picture, path))
+            self._app.start(f"Reading {path.name}", steps, partial(self._illustrate, step))
 
         ask_what_to_open(self._window, "Choose a Picture", _PICTURES, read)
 
     def _illustrate(self, step: Step | None, picture: bytes) -> None:
-        if self._classroom.is_editing and step is self._classroom.step:
+        if self._lessons.is_editing and step is self._lessons.step:
             self.change_step(picture=picture)
 
     def remove(self) -> None:
-        index = self._classroom.index
+        index = self._lessons.index
         self._change(lambda draft: draft.spliced(index, index + 1), index)
 
     def move(self, old: int, new: int) -> None:
@@ -130,25 +130,25 @@ class Author(QObject):
 
     def _taken(self, step: Step) -> Step:
         """With the window's state, less the author's scores and what narrow panes add."""
-        layout, experiment = self._panes.arrangement(), self._bench.with_model()
+        layout, experiment = self._panes.arrangement(), self._app.with_model()
         viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent, scores=())
         project, before = (
             Project(experiment, replace(layout, viewpoint=viewpoint)),
-            self._classroom.step,
+            self._lessons.step,
         )
         step = replace(
             step,
             project=project,
             controls=before.controls if before and before.project else _USUAL_PARTS,
-            tool=self._bench.pen.tool,
+            tool=self._app.pen.tool,
             start="wait" if experiment.waits_for_train and not experiment.trained else "train",
         )
-        self._classroom.stand_for(project)
+        self._lessons.stand_for(project)
         return step
 
     def _add(self, make: Callable[[], Step]) -> None:
         assert self.draft
-        place = min(self._classroom.index + 1, len(self.draft.steps))
+        place = min(self._lessons.index + 1, len(self.draft.steps))
         before = self.draft
         self._change(lambda draft: draft.spliced(place, place, make()), place)
         if self.draft is not before:
@@ -158,10 +158,10 @@ class Author(QObject):
         self, change: Callable[[Lesson], Lesson], index: int, gesture: object = None
     ) -> None:
         assert self.draft
-        with self._bench.warning():
+        with self._app.warning():
             before, self.draft = self.draft, change(self.draft)
             if gesture is None or gesture != self._gesture:
-                self._past.append((before, self._classroom.index))
+                self._past.append((before, self._lessons.index))
             self._gesture = gesture
             self.resume(index)
 
@@ -184,13 +184,13 @@ class Author(QObject):
         def report(written: Path) -> None:
             if past is self._past:  # or another lesson has been taken up since
                 self._on_disk, self.path = draft, written
-            is_apart = self._classroom.is_editing and self._classroom.is_altered
-            self._bench.tell(f"Saved {written}." + _APART * is_apart)
+            is_apart = self._lessons.is_editing and self._lessons.is_altered
+            self._app.tell(f"Saved {written}." + _APART * is_apart)
             self.saved.emit(written)
             if then:
                 self.before_discarding(then)
 
-        self._bench.start(f"Saving {path.name}", LESSON.write(draft, path), report, lane="saves")
+        self._app.start(f"Saving {path.name}", LESSON.write(draft, path), report, lane="saves")
 
 
 def file_stem(lesson: Lesson) -> str:

@@ -6,21 +6,21 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QTabWidget, QWidget
 
-from kvis.lab.lessons import course
+from kvis.lessons import course
 from kvis.ui.dialogs.base import Dialog
 from kvis.ui.lessons.timeline import TimelineView
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding, label, row
-from kvis.ui.workbench import Workbench
 
 _ACROSS = 4
 
 
 class Contents(Dialog):
-    def __init__(self, parent: QWidget, bench: Workbench, then: Callable[[str], object]) -> None:
-        super().__init__(parent, bench, "The Course", "Close")
+    def __init__(self, parent: QWidget, app: AppState, then: Callable[[str], object]) -> None:
+        super().__init__(parent, app, "The Course", "Close")
         self._then = then
         self.tiles: dict[str, QPushButton] = {}
-        self.timeline = TimelineView(bench, self._choose)
+        self.timeline = TimelineView(app, self._choose)
         self.tabs = QTabWidget()
         self.tabs.addTab(holding(self._lessons()), "&Lessons")
         self.tabs.addTab(holding(column(self.timeline, margin=16)), "&Timeline")

@@ -6,32 +6,32 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from kvis.data.presets import Recipe
-from kvis.lab.experiment import Preparation
-from kvis.lab.lessons.measures import key_of
+from kvis.engine.experiment import Preparation
+from kvis.lessons.measures import key_of
 from kvis.models.contracts import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.form import Form
 from kvis.ui.magnifying import magnify_type
 from kvis.ui.panels.result import ResultPanel
+from kvis.ui.state import AppState
 from kvis.ui.widgets import column, label
-from kvis.ui.workbench import Workbench
 
 _SETTING_WIDTH = 290
 
 
 class Controls(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench, self._keys, self._in_a_row = bench, tuple[str, ...](), False
+        self._app, self._keys, self._in_a_row = app, tuple[str, ...](), False
         self.forms = [
-            Form(bench, read, self._set, only=lambda group, key: key_of(group, key) in self._keys)
+            Form(app, read, self._set, only=lambda group, key: key_of(group, key) in self._keys)
             for read in (
-                lambda: bench.experiment.recipe,
-                lambda: bench.experiment.preparation,
-                lambda: bench.experiment.shown_model,
+                lambda: app.experiment.recipe,
+                lambda: app.experiment.preparation,
+                lambda: app.experiment.shown_model,
             )
         ]
-        self.result, self._figures = ResultPanel(bench), label(role="muted", wrap=True)
+        self.result, self._figures = ResultPanel(app), label(role="muted", wrap=True)
         self._figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._forms = column(*self.forms, self.result, self._figures)
         self.setLayout(self._forms)
@@ -41,8 +41,8 @@ class Controls(QWidget):
         self._keys, self._in_a_row = keys, in_a_row
         directions = QBoxLayout.Direction
         direction = directions.LeftToRight if in_a_row else directions.TopToBottom
-        widest = round(_SETTING_WIDTH * self._bench.magnification)
-        magnify_type(self, self._bench.magnification)
+        widest = round(_SETTING_WIDTH * self._app.magnification)
+        magnify_type(self, self._app.magnification)
         for form in self.forms:
             form.refresh()
             form.rows.setDirection(direction)
@@ -64,11 +64,11 @@ class Controls(QWidget):
             self._figures.setText(caption(*(name.replace(" ", "\u00a0") for name in figures)))
 
     def _set(self, value: Recipe | Preparation | ModelSettings, name: str, gesture: object) -> None:
-        experiment = self._bench.experiment
+        experiment = self._app.experiment
         if isinstance(value, Recipe):
             experiment = experiment.with_recipe(value)
         elif isinstance(value, Preparation):
             experiment = replace(experiment, preparation=value)
         else:
             experiment = experiment.with_shown_model(value)
-        self._bench.edit(experiment, name, gesture)
+        self._app.edit(experiment, name, gesture)

@@ -14,14 +14,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kvis.lab.lessons.lesson import MOST_TITLE, PARTS, Step
-from kvis.lab.lessons.measures import key_of
-from kvis.lab.lessons.prose import formulas
+from kvis.lessons.lesson import MOST_TITLE, PARTS, Step
+from kvis.lessons.measures import key_of
+from kvis.lessons.prose import formulas
 from kvis.plots.text import shortened
-from kvis.ui.files.keeping import Keeper
-from kvis.ui.lessons.learning import Learning
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.lessons.page import StepPage
 from kvis.ui.lessons.task_dialog import TaskDialog
+from kvis.ui.state import AppState
 from kvis.ui.widgets import (
     STRETCH,
     action,
@@ -33,18 +34,19 @@ from kvis.ui.widgets import (
     literal,
     row,
 )
-from kvis.ui.workbench import Workbench
 
 _WIDTH, _REST = 356, 250  # pixels, and milliseconds from typing to its preview
 _HOW = "The step's text. Each line is a paragraph.\n$x^2$   $$w \\cdot x$$   **bold**   - item"
 
 
 class LessonEditor(QFrame):
-    def __init__(self, bench: Workbench, learning: Learning, keeper: Keeper) -> None:
+    def __init__(
+        self, app: AppState, lesson_commands: LessonCommands, projects: ProjectController
+    ) -> None:
         super().__init__()
-        self._bench, self._keeper, self._judge = bench, keeper, learning.judge
-        author = self._author = learning.author
-        self._classroom = learning.classroom
+        self._app, self._projects, self._checker = app, projects, lesson_commands.checker
+        author = self._author = lesson_commands.author
+        self._lessons = lesson_commands.lessons
         self.setProperty("role", "card")
         self.setFixedWidth(_WIDTH)
         self.name, self.title = _entry("The lesson's title"), _entry("The step's title")
@@ -54,10 +56,10 @@ class LessonEditor(QFrame):
         self.text.setProperty("role", "box")
         self.text.setAccessibleName("The step's text")
         self.text.textChanged.connect(self._follow_typing)
-        self.preview, self.fault = StepPage(bench, lambda _: None), label(role="fault", wrap=True)
+        self.preview, self.fault = StepPage(app, lambda _: None), label(role="fault", wrap=True)
         self._resting = QTimer(self, singleShot=True, interval=_REST)
         self._resting.timeout.connect(self._show_preview)
-        self.own_work = action(self, "Back to my own work", keeper.take_back)
+        self.own_work = action(self, "Back to my own work", projects.take_back)
         self._own_work = button(self.own_work, "link")
         head = row(label("LESSON", "heading"), STRETCH, self._own_work)
         self.showing = label(role="note", wrap=True)
@@ -74,15 +76,20 @@ class LessonEditor(QFrame):
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         policy.setRetainSizeWhenHidden(True)
         self._form.setSizePolicy(policy)
-        commands = learning.try_out, learning.save, learning.handout, learning.leave
+        commands = (
+            lesson_commands.try_out,
+            lesson_commands.save,
+            lesson_commands.handout,
+            lesson_commands.leave,
+        )
         foot = row(*(button(command, "tile") for command in commands))
-        steps = self._list(learning.add_state)
+        steps = self._list(lesson_commands.add_state)
         parts = column(head, self.name, steps, 4, self._form, foot, margin=10)
         parts.setStretchFactor(steps, 1)
         parts.setStretchFactor(self._form, 3)
         self.setLayout(parts)
-        bench.typeset.connect(self._name_faults)
-        bench.edited.connect(self._say_what_shows)
+        app.typeset.connect(self._name_faults)
+        app.edited.connect(self._say_what_shows)
         author.added.connect(self._name_the_step)
 
     def _list(self, add_state: QAction) -> QWidget:
@@ -94,7 +101,7 @@ class LessonEditor(QFrame):
         steps.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         steps.setDragDropMode(QListWidget.DragDropMode.InternalMove)
-        steps.currentRowChanged.connect(self._classroom.go)
+        steps.currentRowChanged.connect(self._lessons.go)
         steps.clicked.connect(self._show_again)
         steps.model().rowsMoved.connect(self._follow_drag, Qt.ConnectionType.QueuedConnection)
         self.add_text = action(self, "Add a Page of &Text", author.add_text)
@@ -117,7 +124,7 @@ class LessonEditor(QFrame):
         return holding(row(*buttons, STRETCH, button(self.task, "tile")))
 
     def _fill_menus(self) -> None:
-        step, author = self._classroom.step, self._author
+        step, author = self._lessons.step, self._author
         assert step
         state, controls, picture = self.menus.values()
         for menu in self.menus.values():
@@ -150,11 +157,11 @@ class LessonEditor(QFrame):
         self._author.change_step(controls=tuple(sorted({*step.controls} ^ {key})))
 
     def _edit_task(self) -> None:
-        step = self._classroom.step
+        step = self._lessons.step
         assert step
-        situation = self._judge.situation() if step.project else None
+        situation = self._checker.situation() if step.project else None
         change = self._author.change_step
-        TaskDialog(self, self._bench, step.task, situation, lambda task: change(task=task)).open()
+        TaskDialog(self, self._app, step.task, situation, lambda task: change(task=task)).open()
 
     def event(self, event: QEvent) -> bool:
         """While the focus is in this card, the key for undo is the lesson's."""
@@ -171,22 +178,22 @@ class LessonEditor(QFrame):
 
     def _shift(self, places: int) -> None:
         self.steps.setFocus()
-        self._author.move(self._classroom.index, self._classroom.index + places)
+        self._author.move(self._lessons.index, self._lessons.index + places)
 
     def _follow_drag(self, _: QModelIndex, old: int, __: int, ___: QModelIndex, new: int) -> None:
         self._author.move(old, new - (new > old))
 
     def _show_again(self, index: QModelIndex) -> None:
-        step = self._classroom.step
-        if step and step.project is not self._classroom.on_show:
-            self._classroom.go(index.row())
+        step = self._lessons.step
+        if step and step.project is not self._lessons.on_show:
+            self._lessons.go(index.row())
 
     def _name_the_step(self) -> None:
         self.title.setFocus()
         self.title.selectAll()
 
     def _say_what_shows(self) -> None:
-        room, step = self._classroom, self._classroom.step
+        room, step = self._lessons, self._lessons.step
         is_own = bool(step and step.project and step.project is room.on_show)
         is_apart = is_own and room.is_altered
         what = "this step" if is_own else "another step" if room.on_show else "your own work"
@@ -200,7 +207,7 @@ class LessonEditor(QFrame):
         self._author.change_step(typed=True, text=self.text.toPlainText())
 
     def refresh(self) -> None:
-        lesson, step, index = self._classroom.lesson, self._classroom.step, self._classroom.index
+        lesson, step, index = self._lessons.lesson, self._lessons.step, self._lessons.index
         assert lesson
         titles = [f"{n}   {shortened(s.title, 44)}" for n, s in enumerate(lesson.steps, 1)]
         with QSignalBlocker(self.steps), QSignalBlocker(self.text):
@@ -215,7 +222,7 @@ class LessonEditor(QFrame):
                 entry.setText(text)
                 entry.setCursorPosition(0)
         self._form.setVisible(step is not None)
-        self._own_work.setVisible(self._keeper.is_aside)
+        self._own_work.setVisible(self._projects.is_aside)
         self._say_what_shows()
         self.up.setEnabled(index > 0)
         self.down.setEnabled(index + 1 < len(titles))
@@ -224,12 +231,12 @@ class LessonEditor(QFrame):
         self._resting.start(_REST if self.text.hasFocus() else 0)
 
     def _show_preview(self) -> None:
-        if step := self._classroom.step:
+        if step := self._lessons.step:
             self.preview.show_step(step, "column", (self.preview.width(), 300), "open")
             self._name_faults()
 
     def _name_faults(self) -> None:
-        ready = self._bench.typesetter.outlines
+        ready = self._app.typesetter.outlines
         wrong = [f for f in formulas(self.preview.text.text) if f in ready and not ready[f]]
         self.fault.setText(f"“{shortened(wrong[0], 40)}” cannot be typeset." if wrong else "")
         self.fault.setVisible(bool(wrong))

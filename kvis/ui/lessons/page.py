@@ -6,12 +6,12 @@ from typing import Literal
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea
 
-from kvis.lab.lessons.lesson import Step
-from kvis.lab.lessons.tasks import Verdict
+from kvis.lessons.lesson import Step
+from kvis.lessons.tasks import Verdict
 from kvis.ui.lessons.prose import Illustration, Prose
 from kvis.ui.lessons.timeline import TimelineView
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
-from kvis.ui.workbench import Workbench
 
 Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or in their place
 _TYPE = {"column": 14, "band": 15, "slide": 18}  # pixels
@@ -21,11 +21,11 @@ _SHRINKING = 1, 0.93, 0.86, 0.8, 0.74
 
 
 class TaskCard(QFrame):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
         self.setProperty("role", "task")
-        self.heading, self.text, self.answer = label(role="kicker"), Prose(bench), Prose(bench)
-        self._nudge = Prose(bench, paint="alert")
+        self.heading, self.text, self.answer = label(role="kicker"), Prose(app), Prose(app)
+        self._nudge = Prose(app, paint="alert")
         self.reveal = action(self, "Show the answer", self._reveal)
         self._reveal_button = button(self.reveal, "link")
         head = row(self.heading, STRETCH, self._reveal_button)
@@ -51,14 +51,14 @@ class TaskCard(QFrame):
 
 
 class StepPage(QScrollArea):
-    def __init__(self, bench: Workbench, open_lesson: Callable[[str], object]) -> None:
+    def __init__(self, app: AppState, open_lesson: Callable[[str], object]) -> None:
         super().__init__(widgetResizable=True)
-        self._bench, self._open_lesson = bench, open_lesson
+        self._app, self._open_lesson = app, open_lesson
         self.setProperty("role", "page")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.title, self.text = Prose(bench, "bold"), Prose(bench)
-        self.picture, self.task = Illustration(), TaskCard(bench)
+        self.title, self.text = Prose(app, "bold"), Prose(app)
+        self.picture, self.task = Illustration(), TaskCard(app)
         self.timeline: TimelineView | None = None
         self._words = column(self.title, self.text, gap=8)
         self._body = column(self._words, self.picture, self.task, STRETCH, gap=12)
@@ -68,9 +68,9 @@ class StepPage(QScrollArea):
 
     def show_step(self, step: Step, shape: Shape, room: tuple[int, int], verdict: Verdict) -> int:
         """The type shrinks a little if that saves scrolling. Returns the height that it needs."""
-        times, is_band = self._bench.magnification, shape == "band"
+        times, is_band = self._app.magnification, shape == "band"
         if step.has_timeline and not self.timeline:
-            self.timeline = TimelineView(self._bench, self._open_lesson)
+            self.timeline = TimelineView(self._app, self._open_lesson)
             self._body.insertWidget(1, self.timeline, 12)
         if self.timeline:
             self.timeline.setVisible(step.has_timeline)

@@ -4,15 +4,15 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolButton, QWidget
 
-from kvis.lab.lessons import course
+from kvis.lessons import course
 from kvis.plots.text import caption
-from kvis.ui.lessons.classroom import Classroom
+from kvis.ui.lessons.checker import TaskChecker
+from kvis.ui.lessons.controller import LessonController
 from kvis.ui.lessons.controls import Controls
-from kvis.ui.lessons.judge import Judge
 from kvis.ui.lessons.page import Shape, StepPage
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, button, column, holding, label, row, tip
-from kvis.ui.workbench import Workbench
 
 WIDTH, _MARGIN, _ANY = 384, 14, 2**20
 _BAND = 0.36  # of the window's height, at most
@@ -21,50 +21,54 @@ _BAND = 0.36  # of the window's height, at most
 class Progress(QWidget):
     """A dash for each step, which a click goes to."""
 
-    def __init__(self, bench: Workbench, classroom: Classroom, judge: Judge) -> None:
+    def __init__(self, app: AppState, lessons: LessonController, checker: TaskChecker) -> None:
         super().__init__()
-        self._bench, self._classroom, self._judge = bench, classroom, judge
+        self._app, self._lessons, self._checker = app, lessons, checker
         self.setFixedHeight(14)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, lesson = self._bench.theme, self._classroom.lesson
+        theme, lesson = self._app.theme, self._lessons.lesson
         steps = lesson.steps if lesson else ()
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
             for index, step in enumerate(steps):
-                pitch, is_here = self.width() / len(steps), index == self._classroom.index
-                is_solved = (step.project, step.task) in self._judge.ever_solved
+                pitch, is_here = self.width() / len(steps), index == self._lessons.index
+                is_solved = (step.project, step.task) in self._checker.ever_solved
                 paint = theme.success if is_solved else theme.accent if is_here else theme.rule
                 painter.setBrush(QColor(paint))
                 dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
                 painter.drawRoundedRect(dash, 2, 2)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if lesson := self._classroom.lesson:
-            self._classroom.go(int(event.position().x() / self.width() * len(lesson.steps)))
+        if lesson := self._lessons.lesson:
+            self._lessons.go(int(event.position().x() / self.width() * len(lesson.steps)))
 
 
 class LessonPanel(QFrame):
     def __init__(
-        self, bench: Workbench, classroom: Classroom, judge: Judge, commands: list[QAction]
+        self,
+        app: AppState,
+        lessons: LessonController,
+        checker: TaskChecker,
+        commands: list[QAction],
     ) -> None:
         super().__init__()
-        self._bench, self._classroom, self._judge = bench, classroom, judge
+        self._app, self._lessons, self._checker = app, lessons, checker
         self.shape: Shape = "column"
         self._title = ""
         self.setProperty("role", "card")
         self._name, self._count = label(role="kicker"), label(role="note")
         self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.progress = Progress(bench, classroom, judge)
-        self.page = StepPage(bench, lambda name: classroom.open_built_in(name, detour=True))
-        self.controls = Controls(bench)
+        self.progress = Progress(app, lessons, checker)
+        self.page = StepPage(app, lambda name: lessons.open_built_in(name, detour=True))
+        self.controls = Controls(app)
         head = row(self._name, *(button(command, size=16) for command in commands), gap=0)
         head.setStretch(0, 1)
-        classroom.back.setIconText("Back")
-        classroom.next.setIconText("Next")
-        self._next, self._onward = _tile(classroom.next, "main"), _tile(classroom.onward, "main")
-        back = _tile(classroom.back, "tile")
+        lessons.back.setIconText("Back")
+        lessons.next.setIconText("Next")
+        self._next, self._onward = _tile(lessons.next, "main"), _tile(lessons.onward, "main")
+        back = _tile(lessons.back, "tile")
         self._head = holding(head)
         self._foot = holding(row(back, STRETCH, self._count, STRETCH, self._next, self._onward))
         self._column = column(self._head, self.progress, self.page, self._foot, gap=6)
@@ -73,13 +77,13 @@ class LessonPanel(QFrame):
         self.setLayout(self._column)
         self._fitting = QTimer(self, singleShot=True, interval=0)
         self._fitting.timeout.connect(self._fit)
-        judge.decided.connect(self._follow_verdict)
-        bench.typeset.connect(self._fit_soon)
+        checker.decided.connect(self._follow_verdict)
+        app.typeset.connect(self._fit_soon)
 
     def show_step(self, shape: Shape, *, is_presented: bool) -> None:
-        lesson, index = self._classroom.lesson, self._classroom.index
+        lesson, index = self._lessons.lesson, self._lessons.index
         assert lesson
-        self.shape, name = shape, self._classroom.name
+        self.shape, name = shape, self._lessons.name
         number = next((e.number for e in course.contents() if e.name == name), "") if name else ""
         self._title = caption(str(number or ""), lesson.title)
         self._name.setToolTip(tip(lesson.title))
@@ -106,10 +110,10 @@ class LessonPanel(QFrame):
         name.setText(
             name.fontMetrics().elidedText(self._title, Qt.TextElideMode.ElideRight, name.width())
         )
-        if step := self._classroom.step:
+        if step := self._lessons.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
-            height = page.show_step(step, self.shape, room, self._judge.verdict)
+            height = page.show_step(step, self.shape, room, self._checker.verdict)
             if is_band:
                 self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
 

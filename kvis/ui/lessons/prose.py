@@ -7,10 +7,10 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPaint
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from kvis.core.arrays import Array
-from kvis.lab.lessons.pictures import opened
-from kvis.lab.lessons.prose import Row, Style, flow, formulas
+from kvis.lessons.pictures import opened
+from kvis.lessons.prose import Row, Style, flow, formulas
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.workbench import Workbench
 
 _GUTTER = 2.0  # between columns, in font sizes
 
@@ -41,8 +41,8 @@ class _Tall(QWidget):
 
 
 class _Ruler:
-    def __init__(self, bench: Workbench) -> None:
-        self._typesetter, self.maths_scale = bench.typesetter, 1.16
+    def __init__(self, app: AppState) -> None:
+        self._typesetter, self.maths_scale = app.typesetter, 1.16
 
     def width(self, text: str, style: Style, size: float) -> float:
         return _width(text, style, size)
@@ -52,17 +52,17 @@ class _Ruler:
 
 
 class Prose(_Tall):
-    def __init__(self, bench: Workbench, style: Style = "plain", paint: str = "ink") -> None:
+    def __init__(self, app: AppState, style: Style = "plain", paint: str = "ink") -> None:
         super().__init__()
-        self._bench, self._style, self._paint = bench, style, paint
+        self._app, self._style, self._paint = app, style, paint
         self.text, self._size, self._columns = "", 14.0, 1
         self._waiting: set[str] = set()
         self._laid: dict[int, list[list[Row]]] = {}
-        bench.typeset.connect(self._follow_typesetter)
+        app.typeset.connect(self._follow_typesetter)
 
     def show_text(self, text: str, size: float, columns: int = 1) -> None:
         self.text, self._size, self._columns = text, round(size), columns
-        typesetter = self._bench.typesetter
+        typesetter = self._app.typesetter
         self._waiting = set(formulas(text)) - typesetter.outlines.keys()
         for formula in self._waiting:
             typesetter.path(formula)
@@ -71,7 +71,7 @@ class Prose(_Tall):
         self._renew()
 
     def _follow_typesetter(self) -> None:
-        if self._waiting and self._waiting <= self._bench.typesetter.outlines.keys():
+        if self._waiting and self._waiting <= self._app.typesetter.outlines.keys():
             self._waiting = set()
             self._renew()
 
@@ -95,13 +95,13 @@ class Prose(_Tall):
 
     def _flow(self, room: float) -> list[Row]:
         room = max(4 * self._size, room)
-        return flow(self.text, room, self._size, _Ruler(self._bench), self._style)
+        return flow(self.text, room, self._size, _Ruler(self._app), self._style)
 
     def heightForWidth(self, width: int) -> int:
         return round(_height(self.columns(width)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colour = QColor(self._bench.theme.colour(self._paint))
+        colour = QColor(self._app.theme.colour(self._paint))
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(colour)
             for column, rows in enumerate(self.columns(self.width())):
@@ -116,7 +116,7 @@ class Prose(_Tall):
                 painter.save()
                 painter.translate(left + piece.x, y)
                 painter.scale(piece.size, piece.size)
-                painter.fillPath(self._bench.typesetter.path(piece.text), colour)
+                painter.fillPath(self._app.typesetter.path(piece.text), colour)
                 painter.restore()
             else:
                 painter.setFont(_font(piece.style, piece.size))

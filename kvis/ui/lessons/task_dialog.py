@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import at_once
-from kvis.lab.lessons.lesson import Step
-from kvis.lab.lessons.measures import Situation, Value, measure, titles
-from kvis.lab.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Task
+from kvis.lessons.lesson import Step
+from kvis.lessons.measures import Situation, Value, measure, titles
+from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Task
 from kvis.plots.text import figure
 from kvis.ui.dialogs.base import Dialog
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, Picker, action, button, column, label, row
-from kvis.ui.workbench import Workbench
 
 _RELATIONS: tuple[Relation, ...] = get_args(Relation)
 
@@ -80,13 +80,13 @@ class TaskDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
-        bench: Workbench,
+        app: AppState,
         task: Task | None,
         situation: Situation | None,
         then: Callable[[Task | None], object],
     ) -> None:
         """`situation` is the step's, unless it has no experiment to check."""
-        super().__init__(parent, bench, "Task")
+        super().__init__(parent, app, "Task")
         task = task or Task("")
         self._then, self._names = then, titles(situation) if situation else {}
         self._now: dict[str, Value | None] = {}

@@ -7,18 +7,18 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QToolButton, QWidget
 
-from kvis.lab.lessons import course
+from kvis.lessons import course
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import action, button, label
-from kvis.ui.workbench import Workbench
 
 _RAIL = 36  # pixels
 
 
 class TimelineView(QWidget):
-    def __init__(self, bench: Workbench, open_lesson: Callable[[str], object]) -> None:
+    def __init__(self, app: AppState, open_lesson: Callable[[str], object]) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.links: list[QToolButton] = []
         self._years = [label(str(event.year), "figure") for event in course.milestones()]
         grid = QGridLayout(self)
@@ -41,7 +41,7 @@ class TimelineView(QWidget):
         grid.setColumnStretch(3, 4)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, times = self._bench.theme, self._bench.magnification
+        theme, times = self._app.theme, self._app.magnification
         years = [QRectF(year.geometry()) for year in self._years]
         dots = [QPointF(year.right() + 5 + _RAIL / 2, year.center().y()) for year in years]
         with QPainter(self) as painter:

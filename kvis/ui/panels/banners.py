@@ -7,10 +7,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
 from kvis.core.errors import UNEXPECTED
-from kvis.lab.training import advice
+from kvis.engine.training import advice
 from kvis.plots.text import caption
+from kvis.ui.state import AppState
 from kvis.ui.widgets import action, button, column, label, row
-from kvis.ui.workbench import Workbench
 
 _NOTICE_TIME = 9000  # milliseconds; a fault stays until it is closed or the next edit
 _WIDEST = 720
@@ -38,9 +38,9 @@ class Banner(QFrame):
 
 
 class Banners(QWidget):
-    def __init__(self, bench: Workbench, parent: QWidget, over: QWidget) -> None:
+    def __init__(self, app: AppState, parent: QWidget, over: QWidget) -> None:
         super().__init__(parent)
-        self._bench, self._parent, self._over = bench, parent, over
+        self._app, self._parent, self._over = app, parent, over
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
         self._all = [self.training, self.job, self.notice, self.advice, self.fault, self.trouble]
@@ -59,10 +59,10 @@ class Banners(QWidget):
         self._expiry.timeout.connect(self._expire)
         for part in (over, parent):
             part.installEventFilter(self)
-        bench.published.connect(self._follow_snapshot)
-        bench.edited.connect(self._follow_edit)
-        bench.noticed.connect(self._notify)
-        bench.job_moved.connect(self._follow_jobs)
+        app.published.connect(self._follow_snapshot)
+        app.edited.connect(self._follow_edit)
+        app.noticed.connect(self._notify)
+        app.job_moved.connect(self._follow_jobs)
         self.hide()
 
     def add_question(self, *choices: QAction) -> Banner:
@@ -82,7 +82,7 @@ class Banners(QWidget):
         self.say(self.notice, "")
 
     def _cancel(self) -> None:
-        for job in self._bench.jobs:
+        for job in self._app.jobs:
             job.cancelled |= bool(job.title)
         self._follow_jobs()
 
@@ -92,7 +92,7 @@ class Banners(QWidget):
         self._follow_snapshot()
 
     def _follow_snapshot(self) -> None:
-        snapshot, has_panes = self._bench.snapshot, not self._over.isHidden()
+        snapshot, has_panes = self._app.snapshot, not self._over.isHidden()
         is_training = snapshot.progress.state == "training"
         faster = advice(snapshot.experiment) if is_training else ""
         for banner, news in ((self.trouble, snapshot.trouble), (self.advice, faster)):
@@ -100,7 +100,7 @@ class Banners(QWidget):
             if text != self._said[banner]:
                 self._said[banner] = text
                 self.say(banner, text)
-        is_starting = self._starts_training and not (self._bench.answered or snapshot.fitted)
+        is_starting = self._starts_training and not (self._app.answered or snapshot.fitted)
         is_slow = snapshot.experiment.waits_for_train and (is_training or is_starting)
         is_unseen = is_slow and has_panes and not self._has_transport
         self.say(self.training, caption("Training…", snapshot.progress.phase) if is_unseen else "")
@@ -114,7 +114,7 @@ class Banners(QWidget):
         self._expiry.start()
 
     def _follow_jobs(self) -> None:
-        job = next((job for job in self._bench.jobs if job.title and not job.cancelled), None)
+        job = next((job for job in self._app.jobs if job.title and not job.cancelled), None)
         self.say(self.job, job.title if job else "")
         if job:
             self._progress.setMaximum(0 if job.share is None else 1000)
@@ -131,7 +131,7 @@ class Banners(QWidget):
         shown = [banner for banner in self._all if banner.text]
         self.setVisible(bool(shown))
         area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
-        width = min(round(_WIDEST * self._bench.magnification), area.width() - 32)
+        width = min(round(_WIDEST * self._app.magnification), area.width() - 32)
         left = area.center().x() - width // 2
         if shown == [self.training]:  # it stays long, so it keeps off the axes and the legend
             width = min(width, self.fontMetrics().horizontalAdvance(self.training.text) + 32)

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from kvis.core.palette import MOST_CLASSES
+from kvis.ui.state import AppState
 from kvis.ui.views.legend import class_icon
 from kvis.ui.widgets import action, attach_menu, button, literal, row, tip
-from kvis.ui.workbench import Workbench
 
 _MOST_CHIPS = 5
 _ROOM_FOR_NAMES = 84  # pixels; with longer ones, only the current class shows its name
@@ -16,9 +16,9 @@ _FOR_IMAGES = 10, 260  # the same two, where the pens leave their room
 
 
 class ClassBar(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self._shown: object = None
         self.choices = [
             action(self, "", partial(self._choose, index), *([str(index + 1)] if index < 9 else []))
@@ -38,43 +38,41 @@ class ClassBar(QWidget):
             choice.setIconVisibleInMenu(True)
             chip.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
-        for signal in (bench.edited, bench.pen_changed, bench.theme_changed):
+        for signal in (app.edited, app.pen_changed, app.theme_changed):
             signal.connect(self._refresh)
-        bench.kind_changed.connect(lambda: self.setVisible(bench.experiment.kind != "games"))
+        app.kind_changed.connect(lambda: self.setVisible(app.experiment.kind != "games"))
         self._refresh()
 
     def _choose(self, label: int) -> None:
         self._shown = None
-        self._bench.set_pen(label=label)
+        self._app.set_pen(label=label)
 
     def _add(self) -> None:
-        bench = self._bench
-        with bench.warning():
-            bench.edit_data(bench.data.with_new_class(), "New Class")
-            bench.set_pen(label=len(bench.data.classes) - 1)
+        app = self._app
+        with app.warning():
+            app.edit_data(app.data.with_new_class(), "New Class")
+            app.set_pen(label=len(app.data.classes) - 1)
 
     def _ask_for_name(self) -> None:
         dialog = QInputDialog(self)
         dialog.setWindowTitle("Rename Class")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setLabelText("Name of the class:")
-        dialog.setTextValue(self._bench.data.classes[self._bench.pen.label])
+        dialog.setTextValue(self._app.data.classes[self._app.pen.label])
         dialog.textValueSelected.connect(self._name)
         dialog.open()
 
     def _name(self, name: str) -> None:
-        bench = self._bench
-        with bench.warning():
-            bench.edit(
-                bench.experiment.with_class_name(bench.pen.label, name.strip()), "Rename Class"
-            )
+        app = self._app
+        with app.warning():
+            app.edit(app.experiment.with_class_name(app.pen.label, name.strip()), "Rename Class")
 
     def _refresh(self) -> None:
-        bench = self._bench
-        classes, active, kind = bench.data.classes, bench.pen.label, bench.experiment.kind
-        if (classes, active, bench.theme, kind) == self._shown:
+        app = self._app
+        classes, active, kind = app.data.classes, app.pen.label, app.experiment.kind
+        if (classes, active, app.theme, kind) == self._shown:
             return
-        self._shown = classes, active, bench.theme, kind
+        self._shown = classes, active, app.theme, kind
         has_classes = kind != "games"
         for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
             command.setEnabled(has_classes)
@@ -94,7 +92,7 @@ class ClassBar(QWidget):
                 )
                 choice.setIconText(literal(brief))
                 choice.setToolTip(tip(f"{use} {classes[index]}"))
-                choice.setIcon(class_icon(index, bench.theme))
+                choice.setIcon(class_icon(index, app.theme))
                 choice.setChecked(index == active)
                 named = all_named or index == active
                 chip.setToolButtonStyle(

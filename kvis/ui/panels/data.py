@@ -13,24 +13,24 @@ from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import SCALINGS
+from kvis.engine.experiment import Preparation
+from kvis.engine.jobs import Job
 from kvis.kernels import ExplicitMap
-from kvis.lab.experiment import Preparation
-from kvis.lab.jobs import Job
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.text import caption, shortened
 from kvis.ui.files.opening import Opener
 from kvis.ui.form import Fold, Form
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
-from kvis.ui.workbench import Workbench
 
 _THUMBNAIL = 38  # pixels
 
 
 class DataPanel(QWidget):
-    def __init__(self, bench: Workbench, opener: Opener) -> None:
+    def __init__(self, app: AppState, opener: Opener) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.presets: dict[str, QAction] = {}
         grid = QGridLayout()
         grid.setSpacing(4)
@@ -48,20 +48,18 @@ class DataPanel(QWidget):
         self._source = label(role="note", wrap=True)
         self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
         self._table = holding(column(self._source, self._links, gap=0))
-        self.framing = Form(bench, lambda: getattr(bench.data, "framing", None), self._reframe)
+        self.framing = Form(app, lambda: getattr(app.data, "framing", None), self._reframe)
         self._reframing: Job | None = None
-        self.recipe = Form(
-            bench, lambda: bench.experiment.recipe, self._generate, without=("preset",)
-        )
+        self.recipe = Form(app, lambda: app.experiment.recipe, self._generate, without=("preset",))
         self.preparation, self.rare = (
-            Form(bench, lambda: bench.experiment.preparation, self._prepare, rare=rare)
+            Form(app, lambda: app.experiment.preparation, self._prepare, rare=rare)
             for rare in (False, True)
         )
-        self.fold = Fold(bench, self.rare)
+        self.fold = Fold(app, self.rare)
         self._rule = label(role="note", wrap=True)
         self.seed = Form(
-            bench,
-            lambda: bench.experiment.preparation,
+            app,
+            lambda: app.experiment.preparation,
             self._prepare,
             rare=True,
             without=("scale",),
@@ -82,50 +80,50 @@ class DataPanel(QWidget):
                 self.fold,
             )
         )
-        bench.edited.connect(self._refresh)
+        app.edited.connect(self._refresh)
         self._refresh()
 
     def _choose(self, name: str) -> None:
-        experiment = self._bench.experiment
+        experiment = self._app.experiment
         last = experiment.recipe or Recipe()
         recipe = replace(Recipe() if last.preset == "line" else last, preset=name)
-        self._bench.load(experiment.with_recipe(recipe), PRESETS[name].title)
+        self._app.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
     def _lift_a_line(self) -> None:
         model = replace(SvmSettings.for_drawing(), kernel=ExplicitMap("x, x^2"))
-        experiment = self._bench.experiment.with_recipe(Recipe("line", count=30))
-        self._bench.load(replace(experiment, model=model), PRESETS["line"].title)
-        self._bench.view_wanted.emit("lift")
+        experiment = self._app.experiment.with_recipe(Recipe("line", count=30))
+        self._app.load(replace(experiment, model=model), PRESETS["line"].title)
+        self._app.view_wanted.emit("lift")
 
     def _generate(self, recipe: Recipe, action: str, gesture: object) -> None:
-        bench = self._bench
-        experiment = bench.experiment.with_recipe(recipe)
-        if bench.experiment.touched:
-            bench.tell("The preset has replaced the points that you edited. Undo brings them back.")
-            bench.load(experiment, action, gesture=gesture)
+        app = self._app
+        experiment = app.experiment.with_recipe(recipe)
+        if app.experiment.touched:
+            app.tell("The preset has replaced the points that you edited. Undo brings them back.")
+            app.load(experiment, action, gesture=gesture)
         else:
-            bench.edit(experiment, action, gesture)
+            app.edit(experiment, action, gesture)
 
     def _reframe(self, framing: Framing, action: str, gesture: object) -> None:
-        bench, data = self._bench, self._bench.data
+        app, data = self._app, self._app.data
         assert isinstance(data, ImageSet)
         if self._reframing:
             self._reframing.cancelled = True
 
         def adopt(reframed: ImageSet) -> None:
-            if bench.data is data:
-                experiment = bench.experiment.with_data(reframed)
-                bench.edit(
+            if app.data is data:
+                experiment = app.experiment.with_data(reframed)
+                app.edit(
                     replace(experiment, model=experiment.suited(experiment.model)), action, gesture
                 )
 
-        self._reframing = bench.start("Resizing the images", data.reframed(framing), adopt)
+        self._reframing = app.start("Resizing the images", data.reframed(framing), adopt)
 
     def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
-        self._bench.edit(replace(self._bench.experiment, preparation=preparation), action, gesture)
+        self._app.edit(replace(self._app.experiment, preparation=preparation), action, gesture)
 
     def _refresh(self) -> None:
-        experiment = self._bench.experiment
+        experiment = self._app.experiment
         data, recipe, scale = experiment.data, experiment.recipe, experiment.preparation.scale
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)

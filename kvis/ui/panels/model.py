@@ -14,15 +14,15 @@ from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import Picker, action, button, column, holding, label, row
-from kvis.ui.workbench import Workbench
 
 
 class ModelPanel(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self._last: dict[str, ModelSettings] = {}
         self.choices: dict[str, QAction] = {}
         for number, model in enumerate(MODELS, 1):
@@ -45,34 +45,34 @@ class ModelPanel(QWidget):
         self.learner = Picker("Learner")
         self.learner.activated.connect(lambda: self._choose(self.learner.currentData()))
         self.form, self.rare = (
-            Form(bench, lambda: bench.experiment.shown_model, self._change, rare=rare)
+            Form(app, lambda: app.experiment.shown_model, self._change, rare=rare)
             for rare in (False, True)
         )
         self.device, name = Picker("Device"), label("Device")
-        self.device.activated.connect(lambda: bench.ask(device=self.device.currentData()))
+        self.device.activated.connect(lambda: app.ask(device=self.device.currentData()))
         self._offer_devices({"cpu": DEVICES.titles["cpu"]})
         name.setFixedWidth(LABEL_WIDTH)
         hardware = holding(row(name, self.device))
         hardware.setToolTip("Where a model trains; a GPU pays only for large ones.")
-        self.fold = Fold(bench, self.rare, hardware)
+        self.fold = Fold(app, self.rare, hardware)
         self.fold.toggle.toggled.connect(self._refresh)
-        self.formula = Formula(bench)
+        self.formula = Formula(app)
         parts = families, self.learner, self.form, self.formula, self.fold
         self.setLayout(column(label("MODEL", "heading"), *parts))
-        bench.edited.connect(self._refresh)
-        bench.kind_changed.connect(self._last.clear)
+        app.edited.connect(self._refresh)
+        app.kind_changed.connect(self._last.clear)
         self.fold.toggle.toggled.connect(self._look_for_devices)
         self._refresh()
 
     def _choose(self, name: str) -> None:
-        if name != self._bench.experiment.model.name:
-            model, old = self._last.get(name), self._bench.experiment.model
+        if name != self._app.experiment.model.name:
+            model, old = self._last.get(name), self._app.experiment.model
             if model is None:
-                kind, experiment = next(k for k in MODELS if k.name == name), self._bench.experiment
+                kind, experiment = next(k for k in MODELS if k.name == name), self._app.experiment
                 model = (
                     experiment.suited(kind()) if experiment.waits_for_train else kind.for_drawing()
                 )
-            model = _with_kernel_of(old, model).with_classes(self._bench.data.classes)
+            model = _with_kernel_of(old, model).with_classes(self._app.data.classes)
             self._set(model, model.title, None)
         self._refresh()
 
@@ -82,34 +82,34 @@ class ModelPanel(QWidget):
 
     @property
     def _offered(self) -> list[type[ModelSettings]]:
-        return models_for(self._bench.experiment.kind)
+        return models_for(self._app.experiment.kind)
 
     def _look_for_devices(self) -> None:
         """Only when asked, as it loads torch."""
         self.fold.toggle.toggled.disconnect(self._look_for_devices)
-        self._bench.start("", at_once(present_devices), self._offer_devices, lane="previews")
+        self._app.start("", at_once(present_devices), self._offer_devices, lane="previews")
 
     def _offer_devices(self, present: dict[str, str]) -> None:
         self.device.clear()
         for name, title in ({"auto": DEVICES.titles["auto"]} | present).items():
             self.device.addItem(title, name)
-        self.device.setCurrentIndex(self.device.findData(self._bench.request.device))
+        self.device.setCurrentIndex(self.device.findData(self._app.request.device))
 
     def _toggle_hard_margin(self) -> None:
-        model = self._bench.experiment.model
+        model = self._app.experiment.model
         assert isinstance(model, SvmSettings)
         hard = math.isinf(model.C)
         changed = replace(model, C=self._soft if hard else math.inf)
         self._set(changed, "Soft Margin" if hard else "Hard Margin", None)
 
     def _set(self, model: ModelSettings, action: str, gesture: object) -> None:
-        self._bench.edit(replace(self._bench.experiment, model=model), action, gesture)
+        self._app.edit(replace(self._app.experiment, model=model), action, gesture)
 
     def _change(self, shown: ModelSettings, action: str, gesture: object) -> None:
-        self._bench.edit(self._bench.experiment.with_shown_model(shown), action, gesture)
+        self._app.edit(self._app.experiment.with_shown_model(shown), action, gesture)
 
     def _refresh(self) -> None:
-        model = self._bench.experiment.model
+        model = self._app.experiment.model
         self._last[model.name] = model
         for name, choice in self.choices.items():
             choice.setChecked(name == model.name)
@@ -130,7 +130,7 @@ class ModelPanel(QWidget):
                 self.learner.addItem(other.title, other.name)
             self.learner.setCurrentIndex(self.learner.findData(model.name))
         asked = self.fold.toggle.isChecked() or kin[:1] != [type(model)]
-        asked |= self._bench.experiment.kind == "images"
+        asked |= self._app.experiment.kind == "images"
         self.learner.setVisible(len(kin) > 1 and asked)
 
 
@@ -145,18 +145,18 @@ def _with_kernel_of(old: ModelSettings, new: ModelSettings) -> ModelSettings:
 
 
 class Formula(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.setFixedHeight(32)
         self.setAccessibleName("Formula")
         self._source = ""
-        bench.published.connect(self._follow)
-        bench.edited.connect(self._follow)
-        bench.typeset.connect(self.update)
+        app.published.connect(self._follow)
+        app.edited.connect(self._follow)
+        app.typeset.connect(self.update)
 
     def _follow(self) -> None:
-        source, snapshot = self._bench.experiment.model.formula, self._bench.snapshot
+        source, snapshot = self._app.experiment.model.formula, self._app.snapshot
         # Loading matplotlib any earlier would hold up the first solved picture.
         if (self._source or snapshot.settled or snapshot.trained()) and source != self._source:
             self._source = source
@@ -165,7 +165,7 @@ class Formula(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._source:
             return
-        path = self._bench.typesetter.path(self._source)
+        path = self._app.typesetter.path(self._source)
         if path.isEmpty():
             return
         box = path.boundingRect()
@@ -174,4 +174,4 @@ class Formula(QWidget):
             painting.smooth(painter).translate(self.width() / 2, self.height() - 10)
             painter.scale(size, size)
             painter.translate(-box.center().x(), 0)
-            painter.fillPath(path, QColor(self._bench.theme.ink))
+            painter.fillPath(path, QColor(self._app.theme.ink))

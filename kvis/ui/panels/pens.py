@@ -4,15 +4,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from kvis.ui.state import AppState
 from kvis.ui.tools import TOOLS
 from kvis.ui.widgets import Slider, action, button, row
-from kvis.ui.workbench import Workbench
 
 
 class PenBar(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.tools = {
             name: action(
                 self,
@@ -31,7 +31,7 @@ class PenBar(QWidget):
         self._size.setToolTip("Brush size")
         self._size.setFixedWidth(56)
         self._size.setPageStep(6)
-        self._size.setValue(bench.pen.radius)
+        self._size.setValue(app.pen.radius)
         self._size.valueChanged.connect(self._resize)
         self.sizes = [
             action(self, text, partial(self._size.triggerAction, step), key)
@@ -43,31 +43,31 @@ class PenBar(QWidget):
         buttons = {name: button(tool) for name, tool in self.tools.items()}
         self._probe = buttons["probe"]
         self.setLayout(row(*buttons.values(), 4, button(self.snap), 2, self._size, gap=2))
-        bench.pen_changed.connect(self._refresh)
-        bench.kind_changed.connect(self._follow_kind)
+        app.pen_changed.connect(self._refresh)
+        app.kind_changed.connect(self._follow_kind)
         self._refresh()
 
     def _follow_kind(self) -> None:
-        draws = self._bench.experiment.kind == "points"
+        draws = self._app.experiment.kind == "points"
         self.setVisible(draws)
         for command in (*self.tools.values(), self.snap, *self.sizes):
             command.setEnabled(draws)
 
     def _choose(self, name: str) -> None:
         if name == "probe":
-            self._bench.view_wanted.emit(name)
-        self._bench.set_pen(tool=name)
+            self._app.view_wanted.emit(name)
+        self._app.set_pen(tool=name)
 
     def _toggle_snap(self) -> None:
-        self._bench.set_pen(snap=not self._bench.pen.snap)
+        self._app.set_pen(snap=not self._app.pen.snap)
 
     def _resize(self, radius: int) -> None:
-        self._bench.set_pen(radius=radius)
+        self._app.set_pen(radius=radius)
 
     def _refresh(self) -> None:
-        pen = self._bench.pen
+        pen = self._app.pen
         for name, choice in self.tools.items():
             choice.setChecked(name == pen.tool)
-        self._probe.setVisible("probe" in (pen.tool, *self._bench.request.plots))
+        self._probe.setVisible("probe" in (pen.tool, *self._app.request.plots))
         self.snap.setChecked(pen.snap)
         self._size.setEnabled(TOOLS[pen.tool].is_round)

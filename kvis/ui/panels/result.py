@@ -5,11 +5,11 @@ from itertools import zip_longest
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
-from kvis.lab.results import Row, game_rows, result_rows
+from kvis.engine.results import Row, game_rows, result_rows
 from kvis.models.dqn.policy import Policy
 from kvis.plots.text import caption
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
-from kvis.ui.workbench import Workbench
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _READABLE = 100  # milliseconds between figures that keep changing
@@ -18,9 +18,9 @@ _READABLE = 100  # milliseconds between figures that keep changing
 class ResultPanel(QWidget):
     refreshed = Signal()
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.rows: list[Row] = []
         self._lines: list[tuple[QWidget, QLabel, QLabel, QLabel]] = []
         self.pinned: dict[str, str] = {}
@@ -30,17 +30,17 @@ class ResultPanel(QWidget):
         self.setLayout(self._column)
         self._pace = QTimer(self, singleShot=True, interval=_READABLE)
         self._pace.timeout.connect(self._refresh)
-        bench.published.connect(self._follow_snapshot)
+        app.published.connect(self._follow_snapshot)
 
     def _follow_snapshot(self) -> None:
-        if self._bench.snapshot.settled and self._bench.answered:
+        if self._app.snapshot.settled and self._app.answered:
             self._pace.stop()
             self._refresh()
         elif not self._pace.isActive():
             self._pace.start()
 
     def _refresh(self) -> None:
-        snapshot = self._bench.snapshot
+        snapshot = self._app.snapshot
         if snapshot.fitted and isinstance(snapshot.fitted.model, Policy):
             self.rows = game_rows(snapshot.fitted.model)
         elif snapshot.fitted and snapshot.training:
@@ -53,7 +53,7 @@ class ResultPanel(QWidget):
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
         pinned = result_rows(*snapshot.pinned) if snapshot.pinned else []
         self.pinned = {other.label: other.text for other in pinned}
-        has_pin = self._bench.request.pin is not None
+        has_pin = self._app.request.pin is not None
         none = "" if self.rows else "no model yet"
         sample = "from a sample" if snapshot.sampled else ""
         self._note.setText(caption(sample, "on show" if has_pin else "", none))

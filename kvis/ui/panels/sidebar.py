@@ -7,18 +7,18 @@ from kvis.ui.files.opening import Opener
 from kvis.ui.panels.data import DataPanel
 from kvis.ui.panels.model import ModelPanel
 from kvis.ui.panels.result import ResultPanel
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding
-from kvis.ui.workbench import Workbench
 
 _WIDTH, _INSET, _GUTTER = 272, 4, 10  # the gutter is where the scroll bar appears
 
 
 class Sidebar(QWidget):
-    def __init__(self, bench: Workbench, opener: Opener) -> None:
+    def __init__(self, app: AppState, opener: Opener) -> None:
         super().__init__()
-        self.data = DataPanel(bench, opener)
-        self.model = ModelPanel(bench)
-        self.result = ResultPanel(bench)
+        self.data = DataPanel(app, opener)
+        self.model = ModelPanel(app)
+        self.result = ResultPanel(app)
         settings = holding(column(self.data, self.model, STRETCH))
         for part in (settings, self.result):
             part.setFixedWidth(_WIDTH - _GUTTER)

@@ -8,17 +8,17 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
 from kvis.plots.text import caption
-from kvis.ui.look import set_glyph
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.widgets import STRETCH, Slider, action, button, label, row, tip
-from kvis.ui.workbench import Workbench
 
 _PATIENCE = 350  # milliseconds without an answer before the user is told that work goes on
 
 
 class Transport(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench, self._slow = bench, False
+        self._app, self._slow = app, False
         self._told: bool | None = None  # to train or not, until the worker has answered
         self.reset = action(
             self,
@@ -32,7 +32,7 @@ class Transport(QWidget):
         self.step = action(
             self,
             "&Step",
-            partial(bench.command, methodcaller("step")),
+            partial(app.command, methodcaller("step")),
             "S",
             glyph="ph.skip-forward",
             help="One iteration of the solver, one epoch, one batch of images, or 500 moves.",
@@ -52,52 +52,50 @@ class Transport(QWidget):
         self._watch = QTimer(self, interval=_PATIENCE)
         self._watch.timeout.connect(self._check)
         self._watch.start()
-        bench.published.connect(self._follow_snapshot)
+        app.published.connect(self._follow_snapshot)
 
     @property
     def _running(self) -> bool:
         """Points start training with any edit, and the others only when they are told to."""
-        bench = self._bench
-        if bench.experiment.waits_for_train and self._told is not None:
+        app = self._app
+        if app.experiment.waits_for_train and self._told is not None:
             return self._told
-        busy = self._slow and not bench.experiment.waits_for_train
-        return busy or bench.snapshot.progress.state == "training"
+        busy = self._slow and not app.experiment.waits_for_train
+        return busy or app.snapshot.progress.state == "training"
 
     def _reset(self) -> None:
         """A model that waits for Train is long work, so undo brings it back."""
-        bench = self._bench
-        if bench.experiment.waits_for_train and bench.snapshot.fitted:
-            bench.document.version.with_model = bench.with_model()
-            bench.edit(replace(bench.experiment), "Reset")
-        bench.command(methodcaller("reset"))
+        app = self._app
+        if app.experiment.waits_for_train and app.snapshot.fitted:
+            app.document.version.with_model = app.with_model()
+            app.edit(replace(app.experiment), "Reset")
+        app.command(methodcaller("reset"))
 
     def _toggle(self) -> None:
         self._told = not self._running
-        self._bench.command(methodcaller("play" if self._told else "pause"))
+        self._app.command(methodcaller("play" if self._told else "pause"))
 
     def _seek(self, frame: int) -> None:
-        self._bench.command(methodcaller("seek", frame))
+        self._app.command(methodcaller("seek", frame))
 
     def _check(self) -> None:
-        if not self._bench.answered:
+        if not self._app.answered:
             self._slow = True
             self._refresh()
 
     def _follow_snapshot(self) -> None:
-        self._slow, self._told = False, None if self._bench.answered else self._told
+        self._slow, self._told = False, None if self._app.answered else self._told
         self._watch.start()
         self._refresh()
 
     def _refresh(self) -> None:
-        snapshot = self._bench.snapshot
+        snapshot = self._app.snapshot
         progress = snapshot.progress
-        set_glyph(
-            self.play, "ph.pause-fill" if self._running else "ph.play-fill", self._bench.theme
-        )
+        set_glyph(self.play, "ph.pause-fill" if self._running else "ph.play-fill", self._app.theme)
         for control in (self.reset, self.play, self.step):
             control.setEnabled(not snapshot.experiment.obstacle)
         self.timeline.setEnabled(progress.frames > 0)
-        if not self.timeline.isSliderDown() and self._bench.answered:
+        if not self.timeline.isSliderDown() and self._app.answered:
             self.timeline.blockSignals(True)
             # With one frame there is nowhere to go, and the grip belongs at the end.
             self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)

@@ -1,27 +1,25 @@
 """What every view has, and what every view of a picture does."""
 
-from time import perf_counter
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QResizeEvent, QSinglePointEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
-from kvis.lab.player import NO_MODEL
+from kvis.engine.player import NO_MODEL
 from kvis.plots import Plot
 from kvis.plots.marks import LegendEntry, Picture
 from kvis.plots.text import caption
-from kvis.ui.look import faded
+from kvis.ui.state import AppState
 from kvis.ui.tools import nearest
-from kvis.ui.views import painting
 from kvis.ui.views.pairs import PairPicker
 from kvis.ui.widgets import STRETCH, holding, row
-from kvis.ui.workbench import Workbench
 
 Shown = TypeVar("Shown", bound=Picture)
-_MOST_RINGS = 1500
 
 
 class View(QWidget):
@@ -29,9 +27,9 @@ class View(QWidget):
     wanted = Signal()  # it asks for a pane
     moved = Signal()  # its camera or its extent has
 
-    def __init__(self, bench: Workbench, name: str, title: str) -> None:
+    def __init__(self, app: AppState, name: str, title: str) -> None:
         super().__init__()
-        self.bench, self.name, self.title = bench, name, title
+        self.app, self.name, self.title = app, name, title
         self.group, self.pane = "", 1  # as for a plot
         self.takes: tuple[str, ...] = ("points",)
         self.buttons: list[QAction] = []  # for its pane's header
@@ -41,7 +39,7 @@ class View(QWidget):
 
     @property
     def is_offered(self) -> bool:
-        return self.bench.experiment.kind in self.takes
+        return self.app.experiment.kind in self.takes
 
     @property
     def caption(self) -> str:
@@ -59,34 +57,26 @@ class View(QWidget):
 
 
 class PictureView(View, Generic[Shown]):
-    """The picture is drawn into a layer, so that hovering repaints only what lies over it."""
+    """Receives a plot's pictures from the engine. A subclass draws them."""
 
-    # After drawing new results, a view rests for this many times as long as that took.
-    rest: ClassVar[float] = 1.0
-
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot.name, plot.title)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot.name, plot.title)
         self.group, self.pane, self.takes = plot.group, plot.pane, plot.takes
-        self._pair = PairPicker(bench) if plot.of_a_pair else None
+        self._pair = PairPicker(app) if plot.of_a_pair else None
         if self._pair:
             self.footer = holding(row(STRETCH, self._pair))
         self.picture: Shown | None = None
         self.stale = False  # the model has failed since this picture
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
         self.pixels: Array = np.empty((0, 2))
-        self._layer: QImage | None = None
-        self._layer_size = self.size()
-        self._rested_at = self._painted_at = 0.0
-        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self.redraw)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._is_drawn = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        bench.published.connect(self._follow_snapshot)
-        bench.theme_changed.connect(self.redraw)
-        bench.pointed.connect(self.update)
-        bench.switched.connect(self._forget)
-        bench.magnified.connect(self._follow_magnification)
+        app.published.connect(self._follow_snapshot)
+        app.theme_changed.connect(self.redraw)
+        app.pointed.connect(self.update)
+        app.switched.connect(self._forget)
+        app.magnified.connect(self._follow_magnification)
 
     @property
     def caption(self) -> str:
@@ -101,20 +91,32 @@ class PictureView(View, Generic[Shown]):
     @property
     def area(self) -> tuple[float, float]:
         """In the picture's pixels, which a presentation magnifies."""
-        times = self.bench.magnification
+        times = self.app.magnification
         return self.width() / times, self.height() / times
 
     @property
     def ratio(self) -> float:
         """The screen's pixels for each of the picture's."""
-        return self.devicePixelRatioF() * self.bench.magnification
+        return self.devicePixelRatioF() * self.app.magnification
 
     def position(self, event: QSinglePointEvent) -> Array:
-        return np.array([event.position().x(), event.position().y()]) / self.bench.magnification
+        return np.array([event.position().x(), event.position().y()]) / self.app.magnification
+
+    @property
+    def is_dimmed(self) -> bool:
+        """Whether the picture belongs to an earlier model or to other data."""
+        return self.stale
+
+    @property
+    def hint(self) -> str:
+        """Words for the middle of the view, such as why there is no model."""
+        if self.picture:
+            return "" if self.stale else self.picture.hint
+        return NO_MODEL if self.stale else ""
 
     @property
     def up_to_date(self) -> bool:
-        return not self._timer.isActive() and (self._layer is not None or not self.isVisible())
+        return self._is_drawn or not self.isVisible()
 
     def set_footer(self, *parts: QWidget | int | None) -> None:
         self.footer = holding(row(*parts, *filter(None, [self._pair]), gap=6))
@@ -122,28 +124,16 @@ class PictureView(View, Generic[Shown]):
     def take(self, picture: Shown) -> None:
         self.picture = picture
 
-    def draw(self, painter: QPainter) -> None:
-        raise NotImplementedError
-
-    def draw_over(self, painter: QPainter) -> None:
-        """What follows the mouse."""
-
     def redraw(self) -> None:
-        self._timer.stop()
-        self._layer = None
+        """Ask for the picture to be drawn again. A view extends it to mark its canvas as dirty."""
+        self._is_drawn = False
         self.update()
 
-    def redraw_soon(self, patience: float = 0.0) -> None:
-        """Once it has rested, and no sooner than `patience` seconds after the last drawing."""
-        due = max(self._rested_at, self._painted_at + patience)
-        wait = max(0, round(1000 * (due - perf_counter())))
-        if not self._timer.isActive() or wait < self._timer.remainingTime():
-            self._timer.start(wait)
-
-    def repaint_cursor(self) -> None:
-        """Unless all is about to be drawn anyway."""
-        if not self._timer.isActive():
-            self.update()
+    @contextmanager
+    def drawing(self) -> Iterator[None]:
+        """A view draws its picture inside this block, which tells the engine what that cost."""
+        self._is_drawn = True
+        yield
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)
@@ -152,15 +142,14 @@ class PictureView(View, Generic[Shown]):
     def select_at(self, at: Array, event: QSinglePointEvent) -> None:
         """Shift adds to the selection."""
         point, adding = self.point_at(at), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        kept = self.bench.selection if adding else self.bench.selection[:0]
-        self.bench.select(kept if point is None else np.union1d(kept, point))
+        kept = self.app.selection if adding else self.app.selection[:0]
+        self.app.select(kept if point is None else np.union1d(kept, point))
 
     def _follow_snapshot(self) -> None:
-        snapshot = self.bench.snapshot
+        snapshot = self.app.snapshot
         picture = snapshot.pictures.get(self.name)
         self.stale = picture is None and bool(snapshot.trouble)
-        if not (picture or self.name in self.bench.request.plots):
-            self._layer = None
+        if not (picture or self.name in self.app.request.plots):
             return
         if picture is self.picture and picture:  # only the progress is new
             return
@@ -169,10 +158,7 @@ class PictureView(View, Generic[Shown]):
             if self._pair:
                 self._pair.refresh()
         self.changed.emit()
-        if self.isVisible():
-            self.redraw_soon()
-        else:
-            self._layer = None
+        self.redraw()
 
     def _forget(self) -> None:
         self.picture, self.stale = None, False
@@ -184,51 +170,8 @@ class PictureView(View, Generic[Shown]):
         self.resizeEvent(QResizeEvent(self.size(), self.size()))
         self.redraw()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        theme, ratio = self.bench.theme, self.ratio
-        layer = self._layer
-        if layer is None or (self._layer_size, layer.devicePixelRatio()) != (self.size(), ratio):
-            started = perf_counter()
-            layer = self._layer = painting.canvas(*self.area, ratio, theme.paper)
-            self._layer_size = self.size()
-            with QPainter(layer) as painter:
-                self.draw(painting.smooth(painter))
-            now = self._painted_at = perf_counter()
-            self._rested_at = now + self.rest * (now - started)
-        with QPainter(self) as painter:
-            painter.scale(self.bench.magnification, self.bench.magnification)
-            painter.drawImage(0, 0, layer)
-            painting.smooth(painter)
-            self._draw_rings(painter)
-            if self.picture and self.picture.hint and not self.stale:
-                self.draw_hint(painter, self.picture.hint)
-            elif self.stale and not self.picture:
-                self.draw_hint(painter, NO_MODEL)
-            self.draw_over(painter)
-
-    def draw_hint(self, painter: QPainter, hint: str) -> None:
-        centre = Qt.AlignmentFlag.AlignCenter
-        painting.draw_note(painter, hint, QRectF(0, 0, *self.area), centre, self.bench.theme)
-
-    def dim_if_stale(self, painter: QPainter) -> None:
-        if self.stale:
-            painter.fillRect(self.rect(), faded(self.bench.theme.paper, 0.65))
-
-    def _draw_rings(self, painter: QPainter) -> None:
-        accent = self.bench.theme.accent
-        if self.bench.experiment.kind == "images":  # which are framed instead
-            return
-        selected = self.pixels[np.isin(self.ids, self.bench.selection)]
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
-        for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
-            painter.drawEllipse(QPointF(x, y), 7, 7)
-        painter.setPen(painting.pen(accent, 2.4))
-        for x, y in self.pixels[self.ids == self.bench.hovered].tolist():
-            painter.drawEllipse(QPointF(x, y), 10, 10)
-
     def leaveEvent(self, event: QEvent) -> None:
-        self.bench.hover(None)
+        self.app.hover(None)
 
 
 def arrow(key: int) -> Array | None:

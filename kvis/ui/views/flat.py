@@ -9,29 +9,28 @@ from PySide6.QtWidgets import QToolTip
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
-from kvis.plots.canvas import Dots, Spot, corners
 from kvis.plots.flat import items_of
+from kvis.plots.items import Hotspot, Markers, corners
 from kvis.plots.marks import Line, Picture
-from kvis.ui.views.base import PictureView, arrow
+from kvis.ui.state import AppState
+from kvis.ui.views.base import arrow
 from kvis.ui.views.items import draw_items
+from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import tip
-from kvis.ui.workbench import Workbench
 
 _CLICKS = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
-class FlatView(PictureView[Picture]):
-    rest = 12.0
-
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot)
-        self.spots: list[Spot] = []
+class FlatView(PaintedView[Picture]):
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
+        self.spots: list[Hotspot] = []
         self._cursor: Array | None = None
         self._is_keyed = False  # whether the arrows have put the cursor there
-        bench.typeset.connect(self.redraw_soon)
+        app.typeset.connect(self.redraw_soon)
 
     @property
-    def spot(self) -> Spot | None:
+    def spot(self) -> Hotspot | None:
         """The one under the cursor."""
         if self._cursor is None:
             return None
@@ -43,25 +42,25 @@ class FlatView(PictureView[Picture]):
 
     def draw(self, painter: QPainter) -> None:
         items = items_of(self.picture, self.area) if self.picture else []
-        draw_items(painter, items, self.bench)
+        draw_items(painter, items, self.app)
         self.dim_if_stale(painter)
-        dots = [item for item in items if isinstance(item, Dots)]
+        dots = [item for item in items if isinstance(item, Markers)]
         self.ids = np.concatenate([self.ids[:0], *(some.ids for some in dots)])
         self.pixels = np.vstack([self.pixels[:0], *(some.pixels for some in dots)])
-        self.spots = [item for item in items if isinstance(item, Spot)]
+        self.spots = [item for item in items if isinstance(item, Hotspot)]
 
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:
-            draw_items(painter, spot.shows(), self.bench)
+            draw_items(painter, spot.shows(), self.app)
             if self._is_keyed and self.hasFocus():
-                draw_items(painter, [Line(corners(spot.box), "accent", 2.4)], self.bench)
+                draw_items(painter, [Line(corners(spot.box), "accent", 2.4)], self.app)
             if spot.follows and self._cursor is not None:
-                draw_items(painter, spot.follows(self._cursor), self.bench)
+                draw_items(painter, spot.follows(self._cursor), self.app)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, self.position(event)
         self._is_keyed = False
-        self.bench.hover(self.point_at(self._cursor))
+        self.app.hover(self.point_at(self._cursor))
         if (spot := self.spot) is not before:
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
             shapes = Qt.CursorShape
@@ -99,14 +98,14 @@ class FlatView(PictureView[Picture]):
             self._cursor, self._is_keyed = middles[0], True
         self.update()
 
-    def _apply(self, spot: Spot) -> None:
-        bench, model = self.bench, self.bench.experiment.model
+    def _apply(self, spot: Hotspot) -> None:
+        app, model = self.app, self.app.experiment.model
         if not spot.settings:
-            bench.look(**spot.looks)
+            app.look(**spot.looks)
         elif set(spot.settings) <= {key for key, _, _ in model.entries()}:
             for key, value in spot.settings.items():
                 model = model.with_value(key, value)
-            bench.edit(replace(bench.experiment, model=model), "Apply Settings")
+            app.edit(replace(app.experiment, model=model), "Apply Settings")
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
@@ -114,5 +113,5 @@ class FlatView(PictureView[Picture]):
         self.update()
 
 
-def _acts(spot: Spot) -> bool:
+def _acts(spot: Hotspot) -> bool:
     return bool(spot.settings or spot.looks)

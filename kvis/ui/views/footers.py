@@ -14,11 +14,11 @@ from kvis.plots import Plot
 from kvis.plots.marks import Scene
 from kvis.plots.theory.maps import Maps
 from kvis.ui.form import Form
+from kvis.ui.state import AppState
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, label
-from kvis.ui.workbench import Workbench
 
 
 class ToolView(FlatView):
@@ -28,38 +28,38 @@ class ToolView(FlatView):
     _earlier = ""
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.bench.pen.tool != self.tool:
-            self._earlier = self.bench.pen.tool
-            self.bench.set_pen(tool=self.tool)
+        if self.app.pen.tool != self.tool:
+            self._earlier = self.app.pen.tool
+            self.app.set_pen(tool=self.tool)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self.bench.pen.tool == self.tool:
-            self.bench.set_pen(tool=self._earlier if self._earlier not in ("", "probe") else "move")
+        if self.app.pen.tool == self.tool:
+            self.app.set_pen(tool=self._earlier if self._earlier not in ("", "probe") else "move")
 
 
 class ProbeView(ToolView):
     rest, tool = 1.0, "probe"
 
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
         self.entry = Entry(placeholderText="type a place, such as 0.5, -1")
         self.entry.setAccessibleName("Place to probe")
         self.entry.returnPressed.connect(self._read)
         self.set_footer(label("click the input space, or", "note"), self.entry)
 
     def _read(self) -> None:
-        bench, texts = self.bench, self.entry.text().strip(" ()").replace(",", " ").split()
-        with bench.warning():
-            count, values = len(bench.data.features), [parse("x", COORDINATE, t) for t in texts]
+        app, texts = self.app, self.entry.text().strip(" ()").replace(",", " ").split()
+        with app.warning():
+            count, values = len(app.data.features), [parse("x", COORDINATE, t) for t in texts]
             if len(values) != count:
                 raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
-            bench.look(probe=tuple(values))
-            bench.bring_into_view(np.array(values))
+            app.look(probe=tuple(values))
+            app.bring_into_view(np.array(values))
 
 
 class BumpsView(SceneView):
-    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
-        super().__init__(bench, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
+        super().__init__(app, plot, renderer)
         self.slider = Slider("Bumps", 0, 0)
         self.slider.setFixedWidth(180)
         self.slider.valueChanged.connect(self._sum)
@@ -73,14 +73,14 @@ class BumpsView(SceneView):
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        subject, wanted = self.bench.snapshot.subject, self.bench.request.viewpoint.bumps
-        total = len(subject.expansion.c) if subject and subject.expansion else 0
+        context, wanted = self.app.snapshot.context, self.app.request.viewpoint.bumps
+        total = len(context.expansion.c) if context and context.expansion else 0
         self.slider.blockSignals(True)
         self.slider.setMaximum(total)
         self.slider.show_value(total if wanted is None else wanted)
 
     def _sum(self, count: int) -> None:
-        self.bench.look(bumps=count if count < self.slider.maximum() else None)
+        self.app.look(bumps=count if count < self.slider.maximum() else None)
 
     def _play(self) -> None:
         self._adding.stop()
@@ -93,24 +93,24 @@ class BumpsView(SceneView):
 class MapsView(ToolView):
     tool = "move"
 
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot)
-        self.footer = self.form = Form(bench, self._maps, self._set_maps)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
+        self.footer = self.form = Form(app, self._maps, self._set_maps)
         self.form.setContentsMargins(10, 0, 10, 0)
-        bench.pointed.connect(self._choose)
-        bench.refit_wanted.connect(self.form.refresh)
-        self._selection = bench.selection
+        app.pointed.connect(self._choose)
+        app.refit_wanted.connect(self.form.refresh)
+        self._selection = app.selection
 
     def _maps(self) -> Maps:
-        return Maps.of(self.bench.request.viewpoint.maps, len(self.bench.data.features))
+        return Maps.of(self.app.request.viewpoint.maps, len(self.app.data.features))
 
     def _set_maps(self, maps: Maps, action: str, gesture: object) -> None:
-        self.bench.look(maps=astuple(maps))
+        self.app.look(maps=astuple(maps))
 
     def _choose(self) -> None:
         """One selected point becomes t, and the former t becomes s. Two become both."""
-        bench, earlier = self.bench, self._selection
-        self._selection = selection = bench.selection
+        app, earlier = self.app, self._selection
+        self._selection = selection = app.selection
         if self.isVisible() and selection is not earlier and 1 <= len(selection) <= 2:
-            kept = [key for key in bench.request.viewpoint.chosen if key not in selection]
-            bench.look(chosen=(*kept, *selection.tolist())[-2:])
+            kept = [key for key in app.request.viewpoint.chosen if key not in selection]
+            app.look(chosen=(*kept, *selection.tolist())[-2:])

@@ -8,28 +8,29 @@ from PySide6.QtWidgets import QScrollBar, QToolTip
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.images.gallery import SORTINGS, Gallery
-from kvis.ui.look import faded
+from kvis.ui.state import AppState
+from kvis.ui.style import faded
 from kvis.ui.views import painting
-from kvis.ui.views.base import PictureView, arrow
+from kvis.ui.views.base import arrow
 from kvis.ui.views.items import draw_items
+from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
-from kvis.ui.workbench import Workbench
 
 _Held = Qt.KeyboardModifier
 _ROOM_FOR_BUTTONS = 380
 
 
-class GalleryView(PictureView[Gallery]):
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot)
+class GalleryView(PaintedView[Gallery]):
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
         self.bar = QScrollBar(Qt.Orientation.Vertical, self)
         self.bar.setSingleStep(30)
         self.bar.valueChanged.connect(self.redraw)
         self.sorter = Picker("Order")
         self.sorter.addItems(list(SORTINGS.values()))
         self.sorter.setMinimumContentsLength(13)
-        self.sorter.activated.connect(lambda index: bench.look(sorting=[*SORTINGS][index]))
-        self.unfilter = action(self, "Show all", lambda: bench.look(cell=None))
+        self.sorter.activated.connect(lambda index: app.look(sorting=[*SORTINGS][index]))
+        self.unfilter = action(self, "Show all", lambda: app.look(cell=None))
         self._unfilter = button(self.unfilter, "link")
         self._commands = row(gap=4)
         self._buttons = holding(self._commands)
@@ -47,17 +48,15 @@ class GalleryView(PictureView[Gallery]):
 
     @property
     def room(self) -> tuple[float, float]:
-        return self.area[0] - self.bar.width() / self.bench.magnification, self.area[1]
+        return self.area[0] - self.bar.width() / self.app.magnification, self.area[1]
 
     def take(self, picture: Gallery) -> None:
         super().take(picture)
-        viewpoint = self.bench.request.viewpoint
+        viewpoint = self.app.request.viewpoint
         self.sorter.setCurrentIndex([*SORTINGS].index(viewpoint.sorting))
         self._unfilter.setVisible(viewpoint.cell is not None)
         self._measure()
-        if (
-            listing := (viewpoint.sorting, viewpoint.cell, self.bench.data.origin)
-        ) != self._listing:
+        if (listing := (viewpoint.sorting, viewpoint.cell, self.app.data.origin)) != self._listing:
             self._listing = listing
             self._anchor = self._reached = 0
             self.bar.setValue(0)
@@ -69,17 +68,15 @@ class GalleryView(PictureView[Gallery]):
 
     def draw(self, painter: QPainter) -> None:
         if self.picture:
-            draw_items(painter, self.picture.items(self.room, self.bar.value()), self.bench)
+            draw_items(painter, self.picture.items(self.room, self.bar.value()), self.app)
 
     def draw_over(self, painter: QPainter) -> None:
-        bench, cells = self.bench, self.cells()
+        app, cells = self.app, self.cells()
         ids = self.picture.ids[list(cells)] if self.picture else np.empty(0, int)
-        for cell, key, chosen in zip(
-            cells.values(), ids, np.isin(ids, bench.selection), strict=True
-        ):
-            if chosen or key == bench.hovered:
-                painter.setPen(painting.pen(bench.theme.accent, 1.8 if chosen else 1))
-                painter.setBrush(faded(bench.theme.accent, 0.14 if chosen else 0))
+        for cell, key, chosen in zip(cells.values(), ids, np.isin(ids, app.selection), strict=True):
+            if chosen or key == app.hovered:
+                painter.setPen(painting.pen(app.theme.accent, 1.8 if chosen else 1))
+                painter.setBrush(faded(app.theme.accent, 0.14 if chosen else 0))
                 painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 4, 4)
 
     def _place_at(self, at: Array) -> int | None:
@@ -88,27 +85,27 @@ class GalleryView(PictureView[Gallery]):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place, picture = self._place_at(self.position(event)), self.picture
         key = None if place is None or not picture else int(picture.ids[place])
-        if key != self.bench.hovered:
+        if key != self.app.hovered:
             text = "" if place is None or not picture else picture.describe(place)
             QToolTip.showText(event.globalPosition().toPoint(), tip(text), self)
-            self.bench.hover(key)
+            self.app.hover(key)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Ctrl adds or removes one, and Shift a run."""
-        bench, place, held = self.bench, self._place_at(self.position(event)), event.modifiers()
+        app, place, held = self.app, self._place_at(self.position(event)), event.modifiers()
         if place is None or not self.picture:
-            bench.select(bench.selection[:0])
+            app.select(app.selection[:0])
         elif event.button() == Qt.MouseButton.RightButton:
             key = self.picture.ids[[place]]
-            bench.select(bench.selection if key in bench.selection else key)
+            app.select(app.selection if key in app.selection else key)
         elif held & _Held.ShiftModifier:
             self._reached = place
             first, last = sorted((self._anchor, place))
-            bench.select(np.union1d(bench.selection, self.picture.ids[first : last + 1]))
+            app.select(np.union1d(app.selection, self.picture.ids[first : last + 1]))
         else:
             self._anchor = self._reached = place
             key = self.picture.ids[[place]]
-            bench.select(np.setxor1d(bench.selection, key) if held & _Held.ControlModifier else key)
+            app.select(np.setxor1d(app.selection, key) if held & _Held.ControlModifier else key)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The arrows move the selection, and with Shift they lengthen it."""
@@ -117,13 +114,13 @@ class GalleryView(PictureView[Gallery]):
             super().keyPressEvent(event)
             return
         columns, _, height = picture.grid(self.room[0])
-        goes_on = len(self.bench.selection) > 0
+        goes_on = len(self.app.selection) > 0
         place = self._reached + goes_on * int(step @ (1, columns))
         place = self._reached = min(max(place, 0), len(picture.ids) - 1)
         if not (goes_on and event.modifiers() & _Held.ShiftModifier):
             self._anchor = place
         first, last = sorted((self._anchor, place))
-        self.bench.select(np.sort(picture.ids[first : last + 1]))
+        self.app.select(np.sort(picture.ids[first : last + 1]))
         top = place // columns * height
         self.bar.setValue(round(min(top, max(self.bar.value(), top + height - self.area[1]))))
 

@@ -9,16 +9,16 @@ from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEve
 from kvis.data.gamedata import GameData
 from kvis.data.games import Game
 from kvis.plots import Plot
-from kvis.plots.canvas import Drawing
-from kvis.plots.games.arcade import Arcade
 from kvis.plots.games.common import usual_turns
-from kvis.plots.games.watching import MOVES_PER_SECOND, Watched, watched_match
+from kvis.plots.games.network_play import MOVES_PER_SECOND, NetworkPlay, watched_match
+from kvis.plots.games.user_play import UserPlay
+from kvis.plots.items import Drawing
 from kvis.plots.turns import Match, Turn
-from kvis.ui.look import set_glyph
-from kvis.ui.views.base import PictureView
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.views.items import draw_items
+from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 Shown = TypeVar("Shown", bound=Drawing)
 _LAST_LOOK, _READY = 3, 2  # ticks of rest: on the network's last frame, and on the user's first
@@ -28,11 +28,11 @@ _LEFT, _STAY, _RIGHT = range(3)
 _ACTIONS: dict[int, int] = {Qt.Key.Key_Left: _LEFT, Qt.Key.Key_Right: _RIGHT}
 
 
-class _LiveView(PictureView[Shown]):
+class _LiveView(PaintedView[Shown]):
     """The board lies over the layer, so a move leaves the view up to date."""
 
-    def __init__(self, bench: Workbench, plot: Plot, pace: int) -> None:
-        super().__init__(bench, plot)
+    def __init__(self, app: AppState, plot: Plot, pace: int) -> None:
+        super().__init__(app, plot)
         self.match: Match | None = None
         self.clock = QTimer(self, interval=pace, timerType=Qt.TimerType.PreciseTimer)
         self.clock.timeout.connect(self.tick)
@@ -57,7 +57,7 @@ class _LiveView(PictureView[Shown]):
 
     def draw_over(self, painter: QPainter) -> None:
         if drawing := self.now:
-            draw_items(painter, drawing.items(self.area), self.bench)
+            draw_items(painter, drawing.items(self.area), self.app)
             self.dim_if_stale(painter)
 
     def _is_playing(self, game: type[Game]) -> bool:
@@ -66,15 +66,15 @@ class _LiveView(PictureView[Shown]):
     @property
     def is_current(self) -> bool:
         """False from a change of game until its first picture."""
-        data = self.bench.data
+        data = self.app.data
         return isinstance(data, GameData) and self._is_playing(data.game)
 
 
-class GameView(_LiveView[Watched]):
+class GameView(_LiveView[NetworkPlay]):
     """Each move is chosen by the network on show at that moment."""
 
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot, 1000 // MOVES_PER_SECOND)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot, 1000 // MOVES_PER_SECOND)
         self.pause = action(self, "Pause or go on (Space)", self._toggle)
         self.next_move = action(self, "One move (→)", self._step, glyph="ph.skip-forward")
         self.again = action(self, "New episode", self._begin, glyph="ph.arrow-clockwise")
@@ -83,7 +83,7 @@ class GameView(_LiveView[Watched]):
 
     @property
     def is_paused(self) -> bool:
-        return self.bench.request.viewpoint.turn is not None
+        return self.app.request.viewpoint.turn is not None
 
     @property
     def turn(self) -> Turn | None:
@@ -92,22 +92,22 @@ class GameView(_LiveView[Watched]):
             return None
         if not self.is_current:
             return self.match.turn
-        if self.bench.hovered is not None:
-            return usual_turns(self.picture.policy.game)[self.bench.hovered]
-        return self.bench.request.viewpoint.turn or self.match.turn
+        if self.app.hovered is not None:
+            return usual_turns(self.picture.policy.game)[self.app.hovered]
+        return self.app.request.viewpoint.turn or self.match.turn
 
     @property
     def now(self) -> Drawing | None:
         return self.picture.at(self.turn) if self.picture and self.turn else None
 
-    def take(self, picture: Watched) -> None:
+    def take(self, picture: NetworkPlay) -> None:
         self.picture = picture
         if not self._is_playing(picture.policy.game):
             self.match = watched_match(picture.policy)
         self._follow_pause()
 
     def tick(self) -> None:
-        if self.bench.hovered is None:
+        if self.app.hovered is None:
             super().tick()
 
     def make_move(self) -> None:
@@ -117,7 +117,7 @@ class GameView(_LiveView[Watched]):
 
     def _hold(self, paused: bool) -> None:
         """The viewpoint has the paused frame, so that a figure shows it too."""
-        self.bench.look(turn=self.match.turn if paused and self.match and self.is_current else None)
+        self.app.look(turn=self.match.turn if paused and self.match and self.is_current else None)
         self._follow_pause()
         self.update()
 
@@ -134,7 +134,7 @@ class GameView(_LiveView[Watched]):
             self._hold(self.is_paused)
 
     def _follow_pause(self) -> None:
-        set_glyph(self.pause, "ph.play" if self.is_paused else "ph.pause", self.bench.theme)
+        set_glyph(self.pause, "ph.play" if self.is_paused else "ph.pause", self.app.theme)
         if self.is_paused or not self.isVisible():
             self.clock.stop()
         elif not self.clock.isActive():
@@ -155,16 +155,16 @@ class GameView(_LiveView[Watched]):
             super().keyPressEvent(event)
 
 
-class PlayView(_LiveView[Arcade]):
+class PlayView(_LiveView[UserPlay]):
     """A tap is one move, however short. A key that is held goes on moving."""
 
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot, _USER_PACE)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot, _USER_PACE)
         self._taps: deque[int] = deque(maxlen=_MOST_TAPS)
         self._held: list[int] = []
         self.clear = action(self, "Clear your scores", self._clear, glyph="ph.eraser")
         self.buttons = [self.clear]
-        bench.edited.connect(self._follow_edit)
+        app.edited.connect(self._follow_edit)
 
     @property
     def prompt(self) -> tuple[str, ...]:
@@ -181,7 +181,7 @@ class PlayView(_LiveView[Arcade]):
             self.picture.at(self.match.turn, self.prompt) if self.picture and self.match else None
         )
 
-    def take(self, picture: Arcade) -> None:
+    def take(self, picture: UserPlay) -> None:
         self.picture = picture
         if not self._is_playing(picture.game):
             self._stop()
@@ -192,8 +192,8 @@ class PlayView(_LiveView[Arcade]):
         self.match.play(self._taps.popleft() if self._taps else [_STAY, *self._held][-1])
         if self.match.turn.is_last:
             self._stop()
-            scores = *self.bench.request.viewpoint.scores, self.match.turn.score
-            self.bench.look(scores=scores[-_MOST_SCORES:])
+            scores = *self.app.request.viewpoint.scores, self.match.turn.score
+            self.app.look(scores=scores[-_MOST_SCORES:])
 
     def _start(self) -> None:
         if self.match and self.is_current:
@@ -209,7 +209,7 @@ class PlayView(_LiveView[Arcade]):
         self.update()
 
     def _clear(self) -> None:
-        self.bench.look(scores=())
+        self.app.look(scores=())
 
     def _follow_edit(self) -> None:
         """Or an episode could end as a score of other work."""

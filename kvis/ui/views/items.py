@@ -6,16 +6,16 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from kvis.core.arrays import Array
-from kvis.plots.canvas import Blot, Box, Dots, Item, Maths, Photo, Tile
+from kvis.plots.items import Box, Heatmap, Item, Markers, Maths, Photo, Polygon
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
-from kvis.ui.look import faded
+from kvis.ui.state import AppState
+from kvis.ui.style import faded
 from kvis.ui.views import painting
-from kvis.ui.workbench import Workbench
 
 
-def draw_items(painter: QPainter, items: Iterable[Item], bench: Workbench) -> None:
-    theme = bench.theme
+def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
+    theme = app.theme
     for item in items:
         match item:
             case Line():
@@ -23,19 +23,19 @@ def draw_items(painter: QPainter, items: Iterable[Item], bench: Workbench) -> No
                 painting.draw_lines(painter, [item], theme)
             case Label():
                 painting.draw_labels(painter, [item], theme)
-            case Blot():
+            case Polygon():
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(faded(theme.colour(item.paint), item.opacity))
                 painter.drawPolygon(painting.polygon(item.outline))
-            case Dots():
+            case Markers():
                 painting.draw_markers(painter, item.pixels, item.styles, item.radius, theme)
-            case Tile():
+            case Heatmap():
                 colours = (item.colours(theme) * 255).round().astype("uint8")
                 _draw_image(painter, item.box, colours, item.smooth)
             case Photo():
                 _draw_image(painter, item.box, item.colours, smooth=False)
             case Maths():
-                _draw_maths(painter, item, bench)
+                _draw_maths(painter, item, app)
 
 
 def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> None:
@@ -47,12 +47,12 @@ def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> No
     painter.restore()
 
 
-def _draw_maths(painter: QPainter, maths: Maths, bench: Workbench) -> None:
-    path = bench.typesetter.path(maths.source)
+def _draw_maths(painter: QPainter, maths: Maths, app: AppState) -> None:
+    path = app.typesetter.path(maths.source)
     if not path.isEmpty():
         size = min(maths.size, maths.room / path.boundingRect().right())
         painter.save()
         painter.translate(maths.x, maths.y)
         painter.scale(size, size)
-        painter.fillPath(path, QColor(bench.theme.colour(maths.paint)))
+        painter.fillPath(path, QColor(app.theme.colour(maths.paint)))
         painter.restore()

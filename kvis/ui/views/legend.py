@@ -11,8 +11,8 @@ from kvis.core.palette import Theme
 from kvis.plots import legend
 from kvis.plots.markers import class_style, legend_parts
 from kvis.plots.marks import LegendEntry
+from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.workbench import Workbench
 
 
 @lru_cache(maxsize=128)
@@ -23,15 +23,15 @@ def class_icon(label: int, theme: Theme, hollow: bool = False) -> QIcon:
 class Legend(QWidget):
     """While the classes stay, it never shrinks: the plane above must not move under the brush."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self.entries: tuple[LegendEntry, ...] = ()
         self._font = painting.font(legend.TEXT_SIZE)
         self._classes = 0
         self.setFixedHeight(0)
-        bench.theme_changed.connect(self.update)
-        bench.magnified.connect(lambda: self._fit(0))
+        app.theme_changed.connect(self.update)
+        app.magnified.connect(lambda: self._fit(0))
 
     def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
         if entries != self.entries:
@@ -41,23 +41,23 @@ class Legend(QWidget):
             self.update()
 
     def _spots(self) -> list[tuple[float, int]]:
-        width = self.width() / self._bench.magnification
+        width = self.width() / self._app.magnification
         return legend.flow(self.entries, width, QFontMetricsF(self._font).horizontalAdvance)
 
     def _fit(self, least: int) -> None:
         spots = self._spots()
         height = (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0
-        self.setFixedHeight(max(least, round(height * self._bench.magnification)))
+        self.setFixedHeight(max(least, round(height * self._app.magnification)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
             self._fit(0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme = self._bench.theme
+        theme = self._app.theme
         with QPainter(self) as painter:
             painting.smooth(painter).setFont(self._font)
-            painter.scale(self._bench.magnification, self._bench.magnification)
+            painter.scale(self._app.magnification, self._app.magnification)
             for entry, (left, row) in zip(self.entries, self._spots(), strict=True):
                 top = row * legend.ROW_HEIGHT
                 middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])

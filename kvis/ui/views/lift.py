@@ -4,26 +4,26 @@ import numpy as np
 from PySide6.QtCore import QEasingCurve, QVariantAnimation
 from PySide6.QtGui import QPainter
 
-from kvis.models.anatomy import Layered
+from kvis.models.layered import Layered
 from kvis.plots import Plot
+from kvis.plots.context import PIXELS, PlotContext
 from kvis.plots.games.states import COLOURINGS, INSET, States
 from kvis.plots.images.lift import layer_in_force
 from kvis.plots.marks import Scene
-from kvis.plots.subject import PIXELS, Subject
+from kvis.ui.state import AppState
 from kvis.ui.views.items import draw_items
 from kvis.ui.views.pairs import PairPicker
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Picker, Slider, action, button, holding, label, row
-from kvis.ui.workbench import Workbench
 
 _NOTCHES = 840  # which up to eight layers divide
 _DURATION = 2400  # milliseconds
 
 
 class LiftView(SceneView):
-    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
-        super().__init__(bench, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
+        super().__init__(app, plot, renderer)
         self._rise = QVariantAnimation(self)
         self._rise.setEasingCurve(QEasingCurve.Type.InOutSine)
         self.slider = Slider("Lift", 0, _NOTCHES)
@@ -35,7 +35,7 @@ class LiftView(SceneView):
         self._rise.valueChanged.connect(self.slider.setValue)
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
-        self.picker = PairPicker(bench, with_overview=True)
+        self.picker = PairPicker(app, with_overview=True)
         ends = label("flat", "note"), label("lifted", "note")
         player = button(self.play, size=14)
         self.next_layer = action(self, "Next La&yer", self._step, "Y", glyph="ph.skip-forward")
@@ -45,14 +45,14 @@ class LiftView(SceneView):
         self.layer = Picker("Layer")
         self.layer.setToolTip("Where on their way through the model the images are seen")
         self.layer.setMinimumContentsLength(20)
-        self.layer.activated.connect(lambda: bench.look(layer=self.layer.currentData()))
+        self.layer.activated.connect(lambda: app.look(layer=self.layer.currentData()))
         self.layer.hide()
         self._layers: dict[int | None, str] = {}
         self.colouring = Picker("Colouring")
         self.colouring.setMinimumContentsLength(15)
         for name, title in COLOURINGS.items():
             self.colouring.addItem(title, name)
-        self.colouring.activated.connect(lambda: bench.look(colouring=self.colouring.currentData()))
+        self.colouring.activated.connect(lambda: app.look(colouring=self.colouring.currentData()))
         self.colouring.hide()
         self.footer = holding(
             row(self._raiser, self.layer, self.colouring, STRETCH, self.picker, gap=6)
@@ -64,7 +64,7 @@ class LiftView(SceneView):
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        snapshot = self.bench.snapshot
+        snapshot = self.app.snapshot
         self.picker.refresh()
         kind = snapshot.experiment.kind
         self._stepper.setVisible(bool(picture.stops))
@@ -72,25 +72,25 @@ class LiftView(SceneView):
         self.layer.setVisible(kind == "images")
         self.colouring.setVisible(kind == "games")
         self.colouring.setCurrentIndex(
-            self.colouring.findData(self.bench.request.viewpoint.colouring)
+            self.colouring.findData(self.app.request.viewpoint.colouring)
         )
         self.play.setEnabled(kind == "points")
         self.next_layer.setEnabled(kind == "points")
-        if kind == "images" and snapshot.subject:
-            self._offer_layers(snapshot.subject)
+        if kind == "images" and snapshot.context:
+            self._offer_layers(snapshot.context)
 
     def draw_over(self, painter: QPainter) -> None:
         """A game's frame under the cursor."""
         super().draw_over(painter)
         if isinstance(self.picture, States):
-            for point in np.flatnonzero(self.ids == self.bench.hovered).tolist():
+            for point in np.flatnonzero(self.ids == self.app.hovered).tolist():
                 at = self.pixels[point]
                 left = at[0] + 16 if at[0] + INSET[0] + 18 < self.area[0] else at[0] - INSET[0] - 16
                 top = max(2, min(at[1] - INSET[1] / 2, self.area[1] - INSET[1] - 2))
-                draw_items(painter, self.picture.inset(point, np.array([left, top])), self.bench)
+                draw_items(painter, self.picture.inset(point, np.array([left, top])), self.app)
 
-    def _offer_layers(self, subject: Subject) -> None:
-        model = subject.fitted and subject.fitted.model
+    def _offer_layers(self, context: PlotContext) -> None:
+        model = context.fitted and context.fitted.model
         inner = model.layers()[:-1] if isinstance(model, Layered) else ()
         layers: dict[int | None, str] = {PIXELS: "Pixels"}
         layers |= {number: f"{number + 1}. {layer.title}" for number, layer in enumerate(inner)}
@@ -100,7 +100,7 @@ class LiftView(SceneView):
             self.layer.clear()
             for number, title in layers.items():
                 self.layer.addItem(title, number)
-        self.layer.setCurrentIndex([*layers].index(layer_in_force(subject)))
+        self.layer.setCurrentIndex([*layers].index(layer_in_force(context)))
 
     def set_lifted(self, share: float) -> None:
         self._rise.stop()

@@ -10,51 +10,50 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheel
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.plots import Plot
-from kvis.plots.canvas import halos
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.input_space import points_now, probe
+from kvis.plots.items import halos
 from kvis.plots.markers import in_drawing_order, styles
 from kvis.plots.marks import Field, Map
-from kvis.ui.look import faded
+from kvis.ui.state import AppState
+from kvis.ui.style import faded
 from kvis.ui.tools import TOOLS, Stroke
 from kvis.ui.views import painting
-from kvis.ui.views.base import PictureView, arrow
+from kvis.ui.views.base import arrow
 from kvis.ui.views.items import draw_items
+from kvis.ui.views.painted import PaintedView
 from kvis.ui.views.slicer import Slicer
 from kvis.ui.widgets import action, holding, row
-from kvis.ui.workbench import Workbench
 
 _HOLD_INTERVAL = 90  # milliseconds
 _WAIT_FOR_MODEL = 0.02  # seconds; drawing points and boundary together saves a frame
 
 
-class MapView(PictureView[Map]):
+class MapView(PaintedView[Map]):
     """Points are drawn from the document, so they never wait for a slow model."""
 
-    rest = 0.3
-
-    def __init__(self, bench: Workbench, plot: Plot) -> None:
-        super().__init__(bench, plot)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
         self._wanted = Extent(0, 1, 0, 1)
-        self._plane = bench.plane  # of the picture
+        self._plane = app.plane  # of the picture
         self._stroke: Stroke | None = None
         self._drawing = self._panning = False
         self._cursor: Array | None = None
         self._holding = QTimer(self, interval=_HOLD_INTERVAL)
         self._holding.timeout.connect(self._hold)
         self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
-        self.slicer = Slicer(bench)
+        self.slicer = Slicer(app)
         self.footer = holding(row(self.slicer))
-        bench.edited.connect(self._follow_edit)
-        bench.refit_wanted.connect(self.fit)
-        bench.pen_changed.connect(self._follow_pen)
+        app.edited.connect(self._follow_edit)
+        app.refit_wanted.connect(self.fit)
+        app.pen_changed.connect(self._follow_pen)
         self._follow_pen()
         self.fit()
 
     @property
     def graph(self) -> Graph:
-        return Graph.of_map(self.area, self._wanted, self.bench.plane.equal_axes)
+        return Graph.of_map(self.area, self._wanted, self.app.plane.equal_axes)
 
     @property
     def wanted_extent(self) -> Extent:
@@ -62,7 +61,7 @@ class MapView(PictureView[Map]):
         return self._wanted
 
     def fit(self) -> None:
-        self.show_extent(self.bench.plane.around(self.bench.data.X, 0.1))
+        self.show_extent(self.app.plane.around(self.app.data.X, 0.1))
 
     def zoom(self, factor: float, about: Array | None = None) -> None:
         graph = self.graph
@@ -78,16 +77,16 @@ class MapView(PictureView[Map]):
 
     def show_extent(self, extent: Extent) -> None:
         self._wanted = extent
-        self.bench.look(extent=self.graph.extent)
+        self.app.look(extent=self.graph.extent)
         if self._stroke:
             self._stroke.graph = self.graph
         self.moved.emit()
         self.redraw()
 
     def take(self, picture: Map) -> None:
-        subject = self.bench.snapshot.subject
-        assert subject
-        self.picture, self._plane = picture, subject.plane
+        context = self.app.snapshot.context
+        assert context
+        self.picture, self._plane = picture, context.plane
 
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
@@ -98,7 +97,7 @@ class MapView(PictureView[Map]):
     def _own_edit(self) -> Iterator[None]:
         self._drawing = True
         try:
-            with self.bench.warning():
+            with self.app.warning():
                 yield
         finally:
             self._drawing = False
@@ -106,12 +105,12 @@ class MapView(PictureView[Map]):
     def _follow_pen(self) -> None:
         shapes = Qt.CursorShape
         special = {"pan": shapes.OpenHandCursor, "move": shapes.ArrowCursor}
-        self.setCursor(special.get(self.bench.pen.tool, shapes.CrossCursor))
+        self.setCursor(special.get(self.app.pen.tool, shapes.CrossCursor))
         self.update()
 
     def draw(self, painter: QPainter) -> None:
-        graph, theme, experiment = self.graph, self.bench.theme, self.bench.experiment
-        plane = self.bench.plane
+        graph, theme, experiment = self.graph, self.app.theme, self.app.experiment
+        plane = self.app.plane
         picture = self.picture if self._plane is plane else None
         grid, labels = graph.map_axes(plane.axes)
         painting.draw_labels(painter, labels, theme)
@@ -119,12 +118,12 @@ class MapView(PictureView[Map]):
         painter.drawRect(_frame(graph))
         painter.setClipRect(_frame(graph))
         if picture and picture.field:
-            _draw_field(painter, graph, picture.field, self.bench)
+            _draw_field(painter, graph, picture.field, self.app)
         painting.draw_lines(
             painter, [grid, *graph.in_pixels(picture.lines if picture else ())], theme
         )
         for overlay in picture.overlays if picture else ():
-            draw_items(painter, overlay(graph), self.bench)
+            draw_items(painter, overlay(graph), self.app)
         self.dim_if_stale(painter)
 
         known = picture.points if picture and not self.stale else None
@@ -133,17 +132,17 @@ class MapView(PictureView[Map]):
         seen = in_drawing_order(points, graph.holds(pixels, slack=4))
         self.ids, self.pixels = points.ids[seen], pixels[seen]
         if known:
-            draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.bench)
+            draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.app)
         painting.draw_markers(painter, self.pixels, styles(points)[seen], points.radius, theme)
         for note in picture.notes if picture and not self.stale else ():
-            draw_items(painter, note(graph), self.bench)
+            draw_items(painter, note(graph), self.app)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
-        painting.draw_note(painter, hint, _frame(self.graph), place, self.bench.theme)
+        painting.draw_note(painter, hint, _frame(self.graph), place, self.app.theme)
 
     def draw_over(self, painter: QPainter) -> None:
-        graph, theme, pen = self.graph, self.bench.theme, self.bench.pen
+        graph, theme, pen = self.graph, self.app.theme, self.app.pen
         painter.setClipRect(_frame(graph))
         if self._stroke and self._stroke.lasso:
             painter.setPen(painting.pen(theme.accent, 1.2))
@@ -165,16 +164,16 @@ class MapView(PictureView[Map]):
         """The place under the cursor, or the point there, and what the model says of it."""
         if self._cursor is None:
             return ""
-        bench, graph = self.bench, self.graph
+        app, graph = self.app, self.graph
         place = graph.to_places(self._cursor)
-        point = bench.plane.points_at(graph.snapped(place) if bench.pen.snap else place)
-        if bench.hovered is not None and len(rows := bench.data.rows_of(np.array(bench.hovered))):
-            point = bench.data.X[rows[0]]
-        snapshot, subject = bench.snapshot, bench.snapshot.subject
-        where = graph.describe(bench.plane.flatten(point)[: len(bench.data.features)])
-        pinned = subject.pinned.fitted if subject and subject.pinned else None
+        point = app.plane.points_at(graph.snapped(place) if app.pen.snap else place)
+        if app.hovered is not None and len(rows := app.data.rows_of(np.array(app.hovered))):
+            point = app.data.X[rows[0]]
+        snapshot, context = app.snapshot, app.snapshot.context
+        where = graph.describe(app.plane.flatten(point)[: len(app.data.features)])
+        pinned = context.pinned.fitted if context and context.pinned else None
         fitted = pinned if self.group else snapshot.fitted
-        if fitted is None or snapshot.experiment.data.origin != bench.data.origin:
+        if fitted is None or snapshot.experiment.data.origin != app.data.origin:
             return where
         try:
             return f"{where}   {probe(fitted, snapshot.experiment.data.classes, point)}"
@@ -183,16 +182,16 @@ class MapView(PictureView[Map]):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)
-        stroke = TOOLS[self.bench.pen.tool].stroke
+        stroke = TOOLS[self.app.pen.tool].stroke
         if self._stroke or self._panning or not self.graph.holds(at):
             return
         if event.button() != Qt.MouseButton.LeftButton or stroke is None:
             self._panning = True
             return
         adding = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        self.bench.hover(None)
+        self.app.hover(None)
         with self._own_edit():
-            self._stroke = stroke(self.bench, self.graph, at, adding)
+            self._stroke = stroke(self.app, self.graph, at, adding)
         self._holding.start()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -204,7 +203,7 @@ class MapView(PictureView[Map]):
             with self._own_edit():
                 self._stroke.drag(at)
         else:
-            self.bench.hover(self.point_at(at))
+            self.app.hover(self.point_at(at))
         self._cursor = at
         self.repaint_cursor()
 
@@ -227,20 +226,18 @@ class MapView(PictureView[Map]):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Arrows nudge the selection, or else pan."""
-        step, bench = arrow(event.key()), self.bench
+        step, app = arrow(event.key()), self.app
         if step is None:
             super().keyPressEvent(event)
-        elif len(rows := bench.selected_rows):
+        elif len(rows := app.selected_rows):
             graph = self.graph
             size = (
-                graph.steps
-                if bench.pen.snap
-                else 2 * graph.extent.size / (graph.width, graph.height)
+                graph.steps if app.pen.snap else 2 * graph.extent.size / (graph.width, graph.height)
             )
-            with bench.warning():
-                plane, X = bench.plane, bench.data.X[rows]
+            with app.warning():
+                plane, X = app.plane, app.data.X[rows]
                 points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)
-                bench.edit_data(bench.data.moved(rows, points), "Move", bench.selection)
+                app.edit_data(app.data.moved(rows, points), "Move", app.selection)
         else:
             self._pan(-30 * step)
 
@@ -258,8 +255,8 @@ def _frame(graph: Graph) -> QRectF:
     return QRectF(graph.left, graph.top, graph.width, graph.height)
 
 
-def _draw_field(painter: QPainter, graph: Graph, field: Field, bench: Workbench) -> None:
-    image, extent = painting.field_image(field, bench.theme), field.extent
+def _draw_field(painter: QPainter, graph: Graph, field: Field, app: AppState) -> None:
+    image, extent = painting.field_image(field, app.theme), field.extent
     corners = graph.to_pixels(np.array([(extent.left, extent.top), (extent.right, extent.bottom)]))
     # The field's values lie on the nodes of its grid, which are the centres of the image's pixels.
     half_cell = (corners[1] - corners[0]) / (image.width() - 1, image.height() - 1) / 2

@@ -14,7 +14,7 @@ from kvis.core.palette import Theme, tone_table
 from kvis.plots.markers import Part, parts, reach
 from kvis.plots.marks import Field, Line
 from kvis.plots.text import Label
-from kvis.ui.look import faded
+from kvis.ui.style import faded
 
 _PIECE = 24  # Qt's stroker takes more than linear time in a line's length
 _Align = Qt.AlignmentFlag

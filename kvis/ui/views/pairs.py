@@ -3,25 +3,25 @@
 from itertools import combinations
 
 from kvis.plots.text import shortened
+from kvis.ui.state import AppState
 from kvis.ui.widgets import Picker
-from kvis.ui.workbench import Workbench
 
 
 class PairPicker(Picker):
     """It hides while there is no choice. All of them show the same pair."""
 
-    def __init__(self, bench: Workbench, *, with_overview: bool = False) -> None:
+    def __init__(self, app: AppState, *, with_overview: bool = False) -> None:
         super().__init__("Classes to divide")
-        self._bench, self._with_overview = bench, with_overview
+        self._app, self._with_overview = app, with_overview
         self._pairs: dict[tuple[int, int] | None, str] = {}
         self.setToolTip("The two classes that this view is about")
         self.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
         self.setMinimumWidth(80)
         self.hide()
-        self.activated.connect(lambda index: bench.look(pair=[*self._pairs][index]))
+        self.activated.connect(lambda index: app.look(pair=[*self._pairs][index]))
 
     def refresh(self) -> None:
-        snapshot, viewpoint = self._bench.snapshot, self._bench.request.viewpoint
+        snapshot, viewpoint = self._app.snapshot, self._app.request.viewpoint
         fitted = snapshot.fitted if snapshot.experiment.kind != "games" else None
         labels = fitted.model.labels.tolist() if fitted else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]

@@ -6,12 +6,12 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
 
-from kvis.ui.look import set_glyph
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.views import painting
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import Legend
 from kvis.ui.widgets import action, attach_menu, button, column, empty, holding, label, row, tip
-from kvis.ui.workbench import Workbench
 
 _HEADER = 30
 _FOOTER_MARGINS = 6, 0, 6, 2
@@ -22,9 +22,9 @@ class Pane(QFrame):
     toggled = Signal(object)  # this pane is to be maximised, or restored
     closed = Signal(object)
 
-    def __init__(self, bench: Workbench, views: list[View], view: View) -> None:
+    def __init__(self, app: AppState, views: list[View], view: View) -> None:
         super().__init__()
-        self._bench, self.view = bench, view
+        self._app, self.view = app, view
         self.setProperty("role", "card")
         self.picker = QToolButton()
         self.picker.setProperty("role", "title")
@@ -44,8 +44,8 @@ class Pane(QFrame):
         top.setStretch(1, 1)
         header = holding(top)
         header.setFixedHeight(_HEADER)
-        bench.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * bench.magnification)))
-        self.legend = Legend(bench)
+        app.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * app.magnification)))
+        self.legend = Legend(app)
         self._column = column(header, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
         self.hold(view)
@@ -86,7 +86,7 @@ class Pane(QFrame):
 
     def show_maximised(self, maximised: bool) -> None:
         glyph = "ph.arrows-in-simple" if maximised else "ph.arrows-out-simple"
-        set_glyph(self._maximise, glyph, self._bench.theme)
+        set_glyph(self._maximise, glyph, self._app.theme)
 
     @property
     def shows_focus(self) -> bool:
@@ -98,7 +98,7 @@ class Pane(QFrame):
         super().paintEvent(event)
         if self.shows_focus:
             with QPainter(self) as painter:
-                painting.smooth(painter).setPen(painting.pen(self._bench.theme.accent, 2))
+                painting.smooth(painter).setPen(painting.pen(self._app.theme.accent, 2))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
 
     def _fit_caption(self) -> None:

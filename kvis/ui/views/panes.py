@@ -6,8 +6,9 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from kvis.lab.layout import Layout
 from kvis.plots import PLOTS
+from kvis.project.layout import Layout
+from kvis.ui.state import AppState
 from kvis.ui.views.base import PictureView, View
 from kvis.ui.views.kinds import view_of
 from kvis.ui.views.lift import LiftView
@@ -18,27 +19,26 @@ from kvis.ui.views.points import PointsView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
-from kvis.ui.workbench import Workbench
 
 _GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
 
 
 class Panes(QSplitter):
-    def __init__(self, bench: Workbench, renderer: Renderer) -> None:
+    def __init__(self, app: AppState, renderer: Renderer) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
-        self._bench = bench
+        self._app = app
         self.setMinimumWidth(_LEAST_WIDTH)  # or wide footers would push the window off the screen
-        self.input = MapView(bench, PLOTS[0])
-        self.lift = LiftView(bench, PLOTS[1], renderer)
-        self.points = PointsView(bench)
+        self.input = MapView(app, PLOTS[0])
+        self.lift = LiftView(app, PLOTS[1], renderer)
+        self.points = PointsView(app)
         self.views: dict[str, View] = {view.name: view for view in (self.input, self.lift)}
         for plot in PLOTS[2:]:
-            self.views[plot.name] = view_of(plot, bench, renderer, self.views)
+            self.views[plot.name] = view_of(plot, app, renderer, self.views)
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
         first = Layout()
-        self.panes = [Pane(bench, views, self.views[name]) for name in first.panes]
+        self.panes = [Pane(app, views, self.views[name]) for name in first.panes]
         for view in views:
             view.wanted.connect(self._reveal_sender)
             for part in filter(None, (view, view.footer)) if view.name not in first.panes else ():
@@ -59,11 +59,11 @@ class Panes(QSplitter):
             self.addWidget(column)
             self._columns.append(column)
         self._split(first.splits)
-        app = QApplication.instance()
-        assert isinstance(app, QApplication)
-        app.focusChanged.connect(self._follow_focus)
-        bench.view_wanted.connect(lambda name: self.reveal(self.views[name]))
-        bench.kind_changed.connect(self._follow_kind)
+        qt = QApplication.instance()
+        assert isinstance(qt, QApplication)
+        qt.focusChanged.connect(self._follow_focus)
+        app.view_wanted.connect(lambda name: self.reveal(self.views[name]))
+        app.kind_changed.connect(self._follow_kind)
         self._follow_kind()
 
     @property
@@ -78,7 +78,7 @@ class Panes(QSplitter):
         return [pane.view for pane in self.shown if isinstance(pane.view, PictureView)]
 
     def arrangement(self) -> Layout:
-        request = self._bench.request
+        request = self._app.request
         return Layout(
             tuple(pane.view.name for pane in self.panes),
             self._measured_splits(),
@@ -112,10 +112,10 @@ class Panes(QSplitter):
         self.show_views(tuple(pane.view.name for pane in self.panes), self._measured_splits())
 
     def arrange(self, layout: Layout) -> None:
-        layout = layout.suited_to(self._bench.experiment.kind)
-        self._bench.request.findings.clear()
-        self._bench.request.findings.update(layout.findings)
-        self._bench.ask(pin=layout.pin)
+        layout = layout.suited_to(self._app.experiment.kind)
+        self._app.request.findings.clear()
+        self._app.request.findings.update(layout.findings)
+        self._app.ask(pin=layout.pin)
         for view in self.views.values():
             if isinstance(view, StudyView):
                 view.follow_project()
@@ -125,8 +125,8 @@ class Panes(QSplitter):
                 view.set_camera(layout.camera(name))
         self.lift.set_lifted(layout.lifted)
         viewpoint = layout.viewpoint
-        self._bench.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._bench.plane))
-        self._bench.refit_wanted.emit()
+        self._app.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._app.plane))
+        self._app.refit_wanted.emit()
         if viewpoint.extent and self.input.is_offered:
             self.input.show_extent(viewpoint.extent)
         self.shown[0].view.setFocus()
@@ -194,15 +194,15 @@ class Panes(QSplitter):
         self._ask()
 
     def _ask(self) -> None:
-        self._bench.ask(plots=tuple(view.name for view in self.pictures))
+        self._app.ask(plots=tuple(view.name for view in self.pictures))
 
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
-        suited = now.suited_to(self._bench.experiment.kind)
+        suited = now.suited_to(self._app.experiment.kind)
         if suited is not now:
-            with self._bench.together():
+            with self._app.together():
                 self.show_views(suited.panes, suited.splits)
-                self._bench.look(pair=suited.viewpoint.pair)
+                self._app.look(pair=suited.viewpoint.pair)
         self._ask()
 
     def _reveal_sender(self) -> None:

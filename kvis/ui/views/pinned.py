@@ -6,23 +6,23 @@ from kvis.plots import Plot
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
+from kvis.ui.state import AppState
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
-from kvis.ui.workbench import Workbench
 
 
 class PinnedMap(MapView):
-    def __init__(self, bench: Workbench, plot: Plot, leader: MapView) -> None:
+    def __init__(self, app: AppState, plot: Plot, leader: MapView) -> None:
         self._leader = leader
-        super().__init__(bench, plot)
+        super().__init__(app, plot)
         self.footer = None
         leader.moved.connect(self.redraw)
 
     @property
     def graph(self) -> Graph:
-        return Graph.within(self.area, self._leader.graph.extent, self.bench.plane.equal_axes)
+        return Graph.within(self.area, self._leader.graph.extent, self.app.plane.equal_axes)
 
     def show_extent(self, extent: Extent) -> None:
         self._leader.show_extent(extent)
@@ -34,8 +34,8 @@ class PinnedMap(MapView):
 
 
 class PinnedScene(SceneView):
-    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer, leader: SceneView) -> None:
-        super().__init__(bench, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot, renderer: Renderer, leader: SceneView) -> None:
+        super().__init__(app, plot, renderer)
         self._leader = leader
         leader.moved.connect(self._follow_leader)
 

@@ -25,10 +25,10 @@ from PySide6.QtWidgets import (
 from kvis.core.settings import parse
 from kvis.data.dataset import COORDINATE
 from kvis.plots.text import shortened
+from kvis.ui.state import AppState
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import class_icon
 from kvis.ui.widgets import action, column
-from kvis.ui.workbench import Workbench
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -39,13 +39,13 @@ _MOST_FITTED = 200  # columns; more all get one width
 
 
 class PointsModel(QAbstractTableModel):
-    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+    def __init__(self, app: AppState, parent: QWidget) -> None:
         super().__init__(parent)
-        self._bench, self._data = bench, bench.data
-        bench.edited.connect(self._follow_edit)
+        self._app, self._data = app, app.data
+        app.edited.connect(self._follow_edit)
 
     def _follow_edit(self) -> None:
-        data = self._bench.data
+        data = self._app.data
         if len(data) and (len(data), data.features) == (len(self._data), self._data.features):
             self._data = data
             self.dataChanged.emit(self.index(0, 0), self.index(len(data) - 1, len(data.features)))
@@ -70,29 +70,29 @@ class PointsModel(QAbstractTableModel):
         return super().headerData(section, orientation, role)
 
     def data(self, index: Index, role: int = 0) -> Any:
-        data, row, bench = self._data, index.row(), self._bench
+        data, row, app = self._data, index.row(), self._app
         if role == _Role.BackgroundRole:
-            return QColor(bench.theme.rule) if data.ids[row] == bench.hovered else None
+            return QColor(app.theme.rule) if data.ids[row] == app.hovered else None
         if index.column() < len(data.features):
             value = float(data.X[row, index.column()])
             shown: dict[int, Any] = {_Role.DisplayRole: f"{value:.6g}", _Role.EditRole: repr(value)}
             return shown.get(role)
         label = int(data.y[row])
         if role == _Role.DecorationRole:
-            return class_icon(label, bench.theme, bool(bench.experiment.held_out[row]))
+            return class_icon(label, app.theme, bool(app.experiment.held_out[row]))
         return shortened(data.classes[label]) if role == _Role.DisplayRole else None
 
     def setData(self, index: Index, value: Any, role: int = 0) -> bool:
         data, row, place = self._data, index.row(), index.column()
-        with self._bench.warning():
+        with self._app.warning():
             if place < len(data.features):
                 moved = data.X[row].copy()
                 moved[place] = parse(data.features[place], COORDINATE, value)
                 if (moved != data.X[row]).any():
-                    self._bench.edit_data(data.moved(np.array([row]), moved), "Move")
-                    self._bench.bring_into_view(moved)
+                    self._app.edit_data(data.moved(np.array([row]), moved), "Move")
+                    self._app.bring_into_view(moved)
             elif value != data.y[row]:
-                self._bench.edit_data(data.relabelled(np.array([row]), value), "Relabel")
+                self._app.edit_data(data.relabelled(np.array([row]), value), "Relabel")
         return True
 
 
@@ -108,23 +108,23 @@ class _Classes(QComboBox):
 
 
 class _ClassPicker(QStyledItemDelegate):
-    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+    def __init__(self, app: AppState, parent: QWidget) -> None:
         super().__init__(parent)
-        self._bench = bench
+        self._app = app
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
-        data = self._bench.data
+        data = self._app.data
         if index.column() < len(data.features):
             return super().createEditor(parent, option, index)
         picker = _Classes(parent)
         for label, name in enumerate(data.classes):
-            picker.addItem(class_icon(label, self._bench.theme), shortened(name))
+            picker.addItem(class_icon(label, self._app.theme), shortened(name))
         picker.activated.connect(lambda: self.commitData.emit(picker))
         return picker
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         if isinstance(editor, QComboBox):
-            editor.setCurrentIndex(int(self._bench.data.y[index.row()]))
+            editor.setCurrentIndex(int(self._app.data.y[index.row()]))
         else:
             super().setEditorData(editor, index)
 
@@ -167,14 +167,14 @@ class _Table(QTableView):
 
 
 class PointsView(View):
-    def __init__(self, bench: Workbench) -> None:
-        super().__init__(bench, "points", "Table of points")
+    def __init__(self, app: AppState) -> None:
+        super().__init__(app, "points", "Table of points")
         table = self.table = _Table()
         table.setTabKeyNavigation(False)
-        self._model = PointsModel(bench, self)
+        self._model = PointsModel(app, self)
         self._following = False
         table.setModel(self._model)
-        table.setItemDelegate(_ClassPicker(bench, self))
+        table.setItemDelegate(_ClassPicker(app, self))
         table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
         self._model.modelReset.connect(table.fit_columns)
         table.horizontalHeader().setHighlightSections(False)
@@ -187,9 +187,9 @@ class PointsView(View):
         self.setFocusProxy(table)
         self.add_action = action(self, "&Type a Point", self._add, "N", glyph="ph.plus")
         self.buttons = [self.add_action]
-        bench.pointed.connect(self._follow_selection)
-        bench.edited.connect(self._follow_selection)
-        bench.kind_changed.connect(lambda: self.add_action.setEnabled(self.is_offered))
+        app.pointed.connect(self._follow_selection)
+        app.edited.connect(self._follow_selection)
+        app.kind_changed.connect(lambda: self.add_action.setEnabled(self.is_offered))
 
     @property
     def caption(self) -> str:
@@ -197,15 +197,15 @@ class PointsView(View):
 
     def _add(self) -> None:
         self.wanted.emit()
-        data = self.bench.data
+        data = self.app.data
         place = data.X[-1:] if len(data) else np.zeros((1, len(data.features)))
-        self.bench.edit_data(data.added(place, self.bench.pen.label), "Add Point")
+        self.app.edit_data(data.added(place, self.app.pen.label), "Add Point")
         index = self._model.index(len(data), 0)
         self.table.setCurrentIndex(index)
         self.table.edit(index)
 
     def _hover(self, index: QModelIndex) -> None:
-        self.bench.hover(int(self.bench.data.ids[index.row()]))
+        self.app.hover(int(self.app.data.ids[index.row()]))
 
     def _table_rows(self) -> list[int]:
         selection = self.table.selectionModel().selection()
@@ -214,13 +214,13 @@ class PointsView(View):
 
     def _select(self) -> None:
         if not self._following:
-            self.bench.select(self.bench.data.ids[self._table_rows()])
+            self.app.select(self.app.data.ids[self._table_rows()])
 
     def _follow_selection(self) -> None:
         if not self.isVisible():
             return
         self.table.viewport().update()
-        rows = self.bench.selected_rows
+        rows = self.app.selected_rows
         if rows.tolist() == self._table_rows():
             return
         spans, index = QItemSelection(), self._model.index
@@ -236,4 +236,4 @@ class PointsView(View):
         self._follow_selection()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self.bench.hover(None)
+        self.app.hover(None)

@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.camera import DISTANCE, Lens
-from kvis.plots.staging import STROKE_LEAD, Mesh, Stage, Strokes
+from kvis.plots.camera import DISTANCE, Projector
+from kvis.plots.geometry import STROKE_LEAD, Mesh, SceneGeometry, Strokes
 
 FLOATS = 11
 TRIANGLES = np.array([0, 1, 2, 0, 2, 3], dtype=np.uint32)  # of a quad's corners
@@ -21,11 +21,11 @@ _SIDES = np.array([1, 1, -1, -1])
 
 @dataclass(frozen=True)
 class Screen:
-    lens: Lens
+    projector: Projector
     ratio: float
 
     def vertices(self, places: Array, colours: Array | float = 1.0, lead: float = 0.0) -> Array:
-        seen = self.lens.project(places)
+        seen = self.projector.project(places)
         made = np.zeros((*places.shape[:-1], FLOATS), dtype=np.float32)
         made[..., :2] = seen[..., :2] * self.ratio
         # Unlike the distance, its inverse changes evenly across a triangle on the screen.
@@ -47,19 +47,23 @@ class Screen:
         made[..., :2] += across[:, None] * made[..., 9:10]
         return made
 
-    def in_order(self, stage: Stage, cells: Array, side: int, atlas: int) -> tuple[Array, ...]:
+    def in_order(
+        self, geometry: SceneGeometry, cells: Array, side: int, atlas: int
+    ) -> tuple[Array, ...]:
         """Strokes and markers, back to front: the plane's far side, the plane, its near side."""
-        markers = self.vertices(stage.points.places, lead=stage.marker_lead)[:, None].repeat(4, 1)
+        markers = self.vertices(geometry.points.places, lead=geometry.marker_lead)[:, None].repeat(
+            4, 1
+        )
         markers[..., :2] = np.floor(markers[..., :2]) - side // 2 + _SQUARE * side
         markers[..., 7:9] = (cells[:, None] + _SQUARE * side) / atlas
-        pieces = np.vstack([self.strokes(stage.strokes), markers])
+        pieces = np.vstack([self.strokes(geometry.strokes), markers])
         order = np.argsort(-pieces[:, 0, 2] - pieces[:, 1, 2])
-        if stage.plane is None:
+        if geometry.plane is None:
             return pieces[order], pieces[:0], pieces[:0]
-        places = np.vstack([stage.strokes.ends.mean(axis=1), stage.points.places])
-        near = (stage.above(places) * np.sign(stage.above(self.lens.eye)) > -1e-9)[order]
-        fan = np.array([(0, 1, 2, 3), (0, 3, 4, 5)]).clip(max=len(stage.plane) - 1)
-        plane = self.vertices(stage.plane[fan], stage.plane_colour)
+        places = np.vstack([geometry.strokes.ends.mean(axis=1), geometry.points.places])
+        near = (geometry.above(places) * np.sign(geometry.above(self.projector.eye)) > -1e-9)[order]
+        fan = np.array([(0, 1, 2, 3), (0, 3, 4, 5)]).clip(max=len(geometry.plane) - 1)
+        plane = self.vertices(geometry.plane[fan], geometry.plane_colour)
         return pieces[order[~near]], plane, pieces[order[near]]
 
 

@@ -22,9 +22,9 @@ from PySide6.QtOpenGL import (
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
-from kvis.plots.camera import Lens
+from kvis.plots.camera import Projector
+from kvis.plots.geometry import MARKER_SCALE, SceneGeometry, Strokes
 from kvis.plots.markers import styles
-from kvis.plots.staging import MARKER_SCALE, Stage, Strokes
 from kvis.ui.views import painting, quads
 
 _TRIANGLES, _UNSIGNED_INT, _FLOAT = 0x0004, 0x1405, 0x1406
@@ -86,27 +86,35 @@ class Renderer:
             self._context.doneCurrent()
 
     def render(
-        self, stage: Stage, frame: Strokes, lens: Lens, theme: Theme, ratio: float, fine: bool
+        self,
+        geometry: SceneGeometry,
+        frame: Strokes,
+        projector: Projector,
+        theme: Theme,
+        ratio: float,
+        fine: bool,
     ) -> QImage:
         """A `fine` picture smooths the surface's outline too, which software does slowly."""
         self._context.makeCurrent(self._surface)
-        width, height = (math.ceil(side * ratio) for side in lens.size)
-        target = self._target(width, height, samples=4 if fine and stage.surface else 0)
+        width, height = (math.ceil(side * ratio) for side in projector.size)
+        target = self._target(width, height, samples=4 if fine and geometry.surface else 0)
         self._begin(target, theme)
-        gl, looks = self._context.functions(), styles(stage.points)
-        radius = stage.points.radius * MARKER_SCALE
+        gl, looks = self._context.functions(), styles(geometry.points)
+        radius = geometry.points.radius * MARKER_SCALE
         cells, atlas = self._load_atlas(looks, radius, theme, ratio)
-        screen = quads.Screen(lens, ratio)
+        screen = quads.Screen(projector, ratio)
 
         gl.glDisable(_DEPTH_TEST)
-        if stage.floor and lens.eye[2] > -stage.half[2]:
-            self._draw_mesh(*screen.mesh(stage.floor))
-        self._draw_quads(self._marks, screen.strokes(frame), screen.strokes(stage.shadows))
-        if stage.surface:
+        if geometry.floor and projector.eye[2] > -geometry.half[2]:
+            self._draw_mesh(*screen.mesh(geometry.floor))
+        self._draw_quads(self._marks, screen.strokes(frame), screen.strokes(geometry.shadows))
+        if geometry.surface:
             gl.glEnable(_DEPTH_TEST)
-            self._draw_mesh(*screen.mesh(stage.surface))
+            self._draw_mesh(*screen.mesh(geometry.surface))
         gl.glDepthMask(False)
-        far, plane, near = screen.in_order(stage, cells, painting.sprite_side(radius, ratio), atlas)
+        far, plane, near = screen.in_order(
+            geometry, cells, painting.sprite_side(radius, ratio), atlas
+        )
         for program, pieces in (self._marks, far), (self._plain, plane), (self._marks, near):
             self._draw_quads(program, pieces)
         self._finish()

@@ -8,17 +8,18 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
-from kvis.plots.camera import Camera, Lens
-from kvis.plots.canvas import thumbnail
+from kvis.plots.camera import Camera, Projector
 from kvis.plots.frame import frame
+from kvis.plots.geometry import SceneGeometry, Strokes, scene_geometry
+from kvis.plots.items import thumbnail
 from kvis.plots.marks import LegendEntry, Scene
-from kvis.plots.staging import Stage, Strokes, stage
 from kvis.plots.text import Label
-from kvis.ui.views.base import PictureView, arrow
+from kvis.ui.state import AppState
+from kvis.ui.views.base import arrow
 from kvis.ui.views.items import draw_items
+from kvis.ui.views.painted import PaintedView
 from kvis.ui.views.renderer import Renderer
 from kvis.ui.widgets import action
-from kvis.ui.workbench import Workbench
 
 NO_OPENGL = (
     "This view needs OpenGL 2, which was not found. Install your graphics driver or Mesa "
@@ -29,16 +30,14 @@ _CALM = 180  # milliseconds without a change before the fine picture is drawn
 _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
 
 
-class SceneView(PictureView[Scene]):
-    rest = 4.0
-
-    def __init__(self, bench: Workbench, plot: Plot, renderer: Renderer) -> None:
-        super().__init__(bench, plot)
+class SceneView(PaintedView[Scene]):
+    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
+        super().__init__(app, plot)
         self._renderer = renderer
         self.camera = self._home = plot.camera
         self.lifted = 1.0
         self._bounds: Array | None = None  # on their way to the picture's
-        self._frames: dict[object, tuple[Lens, Strokes, list[Label]]] = {}
+        self._frames: dict[object, tuple[Projector, Strokes, list[Label]]] = {}
         self._drawn_at = 0.0
         self._pressed = self._last = np.zeros(2)
         self._fine = False
@@ -54,8 +53,8 @@ class SceneView(PictureView[Scene]):
     @property
     def _own_marks(self) -> tuple[LegendEntry, ...]:
         """The input view's legend has them all, and the gallery's has the classes."""
-        kind, entries = self.bench.experiment.kind, super().legend
-        if not {"input", "gallery"} & {*self.bench.request.plots}:
+        kind, entries = self.app.experiment.kind, super().legend
+        if not {"input", "gallery"} & {*self.app.request.plots}:
             return entries
         if kind == "images":
             return tuple(entry for entry in entries if entry.symbol != "class")
@@ -82,18 +81,25 @@ class SceneView(PictureView[Scene]):
         self.picture = picture
 
     def draw(self, painter: QPainter) -> None:
-        theme = self.bench.theme
+        theme = self.app.theme
         if not self._renderer.works:
             self.draw_hint(painter, NO_OPENGL)
         elif self.picture:
-            staged = stage(self.picture, theme, self.lifted, self._eased(self.picture.bounds))
-            lens, strokes, labels = self._framed(staged)
-            image = self._renderer.render(staged, strokes, lens, theme, self.ratio, self._fine)
+            geometry = scene_geometry(
+                self.picture, theme, self.lifted, self._eased(self.picture.bounds)
+            )
+            projector, strokes, labels = self._framed(geometry)
+            image = self._renderer.render(
+                geometry, strokes, projector, theme, self.ratio, self._fine
+            )
             painter.drawImage(0, 0, image)
-            draw_items(painter, [*staged.halos(lens), *labels], self.bench)
-            self.ids, self.pixels = staged.points.ids, lens.project(staged.points.places)[:, :2]
+            draw_items(painter, [*geometry.halos(projector), *labels], self.app)
+            self.ids, self.pixels = (
+                geometry.points.ids,
+                projector.project(geometry.points.places)[:, :2],
+            )
             self.dim_if_stale(painter)
-            if staged.surface and not self._fine:
+            if geometry.surface and not self._fine:
                 self._calm.start()
             self._fine = False
 
@@ -101,22 +107,22 @@ class SceneView(PictureView[Scene]):
         """The image under the cursor, enlarged."""
         points = self.picture.points if self.picture else None
         if points and points.photos is not None and len(points.ids) == len(self.pixels):
-            for row in np.flatnonzero(points.ids == self.bench.hovered):
+            for row in np.flatnonzero(points.ids == self.app.hovered):
                 middle = (self.pixels[row] + (0, -52)).clip(44, np.subtract(self.area, 44))
                 items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
-                draw_items(painter, items, self.bench)
+                draw_items(painter, items, self.app)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         if self._renderer.works or hint == NO_OPENGL:
             super().draw_hint(painter, hint)
 
-    def _framed(self, staged: Stage) -> tuple[Lens, Strokes, list[Label]]:
+    def _framed(self, geometry: SceneGeometry) -> tuple[Projector, Strokes, list[Label]]:
         """Kept for as long as the box and the camera stand still."""
-        theme = self.bench.theme
-        key = staged.axes, *staged.half, staged.upright, self.camera, self.area, theme
+        theme = self.app.theme
+        key = geometry.axes, *geometry.half, geometry.upright, self.camera, self.area, theme
         if key not in self._frames:
-            lens = staged.lens(self.camera, self.area)
-            self._frames = {key: (lens, *frame(staged, lens, theme))}
+            projector = geometry.projector(self.camera, self.area)
+            self._frames = {key: (projector, *frame(geometry, projector, theme))}
         return self._frames[key]
 
     def _refine(self) -> None:
@@ -144,7 +150,7 @@ class SceneView(PictureView[Scene]):
         (right, down), self._last = at - self._last, at
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if not event.buttons():
-            self.bench.hover(self.point_at(at))
+            self.app.hover(self.point_at(at))
         elif event.buttons() == Qt.MouseButton.LeftButton and not shifted:
             self.set_camera(self.camera.turned(-0.45 * right, 0.45 * down))
         else:

@@ -5,16 +5,16 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from kvis.plots.text import shortened
+from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, Picker, label, row
-from kvis.ui.workbench import Workbench
 
 _COMPONENTS = "Principal components"
 
 
 class Slicer(QWidget):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._bench = bench
+        self._app = app
         self._features: tuple[str, ...] = ()
         self.across, self.up = Picker("Column across"), Picker("Column up")
         self._against = label("and", "note")
@@ -23,23 +23,23 @@ class Slicer(QWidget):
             picker.activated.connect(partial(self._pick, axis))
         title = label("slice along", "note")
         self.setLayout(row(title, self.across, self._against, self.up, STRETCH, gap=6))
-        bench.refit_wanted.connect(self._refresh)
+        app.refit_wanted.connect(self._refresh)
         self._refresh()
 
     def _pick(self, axis: int, index: int) -> None:
         if axis == 0 and index == 0:
-            self._bench.slice_through(())
+            self._app.slice_through(())
             return
         column = index - (axis == 0)
-        columns = list(self._bench.plane.columns or (0, 1))
+        columns = list(self._app.plane.columns or (0, 1))
         if columns[1 - axis] == column:
             columns.reverse()
         columns[axis] = column
-        self._bench.slice_through(tuple(columns))
+        self._app.slice_through(tuple(columns))
 
     def _refresh(self) -> None:
-        features, columns = self._bench.data.features, self._bench.plane.columns
-        self.setHidden(len(features) <= 2 or self._bench.experiment.kind != "points")
+        features, columns = self._app.data.features, self._app.plane.columns
+        self.setHidden(len(features) <= 2 or self._app.experiment.kind != "points")
         if self.isHidden():
             return
         if features != self._features:

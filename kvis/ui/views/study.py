@@ -7,17 +7,17 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 
 from kvis.core.steps import Steps
-from kvis.lab.jobs import Job
+from kvis.engine.jobs import Job
 from kvis.plots import Plot
-from kvis.plots.canvas import Drawing
+from kvis.plots.items import Drawing
 from kvis.plots.marks import Picture
-from kvis.studies.base import Finding, Material, Study
+from kvis.studies.base import Finding, Study, StudyInput
 from kvis.ui.form import Form
-from kvis.ui.look import set_glyph
 from kvis.ui.magnifying import keep_width
+from kvis.ui.state import AppState
+from kvis.ui.style import set_glyph
 from kvis.ui.views.flat import FlatView
 from kvis.ui.widgets import action, button, holding, row
-from kvis.ui.workbench import Workbench
 
 _REST = 700  # milliseconds without an edit before a study that is out of date runs again
 
@@ -25,8 +25,8 @@ _REST = 700  # milliseconds without an edit before a study that is out of date r
 class StudyView(FlatView):
     """It draws for itself, so that a study's progress does not make the worker redraw all views."""
 
-    def __init__(self, bench: Workbench, plot: Plot, kind: type[Study]) -> None:
-        super().__init__(bench, plot)
+    def __init__(self, app: AppState, plot: Plot, kind: type[Study]) -> None:
+        super().__init__(app, plot)
         self._draw, self.study = plot.draw, kind()
         self.job: Job | None = None
         self._found: deque[Finding] = deque()  # the job's latest
@@ -34,17 +34,17 @@ class StudyView(FlatView):
         self._resting = QTimer(self, singleShot=True)
         self._resting.timeout.connect(self._catch_up)
         self.toggle = action(self, "Run", self._toggle)
-        self.form = Form(bench, lambda: self.study, self._set_study)
+        self.form = Form(app, lambda: self.study, self._set_study)
         runner = button(self.toggle, "tile", with_text=True, size=14)
-        keep_width(runner, 76, bench)
+        keep_width(runner, 76, app)
         self.footer = holding(row(runner, self.form, gap=12))
-        bench.job_moved.connect(self._follow_job)
-        bench.edited.connect(self._follow_edit)
+        app.job_moved.connect(self._follow_job)
+        app.edited.connect(self._follow_edit)
         self._show_state()
 
     @property
     def finding(self) -> Finding | None:
-        return self.bench.request.findings.get(self.name)
+        return self.app.request.findings.get(self.name)
 
     @property
     def up_to_date(self) -> bool:
@@ -52,14 +52,14 @@ class StudyView(FlatView):
 
     @property
     def _is_current(self) -> bool:
-        material, finding = self.bench.experiment.material, self.finding
-        return bool(finding and finding.fingerprint == self.study.fingerprint(material))
+        study_input, finding = self.app.experiment.study_input, self.finding
+        return bool(finding and finding.fingerprint == self.study.fingerprint(study_input))
 
     def run(self) -> None:
         self.stop()
         self._refusal, self._found = "", deque(maxlen=1)
-        steps = _collected(self.study, self.bench.experiment.material, self._found)
-        self.job = self.bench.start("", steps, lambda _: None, lane=self.name, failed=self._refuse)
+        steps = _collected(self.study, self.app.experiment.study_input, self._found)
+        self.job = self.app.start("", steps, lambda _: None, lane=self.name, failed=self._refuse)
         self._show_state()
 
     def stop(self) -> None:
@@ -75,9 +75,9 @@ class StudyView(FlatView):
         self.form.refresh()
 
     def take(self, picture: Picture) -> None:
-        bench = self.bench
-        subject = bench.experiment.subject(None, findings=bench.request.findings)
-        picture = self._draw(subject)
+        app = self.app
+        context = app.experiment.context(None, findings=app.request.findings)
+        picture = self._draw(context)
         if self._refusal:
             picture = Drawing(hint=self._refusal)
         self.picture = replace(picture, hint="Starting…") if self.job and picture.hint else picture
@@ -105,7 +105,7 @@ class StudyView(FlatView):
     def _follow_job(self, job: Job) -> None:
         if job is self.job:
             if self._found:
-                self.bench.request.findings[self.name] = self._found[-1]
+                self.app.request.findings[self.name] = self._found[-1]
             if job.done:
                 self.job = None
                 self._show_state()
@@ -124,14 +124,14 @@ class StudyView(FlatView):
     def _show_state(self) -> None:
         self.toggle.setText("Stop" if self.job else "Run")
         self.toggle.setToolTip("Stop this study" if self.job else "Run this study afresh")
-        set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.bench.theme)
+        set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.app.theme)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._resting.start(0)
         self._refresh()
 
 
-def _collected(study: Study, material: Material, latest: deque[Finding]) -> Steps[None]:
-    for finding in study.run(material):
+def _collected(study: Study, study_input: StudyInput, latest: deque[Finding]) -> Steps[None]:
+    for finding in study.run(study_input):
         latest.append(finding)
         yield finding.share

@@ -42,7 +42,7 @@ def dqn__game(s):
 
 
 def dqn__values(s):
-    s.says(r"$\gamma = 0.9$", s.bench.experiment.model.discount == 0.9)
+    s.says(r"$\gamma = 0.9$", s.app.experiment.model.discount == 0.9)
     yield
     s.train()
     policy = s.fitted.model
@@ -81,7 +81,7 @@ def dqn__replay(s):
     s.is_not_enough()
     s.train()
     s.says("later and less surely", s.fitted.model.history.check_returns.mean() < checks.mean())
-    s.says("The earlier training stays", s.bench.snapshot.subject.curves.earlier is not None)
+    s.says("The earlier training stays", s.app.snapshot.context.curves.earlier is not None)
 
 
 def dqn__breakout(s):

@@ -119,9 +119,9 @@ def test_pixels_are_by_channel_then_row_then_column(tmp_path):
 )
 def test_a_flat_colour_of_any_size_stays_that_colour(long, short, turned, framing):
     image = Image.new("RGB", (short, long) if turned else (long, short), (10, 120, 240))
-    stills = framing.stills([image])
-    assert np.abs(stills.pixels.reshape(3, -1).T.astype(int) - (10, 120, 240)).max() <= 2
-    kept = stills.original(0).size
+    batch = framing.batch([image])
+    assert np.abs(batch.pixels.reshape(3, -1).T.astype(int) - (10, 120, 240)).max() <= 2
+    kept = batch.original(0).size
     assert min(kept) <= 256
     assert max(kept) <= 2048
 
@@ -129,7 +129,7 @@ def test_a_flat_colour_of_any_size_stays_that_colour(long, short, turned, framin
 def test_a_pasted_image_becomes_the_same_pixels_as_its_file(tmp_path):
     image, framing = Image.fromarray(noise(300, 400, 4)), Framing(16, "pad")
     from_file = pixels_of(save(tmp_path / "a.png", image), framing=framing)
-    assert np.array_equal(framing.stills([image]).pixels[0], from_file.ravel())
+    assert np.array_equal(framing.batch([image]).pixels[0], from_file.ravel())
 
 
 @pytest.mark.parametrize("side", [9000, 10_000, 60_000])
@@ -172,11 +172,11 @@ def test_without_its_reader_heic_names_the_remedy(tmp_path, monkeypatch):
 
 def test_every_exif_file_is_the_same_upright_photograph(public_data):
     imported = read(public_data / "exif")
-    stills = imported.dataset.unsorted
+    batch = imported.dataset.unsorted
     assert [one.file for one in imported.skipped] == ["LICENSE.txt"]
-    assert {stills.original(row).size for row in range(8)} == {(384, 256)}
+    assert {batch.original(row).size for row in range(8)} == {(384, 256)}
     # Each shows its own number. Turned or mirrored, the first differs from itself by over 30.
-    assert np.abs(stills.pixels.astype(int) - stills.pixels[0]).mean(axis=1).max() < 3
+    assert np.abs(batch.pixels.astype(int) - batch.pixels[0]).mean(axis=1).max() < 3
 
 
 def test_every_pngsuite_file_loads_as_matplotlib_reads_it(public_data):

@@ -136,8 +136,8 @@ def test_a_limit_takes_a_seeded_sample_in_the_classes_shares(tmp_path):
 
 def test_stills_are_all_the_images_whatever_their_folder(tmp_path):
     (tree(tmp_path, "a/1.png", "b/c/2.png", "3.png") / "4.jpg").write_text("<html>")
-    stills, skipped = finish(read_stills([tmp_path], Framing(5)))
-    assert (stills.shape, stills.names.tolist()) == ((3, 5, 5), ["3.png", "1.png", "2.png"])
+    batch, skipped = finish(read_stills([tmp_path], Framing(5)))
+    assert (batch.shape, batch.names.tolist()) == ((3, 5, 5), ["3.png", "1.png", "2.png"])
     assert [(one.file, one.reason) for one in skipped] == [("4.jpg", "damaged, or not an image")]
     assert len(finish(read_stills([tmp_path / "4.jpg"], Framing()))[0]) == 0
 

@@ -21,7 +21,7 @@ GREY = Framing(4, colour="grey")
 
 def greys(*values, framing=GREY):
     """Each is named by its value."""
-    return framing.stills([Image.new("L", (9, 6), v) for v in values], list(map(str, values)))
+    return framing.batch([Image.new("L", (9, 6), v) for v in values], list(map(str, values)))
 
 
 def built_in(name, seed=0):
@@ -34,7 +34,7 @@ def test_names_and_originals_follow_their_pixels_through_edits():
     data = data.removed([1]).relabelled([0], 2).with_class_name(2, "dog")
     assert labelled(data) == [("50", "dog"), ("30", "B"), ("60", "dog")]
     assert data.X[:, 0].tolist() == [50, 30, 60]
-    assert [data.stills().original(row).getpixel((8, 5)) for row in range(3)] == [50, 30, 60]
+    assert [data.batch().original(row).getpixel((8, 5)) for row in range(3)] == [50, 30, 60]
     assert (data.ids.tolist(), data.unsorted.names.tolist()) == ([0, 2, 3], ["20"])
     assert (data.X.dtype, data.blanks.shape, data.blanks.strides) == (np.uint8, (3, 16), (0, 0))
 
@@ -51,8 +51,8 @@ def test_each_class_is_split_in_the_asked_share_however_it_was_labelled():
 
 def test_framing_again_loses_nothing():
     photographs = [Image.fromarray(noise(50, 70, 3, seed=seed)) for seed in range(2)]
-    stills = Framing(20).stills(photographs)
-    files = ImageSet.empty(Framing(20)).with_images(stills, 0).with_unsorted(stills)
+    batch = Framing(20).batch(photographs)
+    files = ImageSet.empty(Framing(20)).with_images(batch, 0).with_unsorted(batch)
     for data in (files, built_in("digits").take(slice(50))):
         small = finish(data.reframed(Framing(5, "pad", "colour")))
         assert (small.X.shape[1], len(small.features), small.unsorted.shape) == (75, 75, (3, 5, 5))
@@ -60,7 +60,7 @@ def test_framing_again_loses_nothing():
         back = finish(small.reframed(data.framing))
         assert np.array_equal(back.X, data.X)
         assert np.array_equal(back.unsorted.pixels, data.unsorted.pixels)
-        assert np.array_equal(back.lots, data.lots)
+        assert np.array_equal(back.split_keys, data.split_keys)
 
 
 def test_images_of_another_framing_are_brought_to_this_one():
@@ -97,7 +97,7 @@ def test_shapes_are_seeded_and_no_plane_through_the_pixels_parts_them():
 def test_a_set_that_is_opened_again_takes_no_more_memory():
     data = built_in("digits", 41)
     assert built_in("digits", 41) is data
-    assert not np.array_equal(built_in("digits", 42).lots, data.lots)
+    assert not np.array_equal(built_in("digits", 42).split_keys, data.split_keys)
     remembered = weakref.ref(data)
     del data
     assert remembered() is None

@@ -95,7 +95,7 @@ def test_cifar_batches_come_from_a_folder_or_from_their_archive(tmp_path):
         data = read(path).dataset
         assert labels_of(data) == ["truck", "airplane", "cat", "airplane", "cat"]
         assert data.held_out(0).tolist() == [False] * 4 + [True]
-        assert np.array_equal(data.stills().original(1), COLOURED[1].transpose(1, 2, 0))
+        assert np.array_equal(data.batch().original(1), COLOURED[1].transpose(1, 2, 0))
     assert labels_of(read(folder / "test_batch.bin").dataset) == ["cat"]
 
 

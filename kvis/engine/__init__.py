@@ -1,0 +1,1 @@
+"""Training and drawing on the worker thread, and background jobs. Nothing here imports Qt."""

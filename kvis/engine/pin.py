@@ -1,0 +1,73 @@
+"""A model kept for comparison. It follows the data and the split, and keeps its settings."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from kvis.core.errors import explain
+from kvis.core.steps import Steps
+from kvis.engine.experiment import Experiment
+from kvis.engine.training import Training
+from kvis.plots.context import PlotContext
+from kvis.studies.base import StudyInput
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    experiment: Experiment  # with its trained model, unless that failed
+    trouble: str = ""
+    memory: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        alignment = experiment.trained and experiment.trained.alignment
+        return cls(experiment, memory={"lift": alignment} if alignment else {})
+
+    def suits(self, study_input: StudyInput) -> bool:
+        """Whether it was tried on these very points and this split."""
+        own, data = self.experiment, study_input.data
+        arrays = zip(
+            (own.data.X, own.data.y, own.data.ids, own.held_out),
+            (data.X, data.y, data.ids, study_input.held_out),
+            strict=True,
+        )
+        tried = bool(own.trained or self.trouble)
+        return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
+
+    def refitted(self, other: Experiment) -> Steps[Self]:
+        """On the other's points and split. It keeps its own scaling, unless the features differ."""
+        own = self.experiment
+        experiment = replace(
+            other,
+            model=own.model.with_classes(other.data.classes),
+            preparation=replace(own.preparation, holdout=other.preparation.holdout),
+        )
+        if own.data.features != other.data.features:
+            experiment = replace(other, model=other.suited(experiment.model))
+        memory = self.memory if own.data.origin == other.data.origin else {}
+        try:
+            training = Training(experiment)
+            yield from training.to_the_end(recording=False)
+        except Exception as error:
+            return type(self)(experiment, explain(error))
+        return type(self)(experiment.with_trained(training.trained()), "", memory)
+
+    def beside(self, context: PlotContext) -> PlotContext:
+        """The subject, with this model on its points."""
+        assert context.study_input
+        own, suits = self.experiment, self.suits(context.study_input)
+        # Until it has caught up, the last fit stands in, or the picture would blink in a drag.
+        alike = (own.data.origin, own.data.classes) == (context.data.origin, context.data.classes)
+        fitted = own.trained.fitted if own.trained and alike and not context.hint else None
+        waiting = self.trouble if suits else "Fitting the pinned model anew…"
+        pinned = replace(
+            context,
+            fitted=fitted,
+            hint="" if fitted else context.hint or waiting,
+            study_input=own.study_input,
+            memory=self.memory,
+            views=(),
+            lagging=not suits,
+        )
+        return replace(context, pinned=pinned)

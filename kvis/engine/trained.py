@@ -1,0 +1,47 @@
+"""A model as it was saved, which stands in for its training until the next edit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kvis.core.arrays import Array
+from kvis.core.settings import Settings
+from kvis.models.contracts import Classifier, ModelSettings, Problem
+from kvis.models.fitted import Fitted
+from kvis.plots.context import Reading
+
+Ending = Literal["converged", "finished", "stopped", "paused"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    fitted: Fitted
+    ending: Ending = "converged"
+    step: int = 0
+    readings: tuple[Reading, ...] = ()
+    alignment: tuple[Array, Array] | None = None  # landmarks, and where the lift showed them
+    # Where changes wait for Train, these may differ from the experiment's by now.
+    settings: ModelSettings | None = None
+    seen: Array | None = None  # so may the ids that it was trained on
+
+
+class RestoredRun:
+    """A run with nothing left to do. It loads neither the solver nor torch."""
+
+    device, ready, finished = "cpu", True, True
+    warnings: tuple[str, ...] = ()
+
+    def __init__(self, trained: Trained) -> None:
+        self.trained, self.steps = trained, trained.step
+
+    @property
+    def converged(self) -> bool | None:
+        return {"converged": True, "stopped": False}.get(self.trained.ending)
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        return False
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        pass
+
+    def freeze(self) -> Classifier:
+        return self.trained.fitted.model

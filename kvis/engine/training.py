@@ -1,0 +1,210 @@
+"""One model learning from an experiment. The window, the command line and the tests all use it."""
+
+from copy import copy
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data.dataset import Dataset
+from kvis.engine.experiment import Experiment
+from kvis.engine.timeline import Frame, Timeline
+from kvis.engine.trained import Ending, RestoredRun, Trained
+from kvis.models.contracts import Run
+from kvis.models.dqn.policy import Policy
+from kvis.models.fitted import Fitted, Score
+from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import Curves, Reading
+
+FOREVER = 2**62
+CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
+_IMAGE_SAMPLE = 400
+_LEAST_MOVES = 250  # of a game, between two frames
+_SLICE = 0.2  # seconds
+_MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
+
+
+class Training:
+    def __init__(
+        self, experiment: Experiment, device: str = "auto", trained: Trained | None = None
+    ) -> None:
+        """With `trained`, it stands where that model was saved."""
+        if experiment.obstacle and not trained:
+            raise KvisError(experiment.obstacle)
+        self.experiment, self.device = experiment, device
+        self.timeline = Timeline()
+        self.warm = False
+        self.seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
+        if trained and trained.seen is not None:
+            self.seen = trained.seen
+        self.recorded = trained is not None  # whether the timeline has a frame since the last edit
+        self.run: Run
+        if trained:
+            self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
+            self.timeline.frames.append(Frame(trained.step, trained.fitted))
+            if experiment.kind != "games":
+                self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
+        else:
+            problem, self._scaler = experiment.problem()
+            self.run = experiment.model.start(problem, device)
+
+    def carry_on(self, experiment: Experiment) -> bool:
+        """Go on with an edited experiment. False means that only a new training can."""
+        if experiment.data.origin != self.experiment.data.origin:
+            return False
+        ids, held_out = experiment.data.ids, experiment.held_out
+        # A network cannot unlearn a point, so its score on it would be no test.
+        if not experiment.model.is_solver and np.isin(ids[held_out], self.seen).any():
+            return False
+        if isinstance(self.run, RestoredRun):
+            saved = self.experiment
+            if (
+                saved.obstacle
+                or saved.model.is_solver
+                or type(saved.model) is not type(experiment.model)
+            ):
+                return False
+            model, steps = self.run.freeze(), self.run.steps
+            earlier = saved.problem()[0]
+            if not earlier.game and not np.array_equal(model.labels, np.unique(earlier.y)):
+                return False
+            self.run = saved.model.resume(earlier, self.device, model, steps)
+        problem, scaler = experiment.problem()
+        if not self.run.carry_on(problem, experiment.model):
+            return False
+        self.experiment, self._scaler = experiment, scaler
+        self.warm, self.recorded = True, False
+        if experiment.model.is_solver:
+            self.timeline = Timeline()
+        else:
+            self.seen = np.union1d(self.seen, problem.keys)
+        return True
+
+    def continued(self, experiment: Experiment) -> "Training | None":
+        """Like `carry_on`, but this one keeps its frames. The run goes to the new one."""
+        twin = copy(self)
+        twin.timeline = Timeline()
+        twin.timeline.frames += self.timeline.frames
+        twin.timeline.readings += self.timeline.readings
+        ending = self.ending if self.run.finished else "paused"
+        if not twin.carry_on(experiment):
+            return None
+        self.retire(ending)
+        return twin
+
+    def retire(self, ending: Ending | None = None) -> None:
+        """Let go of the run and its memory. The last frame stands for it."""
+        ending = ending or (self.ending if self.run.finished else "paused")
+        self.run = RestoredRun(replace(self.trained(), ending=ending))
+
+    @property
+    def ending(self) -> Ending:
+        if isinstance(self.run, RestoredRun):
+            return self.run.trained.ending
+        converged = self.run.converged
+        return "finished" if converged is None else "converged" if converged else "stopped"
+
+    @property
+    def next_stop(self) -> int:
+        """The next step worth a frame. A solver does most in its first iterations."""
+        if not self.timeline.frames:
+            return self.run.steps
+        steps = self.timeline.frames[-1].step
+        if self.experiment.kind == "games":
+            return steps + max(_LEAST_MOVES, steps // 12)
+        if self.experiment.kind == "images":  # where a frame costs many steps
+            return steps + 1 + steps // 2
+        return steps + 1 + (steps // 12 if self.experiment.model.is_solver else 0)
+
+    def advance(self, until_step: int, deadline: float) -> None:
+        """Work until that step, the end of training or the deadline, whichever is first."""
+        self.run.advance(until_step, deadline)
+        while not (self.reached(until_step) or self.run.finished or perf_counter() > deadline):
+            self.run.advance(until_step, deadline)
+
+    def reached(self, step: int) -> bool:
+        return self.run.ready and self.run.steps >= step
+
+    def freeze(self) -> Fitted:
+        return Fitted(self.run.freeze(), self._scaler)
+
+    def record(self) -> None:
+        fitted = self.freeze()
+        if self.experiment.kind == "games":
+            self.timeline.keep(Frame(self.run.steps, fitted))
+        else:
+            self.timeline.add(fitted, self._reading(fitted))
+        self.recorded = True
+
+    def _reading(self, fitted: Fitted) -> Reading:
+        scores = evaluate(self.experiment, fitted, most=curve_sample(self.experiment))
+        return Reading(self.run.steps, fitted.model.objective, *scores)
+
+    def to_the_end(self, *, recording: bool = True) -> Steps[None]:
+        """Without recording, which takes time, the timeline gets only the end."""
+        due, by_the_clock = 0.0, recording and self.experiment.waits_for_train
+        while True:
+            stop = self.next_stop if recording else FOREVER
+            self.advance(stop, perf_counter() + _SLICE)
+            started = perf_counter()
+            is_due = by_the_clock and self.run.ready and started > due
+            if self.reached(stop) or self.run.finished or is_due:
+                self.record()
+                due = perf_counter() + 10 * (perf_counter() - started)
+            if self.run.finished:
+                return
+            yield None
+
+    @property
+    def curves(self) -> Curves:
+        latest = self.timeline.frames[-1].fitted.model if self.timeline.frames else None
+        history = latest.history if isinstance(latest, Policy) else None
+        return Curves(
+            tuple(self.timeline.readings), self.experiment.model.step_name, history=history
+        )
+
+    def trained(self) -> Trained:
+        frame = self.timeline.frames[-1]
+        return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
+
+
+def curve_sample(experiment: Experiment) -> int:
+    return _IMAGE_SAMPLE if experiment.kind == "images" else CURVE_SAMPLE
+
+
+def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:
+    """A faster way, if this training may be slow; else empty."""
+    count = int((~experiment.held_out).sum())
+    if count < _MANY_POINTS or not isinstance(experiment.model, SvmSettings):
+        return ""
+    return (
+        f"An exact SVM on {count:,} points can take minutes. A linear SVM on random features "
+        f"approximates the Gaussian kernel in seconds: {how}."
+    )
+
+
+def with_test_set(experiment: Experiment, test: Dataset) -> Experiment:
+    """In place of the held-out share. A saved model stays, as it is what the rows are to test."""
+    whole = replace(experiment.preparation, holdout=0)
+    tested = replace(experiment, data=experiment.data.with_test_set(test), preparation=whole)
+    if not (trained := experiment.trained):
+        return tested
+    # The earlier held-out scores were on other points.
+    past = [replace(r, held_out=None) for r in trained.readings if r.step < trained.step]
+    scores = evaluate(tested, trained.fitted, CURVE_SAMPLE)
+    now = Reading(trained.step, trained.fitted.model.objective, *scores)
+    return tested.with_trained(replace(trained, readings=(*past, now)))
+
+
+def evaluate(
+    experiment: Experiment,
+    fitted: Fitted,
+    most: int = FOREVER,
+) -> tuple[Score, Score | None]:
+    """The scores on the training points and on the held-out points, if there are any."""
+    context = experiment.context(fitted, most_examined=most)
+    training, held_out = context.score(~experiment.held_out), context.score(experiment.held_out)
+    assert training is not None
+    return training, held_out

@@ -1,0 +1,35 @@
+"""A picture together with the way that it is looked at, and its place on a page."""
+
+import textwrap
+from dataclasses import dataclass, field
+
+from kvis.plots.camera import Camera
+from kvis.plots.marks import Picture, Scene
+
+CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
+_TIE = "\N{NO-BREAK SPACE}"
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    picture: Picture
+    size: tuple[float, float] = (720, 540)  # logical pixels, with the title and the legend
+    camera: Camera = field(default_factory=Camera)
+    lifted: float = 1.0
+    corner: tuple[float, float] = (0, 0)
+    caption_rows: int | None = None  # fixed in an animation, or the picture would jump
+
+    @property
+    def caption(self) -> str:
+        picture = self.picture
+        return picture.caption_at(self.lifted) if isinstance(picture, Scene) else picture.caption
+
+    @property
+    def wrapped_caption(self) -> list[str]:
+        width = max(10, int((self.size[0] - 20) / (0.56 * CAPTION_SIZE)))
+        # Rows break between the caption's parts, unless a part is itself too long.
+        parts = (p.replace(" ", _TIE) if len(p) < width else p for p in self.caption.split(" · "))
+        text, most = " · ".join(parts), self.caption_rows
+        rows = textwrap.wrap(text, width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        return [row.replace(_TIE, " ").strip(" ·") for row in rows]

@@ -1,1 +1,0 @@
-"""Experiments, their history, and the threads that work on them. Nothing here knows Qt."""

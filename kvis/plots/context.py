@@ -1,0 +1,288 @@
+"""All that a plot may look at, with the work that several plots share done once."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.palette import NO_CLASS
+from kvis.data.dataset import DataKind, Dataset
+from kvis.data.images.batch import ImageBatch
+from kvis.data.images.imageset import ImageSet
+from kvis.kernels.mercer import Mercer
+from kvis.models.contracts import Expansion, ModelSettings
+from kvis.models.dqn.history import History
+from kvis.models.fitted import Fitted, Score
+from kvis.plots.extent import Extent
+from kvis.plots.marks import Points
+from kvis.plots.metrics import Metrics
+from kvis.plots.plane import Plane
+from kvis.plots.prediction_cache import PredictionCache
+from kvis.plots.text import shortened
+from kvis.plots.turns import Turn
+from kvis.studies.base import Finding, StudyInput
+
+MOST_POINTS_DRAWN = 6000
+PIXELS = -1  # as a layer
+MOST_GRAM_ROWS = 300
+_SLICE_SIDE = 112  # of a grid that has no fast path
+_MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One moment of the learning curves."""
+
+    step: int
+    objective: float | None
+    training: Score
+    held_out: Score | None
+
+    @property
+    def numbers(self) -> tuple[float | None, ...]:
+        held_out = (self.held_out.accuracy, self.held_out.loss) if self.held_out else (None, None)
+        return self.step, self.objective, self.training.accuracy, self.training.loss, *held_out
+
+    @classmethod
+    def of_numbers(cls, numbers: Sequence[float]) -> Self:
+        """NaN stands for None."""
+        objective, _, loss, held_out, held_out_loss = (
+            None if np.isnan(number) else number for number in numbers[1:]
+        )
+        second = None if held_out is None else Score(held_out, held_out_loss)
+        return cls(int(numbers[0]), objective, Score(numbers[2], loss), second)
+
+
+@dataclass(frozen=True)
+class Curves:
+    readings: Sequence[Reading] = ()
+    step_name: str = ""
+    now: int | None = None
+    note: str = ""
+    # A game has no readings, but the history that its latest network carries.
+    history: History | None = None
+    earlier: tuple[str, History] | None = None  # of the training before, and how that differed
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """The user's choices that change the marks."""
+
+    extent: Extent | None = None  # of the input view; by default, round the data
+    pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
+    plane: Plane | None = None
+    probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
+    bumps: int | None = None  # how many of them are summed; by default, all
+    order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
+    maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
+    chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
+    image: int | None = None  # the id of the one to look into
+    sketch: ImageBatch | None = None  # which stands in for it, if there is no id
+    layer: int | None = None  # that images are seen at; by default, in the feature space
+    opened: int | None = None  # the layer whose inside is shown
+    stage: int = 0
+    sorting: str = "loaded"  # of the gallery
+    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
+    turn: Turn | None = None  # at which the game is paused
+    colouring: str = "value"  # of a game's frames in the hidden layer
+    scores: tuple[float, ...] = ()  # of the episodes that the user has played
+
+
+@dataclass(frozen=True, eq=False)
+class PlotContext:
+    data: Dataset
+    held_out: Array
+    fitted: Fitted | None
+    hint: str = ""  # why there is no model
+    viewpoint: Viewpoint = field(default_factory=Viewpoint)
+    curves: Curves = field(default_factory=Curves)
+    detail: float = 1.0  # a draft has coarser grids
+    pause: Callable[[], None] | None = None  # if given, called often; it may raise to give up
+    memory: dict[str, Any] = field(default_factory=dict)  # kept between frames, for steadiness
+    most_examined: int = sys.maxsize  # a draft judges the model on a sample
+    study_input: StudyInput | None = None  # the settings behind the model
+    views: tuple[str, ...] = ()  # those on show, of which some mark the others
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    pinned: "PlotContext | None" = None  # the same points under another model
+    lagging: bool = False  # whether the model is still that of earlier points
+
+    def afresh(self, **changes: Any) -> Self:
+        """In full detail, for use beside the worker and without disturbing it."""
+        fresh = replace(
+            self, detail=1.0, pause=None, memory=dict(self.memory), most_examined=sys.maxsize
+        )
+        return replace(fresh, pinned=self.pinned and self.pinned.afresh(), **changes)
+
+    def unless_seen(self, ids: Array) -> Self:
+        """An image that the model has trained on is no test of it, whatever is held out now."""
+        return replace(self, held_out=self.held_out & ~np.isin(self.data.ids, ids))
+
+    @property
+    def kind(self) -> DataKind:
+        return self.data.kind
+
+    @property
+    def is_draft(self) -> bool:
+        return self.detail < 1
+
+    @cached_property
+    def prediction_cache(self) -> PredictionCache:
+        prediction_cache = self.memory.get("recall")
+        if not (
+            isinstance(prediction_cache, PredictionCache)
+            and prediction_cache.is_of(self.fitted, self.data.X)
+        ):
+            prediction_cache = self.memory["recall"] = PredictionCache(self.fitted, self.data.X)
+        return prediction_cache
+
+    def scores_for(self, batch: ImageBatch) -> Array:
+        assert self.fitted
+        return self.fitted.scores(self.fitted.model.read(batch))
+
+    def score(self, among: Array) -> Score | None:
+        """On these points, or on a sample of them in a draft."""
+        assert self.fitted
+        rows, model = self.data.sample(self.most_examined, among), self.fitted.model
+        y = self.data.y[rows]
+        if self.kind == "points" or not len(rows):
+            return self.fitted.score(self.data.X[rows], y, self.pause)
+        scores, known = self.scores_of(rows), np.isin(y, model.labels)
+        loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
+        return Score(float((model.decide(scores)[0] == y).mean()), loss)
+
+    @property
+    def settings(self) -> ModelSettings | None:
+        return self.study_input.model if self.study_input else None
+
+    @cached_property
+    def pair(self) -> tuple[int, int]:
+        """The two classes that a view of one f is about."""
+        assert self.fitted
+        labels, wanted = self.fitted.model.labels.tolist(), self.viewpoint.pair
+        return wanted if wanted and set(wanted) <= set(labels) else (labels[0], labels[1])
+
+    @property
+    def pair_note(self) -> str:
+        if not self.fitted or len(self.fitted.model.labels) == 2:
+            return ""
+        return " against ".join(shortened(self.data.classes[c], 16) for c in reversed(self.pair))
+
+    @cached_property
+    def expansion(self) -> Expansion | None:
+        return self.fitted.model.expansion(*self.pair) if self.fitted else None
+
+    @cached_property
+    def gram(self) -> tuple[Array, Array, Mercer]:
+        """Some training rows by class and from left to right, their Gram matrix, and its test."""
+        assert self.fitted
+        rows = self.data.sample(MOST_GRAM_ROWS, ~self.held_out)
+        rows = rows[np.lexsort((self.plane.flatten(self.data.X[rows])[:, 0], self.data.y[rows]))]
+        matrix = self.fitted.space(*self.pair).inner(self.data.X[rows], self.data.X[rows])
+        return rows, matrix, Mercer.of(matrix)
+
+    @cached_property
+    def lit(self) -> tuple[tuple[int, ...], str]:
+        """The ids of the points to light, and why."""
+        if not self.fitted:
+            return (), ""
+        moved = tuple(self.fitted.model.moved(*self.pair).tolist())
+        if moved:
+            return moved, "lit: " + ("the pair just moved" if moved[1:] else "the last mistake")
+        if "gram" in self.views and self.gram[2].fails:
+            rows, _, mercer = self.gram
+            return tuple(self.data.ids[rows[mercer.witnesses]].tolist()), "lit: Mercer's witnesses"
+        if "maps" in self.views:
+            return tuple(self.data.ids[self.s_and_t].tolist()), "lit: s and t"
+        return (), ""
+
+    @cached_property
+    def s_and_t(self) -> list[int]:
+        """The rows last selected; until then, a point far from the origin and a middling one."""
+        data, some = self.data, self.data.sample(MOST_GRAM_ROWS)
+        chosen = [row for key in self.viewpoint.chosen for row in data.rows_of(np.array(key))]
+        far = some[np.argsort(-np.linalg.norm(data.X[some], axis=1))[[0, len(some) // 2]]]
+        return list(dict.fromkeys([*chosen[-2:], *far]))[:2]
+
+    @cached_property
+    def plane(self) -> Plane:
+        return self.viewpoint.plane or Plane.of(self.data)
+
+    @cached_property
+    def shown(self) -> Array:
+        return self.data.sample(MOST_POINTS_DRAWN)
+
+    @property
+    def sample_note(self) -> str:
+        if len(self.shown) == len(self.data):
+            return ""
+        return f"showing {len(self.shown):,} of {len(self.data):,} points"
+
+    @cached_property
+    def scores(self) -> Array:
+        """Of the points shown."""
+        return self.scores_of(self.shown)
+
+    def scores_of(self, rows: Array) -> Array:
+        assert self.fitted
+        if isinstance(self.data, ImageSet):
+            return self.prediction_cache.scores(self.data, rows, self.pause)
+        parts = []
+        for block in blocks(len(rows), 1, cells=1024):
+            if self.pause:
+                self.pause()
+            parts.append(self.fitted.scores(self.data.X[rows[block]]))
+        return np.hstack(parts)
+
+    @cached_property
+    def examined(self) -> Array:
+        """The held-out rows, or else the training rows."""
+        return self.data.sample(self.most_examined, self.held_out if self.held_out.any() else None)
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        assert self.fitted
+        rows, count = self.examined, self.held_out.sum() or len(self.data)
+        which = "held-out" if self.held_out.any() else "training"
+        note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
+        note += "image" if self.kind == "images" else "point"
+        note += "" if len(rows) == 1 else "s"
+        return Metrics(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
+
+    @cached_property
+    def points(self) -> Points:
+        rows = self.shown
+        ids, labels = self.data.ids[rows], self.data.y[rows]
+        support = wrong = nothing = np.zeros(len(rows), dtype=bool)
+        if self.fitted:
+            support = np.isin(ids, self.fitted.model.support_keys)
+            wrong = self.fitted.model.decide(self.scores)[0] != labels
+        places = self.plane.flatten(self.data.X[rows])
+        held_out = self.held_out[rows]
+        return Points(places, labels, ids, held_out, support, wrong, nothing, lit=self.lit[0])
+
+    def around_data(self, padding: float) -> Extent:
+        return self.plane.around(self.data.X, padding)
+
+    def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
+        """The winning class and its lead on a square grid, coarser than `side` in a draft."""
+        assert self.fitted
+        fitted, whole = self.fitted.with_gaps(), self.plane.is_whole
+        side = max(32, round((side if whole else min(side, _SLICE_SIDE)) * self.detail))
+        xs, ys = extent.grid(side, side)
+        winners, leads = np.empty((side, side), dtype=int), np.empty((side, side))
+        width = max(len(fitted.model.labels) ** 2 // 2, len(self.data.features))
+        at_once = min(_MOST_SCORES // (side * width), (16 if whole else 4) if self.pause else side)
+        for rows in blocks(side, 1, cells=at_once):
+            if self.pause:
+                self.pause()
+            if whole:
+                scores = fitted.grid_scores(xs, ys[rows])
+            else:
+                scores = fitted.scores(self.plane.points_at(grid_points(xs, ys[rows])))
+            decided = fitted.model.decide(scores)
+            winners[rows], leads[rows] = (values.reshape(-1, side) for values in decided)
+        return np.where(np.isnan(leads), NO_CLASS, winners), leads

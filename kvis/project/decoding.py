@@ -1,0 +1,288 @@
+"""JSON and named arrays as a project. Nothing in them is trusted: a wrong value raises."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+
+from kvis.core.arrays import Array, SavedArrays, require
+from kvis.core.errors import KvisError
+from kvis.core.kinds import Number
+from kvis.core.palette import MOST_CLASSES
+from kvis.core.settings import Settings, Variant, parse
+from kvis.data.dataset import Dataset
+from kvis.data.gamedata import GameData
+from kvis.data.images.framing import Framing
+from kvis.data.images.imageset import ImageSet
+from kvis.data.presets import Recipe
+from kvis.data.scaling import Scaler
+from kvis.data.schema import Input, Schema
+from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.pin import Pin
+from kvis.engine.trained import Ending, Trained
+from kvis.models import MODELS, models_for
+from kvis.models.contracts import ModelSettings
+from kvis.models.fitted import Fitted
+from kvis.plots import PLOTS
+from kvis.plots.camera import Camera
+from kvis.plots.context import PIXELS, Reading, Viewpoint
+from kvis.plots.extent import Extent
+from kvis.plots.games.states import COLOURINGS
+from kvis.plots.images.gallery import SORTINGS
+from kvis.plots.plane import Plane
+from kvis.plots.theory.maps import Maps
+from kvis.project.encoding import Json
+from kvis.project.images import decode_stills
+from kvis.project.layout import POINTS_VIEW, Layout
+from kvis.project.project import Project
+from kvis.studies import STUDIES
+from kvis.studies.base import Finding
+
+Group = TypeVar("Group", bound=Settings)
+
+
+def decode_data(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
+    if "game" in entry:
+        return GameData.named(texts([entry["game"]])[0])
+    return (
+        _images(entry, arrays) if "images" in entry else _data(entry, SavedArrays(arrays, "data/"))
+    )
+
+
+def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = None) -> Project:
+    """`data` is the manifest's, if that has been decoded already."""
+    data = decode_data(manifest["data"], arrays) if data is None else data
+    recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
+    experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
+    model = experiment.model
+    require(type(model) in models_for(experiment.kind), "the kind of model")
+    layout = _layout(manifest["layout"], SavedArrays(arrays, "plane/"), data)
+    entries = manifest.get("findings", {})
+    findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
+    pin = _pin(manifest["pin"], arrays, experiment) if manifest.get("pin") else None
+    layout = replace(layout, findings=findings, pin=pin)
+    return Project(_with_trained(experiment, manifest["trained"], arrays), layout)
+
+
+def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
+    return _model(entry), _settings(Preparation(), entry["preparation"])
+
+
+def _model(entry: Json) -> ModelSettings:
+    return _settings(parse("model", Variant(MODELS), entry["model"]), entry["settings"])
+
+
+def _with_trained(
+    experiment: Experiment, entry: Json | None, arrays: Mapping[str, Array]
+) -> Experiment:
+    if not entry:
+        return experiment
+    require(experiment.waits_for_train or not experiment.obstacle, "a model without two classes")
+    return experiment.with_trained(_trained(entry, arrays, experiment))
+
+
+def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
+    model, preparation = _choices(entry)
+    preparation = replace(preparation, holdout=beside.preparation.holdout)
+    experiment = replace(beside, model=model, preparation=preparation)
+    own = {name.removeprefix("pin/"): arrays[name] for name in arrays if name.startswith("pin/")}
+    return Pin.of(_with_trained(experiment, entry["trained"], own))
+
+
+def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
+    study = _settings(parse("a study", Variant(STUDIES), name), entry["settings"])
+    fingerprint, note = texts([entry["fingerprint"], entry["note"]])
+    found = study.thaw(SavedArrays(arrays, f"findings/{name}/"))
+    return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)
+
+
+def _settings(settings: Group, values: Json) -> Group:
+    outer = settings.declarations()
+    for key in sorted(values, key=lambda key: key not in outer):
+        kind, value = outer[key].kind if key in outer else None, values[key]
+        if isinstance(kind, Variant) or (isinstance(kind, Number) and value == "inf"):
+            value = parse(key, kind, value)
+        if key not in (known for known, _, _ in settings.entries()):
+            raise KvisError(f"there is no setting {key!r}")
+        settings = settings.with_value(key, value)
+    return settings
+
+
+def texts(values: Any) -> tuple[str, ...]:
+    require(isinstance(values, list) and all(isinstance(v, str) for v in values), "a name")
+    "".join(values).encode()  # JSON can hold half a surrogate pair, which nothing could print
+    return tuple(values)
+
+
+def _whole(value: Any, low: int, high: int) -> int:
+    return int(Number(low, high, whole=True).check(value))
+
+
+def _real(value: Any, low: float, high: float) -> float:
+    return float(Number(low, high).check(value))
+
+
+def _clamped(value: Any, low: float, high: float) -> float:
+    """For the layout: a pane that was dragged shut is no reason to refuse a project."""
+    return min(high, max(low, _real(value, -1e300, 1e300)))
+
+
+def _data(entry: Json, stored: SavedArrays) -> Dataset:
+    source, label = texts([entry["source"], entry["label"]])
+    schema = Schema(
+        tuple(Input(texts([c["name"]])[0], texts(c["levels"])) for c in entry["inputs"]),
+        label,
+        bool(entry["fill_blanks"]),
+        bool(entry["merge_spellings"]),
+        bool(entry["named"]),
+        texts(entry["file_columns"]),
+        _whole(entry["first_index"], 0, 1),
+    )
+    X = stored.take("X", float, None, len(schema.features))
+    require(schema.features, "the features")
+    labelling, blanks = _labelling(entry, stored, len(X)), stored.take("blanks", bool, *X.shape)
+    return Dataset(X, *labelling, schema, source, bool(entry["equal_axes"]), blanks)
+
+
+def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
+    images, stored = entry["images"], SavedArrays(arrays, "data/")
+    framing, source = _settings(Framing(), images["framing"]), texts([entry["source"]])[0]
+    batch = decode_stills(stored, texts(images["names"]), framing)
+    unsorted = decode_stills(
+        SavedArrays(arrays, "unsorted/"), texts(images["unsorted_names"]), framing
+    )
+    y, ids, split_keys, classes = _labelling(entry, stored, len(batch))
+    data = ImageSet.of_batch(batch, y, classes, framing, source)
+    return replace(data, ids=ids, split_keys=split_keys, unsorted=unsorted)
+
+
+def _labelling(
+    entry: Json, stored: SavedArrays, count: int
+) -> tuple[Array, Array, Array, tuple[str, ...]]:
+    classes = texts(entry["classes"])
+    y, ids = (stored.take(name, int, count) for name in ("y", "ids"))
+    require(0 < len(set(classes)) == len(classes) <= MOST_CLASSES, "classes")
+    require(((y >= 0) & (y < len(classes))).all(), "labels")
+    require((np.diff(ids) > 0).all() and ((ids >= 0) & (ids < 2**52)).all(), "ids")
+    return y, ids, stored.take("lots", float, count), classes
+
+
+def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -> Trained:
+    data, stored = experiment.data, SavedArrays(arrays)
+    width, settings = len(data.features), _model(entry) if "model" in entry else None
+    require(not settings or type(settings) in models_for(experiment.kind), "the kind of model")
+    model = (settings or experiment.model).thaw(SavedArrays(arrays, "model/"), width)
+    # A network that was saved at an earlier moment may know other classes than the points have.
+    known = np.intersect1d(model.labels, range(len(data.classes)))
+    require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
+    # Images may have been removed since, as their model waits for Train.
+    require(
+        experiment.waits_for_train or np.isin(model.support_keys, data.ids).all(), "support vectors"
+    )
+    kind, size = (np.float32, 1) if experiment.waits_for_train else (float, width)
+    scaler = Scaler(*(stored.take(f"scaler/{name}", kind, size) for name in ("centre", "spread")))
+    require((scaler.spread > 0).all() and entry["ending"] in get_args(Ending), "its model")
+    curves = stored.take("curves", float, None, 6, gaps=True)
+    require(np.isfinite(curves[:, (0, 2)]).all() and (np.diff(curves[:, 0]) > 0).all(), "curves")
+    alignment = None
+    if "lift/landmarks" in arrays or "lift/places" in arrays:
+        landmarks = stored.take("lift/landmarks", float, None, width)
+        alignment = landmarks, stored.take("lift/places", float, len(landmarks), 3)
+    readings = tuple(map(Reading.of_numbers, curves.tolist()))
+    step = _whole(entry["step"], 0, 2**53)
+    seen = stored.take("seen", int, None) if "seen" in arrays else None
+    return Trained(
+        Fitted(model, scaler), entry["ending"], step, readings, alignment, settings, seen
+    )
+
+
+def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
+    panes, views = texts(entry["panes"]), {POINTS_VIEW, *(plot.name for plot in PLOTS)}
+    require(len(set(panes) & views) == len(panes) == 4 and len(entry["splits"]) == 3, "panes")
+    extent = pair = None
+    if entry["extent"]:
+        extent = Extent(*(_real(end, -1e120, 1e120) for end in entry["extent"]))
+        require((extent.size > 0).all(), "the extent")
+    if entry["pair"]:
+        first, second = (_whole(label, 0, MOST_CLASSES) for label in entry["pair"])
+        require(first < second, "the pair of classes")
+        pair = first, second
+    plane = entry["plane"] and _plane(entry["plane"], stored, data)
+    width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
+    closed = tuple(sorted({_whole(place, 0, 3) for place in entry.get("closed", ())}))
+    require(len(closed) < len(panes), "the closed panes")
+    return Layout(
+        panes,
+        tuple(_clamped(share, 0.01, 0.99) for share in entry["splits"]),
+        None if entry["maximised"] is None else _whole(entry["maximised"], 0, 3),
+        (width, height),
+        {view: _camera(camera) for view, camera in entry["cameras"].items()},
+        _clamped(entry["lifted"], 0, 1),
+        Viewpoint(
+            extent,
+            pair,
+            plane,
+            **_lab_choices(entry, data),
+            **_image_choices(entry, data),
+            **_game_choices(entry),
+        ),
+        closed=closed,
+    )
+
+
+def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
+    probe, bumps = entry.get("probe"), entry.get("bumps")
+    title, downwards = entry.get("order", Viewpoint.order)
+    maps, chosen = texts(entry.get("maps", [])), entry.get("chosen", [])
+    require(not probe or len(probe) == len(data.features), "the probe")
+    require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
+    Maps(*maps)
+    return {
+        "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
+        "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
+        "order": (texts([title])[0], bool(downwards)),
+        "maps": maps,
+        "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),
+    }
+
+
+def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
+    cell = tuple(_whole(label, 0, MOST_CLASSES) for label in entry.get("cell") or ())
+    sorting = entry.get("sorting", Viewpoint.sorting)
+    require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
+    lowest = {"image": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
+    return {
+        **{
+            k: _whole(entry[k], low, 2**52) for k, low in lowest.items() if entry.get(k) is not None
+        },
+        "sorting": sorting,
+        "cell": cell if cell and max(cell) < len(data.classes) else None,
+    }
+
+
+def _game_choices(entry: Json) -> dict[str, Any]:
+    colouring, scores = entry.get("colouring", Viewpoint.colouring), entry.get("scores", [])
+    require(colouring in COLOURINGS and isinstance(scores, list), "the game's views")
+    return {"colouring": colouring, "scores": tuple(_real(score, -1e9, 1e9) for score in scores)}
+
+
+def _camera(entry: Json) -> Camera:
+    right, down = (_clamped(shift, -1e6, 1e6) for shift in entry["pan"])
+    angles = _real(entry["azimuth"], -1e6, 1e6), _clamped(entry["elevation"], -89, 89)
+    return Camera(*angles, _clamped(entry["zoom"], 0.01, 100), (right, down))
+
+
+def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
+    width, axes = len(data.features), texts(entry["axes"])
+    columns = tuple(_whole(column, 0, width - 1) for column in entry["columns"])
+    require(len(axes) == 2 and len(columns) <= 2, "the plane")
+    return Plane(
+        stored.take("centre", float, width),
+        stored.take("directions", float, 2, width),
+        stored.take("projector", float, width, 2),
+        columns,
+        axes,
+        bool(entry["equal_axes"]),
+        texts([entry["note"]])[0],
+    )

@@ -1,0 +1,10 @@
+"""Project files."""
+
+from kvis.project.archive import Format
+from kvis.project.decoding import decode
+from kvis.project.encoding import encode
+from kvis.project.project import Project
+
+PROJECT = Format[Project]("project", ".kvis", 1, encode, decode)
+SUFFIX, is_project = PROJECT.suffix, PROJECT.names
+read_project, write_project = PROJECT.read, PROJECT.write

@@ -1,0 +1,65 @@
+"""Which views are on show, where, how they are looked at, and what they show beside the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from kvis.data.dataset import DataKind
+from kvis.engine.pin import Pin
+from kvis.plots import PLOTS, plots_for
+from kvis.plots.camera import Camera
+from kvis.plots.context import Viewpoint
+from kvis.studies.base import Finding
+
+POINTS_VIEW = "points"  # the one view that is no picture
+Box = tuple[float, float, float, float]  # left, top, width and height
+_FIRST = {
+    "images": (("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)),
+    "games": (("game", "curves", "lift", "play"), (0.52, 0.54, 0.58)),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    panes: tuple[str, ...] = ("input", "curves", "lift", "surface")  # down the left, then the right
+    splits: tuple[float, ...] = (0.5, 0.7, 0.52)  # the shares of the left column and the top panes
+    maximised: int | None = None
+    size: tuple[int, int] = (1140, 780)  # of all panes together, in logical pixels
+    cameras: Mapping[str, Camera] = field(default_factory=dict)
+    lifted: float = 1.0
+    viewpoint: Viewpoint = field(default_factory=Viewpoint)
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    pin: Pin | None = None
+    closed: tuple[int, ...] = ()  # panes that are out of sight
+
+    def suited_to(self, kind: DataKind) -> "Layout":
+        """With the first panes for this kind of data, unless its own are such."""
+        fitting = {plot.name for plot in plots_for(kind)}
+        if set(self.panes) <= fitting | ({POINTS_VIEW} if kind == "points" else set()):
+            return self
+        viewpoint = replace(self.viewpoint, pair=(0, 1) if kind == "points" else None)
+        panes, splits = _FIRST.get(kind, (Layout.panes, Layout.splits))
+        return replace(
+            self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint, closed=()
+        )
+
+    def camera(self, view: str) -> Camera:
+        view = view.removeprefix("pinned-")
+        return self.cameras.get(view) or next(plot.camera for plot in PLOTS if plot.name == view)
+
+    def boxes(self, size: tuple[float, float]) -> dict[str, Box]:
+        """The pictures on show, in an area of this size. A table cedes its room."""
+        if self.maximised is not None and self.panes[self.maximised] != POINTS_VIEW:
+            return {self.panes[self.maximised]: (0, 0, *size)}
+        empty = [place in self.closed or v == POINTS_VIEW for place, v in enumerate(self.panes)]
+        middle = size[0] * _share(self.splits[0], all(empty[:2]), all(empty[2:]))
+        boxes: list[Box] = []
+        for column, (left, width) in enumerate(((0, middle), (middle, size[0] - middle))):
+            split = size[1] * _share(self.splits[1 + column], *empty[2 * column : 2 * column + 2])
+            boxes += (left, 0.0, width, split), (left, split, width, size[1] - split)
+        if all(empty):  # only the table is open
+            return {next(view for view in self.panes if view != POINTS_VIEW): (0, 0, *size)}
+        return {v: box for v, box, gone in zip(self.panes, boxes, empty, strict=True) if not gone}
+
+
+def _share(share: float, without_first: bool, without_second: bool) -> float:
+    return 0 if without_first else 1 if without_second else share

@@ -1,0 +1,246 @@
+"""The numbers behind the views, as tables to copy or save. A new one is an entry in NUMBERS."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.data.images.imageset import ImageSet
+from kvis.data.tables.writing import Cell
+from kvis.features import MAPS
+from kvis.kernels import ExplicitMap
+from kvis.models.fitted import Fitted
+from kvis.plots.comparison import compared, described, figures_of
+from kvis.plots.context import PlotContext
+from kvis.plots.feature_space import lift_of
+from kvis.plots.findings.common import is_stale
+from kvis.plots.games.common import policy_of
+from kvis.plots.metrics import CLASS_SCORES
+from kvis.plots.theory.alphas import alpha_columns
+from kvis.plots.theory.dual import Dual, why_no_dual
+from kvis.plots.theory.probe import NO_SUM, Terms
+from kvis.studies.approximation import MEASURES
+from kvis.studies.base import Finding
+from kvis.studies.cover import Cover, counted_share
+
+MOST_GRAM_POINTS = 2000
+Rows = list[Sequence[Cell]]  # the first is the header
+
+
+@dataclass(frozen=True)
+class Numbers:
+    title: str
+    rows: Callable[[PlotContext, Fitted], Rows]
+    takes: tuple[str, ...] = ("points",)
+
+
+def _by_point(context: PlotContext, rows: Array, titles: Iterable[str], values: Array) -> Rows:
+    """Points are numbered as in the table of points."""
+    names = [context.data.classes[label] for label in context.data.y[rows]]
+    lines = zip((rows + 1).tolist(), names, values.tolist(), strict=True)
+    return [["point", "class", *titles], *([number, name, *row] for number, name, row in lines)]
+
+
+def _results(context: PlotContext, fitted: Fitted) -> Rows:
+    return [["figure", "value"], *figures_of(context).items()]
+
+
+def _comparison(context: PlotContext, fitted: Fitted) -> Rows:
+    pinned = context.pinned
+    if not pinned or not pinned.fitted or pinned.lagging:
+        raise KvisError("There is no pinned model for these points.")
+    rows = ([name, *values] for name, values in compared(context).items())
+    return [["figure", described(context, pinned), f"pinned: {described(pinned, context)}"], *rows]
+
+
+def _slacks(context: PlotContext, fitted: Fitted) -> Rows:
+    if why := why_no_dual(context):
+        raise KvisError(why)
+    columns = alpha_columns(context, Dual.of(context))
+    return [[*columns], *zip(*(values.tolist() for values in columns.values()), strict=True)]
+
+
+def _terms(context: PlotContext, fitted: Fitted) -> Rows:
+    if not context.expansion:
+        raise KvisError(NO_SUM)
+    terms = Terms.of(context)
+    values = np.column_stack([terms.c, terms.k, terms.values])
+    table = _by_point(context, terms.rows, ("α·y", "k", "term"), values)
+    return [*table, ["−b", "", None, None, -terms.bias], ["f(x)", "", None, None, terms.f]]
+
+
+def _spectrum(context: PlotContext, fitted: Fitted) -> Rows:
+    return [["rank", "eigenvalue"], *enumerate(context.gram[2].eigenvalues.tolist(), 1)]
+
+
+def _found(context: PlotContext, name: str) -> Finding:
+    finding = context.findings.get(name)
+    if finding is None or is_stale(context, finding):
+        raise KvisError("This study has not been run on these points. Open it in View ▸ Studies.")
+    return finding
+
+
+def _tuning(context: PlotContext, fitted: Fitted) -> Rows:
+    found = _found(context, "tuning").arrays
+    prices, gammas = found["C"].tolist(), found["gamma"].tolist() or [None]
+    rows = (
+        [prices[i], gammas[j], float(accuracy), int(found["capped"][i, j])]
+        for (i, j), accuracy in np.ndenumerate(found["accuracy"])
+        if np.isfinite(accuracy)
+    )
+    return [["C", "gamma", "cross-validated accuracy", "cut short"], *rows]
+
+
+def _cover(context: PlotContext, fitted: Fitted) -> Rows:
+    finding, titles = _found(context, "cover"), ("points", "trials", "separable")
+    assert isinstance(finding.study, Cover)
+    counts = zip(*(finding.arrays[title].tolist() for title in titles), strict=True)
+    rows = ([*row, counted_share(row[0], finding.study.freedom)] for row in counts)
+    return [[*titles, "counted share"], *rows]
+
+
+def _approximation(context: PlotContext, fitted: Fitted) -> Rows:
+    found = _found(context, "approximation").arrays
+    rows = (
+        [name, count, *values]
+        for name, measured in zip(MAPS, found["measured"].tolist(), strict=True)
+        for count, values in zip(found["features"].tolist(), measured, strict=True)
+    )
+    return [["map", "features", *MEASURES], ["exact", None, *found["exact"].tolist()], *rows]
+
+
+def _points(context: PlotContext, fitted: Fitted) -> Rows:
+    data, model = context.data, fitted.model
+    scores = context.scores_of(np.arange(len(data)))
+    winners, leads = model.decide(scores)
+    two = len(model.labels) == 2
+    count = len(data.features) if context.kind == "points" else 0
+    f = model.between(scores, *model.labels) if two else leads
+    values = np.column_stack([data.X[:, :count], context.held_out, f])
+    titles = *data.features[:count], "held out", "f(x)" if two else "lead"
+    table = _by_point(context, np.arange(len(data)), titles, values)
+    verdicts = ["predicted", *(data.classes[winner] for winner in winners)]
+    columns = [verdicts, ["file", *data.names]] if isinstance(data, ImageSet) else [verdicts]
+    return [[*row, *more] for row, *more in zip(table, *columns, strict=True)]
+
+
+def _alphas(context: PlotContext, fitted: Fitted) -> Rows:
+    data, model = context.data, fitted.model
+    alphas = model.alphas()
+    if alphas is None:
+        raise KvisError("Only a kernel machine has α.")
+    rows = np.searchsorted(data.ids, model.support_keys)
+    titles = [f"α against {data.classes[label]}" for label in model.labels]
+    if len(titles) == 2:
+        titles, alphas = ["α"], np.nansum(alphas, axis=1, keepdims=True)
+    order = np.argsort(rows)
+    values = np.hstack([data.X[rows], alphas])[order]
+    return _by_point(context, rows[order], (*data.features, *titles), values)
+
+
+def _gram(context: PlotContext, fitted: Fitted) -> Rows:
+    rows = np.flatnonzero(~context.held_out)
+    if len(rows) > MOST_GRAM_POINTS:
+        raise KvisError(f"The Gram matrix is written for at most {MOST_GRAM_POINTS:,} points.")
+    X = context.data.X[rows]
+    gram = fitted.space(*fitted.model.labels[:2]).inner(X, X)
+    return _by_point(context, rows, map(str, rows + 1), gram)
+
+
+def _lifted(context: PlotContext, fitted: Fitted) -> Rows:
+    if context.expansion and isinstance(kernel := context.expansion.kernel, ExplicitMap):
+        lifted = kernel.lift(fitted.scaler(context.data.X))
+        return _by_point(context, np.arange(len(lifted)), kernel.axes, lifted)
+    projection, _, axes = lift_of(context, fitted)
+    return _by_point(context, np.arange(len(context.data)), axes, projection(context.data.X))
+
+
+def _weights(context: PlotContext, fitted: Fitted) -> Rows:
+    data = context.data
+    scaled = (fitted.scaler.centre != 0).any() or (fitted.scaler.spread != 1).any()
+    inputs = tuple(f"{name} (scaled)" if scaled else name for name in data.features)
+    weights = fitted.model.named_weights(inputs, data.classes)
+    if not weights:
+        raise KvisError("Only the linear kernel and networks have explicit weights; see α.")
+    return [["from", "to", "weight"], *weights]
+
+
+def _curves(context: PlotContext, fitted: Fitted) -> Rows:
+    if context.kind == "games":
+        return _game_curves(context)
+    titles = [
+        f"{part} {what}" for part in ("training", "held-out") for what in ("accuracy", "loss")
+    ]
+    header = [context.curves.step_name, "dual objective", *titles]
+    table: Rows = [header, *(reading.numbers for reading in context.curves.readings)]
+    if fitted.model.objective is None:
+        return [[step, *scores] for step, _, *scores in table]
+    return table
+
+
+def _by_class(context: PlotContext, titles: Iterable[str], values: Array) -> Rows:
+    names = (context.data.classes[label] for label in context.metrics.labels)
+    rows = zip(names, values.tolist(), strict=True)
+    return [["true class", *titles], *([name, *row] for name, row in rows)]
+
+
+def _confusion(context: PlotContext, fitted: Fitted) -> Rows:
+    titles = (f"predicted {context.data.classes[label]}" for label in context.metrics.labels)
+    return _by_class(context, titles, context.metrics.confusion)
+
+
+def _class_scores(context: PlotContext, fitted: Fitted) -> Rows:
+    values = np.column_stack([context.metrics.class_scores, context.metrics.confusion.sum(axis=1)])
+    return _by_class(context, (*CLASS_SCORES, "points"), values)
+
+
+def _roc(context: PlotContext, fitted: Fitted) -> Rows:
+    curves = context.metrics.rocs.items()
+    rows = ([context.data.classes[c], *place] for c, curve in curves for place in curve.tolist())
+    return [["class", "false positive rate", "true positive rate"], *rows]
+
+
+def _game_curves(context: PlotContext) -> Rows:
+    history = context.curves.history or policy_of(context).history
+    checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "ε")
+    rows = (
+        [int(move), *(None if np.isnan(value) else value for value in values), checks.get(move)]
+        for move, *values in history.readings.tolist()
+    )
+    return [["move", *titles, "greedy return"], *rows]
+
+
+def _test_episodes(context: PlotContext, fitted: Fitted) -> Rows:
+    if not len(returns := policy_of(context).test_returns):
+        raise KvisError("The network is tested when its training ends.")
+    return [["episode", "return"], *enumerate(returns.tolist(), 1)]
+
+
+def _own_episodes(context: PlotContext, fitted: Fitted) -> Rows:
+    return [["episode", "return"], *enumerate(context.viewpoint.scores, 1)]
+
+
+_BOTH, _ALL = ("points", "images"), ("points", "images", "games")
+NUMBERS = (
+    Numbers("Points and predictions", _points, _BOTH),
+    Numbers("Support vectors and α", _alphas),
+    Numbers("Weights", _weights),
+    Numbers("Gram matrix", _gram),
+    Numbers("Lifted coordinates", _lifted),
+    Numbers("Learning curves", _curves, _ALL),
+    Numbers("Test episodes", _test_episodes, ("games",)),
+    Numbers("Your episodes", _own_episodes, ("games",)),
+    Numbers("Confusion matrix", _confusion, _BOTH),
+    Numbers("Scores by class", _class_scores, _BOTH),
+    Numbers("ROC curves", _roc, _BOTH),
+    Numbers("Figures of the model", _results, _ALL),
+    Numbers("α, slack and role", _slacks),
+    Numbers("Probe", _terms),
+    Numbers("Gram spectrum", _spectrum),
+    Numbers("Choosing C and γ", _tuning),
+    Numbers("Approximating the kernel", _approximation),
+    Numbers("Cover’s theorem", _cover),
+    Numbers("Comparison", _comparison),
+)

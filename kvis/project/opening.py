@@ -1,0 +1,63 @@
+"""Whatever a user may open: rows of data, images, a project, or a LIBSVM model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data import tables
+from kvis.data.images.reading import is_images, read_images
+from kvis.data.imported import Imported
+from kvis.data.libsvm import SparseRows, schema_of
+from kvis.data.ranges import Ranges
+from kvis.data.sources import Source, parse_source, read_source
+from kvis.data.text import lines_of, read_text
+from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
+from kvis.project import Project, is_project, read_project
+from kvis.project.archive import LESSON_SUFFIX
+
+
+def read_any(
+    path: Path, sheet: str | None = None
+) -> Steps[Source | Imported | Project | ModelFile]:
+    """Images come as `Imported`, with an `ImageSet`."""
+    yield None
+    if path.suffix.lower() == LESSON_SUFFIX:
+        raise KvisError(
+            f"{path.name} is a lesson. Open it, and save one of its steps as a project."
+        )
+    if sheet is None and is_images(path):
+        return (yield from read_images([path]))
+    if is_project(path) and sheet is None:
+        return read_project(path)
+    if sheet is not None or path.suffix.lower() in tables.WORKBOOK_SUFFIXES:
+        return (yield from read_source(path, sheet))
+    text = read_text(path)
+    if is_model(text):
+        return (yield from parse_model(lines_of(text, path.name), path.name))
+    return (yield from parse_source(text, path.name))
+
+
+def model_project(
+    file: ModelFile, path: Path, *data: SparseRows, width: int = 0
+) -> tuple[Project, str]:
+    """With the range file beside it, if there is one, and a sentence that says so."""
+    beside = path.with_suffix(".range")
+    if not beside.is_file():
+        return Project.of_libsvm_model(file, *data, width=width), ""
+    ranges = Ranges.parse(lines_of(read_text(beside), beside.name), beside.name)
+    first = schema_of(file.vectors, *data).first_index
+    project = Project.of_libsvm_model(file, *data, width=max(width, ranges.width + 1 - first))
+    experiment, trained = project.experiment, project.experiment.trained
+    assert trained
+    scaler = ranges.scaler(experiment.data.X, first)
+    experiment = replace(
+        experiment,
+        data=replace(experiment.data, X=experiment.data.X * scaler.spread + scaler.centre),
+        preparation=replace(experiment.preparation, scale="range"),
+    ).with_trained(replace(trained, fitted=replace(trained.fitted, scaler=scaler)))
+    note = (
+        f"{beside.name} is applied, so the model takes unscaled data. For data that is scaled "
+        "already, move that file away."
+    )
+    return replace(project, experiment=experiment), note

@@ -1,0 +1,127 @@
+"""Applying a trained model to new rows or images, by the steps that its own went through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kvis.core.arrays import Array, blocks
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps, within
+from kvis.data.images.batch import ImageBatch
+from kvis.data.images.files import Unreadable, has_image_suffix, read_original
+from kvis.data.images.folders import Survey
+from kvis.data.images.imageset import ImageSet
+from kvis.data.images.reading import holds_packed, read_stills
+from kvis.data.imported import Skipped, skipped_rows, skipped_summary
+from kvis.data.schema import Encoded
+from kvis.data.sources import Source, encode
+from kvis.engine.experiment import Experiment
+from kvis.expressions import FormulaError
+from kvis.models.fitted import Fitted
+
+_IMAGES_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Predictions:
+    labels: list[str]  # empty for an unusable row
+    scores: list[float]  # f for two classes, else the winner's lead; NaN for an unusable row
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ImagePredictions(Predictions):
+    paths: Sequence[Path] = ()  # one for each label; none if the images were packed in one file
+    skipped: tuple[Skipped, ...] = ()
+
+
+def complete(experiment: Experiment, encoded: Encoded) -> Array:
+    """The rows with their blanks filled from the training rows."""
+    if not encoded.blanks.any():
+        return encoded.X
+    data = experiment.data.take(~experiment.held_out)
+    return data.schema.filled(encoded.X, encoded.blanks, data.X, data.blanks)
+
+
+def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Predictions]:
+    yield None
+    if experiment.kind == "images":
+        raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
+    encoded = encode(source, experiment.data.schema)
+    X, usable = complete(experiment, encoded), encoded.usable
+    winners, scores = np.full(len(X), -1), np.full(len(X), np.nan)
+    for block in blocks(len(usable), 1, cells=1024):
+        yield block.start / len(usable)
+        rows = usable[block]
+        with np.errstate(all="ignore"):  # one wild row must not cost the others their answers
+            values = fitted.model.scores(fitted.scaler(X[rows]))
+        finite = np.isfinite(values).all(axis=0)
+        winners[rows[finite]], scores[rows[finite]] = _decided(fitted, values[:, finite])
+    overflows = {
+        row: _why_no_value(fitted, X[[row]]) for row in usable[winners[usable] < 0].tolist()
+    }
+    encoded = replace(encoded, faults={**encoded.faults, **overflows})
+    names = (*experiment.data.classes, "")
+    warnings = filter(None, (skipped_summary(skipped_rows(encoded), source.name), *encoded.notes))
+    return Predictions([names[w] for w in winners.tolist()], scores.tolist(), tuple(warnings))
+
+
+def predict_stills(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
+    """Of images that are framed as the experiment's are."""
+    winners, scores = np.empty(len(batch), int), np.empty(len(batch))
+    for rows in blocks(len(batch), 1, cells=fitted.model.images_at_once):
+        yield rows.start / len(batch)
+        values = fitted.scores(fitted.model.read(batch.take(rows)))
+        winners[rows], scores[rows] = _decided(fitted, values)
+    return Predictions([experiment.data.classes[w] for w in winners.tolist()], scores.tolist(), ())
+
+
+def predict_images(
+    experiment: Experiment, fitted: Fitted, paths: Sequence[Path]
+) -> Steps[ImagePredictions]:
+    """Every image in these files and folders, a few at a time. A damaged one gets no label."""
+    yield None
+    data, survey = experiment.data, Survey(paths)
+    if not isinstance(data, ImageSet):
+        raise KvisError("The model takes rows of numbers, not images.")
+    if holds_packed(paths):
+        batch, _ = yield from within(read_stills(paths, data.framing), 0, 0.1)
+        found = yield from within(predict_stills(experiment, fitted, batch), 0.1, 1)
+        return ImagePredictions(found.labels, found.scores, ())
+    files, answers = (yield from survey.all_files()), dict[Path, tuple[str, float]]()
+    for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
+        originals, share = {}, block.start / len(files)
+        for file in files[block]:
+            yield share
+            try:
+                originals[file] = read_original(file)
+            except Unreadable as reason:
+                survey.skip(file, str(reason))
+        framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
+        batch = yield from within(framing, share, share)
+        found = yield from within(predict_stills(experiment, fitted, batch), share, share)
+        answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
+    if not answers:
+        raise survey.nothing_read()
+    files = [file for file in files if file in answers or has_image_suffix(file)]
+    labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
+    warnings = tuple(filter(None, [skipped_summary(survey.skipped, survey.name)]))
+    return ImagePredictions(list(labels), list(scores), warnings, files, tuple(survey.skipped))
+
+
+def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:
+    winners, leads = fitted.model.decide(values)
+    if len(fitted.model.labels) == 2:
+        leads = np.where(winners == fitted.model.labels[0], -leads, leads)
+    return winners, leads
+
+
+def _why_no_value(fitted: Fitted, row: Array) -> str:
+    try:
+        with np.errstate(all="ignore"):
+            fitted.model.check_domain(fitted.scaler(row))
+    except FormulaError:
+        return "the typed formula has no value there"
+    return "the model's values overflow"

@@ -1,0 +1,81 @@
+"""All that a project holds, as one value."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from kvis.core.steps import Steps
+from kvis.data import libsvm
+from kvis.data.dataset import Dataset
+from kvis.data.scaling import Scaler
+from kvis.engine.experiment import Experiment
+from kvis.engine.trained import Trained
+from kvis.engine.training import Training
+from kvis.models.fitted import Fitted
+from kvis.models.svm.libsvm import ModelFile
+from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import Curves, PlotContext
+from kvis.project.layout import Layout
+from kvis.studies import STUDIES
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    experiment: Experiment
+    layout: Layout = field(default_factory=Layout)
+
+    @classmethod
+    def of_libsvm_model(cls, file: ModelFile, *data: libsvm.SparseRows, width: int = 0) -> Self:
+        """Its points are the support vectors, with room for the features of the data to come."""
+        schema = libsvm.schema_of(file.vectors, *data, width=width)
+        model, classes = file.model(schema)
+        y = np.repeat(model.labels, model.counts)
+        name = file.vectors.name
+        points = Dataset.of(
+            model.vectors, y, classes, schema.features, source=name, equal_axes=False
+        )
+        # The file does not hold C. It is at least the largest α, and usually just that.
+        settings = SvmSettings(model.kernel, C=np.abs(model.coefficients).max().clip(1e-12, 1e12))
+        trained = Trained(Fitted(model, Scaler.fit("none", model.vectors)))
+        return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
+
+    def with_model(self) -> Steps[Self]:
+        """Trains what was saved before it had a model."""
+        experiment, pin = self.experiment, self.layout.pin
+        if experiment.obstacle:
+            return self
+        if not experiment.trained:
+            training = Training(experiment)
+            yield from training.to_the_end()
+            experiment = experiment.with_trained(training.trained())
+        if pin and not pin.suits(experiment.study_input):
+            pin = yield from pin.refitted(experiment)
+        return replace(self, experiment=experiment, layout=replace(self.layout, pin=pin))
+
+    def with_findings(self, views: Collection[str]) -> Steps[Self]:
+        """Runs the studies that these views show, unless they are saved for this very work."""
+        study_input, findings = self.experiment.study_input, dict(self.layout.findings)
+        for kind in (kind for kind in STUDIES if kind.name in views):
+            saved = findings.get(kind.name)
+            study = saved.study if saved else kind()
+            if not saved or saved.fingerprint != study.fingerprint(study_input):
+                for finding in study.run(study_input):
+                    findings[kind.name] = finding
+                    yield finding.share
+        return replace(self, layout=replace(self.layout, findings=findings))
+
+    def context(self) -> PlotContext:
+        experiment, trained = self.experiment, self.experiment.trained
+        experiment, viewpoint = experiment.as_trained(), self.layout.viewpoint
+        context = experiment.context(
+            trained.fitted if trained else None,
+            findings=self.layout.findings,
+            viewpoint=replace(viewpoint, plane=viewpoint.plane or experiment.plane()),
+            curves=Curves(trained.readings if trained else (), experiment.model.step_name),
+            memory={"lift": trained.alignment} if trained and trained.alignment else {},
+        )
+        if trained and trained.seen is not None:
+            context = context.unless_seen(trained.seen)
+        return self.layout.pin.beside(context) if self.layout.pin else context

@@ -1,0 +1,128 @@
+"""The commands of the Learn menu, and the parts that they work on."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from kvis.core.steps import Steps, at_once
+from kvis.lessons import course
+from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import Lesson
+from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.lessons.author import Author, file_stem
+from kvis.ui.lessons.checker import TaskChecker
+from kvis.ui.lessons.contents import Contents
+from kvis.ui.lessons.controller import LessonController
+from kvis.ui.state import AppState
+from kvis.ui.views.panes import Panes
+from kvis.ui.widgets import action
+
+
+class LessonCommands(QObject):
+    opened = Signal(object)  # the path
+
+    def __init__(
+        self, app: AppState, window: QWidget, projects: ProjectController, panes: Panes
+    ) -> None:
+        super().__init__(window)
+        self._app, self._window, self._projects = app, window, projects
+        self._save_keys = projects.save.shortcuts()
+        room = self.lessons = LessonController(app, projects, panes)
+        self.checker, self.author = TaskChecker(app, room, panes), Author(app, window, panes, room)
+        self._file: tuple[Lesson, Path] | None = None
+        filters = [f"Lessons (*{LESSON.suffix})"]
+        browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
+        self.contents = action(self, "The &Course…", self._show_contents, "F2")
+        self.timeline = action(self, "T&imeline…", partial(self._show_contents, 1))
+        self.talk = action(self, "The One-Hour Tal&k", partial(room.open_built_in, course.TALK))
+        self.open = action(self, "&Open Lesson…", browse)
+        self.leave = action(self, "&Leave the Lesson", self._leave, "Ctrl+W", glyph="ph.x")
+        self.new = action(self, "&Write a New Lesson", partial(self._take_up, Lesson(), None, 0))
+        self.edit = action(self, "&Edit This Lesson", self._edit, glyph="ph.pencil-simple")
+        self.add_state = action(
+            self,
+            "&Add the Current State as a Step",
+            self.author.add_state,
+            "Ctrl+Return",
+            help="The data, the model with its training, the panes and their cameras.",
+        )
+        self.try_out = action(self, "Try It as a St&udent", self._try_out)
+        self.save = action(self, "&Save Lesson", self.author.save)
+        self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
+        self.handout = action(self, "Export &Handout…", self._ask_for_handout)
+        short = {self.try_out: "Try it", self.save: "Save", self.handout: "Handout…"}
+        for command, text in (
+            short | {self.leave: "Close", self.add_state: "Add this state"}
+        ).items():
+            command.setIconText(text)
+        room.changed.connect(self._refresh)
+        self._refresh()
+
+    def open_path(self, path: Path) -> None:
+        def begin(lesson: Lesson) -> None:
+            self._file = lesson, path
+            self.opened.emit(path)
+            if lesson.steps:
+                self.lessons.begin(lesson)
+            else:
+                self._take_up(lesson, path, 0)
+
+        self.lessons.fetch(f"Reading {path.name}", at_once(partial(LESSON.read, path)), begin)
+
+    def _show_contents(self, tab: int = 0) -> None:
+        dialog = Contents(self._window, self._app, self.lessons.open_built_in)
+        dialog.tabs.setCurrentIndex(tab)
+        dialog.open()
+
+    def _leave(self) -> None:
+        self.lessons.leave()
+        if self.author.unsaved():
+            self._app.tell("Your lesson is not saved. Learn ▸ Edit My Lesson brings it back.")
+
+    def _edit(self) -> None:
+        lesson, index = self.lessons.lesson, self.lessons.index
+        if lesson is None or lesson is self.author.draft:
+            self.author.resume(index)
+        else:
+            path = self._file[1] if self._file and self._file[0] is lesson else None
+            self._take_up(lesson, path, index)
+
+    def _take_up(self, lesson: Lesson, path: Path | None, index: int) -> None:
+        self.author.before_discarding(partial(self.author.take_up, lesson, path, index))
+
+    def _try_out(self) -> None:
+        assert self.author.draft
+        self.lessons.begin(self.author.draft, index=self.lessons.index)
+
+    def _ask_for_handout(self) -> None:
+        lesson = self.lessons.lesson
+        assert lesson
+
+        def write(path: Path) -> None:
+            app = self._app
+            app.start(f"Writing {path.name}", _handout(lesson, path), app.tell, lane="figures")
+
+        ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
+
+    def _refresh(self) -> None:
+        room, draft = self.lessons, self.author.draft
+        self._projects.save.setShortcuts([] if room.is_editing else self._save_keys)
+        self.save.setShortcuts(self._save_keys if room.is_editing else [])
+        self.leave.setEnabled(room.lesson is not None)
+        self.edit.setText("&Edit My Lesson" if draft and not room.lesson else "&Edit This Lesson")
+        self.edit.setEnabled(not room.is_editing and bool(room.lesson or draft))
+        self.add_state.setEnabled(room.is_editing)
+        self.try_out.setEnabled(room.is_editing and room.step is not None)
+        self.handout.setEnabled(room.step is not None)
+        for command in (self.save, self.save_as):
+            command.setEnabled(draft is not None and room.lesson in (None, draft))
+
+
+def _handout(lesson: Lesson, path: Path) -> Steps[str]:
+    yield None
+    from kvis.export.handout import save_handout
+
+    return (yield from save_handout(lesson, path))

@@ -1,0 +1,224 @@
+"""Which lesson is open, at which step, and putting a step's experiment in the window."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from operator import methodcaller
+
+from PySide6.QtCore import QObject, Signal
+
+from kvis.core.arrays import Array
+from kvis.core.steps import Steps, within
+from kvis.engine.experiment import Experiment
+from kvis.engine.player import Player
+from kvis.engine.worker import Sitting
+from kvis.lessons import course
+from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.prose import formulas
+from kvis.project import Project
+from kvis.project.document import Document
+from kvis.project.layout import Layout
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.lessons.step_states import StepState, StepStates, restarted
+from kvis.ui.state import AppState
+from kvis.ui.tools import TOOLS
+from kvis.ui.typesetter import outlines_of
+from kvis.ui.views.panes import Panes
+from kvis.ui.widgets import action
+
+_Place = tuple[Lesson, str, int]
+
+
+class LessonController(QObject):
+    """A step comes back as it was left, until it is restarted or the lesson is left."""
+
+    changed = Signal()
+
+    def __init__(self, app: AppState, projects: ProjectController, panes: Panes) -> None:
+        super().__init__(projects)
+        self._app, self._projects, self._panes = app, projects, panes
+        self.lesson: Lesson | None = None
+        self.name, self.index = "", 0  # the name is a built-in lesson's
+        self.is_editing = False
+        self.visits = StepStates()
+        self._visit: StepState | None = None  # unless the user's own work is on show
+        self._by_author = False  # whether that is the author's
+        self._detours: list[_Place] = []  # the timelines that led here
+        self._asked = 0
+        self.next = action(self, "&Next Step", partial(self._turn, 1), "PgDown")
+        self.back = action(self, "&Previous Step", partial(self._turn, -1), "PgUp")
+        self.onward = action(self, "Finish", self._go_onward)
+        self.restart = action(
+            self, "&Restart This Step", self._restart, "Shift+R", glyph="ph.arrows-clockwise"
+        )
+        projects.leaving.connect(self._leave_visit)
+        projects.taken_back.connect(self._follow_own_work)
+        self.changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def step(self) -> Step | None:
+        return self.lesson.steps[self.index] if self.lesson and self.lesson.steps else None
+
+    @property
+    def on_show(self) -> Project | None:
+        return self._visit.project if self._visit else None
+
+    @property
+    def is_altered(self) -> bool:
+        return bool(self._visit and not self._visit.is_untouched)
+
+    def fetch(self, title: str, steps: Steps[Lesson], then: Callable[[Lesson], object]) -> None:
+        """Reads a lesson and sets its first formulas. Only the last one asked for arrives."""
+        self._asked += 1
+        asked = self._asked
+
+        def arrive(result: tuple[Lesson, dict[str, list[Array]]]) -> None:
+            for formula, outlines in result[1].items():
+                self._app.typesetter.keep(formula, outlines)
+            if asked == self._asked:
+                then(result[0])
+
+        self._app.start(title, _typeset(steps), arrive)
+
+    def begin(
+        self, lesson: Lesson, name: str = "", index: int = 0, *, detour: bool = False
+    ) -> None:
+        here = [(self.lesson, self.name, self.index)] if self.lesson else []
+        self._detours = [*self._detours, *here] if detour else []
+        self.lesson, self.name, self.is_editing = lesson, name, False
+        self.go(index)
+
+    def open_built_in(self, name: str, *, detour: bool = False) -> None:
+        begin = partial(self.begin, name=name, detour=detour)
+        self.fetch("Opening the lesson", course.load_lesson(name), begin)
+
+    def revise(self, lesson: Lesson, index: int) -> None:
+        """An author's change, which leaves the user's own work on show if it is."""
+        self.lesson, self.name, self.index = lesson, "", max(0, min(index, len(lesson.steps) - 1))
+        step = self.step
+        if self._visit and step and step.project and not self._shows(step.project):
+            self.go(self.index)
+        else:
+            self.changed.emit()
+
+    def _shows(self, project: Project) -> bool:
+        return project is self.on_show and self.is_editing == self._by_author
+
+    def stand_for(self, project: Project) -> None:
+        """The step on show has been taken as this project, changes and all."""
+        if visit := self._visit:
+            self._visit = replace(visit, project=project, opened=visit.document.version)
+
+    def go(self, index: int) -> None:
+        self.index = index
+        step = self.step
+        if step and step.project:
+            if not self._shows(step.project):
+                self._open(step, step.project)
+        elif not (self.is_editing or self._projects.is_aside):
+            # A page of text hides the panes, where keys would edit the user's work unseen.
+            self._projects.set_aside()
+            with self._app.together():
+                self._app.use(Document(Experiment.opening()), Sitting())
+                self._panes.arrange(Layout())
+        self.changed.emit()
+        for ahead in self.lesson.steps[index + 1 : index + 3] if self.lesson else ():
+            for formula in _formulas(ahead):
+                self._app.typesetter.path(formula)
+
+    def leave(self) -> None:
+        self._asked += 1
+        self.lesson, self.name, self.index, self.is_editing = None, "", 0, False
+        self._projects.take_back()
+        self.visits.forget(by_author=False)
+        self._detours = []
+        self.changed.emit()
+
+    def _follow_own_work(self) -> None:
+        if self.lesson and not self.is_editing:
+            self.leave()
+        self.changed.emit()
+
+    def _turn(self, pages: int) -> None:
+        assert self.lesson
+        if 0 <= self.index + pages < len(self.lesson.steps):
+            self.go(self.index + pages)
+        else:
+            self._go_onward()
+
+    def _leave_visit(self) -> None:
+        if visit := self._visit:
+            visit.with_model, visit.layout = self._app.with_model(), self._panes.arrangement()
+            self.visits.leave(visit, self._by_author)
+        self._visit = None
+
+    def _restart(self) -> None:
+        if (step := self.step) and step.project:
+            self._open(step, step.project, afresh=True)
+            self.changed.emit()
+
+    def _open(self, step: Step, project: Project, *, afresh: bool = False) -> None:
+        app = self._app
+        self._projects.set_aside()
+        self._leave_visit()
+        known = self.visits.resumed(project, self.is_editing)
+        with app.together():
+            visit = restarted(known) if known and afresh else known
+            visit = self._visit = visit or self.visits.first(step, project)
+            is_new = visit is not known or visit.sitting is None
+            visit.sitting, self._by_author = visit.sitting or Sitting(), self.is_editing
+            app.use(visit.document, visit.sitting)
+            self._panes.arrange(visit.layout)
+            if is_new and not app.experiment.trained:
+                app.command(methodcaller("reset") if step.start == "wait" else _train_unless_done)
+        app.tell("")
+        if step.tool in TOOLS:
+            app.set_pen(tool=step.tool, label=0)
+
+    @property
+    def _following(self) -> course.Entry | None:
+        entries = [entry for entry in course.contents() if entry.number] if self.name else []
+        names = [entry.name for entry in entries]
+        return entries[names.index(self.name) + 1] if self.name in names[:-1] else None
+
+    def _go_onward(self) -> None:
+        if self._detours:
+            self.lesson, self.name, index = self._detours.pop()
+            self.go(index)
+        elif following := self._following:
+            self.open_built_in(following.name)
+        else:
+            self.leave()
+
+    def _refresh(self) -> None:
+        count = len(self.lesson.steps) if self.lesson else 0
+        self.next.setEnabled(self.index + 1 < count or bool(self._detours or self._following))
+        self.back.setEnabled(self.index > 0 or bool(self._detours))
+        self.restart.setEnabled(bool(self.step and self.step.project))
+        self.onward.setText(
+            "Back to the timeline"
+            if self._detours
+            else "Next lesson"
+            if self._following
+            else "Finish"
+        )
+
+
+def _train_unless_done(player: Player) -> None:
+    """Points are under way by themselves."""
+    if player.wait is None and player.progress.state in ("waiting", "paused", "rewound"):
+        player.play()
+
+
+def _formulas(step: Step) -> list[str]:
+    asked = (step.task.text, step.task.answer) if step.task else ()
+    return formulas("\n".join((step.title, step.text, *asked)))
+
+
+def _typeset(steps: Steps[Lesson]) -> Steps[tuple[Lesson, dict[str, list[Array]]]]:
+    lesson, outlines = (yield from within(steps, 0, 0.8)), {}
+    for formula in _formulas(lesson.steps[0]) if lesson.steps else ():
+        yield 0.9
+        outlines[formula] = outlines_of(formula)
+    return lesson, outlines

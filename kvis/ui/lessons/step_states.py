@@ -1,0 +1,75 @@
+"""The steps that have been open, each as it was left."""
+
+from dataclasses import dataclass
+
+from kvis.engine.experiment import Experiment
+from kvis.engine.worker import Sitting
+from kvis.lessons.lesson import Step
+from kvis.project import Project
+from kvis.project.document import Document, Storage, Version
+from kvis.project.layout import Layout
+
+_MOST_SITTINGS = 4  # a training holds a copy of its data; older visits keep only their model
+Key = tuple[Project, bool]  # an author's changes are apart from a student's
+
+
+@dataclass(eq=False)
+class StepState:
+    project: Project
+    document: Document
+    sitting: Sitting | None
+    layout: Layout
+    opened: Version
+    with_model: Experiment  # when it was left
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.document.version is self.opened
+
+    @property
+    def is_live(self) -> bool:
+        """A later step may have taken its training over, and changed it."""
+        latest = self.sitting and self.sitting.latest
+        return bool(latest and latest.experiment is self.document.experiment)
+
+
+class StepStates:
+    def __init__(self) -> None:
+        self._left: dict[Key, StepState] = {}
+
+    def leave(self, visit: StepState, by_author: bool) -> None:
+        self._left[visit.project, by_author] = visit
+        for old in list(self._left.values())[:-_MOST_SITTINGS]:
+            old.sitting = None
+
+    def forget(self, *, by_author: bool) -> None:
+        self._left = {key: visit for key, visit in self._left.items() if key[1] != by_author}
+
+    def resumed(self, project: Project, by_author: bool) -> StepState | None:
+        visit = self._left.pop((project, by_author), None)
+        if visit and not visit.is_live:
+            visit.document.keep(visit.with_model)
+            visit.sitting = None
+        return visit
+
+    def first(self, step: Step, project: Project) -> StepState:
+        """A step that would train goes on from an earlier one with the same experiment."""
+        experiment, sitting = project.experiment, None
+        shares = step.start == "train" and not experiment.trained
+        for visit in self._left.values() if shares else ():
+            if visit.project.experiment is project.experiment and visit.is_untouched:
+                if visit.is_live:
+                    experiment, sitting = visit.document.experiment, visit.sitting
+                elif (model := visit.with_model.trained) and model.ending != "paused":
+                    experiment, sitting = visit.with_model, None
+        document = Document(experiment)
+        return StepState(project, document, sitting, project.layout, document.version, experiment)
+
+
+def restarted(visit: StepState) -> StepState:
+    """Undo leads back to how it was."""
+    document, project = visit.document, visit.project
+    document.keep(visit.with_model)
+    document.version.layout = visit.layout
+    document.begin(project.experiment, "Restart This Step", Storage(project.experiment))
+    return StepState(project, document, None, project.layout, document.version, project.experiment)

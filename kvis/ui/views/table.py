@@ -1,0 +1,119 @@
+"""A ledger as a table that scrolls and sorts."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+
+from kvis.plots import Plot
+from kvis.plots.table import TablePicture
+from kvis.ui.state import AppState
+from kvis.ui.views.legend import class_icon
+from kvis.ui.views.painted import PaintedView
+from kvis.ui.views.points import Index
+from kvis.ui.widgets import column
+
+_Role, _Order = Qt.ItemDataRole, Qt.SortOrder
+_TOP = QModelIndex()
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, app: AppState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._app, self.table = app, TablePicture()
+
+    def show(self, table: TablePicture) -> None:
+        resized = len(table.ids) != len(self.table.ids)
+        if resized:
+            self.beginResetModel()
+        self.table = table
+        if resized:
+            self.endResetModel()
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self.table.ids)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self.table.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
+            return [*self.table.columns][section]
+        return None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        table, row, app = self.table, index.row(), self._app
+        if role == _Role.DisplayRole:
+            return table.text(row, [*table.columns][index.column()])
+        if role == _Role.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignCenter
+        if role == _Role.DecorationRole and index.column() == 0:
+            return class_icon(int(table.labels[row]), app.theme)
+        if role == _Role.BackgroundRole:
+            key = table.ids[row]
+            if key in table.lit or key in app.selection:
+                return QColor(app.theme.accent_wash)
+            return QColor(app.theme.rule) if key == app.hovered else None
+        return None
+
+
+class TableView(PaintedView[TablePicture]):
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
+        table = self.table = QTableView()
+        table.setTabKeyNavigation(False)
+        self._rows = _Rows(app, self)
+        table.setModel(self._rows)
+        table.setSelectionMode(table.SelectionMode.NoSelection)
+        table.verticalHeader().hide()
+        table.setWordWrap(False)
+        header = table.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        header.setHighlightSections(False)
+        header.setSortIndicatorShown(True)
+        header.sectionClicked.connect(self._sort)
+        table.setMouseTracking(True)
+        table.entered.connect(self._hover)
+        table.clicked.connect(self._select)
+        table.activated.connect(self._select)
+        self.setFocusProxy(table)
+        self.setLayout(column(table))
+        app.pointed.connect(self._follow_pointer)
+        self._selection = app.selection
+
+    def take(self, picture: TablePicture) -> None:
+        super().take(picture)
+        self._rows.show(picture)
+        titles, (title, downwards) = [*picture.columns], picture.order
+        header = self.table.horizontalHeader()
+        order = _Order.DescendingOrder if downwards else _Order.AscendingOrder
+        header.setSortIndicator(titles.index(title) if title in titles else -1, order)
+        if titles:
+            header.setSectionResizeMode(len(titles) - 1, QHeaderView.ResizeMode.Fixed)
+        self.table.setVisible(bool(titles))
+        self.table.viewport().update()
+
+    def draw(self, painter: QPainter) -> None:
+        table, times = self.table, self.app.magnification
+        table.setEnabled(self.picture is not None and not self.stale)
+        table.verticalHeader().setDefaultSectionSize(round(24 * times))
+        table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
+
+    def _sort(self, section: int) -> None:
+        title, (old, downwards) = [*self._rows.table.columns][section], self._rows.table.order
+        self.app.look(order=(title, not downwards if title == old else section > 0))
+
+    def _hover(self, index: QModelIndex) -> None:
+        self.app.hover(int(self._rows.table.ids[index.row()]))
+
+    def _select(self, index: QModelIndex) -> None:
+        self.app.select(self._rows.table.ids[[index.row()]])
+
+    def _follow_pointer(self) -> None:
+        self.table.viewport().update()
+        if self.app.selection is not self._selection:
+            self._selection = self.app.selection
+            for row in np.flatnonzero(np.isin(self._rows.table.ids, self._selection))[:1]:
+                self.table.scrollTo(self._rows.index(int(row), 0))
