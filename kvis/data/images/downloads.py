@@ -1,18 +1,17 @@
-"""Fetching a published set into the user's cache. Only a whole, checked file is ever left there."""
+"""Downloading a published data set into the user's cache. Only whole, checked files go there."""
 
 import gzip
 import hashlib
 import os
-import sys
 import zlib
 from concurrent.futures import Future, wait
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
-from http.client import HTTPException
+from contextlib import ExitStack, suppress
+from http.client import IncompleteRead
 from pathlib import Path
-from threading import Event, Thread
-from urllib.error import HTTPError
-from urllib.request import urlopen
+from tempfile import TemporaryDirectory
+from threading import Thread
+
+from platformdirs import user_cache_path
 
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
@@ -20,23 +19,18 @@ from kvis.core.steps import Steps, within
 from kvis.data.images.published import Download, Published
 from kvis.data.limits import MOST_MEGABYTES
 
-_CHUNK = 1 << 20
-_PATIENCE = 20  # seconds of silence from a server
-_POLL = 0.05  # seconds
+_CHUNK = 1 << 20  # bytes
+_TIMEOUT = 20  # seconds of silence from a server
+_POLL = 0.05  # seconds between two reports of progress
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("KVIS_CACHE"):
-        return Path(chosen)
-    variable, usual = {
-        "win32": ("LOCALAPPDATA", "AppData/Local"),
-        "darwin": ("XDG_CACHE_HOME", "Library/Caches"),
-    }.get(sys.platform, ("XDG_CACHE_HOME", ".cache"))
-    return Path(os.environ.get(variable) or Path.home() / usual) / "kvis"
+    usual = user_cache_path("kvis", appauthor=False, opinion=False)
+    return Path(os.environ.get("KVIS_CACHE") or usual)
 
 
 def fetch(source: Published) -> Steps[Path]:
-    """The folder with all its files."""
+    """Download those of the set's files that the cache lacks, and return their folder."""
     folder = cache_folder() / source.name
     for index, file in enumerate(source.files):
         shares = index / len(source.files), (index + 1) / len(source.files)
@@ -47,7 +41,7 @@ def fetch(source: Published) -> Steps[Path]:
 def _provide(source: Published, file: Download, folder: Path) -> Steps[None]:
     path, causes = folder / file.name, []
     unpacked = path.with_suffix("") if file.content_md5 else path
-    # The readers prefer an unpacked file, so a download would not take a wrong one's place.
+    # The readers prefer an unpacked file to its .gz, so downloading would not replace a wrong one.
     if unpacked != path and os.path.isfile(unpacked):  # noqa: PTH113 (pathlib's may raise)
         if (yield from _is_sound(unpacked, file)):
             return
@@ -58,16 +52,14 @@ def _provide(source: Published, file: Download, folder: Path) -> Steps[None]:
         causes.append(f"the {file.name} in the cache has a wrong checksum")
     for mirror in source.mirrors:
         try:
-            content = yield from _download(mirror + file.name)
-        except (OSError, HTTPException) as error:
-            causes.append(str(getattr(error, "reason", error)).rstrip("."))
+            content = yield from _download(mirror + file.name, file.md5)
+        except KvisError as error:
+            causes.append(str(error))
             continue
-        if hashlib.md5(content, usedforsecurity=False).hexdigest() == file.md5:
-            with suppress(OSError):  # writing will name the cause
-                folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, content)
-            return
-        causes.append("what arrived has a wrong checksum")
+        with suppress(OSError):  # if this fails, the next line reports why
+            folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+        return
     raise KvisError(
         f"{source.title} could not be downloaded ({'; '.join(dict.fromkeys(causes))}). Get "
         f"{', '.join(file.name for file in source.files)} from {source.mirrors[0]} and put "
@@ -76,6 +68,7 @@ def _provide(source: Published, file: Download, folder: Path) -> Steps[None]:
 
 
 def _is_sound(path: Path, file: Download) -> Steps[bool]:
+    """Whether a cached file has the right checksum. A .gz file is judged by its contents."""
     digest = hashlib.md5(usedforsecurity=False)
     packed = file.content_md5 and path.suffix == ".gz"
     try:
@@ -88,42 +81,57 @@ def _is_sound(path: Path, file: Download) -> Steps[bool]:
     return digest.hexdigest() == (file.content_md5 or file.md5)
 
 
-@dataclass
-class _Transfer:
-    url: str
-    share: float | None = None
-    cancelled: Event = field(default_factory=Event)
-    content: Future[bytes] = field(default_factory=Future)
+class _Progress:
+    """The progress bar that pooch updates. Raising in `update` stops the download."""
 
-    def close(self) -> None:
-        self.cancelled.set()
+    total = received = 0  # bytes
+    cancelled = False
 
-    def run(self) -> None:
-        try:
-            self.content.set_result(self._read())
-        except Exception as error:
-            if isinstance(error, HTTPError):  # which holds the connection
-                error.close()
-            self.content.set_exception(error)
+    def update(self, count: int) -> None:
+        self.received += count
+        if self.cancelled or self.received > MOST_MEGABYTES * 1e6:
+            raise KvisError("the server sends too much")  # nobody reads this after a cancel
 
-    def _read(self) -> bytes:
-        content = bytearray()
-        with urlopen(self.url, timeout=_PATIENCE) as response:
-            size = response.length
-            while not self.cancelled.is_set() and (chunk := response.read1(_CHUNK)):
-                content += chunk
-                self.share = size and len(content) / size
-                if len(content) > MOST_MEGABYTES * 1e6:
-                    raise OSError("the server sends too much")
-        if size and len(content) < size:
-            raise OSError("the connection broke off")
-        return bytes(content)
+    def reset(self) -> None:
+        self.received = 0
+
+    def close(self) -> None: ...
 
 
-def _download(url: str) -> Steps[bytes]:
-    """On a thread of its own, so that a silent server cannot hold up a cancel."""
-    with closing(_Transfer(url)) as transfer:
-        Thread(target=transfer.run, name="kvis download", daemon=True).start()
-        while not wait([transfer.content], _POLL).done:
-            yield transfer.share
-        return transfer.content.result()
+def _download(url: str, md5: str) -> Steps[bytes]:
+    """The file's checked bytes. pooch runs on a thread, so a silent server cannot block Cancel."""
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    progress, saved = _Progress(), Future[str]()
+
+    def retrieve(folder: str) -> None:
+        with ExitStack() as responses:  # pooch leaves the connection open after a failure
+            hooks = {"response": lambda response, **_: responses.enter_context(response)}
+            get = pooch.HTTPDownloader(progressbar=progress, timeout=_TIMEOUT, hooks=hooks)
+            try:
+                saved.set_result(pooch.retrieve(url, f"md5:{md5}", path=folder, downloader=get))
+            except Exception as error:
+                saved.set_exception(error)
+
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            Thread(target=retrieve, args=[folder], name="kvis download", daemon=True).start()
+            while not wait([saved], _POLL).done:
+                yield min(1, progress.received / progress.total) if progress.total else None
+            return Path(saved.result()).read_bytes()
+    except (OSError, ValueError) as error:
+        raise KvisError(_cause(error)) from None
+    finally:
+        progress.cancelled = True
+
+
+def _cause(error: BaseException) -> str:
+    """Why a download failed, in a few words."""
+    if type(error) is ValueError:  # which is how pooch reports it
+        return "what arrived has a wrong checksum"
+    if (response := getattr(error, "response", None)) is not None:
+        return response.reason  # such as "Not Found"
+    while error.__context__:  # requests wraps the first error in several long messages
+        error = error.__context__
+    return "the connection broke off" if isinstance(error, IncompleteRead) else str(error)

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import shutil
+import sys
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -12,7 +13,7 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.images.builtin import BUILT_IN, downloadable, load_built_in
-from kvis.data.images.downloads import fetch
+from kvis.data.images.downloads import cache_folder, fetch
 from kvis.data.images.published import MNIST, Download, Published
 from tests.data.images.support import idx, noise
 
@@ -110,6 +111,35 @@ def test_a_stalled_download_shows_its_share_and_can_be_cancelled(server, folder)
     assert held(folder) == {}
     finish(fetch(source(server, "good")))
     assert held(folder) == FILES
+
+
+def test_a_server_that_sends_too_much_is_dropped(server, folder, monkeypatch):
+    monkeypatch.setattr("kvis.data.images.downloads.MOST_MEGABYTES", 0.01)
+    with pytest.raises(KvisError, match=r"\(the server sends too much\)"):
+        finish(fetch(source(server, "good")))
+    assert held(folder) == {}
+
+
+def test_a_download_prints_nothing_and_leaves_no_temporary_file(
+    server, tmp_path, monkeypatch, capfd
+):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    finish(fetch(source(server, "wrong", "cut", "good")))
+    steps = fetch(replace(source(server, "stalled"), name="other"))
+    next(share for share in steps if share)
+    steps.close()
+    assert (list(scratch.iterdir()), *capfd.readouterr()) == ([], "", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's folders")
+def test_the_cache_is_where_the_docs_say(tmp_path, monkeypatch):
+    monkeypatch.delenv("KVIS_CACHE")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
+    assert cache_folder() == tmp_path / "xdg/kvis"
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    assert cache_folder() == tmp_path / ".cache/kvis"
 
 
 def test_local_files_count_by_their_contents(server, folder):
