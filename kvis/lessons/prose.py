@@ -1,23 +1,26 @@
 """A step's text, broken into lines for the window and the handout alike.
 
 Each line of the source is a paragraph, an item that starts with "- ", or a formula between $$.
-Within them stand $formulas$, **bold** and *italic*. Nothing else is markup.
+Within a line, markdown-it reads $formulas$, **bold** and *italic*. Nothing else is markup.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from functools import cache
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from kvis.core.arrays import Array
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
+
 Style = Literal["plain", "bold", "italic", "maths"]
-# A mark hugs its text, so that "$5 or $10" and "2 * 3 * 4" stay as they are.
-_MARKED = re.compile(
-    r"\\(?P<plain>[$*])"
-    r"|\$(?P<maths>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
-    r"|\*\*(?P<bold>[^\s*](?:[^*]*[^\s*])?)\*\*"
-    r"|(?<!\w)\*(?P<italic>[^\s*](?:[^*]*[^\s*])?)\*(?!\w)"
+# A $ or * must touch the text that it marks, so "$5 or $10" and "2 * 3 * 4" stay as they are.
+_ESCAPE_OR_FORMULA = re.compile(r"\\(?P<text>[$*])|\$(?P<maths>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
+_OPENING_STARS = re.compile(
+    r"\*\*(?=[^\s*][^*]*(?<!\s)\*\*)|(?<!\w)\*(?=[^\s*][^*]*(?<!\s)\*(?!\w))"
 )
 _DISPLAYED = re.compile(r"\$\$(.+)\$\$")
 _ASCENT, _DESCENT, _GAP, _INDENT, _DISPLAY = 1.06, 0.4, 0.6, 1.1, 1.12  # in font sizes
@@ -80,19 +83,49 @@ def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "pla
 
 
 def _spans(line: str) -> Iterator[tuple[str, Style]]:
+    """The line as runs of text, each with one style."""
     if shown := _DISPLAYED.fullmatch(line):
         yield shown[1].strip(), "maths"
         return
-    end = 0
-    for match in _MARKED.finditer(line):
-        yield line[end : match.start()], "plain"
-        style: Style = match.lastgroup  # type: ignore[assignment]
-        if style in ("bold", "italic"):
-            yield from ((t, s if s == "maths" else style) for t, s in _spans(match[style]))
+    style: Style = "plain"
+    for token in _markdown().parseInline(line)[0].children or ():
+        if token.nesting:
+            style = "plain" if token.nesting < 0 else "bold" if token.tag == "strong" else "italic"
         else:
-            yield match[style], style
-        end = match.end()
-    yield line[end:], "plain"
+            yield token.content, "maths" if token.type == "maths" else style
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    """A parser with every other rule off, so HTML, links and underscores stay text."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("zero").enable(["escape", "emphasis"])
+    parser.inline.ruler.at("escape", _escape_or_formula)
+    parser.inline.ruler.at("emphasis", _stars)
+    return parser
+
+
+def _escape_or_formula(state: "StateInline", silent: bool) -> bool:
+    if match := _ESCAPE_OR_FORMULA.match(state.src, state.pos):
+        state.push(str(match.lastgroup), "", 0).content = match["text"] or match["maths"]
+        state.pos = match.end()
+    return bool(match)
+
+
+def _stars(state: "StateInline", silent: bool) -> bool:
+    """Offer stars for markdown-it to pair. Unlike in CommonMark, a*b*c is not emphasis."""
+    from markdown_it.rules_inline.state_inline import Delimiter
+
+    if state.src[state.pos] != "*":
+        return False
+    opening = _OPENING_STARS.match(state.src, state.pos)
+    for _ in opening[0] if opening else "*":
+        state.push("text", "", 0).content = "*"
+        star = Delimiter(ord("*"), 0, len(state.tokens) - 1, -1, open=bool(opening), close=True)
+        state.delimiters.append(star)
+        state.pos += 1
+    return True
 
 
 def _text(text: str, style: Style, size: float, ruler: Ruler) -> Piece:

@@ -37,6 +37,19 @@ def test_other_text_stays_as_it_is(text):
     assert lines(text) == [[(word, "plain") for word in text.split()]]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["_a_ __b__", "`a` [b](c) ![d](e)", "# a", "1. a", "> a", r"a\_b \\ c", "<http://a>", "---"],
+)
+def test_the_rest_of_markdown_is_text(text):
+    assert lines(text) == [[(word, "plain") for word in text.split()]]
+
+
+def test_emphasis_may_end_in_punctuation_and_touch_the_next_word():
+    assert lines("**核：**是") == [[("核：", "bold"), ("是", "plain")]]
+    assert lines("$a*b$*c*") == [[("a*b", "maths"), ("c", "italic")]]
+
+
 def test_a_backslash_keeps_a_mark():
     assert "".join(text for text, _ in lines(r"\$x\$\*y\*")[0]) == "$x$*y*"
 
