@@ -1,4 +1,4 @@
-"""How a model does on each class: the confusion matrix, scores and ROC curves, as numbers."""
+"""How a model does on each class: scikit-learn's metrics, imported when they are first used."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,37 +14,38 @@ CLASS_SCORES = ("precision", "recall", "F1")
 @dataclass(frozen=True, eq=False)
 class Metrics:
     model: Classifier
-    scores: Array
-    y: Array
-    note: str  # which points these are
+    scores: Array  # the model's outputs, (outputs, n)
+    y: Array  # the true classes, (n,)
+    note: str  # says which points these are, such as "on 60 held-out points"
 
     @cached_property
     def labels(self) -> Array:
         return np.union1d(self.model.labels, self.y)
 
     @cached_property
+    def _predicted(self) -> Array:
+        return self.model.decide(self.scores)[0]
+
+    @cached_property
     def confusion(self) -> Array:
         """Counts, with a row for each true class and a column for each predicted one."""
-        size, predicted = len(self.labels), self.model.decide(self.scores)[0]
-        cells = np.searchsorted(self.labels, self.y) * size + np.searchsorted(
-            self.labels, predicted
-        )
-        return np.bincount(cells, minlength=size**2).reshape(size, size)
+        from sklearn.metrics import confusion_matrix
+
+        return confusion_matrix(self.y, self._predicted, labels=self.labels)
 
     @property
     def class_scores(self) -> Array:
-        """A row of CLASS_SCORES for each class; NaN where there is nothing to divide by."""
-        right, predicted, true = self.confusion.diagonal(), *(self.confusion.sum(a) for a in (0, 1))
-        with np.errstate(invalid="ignore"):
-            return np.column_stack(
-                [right / predicted, right / true, 2 * right / (predicted + true)]
-            )
+        """(classes, 3): TP/(TP + FP), TP/(TP + FN) and 2TP/(2TP + FP + FN). 0/0 is NaN."""
+        from sklearn.metrics import precision_recall_fscore_support as score
+
+        scores = score(self.y, self._predicted, labels=self.labels, zero_division=np.nan)
+        return np.column_stack(scores[:3])
 
     @cached_property
     def rocs(self) -> dict[int, Array]:
-        """For each class against the rest, rows of the false and the true positive rate.
+        """For each class against the rest, (thresholds, 2): the false and true positive rates.
 
-        Points are ranked by the class's least f against any other. Two classes share one curve.
+        Points are ranked by `lead_of`. With two classes, only the second gets a curve.
         """
         labels = self.model.labels.tolist()
         return {
@@ -55,7 +56,7 @@ class Metrics:
 
 
 def lead_of(model: Classifier, scores: Array, label: int) -> Array:
-    """The class's least f against any other."""
+    """For each point, the least f(x) of `label` against any other class; positive if it wins."""
     leads = (
         np.sign(label - other) * model.between(scores, *sorted((label, other)))
         for other in model.labels.tolist()
@@ -65,11 +66,13 @@ def lead_of(model: Classifier, scores: Array, label: int) -> Array:
 
 
 def _roc(ranking: Array, positive: Array) -> Array:
-    order = np.argsort(-ranking)
-    last_of_equals = np.append(np.diff(ranking[order]) != 0, True)
-    counts = np.column_stack([~positive[order], positive[order]]).cumsum(axis=0)[last_of_equals]
-    return np.vstack([(0, 0), counts / counts[-1]])
+    from sklearn.metrics import roc_curve
+
+    rates = roc_curve(positive, np.nan_to_num(ranking), drop_intermediate=False)
+    return np.column_stack(rates[:2])
 
 
 def area_under(curve: Array) -> float:
-    return float(np.trapezoid(curve[:, 1], curve[:, 0]))
+    from sklearn.metrics import auc
+
+    return float(auc(*curve.T))

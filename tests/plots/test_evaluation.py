@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.graph import lay_out_charts
 from kvis.plots.input_space import draw_input_space
-from kvis.plots.metrics import area_under
+from kvis.plots.metrics import Metrics, area_under
 from tests.engine.support import MLP, SVM, drawn, survey
 from tests.plots.support import assert_drawable, context_of, islands, pictures_of
 
@@ -33,8 +34,40 @@ def oracle_of(experiment):
     return svc.fit(X[~held_out], y[~held_out]), X[held_out], y[held_out]
 
 
+def metrics_of(scores, y):
+    """Of a model that names the class with the highest score. `scores` is (classes, n)."""
+    model = SimpleNamespace(
+        labels=np.arange(len(scores)),
+        decide=lambda scores: (scores.argmax(axis=0), None),
+        between=lambda scores, first, second: scores[second] - scores[first],
+    )
+    return Metrics(model, np.array(scores, float), np.array(y), "")
+
+
+def test_the_counts_and_scores_of_a_worked_example():
+    true, predicted = [0, 0, 0, 0, 1, 1, 1, 2, 2, 2], [0, 0, 0, 1, 1, 0, 0, 2, 2, 1]
+    found = metrics_of(np.eye(3)[:, predicted], true)
+    assert found.confusion.tolist() == [[3, 1, 0], [2, 1, 0], [0, 1, 2]]
+    expected = np.array([(3 / 5, 3 / 4, 2 / 3), (1 / 3, 1 / 3, 1 / 3), (1, 2 / 3, 4 / 5)])
+    assert found.class_scores == pytest.approx(expected)
+
+
+def test_the_roc_curve_of_a_worked_example():
+    """Of the 6 pairs of a positive and a negative, 4 are in order and 1 is tied: AUC = 4.5 / 6."""
+    (curve,) = metrics_of([[0] * 5, [np.inf, 2, 2, -1, -3]], [1, 1, 0, 1, 0]).rocs.values()
+    corners = [(0, 0), (0, 1 / 3), (1 / 2, 2 / 3), (1 / 2, 1), (1, 1)]
+    assert curve == pytest.approx(np.array(corners))
+    assert area_under(curve) == pytest.approx(4.5 / 6)
+
+
+def test_as_many_classes_as_points_raise_no_warning():
+    found = metrics_of(np.eye(60), range(60))
+    assert (found.confusion == np.eye(60)).all()
+    assert (found.class_scores == 1).all()
+
+
 @pytest.mark.parametrize("classes", CLASSES.values(), ids=CLASSES)
-def test_the_confusion_matrix_and_the_scores_are_scikit_learns(classes):
+def test_the_confusion_matrix_and_the_scores_are_those_of_svc(classes):
     experiment = survey(TIGHT, classes, count=120, holdout=0.5)
     context, (svc, X, y) = context_of(experiment), oracle_of(experiment)
     counts = metrics.confusion_matrix(y, svc.predict(X))
@@ -47,7 +80,7 @@ def test_the_confusion_matrix_and_the_scores_are_scikit_learns(classes):
     assert scores.texts == tuple((*(f"{s:.1%}" for s in row[:3]), str(row[3])) for row in rows)
 
 
-def test_the_roc_curve_of_two_classes_is_scikit_learns():
+def test_the_roc_curve_of_two_classes_is_that_of_svc():
     experiment = survey(TIGHT, count=120, holdout=0.5)
     context, (svc, X, y) = context_of(experiment), oracle_of(experiment)
     f = svc.decision_function(X)
