@@ -20,7 +20,7 @@ from kvis.data.wording import listed, quoted
 from kvis.engine.experiment import Experiment
 from kvis.models.dqn.policy import Policy
 from kvis.project import read_project
-from kvis.project.predicting import complete, predict_stills
+from kvis.project.predicting import complete, predict_batch
 
 
 class SavedModel:
@@ -43,7 +43,7 @@ class SavedModel:
         """
         data, labels = self._experiment.data, self._fitted.model.labels
         if isinstance(data, ImageSet):
-            steps = predict_stills(self._experiment, self._fitted, batch_of(X, data.framing))
+            steps = predict_batch(self._experiment, self._fitted, batch_of(X, data.framing))
             chosen = [data.classes.index(name) for name in finish(steps).labels]
             return self.classes_[np.searchsorted(labels, chosen)]
         rows = complete(self._experiment, _encoded(X, data.schema))

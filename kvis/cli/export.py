@@ -19,9 +19,9 @@ from kvis.plots import PLOTS
 from kvis.project import Project, read_project
 
 _WRITERS = (
-    dict.fromkeys(formats.DATA, files.save_data)
-    | dict.fromkeys(formats.MODELS, files.save_libsvm_model)
-    | dict.fromkeys(formats.SCRIPTS, files.save_script)
+    dict.fromkeys(formats.DATA, ("data", files.save_data))
+    | dict.fromkeys(formats.MODELS, ("model", files.save_libsvm_model))
+    | dict.fromkeys(formats.SCRIPTS, ("script", files.save_script))
 )
 _NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
@@ -40,7 +40,7 @@ def export(arguments: Namespace) -> None:
     project = read_project(arguments.project)
     model = project.experiment.model
     if suffix in _WRITERS:
-        files.check_format(project.experiment, out)
+        files.check_format(project.experiment, out, _WRITERS[suffix][0])
     if suffix in formats.MODELS and not isinstance(model, SvmSettings):
         raise KvisError(
             f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
@@ -48,7 +48,7 @@ def export(arguments: Namespace) -> None:
     if suffix not in formats.DATA:
         project = with_progress(project.with_model(), "training")
     if suffix in _WRITERS:
-        steps = _WRITERS[suffix](project.experiment, out)
+        steps = _WRITERS[suffix][1](project.experiment, out)
     elif suffix in formats.NETWORKS:
         from kvis.export.onnx import save_onnx
 
@@ -112,7 +112,7 @@ def _sweep(text: str, experiment: Experiment) -> storyboard.Sweep:
 def _usual_animation(page: Page) -> str:
     if "game" in page.boxes:
         return "play"
-    if "lift" in page.boxes and page.context.kind == "points":
+    if "lift" in page.boxes and page.context.data.has_coordinates:
         return "lift"
     has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
     return "turn" if has_scene else "training"

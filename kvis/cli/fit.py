@@ -59,7 +59,7 @@ def fit(arguments: Namespace) -> list[str]:
     preparation = _preparation(arguments, given.preparation)
     experiment = _limited(replace(given, model=model, preparation=preparation), limit)
     _check_takes(model, arguments.data, experiment.kind)
-    if experiment.kind != "games":
+    if experiment.data.has_rows:
         _check_trainable(experiment, arguments.data)
 
     if faster := advice(experiment, "--model features"):

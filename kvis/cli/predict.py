@@ -70,9 +70,9 @@ def _for_rows(model: Project | ModelFile, path: Path, name: str, sheet: str | No
 
 
 def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str]:
-    data = sources.points_for(data, experiment.data)
+    data = with_progress(data.as_input_for(experiment.data), "resizing")
     if isinstance(data, ImageSet):
-        steps = predicting.predict_stills(experiment, fitted, data.batch())
+        steps = predicting.predict_batch(experiment, fitted, data.batch())
         return with_progress(steps, "predicting").labels
     return [experiment.data.classes[winner] for winner in fitted.predict(data.X)]
 

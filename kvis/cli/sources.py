@@ -91,7 +91,7 @@ def sheet_note(source: Source | Project) -> tuple[str, ...]:
 
 def load(arguments: Namespace, seed: int) -> Loaded:
     loaded = _framed(_training(arguments, seed), arguments)
-    if loaded.project.experiment.kind == "games":
+    if not loaded.project.experiment.data.has_rows:
         _refuse_row_options(arguments)
     if arguments.test is None:
         if arguments.test_sheet:
@@ -174,36 +174,17 @@ def _loaded(imported: Imported, scale: str, description: str = "") -> Loaded:
 def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
     name, sheet = arguments.test, arguments.test_sheet
     if is_images(name, sheet):
-        if not isinstance(training, ImageSet):
-            raise KvisError(f"{name} holds images, and the model takes rows of numbers.")
+        training.check_holds(ImageSet.contents, name)
+        assert isinstance(training, ImageSet)
         test = images.load_images(name, training.framing, seed)
         return replace(test, dataset=images.for_testing(test.dataset))
     source = read(name, sheet, seed)
     if isinstance(source, Project):
-        return Imported(points_for(source.experiment.data, training), ())
-    if isinstance(training, ImageSet):
-        raise KvisError(f"{name} holds rows of numbers, and the model takes images.")
+        data = with_progress(source.experiment.data.as_input_for(training), "resizing")
+        return Imported(data, ())
+    training.check_holds(Dataset.contents, name)
     test = to_test_dataset(source, training)
     return test if sheet else replace(test, notes=(*sheet_note(source), *test.notes))
-
-
-def points_for(data: Dataset, training: Dataset) -> Dataset:
-    if data.kind == "games":
-        raise KvisError(f"{data.source} is a game, which has no rows to label.")
-    if isinstance(data, ImageSet) and isinstance(training, ImageSet):
-        data = with_progress(data.reframed(training.framing), "resizing")
-    elif isinstance(data, ImageSet):
-        raise KvisError(f"{data.source} holds images, and the model takes rows of numbers.")
-    elif isinstance(training, ImageSet):
-        raise KvisError(f"{data.source} holds rows of numbers, and the model takes images.")
-    if data.features != training.features:
-        raise KvisError(
-            f"{data.source} has the features {listed(data.features)}, "
-            f"and the model needs {listed(training.features)}."
-        )
-    if not len(data):
-        raise KvisError(f"{data.source} has no points.")
-    return data
 
 
 def _is_preset(name: str) -> bool:

@@ -1,7 +1,11 @@
-"""Labelled points as one frozen value. An edit returns a new one and shares what is unchanged."""
+"""Labelled points as one frozen value. An edit returns a new one and shares what is unchanged.
+
+Whatever differs between points, images and games is an attribute or a method of `Dataset`, which
+`ImageSet` and `GameData` override.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from string import ascii_uppercase
 from typing import Any, ClassVar, Literal, Self
@@ -12,8 +16,10 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
+from kvis.core.steps import Steps
 from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
+from kvis.data.wording import listed
 
 DataKind = Literal["points", "images", "games"]
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
@@ -33,9 +39,18 @@ class Dataset:
     schema: Schema
     source: str  # the preset's or the file's name
     equal_axes: bool  # whether all features share one unit
-    blanks: Array  # like X: the cells that a file left blank, and `refilled` gives a value
+    blanks: Array  # like X: True where the file's cell was blank; `refilled` fills those in
 
     kind: ClassVar[DataKind] = "points"
+    contents: ClassVar[str] = "rows of numbers"  # for messages: "iris.csv holds rows of numbers"
+    has_rows: ClassVar[bool] = True  # whether there are samples to select, label and hold out
+    has_coordinates: ClassVar[bool] = True  # whether a sample can be plotted by its features
+    waits_for_train: ClassVar[bool] = False  # whether training is too slow to follow every edit
+    default_model: ClassVar[str] = "svm"
+    exports: ClassVar[tuple[str, ...]] = ("data", "model", "script")  # the text formats
+    export_advice: ClassVar[str] = ""  # what to do in place of the others
+    empty_advice: ClassVar[str] = "Draw points of two classes, or pick a preset."
+    most_for_settings: ClassVar[int] = 2**62  # how many rows a setting such as γ is chosen on
     per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "split_keys", "blanks")
 
     def __post_init__(self) -> None:
@@ -74,20 +89,62 @@ class Dataset:
 
     @property
     def origin(self) -> tuple[str, ...]:
-        """The same through all edits, and another for another preset, file or choice of columns."""
+        """Stays the same through edits, and differs for another preset, file or set of columns."""
         return self.source, *self.features
 
     def held_out(self, share: float) -> Array:
         return self.split_keys < share
 
+    def obstacle(self, held_out: Array) -> str:
+        """Why nothing can be trained on the other rows; empty if something can."""
+        if np.count_nonzero(np.bincount(self.y[~held_out])) >= 2:
+            return ""
+        if not len(self):
+            return self.empty_advice
+        if len(np.unique(self.y)) >= 2:
+            return f"Too many {self.kind} are held out: training needs two classes."
+        return (
+            f"All {self.kind} are in class {self.classes[self.y[0]]}. Add some of a second class."
+        )
+
+    def check_holds(self, contents: str, name: str) -> None:
+        """Refuse the input called `name` unless it holds what a model of this data takes."""
+        if contents != self.contents:
+            raise KvisError(f"{name} holds {contents}, and the model takes {self.contents}.")
+
+    def as_input_for(self, training: "Dataset") -> Steps[Self]:
+        """This data in the form that a model of `training` takes. Raises if there is none."""
+        yield None
+        training.check_holds(self.contents, self.source)
+        if self.features != training.features:
+            raise KvisError(
+                f"{self.source} has the features {listed(self.features)}, "
+                f"and the model needs {listed(training.features)}."
+            )
+        if not len(self):
+            raise KvisError(f"{self.source} has no points.")
+        return self
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Its JSON entry and its arrays in a project file. See docs/formats.md."""
+        entry, arrays = self._saved_labels()
+        entry |= {"equal_axes": self.equal_axes} | asdict(self.schema)
+        return entry, arrays | {"data/X": self.X, "data/blanks": self.blanks}
+
+    def _saved_labels(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        source = self.source.encode(errors="replace").decode()  # a file's name need not be UTF-8
+        arrays = {"data/y": self.y, "data/ids": self.ids, "data/lots": self.split_keys}
+        return {"source": source, "classes": self.classes}, arrays
+
     def refilled(self, training: Array) -> Self:
+        """With its blank cells filled in from the rows that `training` marks."""
         if not self.blanks.any():
             return self
         X = self.schema.filled(self.X, self.blanks, self.X[training], self.blanks[training])
         return self if np.array_equal(X, self.X) else replace(self, X=X)
 
     def rows_of(self, ids: Array) -> Array:
-        """The rows of those ids that are still here."""
+        """The row numbers of these ids. Ids of removed points are ignored."""
         return np.flatnonzero(np.isin(self.ids, ids))
 
     def sample(self, most: int, among: Array | None = None) -> Array:
@@ -106,20 +163,27 @@ class Dataset:
         return self._extended(X=X, y=np.full(len(X), label), split_keys=split_keys, blanks=blanks)
 
     def with_test_set(self, test: "Dataset") -> Self:
-        """Append always held-out points, in place of earlier such. Classes match by name."""
+        """Append `test` as held-out rows, replacing an earlier test set. Classes match by name."""
         classes = self.classes + tuple(name for name in test.classes if name not in self.classes)
         y = np.array([classes.index(name) for name in test.classes])[test.y]
         check_limit(test.source, len(classes), MOST_CLASSES, "classes, with the training data's")
         kept = self.take(self.split_keys != _ALWAYS_HELD_OUT)
         split_keys = np.full(len(test), _ALWAYS_HELD_OUT)
-        rows = {name: getattr(test, name) for name in self.per_row} | {
-            "y": y,
-            "split_keys": split_keys,
-        }
+        rows = {name: getattr(test, name) for name in self.per_row}
+        rows |= {"y": y, "split_keys": split_keys}
         return replace(kept._extended(**rows), classes=classes)
 
     def removed(self, rows: Array) -> Self:
         return self.take(np.delete(np.arange(len(self)), rows))
+
+    def cleared(self) -> Self:
+        return self.take(slice(0))
+
+    def without_ids(self, ids: Array) -> Self:
+        return self.removed(self.rows_of(ids))
+
+    def with_label(self, ids: Array, label: int) -> Self:
+        return self.relabelled(self.rows_of(ids), label)
 
     def moved(self, rows: Array, places: Array) -> Self:
         X = self.X.copy()
@@ -141,7 +205,7 @@ class Dataset:
 
     def with_class_name(self, index: int, name: str) -> Self:
         others = self.classes[:index] + self.classes[index + 1 :]
-        name = name.strip()  # as a table's cells are, or it would not come back from one
+        name = name.strip()  # tables are read without such spaces, and the name must survive export
         if not name:
             raise KvisError("A class needs a name.")
         if name in others:
@@ -165,12 +229,12 @@ def check_coordinates(X: Array) -> None:
 
 
 def spread_split_keys(numbers: Array) -> Array:
-    """Multiples of the golden ratio spread evenly, so any stroke is split in the asked share."""
+    """key = 1 − frac(n·φ), φ = (√5 − 1)/2. Any run of consecutive n spreads evenly over (0, 1]."""
     return 1 - numbers * _GOLDEN % 1
 
 
 def stratified_split_keys(y: Array, seed: int) -> Array:
-    """Lots spaced evenly within each class, so that every class is split in the same share."""
+    """Shuffled keys (i + ½)/n in each class of n rows, so all classes hold out the same share."""
     random = np.random.default_rng(seed)
     split_keys = np.empty(len(y))
     for label in np.unique(y):

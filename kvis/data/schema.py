@@ -21,6 +21,8 @@ class Input:
 
 @dataclass(frozen=True)
 class Schema:
+    """Its fields, and those of `Input`, are keys in project files, so they keep their names."""
+
     inputs: tuple[Input, ...]
     label: str = "class"
     fill_blanks: bool = False

@@ -17,7 +17,7 @@ from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
-from kvis.models import MODELS, models_for
+from kvis.models import models_for
 from kvis.models.contracts import ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
@@ -27,7 +27,6 @@ from kvis.studies.base import StudyInput
 
 _HOMEWORK_ROWS = 50
 _USUAL_HOLDOUT = 0.2
-_IMAGES_FOR_SETTINGS = 500
 _NO_PROBLEM = Problem(np.zeros((1, 1)), np.zeros(1, int), np.zeros(1, int), ())
 
 
@@ -52,7 +51,7 @@ class Preparation(Settings):
 
     @classmethod
     def for_table(cls, data: Dataset) -> Self:
-        """A small table of two columns is homework, which should come out as in the book."""
+        """A small table of two columns is taken for homework: it is neither scaled nor split."""
         large = len(data) > _HOMEWORK_ROWS
         scale = "standard" if large or len(data.features) > 2 else "none"
         return cls(_USUAL_HOLDOUT if large and not data.has_test_set else 0, scale)
@@ -69,7 +68,7 @@ class Experiment:
     preparation: Preparation = Preparation()
     recipe: Recipe | None = None  # what the points began as, if a preset
     touched: bool = False  # whether they have been edited since they were loaded
-    # A saved model is for this very experiment, so `replace` leaves it behind.
+    # A saved model belongs to exactly this experiment, so `replace` drops it.
     trained: Trained | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -90,28 +89,12 @@ class Experiment:
 
     @property
     def waits_for_train(self) -> bool:
-        """Whether training is too slow to follow every edit."""
-        return self.kind != "points"
+        return self.data.waits_for_train
 
     @property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
-        present = np.flatnonzero(np.bincount(self.data.y[~self.held_out]))
-        if len(present) >= 2 or self.kind == "games":
-            return ""
-        data = self.data
-        if isinstance(data, ImageSet) and len(data.unsorted) and len(np.unique(data.y)) < 2:
-            return "Label images of two classes: select some, pick a class above, press Label."
-        if not len(data):
-            return (
-                "Drop images onto two classes, or open a folder with a subfolder for each."
-                if self.kind == "images"
-                else "Draw points of two classes, or pick a preset."
-            )
-        if len(np.unique(data.y)) >= 2:
-            return f"Too many {self.kind} are held out: training needs two classes."
-        only = data.classes[data.y[0]]
-        return f"All {self.kind} are in class {only}. Add some of a second class."
+        return self.data.obstacle(self.held_out)
 
     def problem(self) -> tuple[Problem, Scaler]:
         """The training points as the model receives them."""
@@ -131,8 +114,7 @@ class Experiment:
 
     def suited(self, model: ModelSettings) -> ModelSettings:
         """With what depends on the size of the features, such as γ, set for this data."""
-        most = _IMAGES_FOR_SETTINGS if self.kind == "images" else len(self.data)
-        rows = self.data.sample(most, ~self.held_out)
+        rows = self.data.sample(self.data.most_for_settings, ~self.held_out)
         if not len(rows):
             return model
         return model.suited_to(self._problem(self.data.take(rows), model)[0])
@@ -147,7 +129,7 @@ class Experiment:
         return PlotContext(self.data, self.held_out, fitted, hint, study_input=study_input, **more)
 
     def plane(self, columns: tuple[int, ...] = ()) -> Plane:
-        if self.kind != "points":  # no other view shows it
+        if not self.data.has_coordinates:  # then no view shows the plane
             return Plane.of(self.data.take(slice(0)), columns=(0, 1))
         return Plane.of(self.data, self.preparation.scale, columns)
 
@@ -164,7 +146,7 @@ class Experiment:
         return copy
 
     def as_trained(self) -> Self:
-        """With its saved model's settings, without the changes that wait for Train."""
+        """With the settings that its saved model was trained with, ignoring later changes."""
         if not (self.trained and self.trained.settings):
             return self
         return replace(self, model=self.trained.settings).with_trained(self.trained)
@@ -177,7 +159,7 @@ class Experiment:
         return self._with_source(recipe.generate(), preparation, recipe)
 
     def with_table(self, data: Dataset, preparation: Preparation) -> Self:
-        """Homework keeps the model's settings; a larger table gets a γ that fits it."""
+        """A small table keeps the model's settings; a larger one gets a γ that fits it."""
         new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
         if new.obstacle or (len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2):
             return new
@@ -186,20 +168,21 @@ class Experiment:
     def with_images(self, data: ImageSet, preparation: Preparation | None = None) -> Self:
         preparation = preparation or Preparation.for_images(data)
         new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
-        if new.obstacle:  # until some are labelled, the others show what pixels to expect
-            sample = data.take(slice(_IMAGES_FOR_SETTINGS))
-            sample = sample.with_images(data.unsorted.take(slice(_IMAGES_FOR_SETTINGS)), 0)
+        if (
+            new.obstacle
+        ):  # there are too few labels, so choose settings on the unlabelled images too
+            first = slice(data.most_for_settings)
+            sample = data.take(first).with_images(data.unsorted.take(first), 0)
             return replace(new, model=replace(new, data=sample).suited(new.model))
         return replace(new, model=new.suited(new.model))
 
     def with_game(self, name: str) -> Self:
-        return self._with_source(
-            GameData.named(name), Preparation(seed=self.preparation.seed), None
-        )
+        preparation = Preparation(seed=self.preparation.seed)
+        return self._with_source(GameData.named(name), preparation, None)
 
     def resolved(self) -> Self:
-        """For the window, where a word such as gamma=scale would change with every point drawn."""
-        if self.kind == "games":  # whose words stand for the same numbers throughout
+        """With numbers in place of words such as gamma=scale, which each new point would change."""
+        if not self.data.has_rows:  # a game's `auto` settings never change their values
             return self
         if self.obstacle:
             problem = replace(_NO_PROBLEM, X=np.ones((1, len(self.data.features))))
@@ -213,10 +196,10 @@ class Experiment:
     @property
     def shown_model(self) -> ModelSettings:
         """For a form: with the numbers that a game's settings of `auto` stand for."""
-        return self.model.resolved(self.problem()[0]) if self.kind == "games" else self.model
+        return self.model if self.data.has_rows else self.model.resolved(self.problem()[0])
 
     def with_shown_model(self, changed: ModelSettings) -> Self:
-        """What the form has left alone stays `auto`, and so goes on following the game."""
+        """Settings that the form did not change keep the value `auto`."""
         shown = self.shown_model
         if shown is not self.model:
             kept = (k for k in shown.declarations() if getattr(shown, k) == getattr(changed, k))
@@ -228,15 +211,12 @@ class Experiment:
         return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
 
     def _model_for(self, data: Dataset) -> ModelSettings:
-        model = self.model
-        if isinstance(data, ImageSet):
-            usual = next((kind for kind in MODELS if kind.name == "cnn"), SvmSettings)
-            return model if model.takes_images else usual()
-        if isinstance(data, GameData):
-            return model if model.takes_games else models_for("games")[0]()
-        if self.kind != "points":  # settings for pixels would not suit points
-            return (model if model.takes_points else SvmSettings).for_drawing()
-        return model
+        """The current model if it takes this data; otherwise the data's default."""
+        model, fitting = self.model, models_for(data.kind)
+        if type(model) not in fitting:
+            model = next(kind for kind in fitting if kind.name == data.default_model)()
+        # Settings that were chosen for pixels would not suit points.
+        return model.for_drawing() if data.has_coordinates and data.kind != self.kind else model
 
     def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
         model = self._model_for(data).with_classes(data.classes)
@@ -245,12 +225,7 @@ class Experiment:
             usual = ExplicitMap() if ExplicitMap().known_map(features) else Gaussian.for_drawing()
             model = model.with_value("kernel", usual)
         return replace(
-            self,
-            data=data,
-            model=model,
-            preparation=preparation,
-            recipe=recipe,
-            touched=False,
+            self, data=data, model=model, preparation=preparation, recipe=recipe, touched=False
         )
 
 

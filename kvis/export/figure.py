@@ -47,10 +47,8 @@ def save_figure(page: Page, path: Path) -> Steps[str]:
 
 def saved_note(page: Page, path: Path) -> str:
     """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
-    names = (
-        *page.context.data.classes,
-        *(page.context.plane.axes if page.context.kind == "points" else ()),
-    )
+    data = page.context.data
+    names = *data.classes, *(page.context.plane.axes if data.has_coordinates else ())
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
     if not boxes:
         return f"Saved {path}."

@@ -9,7 +9,7 @@ from kvis.data import libsvm
 from kvis.data.tables.writing import csv_bytes, data_rows
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
-from kvis.export.formats import DATA, SCRIPTS, suffix_among
+from kvis.export.formats import DATA, suffix_among
 from kvis.export.script import script_text
 from kvis.models.svm.libsvm import model_text, range_text
 
@@ -17,7 +17,7 @@ from kvis.models.svm.libsvm import model_text, range_text
 def save_data(experiment: Experiment, path: Path) -> Steps[str]:
     """All points, held out or not, in their own units."""
     yield None
-    check_format(experiment, path)
+    check_format(experiment, path, "data")
     if suffix_among(DATA, path) == ".csv":
         content, note = csv_bytes(data_rows(experiment.data)), ""
     else:
@@ -30,7 +30,7 @@ def save_data(experiment: Experiment, path: Path) -> Steps[str]:
 
 def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
-    check_format(experiment, path)
+    check_format(experiment, path, "model")
     fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
     numbers, note = libsvm.class_numbers(experiment.data.classes)
     text, ranges = model_text(fitted.model, numbers, first), path.with_suffix(".range")
@@ -52,23 +52,18 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
 
 def save_script(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
-    check_format(experiment, path)
+    check_format(experiment, path, "script")
     text = script_text(experiment, trained_of(experiment).step)
     yield None
     write_atomically(path, text.encode())
     return f"Saved {path}."
 
 
-def check_format(experiment: Experiment, path: Path) -> None:
-    if experiment.kind == "images":
+def check_format(experiment: Experiment, path: Path, what: str) -> None:
+    if what not in (data := experiment.data).exports:
         raise KvisError(
-            f"Cannot export {path.name}: that format is for points, not images. A project holds "
-            "the images with their model, and a network can be exported as .onnx."
-        )
-    if experiment.kind == "games" and path.suffix.lower() not in SCRIPTS:
-        raise KvisError(
-            f"Cannot export {path.name}: that format is for points, not games. The network can "
-            "be exported as .onnx, and its training as .py."
+            f"Cannot export {path.name}: that format is for points, not {data.kind}. "
+            + data.export_advice
         )
 
 

@@ -49,9 +49,9 @@ class Sweep:
 
 
 def lift_storyboard(page: Page) -> Storyboard:
-    if (kind := page.context.kind) != "points":
+    if not page.context.data.has_coordinates:
         raise KvisError(
-            f"{kind.capitalize()} have no flat plane to be lifted from. "
+            f"{page.context.kind.capitalize()} have no flat plane to be lifted from. "
             "Animate a turn, or training."
         )
     if "lift" not in page.boxes:

@@ -139,7 +139,7 @@ def _experiment(setup: Table) -> Experiment:
         features = ("x",) if X.shape[1] == 1 else ("x₁", "x₂")
         experiment = Experiment(Dataset.of(X, y, features=features), experiment.model)
     kind = next(k for k in MODELS if k.name == setup.get("model", experiment.model.name))
-    model = kind.for_drawing() if experiment.kind == "points" else experiment.suited(kind())
+    model = kind.for_drawing() if experiment.data.has_coordinates else experiment.suited(kind())
     preparation = _with(experiment.preparation, setup.get("prepare", {}))
     model = _with(model, setup.get("set", {}))
     return replace(experiment, model=model, preparation=preparation).resolved()

@@ -31,7 +31,7 @@ class Situation:
 
     @property
     def has_points(self) -> bool:
-        return self.snapshot.experiment.kind == "points"
+        return self.snapshot.experiment.data.has_coordinates
 
     @property
     def facts(self) -> tuple[Fact, ...]:

@@ -1,4 +1,4 @@
-"""JSON and named arrays as a project. Nothing in them is trusted: a wrong value raises."""
+"""A project from JSON and named arrays. Every value is checked, and a wrong one raises."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,6 +13,7 @@ from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Settings, Variant, parse
 from kvis.data.dataset import Dataset
 from kvis.data.gamedata import GameData
+from kvis.data.images.batch import ImageBatch
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
@@ -33,7 +34,6 @@ from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.theory.maps import Maps
 from kvis.project.encoding import Json
-from kvis.project.images import decode_stills
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project
 from kvis.studies import STUDIES
@@ -45,13 +45,11 @@ Group = TypeVar("Group", bound=Settings)
 def decode_data(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
     if "game" in entry:
         return GameData.named(texts([entry["game"]])[0])
-    return (
-        _images(entry, arrays) if "images" in entry else _data(entry, SavedArrays(arrays, "data/"))
-    )
+    return (_images if "images" in entry else _points)(entry, arrays)
 
 
 def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = None) -> Project:
-    """`data` is the manifest's, if that has been decoded already."""
+    """Pass `data` if the manifest's data has been decoded already."""
     data = decode_data(manifest["data"], arrays) if data is None else data
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
@@ -128,8 +126,8 @@ def _clamped(value: Any, low: float, high: float) -> float:
     return min(high, max(low, _real(value, -1e300, 1e300)))
 
 
-def _data(entry: Json, stored: SavedArrays) -> Dataset:
-    source, label = texts([entry["source"], entry["label"]])
+def _points(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
+    stored, (source, label) = SavedArrays(arrays, "data/"), texts([entry["source"], entry["label"]])
     schema = Schema(
         tuple(Input(texts([c["name"]])[0], texts(c["levels"])) for c in entry["inputs"]),
         label,
@@ -148,9 +146,9 @@ def _data(entry: Json, stored: SavedArrays) -> Dataset:
 def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
     images, stored = entry["images"], SavedArrays(arrays, "data/")
     framing, source = _settings(Framing(), images["framing"]), texts([entry["source"]])[0]
-    batch = decode_stills(stored, texts(images["names"]), framing)
-    unsorted = decode_stills(
-        SavedArrays(arrays, "unsorted/"), texts(images["unsorted_names"]), framing
+    batch, unsorted = (
+        ImageBatch.restored(SavedArrays(arrays, prefix), texts(images[key]), framing.shape)
+        for prefix, key in (("data/", "names"), ("unsorted/", "unsorted_names"))
     )
     y, ids, split_keys, classes = _labelling(entry, stored, len(batch))
     data = ImageSet.of_batch(batch, y, classes, framing, source)
@@ -176,7 +174,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     # A network that was saved at an earlier moment may know other classes than the points have.
     known = np.intersect1d(model.labels, range(len(data.classes)))
     require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
-    # Images may have been removed since, as their model waits for Train.
+    # A model of images is not retrained by edits, so its support vectors may have been removed.
     require(
         experiment.waits_for_train or np.isin(model.support_keys, data.ids).all(), "support vectors"
     )

@@ -1,4 +1,4 @@
-"""A project as JSON and named arrays. Every key is spelled out, as it is a promise to old files."""
+"""A project as JSON and named arrays. Saved files rely on every key here, so none may change."""
 
 import math
 from dataclasses import replace
@@ -8,29 +8,28 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
-from kvis.data.dataset import Dataset
-from kvis.data.gamedata import GameData
-from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.trained import Trained
-from kvis.project.images import encode_images
 from kvis.project.layout import Layout
 from kvis.project.project import Project
 from kvis.studies.base import Finding
 
 Json = dict[str, Any]
+_VIEWPOINT_KEYS = (
+    *("extent", "pair", "probe", "bumps", "order", "maps", "chosen"),
+    *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
+)
 
 
 def encode(project: Project) -> tuple[Json, dict[str, Array]]:
-    experiment, layout, arrays = project.experiment, project.layout, dict[str, Array]()
+    experiment, layout = project.experiment, project.layout
+    data, arrays = experiment.data.saved()
     manifest = {
-        "data": _data(experiment.data, arrays),
+        "data": data,
         "recipe": _settings(experiment.recipe) if experiment.recipe else None,
         "touched": experiment.touched,
-        "preparation": _settings(experiment.preparation),
-        "model": experiment.model.name,
-        "settings": _settings(experiment.model),
+        **_choices(experiment),
         "trained": _trained(experiment.trained, arrays) if experiment.trained else None,
         "layout": _layout(layout, arrays),
         "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
@@ -39,8 +38,16 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
     return manifest, arrays
 
 
+def _choices(experiment: Experiment) -> Json:
+    return {"preparation": _settings(experiment.preparation), **_model(experiment.model)}
+
+
+def _model(model: Settings) -> Json:
+    return {"model": model.name, "settings": _settings(model)}
+
+
 def _settings(settings: Settings) -> Json:
-    """JSON has no infinity, so that is a word."""
+    """JSON has no infinity, so it is written as the string "inf"."""
     return {
         key: value.name if isinstance(value, Settings) else "inf" if value == math.inf else value
         for key, _, value in settings.entries()
@@ -58,41 +65,12 @@ def _finding(finding: Finding, arrays: dict[str, Array]) -> Json:
 
 
 def _pin(pin: Pin, beside: Experiment, arrays: dict[str, Array]) -> Json:
-    """Its model is kept only if it has caught up with the points."""
+    """The pinned model's weights are saved only if it was trained on the current points."""
     experiment, own = pin.experiment, dict[str, Array]()
     trained = experiment.trained if pin.suits(beside.study_input) else None
-    entry = {
-        "preparation": _settings(experiment.preparation),
-        "model": experiment.model.name,
-        "settings": _settings(experiment.model),
-        "trained": trained and _trained(replace(trained, alignment=pin.memory.get("lift")), own),
-    }
+    entry = trained and _trained(replace(trained, alignment=pin.memory.get("lift")), own)
     arrays |= {f"pin/{name}": array for name, array in own.items()}
-    return entry
-
-
-def _data(data: Dataset, arrays: dict[str, Array]) -> Json:
-    if isinstance(data, GameData):
-        return {"game": data.game.name}
-    head = {
-        "source": data.source.encode(errors="replace").decode(),  # a file's name need not be UTF-8
-        "classes": data.classes,
-    }
-    if isinstance(data, ImageSet):
-        return head | {"images": encode_images(data, arrays)}
-    arrays |= {f"data/{name}": getattr(data, name) for name in ("X", "y", "ids", "blanks")}
-    arrays["data/lots"] = data.split_keys
-    schema = data.schema
-    return head | {
-        "equal_axes": data.equal_axes,
-        "inputs": [{"name": column.name, "levels": column.levels} for column in schema.inputs],
-        "label": schema.label,
-        "fill_blanks": schema.fill_blanks,
-        "merge_spellings": schema.merge_spellings,
-        "named": schema.named,
-        "file_columns": schema.file_columns,
-        "first_index": schema.first_index,
-    }
+    return _choices(experiment) | {"trained": entry}
 
 
 def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
@@ -105,9 +83,7 @@ def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
     if trained.seen is not None:
         arrays["seen"] = trained.seen
     entry: Json = {"ending": trained.ending, "step": int(trained.step)}
-    if trained.settings:
-        entry |= {"model": trained.settings.name, "settings": _settings(trained.settings)}
-    return entry
+    return entry | _model(trained.settings) if trained.settings else entry
 
 
 def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
@@ -125,26 +101,7 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
             for view, c in layout.cameras.items()
         },
         "lifted": layout.lifted,
-        "extent": viewpoint.extent,
-        "pair": viewpoint.pair,
-        "probe": viewpoint.probe,
-        "bumps": viewpoint.bumps,
-        "order": viewpoint.order,
-        "maps": viewpoint.maps,
-        "chosen": viewpoint.chosen,
-        "image": viewpoint.image,
-        "layer": viewpoint.layer,
-        "opened": viewpoint.opened,
-        "stage": viewpoint.stage,
-        "sorting": viewpoint.sorting,
-        "cell": viewpoint.cell,
-        "colouring": viewpoint.colouring,
-        "scores": viewpoint.scores,
+        **{key: getattr(viewpoint, key) for key in _VIEWPOINT_KEYS},
         "plane": plane
-        and {
-            "columns": plane.columns,
-            "axes": plane.axes,
-            "equal_axes": plane.equal_axes,
-            "note": plane.note,
-        },
+        and {k: getattr(plane, k) for k in ("columns", "axes", "equal_axes", "note")},
     }

@@ -116,7 +116,7 @@ def _points(context: PlotContext, fitted: Fitted) -> Rows:
     scores = context.scores_of(np.arange(len(data)))
     winners, leads = model.decide(scores)
     two = len(model.labels) == 2
-    count = len(data.features) if context.kind == "points" else 0
+    count = len(data.features) if data.has_coordinates else 0
     f = model.between(scores, *model.labels) if two else leads
     values = np.column_stack([data.X[:, :count], context.held_out, f])
     titles = *data.features[:count], "held out", "f(x)" if two else "lead"
@@ -168,8 +168,6 @@ def _weights(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _curves(context: PlotContext, fitted: Fitted) -> Rows:
-    if context.kind == "games":
-        return _game_curves(context)
     titles = [
         f"{part} {what}" for part in ("training", "held-out") for what in ("accuracy", "loss")
     ]
@@ -202,7 +200,7 @@ def _roc(context: PlotContext, fitted: Fitted) -> Rows:
     return [["class", "false positive rate", "true positive rate"], *rows]
 
 
-def _game_curves(context: PlotContext) -> Rows:
+def _game_curves(context: PlotContext, fitted: Fitted) -> Rows:
     history = context.curves.history or policy_of(context).history
     checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "ε")
     rows = (
@@ -229,7 +227,8 @@ NUMBERS = (
     Numbers("Weights", _weights),
     Numbers("Gram matrix", _gram),
     Numbers("Lifted coordinates", _lifted),
-    Numbers("Learning curves", _curves, _ALL),
+    Numbers("Learning curves", _curves, _BOTH),
+    Numbers("Learning curves", _game_curves, ("games",)),
     Numbers("Test episodes", _test_episodes, ("games",)),
     Numbers("Your episodes", _own_episodes, ("games",)),
     Numbers("Confusion matrix", _confusion, _BOTH),

@@ -13,7 +13,7 @@ from kvis.data.images.batch import ImageBatch
 from kvis.data.images.files import Unreadable, has_image_suffix, read_original
 from kvis.data.images.folders import Survey
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.reading import holds_packed, read_stills
+from kvis.data.images.reading import holds_packed, read_batch
 from kvis.data.imported import Skipped, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode
@@ -68,7 +68,7 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
     return Predictions([names[w] for w in winners.tolist()], scores.tolist(), tuple(warnings))
 
 
-def predict_stills(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
+def predict_batch(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
     """Of images that are framed as the experiment's are."""
     winners, scores = np.empty(len(batch), int), np.empty(len(batch))
     for rows in blocks(len(batch), 1, cells=fitted.model.images_at_once):
@@ -87,8 +87,8 @@ def predict_images(
     if not isinstance(data, ImageSet):
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
-        batch, _ = yield from within(read_stills(paths, data.framing), 0, 0.1)
-        found = yield from within(predict_stills(experiment, fitted, batch), 0.1, 1)
+        batch, _ = yield from within(read_batch(paths, data.framing), 0, 0.1)
+        found = yield from within(predict_batch(experiment, fitted, batch), 0.1, 1)
         return ImagePredictions(found.labels, found.scores, ())
     files, answers = (yield from survey.all_files()), dict[Path, tuple[str, float]]()
     for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
@@ -101,7 +101,7 @@ def predict_images(
                 survey.skip(file, str(reason))
         framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
         batch = yield from within(framing, share, share)
-        found = yield from within(predict_stills(experiment, fitted, batch), share, share)
+        found = yield from within(predict_batch(experiment, fitted, batch), share, share)
         answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
     if not answers:
         raise survey.nothing_read()

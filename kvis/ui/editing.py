@@ -9,7 +9,6 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from kvis.core.arrays import Array
 from kvis.core.steps import at_once
-from kvis.data.images.imageset import ImageSet
 from kvis.data.tables.writing import Cell, data_rows, delimited_text
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.marks import SKETCH
@@ -44,18 +43,15 @@ class Editor(QObject):
         self._refresh()
 
     def _copy(self) -> None:
-        """The selection, or else all."""
+        """Copy the selected points, or all if none is selected."""
         data, rows = self._app.data, self._app.selected_rows
         copy_rows(self._app, data_rows(data.take(rows) if len(rows) else data))
 
     def _clear(self) -> None:
-        data = self._app.data.take(slice(0))
-        if isinstance(data, ImageSet):
-            data = data.without_unsorted(np.arange(len(data.unsorted)))
-        self._app.edit_data(data, "Clear")
+        self._app.edit_data(self._app.data.cleared(), "Clear")
 
     def _select_all(self) -> None:
-        """Of images, those that the gallery lists."""
+        """For images, select only those that the gallery lists."""
         gallery = self._app.snapshot.pictures.get("gallery")
         self._app.select(
             np.sort(gallery.ids) if isinstance(gallery, Gallery) else self._app.data.ids
@@ -65,23 +61,16 @@ class Editor(QObject):
         self._app.select(self._app.selection[:0])
 
     def _delete(self) -> None:
-        app = self._app
-        data = app.data.removed(app.selected_rows)
-        if isinstance(data, ImageSet):
-            data = data.without_unsorted(self._selected_unsorted)
-        app.edit_data(data, "Delete")
-
-    @property
-    def _selected_unsorted(self) -> Array:
-        selection = self._app.selection
-        return -1 - selection[(selection < 0) & (selection != SKETCH)]
+        self._app.edit_data(self._app.data.without_ids(self._selected), "Delete")
 
     def _relabel(self) -> None:
         app = self._app
-        data = app.data.relabelled(app.selected_rows, app.pen.label)
-        if isinstance(data, ImageSet) and len(self._selected_unsorted):
-            data = data.labelled(self._selected_unsorted, app.pen.label)
-        app.edit_data(data, "Relabel")
+        app.edit_data(app.data.with_label(self._selected, app.pen.label), "Relabel")
+
+    @property
+    def _selected(self) -> Array:
+        """The selected ids, without the sketch on the pad, which is not part of the data."""
+        return self._app.selection[self._app.selection != SKETCH]
 
     def _refresh(self) -> None:
         document = self._app.document
@@ -93,14 +82,14 @@ class Editor(QObject):
         classes = self._app.data.classes
         name = classes[min(self._app.pen.label, len(classes) - 1)]
         self.relabel.setIconText(f"Label as {literal(name, 14)}")
-        self.copy.setEnabled(self._app.experiment.kind == "points")
-        self.select_all.setEnabled(self._app.experiment.kind != "games")
+        self.copy.setEnabled(self._app.data.has_coordinates)
+        self.select_all.setEnabled(self._app.data.has_rows)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._app.selection) > 0)
 
 
 def copy_rows(app: AppState, rows: Iterable[Sequence[Cell]]) -> None:
-    """With tabs, which spreadsheets paste as cells."""
+    """Put the rows on the clipboard, separated by tabs so that spreadsheets paste them as cells."""
 
     def put(text: str) -> None:
         QGuiApplication.clipboard().setText(text)

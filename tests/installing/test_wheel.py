@@ -26,9 +26,9 @@ sys.addaudithook(lambda event, details: event == "open" and opened.append(str(de
 app = application()
 user = Driver()
 try:
-    room = user.window.learning.classroom
-    room.open_built_in("margin")
-    user.until(lambda: room.lesson)
+    lessons = user.window.lesson_commands.lessons
+    lessons.open_built_in("margin")
+    user.until(lambda: lessons.lesson)
     trained = bool(user.settle().fitted)
     coloured = (np.ptp(user.look(user.panes.input), axis=2) > 30).mean()
     modules = [m.__file__ for name, m in sys.modules.items() if name.split(".")[0] == "kvis"]

@@ -1,13 +1,15 @@
 """Some images of one size, without labels."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from PIL import Image
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, SavedArrays, require
 from kvis.data.images.originals import opened
+from kvis.data.limits import check_pixels
 
 Shape = tuple[int, int, int]  # channels, rows and columns
 
@@ -27,6 +29,27 @@ class ImageBatch:
         names, originals = np.full(count, "", object), np.full(count, b"", object)
         return cls((channels, rows, columns), flat, names, originals)
 
+    @classmethod
+    def restored(cls, stored: SavedArrays, names: tuple[str, ...], shape: Shape) -> Self:
+        """The inverse of `saved`."""
+        pixels = stored.take("X", np.uint8, len(names), int(np.prod(shape)))
+        check_pixels(*pixels.shape)
+        content = stored.take("originals", np.uint8, None)
+        sizes = stored.take("original_sizes", int, len(names)).tolist()
+        require(min(sizes, default=0) >= 0 and sum(sizes) == len(content), "the originals")
+        originals = [
+            content[start:end].tobytes() for start, end in pairwise(np.cumsum([0, *sizes]))
+        ]
+        return cls(shape, pixels, np.array(names, object), np.array(originals, object))
+
+    def saved(self, prefix: str) -> dict[str, Array]:
+        """Its arrays in a project file, where the originals lie end to end."""
+        return {
+            prefix + "X": self.pixels,
+            prefix + "originals": np.frombuffer(b"".join(self.originals), np.uint8),
+            prefix + "original_sizes": np.array(list(map(len, self.originals)), np.int64),
+        }
+
     def __len__(self) -> int:
         return len(self.pixels)
 
@@ -44,7 +67,7 @@ class ImageBatch:
         )
 
     def original(self, row: int) -> Image.Image:
-        """Upright and opaque, whatever the size of the pixels."""
+        """The image before it was cropped and resized, if that was kept; otherwise its pixels."""
         if self.originals[row]:
             return opened(self.originals[row])
         pixels = self.pixels[row].reshape(self.shape).transpose(1, 2, 0)

@@ -1,9 +1,9 @@
 """Labelled images as a data set whose features are their 8-bit pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,9 +25,20 @@ class ImageSet(Dataset):
     names: Array  # as in `ImageBatch`
     originals: Array
     framing: Framing
-    unsorted: ImageBatch  # images without a label, which are not rows
+    # Images without a label. They are not rows, and the i-th has the id −1 − i.
+    unsorted: ImageBatch
 
     kind = "images"
+    contents = "images"
+    has_coordinates = False
+    waits_for_train = True
+    default_model = "cnn"
+    exports = ()
+    export_advice = (
+        "A project holds the images with their model, and a network can be exported as .onnx."
+    )
+    empty_advice = "Drop images onto two classes, or open a folder with a subfolder for each."
+    most_for_settings = 500
     per_row = ("X", "y", "ids", "split_keys", "names", "originals")
 
     def __post_init__(self) -> None:
@@ -77,6 +88,26 @@ class ImageSet(Dataset):
     def refilled(self, training: Array) -> Self:
         return self
 
+    def obstacle(self, held_out: Array) -> str:
+        if len(self.unsorted) and len(np.unique(self.y)) < 2:
+            return "Label images of two classes: select some, pick a class above, press Label."
+        return super().obstacle(held_out)
+
+    def as_input_for(self, training: Dataset) -> Steps[Self]:
+        data = (
+            (yield from self.reframed(training.framing)) if isinstance(training, ImageSet) else self
+        )
+        return (yield from super(ImageSet, data).as_input_for(training))
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        entry, arrays = self._saved_labels()
+        entry["images"] = {
+            "framing": asdict(self.framing),
+            "names": self.names.tolist(),
+            "unsorted_names": self.unsorted.names.tolist(),
+        }
+        return entry, arrays | self.batch().saved("data/") | self.unsorted.saved("unsorted/")
+
     def batch(self, rows: Array | slice = slice(None)) -> ImageBatch:
         return ImageBatch(self.shape, self.X[rows], self.names[rows], self.originals[rows])
 
@@ -100,6 +131,16 @@ class ImageSet(Dataset):
     def without_unsorted(self, rows: Array) -> Self:
         kept = np.delete(np.arange(len(self.unsorted)), np.asarray(rows, int))
         return replace(self, unsorted=self.unsorted.take(kept))
+
+    def cleared(self) -> Self:
+        return replace(super().cleared(), unsorted=self.unsorted.take(slice(0)))
+
+    def without_ids(self, ids: Array) -> Self:
+        return super().without_ids(ids).without_unsorted(-1 - ids[ids < 0])
+
+    def with_label(self, ids: Array, label: int) -> Self:
+        data, unsorted = super().with_label(ids, label), -1 - ids[ids < 0]
+        return data.labelled(unsorted, label) if len(unsorted) else data
 
     def with_test_set(self, test: Dataset) -> Self:
         if not isinstance(test, ImageSet):
@@ -134,7 +175,7 @@ class ImageSet(Dataset):
         )
 
     def _admitted(self, batch: ImageBatch) -> ImageBatch:
-        """They may have been read while the size was being changed."""
+        """The batch at this set's size, which may have changed while the batch was being read."""
         check_pixels(len(self) + len(self.unsorted) + len(batch), self.X.shape[1])
         return batch if batch.shape == self.shape else finish(self.framing.applied(batch))
 

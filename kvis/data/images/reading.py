@@ -59,7 +59,7 @@ def read_images(
     return Imported(data, tuple(survey.skipped), notes)
 
 
-def read_stills(
+def read_batch(
     paths: Sequence[Path], framing: Framing
 ) -> Steps[tuple[ImageBatch, tuple[Skipped, ...]]]:
     """Every image in these files and folders, whatever its class. There may be none."""

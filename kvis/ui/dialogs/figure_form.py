@@ -54,7 +54,7 @@ class FigureForm(QWidget):
             **{plot.name: plot.title for plot in plots_for(experiment.kind)},
         }
         self.view = _picker("View", views, options.view)
-        unfit = "lift" if experiment.kind == "games" else "play", "" if self._settings else "sweep"
+        unfit = "play" if experiment.data.has_rows else "lift", "" if self._settings else "sweep"
         self.motion = _picker(
             "Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit}, "still"
         )

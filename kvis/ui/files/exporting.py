@@ -56,10 +56,8 @@ class Exporter(QObject):
         self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel | Policy))
 
     def _follow_kind(self) -> None:
-        kind = self._app.experiment.kind
-        for choice in (self.data, self.model):
-            choice.setVisible(kind == "points")
-        self.script.setVisible(kind != "images")
+        for what, choice in (("data", self.data), ("model", self.model), ("script", self.script)):
+            choice.setVisible(what in self._app.data.exports)
 
     def _current(self) -> Snapshot:
         snapshot = self._app.snapshot

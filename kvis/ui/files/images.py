@@ -12,7 +12,7 @@ from kvis.data.images.batch import ImageBatch
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.reading import read_images, read_stills
+from kvis.data.images.reading import read_batch, read_images
 from kvis.data.imported import Imported, Skipped, skipped_summary
 from kvis.models.convnets.settings import CnnSettings
 from kvis.project.document import Storage
@@ -63,7 +63,7 @@ class ImageOpener(QObject):
         """Into the images at hand; without a label, as unlabelled ones."""
         data = self._app.data
         assert isinstance(data, ImageSet)
-        steps = read_stills(paths, data.framing)
+        steps = read_batch(paths, data.framing)
         self._app.start(_reading(paths), steps, partial(self._join, label))
 
     def put_on_pad(self, path: Path) -> None:
@@ -76,7 +76,7 @@ class ImageOpener(QObject):
             elif app.data.origin == data.origin:
                 app.look(sketch=read[0].take(slice(1)), image=None)
 
-        app.start(_reading([path]), read_stills([path], data.framing), put)
+        app.start(_reading([path]), read_batch([path], data.framing), put)
 
     def _fetch(self, name: str) -> None:
         title = f"Loading {BUILT_IN[name].title}"

@@ -236,7 +236,7 @@ class Opener(QObject):
         for name, choice in self.games.items():
             choice.setChecked((app.experiment.kind, app.data.source) == ("games", name))
         self.columns.setEnabled(bool(same))
-        self.test.setEnabled(app.experiment.kind == "points" and not app.data.equal_axes)
+        self.test.setEnabled(app.data.has_coordinates and not app.data.equal_axes)
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:

@@ -35,9 +35,9 @@ class Predictor(QObject):
         app.kind_changed.connect(self._follow_kind)
 
     def _follow_kind(self) -> None:
-        kind = self._app.experiment.kind
-        self.predict.setEnabled(kind != "games")
-        self.predict.setText(f"Pre&dict a {'Folder' if kind == 'images' else 'Table'}…")
+        data = self._app.data
+        self.predict.setEnabled(data.has_rows)
+        self.predict.setText(f"Pre&dict a {'Folder' if data.kind == 'images' else 'Table'}…")
 
     def _classify(self, experiment: Experiment, folder: Path) -> None:
         steps = _classified(experiment, folder)

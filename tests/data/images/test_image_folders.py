@@ -9,7 +9,7 @@ from kvis.core.steps import finish
 from kvis.data import limits
 from kvis.data.images import reading
 from kvis.data.images.framing import Framing
-from kvis.data.images.reading import is_images, read_images, read_stills
+from kvis.data.images.reading import is_images, read_batch, read_images
 from tests.data.images.support import labelled, noise, read, save, tree
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs links, pipes and any name")
@@ -136,10 +136,10 @@ def test_a_limit_takes_a_seeded_sample_in_the_classes_shares(tmp_path):
 
 def test_stills_are_all_the_images_whatever_their_folder(tmp_path):
     (tree(tmp_path, "a/1.png", "b/c/2.png", "3.png") / "4.jpg").write_text("<html>")
-    batch, skipped = finish(read_stills([tmp_path], Framing(5)))
+    batch, skipped = finish(read_batch([tmp_path], Framing(5)))
     assert (batch.shape, batch.names.tolist()) == ((3, 5, 5), ["3.png", "1.png", "2.png"])
     assert [(one.file, one.reason) for one in skipped] == [("4.jpg", "damaged, or not an image")]
-    assert len(finish(read_stills([tmp_path / "4.jpg"], Framing()))[0]) == 0
+    assert len(finish(read_batch([tmp_path / "4.jpg"], Framing()))[0]) == 0
 
 
 def test_reading_pauses_before_each_file_and_its_share_grows(tmp_path):
