@@ -12,7 +12,6 @@ BENCHMARKS = (
     "edit",
     "cold_fit",
     "image_svm",
-    "surface",
     "launch",
     "window",
     "scaling",

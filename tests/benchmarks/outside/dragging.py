@@ -1,0 +1,149 @@
+"""Dragging a point and turning a camera, measured from the pixels on the screen."""
+
+from time import monotonic, process_time
+
+import numpy as np
+
+from tests.benchmarks.outside.screen import Region
+from tests.benchmarks.outside.session import NEVER
+
+# In the data's coordinates: a point of the lower moon is taken to a path inside the upper one.
+# It is misclassified all the way, so each of its moves changes the model.
+GRIP, PATH = (0.3, -1.0), [(-0.3, 0.75), (0.7, 0.75)]
+SWEEP = 1.0  # seconds from one end of the path to the other
+HOPS = 7
+_AROUND_PATH, _TOP_NOTE, _READOUT = 30, 40, 80  # pixels that are masked
+_LEVELS = np.linspace(0.3, 0.7, 5)
+
+
+def back_and_forth(start, end, seconds):
+    """At a constant speed, taking these seconds for each way."""
+    return lambda elapsed: start + (end - start) * (1 - abs(elapsed / seconds % 2 - 1))
+
+
+class Drag:
+    """One point, dragged along the path. `boundary` sees the input space but for the pointer."""
+
+    def __init__(self, session):
+        self._session = session
+        self.start, self.end = np.array(session.ask("locate", PATH)["pixels"])
+        self.pointer = back_and_forth(self.start, self.end, SWEEP)
+        left, top, right, bottom = session.ask("boxes")["input"]
+        path = *(self.start - _AROUND_PATH), *(self.end + _AROUND_PATH)
+        box = left, top + _TOP_NOTE, right, bottom - _READOUT
+        self.boundary = Region(session.screen, box, [path])
+
+    def pick_up(self):
+        """Brings a point to the start of the path, and keeps hold of it."""
+        screen = self._session.screen
+        screen.keys("m")
+        screen.press(self._session.ask("nearest", GRIP)["pixels"])
+        screen.move(self.start)
+
+    def check_masks(self):
+        """The pointer alone, with its ring and readout, must not count as a new boundary."""
+        self._session.screen.move(self.start)
+        self._session.settle([self.boundary])
+        self.boundary.clear()
+        self._session.watch(SWEEP / 2, [self.boundary], pointer=self.pointer, asks=NEVER)
+        assert not self.boundary.times, "hovering changes the input space outside the masks"
+
+    def hop(self, hops=HOPS):
+        """Goes along the path in single moves, each from rest. Returns their delays."""
+        session, boundary, delays = self._session, self.boundary, []
+        session.settle([boundary])
+        self._at_start = boundary.picture
+        for place in np.linspace(self.start, self.end, hops + 1)[1:]:
+            boundary.clear()
+            moved_at = monotonic()
+            session.screen.move(place)
+            session.watch(30, [boundary], until=lambda: boundary.times, asks=NEVER)
+            assert boundary.times, "a move left the boundary as it was"
+            delays.append(boundary.times[0] - moved_at)
+            session.settle([boundary], quiet=0.4)
+        self._at_end = boundary.picture
+        session.screen.move(self.start)
+        session.settle([boundary])
+        return delays
+
+    def sweep(self, seconds, others=(), asks=NEVER):
+        """Goes back and forth along the path. Returns the time at which it began."""
+        regions = [self.boundary, *others]
+        for region in regions:
+            region.clear()
+        started = monotonic()
+        self._session.watch(seconds, regions, pointer=self.pointer, asks=asks)
+        return started
+
+    def delays_in_sweep(self, started):
+        """Needs the pictures of the path's ends, from `hop`."""
+        pictures = [self._at_start, self._at_end, *self.boundary.pictures]
+        first, last, *shown = (np.frombuffer(p, np.uint8).astype(np.float32) for p in pictures)
+        progress = np.array([((picture - first) * (last - first)).sum() for picture in shown])
+        return lags(np.array(self.boundary.times) - started, progress)
+
+
+def lags(times, progress):
+    """The seconds by which pictures trail a pointer that goes back and forth from time 0.
+
+    `progress` rises with the place on the path that each picture shows, in an unknown way. A
+    level of it belongs to one place, which the pointer passes at times t and 2 T - t, where T is
+    when it turns. So if the pictures pass that level at `up` and `down`, then
+    lag = (up + down) / 2 - T, wherever the place is.
+    """
+    found = []
+    for level in np.interp(_LEVELS, (0, 1), np.percentile(progress, (5, 95))):
+        is_above = progress > level
+        crossings = np.flatnonzero(np.diff(is_above)) + 1
+        middles = (times[crossings[:-1]] + times[crossings[1:]]) / 2
+        turns = SWEEP * is_above[crossings[:-1]]  # at the far end, or back at the start
+        found += [*((middles - turns) % (2 * SWEEP))]
+    return found
+
+
+def measure_drag(session, options):
+    session.settle()
+    drag, boxes = Drag(session), session.ask("boxes")
+    session.screen.keys("m")
+    drag.check_masks()
+    drag.pick_up()
+    from_rest = drag.hop()
+    scenes = {name: Region(session.screen, boxes[name]) for name in ("lift", "surface")}
+    for name in scenes:
+        session.ask("record", name)
+    print(f"  dragging for {options.seconds:g} s", flush=True)
+    used = process_time()
+    started = drag.sweep(options.seconds, scenes.values())
+    used = process_time() - used
+    if options.dump:
+        watched = np.concatenate([region.indices for region in (drag.boundary, *scenes.values())])
+        session.screen.save(options.dump / f"drag-{session.pid}.png", watched)
+    session.screen.release()
+    figures = {
+        "boundaries": len(drag.boundary.times) / options.seconds,
+        "watcher": used / options.seconds,
+        "delay from rest": np.median(from_rest),
+        "delay in a drag": np.median(drag.delays_in_sweep(started)),
+    }
+    for name, received in session.ask("received").items():
+        # Only the first frame after a view was handed a picture is new. Others ease its axes.
+        frames = scenes[name].times
+        first_frames = set(np.searchsorted(frames, received).tolist()) - {len(frames)}
+        figures[name] = len(first_frames) / options.seconds
+        figures[f"{name} frames"] = len(frames) / options.seconds
+    return figures
+
+
+def measure_turning(session, options):
+    figures, seconds = {}, options.seconds / 3
+    for name in "lift", "surface":
+        session.settle()
+        box = session.ask("boxes")[name]
+        middle = np.reshape(box, (2, 2)).mean(axis=0)
+        session.screen.press(middle)
+        scene = Region(session.screen, box)
+        pointer = back_and_forth(middle, np.add(middle, (200, 0)), SWEEP)
+        session.watch(seconds, [scene], pointer=pointer, asks=NEVER)
+        session.screen.release()
+        figures[f"turning {name}"] = len(scene.times) / seconds
+    return figures
