@@ -15,6 +15,7 @@ from kvis.data.gamedata import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
+from kvis.engine.policy import POLICIES, TrainingPolicy
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.models import models_for
@@ -88,8 +89,20 @@ class Experiment:
         return self.data.kind
 
     @property
+    def policy(self) -> TrainingPolicy:
+        return POLICIES[self.kind]
+
+    @property
     def waits_for_train(self) -> bool:
-        return self.data.waits_for_train
+        """Whether training is too slow to follow every edit."""
+        return not self.policy.is_live
+
+    def follows(self, earlier: "Experiment") -> bool:
+        """Whether this is an edit of the same work, so that its training may carry on."""
+        if isinstance(self.data, GameData):  # no edit changes a game
+            return self.data is earlier.data
+        is_same_model = self.waits_for_train or type(self.model) is type(earlier.model)
+        return self.data.origin == earlier.data.origin and is_same_model
 
     @property
     def obstacle(self) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from kvis.core.cancel import Cancelled, cancellable, check_cancelled
 from kvis.core.errors import explain
 from kvis.core.steps import Steps
 
@@ -36,11 +38,13 @@ class JobQueue:
 
     def _run(self, job: Job) -> None:
         try:
-            while not (job.cancelled or self._closing):
-                job.share = next(job.steps)
-                self._notify(job)
+            with closing(job.steps), cancellable(lambda: job.cancelled or self._closing):
+                while True:
+                    check_cancelled()
+                    job.share = next(job.steps)
+                    self._notify(job)
+        except Cancelled:
             job.cancelled = True
-            job.steps.close()
         except StopIteration as end:
             job.result = end.value
         except Exception as error:

@@ -54,7 +54,7 @@ class Pin:
         return type(self)(experiment.with_trained(training.trained()), "", memory)
 
     def beside(self, context: PlotContext) -> PlotContext:
-        """The subject, with this model on its points."""
+        """The context, with this model on its points."""
         assert context.study_input
         own, suits = self.experiment, self.suits(context.study_input)
         # Until it has caught up, the last fit stands in, or the picture would blink in a drag.

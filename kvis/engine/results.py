@@ -17,8 +17,13 @@ class Row:
 
 
 def result_rows(
-    fitted: Fitted, training: Score, held_out: Score | None, baseline: float | None = None
+    fitted: Fitted,
+    training: Score,
+    held_out: Score | None,
+    baseline: float | None = None,
+    facts: tuple[Fact, ...] = (),
 ) -> list[Row]:
+    """`facts` are the model's, if the caller has them already."""
     right = "The share of these points that the model gets right."
     rows = [Row("Training accuracy", f"{training.accuracy:.1%}", right)]
     if held_out:
@@ -26,7 +31,7 @@ def result_rows(
     if baseline is not None:
         help = "What always naming the commonest class gets, on the same points as the line above."
         rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
-    rows += [Row(fact.label, _figure_of(fact), fact.help) for fact in fitted.model.facts()]
+    rows += [Row(fact.label, _figure_of(fact), fact.help) for fact in facts or fitted.model.facts()]
     loss = "The mean over the training points, without penalties."
     rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
     return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]

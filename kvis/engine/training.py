@@ -6,22 +6,24 @@ from time import perf_counter
 
 import numpy as np
 
+from kvis.core.arrays import Array
+from kvis.core.cancel import cancellable
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.timeline import Frame, Timeline
 from kvis.engine.trained import Ending, RestoredRun, Trained
 from kvis.models.contracts import Run
+from kvis.models.dqn.history import History
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import Curves, Reading
+from kvis.plots.text import caption, shortened
 
 FOREVER = 2**62
-CURVE_SAMPLE = 1000  # the curves are measured on at most this many points of each kind
-_IMAGE_SAMPLE = 400
-_LEAST_MOVES = 250  # of a game, between two frames
 _SLICE = 0.2  # seconds
 _MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
@@ -39,12 +41,15 @@ class Training:
         self.seen = experiment.data.ids[~experiment.held_out]  # every point it has trained on
         if trained and trained.seen is not None:
             self.seen = trained.seen
-        self.recorded = trained is not None  # whether the timeline has a frame since the last edit
+        self.has_model = trained is not None  # whether the timeline has a frame since the last edit
+        self.is_recorded = self.has_model  # whether its last frame is the run as it stands
+        self._unread = np.empty(0, int)  # rows of held-out images whose features are still to make
+        self._earlier: tuple[str, History] | None = None
         self.run: Run
         if trained:
             self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
             self.timeline.frames.append(Frame(trained.step, trained.fitted))
-            if experiment.kind != "games":
+            if experiment.policy.sample:
                 self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
         else:
             problem, self._scaler = experiment.problem()
@@ -75,7 +80,7 @@ class Training:
         if not self.run.carry_on(problem, experiment.model):
             return False
         self.experiment, self._scaler = experiment, scaler
-        self.warm, self.recorded = True, False
+        self.warm, self.has_model, self.is_recorded = True, False, False
         if experiment.model.is_solver:
             self.timeline = Timeline()
         else:
@@ -98,6 +103,37 @@ class Training:
         """Let go of the run and its memory. The last frame stands for it."""
         ending = ending or (self.ending if self.run.finished else "paused")
         self.run = RestoredRun(replace(self.trained(), ending=ending))
+        self.is_recorded, self._unread = True, self._unread[:0]
+
+    def take_over_from(self, shown: "Training | None") -> None:
+        """Prepare to replace the manual training on show, which is retired."""
+        experiment = self.experiment
+        self._unread = np.flatnonzero(experiment.held_out & (not experiment.model.reads_pixels))
+        if shown and not self.warm:  # a game's curves are drawn against those of other settings
+            history = shown.curves.history
+            changes = _changes(shown.experiment, experiment) if history else ""
+            self._earlier = (changes, history) if history and changes else None
+        if shown:
+            shown.retire()
+
+    @property
+    def unread(self) -> int:
+        """How many held-out images a model that makes its own features has yet to meet."""
+        return len(self._unread) if self.run.ready else 0
+
+    def read_held_out(self, deadline: float) -> None:
+        """Scoring would make these features too, but without showing its progress."""
+        model, data = self.run.freeze(), self.experiment.data
+        assert isinstance(data, ImageSet)
+        while len(self._unread) and perf_counter() < deadline:
+            model.read(data.batch(self._unread[: model.images_at_once]))
+            self._unread = self._unread[model.images_at_once :]
+
+    @property
+    def phase(self) -> str:
+        if self.unread:
+            return f"reading {self.unread:,} held-out images"
+        return getattr(self.run, "phase", "")
 
     @property
     def ending(self) -> Ending:
@@ -108,21 +144,19 @@ class Training:
 
     @property
     def next_stop(self) -> int:
-        """The next step worth a frame. A solver does most in its first iterations."""
+        """The next step worth a frame."""
         if not self.timeline.frames:
             return self.run.steps
         steps = self.timeline.frames[-1].step
-        if self.experiment.kind == "games":
-            return steps + max(_LEAST_MOVES, steps // 12)
-        if self.experiment.kind == "images":  # where a frame costs many steps
-            return steps + 1 + steps // 2
-        return steps + 1 + (steps // 12 if self.experiment.model.is_solver else 0)
+        return steps + self.experiment.policy.frame_gap(steps, self.experiment.model.is_solver)
 
     def advance(self, until_step: int, deadline: float) -> None:
         """Work until that step, the end of training or the deadline, whichever is first."""
-        self.run.advance(until_step, deadline)
-        while not (self.reached(until_step) or self.run.finished or perf_counter() > deadline):
+        self.is_recorded = False
+        with cancellable(None):  # a run that was interrupted in mid-step could not go on
             self.run.advance(until_step, deadline)
+            while not (self.reached(until_step) or self.run.finished or perf_counter() > deadline):
+                self.run.advance(until_step, deadline)
 
     def reached(self, step: int) -> bool:
         return self.run.ready and self.run.steps >= step
@@ -132,14 +166,14 @@ class Training:
 
     def record(self) -> None:
         fitted = self.freeze()
-        if self.experiment.kind == "games":
-            self.timeline.keep(Frame(self.run.steps, fitted))
-        else:
+        if self.experiment.policy.sample:
             self.timeline.add(fitted, self._reading(fitted))
-        self.recorded = True
+        else:
+            self.timeline.keep(Frame(self.run.steps, fitted))
+        self.has_model = self.is_recorded = True
 
     def _reading(self, fitted: Fitted) -> Reading:
-        scores = evaluate(self.experiment, fitted, most=curve_sample(self.experiment))
+        scores = evaluate(self.experiment, fitted, most=self.experiment.policy.sample)
         return Reading(self.run.steps, fitted.model.objective, *scores)
 
     def to_the_end(self, *, recording: bool = True) -> Steps[None]:
@@ -161,17 +195,34 @@ class Training:
     def curves(self) -> Curves:
         latest = self.timeline.frames[-1].fitted.model if self.timeline.frames else None
         history = latest.history if isinstance(latest, Policy) else None
-        return Curves(
-            tuple(self.timeline.readings), self.experiment.model.step_name, history=history
+        experiment, most = self.experiment, self.experiment.policy.sample
+        is_warm = self.warm and experiment.model.is_solver
+        samples = f"on samples of {most:,} {experiment.kind}"
+        note = caption(
+            "warm start, since the last edit" if is_warm else "",
+            samples if most and is_sampled(experiment.held_out, most) else "",
         )
+        readings, step_name = tuple(self.timeline.readings), experiment.model.step_name
+        return Curves(readings, step_name, note=note, history=history, earlier=self._earlier)
 
     def trained(self) -> Trained:
         frame = self.timeline.frames[-1]
         return Trained(frame.fitted, self.ending, frame.step, tuple(self.timeline.readings))
 
 
-def curve_sample(experiment: Experiment) -> int:
-    return _IMAGE_SAMPLE if experiment.kind == "images" else CURVE_SAMPLE
+def is_sampled(held_out: Array, most: int) -> bool:
+    return bool(max(held_out.sum(), (~held_out).sum()) > most)
+
+
+def _changes(old: Experiment, new: Experiment) -> str:
+    """The old one's settings, where they differ."""
+    before, after = ([*e.shown_model.entries(), *e.preparation.entries()] for e in (old, new))
+    differing = (
+        f"{declaration.label} {declaration.kind.show(value)}"
+        for (_, declaration, value), (_, _, other) in zip(before, after, strict=True)
+        if value != other
+    )
+    return shortened(", ".join(differing), 40)
 
 
 def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:
@@ -193,7 +244,7 @@ def with_test_set(experiment: Experiment, test: Dataset) -> Experiment:
         return tested
     # The earlier held-out scores were on other points.
     past = [replace(r, held_out=None) for r in trained.readings if r.step < trained.step]
-    scores = evaluate(tested, trained.fitted, CURVE_SAMPLE)
+    scores = evaluate(tested, trained.fitted, tested.policy.sample)
     now = Reading(trained.step, trained.fitted.model.objective, *scores)
     return tested.with_trained(replace(trained, readings=(*past, now)))
 

@@ -78,7 +78,7 @@ def play_storyboard(page: Page) -> Storyboard:
 def _played(moment: Moment, turns: int) -> list[Moment]:
     """Always from the same first episode, so that networks can be compared."""
     context, policy = moment.context, policy_of(moment.context)
-    match, moments = watched_match(policy), []
+    match, moments = watched_match(policy.game), []
     for _ in range(turns):
         shown = replace(context, viewpoint=replace(context.viewpoint, turn=match.turn))
         length = PER_SECOND // MOVES_PER_SECOND * (3 if match.turn.is_last else 1)

@@ -39,7 +39,7 @@ class Situation:
         snapshot = self.snapshot
         settings = snapshot.settings or snapshot.experiment.model
         on_its_way = settings.is_solver and snapshot.progress.state != "converged"
-        return snapshot.fitted.model.facts() if snapshot.fitted and not on_its_way else ()
+        return () if on_its_way else snapshot.facts
 
     @property
     def settings(self) -> dict[str, tuple[Declaration, object]]:

@@ -47,15 +47,13 @@ class Fitted:
     def predict(self, X: Array) -> Array:
         return self.model.decide(self.scores(X))[0]
 
-    def score(self, X: Array, y: Array, pause: Callable[[], None] | None = None) -> Score | None:
-        """None for no points. `pause` is called between blocks, and may raise to give up."""
+    def score(self, X: Array, y: Array) -> Score | None:
+        """None for no points."""
         if not len(y):
             return None
         right, loss = 0, 0.0
         known = np.isin(y, self.model.labels)
         for rows in blocks(len(y), 1, cells=1024):
-            if pause:
-                pause()
             scores, counted = self.scores(X[rows]), known[rows]
             right += int((self.model.decide(scores)[0] == y[rows]).sum())
             if counted.any():

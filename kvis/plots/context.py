@@ -1,7 +1,7 @@
 """All that a plot may look at, with the work that several plots share done once."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -101,7 +101,6 @@ class PlotContext:
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     curves: Curves = field(default_factory=Curves)
     detail: float = 1.0  # a draft has coarser grids
-    pause: Callable[[], None] | None = None  # if given, called often; it may raise to give up
     memory: dict[str, Any] = field(default_factory=dict)  # kept between frames, for steadiness
     most_examined: int = sys.maxsize  # a draft judges the model on a sample
     study_input: StudyInput | None = None  # the settings behind the model
@@ -112,9 +111,7 @@ class PlotContext:
 
     def afresh(self, **changes: Any) -> Self:
         """In full detail, for use beside the worker and without disturbing it."""
-        fresh = replace(
-            self, detail=1.0, pause=None, memory=dict(self.memory), most_examined=sys.maxsize
-        )
+        fresh = replace(self, detail=1.0, memory=dict(self.memory), most_examined=sys.maxsize)
         return replace(fresh, pinned=self.pinned and self.pinned.afresh(), **changes)
 
     def unless_seen(self, ids: Array) -> Self:
@@ -149,7 +146,7 @@ class PlotContext:
         rows, model = self.data.sample(self.most_examined, among), self.fitted.model
         y = self.data.y[rows]
         if self.kind == "points" or not len(rows):
-            return self.fitted.score(self.data.X[rows], y, self.pause)
+            return self.fitted.score(self.data.X[rows], y)
         scores, known = self.scores_of(rows), np.isin(y, model.labels)
         loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
         return Score(float((model.decide(scores)[0] == y).mean()), loss)
@@ -229,13 +226,9 @@ class PlotContext:
     def scores_of(self, rows: Array) -> Array:
         assert self.fitted
         if isinstance(self.data, ImageSet):
-            return self.prediction_cache.scores(self.data, rows, self.pause)
-        parts = []
-        for block in blocks(len(rows), 1, cells=1024):
-            if self.pause:
-                self.pause()
-            parts.append(self.fitted.scores(self.data.X[rows[block]]))
-        return np.hstack(parts)
+            return self.prediction_cache.scores(self.data, rows)
+        parts = (self.data.X[rows[block]] for block in blocks(len(rows), 1, cells=1024))
+        return np.hstack([*map(self.fitted.scores, parts)])
 
     @cached_property
     def examined(self) -> Array:
@@ -275,10 +268,8 @@ class PlotContext:
         xs, ys = extent.grid(side, side)
         winners, leads = np.empty((side, side), dtype=int), np.empty((side, side))
         width = max(len(fitted.model.labels) ** 2 // 2, len(self.data.features))
-        at_once = min(_MOST_SCORES // (side * width), (16 if whole else 4) if self.pause else side)
+        at_once = _MOST_SCORES // (side * width)
         for rows in blocks(side, 1, cells=at_once):
-            if self.pause:
-                self.pause()
             if whole:
                 scores = fitted.grid_scores(xs, ys[rows])
             else:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
 from kvis.data.conflicts import conflict_note
 from kvis.data.dataset import Dataset
 from kvis.models.fitted import Fitted
@@ -63,9 +64,12 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
 
 
 def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:
-    """The model's verdict on one place."""
+    """The model's verdict on one place; empty if it overflows there."""
     model = fitted.model
-    winners, leads = model.decide(fitted.scores(place[None]))
+    try:
+        winners, leads = model.decide(fitted.scores(place[None]))
+    except KvisError:
+        return ""
     name, lead = shortened(classes[winners[0]]), leads[0]
     if len(model.labels) > 2:
         return f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"

@@ -23,12 +23,10 @@ class PredictionCache:
     def is_of(self, fitted: Fitted | None, pixels: Array) -> bool:
         return fitted is self._fitted and pixels is self._pixels
 
-    def scores(self, data: ImageSet, rows: Array, pause: Callable[[], None] | None) -> Array:
+    def scores(self, data: ImageSet, rows: Array) -> Array:
         assert self._fitted
         missing = rows[~self.known[rows]]
         for block in blocks(len(missing), 1, self._fitted.model.images_at_once):
-            if pause:
-                pause()
             some = missing[block]
             scores = self._fitted.scores(self._fitted.model.read(data.batch(some)))
             if not self._scores.size:

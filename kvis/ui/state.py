@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import LIGHT, Theme
-from kvis.core.steps import Steps
+from kvis.core.steps import Steps, at_once
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment
 from kvis.engine.jobs import Job, JobQueue
-from kvis.engine.messages import Request, Snapshot
-from kvis.engine.studio import Command
-from kvis.engine.worker import Sitting, Worker
+from kvis.engine.worker import EngineState
 from kvis.plots.context import Viewpoint
 from kvis.plots.plane import Plane
 from kvis.plots.text import UNTRAINED
 from kvis.project.document import Document, Storage
+from kvis.ui.engine_client import EngineClient, MakeWorker
 from kvis.ui.typesetter import Typesetter
 
 # A thread each, so that a film holds up no save.
@@ -44,14 +43,12 @@ class _JobCallbacks:
     failed: Callable[[str], object]
 
 
-class AppState(QObject):
+class AppState(EngineClient):
     edited = Signal()
-    published = Signal()  # a new snapshot
     pointed = Signal()  # the hovered point or the selection changed
     pen_changed = Signal()
     theme_changed = Signal()
     magnified = Signal()
-    switched = Signal()  # to other work, of which no picture has come yet
     refit_wanted = Signal()
     view_wanted = Signal(str)
     kind_changed = Signal()  # between points, images and a game
@@ -59,35 +56,28 @@ class AppState(QObject):
     noticed = Signal(str, bool)  # a sentence, and whether it reports a fault
     job_moved = Signal(object)
 
-    _worker_news = Signal()
     _job_news = Signal(object)
 
-    def __init__(self, experiment: Experiment) -> None:
-        super().__init__()
+    def __init__(self, experiment: Experiment, make_worker: MakeWorker) -> None:
+        super().__init__(experiment, make_worker)
         self.document = Document(experiment)
-        self.request = Request(experiment, viewpoint=Viewpoint(plane=experiment.plane()))
-        self.snapshot = Snapshot(0, experiment)
         self.theme, self.pen = LIGHT, Pen()
         self.magnification = 1.0  # of type and marks
         self.hovered: int | None = None
         self.selection: Array = np.empty(0, dtype=np.int64)  # ids, like `hovered`
         self.typesetter = Typesetter(self)
-        self._gathering = False
-        self._gathered: list[Command] = []
         self._storage = self.document.storage
         self._drawing_tool: str | None = None  # while Move stands in for it
+        self._queries: dict[object, Job] = {}
         self._errands: dict[Job, _JobCallbacks] = {}
-        self._worker_news.connect(self._publish, Qt.ConnectionType.QueuedConnection)
         self._job_news.connect(self._follow_job, Qt.ConnectionType.QueuedConnection)
-        self._worker = Worker(self._worker_news.emit)
-        self.sitting = self._worker.sitting
         self._lanes: dict[str, JobQueue] = defaultdict(lambda: JobQueue(self._job_news.emit))
         self.document.watch(self._follow_document)
         self._suit_tool()
 
     def close(self) -> None:
         self._errands.clear()
-        self._worker.close()
+        self.worker.close()
         for lane in self._lanes.values():
             lane.close()
 
@@ -108,11 +98,6 @@ class AppState(QObject):
     @property
     def selected_rows(self) -> Array:
         return self.data.rows_of(self.selection)
-
-    @property
-    def answered(self) -> bool:
-        """Whether the snapshot takes in every request and command so far."""
-        return self.snapshot.number == self._worker.number
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
         self.document.edit(experiment, action, gesture)
@@ -135,16 +120,13 @@ class AppState(QObject):
         if self.plane is plane:
             self.slice_through(plane.columns)
 
-    def use(self, document: Document, sitting: Sitting) -> None:
+    def use(self, document: Document, engine_state: EngineState) -> None:
         """Other work, with its own history and training. Call it `together` with `arrange`."""
         self.select(self.selection[:0])
         self.hover(None)
         self.document = document
         document.watch(self._follow_document)
-        if sitting is not self.sitting:
-            self.sitting = sitting
-            self.snapshot = sitting.latest or Snapshot(self._worker.number, document.experiment)
-            self.switched.emit()
+        self.switch_to(engine_state, document.experiment)
         self._follow_document()
 
     def with_model(self) -> Experiment:
@@ -165,29 +147,6 @@ class AppState(QObject):
             raise KvisError(f"There is no model yet. {UNTRAINED}")
         raise KvisError("The model is still training. Wait, or pause it (T) to take it as it is.")
 
-    def ask(self, **changes: Any) -> None:
-        """Change fields of the worker's request."""
-        request = replace(self.request, **changes)
-        if request != self.request:
-            self.request = request
-            if not self._gathering:
-                self._worker.submit(request, self.sitting)
-
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """The worker sees no state between these changes, which would turn the lift."""
-        outer, self._gathering = self._gathering, True
-        try:
-            yield
-        finally:
-            self._gathering = outer
-            if not outer:
-                commands, self._gathered = self._gathered, []
-                self._worker.submit(self.request, self.sitting, *commands)
-
-    def look(self, **changes: Any) -> None:
-        self.ask(viewpoint=replace(self.request.viewpoint, **changes))
-
     def slice_through(self, columns: tuple[int, ...]) -> None:
         self.look(plane=self.experiment.plane(columns))
         self.refit_wanted.emit()
@@ -196,12 +155,6 @@ class AppState(QObject):
         extent = self.request.viewpoint.extent
         if extent and (np.abs(self.plane.flatten(point) - extent.middle) >= extent.size / 2).any():
             self.refit_wanted.emit()
-
-    def command(self, command: Command) -> None:
-        if self._gathering:
-            self._gathered.append(command)
-        else:
-            self._worker.command(command)
 
     def set_pen(self, **changes: Any) -> None:
         if "tool" in changes:
@@ -266,6 +219,12 @@ class AppState(QObject):
         self.job_moved.emit(job)
         return job
 
+    def query(self, asker: object, work: Callable[[], Any], then: Callable[[Any], object]) -> None:
+        """Put a small question to a frozen model off this thread. Only an asker's newest counts."""
+        if earlier := self._queries.get(asker):
+            earlier.cancelled = True
+        self._queries[asker] = self.start("", at_once(work), then, lane="queries", failed=str)
+
     @property
     def jobs(self) -> list[Job]:
         return list(self._errands)
@@ -314,7 +273,7 @@ class AppState(QObject):
             self._drawing_tool = tool
 
     def _publish(self) -> None:
-        latest = self.sitting.latest
+        latest = self.engine_state.latest
         if latest and latest is not self.snapshot:
             self.snapshot = latest
             self.published.emit()

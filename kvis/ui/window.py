@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QMainWindow
 from kvis.data.images.files import has_image_suffix
 from kvis.data.images.reading import is_images
 from kvis.engine.experiment import Experiment
+from kvis.engine.worker import Worker
 from kvis.lessons.files import LESSON
 from kvis.project.files import PROJECT
 from kvis.ui.editing import Editor
+from kvis.ui.engine_client import MakeWorker
 from kvis.ui.files.exporting import Exporter
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
@@ -42,11 +44,18 @@ from kvis.ui.window_layout import WindowLayout
 class Window(QMainWindow):
     ended = Signal()
 
-    def __init__(self, experiment: Experiment, home: Path, *, asks: bool = True) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        home: Path,
+        *,
+        asks: bool = True,
+        make_worker: MakeWorker = Worker,
+    ) -> None:
         """`home` holds the recent files, theme and autosaves. `asks` is about unsaved work."""
         super().__init__()
         self._asks, self._is_open = asks, True
-        app = self.app = AppState(experiment)
+        app = self.app = AppState(experiment, make_worker)
         app.setParent(self)  # or its signals' connections would keep it alive for ever
         try:
             self._renderer = Renderer()

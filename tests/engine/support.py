@@ -10,7 +10,9 @@ from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.data.schema import Input, Schema
 from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.messages import Command, Painted, Request
 from kvis.engine.training import FOREVER, Training
+from kvis.engine.worker import Worker
 from kvis.kernels import KERNELS, Polynomial
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.nets.settings import MlpSettings
@@ -50,17 +52,63 @@ def trained(experiment):
     return training
 
 
-def drive(machine, until=lambda result: False):
-    """Let a Player or a Studio work until it rests, and return all that it gave."""
-    results, deadline = [], time.monotonic() + TIMEOUT
-    while (wait := machine.wait) is not None:
-        assert time.monotonic() < deadline, "it never came to rest"
-        time.sleep(wait)
-        if result := machine.work():
-            results.append(result)
-            if until(result):
-                break
-    return results
+class SkippingClock:
+    """Runs with the real clock, but a test jumps over the waits."""
+
+    def __init__(self):
+        self.skipped = 0.0
+
+    def __call__(self):
+        return time.perf_counter() + self.skipped
+
+
+class InlineWorker(Worker):
+    """No thread: the test gives it its turns, and it never waits."""
+
+    def __init__(self, notify):
+        self.clock = SkippingClock()
+        super().__init__(notify, self.clock)
+
+    def start(self):
+        pass
+
+    def pump(self):
+        """One task. False if there is none."""
+        wait = self.turn()
+        if wait:
+            self.clock.skipped += max(wait, 0.1)  # a long jump spares most pictures of a training
+        return wait is not None
+
+
+class Session:
+    """Works an engine as the window does, and keeps all that it publishes."""
+
+    def __init__(self, experiment, plots=(), *commands):
+        self.plots, self.snapshots = plots, []
+        self.worker = InlineWorker(lambda: self.snapshots.append(self.worker.state.latest))
+        self.first = self.edit(experiment, *commands)
+
+    @property
+    def trainer(self):
+        return self.worker.state.engine.trainer
+
+    @property
+    def last(self):
+        return self.worker.state.latest
+
+    def edit(self, experiment, *commands, **until):
+        self.experiment = experiment
+        return self.do(Request(experiment, self.plots), *commands, **until)
+
+    def do(self, *messages, until=lambda snapshot: False):
+        """Works until it rests, or until the condition holds. A word stands for its command."""
+        self.snapshots.clear()
+        self.worker.send(*(Command(m) if isinstance(m, str) else m for m in messages))
+        deadline = time.monotonic() + TIMEOUT
+        while self.worker.pump() and not (self.snapshots and until(self.last)):
+            assert time.monotonic() < deadline, "it never came to rest"
+            self.worker.send(*(Painted(name, 0.0) for name in self.plots))
+        return self.last
 
 
 def wait_for(condition):

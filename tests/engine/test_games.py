@@ -1,7 +1,6 @@
-"""A game in the studio and in projects."""
+"""A game in the engine and in projects."""
 
 from dataclasses import replace
-from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,7 @@ from kvis.data.games import GAMES
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
-from kvis.engine.messages import Request
-from kvis.engine.studio import Studio
+from kvis.engine.messages import Command
 from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.plots import plots_for
 from kvis.plots.context import Viewpoint
@@ -23,38 +21,28 @@ from kvis.project.decoding import decode
 from kvis.project.encoding import encode
 from kvis.project.layout import Layout
 from kvis.project.numbers import NUMBERS
-from tests.engine.support import drive, game, preset, solved
+from tests.engine.support import Session, game, preset, solved
 
 VIEWS = tuple(plot.name for plot in plots_for("games"))
 
 
-class Desk:
+class GameSession(Session):
     def __init__(self, experiment):
-        self.studio = Studio()
-        self.first = self.edit(experiment)
-
-    def edit(self, experiment):
-        self.experiment = experiment
-        self.studio.take(1, Request(experiment, VIEWS), [])
-        return self._last()
+        super().__init__(experiment, VIEWS)
 
     def change(self, key, value):
         return self.edit(
             replace(self.experiment, model=self.experiment.model.with_value(key, value))
         )
 
-    def do(self, command, *arguments):
-        self.studio.take(2, None, [methodcaller(command, *arguments)])
-        return self._last()
-
-    def _last(self):
-        snapshot = drive(self.studio)[-1]
-        assert (snapshot.settled, snapshot.trouble, tuple(snapshot.pictures)) == (True, "", VIEWS)
+    def do(self, *messages):
+        snapshot = super().do(*messages)
+        assert (snapshot.settled, snapshot.trouble, set(snapshot.pictures)) == (True, "", {*VIEWS})
         return snapshot
 
 
-def weights(snapshot):
-    return snapshot.pictures["game"].policy.weights
+def values(snapshot):
+    return snapshot.pictures["game"].usual_values
 
 
 def test_each_kind_of_data_gets_a_model_that_takes_it():
@@ -82,56 +70,58 @@ def test_a_form_shows_numbers_but_what_it_leaves_alone_follows_the_game():
 
 
 def test_it_waits_for_train_with_the_network_that_training_starts_from():
-    desk = Desk(game())
-    assert (desk.first.fitted, desk.first.progress.state) == (None, "waiting")
-    done = desk.do("play")
+    session = GameSession(game())
+    assert (session.first.fitted, session.first.progress.state) == (None, "waiting")
+    done = session.do("play")
     assert (done.progress.state, done.progress.step) == ("finished", 1000)
-    start = desk.do("seek", 0)
+    start = session.do(Command("seek", 0))
     assert (start.progress.state, start.progress.step) == ("rewound", 0)
-    np.testing.assert_equal(weights(start), weights(desk.first))
+    np.testing.assert_equal(values(start), values(session.first))
     # The curves stay whole, and mark the moment.
     assert (start.pictures["curves"].now, start.pictures["curves"].charts[0].extent.right) == (
         0,
         1000,
     )
-    assert desk.do("reset").fitted is None
+    assert session.do("reset").fitted is None
 
 
 def test_steps_end_in_the_same_network_as_one_training_and_train_more_goes_on():
-    desk = Desk(game(steps=1200))
-    assert [desk.do("step").progress.step for _ in range(3)] == [500, 1000, 1200]
-    whole = solved(desk.experiment).trained.fitted.model
-    np.testing.assert_equal(desk.do("seek", 10**6).fitted.model.arrays(), whole.arrays())
-    more = desk.do("play")
+    session = GameSession(game(steps=1200))
+    assert [session.do("step").progress.step for _ in range(3)] == [500, 1000, 1200]
+    whole = solved(session.experiment).trained.fitted.model
+    np.testing.assert_equal(
+        session.do(Command("seek", 10**6)).fitted.model.arrays(), whole.arrays()
+    )
+    more = session.do("play")
     assert more.progress.step == more.fitted.model.history.steps[-1] == 2400
 
 
 def test_a_switch_waits_for_train_and_is_then_drawn_against_the_training_before():
-    desk = Desk(game())
-    before = desk.do("play")
-    waiting = desk.change("replay", "off")
+    session = GameSession(game())
+    before = session.do("play")
+    waiting = session.change("replay", "off")
     assert (waiting.fitted, waiting.progress.outdated) == (before.fitted, True)
     assert waiting.trained().settings.replay == "on"
-    after = desk.do("play")
+    after = session.do("play")
     curves = after.pictures["curves"]
     assert (after.progress.step, curves.legend[-1].text) == (1000, "before: Replay on")
     (ghost,) = (line for line in curves.charts[0].lines if line.paint == "negative")
     np.testing.assert_equal(ghost.places, before.fitted.model.history.checks)
-    blank = desk.do("reset").pictures["curves"]
+    blank = session.do("reset").pictures["curves"]
     assert (blank.charts, blank.legend, blank.hint) == ((), (), "Press Train (T).")
 
 
 def test_another_project_of_the_same_game_does_not_show_the_last_network():
-    desk = Desk(game())
-    desk.do("play")
-    assert desk.edit(game()).fitted is None
+    session = GameSession(game())
+    session.do("play")
+    assert session.edit(game()).fitted is None
 
 
 @pytest.mark.parametrize(
     "settings", [{"units": 1, "filters": 1}, {"learning_rate": 10, "discount": 1}, {"steps": 1}]
 )
 def test_every_view_draws_a_degenerate_network(settings):
-    pictures = Desk(game("breakout", **settings)).do("play").pictures
+    pictures = GameSession(game("breakout", **settings)).do("play").pictures
     assert np.isfinite(pictures["lift"].points.places).all()
     for item in pictures["game"].items((500, 300)):
         assert np.isfinite(getattr(item, "outline", 0)).all()
@@ -139,13 +129,13 @@ def test_every_view_draws_a_degenerate_network(settings):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_a_project_reopens_as_it_was_shown_and_trains_on(name, tmp_path):
-    desk = Desk(game(name))
-    done = desk.do("play")
+    session = GameSession(game(name))
+    done = session.do("play")
     layout = Layout(viewpoint=Viewpoint(scores=(1.0, -1.0), colouring="action")).suited_to("games")
-    project = Project(desk.experiment.with_trained(done.trained()), layout)
+    project = Project(session.experiment.with_trained(done.trained()), layout)
     again = read_project(finish(write_project(project, tmp_path / "game.kvis")))
-    assert (again.experiment.model, again.layout) == (desk.experiment.model, layout)
-    other = Desk(again.experiment)
+    assert (again.experiment.model, again.layout) == (session.experiment.model, layout)
+    other = GameSession(again.experiment)
     np.testing.assert_equal(other.first.fitted.model.arrays(), done.fitted.model.arrays())
     places = [snapshot.pictures["lift"].points.places for snapshot in (done, other.first)]
     np.testing.assert_allclose(*places, atol=1e-6)

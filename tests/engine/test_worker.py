@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.engine.messages import Request
-from kvis.engine.player import Player
+from kvis.engine.messages import Command, Painted, Request
+from kvis.engine.trainer import Trainer
 from kvis.engine.worker import Worker
 from kvis.kernels import KERNELS
 from tests.engine.support import MLP, SVM, TIMEOUT, badly_scaled, endless, preset, trained, wait_for
@@ -18,14 +18,19 @@ def seen():
 
 @pytest.fixture
 def worker(seen):
-    worker = Worker(lambda: seen.append(worker.sitting.latest))
+    def receive():
+        seen.append(worker.state.latest)
+        worker.send(*(Painted(name, 0.0) for name in seen[-1].results))
+
+    worker = Worker(receive)
+    worker.start()
     yield worker
     worker.close()
 
 
 def answer(worker, settled=True):
     def ready():
-        latest = worker.sitting.latest
+        latest = worker.state.latest
         current = latest and latest.number == worker.number
         return latest if current and (latest.settled or not settled) else None
 
@@ -49,16 +54,16 @@ def randomly_edited(experiment, random):
     return replace(experiment, **edits[random.integers(len(edits))])
 
 
-def test_the_newest_request_wins_and_no_command_is_dropped(worker, seen):
-    entered, release = threading.Event(), threading.Event()
-    worker.submit(Request(preset()))
-    worker.command(lambda player: (entered.set(), release.wait(TIMEOUT)))
+def test_the_newest_request_wins_and_no_command_is_dropped(worker, seen, monkeypatch):
+    entered, release, show = threading.Event(), threading.Event(), Trainer.show
+    monkeypatch.setattr(Trainer, "show", lambda t: (entered.set(), release.wait(TIMEOUT), show(t)))
+    worker.send(Request(preset()))
     assert entered.wait(TIMEOUT)
     waiting = [preset(count=count) for count in range(30, 40)]
     for experiment in waiting:
-        worker.submit(Request(experiment))
-    for command in (Player.reset, Player.step, Player.step, Player.step):
-        worker.command(command)
+        worker.send(Request(experiment))
+    for action in ("reset", "step", "step", "step"):
+        worker.send(Command(action))
     release.set()
     last = answer(worker)
     assert (last.experiment, last.progress.step) == (waiting[-1], 3)
@@ -71,52 +76,54 @@ def test_snapshots_keep_coming_during_a_stream_of_edits(worker, seen, model):
 
     def edit_once_more():
         moved = experiment.data.moved(np.array([0]), random.normal(size=(1, 2)))
-        worker.submit(Request(experiment.with_data(moved), ("input",)))
-        return len({snapshot.number for snapshot in seen}) >= 10
+        worker.send(Request(experiment.with_data(moved), ("input",)))
+        return len({id(s.results["input"]) for s in seen if s.results}) >= 10
 
     wait_for(edit_once_more)
     numbers = [snapshot.number for snapshot in seen]
     assert numbers == sorted(numbers)
     for snapshot in seen.copy():
-        assert np.array_equal(snapshot.pictures["input"].points.places, snapshot.experiment.data.X)
-        assert snapshot.fitted
+        for result in snapshot.results.values():
+            assert np.array_equal(result.picture.points.places, result.request.experiment.data.X)
+            assert result.picture.field
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_after_random_edits_and_commands_it_settles_on_the_cold_fit(worker, seen, seed):
     random = np.random.default_rng(seed)
     experiment = preset(replace(SVM, tol=1e-7), count=30)
-    commands = [Player.play, Player.pause, Player.step, Player.reset, lambda p: p.seek(2)]
+    commands = [*map(Command, ("play", "pause", "step", "reset")), Command("seek", 2)]
     for _ in range(30):
         experiment = randomly_edited(experiment, random)
-        worker.submit(Request(experiment, ("input", "curves")))
+        worker.send(Request(experiment, ("input", "curves")))
         for index in random.integers(len(commands), size=random.integers(3)):
-            worker.command(commands[index])
+            worker.send(commands[index])
         if random.random() < 0.5:
             answer(worker, settled=False)
-    worker.command(Player.play)
+    worker.send(Command("play"))
     answer(worker, settled=False)
     experiment = randomly_edited(experiment, random)  # an edit is solved at full speed
-    worker.submit(Request(experiment, ("input", "curves")))
+    worker.send(Request(experiment, ("input", "curves")))
     last, cold, X = answer(worker), trained(experiment).freeze(), experiment.data.X
     assert (last.experiment, last.progress.state) == (experiment, "converged")
     assert last.fitted.scores(X) == pytest.approx(cold.scores(X), abs=1e-4)
     assert not any(snapshot.trouble for snapshot in seen)
 
 
-def test_an_exception_becomes_trouble_and_the_thread_lives_on(worker):
-    worker.submit(Request(preset()))
-    worker.command(lambda player: [][0])
+def test_an_exception_becomes_trouble_and_the_thread_lives_on(worker, monkeypatch):
+    monkeypatch.setattr(Trainer, "train", lambda *_: [][0])
+    worker.send(Request(preset()))
     assert "IndexError" in answer(worker).trouble
-    worker.command(Player.step)
+    monkeypatch.undo()
+    worker.send(Command("step"))
     recovered = answer(worker)
     assert (recovered.trouble, recovered.progress.step) == ("", 1)
 
 
 def test_pause_stops_an_endless_fit(worker):
-    worker.submit(Request(endless()))
+    worker.send(Request(endless()))
     assert answer(worker, settled=False).progress.state == "training"
-    worker.command(Player.pause)
+    worker.send(Command("pause"))
     assert answer(worker).progress.state == "paused"
 
 
@@ -126,7 +133,7 @@ def test_pause_stops_an_endless_fit(worker):
     ids=["svm", "badly scaled", "mlp"],
 )
 def test_close_returns_in_mid_training(worker, experiment):
-    worker.submit(Request(experiment, ("input", "lift")))
+    worker.send(Request(experiment, ("input", "lift")))
     answer(worker, settled=False)
     closing = threading.Thread(target=worker.close)
     closing.start()

@@ -5,21 +5,17 @@ import pytest
 from scipy.optimize import linprog
 
 from kvis.data.dataset import Dataset
-from kvis.engine.messages import Request, Snapshot
-from kvis.engine.studio import Studio
+from kvis.engine.messages import Snapshot
 from kvis.lessons.measures import Situation, measure, titles
 from kvis.lessons.tasks import Condition, Task
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
+from tests.engine.support import Session
 from tests.lessons.support import TANGLE, seven
 
 
 def settled(experiment, *commands):
-    studio, snapshot = Studio(), None
-    studio.take(1, Request(experiment), list(commands))
-    while not (snapshot and snapshot.settled):
-        snapshot = studio.work() or snapshot
-    return Situation(experiment, snapshot, Layout())
+    return Situation(experiment, Session(experiment, (), *commands).first, Layout())
 
 
 def without_model(data):
@@ -64,7 +60,7 @@ def test_conditions_on_the_worked_example(condition, holds):
 
 def test_reset_does_not_pass_for_few_support_vectors():
     task = Task("Few", (Condition("fact:n_support", "at most", 2),))
-    assert task.verdict(settled(seven(), lambda player: player.reset())) == "open"
+    assert task.verdict(settled(seven(), "reset")) == "open"
 
 
 def test_a_task_tells_when_only_too_many_points_were_changed():

@@ -66,12 +66,11 @@ def test_regions_follow_the_vote_where_the_top_score_differs():
     assert np.array_equal(field.tones.ravel() // TONES, votes.argmax(axis=0))
 
 
-def test_the_field_follows_the_view_and_finishing_in_blocks_changes_nothing():
+def test_the_field_follows_the_view_and_finishing_in_blocks_changes_nothing(monkeypatch):
     view = Viewpoint(Extent(-9, 1, 0, 0.5))
-    whole, in_blocks = (
-        draw_input_space(context_of(preset(), viewpoint=view, pause=pause))
-        for pause in (None, lambda: None)
-    )
+    whole = draw_input_space(context_of(preset(), viewpoint=view))
+    monkeypatch.setattr("kvis.plots.context._MOST_SCORES", 16 * 2 * GRID_SIDE)
+    in_blocks = draw_input_space(context_of(preset(), viewpoint=view))
     assert whole.extent == whole.field.extent == view.extent
     assert np.array_equal(whole.field.tones, in_blocks.field.tones)
 

@@ -19,7 +19,6 @@ from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment, Preparation
-from kvis.engine.player import Player
 from kvis.engine.training import Training
 from kvis.kernels import ExplicitMap
 from kvis.models import MODELS
@@ -31,7 +30,7 @@ from kvis.plots.extent import Extent
 from kvis.plots.feature_space import draw_feature_space
 from kvis.project import Project, read_project, write_project
 from kvis.project.layout import Layout
-from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, drive, preset, solved, survey
+from tests.engine.support import EVERY_MODEL, MLP, SVM, Session, drawn, preset, solved, survey
 from tests.plots.support import whole_lab
 
 
@@ -169,18 +168,17 @@ def test_the_lift_reopens_facing_the_same_way(reopened):
 
 
 @pytest.mark.parametrize("model", [SVM, MLP], ids=["svm", "mlp"])
-def test_the_player_shows_the_saved_model_and_goes_on_after_an_edit(reopened, model):
-    experiment, player = reopened(Project(solved(preset(model)))).experiment, Player()
-    player.adopt(experiment, "auto")
-    assert (player.wait, player.frame.fitted) == (None, experiment.trained.fitted)
-    assert player.progress.state == ("converged" if model.is_solver else "finished")
+def test_the_engine_shows_the_saved_model_and_goes_on_after_an_edit(reopened, model):
+    experiment = reopened(Project(solved(preset(model)))).experiment
+    session = Session(experiment)
+    assert {snapshot.fitted for snapshot in session.snapshots} == {experiment.trained.fitted}
+    assert session.first.progress.state == ("converged" if model.is_solver else "finished")
     edited = experiment.with_data(experiment.data.added(np.array([(0.0, 3)]), 0))
-    player.adopt(edited, "auto")
-    drive(player)
+    last = session.edit(edited)
     if model.is_solver:
-        assert player.frame.fitted.predict(edited.data.X[-1:]) == 0
+        assert last.fitted.predict(edited.data.X[-1:]) == 0
     else:
-        assert [reading.step for reading in player.training.timeline.readings] == [*range(25)]
+        assert [reading.step for reading in last.context.curves.readings] == [*range(25)]
 
 
 def test_a_saved_network_goes_on_from_its_weights(reopened):
@@ -195,12 +193,10 @@ def test_a_network_saved_at_a_moment_before_a_class_was_drawn_reopens(reopened):
     earlier = solved(preset(MLP))
     later = earlier.with_data(earlier.data.with_new_class().added(np.array([(0.0, 3)]), 2))
     project = Project(later.with_trained(earlier.trained))
-    again, player = reopened(project), Player()
+    again = reopened(project)
     assert_same(project, again)
-    player.adopt(again.experiment, "auto")
-    player.adopt(replace(again.experiment, touched=True), "auto")
-    drive(player)
-    assert player.frame.fitted.model.labels.tolist() == [0, 1, 2]
+    last = Session(again.experiment).edit(replace(again.experiment, touched=True))
+    assert last.fitted.model.labels.tolist() == [0, 1, 2]
 
 
 def test_a_pane_dragged_shut_and_a_file_name_that_is_not_utf_8_are_saved(reopened):

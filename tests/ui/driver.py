@@ -18,7 +18,9 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.engine.experiment import Experiment
+from kvis.engine.worker import Worker
 from kvis.ui.window import Window
+from tests.engine.support import InlineWorker
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 NO_KEY = Qt.KeyboardModifier.NoModifier
@@ -32,10 +34,13 @@ def pixels(picture):
 
 
 class Driver:
-    def __init__(self, size=(1280, 720), home=None):
+    def __init__(self, size=(1280, 720), home=None, threaded=False):
+        """Unless it is `threaded`, the engine works only while the test waits in `until`."""
         self._scratch = TemporaryDirectory()
         self.home = home or Path(self._scratch.name)
-        self.window = Window(Experiment.opening(), self.home)
+        self.window = Window(
+            Experiment.opening(), self.home, make_worker=Worker if threaded else InlineWorker
+        )
         self.app, self.panes = self.window.app, self.window.panes
         self.window.setGeometry(0, 0, *size)
         self.window.show()
@@ -69,7 +74,8 @@ class Driver:
             if result := condition():
                 return result
             assert time.monotonic() < deadline, "the window never got there"
-            time.sleep(0.003)
+            if not (isinstance(self.app.worker, InlineWorker) and self.app.worker.pump()):
+                time.sleep(0.002)
 
     def settle(self):
         app = self.app

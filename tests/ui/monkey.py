@@ -9,7 +9,6 @@ import random
 import sys
 import time
 from collections import deque
-from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +27,7 @@ from PySide6.QtWidgets import (
 
 from kvis.core.steps import finish
 from kvis.data.images.builtin import BUILT_IN
+from kvis.engine.messages import Command
 from kvis.engine.training import Training
 from kvis.lessons import course
 from kvis.models import MODELS
@@ -250,7 +250,7 @@ class Monkey:
 
     def _stop_slow_work(self):
         if self.app.snapshot.progress.state == "training":
-            self.app.command(methodcaller("pause"))
+            self.app.command(Command("pause"))
         self.window.banners.cancel.trigger()
         for view in self.user.panes.views.values():
             if isinstance(view, StudyView) and view.job:

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from kvis.core.palette import LIGHT, rgb
-from kvis.plots.games.common import board_and_panel, usual_turns
+from kvis.plots.games.common import board_and_panel, usual_frames, usual_turns
 from kvis.project import read_project
 from tests.export.support import text_of
 from tests.ui.driver import Driver
@@ -59,7 +59,8 @@ def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     assert float(user.results["Mean return"].replace("−", "-")) == done.fitted.model.mean_return
     user.click(transport.timeline, (2, 8))
     assert user.settle().progress.step < 1000
-    assert user.panes.views["game"].picture.policy is user.app.snapshot.fitted.model
+    values = user.app.snapshot.fitted.model.q_values(usual_frames(user.app.data.game))
+    assert np.array_equal(user.panes.views["game"].picture.usual_values, values)
     assert press(user, "T").progress.step == 2000
     results = user.results
     assert press(user, "R").fitted is None
@@ -103,10 +104,10 @@ def test_the_network_plays_its_best_moves_while_it_can_be_seen(trained):
     user.click(view)
     press(user, "Space")
     assert not view.clock.isActive()
-    policy = view.picture.policy
+    policy = user.app.snapshot.fitted.model
     while not (turn := view.turn).is_last:
         assert paddle_on_screen(user, view) == turn.paddle
-        user.keys("Right")
+        press(user, "Right")
         assert view.turn.paddle == np.clip(turn.paddle + policy.act(turn.frame) - 1, 0, 9)
     assert user.settle().context.viewpoint.turn is turn  # which a figure then shows
     user.push(view.pause)
@@ -128,7 +129,7 @@ def test_a_frame_of_the_lift_shows_on_hover_and_cannot_be_edited(trained):
     np.testing.assert_allclose(lift.picture.points.places, places, atol=1e-6)
     before = user.look(lift)
     user.click(lift, lift.pixels[37])
-    turn = usual_turns(view.picture.policy.game)[user.app.hovered]
+    turn = usual_turns(view.picture.game)[user.app.hovered]
     assert (view.turn, paddle_on_screen(user, view)) == (turn, turn.paddle)
     assert (user.look(lift) != before).any(axis=2).sum() > 90 * 90
     experiment = user.app.experiment

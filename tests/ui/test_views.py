@@ -14,6 +14,8 @@ def test_the_cursor_reads_the_same_f_as_svc(user):
     user.move(view, at)
     oracle = SVC(C=10, gamma=1).fit(data.X, data.y)
     expected = oracle.decision_function(view.graph.to_places(at)[None])[0]
+    assert view.readout
+    user.settle()  # the verdict comes from another thread
     shown = view.readout.split("f(x) = ")[1].split()[0].replace("−", "-")
     assert float(shown) == pytest.approx(expected, abs=0.02)
 

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from kvis.core.arrays import Array
+from kvis.data.games import Game
 from kvis.models.dqn.playing import episode_seeds
-from kvis.models.dqn.policy import Policy
 from kvis.plots.context import PlotContext
 from kvis.plots.games.common import (
     board,
@@ -23,44 +24,49 @@ from kvis.plots.text import Label, caption
 from kvis.plots.turns import Match, Turn
 
 MOVES_PER_SECOND = 6
-_MOVES_TO_A_STILL = 4
+_MOVES_BEFORE_A_FIGURE = 4
 _TALLEST = 320  # pixels of the bars
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NetworkPlay(Drawing):
-    policy: Policy
+    game: type[Game]
     span: tuple[float, float]  # of the bars, the same for all usual frames
+    usual_values: Array  # Q for each of the usual frames, shape (frames, actions)
 
-    def at(self, turn: Turn) -> "NetworkPlay":
-        return replace(self, lay_out=partial(_lay_out, self.policy, self.span, turn))
+    def at(self, turn: Turn, values: Array) -> "NetworkPlay":
+        """`values` are the turn's Q-values, one for each action."""
+        return replace(self, lay_out=partial(_lay_out, self.game, self.span, turn, values))
 
 
-def watched_match(policy: Policy) -> Match:
+def watched_match(game: type[Game]) -> Match:
     """On episodes that play no part in training or in the test."""
-    return Match(policy.game, episode_seeds("watching", 0, 1)[0])
+    return Match(game, episode_seeds("watching", 0, 1)[0])
 
 
 def draw_game(context: PlotContext) -> NetworkPlay:
     policy, turn = policy_of(context), context.viewpoint.turn
     if turn is None:
-        match = watched_match(policy)
-        for _ in range(_MOVES_TO_A_STILL):
+        match = watched_match(policy.game)
+        for _ in range(_MOVES_BEFORE_A_FIGURE):
             match.play(policy.act(match.turn.frame))
         turn = match.turn
     values = policy.q_values(usual_frames(policy.game))
     span = min(np.floor(policy.game.chance), float(values.min()), 0), max(float(values.max()), 1)
     return NetworkPlay(
         caption=caption(policy.game.title, f"greedy play, {network_note(context)}"),
-        policy=policy,
+        game=policy.game,
+        usual_values=values,
         span=span,
         least=(400, 200),
-    ).at(turn)
+    ).at(turn, policy.q_values(turn.frame[None])[0])
 
 
-def _lay_out(policy: Policy, span: tuple[float, float], turn: Turn, size: Size) -> Iterator[Item]:
+def _lay_out(
+    game: type[Game], span: tuple[float, float], turn: Turn, values: Array, size: Size
+) -> Iterator[Item]:
     box, (left, top, width, height) = board_and_panel(size)
-    yield from board(policy.game, turn, box)
+    yield from board(game, turn, box)
     yield Label(left, top + 11, f"Score {signed(turn.score, 0)}", 18, "ink", 0, "left", bold=True)
     move = "episode over" if turn.is_last else f"move {turn.moves + 1:,}"
     yield Label(left + width, top + 13, move, 11, "muted", align="right")
@@ -74,13 +80,14 @@ def _lay_out(policy: Policy, span: tuple[float, float], turn: Turn, size: Size) 
         "left",
         room=width,
     )
-    yield from _bars(policy, span, turn, (left, top + 48, width, min(_TALLEST, height - 48)))
+    yield from _bars(game, span, turn, values, (left, top + 48, width, min(_TALLEST, height - 48)))
 
 
-def _bars(policy: Policy, span: tuple[float, float], turn: Turn, box: Box) -> Iterator[Item]:
+def _bars(
+    game: type[Game], span: tuple[float, float], turn: Turn, values: Array, box: Box
+) -> Iterator[Item]:
     """Once the episode is over there is nothing to expect, and no choice."""
-    (left, top, width, height), actions = box, policy.game.actions
-    values = policy.q_values(turn.frame[None])[0]
+    (left, top, width, height), actions = box, game.actions
     low, high = min(span[0], float(values.min())), max(span[1], float(values.max()))
     share, unit = width / len(actions), (height - 66) / (high - low)
     zero = top + 24 + high * unit

@@ -140,8 +140,6 @@ def _guesses(context: PlotContext) -> Array:
         def guess() -> Array:
             parts = []
             for block in blocks(len(some), 1, model.model.images_at_once):
-                if context.pause:
-                    context.pause()
                 parts.append(model.predict(model.model.read(some.take(block))))
             return np.concatenate(parts)
 

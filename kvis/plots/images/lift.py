@@ -152,8 +152,6 @@ def _see(context: PlotContext, rows: Array, candidates: int, layer: int | None) 
 
     parts = []
     for block in blocks(len(rows), 1, min(Classifier.images_at_once, most)):
-        if context.pause:
-            context.pause()
         parts.append(against(data.batch(rows[block])))
     return _Seen(np.vstack(parts), against)
 

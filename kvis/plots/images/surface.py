@@ -49,8 +49,6 @@ def draw_image_surface(context: PlotContext) -> Scene:
     def judge() -> tuple[Array, ...]:
         nodes, parts = grid_points(*extent.grid(side, side)), []
         for block in blocks(len(nodes), 1, Classifier.images_at_once):
-            if context.pause:
-                context.pause()
             X = corners[0] + (nodes[block] * unit @ basis.T).astype(np.float32)
             parts.append(fitted.scores(X))
         return tuple(values.reshape(side, side) for values in model.decide(np.hstack(parts)))

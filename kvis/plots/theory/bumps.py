@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.cancel import check_cancelled
 from kvis.core.palette import NO_CLASS
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
@@ -32,8 +33,7 @@ def draw_bumps(context: PlotContext) -> Scene:
     def summed(terms: Array, X: Array) -> Array:
         sums = np.zeros(len(X))
         for rows in blocks(len(X), len(terms), 2_000_000) if len(terms) else ():
-            if context.pause:
-                context.pause()
+            check_cancelled()
             sums[rows] = expansion.c[terms] @ inner(centres[terms], X[rows])
         return sums
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from kvis.engine.worker import Sitting
+from kvis.engine.worker import EngineState
 from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
 from kvis.project import SUFFIX, Project, write_project
@@ -28,7 +28,7 @@ class _Aside:
     """The user's own work, while a lesson has the window."""
 
     document: Document
-    sitting: Sitting
+    engine_state: EngineState
     layout: Layout
     pen: Pen
     unsaved: Unsaved[Project] | None
@@ -89,14 +89,14 @@ class ProjectController(QObject):
         if not self._aside:
             app, project, unsaved = self._app, self.project(), self.unsaved()
             unsaved = unsaved and replace(unsaved, content=lambda: project)
-            self._aside = _Aside(app.document, app.sitting, project.layout, app.pen, unsaved)
+            self._aside = _Aside(app.document, app.engine_state, project.layout, app.pen, unsaved)
 
     def take_back(self) -> None:
         if aside := self._aside:
             self.leaving.emit()
             self._aside = None
             with self._app.together():
-                self._app.use(aside.document, aside.sitting)
+                self._app.use(aside.document, aside.engine_state)
                 self._panes.arrange(aside.layout)
             self._app.set_pen(**asdict(aside.pen))
             self.taken_back.emit()

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 
 from PySide6.QtCore import QObject, Signal
 
 from kvis.core.arrays import Array
 from kvis.core.steps import Steps, within
 from kvis.engine.experiment import Experiment
-from kvis.engine.player import Player
-from kvis.engine.worker import Sitting
+from kvis.engine.messages import Command
+from kvis.engine.worker import EngineState
 from kvis.lessons import course
 from kvis.lessons.lesson import Lesson, Step
 from kvis.lessons.prose import formulas
@@ -120,7 +119,7 @@ class LessonController(QObject):
             # A page of text hides the panes, where keys would edit the user's work unseen.
             self._projects.set_aside()
             with self._app.together():
-                self._app.use(Document(Experiment.opening()), Sitting())
+                self._app.use(Document(Experiment.opening()), EngineState())
                 self._panes.arrange(Layout())
         self.changed.emit()
         for ahead in self.lesson.steps[index + 1 : index + 3] if self.lesson else ():
@@ -166,12 +165,15 @@ class LessonController(QObject):
         with app.together():
             visit = restarted(known) if known and afresh else known
             visit = self._visit = visit or self.visits.first(step, project)
-            is_new = visit is not known or visit.sitting is None
-            visit.sitting, self._by_author = visit.sitting or Sitting(), self.is_editing
-            app.use(visit.document, visit.sitting)
+            is_new = visit is not known or visit.engine_state is None
+            visit.engine_state, self._by_author = (
+                visit.engine_state or EngineState(),
+                self.is_editing,
+            )
+            app.use(visit.document, visit.engine_state)
             self._panes.arrange(visit.layout)
             if is_new and not app.experiment.trained:
-                app.command(methodcaller("reset") if step.start == "wait" else _train_unless_done)
+                app.command(Command("reset" if step.start == "wait" else "start"))
         app.tell("")
         if step.tool in TOOLS:
             app.set_pen(tool=step.tool, label=0)
@@ -203,12 +205,6 @@ class LessonController(QObject):
             if self._following
             else "Finish"
         )
-
-
-def _train_unless_done(player: Player) -> None:
-    """Points are under way by themselves."""
-    if player.wait is None and player.progress.state in ("waiting", "paused", "rewound"):
-        player.play()
 
 
 def _formulas(step: Step) -> list[str]:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from kvis.engine.experiment import Experiment
-from kvis.engine.worker import Sitting
+from kvis.engine.worker import EngineState
 from kvis.lessons.lesson import Step
 from kvis.project import Project
 from kvis.project.document import Document, Storage, Version
 from kvis.project.layout import Layout
 
-_MOST_SITTINGS = 4  # a training holds a copy of its data; older visits keep only their model
+_MOST_TRAININGS = 4  # a training holds a copy of its data; older visits keep only their model
 Key = tuple[Project, bool]  # an author's changes are apart from a student's
 
 
@@ -17,7 +17,7 @@ Key = tuple[Project, bool]  # an author's changes are apart from a student's
 class StepState:
     project: Project
     document: Document
-    sitting: Sitting | None
+    engine_state: EngineState | None
     layout: Layout
     opened: Version
     with_model: Experiment  # when it was left
@@ -29,7 +29,7 @@ class StepState:
     @property
     def is_live(self) -> bool:
         """A later step may have taken its training over, and changed it."""
-        latest = self.sitting and self.sitting.latest
+        latest = self.engine_state and self.engine_state.latest
         return bool(latest and latest.experiment is self.document.experiment)
 
 
@@ -39,8 +39,8 @@ class StepStates:
 
     def leave(self, visit: StepState, by_author: bool) -> None:
         self._left[visit.project, by_author] = visit
-        for old in list(self._left.values())[:-_MOST_SITTINGS]:
-            old.sitting = None
+        for old in list(self._left.values())[:-_MOST_TRAININGS]:
+            old.engine_state = None
 
     def forget(self, *, by_author: bool) -> None:
         self._left = {key: visit for key, visit in self._left.items() if key[1] != by_author}
@@ -49,21 +49,23 @@ class StepStates:
         visit = self._left.pop((project, by_author), None)
         if visit and not visit.is_live:
             visit.document.keep(visit.with_model)
-            visit.sitting = None
+            visit.engine_state = None
         return visit
 
     def first(self, step: Step, project: Project) -> StepState:
         """A step that would train goes on from an earlier one with the same experiment."""
-        experiment, sitting = project.experiment, None
+        experiment, engine_state = project.experiment, None
         shares = step.start == "train" and not experiment.trained
         for visit in self._left.values() if shares else ():
             if visit.project.experiment is project.experiment and visit.is_untouched:
                 if visit.is_live:
-                    experiment, sitting = visit.document.experiment, visit.sitting
+                    experiment, engine_state = visit.document.experiment, visit.engine_state
                 elif (model := visit.with_model.trained) and model.ending != "paused":
-                    experiment, sitting = visit.with_model, None
+                    experiment, engine_state = visit.with_model, None
         document = Document(experiment)
-        return StepState(project, document, sitting, project.layout, document.version, experiment)
+        return StepState(
+            project, document, engine_state, project.layout, document.version, experiment
+        )
 
 
 def restarted(visit: StepState) -> StepState:

@@ -5,8 +5,9 @@ from itertools import zip_longest
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
-from kvis.engine.results import Row, game_rows, result_rows
-from kvis.models.dqn.policy import Policy
+from kvis.engine.experiment import Experiment
+from kvis.engine.results import Row
+from kvis.models.contracts import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
@@ -30,7 +31,15 @@ class ResultPanel(QWidget):
         self.setLayout(self._column)
         self._pace = QTimer(self, singleShot=True, interval=_READABLE)
         self._pace.timeout.connect(self._refresh)
+        self._shown: tuple[Experiment, ModelSettings | None] = app.experiment, None
         app.published.connect(self._follow_snapshot)
+        app.aged.connect(self._follow_age)
+
+    def _follow_age(self) -> None:
+        """Figures of an earlier model are greyed out."""
+        experiment, settings = self._shown
+        waits = experiment.waits_for_train and settings not in (None, self._app.experiment.model)
+        self.setEnabled(not (waits or self._app.is_outdated(experiment)))
 
     def _follow_snapshot(self) -> None:
         if self._app.snapshot.settled and self._app.answered:
@@ -41,18 +50,13 @@ class ResultPanel(QWidget):
 
     def _refresh(self) -> None:
         snapshot = self._app.snapshot
-        if snapshot.fitted and isinstance(snapshot.fitted.model, Policy):
-            self.rows = game_rows(snapshot.fitted.model)
-        elif snapshot.fitted and snapshot.training:
-            experiment = snapshot.experiment
-            baseline = None if experiment.data.equal_axes else experiment.baseline
-            self.rows = result_rows(snapshot.fitted, snapshot.training, snapshot.held_out, baseline)
-        elif snapshot.experiment.waits_for_train:
-            self.rows = []
+        if snapshot.rows or snapshot.experiment.waits_for_train:
+            self.rows = list(snapshot.rows)
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
-        pinned = result_rows(*snapshot.pinned) if snapshot.pinned else []
-        self.pinned = {other.label: other.text for other in pinned}
+        self.pinned = {other.label: other.text for other in snapshot.pinned_rows}
+        self._shown = snapshot.experiment, snapshot.settings
+        self._follow_age()
         has_pin = self._app.request.pin is not None
         none = "" if self.rows else "no model yet"
         sample = "from a sample" if snapshot.sampled else ""

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
+from kvis.engine.messages import Command
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
@@ -32,7 +32,7 @@ class Transport(QWidget):
         self.step = action(
             self,
             "&Step",
-            partial(app.command, methodcaller("step")),
+            partial(app.command, Command("step")),
             "S",
             glyph="ph.skip-forward",
             help="One iteration of the solver, one epoch, one batch of images, or 500 moves.",
@@ -69,14 +69,14 @@ class Transport(QWidget):
         if app.experiment.waits_for_train and app.snapshot.fitted:
             app.document.version.with_model = app.with_model()
             app.edit(replace(app.experiment), "Reset")
-        app.command(methodcaller("reset"))
+        app.command(Command("reset"))
 
     def _toggle(self) -> None:
         self._told = not self._running
-        self._app.command(methodcaller("play" if self._told else "pause"))
+        self._app.command(Command("play" if self._told else "pause"))
 
     def _seek(self, frame: int) -> None:
-        self._app.command(methodcaller("seek", frame))
+        self._app.command(Command("seek", frame))
 
     def _check(self) -> None:
         if not self._app.answered:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import perf_counter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -10,7 +11,8 @@ from PySide6.QtGui import QAction, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
-from kvis.engine.player import NO_MODEL
+from kvis.engine.engine import NO_MODEL
+from kvis.engine.messages import ViewResult
 from kvis.plots import Plot
 from kvis.plots.marks import LegendEntry, Picture
 from kvis.plots.text import caption
@@ -59,6 +61,8 @@ class View(QWidget):
 class PictureView(View, Generic[Shown]):
     """Receives a plot's pictures from the engine. A subclass draws them."""
 
+    shows_model = True  # if not, it stays bright while a change of model waits for Train
+
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot.name, plot.title)
         self.group, self.pane, self.takes = plot.group, plot.pane, plot.takes
@@ -66,13 +70,16 @@ class PictureView(View, Generic[Shown]):
         if self._pair:
             self.footer = holding(row(STRETCH, self._pair))
         self.picture: Shown | None = None
-        self.stale = False  # the model has failed since this picture
+        self.result: ViewResult | None = None  # that the picture came with
+        self.stale = False  # the model or the plot has failed since this picture
+        self.is_dimmed = False  # the picture belongs to an earlier model or to other data
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
         self.pixels: Array = np.empty((0, 2))
-        self._is_drawn = False
+        self._is_drawn = self._is_reported = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        app.published.connect(self._follow_snapshot)
+        app.drawn.connect(self._receive)
+        app.aged.connect(self._follow_age)
         app.theme_changed.connect(self.redraw)
         app.pointed.connect(self.update)
         app.switched.connect(self._forget)
@@ -103,11 +110,6 @@ class PictureView(View, Generic[Shown]):
         return np.array([event.position().x(), event.position().y()]) / self.app.magnification
 
     @property
-    def is_dimmed(self) -> bool:
-        """Whether the picture belongs to an earlier model or to other data."""
-        return self.stale
-
-    @property
     def hint(self) -> str:
         """Words for the middle of the view, such as why there is no model."""
         if self.picture:
@@ -132,8 +134,14 @@ class PictureView(View, Generic[Shown]):
     @contextmanager
     def drawing(self) -> Iterator[None]:
         """A view draws its picture inside this block, which tells the engine what that cost."""
-        self._is_drawn = True
+        started, self._is_drawn = perf_counter(), True
         yield
+        self._report(perf_counter() - started)
+
+    def _report(self, seconds: float) -> None:
+        if self.result and not self._is_reported:
+            self._is_reported = True
+            self.app.report_painted(self.name, seconds)
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)
@@ -145,23 +153,36 @@ class PictureView(View, Generic[Shown]):
         kept = self.app.selection if adding else self.app.selection[:0]
         self.app.select(kept if point is None else np.union1d(kept, point))
 
-    def _follow_snapshot(self) -> None:
-        snapshot = self.app.snapshot
-        picture = snapshot.pictures.get(self.name)
-        self.stale = picture is None and bool(snapshot.trouble)
-        if not (picture or self.name in self.app.request.plots):
+    def _receive(self) -> None:
+        result = self.app.snapshot.results.get(self.name)
+        if result is None or result is self.result:
             return
-        if picture is self.picture and picture:  # only the progress is new
-            return
-        if picture:
-            self.take(picture)  # type: ignore[arg-type]
+        self.result, self.stale, self._is_reported = result, result.picture is None, False
+        if result.picture:
+            self.take(result.picture)  # type: ignore[arg-type]
             if self._pair:
                 self._pair.refresh()
+        self.is_dimmed = self._should_dim()
         self.changed.emit()
         self.redraw()
+        if not self.isVisible():
+            self._report(0.0)
+
+    def _should_dim(self) -> bool:
+        if self.result is None:
+            return False
+        model, shown = self.app.experiment.model, self.result.settings
+        is_other_model = self.shows_model and shown is not None and type(shown) is not type(model)
+        return self.stale or is_other_model or self.app.is_outdated(self.result.request.experiment)
+
+    def _follow_age(self) -> None:
+        if self._should_dim() != self.is_dimmed:
+            self.is_dimmed = not self.is_dimmed
+            self.redraw()
 
     def _forget(self) -> None:
-        self.picture, self.stale = None, False
+        self.picture = self.result = None
+        self.stale = self.is_dimmed = False
         self.ids, self.pixels = self.ids[:0], self.pixels[:0]
         self.changed.emit()
         self.redraw()

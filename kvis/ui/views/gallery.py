@@ -21,6 +21,8 @@ _ROOM_FOR_BUTTONS = 380
 
 
 class GalleryView(PaintedView[Gallery]):
+    shows_model = False
+
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         self.bar = QScrollBar(Qt.Orientation.Vertical, self)

@@ -6,10 +6,11 @@ from typing import TypeVar
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEvent
 
+from kvis.core.arrays import Array
 from kvis.data.gamedata import GameData
 from kvis.data.games import Game
 from kvis.plots import Plot
-from kvis.plots.games.common import usual_turns
+from kvis.plots.games.common import policy_of, usual_turns
 from kvis.plots.games.network_play import MOVES_PER_SECOND, NetworkPlay, watched_match
 from kvis.plots.games.user_play import UserPlay
 from kvis.plots.items import Drawing
@@ -43,7 +44,6 @@ class _LiveView(PaintedView[Shown]):
             self._rest -= 1
         else:
             self.make_move()
-            self.update()
 
     def make_move(self) -> None:
         raise NotImplementedError
@@ -79,6 +79,7 @@ class GameView(_LiveView[NetworkPlay]):
         self.next_move = action(self, "One move (→)", self._step, glyph="ph.skip-forward")
         self.again = action(self, "New episode", self._begin, glyph="ph.arrow-clockwise")
         self.buttons = [self.pause, self.next_move, self.again]
+        self._valued: tuple[Turn, Array] | None = None  # the last turn whose Q-values have come
         self._follow_pause()
 
     @property
@@ -86,40 +87,54 @@ class GameView(_LiveView[NetworkPlay]):
         return self.app.request.viewpoint.turn is not None
 
     @property
-    def turn(self) -> Turn | None:
+    def _shown(self) -> tuple[Turn, Array] | None:
         """A frame that is pointed at in the feature space stands in for the game's own."""
-        if not (self.picture and self.match):
-            return None
-        if not self.is_current:
-            return self.match.turn
-        if self.app.hovered is not None:
-            return usual_turns(self.picture.policy.game)[self.app.hovered]
-        return self.app.request.viewpoint.turn or self.match.turn
+        if self.picture and self.is_current and (row := self.app.hovered) is not None:
+            return usual_turns(self.picture.game)[row], self.picture.usual_values[row]
+        return self._valued
+
+    @property
+    def turn(self) -> Turn | None:
+        return self._shown[0] if self._shown else None
 
     @property
     def now(self) -> Drawing | None:
-        return self.picture.at(self.turn) if self.picture and self.turn else None
+        return self.picture.at(*self._shown) if self.picture and self._shown else None
 
     def take(self, picture: NetworkPlay) -> None:
         self.picture = picture
-        if not self._is_playing(picture.policy.game):
-            self.match = watched_match(picture.policy)
+        if not self._is_playing(picture.game):
+            self.match, self._valued = watched_match(picture.game), None
         self._follow_pause()
+        self._ask_for_values()
+
+    def _ask_for_values(self) -> None:
+        context = self.app.snapshot.context
+        if not (context and self.match and self.is_current and context.data is self.app.data):
+            return
+        turn = self.app.request.viewpoint.turn or self.match.turn
+
+        def show(values: Array) -> None:
+            self._valued = turn, values
+            self.update()
+
+        self.app.query(self, lambda: policy_of(context).q_values(turn.frame[None])[0], show)
 
     def tick(self) -> None:
         if self.app.hovered is None:
             super().tick()
 
     def make_move(self) -> None:
-        if self.picture and self.match:
-            self.match.play(self.picture.policy.act(self.match.turn.frame))
+        if self.match and self._valued and self._valued[0] is self.match.turn:
+            self.match.play(int(self._valued[1].argmax()))
             self._rest = _LAST_LOOK if self.match.turn.is_last else 0
+        self._ask_for_values()
 
     def _hold(self, paused: bool) -> None:
         """The viewpoint has the paused frame, so that a figure shows it too."""
         self.app.look(turn=self.match.turn if paused and self.match and self.is_current else None)
         self._follow_pause()
-        self.update()
+        self._ask_for_values()
 
     def _toggle(self) -> None:
         self._hold(not self.is_paused)
@@ -190,6 +205,7 @@ class PlayView(_LiveView[UserPlay]):
     def make_move(self) -> None:
         assert self.match
         self.match.play(self._taps.popleft() if self._taps else [_STAY, *self._held][-1])
+        self.update()
         if self.match.turn.is_last:
             self._stop()
             scores = *self.app.request.viewpoint.scores, self.match.turn.score

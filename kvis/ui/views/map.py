@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
 from kvis.plots import Plot
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
@@ -40,6 +40,8 @@ class MapView(PaintedView[Map]):
         self._stroke: Stroke | None = None
         self._drawing = self._panning = False
         self._cursor: Array | None = None
+        self._asked: object = None  # the model and the point that the verdict is wanted for
+        self._verdict = ""
         self._holding = QTimer(self, interval=_HOLD_INTERVAL)
         self._holding.timeout.connect(self._hold)
         self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
@@ -84,9 +86,8 @@ class MapView(PaintedView[Map]):
         self.redraw()
 
     def take(self, picture: Map) -> None:
-        context = self.app.snapshot.context
-        assert context
-        self.picture, self._plane = picture, context.plane
+        assert self.result
+        self.picture, self._plane = picture, self.result.request.viewpoint.plane or self._plane
 
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
@@ -160,25 +161,35 @@ class MapView(PaintedView[Map]):
         painting.draw_note(painter, self.readout, _frame(graph), corner, theme)
 
     @property
-    def readout(self) -> str:
-        """The place under the cursor, or the point there, and what the model says of it."""
+    def _pointed_at(self) -> Array | None:
+        """The point under the cursor, or else the place there, with all its features."""
         if self._cursor is None:
-            return ""
-        app, graph = self.app, self.graph
-        place = graph.to_places(self._cursor)
-        point = app.plane.points_at(graph.snapped(place) if app.pen.snap else place)
+            return None
+        app, place = self.app, self.graph.to_places(self._cursor)
         if app.hovered is not None and len(rows := app.data.rows_of(np.array(app.hovered))):
-            point = app.data.X[rows[0]]
-        snapshot, context = app.snapshot, app.snapshot.context
-        where = graph.describe(app.plane.flatten(point)[: len(app.data.features)])
-        pinned = context.pinned.fitted if context and context.pinned else None
-        fitted = pinned if self.group else snapshot.fitted
-        if fitted is None or snapshot.experiment.data.origin != app.data.origin:
+            return app.data.X[rows[0]]
+        return app.plane.points_at(self.graph.snapped(place) if app.pen.snap else place)
+
+    @property
+    def readout(self) -> str:
+        """What is under the cursor, and what the model last said of it."""
+        app, point = self.app, self._pointed_at
+        if point is None:
+            return ""
+        where = self.graph.describe(app.plane.flatten(point)[: len(app.data.features)])
+        context = app.snapshot.context
+        context = context.pinned if context and self.group else context
+        if not (context and context.fitted) or context.data.origin != app.data.origin:
             return where
-        try:
-            return f"{where}   {probe(fitted, snapshot.experiment.data.classes, point)}"
-        except KvisError:  # an overflow, which the banner reports
-            return where
+        if self._asked != (question := (context.fitted, point.tobytes())):
+            self._asked = question
+            work = partial(probe, context.fitted, context.data.classes, point)
+            app.query(self, work, self._show_verdict)
+        return f"{where}   {self._verdict}".rstrip()
+
+    def _show_verdict(self, verdict: str) -> None:
+        self._verdict = verdict
+        self.repaint_cursor()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)
