@@ -45,7 +45,6 @@ class Dataset:
     contents: ClassVar[str] = "rows of numbers"  # for messages: "iris.csv holds rows of numbers"
     has_rows: ClassVar[bool] = True  # whether there are samples to select, label and hold out
     has_coordinates: ClassVar[bool] = True  # whether a sample can be plotted by its features
-    waits_for_train: ClassVar[bool] = False  # whether training is too slow to follow every edit
     default_model: ClassVar[str] = "svm"
     exports: ClassVar[tuple[str, ...]] = ("data", "model", "script")  # the text formats
     export_advice: ClassVar[str] = ""  # what to do in place of the others

@@ -20,7 +20,6 @@ class GameData(Dataset):
     kind = "games"
     contents = "a game"
     has_rows = has_coordinates = False
-    waits_for_train = True
     default_model = "dqn"
     exports = ("script",)
     export_advice = "The network can be exported as .onnx, and its training as .py."

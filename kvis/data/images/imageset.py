@@ -31,7 +31,6 @@ class ImageSet(Dataset):
     kind = "images"
     contents = "images"
     has_coordinates = False
-    waits_for_train = True
     default_model = "cnn"
     exports = ()
     export_advice = (
