@@ -24,6 +24,7 @@ _SHADES = (
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
 _FIRST_SHADE = NO_CLASS + 1
+_FIRST_RING = 1000
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -57,6 +58,11 @@ def shade(share: float) -> int:
     return _FIRST_SHADE + round(share * (len(_SHADES) - 1))
 
 
+def ring_paint(label: int) -> int:
+    """The class's colour mixed with ink. Crowded rings in pure ink merge into black clumps."""
+    return _FIRST_RING + label
+
+
 def class_colour(index: int) -> str:
     if index >= _FIRST_SHADE:
         return _SHADES[index - _FIRST_SHADE]
@@ -88,24 +94,30 @@ class Theme:
     success: str
     success_wash: str
     clay: str  # a solid surface where no class leads
+    rim: str  # round a marker, to part it from a region of its own colour
     fullest_tint: float
 
     def colour(self, paint: int | str) -> str:
-        """The colour of a class's index, or of one of this theme's roles."""
-        return getattr(self, paint) if isinstance(paint, str) else class_colour(paint)
+        """The colour of a class's index, of its ring, or of one of this theme's roles."""
+        if isinstance(paint, str):
+            return getattr(self, paint)
+        if paint < _FIRST_RING:
+            return class_colour(paint)
+        mixed = 0.62 * rgb(class_colour(paint - _FIRST_RING)) + 0.38 * rgb(self.ink)
+        return "#" + bytes(round(255 * channel) for channel in mixed).hex()
 
 
 LIGHT = Theme(
     "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
     accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
     negative="#E2506F", success="#116B45", success_wash="#E2F4EA",
-    clay="#F4F5F7", fullest_tint=0.40,
+    clay="#F4F5F7", rim="#FFFFFF", fullest_tint=0.40,
 )  # fmt: skip
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
     negative="#FF8FA3", success="#7FDCAE", success_wash="#17352A",
-    clay="#4A5468", fullest_tint=0.32,
+    clay="#4A5468", rim="#DDE3EE", fullest_tint=0.32,
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ from kvis.export.flat import draw_items, draw_map
 from kvis.export.panel import CAPTION_ROW, CAPTION_SIZE, Panel
 from kvis.export.scene import draw_scene
 from kvis.plots import legend
+from kvis.plots.box import Box
 from kvis.plots.flat import items_of
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.markers import legend_parts
@@ -36,8 +37,9 @@ def draw_panel(canvas: Canvas, panel: Panel) -> None:
     if isinstance(picture, Map):
         draw_map(canvas, picture, size)
     elif isinstance(picture, Scene):
-        geometry = scene_geometry(picture, canvas.theme, panel.lifted)
-        draw_scene(canvas, geometry, geometry.projector(panel.camera, size))
+        box = Box.of(picture, panel.lifted, panel.box_height(picture))
+        geometry = scene_geometry(picture, canvas.theme)
+        draw_scene(canvas, geometry, box, box.projector(panel.camera, size))
     else:
         draw_items(canvas, items_of(picture, size))
     if picture.hint:

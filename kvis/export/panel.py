@@ -3,10 +3,12 @@
 import textwrap
 from dataclasses import dataclass, field
 
+from kvis.plots.box import caption_at, filling_height
 from kvis.plots.camera import Camera
 from kvis.plots.marks import Picture, Scene
 
 CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
+_TITLE_AND_LEGEND = 56
 _TIE = "\N{NO-BREAK SPACE}"
 
 
@@ -20,10 +22,15 @@ class Panel:
     corner: tuple[float, float] = (0, 0)
     caption_rows: int | None = None  # fixed in an animation, or the picture would jump
 
+    def box_height(self, scene: Scene) -> float:
+        """For the picture's usual room. Its real room depends on the caption, which gives this."""
+        return filling_height(scene, (self.size[0], self.size[1] - _TITLE_AND_LEGEND))
+
     @property
     def caption(self) -> str:
-        picture = self.picture
-        return picture.caption_at(self.lifted) if isinstance(picture, Scene) else picture.caption
+        if isinstance(self.picture, Scene):
+            return caption_at(self.picture, self.lifted, self.box_height(self.picture))
+        return self.picture.caption
 
     @property
     def wrapped_caption(self) -> list[str]:

@@ -1,85 +1,148 @@
 """Scenes as true vectors, with right occlusion.
 
 A scene has at most one filled plane. Facets and strokes are cut where they cross it; then the far
-side is painted back to front, then the plane, then the near side back to front.
+side is painted back to front, then the plane, then the near side, and last the points.
+`lit` and `visibility` are the formulas of the shaders in ui/canvas3d/shaders.py.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.path import Path
 
 from kvis.core.arrays import Array
+from kvis.core.palette import rgb
 from kvis.export.canvas import Canvas, Shape, polygon, polygons
 from kvis.export.flat import draw_items
+from kvis.plots.box import Box
 from kvis.plots.camera import Projector
-from kvis.plots.frame import frame
-from kvis.plots.geometry import MARKER_SCALE, STROKE_LEAD, Mesh, SceneGeometry, Strokes
+from kvis.plots.frame import FLOOR, frame
+from kvis.plots.geometry import (
+    EDGE_OPACITY,
+    GRID_OPACITY,
+    LIGHT,
+    MARKER_SCALE,
+    STROKE_LEAD,
+    Mesh,
+    SceneGeometry,
+    point_notes,
+)
 from kvis.plots.markers import styles
 
 _LONGEST_STROKE = 0.12  # a longer one has no single depth to be sorted by
-_SEAM = 0.6  # facets are outlined in their own colour, or hairlines show between them
+_SEAM = 0.6  # solid facets are outlined in their own colour, or hairlines show between them
 
-Piece = tuple[Array, list[Shape]]  # a place to sort by, and what is drawn for it
+Piece = tuple[Array, Shape]  # a place to sort by, and what is drawn for it
 Height = Callable[[Array], Array]  # of places, over the plane
 
 
-def draw_scene(canvas: Canvas, geometry: SceneGeometry, projector: Projector) -> None:
-    frame_strokes, labels = frame(geometry, projector, canvas.theme)
-    from_above = projector.eye[2] > -geometry.half[2]
-    ground = (
-        list(_facets(geometry.floor, projector, _uncut)) if geometry.floor and from_above else []
-    )
-    for strokes in (frame_strokes, geometry.shadows):
-        ground += _strokes(strokes, projector, _uncut, longest=np.inf)
-    ground_shapes = [shape for _, shapes in ground for shape in shapes]
-    if from_above:
-        canvas.shapes(ground_shapes)
+def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Projector) -> None:
+    axes, plane, mesh = frame(box, projector), geometry.facing_plane(box, projector), geometry.mesh
 
-    pieces = [
-        *_strokes(geometry.strokes, projector, geometry.above),
-        *_markers(canvas, geometry, projector),
-    ]
-    if geometry.surface:
-        pieces += _facets(geometry.surface, projector, geometry.above)
+    def height(places: Array) -> Array:
+        return places @ plane[:3] - plane[3] if len(geometry.plane) else _uncut(places)
+
+    _draw_floor(canvas, geometry, box, projector, axes.grid)
+    pieces = list(_strokes(geometry, box, projector, height))
+    if mesh:
+        pieces += _facets(box.place(mesh.places), lit(mesh, box, projector), projector, height)
     places = np.reshape([place for place, _ in pieces], (-1, 3))
     order = np.argsort(places @ projector.axes[2], kind="stable")
-    near = (geometry.above(places) * np.sign(geometry.above(projector.eye)) > -1e-9)[order]
-    canvas.shapes([shape for index in order[~near] for shape in pieces[index][1]])
-    if geometry.plane is not None:
-        canvas.shapes(
-            [Shape(polygon(projector.project(geometry.plane)[:, :2]), tuple(geometry.plane_colour))]
-        )
-    canvas.shapes([shape for index in order[near] for shape in pieces[index][1]])
-    if not from_above:
-        canvas.shapes(ground_shapes)
-    draw_items(canvas, [*geometry.halos(projector), *labels])
+    near = height(places[order]) > -1e-9
+    canvas.shapes([pieces[index][1] for index in order[~near]])
+    if len(geometry.plane):
+        outline = polygon(projector.project(geometry.plane * box.half)[:, :2])
+        canvas.shapes([Shape(outline, tuple(geometry.plane_colour * (1, 1, 1, box.arrival)))])
+    canvas.shapes([pieces[index][1] for index in order[near]])
+
+    points, seen = geometry.points, projector.project(box.place(geometry.places))
+    markers = canvas.points(styles(points), points.radius * MARKER_SCALE, seen[:, :2])
+    shares, order = visibility(geometry, box, projector), np.lexsort((seen[:, 2], ~points.faint))
+    canvas.shapes([_faded(shape, shares[row]) for row in order for shape in markers[row]])
+    draw_items(canvas, [*axes.lines, *point_notes(points, seen, projector.scale), *axes.labels])
+
+
+def lit(mesh: Mesh, box: Box, projector: Projector) -> Array:
+    """RGBA (rows, columns, 4) under a light that moves with the camera and shines on both sides."""
+    places = box.place(mesh.places) @ projector.axes.T
+    normals = np.nan_to_num(np.cross(*np.gradient(places, axis=(0, 1))))
+    normals /= np.linalg.norm(normals, axis=2, keepdims=True).clip(min=1e-12)
+    light = np.abs(normals @ LIGHT)[..., None]
+    # A power deepens a colour in the shade, where a factor would turn orange to mud.
+    colours = mesh.colours ** (1.9 - 1.05 * light) * (0.84 + 0.16 * light)
+    colours += 0.22 * light**24 * (1 - colours)
+    # Seen at a slant, the eye looks through more of the sheet. Near parts are denser.
+    thickness = (1 + 0.45 * places[..., 2].clip(-1, 1)) / (0.22 + 0.78 * np.abs(normals[..., 2]))
+    return np.dstack([colours, 1 - (1 - mesh.opacity) ** thickness])
+
+
+def visibility(geometry: SceneGeometry, box: Box, projector: Projector) -> Array:
+    """Each point's opacity. Behind the plane or a solid surface it is drawn whole, but faint."""
+    places, eye = box.place(geometry.places), projector.eye
+    shares, plane = np.ones(len(places)), geometry.facing_plane(box, projector)
+    if len(geometry.plane):
+        below = np.maximum(plane[3] - places @ plane[:3], 0)[:, None]
+        crossing = places + (eye - places) * below / (below + eye @ plane[:3] - plane[3] + 1e-9)
+        is_behind = (below[:, 0] > 1e-4) & (np.abs(crossing) <= box.half).all(axis=1)
+        shares -= is_behind * geometry.plane_colour[3] * box.arrival
+    if geometry.mesh and geometry.floor is not None:
+        from scipy.ndimage import map_coordinates
+
+        # It is hidden if the way from it to the eye passes both over and under the surface.
+        [nodes], steps = geometry.mesh.places, np.linspace(0, 0.3, 25)[:, None, None]
+        way = (places + (eye - places) * steps) / box.half
+        spots = (way - nodes[0, 0])[..., 1::-1] / (nodes[1, 1] - nodes[0, 0])[1::-1]
+        ground = map_coordinates(nodes[..., 2], np.moveaxis(spots, 2, 0), order=1, cval=np.nan)
+        gaps = np.nan_to_num(way[..., 2] - ground)
+        depth = np.minimum(gaps.max(axis=0), -gaps.min(axis=0))
+        shares *= 1 - 0.72 * ((depth - 0.02) / 0.04).clip(0, 1)
+    return shares
+
+
+def _faded(shape: Shape, share: float) -> Shape:
+    fill, edge = ((*rgba[:3], rgba[3] * share) for rgba in (shape.fill, shape.edge))
+    return replace(shape, fill=fill, edge=edge)
 
 
 def _uncut(places: Array) -> Array:
     return np.ones(places.shape[:-1])
 
 
-def _facets(mesh: Mesh, projector: Projector, height: Height) -> Iterator[Piece]:
+def _draw_floor(
+    canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Projector, grid: Array
+) -> None:
+    if geometry.mesh and geometry.floor is not None and projector.eye[2] > -box.half[2]:
+        nodes = (geometry.mesh.places[0] * (1, 1, 0) - (0, 0, 1)) * box.half
+        some = np.ix_(*(np.linspace(0, n - 1, min(n, 49)).astype(int) for n in nodes.shape[:2]))
+        colours = np.insert(geometry.floor, 3, 1, axis=2)[some]
+        canvas.shapes([shape for _, shape in _facets(nodes[some], colours, projector, _uncut)])
+    xs, ys = (np.arange(first, 1, step) for first, step in grid)
+    ends = [*([(x, -1, -1), (x, 1, -1)] for x in xs), *([(-1, y, -1), (1, y, -1)] for y in ys)]
+    lines = [(np.array(line), GRID_OPACITY) for line in ends]
+    for line, opacity in [*lines, (FLOOR[[0, 1, 2, 3, 0]], EDGE_OPACITY)]:
+        path = Path(projector.project(line * box.half)[:, :2])
+        canvas.shapes([Shape(path, edge=(*rgb(canvas.theme.muted), opacity), width=1)])
+
+
+def _facets(nodes: Array, colours: Array, projector: Projector, height: Height) -> Iterator[Piece]:
     def corners(grid: Array) -> Array:
         around = [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]]
-        return np.stack(around, axis=2).reshape(-1, 4, 3)
+        return np.stack(around, axis=2).reshape(-1, 4, grid.shape[2])
 
-    quads, colours = corners(mesh.places), corners(mesh.colours).mean(axis=1)
+    whole = np.isfinite(corners(nodes)).all(axis=(1, 2))
+    quads, colours = corners(nodes)[whole], corners(colours)[whole].mean(axis=1)
     heights = height(quads)
     crossing = (heights.min(axis=1) < 0) & (heights.max(axis=1) > 0)
     outlines, middles = polygons(projector.project(quads)[..., :2]), quads.mean(axis=1)
     for index, colour in enumerate(colours.tolist()):
-        rgba = (*colour, 1)
+        look = colour, colour, _SEAM * (colour[3] == 1)
         if not crossing[index]:
-            yield middles[index], [Shape(outlines[index], rgba, rgba, _SEAM)]
+            yield middles[index], Shape(outlines[index], *look)
             continue
         for side in (1, -1):
             part = _clipped(quads[index], side * heights[index])
-            yield (
-                part.mean(axis=0),
-                [Shape(polygon(projector.project(part)[:, :2]), rgba, rgba, _SEAM)],
-            )
+            yield part.mean(axis=0), Shape(polygon(projector.project(part)[:, :2]), *look)
 
 
 def _clipped(corners: Array, heights: Array) -> Array:
@@ -95,10 +158,11 @@ def _clipped(corners: Array, heights: Array) -> Array:
 
 
 def _strokes(
-    strokes: Strokes, projector: Projector, height: Height, longest: float = _LONGEST_STROKE
+    geometry: SceneGeometry, box: Box, projector: Projector, height: Height
 ) -> Iterator[Piece]:
-    starts, ends = strokes.ends.transpose(1, 0, 2)
-    counts = 1 + (np.linalg.norm(ends - starts, axis=1) / longest).astype(int)
+    strokes = geometry.strokes
+    starts, ends = box.place(strokes.ends).transpose(1, 0, 2)
+    counts = 1 + (np.linalg.norm(ends - starts, axis=1) / _LONGEST_STROKE).astype(int)
     owners = np.repeat(np.arange(len(counts)), counts)
     nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     shares = (nth[:, None] + (0, 1)) / counts[owners, None]
@@ -107,17 +171,16 @@ def _strokes(
     )
     owners = np.append(owners, owners[halved])
 
-    colours, widths = strokes.colours[owners].tolist(), strokes.widths[owners].tolist()
-    middles, courses = (
-        cut.mean(axis=1) + STROKE_LEAD * projector.axes[2],
-        projector.project(cut)[..., :2],
-    )
+    colours, widths = strokes.colours[owners], strokes.widths[owners].tolist()
+    colours[strokes.late[owners], 3] *= box.arrival
+    middles = cut.mean(axis=1) + STROKE_LEAD * projector.axes[2]
     # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
+    courses = np.tile(projector.project(cut)[..., :2], (1, 2, 1))
     for middle, course, colour, width in zip(
-        middles, np.tile(courses, (1, 2, 1)), colours, widths, strict=True
+        middles, courses, colours.tolist(), widths, strict=True
     ):
         path = Path(course if colour[3] == 1 else course[:2])
-        yield middle, [Shape(path, edge=colour, width=width)]
+        yield middle, Shape(path, edge=colour, width=width)
 
 
 def _cut(ends: Array, height: Height) -> tuple[Array, Array]:
@@ -129,10 +192,3 @@ def _cut(ends: Array, height: Height) -> tuple[Array, Array]:
     cut = np.vstack([ends, np.stack([meeting, end], axis=1)])
     cut[np.flatnonzero(crossing), 1] = meeting
     return cut, crossing
-
-
-def _markers(canvas: Canvas, geometry: SceneGeometry, projector: Projector) -> Iterator[Piece]:
-    points = geometry.points
-    pixels = projector.project(points.places)[:, :2]
-    markers = canvas.points(styles(points), points.radius * MARKER_SCALE, pixels)
-    return zip(points.places + geometry.marker_lead * projector.axes[2], markers, strict=True)

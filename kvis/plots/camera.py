@@ -9,8 +9,8 @@ import numpy as np
 from kvis.core.arrays import Array
 
 DISTANCE = 9.0  # far enough for a mild perspective
-_ROOM_FOR_LABELS = np.array([120, 34])  # pixels, across and down
-_OFF_CENTRE = np.array([10, -14])  # most labels are at the left and below
+ROOM_FOR_LABELS = np.array([96, 34])  # pixels, across and down
+_OFF_CENTRE = np.array([16, -14])  # most labels are at the left and below
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Camera:
         middle = (first.min(axis=0) + first.max(axis=0)) / 2
         # Framing at the first azimuth keeps the scale steady while the box turns, until a corner
         # would leave the picture.
-        steady = np.maximum(np.array(size) - _ROOM_FOR_LABELS, 20) / np.ptp(first, axis=0)
+        steady = np.maximum(np.array(size) - ROOM_FOR_LABELS, 20) / np.ptp(first, axis=0)
         room = np.maximum(np.array(size) / 2 + np.sign(middle - now) * _OFF_CENTRE - 2, 10)
         scale = self.zoom * min(steady.min(), (room / np.abs(now - middle).clip(min=1e-9)).min())
         centre = np.array(size) / 2 + _OFF_CENTRE - middle * scale + np.array(self.pan) * size[1]

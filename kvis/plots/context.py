@@ -75,6 +75,7 @@ class Viewpoint:
     extent: Extent | None = None  # of the input view; by default, round the data
     pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
     plane: Plane | None = None
+    net: bool = False  # whether the lifted sheet has a net of wires on it
     probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
     bumps: int | None = None  # how many of them are summed; by default, all
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from kvis.core.arrays import Array
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
 from kvis.models.nets.model import MlpModel
-from kvis.plots.box import height_stretch, padded_bounds
+from kvis.plots import regions
+from kvis.plots.box import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Points, Scene
@@ -30,43 +30,45 @@ def draw_feature_space(context: PlotContext) -> Scene:
     norm = projection.space.norm if pair else 0.0
 
     sheet = Sheet.of(context)
-    places = projection(sheet.points)
-    if pair:
-        sides = np.where(places[:, 2] > 0, pair[1], pair[0])
-    else:
-        sides = context.fitted.with_gaps().predict(sheet.points)
-    layers = layers_of(context, model) if isinstance(model, MlpModel) else []
-    cuts = [sheet.cut(places[:, 2], lambda X: projection(X) * (1, 1, 0))] if pair else []
-
-    points = _lifted_points(context, projection, pair)
+    places, points = projection(sheet.points), _lifted_points(context, projection, pair)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
     bounds = padded_bounds(np.vstack([places, points.places]), (*margins, 0.0) if has_plane else ())
-    way = way_through(layers, sheet, places, bounds)
-    lines = sheet.net(places, sides, [stop(sheet.points) for stop in way])
-    cuts = [replace(cut, via=tuple(sheet.along(cut, stop) for stop in way)) for cut in cuts]
-    points = replace(points, via=tuple(stop(context.data.X[context.shown]) for stop in way))
+    layers = layers_of(context, model) if isinstance(model, MlpModel) else []
+    way = way_through(layers, sheet, places, bounds) if layers else []
+    lifts = [lift for _, lift in way]
+    if pair:
+        f = places[:, 2] * (norm or 1)
+        winners, leads = np.where(f > 0, pair[1], pair[0]), np.abs(f)
+        cuts = [sheet.cut(f, [*lifts, lambda X: projection(X) * (1, 1, 0)])]
+    else:
+        winners, leads = model.decide(context.fitted.with_gaps().scores(sheet.points))
+        borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
+        cuts = [replace(sheet.cut(f, [*lifts, projection]), width=1.2) for f in borders]
+    nodes = [*(lift(sheet.points) for lift in lifts), places]
+    surface, wires = sheet.lifted(model, winners, leads, nodes)
     names = [shortened(context.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(
             " against ".join(names) if len(model.labels) > 2 else "",
-            _describe(projection, pair, margins, bounds),
-            "the net is the slice" if plane.note else "",
+            _describe(projection, pair, margins),
+            "the sheet is the slice" if plane.note else "",
             context.sample_note,
         ),
         legend=point_legend(context, pair),
         bounds=bounds,
         axes=axes,
         equal_axes=True,
-        points=points,
-        lines=(*lines, *cuts),
-        shadows=tuple(
-            Line(line.places[:, :2], line.paint, opacity=0.16) for line in (*lines, *cuts)
-        ),
+        points=replace(points, via=tuple(lift(context.data.X[context.shown]) for lift in lifts)),
+        lines=(*wires, *cuts),
+        shadows=tuple(Line(cut.places[:, :2], opacity=0.2) for cut in cuts if pair),
+        surface=surface,
         has_plane=has_plane,
         margins=margins,
         origin=sheet.origin,
-        stops=tuple(stop.caption for stop in way),
+        stops=tuple(stop for stop, _ in way),
+        is_metric=projection.space.definite and (has_plane or not pair),
+        is_draft=context.is_draft,
     )
 
 
@@ -114,9 +116,7 @@ def _lifted_points(context: PlotContext, projection: Projection, pair: tuple[int
     return replace(lifted, faint=~inside, wrong=wrong, support=support)
 
 
-def _describe(
-    projection: Projection, pair: tuple[int, ...], margins: tuple[float, ...], bounds: Array
-) -> str:
+def _describe(projection: Projection, pair: tuple[int, ...], margins: tuple[float, ...]) -> str:
     if not projection.space.definite:
         least = f"{projection.least_eigenvalue:.3g}".replace("-", "−")
         return caption(
@@ -126,16 +126,10 @@ def _describe(
             if projection.least_eigenvalue < -1e-9
             else "",
         )
-    stretch = height_stretch(bounds)
-    verb = "stretched" if stretch > 1 else "shrunk"
     if not pair:
         what = "principal components, no plane"
     elif not projection.space.norm:
         return "w = 0, so there is no plane and no margin"
     else:
         what = "exact plane and margins" if margins else "exact plane, last layer"
-    return caption(
-        what,
-        f"{projection.share:.0%} of variance",
-        "" if 0.97 < stretch < 1.03 else f"height {verb} ×{float(f'{stretch:.2g}'):g}",
-    )
+    return caption(what, f"{projection.share:.0%} of variance")

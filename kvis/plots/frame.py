@@ -1,42 +1,51 @@
-"""The floor grid, axes and labels round a stage, as seen through a lens."""
+"""The axes round a scene's box, as a camera sees them, and the grid on its floor."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import Theme
+from kvis.plots.box import Box
 from kvis.plots.camera import Projector
 from kvis.plots.extent import ticks
-from kvis.plots.geometry import SceneGeometry, Strokes
 from kvis.plots.marks import Line
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
+FLOOR = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1)])  # of the unit cube
 
-def frame(
-    geometry: SceneGeometry, projector: Projector, theme: Theme
-) -> tuple[Strokes, list[Label]]:
-    floor = (
-        np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1), (-1, -1, -1)]) * geometry.half
-    )
-    lines, labels = [Line(floor, "muted", opacity=0.45)], list[Label]()
-    for index, axis in enumerate(geometry.axes):
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    lines: list[Line]  # in pixels
+    labels: list[Label]
+    grid: Array  # (2, 2): for x and for y, the first grid line in the unit cube, and the step
+
+
+def frame(box: Box, projector: Projector) -> Frame:
+    floor, grid = FLOOR * box.half, np.array([(-1.0, 2.0), (-1.0, 2.0)])
+    middle = projector.project(floor.mean(axis=0))[:2]
+    lines, labels = list[Line](), list[Label]()
+    for index, axis in enumerate(box.axes):
         if axis is None:
             continue
         name, low, high = axis
-        edge = _edge(index, floor, geometry.half, projector)
+        edge = _edge(index, floor, box.half, projector)
         ends = projector.project(edge)[:, :2]
         length = np.linalg.norm(ends[1] - ends[0])
         if length < 30:  # seen end on
             continue
-        outwards = _outwards(ends, projector.project(floor[:4].mean(axis=0))[:2])
-        lines.append(Line(edge, "muted", opacity=0.8))
+        outwards = _outwards(ends, middle)
+        found = _at_least_two_ticks(low, high, length / (30 if index == 2 else 44))
+        shares = (np.array([value for value, _ in found]) - low) / (high - low)
+        if index < 2 and len(found) > 1:
+            grid[index] = 2 * shares[0] - 1, 2 * (shares[1] - shares[0])
+        spots = projector.project(edge[0] + shares[:, None] * (edge[1] - edge[0]))[:, :2]
+        dashes = spots[:, None] + np.outer((np.nan, 0, 3), outwards)
+        lines.append(Line(np.vstack([ends, *dashes]), "muted", opacity=0.8))
         reach = 0.0
-        for value, text in _at_least_two_ticks(low, high, length / (30 if index == 2 else 44)):
-            place = edge[0] + (value - low) / (high - low) * (edge[1] - edge[0])
-            lines.append(_grid_line(index, place))
+        for spot, (_, text) in zip(spots, found, strict=True):
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
-            x, y = projector.project(place)[:2] + outwards * (5 + clear)
+            x, y = (spot + outwards * (6 + clear)).tolist()
             tick = Label(x, y, text, TICK_SIZE, "muted")
             if not any(_collide(tick, other) for other in labels if not other.angle):
                 labels.append(tick)
@@ -46,7 +55,7 @@ def frame(
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
         label = Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0)
         labels.append(_kept_in(label, projector.size))
-    return Strokes.of(lines, theme), labels
+    return Frame(lines, labels, grid)
 
 
 def _kept_in(label: Label, size: tuple[float, float]) -> Label:
@@ -90,11 +99,3 @@ def _outwards(ends: Array, middle: Array) -> Array:
     along = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
     normal = np.array([-along[1], along[0]])
     return normal if normal @ (ends.mean(axis=0) - middle) >= 0 else -normal
-
-
-def _grid_line(index: int, place: Array) -> Line:
-    """Across the floor; on the height axis, a short tick."""
-    if index == 2:
-        return Line(np.array([place, place * (0.97, 0.97, 1)]), "muted", opacity=0.8)
-    opposite = place * ((1, -1, 1) if index == 0 else (-1, 1, 1))
-    return Line(np.array([place, opposite]), "muted", opacity=0.16)

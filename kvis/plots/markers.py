@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import SHAPES, class_shape
+from kvis.core.palette import SHAPES, class_shape, ring_paint
 from kvis.plots.marks import LegendEntry, Paint, Points
 
 _HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
@@ -53,8 +53,8 @@ def parts(style: int, radius: float) -> tuple[Part, ...]:
     if flags & _HOLLOW:
         body = Part(shape * 0.85, "paper", label, 1.5, opacity)
     else:
-        body = Part(shape, label, "paper", 0.8, opacity)
-    ring = (_ring(radius),) if flags & _RINGED else ()
+        body = Part(shape, label, "rim", 0.8, opacity)
+    ring = (_ring(radius, ring_paint(label)),) if flags & _RINGED else ()
     return body, *ring, *(_cross(radius) if flags & _CROSSED else ())
 
 
@@ -68,7 +68,7 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
         case "held_out":
             return (Part(SHAPES[1] * 3.4, "paper", entry.paint, 1.5),)
         case "support":
-            return (_ring(2.8),)
+            return (_ring(2.8, "muted"),)
         case "none":
             return ()
         case "wrong":
@@ -79,9 +79,9 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
             return stroke(-7, -1.5, 1.2), stroke(1.5, 7, 1.2)
 
 
-def _ring(radius: float) -> Part:
+def _ring(radius: float, paint: Paint) -> Part:
     circle = np.vstack([SHAPES[0], SHAPES[0][:1]])
-    return Part(circle * (1.3 * radius + 1.6), None, "ink", min(1.1, radius / 4), 0.85)
+    return Part(circle * (1.3 * radius + 1.6), None, paint, min(1.3, radius / 3))
 
 
 def _cross(radius: float) -> tuple[Part, ...]:

@@ -98,6 +98,24 @@ class HeightField:
 
 
 @dataclass(frozen=True, eq=False)
+class Surface:
+    """A translucent surface through a grid of places. It may fold over itself."""
+
+    places: Array  # (rows, columns, 3), and NaN where it has a hole
+    tones: Array  # (rows, columns): indices into the palette's tone table
+    flat: Array  # (rows, columns, 2), as for points
+    via: tuple[Array, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """A hidden layer that a lift passes through."""
+
+    caption: str
+    bounds: Array  # (3, 2), in the units of the marks' `via`
+
+
+@dataclass(frozen=True, eq=False)
 class Origin:
     """The input plane that a scene is lifted from."""
 
@@ -117,26 +135,16 @@ class Scene(Picture):
     lines: tuple[Line, ...] = ()
     shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
     height_field: HeightField | None = None
+    surface: Surface | None = None
     has_plane: bool = False
     normal: tuple[float, ...] = (0.0, 0.0, 1.0)
     offset: float = 0.0
     margins: tuple[float, ...] = ()  # outlined planes, by what they add to the offset
     origin: Origin | None = None
-    stops: tuple[str, ...] = ()  # a caption for each place on the lift's way
+    stops: tuple[Stop, ...] = ()
     upright: bool = False  # it has no depth, and is seen from the front
-
-    def caption_at(self, lifted: float) -> str:
-        if self.origin is None or lifted == 1:
-            return self.caption
-        stops = "the input line" if not self.origin.axes[1] else "the flat input plane", *self.stops
-        along = lifted * len(stops)
-        if abs(along - round(along)) < 0.02 and round(along) < len(stops):
-            return stops[round(along)]
-        return (
-            f"on the way to layer {int(along) + 1}"
-            if self.stops
-            else "on the way to the feature space"
-        )
+    is_metric: bool = False  # all axes have one unit, so the caption says if height is stretched
+    is_draft: bool = False  # another picture follows soon
 
 
 @dataclass(frozen=True, eq=False)

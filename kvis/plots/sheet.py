@@ -1,4 +1,4 @@
-"""The input plane as a net of wires that a lift bends. A line of inputs is a single wire."""
+"""The input plane as a sheet that the lift bends. With one feature it is a single wire."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,15 @@ import numpy as np
 
 from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import NO_CLASS
+from kvis.models.contracts import Classifier
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.marks import Line, Origin
+from kvis.plots.marks import Line, Origin, Surface
 from kvis.plots.plane import Plane
 
 Lift = Callable[[Array], Array]  # from points to places in space
-_WIRES, _NODES_ON_A_LINE = 21, 241
+_CELLS, _NODES_ON_A_LINE = 16, 241  # the net has this many cells each way
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +25,13 @@ class Sheet:
     plane: Plane
     extent: Extent
     shape: tuple[int, int]  # rows and columns of nodes
+    has_net: bool
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
-        side = (_WIRES - 1) * (3 if context.detail > 0.6 else 2) + 1
+        side = _CELLS * (2 if context.is_draft else 5) + 1
         shape = (1, _NODES_ON_A_LINE) if len(context.data.features) == 1 else (side, side)
-        return cls(context.plane, context.around_data(0.03), shape)
+        return cls(context.plane, context.around_data(0.03), shape, context.viewpoint.net)
 
     @property
     def is_line(self) -> bool:
@@ -48,32 +50,35 @@ class Sheet:
     def points(self) -> Array:
         return self.plane.points_at(self.nodes)
 
-    def net(self, places: Array, sides: Array, via: Sequence[Array] = ()) -> list[Line]:
-        """From the nodes' places, and the class on whose side each is."""
-        grid = np.arange(len(places)).reshape(self.shape)
+    def lifted(
+        self, model: Classifier, winners: Array, leads: Array, way: Sequence[Array]
+    ) -> tuple[Surface | None, list[Line]]:
+        """The surface, and the wires of its net or else of its border.
+
+        `way` has the nodes' places at each hidden layer and then at the end of the lift.
+        """
+        *via, places = way
+        winners = np.where(np.isnan(leads), NO_CLASS, winners)
+        grid, surface = np.arange(len(places)).reshape(self.shape), None
         if self.is_line:
             order, width, opacity = grid[0], 2.0, 0.85
         else:
-            step = (len(grid) - 1) // (_WIRES - 1)
+            step = (len(grid) - 1) // (_CELLS if self.has_net else 1)
             wires = np.vstack([grid[::step], grid.T[::step]])
             order = np.pad(wires, ((0, 0), (0, 1)), constant_values=-1).ravel()
             width, opacity = 0.9, 0.5
+            tones = regions.tinted(model, self.extent, winners, 1 + leads).tones[grid]
+            surface = Surface(places[grid], tones, self.nodes[grid], tuple(v[grid] for v in via))
         drawn = np.where(order[:, None] < 0, np.nan, places[order])
         stops = tuple(stop[order] for stop in via)
         wire = Line(drawn, width=width, opacity=opacity, flat=self.nodes[order], via=stops)
-        return list(regions.by_side(wire, np.where(order < 0, NO_CLASS, sides[order])))
+        return surface, list(regions.by_side(wire, np.where(order < 0, NO_CLASS, winners[order])))
 
-    def cut(self, f: Array, lift: Lift) -> Line:
+    def cut(self, f: Array, way: Sequence[Lift]) -> Line:
         """The decision boundary, where f at the nodes changes sign. On a line it is some points."""
-        flat = regions.contour(
-            self.extent, np.resize(f, (max(2, self.shape[0]), self.shape[1]))
-        ) * (1, not self.is_line)
-        line = Line(flat, width=2, flat=flat)
-        return Line(self.along(line, lift), width=2, flat=flat)
-
-    def along(self, line: Line, lift: Lift) -> Array:
-        """Where the lift takes a line of the plane."""
-        assert line.flat is not None
-        drawn, places = ~np.isnan(line.flat[:, 0]), np.full((len(line.flat), 3), np.nan)
-        places[drawn] = lift(self.plane.points_at(line.flat[drawn]))
-        return places
+        values = np.resize(f, (max(2, self.shape[0]), self.shape[1]))
+        flat = regions.contour(self.extent, values) * (1, not self.is_line)
+        drawn, stops = ~np.isnan(flat[:, 0]), np.full((len(way), len(flat), 3), np.nan)
+        for places, lift in zip(stops, way, strict=True):
+            places[drawn] = lift(self.plane.points_at(flat[drawn]))
+        return Line(stops[-1], width=2, flat=flat, via=tuple(stops[:-1]))

@@ -63,6 +63,7 @@ def draw_surface(context: PlotContext) -> Scene:
         has_plane=True,
         margins=tuple(levels) if on_a_line else (),
         upright=on_a_line,
+        is_draft=context.is_draft,
     )
 
 

@@ -221,6 +221,7 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
             extent,
             pair,
             plane,
+            net=entry.get("net") is True,
             **_lab_choices(entry, data),
             **_image_choices(entry, data),
             **_game_choices(entry),

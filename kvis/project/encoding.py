@@ -17,7 +17,7 @@ from kvis.studies.base import Finding
 
 Json = dict[str, Any]
 _VIEWPOINT_KEYS = (
-    *("extent", "pair", "probe", "bumps", "order", "maps", "chosen"),
+    *("extent", "pair", "net", "probe", "bumps", "order", "maps", "chosen"),
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
 )
 

@@ -15,6 +15,7 @@ from PySide6.QtCore import (
     QEventLoop,
     QMessageLogContext,
     QStandardPaths,
+    Qt,
     QTimer,
     QtMsgType,
     qInstallMessageHandler,
@@ -81,9 +82,12 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
 def application() -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
         qInstallMessageHandler(_end_on_fatal)
         app = QApplication(["kvis"])
         qInstallMessageHandler(None)
+    # 3D canvases and banners have windows of their own, which their neighbours must not get.
+    app.setAttribute(Qt.ApplicationAttribute.AA_DontCreateNativeWidgetSiblings)
     set_style(app)
     app.setWindowIcon(QIcon(str(asset("icon.svg"))))
     return app

@@ -120,6 +120,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         action(window, "&Fit to Data, or Reset Camera", lambda: panes.active.view.fit(), "F"),
         panes.lift.play,
         panes.lift.next_layer,
+        panes.lift.net,
         _RULE,
         _menu(window, "&Theme", [*window.themes.actions()]),
     ]

@@ -37,7 +37,6 @@ from kvis.ui.style import apply_icons
 from kvis.ui.themes import Themes
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.panes import Panes
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.window_layout import WindowLayout
 
 
@@ -58,7 +57,6 @@ class Window(QMainWindow):
         app = self.app = AppState(experiment, make_worker)
         app.setParent(self)  # or its signals' connections would keep it alive for ever
         try:
-            self._renderer = Renderer()
             self._build(app, home)
         except BaseException:
             app.close()  # or its thread would keep the process alive
@@ -67,7 +65,7 @@ class Window(QMainWindow):
     def _build(self, app: AppState, home: Path) -> None:
         self.themes = Themes(app, self, home / "look.ini")
         self.themes.apply()  # first, or every widget would be styled twice
-        self.panes = Panes(app, self._renderer)
+        self.panes = Panes(app)
         projects = self.projects = ProjectController(app, self, self.panes)
         self.editor = Editor(app, self, projects)
         self.images, self.predictor = ImageOpener(app, self, projects), Predictor(app, self)
@@ -152,5 +150,4 @@ class Window(QMainWindow):
             self.drafts.close(keep_work)
             self.help.close()
             self.hide()
-            self._renderer.close()
             self.ended.emit()

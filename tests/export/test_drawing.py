@@ -9,8 +9,9 @@ from kvis.export.canvas import Canvas
 from kvis.export.flat import draw_map
 from kvis.export.page import Size
 from kvis.export.panel import Panel
-from kvis.export.scene import draw_scene
+from kvis.export.scene import draw_scene, lit
 from kvis.plots import plots_for
+from kvis.plots.box import Box
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.geometry import Mesh, SceneGeometry, Strokes
@@ -102,18 +103,18 @@ def test_the_plane_hides_just_what_is_beyond_it(azimuth, elevation, tmp_path):
     pole = Line(np.array([(0, 0, -0.3), (0, 0, 0.3)]), 2, width=6)
     points = plain_points([(0.5, 0, 0.2), (0.7, 0, -0.2)])
     geometry = SceneGeometry(
-        half=np.array([1, 1, 0.6]),
-        axes=(None,) * 3,
         points=points,
-        strokes=Strokes.of([pole], LIGHT),
-        shadows=Strokes.of([], LIGHT),
-        floor=None,
-        surface=Mesh(wall, np.full(wall.shape, red)),
+        places=points.places[None],
+        strokes=Strokes.of([(pole, pole.places[None])], LIGHT),
+        mesh=Mesh(wall[None], np.full(wall.shape, red)),
         plane=np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], dtype=float),
         plane_colour=np.array([*grey, 1]),
     )
-    projector = Camera(azimuth, elevation).projector(geometry.half, SIZE)
-    pixels = painted(lambda canvas: draw_scene(canvas, geometry, projector), tmp_path)
+    box = Box(0, np.array([np.zeros(3), np.ones(3)]), (None,) * 3, arrival=1)
+    projector = box.projector(Camera(azimuth, elevation), SIZE)
+    pixels = painted(lambda canvas: draw_scene(canvas, geometry, box, projector), tmp_path)
+    red = lit(geometry.mesh, box, projector)[0, 0, :3]
+    assert red @ (1, -1, -1) > 0.5
     probes = [(place, rgb(class_colour(label))) for label, place in enumerate(points.places)]
     for z in (-0.25, -0.08, 0.08, 0.25):
         probes += [((-0.6, 0, z), red), ((0, 0, z), rgb(class_colour(2)))]

@@ -10,6 +10,7 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.training import FOREVER, Training
 from kvis.plots import plots_for
+from kvis.plots.box import Box
 from kvis.plots.camera import Camera
 from kvis.plots.context import Curves, Viewpoint
 from kvis.plots.flat import items_of
@@ -63,12 +64,12 @@ def assert_drawable(pictures):
             for item in items_of(picture, SIZE) + items_of(picture, (160, 70)):
                 assert_finite(item)
     for name, theme in (("lift", LIGHT), ("surface", DARK), ("bumps", LIGHT)):
-        geometry = scene_geometry(pictures[name], theme)
-        assert (np.abs(geometry.points.places) <= geometry.half + 1e-9).all()
+        geometry, box = scene_geometry(pictures[name], theme), Box.of(pictures[name])
+        assert (np.abs(box.place(geometry.places)) <= box.half + 1e-9).all()
         assert np.isfinite(geometry.strokes.ends).all()
-        if geometry.surface:
-            assert np.isfinite([geometry.surface.places, geometry.surface.colours]).all()
-        labels += frame(geometry, Camera().projector(geometry.half, SIZE), theme)[1]
+        if pictures[name].height_field:
+            assert np.isfinite([*geometry.mesh.places, geometry.mesh.colours]).all()
+        labels += frame(box, box.projector(Camera(), SIZE)).labels
     assert np.isfinite([(label.x, label.y) for label in labels]).all()
 
 

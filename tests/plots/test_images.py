@@ -10,10 +10,11 @@ from sklearn.decomposition import PCA
 from kvis.core.palette import LIGHT
 from kvis.models import MODELS
 from kvis.plots import plots_for
+from kvis.plots.box import Box
 from kvis.plots.camera import Camera
 from kvis.plots.context import PIXELS, Viewpoint
 from kvis.plots.flat import items_of
-from kvis.plots.geometry import scene_geometry
+from kvis.plots.geometry import point_notes, scene_geometry
 from kvis.plots.images.gallery import draw_gallery
 from kvis.plots.images.layers import draw_layers
 from kvis.plots.images.lift import draw_image_lift
@@ -46,9 +47,13 @@ def assert_all_drawable(context):
     for plot in plots_for("images"):
         picture = plot.draw(context)
         if isinstance(picture, Scene):
-            geometry = scene_geometry(picture, LIGHT)
-            assert (np.abs(geometry.points.places) <= geometry.half + 1e-9).all()
-            items = geometry.halos(geometry.projector(Camera(), SIZE))
+            box = Box.of(picture)
+            places, projector = (
+                box.place(scene_geometry(picture, LIGHT).places),
+                box.projector(Camera(), SIZE),
+            )
+            assert (np.abs(places) <= box.half + 1e-9).all()
+            items = point_notes(picture.points, projector.project(places), projector.scale)
         else:
             items = items_of(picture, SIZE) + items_of(picture, (160, 70))
         for item in items:

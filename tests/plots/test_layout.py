@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kvis.core.palette import LIGHT
 from kvis.export.canvas import measure
-from kvis.plots.box import half_sizes
+from kvis.plots import PLOTS
+from kvis.plots.box import Box, filling_height, half_sizes
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent, ticks
 from kvis.plots.frame import frame
-from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
 from kvis.plots.surface import draw_surface
 from tests.engine.support import preset, survey
@@ -29,19 +28,29 @@ def test_the_camera_frames_the_whole_box_at_every_azimuth(size, ground):
         assert ((pixels >= 0) & (pixels <= size)).all(), turn
 
 
+@pytest.mark.parametrize("size", [(560, 340), (400, 700), (1140, 740), (600, 600)])
+@pytest.mark.parametrize("view", ["lift", "surface"])
+def test_a_scene_fills_its_pane_both_ways(view, size):
+    plot = next(plot for plot in PLOTS if plot.name == view)
+    scene = plot.draw(context_of(preset(), detail=0.3))
+    box = Box.of(scene, height=filling_height(scene, size))
+    pixels = box.projector(plot.camera, size).project(CORNERS * box.half)[:, :2]
+    assert (np.ptp(pixels, axis=0) > 0.7 * np.array(size)).all()
+
+
 def test_no_two_ticks_of_a_scene_overlap_at_any_azimuth():
-    geometry = scene_geometry(draw_surface(context_of(preset(), detail=0.3)), LIGHT)
+    box = Box.of(draw_surface(context_of(preset(), detail=0.3)))
     for turn in range(0, 360, 5):
-        projector = Camera(elevation=28).turned(turn, 0).projector(geometry.half, (570, 320))
-        marks = [label for label in frame(geometry, projector, LIGHT)[1] if label.paint == "muted"]
+        projector = Camera(elevation=28).turned(turn, 0).projector(box.half, (570, 320))
+        marks = [label for label in frame(box, projector).labels if label.paint == "muted"]
         assert len(marks) >= 5
         assert all(abs(a.x - b.x) >= 6 or abs(a.y - b.y) >= 9 for a, b in combinations(marks, 2))
 
 
 def test_a_long_axis_name_stays_whole_within_a_scene():
     context = context_of(survey(), detail=0.3)
-    geometry, size = scene_geometry(draw_surface(context), LIGHT), (570, 280)
-    labels = frame(geometry, Camera(elevation=28).projector(geometry.half, size), LIGHT)[1]
+    box, size = Box.of(draw_surface(context)), (570, 280)
+    labels = frame(box, box.projector(Camera(elevation=28), size)).labels
     names = [label for label in labels if label.text.startswith("component")]
     assert len(names) == 2
     for name in names:

@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.core.palette import LIGHT
+from kvis.core.palette import LIGHT, TONES
 from kvis.kernels import Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.box import Box, caption_at, filling_height
 from kvis.plots.context import Viewpoint
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
@@ -88,11 +89,46 @@ def test_the_lift_neither_flips_nor_jumps_while_a_point_is_dragged(name):
 
 def test_the_lift_starts_as_the_flat_input_plane():
     context, scene = lifted(SVM)
-    flat, halfway, whole = (scene_geometry(scene, LIGHT, share) for share in (0, 0.5, 1))
-    assert flat.plane is None
-    assert np.ptp(np.append(flat.points.places[:, 2], flat.strokes.ends[..., 2])) < 1e-12
-    offsets, true_offsets = (X - X[0] for X in (flat.points.places[:, :2], context.data.X))
+    geometry, boxes = scene_geometry(scene, LIGHT), [Box.of(scene, at) for at in (0, 0.5, 1)]
+    flat, halfway, whole = (box.place(geometry.places) for box in boxes)
+    assert [box.arrival for box in boxes[::2]] == [0, 1]  # of the plane
+    wires = geometry.strokes.ends[:, ~geometry.strokes.late]
+    heights = [boxes[0].place(part)[..., 2] for part in (wires, geometry.mesh.places)]
+    assert np.ptp(np.concatenate([flat[:, 2], *heights], axis=None)) < 1e-12
+    offsets, true_offsets = (X - X[0] for X in (flat[:, :2], context.data.X))
     assert offsets / offsets.max() == pytest.approx(true_offsets / true_offsets.max())
-    assert [axis and axis[0] for axis in flat.axes] == [*context.data.features, None]
-    assert halfway.points.places == pytest.approx((flat.points.places + whole.points.places) / 2)
-    assert np.array_equal(whole.points.places[:, 2] > whole.plane[0, 2], context.scores[0] > 0)
+    assert [axis and axis[0] for axis in boxes[0].axes] == [*context.data.features, None]
+    assert [axis[0] for axis in boxes[1].axes] == ["x₁ → u₁", "x₂ → u₂", "f(x)/‖w‖"]
+    assert halfway == pytest.approx((flat + whole) / 2)
+    assert np.array_equal(geometry.places[-1, :, 2] > geometry.plane[0, 2], context.scores[0] > 0)
+
+
+@pytest.mark.parametrize("model", [SVM, MLP], ids=["svm", "mlp"])
+def test_the_sheet_has_the_colour_of_the_class_that_wins_there(model):
+    context, scene = lifted(model)
+    surface = scene.surface
+    winners = context.fitted.predict(surface.flat.reshape(-1, 2))
+    assert np.array_equal(surface.tones.ravel() // TONES, winners)
+    assert np.array_equal(surface.places[..., 2].ravel() > 0, winners == 1)
+
+
+def test_the_net_is_drawn_only_when_it_is_asked_for():
+    def inner_wires(**options):
+        scene = lifted(SVM, **options)[1]
+        flat = np.vstack([line.flat for line in scene.lines if line.paint != "ink"])
+        return (~np.isin(flat, scene.origin.extent).any(axis=1)).sum()
+
+    assert inner_wires() == 0
+    assert inner_wires(viewpoint=Viewpoint(net=True)) > 1000
+
+
+@pytest.mark.parametrize("size", [(900, 300), (400, 900)])
+def test_the_caption_says_how_much_the_height_on_show_is_stretched(size):
+    _, scene = lifted(SVM)
+    height = filling_height(scene, size)
+    shown = Box.of(scene, height=height).place(scene_geometry(scene, LIGHT).places)
+    across, depth, up = np.ptp(shown, axis=0) / np.ptp(scene.points.places, axis=0)
+    assert across == pytest.approx(depth)
+    said = caption_at(scene, height=height).split("height ")[1]
+    assert said.startswith("stretched" if up > across else "shrunk")
+    assert float(said.split("×")[1]) == pytest.approx(up / across, rel=0.05)

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from kvis.core.palette import LIGHT
+from kvis.plots.box import Box, caption_at
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.items import Heatmap, Hotspot
@@ -61,6 +62,7 @@ def test_the_lift_stops_at_each_layer_and_shows_one_of_three_units_undistorted()
     scene, model, values = draw_feature_space(context), context.fitted.model, context.data.X
     for layer in (1, 2):
         values = np.tanh(values @ model.weights[layer - 1].T + model.biases[layer - 1])
-        ratios = pdist(scene_geometry(scene, LIGHT, layer / 3).points.places) / pdist(values)
+        box = Box.of(scene, layer / 3, height=1.3)
+        ratios = pdist(box.place(scene_geometry(scene, LIGHT).places)) / pdist(values)
         assert ratios == pytest.approx(ratios[0], rel=1e-4)
-        assert scene.caption_at(layer / 3).startswith(f"layer {layer} of 3")
+        assert caption_at(scene, layer / 3).startswith(f"layer {layer} of 3")

@@ -207,7 +207,9 @@ def test_the_plane_of_a_typed_map_is_the_linear_svm_of_its_coordinates(phi):
     assert context.fitted.scores(cut.flat[drawn_rows]) == pytest.approx(0, abs=0.02)
     assert cut.places[drawn_rows] @ scene.normal == pytest.approx(scene.offset, abs=0.02)
     geometry = scene_geometry(scene, LIGHT)
-    assert ((geometry.above(geometry.points.places) > 0) == (context.scores[0] > 0)).all()
+    normal, offset = geometry.equation[:3], geometry.equation[3]
+    assert ((geometry.places[-1] @ normal > offset) == (context.scores[0] > 0)).all()
+    assert geometry.plane @ normal == pytest.approx(offset)
 
 
 def test_two_maps_of_one_kernel_agree_and_a_third_does_not():

@@ -33,7 +33,7 @@ def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
             assert (user.look(view)[ring] != old[ring]).any()
 
 
-def test_markers_in_space_have_their_class_colour_where_the_lens_puts_them(user):
+def test_markers_in_space_have_their_class_colour_where_the_camera_puts_them(user):
     view = user.panes.lift
     view.slider.setValue(0)
     view.set_camera(view.camera.turned(0, 60))

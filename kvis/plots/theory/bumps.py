@@ -103,6 +103,7 @@ def draw_bumps(context: PlotContext) -> Scene:
         has_plane=True,
         offset=expansion.bias,
         upright=on_a_line,
+        is_draft=context.is_draft,
     )
 
 

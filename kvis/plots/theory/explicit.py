@@ -1,4 +1,4 @@
-"""A typed feature map in its own coordinates, with the plane as it falls."""
+"""A typed feature map in its own coordinates, with the plane at its true tilt."""
 
 from dataclasses import replace
 
@@ -44,8 +44,8 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         support=np.isin(flat.ids, context.expansion.keys),
     )
     bounds = _bounds(places, lifted)
-    cut = sheet.cut(f, lift)
-    net = sheet.net(places, np.where(f > 0, pair[1], pair[0]))
+    cut, winners = sheet.cut(f, [lift]), np.where(f > 0, pair[1], pair[0])
+    surface, wires = sheet.lifted(context.fitted.model, winners, np.abs(f), [places])
     axes = ["", "", ""]
     for name, direction in zip(kernel.axes, into_space, strict=True):
         axes[direction.argmax()] = name
@@ -58,7 +58,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
             context.pair_note,
             weights.equation if has_plane else "w = 0, so there is no plane",
             "of the scaled inputs" if scaled else "",
-            "the net is the slice" if context.plane.note else "",
+            "the sheet is the slice" if context.plane.note else "",
             context.sample_note,
         ),
         legend=point_legend(context, pair),
@@ -66,19 +66,16 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         axes=tuple(axes),
         equal_axes=False,
         points=points,
-        lines=(*net, replace(cut, width=2.6), _drops(cut.places, bounds[2, 0], sheet.is_line)),
-        shadows=()
-        if upright
-        else (
-            *(Line(wire.places[:, :2], wire.paint, opacity=0.16) for wire in net),
-            Line(cut.places[:, :2], width=2, opacity=0.8),
-        ),
+        lines=(*wires, replace(cut, width=2.6), _drops(cut.places, bounds[2, 0], sheet.is_line)),
+        shadows=() if upright else (Line(cut.places[:, :2], width=2, opacity=0.8),),
+        surface=surface,
         has_plane=has_plane,
         normal=tuple(normal) if has_plane else (0, 0, 1),
         offset=weights.b,
         margins=(-1, 1) if has_plane and context.fitted.model.has_margins else (),
         origin=sheet.origin,
         upright=upright,
+        is_draft=context.is_draft,
     )
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QPainterPath, QRegion
 from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
 from kvis.core.errors import UNEXPECTED
@@ -13,7 +13,7 @@ from kvis.ui.state import AppState
 from kvis.ui.widgets import action, button, column, label, row
 
 _NOTICE_TIME = 9000  # milliseconds; a fault stays until it is closed or the next edit
-_WIDEST = 720
+_WIDEST, _CORNER = 720, 8  # pixels
 
 
 class Banner(QFrame):
@@ -41,6 +41,10 @@ class Banners(QWidget):
     def __init__(self, app: AppState, parent: QWidget, over: QWidget) -> None:
         super().__init__(parent)
         self._app, self._parent, self._over = app, parent, over
+        # Only a native window shows above the 3D canvases, which are native windows too.
+        self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
+        self.setAutoFillBackground(True)
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
         self._all = [self.training, self.job, self.notice, self.advice, self.fault, self.trouble]
@@ -143,6 +147,11 @@ class Banners(QWidget):
             entry.rect().translated(entry.mapTo(self._parent, QPoint()))
         ):
             self.move(self.x(), area.top() + 34)
+        self._column.activate()
+        outline = QPainterPath()  # a native window is opaque, so cut it to the banners' shapes
+        for banner in shown:
+            outline.addRoundedRect(banner.geometry(), _CORNER, _CORNER)
+        self.setMask(QRegion(outline.toFillPolygon().toPolygon()))
         self.raise_()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

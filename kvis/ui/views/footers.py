@@ -16,7 +16,6 @@ from kvis.plots.theory.maps import Maps
 from kvis.ui.form import Form
 from kvis.ui.state import AppState
 from kvis.ui.views.flat import FlatView
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, label
 
@@ -58,8 +57,8 @@ class ProbeView(ToolView):
 
 
 class BumpsView(SceneView):
-    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
-        super().__init__(app, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
         self.slider = Slider("Bumps", 0, 0)
         self.slider.setFixedWidth(180)
         self.slider.valueChanged.connect(self._sum)

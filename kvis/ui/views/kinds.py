@@ -15,7 +15,6 @@ from kvis.ui.views.game import GameView, PlayView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pad import PadView, StepsView
 from kvis.ui.views.pinned import PinnedMap, PinnedScene
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 from kvis.ui.views.table import TableView
@@ -30,16 +29,16 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
 }
 
 
-def view_of(plot: Plot, app: AppState, renderer: Renderer, made: Mapping[str, View]) -> View:
+def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
     leader = made.get(plot.name.removeprefix("pinned-"))
     if isinstance(leader, MapView):
         return PinnedMap(app, plot, leader)
     if isinstance(leader, SceneView):
-        return PinnedScene(app, plot, renderer, leader)
+        return PinnedScene(app, plot, leader)
     if study := next((study for study in STUDIES if study.name == plot.name), None):
         return StudyView(app, plot, study)
     if plot.is_scene:
-        return (BumpsView if plot.name == "bumps" else SceneView)(app, plot, renderer)
+        return (BumpsView if plot.name == "bumps" else SceneView)(app, plot)
     if plot.kind is TablePicture:
         return TableView(app, plot)
     if plot.kind is Gallery:

@@ -13,7 +13,6 @@ from kvis.plots.marks import Scene
 from kvis.ui.state import AppState
 from kvis.ui.views.items import draw_items
 from kvis.ui.views.pairs import PairPicker
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Picker, Slider, action, button, holding, label, row
 
@@ -22,8 +21,8 @@ _DURATION = 2400  # milliseconds
 
 
 class LiftView(SceneView):
-    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
-        super().__init__(app, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
         self._rise = QVariantAnimation(self)
         self._rise.setEasingCurve(QEasingCurve.Type.InOutSine)
         self.slider = Slider("Lift", 0, _NOTCHES)
@@ -33,6 +32,14 @@ class LiftView(SceneView):
         self.slider.valueChanged.connect(self._lift)
         self.slider.sliderPressed.connect(self._rise.stop)
         self._rise.valueChanged.connect(self.slider.setValue)
+        for signal in (
+            self._rise.stateChanged,
+            self.slider.sliderPressed,
+            self.slider.sliderReleased,
+        ):
+            signal.connect(self._follow_motion)
+        self.net = action(self, "Show the &Net", lambda: app.look(net=self.net.isChecked()))
+        self.net.setCheckable(True)
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
         self.picker = PairPicker(app, with_overview=True)
@@ -58,10 +65,6 @@ class LiftView(SceneView):
             row(self._raiser, self.layer, self.colouring, STRETCH, self.picker, gap=6)
         )
 
-    @property
-    def caption(self) -> str:
-        return self.picture.caption_at(self.lifted) if self.picture else ""
-
     def take(self, picture: Scene) -> None:
         super().take(picture)
         snapshot = self.app.snapshot
@@ -76,6 +79,8 @@ class LiftView(SceneView):
         )
         self.play.setEnabled(kind == "points")
         self.next_layer.setEnabled(kind == "points")
+        self.net.setEnabled(kind == "points")
+        self.net.setChecked(self.app.request.viewpoint.net)
         if kind == "images" and snapshot.context:
             self._offer_layers(snapshot.context)
 
@@ -126,6 +131,10 @@ class LiftView(SceneView):
         self._rise.setDuration(duration)
         self.slider.setValue(start)
         self._rise.start()
+
+    def _follow_motion(self) -> None:
+        is_playing = self._rise.state() == QVariantAnimation.State.Running
+        self.set_moving(is_playing or self.slider.isSliderDown())
 
     def _lift(self, notch: int) -> None:
         self.lifted = notch / _NOTCHES

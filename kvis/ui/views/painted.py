@@ -1,6 +1,7 @@
 """A view that QPainter draws."""
 
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
@@ -67,7 +68,7 @@ class PaintedView(PictureView[Shown]):
             painter.scale(self.app.magnification, self.app.magnification)
             painter.drawImage(0, 0, layer)
             painting.smooth(painter)
-            self._draw_rings(painter)
+            draw_rings(painter, self)
             if self.hint:
                 self.draw_hint(painter, self.hint)
             self.draw_over(painter)
@@ -80,15 +81,17 @@ class PaintedView(PictureView[Shown]):
         if self.is_dimmed:
             painter.fillRect(self.rect(), faded(self.app.theme.paper, 0.65))
 
-    def _draw_rings(self, painter: QPainter) -> None:
-        accent = self.app.theme.accent
-        if self.app.experiment.kind == "images":  # which are framed instead
-            return
-        selected = self.pixels[np.isin(self.ids, self.app.selection)]
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
-        for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
-            painter.drawEllipse(QPointF(x, y), 7, 7)
-        painter.setPen(painting.pen(accent, 2.4))
-        for x, y in self.pixels[self.ids == self.app.hovered].tolist():
-            painter.drawEllipse(QPointF(x, y), 10, 10)
+
+def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
+    """Round the selected points, and the one under the cursor."""
+    accent = view.app.theme.accent
+    if view.app.experiment.kind == "images":  # which are framed instead
+        return
+    selected = view.pixels[np.isin(view.ids, view.app.selection)]
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
+    for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
+        painter.drawEllipse(QPointF(x, y), 7, 7)
+    painter.setPen(painting.pen(accent, 2.4))
+    for x, y in view.pixels[view.ids == view.app.hovered].tolist():
+        painter.drawEllipse(QPointF(x, y), 10, 10)

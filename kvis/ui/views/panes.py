@@ -16,7 +16,6 @@ from kvis.ui.views.map import MapView
 from kvis.ui.views.pane import Pane
 from kvis.ui.views.pinned import PinnedScene
 from kvis.ui.views.points import PointsView
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 
@@ -25,16 +24,16 @@ _WHOLE = 100_000  # a splitter takes sizes as proportions
 
 
 class Panes(QSplitter):
-    def __init__(self, app: AppState, renderer: Renderer) -> None:
+    def __init__(self, app: AppState) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
         self._app = app
         self.setMinimumWidth(_LEAST_WIDTH)  # or wide footers would push the window off the screen
         self.input = MapView(app, PLOTS[0])
-        self.lift = LiftView(app, PLOTS[1], renderer)
+        self.lift = LiftView(app, PLOTS[1])
         self.points = PointsView(app)
         self.views: dict[str, View] = {view.name: view for view in (self.input, self.lift)}
         for plot in PLOTS[2:]:
-            self.views[plot.name] = view_of(plot, app, renderer, self.views)
+            self.views[plot.name] = view_of(plot, app, self.views)
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
         first = Layout()

@@ -7,9 +7,7 @@ from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.ui.state import AppState
-from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
-from kvis.ui.views.renderer import Renderer
 from kvis.ui.views.scene import SceneView
 
 
@@ -34,15 +32,19 @@ class PinnedMap(MapView):
 
 
 class PinnedScene(SceneView):
-    def __init__(self, app: AppState, plot: Plot, renderer: Renderer, leader: SceneView) -> None:
-        super().__init__(app, plot, renderer)
+    def __init__(self, app: AppState, plot: Plot, leader: SceneView) -> None:
+        super().__init__(app, plot)
         self._leader = leader
         leader.moved.connect(self._follow_leader)
 
     def set_camera(self, camera: Camera) -> None:
         self._leader.set_camera(camera)
 
+    def set_moving(self, is_moving: bool) -> None:
+        self._leader.set_moving(is_moving)
+
     def _follow_leader(self) -> None:
-        self.camera = self._leader.camera
-        self.lifted = self._leader.lifted if isinstance(self._leader, LiftView) else 1.0
+        leader = self._leader
+        self.camera, self.lifted, self.is_moving = leader.camera, leader.lifted, leader.is_moving
+        self.changed.emit()
         self.redraw()

@@ -1,68 +1,106 @@
-"""A view into space, with a camera to turn."""
+"""A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
-from time import perf_counter
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QVariantAnimation
+from PySide6.QtGui import (
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QShowEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
 
-from kvis.core.arrays import Array
 from kvis.plots import Plot
+from kvis.plots.box import Box, caption_at, filling_height
 from kvis.plots.camera import Camera, Projector
-from kvis.plots.frame import frame
-from kvis.plots.geometry import SceneGeometry, Strokes, scene_geometry
-from kvis.plots.items import thumbnail
+from kvis.plots.frame import Frame, frame
+from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
+from kvis.plots.items import Item, thumbnail
 from kvis.plots.marks import LegendEntry, Scene
-from kvis.plots.text import Label
+from kvis.plots.text import caption
+from kvis.ui.canvas3d.canvas import SceneCanvas, has_opengl
 from kvis.ui.state import AppState
-from kvis.ui.views.base import arrow
+from kvis.ui.style import faded
+from kvis.ui.views import painting
+from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import PaintedView
-from kvis.ui.views.renderer import Renderer
+from kvis.ui.views.painted import draw_rings
 from kvis.ui.widgets import action
 
 NO_OPENGL = (
     "This view needs OpenGL 2, which was not found. Install your graphics driver or Mesa "
     "(on Debian, libgl1-mesa-dri). The view can still be exported."
 )
-_EASING = 0.08  # seconds in which the axes cover most of the way to a new range
-_CALM = 180  # milliseconds without a change before the fine picture is drawn
+_EASING = 110  # milliseconds in which the axes glide to a new range
 _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
 
 
-class SceneView(PaintedView[Scene]):
-    def __init__(self, app: AppState, plot: Plot, renderer: Renderer) -> None:
+class _Overlay(QWidget):
+    """Repainting it does not draw the canvas beneath again, so hovering is cheap."""
+
+    def __init__(self, parent: QWidget, paint: Callable[[QPainter], None]) -> None:
+        super().__init__(parent)
+        self._paint = paint
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._paint(painting.smooth(painter))
+
+
+class SceneView(PictureView[Scene]):
+    def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
-        self._renderer = renderer
         self.camera = self._home = plot.camera
         self.lifted = 1.0
-        self._bounds: Array | None = None  # on their way to the picture's
-        self._frames: dict[object, tuple[Projector, Strokes, list[Label]]] = {}
-        self._drawn_at = 0.0
+        self.is_moving = False  # the user is turning or lifting it, so speed matters most
+        self.canvas: SceneCanvas | None = None  # made when the view is first shown
+        self._overlay = _Overlay(self, self._paint_overlay)
+        self._bounds = self._earlier_bounds = np.zeros((3, 2))  # shown, and where they glide from
+        self._easing = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_EASING)
+        self._easing.setEasingCurve(QEasingCurve.Type.OutQuad)
+        self._easing.valueChanged.connect(self._ease)
+        self._uploaded: tuple[object, SceneGeometry] | None = None  # each with what it is made of
+        self._framed: tuple[object, Projector, Frame] | None = None
+        self._flat_items: list[Item] = []
         self._pressed = self._last = np.zeros(2)
-        self._fine = False
-        self._calm = QTimer(self, singleShot=True, interval=_CALM)
-        self._calm.timeout.connect(self._refine)
         self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
         self.setCursor(Qt.CursorShape.OpenHandCursor)
 
     @property
-    def legend(self) -> tuple[LegendEntry, ...]:
-        return super().legend if self.area[0] > _ROOM_FOR_LEGEND else self._own_marks
+    def caption(self) -> str:
+        if not (self.picture and super().caption):
+            return ""
+        height = filling_height(self.picture, self.area)
+        return caption(caption_at(self.picture, self.lifted, height), self.picture.advice)
 
     @property
-    def _own_marks(self) -> tuple[LegendEntry, ...]:
-        """The input view's legend has them all, and the gallery's has the classes."""
-        kind, entries = self.app.experiment.kind, super().legend
-        if not {"input", "gallery"} & {*self.app.request.plots}:
+    def legend(self) -> tuple[LegendEntry, ...]:
+        """A small pane leaves out what the input view's legend or the gallery's already has."""
+        entries = super().legend
+        if self.area[0] > _ROOM_FOR_LEGEND or not {"input", "gallery"} & {*self.app.request.plots}:
             return entries
-        if kind == "images":
+        if self.app.experiment.kind == "images":
             return tuple(entry for entry in entries if entry.symbol != "class")
         return ()
 
     @property
+    def hint(self) -> str:
+        return super().hint if has_opengl() else NO_OPENGL
+
+    @property
+    def _is_easing(self) -> bool:
+        return self._easing.state() == QAbstractAnimation.State.Running
+
+    @property
     def up_to_date(self) -> bool:
-        return super().up_to_date and not self._calm.isActive()
+        return super().up_to_date and not self._is_easing
 
     def fit(self) -> None:
         self.set_camera(self._home)
@@ -75,33 +113,79 @@ class SceneView(PaintedView[Scene]):
         self.moved.emit()
         self.redraw()
 
-    def take(self, picture: Scene) -> None:
-        if self.picture is None or self.picture.axes != picture.axes:
-            self._bounds = None
-        self.picture = picture
+    def set_moving(self, is_moving: bool) -> None:
+        if is_moving != self.is_moving:
+            self.is_moving = is_moving
+            self.set_camera(self.camera)
 
-    def draw(self, painter: QPainter) -> None:
+    def take(self, picture: Scene) -> None:
+        """Axes glide to a new range, unless it is far off. Drafts keep them if they can."""
+        self._easing.stop()
+        is_alike = self.picture and self.picture.axes == picture.axes
+        self.picture, shown, wanted = picture, self._bounds, picture.bounds
+        sizes = np.minimum(np.ptp(wanted, axis=1), np.ptp(shown, axis=1))
+        gap = (np.abs(shown - wanted).max(axis=1) / sizes).max() if is_alike else 0
+        if not 0.004 < gap < 0.6:
+            self._bounds = wanted
+        elif not picture.is_draft:
+            self._earlier_bounds = shown
+            self._easing.start()
+        elif gap > 0.05:
+            self._bounds = (shown + wanted) / 2
+
+    def _ease(self, share: float) -> None:
+        if self.picture:
+            self._bounds = (1 - share) * self._earlier_bounds + share * self.picture.bounds
+            self.redraw()
+
+    def redraw(self) -> None:
+        super().redraw()
+        if self.canvas:
+            self.canvas.widget.update()
+
+    def update(self) -> None:  # type: ignore[override]
+        """The overlay covers the whole view."""
+        self._overlay.update()
+
+    def _paint_canvas(self) -> None:
+        assert self.canvas
         theme = self.app.theme
-        if not self._renderer.works:
-            self.draw_hint(painter, NO_OPENGL)
-        elif self.picture:
-            geometry = scene_geometry(
-                self.picture, theme, self.lifted, self._eased(self.picture.bounds)
-            )
-            projector, strokes, labels = self._framed(geometry)
-            image = self._renderer.render(
-                geometry, strokes, projector, theme, self.ratio, self._fine
-            )
-            painter.drawImage(0, 0, image)
-            draw_items(painter, [*geometry.halos(projector), *labels], self.app)
-            self.ids, self.pixels = (
-                geometry.points.ids,
-                projector.project(geometry.points.places)[:, :2],
-            )
-            self.dim_if_stale(painter)
-            if geometry.surface and not self._fine:
-                self._calm.start()
-            self._fine = False
+        with self.drawing():
+            if not self.picture:
+                self._flat_items = []
+                self.canvas.clear(theme)
+                return
+            scene = replace(self.picture, bounds=self._bounds)
+            source = self.picture, self._bounds.tobytes(), theme, self.ratio
+            if not self._uploaded or self._uploaded[0] != source:
+                self._uploaded = source, scene_geometry(scene, theme)
+                self.canvas.upload(self._uploaded[1], theme, self.ratio)
+            box = Box.of(scene, self.lifted, filling_height(scene, self.area))
+            pose = box.axes, box.half.tobytes(), self.camera, self.area
+            if not self._framed or self._framed[0] != pose:
+                projector = box.projector(self.camera, self.area)
+                self._framed = pose, projector, frame(box, projector)
+            _, projector, axes = self._framed
+            is_busy = scene.is_draft or self.is_moving or self._is_easing
+            self.canvas.draw(box, projector, axes.grid, smooth=not is_busy)
+            seen = projector.project(box.place(self._uploaded[1].places))
+            self.ids, self.pixels = scene.points.ids, seen[:, :2]
+            notes = point_notes(scene.points, seen, projector.scale)
+            self._flat_items = [*axes.lines, *notes, *axes.labels]
+
+    def _paint_overlay(self, painter: QPainter) -> None:
+        theme, area = self.app.theme, QRectF(0, 0, *self.area)
+        if not self.canvas:
+            with self.drawing():
+                painter.fillRect(self.rect(), theme.paper)
+        painter.scale(self.app.magnification, self.app.magnification)
+        draw_items(painter, self._flat_items, self.app)
+        if self.is_dimmed:
+            painter.fillRect(area, faded(theme.paper, 0.65))
+        draw_rings(painter, self)
+        if self.hint:
+            painting.draw_note(painter, self.hint, area, Qt.AlignmentFlag.AlignCenter, theme)
+        self.draw_over(painter)
 
     def draw_over(self, painter: QPainter) -> None:
         """The image under the cursor, enlarged."""
@@ -112,35 +196,25 @@ class SceneView(PaintedView[Scene]):
                 items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
                 draw_items(painter, items, self.app)
 
-    def draw_hint(self, painter: QPainter, hint: str) -> None:
-        if self._renderer.works or hint == NO_OPENGL:
-            super().draw_hint(painter, hint)
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self.canvas and has_opengl():
+            self.canvas = SceneCanvas(self, self._paint_canvas)
+            self._overlay.setParent(self.canvas.widget)
+            self._overlay.show()
+            self.canvas.widget.resize(self.size())
+            self.canvas.widget.show()
+        if self.canvas:
+            self.canvas.widget.windowHandle().lower()  # under the banners
 
-    def _framed(self, geometry: SceneGeometry) -> tuple[Projector, Strokes, list[Label]]:
-        """Kept for as long as the box and the camera stand still."""
-        theme = self.app.theme
-        key = geometry.axes, *geometry.half, geometry.upright, self.camera, self.area, theme
-        if key not in self._frames:
-            projector = geometry.projector(self.camera, self.area)
-            self._frames = {key: (projector, *frame(geometry, projector, theme))}
-        return self._frames[key]
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.canvas:
+            self.canvas.cover(self)
 
-    def _refine(self) -> None:
-        self._fine = super().up_to_date
-        if self._fine:
-            self.redraw()
-
-    def _eased(self, target: Array) -> Array:
-        """Axes glide to a new range, unless it is so far off that the picture would be lost."""
-        elapsed, self._drawn_at = min(perf_counter() - self._drawn_at, 0.06), perf_counter()
-        bounds = target if self._bounds is None else self._bounds
-        sizes = np.minimum(np.ptp(target, axis=1), np.ptp(bounds, axis=1))
-        if 0.004 < (np.abs(bounds - target).max(axis=1) / sizes).max() < 0.6:
-            self._bounds = target + (bounds - target) * np.exp(-elapsed / _EASING)
-            self.redraw_soon()
-        else:
-            self._bounds = target
-        return self._bounds
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._overlay.resize(self.size())
+        if self.canvas:
+            self.canvas.widget.resize(self.size())
+        self.changed.emit()  # the caption says how much the height is stretched
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._last = self.position(event)
@@ -151,12 +225,15 @@ class SceneView(PaintedView[Scene]):
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if not event.buttons():
             self.app.hover(self.point_at(at))
-        elif event.buttons() == Qt.MouseButton.LeftButton and not shifted:
+            return
+        self.set_moving(True)
+        if event.buttons() == Qt.MouseButton.LeftButton and not shifted:
             self.set_camera(self.camera.turned(-0.45 * right, 0.45 * down))
         else:
             self.set_camera(self.camera.panned(right / self.area[1], down / self.area[1]))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.set_moving(False)
         if np.hypot(*(self.position(event) - self._pressed)) < 3:
             self.select_at(self._pressed, event)
 

@@ -1,0 +1,1 @@
+"""Scenes on the graphics card, drawn by vispy."""

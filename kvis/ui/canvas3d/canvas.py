@@ -1,0 +1,207 @@
+"""A vispy canvas that holds a scene's geometry, and draws it for any camera and any lift."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QGuiApplication, QImage, QOffscreenSurface, QOpenGLContext, QPainter
+from PySide6.QtWidgets import QWidget
+from vispy import app, gloo
+
+from kvis.core.arrays import Array
+from kvis.core.palette import Theme, rgb
+from kvis.plots.box import Box
+from kvis.plots.camera import DISTANCE, Projector
+from kvis.plots.frame import FLOOR
+from kvis.plots.geometry import MARKER_SCALE, Mesh, SceneGeometry, Strokes
+from kvis.plots.markers import styles
+from kvis.ui.canvas3d import shaders
+from kvis.ui.canvas3d.visual import Visual
+from kvis.ui.views import painting
+
+_TRIANGLES = np.array([0, 1, 2, 0, 2, 3])  # of a quad's corners
+
+
+@cache
+def has_opengl() -> bool:
+    """Ask before making a canvas: without OpenGL, one turns the whole window black."""
+    context, surface = QOpenGLContext(), QOffscreenSurface()
+    surface.create()
+    is_on_screen = QGuiApplication.platformName() != "offscreen"
+    works = is_on_screen and context.create() and context.makeCurrent(surface)
+    if works:
+        context.doneCurrent()
+    return works and context.format().version() >= (2, 1) and not context.isOpenGLES()
+
+
+class SceneCanvas:
+    def __init__(self, parent: QWidget, on_draw: Callable[[], None]) -> None:
+        self._canvas = app.Canvas(app="pyside6", autoswap=False, dpi=96)
+        self._canvas.events.draw.connect(lambda event: on_draw())
+        self._canvas.events.draw.ignore_callback_errors = False
+        self.widget: QWidget = self._canvas.native
+        # Without a window of its own, Qt composes every repaint of any widget through OpenGL.
+        self.widget.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        self.widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.widget.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
+        self.widget.setParent(parent)  # last, or Qt makes the main window anew
+
+        self._floor = Visual(shaders.FLOOR, "triangle_fan")
+        self._floor.upload(place=FLOOR * (1.03, 1.03, 1))  # with room for its edge's width
+        self._mesh = Visual(shaders.MESH, "triangles")
+        self._plane = Visual(shaders.PLANE, "triangle_fan")
+        self._strokes = Visual(shaders.STROKES, "triangles")
+        self._markers = Visual(shaders.MARKERS, "points")
+        self._copy = Visual(shaders.COPY, "triangle_fan")
+        self._copy.upload(place=FLOOR)
+        self._field, self._image = (gloo.Texture2D((1, 1, 4), interpolation="linear") for _ in "12")
+        self._atlas, self._sprites = gloo.Texture2D((1, 1, 4)), ()
+        self._doubled = gloo.FrameBuffer(self._image, gloo.RenderBuffer((1, 1), "depth"))
+        self._floor.set(field=self._field)
+        self._markers.set(field=self._field, atlas=self._atlas)
+        self._copy.set(image=self._image)
+
+    def cover(self, view: QWidget) -> None:
+        """Qt does not move the canvas's window when an ancestor without one moves."""
+        window, corner = self.widget.windowHandle(), view.mapTo(view.window(), QPoint())
+        if window.position() != corner:
+            window.setPosition(corner)
+
+    def upload(self, geometry: SceneGeometry, theme: Theme, ratio: float) -> None:
+        """The only place where data goes to the graphics card."""
+        self._geometry, self._theme, self._ratio = geometry, theme, ratio
+        self._plane.upload(place=geometry.plane)
+        self._plane.set(colour=geometry.plane_colour)
+        self._upload_strokes(geometry.strokes)
+        self._upload_markers(geometry)
+        field_map = np.zeros(4)
+        if mesh := geometry.mesh:
+            self._upload_mesh(mesh)
+        if mesh and geometry.floor is not None:
+            [nodes] = mesh.places
+            texels = np.dstack([geometry.floor, (nodes[..., 2].clip(-1, 1) + 1) / 2])
+            self._field.set_data((255 * texels + 0.5).astype(np.uint8))
+            step = (nodes[1, 1] - nodes[0, 0])[:2]  # a node is at the middle of its texel
+            span = step * nodes.shape[1::-1]
+            field_map = np.append(1 / span, (step / 2 - nodes[0, 0, :2]) / span)
+        self._floor.set(field_map=field_map)
+        self._markers.set(field_map=field_map)
+
+    def _upload_mesh(self, mesh: Mesh) -> None:
+        stops, rows, columns, _ = mesh.places.shape
+        firsts = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+        quads = firsts + np.array([0, 1, columns + 1, columns])
+        places = mesh.places.astype(np.float32)
+        vectors = np.array([places, *np.gradient(places, axis=(1, 2))]).reshape(3, stops, -1, 3)
+        if np.isnan(places).any():
+            quads = quads[~np.isnan(vectors[0][:, quads]).any(axis=(0, 2, 3))]
+            vectors = np.nan_to_num(vectors)
+        colours = np.insert(mesh.colours.reshape(-1, 3), 3, mesh.opacity, axis=1)
+        place, across, along = vectors
+        self._mesh.upload(
+            quads[:, _TRIANGLES], place=place, across=across, along=along, colour=colours
+        )
+
+    def _upload_strokes(self, strokes: Strokes) -> None:
+        """Each is a quad, which the shader widens on the screen."""
+        stops, count = strokes.ends.shape[:2]
+        style = np.empty((count, 4, 4))
+        style[..., 0], style[..., 1] = strokes.widths[:, None], strokes.late[:, None]
+        style[..., 2:] = (1, 1), (1, -1), (-1, -1), (-1, 1)
+        self._strokes.upload(
+            4 * np.arange(count)[:, None] + _TRIANGLES,
+            here=strokes.ends[:, :, (0, 1, 1, 0)].reshape(stops, -1, 3),
+            there=strokes.ends[:, :, (1, 0, 0, 1)].reshape(stops, -1, 3),
+            colour=strokes.colours.repeat(4, axis=0),
+            style=style.reshape(-1, 4),
+        )
+
+    def _upload_markers(self, geometry: SceneGeometry) -> None:
+        points, theme, ratio = geometry.points, self._theme, self._ratio
+        kinds, kind_of = np.unique(styles(points), return_inverse=True)
+        radius, across = points.radius * MARKER_SCALE, math.isqrt(len(kinds)) + 1
+        cells = np.column_stack(np.divmod(np.arange(len(kinds)), across))
+        sprites: Any = kinds.tolist(), radius, theme, ratio
+        if sprites != self._sprites:
+            self._sprites, side = sprites, painting.sprite_side(radius, ratio)
+            atlas = QImage(
+                across * side, across * side, QImage.Format.Format_RGBA8888_Premultiplied
+            )
+            atlas.fill(0)
+            with QPainter(atlas) as painter:
+                for style, (x, y) in zip(kinds.tolist(), (cells * side).tolist(), strict=True):
+                    painter.drawImage(x, y, painting.sprite(style, radius, theme, ratio))
+            self._atlas.set_data(np.array(atlas.constBits()).reshape(atlas.height(), -1, 4))
+            self._markers.set(atlas_size=(side, across))
+        order = np.argsort(~points.faint, kind="stable")
+        sprite = np.column_stack([cells[kind_of], points.faint])
+        self._markers.upload(place=geometry.places[:, order], sprite=sprite[order])
+        self._markers.set(plane_opacity=geometry.plane_colour[3] * bool(len(geometry.plane)))
+
+    def clear(self, theme: Theme) -> None:
+        self._canvas.context.clear(color=(*rgb(theme.paper), 1), depth=True)
+
+    def draw(self, box: Box, projector: Projector, grid: Array, *, smooth: bool) -> None:
+        """`smooth` draws all but the markers at twice the size first, which softens outlines."""
+        gl, density = self._canvas.context, self.widget.devicePixelRatioF()
+        width, height = (int(side * density + 0.5) for side in self.widget.size().toTuple())
+        screen = np.array([width, height, self._ratio])
+        uniforms = {
+            "projection": _projection(projector, screen[:2] / self._ratio).T,
+            "weight0": box.weights[0],
+            "weight1": box.weights[1],
+            "eye": projector.eye,
+            "camera": projector.axes.T,
+            "plane": self._geometry.facing_plane(box, projector),
+            "arrival": box.arrival,
+            "grid": grid.ravel(),
+        }
+        gl.set_state(blend=True, blend_func=("one", "one_minus_src_alpha"), depth_func="lequal")
+        if smooth and self._geometry.mesh and density < 2:
+            if self._doubled.shape != (2 * height, 2 * width):
+                self._doubled.resize((2 * height, 2 * width))
+            with self._doubled:
+                self._draw_surfaces(box, uniforms | {"screen": 2 * screen})
+            gl.set_viewport(0, 0, width, height)
+            gl.set_state(depth_test=False)
+            self._copy.draw(box)
+        else:
+            self._draw_surfaces(box, uniforms | {"screen": screen})
+        gl.clear(color=False, depth=True)  # markers hide one another, and nothing else hides them
+        gl.set_state(depth_test=True)
+        self._markers.draw(box, screen=screen, **uniforms)
+
+    def _draw_surfaces(self, box: Box, uniforms: dict[str, Any]) -> None:
+        gl, mesh, (width, height, ratio) = (
+            self._canvas.context,
+            self._geometry.mesh,
+            uniforms["screen"],
+        )
+        is_solid = bool(mesh and mesh.is_solid)
+        gl.set_viewport(0, 0, width, height)
+        self.clear(self._theme)
+        gl.set_state(depth_test=False)
+        has_field = is_solid and uniforms["eye"][2] > -box.half[2]
+        ink = (*rgb(self._theme.muted), ratio)
+        self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
+        gl.set_state(depth_test=is_solid)
+        if mesh:
+            self._mesh.draw(box, side=0 if is_solid else -1, **uniforms)
+        gl.set_depth_mask(False)
+        self._plane.draw(box, **uniforms)
+        if mesh and not is_solid:
+            self._mesh.draw(box, side=1)
+        self._strokes.draw(box, **uniforms)
+        gl.set_depth_mask(True)
+
+
+def _projection(projector: Projector, size: Array) -> Array:
+    """`Projector.project` as a 4 × 4 matrix, from the box to OpenGL's clip space."""
+    right, down, near = np.column_stack([projector.axes, np.zeros(3)])
+    w = np.array([0, 0, 0, 1]) - near / DISTANCE
+    (scale_x, scale_y), (x, y) = 2 * projector.scale / size, 2 * projector.centre / size - 1
+    return np.array([scale_x * right + x * w, -scale_y * down - y * w, -near / DISTANCE, w])

@@ -1,0 +1,152 @@
+"""The vertex and fragment shader of each visual, in GLSL 1.20.
+
+An attribute that ends in 0 or 1 holds its value at the stop before or after the lift's position.
+Colours leave a shader multiplied by their opacity. export/scene.py has the same lighting and
+fading in numpy, with the reasons for them.
+"""
+
+from kvis.plots.geometry import EDGE_OPACITY, GRID_OPACITY, LIGHT, STROKE_LEAD
+
+_COMMON = """
+uniform mat4 projection;  // from the box to clip space
+uniform vec3 weight0;
+uniform vec3 weight1;
+uniform vec3 eye;
+uniform vec4 plane;  // its unit normal, which points to the eye's side, and its offset
+uniform vec3 screen;  // width and height in device pixels, and how many make a logical pixel
+uniform float arrival;
+vec3 blend(vec3 first, vec3 second) { return first * weight0 + second * weight1; }
+vec4 project(vec3 place) { return projection * vec4(place, 1.0); }
+float height(vec3 place) { return dot(place, plane.xyz) - plane.w; }
+"""
+_FILL = "varying vec4 v_colour; void main() { gl_FragColor = v_colour; }"
+
+_FLOOR = """
+attribute vec3 place;
+varying vec2 v_spot;
+void main() { v_spot = place.xy; gl_Position = project(blend(place, place)); }"""
+_FLOOR_FRAGMENT = f"""
+uniform sampler2D field;
+uniform vec4 field_map;  // scale and shift from the cube to the texture
+uniform float field_opacity;
+uniform vec4 grid;  // the first line and the step, for x and for y
+uniform vec4 ink;  // the lines' colour, and their width
+varying vec2 v_spot;
+void main() {{
+    vec2 pixel = sqrt(dFdx(v_spot) * dFdx(v_spot) + dFdy(v_spot) * dFdy(v_spot));
+    vec2 to_line = abs(fract((v_spot - grid.xz) / grid.yw + 0.5) - 0.5) * grid.yw / pixel;
+    vec2 to_edge = (1.0 - abs(v_spot)) / pixel;
+    float edge = min(to_edge.x, to_edge.y), inside = clamp(edge + 0.5, 0.0, 1.0);
+    vec2 cover = clamp(0.5 * ink.a + 0.5 - vec2(min(to_line.x, to_line.y), abs(edge)), 0.0, 1.0);
+    vec3 tint = texture2D(field, v_spot * field_map.xy + field_map.zw).rgb;
+    float line = max({GRID_OPACITY} * cover.x * inside, {EDGE_OPACITY} * cover.y);
+    gl_FragColor = mix(vec4(tint, 1.0) * field_opacity * inside, vec4(ink.rgb, 1.0), line);
+}}"""
+
+_MESH = f"""
+attribute vec3 place0; attribute vec3 place1;
+attribute vec3 across0; attribute vec3 across1;  // the tangents
+attribute vec3 along0; attribute vec3 along1;
+attribute vec4 colour;
+uniform mat3 camera;
+uniform float side;  // 1 or -1 draws only that side of the plane; 0 draws all
+varying vec4 v_colour;
+void main() {{
+    vec3 place = blend(place0, place1);
+    vec3 normal = camera * cross(blend(across0, across1), blend(along0, along1));
+    normal /= max(length(normal), 1e-12);
+    float light = abs(dot(normal, vec3{tuple(LIGHT.tolist())}));
+    vec3 lit = pow(colour.rgb, vec3(1.9 - 1.05 * light)) * (0.84 + 0.16 * light);
+    lit += 0.22 * pow(light, 24.0) * (1.0 - lit);
+    float nearness = clamp((camera * place).z, -1.0, 1.0);
+    float thickness = (1.0 + 0.45 * nearness) / (0.22 + 0.78 * abs(normal.z));
+    v_colour = vec4(lit, 1.0) * (1.0 - pow(1.0 - colour.a, thickness));
+    gl_Position = project(place);
+    // OpenGL clips where z < -w. A translucent mesh needs no depth, so that cuts it at the plane.
+    if (side != 0.0) gl_Position.z = 0.1 * side * height(place) - gl_Position.w;
+}}"""
+
+_PLANE = """
+attribute vec3 place;
+uniform vec4 colour;
+varying vec4 v_colour;
+void main() {
+    v_colour = vec4(colour.rgb, 1.0) * colour.a * arrival;
+    gl_Position = project(blend(place, place));
+}"""
+
+_STROKES = f"""
+attribute vec3 here0; attribute vec3 here1;  // this end of the stroke
+attribute vec3 there0; attribute vec3 there1;  // its other end
+attribute vec4 colour;
+attribute vec4 style;  // the width, whether it appears late, its side, and which end this is
+varying vec4 v_colour;
+varying vec2 v_edge;  // pixels from the stroke's middle, and where it has faded out
+void main() {{
+    vec3 place = blend(here0, here1);
+    vec4 here = project(place), there = project(blend(there0, there1));
+    vec4 nearer = project(place + {STROKE_LEAD} * normalize(eye));
+    vec2 along = (there.xy / there.w - here.xy / here.w) * screen.xy * style.w;
+    vec2 across = vec2(-along.y, along.x) / max(length(along), 1e-6);
+    v_edge = (0.5 * style.x * screen.z + 0.5) * vec2(style.z, 1.0);
+    v_colour = vec4(colour.rgb, 1.0) * colour.a * mix(1.0, arrival, style.y);
+    vec2 spot = here.xy / here.w + 2.0 * across * v_edge.x / screen.xy;
+    gl_Position = vec4(spot, nearer.z / nearer.w, 1.0);
+}}"""
+_STROKES_FRAGMENT = """
+varying vec4 v_colour;
+varying vec2 v_edge;
+void main() { gl_FragColor = v_colour * clamp(v_edge.y - abs(v_edge.x), 0.0, 1.0); }"""
+
+_MARKERS = """
+attribute vec3 place0; attribute vec3 place1;
+attribute vec3 sprite;  // its column and row in the atlas, and whether it lies behind the others
+uniform vec2 atlas_size;  // a sprite's side in pixels, and sprites in a row
+uniform float plane_opacity;
+uniform sampler2D field;  // its alpha is the height of the solid surface, if there is one
+uniform vec4 field_map;
+varying vec4 v_sprite;
+void main() {
+    vec3 place = blend(place0, place1), box = weight0 + weight1;
+    float below = max(-height(place), 0.0), over = 0.0, under = 0.0;
+    vec3 crossing = mix(place, eye, below / (below + height(eye) + 1e-9));
+    bool is_behind = below > 1e-4 && all(lessThanEqual(abs(crossing), box));
+    for (int n = 0; n <= 24 && field_map.x > 0.0; n++) {
+        vec3 spot = mix(place, eye, float(n) * 0.3 / 24.0) / box;
+        float ground = texture2DLod(field, spot.xy * field_map.xy + field_map.zw, 0.0).a;
+        float gap = max(abs(spot.x), abs(spot.y)) < 1.0 ? spot.z - (2.0 * ground - 1.0) : 0.0;
+        over = max(over, gap);
+        under = max(under, -gap);
+    }
+    float opacity = 1.0 - 0.72 * clamp((min(over, under) - 0.02) / 0.04, 0.0, 1.0);
+    opacity *= 1.0 - float(is_behind) * plane_opacity * arrival;
+    v_sprite = vec4(sprite.xy, 1.0 / atlas_size.y, opacity);
+    vec4 seen = project(place);
+    vec2 pixel = floor((0.5 + 0.5 * seen.xy / seen.w) * screen.xy) + 0.5;  // keeps it sharp
+    gl_Position = vec4(2.0 * pixel / screen.xy - 1.0, mix(seen.z / seen.w, 0.99, sprite.z), 1.0);
+    gl_PointSize = atlas_size.x;
+}"""
+_MARKERS_FRAGMENT = """
+uniform sampler2D atlas;
+varying vec4 v_sprite;
+void main() {
+    vec4 colour = texture2D(atlas, (v_sprite.xy + gl_PointCoord) * v_sprite.z);
+    if (colour.a < 0.1) discard;  // or its empty corners would hide the markers behind
+    gl_FragColor = colour * v_sprite.w;
+}"""
+
+_COPY = """
+attribute vec3 place;
+varying vec2 v_spot;
+void main() { v_spot = 0.5 + 0.5 * place.xy; gl_Position = vec4(place.xy, 0.0, 1.0); }"""
+_COPY_FRAGMENT = """
+uniform sampler2D image;
+varying vec2 v_spot;
+void main() { gl_FragColor = texture2D(image, v_spot); }"""
+
+FLOOR = _COMMON + _FLOOR, _FLOOR_FRAGMENT
+MESH = _COMMON + _MESH, _FILL
+PLANE = _COMMON + _PLANE, _FILL
+STROKES = _COMMON + _STROKES, _STROKES_FRAGMENT
+MARKERS = _COMMON + _MARKERS, _MARKERS_FRAGMENT
+COPY = _COPY, _COPY_FRAGMENT
