@@ -91,7 +91,7 @@ from kvis.ui.window import Window
 
 def erase_and_close():
     [window] = [w for w in app.topLevelWidgets() if isinstance(w, Window)]
-    window.app.edit_data(window.bench.data.take(slice(1, None)), "Erase")
+    window.app.edit_data(window.app.data.take(slice(1, None)), "Erase")
     window.close()
 
 app, X, y = application(), [[0, 0, 1], [1, 1, 1], [2, 0, 1], [3, 3, 3]], [5, 7, 5, 7]
