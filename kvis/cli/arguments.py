@@ -21,14 +21,9 @@ _DATA = "a table, a LIBSVM file, images, a project, or a name such as moons, dig
 
 class _Parser(ArgumentParser):
     def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
-        # An abbreviation that works today would break when another option is added.
-        super().__init__(
-            prog,
-            description=description,
-            epilog=epilog,
-            allow_abbrev=False,
-            formatter_class=RawDescriptionHelpFormatter,
-        )
+        # Abbreviations are off: one that works today would break when an option is added.
+        super().__init__(prog, description=description, epilog=epilog, allow_abbrev=False)
+        self.formatter_class = RawDescriptionHelpFormatter
 
     def error(self, message: str) -> NoReturn:
         raise KvisError(f"{message}. See {self.prog} --help.")
@@ -42,17 +37,16 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
 
 
 def check_folder(out: Path) -> None:
-    """Before the slow work, not after it."""
+    """Call this before slow work, so that a mistyped folder does not waste it."""
     if not os.path.isdir(out.parent):  # noqa: PTH112 (pathlib's raises on a name that is too long)
         raise KvisError(f"Cannot write {out}: there is no folder {out.parent}.")
 
 
 def _window() -> ArgumentParser:
     parser = _Parser("kvis", "See how kernel machines and networks separate data.", _COMMANDS)
-    parser.add_argument(
-        "path", nargs="?", type=Path, metavar="PATH", help="a project, data or images to open"
-    )
-    parser.add_argument("--version", action="version", version=f"kvis {__version__}")
+    add = parser.add_argument
+    add("path", nargs="?", type=Path, metavar="PATH", help="a project, data or images to open")
+    add("--version", action="version", version=f"kvis {__version__}")
     return parser
 
 
@@ -116,9 +110,9 @@ a lesson (.kvislesson) in place of the project gives its handout, as .pdf
     add("--view", metavar="NAME", help="one of `kvis list`; default: all, the saved panes")
     add("--size", metavar="WxH", help="in pixels, such as 1920x1080; or slide, column or page")
     add("--theme", choices=("light", "dark"), help="default: light")
-    add("--transparent", action="store_true", help="no ground; not for .gif or .mp4")
-    film = parser.add_mutually_exclusive_group().add_argument
+    add("--transparent", action="store_true", help="no background; not for .gif or .mp4")
+    animation = parser.add_mutually_exclusive_group().add_argument
     motions = "play", "lift", "turn", "training"
-    film("--animate", choices=motions, help="default: the first that fits")
-    film("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
+    animation("--animate", choices=motions, help="default: the first that fits")
+    animation("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
     return parser

@@ -9,7 +9,7 @@ from kvis.cli.progress import say, warn, with_progress
 from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT
 from kvis.core.settings import parse
-from kvis.core.steps import Steps, at_once
+from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.export import files, formats, storyboard
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
@@ -31,7 +31,7 @@ def export(arguments: Namespace) -> None:
     if LESSON.names(arguments.project):
         _export_handout(arguments)
         return
-    pictures = formats.FIGURES | formats.FILMS
+    pictures = formats.FIGURES | formats.ANIMATIONS
     others = formats.DATA | formats.MODELS | formats.NETWORKS | formats.SCRIPTS
     suffix = formats.suffix_among(pictures | others, out)
     _check_options(arguments, suffix)
@@ -55,12 +55,12 @@ def export(arguments: Namespace) -> None:
         steps = save_onnx(project.experiment.as_trained(), out)
     else:
         view = arguments.view or ALL
-        size = size or like_screen(project.layout, view, 1 if suffix in formats.FILMS else 2)
+        size = size or like_screen(project.layout, view, 1 if suffix in formats.ANIMATIONS else 2)
         theme = DARK if arguments.theme == "dark" else LIGHT
         views = project.layout.boxes(project.layout.size) if view == ALL else [view]
         project = with_progress(project.with_findings(views), "running the study")
         page = Page(project.context(), project.layout, view, size, theme, arguments.transparent)
-        steps = _pictured(page, project, arguments)
+        steps = _figure_or_animation(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))
 
 
@@ -75,10 +75,12 @@ def _export_handout(arguments: Namespace) -> None:
 
 
 def _check_options(arguments: Namespace, suffix: str) -> None:
-    out, pictures = arguments.out, formats.FIGURES | formats.FILMS
+    out, pictures = arguments.out, formats.FIGURES | formats.ANIMATIONS
     for option in ("animate", "sweep"):
-        if getattr(arguments, option) and suffix not in formats.FILMS:
-            raise KvisError(f"--{option} needs a name that ends in {', '.join(formats.FILMS)}.")
+        if getattr(arguments, option) and suffix not in formats.ANIMATIONS:
+            raise KvisError(
+                f"--{option} needs a name that ends in {', '.join(formats.ANIMATIONS)}."
+            )
     if (arguments.view or arguments.size) and suffix not in pictures:
         raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
     if arguments.theme and suffix not in pictures:
@@ -119,7 +121,7 @@ def _usual_animation(page: Page) -> str:
 
 
 def _check_views(page: Page, source: Path) -> None:
-    """A view that does not suit the project would come out as a sentence on an empty ground."""
+    """Warn of views that have nothing to show, and refuse to export if all are empty."""
     from kvis.export.figure import make_panel
 
     hints = {view: make_panel(page, view).picture.hint for view in page.boxes}
@@ -131,7 +133,7 @@ def _check_views(page: Page, source: Path) -> None:
     warn(empty)
 
 
-def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
+def _figure_or_animation(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
@@ -139,13 +141,6 @@ def _pictured(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
     _check_views(page, arguments.project)
     if out.suffix.lower() in formats.FIGURES:
         return save_figure(page, out)
-    if arguments.sweep:
-        sweep = _sweep(arguments.sweep, project.experiment)
-        return save_animation(
-            page, storyboard.sweep_storyboard(page, project.experiment, sweep), out
-        )
     animate = animate or _usual_animation(page)
-    if animate == "training":
-        return save_animation(page, storyboard.training_storyboard(page, project.experiment), out)
-    plan = storyboard.QUICK_STORYBOARDS[animate]
-    return save_animation(page, at_once(lambda: plan(page)), out)
+    sweep = _sweep(arguments.sweep, project.experiment) if arguments.sweep else None
+    return save_animation(page, storyboard.plan(page, project.experiment, sweep or animate), out)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from kvis.cli.arguments import check_folder
-from kvis.cli.images import framing_texts, in_limit_order
 from kvis.cli.progress import say, warn, with_progress
-from kvis.cli.sources import is_game, is_images, limit_of, load
+from kvis.cli.sources import given_options, is_game, is_images, limit_of, load
 from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
 from kvis.data.conflicts import conflict_note
 from kvis.data.dataset import DataKind
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.reading import sample_order
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
@@ -37,7 +37,7 @@ _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean
 
 @dataclass(frozen=True)
 class _Summary:
-    context: str  # what was trained on
+    context: str  # what the model was trained on, for the heading
     figures: dict[str, Any]  # those of `_DATA_KEYS` that apply
     rows: list[Row]
 
@@ -49,7 +49,7 @@ def fit(arguments: Namespace) -> list[str]:
         chosen, _ = _model(arguments, DqnSettings() if is_game(arguments.data) else SvmSettings())
         if is_images(arguments.data, arguments.sheet):
             _check_takes(chosen, arguments.data, "images")
-    Framing().with_texts(framing_texts(arguments))
+    Framing().with_texts(given_options(arguments, Framing))
     limit = limit_of(arguments)
     if arguments.save:
         _check_destination(arguments.save)
@@ -113,15 +113,11 @@ def _summary(experiment: Experiment, fitted: Fitted, skipped: int) -> _Summary:
     training, test = evaluate(experiment, fitted)
     classes = [data.classes[label] for label in fitted.model.labels]
     figures = count, len(data.features), classes, skipped, training.accuracy, test and test.accuracy
-    return _Summary(
-        f"{count:,} samples of {len(data.features):,} features "
-        f"(scaling: {experiment.preparation.scale})",
-        dict(zip(_DATA_KEYS, figures, strict=True)),
-        [
-            Row("Classes", ", ".join(classes), ""),
-            *result_rows(fitted, training, test, experiment.baseline),
-        ],
-    )
+    scale = experiment.preparation.scale
+    context = f"{count:,} samples of {len(data.features):,} features (scaling: {scale})"
+    rows = result_rows(fitted, training, test, experiment.baseline)
+    rows = [Row("Classes", ", ".join(classes), ""), *rows]
+    return _Summary(context, dict(zip(_DATA_KEYS, figures, strict=True)), rows)
 
 
 def _check_destination(path: Path) -> None:
@@ -140,8 +136,7 @@ def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:
 
 
 def _preparation(arguments: Namespace, default: Preparation) -> Preparation:
-    texts = {key: getattr(arguments, key) for key in Preparation.declarations()}
-    return default.with_texts({key: text for key, text in texts.items() if text is not None})[0]
+    return default.with_texts(given_options(arguments, Preparation))[0]
 
 
 def _model(
@@ -155,7 +150,7 @@ def _model(
         texts[key.strip()] = text
     if arguments.model not in (None, default.name):
         default = parse("--model", Variant(MODELS), arguments.model)
-        # A kernel's gamma=scale suits any data as it is.
+        # A model with gamma=scale adapts by itself; the others need settings to suit the images.
         if given and given.kind == "images" and "gamma" not in default.every_declaration():
             default = given.suited(default)
     model, unused = default.with_texts(texts)
@@ -166,8 +161,9 @@ def _limited(experiment: Experiment, limit: int | None) -> Experiment:
     if limit is None:
         return experiment
     data, rows = experiment.data, np.flatnonzero(~experiment.held_out)
-    if isinstance(data, ImageSet):
-        rows = in_limit_order(data, rows, experiment.preparation.seed)
+    # A folder's files come class by class, so its first N could all be of one class.
+    if isinstance(data, ImageSet) and any(data.names):
+        rows = rows[sample_order(data.y[rows], experiment.preparation.seed)]
     return experiment.with_data(data.removed(rows[limit:]))
 
 

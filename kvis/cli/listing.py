@@ -27,6 +27,7 @@ def listing() -> str:
 
 
 def _scope(group: Settings) -> str:
+    """A note on which data a model takes, unless that is both points and images."""
     if isinstance(group, ModelSettings) and group.takes_games:
         return " (for games)"
     if not isinstance(group, ModelSettings) or group.takes_points == group.takes_images:

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from kvis.cli import images, sources
+from kvis.cli import sources
 from kvis.cli.progress import say, warn, with_progress
 from kvis.core.errors import KvisError
 from kvis.data import libsvm
@@ -42,7 +42,8 @@ def predict(arguments: Namespace) -> list[str]:
         lines = _for_rows(model, path, name, arguments.sheet)
     # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as a path was
+        # Paths need not be UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     return [" ".join(line.splitlines()) for line in lines]
 
 
@@ -78,11 +79,11 @@ def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str
 
 
 def _for_images(experiment: Experiment, fitted: Fitted, names: list[str]) -> list[str]:
-    if len(names) == 1 and images.is_built_in(names[0]):
-        return _for_data(experiment, fitted, images.load_images(names[0]).dataset)
+    if len(names) == 1 and sources.is_built_in(names[0]):
+        return _for_data(experiment, fitted, sources.load_images(names[0]).dataset)
     steps = predicting.predict_images(experiment, fitted, list(map(Path, names)))
     predictions = with_progress(steps, "predicting")
-    images.list_skipped(predictions.skipped)
+    sources.list_skipped(predictions.skipped)
     warn(predictions.warnings)
     if not predictions.paths:
         return predictions.labels
@@ -91,7 +92,7 @@ def _for_images(experiment: Experiment, fitted: Fitted, names: list[str]) -> lis
 
 
 def _widened(model: ModelFile, path: Path, source: Source | Project) -> tuple[Project, str]:
-    """A feature that is 0 in every support vector is not in the file, but still counts."""
+    """Widen the model to the data, as its file omits features that are 0 in every vector."""
     if isinstance(source, libsvm.SparseRows):
         return model_project(model, path, source)
     if isinstance(source, Table) and source.has_header:

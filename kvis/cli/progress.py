@@ -20,7 +20,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def with_progress(steps: Steps[Result], title: Callable[[], str] | str) -> Result:
-    """Quick work stays silent."""
+    """Run the steps, printing their progress every two seconds. Quick work prints nothing."""
     due = perf_counter() + _INTERVAL
 
     def report(share: float | None) -> None:

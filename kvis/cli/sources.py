@@ -1,25 +1,27 @@
-"""From the DATA arguments to a project that is still to be trained."""
+"""From the DATA arguments to a project that is ready to be trained."""
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kvis.cli import images
-from kvis.cli.progress import with_progress
+from kvis.cli.progress import say, with_progress
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
-from kvis.core.settings import parse
+from kvis.core.settings import Settings, parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
 from kvis.data.gamedata import GameData
 from kvis.data.games import GAMES
-from kvis.data.images.builtin import BUILT_IN
+from kvis.data.images import reading
+from kvis.data.images.builtin import BUILT_IN, load_built_in
+from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
-from kvis.data.imported import Imported
+from kvis.data.imported import FILES_NAMED, Imported, Skipped
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.sources import Source, full_name, to_test_dataset
-from kvis.data.wording import listed, quoted
+from kvis.data.wording import first_few, listed, quoted
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import ModelFile
@@ -41,7 +43,7 @@ class Loaded:
 
 
 def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project:
-    """Anything but images."""
+    """A game, a preset, a project or a file of rows. Images go through `load_images`."""
     if is_game(name):
         check_no_sheet(name, sheet)
         return Project(Experiment(GameData.named(name), DqnSettings()), Layout().suited_to("games"))
@@ -56,15 +58,42 @@ def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project
     return found
 
 
+def load_images(
+    name: str, framing: Framing | None = None, seed: int = 0, limit: int | None = None
+) -> Imported:
+    if is_built_in(name):
+        return with_progress(load_built_in(name, seed), f"loading {name}")
+    steps = reading.read_images([Path(name)], framing, seed, limit)
+    imported = with_progress(steps, f"reading {name}")
+    list_skipped(imported.skipped)
+    return imported
+
+
+def list_skipped(skipped: Sequence[Skipped]) -> None:
+    """Print every skipped file, if there are more than the warning names."""
+    if len(skipped) > FILES_NAMED:
+        for one in skipped:
+            say(f"skipped {one.file}: {one.reason}")
+
+
+def given_options(arguments: Namespace, group: type[Settings]) -> dict[str, str]:
+    """The settings of this group that were given as options, such as --size for `Framing`."""
+    texts = {key: getattr(arguments, key) for key in group.declarations()}
+    return {key: text for key, text in texts.items() if text is not None}
+
+
 def is_game(name: str) -> bool:
-    """A file or folder of that name comes first."""
-    return name in GAMES and not os.path.lexists(name)
+    return name in GAMES and not os.path.lexists(name)  # a file or folder of that name wins
+
+
+def is_built_in(name: str) -> bool:
+    return name in BUILT_IN and not os.path.lexists(name)
 
 
 def is_images(name: str, sheet: str | None) -> bool:
     if not name:  # as a path, it would be the current folder
         raise KvisError("The name of the data is empty.")
-    if name in PRESETS or not images.names_images(name):
+    if name in PRESETS or not (is_built_in(name) or reading.is_images(Path(name))):
         return False
     check_no_sheet(name, sheet)
     return True
@@ -82,7 +111,7 @@ def limit_of(arguments: Namespace) -> int | None:
 
 
 def sheet_note(source: Source | Project) -> tuple[str, ...]:
-    """For a workbook whose sheet nobody has chosen."""
+    """A warning that says which of a workbook's several sheets was read by default."""
     if isinstance(source, tables.Table) and len(source.sheets) > 1:
         sheets, sheet = listed(source.sheets), quoted(source.sheet)
         return (f"{source.name} has the sheets {sheets}; the rows are from {sheet}.",)
@@ -103,12 +132,9 @@ def load(arguments: Namespace, seed: int) -> Loaded:
         experiment.with_data(experiment.data.with_test_set(test.dataset)),
         preparation=replace(experiment.preparation, holdout=0),
     )
-    return Loaded(
-        replace(loaded.project, experiment=experiment),
-        loaded.description,
-        loaded.skipped + len(test.skipped),
-        loaded.warnings + test.warnings,
-    )
+    skipped, warnings = loaded.skipped + len(test.skipped), loaded.warnings + test.warnings
+    project = replace(loaded.project, experiment=experiment)
+    return Loaded(project, loaded.description, skipped, warnings)
 
 
 def _refuse_row_options(arguments: Namespace) -> None:
@@ -133,20 +159,29 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
     if source is not None:
         return _loaded(libsvm.to_dataset(source, seed=seed), "none")
     if arguments.holdout is None:
-        return _loaded(images.load_images(arguments.data, None, seed, limit_of(arguments)), "none")
-    # The share is there to choose settings on, which the data's own test set must take no part in.
-    return _loaded(images.without_test_set(images.load_images(arguments.data, None, seed)), "none")
+        return _loaded(load_images(arguments.data, None, seed, limit_of(arguments)), "none")
+    # --holdout is for choosing settings, so the data's own test set must not be used at all.
+    images = load_images(arguments.data, None, seed)
+    return _loaded(
+        replace(images, dataset=images.dataset.take(~images.dataset.held_out(0))), "none"
+    )
 
 
 def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
-    experiment = loaded.project.experiment
-    if isinstance(experiment.data, ImageSet):
-        data = images.framed(experiment.data, arguments)
-        project = replace(loaded.project, experiment=replace(experiment, data=data))
-        return replace(loaded, project=project, description=images.described(data))
-    if given := list(images.framing_texts(arguments)):
-        raise KvisError(f"--{given[0]} is for images, and {arguments.data} holds none.")
-    return loaded
+    """With the images resized as --size, --fit and --colour ask."""
+    experiment, given = loaded.project.experiment, given_options(arguments, Framing)
+    if not isinstance(experiment.data, ImageSet):
+        if given:
+            raise KvisError(
+                f"--{next(iter(given))} is for images, and {arguments.data} holds none."
+            )
+        return loaded
+    new = experiment.data.framing.with_texts(given)[0]
+    data = with_progress(experiment.data.reframed(new), "resizing")
+    text = f"{data.source}: images as {new.size} × {new.size}, {new.fit}, {new.colour}"
+    text += f"; {len(data.unsorted):,} without a class are not used" if len(data.unsorted) else ""
+    project = replace(loaded.project, experiment=replace(experiment, data=data))
+    return replace(loaded, project=project, description=text)
 
 
 def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
@@ -157,7 +192,7 @@ def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
         merge_spellings=arguments.merge_spellings,
     )
     name = full_name(table)
-    description = f"{name}: label {selection.label}; features {_some(selection.features)}"
+    description = f"{name}: label {selection.label}; features {first_few(selection.features, 12)}"
     loaded = _loaded(tables.to_dataset(table, selection, seed=seed), "standard", description)
     used = {selection.label, *selection.features}
     if not columns and (ids := [name for name in table.numeric_columns if name not in used]):
@@ -176,8 +211,9 @@ def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
     if is_images(name, sheet):
         training.check_holds(ImageSet.contents, name)
         assert isinstance(training, ImageSet)
-        test = images.load_images(name, training.framing, seed)
-        return replace(test, dataset=images.for_testing(test.dataset))
+        test = load_images(name, training.framing, seed)
+        data = test.dataset  # of which only its own test set is used, if it has one
+        return replace(test, dataset=data.take(data.held_out(0))) if data.has_test_set else test
     source = read(name, sheet, seed)
     if isinstance(source, Project):
         data = with_progress(source.experiment.data.as_input_for(training), "resizing")
@@ -191,15 +227,10 @@ def _is_preset(name: str) -> bool:
     try:
         is_file, exists = Path(name).is_file(), Path(name).exists()
     except OSError:
-        return False  # reading it will name the cause
+        return False  # reading the file will report why
     if is_file:
         return False
     if name not in PRESETS and Path(name).stem == name and not exists:
         names = ", ".join([*PRESETS, *BUILT_IN, *GAMES])
         raise KvisError(f"{name} is neither a file nor built-in data ({names}).")
     return name in PRESETS
-
-
-def _some(names: tuple[str, ...], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -1,4 +1,4 @@
-"""Failures that a user can mend."""
+"""Errors that a user can fix, and how any error is shown."""
 
 import logging
 

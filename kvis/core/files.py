@@ -1,14 +1,33 @@
-"""Writing a file without risking the one that is already there."""
+"""Reading files with clear errors, and writing them without risking what is already there."""
 
 import errno
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's errors in reading `path` into sentences for the user."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise KvisError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def save(path: Path, content: bytes, note: str = "") -> Steps[str]:
+    """Write a file, unless the job is cancelled first. Returns what to tell the user."""
+    yield None
+    write_atomically(path, content)
+    return f"Saved {path}. {note}".strip()
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -16,7 +35,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    """No file takes its place until all are on the disk."""
+    """Write to temporary files, and rename them into place only once all are on the disk."""
     targets = {path: Path(os.path.realpath(path)) for path in contents}
     drafts = {path: targets[path].parent / f".kvis-{uuid4().hex[:12]}.tmp" for path in contents}
     try:
@@ -39,7 +58,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
 
 
 def _check_replaceable(target: Path) -> None:
-    """Renaming asks only the folder, and would do away with a protected file or a device."""
+    """A rename needs only the folder's permission, so it would replace even a read-only file."""
     if target.exists() and not target.is_file():
         raise OSError(errno.EEXIST, "It is not a file")
     if target.exists() and not os.access(target, os.W_OK):

@@ -15,20 +15,20 @@ class Kind(Protocol):
         """Typed text as a value, still to be checked."""
 
     def show(self, value: Any) -> str:
-        """The text that `parse` reads back."""
+        """The value as text that `parse` reads back."""
 
     def describe(self) -> str:
-        """What is allowed, to follow "must be"."""
+        """What is allowed, as a phrase that completes "gamma must be …"."""
 
 
 @dataclass(frozen=True)
 class Number:
     low: float
     high: float
-    slider: tuple[float, float] | None = None  # the useful part of the range
+    slider: tuple[float, float] | None = None  # the ends of its slider, if it has one
     log: bool = False
     whole: bool = False
-    words: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # allowed in place of a number, such as "scale"
     infinite: bool = False  # whether math.inf is allowed too
 
     def check(self, value: Any) -> float | str:

@@ -13,7 +13,7 @@ class Declaration:
     kind: Kind
     label: str
     help: str
-    rare: bool  # folded away in the window
+    rare: bool  # hidden under More in the window
 
 
 def setting(default: Any, kind: Kind, label: str, help: str, *, rare: bool = False) -> Any:
@@ -30,7 +30,7 @@ class Settings:
 
     name: ClassVar[str]
     title: ClassVar[str]
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # what a value of `preset` sets
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # the values that each `preset` sets
 
     def __post_init__(self) -> None:
         for key, declaration in self.declarations().items():
@@ -52,7 +52,7 @@ class Settings:
         return {f.name: f.metadata["declaration"] for f in fields(cls) if f.metadata}
 
     def entries(self) -> Iterator[tuple[str, Declaration, Any]]:
-        """The key, declaration and value of every setting in force, nested ones included."""
+        """The key, declaration and value of each setting, those of nested groups included."""
         for key, declaration in self.declarations().items():
             value = getattr(self, key)
             yield key, declaration, value
@@ -70,7 +70,7 @@ class Settings:
         raise KeyError(key)
 
     def with_texts(self, texts: Mapping[str, str]) -> tuple[Self, list[str]]:
-        """Apply typed values. Also returns the keys that only another variant has."""
+        """Apply values typed as text. Also returns the keys that the chosen variant lacks."""
         result, unused = self, []
         # A preset comes first, and then a variant, which decides what other keys exist.
         for key in sorted(texts, key=lambda key: (key != "preset", key not in self.declarations())):
@@ -122,7 +122,7 @@ class Variant:
 
 def parse(key: str, kind: Kind, text: str) -> Any:
     """Typed text as a checked value. A kind's own KvisError passes through."""
-    verbatim = getattr(kind, "verbatim", False)  # its errors point into the text
+    verbatim = getattr(kind, "verbatim", False)  # a formula keeps its spaces: errors give positions
     try:
         return kind.check(kind.parse(text if verbatim else text.strip()))
     except KvisError:

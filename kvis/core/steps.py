@@ -1,26 +1,27 @@
-"""Long work as a generator, which can show its progress and be dropped between steps."""
+"""Long work as a generator, so that it can report progress and be cancelled between steps."""
 
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TypeVar
 
 Result = TypeVar("Result")
-Steps = Generator[float | None, None, Result]  # yields the share done, if it is known
+# Yields the fraction done, or None if that is unknown.
+Steps = Generator[float | None, None, Result]
 
 
 def at_once(work: Callable[[], Result]) -> Steps[Result]:
-    """Work of a single step."""
+    """A plain function as a generator of one step."""
     yield None
     return work()
 
 
 def within(steps: Steps[Result], start: float, end: float) -> Steps[Result]:
-    """The steps as one stretch of a larger piece of work."""
+    """Report the steps' progress, 0 to 1, as `start` to `end` of a larger piece of work."""
     return relayed(steps, lambda share: start + (share or 0) * (end - start))
 
 
 def relayed(steps: Steps[Result], relay: Callable[[float | None], float | None]) -> Steps[Result]:
-    """The same work, with each share passed through `relay`."""
+    """The same work, with each report of progress passed through `relay`."""
     with closing(steps):
         while True:
             try:
@@ -31,7 +32,7 @@ def relayed(steps: Steps[Result], relay: Callable[[float | None], float | None])
 
 
 def finish(steps: Steps[Result]) -> Result:
-    """Do the work here and now."""
+    """Run all the steps on this thread, and return the result."""
     while True:
         try:
             next(steps)

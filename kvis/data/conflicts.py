@@ -6,8 +6,8 @@ from kvis.core.arrays import Array
 
 
 def conflict_note(X: Array, y: Array) -> str:
-    """A phrase on the places that hold points of different classes; empty if there are none."""
-    if X.dtype == np.uint8:  # an image has too many pixels to sort by each
+    """A phrase that counts the positions shared by different classes; empty if there are none."""
+    if X.dtype == np.uint8:  # sorting images pixel by pixel is slow, so sort their hashes
         X = np.array([[hash(row.tobytes())] for row in X]).reshape(-1, 1)
     order = np.lexsort(X.T)
     X, y = X[order], y[order]

@@ -1,4 +1,4 @@
-"""Encoded rows and their labels as a dataset, with an account of the rows left out."""
+"""Encoded rows and their labels as a dataset, with a list of the rows that were skipped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,16 +11,17 @@ from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset
 from kvis.data.limits import check_limit
 from kvis.data.schema import Encoded, Schema
+from kvis.data.wording import counted, first_few
 
 _ROWS_NAMED = 3
-FILES_NAMED = 5  # for each reason
+FILES_NAMED = 5  # the most that a warning names for each reason
 
 
 @dataclass(frozen=True)
 class Skipped:
     line: int
     reason: str
-    file: str = ""  # if it is an image file, which has no line
+    file: str = ""  # set for an image file, whose `line` is 0
 
 
 @dataclass(frozen=True)
@@ -42,29 +43,25 @@ def skipped_rows(encoded: Encoded) -> tuple[Skipped, ...]:
 
 
 def skipped_summary(skipped: Sequence[Skipped], name: str) -> str:
-    count = len(skipped)
-    if not count:
+    """A sentence on the rows or files of `name` that were skipped; empty if none were."""
+    if not skipped:
         return ""
     if skipped[0].file:
         return skipped_files(skipped, name)
-    named = ", ".join(f"line {row.line} ({row.reason})" for row in skipped[:_ROWS_NAMED])
-    rest = f" and {count - _ROWS_NAMED:,} more" if count > _ROWS_NAMED else ""
-    return f"Skipped {count:,} {'row' if count == 1 else 'rows'} of {name}: {named}{rest}."
+    named = first_few([f"line {row.line} ({row.reason})" for row in skipped], _ROWS_NAMED)
+    return f"Skipped {counted(len(skipped), 'row')} of {name}: {named}."
 
 
 def skipped_files(skipped: Sequence[Skipped], folder: str = "") -> str:
-    """A sentence, or nothing."""
     by_reason: dict[str, list[str]] = {}
     for one in skipped:
         by_reason.setdefault(one.reason, []).append(one.file)
     named = "; ".join(
-        ", ".join(files[:FILES_NAMED])
-        + (f" and {len(files) - FILES_NAMED:,} more" if len(files) > FILES_NAMED else "")
-        + f" ({reason})"
-        for reason, files in by_reason.items()
+        f"{first_few(files, FILES_NAMED)} ({why})" for why, files in by_reason.items()
     )
-    files = "1 file" if len(skipped) == 1 else f"{len(skipped):,} files"
-    return named and f"Skipped {files}{folder and f' of {folder}'}: {named}."
+    return (
+        named and f"Skipped {counted(len(skipped), 'file')}{folder and f' of {folder}'}: {named}."
+    )
 
 
 def shortest(value: float) -> str:
@@ -80,7 +77,7 @@ def is_shortest_number(name: str) -> bool:
 
 
 def numbered(labels: Sequence[str], source: str) -> tuple[Array, list[str]]:
-    """Each label's index among the classes, which are sorted, by value if all are numbers."""
+    """The sorted classes (by value if all are numbers), and each label's index among them."""
     classes = sorted(set(labels))
     check_limit(source, len(classes), MOST_CLASSES, "classes")
     if all(map(is_shortest_number, classes)):

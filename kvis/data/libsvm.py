@@ -20,12 +20,12 @@ from kvis.data.wording import listed, quoted
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 _LABEL, _PAIR = r"[-+−]?[\d.,]+(?:e[-+]?\d+)?", r"(?:qid|cost|\d+): *[^\s:,;#]+(?:,\d+)?"
-# Loose enough that a word as label or a decimal comma is refused as such, and not read as a table.
+# Loose on purpose: a file with word labels or decimal commas gets LIBSVM's errors, not a table's.
 _START = re.compile(
     rf"(?:{_LABEL}\s+)?{_PAIR}\s*(?:#|$)|(?:\S+\s+)?{_PAIR}\s+{_PAIR}(?:\s|#|$)", re.I
 )
 _LABEL_ALONE = re.compile(rf"{_LABEL}\s*(?:#|$)", re.I)
-_STEP = 200_000  # characters
+_STEP = 200_000  # characters between two reports of progress
 _LARGEST_LABEL = 2**31 - 1  # LIBSVM casts labels to int
 
 
@@ -34,7 +34,7 @@ class SparseRows:
     name: str
     lines: Sequence[int]
     leads: Sequence[tuple[float, ...]]  # the numbers before each line's pairs
-    rows: Array  # these three have an entry for each pair
+    rows: Array  # with `indices` and `values`: one entry for each index:value pair
     indices: Array
     values: Array
 
@@ -44,7 +44,7 @@ class SparseRows:
     def dense(self, first: int, width: int) -> Array:
         check_limit(self.name, len(self) * width, MOST_SPARSE_CELLS, "cells, zeros included")
         X, kept = np.zeros((len(self), width)), self._within(first, width)
-        for some in blocks(len(kept), 1):
+        for some in blocks(len(kept), 1):  # in blocks, to limit the temporary arrays
             rows, indices, values = (
                 a[some][kept[some]] for a in (self.rows, self.indices, self.values)
             )
@@ -54,12 +54,12 @@ class SparseRows:
     def encoded(self, schema: Schema) -> Encoded:
         first, width = schema.first_index, len(schema.features)
         X = self.dense(first, width)
-        strangers = np.unique(self.indices[~self._within(first, width) & (self.values != 0)])
+        unknown = np.unique(self.indices[~self._within(first, width) & (self.values != 0)])
         note = (
             f"{self.name} has features outside the training data's {first} to "
-            f"{first + width - 1}, which are ignored: {listed(list(map(str, strangers)))}."
+            f"{first + width - 1}, which are ignored: {listed(list(map(str, unknown)))}."
         )
-        notes = (note,) if len(strangers) else ()
+        notes = (note,) if len(unknown) else ()
         return Encoded(X, np.zeros(X.shape, dtype=bool), self.lines, notes=notes)
 
     def _within(self, first: int, width: int) -> Array:
@@ -67,7 +67,7 @@ class SparseRows:
 
 
 def is_libsvm(lines: Iterable[str]) -> bool:
-    """Most lines decide, so that a damaged one is reported as such."""
+    """By a majority of the first lines, so a file with one bad line still counts as LIBSVM."""
     starts = (line.lstrip()[:200] for line in lines)
     sample = list(islice((start for start in starts if start and start[0] != "#"), 100))
     with_pairs = sum(bool(_START.match(start)) for start in sample)
@@ -130,7 +130,7 @@ def _number(text: str, word: str) -> float:
 
 
 def schema_of(*parts: SparseRows, width: int = 0) -> Schema:
-    """Wide enough for all their features. Indices start at 1, unless one of them is 0."""
+    """A schema wide enough for all the parts. Indices start at 1, unless a part uses 0."""
     first = min((int(part.indices.min(initial=1)) for part in parts), default=1)
     last = max((int(part.indices.max(initial=first)) for part in parts), default=first)
     last = max(last, first + width - 1)
@@ -139,7 +139,7 @@ def schema_of(*parts: SparseRows, width: int = 0) -> Schema:
 
 
 def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) -> Imported:
-    """A test set takes its training set's schema."""
+    """For a test set, pass the training set's schema."""
     if not len(sparse):
         raise KvisError(f"{sparse.name} has no rows of data.")
     for line, lead in zip(sparse.lines, sparse.leads, strict=True):
@@ -156,7 +156,7 @@ def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) 
 
 
 def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:
-    """LIBSVM's labels are whole numbers. If the names are not, a sentence says which is which."""
+    """The classes as LIBSVM's whole-number labels, and a key to them if the names differ."""
     if all(is_shortest_number(n) and re.fullmatch(r"-?\d+", n) for n in classes) and all(
         abs(int(name)) <= _LARGEST_LABEL for name in classes
     ):
@@ -167,7 +167,7 @@ def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:
 
 
 def lines_of(leads: Iterable[Iterable[float]], X: Array, first: int) -> Iterator[str]:
-    """Zeros are left out, but for the corners of the first row, which fix the width and base."""
+    """Zeros are omitted, but the first row has the last feature and any feature 0, for readers."""
     for place, (lead, row) in enumerate(zip(leads, X, strict=True)):
         written = row != 0
         written[-1] |= place == 0

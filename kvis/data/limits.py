@@ -1,4 +1,4 @@
-"""Bounds that keep a wrong file from filling the memory. Rows within them load in about 2 GB."""
+"""Limits that stop a wrong file from filling the memory. Any table within them needs about 2 GB."""
 
 from kvis.core.errors import KvisError
 

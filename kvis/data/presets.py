@@ -35,7 +35,7 @@ def _xor(y: Array, noise: float, random: Generator) -> Array:
 
 
 def _spirals(y: Array, noise: float, random: Generator) -> Array:
-    reach = np.sqrt(random.uniform(0.01, 1, len(y)))  # even along the arm
+    reach = np.sqrt(random.uniform(0.01, 1, len(y)))  # the root spreads points evenly along the arm
     arm = _on_circle(np.pi * (3 * reach + y)) * 2 * reach[:, None]
     return arm + random.normal(0, noise / 2, arm.shape)
 
@@ -73,7 +73,7 @@ def _line(y: Array, noise: float, random: Generator) -> Array:
 @dataclass(frozen=True)
 class Preset:
     title: str
-    place: Callable[[Array, float, Generator], Array]
+    place: Callable[[Array, float, Generator], Array]  # (labels, noise, generator) → X
     classes: tuple[str, ...] = ("A", "B")
     features: tuple[str, ...] = ("x₁", "x₂")
 

@@ -10,21 +10,21 @@ from kvis.core.errors import KvisError
 from kvis.data.limits import MOST_INDEX
 from kvis.data.scaling import Scaler
 
-# svm-scale turns a feature that has no range into 0, and so does this spread.
-_BOUNDLESS = 1e300
+# svm-scale turns a feature that the file omits into 0. Dividing by this spread does the same.
+_HUGE_SPREAD = 1e300
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
     name: str
-    indices: Array  # of the features that have one, from 1
+    indices: Array  # the features that have a range, counted from 1
     centres: Array
     spreads: Array
 
     @classmethod
     def parse(cls, lines: list[str], name: str) -> Self:
         rows = [words for line in lines if (words := line.split())]
-        if rows[:1] == [["y"]]:  # the scaling of a regression's targets
+        if rows[:1] == [["y"]]:  # skip the range of a regression's targets
             rows = rows[3:]
         try:
             [mark], ends, *features = rows
@@ -47,13 +47,13 @@ class Ranges:
         return int(self.indices.max(initial=0))
 
     def scaler(self, scaled: Array, first_index: int) -> Scaler:
-        """For the columns of these rows, which must be such as svm-scale would give."""
-        centre, spread = np.zeros(scaled.shape[1]), np.full(scaled.shape[1], _BOUNDLESS)
+        """The scaler for `scaled`, (n, features), which are rows that svm-scale has scaled."""
+        centre, spread = np.zeros(scaled.shape[1]), np.full(scaled.shape[1], _HUGE_SPREAD)
         columns = self.indices - first_index
         centre[columns], spread[columns] = self.centres, self.spreads
-        if len(strays := np.flatnonzero(scaled.any(axis=0) & (spread == _BOUNDLESS))):
+        if len(missing := np.flatnonzero(scaled.any(axis=0) & (spread == _HUGE_SPREAD))):
             raise KvisError(
-                f"{self.name} has no range for feature {strays[0] + first_index}, which the model "
+                f"{self.name} has no range for feature {missing[0] + first_index}, which the model "
                 "uses. If it is for another model, move it away."
             )
         return Scaler(centre, spread)

@@ -13,6 +13,12 @@ SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range �
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
+    """x ↦ (x − centre) / spread, for each feature.
+
+    "standard" takes the mean and the standard deviation, and "range" takes (max + min)/2 and (max −
+    min)/2. Both arrays have the shape (features,), or (1,) for pixels.
+    """
+
     centre: Array
     spread: Array
 
@@ -27,12 +33,12 @@ class Scaler:
             centre, spread = X.mean(axis=0), X.std(axis=0)
         else:
             centre, spread = (high + low) / 2, (high - low) / 2
-        # Rounding leaves a constant column a tiny deviation, so look at its range too.
+        # Rounding can give a constant column a tiny non-zero deviation, so check its range too.
         return cls(centre, np.where((high > low) & (spread > 0), spread, 1.0))
 
     @classmethod
     def _of_pixels(cls, method: str, X: Array) -> Self:
-        """One centre and one spread for all pixels, in single precision. Unscaled is 0 to 1."""
+        """One centre and spread for all pixels, as float32. With "none", pixels become 0 to 1."""
         centre, spread = (127.5, 127.5) if method == "range" else (0.0, 255.0)
         if method == "standard":
             counts = sum(np.bincount(X[rows].ravel(), minlength=256) for rows in blocks(*X.shape))

@@ -12,7 +12,7 @@ from kvis.core.arrays import Array
 @dataclass(frozen=True)
 class Input:
     name: str
-    levels: tuple[str, ...] = ()  # of a text column, which gets a 0-or-1 feature for each
+    levels: tuple[str, ...] = ()  # a text column's values; each becomes a one-hot feature
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -28,7 +28,7 @@ class Schema:
     fill_blanks: bool = False
     merge_spellings: bool = False
     named: bool = False  # whether the names are from a file's header
-    file_columns: tuple[str, ...] = ()  # all that the file had, to match a table with no header
+    file_columns: tuple[str, ...] = ()  # all the file's columns, to match a table with no header
     first_index: int = 1  # of a LIBSVM file's features
 
     @cached_property
@@ -56,12 +56,12 @@ class Schema:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Every row of a file as features. Those with a fault hold no meaning."""
+    """Every row of a file as features. Rows listed in `faults` hold meaningless values."""
 
     X: Array
     blanks: Array  # the cells that are still to be filled
     lines: Sequence[int]
-    faults: Mapping[int, str] = field(default_factory=dict)  # by row
+    faults: Mapping[int, str] = field(default_factory=dict)  # row → why it is unusable
     notes: tuple[str, ...] = ()
 
     @cached_property

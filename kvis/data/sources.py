@@ -1,4 +1,4 @@
-"""Any file of rows, whichever its format."""
+"""Reading rows of data from a table, a workbook or a LIBSVM file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +34,7 @@ def parse_source(text: str, name: str) -> Steps[Source]:
 
 
 def full_name(source: Source) -> str:
-    """With its sheet, if it is one of several."""
+    """The file's name, with the sheet's if the workbook has several."""
     if isinstance(source, tables.Table) and len(source.sheets) > 1:
         return f"{source.name}, sheet {source.sheet}"
     return source.name

@@ -5,10 +5,11 @@ from itertools import islice
 from pathlib import Path
 
 from kvis.core.errors import KvisError
+from kvis.core.files import reading
 from kvis.data.limits import MOST_LINES, MOST_MEGABYTES, check_limit
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
-_ARCHIVES = (".gz", ".bz2", ".xz", ".zip")  # LIBSVM's public data sets come so
+_ARCHIVES = (".gz", ".bz2", ".xz", ".zip")  # LIBSVM's public data sets are published compressed
 
 
 def read_text(path: Path) -> str:
@@ -17,8 +18,8 @@ def read_text(path: Path) -> str:
     content = read_bytes(path)
     if path.suffix.lower() in _ARCHIVES:
         raise KvisError(f"{path.name} is compressed. Unpack it first.")
-    # Its guesses are tuned to prose and misjudge short tables. With next to nothing to judge, it
-    # follows a byte-order mark, or takes the first encoding in which the whole file is valid.
+    # Its statistical guesses misjudge short tables, so these options turn them off. It then follows
+    # a byte-order mark, or takes the first encoding in which the whole file is valid.
     match = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
@@ -42,16 +43,12 @@ def lines_of(text: str, name: str) -> list[str]:
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
+    with reading(path):
         if path.is_dir():
             raise KvisError(f"{path} is a folder, not a file.")
         check_limit(path.name, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
         with path.open("rb") as file:
-            # A pipe states no size, and one read of the most allowed would allocate all of it.
+            # Read in pieces: a pipe reports no size, and one large read would allocate the limit.
             content = b"".join(islice(iter(lambda: file.read(10**6), b""), MOST_MEGABYTES + 1))
-    except FileNotFoundError:
-        raise KvisError(f"{path} does not exist.") from None
-    except OSError as error:
-        raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
     check_limit(path.name, len(content) / 1e6, MOST_MEGABYTES, "MB")
     return content

@@ -1,4 +1,4 @@
 """Figures, animations, data, models and scripts as files, with neither Qt nor OpenGL.
 
-The window imports at its start only the modules that are free of matplotlib.
+Importing matplotlib is slow, so at start-up the window imports only the modules that do not use it.
 """

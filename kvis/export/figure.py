@@ -11,7 +11,7 @@ import matplotlib.style
 from matplotlib.text import Text
 from PIL import Image
 
-from kvis.core.files import write_atomically
+from kvis.core.files import save
 from kvis.core.steps import Steps, within
 from kvis.data.wording import quoted
 from kvis.export.canvas import Canvas
@@ -41,18 +41,15 @@ def drawing(*more: dict[str, Any]) -> Iterator[None]:
 
 def save_figure(page: Page, path: Path) -> Steps[str]:
     content = yield from figure_bytes(page, suffix_among(FIGURES, path))
-    write_atomically(path, content)
-    return saved_note(page, path)
+    return (yield from save(path, content, font_note(page, path)))
 
 
-def saved_note(page: Page, path: Path) -> str:
-    """An SVG file is set in its viewer's fonts, so only the others can lack a character."""
+def font_note(page: Page, path: Path) -> str:
+    """A warning if no font has some character of a name. An SVG uses its viewer's fonts."""
     data = page.context.data
     names = *data.classes, *(page.context.plane.axes if data.has_coordinates else ())
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
-    if not boxes:
-        return f"Saved {path}."
-    return f"Saved {path}. No installed font has {quoted(boxes)}: install one, or export as SVG."
+    return boxes and f"No installed font has {quoted(boxes)}: install one, or export as SVG."
 
 
 def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
@@ -67,7 +64,7 @@ def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
 
 def make_panel(page: Page, view: str, caption_rows: int | None = None) -> Panel:
     plot = next(plot for plot in PLOTS if plot.name == view)
-    # Views mark each other, as the probe does the input space, whether on screen or on the page.
+    # A view may draw in another (the probe in the input space), so list all that are open.
     views = *page.boxes, *page.layout.boxes(page.layout.size)
     context = replace(page.context, views=views)
     left, top, width, height = page.boxes[view]
@@ -80,7 +77,7 @@ def make_panel(page: Page, view: str, caption_rows: int | None = None) -> Panel:
         return _cut_to_fit(panel, picture)
     if not isinstance(picture, Map):
         return panel
-    # That draft told how much room the caption and the legend leave for the field to fill.
+    # The first, coarse drawing gave the caption and legend. Now fill the space that they leave.
     extent = Graph.of_map(picture_size(panel), picture.extent, picture.equal_axes).extent
     viewpoint = replace(context.viewpoint, extent=extent)
     return replace(panel, picture=plot.draw(replace(context, viewpoint=viewpoint)))
@@ -117,7 +114,7 @@ def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
 
 
 def _font_type(canvas: Canvas) -> int:
-    """Journals ask for TrueType (42), which matplotlib would claim of any font that it embeds."""
+    """42 (TrueType), which journals ask for; or 3 if a font is not TrueType."""
     used = {family for text in canvas.figure.findobj(Text) for family in text.get_fontfamily()}
     return 42 if all(map(is_truetype, used)) else 3
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kvis.core.errors import KvisError
-from kvis.core.files import write_atomically, write_together
+from kvis.core.files import save, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.tables.writing import csv_bytes, data_rows
@@ -15,7 +15,7 @@ from kvis.models.svm.libsvm import model_text, range_text
 
 
 def save_data(experiment: Experiment, path: Path) -> Steps[str]:
-    """All points, held out or not, in their own units."""
+    """Write all the points, held out or not, in their own units."""
     yield None
     check_format(experiment, path, "data")
     if suffix_among(DATA, path) == ".csv":
@@ -23,9 +23,7 @@ def save_data(experiment: Experiment, path: Path) -> Steps[str]:
     else:
         text, note = libsvm.data_text(experiment.data)
         content = text.encode()
-    yield None
-    write_atomically(path, content)
-    return f"Saved {path}. {note}".strip()
+    return (yield from save(path, content, note))
 
 
 def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
@@ -37,15 +35,14 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     scaled = experiment.preparation.scale != "none"
     if scaled and first == 0:
         raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
-    if not scaled and ranges.is_file():  # it may be the user's own, so it stays
+    if not scaled and ranges.is_file():  # not deleted, as it may be the user's own
         raise KvisError(
             f"This model takes unscaled data, but {ranges.name} would be applied to it when it is "
             "opened. Choose another name, or move that file."
         )
-    yield None
     if not scaled:
-        write_atomically(path, text.encode())
-        return f"Saved {path}. {note}".strip()
+        return (yield from save(path, text.encode(), note))
+    yield None
     write_together({path: text.encode(), ranges: range_text(fitted.scaler, first).encode()})
     return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()
 
@@ -53,10 +50,7 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
 def save_script(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     check_format(experiment, path, "script")
-    text = script_text(experiment, trained_of(experiment).step)
-    yield None
-    write_atomically(path, text.encode())
-    return f"Saved {path}."
+    return (yield from save(path, script_text(experiment, trained_of(experiment).step).encode()))
 
 
 def check_format(experiment: Experiment, path: Path, what: str) -> None:

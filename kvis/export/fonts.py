@@ -12,14 +12,14 @@ _BOXES = "Last Resort High-Efficiency"  # it claims every character, and draws a
 
 
 def families(text: str) -> list[str]:
-    """In the order to try them."""
+    """The font families that this text needs, in the order to try them."""
     extra = dict.fromkeys(_family_with(character) for character in text)
     boxes = [_BOXES] if _BOXES in extra and _BOXES in fontManager.get_font_names() else []
     return ["sans-serif", *(name for name in extra if name not in (_USUAL, _BOXES)), *boxes]
 
 
 def printable(text: str) -> str:
-    """An SVG file with a control character is no longer XML."""
+    """Replace control characters, which would make an SVG file invalid XML."""
     return "".join("\ufffd" if c < " " or "\ud800" <= c <= "\udfff" else c for c in text)
 
 
@@ -29,7 +29,7 @@ def lacking(text: str) -> str:
 
 
 def is_truetype(family: str) -> bool:
-    """Otherwise it has PostScript outlines, as Noto's Chinese fonts do."""
+    """False for a font with PostScript outlines, such as Noto's Chinese fonts."""
     table = _font(family).get_sfnt_table("maxp")
     return table is not None and table["version"] == (1, 0)
 
@@ -44,7 +44,7 @@ def _family_with(character: str) -> str:
 def _has(family: str, character: str) -> bool:
     try:
         return bool(_font(family).get_char_index(ord(character)))
-    except (OSError, RuntimeError, ValueError):  # it is damaged, or gone
+    except (OSError, RuntimeError, ValueError):  # the font's file is damaged or missing
         return False
 
 
@@ -55,7 +55,7 @@ def _font(family: str) -> FT2Font:
 
 @cache
 def _installed() -> list[str]:
-    """Sans-serif ones first. matplotlib's list dates from its first run, so it is renewed."""
+    """The installed families, sans-serif first, with any that matplotlib's cached list lacks."""
     known = {font.fname for font in fontManager.ttflist}
     for path in sorted(set(font_manager.findSystemFonts()) - known):
         with suppress(OSError, RuntimeError, ValueError):

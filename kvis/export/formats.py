@@ -6,17 +6,17 @@ from pathlib import Path
 from kvis.core.errors import KvisError
 
 FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
-FILMS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
+ANIMATIONS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
 DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
 MODELS = {".model": "LIBSVM model"}
 NETWORKS = {".onnx": "ONNX network"}
 SCRIPTS = {".py": "Python script"}
-MOST_FILM_PIXELS = 1920 * 1200
+MOST_ANIMATION_PIXELS = 1920 * 1200
 
 
 def animation_formats() -> dict[str, str]:
-    """Those that can be written on this computer."""
-    return {s: title for s, title in FILMS.items() if s != ".mp4" or shutil.which("ffmpeg")}
+    """The animation formats that this computer can write: MP4 needs ffmpeg."""
+    return {s: title for s, title in ANIMATIONS.items() if s != ".mp4" or shutil.which("ffmpeg")}
 
 
 def suffix_among(formats: dict[str, str], path: Path) -> str:

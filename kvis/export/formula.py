@@ -1,4 +1,4 @@
-"""Typesetting."""
+"""Typesetting formulas as outlines, with matplotlib's mathtext."""
 
 import re
 from functools import lru_cache
@@ -30,7 +30,7 @@ _SPELLINGS = (  # everyday TeX that mathtext lacks
 @lru_cache(maxsize=256)
 def outlines(formula: str) -> list[Array]:
     """The closed outlines of a mathtext formula at a font size of 1, with y downwards."""
-    # Curves are flattened to whole units, so set it large.
+    # Curves are flattened to within one unit, so typeset large and scale down.
     with MATPLOTLIB:
         path = TextPath(
             (0, 0), f"${formula}$", size=200, prop=FontProperties(math_fontfamily="stix")
@@ -40,7 +40,7 @@ def outlines(formula: str) -> list[Array]:
 
 @lru_cache(maxsize=1024)
 def authored_outlines(formula: str) -> list[Array]:
-    """Of a formula that anyone may have written. None come of one that cannot be set."""
+    """The outlines of a formula from a lesson; empty if it is too large or cannot be typeset."""
     depths = accumulate((c == "{") - (c == "}") for c in formula)
     if len(formula) > _MOST_LENGTH or max(depths, default=0) > _MOST_DEPTH or "$" in formula:
         return []
@@ -48,5 +48,5 @@ def authored_outlines(formula: str) -> list[Array]:
         formula = re.sub(tex, mathtext, formula)
     try:
         return [part for part in outlines(formula) if np.isfinite(part).all()]
-    except Exception:  # mathtext has many ways to refuse
+    except Exception:  # mathtext raises many kinds of error
         return []

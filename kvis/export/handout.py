@@ -12,7 +12,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from kvis.core.errors import KvisError
-from kvis.core.files import write_atomically
+from kvis.core.files import save
 from kvis.core.palette import LIGHT
 from kvis.core.steps import Steps, within
 from kvis.data.wording import quoted
@@ -34,17 +34,17 @@ from kvis.plots.marks import Line
 from kvis.project import Project
 
 _PAGE, _PER_INCH, _SHARPNESS = (1000, 1414), 1000 / 8.268, 2  # A4, in logical pixels
-_MARGIN, _WIDTH, _TYPE = 84, 832, 19
-_ROOM = _PAGE[1] - 2 * _MARGIN
+_MARGIN, _WIDTH, _FONT_SIZE = 84, 832, 19
+_TEXT_HEIGHT = _PAGE[1] - 2 * _MARGIN
 _ONE_ROW, _TWO_ROWS, _TALLEST_PICTURE = 370, 540, 520
 
 
 @dataclass(frozen=True)
 class _Block:
     height: float
-    draw: Callable[[Canvas], object] = lambda canvas: None  # from the sheet's origin
+    draw: Callable[[Canvas], object] = lambda canvas: None  # the origin is the block's corner
     panels: tuple[Panel, ...] = ()
-    leads: bool = False  # it stays on the page of the next block
+    keep_with_next: bool = False  # if so, it is kept on the same page as the next block
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +62,7 @@ class _Ruler:
     outlines = staticmethod(authored_outlines)
 
     def width(self, text: str, style: Style, size: float) -> float:
-        """Between two letters, as matplotlib measures ink and a space has none."""
+        """Measured between two bars, as matplotlib measures only ink and would ignore spaces."""
         text = printable(text)
         with MATPLOTLIB:
             wide, bare = (
@@ -75,14 +75,13 @@ class _Ruler:
 def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
     if not lesson.steps:
         raise KvisError("The lesson has no steps yet.")
-    blocks = _text(lesson.title, _TYPE * 1.9, "bold")
+    blocks = _text(lesson.title, _FONT_SIZE * 1.9, "bold")
     trained: dict[Experiment, Experiment] = {}
     for number, step in enumerate(lesson.steps, 1):
         start, end = (0.5 * n / len(lesson.steps) for n in (number - 1, number))
         blocks += yield from within(_step(number, step, trained), start, end)
-    answers = [
-        (n, s.task.answer) for n, s in enumerate(lesson.steps, 1) if s.task and s.task.answer
-    ]
+    tasks = ((number, step.task) for number, step in enumerate(lesson.steps, 1))
+    answers = [(number, task.answer) for number, task in tasks if task and task.answer]
     blocks += _heading("Answers") if answers else []
     for number, answer in answers:
         blocks += [*_text(f"**Step {number}.** {answer}"), _Block(10)]
@@ -90,13 +89,13 @@ def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
     with PdfPages(content, metadata={"Title": printable(lesson.title)}) as document:
         for number, page in enumerate(pages, 1):
             yield 0.5 + 0.5 * (number - 1) / len(pages)
-            canvas = _sheet(page, f"{number} / {len(pages)}")
+            canvas = _draw_page(page, f"{number} / {len(pages)}")
             with drawing():
                 document.savefig(canvas.figure, dpi=_PER_INCH * _SHARPNESS)
-    write_atomically(path, content.getvalue())
     words = (lesson.title, *(step.title + step.text for step in lesson.steps))
     boxes = lacking("".join("".join(words).split()))
-    return f"Saved {path}." + (f" No installed font has {quoted(boxes)}." if boxes else "")
+    note = f"No installed font has {quoted(boxes)}." if boxes else ""
+    return (yield from save(path, content.getvalue(), note))
 
 
 def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Steps[list[_Block]]:
@@ -112,21 +111,23 @@ def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Ste
         layout = replace(layout, lifted=1.0) if "lifted" in asked else layout
         blocks += [_Block(8), (yield from _figure(replace(step.project, layout=layout), trained))]
         if step.start == "wait" and not step.project.experiment.trained:
-            blocks += _text("The figure shows the model after training.", _TYPE * 0.8, "italic")
+            blocks += _text(
+                "The figure shows the model after training.", _FONT_SIZE * 0.8, "italic"
+            )
     if step.task:
         blocks += [_Block(10), *_text(f"**Try it.** {step.task.text}", is_marked=True)]
-    if sum(block.height for block in blocks) > _ROOM - 100:
+    if sum(block.height for block in blocks) > _TEXT_HEIGHT - 100:
         return blocks
-    return [*(replace(block, leads=True) for block in blocks[:-1]), blocks[-1]]
+    return [*(replace(block, keep_with_next=True) for block in blocks[:-1]), blocks[-1]]
 
 
 def _heading(title: str) -> list[_Block]:
-    blocks = _Block(30), *_text(title, _TYPE * 1.25, "bold"), _Block(4)
-    return [replace(block, leads=True) for block in blocks]
+    blocks = _Block(30), *_text(title, _FONT_SIZE * 1.25, "bold"), _Block(4)
+    return [replace(block, keep_with_next=True) for block in blocks]
 
 
 def _text(
-    text: str, size: float = _TYPE, style: Style = "plain", *, is_marked: bool = False
+    text: str, size: float = _FONT_SIZE, style: Style = "plain", *, is_marked: bool = False
 ) -> list[_Block]:
     left = 16 * is_marked
     rows = flow(text, _WIDTH - left, size, _Ruler(), style)
@@ -153,14 +154,14 @@ def _picture(picture: bytes) -> _Block:
 
 
 def _figure(project: Project, trained: dict[Experiment, Experiment]) -> Steps[_Block]:
-    """It shows where the step's training ends."""
+    """The step's panes after training. `trained` caches models for steps that share one."""
     base, trouble = project.experiment, ""
     project = replace(project, experiment=trained.get(base, base))
     try:
         project = yield from project.with_model()
         trained[base] = project.experiment
         project = yield from project.with_findings(project.layout.boxes(project.layout.size))
-    except KvisError as error:  # such as no hard margin, which may be the step's very point
+    except KvisError as error:  # such as no hard margin, which the step may be there to show
         trouble = str(error)
     is_stacked = any(top for _, top, _, _ in project.layout.boxes((1, 1)).values())
     size = _WIDTH + 24, _TWO_ROWS if is_stacked else _ONE_ROW
@@ -178,9 +179,9 @@ def _pages(blocks: list[_Block]) -> list[list[_Block]]:
     group: list[_Block] = []
     for block in blocks:
         group.append(block)
-        if block.leads and sum(b.height for b in group) < _ROOM:
+        if block.keep_with_next and sum(b.height for b in group) < _TEXT_HEIGHT:
             continue
-        if pages[-1] and sum(b.height for b in (*pages[-1], *group)) > _ROOM:
+        if pages[-1] and sum(b.height for b in (*pages[-1], *group)) > _TEXT_HEIGHT:
             pages.append([])
         pages[-1] += group
         group = []
@@ -188,10 +189,10 @@ def _pages(blocks: list[_Block]) -> list[list[_Block]]:
     return pages
 
 
-def _sheet(blocks: list[_Block], folio: str) -> Canvas:
+def _draw_page(blocks: list[_Block], page_number: str) -> Canvas:
     with drawing():
         canvas, top = Canvas(Size(_PAGE, _PER_INCH), 1, LIGHT), float(_MARGIN)
-        canvas.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, folio, _font(folio, "plain"), 15)
+        canvas.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, page_number, _font(page_number, "plain"), 15)
         for block in blocks:
             canvas.move_to(_MARGIN, top)
             block.draw(canvas)

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.extras import remedy
-from kvis.core.files import write_atomically
+from kvis.core.files import save
 from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
 from kvis.engine.experiment import Experiment
@@ -24,7 +24,7 @@ _TOLERANCE = 1e-3  # of the largest logit
 
 
 def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
-    """The file is written only once onnxruntime has agreed with the model on some of the data."""
+    """The file is written only if onnxruntime gives the model's outputs on a sample of the data."""
     yield None
     fitted, data = trained_of(experiment).fitted, experiment.data
     model = fitted.model
@@ -53,14 +53,13 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
             "In ONNX's single precision this network gives other answers, so nothing was saved. "
             "Scale the data, and train again."
         )
-    yield None
-    write_atomically(path, content)
     sizes = ", ".join(map(str, shape))
-    return f"Saved {path}. It takes {units}, as {np.dtype(kind)} of shape (n, {sizes})."
+    note = f"It takes {units}, as {np.dtype(kind)} of shape (n, {sizes})."
+    return (yield from save(path, content, note))
 
 
 def _survives_single_precision(X: Array, scaler: Scaler) -> bool:
-    """Times since 1970 do not: they are large, and close together."""
+    """Whether float32 resolves the features. It cannot for large, close values like timestamps."""
     step = np.abs(X).max(axis=0, initial=0).astype(float) * np.finfo(np.float32).eps
     return bool((step < 1e-5 * scaler.spread).all() and (scaler.spread < 1e30).all())
 

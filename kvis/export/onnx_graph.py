@@ -17,7 +17,7 @@ from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel
 
 _OPSET, _IR_VERSION = 17, 8  # of 2022, so that older runtimes read the file too
-_BENDS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid", "linear": "Identity"}
+_ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid", "linear": "Identity"}
 
 
 class _Chain:
@@ -35,7 +35,7 @@ class _Chain:
         self.nodes.append(helper.make_node(operator, inputs, [self.last], **attributes))
 
     def reshape(self, *shape: int) -> None:
-        """All but the first size."""
+        """Reshape each sample; the batch size stays."""
         self.then("Reshape", np.array([-1, *shape], np.int64))
 
     def _constant(self, array: Array) -> str:
@@ -50,10 +50,7 @@ def network_bytes(
     kind: type,
     names: Mapping[str, list[str]],
 ) -> bytes:
-    """From `input`, of that shape and kind, to `logits` or `q_values`.
-
-    The names go into the metadata as JSON.
-    """
+    """An ONNX model from `input`, (n, *shape), to `logits` or `q_values`, with `names` as JSON."""
     chain = _Chain()
     chain.then("Sub", scaler.centre.astype(kind))
     chain.then("Div", scaler.spread.astype(kind))
@@ -89,11 +86,11 @@ def _perceptron(chain: _Chain, model: MlpModel) -> None:
     for weights, biases in zip(model.weights[:-1], model.biases[:-1], strict=True):
         chain.then("Gemm", weights, biases, transB=1)
         if model.activation == "silu":
-            unbent = chain.last
+            before = chain.last
             chain.then("Sigmoid")
-            chain.then("Mul", unbent)
+            chain.then("Mul", before)
         else:
-            chain.then(_BENDS[model.activation])
+            chain.then(_ACTIVATIONS[model.activation])
 
 
 def _q_network(chain: _Chain, policy: Policy) -> None:
@@ -124,7 +121,7 @@ def _convnet(chain: _Chain, model: ConvnetModel) -> None:
 
 
 def _fastfood(chain: _Chain, inputs: int, own: Arrays) -> None:
-    """It stays factored, so the file is as small as the network."""
+    """S·H·G·Π·H·B·x, factor by factor, so the file stays as small as the network."""
     stacks, d = own["signs"].shape
     chain.then("Pad", np.array([0, 0, 0, d - inputs], np.int64))
     chain.reshape(1, d)
@@ -138,7 +135,7 @@ def _fastfood(chain: _Chain, inputs: int, own: Arrays) -> None:
 
 
 def _hadamard(chain: _Chain, stacks: int, d: int) -> None:
-    """H is the Kronecker product of two small ones, which mix a table's rows and its columns."""
+    """Multiply by H/√d, using H = H₁ ⊗ H₂: reshape x to a matrix and multiply on both sides."""
     rows = 1 << (d.bit_length() // 2)
     chain.reshape(rows, d // rows)
     for size in d // rows, rows:

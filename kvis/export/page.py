@@ -1,4 +1,4 @@
-"""What a figure shows, how large, and on which ground."""
+"""What a figure shows, at which size and in which theme."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,14 @@ LEAST_SIDE, MOST_SIDE, MOST_MEGAPIXELS = 50, 16_000, 64
 PIXELS_PER_INCH = 96
 _OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
 _SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone
-_SMALLEST_PANES = 840, 600  # four views in less would be all text
+_SMALLEST_PANES = 840, 600  # in a smaller area, four views would show little but their text
 
 
 @dataclass(frozen=True)
 class Size:
     pixels: tuple[int, int]
     per_inch: float = PIXELS_PER_INCH  # sets the size of an SVG or PDF page
-    least_scale: float = 0  # keeps the text readable, as far as the views have room
+    least_scale: float = 0  # the least `Page.scale`, which keeps text readable
 
     def __post_init__(self) -> None:
         width, height = self.pixels
@@ -57,7 +57,7 @@ class Page:
 
     @property
     def scale(self) -> float:
-        """Pixels for each logical one. The screen's picture fits the page, and grows to fill it."""
+        """Output pixels per logical pixel: the screen's layout is enlarged to fit the page."""
         least = self.size.least_scale
         if self.view == ALL and len(self.layout.boxes(self.layout.size)) > 1:
             least = min(least, self._fitting(_SMALLEST_PANES))

@@ -1,4 +1,4 @@
-"""A picture together with the way that it is looked at, and its place on a page."""
+"""A picture with its title, its camera and its place on a page."""
 
 import textwrap
 from dataclasses import dataclass, field

@@ -25,7 +25,7 @@ def image_predictions_csv(predictions: ImagePredictions) -> bytes:
 
 
 def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
-    """The source's rows as they were, in its own delimiter, with a label and a score added."""
+    """The source's own rows and delimiter as CSV, with a predicted label and a score added."""
     delimiter = source.delimiter if isinstance(source, Table) else ","
     delimiter = "," if delimiter == " " else delimiter
     mark = source.decimal_mark if isinstance(source, Table) else "."

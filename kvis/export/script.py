@@ -19,7 +19,7 @@ _SCALINGS = {
         "    X = (X - (high + low) / 2) / np.where(high > low, (high - low) / 2, 1)  # -1 to 1\n"
     ),
 }
-# A user's words enter only through `repr`, and the data only as numbers.
+# Names from the user enter the script only through `repr`, so they cannot become code.
 _SCRIPT = '''\
 """{title}, exported from kvis. Run it to train the model and print its accuracy."""
 

@@ -1,4 +1,4 @@
-"""What happens in an animation: its moments, before any is drawn."""
+"""Planning an animation: the list of its moments, before any is drawn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Declaration
-from kvis.core.steps import Steps, within
+from kvis.core.steps import Steps, at_once, within
 from kvis.engine.experiment import Experiment
 from kvis.engine.results import number
 from kvis.engine.timeline import Frame
@@ -20,16 +20,16 @@ from kvis.plots.games.common import policy_of
 from kvis.plots.games.network_play import MOVES_PER_SECOND, watched_match
 
 PER_SECOND = 20
-_LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # moments
+_LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # the number of moments in each kind
 _PLAY = 80  # turns of a game
-_NETWORKS, _TRIAL = 7, 20  # from a training, and the turns that each of them plays
-_LEAST_FRAMES = 8  # of a timeline that is worth showing
+_NETWORKS, _TRIAL = 7, 20  # how many stages of training play a game, and the turns of each
+_LEAST_FRAMES = 8  # a timeline with fewer is recorded again
 
 
 @dataclass(frozen=True, eq=False)
 class Moment:
     context: PlotContext
-    stamp: str = ""  # beside the titles
+    stamp: str = ""  # added to the titles, such as "epoch 20"
     lifted: float | None = None
     turn: float = 0  # degrees
     length: int = 1  # frames
@@ -46,6 +46,18 @@ class Sweep:
     key: str
     first: float
     last: float
+
+
+def plan(
+    page: Page, experiment: Experiment, motion: str | Sweep, frames: Sequence[Frame] = ()
+) -> Steps[Storyboard]:
+    """`motion` is a sweep, or a name that `--animate` takes. Raises now if it suits no view."""
+    if isinstance(motion, Sweep):
+        return sweep_storyboard(page, experiment, motion)
+    if motion == "training":
+        return training_storyboard(page, experiment, frames)
+    made = {"lift": lift_storyboard, "turn": turn_storyboard, "play": play_storyboard}[motion](page)
+    return at_once(lambda: made)
 
 
 def lift_storyboard(page: Page) -> Storyboard:
@@ -76,7 +88,7 @@ def play_storyboard(page: Page) -> Storyboard:
 
 
 def _played(moment: Moment, turns: int) -> list[Moment]:
-    """Always from the same first episode, so that networks can be compared."""
+    """The moments of the network playing. Each starts on the same episode, for comparison."""
     context, policy = moment.context, policy_of(moment.context)
     match, moments = watched_match(policy.game), []
     for _ in range(turns):
@@ -90,7 +102,7 @@ def _played(moment: Moment, turns: int) -> list[Moment]:
 def training_storyboard(
     page: Page, experiment: Experiment, frames: Sequence[Frame] = ()
 ) -> Steps[Storyboard]:
-    """A project keeps no timeline, so without one the model is trained again."""
+    """Projects save no timeline, so the model is trained again unless `frames` are given."""
     curves = page.context.curves
     if len(frames) < _LEAST_FRAMES:
         training = Training(experiment)
@@ -129,9 +141,8 @@ def sweep_storyboard(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[
     values = list(dict.fromkeys(round(v) if kind.whole else float(f"{v:.3g}") for v in exact))
     moments = []
     for index, value in enumerate(values):
-        training = Training(
-            replace(experiment, model=experiment.model.with_value(sweep.key, value))
-        )
+        model = experiment.model.with_value(sweep.key, value)
+        training = Training(replace(experiment, model=model))
         steps = training.to_the_end(recording="curves" in page.boxes)
         yield from within(steps, index / len(values), (index + 1) / len(values))
         yield (index + 1) / len(values)
@@ -146,12 +157,8 @@ def sweep_storyboard(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[
 
 
 def _held(moments: list[Moment]) -> list[Moment]:
-    """With a rest at either end, so that the loop can be followed."""
+    """Hold the first and the last moment longer, so that viewers see where the loop restarts."""
     for index, seconds in ((0, 0.5), (-1, 1.5)):
         length = max(moments[index].length, round(seconds * PER_SECOND))
         moments[index] = replace(moments[index], length=length)
     return moments
-
-
-# Those that need no training, by the name that `--animate` takes.
-QUICK_STORYBOARDS = {"lift": lift_storyboard, "turn": turn_storyboard, "play": play_storyboard}

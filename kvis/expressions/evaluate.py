@@ -1,7 +1,7 @@
 """The value of a simplified tree, on whole arrays.
 
-A point is an array whose first axis holds its components, and a number lacks that axis. So NumPy's
-broadcasting is the language's own: a number acts on every component of a vector.
+A point is an array whose first axis holds its components, and a scalar lacks that axis. So
+NumPy's broadcasting applies a scalar to every component of a vector, as the language requires.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ _UFUNCS = {op: getattr(np, name) for op, name in (NUMPY | _OPERATORS | {"neg": "
 
 
 def evaluate(node: Node, points: Mapping[str, Array], shortcut: Shortcut | None = None) -> Array:
-    """What is not defined is NaN, quietly. `shortcut` may answer for any node with a new array."""
+    """Undefined values are NaN. `shortcut` may return a new array as any node's value."""
     with np.errstate(all="ignore"):
         return _value(node, points, shortcut)
 
@@ -41,7 +41,7 @@ def _value(node: Node, points: Mapping[str, Array], shortcut: Shortcut | None) -
         return getattr(np, NUMPY_REDUCTIONS[node.op])(args[0], axis=0)
     if node.op == "^" and args[0].ndim and node.args[1].value in range(2, 17):
         return _whole_power(args[0], int(node.args[1].value))
-    # An intermediate result is used once, so it can be overwritten, which saves half the time.
+    # An intermediate result is used only once, so write over it. That halves the time.
     spare = None
     if all(value.ndim == 0 or value.shape == max(args, key=np.ndim).shape for value in args):
         pairs = zip(node.args, args, strict=True)

@@ -4,7 +4,7 @@ import math
 
 CONSTANTS = {"pi": math.pi, "e": math.e}
 
-# Those of one argument that act on each component, with their names in NumPy.
+# Functions of one argument, applied to each component, and their names in NumPy.
 ELEMENTWISE = {
     **{name: name for name in ("exp", "log", "log2", "log10", "log1p", "sqrt", "abs", "sign")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},

@@ -13,7 +13,7 @@ _ABOVE = str.maketrans("0123456789", SUPERSCRIPTS)
 
 
 def axis_labels(entries: tuple[Node, ...], features: int) -> tuple[str, ...]:
-    """One for each coordinate, or for each entry if `features` is 0, for not known."""
+    """A label for each coordinate of the map; for each entry if `features` is 0 (unknown)."""
     if features:
         entries = tuple(
             _component(entry, index, features)
@@ -27,6 +27,7 @@ def axis_labels(entries: tuple[Node, ...], features: int) -> tuple[str, ...]:
 
 
 def _component(node: Node, index: int, features: int) -> Node:
+    """Component `index` of a vector expression. In up to 3 dimensions ‖x‖² is written out."""
     if node.op == "point":
         return replace(node, index=0 if features == 1 else node.index or index)
     squares = node.op == "^" and node.args[1] == number(2) and node.args[0].op == "norm"
@@ -42,6 +43,7 @@ def _component(node: Node, index: int, features: int) -> Node:
 
 
 def _plain(node: Node, least: int = SUM) -> str:
+    """The node as text, in brackets if its precedence is below `least`."""
     op, args, level = node.op, node.args, ATOM
     if op == "number":
         text = {"pi": "π", "e": "e"}.get(node.name, f"{node.value:.4g}".replace("-", "−"))

@@ -24,9 +24,8 @@ def read(text: str, points: tuple[str, ...], most: int = 1) -> tuple[Node, ...]:
         for node in entry.walk():
             if not node.points and not math.isfinite(value := simplified(node).value):
                 cause = "is not defined" if math.isnan(value) else "is infinite or too large"
-                raise mistake(
-                    node.start, node.end, f"{quoted(text, node.start, node.end)} {cause}."
-                )
+                where = node.start, node.end
+                raise mistake(*where, f"{quoted(text, *where)} {cause}.")
     return entries
 
 
@@ -72,7 +71,7 @@ class _Parser:
         return token
 
     def _made(self, node: Node, start: int) -> Node:
-        """The node, placed from `start` to the last token taken, and counted."""
+        """Record that the node spans `start` to the last token taken, and check the size limits."""
         node = replace(node, start=start, end=self._tokens[self._place - 1].end)
         self._nodes += 1
         if self._nodes > MOST_NODES:
@@ -105,7 +104,7 @@ class _Parser:
         return node
 
     def _signed(self) -> Node:
-        """Every recursion passes through here."""
+        """A factor with its sign and power. All recursion passes here, so depth is limited here."""
         start = self._next.start
         if self._level > MOST_DEPTH:
             raise _too_deep(start, self._next.end)
@@ -149,7 +148,7 @@ class _Parser:
         if name in ARGUMENTS:
             return self._call(name, token)
         match = _COMPONENT.fullmatch(name)
-        # Books write a map in s as often as in x.
+        # Textbooks write a map's argument as s or as x, so accept both.
         point = match and ("x" if match[1] == "s" and self._points == ("x",) else match[1])
         if not match or point not in self._points:
             raise mistake(*token[2:], f"{self._quoted(token)} is not known; {self._advice(name)}")
@@ -193,7 +192,7 @@ class _Parser:
         raise self._unexpected()
 
     def _unexpected(self) -> FormulaError:
-        """For a token that follows a whole expression."""
+        """The error for a token that follows a complete expression."""
         last, token = self._tokens[self._place - 1], self._next
         if token.kind in _STARTS:
             left, right = (self._text[each.start : each.end] for each in (last, token))

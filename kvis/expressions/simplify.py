@@ -1,7 +1,7 @@
-"""One form for each way of writing a distance or a dot product, and constants worked out.
+"""Rewrites every spelling of a distance or a dot product to one form, and folds constants.
 
-No `norm` or `dist` is left. Instead there are `squared(a, b)`, ‖a − b‖², and `manhattan(a, b)`,
-‖a − b‖₁. Every reduction that is left has a vector to reduce.
+`norm` and `dist` become `squared(a, b)` = ‖a − b‖² or `manhattan(a, b)` = ‖a − b‖₁, which kernels
+compute quickly. A reduction of a scalar, such as sum(x1), is replaced by its value.
 """
 
 from dataclasses import replace

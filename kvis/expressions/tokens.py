@@ -8,7 +8,7 @@ from kvis.expressions.tree import mistake
 MOST_CHARACTERS = 500
 SUBSCRIPTS, SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
-# One character for one, so that places are kept.
+# Each replacement is a single character, so positions in error messages stay right.
 _PLAIN = str.maketrans("−–×∗÷⋅∙@‖∥" + SUBSCRIPTS, "--**/···||0123456789")
 _LOWERED = str.maketrans(SUPERSCRIPTS + "⁻", "0123456789-")
 _TOKEN = re.compile(
@@ -36,7 +36,7 @@ class Token(NamedTuple):
 
 
 def tokens(text: str, point: str) -> list[Token]:
-    """`point` is a name to use in advice."""
+    """Split the text. `point` is the variable's name to use in error messages."""
     if len(text) > MOST_CHARACTERS:
         cause = f"a formula has at most {MOST_CHARACTERS} characters."
         raise mistake(MOST_CHARACTERS, len(text), cause)

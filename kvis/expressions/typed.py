@@ -27,19 +27,19 @@ class Parsed:
     def require_components(self, features: int) -> None:
         for node in self._components:
             if node.index > features:
-                count = "1 feature" if features == 1 else f"{features} features"
-                raise self.blame(node, f"does not exist, as the points have only {count}.")
+                only = "1 feature" if features == 1 else f"{features} features"
+                raise self.blame(node, f"does not exist, as the points have only {only}.")
 
     def not_finite(self, points: Mapping[str, Array]) -> FormulaError:
-        """The error for the innermost part that spoils the value at these single points."""
+        """The error for the innermost subexpression that is not finite at these points."""
         columns = {name: np.asarray(point, float)[:, None] for name, point in points.items()}
 
-        def spoilt(nodes: tuple[Node, ...]) -> Node | None:
+        def failing(nodes: tuple[Node, ...]) -> Node | None:
             return next((n for n in nodes if not np.isfinite(evaluate(n, columns)).all()), None)
 
-        node = spoilt(self.simple) or self.simple[0]
-        while inner := spoilt(node.args):
-            if inner.start == inner.end:  # it was not typed, but made in simplifying
+        node = failing(self.simple) or self.simple[0]
+        while inner := failing(node.args):
+            if inner.start == inner.end:  # the simplifier made this node, so it has no text
                 break
             node = inner
         undefined = np.isnan(evaluate(node, columns)).any()
@@ -53,7 +53,7 @@ class Parsed:
 
 @dataclass(frozen=True)
 class Typed:
-    """The value is the text as it was typed. A mistake in it raises FormulaError."""
+    """A setting whose value is a formula's text. A mistake in it raises FormulaError."""
 
     points: tuple[str, ...]
     examples: Mapping[str, str]  # title → text

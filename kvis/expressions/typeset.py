@@ -2,7 +2,7 @@
 
 from kvis.expressions.tree import Node
 
-SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)  # how tightly a piece holds together
+SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)  # precedence, lowest first
 
 _NAMES = {
     **{name: rf"\{name}" for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -21,18 +21,20 @@ def mathtext(node: Node) -> str:
 
 
 def bracketed(inside: str, left: str = "(", right: str = ")") -> str:
-    """Brackets grow only round what is tall; otherwise they would shrink round an s."""
+    """Stretchy brackets only round fractions: round a small letter they would shrink."""
     if r"\frac" in inside:
         return rf"\left{left} {inside} \right{right}"
     return f"{left} {inside} {right}"
 
 
 def _at_least(level: int, node: Node) -> str:
+    """The node's mathtext, in brackets if its precedence is below `level`."""
     text, own = _set(node)
     return text if own >= level else bracketed(text)
 
 
 def _set(node: Node) -> tuple[str, int]:
+    """The node's mathtext and its precedence."""
     op, args = node.op, node.args
     if op == "number":
         return _number(node)
@@ -80,6 +82,6 @@ def _product(left: Node, right: Node) -> tuple[str, int]:
     sign = r"\,"
     if left.is_vector and right.is_vector:
         sign = r"\odot"
-    elif second[0].isdigit() or second.startswith(r"\frac"):  # 2 3 and 2½ mean something else
+    elif second[0].isdigit() or second.startswith(r"\frac"):  # side by side, "2 3" and "2½" misread
         sign = r"\cdot"
     return f"{first} {sign} {second}", SIGNED if first.startswith("{-}") else PRODUCT

@@ -1,7 +1,7 @@
 """The built-in lessons and the timeline, from `resources/lessons`.
 
-Their TOML names a preset or lists points where a lesson file holds a whole project. It is the
-course's source, and no format that users' files may rely on.
+A step in their TOML names a preset or lists points, where a lesson file holds a whole project.
+The TOML is internal to the course, and may change between versions.
 """
 
 import re
@@ -41,7 +41,7 @@ class Entry:
     title: str
     summary: str
     part: str  # of the course
-    number: int | None  # the talk has none
+    number: int | None  # None for the talk
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def load_lesson(name: str) -> Steps[Lesson]:
 
 
 def _unwrapped(text: str) -> str:
-    """The source wraps its paragraphs, and a step has each on one line."""
+    """Join the source's wrapped lines, as a step's text has each paragraph on one line."""
     return re.sub(r"(?<=[^\n])(?<!\$\$)\n *(?!\n|- |\$\$)", " ", text.strip())
 
 
@@ -159,7 +159,7 @@ def _layout(entry: Table, experiment: Experiment) -> Layout:
     findings = {}
     for kind in (kind for kind in STUDIES if kind.name in entry.get("studies", ())):
         begun = next(_with(kind(), entry["studies"][kind.name]).run(experiment.study_input))
-        findings[kind.name] = replace(begun, fingerprint="")  # so that it runs when on show
+        findings[kind.name] = replace(begun, fingerprint="")  # out of date, so it runs when shown
     return replace(
         usual,
         panes=tuple(name or next(spare) for name in wanted),

@@ -1,4 +1,4 @@
-"""A lesson as JSON and named arrays, and back. What several steps share is kept once."""
+"""Lesson files: a lesson as JSON and named arrays, and back. Shared arrays are stored once."""
 
 import hashlib
 import json
@@ -18,9 +18,10 @@ from kvis.lessons.measures import is_measure
 from kvis.lessons.pictures import opened
 from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Task
 from kvis.project import Project, decoding, encoding
+from kvis.project.archive import LESSON_SUFFIX, Format
 from kvis.project.encoding import Json
 
-# Keys of a project, and folders of its arrays.
+# The parts of a saved project (JSON keys and array folders) that hold its data, and its layout.
 _OF_DATA, _OF_LAYOUT = ("data", "unsorted"), ("layout", "findings", "pin", "plane")
 
 
@@ -54,7 +55,7 @@ def encode(lesson: Lesson) -> tuple[Json, dict[str, Array]]:
 
 
 def _task_entry(task: Task) -> Json:
-    """JSON has no infinity, so that is a word."""
+    """JSON has no infinity, so it is written as a string."""
     when = [
         [c.measure, c.relation, str(c.value) if c.value in (math.inf, -math.inf) else c.value]
         for c in task.conditions
@@ -70,7 +71,7 @@ def decode(manifest: Json, arrays: Mapping[str, Array]) -> Lesson:
 
 
 class _Projects:
-    """Steps with the same data share its memory, and with the same experiment its training."""
+    """Decodes the steps' projects. Equal data and equal experiments become one shared object."""
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self._arrays, self._bytes = arrays, 0
@@ -91,7 +92,7 @@ class _Projects:
         return replace(project, experiment=self._experiments.setdefault(key, project.experiment))
 
     def count(self, arrays: Iterable[Array]) -> None:
-        """A small file could name one array in every step, and each step takes a copy."""
+        """Limit the memory used: a small file could name one large array in every step."""
         self._bytes += sum(array.nbytes for array in arrays)
         check_limit("it", self._bytes / 1e6, MOST_UNPACKED_MEGABYTES, "MB in its steps")
 
@@ -122,3 +123,6 @@ def _condition(measure: Any, relation: Any, value: Any) -> Condition:
         return Condition(measure, relation, decoding.texts([value])[0])
     require(not math.isnan(float(value)), "a task's value")
     return Condition(measure, relation, float(value))
+
+
+LESSON = Format[Lesson]("lesson", LESSON_SUFFIX, 1, encode, decode)

@@ -9,7 +9,7 @@ from kvis.models.contracts import ModelSettings
 from kvis.project import Project
 
 MOST_STEPS, MOST_TITLE, MOST_TEXT = 300, 120, 10_000
-# Beside these, a step's controls may name settings of its model, its preset and its preparation.
+# What a step's `controls` may name, besides the settings of its model, preset and preparation.
 PARTS = {
     "tools": "Drawing tools and classes",
     "transport": "Train, Step and the timeline",
@@ -26,7 +26,7 @@ class Step:
     project: Project | None = None
     controls: tuple[str, ...] = ()
     tool: str = "move"
-    start: Start = "train"  # if its project has no model yet
+    start: Start = "train"  # what happens on opening, if its project has no model yet
     task: Task | None = None
     picture: bytes = b""  # a PNG or JPEG file
     has_timeline: bool = False

@@ -25,6 +25,8 @@ SETTING, FACT = "setting:", "fact:"
 
 @dataclass(frozen=True, eq=False)
 class Situation:
+    """What a task is checked against: the state of the window now."""
+
     start: Experiment  # as the step began
     snapshot: Snapshot
     layout: Layout
@@ -35,7 +37,7 @@ class Situation:
 
     @property
     def facts(self) -> tuple[Fact, ...]:
-        """A solver has none on its way: Reset must not pass for few support vectors."""
+        """None until a solver converges, or Reset would solve a task like "few support vectors"."""
         snapshot = self.snapshot
         settings = snapshot.settings or snapshot.experiment.model
         on_its_way = settings.is_solver and snapshot.progress.state != "converged"
@@ -43,7 +45,7 @@ class Situation:
 
     @property
     def settings(self) -> dict[str, tuple[Declaration, object]]:
-        """Those of the model on show, so a change that waits for Train does not count yet."""
+        """The shown model's settings, so a change that waits for Train does not count yet."""
         snapshot = self.snapshot
         experiment = snapshot.experiment
         model = snapshot.settings or experiment.model
@@ -58,7 +60,7 @@ class Situation:
 
 
 def key_of(group: Settings, key: str) -> str:
-    """A setting's name in a lesson, where the preset's seed and the model's must differ."""
+    """A setting's name in a lesson. The preset's `seed` is renamed, as the model has one too."""
     return "preset_seed" if key == "seed" and isinstance(group, Recipe) else key
 
 
@@ -67,6 +69,7 @@ def _yes(answer: object) -> str:
 
 
 def _separable(situation: Situation) -> Value | None:
+    """Whether a hard-margin linear SVM exists for every pair of classes."""
     from kvis.models.svm.separation import widest_margin  # which loads numba
 
     data = situation.snapshot.experiment.data
@@ -83,6 +86,7 @@ def _separable(situation: Situation) -> Value | None:
 
 
 def _changed(situation: Situation) -> Value | None:
+    """How many points were moved, relabelled, added or removed since the step began."""
     old, new = situation.start.data, situation.snapshot.experiment.data
     if not situation.has_points or old.origin != new.origin:
         return None
@@ -115,7 +119,7 @@ def _mercer(situation: Situation) -> Value | None:
 
 
 def _two_maps(situation: Situation) -> Value | None:
-    """A copy of one map is no second map."""
+    """Whether both typed maps Φ give the kernel, Φ(X)Φ(X)ᵀ = K, and differ from each other."""
     data = situation.snapshot.experiment.data
     if not situation.has_points or len(data) < 2:
         return None

@@ -35,7 +35,7 @@ def read_picture(path: Path) -> bytes:
 
 
 def opened(picture: bytes) -> Image.Image:
-    """It may come from a stranger's file, so it is checked."""
+    """Decode a lesson's picture. The file may be from anyone, so it is checked."""
     with suppress(*_FAULTS):
         image = Image.open(io.BytesIO(picture), formats=("PNG", "JPEG"))
         if max(image.size) <= LONG_SIDE:

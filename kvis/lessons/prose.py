@@ -27,12 +27,12 @@ _ASCENT, _DESCENT, _GAP, _INDENT, _DISPLAY = 1.06, 0.4, 0.6, 1.1, 1.12  # in fon
 
 
 class Ruler(Protocol):
-    maths_scale: float  # makes a formula's letters as tall as those of the text
+    maths_scale: float  # the factor that makes a formula's letters as tall as the text's
 
     def width(self, text: str, style: Style, size: float) -> float: ...
 
     def outlines(self, formula: str) -> list[Array]:
-        """At a font size of 1; none if it cannot be typeset."""
+        """A formula's outlines at a font size of 1; empty if it cannot be typeset."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ def formulas(text: str) -> list[str]:
 
 
 def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "plain") -> list[Row]:
+    """Break the text into rows of at most `width`. Sizes are in the ruler's units."""
     rows: list[Row] = []
     for line in filter(None, map(str.strip, text.splitlines())):
         is_item = line.startswith("- ")

@@ -7,7 +7,7 @@ from typing import Literal
 from kvis.lessons.measures import Situation, Value, measure
 
 Relation = Literal["is", "is not", "at least", "at most"]
-Verdict = Literal["open", "solved", "overdone"]  # the last: but for changing too many points
+Verdict = Literal["open", "solved", "overdone"]  # overdone: solved but for too many changes
 MOST_CONDITIONS = 8
 
 
@@ -18,13 +18,13 @@ class Condition:
     value: Value
 
     def holds(self, situation: Situation) -> bool:
-        """Never of what cannot be measured, such as the margin of no model."""
+        """False if the measure has no value, such as the margin when there is no model."""
         found, wanted = measure(self.measure, situation), self.value
         if found is None:
             return False
         if isinstance(found, str) or isinstance(wanted, str):
             return self.relation == ("is" if found == wanted else "is not")
-        # Figures are shown to four digits, and that is how authors write them.
+        # Authors copy values from the screen, which shows four digits, so compare only those.
         if math.isclose(found, wanted, rel_tol=0 if float(found).is_integer() else 5e-4):
             return self.relation != "is not"
         return self.relation in ("is not", "at least" if found > wanted else "at most")

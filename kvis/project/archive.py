@@ -1,4 +1,4 @@
-"""The zip round a project or a lesson: its manifest, arrays and version, and what can go wrong."""
+"""The zip file that holds a project or a lesson: a JSON manifest and .npy arrays."""
 
 import io
 import json
@@ -26,7 +26,7 @@ _ARRAY_HEADER = 128  # bytes
 
 
 class _Refused(Exception):
-    """The file is sound, but is not for this kvis."""
+    """The file is not damaged, but cannot be opened: it is too new, too large or misnamed."""
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,20 @@ class Format(Generic[Content]):
     def names(self, path: Path) -> bool:
         return path.suffix.lower() == self.suffix
 
-    def write(self, whole: Content, path: Path) -> Steps[Path]:
-        manifest, arrays = self.encode(whole)
+    def write(self, content: Content, path: Path) -> Steps[Path]:
+        manifest, arrays = self.encode(content)
         head = {"format": self.title, "version": self.version, "written_by": f"kvis {__version__}"}
         text = json.dumps(head | manifest, indent=1, allow_nan=False, default=np.generic.item)
-        # Never put what could not be read back in the place of what could.
+        # Check that the file would open, before it replaces one that does.
         sizes = {name: array.nbytes + _ARRAY_HEADER for name, array in arrays.items()}
         self._check_sizes(path.name, sizes | {self._manifest: len(text)})
         try:
-            with _blaming(self._wrong_value):
+            with _reported_as(self._wrong_value):
                 self.decode(json.loads(text), arrays)
         except KvisError as error:
             raise KvisError(f"{path.name} was not saved, as it would not open ({error}).") from None
-        content = io.BytesIO()
-        with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        zipped = io.BytesIO()
+        with ZipFile(zipped, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(self._manifest, text)
             done, total = 0, sum(sizes.values())
             for name, array in arrays.items():
@@ -73,7 +73,7 @@ class Format(Generic[Content]):
                     for size in _write_array(member, np.asarray(array, order="C")):
                         done += size
                         yield done / total
-        write_atomically(path, content.getvalue())
+        write_atomically(path, zipped.getvalue())
         return path
 
     def read(self, path: Path) -> Content:
@@ -82,15 +82,13 @@ class Format(Generic[Content]):
         except OSError as error:
             raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
         try:
-            with file, _blaming("it is no zip, or not a whole one"), ZipFile(file) as archive:
+            with file, _reported_as("it is no zip, or not a whole one"), ZipFile(file) as archive:
                 return self._read(archive, path.name)
         except _Refused as refusal:
             raise KvisError(str(refusal)) from None
         except KvisError as error:
-            detail = " ".join(str(error).split())[:120].rstrip(".")
-            raise KvisError(
-                f"{path.name} is damaged, or is not a {self.title} ({detail})."
-            ) from None
+            why = " ".join(str(error).split())[:120].rstrip(".")
+            raise KvisError(f"{path.name} is damaged, or is not a {self.title} ({why}).") from None
 
     def _check_sizes(self, name: str, sizes: dict[str, int]) -> None:
         manifest = self._manifest
@@ -108,9 +106,9 @@ class Format(Generic[Content]):
             self._check_sizes(name, sizes)
         except KvisError as error:
             raise _Refused(error) from None
-        with _blaming(f"{self._manifest} is garbled"):
+        with _reported_as(f"{self._manifest} is garbled"):
             manifest = json.loads(archive.read(self._manifest))
-        with _blaming(self._wrong_value):
+        with _reported_as(self._wrong_value):
             if manifest["format"] != self.title or manifest["version"] < 1:
                 raise KvisError("its format is another")
             if manifest["version"] > self.version:
@@ -120,14 +118,14 @@ class Format(Generic[Content]):
                 )
             arrays = {}
             for member in (member for member in sizes if member.endswith(".npy")):
-                with _blaming(f"{member} is garbled"):
+                with _reported_as(f"{member} is garbled"):
                     arrays[member.removesuffix(".npy")] = _array(archive.read(member))
             return self.decode(manifest, arrays)
 
 
 @contextmanager
-def _blaming(cause: str) -> Iterator[None]:
-    """Whatever damage trips over, in a user's words and not in Python's."""
+def _reported_as(cause: str) -> Iterator[None]:
+    """Report any error that a damaged file causes as `cause`, not as a Python exception."""
     try:
         yield
     except (KvisError, _Refused, MemoryError):
@@ -137,7 +135,7 @@ def _blaming(cause: str) -> Iterator[None]:
 
 
 def _write_array(member: IO[bytes], array: Array) -> Iterator[int]:
-    """As `np.save` does, in pieces, whose sizes it yields."""
+    """Like `np.save`, but in pieces. Yields the bytes written of each."""
     np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
     values = array.ravel()
     for piece in blocks(array.size, array.itemsize, cells=1 << 20):

@@ -122,7 +122,7 @@ def _real(value: Any, low: float, high: float) -> float:
 
 
 def _clamped(value: Any, low: float, high: float) -> float:
-    """For the layout: a pane that was dragged shut is no reason to refuse a project."""
+    """For layout values, which are clamped: a pane dragged shut must not stop a project opening."""
     return min(high, max(low, _real(value, -1e300, 1e300)))
 
 
@@ -171,7 +171,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     width, settings = len(data.features), _model(entry) if "model" in entry else None
     require(not settings or type(settings) in models_for(experiment.kind), "the kind of model")
     model = (settings or experiment.model).thaw(SavedArrays(arrays, "model/"), width)
-    # A network that was saved at an earlier moment may know other classes than the points have.
+    # A network that was saved before an edit may know only some of the data's classes.
     known = np.intersect1d(model.labels, range(len(data.classes)))
     require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
     # A model of images is not retrained by edits, so its support vectors may have been removed.
@@ -210,6 +210,7 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
     width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
     closed = tuple(sorted({_whole(place, 0, 3) for place in entry.get("closed", ())}))
     require(len(closed) < len(panes), "the closed panes")
+    choices = _theory_choices(entry, data) | _image_choices(entry, data) | _game_choices(entry)
     return Layout(
         panes,
         tuple(_clamped(share, 0.01, 0.99) for share in entry["splits"]),
@@ -217,26 +218,18 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(
-            extent,
-            pair,
-            plane,
-            net=entry.get("net") is True,
-            **_lab_choices(entry, data),
-            **_image_choices(entry, data),
-            **_game_choices(entry),
-        ),
+        Viewpoint(extent, pair, plane, net=entry.get("net") is True, **choices),
         closed=closed,
     )
 
 
-def _lab_choices(entry: Json, data: Dataset) -> dict[str, Any]:
+def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     probe, bumps = entry.get("probe"), entry.get("bumps")
     title, downwards = entry.get("order", Viewpoint.order)
     maps, chosen = texts(entry.get("maps", [])), entry.get("chosen", [])
     require(not probe or len(probe) == len(data.features), "the probe")
     require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
-    Maps(*maps)
+    Maps(*maps)  # raises if a formula is wrong
     return {
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
@@ -251,10 +244,10 @@ def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     sorting = entry.get("sorting", Viewpoint.sorting)
     require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
     lowest = {"image": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
-    return {
-        **{
-            k: _whole(entry[k], low, 2**52) for k, low in lowest.items() if entry.get(k) is not None
-        },
+    given = {
+        k: _whole(entry[k], low, 2**52) for k, low in lowest.items() if entry.get(k) is not None
+    }
+    return given | {
         "sorting": sorting,
         "cell": cell if cell and max(cell) < len(data.classes) else None,
     }

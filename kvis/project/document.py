@@ -11,20 +11,20 @@ from kvis.project.layout import Layout
 
 @dataclass
 class Storage:
-    """What is on disk of the work in hand."""
+    """What is saved on disk of the current work. Comparing with it shows unsaved changes."""
 
     experiment: Experiment | None = None
-    path: Path | None = None  # if that is a project
-    step: int | None = None  # of the model in it
-    fitted: Fitted | None = None  # that model itself
+    path: Path | None = None  # set if the file is a project
+    step: int | None = None  # the saved model's training step
+    fitted: Fitted | None = None  # the saved model
 
 
 @dataclass(eq=False)
 class Version:
     experiment: Experiment
-    action: str  # what led to it
-    storage: Storage  # shared until other work is opened, so that undo brings back the file too
-    # What undo and redo come back to, once the version has been saved or left for other work.
+    action: str  # the edit that made it, as named in the Undo menu
+    storage: Storage  # shared by all edits of one file, so undo also restores the file's name
+    # Set when the version is saved or another file is opened, so undo can restore model and panes.
     with_model: Experiment | None = None
     layout: Layout | None = None
 
@@ -64,11 +64,11 @@ class Document:
             self._watchers.append(watcher)
 
     def keep(self, with_model: Experiment) -> None:
-        """The current experiment with its model, to come back to after other work."""
+        """Attach the trained model to the current version, so that it is there on returning."""
         self.experiment = self.version.with_model = with_model
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
-        """Edits in a row with one `gesture` object, such as a stroke's, are one step."""
+        """Add a version. Consecutive edits with the same `gesture`, such as a drag, undo as one."""
         version = Version(experiment, action, self.storage)
         if gesture is not None and gesture is self._gesture:
             self._past.pop()
@@ -77,7 +77,7 @@ class Document:
     def begin(
         self, experiment: Experiment, action: str, storage: Storage, gesture: object = None
     ) -> None:
-        """An edit that opens other work."""
+        """Add a version that starts new work, such as another file, with its own `storage`."""
         self._add(Version(experiment, action, storage), gesture)
 
     def _add(self, version: Version, gesture: object = None) -> None:

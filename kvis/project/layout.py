@@ -1,4 +1,4 @@
-"""Which views are on show, where, how they are looked at, and what they show beside the model."""
+"""The state of the views: panes, cameras, options, study results and the pinned model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,9 @@ from kvis.plots.camera import Camera
 from kvis.plots.context import Viewpoint
 from kvis.studies.base import Finding
 
-POINTS_VIEW = "points"  # the one view that is no picture
+POINTS_VIEW = "points"  # the table of points: the only view that is not a plot
 Box = tuple[float, float, float, float]  # left, top, width and height
-_FIRST = {
+_FIRST = {  # the default panes and splits for data other than points
     "images": (("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)),
     "games": (("game", "curves", "lift", "play"), (0.52, 0.54, 0.58)),
 }
@@ -21,7 +21,7 @@ _FIRST = {
 @dataclass(frozen=True)
 class Layout:
     panes: tuple[str, ...] = ("input", "curves", "lift", "surface")  # down the left, then the right
-    splits: tuple[float, ...] = (0.5, 0.7, 0.52)  # the shares of the left column and the top panes
+    splits: tuple[float, ...] = (0.5, 0.7, 0.52)  # fractions: left column, top left, top right
     maximised: int | None = None
     size: tuple[int, int] = (1140, 780)  # of all panes together, in logical pixels
     cameras: Mapping[str, Camera] = field(default_factory=dict)
@@ -29,10 +29,10 @@ class Layout:
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     findings: Mapping[str, Finding] = field(default_factory=dict)
     pin: Pin | None = None
-    closed: tuple[int, ...] = ()  # panes that are out of sight
+    closed: tuple[int, ...] = ()  # indices of the hidden panes
 
     def suited_to(self, kind: DataKind) -> "Layout":
-        """With the first panes for this kind of data, unless its own are such."""
+        """With this kind of data's default panes, unless the current ones all suit it."""
         fitting = {plot.name for plot in plots_for(kind)}
         if set(self.panes) <= fitting | ({POINTS_VIEW} if kind == "points" else set()):
             return self
@@ -47,7 +47,7 @@ class Layout:
         return self.cameras.get(view) or next(plot.camera for plot in PLOTS if plot.name == view)
 
     def boxes(self, size: tuple[float, float]) -> dict[str, Box]:
-        """The pictures on show, in an area of this size. A table cedes its room."""
+        """The box of each visible plot in an area of this size. Plots take the table's space."""
         if self.maximised is not None and self.panes[self.maximised] != POINTS_VIEW:
             return {self.panes[self.maximised]: (0, 0, *size)}
         empty = [place in self.closed or v == POINTS_VIEW for place, v in enumerate(self.panes)]

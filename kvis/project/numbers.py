@@ -1,4 +1,4 @@
-"""The numbers behind the views, as tables to copy or save. A new one is an entry in NUMBERS."""
+"""The numbers behind the views, as tables to copy or save. To add one, list it in NUMBERS."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -84,9 +84,9 @@ def _found(context: PlotContext, name: str) -> Finding:
 
 def _tuning(context: PlotContext, fitted: Fitted) -> Rows:
     found = _found(context, "tuning").arrays
-    prices, gammas = found["C"].tolist(), found["gamma"].tolist() or [None]
+    Cs, gammas = found["C"].tolist(), found["gamma"].tolist() or [None]
     rows = (
-        [prices[i], gammas[j], float(accuracy), int(found["capped"][i, j])]
+        [Cs[i], gammas[j], float(accuracy), int(found["capped"][i, j])]
         for (i, j), accuracy in np.ndenumerate(found["accuracy"])
         if np.isfinite(accuracy)
     )
@@ -168,9 +168,7 @@ def _weights(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _curves(context: PlotContext, fitted: Fitted) -> Rows:
-    titles = [
-        f"{part} {what}" for part in ("training", "held-out") for what in ("accuracy", "loss")
-    ]
+    titles = [f"{p} {what}" for p in ("training", "held-out") for what in ("accuracy", "loss")]
     header = [context.curves.step_name, "dual objective", *titles]
     table: Rows = [header, *(reading.numbers for reading in context.curves.readings)]
     if fitted.model.objective is None:

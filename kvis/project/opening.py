@@ -1,4 +1,4 @@
-"""Whatever a user may open: rows of data, images, a project, or a LIBSVM model."""
+"""Reading any file that a user may open: rows of data, images, a project, or a LIBSVM model."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from kvis.project.archive import LESSON_SUFFIX
 def read_any(
     path: Path, sheet: str | None = None
 ) -> Steps[Source | Imported | Project | ModelFile]:
-    """Images come as `Imported`, with an `ImageSet`."""
+    """Images are returned as an `Imported` that holds an `ImageSet`."""
     yield None
     if path.suffix.lower() == LESSON_SUFFIX:
         raise KvisError(
@@ -41,7 +41,7 @@ def read_any(
 def model_project(
     file: ModelFile, path: Path, *data: SparseRows, width: int = 0
 ) -> tuple[Project, str]:
-    """With the range file beside it, if there is one, and a sentence that says so."""
+    """A LIBSVM model as a project. A .range file beside it is applied, with a note saying so."""
     beside = path.with_suffix(".range")
     if not beside.is_file():
         return Project.of_libsvm_model(file, *data, width=width), ""

@@ -1,4 +1,4 @@
-"""Applying a trained model to new rows or images, by the steps that its own went through."""
+"""Applying a trained model to new rows or images, prepared as its training data was."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.files import Unreadable, has_image_suffix, read_original
-from kvis.data.images.folders import Survey
+from kvis.data.images.folders import FolderScan
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import holds_packed, read_batch
 from kvis.data.imported import Skipped, skipped_rows, skipped_summary
@@ -55,7 +55,7 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
     for block in blocks(len(usable), 1, cells=1024):
         yield block.start / len(usable)
         rows = usable[block]
-        with np.errstate(all="ignore"):  # one wild row must not cost the others their answers
+        with np.errstate(all="ignore"):  # an overflow in one row must not stop the others
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
         winners[rows[finite]], scores[rows[finite]] = _decided(fitted, values[:, finite])
@@ -69,7 +69,7 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
 
 
 def predict_batch(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
-    """Of images that are framed as the experiment's are."""
+    """The batch must have the same size and colours as the experiment's images."""
     winners, scores = np.empty(len(batch), int), np.empty(len(batch))
     for rows in blocks(len(batch), 1, cells=fitted.model.images_at_once):
         yield rows.start / len(batch)
@@ -83,14 +83,14 @@ def predict_images(
 ) -> Steps[ImagePredictions]:
     """Every image in these files and folders, a few at a time. A damaged one gets no label."""
     yield None
-    data, survey = experiment.data, Survey(paths)
+    data, scan = experiment.data, FolderScan(paths)
     if not isinstance(data, ImageSet):
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
         batch, _ = yield from within(read_batch(paths, data.framing), 0, 0.1)
         found = yield from within(predict_batch(experiment, fitted, batch), 0.1, 1)
         return ImagePredictions(found.labels, found.scores, ())
-    files, answers = (yield from survey.all_files()), dict[Path, tuple[str, float]]()
+    files, answers = (yield from scan.all_files()), dict[Path, tuple[str, float]]()
     for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
         originals, share = {}, block.start / len(files)
         for file in files[block]:
@@ -98,20 +98,21 @@ def predict_images(
             try:
                 originals[file] = read_original(file)
             except Unreadable as reason:
-                survey.skip(file, str(reason))
+                scan.skip(file, str(reason))
         framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
         batch = yield from within(framing, share, share)
         found = yield from within(predict_batch(experiment, fitted, batch), share, share)
         answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
     if not answers:
-        raise survey.nothing_read()
+        raise scan.nothing_read()
     files = [file for file in files if file in answers or has_image_suffix(file)]
     labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
-    warnings = tuple(filter(None, [skipped_summary(survey.skipped, survey.name)]))
-    return ImagePredictions(list(labels), list(scores), warnings, files, tuple(survey.skipped))
+    warnings = tuple(filter(None, [skipped_summary(scan.skipped, scan.name)]))
+    return ImagePredictions(list(labels), list(scores), warnings, files, tuple(scan.skipped))
 
 
 def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:
+    """The predicted classes and their scores. With two classes the score is the signed f(x)."""
     winners, leads = fitted.model.decide(values)
     if len(fitted.model.labels) == 2:
         leads = np.where(winners == fitted.model.labels[0], -leads, leads)

@@ -28,7 +28,7 @@ class Project:
 
     @classmethod
     def of_libsvm_model(cls, file: ModelFile, *data: libsvm.SparseRows, width: int = 0) -> Self:
-        """Its points are the support vectors, with room for the features of the data to come."""
+        """The support vectors become the points, widened to the features of `data` or `width`."""
         schema = libsvm.schema_of(file.vectors, *data, width=width)
         model, classes = file.model(schema)
         y = np.repeat(model.labels, model.counts)
@@ -36,13 +36,13 @@ class Project:
         points = Dataset.of(
             model.vectors, y, classes, schema.features, source=name, equal_axes=False
         )
-        # The file does not hold C. It is at least the largest α, and usually just that.
+        # The file does not hold C. As α ≤ C, take the largest α, which usually equals it.
         settings = SvmSettings(model.kernel, C=np.abs(model.coefficients).max().clip(1e-12, 1e12))
         trained = Trained(Fitted(model, Scaler.fit("none", model.vectors)))
         return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
 
     def with_model(self) -> Steps[Self]:
-        """Trains what was saved before it had a model."""
+        """Train the model and the pinned model, if the project was saved without them."""
         experiment, pin = self.experiment, self.layout.pin
         if experiment.obstacle:
             return self
@@ -55,7 +55,7 @@ class Project:
         return replace(self, experiment=experiment, layout=replace(self.layout, pin=pin))
 
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
-        """Runs the studies that these views show, unless they are saved for this very work."""
+        """Run the studies that these views show, unless their saved results are up to date."""
         study_input, findings = self.experiment.study_input, dict(self.layout.findings)
         for kind in (kind for kind in STUDIES if kind.name in views):
             saved = findings.get(kind.name)

@@ -1,4 +1,4 @@
-"""What more random features buy and cost, beside the exact Gaussian kernel."""
+"""The accuracy and cost of random feature maps by their size, beside the exact Gaussian kernel."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ from kvis.models.features.model import FeaturesModel
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, spelled
+from kvis.studies.pacing import digest, findings, settings_text
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
 MEASURES = "kernel error", "accuracy", "seconds", "bytes"
-PROBES = 200  # test points, on whose pairs the kernel error is measured
+PROBES = 200  # the number of test points on whose pairs the kernel error is measured
 _TWO_POINTS = Problem(np.eye(2), np.arange(2), np.arange(2), ("A", "B"))
 
 
@@ -31,7 +31,7 @@ _TWO_POINTS = Problem(np.eye(2), np.arange(2), np.arange(2), ("A", "B"))
 class Approximation(Study):
     """`measured` has the shape (MAPS, `features`, MEASURES), and `exact` holds the SVM's MEASURES.
 
-    Nyström's stay NaN where there would be more features than training points.
+    Nyström's entries stay NaN where there would be more features than training points.
     """
 
     name = "approximation"
@@ -57,13 +57,15 @@ class Approximation(Study):
         return np.delete(training, np.s_[::4]), training[::4]
 
     def fingerprint(self, study_input: StudyInput) -> str:
-        data, model = study_input.data, _gamma_and_price(study_input.model)
+        data, model = study_input.data, _gamma_and_c(study_input.model)
         points = (array[rows] for rows in self.split(study_input) for array in (data.X, data.y))
         sizes = len(data), int(study_input.held_out.sum())
-        return digest(spelled(self), *model, study_input.scale, study_input.seed, *points, *sizes)
+        return digest(
+            settings_text(self), *model, study_input.scale, study_input.seed, *points, *sizes
+        )
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
-        (gamma, C), (training, test) = _gamma_and_price(study_input.model), self.split(study_input)
+        (gamma, C), (training, test) = _gamma_and_c(study_input.model), self.split(study_input)
         if len(np.unique(study_input.data.y[training])) < 2 or len(test) < 2:
             raise KvisError("The comparison needs two classes to train on, and points to test on.")
         check_size(max(training, test, key=len), study_input.data)
@@ -95,8 +97,8 @@ class Approximation(Study):
         return {"features": features} | arrays
 
 
-def _gamma_and_price(model: ModelSettings) -> tuple[float | str, float]:
-    """The model's own γ if it is a Gaussian's, and its own C if it has a finite one."""
+def _gamma_and_c(model: ModelSettings) -> tuple[float | str, float]:
+    """The model's γ if its kernel is Gaussian, else "scale"; its C if that is finite, else 1."""
     values = {key: value for key, _, value in model.entries()}
     is_gaussian = isinstance(model, FeaturesSettings) or isinstance(values.get("kernel"), Gaussian)
     C = values.get("C", inf)
@@ -110,7 +112,7 @@ def _fill(arrays: dict[str, Array], split: Split, model: FeaturesSettings) -> St
         for name, measured in zip(MAPS, arrays["measured"], strict=True):
             if name != "nystrom" or count <= len(split.problem.y):
                 fits.append((replace(model, map=name, n_components=count), measured[place]))
-    for settings, _ in fits[:2]:  # loading the compiled loops is no part of a fit's time
+    for settings, _ in fits[:2]:  # warm up, so that loading compiled code is not timed
         yield from within(solving(settings.start(_TWO_POINTS, "cpu")), 0, 0)
     probes = split.scaler(split.X[:: -(-len(split.X) // PROBES)])
     for done, (settings, measures) in enumerate(fits):
@@ -121,7 +123,7 @@ def _fill(arrays: dict[str, Array], split: Split, model: FeaturesSettings) -> St
 def _measuring(
     settings: ModelSettings, split: Split, kernel: Gaussian, probes: Array
 ) -> Steps[tuple[float, ...]]:
-    """The time is this thread's own, for training and testing, so other work adds none."""
+    """The MEASURES of one model. Time is this thread's CPU time, so other work adds none."""
     work, seconds = _training_and_testing(settings, split), 0.0
     while True:
         started = thread_time()
@@ -147,7 +149,7 @@ def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[
 
 
 def _kernel_error(map: FeatureMap, kernel: Gaussian, X: Array) -> Steps[float]:
-    """The root mean square over pairs of different rows."""
+    """√mean((z(xᵢ)·z(xⱼ) − k(xᵢ, xⱼ))²) over the pairs i < j of rows of X, (n, features)."""
     features = np.empty((len(X), map.width))
     for rows in blocks(len(X), 1, cells=16):
         features[rows] = map(X[rows])

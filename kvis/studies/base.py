@@ -1,4 +1,4 @@
-"""A study is many fits. It fills in a finding, which can be shown and saved at any stage."""
+"""A study fits many models. Its result, a `Finding`, can be shown and saved while incomplete."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from kvis.models.contracts import ModelSettings
 
 @dataclass(frozen=True, eq=False)
 class StudyInput:
-    """What a study may work on. The data is in its own units."""
+    """The data, unscaled, and the settings that a study starts from."""
 
     data: Dataset
     held_out: Array
@@ -24,9 +24,9 @@ class StudyInput:
 @dataclass(frozen=True, eq=False)
 class Finding:
     study: "Study"
-    fingerprint: str  # of what it was found on
-    arrays: Mapping[str, Array]  # NaN for what is not measured yet; never changed once given out
-    share: float  # of the work that is done
+    fingerprint: str  # a hash of the study's input, to tell when it is out of date
+    arrays: Mapping[str, Array]  # NaN where not measured yet; never changed once yielded
+    share: float  # the fraction of the work that is done
     note: str = ""  # how it was measured, for a caption
 
 
@@ -34,7 +34,7 @@ class Finding:
 class Study(Settings, ABC):
     @abstractmethod
     def fingerprint(self, study_input: StudyInput) -> str:
-        """Differs when a finding would. It is quick, and the same in every process."""
+        """A quick hash of all that the finding depends on; the same in every process."""
 
     @abstractmethod
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
@@ -42,4 +42,4 @@ class Study(Settings, ABC):
 
     @abstractmethod
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
-        """A saved finding's arrays. Raises if they do not fit."""
+        """A saved finding's arrays. Raises if their shapes or values are wrong."""

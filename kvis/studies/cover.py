@@ -12,25 +12,26 @@ from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
 from kvis.core.steps import Steps
 from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, spelled
+from kvis.studies.pacing import digest, findings, settings_text
 
-_CELLS_PER_CALL = 4000  # coordinates, which the solver takes some tens of milliseconds over
+_CELLS_PER_CALL = 4000  # coordinates per linear program, which then takes some tens of milliseconds
 
 
 def counted_share(points: int, dimensions: int) -> float:
-    """The share of labellings that a plane through the origin separates, in general position.
+    """The fraction of labellings of n points in general position that are linearly separable.
 
-    A bias counts as one more dimension.
+    2¹⁻ⁿ Σ C(n − 1, k) over k < d, for planes through the origin of d dimensions (Cover, 1965). A
+    bias counts as one more dimension.
     """
     n = int(points)
     return sum(comb(n - 1, k) for k in range(int(dimensions))) / 2 ** (n - 1)
 
 
 def separable(labellings: list[Array]) -> Array:
-    """For each array of rows y·x, whether some w makes every y·x·w positive.
+    """For each (n, d) array of rows yᵢxᵢ, whether some w makes every yᵢxᵢ·w positive.
 
-    The least t ≥ 0 with y·x·w + t ≥ 1 is 0 if so, and 1 if not. The programs share no unknown, so
-    they go to the solver as one, which spares its cost per call.
+    Minimise t ≥ 0 subject to yᵢxᵢ·w + t ≥ 1: the optimum is 0 if so, and 1 if not. The programs are
+    independent, so they are solved as one, which saves the solver's overhead per call.
     """
     from scipy.optimize import linprog
     from scipy.sparse import block_diag
@@ -80,7 +81,7 @@ class Cover(Study):
         return np.arange(1, 4 * self.freedom + 3)
 
     def fingerprint(self, study_input: StudyInput) -> str:
-        return digest(spelled(self), study_input.seed)
+        return digest(settings_text(self), study_input.seed)
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
         points = self._points
@@ -92,9 +93,8 @@ class Cover(Study):
         random, points = np.random.default_rng(seed), arrays["points"]
         for _ in range(self.trials):
             for some in blocks(len(points), points[-1] * self.freedom, _CELLS_PER_CALL):
-                arrays["separable"][some] += separable(
-                    [self._draw(random, n) for n in points[some]]
-                )
+                labellings = [self._draw(random, n) for n in points[some]]
+                arrays["separable"][some] += separable(labellings)
                 arrays["trials"][some] += 1
                 yield float(arrays["trials"].mean() / self.trials)
 

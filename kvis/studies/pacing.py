@@ -11,13 +11,13 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.studies.base import Finding, Study, StudyInput
 
-_PACE = 0.05  # seconds
+_PACE = 0.05  # seconds between two findings
 
 
 def findings(
     study: Study, study_input: StudyInput, arrays: dict[str, Array], note: str, work: Steps[None]
 ) -> Iterator[Finding]:
-    """`work` fills in the arrays in short steps, and yields the share done after each."""
+    """Run `work`, which fills in `arrays`, and yield a copy of them as a finding now and then."""
     fingerprint = study.fingerprint(study_input)
 
     def found(share: float) -> Finding:
@@ -32,7 +32,8 @@ def findings(
     yield found(1.0)
 
 
-def spelled(settings: Settings, without: Collection[str] = ()) -> str:
+def settings_text(settings: Settings, without: Collection[str] = ()) -> str:
+    """The settings as text, for a fingerprint."""
     entries = (entry for entry in settings.entries() if entry[0] not in without)
     return repr([settings.name, *((key, d.kind.show(value)) for key, d, value in entries)])
 

@@ -22,12 +22,12 @@ SAMPLE = (
     "Most points",
     "Larger data is judged by a sample of about this size, which keeps the classes' shares.",
 )
-_SLICE = 0.02  # seconds of training between two steps
+_SLICE = 0.02  # seconds of training between two chances to cancel
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The scaling is fitted to the training points alone."""
+    """A training problem and its test points. The scaler is fitted to the training points only."""
 
     problem: Problem
     scaler: Scaler
@@ -57,7 +57,7 @@ def solving(run: Run) -> Steps[None]:
 
 
 def stratified(study_input: StudyInput, among: Array, most: int) -> Array:
-    """About `most` of the marked rows: by class, and shuffled within each. None drops below 2."""
+    """A shuffled sample of about `most` marked rows, sorted by class, with 2 or more of each."""
     random, y = np.random.default_rng(study_input.seed), study_input.data.y
     groups = (random.permutation(np.flatnonzero(among & (y == c))) for c in np.unique(y[among]))
     kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]

@@ -15,7 +15,7 @@ from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Run
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, spelled
+from kvis.studies.pacing import digest, findings, settings_text
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
@@ -48,11 +48,8 @@ class Tuning(Study):
 
     def fingerprint(self, study_input: StudyInput) -> str:
         data, rows = study_input.data, self.split(study_input)[0]
-        settings = (
-            spelled(self),
-            spelled(study_input.model, without=("C", "gamma")),
-            study_input.scale,
-        )
+        model = settings_text(study_input.model, without=("C", "gamma"))
+        settings = settings_text(self), model, study_input.scale
         return digest(*settings, data.X[rows], data.y[rows], int((~study_input.held_out).sum()))
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
@@ -67,11 +64,12 @@ class Tuning(Study):
         gammas = np.zeros(0)
         if "gamma" in model.kernel.declarations():
             X = Scaler.fit(study_input.scale, data.X[rows])(data.X[rows])
-            middle = min(19, round(-2 * np.log10(X.shape[1] * (X.var() or 1))))  # γ ends at 1e12
+            # Centre the grid on gamma=scale, 1/(features × variance), in half decades.
+            middle = min(19, round(-2 * np.log10(X.shape[1] * (X.var() or 1))))  # so that γ ≤ 1e12
             gammas = _round_numbers(middle - 5, middle + 5)
-        prices = _round_numbers(-4, 8)
-        accuracy, capped = np.full((2, len(prices), max(1, len(gammas))), np.nan)
-        arrays = {"C": prices, "gamma": gammas, "accuracy": accuracy, "capped": capped}
+        Cs = _round_numbers(-4, 8)
+        accuracy, capped = np.full((2, len(Cs), max(1, len(gammas))), np.nan)
+        arrays = {"C": Cs, "gamma": gammas, "accuracy": accuracy, "capped": capped}
 
         points = counted(rows, ~study_input.held_out)
         cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
@@ -95,14 +93,14 @@ class Tuning(Study):
 
 
 def _round_numbers(first: int, last: int) -> Array:
-    """1, 3, 10, 30, … for 0, 1, 2, 3, …."""
+    """For i from `first` to `last`, about 10^(i/2): 1, 3, 10, 30, … for i = 0, 1, 2, 3, …."""
     return np.array([float(f"{1 + 2 * (i % 2)}e{i // 2}") for i in range(first, last + 1)])
 
 
 def _fill(
     arrays: dict[str, Array], study_input: StudyInput, rows: Array, folds: Array, model: SvmSettings
 ) -> Steps[None]:
-    """Every fourth cell, then every second, then the rest. One fold is in memory at a time."""
+    """Coarse to fine: every fourth cell, every second, then all. One fold is held at a time."""
     accuracy, capped, count = arrays["accuracy"], arrays["capped"], folds.max() + 1
     columns, done = accuracy.shape[1], 0
     for stride in _STRIDES:
@@ -121,11 +119,11 @@ def _fill(
             capped[cells, column] = np.max(results, axis=0)[:, 1]
 
 
-def _path(split: Split, model: SvmSettings, prices: Array) -> Steps[Array]:
-    """For each C the accuracy, and whether the fit was cut short. Each goes on from the last."""
-    results = np.tile([np.nan, 1], (len(prices), 1))
+def _path(split: Split, model: SvmSettings, Cs: Array) -> Steps[Array]:
+    """(len(Cs), 2): the accuracy, and 1 if the fit was cut short. Each fit starts warm."""
+    results = np.tile([np.nan, 1], (len(Cs), 1))
     run: Run | None = None
-    for result, C in zip(results, prices, strict=True):
+    for result, C in zip(results, Cs, strict=True):
         try:
             if not (run and run.carry_on(split.problem, replace(model, C=C))):
                 run = replace(model, C=C).start(split.problem, "cpu")

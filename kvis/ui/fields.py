@@ -20,7 +20,7 @@ from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
 from kvis.ui.widgets import Entry, Picker, Slider, action, literal, row
 
-_NOTCHES, _BEYOND = 240, 10  # the last stretch is infinity, where that is allowed
+_NOTCHES, _BEYOND = 240, 10  # slider positions; the 10 beyond the end mean ∞, if that is allowed
 _NUMBER_WIDTH = 60
 
 
@@ -36,7 +36,7 @@ class TextField(Field):
         super().__init__()
         self._app, self._name, self._shown = app, declaration.label, ""
         kind = declaration.kind
-        # A word such as gamma=scale would change its value with every point drawn.
+        # Refuse gamma=scale here, as its value would change with every point drawn.
         self._kind: Kind = (
             replace(kind, words=()) if isinstance(kind, Number) and "scale" in kind.words else kind
         )
@@ -59,7 +59,7 @@ class TextField(Field):
             self.entry.setCursorPosition(0)
 
     def _leave(self) -> None:
-        self.setFocus()  # so that keys are commands again
+        self.setFocus()  # leave the text box, so that keys work as shortcuts again
 
     def _read(self) -> None:
         text, typed = self.entry.text(), self.entry.isModified()
@@ -75,7 +75,7 @@ class SliderField(TextField):
         assert kind.slider
         self._number, self._gesture = kind, object()
         low, high = kind.slider
-        self._from_zero = kind.log and low == 0  # the first notch is off; five decades follow
+        self._from_zero = kind.log and low == 0  # position 0 means 0, then five decades follow
         ends = (1e-5 * high if self._from_zero else low), high
         self._low, self._high = (math.log(end) if kind.log else end for end in ends)
         notches = round(self._high - self._low) if kind.whole and not kind.log else _NOTCHES
@@ -84,7 +84,7 @@ class SliderField(TextField):
         self.slider.setSingleStep(max(1, notches // 60))
         self.slider.setPageStep(max(1, notches // 6))
         self.slider.valueChanged.connect(self._slide)
-        self.slider.sliderPressed.connect(self._grip)
+        self.slider.sliderPressed.connect(self._begin_drag)
         keep_width(self.entry, _NUMBER_WIDTH, app)
         self._row.insertWidget(0, self.slider, 1)
 
@@ -104,7 +104,7 @@ class SliderField(TextField):
         value = float(f"{math.exp(along):.2g}") if self._number.log else round(along, 2)
         return round(value) if self._number.whole else value
 
-    def _grip(self) -> None:
+    def _begin_drag(self) -> None:
         self._gesture = object()
 
     def _slide(self, notch: int) -> None:
@@ -112,7 +112,7 @@ class SliderField(TextField):
 
 
 class ExampledField(TextField):
-    """Typed, with examples in a menu."""
+    """A text box with a menu of examples."""
 
     def __init__(self, app: AppState, declaration: Declaration) -> None:
         super().__init__(app, declaration)
@@ -148,7 +148,7 @@ class WeightsField(ExampledField):
 
 
 class FormulaField(ExampledField):
-    """A mistake stays in the entry, selected, to be mended."""
+    """A wrong formula stays in the box, with the mistake selected so that it can be fixed."""
 
     def examples(self) -> dict[str, Any]:
         assert isinstance(self._kind, Typed)
@@ -190,9 +190,7 @@ class FormulaField(ExampledField):
 class ChoiceField(Field):
     def __init__(self, name: str, titles: dict[str, str]) -> None:
         super().__init__()
-        self._keys = list(titles)
-        self.picker = Picker(name)
-        self.picker.addItems(list(titles.values()))
+        self._keys, self.picker = list(titles), Picker(name, titles)
         self.picker.activated.connect(self._pick)
         self.setLayout(row(self.picker))
 
@@ -204,7 +202,7 @@ class ChoiceField(Field):
 
 
 class VariantField(ChoiceField):
-    """Each kernel comes back with the settings that it was left with on this data."""
+    """A choice of kernel. Each kernel remembers the settings that it last had on this data."""
 
     def __init__(self, app: AppState, name: str, kind: Variant) -> None:
         super().__init__(name, {option.name: option.title for option in kind.options})
@@ -212,7 +210,7 @@ class VariantField(ChoiceField):
         self._last: dict[tuple[object, str], Settings] = {}
 
     def _key(self, name: str) -> tuple[object, str]:
-        """All drawings are of one size, so they share their settings."""
+        """All drawings have the same scale, so they share their remembered settings."""
         data = self._app.data
         return None if data.equal_axes else data.origin, name
 

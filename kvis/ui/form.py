@@ -28,14 +28,12 @@ class Form(QWidget):
         without: tuple[str, ...] = (),
         only: Callable[[Settings, str], bool] | None = None,
     ) -> None:
-        """`write` gets the changed group, the action's name and its gesture. `only` picks the
-        settings to show, whether rare or not.
-        """
+        """`write` gets (settings, action, gesture). `only` picks what to show, rare or not."""
         super().__init__()
         self._app, self._read, self._write = app, read, write
         self._rare, self._without, self._only = rare, without, only
         self.fields: dict[str, Field] = {}
-        self._made: dict[int, tuple[QWidget, Field]] = {}  # by declaration, shown or not
+        self._made: dict[int, tuple[QWidget, Field]] = {}  # by id(declaration)
         self._shown: list[int] = []
         self._refreshed_for: tuple[object, ...] = ()
         self.rows = column()
@@ -44,7 +42,7 @@ class Form(QWidget):
         self.refresh()
 
     def _follow_edit(self) -> None:
-        """Most edits only move points, and must not repaint the form."""
+        """Refresh only if the settings changed, as most edits just move points."""
         if (self._read(), self._app.data.origin) != self._refreshed_for:
             self.refresh()
 

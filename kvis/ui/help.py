@@ -35,7 +35,7 @@ Every key stands beside its command in the menus."""
 
 class _Log(RotatingFileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """The banner has the error, even if the disk has no room for it."""
+        """Ignore a failure to write the log: the banner shows the error anyway."""
 
 
 class Help(QObject):

@@ -1,4 +1,4 @@
-"""Formulas as paths. A job sets each once, as matplotlib takes a while to load and to typeset."""
+"""Formulas as painter paths. matplotlib is slow, so each is typeset once, by a background job."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,10 +18,10 @@ class Typesetter:
     def __init__(self, app: "AppState") -> None:
         self._app = app
         self._paths: dict[str, QPainterPath] = {}
-        self.outlines: dict[str, list[Array]] = {}  # of those that are ready
+        self.outlines: dict[str, list[Array]] = {}  # for the formulas that are ready
 
     def path(self, formula: str) -> QPainterPath:
-        """At a font size of 1. It is empty until the workbench's `typeset` signal."""
+        """The formula at a font size of 1. It is empty until `AppState.typeset` is emitted."""
         if formula not in self._paths:
             self._paths[formula] = QPainterPath()
             steps = at_once(partial(outlines_of, formula))

@@ -1,10 +1,10 @@
-"""Qt's stock parts, set up the way this window uses them."""
+"""Qt's standard widgets and layouts, set up the way this window uses them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from html import escape
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 from kvis.plots.text import shortened
 
 Key = str | QKeySequence.StandardKey
+Part = QWidget | QLayout | int | None
 STRETCH = None
 
 
@@ -34,22 +35,21 @@ def action(
     *keys: Key,
     glyph: str = "",
     help: str = "",
+    short: str = "",
 ) -> QAction:
+    """`glyph` names an icon, `help` extends the tooltip, and `short` is the text on buttons."""
     made = QAction(text, parent)
-    sequences = [
-        sequence
-        for key in keys
-        for sequence in (
-            [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)
-        )
-    ]
-    # A platform's own key may equal a given one, and Qt ignores a key that is bound twice.
+    sequences: list[QKeySequence] = []
+    for key in keys:
+        sequences += [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)
+    # Remove duplicates: a standard key may equal a given one, and Qt ignores a key bound twice.
     made.setShortcuts(list({sequence.toString(): sequence for sequence in sequences}.values()))
     made.setProperty("glyph", glyph)
     made.setIconVisibleInMenu(False)
     key = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
     name = made.iconText() + (f" ({key})" if key else "")
     made.setToolTip(tip(f"{name}: {help}" if help else name))
+    made.setIconText(short)
     made.triggered.connect(lambda: slot())
     return made
 
@@ -69,12 +69,13 @@ def button(
 def attach_menu(made: QToolButton, menu: QMenu) -> None:
     made.setMenu(menu)
     made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    # Qt does not tell it that the mouse left while the menu was open, so it would stay lit.
+    # The button is not told that the mouse left while its menu was open, and would stay
+    # highlighted.
     menu.aboutToHide.connect(partial(made.setAttribute, Qt.WidgetAttribute.WA_UnderMouse, False))
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
-    """Plain text, whatever it holds. The style sheet knows the roles."""
+    """A label that never reads its text as HTML. `role` selects a style in the style sheet."""
     made = QLabel(text)
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setProperty("role", role)
@@ -84,29 +85,26 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def tip(text: str) -> str:
-    """Tooltips are always read as markup."""
+    """Plain text as a tooltip. Qt may read tooltips as HTML, so it is escaped."""
     return f"<qt>{escape(text)}</qt>" if text else ""
 
 
 def literal(name: str, most: int = 32) -> str:
-    """A user's words for a menu or a button, where & would mark a shortcut."""
+    """A name from the user for a menu or a button, where a single & would mark a shortcut."""
     return shortened(name, most).replace("&", "&&")
 
 
-def row(*parts: QWidget | QLayout | int | None, gap: int = 4, margin: int = 0) -> QBoxLayout:
-    """A number is a space of that many pixels, and STRETCH takes what is left."""
+def row(*parts: Part, gap: int = 4, margin: int = 0) -> QBoxLayout:
+    """Among the parts, a number is a space of that many pixels, and STRETCH takes what is left."""
     return _box(QBoxLayout.Direction.LeftToRight, parts, gap, margin)
 
 
-def column(*parts: QWidget | QLayout | int | None, gap: int = 4, margin: int = 0) -> QBoxLayout:
+def column(*parts: Part, gap: int = 4, margin: int = 0) -> QBoxLayout:
     return _box(QBoxLayout.Direction.TopToBottom, parts, gap, margin)
 
 
 def _box(
-    direction: QBoxLayout.Direction,
-    parts: tuple[QWidget | QLayout | int | None, ...],
-    gap: int,
-    margin: int,
+    direction: QBoxLayout.Direction, parts: Iterable[Part], gap: int, margin: int
 ) -> QBoxLayout:
     layout = QBoxLayout(direction)
     layout.setSpacing(gap)
@@ -137,7 +135,7 @@ def empty(layout: QLayout) -> None:
 
 
 class Slider(QSlider):
-    """It jumps to a click, and leaves the wheel to the panel that it is in."""
+    """A slider that jumps to a click, and lets the wheel scroll the panel that it is in."""
 
     def __init__(self, name: str, low: int, high: int) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -148,12 +146,10 @@ class Slider(QSlider):
         grip = 14  # as in the style sheet
         if event.button() == Qt.MouseButton.LeftButton:
             x, span = round(event.position().x()) - grip // 2, self.width() - grip
-            now = QStyle.sliderPositionFromValue(self.minimum(), self.maximum(), self.value(), span)
-            if abs(x - now) > grip // 2:
+            ends = self.minimum(), self.maximum()
+            if abs(x - QStyle.sliderPositionFromValue(*ends, self.value(), span)) > grip // 2:
                 self.setSliderDown(True)
-                self.setValue(
-                    QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), x, span)
-                )
+                self.setValue(QStyle.sliderValueFromPosition(*ends, x, span))
         super().mousePressEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -164,31 +160,41 @@ class Slider(QSlider):
         event.ignore()
 
     def show_value(self, value: int) -> None:
-        """Without a signal, and never under the user's hand."""
+        """Set the value without a signal, unless the user is dragging the slider."""
         if not self.isSliderDown():
-            self.blockSignals(True)
-            self.setValue(value)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.setValue(value)
 
 
 class Picker(QComboBox):
-    """It takes the width that it is given, and leaves the wheel to its panel."""
+    """A combo box that takes the width it is given, and lets the wheel scroll its panel."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self, name: str, titles: Mapping[str, str] | None = None, current: str = ""
+    ) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(20)
+        self.fill(titles or {}, current)
+
+    def fill(self, titles: Mapping[str, str], current: str = "") -> None:
+        """Replace the entries. Each key becomes its entry's data."""
+        self.clear()
+        for name, title in titles.items():
+            self.addItem(title, name)
+        self.setCurrentIndex(max(0, self.findData(current)))
 
     def offer(self, names: Iterable[str], current: str) -> None:
-        """Each name is its entry's data."""
-        self.clear()
-        for name in names:
-            self.addItem(shortened(name, 60), name)
-        self.setCurrentIndex(self.findData(current))
+        """Fill it with names from a file, shortened if they are long."""
+        self.fill({name: shortened(name, 60) for name in names})
+        self.choose(current)
+
+    def choose(self, name: str) -> None:
+        self.setCurrentIndex(self.findData(name))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """A long entry ends in an ellipsis, where Qt would cut through a letter."""
+        """End a long entry in an ellipsis; Qt would cut it off in the middle of a letter."""
         option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
         self.initStyleOption(option)
         field = QStyle.SubControl.SC_ComboBoxEditField
@@ -201,7 +207,7 @@ class Picker(QComboBox):
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
     def showPopup(self) -> None:
-        """The list has room for every entry."""
+        """Widen the list to fit its longest entry."""
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 16)
         super().showPopup()
 
@@ -210,7 +216,7 @@ class Picker(QComboBox):
 
 
 class Entry(QLineEdit):
-    """Until something is typed in it, undo and redo are the document's."""
+    """A text box that passes Undo and Redo on to the document until something is typed in it."""
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and not self.isModified():

@@ -5,7 +5,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.games.game import BOTTOM, SIDE, Game
 
-_WALL = slice(1, 4)  # rows
+_WALL = slice(1, 4)  # the rows of bricks
 _STAY = 1
 
 
@@ -14,7 +14,7 @@ class Breakout(Game):
     title = "Breakout"
     rule = "Keep the ball in play with the paddle: +1 for each brick, until the ball gets past."
     channels = ("paddle", "ball", "trail", "bricks")
-    chance = 0.4  # MinAtar's 0.5 is with six actions, of which four leave the paddle still
+    chance = 0.4  # MinAtar reports 0.5, but four of its six actions leave the paddle still
     time_limit = 1000  # or a good player's episode might never end
     stickiness = 0.1  # the chance that the last action is repeated in place of the chosen one
 
@@ -26,7 +26,7 @@ class Breakout(Game):
         self.bricks[_WALL] = 1
         self._last_action, self._met_a_brick = _STAY, False
 
-    def _obeyed(self, action: int) -> int:
+    def _effective_action(self, action: int) -> int:
         if self._random.random() >= self.stickiness:
             self._last_action = action
         return self._last_action
@@ -50,7 +50,7 @@ class Breakout(Game):
             is_lost = self.paddle not in (self.column, column)
             if not is_lost:
                 row, self.downward = self.row, -1
-                if self.paddle != self.column:  # off its edge, the ball goes back the way it came
+                if self.paddle != self.column:  # a hit on the paddle's edge reverses the ball
                     self.rightward = -self.rightward
         self.row, self.column, self._met_a_brick = row, column, meets_a_brick
         return reward, is_lost

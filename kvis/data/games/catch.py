@@ -12,7 +12,7 @@ class Catch(Game):
     rule = "Move the paddle under the falling ball: +1 for a catch, −1 for a miss."
     channels = ("ball and paddle",)
     chance = -0.8
-    time_limit = BOTTOM  # by when the ball has landed
+    time_limit = BOTTOM  # the ball lands after this many moves
 
     def _serve(self) -> None:
         self.row, self.column = 0, int(self._random.integers(SIDE))

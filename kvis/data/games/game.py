@@ -1,4 +1,4 @@
-"""What the games share: a board, a paddle in its bottom row, and Gymnasium's two calls."""
+"""What the games share: a board, a paddle in its bottom row, and Gymnasium's reset and step."""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ _PADDLE_START = 4
 
 
 class Game(ABC):
-    """A frame is a new array of bytes, 0 or 1: (channels, rows from the top, columns)."""
+    """Each frame is a new uint8 array of 0 and 1, of shape (channels, rows, columns)."""
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -38,7 +38,7 @@ class Game(ABC):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Without a seed, chance goes on from the episode before. There are no options."""
+        """Without a seed, the random generator carries on. `options` is ignored."""
         if seed is not None:
             self._random = np.random.default_rng(seed)
         self._is_over = False
@@ -47,19 +47,19 @@ class Game(ABC):
         return self.frame(), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """The frame, the reward, whether the game ended, and whether only its time ran out."""
+        """Returns the frame, the reward, `terminated` (game over), `truncated` (time up) and {}."""
         if self._is_over:
             raise KvisError("No episode is in play. Call reset first.")
         if action not in range(len(self.actions)):
             raise KvisError(f"An action is 0 (left), 1 (stay) or 2 (right), not {action!r}.")
-        self.paddle = min(max(self.paddle + self._obeyed(int(action)) - 1, 0), SIDE - 1)
+        self.paddle = min(max(self.paddle + self._effective_action(int(action)) - 1, 0), SIDE - 1)
         reward, terminated = self._move_ball()
         self.moves += 1
         truncated = not terminated and self.moves >= self.time_limit
         self._is_over = terminated or truncated
         return self.frame(), reward, terminated, truncated, {}
 
-    def _obeyed(self, action: int) -> int:
+    def _effective_action(self, action: int) -> int:
         return action
 
     @abstractmethod

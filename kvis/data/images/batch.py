@@ -18,8 +18,8 @@ Shape = tuple[int, int, int]  # channels, rows and columns
 class ImageBatch:
     shape: Shape
     pixels: Array  # (n, channels · rows · columns), uint8
-    names: Array  # (n,) objects: a file's name, or an empty text
-    originals: Array  # (n,) objects: an image file's bytes, or none if the pixels are all there is
+    names: Array  # (n,) of str: each file's name, or ""
+    originals: Array  # (n,) of bytes: each image's kept copy (see originals.py), or b""
 
     @classmethod
     def of(cls, pixels: Array) -> Self:

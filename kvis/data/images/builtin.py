@@ -1,4 +1,4 @@
-"""Sets of images that are known by name."""
+"""The built-in sets of images: digits, generated shapes, and the published sets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ from kvis.data.imported import Imported
 class BuiltIn:
     title: str
     download: bool  # whether it is fetched into the cache the first time
-    load: Callable[[str, int], Steps[ImageSet]]  # from its name and a seed
+    load: Callable[[str, int], Steps[ImageSet]]  # takes the set's name and a seed
 
 
-# Undo keeps every set that was opened, so opening one again must not make another copy.
+# The undo history keeps every set that was opened, so opening one again reuses it to save memory.
 _IN_USE: WeakValueDictionary[tuple[BuiltIn, int], ImageSet] = WeakValueDictionary()
 
 

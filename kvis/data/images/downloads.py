@@ -43,10 +43,10 @@ def _provide(source: Published, file: Download, folder: Path) -> Steps[None]:
     unpacked = path.with_suffix("") if file.content_md5 else path
     # The readers prefer an unpacked file to its .gz, so downloading would not replace a wrong one.
     if unpacked != path and os.path.isfile(unpacked):  # noqa: PTH113 (pathlib's may raise)
-        if (yield from _is_sound(unpacked, file)):
+        if (yield from _has_checksum(unpacked, file)):
             return
         raise KvisError(f"{unpacked} is not {source.title}'s: its checksum differs. Remove it.")
-    if (yield from _is_sound(path, file)):
+    if (yield from _has_checksum(path, file)):
         return
     if os.path.isfile(path):  # noqa: PTH113
         causes.append(f"the {file.name} in the cache has a wrong checksum")
@@ -67,7 +67,7 @@ def _provide(source: Published, file: Download, folder: Path) -> Steps[None]:
     )
 
 
-def _is_sound(path: Path, file: Download) -> Steps[bool]:
+def _has_checksum(path: Path, file: Download) -> Steps[bool]:
     """Whether a cached file has the right checksum. A .gz file is judged by its contents."""
     digest = hashlib.md5(usedforsecurity=False)
     packed = file.content_md5 and path.suffix == ".gz"

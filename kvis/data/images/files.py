@@ -1,4 +1,4 @@
-"""One image file, as the original that is kept of it."""
+"""Reading one image file into the reduced copy that kvis keeps of it."""
 
 import warnings
 from functools import cache
@@ -13,7 +13,7 @@ from kvis.core.extras import remedy
 from kvis.data.images.originals import SHORT_SIDE, original_of
 from kvis.data.limits import MOST_MEGAPIXELS
 
-# Not all that Pillow knows: some of those run other programs, or have no signature.
+# Pillow knows more formats, but some run other programs, or cannot be told from other files.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF")
 SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
@@ -24,7 +24,7 @@ _TOO_LARGE = f"over {MOST_MEGAPIXELS} megapixels"
 
 
 class Unreadable(Exception):
-    """The reason, in a few words."""
+    """A file cannot be used. The message is the reason, in a few words."""
 
 
 def has_image_suffix(path: Path) -> bool:
@@ -32,9 +32,9 @@ def has_image_suffix(path: Path) -> bool:
 
 
 def read_original(path: Path) -> bytes:
-    """The content decides the format, not the name. Of several frames, the first."""
+    """The format is told by content, not by name. An animation gives its first frame."""
     try:
-        if path.exists() and not path.is_file():  # a pipe would wait for ever
+        if path.exists() and not path.is_file():  # reading a named pipe would block for ever
             raise Unreadable("not a file")
         with path.open("rb") as file:
             return _decoded(file, path)
@@ -46,7 +46,8 @@ def _decoded(file: IO[bytes], path: Path) -> bytes:
     head, formats = file.read(12), _formats()
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="PIL")  # on odd metadata, and on size
+            # It warns of odd metadata and large sizes.
+            warnings.filterwarnings("ignore", module="PIL")
             with Image.open(file, formats=formats) as image:
                 if image.width * image.height > MOST_MEGAPIXELS * 1e6:
                     raise Image.DecompressionBombError
@@ -62,7 +63,7 @@ def _decoded(file: IO[bytes], path: Path) -> bytes:
         raise Unreadable(reason if head else "empty") from None
     except MemoryError:
         raise
-    except Exception:  # each decoder has errors of its own
+    except Exception:  # each decoder raises its own kinds of error
         raise Unreadable("damaged, or cut short") from None
 
 

@@ -1,4 +1,4 @@
-"""Which files a choice of folders holds, and what their places say of them."""
+"""Finding the image files in folders. Subfolders give the classes and the test set."""
 
 import os
 import unicodedata
@@ -14,7 +14,7 @@ from kvis.data.limits import MOST_IMAGES, check_limit
 from kvis.data.wording import listed, quoted
 
 _TRAINING = ("train", "training")
-_TESTS = ("test", "testing", "val", "valid", "validation")  # the first of them is the test set
+_TESTS = ("test", "testing", "val", "valid", "validation")  # if several exist, the earliest is used
 _SYSTEM = ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
 
 
@@ -26,8 +26,8 @@ class Entry:
 
 
 @dataclass
-class Survey:
-    """Filled in as the folders are walked."""
+class FolderScan:
+    """Walks the chosen files and folders, and records what it skips on the way."""
 
     paths: Sequence[Path]
     skipped: list[Skipped] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Survey:
 
     @property
     def name(self) -> str:
-        first = Path(os.path.abspath(self.paths[0]))  # noqa: PTH100 (a link keeps its own name)
+        first = Path(os.path.abspath(self.paths[0]))  # noqa: PTH100 (it follows no link)
         return printable((first if len(self.paths) == 1 else first.parent).name) or "images"
 
     @property
@@ -58,14 +58,14 @@ class Survey:
         return (yield from self._files(self._chosen()))
 
     def entries(self) -> Steps[list[Entry]]:
-        """One folder holds the classes; several are the classes."""
+        """If one folder was chosen, its subfolders are the classes; if several, they are."""
         members = self._chosen()
         if len(members) == 1 and is_folder(members[0]):
             members = self._unwrapped(self._members(members[0]))
         folders = {path.name.lower(): path for path in members if is_folder(path)}
         training = next((folders[name] for name in _TRAINING if name in folders), None)
         tests = [folders[name] for name in _TESTS if name in folders]
-        # "train" may be a class too, beside "car".
+        # A folder named "train" may also be a class, beside "car", and not the training set.
         alone = len(folders) == 1 + len(tests)
         if not (training and (alone or (tests and _has_folders(training)))):
             return (yield from self._classes(members))
@@ -85,7 +85,7 @@ class Survey:
         return list(dict.fromkeys(self.paths))
 
     def _unwrapped(self, members: list[Path]) -> list[Path]:
-        """Unpacking an archive often leaves a folder that holds only the real one."""
+        """Step into a folder that only wraps the real one, as unpacking an archive often leaves."""
         folders = list(filter(is_folder, members))
         loose = any(has_image_suffix(path) for path in members if path not in folders)
         if len(folders) != 1 or loose or folders[0].is_symlink() or not _has_folders(folders[0]):
@@ -136,12 +136,12 @@ class Survey:
 
 
 def printable(name: str) -> str:
-    """A file's name need not be UTF-8."""
+    """A file's name with any bytes that are not UTF-8 escaped."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (pathlib's raises where it may not look)
+    return os.path.isdir(path)  # noqa: PTH112 (pathlib's raises if access is denied)
 
 
 def _is_hidden(name: str) -> bool:

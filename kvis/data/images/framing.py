@@ -16,8 +16,8 @@ from kvis.data.images.batch import ImageBatch, Shape
 from kvis.data.images.originals import SHORT_SIDE, as_original, opened, original_of
 from kvis.data.limits import MOST_PIXEL_MEGABYTES, check_pixels
 
-_SMALLEST, _USUAL, _ROOMY = 4, 32, 64  # sizes
-_FEW = 500  # images, which train quickly at the roomy size
+_SMALLEST, _USUAL, _LARGE = 4, 32, 64  # sides, in pixels
+_FEW = 500  # a set of at most this many images trains quickly even at the large size
 _RESAMPLING = Image.Resampling.BICUBIC
 
 
@@ -44,13 +44,13 @@ class Framing(Settings):
 
     @classmethod
     def suiting(cls, sizes: Collection[tuple[int, int]], count: int, *, grey: bool) -> Self:
-        """Small images of one size keep all their pixels, if there is room."""
+        """Small images of one size stay as they are if they fit in memory; others are reduced."""
         colour, side = "grey" if grey else "colour", max(map(max, sizes))
-        room = math.isqrt(MOST_PIXEL_MEGABYTES * 10**6 // (count * (1 if grey else 3)))
-        if len(sizes) == 1 and side <= min(_ROOMY, room):
+        most = math.isqrt(MOST_PIXEL_MEGABYTES * 10**6 // (count * (1 if grey else 3)))
+        if len(sizes) == 1 and side <= min(_LARGE, most):
             return cls(max(_SMALLEST, side), "crop" if (side, side) in sizes else "pad", colour)
-        roomy = count <= _FEW and min(map(min, sizes)) >= _ROOMY
-        return cls(min(room, _ROOMY if roomy else _USUAL), colour=colour)
+        large = count <= _FEW and min(map(min, sizes)) >= _LARGE
+        return cls(min(most, _LARGE if large else _USUAL), colour=colour)
 
     @property
     def shape(self) -> Shape:
@@ -59,7 +59,7 @@ class Framing(Settings):
     def batch(
         self, images: Sequence[Image.Image], names: Sequence[str] | None = None
     ) -> ImageBatch:
-        """By the steps that a file's image goes through."""
+        """Pillow images, prepared exactly as images from files are."""
         originals = [original_of(image) for image in images]
         return finish(self.of_originals(originals, [""] * len(images) if names is None else names))
 
@@ -73,7 +73,7 @@ class Framing(Settings):
         return ImageBatch(self.shape, pixels, np.array(names, object), np.array(originals, object))
 
     def applied(self, batch: ImageBatch) -> Steps[ImageBatch]:
-        """Pixels that have no original become one, so that framing them again loses nothing."""
+        """The batch resized. Images with no original keep their old pixels as one, for undoing."""
         if batch.shape == self.shape and not any(batch.originals):
             return batch
         originals = [

@@ -1,4 +1,7 @@
-"""The copy kept of each image: upright, opaque, 8-bit and small. All pixels come from it."""
+"""The "original" of an image: an upright, opaque, 8-bit copy, reduced to a modest size.
+
+It is saved with the project, and is resized again whenever the user changes the model's input size.
+"""
 
 import io
 from contextlib import suppress
@@ -28,7 +31,7 @@ def presentable(image: Image.Image) -> Image.Image:
 
 
 def original_of(image: Image.Image) -> bytes:
-    """Grey if the image has no colour, whatever its mode."""
+    """The bytes of a PNG or JPEG file. An image without colour is stored as grey."""
     image = presentable(image)
     share = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
     if share < 1:
@@ -46,14 +49,14 @@ def original_of(image: Image.Image) -> bytes:
 
 
 def as_original(pixels: Array) -> bytes:
-    """A PGM or PPM file, which takes no time to write, of (channels, rows, columns) pixels."""
+    """(channels, rows, columns) pixels as a PGM or PPM file, which is very quick to write."""
     channels, rows, columns = pixels.shape
     header = f"P{5 if channels == 1 else 6} {columns} {rows} 255\n"
     return header.encode() + pixels.transpose(1, 2, 0).tobytes()
 
 
 def opened(original: bytes) -> Image.Image:
-    """It may come from a project file, so it is checked."""
+    """Decode an original. It may come from a damaged project file, so it is checked."""
     with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         image = Image.open(io.BytesIO(original), formats=("PNG", "JPEG", "PPM"))
         if max(image.size) <= LONG_SIDE and image.mode in ("L", "RGB"):
@@ -63,8 +66,8 @@ def opened(original: bytes) -> Image.Image:
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    """Unlike `exif_transpose`, this does not write the metadata anew, which odd tags break."""
-    image.load()  # which turns a TIFF
+    """Apply the EXIF orientation. Pillow's `exif_transpose` fails on some unusual tags."""
+    image.load()  # loading a TIFF already applies its orientation
     turn = None
     with suppress(Exception):  # damaged metadata is no reason to lose the picture
         turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
@@ -72,11 +75,11 @@ def _upright(image: Image.Image) -> Image.Image:
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow would clip deep grey at 255."""
+    """Scale 16-bit and floating-point grey to 0–255. Pillow's `convert` would clip it."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-    # Such a file does not say what white is, so it is the usual value, or else the brightest.
+    # Such files do not say what white is: take 1.0 or 65535, or the brightest value if larger.
     low = min(0.0, float(values.min()))
     high = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
     grey = np.rint(values * (255 / (high - low)) - low * 255 / (high - low)).astype(np.uint8)

@@ -17,6 +17,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.files import reading
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images import published
@@ -54,7 +55,7 @@ def is_packed(path: Path) -> bool:
     try:
         return bool(_files_in(path)) if path.is_dir() else _is_packed_file(path)
     except (OSError, KvisError):
-        return False  # reading it will name the cause
+        return False  # reading the file will report why
 
 
 def read_packed(
@@ -103,14 +104,14 @@ def _is_packed_file(path: Path) -> bool:
     name = path.name
     if _IDX_NAME.fullmatch(name) or _BATCH.fullmatch(name) or name == _CIFAR_ARCHIVE:
         return True
-    if not path.is_file():  # looking into a pipe would use it up
+    if not path.is_file():  # peeking into a pipe would consume its data
         return False
     with _opened(path) as stream:
         return stream.read(4) == b"\0\0\x08\x03"
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Of a file and its compressed copy, only the first."""
+    """The packed files in a folder. A .gz file is ignored if it is also there unpacked."""
     if (folder / _CIFAR_FOLDER).is_dir():
         folder = folder / _CIFAR_FOLDER
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
@@ -138,20 +139,14 @@ def _check_sizes(name: str, parts: list[_Part]) -> None:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """Unpacked if it is compressed, whatever its name: browsers unpack without renaming."""
-    try:
-        with path.open("rb") as file:
-            if file.peek(2)[:2] == b"\x1f\x8b":
-                with gzip.open(file) as stream:
-                    yield cast(IO[bytes], stream)
-            else:
-                yield file
-    except (gzip.BadGzipFile, EOFError, zlib.error, tarfile.TarError):
-        raise KvisError(f"{path.name} is damaged, or ends too early. Get it again.") from None
-    except FileNotFoundError:
-        raise KvisError(f"{path} does not exist.") from None
-    except OSError as error:
-        raise KvisError(f"{path} cannot be read: {error.strerror}.") from None
+    """gzip is told by content, not by name, as browsers may unpack a file and keep its .gz."""
+    with reading(path), path.open("rb") as file:
+        try:
+            is_gzip = file.peek(2)[:2] == b"\x1f\x8b"
+            with gzip.open(file) if is_gzip else file as stream:
+                yield cast(IO[bytes], stream)
+        except (gzip.BadGzipFile, EOFError, zlib.error, tarfile.TarError):
+            raise KvisError(f"{path.name} is damaged, or ends too early. Get it again.") from None
 
 
 def _idx(path: Path) -> Steps[list[_Part]]:
@@ -175,7 +170,7 @@ def _idx(path: Path) -> Steps[list[_Part]]:
 
 
 def _idx_array(path: Path, axes: int) -> Steps[tuple[Array, bytes]]:
-    """With the file's header."""
+    """The array of an IDX file with this many axes, and the file's header."""
     with _opened(path) as stream:
         header = stream.read(4 + 4 * axes)
         if axes == 3 and header[:4] == b"\0\0\x08\x01":
@@ -204,7 +199,7 @@ def _batch(path: Path) -> Steps[list[_Part]]:
 
 
 def _archive(path: Path) -> Steps[list[_Part]]:
-    """Read as it streams by; nothing is unpacked to the disk."""
+    """The batches in CIFAR-10's .tar.gz, read as a stream: nothing is unpacked to the disk."""
     parts = list[_Part]()
     with _opened(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
@@ -219,6 +214,7 @@ def _archive(path: Path) -> Steps[list[_Part]]:
 
 
 def _records(stream: IO[bytes], name: str) -> Steps[_Part]:
+    """Each record is a label byte, then 3 × 32 × 32 bytes of pixels."""
     content, classes = bytearray(), published.CIFAR_10.classes
     while chunk := stream.read(_CHUNK):
         content += chunk

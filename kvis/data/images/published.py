@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Download:
     name: str
     md5: str  # of the file as it is published
-    content_md5: str = ""  # of what a .gz file holds, which survives being compressed anew
+    content_md5: str = ""  # of a .gz file's contents, which stays the same if it is recompressed
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.files import Unreadable, has_image_suffix, read_original
-from kvis.data.images.folders import Entry, Survey, is_folder, printable
+from kvis.data.images.folders import Entry, FolderScan, is_folder, printable
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.packed import is_packed, read_packed
@@ -22,11 +22,11 @@ from kvis.data.imported import Imported, Skipped, numbered
 from kvis.data.limits import MOST_ORIGINAL_MEGABYTES, check_limit
 from kvis.data.wording import listed
 
-_DECODING = 0.9  # its share of the work
+_DECODING = 0.9  # the fraction of the progress bar that decoding the files takes
 
 
 def is_images(path: Path) -> bool:
-    """Whether it is for `read_images`, as any folder is."""
+    """Whether `read_images` is the reader for this path. It is for every folder."""
     return is_folder(path) or has_image_suffix(path) or is_packed(path)
 
 
@@ -37,26 +37,25 @@ def holds_packed(paths: Sequence[Path]) -> bool:
 def read_images(
     paths: Sequence[Path], framing: Framing | None = None, seed: int = 0, limit: int | None = None
 ) -> Steps[Imported]:
-    """With a `limit` on the training images: a packed file's first, or else a seeded sample."""
+    """`limit` caps the training images: the first of a packed file, or a folder's random sample."""
     yield None
     if holds_packed(paths):
         return Imported((yield from read_packed(paths[0], framing, seed, limit)), ())
-    survey = Survey(paths)
-    entries = yield from survey.entries()
-    check_limit(
-        survey.name, len({entry.label for entry in entries} - {None}), MOST_CLASSES, "classes"
-    )
-    read = yield from within(_originals(survey, entries, seed, limit), 0, _DECODING)
+    scan = FolderScan(paths)
+    entries = yield from scan.entries()
+    classes = {entry.label for entry in entries} - {None}
+    check_limit(scan.name, len(classes), MOST_CLASSES, "classes")
+    read = yield from within(_originals(scan, entries, seed, limit), 0, _DECODING)
     if not read:
-        raise survey.nothing_read()
+        raise scan.nothing_read()
     framing = framing or (yield from within(_suiting(list(read.values())), _DECODING, _DECODING))
     batch = yield from within(_framed(read, framing), _DECODING, 1)
-    data = _sorted(batch, list(read), framing, survey.name, seed)
-    notes = survey.notes
+    data = _sorted(batch, list(read), framing, scan.name, seed)
+    notes = scan.notes
     trained = {entry.label for entry in read if not entry.is_test}
     if data.has_test_set and (new := [name for name in data.classes if name not in trained]):
         notes += (f"The test set has classes that the training data lacks: {listed(new)}.",)
-    return Imported(data, tuple(survey.skipped), notes)
+    return Imported(data, tuple(scan.skipped), notes)
 
 
 def read_batch(
@@ -67,26 +66,26 @@ def read_batch(
     if holds_packed(paths):
         data = yield from read_packed(paths[0], framing)
         return data.batch().joined(data.unsorted), ()
-    survey = Survey(paths)
-    entries = list(map(Entry, (yield from survey.all_files())))
-    read = yield from within(_originals(survey, entries), 0, _DECODING)
-    return (yield from within(_framed(read, framing), _DECODING, 1)), tuple(survey.skipped)
+    scan = FolderScan(paths)
+    entries = list(map(Entry, (yield from scan.all_files())))
+    read = yield from within(_originals(scan, entries), 0, _DECODING)
+    return (yield from within(_framed(read, framing), _DECODING, 1)), tuple(scan.skipped)
 
 
 def sample_order(y: Array, seed: int) -> Array:
-    """The rows, shuffled so that the first of them, however many, keep the classes' shares."""
+    """A shuffle of the rows in which any first N have about the same class proportions as all."""
     random, places = np.random.default_rng(seed), np.empty(len(y))
     for label in np.unique(y):
         rows = random.permutation(np.flatnonzero(y == label))
         places[rows] = (np.arange(len(rows)) + 0.5) / len(rows)
-        places[rows[0]] = 0  # a rare class is not lost
+        places[rows[0]] = 0  # one of every class comes first, so a rare class is not lost
     return np.argsort(places, kind="stable")
 
 
 def _originals(
-    survey: Survey, entries: list[Entry], seed: int = 0, limit: int | None = None
+    scan: FolderScan, entries: list[Entry], seed: int = 0, limit: int | None = None
 ) -> Steps[dict[Entry, bytes]]:
-    """In the entries' order. Another file takes the place of a bad one in a sample."""
+    """Read the files, in order. With a `limit`, another file replaces one that is unreadable."""
     training = [entry for entry in entries if entry.label and not entry.is_test]
     others = [entry for entry in entries if not entry.label or entry.is_test]
     if limit is not None:
@@ -102,12 +101,12 @@ def _originals(
             try:
                 read[entry] = read_original(entry.path)
             except Unreadable as reason:
-                survey.skip(entry.path, str(reason))
+                scan.skip(entry.path, str(reason))
                 continue
             size += len(read[entry])
             if size > MOST_ORIGINAL_MEGABYTES * 1e6:
                 raise KvisError(
-                    f"{survey.name} is too large: kvis keeps at most {MOST_ORIGINAL_MEGABYTES} MB "
+                    f"{scan.name} is too large: kvis keeps at most {MOST_ORIGINAL_MEGABYTES} MB "
                     f"of reduced copies, which {len(read):,} of its images fill. Use fewer."
                 )
     return {entry: read[entry] for entry in entries if entry in read}

@@ -12,7 +12,7 @@ _FINER = 4  # drawn this many times larger, for smooth edges
 
 
 def _ring(radii: list[float]) -> Array:
-    """Corners at even angles, as complex numbers."""
+    """A polygon with corners at these radii and equal angles, as complex numbers."""
     return np.array(radii) * np.exp(2j * np.pi * np.arange(len(radii)) / len(radii))
 
 
@@ -37,7 +37,7 @@ OUTLINES = {
 
 
 def draw_shapes(seed: int) -> Steps[tuple[Array, Array]]:
-    """Pixels of shape (n, 1, SIDE, SIDE), and indices into OUTLINES, which take turns."""
+    """Pixels of shape (n, 1, SIDE, SIDE), and labels (n,), which cycle through OUTLINES."""
     random, outlines = np.random.default_rng(seed), list(OUTLINES.values())
     pixels, y = np.empty((_COUNT, 1, SIDE, SIDE), np.uint8), np.arange(_COUNT) % len(outlines)
     for row, label in enumerate(y):
@@ -45,13 +45,12 @@ def draw_shapes(seed: int) -> Steps[tuple[Array, Array]]:
             yield row / _COUNT
         radius = random.uniform(7, 11)
         centre = complex(*(SIDE / 2 + random.uniform(-1, 1, 2) * (SIDE / 2 - radius - 1.5)))
-        corners = _FINER * (
-            centre + radius * outlines[label] * np.exp(2j * np.pi * random.random())
-        )
+        turn = np.exp(2j * np.pi * random.random())
+        corners = _FINER * (centre + radius * outlines[label] * turn)
         image = Image.new("L", (SIDE * _FINER, SIDE * _FINER))
         ImageDraw.Draw(image).polygon([(z.real, z.imag) for z in corners], fill=255)
         cover = np.asarray(image.reduce(_FINER)) / 255
-        ground, ink = random.uniform(0, 50), random.uniform(150, 255)
+        background, ink = random.uniform(0, 50), random.uniform(150, 255)
         noise = random.normal(0, 8, cover.shape)
-        pixels[row] = (ground + (ink - ground) * cover + noise).clip(0, 255)
+        pixels[row] = (background + (ink - background) * cover + noise).clip(0, 255)
     return pixels, y

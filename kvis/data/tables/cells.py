@@ -1,4 +1,4 @@
-"""What the text of a cell means: a number in some country's spelling, a blank or a word."""
+"""What the text of a cell means: a number (1,234.5 or 1.234,5), a blank or a word."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _FORMULA = re.compile(rf"[=@]|[-+](?![\d.,\s{UNITS}]*(?:[eE][-+]?\d+)?$)")
 
 
 class Exact(str):
-    """A workbook's number with three decimals, whose point is known not to group thousands."""
+    """A workbook's number such as 1.234, whose point is known to be a decimal point."""
 
     __slots__ = ()
 
@@ -36,7 +36,7 @@ def is_blank(cell: str) -> bool:
 
 
 def is_gap(cell: str) -> bool:
-    """Among numbers a dash is a blank too. Elsewhere it may be a class."""
+    """Whether a cell of a numeric column is missing. Only there does a dash count as blank."""
     return is_blank(cell) or cell in _DASHES
 
 
@@ -45,21 +45,23 @@ def folded(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """With an apostrophe, if a spreadsheet would run the text or a reader would change it."""
-    return f"'{text}" if _is_fragile(text.lstrip("'")) and not is_shortest_number(text) else text
+    """Prefix an apostrophe if the text would be run as a formula, or read as a number or blank."""
+    return (
+        f"'{text}" if _needs_escaping(text.lstrip("'")) and not is_shortest_number(text) else text
+    )
 
 
 def guarded_row(cells: Sequence[str]) -> list[str]:
-    """A file's own cells, unchanged unless a spreadsheet would run them."""
+    """A user's own cells, with an apostrophe before any that a spreadsheet would run."""
     return [f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells]
 
 
 def unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _is_fragile(cell.lstrip("'")) else cell
+    return cell[1:] if cell.startswith("'") and _needs_escaping(cell.lstrip("'")) else cell
 
 
-@lru_cache(maxsize=1024)  # a writer asks about the same few classes in every row
-def _is_fragile(text: str) -> bool:
+@lru_cache(maxsize=1024)  # writing a table asks about the same few class names in every row
+def _needs_escaping(text: str) -> bool:
     is_value = is_blank(text) or bool(are_numbers([text])[0])
     return bool(text) and (text[0] in "=+-@\t\r" or is_value)
 
@@ -77,7 +79,7 @@ def _fraction(mark: str) -> str:
 
 
 _PLAIN_SIGNS = {"−": "-", "–": "-", "－": "-", "．": ".", "_": "?"}  # float() reads 1_2 as 12
-_LEDGER_NEGATIVE = re.compile(r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", re.MULTILINE)
+_ACCOUNTING_NEGATIVE = re.compile(r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$", re.MULTILINE)
 _UNIT = re.compile(
     rf"^([-+(]?)[{UNITS}][ \u00a0]*(?=[-+\d.,])|(?<=\d)[ \u00a0\u202f]*[{UNITS}]$", re.MULTILINE
 )
@@ -95,7 +97,7 @@ _PROOF = {
 
 
 class Numerals:
-    """Cells joined into one text, a line each, since one pass over it is far quicker than many."""
+    """Parses a column's numbers. The cells are joined by newlines, so each regex runs once."""
 
     def __init__(self, cells: Sequence[str]) -> None:
         if Exact in set(map(type, cells)):
@@ -109,13 +111,13 @@ class Numerals:
         if any(unit in text for unit in UNITS):
             text = _UNIT.sub(r"\1", text)
         if ")" in text or "-\n" in text or text.endswith("-"):
-            text = _LEDGER_NEGATIVE.sub(lambda found: f"-{found[1] or found[2]}", text)
+            text = _ACCOUNTING_NEGATIVE.sub(lambda found: f"-{found[1] or found[2]}", text)
         if any(gap in text for gap in _GAPS):
             text = _GROUPED_BY_GAPS.sub(lambda found: re.sub(f"[{_GAPS}]", "", found[0]), text)
         self._text = text
 
     def decimal_marks(self) -> set[str]:
-        """The marks that some cell proves to be decimal: 1,5 proves the comma, 1,234 nothing."""
+        """Which of "." and "," are certainly decimal marks here: 1,5 settles it; 1,234 does not."""
         if "." not in self._text and "," not in self._text:
             return set()
         return {mark for mark, proof in _PROOF.items() if proof.search(self._text)}
@@ -126,7 +128,7 @@ class Numerals:
         return self._text.count("\n", 0, found.start()) if found else None
 
     def values(self, mark: str) -> Array:
-        """NaN where a cell is not a number."""
+        """The numbers, with `mark` as the decimal mark. NaN where a cell is not a number."""
         text, other = self._text, _OTHER_MARK[mark]
         if other in text:
             text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
@@ -148,7 +150,7 @@ def mostly_numbers(cells: Sequence[str], is_number: Array) -> bool:
 
 
 def plain_number(cell: str) -> float:
-    """NaN unless Python reads it as one."""
+    """`float(cell)`, or NaN if that fails."""
     try:
         return float(cell)
     except ValueError:

@@ -40,16 +40,17 @@ def parse_table(lines: list[str], name: str) -> Steps[Table]:
 
 
 def _find_delimiter(sample: list[str]) -> str:
-    """The one that sets the most numbers free."""
+    """The delimiter that splits the sample into the most cells that are numbers."""
     scores = {delimiter: _score(sample, delimiter) for delimiter in _DELIMITERS + " "}
     best = max(_DELIMITERS, key=scores.__getitem__)
-    # Spaces also occur inside cells, so they win only where nothing else is convincing.
+    # Spaces also occur inside cells, so they are the delimiter only if no other works.
     convincing = best != "," and scores[best][0] > 0
     padded = any(" , " in line for line in sample)
     return " " if scores[" "][0] > scores[best][0] and not (convincing or padded) else best
 
 
 def _score(sample: list[str], delimiter: str) -> tuple[int, int]:
+    """How many numbers the delimiter yields, and how many lines it splits."""
     rows = [
         next(csv.reader([line[:_SAMPLE_WIDTH]], delimiter=delimiter, skipinitialspace=True))
         for line in sample
@@ -65,7 +66,7 @@ def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
     with suppress(csv.Error):
         for record in reader:
             if reader.line_num > start + 1:
-                # Only a strict reader tells a cell of several lines from a quote that eats rows.
+                # Parse it again strictly, which fails if an unclosed quote has swallowed rows.
                 spanned = lines[start : reader.line_num]
                 next(csv.reader(spanned, reader.dialect, strict=True))
             cells = list(map(str.strip, record))

@@ -40,7 +40,7 @@ def encode(table: Table, schema: Schema) -> Encoded:
 
 
 def matching_columns(table: Table, schema: Schema, names: list[str]) -> list[Column]:
-    """By name. Where either side has no names of its own, by position."""
+    """The table's columns for these names; matched by position if either side has no header."""
     found = [_named(table, name) for name in names] if table.has_header else [None] * len(names)
     missing = [name for name, column in zip(names, found, strict=True) if column is None]
     if not missing:
@@ -53,7 +53,7 @@ def matching_columns(table: Table, schema: Schema, names: list[str]) -> list[Col
     inputs = [column.name for column in schema.inputs]
     whole = list(schema.file_columns or (*inputs, schema.label))
     present = list(table.by_name.values())
-    if not schema.file_columns:  # the label, if it has its usual name, may stand anywhere
+    if not schema.file_columns:  # a column named like a label may be anywhere: move it last
         present.sort(key=lambda column: column.name.lower() in LABEL_NAMES)
     for layout in (whole, [name for name in whole if name != schema.label], inputs):
         if len(layout) == len(present) and set(names) <= set(layout):
@@ -66,7 +66,7 @@ def matching_columns(table: Table, schema: Schema, names: list[str]) -> list[Col
 
 
 def _named(table: Table, name: str) -> Column | None:
-    """x1 and X1 both stand for x₁, if nothing else does."""
+    """The column of that name, or else the only similar one: x1 and X1 both match x₁."""
     if name in table.by_name:
         return table.by_name[name]
     alike = [column for column in table.by_name.values() if folded(column.name) == folded(name)]
@@ -79,7 +79,7 @@ def levels_of(column: Column) -> tuple[str, ...]:
 
 
 def one_hot(cells: Sequence[str], wanted: Input) -> Array:
-    """TRUE stands for True, if nothing else does: a spreadsheet respells it on saving."""
+    """(cells, levels) booleans. TRUE matches True too, as spreadsheets change case on saving."""
     index = {normalize("NFC", level): place for place, level in enumerate(wanted.levels)}
     counts = Counter(map(folded, index))
     alike = {folded(level): place for level, place in index.items() if counts[folded(level)] == 1}
@@ -102,6 +102,7 @@ def check_unambiguous(table: Table, column: Column) -> None:
 
 
 def fault(column: Column, row: int, *, is_level: bool = False) -> str:
+    """Why this cell makes its row unusable."""
     name, cell = quoted(column.name), column.cells[row]
     if not cell:
         return f"{name} is blank"

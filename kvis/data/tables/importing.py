@@ -54,7 +54,7 @@ def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported
 
 
 def _without_unused_levels(data: Dataset) -> Dataset:
-    """Those of skipped rows, such as a repeated header, which no model would learn."""
+    """Drop one-hot features that only skipped rows had, such as a repeated header's."""
     kept, inputs = np.ones(len(data.features), dtype=bool), []
     for column, span in data.schema.spans():
         if column.levels and data.X[:, span].any():
@@ -70,7 +70,7 @@ def to_test_dataset(table: Table, training: Dataset) -> Imported:
     schema = training.schema
     wanted = [*(column.name for column in schema.inputs), schema.label]
     label = matching_columns(table, schema, wanted)[-1]
-    # Classes are matched by name, so they are spelled by the training data's rule.
+    # Classes match by name, so "1.0" must become "1" exactly when it did in the training data.
     numbered = all(map(is_shortest_number, training.classes))
     return _imported(table, schema, label, numbered, training.classes, seed=0)
 

@@ -14,20 +14,20 @@ from kvis.data.tables.cells import UNITS, folded, is_blank, unescaped
 from kvis.data.tables.table import Column, Table
 from kvis.data.wording import listed, quoted
 
-_FEW = 10  # rows or classes; below this, counts say little
-_ID_SHARE = 0.8
-_MANY = 20  # classes; more numbered ones than this may well be a quantity
+_FEW = 10  # with fewer rows or classes than this, their counts prove nothing
+_ID_SHARE = 0.8  # a column with more distinct values per row than this is an id
+_MANY = 20  # a numeric label with more classes than this is probably a measurement
 _LARGEST_EXACT = 2**53
 _SCOPE = "kvis classifies, and does not predict numbers."
 
 
 def has_numbered_classes(column: Column) -> bool:
-    """One word among many numbers is a slip; several words are classes."""
+    """Whether the labels are numbers. One word among many numbers is taken for a typo."""
     is_number = ~np.isnan(column.values)
     words = sum(not is_blank(column.cells[row]) for row in np.flatnonzero(~is_number).tolist())
     if words > (1 if is_number.sum() >= _FEW else 0):
         return False
-    # As numbers, 5% would lose its name, and two long codes their difference.
+    # Read as numbers, "5%" would be renamed 0.05, and two long codes could become equal.
     text, finite = "".join(column.cells), column.values[np.isfinite(column.values)]
     return not (any(unit in text for unit in UNITS) or (np.abs(finite) > _LARGEST_EXACT).any())
 
@@ -45,7 +45,7 @@ def row_labels(column: Column, numbered: bool) -> list[str]:
 
 
 def merged_spellings(labels: list[str], known: Sequence[str] = ()) -> list[str]:
-    """Each label in a known spelling, or else in its commonest."""
+    """Replace each label by its spelling in `known`, or else by its commonest spelling."""
     counts, usual = Counter(labels), dict[str, str]()
     for name in (*known, *(name for name, _ in counts.most_common())):
         usual.setdefault(_plain(name), name)
@@ -60,7 +60,7 @@ def spelling_note(classes: Sequence[str]) -> str:
 
 
 def _plain(name: str) -> str:
-    """Without case, a last full stop, or what joins two words. Signs stay: A+ is not A-."""
+    """Ignoring case, a final full stop and separators between words. A+ and A- stay different."""
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\w)\.$", "", folded(name))
 
 
@@ -90,6 +90,7 @@ def check_is_label(table: Table, column: Column) -> None:
 
 
 def _counts(column: Column) -> tuple[int, int]:
+    """The number of different labels, and the number of rows that have one."""
     if has_numbered_classes(column):
         values = column.values[np.isfinite(column.values)]
         return len(np.unique(values)), len(values)
@@ -105,6 +106,6 @@ def _could_be_label(column: Column, classes: int, rows: int) -> bool:
 
 
 def _likelier_labels(table: Table) -> list[str]:
-    """Those with the fewest classes first."""
+    """The columns that could be the label, those with the fewest classes first."""
     found = filter(holds_classes, table.by_name.values())
     return [column.name for column in sorted(found, key=_counts)]

@@ -1,4 +1,4 @@
-"""Where the header and the data lie among the first rows."""
+"""Finding the header and the first row of data, which may follow titles and comments."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,19 +21,19 @@ class Layout:
 def find_layout(rows: list[Row], name: str) -> Layout:
     sample = _Sample([row.cells for row in rows[:_SAMPLE_ROWS]])
     first = next((at for at in range(len(sample.rows)) if sample.is_data(at)), None)
-    if first is None:  # no numbers to go by
+    if first is None:  # there are no numbers, so take the first row of the usual width
         at = next(at for at, cells in enumerate(sample.rows) if len(cells) == sample.width)
     elif sample.is_numbered_header(first):
         at = first
     elif headers := [at for at in range(first) if sample.could_be_header(at)]:
         likeness = {at: sample.likeness_to_header(at) for at in headers}
         at = max(headers, key=lambda at: (likeness[at], at))
-        # Of two full rows of words, the second holds units. If not, it is at least reported.
+        # If two adjacent rows both look like the header, the second probably holds units.
         adjacent = at > 0 and rows[at].line == rows[at - 1].line + 1
         if adjacent and likeness.get(at - 1) == likeness[at]:
             at -= 1
     else:
-        # Damaged rows above the first sound one are not titles, and have to be reported.
+        # Start at the first row that resembles data, so that damaged rows are reported.
         start = next(at for at in range(first + 1) if sample.resembles_data(at))
         return Layout(None, rows[start:], sample.width)
     body = rows[at + 1 :]
@@ -41,7 +41,7 @@ def find_layout(rows: list[Row], name: str) -> Layout:
 
 
 def are_row_names(cells: list[str]) -> bool:
-    """Whether cells could name their rows: all different, and none a fraction."""
+    """Whether the cells could be row names: all different, and none a fractional number."""
     fractions = (
         number and not cell.lstrip("-").isdigit()
         for cell, number in zip(cells, are_numbers(cells), strict=True)
@@ -59,6 +59,8 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 class _Sample:
+    """The first rows of a file, with tests of what the row at index `at` might be."""
+
     def __init__(self, rows: list[list[str]]) -> None:
         self.rows = [_uncommented(cells) for cells in rows]
         self.numbers = [are_numbers(cells) for cells in self.rows]
@@ -88,7 +90,7 @@ class _Sample:
         return 2 * len(self._words(at)) > len(self.filled)
 
     def likeness_to_header(self, at: int) -> tuple[bool, bool, int]:
-        """Titles above a header and units below it fit the columns worse, or repeat themselves."""
+        """A sort key. The header fits the columns, may name a label, and repeats few words."""
         fits = len(trimmed(self.rows[at])) <= self.width <= len(self.rows[at]) + 1
         words = {word.lower() for word in self._words(at)}
         return fits, not words.isdisjoint(LABEL_NAMES), len(words)
@@ -126,7 +128,7 @@ class _Sample:
 
 
 def _uncommented(cells: list[str]) -> list[str]:
-    """Comments hold no data, but NumPy writes the header as one."""
+    """Strip a leading "# ", as `numpy.savetxt` writes the header as a comment."""
     if cells[0].startswith("# "):
         return [cells[0][2:].strip(), *cells[1:]]
     return cells
@@ -140,7 +142,7 @@ def _aligned_header(header: Row, body: list[Row], sample: _Sample, name: str) ->
     if len(names) >= width or not body:
         return names
     if len(names) == width - 1 and are_row_names([row.cells[0] for row in body]):
-        return ["", *names]  # as R writes it
+        return ["", *names]  # R gives the column of row names no title
     raise KvisError(
         f"{name}, line {header.line}: the header names {len(names)} columns, but the rows below "
         f"have {width} cells. Name every column, and quote cells that hold the delimiter."

@@ -35,7 +35,7 @@ class Selection:
 def select(
     table: Table, label: str | None = None, features: Sequence[str] | None = None
 ) -> Selection:
-    """Fill in what is not given and check what is."""
+    """The label and the features, with defaults for those not given. Raises if they are unfit."""
     if len(table.columns) < 2:
         raise KvisError(
             f"{table.name} has only one column, {quoted(table.columns[0])}. A label and a feature "
@@ -57,7 +57,7 @@ def select(
 
 
 def first_guess(table: Table) -> Selection:
-    """It never refuses. A table without numbers gets the text columns that can serve."""
+    """Like `select`, but never raises. A table without numbers gets its usable text columns."""
     with suppress(KvisError):
         return select(table)
     if len(table.columns) < 2:
@@ -100,7 +100,7 @@ def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None
 
 
 def id_remark(column: Column) -> str:
-    """Why the column seems to name its rows and not to describe them; empty if it does not."""
+    """Why the column seems to be an id and not a feature; empty if it does not."""
     count = len(column.cells)
     if _is_named_id(column) or (count >= 10 and not column.is_numeric and _all_differ(column)):
         return "looks like an id"
@@ -109,7 +109,7 @@ def id_remark(column: Column) -> str:
 
 
 def almost_numeric_note(column: Column) -> str:
-    """Why a column that its owner may take for numbers is text; empty if it is plainly either."""
+    """A note on a column such as "5 kg" that looks numeric but is read as text; else empty."""
     cells = column.cells[:_SAMPLE_ROWS]
     is_word = np.isnan(column.values[:_SAMPLE_ROWS])
     words = [cell for cell, word in zip(cells, is_word, strict=True) if word and not is_blank(cell)]

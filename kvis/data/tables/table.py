@@ -14,7 +14,7 @@ from kvis.core.steps import Steps
 from kvis.data.limits import MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
 from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
-from kvis.data.wording import listed, quoted
+from kvis.data.wording import counted, listed, quoted
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
@@ -26,7 +26,7 @@ class Column:
     cells: Sequence[str]
     values: Array  # NaN where a cell is not a number
     is_numeric: bool
-    ambiguous_row: int | None  # holds a number such as 1,234, which matters once the column is used
+    ambiguous_row: int | None  # the first with a number such as 1,234; an error if used
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ class Table:
     name: str
     by_name: Mapping[str, Column]
     lines: Sequence[int]  # of each row, in the file
-    misshapen: Mapping[int, str]  # rows with too few or too many cells or of totals, and why
+    misshapen: Mapping[int, str]  # row → why it is skipped: a wrong width, or a total
     layout: Layout  # the rows as they stand in the file
     delimiter: str
     decimal_mark: str
@@ -70,7 +70,7 @@ class Table:
 
 
 def rows_per_step(width: int) -> int:
-    """Few enough for a reader to be stopped at once, however wide the table."""
+    """How many rows to read between two chances to cancel: fewer in a wide table."""
     return max(1, 50_000 // (width + 5))
 
 
@@ -90,7 +90,7 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
     if not kept:
         raise KvisError(f"{name} has no columns of data.")
     names = _unique([title for title, _ in kept])
-    # Where semicolons part the cells, a thousand may be written 1.000.
+    # In a file separated by semicolons, a thousand may be written 1.000.
     columns, mark = yield from _parsed(names, [cells for _, cells in kept], delimiter == ";")
     lines = [row.line for row in layout.body]
     misshapen = _misshapen(layout, width) | _totals(layout.body)
@@ -100,7 +100,7 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
 def _kept_columns(
     header: list[str] | None, columns: list[tuple[str, ...]]
 ) -> list[tuple[str, Sequence[str]]]:
-    """Without the index, and without margins, which are unnamed and empty but for a few notes."""
+    """Drop an unnamed index column, and unnamed columns that are mostly empty."""
     if header is None:
         return [("", cells) for cells in columns if any(cells)]
     kept: list[tuple[str, Sequence[str]]] = []
@@ -150,7 +150,7 @@ def _parsed(
 
 
 def _totals(body: list[Row]) -> dict[int, str]:
-    """The last rows, while they begin with a word such as Total that no other row has there."""
+    """Summary rows at the end: they begin with a word such as Total that no row above has."""
     found = {}
     for row in range(len(body) - 1, 1, -1):
         place, word = next(pair for pair in enumerate(body[row].cells) if pair[1])
@@ -166,10 +166,10 @@ def _misshapen(layout: Layout, width: int) -> dict[int, str]:
     named = len(trimmed(layout.header)) if layout.header else width
     usual = Counter(len(trimmed(cells)) for _, cells in layout.body).most_common(1)[0][0]
     fewest = min(layout.width, named if layout.header else usual)
-    # Cells past the last name are notes in a margin if the row has the usual length.
+    # Cells beyond the header's last name are taken for notes if the row has the usual length.
     most = max(named, usual) if layout.header else width
     return {
-        row: f"{len(cells)} {'cell' if len(cells) == 1 else 'cells'} instead of {most}"
+        row: f"{counted(len(cells), 'cell')} instead of {most}"
         for row, (_, cells) in enumerate(layout.body)
         if len(cells) < fewest or (len(cells) != layout.width and any(cells[most:]))
     }

@@ -29,12 +29,12 @@ _PIECE, _OVERLAP = 1 << 21, 1 << 14  # bytes; a formula has at most 8,192 charac
 
 
 def read_workbook(path: Path, sheet: str | None = None) -> Steps[Table]:
-    """By default, the first visible sheet that holds a table with numbers."""
+    """Read a sheet: by default the first visible one that holds a table with numbers."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     content = read_bytes(path)
     with _reading(path.name):
-        notes = yield from within(_survey(content, path.name), 0, 0.2)
+        notes = yield from within(_check_size(content, path.name), 0, 0.2)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
     names = tuple(book.sheet_names)
     if sheet is not None and sheet not in names:
@@ -49,17 +49,17 @@ def read_workbook(path: Path, sheet: str | None = None) -> Steps[Table]:
             refusals.append(f"Sheet {quoted(name)} of {error}")
             continue
         found.append(replace(table, sheets=names, sheet=name, notes=notes))
-        if all(_merits(table)):
+        if all(_suitability(table)):
             break
-    # A cover sheet must not hide why the data's sheet cannot be read.
+    # If only a sheet of text could be read, report why the others could not.
     causes = [cause for cause in refusals if not cause.endswith(" is empty.")]
-    best = max(found, key=_merits, default=None)
+    best = max(found, key=_suitability, default=None)
     if best is not None and (best.numeric_columns or not causes):
         return best
     raise KvisError(next(iter(causes or refusals), f"{path.name} has no visible sheet."))
 
 
-def _merits(table: Table) -> tuple[bool, bool]:
+def _suitability(table: Table) -> tuple[bool, bool]:
     return bool(table.numeric_columns), len(table) > 1 and len(table.columns) > 1
 
 
@@ -76,8 +76,8 @@ def _reading(name: str) -> Iterator[None]:
         ) from None
 
 
-def _survey(content: bytes, name: str) -> Steps[tuple[str, ...]]:
-    """Check the size, since the reader fills a sheet's whole rectangle. Returns notes."""
+def _check_size(content: bytes, name: str) -> Steps[tuple[str, ...]]:
+    """Refuse a sheet whose bounding rectangle would not fit in memory. Returns warnings."""
     if not is_zipfile(BytesIO(content)):
         return ()
     uncalculated, done = False, 0

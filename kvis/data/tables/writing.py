@@ -13,7 +13,7 @@ Cell = str | float | None
 
 
 class Verbatim(str):
-    """A cell that is already as it should stand in the file."""
+    """Text that is written as it is, without escaping."""
 
 
 def cell_text(cell: Cell) -> str:
@@ -31,7 +31,7 @@ def delimited_text(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> str:
 
 
 def csv_bytes(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> bytes:
-    """Excel needs the byte-order mark to read anything but ASCII, and other readers dislike it."""
+    """With a byte-order mark only if it is not ASCII: Excel needs one, and others dislike it."""
     text = delimited_text(rows, delimiter)
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 

@@ -1,4 +1,4 @@
-"""What the dialogs share: their buttons, and a preview that is worked out in the background."""
+"""What the dialogs share: buttons, background work and errors. Also the file dialogs."""
 
 import os
 import re
@@ -19,20 +19,23 @@ from PySide6.QtWidgets import (
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
 from kvis.ui.state import AppState, QueueName
-from kvis.ui.widgets import column
+from kvis.ui.widgets import column, label
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*")
 
 
 class Dialog(QDialog):
-    def __init__(self, parent: QWidget, app: AppState, title: str, way_out: str = "Cancel") -> None:
+    def __init__(
+        self, parent: QWidget, app: AppState, title: str, close_text: str = "Cancel"
+    ) -> None:
         super().__init__(parent)
         self.app = app
         self._job: Job | None = None
+        self.fault = label(role="fault", wrap=True)  # for `complain`, if the body includes it
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._buttons = QDialogButtonBox()
-        self.leave = self._buttons.addButton(way_out, QDialogButtonBox.ButtonRole.RejectRole)
+        self.leave = self._buttons.addButton(close_text, QDialogButtonBox.ButtonRole.RejectRole)
         self._buttons.rejected.connect(self.reject)
 
     def add_button(
@@ -47,15 +50,15 @@ class Dialog(QDialog):
     def set_body(self, body: QLayout) -> None:
         self.setLayout(column(body, self._buttons, gap=12, margin=16))
 
-    def work_out(
+    def run_job(
         self, steps: Steps[Any], then: Callable[[Any], object], lane: QueueName = "files"
     ) -> None:
-        """In place of any earlier work. A failure goes to `complain`."""
+        """Run steps in the background, cancelling any earlier ones. Errors go to `complain`."""
         self._drop_job()
         self._job = self.app.start("", steps, then, lane=lane, failed=self.complain)
 
     def complain(self, sentence: str) -> None:
-        raise NotImplementedError
+        self.fault.setText(sentence)
 
     def _drop_job(self) -> None:
         if self._job:
@@ -99,7 +102,7 @@ def ask_where_to_save(
         whole = Path(f"{path}.{dialog.defaultSuffix()}")
         if _SUFFIX.fullmatch(path.suffix):
             then(path)
-        elif os.path.lexists(whole):  # the dialog has not asked about replacing that one
+        elif os.path.lexists(whole):  # the dialog did not ask about replacing this file
             ask_where_to_save(parent, title, str(path), {whole.suffix: ""} | kinds, then)
         else:
             then(whole)

@@ -9,22 +9,17 @@ from PySide6.QtGui import QColor, QGuiApplication, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.errors import KvisError
-from kvis.core.steps import Steps, at_once
+from kvis.core.steps import Steps
 from kvis.engine.messages import Snapshot
 from kvis.export.formats import FIGURES, animation_formats
 from kvis.export.page import LEAST_SIDE, Page
-from kvis.export.storyboard import (
-    QUICK_STORYBOARDS,
-    Storyboard,
-    sweep_storyboard,
-    training_storyboard,
-)
+from kvis.export.storyboard import Storyboard, plan
 from kvis.project.layout import Layout
 from kvis.ui.dialogs.base import Dialog, ask_where_to_save
 from kvis.ui.dialogs.figure_form import ExportOptions, FigureForm, rescaled
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.widgets import STRETCH, column, holding, label, row
+from kvis.ui.widgets import STRETCH, column, holding, row
 
 _PREVIEW = 720, 500
 _CHEQUER = 10  # pixels
@@ -68,7 +63,7 @@ class FigureDialog(Dialog):
         super().__init__(parent, app, "Export a Figure")
         self._snapshot, self._layout, self._stem = snapshot, layout, stem
         self.form = FigureForm(snapshot.experiment, layout, options, app.theme)
-        self.preview, self.fault = _Preview(app), label(role="fault", wrap=True)
+        self.preview = _Preview(app)
         self.copy = self.add_button("Copy", self._copy)
         self.save = self.add_button("Save…", self._ask_for_path, default=True)
         choices = holding(column(self.form, self.fault, STRETCH, gap=10))
@@ -87,18 +82,14 @@ class FigureDialog(Dialog):
         return Page(context.afresh(), self._layout, view, size, form.theme, clear)
 
     def _plan(self, page: Page) -> Steps[Storyboard] | None:
-        """None for a still."""
+        """None for a figure that is not animated."""
         motion, snapshot = self.form.motion.currentData(), self._snapshot
         if motion == "still":
             return None
         if not snapshot.fitted:
             raise KvisError("There is no model to animate.")
-        if motion == "training":
-            return training_storyboard(page, snapshot.experiment, snapshot.frames)
-        if motion == "sweep":
-            return sweep_storyboard(page, snapshot.experiment, self.form.sweep())
-        film = QUICK_STORYBOARDS[motion](page)
-        return at_once(lambda: film)
+        wanted = self.form.sweep() if motion == "sweep" else motion
+        return plan(page, snapshot.experiment, wanted, snapshot.frames)
 
     def _refresh(self) -> None:
         self.preview.is_current = False
@@ -114,7 +105,7 @@ class FigureDialog(Dialog):
         width, height = page.size.pixels
         fitting = self.devicePixelRatioF() * min(_PREVIEW[0] / width, _PREVIEW[1] / height)
         small = rescaled(page.size, max(fitting, LEAST_SIDE / min(width, height)))
-        self.work_out(_png(replace(page, size=small)), partial(self._show, page), "previews")
+        self.run_job(_png(replace(page, size=small)), partial(self._show, page), "previews")
 
     def _show(self, page: Page, png: bytes) -> None:
         self.preview.image, self.preview.is_current = QImage.fromData(png), True
@@ -122,7 +113,7 @@ class FigureDialog(Dialog):
         self.preview.update()
 
     def complain(self, sentence: str) -> None:
-        self.fault.setText(sentence)
+        super().complain(sentence)
         for button in (self.copy, self.save):
             button.setEnabled(not sentence)
 
@@ -151,15 +142,17 @@ class FigureDialog(Dialog):
         self.accept()
 
 
-# These two load matplotlib when they first run, which is on a job's thread.
+# These two import matplotlib only when they run, on a job's thread, so the window does not stall.
 def _png(page: Page) -> Steps[bytes]:
     from kvis.export.figure import figure_bytes
 
     return (yield from figure_bytes(page, ".png"))
 
 
-def _saved(page: Page, plan: Steps[Storyboard] | None, path: Path) -> Steps[str]:
+def _saved(page: Page, planning: Steps[Storyboard] | None, path: Path) -> Steps[str]:
     from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
-    return (yield from save_animation(page, plan, path) if plan else save_figure(page, path))
+    return (
+        yield from save_animation(page, planning, path) if planning else save_figure(page, path)
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from kvis.core.errors import KvisError
@@ -10,7 +10,7 @@ from kvis.core.kinds import Number
 from kvis.core.palette import DARK, LIGHT, Theme
 from kvis.core.settings import parse
 from kvis.engine.experiment import Experiment
-from kvis.export.formats import FIGURES, MOST_FILM_PIXELS, animation_formats
+from kvis.export.formats import FIGURES, MOST_ANIMATION_PIXELS, animation_formats
 from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen
 from kvis.export.storyboard import Sweep, sweepable
 from kvis.plots import PLOTS, plots_for
@@ -18,7 +18,7 @@ from kvis.project.layout import Layout
 from kvis.ui.widgets import STRETCH, Picker, holding, label, row
 
 _SCREEN, _CUSTOM = "Shape on screen", "Custom"
-_SHARPNESS = 3  # pixels for each on the screen: enough for a slide
+_SHARPNESS = 3  # output pixels per screen pixel: enough for a slide
 _MOTIONS = {
     "still": "None",
     "lift": "The lift",
@@ -31,14 +31,14 @@ _MOTIONS = {
 
 @dataclass
 class ExportOptions:
-    """The choices that last from one export to the next."""
+    """The dialog's choices, remembered from one export to the next."""
 
     view: str = ALL
     size: str = _SCREEN
     pixels: tuple[int, int] = (1600, 1200)  # if the size is custom
     colours: str = ""  # by default, the window's
     transparent: bool = False
-    suffixes: dict[bool, str] = field(default_factory=dict)  # by whether it is a film
+    suffixes: dict[bool, str] = field(default_factory=dict)  # keyed by whether it is animated
 
 
 class FigureForm(QWidget):
@@ -49,27 +49,18 @@ class FigureForm(QWidget):
     ) -> None:
         super().__init__()
         self._layout, self._options, self._settings = layout, options, sweepable(experiment)
-        views = {
-            ALL: "All panes",
-            **{plot.name: plot.title for plot in plots_for(experiment.kind)},
-        }
-        self.view = _picker("View", views, options.view)
+        views = {ALL: "All panes"} | {plot.name: plot.title for plot in plots_for(experiment.kind)}
+        self.view = Picker("View", views, options.view)
         unfit = "play" if experiment.data.has_rows else "lift", "" if self._settings else "sweep"
-        self.motion = _picker(
-            "Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit}, "still"
-        )
-        self.setting = _picker("Setting", {k: d.label for k, d in self._settings.items()}, "")
+        self.motion = Picker("Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit})
+        self.setting = Picker("Setting", {k: d.label for k, d in self._settings.items()})
         self.first, self.last = QLineEdit(), QLineEdit()
         self.first.setAccessibleName("From")
         self.last.setAccessibleName("To")
-        self.shape = _picker("Size", {s: s for s in (_SCREEN, *SIZES, _CUSTOM)}, options.size)
-        self.sides = [
-            _side(*pair) for pair in zip(("Width", "Height"), options.pixels, strict=True)
-        ]
-        usual = "dark" if theme is DARK else "light"
-        self.colours = _picker(
-            "Colours", {"light": "Light", "dark": "Dark"}, options.colours or usual
-        )
+        self.shape = Picker("Size", {s: s for s in (_SCREEN, *SIZES, _CUSTOM)}, options.size)
+        self.sides = _side("Width", options.pixels[0]), _side("Height", options.pixels[1])
+        colours = options.colours or ("dark" if theme is DARK else "light")
+        self.colours = Picker("Colours", {"light": "Light", "dark": "Dark"}, colours)
         self.transparent = QCheckBox("Transparent background")
         self.transparent.setChecked(options.transparent)
         self.format, self._extent = Picker("Format"), label(role="note")
@@ -107,17 +98,16 @@ class FigureForm(QWidget):
         return bool(self.motion.currentData() != "still")
 
     def page_size(self) -> Size:
-        """A film's is scaled down to the most that a film may have."""
+        """The chosen size; for an animation, reduced to the most pixels that it may have."""
         name = self.shape.currentData()
         if name == _CUSTOM:
             size = Size(self._options.pixels)
         elif name == _SCREEN:
-            size = like_screen(
-                self._layout, self.view.currentData(), 1.5 if self._is_animation else _SHARPNESS
-            )
+            sharpness = 1.5 if self._is_animation else _SHARPNESS
+            size = like_screen(self._layout, self.view.currentData(), sharpness)
         else:
             size = SIZES[name]
-        excess = size.pixels[0] * size.pixels[1] / MOST_FILM_PIXELS
+        excess = size.pixels[0] * size.pixels[1] / MOST_ANIMATION_PIXELS
         return rescaled(size, 0.999 / excess**0.5) if self._is_animation and excess > 1 else size
 
     def sweep(self) -> Sweep:
@@ -142,9 +132,9 @@ class FigureForm(QWidget):
         fitting = {"lift": ["lift"], "play": ["game"], "turn": scenes}.get(motion)
         view = self.view.currentData()
         if fitting and not set(fitting) & set(shown if view == ALL else [view]):
-            self.view.setCurrentIndex(self.view.findData(fitting[0]))
+            self.view.choose(fitting[0])
         formats = animation_formats() if self._is_animation else FIGURES
-        _fill(self.format, formats, self._options.suffixes.get(self._is_animation, ""))
+        self.format.fill(formats, self._options.suffixes.get(self._is_animation, ""))
         self._refresh()
 
     def _follow_format(self) -> None:
@@ -157,7 +147,7 @@ class FigureForm(QWidget):
 
     def _follow_side(self) -> None:
         self._options.pixels = self.sides[0].value(), self.sides[1].value()
-        self.shape.setCurrentIndex(self.shape.findData(_CUSTOM))
+        self.shape.choose(_CUSTOM)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -178,9 +168,8 @@ class FigureForm(QWidget):
             self._extent.clear()
             return
         for side, pixels in zip(self.sides, size.pixels, strict=True):
-            side.blockSignals(True)
-            side.setValue(pixels)
-            side.blockSignals(False)
+            with QSignalBlocker(side):
+                side.setValue(pixels)
         width, height = (25.4 * pixels / size.per_inch for pixels in size.pixels)
         on_paper = f"{width:.0f} × {height:.0f} mm at {size.per_inch:.0f} dpi"
         self._extent.setText("" if self._is_animation else on_paper)
@@ -190,19 +179,6 @@ def rescaled(size: Size, factor: float) -> Size:
     """The same picture in another number of pixels."""
     width, height = (max(LEAST_SIDE, round(side * factor)) for side in size.pixels)
     return Size((width, height), size.per_inch * factor, size.least_scale * factor)
-
-
-def _picker(name: str, titles: dict[str, str], current: str) -> Picker:
-    picker = Picker(name)
-    _fill(picker, titles, current)
-    return picker
-
-
-def _fill(picker: Picker, titles: dict[str, str], current: str) -> None:
-    picker.clear()
-    for name, title in titles.items():
-        picker.addItem(title, name)
-    picker.setCurrentIndex(max(0, picker.findData(current)))
 
 
 def _side(name: str, pixels: int) -> QSpinBox:

@@ -14,6 +14,7 @@ from kvis.data.imported import Imported
 from kvis.data.scaling import SCALINGS
 from kvis.data.sources import Source, full_name, to_test_dataset
 from kvis.data.tables import Selection, Table, first_guess, to_dataset
+from kvis.data.wording import counted, first_few
 from kvis.engine.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog
@@ -30,7 +31,7 @@ class Choices:
     table: Table
     selection: Selection
     scale: str = ""  # by default, what suits the table
-    holdout: float | None = None  # likewise
+    holdout: float | None = None  # by default, what suits the table
     test: Source | None = None
 
     @classmethod
@@ -38,7 +39,7 @@ class Choices:
         return cls(table, first_guess(table))
 
     def outcome(self) -> Imported | str:
-        """Or the reason why there is none."""
+        """The imported data, or a sentence that says why it cannot be imported."""
         try:
             imported = to_dataset(self.table, self.selection)
         except KvisError as error:
@@ -68,20 +69,17 @@ class ImportDialog(Dialog):
         super().__init__(parent, app, f"Import {choices.table.name}")
         self._choices = choices
         self._imported: Imported | None = None
-        self.sheet, self.label, self.scale = Picker("Sheet"), Picker("Label"), Picker("Scaling")
-        for name, title in SCALINGS.titles.items():
-            self.scale.addItem(title, name)
-        self.fill, self.merge = (
-            QCheckBox("Fill blank cells"),
-            QCheckBox("Merge spellings of a label"),
-        )
+        self.sheet, self.label = Picker("Sheet"), Picker("Label")
+        self.scale = Picker("Scaling", SCALINGS.titles)
+        self.fill = QCheckBox("Fill blank cells")
+        self.merge = QCheckBox("Merge spellings of a label")
         self.fill.setToolTip(
             tip("From the training rows. Otherwise a row with a blank is skipped.")
         )
         self.merge.setToolTip(tip("Labels that differ only in case or spacing become one class."))
         self.columns, self._rows = ColumnList(), FirstRows()
         self._understood = label(role="muted")
-        self.verdict, self.fault = label(wrap=True), label(role="fault", wrap=True)
+        self.verdict = label(wrap=True)
         self.remarks = QPlainTextEdit(readOnly=True)
         self.remarks.setAccessibleName("Remarks and skipped rows")
         self.remarks.setFixedHeight(96)
@@ -99,12 +97,8 @@ class ImportDialog(Dialog):
 
         self.sheet.activated.connect(self._ask_for_sheet)
         self.scale.activated.connect(self._scale)
-        for signal in (
-            self.label.activated,
-            self.columns.ticked,
-            self.fill.clicked,
-            self.merge.clicked,
-        ):
+        self.label.activated.connect(self._select)
+        for signal in (self.columns.ticked, self.fill.clicked, self.merge.clicked):
             signal.connect(self._select)
         self.show_table(choices)
 
@@ -113,7 +107,7 @@ class ImportDialog(Dialog):
         self.sheet.offer(table.sheets, table.sheet)
         self._form.setRowVisible(self.sheet, len(table.sheets) > 1)
         self.label.offer(table.columns, selection.label)
-        # A guessed label that the user passes over is a feature like the rest.
+        # Tick the label's column too, so that it becomes a feature if another label is chosen.
         spare = (selection.label,) if table.column(selection.label).is_numeric else ()
         self.columns.show_columns(table, (*selection.features, *spare))
         self.fill.setChecked(selection.fill_blanks)
@@ -124,9 +118,7 @@ class ImportDialog(Dialog):
 
     def _ask_for_sheet(self) -> None:
         wanted = self.sheet.currentData()
-        self.sheet.setCurrentIndex(
-            self.sheet.findData(self._choices.table.sheet)
-        )  # until it is read
+        self.sheet.choose(self._choices.table.sheet)  # until the other has been read
         self.sheet_wanted.emit(wanted)
 
     def _scale(self) -> None:
@@ -136,11 +128,10 @@ class ImportDialog(Dialog):
         name = self.label.currentData()
         self.columns.set_aside(name)
         ticks = self.fill.isChecked(), self.merge.isChecked()
-        self._choices = replace(
-            self._choices, selection=Selection(name, self.columns.features, *ticks)
-        )
+        selection = Selection(name, self.columns.features, *ticks)
+        self._choices = replace(self._choices, selection=selection)
         self.confirm.setEnabled(False)
-        self.work_out(at_once(partial(Choices.outcome, self._choices)), self._show_outcome)
+        self.run_job(at_once(partial(Choices.outcome, self._choices)), self._show_outcome)
 
     def _show_outcome(self, outcome: Imported | str) -> None:
         choices = self._choices
@@ -153,11 +144,11 @@ class ImportDialog(Dialog):
         self.remarks.setPlainText(_remarks(imported) if imported else "")
         if imported:
             preparation = choices.preparation(imported.dataset)
-            self.scale.setCurrentIndex(self.scale.findData(preparation.scale))
+            self.scale.choose(preparation.scale)
             self.verdict.setText(_verdict(imported.dataset, preparation))
 
     def complain(self, sentence: str) -> None:
-        self.fault.setText(sentence)
+        super().complain(sentence)
         self.fault.setVisible(bool(sentence))
 
     def _confirm(self) -> None:
@@ -176,25 +167,22 @@ def _understood(table: Table) -> str:
 
 
 def _verdict(data: Dataset, preparation: Preparation) -> str:
-    sizes = zip(data.classes[:_MOST_CLASSES_NAMED], np.bincount(data.y), strict=False)
-    named = ", ".join(f"{shortened(name, 20)} ({size:,})" for name, size in sizes)
-    more = len(data.classes) - _MOST_CLASSES_NAMED
+    sizes = zip(data.classes, np.bincount(data.y, minlength=len(data.classes)), strict=True)
+    named = [f"{shortened(name, 20)} ({size:,})" for name, size in sizes]
     share = f"{preparation.holdout:.0%} held out" if preparation.holdout else ""
     test = f"{data.held_out(0).sum():,} from the test file" if data.has_test_set else ""
     return caption(
         f"{len(data):,} rows",
-        f"{len(data.features):,} {'feature' if len(data.features) == 1 else 'features'}",
+        counted(len(data.features), "feature"),
         caption(share, test) or "none held out",
-        f"classes: {named}" + (f" and {more} more" if more > 0 else ""),
+        f"classes: {first_few(named, _MOST_CLASSES_NAMED)}",
     )
 
 
 def _remarks(imported: Imported) -> str:
     skipped = imported.skipped
-    lines = [
-        *imported.notes,
-        f"Rows skipped: {len(skipped):,}" if skipped else "No row is skipped.",
-    ]
+    total = f"Rows skipped: {len(skipped):,}" if skipped else "No row is skipped."
+    lines = [*imported.notes, total]
     lines += [f"    line {line.line}: {line.reason}" for line in skipped[:_MOST_LISTED]]
     if len(skipped) > _MOST_LISTED:
         lines.append(f"    and {len(skipped) - _MOST_LISTED:,} more")

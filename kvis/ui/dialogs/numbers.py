@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QListWidget, QTableView, QWidget
 
-from kvis.core.files import write_atomically
+from kvis.core.files import save
 from kvis.core.steps import Steps, at_once
 from kvis.data.tables.writing import Cell, csv_bytes
 from kvis.plots.context import PlotContext
@@ -24,7 +24,7 @@ from kvis.ui.widgets import action, column, label, row
 Rows = Sequence[Sequence[Cell]]  # the first is the header
 _Role = Qt.ItemDataRole
 _TOP = QModelIndex()
-_MOST_FITTED = 24  # columns
+_MOST_FITTED = 24  # how many columns are resized to fit their contents
 
 
 class _Model(QAbstractTableModel):
@@ -55,7 +55,7 @@ class NumbersDialog(Dialog):
     def __init__(
         self, parent: QWidget, app: AppState, context: PlotContext, first: str, stem: str
     ) -> None:
-        """It starts at the table called `first`, if there is one."""
+        """Opens at the table titled `first`, if there is one."""
         super().__init__(parent, app, "Numbers", "Close")
         self._context, self._stem = context, stem
         self._offered = [entry for entry in NUMBERS if context.kind in entry.takes]
@@ -70,7 +70,7 @@ class NumbersDialog(Dialog):
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(24)
         self.table.horizontalHeader().setMinimumSectionSize(100)
-        self.table.horizontalHeader().setResizeContentsPrecision(0)  # the rows in sight
+        self.table.horizontalHeader().setResizeContentsPrecision(0)  # measure visible rows only
         self.table.horizontalHeader().setHighlightSections(False)
         self.note = label(role="muted", wrap=True)
         self.copy = self.add_button("Copy All", self._copy_all)
@@ -85,7 +85,7 @@ class NumbersDialog(Dialog):
         assert self._context.fitted
         self.complain("Computing…")
         rows = partial(self._offered[place].rows, self._context.afresh(), self._context.fitted)
-        self.work_out(at_once(rows), self._show)
+        self.run_job(at_once(rows), self._show)
 
     def _show(self, rows: Rows) -> None:
         self._model.show_rows(rows)
@@ -123,8 +123,7 @@ class NumbersDialog(Dialog):
 
 def _saved(path: Path, rows: Rows) -> Steps[str]:
     yield None
-    write_atomically(path, csv_bytes(rows))
-    return f"Saved {path}."
+    return (yield from save(path, csv_bytes(rows)))
 
 
 def _brief(cell: Cell) -> str:

@@ -1,14 +1,8 @@
 """A table as it was read: its columns to tick, and its first rows."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QTableWidget,
-    QTableWidgetItem,
-    QTreeWidget,
-    QTreeWidgetItem,
-)
+from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QTreeWidget, QTreeWidgetItem
 
 from kvis.core.palette import Theme
 from kvis.data.imported import Skipped
@@ -32,7 +26,7 @@ class ColumnList(QTreeWidget):
         self.setAccessibleName("Features")
         self.setHeaderLabels(["Feature", "Holds"])
         self.setSelectionMode(self.SelectionMode.ExtendedSelection)
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(self.header().ResizeMode.Stretch)
         self.entries: dict[str, QTreeWidgetItem] = {}
         self.itemChanged.connect(self._tick)
 
@@ -58,11 +52,10 @@ class ColumnList(QTreeWidget):
             entry.setHidden(name == label)
 
     def _tick(self, entry: QTreeWidgetItem) -> None:
-        """A tick on one of several selected columns is for them all."""
-        self.blockSignals(True)
-        for other in self.selectedItems() if entry.isSelected() else ():
-            other.setCheckState(0, entry.checkState(0))
-        self.blockSignals(False)
+        """Ticking one of several selected columns ticks them all."""
+        with QSignalBlocker(self):
+            for other in self.selectedItems() if entry.isSelected() else ():
+                other.setCheckState(0, entry.checkState(0))
         self.ticked.emit()
 
 

@@ -1,6 +1,6 @@
-"""What is asked before work would be lost."""
+"""The questions that are asked before work would be lost."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
@@ -13,31 +13,22 @@ _Answer = QMessageBox.StandardButton
 
 def ask_to_quit(window: QWidget, job: str, leave: Then) -> None:
     text = f"{shortened(job, 80)} has not finished. Quit without it?"
-    question = _question(window, "Unfinished Work", text, {_Answer.Discard: leave})
-    question.button(_Answer.Discard).setText("&Quit Anyway")
-    question.setDefaultButton(_Answer.Cancel)
-    question.open()
+    _ask(window, "Unfinished Work", text, "&Quit Anyway", leave)
 
 
 def ask_to_discard(window: QWidget, discard: Then) -> None:
-    text = "Delete this unsaved work for good?"
-    question = _question(window, "Unsaved Work", text, {_Answer.Discard: discard})
-    question.button(_Answer.Discard).setText("&Delete")
-    question.setDefaultButton(_Answer.Cancel)
-    question.open()
+    _ask(window, "Unsaved Work", "Delete this unsaved work for good?", "&Delete", discard)
 
 
 def ask_to_save(window: QWidget, text: str, save: Then, discard: Then) -> None:
-    answers = {_Answer.Save: save, _Answer.Discard: discard}
-    question = _question(window, "Unsaved Work", text, answers)
-    question.button(_Answer.Discard).setText("&Don’t Save")
-    question.setDefaultButton(_Answer.Save)
-    question.open()
+    _ask(window, "Unsaved Work", text, "&Don’t Save", discard, save)
 
 
-def _question(
-    window: QWidget, title: str, text: str, answers: Mapping[_Answer, Then]
-) -> QMessageBox:
+def _ask(
+    window: QWidget, title: str, text: str, verb: str, discard: Then, save: Then | None = None
+) -> None:
+    """`verb` labels the button that discards. The default is Save if offered, else Cancel."""
+    answers = ({_Answer.Save: save} if save else {}) | {_Answer.Discard: discard}
     question = QMessageBox(window)
     question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     question.setWindowTitle(title)
@@ -45,5 +36,7 @@ def _question(
     question.setText(text)
     for answer in (*answers, _Answer.Cancel):
         question.addButton(answer)
+    question.button(_Answer.Discard).setText(verb)
+    question.setDefaultButton(_Answer.Save if save else _Answer.Cancel)
     question.finished.connect(lambda answer: answers.get(answer, lambda: None)())
-    return question
+    question.open()

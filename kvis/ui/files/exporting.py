@@ -94,6 +94,6 @@ class Exporter(QObject):
 
         with app.warning():
             experiment = app.trained() if needs_model else app.experiment
-            # Not the table's own name, which a hasty Enter would overwrite.
+            # Add a suffix, so that pressing Enter does not overwrite the user's own table.
             name = f"{self._projects.stem}-kvis"
             ask_where_to_save(self._window, "Export", name, kinds, save)

@@ -1,4 +1,4 @@
-"""Bringing images in: as new data, onto a class, onto the pad, or to be predicted."""
+"""Opening images: as a new data set, into a class of the current one, or onto the drawing pad."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,28 +30,20 @@ class ImageOpener(QObject):
     def __init__(self, app: AppState, window: QWidget, projects: ProjectController) -> None:
         super().__init__(window)
         self._app, self._projects = app, projects
-        browse = partial(
+        folder = partial(
             ask_for_folder, window, "Open Image Folder", lambda path: self.open([path])
         )
-        self.folder = action(self, "Open Image &Folder…", browse, "Ctrl+Shift+O")
+        self.folder = action(self, "Open Image &Folder…", folder, "Ctrl+Shift+O")
         self.built_in = {
-            name: action(
-                self, entry.title + " (download)" * entry.download, partial(self._fetch, name)
-            )
-            for name, entry in BUILT_IN.items()
+            name: action(self, one.title + " (download)" * one.download, partial(self._fetch, name))
+            for name, one in BUILT_IN.items()
         }
         empty = Imported(ImageSet.empty(Framing()), ())
         self.new = action(self, "&New Image Set", partial(self.offer, None, empty))
-        self.add = action(
-            self,
-            "&Add Images to the Current Class…",
-            partial(
-                ask_for_files,
-                window,
-                "Add Images",
-                lambda paths: self.bring(paths, app.pen.label),
-            ),
+        files = partial(
+            ask_for_files, window, "Add Images", lambda ps: self.bring(ps, app.pen.label)
         )
+        self.add = action(self, "&Add Images to the Current Class…", files)
         app.kind_changed.connect(self._refresh)
         self._refresh()
 
@@ -60,7 +52,7 @@ class ImageOpener(QObject):
         self._app.start(_reading(paths), read_images(paths), partial(self.offer, path))
 
     def bring(self, paths: Sequence[Path], label: int | None) -> None:
-        """Into the images at hand; without a label, as unlabelled ones."""
+        """Add images to the current set, in class `label`, or unlabelled if that is None."""
         data = self._app.data
         assert isinstance(data, ImageSet)
         steps = read_batch(paths, data.framing)
@@ -89,7 +81,7 @@ class ImageOpener(QObject):
         app, data = self._app, imported.dataset
         assert isinstance(data, ImageSet)
         experiment = app.experiment.with_images(data)
-        if app.experiment.kind != "images":  # its model was not chosen for these
+        if app.experiment.kind != "images":  # the previous model was chosen for other data
             experiment = replace(experiment, model=CnnSettings())
         app.load(experiment, "Open Images", Storage(experiment))
         app.tell(" ".join(imported.warnings))

@@ -1,4 +1,4 @@
-"""Bringing a file, or a paste, into the window. Until it has been read, nothing changes."""
+"""Opening a file or pasted text. The window does not change until it has been read."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -50,33 +50,22 @@ class Opener(QObject):
         self._app, self._window, self._projects = app, window, projects
         self._images = images
         self._last: tuple[Path | None, Choices, Storage] | None = None
-        self._tests: dict[Version, Source] = {}  # of that table, by the edit that brought each
-        self.new = action(
-            self, "&New Drawing", partial(projects.before_discarding, self._begin), _Keys.New
-        )
+        self._tests: dict[Version, Source] = {}  # each test file, by the version that added it
+        begin = partial(projects.before_discarding, self._begin)
+        self.new = action(self, "&New Drawing", begin, _Keys.New)
         browse = partial(ask_what_to_open, window, "Open", _FILTERS, self.open_path)
+        hint = "A table, a project, a LIBSVM file, or images in one file."
         self.open = action(
-            self,
-            "&Open…",
-            browse,
-            "Ctrl+O",
-            glyph="ph.folder-open",
-            help="A table, a project, a LIBSVM file, or images in one file.",
+            self, "&Open…", browse, "Ctrl+O", glyph="ph.folder-open", help=hint, short="Open…"
         )
-        self.open.setIconText("Open…")
         self.paste = action(self, "&Paste a Table", self._paste, _Keys.Paste)
+        hint = "Of a table that was opened as a file. A project holds only those in use."
         self.columns = action(
-            self,
-            "Choose &Columns…",
-            self._choose_again,
-            help="Of a table that was opened as a file. A project holds only those in use.",
+            self, "Choose &Columns…", self._choose_again, help=hint, short="Columns…"
         )
-        self.columns.setIconText("Columns…")
         browse = partial(ask_what_to_open, window, "Open Test File", ROW_FILTERS, self.open_test)
-        self.test = action(
-            self, "Open &Test File…", browse, help="Its rows become the held-out points."
-        )
-        self.test.setIconText("Test file…")
+        hint = "Its rows become the held-out points."
+        self.test = action(self, "Open &Test File…", browse, help=hint, short="Test file…")
         self.games = {
             name: action(self, game.title, partial(self._choose_game, name), help=game.rule)
             for name, game in GAMES.items()
@@ -109,9 +98,8 @@ class Opener(QObject):
     def _begin_game(self, name: str) -> None:
         project = self._projects.project()
         layout = replace(project.layout, viewpoint=Viewpoint(), findings={}, pin=None)
-        self._projects.restore(
-            Project(project.experiment.with_game(name), layout), GAMES[name].title, None
-        )
+        project = Project(project.experiment.with_game(name), layout)
+        self._projects.restore(project, GAMES[name].title, None)
 
     def _paste(self) -> None:
         if text := QGuiApplication.clipboard().text():
@@ -162,7 +150,7 @@ class Opener(QObject):
         dialog = ImportDialog(self._window, self._app, choices)
         if path:
             dialog.sheet_wanted.connect(
-                lambda sheet: dialog.work_out(_sheet(path, sheet), dialog.show_table)
+                lambda sheet: dialog.run_job(_sheet(path, sheet), dialog.show_table)
             )
         dialog.open()
         return dialog
@@ -179,7 +167,7 @@ class Opener(QObject):
         if storage is not app.document.storage:
             self._tests.clear()
             if path:
-                storage.experiment = experiment  # the file holds it, which a paste's does not
+                storage.experiment = experiment  # a file counts as saved; pasted text does not
         self._last = (path, choices, storage) if choices else None
         app.load(experiment, "Open Table", storage)
         lost_test = choices and choices.test is not None and not data.has_test_set
@@ -240,7 +228,7 @@ class Opener(QObject):
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:
-    """With the data, if there is nothing to choose and nothing to remark."""
+    """The guessed choices; and the data too, if the table is so plain that it needs no preview."""
     choices = Choices.guessed(table)
     features = set(choices.selection.features) & set(table.numeric_columns)
     if len(table.columns) != 3 or len(features) != 2 or len(table.sheets) > 1:

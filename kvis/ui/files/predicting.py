@@ -1,4 +1,4 @@
-"""Applying the model on show to another file's rows, or to a folder's images."""
+"""Applying the current model to another file's rows, or to a folder's images."""
 
 from collections import Counter
 from functools import partial
@@ -7,17 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from kvis.core.files import write_atomically
+from kvis.core.files import save
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
 from kvis.engine.experiment import Experiment
 from kvis.export.predictions import image_predictions_csv, with_predictions
 from kvis.plots.text import shortened
-from kvis.project.predicting import (
-    Predictions,
-    predict,
-    predict_images,
-)
+from kvis.project.predicting import Predictions, predict, predict_images
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
 from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.opening import ROW_FILTERS
@@ -63,35 +59,28 @@ class Predictor(QObject):
     def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
         name = str(source.with_name(f"{source.stem}-predicted"))
         kinds = {".tsv": "Table"} if source.suffix.lower() == ".tsv" else {".csv": "Table"}
-        ask_where_to_save(
-            self._window, "Save Predictions", name, kinds, partial(self._save, *outcome)
-        )
+        write = partial(self._save, *outcome)
+        ask_where_to_save(self._window, "Save Predictions", name, kinds, write)
 
-    def _save(self, content: bytes, account: str, path: Path) -> None:
-        steps = _saved(path, content, account)
+    def _save(self, content: bytes, summary: str, path: Path) -> None:
+        steps = save(path, content, summary)
         self._app.start(f"Saving {path.name}", steps, self._app.tell, lane="saves")
 
 
 def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:
     assert experiment.trained
     predictions = yield from predict(experiment, experiment.trained.fitted, source)
-    return with_predictions(source, predictions, experiment), _account(predictions)
+    return with_predictions(source, predictions, experiment), _summary(predictions)
 
 
 def _classified(experiment: Experiment, folder: Path) -> Steps[tuple[bytes, str]]:
     assert experiment.trained
     predictions = yield from predict_images(experiment, experiment.trained.fitted, [folder])
-    return image_predictions_csv(predictions), _account(predictions)
+    return image_predictions_csv(predictions), _summary(predictions)
 
 
-def _account(predictions: Predictions) -> str:
+def _summary(predictions: Predictions) -> str:
     counts = Counter(filter(None, predictions.labels)).most_common()
     named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
     tally = ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
     return " ".join((f"Predicted: {tally or 'no row'}.", *predictions.warnings))
-
-
-def _saved(path: Path, content: bytes, account: str) -> Steps[str]:
-    yield None
-    write_atomically(path, content)
-    return f"Saved {path}. {account}"

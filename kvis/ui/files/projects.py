@@ -1,4 +1,4 @@
-"""Saving the project, and asking before work is discarded, and coming back to it."""
+"""Saving the project, asking before it is discarded, and setting it aside during a lesson."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -36,8 +36,8 @@ class _Aside:
 
 class ProjectController(QObject):
     saved = Signal(object)  # the path
-    leaving = Signal()  # a lesson's step, for the user's own work
-    taken_back = Signal()
+    leaving = Signal()  # just before a lesson's step is replaced by the user's own work
+    taken_back = Signal()  # just after
 
     def __init__(self, app: AppState, window: QWidget, panes: Panes) -> None:
         super().__init__(window)
@@ -57,7 +57,7 @@ class ProjectController(QObject):
 
     @property
     def modified(self) -> bool:
-        """Further training is work too. Turning a camera is not, although it is saved."""
+        """Whether there is unsaved work. Further training counts; turning a camera does not."""
         app = self._app
         storage, experiment, snapshot = app.document.storage, app.experiment, app.snapshot
         if app.document.version.experiment is not storage.experiment:
@@ -77,7 +77,7 @@ class ProjectController(QObject):
         return self._aside is not None
 
     def unsaved(self) -> Unsaved[Project] | None:
-        """Of the user's own work, wherever that is."""
+        """The user's unsaved work, even while it is set aside for a lesson."""
         if self._aside:
             return self._aside.unsaved
         app = self._app
@@ -85,7 +85,7 @@ class ProjectController(QObject):
         return Unsaved(state, self.name, path, self.project) if self.modified else None
 
     def set_aside(self) -> None:
-        """With its history, training, panes and tool. The window then needs other work."""
+        """Keep the user's history, training, panes and tool. The caller then loads other work."""
         if not self._aside:
             app, project, unsaved = self._app, self.project(), self.unsaved()
             unsaved = unsaved and replace(unsaved, content=lambda: project)
@@ -115,7 +115,7 @@ class ProjectController(QObject):
             self._panes.arrange(project.layout)
 
     def travel(self, move: Callable[[Document], None]) -> None:
-        """Undo or redo. If that leads to other work, each keeps its own model and panes."""
+        """Undo or redo. If that returns to another file, restore its model and panes too."""
         document = self._app.document
         left, project = document.version, self.project()
         with self._app.together():
@@ -127,14 +127,14 @@ class ProjectController(QObject):
                     self._panes.arrange(layout)
 
     def before_quitting(self, then: Then) -> None:
-        """Asks if that would abandon a save or an export."""
+        """Call `then`, asking first if a save or an export is still running."""
         if jobs := self._app.writing:
             ask_to_quit(self._window, jobs[0].title, then)
         else:
             then()
 
     def before_discarding(self, then: Then) -> None:
-        """It is about the user's own work, so any answer but Cancel ends a lesson's step."""
+        """Offer to save the user's own work, then call `then`. This ends any lesson's step."""
 
         def go_on(how: Then) -> None:
             self.take_back()

@@ -1,7 +1,7 @@
-"""Autosaving unsaved work, and offering back what a window left behind.
+"""Autosaving unsaved work, and offering to recover it after a crash.
 
-Each window has a file and a lock of its own. A file whose lock is free has lost its window.
-A tag beside the file says what work it holds.
+Each window autosaves to its own file, and holds a lock on it. An unlocked file is an orphan: its
+window has ended. A small JSON tag beside each file holds the work's name and its project's path.
 """
 
 import json
@@ -32,7 +32,7 @@ Content = TypeVar("Content")
 
 @dataclass(frozen=True)
 class Unsaved(Generic[Content]):
-    state: object  # all that makes one autosave differ from the last
+    state: object  # compared with the last autosave's, to tell whether another is needed
     name: str
     path: Path | None  # if it has been saved before
     content: Callable[[], Content] = field(compare=False)
@@ -57,14 +57,14 @@ class _Tag:
 
     @classmethod
     def of(cls, autosave: Path) -> "_Tag":
-        """The work matters more than its name, so a tag may be missing."""
+        """Read an autosave's tag. A missing or damaged one must not prevent recovery."""
         try:
             return cls(*map(str, json.loads(cls.path(autosave).read_bytes())))
         except (OSError, ValueError, TypeError):
             return cls()
 
     def home(self, autosave: Path) -> Path | None:
-        """The project, unless it has been saved since: Ctrl+S would overwrite newer work."""
+        """The project's path; None if that file is newer, so that Ctrl+S cannot overwrite it."""
         with suppress(OSError):
             if self.project and Path(self.project).stat().st_mtime <= autosave.stat().st_mtime:
                 return Path(self.project)
@@ -83,7 +83,7 @@ class Recovery(QObject, Generic[Content]):
         """Call `schedule` whenever the owner's work may have changed."""
         super().__init__(banners)
         self._app, self._owner, self._kind, self._folder = app, owner, kind, folder
-        with suppress(OSError):  # the first autosave reports it
+        with suppress(OSError):  # if this fails, the first autosave reports it
             folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{uuid4().hex}{kind.suffix}"
         self._lock = _claim(self.path)
@@ -93,16 +93,15 @@ class Recovery(QObject, Generic[Content]):
         self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self.autosave)
         self.recover = action(self, "Recover", partial(owner.before_discarding, self._read))
-        self.discard = action(
-            self, "Discard…", partial(ask_to_discard, banners.window(), self._discard)
-        )
+        confirm = partial(ask_to_discard, banners.window(), self._discard)
+        self.discard = action(self, "Discard…", confirm)
         self.question = banners.add_question(self.recover, self.discard)
         self._say = partial(banners.say, self.question)
         self._offer()
 
     def close(self, keep: bool) -> None:
         """Call once the jobs have ended. `keep` leaves unsaved work for the next window."""
-        self._timer.timeout.disconnect()  # a snapshot that is still on its way would start it again
+        self._timer.timeout.disconnect()  # `stop` is not enough: a late result could restart it
         with suppress(KvisError, OSError):
             if keep and (unsaved := self._owner.unsaved()):
                 finish(self._writing_steps(unsaved))
@@ -166,7 +165,7 @@ class Recovery(QObject, Generic[Content]):
             _remove(self.path)
             with suppress(FileNotFoundError):
                 _Tag.path(path).replace(_Tag.path(self.path))
-            path.replace(self.path)  # so that it is never without a copy
+            path.replace(self.path)  # it becomes this window's autosave, so a copy always exists
             self._discard()
 
     def _discard(self) -> None:
@@ -179,7 +178,7 @@ class Recovery(QObject, Generic[Content]):
 
 def _write(kind: Format[Content], content: Content, tag: _Tag, path: Path) -> Steps[Path]:
     if tag != _Tag.of(path):
-        _remove(path)  # first, so that no crash leaves one work under another's name
+        _remove(path)  # first, so that a crash cannot leave old work under the new name
         write_atomically(_Tag.path(path), json.dumps([tag.name, tag.project]).encode())
     return (yield from kind.write(content, path))
 
@@ -191,5 +190,5 @@ def _remove(autosave: Path) -> None:
 
 def _claim(path: Path) -> QLockFile | None:
     lock = QLockFile(str(path.with_suffix(".lock")))
-    lock.setStaleLockTime(0)  # only the end of its process frees a lock, not its age
+    lock.setStaleLockTime(0)  # a lock goes stale when its process ends, never by age
     return lock if lock.tryLock(0) else None

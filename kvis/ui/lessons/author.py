@@ -23,12 +23,12 @@ from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
 
 _USUAL_PARTS = "tools", "transport", "result"
-_APART = " Your changes in the panes are not in it: press Keep in the step first."
+_NOT_KEPT = " Your changes in the panes are not in it: press Keep in the step first."
 _PICTURES = ["Pictures (*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff)"]
 
 
 class Author(QObject):
-    """The draft outlives the editor, so leaving it or trying it out loses nothing."""
+    """Holds the draft, which is kept when the editor is closed or the lesson is tried out."""
 
     saved = Signal(object)  # the path
     added = Signal()
@@ -61,7 +61,7 @@ class Author(QObject):
         else:
             then()
 
-    def take_up(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
+    def start_editing(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
         self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
         self._lessons.visits.forget(by_author=True)
         self.resume(index)
@@ -72,7 +72,7 @@ class Author(QObject):
         self._lessons.revise(self.draft, index)
 
     def recover(self, lesson: Lesson, path: Path | None) -> None:
-        self.take_up(lesson, path)
+        self.start_editing(lesson, path)
         self._on_disk = None
         self._lessons.changed.emit()
 
@@ -88,17 +88,19 @@ class Author(QObject):
         self._change(change, index, (index, *changes) if typed else None)
 
     def add_state(self) -> None:
-        self._add(lambda: self._taken(Step("New step")))
+        self._add(lambda: self._with_window_state(Step("New step")))
 
     def add_text(self) -> None:
         self._add(partial(Step, "New page"))
 
     def replace_state(self) -> None:
         index = self._lessons.index
-        self._change(lambda d: d.spliced(index, index + 1, self._taken(d.steps[index])), index)
+        self._change(
+            lambda d: d.spliced(index, index + 1, self._with_window_state(d.steps[index])), index
+        )
 
     def set_waiting(self, waits: bool) -> None:
-        """The step then opens untrained, so it needs no model."""
+        """Set whether the step waits for Train. Its saved model is dropped either way."""
         step = self._lessons.step
         assert step
         assert step.project
@@ -128,14 +130,12 @@ class Author(QObject):
         self._gesture = None
         self.resume(index)
 
-    def _taken(self, step: Step) -> Step:
-        """With the window's state, less the author's scores and what narrow panes add."""
+    def _with_window_state(self, step: Step) -> Step:
+        """The step with the window's current state, without game scores or auto-fitted limits."""
         layout, experiment = self._panes.arrangement(), self._app.with_model()
         viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent, scores=())
-        project, before = (
-            Project(experiment, replace(layout, viewpoint=viewpoint)),
-            self._lessons.step,
-        )
+        project = Project(experiment, replace(layout, viewpoint=viewpoint))
+        before = self._lessons.step
         step = replace(
             step,
             project=project,
@@ -182,10 +182,10 @@ class Author(QObject):
         assert draft
 
         def report(written: Path) -> None:
-            if past is self._past:  # or another lesson has been taken up since
+            if past is self._past:  # otherwise another lesson was opened during the save
                 self._on_disk, self.path = draft, written
-            is_apart = self._lessons.is_editing and self._lessons.is_altered
-            self._app.tell(f"Saved {written}." + _APART * is_apart)
+            has_changes = self._lessons.is_editing and self._lessons.is_altered
+            self._app.tell(f"Saved {written}." + _NOT_KEPT * has_changes)
             self.saved.emit(written)
             if then:
                 self.before_discarding(then)

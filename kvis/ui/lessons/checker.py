@@ -1,4 +1,4 @@
-"""Checking the step's task whenever the picture has come to rest."""
+"""Checking the step's task whenever training and drawing have settled."""
 
 from functools import partial
 
@@ -13,12 +13,12 @@ from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
 from kvis.ui.views.study import StudyView
 
-_Posed = tuple[Project | None, Task | None]
-_REST = 150  # milliseconds
+_TaskKey = tuple[Project | None, Task | None]
+_DELAY = 150  # milliseconds
 
 
 class TaskChecker(QObject):
-    """A task stays solved, so that the student can play on, until its step is opened again."""
+    """Once solved, a task stays solved until its step is reopened, so the student can play on."""
 
     decided = Signal()
 
@@ -26,10 +26,10 @@ class TaskChecker(QObject):
         super().__init__(lessons)
         self._app, self._lessons, self._panes = app, lessons, panes
         self.verdict: Verdict = "open"
-        self.ever_solved: set[_Posed] = set()
+        self.ever_solved: set[_TaskKey] = set()
         self._round = 0
-        self._timer = QTimer(self, singleShot=True, interval=_REST)
-        self._timer.timeout.connect(self._checker)
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY)
+        self._timer.timeout.connect(self._check)
         lessons.changed.connect(self._begin)
         studies = (view.changed for view in panes.views.values() if isinstance(view, StudyView))
         for signal in (app.published, panes.lift.changed, *studies):
@@ -59,7 +59,7 @@ class TaskChecker(QObject):
         if step and step.task and not (self.is_solved or self._timer.isActive()):
             self._timer.start()
 
-    def _checker(self) -> None:
+    def _check(self) -> None:
         app, step = self._app, self._lessons.step
         is_live = step and step.project and step.project is self._lessons.on_show
         if step and step.task and is_live and app.answered and app.snapshot.settled:
@@ -67,7 +67,7 @@ class TaskChecker(QObject):
             then = partial(self._decide, self._round, (step.project, step.task))
             app.start("", verdict, then, lane="tasks")
 
-    def _decide(self, asked: int, which: _Posed, verdict: Verdict) -> None:
+    def _decide(self, asked: int, which: _TaskKey, verdict: Verdict) -> None:
         if asked == self._round and self.verdict not in (verdict, "solved"):
             self.verdict = verdict
             if self.is_solved:

@@ -30,17 +30,24 @@ class LessonCommands(QObject):
         super().__init__(window)
         self._app, self._window, self._projects = app, window, projects
         self._save_keys = projects.save.shortcuts()
-        room = self.lessons = LessonController(app, projects, panes)
-        self.checker, self.author = TaskChecker(app, room, panes), Author(app, window, panes, room)
+        lessons = self.lessons = LessonController(app, projects, panes)
+        self.checker, self.author = (
+            TaskChecker(app, lessons, panes),
+            Author(app, window, panes, lessons),
+        )
         self._file: tuple[Lesson, Path] | None = None
         filters = [f"Lessons (*{LESSON.suffix})"]
         browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
         self.contents = action(self, "The &Course…", self._show_contents, "F2")
         self.timeline = action(self, "T&imeline…", partial(self._show_contents, 1))
-        self.talk = action(self, "The One-Hour Tal&k", partial(room.open_built_in, course.TALK))
+        self.talk = action(self, "The One-Hour Tal&k", partial(lessons.open_built_in, course.TALK))
         self.open = action(self, "&Open Lesson…", browse)
-        self.leave = action(self, "&Leave the Lesson", self._leave, "Ctrl+W", glyph="ph.x")
-        self.new = action(self, "&Write a New Lesson", partial(self._take_up, Lesson(), None, 0))
+        self.leave = action(
+            self, "&Leave the Lesson", self._leave, "Ctrl+W", glyph="ph.x", short="Close"
+        )
+        self.new = action(
+            self, "&Write a New Lesson", partial(self._start_editing, Lesson(), None, 0)
+        )
         self.edit = action(self, "&Edit This Lesson", self._edit, glyph="ph.pencil-simple")
         self.add_state = action(
             self,
@@ -48,17 +55,13 @@ class LessonCommands(QObject):
             self.author.add_state,
             "Ctrl+Return",
             help="The data, the model with its training, the panes and their cameras.",
+            short="Add this state",
         )
-        self.try_out = action(self, "Try It as a St&udent", self._try_out)
-        self.save = action(self, "&Save Lesson", self.author.save)
+        self.try_out = action(self, "Try It as a St&udent", self._try_out, short="Try it")
+        self.save = action(self, "&Save Lesson", self.author.save, short="Save")
         self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
-        self.handout = action(self, "Export &Handout…", self._ask_for_handout)
-        short = {self.try_out: "Try it", self.save: "Save", self.handout: "Handout…"}
-        for command, text in (
-            short | {self.leave: "Close", self.add_state: "Add this state"}
-        ).items():
-            command.setIconText(text)
-        room.changed.connect(self._refresh)
+        self.handout = action(self, "Export &Handout…", self._ask_for_handout, short="Handout…")
+        lessons.changed.connect(self._refresh)
         self._refresh()
 
     def open_path(self, path: Path) -> None:
@@ -68,7 +71,7 @@ class LessonCommands(QObject):
             if lesson.steps:
                 self.lessons.begin(lesson)
             else:
-                self._take_up(lesson, path, 0)
+                self._start_editing(lesson, path, 0)
 
         self.lessons.fetch(f"Reading {path.name}", at_once(partial(LESSON.read, path)), begin)
 
@@ -88,10 +91,10 @@ class LessonCommands(QObject):
             self.author.resume(index)
         else:
             path = self._file[1] if self._file and self._file[0] is lesson else None
-            self._take_up(lesson, path, index)
+            self._start_editing(lesson, path, index)
 
-    def _take_up(self, lesson: Lesson, path: Path | None, index: int) -> None:
-        self.author.before_discarding(partial(self.author.take_up, lesson, path, index))
+    def _start_editing(self, lesson: Lesson, path: Path | None, index: int) -> None:
+        self.author.before_discarding(partial(self.author.start_editing, lesson, path, index))
 
     def _try_out(self) -> None:
         assert self.author.draft
@@ -108,17 +111,19 @@ class LessonCommands(QObject):
         ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
 
     def _refresh(self) -> None:
-        room, draft = self.lessons, self.author.draft
-        self._projects.save.setShortcuts([] if room.is_editing else self._save_keys)
-        self.save.setShortcuts(self._save_keys if room.is_editing else [])
-        self.leave.setEnabled(room.lesson is not None)
-        self.edit.setText("&Edit My Lesson" if draft and not room.lesson else "&Edit This Lesson")
-        self.edit.setEnabled(not room.is_editing and bool(room.lesson or draft))
-        self.add_state.setEnabled(room.is_editing)
-        self.try_out.setEnabled(room.is_editing and room.step is not None)
-        self.handout.setEnabled(room.step is not None)
+        lessons, draft = self.lessons, self.author.draft
+        self._projects.save.setShortcuts([] if lessons.is_editing else self._save_keys)
+        self.save.setShortcuts(self._save_keys if lessons.is_editing else [])
+        self.leave.setEnabled(lessons.lesson is not None)
+        self.edit.setText(
+            "&Edit My Lesson" if draft and not lessons.lesson else "&Edit This Lesson"
+        )
+        self.edit.setEnabled(not lessons.is_editing and bool(lessons.lesson or draft))
+        self.add_state.setEnabled(lessons.is_editing)
+        self.try_out.setEnabled(lessons.is_editing and lessons.step is not None)
+        self.handout.setEnabled(lessons.step is not None)
         for command in (self.save, self.save_as):
-            command.setEnabled(draft is not None and room.lesson in (None, draft))
+            command.setEnabled(draft is not None and lessons.lesson in (None, draft))
 
 
 def _handout(lesson: Lesson, path: Path) -> Steps[str]:

@@ -29,7 +29,7 @@ _Place = tuple[Lesson, str, int]
 
 
 class LessonController(QObject):
-    """A step comes back as it was left, until it is restarted or the lesson is left."""
+    """Each step keeps the student's changes until it is restarted or the lesson is closed."""
 
     changed = Signal()
 
@@ -37,15 +37,15 @@ class LessonController(QObject):
         super().__init__(projects)
         self._app, self._projects, self._panes = app, projects, panes
         self.lesson: Lesson | None = None
-        self.name, self.index = "", 0  # the name is a built-in lesson's
+        self.name, self.index = "", 0  # the name is set only for a built-in lesson
         self.is_editing = False
         self.visits = StepStates()
-        self._visit: StepState | None = None  # unless the user's own work is on show
-        self._by_author = False  # whether that is the author's
-        self._detours: list[_Place] = []  # the timelines that led here
+        self._visit: StepState | None = None  # None while the user's own work is shown
+        self._by_author = False  # whether that step was opened in the editor
+        self._detours: list[_Place] = []  # where to return after following a timeline's link
         self._asked = 0
-        self.next = action(self, "&Next Step", partial(self._turn, 1), "PgDown")
-        self.back = action(self, "&Previous Step", partial(self._turn, -1), "PgUp")
+        self.next = action(self, "&Next Step", partial(self._turn, 1), "PgDown", short="Next")
+        self.back = action(self, "&Previous Step", partial(self._turn, -1), "PgUp", short="Back")
         self.onward = action(self, "Finish", self._go_onward)
         self.restart = action(
             self, "&Restart This Step", self._restart, "Shift+R", glyph="ph.arrows-clockwise"
@@ -68,7 +68,7 @@ class LessonController(QObject):
         return bool(self._visit and not self._visit.is_untouched)
 
     def fetch(self, title: str, steps: Steps[Lesson], then: Callable[[Lesson], object]) -> None:
-        """Reads a lesson and sets its first formulas. Only the last one asked for arrives."""
+        """Read a lesson and typeset its first step. A later call supersedes this one."""
         self._asked += 1
         asked = self._asked
 
@@ -93,7 +93,7 @@ class LessonController(QObject):
         self.fetch("Opening the lesson", course.load_lesson(name), begin)
 
     def revise(self, lesson: Lesson, index: int) -> None:
-        """An author's change, which leaves the user's own work on show if it is."""
+        """Show an edited lesson. If the panes show the user's own work, they keep it."""
         self.lesson, self.name, self.index = lesson, "", max(0, min(index, len(lesson.steps) - 1))
         step = self.step
         if self._visit and step and step.project and not self._shows(step.project):
@@ -105,7 +105,7 @@ class LessonController(QObject):
         return project is self.on_show and self.is_editing == self._by_author
 
     def stand_for(self, project: Project) -> None:
-        """The step on show has been taken as this project, changes and all."""
+        """Record that the open step's state, with its changes, is now saved as `project`."""
         if visit := self._visit:
             self._visit = replace(visit, project=project, opened=visit.document.version)
 
@@ -116,7 +116,7 @@ class LessonController(QObject):
             if not self._shows(step.project):
                 self._open(step, step.project)
         elif not (self.is_editing or self._projects.is_aside):
-            # A page of text hides the panes, where keys would edit the user's work unseen.
+            # A text page hides the panes, where keys could otherwise edit the user's work unseen.
             self._projects.set_aside()
             with self._app.together():
                 self._app.use(Document(Experiment.opening()), EngineState())
@@ -198,13 +198,8 @@ class LessonController(QObject):
         self.next.setEnabled(self.index + 1 < count or bool(self._detours or self._following))
         self.back.setEnabled(self.index > 0 or bool(self._detours))
         self.restart.setEnabled(bool(self.step and self.step.project))
-        self.onward.setText(
-            "Back to the timeline"
-            if self._detours
-            else "Next lesson"
-            if self._following
-            else "Finish"
-        )
+        onward = "Next lesson" if self._following else "Finish"
+        self.onward.setText("Back to the timeline" if self._detours else onward)
 
 
 def _formulas(step: Step) -> list[str]:

@@ -1,4 +1,4 @@
-"""The card in which a lesson is written."""
+"""The panel in which a lesson is written."""
 
 from functools import partial
 
@@ -35,18 +35,18 @@ from kvis.ui.widgets import (
     row,
 )
 
-_WIDTH, _REST = 356, 250  # pixels, and milliseconds from typing to its preview
+_WIDTH, _DELAY = 356, 250  # pixels, and milliseconds from typing to its preview
 _HOW = "The step's text. Each line is a paragraph.\n$x^2$   $$w \\cdot x$$   **bold**   - item"
 
 
 class LessonEditor(QFrame):
     def __init__(
-        self, app: AppState, lesson_commands: LessonCommands, projects: ProjectController
+        self, app: AppState, commands: LessonCommands, projects: ProjectController
     ) -> None:
         super().__init__()
-        self._app, self._projects, self._checker = app, projects, lesson_commands.checker
-        author = self._author = lesson_commands.author
-        self._lessons = lesson_commands.lessons
+        self._app, self._projects, self._checker = app, projects, commands.checker
+        author = self._author = commands.author
+        self._lessons = commands.lessons
         self.setProperty("role", "card")
         self.setFixedWidth(_WIDTH)
         self.name, self.title = _entry("The lesson's title"), _entry("The step's title")
@@ -57,8 +57,8 @@ class LessonEditor(QFrame):
         self.text.setAccessibleName("The step's text")
         self.text.textChanged.connect(self._follow_typing)
         self.preview, self.fault = StepPage(app, lambda _: None), label(role="fault", wrap=True)
-        self._resting = QTimer(self, singleShot=True, interval=_REST)
-        self._resting.timeout.connect(self._show_preview)
+        self._preview_timer = QTimer(self, singleShot=True, interval=_DELAY)
+        self._preview_timer.timeout.connect(self._show_preview)
         self.own_work = action(self, "Back to my own work", projects.take_back)
         self._own_work = button(self.own_work, "link")
         head = row(label("LESSON", "heading"), STRETCH, self._own_work)
@@ -76,14 +76,9 @@ class LessonEditor(QFrame):
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         policy.setRetainSizeWhenHidden(True)
         self._form.setSizePolicy(policy)
-        commands = (
-            lesson_commands.try_out,
-            lesson_commands.save,
-            lesson_commands.handout,
-            lesson_commands.leave,
-        )
-        foot = row(*(button(command, "tile") for command in commands))
-        steps = self._list(lesson_commands.add_state)
+        tiles = commands.try_out, commands.save, commands.handout, commands.leave
+        foot = row(*(button(command, "tile") for command in tiles))
+        steps = self._list(commands.add_state)
         parts = column(head, self.name, steps, 4, self._form, foot, margin=10)
         parts.setStretchFactor(steps, 1)
         parts.setStretchFactor(self._form, 3)
@@ -104,8 +99,7 @@ class LessonEditor(QFrame):
         steps.currentRowChanged.connect(self._lessons.go)
         steps.clicked.connect(self._show_again)
         steps.model().rowsMoved.connect(self._follow_drag, Qt.ConnectionType.QueuedConnection)
-        self.add_text = action(self, "Add a Page of &Text", author.add_text)
-        self.add_text.setIconText("Add a page")
+        self.add_text = action(self, "Add a Page of &Text", author.add_text, short="Add a page")
         self.up = action(self, "Move Up", partial(self._shift, -1), glyph="ph.arrow-up")
         self.down = action(self, "Move Down", partial(self._shift, 1), glyph="ph.arrow-down")
         self.remove = action(self, "Remove the Step", self._remove, glyph="ph.trash")
@@ -143,10 +137,8 @@ class LessonEditor(QFrame):
         waits.triggered.connect(author.set_waiting)
         experiment = step.project.experiment
         groups = filter(None, (experiment.model, experiment.recipe, experiment.preparation))
-        for offered in (
-            PARTS,
-            *({key_of(g, k): d.label for k, d, _ in g.entries()} for g in groups),
-        ):
+        settings = ({key_of(g, k): d.label for k, d, _ in g.entries()} for g in groups)
+        for offered in (PARTS, *settings):
             controls.addSeparator()
             for key, title in offered.items():
                 choice = controls.addAction(literal(title), partial(self._toggle, step, key))
@@ -164,7 +156,7 @@ class LessonEditor(QFrame):
         TaskDialog(self, self._app, step.task, situation, lambda task: change(task=task)).open()
 
     def event(self, event: QEvent) -> bool:
-        """While the focus is in this card, the key for undo is the lesson's."""
+        """While the focus is in this panel, Ctrl+Z undoes a change to the lesson, not the data."""
         if isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Undo):
             if event.type() == QEvent.Type.KeyPress:
                 self.undo.trigger()
@@ -193,14 +185,14 @@ class LessonEditor(QFrame):
         self.title.selectAll()
 
     def _say_what_shows(self) -> None:
-        room, step = self._lessons, self._lessons.step
-        is_own = bool(step and step.project and step.project is room.on_show)
-        is_apart = is_own and room.is_altered
-        what = "this step" if is_own else "another step" if room.on_show else "your own work"
+        lessons, step = self._lessons, self._lessons.step
+        is_own = bool(step and step.project and step.project is lessons.on_show)
+        has_changes = is_own and lessons.is_altered
+        what = "this step" if is_own else "another step" if lessons.on_show else "your own work"
         self.showing.setText(
-            "Your changes are not in the step yet." if is_apart else f"The panes show {what}."
+            "Your changes are not in the step yet." if has_changes else f"The panes show {what}."
         )
-        self._keep.setProperty("role", "main" if is_apart else "tile")
+        self._keep.setProperty("role", "main" if has_changes else "tile")
         self.style().polish(self._keep)
 
     def _follow_typing(self) -> None:
@@ -228,7 +220,7 @@ class LessonEditor(QFrame):
         self.down.setEnabled(index + 1 < len(titles))
         self.remove.setEnabled(step is not None)
         self.undo.setEnabled(self._author.can_undo)
-        self._resting.start(_REST if self.text.hasFocus() else 0)
+        self._preview_timer.start(_DELAY if self.text.hasFocus() else 0)
 
     def _show_preview(self) -> None:
         if step := self._lessons.step:

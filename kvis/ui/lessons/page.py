@@ -14,7 +14,7 @@ from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or in their place
-_TYPE = {"column": 14, "band": 15, "slide": 18}  # pixels
+_FONT_SIZES = {"column": 14, "band": 15, "slide": 18}  # font sizes, in pixels
 _SLIDE_WIDTH, _TIMELINE_WIDTH = 760, 1000
 _OVERDONE = "Nearly: you have changed too many points. Undo, or start again with Shift+R."
 _SHRINKING = 1, 0.93, 0.86, 0.8, 0.74
@@ -25,17 +25,17 @@ class TaskCard(QFrame):
         super().__init__()
         self.setProperty("role", "task")
         self.heading, self.text, self.answer = label(role="kicker"), Prose(app), Prose(app)
-        self._nudge = Prose(app, paint="alert")
+        self._hint = Prose(app, paint="alert")
         self.reveal = action(self, "Show the answer", self._reveal)
         self._reveal_button = button(self.reveal, "link")
         head = row(self.heading, STRETCH, self._reveal_button)
-        self.setLayout(column(head, self.text, self._nudge, self.answer, STRETCH, gap=4, margin=10))
+        self.setLayout(column(head, self.text, self._hint, self.answer, STRETCH, gap=4, margin=10))
 
     def show_task(self, step: Step, size: float, verdict: Verdict) -> None:
         self.setVisible(step.task is not None)
         if task := step.task:
             is_checked, is_solved = bool(task.conditions and step.project), verdict == "solved"
-            self._nudge.show_text(_OVERDONE if verdict == "overdone" else "", size)
+            self._hint.show_text(_OVERDONE if verdict == "overdone" else "", size)
             self.heading.setText("✓ SOLVED" if is_solved else "TRY IT" if is_checked else "THINK")
             self.text.show_text(task.text, size)
             self.answer.show_text(task.answer, size)
@@ -62,12 +62,12 @@ class StepPage(QScrollArea):
         self.timeline: TimelineView | None = None
         self._words = column(self.title, self.text, gap=8)
         self._body = column(self._words, self.picture, self.task, STRETCH, gap=12)
-        self._sheet = holding(self._body)
-        self._sheet.setProperty("role", "page")
-        self.setWidget(self._sheet)
+        self._content = holding(self._body)
+        self._content.setProperty("role", "page")
+        self.setWidget(self._content)
 
     def show_step(self, step: Step, shape: Shape, room: tuple[int, int], verdict: Verdict) -> int:
-        """The type shrinks a little if that saves scrolling. Returns the height that it needs."""
+        """Shrinks the font a little if that avoids scrolling. Returns the height that it needs."""
         times, is_band = self._app.magnification, shape == "band"
         if step.has_timeline and not self.timeline:
             self.timeline = TimelineView(self._app, self._open_lesson)
@@ -85,7 +85,7 @@ class StepPage(QScrollArea):
         top = round(20 * times) if shape == "slide" and not step.has_timeline else 0
         self._body.setContentsMargins(side, top, side + 4, 0)
         for share in _SHRINKING[: 2 if shape == "column" else None]:
-            size = _TYPE[shape] * times * share
+            size = _FONT_SIZES[shape] * times * share
             self.title.show_text(step.title, size * (1.6 if shape == "slide" else 1.3))
             self.text.show_text(step.text, size, 2 if is_band else 1)
             self.task.show_task(step, size, verdict)

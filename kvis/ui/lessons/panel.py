@@ -1,4 +1,4 @@
-"""The card that holds a lesson while it is followed."""
+"""The panel that shows a lesson to a student."""
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
@@ -15,11 +15,11 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, button, column, holding, label, row, tip
 
 WIDTH, _MARGIN, _ANY = 384, 14, 2**20
-_BAND = 0.36  # of the window's height, at most
+_BAND = 0.36  # the most of the window's height that the panel takes when above the panes
 
 
 class Progress(QWidget):
-    """A dash for each step, which a click goes to."""
+    """A dash for each step. Clicking one goes to that step."""
 
     def __init__(self, app: AppState, lessons: LessonController, checker: TaskChecker) -> None:
         super().__init__()
@@ -65,8 +65,6 @@ class LessonPanel(QFrame):
         self.controls = Controls(app)
         head = row(self._name, *(button(command, size=16) for command in commands), gap=0)
         head.setStretch(0, 1)
-        lessons.back.setIconText("Back")
-        lessons.next.setIconText("Next")
         self._next, self._onward = _tile(lessons.next, "main"), _tile(lessons.onward, "main")
         back = _tile(lessons.back, "tile")
         self._head = holding(head)
@@ -106,10 +104,8 @@ class LessonPanel(QFrame):
             self._fitting.start()
 
     def _fit(self) -> None:
-        name = self._name
-        name.setText(
-            name.fontMetrics().elidedText(self._title, Qt.TextElideMode.ElideRight, name.width())
-        )
+        metrics, width = self._name.fontMetrics(), self._name.width()
+        self._name.setText(metrics.elidedText(self._title, Qt.TextElideMode.ElideRight, width))
         if step := self._lessons.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()

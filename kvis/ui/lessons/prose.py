@@ -28,7 +28,7 @@ def _width(text: str, style: Style, size: float) -> float:
 
 
 class _Tall(QWidget):
-    """Its height follows from its width."""
+    """A widget whose height depends on its width."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -84,7 +84,7 @@ class Prose(_Tall):
         return (width + _GUTTER * self._size) / self._columns
 
     def columns(self, width: int) -> list[list[Row]]:
-        """Two only if that is lower, and then parted between paragraphs."""
+        """The rows in one column, or in two, split between paragraphs, if that is less tall."""
         if width not in self._laid:
             drafts = [[self._flow(width)]]
             if self._columns > 1:

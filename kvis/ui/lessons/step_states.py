@@ -1,4 +1,4 @@
-"""The steps that have been open, each as it was left."""
+"""The state of each step that has been opened, kept so that the student can return to it."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,8 @@ from kvis.project import Project
 from kvis.project.document import Document, Storage, Version
 from kvis.project.layout import Layout
 
-_MOST_TRAININGS = 4  # a training holds a copy of its data; older visits keep only their model
-Key = tuple[Project, bool]  # an author's changes are apart from a student's
+_MOST_TRAININGS = 4  # each holds a copy of its data, so older steps keep only their model
+Key = tuple[Project, bool]  # the flag is True in the editor, whose changes are kept separately
 
 
 @dataclass(eq=False)
@@ -20,7 +20,7 @@ class StepState:
     engine_state: EngineState | None
     layout: Layout
     opened: Version
-    with_model: Experiment  # when it was left
+    with_model: Experiment  # with its model, as of when the step was left
 
     @property
     def is_untouched(self) -> bool:
@@ -28,7 +28,7 @@ class StepState:
 
     @property
     def is_live(self) -> bool:
-        """A later step may have taken its training over, and changed it."""
+        """Whether its training is still its own: a later step may have taken it over."""
         latest = self.engine_state and self.engine_state.latest
         return bool(latest and latest.experiment is self.document.experiment)
 
@@ -53,7 +53,7 @@ class StepStates:
         return visit
 
     def first(self, step: Step, project: Project) -> StepState:
-        """A step that would train goes on from an earlier one with the same experiment."""
+        """A step's first state. It reuses the training of an earlier step with the same setup."""
         experiment, engine_state = project.experiment, None
         shares = step.start == "train" and not experiment.trained
         for visit in self._left.values() if shares else ():
@@ -69,7 +69,7 @@ class StepStates:
 
 
 def restarted(visit: StepState) -> StepState:
-    """Undo leads back to how it was."""
+    """The step as it first was. The restart is an edit, so it can be undone."""
     document, project = visit.document, visit.project
     document.keep(visit.with_model)
     document.version.layout = visit.layout

@@ -24,16 +24,15 @@ class ConditionLine(QWidget):
     def __init__(self, names: dict[str, str], now: dict[str, Value | None]) -> None:
         super().__init__()
         self._now = now
-        self.measure, self.relation, self.value = Picker("Measure"), Picker("Relation"), QLineEdit()
-        for name, title in names.items():
-            self.measure.addItem(title, name)
+        self.measure, self.relation = Picker("Measure", names), Picker("Relation")
+        self.value = QLineEdit()
         self.relation.addItems(_RELATIONS)
         self.value.setAccessibleName("Value")
-        self.today = label(role="note")
+        self.current = label(role="note")
         self.remove = action(self, "Remove", self.hide)
-        for part, width in ((self.relation, 96), (self.value, 90), (self.today, 110)):
+        for part, width in ((self.relation, 96), (self.value, 90), (self.current, 110)):
             part.setFixedWidth(width)
-        parts = self.measure, self.relation, self.value, self.today, button(self.remove)
+        parts = self.measure, self.relation, self.value, self.current, button(self.remove)
         self.setLayout(row(*parts, gap=6))
         self.measure.activated.connect(self.suggest)
 
@@ -44,24 +43,24 @@ class ConditionLine(QWidget):
     def show_condition(self, condition: Condition) -> None:
         if self.measure.findData(condition.measure) < 0:  # it belongs to another model
             self.measure.addItem(condition.measure, condition.measure)
-        self.measure.setCurrentIndex(self.measure.findData(condition.measure))
+        self.measure.choose(condition.measure)
         self.relation.setCurrentText(condition.relation)
         value = condition.value
         self.value.setText(value if isinstance(value, str) else f"{value:.12g}")
-        self.show_today()
+        self.show_current()
 
     def suggest(self) -> None:
-        self.show_today()
+        self.show_current()
         found = self._found
         if not isinstance(found, str):
             is_count = float(found or 0).is_integer()
             found = format(found or 0, ".12g" if is_count else ".4g")
         self.value.setText(found)
 
-    def show_today(self) -> None:
+    def show_current(self) -> None:
         found = self._found
         text = "none" if found is None else found if isinstance(found, str) else figure(found)
-        self.today.setText(f"now: {text}" if self._now else "")
+        self.current.setText(f"now: {text}" if self._now else "")
 
     def condition(self) -> Condition:
         relation, title = _RELATIONS[self.relation.currentIndex()], self.measure.currentText()
@@ -85,7 +84,7 @@ class TaskDialog(Dialog):
         situation: Situation | None,
         then: Callable[[Task | None], object],
     ) -> None:
-        """`situation` is the step's, unless it has no experiment to check."""
+        """`situation` is None for a step of text alone, which has nothing to check."""
         super().__init__(parent, app, "Task")
         task = task or Task("")
         self._then, self._names = then, titles(situation) if situation else {}
@@ -96,7 +95,7 @@ class TaskDialog(Dialog):
             box.setTabChangesFocus(True)
             box.setFixedHeight(76)
         self.lines: list[ConditionLine] = []
-        self._lines, self.fault = column(), label(role="fault", wrap=True)
+        self._lines = column()
         self.add = self.add_button("Add a &Condition", self._add_line)
         self.add.setEnabled(situation is not None)
         self.add_button("&Remove the Task", partial(self._end, None))
@@ -112,15 +111,12 @@ class TaskDialog(Dialog):
         for condition in task.conditions:
             self._add_line().show_condition(condition)
         if situation:
-            self.work_out(at_once(partial(_measured, situation)), self._show_now, "tasks")
-
-    def complain(self, sentence: str) -> None:
-        self.fault.setText(sentence)
+            self.run_job(at_once(partial(_measured, situation)), self._show_now, "tasks")
 
     def _show_now(self, now: dict[str, Value | None]) -> None:
         self._now |= now
         for line in self.lines:
-            line.show_today()
+            line.show_current()
 
     def _add_line(self) -> ConditionLine:
         self.lines.append(line := ConditionLine(self._names, self._now))
@@ -137,7 +133,7 @@ class TaskDialog(Dialog):
             if not self.text.toPlainText().strip():
                 raise KvisError("Say what the student is to do.")
             task = Task(self.text.toPlainText(), conditions, self.answer.toPlainText())
-            Step(task=task)  # which refuses too long a text, while it can still be shortened
+            Step(task=task)  # raises if a text is too long, while the dialog is still open
             self._end(task)
         except KvisError as error:
             self.complain(str(error))
