@@ -13,6 +13,7 @@ from kvis.core.errors import KvisError
 Array = NDArray[Any]
 
 BLOCK_CELLS = 1 << 18  # 2 MB of float64, which stays in the processor's cache
+BLOCK_WORK = 1 << 30  # multiplications of a matrix product that take about 0.05 s on one core
 
 
 def blocks(rows: int, cells_per_row: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:

@@ -1,7 +1,11 @@
-"""Where a model trains."""
+"""Where a model runs: on which device, and on how many threads."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Lock
+
+from threadpoolctl import ThreadpoolController
 
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice
@@ -11,6 +15,9 @@ DEVICES = Choice({"auto": "Automatic", "cpu": "CPU", "cuda": "CUDA", "mps": "App
 # Only CUDA's allocator has an exception of its own. The rest raise RuntimeError with these words.
 _GPU_IS_FULL = ("out of memory", "_ALLOC_FAILED")
 _CPU_IS_FULL = ("DefaultCPUAllocator", "bad_alloc")
+
+SMALL_BYTES = 1 << 20  # of data or of a model, up to which its matrix products count as small
+_blas_lock, _blas_limit, _blas_users = Lock(), ExitStack(), 0
 
 
 def present_devices() -> dict[str, str]:
@@ -56,3 +63,29 @@ def memory_explained(remedy: str = "a smaller batch size") -> Iterator[None]:
         if any(words in str(error) for words in _GPU_IS_FULL):
             raise KvisError(f"The GPU is out of memory. Choose {remedy}, or the CPU.") from None
         raise
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is done once."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread(wanted: bool = True) -> Iterator[None]:
+    """For small products, where BLAS's threads only wait for each other: long, if a core is busy.
+
+    The limit holds for the whole process, so it is lifted when the last thread leaves the block.
+    """
+    global _blas_users
+    with _blas_lock:
+        if wanted and not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_users += wanted
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= wanted
+            if not _blas_users:
+                _blas_limit.close()

@@ -107,7 +107,7 @@ def _convnet(chain: _Chain, model: ConvnetModel) -> None:
         if isinstance(part, Convolution):
             pads, strides = [part.padding] * 4, [part.stride] * 2
             chain.then("Conv", own["weights"], own["biases"], pads=pads, strides=strides)
-            if part.bends:
+            if part.relu:
                 chain.then("Relu")
         elif isinstance(part, Pooling):
             chain.then("MaxPool", kernel_shape=[2, 2], strides=[2, 2])

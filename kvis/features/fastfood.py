@@ -11,7 +11,7 @@ from kvis.core.steps import Steps
 from kvis.features.base import Plan
 from kvis.features.diagonals import stack_shape
 from kvis.features.hadamard import Values, hadamard
-from kvis.features.waves import Waves, frequencies, precision, waves_code
+from kvis.features.waves import Waves, frequencies, waves_code
 
 _CELLS = 1 << 16  # the passes over this many numbers stay in the processor's cache
 _CODE = """\
@@ -68,7 +68,7 @@ class Fastfood(Waves):
         return tuple(a.astype(np.float32) for a in (self.signs, self.gains, self.scales))
 
     def project(self, X: Array) -> Array:
-        kind = precision(X)
+        kind = self.precision(X)
         signs, gains, scales = (
             self._single if kind is np.float32 else (self.signs, self.gains, self.scales)
         )

@@ -9,7 +9,7 @@ from kvis.core.arrays import Array, SavedArrays, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.features.base import Plan
-from kvis.features.waves import Waves, frequencies, precision, waves_code
+from kvis.features.waves import Waves, frequencies, waves_code
 
 MOST_CELLS = 1 << 26  # 512 MB
 
@@ -37,7 +37,7 @@ class Fourier(Waves):
         return cls(plan.n_components, matrix)
 
     def project(self, X: Array) -> Array:
-        return X @ self.matrix.astype(precision(X), copy=False).T
+        return X @ self.matrix.astype(self.precision(X), copy=False).T
 
     @property
     def cost(self) -> int:

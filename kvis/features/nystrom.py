@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays, blocks, require
+from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.features.base import FeatureMap, Plan
@@ -65,14 +65,24 @@ class Nystrom(FeatureMap):
     def cost(self) -> int:
         return self.landmarks.size + self.whitening.size + 100 * self.width
 
-    def __call__(self, X: Array) -> Array:
+    def map_block(self, X: Array) -> Array:
         return self.kernel(X, self.landmarks) @ self.whitening.T
 
+    def precision(self, X: Array) -> type[np.floating]:
+        return np.float64
+
     def sums(self, weights: Array, X: Array) -> Array:
-        return self.kernel.sums(self.landmarks, weights @ self.whitening, X)
+        return self.kernel.sums(self.landmarks, self._on_landmarks(weights), X)
 
     def grid_sums(self, weights: Array, xs: Array, ys: Array) -> Array:
-        return self.kernel.grid_sums(self.landmarks, weights @ self.whitening, xs, ys)
+        return self.kernel.grid_sums(self.landmarks, self._on_landmarks(weights), xs, ys)
+
+    def _on_landmarks(self, weights: Array) -> Array:
+        """wL⁻¹ for each row w, as ⟨w, φ(x)⟩ = wL⁻¹ k(landmarks, x)."""
+        result = np.empty(weights.shape)
+        for rows in blocks(len(weights), self.whitening.size, BLOCK_WORK):
+            result[rows] = weights[rows] @ self.whitening
+        return result
 
     def arrays(self) -> dict[str, Array]:
         gamma = np.array(float(self.kernel.gamma))

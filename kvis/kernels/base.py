@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.arrays import BLOCK_WORK, Array, blocks, grid_points
 from kvis.core.errors import KvisError
 from kvis.core.kinds import Number
 from kvis.core.settings import Settings, setting
@@ -16,13 +16,6 @@ from kvis.core.settings import Settings, setting
 MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
 TILE_CELLS = 1 << 16  # a kernel's passes over so many values stay in the processor's cache
 _TILE_ROWS = 128
-
-
-def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
-    """Pieces of a table of kernel values, with rows long enough for vector instructions."""
-    for across in blocks(columns, min(rows, _TILE_ROWS), TILE_CELLS):
-        for down in blocks(rows, across.stop - across.start, TILE_CELLS):
-            yield down, across
 
 
 class KernelOverflow(KvisError):
@@ -75,15 +68,26 @@ class Kernel(Settings, ABC):
         values = (f"{key}={getattr(self, key)!r}" for key in self.declarations())
         return (), ", ".join([f'kernel="{self.name}"', *values])
 
+    def cost(self, features: int) -> int:
+        """The time that one value takes, in multiplications of a matrix product."""
+        return 64 + features
+
+    def tiles(self, A: Array, B: Array) -> Iterator[tuple[slice, slice]]:
+        """Rows of A and of B for small, quick pieces of k(A, B). The loop can be cancelled."""
+        cells = min(TILE_CELLS, BLOCK_WORK // self.cost(A.shape[1]))
+        for across in blocks(len(B), min(len(A), _TILE_ROWS), cells):
+            for down in blocks(len(A), across.stop - across.start, cells):
+                yield down, across
+
     def sums(self, centres: Array, weights: Array, X: Array) -> Array:
         """weights @ k(centres, X), shape (len(weights), len(X)), in bounded memory."""
         result = np.zeros((len(weights), len(X)))
-        for some, rows in tiles(len(centres), len(X)):
+        for some, rows in self.tiles(centres, X):
             result[:, rows] += weights[:, some] @ self.with_gaps(centres[some], X[rows])
         return result
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
-        """`sums` over a grid, shape (len(weights), len(ys), len(xs)). Most kernels know better."""
+        """`sums` over a grid, shape (len(weights), len(ys), len(xs))."""
         return self.sums(centres, weights, grid_points(xs, ys)).reshape(-1, len(ys), len(xs))
 
     def nodes_needed(self, width: float) -> float:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.cancel import check_cancelled
 from kvis.core.kinds import Number
 from kvis.core.settings import setting
 from kvis.kernels.base import MOST_COORDINATES, GammaKernel, Kernel
@@ -124,6 +125,7 @@ class Polynomial(ShiftedKernel):
         )
         monomials = np.zeros((len(weights), d + 1, d + 1))
         for j in range(d + 1):
+            check_cancelled()
             counts = np.array([float(comb(d, j) * comb(d - j, i)) for i in range(d - j + 1)])
             terms = along_y[:, j, None] * along_x[:, : d - j + 1] * constant[:, d - j :: -1]
             monomials[:, j, : d - j + 1] = weights @ terms * counts

@@ -16,7 +16,7 @@ from kvis.expressions.typed import shown
 from kvis.expressions.typeset import mathtext
 from kvis.kernels.base import Kernel
 from kvis.kernels.mercer import passes
-from kvis.kernels.pairs import on_pairs
+from kvis.kernels.pairs import cost_of, on_pairs
 from kvis.kernels.proof import is_kernel, summands
 from kvis.kernels.radial import Gaussian, Laplacian
 
@@ -95,6 +95,9 @@ class Formula(Kernel):
         if radial := _radial(self._tree):
             return radial.grid_sums(centres, weights, xs, ys)
         return super().grid_sums(centres, weights, xs, ys)
+
+    def cost(self, features: int) -> int:
+        return cost_of(self._tree, features)
 
     def nodes_needed(self, width: float) -> float:
         radial = _radial(self._tree)

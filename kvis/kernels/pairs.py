@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from kvis.core.arrays import BLOCK_CELLS, Array, blocks
+from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.expressions.evaluate import evaluate
 from kvis.expressions.tree import Node
 from kvis.kernels.base import TILE_CELLS
@@ -15,6 +15,7 @@ def on_pairs(node: Node, A: Array, B: Array) -> Array:
     features = A.shape[1]
     width = features if _has_vector_for_each_pair(node) else 1
     cells = max(TILE_CELLS, min(4 * BLOCK_CELLS, 1024 * features))
+    cells = min(cells, width * BLOCK_WORK // cost_of(node, features))
     result = np.empty((len(A), len(B)))
     for columns in blocks(len(B), features, cells):
         count = columns.stop - columns.start
@@ -24,6 +25,17 @@ def on_pairs(node: Node, A: Array, B: Array) -> Array:
                 points = {name: np.ascontiguousarray(each) for name, each in points.items()}
             result[rows, columns] = evaluate(node, points, partial(_as_matrix, points=points))
     return result
+
+
+@lru_cache(maxsize=64)
+def cost_of(node: Node, features: int) -> int:
+    """`Kernel.cost`: a pass for each operation, over a number or a vector for each pair."""
+    passes = (
+        features if any(arg.is_vector for arg in each.args) and not _is_split(each) else 1
+        for each in node.walk()
+        if len(each.points) == 2
+    )
+    return 64 * (1 + sum(passes)) + features
 
 
 def _is_split(node: Node) -> bool:

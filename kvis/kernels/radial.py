@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.kernels.base import GammaKernel
 
 
@@ -27,9 +27,14 @@ class RadialKernel(GammaKernel):
         return np.ones(len(A))
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
-        """The kernel is a factor in x times a factor in y, so a field is one matrix product."""
-        along_x, along_y = self(xs[:, None], centres[:, :1]), self(ys[:, None], centres[:, 1:])
-        return (along_y * weights[:, None]) @ along_x.T
+        """k(c, (x, y)) = k(c₁, x)·k(c₂, y), so the sum over centres is a matrix product."""
+        result = np.zeros((len(weights), len(ys), len(xs)))
+        cost = len(weights) * len(ys) * (len(xs) + 64) + 64 * len(xs)
+        for some in blocks(len(centres), cost, BLOCK_WORK):
+            along_x = self(xs[:, None], centres[some, :1])
+            along_y = self(ys[:, None], centres[some, 1:])
+            result += (along_y * weights[:, None, some]) @ along_x.T
+        return result
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,9 @@ class Laplacian(RadialKernel):
         from kvis.kernels.distances import manhattan
 
         return manhattan(A, B)
+
+    def cost(self, features: int) -> int:
+        return 64 + 8 * features
 
     def code(self) -> tuple[tuple[str, ...], str]:
         function = f"kernel=lambda A, B: laplacian_kernel(A, B, gamma={self.gamma!r})"

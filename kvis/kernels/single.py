@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.kernels.base import Kernel
 from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
 from kvis.kernels.radial import Gaussian
@@ -57,7 +57,8 @@ class Columns:
     def sums(self, weights: Array, A: Array) -> Array:
         """weights @ k(X, A), in bounded memory."""
         result, factors = np.empty((len(weights), len(A))), placed(weights.T, self._device)
-        for rows in blocks(len(A), max(len(self._X), A.shape[1] // 8), _CELLS):
+        cells = max(len(self._X), A.shape[1] // 8, self._X.numel() * _CELLS // (4 * BLOCK_WORK))
+        for rows in blocks(len(A), cells, _CELLS):
             result[:, rows] = (self(A[rows]) @ factors).cpu().numpy().T
         return result
 

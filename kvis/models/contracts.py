@@ -11,6 +11,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
+from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Settings
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
@@ -159,6 +160,14 @@ class OneAgainstOne(Classifier):
         """As places in `labels`, in the order of the scores: (0, 1), (0, 2), …, (1, 2), …."""
         return list(combinations(range(len(self.labels)), 2))
 
+    @cached_property
+    def pairs_of(self) -> Array:
+        """Shape (classes, classes − 1): for each class, its pair with each other class."""
+        count = len(self.labels)
+        own, other = np.ogrid[:count, : count - 1]
+        i, j = np.minimum(own, other), np.maximum(own, other + 1)
+        return i * (2 * count - i - 3) // 2 + j - 1
+
     def pair(self, first: int, second: int) -> int:
         labels = self.labels.tolist()
         return self.pairs.index((labels.index(first), labels.index(second)))
@@ -169,23 +178,24 @@ class OneAgainstOne(Classifier):
             return self.labels[(scores[0] > 0).astype(int)], np.abs(scores[0])
         votes = np.zeros((len(self.labels), scores.shape[1]), dtype=np.int16)
         worst = np.full(votes.shape, np.inf)
-        for (i, j), f in zip(self.pairs, scores, strict=True):
-            votes[j] += f > 0
-            votes[i] += f <= 0
-            np.minimum(worst[j], f, out=worst[j])
-            np.minimum(worst[i], -f, out=worst[i])
+        for i in range(len(self.labels) - 1):
+            check_cancelled()
+            later = scores[self.pairs_of[i, i] : self.pairs_of[i, -1] + 1]  # against each j > i
+            votes[i + 1 :] += later > 0
+            votes[i] += (later <= 0).sum(axis=0, dtype=np.int16)
+            np.minimum(worst[i + 1 :], later, out=worst[i + 1 :])
+            np.minimum(worst[i], -later.max(axis=0), out=worst[i])
         return self.labels[votes.argmax(axis=0)], worst.max(axis=0)
 
     def between(self, scores: Array, first: int, second: int) -> Array:
         return scores[self.pair(first, second)]
 
     def loss(self, scores: Array, y: Array) -> float:
-        """How far y·f falls short of the margin, or else of 0, averaged over a point's pairs."""
-        total, margin = 0.0, float(self.has_margins)
-        for (i, j), f in zip(self.pairs, scores, strict=True):
-            total += (margin + f[y == self.labels[i]]).clip(min=0).sum()
-            total += (margin - f[y == self.labels[j]]).clip(min=0).sum()
-        return total / (len(y) * (len(self.labels) - 1))
+        """The mean of max(0, m − y·f) over points and their pairs. m is 1 with margins, or 0."""
+        own = np.searchsorted(self.labels, y)
+        f = scores[self.pairs_of[own], np.arange(len(y))[:, None]]
+        signs = np.where(np.arange(len(self.labels) - 1) < own[:, None], 1, -1)
+        return float((self.has_margins - signs * f).clip(min=0).mean())
 
 
 class Run(Protocol):

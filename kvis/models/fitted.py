@@ -1,12 +1,14 @@
 """A classifier with its scaling, so that it takes points in the data's own units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.data.scaling import Scaler
 from kvis.expressions import FormulaError
 from kvis.kernels.base import KernelOverflow
@@ -33,13 +35,13 @@ class Fitted:
         return replace(self, gaps=True)
 
     def scores(self, X: Array) -> Array:
-        with np.errstate(all="ignore"):
+        with self._computing():
             return self._checked(
                 self.model.scores(self.scaler(X)), lambda _, j: self.scaler(X[[j]])
             )
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
-        with np.errstate(all="ignore"):
+        with self._computing():
             scaled = self.scaler.along(0, xs), self.scaler.along(1, ys)
             scores = self.model.grid_scores(*scaled)
             return self._checked(scores, lambda _, j: grid_points(*scaled)[[j]])
@@ -64,15 +66,21 @@ class Fitted:
         space, scale = self.model.space(first, second), self.scaler
 
         def inner(A: Array, B: Array) -> Array:
-            with np.errstate(all="ignore"):
+            with self._computing():
                 values = space.inner(scale(A), scale(B))
                 return self._checked(values, lambda i, j: scale(np.array([A[i], B[j]])))
 
         def f(X: Array) -> Array:
-            with np.errstate(all="ignore"):
+            with self._computing():
                 return self._checked(space.f(scale(X))[None], lambda _, j: scale(X[[j]]))[0]
 
         return replace(space, inner=inner, f=f)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """Overflows are reported by `_checked`, not by NumPy's warnings."""
+        with np.errstate(all="ignore"), one_blas_thread(self.model.nbytes <= SMALL_BYTES):
+            yield
 
     def _checked(self, values: Array, points: Callable[[int, int], Array]) -> Array:
         """`points` gives the scaled points that the value in a row and column comes from."""

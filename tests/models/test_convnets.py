@@ -80,8 +80,8 @@ def test_the_perceptron_suits_itself_to_pixels_once():
 @pytest.mark.parametrize(
     "part",
     [
-        Convolution((2, 5, 4), 3, side=3, stride=1, padding=1, bends=True),
-        Convolution((2, 7, 7), 2, side=5, stride=2, padding=0, bends=False),
+        Convolution((2, 5, 4), 3, side=3, stride=1, padding=1, relu=True),
+        Convolution((2, 7, 7), 2, side=5, stride=2, padding=0, relu=False),
         Pooling((2, 5, 4)),
         Dense((2, 2, 2), 3),
         Fried((3, 2, 1), 11, adaptive=True),

@@ -64,7 +64,8 @@ def test_the_account_of_an_activation_ends_in_it():
 def constant(values, learning):
     """A network that gives every frame these Q-values, which are its last biases."""
     weights = {k: 0 * w for k, w in brief().untrained(game_problem()).weights.items()}
-    return learner.on_device(weights | {"biases2": np.float32(values)}, "cpu", learning=learning)
+    weights |= {"biases2": np.float32(values)}
+    return {name: torch.tensor(array, requires_grad=learning) for name, array in weights.items()}
 
 
 @pytest.mark.parametrize(
@@ -83,14 +84,6 @@ def test_the_loss_and_its_gradient_are_those_worked_by_hand(target, loss, gradie
     mean.backward()
     assert 3 * mean.item() == pytest.approx(loss)
     np.testing.assert_allclose(3 * net["biases2"].grad, gradient, atol=1e-6)
-
-
-def test_only_moments_too_small_to_matter_are_dropped():
-    weights = torch.zeros(3, requires_grad=True)
-    optimizer, weights.grad = torch.optim.Adam([weights]), torch.tensor([-1e-33, -1e-10, 1])
-    optimizer.step()
-    learner.drop_tiny_moments(optimizer)
-    np.testing.assert_allclose(optimizer.state[weights]["exp_avg"], [0, -1e-11, 0.1], rtol=1e-5)
 
 
 def test_replay_keeps_the_newest_moves_as_bytes_and_draws_evenly_from_them():
@@ -173,10 +166,10 @@ def test_a_saved_policy_plays_without_torch(saved, tmp_path):
     np.savez(tmp_path / "policy.npz", **saved)
     code = """if True:
         import sys, numpy
-        from kvis.core.arrays import Shelf
+        from kvis.core.arrays import SavedArrays
         from tests.models.games import greedy_episode
         from kvis.models.dqn.settings import DqnSettings
-        policy = DqnSettings(filters=3, units=8).thaw(Shelf(numpy.load(sys.argv[1])), 400)
+        policy = DqnSettings(filters=3, units=8).thaw(SavedArrays(numpy.load(sys.argv[1])), 400)
         print(greedy_episode(policy, 1).actions, "torch" in sys.modules)"""
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "policy.npz"])
     actions = greedy_episode(brief().thaw(SavedArrays(saved), 400), 1).actions

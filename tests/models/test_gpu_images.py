@@ -65,6 +65,6 @@ def test_the_kernel_network(input, method):
 
 def test_a_pretrained_network(tmp_path):
     pytest.importorskip("transformers")
-    settings, batch = PretrainedSettings(save_tiny_network(tmp_path)), digits().batch
+    settings, batch = PretrainedSettings(save_tiny_network(tmp_path)), digits().images
     expected = backbone.Backbone(settings.source).features(batch, "cpu")
     np.testing.assert_allclose(on_the_gpu(settings).read(batch), expected, atol=2e-3)

@@ -84,7 +84,7 @@ def test_what_single_precision_would_spoil_is_done_in_double(change):
 
 
 def test_one_image_in_two_classes_has_no_hard_margin():
-    problem = image_problem(SEEN.batch.pixels[[0, 1, 1, 2]].reshape(4, 1, 8, 8), [0, 0, 1, 1])
+    problem = image_problem(SEEN.images.pixels[[0, 1, 1, 2]].reshape(4, 1, 8, 8), [0, 0, 1, 1])
     with pytest.raises(KvisError, match="one point lies in both"):
         trained(replace(TIGHT, C=math.inf), problem)
 

@@ -51,11 +51,11 @@ def test_it_is_svc_on_the_features(settings):
     assert (run.ready, run.phase) == (False, f"loading {settings.source}")
     assert "encoding images, 50%" in in_slices(run)
     model = run.freeze()
-    oracle = SVC(C=10, decision_function_shape="ovo").fit(model.read(SEEN.batch), SEEN.y)
-    scores = model.scores(model.read(NEW.batch))
-    np.testing.assert_allclose(scores.T, -oracle.decision_function(model.read(NEW.batch)), 0, 5e-3)
+    oracle = SVC(C=10, decision_function_shape="ovo").fit(model.read(SEEN.images), SEEN.y)
+    scores = model.scores(model.read(NEW.images))
+    np.testing.assert_allclose(scores.T, -oracle.decision_function(model.read(NEW.images)), 0, 5e-3)
     np.testing.assert_array_equal(model.decide(scores)[0], NEW.y)
-    assert model.read(NEW.batch.take(slice(0))).shape == (0, 24)
+    assert model.read(NEW.images.take(slice(0))).shape == (0, 24)
 
 
 @pytest.mark.parametrize("kind", ["Dinov2Model", "ResNetModel", "ViTForImageClassification"])
@@ -97,19 +97,19 @@ def test_a_failed_edit_never_passes_the_last_model_off_as_its_own(settings, monk
 def test_a_saved_model_knows_its_images_without_the_network(settings):
     trained(settings, colours(4, seed=2))
     model = trained(settings, SEEN)
-    expected = model.scores(model.read(NEW.batch))
+    expected = model.scores(model.read(NEW.images))
     assert len(model.arrays()["seen/keys"]) == 18 + 9
     shutil.rmtree(settings.source)
     again = thawed(settings, model, SEEN)
-    np.testing.assert_array_equal(again.scores(again.read(NEW.batch)), expected)
+    np.testing.assert_array_equal(again.scores(again.read(NEW.images)), expected)
     with pytest.raises(KvisError, match="is no folder"):
-        again.read(colours(3, seed=5).batch)
+        again.read(colours(3, seed=5).images)
 
 
 def test_a_folder_with_another_network_is_read_anew(settings, tmp_path):
-    before = trained(settings, SEEN).read(SEEN.batch)
+    before = trained(settings, SEEN).read(SEEN.images)
     save_tiny_network(tmp_path / "tiny", seed=1)
-    assert not np.allclose(trained(settings, SEEN).read(SEEN.batch), before, atol=0.01)
+    assert not np.allclose(trained(settings, SEEN).read(SEEN.images), before, atol=0.01)
 
 
 def test_advancing_does_not_wait_for_the_loading(settings, monkeypatch):

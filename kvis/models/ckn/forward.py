@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from kvis.core.arrays import Array, blocks
+from kvis.core.cancel import check_cancelled
 from kvis.models.ckn.layer import ANGLES, Bank, Layout
 
 BLANK = 1e-6  # a patch of a smaller norm is rounding
@@ -91,8 +92,10 @@ class Working:
             yield values @ self._whitening
 
     def __call__(self, maps: Tensor) -> Tensor:
-        *_, last = self.stages(maps)
-        return last
+        for values in self.stages(maps):
+            check_cancelled()
+            maps = values
+        return maps
 
 
 class Network:

@@ -1,38 +1,85 @@
 """What each kind of layer computes, in torch."""
 
+from functools import partial
 from math import prod
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from kvis.features.diagonals import each_step
 from kvis.models.convnets.parts import VARIANCE_FLOOR, Convolution, Dense, Part, Pooling
+from kvis.models.nets.gradients import PASS_COST, Operation, dense_cost
 
-Tensors = dict[str, torch.Tensor]
+Tensors = dict[str, Tensor]
 
 
-def through(part: Part, own: Tensors, h: torch.Tensor, momentum: float = 0) -> torch.Tensor:
+def operations_of(part: Part, own: Tensors, momentum: float = 0) -> list[Operation]:
     """`momentum` is this batch's share in the running statistics, unless they are folded away."""
-    if isinstance(part, Convolution):
-        return _convolved(part, own, h, momentum)
+    passes = PASS_COST * max(prod(part.source), prod(part.shape))
     if isinstance(part, Pooling):
-        return functional.max_pool2d(h, 2)
-    h = h.flatten(1)
+        return [Operation(_pooled, passes)]
+    if isinstance(part, Convolution):
+        cost = own["weights"].numel() * prod(part.shape[1:]) + passes
+        if "variance" not in own:
+            return [
+                Operation(partial(_convolved, part, part.relu), cost, _get(own, "weights biases"))
+            ]
+        statistics = _get(own, "mean variance gains biases")
+        return [
+            Operation(partial(_convolved, part, False), cost, (own["weights"],)),
+            Operation(partial(_normalised, momentum), passes, statistics, per_channel=True),
+        ]
     if isinstance(part, Dense):
-        h = functional.linear(h, own["weights"], own["biases"])
-        return h.relu() if part.bends else h
-    padded = functional.pad(h, (0, own["signs"].shape[1] - h.shape[1]))
+        cost = dense_cost(own["weights"].numel())
+        return [Operation(partial(_dense, part.relu), cost, _get(own, "weights biases"))]
+    return [Operation(partial(_fastfood, own), 10 * PASS_COST * own["signs"].numel())]
+
+
+def through(part: Part, own: Tensors, h: Tensor) -> Tensor:
+    """Shape (n, *part.source) to (n, *part.shape)."""
+    for function, _, arguments, _ in operations_of(part, own):
+        h = function(h, *arguments)
+    return h
+
+
+def _get(own: Tensors, names: str) -> tuple[Tensor, ...]:
+    return tuple(own[name] for name in names.split())
+
+
+def _fast_layout(h: Tensor) -> Tensor:
+    """On the CPU, having the channels last in memory halves the time."""
+    return h.to(memory_format=torch.channels_last) if h.is_cpu else h
+
+
+def _pooled(h: Tensor) -> Tensor:
+    return functional.max_pool2d(_fast_layout(h), 2)
+
+
+def _convolved(
+    part: Convolution, relu: bool, h: Tensor, filters: Tensor, biases: Tensor | None = None
+) -> Tensor:
+    h = functional.conv2d(_fast_layout(h), filters, biases, part.stride, part.padding)
+    return h.relu_() if relu else h
+
+
+def _normalised(
+    momentum: float, h: Tensor, mean: Tensor, variance: Tensor, gains: Tensor, biases: Tensor
+) -> Tensor:
+    """ReLU(gain·(h − μ)/√(σ² + ε) + bias), by the batch's μ and σ² of each channel.
+
+    `mean` and `variance` move toward μ and σ² in place. Ioffe and Szegedy (2015).
+    """
+    varies = len(h) * prod(h.shape[2:]) > 1
+    h = functional.batch_norm(h, mean, variance, gains, biases, varies, momentum, VARIANCE_FLOOR)
+    return h.relu_()
+
+
+def _dense(relu: bool, h: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+    h = functional.linear(h.flatten(1), weights, biases)
+    return h.relu() if relu else h
+
+
+def _fastfood(own: Tensors, h: Tensor) -> Tensor:
+    padded = functional.pad(h.flatten(1), (0, own["signs"].shape[1] - prod(h.shape[1:])))
     return each_step(padded, **own)[-1].relu()
-
-
-def _convolved(part: Convolution, own: Tensors, h: torch.Tensor, momentum: float) -> torch.Tensor:
-    if h.is_cpu:  # where it halves the time
-        h = h.to(memory_format=torch.channels_last)
-    if "variance" not in own:
-        h = functional.conv2d(h, own["weights"], own["biases"], part.stride, part.padding)
-    else:
-        h = functional.conv2d(h, own["weights"], None, part.stride, part.padding)
-        varies = len(h) * prod(h.shape[2:]) > 1
-        statistics = own["mean"], own["variance"], own["gains"], own["biases"]
-        h = functional.batch_norm(h, *statistics, varies, momentum, VARIANCE_FLOOR)
-    return h.relu_() if part.bends else h

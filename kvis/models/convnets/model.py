@@ -6,7 +6,8 @@ from math import prod
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.cancel import check_cancelled
 from kvis.features.diagonals import STEPS, each_step
 from kvis.models.contracts import Fact
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, folded
@@ -55,16 +56,16 @@ class ConvnetModel(Network):
         for rows in blocks(len(X), self._widest, _CELLS):
             h = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *self.image))
             for part, own in zip(parts, tensors, strict=False):
+                check_cancelled()
                 h = through(part, own, h)
             result[rows] = h.numpy()
         return result
 
     @property
     def _widest(self) -> int:
-        return max(prod(part.source) for part in self.parts)
-
-    def features(self, X: Array) -> Array:
-        return self.activations(X, -1)
+        """The most numbers in one layer for one image, or more where the layer is costly."""
+        costs = (p.weights * prod(p.shape[1:]) * _CELLS // (2 * BLOCK_WORK) for p in self.parts)
+        return max(*costs, *(prod(part.source) for part in self.parts))
 
     def scores(self, X: Array) -> Array:
         weights, biases = (array.astype(float) for array in self.head)
@@ -105,7 +106,7 @@ class ConvnetModel(Network):
         product = float(np.vdot(patch.astype(float), weights))
         total = product + float(own["biases"][channel])
         sums = [("patch · filter", product), ("with the bias", total)]
-        if part.bends:
+        if part.relu:
             sums.append(("after ReLU", max(total, 0.0)))
         box = left - part.padding, top - part.padding, side, side
         return ActivationDetail(patch, weights, box, tuple(sums))

@@ -65,7 +65,7 @@ class Convolution(Part):
     side: int
     stride: int
     padding: int
-    bends: bool  # whether batch normalisation and a ReLU follow
+    relu: bool  # whether batch normalisation and a ReLU follow
 
     @property
     def title(self) -> str:
@@ -79,7 +79,7 @@ class Convolution(Part):
 
     @property
     def sizes(self) -> dict[str, Sizes]:
-        names = ("biases", "gains", "mean", "variance") if self.bends else ("biases",)
+        names = ("biases", "gains", "mean", "variance") if self.relu else ("biases",)
         filters = self.channels, self.source[0], self.side, self.side
         return {"weights": filters, **dict.fromkeys(names, (self.channels,))}
 
@@ -100,7 +100,7 @@ class Pooling(Part):
 @dataclass(frozen=True)
 class Dense(Part):
     units: int
-    bends: bool = True  # whether a ReLU follows
+    relu: bool = True  # whether a ReLU follows
 
     @property
     def title(self) -> str:

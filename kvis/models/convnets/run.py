@@ -1,7 +1,7 @@
 """Training a convolutional network with torch."""
 
+from collections.abc import Iterator
 from math import cos, pi, prod
-from time import perf_counter
 
 import numpy as np
 import torch
@@ -10,13 +10,15 @@ from kvis.core.arrays import Array
 from kvis.core.devices import choose_device, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
+from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.convnets.augment import augmented
-from kvis.models.convnets.forward import through
+from kvis.models.convnets.forward import Tensors, operations_of
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.convnets.parts import Convolution, Part, Pooling
 from kvis.models.convnets.settings import ConvnetSettings
-from kvis.models.nets.guard import GuardedRun
+from kvis.models.nets.gradients import PASS_COST, Operation, backpropagate
+from kvis.models.nets.training import NetworkRun, Parameters
 
 _WARM_UP = 20  # batches, or a tenth of a short training
 _LAST_RATE = 0.01  # of the highest
@@ -31,7 +33,7 @@ def rate_share(done: int, batches: int) -> float:
     return rise * max(_LAST_RATE, (1 + cos(pi * min(1, done / batches))) / 2)
 
 
-class ConvnetRun(GuardedRun):
+class ConvnetRun(NetworkRun):
     """A step is one batch. Randomness comes from the run's own generators, never a global one."""
 
     @memory_explained("fewer channels or units")
@@ -51,25 +53,22 @@ class ConvnetRun(GuardedRun):
         dropout_seed = int(self._random.integers(2**62))
         self._dropout_random = torch.Generator(self.device).manual_seed(dropout_seed)
         state = model.state if model else [part.drawn(self._random) for part in self._parts]
-        self._state = [
+        learned = [(n, name) for n, part in enumerate(self._parts) for name in part.learned]
+        weights = [key for key in learned if key[1] == "weights"]
+        self._learned = weights + [key for key in learned if key not in weights]
+        arrays = [state[layer][name] for layer, name in self._learned]
+        self._parameters = Parameters([a.shape for a in arrays], len(weights), self.device)
+        self._parameters.assign(arrays)
+        # For each layer, what follows no gradient: running statistics and fixed Fastfood arrays.
+        self._buffers = [
             {
-                name: torch.tensor(array, device=self.device, requires_grad=name in part.learned)
-                for name, array in own.items()
+                n: torch.tensor(a, device=self.device)
+                for n, a in own.items()
+                if n not in part.learned
             }
             for part, own in zip(self._parts, state, strict=True)
         ]
-        self._tensors = [tensor for own in self._state for tensor in own.values()]
-        self._guard(self._tensors)
-        learned = [(n, t) for own in self._state for n, t in own.items() if t.requires_grad]
-        self._optimizer = torch.optim.AdamW(
-            [
-                {"params": [tensor for name, tensor in learned if name == "weights"]},
-                {"params": [tensor for name, tensor in learned if name != "weights"]},
-            ],
-            weight_decay=0,
-            fused=self.device != "mps",
-        )
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         if (
@@ -81,10 +80,10 @@ class ConvnetRun(GuardedRun):
             or _parts_for(problem, settings) != self._parts
         ):
             return False
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
         return True
 
-    def _pose(self, problem: Problem, settings: ConvnetSettings) -> None:
+    def _set_problem(self, problem: Problem, settings: ConvnetSettings) -> None:
         fitting = _MOST_CPU_ACTIVATIONS // sum(prod(part.source) for part in self._parts)
         if self.device == "cpu" and min(settings.batch_size, len(problem.y)) > fitting:
             raise KvisError(
@@ -93,79 +92,68 @@ class ConvnetRun(GuardedRun):
             )
         self._problem, self._settings = problem, settings
         self._y = np.searchsorted(self._labels, problem.y)
-        self._batches: list[Array] = []
+        self._batches: Iterator[Array] = iter(())
         self._per_epoch = -(-len(problem.y) // settings.batch_size)
         self._first_step = self.steps
         self._last_step = self.steps + settings.epochs * self._per_epoch
-        self._optimizer.param_groups[0]["weight_decay"] = settings.weight_decay
 
-    @memory_explained()
-    def advance(self, until_step: int, deadline: float) -> None:
-        """Asking for a step beyond the last epoch trains on, at the last rate."""
-        while self.steps < until_step and not self._diverged:
-            if not self._batches:  # of even sizes, as a tiny last one would upset the statistics
-                order = self._random.permutation(len(self._y))
-                self._batches = np.array_split(order, self._per_epoch)
-            self._learn(self._batches.pop())
-            if self.steps == self._last_step or perf_counter() > deadline:
-                break
-        # The newest weights have not been through a loss yet.
-        if not _finite(self._tensors):
-            self._go_back()
-
-    def _learn(self, rows: Array) -> None:
+    def _next_work(self) -> Steps[None]:
+        """Learn from one batch. An edit that arrives meanwhile applies from the next one."""
+        settings = self._settings
+        if (rows := next(self._batches, None)) is None:
+            self._batches = _even_batches(self._random.permutation(len(self._y)), self._per_epoch)
+            rows = next(self._batches)
         images = self._problem.X[rows].reshape(-1, *self._parts[0].source)
-        images = augmented(images, self._settings.augment, self._random)
-        logits = self._logits(torch.from_numpy(images).to(self.device, torch.float32))
-        y = torch.from_numpy(self._y[rows]).to(self.device)
-        loss = torch.nn.functional.cross_entropy(logits, y)
-        if not _finite([loss, *(own["variance"] for own in self._state if "variance" in own)]):
-            self._go_back()
-            return
-        self._optimizer.zero_grad()
-        loss.backward()
-        self._keep()
+        images = augmented(images, settings.augment, self._random)
+        inputs = torch.from_numpy(images).to(self.device, torch.float32)
+        targets = torch.from_numpy(self._y[rows]).to(self.device)
+        # The batch changes copies of the statistics, which are kept only if they stay finite.
+        buffers = [{name: each.clone() for name, each in own.items()} for own in self._buffers]
+        loss = yield from backpropagate(self._operations(buffers), inputs, targets, len(rows))
+        variances = sum(own["variance"].sum().item() for own in buffers if "variance" in own)
         share = rate_share(self.steps - self._first_step, self._last_step - self._first_step)
-        for group in self._optimizer.param_groups:
-            group["lr"] = share * self._settings.learning_rate
-        self._optimizer.step()
-        self.steps += 1
+        rate, decay = share * settings.learning_rate, settings.weight_decay
+        yield from self._update(loss + variances, "adam", rate, decay=decay)
+        if not self._diverged:
+            self._buffers, self.steps = buffers, self.steps + 1
 
-    def _logits(self, h: torch.Tensor) -> torch.Tensor:
-        keep = 1 - self._settings.dropout
-        momentum = max(_MOMENTUM, 1 / (self.steps + 1))  # so that the first frames are true too
-        for part, own in zip(self._parts, self._state, strict=True):
-            if keep < 1 and not isinstance(part, Convolution | Pooling):
-                h = h.flatten(1)
-                luck = torch.rand(h.shape, generator=self._dropout_random, device=self.device)
-                h = h * ((luck < keep) / keep)
-            h = through(part, own, h, momentum)
-        return h
+    def _operations(self, buffers: list[Tensors]) -> list[Operation]:
+        state, operations = [dict(own) for own in buffers], []
+        for (layer, name), tensor in zip(self._learned, self._parameters.tensors, strict=True):
+            state[layer][name] = tensor
+        # The first batches are averaged evenly, so that the statistics are right from the start.
+        momentum = max(_MOMENTUM, 1 / (self.steps + 1))
+        for part, own in zip(self._parts, state, strict=True):
+            if self._settings.dropout and not isinstance(part, Convolution | Pooling):
+                operations.append(Operation(self._dropout, 4 * PASS_COST * prod(part.source)))
+            operations += operations_of(part, own, momentum)
+        return operations
+
+    def _dropout(self, h: torch.Tensor) -> torch.Tensor:
+        h, keep = h.flatten(1), 1 - self._settings.dropout
+        draws = torch.rand(h.shape, generator=self._dropout_random, device=self.device)
+        return h * ((draws < keep) / keep)
 
     @property
     def phase(self) -> str:
         epoch = max(1, -((self._first_step - self.steps) // self._per_epoch))
         return f"epoch {epoch} of {max(epoch, self._settings.epochs)}"
 
-    @property
-    def finished(self) -> bool:
-        return self._diverged or self.steps >= self._last_step
-
     def freeze(self) -> ConvnetModel:
-        state = tuple(
-            {name: tensor.detach().cpu().numpy().copy() for name, tensor in own.items()}
-            for own in self._state
-        )
-        return ConvnetModel(self._labels, self._parts, state)
+        state = [{name: each.cpu().numpy() for name, each in own.items()} for own in self._buffers]
+        for (layer, name), array in zip(self._learned, self._parameters.arrays(), strict=True):
+            state[layer][name] = array
+        return ConvnetModel(self._labels, self._parts, tuple(state))
+
+
+def _even_batches(order: Array, count: int) -> Iterator[Array]:
+    """Their sizes differ by at most one, as a tiny last batch would upset the statistics."""
+    size, longer = divmod(len(order), count)
+    for n in reversed(range(count)):
+        yield order[n * size + min(n, longer) : (n + 1) * size + min(n + 1, longer)]
 
 
 def _parts_for(problem: Problem, settings: ConvnetSettings) -> tuple[Part, ...]:
     if problem.images is None:
         raise KvisError(f"The model {settings.name} takes images, not points. Choose mlp.")
     return settings.parts(problem.images.shape, len(np.unique(problem.y)))
-
-
-def _finite(tensors: list[torch.Tensor]) -> bool:
-    """A sum is finite only if all its terms are, and is far quicker to check."""
-    sums = [tensor.detach().sum() for tensor in tensors if tensor.is_floating_point()]
-    return bool(torch.stack(sums).isfinite().all())

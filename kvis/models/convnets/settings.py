@@ -92,7 +92,7 @@ class ConvnetSettings(ModelSettings):
 
     def parts(self, image: Sizes, classes: int) -> tuple[Part, ...]:
         """The last gives the logits."""
-        parts = *self._hidden(image), Dense((self.units,), classes, bends=False)
+        parts = *self._hidden(image), Dense((self.units,), classes, relu=False)
         if (count := sum(part.parameters for part in parts)) > _MOST_PARAMETERS:
             raise KvisError(
                 f"This network would have {count:,} parameters, and the limit is "

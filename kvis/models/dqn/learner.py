@@ -30,18 +30,8 @@ def td_loss(net: Tensors, target: Tensors, moves: Moves, discount: float) -> tup
     return functional.huber_loss(values.gather(1, actions[:, None])[:, 0], aims), values.detach()
 
 
-def drop_tiny_moments(optimizer: torch.optim.Adam) -> None:
-    """Those of idle weights decay into subnormal numbers, which make a step four times slower."""
-    for state in optimizer.state.values():
-        for moment in state["exp_avg"], state["exp_avg_sq"]:
-            moment.masked_fill_(moment.abs() < 1e-30, 0)
-
-
-def on_device(weights: Weights, device: str, *, learning: bool = False) -> dict[str, Tensor]:
-    return {
-        name: torch.tensor(array, device=device, requires_grad=learning)
-        for name, array in weights.items()
-    }
+def on_device(weights: Weights, device: str) -> dict[str, Tensor]:
+    return {name: torch.tensor(array, device=device) for name, array in weights.items()}
 
 
 def as_arrays(net: Tensors) -> Weights:

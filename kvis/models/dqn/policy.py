@@ -50,9 +50,6 @@ class Policy(Network):
     def scores(self, X: Array) -> Array:
         return self.q_values(X).T.astype(float)
 
-    def features(self, X: Array) -> Array:
-        return self.activations(X, 1)
-
     @property
     def image(self) -> tuple[int, ...]:
         return self.game.shape()

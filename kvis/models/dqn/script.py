@@ -28,7 +28,7 @@ for layer in net[0], net[3], net[5]:
     weight = torch.tensor(drawn * layer.weight[0].numel() ** -0.5)
     layer.load_state_dict(dict(weight=weight, bias=torch.zeros(len(weight))))
 target = {target}
-optimizer = torch.optim.Adam(net.parameters(), eps={adam_epsilon!r}, fused=True)
+optimizer = torch.optim.Adam(net.parameters(), eps={adam_epsilon!r})
 
 random = np.random.default_rng([{seed}, 0, 1])
 games = [Game() for _ in range({games})]

@@ -1,7 +1,6 @@
 """The features of many points, in bounded memory."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
@@ -9,23 +8,10 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.features import FeatureMap
+from kvis.features.base import Mapping
 
 STORE_BYTES = 1 << 30
 _WORK = 300_000_000  # multiplications: about ten milliseconds
-
-
-class Mapping(Protocol):
-    """A feature map, or its copy on a device."""
-
-    @property
-    def width(self) -> int: ...
-
-    @property
-    def cost(self) -> int: ...
-
-    def __call__(self, X: Array) -> Array: ...
-
-    def sums(self, weights: Array, X: Array) -> Array: ...
 
 
 def mapping(map: FeatureMap, device: str | None) -> Mapping:

@@ -6,40 +6,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import Array
 from kvis.core.devices import memory_explained
 from kvis.features import Fastfood, FeatureMap, Fourier, Nystrom
+from kvis.features.base import Mapping
 from kvis.features.tensors import fastfood_features, waves
 from kvis.kernels.single import Columns, is_single_enough, placed
 
 _REMEDY = "fewer features or smaller images"
-_CELLS = 1 << 21
 
 
-class Placed:
+class Placed(Mapping):
     """Like the map itself, it takes and gives arrays."""
 
+    block_cells = 1 << 21
+
+    @memory_explained(_REMEDY)
     def __init__(self, map: FeatureMap, device: str) -> None:
-        self.width = map.width
-        self.cost = map.cost // (8 if device == "cpu" else 32)  # for sizing slices of work
-        with memory_explained(_REMEDY):
-            self._features = _on_device(map, device)
+        self._map, self._device, self._features = map, device, _on_device(map, device)
 
-    def __call__(self, X: Array) -> Array:
-        result = np.empty((len(X), self.width), np.float32)
-        with memory_explained(_REMEDY):
-            for rows in self._blocks(X):
-                result[rows] = self._features(X[rows]).cpu().numpy()
-        return result
+    @property
+    def width(self) -> int:
+        return self._map.width
 
-    def sums(self, weights: Array, X: Array) -> Array:
-        weights, result = np.asarray(weights, float), np.empty((len(weights), len(X)))
-        for rows in self._blocks(X):
-            result[:, rows] = weights @ self(X[rows]).T
-        return result
+    @property
+    def cost(self) -> int:
+        return self._map.cost // (8 if self._device == "cpu" else 32)
 
-    def _blocks(self, X: Array) -> list[slice]:
-        return list(blocks(len(X), max(self.width, X.shape[1]), _CELLS))
+    def precision(self, X: Array) -> type[np.floating]:
+        return np.float32
+
+    @memory_explained(_REMEDY)
+    def map_block(self, X: Array) -> Array:
+        return self._features(X).float().cpu().numpy()
 
 
 def _on_device(map: FeatureMap, device: str) -> Callable[[Array], Tensor]:

@@ -1,10 +1,12 @@
 """A trained multilayer perceptron, as plain arrays: drawing it needs no torch and no GPU."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.cancel import check_cancelled
 from kvis.models.contracts import Weight
 from kvis.models.layered import Layer
 from kvis.models.nets.activations import ACTIVATIONS
@@ -24,19 +26,32 @@ class MlpModel(Network):
         return self.weights[-1], self.biases[-1]
 
     def activations(self, X: Array, layer: int) -> Array:
-        bend = ACTIVATIONS[self.activation].function
-        for index in range(range(len(self.weights) - 1)[layer] + 1):
-            X = bend(X @ self.weights[index].T + self.biases[index])
-        return X
-
-    def features(self, X: Array) -> Array:
-        return self.activations(X, -1)
+        depth = range(len(self.weights) - 1)[layer] + 1
+        result = np.empty((len(X), len(self.biases[depth - 1])), np.result_type(X, np.float32))
+        for rows in self._blocks(X):
+            result[rows] = self._forward(X[rows], depth).T
+        return result
 
     def scores(self, X: Array) -> Array:
         logits = np.empty((len(self.labels), len(X)))
-        for rows in blocks(len(X), 4 * max(map(len, self.biases))):
-            logits[:, rows] = self.weights[-1] @ self.features(X[rows]).T
+        for rows in self._blocks(X):
+            logits[:, rows] = self.weights[-1] @ self._forward(X[rows], len(self.weights) - 1)
         return logits + self.biases[-1][:, None]
+
+    def _forward(self, X: Array, depth: int) -> Array:
+        """h ← σ(Wh + b) for so many layers, from h = Xᵀ. Shape (units, len(X))."""
+        h = X.T
+        for weights, biases in zip(self.weights[:depth], self.biases, strict=False):
+            check_cancelled()
+            h = weights @ h
+            h += biases[:, None]
+            h = ACTIVATIONS[self.activation].function(h)
+        return h
+
+    def _blocks(self, X: Array) -> Iterator[slice]:
+        """Narrow layers take as many rows as stay in the cache, and wide ones 256 at a time."""
+        quick = max(8, BLOCK_WORK // max(weights.size for weights in self.weights))
+        return blocks(len(X), 1, min(quick, max(256, (1 << 14) // max(map(len, self.biases)))))
 
     def layers(self) -> tuple[Layer, ...]:
         filters = self.weights[0].reshape(-1, *self.image) if self.image else None

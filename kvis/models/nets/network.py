@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays, grid_points, require
+from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks, grid_points, require
 from kvis.models.contracts import Fact, FeatureSpace
 from kvis.models.layered import Layered
 
@@ -23,9 +23,9 @@ class Network(Layered):
     loss_name = "cross-entropy"
     support_keys = np.empty(0, dtype=np.int64)
 
-    @abstractmethod
     def features(self, X: Array) -> Array:
         """φ: the last hidden layer, shape (len(X), units)."""
+        return self.activations(X, -1)
 
     @property
     @abstractmethod
@@ -41,11 +41,17 @@ class Network(Layered):
 
     def space(self, first: int, second: int) -> FeatureSpace:
         return FeatureSpace(
-            inner=lambda A, B: self.features(A).astype(float) @ self.features(B).T,
+            inner=self._inner,
             f=lambda X: self.between(self.scores(X), first, second),
             norm=float(np.linalg.norm(self.between(self.head[0], first, second))),
             support_keys=self.support_keys,
         )
+
+    def _inner(self, A: Array, B: Array) -> Array:
+        result, columns = np.empty((len(A), len(B))), self.features(B).astype(float).T
+        for rows in blocks(len(A), columns.size, BLOCK_WORK):
+            result[rows] = self.features(A[rows]) @ columns
+        return result
 
     def facts(self) -> tuple[Fact, ...]:
         size = sum(layer.parameters for layer in self.layers()) + sum(a.size for a in self.head)

@@ -1,22 +1,27 @@
 """Training a multilayer perceptron with torch."""
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from time import perf_counter
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from kvis.core.arrays import Array, blocks
 from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
+from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.nets.activations import ACTIVATIONS
-from kvis.models.nets.guard import GuardedRun
+from kvis.models.nets.gradients import PASS_COST, Operation, backpropagate, dense_cost
 from kvis.models.nets.model import MlpModel
 from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.training import NetworkRun, Parameters
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
 _THREAD_WORK = 2_000_000  # below this, threads only wait for each other: long, if a core is busy
+_MOST_ACTIVATIONS = 1 << 22  # in one layer; a larger batch adds up the gradients of its parts
+_DRAWN_AT_ONCE = 1 << 22  # initial weights
 
 
 def batch_work(problem: Problem, settings: MlpSettings) -> int:
@@ -25,152 +30,143 @@ def batch_work(problem: Problem, settings: MlpSettings) -> int:
     return weights * min(settings.batch_size, len(problem.y))
 
 
-class MlpRun(GuardedRun):
+class MlpRun(NetworkRun):
     """A step is one epoch. Randomness comes from the run's own generators, never a global one."""
 
     @memory_explained("fewer units or less data")
-    def __init__(self, problem: Problem, settings: MlpSettings, device: str = "auto") -> None:
-        widths = (problem.X.shape[1], *settings.hidden)
+    def __init__(
+        self,
+        problem: Problem,
+        settings: MlpSettings,
+        device: str = "auto",
+        model: MlpModel | None = None,
+        steps: int = 0,
+    ) -> None:
+        """With `model`, it goes on from those weights. The optimiser's memory starts afresh."""
         self.device = choose_device(device, worth_a_gpu=batch_work(problem, settings) >= _GPU_WORK)
-        self.steps = self._batches_done = 0
+        self.steps, self._batches_done = steps, 0
         self._random = np.random.default_rng(problem.seed)
         self._dropout_random = torch.Generator(self.device).manual_seed(problem.seed)
-        self._bend = getattr(nn, ACTIVATIONS[settings.activation].torch_name)()
-        self._labels = np.unique(problem.y)
-        self._layers = [self._new_layer(*ends) for ends in pairwise((*widths, len(self._labels)))]
-        self._problem, self._settings = problem, settings
-        self._make_optimizer()
-        self._pose(problem, settings)
-
-    @torch.no_grad()
-    def take_over(self, model: MlpModel, steps: int) -> None:
-        """Go on from these weights. The optimiser's memory starts afresh."""
-        for layer, *saved in zip(self._layers, model.weights, model.biases, strict=True):
-            for part, array in zip(layer, saved, strict=True):
-                part.copy_(torch.tensor(array))
-        self.steps = steps
-        self._make_optimizer()
+        self._activation = getattr(nn, ACTIVATIONS[settings.activation].torch_name)()
+        self._set_problem(problem, settings)
+        self._make_parameters((*model.weights, *model.biases) if model else ())
+        if not model:
+            self.ready, work = False, self._initialise()
+            next(work, None)  # all of it, unless the network is large
+            self._work = None if self.ready else work
 
     @memory_explained("less data")
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
-        old, labels = self._settings, np.unique(problem.y)
+        old, old_labels = self._settings, self._labels
         if (
             self._diverged
+            or not self.ready
             or not isinstance(settings, MlpSettings)
             or (settings.hidden, settings.activation) != (old.hidden, old.activation)
             or (problem.seed, problem.X.shape[1]) != (self._problem.seed, self._problem.X.shape[1])
         ):
             return False
-        self._problem, self._settings = problem, settings
-        if not np.array_equal(labels, self._labels):
-            self._change_classes(labels)
-            self._make_optimizer()
+        self._set_problem(problem, settings)
+        if not np.array_equal(old_labels, self._labels):
+            self._make_parameters(self._with_new_head(old_labels))
         elif settings.optimizer != old.optimizer:
-            self._make_optimizer()
-        self._pose(problem, settings)
+            self._make_parameters(self._parameters.arrays())
         return True
 
-    def _pose(self, problem: Problem, settings: MlpSettings) -> None:
-        self._X = torch.tensor(problem.X, dtype=torch.float32).to(self.device)
-        self._y = torch.tensor(np.searchsorted(self._labels, problem.y), device=self.device)
-        self._batches: list[torch.Tensor] = []
-        self._last_epoch = self.steps + settings.epochs
-        self._optimizer.param_groups[0]["lr"] = settings.learning_rate
+    def _set_problem(self, problem: Problem, settings: MlpSettings) -> None:
+        self._problem, self._settings = problem, settings
+        self._labels, self._y = np.unique(problem.y, return_inverse=True)
+        self._widths = problem.X.shape[1], *settings.hidden, len(self._labels)
+        self._batches: Iterator[Array] = iter(())
+        self._last_step = self.steps + settings.epochs
 
-    def _new_layer(self, inputs: int, outputs: int) -> tuple[torch.Tensor, torch.Tensor]:
-        reach = (6 / (inputs + outputs)) ** 0.5  # Glorot's
-        drawn = self._random.uniform(-reach, reach, (outputs, inputs + 1)).astype(np.float32)
-        weights, biases = (
-            torch.tensor(part, device=self.device, requires_grad=True)
-            for part in (drawn[:, 1:], drawn[:, 0])
-        )
-        return weights, biases
+    def _make_parameters(self, arrays: Sequence[Array]) -> None:
+        """They are the weights of all layers, and then the biases."""
+        weights = [(outputs, inputs) for inputs, outputs in pairwise(self._widths)]
+        shapes = [*weights, *(shape[:1] for shape in weights)]
+        self._parameters, self._work = Parameters(shapes, len(weights), self.device), None
+        if arrays:
+            self._parameters.assign(arrays)
+        tensors = self._parameters.tensors
+        self._layers = list(zip(tensors, tensors[len(weights) :], strict=False))
 
-    @torch.no_grad()
-    def _change_classes(self, labels: np.ndarray) -> None:
-        """A new output layer, in which the classes that stay keep what they have learned."""
-        head = self._new_layer(self._settings.hidden[-1], len(labels))
-        _, new_rows, old_rows = np.intersect1d(labels, self._labels, return_indices=True)
-        for new, old in zip(head, self._layers[-1], strict=True):
-            new[new_rows.tolist()] = old[old_rows.tolist()]
-        self._layers[-1], self._labels = head, labels
+    def _draw(self, outputs: int, inputs: int, rows: int) -> tuple[Array, Array]:
+        """Some rows of a layer's weights and biases: uniform in ±√(6 / (inputs + outputs)).
 
-    def _make_optimizer(self) -> None:
-        self._parameters = [part for layer in self._layers for part in layer]
-        self._guard(self._parameters)
-        name = self._settings.optimizer
-        self._optimizer: torch.optim.Optimizer
-        if name == "adam":
-            self._optimizer = torch.optim.Adam(self._parameters, fused=self.device != "mps")
-        elif name == "rmsprop":
-            self._optimizer = torch.optim.RMSprop(self._parameters)
-        else:
-            momentum = 0.9 if name == "momentum" else 0
-            self._optimizer = torch.optim.SGD(self._parameters, momentum=momentum)
+        Glorot and Bengio (2010).
+        """
+        limit = (6 / (inputs + outputs)) ** 0.5
+        drawn = self._random.uniform(-limit, limit, (rows, inputs + 1)).astype(np.float32)
+        return drawn[:, 1:], drawn[:, 0]
 
-    @memory_explained()
+    def _initialise(self) -> Steps[None]:
+        for layer in self._layers:
+            outputs, inputs = layer[0].shape
+            for rows in blocks(outputs, inputs, _DRAWN_AT_ONCE):
+                drawn = self._draw(outputs, inputs, rows.stop - rows.start)
+                for tensor, array in zip(layer, drawn, strict=True):
+                    tensor.detach()[rows] = torch.from_numpy(array).to(self.device)
+                if outputs * inputs > _DRAWN_AT_ONCE // 4:
+                    yield None
+        self.ready = True
+
+    def _with_new_head(self, old_labels: Array) -> list[Array]:
+        """The parameters with a new output layer. Classes that stay keep what they have learned."""
+        arrays, (inputs, outputs) = self._parameters.arrays(), self._widths[-2:]
+        _, new_rows, old_rows = np.intersect1d(self._labels, old_labels, return_indices=True)
+        head = self._draw(outputs, inputs, outputs)
+        for place, new in zip((len(self._layers) - 1, -1), head, strict=True):
+            new[new_rows] = arrays[place][old_rows]
+            arrays[place] = new
+        return arrays
+
     def advance(self, until_step: int, deadline: float) -> None:
-        """Asking for a step beyond the last epoch trains on."""
         threads = torch.get_num_threads()
         if batch_work(self._problem, self._settings) < _THREAD_WORK:
             torch.set_num_threads(1)
         try:
-            self._train(until_step, deadline)
+            super().advance(until_step, deadline)
         finally:
             torch.set_num_threads(threads)
 
-    def _train(self, until_step: int, deadline: float) -> None:
-        batches_per_epoch = -(-len(self._y) // self._settings.batch_size)
-        while self.steps < until_step and not self._diverged:
-            if not self._batches:
-                order = torch.tensor(self._random.permutation(len(self._y)), device=self.device)
-                self._batches = list(order.split(self._settings.batch_size))
-            self._learn(self._batches.pop())
-            self._batches_done += 1
-            if self._batches_done >= batches_per_epoch:
-                self.steps, self._batches_done = self.steps + 1, 0
-            if self.steps == self._last_epoch and not self._batches_done:
-                break
-            if perf_counter() > deadline:
-                break
-        # The newest weights have not been through a loss yet.
-        if not all(part.isfinite().all() for part in self._parameters):
-            self._go_back()
+    def _next_work(self) -> Steps[None]:
+        """Learn from one batch. An edit that arrives meanwhile applies from the next one."""
+        X, y, settings = self._problem.X, self._y, self._settings
+        starts = range(0, len(y), size := settings.batch_size)
+        if (batch := next(self._batches, None)) is None:
+            order = self._random.permutation(len(y))
+            self._batches = (order[start : start + size] for start in reversed(starts))
+            batch = next(self._batches)
+        operations, loss = self._operations(), 0.0
+        width = max(X.shape[1] // 8, *self._widths[1:])
+        for part in blocks(len(batch), width, _MOST_ACTIVATIONS):
+            if part.start:
+                yield None
+            inputs = torch.from_numpy(X[batch[part]]).to(self.device, torch.float32)
+            targets = torch.from_numpy(y[batch[part]]).to(self.device)
+            loss += yield from backpropagate(operations, inputs, targets, len(batch))
+        penalties = {"l1": settings.l1, "l2": settings.l2}
+        yield from self._update(loss, settings.optimizer, settings.learning_rate, **penalties)
+        self._batches_done += 1
+        if self._batches_done >= len(starts):
+            self.steps, self._batches_done = self.steps + 1, 0
 
-    def _learn(self, rows: torch.Tensor) -> None:
-        loss = nn.functional.cross_entropy(self._logits(self._X[rows]), self._y[rows])
-        if not loss.isfinite():
-            self._go_back()
-            return
-        self._optimizer.zero_grad()
-        loss.backward()
-        self._keep()
-        with torch.no_grad():
-            self._add_penalty_gradients()
-        self._optimizer.step()
+    def _operations(self) -> list[Operation]:
+        operations, share = [], self._settings.dropout
+        for (inputs, outputs), layer in zip(pairwise(self._widths), self._layers, strict=True):
+            operations.append(Operation(nn.functional.linear, dense_cost(inputs * outputs), layer))
+            if layer is not self._layers[-1]:
+                operations.append(Operation(self._activation, PASS_COST * outputs))
+                operations += [Operation(self._dropout, PASS_COST * outputs)] * bool(share)
+        return operations
 
-    def _logits(self, h: torch.Tensor) -> torch.Tensor:
+    def _dropout(self, h: Tensor) -> Tensor:
         keep = 1 - self._settings.dropout
-        for layer in self._layers[:-1]:
-            h = self._bend(nn.functional.linear(h, *layer))
-            if keep < 1:
-                h = h * torch.empty_like(h).bernoulli_(keep, generator=self._dropout_random) / keep
-        return nn.functional.linear(h, *self._layers[-1])
-
-    def _add_penalty_gradients(self) -> None:
-        for weights, _ in self._layers:
-            assert weights.grad is not None
-            if self._settings.l1:
-                weights.grad.add_(weights.sign(), alpha=self._settings.l1)
-            if self._settings.l2:
-                weights.grad.add_(weights, alpha=2 * self._settings.l2)
-
-    @property
-    def finished(self) -> bool:
-        return self._diverged or self.steps >= self._last_epoch
+        return h * torch.empty_like(h).bernoulli_(keep, generator=self._dropout_random) / keep
 
     def freeze(self) -> MlpModel:
-        arrays = [part.detach().cpu().numpy().copy() for part in self._parameters]
-        weights, biases = tuple(arrays[::2]), tuple(arrays[1::2])
+        arrays, count = tuple(self._parameters.arrays()), len(self._layers)
         image = () if self._problem.images is None else self._problem.images.shape
-        return MlpModel(self._labels, weights, biases, self._settings.activation, image)
+        return MlpModel(
+            self._labels, arrays[:count], arrays[count:], self._settings.activation, image
+        )

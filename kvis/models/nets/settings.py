@@ -115,9 +115,7 @@ class MlpSettings(ModelSettings):
         from kvis.models.nets.run import MlpRun
 
         assert isinstance(model, MlpModel)
-        run = MlpRun(problem, self, device)
-        run.take_over(model, steps)
-        return run
+        return MlpRun(problem, self, device, model, steps)
 
     def thaw(self, stored: SavedArrays, features: int) -> MlpModel:
         labels = stored.take("labels", int, None)

@@ -1,7 +1,6 @@
 """Training a kernel perceptron, mistake by mistake."""
 
 from collections import deque
-from itertools import combinations
 from time import perf_counter
 
 import numpy as np
@@ -14,7 +13,7 @@ from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Problem
 from kvis.models.perceptron.model import PerceptronModel
 from kvis.models.perceptron.settings import PerceptronSettings
-from kvis.models.svm.model import SvmModel
+from kvis.models.svm.duals import Duals, Solution
 
 CACHE_BYTES = 128 << 20  # for all pairs together
 
@@ -31,6 +30,7 @@ class _Machine:
         self._room = cache_bytes // (8 * len(rows))
 
     def correct(self, kernel: Kernel, X: Array) -> None:
+        """At the next mistake i: f += yᵢ k(xᵢ, ·), and b −= yᵢ. Then find the one after it."""
         i = self.last = self.next
         row = self._cached.get(i)
         if row is None:
@@ -61,37 +61,46 @@ class PerceptronRun:
         self, problem: Problem, settings: PerceptronSettings, device: str = "auto"
     ) -> None:
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
-        self._problem, self._cap, y = problem, settings.max_iter, problem.y
+        self._problem, self._cap = problem, settings.max_iter
         self._kernel = settings.kernel.resolved(problem.X)
-        self._labels = np.flatnonzero(np.bincount(y))
-        # Unlike a permutation, lots leave the earlier points in their order when one is added.
-        order = np.random.default_rng(problem.seed).random(len(y)).argsort()
-        pairs, ordered = list(combinations(self._labels, 2)), y[order]
-        self._machines = []
-        for first, second in pairs:
-            rows = order[(ordered == first) | (ordered == second)]
-            signs = np.where(y[rows] == second, 1.0, -1.0)
-            self._machines.append(
-                _Machine(rows, signs, settings.has_bias, CACHE_BYTES // len(pairs))
-            )
-        self._waiting = deque(range(len(pairs)))
-        self.steps = self._last = 0
+        # Unlike a permutation, random sort keys keep the earlier points' order when one is added.
+        self._order = np.random.default_rng(problem.seed).random(len(problem.y)).argsort()
+        self._duals, self._has_bias = Duals(problem), settings.has_bias
+        self._machines: dict[int, _Machine] = {}  # each is made on its first turn
+        self._waiting = deque(range(len(self._duals.pairs)))
+        self.steps = 0
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """Old mistakes would stay in f for ever, so an edit starts it again."""
         return False
 
     def advance(self, until_step: int, deadline: float) -> None:
+        changed: set[int] = set()
         with np.errstate(over="ignore", invalid="ignore"):
             while self._waiting and self.steps < until_step:
-                self._last = self._waiting.popleft()
-                machine = self._machines[self._last]
-                machine.correct(self._kernel, self._problem.X)
-                self.steps += 1
-                if machine.next >= 0 and machine.mistakes < self._cap:
-                    self._waiting.append(self._last)
+                changed.add(pair := self._waiting[0])
+                self._correct(pair)
                 if perf_counter() > deadline:
-                    return
+                    break
+        for each in changed:
+            machine = self._machines[each]
+            last = self._problem.keys[machine.rows[[machine.last] * 2]]
+            solution = Solution(machine.c, machine.bias, machine.squared_norm, 0, last)
+            self._duals.store(each, machine.rows, solution)
+        if changed:
+            self._duals.moves = {pair: self._duals.moves[pair]}
+
+    def _correct(self, pair: int) -> None:
+        if pair not in self._machines:
+            room = CACHE_BYTES // len(self._duals.pairs)
+            rows, signs = self._duals.members(pair, self._order)
+            self._machines[pair] = _Machine(rows, signs, self._has_bias, room)
+        machine = self._machines[pair]
+        machine.correct(self._kernel, self._problem.X)
+        self.steps += 1
+        self._waiting.popleft()
+        if machine.next >= 0 and machine.mistakes < self._cap:
+            self._waiting.append(pair)
 
     @property
     def finished(self) -> bool:
@@ -99,7 +108,7 @@ class PerceptronRun:
 
     @property
     def converged(self) -> bool:
-        return all(machine.next < 0 for machine in self._machines)
+        return self.finished and all(machine.next < 0 for machine in self._machines.values())
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -115,24 +124,4 @@ class PerceptronRun:
         return tuple(found)
 
     def freeze(self) -> PerceptronModel:
-        problem, y, labels, machines = self._problem, self._problem.y, self._labels, self._machines
-        coefficients = np.zeros((len(labels) - 1, len(y)))
-        for (i, j), machine in zip(combinations(range(len(labels)), 2), machines, strict=True):
-            coefficients[np.where(y[machine.rows] == labels[i], j - 1, i), machine.rows] = machine.c
-        support = np.flatnonzero(coefficients.any(axis=0))
-        support = support[np.argsort(y[support], kind="stable")]
-        key = problem.keys[machines[self._last].rows[machines[self._last].last]]
-        sums = SvmModel(
-            kernel=self._kernel,
-            labels=labels,
-            support=support,
-            support_keys=problem.keys[support],
-            vectors=problem.X[support],
-            counts=np.bincount(y[support], minlength=labels[-1] + 1)[labels],
-            coefficients=coefficients[:, support],
-            biases=np.array([machine.bias for machine in machines]),
-            squared_norms=np.array([machine.squared_norm for machine in machines]),
-            objectives=np.zeros(len(machines)),
-            moves=np.array([[self._last, key, key]], dtype=np.int64)[: min(self.steps, 1)],
-        )
-        return PerceptronModel(sums)
+        return PerceptronModel(self._duals.model(self._kernel))

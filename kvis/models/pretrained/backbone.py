@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 
 from kvis.core.arrays import Array, blocks
+from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.extras import remedy
@@ -19,6 +20,7 @@ from kvis.data.images.batch import ImageBatch
 from kvis.models.feature_cache import FeatureCache, digest
 
 MEMO_BYTES = 256 << 20
+WAIT = 0.02  # seconds for which a caller waits at a time while the network loads
 _PATIENCE_AT_EXIT = 10  # seconds: enough to leave torch, but no reason to finish a download
 _choosing = Lock()
 _kept: dict[object, "Backbone"] = {}  # the last one, by its source and its files' times
@@ -67,6 +69,8 @@ class Backbone:
         )
 
     def _forward(self, images: list[Image.Image], device: str) -> Array:
+        while not wait([self.loaded], WAIT).done:
+            check_cancelled()
         processor, network = self.loaded.result()
         with self._lock, memory_explained("a smaller pretrained model"), torch.no_grad():
             network.to(device)

@@ -12,12 +12,10 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.pretrained.backbone import backbone, images_at_once
+from kvis.models.pretrained.backbone import WAIT, backbone, images_at_once
 from kvis.models.pretrained.model import PretrainedModel, Reader
 from kvis.models.pretrained.settings import PretrainedSettings
 from kvis.models.svm.image_run import ImageSvmRun
-
-_WAIT = 0.02  # seconds
 
 
 class PretrainedRun:
@@ -51,7 +49,7 @@ class PretrainedRun:
 
     def _prepared(self, problem: Problem, settings: PretrainedSettings) -> Steps[None]:
         assert problem.images is not None
-        while not wait([self._backbone.loaded], _WAIT).done:
+        while not wait([self._backbone.loaded], WAIT).done:
             yield None
         self._backbone.loaded.result()
         parts, count = [], len(problem.y)

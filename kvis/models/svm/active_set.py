@@ -21,7 +21,7 @@ _WORK_PER_CALL = 4_000_000  # multiplications: a few milliseconds
 
 def typical(diagonal: Array) -> float:
     """The size of the kernel's values."""
-    return float(np.median(diagonal) or diagonal.max() or 1)
+    return float(np.sort(diagonal)[len(diagonal) // 2] or diagonal.max() or 1)
 
 
 def settling(

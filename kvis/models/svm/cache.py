@@ -4,7 +4,6 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.kernels import Kernel
-from kvis.kernels.base import tiles
 from kvis.models.svm.smo import add_rows
 
 _FEWEST_ROWS = 4
@@ -41,8 +40,9 @@ class RowCache:
         freed = np.argpartition(self.last_used, len(missing) - 1)[: len(missing)]
         evicted = self._owner[freed]
         self.row_of[evicted[evicted >= 0]] = -1
-        for some, columns in tiles(len(missing), len(self._X)):
-            self.rows[freed[some], columns] = self._kernel(self._X[missing[some]], self._X[columns])
+        A = self._X[missing]
+        for some, columns in self._kernel.tiles(A, self._X):
+            self.rows[freed[some], columns] = self._kernel(A[some], self._X[columns])
         self._owner[freed], self.row_of[missing] = missing, freed
         self.last_used[freed] = self._clock
 

@@ -1,13 +1,13 @@
 """Training an SVM on rows as long as images."""
 
 from dataclasses import replace
-from itertools import combinations
 from time import perf_counter
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.devices import choose_device, memory_explained
+from kvis.kernels import Kernel
 from kvis.kernels.single import is_single_enough
 from kvis.models.contracts import Problem
 from kvis.models.svm.model import SvmModel
@@ -22,6 +22,7 @@ _LARGEST_SINGLE_C = 1e4  # larger coefficients would magnify the rounding of sin
 class ImageSvmRun(SvmRun):
     """Kernel blocks are float32 products on the device, where that is accurate enough."""
 
+    _takes_turns = False  # Pairs share the pool, so turns would make results depend on timing.
     _pool: Pool | None = None
     _keys: Array
 
@@ -30,9 +31,10 @@ class ImageSvmRun(SvmRun):
         self._chosen = choose_device(device, worth_a_gpu=work >= _GPU_WORK)
         super().__init__(problem, settings, device)
 
-    def _pose_pairs(self, bounds: Array) -> None:
-        problem, kernel, pool = self._problem, self._kernel, self._pool
-        single = bounds.max() <= _LARGEST_SINGLE_C and is_single_enough(kernel, problem.X)
+    def _set_problem(self, problem: Problem, settings: SvmSettings, kernel: Kernel) -> None:
+        super()._set_problem(problem, settings, kernel)
+        pool = self._pool
+        single = self._bounds.max() <= _LARGEST_SINGLE_C and is_single_enough(kernel, problem.X)
         device = self._chosen if single else None
         self.device = device or "cpu"
         if not (
@@ -45,37 +47,30 @@ class ImageSvmRun(SvmRun):
         elif not np.array_equal(self._keys, problem.keys):
             self._solvers = {}
         pool.X, self._pool, self._keys = problem.X, pool, problem.keys
-        earlier, self._solvers, self._members = self._solvers, {}, []
-        for pair in combinations(self._labels.tolist(), 2):
-            numbered = Numbered(pool, pair)
-            rows = numbered.rows
-            limits = np.where(problem.y[rows] == pair[1], bounds[rows], -bounds[rows])
-            posed = numbered, rows[:, None], limits, problem.keys[rows]
-            if solver := earlier.get(pair):
-                solver.update(*posed)
-            self._solvers[pair] = solver or PooledSolver(*posed, cache_bytes=0)
-            self._members.append(rows)
 
-    def _advance_solvers(self, until: int, deadline: float) -> None:
-        """One after the other, so that no result depends on where the deadlines fall."""
+    def _set_up(self, pair: int) -> Array:
         assert self._pool
-        with memory_explained("fewer or smaller images"):
-            while self._pool.prepared < 1:
-                self._pool.prepare()
-                if perf_counter() > deadline:
-                    return
-            for solver in self._unfinished():
-                if solver.ready and solver.iterations >= until:
-                    continue
-                solver.advance(until, self._settings.tol, deadline)
-                if perf_counter() > deadline:
-                    return
+        labels = self._duals.pairs[pair]
+        numbered = Numbered(self._pool, labels)
+        rows = numbered.rows
+        limits = np.where(self._problem.y[rows] == labels[1], 1, -1) * self._bounds[rows]
+        self._load(pair, PooledSolver, numbered, rows[:, None], limits, self._problem.keys[rows])
+        return rows
+
+    @memory_explained("fewer or smaller images")
+    def advance(self, until_step: int, deadline: float) -> None:
+        assert self._pool
+        while self._pool.prepared < 1:
+            self._pool.prepare()
+            if perf_counter() > deadline:
+                return
+        super().advance(until_step, deadline)
 
     @property
     def phase(self) -> str:
         if self._pool and self._pool.prepared < 1:
             return f"computing the kernel, {self._pool.prepared:.0%}"
-        left, count = len(self._unfinished()), len(self._solvers)
+        left, count = len(self._unsolved), len(self.iterations)
         if not left or count == 1:
             return ""
         return f"solving, {count - left} of {count} pairs of classes"

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
+from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow
@@ -64,7 +65,10 @@ class SvmModel(OneAgainstOne):
             return Columns(self.kernel, vectors, self.device).sums(weights, X)
 
     def _inner(self, A: Array, B: Array) -> Array:
-        return self.kernel.with_gaps(np.asarray(A, float), np.asarray(B, float))
+        A, B, values = np.asarray(A, float), np.asarray(B, float), np.empty((len(A), len(B)))
+        for down, across in self.kernel.tiles(A, B):
+            values[down, across] = self.kernel.with_gaps(A[down], B[across])
+        return values
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         across, up = axis_for(self.kernel, xs), axis_for(self.kernel, ys)
@@ -87,14 +91,14 @@ class SvmModel(OneAgainstOne):
             scores = np.zeros((len(self.pairs), count))
             for own, group in enumerate(self._groups):
                 parts = sums(self.vectors[group], self.coefficients[:, group])
-                rows = (row for row, pair in enumerate(self.pairs) if own in pair)
-                for row, part in zip(rows, parts, strict=True):
+                for row, part in zip(self.pairs_of[own], parts, strict=True):
+                    check_cancelled()
                     scores[row] += part.ravel()
-        scores[self._cancelled] = 0
+        scores[self._has_no_plane] = 0
         return scores
 
     @property
-    def _cancelled(self) -> Array:
+    def _has_no_plane(self) -> Array:
         """The pairs with w = 0. Their sums are rounding errors, which would draw as static."""
         return (self.squared_norms == 0) & self.kernel.definite
 
@@ -102,7 +106,7 @@ class SvmModel(OneAgainstOne):
         pair = self.pair(first, second)
         rows, c = self._terms(pair)
         vectors, keys = self.vectors[rows], self.support_keys[rows]
-        c = c * ~self._cancelled[pair]
+        c = c * ~self._has_no_plane[pair]
 
         def f(X: Array) -> Array:
             return self._sums(vectors, c[None], X)[0] - self.biases[pair]

@@ -1,17 +1,19 @@
 """Training an SVM: one solver for each pair of classes."""
 
 import math
-from itertools import combinations
+from collections import deque
+from time import perf_counter
 
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.devices import choose_device
+from kvis.core.devices import SMALL_BYTES, choose_device, one_blas_thread
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.kernels import Kernel
 from kvis.models.contracts import Problem
 from kvis.models.svm import smo
+from kvis.models.svm.duals import Duals
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.separation import Inseparable
 from kvis.models.svm.settings import SvmSettings
@@ -21,16 +23,20 @@ CACHE_BYTES = 256 << 20  # for all pairs together
 
 
 class SvmRun:
-    """A step is one SMO iteration in every machine that is not yet solved."""
+    """A step is one SMO iteration for every pair that is not yet solved.
+
+    100 classes have 4,950 pairs, so all work on a pair, even setting it up, is done in `advance`.
+    """
 
     device = "cpu"
+    _duals: Duals
+    _takes_turns = True  # or else each pair is solved before the next starts
 
     def __init__(self, problem: Problem, settings: SvmSettings, device: str = "auto") -> None:
         self.device_asked = device
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
-        self._solvers: dict[tuple[int, int], Solver] = {}
-        self._members: list[Array] = []
-        self._pose(problem, settings, settings.kernel.resolved(problem.X))
+        self._solvers: dict[int, Solver] = {}
+        self._set_problem(problem, settings, settings.kernel.resolved(problem.X))
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         if not isinstance(settings, SvmSettings) or _form(problem) != _form(self._problem):
@@ -39,77 +45,97 @@ class SvmRun:
         # An indefinite problem has many local optima. Starting cold always finds the same one.
         if not kernel.definite:
             return False
-        self._pose(problem, settings, kernel)
+        self._set_problem(problem, settings, kernel)
         return True
 
-    def _pose(self, problem: Problem, settings: SvmSettings, kernel: Kernel) -> None:
+    def _set_problem(self, problem: Problem, settings: SvmSettings, kernel: Kernel) -> None:
         if math.isinf(settings.C) and not kernel.definite:
             raise KvisError(
                 "A hard margin needs a feature space, and this kernel has none. "
                 "Use a finite C or another kernel."
             )
         self._problem, self._settings, self._kernel, self.steps = problem, settings, kernel, 0
-        self._labels = np.flatnonzero(np.bincount(problem.y))
         self._cap = (
             settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
         )
-        self._pose_pairs(settings.C * settings.weights(problem)[problem.y])
+        self._bounds = settings.C * settings.weights(problem)[problem.y]
+        old_pairs, self._duals = self._solvers and self._duals.pairs, Duals(problem)
+        pairs = self._duals.pairs
+        if pairs != old_pairs:
+            self._solvers = {}  # their shares of the cache were for other pairs
+        self.iterations = [0] * len(pairs)
+        self._members: dict[int, Array] = {}  # the rows of the pairs that have been set up
+        self._unready = set(range(len(pairs)))
+        self._unsolved = dict.fromkeys(range(len(pairs)))  # in the order of their next turns
+        self._not_converged = set(range(len(pairs)))
 
-    def _pose_pairs(self, bounds: Array) -> None:
-        problem, pairs = self._problem, list(combinations(self._labels.tolist(), 2))
-        earlier, self._solvers, self._members = self._solvers, {}, []
-        for first, second in pairs:
-            rows = np.flatnonzero((problem.y == first) | (problem.y == second))
-            limits = np.where(problem.y[rows] == second, bounds[rows], -bounds[rows])
-            posed = self._kernel, problem.X.take(rows, axis=0), limits, problem.keys[rows]
-            solver = earlier.get((first, second))
-            if solver and len(earlier) == len(pairs):
-                solver.update(*posed)
-            else:
-                solver = Solver(*posed, cache_bytes=CACHE_BYTES // len(pairs))
-            self._solvers[first, second] = solver
-            self._members.append(rows)
+    def _set_up(self, pair: int) -> Array:
+        """Give the pair's solver the current problem. Returns the rows in the solver's order."""
+        rows, signs = self._duals.members(pair)
+        points = self._kernel, self._problem.X.take(rows, axis=0)
+        self._load(pair, Solver, *points, signs * self._bounds[rows], self._problem.keys[rows])
+        return rows
+
+    def _load(
+        self, pair: int, kind: type[Solver], kernel: Kernel, X: Array, limits: Array, keys: Array
+    ) -> None:
+        if pair in self._solvers:
+            self._solvers[pair].update(kernel, X, limits, keys)
+        else:
+            self._solvers[pair] = kind(kernel, X, limits, keys, CACHE_BYTES // len(self.iterations))
 
     def advance(self, until_step: int, deadline: float) -> None:
-        self._advance_solvers(min(until_step, self._cap), deadline)
-        for (pair, solver), rows in zip(self._solvers.items(), self._members, strict=True):
-            if solver.inseparable:
-                first, second = (self._problem.classes[label] for label in pair)
-                X, y = self._problem.X[rows], self._problem.y[rows]
-                raise Inseparable.of(first, second, self._kernel, X, np.where(y == pair[1], 1, -1))
-        behind = [solver.iterations for solver in self._unfinished()]
-        self.steps = min(behind) if behind else max(self.iterations)
+        until = min(until_step, self._cap)
+        waiting = deque(pair for pair in self._unsolved if not self._is_at(pair, until))
+        turn = max(0.002, 0.1 / max(1, len(waiting))) if self._takes_turns else math.inf  # seconds
+        with one_blas_thread(self._problem.X.nbytes <= SMALL_BYTES):
+            while waiting:
+                pair = waiting.popleft()
+                self._advance_pair(pair, until, min(deadline, perf_counter() + turn))
+                if pair in self._unsolved and not self._is_at(pair, until):
+                    waiting.append(pair)
+                if perf_counter() > deadline:
+                    break
+        counts = self.iterations
+        self.steps = min((counts[pair] for pair in self._unsolved), default=max(counts))
 
-    def _advance_solvers(self, until: int, deadline: float) -> None:
-        for solver in self._unfinished():
-            solver.advance(until, self._settings.tol, deadline)
+    def _is_at(self, pair: int, iteration: int) -> bool:
+        return pair not in self._unready and self._solvers[pair].is_at(iteration)
 
-    def _unfinished(self) -> list[Solver]:
-        return [
-            solver
-            for solver in self._solvers.values()
-            if not solver.ready
-            or solver.inseparable  # so that it is never taken for a result
-            or (
-                solver.outcome not in (smo.CONVERGED, smo.STALLED) and solver.iterations < self._cap
-            )
-        ]
-
-    @property
-    def iterations(self) -> list[int]:
-        return [solver.iterations for solver in self._solvers.values()]
+    def _advance_pair(self, pair: int, until: int, deadline: float) -> None:
+        if pair not in self._members:
+            self._members[pair] = self._set_up(pair)
+        labels, rows = self._duals.pairs[pair], self._members[pair]
+        solver = self._solvers[pair]
+        solver.advance(until, self._settings.tol, deadline)
+        if solver.inseparable:
+            self._unready.add(pair)  # so that it is never taken for a result
+            first, second = (self._problem.classes[label] for label in labels)
+            signs = np.where(self._problem.y[rows] == labels[1], 1, -1)
+            raise Inseparable.of(first, second, self._kernel, self._problem.X[rows], signs)
+        if solver.ready:
+            self._duals.store(pair, rows, solver.solution())
+            self._unready.discard(pair)
+        if solver.is_at(0):
+            self.iterations[pair] = solver.iterations
+        if solver.outcome == smo.CONVERGED:
+            self._not_converged.discard(pair)
+        if solver.finished or solver.is_at(self._cap):
+            del self._unsolved[pair]
+        elif self._takes_turns:
+            self._unsolved[pair] = self._unsolved.pop(pair)
 
     @property
     def ready(self) -> bool:
-        return all(solver.ready for solver in self._solvers.values())
+        return not self._unready
 
     @property
     def finished(self) -> bool:
-        return not self._unfinished()
+        return not self._unsolved
 
     @property
     def converged(self) -> bool:
-        return all(solver.outcome == smo.CONVERGED for solver in self._solvers.values())
+        return not self._not_converged
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -127,28 +153,7 @@ class SvmRun:
         return ["On points, the SVM runs on the CPU; the device applies to networks and images."]
 
     def freeze(self) -> SvmModel:
-        y, labels = self._problem.y, self._labels
-        solutions = [solver.solution() for solver in self._solvers.values()]
-        coefficients = np.zeros((len(labels) - 1, len(y)))
-        pairs = combinations(range(len(labels)), 2)
-        for (i, j), rows, solution in zip(pairs, self._members, solutions, strict=True):
-            coefficients[np.where(y[rows] == labels[i], j - 1, i), rows] = solution.c
-        support = np.flatnonzero(coefficients.any(axis=0))
-        support = support[np.argsort(y[support], kind="stable")]
-        moves = [(pair, *s.moved) for pair, s in enumerate(solutions) if len(s.moved)]
-        return SvmModel(
-            kernel=self._kernel,
-            labels=labels,
-            support=support,
-            support_keys=self._problem.keys[support],
-            vectors=self._problem.X[support],
-            counts=np.bincount(y[support], minlength=labels[-1] + 1)[labels],
-            coefficients=coefficients[:, support],
-            biases=np.array([solution.bias for solution in solutions]),
-            squared_norms=np.array([solution.squared_norm for solution in solutions]),
-            objectives=np.array([solution.objective for solution in solutions]),
-            moves=np.array(moves, dtype=np.int64).reshape(-1, 3),
-        )
+        return self._duals.model(self._kernel)
 
 
 def _form(problem: Problem) -> tuple[int, bool]:

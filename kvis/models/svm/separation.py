@@ -6,7 +6,7 @@ the hulls' nearest points in finitely many steps, and so the margin or proof tha
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.kernels import Kernel
@@ -43,11 +43,12 @@ def widest_margin(kernel: Kernel, X: Array, y: Array) -> Steps[tuple[Array, Arra
     """
     diagonal, groups = kernel.diagonal(X), (y > 0).astype(np.int64)
     sizes = (diagonal + typical(diagonal)) / 4
+    cells = min(BLOCK_CELLS, BLOCK_WORK // kernel.cost(X.shape[1]))
     c, g, before = np.zeros(len(X)), np.empty(len(X)), np.inf
     c[y.argmin()], c[y.argmax()] = -1, 1  # each class's weights sum to 1
     while True:
         support = np.flatnonzero(c)
-        for rows in blocks(len(X), len(support)):
+        for rows in blocks(len(X), len(support), cells):
             g[rows] = c[support] @ kernel(X[support], X[rows])
             yield None
         squared_gap, size = float(c @ g), float(np.abs(c) @ sizes)
@@ -61,7 +62,7 @@ def widest_margin(kernel: Kernel, X: Array, y: Array) -> Steps[tuple[Array, Arra
 
         chosen = np.union1d(support, worst_and_others(pulls - tol, _WORST, _OTHERS))
         K, part, limits = np.empty((len(chosen),) * 2), c[chosen], y[chosen] * np.inf
-        for rows in blocks(len(chosen), len(chosen)):
+        for rows in blocks(len(chosen), len(chosen), cells):
             K[rows] = kernel(X[chosen[rows]], X[chosen])
             yield None
         box = limits.clip(max=0), limits.clip(min=0)

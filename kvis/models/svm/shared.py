@@ -159,6 +159,9 @@ class Numbered(Kernel):
     def diagonal(self, A: Array) -> Array:
         return self.pool.diagonal(A[:, 0])
 
+    def cost(self, features: int) -> int:
+        return self.pool.kernel.cost(self.pool.X.shape[1]) // (8 if self.pool.device else 1)
+
     @property
     def definite(self) -> bool:
         return self.pool.kernel.definite
@@ -199,7 +202,7 @@ class PooledSolver(Solver):
     def _batch(self) -> int:
         return BATCH
 
-    def _round_on_a_few(self, most: int, tol: float) -> bool:
+    def _solve_working_set(self, most: int, tol: float) -> bool:
         return False  # a set's own Gram matrix would cost more than the pool's rows
 
     def _polish(self) -> None:

@@ -4,18 +4,18 @@ Each point lives in a slot of arrays that have spare room, and an empty slot has
 So an edit touches a few slots, and the kernel cache and g = Kc outlive it.
 """
 
-from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.core.steps import Steps, finish
 from kvis.kernels import Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.svm import smo
 from kvis.models.svm.active_set import settling
 from kvis.models.svm.cache import RowCache
+from kvis.models.svm.duals import Solution
 from kvis.models.svm.separation import widest_margin
 from kvis.models.svm.warm_start import carried_over
 from kvis.models.svm.working_set import working_set
@@ -25,20 +25,12 @@ _LARGEST_EXACT_TERM = 1e6  # adding and removing larger terms would leave errors
 _ALL_ROUNDING = 1e14  # with terms this large, f is noise and "converged" would mean nothing
 _WORK_PER_CALL = 1_000_000  # iterations times points: a few milliseconds
 _ROWS_AT_ONCE = 32
+_SLOW_KERNEL = BLOCK_WORK // 200**2  # the cost from which a few hundred points' Gram matrix is slow
 _PATIENCE = 1000  # iterations at a hard margin, before the search for the hulls' gap joins in
 _EXACT = 1e-10  # a breach of the optimality conditions that is not worth polishing
 _SMALL = 2000  # points; a larger problem takes working sets, and ends at the tolerance like LIBSVM
 _POLISHED_FREE = 256
 _POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    c: Array  # yα for each point, in the order given
-    bias: float
-    squared_norm: float  # cᵀKc = ‖w‖², and 0 if that is lost in rounding
-    objective: float
-    moved: Array  # the keys of the last iteration's pair; none at the start or once solved
 
 
 class Solver:
@@ -48,6 +40,7 @@ class Solver:
     inseparable: bool  # whether a hard margin has been shown not to exist
     _rounding: float  # in the slopes of a narrow hard margin, below which no tolerance can go
     _search: Steps[tuple[Array, Array] | None] | None
+    _quick_rows: int  # how many rows of K take about 0.05 s
     _slots: Array  # of the points, in the order given
     # By slot:
     _X: Array
@@ -81,7 +74,7 @@ class Solver:
         if (
             kernel == self._kernel
             and len(self._c) // 3 - 32 <= len(X) <= len(self._c)
-            and arriving.sum() + len(leaving) <= max(16, min(256, len(X) // 4))
+            and arriving.sum() + len(leaving) <= min(max(16, len(X) // 4), 256, self._quick_rows)
             and self._largest_term() <= _LARGEST_EXACT_TERM
         ):
             slots[arriving] = np.flatnonzero(~staying)[: arriving.sum()]
@@ -94,24 +87,35 @@ class Solver:
     def advance(self, until: int, tol: float, deadline: float) -> None:
         """Catch up with the last edit, then iterate until solved, `until` or the deadline."""
         with np.errstate(over="ignore", invalid="ignore"):
-            if self.ready or self._catch_up(deadline):
-                self._iterate(until, tol, deadline)
+            while self._catch_up(deadline) and not self.finished:
+                self._iterate(until, tol)
+                if self.is_at(until) or perf_counter() > deadline:
+                    break
         if not np.isfinite(self._g[self._slots]).all():
             raise KernelOverflow
 
+    @property
+    def finished(self) -> bool:
+        return self.outcome in (smo.CONVERGED, smo.STALLED)
+
+    def is_at(self, iteration: int) -> bool:
+        """Whether it has done that many iterations, and g is up to date with them."""
+        return self._counted is self._c and self.iterations >= iteration
+
     def solution(self) -> Solution:
-        c, g = self._c[self._slots], self._g[self._slots]
-        free = (self._c > self._low) & (self._c < self._high)
+        """b is the mean of g − y over the free points, or else the middle of its allowed range."""
+        c, g = self._counted[self._slots], self._g[self._slots]
+        free = (self._counted > self._low) & (self._counted < self._high)
         if free.any():
             bias = (self._g[free] - self._y[free]).mean()
         else:
-            bias = -sum(self._slope_range(self._c, self._g)) / 2
+            bias = -sum(self._slope_range(self._counted, self._g)) / 2
         squared_norm = float(c @ g)
         rounding = 1e-14 * (c * self._diagonal[self._slots]) @ c
         if abs(squared_norm) <= abs(rounding):
             squared_norm = 0.0
         moved = self._keys[:0]
-        if self.iterations and self.outcome not in (smo.CONVERGED, smo.STALLED):
+        if self.iterations and not self.finished:
             moved = self._keys[(self._slots == self._pair[:, None]).argmax(axis=1)]
         return Solution(c, float(bias) + 0.0, squared_norm, _objective(c, g), moved)
 
@@ -120,7 +124,8 @@ class Solver:
         self._kernel, self._keys, self._slots = kernel, keys, np.arange(len(X))
         self._X = np.vstack([X, np.tile(X[0], (spare, 1))])
         self._diagonal = np.append(diagonal, np.zeros(spare))
-        self._cache = self._new_cache()
+        self._cache, self._cost = self._new_cache(), kernel.cost(X.shape[1])
+        self._quick_rows = max(1, BLOCK_WORK // (self._cost * len(X)))
         # g is K times `_counted`, which trails the coefficients until `_catch_up` is done.
         self._counted, self._g = np.zeros((2, len(self._X)))
 
@@ -159,13 +164,16 @@ class Solver:
         return self._kernel.sums(self._X.take(slots, axis=0), self._counted[None, slots], X)[0]
 
     def _catch_up(self, deadline: float) -> bool:
+        """Bring g up to date with c. False if the deadline came first."""
+        if self._counted is self._c:
+            return True
         behind = np.flatnonzero(self._c != self._counted)
-        for block in blocks(len(behind), 1, cells=_ROWS_AT_ONCE):
+        for block in blocks(len(behind), 1, cells=min(_ROWS_AT_ONCE, self._quick_rows)):
             self._change(self._g, self._counted, behind[block], self._c[behind[block]])
             if block.stop < len(behind) and perf_counter() > deadline:
                 return False
         # Under a new kernel, the old solution can be a worse start than 0.
-        if not _objective(self._c, self._g) <= 0:
+        if not (self.ready or _objective(self._c, self._g) <= 0):
             self._c[:] = self._g[:] = 0
         self._counted, self.ready = self._c, True
         return True
@@ -180,59 +188,61 @@ class Solver:
             self._cache.add(g, some, new - c[some], keep=free)
             c[some] = new
 
-    def _iterate(self, until: int, tol: float, deadline: float) -> None:
-        cache = self._cache
-        while self.outcome not in (smo.CONVERGED, smo.STALLED):
-            tol = max(tol, self._rounding)
-            most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
-            self.outcome, done = smo.optimise(
-                *self._posed(slice(None)),
-                *(cache.rows, cache.row_of, cache.last_used),
-                cache.tick(),
-                self._pair,
-                tol,
-                most,
-            )
-            self.iterations += done
-            if self.outcome >= 0:
-                if not self._round_on_a_few(most - done, tol):
-                    cache.load(self._rows_to_load(self.outcome))
-            elif self.outcome == smo.CONVERGED:
-                self._conclude()
-            if self.outcome == smo.STALLED or self.iterations >= _PATIENCE:
-                self._search_on()
-            if self.iterations >= until or perf_counter() > deadline:
+    def _iterate(self, until: int, tol: float) -> None:
+        """A few milliseconds of SMO, and then whatever it stopped for."""
+        if self.iterations >= _PATIENCE:
+            self._continue_search()
+            if self.finished:
                 return
+        cache, tol = self._cache, max(tol, self._rounding)
+        most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
+        self.outcome, done = smo.optimise(
+            *self._subproblem(slice(None)),
+            *(cache.rows, cache.row_of, cache.last_used),
+            cache.tick(),
+            self._pair,
+            tol,
+            most,
+        )
+        self.iterations += done
+        if self.outcome >= 0:
+            if not self._solve_working_set(most - done, tol):
+                cache.load(self._rows_to_load(self.outcome))
+        elif self.outcome == smo.CONVERGED:
+            self._conclude()
+        if self.outcome == smo.STALLED:
+            self._continue_search()
 
-    def _round_on_a_few(self, most: int, tol: float) -> bool:
+    def _solve_working_set(self, most: int, tol: float) -> bool:
         """Iterate on a working set, with its own small Gram matrix. False if that would not pay.
 
         Early in a large problem, nearly every iteration would wait for a whole row.
         """
-        if len(self._slots) <= _SMALL:
+        if len(self._slots) <= _SMALL or self._cost > _SLOW_KERNEL:
             return False
         chosen = working_set(self._c, self._y - self._g, self._low, self._high)
         if chosen is None:
             return False
         X, own, pair = self._X[chosen], np.arange(len(chosen)), self._pair.copy()
-        posed = self._posed(chosen)
+        posed = self._subproblem(chosen)
         top, bottom = self._slope_range(self._c, self._g)
         rough = max(tol, (top - bottom) / 2)  # the other points would undo finer work
         _, done = smo.optimise(*posed, self._kernel(X, X), own, own.copy(), 0, pair, rough, most)
         if (posed[0] == self._c[chosen]).all():
             return False
-        self._change(self._g, self._c, chosen, posed[0])
+        self._counted = self._c.copy()  # `_catch_up` brings g along
+        self._c[chosen] = posed[0]
         self._pair, self.iterations = chosen[pair], self.iterations + done
         return True
 
-    def _posed(self, slots: Array | slice) -> tuple[Array, Array, Array, Array, Array, Array]:
+    def _subproblem(self, slots: Array | slice) -> tuple[Array, Array, Array, Array, Array, Array]:
         """These slots' problem, as SMO takes it."""
         c, g, y = self._c[slots], self._g[slots], self._y[slots]
         return c, g, y, self._low[slots], self._high[slots], self._diagonal[slots]
 
-    def _search_on(self) -> None:
+    def _continue_search(self) -> None:
         """A hard margin's search takes turns with SMO, as either may be far the faster."""
-        if self._search is None or self.outcome == smo.CONVERGED:
+        if self._search is None:
             return
         self.outcome = smo.PAUSED
         try:
@@ -253,7 +263,7 @@ class Solver:
     def _conclude(self) -> None:
         if not _is_sound(self._c, self._diagonal):
             self.outcome = smo.STALLED
-        elif self._kernel.definite and len(self._slots) <= _SMALL:
+        elif self._kernel.definite and len(self._slots) <= _SMALL and self._cost <= _SLOW_KERNEL:
             self._polish()
 
     def _polish(self) -> None:
@@ -286,7 +296,7 @@ class Solver:
 
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
-        count = self._batch()
+        count = min(self._batch(), self._quick_rows)
         if count < 2:
             return np.array([needed])
         shortfall = np.where(self._cache.row_of < 0, self._y * (self._y - self._g), 0.0)

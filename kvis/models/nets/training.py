@@ -1,0 +1,169 @@
+"""What the training of all networks shares: the parameters, their optimiser, and the loop.
+
+A large batch can take minutes, so it is a generator that yields between short pieces of work. The
+pieces depend only on the sizes, never on the clock, so a pause does not change the result. A small
+batch is one piece, and does not yield.
+"""
+
+from collections.abc import Sequence
+from math import isfinite, prod
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kvis.core.devices import memory_explained
+from kvis.core.steps import Steps
+
+_CPU_CELLS, _GPU_CELLS = 1 << 19, 1 << 26  # parameters in one piece of an update
+_DIVERGED = (
+    "The loss grew until it was no longer a number, so training paused at the last finite "
+    "step. Lower the learning rate, or scale the data."
+)
+
+
+class Parameters:
+    """A network's learned tensors, as views of one vector θ, and the optimiser that moves it.
+
+    The update rules and their constants are those of torch.optim, whose classes take over a second
+    to load and cannot pause within an update.
+    """
+
+    def __init__(self, shapes: Sequence[tuple[int, ...]], weights: int, device: str) -> None:
+        """All start at 0. The first `weights` tensors are those that penalties apply to."""
+        sizes = [prod(shape) for shape in shapes]
+        # θ, its gradient, θ before the last update, and two moments. NumPy's zeros cost no
+        # time until they are written to.
+        vectors = [torch.from_numpy(np.zeros(sum(sizes), np.float32)).to(device) for _ in range(5)]
+        self._values, self._gradient, self._previous, _, _ = vectors
+        self._penalised, self._shapes, self._sizes = sum(sizes[:weights]), shapes, sizes
+        self.tensors = [view.detach().requires_grad_() for view in self._views(self._values)]
+        for tensor, gradient in zip(self.tensors, self._views(self._gradient), strict=True):
+            tensor.grad = gradient
+        cells = _CPU_CELLS if device == "cpu" else _GPU_CELLS
+        self._pieces = list(zip(*(vector.split(cells) for vector in vectors), strict=True))
+        self._updates, self._use_previous = 0, False
+
+    def _views(self, vector: Tensor) -> list[Tensor]:
+        return list(map(Tensor.view, vector.split(self._sizes), self._shapes))
+
+    def assign(self, arrays: Sequence[np.ndarray]) -> None:
+        for view, array in zip(self._views(self._values), arrays, strict=True):
+            view.copy_(torch.from_numpy(np.require(array, requirements="W")))
+
+    def arrays(self) -> list[np.ndarray]:
+        """A copy of the tensors. During an update, or after `undo`, it is as before the update."""
+        vector = self._previous if self._use_previous else self._values
+        return [view.numpy() for view in self._views(vector.to("cpu", copy=True))]
+
+    def undo(self) -> None:
+        self._use_previous = self._updates > 0
+
+    def update(
+        self,
+        rule: str,
+        rate: float,
+        l1: float = 0,
+        l2: float = 0,
+        decay: float = 0,
+        eps: float = 1e-8,
+    ) -> Steps[bool]:
+        """One step along the gradient g, which is then cleared. Returns whether θ is still finite.
+
+        For weights, g gains l1·sign θ + 2·l2·θ, and θ shrinks by the share rate·decay, as in AdamW.
+        """
+        for number, (values, _, previous, _, _) in enumerate(self._pieces):
+            if number:
+                yield None
+            previous.copy_(values)
+        self._updates += 1
+        self._use_previous, penalised = True, self._penalised
+        for number, (values, gradient, _, mean, square) in enumerate(self._pieces):
+            if number:
+                yield None
+            weights, their_gradient = values[:penalised], gradient[:penalised]
+            penalised -= len(weights)
+            if l1:
+                their_gradient.add_(weights.sign(), alpha=l1)
+            if l2:
+                their_gradient.add_(weights, alpha=2 * l2)
+            if decay:
+                weights.mul_(1 - rate * decay)
+            _step(rule, rate, eps, self._updates, values, gradient, mean, square)
+            gradient.zero_()
+            if not isfinite(values.sum().item()):  # a sum is finite only if all its terms are
+                return False
+        self._use_previous = False
+        return True
+
+
+def _step(
+    rule: str, rate: float, eps: float, t: int, values: Tensor, g: Tensor, m: Tensor, v: Tensor
+) -> None:
+    """Update number t, in place: θ −= rate·d. All tensors have one shape.
+
+    sgd:       d = g
+    momentum:  d = m, where m ← 0.9 m + g
+    rmsprop:   d = g / (√v + ε), where v ← 0.99 v + 0.01 g²
+    adam:      d = m̂ / (√v̂ + ε), where m ← 0.9 m + 0.1 g and v ← 0.999 v + 0.001 g², with
+               m̂ = m / (1 − 0.9ᵗ) and v̂ = v / (1 − 0.999ᵗ) (Kingma and Ba, 2015)
+    """
+    if rule == "adam":
+        m.lerp_(g, 1 - 0.9)
+        v.mul_(0.999).addcmul_(g, g, value=1 - 0.999)
+        root = v.sqrt().div_((1 - 0.999**t) ** 0.5).add_(eps)
+        values.addcdiv_(m, root, value=-rate / (1 - 0.9**t))
+    elif rule == "rmsprop":
+        v.mul_(0.99).addcmul_(g, g, value=1 - 0.99)
+        values.addcdiv_(g, v.sqrt().add_(eps), value=-rate)
+    else:
+        values.add_(m.mul_(0.9).add_(g) if rule == "momentum" else g, alpha=-rate)
+    if t % 100 == 0:  # Moments of idle weights decay into subnormal numbers, which are slow.
+        for moment in m, v:
+            moment.masked_fill_(moment.abs() < 1e-30, 0)
+
+
+class NetworkRun:
+    """If the loss stops being a number, it ends on the last weights whose loss was finite."""
+
+    steps: int
+    ready = True
+    _parameters: Parameters
+    _last_step: int
+    _work: Steps[None] | None = None  # the batch in progress
+    _diverged = False
+
+    def _next_work(self) -> Steps[None]:
+        raise NotImplementedError
+
+    def _has_work(self, until_step: int) -> bool:
+        return not self._diverged and (self.steps < until_step or not self.ready)
+
+    @memory_explained()
+    def advance(self, until_step: int, deadline: float) -> None:
+        """It stops at the last step. Asking again for a later one trains on."""
+        was_finished = self.finished
+        while self._has_work(until_step):
+            work, self._work = self._work or self._next_work(), None  # dropped if it raises
+            if next(work, "done") != "done":
+                self._work = work
+            if perf_counter() > deadline or (self.finished and not was_finished):
+                return
+
+    def _update(self, loss: float, rule: str, rate: float, **more: float) -> Steps[None]:
+        if not (isfinite(loss) and (yield from self._parameters.update(rule, rate, **more))):
+            self._diverged = True
+            self._parameters.undo()
+
+    @property
+    def finished(self) -> bool:
+        return self._diverged or self.steps >= self._last_step
+
+    @property
+    def converged(self) -> bool | None:
+        return False if self._diverged else None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (_DIVERGED,) if self._diverged else ()
