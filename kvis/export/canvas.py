@@ -1,6 +1,7 @@
 """Drawing on a matplotlib figure in logical pixels, in the order of the calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -78,6 +79,14 @@ class Canvas:
         box = Bbox.from_bounds(left, top, width, height)
         self._clip = TransformedBbox(box, self._transform)
 
+    @contextmanager
+    def clipped(self, box: Box | None) -> Iterator[None]:
+        outer = self._clip
+        if box:
+            self.clip(*box)
+        yield
+        self._clip = outer
+
     def shapes(self, shapes: Sequence[Shape]) -> None:
         for start in range(0, len(shapes), _SHAPES_AT_ONCE):
             some = shapes[start : start + _SHAPES_AT_ONCE]
@@ -122,8 +131,6 @@ class Canvas:
                 alpha=line.opacity,
                 linewidth=line.width * self._points,
                 linestyle=(0, (4, 3)) if line.dashed else "-",
-                marker="o" if len(line.places) == 1 else "",
-                markersize=4 * self._points,
             )
             self._add(drawn)
 

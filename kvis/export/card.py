@@ -1,4 +1,4 @@
-"""One view on a sheet: its title, caption, picture and legend."""
+"""One view on a page: its title, caption, picture and legend."""
 
 from dataclasses import replace
 

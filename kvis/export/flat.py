@@ -1,36 +1,34 @@
-"""Maps and other flat pictures on a sheet."""
+"""The items of 2D pictures on a matplotlib canvas."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.path import Path
 
 from kvis.core.palette import TONES, rgb, tone_table
-from kvis.export.canvas import Canvas, Shape, polygon
+from kvis.export.canvas import Canvas, Shape, polygon, polygons
 from kvis.export.formula import outlines
+from kvis.plots.axes import lay_out_map
 from kvis.plots.graph import Graph
-from kvis.plots.items import Heatmap, Item, Markers, Maths, Photo, Polygon, halos
-from kvis.plots.markers import in_drawing_order, styles
+from kvis.plots.items import (
+    Annotations,
+    Axes,
+    Heatmap,
+    Item,
+    Markers,
+    Maths,
+    Photo,
+    Polygon,
+    corners,
+)
 from kvis.plots.marks import Field, Line, Map, Paint
-from kvis.plots.text import Label
+from kvis.plots.text import TICK_GAP, Label
 
 
 def draw_map(canvas: Canvas, picture: Map, size: tuple[float, float]) -> None:
-    graph = Graph.within(size, picture.extent, picture.equal_axes)
-    grid, labels = graph.map_axes(picture.axes)
-    canvas.labels(labels)
-    canvas.clip(graph.left, graph.top, graph.width, graph.height)
-    if picture.field:
-        canvas.shapes(_bands(canvas, picture.field, graph))
-    canvas.lines([grid, *graph.in_pixels(picture.lines)])
-    points = picture.points
-    pixels = graph.to_pixels(points.places)
-    seen = in_drawing_order(points, graph.holds(pixels, slack=10))
-    draw_items(canvas, [item for overlay in picture.overlays for item in overlay(graph)])
-    dots = Markers(pixels[seen], styles(points)[seen], points.radius, points.ids[seen])
-    draw_items(canvas, [*halos(pixels[np.isin(points.ids, points.lit)]), dots])
-    draw_items(canvas, [item for note in picture.notes for item in note(graph)])
+    draw_items(canvas, lay_out_map(picture, Graph.within(size, picture.extent, picture.equal_axes)))
 
 
 def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
@@ -46,17 +44,60 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
             case Polygon():
                 canvas.shapes([Shape(polygon(item.outline), fill(item.paint, item.opacity))])
             case Markers():
-                markers = canvas.points(item.styles, item.radius, item.pixels)
+                markers = canvas.points(item.styles, item.radius, item.places)
                 canvas.shapes([shape for shapes in markers for shape in shapes])
+            case Axes():
+                canvas.labels(_tick_labels(item))
+                with canvas.clipped(item.graph.box if item.clips else None):
+                    _draw_marks(canvas, item)
+            case Heatmap(is_table=True):
+                canvas.shapes(_cells(canvas, item))
             case Heatmap():
                 canvas.image(item.box, item.colours(canvas.theme), item.smooth)
             case Photo():
-                canvas.image(item.box, item.colours / 255, smooth=False)
+                canvas.image(item.box, item.colours, smooth=False)
             case Maths():
                 parts = outlines(item.source)
                 size = min(item.size, item.room / max(part[:, 0].max() for part in parts))
                 paths = (polygon(part * size + (item.x, item.y)) for part in parts)
                 canvas.shapes([Shape(Path.make_compound_path(*paths), fill(item.paint))])
+
+
+def _draw_marks(canvas: Canvas, axes: Axes) -> None:
+    to_pixels = axes.graph.to_pixels
+    for mark in axes.marks:
+        match mark:
+            case Field():
+                canvas.shapes(_bands(canvas, mark, axes.graph))
+            case Line() | Markers():
+                draw_items(canvas, [replace(mark, places=to_pixels(mark.places))])
+            case Polygon():
+                draw_items(canvas, [replace(mark, outline=to_pixels(mark.outline))])
+            case Heatmap():
+                start, end = to_pixels(corners(mark.box)[[0, 2]])
+                draw_items(canvas, [replace(mark, box=(*start, *(end - start)))])
+            case Annotations():
+                draw_items(canvas, mark.items)
+
+
+def _tick_labels(axes: Axes) -> Iterator[Label]:
+    (left, top, _, height), look = axes.graph.box, (axes.tick_size, axes.tick_paint)
+    gap = TICK_GAP + axes.tick_size / 2
+    for side, ticks in axes.ticks.items():
+        for value, text in ticks:
+            x, y = axes.graph.to_pixels(np.array([value, value]))
+            if side == "left":
+                yield Label(left - TICK_GAP, y, text, *look, align="right")
+            else:
+                yield Label(x, top - gap if side == "top" else top + height + gap, text, *look)
+
+
+def _cells(canvas: Canvas, table: Heatmap) -> list[Shape]:
+    size = np.divide(table.box[2:], table.values.shape[::-1])
+    steps = np.array([*np.ndindex(table.values.shape)])[:, None, ::-1]
+    cells = polygons((corners((0, 0, 1, 1))[:4] + steps) * size + table.box[:2])
+    colours = table.colours(canvas.theme).reshape(-1, 3) / 255
+    return [Shape(cell, (*colour, 1)) for cell, colour in zip(cells, colours, strict=True)]
 
 
 def _bands(canvas: Canvas, field: Field, graph: Graph) -> list[Shape]:

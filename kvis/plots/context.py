@@ -85,6 +85,7 @@ class Viewpoint:
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id
     layer: int | None = None  # that images are seen at; by default, in the feature space
     opened: int | None = None  # the layer whose inside is shown
+    activation: tuple[int, int, int] | None = None  # hovered in it: channel, row and column
     stage: int = 0
     sorting: str = "loaded"  # of the gallery
     cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery

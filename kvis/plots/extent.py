@@ -7,6 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 
+Ticks = list[tuple[float, str]]  # values along an axis, each with its text
 _NARROWEST = 0.6  # the short side as a share of the long one, when both have one unit
 
 
@@ -39,7 +40,12 @@ class Extent(NamedTuple):
 
     @property
     def middle(self) -> Array:
-        return np.reshape(self, (2, 2)).mean(axis=1)
+        return np.array([self.left + self.right, self.bottom + self.top]) / 2
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """Left, top, width and height. The height is negative, since y points up."""
+        return self.left, self.top, self.right - self.left, self.bottom - self.top
 
     def shifted(self, by: Array) -> Self:
         return self.centred(self.middle + by, self.size / 2)
@@ -63,7 +69,7 @@ def round_step(least: float) -> float:
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))
 
 
-def ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:
+def ticks(low: float, high: float, most: float) -> Ticks:
     """Round values in the range, each with just enough digits to tell it from the next."""
     step = round_step((high - low) / most)
     largest = max(abs(low), abs(high), step)

@@ -33,10 +33,15 @@ def draw_input_space(context: PlotContext) -> Map:
         legend += (LegendEntry("boundary", "line"),)
     training = context.shown[~context.held_out[context.shown]]
     conflicts = conflict_note(data.X[training], data.y[training])
-    geometry = margin_marks(context)
-    if geometry and context.fitted and context.fitted.model.has_margins:
-        legend += (LegendEntry("slack", "line", "muted"),)
-    marked = [marks for marks in (geometry, probe_marks(context)) if marks]
+    overlays, notes = [], []
+    if context.fitted and (geometry := margin_marks(context)):
+        lines += geometry[0]
+        notes.append(geometry[1])
+        if context.fitted.model.has_margins:
+            legend += (LegendEntry("slack", "line", "muted"),)
+    if probed := probe_marks(context):
+        overlays.append(probed[0])
+        notes.append(probed[1])
     return Map(
         caption=caption(context.lit[1], conflicts, context.plane.note, context.sample_note),
         hint=context.hint,
@@ -47,8 +52,8 @@ def draw_input_space(context: PlotContext) -> Map:
         points=context.points,
         field=field,
         lines=tuple(lines),
-        overlays=tuple(under for under, _ in marked),
-        notes=tuple(over for _, over in marked),
+        overlays=tuple(overlays),
+        notes=tuple(notes),
     )
 
 
@@ -57,10 +62,11 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
     rows = data.sample(MOST_POINTS_DRAWN)
     ids = data.ids[rows]
     support = wrong = nothing = np.zeros(len(rows), dtype=bool)
+    lit = known.lit if known else ()
     if known:
         support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
     places = plane.flatten(data.X[rows])
-    return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing)
+    return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing, lit=lit)
 
 
 def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:

@@ -1,6 +1,9 @@
-"""Flat pictures in pixels: items that the screen and the exports both paint, in their order."""
+"""The items of a 2D picture that is laid out for a size. Screen and export draw them in order.
 
-from collections.abc import Callable, Iterable, Mapping
+Positions are in pixels from the top left, except for the marks inside an `Axes`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,9 +11,10 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import SHAPES, Theme, rgb
+from kvis.plots.extent import Ticks
 from kvis.plots.graph import Graph
-from kvis.plots.marks import Line, Paint, Picture
-from kvis.plots.text import Label, text_width
+from kvis.plots.marks import Field, Line, Paint, Picture
+from kvis.plots.text import TICK_SIZE, Label, text_width
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 Size = tuple[float, float]
@@ -41,17 +45,20 @@ class Maths:
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """Values from −1 to 1, rows from the top, shaded from the paper towards two paints."""
+    """Values from −1 to 1, rows from the top, shaded from the paper's colour towards a paint."""
 
     box: Box
     values: Array
-    paints: tuple[Paint, Paint]
+    paints: tuple[Paint, ...]  # for the negative values, then for the positive: one, or one a row
     smooth: bool = True
+    is_table: bool = False  # if so, an export draws its cells as shapes, which stay sharp
 
     def colours(self, theme: Theme) -> Array:
-        paper, values = rgb(theme.paper), np.nan_to_num(self.values)[..., None]
-        low, high = (rgb(theme.colour(paint)) - paper for paint in self.paints)
-        return paper + np.abs(values).clip(max=1) * np.where(values < 0, low, high)
+        """RGB bytes."""
+        paper, values = 255 * rgb(theme.paper), np.nan_to_num(self.values)[..., None]
+        ends = 255 * np.array([rgb(theme.colour(paint)) for paint in self.paints]) - paper
+        tints = np.abs(values).clip(max=1) * np.where(values < 0, ends[0], ends[1:, None])
+        return np.round(paper + tints).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +73,9 @@ class Photo:
 
 @dataclass(frozen=True, eq=False)
 class Markers:
-    """Points of the data, which light up with their likes in the other views."""
+    """Points of the data, which can be hovered and selected in every view at once."""
 
-    pixels: Array
+    places: Array
     styles: Array
     radius: float
     ids: Array
@@ -76,29 +83,53 @@ class Markers:
 
 @dataclass(frozen=True, eq=False)
 class Hotspot:
-    """A place that answers the mouse. It draws nothing until then."""
+    """An area that responds to the mouse. It draws nothing until it is hovered."""
 
     box: Box
     tip: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the model, which a click applies
-    shows: Callable[[], Iterable["Item"]] = tuple
-    follows: Callable[[Array], Iterable["Item"]] | None = None  # shows by where the mouse is
-    looks: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # of the viewpoint, which a click applies
+    shows: Callable[[], Iterable["Item"]] = tuple  # what is drawn while it is hovered
+    looks: Mapping[str, Any] = field(default_factory=dict)  # of the viewpoint, set by a click
+    # From the mouse's place in the box, 0 to 1 each way, to changes of the viewpoint.
+    follows: Callable[[Array], Mapping[str, Any]] | None = None
 
 
-Item = Line | Label | Polygon | Maths | Heatmap | Photo | Markers | Hotspot
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """Items in pixels among the marks of an `Axes`, such as arrows of a fixed length."""
+
+    items: Sequence["Item"]
+
+
+Mark = Line | Polygon | Field | Heatmap | Markers | Annotations
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """A plot, whose marks are in the data's units. It lies under the picture's other items."""
+
+    graph: Graph
+    marks: Sequence[Mark]
+    ticks: Mapping[str, Ticks] = field(default_factory=dict)  # by side: left, bottom or top
+    clips: bool = False  # whether the marks end at its edges
+    tick_size: float = TICK_SIZE
+    tick_paint: Paint = "muted"
+
+
+Item = Line | Label | Polygon | Maths | Heatmap | Photo | Markers | Hotspot | Axes
 Overlay = Callable[[Graph], Iterable[Item]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Drawing(Picture):
-    """A picture that lays itself out for a size, and is scaled as a whole to keep to `least`."""
+    """A picture that lays itself out for a size, and is scaled down as a whole below `least`.
+
+    `lay_out` runs on the GUI thread: it is a `partial` of a plain function and plain data.
+    """
 
     lay_out: Callable[[Size], Iterable[Item]] = lambda size: ()
     least: Size = (520, 300)
-    narrow: "Drawing | None" = None  # stands in where it need not shrink as much
+    narrow: "Drawing | None" = None  # used instead where it need not shrink as much
 
     def _room(self, size: Size) -> float:
         return min(size[0] / self.least[0], size[1] / self.least[1])
@@ -132,20 +163,35 @@ def _scaled(item: Item, by: float) -> Item:
         case Heatmap() | Photo():
             return replace(item, box=box(item.box))
         case Markers():
-            return replace(item, pixels=item.pixels * by, radius=round(item.radius * by, 1))
+            return replace(item, places=item.places * by, radius=round(item.radius * by, 1))
         case Hotspot():
-            shows, follows = item.shows, item.follows
-            return replace(
-                item,
-                box=box(item.box),
-                shows=lambda: [_scaled(i, by) for i in shows()],
-                follows=follows and (lambda at: [_scaled(i, by) for i in follows(at / by)]),
-            )
+            shows = item.shows
+            return replace(item, box=box(item.box), shows=lambda: [_scaled(i, by) for i in shows()])
+        case Axes():
+            graph = Graph(*box(item.graph.box), item.graph.extent)
+            marks = [_scaled_mark(mark, by) for mark in item.marks]
+            return replace(item, graph=graph, marks=marks, tick_size=item.tick_size * by)
+
+
+def _scaled_mark(mark: Mark, by: float) -> Mark:
+    match mark:
+        case Line():
+            return replace(mark, width=mark.width * by)
+        case Markers():
+            return replace(mark, radius=round(mark.radius * by, 1))
+        case Annotations():
+            return Annotations([_scaled(item, by) for item in mark.items])
+    return mark
 
 
 def corners(box: Box) -> Array:
     """Closed, so that it serves as a frame too."""
     return np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * box[2:] + box[:2]
+
+
+def veil(box: Box) -> Polygon:
+    """Fades what is out of date."""
+    return Polygon(corners(box), "paper", 0.65)
 
 
 def circle(centre: Array, radius: float) -> Array:
@@ -167,7 +213,7 @@ def arrow(start: Array, end: Array, paint: Paint, width: float = 1.6) -> list[It
 
 
 def halos(pixels: Array) -> list[Item]:
-    """Round the points that a step has just moved, or that witness something."""
+    """Highlights points, such as those that the solver has just changed."""
     rings = [circle(place, 12) for place in pixels]
     return [i for ring in rings for i in (Polygon(ring, "accent", 0.22), Line(ring, "accent", 2))]
 

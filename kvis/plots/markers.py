@@ -7,6 +7,8 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import SHAPES, class_shape, ring_paint
+from kvis.data.dataset import Dataset
+from kvis.plots.items import Markers
 from kvis.plots.marks import LegendEntry, Paint, Points
 
 _HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
@@ -38,6 +40,11 @@ def in_drawing_order(points: Points, among: Array) -> Array:
 
 def class_style(label: int, hollow: bool = False) -> int:
     return label * STYLES_PER_CLASS + _HOLLOW * hollow
+
+
+def class_markers(data: Dataset, rows: Array, places: Array, radius: float) -> Markers:
+    """These rows of the data, with neither rings nor crosses."""
+    return Markers(places, data.y[rows] * STYLES_PER_CLASS, radius, data.ids[rows])
 
 
 def reach(radius: float) -> float:

@@ -5,11 +5,13 @@ A paint is a class's index or the name of a theme's colour. Sizes are in logical
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.palette import Theme, tone_table
 from kvis.plots.extent import Extent
 
 if TYPE_CHECKING:
@@ -52,12 +54,32 @@ class Line:
     via: tuple[Array, ...] = ()
 
 
+def segments(starts: Array, ends: Array) -> Array:
+    """The places of a line that joins each start to its end, and to nothing else."""
+    return np.stack([starts, ends, starts * np.nan], axis=1).reshape(-1, starts.shape[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Field:
     """Colours on the nodes of a grid that spans the extent, rows from the bottom up."""
 
     extent: Extent
     tones: Array  # indices into the palette's tone table
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """Of an image whose pixels are centred on the nodes."""
+        half_cell = self.extent.size / (np.array(self.tones.shape[::-1]) - 1) / 2
+        return Extent.centred(self.extent.middle, self.extent.size / 2 + half_cell).box
+
+    def colours(self, theme: Theme) -> Array:
+        """RGB bytes, rows from the top."""
+        return _tone_bytes(theme).take(self.tones[::-1], axis=0)
+
+
+@cache
+def _tone_bytes(theme: Theme) -> Array:
+    return np.round(255 * tone_table(theme)).astype(np.uint8)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from unicodedata import east_asian_width
 
 UNTRAINED = "Press Train (T)."
 TICK_SIZE, NAME_SIZE = 10, 12  # pixels
+TICK_GAP = 5  # pixels between a plot and the text of its ticks
 
 
 @dataclass(frozen=True)

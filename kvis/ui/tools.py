@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from PySide6.QtCore import QPointF, Qt
 
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.plots.graph import Graph
 from kvis.ui.state import AppState
+from kvis.ui.views.painting import polygon
 
 PICK_RADIUS = 9  # pixels
 _SPRAY_SPACING = 0.4  # of the brush's radius: the travel for each new point
@@ -109,7 +111,9 @@ class Move(Stroke):
         flat, rows = self._places, self._rows
         if self._grip is None:
             self.lasso.append(at)
-            caught = _inside(np.array(self.lasso), self.graph.to_pixels(flat))
+            outline, rule = polygon(np.array(self.lasso)), Qt.FillRule.OddEvenFill
+            pixels = self.graph.to_pixels(flat).tolist()
+            caught = np.flatnonzero([outline.containsPoint(QPointF(*p), rule) for p in pixels])
             self.app.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
@@ -139,16 +143,6 @@ class Probe(Stroke):
         place = self.snapped(self.graph.to_places(at))
         point = self.plane.points_at(place) if row is None else self.before.X[row]
         self.app.look(probe=tuple(point.tolist()))
-
-
-def _inside(outline: Array, pixels: Array) -> Array:
-    """By the even-odd rule. A long outline is thinned, to keep up with the hand."""
-    outline = outline[:: 1 + len(outline) // 200]
-    (x, y), inside = pixels.T, np.zeros(len(pixels), dtype=bool)
-    for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
-        if y0 != y1:
-            inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
-    return inside
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,15 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.training import FOREVER, Training
 from kvis.plots import plots_for
+from kvis.plots.axes import lay_out_map
 from kvis.plots.box import Box
 from kvis.plots.camera import Camera
 from kvis.plots.context import Curves, Viewpoint
 from kvis.plots.flat import items_of
 from kvis.plots.frame import frame
 from kvis.plots.geometry import scene_geometry
-from kvis.plots.graph import Graph, lay_out_charts
+from kvis.plots.graph import Graph
+from kvis.plots.items import Annotations, Axes, Markers
 from kvis.plots.marks import Map, Scene
 from kvis.plots.text import Label
 from kvis.project import Project
@@ -56,8 +58,8 @@ def assert_drawable(pictures):
     flat = pictures["input"]
     graph = Graph.of_map(SIZE, flat.extent, flat.equal_axes)
     assert graph.holds(graph.to_pixels(flat.points.places)).all()
-    labels = graph.axes(*flat.axes)[1] + lay_out_charts(pictures["curves"], SIZE)[1]
-    for item in (item for note in (*flat.overlays, *flat.notes) for item in note(graph)):
+    labels = []
+    for item in lay_out_map(flat, graph):
         assert_finite(item)
     for picture in pictures.values():
         if not isinstance(picture, Map | Scene):
@@ -79,10 +81,24 @@ def assert_finite(item):
         if name in ("x", "y", "size", "box", "outline", "pixels", "values"):
             assert np.isfinite(value).all(), item
     assert "nan" not in getattr(item, "text", "").split()
+    if isinstance(item, Markers):
+        assert np.isfinite(item.places).all()
+    if isinstance(item, Axes):
+        assert np.isfinite([*item.graph.box, *item.graph.extent]).all()
+        assert all(np.isfinite(at) and text != "nan" for at, text in ticks_of(item))
+        for mark in item.marks:
+            for part in mark.items if isinstance(mark, Annotations) else [mark]:
+                assert_finite(part)
+
+
+def ticks_of(axes):
+    return [tick for ticks in axes.ticks.values() for tick in ticks]
 
 
 def words_of(picture, size=SIZE):
-    return [item.text for item in items_of(picture, size) if isinstance(item, Label)]
+    items = items_of(picture, size)
+    ticks = [text for item in items if isinstance(item, Axes) for _, text in ticks_of(item)]
+    return [item.text for item in items if isinstance(item, Label)] + ticks
 
 
 def whole_lab():

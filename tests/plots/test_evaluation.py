@@ -11,15 +11,17 @@ from sklearn.svm import SVC
 
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
+from kvis.plots.axes import lay_out_charts
 from kvis.plots.cells import lay_out_grid
 from kvis.plots.context import Viewpoint
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
-from kvis.plots.graph import lay_out_charts
 from kvis.plots.input_space import draw_input_space
+from kvis.plots.items import corners
 from kvis.plots.metrics import Metrics, area_under
+from kvis.plots.text import TICK_GAP, text_width
 from tests.engine.support import MLP, SVM, drawn, survey
-from tests.plots.support import assert_drawable, context_of, islands, pictures_of
+from tests.plots.support import assert_drawable, context_of, islands, pictures_of, words_of
 
 TIGHT = replace(SVM, tol=1e-8)
 CLASSES = {"two": ("no", "yes"), "four": ("a", "b", "c", "d")}
@@ -131,16 +133,18 @@ def test_a_draft_says_that_it_examined_a_sample():
 @pytest.mark.parametrize("size", [(430, 360), (900, 400)])
 def test_a_matrix_of_ten_classes_shows_every_name_whole_and_within_the_picture(size):
     names = tuple(f"variety {number}" for number in range(10))
-    patches, labels = lay_out_grid(draw_confusion(context_of(islands(names))), size)
-    assert [label.text for label in labels if label.text in names] == [*names, *names]
-    corners = np.array([(p.left + p.width, p.top + p.height) for p in patches])
-    places = np.vstack([corners, [(label.x, label.y) for label in labels]])
-    assert (len(patches), ((places > 0) & (places < size)).all()) == (100, True)
+    grid = draw_confusion(context_of(islands(names)))
+    axes, *labels = lay_out_grid(grid, size)
+    assert [word for word in words_of(grid, size) if word in names] == [*names, *names]
+    places = np.vstack([corners(axes.graph.box), [(label.x, label.y) for label in labels]])
+    assert (axes.marks[0].values.size, ((places > 0) & (places < size)).all()) == (100, True)
+    assert axes.graph.left > TICK_GAP + text_width(names[0], axes.tick_size)
 
 
 @pytest.mark.parametrize("size", [(300, 600), (900, 300)])
 def test_the_roc_chart_is_square_in_any_picture(size):
-    chance = lay_out_charts(draw_roc(context_of(survey())), size)[0][1].places
+    axes = next(lay_out_charts(draw_roc(context_of(survey())), size))
+    chance = axes.graph.to_pixels(axes.marks[1].places)
     across, down = chance[1] - chance[0]
     assert across == pytest.approx(-down)
     assert ((chance > 0) & (chance < size)).all()

@@ -152,9 +152,13 @@ def test_the_gallery_shows_the_pixels_that_the_model_gets_and_the_unlabelled_fir
 
 def test_hovering_an_activation_gives_the_sum_behind_it(trained):
     context = trained(image=4)
-    spot = [item for item in draw_layers(context).items(SIZE) if getattr(item, "follows", None)][2]
-    at = np.add(spot.box[:2], np.multiply(spot.box[2:], (3.5 / 8, 5.5 / 8)))
-    words = [item.text for item in spot.follows(at) if isinstance(item, Label)]
+
+    def third_channel(context):
+        return [s for s in draw_layers(context).items(SIZE) if getattr(s, "follows", None)][2]
+
+    asked = third_channel(context).follows(np.array([3.5, 5.5]) / 8)
+    spot = third_channel(replace(context, viewpoint=replace(context.viewpoint, **asked)))
+    words = [item.text for item in spot.shows() if isinstance(item, Label)]
     assert words[0] == "channel 3, row 6, column 4"
     patch = context.data.X[4].reshape(8, 8)[4:7, 2:5] / 255
     product = (patch * context.fitted.model.layers()[0].filters[2, 0]).sum()

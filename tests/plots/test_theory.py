@@ -119,9 +119,9 @@ def test_each_slack_runs_from_its_point_to_its_own_margin():
     context = context_of(experiment)
     picture = draw_input_space(context)
     graph = Graph.of_map(SIZE, picture.extent, picture.equal_axes)
-    slacks = list(picture.overlays[0](graph))
+    slacks = picture.lines[-2:]
     for line, side in zip(slacks, (-1, 1), strict=True):
-        assert context.fitted.scores(graph.to_places(line.places[1::3])) == pytest.approx(side)
+        assert context.fitted.scores(line.places[1::3]) == pytest.approx(side)
     assert sum(len(line.places) for line in slacks) / 3 >= (Dual.of(context).slack > 0).sum() > 5
     w = next(item for item in picture.notes[0](graph) if isinstance(item, Line))
     tail, head = context.fitted.scores(graph.to_places(w.places))[0]

@@ -1,7 +1,9 @@
 """The layers, the filters of one, and what it makes of the chosen image."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +30,11 @@ from kvis.plots.text import Label, caption, figure
 MOST_CHANNELS = 64
 _LIST = 186.0  # pixels of width
 _INPUT = 10.0, 4.0, 64.0, 64.0
-Accountant = Callable[[tuple[int, int, int]], ActivationDetail | None]
+
+
+class _Hovered(NamedTuple):
+    place: tuple[int, int, int]  # channel, row and column
+    detail: ActivationDetail
 
 
 def layer_shown(context: PlotContext, count: int) -> int:
@@ -48,20 +54,17 @@ def draw_layers(context: PlotContext) -> Drawing:
     rest = int(total - sum(layer.parameters for layer in layers)) if total else 0
     output = Layer("a score for each class", (len(model.labels),), rest)
     partly = values.ndim == 3 and len(values) > MOST_CHANNELS
+    place, hovered = context.viewpoint.activation, None
+    if place and values.ndim == 3 and np.less(place, values.shape).all():
+        detail = model.account(x[0], number, place)
+        hovered = _Hovered(place, detail) if detail else None
     return Drawing(
         caption=caption(
             name,
             f"the first {MOST_CHANNELS} of {len(values)} channels" if partly else "",
         ),
         advice="click a layer; hover over an activation",
-        lay_out=partial(
-            _lay_out,
-            (*layers, output),
-            number,
-            batch,
-            values,
-            partial(model.account, x[0], number),
-        ),
+        lay_out=partial(_lay_out, (*layers, output), number, batch, values, hovered),
         least=(540, max(300, 110 + 26 * len(layers))),
     )
 
@@ -71,7 +74,7 @@ def _lay_out(
     number: int,
     batch: ImageBatch,
     values: Array,
-    accountant: Accountant,
+    hovered: _Hovered | None,
     size: Size,
 ) -> Iterator[Item]:
     yield Photo(_INPUT, as_photos(batch.pixels, batch.shape)[0])
@@ -116,10 +119,18 @@ def _lay_out(
     maps = in_range(values)[:MOST_CHANNELS]
     for channel, cell in enumerate(mosaic(len(maps), area)):
         yield from (Heatmap(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
-        twin = (cell[0] - width - 10, *cell[1:]) if filters is not None else None
-        source = batch.shape[1:] if number == 0 else None
-        account = partial(_account, accountant, channel, cell, twin, values.shape[1:], source, size)
-        yield Hotspot(cell, follows=account)
+        spot = Hotspot(cell, follows=partial(_activation_at, channel, values.shape[1:]))
+        if hovered and hovered.place[0] == channel:
+            twin = (cell[0] - width - 10, *cell[1:]) if filters is not None else None
+            source = batch.shape[1:] if number == 0 else None
+            card = partial(_detail_card, hovered, cell, twin, values.shape[1:], source, size)
+            spot = replace(spot, shows=card)
+        yield spot
+
+
+def _activation_at(channel: int, sides: tuple[int, ...], shares: Array) -> dict[str, object]:
+    row, column = np.minimum(shares[::-1] * sides, np.subtract(sides, 1)).astype(int).tolist()
+    return {"activation": (channel, row, column)}
 
 
 def _shape(shape: tuple[int, ...]) -> str:
@@ -136,38 +147,33 @@ def _filter(box: Box, weights: Array) -> Iterator[Item]:
         yield from (Heatmap(box, heaviest, SIGNS, smooth=False), Line(corners(box), "rule"))
 
 
-def _account(
-    accountant: Accountant,
-    channel: int,
+def _detail_card(
+    hovered: _Hovered,
     box: Box,
     filter_box: Box | None,
     sides: tuple[int, ...],
     source: tuple[int, ...] | None,  # the image's sides, if the patch is of the image itself
     size: Size,
-    at: Array,
 ) -> Iterator[Item]:
     """A card over the list of layers, with the patch, the filter and the sum."""
     cell = np.array(box[2:]) / sides[::-1]
-    column, row = ((at - box[:2]) // cell).clip(0, np.array(sides[::-1]) - 1).astype(int).tolist()
-    account = accountant((channel, row, column))
-    if account is None:
-        return
+    (channel, row, column), detail = hovered
     yield Line(corners((*(box[:2] + cell * (column, row) - 1), *(cell + 2))), width=1.4)
     if filter_box:
         yield Line(corners(filter_box), width=1.8)
     if source:
-        yield Line(corners(account.box) / source[::-1] * _INPUT[2:] + _INPUT[:2], "negative", 1.6)
+        yield Line(corners(detail.box) / source[::-1] * _INPUT[2:] + _INPUT[:2], "negative", 1.6)
     card = corners((2, 72, _LIST + 4, size[1] - 74))
     yield from (Polygon(card, "paper"), Line(card, "rule"))
     title = f"channel {channel + 1}, row {row + 1}, column {column + 1}"
     yield Label(10, 84, title, 11, "ink", align="left", bold=True)
-    for place, (name, values) in enumerate((("patch", account.patch), ("filter", account.filter))):
+    for place, (name, values) in enumerate((("patch", detail.patch), ("filter", detail.filter))):
         if values is not None:
             square = 10 + place * 90, 108, 84, 84
             yield Label(square[0] + 42, 100, f"{name}, {_shape(values.shape)}", 9, "muted")
             block = as_block(values / (np.abs(values).max() or 1))
             yield from (Heatmap(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
-    for place, (words, value) in enumerate(account.sums):
-        y, last = 204 + 15 * place, place == len(account.sums) - 1
+    for place, (words, value) in enumerate(detail.sums):
+        y, last = 204 + 15 * place, place == len(detail.sums) - 1
         yield Label(10, y, words, 10, "muted", align="left", room=134)
         yield Label(_LIST, y, figure(float(value), 3), 11, "ink", align="right", bold=last)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.context import PlotContext
-from kvis.plots.images.common import as_photos, images_of
+from kvis.plots.images.common import as_photos
 from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Polygon, Size, corners, segment
 from kvis.plots.marks import Line
 from kvis.plots.metrics import lead_of
@@ -36,23 +36,20 @@ def draw_pad(context: PlotContext) -> Drawing:
         winner = int(model.decide(scores)[0][0])
         leads = {c: float(lead_of(model, scores, c)[0]) for c in model.labels.tolist()}
         leads = dict(sorted(leads.items(), key=lambda item: (item[0] != winner, -item[1])))
+    photo = as_photos(sketch.pixels, sketch.shape)[0] if sketch else None
     return Drawing(
         caption="" if model else context.hint or UNTRAINED,
         advice="sketch here, or drop an image",
-        lay_out=partial(_lay_out, context, sketch.pixels if sketch else None, leads),
+        lay_out=partial(_lay_out, context.data.classes, photo, leads),
         least=(400, 170),
     )
 
 
 def _lay_out(
-    context: PlotContext, pixels: Array | None, leads: dict[int, float], size: Size
+    classes: tuple[str, ...], photo: Array | None, leads: dict[int, float], size: Size
 ) -> Iterator[Item]:
-    data, box = images_of(context), pad_box(size)
-    yield (
-        Polygon(corners(box), "window")
-        if pixels is None
-        else Photo(box, as_photos(pixels, data.shape)[0])
-    )
+    box = pad_box(size)
+    yield Polygon(corners(box), "window") if photo is None else Photo(box, photo)
     yield from (Line(corners(box), "rule"), Hotspot(box))
     if not leads:
         return
@@ -61,7 +58,7 @@ def _lay_out(
     if _is_tall(size):
         width, top = max(box[2], 300), top + box[3] + 6
         left, height = (size[0] - width) / 2, size[1] - top
-    name = fitted(data.classes[next(iter(leads))], width, 20)
+    name = fitted(classes[next(iter(leads))], width, 20)
     yield Label(left, top + 12, name, 20, "ink", align="left", bold=True)
     yield Label(left, top + 34, "each class's lead over its best rival", 10, "muted", align="left")
     shown = [*leads.items()][: max(2, int((height - 46) // _ROW))]
@@ -70,7 +67,7 @@ def _lay_out(
     zero = left + 122 - unit * values.min()
     for place, (label, lead) in enumerate(shown):
         y = top + 54 + place * _ROW
-        yield Label(left, y, fitted(data.classes[label], 78, 11), 11, "ink", align="left")
+        yield Label(left, y, fitted(classes[label], 78, 11), 11, "ink", align="left")
         yield Label(left + 114, y, figure(lead, 3), 11, "muted", align="right")
         yield Polygon(corners((zero, y - 6, lead * unit, 12)), label, 0.85)
     yield segment((zero, top + 45), (zero, top + 45 + len(shown) * _ROW), paint="muted")

@@ -7,11 +7,15 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.models.layered import LayerStep
+from kvis.plots.axes import bars
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
+from kvis.plots.graph import Graph
 from kvis.plots.images.common import as_block, chosen_image, in_range, layered, mosaic
 from kvis.plots.images.layers import MOST_CHANNELS, layer_shown
 from kvis.plots.items import (
     SIGNS,
+    Axes,
     Box,
     Drawing,
     Heatmap,
@@ -90,10 +94,6 @@ def _values(box: Box, values: Array) -> Iterator[Item]:
         for one, cell in zip(maps, mosaic(len(maps), box, 220), strict=True):
             yield from (Heatmap(cell, one, SIGNS, smooth=False), Line(corners(cell), "rule"))
         return
-    left, top, width, height = box
-    xs, middle = np.linspace(left, left + width, len(values) + 1), top + height / 2
-    heights = values / (np.abs(values).max() or 1) * height / 2
-    for paint, part in zip(SIGNS, (heights.clip(max=0), heights.clip(min=0)), strict=True):
-        ys = middle - np.r_[0, np.repeat(part, 2), 0]
-        yield Polygon(np.column_stack([np.repeat(xs, 2), ys]), paint)
-    yield segment((left, middle), (left + width, middle), paint="muted")
+    reach = float(np.abs(values).max() or 1)
+    zero = segment((0, 0), (len(values), 0), paint="muted")
+    yield Axes(Graph(*box, Extent(0, len(values), -reach, reach)), (*bars(values, SIGNS), zero))

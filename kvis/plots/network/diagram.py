@@ -1,7 +1,7 @@
 """The network as columns of neurons, each a small map of its output, linked by their weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -22,12 +22,12 @@ from kvis.plots.items import (
     Size,
     corners,
 )
-from kvis.plots.markers import class_style
-from kvis.plots.marks import LegendEntry, Line, Paint
+from kvis.plots.markers import class_markers
+from kvis.plots.marks import LegendEntry, Line, Paint, segments
 from kvis.plots.network.layers import layers_of
 from kvis.plots.text import Label, caption, figure, fitted
 
-MOST_UNITS = 32  # of one layer; a wider one shows those that the next listens to most
+MOST_UNITS = 32  # of one layer; a wider one shows those with the largest outgoing weights
 _MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 260, 40, 6
 
 
@@ -45,6 +45,13 @@ def draw_network(context: PlotContext) -> Drawing:
     if not isinstance(model, MlpModel):
         return Drawing(hint=context.hint or "Choose the neural network to see its neurons.")
     columns = columns_of(context, model)
+    links = [
+        weights[np.ix_(after.units, before.units)]
+        for weights, (before, after) in zip(model.weights, pairwise(columns), strict=True)
+    ]
+    extent, rows = context.around_data(0.1), context.data.sample(300)
+    shares = (context.plane.flatten(context.data.X[rows]) - extent.box[:2]) / extent.box[2:]
+    points = class_markers(context.data, rows, shares, 2.4)
     hidden = sum(len(biases) for biases in model.biases[:-1])
     shown = sum(len(column.units) for column in columns[1:-1])
     return Drawing(
@@ -57,7 +64,7 @@ def draw_network(context: PlotContext) -> Drawing:
             LegendEntry("positive weight or output", "line", SIGNS[1]),
             LegendEntry("negative", "line", SIGNS[0]),
         ),
-        lay_out=partial(_lay_out, context, model, columns),
+        lay_out=partial(_lay_out, columns, links, points),
         least=(max(460, 90 * len(columns)), 280),
     )
 
@@ -69,8 +76,8 @@ def columns_of(context: PlotContext, model: MlpModel) -> list[Column]:
     values = [context.fitted.scaler(X), *(layer(X) for layer in layers_of(context, model))]
     columns = []
     for number, (outputs, weights) in enumerate(zip(values, model.weights, strict=True)):
-        heeded = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
-        units = np.sort(heeded[: MOST_UNITS if number else _MOST_INPUTS])
+        strongest = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
+        units = np.sort(strongest[: MOST_UNITS if number else _MOST_INPUTS])
         names = [f"layer {number}, unit {u + 1}" if number else data.features[u] for u in units]
         title = f"layer {number}" if number else "inputs"
         maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
@@ -84,31 +91,28 @@ def columns_of(context: PlotContext, model: MlpModel) -> list[Column]:
 
 
 def _boxes(count: int, middle: float, room: float, height: float, largest: float) -> list[Box]:
-    """In one file, or in several that are staggered, whichever lets the maps be larger."""
+    """In one stack, or in several that are staggered, whichever lets the maps be larger."""
 
-    def side(files: int) -> float:
-        pitch = height / (count + files - 1) * files
-        return min(largest, 0.9 * pitch, 0.5 * room / files)
+    def side(stacks: int) -> float:
+        pitch = height / (count + stacks - 1) * stacks
+        return min(largest, 0.9 * pitch, 0.5 * room / stacks)
 
-    files = max((1, 2, 3, 4), key=side)
-    size, step = side(files), min(height / (count + files - 1), 1.5 * largest / files)
+    stacks = max((1, 2, 3, 4), key=side)
+    size, step = side(stacks), min(height / (count + stacks - 1), 1.5 * largest / stacks)
     top = 22 + (height - step * (count - 1) - size) / 2
-    lefts = middle + (np.arange(count) % files - files / 2) * (size + 3)
+    lefts = middle + (np.arange(count) % stacks - stacks / 2) * (size + 3)
     return [(float(left), top + unit * step, size, size) for unit, left in enumerate(lefts)]
 
 
 def _lay_out(
-    context: PlotContext, model: MlpModel, columns: list[Column], size: Size
+    columns: list[Column], links: list[Array], points: Markers, size: Size
 ) -> Iterator[Item]:
+    """The points' places run from 0 to 1 across a map, and from 0 to 1 down it."""
     middles = np.linspace(52, size[0] - 52, len(columns))
     room, last = middles[1] - middles[0], len(columns) - 1
     boxes = [
         _boxes(len(column.units), middle, room, size[1] - 28, 56)
         for column, middle in zip(columns, middles, strict=True)
-    ]
-    links = [
-        weights[np.ix_(after.units, before.units)]
-        for weights, (before, after) in zip(model.weights, pairwise(columns), strict=True)
     ]
     for weights, (sources, targets) in zip(links, pairwise(boxes), strict=True):
         yield from _links(weights, sources, targets, 0.6)
@@ -121,7 +125,7 @@ def _lay_out(
             if number in (0, last) and len(column.units) * (box[3] + 16) < size[1] - 28:
                 name = fitted(column.names[unit], 96, 11)
                 yield Label(box[0] + box[2] / 2, box[1] + box[3] + 9, name, 11, "ink")
-            shows = partial(_enlarged, context, links, boxes, column, number, unit, tile, size)
+            shows = partial(_enlarged, points, links, boxes, column, number, unit, tile, size)
             yield Hotspot(box, shows=shows)
 
 
@@ -137,13 +141,12 @@ def _links(
     shades = np.sign(shares) * np.ceil(np.abs(shares) * _SHADES)
     for shade in sorted(set(shades.tolist()) - {0}, key=abs):
         own, share = shades == shade, abs(shade) / _SHADES
-        ends_of_lines = [starts[from_[own]], ends[to[own]], np.full((own.sum(), 2), np.nan)]
-        places = np.stack(ends_of_lines, axis=1).reshape(-1, 2)
+        places = segments(starts[from_[own]], ends[to[own]])
         yield Line(places, SIGNS[shade > 0], 0.4 + 2 * share**2, opacity=opacity * share**1.3)
 
 
 def _enlarged(
-    context: PlotContext,
+    points: Markers,
     links: list[Array],
     boxes: list[list[Box]],
     column: Column,
@@ -174,8 +177,4 @@ def _enlarged(
     middle, span = left + side / 2, f"from {figure(values.min(), 3)} to {figure(values.max(), 3)}"
     yield Label(middle, large[1] - 12, fitted(column.names[unit], side, 12), 12, "ink", bold=True)
     yield Label(middle, large[1] + side + 12, span, 11, "muted")
-    extent, data = context.around_data(0.1), context.data
-    rows = data.sample(300)
-    places = context.plane.flatten(data.X[rows]) - (extent.left, extent.top)
-    styles = np.array([class_style(label) for label in data.y[rows]])
-    yield Markers(places / extent.size * (side, -side) + large[:2], styles, 2.4, data.ids[rows])
+    yield replace(points, places=points.places * side + large[:2])

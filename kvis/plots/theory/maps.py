@@ -10,6 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings, setting
+from kvis.data.dataset import Dataset
 from kvis.kernels import ExplicitMap, Formula
 from kvis.plots.camera import Camera
 from kvis.plots.context import PlotContext
@@ -17,7 +18,6 @@ from kvis.plots.items import (
     Box,
     Drawing,
     Item,
-    Markers,
     Maths,
     Polygon,
     Size,
@@ -26,7 +26,7 @@ from kvis.plots.items import (
     segment,
     tagged,
 )
-from kvis.plots.markers import class_style
+from kvis.plots.markers import class_markers
 from kvis.plots.text import Label, figure, shortened, text_width
 from kvis.plots.theory.weights import vector
 
@@ -56,7 +56,8 @@ class Maps(Settings):
 @dataclass(frozen=True, eq=False)
 class _Side:
     letter: str
-    map: ExplicitMap
+    formula: str
+    axes: tuple[str, ...]
     places: Array  # s, t, and then the other points
     error: float  # the largest, over all pairs of points, as a share of the largest k
 
@@ -73,30 +74,30 @@ def draw_maps(context: PlotContext) -> Drawing:
         for letter, text in (("Φ", maps.first), ("Ψ", maps.second)):
             lift = ExplicitMap(text).resolved(X)
             error = np.abs(lift(X, X) - gram).max() / (np.abs(gram).max() or 1)
-            sides.append(_Side(letter, lift, lift.lift(X), float(error)))
+            sides.append(_Side(letter, lift.mathtext, lift.axes, lift.lift(X), float(error)))
     except KvisError as error:
         return Drawing(hint=str(error))
     return Drawing(
         advice="click points to choose s and t",
-        lay_out=partial(_lay_out, context, rows, kernel, float(gram[0, 1]), sides),
+        lay_out=partial(_lay_out, data, rows, kernel.mathtext, float(gram[0, 1]), sides),
         least=(520, 250),
     )
 
 
 def _lay_out(
-    context: PlotContext, rows: Array, kernel: Formula, k: float, sides: list[_Side], size: Size
+    data: Dataset, rows: Array, formula: str, k: float, sides: list[_Side], size: Size
 ) -> Iterator[Item]:
-    s, t = (vector(point) for point in context.data.X[rows[:2]])
+    s, t = (vector(point) for point in data.X[rows[:2]])
     heading = f"s = {s}     t = {t}     k(s, t) = {figure(k, 6)}"
-    yield Maths(12, 17, kernel.mathtext, 14, 0.26 * size[0])
+    yield Maths(12, 17, formula, 14, 0.26 * size[0])
     yield Label(size[0] - 12, 12, heading, 12, "ink", align="right", bold=True, room=0.68 * size[0])
     width = (size[0] - 30) / 2
     for place, side in enumerate(sides):
         left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
         yield Polygon(corners((left, 26, width, bottom - 26)), "window", 0.7)
-        formula = side.map.mathtext.replace(r"\Phi", r"\Psi" if place else r"\Phi")
+        formula = side.formula.replace(r"\Phi", r"\Psi" if place else r"\Phi")
         yield Maths(left + 8, 50, formula, 14, width - 16)
-        yield from _space(context, rows, side, (left + 26, 80, width - 52, bottom - 144))
+        yield from _space(data, rows, side, (left + 26, 80, width - 52, bottom - 144))
         product = figure(float(side.places[0] @ side.places[1]), 6)
         same = side.error < 1e-9
         lines = (
@@ -111,7 +112,7 @@ def _lay_out(
         yield Label(left + width - 8, bottom - 12, verdict, 11, paint, align="right", room=88)
 
 
-def _space(context: PlotContext, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
+def _space(data: Dataset, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
     """With one unit on every axis, so that lengths and angles can be compared."""
     count = side.places.shape[1]
     seen = Camera(azimuth=35).axes[:2].T if count == 3 else np.diag([1.0, -1.0])[:count]
@@ -122,14 +123,13 @@ def _space(context: PlotContext, rows: Array, side: _Side, box: Box) -> Iterator
     low, high = everything.min(axis=0), everything.max(axis=0)
     unit = (box[2:] / (high - low).clip(min=1e-9 * reach)).min()
     origin = np.array(box[:2]) + np.array(box[2:]) / 2 - unit * (low + high) / 2
-    for start, end, name in zip(starts, ends, side.map.axes, strict=True):
+    for start, end, name in zip(starts, ends, side.axes, strict=True):
         yield segment(origin + unit * start, tip := origin + unit * end, paint="muted")
         (x, y), text = tip + end / np.hypot(*end) * 9, shortened(name, 16)
         spare = text_width(text, 10) / 2 - 22
         yield Label(min(max(x, box[0] + spare), box[0] + box[2] - spare), y, text, 10, "muted")
-    pixels, data = origin + unit * side.places @ seen, context.data
-    styles = np.array([class_style(label) for label in data.y[rows]])
-    yield Markers(pixels[2:], styles[2:], 2.8, data.ids[rows[2:]])
+    pixels = origin + unit * side.places @ seen
+    yield class_markers(data, rows[2:], pixels[2:], 2.8)
     for pixel in pixels[:2]:
         yield from arrow(origin, pixel, "ink")
     for pixel, name, shift in zip(pixels, "st", (-13, 13), strict=False):

@@ -10,15 +10,15 @@ from kvis.kernels import Linear
 from kvis.plots.context import PlotContext
 from kvis.plots.graph import Graph
 from kvis.plots.items import Item, Overlay, arrow, tagged
-from kvis.plots.marks import Line
+from kvis.plots.marks import Line, segments
 from kvis.plots.text import figure, text_width
 from kvis.plots.theory.weights import Weights
 
 _W_LENGTH = 64  # pixels; its true length would often leave the picture
 
 
-def margin_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
-    """What goes under the points, and what over them."""
+def margin_marks(context: PlotContext) -> tuple[list[Line], Overlay] | None:
+    """A line from each point with slack to its margin, and the arrows for w and the margin."""
     fitted, expansion = context.fitted, context.expansion
     if not (fitted and expansion and isinstance(expansion.kernel, Linear)):
         return None
@@ -32,7 +32,7 @@ def margin_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
     plain = weights.unscaled(fitted.scaler)
     slope = np.pad(plain.w, (0, 2 - len(plain.w)))
     if not fitted.model.has_margins:
-        return lambda graph: (), partial(_compass, step, slope, plain.b, None)
+        return [], partial(_arrows, step, slope, plain.b, None)
     points = context.points
     y = np.where(points.labels == context.pair[1], 1, -1)
     slack = np.where(points.held_out, 0, 1 - y * context.scores[0])
@@ -41,15 +41,11 @@ def margin_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         own = (slack > 0) & (points.labels == label)
         starts = points.places[own]
         ends = starts + np.outer((y * slack)[own], step)
-        places = np.stack([starts, ends, starts * np.nan], axis=1).reshape(-1, 2)
-        slacks.append(Line(places, label, width=1.8))
-    return (
-        lambda graph: graph.in_pixels(tuple(slacks)),
-        partial(_compass, step, slope, plain.b, 2 / norm),
-    )
+        slacks.append(Line(segments(starts, ends), label, width=1.8))
+    return slacks, partial(_arrows, step, slope, plain.b, 2 / norm)
 
 
-def _compass(
+def _arrows(
     step: Array, slope: Array, bias: float, width: float | None, graph: Graph
 ) -> Iterator[Item]:
     """Two arrows across the boundary, on either side of where it passes the picture's middle."""

@@ -9,12 +9,12 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.data.dataset import Dataset
 from kvis.plots.context import PlotContext
 from kvis.plots.graph import Graph
 from kvis.plots.items import (
     Drawing,
     Item,
-    Markers,
     Maths,
     Overlay,
     Polygon,
@@ -24,7 +24,7 @@ from kvis.plots.items import (
     segment,
     tagged,
 )
-from kvis.plots.markers import class_style
+from kvis.plots.markers import class_markers
 from kvis.plots.marks import Line
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
@@ -36,7 +36,7 @@ _ROW, _LARGEST_DISC, _MOST_DISCS = 19, 26, 300
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """The largest first."""
+    """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. c is α·y."""
 
     point: Array
     rows: Array
@@ -73,23 +73,29 @@ def draw_probe(context: PlotContext) -> Drawing:
     terms = Terms.of(context)
     return Drawing(
         caption=caption(f"at {vector(terms.point)}", context.pair_note),
-        lay_out=partial(_lay_out, context, terms),
+        lay_out=partial(_lay_out, context.data, context.pair, terms, _verdict(context, terms)),
         least=(480, 190),
     )
 
 
-def _lay_out(context: PlotContext, terms: Terms, size: Size) -> Iterator[Item]:
-    whole = min(size[0] - 24, 720)
-    left, values, data, pair = (size[0] - whole) / 2, terms.values, context.data, context.pair
-    winner = pair[terms.f > 0]
-    verdict = f"= {figure(terms.f)} → {shortened(data.classes[winner], 20)}"
+def _verdict(context: PlotContext, terms: Terms) -> str:
     assert context.fitted
-    if len(context.fitted.model.labels) > 2:
-        own, other, elected = (
-            shortened(data.classes[label], 12)
-            for label in (winner, sum(pair) - winner, *context.fitted.predict(terms.point[None]))
-        )
-        verdict = f"= {figure(terms.f)}: {own} beats {other}; all pairs → {elected}"
+    classes, pair = context.data.classes, context.pair
+    winner = pair[terms.f > 0]
+    if len(context.fitted.model.labels) == 2:
+        return f"= {figure(terms.f)} → {shortened(classes[winner], 20)}"
+    own, other, elected = (
+        shortened(classes[label], 12)
+        for label in (winner, sum(pair) - winner, *context.fitted.predict(terms.point[None]))
+    )
+    return f"= {figure(terms.f)}: {own} beats {other}; all pairs → {elected}"
+
+
+def _lay_out(
+    data: Dataset, pair: tuple[int, int], terms: Terms, verdict: str, size: Size
+) -> Iterator[Item]:
+    whole = min(size[0] - 24, 720)
+    left, values = (size[0] - whole) / 2, terms.values
     yield Maths(left, 24, _FORMULA, 17, 205)
     yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True, room=whole - 212)
 
@@ -115,11 +121,8 @@ def _lay_out(context: PlotContext, terms: Terms, size: Size) -> Iterator[Item]:
     for y in (58, ys[-1] - _ROW / 2):
         yield segment((left, y), (left + whole, y), paint="rule")
     yield segment((zero, 58), (zero, ys[-1] + 9), paint="muted")
-    rows = terms.rows[:shown]
-    styles = np.array([class_style(label) for label in data.y[rows]], dtype=int)
-    yield Markers(
-        np.column_stack([np.full(shown, left + 7), ys[:shown]]), styles, 4.4, data.ids[rows]
-    )
+    pixels = np.column_stack([np.full(shown, left + 7), ys[:shown]])
+    yield class_markers(data, terms.rows[:shown], pixels, 4.4)
 
 
 def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
@@ -130,26 +133,29 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         terms = Terms.of(context)
     except KvisError:  # the probe's own view reports it
         return None
-    return partial(_discs, context, terms), partial(_sight, context, terms)
+    place = context.plane.flatten(terms.point)
+    centres = context.plane.flatten(context.data.X[terms.rows[:_MOST_DISCS]])
+    discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.pair)
+    return discs, partial(_crosshair, place, terms.f)
 
 
-def _discs(context: PlotContext, terms: Terms, graph: Graph) -> Iterator[Item]:
-    """A disc's area is its term's size, and its colour the class that the term speaks for."""
-    values, plane = terms.values[:_MOST_DISCS], context.plane
-    centres = graph.to_pixels(plane.flatten(context.data.X[terms.rows[:_MOST_DISCS]]))
-    at = graph.to_pixels(plane.flatten(terms.point))
+def _discs(
+    place: Array, centres: Array, values: Array, pair: tuple[int, int], graph: Graph
+) -> Iterator[Item]:
+    """A disc's area is its term's size, and its colour is the class that the term favours."""
+    at, centres = graph.to_pixels(place), graph.to_pixels(centres)
     radii = _LARGEST_DISC * np.sqrt(np.abs(values) / (np.abs(values).max(initial=0) or 1))
     for centre, radius, value in zip(centres, radii, values.tolist(), strict=True):
         if radius > 3:
-            paint, share = context.pair[value > 0], radius / _LARGEST_DISC
+            paint, share = pair[value > 0], radius / _LARGEST_DISC
             yield segment(at, centre, paint=paint, opacity=0.7 * share**2)
             yield Polygon(circle(centre, radius), paint, 0.28)
             yield Line(circle(centre, radius), paint, opacity=0.8)
 
 
-def _sight(context: PlotContext, terms: Terms, graph: Graph) -> Iterator[Item]:
-    at = graph.to_pixels(context.plane.flatten(terms.point))
+def _crosshair(place: Array, f: float, graph: Graph) -> Iterator[Item]:
+    at = graph.to_pixels(place)
     for arm in np.eye(2) * 11:
         yield segment(at - arm, at + arm, width=1.6)
     yield Line(circle(at, 6), width=1.6)
-    yield from tagged(at + np.array([0, -22]), f"f = {figure(terms.f, 3)}")
+    yield from tagged(at + np.array([0, -22]), f"f = {figure(f, 3)}")

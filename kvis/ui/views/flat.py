@@ -10,24 +10,24 @@ from PySide6.QtWidgets import QToolTip
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.flat import items_of
-from kvis.plots.items import Hotspot, Markers, corners
+from kvis.plots.items import Hotspot, Item, corners, veil
 from kvis.plots.marks import Line, Picture
+from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.views.base import arrow
 from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import tip
 
 _CLICKS = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
-class FlatView(PaintedView[Picture]):
+class FlatView(CanvasView[Picture]):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         self.spots: list[Hotspot] = []
         self._cursor: Array | None = None
         self._is_keyed = False  # whether the arrows have put the cursor there
-        app.typeset.connect(self.redraw_soon)
+        app.typeset.connect(self.redraw)
 
     @property
     def spot(self) -> Hotspot | None:
@@ -40,22 +40,16 @@ class FlatView(PaintedView[Picture]):
         )
         return next(held, None)
 
-    def draw(self, painter: QPainter) -> None:
+    def lay_out(self) -> list[Item]:
         items = items_of(self.picture, self.area) if self.picture else []
-        draw_items(painter, items, self.app)
-        self.dim_if_stale(painter)
-        dots = [item for item in items if isinstance(item, Markers)]
-        self.ids = np.concatenate([self.ids[:0], *(some.ids for some in dots)])
-        self.pixels = np.vstack([self.pixels[:0], *(some.pixels for some in dots)])
         self.spots = [item for item in items if isinstance(item, Hotspot)]
+        return [*items, veil((0, 0, *self.area))] if self.is_dimmed else items
 
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:
             draw_items(painter, spot.shows(), self.app)
             if self._is_keyed and self.hasFocus():
                 draw_items(painter, [Line(corners(spot.box), "accent", 2.4)], self.app)
-            if spot.follows and self._cursor is not None:
-                draw_items(painter, spot.follows(self._cursor), self.app)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, self.position(event)
@@ -67,8 +61,9 @@ class FlatView(PaintedView[Picture]):
             self.setCursor(
                 shapes.PointingHandCursor if spot and _acts(spot) else shapes.ArrowCursor
             )
-        if spot is not before or (spot and spot.follows):
             self.update()
+        if spot and spot.follows:
+            self.app.look(**spot.follows((self._cursor - spot.box[:2]) / spot.box[2:]))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = self.position(event)

@@ -1,4 +1,4 @@
-"""A flat picture's items on a QPainter."""
+"""Draws the items that are in pixels with QPainter. `Axes` are drawn by the canvas."""
 
 from collections.abc import Iterable
 
@@ -28,10 +28,10 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
                 painter.setBrush(faded(theme.colour(item.paint), item.opacity))
                 painter.drawPolygon(painting.polygon(item.outline))
             case Markers():
-                painting.draw_markers(painter, item.pixels, item.styles, item.radius, theme)
+                ratio = painter.combinedTransform().m11()
+                painting.draw_markers(painter, item.places, item.styles, item.radius, theme, ratio)
             case Heatmap():
-                colours = (item.colours(theme) * 255).round().astype("uint8")
-                _draw_image(painter, item.box, colours, item.smooth)
+                _draw_image(painter, item.box, item.colours(theme), item.smooth)
             case Photo():
                 _draw_image(painter, item.box, item.colours, smooth=False)
             case Maths():

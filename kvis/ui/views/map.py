@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,27 +11,27 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheel
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
+from kvis.plots.axes import lay_out_map
 from kvis.plots.extent import Extent
 from kvis.plots.graph import Graph
 from kvis.plots.input_space import points_now, probe
-from kvis.plots.items import halos
-from kvis.plots.markers import in_drawing_order, styles
-from kvis.plots.marks import Field, Map
+from kvis.plots.items import Item
+from kvis.plots.marks import Map
+from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.tools import TOOLS, Stroke
 from kvis.ui.views import painting
 from kvis.ui.views.base import arrow
-from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import PaintedView
 from kvis.ui.views.slicer import Slicer
 from kvis.ui.widgets import action, holding, row
 
 _HOLD_INTERVAL = 90  # milliseconds
-_WAIT_FOR_MODEL = 0.02  # seconds; drawing points and boundary together saves a frame
+# After an edit the boundary usually comes within this time, and both are then painted at once.
+_WAIT_FOR_MODEL = 25  # milliseconds
 
 
-class MapView(PaintedView[Map]):
+class MapView(CanvasView[Map]):
     """Points are drawn from the document, so they never wait for a slow model."""
 
     def __init__(self, app: AppState, plot: Plot) -> None:
@@ -42,6 +43,9 @@ class MapView(PaintedView[Map]):
         self._cursor: Array | None = None
         self._asked: object = None  # the model and the point that the verdict is wanted for
         self._verdict = ""
+        self._edit_timer = QTimer(self, interval=_WAIT_FOR_MODEL, singleShot=True)
+        self._edit_timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._edit_timer.timeout.connect(self.redraw)
         self._holding = QTimer(self, interval=_HOLD_INTERVAL)
         self._holding.timeout.connect(self._hold)
         self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
@@ -52,6 +56,10 @@ class MapView(PaintedView[Map]):
         app.pen_changed.connect(self._follow_pen)
         self._follow_pen()
         self.fit()
+
+    @property
+    def up_to_date(self) -> bool:
+        return super().up_to_date and not self._edit_timer.isActive()
 
     @property
     def graph(self) -> Graph:
@@ -92,7 +100,16 @@ class MapView(PaintedView[Map]):
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
             self._end_stroke()
-        self.redraw_soon(_WAIT_FOR_MODEL)
+        if not self._edit_timer.isActive():
+            self._edit_timer.start()
+
+    def redraw(self) -> None:
+        self._edit_timer.stop()
+        super().redraw()
+
+    def _repaint_cursor(self) -> None:
+        if not self._edit_timer.isActive():  # or else all is about to be painted anyway
+            self.update()
 
     @contextmanager
     def _own_edit(self) -> Iterator[None]:
@@ -109,42 +126,24 @@ class MapView(PaintedView[Map]):
         self.setCursor(special.get(self.app.pen.tool, shapes.CrossCursor))
         self.update()
 
-    def draw(self, painter: QPainter) -> None:
-        graph, theme, experiment = self.graph, self.app.theme, self.app.experiment
-        plane = self.app.plane
+    def lay_out(self) -> list[Item]:
+        graph, experiment, plane = self.graph, self.app.experiment, self.app.plane
         picture = self.picture if self._plane is plane else None
-        grid, labels = graph.map_axes(plane.axes)
-        painting.draw_labels(painter, labels, theme)
-        painter.setPen(painting.pen(theme.rule, 1))
-        painter.drawRect(_frame(graph))
-        painter.setClipRect(_frame(graph))
-        if picture and picture.field:
-            _draw_field(painter, graph, picture.field, self.app)
-        painting.draw_lines(
-            painter, [grid, *graph.in_pixels(picture.lines if picture else ())], theme
-        )
-        for overlay in picture.overlays if picture else ():
-            draw_items(painter, overlay(graph), self.app)
-        self.dim_if_stale(painter)
-
-        known = picture.points if picture and not self.stale else None
+        known = picture.points if picture and not self.is_dimmed else None
         points = points_now(experiment.data, experiment.held_out, plane, known)
-        pixels = graph.to_pixels(points.places)
-        seen = in_drawing_order(points, graph.holds(pixels, slack=4))
-        self.ids, self.pixels = points.ids[seen], pixels[seen]
-        if known:
-            draw_items(painter, halos(self.pixels[np.isin(self.ids, known.lit)]), self.app)
-        painting.draw_markers(painter, self.pixels, styles(points)[seen], points.radius, theme)
-        for note in picture.notes if picture and not self.stale else ():
-            draw_items(painter, note(graph), self.app)
+        if picture:
+            picture = replace(picture, points=points, notes=() if self.is_dimmed else picture.notes)
+        else:
+            picture = Map(extent=graph.extent, axes=plane.axes, equal_axes=True, points=points)
+        return lay_out_map(picture, graph, dimmed=self.is_dimmed)
 
     def draw_hint(self, painter: QPainter, hint: str) -> None:
         place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
-        painting.draw_note(painter, hint, _frame(self.graph), place, self.app.theme)
+        painting.draw_note(painter, hint, QRectF(*self.graph.box), place, self.app.theme)
 
     def draw_over(self, painter: QPainter) -> None:
         graph, theme, pen = self.graph, self.app.theme, self.app.pen
-        painter.setClipRect(_frame(graph))
+        painter.setClipRect(QRectF(*graph.box))
         if self._stroke and self._stroke.lasso:
             painter.setPen(painting.pen(theme.accent, 1.2))
             painter.setBrush(faded(theme.accent, 0.1))
@@ -158,7 +157,7 @@ class MapView(PaintedView[Map]):
             painter.drawEllipse(QPointF(*self._cursor), pen.radius, pen.radius)
         painter.setFont(painting.font(12))
         corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
-        painting.draw_note(painter, self.readout, _frame(graph), corner, theme)
+        painting.draw_note(painter, self.readout, QRectF(*graph.box), corner, theme)
 
     @property
     def _pointed_at(self) -> Array | None:
@@ -189,7 +188,7 @@ class MapView(PaintedView[Map]):
 
     def _show_verdict(self, verdict: str) -> None:
         self._verdict = verdict
-        self.repaint_cursor()
+        self._repaint_cursor()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)
@@ -216,7 +215,7 @@ class MapView(PaintedView[Map]):
         else:
             self.app.hover(self.point_at(at))
         self._cursor = at
-        self.repaint_cursor()
+        self._repaint_cursor()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if not event.buttons():
@@ -260,16 +259,3 @@ class MapView(PaintedView[Map]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.show_extent(self._wanted)
-
-
-def _frame(graph: Graph) -> QRectF:
-    return QRectF(graph.left, graph.top, graph.width, graph.height)
-
-
-def _draw_field(painter: QPainter, graph: Graph, field: Field, app: AppState) -> None:
-    image, extent = painting.field_image(field, app.theme), field.extent
-    corners = graph.to_pixels(np.array([(extent.left, extent.top), (extent.right, extent.bottom)]))
-    # The field's values lie on the nodes of its grid, which are the centres of the image's pixels.
-    half_cell = (corners[1] - corners[0]) / (image.width() - 1, image.height() - 1) / 2
-    target = QRectF(QPointF(*(corners[0] - half_cell)), QPointF(*(corners[1] + half_cell)))
-    painter.drawImage(target, image)

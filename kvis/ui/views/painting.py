@@ -3,20 +3,22 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPolygonF
-from shiboken6 import VoidPtr
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap, QPolygonF
+from shiboken6 import VoidPtr, wrapInstance
 
 from kvis.core.arrays import Array
-from kvis.core.palette import Theme, tone_table
+from kvis.core.palette import Theme
 from kvis.plots.markers import Part, parts, reach
-from kvis.plots.marks import Field, Line
+from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.style import faded
 
 _PIECE = 24  # Qt's stroker takes more than linear time in a line's length
+_ATLAS_COLUMNS = 32
 _Align = Qt.AlignmentFlag
 _ALIGNMENTS = {
     "left": (0, _Align.AlignLeft),
@@ -56,19 +58,21 @@ def pen(colour: str, width: float, opacity: float = 1.0) -> QPen:
     return made
 
 
+def line_pen(line: Line, theme: Theme) -> QPen:
+    made = QPen(faded(theme.colour(line.paint), line.opacity), line.width)
+    if line.dashed:
+        made.setCapStyle(Qt.PenCapStyle.FlatCap)
+        made.setDashPattern([4, 3])
+    return made
+
+
 def draw_lines(painter: QPainter, lines: Iterable[Line], theme: Theme) -> None:
     for line in lines:
-        stroke = QPen(faded(theme.colour(line.paint), line.opacity), line.width)
-        if line.dashed:
-            stroke.setCapStyle(Qt.PenCapStyle.FlatCap)
-            stroke.setDashPattern([4, 3])
-        painter.setPen(stroke)
+        painter.setPen(line_pen(line, theme))
         in_pieces = line.opacity == 1 and not line.dashed  # or the joints would show
         lifted = np.flatnonzero(np.isnan(line.places).any(axis=1))
         for start, stop in zip([0, *(lifted + 1)], [*lifted, len(line.places)], strict=True):
             run = line.places[start:stop]
-            if len(run) == 1:
-                painter.drawEllipse(QPointF(*run[0]), 1, 1)
             step = _PIECE if in_pieces else max(1, len(run))
             for first in range(0, len(run) - 1, step):
                 painter.drawPolyline(polygon(run[first : first + step + 1]))
@@ -134,26 +138,37 @@ def sprite(style: int, radius: float, theme: Theme, ratio: float) -> QImage:
     return image
 
 
+@lru_cache(maxsize=32)
+def _atlas(styles: tuple[int, ...], radius: float, theme: Theme, ratio: float) -> QPixmap:
+    """The sprites of these styles in one pixmap, row by row."""
+    side = sprite_side(radius, ratio)
+    image = canvas(_ATLAS_COLUMNS * side, (len(styles) // _ATLAS_COLUMNS + 1) * side, 1)
+    with QPainter(image) as painter:
+        for index, style in enumerate(styles):
+            row, column = divmod(index, _ATLAS_COLUMNS)
+            painter.drawImage(column * side, row * side, sprite(style, radius, theme, ratio))
+    return QPixmap.fromImage(image)
+
+
 def draw_markers(
-    painter: QPainter, pixels: Array, styles: Array, radius: float, theme: Theme
+    painter: QPainter, places: Array, styles: Array, radius: float, theme: Theme, ratio: float
 ) -> None:
-    ratio = painter.device().devicePixelRatioF()
-    sprites = {style: sprite(style, radius, theme, ratio) for style in np.unique(styles).tolist()}
-    corners = np.floor(pixels * ratio).astype(int) - sprite_side(radius, ratio) // 2
+    """In one call to Qt, each centred on a device pixel. `ratio` is device pixels per pixel."""
+    if not len(places):
+        return
+    kinds, indices = np.unique(styles, return_inverse=True)
+    to_device, side = painter.combinedTransform(), sprite_side(radius, ratio)
+    pixels = places * (to_device.m11(), to_device.m22()) + (to_device.dx(), to_device.dy())
+    # Each row is a PixmapFragment: centre, source rectangle, two scales, rotation and opacity.
+    fragments = np.tile([0.0, 0, 0, 0, side, side, 1, 1, 0, 1], (len(places), 1))
+    fragments[:, :2] = np.floor(pixels) + 0.5
+    fragments[:, 3], fragments[:, 2] = np.multiply(np.divmod(indices, _ATLAS_COLUMNS), side)
+    first: Any = wrapInstance(fragments.ctypes.data, QPainter.PixmapFragment)
     painter.save()
-    painter.scale(1 / ratio, 1 / ratio)
-    for (x, y), style in zip(corners.tolist(), styles.tolist(), strict=True):
-        painter.drawImage(x, y, sprites[style])
+    painter.resetTransform()
+    shrink = 1 / painter.combinedTransform().m11()
+    painter.scale(shrink, shrink)
+    painter.setRenderHints(painter.renderHints(), False)
+    atlas = _atlas(tuple(kinds.tolist()), radius, theme, ratio)
+    painter.drawPixmapFragments(first, len(places), atlas)
     painter.restore()
-
-
-def field_image(field: Field, theme: Theme) -> QImage:
-    pixels = _packed_tones(theme)[field.tones[::-1]]
-    rows, columns = pixels.shape
-    return QImage(pixels.tobytes(), columns, rows, QImage.Format.Format_RGB32).copy()
-
-
-@lru_cache(maxsize=2)
-def _packed_tones(theme: Theme) -> Array:
-    channels = np.round(tone_table(theme) * 255).astype(np.uint32)
-    return (channels @ (1 << 16, 1 << 8, 1) + (255 << 24)).astype(np.uint32)

@@ -85,7 +85,7 @@ class StudyView(FlatView):
     def _refresh(self) -> None:
         self.take(Drawing())
         self.changed.emit()
-        self.redraw_soon()
+        self.redraw()
 
     def _toggle(self) -> None:
         self._held = self.job is not None
