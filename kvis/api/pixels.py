@@ -11,9 +11,8 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.files import Unreadable, read_original
 from kvis.data.images.framing import Framing
-from kvis.data.images.originals import original_of
+from kvis.data.images.originals import Unreadable, original_of, read_original
 
 
 def batch_of(X: Any, framing: Framing) -> ImageBatch:

@@ -12,8 +12,7 @@ from kvis.core.kinds import Number
 from kvis.core.settings import Settings, parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
-from kvis.data.gamedata import GameData
-from kvis.data.games import GAMES
+from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.framing import Framing

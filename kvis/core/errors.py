@@ -1,6 +1,7 @@
 """Errors that a user can fix, and how any error is shown."""
 
 import logging
+import sys
 
 UNEXPECTED = "Something unexpected went wrong"
 _log = logging.getLogger("kvis")
@@ -20,3 +21,10 @@ def explain(error: BaseException) -> str:
     _log.error("Unexpected failure", exc_info=error)
     detail = " ".join(str(error).split())
     return f"{UNEXPECTED} ({type(error).__name__}: {detail[:200]})."
+
+
+def remedy(extra: str, packages: str) -> str:
+    """How to install an extra, as a clause. The self-contained app has no pip to do it with."""
+    if getattr(sys, "frozen", False):
+        return f"install kvis with pip and its extra `{extra}`, in place of the self-contained app"
+    return f"run `pip install {packages}`"

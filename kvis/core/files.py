@@ -1,4 +1,4 @@
-"""Reading files with clear errors, and writing them without risking what is already there."""
+"""Finding bundled files, reading with clear errors, and writing without risking an old file."""
 
 import errno
 import os
@@ -10,6 +10,14 @@ from uuid import uuid4
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def asset(name: str) -> Path:
+    """A wheel holds `resources/` inside the package; a checkout has it beside the package."""
+    inside = _PACKAGE / "resources" / name
+    return inside if inside.exists() else _PACKAGE.parent / "resources" / name
 
 
 @contextmanager

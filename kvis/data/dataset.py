@@ -241,3 +241,17 @@ def stratified_split_keys(y: Array, seed: int) -> Array:
         split_keys[rows] = (random.permutation(len(rows)) + 0.5) / len(rows)
         split_keys[rows[split_keys[rows].argmax()]] = 1.0  # a class always keeps one training point
     return split_keys
+
+
+def conflict_note(X: Array, y: Array) -> str:
+    """A phrase that counts the positions shared by different classes; empty if there are none."""
+    if X.dtype == np.uint8:  # sorting images pixel by pixel is slow, so sort their hashes
+        X = np.array([[hash(row.tobytes())] for row in X]).reshape(-1, 1)
+    order = np.lexsort(X.T)
+    X, y = X[order], y[order]
+    same_place = (X[1:] == X[:-1]).all(axis=1)
+    count = len(np.unique(np.cumsum(~same_place)[same_place & (y[1:] != y[:-1])]))
+    if not count:
+        return ""
+    places = "1 place holds" if count == 1 else f"{count:,} places hold"
+    return f"{places} points of different classes, which no model can separate"

@@ -1,4 +1,4 @@
-"""The data files of LIBSVM and SVMlight: a label, then index:value pairs, on each line."""
+"""LIBSVM's data files (a label, then index:value pairs, on each line), and its range files."""
 
 import math
 import re
@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from kvis.core.steps import Steps
 from kvis.data.dataset import LARGEST_VALUE, Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
+from kvis.data.scaling import Scaler
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.wording import listed, quoted
 
@@ -27,6 +29,8 @@ _START = re.compile(
 _LABEL_ALONE = re.compile(rf"{_LABEL}\s*(?:#|$)", re.I)
 _STEP = 200_000  # characters between two reports of progress
 _LARGEST_LABEL = 2**31 - 1  # LIBSVM casts labels to int
+# svm-scale turns a feature that the file omits into 0. Dividing by this spread does the same.
+_HUGE_SPREAD = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,3 +187,54 @@ def data_text(data: Dataset) -> tuple[str, str]:
     numbers, note = class_numbers(data.classes)
     leads = ([numbers[label]] for label in data.y)
     return "".join(lines_of(leads, data.X, data.schema.first_index)), note
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """A range file, as `svm-scale -s` writes it."""
+
+    name: str
+    indices: Array  # the features that have a range, counted from 1
+    centres: Array
+    spreads: Array
+
+    @classmethod
+    def parse(cls, lines: list[str], name: str) -> Self:
+        rows = [words for line in lines if (words := line.split())]
+        if rows[:1] == [["y"]]:  # skip the range of a regression's targets
+            rows = rows[3:]
+        try:
+            [mark], ends, *features = rows
+            lower, upper = map(float, ends)
+            numbers = np.array([(int(i), float(a), float(b)) for i, a, b in features], dtype=float)
+        except (ValueError, OverflowError):
+            raise _damaged(name) from None
+        indices, low, high = numbers.reshape(-1, 3).T
+        with np.errstate(all="ignore"):
+            spreads = (high - low) / (upper - lower)
+            centres = low - lower * spreads
+        sound = (indices >= 1) & (indices <= MOST_INDEX) & (low <= high) & np.isfinite(centres)
+        if mark != "x" or not (lower < upper and sound.all()):
+            raise _damaged(name)
+        varies = spreads > 0
+        return cls(name, indices[varies].astype(int), centres[varies], spreads[varies])
+
+    @property
+    def width(self) -> int:
+        return int(self.indices.max(initial=0))
+
+    def scaler(self, scaled: Array, first_index: int) -> Scaler:
+        """The scaler for `scaled`, (n, features), which are rows that svm-scale has scaled."""
+        centre, spread = np.zeros(scaled.shape[1]), np.full(scaled.shape[1], _HUGE_SPREAD)
+        columns = self.indices - first_index
+        centre[columns], spread[columns] = self.centres, self.spreads
+        if len(missing := np.flatnonzero(scaled.any(axis=0) & (spread == _HUGE_SPREAD))):
+            raise KvisError(
+                f"{self.name} has no range for feature {missing[0] + first_index}, which the model "
+                "uses. If it is for another model, move it away."
+            )
+        return Scaler(centre, spread)
+
+
+def _damaged(name: str) -> KvisError:
+    return KvisError(f"{name} is not a range file of svm-scale. Mend it, or move it away.")

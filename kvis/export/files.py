@@ -1,17 +1,97 @@
-"""The data, the model and the script as files. Each writer returns what to tell the user."""
+"""Exporting the data, a LIBSVM model, a Python script, and predictions as CSV."""
 
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
+
+import numpy as np
 
 from kvis.core.errors import KvisError
 from kvis.core.files import save, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
-from kvis.data.tables.writing import csv_bytes, data_rows
+from kvis.data.images.folders import printable
+from kvis.data.imported import shortest
+from kvis.data.sources import Source
+from kvis.data.tables import Table
+from kvis.data.tables.cells import guarded_row
+from kvis.data.tables.delimited import Cell, Verbatim, csv_bytes, data_rows
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
 from kvis.export.formats import DATA, suffix_among
-from kvis.export.script import script_text
+from kvis.models.dqn.script import game_script
+from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import model_text, range_text
+from kvis.project.predicting import ImagePredictions, Predictions
+
+MOST_SCRIPT_CELLS = 5_000_000
+_SCALINGS = {
+    "none": "",
+    "standard": "    X = StandardScaler().fit(X[~held_out]).transform(X)\n",
+    "range": (
+        "    low, high = X[~held_out].min(axis=0), X[~held_out].max(axis=0)\n"
+        "    X = (X - (high + low) / 2) / np.where(high > low, (high - low) / 2, 1)  # -1 to 1\n"
+    ),
+}
+# Names from the user enter the script only through `repr`, so they cannot become code.
+_SCRIPT = '''\
+"""{title}, exported from kvis. Run it to train the model and print its accuracy."""
+
+{imports}
+
+SOURCE = {source!r}
+FEATURES = {features!r}
+CLASSES = {classes!r}
+
+
+def train(X, y):
+    """Returns a function that predicts indices into CLASSES."""
+{body}
+
+
+def main():
+    rows = np.loadtxt(DATA.splitlines(), delimiter=",")
+    X, y, held_out = rows[:, :-2], rows[:, -2].astype(int), rows[:, -1] == 1
+{scaling}\
+    predict = train(X[~held_out], y[~held_out])
+    right = predict(X) == y
+    print(f"Training accuracy: {{right[~held_out].mean():.4%}}")
+{held_out}\
+
+
+# Each row: the features, the index of its class, and 1 if it is held out.
+DATA = """\\
+{data}"""
+
+if __name__ == "__main__":
+    main()
+'''
+_HELD_OUT = '    print(f"Held-out accuracy: {right[held_out].mean():.4%}")\n'
+
+
+def script_text(experiment: Experiment, steps: int) -> str:
+    data, scale = experiment.data, experiment.preparation.scale
+    if isinstance(settings := experiment.as_trained().model, DqnSettings):
+        return game_script(settings, experiment.problem()[0])
+    if data.X.size > MOST_SCRIPT_CELLS:
+        raise KvisError(f"A script holds its data, and so at most {MOST_SCRIPT_CELLS:,} numbers.")
+    code = experiment.model.code(experiment.problem()[0], steps)
+    imports = {"import numpy as np", *code.imports}
+    if scale == "standard":
+        imports.add("from sklearn.preprocessing import StandardScaler")
+    rows = np.column_stack([data.X, data.y, experiment.held_out]).tolist()
+    return _SCRIPT.format(
+        title=experiment.model.title,
+        imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
+        source=data.source,
+        features=list(data.features),
+        classes=list(data.classes),
+        body=textwrap.indent(code.body, "    "),
+        scaling=_SCALINGS[scale],
+        held_out=_HELD_OUT if experiment.held_out.any() else "",
+        data="".join(",".join(map(shortest, row)) + "\n" for row in rows),
+    )
 
 
 def save_data(experiment: Experiment, path: Path) -> Steps[str]:
@@ -65,3 +145,53 @@ def trained_of(experiment: Experiment) -> Trained:
     if experiment.trained is None:
         raise KvisError(f"There is no trained model to export. {experiment.obstacle}".strip())
     return experiment.trained
+
+
+def image_predictions_csv(predictions: ImagePredictions) -> bytes:
+    """Each file, or each packed image's number, with a label and a score."""
+    files = [printable(str(path)) for path in predictions.paths]
+    names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)
+    scores = (Verbatim(_score_text(score)) for score in predictions.scores)
+    header = "file" if files else "image", "predicted class", "score"
+    return csv_bytes([header, *zip(names, predictions.labels, scores, strict=True)])
+
+
+def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
+    """The source's own rows and delimiter as CSV, with a predicted label and a score added."""
+    delimiter = source.delimiter if isinstance(source, Table) else ","
+    delimiter = "," if delimiter == " " else delimiter
+    mark = source.decimal_mark if isinstance(source, Table) else "."
+    header, *rows = _original_rows(source, experiment)
+    width = max(map(len, (header, *rows)))
+
+    def padded(cells: Sequence[Cell]) -> list[Cell]:
+        return [*cells, *[""] * (width - len(cells))]
+
+    titles = [f"predicted {experiment.data.schema.label}", "score"]
+    titles = [_unused(title, header) for title in titles]
+    scores = (_score_text(score).replace(".", mark) for score in predictions.scores)
+    added = zip(rows, predictions.labels, scores, strict=True)
+    lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
+    return csv_bytes([[*padded(header), *titles], *lines], delimiter)
+
+
+def _score_text(score: float) -> str:
+    return "" if np.isnan(score) else f"{score + 0.0:.6g}"
+
+
+def _unused(title: str, taken: Sequence[Cell]) -> str:
+    names = chain([title], (f"{title} ({copy})" for copy in count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def _original_rows(source: Source, experiment: Experiment) -> Iterator[Sequence[Cell]]:
+    if isinstance(source, Table):
+        layout = source.layout
+        header = layout.header or [f"column {n + 1}" for n in range(layout.width)]
+        for cells in (header, *(row.cells for row in layout.body)):
+            yield list(map(Verbatim, guarded_row(cells)))
+        return
+    schema = experiment.data.schema
+    yield [schema.label, *schema.features]
+    for lead, row in zip(source.leads, source.encoded(schema).X, strict=True):
+        yield [" ".join(map(shortest, lead)), *row.tolist()]

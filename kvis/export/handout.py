@@ -26,8 +26,7 @@ from kvis.export.formula import MATPLOTLIB, authored_outlines
 from kvis.export.page import ALL, Page, Size
 from kvis.export.panel import Panel
 from kvis.lessons import course
-from kvis.lessons.lesson import Lesson, Step
-from kvis.lessons.pictures import opened
+from kvis.lessons.lesson import Lesson, Step, opened
 from kvis.lessons.prose import Row, Style, flow
 from kvis.plots.items import Maths
 from kvis.plots.marks import Line

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
-from kvis.core.extras import remedy
+from kvis.core.errors import KvisError, remedy
 from kvis.core.files import save
 from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler

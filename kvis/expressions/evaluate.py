@@ -1,21 +1,22 @@
-"""The value of a simplified tree, on whole arrays.
+"""Simplifying a formula's tree, and evaluating it on whole arrays.
 
 A point is an array whose first axis holds its components, and a scalar lacks that axis. So
 NumPy's broadcasting applies a scalar to every component of a vector, as the language requires.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.expressions.functions import NUMPY, NUMPY_REDUCTIONS
-from kvis.expressions.tree import Node
+from kvis.expressions.tree import NUMPY, NUMPY_REDUCTIONS, REDUCTIONS, Node, apply, number
 
 Shortcut = Callable[[Node], Array | None]
 
 _OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power"}
 _UFUNCS = {op: getattr(np, name) for op, name in (NUMPY | _OPERATORS | {"neg": "negative"}).items()}
+_TWO = number(2)
 
 
 def evaluate(node: Node, points: Mapping[str, Array], shortcut: Shortcut | None = None) -> Array:
@@ -57,3 +58,41 @@ def _whole_power(base: Array, power: int) -> Array:
         if bit == "1":
             result *= base
     return result
+
+
+def simplified(node: Node) -> Node:
+    """Fold constants, and rewrite every spelling of a distance or a dot product to one form.
+
+    `norm` and `dist` become `squared(a, b)` = ‖a − b‖² or `manhattan(a, b)` = ‖a − b‖₁, which
+    kernels compute quickly. A reduction of a scalar, such as sum(x1), becomes that scalar.
+    """
+    if not node.args:
+        return node
+    new = _rewritten(node.op, tuple(map(simplified, node.args)))
+    if not new.points and new.args:
+        new = number(float(evaluate(new, {})))
+    return replace(new, start=node.start, end=node.end)
+
+
+def _rewritten(op: str, args: tuple[Node, ...]) -> Node:
+    first = args[0]
+    if op == "norm":
+        return _rewritten("dist", first.args if first.op == "-" else (first, number(0)))
+    if op in REDUCTIONS and not any(arg.is_vector for arg in args):
+        if op == "dist":
+            return apply("abs", apply("-", *args))
+        return apply("*", *args) if op == "dot" else first
+    if op == "dist":
+        return apply("sqrt", apply("squared", *args))
+    if op == "dot" and first == args[1] and first.op == "-":
+        return apply("squared", *first.args)
+    if op == "^" and args[1] == _TWO and first.op == "sqrt" and first.args[0].op == "squared":
+        return first.args[0]
+    if op == "sum" and first.op == "*":
+        return _rewritten("dot", first.args)
+    if op == "sum" and first.args and first.args[0].op == "-":
+        if first.op == "abs":
+            return apply("manhattan", *first.args[0].args)
+        if first.op == "^" and first.args[1] == _TWO:
+            return apply("squared", *first.args[0].args)
+    return Node(op, args)

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from kvis.expressions.functions import NUMPY, NUMPY_REDUCTIONS
-from kvis.expressions.tree import Node, apply, number
+from kvis.expressions.tree import NUMPY, NUMPY_REDUCTIONS, Node, apply, number
 
 _LEVELS = {"+": 0, "-": 0, "*": 1, "/": 1, "neg": 2, "^": 3}
 _ATOM = 4

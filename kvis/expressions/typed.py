@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.expressions.evaluate import evaluate
+from kvis.expressions.evaluate import evaluate, simplified
 from kvis.expressions.parser import read
-from kvis.expressions.simplify import simplified
 from kvis.expressions.tree import FormulaError, Node, mistake, quoted
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kvis.core.assets import asset
+from kvis.core.files import asset
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps, finish
 from kvis.data.dataset import Dataset
@@ -21,7 +21,7 @@ from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS, Recipe
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
-from kvis.lessons.encoding import task_of
+from kvis.lessons.files import task_of
 from kvis.lessons.lesson import Lesson, Step
 from kvis.models import MODELS
 from kvis.plots import plots_for

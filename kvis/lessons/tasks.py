@@ -1,14 +1,196 @@
-"""What a student is asked to do, and whether it is done."""
+"""A student's task, and the measures that check it. Their names are part of the file format."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
-from kvis.lessons.measures import Situation, Value, measure
+import numpy as np
 
+from kvis.core.errors import KvisError
+from kvis.core.settings import Declaration, Settings
+from kvis.core.steps import finish
+from kvis.data.presets import Recipe
+from kvis.engine.experiment import Experiment
+from kvis.engine.messages import Snapshot
+from kvis.kernels import ExplicitMap, Formula, Linear
+from kvis.models.contracts import Fact
+from kvis.models.fitted import Score
+from kvis.plots.context import MOST_GRAM_ROWS
+from kvis.plots.theory.maps import Maps
+from kvis.project.layout import Layout
+
+Value = float | str
+SETTING, FACT = "setting:", "fact:"
 Relation = Literal["is", "is not", "at least", "at most"]
 Verdict = Literal["open", "solved", "overdone"]  # overdone: solved but for too many changes
 MOST_CONDITIONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """What a task is checked against: the state of the window now."""
+
+    start: Experiment  # as the step began
+    snapshot: Snapshot
+    layout: Layout
+
+    @property
+    def has_points(self) -> bool:
+        return self.snapshot.experiment.data.has_coordinates
+
+    @property
+    def facts(self) -> tuple[Fact, ...]:
+        """None until a solver converges, or Reset would solve a task like "few support vectors"."""
+        snapshot = self.snapshot
+        settings = snapshot.settings or snapshot.experiment.model
+        on_its_way = settings.is_solver and snapshot.progress.state != "converged"
+        return () if on_its_way else snapshot.facts
+
+    @property
+    def settings(self) -> dict[str, tuple[Declaration, object]]:
+        """The shown model's settings, so a change that waits for Train does not count yet."""
+        snapshot = self.snapshot
+        experiment = snapshot.experiment
+        model = snapshot.settings or experiment.model
+        studies = (finding.study for finding in self.layout.findings.values())
+        groups = *studies, experiment.preparation, experiment.recipe, model
+        return {
+            key_of(group, key): (declaration, value.name if isinstance(value, Settings) else value)
+            for group in filter(None, groups)
+            for key, declaration, value in group.entries()
+            if isinstance(value, Settings | int | float | str)
+        }
+
+
+def key_of(group: Settings, key: str) -> str:
+    """A setting's name in a lesson. The preset's `seed` is renamed, as the model has one too."""
+    return "preset_seed" if key == "seed" and isinstance(group, Recipe) else key
+
+
+def _yes(answer: object) -> str:
+    return "yes" if answer else "no"
+
+
+def _separable(situation: Situation) -> Value | None:
+    """Whether a hard-margin linear SVM exists for every pair of classes."""
+    from kvis.models.svm.separation import widest_margin  # which loads numba
+
+    data = situation.snapshot.experiment.data
+    if not situation.has_points or len(np.unique(data.y)) < 2:
+        return None
+    X = data.X - data.X.mean(axis=0)
+    X /= np.where(X.any(axis=0), np.abs(X).max(axis=0), 1)
+    for pair in combinations(np.unique(data.y), 2):
+        rows = np.isin(data.y, pair)
+        signs = np.where(data.y[rows] == pair[1], 1.0, -1.0)
+        if finish(widest_margin(Linear(), X[rows], signs)) is None:
+            return "no"
+    return "yes"
+
+
+def _changed(situation: Situation) -> Value | None:
+    """How many points were moved, relabelled, added or removed since the step began."""
+    old, new = situation.start.data, situation.snapshot.experiment.data
+    if not situation.has_points or old.origin != new.origin:
+        return None
+    kept, before, after = np.intersect1d(old.ids, new.ids, return_indices=True)
+    altered = (old.X[before] != new.X[after]).any(axis=1) | (old.y[before] != new.y[after])
+    return int(altered.sum()) + len(old) + len(new) - 2 * len(kept)
+
+
+def _percent(score: Score | None) -> Value | None:
+    return 100 * score.accuracy if score else None
+
+
+def _errors(situation: Situation) -> Value | None:
+    score, held_out = situation.snapshot.training, situation.snapshot.experiment.held_out
+    return round((1 - score.accuracy) * int((~held_out).sum())) if score else None
+
+
+def _probe(situation: Situation) -> Value | None:
+    context, probe = situation.snapshot.context, situation.layout.viewpoint.probe
+    if not (situation.has_points and context and context.fitted and probe):
+        return None
+    return float(context.fitted.space(*context.pair).f(np.array([probe]))[0])
+
+
+def _mercer(situation: Situation) -> Value | None:
+    context = situation.snapshot.context
+    if not (situation.has_points and context and context.fitted):
+        return None
+    return _yes(not context.gram[2].fails)
+
+
+def _two_maps(situation: Situation) -> Value | None:
+    """Whether both typed maps Φ give the kernel, Φ(X)Φ(X)ᵀ = K, and differ from each other."""
+    data = situation.snapshot.experiment.data
+    if not situation.has_points or len(data) < 2:
+        return None
+    maps = Maps.of(situation.layout.viewpoint.maps, len(data.features))
+    X = data.X[data.sample(MOST_GRAM_ROWS)]
+    try:
+        gram = Formula(maps.kernel).resolved(X)(X, X)
+        first, second = (ExplicitMap(phi).resolved(X).lift(X) for phi in (maps.first, maps.second))
+    except KvisError:
+        return None
+    error = max(np.abs(lifted @ lifted.T - gram).max() for lifted in (first, second))
+    are_one = first.shape == second.shape and np.allclose(first, second)
+    return _yes(error < 1e-9 * (np.abs(gram).max() or 1) and not are_one)
+
+
+def _steps(situation: Situation) -> Value | None:
+    return situation.snapshot.progress.step if situation.snapshot.fitted else None
+
+
+def _has_ended(situation: Situation) -> Value:
+    return _yes(situation.snapshot.progress.state in ("converged", "finished"))
+
+
+def _best_score(situation: Situation) -> Value | None:
+    return max(situation.layout.viewpoint.scores, default=None)
+
+
+MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
+    "separable": ("A line separates the classes", _separable),
+    "points": ("Points or images", lambda now: len(now.snapshot.experiment.data)),
+    "changed": ("Points moved, added or removed", _changed),
+    "training_errors": ("Training errors", _errors),
+    "training_accuracy": ("Training accuracy, %", lambda now: _percent(now.snapshot.training)),
+    "held_out_accuracy": ("Held-out accuracy, %", lambda now: _percent(now.snapshot.held_out)),
+    "model": ("Model", lambda now: now.snapshot.experiment.model.name),
+    "steps": ("Steps of training", _steps),
+    "ended": ("Training has ended", _has_ended),
+    "probe": ("f at the probe", _probe),
+    "mercer": ("Mercer's test passes", _mercer),
+    "two_maps": ("Two different maps give the kernel", _two_maps),
+    "lifted": ("Share of the lift", lambda now: now.layout.lifted),
+    "games": ("Games that the student played", lambda now: len(now.layout.viewpoint.scores)),
+    "best_score": ("The student's best score", _best_score),
+}
+
+
+def measure(name: str, situation: Situation) -> Value | None:
+    if name.startswith(FACT):
+        return next((fact.value for fact in situation.facts if FACT + fact.key == name), None)
+    if name.startswith(SETTING):
+        value = situation.settings.get(name.removeprefix(SETTING), (None, None))[1]
+        return value if isinstance(value, int | float | str) else None
+    return MEASURES[name][1](situation)
+
+
+def is_measure(name: str) -> bool:
+    return name in MEASURES or name.startswith((FACT, SETTING))
+
+
+def titles(situation: Situation) -> dict[str, str]:
+    """The measures to offer an author."""
+    return (
+        {name: title for name, (title, _) in MEASURES.items()}
+        | {FACT + fact.key: fact.label for fact in situation.facts}
+        | {SETTING + key: f"Setting: {d.label}" for key, (d, _) in situation.settings.items()}
+    )
 
 
 @dataclass(frozen=True)

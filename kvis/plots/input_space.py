@@ -4,8 +4,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.data.conflicts import conflict_note
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, conflict_note
 from kvis.models.fitted import Fitted
 from kvis.plots import regions
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext

@@ -12,7 +12,7 @@ from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Settings, Variant, parse
 from kvis.data.dataset import Dataset
-from kvis.data.gamedata import GameData
+from kvis.data.games import GameData
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet

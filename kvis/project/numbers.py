@@ -8,7 +8,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.images.imageset import ImageSet
-from kvis.data.tables.writing import Cell
+from kvis.data.tables.delimited import Cell
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted

@@ -8,8 +8,7 @@ from kvis.core.steps import Steps
 from kvis.data import tables
 from kvis.data.images.reading import is_images, read_images
 from kvis.data.imported import Imported
-from kvis.data.libsvm import SparseRows, schema_of
-from kvis.data.ranges import Ranges
+from kvis.data.libsvm import Ranges, SparseRows, schema_of
 from kvis.data.sources import Source, parse_source, read_source
 from kvis.data.text import lines_of, read_text
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model

@@ -18,8 +18,7 @@ from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, settings_text
+from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
 MEASURES = "kernel error", "accuracy", "seconds", "bytes"

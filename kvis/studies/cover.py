@@ -11,8 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.core.kinds import Choice, Number
 from kvis.core.settings import setting
 from kvis.core.steps import Steps
-from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, settings_text
+from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
 
 _CELLS_PER_CALL = 4000  # coordinates per linear program, which then takes some tens of milliseconds
 

@@ -14,8 +14,7 @@ from kvis.data.scaling import Scaler
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Run
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.pacing import digest, findings, settings_text
+from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
 from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold

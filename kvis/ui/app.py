@@ -24,8 +24,8 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
-from kvis.core.assets import asset
 from kvis.core.errors import KvisError, explain
+from kvis.core.files import asset
 from kvis.engine.experiment import Experiment
 from kvis.ui.style import set_style
 from kvis.ui.window import Window

@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 
 from kvis.core.arrays import Array
 from kvis.core.steps import at_once
-from kvis.data.tables.writing import Cell, data_rows, delimited_text
+from kvis.data.tables.delimited import Cell, data_rows, delimited_text
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.marks import SKETCH
 from kvis.project.document import Document

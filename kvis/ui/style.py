@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-from kvis.core.assets import asset
+from kvis.core.files import asset
 from kvis.core.palette import Theme
 
 _Role = QPalette.ColorRole

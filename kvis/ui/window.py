@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
-from kvis.data.images.files import has_image_suffix
+from kvis.data.images.originals import has_image_suffix
 from kvis.data.images.reading import is_images
 from kvis.engine.experiment import Experiment
 from kvis.engine.worker import Worker

@@ -5,8 +5,7 @@ import torch
 
 from kvis.core.compiled import compiled
 from kvis.core.devices import choose_device
-from kvis.core.errors import KvisError, explain
-from kvis.core.extras import remedy
+from kvis.core.errors import KvisError, explain, remedy
 from kvis.core.files import write_atomically
 
 

@@ -10,7 +10,7 @@ import tomllib
 import numpy as np
 from PySide6.QtWidgets import QLabel
 
-from kvis.core.assets import asset
+from kvis.core.files import asset
 from kvis.lessons.lesson import PARTS
 from kvis.plots import PLOTS
 from kvis.ui.form import Form

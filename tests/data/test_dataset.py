@@ -4,8 +4,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
-from kvis.data.conflicts import conflict_note
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, conflict_note
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import Scaler
 

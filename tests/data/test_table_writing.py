@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kvis.data.dataset import Dataset
-from kvis.data.tables.writing import csv_bytes, data_rows, delimited_text
+from kvis.data.tables.delimited import csv_bytes, data_rows, delimited_text
 from tests.data.support import points, points_of, read
 
 CODE = ["=1+1", "<b>x</b>", "$a_$", '"); import os', "@SUM(A1)", "+x", "-2+3"]

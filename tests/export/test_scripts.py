@@ -8,7 +8,7 @@ import pytest
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
-from kvis.export import script
+from kvis.export import files
 from kvis.export.files import save_script
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
 from tests.export.support import run
@@ -66,7 +66,7 @@ def test_a_script_stands_alone_and_a_users_names_stay_text(tmp_path):
 def test_what_cannot_be_a_script_is_refused(tmp_path, monkeypatch):
     with pytest.raises(KvisError, match=r"no trained model to export\. All points are in class A"):
         exported(drawn([(0, 0)], [0]), tmp_path)
-    monkeypatch.setattr(script, "MOST_SCRIPT_CELLS", 119)
+    monkeypatch.setattr(files, "MOST_SCRIPT_CELLS", 119)
     with pytest.raises(KvisError, match="at most 119 numbers"):
         exported(solved(preset()), tmp_path)
     assert not list(tmp_path.iterdir())

@@ -6,8 +6,7 @@ from scipy.optimize import linprog
 
 from kvis.data.dataset import Dataset
 from kvis.engine.messages import Snapshot
-from kvis.lessons.measures import Situation, measure, titles
-from kvis.lessons.tasks import Condition, Task
+from kvis.lessons.tasks import Condition, Situation, Task, measure, titles
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
 from tests.engine.support import Session

@@ -16,7 +16,7 @@ from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment, Preparation
-from kvis.export.predictions import image_predictions_csv
+from kvis.export.files import image_predictions_csv
 from kvis.models import MODELS
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import Viewpoint

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
-from kvis.data.tables.writing import delimited_text
+from kvis.data.tables.delimited import delimited_text
 from kvis.kernels import Linear
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project, numbers

@@ -12,7 +12,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment, Preparation
-from kvis.export.predictions import with_predictions
+from kvis.export.files import with_predictions
 from kvis.kernels import Linear, Polynomial
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from kvis.ui.dialogs.importing import ImportDialog
-from kvis.ui.dialogs.sheets import SheetDialog
+from kvis.ui.files.opening import SheetDialog
 from tests.ui.driver import LEFT, NO_KEY
 
 

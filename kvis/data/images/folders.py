@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
-from kvis.data.images.files import has_image_suffix
+from kvis.data.images.originals import has_image_suffix
 from kvis.data.imported import Skipped, skipped_summary
 from kvis.data.limits import MOST_IMAGES, check_limit
 from kvis.data.wording import listed, quoted

@@ -20,7 +20,7 @@ from kvis.core.errors import KvisError
 from kvis.core.files import reading
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
-from kvis.data.images import published
+from kvis.data.images import downloads
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
@@ -31,11 +31,11 @@ _IDX_IMAGES = re.compile(r"(.*)images([-._])idx3([-._]ubyte)(\.gz)?", re.IGNOREC
 _IDX_NAME = re.compile(r".*idx\d[-._]ubyte(\.gz)?", re.IGNORECASE)
 _BATCH = re.compile(r"data_batch_\d+\.bin|test_batch\.bin")
 _IS_TEST = re.compile(r"t10k|test", re.IGNORECASE)
-_CIFAR_ARCHIVE, _CIFAR_FOLDER = published.CIFAR_10.files[0].name, "cifar-10-batches-bin"
+_CIFAR_ARCHIVE, _CIFAR_FOLDER = downloads.CIFAR_10.files[0].name, "cifar-10-batches-bin"
 _RECORD = 1 + 3 * 32 * 32
 _CHUNK = 1 << 21
 _KNOWN_LABELS = {
-    file.content_md5: source.classes for source in published.SETS for file in source.files
+    file.content_md5: source.classes for source in downloads.SETS for file in source.files
 }
 
 
@@ -215,7 +215,7 @@ def _archive(path: Path) -> Steps[list[_Part]]:
 
 def _records(stream: IO[bytes], name: str) -> Steps[_Part]:
     """Each record is a label byte, then 3 × 32 × 32 bytes of pixels."""
-    content, classes = bytearray(), published.CIFAR_10.classes
+    content, classes = bytearray(), downloads.CIFAR_10.classes
     while chunk := stream.read(_CHUNK):
         content += chunk
         check_limit(name, len(content) / 1e6, MOST_PIXEL_MEGABYTES, "MB of pixels")

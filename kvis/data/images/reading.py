@@ -13,10 +13,10 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.files import Unreadable, has_image_suffix, read_original
 from kvis.data.images.folders import Entry, FolderScan, is_folder, printable
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.originals import Unreadable, has_image_suffix, read_original
 from kvis.data.images.packed import is_packed, read_packed
 from kvis.data.imported import Imported, Skipped, numbered
 from kvis.data.limits import MOST_ORIGINAL_MEGABYTES, check_limit

@@ -2,8 +2,14 @@
 
 from kvis.data.tables.delimited import parse_table
 from kvis.data.tables.encoding import encode
-from kvis.data.tables.importing import to_dataset, to_test_dataset
-from kvis.data.tables.selection import Selection, first_guess, id_remark, select
+from kvis.data.tables.selection import (
+    Selection,
+    first_guess,
+    id_remark,
+    select,
+    to_dataset,
+    to_test_dataset,
+)
 from kvis.data.tables.table import Table
 from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
 

@@ -1,21 +1,26 @@
-"""Delimited text as a table."""
+"""Reading delimited text, and writing it so that a spreadsheet runs none of it as a formula."""
 
 import csv
+import io
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
+from kvis.data.dataset import Dataset
+from kvis.data.imported import shortest
 from kvis.data.limits import MOST_COLUMNS, MOST_TABLE_CELLS, check_limit
-from kvis.data.tables.cells import Row, are_numbers
+from kvis.data.tables.cells import Row, are_numbers, escaped
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
 _SAMPLE_LINES = 100
 _SAMPLE_WIDTH = 2000
 _DECLARATION = re.compile(r'"?sep=([\t;|, :])"?[\t;, ]*', re.IGNORECASE)
+Cell = str | float | None
 
 
 def parse_table(lines: list[str], name: str) -> Steps[Table]:
@@ -75,3 +80,33 @@ def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
             start = reader.line_num
         return
     raise KvisError(f"{name}, line {start + 1}: a quote is not closed, or a cell is far too long.")
+
+
+class Verbatim(str):
+    """Text that is written as it is, without escaping."""
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell if isinstance(cell, Verbatim) else escaped(cell)
+    return "" if cell is None or math.isnan(cell) else shortest(float(cell))
+
+
+def delimited_text(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(
+        map(cell_text, row) for row in rows
+    )
+    return text.getvalue()
+
+
+def csv_bytes(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> bytes:
+    """With a byte-order mark only if it is not ASCII: Excel needs one, and others dislike it."""
+    text = delimited_text(rows, delimiter)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def data_rows(data: Dataset) -> Iterator[Sequence[Cell]]:
+    yield [*data.features, data.schema.label]
+    for row, label in zip(data.X, data.y.tolist(), strict=True):
+        yield [*row.tolist(), data.classes[label]]

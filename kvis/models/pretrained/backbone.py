@@ -14,8 +14,7 @@ from PIL import Image
 from kvis.core.arrays import Array, blocks
 from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
-from kvis.core.errors import KvisError
-from kvis.core.extras import remedy
+from kvis.core.errors import KvisError, remedy
 from kvis.data.images.batch import ImageBatch
 from kvis.models.feature_cache import FeatureCache, digest
 

@@ -6,9 +6,7 @@ from functools import cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.gamedata import GameData
-from kvis.data.games import Game
-from kvis.data.games.game import BOTTOM, SIDE
+from kvis.data.games import BOTTOM, SIDE, Game, GameData
 from kvis.models.contracts import Problem
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings

@@ -1,4 +1,4 @@
-"""What the dialogs share: buttons, background work and errors. Also the file dialogs."""
+"""The base class of the dialogs, the file dialogs, and the questions before work is lost."""
 
 import os
 import re
@@ -12,16 +12,20 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QFileDialog,
     QLayout,
+    QMessageBox,
     QPushButton,
     QWidget,
 )
 
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
+from kvis.plots.text import shortened
 from kvis.ui.state import AppState, QueueName
 from kvis.ui.widgets import column, label
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*")
+Then = Callable[[], object]
+_Answer = QMessageBox.StandardButton
 
 
 class Dialog(QDialog):
@@ -121,3 +125,34 @@ def _file_dialog(parent: QWidget, title: str, then: Callable[[Path], object]) ->
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(lambda name: then(Path(name)))
     return dialog
+
+
+def ask_to_quit(window: QWidget, job: str, leave: Then) -> None:
+    text = f"{shortened(job, 80)} has not finished. Quit without it?"
+    _ask(window, "Unfinished Work", text, "&Quit Anyway", leave)
+
+
+def ask_to_discard(window: QWidget, discard: Then) -> None:
+    _ask(window, "Unsaved Work", "Delete this unsaved work for good?", "&Delete", discard)
+
+
+def ask_to_save(window: QWidget, text: str, save: Then, discard: Then) -> None:
+    _ask(window, "Unsaved Work", text, "&Don’t Save", discard, save)
+
+
+def _ask(
+    window: QWidget, title: str, text: str, verb: str, discard: Then, save: Then | None = None
+) -> None:
+    """`verb` labels the button that discards. The default is Save if offered, else Cancel."""
+    answers = ({_Answer.Save: save} if save else {}) | {_Answer.Discard: discard}
+    question = QMessageBox(window)
+    question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    question.setWindowTitle(title)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setText(text)
+    for answer in (*answers, _Answer.Cancel):
+        question.addButton(answer)
+    question.button(_Answer.Discard).setText(verb)
+    question.setDefaultButton(_Answer.Save if save else _Answer.Cancel)
+    question.finished.connect(lambda answer: answers.get(answer, lambda: None)())
+    question.open()

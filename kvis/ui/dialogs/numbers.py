@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QListWidget, QTableView, QWidget
 
 from kvis.core.files import save
 from kvis.core.steps import Steps, at_once
-from kvis.data.tables.writing import Cell, csv_bytes
+from kvis.data.tables.delimited import Cell, csv_bytes
 from kvis.plots.context import PlotContext
 from kvis.plots.text import shortened
 from kvis.project.numbers import NUMBERS

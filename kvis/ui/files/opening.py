@@ -22,16 +22,16 @@ from kvis.engine.training import with_test_set
 from kvis.lessons.files import LESSON
 from kvis.models.svm.libsvm import ModelFile
 from kvis.plots.context import Viewpoint
+from kvis.plots.text import shortened
 from kvis.project import Project
 from kvis.project.document import Storage, Version
 from kvis.project.opening import model_project, read_any
-from kvis.ui.dialogs.base import ask_what_to_open
+from kvis.ui.dialogs.base import Dialog, ask_what_to_open
 from kvis.ui.dialogs.importing import Choices, ImportDialog
-from kvis.ui.dialogs.sheets import read_rows
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
-from kvis.ui.widgets import action
+from kvis.ui.widgets import Picker, action, column, label
 
 _ROWS = "*.csv *.tsv *.txt *.dat *.xlsx *.libsvm *.svm *.t"
 ROW_FILTERS = [f"Tables and LIBSVM data ({_ROWS})"]
@@ -241,3 +241,35 @@ def _sheet(path: Path, sheet: str) -> Steps[Choices]:
     table = yield from read_source(path, sheet)
     assert isinstance(table, Table)
     return Choices.guessed(table)
+
+
+class SheetDialog(Dialog):
+    chosen = Signal(str)
+
+    def __init__(self, parent: QWidget, app: AppState, table: Table, question: str) -> None:
+        super().__init__(parent, app, shortened(table.name, 60))
+        self.sheet = Picker("Sheet")
+        self.sheet.offer(table.sheets, table.sheet)
+        self.confirm = self.add_button("Open", self._confirm, default=True)
+        self.set_body(column(label(question), self.sheet, gap=8))
+        self.setMinimumWidth(340)
+
+    def _confirm(self) -> None:
+        self.accept()
+        self.chosen.emit(self.sheet.currentData())
+
+
+def read_rows(
+    parent: QWidget, app: AppState, path: Path, question: str, then: Callable[[Source], object]
+) -> None:
+    title = f"Reading {path.name}"
+
+    def offer(source: Source) -> None:
+        if isinstance(source, Table) and len(source.sheets) > 1:
+            dialog = SheetDialog(parent, app, source, question)
+            dialog.chosen.connect(lambda sheet: app.start(title, read_source(path, sheet), then))
+            dialog.open()
+        else:
+            then(source)
+
+    app.start(title, read_source(path), offer)

@@ -11,12 +11,11 @@ from kvis.core.files import save
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
 from kvis.engine.experiment import Experiment
-from kvis.export.predictions import image_predictions_csv, with_predictions
+from kvis.export.files import image_predictions_csv, with_predictions
 from kvis.plots.text import shortened
 from kvis.project.predicting import Predictions, predict, predict_images
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
-from kvis.ui.dialogs.sheets import read_rows
-from kvis.ui.files.opening import ROW_FILTERS
+from kvis.ui.files.opening import ROW_FILTERS, read_rows
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action
 

@@ -15,8 +15,7 @@ from kvis.plots.text import shortened
 from kvis.project import SUFFIX, Project, write_project
 from kvis.project.document import Document, Storage
 from kvis.project.layout import Layout
-from kvis.ui.dialogs.base import ask_where_to_save
-from kvis.ui.dialogs.questions import Then, ask_to_quit, ask_to_save
+from kvis.ui.dialogs.base import Then, ask_to_quit, ask_to_save, ask_where_to_save
 from kvis.ui.files.recovery import Unsaved
 from kvis.ui.state import AppState, Pen
 from kvis.ui.views.panes import Panes

@@ -21,7 +21,7 @@ from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
 from kvis.plots.text import shortened
 from kvis.project.archive import Format
-from kvis.ui.dialogs.questions import Then, ask_to_discard
+from kvis.ui.dialogs.base import Then, ask_to_discard
 from kvis.ui.panels.banners import Banners
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action

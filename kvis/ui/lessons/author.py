@@ -11,12 +11,10 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.steps import at_once
 from kvis.lessons.files import LESSON
-from kvis.lessons.lesson import Lesson, Step
-from kvis.lessons.pictures import read_picture
+from kvis.lessons.lesson import Lesson, Step, read_picture
 from kvis.plots.text import shortened
 from kvis.project import Project
-from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
-from kvis.ui.dialogs.questions import Then, ask_to_save
+from kvis.ui.dialogs.base import Then, ask_to_save, ask_what_to_open, ask_where_to_save
 from kvis.ui.files.recovery import Unsaved
 from kvis.ui.lessons.controller import LessonController
 from kvis.ui.state import AppState
@@ -63,7 +61,7 @@ class Author(QObject):
 
     def start_editing(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
         self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
-        self._lessons.visits.forget(by_author=True)
+        self._lessons.states.forget(by_author=True)
         self.resume(index)
 
     def resume(self, index: int = 0) -> None:

@@ -13,9 +13,9 @@ from kvis.lessons.lesson import Lesson
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.author import Author, file_stem
-from kvis.ui.lessons.checker import TaskChecker
 from kvis.ui.lessons.contents import Contents
 from kvis.ui.lessons.controller import LessonController
+from kvis.ui.lessons.tasks import TaskChecker
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action

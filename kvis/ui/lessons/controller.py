@@ -1,7 +1,7 @@
-"""Which lesson is open, at which step, and putting a step's experiment in the window."""
+"""Which lesson is open and at which step, and the state that each step was left in."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -15,17 +15,82 @@ from kvis.lessons import course
 from kvis.lessons.lesson import Lesson, Step
 from kvis.lessons.prose import formulas
 from kvis.project import Project
-from kvis.project.document import Document
+from kvis.project.document import Document, Storage, Version
 from kvis.project.layout import Layout
 from kvis.ui.files.projects import ProjectController
-from kvis.ui.lessons.step_states import StepState, StepStates, restarted
 from kvis.ui.state import AppState
 from kvis.ui.tools import TOOLS
 from kvis.ui.typesetter import outlines_of
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action
 
+_MOST_TRAININGS = 4  # each holds a copy of its data, so older steps keep only their model
+Key = tuple[Project, bool]  # the flag is True in the editor, whose changes are kept separately
 _Place = tuple[Lesson, str, int]
+
+
+@dataclass(eq=False)
+class StepState:
+    project: Project
+    document: Document
+    engine_state: EngineState | None
+    layout: Layout
+    opened: Version
+    with_model: Experiment  # with its model, as of when the step was left
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.document.version is self.opened
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its training is still its own: a later step may have taken it over."""
+        latest = self.engine_state and self.engine_state.latest
+        return bool(latest and latest.experiment is self.document.experiment)
+
+
+class StepStates:
+    def __init__(self) -> None:
+        self._left: dict[Key, StepState] = {}
+
+    def leave(self, state: StepState, by_author: bool) -> None:
+        self._left[state.project, by_author] = state
+        for old in list(self._left.values())[:-_MOST_TRAININGS]:
+            old.engine_state = None
+
+    def forget(self, *, by_author: bool) -> None:
+        self._left = {key: state for key, state in self._left.items() if key[1] != by_author}
+
+    def resumed(self, project: Project, by_author: bool) -> StepState | None:
+        state = self._left.pop((project, by_author), None)
+        if state and not state.is_live:
+            state.document.keep(state.with_model)
+            state.engine_state = None
+        return state
+
+    def first(self, step: Step, project: Project) -> StepState:
+        """A step's first state. It reuses the training of an earlier step with the same setup."""
+        experiment, engine_state = project.experiment, None
+        shares = step.start == "train" and not experiment.trained
+        for state in self._left.values() if shares else ():
+            if state.project.experiment is project.experiment and state.is_untouched:
+                if state.is_live:
+                    experiment, engine_state = state.document.experiment, state.engine_state
+                elif (model := state.with_model.trained) and model.ending != "paused":
+                    experiment, engine_state = state.with_model, None
+        document = Document(experiment)
+        return StepState(
+            project, document, engine_state, project.layout, document.version, experiment
+        )
+
+
+def restarted(state: StepState) -> StepState:
+    """The step as it first was. The restart is an edit, so it can be undone."""
+    document, project = state.document, state.project
+    document.keep(state.with_model)
+    document.version.layout = state.layout
+    document.begin(project.experiment, "Restart This Step", Storage(project.experiment))
+    return StepState(project, document, None, project.layout, document.version, project.experiment)
 
 
 class LessonController(QObject):
@@ -39,8 +104,8 @@ class LessonController(QObject):
         self.lesson: Lesson | None = None
         self.name, self.index = "", 0  # the name is set only for a built-in lesson
         self.is_editing = False
-        self.visits = StepStates()
-        self._visit: StepState | None = None  # None while the user's own work is shown
+        self.states = StepStates()
+        self._state: StepState | None = None  # None while the user's own work is shown
         self._by_author = False  # whether that step was opened in the editor
         self._detours: list[_Place] = []  # where to return after following a timeline's link
         self._asked = 0
@@ -50,7 +115,7 @@ class LessonController(QObject):
         self.restart = action(
             self, "&Restart This Step", self._restart, "Shift+R", glyph="ph.arrows-clockwise"
         )
-        projects.leaving.connect(self._leave_visit)
+        projects.leaving.connect(self._leave_step)
         projects.taken_back.connect(self._follow_own_work)
         self.changed.connect(self._refresh)
         self._refresh()
@@ -61,11 +126,11 @@ class LessonController(QObject):
 
     @property
     def on_show(self) -> Project | None:
-        return self._visit.project if self._visit else None
+        return self._state.project if self._state else None
 
     @property
     def is_altered(self) -> bool:
-        return bool(self._visit and not self._visit.is_untouched)
+        return bool(self._state and not self._state.is_untouched)
 
     def fetch(self, title: str, steps: Steps[Lesson], then: Callable[[Lesson], object]) -> None:
         """Read a lesson and typeset its first step. A later call supersedes this one."""
@@ -96,7 +161,7 @@ class LessonController(QObject):
         """Show an edited lesson. If the panes show the user's own work, they keep it."""
         self.lesson, self.name, self.index = lesson, "", max(0, min(index, len(lesson.steps) - 1))
         step = self.step
-        if self._visit and step and step.project and not self._shows(step.project):
+        if self._state and step and step.project and not self._shows(step.project):
             self.go(self.index)
         else:
             self.changed.emit()
@@ -106,8 +171,8 @@ class LessonController(QObject):
 
     def stand_for(self, project: Project) -> None:
         """Record that the open step's state, with its changes, is now saved as `project`."""
-        if visit := self._visit:
-            self._visit = replace(visit, project=project, opened=visit.document.version)
+        if state := self._state:
+            self._state = replace(state, project=project, opened=state.document.version)
 
     def go(self, index: int) -> None:
         self.index = index
@@ -130,7 +195,7 @@ class LessonController(QObject):
         self._asked += 1
         self.lesson, self.name, self.index, self.is_editing = None, "", 0, False
         self._projects.take_back()
-        self.visits.forget(by_author=False)
+        self.states.forget(by_author=False)
         self._detours = []
         self.changed.emit()
 
@@ -146,11 +211,11 @@ class LessonController(QObject):
         else:
             self._go_onward()
 
-    def _leave_visit(self) -> None:
-        if visit := self._visit:
-            visit.with_model, visit.layout = self._app.with_model(), self._panes.arrangement()
-            self.visits.leave(visit, self._by_author)
-        self._visit = None
+    def _leave_step(self) -> None:
+        if state := self._state:
+            state.with_model, state.layout = self._app.with_model(), self._panes.arrangement()
+            self.states.leave(state, self._by_author)
+        self._state = None
 
     def _restart(self) -> None:
         if (step := self.step) and step.project:
@@ -160,18 +225,18 @@ class LessonController(QObject):
     def _open(self, step: Step, project: Project, *, afresh: bool = False) -> None:
         app = self._app
         self._projects.set_aside()
-        self._leave_visit()
-        known = self.visits.resumed(project, self.is_editing)
+        self._leave_step()
+        known = self.states.resumed(project, self.is_editing)
         with app.together():
-            visit = restarted(known) if known and afresh else known
-            visit = self._visit = visit or self.visits.first(step, project)
-            is_new = visit is not known or visit.engine_state is None
-            visit.engine_state, self._by_author = (
-                visit.engine_state or EngineState(),
+            state = restarted(known) if known and afresh else known
+            state = self._state = state or self.states.first(step, project)
+            is_new = state is not known or state.engine_state is None
+            state.engine_state, self._by_author = (
+                state.engine_state or EngineState(),
                 self.is_editing,
             )
-            app.use(visit.document, visit.engine_state)
-            self._panes.arrange(visit.layout)
+            app.use(state.document, state.engine_state)
+            self._panes.arrange(state.layout)
             if is_new and not app.experiment.trained:
                 app.command(Command("reset" if step.start == "wait" else "start"))
         app.tell("")

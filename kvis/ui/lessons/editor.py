@@ -15,13 +15,13 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.lessons.lesson import MOST_TITLE, PARTS, Step
-from kvis.lessons.measures import key_of
 from kvis.lessons.prose import formulas
+from kvis.lessons.tasks import key_of
 from kvis.plots.text import shortened
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.lessons.page import StepPage
-from kvis.ui.lessons.task_dialog import TaskDialog
+from kvis.ui.lessons.tasks import TaskDialog
 from kvis.ui.state import AppState
 from kvis.ui.widgets import (
     STRETCH,

@@ -13,8 +13,7 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.images.builtin import BUILT_IN, downloadable, load_built_in
-from kvis.data.images.downloads import cache_folder, fetch
-from kvis.data.images.published import MNIST, Download, Published
+from kvis.data.images.downloads import MNIST, Download, Published, cache_folder, fetch
 from tests.data.images.support import idx, noise
 
 CONTENTS = {

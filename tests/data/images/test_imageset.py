@@ -8,12 +8,10 @@ from sklearn.linear_model import RidgeClassifier
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
-from kvis.data.conflicts import conflict_note
-from kvis.data.dataset import Dataset
-from kvis.data.images.builtin import load_built_in
+from kvis.data.dataset import Dataset, conflict_note
+from kvis.data.images.builtin import draw_shapes, load_built_in
 from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.shapes import draw_shapes
 from tests.data.images.support import labelled, noise
 
 GREY = Framing(4, colour="grey")
