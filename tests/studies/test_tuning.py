@@ -13,7 +13,7 @@ from kvis.data.presets import Recipe
 from kvis.kernels import Gaussian, Linear, Polynomial
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies import Tuning, pacing, tuning
+from kvis.studies import Tuning, base, tuning
 from tests.studies.support import MOONS, found, study_input
 
 
@@ -48,7 +48,7 @@ def test_a_kernel_without_gamma_has_one_column():
 
 
 def test_it_fills_in_and_leaves_earlier_findings_alone(monkeypatch):
-    monkeypatch.setattr(pacing, "_PACE", 0)
+    monkeypatch.setattr(base, "_PACE", 0)
     findings = list(Tuning(folds=2).run(study_input()))
     filled = [np.isfinite(finding.arrays["accuracy"]).sum() for finding in findings]
     assert (filled[0], filled[-1]) == (0, 13 * 11)

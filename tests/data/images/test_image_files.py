@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from kvis.core.errors import KvisError
-from kvis.data.images import files
+from kvis.data.images import originals
 from kvis.data.images.framing import Framing
 from kvis.data.images.originals import opened
 from tests.data.images.support import noise, pixels_of, read, save
@@ -28,12 +28,12 @@ STORED = {
 
 
 def original(path):
-    return np.asarray(opened(files.read_original(path))).astype(int)
+    return np.asarray(opened(originals.read_original(path))).astype(int)
 
 
 def reason(path):
-    with pytest.raises(files.Unreadable) as caught:
-        files.read_original(path)
+    with pytest.raises(originals.Unreadable) as caught:
+        originals.read_original(path)
     return str(caught.value)
 
 
@@ -163,8 +163,8 @@ def test_heic_is_read(tmp_path):
 
 
 def test_without_its_reader_heic_names_the_remedy(tmp_path, monkeypatch):
-    others = tuple(name for name in files._formats() if name != "HEIF")
-    monkeypatch.setattr(files, "_formats", lambda: others)
+    others = tuple(name for name in originals._formats() if name != "HEIF")
+    monkeypatch.setattr(originals, "_formats", lambda: others)
     (tmp_path / "IMG_1.HEIC").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(100))
     with pytest.raises(KvisError, match=r"IMG_1.HEIC \(HEIC: run `pip install pillow-heif`"):
         read(tmp_path)
