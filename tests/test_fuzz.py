@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 def test_the_parsers_accept_or_refuse_damaged_input_within_their_caps():
     command = sys.executable, "-m", "tests.fuzz", "0", "150"

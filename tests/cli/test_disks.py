@@ -34,6 +34,7 @@ def errors_of(code, *arguments, cwd=None):
     return [line for line in done.stderr.splitlines() if line.startswith("kvis: ")]
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_message_and_leaves_the_earlier_files(fit):
     fit("moons --model perceptron --save a.kvis")
     for name in "a.csv", "a.py":
@@ -56,6 +57,7 @@ assert main(["predict", "a.kvis", "moons"]) == 2
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_a_video_says_that_its_frames_find_no_room():
     shutil.copy(SAVED / "drawing-svm.kvis", "a.kvis")

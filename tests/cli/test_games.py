@@ -93,6 +93,7 @@ def test_a_figure_has_the_four_views_and_their_figures(kvis, policy):
     assert {"chosen", "chance", "best action", "0.33", f"{policy.mean_return:.2f}"} <= words
 
 
+@pytest.mark.slow
 def test_the_usual_animation_is_the_game_being_played(kvis, policy):
     kvis("export catch.kvis a.gif --view game --size 200x130")
     with Image.open("a.gif") as film:

@@ -15,6 +15,7 @@ CASES = [("features", {"map": map, "n_components": 51}) for map in MAPS] + [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "settings"), CASES, ids=str)
 def test_a_saved_model_and_its_script_predict_as_the_fit_did(fit, kvis, capsys, model, settings):
     report = fit(f"three-classes --model {model} --seed 3 --save m.kvis", **settings)

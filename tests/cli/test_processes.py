@@ -59,6 +59,7 @@ def test_neither_qt_nor_torch_is_loaded(code, absent):
     assert not set(result.stdout.splitlines()[-1].split()) & {"PySide6", "torch", *absent}
 
 
+@pytest.mark.slow
 def test_a_saved_network_predicts_and_exports_without_a_display_qt_opengl_or_torch():
     project = str(Path(__file__).parents[1] / "lab" / "version-1" / "table-mlp.kvis")
     code = f"""
@@ -81,6 +82,7 @@ def test_a_terminal_without_greek_letters_is_no_failure():
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_piped_labels_are_utf_8_whatever_the_locale(fit):
     Path("a.csv").write_text("x,class\n0,猫\n1,犬\n", encoding="utf-8")
     fit("a.csv --save a.kvis")
@@ -88,6 +90,7 @@ def test_piped_labels_are_utf_8_whatever_the_locale(fit):
     assert subprocess.check_output(command, env=env).decode().split() == ["猫", "犬"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_ctrl_c_stops_a_fit():
     endless = ["kernel=poly", "C=1e9", "tol=1e-9", "max_iter=1e12"]

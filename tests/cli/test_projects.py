@@ -168,6 +168,7 @@ def test_a_figure_has_the_ground_and_the_named_size_asked_for(kvis):
         assert points / 72 * 25.4 == pytest.approx(millimetres, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "frames"),
     [

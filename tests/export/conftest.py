@@ -17,7 +17,7 @@ def pictures(context):
     return {plot.name: plot.draw(context) for plot in plots_for("points")}
 
 
-@pytest.fixture(params=["svg", "pdf"])
+@pytest.fixture(params=["svg", pytest.param("pdf", marks=pytest.mark.slow)])
 def vector_path(request, tmp_path):
     if request.param == "pdf" and not shutil.which("pdftotext"):
         pytest.skip("reading a PDF needs Poppler's tools")

@@ -25,6 +25,15 @@ from tests.plots.support import CLASS_NAMES, islands, pictures_of
 
 SIZE = (600, 450)
 
+# One flat view and one scene always run; `make test-all` adds the others.
+every_view = pytest.mark.parametrize(
+    "view",
+    [
+        pytest.param(plot.name, marks=() if plot.name in ("input", "lift") else pytest.mark.slow)
+        for plot in plots_for("points")
+    ],
+)
+
 
 def painted(draw, tmp_path, theme=LIGHT):
     canvas = Canvas(Size(SIZE), 1, theme)
@@ -42,7 +51,7 @@ def plain_points(places):
     return Points(np.array(places, dtype=float), index, index, no, no, no, no)
 
 
-@pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
+@every_view
 def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkeypatch):
     panel = Panel("", replace(pictures[view], caption="", legend=()))
     with_text = pixels_of(save_shot(panel, tmp_path / "a.png"))
@@ -51,7 +60,7 @@ def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkey
 
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="reading a PDF needs Poppler's tools")
-@pytest.mark.parametrize("view", [plot.name for plot in plots_for("points")])
+@every_view
 def test_a_pdf_looks_like_the_png(pictures, view, tmp_path):
     png, pdf = (
         pixels_of(save_shot(Panel("Title", pictures[view]), tmp_path / name, theme=DARK))

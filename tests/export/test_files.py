@@ -32,7 +32,14 @@ every_view = pytest.mark.parametrize("view", TITLES)
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
 
-@pytest.mark.parametrize("view", ["input", "lift", "surface", "confusion", "all"])
+@pytest.mark.parametrize(
+    "view",
+    [
+        "input",
+        "lift",
+        *(pytest.param(view, marks=pytest.mark.slow) for view in ("surface", "confusion", "all")),
+    ],
+)
 def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(context, view, tmp_path):
     small, large = (
         save(page_of(context, view, (801 * n, 601 * n), theme=DARK), tmp_path / f"{n}.png")

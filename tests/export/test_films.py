@@ -135,6 +135,7 @@ def test_only_a_webp_keeps_a_transparent_ground(context, tmp_path):
             assert image.convert("RGBA").getpixel((0, 0))[3] == alpha
 
 
+@pytest.mark.slow
 @needs_ffmpeg
 def test_an_mp4_has_even_sides_and_every_frame(context, tmp_path):
     page = page_of(context, "lift", SIZE)

@@ -49,6 +49,7 @@ def test_a_script_trains_the_same_model_and_prints_its_accuracy(experiment, tmp_
     assert (theirs == model.decide(model.scores(elsewhere))[0]).mean() > 0.995
 
 
+@pytest.mark.slow
 def test_a_script_stands_alone_and_a_users_names_stay_text(tmp_path):
     classes = ('"); import os', '"""\nraise SystemExit(3)', "{0}\\", "猫")
     experiment = survey(classes=classes, holdout=0.2)

@@ -149,6 +149,7 @@ def width(kernel):
     return MathTextParser("path").parse(f"${kernel.mathtext}$").width
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(formulas, st.booleans())
 def test_mathtext_accepts_every_formula(text, as_map):

@@ -59,6 +59,7 @@ def run(site, folder, *command):
     return subprocess.check_output(command, cwd=folder, env=variables, text=True, timeout=200)
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_code_the_resources_and_the_licence(wheel):
     about = f"kvis-{__version__}.dist-info/"
     with ZipFile(wheel) as archive:
@@ -70,11 +71,13 @@ def test_the_wheel_holds_the_code_the_resources_and_the_licence(wheel):
     assert packed == {file.as_posix() for file in code | resources}
 
 
+@pytest.mark.slow
 def test_the_wheel_brings_the_command(site, tmp_path):
     command = shutil.which("kvis", path=site / "bin")
     assert run(site, tmp_path, command, "--version") == f"kvis {__version__}\n"
 
 
+@pytest.mark.slow
 def test_the_window_shows_a_lesson_from_the_wheel_alone(qapp, site, tmp_path):
     shutil.copy(ROOT / "tests/ui/driver.py", tmp_path)
     printed = run(site, tmp_path, sys.executable, "-c", LESSON)

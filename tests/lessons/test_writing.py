@@ -28,6 +28,7 @@ def titles(user):
     return [step.title for step in user.window.lesson_commands.author.draft.steps]
 
 
+@pytest.mark.slow
 def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path):
     lesson_commands = user.window.lesson_commands
     user.type(editor.name, "Week 1")

@@ -161,6 +161,7 @@ def test_a_damaged_original_is_an_error_that_says_so(folder):
         finish(data.reframed(Framing(5)))
 
 
+@pytest.mark.slow
 def test_all_of_mnist_is_saved_in_many_steps(public_data, tmp_path):
     data = read(public_data / "mnist").dataset
     assert len(list(write_project(Project(opened(data)), tmp_path / "a.kvis"))) > 50

@@ -256,6 +256,7 @@ for lines in itertools.count():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
 def test_a_process_killed_at_any_point_of_a_save_leaves_a_whole_project(tmp_path):
     old, new = (

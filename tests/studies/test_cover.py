@@ -24,6 +24,7 @@ def test_the_program_separates_just_as_many_of_all_labellings(count, dimensions)
     assert separable(labellings).mean() == counted_share(count, dimensions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", [Cover(5, "none", 200), Cover(1, "free", 200)], ids=repr)
 def test_the_experiment_meets_the_formula_within_its_sampling_error(study):
     points, trials, counts = found(study, study_input()).values()
