@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
+from kvis.core.settings import Number
 from kvis.features.fastfood import Fastfood
 
 _GAMMA = Number(0, sys.float_info.max, words=("scale",))

@@ -10,8 +10,7 @@ from PIL import Image
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
-from kvis.data.images.batch import ImageBatch
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.originals import Unreadable, original_of, read_original
 
 

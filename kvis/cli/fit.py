@@ -15,7 +15,7 @@ from kvis.cli.sources import given_options, is_game, is_images, limit_of, load
 from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
 from kvis.data.dataset import DataKind, conflict_note
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import sample_order
 from kvis.engine.experiment import Experiment, Preparation

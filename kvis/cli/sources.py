@@ -8,14 +8,13 @@ from pathlib import Path
 
 from kvis.cli.progress import say, with_progress
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import Settings, parse
+from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
+from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN, load_built_in
-from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import FILES_NAMED, Imported, Skipped
 from kvis.data.presets import PRESETS, Recipe

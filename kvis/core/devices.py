@@ -8,7 +8,7 @@ from threading import Lock
 from threadpoolctl import ThreadpoolController
 
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Choice
+from kvis.core.settings import Choice
 
 DEVICES = Choice({"auto": "Automatic", "cpu": "CPU", "cuda": "CUDA", "mps": "Apple MPS"})
 

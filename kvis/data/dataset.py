@@ -14,15 +14,15 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
+from kvis.core.settings import Number
 from kvis.core.steps import Steps
 from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
 from kvis.data.wording import listed
 
 DataKind = Literal["points", "images", "games"]
-LARGEST_VALUE = 1e100  # squares and their sums stay finite
+LARGEST_VALUE = 1e100  # so that squares and their sums stay finite
 COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 _ALWAYS_HELD_OUT = -1.0
 _GOLDEN = (5**0.5 - 1) / 2
@@ -147,7 +147,7 @@ class Dataset:
         return np.flatnonzero(np.isin(self.ids, ids))
 
     def sample(self, most: int, among: Array | None = None) -> Array:
-        """At most `most` rows, in order, and nearly the same ones after an edit."""
+        """At most `most` rows, in order. They are chosen by id, so an edit changes few of them."""
         rows = np.arange(len(self)) if among is None else np.flatnonzero(among)
         if len(rows) <= most:
             return rows
@@ -239,7 +239,7 @@ def stratified_split_keys(y: Array, seed: int) -> Array:
     for label in np.unique(y):
         rows = np.flatnonzero(y == label)
         split_keys[rows] = (random.permutation(len(rows)) + 0.5) / len(rows)
-        split_keys[rows[split_keys[rows].argmax()]] = 1.0  # a class always keeps one training point
+        split_keys[rows[split_keys[rows].argmax()]] = 1.0  # so one of the class is never held out
     return split_keys
 
 

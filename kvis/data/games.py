@@ -113,7 +113,7 @@ class Breakout(Game):
     rule = "Keep the ball in play with the paddle: +1 for each brick, until the ball gets past."
     channels = ("paddle", "ball", "trail", "bricks")
     chance = 0.4  # MinAtar reports 0.5, but four of its six actions leave the paddle still
-    time_limit = 1000  # or a good player's episode might never end
+    time_limit = 1000  # without one, a good player's episode might never end
     stickiness = 0.1  # the chance that the last action is repeated in place of the chosen one
 
     def _serve(self) -> None:

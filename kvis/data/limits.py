@@ -11,7 +11,7 @@ MOST_INDEX = 100_000  # of a LIBSVM feature
 MOST_UNPACKED_MEGABYTES = 1000  # of a workbook or a project
 MOST_MEGAPIXELS = 80  # of one image
 MOST_IMAGES = 200_000
-MOST_PIXEL_MEGABYTES = 300  # of all images at their chosen size; a model takes four times as much
+MOST_PIXEL_MEGABYTES = 300  # of all images as resized; as float32 they take four times as much
 MOST_ORIGINAL_MEGABYTES = 600  # of the reduced copies of all image files
 
 

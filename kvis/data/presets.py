@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kvis.core.arrays import Array
-from kvis.core.kinds import Choice, Number
-from kvis.core.settings import Settings, setting
+from kvis.core.settings import Choice, Number, Settings, setting
 from kvis.data.dataset import Dataset
 
 SEEDS = Number(0, 2**31 - 1, whole=True)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.kinds import Choice
+from kvis.core.settings import Choice
 
 SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range −1 to 1"})
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import Settings, setting
+from kvis.core.settings import Number, Settings, setting
 from kvis.data.dataset import DataKind, Dataset
 from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
@@ -126,7 +125,7 @@ class Experiment:
         return Problem(X, data.y, data.ids, data.classes, self.preparation.seed, batch), scaler
 
     def suited(self, model: ModelSettings) -> ModelSettings:
-        """With what depends on the size of the features, such as γ, set for this data."""
+        """The model with its settings that depend on the data's scale, such as γ, chosen anew."""
         rows = self.data.sample(self.data.most_for_settings, ~self.held_out)
         if not len(rows):
             return model
@@ -203,7 +202,7 @@ class Experiment:
             problem = self.problem()[0]
         try:
             return replace(self, model=self.model.resolved(problem)).with_trained(self.trained)
-        except KvisError:  # training will report it, and the window is the place to mend it
+        except KvisError:  # training will report it in the window, where the user can fix it
             return self
 
     @property

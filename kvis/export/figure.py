@@ -70,7 +70,7 @@ def make_panel(page: Page, view: str, caption_rows: int | None = None) -> Panel:
     left, top, width, height = page.boxes[view]
     picture = plot.draw(replace(context, detail=0) if plot.kind is Map else context)
     if isinstance(picture, Scene) and "input" in page.boxes:
-        picture = replace(picture, legend=())  # as on screen, they share one
+        picture = replace(picture, legend=())  # the input view's serves both
     camera, lifted = page.layout.camera(view), page.layout.lifted
     panel = Panel(plot.title, picture, (width, height), camera, lifted, (left, top), caption_rows)
     if isinstance(picture, Gallery):

@@ -11,7 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.core.files import save, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
-from kvis.data.images.folders import printable
+from kvis.data.images.reading import printable
 from kvis.data.imported import shortest
 from kvis.data.sources import Source
 from kvis.data.tables import Table

@@ -64,7 +64,7 @@ def _survives_single_precision(X: Array, scaler: Scaler) -> bool:
 
 
 def _logits(content: bytes, X: Array) -> Array:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports each use to its makers
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports each use to Microsoft
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # for builds that do not read the variable

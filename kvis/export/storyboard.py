@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import Declaration
+from kvis.core.settings import Declaration, Number
 from kvis.core.steps import Steps, at_once, within
 from kvis.engine.experiment import Experiment
 from kvis.engine.results import number

@@ -1,10 +1,11 @@
-"""Showing a tree: as matplotlib's mathtext, or in plain Unicode as the label of an axis."""
+"""Writing a tree out: as mathtext, as an axis label, or as NumPy code for an exported script."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 
 from kvis.expressions.parser import SUBSCRIPTS, SUPERSCRIPTS
-from kvis.expressions.tree import REDUCTIONS, Node, apply, number
+from kvis.expressions.tree import NUMPY, NUMPY_REDUCTIONS, REDUCTIONS, Node, apply, number
 
 SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)  # precedence, lowest first
 
@@ -21,6 +22,8 @@ _NAMES = {
 _LONGEST = 28
 _BELOW = str.maketrans("0123456789", SUBSCRIPTS)
 _ABOVE = str.maketrans("0123456789", SUPERSCRIPTS)
+_PYTHON_LEVELS = {"+": 0, "-": 0, "*": 1, "/": 1, "neg": 2, "^": 3}
+_PYTHON_ATOM = 4
 
 
 def mathtext(node: Node) -> str:
@@ -153,3 +156,38 @@ def _plain(node: Node, least: int = SUM) -> str:
         name = {"least": "min", "greatest": "max"}.get(op, op)
         text = f"{name}({', '.join(map(_plain, args))})"
     return text if level >= least else f"({text})"
+
+
+def source(node: Node, points: Mapping[str, str], least: int = 0) -> str:
+    """NumPy code for a simplified tree. No text that the user typed gets into it.
+
+    `points` gives the code for each point, an array with its components on the first axis.
+    """
+    op, args = node.op, node.args
+    level = _PYTHON_LEVELS.get(op, _PYTHON_ATOM)
+    if op == "number":
+        text = repr(float(node.value))
+        level = _PYTHON_LEVELS["neg"] if text[0] == "-" else _PYTHON_ATOM
+    elif op == "point":
+        text = points[node.name] + (f"[{node.index - 1}]" if node.index else "")
+    elif op == "neg":
+        text = "-" + source(args[0], points, level)
+    elif op == "^":
+        text = f"{source(args[0], points, _PYTHON_ATOM)} ** {source(args[1], points, level)}"
+    elif op in _PYTHON_LEVELS:
+        text = f"{source(args[0], points, level)} {op} {source(args[1], points, level + 1)}"
+    elif op in NUMPY:
+        text = f"np.{NUMPY[op]}({', '.join(source(arg, points) for arg in args)})"
+    else:
+        text = f"np.{NUMPY_REDUCTIONS.get(op, 'sum')}({source(_terms(node), points)}, axis=0)"
+    return text if level >= least else f"({text})"
+
+
+def _terms(node: Node) -> Node:
+    """The vector that a reduction reduces."""
+    if node.op in NUMPY_REDUCTIONS:
+        return node.args[0]
+    if node.op == "dot":
+        return apply("*", *node.args)
+    gap = node.args[0] if node.args[1] == number(0) else apply("-", *node.args)
+    return apply("abs", gap) if node.op == "manhattan" else apply("^", gap, number(2))

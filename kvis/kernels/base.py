@@ -10,8 +10,7 @@ import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks, grid_points
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import Settings, setting
+from kvis.core.settings import Number, Settings, setting
 
 MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
 TILE_CELLS = 1 << 16  # a kernel's passes over so many values stay in the processor's cache

@@ -10,8 +10,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.cancel import check_cancelled
-from kvis.core.kinds import Number
-from kvis.core.settings import setting
+from kvis.core.settings import Number, setting
 from kvis.kernels.base import MOST_COORDINATES, GammaKernel, Kernel
 
 

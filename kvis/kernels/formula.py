@@ -10,10 +10,9 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.settings import setting
 from kvis.expressions import FormulaError, Typed
 from kvis.expressions.evaluate import evaluate
-from kvis.expressions.source import source
 from kvis.expressions.tree import Node
 from kvis.expressions.typed import shown
-from kvis.expressions.typeset import mathtext
+from kvis.expressions.typeset import mathtext, source
 from kvis.kernels.base import Kernel
 from kvis.kernels.mercer import passes
 from kvis.kernels.pairs import cost_of, on_pairs

@@ -8,13 +8,11 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
 from kvis.core.palette import MOST_CLASSES
-from kvis.core.settings import Settings, Variant, parse
+from kvis.core.settings import Number, Settings, Variant, parse
 from kvis.data.dataset import Dataset
 from kvis.data.games import GameData
-from kvis.data.images.batch import ImageBatch
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
@@ -109,7 +107,7 @@ def _settings(settings: Group, values: Json) -> Group:
 
 def texts(values: Any) -> tuple[str, ...]:
     require(isinstance(values, list) and all(isinstance(v, str) for v in values), "a name")
-    "".join(values).encode()  # JSON can hold half a surrogate pair, which nothing could print
+    "".join(values).encode()  # raises on half a surrogate pair, which JSON allows
     return tuple(values)
 
 

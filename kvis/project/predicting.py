@@ -10,10 +10,9 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.folders import FolderScan
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.originals import Unreadable, has_image_suffix, read_original
-from kvis.data.images.reading import holds_packed, read_batch
+from kvis.data.images.reading import FolderScan, holds_packed, read_batch
 from kvis.data.imported import Skipped, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode

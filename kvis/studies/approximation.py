@@ -9,8 +9,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import setting
+from kvis.core.settings import Number, setting
 from kvis.core.steps import Steps, within
 from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
@@ -18,8 +17,20 @@ from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
-from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
+from kvis.studies.base import (
+    SAMPLE,
+    Finding,
+    Split,
+    Study,
+    StudyInput,
+    check_size,
+    counted,
+    digest,
+    findings,
+    settings_text,
+    solving,
+    stratified,
+)
 
 MEASURES = "kernel error", "accuracy", "seconds", "bytes"
 PROBES = 200  # the number of test points on whose pairs the kernel error is measured

@@ -8,8 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Choice, Number
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, Number, setting
 from kvis.core.steps import Steps
 from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
 
@@ -72,7 +71,7 @@ class Cover(Study):
 
     @property
     def freedom(self) -> int:
-        """The dimensions to give `counted_share`."""
+        """The number of free parameters of a plane: d, or d + 1 with a bias."""
         return self.dimensions + (self.bias != "none")
 
     @property

@@ -7,15 +7,26 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
-from kvis.core.settings import setting
+from kvis.core.settings import Number, setting
 from kvis.core.steps import Steps, within
 from kvis.data.scaling import Scaler
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Run
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
-from kvis.studies.splits import SAMPLE, Split, check_size, counted, solving, stratified
+from kvis.studies.base import (
+    SAMPLE,
+    Finding,
+    Split,
+    Study,
+    StudyInput,
+    check_size,
+    counted,
+    digest,
+    findings,
+    settings_text,
+    solving,
+    stratified,
+)
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
 _STRIDES = 4, 2, 1

@@ -11,8 +11,16 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from kvis.core.kinds import Choice, ClassWeights, Kind, Number
-from kvis.core.settings import Declaration, Settings, Variant, parse
+from kvis.core.settings import (
+    Choice,
+    ClassWeights,
+    Declaration,
+    Kind,
+    Number,
+    Settings,
+    Variant,
+    parse,
+)
 from kvis.expressions import FormulaError, Typed
 from kvis.kernels import ExplicitMap
 from kvis.ui.magnifying import keep_width

@@ -12,13 +12,12 @@ from kvis.data.images.reading import is_images
 from kvis.engine.experiment import Experiment
 from kvis.engine.worker import Worker
 from kvis.lessons.files import LESSON
-from kvis.project.files import PROJECT
+from kvis.project import PROJECT
 from kvis.ui.editing import Editor
 from kvis.ui.engine_client import MakeWorker
-from kvis.ui.files.exporting import Exporter
+from kvis.ui.files.exporting import Exporter, Predictor
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
-from kvis.ui.files.predicting import Predictor
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery

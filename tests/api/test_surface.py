@@ -8,11 +8,10 @@ import pytest
 
 import kvis
 from kvis.cli import main
-from kvis.core.kinds import Choice
-from kvis.core.settings import Variant
+from kvis.core.settings import Choice, Variant
 from kvis.data.games import GAMES
+from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN
-from kvis.data.images.framing import Framing
 from kvis.data.presets import PRESETS, Recipe
 from kvis.engine.experiment import Preparation
 from kvis.kernels import KERNELS

@@ -9,7 +9,7 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.games import GAMES
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.engine.messages import Command

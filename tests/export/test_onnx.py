@@ -10,7 +10,7 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import Training

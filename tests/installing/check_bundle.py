@@ -18,7 +18,7 @@ import pytest
 from PIL import Image, ImageGrab
 
 from kvis.lessons.files import LESSON
-from kvis.project.files import PROJECT
+from kvis.project import PROJECT
 from tests.ui.display import use_own_display
 
 ROOT = Path(__file__).parents[2]

@@ -11,8 +11,8 @@ from PIL import Image
 import kvis
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
+from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import load_built_in
-from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment, Preparation

@@ -11,8 +11,7 @@ from PIL import Image, ImageDraw
 from kvis.core.arrays import Array
 from kvis.core.steps import Steps, within
 from kvis.data.images import downloads
-from kvis.data.images.batch import ImageBatch
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.packed import read_packed
 from kvis.data.imported import Imported

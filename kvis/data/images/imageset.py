@@ -12,8 +12,7 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.core.steps import Steps, finish, within
 from kvis.data.dataset import Dataset, spread_split_keys, stratified_split_keys
-from kvis.data.images.batch import ImageBatch, Shape
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing, ImageBatch, Shape
 from kvis.data.limits import check_pixels
 from kvis.data.schema import Input, Schema
 

@@ -21,8 +21,7 @@ from kvis.core.files import reading
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images import downloads
-from kvis.data.images.batch import ImageBatch
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.originals import LONG_SIDE
 from kvis.data.limits import MOST_IMAGES, MOST_PIXEL_MEGABYTES, check_limit

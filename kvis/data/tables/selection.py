@@ -15,16 +15,14 @@ from kvis.data.imported import Imported, assemble, is_shortest_number
 from kvis.data.schema import Input, Schema
 from kvis.data.tables.cells import LABEL_NAMES, is_blank
 from kvis.data.tables.encoding import (
+    check_is_label,
     check_unambiguous,
     encode,
     fault,
-    levels_of,
-    matching_columns,
-)
-from kvis.data.tables.labels import (
-    check_is_label,
     has_numbered_classes,
     holds_classes,
+    levels_of,
+    matching_columns,
     merged_spellings,
     quantity_note,
     row_labels,

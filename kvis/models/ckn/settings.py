@@ -7,8 +7,7 @@ from typing import cast
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Choice, Number, Widths
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, Number, Widths, setting
 from kvis.data.images.batch import Shape
 from kvis.models.ckn.layer import ANGLES, Layout, Method
 from kvis.models.contracts import Classifier, ModelSettings, Problem, Run

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.kinds import Choice
+from kvis.core.settings import Choice
 
 AUGMENTATIONS = Choice({"none": "None", "shift": "Shift", "mirror": "Shift and mirror"})
 _REACH = 1 / 14  # of a side: two pixels of MNIST's 28

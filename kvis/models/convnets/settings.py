@@ -8,8 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Choice, Number, Widths
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, Number, Widths, setting
 from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 from kvis.models.convnets.augment import AUGMENTATIONS
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel

@@ -7,8 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Choice, Number
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, Number, setting
 from kvis.data.games import GAMES, Game
 from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.dqn import network

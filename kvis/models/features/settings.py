@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from kvis.core.arrays import SavedArrays
-from kvis.core.kinds import Choice, Number
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, Number, setting
 from kvis.features import MAPS
 from kvis.features.base import Plan
 from kvis.kernels import Gaussian

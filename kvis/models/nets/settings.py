@@ -7,8 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kvis.core.arrays import SavedArrays
-from kvis.core.kinds import Choice, Number, Widths
-from kvis.core.settings import Declaration, setting
+from kvis.core.settings import Choice, Declaration, Number, Widths, setting
 from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.models.nets.model import MlpModel

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from kvis.core.arrays import SavedArrays
-from kvis.core.kinds import Number
-from kvis.core.settings import Variant, setting
+from kvis.core.settings import Number, Variant, setting
 from kvis.kernels import KERNELS, Gaussian, Kernel
 from kvis.kernels.radial import RadialKernel
 from kvis.models.contracts import Code, ModelSettings, Problem, Run

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from kvis.core.arrays import SavedArrays
-from kvis.core.kinds import Choice
-from kvis.core.settings import setting
+from kvis.core.settings import Choice, setting
 from kvis.kernels import Gaussian, Kernel
 from kvis.models.contracts import ModelSettings, Problem, Run
 from kvis.models.pretrained.model import PretrainedModel, thawed

@@ -7,8 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.errors import KvisError
-from kvis.core.kinds import ClassWeights, Number, Weighting
-from kvis.core.settings import Variant, setting
+from kvis.core.settings import ClassWeights, Number, Variant, Weighting, setting
 from kvis.kernels import KERNELS, Gaussian, Kernel
 from kvis.models.contracts import Code, ModelSettings, Problem, Run
 from kvis.models.svm.model import SvmModel

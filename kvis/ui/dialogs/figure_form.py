@@ -6,9 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from kvis.core.errors import KvisError
-from kvis.core.kinds import Number
 from kvis.core.palette import DARK, LIGHT, Theme
-from kvis.core.settings import parse
+from kvis.core.settings import Number, parse
 from kvis.engine.experiment import Experiment
 from kvis.export.formats import FIGURES, MOST_ANIMATION_PIXELS, animation_formats
 from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen

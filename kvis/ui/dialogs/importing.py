@@ -128,7 +128,7 @@ class Choices:
     table: Table
     selection: Selection
     scale: str = ""  # by default, what suits the table
-    holdout: float | None = None  # by default, what suits the table
+    holdout: float | None = None  # likewise
     test: Source | None = None
 
     @classmethod

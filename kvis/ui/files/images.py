@@ -8,9 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from kvis.data.images.batch import ImageBatch
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.builtin import BUILT_IN, load_built_in
-from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import read_batch, read_images
 from kvis.data.imported import Imported, Skipped, skipped_summary

@@ -24,7 +24,7 @@ from kvis.ui.widgets import action
 
 @dataclass(frozen=True)
 class _Aside:
-    """The user's own work, while a lesson has the window."""
+    """The user's own work, kept while the window shows a lesson."""
 
     document: Document
     engine_state: EngineState

@@ -18,7 +18,7 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 _GUTTER = 2.0  # between columns, in font sizes
-Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or in their place
+Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or instead of them
 _FONT_SIZES = {"column": 14, "band": 15, "slide": 18}  # font sizes, in pixels
 _SLIDE_WIDTH, _TIMELINE_WIDTH = 760, 1000
 _OVERDONE = "Nearly: you have changed too many points. Undo, or start again with Shift+R."

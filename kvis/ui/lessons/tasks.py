@@ -115,7 +115,7 @@ class ConditionLine(QWidget):
         return self._now.get(self.measure.currentData())
 
     def show_condition(self, condition: Condition) -> None:
-        if self.measure.findData(condition.measure) < 0:  # it belongs to another model
+        if self.measure.findData(condition.measure) < 0:  # a measure of another model
             self.measure.addItem(condition.measure, condition.measure)
         self.measure.choose(condition.measure)
         self.relation.setCurrentText(condition.relation)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from kvis.core.errors import KvisError
 from kvis.data.images import originals
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.originals import opened
 from tests.data.images.support import noise, pixels_of, read, save
 

@@ -8,7 +8,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data import limits
 from kvis.data.images import reading
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.reading import is_images, read_batch, read_images
 from tests.data.images.support import labelled, noise, read, save, tree
 

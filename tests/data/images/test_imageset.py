@@ -9,8 +9,8 @@ from sklearn.linear_model import RidgeClassifier
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.dataset import Dataset, conflict_note
+from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import draw_shapes, load_built_in
-from kvis.data.images.framing import Framing
 from kvis.data.images.imageset import ImageSet
 from tests.data.images.support import labelled, noise
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kvis.core.errors import KvisError
-from kvis.data.images.framing import Framing
+from kvis.data.images.batch import Framing
 from kvis.data.images.reading import is_images
 from tests.data.images.support import archive, batch, idx, noise, read, save_idx
 
