@@ -2,8 +2,9 @@
 # `make run PYTHON=python3.12` chooses the Python that a new .venv is made from.
 SETUP := sh packaging/setup.sh
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: run test lint bench screenshots bundle check-bundle
+.PHONY: run test test-all lint bench screenshots bundle check-bundle
 .NOTPARALLEL:
 
 run:
@@ -12,7 +13,11 @@ run:
 
 test:
 	@$(SETUP) tests
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+# Also the slow tests: convergence, the whole course, and installing.
+test-all: test
+	$(PYTEST) -m slow
 
 lint:
 	@$(SETUP) python

@@ -25,7 +25,7 @@ class Pin:
         return cls(experiment, memory={"lift": alignment} if alignment else {})
 
     def suits(self, study_input: StudyInput) -> bool:
-        """Whether it was tried on these very points and this split."""
+        """Whether it was fitted, or failed to fit, on exactly these points and this split."""
         own, data = self.experiment, study_input.data
         arrays = zip(
             (own.data.X, own.data.y, own.data.ids, own.held_out),
@@ -36,7 +36,7 @@ class Pin:
         return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
 
     def refitted(self, other: Experiment) -> Steps[Self]:
-        """On the other's points and split. It keeps its own scaling, unless the features differ."""
+        """Fit it on the other's points and split. With the same features it keeps its scaling."""
         own = self.experiment
         experiment = replace(
             other,

@@ -31,7 +31,7 @@ class Timeline:
             del self.readings[-1]
         self.readings.append(reading)
         if len(self.readings) > MOST_READINGS:
-            del self.readings[_least_missed([reading.step for reading in self.readings])]
+            del self.readings[_index_to_drop([reading.step for reading in self.readings])]
 
     def keep(self, frame: Frame) -> None:
         """A frame alone, for a model that carries its own curves."""
@@ -39,15 +39,18 @@ class Timeline:
             del self.frames[-1]
         self.frames.append(frame)
         while len(self.frames) > 2 and (len(self.frames) > MOST_FRAMES or self.nbytes > MOST_BYTES):
-            del self.frames[_least_missed([frame.step for frame in self.frames])]
+            del self.frames[_index_to_drop([frame.step for frame in self.frames])]
 
     @property
     def nbytes(self) -> int:
         return sum(frame.fitted.model.nbytes for frame in self.frames)
 
 
-def _least_missed(steps: list[int]) -> int:
-    """The index whose loss leaves the smallest gap; gaps near either end count for more."""
+def _index_to_drop(steps: list[int]) -> int:
+    """The index i to drop: argmin (sᵢ₊₁ − sᵢ₋₁) / √dᵢ, where dᵢ is the way to the nearer end.
+
+    So frames stay dense at the start and the end of a training, where most happens.
+    """
     at = np.array(steps)
     from_end = np.minimum(at - at[0], at[-1] - at)[1:-1]
     return 1 + int(((at[2:] - at[:-2]) / np.sqrt(from_end)).argmin())

@@ -19,9 +19,9 @@ class Trained:
     step: int = 0
     readings: tuple[Reading, ...] = ()
     alignment: tuple[Array, Array] | None = None  # landmarks, and where the lift showed them
-    # Where changes wait for Train, these may differ from the experiment's by now.
+    # With manual training, its settings and training ids may differ from the experiment's.
     settings: ModelSettings | None = None
-    seen: Array | None = None  # so may the ids that it was trained on
+    seen: Array | None = None
 
 
 class RestoredRun:

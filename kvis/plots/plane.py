@@ -19,7 +19,7 @@ class Plane:
 
     centre: Array  # (features,)
     directions: Array  # (2, features)
-    projector: Array  # (features, 2), which undoes them
+    projector: Array  # (features, 2), with directions @ projector = I
     columns: tuple[int, ...]  # the features along its axes; none for principal components
     axes: tuple[str, ...]
     equal_axes: bool

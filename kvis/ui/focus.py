@@ -1,4 +1,4 @@
-"""The order in which Tab visits a window. Qt's own is that in which the parts were made."""
+"""The order in which Tab visits a window. By default, Qt uses the order of creation."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
 
 
 def move_focus(*roots: QWidget, forwards: bool) -> None:
-    """To the next control in the order of the layouts, which is that of reading."""
+    """Focus the next control in reading order, found by walking the layouts."""
     parts = [part for root in roots for part in _within(root)][:: 1 if forwards else -1]
     now: QWidget | None = roots[0].window().focusWidget()
     while now and now not in parts:

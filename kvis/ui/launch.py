@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def launch(
     experiment: "Experiment | None" = None, path: Path | None = None, *, hands_back: bool = False
 ) -> "Experiment":
-    """Returns the experiment as the user left it. If that is kept, closing asks no question."""
+    """Returns the experiment as the user left it. With `hands_back`, closing asks nothing."""
     # If torch finds triton after Mesa has loaded, their two LLVMs clash and the process dies.
     sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -42,7 +42,7 @@ def launch(
 
 
 def _load_numba_without_blas() -> None:
-    """Its search for BLAS, which no loop of ours calls, imports scipy: a sixth of the launch."""
+    """numba imports scipy to look for BLAS, which we never use. That is a sixth of the launch."""
     blas = "scipy.linalg.cython_blas"
     if blas not in sys.modules:
         sys.modules[blas] = None  # type: ignore[assignment]

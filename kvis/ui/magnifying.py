@@ -19,7 +19,7 @@ def keep_width(widget: QWidget, width: int, app: AppState) -> None:
 
 
 class _Width(QObject):
-    """It ends with its widget, and so does its connection."""
+    """A child of its widget, so that its connection is removed when the widget is deleted."""
 
     def __init__(self, widget: QWidget, width: int, app: AppState) -> None:
         super().__init__(widget)

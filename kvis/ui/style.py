@@ -1,4 +1,4 @@
-"""The frame's colours, font and icons."""
+"""The window's colours, font and icons."""
 
 from dataclasses import asdict
 from string import Template
@@ -41,7 +41,7 @@ def set_style(app: QApplication) -> None:
 
 
 def apply_theme(theme: Theme, root: QObject) -> None:
-    """To the application, and to the icons of the actions under `root`."""
+    """Apply it to the application, and to the icons of the actions under `root`."""
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     palette = QPalette(QColor(theme.window))

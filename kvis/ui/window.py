@@ -50,7 +50,7 @@ class Window(QMainWindow):
         asks: bool = True,
         make_worker: MakeWorker = Worker,
     ) -> None:
-        """`home` holds the recent files, theme and autosaves. `asks` is about unsaved work."""
+        """`home` holds the recent files, theme and autosaves. `asks` before losing work."""
         super().__init__()
         self._asks, self._is_open = asks, True
         app = self.app = AppState(experiment, make_worker)
@@ -140,7 +140,7 @@ class Window(QMainWindow):
         event.setAccepted(not self._is_open)
 
     def shut_down(self, *, keep_work: bool) -> None:
-        """Without a question. `keep_work` leaves what is unsaved to be offered back."""
+        """Close without asking. With `keep_work`, the next window offers the unsaved work."""
         if self._is_open:
             self._is_open = False
             self.projects.take_back()

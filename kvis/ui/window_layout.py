@@ -85,7 +85,7 @@ class WindowLayout(QObject):
             window.editor.select_none.setShortcuts([escape])
         self._arrange()
         if not self.present.isChecked():
-            # The large type's least size must be gone, or the window comes back too large.
+            # Apply the normal minimum size first, or the window is restored too large.
             QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             window.setWindowState(self._state)
 
@@ -117,7 +117,7 @@ class WindowLayout(QObject):
         window.sidebar.setVisible(has_sidebar)
         window.panes.setVisible(is_live)
         window.toolbar.show_parts(parts if is_live else None, presents=presents)
-        # A menu bar without height keeps its keys, and a hidden one does not.
+        # Hiding the menu bar would disable its shortcuts, so its height is set to 0.
         window.menuBar().setMaximumHeight(0 if presents else _ANY)
         shown = self.editor if edits else self.panel if step else None
         for card in self._made:

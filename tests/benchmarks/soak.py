@@ -104,7 +104,11 @@ def teach(user, project, lesson):
 def run():
     rounds, lessons = [], course.contents()
     use_own_display()
-    with shared_process(application()), closing(Driver()) as user, TemporaryDirectory() as folder:
+    with (
+        shared_process(application()),
+        closing(Driver(threaded=True)) as user,
+        TemporaryDirectory() as folder,
+    ):
         experiment = user.app.experiment
         user.app.load(
             experiment.with_recipe(replace(experiment.recipe, count=1000, noise=0.25)), ""

@@ -24,7 +24,7 @@ from driver import Driver
 opened = []
 sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
 app = application()
-user = Driver()
+user = Driver(threaded=True)
 try:
     lessons = user.window.lesson_commands.lessons
     lessons.open_built_in("margin")

@@ -22,13 +22,13 @@ def qapp(tmp_path_factory):
 
 
 @pytest.fixture
-def user(qapp):
+def user(qapp, request):
     from kvis.ui.app import shared_process
     from tests.ui.driver import Driver
 
     threads = set(threading.enumerate())
     with shared_process(qapp):
-        driver = Driver()
+        driver = Driver(threaded=bool(request.node.get_closest_marker("threaded")))
         yield driver
         driver.close()
         gc.collect()

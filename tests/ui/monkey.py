@@ -283,7 +283,7 @@ def main(seed, count):
     use_own_display()
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     with shared_process(application()), TemporaryDirectory() as folder:
-        user, started = Driver(), time.monotonic()
+        user, started = Driver(threaded=True), time.monotonic()
         try:
             Monkey(user, seed, Path(folder)).run(count)
         finally:

@@ -13,6 +13,7 @@ from tests.lessons.support import saved, small_lesson
 from tests.ui.monkey import Monkey
 
 
+@pytest.mark.threaded
 def test_random_use_raises_nothing_and_ends_on_the_current_picture(user, tmp_path):
     saved(small_lesson(), tmp_path)
     Monkey(user, 0, tmp_path).run(200)

@@ -17,7 +17,7 @@ from kvis.core.palette import class_colour, rgb
 from kvis.ui.app import application
 from tests.ui.driver import Driver
 app = application()
-user = Driver()
+user = Driver(threaded=True)
 view = user.panes.input
 try:
 """

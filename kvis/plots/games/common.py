@@ -44,7 +44,7 @@ def network_note(context: PlotContext) -> str:
 
 @cache
 def usual_turns(game: type[Game]) -> tuple[Turn, ...]:
-    """Distinct frames from a script that mostly follows the ball. No network has a say in them."""
+    """Distinct frames from a script that mostly follows the ball. The same for every network."""
     random, match, found = np.random.default_rng(0), Match(game, 0), dict[bytes, Turn]()
     care = 1.0
     while len(found) < _TURNS:

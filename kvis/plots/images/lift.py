@@ -22,11 +22,11 @@ _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time
 
 
 @dataclass(frozen=True, eq=False)
-class _Seen:
-    """A space whose points are numbers: the landmarks first, then the other images."""
+class _InnerProducts:
+    """Inner products ⟨φ(image), φ(landmark)⟩ at one layer. The landmarks are the first images."""
 
     inner: Array  # (images, landmarks)
-    against: Callable[[ImageBatch], Array]  # further rows of it
+    against: Callable[[ImageBatch], Array]  # the same, for further images
 
 
 def layer_in_force(context: PlotContext) -> int | None:
@@ -47,10 +47,12 @@ def draw_image_lift(context: PlotContext) -> Scene:
     pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
     own = data.sample(MOST_SHOWN * 3 // 4 if pair else MOST_SHOWN, inside)
-    own = own[np.argsort(data.ids[own] * 2**0.5 % 1)]  # so that any first few are a fair sample
+    own = own[
+        np.argsort(data.ids[own] * 2**0.5 % 1)
+    ]  # a fixed shuffle: only the first get thumbnails
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
     seen = context.prediction_cache.kept(
-        ("seen", layer, rows.tobytes()), lambda: _see(context, rows, len(own), layer)
+        ("seen", layer, rows.tobytes()), lambda: _inner_products(context, rows, len(own), layer)
     )
 
     # The chosen image and the sketch come last, and are on top.
@@ -59,10 +61,10 @@ def draw_image_lift(context: PlotContext) -> Scene:
     extra = np.setdiff1d(
         data.rows_of(np.array(SKETCH if viewpoint.image is None else viewpoint.image)), rows
     )
-    guests = [(data.batch(extra), data.ids[extra])] if len(extra) else []
-    rows = np.r_[rows, extra] if guests else rows
-    guests += [(viewpoint.sketch, np.array([SKETCH]))] if viewpoint.sketch else []
-    for batch, key in guests:
+    extras = [(data.batch(extra), data.ids[extra])] if len(extra) else []
+    rows = np.r_[rows, extra] if extras else rows
+    extras += [(viewpoint.sketch, np.array([SKETCH]))] if viewpoint.sketch else []
+    for batch, key in extras:
         ids, photos = np.r_[ids, key], np.vstack([photos, batch.pixels])
         inner = np.vstack([inner, seen.against(batch)])
         more = context.scores_for(batch) if context.fitted else np.zeros((1, 1))
@@ -70,10 +72,10 @@ def draw_image_lift(context: PlotContext) -> Scene:
 
     space, places, projection = _projected(context, inner, scores, ids, pair, layer)
     y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
-    said = context.fitted.model.decide(scores)[0] if context.fitted else y
-    y[len(rows) :] = said[len(rows) :]
+    predicted = context.fitted.model.decide(scores)[0] if context.fitted else y
+    y[len(rows) :] = predicted[len(rows) :]
     faint = ~np.isin(y, pair) & (ids != SKETCH) if pair else np.zeros(len(ids), dtype=bool)
-    wrong = ~faint & ((places[:, 2] > 0) != (y == pair[1])) if pair else said != y
+    wrong = ~faint & ((places[:, 2] > 0) != (y == pair[1])) if pair else predicted != y
     held_out = np.r_[context.held_out[rows], [True] * (len(ids) - len(rows))].astype(bool)
     lit = tuple(key for key in (viewpoint.image, SKETCH) if key is not None and key in ids)
     pictured = (np.arange(len(ids)) < min(len(own), MOST_THUMBNAILS)) | np.isin(ids, lit)
@@ -122,7 +124,9 @@ def _title(context: PlotContext, layer: int | None) -> str:
     return f"principal components after {context.fitted.model.layers()[layer].title}"
 
 
-def _see(context: PlotContext, rows: Array, candidates: int, layer: int | None) -> _Seen:
+def _inner_products(
+    context: PlotContext, rows: Array, candidates: int, layer: int | None
+) -> _InnerProducts:
     data, fitted = images_of(context), context.fitted
     model, size = fitted and fitted.model, data.X.shape[1]
     if isinstance(model, Layered) and layer != PIXELS:
@@ -150,10 +154,8 @@ def _see(context: PlotContext, rows: Array, candidates: int, layer: int | None) 
         inner = space.inner(X, landmarks) if space else (X - centre) @ (landmarks - centre).T
         return inner.astype(float)
 
-    parts = []
-    for block in blocks(len(rows), 1, min(Classifier.images_at_once, most)):
-        parts.append(against(data.batch(rows[block])))
-    return _Seen(np.vstack(parts), against)
+    batches = blocks(len(rows), 1, min(Classifier.images_at_once, most))
+    return _InnerProducts(np.vstack([against(data.batch(rows[b])) for b in batches]), against)
 
 
 def _projected(
@@ -164,7 +166,7 @@ def _projected(
     pair: tuple[int, ...],
     layer: int | None,
 ) -> tuple[FeatureSpace, Array, Projection]:
-    """Turned to lie like the last frame, by the images that both show."""
+    """The projection, rotated so that the images lie where they did in the last picture."""
     space = FeatureSpace(lambda a, b: inner[np.ix_(a, b)], lambda a: 0 * a, 0.0, ids[:0])
     if pair and context.fitted:
         f, real = context.fitted.model.between(scores, *pair), context.fitted.space(*pair)

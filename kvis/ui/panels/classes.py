@@ -12,7 +12,7 @@ from kvis.ui.widgets import action, attach_menu, button, literal, row, tip
 
 _MOST_CHIPS = 5
 _ROOM_FOR_NAMES = 84  # pixels; with longer ones, only the current class shows its name
-_FOR_IMAGES = 10, 260  # the same two, where the pens leave their room
+_FOR_IMAGES = 10, 260  # the same two limits for images, which have no drawing tools
 
 
 class ClassBar(QWidget):

@@ -28,7 +28,7 @@ class ModelPanel(QWidget):
         for number, model in enumerate(MODELS, 1):
             choose = partial(self._choose, model.name)
             self.choices[model.name] = action(self, model.title, choose, f"Ctrl+{number}")
-        # A family's tile brings back the member that was last in use.
+        # A family's button, such as Kernel machine, selects its model that was used last.
         self._members = {model.family: model.name for model in reversed(MODELS)}
         self.families: dict[str, QAction] = {}
         self._tiles: dict[str, QWidget] = {}
@@ -122,7 +122,7 @@ class ModelPanel(QWidget):
         self.hard_margin.setChecked(isinstance(model, SvmSettings) and math.isinf(model.C))
         if isinstance(model, SvmSettings) and math.isfinite(model.C):
             self._soft = model.C
-        # The usual learner of a family needs no word until more is asked for.
+        # The picker of models stays hidden for a family's default, until More is opened.
         kin = [other for other in self._offered if other.family == model.family]
         if self.learner.currentData() != model.name or self.learner.count() != len(kin):
             self.learner.clear()
@@ -135,7 +135,7 @@ class ModelPanel(QWidget):
 
 
 def _with_kernel_of(old: ModelSettings, new: ModelSettings) -> ModelSettings:
-    """Two learners are compared on one kernel, so it goes along."""
+    """The new model keeps the old one's kernel, so that the two can be compared."""
     kernel = getattr(old, "kernel", None)
     if kernel and hasattr(new, "kernel"):
         return new.with_value("kernel", kernel)

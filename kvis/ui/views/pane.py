@@ -102,7 +102,7 @@ class Pane(QFrame):
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
 
     def _fit_caption(self) -> None:
-        """Two lines have room; the tooltip has the rest."""
+        """Cut the caption to two lines. The tooltip has all of it."""
         words, width = self._said.split(" "), self.caption.width()
         self.caption.setText(self._said)
         most = 2.5 * self.caption.fontMetrics().height()
