@@ -29,17 +29,25 @@ class _InnerProducts:
     against: Callable[[ImageBatch], Array]  # the same, for further images
 
 
-def layer_in_force(context: PlotContext) -> int | None:
-    """None stands for the feature space."""
-    layer, model = context.viewpoint.layer, context.fitted and context.fitted.model
-    if not model or layer == PIXELS:
-        return PIXELS
-    count = len(model.layers()) if isinstance(model, Layered) else 0
-    return layer if layer is not None and layer < count - 1 else None
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImageLift(Scene):
+    layers: dict[int | None, str]  # the titles of those that it can show; None is the feature space
+    layer: int | None
+
+
+def _layers(context: PlotContext) -> dict[int | None, str]:
+    layers: dict[int | None, str] = {PIXELS: "Pixels"}
+    if context.fitted:
+        model = context.fitted.model
+        inner = model.layers()[:-1] if isinstance(model, Layered) else ()
+        layers |= {number: f"{number + 1}. {layer.title}" for number, layer in enumerate(inner)}
+        layers[None] = "Feature space φ"
+    return layers
 
 
 def draw_image_lift(context: PlotContext) -> Scene:
-    data, layer, viewpoint = images_of(context), layer_in_force(context), context.viewpoint
+    data, layers, viewpoint = images_of(context), _layers(context), context.viewpoint
+    layer = viewpoint.layer if viewpoint.layer in layers else [*layers][-1]
     if not len(data):
         return empty_scene(context.hint)
     labels = context.fitted.model.labels.tolist() if context.fitted else []
@@ -85,7 +93,9 @@ def draw_image_lift(context: PlotContext) -> Scene:
     has_margins = bool(pair and space.norm and context.fitted and context.fitted.model.has_margins)
     margins = (-1 / space.norm, 1 / space.norm) if has_margins else ()
     names = [shortened(data.classes[label], 16) for label in reversed(pair)]
-    return Scene(
+    return ImageLift(
+        layers=layers,
+        layer=layer,
         caption=caption(
             " against ".join(names) + ", exact plane" if pair else _title(context, layer),
             f"{projection.share:.0%} of variance",

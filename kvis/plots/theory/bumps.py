@@ -1,11 +1,10 @@
 """f + b as a sum of bumps αᵢ yᵢ k(xᵢ, ·): the reproducing-kernel picture."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
-from kvis.core.cancel import check_cancelled
 from kvis.core.palette import NO_CLASS
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
@@ -17,6 +16,11 @@ from kvis.plots.theory.probe import NO_SUM
 
 _SIDE, _NODES, _MOST_OUTLINED = 81, 61, 40
 _HEADROOM = 4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bumps(Scene):
+    total: int  # how many bumps there are to sum
 
 
 def draw_bumps(context: PlotContext) -> Scene:
@@ -33,7 +37,6 @@ def draw_bumps(context: PlotContext) -> Scene:
     def summed(terms: Array, X: Array) -> Array:
         sums = np.zeros(len(X))
         for rows in blocks(len(X), len(terms), 2_000_000) if len(terms) else ():
-            check_cancelled()
             sums[rows] = expansion.c[terms] @ inner(centres[terms], X[rows])
         return sums
 
@@ -77,7 +80,8 @@ def draw_bumps(context: PlotContext) -> Scene:
     span = (high - low) or 1.0
     zero, height_field = regions.contour(extent, f), HeightField(field, heights)
     boundary = Line(np.column_stack([zero, np.full(len(zero), expansion.bias)]), width=2)
-    return Scene(
+    return Bumps(
+        total=total,
         caption=caption(
             context.pair_note,
             f"{count:,} of {total:,} bumps α·y·k(xᵢ, ·)",

@@ -12,6 +12,7 @@ from kvis.core.settings import parse
 from kvis.data.dataset import COORDINATE
 from kvis.plots import Plot
 from kvis.plots.marks import Scene
+from kvis.plots.theory.bumps import Bumps
 from kvis.plots.theory.maps import Maps
 from kvis.ui.form import Form
 from kvis.ui.state import AppState
@@ -72,8 +73,8 @@ class BumpsView(SceneView):
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        context, wanted = self.app.snapshot.context, self.app.request.viewpoint.bumps
-        total = len(context.expansion.c) if context and context.expansion else 0
+        wanted = self.app.request.viewpoint.bumps
+        total = picture.total if isinstance(picture, Bumps) else 0
         self.slider.blockSignals(True)
         self.slider.setMaximum(total)
         self.slider.show_value(total if wanted is None else wanted)

@@ -4,11 +4,9 @@ import numpy as np
 from PySide6.QtCore import QEasingCurve, QVariantAnimation
 from PySide6.QtGui import QPainter
 
-from kvis.models.layered import Layered
 from kvis.plots import Plot
-from kvis.plots.context import PIXELS, PlotContext
 from kvis.plots.games.states import COLOURINGS, INSET, States
-from kvis.plots.images.lift import layer_in_force
+from kvis.plots.images.lift import ImageLift
 from kvis.plots.marks import Scene
 from kvis.ui.state import AppState
 from kvis.ui.views.items import draw_items
@@ -72,7 +70,7 @@ class LiftView(SceneView):
         kind = snapshot.experiment.kind
         self._stepper.setVisible(bool(picture.stops))
         self._raiser.setVisible(kind == "points")
-        self.layer.setVisible(kind == "images")
+        self.layer.setVisible(isinstance(picture, ImageLift))
         self.colouring.setVisible(kind == "games")
         self.colouring.setCurrentIndex(
             self.colouring.findData(self.app.request.viewpoint.colouring)
@@ -81,8 +79,8 @@ class LiftView(SceneView):
         self.next_layer.setEnabled(kind == "points")
         self.net.setEnabled(kind == "points")
         self.net.setChecked(self.app.request.viewpoint.net)
-        if kind == "images" and snapshot.context:
-            self._offer_layers(snapshot.context)
+        if isinstance(picture, ImageLift):
+            self._offer_layers(picture)
 
     def draw_over(self, painter: QPainter) -> None:
         """A game's frame under the cursor."""
@@ -94,18 +92,14 @@ class LiftView(SceneView):
                 top = max(2, min(at[1] - INSET[1] / 2, self.area[1] - INSET[1] - 2))
                 draw_items(painter, self.picture.inset(point, np.array([left, top])), self.app)
 
-    def _offer_layers(self, context: PlotContext) -> None:
-        model = context.fitted and context.fitted.model
-        inner = model.layers()[:-1] if isinstance(model, Layered) else ()
-        layers: dict[int | None, str] = {PIXELS: "Pixels"}
-        layers |= {number: f"{number + 1}. {layer.title}" for number, layer in enumerate(inner)}
-        layers |= {None: "Feature space φ"} if model else {}
+    def _offer_layers(self, picture: ImageLift) -> None:
+        layers = picture.layers
         if layers != self._layers:
             self._layers = layers
             self.layer.clear()
             for number, title in layers.items():
                 self.layer.addItem(title, number)
-        self.layer.setCurrentIndex([*layers].index(layer_in_force(context)))
+        self.layer.setCurrentIndex([*layers].index(picture.layer))
 
     def set_lifted(self, share: float) -> None:
         self._rise.stop()
