@@ -11,7 +11,8 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm, tables
 from kvis.data.dataset import Dataset
-from kvis.data.games import GAMES, GameData
+from kvis.data.gamedata import GameData
+from kvis.data.games import GAMES
 from kvis.data.images import reading
 from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN, load_built_in

@@ -11,7 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Number, Settings, Variant, parse
 from kvis.data.dataset import Dataset
-from kvis.data.games import GameData
+from kvis.data.gamedata import GameData
 from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe

@@ -231,7 +231,9 @@ def test_the_old_file_stays_until_the_last_step(context, tmp_path):
 
 
 def test_what_the_window_imports_at_once_needs_no_matplotlib():
-    modules = ", ".join(f"kvis.export.{name}" for name in ("page", "shot", "films", "formats"))
+    modules = ", ".join(
+        f"kvis.export.{name}" for name in ("page", "panel", "storyboard", "formats")
+    )
     loaded = run(sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)")
     assert "matplotlib" not in loaded.split()
 

@@ -99,7 +99,7 @@ def test_nothing_is_written_without_a_network_the_packages_or_agreement(tmp_path
 
     refused(network.with_trained(None), "no trained model")
     refused(solved(table(), SvmSettings()), "holds only a network")
-    monkeypatch.setitem(onnx_graph._BENDS, "tanh", "Relu")
+    monkeypatch.setitem(onnx_graph._ACTIVATIONS, "tanh", "Relu")
     refused(network, "other answers")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     refused(network, "pip install onnx onnxruntime")

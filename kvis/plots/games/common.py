@@ -6,7 +6,9 @@ from functools import cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.games import BOTTOM, SIDE, Game, GameData
+from kvis.data.gamedata import GameData
+from kvis.data.games import Game
+from kvis.data.games.game import BOTTOM, SIDE
 from kvis.models.contracts import Problem
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings

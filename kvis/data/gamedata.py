@@ -1,0 +1,46 @@
+"""A game in the place of a data set."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data.dataset import Dataset
+from kvis.data.games import GAMES, Game
+
+
+@dataclass(frozen=True, eq=False)
+class GameData(Dataset):
+    """It has no rows, as the network learns by playing. Features are pixels; classes, actions."""
+
+    kind = "games"
+    contents = "a game"
+    has_rows = has_coordinates = False
+    default_model = "dqn"
+    exports = ("script",)
+    export_advice = "The network can be exported as .onnx, and its training as .py."
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        if name not in GAMES:
+            raise KvisError(f"There is no game {name!r}; there are {', '.join(GAMES)}.")
+        game, none = GAMES[name], np.empty(0)
+        pixels = [f"pixel {n}" for n in range(1, prod(game.shape()) + 1)]
+        return cls.of(none, none, game.actions, pixels, source=name, equal_axes=False)
+
+    @property
+    def game(self) -> type[Game]:
+        return GAMES[self.source]
+
+    def obstacle(self, held_out: Array) -> str:
+        return ""
+
+    def as_input_for(self, training: Dataset) -> Steps[Self]:
+        raise KvisError(f"{self.source} is a game, which has no rows to label.")
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {"game": self.game.name}, {}
