@@ -40,8 +40,8 @@ def frame(box: Box, projector: Projector) -> Frame:
         if index < 2 and len(found) > 1:
             grid[index] = 2 * shares[0] - 1, 2 * (shares[1] - shares[0])
         spots = projector.project(edge[0] + shares[:, None] * (edge[1] - edge[0]))[:, :2]
-        dashes = spots[:, None] + np.outer((np.nan, 0, 3), outwards)
-        lines.append(Line(np.vstack([ends, *dashes]), "muted", opacity=0.8))
+        dashes = spots[:, None] + np.outer((0, 3, 0), outwards)  # one line draws fastest
+        lines.append(Line(np.vstack([ends[0], *dashes, ends[1]]), "muted", opacity=0.7))
         reach = 0.0
         for spot, (_, text) in zip(spots, found, strict=True):
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2

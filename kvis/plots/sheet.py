@@ -29,7 +29,7 @@ class Sheet:
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
-        side = _CELLS * (2 if context.is_draft else 5) + 1
+        side = _CELLS * (2 if context.is_draft else 4) + 1
         shape = (1, _NODES_ON_A_LINE) if len(context.data.features) == 1 else (side, side)
         return cls(context.plane, context.around_data(0.03), shape, context.viewpoint.net)
 

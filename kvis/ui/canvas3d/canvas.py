@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication, QImage, QOffscreenSurface, QOpenGLContext, QPainter
+from PySide6.QtGui import QGuiApplication, QImage, QOffscreenSurface, QOpenGLContext
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 from vispy import app, gloo
 
@@ -23,6 +24,8 @@ from kvis.ui.canvas3d.visual import Visual
 from kvis.ui.views import painting
 
 _TRIANGLES = np.array([0, 1, 2, 0, 2, 3])  # of a quad's corners
+_RGBA = QImage.Format.Format_RGBA8888_Premultiplied
+_COARSE = 33  # nodes each way of a mesh that is in motion
 
 
 @cache
@@ -40,9 +43,10 @@ def has_opengl() -> bool:
 class SceneCanvas:
     def __init__(self, parent: QWidget, on_draw: Callable[[], None]) -> None:
         self._canvas = app.Canvas(app="pyside6", autoswap=False, dpi=96)
-        self._canvas.events.draw.connect(lambda event: on_draw())
-        self._canvas.events.draw.ignore_callback_errors = False
-        self.widget: QWidget = self._canvas.native
+        self._on_draw = on_draw
+        self.widget: QOpenGLWidget = self._canvas.native
+        # vispy's own goes over every pixel again to make it opaque, which ours are already.
+        self.widget.paintGL = self._paint  # type: ignore[method-assign]
         # Without a window of its own, Qt composes every repaint of any widget through OpenGL.
         self.widget.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
         self.widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -59,11 +63,16 @@ class SceneCanvas:
         self._copy = Visual(shaders.COPY, "triangle_fan")
         self._copy.upload(place=FLOOR)
         self._field, self._image = (gloo.Texture2D((1, 1, 4), interpolation="linear") for _ in "12")
-        self._atlas, self._sprites = gloo.Texture2D((1, 1, 4)), ()
+        self._atlas, self._sprites = gloo.Texture2D((1, 1, 4)), np.empty(0)
         self._doubled = gloo.FrameBuffer(self._image, gloo.RenderBuffer((1, 1), "depth"))
         self._floor.set(field=self._field)
         self._markers.set(field=self._field, atlas=self._atlas)
         self._copy.set(image=self._image)
+
+    def _paint(self) -> None:
+        self._canvas.set_current()
+        self._on_draw()
+        self._canvas.context.flush_commands()
 
     def cover(self, view: QWidget) -> None:
         """Qt does not move the canvas's window when an ancestor without one moves."""
@@ -93,18 +102,17 @@ class SceneCanvas:
 
     def _upload_mesh(self, mesh: Mesh) -> None:
         stops, rows, columns, _ = mesh.places.shape
-        firsts = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
-        quads = firsts + np.array([0, 1, columns + 1, columns])
         places = mesh.places.astype(np.float32)
         vectors = np.array([places, *np.gradient(places, axis=(1, 2))]).reshape(3, stops, -1, 3)
+        levels = [_grid_triangles(rows, columns, most) for most in (_COARSE, rows + columns)]
         if np.isnan(places).any():
-            quads = quads[~np.isnan(vectors[0][:, quads]).any(axis=(0, 2, 3))]
+            holes = np.isnan(vectors[0]).any(axis=(0, 2))
+            levels = [corners[~holes[corners].any(axis=1)] for corners in levels]
             vectors = np.nan_to_num(vectors)
-        colours = np.insert(mesh.colours.reshape(-1, 3), 3, mesh.opacity, axis=1)
         place, across, along = vectors
-        self._mesh.upload(
-            quads[:, _TRIANGLES], place=place, across=across, along=along, colour=colours
-        )
+        colour = mesh.colours.reshape(-1, 3)
+        self._mesh.upload(*levels, place=place, across=across, along=along, colour=colour)
+        self._mesh.set(opacity=mesh.opacity)
 
     def _upload_strokes(self, strokes: Strokes) -> None:
         """Each is a quad, which the shader widens on the screen."""
@@ -121,26 +129,19 @@ class SceneCanvas:
         )
 
     def _upload_markers(self, geometry: SceneGeometry) -> None:
-        points, theme, ratio = geometry.points, self._theme, self._ratio
+        points = geometry.points
         kinds, kind_of = np.unique(styles(points), return_inverse=True)
-        radius, across = points.radius * MARKER_SCALE, math.isqrt(len(kinds)) + 1
-        cells = np.column_stack(np.divmod(np.arange(len(kinds)), across))
-        sprites: Any = kinds.tolist(), radius, theme, ratio
-        if sprites != self._sprites:
-            self._sprites, side = sprites, painting.sprite_side(radius, ratio)
-            atlas = QImage(
-                across * side, across * side, QImage.Format.Format_RGBA8888_Premultiplied
-            )
-            atlas.fill(0)
-            with QPainter(atlas) as painter:
-                for style, (x, y) in zip(kinds.tolist(), (cells * side).tolist(), strict=True):
-                    painter.drawImage(x, y, painting.sprite(style, radius, theme, ratio))
-            self._atlas.set_data(np.array(atlas.constBits()).reshape(atlas.height(), -1, 4))
-            self._markers.set(atlas_size=(side, across))
+        atlas, cells = _atlas(
+            tuple(kinds.tolist()), points.radius * MARKER_SCALE, self._theme, self._ratio
+        )
+        if atlas is not self._sprites:
+            self._sprites = atlas
+            self._atlas.set_data(atlas)
         order = np.argsort(~points.faint, kind="stable")
         sprite = np.column_stack([cells[kind_of], points.faint])
         self._markers.upload(place=geometry.places[:, order], sprite=sprite[order])
-        self._markers.set(plane_opacity=geometry.plane_colour[3] * bool(len(geometry.plane)))
+        veil = geometry.plane_colour[3] * bool(len(geometry.plane))
+        self._markers.set(atlas_side=len(atlas), plane_opacity=veil)
 
     def clear(self, theme: Theme) -> None:
         self._canvas.context.clear(color=(*rgb(theme.paper), 1), depth=True)
@@ -165,17 +166,17 @@ class SceneCanvas:
             if self._doubled.shape != (2 * height, 2 * width):
                 self._doubled.resize((2 * height, 2 * width))
             with self._doubled:
-                self._draw_surfaces(box, uniforms | {"screen": 2 * screen})
+                self._draw_surfaces(box, 1, uniforms | {"screen": 2 * screen})
             gl.set_viewport(0, 0, width, height)
             gl.set_state(depth_test=False)
             self._copy.draw(box)
         else:
-            self._draw_surfaces(box, uniforms | {"screen": screen})
+            self._draw_surfaces(box, int(smooth), uniforms | {"screen": screen})
         gl.clear(color=False, depth=True)  # markers hide one another, and nothing else hides them
         gl.set_state(depth_test=True)
         self._markers.draw(box, screen=screen, **uniforms)
 
-    def _draw_surfaces(self, box: Box, uniforms: dict[str, Any]) -> None:
+    def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
         gl, mesh, (width, height, ratio) = (
             self._canvas.context,
             self._geometry.mesh,
@@ -190,13 +191,40 @@ class SceneCanvas:
         self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
         gl.set_state(depth_test=is_solid)
         if mesh:
-            self._mesh.draw(box, side=0 if is_solid else -1, **uniforms)
+            self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
         self._plane.draw(box, **uniforms)
         if mesh and not is_solid:
-            self._mesh.draw(box, side=1)
+            self._mesh.draw(box, level, side=1)
         self._strokes.draw(box, **uniforms)
         gl.set_depth_mask(True)
+
+
+@lru_cache(maxsize=16)
+def _atlas(
+    kinds: tuple[int, ...], radius: float, theme: Theme, ratio: float
+) -> tuple[Array, Array]:
+    """The sprites of these marker styles as one RGBA image, and each one's middle and side."""
+    side, across = painting.sprite_side(radius, ratio), math.isqrt(len(kinds)) + 1
+    atlas, cells = np.zeros((across * side, across * side, 4), np.uint8), np.empty((len(kinds), 3))
+    for number, style in enumerate(kinds):
+        image = painting.sprite(style, radius, theme, ratio).convertToFormat(_RGBA)
+        pixels = np.array(image.constBits()).reshape(side, side, 4)
+        top, left = (side * place for place in divmod(number, across))
+        atlas[top : top + side, left : left + side] = pixels
+        # Most sprites are much smaller than their cell, and software OpenGL pays for each pixel.
+        reach = np.abs(np.argwhere(pixels[..., 3] > 8) - side // 2).max()
+        cells[number] = left + side / 2, top + side / 2, 2 * reach + 1
+    return atlas, cells
+
+
+@lru_cache(maxsize=8)
+def _grid_triangles(rows: int, columns: int, most: int) -> Array:
+    """Two for each cell of a grid, through at most this many of its nodes each way."""
+    down, across = (np.linspace(0, n - 1, min(n, most)).round() for n in (rows, columns))
+    nodes = (down[:, None] * columns + across).astype(np.uint32)
+    quads = np.dstack([nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]])
+    return quads.reshape(-1, 4)[:, _TRIANGLES]
 
 
 def _projection(projector: Projector, size: Array) -> Array:

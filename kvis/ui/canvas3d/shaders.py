@@ -47,7 +47,8 @@ _MESH = f"""
 attribute vec3 place0; attribute vec3 place1;
 attribute vec3 across0; attribute vec3 across1;  // the tangents
 attribute vec3 along0; attribute vec3 along1;
-attribute vec4 colour;
+attribute vec3 colour;
+uniform float opacity;
 uniform mat3 camera;
 uniform float side;  // 1 or -1 draws only that side of the plane; 0 draws all
 varying vec4 v_colour;
@@ -56,11 +57,11 @@ void main() {{
     vec3 normal = camera * cross(blend(across0, across1), blend(along0, along1));
     normal /= max(length(normal), 1e-12);
     float light = abs(dot(normal, vec3{tuple(LIGHT.tolist())}));
-    vec3 lit = pow(colour.rgb, vec3(1.9 - 1.05 * light)) * (0.84 + 0.16 * light);
+    vec3 lit = pow(colour, vec3(1.9 - 1.05 * light)) * (0.84 + 0.16 * light);
     lit += 0.22 * pow(light, 24.0) * (1.0 - lit);
     float nearness = clamp((camera * place).z, -1.0, 1.0);
     float thickness = (1.0 + 0.45 * nearness) / (0.22 + 0.78 * abs(normal.z));
-    v_colour = vec4(lit, 1.0) * (1.0 - pow(1.0 - colour.a, thickness));
+    v_colour = vec4(lit, 1.0) * (1.0 - pow(1.0 - opacity, thickness));
     gl_Position = project(place);
     // OpenGL clips where z < -w. A translucent mesh needs no depth, so that cuts it at the plane.
     if (side != 0.0) gl_Position.z = 0.1 * side * height(place) - gl_Position.w;
@@ -100,8 +101,8 @@ void main() { gl_FragColor = v_colour * clamp(v_edge.y - abs(v_edge.x), 0.0, 1.0
 
 _MARKERS = """
 attribute vec3 place0; attribute vec3 place1;
-attribute vec3 sprite;  // its column and row in the atlas, and whether it lies behind the others
-uniform vec2 atlas_size;  // a sprite's side in pixels, and sprites in a row
+attribute vec4 sprite;  // its middle and side in the atlas, and whether it is behind the others
+uniform float atlas_side;
 uniform float plane_opacity;
 uniform sampler2D field;  // its alpha is the height of the solid surface, if there is one
 uniform vec4 field_map;
@@ -120,17 +121,17 @@ void main() {
     }
     float opacity = 1.0 - 0.72 * clamp((min(over, under) - 0.02) / 0.04, 0.0, 1.0);
     opacity *= 1.0 - float(is_behind) * plane_opacity * arrival;
-    v_sprite = vec4(sprite.xy, 1.0 / atlas_size.y, opacity);
+    v_sprite = vec4(sprite.xyz / atlas_side, opacity);
     vec4 seen = project(place);
     vec2 pixel = floor((0.5 + 0.5 * seen.xy / seen.w) * screen.xy) + 0.5;  // keeps it sharp
-    gl_Position = vec4(2.0 * pixel / screen.xy - 1.0, mix(seen.z / seen.w, 0.99, sprite.z), 1.0);
-    gl_PointSize = atlas_size.x;
+    gl_Position = vec4(2.0 * pixel / screen.xy - 1.0, mix(seen.z / seen.w, 0.99, sprite.w), 1.0);
+    gl_PointSize = sprite.z;
 }"""
 _MARKERS_FRAGMENT = """
 uniform sampler2D atlas;
 varying vec4 v_sprite;
 void main() {
-    vec4 colour = texture2D(atlas, (v_sprite.xy + gl_PointCoord) * v_sprite.z);
+    vec4 colour = texture2D(atlas, v_sprite.xy + (gl_PointCoord - 0.5) * v_sprite.z);
     if (colour.a < 0.1) discard;  // or its empty corners would hide the markers behind
     gl_FragColor = colour * v_sprite.w;
 }"""

@@ -14,16 +14,19 @@ class Visual:
     def __init__(self, shaders: tuple[str, str], mode: str) -> None:
         self._program, self._mode = gloo.Program(*shaders), mode
         self._buffers: dict[str, Any] = defaultdict(gloo.VertexBuffer)
-        self._indices: Any = None
+        self._indices: dict[int, Any] = defaultdict(gloo.IndexBuffer)  # for each level of detail
         self._moving: dict[str, int] = {}  # attributes that the lift moves, and their stops
         self._values: dict[str, object] = {}
         self._is_empty = True
 
-    def upload(self, indices: Array | None = None, **attributes: Array) -> None:
-        """An attribute is (vertices, size), or (stops, vertices, size) if the lift moves it."""
+    def upload(self, *levels: Array, **attributes: Array) -> None:
+        """An attribute is (vertices, size), or (stops, vertices, size) if the lift moves it.
+
+        `levels` are the indices of the vertices to draw, from the coarsest level to the finest.
+        """
         for name, values in attributes.items():
             values = np.ascontiguousarray(values, dtype=np.float32)
-            self._is_empty = not values.size or (indices is not None and not indices.size)
+            self._is_empty = not values.size or not all(map(len, levels))
             if self._is_empty:
                 return
             if values.ndim == 2:
@@ -33,9 +36,8 @@ class Visual:
                 self._moving[name] = len(values)
                 for stop, places in enumerate(values):
                     self._buffers[f"{name}{stop}"].set_data(places)
-        if indices is not None:
-            self._indices = self._indices or gloo.IndexBuffer()
-            self._indices.set_data(indices.astype(np.uint32).ravel())
+        for level, indices in enumerate(levels):
+            self._indices[level].set_data(indices.astype(np.uint32).ravel())
 
     def set(self, **values: Any) -> None:
         """Only what has changed is passed on, as each call through vispy is slow."""
@@ -44,10 +46,10 @@ class Visual:
             if name in self._program and self._values.get(name) != key:
                 self._program[name], self._values[name] = value, key
 
-    def draw(self, box: Box, **uniforms: Any) -> None:
+    def draw(self, box: Box, level: int = 0, **uniforms: Any) -> None:
         if not self._is_empty:
             for name, count in self._moving.items():
                 for end, stop in enumerate(box.stops_among(count)):
                     uniforms[f"{name}{end}"] = self._buffers[f"{name}{stop}"]
             self.set(**uniforms)
-            self._program.draw(self._mode, self._indices)
+            self._program.draw(self._mode, self._indices.get(level))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QVariantAnimation
 from PySide6.QtGui import (
+    QImage,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -51,7 +52,7 @@ class _Overlay(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._paint(painting.smooth(painter))
+            self._paint(painter)
 
 
 class SceneView(PictureView[Scene]):
@@ -68,7 +69,8 @@ class SceneView(PictureView[Scene]):
         self._easing.valueChanged.connect(self._ease)
         self._uploaded: tuple[object, SceneGeometry] | None = None  # each with what it is made of
         self._framed: tuple[object, Projector, Frame] | None = None
-        self._flat_items: list[Item] = []
+        self._labels = QImage()  # the axes and their text, which are slow to draw
+        self._notes: list[Item] = []
         self._pressed = self._last = np.zeros(2)
         self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
         self.setCursor(Qt.CursorShape.OpenHandCursor)
@@ -152,7 +154,6 @@ class SceneView(PictureView[Scene]):
         theme = self.app.theme
         with self.drawing():
             if not self.picture:
-                self._flat_items = []
                 self.canvas.clear(theme)
                 return
             scene = replace(self.picture, bounds=self._bounds)
@@ -161,17 +162,24 @@ class SceneView(PictureView[Scene]):
                 self._uploaded = source, scene_geometry(scene, theme)
                 self.canvas.upload(self._uploaded[1], theme, self.ratio)
             box = Box.of(scene, self.lifted, filling_height(scene, self.area))
-            pose = box.axes, box.half.tobytes(), self.camera, self.area
-            if not self._framed or self._framed[0] != pose:
-                projector = box.projector(self.camera, self.area)
-                self._framed = pose, projector, frame(box, projector)
-            _, projector, axes = self._framed
+            projector, axes = self._frame(box)
             is_busy = scene.is_draft or self.is_moving or self._is_easing
             self.canvas.draw(box, projector, axes.grid, smooth=not is_busy)
             seen = projector.project(box.place(self._uploaded[1].places))
             self.ids, self.pixels = scene.points.ids, seen[:, :2]
-            notes = point_notes(scene.points, seen, projector.scale)
-            self._flat_items = [*axes.lines, *notes, *axes.labels]
+            self._notes = point_notes(scene.points, seen, projector.scale)
+
+    def _frame(self, box: Box) -> tuple[Projector, Frame]:
+        """Kept for as long as the box and the camera stand still."""
+        source = box.axes, box.half.tobytes(), self.camera, self.area, self.ratio, self.app.theme
+        if not self._framed or self._framed[0] != source:
+            projector = box.projector(self.camera, self.area)
+            axes = frame(box, projector)
+            self._framed = source, projector, axes
+            self._labels = painting.canvas(*self.area, self.ratio)
+            with QPainter(self._labels) as painter:
+                draw_items(painting.smooth(painter), [*axes.lines, *axes.labels], self.app)
+        return self._framed[1:]
 
     def _paint_overlay(self, painter: QPainter) -> None:
         theme, area = self.app.theme, QRectF(0, 0, *self.area)
@@ -179,7 +187,9 @@ class SceneView(PictureView[Scene]):
             with self.drawing():
                 painter.fillRect(self.rect(), theme.paper)
         painter.scale(self.app.magnification, self.app.magnification)
-        draw_items(painter, self._flat_items, self.app)
+        if self.picture:
+            painter.drawImage(0, 0, self._labels)
+        draw_items(painting.smooth(painter), self._notes if self.picture else (), self.app)
         if self.is_dimmed:
             painter.fillRect(area, faded(theme.paper, 0.65))
         draw_rings(painter, self)
