@@ -41,7 +41,7 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     axes, plane, mesh = frame(box, projector), geometry.facing_plane(box, projector), geometry.mesh
 
     def height(places: Array) -> Array:
-        return places @ plane[:3] - plane[3] if len(geometry.plane) else _uncut(places)
+        return places @ plane[:3] - plane[3]
 
     _draw_floor(canvas, geometry, box, projector, axes.grid)
     pieces = list(_strokes(geometry, box, projector, height))

@@ -81,7 +81,7 @@ def plots_for(kind: DataKind) -> list[Plot]:
 _IMAGES, _GAMES = ("images",), ("games",)
 _BOTH, _ALL = ("points", "images"), ("points", "images", "games")
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
-_LOW, _HIGH = Camera(elevation=18), Camera(elevation=28)
+_LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
 PLOTS = (
     Plot("input", "Input space", draw_input_space),
     Plot("lift", "Feature space", _draw_lift, _LOW, takes=_ALL),

@@ -98,7 +98,7 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
     if scene.upright:
         return float(np.clip(down / across, 0.15, 1.5))
     ground = half_sizes(np.ptp(scene.bounds, axis=1), scene.equal_axes, height=0)
-    right, downwards, _ = np.abs(Camera(elevation=26 if scene.height_field else 18).axes)
+    right, downwards, _ = np.abs(Camera(elevation=26 if scene.height_field else 15).axes)
     spare = down / across * (right @ ground) - downwards @ ground
     return float(np.clip(spare / downwards[2], 0.42, 2.8))
 

@@ -38,15 +38,13 @@ def draw_feature_space(context: PlotContext) -> Scene:
     way = way_through(layers, sheet, places, bounds) if layers else []
     lifts = [lift for _, lift in way]
     if pair:
-        f = places[:, 2] * (norm or 1)
-        winners, leads = np.where(f > 0, pair[1], pair[0]), np.abs(f)
-        cuts = [sheet.cut(f, [*lifts, lambda X: projection(X) * (1, 1, 0)])]
+        winners = np.where(places[:, 2] > 0, pair[1], pair[0])
+        cuts = [sheet.cut(places[:, 2], [*lifts, lambda X: projection(X) * (1, 1, 0)])]
     else:
         winners, leads = model.decide(context.fitted.with_gaps().scores(sheet.points))
         borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
         cuts = [replace(sheet.cut(f, [*lifts, projection]), width=1.2) for f in borders]
-    nodes = [*(lift(sheet.points) for lift in lifts), places]
-    surface, wires = sheet.lifted(model, winners, leads, nodes)
+    surface, wires = sheet.lifted(winners, [*(lift(sheet.points) for lift in lifts), places])
     names = [shortened(context.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import Theme, rgb, tone_table
+from kvis.core.palette import NO_CLASS, Theme, class_colour, rgb, tone_table
 from kvis.plots.box import Box, into_cube, section
 from kvis.plots.camera import Projector
 from kvis.plots.items import Item, Polygon, circle, corners, halos, tagged, thumbnail
@@ -19,7 +19,9 @@ MARKER_SCALE = 0.85  # of their size in the plane
 STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; length 1
 GRID_OPACITY, EDGE_OPACITY = 0.16, 0.45  # of the floor's lines
-_SURFACE_OPACITY = 0.3  # of one layer that faces the eye
+_SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(NO_CLASS + 1)])
+_SURFACE_OPACITY = 0.23  # of one layer that faces the eye
+_PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
 _FURTHEST = 3  # a typed map may soar; what lies this far outside the cube is left out
 
 
@@ -69,6 +71,8 @@ class SceneGeometry:
 
     def facing_plane(self, box: Box, projector: Projector) -> Array:
         """(n, d) in the box, such that n · x − d is the distance, positive on the eye's side."""
+        if not len(self.plane):  # then one that faces the eye parts the far half from the near
+            return np.append(projector.axes[2], 0)
         plane = self.equation / np.append(box.half, 1)
         side = 1 if plane[:3] @ projector.eye >= plane[3] else -1
         return side * plane / np.linalg.norm(plane[:3])
@@ -94,7 +98,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
     lines = [(line, stops(line)) for line in (*scene.shadows, *scene.lines)]
     mesh = floor = None
     if surface := scene.surface:
-        mesh = Mesh(stops(surface), tone_table(theme, solid=True)[surface.tones], _SURFACE_OPACITY)
+        mesh = Mesh(stops(surface), _SURFACE_COLOURS[surface.labels], _SURFACE_OPACITY)
     elif scene.height_field:
         heights, tones = scene.height_field.heights, scene.height_field.field.tones
         xs, ys = scene.height_field.field.extent.grid(*heights.shape[::-1])
@@ -108,7 +112,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         mesh=mesh,
         floor=floor,
         plane=plane[:-1],
-        plane_colour=np.append(rgb(theme.muted), 0.1 if scene.height_field else 0.17),
+        plane_colour=np.append(_PLANE_COLOUR, 0.16 if scene.height_field else 0.24),
         equation=equation(0),
     )
 

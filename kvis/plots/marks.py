@@ -124,7 +124,7 @@ class Surface:
     """A translucent surface through a grid of places. It may fold over itself."""
 
     places: Array  # (rows, columns, 3), and NaN where it has a hole
-    tones: Array  # (rows, columns): indices into the palette's tone table
+    labels: Array  # (rows, columns): the class that wins there
     flat: Array  # (rows, columns, 2), as for points
     via: tuple[Array, ...] = ()
 

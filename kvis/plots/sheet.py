@@ -9,7 +9,6 @@ import numpy as np
 
 from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import NO_CLASS
-from kvis.models.contracts import Classifier
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
@@ -50,15 +49,12 @@ class Sheet:
     def points(self) -> Array:
         return self.plane.points_at(self.nodes)
 
-    def lifted(
-        self, model: Classifier, winners: Array, leads: Array, way: Sequence[Array]
-    ) -> tuple[Surface | None, list[Line]]:
+    def lifted(self, winners: Array, way: Sequence[Array]) -> tuple[Surface | None, list[Line]]:
         """The surface, and the wires of its net or else of its border.
 
         `way` has the nodes' places at each hidden layer and then at the end of the lift.
         """
         *via, places = way
-        winners = np.where(np.isnan(leads), NO_CLASS, winners)
         grid, surface = np.arange(len(places)).reshape(self.shape), None
         if self.is_line:
             order, width, opacity = grid[0], 2.0, 0.85
@@ -67,8 +63,8 @@ class Sheet:
             wires = np.vstack([grid[::step], grid.T[::step]])
             order = np.pad(wires, ((0, 0), (0, 1)), constant_values=-1).ravel()
             width, opacity = 0.9, 0.5
-            tones = regions.tinted(model, self.extent, winners, 1 + leads).tones[grid]
-            surface = Surface(places[grid], tones, self.nodes[grid], tuple(v[grid] for v in via))
+            stops = tuple(stop[grid] for stop in via)
+            surface = Surface(places[grid], winners[grid], self.nodes[grid], stops)
         drawn = np.where(order[:, None] < 0, np.nan, places[order])
         stops = tuple(stop[order] for stop in via)
         wire = Line(drawn, width=width, opacity=opacity, flat=self.nodes[order], via=stops)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.core.palette import LIGHT, TONES
+from kvis.core.palette import LIGHT
 from kvis.kernels import Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.box import Box, caption_at, filling_height
@@ -108,7 +108,7 @@ def test_the_sheet_has_the_colour_of_the_class_that_wins_there(model):
     context, scene = lifted(model)
     surface = scene.surface
     winners = context.fitted.predict(surface.flat.reshape(-1, 2))
-    assert np.array_equal(surface.tones.ravel() // TONES, winners)
+    assert np.array_equal(surface.labels.ravel(), winners)
     assert np.array_equal(surface.places[..., 2].ravel() > 0, winners == 1)
 
 

@@ -44,8 +44,8 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         support=np.isin(flat.ids, context.expansion.keys),
     )
     bounds = _bounds(places, lifted)
-    cut, winners = sheet.cut(f, [lift]), np.where(f > 0, pair[1], pair[0])
-    surface, wires = sheet.lifted(context.fitted.model, winners, np.abs(f), [places])
+    cut = sheet.cut(f, [lift])
+    surface, wires = sheet.lifted(np.where(f > 0, pair[1], pair[0]), [places])
     axes = ["", "", ""]
     for name, direction in zip(kernel.axes, into_space, strict=True):
         axes[direction.argmax()] = name

@@ -194,9 +194,9 @@ class SceneCanvas:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
         self._plane.draw(box, **uniforms)
+        self._strokes.draw(box, **uniforms)
         if mesh and not is_solid:
             self._mesh.draw(box, level, side=1)
-        self._strokes.draw(box, **uniforms)
         gl.set_depth_mask(True)
 
 

@@ -13,7 +13,7 @@ from kvis.ui.state import AppState
 from kvis.ui.widgets import action, button, column, label, row
 
 _NOTICE_TIME = 9000  # milliseconds; a fault stays until it is closed or the next edit
-_WIDEST, _CORNER = 720, 8  # pixels
+_WIDEST, _CORNER = 720, 6  # pixels
 
 
 class Banner(QFrame):
