@@ -8,7 +8,7 @@ from kvis.plots.camera import Camera
 from kvis.plots.marks import Picture, Scene
 
 CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
-_TITLE_AND_LEGEND = 56
+_TITLE_AND_LEGEND = 56  # pixels, if each takes one row
 _TIE = "\N{NO-BREAK SPACE}"
 
 

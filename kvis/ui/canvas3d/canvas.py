@@ -46,7 +46,7 @@ class SceneCanvas:
         self._on_draw = on_draw
         self.widget: QOpenGLWidget = self._canvas.native
         # vispy's own goes over every pixel again to make it opaque, which ours are already.
-        self.widget.paintGL = self._paint  # type: ignore[method-assign]
+        self.widget.paintGL = self._paint
         # Without a window of its own, Qt composes every repaint of any widget through OpenGL.
         self.widget.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
         self.widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -194,9 +194,9 @@ class SceneCanvas:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
         self._plane.draw(box, **uniforms)
-        self._strokes.draw(box, **uniforms)
-        if mesh and not is_solid:
+        if is_translucent := bool(mesh) and not is_solid:
             self._mesh.draw(box, level, side=1)
+        self._strokes.draw(box, veil=0.4 * is_translucent, **uniforms)
         gl.set_depth_mask(True)
 
 

@@ -81,6 +81,7 @@ attribute vec3 here0; attribute vec3 here1;  // this end of the stroke
 attribute vec3 there0; attribute vec3 there1;  // its other end
 attribute vec4 colour;
 attribute vec4 style;  // the width, whether it appears late, its side, and which end this is
+uniform float veil;  // how much the furthest strokes fade, as if seen through the sheet
 varying vec4 v_colour;
 varying vec2 v_edge;  // pixels from the stroke's middle, and where it has faded out
 void main() {{
@@ -91,6 +92,7 @@ void main() {{
     vec2 across = vec2(-along.y, along.x) / max(length(along), 1e-6);
     v_edge = (0.5 * style.x * screen.z + 0.5) * vec2(style.z, 1.0);
     v_colour = vec4(colour.rgb, 1.0) * colour.a * mix(1.0, arrival, style.y);
+    v_colour *= 1.0 - veil * smoothstep(0.97, 1.05, here.w);
     vec2 spot = here.xy / here.w + 2.0 * across * v_edge.x / screen.xy;
     gl_Position = vec4(spot, nearer.z / nearer.w, 1.0);
 }}"""

@@ -1,0 +1,222 @@
+"""The 3D views on the real screen: what they upload, where they are, and that exports agree."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QApplication
+from scipy.ndimage import distance_transform_edt, uniform_filter
+from vispy.gloo.glir import GlirParser
+
+from kvis.core.palette import DARK, LIGHT, class_colour, rgb
+from kvis.export.canvas import Canvas
+from kvis.export.card import draw_panel, picture_size
+from kvis.export.page import Size
+from kvis.export.panel import Panel
+from kvis.export.scene import visibility
+from kvis.plots.box import Box, filling_height
+from kvis.plots.camera import Camera
+from kvis.plots.frame import frame
+from kvis.plots.geometry import scene_geometry
+from kvis.project import read_project
+from tests.export.support import pixels_of
+
+ROOT = Path(__file__).parents[2]
+TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark in an export
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    """The name of each command that vispy passes to OpenGL. DATA and SIZE fill its memory."""
+    names, parse = [], GlirParser._parse
+
+    def record(parser, command):
+        names.append(command[0])
+        parse(parser, command)
+
+    monkeypatch.setattr(GlirParser, "_parse", record)
+    return names
+
+
+@pytest.mark.parametrize("model", ["Ctrl+1", "Ctrl+2"], ids=["svm", "network"])
+def test_turning_and_lifting_upload_nothing_but_an_edit_does(user, commands, model):
+    lift, surface = user.panes.lift, user.panes.views["surface"]
+    user.keys(model)
+    user.settle()
+    commands.clear()
+    for view in (lift, surface):
+        user.press(view, (100, 100))
+        for step in range(1, 4):
+            before = user.look(view)
+            user.move(view, (100 + 30 * step, 110))
+            assert (user.look(view) != before).any()
+        user.release(view, (190, 110))
+        view.zoom(1.2)
+    for share in (0, 0.3, 0.5, 0.8, 1):  # which passes the network's hidden layer
+        before = user.look(lift)
+        lift.set_lifted(share)
+        assert (user.look(lift) != before).any()
+    assert "DRAW" in commands
+    assert not {"DATA", "SIZE"} & {*commands}
+    user.stroke((0, 1))
+    user.settle()
+    assert "DATA" in commands
+
+
+def test_hovering_does_not_draw_the_scene_again(user, commands):
+    view = user.panes.lift
+    before = user.look(view)
+    commands.clear()
+    user.move(view, view.pixels[0])
+    assert (user.look(view) != before).any()
+    assert "DRAW" not in commands
+
+
+def exported(view, factor, folder):
+    """The view's picture as a figure, cut to the part that the view itself would show."""
+    width, height = view.area
+    picture = replace(view.picture, caption="", is_metric=False, legend=view.picture.legend[:1])
+    panel = Panel("", picture, (width, height + 56), view.camera, view.lifted)
+    assert picture_size(panel) == view.area
+    canvas = Canvas(Size(tuple(round(factor * side) for side in panel.size)), factor, LIGHT)
+    draw_panel(canvas, panel)
+    path = Path(folder, "figure.png")
+    canvas.figure.savefig(path, dpi=96)
+    return 255 * pixels_of(path)[round(32 * factor) :]
+
+
+def share_in_place(screen, figure, factor):
+    """Of the pixels of each class's markers and of the boundary, the least share that has a pixel
+    of its kind within the tolerance in the other picture."""
+    shares = []
+    for colour, near, far in (
+        (class_colour(0), 12, 40),
+        (class_colour(1), 12, 40),
+        (LIGHT.ink, 50, 110),
+    ):
+        gaps = [np.abs(image - 255 * rgb(colour)).max(axis=2) for image in (screen, figure)]
+        for here, there in gaps, gaps[::-1]:
+            assert (here < near).sum() > 100
+            distances = distance_transform_edt(there >= far)[here < near]
+            shares.append((distances <= TOLERANCE * factor).mean())
+    return min(shares)
+
+
+def assert_screen_matches_export(user, factor, folder):
+    lift, surface = user.panes.lift, user.panes.views["surface"]
+    turned = Camera(azimuth=50, elevation=35, zoom=1.2, pan=(0.05, -0.04))
+    for view, camera, lifted in (lift, None, 1), (lift, turned, 0.6), (surface, turned, 1):
+        lift.set_lifted(lifted)
+        view.set_camera(camera or view.camera)
+        user.settle()
+        screen, figure = user.look(view), exported(view, factor, folder)
+        rows, columns, _ = np.minimum(screen.shape, figure.shape) - 1
+        screen, figure = screen[:rows, :columns], figure[:rows, :columns]
+        box = Box.of(view.picture, view.lifted, filling_height(view.picture, view.area))
+        down, across = np.indices((rows, columns)) / factor
+        for label in frame(box, box.projector(view.camera, view.area)).labels:  # fonts differ
+            is_text = np.hypot(across - label.x, down - label.y) < 4 + 3.5 * len(label.text)
+            screen[is_text] = figure[is_text] = 255
+        assert share_in_place(screen, figure, factor) > 0.97
+        # Shading: blurred over five pixels, colours differ by under 1% in the mean.
+        assert np.abs(uniform_filter(screen - figure, (5 * factor, 5 * factor, 1))).mean() < 2.5
+        # The comparison can fail: it notices a shift of four pixels.
+        assert share_in_place(screen, np.roll(figure, round(4 * factor), axis=0), factor) < 0.7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
+@pytest.mark.parametrize("factor", [1, 1.5, 2])
+def test_points_boundary_and_shading_land_on_the_same_pixels_in_an_export(qapp, factor, tmp_path):
+    script = f"""
+from kvis.ui.app import application
+from tests.ui.driver import Driver
+from tests.ui.test_scenes import assert_screen_matches_export
+app, user = application(), Driver()
+try:
+    assert_screen_matches_export(user, {factor}, {str(tmp_path)!r})
+finally:
+    user.close()"""
+    environment = os.environ | {"QT_SCALE_FACTOR": str(factor)}
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, timeout=200)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_a_point_behind_the_surface_is_faint_but_never_buried(user):
+    view = user.panes.views["surface"]
+    user.panes.toggle_maximised(user.panes.panes[3])
+    view.set_camera(Camera(azimuth=140, elevation=30))
+    user.settle()
+    scene, with_points = view.picture, user.look(view)
+    box = Box.of(scene, height=filling_height(scene, view.area))
+    shares = visibility(scene_geometry(scene, LIGHT), box, box.projector(view.camera, view.area))
+    x, y = view.pixels.astype(int).T
+    gaps = np.linalg.norm(view.pixels[:, None] - view.pixels, axis=2) + 99 * np.eye(len(x))
+    is_plain = (gaps.min(axis=1) > 5) & ~scene.points.wrong
+    view.take(replace(scene, points=replace(scene.points, places=scene.points.places + 1e3)))
+    view.redraw()
+    behind = user.look(view)[y, x]
+    colours = 255 * np.array([rgb(class_colour(label)) for label in scene.points.labels])
+    expected = behind + shares[:, None] * (colours - behind)
+    assert (shares[is_plain] < 0.3).sum() > 5
+    assert (shares[is_plain] > 0.8).sum() > 5
+    assert shares.min() > 0.2
+    assert (np.abs(with_points[y, x] - expected).max(axis=1) < 12)[is_plain].mean() > 0.9
+
+
+@pytest.mark.parametrize("theme", [LIGHT, DARK], ids=["light", "dark"])
+def test_a_canvas_follows_its_pane_and_stays_under_a_banner(user, theme):
+    panes, view = user.panes, user.panes.views["surface"]
+    user.window.themes.choose(theme)
+    for change in (
+        lambda: panes.place(panes.panes[1], view),
+        lambda: user.window.sidebar.hide(),
+        lambda: panes.toggle_maximised(panes.panes[1]),
+    ):
+        change()
+        QApplication.processEvents()
+        user.settle()
+        x, y = view.pixels.astype(int).T
+        is_blue = user.look(view)[y, x] @ (-1, 0, 1) > 0
+        assert (is_blue == view.picture.points.labels).mean() > 0.9
+    user.app.warn("Trouble.")
+    panes.place(panes.panes[1], panes.views["bumps"])  # whose canvas is newer than the banner
+    user.settle()
+    seen = user.look(user.window.banners.fault)
+    assert (np.abs(seen - 255 * rgb(theme.alert_wash)).max(axis=2) < 2).mean() > 0.8
+
+
+def test_a_draft_keeps_the_axes_still_and_the_last_picture_has_its_own(user):
+    view = user.panes.views["surface"]
+    scene, before = view.picture, view.pixels
+    wider = replace(scene, bounds=scene.bounds * 1.04)
+    for picture, is_still in (replace(wider, is_draft=True), True), (wider, False):
+        view.take(picture)
+        view.redraw()
+        user.settle()
+        assert np.array_equal(view.pixels, before) == is_still
+    box = Box.of(wider, height=filling_height(wider, view.area))
+    places = box.place(scene_geometry(wider, LIGHT).places)
+    assert view.pixels == pytest.approx(
+        box.projector(view.camera, view.area).project(places)[:, :2]
+    )
+
+
+def test_the_net_is_an_option_that_the_project_keeps(user, tmp_path):
+    view = user.panes.lift
+    plain = user.look(view)
+    assert not view.net.isChecked()
+    view.net.trigger()
+    user.settle()
+    assert (np.abs(user.look(view) - plain).max(axis=2) > 10).mean() > 0.02
+    user.keys("Ctrl+S")
+    user.choose_file(tmp_path / "net.kvis")
+    user.settle()
+    assert read_project(tmp_path / "net.kvis").layout.viewpoint.net
+    view.net.trigger()
+    user.settle()
+    assert (np.abs(user.look(view) - plain).max(axis=2) > 10).mean() < 0.001
