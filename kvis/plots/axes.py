@@ -1,6 +1,7 @@
 """The input space and the charts as `Axes`, with their ticks, grid and names."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -70,30 +71,32 @@ def bars(values: Array, paints: Iterable[Paint], opacity: float = 1.0) -> Iterat
         yield Polygon(np.column_stack([xs, np.r_[0, np.repeat(part, 2), 0]]), paint, opacity)
 
 
-def map_markers(picture: Map, graph: Graph) -> Markers:
-    """The points that are in sight, in the order that they are drawn."""
-    points = picture.points
-    seen = in_drawing_order(points, graph.holds(graph.to_pixels(points.places), slack=6))
-    return Markers(points.places[seen], styles(points)[seen], points.radius, points.ids[seen])
+@lru_cache(maxsize=4)
+def _map_axes(graph: Graph, names: tuple[str, ...]) -> tuple[dict[str, Ticks], Line, list[Item]]:
+    """The ticks, the grid, and the frame with the names. They stay the same during a drag."""
+    at = round_ticks(graph)
+    if not names[1]:  # the points lie on a line
+        del at["left"]
+    frame = Line(corners(graph.box), "rule")
+    return at, grid_lines(graph, at, 0.07), [frame, *axis_names(graph, *names)]
 
 
 def lay_out_map(picture: Map, graph: Graph, *, dimmed: bool = False) -> list[Item]:
     """`dimmed` fades what the model gives, and leaves the points as they are."""
-    at, points = round_ticks(graph), picture.points
-    if not picture.axes[1]:  # the points lie on a line
-        del at["left"]
+    (at, grid, frame), points = _map_axes(graph, picture.axes), picture.points
+    pixels = graph.to_pixels(points.places)
+    seen = in_drawing_order(points, graph.holds(pixels, slack=6))
     under = [item for overlay in picture.overlays for item in overlay(graph)]
     under += [veil(graph.box)] if dimmed else []
     if points.lit:
-        under += halos(graph.to_pixels(points.places[np.isin(points.ids, points.lit)]))
+        under += halos(pixels[np.isin(points.ids, points.lit)])
     over = [item for note in picture.notes for item in note(graph)]
     marks: list[Mark] = [picture.field] if picture.field else []
-    marks += [grid_lines(graph, at, 0.07), *picture.lines]
-    marks += [Annotations(tuple(under))] if under else []
-    marks += [map_markers(picture, graph)]
-    marks += [Annotations(tuple(over))] if over else []
-    frame = Line(corners(graph.box), "rule")
-    return [Axes(graph, marks, at, clips=True), frame, *axis_names(graph, *picture.axes)]
+    marks += [grid, *picture.lines]
+    marks += [Annotations(under)] if under else []
+    marks += [Markers(points.places[seen], styles(points)[seen], points.radius, points.ids[seen])]
+    marks += [Annotations(over)] if over else []
+    return [Axes(graph, marks, at, clips=True), *frame]
 
 
 def lay_out_charts(picture: Charts, size: Size) -> Iterator[Item]:

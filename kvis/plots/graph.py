@@ -1,6 +1,7 @@
 """The mapping between the data's units and a picture's pixels."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,7 @@ class Graph:
     gutter: float = 48  # on the left, for the y axis's ticks and name
 
     @classmethod
+    @lru_cache(maxsize=8)
     def of_map(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
         """With equal axes, the extent grows to the rectangle's shape."""
         left = 48 if equal_axes else 64

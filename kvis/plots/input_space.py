@@ -62,7 +62,9 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
     ids = data.ids[rows]
     support = wrong = nothing = np.zeros(len(rows), dtype=bool)
     lit = known.lit if known else ()
-    if known:
+    if known and np.array_equal(ids, known.ids):  # as during a drag
+        support, wrong = known.support, known.wrong
+    elif known:
         support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
     places = plane.flatten(data.X[rows])
     return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing, lit=lit)

@@ -5,6 +5,7 @@ Positions are in pixels from the top left, except for the marks inside an `Axes`
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,18 @@ class Heatmap:
 
     def colours(self, theme: Theme) -> Array:
         """RGB bytes."""
-        paper, values = 255 * rgb(theme.paper), np.nan_to_num(self.values)[..., None]
-        ends = 255 * np.array([rgb(theme.colour(paint)) for paint in self.paints]) - paper
-        tints = np.abs(values).clip(max=1) * np.where(values < 0, ends[0], ends[1:, None])
-        return np.round(paper + tints).astype(np.uint8)
+        ramps = _ramps(self.paints, theme)
+        steps = (255 * np.nan_to_num(self.values).clip(-1, 1) + 255.5).astype(int)
+        return ramps.reshape(-1, 3).take(steps + 511 * np.arange(len(ramps))[:, None], axis=0)
+
+
+@lru_cache(maxsize=64)
+def _ramps(paints: tuple[Paint, ...], theme: Theme) -> Array:
+    """The colours of the values from −1 to 1, for each positive paint: (paints, 511, 3) bytes."""
+    paper, values = rgb(theme.paper), np.linspace(-1, 1, 511)[:, None]
+    ends = np.array([rgb(theme.colour(paint)) for paint in paints]) - paper
+    tints = np.abs(values) * np.where(values < 0, ends[0], ends[1:, None])
+    return np.round(255 * (paper + tints)).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +136,7 @@ class Drawing(Picture):
     `lay_out` runs on the GUI thread: it is a `partial` of a plain function and plain data.
     """
 
-    lay_out: Callable[[Size], Iterable[Item]] = lambda size: ()
+    lay_out: Callable[[Size], Iterable[Item]] | None = None
     least: Size = (520, 300)
     narrow: "Drawing | None" = None  # used instead where it need not shrink as much
 
@@ -139,9 +148,8 @@ class Drawing(Picture):
         if self.narrow and room < min(1, self.narrow._room(size)):
             return self.narrow.items(size)
         factor = room if room < 1 else min(_MOST_ENLARGED, max(1.0, room / 1.25))
-        return [
-            _scaled(item, factor) for item in self.lay_out((size[0] / factor, size[1] / factor))
-        ]
+        items = self.lay_out((size[0] / factor, size[1] / factor)) if self.lay_out else ()
+        return [item if factor == 1 else _scaled(item, factor) for item in items]
 
 
 def _scaled(item: Item, by: float) -> Item:

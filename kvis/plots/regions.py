@@ -1,10 +1,10 @@
-"""From a grid of verdicts to coloured regions and the lines between them."""
+"""From a grid of predictions to coloured regions and the lines between them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from contourpy import contour_generator
+from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 
 from kvis.core.arrays import Array
 from kvis.core.palette import NO_CLASS, TONES
@@ -14,15 +14,26 @@ from kvis.plots.marks import Field, Line
 
 
 def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Field:
+    """The winning class's colour, at a strength of tanh(lead / c). Arrays are (rows, columns)."""
     # A margin lies at a lead of 1. A network's lead is the log of the odds, and runs higher.
-    strength = np.tanh(np.nan_to_num(leads).clip(min=0) / (1.3 if model.has_margins else 4.0))
+    strength = np.tanh(np.fmax(leads, 0) / (1.3 if model.has_margins else 4.0))
     return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
 
 
 def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> Array:
     """The curves where the grid's values cross the levels, parted by rows of NaN."""
-    xs, ys = extent.grid(values.shape[1], values.shape[0])
-    tracer = contour_generator(xs, ys, values, line_type="ChunkCombinedNan")
+    xs, ys = np.meshgrid(*extent.grid(*values.shape[::-1]))
+    tracer = SerialContourGenerator(  # `contour_generator` takes longer to set it up than it runs
+        xs,
+        ys,
+        values,
+        ~np.isfinite(values),
+        corner_mask=True,
+        line_type=LineType.ChunkCombinedNan,
+        fill_type=FillType.OuterOffset,
+        quad_as_tri=False,
+        z_interp=ZInterp.Linear,
+    )
     found = [tracer.lines(level)[0][0] for level in levels]
     return joined([np.asarray(places) for places in found if places is not None])
 

@@ -31,5 +31,6 @@ def drawn(context: PlotContext, name: str, draw: Callable[[Finding], Drawing]) -
 
 def _faded(picture: Drawing, size: Size) -> list[Item]:
     """Its cells can no longer be clicked."""
+    assert picture.lay_out
     items = [item for item in picture.lay_out(size) if not getattr(item, "settings", None)]
     return [*items, veil((0, 0, *size))]

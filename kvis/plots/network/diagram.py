@@ -28,7 +28,7 @@ from kvis.plots.network.layers import layers_of
 from kvis.plots.text import Label, caption, figure, fitted
 
 MOST_UNITS = 32  # of one layer; a wider one shows those with the largest outgoing weights
-_MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 260, 40, 6
+_MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 780, 40, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _lay_out(
         for column, middle in zip(columns, middles, strict=True)
     ]
     for weights, (sources, targets) in zip(links, pairwise(boxes), strict=True):
-        yield from _links(weights, sources, targets, 0.6)
+        yield from _links(weights, sources, targets, 0.6, most=_MOST_LINKS // max(2, len(links)))
     for number, (column, middle) in enumerate(zip(columns, middles, strict=True)):
         yield Label(middle, 9, column.title, 11, "muted")
         for unit, box in enumerate(boxes[number]):
@@ -130,12 +130,17 @@ def _lay_out(
 
 
 def _links(
-    weights: Array, sources: list[Box], targets: list[Box], opacity: float, largest: float = 0
+    weights: Array,
+    sources: list[Box],
+    targets: list[Box],
+    opacity: float,
+    largest: float = 0,
+    most: int = MOST_UNITS,
 ) -> Iterator[Line]:
     """The strongest, a line for each sign and thickness."""
     starts, ends = (np.array(boxes) for boxes in (sources, targets))
     starts, ends = starts[:, :2] + starts[:, 2:] * (1, 0.5), ends[:, :2] + ends[:, 2:] * (0, 0.5)
-    strongest = np.argsort(-np.abs(weights), axis=None)[:_MOST_LINKS]
+    strongest = np.argsort(-np.abs(weights), axis=None)[:most]
     to, from_ = np.unravel_index(strongest, weights.shape)
     shares = weights[to, from_] / (largest or np.abs(weights).max() or 1)
     shades = np.sign(shares) * np.ceil(np.abs(shares) * _SHADES)

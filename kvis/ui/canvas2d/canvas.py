@@ -1,24 +1,52 @@
 """The pyqtgraph widget, with a ViewBox and its AxisItems for each `Axes` of a picture."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPaintEvent, QPen, QResizeEvent, QTransform
-from PySide6.QtWidgets import QGraphicsView, QWidget
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
 
 from kvis.core.palette import Theme
-from kvis.plots.extent import Extent
-from kvis.plots.graph import Graph
-from kvis.plots.items import Annotations, Axes, Hotspot, Item
+from kvis.plots.items import Axes, Item
 from kvis.plots.text import TICK_GAP
-from kvis.ui.canvas2d.marks import ITEM_TYPES, AnnotationItem
+from kvis.ui.canvas2d.marks import ITEM_TYPES
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
+from kvis.ui.views.items import draw_items
 
 _TICK_ROOM = 400  # pixels; an AxisItem leaves out any text that does not fit its rectangle
+
+
+class TicksItem(pg.AxisItem):
+    """Only the ticks' text, which is never read as HTML. The grid is one of the marks."""
+
+    def __init__(self, side: str, parent: "AxesItem") -> None:
+        super().__init__(side, QPen(Qt.PenStyle.NoPen), linkView=parent.view_box, parent=parent)
+        self.enableAutoSIPrefix(False)
+        self.setStyle(tickLength=0, tickAlpha=0, tickTextOffset=TICK_GAP)
+        self.setStyle(hideOverlappingLabels=_TICK_ROOM)
+        self.linkedViewChanged(parent.view_box)
+        (self.setWidth if side == "left" else self.setHeight)(_TICK_ROOM)
+        self._look: object = None
+        self._ticks: object = None
+
+    def set_axes(self, axes: Axes, theme: Theme) -> None:
+        """It sets only what has changed, since each setter lays the text out again."""
+        side, (left, top, width, height) = self.orientation, axes.graph.box
+        if (look := (theme.colour(axes.tick_paint), axes.tick_size)) != self._look:
+            self._look = look
+            self.setTextPen(look[0])
+            self.setTickFont(painting.font(axes.tick_size))
+        if (ticks := axes.ticks.get(side, [])) != self._ticks:
+            self._ticks = ticks
+            self.setTicks([ticks])
+        if side == "left":
+            self.setGeometry(left - _TICK_ROOM, top, _TICK_ROOM, height)
+        else:
+            y = top - _TICK_ROOM if side == "top" else top + height
+            self.setGeometry(left, y, width, _TICK_ROOM)
 
 
 class AxesItem(pg.ItemGroup):
@@ -27,82 +55,55 @@ class AxesItem(pg.ItemGroup):
     def __init__(self) -> None:
         super().__init__()
         self.view_box = pg.ViewBox(self, enableMouse=False, enableMenu=False, defaultPadding=0)
-        self.axis_items: dict[str, pg.AxisItem] = {}  # by side
+        self.ticks_items: dict[str, TicksItem] = {}  # by side
         self.mark_items: list[Any] = []
-        self._layout: object = None
+        self._graph: object = None
 
     def set_axes(self, axes: Axes, app: AppState, ratio: float) -> None:
         graph, box = axes.graph, self.view_box
-        if (layout := (graph, axes.ticks, axes.tick_size, app.theme)) != self._layout:
-            self._layout = layout
+        if graph != self._graph:
+            self._graph = graph
             box.setGeometry(*graph.box)
             box.setRange(xRange=graph.extent[:2], yRange=graph.extent[2:])
-            self._set_ticks(axes, app.theme)
         box.setFlag(box.GraphicsItemFlag.ItemClipsChildrenToShape, axes.clips)
+        for side in axes.ticks.keys() - self.ticks_items.keys():
+            self.ticks_items[side] = TicksItem(side, self)
+        for ticks_item in self.ticks_items.values():
+            ticks_item.set_axes(axes, app.theme)
         unused, self.mark_items = self.mark_items, []
         for order, mark in enumerate(axes.marks):
             kind = ITEM_TYPES[type(mark)]
-            item = next((item for item in unused if type(item) is kind), None)
-            if item is None:
-                item = kind()
-                box.addItem(item, ignoreBounds=True)
-            else:
+            if item := next((item for item in unused if type(item) is kind), None):
                 unused.remove(item)
+            else:
+                box.addItem(item := kind(), ignoreBounds=True)
             item.setZValue(order)
-            item.set_mark(mark, graph, app, ratio)
+            if getattr(item, "source", None) != (source := (mark, graph, app.theme, ratio)):
+                item.source = source
+                item.set_mark(mark, graph, app, ratio)
             self.mark_items.append(item)
         for item in unused:
             box.removeItem(item)
-
-    def _set_ticks(self, axes: Axes, theme: Theme) -> None:
-        left, top, width, height = axes.graph.box
-        boxes = {
-            "left": (left - _TICK_ROOM, top, _TICK_ROOM, height),
-            "bottom": (left, top + height, width, _TICK_ROOM),
-            "top": (left, top - _TICK_ROOM, width, _TICK_ROOM),
-        }
-        for side in axes.ticks.keys() - self.axis_items.keys():
-            axis = pg.AxisItem(side, QPen(Qt.PenStyle.NoPen), linkView=self.view_box, parent=self)
-            axis.enableAutoSIPrefix(False)
-            axis.linkedViewChanged(self.view_box)
-            axis.setStyle(
-                tickLength=0, tickAlpha=0, tickTextOffset=TICK_GAP, hideOverlappingLabels=_TICK_ROOM
-            )
-            (axis.setWidth if side == "left" else axis.setHeight)(_TICK_ROOM)
-            self.axis_items[side] = axis
-        for side, axis in self.axis_items.items():
-            axis.setTicks([axes.ticks.get(side, ())])
-            axis.setTextPen(theme.colour(axes.tick_paint))
-            axis.setStyle(tickFont=painting.font(axes.tick_size))
-            axis.setGeometry(*boxes[side])
 
 
 class Canvas(pg.GraphicsView):
     """The scene's units are the picture's pixels. Mouse and keys go to the parent."""
 
-    def __init__(self, parent: QWidget, paint: Callable[[Callable[[], None]], None]) -> None:
-        """`paint` handles each paint event. It is given the function that paints the scene."""
+    def __init__(self, parent: QWidget, paint: Callable[[QPainter], None]) -> None:
+        """`paint` handles each paint event, and calls `draw` when the picture has changed."""
         super().__init__(parent, useOpenGL=False, background=None)
         self._paint = paint
         self.axes_items: list[AxesItem] = []
-        self._annotations = AnnotationItem()
-        self._annotations.setZValue(1)
-        self.addItem(self._annotations)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
-        self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
-        # Items change at the start of a paint, which must not ask for another.
-        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        # It is repainted with its parent, and not whenever an item changes.
         self.viewport().setAutoFillBackground(False)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
 
-    def set_items(self, items: Sequence[Item], app: AppState) -> None:
-        times = app.magnification
-        area = Graph(0, 0, self.width() / times, self.height() / times, Extent(0, 1, 0, 1))
-        self.setSceneRect(*area.box)
-        self.setTransform(QTransform.fromScale(times, times))
-        ratio = self.devicePixelRatioF() * times
+    def draw(self, items: Sequence[Item], app: AppState) -> QImage:
+        """The `Axes` by pyqtgraph, and then the text and diagrams over them."""
+        times, ratio = app.magnification, self.devicePixelRatioF()
         all_axes = [item for item in items if isinstance(item, Axes)]
         while len(self.axes_items) > len(all_axes):
             self.removeItem(self.axes_items.pop())
@@ -110,14 +111,16 @@ class Canvas(pg.GraphicsView):
             self.axes_items.append(AxesItem())
             self.addItem(self.axes_items[-1])
         for axes_item, axes in zip(self.axes_items, all_axes, strict=True):
-            axes_item.set_axes(axes, app, ratio)
-        others = tuple(item for item in items if not isinstance(item, Axes | Hotspot))
-        self._annotations.set_mark(Annotations(others), area, app, ratio)
+            axes_item.set_axes(axes, app, ratio * times)
+        frame = painting.canvas(self.width(), self.height(), ratio, app.theme.paper)
+        area = QRectF(0, 0, self.width() / times, self.height() / times)
+        with QPainter(frame) as painter:
+            painting.smooth(painter).scale(times, times)
+            self.scene().prepareForPaint()
+            self.scene().render(painter, area, area)
+            draw_items(painter, items, app)
+        return frame
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self._paint(partial(super().paintEvent, event))
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        """Unlike pyqtgraph's, it keeps the transform, which holds the magnification."""
-        if event:
-            QGraphicsView.resizeEvent(self, event)
+        with QPainter(self.viewport()) as painter:
+            self._paint(painter)

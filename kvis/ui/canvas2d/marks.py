@@ -4,7 +4,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPen, QTransform
+from PySide6.QtGui import QImage, QPainter, QPen, QTransform
 
 from kvis.plots.graph import Graph
 from kvis.plots.items import Annotations, Heatmap, Markers, Polygon
@@ -15,7 +15,6 @@ from kvis.ui.views import painting
 from kvis.ui.views.items import draw_items
 
 _MOST_JOINED = 3000  # vertices; Qt takes more than linear time to stroke one long path
-_MOST_UNCACHED = 30  # items; more are quicker to copy from a pixmap than to paint again
 
 
 class MarkItem:
@@ -47,7 +46,7 @@ class CurveItem(MarkItem, pg.PlotCurveItem):
         pen.setCosmetic(True)
         pen.setWidthF(mark.width * ratio)
         is_long = len(mark.places) > _MOST_JOINED and not mark.dashed
-        self.setSegmentedLineMode("on" if is_long else "off")
+        self.opts["segmentedLineMode"] = "on" if is_long else "off"
         self.setData(*graph.clamped(mark.places).T, pen=pen, fillLevel=None, connect="finite")
 
 
@@ -61,8 +60,11 @@ class ImageItem(pg.ImageItem):
         self._smooth = isinstance(mark, Field) or mark.smooth or len(colours) > graph.height * ratio
         self.setImage(colours, autoLevels=False)
         self.setRect(*mark.box)
+        self.render()
+        self.qimage.convertTo(QImage.Format.Format_RGB32)  # which Qt scales fastest
 
     def paint(self, painter: QPainter, *options: Any) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self._smooth)
         super().paint(painter, *options)
 
@@ -82,19 +84,14 @@ class ScatterItem(MarkItem, pg.GraphicsObject):
 
 
 class AnnotationItem(MarkItem, pg.GraphicsObject):
-    """Text, formulas and diagrams, which QPainter draws in the picture's pixels."""
+    """Arrows, discs and text among the marks, which QPainter draws in the picture's pixels."""
 
     def set_mark(self, mark: Annotations, graph: Graph, app: AppState, ratio: float) -> None:
         self.set_bounds(QRectF(*graph.box))
-        if self.parentItem():  # a ViewBox, whose scale is the data's
-            times = app.magnification
-            self.setFlag(self.GraphicsItemFlag.ItemIgnoresTransformations)
-            self.setPos(graph.extent.left, graph.extent.top)
-            self.setTransform(QTransform.fromScale(times, times).translate(-graph.left, -graph.top))
-        self._items, self._app = mark.items, app
-        modes, is_costly = self.CacheMode, len(mark.items) > _MOST_UNCACHED
-        self.setCacheMode(modes.DeviceCoordinateCache if is_costly else modes.NoCache)
-        self.update()
+        self._items, self._app, times = mark.items, app, app.magnification
+        self.setFlag(self.GraphicsItemFlag.ItemIgnoresTransformations)  # the ViewBox's scale
+        self.setPos(graph.extent.left, graph.extent.top)
+        self.setTransform(QTransform.fromScale(times, times).translate(-graph.left, -graph.top))
 
     def paint(self, painter: QPainter, *options: Any) -> None:
         draw_items(painting.smooth(painter), self._items, self._app)

@@ -1,62 +1,71 @@
-"""A view whose picture is drawn on a pyqtgraph canvas."""
-
-from collections.abc import Callable
+"""The base of the 2D views: a pyqtgraph canvas, with what follows the mouse drawn over it."""
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QGridLayout
 
 from kvis.plots import Plot
-from kvis.plots.items import Axes, Item, Markers
+from kvis.plots.items import Axes, Item, Markers, veil
 from kvis.ui.canvas2d.canvas import Canvas
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.views.base import Shown
-from kvis.ui.views.painted import PaintedView
-from kvis.ui.widgets import column
+from kvis.ui.views.base import PictureView, Shown
+from kvis.ui.views.items import draw_rings
 
 
-class CanvasView(PaintedView[Shown]):
+class CanvasView(PictureView[Shown]):
+    """The canvas's last frame is kept, so that hovering repaints only what lies over it."""
+
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.canvas: Canvas | None = None
-        self._laid_out_for: object = None  # the size and pixel ratio of the items on the canvas
+        self._frame: QImage | None = None
+        self._frame_size: object = None
+        self.stack = QGridLayout(self)  # of one cell, with the canvas at the bottom
+        self.stack.setContentsMargins(0, 0, 0, 0)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def lay_out(self) -> list[Item]:
         """The picture's items, for the size that the view has now."""
-        raise NotImplementedError
+        return []
+
+    def veiled(self, items: list[Item]) -> list[Item]:
+        return [*items, veil((0, 0, *self.area))] if self.is_dimmed else items
+
+    def draw_over(self, painter: QPainter) -> None:
+        """What follows the mouse."""
+
+    def draw_hint(self, painter: QPainter) -> None:
+        centre = Qt.AlignmentFlag.AlignCenter
+        painting.draw_note(painter, self.hint, QRectF(0, 0, *self.area), centre, self.app.theme)
 
     def setVisible(self, visible: bool) -> None:
         """Most views are never shown, and get no canvas."""
         if visible and not self.canvas:
             self.canvas = Canvas(self, self._paint)
-            self.setLayout(column(self.canvas))
+            self.stack.addWidget(self.canvas, 0, 0)
+            self.canvas.lower()
         super().setVisible(visible)
 
     def redraw(self) -> None:
-        self._laid_out_for = None
+        self._frame = None
         super().redraw()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        """The canvas is transparent, so Qt paints it next."""
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), self.app.theme.paper)
-
-    def _paint(self, paint_scene: Callable[[], None]) -> None:
+    def _paint(self, painter: QPainter) -> None:
         assert self.canvas
-        if self._laid_out_for == (self.area, self.ratio):
-            paint_scene()
-        else:
-            self._laid_out_for = self.area, self.ratio
+        if self._frame is None or self._frame_size != (self.area, self.ratio):
             with self.drawing():
                 items = self.lay_out()
                 self._find_points(items)
-                self.canvas.set_items(items, self.app)
-                paint_scene()
-        with QPainter(self.canvas.viewport()) as painter:
-            painting.smooth(painter).scale(self.app.magnification, self.app.magnification)
-            self.draw_overlays(painter)
+                self._frame = self.canvas.draw(items, self.app)
+                self._frame_size = self.area, self.ratio
+        painter.drawImage(0, 0, self._frame)
+        painting.smooth(painter).scale(self.app.magnification, self.app.magnification)
+        draw_rings(painter, self)
+        if self.hint:
+            self.draw_hint(painter)
+        self.draw_over(painter)
 
     def _find_points(self, items: list[Item]) -> None:
         found = [(item.ids, item.places) for item in items if isinstance(item, Markers)]

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QToolTip
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.flat import items_of
-from kvis.plots.items import Hotspot, Item, corners, veil
+from kvis.plots.items import Hotspot, Item, corners
 from kvis.plots.marks import Line, Picture
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
@@ -43,7 +43,7 @@ class FlatView(CanvasView[Picture]):
     def lay_out(self) -> list[Item]:
         items = items_of(self.picture, self.area) if self.picture else []
         self.spots = [item for item in items if isinstance(item, Hotspot)]
-        return [*items, veil((0, 0, *self.area))] if self.is_dimmed else items
+        return self.veiled(items)
 
     def draw_over(self, painter: QPainter) -> None:
         if spot := self.spot:

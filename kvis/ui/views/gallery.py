@@ -8,19 +8,19 @@ from PySide6.QtWidgets import QScrollBar, QToolTip
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.images.gallery import SORTINGS, Gallery
+from kvis.plots.items import Item
+from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import arrow
-from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import STRETCH, Picker, action, button, holding, row, tip
 
 _Held = Qt.KeyboardModifier
 _ROOM_FOR_BUTTONS = 380
 
 
-class GalleryView(PaintedView[Gallery]):
+class GalleryView(CanvasView[Gallery]):
     shows_model = False
 
     def __init__(self, app: AppState, plot: Plot) -> None:
@@ -68,9 +68,10 @@ class GalleryView(PaintedView[Gallery]):
         boxes = self.picture.boxes(self.room, self.bar.value()) if self.picture else ()
         return {place: QRectF(*box) for place, box in boxes}
 
-    def draw(self, painter: QPainter) -> None:
-        if self.picture:
-            draw_items(painter, self.picture.items(self.room, self.bar.value()), self.app)
+    def lay_out(self) -> list[Item]:
+        return self.veiled(
+            [*self.picture.items(self.room, self.bar.value())] if self.picture else []
+        )
 
     def draw_over(self, painter: QPainter) -> None:
         app, cells = self.app, self.cells()

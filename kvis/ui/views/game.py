@@ -15,10 +15,10 @@ from kvis.plots.games.network_play import MOVES_PER_SECOND, NetworkPlay, watched
 from kvis.plots.games.user_play import UserPlay
 from kvis.plots.items import Drawing
 from kvis.plots.turns import Match, Turn
+from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
 from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import PaintedView
 from kvis.ui.widgets import action
 
 Shown = TypeVar("Shown", bound=Drawing)
@@ -29,8 +29,8 @@ _LEFT, _STAY, _RIGHT = range(3)
 _ACTIONS: dict[int, int] = {Qt.Key.Key_Left: _LEFT, Qt.Key.Key_Right: _RIGHT}
 
 
-class _LiveView(PaintedView[Shown]):
-    """The board lies over the layer, so a move leaves the view up to date."""
+class _LiveView(CanvasView[Shown]):
+    """The board lies over the canvas's frame, so a move leaves the view up to date."""
 
     def __init__(self, app: AppState, plot: Plot, pace: int) -> None:
         super().__init__(app, plot)
@@ -52,13 +52,9 @@ class _LiveView(PaintedView[Shown]):
     def now(self) -> Drawing | None:
         raise NotImplementedError
 
-    def draw(self, painter: QPainter) -> None:
-        pass
-
     def draw_over(self, painter: QPainter) -> None:
         if drawing := self.now:
-            draw_items(painter, drawing.items(self.area), self.app)
-            self.dim_if_stale(painter)
+            draw_items(painter, self.veiled(drawing.items(self.area)), self.app)
 
     def _is_playing(self, game: type[Game]) -> bool:
         return self.match is not None and type(self.match.game) is game

@@ -1,8 +1,10 @@
 """Draws the items that are in pixels with QPainter. `Axes` are drawn by the canvas."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from PySide6.QtCore import QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from kvis.core.arrays import Array
@@ -12,6 +14,9 @@ from kvis.plots.text import Label
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
+from kvis.ui.views.base import PictureView
+
+_MOST_RINGS = 1500
 
 
 def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
@@ -19,10 +24,9 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
     for item in items:
         match item:
             case Line():
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painting.draw_lines(painter, [item], theme)
+                painting.draw_line(painter, item, theme)
             case Label():
-                painting.draw_labels(painter, [item], theme)
+                painting.draw_label(painter, item, theme)
             case Polygon():
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(faded(theme.colour(item.paint), item.opacity))
@@ -36,6 +40,21 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
                 _draw_image(painter, item.box, item.colours, smooth=False)
             case Maths():
                 _draw_maths(painter, item, app)
+
+
+def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
+    """Round the selected points, and the one under the cursor."""
+    accent = view.app.theme.accent
+    if view.app.experiment.kind == "images":  # which are framed instead
+        return
+    selected = view.pixels[np.isin(view.ids, view.app.selection)]
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
+    for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
+        painter.drawEllipse(QPointF(x, y), 7, 7)
+    painter.setPen(painting.pen(accent, 2.4))
+    for x, y in view.pixels[view.ids == view.app.hovered].tolist():
+        painter.drawEllipse(QPointF(x, y), 10, 10)
 
 
 def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> None:

@@ -137,9 +137,9 @@ class MapView(CanvasView[Map]):
             picture = Map(extent=graph.extent, axes=plane.axes, equal_axes=True, points=points)
         return lay_out_map(picture, graph, dimmed=self.is_dimmed)
 
-    def draw_hint(self, painter: QPainter, hint: str) -> None:
+    def draw_hint(self, painter: QPainter) -> None:
         place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
-        painting.draw_note(painter, hint, QRectF(*self.graph.box), place, self.app.theme)
+        painting.draw_note(painter, self.hint, QRectF(*self.graph.box), place, self.app.theme)
 
     def draw_over(self, painter: QPainter) -> None:
         graph, theme, pen = self.graph, self.app.theme, self.app.pen

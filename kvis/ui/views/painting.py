@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap, QPolygonF
 from shiboken6 import VoidPtr, wrapInstance
 
@@ -17,13 +18,12 @@ from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.style import faded
 
-_PIECE = 24  # Qt's stroker takes more than linear time in a line's length
 _ATLAS_COLUMNS = 32
 _Align = Qt.AlignmentFlag
 _ALIGNMENTS = {
-    "left": (0, _Align.AlignLeft),
-    "center": (-1500, _Align.AlignHCenter),
-    "right": (-3000, _Align.AlignRight),
+    "left": (0, _Align.AlignLeft | _Align.AlignVCenter),
+    "center": (-1500, _Align.AlignCenter),
+    "right": (-3000, _Align.AlignRight | _Align.AlignVCenter),
 }
 
 
@@ -66,16 +66,15 @@ def line_pen(line: Line, theme: Theme) -> QPen:
     return made
 
 
-def draw_lines(painter: QPainter, lines: Iterable[Line], theme: Theme) -> None:
-    for line in lines:
-        painter.setPen(line_pen(line, theme))
-        in_pieces = line.opacity == 1 and not line.dashed  # or the joints would show
-        lifted = np.flatnonzero(np.isnan(line.places).any(axis=1))
-        for start, stop in zip([0, *(lifted + 1)], [*lifted, len(line.places)], strict=True):
-            run = line.places[start:stop]
-            step = _PIECE if in_pieces else max(1, len(run))
-            for first in range(0, len(run) - 1, step):
-                painter.drawPolyline(polygon(run[first : first + step + 1]))
+def draw_line(painter: QPainter, line: Line, theme: Theme) -> None:
+    painter.setPen(line_pen(line, theme))
+    gaps = np.flatnonzero(np.isnan(line.places).any(axis=1)).tolist()
+    for before, after in pairwise([-1, *gaps, len(line.places)]):
+        run = line.places[before + 1 : after]
+        if len(run) == 2:  # Qt has a much quicker way for one segment
+            painter.drawLine(QLineF(*run.ravel().tolist()))
+        else:
+            painter.drawPolyline(polygon(run))
 
 
 def font(size: float, bold: bool = False) -> QFont:
@@ -85,19 +84,18 @@ def font(size: float, bold: bool = False) -> QFont:
     return made
 
 
-def draw_labels(painter: QPainter, labels: Iterable[Label], theme: Theme) -> None:
-    for label in labels:
-        painter.save()
-        painter.setFont(font(label.size, label.bold))
-        painter.setPen(QColor(theme.colour(label.paint)))
-        painter.translate(label.x, label.y)
-        painter.rotate(-label.angle)
-        if label.room:
-            factor = min(1, label.room / (painter.fontMetrics().horizontalAdvance(label.text) or 1))
-            painter.scale(factor, factor)
-        left, flag = _ALIGNMENTS[label.align]
-        painter.drawText(QRectF(left, -30, 3000, 60), flag | _Align.AlignVCenter, label.text)
-        painter.restore()
+def draw_label(painter: QPainter, label: Label, theme: Theme) -> None:
+    painter.save()
+    painter.setFont(font(label.size, label.bold))
+    painter.setPen(QColor(theme.colour(label.paint)))
+    painter.translate(label.x, label.y)
+    painter.rotate(-label.angle)
+    if label.room:
+        factor = min(1, label.room / (painter.fontMetrics().horizontalAdvance(label.text) or 1))
+        painter.scale(factor, factor)
+    left, flags = _ALIGNMENTS[label.align]
+    painter.drawText(QRectF(left, -30, 3000, 60), flags, label.text)
+    painter.restore()
 
 
 def draw_note(

@@ -30,8 +30,7 @@ from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
-from kvis.ui.views.items import draw_items
-from kvis.ui.views.painted import draw_rings
+from kvis.ui.views.items import draw_items, draw_rings
 from kvis.ui.widgets import action
 
 NO_OPENGL = (

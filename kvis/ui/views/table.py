@@ -1,19 +1,19 @@
-"""A ledger as a table that scrolls and sorts."""
+"""A table with a row for each point, such as that of α, which scrolls and sorts."""
 
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from kvis.plots import Plot
+from kvis.plots.items import Item
 from kvis.plots.table import TablePicture
+from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.views.legend import class_icon
-from kvis.ui.views.painted import PaintedView
 from kvis.ui.views.points import Index
-from kvis.ui.widgets import column
 
 _Role, _Order = Qt.ItemDataRole, Qt.SortOrder
 _TOP = QModelIndex()
@@ -59,7 +59,7 @@ class _Rows(QAbstractTableModel):
         return None
 
 
-class TableView(PaintedView[TablePicture]):
+class TableView(CanvasView[TablePicture]):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         table = self.table = QTableView()
@@ -79,7 +79,7 @@ class TableView(PaintedView[TablePicture]):
         table.clicked.connect(self._select)
         table.activated.connect(self._select)
         self.setFocusProxy(table)
-        self.setLayout(column(table))
+        self.stack.addWidget(table, 0, 0)
         app.pointed.connect(self._follow_pointer)
         self._selection = app.selection
 
@@ -95,11 +95,12 @@ class TableView(PaintedView[TablePicture]):
         self.table.setVisible(bool(titles))
         self.table.viewport().update()
 
-    def draw(self, painter: QPainter) -> None:
+    def lay_out(self) -> list[Item]:
         table, times = self.table, self.app.magnification
-        table.setEnabled(self.picture is not None and not self.stale)
+        table.setEnabled(self.picture is not None and not self.is_dimmed)
         table.verticalHeader().setDefaultSectionSize(round(24 * times))
         table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
+        return []
 
     def _sort(self, section: int) -> None:
         title, (old, downwards) = [*self._rows.table.columns][section], self._rows.table.order
