@@ -18,9 +18,9 @@ from kvis.export.flat import draw_items, draw_map
 from kvis.export.page import Size
 from kvis.plots.flat import items_of
 from kvis.plots.marks import Map
-from tests.engine.support import SVM
+from tests.engine.support import SVM, preset
 
-TOLERANCE = 1.5  # device pixels: one step, straight or diagonal
+TOLERANCE = 1.5  # logical pixels; the screen centres markers on whole pixels, and exports do not
 
 
 def plot_area(view):
@@ -53,6 +53,7 @@ def save_screens_and_exports(path, magnification):
     user = Driver()
     try:
         user.app.magnify(magnification)
+        user.app.load(preset(count=40), "Open")  # so few that no marker is hidden by others
         user.panes.show_views(("input", "curves", "gram", "confusion"), (0.5, 0.5, 0.5))
         user.settle()
         views = [user.panes.views[name] for name in ("input", "curves", "gram")]
@@ -89,15 +90,17 @@ def test_screen_and_export_put_marks_on_the_same_pixels(qapp, tmp_path, factor, 
         env=os.environ | {"QT_SCALE_FACTOR": str(factor)},
         check=True,
     )
+    ratio = factor * magnification
+    shift = round(3 * ratio)  # which must be noticed
     with np.load(path) as images:
         marks = [("input", colour) for colour in (class_colour(0), class_colour(1), LIGHT.ink)]
         for name, colour in [*marks, ("curves", LIGHT.accent)]:
             screen, export = images[name]
-            assert farthest(screen, export, colour) <= TOLERANCE, (name, colour)
-            assert farthest(screen[4:], export[:-4], colour) > TOLERANCE  # a shift would show
+            assert farthest(screen, export, colour) <= TOLERANCE * ratio, (name, colour)
+            assert farthest(screen[shift:], export[:-shift], colour) > TOLERANCE * ratio
         screen, export = images["gram"]
-        assert colour_error(screen, export) <= 32  # of 255: a cell is about one pixel wide
-        assert colour_error(screen[4:], export[:-4]) > 32
+        assert colour_error(screen, export) <= 8  # of 255
+        assert colour_error(screen[shift:], export[:-shift]) > 8
 
 
 def test_plots_are_pyqtgraph_items_that_are_kept_and_hidden_views_have_none(user):
@@ -108,7 +111,7 @@ def test_plots_are_pyqtgraph_items_that_are_kept_and_hidden_views_have_none(user
     assert view.canvas.isVisible()
     assert user.panes.views["roc"].canvas is None
     (axes,) = view.canvas.axes_items
-    before = field, *_, boundary, _ = axes.mark_items
+    before = field, *_, boundary, _ = list(axes.mark_items)
     user.stroke((0, 0))
     picture = user.settle().pictures["input"]
     assert axes.mark_items == before

@@ -174,7 +174,7 @@ from tests.ui.driver import Driver
 app = application()
 users = [Driver(home=Path(sys.argv[1])) for _ in range(2)]
 for count, user in enumerate(users, 1):
-    user.app.edit_data(user.bench.data.take(slice(10 * count)), "Erase")
+    user.app.edit_data(user.app.data.take(slice(10 * count)), "Erase")
 for user in users:
     user.until(user.window.recovery.path.exists)
 os._exit(9)
