@@ -12,8 +12,9 @@ from kvis.engine.timeline import Frame
 from kvis.engine.trained import Ending, Trained
 from kvis.models.contracts import Fact, ModelSettings
 from kvis.models.fitted import Fitted, Score
-from kvis.plots.context import PlotContext, Viewpoint
+from kvis.plots.context import PlotContext
 from kvis.plots.marks import Picture
+from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding
 
 State = Literal["waiting", "training", "paused", "rewound", "converged", "finished", "stopped"]

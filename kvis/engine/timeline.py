@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.models.fitted import Fitted
-from kvis.plots.context import Reading
+from kvis.plots.readings import Reading
 
 MOST_FRAMES = 256
 MOST_BYTES = 64 << 20

@@ -7,7 +7,7 @@ from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.fitted import Fitted
-from kvis.plots.context import Reading
+from kvis.plots.readings import Reading
 
 Ending = Literal["converged", "finished", "stopped", "paused"]
 

@@ -10,7 +10,7 @@ from kvis.engine.messages import Command, Progress, State
 from kvis.engine.scheduler import TrainerStatus
 from kvis.engine.timeline import Frame
 from kvis.engine.training import FOREVER, Training
-from kvis.plots.context import Curves
+from kvis.plots.readings import Curves
 
 SET_UP_TIME = 0.25  # seconds that an edit may take to give a model, before other work has a turn
 _SOLVER_PACE, _EPOCH_PACE = 24, 100  # frames a second, slow enough to watch

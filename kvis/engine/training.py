@@ -20,7 +20,7 @@ from kvis.models.dqn.history import History
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.context import Curves, Reading
+from kvis.plots.readings import Curves, Reading
 from kvis.plots.text import caption, shortened
 
 FOREVER = 2**62

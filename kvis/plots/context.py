@@ -1,7 +1,7 @@
 """All that a plot may look at, with the work that several plots share done once."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,83 +15,21 @@ from kvis.data.images.batch import ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Expansion, ModelSettings
-from kvis.models.dqn.history import History
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Points
 from kvis.plots.metrics import Metrics
 from kvis.plots.plane import Plane
 from kvis.plots.prediction_cache import PredictionCache
+from kvis.plots.readings import Curves
 from kvis.plots.text import shortened
-from kvis.plots.turns import Turn
+from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding, StudyInput
 
 MOST_POINTS_DRAWN = 6000
-PIXELS = -1  # as a layer
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One moment of the learning curves."""
-
-    step: int
-    objective: float | None
-    training: Score
-    held_out: Score | None
-
-    @property
-    def numbers(self) -> tuple[float | None, ...]:
-        held_out = (self.held_out.accuracy, self.held_out.loss) if self.held_out else (None, None)
-        return self.step, self.objective, self.training.accuracy, self.training.loss, *held_out
-
-    @classmethod
-    def of_numbers(cls, numbers: Sequence[float]) -> Self:
-        """NaN stands for None."""
-        objective, _, loss, held_out, held_out_loss = (
-            None if np.isnan(number) else number for number in numbers[1:]
-        )
-        second = None if held_out is None else Score(held_out, held_out_loss)
-        return cls(int(numbers[0]), objective, Score(numbers[2], loss), second)
-
-
-@dataclass(frozen=True)
-class Curves:
-    readings: Sequence[Reading] = ()
-    step_name: str = ""
-    now: int | None = None
-    note: str = ""
-    # A game has no readings, but the history that its latest network carries.
-    history: History | None = None
-    earlier: tuple[str, History] | None = None  # of the training before, and how that differed
-
-
-@dataclass(frozen=True)
-class Viewpoint:
-    """The user's choices that change the marks."""
-
-    extent: Extent | None = None  # of the input view; by default, round the data
-    pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
-    plane: Plane | None = None
-    net: bool = False  # whether the lifted sheet has a net of wires on it
-    probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
-    bumps: int | None = None  # how many of them are summed; by default, all
-    order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
-    maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
-    chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
-    image: int | None = None  # the id of the one to look into
-    sketch: ImageBatch | None = None  # which stands in for it, if there is no id
-    layer: int | None = None  # that images are seen at; by default, in the feature space
-    opened: int | None = None  # the layer whose inside is shown
-    activation: tuple[int, int, int] | None = None  # hovered in it: channel, row and column
-    stage: int = 0
-    sorting: str = "loaded"  # of the gallery
-    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
-    turn: Turn | None = None  # at which the game is paused
-    colouring: str = "value"  # of a game's frames in the hidden layer
-    scores: tuple[float, ...] = ()  # of the episodes that the user has played
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,13 +68,10 @@ class PlotContext:
 
     @cached_property
     def prediction_cache(self) -> PredictionCache:
-        prediction_cache = self.memory.get("recall")
-        if not (
-            isinstance(prediction_cache, PredictionCache)
-            and prediction_cache.is_of(self.fitted, self.data.X)
-        ):
-            prediction_cache = self.memory["recall"] = PredictionCache(self.fitted, self.data.X)
-        return prediction_cache
+        cache = self.memory.get("predictions")
+        if not (cache and cache.is_of(self.fitted, self.data.X)):
+            self.memory["predictions"] = PredictionCache(self.fitted, self.data.X)
+        return self.memory["predictions"]
 
     def scores_for(self, batch: ImageBatch) -> Array:
         assert self.fitted

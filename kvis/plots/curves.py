@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kvis.models.fitted import Score
-from kvis.plots.context import PlotContext, Reading
+from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line
+from kvis.plots.readings import Reading
 
 
 def draw_curves(context: PlotContext) -> Charts:

@@ -25,12 +25,13 @@ from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
-from kvis.plots.context import PIXELS, Reading, Viewpoint
 from kvis.plots.extent import Extent
 from kvis.plots.games.states import COLOURINGS
 from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
+from kvis.plots.readings import Reading
 from kvis.plots.theory.maps import Maps
+from kvis.plots.viewpoint import PIXELS, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project

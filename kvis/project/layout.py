@@ -7,7 +7,7 @@ from kvis.data.dataset import DataKind
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
-from kvis.plots.context import Viewpoint
+from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding
 
 POINTS_VIEW = "points"  # the table of points: the only view that is not a plot

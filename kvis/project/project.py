@@ -16,7 +16,8 @@ from kvis.engine.training import Training
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.context import Curves, PlotContext
+from kvis.plots.context import PlotContext
+from kvis.plots.readings import Curves
 from kvis.project.layout import Layout
 from kvis.studies import STUDIES
 

@@ -64,7 +64,7 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         if not isinstance(error, KvisError):
             traceback.print_exception(error)
-        window.app.warn(explain(error))
+        window.app.notices.warn(explain(error))
 
     hook, sys.excepthook = sys.excepthook, report
     earlier = {

@@ -37,8 +37,8 @@ class Editor(QObject):
         self.delete = action(self, "&Delete Selection", self._delete, "Delete", "Backspace")
         self.relabel = action(self, "&Give Selection the Current Class", self._relabel, "Shift+L")
         app.edited.connect(self._refresh)
-        app.pointed.connect(self._refresh)
-        app.pen_changed.connect(self._refresh)
+        app.pointer.pointed.connect(self._refresh)
+        app.pointer.pen_changed.connect(self._refresh)
         self.delete.setIconText("Remove")
         self._refresh()
 
@@ -52,25 +52,25 @@ class Editor(QObject):
 
     def _select_all(self) -> None:
         """For images, select only those that the gallery lists."""
-        gallery = self._app.snapshot.pictures.get("gallery")
-        self._app.select(
+        gallery = self._app.engine.snapshot.pictures.get("gallery")
+        self._app.pointer.select(
             np.sort(gallery.ids) if isinstance(gallery, Gallery) else self._app.data.ids
         )
 
     def _select_none(self) -> None:
-        self._app.select(self._app.selection[:0])
+        self._app.pointer.select(None)
 
     def _delete(self) -> None:
         self._app.edit_data(self._app.data.without_ids(self._selected), "Delete")
 
     def _relabel(self) -> None:
         app = self._app
-        app.edit_data(app.data.with_label(self._selected, app.pen.label), "Relabel")
+        app.edit_data(app.data.with_label(self._selected, app.pointer.pen.label), "Relabel")
 
     @property
     def _selected(self) -> Array:
         """The selected ids, without the sketch on the pad, which is not part of the data."""
-        return self._app.selection[self._app.selection != SKETCH]
+        return self._app.pointer.selection[self._app.pointer.selection != SKETCH]
 
     def _refresh(self) -> None:
         document = self._app.document
@@ -80,12 +80,12 @@ class Editor(QObject):
         self.redo.setEnabled(bool(document.redoable))
         self.clear.setEnabled(len(self._app.data) > 0)
         classes = self._app.data.classes
-        name = classes[min(self._app.pen.label, len(classes) - 1)]
+        name = classes[min(self._app.pointer.pen.label, len(classes) - 1)]
         self.relabel.setIconText(f"Label as {literal(name, 14)}")
         self.copy.setEnabled(self._app.data.has_coordinates)
         self.select_all.setEnabled(self._app.data.has_rows)
         for command in (self.select_none, self.delete, self.relabel):
-            command.setEnabled(len(self._app.selection) > 0)
+            command.setEnabled(len(self._app.pointer.selection) > 0)
 
 
 def copy_rows(app: AppState, rows: Iterable[Sequence[Cell]]) -> None:
@@ -93,6 +93,6 @@ def copy_rows(app: AppState, rows: Iterable[Sequence[Cell]]) -> None:
 
     def put(text: str) -> None:
         QGuiApplication.clipboard().setText(text)
-        app.tell("Copied, for a spreadsheet.")
+        app.notices.tell("Copied, for a spreadsheet.")
 
-    app.start("Copying", at_once(partial(delimited_text, rows, "\t")), put)
+    app.jobs.start("Copying", at_once(partial(delimited_text, rows, "\t")), put)

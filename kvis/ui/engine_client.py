@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Command, Painted, Request, Snapshot
 from kvis.engine.worker import EngineState, Worker
-from kvis.plots.context import Viewpoint
+from kvis.plots.viewpoint import Viewpoint
 
 MakeWorker = Callable[[Callable[[], None]], Worker]
 LATE = 0.4  # seconds after an edit, from which a picture of the experiment before it is dimmed
@@ -27,8 +27,8 @@ class EngineClient(QObject):
 
     _news = Signal()
 
-    def __init__(self, experiment: Experiment, make_worker: MakeWorker) -> None:
-        super().__init__()
+    def __init__(self, parent: QObject, experiment: Experiment, make_worker: MakeWorker) -> None:
+        super().__init__(parent)
         self.request = Request(experiment, viewpoint=Viewpoint(plane=experiment.plane()))
         self.snapshot = Snapshot(0, experiment)
         self._held_back: list[Command] | None = None  # inside `together`
@@ -37,7 +37,7 @@ class EngineClient(QObject):
         self._ageing.timeout.connect(self._age)
         self._news.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         self.worker = make_worker(self._news.emit)
-        self.engine_state = self.worker.state
+        self.state = self.worker.state
         self.worker.start()
 
     @property
@@ -64,7 +64,7 @@ class EngineClient(QObject):
             return
         self.request = request
         if self._held_back is None:
-            self.worker.send(request, to=self.engine_state)
+            self.worker.send(request, to=self.state)
         if request.experiment is not old.experiment:
             self._replaced_at[old.experiment] = perf_counter()
             if not self._ageing.isActive():
@@ -98,16 +98,16 @@ class EngineClient(QObject):
             yield
         finally:
             self._held_back = None
-            self.worker.send(self.request, *commands, to=self.engine_state)
+            self.worker.send(self.request, *commands, to=self.state)
 
     def switch_to(self, state: EngineState, experiment: Experiment) -> None:
-        if state is not self.engine_state:
-            self.engine_state = state
+        if state is not self.state:
+            self.state = state
             self.snapshot = state.latest or Snapshot(self.worker.number, experiment)
             self.switched.emit()
 
     def _receive(self) -> None:
-        old, latest = self.snapshot, self.engine_state.latest
+        old, latest = self.snapshot, self.state.latest
         if latest and latest is not old:
             self.snapshot = latest
             if latest.results is not old.results:

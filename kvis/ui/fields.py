@@ -73,7 +73,7 @@ class TextField(Field):
         text, typed = self.entry.text(), self.entry.isModified()
         self.entry.setText(self._shown)
         if typed:
-            with self._app.warning():
+            with self._app.notices.warning():
                 self.chosen.emit(parse(self._name, self._kind, text), None)
 
 
@@ -125,7 +125,7 @@ class ExampledField(TextField):
     def __init__(self, app: AppState, declaration: Declaration) -> None:
         super().__init__(app, declaration)
         self.offer = action(self, "Examples", self._offer, help="Down opens them too")
-        set_glyph(self.offer, "ph.caret-down", app.theme)
+        set_glyph(self.offer, "ph.caret-down", app.appearance.theme)
         self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
 
     def examples(self) -> dict[str, Any]:
@@ -174,9 +174,9 @@ class FormulaField(ExampledField):
         try:
             parse(self._name, self._kind, text)
         except FormulaError as error:
-            self._app.warn(str(error))
+            self._app.notices.warn(str(error))
             self.entry.setSelection(error.start, error.end - error.start)
-            self._mark(f"border-color: {self._app.theme.negative};")
+            self._mark(f"border-color: {self._app.appearance.theme.negative};")
         else:
             super()._read()
 

@@ -88,7 +88,7 @@ class Form(QWidget):
         def choose(value: Any, gesture: object) -> None:
             settings = self._read()
             if settings and (changed := settings.with_value(key, value)) != settings:
-                with self._app.warning():
+                with self._app.notices.warning():
                     self._write(changed, f"Change {declaration.label}", gesture)
             self.refresh()
 
@@ -111,6 +111,8 @@ class Fold(QWidget):
 
     def _follow(self) -> None:
         shown = self.toggle.isChecked()
-        set_glyph(self.toggle, "ph.caret-down" if shown else "ph.caret-right", self._app.theme)
+        set_glyph(
+            self.toggle, "ph.caret-down" if shown else "ph.caret-right", self._app.appearance.theme
+        )
         for content in self._contents:
             content.setVisible(shown)

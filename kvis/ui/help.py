@@ -65,7 +65,7 @@ class Help(QObject):
 
     def _show_log(self) -> None:
         if not self.path.is_file():
-            self._app.tell("No error has been logged.")
+            self._app.notices.tell("No error has been logged.")
             return
         dialog = Dialog(self._window, self._app, "Error Log", "Close")
         text = QPlainTextEdit(self.path.read_text("utf-8", "replace").strip(), readOnly=True)

@@ -24,8 +24,8 @@ class _Width(QObject):
     def __init__(self, widget: QWidget, width: int, app: AppState) -> None:
         super().__init__(widget)
         self._widget, self._width, self._app = widget, width, app
-        app.magnified.connect(self._follow)
+        app.appearance.magnified.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:
-        self._widget.setFixedWidth(round(self._width * self._app.magnification))
+        self._widget.setFixedWidth(round(self._width * self._app.appearance.magnification))

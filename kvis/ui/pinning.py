@@ -20,32 +20,32 @@ class Pinner(QObject):
         self._before = panes.arrangement()
         self.pin = action(self, "&Pin This Model", self._pin, "Ctrl+P")
         self.unpin = action(self, "&Unpin", self._unpin, "Ctrl+Shift+P")
-        for signal in (app.edited, app.published):
+        for signal in (app.edited, app.engine.published):
             signal.connect(self._follow)
         self._follow()
 
     def _pin(self) -> None:
         app, layout = self._app, self._panes.arrangement()
-        with app.warning(), app.together():
-            first = app.request.pin is None
-            app.ask(pin=Pin.of(app.trained()))
+        with app.notices.warning(), app.engine.together():
+            first = app.engine.request.pin is None
+            app.engine.ask(pin=Pin.of(app.trained()))
             if first:
                 self._before = layout
                 self._panes.show_views(_SIDE_BY_SIDE, (0.5, 0.5, 0.5))
-            app.tell("Pinned. Change the model or its settings to compare the two.")
+            app.notices.tell("Pinned. Change the model or its settings to compare the two.")
 
     def _unpin(self) -> None:
-        with self._app.together():
-            self._app.ask(pin=None)
-            self._app.tell("")
+        with self._app.engine.together():
+            self._app.engine.ask(pin=None)
+            self._app.notices.tell("")
             if any(name.startswith("pinned") for name in self._panes.arrangement().panes):
                 self._panes.show_views(self._before.panes, self._before.splits)
 
     def _follow(self) -> None:
-        app, pin = self._app, self._app.request.pin
+        app, pin = self._app, self._app.engine.request.pin
         self.pin.setEnabled(app.experiment.kind == "points")
         if pin and app.experiment.kind != "points":
-            app.ask(pin=None)
+            app.engine.ask(pin=None)
             pin = None
         self.unpin.setEnabled(pin is not None)
         experiment = app.experiment
@@ -56,8 +56,8 @@ class Pinner(QObject):
 
         def adopt(refitted: Pin) -> None:
             self._job = None
-            if app.request.pin is pin:
-                app.ask(pin=refitted)
+            if app.engine.request.pin is pin:
+                app.engine.ask(pin=refitted)
 
         self._fitting = pin, experiment.data.origin
-        self._job = app.start("", pin.refitted(experiment), adopt, lane="pinned")
+        self._job = app.jobs.start("", pin.refitted(experiment), adopt, queue="pinned")

@@ -36,4 +36,4 @@ class Themes(QActionGroup):
         dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         theme = self._chosen or (DARK if dark else LIGHT)
         apply_theme(theme, self._window)
-        self._app.set_theme(theme)
+        self._app.appearance.set_theme(theme)

@@ -28,7 +28,7 @@ class Stroke:
         """`adding` says that Shift is held."""
         self.app, self.graph, self.adding = app, graph, adding
         self.start = self.last = at
-        self.before, self.plane = app.data, app.plane
+        self.before, self.plane, self.pen = app.data, app.plane, app.pointer.pen
         self.lasso: list[Array] = []
         self.press()
 
@@ -46,7 +46,7 @@ class Stroke:
         """Called a few times a second while the button is down."""
 
     def snapped(self, place: Array) -> Array:
-        return self.graph.snapped(place) if self.app.pen.snap else place
+        return self.graph.snapped(place) if self.pen.snap else place
 
     def pixels_of(self, data: Dataset) -> Array:
         return self.graph.to_pixels(self.plane.flatten(data.X))
@@ -55,13 +55,13 @@ class Stroke:
         """The rows that the brush has passed over."""
         offsets, path = self.pixels_of(self.app.data) - self.last, at - self.last
         along = (offsets @ path / (path @ path or 1)).clip(0, 1)
-        return np.flatnonzero(np.hypot(*(offsets - np.outer(along, path)).T) <= self.app.pen.radius)
+        return np.flatnonzero(np.hypot(*(offsets - np.outer(along, path)).T) <= self.pen.radius)
 
 
 class Place(Stroke):
     def reach(self, at: Array) -> None:
         point = self.plane.points_at(self.snapped(self.graph.to_places(at))[None])
-        self.app.edit_data(self.before.added(point, self.app.pen.label), "Add Point", self)
+        self.app.edit_data(self.before.added(point, self.pen.label), "Add Point", self)
 
 
 class Spray(Stroke):
@@ -71,7 +71,7 @@ class Spray(Stroke):
         self._spray(np.tile(self.start, (2, 1)))
 
     def reach(self, at: Array) -> None:
-        self._owed += float(np.hypot(*(at - self.last))) / (_SPRAY_SPACING * self.app.pen.radius)
+        self._owed += float(np.hypot(*(at - self.last))) / (_SPRAY_SPACING * self.pen.radius)
         count, self._owed = divmod(self._owed, 1)
         self._spray(np.linspace(at, self.last, int(count), endpoint=False))
 
@@ -81,15 +81,15 @@ class Spray(Stroke):
     def _spray(self, centres: Array) -> None:
         angle, share = self._random.random((2, len(centres), 1))
         around = np.hstack([np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle)])
-        pixels = centres + around * np.sqrt(share) * self.app.pen.radius
+        pixels = centres + around * np.sqrt(share) * self.pen.radius
         places = self.graph.to_places(pixels[self.graph.holds(pixels)])
-        if self.app.pen.snap:
+        if self.pen.snap:
             taken = set(map(tuple, self.plane.flatten(self.app.data.X).tolist()))
             free = set(map(tuple, self.graph.snapped(places).tolist())) - taken
             places = np.array(sorted(free))
         if len(places):
             points = self.plane.points_at(places)
-            self.app.edit_data(self.app.data.added(points, self.app.pen.label), "Spray", self)
+            self.app.edit_data(self.app.data.added(points, self.pen.label), "Spray", self)
 
 
 class Move(Stroke):
@@ -99,12 +99,12 @@ class Move(Stroke):
         app = self.app
         self._places = self.plane.flatten(self.before.X)
         self._grip = nearest(self.graph.to_pixels(self._places), self.start)
-        self._kept = app.selection if self.adding else app.selection[:0]
+        self._kept = app.pointer.selection if self.adding else app.pointer.selection[:0]
         if self._grip is None:
             self.lasso = [self.start]
-            app.select(self._kept)
-        elif self.before.ids[self._grip] not in app.selection:
-            app.select(np.union1d(self._kept, self.before.ids[self._grip]))
+            app.pointer.select(self._kept)
+        elif self.before.ids[self._grip] not in app.pointer.selection:
+            app.pointer.select(np.union1d(self._kept, self.before.ids[self._grip]))
         self._rows = app.selected_rows
 
     def reach(self, at: Array) -> None:
@@ -114,7 +114,7 @@ class Move(Stroke):
             outline, rule = polygon(np.array(self.lasso)), Qt.FillRule.OddEvenFill
             pixels = self.graph.to_pixels(flat).tolist()
             caught = np.flatnonzero([outline.containsPoint(QPointF(*p), rule) for p in pixels])
-            self.app.select(np.union1d(self._kept, self.before.ids[caught]))
+            self.app.pointer.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
         places = flat[rows] - flat[self._grip] + self.snapped(flat[self._grip] + shift)
@@ -124,7 +124,7 @@ class Move(Stroke):
 
 class Relabel(Stroke):
     def reach(self, at: Array) -> None:
-        data, label, rows = self.app.data, self.app.pen.label, self.swept(at)
+        data, label, rows = self.app.data, self.pen.label, self.swept(at)
         if (data.y[rows] != label).any():
             self.app.edit_data(data.relabelled(rows, label), "Relabel", self)
 
@@ -142,7 +142,7 @@ class Probe(Stroke):
         row = nearest(self.pixels_of(self.before), at) if not self.plane.is_whole else None
         place = self.snapped(self.graph.to_places(at))
         point = self.plane.points_at(place) if row is None else self.before.X[row]
-        self.app.look(probe=tuple(point.tolist()))
+        self.app.engine.look(probe=tuple(point.tolist()))
 
 
 @dataclass(frozen=True)

@@ -86,14 +86,14 @@ class Window(QMainWindow):
         self.drafts = Recovery(app, lesson_commands.author, LESSON, self.banners, home / "unsaved")
         self.help = Help(app, self, home / "errors.log")
         fill_menu_bar(self)
-        apply_icons(app.theme, self)
+        apply_icons(app.appearance.theme, self)
         self.setAcceptDrops(True)
         self.panes.input.setFocus()
         self.opener.lesson_wanted.connect(lesson_commands.open_path)
         saves = projects.saved, lesson_commands.author.saved
         for used in (self.opener.opened, self.images.opened, lesson_commands.opened, *saves):
             used.connect(self.recent.remember)
-        for signal in (app.edited, app.published, lesson_commands.lessons.changed, *saves):
+        for signal in (app.edited, app.engine.published, lesson_commands.lessons.changed, *saves):
             signal.connect(self._follow_work)
         self._follow_work()
 
@@ -129,7 +129,7 @@ class Window(QMainWindow):
         elif all_images:
             self.images.open(paths)
         else:
-            self.app.warn("Drop one file at a time, unless they are images.")
+            self.app.notices.warn("Drop one file at a time, unless they are images.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_open:

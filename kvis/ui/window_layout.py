@@ -66,8 +66,8 @@ class WindowLayout(QObject):
     def _added(self, card: Card) -> Card:
         self._beside.insertWidget(0, card)
         self._made.append(card)
-        apply_icons(self._app.theme, card)
-        magnify_type(card, self._app.magnification)
+        apply_icons(self._app.appearance.theme, card)
+        magnify_type(card, self._app.appearance.magnification)
         return card
 
     def _toggle(self) -> None:
@@ -77,7 +77,7 @@ class WindowLayout(QObject):
             window.editor.select_none.setShortcuts([])
             self.present.setShortcuts([QKeySequence("F5"), escape])
             window.showFullScreen()
-            self._app.tell("")
+            self._app.notices.tell("")
             if self._lessons.is_editing and self._lessons.step:
                 window.lesson_commands.try_out.trigger()
         else:
@@ -99,8 +99,8 @@ class WindowLayout(QObject):
         if self.present.isChecked():
             fitting = min(window.width() / _SLIDE[0], window.height() / _SLIDE[1])
             times = max(_LEAST_TIMES, round(fitting, 2))
-        if times != self._app.magnification:
-            self._app.magnify(times)
+        if times != self._app.appearance.magnification:
+            self._app.appearance.magnify(times)
             for part in (window.panes, window.banners, *self._made):
                 magnify_type(part, times)
 

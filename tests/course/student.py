@@ -83,7 +83,7 @@ class Student:
     def _check_panes(self):
         for pane in self.user.panes.shown:
             view, title = pane.view, self.lessons.step.title
-            picture = self.app.snapshot.pictures.get(view.name) or view.picture
+            picture = self.app.engine.snapshot.pictures.get(view.name) or view.picture
             assert not picture.hint, f"{title}: {picture.hint}"
             assert view.name == "pad" or self.sees_ink(view), f"{title}: {view.name} is blank"
 
@@ -123,9 +123,11 @@ class Student:
         self.user.settle()
 
     def train(self):
-        before = self.app.snapshot.fitted
+        before = self.app.engine.snapshot.fitted
         self.user.keys("T")
-        self.user.until(lambda: self.app.snapshot.fitted not in (None, before) and self.has_ended)
+        self.user.until(
+            lambda: self.app.engine.snapshot.fitted not in (None, before) and self.has_ended
+        )
         self.user.settle()
 
     def step_to_the_end(self):
@@ -134,7 +136,9 @@ class Student:
                 self.press("S")
 
     def stroke(self, *places):
-        self.user.drag(self.views["input"], self.user.at(*places) * self.app.magnification)
+        self.user.drag(
+            self.views["input"], self.user.at(*places) * self.app.appearance.magnification
+        )
         self.user.settle()
 
     def slide_to_the_end(self, slider):
@@ -149,7 +153,7 @@ class Student:
 
     @property
     def has_ended(self):
-        return self.app.snapshot.progress.state in ("converged", "finished")
+        return self.app.engine.snapshot.progress.state in ("converged", "finished")
 
     @property
     def data(self):
@@ -171,11 +175,11 @@ class Student:
 
     @property
     def fitted(self):
-        return self.app.snapshot.fitted
+        return self.app.engine.snapshot.fitted
 
     @property
     def pinned(self):
-        return self.app.snapshot.context.pinned.fitted
+        return self.app.engine.snapshot.context.pinned.fitted
 
     @property
     def expansion(self):

@@ -15,7 +15,7 @@ from kvis.data.presets import Recipe
 from kvis.engine.messages import Command
 from kvis.models.dqn.playing import episode_seeds, greedy_returns
 from kvis.plots import plots_for
-from kvis.plots.context import Viewpoint
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
 from kvis.project.decoding import decode
 from kvis.project.encoding import encode

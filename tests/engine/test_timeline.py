@@ -4,7 +4,7 @@ import numpy as np
 
 from kvis.engine.timeline import MOST_BYTES, MOST_FRAMES, MOST_READINGS, Timeline
 from kvis.models.fitted import Score
-from kvis.plots.context import Reading
+from kvis.plots.readings import Reading
 
 
 def filled(steps, nbytes=100):

@@ -19,9 +19,9 @@ from kvis.export.panel import Panel
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
-from kvis.plots.context import Viewpoint
 from kvis.plots.extent import Extent
 from kvis.plots.items import Drawing, Photo
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project.layout import Layout
 from tests.engine.support import EVERY_MODEL, drawn
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where

@@ -58,16 +58,16 @@ def test_a_task_is_checked_and_a_restart_can_be_undone(user, path):
 def test_steps_begin_cold_but_share_a_finished_training(user, path):
     user.open(path)
     turn(user, "PgDown", "PgDown")
-    assert user.app.snapshot.fitted is None
+    assert user.app.engine.snapshot.fitted is None
     user.window.lesson_commands.lessons.next.trigger()
     assert user.window.banners.training.text == "Training…"
     fitted = user.settle().fitted
-    assert user.app.snapshot.progress.state == "finished"
+    assert user.app.engine.snapshot.progress.state == "finished"
     assert not user.window.banners.training.text
     turn(user, "PgUp", "PgDown")
-    assert user.app.snapshot.fitted is fitted
+    assert user.app.engine.snapshot.fitted is fitted
     turn(user, "PgUp", "Shift+R")
-    assert user.app.snapshot.fitted is None
+    assert user.app.engine.snapshot.fitted is None
 
 
 @pytest.mark.slow
@@ -76,24 +76,24 @@ def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
     others = [Step(project=Project(seven())) for _ in range(6)]
     user.open(saved(Lesson("", (lesson.steps[2], *others)), tmp_path))
     turn(user, "T")
-    fitted = user.app.snapshot.fitted
+    fitted = user.app.engine.snapshot.fitted
     for key in ["PgDown"] * 6 + ["PgUp"] * 6:
         turn(user, key)
-    assert user.app.snapshot.fitted is fitted is not None
+    assert user.app.engine.snapshot.fitted is fitted is not None
 
 
 @pytest.mark.slow
 def test_a_rewound_training_comes_back_with_its_timeline(user, path):
     user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
-    fitted, timeline = user.app.snapshot.fitted, user.window.transport.timeline
+    fitted, timeline = user.app.engine.snapshot.fitted, user.window.transport.timeline
     timeline.setValue(1)
     before = user.settle().progress
     user.open(path)
     turn(user, "PgDown")
     assert user.window.width() == 1280
     turn(user, "Ctrl+W")
-    assert user.app.snapshot.progress == before
+    assert user.app.engine.snapshot.progress == before
     timeline.setValue(timeline.maximum())
     assert user.settle().fitted is fitted
 
@@ -111,7 +111,7 @@ def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
     assert np.array_equal(read_project(window.recovery.path).experiment.data.X, data.X)
     turn(user, "Ctrl+W")
     assert user.app.data is data
-    assert (user.app.pen.tool, len(user.panes.shown)) == ("brush", 3)
+    assert (user.app.pointer.pen.tool, len(user.panes.shown)) == ("brush", 3)
     assert (user.look(user.panes.input) != before).any(axis=2).mean() < 0.02
     assert window.isWindowModified()
     turn(user, "Ctrl+Z")
@@ -122,7 +122,7 @@ def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
 def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user, path):
     user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
-    fitted = user.app.snapshot.fitted
+    fitted = user.app.engine.snapshot.fitted
     user.open(path)
     turn(user, "PgDown")
     user.window.close()
@@ -140,7 +140,7 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     turn(user, "PgDown")
 
     def marker_area():
-        x, y = np.round(user.at((3, 3.5))[0] * user.app.magnification).astype(int)
+        x, y = np.round(user.at((3, 3.5))[0] * user.app.appearance.magnification).astype(int)
         patch = user.look(view)[y - 15 : y + 15, x - 15 : x + 15]
         return (patch == (0x1F, 0x7F, 0xCB)).all(axis=2).sum()
 
@@ -149,7 +149,7 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     assert window.isFullScreen()
     window.setGeometry(window.screen().geometry())  # as a window manager would
     rest(user)
-    times = user.app.magnification
+    times = user.app.appearance.magnification
     assert (window.sidebar.isVisible(), window.menuBar().height()) == (False, 0)
     assert marker_area() > 0.7 * times**2 * small > small
     user.drag(view, user.at((1, 1), (0, 0), (-1, -0.7)) * times)
@@ -160,7 +160,7 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     user.window.window_layout.present.trigger()
     assert window.minimumHeight() <= 720
     turn(user, "F5", "Esc")
-    assert (window.isFullScreen(), user.app.magnification) == (False, 1)
+    assert (window.isFullScreen(), user.app.appearance.magnification) == (False, 1)
 
 
 @pytest.mark.slow

@@ -13,14 +13,15 @@ from kvis.plots import plots_for
 from kvis.plots.axes import lay_out_map
 from kvis.plots.box import Box
 from kvis.plots.camera import Camera
-from kvis.plots.context import Curves, Viewpoint
 from kvis.plots.flat import items_of
 from kvis.plots.frame import frame
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
 from kvis.plots.items import Annotations, Axes, Markers
 from kvis.plots.marks import Map, Scene
+from kvis.plots.readings import Curves
 from kvis.plots.text import Label
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.studies.approximation import Approximation

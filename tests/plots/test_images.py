@@ -12,7 +12,6 @@ from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.box import Box
 from kvis.plots.camera import Camera
-from kvis.plots.context import PIXELS, Viewpoint
 from kvis.plots.flat import items_of
 from kvis.plots.geometry import point_notes, scene_geometry
 from kvis.plots.images.gallery import draw_gallery
@@ -24,6 +23,7 @@ from kvis.plots.images.surface import draw_image_surface
 from kvis.plots.items import Hotspot, Photo
 from kvis.plots.marks import SKETCH, Scene
 from kvis.plots.text import Label
+from kvis.plots.viewpoint import PIXELS, Viewpoint
 from tests.engine.digits import digits
 from tests.engine.support import solved
 from tests.plots.support import SIZE, assert_finite, words_of

@@ -10,11 +10,11 @@ from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.kernels import Linear, Polynomial
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.context import Viewpoint
 from kvis.plots.extent import Extent
 from kvis.plots.input_space import GRID_SIDE, draw_input_space
 from kvis.plots.markers import legend_parts, parts, styles
 from kvis.plots.surface import draw_surface
+from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
 from tests.plots.support import CLASS_NAMES, assert_drawable, context_of, islands, pictures_of
 

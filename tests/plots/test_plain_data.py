@@ -11,7 +11,8 @@ from kvis.kernels import ExplicitMap, Linear
 from kvis.models.contracts import Classifier
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS, plots_for
-from kvis.plots.context import PlotContext, Viewpoint
+from kvis.plots.context import PlotContext
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import read_project
 from tests.engine.digits import digits
 from tests.engine.support import MLP, SVM, preset, solved

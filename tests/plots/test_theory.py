@@ -19,7 +19,6 @@ from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial, Sig
 from kvis.models.features.settings import FeaturesSettings
 from kvis.models.perceptron.settings import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.context import Viewpoint
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
@@ -32,6 +31,7 @@ from kvis.plots.theory.gram import draw_gram, eigenfunctions
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.mathematics import draw_mathematics
 from kvis.plots.theory.probe import Terms, draw_probe
+from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import MLP, SVM, drawn, preset, survey
 from tests.plots.support import SIZE, assert_drawable, context_of, pictures_of, words_of
 

@@ -19,7 +19,7 @@ from kvis.engine.experiment import Experiment, Preparation
 from kvis.export.files import image_predictions_csv
 from kvis.models import MODELS
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.context import Viewpoint
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
 from kvis.project.decoding import decode
 from kvis.project.encoding import encode

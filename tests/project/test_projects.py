@@ -25,9 +25,9 @@ from kvis.models import MODELS
 from kvis.models.nets.activations import ACTIVATIONS
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
-from kvis.plots.context import Viewpoint
 from kvis.plots.extent import Extent
 from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
 from kvis.project.layout import Layout
 from tests.engine.support import EVERY_MODEL, MLP, SVM, Session, drawn, preset, solved, survey

@@ -74,20 +74,22 @@ class Driver:
             if result := condition():
                 return result
             assert time.monotonic() < deadline, "the window never got there"
-            if not (isinstance(self.app.worker, InlineWorker) and self.app.worker.pump()):
+            if not (
+                isinstance(self.app.engine.worker, InlineWorker) and self.app.engine.worker.pump()
+            ):
                 time.sleep(0.002)
 
     def settle(self):
         app = self.app
         self.until(
             lambda: (
-                app.answered
-                and app.snapshot.settled
-                and not app.jobs
+                app.engine.answered
+                and app.engine.snapshot.settled
+                and not app.jobs.running
                 and all(view.up_to_date for view in self.panes.pictures)
             )
         )
-        return app.snapshot
+        return app.engine.snapshot
 
     def look(self, widget):
         """What the screen shows there, which `grab` would not prove."""

@@ -130,7 +130,7 @@ class Monkey:
         view, chance = self.random.choice(self.user.panes.shown).view, self.random.random
         if view.isVisible() and view.name != "points":
             path = [(chance() * view.width(), chance() * view.height()) for _ in range(3)]
-            self._note("drag in", view.name, self.app.pen.tool)
+            self._note("drag in", view.name, self.app.pointer.pen.tool)
             pans = view.contextMenuPolicy() != Qt.ContextMenuPolicy.ActionsContextMenu
             button = RIGHT if pans and chance() < 0.1 else LEFT
             self.user.drag(view, path[: self.random.randint(1, 3)], button)
@@ -236,11 +236,13 @@ class Monkey:
                 end = time.monotonic() + _PATIENCE
                 self._stop_slow_work()
             views = self.user.panes.pictures
-            is_answered = app.answered and app.snapshot.settled and not app.jobs
+            is_answered = (
+                app.engine.answered and app.engine.snapshot.settled and not app.jobs.running
+            )
             return is_answered and all(view.up_to_date for view in views)
 
         self.user.until(is_at_rest, seconds=120)
-        snapshot = app.snapshot
+        snapshot = app.engine.snapshot
         assert snapshot.experiment is app.experiment
         assert self.window.minimumSizeHint().width() <= 1280
         for view in self.user.panes.pictures:
@@ -249,14 +251,14 @@ class Monkey:
         self._compare_with_a_cold_fit(snapshot)
 
     def _stop_slow_work(self):
-        if self.app.snapshot.progress.state == "training":
-            self.app.command(Command("pause"))
+        if self.app.engine.snapshot.progress.state == "training":
+            self.app.engine.command(Command("pause"))
         self.window.banners.cancel.trigger()
         for view in self.user.panes.views.values():
             if isinstance(view, StudyView) and view.job:
                 view.toggle.trigger()
-        if self.app.request.pin and self.app.jobs:
-            self.app.ask(pin=None)
+        if self.app.engine.request.pin and self.app.jobs.running:
+            self.app.engine.ask(pin=None)
 
     def _compare_with_a_cold_fit(self, snapshot):
         """Only a convex problem has one answer."""

@@ -60,7 +60,7 @@ def save_lab(user):
     user.answer("Discard")
     user.settle()
     user.keys("T")
-    user.app.select(user.app.data.ids[[4]])
+    user.app.pointer.select(user.app.data.ids[[4]])
     save(user, LIGHT, "images")
 
 
@@ -68,7 +68,7 @@ def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
     user.keys("T")
-    user.until(lambda: user.app.snapshot.progress.state == "finished", seconds=900)
+    user.until(lambda: user.app.engine.snapshot.progress.state == "finished", seconds=900)
     user.settle()
     view = user.panes.views["game"]
     view.again.trigger()

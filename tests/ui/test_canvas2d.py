@@ -52,7 +52,7 @@ def save_screens_and_exports(path, magnification):
     application()
     user = Driver()
     try:
-        user.app.magnify(magnification)
+        user.app.appearance.magnify(magnification)
         user.app.load(preset(count=40), "Open")  # so few that no marker is hidden by others
         user.panes.show_views(("input", "curves", "gram", "confusion"), (0.5, 0.5, 0.5))
         user.settle()

@@ -34,7 +34,7 @@ def test_a_spray_stays_under_the_brush_and_is_one_step(blank):
     assert len(sprayed) > 15
     assert (
         np.abs(blank.at(*sprayed.X)[:, 1] - blank.at((0, 0))[0, 1]).max()
-        <= blank.app.pen.radius + 1
+        <= blank.app.pointer.pen.radius + 1
     )
     blank.keys("Ctrl+Z")
     assert len(blank.app.data) == 0

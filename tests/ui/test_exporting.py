@@ -74,12 +74,12 @@ def test_what_cannot_be_exported_is_refused_in_the_dialog(user):
 def test_the_window_works_and_saves_during_a_film_which_can_be_cancelled(user, tmp_path):
     export_dialog(user, view="All panes", motion="A turn").save.click()
     user.choose_file(tmp_path / "turn.gif")
-    [film] = [job for job in user.app.jobs if job.title]
+    [film] = [job for job in user.app.jobs.running if job.title]
     user.until(lambda: film.share)
     user.stroke((0, 1))
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "a.kvis")
-    user.until(lambda: not user.window.isWindowModified() and user.app.answered)
+    user.until(lambda: not user.window.isWindowModified() and user.app.engine.answered)
     assert user.window.banners.job.text == "Exporting turn.gif"
     user.push(user.window.banners.cancel)
     user.settle()
@@ -125,13 +125,13 @@ def test_a_table_is_predicted_by_column_name(user, tmp_path):
 
 
 def test_an_exported_libsvm_model_opens_as_the_same_model(user, tmp_path):
-    X, before = user.app.data.X, user.app.snapshot.fitted
+    X, before = user.app.data.X, user.app.engine.snapshot.fitted
     user.window.exporter.model.trigger()
     user.choose_file(tmp_path / "moons")
     user.settle()
     user.open(tmp_path / "moons.model")
     assert len(user.app.data) == int(user.results["Support vectors"])
-    assert np.allclose(user.app.snapshot.fitted.scores(X), before.scores(X))
+    assert np.allclose(user.app.engine.snapshot.fitted.scores(X), before.scores(X))
 
 
 def test_without_a_model_only_figures_and_data_can_be_exported(blank, tmp_path):
@@ -158,7 +158,7 @@ def test_quitting_asks_before_it_abandons_an_export(user, tmp_path):
     assert "turn.gif has not finished" in user.open_dialog.text()
     user.answer("Cancel")
     assert user.window.isVisible()
-    assert user.app.writing
+    assert user.app.jobs.writing
     user.keys("Ctrl+Q")
     user.answer("Discard")
     assert "Save your work" in user.open_dialog.text()
@@ -168,15 +168,15 @@ def test_quitting_asks_before_it_abandons_an_export(user, tmp_path):
 
 
 def test_quitting_does_not_ask_about_a_study_a_read_or_an_autosave(user):
-    for title, lane in (("Searching", "studies"), ("Reading", "files"), ("", "saves")):
-        user.app.start(title, endless(), print, lane=lane)
+    for title, queue in (("Searching", "studies"), ("Reading", "files"), ("", "saves")):
+        user.app.jobs.start(title, endless(), print, queue=queue)
     user.keys("Ctrl+Q")
     assert user.window.isHidden()
 
 
 def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_path):
     user.app.load(support.endless(), "Open")
-    user.until(lambda: user.app.answered and user.app.snapshot.progress.step)
+    user.until(lambda: user.app.engine.answered and user.app.engine.snapshot.progress.step)
     user.window.exporter.model.trigger()
     assert user.window.banners.fault.text.startswith("The model is still training. Wait, or pause")
     user.keys("T")
@@ -189,7 +189,7 @@ def test_an_unfinished_solver_says_so_and_can_be_exported_once_paused(user, tmp_
 
 def test_the_colours_follow_the_window_until_they_are_chosen(user):
     def colours(theme, **picks):
-        user.app.set_theme(theme)
+        user.app.appearance.set_theme(theme)
         dialog = export_dialog(user, **picks)
         shown = dialog.form.theme
         dialog.reject()

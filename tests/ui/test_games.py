@@ -50,7 +50,7 @@ def paddle_on_screen(user, view):
 
 def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     user, transport = catch, catch.window.transport
-    assert user.app.snapshot.pictures.keys() == {"game", "curves", "lift", "play"}
+    assert user.app.engine.snapshot.pictures.keys() == {"game", "curves", "lift", "play"}
     assert (transport.status.text(), user.results) == ("press Train", {})
     assert press(user, "S").progress.step == 500
     assert "Last check" in user.results
@@ -59,7 +59,7 @@ def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     assert float(user.results["Mean return"].replace("−", "-")) == done.fitted.model.mean_return
     user.click(transport.timeline, (2, 8))
     assert user.settle().progress.step < 1000
-    values = user.app.snapshot.fitted.model.q_values(usual_frames(user.app.data.game))
+    values = user.app.engine.snapshot.fitted.model.q_values(usual_frames(user.app.data.game))
     assert np.array_equal(user.panes.views["game"].picture.usual_values, values)
     assert press(user, "T").progress.step == 2000
     results = user.results
@@ -93,7 +93,7 @@ def test_a_training_is_offered_back_after_a_crash(user, tmp_path):
     try:
         second.push(second.window.recovery.recover)
         assert (second.settle().progress.step, second.results) == (step, results)
-        assert second.app.request.viewpoint.scores == (-1, 1, 1)
+        assert second.app.engine.request.viewpoint.scores == (-1, 1, 1)
     finally:
         second.close()
 
@@ -104,7 +104,7 @@ def test_the_network_plays_its_best_moves_while_it_can_be_seen(trained):
     user.click(view)
     press(user, "Space")
     assert not view.clock.isActive()
-    policy = user.app.snapshot.fitted.model
+    policy = user.app.engine.snapshot.fitted.model
     while not (turn := view.turn).is_last:
         assert paddle_on_screen(user, view) == turn.paddle
         press(user, "Right")
@@ -129,7 +129,7 @@ def test_a_frame_of_the_lift_shows_on_hover_and_cannot_be_edited(trained):
     np.testing.assert_allclose(lift.picture.points.places, places, atol=1e-6)
     before = user.look(lift)
     user.click(lift, lift.pixels[37])
-    turn = usual_turns(view.picture.game)[user.app.hovered]
+    turn = usual_turns(view.picture.game)[user.app.pointer.hovered]
     assert (view.turn, paddle_on_screen(user, view)) == (turn, turn.paddle)
     assert (user.look(lift) != before).any(axis=2).sum() > 90 * 90
     experiment = user.app.experiment
@@ -153,7 +153,7 @@ def test_the_user_plays_by_keyboard_and_keeps_the_scores(catch, tmp_path):
                 user.keys("Right" if away > 0 else "Left")
         assert paddle_on_screen(user, view) == goal
     user.settle()
-    assert user.app.request.viewpoint.scores == (1, -1, 1)
+    assert user.app.engine.request.viewpoint.scores == (1, -1, 1)
     assert view.picture.standings[0].mean == pytest.approx(1 / 3)
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "played.kvis")
@@ -181,7 +181,7 @@ def test_a_held_key_goes_on_moving_and_losing_the_focus_pauses(catch):
     assert view.prompt[0] == "Press Space to go on"
     view.clock.setInterval(1)
     user.keys("Space")
-    user.until(lambda: user.app.request.viewpoint.scores)
+    user.until(lambda: user.app.engine.request.viewpoint.scores)
     assert view.match.turn.paddle == 7
 
 

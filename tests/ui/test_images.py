@@ -150,7 +150,7 @@ def test_a_trained_model_is_unsaved_work_that_reset_does_not_lose(user, folder, 
     assert not user.window.isWindowModified()
     fitted = train(user).fitted
     assert user.window.isWindowModified()
-    assert user.app.snapshot.context.curves.readings[0].step == 0
+    assert user.app.engine.snapshot.context.curves.readings[0].step == 0
     user.keys("R")
     assert user.settle().fitted is None
     user.keys("Ctrl+Z")

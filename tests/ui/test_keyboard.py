@@ -39,7 +39,7 @@ def test_tab_goes_round_once_through_every_view_and_a_table_does_not_trap_it(use
 
 
 def test_a_pane_shows_the_focus_only_once_keys_have_moved_it(user):
-    pane, accent = user.panes.panes[0], np.round(255 * rgb(user.app.theme.accent))
+    pane, accent = user.panes.panes[0], np.round(255 * rgb(user.app.appearance.theme.accent))
     assert not np.array_equal(user.look(pane)[0, 100], accent)
     user.keys("Tab", "Shift+Tab")
     assert np.array_equal(user.look(pane)[0, 100], accent)
@@ -58,9 +58,9 @@ def test_arrows_select_in_the_gallery(user):
     user.window.images.built_in["shapes"].trigger()
     ids = focus_on(user, "gallery").picture.ids
     user.keys("Right", "Right")
-    assert user.app.selection.tolist() == [ids[1]]
+    assert user.app.pointer.selection.tolist() == [ids[1]]
     user.keys("Shift+Right", "Shift+Right")
-    assert user.app.selection.tolist() == sorted(ids[1:4])
+    assert user.app.pointer.selection.tolist() == sorted(ids[1:4])
 
 
 def test_down_offers_a_fields_examples(user):

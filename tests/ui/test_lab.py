@@ -37,7 +37,7 @@ def test_every_view_of_the_lab_paints_without_trouble(user):
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name
-    assert not user.app.snapshot.trouble
+    assert not user.app.engine.snapshot.trouble
 
 
 def test_the_end_of_the_slider_is_the_hard_margin_and_inseparable_points_are_named(user):
@@ -66,7 +66,7 @@ def test_stepping_lights_the_pair_and_the_table_sorts_and_selects(user):
     user.settle()
     assert view.picture.columns["point"][:3].tolist() == [1, 2, 3]
     user.click(view.table.viewport(), (60, 24 * 2 + 10))
-    assert user.app.selection.tolist() == [2]
+    assert user.app.pointer.selection.tolist() == [2]
 
 
 def test_a_click_probes_only_while_the_probe_is_on_show(user):
@@ -74,7 +74,7 @@ def test_a_click_probes_only_while_the_probe_is_on_show(user):
     user.stroke((0.5, 0.5))
     user.settle()
     view = user.panes.views["probe"]
-    assert user.app.request.viewpoint.probe == pytest.approx((0.5, 0.5), abs=0.02)
+    assert user.app.engine.request.viewpoint.probe == pytest.approx((0.5, 0.5), abs=0.02)
     user.type(view.entry, "(1, -0.5)")
     f = user.settle().fitted.scores(np.array([(1, -0.5)])).item()
     assert f"{f:.4g}".replace("-", "−") in words_of(view.picture)
@@ -82,7 +82,7 @@ def test_a_click_probes_only_while_the_probe_is_on_show(user):
     assert "one number for each feature: 2, not 3" in user.window.banners.fault.text
     assert len(user.app.data) == 200
     user.panes.place(user.panes.panes[3], user.panes.views["surface"])
-    assert user.app.pen.tool == "brush"
+    assert user.app.pointer.pen.tool == "brush"
 
 
 def test_the_slider_takes_bumps_away(user):
@@ -112,7 +112,7 @@ def test_points_are_drawn_on_a_line_and_lifted_to_the_parabola(user):
     assert user.panes.lift.picture.points.places[-1] == pytest.approx((1.5, 0, 2.25), abs=0.05)
     maps = show(user, "maps")
     for row in (0, 1):
-        user.app.select(user.app.data.ids[[row]])
+        user.app.pointer.select(user.app.data.ids[[row]])
     user.settle()
     product = f"{user.app.data.X[:2].prod():.6g}".replace("-", "−")
     assert f"⟨Ψ(s), Ψ(t)⟩ = {product}" in words_of(maps.picture)
@@ -201,7 +201,7 @@ def test_choosing_s_and_t_draws_nothing_and_a_refusal_keeps_clear_of_its_entry(u
     user.stroke(user.app.data.X[5])
     user.settle()
     assert len(user.app.data) == 200
-    assert len(set(user.panes.input.picture.points.lit) & set(user.app.selection)) == 1
+    assert len(set(user.panes.input.picture.points.lit) & set(user.app.pointer.selection)) == 1
     entry, banner = view.form.fields["second"].entry, user.window.banners.fault
     user.type(entry, "x1, x2, 2x1")
     assert banner.text

@@ -33,7 +33,7 @@ def test_the_boundary_the_lift_and_the_surface_all_move_during_a_drag(user):
 
     def move_once_more():
         user.move(view, np.add(end, (next(moves) % 40, 0)))
-        if not user.app.snapshot.settled:
+        if not user.app.engine.snapshot.settled:
             for each, looks in zip(views, seen, strict=True):
                 if not each.is_dimmed:  # only the left half, which the pointer is not in
                     looks.add(user.look(each)[: each.height() - 60, : each.width() // 2].tobytes())

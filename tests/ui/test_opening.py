@@ -136,7 +136,7 @@ def test_a_test_file_takes_the_place_of_the_hold_out(user, tmp_path):
 
 def test_many_features_are_shown_as_components_or_two_columns(user, wine):
     X, view = user.app.data.X, user.panes.input
-    picture = user.app.snapshot.pictures["input"]
+    picture = user.app.engine.snapshot.pictures["input"]
     assert "principal components" in picture.caption
     assert np.allclose(abs(picture.points.places), abs(PCA(2).fit_transform(scale(X))), atol=1e-6)
 
@@ -180,7 +180,7 @@ def test_a_click_does_not_change_an_imported_table_and_a_drawing_gets_its_tool_b
     user.confirm(user.open(wine))
     assert user.window.pens.tools["move"].isChecked()
     user.keys("Ctrl+N")
-    assert user.app.pen.tool == "erase"
+    assert user.app.pointer.pen.tool == "erase"
 
 
 @pytest.fixture
@@ -266,7 +266,7 @@ def test_another_sheet_is_not_saved_over_the_project(user, book, tmp_path):
 @pytest.mark.parametrize("name", ["a.kvis", "a.model"])
 def test_a_test_file_tests_a_loaded_model_as_it_is(user, wine, tmp_path, name):
     X, y = load_wine(return_X_y=True)
-    saved, window = user.app.snapshot.fitted, user.window
+    saved, window = user.app.engine.snapshot.fitted, user.window
     (window.projects.save if name == "a.kvis" else window.exporter.model).trigger()
     user.choose_file(tmp_path / name)
     user.settle()
@@ -311,7 +311,7 @@ def test_files_without_a_suffix_are_listed(user, wine, tmp_path, command):
 def test_a_banner_grows_and_shrinks_with_its_text(user):
     notice, heights = user.window.banners.notice, []
     for count in (1, 8, 1):
-        user.app.tell("A sentence that takes a third of a line. " * count)
+        user.app.notices.tell("A sentence that takes a third of a line. " * count)
         user.settle()
         text = notice.findChild(QLabel)
         assert text.height() >= text.heightForWidth(text.width())

@@ -78,7 +78,7 @@ def test_a_paused_network_reopens_at_its_epoch_and_more_training_is_unsaved(
     save(user, tmp_path / "net.kvis")
     other = another()
     other.open(tmp_path / "net.kvis")
-    reopened, X = other.app.snapshot, user.app.data.X
+    reopened, X = other.app.engine.snapshot, user.app.data.X
     assert reopened.progress.step == saved.progress.step == 3
     assert np.array_equal(reopened.fitted.scores(X), saved.fitted.scores(X))
     assert len(other.panes.shown) == 1
@@ -101,7 +101,7 @@ def test_a_name_with_a_dot_gets_its_suffix_and_replaces_nothing_unasked(user, tm
 
 def test_the_next_window_has_the_chosen_theme(user, another):
     user.window.themes.choose(DARK)
-    assert another().app.theme is DARK
+    assert another().app.appearance.theme is DARK
 
 
 def test_the_marker_follows_edits_saves_and_undo(user, tmp_path):
@@ -249,7 +249,7 @@ def network_at(user, epoch):
     for command in (transport.reset, transport.play, transport.step):
         user.push(command)
         user.settle()
-    assert user.app.snapshot.progress.step == epoch
+    assert user.app.engine.snapshot.progress.step == epoch
     return model_on_show(user)
 
 

@@ -183,7 +183,7 @@ def test_a_canvas_follows_its_pane_and_stays_under_a_banner(user, theme):
         x, y = view.pixels.astype(int).T
         is_blue = user.look(view)[y, x] @ (-1, 0, 1) > 0
         assert (is_blue == view.picture.points.labels).mean() > 0.9
-    user.app.warn("Trouble.")
+    user.app.notices.warn("Trouble.")
     panes.place(panes.panes[1], panes.views["bumps"])  # whose canvas is newer than the banner
     user.settle()
     seen = user.look(user.window.banners.fault)

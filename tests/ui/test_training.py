@@ -48,7 +48,7 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(user, text):
 
 def test_a_network_keeps_training_on_what_is_drawn(user):
     user.keys("Ctrl+2")
-    user.until(lambda: user.app.snapshot.progress.step > 20 and "Parameters" in user.results)
+    user.until(lambda: user.app.engine.snapshot.progress.step > 20 and "Parameters" in user.results)
     user.keys("T")
     paused = user.settle().progress
     assert paused.state == "paused"
@@ -96,4 +96,4 @@ def test_a_typed_value_reads_back_whole_and_gives_up_the_keys(user):
     entry = user.window.sidebar.model.form.fields["C"].entry
     user.type(entry, "1000000")
     user.keys("E")
-    assert (entry.text(), user.app.pen.tool) == ("1e6", "erase")
+    assert (entry.text(), user.app.pointer.pen.tool) == ("1e6", "erase")

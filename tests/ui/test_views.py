@@ -26,9 +26,9 @@ def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
         user.move(user.panes.views["curves"], None)
         before = [user.look(view) for view in views]
         user.move(source, source.pixels[-1])
-        assert user.app.hovered is not None
+        assert user.app.pointer.hovered is not None
         for view, old in zip(views, before, strict=True):
-            x, y = view.pixels[view.ids == user.app.hovered][0].astype(int)
+            x, y = view.pixels[view.ids == user.app.pointer.hovered][0].astype(int)
             ring = np.s_[y - 12 : y + 12, x - 12 : x + 12]
             assert (user.look(view)[ring] != old[ring]).any()
 
@@ -52,7 +52,9 @@ def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
     view = user.panes.views[name]
     screen = user.look(view)
     layout = user.panes.arrangement()
-    page = Page(user.app.snapshot.context.afresh(), layout, name, like_screen(layout, name, 1))
+    page = Page(
+        user.app.engine.snapshot.context.afresh(), layout, name, like_screen(layout, name, 1)
+    )
     finish(save_figure(page, tmp_path / "f.png"))
     figure = 255 * imread(tmp_path / "f.png")[..., :3]
 

@@ -44,8 +44,8 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     user.push(model.families["Network"])
     user.push(model.fold.toggle)
     user.type(model.rare.fields["epochs"].entry, "1000000")
-    user.until(lambda: user.app.answered and user.app.snapshot.progress.step > 3)
-    assert user.app.snapshot.progress.state == "training"
+    user.until(lambda: user.app.engine.answered and user.app.engine.snapshot.progress.step > 3)
+    assert user.app.engine.snapshot.progress.state == "training"
     user.keys("Ctrl+Q")
     user.answer("Discard")
     assert user.window.isHidden()  # the fixture checks that no thread is left
@@ -68,7 +68,7 @@ def test_every_view_moves_while_a_slider_is_still_held(user):
 def test_the_boundary_moves_while_a_point_is_still_held(user):
     user.keys("M")
     view, data = user.panes.input, user.app.data
-    row = data.rows_of(user.app.snapshot.fitted.model.support_keys)[0]
+    row = data.rows_of(user.app.engine.snapshot.fitted.model.support_keys)[0]
     before = user.look(view)
     user.press(view, user.at(data.X[row])[0])
     user.move(view, user.at((1.5, -1.2) if data.y[row] == 0 else (-1.5, -1.2))[0])

@@ -10,12 +10,13 @@ from kvis.data.images.batch import ImageBatch
 from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.models.layered import Layered
 from kvis.plots.box import padded_bounds
-from kvis.plots.context import PIXELS, PlotContext
+from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import SKETCH, LegendEntry, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.text import UNTRAINED, caption, shortened
+from kvis.plots.viewpoint import PIXELS
 
 MOST_SHOWN, MOST_THUMBNAILS = 400, 200
 _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time

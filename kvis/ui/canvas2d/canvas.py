@@ -69,7 +69,7 @@ class AxesItem(pg.ItemGroup):
         for side in axes.ticks.keys() - self.ticks_items.keys():
             self.ticks_items[side] = TicksItem(side, self)
         for ticks_item in self.ticks_items.values():
-            ticks_item.set_axes(axes, app.theme)
+            ticks_item.set_axes(axes, app.appearance.theme)
         unused, self.mark_items = self.mark_items, []
         for order, mark in enumerate(axes.marks):
             kind = ITEM_TYPES[type(mark)]
@@ -78,7 +78,8 @@ class AxesItem(pg.ItemGroup):
             else:
                 box.addItem(item := kind(), ignoreBounds=True)
             item.setZValue(order)
-            if getattr(item, "source", None) != (source := (mark, graph, app.theme, ratio)):
+            source = mark, graph, app.appearance.theme, ratio
+            if getattr(item, "source", None) != source:
                 item.source = source
                 item.set_mark(mark, graph, app, ratio)
             self.mark_items.append(item)
@@ -103,7 +104,7 @@ class Canvas(pg.GraphicsView):
 
     def draw(self, items: Sequence[Item], app: AppState) -> QImage:
         """The `Axes` by pyqtgraph, and then the text and diagrams over them."""
-        times, ratio = app.magnification, self.devicePixelRatioF()
+        times, ratio = app.appearance.magnification, self.devicePixelRatioF()
         all_axes = [item for item in items if isinstance(item, Axes)]
         while len(self.axes_items) > len(all_axes):
             self.removeItem(self.axes_items.pop())
@@ -112,7 +113,7 @@ class Canvas(pg.GraphicsView):
             self.addItem(self.axes_items[-1])
         for axes_item, axes in zip(self.axes_items, all_axes, strict=True):
             axes_item.set_axes(axes, app, ratio * times)
-        frame = painting.canvas(self.width(), self.height(), ratio, app.theme.paper)
+        frame = painting.canvas(self.width(), self.height(), ratio, app.appearance.theme.paper)
         area = QRectF(0, 0, self.width() / times, self.height() / times)
         with QPainter(frame) as painter:
             painting.smooth(painter).scale(times, times)

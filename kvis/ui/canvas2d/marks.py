@@ -38,11 +38,11 @@ class CurveItem(MarkItem, pg.PlotCurveItem):
     def set_mark(self, mark: Line | Polygon, graph: Graph, app: AppState, ratio: float) -> None:
         self.set_bounds(QRectF(*graph.extent.box).normalized())
         if isinstance(mark, Polygon):
-            brush = faded(app.theme.colour(mark.paint), mark.opacity)
+            brush = faded(app.appearance.theme.colour(mark.paint), mark.opacity)
             pen = QPen(Qt.PenStyle.NoPen)
             self.setData(*mark.outline.T, pen=pen, brush=brush, fillLevel="enclosed")
             return
-        pen = painting.line_pen(mark, app.theme)
+        pen = painting.line_pen(mark, app.appearance.theme)
         pen.setCosmetic(True)
         pen.setWidthF(mark.width * ratio)
         is_long = len(mark.places) > _MOST_JOINED and not mark.dashed
@@ -56,7 +56,7 @@ class ImageItem(pg.ImageItem):
         self._smooth = True
 
     def set_mark(self, mark: Field | Heatmap, graph: Graph, app: AppState, ratio: float) -> None:
-        colours = mark.colours(app.theme)
+        colours = mark.colours(app.appearance.theme)
         self._smooth = isinstance(mark, Field) or mark.smooth or len(colours) > graph.height * ratio
         self.setImage(colours, autoLevels=False)
         self.setRect(*mark.box)
@@ -74,7 +74,7 @@ class ScatterItem(MarkItem, pg.GraphicsObject):
 
     def set_mark(self, mark: Markers, graph: Graph, app: AppState, ratio: float) -> None:
         self.set_bounds(QRectF(*graph.extent.box).normalized())
-        self.mark, self._theme, self._ratio = mark, app.theme, ratio
+        self.mark, self._theme, self._ratio = mark, app.appearance.theme, ratio
 
     def paint(self, painter: QPainter, *options: Any) -> None:
         mark = self.mark
@@ -88,7 +88,7 @@ class AnnotationItem(MarkItem, pg.GraphicsObject):
 
     def set_mark(self, mark: Annotations, graph: Graph, app: AppState, ratio: float) -> None:
         self.set_bounds(QRectF(*graph.box))
-        self._items, self._app, times = mark.items, app, app.magnification
+        self._items, self._app, times = mark.items, app, app.appearance.magnification
         self.setFlag(self.GraphicsItemFlag.ItemIgnoresTransformations)  # the ViewBox's scale
         self.setPos(graph.extent.left, graph.extent.top)
         self.setTransform(QTransform.fromScale(times, times).translate(-graph.left, -graph.top))

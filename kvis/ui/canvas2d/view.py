@@ -38,7 +38,7 @@ class CanvasView(PictureView[Shown]):
 
     def draw_hint(self, painter: QPainter) -> None:
         centre = Qt.AlignmentFlag.AlignCenter
-        painting.draw_note(painter, self.hint, QRectF(0, 0, *self.area), centre, self.app.theme)
+        painting.draw_note(painter, self.hint, QRectF(0, 0, *self.area), centre, self.theme)
 
     def setVisible(self, visible: bool) -> None:
         """Most views are never shown, and get no canvas."""
@@ -61,7 +61,7 @@ class CanvasView(PictureView[Shown]):
                 self._frame = self.canvas.draw(items, self.app)
                 self._frame_size = self.area, self.ratio
         painter.drawImage(0, 0, self._frame)
-        painting.smooth(painter).scale(self.app.magnification, self.app.magnification)
+        painting.smooth(painter).scale(self.magnification, self.magnification)
         draw_rings(painter, self)
         if self.hint:
             self.draw_hint(painter)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
 from kvis.plots.text import shortened
-from kvis.ui.state import AppState, QueueName
+from kvis.ui.state import AppState
 from kvis.ui.widgets import column, label
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]*")
@@ -55,11 +55,11 @@ class Dialog(QDialog):
         self.setLayout(column(body, self._buttons, gap=12, margin=16))
 
     def run_job(
-        self, steps: Steps[Any], then: Callable[[Any], object], lane: QueueName = "files"
+        self, steps: Steps[Any], then: Callable[[Any], object], queue: str = "files"
     ) -> None:
         """Run steps in the background, cancelling any earlier ones. Errors go to `complain`."""
         self._drop_job()
-        self._job = self.app.start("", steps, then, lane=lane, failed=self.complain)
+        self._job = self.app.jobs.start("", steps, then, queue=queue, failed=self.complain)
 
     def complain(self, sentence: str) -> None:
         self.fault.setText(sentence)

@@ -46,7 +46,7 @@ class _Preview(QWidget):
                     painter.fillRect(x * _CHEQUER, y * _CHEQUER, _CHEQUER, _CHEQUER, colour)
             painting.smooth(painter).setOpacity(1 if self.is_current else 0.5)
             painter.drawImage(area, self.image)
-            painter.setPen(painting.pen(self._app.theme.rule, 2))
+            painter.setPen(painting.pen(self._app.appearance.theme.rule, 2))
             painter.drawRect(area)
 
 
@@ -62,7 +62,7 @@ class FigureDialog(Dialog):
     ) -> None:
         super().__init__(parent, app, "Export a Figure")
         self._snapshot, self._layout, self._stem = snapshot, layout, stem
-        self.form = FigureForm(snapshot.experiment, layout, options, app.theme)
+        self.form = FigureForm(snapshot.experiment, layout, options, app.appearance.theme)
         self.preview = _Preview(app)
         self.copy = self.add_button("Copy", self._copy)
         self.save = self.add_button("Save…", self._ask_for_path, default=True)
@@ -122,9 +122,9 @@ class FigureDialog(Dialog):
 
         def put(png: bytes) -> None:
             QGuiApplication.clipboard().setImage(QImage.fromData(png))
-            app.tell("Copied the figure.")
+            app.notices.tell("Copied the figure.")
 
-        app.start("Copying the figure", _png(self._page()), put, lane="figures")
+        app.jobs.start("Copying the figure", _png(self._page()), put, queue="figures")
         self.accept()
 
     def _ask_for_path(self) -> None:
@@ -138,7 +138,7 @@ class FigureDialog(Dialog):
     def _save(self, path: Path) -> None:
         page = self._page()
         steps = _saved(page, self._plan(page), path)
-        self.app.start(f"Exporting {path.name}", steps, self.app.tell, lane="figures")
+        self.app.jobs.start(f"Exporting {path.name}", steps, self.app.notices.tell, queue="figures")
         self.accept()
 
 

@@ -210,7 +210,7 @@ class ImportDialog(Dialog):
         self.fill.setChecked(selection.fill_blanks)
         self.merge.setChecked(selection.merge_spellings)
         self._understood.setText(_understood(table))
-        self._rows.show_rows(table, selection, (), self.app.theme)
+        self._rows.show_rows(table, selection, (), self.app.appearance.theme)
         self._select()
 
     def _ask_for_sheet(self) -> None:
@@ -234,7 +234,7 @@ class ImportDialog(Dialog):
         choices = self._choices
         imported = self._imported = None if isinstance(outcome, str) else outcome
         skipped = imported.skipped if imported else ()
-        self._rows.show_rows(choices.table, choices.selection, skipped, self.app.theme)
+        self._rows.show_rows(choices.table, choices.selection, skipped, self.app.appearance.theme)
         self.complain(outcome if isinstance(outcome, str) else "")
         self.verdict.setVisible(bool(imported))
         self.confirm.setEnabled(bool(imported))

@@ -118,7 +118,7 @@ class NumbersDialog(Dialog):
 
     def _save(self, path: Path) -> None:
         steps = _saved(path, self._model.rows)
-        self.app.start(f"Saving {path.name}", steps, self.app.tell, lane="saves")
+        self.app.jobs.start(f"Saving {path.name}", steps, self.app.notices.tell, queue="saves")
 
 
 def _saved(path: Path, rows: Rows) -> Steps[str]:

@@ -62,10 +62,10 @@ class Exporter(QObject):
             [self.figure, self.numbers, self.data, self.model, self.script, self.onnx]
         )
         app.kind_changed.connect(self._follow_kind)
-        app.published.connect(self._follow_model)
+        app.engine.published.connect(self._follow_model)
 
     def _follow_model(self) -> None:
-        fitted = self._app.snapshot.fitted
+        fitted = self._app.engine.snapshot.fitted
         self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel | Policy))
 
     def _follow_kind(self) -> None:
@@ -73,7 +73,7 @@ class Exporter(QObject):
             choice.setVisible(what in self._app.data.exports)
 
     def _current(self) -> Snapshot:
-        snapshot = self._app.snapshot
+        snapshot = self._app.engine.snapshot
         if snapshot.trouble and not snapshot.fitted:
             raise KvisError(f"There is no model to export. {snapshot.trouble}")
         if snapshot.context is None or snapshot.experiment is not self._app.experiment:
@@ -85,14 +85,14 @@ class Exporter(QObject):
     def _ask_for_figure(self) -> None:
         view = self._panes.active.view.name
         self._options.view = ALL if view == POINTS_VIEW else view
-        with self._app.warning():
+        with self._app.notices.warning():
             layout, stem = self._panes.arrangement(), self._projects.stem
             FigureDialog(
                 self._window, self._app, self._current(), layout, self._options, stem
             ).open()
 
     def _show_numbers(self) -> None:
-        with self._app.warning():
+        with self._app.notices.warning():
             context = self._current().context
             self._app.trained()
             assert context
@@ -103,9 +103,11 @@ class Exporter(QObject):
         app = self._app
 
         def save(path: Path) -> None:
-            app.start(f"Exporting {path.name}", writer(experiment, path), app.tell, lane="saves")
+            app.jobs.start(
+                f"Exporting {path.name}", writer(experiment, path), app.notices.tell, queue="saves"
+            )
 
-        with app.warning():
+        with app.notices.warning():
             experiment = app.trained() if needs_model else app.experiment
             # Add a suffix, so that pressing Enter does not overwrite the user's own table.
             name = f"{self._projects.stem}-kvis"
@@ -126,10 +128,10 @@ class Predictor(QObject):
 
     def _classify(self, experiment: Experiment, folder: Path) -> None:
         steps = _classified(experiment, folder)
-        self._app.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
+        self._app.jobs.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
 
     def _browse(self) -> None:
-        with self._app.warning():
+        with self._app.notices.warning():
             if self._app.experiment.kind == "images":
                 classify = partial(self._classify, self._app.trained())
                 ask_for_folder(self._window, "Images to Predict", classify)
@@ -143,7 +145,7 @@ class Predictor(QObject):
 
     def _apply(self, experiment: Experiment, path: Path, source: Source) -> None:
         steps = _predicted(experiment, source)
-        self._app.start(f"Predicting {path.name}", steps, partial(self._offer, path))
+        self._app.jobs.start(f"Predicting {path.name}", steps, partial(self._offer, path))
 
     def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
         name = str(source.with_name(f"{source.stem}-predicted"))
@@ -153,7 +155,7 @@ class Predictor(QObject):
 
     def _save(self, content: bytes, summary: str, path: Path) -> None:
         steps = save(path, content, summary)
-        self._app.start(f"Saving {path.name}", steps, self._app.tell, lane="saves")
+        self._app.jobs.start(f"Saving {path.name}", steps, self._app.notices.tell, queue="saves")
 
 
 def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:

@@ -40,7 +40,7 @@ class ImageOpener(QObject):
         empty = Imported(ImageSet.empty(Framing()), ())
         self.new = action(self, "&New Image Set", partial(self.offer, None, empty))
         files = partial(
-            ask_for_files, window, "Add Images", lambda ps: self.bring(ps, app.pen.label)
+            ask_for_files, window, "Add Images", lambda ps: self.bring(ps, app.pointer.pen.label)
         )
         self.add = action(self, "&Add Images to the Current Class…", files)
         app.kind_changed.connect(self._refresh)
@@ -48,14 +48,14 @@ class ImageOpener(QObject):
 
     def open(self, paths: Sequence[Path]) -> None:
         path = paths[0] if len(paths) == 1 else None
-        self._app.start(_reading(paths), read_images(paths), partial(self.offer, path))
+        self._app.jobs.start(_reading(paths), read_images(paths), partial(self.offer, path))
 
     def bring(self, paths: Sequence[Path], label: int | None) -> None:
         """Add images to the current set, in class `label`, or unlabelled if that is None."""
         data = self._app.data
         assert isinstance(data, ImageSet)
         steps = read_batch(paths, data.framing)
-        self._app.start(_reading(paths), steps, partial(self._join, label))
+        self._app.jobs.start(_reading(paths), steps, partial(self._join, label))
 
     def put_on_pad(self, path: Path) -> None:
         app, data = self._app, self._app.data
@@ -63,15 +63,17 @@ class ImageOpener(QObject):
 
         def put(read: Read) -> None:
             if not len(read[0]):
-                app.warn(skipped_summary(read[1], path.parent.name) or f"{path.name} has no image.")
+                app.notices.warn(
+                    skipped_summary(read[1], path.parent.name) or f"{path.name} has no image."
+                )
             elif app.data.origin == data.origin:
-                app.look(sketch=read[0].take(slice(1)), image=None)
+                app.engine.look(sketch=read[0].take(slice(1)), image=None)
 
-        app.start(_reading([path]), read_batch([path], data.framing), put)
+        app.jobs.start(_reading([path]), read_batch([path], data.framing), put)
 
     def _fetch(self, name: str) -> None:
         title = f"Loading {BUILT_IN[name].title}"
-        self._app.start(title, load_built_in(name), partial(self.offer, None))
+        self._app.jobs.start(title, load_built_in(name), partial(self.offer, None))
 
     def offer(self, path: Path | None, imported: Imported) -> None:
         self._projects.before_discarding(partial(self._load, path, imported))
@@ -83,7 +85,7 @@ class ImageOpener(QObject):
         if app.experiment.kind != "images":  # the previous model was chosen for other data
             experiment = replace(experiment, model=CnnSettings())
         app.load(experiment, "Open Images", Storage(experiment))
-        app.tell(" ".join(imported.warnings))
+        app.notices.tell(" ".join(imported.warnings))
         if path:
             self.opened.emit(path)
 
@@ -91,11 +93,11 @@ class ImageOpener(QObject):
         app, data, (batch, skipped) = self._app, self._app.data, read
         note = skipped_summary(skipped, "those given")
         if not len(batch):
-            app.warn(f"There is no image to add. {note}".strip())
+            app.notices.warn(f"There is no image to add. {note}".strip())
         elif isinstance(data, ImageSet) and (label or 0) < len(data.classes):
             more = data.with_unsorted(batch) if label is None else data.with_images(batch, label)
             app.edit_data(more, "Add Images")
-            app.tell(note)
+            app.notices.tell(note)
 
     def _refresh(self) -> None:
         self.add.setEnabled(self._app.experiment.kind == "images")

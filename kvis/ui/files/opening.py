@@ -21,8 +21,8 @@ from kvis.engine.experiment import Preparation
 from kvis.engine.training import with_test_set
 from kvis.lessons.files import LESSON
 from kvis.models.svm.libsvm import ModelFile
-from kvis.plots.context import Viewpoint
 from kvis.plots.text import shortened
+from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project
 from kvis.project.document import Storage, Version
 from kvis.project.opening import model_project, read_any
@@ -79,7 +79,7 @@ class Opener(QObject):
         if LESSON.names(path):
             self.lesson_wanted.emit(path)
         else:
-            self._app.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
+            self._app.jobs.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
 
     def open_test(self, path: Path) -> None:
         question = "Which sheet holds the test rows?"
@@ -104,9 +104,11 @@ class Opener(QObject):
     def _paste(self) -> None:
         if text := QGuiApplication.clipboard().text():
             steps = parse_source(text, "pasted table")
-            self._app.start("Reading the clipboard", steps, partial(self._take, None))
+            self._app.jobs.start("Reading the clipboard", steps, partial(self._take, None))
         else:
-            self._app.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
+            self._app.notices.warn(
+                "The clipboard holds no text. Copy cells from a spreadsheet first."
+            )
 
     def _take(self, path: Path | None, content: Source | Imported | Project | ModelFile) -> None:
         if isinstance(content, Project):
@@ -124,7 +126,7 @@ class Opener(QObject):
             self._convert(convert, content.name, partial(self._accept, path, None))
 
     def _convert(self, work: Callable[[], object], name: str, then: Callable[..., object]) -> None:
-        self._app.start(f"Reading {name}", at_once(work), then)
+        self._app.jobs.start(f"Reading {name}", at_once(work), then)
 
     def _unless_kept(self, path: Path | None, load: Callable[[], object]) -> None:
         def go_on() -> None:
@@ -137,7 +139,7 @@ class Opener(QObject):
     def _load_model(self, project: Project, path: Path, range_note: str) -> None:
         self._projects.restore(project, "Open Model", None)
         note = f"The points are the support vectors of {path.name}. An edit trains on them alone."
-        self._app.tell(f"{note} {range_note}".strip())
+        self._app.notices.tell(f"{note} {range_note}".strip())
 
     def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
         choices, plain = look
@@ -171,7 +173,9 @@ class Opener(QObject):
         self._last = (path, choices, storage) if choices else None
         app.load(experiment, "Open Table", storage)
         lost_test = choices and choices.test is not None and not data.has_test_set
-        app.tell(" ".join(imported.warnings) if lost_test or not choices else imported.summary())
+        app.notices.tell(
+            " ".join(imported.warnings) if lost_test or not choices else imported.summary()
+        )
 
     def _choose_again(self) -> None:
         assert self._last
@@ -216,7 +220,7 @@ class Opener(QObject):
                 f"The model is still the saved one. After an edit it trains on the {freed:,} "
                 "points that were held out too."
             )
-        app.tell(" ".join((*notes, *test.warnings)))
+        app.notices.tell(" ".join((*notes, *test.warnings)))
 
     def _refresh(self) -> None:
         app, last = self._app, self._last
@@ -267,9 +271,11 @@ def read_rows(
     def offer(source: Source) -> None:
         if isinstance(source, Table) and len(source.sheets) > 1:
             dialog = SheetDialog(parent, app, source, question)
-            dialog.chosen.connect(lambda sheet: app.start(title, read_source(path, sheet), then))
+            dialog.chosen.connect(
+                lambda sheet: app.jobs.start(title, read_source(path, sheet), then)
+            )
             dialog.open()
         else:
             then(source)
 
-    app.start(title, read_source(path), offer)
+    app.jobs.start(title, read_source(path), offer)

@@ -17,7 +17,8 @@ from kvis.project.document import Document, Storage
 from kvis.project.layout import Layout
 from kvis.ui.dialogs.base import Then, ask_to_quit, ask_to_save, ask_where_to_save
 from kvis.ui.files.recovery import Unsaved
-from kvis.ui.state import AppState, Pen
+from kvis.ui.shared import Pen
+from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action
 
@@ -58,7 +59,7 @@ class ProjectController(QObject):
     def modified(self) -> bool:
         """Whether there is unsaved work. Further training counts; turning a camera does not."""
         app = self._app
-        storage, experiment, snapshot = app.document.storage, app.experiment, app.snapshot
+        storage, experiment, snapshot = app.document.storage, app.experiment, app.engine.snapshot
         if app.document.version.experiment is not storage.experiment:
             return True
         if snapshot.experiment is experiment:
@@ -80,7 +81,7 @@ class ProjectController(QObject):
         if self._aside:
             return self._aside.unsaved
         app = self._app
-        state, path = (app.experiment, app.snapshot.progress), app.document.storage.path
+        state, path = (app.experiment, app.engine.snapshot.progress), app.document.storage.path
         return Unsaved(state, self.name, path, self.project) if self.modified else None
 
     def set_aside(self) -> None:
@@ -88,16 +89,18 @@ class ProjectController(QObject):
         if not self._aside:
             app, project, unsaved = self._app, self.project(), self.unsaved()
             unsaved = unsaved and replace(unsaved, content=lambda: project)
-            self._aside = _Aside(app.document, app.engine_state, project.layout, app.pen, unsaved)
+            self._aside = _Aside(
+                app.document, app.engine.state, project.layout, app.pointer.pen, unsaved
+            )
 
     def take_back(self) -> None:
         if aside := self._aside:
             self.leaving.emit()
             self._aside = None
-            with self._app.together():
+            with self._app.engine.together():
                 self._app.use(aside.document, aside.engine_state)
                 self._panes.arrange(aside.layout)
-            self._app.set_pen(**asdict(aside.pen))
+            self._app.pointer.set_pen(**asdict(aside.pen))
             self.taken_back.emit()
 
     def project(self) -> Project:
@@ -109,7 +112,7 @@ class ProjectController(QObject):
         experiment = project.experiment.resolved()
         storage = Storage(experiment if on_disk else None, path, *_model_in(project))
         self._app.document.version.layout = self._panes.arrangement()
-        with self._app.together():
+        with self._app.engine.together():
             self._app.load(experiment, action, storage)
             self._panes.arrange(project.layout)
 
@@ -117,7 +120,7 @@ class ProjectController(QObject):
         """Undo or redo. If that returns to another file, restore its model and panes too."""
         document = self._app.document
         left, project = document.version, self.project()
-        with self._app.together():
+        with self._app.engine.together():
             move(document)
             if document.storage is not left.storage:
                 left.with_model = project.experiment
@@ -127,7 +130,7 @@ class ProjectController(QObject):
 
     def before_quitting(self, then: Then) -> None:
         """Call `then`, asking first if a save or an export is still running."""
-        if jobs := self._app.writing:
+        if jobs := self._app.jobs.writing:
             ask_to_quit(self._window, jobs[0].title, then)
         else:
             then()
@@ -173,14 +176,16 @@ class ProjectController(QObject):
             storage.experiment, storage.path = experiment, written
             storage.step, storage.fitted = _model_in(project)
             whole = project.experiment.trained or experiment.obstacle
-            app.tell(f"Saved {written}" + ("." if whole else ", which has no trained model yet."))
+            app.notices.tell(
+                f"Saved {written}" + ("." if whole else ", which has no trained model yet.")
+            )
             self.saved.emit(written)
             if then and app.document.version is version:
                 then()
             elif then:  # edited during a slow save
                 self.before_discarding(then)
 
-        app.start(f"Saving {path.name}", write_project(project, path), report, lane="saves")
+        app.jobs.start(f"Saving {path.name}", write_project(project, path), report, queue="saves")
 
 
 def _model_in(project: Project) -> tuple[int | None, Fitted | None]:

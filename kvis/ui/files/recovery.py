@@ -122,7 +122,7 @@ class Recovery(QObject, Generic[Content]):
         steps: Steps[object] = (
             self._writing_steps(unsaved) if unsaved else at_once(partial(_remove, self.path))
         )
-        self._app.start("", steps, self._carry_on, lane="saves", failed=self._report)
+        self._app.jobs.start("", steps, self._carry_on, queue="saves", failed=self._report)
 
     def _writing_steps(self, unsaved: Unsaved[Content]) -> Steps[Path]:
         tag = _Tag(unsaved.name, str(unsaved.path.absolute()) if unsaved.path else "")
@@ -136,7 +136,7 @@ class Recovery(QObject, Generic[Content]):
         self._writing = False
         if not self._has_warned:
             self._has_warned = True
-            self._app.warn(f"Your work is not being autosaved. {failure}")
+            self._app.notices.warn(f"Your work is not being autosaved. {failure}")
 
     def _offer(self) -> None:
         self._orphan, dated = None, []
@@ -157,7 +157,7 @@ class Recovery(QObject, Generic[Content]):
         if self._orphan:
             path = self._orphan[0]
             steps = at_once(partial(self._kind.read, path))
-            self._app.start("Recovering", steps, partial(self._adopt, path), lane="saves")
+            self._app.jobs.start("Recovering", steps, partial(self._adopt, path), queue="saves")
 
     def _adopt(self, path: Path, content: Content) -> None:
         if self._orphan and self._orphan[0] == path:

@@ -108,7 +108,7 @@ class Author(QObject):
     def choose_picture(self) -> None:
         def read(path: Path) -> None:
             step, steps = self._lessons.step, at_once(partial(read_picture, path))
-            self._app.start(f"Reading {path.name}", steps, partial(self._illustrate, step))
+            self._app.jobs.start(f"Reading {path.name}", steps, partial(self._illustrate, step))
 
         ask_what_to_open(self._window, "Choose a Picture", _PICTURES, read)
 
@@ -138,7 +138,7 @@ class Author(QObject):
             step,
             project=project,
             controls=before.controls if before and before.project else _USUAL_PARTS,
-            tool=self._app.pen.tool,
+            tool=self._app.pointer.pen.tool,
             start="wait" if experiment.waits_for_train and not experiment.trained else "train",
         )
         self._lessons.stand_for(project)
@@ -156,7 +156,7 @@ class Author(QObject):
         self, change: Callable[[Lesson], Lesson], index: int, gesture: object = None
     ) -> None:
         assert self.draft
-        with self._app.warning():
+        with self._app.notices.warning():
             before, self.draft = self.draft, change(self.draft)
             if gesture is None or gesture != self._gesture:
                 self._past.append((before, self._lessons.index))
@@ -183,12 +183,14 @@ class Author(QObject):
             if past is self._past:  # otherwise another lesson was opened during the save
                 self._on_disk, self.path = draft, written
             has_changes = self._lessons.is_editing and self._lessons.is_altered
-            self._app.tell(f"Saved {written}." + _NOT_KEPT * has_changes)
+            self._app.notices.tell(f"Saved {written}." + _NOT_KEPT * has_changes)
             self.saved.emit(written)
             if then:
                 self.before_discarding(then)
 
-        self._app.start(f"Saving {path.name}", LESSON.write(draft, path), report, lane="saves")
+        self._app.jobs.start(
+            f"Saving {path.name}", LESSON.write(draft, path), report, queue="saves"
+        )
 
 
 def file_stem(lesson: Lesson) -> str:

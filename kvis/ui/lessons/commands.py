@@ -83,7 +83,9 @@ class LessonCommands(QObject):
     def _leave(self) -> None:
         self.lessons.leave()
         if self.author.unsaved():
-            self._app.tell("Your lesson is not saved. Learn ▸ Edit My Lesson brings it back.")
+            self._app.notices.tell(
+                "Your lesson is not saved. Learn ▸ Edit My Lesson brings it back."
+            )
 
     def _edit(self) -> None:
         lesson, index = self.lessons.lesson, self.lessons.index
@@ -106,7 +108,9 @@ class LessonCommands(QObject):
 
         def write(path: Path) -> None:
             app = self._app
-            app.start(f"Writing {path.name}", _handout(lesson, path), app.tell, lane="figures")
+            app.jobs.start(
+                f"Writing {path.name}", _handout(lesson, path), app.notices.tell, queue="figures"
+            )
 
         ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
 

@@ -43,7 +43,7 @@ class TimelineView(QWidget):
         grid.setColumnStretch(3, 4)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, times = self._app.theme, self._app.magnification
+        theme, times = self._app.appearance.theme, self._app.appearance.magnification
         years = [QRectF(year.geometry()) for year in self._years]
         dots = [QPointF(year.right() + 5 + _RAIL / 2, year.center().y()) for year in years]
         with QPainter(self) as painter:

@@ -143,7 +143,7 @@ class LessonController(QObject):
             if asked == self._asked:
                 then(result[0])
 
-        self._app.start(title, _typeset(steps), arrive)
+        self._app.jobs.start(title, _typeset(steps), arrive)
 
     def begin(
         self, lesson: Lesson, name: str = "", index: int = 0, *, detour: bool = False
@@ -183,7 +183,7 @@ class LessonController(QObject):
         elif not (self.is_editing or self._projects.is_aside):
             # A text page hides the panes, where keys could otherwise edit the user's work unseen.
             self._projects.set_aside()
-            with self._app.together():
+            with self._app.engine.together():
                 self._app.use(Document(Experiment.opening()), EngineState())
                 self._panes.arrange(Layout())
         self.changed.emit()
@@ -227,7 +227,7 @@ class LessonController(QObject):
         self._projects.set_aside()
         self._leave_step()
         known = self.states.resumed(project, self.is_editing)
-        with app.together():
+        with app.engine.together():
             state = restarted(known) if known and afresh else known
             state = self._state = state or self.states.first(step, project)
             is_new = state is not known or state.engine_state is None
@@ -238,10 +238,10 @@ class LessonController(QObject):
             app.use(state.document, state.engine_state)
             self._panes.arrange(state.layout)
             if is_new and not app.experiment.trained:
-                app.command(Command("reset" if step.start == "wait" else "start"))
-        app.tell("")
+                app.engine.command(Command("reset" if step.start == "wait" else "start"))
+        app.notices.tell("")
         if step.tool in TOOLS:
-            app.set_pen(tool=step.tool, label=0)
+            app.pointer.set_pen(tool=step.tool, label=0)
 
     @property
     def _following(self) -> course.Entry | None:

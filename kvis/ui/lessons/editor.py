@@ -83,7 +83,7 @@ class LessonEditor(QFrame):
         parts.setStretchFactor(steps, 1)
         parts.setStretchFactor(self._form, 3)
         self.setLayout(parts)
-        app.typeset.connect(self._name_faults)
+        app.typesetter.finished.connect(self._name_faults)
         app.edited.connect(self._say_what_shows)
         author.added.connect(self._name_the_step)
 

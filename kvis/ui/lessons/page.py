@@ -68,7 +68,7 @@ class Prose(_Tall):
         self.text, self._size, self._columns = "", 14.0, 1
         self._waiting: set[str] = set()
         self._laid: dict[int, list[list[Row]]] = {}
-        app.typeset.connect(self._follow_typesetter)
+        app.typesetter.finished.connect(self._follow_typesetter)
 
     def show_text(self, text: str, size: float, columns: int = 1) -> None:
         self.text, self._size, self._columns = text, round(size), columns
@@ -111,7 +111,7 @@ class Prose(_Tall):
         return round(_height(self.columns(width)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colour = QColor(self._app.theme.colour(self._paint))
+        colour = QColor(self._app.appearance.theme.colour(self._paint))
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(colour)
             for index, rows in enumerate(self.columns(self.width())):
@@ -212,7 +212,7 @@ class StepPage(QScrollArea):
 
     def show_step(self, step: Step, shape: Shape, room: tuple[int, int], verdict: Verdict) -> int:
         """Shrinks the font a little if that avoids scrolling. Returns the height that it needs."""
-        times, is_band = self._app.magnification, shape == "band"
+        times, is_band = self._app.appearance.magnification, shape == "band"
         if step.has_timeline and not self.timeline:
             self.timeline = TimelineView(self._app, self._open_lesson)
             self._body.insertWidget(1, self.timeline, 12)

@@ -49,8 +49,8 @@ class Controls(QWidget):
         self._keys, self._in_a_row = keys, in_a_row
         directions = QBoxLayout.Direction
         direction = directions.LeftToRight if in_a_row else directions.TopToBottom
-        widest = round(_SETTING_WIDTH * self._app.magnification)
-        magnify_type(self, self._app.magnification)
+        widest = round(_SETTING_WIDTH * self._app.appearance.magnification)
+        magnify_type(self, self._app.appearance.magnification)
         for form in self.forms:
             form.refresh()
             form.rows.setDirection(direction)
@@ -92,7 +92,7 @@ class Progress(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, lesson = self._app.theme, self._lessons.lesson
+        theme, lesson = self._app.appearance.theme, self._lessons.lesson
         steps = lesson.steps if lesson else ()
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
@@ -140,7 +140,7 @@ class LessonPanel(QFrame):
         self._fitting = QTimer(self, singleShot=True, interval=0)
         self._fitting.timeout.connect(self._fit)
         checker.decided.connect(self._follow_verdict)
-        app.typeset.connect(self._fit_soon)
+        app.typesetter.finished.connect(self._fit_soon)
 
     def show_step(self, shape: Shape, *, is_presented: bool) -> None:
         lesson, index = self._lessons.lesson, self._lessons.index

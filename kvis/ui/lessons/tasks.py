@@ -51,7 +51,7 @@ class TaskChecker(QObject):
         self._timer.timeout.connect(self._check)
         lessons.changed.connect(self._begin)
         studies = (view.changed for view in panes.views.values() if isinstance(view, StudyView))
-        for signal in (app.published, panes.lift.changed, *studies):
+        for signal in (app.engine.published, panes.lift.changed, *studies):
             signal.connect(self._schedule)
 
     @property
@@ -65,7 +65,7 @@ class TaskChecker(QObject):
     def situation(self) -> Situation:
         app, project = self._app, self._lessons.on_show
         start = project.experiment if project else app.experiment
-        return Situation(start, app.snapshot, self._panes.arrangement())
+        return Situation(start, app.engine.snapshot, self._panes.arrangement())
 
     def _begin(self) -> None:
         self.verdict, self._round = "open", self._round + 1
@@ -81,10 +81,10 @@ class TaskChecker(QObject):
     def _check(self) -> None:
         app, step = self._app, self._lessons.step
         is_live = step and step.project and step.project is self._lessons.on_show
-        if step and step.task and is_live and app.answered and app.snapshot.settled:
+        if step and step.task and is_live and app.engine.answered and app.engine.snapshot.settled:
             verdict = at_once(partial(step.task.verdict, self.situation()))
             then = partial(self._decide, self._round, (step.project, step.task))
-            app.start("", verdict, then, lane="tasks")
+            app.jobs.start("", verdict, then, queue="tasks")
 
     def _decide(self, asked: int, which: _TaskKey, verdict: Verdict) -> None:
         if asked == self._round and self.verdict not in (verdict, "solved"):

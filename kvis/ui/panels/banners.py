@@ -63,10 +63,10 @@ class Banners(QWidget):
         self._expiry.timeout.connect(self._expire)
         for part in (over, parent):
             part.installEventFilter(self)
-        app.published.connect(self._follow_snapshot)
+        app.engine.published.connect(self._follow_snapshot)
         app.edited.connect(self._follow_edit)
-        app.noticed.connect(self._notify)
-        app.job_moved.connect(self._follow_jobs)
+        app.notices.posted.connect(self._notify)
+        app.jobs.progressed.connect(self._follow_jobs)
         self.hide()
 
     def add_question(self, *choices: QAction) -> Banner:
@@ -86,7 +86,7 @@ class Banners(QWidget):
         self.say(self.notice, "")
 
     def _cancel(self) -> None:
-        for job in self._app.jobs:
+        for job in self._app.jobs.running:
             job.cancelled |= bool(job.title)
         self._follow_jobs()
 
@@ -96,7 +96,7 @@ class Banners(QWidget):
         self._follow_snapshot()
 
     def _follow_snapshot(self) -> None:
-        snapshot, has_panes = self._app.snapshot, not self._over.isHidden()
+        snapshot, has_panes = self._app.engine.snapshot, not self._over.isHidden()
         is_training = snapshot.progress.state == "training"
         faster = advice(snapshot.experiment) if is_training else ""
         for banner, news in ((self.trouble, snapshot.trouble), (self.advice, faster)):
@@ -104,7 +104,7 @@ class Banners(QWidget):
             if text != self._said[banner]:
                 self._said[banner] = text
                 self.say(banner, text)
-        is_starting = self._starts_training and not (self._app.answered or snapshot.fitted)
+        is_starting = self._starts_training and not (self._app.engine.answered or snapshot.fitted)
         is_slow = snapshot.experiment.waits_for_train and (is_training or is_starting)
         is_unseen = is_slow and has_panes and not self._has_transport
         self.say(self.training, caption("Training…", snapshot.progress.phase) if is_unseen else "")
@@ -118,7 +118,7 @@ class Banners(QWidget):
         self._expiry.start()
 
     def _follow_jobs(self) -> None:
-        job = next((job for job in self._app.jobs if job.title and not job.cancelled), None)
+        job = next((job for job in self._app.jobs.running if job.title and not job.cancelled), None)
         self.say(self.job, job.title if job else "")
         if job:
             self._progress.setMaximum(0 if job.share is None else 1000)
@@ -135,7 +135,7 @@ class Banners(QWidget):
         shown = [banner for banner in self._all if banner.text]
         self.setVisible(bool(shown))
         area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
-        width = min(round(_WIDEST * self._app.magnification), area.width() - 32)
+        width = min(round(_WIDEST * self._app.appearance.magnification), area.width() - 32)
         left = area.center().x() - width // 2
         if shown == [self.training]:  # it stays long, so it keeps off the axes and the legend
             width = min(width, self.fontMetrics().horizontalAdvance(self.training.text) + 32)

@@ -38,41 +38,43 @@ class ClassBar(QWidget):
             choice.setIconVisibleInMenu(True)
             chip.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
-        for signal in (app.edited, app.pen_changed, app.theme_changed):
+        for signal in (app.edited, app.pointer.pen_changed, app.appearance.theme_changed):
             signal.connect(self._refresh)
         app.kind_changed.connect(lambda: self.setVisible(app.experiment.kind != "games"))
         self._refresh()
 
     def _choose(self, label: int) -> None:
         self._shown = None
-        self._app.set_pen(label=label)
+        self._app.pointer.set_pen(label=label)
 
     def _add(self) -> None:
         app = self._app
-        with app.warning():
+        with app.notices.warning():
             app.edit_data(app.data.with_new_class(), "New Class")
-            app.set_pen(label=len(app.data.classes) - 1)
+            app.pointer.set_pen(label=len(app.data.classes) - 1)
 
     def _ask_for_name(self) -> None:
         dialog = QInputDialog(self)
         dialog.setWindowTitle("Rename Class")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setLabelText("Name of the class:")
-        dialog.setTextValue(self._app.data.classes[self._app.pen.label])
+        dialog.setTextValue(self._app.data.classes[self._app.pointer.pen.label])
         dialog.textValueSelected.connect(self._name)
         dialog.open()
 
     def _name(self, name: str) -> None:
         app = self._app
-        with app.warning():
-            app.edit(app.experiment.with_class_name(app.pen.label, name.strip()), "Rename Class")
+        with app.notices.warning():
+            app.edit(
+                app.experiment.with_class_name(app.pointer.pen.label, name.strip()), "Rename Class"
+            )
 
     def _refresh(self) -> None:
         app = self._app
-        classes, active, kind = app.data.classes, app.pen.label, app.experiment.kind
-        if (classes, active, app.theme, kind) == self._shown:
+        classes, active, kind = app.data.classes, app.pointer.pen.label, app.experiment.kind
+        if (classes, active, app.appearance.theme, kind) == self._shown:
             return
-        self._shown = classes, active, app.theme, kind
+        self._shown = classes, active, app.appearance.theme, kind
         has_classes = kind != "games"
         for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
             command.setEnabled(has_classes)
@@ -92,7 +94,7 @@ class ClassBar(QWidget):
                 )
                 choice.setIconText(literal(brief))
                 choice.setToolTip(tip(f"{use} {classes[index]}"))
-                choice.setIcon(class_icon(index, app.theme))
+                choice.setIcon(class_icon(index, app.appearance.theme))
                 choice.setChecked(index == active)
                 named = all_named or index == active
                 chip.setToolButtonStyle(

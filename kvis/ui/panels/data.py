@@ -99,7 +99,9 @@ class DataPanel(QWidget):
         app = self._app
         experiment = app.experiment.with_recipe(recipe)
         if app.experiment.touched:
-            app.tell("The preset has replaced the points that you edited. Undo brings them back.")
+            app.notices.tell(
+                "The preset has replaced the points that you edited. Undo brings them back."
+            )
             app.load(experiment, action, gesture=gesture)
         else:
             app.edit(experiment, action, gesture)
@@ -117,7 +119,7 @@ class DataPanel(QWidget):
                     replace(experiment, model=experiment.suited(experiment.model)), action, gesture
                 )
 
-        self._reframing = app.start("Resizing the images", data.reframed(framing), adopt)
+        self._reframing = app.jobs.start("Resizing the images", data.reframed(framing), adopt)
 
     def _prepare(self, preparation: Preparation, action: str, gesture: object) -> None:
         self._app.edit(replace(self._app.experiment, preparation=preparation), action, gesture)

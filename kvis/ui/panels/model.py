@@ -49,7 +49,7 @@ class ModelPanel(QWidget):
             for rare in (False, True)
         )
         self.device, name = Picker("Device"), label("Device")
-        self.device.activated.connect(lambda: app.ask(device=self.device.currentData()))
+        self.device.activated.connect(lambda: app.engine.ask(device=self.device.currentData()))
         self._offer_devices({"cpu": DEVICES.titles["cpu"]})
         name.setFixedWidth(LABEL_WIDTH)
         hardware = holding(row(name, self.device))
@@ -87,13 +87,13 @@ class ModelPanel(QWidget):
     def _look_for_devices(self) -> None:
         """Only when asked, as it loads torch."""
         self.fold.toggle.toggled.disconnect(self._look_for_devices)
-        self._app.start("", at_once(present_devices), self._offer_devices, lane="previews")
+        self._app.jobs.start("", at_once(present_devices), self._offer_devices, queue="previews")
 
     def _offer_devices(self, present: dict[str, str]) -> None:
         self.device.clear()
         for name, title in ({"auto": DEVICES.titles["auto"]} | present).items():
             self.device.addItem(title, name)
-        self.device.setCurrentIndex(self.device.findData(self._app.request.device))
+        self.device.setCurrentIndex(self.device.findData(self._app.engine.request.device))
 
     def _toggle_hard_margin(self) -> None:
         model = self._app.experiment.model
@@ -151,12 +151,12 @@ class Formula(QWidget):
         self.setFixedHeight(32)
         self.setAccessibleName("Formula")
         self._source = ""
-        app.published.connect(self._follow)
+        app.engine.published.connect(self._follow)
         app.edited.connect(self._follow)
-        app.typeset.connect(self.update)
+        app.typesetter.finished.connect(self.update)
 
     def _follow(self) -> None:
-        source, snapshot = self._app.experiment.model.formula, self._app.snapshot
+        source, snapshot = self._app.experiment.model.formula, self._app.engine.snapshot
         # Loading matplotlib any earlier would hold up the first solved picture.
         if (self._source or snapshot.settled or snapshot.trained()) and source != self._source:
             self._source = source
@@ -174,4 +174,4 @@ class Formula(QWidget):
             painting.smooth(painter).translate(self.width() / 2, self.height() - 10)
             painter.scale(size, size)
             painter.translate(-box.center().x(), 0)
-            painter.fillPath(path, QColor(self._app.theme.ink))
+            painter.fillPath(path, QColor(self._app.appearance.theme.ink))

@@ -31,7 +31,7 @@ class PenBar(QWidget):
         self._size.setToolTip("Brush size")
         self._size.setFixedWidth(56)
         self._size.setPageStep(6)
-        self._size.setValue(app.pen.radius)
+        self._size.setValue(app.pointer.pen.radius)
         self._size.valueChanged.connect(self._resize)
         self.sizes = [
             action(self, text, partial(self._size.triggerAction, step), key)
@@ -43,7 +43,7 @@ class PenBar(QWidget):
         buttons = {name: button(tool) for name, tool in self.tools.items()}
         self._probe = buttons["probe"]
         self.setLayout(row(*buttons.values(), 4, button(self.snap), 2, self._size, gap=2))
-        app.pen_changed.connect(self._refresh)
+        app.pointer.pen_changed.connect(self._refresh)
         app.kind_changed.connect(self._follow_kind)
         self._refresh()
 
@@ -56,18 +56,18 @@ class PenBar(QWidget):
     def _choose(self, name: str) -> None:
         if name == "probe":
             self._app.view_wanted.emit(name)
-        self._app.set_pen(tool=name)
+        self._app.pointer.set_pen(tool=name)
 
     def _toggle_snap(self) -> None:
-        self._app.set_pen(snap=not self._app.pen.snap)
+        self._app.pointer.set_pen(snap=not self._app.pointer.pen.snap)
 
     def _resize(self, radius: int) -> None:
-        self._app.set_pen(radius=radius)
+        self._app.pointer.set_pen(radius=radius)
 
     def _refresh(self) -> None:
-        pen = self._app.pen
+        pen = self._app.pointer.pen
         for name, choice in self.tools.items():
             choice.setChecked(name == pen.tool)
-        self._probe.setVisible("probe" in (pen.tool, *self._app.request.plots))
+        self._probe.setVisible("probe" in (pen.tool, *self._app.engine.request.plots))
         self.snap.setChecked(pen.snap)
         self._size.setEnabled(TOOLS[pen.tool].is_round)

@@ -32,24 +32,24 @@ class ResultPanel(QWidget):
         self._pace = QTimer(self, singleShot=True, interval=_READABLE)
         self._pace.timeout.connect(self._refresh)
         self._shown: tuple[Experiment, ModelSettings | None] = app.experiment, None
-        app.published.connect(self._follow_snapshot)
-        app.aged.connect(self._follow_age)
+        app.engine.published.connect(self._follow_snapshot)
+        app.engine.aged.connect(self._follow_age)
 
     def _follow_age(self) -> None:
         """Figures of an earlier model are greyed out."""
         experiment, settings = self._shown
         waits = experiment.waits_for_train and settings not in (None, self._app.experiment.model)
-        self.setEnabled(not (waits or self._app.is_outdated(experiment)))
+        self.setEnabled(not (waits or self._app.engine.is_outdated(experiment)))
 
     def _follow_snapshot(self) -> None:
-        if self._app.snapshot.settled and self._app.answered:
+        if self._app.engine.snapshot.settled and self._app.engine.answered:
             self._pace.stop()
             self._refresh()
         elif not self._pace.isActive():
             self._pace.start()
 
     def _refresh(self) -> None:
-        snapshot = self._app.snapshot
+        snapshot = self._app.engine.snapshot
         if snapshot.rows or snapshot.experiment.waits_for_train:
             self.rows = list(snapshot.rows)
         else:
@@ -57,7 +57,7 @@ class ResultPanel(QWidget):
         self.pinned = {other.label: other.text for other in snapshot.pinned_rows}
         self._shown = snapshot.experiment, snapshot.settings
         self._follow_age()
-        has_pin = self._app.request.pin is not None
+        has_pin = self._app.engine.request.pin is not None
         none = "" if self.rows else "no model yet"
         sample = "from a sample" if snapshot.sampled else ""
         self._note.setText(caption(sample, "on show" if has_pin else "", none))

@@ -32,7 +32,7 @@ class Transport(QWidget):
         self.step = action(
             self,
             "&Step",
-            partial(app.command, Command("step")),
+            partial(app.engine.command, Command("step")),
             "S",
             glyph="ph.skip-forward",
             help="One iteration of the solver, one epoch, one batch of images, or 500 moves.",
@@ -52,7 +52,7 @@ class Transport(QWidget):
         self._watch = QTimer(self, interval=_PATIENCE)
         self._watch.timeout.connect(self._check)
         self._watch.start()
-        app.published.connect(self._follow_snapshot)
+        app.engine.published.connect(self._follow_snapshot)
 
     @property
     def _running(self) -> bool:
@@ -61,41 +61,42 @@ class Transport(QWidget):
         if app.experiment.waits_for_train and self._told is not None:
             return self._told
         busy = self._slow and not app.experiment.waits_for_train
-        return busy or app.snapshot.progress.state == "training"
+        return busy or app.engine.snapshot.progress.state == "training"
 
     def _reset(self) -> None:
         """A model that waits for Train is long work, so undo brings it back."""
         app = self._app
-        if app.experiment.waits_for_train and app.snapshot.fitted:
+        if app.experiment.waits_for_train and app.engine.snapshot.fitted:
             app.document.version.with_model = app.with_model()
             app.edit(replace(app.experiment), "Reset")
-        app.command(Command("reset"))
+        app.engine.command(Command("reset"))
 
     def _toggle(self) -> None:
         self._told = not self._running
-        self._app.command(Command("play" if self._told else "pause"))
+        self._app.engine.command(Command("play" if self._told else "pause"))
 
     def _seek(self, frame: int) -> None:
-        self._app.command(Command("seek", frame))
+        self._app.engine.command(Command("seek", frame))
 
     def _check(self) -> None:
-        if not self._app.answered:
+        if not self._app.engine.answered:
             self._slow = True
             self._refresh()
 
     def _follow_snapshot(self) -> None:
-        self._slow, self._told = False, None if self._app.answered else self._told
+        self._slow, self._told = False, None if self._app.engine.answered else self._told
         self._watch.start()
         self._refresh()
 
     def _refresh(self) -> None:
-        snapshot = self._app.snapshot
+        snapshot = self._app.engine.snapshot
         progress = snapshot.progress
-        set_glyph(self.play, "ph.pause-fill" if self._running else "ph.play-fill", self._app.theme)
+        glyph = "ph.pause-fill" if self._running else "ph.play-fill"
+        set_glyph(self.play, glyph, self._app.appearance.theme)
         for control in (self.reset, self.play, self.step):
             control.setEnabled(not snapshot.experiment.obstacle)
         self.timeline.setEnabled(progress.frames > 0)
-        if not self.timeline.isSliderDown() and self._app.answered:
+        if not self.timeline.isSliderDown() and self._app.engine.answered:
             self.timeline.blockSignals(True)
             # With one frame there is nowhere to go, and the grip belongs at the end.
             self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)

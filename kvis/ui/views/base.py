@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
+from kvis.core.palette import Theme
 from kvis.engine.engine import NO_MODEL
 from kvis.engine.messages import ViewResult
 from kvis.plots import Plot
@@ -38,6 +39,14 @@ class View(QWidget):
         self.footer: QWidget | None = None  # controls to go under it
         self.setAccessibleName(title)
         self.setMinimumSize(160, 70)
+
+    @property
+    def theme(self) -> Theme:
+        return self.app.appearance.theme
+
+    @property
+    def magnification(self) -> float:
+        return self.app.appearance.magnification
 
     @property
     def is_offered(self) -> bool:
@@ -78,12 +87,12 @@ class PictureView(View, Generic[Shown]):
         self._is_drawn = self._is_reported = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        app.drawn.connect(self._receive)
-        app.aged.connect(self._follow_age)
-        app.theme_changed.connect(self.redraw)
-        app.pointed.connect(self.update)
-        app.switched.connect(self._forget)
-        app.magnified.connect(self._follow_magnification)
+        app.engine.drawn.connect(self._receive)
+        app.engine.aged.connect(self._follow_age)
+        app.appearance.theme_changed.connect(self.redraw)
+        app.pointer.pointed.connect(self.update)
+        app.engine.switched.connect(self._forget)
+        app.appearance.magnified.connect(self._follow_magnification)
 
     @property
     def caption(self) -> str:
@@ -98,16 +107,16 @@ class PictureView(View, Generic[Shown]):
     @property
     def area(self) -> tuple[float, float]:
         """In the picture's pixels, which a presentation magnifies."""
-        times = self.app.magnification
+        times = self.magnification
         return self.width() / times, self.height() / times
 
     @property
     def ratio(self) -> float:
         """The screen's pixels for each of the picture's."""
-        return self.devicePixelRatioF() * self.app.magnification
+        return self.devicePixelRatioF() * self.magnification
 
     def position(self, event: QSinglePointEvent) -> Array:
-        return np.array([event.position().x(), event.position().y()]) / self.app.magnification
+        return np.array([event.position().x(), event.position().y()]) / self.magnification
 
     @property
     def hint(self) -> str:
@@ -141,7 +150,7 @@ class PictureView(View, Generic[Shown]):
     def _report(self, seconds: float) -> None:
         if self.result and not self._is_reported:
             self._is_reported = True
-            self.app.report_painted(self.name, seconds)
+            self.app.engine.report_painted(self.name, seconds)
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)
@@ -150,11 +159,11 @@ class PictureView(View, Generic[Shown]):
     def select_at(self, at: Array, event: QSinglePointEvent) -> None:
         """Shift adds to the selection."""
         point, adding = self.point_at(at), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        kept = self.app.selection if adding else self.app.selection[:0]
-        self.app.select(kept if point is None else np.union1d(kept, point))
+        kept = self.app.pointer.selection if adding else self.app.pointer.selection[:0]
+        self.app.pointer.select(kept if point is None else np.union1d(kept, point))
 
     def _receive(self) -> None:
-        result = self.app.snapshot.results.get(self.name)
+        result = self.app.engine.snapshot.results.get(self.name)
         if result is None or result is self.result:
             return
         self.result, self.stale, self._is_reported = result, result.picture is None, False
@@ -173,7 +182,8 @@ class PictureView(View, Generic[Shown]):
             return False
         model, shown = self.app.experiment.model, self.result.settings
         is_other_model = self.shows_model and shown is not None and type(shown) is not type(model)
-        return self.stale or is_other_model or self.app.is_outdated(self.result.request.experiment)
+        is_late = self.app.engine.is_outdated(self.result.request.experiment)
+        return self.stale or is_other_model or is_late
 
     def _follow_age(self) -> None:
         if self._should_dim() != self.is_dimmed:
@@ -192,7 +202,7 @@ class PictureView(View, Generic[Shown]):
         self.redraw()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self.app.hover(None)
+        self.app.pointer.hover(None)
 
 
 def arrow(key: int) -> Array | None:

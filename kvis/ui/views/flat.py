@@ -27,7 +27,7 @@ class FlatView(CanvasView[Picture]):
         self.spots: list[Hotspot] = []
         self._cursor: Array | None = None
         self._is_keyed = False  # whether the arrows have put the cursor there
-        app.typeset.connect(self.redraw)
+        app.typesetter.finished.connect(self.redraw)
 
     @property
     def spot(self) -> Hotspot | None:
@@ -54,7 +54,7 @@ class FlatView(CanvasView[Picture]):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         before, self._cursor = self.spot, self.position(event)
         self._is_keyed = False
-        self.app.hover(self.point_at(self._cursor))
+        self.app.pointer.hover(self.point_at(self._cursor))
         if (spot := self.spot) is not before:
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
             shapes = Qt.CursorShape
@@ -63,7 +63,7 @@ class FlatView(CanvasView[Picture]):
             )
             self.update()
         if spot and spot.follows:
-            self.app.look(**spot.follows((self._cursor - spot.box[:2]) / spot.box[2:]))
+            self.app.engine.look(**spot.follows((self._cursor - spot.box[:2]) / spot.box[2:]))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = self.position(event)
@@ -96,7 +96,7 @@ class FlatView(CanvasView[Picture]):
     def _apply(self, spot: Hotspot) -> None:
         app, model = self.app, self.app.experiment.model
         if not spot.settings:
-            app.look(**spot.looks)
+            app.engine.look(**spot.looks)
         elif set(spot.settings) <= {key for key, _, _ in model.entries()}:
             for key, value in spot.settings.items():
                 model = model.with_value(key, value)

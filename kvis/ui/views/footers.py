@@ -28,13 +28,15 @@ class ToolView(FlatView):
     _earlier = ""
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.app.pen.tool != self.tool:
-            self._earlier = self.app.pen.tool
-            self.app.set_pen(tool=self.tool)
+        if self.app.pointer.pen.tool != self.tool:
+            self._earlier = self.app.pointer.pen.tool
+            self.app.pointer.set_pen(tool=self.tool)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self.app.pen.tool == self.tool:
-            self.app.set_pen(tool=self._earlier if self._earlier not in ("", "probe") else "move")
+        if self.app.pointer.pen.tool == self.tool:
+            self.app.pointer.set_pen(
+                tool=self._earlier if self._earlier not in ("", "probe") else "move"
+            )
 
 
 class ProbeView(ToolView):
@@ -49,11 +51,11 @@ class ProbeView(ToolView):
 
     def _read(self) -> None:
         app, texts = self.app, self.entry.text().strip(" ()").replace(",", " ").split()
-        with app.warning():
+        with app.notices.warning():
             count, values = len(app.data.features), [parse("x", COORDINATE, t) for t in texts]
             if len(values) != count:
                 raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
-            app.look(probe=tuple(values))
+            app.engine.look(probe=tuple(values))
             app.bring_into_view(np.array(values))
 
 
@@ -73,14 +75,14 @@ class BumpsView(SceneView):
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        wanted = self.app.request.viewpoint.bumps
+        wanted = self.app.engine.request.viewpoint.bumps
         total = picture.total if isinstance(picture, Bumps) else 0
         self.slider.blockSignals(True)
         self.slider.setMaximum(total)
         self.slider.show_value(total if wanted is None else wanted)
 
     def _sum(self, count: int) -> None:
-        self.app.look(bumps=count if count < self.slider.maximum() else None)
+        self.app.engine.look(bumps=count if count < self.slider.maximum() else None)
 
     def _play(self) -> None:
         self._adding.stop()
@@ -97,20 +99,20 @@ class MapsView(ToolView):
         super().__init__(app, plot)
         self.footer = self.form = Form(app, self._maps, self._set_maps)
         self.form.setContentsMargins(10, 0, 10, 0)
-        app.pointed.connect(self._choose)
+        app.pointer.pointed.connect(self._choose)
         app.refit_wanted.connect(self.form.refresh)
-        self._selection = app.selection
+        self._selection = app.pointer.selection
 
     def _maps(self) -> Maps:
-        return Maps.of(self.app.request.viewpoint.maps, len(self.app.data.features))
+        return Maps.of(self.app.engine.request.viewpoint.maps, len(self.app.data.features))
 
     def _set_maps(self, maps: Maps, action: str, gesture: object) -> None:
-        self.app.look(maps=astuple(maps))
+        self.app.engine.look(maps=astuple(maps))
 
     def _choose(self) -> None:
         """One selected point becomes t, and the former t becomes s. Two become both."""
         app, earlier = self.app, self._selection
-        self._selection = selection = app.selection
+        self._selection = selection = app.pointer.selection
         if self.isVisible() and selection is not earlier and 1 <= len(selection) <= 2:
-            kept = [key for key in app.request.viewpoint.chosen if key not in selection]
-            app.look(chosen=(*kept, *selection.tolist())[-2:])
+            kept = [key for key in app.engine.request.viewpoint.chosen if key not in selection]
+            app.engine.look(chosen=(*kept, *selection.tolist())[-2:])

@@ -31,8 +31,8 @@ class GalleryView(CanvasView[Gallery]):
         self.sorter = Picker("Order")
         self.sorter.addItems(list(SORTINGS.values()))
         self.sorter.setMinimumContentsLength(13)
-        self.sorter.activated.connect(lambda index: app.look(sorting=[*SORTINGS][index]))
-        self.unfilter = action(self, "Show all", lambda: app.look(cell=None))
+        self.sorter.activated.connect(lambda index: app.engine.look(sorting=[*SORTINGS][index]))
+        self.unfilter = action(self, "Show all", lambda: app.engine.look(cell=None))
         self._unfilter = button(self.unfilter, "link")
         self._commands = row(gap=4)
         self._buttons = holding(self._commands)
@@ -50,11 +50,11 @@ class GalleryView(CanvasView[Gallery]):
 
     @property
     def room(self) -> tuple[float, float]:
-        return self.area[0] - self.bar.width() / self.app.magnification, self.area[1]
+        return self.area[0] - self.bar.width() / self.magnification, self.area[1]
 
     def take(self, picture: Gallery) -> None:
         super().take(picture)
-        viewpoint = self.app.request.viewpoint
+        viewpoint = self.app.engine.request.viewpoint
         self.sorter.setCurrentIndex([*SORTINGS].index(viewpoint.sorting))
         self._unfilter.setVisible(viewpoint.cell is not None)
         self._measure()
@@ -76,10 +76,12 @@ class GalleryView(CanvasView[Gallery]):
     def draw_over(self, painter: QPainter) -> None:
         app, cells = self.app, self.cells()
         ids = self.picture.ids[list(cells)] if self.picture else np.empty(0, int)
-        for cell, key, chosen in zip(cells.values(), ids, np.isin(ids, app.selection), strict=True):
-            if chosen or key == app.hovered:
-                painter.setPen(painting.pen(app.theme.accent, 1.8 if chosen else 1))
-                painter.setBrush(faded(app.theme.accent, 0.14 if chosen else 0))
+        for cell, key, chosen in zip(
+            cells.values(), ids, np.isin(ids, app.pointer.selection), strict=True
+        ):
+            if chosen or key == app.pointer.hovered:
+                painter.setPen(painting.pen(app.appearance.theme.accent, 1.8 if chosen else 1))
+                painter.setBrush(faded(app.appearance.theme.accent, 0.14 if chosen else 0))
                 painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 4, 4)
 
     def _place_at(self, at: Array) -> int | None:
@@ -88,27 +90,31 @@ class GalleryView(CanvasView[Gallery]):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place, picture = self._place_at(self.position(event)), self.picture
         key = None if place is None or not picture else int(picture.ids[place])
-        if key != self.app.hovered:
+        if key != self.app.pointer.hovered:
             text = "" if place is None or not picture else picture.describe(place)
             QToolTip.showText(event.globalPosition().toPoint(), tip(text), self)
-            self.app.hover(key)
+            self.app.pointer.hover(key)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Ctrl adds or removes one, and Shift a run."""
         app, place, held = self.app, self._place_at(self.position(event)), event.modifiers()
         if place is None or not self.picture:
-            app.select(app.selection[:0])
+            app.pointer.select(None)
         elif event.button() == Qt.MouseButton.RightButton:
             key = self.picture.ids[[place]]
-            app.select(app.selection if key in app.selection else key)
+            app.pointer.select(app.pointer.selection if key in app.pointer.selection else key)
         elif held & _Held.ShiftModifier:
             self._reached = place
             first, last = sorted((self._anchor, place))
-            app.select(np.union1d(app.selection, self.picture.ids[first : last + 1]))
+            app.pointer.select(
+                np.union1d(app.pointer.selection, self.picture.ids[first : last + 1])
+            )
         else:
             self._anchor = self._reached = place
             key = self.picture.ids[[place]]
-            app.select(np.setxor1d(app.selection, key) if held & _Held.ControlModifier else key)
+            app.pointer.select(
+                np.setxor1d(app.pointer.selection, key) if held & _Held.ControlModifier else key
+            )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The arrows move the selection, and with Shift they lengthen it."""
@@ -117,13 +123,13 @@ class GalleryView(CanvasView[Gallery]):
             super().keyPressEvent(event)
             return
         columns, _, height = picture.grid(self.room[0])
-        goes_on = len(self.app.selection) > 0
+        goes_on = len(self.app.pointer.selection) > 0
         place = self._reached + goes_on * int(step @ (1, columns))
         place = self._reached = min(max(place, 0), len(picture.ids) - 1)
         if not (goes_on and event.modifiers() & _Held.ShiftModifier):
             self._anchor = place
         first, last = sorted((self._anchor, place))
-        self.app.select(np.sort(picture.ids[first : last + 1]))
+        self.app.pointer.select(np.sort(picture.ids[first : last + 1]))
         top = place // columns * height
         self.bar.setValue(round(min(top, max(self.bar.value(), top + height - self.area[1]))))
 

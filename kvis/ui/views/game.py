@@ -80,12 +80,12 @@ class GameView(_LiveView[NetworkPlay]):
 
     @property
     def is_paused(self) -> bool:
-        return self.app.request.viewpoint.turn is not None
+        return self.app.engine.request.viewpoint.turn is not None
 
     @property
     def _shown(self) -> tuple[Turn, Array] | None:
         """A frame that is pointed at in the feature space stands in for the game's own."""
-        if self.picture and self.is_current and (row := self.app.hovered) is not None:
+        if self.picture and self.is_current and (row := self.app.pointer.hovered) is not None:
             return usual_turns(self.picture.game)[row], self.picture.usual_values[row]
         return self._valued
 
@@ -105,19 +105,19 @@ class GameView(_LiveView[NetworkPlay]):
         self._ask_for_values()
 
     def _ask_for_values(self) -> None:
-        context = self.app.snapshot.context
+        context = self.app.engine.snapshot.context
         if not (context and self.match and self.is_current and context.data is self.app.data):
             return
-        turn = self.app.request.viewpoint.turn or self.match.turn
+        turn = self.app.engine.request.viewpoint.turn or self.match.turn
 
         def show(values: Array) -> None:
             self._valued = turn, values
             self.update()
 
-        self.app.query(self, lambda: policy_of(context).q_values(turn.frame[None])[0], show)
+        self.app.jobs.query(self, lambda: policy_of(context).q_values(turn.frame[None])[0], show)
 
     def tick(self) -> None:
-        if self.app.hovered is None:
+        if self.app.pointer.hovered is None:
             super().tick()
 
     def make_move(self) -> None:
@@ -128,7 +128,9 @@ class GameView(_LiveView[NetworkPlay]):
 
     def _hold(self, paused: bool) -> None:
         """The viewpoint has the paused frame, so that a figure shows it too."""
-        self.app.look(turn=self.match.turn if paused and self.match and self.is_current else None)
+        self.app.engine.look(
+            turn=self.match.turn if paused and self.match and self.is_current else None
+        )
         self._follow_pause()
         self._ask_for_values()
 
@@ -145,7 +147,7 @@ class GameView(_LiveView[NetworkPlay]):
             self._hold(self.is_paused)
 
     def _follow_pause(self) -> None:
-        set_glyph(self.pause, "ph.play" if self.is_paused else "ph.pause", self.app.theme)
+        set_glyph(self.pause, "ph.play" if self.is_paused else "ph.pause", self.theme)
         if self.is_paused or not self.isVisible():
             self.clock.stop()
         elif not self.clock.isActive():
@@ -204,8 +206,8 @@ class PlayView(_LiveView[UserPlay]):
         self.update()
         if self.match.turn.is_last:
             self._stop()
-            scores = *self.app.request.viewpoint.scores, self.match.turn.score
-            self.app.look(scores=scores[-_MOST_SCORES:])
+            scores = *self.app.engine.request.viewpoint.scores, self.match.turn.score
+            self.app.engine.look(scores=scores[-_MOST_SCORES:])
 
     def _start(self) -> None:
         if self.match and self.is_current:
@@ -221,7 +223,7 @@ class PlayView(_LiveView[UserPlay]):
         self.update()
 
     def _clear(self) -> None:
-        self.app.look(scores=())
+        self.app.engine.look(scores=())
 
     def _follow_edit(self) -> None:
         """Or an episode could end as a score of other work."""

@@ -20,7 +20,7 @@ _MOST_RINGS = 1500
 
 
 def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
-    theme = app.theme
+    theme = app.appearance.theme
     for item in items:
         match item:
             case Line():
@@ -44,16 +44,16 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
 
 def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
     """Round the selected points, and the one under the cursor."""
-    accent = view.app.theme.accent
+    accent = view.app.appearance.theme.accent
     if view.app.experiment.kind == "images":  # which are framed instead
         return
-    selected = view.pixels[np.isin(view.ids, view.app.selection)]
+    selected = view.pixels[np.isin(view.ids, view.app.pointer.selection)]
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
     for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
         painter.drawEllipse(QPointF(x, y), 7, 7)
     painter.setPen(painting.pen(accent, 2.4))
-    for x, y in view.pixels[view.ids == view.app.hovered].tolist():
+    for x, y in view.pixels[view.ids == view.app.pointer.hovered].tolist():
         painter.drawEllipse(QPointF(x, y), 10, 10)
 
 
@@ -73,5 +73,5 @@ def _draw_maths(painter: QPainter, maths: Maths, app: AppState) -> None:
         painter.save()
         painter.translate(maths.x, maths.y)
         painter.scale(size, size)
-        painter.fillPath(path, QColor(app.theme.colour(maths.paint)))
+        painter.fillPath(path, QColor(app.appearance.theme.colour(maths.paint)))
         painter.restore()

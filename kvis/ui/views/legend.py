@@ -30,8 +30,8 @@ class Legend(QWidget):
         self._font = painting.font(legend.TEXT_SIZE)
         self._classes = 0
         self.setFixedHeight(0)
-        app.theme_changed.connect(self.update)
-        app.magnified.connect(lambda: self._fit(0))
+        app.appearance.theme_changed.connect(self.update)
+        app.appearance.magnified.connect(lambda: self._fit(0))
 
     def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
         if entries != self.entries:
@@ -41,23 +41,23 @@ class Legend(QWidget):
             self.update()
 
     def _spots(self) -> list[tuple[float, int]]:
-        width = self.width() / self._app.magnification
+        width = self.width() / self._app.appearance.magnification
         return legend.flow(self.entries, width, QFontMetricsF(self._font).horizontalAdvance)
 
     def _fit(self, least: int) -> None:
         spots = self._spots()
         height = (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0
-        self.setFixedHeight(max(least, round(height * self._app.magnification)))
+        self.setFixedHeight(max(least, round(height * self._app.appearance.magnification)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
             self._fit(0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme = self._app.theme
+        theme = self._app.appearance.theme
         with QPainter(self) as painter:
             painting.smooth(painter).setFont(self._font)
-            painter.scale(self._app.magnification, self._app.magnification)
+            painter.scale(self._app.appearance.magnification, self._app.appearance.magnification)
             for entry, (left, row) in zip(self.entries, self._spots(), strict=True):
                 top = row * legend.ROW_HEIGHT
                 middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])

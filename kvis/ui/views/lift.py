@@ -36,7 +36,7 @@ class LiftView(SceneView):
             self.slider.sliderReleased,
         ):
             signal.connect(self._follow_motion)
-        self.net = action(self, "Show the &Net", lambda: app.look(net=self.net.isChecked()))
+        self.net = action(self, "Show the &Net", lambda: app.engine.look(net=self.net.isChecked()))
         self.net.setCheckable(True)
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
@@ -50,14 +50,16 @@ class LiftView(SceneView):
         self.layer = Picker("Layer")
         self.layer.setToolTip("Where on their way through the model the images are seen")
         self.layer.setMinimumContentsLength(20)
-        self.layer.activated.connect(lambda: app.look(layer=self.layer.currentData()))
+        self.layer.activated.connect(lambda: app.engine.look(layer=self.layer.currentData()))
         self.layer.hide()
         self._layers: dict[int | None, str] = {}
         self.colouring = Picker("Colouring")
         self.colouring.setMinimumContentsLength(15)
         for name, title in COLOURINGS.items():
             self.colouring.addItem(title, name)
-        self.colouring.activated.connect(lambda: app.look(colouring=self.colouring.currentData()))
+        self.colouring.activated.connect(
+            lambda: app.engine.look(colouring=self.colouring.currentData())
+        )
         self.colouring.hide()
         self.footer = holding(
             row(self._raiser, self.layer, self.colouring, STRETCH, self.picker, gap=6)
@@ -65,7 +67,7 @@ class LiftView(SceneView):
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        snapshot = self.app.snapshot
+        snapshot = self.app.engine.snapshot
         self.picker.refresh()
         kind = snapshot.experiment.kind
         self._stepper.setVisible(bool(picture.stops))
@@ -73,12 +75,12 @@ class LiftView(SceneView):
         self.layer.setVisible(isinstance(picture, ImageLift))
         self.colouring.setVisible(kind == "games")
         self.colouring.setCurrentIndex(
-            self.colouring.findData(self.app.request.viewpoint.colouring)
+            self.colouring.findData(self.app.engine.request.viewpoint.colouring)
         )
         self.play.setEnabled(kind == "points")
         self.next_layer.setEnabled(kind == "points")
         self.net.setEnabled(kind == "points")
-        self.net.setChecked(self.app.request.viewpoint.net)
+        self.net.setChecked(self.app.engine.request.viewpoint.net)
         if isinstance(picture, ImageLift):
             self._offer_layers(picture)
 
@@ -86,7 +88,7 @@ class LiftView(SceneView):
         """A game's frame under the cursor."""
         super().draw_over(painter)
         if isinstance(self.picture, States):
-            for point in np.flatnonzero(self.ids == self.app.hovered).tolist():
+            for point in np.flatnonzero(self.ids == self.app.pointer.hovered).tolist():
                 at = self.pixels[point]
                 left = at[0] + 16 if at[0] + INSET[0] + 18 < self.area[0] else at[0] - INSET[0] - 16
                 top = max(2, min(at[1] - INSET[1] / 2, self.area[1] - INSET[1] - 2))

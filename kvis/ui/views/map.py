@@ -53,7 +53,7 @@ class MapView(CanvasView[Map]):
         self.footer = holding(row(self.slicer))
         app.edited.connect(self._follow_edit)
         app.refit_wanted.connect(self.fit)
-        app.pen_changed.connect(self._follow_pen)
+        app.pointer.pen_changed.connect(self._follow_pen)
         self._follow_pen()
         self.fit()
 
@@ -87,7 +87,7 @@ class MapView(CanvasView[Map]):
 
     def show_extent(self, extent: Extent) -> None:
         self._wanted = extent
-        self.app.look(extent=self.graph.extent)
+        self.app.engine.look(extent=self.graph.extent)
         if self._stroke:
             self._stroke.graph = self.graph
         self.moved.emit()
@@ -115,7 +115,7 @@ class MapView(CanvasView[Map]):
     def _own_edit(self) -> Iterator[None]:
         self._drawing = True
         try:
-            with self.app.warning():
+            with self.app.notices.warning():
                 yield
         finally:
             self._drawing = False
@@ -123,7 +123,7 @@ class MapView(CanvasView[Map]):
     def _follow_pen(self) -> None:
         shapes = Qt.CursorShape
         special = {"pan": shapes.OpenHandCursor, "move": shapes.ArrowCursor}
-        self.setCursor(special.get(self.app.pen.tool, shapes.CrossCursor))
+        self.setCursor(special.get(self.app.pointer.pen.tool, shapes.CrossCursor))
         self.update()
 
     def lay_out(self) -> list[Item]:
@@ -139,10 +139,10 @@ class MapView(CanvasView[Map]):
 
     def draw_hint(self, painter: QPainter) -> None:
         place = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop
-        painting.draw_note(painter, self.hint, QRectF(*self.graph.box), place, self.app.theme)
+        painting.draw_note(painter, self.hint, QRectF(*self.graph.box), place, self.theme)
 
     def draw_over(self, painter: QPainter) -> None:
-        graph, theme, pen = self.graph, self.app.theme, self.app.pen
+        graph, theme, pen = self.graph, self.theme, self.app.pointer.pen
         painter.setClipRect(QRectF(*graph.box))
         if self._stroke and self._stroke.lasso:
             painter.setPen(painting.pen(theme.accent, 1.2))
@@ -165,9 +165,10 @@ class MapView(CanvasView[Map]):
         if self._cursor is None:
             return None
         app, place = self.app, self.graph.to_places(self._cursor)
-        if app.hovered is not None and len(rows := app.data.rows_of(np.array(app.hovered))):
+        hovered = app.pointer.hovered
+        if hovered is not None and len(rows := app.data.rows_of(np.array(hovered))):
             return app.data.X[rows[0]]
-        return app.plane.points_at(self.graph.snapped(place) if app.pen.snap else place)
+        return app.plane.points_at(self.graph.snapped(place) if app.pointer.pen.snap else place)
 
     @property
     def readout(self) -> str:
@@ -176,14 +177,14 @@ class MapView(CanvasView[Map]):
         if point is None:
             return ""
         where = self.graph.describe(app.plane.flatten(point)[: len(app.data.features)])
-        context = app.snapshot.context
+        context = app.engine.snapshot.context
         context = context.pinned if context and self.group else context
         if not (context and context.fitted) or context.data.origin != app.data.origin:
             return where
         if self._asked != (question := (context.fitted, point.tobytes())):
             self._asked = question
             work = partial(probe, context.fitted, context.data.classes, point)
-            app.query(self, work, self._show_verdict)
+            app.jobs.query(self, work, self._show_verdict)
         return f"{where}   {self._verdict}".rstrip()
 
     def _show_verdict(self, verdict: str) -> None:
@@ -192,14 +193,14 @@ class MapView(CanvasView[Map]):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)
-        stroke = TOOLS[self.app.pen.tool].stroke
+        stroke = TOOLS[self.app.pointer.pen.tool].stroke
         if self._stroke or self._panning or not self.graph.holds(at):
             return
         if event.button() != Qt.MouseButton.LeftButton or stroke is None:
             self._panning = True
             return
         adding = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        self.app.hover(None)
+        self.app.pointer.hover(None)
         with self._own_edit():
             self._stroke = stroke(self.app, self.graph, at, adding)
         self._holding.start()
@@ -213,7 +214,7 @@ class MapView(CanvasView[Map]):
             with self._own_edit():
                 self._stroke.drag(at)
         else:
-            self.app.hover(self.point_at(at))
+            self.app.pointer.hover(self.point_at(at))
         self._cursor = at
         self._repaint_cursor()
 
@@ -242,12 +243,14 @@ class MapView(CanvasView[Map]):
         elif len(rows := app.selected_rows):
             graph = self.graph
             size = (
-                graph.steps if app.pen.snap else 2 * graph.extent.size / (graph.width, graph.height)
+                graph.steps
+                if app.pointer.pen.snap
+                else 2 * graph.extent.size / (graph.width, graph.height)
             )
-            with app.warning():
+            with app.notices.warning():
                 plane, X = app.plane, app.data.X[rows]
                 points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)
-                app.edit_data(app.data.moved(rows, points), "Move", app.selection)
+                app.edit_data(app.data.moved(rows, points), "Move", app.pointer.selection)
         else:
             self._pan(-30 * step)
 

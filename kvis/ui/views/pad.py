@@ -37,7 +37,7 @@ class PadView(FlatView):
         return self.spots[0].box if self.spots else (0, 0, 1, 1)
 
     def _clear(self) -> None:
-        self.app.look(sketch=None)
+        self.app.engine.look(sketch=None)
 
     def _on_canvas(self, event: QMouseEvent) -> Array:
         return (self.position(event) - self.box[:2]) / self.box[2] * _SIDE
@@ -47,7 +47,7 @@ class PadView(FlatView):
         self._down = bool(((self._last >= 0) & (self._last <= _SIDE)).all())
         if not (self._down and isinstance(data, ImageSet)):
             return
-        if self.app.request.viewpoint.sketch is not self._drawn or self._drawn is None:
+        if self.app.engine.request.viewpoint.sketch is not self._drawn or self._drawn is None:
             edges = as_photos(data.X[data.sample(200)], data.shape)[:, (0, -1)]
             self._ink = 255 if edges.size and np.median(edges) < 128 else 0
             self._canvas = Image.new("L", (_SIDE, _SIDE), 255 - self._ink)
@@ -61,12 +61,12 @@ class PadView(FlatView):
         pen.line([*self._last.tolist(), *at.tolist()], self._ink, _PEN)
         pen.ellipse([*(at - _PEN / 2).tolist(), *(at + _PEN / 2).tolist()], self._ink)
         self._last, self._drawn = at, data.framing.batch([self._canvas], [""])
-        self.app.look(sketch=self._drawn, image=None)
+        self.app.engine.look(sketch=self._drawn, image=None)
         self.update()
 
     def draw_over(self, painter: QPainter) -> None:
         """The stroke does not wait for the model."""
-        if sketch := self.app.request.viewpoint.sketch:
+        if sketch := self.app.engine.request.viewpoint.sketch:
             photo = Photo(self.box, as_photos(sketch.pixels, sketch.shape)[0])
             draw_items(painter, [photo], self.app)
 
@@ -77,5 +77,5 @@ class StepsView(FlatView):
         if step is None or not self.spots:
             super().keyPressEvent(event)
             return
-        now = min(self.app.request.viewpoint.stage, len(self.spots) - 1)
-        self.app.look(stage=int(np.clip(now + step.sum(), 0, len(self.spots) - 1)))
+        now = min(self.app.engine.request.viewpoint.stage, len(self.spots) - 1)
+        self.app.engine.look(stage=int(np.clip(now + step.sum(), 0, len(self.spots) - 1)))

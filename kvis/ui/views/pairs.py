@@ -18,10 +18,10 @@ class PairPicker(Picker):
         self.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
         self.setMinimumWidth(80)
         self.hide()
-        self.activated.connect(lambda index: app.look(pair=[*self._pairs][index]))
+        self.activated.connect(lambda index: app.engine.look(pair=[*self._pairs][index]))
 
     def refresh(self) -> None:
-        snapshot, viewpoint = self._app.snapshot, self._app.request.viewpoint
+        snapshot, viewpoint = self._app.engine.snapshot, self._app.engine.request.viewpoint
         fitted = snapshot.fitted if snapshot.experiment.kind != "games" else None
         labels = fitted.model.labels.tolist() if fitted else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]

@@ -44,7 +44,9 @@ class Pane(QFrame):
         top.setStretch(1, 1)
         header = holding(top)
         header.setFixedHeight(_HEADER)
-        app.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * app.magnification)))
+        app.appearance.magnified.connect(
+            lambda: header.setFixedHeight(round(_HEADER * app.appearance.magnification))
+        )
         self.legend = Legend(app)
         self._column = column(header, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
@@ -86,7 +88,7 @@ class Pane(QFrame):
 
     def show_maximised(self, maximised: bool) -> None:
         glyph = "ph.arrows-in-simple" if maximised else "ph.arrows-out-simple"
-        set_glyph(self._maximise, glyph, self._app.theme)
+        set_glyph(self._maximise, glyph, self._app.appearance.theme)
 
     @property
     def shows_focus(self) -> bool:
@@ -98,7 +100,7 @@ class Pane(QFrame):
         super().paintEvent(event)
         if self.shows_focus:
             with QPainter(self) as painter:
-                painting.smooth(painter).setPen(painting.pen(self._app.theme.accent, 2))
+                painting.smooth(painter).setPen(painting.pen(self._app.appearance.theme.accent, 2))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
 
     def _fit_caption(self) -> None:

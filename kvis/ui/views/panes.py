@@ -77,7 +77,7 @@ class Panes(QSplitter):
         return [pane.view for pane in self.shown if isinstance(pane.view, PictureView)]
 
     def arrangement(self) -> Layout:
-        request = self._app.request
+        request = self._app.engine.request
         return Layout(
             tuple(pane.view.name for pane in self.panes),
             self._measured_splits(),
@@ -112,9 +112,9 @@ class Panes(QSplitter):
 
     def arrange(self, layout: Layout) -> None:
         layout = layout.suited_to(self._app.experiment.kind)
-        self._app.request.findings.clear()
-        self._app.request.findings.update(layout.findings)
-        self._app.ask(pin=layout.pin)
+        self._app.engine.request.findings.clear()
+        self._app.engine.request.findings.update(layout.findings)
+        self._app.engine.ask(pin=layout.pin)
         for view in self.views.values():
             if isinstance(view, StudyView):
                 view.follow_project()
@@ -124,7 +124,7 @@ class Panes(QSplitter):
                 view.set_camera(layout.camera(name))
         self.lift.set_lifted(layout.lifted)
         viewpoint = layout.viewpoint
-        self._app.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._app.plane))
+        self._app.engine.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._app.plane))
         self._app.refit_wanted.emit()
         if viewpoint.extent and self.input.is_offered:
             self.input.show_extent(viewpoint.extent)
@@ -193,15 +193,15 @@ class Panes(QSplitter):
         self._ask()
 
     def _ask(self) -> None:
-        self._app.ask(plots=tuple(view.name for view in self.pictures))
+        self._app.engine.ask(plots=tuple(view.name for view in self.pictures))
 
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
         suited = now.suited_to(self._app.experiment.kind)
         if suited is not now:
-            with self._app.together():
+            with self._app.engine.together():
                 self.show_views(suited.panes, suited.splits)
-                self._app.look(pair=suited.viewpoint.pair)
+                self._app.engine.look(pair=suited.viewpoint.pair)
         self._ask()
 
     def _reveal_sender(self) -> None:

@@ -72,19 +72,21 @@ class PointsModel(QAbstractTableModel):
     def data(self, index: Index, role: int = 0) -> Any:
         data, row, app = self._data, index.row(), self._app
         if role == _Role.BackgroundRole:
-            return QColor(app.theme.rule) if data.ids[row] == app.hovered else None
+            return (
+                QColor(app.appearance.theme.rule) if data.ids[row] == app.pointer.hovered else None
+            )
         if index.column() < len(data.features):
             value = float(data.X[row, index.column()])
             shown: dict[int, Any] = {_Role.DisplayRole: f"{value:.6g}", _Role.EditRole: repr(value)}
             return shown.get(role)
         label = int(data.y[row])
         if role == _Role.DecorationRole:
-            return class_icon(label, app.theme, bool(app.experiment.held_out[row]))
+            return class_icon(label, app.appearance.theme, bool(app.experiment.held_out[row]))
         return shortened(data.classes[label]) if role == _Role.DisplayRole else None
 
     def setData(self, index: Index, value: Any, role: int = 0) -> bool:
         data, row, place = self._data, index.row(), index.column()
-        with self._app.warning():
+        with self._app.notices.warning():
             if place < len(data.features):
                 moved = data.X[row].copy()
                 moved[place] = parse(data.features[place], COORDINATE, value)
@@ -118,7 +120,7 @@ class _ClassPicker(QStyledItemDelegate):
             return super().createEditor(parent, option, index)
         picker = _Classes(parent)
         for label, name in enumerate(data.classes):
-            picker.addItem(class_icon(label, self._app.theme), shortened(name))
+            picker.addItem(class_icon(label, self._app.appearance.theme), shortened(name))
         picker.activated.connect(lambda: self.commitData.emit(picker))
         return picker
 
@@ -187,7 +189,7 @@ class PointsView(View):
         self.setFocusProxy(table)
         self.add_action = action(self, "&Type a Point", self._add, "N", glyph="ph.plus")
         self.buttons = [self.add_action]
-        app.pointed.connect(self._follow_selection)
+        app.pointer.pointed.connect(self._follow_selection)
         app.edited.connect(self._follow_selection)
         app.kind_changed.connect(lambda: self.add_action.setEnabled(self.is_offered))
 
@@ -199,13 +201,13 @@ class PointsView(View):
         self.wanted.emit()
         data = self.app.data
         place = data.X[-1:] if len(data) else np.zeros((1, len(data.features)))
-        self.app.edit_data(data.added(place, self.app.pen.label), "Add Point")
+        self.app.edit_data(data.added(place, self.app.pointer.pen.label), "Add Point")
         index = self._model.index(len(data), 0)
         self.table.setCurrentIndex(index)
         self.table.edit(index)
 
     def _hover(self, index: QModelIndex) -> None:
-        self.app.hover(int(self.app.data.ids[index.row()]))
+        self.app.pointer.hover(int(self.app.data.ids[index.row()]))
 
     def _table_rows(self) -> list[int]:
         selection = self.table.selectionModel().selection()
@@ -214,7 +216,7 @@ class PointsView(View):
 
     def _select(self) -> None:
         if not self._following:
-            self.app.select(self.app.data.ids[self._table_rows()])
+            self.app.pointer.select(self.app.data.ids[self._table_rows()])
 
     def _follow_selection(self) -> None:
         if not self.isVisible():
@@ -236,4 +238,4 @@ class PointsView(View):
         self._follow_selection()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self.app.hover(None)
+        self.app.pointer.hover(None)

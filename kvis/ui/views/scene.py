@@ -85,7 +85,9 @@ class SceneView(PictureView[Scene]):
     def legend(self) -> tuple[LegendEntry, ...]:
         """A small pane leaves out what the input view's legend or the gallery's already has."""
         entries = super().legend
-        if self.area[0] > _ROOM_FOR_LEGEND or not {"input", "gallery"} & {*self.app.request.plots}:
+        if self.area[0] > _ROOM_FOR_LEGEND or not {"input", "gallery"} & {
+            *self.app.engine.request.plots
+        }:
             return entries
         if self.app.experiment.kind == "images":
             return tuple(entry for entry in entries if entry.symbol != "class")
@@ -150,7 +152,7 @@ class SceneView(PictureView[Scene]):
 
     def _paint_canvas(self) -> None:
         assert self.canvas
-        theme = self.app.theme
+        theme = self.theme
         with self.drawing():
             if not self.picture:
                 self.canvas.clear(theme)
@@ -170,7 +172,7 @@ class SceneView(PictureView[Scene]):
 
     def _frame(self, box: Box) -> tuple[Projector, Frame]:
         """Kept for as long as the box and the camera stand still."""
-        source = box.axes, box.half.tobytes(), self.camera, self.area, self.ratio, self.app.theme
+        source = (box.axes, box.half.tobytes(), self.camera, self.area, self.ratio, self.theme)
         if not self._framed or self._framed[0] != source:
             projector = box.projector(self.camera, self.area)
             axes = frame(box, projector)
@@ -181,11 +183,11 @@ class SceneView(PictureView[Scene]):
         return self._framed[1:]
 
     def _paint_overlay(self, painter: QPainter) -> None:
-        theme, area = self.app.theme, QRectF(0, 0, *self.area)
+        theme, area = self.theme, QRectF(0, 0, *self.area)
         if not self.canvas:
             with self.drawing():
                 painter.fillRect(self.rect(), theme.paper)
-        painter.scale(self.app.magnification, self.app.magnification)
+        painter.scale(self.magnification, self.magnification)
         if self.picture:
             painter.drawImage(0, 0, self._labels)
         draw_items(painting.smooth(painter), self._notes if self.picture else (), self.app)
@@ -200,7 +202,7 @@ class SceneView(PictureView[Scene]):
         """The image under the cursor, enlarged."""
         points = self.picture.points if self.picture else None
         if points and points.photos is not None and len(points.ids) == len(self.pixels):
-            for row in np.flatnonzero(points.ids == self.app.hovered):
+            for row in np.flatnonzero(points.ids == self.app.pointer.hovered):
                 middle = (self.pixels[row] + (0, -52)).clip(44, np.subtract(self.area, 44))
                 items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
                 draw_items(painter, items, self.app)
@@ -233,7 +235,7 @@ class SceneView(PictureView[Scene]):
         (right, down), self._last = at - self._last, at
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if not event.buttons():
-            self.app.hover(self.point_at(at))
+            self.app.pointer.hover(self.point_at(at))
             return
         self.set_moving(True)
         if event.buttons() == Qt.MouseButton.LeftButton and not shifted:

@@ -38,13 +38,13 @@ class StudyView(FlatView):
         runner = button(self.toggle, "tile", with_text=True, size=14)
         keep_width(runner, 76, app)
         self.footer = holding(row(runner, self.form, gap=12))
-        app.job_moved.connect(self._follow_job)
+        app.jobs.progressed.connect(self._follow_job)
         app.edited.connect(self._follow_edit)
         self._show_state()
 
     @property
     def finding(self) -> Finding | None:
-        return self.app.request.findings.get(self.name)
+        return self.app.engine.request.findings.get(self.name)
 
     @property
     def up_to_date(self) -> bool:
@@ -59,7 +59,9 @@ class StudyView(FlatView):
         self.stop()
         self._refusal, self._found = "", deque(maxlen=1)
         steps = _collected(self.study, self.app.experiment.study_input, self._found)
-        self.job = self.app.start("", steps, lambda _: None, lane=self.name, failed=self._refuse)
+        self.job = self.app.jobs.start(
+            "", steps, lambda _: None, queue=self.name, failed=self._refuse
+        )
         self._show_state()
 
     def stop(self) -> None:
@@ -76,7 +78,7 @@ class StudyView(FlatView):
 
     def take(self, picture: Picture) -> None:
         app = self.app
-        context = app.experiment.context(None, findings=app.request.findings)
+        context = app.experiment.context(None, findings=app.engine.request.findings)
         picture = self._draw(context)
         if self._refusal:
             picture = Drawing(hint=self._refusal)
@@ -105,7 +107,7 @@ class StudyView(FlatView):
     def _follow_job(self, job: Job) -> None:
         if job is self.job:
             if self._found:
-                self.app.request.findings[self.name] = self._found[-1]
+                self.app.engine.request.findings[self.name] = self._found[-1]
             if job.done:
                 self.job = None
                 self._show_state()
@@ -124,7 +126,7 @@ class StudyView(FlatView):
     def _show_state(self) -> None:
         self.toggle.setText("Stop" if self.job else "Run")
         self.toggle.setToolTip("Stop this study" if self.job else "Run this study afresh")
-        set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.app.theme)
+        set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.theme)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._resting.start(0)

@@ -50,12 +50,12 @@ class _Rows(QAbstractTableModel):
         if role == _Role.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignCenter
         if role == _Role.DecorationRole and index.column() == 0:
-            return class_icon(int(table.labels[row]), app.theme)
+            return class_icon(int(table.labels[row]), app.appearance.theme)
         if role == _Role.BackgroundRole:
             key = table.ids[row]
-            if key in table.lit or key in app.selection:
-                return QColor(app.theme.accent_wash)
-            return QColor(app.theme.rule) if key == app.hovered else None
+            if key in table.lit or key in app.pointer.selection:
+                return QColor(app.appearance.theme.accent_wash)
+            return QColor(app.appearance.theme.rule) if key == app.pointer.hovered else None
         return None
 
 
@@ -80,8 +80,8 @@ class TableView(CanvasView[TablePicture]):
         table.activated.connect(self._select)
         self.setFocusProxy(table)
         self.stack.addWidget(table, 0, 0)
-        app.pointed.connect(self._follow_pointer)
-        self._selection = app.selection
+        app.pointer.pointed.connect(self._follow_pointer)
+        self._selection = app.pointer.selection
 
     def take(self, picture: TablePicture) -> None:
         super().take(picture)
@@ -96,7 +96,7 @@ class TableView(CanvasView[TablePicture]):
         self.table.viewport().update()
 
     def lay_out(self) -> list[Item]:
-        table, times = self.table, self.app.magnification
+        table, times = self.table, self.magnification
         table.setEnabled(self.picture is not None and not self.is_dimmed)
         table.verticalHeader().setDefaultSectionSize(round(24 * times))
         table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
@@ -104,17 +104,17 @@ class TableView(CanvasView[TablePicture]):
 
     def _sort(self, section: int) -> None:
         title, (old, downwards) = [*self._rows.table.columns][section], self._rows.table.order
-        self.app.look(order=(title, not downwards if title == old else section > 0))
+        self.app.engine.look(order=(title, not downwards if title == old else section > 0))
 
     def _hover(self, index: QModelIndex) -> None:
-        self.app.hover(int(self._rows.table.ids[index.row()]))
+        self.app.pointer.hover(int(self._rows.table.ids[index.row()]))
 
     def _select(self, index: QModelIndex) -> None:
-        self.app.select(self._rows.table.ids[[index.row()]])
+        self.app.pointer.select(self._rows.table.ids[[index.row()]])
 
     def _follow_pointer(self) -> None:
         self.table.viewport().update()
-        if self.app.selection is not self._selection:
-            self._selection = self.app.selection
+        if self.app.pointer.selection is not self._selection:
+            self._selection = self.app.pointer.selection
             for row in np.flatnonzero(np.isin(self._rows.table.ids, self._selection))[:1]:
                 self.table.scrollTo(self._rows.index(int(row), 0))

@@ -81,7 +81,7 @@ def dqn__replay(s):
     s.is_not_enough()
     s.train()
     s.says("later and less surely", s.fitted.model.history.check_returns.mean() < checks.mean())
-    s.says("The earlier training stays", s.app.snapshot.context.curves.earlier is not None)
+    s.says("The earlier training stays", s.app.engine.snapshot.context.curves.earlier is not None)
 
 
 def dqn__breakout(s):

@@ -12,7 +12,7 @@ from tests.course.oracles import gaussian, monomials, near, separable, svc
 
 def _gram(s):
     """The points that the view shows, and its matrix."""
-    rows, matrix, _ = s.app.snapshot.context.gram
+    rows, matrix, _ = s.app.engine.snapshot.context.gram
     return s.data.X[rows], matrix
 
 
@@ -43,7 +43,7 @@ def mercer__test(s):
     s.is_not_enough()
     for power in (2.1, 3):
         s.type("formula", f"exp(-dist(s, t)^{power})")
-        lit = s.data.X[s.data.rows_of(np.array(s.app.snapshot.context.lit[0]))]
+        lit = s.data.X[s.data.rows_of(np.array(s.app.engine.snapshot.context.lit[0]))]
         least = np.linalg.eigvalsh(np.exp(-(cdist(lit, lit) ** power))).min()
         s.says("Powers above 2 fail", least < 0)
         s.says("The lit points prove it by themselves", least < -1e-9)
@@ -87,7 +87,7 @@ def gaussian__reach(s):
 
 
 def gaussian__infinite(s):
-    points = s.app.snapshot.pictures["lift"].points
+    points = s.app.engine.snapshot.pictures["lift"].points
     s.says("on either side of a flat plane", (points.places[:, 2] > 0) == points.labels)
     assert _rbf(s, 2, 100).score(s.X, s.y) == 1
     yield

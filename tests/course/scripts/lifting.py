@@ -131,7 +131,7 @@ def trick__saving(s):
     _poly(s, 4, 1)
     s.says("has 15 features", np.linalg.matrix_rank((s.X @ s.X.T + 1) ** 4) == 15)
     s.says("about 16 billion", round(comb(784 + 4, 4) / 1e9) == 16)
-    points = s.app.snapshot.pictures["lift"].points
+    points = s.app.engine.snapshot.pictures["lift"].points
     distances = s.f(s.data.X[s.data.rows_of(points.ids)]) * s.facts["margin"] / 2
     s.says("the true distance", near(points.places[:, 2], distances))
 

@@ -123,5 +123,5 @@ def convolutions__sketch(s):
     s.user.drag(pad, letter * pad.box[2] + pad.box[:2])
     s.user.settle()
     s.user.until(lambda: s.sees_ink(pad))
-    sketch = s.app.request.viewpoint.sketch
+    sketch = s.app.engine.request.viewpoint.sketch
     s.says("must choose one", s.fitted.scores(s.fitted.model.read(sketch)).shape == (6, 1))

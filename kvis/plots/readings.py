@@ -1,0 +1,45 @@
+"""The record of a training, from which the learning curves are drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kvis.models.dqn.history import History
+from kvis.models.fitted import Score
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One moment of the learning curves."""
+
+    step: int
+    objective: float | None
+    training: Score
+    held_out: Score | None
+
+    @property
+    def numbers(self) -> tuple[float | None, ...]:
+        held_out = (self.held_out.accuracy, self.held_out.loss) if self.held_out else (None, None)
+        return self.step, self.objective, self.training.accuracy, self.training.loss, *held_out
+
+    @classmethod
+    def of_numbers(cls, numbers: Sequence[float]) -> Self:
+        """NaN stands for None."""
+        objective, _, loss, held_out, held_out_loss = (
+            None if np.isnan(number) else number for number in numbers[1:]
+        )
+        second = None if held_out is None else Score(held_out, held_out_loss)
+        return cls(int(numbers[0]), objective, Score(numbers[2], loss), second)
+
+
+@dataclass(frozen=True)
+class Curves:
+    readings: Sequence[Reading] = ()
+    step_name: str = ""
+    now: int | None = None
+    note: str = ""
+    # A game has no readings, but the history that its latest network carries.
+    history: History | None = None
+    earlier: tuple[str, History] | None = None  # of the training before, and how that differed

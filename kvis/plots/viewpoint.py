@@ -1,0 +1,36 @@
+"""What the user has chosen to look at."""
+
+from dataclasses import dataclass
+
+from kvis.data.images.batch import ImageBatch
+from kvis.plots.extent import Extent
+from kvis.plots.plane import Plane
+from kvis.plots.turns import Turn
+
+PIXELS = -1  # the `layer` that stands for the images themselves
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """The user's choices that change the marks."""
+
+    extent: Extent | None = None  # of the input view; by default, round the data
+    pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
+    plane: Plane | None = None
+    net: bool = False  # whether the lifted sheet has a net of wires on it
+    probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
+    bumps: int | None = None  # how many of them are summed; by default, all
+    order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
+    maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
+    chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
+    image: int | None = None  # the id of the one to look into
+    sketch: ImageBatch | None = None  # which stands in for it, if there is no id
+    layer: int | None = None  # that images are seen at; by default, in the feature space
+    opened: int | None = None  # the layer whose inside is shown
+    activation: tuple[int, int, int] | None = None  # hovered in it: channel, row and column
+    stage: int = 0
+    sorting: str = "loaded"  # of the gallery
+    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
+    turn: Turn | None = None  # at which the game is paused
+    colouring: str = "value"  # of a game's frames in the hidden layer
+    scores: tuple[float, ...] = ()  # of the episodes that the user has played
