@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number
-from kvis.features.fastfood import Fastfood
+from kvis.features.waves import Fastfood
 
 _GAMMA = Number(0, sys.float_info.max, words=("scale",))
 _CHECKS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}

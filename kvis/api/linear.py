@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from kvis.features.diagonals import drawn, each_step, stack_shape
+from kvis.features.hadamard import drawn, each_step, stack_shape
 
 
 class FastfoodLinear(nn.Module):

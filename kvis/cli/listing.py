@@ -28,11 +28,9 @@ def listing() -> str:
 
 def _scope(group: Settings) -> str:
     """A note on which data a model takes, unless that is both points and images."""
-    if isinstance(group, ModelSettings) and group.takes_games:
-        return " (for games)"
-    if not isinstance(group, ModelSettings) or group.takes_points == group.takes_images:
+    if not isinstance(group, ModelSettings) or len(group.takes) > 1:
         return ""
-    return " (for images)" if group.takes_images else " (not for images)"
+    return " (not for images)" if "points" in group.takes else f" (for {group.takes[0]})"
 
 
 def _group(defaults: Settings) -> list[str]:

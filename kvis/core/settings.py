@@ -5,7 +5,7 @@ Each setting has a `Kind`, such as `Number` or `Choice`, which checks, parses an
 
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol, Self
 
@@ -18,9 +18,11 @@ class Kind(Protocol):
 
     def parse(self, text: str) -> Any:
         """Typed text as a value, still to be checked."""
+        return text
 
     def show(self, value: Any) -> str:
         """The value as text that `parse` reads back."""
+        return str(value)
 
     def describe(self) -> str:
         """What is allowed, as a phrase that completes "gamma must be …"."""
@@ -61,19 +63,13 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Choice(Kind):
     titles: Mapping[str, str]
 
     def check(self, value: Any) -> str:
         if value not in self.titles:
             raise ValueError(value)
         return str(value)
-
-    def parse(self, text: str) -> str:
-        return text
-
-    def show(self, value: str) -> str:
-        return value
 
     def describe(self) -> str:
         return "one of " + ", ".join(self.titles)
@@ -144,6 +140,11 @@ def setting(default: Any, kind: Kind, label: str, help: str, *, rare: bool = Fal
     return field(default=default, metadata={"declaration": Declaration(kind, label, help, rare)})
 
 
+def setting_like(group: "type[Settings]", key: str, default: Any) -> Any:
+    """Another group's setting, with a default of its own."""
+    return field(default=default, metadata={"declaration": replace(group.declarations()[key])})
+
+
 @dataclass(frozen=True)
 class Settings:
     """A frozen group of settings, checked when it is made.
@@ -154,17 +155,12 @@ class Settings:
 
     name: ClassVar[str]
     title: ClassVar[str]
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # the values that each `preset` sets
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # how each differs from the defaults
 
     def __post_init__(self) -> None:
         for key, declaration in self.declarations().items():
             value = getattr(self, key)
-            try:
-                object.__setattr__(self, key, declaration.kind.check(value))
-            except KvisError:
-                raise
-            except (ValueError, TypeError, OverflowError):
-                raise _refusal(key, declaration.kind, value) from None
+            object.__setattr__(self, key, _checked(key, declaration.kind, value))
 
     @classmethod
     def for_drawing(cls) -> Self:
@@ -184,9 +180,10 @@ class Settings:
                 yield from value.entries()
 
     def with_value(self, key: str, value: Any) -> Self:
+        if key == "preset" and value in self.presets:
+            return type(self)(**self.presets[value], **{key: value})
         if key in self.declarations():
-            implied = self.presets.get(value, {}) if key == "preset" else {}
-            return replace(self, **{**implied, key: value})
+            return replace(self, **{key: value})
         for outer in self.declarations():
             inner = getattr(self, outer)
             if isinstance(inner, Settings) and key in inner.declarations():
@@ -247,13 +244,13 @@ class Variant:
 def parse(key: str, kind: Kind, text: str) -> Any:
     """Typed text as a checked value. A kind's own KvisError passes through."""
     verbatim = getattr(kind, "verbatim", False)  # a formula keeps its spaces: errors give positions
+    return _checked(key, kind, text, lambda text: kind.parse(text if verbatim else text.strip()))
+
+
+def _checked(key: str, kind: Kind, value: Any, read: Callable[[Any], Any] | None = None) -> Any:
     try:
-        return kind.check(kind.parse(text if verbatim else text.strip()))
+        return kind.check(read(value) if read else value)
     except KvisError:
         raise
     except (ValueError, TypeError, OverflowError):
-        raise _refusal(key, kind, text) from None
-
-
-def _refusal(key: str, kind: Kind, value: Any) -> KvisError:
-    return KvisError(f"{key} must be {kind.describe()}, not {value!r}.")
+        raise KvisError(f"{key} must be {kind.describe()}, not {value!r}.") from None

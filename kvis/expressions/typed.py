@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.settings import Kind
 from kvis.expressions.evaluate import evaluate, simplified
 from kvis.expressions.parser import read
 from kvis.expressions.tree import FormulaError, Node, mistake, quoted
@@ -51,7 +52,7 @@ class Parsed:
 
 
 @dataclass(frozen=True)
-class Typed:
+class Typed(Kind):
     """A setting whose value is a formula's text. A mistake in it raises FormulaError."""
 
     points: tuple[str, ...]
@@ -67,12 +68,6 @@ class Typed:
         if not isinstance(value, str):
             raise TypeError(value)
         self.parsed(value)
-        return value
-
-    def parse(self, text: str) -> str:
-        return text
-
-    def show(self, value: str) -> str:
         return value
 
     def describe(self) -> str:

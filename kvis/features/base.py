@@ -83,6 +83,14 @@ class FeatureMap(Mapping):
     def making(cls, plan: Plan) -> Steps[Self]:
         """`make` in short steps."""
 
+    def on(self, device: str | None) -> Mapping:
+        """Its copy on a torch device. Points have no device, and need no torch."""
+        if device is None:
+            return self
+        from kvis.features.tensors import Placed
+
+        return Placed(self, device)
+
     @abstractmethod
     def grid_sums(self, weights: Array, xs: Array, ys: Array) -> Array:
         """`sums` over a grid, shape (len(weights), len(ys), len(xs))."""

@@ -103,7 +103,7 @@ class Nystrom(FeatureMap):
 
 
 def _chosen(plan: Plan) -> Array:
-    """The landmarks' rows. A point's lot depends only on its key and the seed."""
+    """The landmarks' rows. A point's chance depends only on its key and the seed."""
     if min(plan.n_components, len(plan.X)) > MOST_LANDMARKS:
         raise KvisError(
             f"Nyström takes at most {MOST_LANDMARKS:,} landmarks; lower n_components, "

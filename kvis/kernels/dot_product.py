@@ -45,7 +45,7 @@ class ShiftedKernel(GammaKernel):
     )
 
     @abstractmethod
-    def bend(self, shifted: Array) -> Array:
+    def outer_function(self, shifted: Array) -> Array:
         """The function itself. It may overwrite its argument."""
 
     def __call__(self, A: Array, B: Array) -> Array:
@@ -58,7 +58,7 @@ class ShiftedKernel(GammaKernel):
         with np.errstate(over="ignore"):  # those who use the values report an overflow
             products *= float(self.gamma)
             products += self.coef0
-            return self.bend(products)
+            return self.outer_function(products)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Polynomial(ShiftedKernel):
             entries.append("*".join(factors) or "1")
         return ", ".join(entries)
 
-    def bend(self, shifted: Array) -> Array:
+    def outer_function(self, shifted: Array) -> Array:
         # By squaring, which is many times faster than numpy's general power.
         result = np.ones_like(shifted)
         for place, bit in enumerate(reversed(f"{self.degree:b}")):
@@ -147,5 +147,5 @@ class Sigmoid(ShiftedKernel):
     def definite(self) -> bool:
         return False
 
-    def bend(self, shifted: Array) -> Array:
+    def outer_function(self, shifted: Array) -> Array:
         return np.tanh(shifted, out=shifted)

@@ -1,21 +1,20 @@
 """A kernel that the user types."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.core.settings import setting
 from kvis.expressions import FormulaError, Typed
 from kvis.expressions.evaluate import evaluate
 from kvis.expressions.tree import Node
 from kvis.expressions.typed import shown
 from kvis.expressions.typeset import mathtext, source
-from kvis.kernels.base import Kernel
+from kvis.kernels.base import TILE_CELLS, Kernel
 from kvis.kernels.mercer import passes
-from kvis.kernels.pairs import cost_of, on_pairs
 from kvis.kernels.proof import is_kernel, summands
 from kvis.kernels.radial import Gaussian, Laplacian
 
@@ -160,3 +159,60 @@ def _sample(X: Array) -> Array:
         return X
     ends = np.concatenate([X[:, :4].argmin(axis=0), X[:, :4].argmax(axis=0)])
     return X[np.union1d(np.linspace(0, len(X) - 1, count - len(ends)).astype(int), ends)]
+
+
+def on_pairs(node: Node, A: Array, B: Array) -> Array:
+    """A formula in s and t on all pairs of rows, (len(A), len(B)), in tiles of bounded size."""
+    features = A.shape[1]
+    width = features if _has_vector_for_each_pair(node) else 1
+    cells = max(TILE_CELLS, min(4 * BLOCK_CELLS, 1024 * features))
+    cells = min(cells, width * BLOCK_WORK // cost_of(node, features))
+    result = np.empty((len(A), len(B)))
+    for columns in blocks(len(B), features, cells):
+        count = columns.stop - columns.start
+        for rows in blocks(len(A), max(count * width, features), cells):
+            points = {"s": A[rows].T[:, :, None], "t": B[columns].T[:, None, :]}
+            if width > 1 and features <= 12:  # so that NumPy's inner loop is the long one
+                points = {name: np.ascontiguousarray(each) for name, each in points.items()}
+            result[rows, columns] = evaluate(node, points, partial(_as_matrix, points=points))
+    return result
+
+
+@lru_cache(maxsize=64)
+def cost_of(node: Node, features: int) -> int:
+    """`Kernel.cost`: a pass for each operation, over a number or a vector for each pair."""
+    passes = (
+        features if any(arg.is_vector for arg in each.args) and not _is_split(each) else 1
+        for each in node.walk()
+        if len(each.points) == 2
+    )
+    return 64 * (1 + sum(passes)) + features
+
+
+def _is_split(node: Node) -> bool:
+    """Whether it joins a vector made from s to one made from t, as a matrix product does."""
+    return (
+        node.op in ("dot", "squared", "manhattan")
+        and all(arg.is_vector and len(arg.points) == 1 for arg in node.args)
+        and len(node.points) == 2
+    )
+
+
+@lru_cache(maxsize=64)
+def _has_vector_for_each_pair(node: Node) -> bool:
+    return any(
+        len(each.points) == 2 and any(arg.is_vector for arg in each.args) and not _is_split(each)
+        for each in node.walk()
+    )
+
+
+def _as_matrix(node: Node, points: dict[str, Array]) -> Array | None:
+    if not _is_split(node):
+        return None
+    of_s, of_t = node.args if "s" in node.args[0].points else node.args[::-1]
+    A, B = evaluate(of_s, points)[:, :, 0].T, evaluate(of_t, points)[:, 0, :].T
+    if node.op == "dot":
+        return A @ B.T
+    from kvis.kernels.distances import manhattan, squared_euclidean
+
+    return squared_euclidean(A, B) if node.op == "squared" else manhattan(A, B)

@@ -5,10 +5,10 @@ from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
-from kvis.models.perceptron.settings import PerceptronSettings
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.perceptron import PerceptronSettings
+from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings
 
 MODELS: tuple[type[ModelSettings], ...] = (
@@ -25,4 +25,4 @@ MODELS: tuple[type[ModelSettings], ...] = (
 
 
 def models_for(kind: DataKind) -> list[type[ModelSettings]]:
-    return [model for model in MODELS if getattr(model, f"takes_{kind}")]
+    return [model for model in MODELS if kind in model.takes]

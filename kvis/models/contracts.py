@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from math import prod
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays
+from kvis.core.arrays import Array, SavedArrays, grid_points
 from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Settings
+from kvis.data.dataset import DataKind
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Kernel
@@ -92,9 +93,9 @@ class Classifier(ABC):
     @abstractmethod
     def scores(self, X: Array) -> Array: ...
 
-    @abstractmethod
     def grid_scores(self, xs: Array, ys: Array) -> Array:
-        """`scores` of `grid_points(xs, ys)`."""
+        """`scores` of a grid's nodes. Some models have a faster way."""
+        return self.scores(grid_points(xs, ys))
 
     @abstractmethod
     def decide(self, scores: Array) -> tuple[Array, Array]:
@@ -143,8 +144,8 @@ class Classifier(ABC):
         return []
 
     @property
-    @abstractmethod
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays().values())
 
     @property
     def objective(self) -> float | None:
@@ -229,14 +230,14 @@ class Run(Protocol):
 
 @dataclass(frozen=True)
 class ModelSettings(Settings, ABC):
-    family: ClassVar[str]  # its button in the window
-    step_name: ClassVar[str]
+    """The class attributes default to those of a kernel machine."""
+
+    family: ClassVar[str] = "Kernel machine"  # its button in the window
+    step_name: ClassVar[str] = "iteration"
     # A solver has one answer, whatever its path. The others are shaped by all they have seen.
-    is_solver: ClassVar[bool]
-    takes_points: ClassVar[bool] = True
-    takes_images: ClassVar[bool] = False
+    is_solver: ClassVar[bool] = True
+    takes: ClassVar[tuple[DataKind, ...]] = ("points", "images")
     loads_weights: ClassVar[bool] = False  # from the internet or a folder
-    takes_games: ClassVar[bool] = False
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
 
     @property
@@ -247,8 +248,8 @@ class ModelSettings(Settings, ABC):
     @abstractmethod
     def start(self, problem: Problem, device: str = "auto") -> Run: ...
 
-    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> Run:
-        """A run that goes on from a saved model. A solver may as well start again."""
+    def resume(self, problem: Problem, device: str, model: Any, steps: int) -> Run:
+        """A run that goes on from a model of these settings. A solver may as well start again."""
         return self.start(problem, device)
 
     @abstractmethod
@@ -273,3 +274,16 @@ class ModelSettings(Settings, ABC):
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         """These settings without what belongs to other classes than these."""
         return self
+
+
+@dataclass(frozen=True)
+class NetworkSettings(ModelSettings):
+    """A network starts as it resumes, but from random weights."""
+
+    is_solver = False
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        return self.resume(problem, device, None, 0)
+
+    @abstractmethod
+    def resume(self, problem: Problem, device: str, model: Any, steps: int) -> Run: ...

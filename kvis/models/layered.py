@@ -1,12 +1,17 @@
-"""What a model of images shows of its inside. An image is a row, as `scores` takes it."""
+"""Models with layers: what they show of their inside, and what all networks share.
+
+An image is a row, as `scores` takes it.
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from math import prod
+from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array
-from kvis.models.contracts import Classifier
+from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks, require
+from kvis.models.contracts import Classifier, Fact, FeatureSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,21 @@ class ActivationDetail:
     filter: Array | None  # of the same shape
     box: tuple[int, int, int, int]  # the patch in the input's maps: left, top, width and height
     sums: tuple[tuple[str, float], ...]  # plain words and a value; the last is the activation
+
+    @classmethod
+    def of_convolution(
+        cls, patch: Array, filter: Array, bias: float, left: int, top: int, *, relu: bool
+    ) -> Self:
+        product = float(np.vdot(patch.astype(float), filter))
+        total = product + float(bias)
+        sums = (
+            ("patch · filter", product),
+            ("with the bias", total),
+            ("after ReLU", max(total, 0.0)),
+        )
+        return cls(
+            patch, filter, (left, top, filter.shape[2], filter.shape[1]), sums if relu else sums[:2]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +80,60 @@ class Layered(Classifier):
     def activations(self, X: Array, layer: int) -> Array:
         """Shape (len(X), *the layer's shape)."""
 
-    @abstractmethod
     def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         """Of the activation at a channel, row and column. None for a layer without maps."""
+        return None
 
     def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         """From the layer's input to its output, if it is one to step through."""
         return ()
+
+
+def saved_image(stored: SavedArrays, features: int) -> tuple[int, ...]:
+    """The channels, rows and columns of a saved network's input."""
+    image = tuple(stored.take("image", int, 3).tolist())
+    require(min(image) > 0 and prod(image) == features, "the size of the images")
+    return image
+
+
+class Network(Layered):
+    """φ is the last hidden layer, and the scores are the logits, one for each class."""
+
+    loss_name = "cross-entropy"
+    support_keys = np.empty(0, dtype=np.int64)
+
+    def features(self, X: Array) -> Array:
+        """φ: the last hidden layer, shape (len(X), units)."""
+        return self.activations(X, -1)
+
+    @property
+    @abstractmethod
+    def head(self) -> tuple[Array, Array]:
+        """The weights (classes, units) and biases that turn φ into the logits."""
+
+    def loss(self, scores: Array, y: Array) -> float:
+        own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
+        return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
+
+    def space(self, first: int, second: int) -> FeatureSpace:
+        return FeatureSpace(
+            inner=self._inner,
+            f=lambda X: self.between(self.scores(X), first, second),
+            norm=float(np.linalg.norm(self.between(self.head[0], first, second))),
+            support_keys=self.support_keys,
+        )
+
+    def _inner(self, A: Array, B: Array) -> Array:
+        result, columns = np.empty((len(A), len(B))), self.features(B).astype(float).T
+        for rows in blocks(len(A), columns.size, BLOCK_WORK):
+            result[rows] = self.features(A[rows]) @ columns
+        return result
+
+    def facts(self) -> tuple[Fact, ...]:
+        size = sum(layer.parameters for layer in self.layers()) + sum(a.size for a in self.head)
+        count = Fact("n_parameters", "Parameters", size, "All weights and biases.")
+        if len(self.labels) > 2:
+            return (count,)
+        bias = -float(self.between(self.head[1], *self.labels)) + 0.0
+        help = "f(x) = ⟨w, φ(x)⟩ − b, the log of the odds."
+        return count, Fact("output_bias", "Bias b", bias, help)

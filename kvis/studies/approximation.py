@@ -14,8 +14,7 @@ from kvis.core.steps import Steps, within
 from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
 from kvis.models.contracts import Classifier, ModelSettings, Problem
-from kvis.models.features.model import FeaturesModel
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesModel, FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import (
     SAMPLE,

@@ -16,7 +16,7 @@ from kvis.data.images.reading import read_images
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import FOREVER, Training
 from kvis.models.ckn.settings import CknSettings
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.benchmarks.intelex import accelerated_svc
 from tests.benchmarks.report import print_table, print_targets, timed

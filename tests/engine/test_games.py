@@ -13,7 +13,7 @@ from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.engine.messages import Command
-from kvis.models.dqn.playing import episode_seeds, greedy_returns
+from kvis.models.dqn.policy import episode_seeds, greedy_returns
 from kvis.plots import plots_for
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
@@ -52,8 +52,8 @@ def test_each_kind_of_data_gets_a_model_that_takes_it():
         assert (playing.kind, playing.model.name, playing.obstacle) == ("games", "dqn", "")
         assert playing.problem()[0].game is GAMES["breakout"]
         assert playing.problem()[0].seed == start.preparation.seed
-        assert playing.with_recipe(Recipe()).model.takes_points
-        assert playing.with_images(images).model.takes_images
+        assert "points" in playing.with_recipe(Recipe()).model.takes
+        assert "images" in playing.with_images(images).model.takes
     with pytest.raises(KvisError, match="no game 'pong'; there are catch, breakout"):
         game().with_game("pong")
 

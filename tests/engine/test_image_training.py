@@ -9,7 +9,7 @@ import transformers
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.engine.experiment import Preparation
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedSettings
 from kvis.project import Project, read_project, write_project
 from tests.engine.digits import digits
 from tests.engine.support import Session, solved

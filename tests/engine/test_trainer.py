@@ -5,7 +5,7 @@ import pytest
 
 from kvis.engine.messages import Command
 from kvis.engine.trainer import Trainer
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesSettings
 from tests.engine import support
 from tests.engine.support import MLP, Session, preset, trained
 

@@ -16,7 +16,7 @@ from kvis.export.handout import save_handout
 from kvis.lessons.files import LESSON
 from kvis.lessons.lesson import Lesson, Step, opened, read_picture
 from kvis.lessons.tasks import Condition, Task
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedSettings
 from kvis.project import Project
 from tests.engine.digits import digits
 from tests.lessons.support import MARKUP, TANGLE, saved, seven, small_lesson

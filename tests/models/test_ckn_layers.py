@@ -11,8 +11,7 @@ from scipy.optimize import rosen, rosen_der
 from kvis.core.steps import at_once, finish
 from kvis.models.ckn.forward import Network, as_filters
 from kvis.models.ckn.layer import Layout, gaussian_bank, gradient_bank, nystrom_bank
-from kvis.models.ckn.lbfgs import minimising
-from kvis.models.ckn.learning import Approximation, clustering, learning, sampling
+from kvis.models.ckn.learning import Approximation, clustering, learning, minimising, sampling
 from tests.models.pixels import digits
 
 RANDOM = np.random.default_rng(0)

@@ -16,7 +16,9 @@ DATA = Recipe("three-classes", 60).generate()
 X, Y = DATA.X * (10, 3e4) + (40, 9e4), 2 * DATA.y  # classes 1 and 3 have no points
 
 
-@pytest.fixture(scope="module", params=[m for m in MODELS if m.takes_points], ids=lambda m: m.name)
+@pytest.fixture(
+    scope="module", params=[m for m in MODELS if "points" in m.takes], ids=lambda m: m.name
+)
 def model(request):
     return fitted(request.param.for_drawing(), X, Y, "standard")
 

@@ -10,21 +10,12 @@ from sklearn.datasets import load_digits
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
-from kvis.models.convnets.augment import augmented
 from kvis.models.convnets.forward import through
 from kvis.models.convnets.parts import Convolution, Dense, Fried, Pooling
-from kvis.models.convnets.run import rate_share
+from kvis.models.convnets.run import augmented, rate_share
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.nets.settings import MlpSettings
-from tests.models.training import (
-    accuracy,
-    facts,
-    finished,
-    image_problem,
-    preset,
-    stripes,
-    trained,
-)
+from tests.models.training import accuracy, facts, finished, image_problem, preset, stripes, trained
 
 LENET = CnnSettings().with_value("preset", "lenet")
 NETS = {"cnn": CnnSettings(), "lenet": LENET, "fried": FriedSettings()}
@@ -66,8 +57,10 @@ def test_the_weights_on_mnist_are_as_many_as_in_the_paper():
 def test_each_preset_sets_everything_and_the_first_is_the_default(kind):
     assert next(iter(kind.declarations())) == "preset"
     assert list(kind.presets) == list(kind.declarations()["preset"].kind.titles)
-    for name, values in kind.presets.items():
-        assert {"preset", *values} == kind.declarations().keys()
+    changed = kind()
+    vars(changed).update(dict.fromkeys(kind.declarations(), "something else"))
+    for name in kind.presets:
+        assert changed.with_value("preset", name) == kind().with_value("preset", name)
         assert kind().with_value("preset", name).with_value("preset", kind().preset) == kind()
 
 

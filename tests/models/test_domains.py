@@ -9,7 +9,7 @@ from kvis.core.arrays import grid_points
 from kvis.expressions import FormulaError
 from kvis.kernels import ExplicitMap, Formula, Polynomial
 from kvis.kernels.base import KernelOverflow
-from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import finished, fitted, preset
 

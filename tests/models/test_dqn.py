@@ -11,7 +11,7 @@ import torch
 from kvis.core.steps import finish
 from kvis.data.games import GAMES, Breakout
 from kvis.models.dqn import run as dqn_run
-from kvis.models.dqn.playing import episode_seeds, greedy_returns
+from kvis.models.dqn.policy import episode_seeds, greedy_returns
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
 from tests.models.games import brief, game_problem, greedy_episode, solved_catch

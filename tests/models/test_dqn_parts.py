@@ -14,8 +14,8 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.games import GAMES
 from kvis.models.dqn import learner
-from kvis.models.dqn.playing import episode_seeds, greedy_returns
-from kvis.models.dqn.replay import Moves, Replay
+from kvis.models.dqn.learner import Moves, Replay
+from kvis.models.dqn.policy import episode_seeds, greedy_returns
 from kvis.models.dqn.settings import DqnSettings
 from tests.models.games import brief, game_problem, greedy_episode
 from tests.models.training import facts, preset, trained

@@ -8,9 +8,9 @@ from kvis.features import MAPS
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial
 from kvis.models.ckn.forward import Network
 from kvis.models.ckn.settings import CknSettings
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesSettings
 from kvis.models.pretrained import backbone
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
 from tests.models.pixels import digits, save_tiny_network

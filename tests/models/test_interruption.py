@@ -21,11 +21,11 @@ from kvis.kernels import Formula, Gaussian
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import Problem
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
-from kvis.models.features.settings import FeaturesSettings
-from kvis.models.nets import gradients, training
+from kvis.models.features.model import FeaturesSettings
 from kvis.models.nets import run as mlp_run
+from kvis.models.nets import training
 from kvis.models.nets.settings import MlpSettings
-from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.duals import Duals
 from kvis.models.svm.settings import SvmSettings
 from tests.models.games import brief, game_problem
@@ -149,7 +149,7 @@ def test_a_large_network_draws_its_weights_in_advance():
 def test_a_batch_in_pieces_gives_the_network_of_a_whole_one(settings, problem, X, monkeypatch):
     whole = settings.start(problem, "cpu")
     calls = in_slices(whole)
-    monkeypatch.setattr(gradients, "_CPU_WORK", 20_000)
+    monkeypatch.setattr(training, "_CPU_WORK", 20_000)
     monkeypatch.setattr(training, "_CPU_CELLS", 5000 if problem.game else 100)
     monkeypatch.setattr(mlp_run, "_MOST_ACTIVATIONS", 16 * 20)
     run = settings.start(problem, "cpu")

@@ -9,10 +9,10 @@ from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
 from kvis.features import MAPS
+from kvis.features.tensors import Placed
 from kvis.kernels import Formula, Gaussian, Laplacian, Linear, Polynomial, Sigmoid
 from kvis.kernels.single import Columns, is_single_enough
-from kvis.models.features.placed import Placed
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
 from tests.models.pixels import digits, image_problem, in_slices, out_of_memory, stripes, thawed

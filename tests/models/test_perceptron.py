@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
-from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.models.perceptron import PerceptronSettings
 from tests.models.training import accuracy, facts, finished, preset, problem_of, trained
 
 KERNELS = Linear(), Polynomial(gamma=0.5, coef0=1), Gaussian(2.0), Laplacian(1.0), Sigmoid(0.3)

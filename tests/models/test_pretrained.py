@@ -16,8 +16,7 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.data.images.batch import ImageBatch
 from kvis.models.pretrained import backbone
-from kvis.models.pretrained.model import Reader
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedSettings, Reader
 from tests.models.pixels import image_problem, in_slices, out_of_memory, save_tiny_network, thawed
 from tests.models.training import finished, preset, trained
 

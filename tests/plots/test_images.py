@@ -60,7 +60,7 @@ def assert_all_drawable(context):
             assert_finite(item)
 
 
-@pytest.mark.parametrize("name", [m.name for m in MODELS if m.takes_images and m.reads_pixels])
+@pytest.mark.parametrize("name", [m.name for m in MODELS if "images" in m.takes and m.reads_pixels])
 def test_every_view_draws_every_model(trained, name):
     sketch = trained(name).data.batch(slice(1))
     assert_all_drawable(replace(trained(name, sketch=sketch, sorting="support"), detail=0.5))

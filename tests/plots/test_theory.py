@@ -16,8 +16,8 @@ from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import Training
 from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial, Sigmoid
-from kvis.models.features.settings import FeaturesSettings
-from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.models.features.model import FeaturesSettings
+from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry

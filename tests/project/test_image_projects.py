@@ -29,8 +29,8 @@ from kvis.project.predicting import predict_images
 from tests.data.images.support import noise, read, save, stripes
 from tests.engine.support import MLP
 
-POINTS_ONLY = [model for model in MODELS if not model.takes_images]
-IMAGES_ONLY = [model for model in MODELS if model.takes_images and not model.takes_points]
+POINTS_ONLY = [model for model in MODELS if "images" not in model.takes]
+IMAGES_ONLY = [model for model in MODELS if "images" in model.takes and "points" not in model.takes]
 
 
 def opened(data, model=MLP):
@@ -73,12 +73,12 @@ def test_a_model_gets_pixels_from_0_to_1_and_a_gamma_that_suits_them():
 
 def test_the_model_is_always_one_that_takes_the_data():
     empty = ImageSet.empty(Framing())
-    assert all(opened(empty, model()).model.takes_images for model in POINTS_ONLY)
+    assert all("images" in opened(empty, model()).model.takes for model in POINTS_ONLY)
     for model in IMAGES_ONLY:
         experiment = opened(empty, model())
         assert isinstance(experiment.model, model)
-        assert experiment.with_recipe(Recipe()).model.takes_points
-        assert experiment.with_table(Recipe().generate(), Preparation()).model.takes_points
+        assert "points" in experiment.with_recipe(Recipe()).model.takes
+        assert "points" in experiment.with_table(Recipe().generate(), Preparation()).model.takes
 
 
 @pytest.mark.parametrize("model", [MLP, SvmSettings()], ids=lambda model: model.name)

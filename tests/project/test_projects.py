@@ -22,7 +22,7 @@ from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import Training
 from kvis.kernels import ExplicitMap
 from kvis.models import MODELS
-from kvis.models.nets.activations import ACTIVATIONS
+from kvis.models.nets.model import ACTIVATIONS
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent

@@ -11,7 +11,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.features import MAPS
 from kvis.kernels import Gaussian, Polynomial
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.model import FeaturesSettings
 from kvis.models.nets.settings import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies import Approximation, Tuning

@@ -59,7 +59,7 @@ def as_filters(rows: Tensor, layout: Layout) -> Array:
     return shaped.permute(0, 3, 1, 2).contiguous().cpu().numpy()
 
 
-class Working:
+class DeviceBank:
     """A bank on a device."""
 
     def __init__(self, bank: Bank, device: str) -> None:
@@ -100,7 +100,7 @@ class Working:
 
 class Network:
     def __init__(self, banks: Sequence[Bank], device: str = "cpu") -> None:
-        self.layers, self._device = [Working(bank, device) for bank in banks], device
+        self.layers, self._device = [DeviceBank(bank, device) for bank in banks], device
 
     def pieces(self, count: int) -> Iterator[slice]:
         return pieces([layer.layout for layer in self.layers], count, self._device)

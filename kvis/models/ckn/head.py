@@ -27,7 +27,7 @@ class Head:
         self.biases = np.zeros(len(self.labels))  # f = ⟨w, φ⟩ − b
         self._working = np.zeros(self._signs.shape, dtype=bool)
 
-    def change_price(self, C: float) -> None:
+    def change_C(self, C: float) -> None:
         for part in self.alphas, self.weights, self.biases:
             part *= min(1, C / self._C)
         self._C = C

@@ -1,7 +1,8 @@
 """Learning a layer's filters from patches alone, in short steps."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -10,9 +11,8 @@ from torch import Tensor
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
-from kvis.models.ckn.forward import BLANK, Working, as_filters, maps_of, patches_of, pieces
+from kvis.models.ckn.forward import BLANK, DeviceBank, as_filters, maps_of, patches_of, pieces
 from kvis.models.ckn.layer import Bank, Layout, gaussian_bank, nystrom_bank
-from kvis.models.ckn.lbfgs import minimising
 
 _MOST_CELLS = 1 << 25  # in all the patches
 _WORK = 1 << 29  # multiplications in one step
@@ -23,6 +23,7 @@ _ITERATIONS = 150  # of L-BFGS
 _LEAST_SIGMA = 0.3  # where patches repeat, the quantile of their distances is 0
 
 Random = np.random.Generator
+_MEMORY, _HALVINGS = 10, 20  # of L-BFGS: past steps, and tries of a shorter one
 
 
 def learning(layout: Layout, patches: Tensor, sigma: float | None, random: Random) -> Steps[Bank]:
@@ -45,7 +46,7 @@ def sampling(
 ) -> Steps[Tensor]:
     """Random patches of unit length from the maps that `layout` takes. Blank ones are left out."""
     layouts = [*(bank.layout for bank in below), layout]
-    layers, order = [Working(bank, device) for bank in below], random.permutation(len(X))
+    layers, order = [DeviceBank(bank, device) for bank in below], random.permutation(len(X))
     wanted = min(wanted, _MOST_CELLS // layout.patch_length)
     each = math.ceil(max(wanted / len(X), min(_PER_IMAGE * math.prod(layout.positions), 200)))
     found, count = [], 0
@@ -133,3 +134,49 @@ class Approximation:
         gradient[:, :-1] -= 2 * gradient[:, -1:] * unknowns[:, :-1]
         gradient[:, :-1] *= self._slope
         return total / len(self._sums), gradient * (2 / len(self._sums))
+
+
+def minimising(
+    measuring: Callable[[Tensor], Steps[tuple[float, Tensor]]], x: Tensor, iterations: int
+) -> Steps[Tensor]:
+    """L-BFGS with backtracking. Unlike torch's, it can pause inside an evaluation.
+
+    `measuring` gives the value and the gradient.
+    """
+    past: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_MEMORY)
+    value, gradient = yield from measuring(x)
+    for done in range(iterations):
+        if not _dot(gradient, gradient):
+            break
+        step, share = _direction(gradient, past), done / iterations
+        for _ in range(_HALVINGS):
+            new_value, new_gradient = yield from within(measuring(x + step), share, share)
+            if new_value < value + 1e-4 * _dot(gradient, step):
+                break
+            step /= 2
+        else:
+            break
+        change = new_gradient - gradient
+        if (curvature := _dot(step, change)) > 0 and _dot(change, change):
+            past.append((step, change, curvature))
+        x, value, gradient = x + step, new_value, new_gradient
+    return x
+
+
+def _direction(gradient: Tensor, past: deque[tuple[Tensor, Tensor, float]]) -> Tensor:
+    """−H·gradient, by the two-loop recursion over past steps s, changes y and their s·y."""
+    if not past:
+        return -0.1 * gradient / _dot(gradient, gradient) ** 0.5
+    direction, shares = -gradient, []
+    for step, change, curvature in reversed(past):
+        shares.append(_dot(step, direction) / curvature)
+        direction.sub_(change, alpha=shares[-1])
+    _, change, curvature = past[-1]
+    direction *= curvature / _dot(change, change)
+    for (step, change, curvature), share in zip(past, reversed(shares), strict=True):
+        direction.add_(step, alpha=share - _dot(change, direction) / curvature)
+    return direction
+
+
+def _dot(a: Tensor, b: Tensor) -> float:
+    return float(a.flatten() @ b.flatten())

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from torch import Tensor
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
-from kvis.core.errors import KvisError
 from kvis.data.images.batch import Shape
-from kvis.models.ckn import inside
-from kvis.models.ckn.forward import Network
+from kvis.models.ckn.forward import DeviceBank, Network, as_filters, patches_of
 from kvis.models.ckn.layer import Bank, Layout
 from kvis.models.contracts import Fact, FeatureSpace
 from kvis.models.feature_cache import FeatureCache, digest
@@ -63,9 +62,6 @@ class CknModel(Layered):
     def scores(self, X: Array) -> Array:
         return self.encoder.sums(self.weights, X) - self.biases[:, None]
 
-    def grid_scores(self, xs: Array, ys: Array) -> Array:
-        raise KvisError("A Convolutional Kernel Network takes images, not points.")
-
     def loss(self, scores: Array, y: Array) -> float:
         signs = np.where(self.labels[:, None] == y, 1, -1)
         return float(np.square((1 - signs * scores).clip(min=0)).mean())
@@ -82,7 +78,7 @@ class CknModel(Layered):
 
     def layers(self) -> tuple[Layer, ...]:
         last = Layer("centre, and scale to unit length", (self.encoder.width,), 0)
-        return (*map(inside.described, self.encoder.banks), last)
+        return (*map(_described, self.encoder.banks), last)
 
     def activations(self, X: Array, layer: int) -> Array:
         banks, network = self.encoder.banks, self.encoder.network
@@ -98,13 +94,13 @@ class CknModel(Layered):
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return None
-        return inside.account(banks[layer], self.encoder.network.maps(x[None], layer), place)
+        return _account(banks[layer], self.encoder.network.maps(x[None], layer), place)
 
     def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return ()
-        return inside.stages(banks[layer], self.encoder.network.maps(x[None], layer))
+        return _stages(banks[layer], self.encoder.network.maps(x[None], layer))
 
     def facts(self) -> tuple[Fact, ...]:
         size = sum(bank.parameters for bank in self.encoder.banks)
@@ -161,4 +157,88 @@ def _thawed(stored: SavedArrays, layout: Layout) -> Bank:
         stored.take("slope", float).item(),
         stored.take("offsets", np.float32, count),
         stored.take("whitening", np.float32, count, count) if whitened else None,
+    )
+
+
+# For each stage: its title, its sentence, and its line in the account of one activation.
+_NORMS = "patch norms", "The length ‖x‖ of the patch at each position.", "norm of the patch"
+_PRODUCTS = (
+    "normalised products",
+    "Each filter's dot product with the patch, divided by the patch's norm.",
+    "patch · filter, over the norm",
+)
+_TIMES = "times the norm", "Stronger patches count for more.", "times the norm"
+_POOLING = (
+    "pooling",
+    "A Gaussian average over nearby positions, which makes small shifts matter little.",
+    "pooled with its neighbours",
+)
+_WORDS = {
+    "gradient": (
+        ("gradient norms", "How steeply the brightness changes.", "length of the gradient"),
+        (
+            "normalised products",
+            "The cosine between the gradient and each of the twelve directions.",
+            "cosine with the direction",
+        ),
+        ("κ", "A Gaussian of the distance between the two directions.", "κ of that"),
+        _TIMES,
+        _POOLING,
+    ),
+    "gaussian": (
+        _NORMS,
+        _PRODUCTS,
+        ("κ", "√η exp(−‖x̃ − w‖²/σ²), for the patch x̃ at unit length.", "√η exp(−‖x̃ − w‖²/σ²)"),
+        _TIMES,
+        _POOLING,
+    ),
+    "nystrom": (
+        _NORMS,
+        _PRODUCTS,
+        ("κ", "κ(u) = exp((u − 1)/σ²) is near 1 where a patch looks like the filter.", "κ of that"),
+        _TIMES,
+        _POOLING,
+        (
+            "whitening",
+            "κ(ZZᵀ)^(−1/2) mixes the channels, so that like filters do not count twice.",
+            "whitened with the other channels",
+        ),
+    ),
+}
+_POOLED = 4  # the first stage with the output's rows and columns
+
+
+def _described(bank: Bank) -> Layer:
+    layout = bank.layout
+    title = {
+        "gradient": f"gradients at {layout.count} angles",
+        "gaussian": f"Gaussian kernel {layout.size}×{layout.size}",
+        "nystrom": f"Nyström kernel {layout.size}×{layout.size}",
+    }[layout.method]
+    title += f", pooled by {layout.stride}" if layout.stride > 1 else ""
+    return Layer(title, layout.gives, bank.parameters, bank.filters)
+
+
+def _stages(bank: Bank, maps: Tensor) -> tuple[LayerStep, ...]:
+    """`maps` is the layer's input for one image."""
+    steps = zip(_WORDS[bank.layout.method], DeviceBank(bank, "cpu").stages(maps), strict=True)
+    return tuple(
+        LayerStep(title, help, values[0].permute(2, 0, 1).numpy().copy())
+        for (title, help, _), values in steps
+    )
+
+
+def _account(bank: Bank, maps: Tensor, place: tuple[int, int, int]) -> ActivationDetail:
+    """It follows the patch at the middle of the pooling, whose box may reach over the border."""
+    layout, (channel, row, column) = bank.layout, place
+    top, left = int(layout.centres(0)[row]), int(layout.centres(1)[column])
+    values = [stage.values for stage in _stages(bank, maps)]
+    sums = [values[0][0, top, left], *(each[channel, top, left] for each in values[1:_POOLED])]
+    sums += [each[place] for each in values[_POOLED:]]
+    words = (line for _, _, line in _WORDS[layout.method])
+    return ActivationDetail(
+        patch=as_filters(patches_of(maps, layout)[:, top, left], layout)[0],
+        filter=bank.filters[channel],
+        box=(left - layout.padding, top - layout.padding, layout.size, layout.size),
+        sums=tuple(zip(words, map(float, sums), strict=True)),
     )

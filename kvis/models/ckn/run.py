@@ -44,7 +44,7 @@ class CknRun:
         self._encoded = np.zeros(count, dtype=bool)
         self._encoder: Encoder | None = None
         self._head = Head(self._features, problem.y, settings.C, problem.seed)
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """The filters and the features depend on neither C nor the labels."""
@@ -58,13 +58,13 @@ class CknRun:
         ):
             return False
         if np.array_equal(problem.y, old.y):
-            self._head.change_price(settings.C)
+            self._head.change_C(settings.C)
         else:
             self._head = Head(self._features, problem.y, settings.C, problem.seed)
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
         return True
 
-    def _pose(self, problem: Problem, settings: CknSettings) -> None:
+    def _set_problem(self, problem: Problem, settings: CknSettings) -> None:
         self._problem, self._settings, self._work = problem, settings, self._working()
         self.steps, self.phase = 0, "starting"
         self.ready = self.finished = self.converged = False
@@ -87,7 +87,7 @@ class CknRun:
         order = np.random.default_rng(self._problem.seed).permutation(len(self._encoded))
         count = FIRST_IMAGES
         while count < len(order) / 1.5:
-            if not self._encoded[order[count]]:  # or else an earlier posing has come further
+            if not self._encoded[order[count]]:  # or else it was encoded before an edit
                 yield from self._encoding(network, order[:count])
                 self.phase = f"fitting the SVM to {count:,} of {len(order):,} images"
                 yield from self._round(np.sort(order[:count]))

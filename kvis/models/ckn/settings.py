@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from types import MappingProxyType
-from typing import cast
+from typing import ClassVar, cast
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
@@ -14,30 +13,14 @@ from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 
 MOST_CELLS = 1 << 25  # in one layer, for one image
 _FIRST_SIDE = 14  # of the first layer's maps, if its pooling is left to the image's size
-_QUICK = {
-    "input": "gradient",
-    "method": "nystrom",
-    "filters": (128,),
-    "C": 10.0,
-    "patch": 3,
-    "sigma": "auto",
-    "pooling": "auto",
-    "grid": 4,
-    "patches": 20_000,
-}
-_FULL = _QUICK | {"filters": (400,), "patches": 100_000}
 
 
 @dataclass(frozen=True)
 class CknSettings(ModelSettings):
     name = "ckn"
     title = "Convolutional Kernel Network"
-    family = "Kernel machine"
-    step_name = "iteration"
-    is_solver = True
-    takes_points = False
-    takes_images = True
-    presets = MappingProxyType({"quick": _QUICK, "full": _FULL})
+    takes = ("images",)
+    presets: ClassVar = {"quick": {}, "full": {"filters": (400,), "patches": 100_000}}
 
     preset: str = setting(
         "quick",

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kvis.features.diagonals import each_step
+from kvis.features.hadamard import each_step
 from kvis.models.convnets.parts import VARIANCE_FLOOR, Convolution, Dense, Part, Pooling
-from kvis.models.nets.gradients import PASS_COST, Operation, dense_cost
+from kvis.models.nets.training import PASS_COST, Operation, dense_cost
 
 Tensors = dict[str, Tensor]
 
@@ -22,9 +22,8 @@ def operations_of(part: Part, own: Tensors, momentum: float = 0) -> list[Operati
     if isinstance(part, Convolution):
         cost = own["weights"].numel() * prod(part.shape[1:]) + passes
         if "variance" not in own:
-            return [
-                Operation(partial(_convolved, part, part.relu), cost, _get(own, "weights biases"))
-            ]
+            convolve = partial(_convolved, part, part.relu)
+            return [Operation(convolve, cost, _get(own, "weights biases"))]
         statistics = _get(own, "mean variance gains biases")
         return [
             Operation(partial(_convolved, part, False), cost, (own["weights"],)),

@@ -8,11 +8,10 @@ import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.core.cancel import check_cancelled
-from kvis.features.diagonals import STEPS, each_step
+from kvis.features.hadamard import STEPS, each_step
 from kvis.models.contracts import Fact
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, folded
-from kvis.models.layered import ActivationDetail, Layer, LayerStep
-from kvis.models.nets.network import Network
+from kvis.models.layered import ActivationDetail, Layer, LayerStep, Network
 
 LENET_UNITS = 500
 _CELLS = 1 << 20  # in the largest layer of one block of images
@@ -94,22 +93,17 @@ class ConvnetModel(Network):
         if isinstance(part, Pooling):
             top, left = 2 * row, 2 * column
             patch = self._input(x, layer)[[channel], top : top + 2, left : left + 2]
-            return ActivationDetail(
-                patch, None, (left, top, 2, 2), (("the largest", float(patch.max())),)
-            )
+            largest = "the largest", float(patch.max())
+            return ActivationDetail(patch, None, (left, top, 2, 2), (largest,))
         if not isinstance(part, Convolution):
             return None
         side, margin = part.side, (part.padding, part.padding)
         top, left = row * part.stride, column * part.stride
         padded = np.pad(self._input(x, layer), ((0, 0), margin, margin))
-        patch, weights = padded[:, top : top + side, left : left + side], own["weights"][channel]
-        product = float(np.vdot(patch.astype(float), weights))
-        total = product + float(own["biases"][channel])
-        sums = [("patch · filter", product), ("with the bias", total)]
-        if part.relu:
-            sums.append(("after ReLU", max(total, 0.0)))
-        box = left - part.padding, top - part.padding, side, side
-        return ActivationDetail(patch, weights, box, tuple(sums))
+        patch = padded[:, top : top + side, left : left + side]
+        weights, bias = own["weights"][channel], own["biases"][channel]
+        corner = left - part.padding, top - part.padding
+        return ActivationDetail.of_convolution(patch, weights, bias, *corner, relu=part.relu)
 
     def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         if not isinstance(self.parts[layer], Fried):
@@ -117,10 +111,9 @@ class ConvnetModel(Network):
         h, own = self._input(x, layer).ravel(), self.state[layer]
         padded = np.pad(h, (0, own["signs"].shape[1] - len(h)))
         values = [rows[0] for rows in each_step(padded[None], **own)]
+        about = "The maps laid end to end, with zeros up to a power of two."
         return (
-            LayerStep(
-                "input", "The maps laid end to end, with zeros up to a power of two.", padded
-            ),
+            LayerStep("input", about, padded),
             *map(LayerStep, STEPS, _STEP_HELP, values),
             LayerStep("ReLU", "Negative numbers become 0, which gives φ.", values[-1].clip(min=0)),
         )
@@ -143,7 +136,3 @@ class ConvnetModel(Network):
         for layer, own in enumerate(self.state):
             arrays |= {f"{name}{layer}": array for name, array in own.items()}
         return arrays
-
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for own in self.state for array in own.values())

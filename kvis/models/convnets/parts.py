@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.features import diagonals
+from kvis.features.hadamard import drawn, stack_shape
 
 Sizes = tuple[int, ...]
 Arrays = dict[str, Array]
@@ -132,7 +132,7 @@ class Fried(Part):
 
     @property
     def sizes(self) -> dict[str, Sizes]:
-        stacks = diagonals.stack_shape(prod(self.source), self.units)
+        stacks = stack_shape(prod(self.source), self.units)
         return {"signs": stacks, "order": (prod(stacks),), "gains": stacks, "scales": self.shape}
 
     @property
@@ -145,7 +145,7 @@ class Fried(Part):
         return 2 * prod(self.sizes["signs"]) + self.units
 
     def drawn(self, random: np.random.Generator) -> Arrays:
-        return diagonals.drawn(prod(self.source), self.units, random)
+        return drawn(prod(self.source), self.units, random)
 
 
 def folded(arrays: Arrays) -> Arrays:

@@ -12,19 +12,18 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.convnets.augment import augmented
 from kvis.models.convnets.forward import Tensors, operations_of
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.convnets.parts import Convolution, Part, Pooling
 from kvis.models.convnets.settings import ConvnetSettings
-from kvis.models.nets.gradients import PASS_COST, Operation, backpropagate
-from kvis.models.nets.training import NetworkRun, Parameters
+from kvis.models.nets.training import PASS_COST, NetworkRun, Operation, Parameters, backpropagate
 
 _WARM_UP = 20  # batches, or a tenth of a short training
 _LAST_RATE = 0.01  # of the highest
 _MOMENTUM = 0.1  # of batch normalisation
 # Each activation takes about 12 bytes. Beyond this, the system may end the process unasked.
 _MOST_CPU_ACTIVATIONS = 250_000_000
+_REACH = 1 / 14  # of a side: two pixels of MNIST's 28
 
 
 def rate_share(done: int, batches: int) -> float:
@@ -41,9 +40,9 @@ class ConvnetRun(NetworkRun):
         self,
         problem: Problem,
         settings: ConvnetSettings,
-        device: str = "auto",
-        model: ConvnetModel | None = None,
-        steps: int = 0,
+        device: str,
+        model: ConvnetModel | None,
+        steps: int,
     ) -> None:
         """With `model`, it goes on from those weights. The optimiser's memory starts afresh."""
         self._parts, self._labels = _parts_for(problem, settings), np.unique(problem.y)
@@ -61,11 +60,7 @@ class ConvnetRun(NetworkRun):
         self._parameters.assign(arrays)
         # For each layer, what follows no gradient: running statistics and fixed Fastfood arrays.
         self._buffers = [
-            {
-                n: torch.tensor(a, device=self.device)
-                for n, a in own.items()
-                if n not in part.learned
-            }
+            {n: torch.tensor(own[n], device=self.device) for n in own if n not in part.learned}
             for part, own in zip(self._parts, state, strict=True)
         ]
         self._set_problem(problem, settings)
@@ -157,3 +152,19 @@ def _parts_for(problem: Problem, settings: ConvnetSettings) -> tuple[Part, ...]:
     if problem.images is None:
         raise KvisError(f"The model {settings.name} takes images, not points. Choose mlp.")
     return settings.parts(problem.images.shape, len(np.unique(problem.y)))
+
+
+def augmented(images: Array, how: str, random: np.random.Generator) -> Array:
+    """Images (n, channels, rows, columns), shifted or mirrored at random. The edge repeats."""
+    if how == "none":
+        return images
+    rows, columns = (_shifted(size, len(images), random) for size in images.shape[2:])
+    if how == "mirror":
+        columns = np.where(random.random((len(images), 1)) < 0.5, columns[:, ::-1], columns)
+    each = np.arange(len(images))[:, None, None]
+    return images[each, :, rows[:, :, None], columns[:, None, :]].transpose(0, 3, 1, 2)
+
+
+def _shifted(size: int, count: int, random: np.random.Generator) -> Array:
+    reach = max(1, round(size * _REACH))
+    return (np.arange(size) + random.integers(-reach, reach + 1, (count, 1))).clip(0, size - 1)

@@ -2,89 +2,86 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Choice, Number, Widths, setting
-from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
-from kvis.models.convnets.augment import AUGMENTATIONS
+from kvis.core.settings import Choice, Number, Widths, setting, setting_like
+from kvis.models.contracts import NetworkSettings, Problem, Run
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, Sizes
-from kvis.models.nets.network import saved_image
+from kvis.models.layered import saved_image
 
 _LONGEST_MAP = 64  # the first convolution strides over a larger image to come down to this
 _LEAST_UNPADDED = 8  # LeNet's convolutions are padded only where less than this would be left
 _MOST_PARAMETERS = 50_000_000
-
-# The kind, label and help of the settings that both networks have.
-_SHARED: dict[str, tuple[Any, str, str]] = {
-    "channels": (
-        Widths(most_layers=6, most_units=512),
-        "Channels",
-        "The number of filters in each stage; pooling then halves the sides of its maps.",
-    ),
-    "units": (
-        Number(1, 16_384, slider=(8, 4096), log=True, whole=True),
-        "Units",
-        "The size of the layer after the convolutions, which is the feature space.",
-    ),
-    "epochs": (
-        Number(1, 10**5, slider=(1, 100), log=True, whole=True),
-        "Epochs",
-        "How many passes over the images are made.",
-    ),
-    "augment": (
-        AUGMENTATIONS,
-        "Augment",
-        "Moves each training image a little at random; mirroring does not suit digits or letters.",
-    ),
-    "learning_rate": (
-        Number(0, 10, slider=(1e-4, 1), log=True),
-        "Rate",
-        "Adam's highest learning rate, from which it falls until the last epoch.",
-    ),
-    "batch_size": (
-        Number(1, 10**6, slider=(1, 512), log=True, whole=True),
-        "Batch size",
-        "How many images each step learns from.",
-    ),
-    "dropout": (
-        Number(0, 0.95, slider=(0, 0.9)),
-        "Dropout",
-        "The share of the last maps, and of the units, that is silenced at random in each step.",
-    ),
-    "weight_decay": (
-        Number(0, 0.1, slider=(0, 0.1)),
-        "Decay",
-        "Each step shrinks filters and dense weights by this share, times the learning rate.",
-    ),
-}
-
-
-def _shared(key: str, default: Any, *, rare: bool = False) -> Any:
-    return setting(default, *_SHARED[key], rare=rare)
+_FULL = {"batch_size": 64, "weight_decay": 0.05}
+_PRESET_HELP = "Sets all the others: Quick learns in seconds, and Full takes minutes to do best."
 
 
 @dataclass(frozen=True)
-class ConvnetSettings(ModelSettings):
+class ConvnetSettings(NetworkSettings):
     family = "Convnet"
     step_name = "batch"
-    is_solver = False
-    takes_points = False
-    takes_images = True
+    takes = ("images",)
 
-    if TYPE_CHECKING:  # each network declares these, with its own defaults
-        channels: tuple[int, ...]
-        units: int
-        epochs: int
-        augment: str
-        learning_rate: float
-        batch_size: int
-        dropout: float
-        weight_decay: float
+    preset: str = setting(
+        "quick", Choice({"quick": "Quick", "full": "Full"}), "Preset", _PRESET_HELP
+    )
+    epochs: int = setting(
+        5,
+        Number(1, 10**5, slider=(1, 100), log=True, whole=True),
+        "Epochs",
+        "How many passes over the images are made.",
+    )
+    augment: str = setting(
+        "none",
+        Choice({"none": "None", "shift": "Shift", "mirror": "Shift and mirror"}),
+        "Augment",
+        "Moves each training image a little at random; mirroring does not suit digits or letters.",
+    )
+    channels: tuple[int, ...] = setting(
+        (16, 32),
+        Widths(most_layers=6, most_units=512),
+        "Channels",
+        "The number of filters in each stage; pooling then halves the sides of its maps.",
+    )
+    units: int = setting(
+        64,
+        Number(1, 16_384, slider=(8, 4096), log=True, whole=True),
+        "Units",
+        "The size of the layer after the convolutions, which is the feature space.",
+    )
+    learning_rate: float = setting(
+        0.003,
+        Number(0, 10, slider=(1e-4, 1), log=True),
+        "Rate",
+        "Adam's highest learning rate, from which it falls until the last epoch.",
+        rare=True,
+    )
+    batch_size: int = setting(
+        32,
+        Number(1, 10**6, slider=(1, 512), log=True, whole=True),
+        "Batch size",
+        "How many images each step learns from.",
+        rare=True,
+    )
+    dropout: float = setting(
+        0.0,
+        Number(0, 0.95, slider=(0, 0.9)),
+        "Dropout",
+        "The share of the last maps, and of the units, that is silenced at random in each step.",
+        rare=True,
+    )
+    weight_decay: float = setting(
+        0.01,
+        Number(0, 0.1, slider=(0, 0.1)),
+        "Decay",
+        "Each step shrinks filters and dense weights by this share, times the learning rate.",
+        rare=True,
+    )
 
     @abstractmethod
     def _hidden(self, image: Sizes) -> list[Part]: ...
@@ -114,15 +111,9 @@ class ConvnetSettings(ModelSettings):
                 shape = parts[-1].shape
         return parts
 
-    def start(self, problem: Problem, device: str = "auto") -> Run:
+    def resume(self, problem: Problem, device: str, model: ConvnetModel | None, steps: int) -> Run:
         from kvis.models.convnets.run import ConvnetRun
 
-        return ConvnetRun(problem, self, device)
-
-    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> Run:
-        from kvis.models.convnets.run import ConvnetRun
-
-        assert isinstance(model, ConvnetModel)
         return ConvnetRun(problem, self, device, model, steps)
 
     def thaw(self, stored: SavedArrays, features: int) -> ConvnetModel:
@@ -144,29 +135,14 @@ def _thawed(stored: SavedArrays, layer: int, part: Part) -> Arrays:
     return own
 
 
-_QUICK = {
-    "epochs": 5,
-    "augment": "none",
-    "learning_rate": 0.003,
-    "batch_size": 32,
-    "dropout": 0.0,
-    "weight_decay": 0.01,
-}
-_FULL = _QUICK | {"batch_size": 64, "weight_decay": 0.05}
-_PRESET_HELP = "Sets all the others: Quick learns in seconds, and Full takes minutes to do best."
-
-
 @dataclass(frozen=True)
 class CnnSettings(ConvnetSettings):
     name = "cnn"
     title = "Convolutional network"
     presets: ClassVar = {
-        "quick": _QUICK | {"design": "modern", "channels": (16, 32), "depth": 1, "units": 64},
-        "lenet": _QUICK
-        | {"design": "lenet", "channels": (20, 50), "depth": 1, "units": LENET_UNITS},
-        "full": _FULL
-        | {"design": "modern", "channels": (24, 48), "depth": 2, "units": 128}
-        | {"epochs": 6, "dropout": 0.2},
+        "quick": {},
+        "lenet": {"design": "lenet", "channels": (20, 50), "units": LENET_UNITS},
+        "full": dict(_FULL, channels=(24, 48), depth=2, units=128, epochs=6, dropout=0.2),
     }
 
     preset: str = setting(
@@ -175,16 +151,12 @@ class CnnSettings(ConvnetSettings):
         "Preset",
         _PRESET_HELP,
     )
-    channels: tuple[int, ...] = _shared("channels", (16, 32))
     depth: int = setting(
         1,
         Number(1, 4, slider=(1, 4), whole=True),
         "Depth",
         "The number of convolutions in each stage.",
     )
-    units: int = _shared("units", 64)
-    epochs: int = _shared("epochs", 5)
-    augment: str = _shared("augment", "none")
     design: str = setting(
         "modern",
         Choice({"modern": "3×3, normalised, ReLU", "lenet": "5×5, as in LeNet"}),
@@ -192,10 +164,6 @@ class CnnSettings(ConvnetSettings):
         "3×3 with batch normalisation and a ReLU, or LeNet's 5×5 with neither.",
         rare=True,
     )
-    learning_rate: float = _shared("learning_rate", 0.003, rare=True)
-    batch_size: int = _shared("batch_size", 32, rare=True)
-    dropout: float = _shared("dropout", 0.0, rare=True)
-    weight_decay: float = _shared("weight_decay", 0.01, rare=True)
 
     @property
     def formula(self) -> str:
@@ -208,37 +176,23 @@ class CnnSettings(ConvnetSettings):
         return [*stages, Dense(stages[-1].shape, self.units)]
 
 
-_FRIED = {"channels": (20, 50), "units": 1024, "fastfood": "adaptive"}
-
-
 @dataclass(frozen=True)
 class FriedSettings(ConvnetSettings):
     name = "fried"
     title = "Deep Fried Convnet"
     presets: ClassVar = {
-        "quick": _QUICK | _FRIED,
-        "full": _FULL
-        | _FRIED
-        | {"epochs": 8, "augment": "shift", "learning_rate": 0.005, "dropout": 0.1},
+        "quick": {},
+        "full": dict(_FULL, epochs=8, augment="shift", learning_rate=0.005, dropout=0.1),
     }
 
-    preset: str = setting(
-        "quick", Choice({"quick": "Quick", "full": "Full"}), "Preset", _PRESET_HELP
-    )
-    channels: tuple[int, ...] = _shared("channels", (20, 50))
-    units: int = _shared("units", 1024)
+    channels: tuple[int, ...] = setting_like(ConvnetSettings, "channels", (20, 50))
+    units: int = setting_like(ConvnetSettings, "units", 1024)
     fastfood: str = setting(
         "adaptive",
         Choice({"adaptive": "Adaptive", "fixed": "Fixed"}),
         "Fastfood",
         "Whether the diagonals S, G and B are learned, or stay as they were drawn.",
     )
-    epochs: int = _shared("epochs", 5)
-    augment: str = _shared("augment", "none")
-    learning_rate: float = _shared("learning_rate", 0.003, rare=True)
-    batch_size: int = _shared("batch_size", 32, rare=True)
-    dropout: float = _shared("dropout", 0.0, rare=True)
-    weight_decay: float = _shared("weight_decay", 0.01, rare=True)
 
     @property
     def formula(self) -> str:

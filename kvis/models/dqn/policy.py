@@ -1,20 +1,75 @@
-"""A trained Q-network, as plain arrays. It plays without torch."""
+"""The Q-network in NumPy, which plays without torch: 3 × 3 filters, a dense layer and an output."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from math import prod
 
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
+from kvis.core.steps import Steps
 from kvis.data.games import Game
 from kvis.models.contracts import Fact
-from kvis.models.dqn import network
 from kvis.models.dqn.history import History
-from kvis.models.dqn.network import SIDE, Weights
-from kvis.models.layered import ActivationDetail, Layer
-from kvis.models.nets.network import Network
+from kvis.models.layered import ActivationDetail, Layer, Network
 
+Weights = dict[str, Array]
+SIDE = 3  # of a filter
 TEST_EPISODES = 100
+# Each use of a game has its own range of seeds, so that no episode serves two of them.
+_USES = ("watching", "training", "checking", "testing")
+
+
+def sizes(game: type[Game], filters: int, units: int) -> dict[str, tuple[int, ...]]:
+    """The shapes of the weights, laid out as in torch. The names are part of the file format."""
+    channels, rows, columns = game.shape()
+    layers = (
+        (filters, channels, SIDE, SIDE),
+        (units, filters * (rows - SIDE + 1) * (columns - SIDE + 1)),
+        (len(game.actions), units),
+    )
+    shapes: dict[str, tuple[int, ...]] = {}
+    for layer, size in enumerate(layers):
+        shapes |= {f"weights{layer}": size, f"biases{layer}": size[:1]}
+    return shapes
+
+
+def drawn(shapes: dict[str, tuple[int, ...]], random: np.random.Generator) -> Weights:
+    """torch's weights before training, and biases of 0."""
+    return {
+        name: (2 * random.random(size, np.float32) - 1) * prod(size[1:]) ** -0.5
+        if name.startswith("weights")
+        else np.zeros(size, np.float32)
+        for name, size in shapes.items()
+    }
+
+
+@cache
+def _patch_cells(shape: tuple[int, ...]) -> Array:
+    """The cell of the frame that each weight of a filter reads at each place in its map."""
+    cells = np.arange(prod(shape)).reshape(shape)
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (SIDE, SIDE), axis=(1, 2))
+    return windows.transpose(0, 3, 4, 1, 2).reshape(shape[0] * SIDE**2, -1)
+
+
+def maps(weights: Weights, frames: Array) -> Array:
+    """Shape (frames, filters, places)."""
+    filters, cells = weights["weights0"], _patch_cells(frames.shape[1:])
+    patches = frames.reshape(len(frames), prod(frames.shape[1:])).astype(np.float32).take(cells, 1)
+    sums = filters.reshape(len(filters), -1) @ patches
+    sums += weights["biases0"][:, None]
+    return np.maximum(sums, 0, out=sums)
+
+
+def hidden(weights: Weights, frames: Array) -> Array:
+    dense = weights["weights1"]
+    sums = maps(weights, frames).reshape(len(frames), dense.shape[1]) @ dense.T
+    return np.maximum(sums + weights["biases1"], 0)
+
+
+def q_values(weights: Weights, frames: Array) -> Array:
+    return hidden(weights, frames) @ weights["weights2"].T + weights["biases2"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +115,14 @@ class Policy(Network):
 
     def layers(self) -> tuple[Layer, ...]:
         filters, dense = self.weights["weights0"], self.weights["weights1"]
-        maps = len(filters), *(size - SIDE + 1 for size in self.image[1:])
+        shape = len(filters), *(size - SIDE + 1 for size in self.image[1:])
         return (
-            Layer(f"convolution {SIDE}×{SIDE}", maps, filters.size + len(filters), filters),
+            Layer(f"convolution {SIDE}×{SIDE}", shape, filters.size + len(filters), filters),
             Layer("dense", dense.shape[:1], dense.size + len(dense)),
         )
 
     def activations(self, X: Array, layer: int) -> Array:
-        through, shape = (network.maps, network.hidden)[layer], self.layers()[layer].shape
+        through, shape = (maps, hidden)[layer], self.layers()[layer].shape
         frames = X.reshape(len(X), *self.image)
         result = np.empty((len(X), *shape), np.float32)
         for rows in blocks(len(X), prod(self.image) * SIDE**2):
@@ -79,11 +134,8 @@ class Policy(Network):
             return None
         channel, row, column = place
         patch = x.reshape(self.image)[:, row : row + SIDE, column : column + SIDE].astype(float)
-        weights = self.weights["weights0"][channel]
-        product = float(np.vdot(patch, weights))
-        total = product + float(self.weights["biases0"][channel])
-        sums = ("patch · filter", product), ("with the bias", total), ("after ReLU", max(total, 0))
-        return ActivationDetail(patch, weights, (column, row, SIDE, SIDE), sums)
+        weights, bias = self.weights["weights0"][channel], self.weights["biases0"][channel]
+        return ActivationDetail.of_convolution(patch, weights, bias, column, row, relu=True)
 
     def facts(self) -> tuple[Fact, ...]:
         tested = (
@@ -91,11 +143,10 @@ class Policy(Network):
             f"end. Random play scores {self.game.chance:g}.".replace("-", "−")
         )
         kept = "The step that these weights are from: training ends on those that played best."
+        step = self.step if len(self.test_returns) else None
         return (
             Fact("mean_return", "Mean return", self.mean_return, tested),
-            Fact(
-                "best_step", "Kept from step", self.step if len(self.test_returns) else None, kept
-            ),
+            Fact("best_step", "Kept from step", step, kept),
             *super().facts(),
         )
 
@@ -109,6 +160,23 @@ class Policy(Network):
             **self.history.arrays(),
         }
 
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self.arrays().values())
+
+def episode_seeds(use: str, seed: int, count: int) -> list[int]:
+    first = (seed * len(_USES) + _USES.index(use)) * 10**6
+    return list(range(first, first + count))
+
+
+def greedy_returns(policy: Policy, seeds: Iterable[int]) -> Steps[Array]:
+    """One episode for each seed, side by side. A step is one move in each."""
+    games = {place: (policy.game(), seed) for place, seed in enumerate(seeds)}
+    frames = {place: game.reset(seed=seed)[0] for place, (game, seed) in games.items()}
+    returns = np.zeros(len(games))
+    while frames:
+        actions = policy.q_values(np.array(list(frames.values()))).argmax(axis=1)
+        for place, action in zip(list(frames), actions.tolist(), strict=True):
+            frames[place], reward, terminated, truncated, _ = games[place][0].step(action)
+            returns[place] += reward
+            if terminated or truncated:
+                del frames[place]
+        yield 1 - len(frames) / len(games)
+    return returns

@@ -10,23 +10,11 @@ from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.dqn import network
 from kvis.models.dqn.history import History
-from kvis.models.dqn.learner import as_arrays, on_device, td_loss
-from kvis.models.dqn.playing import episode_seeds, greedy_returns
-from kvis.models.dqn.policy import TEST_EPISODES, Policy
-from kvis.models.dqn.replay import Moves, Replay
-from kvis.models.dqn.schedule import (
-    ADAM_EPSILON,
-    CHECK_EPISODES,
-    CHECKS,
-    READINGS,
-    WARM_UP,
-    Schedule,
-)
-from kvis.models.dqn.settings import DqnSettings, game_of
-from kvis.models.nets.gradients import rows_at_once
-from kvis.models.nets.training import NetworkRun, Parameters
+from kvis.models.dqn.learner import Moves, Replay, as_arrays, on_device, td_loss
+from kvis.models.dqn.policy import TEST_EPISODES, Policy, episode_seeds, greedy_returns, q_values
+from kvis.models.dqn.settings import DqnSettings, Schedule, game_of
+from kvis.models.nets.training import NetworkRun, Parameters, rows_at_once
 
 
 class DqnRun(NetworkRun):
@@ -34,12 +22,7 @@ class DqnRun(NetworkRun):
 
     @memory_explained("a smaller memory")
     def __init__(
-        self,
-        problem: Problem,
-        settings: DqnSettings,
-        device: str = "auto",
-        model: Policy | None = None,
-        steps: int = 0,
+        self, problem: Problem, settings: DqnSettings, device: str, model: Policy | None, steps: int
     ) -> None:
         """With `model`, it goes on from those weights. The memory and Adam's start afresh."""
         self._game, self._seed = game_of(problem), problem.seed
@@ -63,7 +46,7 @@ class DqnRun(NetworkRun):
         self._scores = np.zeros(len(self._games))
         self._chosen: list[int] = []  # the actions that are still to be made in this round
         self._replay = Replay(settings.memory, self._game.shape())
-        self._warm_up = min(WARM_UP, settings.memory)
+        self._warm_up = min(Schedule.WARM_UP, settings.memory)
 
         self._history = model.history if model else History()
         self._recent: tuple[list[float], ...] = [], [], []  # returns, losses and values
@@ -130,15 +113,15 @@ class DqnRun(NetworkRun):
         if self._target is not self._net and self.steps % int(self._settings.target_period) == 0:
             for name, tensor in self._net.items():
                 self._target[name].copy_(tensor.detach())
-        if self._schedule.is_due(self.steps, READINGS):
+        if self._schedule.is_due(self.steps, Schedule.READINGS):
             means = [float(np.mean(values)) if values else nan for values in self._recent]
             self._history = self._history.with_reading(self.steps, *means, self.epsilon)
             self._recent = [], [], []
-        self._evaluation_due = self._schedule.is_due(self.steps, CHECKS)
+        self._evaluation_due = self._schedule.is_due(self.steps, Schedule.CHECKS)
 
     def _choose(self) -> Array:
         count = len(self._games)
-        greedy = network.q_values(as_arrays(self._net), self._frames).argmax(axis=1)
+        greedy = q_values(as_arrays(self._net), self._frames).argmax(axis=1)
         explores = self._random.random(count) < self.epsilon
         return np.where(
             explores, self._random.integers(len(self._game.actions), size=count), greedy
@@ -161,14 +144,14 @@ class DqnRun(NetworkRun):
             loss += share * mean.item()
             value += share * values.amax(dim=1).mean().item()
         rate = float(settings.learning_rate) * self._schedule.rate_share(self.steps + 1)
-        yield from self._update(loss, "adam", rate, eps=ADAM_EPSILON)
+        yield from self._update(loss, "adam", rate, eps=Schedule.ADAM_EPSILON)
         if not self._diverged:
             self._recent[1].append(loss)
             self._recent[2].append(value)
 
     def _evaluate(self, policy: Policy, record: bool = True) -> Steps[None]:
         """Always on the same episodes, so that the scores of checkpoints compare."""
-        seeds = episode_seeds("checking", self._seed, CHECK_EPISODES)
+        seeds = episode_seeds("checking", self._seed, Schedule.CHECK_EPISODES)
         score = float((yield from greedy_returns(policy, seeds)).mean())
         if self._best is None or score >= self._best[0]:  # of equals, the later has learned more
             self._best = score, policy

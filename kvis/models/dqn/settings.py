@@ -1,7 +1,7 @@
 """The settings of the deep Q-learner."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,14 +9,10 @@ from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Number, setting
 from kvis.data.games import GAMES, Game
-from kvis.models.contracts import Classifier, ModelSettings, Problem
-from kvis.models.dqn import network
+from kvis.models.contracts import NetworkSettings, Problem, Run
 from kvis.models.dqn.history import History
-from kvis.models.dqn.policy import TEST_EPISODES, Policy
-from kvis.models.nets.network import saved_image
-
-if TYPE_CHECKING:
-    from kvis.models.dqn.run import DqnRun
+from kvis.models.dqn.policy import TEST_EPISODES, Policy, drawn, sizes
+from kvis.models.layered import saved_image
 
 _SWITCH = Choice({"on": "On", "off": "Off"})
 _AUTO = ("auto",)
@@ -59,15 +55,12 @@ def game_of(problem: Problem) -> type[Game]:
 
 
 @dataclass(frozen=True)
-class DqnSettings(ModelSettings):
+class DqnSettings(NetworkSettings):
     name = "dqn"
     title = "Deep Q-network"
     family = "DQN"
     step_name = "move"
-    is_solver = False
-    takes_points = False
-    takes_games = True
-    presets: ClassVar = {preset: dict.fromkeys(_CATCH, "auto") for preset in ("quick", "full")}
+    takes = ("games",)
 
     preset: str = setting(
         "quick",
@@ -173,6 +166,11 @@ class DqnSettings(ModelSettings):
         """How many moves it holds, once resolved. Without replay, only the last of each game."""
         return int(self.replay_size if self.replay == "on" else self.games)
 
+    def with_value(self, key: str, value: Any) -> Self:
+        """Choosing a preset returns to auto the settings that it decides, and no others."""
+        auto: dict[str, Any] = dict.fromkeys(_CATCH, "auto") if key == "preset" else {}
+        return replace(super().with_value(key, value), **auto)
+
     def resolved(self, problem: Problem) -> Self:
         usual = _USUAL[game_of(problem).name, self.preset]
         return replace(self, **{k: v for k, v in usual.items() if getattr(self, k) == "auto"})
@@ -180,18 +178,12 @@ class DqnSettings(ModelSettings):
     def untrained(self, problem: Problem) -> Policy:
         """The network that training starts from."""
         game = game_of(problem)
-        shapes = network.sizes(game, self.filters, self.units)
-        return Policy(game, network.drawn(shapes, np.random.default_rng(problem.seed)))
+        shapes = sizes(game, self.filters, self.units)
+        return Policy(game, drawn(shapes, np.random.default_rng(problem.seed)))
 
-    def start(self, problem: Problem, device: str = "auto") -> "DqnRun":
+    def resume(self, problem: Problem, device: str, model: Policy | None, steps: int) -> Run:
         from kvis.models.dqn.run import DqnRun
 
-        return DqnRun(problem, self, device)
-
-    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> "DqnRun":
-        from kvis.models.dqn.run import DqnRun
-
-        assert isinstance(model, Policy)
         return DqnRun(problem, self, device, model, steps)
 
     def thaw(self, stored: SavedArrays, features: int) -> Policy:
@@ -200,9 +192,34 @@ class DqnSettings(ModelSettings):
         game = next((game for game in GAMES.values() if game.shape() == image), None)
         require(game, "the size of the frames")
         assert game
-        shapes = network.sizes(game, self.filters, self.units)
+        shapes = sizes(game, self.filters, self.units)
         weights = {name: stored.take(name, np.float32, *size) for name, size in shapes.items()}
         step, returns = int(stored.take("step", int)), stored.take("test_returns", float, None)
         require(step >= 0, "the step")
         require(len(returns) in (0, TEST_EPISODES), "the returns")
         return Policy(game, weights, step, History.thaw(stored), returns)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The fixed numbers of a training, and what happens when."""
+
+    WARM_UP = 500  # moves in the memory before replay starts
+    LAST_RATE = 0.1  # of the first
+    ADAM_EPSILON = 1e-4  # with the usual 1e-8, many hidden units fall silent for good
+    READINGS = 100  # for the curves
+    CHECKS, CHECK_EPISODES = 20, 30
+
+    first_step: int
+    length: int
+
+    def share_done(self, step: int) -> float:
+        return (step - self.first_step) / self.length
+
+    def rate_share(self, step: int) -> float:
+        """Of the learning rate, which falls in a straight line."""
+        return 1 - (1 - self.LAST_RATE) * self.share_done(step)
+
+    def is_due(self, step: int, times: int) -> bool:
+        """True at that many evenly spaced steps, the last among them."""
+        return (step - self.first_step) * times % self.length < times

@@ -1,14 +1,30 @@
-"""f(x) = ⟨w, φ(x)⟩ − b for each pair of classes, with φ and w written out."""
+"""The model f(x) = ⟨w, φ(x)⟩ − b, with φ and w written out, and its settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
-from kvis.features import FeatureMap
-from kvis.models.contracts import Fact, FeatureSpace, OneAgainstOne, Weight
-from kvis.models.features.mapped import mapping
+from kvis.core.settings import Choice, Number, setting, setting_like
+from kvis.features import MAPS, FeatureMap
+from kvis.features.base import Plan
+from kvis.kernels import Gaussian
+from kvis.models.contracts import (
+    Code,
+    Fact,
+    FeatureSpace,
+    ModelSettings,
+    OneAgainstOne,
+    Problem,
+    Run,
+    Weight,
+)
+from kvis.models.svm.settings import SvmSettings
+
+_FIT = """
+model = SVC(kernel="linear", C={C!r}).fit(features(X), y)
+return lambda X: model.predict(features(X))"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +42,7 @@ class FeaturesModel(OneAgainstOne):
     device: str | None = None  # where it maps images
 
     def scores(self, X: Array) -> Array:
-        return mapping(self.map, self.device).sums(self.weights, X) - self.biases[:, None]
+        return self.map.on(self.device).sums(self.weights, X) - self.biases[:, None]
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         sums = self.map.grid_sums(self.weights, xs, ys).reshape(len(self.biases), -1)
@@ -34,7 +50,7 @@ class FeaturesModel(OneAgainstOne):
         return sums
 
     def space(self, first: int, second: int) -> FeatureSpace:
-        pair, map = self.pair(first, second), mapping(self.map, self.device)
+        pair, map = self.pair(first, second), self.map.on(self.device)
         return FeatureSpace(
             inner=lambda A, B: map.sums(np.asarray(map(B), float), A).T,
             f=lambda X: map.sums(self.weights[None, pair], X)[0] - self.biases[pair],
@@ -88,3 +104,62 @@ class FeaturesModel(OneAgainstOne):
     @property
     def nbytes(self) -> int:
         return self.map.nbytes + self.weights.nbytes + self.biases.nbytes
+
+
+@dataclass(frozen=True)
+class FeaturesSettings(ModelSettings):
+    name = "features"
+    title = "Random features"
+
+    map: str = setting(
+        "fourier",
+        Choice({name: kind.title for name, kind in MAPS.items()}),
+        "Map",
+        "How points become features whose dot product is near the Gaussian kernel.",
+    )
+    n_components: int = setting(
+        512,
+        Number(1, 65536, slider=(2, 2048), log=True, whole=True),
+        "Features",
+        "More features come closer to the exact kernel; Nyström has at most one for each point.",
+    )
+    gamma: float | str = setting_like(Gaussian, "gamma", "scale")
+    C: float = setting(
+        1.0,
+        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True),
+        "C",
+        "The price of a point inside the margin: a larger C fits the training points more tightly.",
+    )
+
+    @property
+    def formula(self) -> str:
+        return MAPS[self.map].mathtext
+
+    def plan(self, problem: Problem) -> Plan:
+        gamma = float(self.resolved(problem).gamma)
+        return Plan(problem.X, gamma, self.n_components, problem.seed, problem.keys)
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        from kvis.models.features.run import FeaturesRun
+
+        return FeaturesRun(problem, self, device)
+
+    def thaw(self, stored: SavedArrays, features: int) -> FeaturesModel:
+        inner = SavedArrays(stored.arrays, stored.prefix + "map/")
+        return FeaturesModel.thaw(stored, MAPS[self.map].thaw(inner, features, self.n_components))
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        imports, features = MAPS[self.map].code(self.plan(problem))
+        return Code((*imports, "from sklearn.svm import SVC"), features + _FIT.format(C=self.C))
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(n_components=256, gamma=1.0, C=10.0)
+
+    def resolved(self, problem: Problem) -> Self:
+        return replace(self, gamma=Gaussian(self.gamma).resolved(problem.X).gamma)
+
+    def suited_to(self, problem: Problem) -> Self:
+        exact = SvmSettings(Gaussian()).suited_to(problem).kernel
+        assert isinstance(exact, Gaussian)
+        return replace(self, gamma=exact.gamma)

@@ -12,10 +12,8 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.features import MAPS, FeatureMap
 from kvis.models.contracts import Problem
-from kvis.models.features.descent import Descent
-from kvis.models.features.mapped import Mapped, mapping
-from kvis.models.features.model import FeaturesModel
-from kvis.models.features.settings import FeaturesSettings
+from kvis.models.features.descent import Descent, Mapped
+from kvis.models.features.model import FeaturesModel, FeaturesSettings
 
 MOST_ROUNDS = 1000
 _GPU_WORK = 10**10
@@ -40,7 +38,7 @@ class FeaturesRun:
         self._chosen = choose_device(device, worth_a_gpu=large)
         self._placing = self._chosen if images else None
         self.device = self._placing or "cpu"
-        self._pose(problem, settings, {})
+        self._set_problem(problem, settings, {})
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """The seed gives the same map again, and the points keep their α."""
@@ -52,10 +50,10 @@ class FeaturesRun:
             pair: (self._problem.keys[machine.rows], machine.c * min(1, settings.C / self._C))
             for pair, machine in self._machines.items()
         }
-        self._pose(problem, settings, earlier if self.ready else self._earlier)
+        self._set_problem(problem, settings, earlier if self.ready else self._earlier)
         return True
 
-    def _pose(self, problem: Problem, settings: FeaturesSettings, earlier: Earlier) -> None:
+    def _set_problem(self, problem: Problem, settings: FeaturesSettings, earlier: Earlier) -> None:
         self._problem, self._C, self._earlier = problem, settings.C, earlier
         self._preparing = _prepared(problem, settings, earlier, self._placing)
         self._machines: Machines = {}
@@ -120,7 +118,7 @@ def _prepared(
 ) -> Steps[tuple[FeatureMap, Machines, Iterator[Piece]]]:
     """A cold start can be shown, as w = 0, before any point is mapped."""
     map = yield from MAPS[settings.map].making(settings.plan(problem))
-    mapped, y, machines = Mapped(mapping(map, device), problem.X), problem.y, {}
+    mapped, y, machines = Mapped(map.on(device), problem.X), problem.y, {}
     filling = mapped.filling()
     for pair in combinations(np.unique(y).tolist(), 2):
         rows = np.flatnonzero((y == pair[0]) | (y == pair[1]))

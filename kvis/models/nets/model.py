@@ -1,16 +1,36 @@
 """A trained multilayer perceptron, as plain arrays: drawing it needs no torch and no GPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.core.cancel import check_cancelled
 from kvis.models.contracts import Weight
-from kvis.models.layered import Layer
-from kvis.models.nets.activations import ACTIVATIONS
-from kvis.models.nets.network import Network
+from kvis.models.layered import Layer, Network
+
+
+@dataclass(frozen=True)
+class Activation:
+    title: str
+    symbol: str  # in mathtext
+    torch_name: str
+    function: Callable[[Array], Array]
+
+
+def _logistic(z: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(z / 2)  # this form cannot overflow
+
+
+ACTIVATIONS = {
+    "tanh": Activation("Tanh", r"\tanh", "Tanh", np.tanh),
+    "relu": Activation("ReLU", r"\mathrm{ReLU}", "ReLU", lambda z: np.maximum(z, 0)),
+    "silu": Activation("SiLU", r"\mathrm{SiLU}", "SiLU", lambda z: z * _logistic(z)),
+    "sigmoid": Activation("Sigmoid", r"\sigma", "Sigmoid", _logistic),
+    "linear": Activation("None (linear)", "", "Identity", lambda z: z),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +80,15 @@ class MlpModel(Network):
             for index, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True))
         )[:-1]
 
-    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> None:
-        return None
-
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
         hidden = enumerate(self.biases[:-1], 1)
         units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
         names = [list(inputs), *units, [f"logit of {classes[label]}" for label in self.labels]]
+        layers = zip(pairwise(names), self.weights, self.biases, strict=True)
         return [
             (source, target, weight)
-            for sources, targets, weights, biases in zip(
-                names, names[1:], self.weights, self.biases, strict=False
-            )
-            for target, row in zip(
-                targets, np.column_stack([weights, biases]).tolist(), strict=True
-            )
+            for (sources, targets), W, b in layers
+            for target, row in zip(targets, np.column_stack([W, b]).tolist(), strict=True)
             for source, weight in zip([*sources, "1"], row, strict=True)
         ]
 
@@ -85,7 +99,3 @@ class MlpModel(Network):
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             arrays |= {f"weights{layer}": weights, f"biases{layer}": biases}
         return arrays
-
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self.weights + self.biases)

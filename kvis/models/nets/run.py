@@ -12,11 +12,16 @@ from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.nets.activations import ACTIVATIONS
-from kvis.models.nets.gradients import PASS_COST, Operation, backpropagate, dense_cost
-from kvis.models.nets.model import MlpModel
+from kvis.models.nets.model import ACTIVATIONS, MlpModel
 from kvis.models.nets.settings import MlpSettings
-from kvis.models.nets.training import NetworkRun, Parameters
+from kvis.models.nets.training import (
+    PASS_COST,
+    NetworkRun,
+    Operation,
+    Parameters,
+    backpropagate,
+    dense_cost,
+)
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
 _THREAD_WORK = 2_000_000  # below this, threads only wait for each other: long, if a core is busy
@@ -38,9 +43,9 @@ class MlpRun(NetworkRun):
         self,
         problem: Problem,
         settings: MlpSettings,
-        device: str = "auto",
-        model: MlpModel | None = None,
-        steps: int = 0,
+        device: str,
+        model: MlpModel | None,
+        steps: int,
     ) -> None:
         """With `model`, it goes on from those weights. The optimiser's memory starts afresh."""
         self.device = choose_device(device, worth_a_gpu=batch_work(problem, settings) >= _GPU_WORK)

@@ -8,11 +8,9 @@ import numpy as np
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting
-from kvis.models.contracts import Classifier, Code, ModelSettings, Problem, Run
-from kvis.models.nets.activations import ACTIVATIONS
-from kvis.models.nets.model import MlpModel
-from kvis.models.nets.network import saved_image
-from kvis.models.nets.script import mlp_code
+from kvis.models.contracts import Code, NetworkSettings, Problem, Run
+from kvis.models.layered import saved_image
+from kvis.models.nets.model import ACTIVATIONS, MlpModel
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 _PRESET = Declaration(
@@ -21,25 +19,20 @@ _PRESET = Declaration(
     "Sets all the others: a small network for points, or a quick or a large one for images.",
     rare=True,
 )
-_PRESET_KEYS = "hidden", "activation", "learning_rate", "batch_size", "epochs", "l2", "dropout"
-_PRESET_VALUES = {
-    "points": ((16, 16), "tanh", 0.01, 32, 200, 5e-4, 0.0),
-    "pixels": ((128, 64), "relu", 0.001, 64, 20, 0.0, 0.0),
-    "full": ((512, 256), "relu", 0.0005, 128, 30, 0.0, 0.3),
-}
+_FOR_PIXELS = {"activation": "relu", "l2": 0.0}
 
 
 @dataclass(frozen=True)
-class MlpSettings(ModelSettings):
+class MlpSettings(NetworkSettings):
     name = "mlp"
     title = "Multilayer perceptron"
     family = "Network"
     step_name = "epoch"
-    is_solver = False
-    takes_images = True
     presets: ClassVar = {
-        name: dict(zip(_PRESET_KEYS, values, strict=True), optimizer="adam", l1=0.0)
-        for name, values in _PRESET_VALUES.items()
+        "points": {},
+        "pixels": dict(_FOR_PIXELS, hidden=(128, 64), learning_rate=1e-3, batch_size=64, epochs=20),
+        "full": dict(_FOR_PIXELS, hidden=(512, 256), learning_rate=5e-4, batch_size=128, epochs=30)
+        | {"dropout": 0.3},
     }
 
     preset: str = field(default="points", kw_only=True, metadata={"declaration": _PRESET})
@@ -105,15 +98,9 @@ class MlpSettings(ModelSettings):
         is_misfit = problem.images is not None and self.preset == "points"
         return self.with_value("preset", "pixels") if is_misfit else self
 
-    def start(self, problem: Problem, device: str = "auto") -> Run:
+    def resume(self, problem: Problem, device: str, model: MlpModel | None, steps: int) -> Run:
         from kvis.models.nets.run import MlpRun
 
-        return MlpRun(problem, self, device)
-
-    def resume(self, problem: Problem, device: str, model: Classifier, steps: int) -> Run:
-        from kvis.models.nets.run import MlpRun
-
-        assert isinstance(model, MlpModel)
         return MlpRun(problem, self, device, model, steps)
 
     def thaw(self, stored: SavedArrays, features: int) -> MlpModel:
@@ -127,4 +114,53 @@ class MlpSettings(ModelSettings):
         return MlpModel(labels, weights, biases, self.activation, image)
 
     def code(self, problem: Problem, steps: int) -> Code:
-        return mlp_code(self, problem, steps)
+        """torch code that draws the same weights and batches as kvis."""
+        widths = (problem.X.shape[1], *self.hidden)
+        after = f"nn.{ACTIVATIONS[self.activation].torch_name}(),"
+        after += f" nn.Dropout({self.dropout!r})," if self.dropout else ""
+        layers = [f"    nn.Linear({a}, {b}), {after}" for a, b in pairwise(widths)]
+        penalties = (
+            f"        loss += {factor!r} * sum(layer.weight.{size}().sum() for layer in linears)\n"
+            for factor, size in ((self.l1, "abs"), (self.l2, "square"))
+            if factor
+        )
+        body = _BODY.format(
+            seed=problem.seed,
+            layers="\n".join([*layers, f"    nn.Linear({widths[-1]}, len(classes)),"]),
+            optimizer=_OPTIMIZERS[self.optimizer].format(repr(self.learning_rate)),
+            epochs=steps,
+            batch_size=self.batch_size,
+            penalties="".join(penalties),
+        )
+        return Code(("import torch", "from torch import nn"), body)
+
+
+_OPTIMIZERS = {
+    "adam": "Adam(net.parameters(), lr={})",
+    "sgd": "SGD(net.parameters(), lr={})",
+    "momentum": "SGD(net.parameters(), lr={}, momentum=0.9)",
+    "rmsprop": "RMSprop(net.parameters(), lr={})",
+}
+_BODY = """\
+classes, y = np.unique(y, return_inverse=True)
+X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y)
+random = np.random.default_rng({seed})
+net = nn.Sequential(
+{layers}
+)
+linears = [layer for layer in net if isinstance(layer, nn.Linear)]
+for layer in linears:  # Glorot's initialisation
+    reach = (6 / (layer.in_features + layer.out_features)) ** 0.5
+    drawn = random.uniform(-reach, reach, (layer.out_features, layer.in_features + 1))
+    layer.load_state_dict(dict(weight=torch.tensor(drawn[:, 1:]), bias=torch.tensor(drawn[:, 0])))
+
+torch.manual_seed({seed})  # for dropout
+optimizer = torch.optim.{optimizer}
+for _ in range({epochs}):
+    for rows in reversed(torch.tensor(random.permutation(len(y))).split({batch_size})):
+        loss = nn.functional.cross_entropy(net(X[rows]), y[rows])
+{penalties}        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+net.eval()
+return lambda X: classes[net(torch.tensor(X, dtype=torch.float32)).argmax(dim=1).numpy()]"""

@@ -1,17 +1,19 @@
-"""An SVM whose points are a pretrained network's features of the images."""
+"""An SVM whose points are a pretrained network's features of the images, and its settings."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.errors import KvisError
+from kvis.core.settings import Choice, Kind, setting, setting_like
 from kvis.data.images.batch import ImageBatch
-from kvis.kernels import Kernel
-from kvis.models.contracts import Fact, Weight
+from kvis.kernels import Gaussian, Kernel
+from kvis.models.contracts import Fact, ModelSettings, Problem, Run, Weight
 from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache
 from kvis.models.svm.model import SvmModel
+from kvis.models.svm.settings import SvmSettings
 
 SEEN_BYTES = 128 << 20
 
@@ -66,10 +68,63 @@ class PretrainedModel(SvmModel):
         return super().arrays() | {"seen/keys": keys, "seen/features": features}
 
 
-def thawed(stored: SavedArrays, kernel: Kernel, source: str) -> PretrainedModel:
-    keys, reader = stored.take("seen/keys", np.uint8, None, DIGEST_BYTES), Reader(source)
-    features = stored.take("seen/features", np.float32, len(keys), None)
-    reader.width = features.shape[1]
-    if len(keys):
-        reader.seen.rows([key.tobytes() for key in keys], lambda rows: features[rows])
-    return PretrainedModel.of(SvmModel.thaw(stored, kernel, reader.width), reader)
+@dataclass(frozen=True)
+class Source(Kind):
+    def check(self, value: Any) -> str:
+        if not (isinstance(value, str) and value.strip() and value.isprintable()):
+            raise ValueError(value)
+        return value
+
+    def describe(self) -> str:
+        return "the name of a model on Hugging Face, or a folder"
+
+
+@dataclass(frozen=True)
+class PretrainedSettings(ModelSettings):
+    name = "pretrained"
+    title = "Pretrained features"
+    takes = ("images",)
+    loads_weights = True
+    reads_pixels = False
+
+    source: str = setting(
+        "facebook/dinov2-small",
+        Source(),
+        "Source",
+        "The network that turns each image into features of unit length: its name on Hugging "
+        "Face, from where it is downloaded once, or a folder.",
+    )
+    kernel: Kernel = setting_like(SvmSettings, "kernel", Gaussian())
+    C: float = setting_like(SvmSettings, "C", 10.0)
+    class_weight: str = setting(
+        "none",
+        Choice({"none": "Equal", "balanced": "Balanced"}),
+        "Class weights",
+        "Balanced gives rare classes as much say as common ones.",
+        rare=True,
+    )
+
+    @property
+    def svm(self) -> SvmSettings:
+        return SvmSettings(self.kernel, self.C, self.class_weight)
+
+    @property
+    def formula(self) -> str:
+        return self.kernel.mathtext
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(kernel=Gaussian(1.0))  # near `scale`, as the features have unit length
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        from kvis.models.pretrained.run import PretrainedRun
+
+        return PretrainedRun(problem, self, device)
+
+    def thaw(self, stored: SavedArrays, features: int) -> PretrainedModel:
+        keys, reader = stored.take("seen/keys", np.uint8, None, DIGEST_BYTES), Reader(self.source)
+        seen = stored.take("seen/features", np.float32, len(keys), None)
+        reader.width = seen.shape[1]
+        if len(keys):
+            reader.seen.rows([key.tobytes() for key in keys], lambda rows: seen[rows])
+        return PretrainedModel.of(SvmModel.thaw(stored, self.kernel, reader.width), reader)

@@ -13,8 +13,7 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.pretrained.backbone import WAIT, backbone, images_at_once
-from kvis.models.pretrained.model import PretrainedModel, Reader
-from kvis.models.pretrained.settings import PretrainedSettings
+from kvis.models.pretrained.model import PretrainedModel, PretrainedSettings, Reader
 from kvis.models.svm.image_run import ImageSvmRun
 
 
@@ -28,7 +27,7 @@ class PretrainedRun:
         self._reader = Reader(settings.source, self.device)
         self._backbone = backbone(settings.source)
         self._svm: ImageSvmRun | None = None
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """Only new images go through the network."""
@@ -39,11 +38,11 @@ class PretrainedRun:
             and backbone(settings.source) is self._backbone
         ):
             return False
-        self._pose(problem, settings)
+        self._set_problem(problem, settings)
         return True
 
-    def _pose(self, problem: Problem, settings: PretrainedSettings) -> None:
-        self._posed = problem, settings
+    def _set_problem(self, problem: Problem, settings: PretrainedSettings) -> None:
+        self._given = problem, settings
         self._preparing: Steps[None] | None = self._prepared(problem, settings)
         self.steps, self._phase = 0, f"loading {settings.source}"
 
@@ -68,7 +67,7 @@ class PretrainedRun:
             except StopIteration:
                 self._preparing = None
             except Exception:
-                self._pose(*self._posed)  # a generator that has raised cannot go on
+                self._set_problem(*self._given)  # a generator that has raised cannot go on
                 raise
             if perf_counter() > deadline:
                 return

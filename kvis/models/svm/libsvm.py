@@ -37,7 +37,7 @@ _KEYWORDS = ("degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label",
 
 def model_text(model: Classifier, numbers: Sequence[int], first_index: int) -> str:
     """`numbers` are the labels to write for the data's classes."""
-    if not isinstance(model, SvmModel):
+    if not (isinstance(model, SvmModel) and model.has_margins):
         raise KvisError("A LIBSVM model file holds only a kernel SVM. Export a script.")
     kind = next((name for name, known in _KERNELS.items() if type(model.kernel) is known), None)
     if kind is None:

@@ -11,8 +11,7 @@ from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
 from kvis.kernels import Kernel, Linear
-from kvis.kernels.base import KernelOverflow
-from kvis.kernels.interpolation import axis_for, interpolated
+from kvis.kernels.base import KernelOverflow, axis_for, interpolated
 from kvis.models.contracts import Expansion, Fact, FeatureSpace, OneAgainstOne, Weight
 
 _FAINT = 1e-13  # of Σα
@@ -210,7 +209,7 @@ class SvmModel(OneAgainstOne):
         )
 
     @property
-    def objective(self) -> float:
+    def objective(self) -> float | None:
         return float(self.objectives.sum())
 
     @property

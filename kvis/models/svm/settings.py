@@ -21,7 +21,6 @@ class SvmSettings(ModelSettings):
     family = "Kernel machine"
     step_name = "iteration"
     is_solver = True
-    takes_images = True
 
     kernel: Kernel = setting(
         Gaussian(), Variant(KERNELS), "Kernel", "How the machine measures likeness of two points."

@@ -8,7 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.data.games import Game
-from kvis.models.dqn.playing import episode_seeds
+from kvis.models.dqn.policy import episode_seeds
 from kvis.plots.context import PlotContext
 from kvis.plots.games.common import (
     board,

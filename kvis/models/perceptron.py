@@ -1,21 +1,101 @@
-"""Training a kernel perceptron, mistake by mistake."""
+"""The kernel perceptron: the potential functions of Aizerman, Braverman and Rozonoer (1964)."""
 
 from collections import deque
+from dataclasses import dataclass, fields, replace
 from time import perf_counter
+from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, SavedArrays
 from kvis.core.devices import choose_device
-from kvis.core.settings import Settings
-from kvis.kernels import Kernel
+from kvis.core.settings import Number, Settings, setting, setting_like
+from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Problem
-from kvis.models.perceptron.model import PerceptronModel
-from kvis.models.perceptron.settings import PerceptronSettings
+from kvis.kernels.radial import RadialKernel
+from kvis.models.contracts import Code, Fact, ModelSettings, Problem, Run
 from kvis.models.svm.duals import Duals, Solution
+from kvis.models.svm.model import SvmModel
+from kvis.models.svm.settings import SvmSettings
 
 CACHE_BYTES = 128 << 20  # for all pairs together
+
+
+@dataclass(frozen=True, eq=False)
+class PerceptronModel(SvmModel):
+    """f(x) = Σ cᵢ k(xᵢ, x) − b, where |cᵢ| counts the mistakes at xᵢ. There is no margin."""
+
+    has_margins = False
+    loss_name = "perceptron loss"
+    objective = None
+
+    def moved(self, first: int, second: int) -> Array:
+        return super().moved(first, second)[:1]
+
+    def facts(self) -> tuple[Fact, ...]:
+        mistakes, points = int(abs(self.coefficients).sum()), len(self.support_keys)
+        counts = (
+            Fact("n_mistakes", "Mistakes", mistakes, "Each one added y·k(xᵢ, ·) to f."),
+            Fact("n_support", "Points in f", points, "Those on which it has made a mistake."),
+        )
+        if len(self.labels) > 2:
+            return counts
+        return *counts, Fact("bias", "Bias b", float(self.biases[0]), "f = Σ α y k − b.")
+
+
+@dataclass(frozen=True)
+class PerceptronSettings(ModelSettings):
+    name = "perceptron"
+    title = "Kernel perceptron"
+    step_name = "mistake"
+    takes = ("points",)
+
+    kernel: Kernel = setting_like(SvmSettings, "kernel", Gaussian())
+    max_iter: int = setting(
+        5000,
+        Number(1, 10**9, whole=True),
+        "Mistake cap",
+        "The most mistakes for one pair of classes; classes that overlap would never end.",
+        rare=True,
+    )
+
+    @property
+    def formula(self) -> str:
+        return self.kernel.mathtext
+
+    @property
+    def has_bias(self) -> bool:
+        """A radial kernel separates any distinct points without one, and a bias would swamp it."""
+        return not isinstance(self.kernel, RadialKernel)
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        return PerceptronRun(problem, self, device)
+
+    def thaw(self, stored: SavedArrays, features: int) -> PerceptronModel:
+        return PerceptronModel.thaw(stored, self.kernel, features)
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        """NumPy code that makes the same mistakes as kvis."""
+        # The arguments of an SVC: either a function, or a name and its settings.
+        imports, arguments = self.kernel.resolved(problem.X).code()
+        kernel = arguments.removeprefix("kernel=lambda A, B: ")
+        if kernel == arguments:
+            kernel = f"pairwise_kernels(A, B, metric={arguments.removeprefix('kernel=')})"
+            imports = (*imports, "from sklearn.metrics.pairwise import pairwise_kernels")
+        if self.has_bias:
+            kernel += " + 1  # the 1 learns the bias"
+        body = _BODY.format(kernel=kernel, seed=problem.seed, cap=self.max_iter)
+        return Code((*imports, "from itertools import combinations"), body)
+
+    @classmethod
+    def for_drawing(cls) -> Self:
+        return cls(Gaussian.for_drawing())
+
+    def resolved(self, problem: Problem) -> Self:
+        return replace(self, kernel=self.kernel.resolved(problem.X))
+
+    def suited_to(self, problem: Problem) -> Self:
+        return replace(self, kernel=SvmSettings(self.kernel).suited_to(problem).kernel)
 
 
 class _Machine:
@@ -57,9 +137,7 @@ class PerceptronRun:
     device = "cpu"
     ready = True
 
-    def __init__(
-        self, problem: Problem, settings: PerceptronSettings, device: str = "auto"
-    ) -> None:
+    def __init__(self, problem: Problem, settings: PerceptronSettings, device: str) -> None:
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
         self._problem, self._cap = problem, settings.max_iter
         self._kernel = settings.kernel.resolved(problem.X)
@@ -124,4 +202,31 @@ class PerceptronRun:
         return tuple(found)
 
     def freeze(self) -> PerceptronModel:
-        return PerceptronModel(self._duals.model(self._kernel))
+        svm = self._duals.model(self._kernel)
+        return PerceptronModel(**{part.name: getattr(svm, part.name) for part in fields(svm)})
+
+
+_BODY = """\
+def k(A, B):
+    return {kernel}
+
+classes, machines = np.unique(y), []
+order = np.random.default_rng({seed}).random(len(y)).argsort()
+for first, second in combinations(classes, 2):
+    rows = order[np.isin(y[order], (first, second))]
+    points, signs = X[rows], np.where(y[rows] == second, 1, -1)
+    c, f, i = np.zeros(len(rows)), np.zeros(len(rows)), -1
+    for _ in range({cap}):
+        wrong = np.flatnonzero(signs * f <= 0)
+        if not len(wrong):
+            break
+        i = wrong[np.searchsorted(wrong, i + 1) % len(wrong)]  # the next one, going round
+        c[i] += signs[i]
+        f += signs[i] * k(points[[i]], points)[0]
+    machines.append((first, second, points[c != 0], c[c != 0]))
+
+def predict(X):
+    winners = np.array([np.where(c @ k(P, X) > 0, b, a) for a, b, P, c in machines])
+    return classes[(winners[:, :, None] == classes).sum(axis=0).argmax(axis=1)]
+
+return predict"""

@@ -1,1 +1,0 @@
-"""The kernel perceptron: the potential functions of Aizerman, Braverman and Rozonoer (1964)."""
