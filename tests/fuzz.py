@@ -22,7 +22,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.kernels import ExplicitMap
 from kvis.kernels.formula import Formula
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import ModelFile
 from kvis.project.opening import model_project, read_any
 

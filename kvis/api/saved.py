@@ -1,22 +1,24 @@
 """A saved project's model, for use in a program."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from kvis.api.labels import label_values
-from kvis.api.pixels import batch_of
 from kvis.core.arrays import Array, blocks
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import finish
 from kvis.data.dataset import check_coordinates
+from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.originals import Unreadable, original_of, read_original
+from kvis.data.imported import is_shortest_number
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import is_blank, plain_number
 from kvis.data.tables.encoding import one_hot
-from kvis.data.wording import listed, quoted
 from kvis.engine.experiment import Experiment
 from kvis.models.dqn.policy import Policy
 from kvis.project import read_project
@@ -29,9 +31,8 @@ class SavedModel:
     def __init__(self, experiment: Experiment) -> None:
         assert experiment.trained
         self._experiment, self._fitted = experiment, experiment.trained.fitted
-        self.classes_ = label_values(
-            [experiment.data.classes[c] for c in self._fitted.model.labels]
-        )
+        names = [experiment.data.classes[c] for c in self._fitted.model.labels]
+        self.classes_ = label_values(names)
 
     def predict(self, X: Any) -> Array:
         """The class of each row, which is given in the data's own units.
@@ -82,7 +83,7 @@ def load(path: str | PathLike[str]) -> SavedModel:
     experiment = finish(read_project(Path(path)).with_model()).experiment
     if experiment.trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
-    return (SavedPolicy if experiment.kind == "games" else SavedModel)(experiment)
+    return (SavedModel if experiment.data.has_rows else SavedPolicy)(experiment)
 
 
 def _encoded(X: Any, schema: Schema) -> Encoded:
@@ -129,3 +130,54 @@ def _features(cells: Array, wanted: Input) -> Array:
         raise KvisError(f"{place}, which {cause}.")
     features[~given] = np.nan
     return features
+
+
+def label_values(classes: Sequence[str]) -> Array:
+    """Class names as a program expects them: numbers if all are, and whole ones if they can be."""
+    if not all(map(is_shortest_number, classes)):
+        return np.array(classes)
+    values = np.array([float(name) for name in classes])
+    return values.astype(np.int64) if ((values % 1 == 0) & (abs(values) < 2**53)).all() else values
+
+
+def batch_of(X: Any, framing: Framing) -> ImageBatch:
+    """A program's images, in whichever form, as those that a model takes."""
+    if isinstance(X, str | PathLike | Image.Image):
+        raise KvisError("X is a list of images, even if there is only one.")
+    items = X if isinstance(X, np.ndarray) else list(getattr(X, "values", X))
+    are_arrays = len(items) and isinstance(items[0], np.ndarray | list)
+    if are_arrays and len(set(map(np.shape, items))) == 1:
+        pixels = _channels_first(np.asarray(items), framing)
+        if pixels.shape[1:] == framing.shape:
+            return ImageBatch.of(pixels)
+    originals = [_original(item, framing) for item in items]
+    return finish(framing.of_originals(originals, [""] * len(originals)))
+
+
+def _original(item: Any, framing: Framing) -> bytes:
+    if isinstance(item, Image.Image):
+        return original_of(item)
+    if not isinstance(item, str | PathLike):
+        pixels = _channels_first(np.asarray(item)[None], framing)[0].transpose(1, 2, 0)
+        return original_of(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
+    try:
+        return read_original(Path(item))
+    except Unreadable as reason:
+        raise KvisError(f"{item} cannot be used: {reason}.") from None
+
+
+def _channels_first(values: Array, framing: Framing) -> Array:
+    in_range = values.dtype.kind in "iuf" and ((values >= 0) & (values <= 255)).all()
+    if not in_range or (values % 1).any():
+        raise KvisError("Pixels must be whole numbers from 0 to 255.")
+    pixels, each = values.astype(np.uint8), values.shape[1:]
+    if each in (framing.shape, (np.prod(framing.shape),)):
+        return pixels.reshape(-1, *framing.shape)
+    if len(each) == 2 and all(each):
+        return pixels[:, None]
+    if len(each) == 3 and all(each) and each[2] in (1, 3, 4):
+        return pixels.transpose(0, 3, 1, 2)
+    raise KvisError(
+        f"An image in X has the shape {each}, and needs (rows, columns), (rows, columns, 3) "
+        f"or {np.prod(framing.shape):,} pixels in a row."
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kvis.api.labels import label_values
+from kvis.api.saved import label_values
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
@@ -41,9 +41,8 @@ def _dataset(X: Any, y: Any) -> tuple[Dataset, dict[str, Any]]:
     """And the value that each class is named after."""
     try:
         points = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)
-        values, labels = np.unique(
-            np.full(len(points), "A") if y is None else y, return_inverse=True
-        )
+        y = np.full(len(points), "A") if y is None else y
+        values, labels = np.unique(y, return_inverse=True)
     except (TypeError, ValueError) as error:
         raise KvisError(f"X must hold numbers, and y labels of one kind ({error}).") from None
     if points.ndim != 2 or not points.shape[1] or labels.shape != (len(points),):
@@ -55,9 +54,8 @@ def _dataset(X: Any, y: Any) -> tuple[Dataset, dict[str, Any]]:
         raise KvisError("y holds NaN, or numbers too large to tell apart.")
     usual = (f"x{n}".translate(_SUBSCRIPTS) for n in range(1, points.shape[1] + 1))
     features = tuple(map(str, getattr(X, "columns", usual)))
-    data = Dataset.of(
-        points, labels, tuple(originals) or "AB", features, source="arrays", equal_axes=False
-    )
+    classes = tuple(originals) or "AB"
+    data = Dataset.of(points, labels, classes, features, source="arrays", equal_axes=False)
     return data, originals
 
 

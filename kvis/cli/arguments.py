@@ -61,11 +61,8 @@ def _fit() -> ArgumentParser:
     add("--model", metavar="NAME", help="one of `kvis list`; default: svm, or dqn for a game")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
     add("--label", metavar="COL", help="default: label, class, target or species, else the last")
-    add(
-        "--columns",
-        metavar="A,B",
-        help="the features; default: the other numeric columns, without ids",
-    )
+    usual = "the other numeric columns, without ids"
+    add("--columns", metavar="A,B", help=f"the features; default: {usual}")
     add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
     add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
     add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")

@@ -11,18 +11,19 @@ from kvis.core.palette import DARK, LIGHT
 from kvis.core.settings import parse
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
-from kvis.export import files, formats, storyboard
+from kvis.export import files, storyboard
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots import PLOTS
 from kvis.project import Project, read_project
 
 _WRITERS = (
-    dict.fromkeys(formats.DATA, ("data", files.save_data))
-    | dict.fromkeys(formats.MODELS, ("model", files.save_libsvm_model))
-    | dict.fromkeys(formats.SCRIPTS, ("script", files.save_script))
+    dict.fromkeys(files.DATA, ("data", files.save_data))
+    | dict.fromkeys(files.MODELS, ("model", files.save_libsvm_model))
+    | dict.fromkeys(files.SCRIPTS, ("script", files.save_script))
 )
+_PICTURES = files.FIGURES | files.ANIMATIONS
 _NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
 
@@ -31,9 +32,8 @@ def export(arguments: Namespace) -> None:
     if LESSON.names(arguments.project):
         _export_handout(arguments)
         return
-    pictures = formats.FIGURES | formats.ANIMATIONS
-    others = formats.DATA | formats.MODELS | formats.NETWORKS | formats.SCRIPTS
-    suffix = formats.suffix_among(pictures | others, out)
+    others = files.DATA | files.MODELS | files.NETWORKS | files.SCRIPTS
+    suffix = files.suffix_among(_PICTURES | others, out)
     _check_options(arguments, suffix)
     check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
@@ -41,21 +41,21 @@ def export(arguments: Namespace) -> None:
     model = project.experiment.model
     if suffix in _WRITERS:
         files.check_format(project.experiment, out, _WRITERS[suffix][0])
-    if suffix in formats.MODELS and not isinstance(model, SvmSettings):
+    if suffix in files.MODELS and not isinstance(model, SvmSettings):
         raise KvisError(
             f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
         )
-    if suffix not in formats.DATA:
+    if suffix not in files.DATA:
         project = with_progress(project.with_model(), "training")
     if suffix in _WRITERS:
         steps = _WRITERS[suffix][1](project.experiment, out)
-    elif suffix in formats.NETWORKS:
+    elif suffix in files.NETWORKS:
         from kvis.export.onnx import save_onnx
 
         steps = save_onnx(project.experiment.as_trained(), out)
     else:
         view = arguments.view or ALL
-        size = size or like_screen(project.layout, view, 1 if suffix in formats.ANIMATIONS else 2)
+        size = size or like_screen(project.layout, view, 1 if suffix in files.ANIMATIONS else 2)
         theme = DARK if arguments.theme == "dark" else LIGHT
         views = project.layout.boxes(project.layout.size) if view == ALL else [view]
         project = with_progress(project.with_findings(views), "running the study")
@@ -75,17 +75,15 @@ def _export_handout(arguments: Namespace) -> None:
 
 
 def _check_options(arguments: Namespace, suffix: str) -> None:
-    out, pictures = arguments.out, formats.FIGURES | formats.ANIMATIONS
+    out = arguments.out
     for option in ("animate", "sweep"):
-        if getattr(arguments, option) and suffix not in formats.ANIMATIONS:
-            raise KvisError(
-                f"--{option} needs a name that ends in {', '.join(formats.ANIMATIONS)}."
-            )
-    if (arguments.view or arguments.size) and suffix not in pictures:
+        if getattr(arguments, option) and suffix not in files.ANIMATIONS:
+            raise KvisError(f"--{option} needs a name that ends in {', '.join(files.ANIMATIONS)}.")
+    if (arguments.view or arguments.size) and suffix not in _PICTURES:
         raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
-    if arguments.theme and suffix not in pictures:
+    if arguments.theme and suffix not in _PICTURES:
         raise KvisError(f"--theme is for figures and animations, not for {out.name}.")
-    if arguments.transparent and suffix not in (clear := (*formats.FIGURES, ".webp")):
+    if arguments.transparent and suffix not in (clear := (*files.FIGURES, ".webp")):
         raise KvisError(f"--transparent needs a name that ends in {', '.join(clear)}.")
 
 
@@ -125,9 +123,8 @@ def _check_views(page: Page, source: Path) -> None:
     from kvis.export.figure import make_panel
 
     hints = {view: make_panel(page, view).picture.hint for view in page.boxes}
-    empty = [
-        f"The view {v} has nothing to show of {source.name}. {h}" for v, h in hints.items() if h
-    ]
+    nothing = f"has nothing to show of {source.name}"
+    empty = [f"The view {view} {nothing}. {hint}" for view, hint in hints.items() if hint]
     if len(empty) == len(hints):
         raise KvisError(empty[0])
     warn(empty)
@@ -139,7 +136,7 @@ def _figure_or_animation(page: Page, project: Project, arguments: Namespace) -> 
 
     out, animate = arguments.out, arguments.animate
     _check_views(page, arguments.project)
-    if out.suffix.lower() in formats.FIGURES:
+    if out.suffix.lower() in files.FIGURES:
         return save_figure(page, out)
     animate = animate or _usual_animation(page)
     sweep = _sweep(arguments.sweep, project.experiment) if arguments.sweep else None

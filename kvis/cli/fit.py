@@ -2,7 +2,7 @@
 
 import json
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -32,13 +32,7 @@ from kvis.project import SUFFIX, is_project, write_project
 _HOLDS = {"points": "holds rows of numbers", "images": "holds images", "games": "is a game"}
 _DATA_KEYS = ("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy")
 _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean_return")
-
-
-@dataclass(frozen=True)
-class _Summary:
-    context: str  # what the model was trained on, for the heading
-    figures: dict[str, Any]  # those of `_DATA_KEYS` that apply
-    rows: list[Row]
+_Summary = tuple[str, dict[str, Any], list[Row]]
 
 
 def fit(arguments: Namespace) -> list[str]:
@@ -51,7 +45,9 @@ def fit(arguments: Namespace) -> list[str]:
     Framing().with_texts(given_options(arguments, Framing))
     limit = limit_of(arguments)
     if arguments.save:
-        _check_destination(arguments.save)
+        if not is_project(path := arguments.save):
+            raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
+        check_folder(path)
     source = load(arguments, seed)
     given = source.project.experiment
     model, warnings = _model(arguments, given.model, given)
@@ -70,9 +66,9 @@ def fit(arguments: Namespace) -> list[str]:
     seconds, fitted = perf_counter() - started, training.freeze()
     if isinstance(fitted.model, Policy):
         context = f"{fitted.model.game.title} for {training.run.steps:,} moves"
-        summary = _Summary(context, {}, game_rows(fitted.model))
+        figures, rows = dict.fromkeys(_DATA_KEYS), game_rows(fitted.model)
     else:
-        summary = _summary(experiment, fitted, source.skipped)
+        context, figures, rows = _summary(experiment, fitted, source.skipped)
     warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
     if source.description:
         say(source.description)
@@ -85,13 +81,13 @@ def fit(arguments: Namespace) -> list[str]:
         facts = {fact.key: fact.value for fact in fitted.model.facts()}
         report = (
             {"model": model.name, "device": training.run.device}
-            | {key: summary.figures.get(key) for key in _DATA_KEYS}
+            | figures
             | {"converged": training.run.converged, "seconds": seconds, "warnings": warnings}
             | {key: facts.get(key) for key in _MODEL_KEYS}
         )
         return [json.dumps(report, allow_nan=False)]
-    heading = f"{model.title} on {summary.context}, {seconds:.2f} s on {training.run.device}"
-    return [heading, *(f"{row.label:<22}{row.text}" for row in summary.rows)]
+    heading = f"{model.title} on {context}, {seconds:.2f} s on {training.run.device}"
+    return [heading, *(f"{row.label:<22}{row.text}" for row in rows)]
 
 
 def _check_trainable(experiment: Experiment, name: str) -> None:
@@ -108,6 +104,7 @@ def _check_trainable(experiment: Experiment, name: str) -> None:
 
 
 def _summary(experiment: Experiment, fitted: Fitted, skipped: int) -> _Summary:
+    """What the model was trained on, the figures for --json, and the rows to print."""
     data, count = experiment.data, int((~experiment.held_out).sum())
     training, test = evaluate(experiment, fitted)
     classes = [data.classes[label] for label in fitted.model.labels]
@@ -116,13 +113,7 @@ def _summary(experiment: Experiment, fitted: Fitted, skipped: int) -> _Summary:
     context = f"{count:,} samples of {len(data.features):,} features (scaling: {scale})"
     rows = result_rows(fitted, training, test, experiment.baseline)
     rows = [Row("Classes", ", ".join(classes), ""), *rows]
-    return _Summary(context, dict(zip(_DATA_KEYS, figures, strict=True)), rows)
-
-
-def _check_destination(path: Path) -> None:
-    if not is_project(path):
-        raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
-    check_folder(path)
+    return context, dict(zip(_DATA_KEYS, figures, strict=True)), rows
 
 
 def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:

@@ -13,8 +13,8 @@ from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import is_images
 from kvis.data.sources import Source
-from kvis.data.tables import Table
 from kvis.data.tables.cells import LABEL_NAMES
+from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
@@ -27,7 +27,7 @@ def predict(arguments: Namespace) -> list[str]:
     model = None if is_images(path) else with_progress(read_any(path), f"reading {path}")
     if not isinstance(model, Project | ModelFile):
         raise KvisError(f"{path.name} is neither a project nor a LIBSVM model. MODEL comes first.")
-    if isinstance(model, Project) and model.experiment.kind == "games":
+    if isinstance(model, Project) and not model.experiment.data.has_rows:
         raise KvisError(
             f"{path.name} holds a network that plays a game, and labels no rows. Export a .gif to "
             "watch it, or give it frames in Python with kvis.load."

@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kvis.cli.progress import say, with_progress
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, first_few, listed, quoted
 from kvis.core.settings import Number, Settings, parse
-from kvis.data import libsvm, tables
+from kvis.data import libsvm
 from kvis.data.dataset import Dataset
-from kvis.data.gamedata import GameData
-from kvis.data.games import GAMES
+from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
 from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import FILES_NAMED, Imported, Skipped
 from kvis.data.presets import PRESETS, Recipe
-from kvis.data.sources import Source, full_name, to_test_dataset
-from kvis.data.wording import first_few, listed, quoted
+from kvis.data.sources import Source, check_no_sheet, full_name, to_test_dataset
+from kvis.data.tables.selection import select, to_dataset
+from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import ModelFile
@@ -98,11 +98,6 @@ def is_images(name: str, sheet: str | None) -> bool:
     return True
 
 
-def check_no_sheet(name: str, sheet: str | None) -> None:
-    if sheet is not None:
-        raise KvisError(f"{name} is not a workbook, so it has no sheets.")
-
-
 def limit_of(arguments: Namespace) -> int | None:
     if arguments.limit is None:
         return None
@@ -111,7 +106,7 @@ def limit_of(arguments: Namespace) -> int | None:
 
 def sheet_note(source: Source | Project) -> tuple[str, ...]:
     """A warning that says which of a workbook's several sheets was read by default."""
-    if isinstance(source, tables.Table) and len(source.sheets) > 1:
+    if isinstance(source, Table) and len(source.sheets) > 1:
         sheets, sheet = listed(source.sheets), quoted(source.sheet)
         return (f"{source.name} has the sheets {sheets}; the rows are from {sheet}.",)
     return ()
@@ -148,7 +143,7 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
     source = None
     if not is_images(arguments.data, arguments.sheet):
         source = read(arguments.data, arguments.sheet, seed)
-    if isinstance(source, tables.Table):
+    if isinstance(source, Table):
         return _table(source, arguments, seed)
     if given := [option for option in _TABLE_OPTIONS if getattr(arguments, option)]:
         option = given[0].replace("_", "-")
@@ -156,24 +151,21 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
     if isinstance(source, Project):
         return Loaded(source)
     if source is not None:
-        return _loaded(libsvm.to_dataset(source, seed=seed), "none")
+        return _loaded(libsvm.to_dataset(source, seed=seed))
     if arguments.holdout is None:
-        return _loaded(load_images(arguments.data, None, seed, limit_of(arguments)), "none")
+        return _loaded(load_images(arguments.data, None, seed, limit_of(arguments)))
     # --holdout is for choosing settings, so the data's own test set must not be used at all.
     images = load_images(arguments.data, None, seed)
-    return _loaded(
-        replace(images, dataset=images.dataset.take(~images.dataset.held_out(0))), "none"
-    )
+    training = images.dataset.take(~images.dataset.held_out(0))
+    return _loaded(replace(images, dataset=training))
 
 
 def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
     """With the images resized as --size, --fit and --colour ask."""
     experiment, given = loaded.project.experiment, given_options(arguments, Framing)
     if not isinstance(experiment.data, ImageSet):
-        if given:
-            raise KvisError(
-                f"--{next(iter(given))} is for images, and {arguments.data} holds none."
-            )
+        if option := next(iter(given), None):
+            raise KvisError(f"--{option} is for images, and {arguments.data} holds none.")
         return loaded
     new = experiment.data.framing.with_texts(given)[0]
     data = with_progress(experiment.data.reframed(new), "resizing")
@@ -183,16 +175,16 @@ def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
     return replace(loaded, project=project, description=text)
 
 
-def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
+def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
     columns = arguments.columns and [name.strip() for name in arguments.columns.split(",")]
     selection = replace(
-        tables.select(table, arguments.label, columns),
+        select(table, arguments.label, columns),
         fill_blanks=arguments.fill_blanks,
         merge_spellings=arguments.merge_spellings,
     )
     name = full_name(table)
     description = f"{name}: label {selection.label}; features {first_few(selection.features, 12)}"
-    loaded = _loaded(tables.to_dataset(table, selection, seed=seed), "standard", description)
+    loaded = _loaded(to_dataset(table, selection, seed=seed), "standard", description)
     used = {selection.label, *selection.features}
     if not columns and (ids := [name for name in table.numeric_columns if name not in used]):
         note = f"Left out as ids: {listed(ids)}. --columns can name them."
@@ -200,7 +192,7 @@ def _table(table: tables.Table, arguments: Namespace, seed: int) -> Loaded:
     return loaded
 
 
-def _loaded(imported: Imported, scale: str, description: str = "") -> Loaded:
+def _loaded(imported: Imported, scale: str = "none", description: str = "") -> Loaded:
     experiment = Experiment(imported.dataset, SvmSettings(), Preparation(scale=scale))
     return Loaded(Project(experiment), description, len(imported.skipped), imported.warnings)
 

@@ -1,11 +1,13 @@
-"""Errors that a user can fix, and how any error is shown."""
+"""Errors that a user can fix, how any error is shown, and names formatted for a message."""
 
 import logging
 import sys
+from collections.abc import Callable, Sequence
 
 UNEXPECTED = "Something unexpected went wrong"
 _log = logging.getLogger("kvis")
 _log.addHandler(logging.NullHandler())
+_LONGEST_QUOTE = 40
 
 
 class KvisError(ValueError):
@@ -28,3 +30,22 @@ def remedy(extra: str, packages: str) -> str:
     if getattr(sys, "frozen", False):
         return f"install kvis with pip and its extra `{extra}`, in place of the self-contained app"
     return f"run `pip install {packages}`"
+
+
+def quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return f"“{text}”" if len(text) <= _LONGEST_QUOTE else f"“{text[:_LONGEST_QUOTE]}…”"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int, show: Callable[[str], str] = str) -> str:
+    """Such as "a, b, c and 4 more"."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(show, names[:most])) + rest
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return first_few(names, most, quoted)

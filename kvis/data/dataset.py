@@ -13,13 +13,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed
 from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
 from kvis.core.settings import Number
 from kvis.core.steps import Steps
 from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
-from kvis.data.wording import listed
 
 DataKind = Literal["points", "images", "games"]
 LARGEST_VALUE = 1e100  # so that squares and their sums stay finite
@@ -102,9 +101,8 @@ class Dataset:
             return self.empty_advice
         if len(np.unique(self.y)) >= 2:
             return f"Too many {self.kind} are held out: training needs two classes."
-        return (
-            f"All {self.kind} are in class {self.classes[self.y[0]]}. Add some of a second class."
-        )
+        only = self.classes[self.y[0]]
+        return f"All {self.kind} are in class {only}. Add some of a second class."
 
     def check_holds(self, contents: str, name: str) -> None:
         """Refuse the input called `name` unless it holds what a model of this data takes."""

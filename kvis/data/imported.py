@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, counted, first_few
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset
 from kvis.data.limits import check_limit
 from kvis.data.schema import Encoded, Schema
-from kvis.data.wording import counted, first_few
 
 _ROWS_NAMED = 3
 FILES_NAMED = 5  # the most that a warning names for each reason
@@ -46,22 +45,14 @@ def skipped_summary(skipped: Sequence[Skipped], name: str) -> str:
     """A sentence on the rows or files of `name` that were skipped; empty if none were."""
     if not skipped:
         return ""
-    if skipped[0].file:
-        return skipped_files(skipped, name)
-    named = first_few([f"line {row.line} ({row.reason})" for row in skipped], _ROWS_NAMED)
-    return f"Skipped {counted(len(skipped), 'row')} of {name}: {named}."
-
-
-def skipped_files(skipped: Sequence[Skipped], folder: str = "") -> str:
+    if not skipped[0].file:
+        named = first_few([f"line {row.line} ({row.reason})" for row in skipped], _ROWS_NAMED)
+        return f"Skipped {counted(len(skipped), 'row')} of {name}: {named}."
     by_reason: dict[str, list[str]] = {}
     for one in skipped:
         by_reason.setdefault(one.reason, []).append(one.file)
-    named = "; ".join(
-        f"{first_few(files, FILES_NAMED)} ({why})" for why, files in by_reason.items()
-    )
-    return (
-        named and f"Skipped {counted(len(skipped), 'file')}{folder and f' of {folder}'}: {named}."
-    )
+    groups = (f"{first_few(files, FILES_NAMED)} ({why})" for why, files in by_reason.items())
+    return f"Skipped {counted(len(skipped), 'file')}{name and f' of {name}'}: {'; '.join(groups)}."
 
 
 def shortest(value: float) -> str:

@@ -11,14 +11,13 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data.dataset import LARGEST_VALUE, Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Encoded, Input, Schema
-from kvis.data.wording import listed, quoted
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 _LABEL, _PAIR = r"[-+−]?[\d.,]+(?:e[-+]?\d+)?", r"(?:qid|cost|\d+): *[^\s:,;#]+(?:,\d+)?"
@@ -161,9 +160,8 @@ def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) 
 
 def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:
     """The classes as LIBSVM's whole-number labels, and a key to them if the names differ."""
-    if all(is_shortest_number(n) and re.fullmatch(r"-?\d+", n) for n in classes) and all(
-        abs(int(name)) <= _LARGEST_LABEL for name in classes
-    ):
+    are_whole = all(is_shortest_number(n) and re.fullmatch(r"-?\d+", n) for n in classes)
+    if are_whole and all(abs(int(name)) <= _LARGEST_LABEL for name in classes):
         return [int(name) for name in classes], ""
     numbers = [-1, 1] if len(classes) == 2 else list(range(1, len(classes) + 1))
     key = ", ".join(f"{n} is {quoted(name)}" for n, name in zip(numbers, classes, strict=True))

@@ -1,6 +1,10 @@
 """Limits that stop a wrong file from filling the memory. Any table within them needs about 2 GB."""
 
+from itertools import islice
+from pathlib import Path
+
 from kvis.core.errors import KvisError
+from kvis.core.files import reading
 
 MOST_MEGABYTES = 200
 MOST_LINES = 1_000_000
@@ -26,3 +30,15 @@ def check_pixels(images: int, bytes_each: int) -> None:
 def check_limit(name: str, count: float, most: int, unit: str) -> None:
     if count > most:
         raise KvisError(f"{name} is too large: kvis reads at most {most:,} {unit}.")
+
+
+def read_bytes(path: Path) -> bytes:
+    with reading(path):
+        if path.is_dir():
+            raise KvisError(f"{path} is a folder, not a file.")
+        check_limit(path.name, path.stat().st_size / 1e6, MOST_MEGABYTES, "MB")
+        with path.open("rb") as file:
+            # Read in pieces: a pipe reports no size, and one large read would allocate the limit.
+            content = b"".join(islice(iter(lambda: file.read(10**6), b""), MOST_MEGABYTES + 1))
+    check_limit(path.name, len(content) / 1e6, MOST_MEGABYTES, "MB")
+    return content

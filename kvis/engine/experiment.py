@@ -10,7 +10,7 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, setting
 from kvis.data.dataset import DataKind, Dataset
-from kvis.data.gamedata import GameData
+from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler

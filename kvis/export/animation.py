@@ -15,10 +15,9 @@ from kvis.core.errors import KvisError
 from kvis.core.files import save
 from kvis.core.palette import Theme, rgb
 from kvis.core.steps import Steps, finish, within
-from kvis.export.figure import font_note, make_panel, raster
-from kvis.export.formats import ANIMATIONS, MOST_ANIMATION_PIXELS, animation_formats, suffix_among
+from kvis.export.figure import Panel, font_note, make_panel, raster
+from kvis.export.files import ANIMATIONS, MOST_ANIMATION_PIXELS, animation_formats, suffix_among
 from kvis.export.page import Page
-from kvis.export.panel import Panel
 from kvis.export.storyboard import PER_SECOND, Moment, Storyboard
 
 _DETAIL = 0.6  # the grids' resolution relative to a figure's: moving pictures can be coarser

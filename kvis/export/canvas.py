@@ -1,12 +1,13 @@
-"""Drawing on a matplotlib figure in logical pixels, in the order of the calls."""
+"""Drawing shapes and the items of 2D pictures on a matplotlib figure, in logical pixels."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 
 import numpy as np
+from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
@@ -19,14 +20,26 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from kvis.core.arrays import Array
-from kvis.core.palette import Theme, rgb
-from kvis.export.fonts import families, printable
+from kvis.core.palette import TONES, Theme, rgb, tone_table
+from kvis.export.fonts import families, outlines, printable
 from kvis.export.page import Size
-from kvis.plots.items import Box
-from kvis.plots.markers import Part
-from kvis.plots.markers import parts as marker_parts
-from kvis.plots.marks import Line
-from kvis.plots.text import Label
+from kvis.plots.axes import lay_out_map
+from kvis.plots.graph import Graph
+from kvis.plots.items import (
+    Annotations,
+    Axes,
+    Box,
+    Heatmap,
+    Item,
+    Markers,
+    Maths,
+    Photo,
+    Polygon,
+    corners,
+)
+from kvis.plots.markers import Part, parts
+from kvis.plots.marks import Field, Line, Map, Paint
+from kvis.plots.text import TICK_GAP, Label
 
 _SHAPES_AT_ONCE = 200  # matplotlib holds the interpreter while it draws them, and the window waits
 CLEAR = (0.0, 0.0, 0.0, 0.0)
@@ -87,6 +100,9 @@ class Canvas:
         yield
         self._clip = outer
 
+    def rgba(self, paint: Paint | None, opacity: float = 1.0) -> Sequence[float]:
+        return CLEAR if paint is None else (*rgb(self.theme.colour(paint)), opacity)
+
     def shapes(self, shapes: Sequence[Shape]) -> None:
         for start in range(0, len(shapes), _SHAPES_AT_ONCE):
             some = shapes[start : start + _SHAPES_AT_ONCE]
@@ -100,70 +116,58 @@ class Canvas:
             )
             self._add(collection)
 
-    def markers(self, parts: Iterable[Part], places: Array) -> list[list[Shape]]:
+    def markers(self, marker: Iterable[Part], places: Array) -> list[list[Shape]]:
         """The shapes of one marker, for each of the places."""
-
-        def rgba(paint: int | str | None, opacity: float) -> Sequence[float]:
-            return CLEAR if paint is None else (*rgb(self.theme.colour(paint)), opacity)
-
         markers: list[list[Shape]] = [[] for _ in places]
-        for part in parts:
+        for part in marker:
             outlines = part.outline + places[:, None]
             paths = map(Path, outlines) if part.fill is None else polygons(outlines)
-            look = rgba(part.fill, part.opacity), rgba(part.edge, part.opacity), part.width
+            look = self.rgba(part.fill, part.opacity), self.rgba(part.edge, part.opacity)
             for shapes, path in zip(markers, paths, strict=True):
-                shapes.append(Shape(path, *look))
+                shapes.append(Shape(path, *look, part.width))
         return markers
 
     def points(self, styles: Array, radius: float, places: Array) -> list[list[Shape]]:
         """The shapes of each point, in its own style."""
         drawn = {
-            style: iter(self.markers(marker_parts(style, radius), places[styles == style]))
+            style: iter(self.markers(parts(style, radius), places[styles == style]))
             for style in np.unique(styles).tolist()
         }
         return [next(drawn[style]) for style in styles.tolist()]
 
-    def lines(self, lines: Iterable[Line]) -> None:
-        for line in lines:
-            drawn = Line2D(
-                *line.places.T,
-                color=self.theme.colour(line.paint),
-                alpha=line.opacity,
-                linewidth=line.width * self._points,
-                linestyle=(0, (4, 3)) if line.dashed else "-",
-            )
-            self._add(drawn)
+    def line(self, line: Line) -> None:
+        drawn = Line2D(*line.places.T, color=self.theme.colour(line.paint), alpha=line.opacity)
+        drawn.set(
+            linewidth=line.width * self._points, linestyle=(0, (4, 3)) if line.dashed else "-"
+        )
+        self._add(drawn)
 
     def image(self, box: Box, colours: Array, smooth: bool) -> None:
         bounds = TransformedBbox(Bbox.from_bounds(*box), self._transform)
-        image = BboxImage(
-            bounds, interpolation="bilinear" if smooth else "nearest", zorder=next(self._order)
-        )
+        interpolation = "bilinear" if smooth else "nearest"
+        image = BboxImage(bounds, interpolation=interpolation, zorder=next(self._order))
         image.set_data(colours)
         self.figure.add_artist(image)
 
-    def labels(self, labels: Iterable[Label]) -> None:
-        for label in labels:
-            words = printable(label.text)
-            width = label.room and measure(label.text, 100) * label.size / (
-                86 if label.bold else 100
-            )
-            size = label.size * (min(1, label.room / width) if width and label.room else 1)
-            text = Text(
-                label.x,
-                label.y,
-                words,
-                fontfamily=families(words),
-                color=self.theme.colour(label.paint),
-                fontsize=size * self._points,
-                fontweight="bold" if label.bold else "normal",
-                rotation=label.angle,
-                rotation_mode="anchor",
-                horizontalalignment=label.align,
-                verticalalignment="center_baseline",
-                parse_math=False,
-            )
-            self._add(text)
+    def label(self, label: Label) -> None:
+        words, size = printable(label.text), label.size
+        if label.room and (width := measure(label.text, 100) * size / (86 if label.bold else 100)):
+            size *= min(1, label.room / width)
+        text = Text(
+            label.x,
+            label.y,
+            words,
+            fontfamily=families(words),
+            color=self.theme.colour(label.paint),
+            fontsize=size * self._points,
+            fontweight="bold" if label.bold else "normal",
+            rotation=label.angle,
+            rotation_mode="anchor",
+            horizontalalignment=label.align,
+            verticalalignment="center_baseline",
+            parse_math=False,
+        )
+        self._add(text)
 
     def write(
         self, x: float, baseline: float, text: str, font: FontProperties, size: float
@@ -177,3 +181,89 @@ class Canvas:
         if self._clip:
             artist.set_clip_box(self._clip)
         self.figure.add_artist(artist)
+
+
+def draw_map(canvas: Canvas, picture: Map, size: tuple[float, float]) -> None:
+    draw_items(canvas, lay_out_map(picture, Graph.within(size, picture.extent, picture.equal_axes)))
+
+
+def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
+    for item in items:
+        match item:
+            case Line():
+                canvas.line(item)
+            case Label():
+                canvas.label(item)
+            case Polygon():
+                canvas.shapes([Shape(polygon(item.outline), canvas.rgba(item.paint, item.opacity))])
+            case Markers():
+                markers = canvas.points(item.styles, item.radius, item.places)
+                canvas.shapes([shape for shapes in markers for shape in shapes])
+            case Axes():
+                draw_items(canvas, _tick_labels(item))
+                with canvas.clipped(item.graph.box if item.clips else None):
+                    _draw_marks(canvas, item)
+            case Heatmap(is_table=True):
+                canvas.shapes(_cells(canvas, item))
+            case Heatmap():
+                canvas.image(item.box, item.colours(canvas.theme), item.smooth)
+            case Photo():
+                canvas.image(item.box, item.colours, smooth=False)
+            case Maths():
+                glyphs = outlines(item.source)
+                size = min(item.size, item.room / max(glyph[:, 0].max() for glyph in glyphs))
+                paths = (polygon(glyph * size + (item.x, item.y)) for glyph in glyphs)
+                canvas.shapes([Shape(Path.make_compound_path(*paths), canvas.rgba(item.paint))])
+
+
+def _draw_marks(canvas: Canvas, axes: Axes) -> None:
+    to_pixels = axes.graph.to_pixels
+    for mark in axes.marks:
+        match mark:
+            case Field():
+                canvas.shapes(_bands(canvas, mark, axes.graph))
+            case Line() | Markers():
+                draw_items(canvas, [replace(mark, places=to_pixels(mark.places))])
+            case Polygon():
+                draw_items(canvas, [replace(mark, outline=to_pixels(mark.outline))])
+            case Heatmap():
+                start, end = to_pixels(corners(mark.box)[[0, 2]])
+                draw_items(canvas, [replace(mark, box=(*start, *(end - start)))])
+            case Annotations():
+                draw_items(canvas, mark.items)
+
+
+def _tick_labels(axes: Axes) -> Iterator[Label]:
+    (left, top, _, height), look = axes.graph.box, (axes.tick_size, axes.tick_paint)
+    gap = TICK_GAP + axes.tick_size / 2
+    for side, ticks in axes.ticks.items():
+        for value, text in ticks:
+            x, y = axes.graph.to_pixels(np.array([value, value]))
+            if side == "left":
+                yield Label(left - TICK_GAP, y, text, *look, align="right")
+            else:
+                yield Label(x, top - gap if side == "top" else top + height + gap, text, *look)
+
+
+def _cells(canvas: Canvas, table: Heatmap) -> list[Shape]:
+    size = np.divide(table.box[2:], table.values.shape[::-1])
+    steps = np.array([*np.ndindex(table.values.shape)])[:, None, ::-1]
+    cells = polygons((corners((0, 0, 1, 1))[:4] + steps) * size + table.box[:2])
+    colours = table.colours(canvas.theme).reshape(-1, 3) / 255
+    return [Shape(cell, (*colour, 1)) for cell, colour in zip(cells, colours, strict=True)]
+
+
+def _bands(canvas: Canvas, field: Field, graph: Graph) -> list[Shape]:
+    """The field as vectors. Each stronger band lies on top of the weaker, so no seams show."""
+    winners, steps = np.divmod(field.tones, TONES)
+    xs, ys = field.extent.grid(*field.tones.shape[::-1])
+    shapes = []
+    for label in np.unique(winners):
+        own = np.where(winners == label, steps, -1)
+        contours = contour_generator(xs, ys, own, fill_type="ChunkCombinedCode")
+        for step in range(0, own.max() + 1, 2):
+            [places], [codes] = contours.filled(step - 0.5, TONES)[:2]
+            colour = tone_table(canvas.theme)[label * TONES + step]
+            outline = Path(graph.to_pixels(np.asarray(places)), np.asarray(codes))
+            shapes.append(Shape(outline, (*colour, 1)))
+    return shapes

@@ -1,36 +1,76 @@
-"""Pages as PNG, SVG and PDF."""
+"""Pages as PNG, SVG and PDF: a panel for each view, with its title, caption and legend."""
 
 import io
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.text import Text
 from PIL import Image
 
+from kvis.core.errors import quoted
 from kvis.core.files import save
 from kvis.core.steps import Steps, within
-from kvis.data.wording import quoted
-from kvis.export.canvas import Canvas
-from kvis.export.card import draw_panel, picture_size
-from kvis.export.fonts import is_truetype, lacking
-from kvis.export.formats import FIGURES, suffix_among
-from kvis.export.formula import MATPLOTLIB
+from kvis.export.canvas import Canvas, draw_items, draw_map, measure
+from kvis.export.files import FIGURES, suffix_among
+from kvis.export.fonts import MATPLOTLIB, is_truetype, lacking
 from kvis.export.page import Page
-from kvis.export.panel import Panel
-from kvis.plots import PLOTS
+from kvis.export.scene import draw_scene
+from kvis.plots import PLOTS, legend
+from kvis.plots.box import Box, caption_at, filling_height
+from kvis.plots.camera import Camera
 from kvis.plots.flat import items_of
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.graph import Graph
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.items import Photo
-from kvis.plots.marks import Map, Scene
-from kvis.plots.text import caption
+from kvis.plots.markers import legend_parts
+from kvis.plots.marks import Map, Picture, Scene
+from kvis.plots.text import Label, caption
 
+CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
+_TITLE_AND_LEGEND = 56  # pixels, if each takes one row
+_TIE = "\N{NO-BREAK SPACE}"
 # The user's own matplotlibrc could crop the figure or hand its text to TeX.
 _STYLE: list[Any] = ["default", {"svg.fonttype": "none", "text.hinting": "no_hinting"}]
+_TITLE_SIZE, _TITLE_ROW = 13, 32
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One view on a page: a picture with its title, its camera and its place."""
+
+    title: str
+    picture: Picture
+    size: tuple[float, float] = (720, 540)  # logical pixels, with the title and the legend
+    camera: Camera = field(default_factory=Camera)
+    lifted: float = 1.0
+    corner: tuple[float, float] = (0, 0)
+    caption_rows: int | None = None  # fixed in an animation, or the picture would jump
+
+    def box_height(self, scene: Scene) -> float:
+        """For the picture's usual room. Its real room depends on the caption, which gives this."""
+        return filling_height(scene, (self.size[0], self.size[1] - _TITLE_AND_LEGEND))
+
+    @property
+    def caption(self) -> str:
+        if isinstance(self.picture, Scene):
+            return caption_at(self.picture, self.lifted, self.box_height(self.picture))
+        return self.picture.caption
+
+    @property
+    def wrapped_caption(self) -> list[str]:
+        width = max(10, int((self.size[0] - 20) / (0.56 * CAPTION_SIZE)))
+        # Rows break between the caption's parts, unless a part is itself too long.
+        parts = (p.replace(" ", _TIE) if len(p) < width else p for p in self.caption.split(" · "))
+        text, most = " · ".join(parts), self.caption_rows
+        rows = textwrap.wrap(text, width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        return [row.replace(_TIE, " ").strip(" ·") for row in rows]
 
 
 @contextmanager
@@ -107,9 +147,8 @@ def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
     yield 0.5
     content = io.BytesIO()
     with drawing({"pdf.fonttype": _font_type(canvas)}):
-        canvas.figure.savefig(
-            content, format=kind, dpi=page.size.per_inch, transparent=page.transparent
-        )
+        dpi = page.size.per_inch
+        canvas.figure.savefig(content, format=kind, dpi=dpi, transparent=page.transparent)
     return content.getvalue()
 
 
@@ -122,3 +161,53 @@ def _font_type(canvas: Canvas) -> int:
 def raster(page: Page, panels: Iterable[Panel]) -> Steps[Image.Image]:
     content = yield from render(page, list(panels), "rgba")
     return Image.frombytes("RGBA", page.size.pixels, content)
+
+
+def draw_panel(canvas: Canvas, panel: Panel) -> None:
+    picture, size = panel.picture, picture_size(panel)
+    captions, top = _caption(panel)
+    canvas.move_to(*panel.corner)
+    canvas.label(Label(12, 16, panel.title, _TITLE_SIZE, "ink", align="left", bold=True))
+    draw_items(canvas, (replace(label, align="left") for label in captions))
+    for entry, (left, row) in zip(picture.legend, _legend_spots(panel), strict=True):
+        y = top + size[1] + (row + 0.5) * legend.ROW_HEIGHT
+        canvas.shapes(canvas.markers(legend_parts(entry), np.array([(left + 9, y)]))[0])
+        label = Label(left + legend.SYMBOL_WIDTH, y, entry.text, legend.TEXT_SIZE, "muted")
+        canvas.label(replace(label, align="left"))
+
+    corner = panel.corner[0], panel.corner[1] + top
+    canvas.move_to(*corner)
+    canvas.clip(0, 0, *size)
+    if isinstance(picture, Map):
+        draw_map(canvas, picture, size)
+    elif isinstance(picture, Scene):
+        box = Box.of(picture, panel.lifted, panel.box_height(picture))
+        geometry = scene_geometry(picture, canvas.theme)
+        draw_scene(canvas, geometry, box, box.projector(panel.camera, size))
+    else:
+        draw_items(canvas, items_of(picture, size))
+    if picture.hint:
+        canvas.move_to(*corner)
+        canvas.label(Label(size[0] / 2, size[1] / 2, picture.hint, 13, "muted"))
+
+
+def picture_size(panel: Panel) -> tuple[float, float]:
+    spots = _legend_spots(panel)
+    below = 6 + (spots[-1][1] + 1 if spots else 0) * legend.ROW_HEIGHT
+    return panel.size[0], max(1, panel.size[1] - _caption(panel)[1] - below)
+
+
+def _caption(panel: Panel) -> tuple[list[Label], float]:
+    """Its rows, and where the picture starts. It says what the picture leaves out, so it stays."""
+    left = 24 + 1.16 * measure(panel.title, _TITLE_SIZE)
+    fits = left + measure(panel.caption, CAPTION_SIZE) < panel.size[0] - 8
+    if fits and panel.caption_rows is None:
+        return [Label(left, 16.5, panel.caption, CAPTION_SIZE, "muted")], _TITLE_ROW
+    rows = enumerate(panel.wrapped_caption)
+    labels = [Label(12, 33 + n * CAPTION_ROW, row, CAPTION_SIZE, "muted") for n, row in rows]
+    return labels, _TITLE_ROW + (panel.caption_rows or len(labels)) * CAPTION_ROW
+
+
+def _legend_spots(panel: Panel) -> list[tuple[float, int]]:
+    entries = panel.picture.legend
+    return legend.flow(entries, panel.size[0], lambda text: measure(text, legend.TEXT_SIZE))

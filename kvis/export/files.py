@@ -1,5 +1,6 @@
-"""Exporting the data, a LIBSVM model, a Python script, and predictions as CSV."""
+"""The kinds of file that can be exported, and writing the data, models, scripts and predictions."""
 
+import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
@@ -14,17 +15,23 @@ from kvis.data import libsvm
 from kvis.data.images.reading import printable
 from kvis.data.imported import shortest
 from kvis.data.sources import Source
-from kvis.data.tables import Table
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.delimited import Cell, Verbatim, csv_bytes, data_rows
+from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
-from kvis.export.formats import DATA, suffix_among
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import model_text, range_text
-from kvis.project.predicting import ImagePredictions, Predictions
+from kvis.project.predicting import Predictions
 
+FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+ANIMATIONS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
+DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
+MODELS = {".model": "LIBSVM model"}
+NETWORKS = {".onnx": "ONNX network"}
+SCRIPTS = {".py": "Python script"}
+MOST_ANIMATION_PIXELS = 1920 * 1200
 MOST_SCRIPT_CELLS = 5_000_000
 _SCALINGS = {
     "none": "",
@@ -68,6 +75,17 @@ if __name__ == "__main__":
     main()
 '''
 _HELD_OUT = '    print(f"Held-out accuracy: {right[held_out].mean():.4%}")\n'
+
+
+def animation_formats() -> dict[str, str]:
+    """The animation formats that this computer can write: MP4 needs ffmpeg."""
+    return {s: title for s, title in ANIMATIONS.items() if s != ".mp4" or shutil.which("ffmpeg")}
+
+
+def suffix_among(formats: dict[str, str], path: Path) -> str:
+    if path.suffix.lower() not in formats:
+        raise KvisError(f"Cannot export {path.name}: end its name in {', '.join(formats)}.")
+    return path.suffix.lower()
 
 
 def script_text(experiment: Experiment, steps: int) -> str:
@@ -147,7 +165,7 @@ def trained_of(experiment: Experiment) -> Trained:
     return experiment.trained
 
 
-def image_predictions_csv(predictions: ImagePredictions) -> bytes:
+def image_predictions_csv(predictions: Predictions) -> bytes:
     """Each file, or each packed image's number, with a label and a score."""
     files = [printable(str(path)) for path in predictions.paths]
     names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)

@@ -11,20 +11,15 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, quoted
 from kvis.core.files import save
 from kvis.core.palette import LIGHT
 from kvis.core.steps import Steps, within
-from kvis.data.wording import quoted
 from kvis.engine.experiment import Experiment
-from kvis.export.canvas import Canvas
-from kvis.export.card import draw_panel
-from kvis.export.figure import drawing, make_panel
-from kvis.export.flat import draw_items
-from kvis.export.fonts import families, lacking, printable
-from kvis.export.formula import MATPLOTLIB, authored_outlines
+from kvis.export.canvas import Canvas, draw_items
+from kvis.export.figure import Panel, draw_panel, drawing, make_panel
+from kvis.export.fonts import MATPLOTLIB, authored_outlines, families, lacking, printable
 from kvis.export.page import ALL, Page, Size
-from kvis.export.panel import Panel
 from kvis.lessons import course
 from kvis.lessons.lesson import Lesson, Step, opened
 from kvis.lessons.prose import Row, Style, flow
@@ -110,9 +105,8 @@ def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Ste
         layout = replace(layout, lifted=1.0) if "lifted" in asked else layout
         blocks += [_Block(8), (yield from _figure(replace(step.project, layout=layout), trained))]
         if step.start == "wait" and not step.project.experiment.trained:
-            blocks += _text(
-                "The figure shows the model after training.", _FONT_SIZE * 0.8, "italic"
-            )
+            note = "The figure shows the model after training."
+            blocks += _text(note, _FONT_SIZE * 0.8, "italic")
     if step.task:
         blocks += [_Block(10), *_text(f"**Try it.** {step.task.text}", is_marked=True)]
     if sum(block.height for block in blocks) > _TEXT_HEIGHT - 100:
@@ -135,7 +129,7 @@ def _text(
 
 def _draw_row(row: Row, left: float, canvas: Canvas) -> None:
     if left:
-        canvas.lines([Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3)])
+        canvas.line(Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3))
     for piece in row.pieces:
         x, text = left + piece.x, printable(piece.text)
         if piece.style == "maths":

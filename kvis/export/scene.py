@@ -12,9 +12,7 @@ import numpy as np
 from matplotlib.path import Path
 
 from kvis.core.arrays import Array
-from kvis.core.palette import rgb
-from kvis.export.canvas import Canvas, Shape, polygon, polygons
-from kvis.export.flat import draw_items
+from kvis.export.canvas import Canvas, Shape, draw_items, polygon, polygons
 from kvis.plots.box import Box
 from kvis.plots.camera import Projector
 from kvis.plots.frame import FLOOR, frame
@@ -122,7 +120,7 @@ def _draw_floor(
     lines = [(np.array(line), GRID_OPACITY) for line in ends]
     for line, opacity in [*lines, (FLOOR[[0, 1, 2, 3, 0]], EDGE_OPACITY)]:
         path = Path(projector.project(line * box.half)[:, :2])
-        canvas.shapes([Shape(path, edge=(*rgb(canvas.theme.muted), opacity), width=1)])
+        canvas.shapes([Shape(path, edge=canvas.rgba("muted", opacity), width=1)])
 
 
 def _facets(nodes: Array, colours: Array, projector: Projector, height: Height) -> Iterator[Piece]:
@@ -166,9 +164,8 @@ def _strokes(
     owners = np.repeat(np.arange(len(counts)), counts)
     nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     shares = (nth[:, None] + (0, 1)) / counts[owners, None]
-    cut, halved = _cut(
-        starts[owners, None] + shares[..., None] * (ends - starts)[owners, None], height
-    )
+    pieces = starts[owners, None] + shares[..., None] * (ends - starts)[owners, None]
+    cut, halved = _cut(pieces, height)
     owners = np.append(owners, owners[halved])
 
     colours, widths = strokes.colours[owners], strokes.widths[owners].tolist()
@@ -176,9 +173,8 @@ def _strokes(
     middles = cut.mean(axis=1) + STROKE_LEAD * projector.axes[2]
     # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
     courses = np.tile(projector.project(cut)[..., :2], (1, 2, 1))
-    for middle, course, colour, width in zip(
-        middles, courses, colours.tolist(), widths, strict=True
-    ):
+    rows = zip(middles, courses, colours.tolist(), widths, strict=True)
+    for middle, course, colour, width in rows:
         path = Path(course if colour[3] == 1 else course[:2])
         yield middle, Shape(path, edge=colour, width=width)
 

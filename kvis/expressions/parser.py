@@ -6,8 +6,16 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from kvis.expressions.evaluate import simplified
-from kvis.expressions.tree import ALIASES, ARGUMENTS, CONSTANTS, FormulaError, Node, mistake, quoted
+from kvis.expressions.tree import (
+    ALIASES,
+    ARGUMENTS,
+    CONSTANTS,
+    FormulaError,
+    Node,
+    mistake,
+    quoted,
+    simplified,
+)
 
 MOST_CHARACTERS = 500
 SUBSCRIPTS, SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"

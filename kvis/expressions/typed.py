@@ -9,9 +9,8 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Kind
-from kvis.expressions.evaluate import evaluate, simplified
 from kvis.expressions.parser import read
-from kvis.expressions.tree import FormulaError, Node, mistake, quoted
+from kvis.expressions.tree import FormulaError, Node, evaluate, mistake, quoted, simplified
 
 
 @dataclass(frozen=True)

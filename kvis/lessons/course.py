@@ -21,8 +21,7 @@ from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS, Recipe
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
-from kvis.lessons.files import task_of
-from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.lesson import Lesson, Step, task_of
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.extent import Extent

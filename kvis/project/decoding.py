@@ -11,7 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.settings import Number, Settings, Variant, parse
 from kvis.data.dataset import Dataset
-from kvis.data.gamedata import GameData
+from kvis.data.games import GameData
 from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
@@ -174,9 +174,8 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     known = np.intersect1d(model.labels, range(len(data.classes)))
     require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
     # A model of images is not retrained by edits, so its support vectors may have been removed.
-    require(
-        experiment.waits_for_train or np.isin(model.support_keys, data.ids).all(), "support vectors"
-    )
+    has_vectors = experiment.waits_for_train or np.isin(model.support_keys, data.ids).all()
+    require(has_vectors, "support vectors")
     kind, size = (np.float32, 1) if experiment.waits_for_train else (float, width)
     scaler = Scaler(*(stored.take(f"scaler/{name}", kind, size) for name in ("centre", "spread")))
     require((scaler.spread > 0).all() and entry["ending"] in get_args(Ending), "its model")
@@ -189,9 +188,8 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     readings = tuple(map(Reading.of_numbers, curves.tolist()))
     step = _whole(entry["step"], 0, 2**53)
     seen = stored.take("seen", int, None) if "seen" in arrays else None
-    return Trained(
-        Fitted(model, scaler), entry["ending"], step, readings, alignment, settings, seen
-    )
+    fitted = Fitted(model, scaler)
+    return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen)
 
 
 def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
@@ -243,13 +241,9 @@ def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     sorting = entry.get("sorting", Viewpoint.sorting)
     require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
     lowest = {"image": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
-    given = {
-        k: _whole(entry[k], low, 2**52) for k, low in lowest.items() if entry.get(k) is not None
-    }
-    return given | {
-        "sorting": sorting,
-        "cell": cell if cell and max(cell) < len(data.classes) else None,
-    }
+    given = {k: _whole(entry[k], lowest[k], 2**52) for k in lowest if entry.get(k) is not None}
+    is_valid = cell and max(cell) < len(data.classes)
+    return given | {"sorting": sorting, "cell": cell if is_valid else None}
 
 
 def _game_choices(entry: Json) -> dict[str, Any]:

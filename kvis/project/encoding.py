@@ -1,7 +1,7 @@
 """A project as JSON and named arrays. Saved files rely on every key here, so none may change."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -96,10 +96,7 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "maximised": layout.maximised,
         "closed": layout.closed,
         "size": layout.size,
-        "cameras": {
-            view: {"azimuth": c.azimuth, "elevation": c.elevation, "zoom": c.zoom, "pan": c.pan}
-            for view, c in layout.cameras.items()
-        },
+        "cameras": {view: asdict(camera) for view, camera in layout.cameras.items()},
         "lifted": layout.lifted,
         **{key: getattr(viewpoint, key) for key in _VIEWPOINT_KEYS},
         "plane": plane

@@ -38,9 +38,8 @@ class Layout:
             return self
         viewpoint = replace(self.viewpoint, pair=(0, 1) if kind == "points" else None)
         panes, splits = _FIRST.get(kind, (Layout.panes, Layout.splits))
-        return replace(
-            self, panes=panes, splits=splits, maximised=None, viewpoint=viewpoint, closed=()
-        )
+        opened = replace(self, maximised=None, closed=())
+        return replace(opened, panes=panes, splits=splits, viewpoint=viewpoint)
 
     def camera(self, view: str) -> Camera:
         view = view.removeprefix("pinned-")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
-from kvis.data import tables
 from kvis.data.images.reading import is_images, read_images
 from kvis.data.imported import Imported
 from kvis.data.libsvm import Ranges, SparseRows, schema_of
-from kvis.data.sources import Source, parse_source, read_source
-from kvis.data.text import lines_of, read_text
+from kvis.data.sources import Source, lines_of, parse_source, read_source, read_text
+from kvis.data.tables.workbook import WORKBOOK_SUFFIXES
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
 from kvis.project import Project, is_project, read_project
 from kvis.project.archive import LESSON_SUFFIX
@@ -29,7 +28,7 @@ def read_any(
         return (yield from read_images([path]))
     if is_project(path) and sheet is None:
         return read_project(path)
-    if sheet is not None or path.suffix.lower() in tables.WORKBOOK_SUFFIXES:
+    if sheet is not None or path.suffix.lower() in WORKBOOK_SUFFIXES:
         return (yield from read_source(path, sheet))
     text = read_text(path)
     if is_model(text):

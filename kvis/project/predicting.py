@@ -27,12 +27,8 @@ _IMAGES_AT_ONCE = 16
 class Predictions:
     labels: list[str]  # empty for an unusable row
     scores: list[float]  # f for two classes, else the winner's lead; NaN for an unusable row
-    warnings: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ImagePredictions(Predictions):
-    paths: Sequence[Path] = ()  # one for each label; none if the images were packed in one file
+    warnings: tuple[str, ...] = ()
+    paths: Sequence[Path] = ()  # one for each label, if they are of separate image files
     skipped: tuple[Skipped, ...] = ()
 
 
@@ -46,7 +42,7 @@ def complete(experiment: Experiment, encoded: Encoded) -> Array:
 
 def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Predictions]:
     yield None
-    if experiment.kind == "images":
+    if isinstance(experiment.data, ImageSet):
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data.schema)
     X, usable = complete(experiment, encoded), encoded.usable
@@ -58,9 +54,8 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
         winners[rows[finite]], scores[rows[finite]] = _decided(fitted, values[:, finite])
-    overflows = {
-        row: _why_no_value(fitted, X[[row]]) for row in usable[winners[usable] < 0].tolist()
-    }
+    failed = usable[winners[usable] < 0].tolist()
+    overflows = {row: _why_no_value(fitted, X[[row]]) for row in failed}
     encoded = replace(encoded, faults={**encoded.faults, **overflows})
     names = (*experiment.data.classes, "")
     warnings = filter(None, (skipped_summary(skipped_rows(encoded), source.name), *encoded.notes))
@@ -74,12 +69,12 @@ def predict_batch(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> 
         yield rows.start / len(batch)
         values = fitted.scores(fitted.model.read(batch.take(rows)))
         winners[rows], scores[rows] = _decided(fitted, values)
-    return Predictions([experiment.data.classes[w] for w in winners.tolist()], scores.tolist(), ())
+    return Predictions([experiment.data.classes[w] for w in winners.tolist()], scores.tolist())
 
 
 def predict_images(
     experiment: Experiment, fitted: Fitted, paths: Sequence[Path]
-) -> Steps[ImagePredictions]:
+) -> Steps[Predictions]:
     """Every image in these files and folders, a few at a time. A damaged one gets no label."""
     yield None
     data, scan = experiment.data, FolderScan(paths)
@@ -87,8 +82,7 @@ def predict_images(
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
         batch, _ = yield from within(read_batch(paths, data.framing), 0, 0.1)
-        found = yield from within(predict_batch(experiment, fitted, batch), 0.1, 1)
-        return ImagePredictions(found.labels, found.scores, ())
+        return (yield from within(predict_batch(experiment, fitted, batch), 0.1, 1))
     files, answers = (yield from scan.all_files()), dict[Path, tuple[str, float]]()
     for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
         originals, share = {}, block.start / len(files)
@@ -107,7 +101,7 @@ def predict_images(
     files = [file for file in files if file in answers or has_image_suffix(file)]
     labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
     warnings = tuple(filter(None, [skipped_summary(scan.skipped, scan.name)]))
-    return ImagePredictions(list(labels), list(scores), warnings, files, tuple(scan.skipped))
+    return Predictions(list(labels), list(scores), warnings, files, tuple(scan.skipped))
 
 
 def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:

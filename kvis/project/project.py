@@ -33,13 +33,11 @@ class Project:
         schema = libsvm.schema_of(file.vectors, *data, width=width)
         model, classes = file.model(schema)
         y = np.repeat(model.labels, model.counts)
-        name = file.vectors.name
-        points = Dataset.of(
-            model.vectors, y, classes, schema.features, source=name, equal_axes=False
-        )
+        X, name = model.vectors, file.vectors.name
+        points = Dataset.of(X, y, classes, schema.features, source=name, equal_axes=False)
         # The file does not hold C. As α ≤ C, take the largest α, which usually equals it.
         settings = SvmSettings(model.kernel, C=np.abs(model.coefficients).max().clip(1e-12, 1e12))
-        trained = Trained(Fitted(model, Scaler.fit("none", model.vectors)))
+        trained = Trained(Fitted(model, Scaler.fit("none", X)))
         return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
 
     def with_model(self) -> Steps[Self]:

@@ -9,27 +9,15 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, setting
+from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps, within
 from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
 from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import (
-    SAMPLE,
-    Finding,
-    Split,
-    Study,
-    StudyInput,
-    check_size,
-    counted,
-    digest,
-    findings,
-    settings_text,
-    solving,
-    stratified,
-)
+from kvis.studies.base import Finding, Split, Study, StudyInput, counted, solving
+from kvis.studies.tuning import Tuning
 
 MEASURES = "kernel error", "accuracy", "seconds", "bytes"
 PROBES = 200  # the number of test points on whose pairs the kernel error is measured
@@ -52,7 +40,7 @@ class Approximation(Study):
         "Most features",
         "The number of features doubles from 2 up to this.",
     )
-    sample: int = setting(2000, *SAMPLE)
+    sample: int = setting_like(Tuning, "sample", 2000)
 
     @property
     def _features(self) -> Array:
@@ -60,24 +48,22 @@ class Approximation(Study):
 
     def split(self, study_input: StudyInput) -> tuple[Array, Array]:
         """The rows to train on and to test on: the held-out ones, or else every fourth."""
-        training = stratified(study_input, ~study_input.held_out, self.sample)
+        training = study_input.sample(~study_input.held_out, self.sample)
         if study_input.held_out.any():
-            return training, stratified(study_input, study_input.held_out, self.sample)
+            return training, study_input.sample(study_input.held_out, self.sample)
         return np.delete(training, np.s_[::4]), training[::4]
 
     def fingerprint(self, study_input: StudyInput) -> str:
         data, model = study_input.data, _gamma_and_c(study_input.model)
         points = (array[rows] for rows in self.split(study_input) for array in (data.X, data.y))
         sizes = len(data), int(study_input.held_out.sum())
-        return digest(
-            settings_text(self), *model, study_input.scale, study_input.seed, *points, *sizes
-        )
+        return self._digest(*model, study_input.scale, study_input.seed, *points, *sizes)
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
         (gamma, C), (training, test) = _gamma_and_c(study_input.model), self.split(study_input)
         if len(np.unique(study_input.data.y[training])) < 2 or len(test) < 2:
             raise KvisError("The comparison needs two classes to train on, and points to test on.")
-        check_size(max(training, test, key=len), study_input.data)
+        study_input.check_size(max(training, test, key=len))
         split = Split.of(study_input, training, test)
         model = FeaturesSettings(gamma=gamma, C=C).resolved(split.problem)
         arrays = {
@@ -91,7 +77,7 @@ class Approximation(Study):
             f"Gaussian kernel, γ = {model.gamma:.3g}, C = {C:.3g}; "
             f"trained on {len(training):,} points and tested on {tested} points."
         )
-        yield from findings(self, study_input, arrays, note, _fill(arrays, split, model))
+        yield from self._findings(study_input, arrays, note, _fill(arrays, split, model))
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         features = stored.take("features", int, None)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from hashlib import sha256
 from time import perf_counter
@@ -11,7 +12,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, blocks
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, Settings
+from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
@@ -20,11 +21,6 @@ from kvis.models.fitted import Fitted
 
 _PACE = 0.05  # seconds between two findings
 MOST_CELLS = 4_000_000  # points times features
-SAMPLE = (
-    Number(50, 5000, slider=(100, 5000), log=True, whole=True),
-    "Most points",
-    "Larger data is judged by a sample of about this size, which keeps the classes' shares.",
-)
 _SLICE = 0.02  # seconds of training between two chances to cancel
 
 
@@ -37,6 +33,20 @@ class StudyInput:
     scale: str
     seed: int
     model: ModelSettings
+
+    def sample(self, among: Array, most: int) -> Array:
+        """A random sample of about `most` marked rows, by class, with 2 or more of each."""
+        random, y = np.random.default_rng(self.seed), self.data.y
+        groups = (random.permutation(np.flatnonzero(among & (y == c))) for c in np.unique(y[among]))
+        kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]
+        return np.concatenate([np.zeros(0, dtype=int), *kept])
+
+    def check_size(self, rows: Array) -> None:
+        if len(rows) * (features := self.data.X.shape[1]) > MOST_CELLS:
+            raise KvisError(
+                f"A study takes at most {MOST_CELLS:,} values, and {len(rows):,} points of "
+                f"{features:,} features are more. Use a smaller sample, or fewer columns."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,39 +72,38 @@ class Study(Settings, ABC):
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         """A saved finding's arrays. Raises if their shapes or values are wrong."""
 
+    def _findings(
+        self, study_input: StudyInput, arrays: dict[str, Array], note: str, work: Steps[None]
+    ) -> Iterator[Finding]:
+        """Run `work`, which fills in `arrays`, and yield a copy of them now and then."""
+        fingerprint = self.fingerprint(study_input)
 
-def findings(
-    study: Study, study_input: StudyInput, arrays: dict[str, Array], note: str, work: Steps[None]
-) -> Iterator[Finding]:
-    """Run `work`, which fills in `arrays`, and yield a copy of them as a finding now and then."""
-    fingerprint = study.fingerprint(study_input)
+        def found(share: float) -> Finding:
+            return Finding(self, fingerprint, deepcopy(arrays), share, note)
 
-    def found(share: float) -> Finding:
-        return Finding(study, fingerprint, {k: a.copy() for k, a in arrays.items()}, share, note)
+        yield found(0.0)
+        due = perf_counter() + _PACE
+        for share in work:
+            if perf_counter() > due and share is not None and share < 1:
+                yield found(share)
+                due = perf_counter() + _PACE
+        yield found(1.0)
 
-    yield found(0.0)
-    due = perf_counter() + _PACE
-    for share in work:
-        if perf_counter() > due and share is not None and share < 1:
-            yield found(share)
-            due = perf_counter() + _PACE
-    yield found(1.0)
+    def _digest(self, *parts: Array | str | float) -> str:
+        """A hash of its own settings and of the parts."""
+        summed = sha256()
+        for part in (settings_text(self), *parts):
+            if isinstance(part, np.ndarray):
+                summed.update(repr(part.shape).encode() + part.astype("<f8").tobytes())
+            else:
+                summed.update(ascii(part).encode())
+        return summed.hexdigest()[:32]
 
 
 def settings_text(settings: Settings, without: Collection[str] = ()) -> str:
     """The settings as text, for a fingerprint."""
     entries = (entry for entry in settings.entries() if entry[0] not in without)
     return repr([settings.name, *((key, d.kind.show(value)) for key, d, value in entries)])
-
-
-def digest(*parts: Array | str | float) -> str:
-    summed = sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            summed.update(repr(part.shape).encode() + part.astype("<f8").tobytes())
-        else:
-            summed.update(ascii(part).encode())
-    return summed.hexdigest()[:32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,22 +137,6 @@ def solving(run: Run) -> Steps[None]:
         yield None
 
 
-def stratified(study_input: StudyInput, among: Array, most: int) -> Array:
-    """A shuffled sample of about `most` marked rows, sorted by class, with 2 or more of each."""
-    random, y = np.random.default_rng(study_input.seed), study_input.data.y
-    groups = (random.permutation(np.flatnonzero(among & (y == c))) for c in np.unique(y[among]))
-    kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]
-    return np.concatenate([np.zeros(0, dtype=int), *kept])
-
-
 def counted(rows: Array, among: Array) -> str:
     count = int(among.sum())
     return f"{count:,}" if len(rows) == count else f"a sample of {len(rows):,} of {count:,}"
-
-
-def check_size(rows: Array, data: Dataset) -> None:
-    if len(rows) * data.X.shape[1] > MOST_CELLS:
-        raise KvisError(
-            f"A study takes at most {MOST_CELLS:,} values, and {len(rows):,} points of "
-            f"{data.X.shape[1]:,} features are more. Use a smaller sample, or fewer columns."
-        )

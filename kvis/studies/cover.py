@@ -10,7 +10,7 @@ from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Number, setting
 from kvis.core.steps import Steps
-from kvis.studies.base import Finding, Study, StudyInput, digest, findings, settings_text
+from kvis.studies.base import Finding, Study, StudyInput
 
 _CELLS_PER_CALL = 4000  # coordinates per linear program, which then takes some tens of milliseconds
 
@@ -79,13 +79,13 @@ class Cover(Study):
         return np.arange(1, 4 * self.freedom + 3)
 
     def fingerprint(self, study_input: StudyInput) -> str:
-        return digest(settings_text(self), study_input.seed)
+        return self._digest(study_input.seed)
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
         points = self._points
         arrays = {"points": points, "trials": 0 * points, "separable": 0 * points}
         note = "Gaussian points with random labels, each set decided by a linear program."
-        yield from findings(self, study_input, arrays, note, self._count(arrays, study_input.seed))
+        yield from self._findings(study_input, arrays, note, self._count(arrays, study_input.seed))
 
     def _count(self, arrays: dict[str, Array], seed: int) -> Steps[None]:
         random, points = np.random.default_rng(seed), arrays["points"]

@@ -13,20 +13,7 @@ from kvis.data.scaling import Scaler
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Run
 from kvis.models.svm.settings import SvmSettings
-from kvis.studies.base import (
-    SAMPLE,
-    Finding,
-    Split,
-    Study,
-    StudyInput,
-    check_size,
-    counted,
-    digest,
-    findings,
-    settings_text,
-    solving,
-    stratified,
-)
+from kvis.studies.base import Finding, Split, Study, StudyInput, counted, settings_text, solving
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
 _STRIDES = 4, 2, 1
@@ -49,18 +36,23 @@ class Tuning(Study):
         "Folds",
         "The training points are cut into this many parts, and each is left out once as a test.",
     )
-    sample: int = setting(1000, *SAMPLE)
+    sample: int = setting(
+        1000,
+        Number(50, 5000, slider=(100, 5000), log=True, whole=True),
+        "Most points",
+        "Larger data is judged by a sample of about this size, which keeps the classes' shares.",
+    )
 
     def split(self, study_input: StudyInput) -> tuple[Array, Array]:
         """The rows of the data that take part, and the fold of each."""
-        rows = stratified(study_input, ~study_input.held_out, self.sample)
+        rows = study_input.sample(~study_input.held_out, self.sample)
         return rows, np.arange(len(rows)) % self.folds
 
     def fingerprint(self, study_input: StudyInput) -> str:
         data, rows = study_input.data, self.split(study_input)[0]
         model = settings_text(study_input.model, without=("C", "gamma"))
-        settings = settings_text(self), model, study_input.scale
-        return digest(*settings, data.X[rows], data.y[rows], int((~study_input.held_out).sum()))
+        count = int((~study_input.held_out).sum())
+        return self._digest(model, study_input.scale, data.X[rows], data.y[rows], count)
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
         data, model = study_input.data, study_input.model
@@ -69,7 +61,7 @@ class Tuning(Study):
         rows, folds = self.split(study_input)
         if (np.bincount(data.y[rows]) >= 2).sum() < 2:
             raise KvisError("Cross-validation needs two classes with two training points each.")
-        check_size(rows, data)
+        study_input.check_size(rows)
 
         gammas = np.zeros(0)
         if "gamma" in model.kernel.declarations():
@@ -83,20 +75,17 @@ class Tuning(Study):
 
         points = counted(rows, ~study_input.held_out)
         cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
-        note = (
-            f"{folds.max() + 1} folds of {points} training points, at most {cap:,} iterations a fit"
-        )
+        note = f"{folds.max() + 1} folds of {points} training points, "
+        note += f"at most {cap:,} iterations a fit"
         work = _fill(arrays, study_input, rows, folds, replace(model, max_iter=cap))
-        yield from findings(self, study_input, arrays, note, work)
+        yield from self._findings(study_input, arrays, note, work)
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         axes = {name: stored.take(name, float, None) for name in ("C", "gamma")}
         for name, values in axes.items():
             require((np.diff(values, prepend=0) > 0).all() and (values <= 1e12).all(), name)
         shape = len(axes["C"]), max(1, len(axes["gamma"]))
-        maps = {
-            name: stored.take(name, float, *shape, gaps=True) for name in ("accuracy", "capped")
-        }
+        maps = {key: stored.take(key, float, *shape, gaps=True) for key in ("accuracy", "capped")}
         for name, values in maps.items():
             require(values.size and not ((values < 0) | (values > 1)).any(), name)
         return axes | maps

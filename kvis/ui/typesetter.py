@@ -38,6 +38,6 @@ class Typesetter(QObject):
 
 
 def outlines_of(formula: str) -> list[Array]:
-    from kvis.export.formula import authored_outlines
+    from kvis.export.fonts import authored_outlines
 
     return authored_outlines(formula)

@@ -11,7 +11,7 @@ from kvis.data.images.originals import has_image_suffix
 from kvis.data.images.reading import is_images
 from kvis.engine.experiment import Experiment
 from kvis.engine.worker import Worker
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.project import PROJECT
 from kvis.ui.editing import Editor
 from kvis.ui.engine_client import MakeWorker

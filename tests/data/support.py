@@ -1,8 +1,10 @@
 """Reading as the command line and the window do, in one call."""
 
 from kvis.core.steps import finish
-from kvis.data import libsvm, tables
+from kvis.data import libsvm
 from kvis.data.sources import parse_source, read_source
+from kvis.data.tables.selection import Selection, select, to_dataset
+from kvis.data.tables.table import Table
 
 
 def read(path, sheet=None):
@@ -14,10 +16,10 @@ def parsed(*lines, name="data.csv"):
 
 
 def imported(source, label=None, features=None, **steps):
-    if not isinstance(source, tables.Table):
+    if not isinstance(source, Table):
         return libsvm.to_dataset(source)
-    chosen = tables.select(source, label, features)
-    return tables.to_dataset(source, tables.Selection(chosen.label, chosen.features, **steps))
+    chosen = select(source, label, features)
+    return to_dataset(source, Selection(chosen.label, chosen.features, **steps))
 
 
 def points(data):

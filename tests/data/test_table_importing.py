@@ -3,7 +3,7 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.data.imported import Skipped
 from kvis.data.sources import to_test_dataset
-from kvis.data.tables import Selection, id_remark, select, to_dataset
+from kvis.data.tables.selection import Selection, id_remark, select, to_dataset
 from tests.data.support import imported, parsed, points, read
 
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from kvis.core.palette import DARK, LIGHT, TONES, class_colour, rgb, tone_table
-from kvis.export.canvas import Canvas
-from kvis.export.flat import draw_map
+from kvis.export.canvas import Canvas, draw_map
+from kvis.export.figure import Panel
 from kvis.export.page import Size
-from kvis.export.panel import Panel
 from kvis.export.scene import draw_scene, lit
 from kvis.plots import plots_for
 from kvis.plots.box import Box
@@ -55,7 +54,7 @@ def plain_points(places):
 def test_tick_labels_and_axis_names_are_painted(pictures, view, tmp_path, monkeypatch):
     panel = Panel("", replace(pictures[view], caption="", legend=()))
     with_text = pixels_of(save_shot(panel, tmp_path / "a.png"))
-    monkeypatch.setattr(Canvas, "labels", lambda *arguments, **options: None)
+    monkeypatch.setattr(Canvas, "label", lambda *arguments, **options: None)
     assert (~where(with_text, pixels_of(save_shot(panel, tmp_path / "b.png")))).sum() > 500
 
 

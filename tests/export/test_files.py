@@ -12,10 +12,9 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, rgb
 from kvis.core.steps import finish
 from kvis.export import fonts
-from kvis.export.figure import make_panel, save_figure
-from kvis.export.formula import outlines
+from kvis.export.figure import Panel, make_panel, save_figure
+from kvis.export.fonts import outlines
 from kvis.export.page import SIZES, Page, Size
-from kvis.export.panel import Panel
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
@@ -231,9 +230,7 @@ def test_the_old_file_stays_until_the_last_step(context, tmp_path):
 
 
 def test_what_the_window_imports_at_once_needs_no_matplotlib():
-    modules = ", ".join(
-        f"kvis.export.{name}" for name in ("page", "panel", "storyboard", "formats")
-    )
+    modules = ", ".join(f"kvis.export.{name}" for name in ("page", "storyboard", "files"))
     loaded = run(sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)")
     assert "matplotlib" not in loaded.split()
 

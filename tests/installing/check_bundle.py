@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.project import PROJECT
 from tests.ui.display import use_own_display
 

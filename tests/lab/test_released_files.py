@@ -8,7 +8,7 @@ import pytest
 import kvis
 from kvis.cli import main
 from kvis.core.steps import finish
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
 from kvis.project import read_project, write_project

@@ -10,8 +10,7 @@ from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment
 from kvis.kernels import Linear
-from kvis.lessons.files import LESSON
-from kvis.lessons.lesson import Lesson, Step
+from kvis.lessons.lesson import LESSON, Lesson, Step
 from kvis.lessons.tasks import Condition, Task
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project

@@ -13,8 +13,7 @@ from kvis.cli import main
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.export.handout import save_handout
-from kvis.lessons.files import LESSON
-from kvis.lessons.lesson import Lesson, Step, opened, read_picture
+from kvis.lessons.lesson import LESSON, Lesson, Step, opened, read_picture
 from kvis.lessons.tasks import Condition, Task
 from kvis.models.pretrained.model import PretrainedSettings
 from kvis.project import Project
@@ -107,7 +106,7 @@ def test_a_damaged_picture_is_named_in_plain_words(tmp_path):
 
 def test_a_newer_format_and_a_repeated_array_are_refused(tmp_path, monkeypatch):
     path = saved(small_lesson(), tmp_path)
-    monkeypatch.setattr("kvis.lessons.files.MOST_UNPACKED_MEGABYTES", 0.05)
+    monkeypatch.setattr("kvis.lessons.lesson.MOST_UNPACKED_MEGABYTES", 0.05)
     assert LESSON.read(path)
 
     def repeat(manifest):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kvis.export.formula import authored_outlines, outlines
+from kvis.export.fonts import authored_outlines, outlines
 from kvis.lessons.prose import flow, formulas
 
 

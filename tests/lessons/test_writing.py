@@ -4,7 +4,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
 from kvis.ui.lessons.tasks import TaskDialog
 from tests.lessons.support import picture, rest

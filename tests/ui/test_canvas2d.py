@@ -13,8 +13,7 @@ from scipy import ndimage
 from kvis.core.palette import LIGHT, class_colour, rgb
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
-from kvis.export.canvas import Canvas
-from kvis.export.flat import draw_items, draw_map
+from kvis.export.canvas import Canvas, draw_items, draw_map
 from kvis.export.page import Size
 from kvis.plots.flat import items_of
 from kvis.plots.marks import Map

@@ -14,9 +14,8 @@ from vispy.gloo.glir import GlirParser
 
 from kvis.core.palette import DARK, LIGHT, class_colour, rgb
 from kvis.export.canvas import Canvas
-from kvis.export.card import draw_panel, picture_size
+from kvis.export.figure import Panel, draw_panel, picture_size
 from kvis.export.page import Size
-from kvis.export.panel import Panel
 from kvis.export.scene import visibility
 from kvis.plots.box import Box, filling_height
 from kvis.plots.camera import Camera

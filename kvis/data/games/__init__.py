@@ -3,10 +3,53 @@
 Each game needs a module of its own: an exported script quotes that module, and game.py.
 """
 
+from dataclasses import dataclass
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
+from kvis.core.steps import Steps
+from kvis.data.dataset import Dataset
 from kvis.data.games.breakout import Breakout
 from kvis.data.games.catch import Catch
 from kvis.data.games.game import Game
 
-__all__ = ["GAMES", "Breakout", "Catch", "Game"]
+__all__ = ["GAMES", "Breakout", "Catch", "Game", "GameData"]
 
 GAMES: dict[str, type[Game]] = {game.name: game for game in (Catch, Breakout)}
+
+
+@dataclass(frozen=True, eq=False)
+class GameData(Dataset):
+    """A game as a data set with no rows. Its features are pixels, and its classes actions."""
+
+    kind = "games"
+    contents = "a game"
+    has_rows = has_coordinates = False
+    default_model = "dqn"
+    exports = ("script",)
+    export_advice = "The network can be exported as .onnx, and its training as .py."
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        if name not in GAMES:
+            raise KvisError(f"There is no game {name!r}; there are {', '.join(GAMES)}.")
+        game, none = GAMES[name], np.empty(0)
+        pixels = [f"pixel {n}" for n in range(1, prod(game.shape()) + 1)]
+        return cls.of(none, none, game.actions, pixels, source=name, equal_axes=False)
+
+    @property
+    def game(self) -> type[Game]:
+        return GAMES[self.source]
+
+    def obstacle(self, held_out: Array) -> str:
+        return ""
+
+    def as_input_for(self, training: Dataset) -> Steps[Self]:
+        raise KvisError(f"{self.source} is a game, which has no rows to label.")
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        return {"game": self.game.name}, {}

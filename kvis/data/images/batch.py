@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
@@ -44,9 +44,7 @@ class ImageBatch:
         content = stored.take("originals", np.uint8, None)
         sizes = stored.take("original_sizes", int, len(names)).tolist()
         require(min(sizes, default=0) >= 0 and sum(sizes) == len(content), "the originals")
-        originals = [
-            content[start:end].tobytes() for start, end in pairwise(np.cumsum([0, *sizes]))
-        ]
+        originals = [content[a:b].tobytes() for a, b in pairwise(np.cumsum([0, *sizes]))]
         return cls(shape, pixels, np.array(names, object), np.array(originals, object))
 
     def saved(self, prefix: str) -> dict[str, Array]:
@@ -61,17 +59,15 @@ class ImageBatch:
         return len(self.pixels)
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(
-            self, pixels=self.pixels[rows], names=self.names[rows], originals=self.originals[rows]
-        )
+        return type(self)(self.shape, *(column[rows] for column in self._columns))
 
     def joined(self, other: "ImageBatch") -> Self:
-        return replace(
-            self,
-            pixels=np.concatenate([self.pixels, other.pixels]),
-            names=np.concatenate([self.names, other.names]),
-            originals=np.concatenate([self.originals, other.originals]),
-        )
+        pairs = zip(self._columns, other._columns, strict=True)
+        return type(self)(self.shape, *map(np.concatenate, pairs))
+
+    @property
+    def _columns(self) -> tuple[Array, ...]:
+        return self.pixels, self.names, self.originals
 
     def original(self, row: int) -> Image.Image:
         """The image before it was cropped and resized, if that was kept; otherwise its pixels."""
@@ -116,12 +112,10 @@ class Framing(Settings):
     def shape(self) -> Shape:
         return 1 if self.colour == "grey" else 3, self.size, self.size
 
-    def batch(
-        self, images: Sequence[Image.Image], names: Sequence[str] | None = None
-    ) -> ImageBatch:
+    def batch(self, images: Sequence[Image.Image], names: Sequence[str] = ()) -> ImageBatch:
         """Pillow images, prepared exactly as images from files are."""
         originals = [original_of(image) for image in images]
-        return finish(self.of_originals(originals, [""] * len(images) if names is None else names))
+        return finish(self.of_originals(originals, names or [""] * len(images)))
 
     def of_originals(self, originals: Sequence[bytes], names: Sequence[str]) -> Steps[ImageBatch]:
         check_pixels(len(originals), math.prod(self.shape))

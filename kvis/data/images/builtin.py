@@ -96,17 +96,14 @@ def _digits(name: str, seed: int) -> Steps[ImageSet]:
     yield None
     digits = load_digits()
     pixels = np.rint(digits.images[:, None] * (255 / 16)).astype(np.uint8)
-    return _grey(pixels, digits.target, tuple("0123456789"), name, seed)
+    batch, framing = ImageBatch.of(pixels), Framing(8, colour="grey")
+    return ImageSet.of_batch(batch, digits.target, "0123456789", framing, name, seed)
 
 
 def _shapes(name: str, seed: int) -> Steps[ImageSet]:
     pixels, y = yield from draw_shapes(seed)
-    return _grey(pixels, y, tuple(OUTLINES), name, seed)
-
-
-def _grey(pixels: Array, y: Array, classes: tuple[str, ...], name: str, seed: int) -> ImageSet:
-    framing = Framing(pixels.shape[-1], colour="grey")
-    return ImageSet.of_batch(ImageBatch.of(pixels), y, classes, framing, name, seed)
+    framing = Framing(SIDE, colour="grey")
+    return ImageSet.of_batch(ImageBatch.of(pixels), y, tuple(OUTLINES), framing, name, seed)
 
 
 def _downloaded(source: downloads.Published, name: str, seed: int) -> Steps[ImageSet]:

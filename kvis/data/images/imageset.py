@@ -92,9 +92,8 @@ class ImageSet(Dataset):
         return super().obstacle(held_out)
 
     def as_input_for(self, training: Dataset) -> Steps[Self]:
-        data = (
-            (yield from self.reframed(training.framing)) if isinstance(training, ImageSet) else self
-        )
+        framing = training.framing if isinstance(training, ImageSet) else self.framing
+        data = yield from self.reframed(framing)
         return (yield from super(ImageSet, data).as_input_for(training))
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:

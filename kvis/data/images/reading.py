@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import Framing, ImageBatch
@@ -20,7 +20,6 @@ from kvis.data.images.originals import Unreadable, has_image_suffix, read_origin
 from kvis.data.images.packed import is_packed, read_packed
 from kvis.data.imported import Imported, Skipped, numbered, skipped_summary
 from kvis.data.limits import MOST_IMAGES, MOST_ORIGINAL_MEGABYTES, check_limit
-from kvis.data.wording import listed, quoted
 
 _DECODING = 0.9  # the fraction of the progress bar that decoding the files takes
 _TRAINING = ("train", "training")

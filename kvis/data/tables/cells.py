@@ -46,9 +46,8 @@ def folded(text: str) -> str:
 
 def escaped(text: str) -> str:
     """Prefix an apostrophe if the text would be run as a formula, or read as a number or blank."""
-    return (
-        f"'{text}" if _needs_escaping(text.lstrip("'")) and not is_shortest_number(text) else text
-    )
+    is_unsafe = _needs_escaping(text.lstrip("'")) and not is_shortest_number(text)
+    return f"'{text}" if is_unsafe else text
 
 
 def guarded_row(cells: Sequence[str]) -> list[str]:

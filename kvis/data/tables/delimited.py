@@ -94,9 +94,8 @@ def cell_text(cell: Cell) -> str:
 
 def delimited_text(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(
-        map(cell_text, row) for row in rows
-    )
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(cell_text, row) for row in rows)
     return text.getvalue()
 
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import LARGEST_VALUE
 from kvis.data.imported import shortest
@@ -16,7 +16,6 @@ from kvis.data.limits import MOST_TABLE_CELLS, check_limit
 from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import LABEL_NAMES, UNITS, folded, is_blank, is_gap, unescaped
 from kvis.data.tables.table import Column, Table
-from kvis.data.wording import listed, quoted
 
 _FEW = 10  # with fewer rows or classes than this, their counts prove nothing
 _ID_SHARE = 0.8  # a column with more distinct values per row than this is an id

@@ -122,9 +122,7 @@ class _Sample:
     def _has_known_word(self, at: int) -> bool:
         """Whether the row holds a word, such as a class, that recurs in its column."""
         triples = zip(self.rows[at], self.numbers[at], self.columns, strict=False)
-        return any(
-            cell and not number and column.count(cell) > 1 for cell, number, column in triples
-        )
+        return any(cell and not number and col.count(cell) > 1 for cell, number, col in triples)
 
 
 def _uncommented(cells: list[str]) -> list[str]:

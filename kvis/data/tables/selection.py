@@ -9,27 +9,13 @@ from itertools import compress
 
 import numpy as np
 
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number
 from kvis.data.schema import Input, Schema
+from kvis.data.tables import encoding
 from kvis.data.tables.cells import LABEL_NAMES, is_blank
-from kvis.data.tables.encoding import (
-    check_is_label,
-    check_unambiguous,
-    encode,
-    fault,
-    has_numbered_classes,
-    holds_classes,
-    levels_of,
-    matching_columns,
-    merged_spellings,
-    quantity_note,
-    row_labels,
-    spelling_note,
-)
 from kvis.data.tables.table import Column, Table
-from kvis.data.wording import listed, quoted
 
 MOST_LEVELS = 100
 _ID_NAME = re.compile(
@@ -84,7 +70,7 @@ def first_guess(table: Table) -> Selection:
         for name, column in table.by_name.items()
         if name != label
         and not (id_remark(column) or _REMARKS_NAME.fullmatch(name))
-        and 1 < len(levels_of(column)) <= MOST_LEVELS
+        and 1 < len(encoding.levels_of(column)) <= MOST_LEVELS
     )
     return Selection(label, tuple(features))
 
@@ -95,9 +81,8 @@ def _default_label(table: Table) -> str:
         return name
     *_, before, last = table.by_name.values()
     is_aside = _REMARKS_NAME.fullmatch(last.name) or 2 * sum(map(is_blank, last.cells)) > len(table)
-    return (
-        before.name if is_aside and len(table.columns) > 2 and holds_classes(before) else last.name
-    )
+    takes_before = is_aside and len(table.columns) > 2 and encoding.holds_classes(before)
+    return before.name if takes_before else last.name
 
 
 def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None:
@@ -109,7 +94,10 @@ def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None
             raise KvisError(f"{place} is chosen more than once.")
         if name == label:
             raise KvisError(f"{place} is the label, so it cannot also be a feature.")
-        if not column.is_numeric and not 0 < len(levels := levels_of(column)) <= MOST_LEVELS:
+        if (
+            not column.is_numeric
+            and not 0 < len(levels := encoding.levels_of(column)) <= MOST_LEVELS
+        ):
             content = f"holds {len(levels):,} different texts" if levels else "is blank"
             limit = f" One-hot encoding takes at most {MOST_LEVELS}." if levels else ""
             raise KvisError(f"{place} {content}, so it cannot be a feature.{limit}")
@@ -147,23 +135,24 @@ def _all_differ(column: Column) -> bool:
 def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported:
     names = select(table, selection.label, selection.features)
     label, columns = table.column(names.label), [table.column(name) for name in names.features]
-    check_is_label(table, label)
+    encoding.check_is_label(table, label)
     schema = Schema(
-        tuple(Input(c.name, () if c.is_numeric else levels_of(c)) for c in columns),
+        tuple(Input(c.name, () if c.is_numeric else encoding.levels_of(c)) for c in columns),
         label.name,
         selection.fill_blanks,
         selection.merge_spellings,
         named=table.has_header,
         file_columns=table.columns,
     )
-    imported = _imported(table, schema, label, has_numbered_classes(label), (), seed)
+    imported = _imported(table, schema, label, encoding.has_numbered_classes(label), (), seed)
     ids = (
         f"Column {quoted(column.name)} {remark}; as a feature it may give the label away."
         for column in columns
         if (remark := id_remark(column))
     )
     data = _without_unused_levels(imported.dataset)
-    notes = [*imported.notes, spelling_note(data.classes), quantity_note(label, data.classes), *ids]
+    notes = [*imported.notes, encoding.spelling_note(data.classes)]
+    notes += [encoding.quantity_note(label, data.classes), *ids]
     left_out = set(table.columns) - {label.name, *names.features}
     notes += [almost_numeric_note(c) for name, c in table.by_name.items() if name in left_out]
     return Imported(data, imported.skipped, tuple(filter(None, notes)))
@@ -185,7 +174,7 @@ def _without_unused_levels(data: Dataset) -> Dataset:
 def to_test_dataset(table: Table, training: Dataset) -> Imported:
     schema = training.schema
     wanted = [*(column.name for column in schema.inputs), schema.label]
-    label = matching_columns(table, schema, wanted)[-1]
+    label = encoding.matching_columns(table, schema, wanted)[-1]
     # Classes match by name, so "1.0" must become "1" exactly when it did in the training data.
     numbered = all(map(is_shortest_number, training.classes))
     return _imported(table, schema, label, numbered, training.classes, seed=0)
@@ -194,12 +183,12 @@ def to_test_dataset(table: Table, training: Dataset) -> Imported:
 def _imported(
     table: Table, schema: Schema, label: Column, numbered: bool, known: tuple[str, ...], seed: int
 ) -> Imported:
-    encoded = encode(table, schema)
+    encoded = encoding.encode(table, schema)
     if numbered:
-        check_unambiguous(table, label)
-    labels = row_labels(label, numbered)
+        encoding.check_unambiguous(table, label)
+    labels = encoding.row_labels(label, numbered)
     if schema.merge_spellings:
-        labels = merged_spellings(labels, known)
-    unlabelled = {row: fault(label, row) for row, name in enumerate(labels) if not name}
+        labels = encoding.merged_spellings(labels, known)
+    unlabelled = {row: encoding.fault(label, row) for row, name in enumerate(labels) if not name}
     encoded = replace(encoded, faults=unlabelled | dict(encoded.faults))
     return assemble(table.name, schema, encoded, labels, seed)

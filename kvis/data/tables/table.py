@@ -9,12 +9,11 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, counted, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data.limits import MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
 from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
-from kvis.data.wording import counted, listed, quoted
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)

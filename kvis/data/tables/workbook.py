@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import ZipFile, is_zipfile
 
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import Steps, within
 from kvis.data.imported import shortest
-from kvis.data.limits import MOST_TABLE_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
+from kvis.data.limits import MOST_TABLE_CELLS, MOST_UNPACKED_MEGABYTES, check_limit, read_bytes
 from kvis.data.tables.cells import Exact, Row
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
-from kvis.data.text import read_bytes
-from kvis.data.wording import listed, quoted
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook

@@ -8,7 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Choice, Number, Widths, setting, setting_like
+from kvis.core.settings import Choice, Declaration, Number, Widths, setting, setting_like
 from kvis.models.contracts import NetworkSettings, Problem, Run
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, Sizes
@@ -17,6 +17,7 @@ from kvis.models.layered import saved_image
 _LONGEST_MAP = 64  # the first convolution strides over a larger image to come down to this
 _LEAST_UNPADDED = 8  # LeNet's convolutions are padded only where less than this would be left
 _MOST_PARAMETERS = 50_000_000
+_FIRST = "preset", "channels", "depth", "units", "fastfood", "epochs", "augment", "design"
 _FULL = {"batch_size": 64, "weight_decay": 0.05}
 _PRESET_HELP = "Sets all the others: Quick learns in seconds, and Full takes minutes to do best."
 
@@ -82,6 +83,12 @@ class ConvnetSettings(NetworkSettings):
         "Each step shrinks filters and dense weights by this share, times the learning rate.",
         rare=True,
     )
+
+    @classmethod
+    def declarations(cls) -> dict[str, Declaration]:
+        """In the order of the form, where a network's own settings stand among the common ones."""
+        found = super().declarations()
+        return {key: found[key] for key in _FIRST if key in found} | found
 
     @abstractmethod
     def _hidden(self, image: Sizes) -> list[Part]: ...

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, quoted
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps
 from kvis.data import libsvm
@@ -20,7 +20,6 @@ from kvis.data.imported import shortest
 from kvis.data.limits import check_limit
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Schema
-from kvis.data.wording import quoted
 from kvis.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 from kvis.models.contracts import Classifier
 from kvis.models.svm.model import SvmModel

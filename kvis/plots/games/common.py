@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.gamedata import GameData
-from kvis.data.games import Game
+from kvis.data.games import Game, GameData
 from kvis.data.games.game import BOTTOM, SIDE
 from kvis.models.contracts import Problem
 from kvis.models.dqn.policy import Policy

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.engine.messages import Snapshot
-from kvis.export.formats import FIGURES, animation_formats
+from kvis.export.files import FIGURES, animation_formats
 from kvis.export.page import LEAST_SIDE, Page
 from kvis.export.storyboard import Storyboard, plan
 from kvis.project.layout import Layout

@@ -9,7 +9,7 @@ from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT, Theme
 from kvis.core.settings import Number, parse
 from kvis.engine.experiment import Experiment
-from kvis.export.formats import FIGURES, MOST_ANIMATION_PIXELS, animation_formats
+from kvis.export.files import FIGURES, MOST_ANIMATION_PIXELS, animation_formats
 from kvis.export.page import ALL, LEAST_SIDE, MOST_SIDE, SIZES, Size, like_screen
 from kvis.export.storyboard import Sweep, sweepable
 from kvis.plots import PLOTS, plots_for

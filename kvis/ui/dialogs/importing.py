@@ -17,16 +17,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, counted, first_few
 from kvis.core.palette import Theme
 from kvis.core.steps import at_once
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported, Skipped
 from kvis.data.scaling import SCALINGS
 from kvis.data.sources import Source, full_name, to_test_dataset
-from kvis.data.tables import Selection, Table, first_guess, id_remark, to_dataset
-from kvis.data.tables.table import Column
-from kvis.data.wording import counted, first_few
+from kvis.data.tables.selection import Selection, first_guess, id_remark, to_dataset
+from kvis.data.tables.table import Column, Table
 from kvis.engine.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog

@@ -15,13 +15,16 @@ from kvis.data.sources import Source
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
 from kvis.export.files import (
+    DATA,
+    MODELS,
+    NETWORKS,
+    SCRIPTS,
     image_predictions_csv,
     save_data,
     save_libsvm_model,
     save_script,
     with_predictions,
 )
-from kvis.export.formats import DATA, MODELS, NETWORKS, SCRIPTS
 from kvis.export.onnx import save_onnx
 from kvis.export.page import ALL
 from kvis.models.convnets.model import ConvnetModel

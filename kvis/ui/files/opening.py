@@ -16,10 +16,10 @@ from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES
 from kvis.data.imported import Imported
 from kvis.data.sources import Source, full_name, parse_source, read_source, to_test_dataset
-from kvis.data.tables import Table
+from kvis.data.tables.table import Table
 from kvis.engine.experiment import Preparation
 from kvis.engine.training import with_test_set
-from kvis.lessons.files import LESSON
+from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import ModelFile
 from kvis.plots.text import shortened
 from kvis.plots.viewpoint import Viewpoint

@@ -10,8 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.steps import at_once
-from kvis.lessons.files import LESSON
-from kvis.lessons.lesson import Lesson, Step, read_picture
+from kvis.lessons.lesson import LESSON, Lesson, Step, read_picture
 from kvis.plots.text import shortened
 from kvis.project import Project
 from kvis.ui.dialogs.base import Then, ask_to_save, ask_what_to_open, ask_where_to_save

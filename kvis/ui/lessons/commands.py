@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.steps import Steps, at_once
 from kvis.lessons import course
-from kvis.lessons.files import LESSON
-from kvis.lessons.lesson import Lesson
+from kvis.lessons.lesson import LESSON, Lesson
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.author import Author, file_stem

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
 
 from kvis.core.palette import class_colour
-from kvis.data.gamedata import GameData
+from kvis.data.games import GameData
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import PRESETS, Recipe

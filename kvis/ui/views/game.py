@@ -7,8 +7,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEvent
 
 from kvis.core.arrays import Array
-from kvis.data.gamedata import GameData
-from kvis.data.games import Game
+from kvis.data.games import Game, GameData
 from kvis.plots import Plot
 from kvis.plots.games.common import policy_of, usual_turns
 from kvis.plots.games.network_play import MOVES_PER_SECOND, NetworkPlay, watched_match
