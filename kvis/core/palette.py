@@ -24,7 +24,7 @@ _SHADES = (
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
 _FIRST_SHADE = NO_CLASS + 1
-_FIRST_RING = 1000
+_FIRST_RING, _FIRST_MARKER = 1000, 2000
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
 
@@ -58,9 +58,9 @@ def shade(share: float) -> int:
     return _FIRST_SHADE + round(share * (len(_SHADES) - 1))
 
 
-def ring_paint(label: int) -> int:
-    """The class's colour mixed with ink. Crowded rings in pure ink merge into black clumps."""
-    return _FIRST_RING + label
+def marker_paints(label: int) -> tuple[int, int]:
+    """For a marker, and for its ring. Crowded rings in pure ink would merge into black clumps."""
+    return _FIRST_MARKER + label, _FIRST_RING + label
 
 
 def class_colour(index: int) -> str:
@@ -94,16 +94,18 @@ class Theme:
     success: str
     success_wash: str
     clay: str  # a solid surface where no class leads
-    rim: str  # round a marker, to part it from a region of its own colour
+    marker_gain: float  # how much brighter a marker is, to show on a dark region of its colour
     fullest_tint: float
 
     def colour(self, paint: int | str) -> str:
-        """The colour of a class's index, of its ring, or of one of this theme's roles."""
+        """The colour of a class's index, of its marker or ring, or of one of this theme's roles."""
         if isinstance(paint, str):
             return getattr(self, paint)
         if paint < _FIRST_RING:
             return class_colour(paint)
-        mixed = 0.62 * rgb(class_colour(paint - _FIRST_RING)) + 0.38 * rgb(self.ink)
+        bright = (rgb(class_colour(paint % _FIRST_RING)) + 0.5) * (1 + self.marker_gain) - 0.5
+        bright /= max(1, bright.max())  # clipping each channel would change the hue
+        mixed = bright if paint >= _FIRST_MARKER else 0.55 * bright + 0.45 * rgb(self.ink)
         return "#" + bytes(round(255 * channel) for channel in mixed).hex()
 
 
@@ -111,13 +113,13 @@ LIGHT = Theme(
     "light", window="#F1F3F6", paper="#FFFFFF", ink="#1B2230", muted="#5A6475", rule="#D9DEE6",
     accent="#4353C9", accent_wash="#E6E9FB", alert="#8A3B00", alert_wash="#FFF1DF",
     negative="#E2506F", success="#116B45", success_wash="#E2F4EA",
-    clay="#F4F5F7", rim="#FFFFFF", fullest_tint=0.40,
+    clay="#F4F5F7", marker_gain=0.0, fullest_tint=0.40,
 )  # fmt: skip
 DARK = Theme(
     "dark", window="#101319", paper="#1A1E27", ink="#E9ECF2", muted="#9CA6B7", rule="#323947",
     accent="#9AA8FF", accent_wash="#2A3052", alert="#FFC98F", alert_wash="#3B2A16",
     negative="#FF8FA3", success="#7FDCAE", success_wash="#17352A",
-    clay="#4A5468", rim="#DDE3EE", fullest_tint=0.32,
+    clay="#3C4556", marker_gain=0.18, fullest_tint=0.32,
 )  # fmt: skip
 
 
@@ -125,7 +127,7 @@ DARK = Theme(
 def tone_table(theme: Theme, solid: bool = False) -> Array:
     """RGB from 0 to 1 for the tone `class * TONES + step`. A `solid` surface is more vivid."""
     # Even the faintest step is tinted, so that a region always shows which class wins it.
-    share = np.linspace(0.07, 0.62 if solid else theme.fullest_tint, TONES)[None, :, None]
+    share = np.linspace(0.07, theme.fullest_tint + 0.22 * solid, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
     colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
     return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)

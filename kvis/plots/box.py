@@ -32,6 +32,7 @@ class Box:
     axes: tuple[Axis | None, ...]
     arrival: float  # the opacity of what has no place in the input plane, such as the plane
     upright: bool = False
+    tilt: float = 1.0  # a low box is seen from lower down, or its floor would fill the picture
 
     @classmethod
     def of(cls, scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> Self:
@@ -55,7 +56,7 @@ class Box:
         axes = [(n, low, high) if n else None for n, (low, high) in zip(names, ranges, strict=True)]
         weights = np.array([(1 - share) * half0, share * half1])
         arrival = share**4 if leg == len(stops) - 2 else 0.0
-        return cls(leg, weights, tuple(axes), arrival, scene.upright)
+        return cls(leg, weights, tuple(axes), arrival, scene.upright, min(1, height / HALF_HEIGHT))
 
     @property
     def half(self) -> Array:
@@ -71,8 +72,9 @@ class Box:
         return stops[start] * self.weights[0] + stops[end] * self.weights[1]
 
     def projector(self, camera: Camera, size: tuple[float, float]) -> Projector:
-        facing = replace(camera, azimuth=0, elevation=0) if self.upright else camera
-        return facing.projector(self.half, size)
+        elevation = np.degrees(np.arctan(self.tilt * np.tan(np.radians(camera.elevation))))
+        turn, elevation = (0, 0) if self.upright else (camera.azimuth, elevation)
+        return replace(camera, azimuth=turn, elevation=elevation).projector(self.half, size)
 
 
 def _name_between(first: str, second: str, share: float) -> str:
@@ -99,8 +101,8 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
         return float(np.clip(down / across, 0.15, 1.5))
     ground = half_sizes(np.ptp(scene.bounds, axis=1), scene.equal_axes, height=0)
     right, downwards, _ = np.abs(Camera(elevation=26 if scene.height_field else 15).axes)
-    spare = down / across * (right @ ground) - downwards @ ground
-    return float(np.clip(spare / downwards[2], 0.42, 2.8))
+    room, floor = np.array([down / across * right, downwards]) @ ground / downwards[2]
+    return float(np.clip(max(room - floor, room / (1 + floor / HALF_HEIGHT)), 0.22, 2.8))
 
 
 def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> str:

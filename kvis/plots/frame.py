@@ -75,7 +75,7 @@ def _kept_in(label: Label, size: tuple[float, float]) -> Label:
 def _collide(a: Label, b: Label) -> bool:
     """As the last ticks of two axes may, where they meet."""
     width = (text_width(a.text, a.size) + text_width(b.text, b.size)) / 2
-    return abs(a.x - b.x) < width and abs(a.y - b.y) < (a.size + b.size) / 2
+    return abs(a.x - b.x) < width + 6 and abs(a.y - b.y) < (a.size + b.size) / 2 + 1
 
 
 def _at_least_two_ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:

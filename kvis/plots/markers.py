@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import SHAPES, class_shape, ring_paint
+from kvis.core.palette import SHAPES, class_shape, marker_paints
 from kvis.data.dataset import Dataset
 from kvis.plots.items import Markers
 from kvis.plots.marks import LegendEntry, Paint, Points
@@ -56,12 +56,12 @@ def reach(radius: float) -> float:
 def parts(style: int, radius: float) -> tuple[Part, ...]:
     label, flags = divmod(style, STYLES_PER_CLASS)
     shape = SHAPES[class_shape(label)] * (radius, -radius)
-    opacity = 0.25 if flags & _FAINT else 1.0
+    opacity, (paint, ring_paint) = 0.25 if flags & _FAINT else 1.0, marker_paints(label)
     if flags & _HOLLOW:
-        body = Part(shape * 0.85, "paper", label, 1.5, opacity)
+        body = Part(shape * 0.85, "paper", paint, 1.5, opacity)
     else:
-        body = Part(shape, label, "rim", 0.8, opacity)
-    ring = (_ring(radius, ring_paint(label)),) if flags & _RINGED else ()
+        body = Part(shape, paint, "paper", min(0.8, radius / 3.5), opacity)
+    ring = (_ring(radius, ring_paint),) if flags & _RINGED else ()
     return body, *ring, *(_cross(radius) if flags & _CROSSED else ())
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.core.palette import DARK, LIGHT, TONES, class_colour, rgb, tone_table
+from kvis.core.palette import DARK, LIGHT, TONES, class_colour, marker_paints, rgb, tone_table
 from kvis.export.canvas import Canvas, draw_map
 from kvis.export.figure import Panel
 from kvis.export.page import Size
@@ -93,7 +93,7 @@ def test_points_regions_and_legend_have_their_classes_colours(names, theme, tmp_
     key = pixels_of(save_shot(Panel("", no_points), tmp_path / "key.png", theme=theme))
     spots = []
     for label, spot in enumerate(graph.to_pixels(picture.points.places)):
-        colour = rgb(class_colour(label))
+        colour = rgb(theme.colour(marker_paints(label)[0]))
         assert where(at(pixels, spot), colour)
         tones = np.abs(tone_table(theme)[: len(names) * TONES] - at(pixels, spot + 9)).sum(axis=1)
         assert tones.argmin() // TONES == label

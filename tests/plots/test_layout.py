@@ -28,7 +28,7 @@ def test_the_camera_frames_the_whole_box_at_every_azimuth(size, ground):
         assert ((pixels >= 0) & (pixels <= size)).all(), turn
 
 
-@pytest.mark.parametrize("size", [(560, 340), (400, 700), (1140, 740), (600, 600)])
+@pytest.mark.parametrize("size", [(560, 340), (400, 700), (1140, 740), (600, 600), (980, 300)])
 @pytest.mark.parametrize("view", ["lift", "surface"])
 def test_a_scene_fills_its_pane_both_ways(view, size):
     plot = next(plot for plot in PLOTS if plot.name == view)

@@ -5,7 +5,7 @@ import pytest
 
 from kvis.core.arrays import grid_points
 from kvis.core.errors import KvisError
-from kvis.core.palette import LIGHT, TONES
+from kvis.core.palette import LIGHT, TONES, marker_paints
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.kernels import Linear, Polynomial
@@ -115,7 +115,7 @@ def test_points_regions_legends_and_scenes_agree_on_every_class(names):
             entry = pictures[name].legend[label]
             body, key = parts(style, 1.0)[0], legend_parts(entry)[0]
             assert entry.text.split(" (")[0] == names[label]
-            assert body.fill == key.fill == label
+            assert body.fill == key.fill == marker_paints(label)[0]
             assert body.outline / body.outline.max() == pytest.approx(
                 key.outline / key.outline.max()
             )
