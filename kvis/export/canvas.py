@@ -24,21 +24,11 @@ from kvis.core.palette import TONES, Theme, rgb, tone_table
 from kvis.export.fonts import families, outlines, printable
 from kvis.export.page import Size
 from kvis.plots.axes import lay_out_map
-from kvis.plots.graph import Graph
-from kvis.plots.items import (
-    Annotations,
-    Axes,
-    Box,
-    Heatmap,
-    Item,
-    Markers,
-    Maths,
-    Photo,
-    Polygon,
-    corners,
-)
+from kvis.plots.extent import Graph
+from kvis.plots.items import Annotations, Axes, Box, Heatmap, Item, Markers, Maths, Photo, Polygon
 from kvis.plots.markers import Part, parts
 from kvis.plots.marks import Field, Line, Map, Paint
+from kvis.plots.shapes import corners
 from kvis.plots.text import TICK_GAP, Label
 
 _SHAPES_AT_ONCE = 200  # matplotlib holds the interpreter while it draws them, and the window waits

@@ -21,12 +21,10 @@ from kvis.export.files import FIGURES, suffix_among
 from kvis.export.fonts import MATPLOTLIB, is_truetype, lacking
 from kvis.export.page import Page
 from kvis.export.scene import draw_scene
-from kvis.plots import PLOTS, legend
-from kvis.plots.box import Box, caption_at, filling_height
-from kvis.plots.camera import Camera
-from kvis.plots.flat import items_of
+from kvis.plots import PLOTS, items_of, legend
+from kvis.plots.camera import Box, Camera, caption_at, filling_height
+from kvis.plots.extent import Graph
 from kvis.plots.geometry import scene_geometry
-from kvis.plots.graph import Graph
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.items import Photo
 from kvis.plots.markers import legend_parts

@@ -13,17 +13,17 @@ from matplotlib.path import Path
 
 from kvis.core.arrays import Array
 from kvis.export.canvas import Canvas, Shape, draw_items, polygon, polygons
-from kvis.plots.box import Box
-from kvis.plots.camera import Projector
-from kvis.plots.frame import FLOOR, frame
+from kvis.plots.camera import Box, Projector
 from kvis.plots.geometry import (
     EDGE_OPACITY,
+    FLOOR,
     GRID_OPACITY,
     LIGHT,
     MARKER_SCALE,
     STROKE_LEAD,
     Mesh,
     SceneGeometry,
+    frame,
     point_notes,
 )
 from kvis.plots.markers import styles

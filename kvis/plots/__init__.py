@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_type_hints
 
 from kvis.data.dataset import DataKind
+from kvis.plots.axes import lay_out_charts
 from kvis.plots.camera import Camera
 from kvis.plots.comparison import (
     draw_comparison,
@@ -13,28 +14,23 @@ from kvis.plots.comparison import (
     draw_pinned_surface,
 )
 from kvis.plots.context import PlotContext
-from kvis.plots.curves import draw_curves
+from kvis.plots.curves import draw_curves, draw_game_curves
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
-from kvis.plots.findings.approximation import draw_approximation
-from kvis.plots.findings.cover import draw_cover
-from kvis.plots.findings.tuning import draw_tuning
-from kvis.plots.games.curves import draw_game_curves
-from kvis.plots.games.network_play import draw_game
+from kvis.plots.findings import draw_approximation, draw_cover, draw_tuning
+from kvis.plots.games.play import draw_game, draw_play
 from kvis.plots.games.states import draw_states
-from kvis.plots.games.user_play import draw_play
-from kvis.plots.images.gallery import draw_gallery
-from kvis.plots.images.layers import draw_layers
-from kvis.plots.images.lift import draw_image_lift
+from kvis.plots.images.gallery import Gallery, draw_gallery
+from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.pad import draw_pad
-from kvis.plots.images.steps import draw_steps
-from kvis.plots.images.surface import draw_image_surface
+from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.input_space import draw_input_space
-from kvis.plots.marks import Charts, Picture, Scene
-from kvis.plots.network.diagram import draw_network
-from kvis.plots.surface import draw_surface
-from kvis.plots.theory.alphas import draw_alphas
-from kvis.plots.theory.bumps import draw_bumps
+from kvis.plots.items import Drawing, Item, Size
+from kvis.plots.marks import Charts, Grid, Picture, Scene
+from kvis.plots.network import draw_network
+from kvis.plots.surface import draw_bumps, draw_surface
+from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
+from kvis.plots.theory.dual import draw_alphas
 from kvis.plots.theory.gram import draw_gram
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.mathematics import draw_mathematics
@@ -72,6 +68,20 @@ def _draw_surface(context: PlotContext) -> Scene:
 
 def _draw_curves(context: PlotContext) -> Charts:
     return (draw_game_curves if context.kind == "games" else draw_curves)(context)
+
+
+def items_of(picture: Picture, size: Size) -> list[Item]:
+    """Lays out any 2D picture but the input space for a size."""
+    if isinstance(picture, Charts):
+        return list(lay_out_charts(picture, size))
+    if isinstance(picture, Grid):
+        return list(lay_out_grid(picture, size))
+    if isinstance(picture, Gallery):
+        return list(picture.items(size, whole=True))
+    if isinstance(picture, TablePicture):
+        return lay_out_table(picture, size)
+    assert isinstance(picture, Drawing)
+    return picture.items(size)
 
 
 def plots_for(kind: DataKind) -> list[Plot]:

@@ -6,23 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.extent import Ticks, ticks
-from kvis.plots.graph import Graph
-from kvis.plots.items import (
-    Annotations,
-    Axes,
-    Item,
-    Mark,
-    Markers,
-    Polygon,
-    Size,
-    circle,
-    corners,
-    halos,
-    veil,
-)
+from kvis.plots.extent import Graph, Ticks, ticks
+from kvis.plots.items import Annotations, Axes, Item, Mark, Markers, Polygon, Size
 from kvis.plots.markers import in_drawing_order, styles
 from kvis.plots.marks import Charts, Line, Map, Paint, segments
+from kvis.plots.shapes import border, circle, halos, veil
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
 
@@ -77,7 +65,7 @@ def _map_axes(graph: Graph, names: tuple[str, ...]) -> tuple[dict[str, Ticks], L
     at = round_ticks(graph)
     if not names[1]:  # the points lie on a line
         del at["left"]
-    frame = Line(corners(graph.box), "rule")
+    frame = border(graph.box)
     return at, grid_lines(graph, at, 0.07), [frame, *axis_names(graph, *names)]
 
 

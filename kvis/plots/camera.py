@@ -1,16 +1,31 @@
-"""A turntable camera that always frames the whole box. Screen and export both project with it."""
+"""The box that a scene is fitted into, and a turntable camera that always frames all of it.
+
+The box is centred on the origin, and its longest floor edge is 2 long. Geometry is stored in the
+unit cube, from −1 to 1, once for each stop of the lift: the flat input plane, any hidden layers,
+and the scene itself. A Box blends two stops and stretches the cube, so neither the lift's slider
+nor the pane's shape changes the stored geometry. Screen and export both project with the camera.
+"""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.plots.extent import Extent
+from kvis.plots.marks import Scene
+from kvis.plots.text import caption, shortened
 
 DISTANCE = 9.0  # far enough for a mild perspective
 ROOM_FOR_LABELS = np.array([96, 34])  # pixels, across and down
 _OFF_CENTRE = np.array([16, -14])  # most labels are at the left and below
+HALF_HEIGHT = 0.56  # where there is no pane to fill
+COMPONENTS = "u₁", "u₂", "u₃"
+_CORNERS = list(product((-1, 1), repeat=3))
+_EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
+
+Axis = tuple[str, float, float]  # its name and range
 
 
 @dataclass(frozen=True)
@@ -72,3 +87,131 @@ class Projector:
         seen[:2] *= self.scale * DISTANCE / (DISTANCE - seen[2])
         seen[:2] += self.centre[:, None]
         return seen.T.reshape(places.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    leg: int  # the lift is between this stop and the next
+    weights: Array  # (2, 3): of those two stops, on each axis
+    axes: tuple[Axis | None, ...]
+    arrival: float  # the opacity of what has no place in the input plane, such as the plane
+    upright: bool = False
+    tilt: float = 1.0  # a low box is seen from lower down, or its floor would fill the picture
+
+    @classmethod
+    def of(cls, scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> Self:
+        """`lifted` runs from the flat input plane, 0, to the scene itself, 1."""
+        sizes = np.ptp(scene.bounds, axis=1)
+        end = scene.axes, scene.bounds, half_sizes(sizes, scene.equal_axes, height, scene.upright)
+        stops = [end, end]
+        if origin := scene.origin:
+            half = half_sizes(origin.extent.size, origin.equal_axes, height, scene.upright)
+            bounds = np.reshape([*origin.extent, *scene.bounds[2]], (3, 2))
+            stops = [((*origin.axes, ""), bounds, half), end]
+            for layer in scene.stops:  # which keep their true proportions
+                sizes = np.ptp(layer.bounds, axis=1)
+                stops.insert(-1, (COMPONENTS, layer.bounds, sizes / sizes[:2].max()))
+        along = (lifted if origin else 1) * (len(stops) - 1)
+        leg = min(int(along), len(stops) - 2)
+        share = along - leg
+        (names0, bounds0, half0), (names1, bounds1, half1) = stops[leg : leg + 2]
+        ranges = ((1 - share) * bounds0 + share * bounds1).tolist()
+        names = [_name_between(a, b, share) for a, b in zip(names0, names1, strict=True)]
+        axes = [(n, low, high) if n else None for n, (low, high) in zip(names, ranges, strict=True)]
+        weights = np.array([(1 - share) * half0, share * half1])
+        arrival = share**4 if leg == len(stops) - 2 else 0.0
+        return cls(leg, weights, tuple(axes), arrival, scene.upright, min(1, height / HALF_HEIGHT))
+
+    @property
+    def half(self) -> Array:
+        return self.weights.sum(axis=0)
+
+    def stops_among(self, count: int) -> tuple[int, int]:
+        """The two to blend. What does not move has a single stop."""
+        return min(self.leg, count - 1), min(self.leg + 1, count - 1)
+
+    def place(self, stops: Array) -> Array:
+        """From (stops, ..., 3) in the unit cube to (..., 3) in this box."""
+        start, end = self.stops_among(len(stops))
+        return stops[start] * self.weights[0] + stops[end] * self.weights[1]
+
+    def projector(self, camera: Camera, size: tuple[float, float]) -> Projector:
+        elevation = np.degrees(np.arctan(self.tilt * np.tan(np.radians(camera.elevation))))
+        turn, elevation = (0, 0) if self.upright else (camera.azimuth, elevation)
+        return replace(camera, azimuth=turn, elevation=elevation).projector(self.half, size)
+
+
+def _name_between(first: str, second: str, share: float) -> str:
+    if share in (0, 1):
+        return second if share else first
+    names = dict.fromkeys(filter(None, (first, second)))
+    return " → ".join(shortened(name, 14) for name in names)
+
+
+def half_sizes(
+    sizes: Array, equal_axes: bool, height: float = HALF_HEIGHT, upright: bool = False
+) -> Array:
+    ground = sizes[:2] / sizes[:2].max() if equal_axes else (1, 0.85)
+    return np.array([*((1, 1e-9) if upright else ground), height])
+
+
+def filling_height(scene: Scene, size: tuple[float, float]) -> float:
+    """The half height at which the box fills a picture of this many pixels.
+
+    It is found for a usual camera, so that the box keeps its shape while the user turns it.
+    """
+    across, down = np.maximum(np.array(size) - ROOM_FOR_LABELS, 20)
+    if scene.upright:
+        return float(np.clip(down / across, 0.15, 1.5))
+    ground = half_sizes(np.ptp(scene.bounds, axis=1), scene.equal_axes, height=0)
+    right, downwards, _ = np.abs(Camera(elevation=26 if scene.height_field else 15).axes)
+    room, floor = np.array([down / across * right, downwards]) @ ground / downwards[2]
+    return float(np.clip(max(room - floor, room / (1 + floor / HALF_HEIGHT)), 0.22, 2.8))
+
+
+def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> str:
+    if scene.origin is None or lifted == 1:
+        sizes = np.ptp(scene.bounds, axis=1)
+        stretch = height * sizes[:2].max() / sizes[2]
+        if not scene.is_metric or 0.97 < stretch < 1.03:
+            return scene.caption
+        verb = "stretched" if stretch > 1 else "shrunk"
+        return caption(scene.caption, f"height {verb} ×{float(f'{stretch:.2g}'):g}")
+    start = "the flat input plane" if scene.origin.axes[1] else "the input line"
+    stops = start, *(stop.caption for stop in scene.stops)
+    along = lifted * len(stops)
+    if abs(along - round(along)) < 0.02 and round(along) < len(stops):
+        return stops[round(along)]
+    return "on the way to " + (f"layer {int(along) + 1}" if scene.stops else "the feature space")
+
+
+def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:
+    """Bounds (3, 2) round the places and those heights, with one unit on both horizontal axes."""
+    places = places[~np.isnan(places).any(axis=1)]
+    ground = Extent.around(places[:, :2], 0.03, equal_axes=True)
+    z = np.append(places[:, 2], heights)
+    span = np.ptp(z) if np.ptp(z) > 1e-12 * np.abs(z).max() else max(np.abs(z).max(), 1) * 4
+    return np.reshape([*ground, z.min() - 0.08 * span, z.max() + 0.03 * span], (3, 2))
+
+
+def into_cube(places: Array, bounds: Array) -> Array:
+    """(..., 3) in the unit cube. Places with two coordinates lie on its floor."""
+    count = places.shape[-1]
+    inside = np.full((*places.shape[:-1], 3), -1.0)
+    for axis, (low, high) in enumerate(bounds[:count]):  # numpy is slow on short rows
+        inside[..., axis] = (places[..., axis] - low) * (2 / (high - low)) - 1
+    return inside
+
+
+def section(plane: Array) -> Array:
+    """The closed outline in which the plane n · x = d, given as (n, d), cuts the unit cube."""
+    heights = _EDGES @ plane[:3] - plane[3]
+    crossing = (heights[:, 0] > 0) != (heights[:, 1] > 0)
+    if not crossing.any():
+        return np.empty((0, 3))
+    (starts, ends), (before, after) = _EDGES[crossing].transpose(1, 0, 2), heights[crossing].T
+    corners = starts + (ends - starts) * (before / (before - after))[:, None]
+    # Seen along the normal's largest component, the corners still go round their middle.
+    seen = np.delete(corners - corners.mean(axis=0), np.abs(plane[:3]).argmax(), axis=1)
+    order = np.argsort(np.arctan2(*seen.T))
+    return corners[np.append(order, order[0])]

@@ -39,9 +39,8 @@ def _pinned(context: PlotContext, draw: Callable[[PlotContext], Shown]) -> Shown
         return draw(replace(context, fitted=None, hint=context.hint or NO_PIN))
     picture = draw(replace(context.pinned, viewpoint=context.viewpoint, detail=context.detail))
     lag = "fitting anew…" if context.pinned.lagging else ""
-    return replace(
-        picture, caption=caption(lag, described(context.pinned, context), picture.caption)
-    )
+    model = described(context.pinned, context)
+    return replace(picture, caption=caption(lag, model, picture.caption))
 
 
 def draw_pinned_input(context: PlotContext) -> Map:
@@ -82,17 +81,15 @@ def draw_comparison(context: PlotContext) -> Grid:
     texts, shades = [], np.zeros((len(table), 2))
     for row, (name, values) in enumerate(table.items()):
         is_share = name.endswith("accuracy")
-        texts.append(
-            tuple("–" if v is None else f"{v:.1%}" if is_share else figure(v) for v in values)
-        )
+        show = "{:.1%}".format if is_share else figure
+        texts.append(tuple("–" if value is None else show(value) for value in values))
         if is_share and values[0] != values[1]:
             shades[row, np.argmax(np.array(values))] = 0.3
-    verdicts = [
-        side.fitted.model.decide(side.scores)[0] for side in (context, pinned) if side.fitted
-    ]
+    own, other = context.fitted.model, pinned.fitted.model
+    differ = own.decide(context.scores)[0] != other.decide(pinned.scores)[0]
     return Grid(
         caption=caption(
-            f"they differ on {np.not_equal(*verdicts).sum():,} of {len(context.shown):,} points",
+            f"they differ on {differ.sum():,} of {len(context.shown):,} points",
             f"on show: {described(context, pinned)}",
             f"pinned: {described(pinned, context)}",
         ),

@@ -16,10 +16,8 @@ def draw_confusion(context: PlotContext) -> Grid:
     if context.fitted is None or not len(context.data):
         return Grid(hint=context.hint)
     metrics = context.metrics
-    names, counts = (
-        tuple(context.data.classes[label] for label in metrics.labels),
-        metrics.confusion,
-    )
+    names = tuple(context.data.classes[label] for label in metrics.labels)
+    counts = metrics.confusion
     return Grid(
         caption=metrics.note,
         axes=("predicted", "true"),
@@ -59,14 +57,13 @@ def draw_roc(context: PlotContext) -> Charts:
         return Charts(hint="A ROC curve needs points of two classes to test on.")
     chance = Line(np.array([(0.0, 0), (1, 1)]), "muted", dashed=True, opacity=0.7)
     lines = [Line(_corners(curve), label, width=2) for label, curve in metrics.rocs.items()]
+    legend = (
+        LegendEntry(f"{shortened(context.data.classes[c])}, AUC {area_under(curve):.3f}", "line", c)
+        for c, curve in metrics.rocs.items()
+    )
     return Charts(
         caption=caption("each class against the rest" if len(lines) > 1 else "", metrics.note),
-        legend=tuple(
-            LegendEntry(
-                f"{shortened(context.data.classes[c])}, AUC {area_under(curve):.3f}", "line", c
-            )
-            for c, curve in metrics.rocs.items()
-        ),
+        legend=tuple(legend),
         across="False positive rate",
         charts=(Chart("True positive rate", (chance, *lines), _UNIT_SQUARE, square=True),),
     )

@@ -4,20 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
 from kvis.models.nets.model import MlpModel
 from kvis.plots import regions
-from kvis.plots.box import padded_bounds
+from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import Line, Points, Scene
-from kvis.plots.network.layers import layers_of, way_through
+from kvis.plots.marks import Line, Points, Scene, segments
+from kvis.plots.network import layers_of, way_through
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.sheet import Sheet
 from kvis.plots.surface import unfitted_scene
-from kvis.plots.text import caption, shortened
-from kvis.plots.theory.explicit import explicit_scene
+from kvis.plots.text import caption
+from kvis.plots.theory.weights import Weights
+
+_DROPS = 28  # lines from the cut to the floor
 
 
 def draw_feature_space(context: PlotContext) -> Scene:
@@ -30,7 +34,8 @@ def draw_feature_space(context: PlotContext) -> Scene:
     norm = projection.space.norm if pair else 0.0
 
     sheet = Sheet.of(context)
-    places, points = projection(sheet.points), _lifted_points(context, projection, pair)
+    places, lifted = projection(sheet.points), projection(context.data.X[context.shown])
+    points = _lifted_points(context, lifted, lifted[:, 2], pair, projection.space.support_keys)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
     bounds = padded_bounds(np.vstack([places, points.places]), (*margins, 0.0) if has_plane else ())
@@ -45,10 +50,9 @@ def draw_feature_space(context: PlotContext) -> Scene:
         borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
         cuts = [replace(sheet.cut(f, [*lifts, projection]), width=1.2) for f in borders]
     surface, wires = sheet.lifted(winners, [*(lift(sheet.points) for lift in lifts), places])
-    names = [shortened(context.data.classes[label], 16) for label in reversed(pair)]
     return Scene(
         caption=caption(
-            " against ".join(names) if len(model.labels) > 2 else "",
+            context.pair_note if pair else "",
             _describe(projection, pair, margins),
             "the sheet is the slice" if plane.note else "",
             context.sample_note,
@@ -74,17 +78,11 @@ def lift_of(
     context: PlotContext, fitted: Fitted
 ) -> tuple[Projection, tuple[int, ...], tuple[str, ...]]:
     """The projection, the pair of classes that it divides, and the names of its axes."""
-    pair = _pair_in_force(context.viewpoint.pair, fitted.model.labels.tolist())
+    is_overview = context.viewpoint.pair is None and len(fitted.model.labels) > 2
+    pair = () if is_overview else context.pair
     projection = _steady_projection(context, fitted, pair)
     height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
     return projection, pair, ("u₁", "u₂", height)
-
-
-def _pair_in_force(wanted: tuple[int, int] | None, labels: list[int]) -> tuple[int, ...]:
-    """The two classes to divide, or none for the overview."""
-    if wanted is None and len(labels) > 2:
-        return ()
-    return wanted if wanted and set(wanted) <= set(labels) else tuple(labels[:2])
 
 
 def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ...]) -> Projection:
@@ -101,17 +99,16 @@ def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ..
     return projection
 
 
-def _lifted_points(context: PlotContext, projection: Projection, pair: tuple[int, ...]) -> Points:
-    points = context.points
-    places = projection(context.data.X[context.shown])
-    lifted = replace(points, places=places, flat=points.places)
+def _lifted_points(
+    context: PlotContext, places: Array, f: Array, pair: tuple[int, ...], support_keys: Array
+) -> Points:
+    """Rings and crosses refer to this pair's plane alone, which is where f = 0."""
+    points = replace(context.points, places=places, flat=context.points.places)
     if not pair:
-        return lifted
-    # Rings and crosses speak of this pair's plane alone.
+        return points
     inside = np.isin(points.labels, pair)
-    wrong = inside & ((lifted.places[:, 2] > 0) != (points.labels == pair[1]))
-    support = np.isin(points.ids, projection.space.support_keys)
-    return replace(lifted, faint=~inside, wrong=wrong, support=support)
+    wrong = inside & ((f > 0) != (points.labels == pair[1]))
+    return replace(points, faint=~inside, wrong=wrong, support=np.isin(points.ids, support_keys))
 
 
 def _describe(projection: Projection, pair: tuple[int, ...], margins: tuple[float, ...]) -> str:
@@ -131,3 +128,75 @@ def _describe(projection: Projection, pair: tuple[int, ...], margins: tuple[floa
     else:
         what = "exact plane and margins" if margins else "exact plane, last layer"
     return caption(what, f"{projection.share:.0%} of variance")
+
+
+def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
+    """A typed feature map in its own coordinates, with the plane at its true tilt."""
+    weights, sheet, pair = Weights.of(context), Sheet.of(context), context.pair
+    assert context.fitted
+    assert context.expansion
+    assert weights
+    scaler, count = context.fitted.scaler, len(weights.w)
+    # Two coordinates of a line are seen from the front, as on a blackboard.
+    upright = sheet.is_line and count < 3
+    into_space = np.eye(3)[[0, 2] if upright else [0, 1, 2]][:count]
+    normal = weights.w @ into_space
+
+    def lift(X: Array) -> Array:
+        return kernel.lift(scaler(X)) @ into_space
+
+    places, lifted = lift(sheet.points), lift(context.data.X[context.shown])
+    f, keys = places @ normal - weights.b, context.expansion.keys
+    points = _lifted_points(context, lifted, lifted @ normal - weights.b, pair, keys)
+    bounds = _bounds(places, lifted)
+    cut = sheet.cut(f, [lift])
+    surface, wires = sheet.lifted(np.where(f > 0, pair[1], pair[0]), [places])
+    axes = ["", "", ""]
+    for name, direction in zip(kernel.axes, into_space, strict=True):
+        axes[direction.argmax()] = name
+    has_plane = bool(normal.any())
+    scaled = context.study_input and context.study_input.scale != "none"
+    return Scene(
+        caption=caption(
+            context.pair_note,
+            weights.equation if has_plane else "w = 0, so there is no plane",
+            "of the scaled inputs" if scaled else "",
+            "the sheet is the slice" if context.plane.note else "",
+            context.sample_note,
+        ),
+        legend=point_legend(context, pair),
+        bounds=bounds,
+        axes=tuple(axes),
+        equal_axes=False,
+        points=points,
+        lines=(*wires, replace(cut, width=2.6), _drops(cut.places, bounds[2, 0], sheet.is_line)),
+        shadows=() if upright else (Line(cut.places[:, :2], width=2, opacity=0.8),),
+        surface=surface,
+        has_plane=has_plane,
+        normal=tuple(normal) if has_plane else (0, 0, 1),
+        offset=weights.b,
+        margins=(-1, 1) if has_plane and context.fitted.model.has_margins else (),
+        origin=sheet.origin,
+        upright=upright,
+        is_draft=context.is_draft,
+    )
+
+
+def _bounds(sheet: Array, points: Array) -> Array:
+    """Round the points, and as much of the sheet as does not dwarf them."""
+    points = points[np.isfinite(points).all(axis=1)]
+    low, high = points.min(axis=0), points.max(axis=0)
+    reach = 2 * (high - low)
+    near = sheet[np.isfinite(sheet).all(axis=1)].clip(low - reach, high + reach)
+    places = np.vstack([points, near])
+    ground = Extent.around(places[:, :2], 0.03, equal_axes=False)
+    bottom, top = Extent.around(places[:, 1:], 0.03, equal_axes=False)[2:]
+    flat = not np.ptp(places[:, 2])
+    return np.reshape([*ground, 0 if flat else bottom - 0.14 * (top - bottom), top], (3, 2))
+
+
+def _drops(cut: Array, floor: float, each: bool) -> Line:
+    tops = cut[np.isfinite(cut).all(axis=1)]
+    tops = np.unique(tops, axis=0) if each else tops[:: 1 + len(tops) // _DROPS]
+    feet = tops * (1, 1, 0) + (0, 0, floor)
+    return Line(segments(tops, feet), width=1.6 if each else 0.8, opacity=0.9 if each else 0.35)

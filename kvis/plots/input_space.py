@@ -12,8 +12,8 @@ from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points
 from kvis.plots.plane import Plane
 from kvis.plots.text import caption, shortened
-from kvis.plots.theory.margin import margin_marks
 from kvis.plots.theory.probe import probe_marks
+from kvis.plots.theory.weights import margin_marks
 
 GRID_SIDE = 256
 

@@ -11,15 +11,13 @@ from typing import Any
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import SHAPES, Theme, rgb
-from kvis.plots.extent import Ticks
-from kvis.plots.graph import Graph
+from kvis.core.palette import Theme, rgb
+from kvis.plots.extent import Graph, Ticks
 from kvis.plots.marks import Field, Line, Paint, Picture
-from kvis.plots.text import TICK_SIZE, Label, text_width
+from kvis.plots.text import TICK_SIZE, Label
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 Size = tuple[float, float]
-SIGNS = "negative", "accent"  # the paints of values that belong to no class
 _MOST_ENLARGED = 1.7
 
 
@@ -159,13 +157,9 @@ def _scaled(item: Item, by: float) -> Item:
     match item:
         case Line():
             return replace(item, places=item.places * by, width=item.width * by)
-        case Label():
-            room = item.room and item.room * by
+        case Label() | Maths():
+            room: Any = item.room and item.room * by
             return replace(item, x=item.x * by, y=item.y * by, size=item.size * by, room=room)
-        case Maths():
-            return replace(
-                item, x=item.x * by, y=item.y * by, size=item.size * by, room=item.room * by
-            )
         case Polygon():
             return replace(item, outline=item.outline * by)
         case Heatmap() | Photo():
@@ -190,51 +184,3 @@ def _scaled_mark(mark: Mark, by: float) -> Mark:
         case Annotations():
             return Annotations([_scaled(item, by) for item in mark.items])
     return mark
-
-
-def corners(box: Box) -> Array:
-    """Closed, so that it serves as a frame too."""
-    return np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * box[2:] + box[:2]
-
-
-def veil(box: Box) -> Polygon:
-    """Fades what is out of date."""
-    return Polygon(corners(box), "paper", 0.65)
-
-
-def circle(centre: Array, radius: float) -> Array:
-    return np.vstack([SHAPES[0], SHAPES[0][:1]]) * radius + centre
-
-
-def segment(*ends: Iterable[float], **look: Any) -> Line:
-    return Line(np.array([list(end) for end in ends], dtype=float), **look)
-
-
-def arrow(start: Array, end: Array, paint: Paint, width: float = 1.6) -> list[Item]:
-    length = float(np.hypot(*(end - start)))
-    if length < 2:
-        return []
-    back = (start - end) / length * min(5 * width, length / 2)
-    side = back[::-1] * (0.42, -0.42)
-    head = np.array([end, end + back + side, end + back - side])
-    return [segment(start, end + back, paint=paint, width=width), Polygon(head, paint)]
-
-
-def halos(pixels: Array) -> list[Item]:
-    """Highlights points, such as those that the solver has just changed."""
-    rings = [circle(place, 12) for place in pixels]
-    return [i for ring in rings for i in (Polygon(ring, "accent", 0.22), Line(ring, "accent", 2))]
-
-
-def tagged(place: Array, text: str, paint: str = "ink", size: float = 12) -> list[Item]:
-    """Text that stays readable over a field."""
-    half = np.array([text_width(text, size) / 2 + 2, size * 0.7])
-    patch = corners((*(place - half), *(2 * half)))
-    return [Polygon(patch, "paper", 0.85), Label(place[0], place[1], text, size, paint)]
-
-
-def thumbnail(middle: Array, side: float, pixels: Array, label: int) -> list[Item]:
-    """In a frame of its class's colour."""
-    left, top = middle - side / 2
-    frame = corners((left - 1.5, top - 1.5, side + 3, side + 3))
-    return [Polygon(frame, label), Photo((left, top, side, side), pixels)]

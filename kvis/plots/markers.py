@@ -10,6 +10,7 @@ from kvis.core.palette import SHAPES, class_shape, marker_paints
 from kvis.data.dataset import Dataset
 from kvis.plots.items import Markers
 from kvis.plots.marks import LegendEntry, Paint, Points
+from kvis.plots.shapes import circle
 
 _HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
 STYLES_PER_CLASS = 16
@@ -87,8 +88,7 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
 
 
 def _ring(radius: float, paint: Paint) -> Part:
-    circle = np.vstack([SHAPES[0], SHAPES[0][:1]])
-    return Part(circle * (1.3 * radius + 1.6), None, paint, min(1.3, radius / 3))
+    return Part(circle(np.zeros(2), 1.3 * radius + 1.6), None, paint, min(1.3, radius / 3))
 
 
 def _cross(radius: float) -> tuple[Part, ...]:

@@ -12,10 +12,9 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, tone_table
-from kvis.plots.extent import Extent
+from kvis.plots.extent import Extent, Graph
 
 if TYPE_CHECKING:
-    from kvis.plots.graph import Graph
     from kvis.plots.items import Item
 
 Paint = int | str
@@ -107,8 +106,8 @@ class Map(Picture):
     points: Points
     field: Field | None = None
     lines: tuple[Line, ...] = ()
-    overlays: tuple[Callable[["Graph"], Iterable["Item"]], ...] = ()  # under the points
-    notes: tuple[Callable[["Graph"], Iterable["Item"]], ...] = ()  # over them
+    overlays: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # under the points
+    notes: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # over them
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,9 +71,5 @@ class Projection:
         wanted[:, : targets.shape[1]] = (targets - targets.mean(axis=0))[:, :count]
         left, _, right = np.linalg.svd(self(X)[:, :count].T @ wanted)
         turn = left @ right
-        return replace(
-            self,
-            directions=self.directions @ turn,
-            tilt=self.tilt @ turn,
-            centre=self.centre @ turn,
-        )
+        turned = {name: getattr(self, name) @ turn for name in ("directions", "tilt", "centre")}
+        return replace(self, **turned)

@@ -68,3 +68,10 @@ def by_side(line: Line, sides: Array) -> Iterator[Line]:
         own = sides == label
         own[1:] |= own[:-1].copy()  # reach the next node, so that no gap opens between colours
         yield replace(line, places=np.where(own[:, None], line.places, np.nan), paint=int(label))
+
+
+def heights(model: Classifier, winners: Array, leads: Array) -> Array:
+    """Of the decision surface: f for two classes, and otherwise the winner's lead."""
+    if len(model.labels) == 2:
+        return signed_leads(model.labels[1], winners, leads)
+    return leads.clip(min=0)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from kvis.data.games import Turn
 from kvis.data.images.batch import ImageBatch
 from kvis.plots.extent import Extent
 from kvis.plots.plane import Plane
-from kvis.plots.turns import Turn
 
 PIXELS = -1  # the `layer` that stands for the images themselves
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
-from kvis.plots.graph import Graph
+from kvis.plots.extent import Graph
 from kvis.ui.state import AppState
 from kvis.ui.views.painting import polygon
 

@@ -10,11 +10,9 @@ from kvis.export.figure import Panel
 from kvis.export.page import Size
 from kvis.export.scene import draw_scene, lit
 from kvis.plots import plots_for
-from kvis.plots.box import Box
-from kvis.plots.camera import Camera
-from kvis.plots.extent import Extent
+from kvis.plots.camera import Box, Camera
+from kvis.plots.extent import Extent, Graph
 from kvis.plots.geometry import Mesh, SceneGeometry, Strokes
-from kvis.plots.graph import Graph
 from kvis.plots.marks import Field, Grid, Line, Points
 from kvis.project import Project
 from kvis.project.layout import Layout

@@ -9,14 +9,11 @@ from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.training import FOREVER, Training
-from kvis.plots import plots_for
+from kvis.plots import items_of, plots_for
 from kvis.plots.axes import lay_out_map
-from kvis.plots.box import Box
-from kvis.plots.camera import Camera
-from kvis.plots.flat import items_of
-from kvis.plots.frame import frame
-from kvis.plots.geometry import scene_geometry
-from kvis.plots.graph import Graph
+from kvis.plots.camera import Box, Camera
+from kvis.plots.extent import Graph
+from kvis.plots.geometry import frame, scene_geometry
 from kvis.plots.items import Annotations, Axes, Markers
 from kvis.plots.marks import Map, Scene
 from kvis.plots.readings import Curves

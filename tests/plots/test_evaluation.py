@@ -12,12 +12,12 @@ from sklearn.svm import SVC
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.plots.axes import lay_out_charts
-from kvis.plots.cells import lay_out_grid
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
-from kvis.plots.items import corners
 from kvis.plots.metrics import Metrics, area_under
+from kvis.plots.shapes import corners
+from kvis.plots.table import lay_out_grid
 from kvis.plots.text import TICK_GAP, text_width
 from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import MLP, SVM, drawn, survey

@@ -9,11 +9,10 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 from kvis.data.games import GAMES
+from kvis.plots.curves import draw_game_curves
 from kvis.plots.games.common import board, usual_frames, usual_turns
-from kvis.plots.games.curves import draw_game_curves
-from kvis.plots.games.network_play import draw_game
+from kvis.plots.games.play import draw_game, draw_play
 from kvis.plots.games.states import draw_states
-from kvis.plots.games.user_play import draw_play
 from kvis.plots.items import Polygon
 from kvis.plots.projection import LANDMARKS
 from kvis.plots.text import Label

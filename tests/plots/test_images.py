@@ -9,17 +9,13 @@ from sklearn.decomposition import PCA
 
 from kvis.core.palette import LIGHT
 from kvis.models import MODELS
-from kvis.plots import plots_for
-from kvis.plots.box import Box
-from kvis.plots.camera import Camera
-from kvis.plots.flat import items_of
+from kvis.plots import items_of, plots_for
+from kvis.plots.camera import Box, Camera
 from kvis.plots.geometry import point_notes, scene_geometry
 from kvis.plots.images.gallery import draw_gallery
-from kvis.plots.images.layers import draw_layers
-from kvis.plots.images.lift import draw_image_lift
+from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.pad import draw_pad
-from kvis.plots.images.steps import draw_steps
-from kvis.plots.images.surface import draw_image_surface
+from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.items import Hotspot, Photo
 from kvis.plots.marks import SKETCH, Scene
 from kvis.plots.text import Label

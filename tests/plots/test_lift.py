@@ -6,7 +6,7 @@ import pytest
 from kvis.core.palette import LIGHT
 from kvis.kernels import Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
-from kvis.plots.box import Box, caption_at, filling_height
+from kvis.plots.camera import Box, caption_at, filling_height
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.viewpoint import Viewpoint

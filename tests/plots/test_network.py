@@ -7,11 +7,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from kvis.core.palette import LIGHT
-from kvis.plots.box import Box, caption_at
+from kvis.plots.camera import Box, caption_at
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.items import Heatmap, Hotspot
-from kvis.plots.network.diagram import MOST_UNITS, columns_of, draw_network
+from kvis.plots.network import MOST_UNITS, columns_of, draw_network
 from tests.engine.support import MLP, preset
 from tests.plots.support import SIZE, context_of
 

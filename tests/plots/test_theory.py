@@ -19,14 +19,13 @@ from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial, Sig
 from kvis.models.features.model import FeaturesSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.extent import Graph
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.geometry import scene_geometry
-from kvis.plots.graph import Graph
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Line
-from kvis.plots.theory.alphas import draw_alphas
-from kvis.plots.theory.bumps import draw_bumps
-from kvis.plots.theory.dual import Dual
+from kvis.plots.surface import draw_bumps
+from kvis.plots.theory.dual import Dual, draw_alphas
 from kvis.plots.theory.gram import draw_gram, eigenfunctions
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.mathematics import draw_mathematics

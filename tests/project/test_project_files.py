@@ -15,7 +15,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
-from kvis.plots.findings.common import is_stale
+from kvis.plots.findings import is_stale
 from kvis.project import read_project, write_project
 from kvis.project.encoding import encode
 

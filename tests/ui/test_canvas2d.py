@@ -15,7 +15,7 @@ from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.export.canvas import Canvas, draw_items, draw_map
 from kvis.export.page import Size
-from kvis.plots.flat import items_of
+from kvis.plots import items_of
 from kvis.plots.marks import Map
 from tests.engine.support import SVM, preset
 

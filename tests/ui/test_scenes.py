@@ -17,10 +17,8 @@ from kvis.export.canvas import Canvas
 from kvis.export.figure import Panel, draw_panel, picture_size
 from kvis.export.page import Size
 from kvis.export.scene import visibility
-from kvis.plots.box import Box, filling_height
-from kvis.plots.camera import Camera
-from kvis.plots.frame import frame
-from kvis.plots.geometry import scene_geometry
+from kvis.plots.camera import Box, Camera, filling_height
+from kvis.plots.geometry import frame, scene_geometry
 from kvis.project import read_project
 from tests.export.support import pixels_of
 

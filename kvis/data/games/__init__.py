@@ -17,7 +17,7 @@ from kvis.data.games.breakout import Breakout
 from kvis.data.games.catch import Catch
 from kvis.data.games.game import Game
 
-__all__ = ["GAMES", "Breakout", "Catch", "Game", "GameData"]
+__all__ = ["GAMES", "Breakout", "Catch", "Game", "GameData", "Match", "Turn"]
 
 GAMES: dict[str, type[Game]] = {game.name: game for game in (Catch, Breakout)}
 
@@ -53,3 +53,40 @@ class GameData(Dataset):
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return {"game": self.game.name}, {}
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """One moment of an episode that is watched."""
+
+    frame: Array
+    paddle: int  # its column
+    ball: tuple[int, int]  # its row and column
+    moves: int
+    score: float = 0.0
+    is_last: bool = False
+
+    @classmethod
+    def of(cls, game: Game, score: float = 0.0, is_last: bool = False) -> Self:
+        return cls(game.frame(), game.paddle, (game.row, game.column), game.moves, score, is_last)
+
+
+class Match:
+    """Episodes of one game in a row."""
+
+    def __init__(self, game: type[Game], seed: int | None = None) -> None:
+        self.game = game()
+        self.game.reset(seed=seed)
+        self.turn = Turn.of(self.game)
+
+    def begin(self) -> None:
+        self.game.reset()
+        self.turn = Turn.of(self.game)
+
+    def play(self, action: int) -> None:
+        """After an episode's last turn, the next episode begins in place of a move."""
+        if self.turn.is_last:
+            self.begin()
+            return
+        _, reward, terminated, truncated, _ = self.game.step(action)
+        self.turn = Turn.of(self.game, self.turn.score + reward, terminated or truncated)

@@ -6,21 +6,20 @@ from functools import cache
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.games import Game, GameData
+from kvis.data.games import Game, GameData, Match, Turn
 from kvis.data.games.game import BOTTOM, SIDE
 from kvis.models.contracts import Problem
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
 from kvis.plots.context import PlotContext
-from kvis.plots.items import Box, Item, Polygon, Size, circle
+from kvis.plots.items import Box, Item, Polygon
 from kvis.plots.marks import Line
+from kvis.plots.shapes import circle, rounded
 from kvis.plots.text import figure
-from kvis.plots.turns import Match, Turn
 
 _TURNS, _MOST_MOVES = 400, 150
 _MOST_WRITTEN_OUT = 1000
 _BRICK = 3  # a class's colour that no action has
-_MARGIN, _GAP, _WIDEST_PANEL = 10, 22, 300  # pixels
 
 
 def game_of(context: PlotContext) -> type[Game]:
@@ -68,28 +67,6 @@ def signed(value: float, digits: int = 2) -> str:
     if abs(value) >= _MOST_WRITTEN_OUT:
         return figure(value)
     return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
-
-
-def board_and_panel(size: Size) -> tuple[Box, Box]:
-    """The panel goes beside the board, or under it if that leaves the board more room."""
-    width, height = size[0] - 2 * _MARGIN, size[1] - 2 * _MARGIN
-    beside, above = min(height, width - _GAP - 190), min(width, height - _GAP - 170)
-    if beside >= above:
-        rest = min(_WIDEST_PANEL, width - _GAP - beside)
-        left, top = (size[0] - beside - _GAP - rest) / 2, (size[1] - beside) / 2
-        return (left, top, beside, beside), (left + beside + _GAP, top, rest, beside)
-    rest = min(_WIDEST_PANEL, height - _GAP - above)
-    left, top = (size[0] - above) / 2, (size[1] - above - _GAP - rest) / 2
-    return (left, top, above, above), (left, top + above + _GAP, above, rest)
-
-
-def rounded(box: Box, radius: float) -> Array:
-    """A closed outline."""
-    radius = min(radius, box[2] / 2, box[3] / 2)
-    angles = np.linspace(0, np.pi / 2, 5) + np.pi / 2 * np.arange(4)[:, None]
-    inner = np.array([(1, 1), (0, 1), (0, 0), (1, 0)]) * np.subtract(box[2:], 2 * radius) + radius
-    arcs = box[:2] + inner[:, None] + radius * np.stack([np.cos(angles), np.sin(angles)], axis=2)
-    return np.vstack([*arcs, arcs[0, :1]])
 
 
 def board(game: type[Game], turn: Turn, box: Box) -> Iterator[Item]:

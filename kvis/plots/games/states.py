@@ -7,14 +7,13 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.palette import shade
 from kvis.data.games import Game
-from kvis.plots.box import padded_bounds
+from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import round_step
 from kvis.plots.games.common import (
     board,
     network_note,
     policy_of,
-    rounded,
     signed,
     usual_frames,
     usual_turns,
@@ -22,6 +21,7 @@ from kvis.plots.games.common import (
 from kvis.plots.items import Item, Polygon
 from kvis.plots.marks import LegendEntry, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
+from kvis.plots.shapes import rounded
 from kvis.plots.text import Label, caption
 
 COLOURINGS = {"value": "Colour by value", "action": "Colour by action"}
@@ -64,10 +64,8 @@ def draw_states(context: PlotContext) -> States:
     if context.viewpoint.colouring == "action":
         labels = values.argmax(axis=1)
         names = enumerate(policy.game.actions)
-        legend = [
-            LegendEntry("best action", "none"),
-            *(LegendEntry(n, "class", a) for a, n in names),
-        ]
+        legend = [LegendEntry("best action", "none")]
+        legend += [LegendEntry(name, "class", action) for action, name in names]
     else:
         labels, legend = _levels(values.max(axis=1))
     return States(

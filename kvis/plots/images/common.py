@@ -48,13 +48,13 @@ def layered(context: PlotContext) -> Layered | str:
     return model if isinstance(model, Layered) else "This model has no layers that kvis can open."
 
 
-def mosaic(count: int, box: Box, largest: float = 96, gap: float = 4) -> list[Box]:
+def mosaic(count: int, box: Box, largest: float = 96) -> list[Box]:
     """Equal squares from the top left, as large as fit."""
     across = np.arange(1, count + 1)
     sides = np.minimum(box[2] / across, box[3] / np.ceil(count / across))
     side = min(largest, float(sides.max()))
     columns = min(count, int(box[2] / side + 1e-6))
-    inner = side - min(gap, side / 6)
+    inner = side - min(4, side / 6)
     return [
         (box[0] + n % columns * side, box[1] + n // columns * side, inner, inner)
         for n in range(count)

@@ -9,10 +9,11 @@ from kvis.core.arrays import Array, blocks
 from kvis.data.images.imageset import ImageSet
 from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_photos, images_of
-from kvis.plots.items import Box, Item, Photo, Polygon, Size, corners
+from kvis.plots.items import Box, Item, Photo, Size
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import Picture
 from kvis.plots.metrics import lead_of
+from kvis.plots.shapes import rectangle
 from kvis.plots.text import Label, caption, fitted, shortened
 
 SORTINGS = {"loaded": "As loaded", "worst": "Worst mistakes", "support": "Support vectors"}
@@ -63,7 +64,7 @@ class Gallery(Picture):
             label = int(data.y[row]) if row >= 0 else -1
             yield Photo(box, as_photos(batch.pixels[at], data.shape)[0])
             if label >= 0:
-                yield Polygon(corners((box[0], top + 4 + _SIDE, _SIDE, 3)), label)
+                yield rectangle((box[0], top + 4 + _SIDE, _SIDE, 3), label)
             text, paint = data.classes[label], "muted"
             if label < 0:
                 text = f"{shortened(data.classes[verdict], 9)}?" if verdict >= 0 else "?"
@@ -86,10 +87,8 @@ def draw_gallery(context: PlotContext) -> Gallery:
         scores = context.scores_of(known)
         verdicts[known] = model.model.decide(scores)[0]
         if viewpoint.cell:
-            rows = context.examined[
-                (data.y[context.examined] == viewpoint.cell[0])
-                & (verdicts[context.examined] == viewpoint.cell[1])
-            ]
+            rows = context.examined
+            rows = rows[(data.y[rows] == viewpoint.cell[0]) & (verdicts[rows] == viewpoint.cell[1])]
             true, said = (shortened(data.classes[label], 16) for label in viewpoint.cell)
             notes.append(f"{true}, taken for {said}, {context.metrics.note}")
         if viewpoint.sorting == "worst":
@@ -138,10 +137,8 @@ def _guesses(context: PlotContext) -> Array:
         some = batch.take(slice(_MOST_GUESSED))
 
         def guess() -> Array:
-            parts = []
-            for block in blocks(len(some), 1, model.model.images_at_once):
-                parts.append(model.predict(model.model.read(some.take(block))))
-            return np.concatenate(parts)
+            parts = map(some.take, blocks(len(some), 1, model.model.images_at_once))
+            return np.concatenate([model.predict(model.model.read(part)) for part in parts])
 
         guesses[: len(some)] = context.prediction_cache.kept(batch, guess)
     return guesses

@@ -9,22 +9,14 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.data.images.batch import ImageBatch
-from kvis.models.layered import ActivationDetail, Layer
+from kvis.models.layered import ActivationDetail, Layer, LayerStep
+from kvis.plots.axes import bars
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent, Graph
 from kvis.plots.images.common import as_block, as_photos, chosen_image, in_range, layered, mosaic
-from kvis.plots.items import (
-    SIGNS,
-    Box,
-    Drawing,
-    Heatmap,
-    Hotspot,
-    Item,
-    Photo,
-    Polygon,
-    Size,
-    corners,
-)
+from kvis.plots.items import Axes, Box, Drawing, Hotspot, Item, Photo, Polygon, Size
 from kvis.plots.marks import Line
+from kvis.plots.shapes import SIGNS, border, corners, normalised, rectangle, segment, tile
 from kvis.plots.text import Label, caption, figure
 
 MOST_CHANNELS = 64
@@ -59,10 +51,7 @@ def draw_layers(context: PlotContext) -> Drawing:
         detail = model.account(x[0], number, place)
         hovered = _Hovered(place, detail) if detail else None
     return Drawing(
-        caption=caption(
-            name,
-            f"the first {MOST_CHANNELS} of {len(values)} channels" if partly else "",
-        ),
+        caption=caption(name, f"the first {MOST_CHANNELS} of {len(values)} channels" * partly),
         advice="click a layer; hover over an activation",
         lay_out=partial(_lay_out, (*layers, output), number, batch, values, hovered),
         least=(540, max(300, 110 + 26 * len(layers))),
@@ -84,11 +73,9 @@ def _lay_out(
     for place, layer in enumerate(layers):
         box = 6, 74 + place * pitch, _LIST - 6, pitch - 1
         if place == number:
-            yield Polygon(corners(box), "accent_wash")
-        y, count = (
-            box[1] + pitch / 2,
-            f"{layer.parameters:,} parameters" if layer.parameters else "",
-        )
+            yield rectangle(box, "accent_wash")
+        y = box[1] + pitch / 2
+        count = f"{layer.parameters:,} parameters" if layer.parameters else ""
         yield Label(11, y - 6, layer.title, 11, "ink", align="left", room=_LIST - 14)
         yield Label(11, y + 6, _shape(layer.shape), 10, "muted", align="left")
         yield Label(_LIST - 4, y + 6, count, 10, "muted", align="right")
@@ -102,9 +89,8 @@ def _lay_out(
         whose = "" if filters.shape[1] in (1, 3) else ", heaviest input"
         yield Label(left, 10, f"filters{whose}", 11, "muted", align="left", room=share)
         shown = filters[:MOST_CHANNELS]
-        for weights, cell in zip(
-            shown, mosaic(len(shown), (left, 22, share, size[1] - 26)), strict=True
-        ):
+        cells = mosaic(len(shown), (left, 22, share, size[1] - 26))
+        for weights, cell in zip(shown, cells, strict=True):
             yield from _filter(cell, weights)
         left, width = left + share + 10, width - share - 10
     area = left, 22, width, size[1] - 26
@@ -114,11 +100,11 @@ def _lay_out(
         block = as_block(in_range(values))
         cell = mosaic(1, area, 400)[0]
         cell = (*cell[:3], cell[2] * block.shape[0] / block.shape[1])
-        yield from (Heatmap(cell, block, SIGNS, smooth=False), Line(corners(cell), "rule"))
+        yield from tile(cell, block)
         return
     maps = in_range(values)[:MOST_CHANNELS]
     for channel, cell in enumerate(mosaic(len(maps), area)):
-        yield from (Heatmap(cell, maps[channel], SIGNS, smooth=False), Line(corners(cell), "rule"))
+        yield from tile(cell, maps[channel])
         spot = Hotspot(cell, follows=partial(_activation_at, channel, values.shape[1:]))
         if hovered and hovered.place[0] == channel:
             twin = (cell[0] - width - 10, *cell[1:]) if filters is not None else None
@@ -139,12 +125,12 @@ def _shape(shape: tuple[int, ...]) -> str:
 
 def _filter(box: Box, weights: Array) -> Iterator[Item]:
     """Three channels are shown as colours."""
-    weights = weights / (np.abs(weights).max() or 1)
+    weights = normalised(weights)
     if len(weights) == 3:
         yield Photo(box, (127.5 + 127.5 * weights).astype(np.uint8).transpose(1, 2, 0))
     else:
         heaviest = weights[np.abs(weights).sum(axis=(1, 2)).argmax()]
-        yield from (Heatmap(box, heaviest, SIGNS, smooth=False), Line(corners(box), "rule"))
+        yield from tile(box, heaviest)
 
 
 def _detail_card(
@@ -160,7 +146,7 @@ def _detail_card(
     (channel, row, column), detail = hovered
     yield Line(corners((*(box[:2] + cell * (column, row) - 1), *(cell + 2))), width=1.4)
     if filter_box:
-        yield Line(corners(filter_box), width=1.8)
+        yield border(filter_box, "ink", 1.8)
     if source:
         yield Line(corners(detail.box) / source[::-1] * _INPUT[2:] + _INPUT[:2], "negative", 1.6)
     card = corners((2, 72, _LIST + 4, size[1] - 74))
@@ -171,9 +157,68 @@ def _detail_card(
         if values is not None:
             square = 10 + place * 90, 108, 84, 84
             yield Label(square[0] + 42, 100, f"{name}, {_shape(values.shape)}", 9, "muted")
-            block = as_block(values / (np.abs(values).max() or 1))
-            yield from (Heatmap(square, block, SIGNS, smooth=False), Line(corners(square), "rule"))
+            yield from tile(square, as_block(normalised(values)))
     for place, (words, value) in enumerate(detail.sums):
         y, last = 204 + 15 * place, place == len(detail.sums) - 1
         yield Label(10, y, words, 10, "muted", align="left", room=134)
         yield Label(_LIST, y, figure(float(value), 3), 11, "ink", align="right", bold=last)
+
+
+def draw_steps(context: PlotContext) -> Drawing:
+    """One layer step by step: a CKN layer, or Fastfood's B, H, Π, G, H and S."""
+    model = layered(context)
+    if isinstance(model, str):
+        return Drawing(hint=model)
+    assert context.fitted
+    layers, (batch, name) = model.layers(), chosen_image(context)
+    x, first = context.fitted.scaler(model.read(batch))[0], layer_shown(context, len(layers))
+    choosing = "; choose the layer in Layers" if "layers" in context.views else ""
+    for number in [first] * (context.viewpoint.opened is not None) + [*range(len(layers))][::-1]:
+        if stages := model.stages(x, number):
+            step = min(context.viewpoint.stage, len(stages) - 1)
+            return Drawing(
+                caption=caption(layers[number].title, name),
+                advice=f"click a step{choosing}",
+                lay_out=partial(_lay_out_steps, stages, step),
+                least=(520, 280),
+            )
+    return Drawing(hint="Only a CKN's layers and a Fastfood layer have steps.")
+
+
+def _lay_out_steps(stages: tuple[LayerStep, ...], step: int, size: Size) -> Iterator[Item]:
+    pitch = min(96, (size[0] - 12) / len(stages))
+    left, side = (size[0] - pitch * len(stages)) / 2, min(48, pitch - 14)
+    for place, stage in enumerate(stages):
+        box = left + place * pitch, 2, pitch - 2, side + 26
+        if place == step:
+            yield rectangle(box, "accent_wash")
+        square = box[0] + (box[2] - side) / 2, 6, side, side
+        yield from tile(square, as_block(in_range(_some(stage.values, 4))))
+        middle = box[0] + box[2] / 2
+        yield Label(middle, side + 17, stage.title, 11, "ink", bold=place == step, room=pitch - 4)
+        yield Hotspot(box, stage.help, looks={"stage": place})
+    text, top = stages[step].help, side + 62
+    yield Label(size[0] / 2, side + 42, text, 12, "ink", room=size[0] - 16)
+    shown = stages[max(0, step - 1) : step + 1]
+    width = (size[0] - 12) / len(shown)
+    for place, stage in enumerate(shown):
+        x, values = 12 + place * width, stage.values
+        when = ("before", "after")[place] if step else stage.title
+        text = f"{when}: {values.size:,} numbers, norm {figure(float(np.linalg.norm(values)))}"
+        yield Label(x, top, text, 11, "muted", align="left")
+        yield from _values((x, top + 10, width - 14, size[1] - top - 16), values)
+
+
+def _some(values: Array, most: int) -> Array:
+    return values[:most] if values.ndim == 3 else values
+
+
+def _values(box: Box, values: Array) -> Iterator[Item]:
+    if values.ndim == 3:
+        maps = in_range(_some(values, MOST_CHANNELS))
+        for one, cell in zip(maps, mosaic(len(maps), box, 220), strict=True):
+            yield from tile(cell, one)
+        return
+    reach = float(np.abs(values).max() or 1)
+    zero = segment((0, 0), (len(values), 0), paint="muted")
+    yield Axes(Graph(*box, Extent(0, len(values), -reach, reach)), (*bars(values, SIGNS), zero))

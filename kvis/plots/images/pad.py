@@ -8,9 +8,9 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.plots.context import PlotContext
 from kvis.plots.images.common import as_photos
-from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Polygon, Size, corners, segment
-from kvis.plots.marks import Line
+from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Size
 from kvis.plots.metrics import lead_of
+from kvis.plots.shapes import border, rectangle, segment
 from kvis.plots.text import UNTRAINED, Label, figure, fitted
 
 _ROW, _VERDICT = 19, 170  # pixels
@@ -49,8 +49,8 @@ def _lay_out(
     classes: tuple[str, ...], photo: Array | None, leads: dict[int, float], size: Size
 ) -> Iterator[Item]:
     box = pad_box(size)
-    yield Polygon(corners(box), "window") if photo is None else Photo(box, photo)
-    yield from (Line(corners(box), "rule"), Hotspot(box))
+    yield rectangle(box, "window") if photo is None else Photo(box, photo)
+    yield from (border(box), Hotspot(box))
     if not leads:
         return
     left, top, height = box[0] + box[2] + 16, box[1], box[3]
@@ -69,5 +69,5 @@ def _lay_out(
         y = top + 54 + place * _ROW
         yield Label(left, y, fitted(classes[label], 78, 11), 11, "ink", align="left")
         yield Label(left + 114, y, figure(lead, 3), 11, "muted", align="right")
-        yield Polygon(corners((zero, y - 6, lead * unit, 12)), label, 0.85)
+        yield rectangle((zero, y - 6, lead * unit, 12), label, 0.85)
     yield segment((zero, top + 45), (zero, top + 45 + len(shown) * _ROW), paint="muted")

@@ -10,6 +10,8 @@ from kvis.core.arrays import Array
 from kvis.models.contracts import Problem
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
+from kvis.plots.table import TablePicture
+from kvis.plots.text import caption
 
 OUTSIDE, ON, INSIDE, WRONG = "outside", "on the margin", "inside", "inside, wrong side"
 
@@ -46,10 +48,8 @@ class Dual:
         alpha = np.zeros(len(data))
         alpha[np.searchsorted(data.ids, expansion.keys)] = np.abs(expansion.c)
         weights = settings.weights(Problem(data.X[:0], data.y[training], rows, data.classes))
-        if len(context.shown) == len(data):
-            scores = context.scores[:, rows]
-        else:
-            scores = context.scores_of(rows)
+        are_all_shown = len(context.shown) == len(data)
+        scores = context.scores[:, rows] if are_all_shown else context.scores_of(rows)
         return cls(
             rows,
             np.where(data.y[rows] == context.pair[1], 1, -1),
@@ -78,12 +78,9 @@ class Dual:
     @cached_property
     def roles(self) -> Array:
         reach = self.y * self.f
-        places = [
-            np.abs(reach - 1) <= max(self.tolerance, 1e-9),
-            reach > 1,
-            (self.f > 0) == (self.y > 0),
-        ]
-        return np.select(places, [ON, OUTSIDE, INSIDE], WRONG)
+        is_on = np.abs(reach - 1) <= max(self.tolerance, 1e-9)
+        is_right = (self.f > 0) == (self.y > 0)
+        return np.select([is_on, reach > 1, is_right], [ON, OUTSIDE, INSIDE], WRONG)
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -111,3 +108,34 @@ class Dual:
     def gap(self) -> float:
         gap = self.primal - self.dual
         return 0.0 if abs(gap) <= 1e-11 * abs(self.dual) else gap
+
+
+def alpha_columns(context: PlotContext, dual: Dual) -> dict[str, Array]:
+    return {
+        "point": dual.rows + 1,
+        "y": dual.y,
+        "α": dual.alpha,
+        "y·f(x)": dual.y * dual.f,
+        "slack ξ": dual.slack,
+        "role": dual.roles,
+    }
+
+
+def draw_alphas(context: PlotContext) -> TablePicture:
+    """Each training point's α, slack and role."""
+    if hint := why_no_dual(context):
+        return TablePicture(hint=hint)
+    data, dual = context.data, Dual.of(context)
+    columns, (title, downwards) = alpha_columns(context, dual), context.viewpoint.order
+    ranks = np.unique(columns.get(title, dual.rows), return_inverse=True)[1]
+    order = np.argsort(-ranks if downwards else ranks, kind="stable")
+    on, inside, outside = (np.isin(dual.roles, r).sum() for r in (ON, (INSIDE, WRONG), OUTSIDE))
+    counts = f"{on:,} on the margin, {inside:,} inside, {outside:,} outside"
+    return TablePicture(
+        caption=caption(context.pair_note, counts),
+        columns={name: values[order] for name, values in columns.items()},
+        ids=data.ids[dual.rows[order]],
+        labels=data.y[dual.rows[order]],
+        order=(title, downwards),
+        lit=context.lit[0],
+    )

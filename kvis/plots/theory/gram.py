@@ -11,26 +11,10 @@ from kvis.kernels import Formula
 from kvis.kernels.mercer import Mercer
 from kvis.plots.axes import bars, dots, grid_lines
 from kvis.plots.context import PlotContext
-from kvis.plots.extent import Extent
-from kvis.plots.graph import Graph
-from kvis.plots.items import (
-    SIGNS,
-    Annotations,
-    Axes,
-    Box,
-    Drawing,
-    Heatmap,
-    Item,
-    Mark,
-    Markers,
-    Polygon,
-    Size,
-    corners,
-    halos,
-    segment,
-)
+from kvis.plots.extent import Extent, Graph
+from kvis.plots.items import Annotations, Axes, Box, Drawing, Heatmap, Item, Mark, Markers, Size
 from kvis.plots.markers import class_markers
-from kvis.plots.marks import Line
+from kvis.plots.shapes import SIGNS, border, halos, normalised, rectangle, segment
 from kvis.plots.text import Label, caption, figure
 
 _FUNCTIONS, _SIDE = 5, 36
@@ -46,15 +30,14 @@ def draw_gram(context: PlotContext) -> Drawing:
     extent, some = context.around_data(0.1), rows[:: 1 + count // 120]
     points = class_markers(data, some, context.plane.flatten(data.X[some]), 1.6)
     maps = [
-        (Heatmap(extent.box, 0.72 * values / (np.abs(values).max() or 1), SIGNS), points)
+        (Heatmap(extent.box, 0.72 * normalised(values), SIGNS), points)
         for values in eigenfunctions(context)
     ]
     draw_matrix = partial(_matrix, data, rows, matrix, mercer.witnesses[:32])
     of_all = f"a sample of {count:,} of {training:,}" if count < training else f"{count:,}"
+    which = f"{of_all} training points, by class and from left to right"
     return Drawing(
-        caption=caption(
-            f"{of_all} training points, by class and from left to right", context.plane.note
-        ),
+        caption=caption(which, context.plane.note),
         lay_out=partial(_lay_out, verdict(context), mercer, draw_matrix, extent, maps),
         least=(520, 330),
     )
@@ -104,7 +87,7 @@ def _lay_out(
     height = min(0.75 * width, 0.24 * size[1])
     side = min(size[1] - height - 86, whole / 2)
     top = max(0, size[1] - side - height - 86) / 2
-    yield Polygon(corners((left, top + 2, whole, 24)), f"{paint}_wash")
+    yield rectangle((left, top + 2, whole, 24), f"{paint}_wash")
     yield Label(left + 8, top + 14, title, 12, paint, align="left", bold=True, room=126)
     yield Label(left + 142, top + 14, reason, 11, "ink", align="left", room=whole - 148)
     yield from draw_matrix((left + 7, top + 56, side - 7, side - 7))
@@ -113,7 +96,7 @@ def _lay_out(
     for index, marks in enumerate(maps):
         box = left + index * (width + 8), top + side + 78, width, height
         yield Label(box[0] + width / 2, box[1] - 9, f"eigenfunction {index + 1}", 11, "muted")
-        yield from (Axes(Graph(*box, extent), marks), Line(corners(box), "rule"))
+        yield from (Axes(Graph(*box, extent), marks), border(box))
 
 
 def _matrix(data: Dataset, rows: Array, matrix: Array, lit: Array, box: Box) -> Iterator[Item]:
@@ -121,15 +104,15 @@ def _matrix(data: Dataset, rows: Array, matrix: Array, lit: Array, box: Box) -> 
     graph, cell = Graph(*box, Extent(0, count, 0, count)), side / count
     span = f"k from {figure(matrix.min(), 3)} to {figure(matrix.max(), 3)}"
     yield Label(left + side / 2, top - 17, span, 11, "muted")
-    image = Heatmap(graph.extent.box, matrix / (np.abs(matrix).max() or 1), SIGNS, smooth=False)
+    image = Heatmap(graph.extent.box, normalised(matrix), SIGNS, smooth=False)
     diagonal = np.column_stack([lit + 0.5, count - lit - 0.5])
     rings = Annotations(halos(graph.to_pixels(diagonal)))
     yield Axes(graph, (image, rings, class_markers(data, rows[lit], diagonal, 4)))
-    yield Line(corners(box), "rule")
+    yield border(box)
     runs = np.unique(data.y[rows], return_index=True, return_counts=True)
     for label, first, length in zip(*runs, strict=True):
-        yield Polygon(corners((left + first * cell, top - 7, length * cell, 5)), int(label))
-        yield Polygon(corners((left - 7, top + first * cell, 5, length * cell)), int(label))
+        yield rectangle((left + first * cell, top - 7, length * cell, 5), int(label))
+        yield rectangle((left - 7, top + first * cell, 5, length * cell), int(label))
 
 
 def _spectrum(values: Array, box: Box) -> Iterator[Item]:

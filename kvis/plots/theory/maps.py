@@ -14,19 +14,9 @@ from kvis.data.dataset import Dataset
 from kvis.kernels import ExplicitMap, Formula
 from kvis.plots.camera import Camera
 from kvis.plots.context import PlotContext
-from kvis.plots.items import (
-    Box,
-    Drawing,
-    Item,
-    Maths,
-    Polygon,
-    Size,
-    arrow,
-    corners,
-    segment,
-    tagged,
-)
+from kvis.plots.items import Box, Drawing, Item, Maths, Size
 from kvis.plots.markers import class_markers
+from kvis.plots.shapes import arrow, rectangle, segment, tagged
 from kvis.plots.text import Label, figure, shortened, text_width
 from kvis.plots.theory.weights import vector
 
@@ -94,7 +84,7 @@ def _lay_out(
     width = (size[0] - 30) / 2
     for place, side in enumerate(sides):
         left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
-        yield Polygon(corners((left, 26, width, bottom - 26)), "window", 0.7)
+        yield rectangle((left, 26, width, bottom - 26), "window", 0.7)
         formula = side.formula.replace(r"\Phi", r"\Psi" if place else r"\Phi")
         yield Maths(left + 8, 50, formula, 14, width - 16)
         yield from _space(data, rows, side, (left + 26, 80, width - 52, bottom - 144))

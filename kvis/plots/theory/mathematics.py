@@ -9,7 +9,8 @@ import numpy as np
 
 from kvis.kernels import Linear
 from kvis.plots.context import PlotContext
-from kvis.plots.items import Drawing, Item, Maths, Polygon, Size, corners
+from kvis.plots.items import Drawing, Item, Maths, Size
+from kvis.plots.shapes import rectangle
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.dual import Dual, why_no_dual
 from kvis.plots.theory.weights import MOST_WRITTEN, Weights, tidy_bias, vector
@@ -125,40 +126,27 @@ def _lay_out(
         parts = "w stretched to meet them" if dual.gap > 1e-6 * dual.primal else ""
     cards = (
         ("PRIMAL", objective, constraint, dual.primal, parts),
-        (
-            "DUAL",
-            _DUAL,
-            bounds,
-            dual.dual,
-            f"{figure(float(dual.alpha.sum()))} − {half}",
-        ),
+        ("DUAL", _DUAL, bounds, dual.dual, f"{figure(float(dual.alpha.sum()))} − {half}"),
     )
     for place, (title, aim, limits, value, terms) in enumerate(cards):
         number = figure(value, 6) if definite or place else "none"
         x = left + (not stacked) * place * (width + _EDGE)
         top += stacked * place * (_CARD + _EDGE)
-        yield Polygon(corners((x, top, width, _CARD)), "window")
+        yield rectangle((x, top, width, _CARD), "window")
         yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
         yield Maths(x + 10, top + 44, aim, 16, width - 20)
         yield Maths(x + 10, top + 80, limits, 14, width - 20, "muted")
         yield Label(x + 10, top + 105, number, 17, "accent", align="left", bold=True)
-        yield Label(
-            x + width - 10,
-            top + 106,
-            terms * definite,
-            11,
-            "muted",
-            align="right",
-            room=width - 110,
-        )
+        right, room = x + width - 10, width - 110
+        yield Label(right, top + 106, terms * definite, 11, "muted", align="right", room=room)
 
     y = top + _CARD + 22
     share = min(1, max(0, 1 - dual.dual / dual.primal)) if dual.primal > 0 else 1
     if definite:
         yield Label(left, y, "Gap", 12, "muted", align="left")
         yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
-        yield Polygon(corners((left + 180, y - 4, whole - 180, 8)), "rule")
-        yield Polygon(corners((left + 180, y - 4, (whole - 180) * share, 8)), "accent")
+        yield rectangle((left + 180, y - 4, whole - 180, 8), "rule")
+        yield rectangle((left + 180, y - 4, (whole - 180) * share, 8), "accent")
         yield Label(left + whole, y + 13, f"{share:.2%} of the primal", 10, "muted", align="right")
     boundary = [title for title, _ in statements].index("Boundary")
     for place, (title, text) in enumerate(statements):

@@ -11,21 +11,11 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset
 from kvis.plots.context import PlotContext
-from kvis.plots.graph import Graph
-from kvis.plots.items import (
-    Drawing,
-    Item,
-    Maths,
-    Overlay,
-    Polygon,
-    Size,
-    circle,
-    corners,
-    segment,
-    tagged,
-)
+from kvis.plots.extent import Graph
+from kvis.plots.items import Drawing, Item, Maths, Overlay, Polygon, Size
 from kvis.plots.markers import class_markers
 from kvis.plots.marks import Line
+from kvis.plots.shapes import circle, rectangle, segment, tagged
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
 
@@ -117,7 +107,7 @@ def _lay_out(
     for y, (*texts, value) in zip(ys, lines, strict=True):
         for x, text in zip(xs, (*texts, figure(value)), strict=True):
             yield Label(x, y, text, 12, "ink", align="right", bold=y == ys[-1])
-        yield Polygon(corners((zero, y - 6, value * unit, 12)), pair[value > 0], 0.8)
+        yield rectangle((zero, y - 6, value * unit, 12), pair[value > 0], 0.8)
     for y in (58, ys[-1] - _ROW / 2):
         yield segment((left, y), (left + whole, y), paint="rule")
     yield segment((zero, 58), (zero, ys[-1] + 9), paint="muted")

@@ -1,6 +1,8 @@
-"""w itself, for the kernels whose feature map is written out."""
+"""w itself, where the feature map is written out, and the linear SVM's geometry in the plane."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,9 +11,14 @@ from kvis.core.arrays import Array
 from kvis.data.scaling import Scaler
 from kvis.kernels import ExplicitMap, Linear
 from kvis.plots.context import PlotContext
-from kvis.plots.text import figure, shortened
+from kvis.plots.extent import Graph
+from kvis.plots.items import Item, Overlay
+from kvis.plots.marks import Line, segments
+from kvis.plots.shapes import arrow, tagged
+from kvis.plots.text import figure, shortened, text_width
 
 MOST_WRITTEN = 16  # components
+_W_LENGTH = 64  # pixels; its true length would often leave the picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +75,61 @@ def _signed(value: float) -> str:
 def _factor(name: str) -> str:
     name = shortened(name, 24)
     return f"({name})" if set(name) & set(" +−-") or name[:1].isdigit() else name
+
+
+def margin_marks(context: PlotContext) -> tuple[list[Line], Overlay] | None:
+    """A line from each point with slack to its margin, and the arrows for w and the margin."""
+    fitted, expansion = context.fitted, context.expansion
+    if not (fitted and expansion and isinstance(expansion.kernel, Linear)):
+        return None
+    weights = Weights.of(context)
+    assert weights
+    if len(weights.w) > 2 or len(fitted.model.labels) > 2 or not weights.w.any():
+        return None
+    # A step along w in the scaled space that raises f by 1, as the data's own axes show it.
+    norm = float(np.linalg.norm(weights.w))
+    step = np.pad(weights.w / norm**2 * fitted.scaler.spread, (0, 2 - len(weights.w)))
+    plain = weights.unscaled(fitted.scaler)
+    slope = np.pad(plain.w, (0, 2 - len(plain.w)))
+    if not fitted.model.has_margins:
+        return [], partial(_arrows, step, slope, plain.b, None)
+    points = context.points
+    y = np.where(points.labels == context.pair[1], 1, -1)
+    slack = np.where(points.held_out, 0, 1 - y * context.scores[0])
+    slacks = []
+    for label in context.pair:
+        own = (slack > 0) & (points.labels == label)
+        starts = points.places[own]
+        ends = starts + np.outer((y * slack)[own], step)
+        slacks.append(Line(segments(starts, ends), label, width=1.8))
+    return slacks, partial(_arrows, step, slope, plain.b, 2 / norm)
+
+
+def _arrows(
+    step: Array, slope: Array, bias: float, width: float | None, graph: Graph
+) -> Iterator[Item]:
+    """Two arrows across the boundary, on either side of where it passes the picture's middle."""
+    middle = graph.extent.middle
+    per_pixel = graph.extent.size / (graph.width, -graph.height)
+    rise = slope * per_pixel
+    foot = graph.to_pixels(middle) - rise * (middle @ slope - bias) / (rise @ rise)
+    along, across = rise[::-1] * (1, -1) / np.hypot(*rise), step / per_pixel
+    aside = along * 0.33 * min(graph.width, graph.height) * (1 if along[1] < 0 else -1)
+    unit = across / np.hypot(*across)
+    while not graph.holds(foot + aside + unit * (_W_LENGTH + 11), -10) and np.hypot(*aside) > 20:
+        aside = aside * 0.8
+    if graph.holds(start := foot + aside):
+        yield from arrow(start, start + unit * _W_LENGTH, "accent", 2.2)
+        yield from tagged(start + unit * (_W_LENGTH + 11), "w", "accent", 14)
+    reach = unit * min(float(np.hypot(*across)), 5000)
+    ends = np.array([reach, -reach])
+    while not graph.holds(foot - aside + ends, -4).all() and np.hypot(*aside) > 30:
+        aside = aside * 0.8
+    if width and graph.holds(start := foot - aside):
+        for end in (start + reach, start - reach):
+            yield from arrow(start, end, "accent", 1.4)
+        text = f"2/‖w‖ = {figure(width)}"
+        half = np.array([text_width(text, 12) / 2 + 6, 12])
+        place = start - aside / np.hypot(*aside) * (np.abs(along) @ half)
+        frame = np.array([graph.left, graph.top]), np.array([graph.width, graph.height])
+        yield from tagged(place.clip(frame[0] + half, sum(frame) - half), text, "accent")

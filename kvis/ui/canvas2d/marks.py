@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPen, QTransform
 
-from kvis.plots.graph import Graph
+from kvis.plots.extent import Graph
 from kvis.plots.items import Annotations, Heatmap, Markers, Polygon
 from kvis.plots.marks import Field, Line
 from kvis.ui.state import AppState

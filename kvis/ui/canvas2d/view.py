@@ -6,7 +6,8 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGridLayout
 
 from kvis.plots import Plot
-from kvis.plots.items import Axes, Item, Markers, veil
+from kvis.plots.items import Axes, Item, Markers
+from kvis.plots.shapes import veil
 from kvis.ui.canvas2d.canvas import Canvas
 from kvis.ui.state import AppState
 from kvis.ui.views import painting

@@ -7,7 +7,7 @@ import numpy as np
 from vispy import gloo
 
 from kvis.core.arrays import Array
-from kvis.plots.box import Box
+from kvis.plots.camera import Box
 
 
 class Visual:

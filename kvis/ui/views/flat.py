@@ -8,10 +8,10 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
 from kvis.core.arrays import Array
-from kvis.plots import Plot
-from kvis.plots.flat import items_of
-from kvis.plots.items import Hotspot, Item, corners
+from kvis.plots import Plot, items_of
+from kvis.plots.items import Hotspot, Item
 from kvis.plots.marks import Line, Picture
+from kvis.plots.shapes import corners
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.views.base import arrow

@@ -12,7 +12,7 @@ from kvis.core.settings import parse
 from kvis.data.dataset import COORDINATE
 from kvis.plots import Plot
 from kvis.plots.marks import Scene
-from kvis.plots.theory.bumps import Bumps
+from kvis.plots.surface import Bumps
 from kvis.plots.theory.maps import Maps
 from kvis.ui.form import Form
 from kvis.ui.state import AppState

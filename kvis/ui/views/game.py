@@ -7,13 +7,11 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEvent
 
 from kvis.core.arrays import Array
-from kvis.data.games import Game, GameData
+from kvis.data.games import Game, GameData, Match, Turn
 from kvis.plots import Plot
 from kvis.plots.games.common import policy_of, usual_turns
-from kvis.plots.games.network_play import MOVES_PER_SECOND, NetworkPlay, watched_match
-from kvis.plots.games.user_play import UserPlay
+from kvis.plots.games.play import MOVES_PER_SECOND, NetworkPlay, UserPlay, watched_match
 from kvis.plots.items import Drawing
-from kvis.plots.turns import Match, Turn
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph

@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter
 
 from kvis.plots import Plot
 from kvis.plots.games.states import COLOURINGS, INSET, States
-from kvis.plots.images.lift import ImageLift
+from kvis.plots.images.scenes import ImageLift
 from kvis.plots.marks import Scene
 from kvis.ui.state import AppState
 from kvis.ui.views.items import draw_items

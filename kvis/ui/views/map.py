@@ -12,8 +12,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheel
 from kvis.core.arrays import Array
 from kvis.plots import Plot
 from kvis.plots.axes import lay_out_map
-from kvis.plots.extent import Extent
-from kvis.plots.graph import Graph
+from kvis.plots.extent import Extent, Graph
 from kvis.plots.input_space import points_now, probe
 from kvis.plots.items import Item
 from kvis.plots.marks import Map

@@ -4,8 +4,7 @@ from PySide6.QtGui import QResizeEvent
 
 from kvis.plots import Plot
 from kvis.plots.camera import Camera
-from kvis.plots.extent import Extent
-from kvis.plots.graph import Graph
+from kvis.plots.extent import Extent, Graph
 from kvis.ui.state import AppState
 from kvis.ui.views.map import MapView
 from kvis.ui.views.scene import SceneView

@@ -18,12 +18,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kvis.plots import Plot
-from kvis.plots.box import Box, caption_at, filling_height
-from kvis.plots.camera import Camera, Projector
-from kvis.plots.frame import Frame, frame
-from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
-from kvis.plots.items import Item, thumbnail
+from kvis.plots.camera import Box, Camera, Projector, caption_at, filling_height
+from kvis.plots.geometry import Frame, SceneGeometry, frame, point_notes, scene_geometry
+from kvis.plots.items import Item
 from kvis.plots.marks import LegendEntry, Scene
+from kvis.plots.shapes import thumbnail
 from kvis.plots.text import caption
 from kvis.ui.canvas3d.canvas import SceneCanvas, has_opengl
 from kvis.ui.state import AppState

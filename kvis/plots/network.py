@@ -1,6 +1,6 @@
-"""The network as columns of neurons, each a small map of its output, linked by their weights."""
+"""A multilayer perceptron's inside: its neurons, and the lift's stops at its hidden layers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -9,26 +9,19 @@ import numpy as np
 
 from kvis.core.arrays import Array, grid_points
 from kvis.models.nets.model import MlpModel
+from kvis.plots.camera import half_sizes, into_cube
 from kvis.plots.context import PlotContext
-from kvis.plots.items import (
-    SIGNS,
-    Box,
-    Drawing,
-    Heatmap,
-    Hotspot,
-    Item,
-    Markers,
-    Polygon,
-    Size,
-    corners,
-)
+from kvis.plots.items import Box, Drawing, Heatmap, Hotspot, Item, Markers, Polygon, Size
 from kvis.plots.markers import class_markers
-from kvis.plots.marks import LegendEntry, Line, Paint, segments
-from kvis.plots.network.layers import layers_of
+from kvis.plots.marks import LegendEntry, Line, Paint, Stop, segments
+from kvis.plots.shapes import SIGNS, border, corners, normalised, rectangle
+from kvis.plots.sheet import Lift, Sheet
 from kvis.plots.text import Label, caption, figure, fitted
 
 MOST_UNITS = 32  # of one layer; a wider one shows those with the largest outgoing weights
 _MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 780, 40, 6
+Layer = Callable[[Array], Array]  # from points in the data's units to a column for each unit
+_LANDMARKS = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +34,7 @@ class Column:
 
 
 def draw_network(context: PlotContext) -> Drawing:
+    """Columns of neurons, each a small map of its output, linked by their weights."""
     model = context.fitted and context.fitted.model
     if not isinstance(model, MlpModel):
         return Drawing(hint=context.hint or "Choose the neural network to see its neurons.")
@@ -120,12 +114,12 @@ def _lay_out(
         yield Label(middle, 9, column.title, 11, "muted")
         for unit, box in enumerate(boxes[number]):
             values = column.maps[unit]
-            tile = Heatmap(box, 0.72 * values / (np.abs(values).max() or 1), column.paints[unit])
-            yield from (tile, Line(corners(box), "muted", opacity=0.6))
+            heatmap = Heatmap(box, 0.72 * normalised(values), column.paints[unit])
+            yield from (heatmap, Line(corners(box), "muted", opacity=0.6))
             if number in (0, last) and len(column.units) * (box[3] + 16) < size[1] - 28:
                 name = fitted(column.names[unit], 96, 11)
                 yield Label(box[0] + box[2] / 2, box[1] + box[3] + 9, name, 11, "ink")
-            shows = partial(_enlarged, points, links, boxes, column, number, unit, tile, size)
+            shows = partial(_enlarged, points, links, boxes, column, number, unit, heatmap, size)
             yield Hotspot(box, shows=shows)
 
 
@@ -157,29 +151,67 @@ def _enlarged(
     column: Column,
     number: int,
     unit: int,
-    tile: Heatmap,
+    heatmap: Heatmap,
     size: Size,
 ) -> Iterator[Item]:
     """The neuron's own links alone, and its map with the points, on the far side."""
     box = boxes[number][unit]
-    yield Polygon(corners((0, 18, size[0], size[1])), "paper", 0.7)
+    yield rectangle((0, 18, size[0], size[1]), "paper", 0.7)
     if number:
         before = links[number - 1]
         yield from _links(before[[unit]], boxes[number - 1], [box], 1, np.abs(before).max())
     if number < len(links):
         after = links[number]
         yield from _links(after[:, [unit]], [box], boxes[number + 1], 1, np.abs(after).max())
-    yield from (tile, Line(corners(box), "ink", 1.6))
+    yield from (heatmap, border(box, "ink", 1.6))
     side, values = min(210, size[1] - 70), column.maps[unit]
     left = 12 if box[0] > size[0] / 2 else size[0] - side - 12
     large = left, (size[1] - side) / 2 + 6, side, side
     card = corners((left - 8, large[1] - 24, side + 16, side + 48))
-    yield from (
-        Polygon(card, "paper"),
-        Line(card, "rule"),
-        Heatmap(large, tile.values, tile.paints),
-    )
+    yield from (Polygon(card, "paper"), Line(card, "rule"), replace(heatmap, box=large))
     middle, span = left + side / 2, f"from {figure(values.min(), 3)} to {figure(values.max(), 3)}"
     yield Label(middle, large[1] - 12, fitted(column.names[unit], side, 12), 12, "ink", bold=True)
     yield Label(middle, large[1] + side + 12, span, 11, "muted")
     yield replace(points, places=points.places * side + large[:2])
+
+
+def layers_of(context: PlotContext, model: MlpModel) -> list[Layer]:
+    assert context.fitted
+    scaler = context.fitted.scaler
+
+    def up_to(end: int) -> Layer:
+        front = replace(model, weights=model.weights[:end], biases=model.biases[:end])
+        return lambda X: front.features(scaler(X))
+
+    return [up_to(end) for end in range(2, len(model.weights) + 1)]
+
+
+def way_through(
+    layers: list[Layer], sheet: Sheet, end: Array, bounds: Array
+) -> list[tuple[Stop, Lift]]:
+    """A stop for each layer before the last. `end` has the sheet's nodes in the last layer.
+
+    A layer is seen along its first three principal components, turned to lie as near as they can
+    to the straight way from the flat sheet to the last layer (orthogonal Procrustes).
+    """
+    some = slice(None, None, 1 + len(end) // _LANDMARKS)
+    half = half_sizes(np.ptp(bounds, axis=1), equal_axes=True)
+    start = into_cube(sheet.nodes[some], np.reshape(sheet.extent, (2, 2))) * half
+    finish = into_cube(end[some], bounds) * half
+
+    def stop(number: int, layer: Layer) -> tuple[Stop, Lift]:
+        units = layer(sheet.points[some])
+        centred = units - units.mean(axis=0)
+        _, sizes, components = np.linalg.svd(centred, full_matrices=False)
+        seen = np.pad(components[:3].T, ((0, 0), (0, max(0, 3 - len(components)))))
+        wanted = start + (finish - start) * number / len(layers)
+        left, _, right = np.linalg.svd((centred @ seen).T @ wanted)
+        seen = seen @ left @ right
+        places = units @ seen
+        middle = (places.min(axis=0) + places.max(axis=0)) / 2
+        reach = half * ((np.ptp(places, axis=0) / (2 * half)).max() * 1.06 or 1.0)
+        share = (sizes[:3] ** 2).sum() / (sizes**2).sum() if sizes.any() else 1
+        text = f"layer {number} of {len(layers)} · principal components · {share:.0%} of variance"
+        return Stop(text, np.column_stack([-reach, reach])), lambda X: layer(X) @ seen - middle
+
+    return [stop(number, layer) for number, layer in enumerate(layers[:-1], 1)]

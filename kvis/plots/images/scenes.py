@@ -1,25 +1,28 @@
-"""Images in the feature space, or at any layer on the way there."""
+"""The 3D pictures of images: their feature space, and the decision surface."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import Array, blocks, grid_points
 from kvis.data.images.batch import ImageBatch
 from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.models.layered import Layered
-from kvis.plots.box import padded_bounds
+from kvis.plots import regions
+from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
 from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.legend import class_entries
-from kvis.plots.marks import SKETCH, LegendEntry, Points, Scene
+from kvis.plots.marks import SKETCH, HeightField, LegendEntry, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.text import UNTRAINED, caption, shortened
 from kvis.plots.viewpoint import PIXELS
 
 MOST_SHOWN, MOST_THUMBNAILS = 400, 200
 _MOST_NUMBERS = 20_000_000  # of a layer's activations at a time
+_SIDE, _DRAFT_SIDE = 41, 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,7 @@ def _layers(context: PlotContext) -> dict[int | None, str]:
 
 
 def draw_image_lift(context: PlotContext) -> Scene:
+    """Images in the feature space, or at any layer on the way there."""
     data, layers, viewpoint = images_of(context), _layers(context), context.viewpoint
     layer = viewpoint.layer if viewpoint.layer in layers else [*layers][-1]
     if not len(data):
@@ -56,9 +60,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
     pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
     own = data.sample(MOST_SHOWN * 3 // 4 if pair else MOST_SHOWN, inside)
-    own = own[
-        np.argsort(data.ids[own] * 2**0.5 % 1)
-    ]  # a fixed shuffle: only the first get thumbnails
+    own = own[np.argsort(data.ids[own] * 2**0.5 % 1)]  # shuffled, as only the first get thumbnails
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
     seen = context.prediction_cache.kept(
         ("seen", layer, rows.tobytes()), lambda: _inner_products(context, rows, len(own), layer)
@@ -67,9 +69,8 @@ def draw_image_lift(context: PlotContext) -> Scene:
     # The chosen image and the sketch come last, and are on top.
     ids, inner, photos = data.ids[rows], seen.inner, data.X[rows]
     scores = context.scores_of(rows) if context.fitted else np.zeros((1, len(rows)))
-    extra = np.setdiff1d(
-        data.rows_of(np.array(SKETCH if viewpoint.image is None else viewpoint.image)), rows
-    )
+    chosen = SKETCH if viewpoint.image is None else viewpoint.image
+    extra = np.setdiff1d(data.rows_of(np.array(chosen)), rows)
     extras = [(data.batch(extra), data.ids[extra])] if len(extra) else []
     rows = np.r_[rows, extra] if extras else rows
     extras += [(viewpoint.sketch, np.array([SKETCH]))] if viewpoint.sketch else []
@@ -101,9 +102,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
             " against ".join(names) + ", exact plane" if pair else _title(context, layer),
             f"{projection.share:.0%} of variance",
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
-            ""
-            if context.fitted or context.viewpoint.layer == PIXELS
-            else context.hint or UNTRAINED,
+            "" if context.fitted or viewpoint.layer == PIXELS else context.hint or UNTRAINED,
         ),
         legend=(
             *class_entries(context, pair),
@@ -148,10 +147,8 @@ def _inner_products(
             return batch.pixels / np.float32(255)
         X = fitted.model.read(batch)
         if isinstance(model, Layered):
-            last = len(model.layers()) - 1
-            return model.activations(fitted.scaler(X), last if layer is None else layer).reshape(
-                len(X), -1
-            )
+            number = len(model.layers()) - 1 if layer is None else layer
+            return model.activations(fitted.scaler(X), number).reshape(len(X), -1)
         return X
 
     most = max(4, _MOST_NUMBERS // size)
@@ -191,3 +188,69 @@ def _projected(
     places = projection(everything)
     context.memory[key] = ids, places
     return space, places, projection
+
+
+def corner_rows(context: PlotContext) -> Array:
+    """The last three images selected; in their place, the first of each class, then any."""
+    data = context.data
+    chosen = [row for key in context.viewpoint.chosen for row in data.rows_of(np.array(key))]
+    firsts = np.unique(data.y, return_index=True)[1].tolist()
+    others = [row for row in firsts if data.y[row] not in data.y[np.array(chosen, dtype=int)]]
+    return np.array(list(dict.fromkeys([*chosen[-3:], *others, *range(min(3, len(data)))]))[:3])
+
+
+def draw_image_surface(context: PlotContext) -> Scene:
+    """The decision function over the plane through three images."""
+    data, fitted = images_of(context), context.fitted
+    if not fitted or len(data) < 3:
+        return empty_scene(context.hint or (UNTRAINED if not fitted else "It takes three images."))
+    rows, model = corner_rows(context), fitted.model
+    batch = data.batch(rows)
+    corners = model.read(batch).astype(np.float32)
+    # True lengths and angles, with the first image at 0 and the second at 1 along the first axis.
+    basis, triangle = np.linalg.qr((corners[1:] - corners[0]).T.astype(float))
+    signs = np.where(np.diag(triangle) < 0, -1, 1)
+    basis, triangle = basis * signs, triangle * signs[:, None]
+    if np.abs(np.diag(triangle)).min() <= 1e-6 * np.abs(triangle).max():
+        return empty_scene("These three images lie on one line. Select others.")
+    flat, unit = np.vstack([(0, 0), triangle.T / triangle[0, 0]]), triangle[0, 0]
+    extent, key = Extent.around(flat, 0.22, equal_axes=True), rows.tobytes()
+    is_fine = not context.is_draft or context.prediction_cache.has((key, _SIDE))
+    side = _SIDE if is_fine else _DRAFT_SIDE
+
+    def judge() -> tuple[Array, ...]:
+        nodes, parts = grid_points(*extent.grid(side, side)), []
+        for block in blocks(len(nodes), 1, Classifier.images_at_once):
+            X = corners[0] + (nodes[block] * unit @ basis.T).astype(np.float32)
+            parts.append(fitted.scores(X))
+        return tuple(values.reshape(side, side) for values in model.decide(np.hstack(parts)))
+
+    winners, leads = context.prediction_cache.kept((key, side), judge)
+    two = len(model.labels) == 2
+    said, lead = model.decide(context.scores_of(rows))
+    heights, at_points = regions.heights(model, winners, leads), regions.heights(model, said, lead)
+    low, high = min(0, heights.min()), max(heights.max(), at_points.max(), 1e-6)
+    zero, none = regions.boundary(model, extent, winners, leads), np.zeros(3, dtype=bool)
+    places, y = np.column_stack([flat, at_points]), data.y[rows]
+    points = Points(
+        *(places, y, data.ids[rows], context.held_out[rows], none, said != y, none),
+        pictured=~none,
+        photos=as_photos(batch.pixels, data.shape),
+    )
+    return Scene(
+        caption=caption(
+            "height = f(x)" if two else "height = the winner's lead",
+            "over the plane through three images",
+            "" if model.read(batch) is batch.pixels else "in the space of their features",
+        ),
+        advice="select others in the gallery",
+        legend=tuple(class_entries(context)),
+        bounds=np.reshape([*extent, low - 0.2 * (high - low), high], (3, 2)),
+        axes=("first image → second", "towards the third", "f(x)" if two else "lead"),
+        equal_axes=True,
+        points=points,
+        lines=(Line(np.pad(zero, ((0, 0), (0, 1))), width=2),),
+        shadows=(Line(zero, width=1.2, opacity=0.55), Line(flat[[0, 1, 2, 0]], "muted")),
+        height_field=HeightField(regions.tinted(model, extent, winners, leads), heights),
+        has_plane=two,
+    )

@@ -1,0 +1,209 @@
+"""Pictures of what the studies have found so far."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.features import MAPS
+from kvis.plots.axes import axis_names, dots, grid_lines, round_ticks
+from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent, Graph, ticks
+from kvis.plots.items import Axes, Box, Drawing, Hotspot, Item, Mark, Maths, Size
+from kvis.plots.marks import LegendEntry, Line, segments
+from kvis.plots.shapes import border, veil
+from kvis.plots.table import heat_map
+from kvis.plots.text import NAME_SIZE, Label, caption, figure
+from kvis.studies.base import Finding
+from kvis.studies.cover import Cover, counted_share
+
+_Z = 1.96  # of a 95% interval
+_PAINTS = 2, 3, 7  # class colours that few data sets reach
+# For each measure: its title, the factor to that unit, and whether its scale is logarithmic.
+_PANELS = (
+    ("Kernel error, RMS", 1, True),
+    ("Test accuracy, %", 100, False),
+    ("Time to train and test, ms", 1000, True),
+    ("Model's memory, kB", 1e-3, True),
+)
+_LEAST = 1e-6  # on a log scale; Nyström's error can fall to rounding
+
+
+def is_stale(context: PlotContext, finding: Finding) -> bool:
+    assert context.study_input
+    return finding.study.fingerprint(context.study_input) != finding.fingerprint
+
+
+def _drawn(
+    context: PlotContext, name: str, lay_out: Callable[..., Iterable[Item]], picture: Drawing
+) -> Drawing:
+    """`lay_out` takes the finding and a size. The picture fades once the finding is out of date."""
+    finding = context.findings.get(name)
+    if finding is None:
+        return Drawing(hint=context.hint or "This study has not been run.")
+    picture = replace(picture, lay_out=partial(lay_out, finding))
+    if not is_stale(context, finding):
+        done = f"{finding.share:.0%} done" if finding.share < 1 else ""
+        return replace(picture, caption=caption(done, finding.note))
+    said = caption("Out of date: found on other data or settings", finding.note)
+    return replace(picture, advice="", caption=said, lay_out=partial(_faded, picture))
+
+
+def _faded(picture: Drawing, size: Size) -> list[Item]:
+    """Its cells can no longer be clicked."""
+    assert picture.lay_out
+    items = [item for item in picture.lay_out(size) if not getattr(item, "settings", None)]
+    return [*items, veil((0, 0, *size))]
+
+
+def draw_tuning(context: PlotContext) -> Drawing:
+    """The cross-validated map over C and γ. A click on a cell applies it."""
+    legend = [LegendEntry("best", "line", "alert"), LegendEntry("the model on show", "support")]
+    if (finding := context.findings.get("tuning")) and (finding.arrays["capped"] == 1).any():
+        legend.append(LegendEntry("* cut short at the cap", "none"))
+    values = {key: v for key, _, v in context.settings.entries()} if context.settings else {}
+    picture = Drawing(advice="click a cell to apply it", legend=tuple(legend), least=(500, 250))
+    lay_out = partial(_lay_out_tuning, values.get("C"), values.get("gamma"))
+    return _drawn(context, "tuning", lay_out, picture)
+
+
+def _lay_out_tuning(C: object, gamma: object, finding: Finding, size: Size) -> Iterator[Item]:
+    """C and gamma are those of the model on show, if it has them."""
+    Cs, gammas, accuracy, capped = itemgetter("C", "gamma", "accuracy", "capped")(finding.arrays)
+    rows = accuracy.shape[1]
+    width, height = min(64, (size[0] - 76) / len(Cs)), min(44, (size[1] - 54) / rows)
+    left, bottom = (size[0] + 52 - width * len(Cs)) / 2, (size[1] - 18 + height * rows) / 2
+    middle = left + width * len(Cs) / 2
+    yield Label(middle, bottom - height * rows - 9, "cross-validated accuracy, %", 11, "muted")
+    yield Label(middle, bottom + 25, "C", NAME_SIZE, "ink")
+    if len(gammas):
+        yield Label(left - 48, bottom - height * rows / 2, "γ", NAME_SIZE, "ink")
+
+    known = accuracy[np.isfinite(accuracy)]
+    best = known.max(initial=0)
+    # Shaded by rank, since the differences that matter are those near the best.
+    ranks = np.searchsorted(np.sort(known), accuracy, side="right") / max(1, len(known))
+    opacities = np.where(np.isnan(accuracy), 0, 0.06 + 0.5 * ranks**1.5).T[::-1]
+    ticks = {
+        side: [(index + 0.5, figure(value)) for index, value in enumerate(values.tolist())]
+        for side, values in (("bottom", Cs), ("left", gammas))
+    }
+    area = left, bottom - height * rows, width * len(Cs), height * rows
+    yield heat_map(area, opacities, ["accent"], ticks)
+    for (column, row), value in np.ndenumerate(accuracy):
+        box = left + column * width + 1, bottom - (row + 1) * height + 1, width - 2, height - 2
+        cell = {"C": float(Cs[column])} | ({"gamma": float(gammas[row])} if len(gammas) else {})
+        tip = ", ".join(f"{key.replace('gamma', 'γ')} = {figure(v)}" for key, v in cell.items())
+        if not np.isnan(value):
+            text = f"{100 * value:.1f}".removesuffix(".0") + "*" * int(capped[column, row] == 1)
+            yield Label(box[0] + box[2] / 2, box[1] + box[3] / 2, text, 10, "ink")
+            tip += f": {value:.2%}"
+        if value == best:
+            yield border(box, "alert", 1.4)
+        outline = [border(box, "ink", 1.6)]
+        yield Hotspot(box, f"{tip}. Click to apply.", cell, outline.copy)
+
+    x, y = _along(C, Cs), _along(gamma, gammas) if len(gammas) else 0
+    if x is not None and y is not None:
+        turn = np.linspace(0, 2 * np.pi, 40)[:, None]
+        ring = np.hstack([np.cos(turn) * width * 0.52, np.sin(turn) * height * 0.56])
+        centre = left + (x + 0.5) * width, bottom - (y + 0.5) * height
+        yield Line(ring + centre, width=1.5)
+
+
+def _along(value: object, steps: Array) -> float | None:
+    """In cells, if it is on the map."""
+    if not isinstance(value, float) or not steps[0] <= value <= steps[-1]:
+        return None
+    return float(np.interp(np.log(value), np.log(steps), range(len(steps))))
+
+
+def draw_cover(context: PlotContext) -> Drawing:
+    """The measured share of separable labellings against Cover's counting formula."""
+    measured = LegendEntry("measured, with its 95% interval", "line", "accent")
+    picture = Drawing(legend=(measured, LegendEntry("Cover's count", "line")), least=(480, 230))
+    return _drawn(context, "cover", _lay_out_cover, picture)
+
+
+def interval(found: int, trials: int) -> Array:
+    """Wilson's 95% interval for k of n: (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²)."""
+    reach = _Z * np.sqrt(found * (trials - found) / trials + _Z**2 / 4)
+    return (found + _Z**2 / 2 + np.array([-reach, reach])) / (trials + _Z**2)
+
+
+def _lay_out_cover(finding: Finding, size: Size) -> Iterator[Item]:
+    study, arrays = finding.study, finding.arrays
+    assert isinstance(study, Cover)
+    points, half = arrays["points"], 2 * study.freedom
+    graph = Graph(52, 8, size[0] - 68, size[1] - 46, Extent(0, points[-1] + 1, -0.04, 1.04))
+    counted = np.array([counted_share(n, study.freedom) for n in points])
+    tried = arrays["trials"] > 0
+    ns, trials, found = points[tried], arrays["trials"][tried], arrays["separable"][tried]
+    lows, highs = np.reshape([*map(interval, found, trials)], (-1, 2)).T
+    at, pitch = round_ticks(graph, whole_x=True), graph.width / (points[-1] + 1)
+    marks = (
+        grid_lines(graph, at),
+        Line(np.array([(0, 0.5), (half, 0.5), (half, -0.04)]), "muted", dashed=True),
+        Line(np.column_stack([points, counted]), width=1.4),
+        Line(segments(np.column_stack([ns, lows]), np.column_stack([ns, highs])), "accent", 1.4),
+        dots(graph, np.column_stack([ns, found / trials]), min(3.2, pitch / 2.5), "accent"),
+    )
+    yield from (Axes(graph, marks, at), *axis_names(graph, "points n", "separable share"))
+    x, room = graph.left + 0.64 * graph.width, 0.35 * graph.width
+    below = "d + 1" if study.freedom > study.dimensions else "d"
+    yield Maths(x, 48, rf"2^{{1-n}}\, \Sigma_{{k < {below}}}\, \binom{{n-1}}{{k}}", 17, room)
+    text = f"d = {study.dimensions}: one half at n = {half}"
+    yield Label(x, 76, text, 12, "muted", align="left", room=room)
+    for n, k, of, share, width in zip(ns, found, trials, counted[tried], highs - lows, strict=True):
+        tip = f"n = {n}: {k:,} of {of:,}, or {k / of:.3f}; counted {share:.4f}"
+        yield Hotspot((graph.left + (n - 0.5) * pitch, graph.top, pitch, graph.height), tip)
+        if n == half:
+            text = f"measured there: {k / of:.3f} ± {width / 2:.3f}"
+            yield Label(x, 94, text, 12, "accent", align="left", room=room)
+
+
+def draw_approximation(context: PlotContext) -> Drawing:
+    """Kernel error, accuracy, time and memory against the number of features."""
+    kinds = zip(MAPS.values(), _PAINTS, strict=True)
+    lines = (LegendEntry(kind.title, "line", paint) for kind, paint in kinds)
+    picture = Drawing(legend=(*lines, LegendEntry("exact kernel", "dashes")), least=(480, 260))
+    return _drawn(context, "approximation", _lay_out_approximation, picture)
+
+
+def _lay_out_approximation(finding: Finding, size: Size) -> Iterator[Item]:
+    arrays, width, height = finding.arrays, size[0] / 2, (size[1] - 16) / 2
+    for place, (title, factor, is_log) in enumerate(_PANELS):
+        box = place % 2 * width + 52, place // 2 * height + 19, width - 68, height - 38
+        yield Label(box[0] + box[2] / 2, box[1] - 10, title, NAME_SIZE, "ink")
+        values, exact = arrays["measured"][..., place] * factor, arrays["exact"][place] * factor
+        yield _panel(box, arrays["features"], values, exact, is_log)
+        if place >= 2:
+            yield Label(box[0] + box[2] / 2, size[1] - 10, "features", NAME_SIZE, "ink")
+
+
+def _panel(box: Box, features: Array, values: Array, exact: float, is_log: bool) -> Axes:
+    if is_log:  # where the exact kernel's error of 0 has no place
+        values, exact = np.log10(values.clip(min=_LEAST)), np.log10(exact) if exact else np.nan
+    known = np.append(values, exact)
+    known = known[np.isfinite(known)]
+    low, high = (known.min(), known.max()) if len(known) else (0, 1)
+    if is_log:
+        low, high = np.floor(low), np.floor(high) + 1
+        powers = range(int(high), int(low) - 1, -int(np.ceil((high - low) * 18 / box[3])))
+        up = [(float(power), figure(10.0**power, 1)) for power in powers]
+    else:
+        low, high = low - 1, high + 1
+        up = [tick for tick in ticks(low, high, box[3] / 20) if 0 <= tick[0] <= 100]
+    xs = np.log2(features)
+    graph = Graph(*box, Extent(xs[0] - 0.3, xs[-1] + 0.3, low, high))
+    step = int(np.ceil(len(xs) * 34 / box[2]))
+    at = {"bottom": [*zip(xs[::-step], map(str, features[::-step]), strict=True)], "left": up}
+    level = np.array([(graph.extent.left, exact), (graph.extent.right, exact)])
+    marks: list[Mark] = [grid_lines(graph, at), Line(level, width=1.2, dashed=True)]
+    for row, paint in zip(values, _PAINTS, strict=True):
+        places = np.column_stack([xs, row])
+        marks += [Line(places, paint, 1.7), dots(graph, places, 2.2, paint)]
+    return Axes(graph, marks, at)

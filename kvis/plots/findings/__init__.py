@@ -1,1 +1,0 @@
-"""Pictures of what the studies have found so far."""
