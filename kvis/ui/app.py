@@ -127,16 +127,18 @@ class _Collector(QTimer):
     Its ticks also let Python notice Ctrl-C.
     """
 
+    _modules = 0  # at the last freeze, which may have been under an earlier window
+
     def __init__(self, app: QApplication) -> None:
         super().__init__(app, interval=250)
-        self._ticks = self._modules = 0
+        self._ticks = 0
         gc.disable()
         self.timeout.connect(self._collect)
         self.start()
 
     def _collect(self) -> None:
         if len(sys.modules) != self._modules:
-            self._modules = len(sys.modules)
+            _Collector._modules = len(sys.modules)
             gc.freeze()  # what torch and its like import would make every collection slow
         self._ticks += 1
         gc.collect(1 if self._ticks % 40 else 2)

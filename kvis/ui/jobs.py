@@ -44,7 +44,8 @@ class Jobs(QObject):
         job = Job(title, steps)
         self.running[job] = _Callbacks(queue, then, failed or self._notices.warn)
         self._queues[queue].start(job)
-        self.progressed.emit(job)
+        if title:  # not at once: a banner that appears in the middle of a paint event crashes Qt
+            self._news.emit(job)
         return job
 
     def query(self, asker: object, work: Callable[[], Any], then: Callable[[Any], object]) -> None:

@@ -3,6 +3,8 @@ import pytest
 from kvis.lessons.course import contents
 from tests.course.student import Student
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", [entry.name for entry in contents()[10:-1]])
 def test_a_student_follows(user, name):

@@ -1,5 +1,9 @@
+import pytest
+
 from kvis.lessons.course import TALK
 from tests.course.student import Student
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_lecturer_presents_the_talk(user):

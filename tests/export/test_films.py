@@ -79,7 +79,7 @@ def test_a_turn_goes_once_round_and_moves_only_the_scenes(context, tmp_path):
     assert np.diff([moment.turn for moment in film.moments], append=360) == pytest.approx(4)
     (first, half), _ = frames_of(filmed(page, film, tmp_path / "a.gif", [0, 45]))
     assert np.array_equal(first[:, :420], half[:, :420])
-    behind = replace(layout, cameras={"lift": Camera(elevation=12).turned(180, 0)})
+    behind = replace(layout, cameras={"lift": Camera(elevation=15).turned(180, 0)})
     figure = still_of(replace(page, layout=behind))
     assert unlike(half, figure) < 0.005 < unlike(first, figure)
 

@@ -34,6 +34,7 @@ def updates(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_defaults_learn_catch_and_its_true_values(seed):
     policy = trained(DqnSettings(), game_problem(seed=seed))
     assert facts(policy)["mean_return"] >= 0.9
@@ -53,10 +54,12 @@ def player():
     return trained(DqnSettings(steps=40_000), game_problem("breakout"))
 
 
+@pytest.mark.slow
 def test_a_short_training_plays_breakout_far_above_chance(player):
     assert player.mean_return >= 3
 
 
+@pytest.mark.slow
 def test_it_ends_on_the_best_checkpoint_and_tests_it_on_fresh_episodes(player):
     steps, returns = player.history.checks.T
     assert steps.tolist() == list(range(2000, 40_001, 2000))
@@ -66,6 +69,7 @@ def test_it_ends_on_the_best_checkpoint_and_tests_it_on_fresh_episodes(player):
     np.testing.assert_array_equal(finish(greedy_returns(player, testing)), player.test_returns)
 
 
+@pytest.mark.slow
 def test_training_that_ruins_the_network_does_not_lose_the_best(player):
     ruinous = DqnSettings(steps=800, replay="off", learning_rate=10)
     policy = finished(ruinous.resume(game_problem("breakout"), "cpu", player, 40_000)).freeze()
@@ -179,6 +183,7 @@ def test_values_that_overflow_pause_it_with_finite_weights():
         ("breakout", {"replay": "off", "target_network": "off"}),
     ],
 )
+@pytest.mark.slow
 def test_the_script_trains_the_same_network(name, changes, tmp_path, capsys):
     settings, problem = brief(**changes), game_problem(name, seed=2)
     text = game_script(settings, problem)

@@ -1,10 +1,12 @@
 """Works the real window as a user does: by mouse and keyboard, reading pixels and text."""
 
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtTest import QTest
@@ -24,6 +26,7 @@ from tests.engine.support import InlineWorker
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 NO_KEY = Qt.KeyboardModifier.NoModifier
+slow = partial(pytest.param, marks=pytest.mark.slow)  # for one case of a test
 
 
 def pixels(picture):

@@ -18,6 +18,7 @@ from kvis.export.page import Size
 from kvis.plots import items_of
 from kvis.plots.marks import Map
 from tests.engine.support import SVM, preset
+from tests.ui.driver import slow
 
 TOLERANCE = 1.5  # logical pixels; the screen centres markers on whole pixels, and exports do not
 
@@ -79,7 +80,9 @@ def colour_error(first, second):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
-@pytest.mark.parametrize(("factor", "magnification"), [(1, 1), (1.5, 1), (2, 1), (1, 1.5)])
+@pytest.mark.parametrize(
+    ("factor", "magnification"), [(1, 1), slow(1.5, 1), slow(2, 1), slow(1, 1.5)]
+)
 def test_screen_and_export_put_marks_on_the_same_pixels(qapp, tmp_path, factor, magnification):
     path = tmp_path / "images.npz"
     call = f"save_screens_and_exports({str(path)!r}, {magnification})"

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.core.palette import DARK
@@ -34,6 +35,10 @@ def save(user, path):
 
 
 def autosave(user):
+    """Without waiting for its timer, as the test of crashed windows does."""
+    for timer in user.window.recovery.findChildren(QTimer):
+        assert timer.isActive()
+        timer.start(0)
     user.until(user.window.recovery.path.exists)
     user.settle()
 
@@ -50,7 +55,7 @@ def test_a_project_reopens_looking_as_it_did(user, wine, another, tmp_path):
     user.settle()
     save(user, tmp_path / "work")
     assert user.window.windowTitle() == "work.kvis[*] – kvis"
-    user.window.banners.notice.hide()
+    user.window.banners.say(user.window.banners.notice, "")
     user.move(user.window.sidebar.result, None)
     before = {view.name: user.look(view) for view in panes.pictures}
 
@@ -181,6 +186,7 @@ os._exit(9)
 """
 
 
+@pytest.mark.slow
 def test_the_work_of_two_crashed_windows_is_offered_back_once_each(user, another):
     assert subprocess.run([sys.executable, "-c", CRASH, user.home], cwd=ROOT).returncode == 9
     user.stroke((0, 1))

@@ -21,6 +21,7 @@ from kvis.plots.camera import Box, Camera, filling_height
 from kvis.plots.geometry import frame, scene_geometry
 from kvis.project import read_project
 from tests.export.support import pixels_of
+from tests.ui.driver import slow
 
 ROOT = Path(__file__).parents[2]
 TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark in an export
@@ -126,7 +127,7 @@ def assert_screen_matches_export(user, factor, folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
-@pytest.mark.parametrize("factor", [1, 1.5, 2])
+@pytest.mark.parametrize("factor", [1, slow(1.5), slow(2)])
 def test_points_boundary_and_shading_land_on_the_same_pixels_in_an_export(qapp, factor, tmp_path):
     script = f"""
 from kvis.ui.app import application

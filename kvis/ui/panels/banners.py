@@ -147,12 +147,19 @@ class Banners(QWidget):
             entry.rect().translated(entry.mapTo(self._parent, QPoint()))
         ):
             self.move(self.x(), area.top() + 34)
+        self._cut_out()
+        self.raise_()
+
+    def _cut_out(self) -> None:
+        """A native window is opaque, so it is cut to the banners' shapes."""
         self._column.activate()
-        outline = QPainterPath()  # a native window is opaque, so cut it to the banners' shapes
-        for banner in shown:
+        outline = QPainterPath()
+        for banner in (banner for banner in self._all if banner.text):
             outline.addRoundedRect(banner.geometry(), _CORNER, _CORNER)
         self.setMask(QRegion(outline.toFillPolygon().toPolygon()))
-        self.raise_()
+
+    def showEvent(self, event: QEvent) -> None:
+        self._cut_out()  # until the window is shown, the banners have no places
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.Move):

@@ -4,7 +4,7 @@ from dataclasses import astuple
 from typing import ClassVar
 
 import numpy as np
-from PySide6.QtCore import QVariantAnimation
+from PySide6.QtCore import QSignalBlocker, QVariantAnimation
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from kvis.core.errors import KvisError
@@ -40,7 +40,7 @@ class ToolView(FlatView):
 
 
 class ProbeView(ToolView):
-    rest, tool = 1.0, "probe"
+    tool = "probe"
 
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
@@ -70,15 +70,14 @@ class BumpsView(SceneView):
         self.slider.sliderPressed.connect(self._adding.stop)
         self.play = action(self, "Add the bumps one by one", self._play, glyph="ph.play")
         ends = label("none", "note"), label("all", "note")
-        parts = button(self.play, size=14), ends[0], self.slider, ends[1], STRETCH
-        self.set_footer(*parts)
+        self.set_footer(button(self.play, size=14), ends[0], self.slider, ends[1], STRETCH)
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
         wanted = self.app.engine.request.viewpoint.bumps
         total = picture.total if isinstance(picture, Bumps) else 0
-        self.slider.blockSignals(True)
-        self.slider.setMaximum(total)
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(total)
         self.slider.show_value(total if wanted is None else wanted)
 
     def _sum(self, count: int) -> None:

@@ -73,6 +73,7 @@ class GameView(_LiveView[NetworkPlay]):
         self.again = action(self, "New episode", self._begin, glyph="ph.arrow-clockwise")
         self.buttons = [self.pause, self.next_move, self.again]
         self._valued: tuple[Turn, Array] | None = None  # the last turn whose Q-values have come
+        self._steps_owed = 0  # presses of →, each of which waits for its turn's Q-values
         self._follow_pause()
 
     @property
@@ -97,7 +98,7 @@ class GameView(_LiveView[NetworkPlay]):
     def take(self, picture: NetworkPlay) -> None:
         self.picture = picture
         if not self._is_playing(picture.game):
-            self.match, self._valued = watched_match(picture.game), None
+            self.match, self._valued, self._steps_owed = watched_match(picture.game), None, 0
         self._follow_pause()
         self._ask_for_values()
 
@@ -110,6 +111,10 @@ class GameView(_LiveView[NetworkPlay]):
         def show(values: Array) -> None:
             self._valued = turn, values
             self.update()
+            if self._steps_owed:
+                self._steps_owed -= 1
+                self.make_move()
+                self._hold(True)
 
         self.app.jobs.query(self, lambda: policy_of(context).q_values(turn.frame[None])[0], show)
 
@@ -125,9 +130,8 @@ class GameView(_LiveView[NetworkPlay]):
 
     def _hold(self, paused: bool) -> None:
         """The viewpoint has the paused frame, so that a figure shows it too."""
-        self.app.engine.look(
-            turn=self.match.turn if paused and self.match and self.is_current else None
-        )
+        turn = self.match.turn if paused and self.match and self.is_current else None
+        self.app.engine.look(turn=turn)
         self._follow_pause()
         self._ask_for_values()
 
@@ -135,7 +139,7 @@ class GameView(_LiveView[NetworkPlay]):
         self._hold(not self.is_paused)
 
     def _step(self) -> None:
-        self.make_move()
+        self._steps_owed += 1
         self._hold(True)
 
     def _begin(self) -> None:

@@ -40,8 +40,7 @@ class MapView(CanvasView[Map]):
         self._stroke: Stroke | None = None
         self._drawing = self._panning = False
         self._cursor: Array | None = None
-        self._asked: object = None  # the model and the point that the verdict is wanted for
-        self._verdict = ""
+        self._verdict = ""  # of the model, on the point under the cursor
         self._edit_timer = QTimer(self, interval=_WAIT_FOR_MODEL, singleShot=True)
         self._edit_timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._edit_timer.timeout.connect(self.redraw)
@@ -95,6 +94,7 @@ class MapView(CanvasView[Map]):
     def take(self, picture: Map) -> None:
         assert self.result
         self.picture, self._plane = picture, self.result.request.viewpoint.plane or self._plane
+        self._ask_for_verdict()
 
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
@@ -176,19 +176,22 @@ class MapView(CanvasView[Map]):
         if point is None:
             return ""
         where = self.graph.describe(app.plane.flatten(point)[: len(app.data.features)])
-        context = app.engine.snapshot.context
-        context = context.pinned if context and self.group else context
-        if not (context and context.fitted) or context.data.origin != app.data.origin:
-            return where
-        if self._asked != (question := (context.fitted, point.tobytes())):
-            self._asked = question
-            work = partial(probe, context.fitted, context.data.classes, point)
-            app.jobs.query(self, work, self._show_verdict)
         return f"{where}   {self._verdict}".rstrip()
+
+    def _ask_for_verdict(self) -> None:
+        context, point = self.app.engine.snapshot.context, self._pointed_at
+        context = context.pinned if context and self.group else context
+        if context and context.fitted and context.data.origin == self.app.data.origin:
+            if point is not None:
+                work = partial(probe, context.fitted, context.data.classes, point)
+                self.app.jobs.query(self, work, self._show_verdict)
+        else:
+            self._verdict = ""
 
     def _show_verdict(self, verdict: str) -> None:
         self._verdict = verdict
-        self._repaint_cursor()
+        if not self._stroke:  # or else the next picture comes soon
+            self._repaint_cursor()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)
@@ -215,6 +218,8 @@ class MapView(CanvasView[Map]):
         else:
             self.app.pointer.hover(self.point_at(at))
         self._cursor = at
+        if not self._stroke:
+            self._ask_for_verdict()
         self._repaint_cursor()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -224,6 +229,7 @@ class MapView(CanvasView[Map]):
     def _end_stroke(self) -> None:
         self._stroke, self._panning = None, False
         self._holding.stop()
+        self._ask_for_verdict()
         self.update()
 
     def _hold(self) -> None:
