@@ -16,7 +16,9 @@ def save(user, theme, name):
     user.window.themes.choose(theme)
     user.panes.input.setFocus()
     user.settle()
-    user.window.grab().save(str(FOLDER / f"{name}.png"))
+    user.window.repaint()
+    user.settle()
+    user.window.screen().grabWindow(user.window.winId()).save(str(FOLDER / f"{name}.png"))
 
 
 def save_dialog(user, name):
@@ -71,9 +73,12 @@ def save_game(user):
     user.until(lambda: user.app.engine.snapshot.progress.state == "finished", seconds=900)
     user.settle()
     view = user.panes.views["game"]
+    view.pause.trigger()
     view.again.trigger()
     for _ in range(32):
+        user.until(lambda: view.turn is view.match.turn)
         view.next_move.trigger()
+    user.until(lambda: view.turn is view.match.turn)
     save(user, DARK, "games")
 
 
