@@ -16,8 +16,7 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.timeline import Frame, Timeline
 from kvis.engine.trained import Ending, RestoredRun, Trained
 from kvis.models.contracts import Run
-from kvis.models.dqn.history import History
-from kvis.models.dqn.policy import Policy
+from kvis.models.dqn.policy import History, Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.readings import Curves, Reading

@@ -16,7 +16,7 @@ from kvis.export.files import trained_of
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.dqn.policy import Policy
 from kvis.models.nets.model import MlpModel
-from kvis.plots.games.common import usual_frames
+from kvis.plots.games import usual_frames
 
 _CHECKED_ROWS = 32
 _TOLERANCE = 1e-3  # of the largest logit
@@ -27,7 +27,7 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     fitted, data = trained_of(experiment).fitted, experiment.data
     model = fitted.model
-    if not isinstance(model, MlpModel | ConvnetModel | Policy):
+    if not isinstance(model, MlpModel | ConvnetModel):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         how = remedy("onnx", "onnx onnxruntime")

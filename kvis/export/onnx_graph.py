@@ -44,7 +44,7 @@ class _Chain:
 
 
 def network_bytes(
-    model: MlpModel | ConvnetModel | Policy,
+    model: MlpModel | ConvnetModel,
     scaler: Scaler,
     shape: tuple[int, ...],
     kind: type,
@@ -57,8 +57,6 @@ def network_bytes(
     chain.then("Cast", to=TensorProto.FLOAT)
     if isinstance(model, MlpModel):
         _perceptron(chain, model)
-    elif isinstance(model, Policy):
-        _q_network(chain, model)
     else:
         _convnet(chain, model)
     chain.then("Gemm", *model.head, transB=1)
@@ -91,15 +89,6 @@ def _perceptron(chain: _Chain, model: MlpModel) -> None:
             chain.then("Mul", before)
         else:
             chain.then(_ACTIVATIONS[model.activation])
-
-
-def _q_network(chain: _Chain, policy: Policy) -> None:
-    weights = policy.weights
-    chain.then("Conv", weights["weights0"], weights["biases0"])
-    chain.then("Relu")
-    chain.then("Flatten")
-    chain.then("Gemm", weights["weights1"], weights["biases1"], transB=1)
-    chain.then("Relu")
 
 
 def _convnet(chain: _Chain, model: ConvnetModel) -> None:

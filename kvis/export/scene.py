@@ -13,19 +13,9 @@ from matplotlib.path import Path
 
 from kvis.core.arrays import Array
 from kvis.export.canvas import Canvas, Shape, draw_items, polygon, polygons
+from kvis.plots.axes import EDGE_OPACITY, FLOOR, GRID_OPACITY, frame
 from kvis.plots.camera import Box, Projector
-from kvis.plots.geometry import (
-    EDGE_OPACITY,
-    FLOOR,
-    GRID_OPACITY,
-    LIGHT,
-    MARKER_SCALE,
-    STROKE_LEAD,
-    Mesh,
-    SceneGeometry,
-    frame,
-    point_notes,
-)
+from kvis.plots.geometry import LIGHT, MARKER_SCALE, STROKE_LEAD, Mesh, SceneGeometry, point_notes
 from kvis.plots.markers import styles
 
 _LONGEST_STROKE = 0.12  # a longer one has no single depth to be sorted by

@@ -15,8 +15,8 @@ from kvis.engine.training import Training
 from kvis.export.page import Page
 from kvis.plots import PLOTS
 from kvis.plots.context import PlotContext
-from kvis.plots.games.common import policy_of
-from kvis.plots.games.play import MOVES_PER_SECOND, watched_match
+from kvis.plots.games import policy_of
+from kvis.plots.play import MOVES_PER_SECOND, watched_match
 
 PER_SECOND = 20
 _LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # the number of moments in each kind

@@ -6,16 +6,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from kvis.expressions.tree import (
-    ALIASES,
-    ARGUMENTS,
-    CONSTANTS,
-    FormulaError,
-    Node,
-    mistake,
-    quoted,
-    simplified,
-)
+from kvis.expressions import tree
+from kvis.expressions.tree import FormulaError, Node, mistake, quoted, simplified
 
 MOST_CHARACTERS = 500
 SUBSCRIPTS, SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -194,10 +186,10 @@ class _Parser:
         return self._made(Node("norm" if inner.is_vector else "abs", (inner,)), token.start)
 
     def _named(self, token: Token) -> Node:
-        name = ALIASES.get(token.text, token.text)
-        if name in CONSTANTS:
-            return Node("number", value=CONSTANTS[name], name=name)
-        if name in ARGUMENTS:
+        name = tree.ALIASES.get(token.text, token.text)
+        if name in tree.CONSTANTS:
+            return Node("number", value=tree.CONSTANTS[name], name=name)
+        if name in tree.ARGUMENTS:
             return self._call(name, token)
         match = _COMPONENT.fullmatch(name)
         # Textbooks write a map's argument as s or as x, so accept both.
@@ -214,7 +206,7 @@ class _Parser:
             raise mistake(*token[2:], f"{name} is a function; write {name}(…).")
         args = self._list()
         self._close(opening, ")")
-        least, most = ARGUMENTS[name]
+        least, most = tree.ARGUMENTS[name]
         if not least <= len(args) <= most:
             wanted = {2: "one argument", 3: "one or two arguments", 4: "two arguments"}
             cause = f"{name} takes {wanted[least + most]}, not {len(args)}."
@@ -228,7 +220,7 @@ class _Parser:
             return f"did you mean {'*'.join(name)}?"
         if name in ("gamma", "sigma", "γ", "σ", "c", "d", "coef0", "degree"):
             return "write a number in its place."
-        known = [*ARGUMENTS, *CONSTANTS, *self._points]
+        known = [*tree.ARGUMENTS, *tree.CONSTANTS, *self._points]
         if _COMPONENT.fullmatch(name.lower()) and name[0].lower() in self._points:
             return f"did you mean {name.lower()}?"
         if close := get_close_matches(name.lower(), known, n=1):

@@ -1,7 +1,7 @@
 """Maps made of the cosines and sines of random projections (Rahimi and Recht, 2007)."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -48,6 +48,9 @@ class Waves(FeatureMap):
     def width(self) -> int:
         return self.n_components
 
+    def arrays(self) -> dict[str, Array]:
+        return {part.name: getattr(self, part.name) for part in fields(self)[1:]}
+
     def map_block(self, X: Array) -> Array:
         """φ(x) = √(2/width)·(cos Vx, sin Vx)."""
         pairs, angles = self.width // 2, self.project(X)
@@ -84,9 +87,8 @@ def waves_code(n_components: int, angles: str) -> str:
     """`angles` is the Python for Vx."""
     columns = "np.cos(angles), np.sin(angles)"
     if n_components % 2:
-        columns = (
-            "np.cos(angles[:, :-1]), np.sin(angles[:, :-1]), np.cos(angles[:, -1:] + np.pi / 4)"
-        )
+        columns = columns.replace("angles", "angles[:, :-1]")
+        columns += ", np.cos(angles[:, -1:] + np.pi / 4)"
     return (
         f"def features(X):\n    angles = {angles}\n"
         f"    return np.hstack([{columns}]) * (2 / {n_components}) ** 0.5\n"
@@ -123,9 +125,6 @@ class Fourier(Waves):
     @property
     def cost(self) -> int:
         return self.matrix.size + 300 * self.width
-
-    def arrays(self) -> dict[str, Array]:
-        return {"matrix": self.matrix}
 
     @classmethod
     def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:
@@ -185,9 +184,8 @@ class Fastfood(Waves):
 
     def project(self, X: Array) -> Array:
         kind = self.precision(X)
-        signs, gains, scales = (
-            self._single if kind is np.float32 else (self.signs, self.gains, self.scales)
-        )
+        double = self.signs, self.gains, self.scales
+        signs, gains, scales = self._single if kind is np.float32 else double
         result: Array = np.empty((len(X), len(scales)), kind)
         for rows in blocks(len(X), signs.size, _CELLS):
             padded: Array = np.zeros((rows.stop - rows.start, signs.shape[1]), kind)
@@ -198,9 +196,6 @@ class Fastfood(Waves):
     @property
     def cost(self) -> int:
         return 200 * self.signs.size + 300 * self.width
-
-    def arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in ("signs", "order", "gains", "scales")}
 
     @classmethod
     def thaw(cls, stored: SavedArrays, features: int, n_components: int) -> Self:

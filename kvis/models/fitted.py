@@ -36,9 +36,8 @@ class Fitted:
 
     def scores(self, X: Array) -> Array:
         with self._computing():
-            return self._checked(
-                self.model.scores(self.scaler(X)), lambda _, j: self.scaler(X[[j]])
-            )
+            scaled = self.scaler(X)
+            return self._checked(self.model.scores(scaled), lambda _, j: scaled[[j]])
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         with self._computing():
@@ -93,10 +92,8 @@ class Fitted:
             if self.gaps:
                 return np.where(finite, values, np.nan)
             scaled = self.scaler.centre.any() or (self.scaler.spread != 1).any()
-            cause = (
-                f"{'After scaling, a' if scaled else 'A'} point is outside the formula's domain."
-            )
-            raise FormulaError(f"{cause} {error}", error.start, error.end) from None
+            cause = f"{'After scaling, a' if scaled else 'A'} point is outside the formula's domain"
+            raise FormulaError(f"{cause}. {error}", error.start, error.end) from None
         raise KernelOverflow(
             "The model's values overflow this far from its training points. "
             "Zoom in, or scale the data."

@@ -6,7 +6,6 @@ An image is a row, as `scores` takes it.
 from abc import abstractmethod
 from dataclasses import dataclass
 from math import prod
-from typing import Self
 
 import numpy as np
 
@@ -30,21 +29,6 @@ class ActivationDetail:
     filter: Array | None  # of the same shape
     box: tuple[int, int, int, int]  # the patch in the input's maps: left, top, width and height
     sums: tuple[tuple[str, float], ...]  # plain words and a value; the last is the activation
-
-    @classmethod
-    def of_convolution(
-        cls, patch: Array, filter: Array, bias: float, left: int, top: int, *, relu: bool
-    ) -> Self:
-        product = float(np.vdot(patch.astype(float), filter))
-        total = product + float(bias)
-        sums = (
-            ("patch · filter", product),
-            ("with the bias", total),
-            ("after ReLU", max(total, 0.0)),
-        )
-        return cls(
-            patch, filter, (left, top, filter.shape[2], filter.shape[1]), sums if relu else sums[:2]
-        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,16 +18,15 @@ from kvis.plots.curves import draw_curves, draw_game_curves
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings import draw_approximation, draw_cover, draw_tuning
-from kvis.plots.games.play import draw_game, draw_play
-from kvis.plots.games.states import draw_states
-from kvis.plots.images.gallery import Gallery, draw_gallery
+from kvis.plots.games import draw_states
+from kvis.plots.images.gallery import Gallery, draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
-from kvis.plots.images.pad import draw_pad
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
+from kvis.plots.play import draw_game, draw_play
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
 from kvis.plots.theory.dual import draw_alphas

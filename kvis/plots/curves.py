@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from kvis.models.dqn.history import History
+from kvis.models.dqn.policy import History
 from kvis.models.fitted import Score
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.games.common import game_of, policy_of
+from kvis.plots.games import game_of, policy_of
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line
 from kvis.plots.readings import Reading
 from kvis.plots.text import caption

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.models.dqn.history import History
+from kvis.models.dqn.policy import History
 from kvis.models.fitted import Score
 
 

@@ -26,7 +26,7 @@ from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
-from kvis.plots.games.states import COLOURINGS
+from kvis.plots.games import COLOURINGS
 from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading

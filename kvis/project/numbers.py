@@ -16,7 +16,7 @@ from kvis.plots.comparison import compared, described, figures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import lift_of
 from kvis.plots.findings import is_stale
-from kvis.plots.games.common import policy_of
+from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms

@@ -13,7 +13,7 @@ from kvis import load
 from kvis.cli import main
 from kvis.core.errors import KvisError
 from kvis.data.games import GAMES
-from kvis.plots.games.common import usual_frames
+from kvis.plots.games import usual_frames
 from kvis.project import read_project
 from tests.export.support import text_of
 

@@ -10,10 +10,10 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.training import FOREVER, Training
 from kvis.plots import items_of, plots_for
-from kvis.plots.axes import lay_out_map
+from kvis.plots.axes import frame, lay_out_map
 from kvis.plots.camera import Box, Camera
 from kvis.plots.extent import Graph
-from kvis.plots.geometry import frame, scene_geometry
+from kvis.plots.geometry import scene_geometry
 from kvis.plots.items import Annotations, Axes, Markers
 from kvis.plots.marks import Map, Scene
 from kvis.plots.readings import Curves

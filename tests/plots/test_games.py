@@ -10,10 +10,9 @@ from sklearn.decomposition import PCA
 
 from kvis.data.games import GAMES
 from kvis.plots.curves import draw_game_curves
-from kvis.plots.games.common import board, usual_frames, usual_turns
-from kvis.plots.games.play import draw_game, draw_play
-from kvis.plots.games.states import draw_states
+from kvis.plots.games import board, draw_states, usual_frames, usual_turns
 from kvis.plots.items import Polygon
+from kvis.plots.play import draw_game, draw_play
 from kvis.plots.projection import LANDMARKS
 from kvis.plots.text import Label
 from kvis.project import Project, read_project

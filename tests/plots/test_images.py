@@ -12,9 +12,8 @@ from kvis.models import MODELS
 from kvis.plots import items_of, plots_for
 from kvis.plots.camera import Box, Camera
 from kvis.plots.geometry import point_notes, scene_geometry
-from kvis.plots.images.gallery import draw_gallery
+from kvis.plots.images.gallery import draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
-from kvis.plots.images.pad import draw_pad
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.items import Hotspot, Photo
 from kvis.plots.marks import SKETCH, Scene

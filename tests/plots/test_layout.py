@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from kvis.export.canvas import measure
 from kvis.plots import PLOTS
+from kvis.plots.axes import frame
 from kvis.plots.camera import Box, Camera, filling_height, half_sizes
 from kvis.plots.extent import Extent, Graph, ticks
-from kvis.plots.geometry import frame
 from kvis.plots.surface import draw_surface
 from tests.engine.support import preset, survey
 from tests.plots.support import context_of

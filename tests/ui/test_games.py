@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from kvis.core.palette import LIGHT, rgb
-from kvis.plots.games.common import usual_frames, usual_turns
-from kvis.plots.games.play import board_and_panel
+from kvis.plots.games import usual_frames, usual_turns
+from kvis.plots.play import board_and_panel
 from kvis.project import read_project
 from tests.export.support import text_of
 from tests.ui.driver import Driver

@@ -17,8 +17,9 @@ from kvis.export.canvas import Canvas
 from kvis.export.figure import Panel, draw_panel, picture_size
 from kvis.export.page import Size
 from kvis.export.scene import visibility
+from kvis.plots.axes import frame
 from kvis.plots.camera import Box, Camera, filling_height
-from kvis.plots.geometry import frame, scene_geometry
+from kvis.plots.geometry import scene_geometry
 from kvis.project import read_project
 from tests.export.support import pixels_of
 from tests.ui.driver import slow

@@ -116,10 +116,8 @@ class CknModel(Layered):
         arrays = {name: getattr(self, name) for name in names}
         for number, bank in enumerate(self.encoder.banks):
             arrays |= {f"layer{number}/{name}": array for name, array in bank.arrays().items()}
-        return arrays | {
-            "shape": np.array(self.encoder.banks[0].layout.takes),
-            "dual": np.array(self.dual),
-        }
+        shape = self.encoder.banks[0].layout.takes
+        return arrays | {"shape": np.array(shape), "dual": np.array(self.dual)}
 
     @classmethod
     def thaw(
@@ -127,12 +125,8 @@ class CknModel(Layered):
     ) -> Self:
         channels, rows, columns = shape = stored.take("shape", int, 3).tolist()
         require(min(shape) > 0 and math.prod(shape) == features, "the images' shape")
-        encoder = Encoder(
-            tuple(
-                _thawed(SavedArrays(stored.arrays, f"{stored.prefix}layer{number}/"), layout)
-                for number, layout in enumerate(layouts((channels, rows, columns)))
-            )
-        )
+        layers = enumerate(layouts((channels, rows, columns)))
+        encoder = Encoder(tuple(_thawed(stored, number, layout) for number, layout in layers))
         labels, keys = (stored.take(name, int, None) for name in ("labels", "support_keys"))
         weights = stored.take("weights", np.float32, len(labels), encoder.width)
         biases, dual = stored.take("biases", float, len(labels)), stored.take("dual", float).item()
@@ -149,7 +143,8 @@ class CknModel(Layered):
         return self.weights.nbytes + self.support_keys.nbytes + self.supporting.nbytes
 
 
-def _thawed(stored: SavedArrays, layout: Layout) -> Bank:
+def _thawed(saved: SavedArrays, number: int, layout: Layout) -> Bank:
+    stored = SavedArrays(saved.arrays, f"{saved.prefix}layer{number}/")
     count, whitened = layout.count, layout.method == "nystrom"
     return Bank(
         layout,

@@ -103,21 +103,19 @@ class CknRun:
     def _layers(self) -> Steps[tuple[Bank, ...]]:
         settings, random = self._settings, np.random.default_rng(self._problem.seed)
         sigma = None if settings.sigma == "auto" else float(settings.sigma)
-        banks: list[Bank] = []
+        X, banks = self._problem.X, list[Bank]()
         for number, layout in enumerate(self._layouts, 1):
             if layout.method == "gradient":
                 banks.append(gradient_bank(layout))
                 continue
             words = f"learning layer {number}'s filters"
-            drawing = sampling(
-                self._problem.X, banks, layout, settings.patches, random, self.device
-            )
-            patches = yield from self._saying(words, within(drawing, 0, 0.2))
+            drawing = sampling(X, banks, layout, settings.patches, random, self.device)
+            patches = yield from self._reporting(words, within(drawing, 0, 0.2))
             fitting = within(learning(layout, patches, sigma, random), 0.2, 1)
-            banks.append((yield from self._saying(words, fitting)))
+            banks.append((yield from self._reporting(words, fitting)))
         return tuple(banks)
 
-    def _saying(self, words: str, steps: Steps[Result]) -> Steps[Result]:
+    def _reporting(self, words: str, steps: Steps[Result]) -> Steps[Result]:
         def say(share: float | None) -> None:
             self.phase = f"{words}, {share:.0%}"
 

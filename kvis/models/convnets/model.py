@@ -1,5 +1,6 @@
 """A trained convolutional network, as plain arrays. torch runs it on the CPU."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -74,15 +75,11 @@ class ConvnetModel(Network):
         return logits + biases[:, None]
 
     def layers(self) -> tuple[Layer, ...]:
-        return tuple(
-            Layer(
-                part.title,
-                part.shape,
-                part.parameters,
-                own["weights"] if isinstance(part, Convolution) else None,
-            )
-            for part, own in zip(self.parts[:-1], self.plain, strict=False)
-        )
+        layers = []
+        for part, own in zip(self.parts[:-1], self.plain, strict=False):
+            filters = own["weights"] if isinstance(part, Convolution) else None
+            layers.append(Layer(part.title, part.shape, part.parameters, filters))
+        return tuple(layers)
 
     def _input(self, x: Array, layer: int) -> Array:
         x = x.reshape(1, -1)
@@ -100,10 +97,14 @@ class ConvnetModel(Network):
         side, margin = part.side, (part.padding, part.padding)
         top, left = row * part.stride, column * part.stride
         padded = np.pad(self._input(x, layer), ((0, 0), margin, margin))
-        patch = padded[:, top : top + side, left : left + side]
-        weights, bias = own["weights"][channel], own["biases"][channel]
-        corner = left - part.padding, top - part.padding
-        return ActivationDetail.of_convolution(patch, weights, bias, *corner, relu=part.relu)
+        patch, weights = padded[:, top : top + side, left : left + side], own["weights"][channel]
+        product = float(np.vdot(patch.astype(float), weights))
+        total = product + float(own["biases"][channel])
+        sums = [("patch · filter", product), ("with the bias", total)]
+        if part.relu:
+            sums.append(("after ReLU", max(total, 0.0)))
+        box = left - part.padding, top - part.padding, side, side
+        return ActivationDetail(patch, weights, box, tuple(sums))
 
     def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         if not isinstance(self.parts[layer], Fried):
@@ -132,7 +133,9 @@ class ConvnetModel(Network):
         )
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {"labels": self.labels, "image": np.array(self.image)}
-        for layer, own in enumerate(self.state):
-            arrays |= {f"{name}{layer}": array for name, array in own.items()}
-        return arrays
+        return {"labels": self.labels, "image": np.array(self.image)} | named_arrays(self.state)
+
+
+def named_arrays(state: Sequence[Arrays]) -> Arrays:
+    """The arrays of all layers, by their names in a file: weights0, biases0, weights1, …."""
+    return {f"{name}{layer}": own[name] for layer, own in enumerate(state) for name in own}

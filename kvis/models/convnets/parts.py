@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, SavedArrays, require
 from kvis.features.hadamard import drawn, stack_shape
 
 Sizes = tuple[int, ...]
@@ -58,6 +58,19 @@ class Part(ABC):
                 arrays[name] = np.full(size, name in ("gains", "variance"), np.float32)
         return arrays
 
+    def thawed(self, stored: SavedArrays, layer: int) -> Arrays:
+        own = {
+            name: stored.take(f"{name}{layer}", int if name == "order" else np.float32, *size)
+            for name, size in self.sizes.items()
+        }
+        if "order" in own:
+            require(
+                (np.sort(own["order"]) == np.arange(own["order"].size)).all(), "the permutation"
+            )
+        if "variance" in own:
+            require((own["variance"] >= 0).all(), "the variances")
+        return own
+
 
 @dataclass(frozen=True)
 class Convolution(Part):
@@ -65,7 +78,8 @@ class Convolution(Part):
     side: int
     stride: int
     padding: int
-    relu: bool  # whether batch normalisation and a ReLU follow
+    relu: bool  # whether a ReLU follows
+    normalised: bool = True  # whether batch normalisation comes before that ReLU
 
     @property
     def title(self) -> str:
@@ -79,7 +93,7 @@ class Convolution(Part):
 
     @property
     def sizes(self) -> dict[str, Sizes]:
-        names = ("biases", "gains", "mean", "variance") if self.relu else ("biases",)
+        names = "biases", *(("gains", "mean", "variance") if self.relu and self.normalised else ())
         filters = self.channels, self.source[0], self.side, self.side
         return {"weights": filters, **dict.fromkeys(names, (self.channels,))}
 
@@ -88,9 +102,7 @@ class Convolution(Part):
 class Pooling(Part):
     """An odd last row or column is left out."""
 
-    @property
-    def title(self) -> str:
-        return "max pooling 2×2"
+    title = "max pooling 2×2"
 
     @property
     def shape(self) -> Sizes:
@@ -101,10 +113,7 @@ class Pooling(Part):
 class Dense(Part):
     units: int
     relu: bool = True  # whether a ReLU follows
-
-    @property
-    def title(self) -> str:
-        return "dense"
+    title = "dense"
 
     @property
     def shape(self) -> Sizes:

@@ -4,14 +4,12 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from kvis.core.arrays import SavedArrays, require
+from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting, setting_like
 from kvis.models.contracts import NetworkSettings, Problem, Run
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel
-from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, Sizes
+from kvis.models.convnets.parts import Convolution, Dense, Fried, Part, Pooling, Sizes
 from kvis.models.layered import saved_image
 
 _LONGEST_MAP = 64  # the first convolution strides over a larger image to come down to this
@@ -126,20 +124,8 @@ class ConvnetSettings(NetworkSettings):
     def thaw(self, stored: SavedArrays, features: int) -> ConvnetModel:
         labels, image = stored.take("labels", int, None), saved_image(stored, features)
         parts = self.parts(image, len(labels))
-        state = tuple(_thawed(stored, layer, part) for layer, part in enumerate(parts))
+        state = tuple(part.thawed(stored, layer) for layer, part in enumerate(parts))
         return ConvnetModel(labels, parts, state)
-
-
-def _thawed(stored: SavedArrays, layer: int, part: Part) -> Arrays:
-    own = {
-        name: stored.take(f"{name}{layer}", int if name == "order" else np.float32, *size)
-        for name, size in part.sizes.items()
-    }
-    if "order" in own:
-        require((np.sort(own["order"]) == np.arange(own["order"].size)).all(), "the permutation")
-    if "variance" in own:
-        require((own["variance"] >= 0).all(), "the variances")
-    return own
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kvis.core.arrays import Array
-from kvis.models.dqn.policy import Weights
+from kvis.models.convnets.parts import Arrays
 
 Tensors = Mapping[str, Tensor]
 
@@ -77,10 +77,10 @@ def td_loss(net: Tensors, target: Tensors, moves: Moves, discount: float) -> tup
     return functional.huber_loss(values.gather(1, actions[:, None])[:, 0], aims), values.detach()
 
 
-def on_device(weights: Weights, device: str) -> dict[str, Tensor]:
+def on_device(weights: Arrays, device: str) -> dict[str, Tensor]:
     return {name: torch.tensor(array, device=device) for name, array in weights.items()}
 
 
-def as_arrays(net: Tensors) -> Weights:
+def as_arrays(net: Tensors) -> Arrays:
     """On the CPU these share the tensors' memory, and so change with them."""
     return {name: tensor.detach().cpu().numpy() for name, tensor in net.items()}

@@ -1,48 +1,77 @@
-"""The Q-network in NumPy, which plays without torch: 3 × 3 filters, a dense layer and an output."""
+"""The Q-network in NumPy, which plays without torch, and the record of its training."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from math import prod
+from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.steps import Steps
 from kvis.data.games import Game
 from kvis.models.contracts import Fact
-from kvis.models.dqn.history import History
-from kvis.models.layered import ActivationDetail, Layer, Network
+from kvis.models.convnets.model import ConvnetModel
+from kvis.models.convnets.parts import Arrays, Convolution, Dense, Part
 
-Weights = dict[str, Array]
 SIDE = 3  # of a filter
 TEST_EPISODES = 100
 # Each use of a game has its own range of seeds, so that no episode serves two of them.
 _USES = ("watching", "training", "checking", "testing")
 
 
-def sizes(game: type[Game], filters: int, units: int) -> dict[str, tuple[int, ...]]:
-    """The shapes of the weights, laid out as in torch. The names are part of the file format."""
-    channels, rows, columns = game.shape()
-    layers = (
-        (filters, channels, SIDE, SIDE),
-        (units, filters * (rows - SIDE + 1) * (columns - SIDE + 1)),
-        (len(game.actions), units),
-    )
-    shapes: dict[str, tuple[int, ...]] = {}
-    for layer, size in enumerate(layers):
-        shapes |= {f"weights{layer}": size, f"biases{layer}": size[:1]}
-    return shapes
+@dataclass(frozen=True, eq=False)
+class History:
+    """How a training went: two tables whose first column is the step. NaN is not measured yet."""
+
+    # The step; the mean return, loss and highest Q-value of a frame since the row before; and ε.
+    readings: Array = field(default_factory=lambda: np.empty((0, 5)))
+    # The step, and the mean return of greedy play on the episodes that pick the checkpoint.
+    checks: Array = field(default_factory=lambda: np.empty((0, 2)))
+
+    @property
+    def steps(self) -> Array:
+        return self.readings[:, 0]
+
+    @property
+    def returns(self) -> Array:
+        """Of the episodes played in training, random moves and all."""
+        return self.readings[:, 1]
+
+    @property
+    def losses(self) -> Array:
+        return self.readings[:, 2]
+
+    @property
+    def values(self) -> Array:
+        return self.readings[:, 3]
+
+    @property
+    def check_returns(self) -> Array:
+        return self.checks[:, 1]
+
+    def with_reading(self, *row: float) -> Self:
+        return replace(self, readings=np.vstack([self.readings, row]))
+
+    def with_check(self, step: int, mean_return: float) -> Self:
+        return replace(self, checks=np.vstack([self.checks, (step, mean_return)]))
+
+    def arrays(self) -> dict[str, Array]:
+        return {"readings": self.readings, "checks": self.checks}
+
+    @classmethod
+    def thaw(cls, stored: SavedArrays) -> Self:
+        readings = stored.take("readings", float, None, 5, gaps=True)
+        checks = stored.take("checks", float, None, 2)
+        for table in readings, checks:
+            require((np.diff(table[:, 0], prepend=0) >= 0).all(), "the steps of the curves")
+        return cls(readings, checks)
 
 
-def drawn(shapes: dict[str, tuple[int, ...]], random: np.random.Generator) -> Weights:
-    """torch's weights before training, and biases of 0."""
-    return {
-        name: (2 * random.random(size, np.float32) - 1) * prod(size[1:]) ** -0.5
-        if name.startswith("weights")
-        else np.zeros(size, np.float32)
-        for name, size in shapes.items()
-    }
+def parts_for(game: type[Game], filters: int, units: int) -> tuple[Part, ...]:
+    convolution = Convolution(game.shape(), filters, SIDE, 1, 0, relu=True, normalised=False)
+    return convolution, Dense(convolution.shape, units), Dense((units,), len(game.actions), False)
 
 
 @cache
@@ -53,7 +82,7 @@ def _patch_cells(shape: tuple[int, ...]) -> Array:
     return windows.transpose(0, 3, 4, 1, 2).reshape(shape[0] * SIDE**2, -1)
 
 
-def maps(weights: Weights, frames: Array) -> Array:
+def maps(weights: Arrays, frames: Array) -> Array:
     """Shape (frames, filters, places)."""
     filters, cells = weights["weights0"], _patch_cells(frames.shape[1:])
     patches = frames.reshape(len(frames), prod(frames.shape[1:])).astype(np.float32).take(cells, 1)
@@ -62,25 +91,28 @@ def maps(weights: Weights, frames: Array) -> Array:
     return np.maximum(sums, 0, out=sums)
 
 
-def hidden(weights: Weights, frames: Array) -> Array:
+def hidden(weights: Arrays, frames: Array) -> Array:
     dense = weights["weights1"]
     sums = maps(weights, frames).reshape(len(frames), dense.shape[1]) @ dense.T
     return np.maximum(sums + weights["biases1"], 0)
 
 
-def q_values(weights: Weights, frames: Array) -> Array:
+def q_values(weights: Arrays, frames: Array) -> Array:
     return hidden(weights, frames) @ weights["weights2"].T + weights["biases2"]
 
 
 @dataclass(frozen=True, eq=False)
-class Policy(Network):
+class Policy(ConvnetModel):
     """As a classifier, it sorts frames by their best action, and its scores are the Q-values.
 
     Frames come as a stack, or as one row each.
     """
 
+    labels: Array = field(init=False)
+    parts: tuple[Part, ...] = field(init=False)
+    state: tuple[Arrays, ...] = field(init=False)
     game: type[Game]
-    weights: Weights
+    weights: Arrays  # weights0, biases0, weights1 and so on, laid out as in torch
     step: int = 0  # at which training had these weights
     history: History = field(default_factory=History)
     test_returns: Array = field(default_factory=lambda: np.empty(0))  # empty until training ends
@@ -88,7 +120,9 @@ class Policy(Network):
     loss_name = "Huber loss"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", np.arange(len(self.game.actions)))
+        parts = parts_for(self.game, len(self.weights["biases0"]), len(self.weights["biases1"]))
+        state = tuple({k: self.weights[f"{k}{n}"] for k in p.sizes} for n, p in enumerate(parts))
+        vars(self).update(labels=np.arange(len(self.game.actions)), parts=parts, state=state)
 
     @property
     def mean_return(self) -> float | None:
@@ -105,37 +139,13 @@ class Policy(Network):
     def scores(self, X: Array) -> Array:
         return self.q_values(X).T.astype(float)
 
-    @property
-    def image(self) -> tuple[int, ...]:
-        return self.game.shape()
-
-    @property
-    def head(self) -> tuple[Array, Array]:
-        return self.weights["weights2"], self.weights["biases2"]
-
-    def layers(self) -> tuple[Layer, ...]:
-        filters, dense = self.weights["weights0"], self.weights["weights1"]
-        shape = len(filters), *(size - SIDE + 1 for size in self.image[1:])
-        return (
-            Layer(f"convolution {SIDE}×{SIDE}", shape, filters.size + len(filters), filters),
-            Layer("dense", dense.shape[:1], dense.size + len(dense)),
-        )
-
     def activations(self, X: Array, layer: int) -> Array:
-        through, shape = (maps, hidden)[layer], self.layers()[layer].shape
+        through, shape = (maps, hidden)[layer], self.parts[:-1][layer].shape
         frames = X.reshape(len(X), *self.image)
         result = np.empty((len(X), *shape), np.float32)
         for rows in blocks(len(X), prod(self.image) * SIDE**2):
             result[rows] = through(self.weights, frames[rows]).reshape(-1, *shape)
         return result
-
-    def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
-        if layer:
-            return None
-        channel, row, column = place
-        patch = x.reshape(self.image)[:, row : row + SIDE, column : column + SIDE].astype(float)
-        weights, bias = self.weights["weights0"][channel], self.weights["biases0"][channel]
-        return ActivationDetail.of_convolution(patch, weights, bias, column, row, relu=True)
 
     def facts(self) -> tuple[Fact, ...]:
         tested = (
@@ -151,14 +161,8 @@ class Policy(Network):
         )
 
     def arrays(self) -> dict[str, Array]:
-        return {
-            "labels": self.labels,
-            "image": np.array(self.image),
-            "step": np.array(self.step),
-            "test_returns": self.test_returns,
-            **self.weights,
-            **self.history.arrays(),
-        }
+        own = {"step": np.array(self.step), "test_returns": self.test_returns}
+        return super().arrays() | own | self.history.arrays()
 
 
 def episode_seeds(use: str, seed: int, count: int) -> list[int]:

@@ -10,9 +10,15 @@ from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.dqn.history import History
 from kvis.models.dqn.learner import Moves, Replay, as_arrays, on_device, td_loss
-from kvis.models.dqn.policy import TEST_EPISODES, Policy, episode_seeds, greedy_returns, q_values
+from kvis.models.dqn.policy import (
+    TEST_EPISODES,
+    History,
+    Policy,
+    episode_seeds,
+    greedy_returns,
+    q_values,
+)
 from kvis.models.dqn.settings import DqnSettings, Schedule, game_of
 from kvis.models.nets.training import NetworkRun, Parameters, rows_at_once
 
@@ -40,9 +46,8 @@ class DqnRun(NetworkRun):
 
         self._games = [self._game() for _ in range(int(settings.games))]
         seeds = episode_seeds("training", problem.seed, len(self._games))
-        self._frames = np.array(
-            [game.reset(seed=seed)[0] for game, seed in zip(self._games, seeds, strict=True)]
-        )
+        starts = zip(self._games, seeds, strict=True)
+        self._frames = np.array([game.reset(seed=seed)[0] for game, seed in starts])
         self._scores = np.zeros(len(self._games))
         self._chosen: list[int] = []  # the actions that are still to be made in this round
         self._replay = Replay(settings.memory, self._game.shape())
@@ -123,9 +128,8 @@ class DqnRun(NetworkRun):
         count = len(self._games)
         greedy = q_values(as_arrays(self._net), self._frames).argmax(axis=1)
         explores = self._random.random(count) < self.epsilon
-        return np.where(
-            explores, self._random.integers(len(self._game.actions), size=count), greedy
-        )
+        guesses = self._random.integers(len(self._game.actions), size=count)
+        return np.where(explores, guesses, greedy)
 
     def _learn(self) -> Steps[None]:
         settings = self._settings

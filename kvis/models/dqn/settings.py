@@ -10,41 +10,28 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Number, setting
 from kvis.data.games import GAMES, Game
 from kvis.models.contracts import NetworkSettings, Problem, Run
-from kvis.models.dqn.history import History
-from kvis.models.dqn.policy import TEST_EPISODES, Policy, drawn, sizes
+from kvis.models.convnets.model import named_arrays
+from kvis.models.dqn.policy import TEST_EPISODES, History, Policy, parts_for
 from kvis.models.layered import saved_image
 
 _SWITCH = Choice({"on": "On", "off": "Off"})
 _AUTO = ("auto",)
 
-_CATCH = {
-    "steps": 16_000,
-    "discount": 0.9,
-    "learning_rate": 0.003,
-    "epsilon": 0.1,
-    "exploration": 6_000,
-    "replay_size": 100_000,
-    "target_period": 200,
-    "batch_size": 32,
-    "games": 4,
+# What `auto` stands for in each game, and what the full preset changes.
+_USUAL: dict[str, dict[str, Any]] = {
+    "steps": {"catch": 16_000, "breakout": 200_000},
+    "discount": {"catch": 0.9, "breakout": 0.95},
+    "learning_rate": {"catch": 0.003, "breakout": 0.005},
+    "epsilon": {"catch": 0.1, "breakout": 0.02},
+    "exploration": {"catch": 6_000, "breakout": 20_000},
+    "replay_size": {"catch": 100_000, "breakout": 300_000},
+    "target_period": {"catch": 200, "breakout": 1_000},
+    "batch_size": {"catch": 32, "breakout": 64},
+    "games": {"catch": 4, "breakout": 16},
 }
-_BREAKOUT = {
-    "steps": 200_000,
-    "discount": 0.95,
-    "learning_rate": 0.005,
-    "epsilon": 0.02,
-    "exploration": 20_000,
-    "replay_size": 300_000,
-    "target_period": 1_000,
-    "batch_size": 64,
-    "games": 16,
-}
-# What `auto` stands for, by game and preset.
-_USUAL: dict[tuple[str, str], dict[str, Any]] = {
-    ("catch", "quick"): _CATCH,
-    ("catch", "full"): _CATCH | {"steps": 64_000},
-    ("breakout", "quick"): _BREAKOUT,
-    ("breakout", "full"): _BREAKOUT | {"steps": 1_000_000, "learning_rate": 0.003},
+_FULL: dict[str, dict[str, Any]] = {
+    "steps": {"catch": 64_000, "breakout": 1_000_000},
+    "learning_rate": {"catch": 0.003, "breakout": 0.003},
 }
 
 
@@ -168,18 +155,18 @@ class DqnSettings(NetworkSettings):
 
     def with_value(self, key: str, value: Any) -> Self:
         """Choosing a preset returns to auto the settings that it decides, and no others."""
-        auto: dict[str, Any] = dict.fromkeys(_CATCH, "auto") if key == "preset" else {}
+        auto: dict[str, Any] = dict.fromkeys(_USUAL, "auto") if key == "preset" else {}
         return replace(super().with_value(key, value), **auto)
 
     def resolved(self, problem: Problem) -> Self:
-        usual = _USUAL[game_of(problem).name, self.preset]
-        return replace(self, **{k: v for k, v in usual.items() if getattr(self, k) == "auto"})
+        game, usual = game_of(problem).name, _USUAL | (_FULL if self.preset == "full" else {})
+        return replace(self, **{k: v[game] for k, v in usual.items() if getattr(self, k) == "auto"})
 
     def untrained(self, problem: Problem) -> Policy:
         """The network that training starts from."""
-        game = game_of(problem)
-        shapes = sizes(game, self.filters, self.units)
-        return Policy(game, drawn(shapes, np.random.default_rng(problem.seed)))
+        game, random = game_of(problem), np.random.default_rng(problem.seed)
+        drawn = [part.drawn(random) for part in parts_for(game, self.filters, self.units)]
+        return Policy(game, named_arrays(drawn))
 
     def resume(self, problem: Problem, device: str, model: Policy | None, steps: int) -> Run:
         from kvis.models.dqn.run import DqnRun
@@ -192,8 +179,8 @@ class DqnSettings(NetworkSettings):
         game = next((game for game in GAMES.values() if game.shape() == image), None)
         require(game, "the size of the frames")
         assert game
-        shapes = sizes(game, self.filters, self.units)
-        weights = {name: stored.take(name, np.float32, *size) for name, size in shapes.items()}
+        parts = parts_for(game, self.filters, self.units)
+        weights = named_arrays([part.thawed(stored, layer) for layer, part in enumerate(parts)])
         step, returns = int(stored.take("step", int)), stored.take("test_returns", float, None)
         require(step >= 0, "the step")
         require(len(returns) in (0, TEST_EPISODES), "the returns")

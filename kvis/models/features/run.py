@@ -105,10 +105,8 @@ class FeaturesRun:
         support = np.zeros(len(y), dtype=bool)
         for machine in machines:
             support[machine.rows[machine.c != 0]] = True
-        weights, biases, objectives = (
-            np.array([getattr(machine, name) for machine in machines])
-            for name in ("w", "bias", "objective")
-        )
+        parts = zip(*((each.w, each.bias, each.objective) for each in machines), strict=True)
+        weights, biases, objectives = map(np.array, parts)
         solved = weights, biases, objectives, int(support.sum())
         return FeaturesModel(self._map, np.flatnonzero(np.bincount(y)), *solved, self._placing)
 

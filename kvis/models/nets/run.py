@@ -172,6 +172,5 @@ class MlpRun(NetworkRun):
     def freeze(self) -> MlpModel:
         arrays, count = tuple(self._parameters.arrays()), len(self._layers)
         image = () if self._problem.images is None else self._problem.images.shape
-        return MlpModel(
-            self._labels, arrays[:count], arrays[count:], self._settings.activation, image
-        )
+        weights, biases = arrays[:count], arrays[count:]
+        return MlpModel(self._labels, weights, biases, self._settings.activation, image)

@@ -59,13 +59,11 @@ class Backbone:
         return self._memo.rows(keys_of(batch), lambda rows: self._anew(batch, rows, device))
 
     def _anew(self, batch: ImageBatch, rows: list[int], device: str) -> Array:
-        pieces = blocks(len(rows), 1, images_at_once(device))
-        return np.vstack(
-            [
-                self._forward([batch.original(row).convert("RGB") for row in rows[some]], device)
-                for some in pieces
-            ]
-        )
+        features = []
+        for some in blocks(len(rows), 1, images_at_once(device)):
+            images = [batch.original(row).convert("RGB") for row in rows[some]]
+            features.append(self._forward(images, device))
+        return np.vstack(features)
 
     def _forward(self, images: list[Image.Image], device: str) -> Array:
         while not wait([self.loaded], WAIT).done:

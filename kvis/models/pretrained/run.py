@@ -18,7 +18,7 @@ from kvis.models.svm.image_run import ImageSvmRun
 
 
 class PretrainedRun:
-    """Its steps are the SVM's."""
+    """Once the images are encoded, its steps and its state are the SVM's."""
 
     def __init__(self, problem: Problem, settings: PretrainedSettings, device: str) -> None:
         if problem.images is None:
@@ -44,7 +44,9 @@ class PretrainedRun:
     def _set_problem(self, problem: Problem, settings: PretrainedSettings) -> None:
         self._given = problem, settings
         self._preparing: Steps[None] | None = self._prepared(problem, settings)
-        self.steps, self._phase = 0, f"loading {settings.source}"
+        self.steps, self.phase = 0, f"loading {settings.source}"
+        self.ready = self.finished = self.converged = False
+        self.warnings: tuple[str, ...] = ()
 
     def _prepared(self, problem: Problem, settings: PretrainedSettings) -> Steps[None]:
         assert problem.images is not None
@@ -54,7 +56,7 @@ class PretrainedRun:
         parts, count = [], len(problem.y)
         for rows in blocks(count, 1, images_at_once(self.device)):
             parts.append(self._reader(problem.images.take(rows)))
-            self._phase = f"encoding images, {rows.stop / count:.0%}"
+            self.phase = f"encoding images, {rows.stop / count:.0%}"
             yield None
         encoded = replace(problem, X=np.vstack(parts))
         if not (self._svm and self._svm.carry_on(encoded, settings.svm)):
@@ -73,32 +75,9 @@ class PretrainedRun:
                 return
         assert self._svm
         self._svm.advance(until_step, deadline)
-        self.steps = self._svm.steps
-
-    @property
-    def _solving(self) -> ImageSvmRun | None:
-        return None if self._preparing else self._svm
-
-    @property
-    def phase(self) -> str:
-        return self._solving.phase if self._solving else self._phase
-
-    @property
-    def ready(self) -> bool:
-        return bool(self._solving and self._solving.ready)
-
-    @property
-    def finished(self) -> bool:
-        return bool(self._solving and self._solving.finished)
-
-    @property
-    def converged(self) -> bool:
-        return bool(self._solving and self._solving.converged)
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return self._solving.warnings if self._solving else ()
+        for name in "steps", "phase", "ready", "finished", "converged", "warnings":
+            setattr(self, name, getattr(self._svm, name))
 
     def freeze(self) -> PretrainedModel:
-        assert self._solving
-        return PretrainedModel.of(self._solving.freeze(), self._reader)
+        assert self._svm
+        return PretrainedModel.of(self._svm.freeze(), self._reader)

@@ -14,8 +14,9 @@ from vispy import app, gloo
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
+from kvis.plots.axes import FLOOR
 from kvis.plots.camera import DISTANCE, Box, Projector
-from kvis.plots.geometry import FLOOR, MARKER_SCALE, Mesh, SceneGeometry, Strokes
+from kvis.plots.geometry import MARKER_SCALE, Mesh, SceneGeometry, Strokes
 from kvis.plots.markers import styles
 from kvis.ui.canvas3d import shaders
 from kvis.ui.canvas3d.visual import Visual

@@ -5,7 +5,8 @@ Colours leave a shader multiplied by their opacity. export/scene.py has the same
 fading in numpy, with the reasons for them.
 """
 
-from kvis.plots.geometry import EDGE_OPACITY, GRID_OPACITY, LIGHT, STROKE_LEAD
+from kvis.plots.axes import EDGE_OPACITY, GRID_OPACITY
+from kvis.plots.geometry import LIGHT, STROKE_LEAD
 
 _COMMON = """
 uniform mat4 projection;  // from the box to clip space

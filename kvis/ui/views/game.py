@@ -9,9 +9,9 @@ from PySide6.QtGui import QFocusEvent, QHideEvent, QKeyEvent, QPainter, QShowEve
 from kvis.core.arrays import Array
 from kvis.data.games import Game, GameData, Match, Turn
 from kvis.plots import Plot
-from kvis.plots.games.common import policy_of, usual_turns
-from kvis.plots.games.play import MOVES_PER_SECOND, NetworkPlay, UserPlay, watched_match
+from kvis.plots.games import policy_of, usual_turns
 from kvis.plots.items import Drawing
+from kvis.plots.play import MOVES_PER_SECOND, NetworkPlay, UserPlay, watched_match
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph

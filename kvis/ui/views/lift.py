@@ -5,7 +5,7 @@ from PySide6.QtCore import QEasingCurve, QVariantAnimation
 from PySide6.QtGui import QPainter
 
 from kvis.plots import Plot
-from kvis.plots.games.states import COLOURINGS, INSET, States
+from kvis.plots.games import COLOURINGS, INSET, States
 from kvis.plots.images.scenes import ImageLift
 from kvis.plots.marks import Scene
 from kvis.ui.state import AppState

@@ -18,8 +18,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kvis.plots import Plot
+from kvis.plots.axes import Frame, frame
 from kvis.plots.camera import Box, Camera, Projector, caption_at, filling_height
-from kvis.plots.geometry import Frame, SceneGeometry, frame, point_notes, scene_geometry
+from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
 from kvis.plots.items import Item
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.shapes import thumbnail

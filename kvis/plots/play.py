@@ -10,7 +10,7 @@ from kvis.core.arrays import Array
 from kvis.data.games import Game, Match, Turn
 from kvis.models.dqn.policy import TEST_EPISODES, Policy, episode_seeds
 from kvis.plots.context import PlotContext
-from kvis.plots.games.common import board, network_note, policy_of, signed, usual_frames
+from kvis.plots.games import board, network_note, policy_of, signed, usual_frames
 from kvis.plots.items import Box, Drawing, Item, Polygon, Size
 from kvis.plots.marks import Paint
 from kvis.plots.shapes import rounded, segment
