@@ -15,7 +15,7 @@ from kvis.expressions.typeset import mathtext, source
 from kvis.kernels.base import TILE_CELLS, Kernel
 from kvis.kernels.mercer import passes
 from kvis.kernels.proof import is_kernel, summands
-from kvis.kernels.standard import Gaussian, Laplacian
+from kvis.kernels.radial import Gaussian, Laplacian
 
 _SAMPLE = 300
 _SAMPLE_CELLS = 1 << 22  # pairs times features, so that wide data gets a smaller sample

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.kernels.base import Kernel
-from kvis.kernels.standard import Gaussian, Linear, Polynomial, Sigmoid
+from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
+from kvis.kernels.radial import Gaussian
 
 _LEAST_EXPONENT = -60.0  # products of smaller values are subnormal, which many CPUs do slowly
 _LARGEST_EXPONENT = 500  # of γ‖x‖², whose rounding is an error in k of up to about 1e-4

@@ -12,7 +12,7 @@ from kvis.core.devices import choose_device
 from kvis.core.settings import Number, Settings, setting, setting_like
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
-from kvis.kernels.standard import RadialKernel
+from kvis.kernels.radial import RadialKernel
 from kvis.models.contracts import Code, Fact, ModelSettings, Problem, Run
 from kvis.models.svm.duals import Duals, Solution
 from kvis.models.svm.model import SvmModel

@@ -1,4 +1,4 @@
-"""The built-in kernels: functions of s·t, and of the distance between s and t."""
+"""Kernels that are functions of s·t."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.arrays import Array
 from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Number, setting
 from kvis.kernels.base import MOST_COORDINATES, GammaKernel, Kernel
@@ -149,65 +149,3 @@ class Sigmoid(ShiftedKernel):
 
     def outer_function(self, shifted: Array) -> Array:
         return np.tanh(shifted, out=shifted)
-
-
-@dataclass(frozen=True)
-class RadialKernel(GammaKernel):
-    """exp(−γ·distance), for a distance that is a sum over the coordinates."""
-
-    @abstractmethod
-    def distances(self, A: Array, B: Array) -> Array: ...
-
-    def __call__(self, A: Array, B: Array) -> Array:
-        from kvis.kernels.distances import to_exponents
-
-        exponents = self.distances(A, B)
-        to_exponents(exponents.reshape(-1), float(self.gamma))
-        return np.exp(exponents, out=exponents)
-
-    def diagonal(self, A: Array) -> Array:
-        return np.ones(len(A))
-
-    def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
-        """k(c, (x, y)) = k(c₁, x)·k(c₂, y), so the sum over centres is a matrix product."""
-        result = np.zeros((len(weights), len(ys), len(xs)))
-        cost = len(weights) * len(ys) * (len(xs) + 64) + 64 * len(xs)
-        for some in blocks(len(centres), cost, BLOCK_WORK):
-            along_x = self(xs[:, None], centres[some, :1])
-            along_y = self(ys[:, None], centres[some, 1:])
-            result += (along_y * weights[:, None, some]) @ along_x.T
-        return result
-
-
-@dataclass(frozen=True)
-class Gaussian(RadialKernel):
-    name = "rbf"
-    title = "Gaussian (RBF) kernel"
-    mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert^2)"
-
-    def distances(self, A: Array, B: Array) -> Array:
-        from kvis.kernels.distances import squared_euclidean
-
-        return squared_euclidean(A, B)
-
-    def nodes_needed(self, width: float) -> float:
-        return 6 * float(self.gamma) ** 0.5 * width + 14  # later coefficients are below 1e-15
-
-
-@dataclass(frozen=True)
-class Laplacian(RadialKernel):
-    name = "laplacian"
-    title = "Laplacian kernel"
-    mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert_1)"
-
-    def distances(self, A: Array, B: Array) -> Array:
-        from kvis.kernels.distances import manhattan
-
-        return manhattan(A, B)
-
-    def cost(self, features: int) -> int:
-        return 64 + 8 * features
-
-    def code(self) -> tuple[tuple[str, ...], str]:
-        function = f"kernel=lambda A, B: laplacian_kernel(A, B, gamma={self.gamma!r})"
-        return ("from sklearn.metrics.pairwise import laplacian_kernel",), function
