@@ -62,9 +62,10 @@ class Camera:
         )
         middle = (first.min(axis=0) + first.max(axis=0)) / 2
         # Framing at the first azimuth keeps the scale steady while the box turns, until a corner
-        # would leave the picture.
+        # or its labels would leave the picture.
         steady = np.maximum(np.array(size) - ROOM_FOR_LABELS, 20) / np.ptp(first, axis=0)
-        room = np.maximum(np.array(size) / 2 + np.sign(middle - now) * _OFF_CENTRE - 2, 10)
+        to_edge = np.where(now < middle, _OFF_CENTRE - (50, 2), -_OFF_CENTRE - (2, 18))
+        room = np.maximum(np.array(size) / 2 + to_edge, 10)
         scale = self.zoom * min(steady.min(), (room / np.abs(now - middle).clip(min=1e-9)).min())
         centre = np.array(size) / 2 + _OFF_CENTRE - middle * scale + np.array(self.pan) * size[1]
         return Projector(self.axes, scale, centre, size)

@@ -81,3 +81,11 @@ def test_ticks_are_in_range_and_read_as_their_values(start, power):
     for value, text in found:
         assert start - 1e-6 <= value / unit <= start + 1 + 1e-6
         assert float(text.replace("−", "-")) == pytest.approx(value, abs=1e-6 * unit)
+
+
+def test_the_name_of_the_height_stays_in_the_picture_at_any_azimuth():
+    scene, size = draw_surface(context_of(preset(), detail=0.3)), (570, 360)
+    box = Box.of(scene, height=filling_height(scene, size))
+    for turn in range(0, 360, 5):
+        labels = frame(box, box.projector(Camera(elevation=28).turned(turn, 0), size)).labels
+        assert all(label.x > label.size / 2 for label in labels if label.text == "f(x)"), turn
