@@ -245,6 +245,8 @@ def conflict_note(X: Array, y: Array) -> str:
     """A phrase that counts the positions shared by different classes; empty if there are none."""
     if X.dtype == np.uint8:  # sorting images pixel by pixel is slow, so sort their hashes
         X = np.array([[hash(row.tobytes())] for row in X]).reshape(-1, 1)
+    if not len(X) or np.diff(np.sort(X[:, 0])).all():  # a quick way out, for every frame of a drag
+        return ""
     order = np.lexsort(X.T)
     X, y = X[order], y[order]
     same_place = (X[1:] == X[:-1]).all(axis=1)

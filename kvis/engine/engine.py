@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from kvis.core.cancel import Cancelled, cancellable
+from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.core.errors import explain
 from kvis.engine.messages import Command, Message, Painted, Request, Snapshot, ViewResult
 from kvis.engine.results import game_rows, result_rows
@@ -15,6 +16,7 @@ from kvis.engine.scheduler import LEAST_DETAIL, SLICE, Clock, Scheduler, Task
 from kvis.engine.trainer import Trainer
 from kvis.engine.training import FOREVER, is_sampled
 from kvis.models.dqn.policy import Policy
+from kvis.models.fitted import Score
 from kvis.models.svm.separation import Inseparable
 from kvis.plots import plots_for
 from kvis.plots.context import PlotContext
@@ -108,8 +110,10 @@ class Engine:
         if task is None or task.ready_at > self._clock():
             return
         wants_frame = self._scheduler.wants_frame(self.trainer.status)
+        must_stop, fitted = partial(self._must_stop, task, inbox), self.latest.fitted
+        is_small = bool(fitted and fitted.model.nbytes <= SMALL_BYTES and task.kind != "train")
         try:
-            with self._scheduler.running(task), cancellable(partial(self._must_stop, task, inbox)):
+            with self._scheduler.running(task), cancellable(must_stop), one_blas_thread(is_small):
                 if task.kind == "train":
                     self._train()
                 elif task.kind == "draw":
@@ -227,12 +231,12 @@ class Engine:
         if isinstance(fitted.model, Policy):
             return replace(snapshot, rows=tuple(game_rows(fitted.model)))
         parts = ~context.held_out, context.held_out
+        training: Score | None
         # Images may have changed since the last reading was taken; points have not.
         if self._scheduler.is_draft and experiment.policy.is_live and curves.now is None:
-            scores = curves.readings[-1].training, curves.readings[-1].held_out
-            training, held_out = scores
+            training, held_out = curves.readings[-1].training, curves.readings[-1].held_out
         else:
-            training, held_out = map(context.score, parts)  # type: ignore[assignment]
+            training, held_out = context.score(parts[0]), context.score(parts[1])
         if training:
             baseline = None if experiment.data.equal_axes else experiment.baseline
             rows = result_rows(fitted, training, held_out, baseline, snapshot.facts)

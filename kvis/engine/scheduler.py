@@ -11,6 +11,7 @@ Clock = Callable[[], float]
 # All times are in seconds.
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
 _FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 60, 1 / 30  # the least between two pictures
+_PERIODS = {"curves": 1 / 5}  # curves only grow at their ends, and relabelling their axes is slow
 _REST = 3  # a view other than the first gets a picture at most once in this many times its cost
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
@@ -111,7 +112,8 @@ class Scheduler:
                 yield Task("draw", name)
             elif view.is_stale:
                 cost = view.drawing_time + view.painting_time
-                due_at = min(quiet_at, view.drawn_at + max(_OTHER_VIEW_PERIOD, _REST * cost))
+                period = max(_PERIODS.get(name, _OTHER_VIEW_PERIOD), _REST * cost)
+                due_at = min(quiet_at, view.drawn_at + period)
                 if view.drawing_time > _SLOW_VIEW:
                     due_at = max(due_at, self._asked_at + _QUIET)
                 yield Task("draw", name, max(due_at, view.painting_until), due_at)

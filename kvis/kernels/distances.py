@@ -3,6 +3,8 @@
 Importing this module loads numba, so the kernels do it on first use.
 """
 
+import math
+
 import numpy as np
 
 from kvis.core.arrays import Array
@@ -11,6 +13,9 @@ from kvis.core.compiled import compiled
 _FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
 _CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
 _LEAST_EXPONENT = -230.0  # products of smaller values are subnormal, which many CPUs do slowly
+_LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 0.6931471803691238, 1.9082149292705877e-10
+_SHIFT = 1.5 * 2**52 + 1023  # adding it rounds to k, and leaves 2ᵏ's exponent in the lowest bits
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
 
 def squared_euclidean(A: Array, B: Array) -> Array:
@@ -28,12 +33,23 @@ def manhattan(A: Array, B: Array) -> Array:
     return _manhattan_by_row(_plain(A), _plain(B))
 
 
-@compiled()
-def to_exponents(distances: Array, gamma: float) -> None:
-    """−γ times each, in place."""
+@compiled(fastmath={"contract"})
+def decay(distances: Array, gamma: float) -> None:
+    """exp(−γ·d) for each d, in place and to within 2 units in the last place.
+
+    With x = k·ln 2 + r, exp(x) = 2ᵏ·exp(r), and |r| ≤ 0.35 needs only a short Taylor series. The
+    compiler vectorises this, which NumPy's `exp` does only on processors with AVX-512.
+    """
     for j in range(len(distances)):
-        exponent = -gamma * distances[j]
-        distances[j] = _LEAST_EXPONENT if exponent < _LEAST_EXPONENT else exponent
+        x = -gamma * distances[j]
+        x = _LEAST_EXPONENT if x < _LEAST_EXPONENT else x
+        shifted = x * _LOG2_E + _SHIFT
+        k = shifted - _SHIFT
+        r, series = x - k * _LN2_HIGH - k * _LN2_LOW, 0.0
+        for coefficient in _TAYLOR:
+            series = series * r + coefficient
+        power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+        distances[j] = series * power
 
 
 def _plain(A: Array) -> Array:

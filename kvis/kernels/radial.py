@@ -17,11 +17,11 @@ class RadialKernel(GammaKernel):
     def distances(self, A: Array, B: Array) -> Array: ...
 
     def __call__(self, A: Array, B: Array) -> Array:
-        from kvis.kernels.distances import to_exponents
+        from kvis.kernels.distances import decay
 
-        exponents = self.distances(A, B)
-        to_exponents(exponents.reshape(-1), float(self.gamma))
-        return np.exp(exponents, out=exponents)
+        values = self.distances(A, B)
+        decay(values.reshape(-1), float(self.gamma))
+        return values
 
     def diagonal(self, A: Array) -> Array:
         return np.ones(len(A))

@@ -188,7 +188,7 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
 
 def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:
     """Bounds (3, 2) round the places and those heights, with one unit on both horizontal axes."""
-    places = places[~np.isnan(places).any(axis=1)]
+    places = places[~np.isnan(places @ np.ones(3))]
     ground = Extent.around(places[:, :2], 0.03, equal_axes=True)
     z = np.append(places[:, 2], heights)
     span = np.ptp(z) if np.ptp(z) > 1e-12 * np.abs(z).max() else max(np.abs(z).max(), 1) * 4

@@ -25,7 +25,8 @@ class Extent(NamedTuple):
         """The points' range with relative padding. It is never flat, whatever the points."""
         if not len(X):
             return cls(-2.5, 2.5, -2.5, 2.5)
-        low, high = X.min(axis=0), X.max(axis=0)
+        columns = np.ascontiguousarray(X.T)  # NumPy is slow along short rows
+        low, high = columns.min(axis=1), columns.max(axis=1)
         middle, half = (low + high) / 2, (high - low) / 2
         if equal_axes:
             half = np.maximum(half, _NARROWEST * half.max())

@@ -17,6 +17,7 @@ from kvis.plots.viewpoint import Viewpoint
 
 MakeWorker = Callable[[Callable[[], None]], Worker]
 LATE = 0.4  # seconds after an edit, from which a picture of the experiment before it is dimmed
+_READABLE = 80  # milliseconds between two announcements of figures that keep changing
 
 
 class EngineClient(QObject):
@@ -35,6 +36,8 @@ class EngineClient(QObject):
         self._replaced_at: WeakKeyDictionary[Experiment, float] = WeakKeyDictionary()
         self._ageing = QTimer(self, interval=100)
         self._ageing.timeout.connect(self._age)
+        self._pace = QTimer(self, singleShot=True, interval=_READABLE)
+        self._pace.timeout.connect(self.published)
         self._news.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         self.worker = make_worker(self._news.emit)
         self.state = self.worker.state
@@ -112,10 +115,20 @@ class EngineClient(QObject):
             self.snapshot = latest
             if latest.results is not old.results:
                 self.drawn.emit()
-            if latest.version != old.version:
+            if latest.version == old.version:
+                return
+            if latest.settled or _headline(latest) != _headline(old):
+                self._pace.stop()
                 self.published.emit()
+            elif not self._pace.isActive():
+                self._pace.start()
 
     def _age(self) -> None:
         if self.answered and self.snapshot.settled:
             self._ageing.stop()
         self.aged.emit()
+
+
+def _headline(snapshot: Snapshot) -> object:
+    """What must reach the widgets at once when it changes."""
+    return snapshot.progress.state, snapshot.trouble, snapshot.settled, type(snapshot.settings)

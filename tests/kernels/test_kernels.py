@@ -67,3 +67,14 @@ def test_gamma_from_the_data():
     assert Gaussian("scale").resolved(np.ones((3, 2))).gamma == 1
     with pytest.raises(KvisError, match="Scale the data"):
         Gaussian("scale").resolved(X * 1e-9)
+
+
+def test_the_compiled_exponential_is_as_exact_as_numpys():
+    from kvis.kernels.distances import decay
+
+    distances = np.r_[0, np.geomspace(1e-20, 460, 50_000), np.nan]
+    values = distances.copy()
+    decay(values, 0.5)
+    assert values[0] == 1
+    np.testing.assert_array_max_ulp(values[:-1], np.exp(-distances[:-1] / 2), 2)
+    assert np.isnan(values[-1])

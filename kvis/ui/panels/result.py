@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from kvis.engine.experiment import Experiment
@@ -13,7 +13,6 @@ from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_READABLE = 100  # milliseconds between figures that keep changing
 
 
 class ResultPanel(QWidget):
@@ -29,10 +28,8 @@ class ResultPanel(QWidget):
         heading = row(label("RESULT", "heading"), STRETCH, self._note, self._second)
         self._column = column(heading, 2, gap=2)
         self.setLayout(self._column)
-        self._pace = QTimer(self, singleShot=True, interval=_READABLE)
-        self._pace.timeout.connect(self._refresh)
         self._shown: tuple[Experiment, ModelSettings | None] = app.experiment, None
-        app.engine.published.connect(self._follow_snapshot)
+        app.engine.published.connect(self._refresh)
         app.engine.aged.connect(self._follow_age)
 
     def _follow_age(self) -> None:
@@ -40,13 +37,6 @@ class ResultPanel(QWidget):
         experiment, settings = self._shown
         waits = experiment.waits_for_train and settings not in (None, self._app.experiment.model)
         self.setEnabled(not (waits or self._app.engine.is_outdated(experiment)))
-
-    def _follow_snapshot(self) -> None:
-        if self._app.engine.snapshot.settled and self._app.engine.answered:
-            self._pace.stop()
-            self._refresh()
-        elif not self._pace.isActive():
-            self._pace.start()
 
     def _refresh(self) -> None:
         snapshot = self._app.engine.snapshot

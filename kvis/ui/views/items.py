@@ -47,7 +47,7 @@ def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
     accent = view.app.appearance.theme.accent
     if view.app.experiment.kind == "images":  # which are framed instead
         return
-    selected = view.pixels[np.isin(view.ids, view.app.pointer.selection)]
+    selected = view.pixels[np.isin(view.ids, view.app.pointer.selection, kind="sort")]
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
     for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
