@@ -10,7 +10,7 @@ from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.kernels import Kernel
-from kvis.kernels.standard import RadialKernel
+from kvis.kernels.radial import RadialKernel
 from kvis.models.svm.active_set import settling, typical
 from kvis.models.svm.working_set import worst_and_others
 
