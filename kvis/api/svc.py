@@ -73,10 +73,16 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        points, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        # scikit-learn's checks take as long as a warm fit, so plain arrays skip the needless ones.
+        is_plain = _are_plain(X, y)
+        points, labels = validate_data(
+            self, X, y, skip_check_array=is_plain, dtype=np.float64, order="C"
+        )
         check_coordinates(points)
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        if not is_plain:
+            check_classification_targets(labels)
+        classes = np.unique(labels)
+        codes = classes.searchsorted(labels)
         if len(classes) < 2:
             raise KvisError("An SVM needs at least two classes, but y has 1 class.")
         weights = np.ones(len(classes))
@@ -169,6 +175,15 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the kernel cache behind, and so starts its next fit cold."""
         return {key: value for key, value in super().__getstate__().items() if key != "_run"}
+
+
+def _are_plain(X: object, y: object) -> bool:
+    """Finite float64 rows, each with a small whole number as its label."""
+    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or not X.size:
+        return False
+    has_types = X.dtype == np.float64 and X.flags.c_contiguous and y.dtype.kind in "iu"
+    is_alike = has_types and y.shape == X.shape[:1]
+    return is_alike and bool(np.isfinite(X).all() and y.min() >= -1 and y.max() < 9)
 
 
 def lift(model: KernelSVC, X: ArrayLike) -> Array:

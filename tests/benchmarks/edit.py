@@ -1,18 +1,18 @@
 """add or move one point and get the new 256 x 256 field (noise 0.25, C = 1, gamma = 1)"""
 
-import math
+import os
+import subprocess
+import sys
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
 
+from kvis import KernelSVC
 from kvis.core.arrays import grid_points
 from kvis.data.presets import Recipe
-from kvis.engine.experiment import Experiment
-from kvis.engine.training import FOREVER, Training
 from kvis.kernels import Gaussian, Kernel, Polynomial
-from kvis.models.svm.settings import SvmSettings
 from tests.benchmarks.intelex import accelerated_svc
 from tests.benchmarks.report import milliseconds, print_table, print_targets, timed
 
@@ -33,17 +33,42 @@ class Case:
     kernel: Kernel
     times_svc: int
     times_intelex: int | None = None
+    counts: tuple[int, ...] = (1000,)
+    is_busy: bool = False  # whether other processes keep all cores but one busy
 
-    def peer(self, kind, **more):
+    def model(self, kind, **more):
         settings = {key: value for key, _, value in self.kernel.entries()}
-        return kind(kernel=self.kernel.name, C=1, decision_function_shape="ovo", **settings, **more)
+        return kind(kernel=self.kernel.name, C=1, **settings, **more)
+
+    def peer(self, kind):
+        return self.model(kind, decision_function_shape="ovo")
 
 
 CASES = (
-    Case("RBF", "moons", Gaussian(1.0), 150, 30),
-    Case("Polynomial", "moons", Polynomial(1.0, coef0=1.0, degree=3), 25),
-    Case("RBF, 3 classes", "three-classes", Gaussian(1.0), 50),
+    Case("Moons", "moons", Gaussian(1.0), 150, 30, (1000, 5000)),
+    *(
+        Case(name, name.lower(), Gaussian(1.0), 150)
+        for name in ("Circles", "XOR", "Spirals", "Blobs")
+    ),
+    Case("Circles, busy", "circles", Gaussian(1.0), 80, is_busy=True),
+    Case("Blobs, busy", "blobs", Gaussian(1.0), 80, is_busy=True),
+    Case(
+        "Moons, polynomial", "moons", Polynomial(1.0, coef0=1.0, degree=3), 25, None, (1000, 5000)
+    ),
+    Case("Three classes", "three-classes", Gaussian(1.0), 50, None, (1000, 5000)),
 )
+
+
+@contextmanager
+def busy_cores():
+    command = [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(command) for _ in range((os.cpu_count() or 2) - 1)]
+    try:
+        yield
+    finally:
+        for process in others:
+            process.kill()
+            process.wait()
 
 
 def edits(case, data):
@@ -75,21 +100,23 @@ def by_pair(f):
 
 
 def with_kvis(case, start, datasets):
-    """Seconds for each edit, and the fields of the peers' edits. These are the window's calls."""
-    training = Training(Experiment(start, SvmSettings(case.kernel, C=1)))
+    """Seconds for each edit, and the fields of the peers' edits."""
+    model = case.model(KernelSVC, warm_start=True)
 
     def field(data):
-        assert training.carry_on(training.experiment.with_data(data))
-        training.advance(FOREVER, math.inf)
-        return training.freeze().grid_scores(XS, YS)
+        model.fit(data.X, data.y)
+        if (
+            len(model.classes_) > 2
+        ):  # `decision_grid` takes two classes, so this is the window's call
+            return model._fitted.grid_scores(XS, YS)
+        return model.decision_grid(XS, YS).reshape(1, -1)
 
     seconds, fields = [], []
-    with threadpool_limits(1):  # all that the window gives it on two cores
-        field(start)
-        for index, data in enumerate(datasets):
-            taken, found = timed(field, data)
-            seconds.append(taken)
-            fields += [found] * (index in PEERS_EDITS)
+    field(start)
+    for index, data in enumerate(datasets):
+        taken, found = timed(field, data)
+        seconds.append(taken)
+        fields += [found] * (index in PEERS_EDITS)
     return np.array(seconds), np.array(fields)
 
 
@@ -106,10 +133,11 @@ def run():
     rows, targets = [], {}
     with accelerated_svc() as intelex:
         for case in CASES:
-            for count in 1000, 5000:
+            for count in case.counts:
                 start = Recipe(case.preset, count, noise=0.25).generate()
                 datasets = list(edits(case, start))
-                seconds, fields = with_kvis(case, start, datasets)
+                with busy_cores() if case.is_busy else nullcontext():
+                    seconds, fields = with_kvis(case, start, datasets)
                 means = seconds.mean(), *seconds.reshape(-1, len(KINDS)).mean(axis=0)
                 row, title = [case.name, f"{count:,}"], f"{case.name}, {count:,} points"
                 row += map(milliseconds, means)
@@ -128,5 +156,7 @@ def run():
                 rows.append(row)
     versus = "SVC", "Times", "Gap in f", "intelex", "Times", "Gap in f"
     print_table(["Case", "Points", "kvis", *KINDS, *versus], rows)
-    print(f"\nMeans of {EDITS} edits on one thread; the peers' medians of {len(PEERS_EDITS)}.")
+    print(
+        f"\nMeans of {EDITS} edits; the peers', on idle cores, are medians of {len(PEERS_EDITS)}."
+    )
     return print_targets(targets)

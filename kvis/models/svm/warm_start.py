@@ -1,5 +1,7 @@
 """Turning the last solution into a feasible start for an edited problem."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from kvis.core.arrays import Array
@@ -39,13 +41,19 @@ def content_keys(X: Array, y: Array) -> Array:
 
     A clash would do no harm, because the solver compares the coordinates too.
     """
-    odd = np.random.default_rng(0).integers(2**63, size=X.shape[1] + 1, dtype=np.uint64) * 2 + 1
-    bits = np.ascontiguousarray(X).view(np.uint64)
+    bits, odd = np.ascontiguousarray(X).view(np.uint64), _odd_numbers(X.shape[1] + 1)
     mixed = (bits ^ (bits >> 32)) @ odd[1:] + y.astype(np.uint64) * odd[0]
     hashes = (mixed >> 28).astype(np.int64)
+    if np.diff(np.sort(hashes)).all():
+        return hashes << 27
     order = np.argsort(hashes)
     ordered, place = hashes[order], np.arange(len(X))
     run_starts = np.maximum.accumulate(np.where(np.diff(ordered, prepend=-1) != 0, place, 0))
     keys = np.empty_like(hashes)
     keys[order] = (ordered << 27) + place - run_starts  # equal rows are numbered
     return keys
+
+
+@lru_cache(maxsize=4)
+def _odd_numbers(count: int) -> Array:
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64) * 2 + 1
