@@ -233,8 +233,8 @@ class Experiment:
     def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
         model = self._model_for(data).with_classes(data.classes)
         kernel, features = getattr(model, "kernel", None), len(data.features)
-        if isinstance(kernel, ExplicitMap) and not kernel.known_map(features):
-            usual = ExplicitMap() if ExplicitMap().known_map(features) else Gaussian.for_drawing()
+        if isinstance(kernel, ExplicitMap) and not kernel.fits(features):
+            usual = ExplicitMap() if ExplicitMap().fits(features) else Gaussian.for_drawing()
             model = model.with_value("kernel", usual)
         return replace(
             self, data=data, model=model, preparation=preparation, recipe=recipe, touched=False

@@ -13,7 +13,6 @@ from kvis.core.arrays import BLOCK_WORK, Array, blocks, grid_points
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, setting
 
-MOST_COORDINATES = 3  # of an explicit map, so that it can be drawn
 TILE_CELLS = 1 << 16  # a kernel's passes over so many values stay in the processor's cache
 _TILE_ROWS = 128
 _MOST_NODES, _LONGEST_AXIS = 256, 2048  # these bound the weights that are kept
@@ -59,10 +58,6 @@ class Kernel(Settings, ABC):
     def resolved(self, X: Array) -> Self:
         """This kernel with the settings that depend on the training data turned into numbers."""
         return self
-
-    def known_map(self, features: int) -> str:
-        """The text of a map into at most three dimensions that gives this very kernel, if any."""
-        return ""
 
     def code(self) -> tuple[tuple[str, ...], str]:
         """The imports and the arguments that give scikit-learn's SVC this kernel."""

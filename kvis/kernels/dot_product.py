@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
-from math import comb, factorial, inf, prod
+from math import comb
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Number, setting
-from kvis.kernels.base import MOST_COORDINATES, GammaKernel, Kernel
+from kvis.kernels.base import GammaKernel, Kernel
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,6 @@ class Linear(Kernel):
 
     def sums(self, centres: Array, weights: Array, X: Array) -> Array:
         return (weights @ centres) @ X.T
-
-    def known_map(self, features: int) -> str:
-        return "x" if features <= MOST_COORDINATES else ""
 
 
 @dataclass(frozen=True)
@@ -81,25 +77,6 @@ class Polynomial(ShiftedKernel):
     @property
     def definite(self) -> bool:
         return self.coef0 >= 0
-
-    def known_map(self, features: int) -> str:
-        """The multinomial theorem gives one coordinate for each monomial."""
-        count = features + (self.coef0 > 0)  # the constant is one more variable
-        many = comb(count + self.degree - 1, self.degree) > MOST_COORDINATES
-        if many or not self.definite or isinstance(self.gamma, str):
-            return ""
-        names = ["x"] if features == 1 else [f"x{i + 1}" for i in range(features)]
-        entries = []
-        for chosen in combinations_with_replacement(range(count), self.degree):
-            powers = [chosen.count(i) for i in range(count)]
-            ways = factorial(self.degree) // prod(map(factorial, powers))
-            weight = ways * prod(self.gamma if i < features else self.coef0 for i in chosen)
-            if weight == inf:
-                return ""
-            factors = [] if weight == 1 else [f"sqrt({weight:.15g})"]
-            factors += [n + f"^{p}" * (p > 1) for n, p in zip(names, powers, strict=False) if p]
-            entries.append("*".join(factors) or "1")
-        return ", ".join(entries)
 
     def outer_function(self, shifted: Array) -> Array:
         # By squaring, which is many times faster than numpy's general power.

@@ -11,8 +11,9 @@ from kvis.expressions import FormulaError, Typed
 from kvis.expressions.tree import evaluate
 from kvis.expressions.typed import Parsed
 from kvis.expressions.typeset import axis_labels, bracketed, mathtext, source
-from kvis.kernels.base import MOST_COORDINATES, Kernel
+from kvis.kernels.base import Kernel
 
+MOST_COORDINATES = 3  # so that the map can be drawn
 _KIND = Typed(
     ("x",),
     {
@@ -91,12 +92,13 @@ class ExplicitMap(Kernel):
         object.__setattr__(result, "_features", X.shape[1])
         return result
 
-    def known_map(self, features: int) -> str:
+    def fits(self, features: int) -> bool:
+        """Whether it is defined for points of so many features, and can then be drawn."""
         try:
             self._widths(features)
         except FormulaError:
-            return ""
-        return self.phi
+            return False
+        return True
 
     def code(self) -> tuple[tuple[str, ...], str]:
         rows = (

@@ -96,6 +96,7 @@ class Network(Layered):
         """The weights (classes, units) and biases that turn φ into the logits."""
 
     def loss(self, scores: Array, y: Array) -> float:
+        """The mean cross-entropy: log Σₖ exp(logitₖ) − the logit of the true class."""
         own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
         return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
 

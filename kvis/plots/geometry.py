@@ -21,7 +21,7 @@ LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; leng
 _SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(NO_CLASS + 1)])
 _SURFACE_OPACITY = 0.28  # of one layer that faces the eye
 _PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
-_FURTHEST = 3  # a typed map may soar; what lies this far outside the cube is left out
+_FURTHEST = 3  # a typed map may grow without bound; what lies this far outside the cube is left out
 
 
 @dataclass(frozen=True, eq=False)

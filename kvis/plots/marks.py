@@ -44,7 +44,7 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    places: Array  # a row of NaN lifts the pen
+    places: Array  # a row of NaN leaves a gap
     paint: Paint = "ink"
     width: float = 1.0
     dashed: bool = False

@@ -63,7 +63,7 @@ def margins(model: Classifier, extent: Extent, winners: Array, leads: Array) -> 
 
 
 def by_side(line: Line, sides: Array) -> Iterator[Line]:
-    """Each stretch in the colour of its class. The pen is lifted where there is none."""
+    """Each stretch in the colour of its class. There is a gap where there is none."""
     for label in np.unique(sides[sides != NO_CLASS]):
         own = sides == label
         own[1:] |= own[:-1].copy()  # reach the next node, so that no gap opens between colours

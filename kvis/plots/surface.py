@@ -14,7 +14,7 @@ from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
 
 GRID_SIDE = 97
-_HEADROOM = 2.5  # a polynomial soars at the corners, and would flatten all that matters
+_HEADROOM = 2.5  # a polynomial is huge at the corners, and would flatten all that matters
 _ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 _SIDE, _NODES, _MOST_OUTLINED = 81, 61, 40
 _BUMP_HEADROOM = 4

@@ -164,7 +164,7 @@ class FormulaField(ExampledField):
         return {
             f"{title}\t{text}": text
             for title, text in self._kind.examples.items()
-            if not is_map or ExplicitMap(text).known_map(features)
+            if not is_map or ExplicitMap(text).fits(features)
         }
 
     def _read(self) -> None:

@@ -10,9 +10,8 @@ from sklearn.datasets import make_moons
 
 from kvis.cli import main
 from kvis.expressions import FormulaError
-from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial
+from kvis.kernels import ExplicitMap, Formula
 from tests.expressions.support import exported, random_formula
-from tests.models.oracle import gram
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 GAUSSIANS = "exp(-dist(s,t)**2/10)", "1*exp(-0.1*‖t - s‖²)", "e^(-sum((s - t)^2)/10)"
@@ -139,20 +138,8 @@ def test_two_maps_of_one_kernel():
         np.testing.assert_allclose(kernel(line, line), np.outer(line, line))
 
 
-def test_a_known_map_gives_its_kernel():
-    found = set()
-    for features in range(1, 5):
-        points = np.random.default_rng(0).normal(size=(6, features))
-        kernels = [Polynomial(0.7, c, degree) for c in (-1, 0, 1.5) for degree in range(1, 4)]
-        for kernel in Linear(), Gaussian(1.0), Polynomial("scale", 0, 2), *kernels:
-            if text := kernel.known_map(features):
-                expected = gram(kernel, points, points)
-                np.testing.assert_allclose(ExplicitMap(text)(points, points), expected)
-                found.add((features, getattr(kernel, "coef0", 0), getattr(kernel, "degree", 1)))
-    plain = {(1, 0, 1), (1, 0, 2), (1, 0, 3), (2, 0, 1), (2, 0, 2), (3, 0, 1)}
-    assert found == plain | {(1, 1.5, 1), (1, 1.5, 2), (2, 1.5, 1)}
-    assert Polynomial(1.0, 0, 2).known_map(2) == "x1^2, sqrt(2)*x1*x2, x2^2"
-    assert [ExplicitMap("x, 1").known_map(n) for n in (2, 3)] == ["x, 1", ""]
+def test_a_map_fits_points_that_give_it_at_most_three_coordinates():
+    assert [ExplicitMap("x, 1").fits(n) for n in (2, 3)] == [True, False]
 
 
 @pytest.mark.parametrize(

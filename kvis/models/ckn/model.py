@@ -63,6 +63,7 @@ class CknModel(Layered):
         return self.encoder.sums(self.weights, X) - self.biases[:, None]
 
     def loss(self, scores: Array, y: Array) -> float:
+        """The mean of max(0, 1 − t·f)² over images and classes, with t = +1 for the true class."""
         signs = np.where(self.labels[:, None] == y, 1, -1)
         return float(np.square((1 - signs * scores).clip(min=0)).mean())
 
@@ -156,48 +157,35 @@ def _thawed(saved: SavedArrays, number: int, layout: Layout) -> Bank:
 
 
 # For each stage: its title, its sentence, and its line in the account of one activation.
-_NORMS = "patch norms", "The length ‖x‖ of the patch at each position.", "norm of the patch"
-_PRODUCTS = (
-    "normalised products",
-    "Each filter's dot product with the patch, divided by the patch's norm.",
-    "patch · filter, over the norm",
+_COSINE = "The cosine between the gradient and each of the twelve directions."
+_PRODUCT = "Each filter's dot product with the patch, divided by the patch's norm."
+_AVERAGE = "A Gaussian average over nearby positions, which makes small shifts matter little."
+_MIXING = "κ(ZZᵀ)^(−1/2) mixes the channels, so that like filters do not count twice."
+_BEFORE = (
+    ("patch norms", "The length ‖x‖ of the patch at each position.", "norm of the patch"),
+    ("normalised products", _PRODUCT, "patch · filter, over the norm"),
 )
-_TIMES = "times the norm", "Stronger patches count for more.", "times the norm"
-_POOLING = (
-    "pooling",
-    "A Gaussian average over nearby positions, which makes small shifts matter little.",
-    "pooled with its neighbours",
+_AFTER = (
+    ("times the norm", "Stronger patches count for more.", "times the norm"),
+    ("pooling", _AVERAGE, "pooled with its neighbours"),
 )
 _WORDS = {
     "gradient": (
         ("gradient norms", "How steeply the brightness changes.", "length of the gradient"),
-        (
-            "normalised products",
-            "The cosine between the gradient and each of the twelve directions.",
-            "cosine with the direction",
-        ),
+        ("normalised products", _COSINE, "cosine with the direction"),
         ("κ", "A Gaussian of the distance between the two directions.", "κ of that"),
-        _TIMES,
-        _POOLING,
+        *_AFTER,
     ),
     "gaussian": (
-        _NORMS,
-        _PRODUCTS,
+        *_BEFORE,
         ("κ", "√η exp(−‖x̃ − w‖²/σ²), for the patch x̃ at unit length.", "√η exp(−‖x̃ − w‖²/σ²)"),
-        _TIMES,
-        _POOLING,
+        *_AFTER,
     ),
     "nystrom": (
-        _NORMS,
-        _PRODUCTS,
+        *_BEFORE,
         ("κ", "κ(u) = exp((u − 1)/σ²) is near 1 where a patch looks like the filter.", "κ of that"),
-        _TIMES,
-        _POOLING,
-        (
-            "whitening",
-            "κ(ZZᵀ)^(−1/2) mixes the channels, so that like filters do not count twice.",
-            "whitened with the other channels",
-        ),
+        *_AFTER,
+        ("whitening", _MIXING, "whitened with the other channels"),
     ),
 }
 _POOLED = 4  # the first stage with the output's rows and columns

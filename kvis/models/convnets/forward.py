@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from kvis.features.hadamard import each_step
 from kvis.models.convnets.parts import VARIANCE_FLOOR, Convolution, Dense, Part, Pooling
-from kvis.models.nets.training import PASS_COST, Operation, dense_cost
+from kvis.models.nets.training import PASS_COST, Operation
 
 Tensors = dict[str, Tensor]
 
@@ -30,8 +30,7 @@ def operations_of(part: Part, own: Tensors, momentum: float = 0) -> list[Operati
             Operation(partial(_normalised, momentum), passes, statistics, per_channel=True),
         ]
     if isinstance(part, Dense):
-        cost = dense_cost(own["weights"].numel())
-        return [Operation(partial(_dense, part.relu), cost, _get(own, "weights biases"))]
+        return [Operation.dense(partial(_dense, part.relu), own["weights"], own["biases"])]
     return [Operation(partial(_fastfood, own), 10 * PASS_COST * own["signs"].numel())]
 
 

@@ -14,14 +14,7 @@ from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.nets.model import ACTIVATIONS, MlpModel
 from kvis.models.nets.settings import MlpSettings
-from kvis.models.nets.training import (
-    PASS_COST,
-    NetworkRun,
-    Operation,
-    Parameters,
-    backpropagate,
-    dense_cost,
-)
+from kvis.models.nets.training import PASS_COST, NetworkRun, Operation, Parameters, backpropagate
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
 _THREAD_WORK = 2_000_000  # below this, threads only wait for each other: long, if a core is busy
@@ -158,8 +151,8 @@ class MlpRun(NetworkRun):
 
     def _operations(self) -> list[Operation]:
         operations, share = [], self._settings.dropout
-        for (inputs, outputs), layer in zip(pairwise(self._widths), self._layers, strict=True):
-            operations.append(Operation(nn.functional.linear, dense_cost(inputs * outputs), layer))
+        for outputs, layer in zip(self._widths[1:], self._layers, strict=True):
+            operations.append(Operation.dense(nn.functional.linear, *layer))
             if layer is not self._layers[-1]:
                 operations.append(Operation(self._activation, PASS_COST * outputs))
                 operations += [Operation(self._dropout, PASS_COST * outputs)] * bool(share)

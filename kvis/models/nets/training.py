@@ -8,7 +8,7 @@ batch is one piece, and does not yield.
 from collections.abc import Callable, Sequence
 from math import isfinite, prod
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -181,15 +181,15 @@ class Operation(NamedTuple):
     # It needs all rows at once, but treats each channel, and its entry of each argument, alone.
     per_channel: bool = False
 
+    @classmethod
+    def dense(cls, function: Callable[..., Tensor], weights: Tensor, biases: Tensor) -> Self:
+        """Fewer than 32 rows take as long as 32, because all the weights have to be read."""
+        return cls(function, min(weights.numel(), _CPU_WORK // 32), (weights, biases))
+
 
 def rows_at_once(cost: int, device: str) -> int:
     """How many rows of this cost make one piece of work."""
     return max(1, (_CPU_WORK if device == "cpu" else _GPU_WORK) // cost)
-
-
-def dense_cost(weights: int) -> int:
-    """Fewer than 32 rows take as long as 32, because all the weights have to be read."""
-    return min(weights, _CPU_WORK // 32)
 
 
 def backpropagate(
