@@ -6,7 +6,7 @@ from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.model import FeaturesSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.svm.settings import SvmSettings

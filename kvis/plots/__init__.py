@@ -29,10 +29,9 @@ from kvis.plots.network import draw_network
 from kvis.plots.play import draw_game, draw_play
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
-from kvis.plots.theory.dual import draw_alphas
+from kvis.plots.theory.dual import draw_alphas, draw_mathematics
 from kvis.plots.theory.gram import draw_gram
 from kvis.plots.theory.maps import draw_maps
-from kvis.plots.theory.mathematics import draw_mathematics
 from kvis.plots.theory.probe import draw_probe
 
 

@@ -6,8 +6,8 @@ from statistics import median
 import torch
 
 from kvis.core.devices import choose_device
+from kvis.models.nets.model import MlpSettings
 from kvis.models.nets.run import batch_work
-from kvis.models.nets.settings import MlpSettings
 from tests.benchmarks.report import milliseconds, print_table, timed
 from tests.models.training import preset
 

@@ -7,7 +7,7 @@ from kvis.core.settings import parse
 from kvis.data.presets import Recipe
 from kvis.kernels import KERNELS, Linear, Polynomial
 from kvis.models import MODELS
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 
 

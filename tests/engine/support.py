@@ -15,7 +15,7 @@ from kvis.engine.training import FOREVER, Training
 from kvis.engine.worker import Worker
 from kvis.kernels import KERNELS, Polynomial
 from kvis.models.dqn.settings import DqnSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project
 

@@ -17,8 +17,7 @@ from kvis.engine.training import Training
 from kvis.export import onnx_graph
 from kvis.export.onnx import save_onnx
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
-from kvis.models.nets.model import ACTIVATIONS
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import ACTIVATIONS, MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import stripes
 

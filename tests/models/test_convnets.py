@@ -14,7 +14,7 @@ from kvis.models.convnets.forward import through
 from kvis.models.convnets.parts import Convolution, Dense, Fried, Pooling
 from kvis.models.convnets.run import augmented, rate_share
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from tests.models.training import accuracy, facts, finished, image_problem, preset, stripes, trained
 
 LENET = CnnSettings().with_value("preset", "lenet")

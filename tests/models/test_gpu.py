@@ -10,8 +10,7 @@ from kvis.core.errors import KvisError
 from kvis.features.hadamard import hadamard
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.model import FeaturesSettings
-from kvis.models.nets.model import ACTIVATIONS
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import ACTIVATIONS, MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import accuracy, finished, preset, stripes, trained

@@ -24,7 +24,7 @@ from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.features.model import FeaturesSettings
 from kvis.models.nets import run as mlp_run
 from kvis.models.nets import training
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.duals import Duals
 from kvis.models.svm.settings import SvmSettings

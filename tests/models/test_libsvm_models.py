@@ -17,7 +17,7 @@ from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.libsvm import model_text, parse_model, range_text
 from kvis.models.svm.settings import SvmSettings
 from tests.data.support import parsed, read

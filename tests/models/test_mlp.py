@@ -7,8 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from kvis.models.nets.model import ACTIVATIONS
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import ACTIVATIONS, MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import accuracy, facts, finished, preset, problem_of, trained
 

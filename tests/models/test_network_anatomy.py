@@ -9,7 +9,7 @@ from scipy.linalg import hadamard
 from torch import nn
 
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from tests.models.training import facts, stripes, trained
 
 PROBLEM = stripes((3, 20, 17))

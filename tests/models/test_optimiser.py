@@ -58,7 +58,7 @@ def test_only_moments_too_small_to_matter_are_dropped():
 def test_training_does_not_load_torchs_compiler():
     code = """if True:
         import sys
-        from kvis.models.nets.settings import MlpSettings
+        from kvis.models.nets.model import MlpSettings
         from tests.models.training import preset, trained
         trained(MlpSettings(epochs=1), preset("moons"))
         assert "torch._dynamo" not in sys.modules"""

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_svmlight_file
 
 from kvis.kernels import Gaussian, Linear, Polynomial, Sigmoid
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import facts, fitted
 

@@ -25,10 +25,9 @@ from kvis.plots.geometry import scene_geometry
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.marks import Line
 from kvis.plots.surface import draw_bumps
-from kvis.plots.theory.dual import Dual, draw_alphas
+from kvis.plots.theory.dual import Dual, draw_alphas, draw_mathematics
 from kvis.plots.theory.gram import draw_gram, eigenfunctions
 from kvis.plots.theory.maps import draw_maps
-from kvis.plots.theory.mathematics import draw_mathematics
 from kvis.plots.theory.probe import Terms, draw_probe
 from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import MLP, SVM, drawn, preset, survey

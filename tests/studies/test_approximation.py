@@ -12,7 +12,7 @@ from kvis.data.presets import Recipe
 from kvis.features import MAPS
 from kvis.kernels import Gaussian, Polynomial
 from kvis.models.features.model import FeaturesSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies import Approximation, Tuning
 from tests.studies.support import MOONS, found, study_input

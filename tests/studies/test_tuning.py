@@ -11,7 +11,7 @@ from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.kernels import Gaussian, Linear, Polynomial
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies import Tuning, base, tuning
 from tests.studies.support import MOONS, found, study_input

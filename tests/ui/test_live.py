@@ -8,7 +8,7 @@ import pytest
 
 from kvis.core.cancel import check_cancelled
 from kvis.models.contracts import Classifier
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 from kvis.plots import plots_for
 from kvis.ui.views.study import StudyView
 from tests.engine.digits import digits

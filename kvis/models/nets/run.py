@@ -12,8 +12,7 @@ from kvis.core.devices import choose_device, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.nets.model import ACTIVATIONS, MlpModel
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import ACTIVATIONS, MlpModel, MlpSettings
 from kvis.models.nets.training import PASS_COST, NetworkRun, Operation, Parameters, backpropagate
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster

@@ -18,9 +18,6 @@ from kvis.models.svm.script import svm_code
 class SvmSettings(ModelSettings):
     name = "svm"
     title = "Support vector machine"
-    family = "Kernel machine"
-    step_name = "iteration"
-    is_solver = True
 
     kernel: Kernel = setting(
         Gaussian(), Variant(KERNELS), "Kernel", "How the machine measures likeness of two points."

@@ -22,7 +22,7 @@ from kvis.data.presets import Recipe
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import Project, write_project
 from kvis.models.convnets.settings import CnnSettings
-from kvis.models.nets.settings import MlpSettings
+from kvis.models.nets.model import MlpSettings
 
 def write(name, experiment):
     finish(write_project(Project(experiment), Path(sys.argv[1], name + ".kvis")))
