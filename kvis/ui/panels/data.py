@@ -105,6 +105,7 @@ class DataPanel(QWidget):
             app.load(experiment, action, gesture=gesture)
         else:
             app.edit(experiment, action, gesture)
+            app.bring_into_view(experiment.data.X)
 
     def _reframe(self, framing: Framing, action: str, gesture: object) -> None:
         app, data = self._app, self._app.data

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from time import perf_counter
 from typing import Generic, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
@@ -150,7 +151,8 @@ class PictureView(View, Generic[Shown]):
     def _report(self, seconds: float) -> None:
         if self.result and not self._is_reported:
             self._is_reported = True
-            self.app.engine.report_painted(self.name, seconds)
+            # Mouse events come before timers, so the next picture starts from the newest edit.
+            QTimer.singleShot(0, self, partial(self.app.engine.report_painted, self.name, seconds))
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)

@@ -96,6 +96,12 @@ class MapView(CanvasView[Map]):
         self.picture, self._plane = picture, self.result.request.viewpoint.plane or self._plane
         self._ask_for_verdict()
 
+    def _receive(self) -> None:
+        result = self.result
+        super()._receive()
+        if self._stroke and self.result is not result:
+            self.repaint()  # at once, or it would reach the screen only with the slower views
+
     def _follow_edit(self) -> None:
         if self._stroke and not self._drawing:  # such as undo, by key, in mid-stroke
             self._end_stroke()
