@@ -19,7 +19,7 @@ _QUIET, _QUIET_FOR_REPLAY = 0.12, 0.3  # without a change, before refining and b
 _PATIENCE = 0.5  # that a newer request waits for the first view's picture
 _MANUAL_INTERVAL = 0.4  # the least training between two pictures of manual training
 _MOST_LATE = 0.1  # paced training makes up for this much delay, and no more
-LEAST_DETAIL, _FAIR_DETAIL, _DETAIL_STEP = 0.2, 0.5, 0.85
+LEAST_DETAIL, _FAIR_DETAIL, _DETAIL_STEP = 0.2, 0.37, 0.85
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ nor the pane's shape changes the stored geometry. Screen and export both project
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, product
 from typing import Self
 
@@ -24,6 +25,7 @@ HALF_HEIGHT = 0.56  # where there is no pane to fill
 COMPONENTS = "u₁", "u₂", "u₃"
 _CORNERS = list(product((-1, 1), repeat=3))
 _EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
+_SQUARE = np.array([(-1, -1, 1), (-1, 1, 1), (1, 1, 1), (1, -1, 1), (-1, -1, 1)])
 
 Axis = tuple[str, float, float]  # its name and range
 
@@ -45,17 +47,18 @@ class Camera:
     def panned(self, right: float, down: float) -> Self:
         return replace(self, pan=(self.pan[0] + right, self.pan[1] + down))
 
-    @property
+    @cached_property
     def axes(self) -> Array:
         """Rows: to the right, downwards, and towards the eye."""
         turn, tilt = np.radians([self.azimuth, self.elevation])
         right = np.array([np.cos(turn), np.sin(turn), 0])
         to_eye = np.array([np.sin(turn), -np.cos(turn), np.tan(tilt)]) * np.cos(tilt)
-        return np.array([right, np.cross(right, to_eye), to_eye])
+        down = np.array([np.sin(turn), -np.cos(turn), 0]) * np.sin(tilt) - (0, 0, np.cos(tilt))
+        return np.array([right, down, to_eye])
 
     def projector(self, half: Array, size: tuple[float, float]) -> "Projector":
         """For a box of these half sizes, in a picture of this many pixels."""
-        corners = np.array(list(product((-1, 1), repeat=3))) * half
+        corners = _CORNERS * half
         first, now = (
             Projector(camera.axes, 1.0, np.zeros(2), size).project(corners)[:, :2]
             for camera in (replace(self, azimuth=Camera.azimuth), self)
@@ -69,6 +72,9 @@ class Camera:
         scale = self.zoom * min(steady.min(), (room / np.abs(now - middle).clip(min=1e-9)).min())
         centre = np.array(size) / 2 + _OFF_CENTRE - middle * scale + np.array(self.pan) * size[1]
         return Projector(self.axes, scale, centre, size)
+
+
+_LOW, _HIGH = Camera(elevation=15), Camera(elevation=26)
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +171,7 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
     if scene.upright:
         return float(np.clip(down / across, 0.15, 1.5))
     ground = half_sizes(np.ptp(scene.bounds, axis=1), scene.equal_axes, height=0)
-    right, downwards, _ = np.abs(Camera(elevation=26 if scene.height_field else 15).axes)
+    right, downwards, _ = np.abs((_HIGH if scene.height_field else _LOW).axes)
     room, floor = np.array([down / across * right, downwards]) @ ground / downwards[2]
     return float(np.clip(max(room - floor, room / (1 + floor / HALF_HEIGHT)), 0.22, 2.8))
 
@@ -206,6 +212,8 @@ def into_cube(places: Array, bounds: Array) -> Array:
 
 def section(plane: Array) -> Array:
     """The closed outline in which the plane n · x = d, given as (n, d), cuts the unit cube."""
+    if not plane[:2].any() and abs(plane[3]) < abs(plane[2]):  # level, as most are
+        return _SQUARE * (1, 1, plane[3] / plane[2])
     heights = _EDGES @ plane[:3] - plane[3]
     crossing = (heights[:, 0] > 0) != (heights[:, 1] > 0)
     if not crossing.any():

@@ -46,15 +46,18 @@ class Strokes:
     def of(cls, lines: list[tuple[Line, Array]], theme: Theme) -> "Strokes":
         """From each line and its places (stops, nodes, 3)."""
         stops = max((len(places) for _, places in lines), default=1)
-        ends, styles = [np.empty((stops, 0, 2, 3))], [np.empty((0, 6))]
-        for line, places in lines:
-            is_drawn = ~np.isnan(places.sum(axis=(0, 2)))
-            firsts = np.flatnonzero(is_drawn[:-1] & is_drawn[1:])
-            ends.append(places[:, firsts[:, None] + (0, 1)].repeat(stops // len(places), axis=0))
-            style = [*rgb(theme.colour(line.paint)), line.opacity, line.width, line.flat is None]
-            styles.append(np.full((len(firsts), 6), style))
-        table = np.vstack(styles)
-        return cls(np.hstack(ends), table[:, :4], table[:, 4], table[:, 5] == 1)
+        starts = np.cumsum([0, *(places.shape[1] + 1 for _, places in lines)])
+        nodes = np.full((stops, starts[-1], 3), np.nan)  # one NaN is left after each line
+        for start, (_, places) in zip(starts, lines, strict=False):
+            nodes[:, start : start + places.shape[1]] = places
+        is_drawn = ~np.isnan((nodes @ np.ones(3)).sum(axis=0))
+        firsts = np.flatnonzero(is_drawn[:-1] & is_drawn[1:])
+        styles = [
+            (*rgb(theme.colour(line.paint)), line.opacity, line.width, line.flat is None)
+            for line, _ in lines
+        ]
+        table = np.reshape(styles, (-1, 6))[starts.searchsorted(firsts, "right") - 1]
+        return cls(nodes[:, firsts[:, None] + (0, 1)], table[:, :4], table[:, 4], table[:, 5] == 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +90,13 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         places = np.array(way)
         return places if mark is scene.points else np.where(abs(places) < _FURTHEST, places, np.nan)
 
-    def equation(margin: float) -> Array:
-        normal = scene.normal * np.ptp(scene.bounds, axis=1) / 2 * (1, not scene.upright, 1)
-        return np.append(normal, scene.offset + margin - scene.bounds.mean(axis=1) @ scene.normal)
-
-    plane = section(equation(0)) if scene.has_plane else np.empty((0, 3))
-    outlines = [Line(section(equation(margin)), "muted", opacity=0.4) for margin in scene.margins]
+    normal = scene.normal * np.diff(scene.bounds)[:, 0] / 2 * (1, not scene.upright, 1)
+    equation = np.append(normal, scene.offset - scene.bounds.sum(axis=1) @ scene.normal / 2)
+    plane = section(equation) if scene.has_plane else np.empty((0, 3))
+    outlines = [
+        Line(section(np.add(equation, (0, 0, 0, margin))), "muted", opacity=0.4)
+        for margin in scene.margins
+    ]
     outlines.append(Line(plane, width=1.9 if scene.upright else 1.1, opacity=0.7))
     lines = [(line, stops(line)) for line in (*scene.shadows, *scene.lines)]
     mesh = floor = None
@@ -112,7 +116,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         floor=floor,
         plane=plane[:-1],
         plane_colour=np.append(_PLANE_COLOUR, 0.16 if scene.height_field else 0.24),
-        equation=equation(0),
+        equation=equation,
     )
 
 

@@ -33,6 +33,12 @@ def styles(points: Points) -> Array:
     return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
 
 
+def distinct(styles: Array) -> tuple[tuple[int, ...], Array]:
+    """The styles that occur, and each point's place among them: np.unique without its sort."""
+    occurs = np.bincount(styles) > 0
+    return tuple(np.flatnonzero(occurs).tolist()), (occurs.cumsum() - 1)[styles]
+
+
 def in_drawing_order(points: Points, among: Array) -> Array:
     """Those rows, with the mistakes last, or a crowd would hide their crosses."""
     rows = np.flatnonzero(among)

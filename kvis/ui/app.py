@@ -82,7 +82,8 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
 def application() -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
-        QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+        # Milliseconds before a 3D view is drawn: 5 would slow it, and 0 would hold up the mouse.
+        os.environ.setdefault("QT_QPA_UPDATE_IDLE_TIME", "1")
         qInstallMessageHandler(_end_on_fatal)
         app = QApplication(["kvis"])
         qInstallMessageHandler(None)

@@ -140,7 +140,8 @@ class AppState(QObject):
             self.pointer.hover(None)
             self.refit_wanted.emit()
         self.engine.ask(experiment=new)
-        self.pointer.select(None if other_data else data.ids[self.selected_rows])
+        if other_data or data.ids is not old.data.ids:
+            self.pointer.select(None if other_data else data.ids[self.selected_rows])
         if self.pointer.pen.label >= len(data.classes):
             self.pointer.set_pen(label=len(data.classes) - 1)
         if other_data or self.document.storage is not self._storage:

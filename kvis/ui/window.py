@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
@@ -105,15 +105,6 @@ class Window(QMainWindow):
         self.setWindowTitle(name.replace("[*]", "[*][*]") + "[*] – kvis")  # the modified marker
         unsaved = self.lesson_commands.author.unsaved() if lesson else projects.unsaved()
         self.setWindowModified(unsaved is not None)
-
-    def showEvent(self, event: QEvent) -> None:
-        self.windowHandle().installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """With a 3D canvas in the window, Qt does not restore what a menu has covered."""
-        if event.type() == QEvent.Type.Expose:
-            self.update()
-        return False
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         move_focus(self.window_layout.widget, self.banners, forwards=forwards)

@@ -1,58 +1,36 @@
-"""A vispy canvas that holds a scene's geometry, and draws it for any camera and any lift."""
+"""Keeps a scene's geometry on the graphics card, and draws it for any camera and any lift."""
 
 import math
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication, QImage, QOffscreenSurface, QOpenGLContext
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
-from PySide6.QtWidgets import QWidget
-from vispy import app, gloo
+from PySide6.QtGui import QImage
+from vispy import gloo
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
 from kvis.plots.axes import FLOOR
 from kvis.plots.camera import DISTANCE, Box, Projector
 from kvis.plots.geometry import MARKER_SCALE, Mesh, SceneGeometry, Strokes
-from kvis.plots.markers import styles
+from kvis.plots.markers import distinct, styles
 from kvis.ui.canvas3d import shaders
 from kvis.ui.canvas3d.visual import Visual
+from kvis.ui.canvas3d.window import CanvasWindow
 from kvis.ui.views import painting
 
 _TRIANGLES = np.array([0, 1, 2, 0, 2, 3])  # of a quad's corners
 _RGBA = QImage.Format.Format_RGBA8888_Premultiplied
 _COARSE = 33  # nodes each way of a mesh that is in motion
-
-
-@cache
-def has_opengl() -> bool:
-    """Ask before making a canvas: without OpenGL, one turns the whole window black."""
-    context, surface = QOpenGLContext(), QOffscreenSurface()
-    surface.create()
-    is_on_screen = QGuiApplication.platformName() != "offscreen"
-    works = is_on_screen and context.create() and context.makeCurrent(surface)
-    if works:
-        context.doneCurrent()
-    return works and context.format().version() >= (2, 1) and not context.isOpenGLES()
+_OVER = "one", "one_minus_src_alpha"  # blends colours that are multiplied by their opacity
+_TILE = 24  # pixels
 
 
 class SceneCanvas:
-    def __init__(self, parent: QWidget, on_draw: Callable[[], None]) -> None:
-        self._canvas = app.Canvas(app="pyside6", autoswap=False, dpi=96)
-        self._on_draw = on_draw
-        self.widget: QOpenGLWidget = self._canvas.native
-        # vispy's own goes over every pixel again to make it opaque, which ours are already.
-        self.widget.paintGL = self._paint
-        # Without a window of its own, Qt composes every repaint of any widget through OpenGL.
-        self.widget.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
-        self.widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.widget.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
-        self.widget.setParent(parent)  # last, or Qt makes the main window anew
-
+    def __init__(self, on_draw: Callable[[], None]) -> None:
+        self.window = CanvasWindow(on_draw)
+        self._gl = self.window.canvas.context
         self._floor = Visual(shaders.FLOOR, "triangle_fan")
         self._floor.upload(place=FLOOR * (1.03, 1.03, 1))  # with room for its edge's width
         self._mesh = Visual(shaders.MESH, "triangles")
@@ -67,20 +45,18 @@ class SceneCanvas:
         self._floor.set(field=self._field)
         self._markers.set(field=self._field, atlas=self._atlas)
         self._copy.set(image=self._image)
+        self._overlay = Visual(shaders.OVERLAY, "triangles")
+        self._overlay_image = gloo.Texture2D((1, 1, 4))
+        self._overlay.set(image=self._overlay_image)
 
-    def _paint(self) -> None:
-        self._canvas.set_current()
-        self._on_draw()
-        self._canvas.context.flush_commands()
-
-    def cover(self, view: QWidget) -> None:
-        """Qt does not move the canvas's window when an ancestor without one moves."""
-        window, corner = self.widget.windowHandle(), view.mapTo(view.window(), QPoint())
-        if window.position() != corner:
-            window.setPosition(corner)
+    @property
+    def _size(self) -> tuple[int, int]:
+        width, height = self.window.size().toTuple()
+        density = self.window.devicePixelRatio()
+        return int(width * density + 0.5), int(height * density + 0.5)
 
     def upload(self, geometry: SceneGeometry, theme: Theme, ratio: float) -> None:
-        """The only place where data goes to the graphics card."""
+        """The only place where geometry goes to the graphics card."""
         self._geometry, self._theme, self._ratio = geometry, theme, ratio
         self._plane.upload(place=geometry.plane)
         self._plane.set(colour=geometry.plane_colour)
@@ -102,7 +78,8 @@ class SceneCanvas:
     def _upload_mesh(self, mesh: Mesh) -> None:
         stops, rows, columns, _ = mesh.places.shape
         places = mesh.places.astype(np.float32)
-        vectors = np.array([places, *np.gradient(places, axis=(1, 2))]).reshape(3, stops, -1, 3)
+        vectors = np.array([places, _tangents(places, 1), _tangents(places, 2)])
+        vectors = vectors.reshape(3, stops, -1, 3)
         levels = [_grid_triangles(rows, columns, most) for most in (_COARSE, rows + columns)]
         if np.isnan(places).any():
             holes = np.isnan(vectors[0]).any(axis=(0, 2))
@@ -129,26 +106,26 @@ class SceneCanvas:
 
     def _upload_markers(self, geometry: SceneGeometry) -> None:
         points = geometry.points
-        kinds, kind_of = np.unique(styles(points), return_inverse=True)
-        atlas, cells = _atlas(
-            tuple(kinds.tolist()), points.radius * MARKER_SCALE, self._theme, self._ratio
-        )
+        kinds, kind_of = distinct(styles(points))
+        atlas, cells = _atlas(kinds, points.radius * MARKER_SCALE, self._theme, self._ratio)
         if atlas is not self._sprites:
             self._sprites = atlas
             self._atlas.set_data(atlas)
-        order = np.argsort(~points.faint, kind="stable")
-        sprite = np.column_stack([cells[kind_of], points.faint])
+        order = np.argsort(~points.faint, kind="stable") if points.faint.any() else slice(None)
+        sprite = np.column_stack([cells.take(kind_of, axis=0), points.faint])
         self._markers.upload(place=geometry.places[:, order], sprite=sprite[order])
         veil = geometry.plane_colour[3] * bool(len(geometry.plane))
         self._markers.set(atlas_side=len(atlas), plane_opacity=veil)
 
     def clear(self, theme: Theme) -> None:
-        self._canvas.context.clear(color=(*rgb(theme.paper), 1), depth=True)
+        self._gl.clear(color=(*rgb(theme.paper), 1), depth=True)
 
-    def draw(self, box: Box, projector: Projector, grid: Array, *, smooth: bool) -> None:
-        """`smooth` draws all but the markers at twice the size first, which softens outlines."""
-        gl, density = self._canvas.context, self.widget.devicePixelRatioF()
-        width, height = (int(side * density + 0.5) for side in self.widget.size().toTuple())
+    def draw(self, box: Box, projector: Projector, grid: Array, smooth: bool, is_new: bool) -> None:
+        """`smooth` draws all but the markers at twice the size first, which softens outlines.
+
+        That image is used again unless the scene `is_new`, so hovering is cheap.
+        """
+        gl, (width, height) = self._gl, self._size
         screen = np.array([width, height, self._ratio])
         uniforms = {
             "projection": _projection(projector, screen[:2] / self._ratio).T,
@@ -160,12 +137,14 @@ class SceneCanvas:
             "arrival": box.arrival,
             "grid": grid.ravel(),
         }
-        gl.set_state(blend=True, blend_func=("one", "one_minus_src_alpha"), depth_func="lequal")
-        if smooth and self._geometry.mesh and density < 2:
+        gl.set_state(blend=True, blend_func=_OVER, depth_func="lequal")
+        if smooth and self._geometry.mesh and self.window.devicePixelRatio() < 2:
             if self._doubled.shape != (2 * height, 2 * width):
                 self._doubled.resize((2 * height, 2 * width))
-            with self._doubled:
-                self._draw_surfaces(box, 1, uniforms | {"screen": 2 * screen})
+                is_new = True
+            if is_new:
+                with self._doubled:
+                    self._draw_surfaces(box, 1, uniforms | {"screen": 2 * screen})
             gl.set_viewport(0, 0, width, height)
             gl.set_state(depth_test=False)
             self._copy.draw(box)
@@ -175,12 +154,21 @@ class SceneCanvas:
         gl.set_state(depth_test=True)
         self._markers.draw(box, screen=screen, **uniforms)
 
+    def draw_overlay(self, image: QImage) -> None:
+        """Labels and rings. Software OpenGL pays for each pixel, so empty tiles are left out."""
+        pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
+        rows, columns = (np.arange(0, side, _TILE) for side in pixels.shape)
+        bands = np.array([np.bitwise_or.reduce(pixels[top : top + _TILE]) for top in rows])
+        tiles = np.argwhere(np.bitwise_or.reduceat(bands, columns, axis=1).T)
+        corners = _TILE * (tiles[:, None] + (FLOOR[_TRIANGLES, :2] + 1) // 2)
+        self._overlay_image.set_data(pixels.view(np.uint8).reshape(*pixels.shape, 4))
+        self._overlay.upload(pixel=corners.reshape(-1, 2))
+        self._gl.set_viewport(0, 0, *self._size)
+        self._gl.set_state(depth_test=False, blend=True, blend_func=_OVER)
+        self._overlay.draw(None, sizes=(*self._size, *pixels.shape[::-1]))
+
     def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
-        gl, mesh, (width, height, ratio) = (
-            self._canvas.context,
-            self._geometry.mesh,
-            uniforms["screen"],
-        )
+        gl, mesh, (width, height, ratio) = self._gl, self._geometry.mesh, uniforms["screen"]
         is_solid = bool(mesh and mesh.is_solid)
         gl.set_viewport(0, 0, width, height)
         self.clear(self._theme)
@@ -215,6 +203,12 @@ def _atlas(
         reach = np.abs(np.argwhere(pixels[..., 3] > 8) - side // 2).max()
         cells[number] = left + side / 2, top + side / 2, 2 * reach + 1
     return atlas, cells
+
+
+def _tangents(places: Array, axis: int) -> Array:
+    """From the node before to the node after. Only their directions matter."""
+    nodes = np.arange(places.shape[axis])
+    return places.take(nodes + 1, axis, mode="clip") - places.take(nodes - 1, axis, mode="clip")
 
 
 @lru_cache(maxsize=8)

@@ -148,9 +148,19 @@ uniform sampler2D image;
 varying vec2 v_spot;
 void main() { gl_FragColor = texture2D(image, v_spot); }"""
 
+_OVERLAY = """
+attribute vec2 pixel;  // from the top left
+uniform vec4 sizes;  // of the window and of the image
+varying vec2 v_spot;
+void main() {
+    v_spot = pixel / sizes.zw;
+    gl_Position = vec4((2.0 * pixel / sizes.xy - 1.0) * vec2(1.0, -1.0), 0.0, 1.0);
+}"""
+
 FLOOR = _COMMON + _FLOOR, _FLOOR_FRAGMENT
 MESH = _COMMON + _MESH, _FILL
 PLANE = _COMMON + _PLANE, _FILL
 STROKES = _COMMON + _STROKES, _STROKES_FRAGMENT
 MARKERS = _COMMON + _MARKERS, _MARKERS_FRAGMENT
 COPY = _COPY, _COPY_FRAGMENT
+OVERLAY = _OVERLAY, _COPY_FRAGMENT.replace("v_spot);", "v_spot).bgra;")  # QImage's byte order

@@ -46,10 +46,10 @@ class Visual:
             if name in self._program and self._values.get(name) != key:
                 self._program[name], self._values[name] = value, key
 
-    def draw(self, box: Box, level: int = 0, **uniforms: Any) -> None:
+    def draw(self, box: Box | None, level: int = 0, **uniforms: Any) -> None:
         if not self._is_empty:
             for name, count in self._moving.items():
-                for end, stop in enumerate(box.stops_among(count)):
+                for end, stop in enumerate(box.stops_among(count) if box else ()):
                     uniforms[f"{name}{end}"] = self._buffers[f"{name}{stop}"]
             self.set(**uniforms)
             self._program.draw(self._mode, self._indices.get(level))

@@ -94,7 +94,8 @@ class MapView(CanvasView[Map]):
     def take(self, picture: Map) -> None:
         assert self.result
         self.picture, self._plane = picture, self.result.request.viewpoint.plane or self._plane
-        self._ask_for_verdict()
+        if not self._stroke:
+            self._ask_for_verdict()
 
     def _receive(self) -> None:
         result = self.result
@@ -182,22 +183,20 @@ class MapView(CanvasView[Map]):
         if point is None:
             return ""
         where = self.graph.describe(app.plane.flatten(point)[: len(app.data.features)])
-        return f"{where}   {self._verdict}".rstrip()
+        return where if self._stroke else f"{where}   {self._verdict}".rstrip()
 
     def _ask_for_verdict(self) -> None:
         context, point = self.app.engine.snapshot.context, self._pointed_at
         context = context.pinned if context and self.group else context
-        if context and context.fitted and context.data.origin == self.app.data.origin:
-            if point is not None:
-                work = partial(probe, context.fitted, context.data.classes, point)
-                self.app.jobs.query(self, work, self._show_verdict)
-        else:
+        if not (context and context.fitted) or context.data.origin != self.app.data.origin:
             self._verdict = ""
+        elif point is not None:
+            work = partial(probe, context.fitted, context.data.classes, point)
+            self.app.jobs.query(self, work, self._show_verdict)
 
     def _show_verdict(self, verdict: str) -> None:
         self._verdict = verdict
-        if not self._stroke:  # or else the next picture comes soon
-            self._repaint_cursor()
+        self._repaint_cursor()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._cursor = at = self.position(event)

@@ -13,7 +13,7 @@ from shiboken6 import VoidPtr, wrapInstance
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme
-from kvis.plots.markers import Part, parts, reach
+from kvis.plots.markers import Part, distinct, parts, reach
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.style import faded
@@ -154,7 +154,7 @@ def draw_markers(
     """In one call to Qt, each centred on a device pixel. `ratio` is device pixels per pixel."""
     if not len(places):
         return
-    kinds, indices = np.unique(styles, return_inverse=True)
+    kinds, indices = distinct(styles)
     to_device, side = painter.combinedTransform(), sprite_side(radius, ratio)
     pixels = places * (to_device.m11(), to_device.m22()) + (to_device.dx(), to_device.dy())
     # Each row is a PixmapFragment: centre, source rectangle, two scales, rotation and opacity.
@@ -167,6 +167,6 @@ def draw_markers(
     shrink = 1 / painter.combinedTransform().m11()
     painter.scale(shrink, shrink)
     painter.setRenderHints(painter.renderHints(), False)
-    atlas = _atlas(tuple(kinds.tolist()), radius, theme, ratio)
+    atlas = _atlas(kinds, radius, theme, ratio)
     painter.drawPixmapFragments(first, len(places), atlas)
     painter.restore()

@@ -118,8 +118,8 @@ class Pane(QFrame):
         return False
 
     def _follow_view(self) -> None:
-        if self.view.caption != self._said:
-            self._said = self.view.caption
+        if (caption := self.view.caption) != self._said:
+            self._said = caption
             self.caption.setToolTip(tip(self._said))
             self._fit_caption()
         self.legend.show_entries(self.view.legend)

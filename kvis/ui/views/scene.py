@@ -1,10 +1,9 @@
 """A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QVariantAnimation
+from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QTimer, QVariantAnimation
 from PySide6.QtGui import (
     QImage,
     QKeyEvent,
@@ -25,13 +24,14 @@ from kvis.plots.items import Item
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.shapes import thumbnail
 from kvis.plots.text import caption
-from kvis.ui.canvas3d.canvas import SceneCanvas, has_opengl
+from kvis.ui.canvas3d.canvas import SceneCanvas
+from kvis.ui.canvas3d.window import has_opengl
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import draw_items, draw_rings
-from kvis.ui.widgets import action
+from kvis.ui.widgets import action, column
 
 NO_OPENGL = (
     "This view needs OpenGL 2, which was not found. Install your graphics driver or Mesa "
@@ -41,19 +41,6 @@ _EASING = 110  # milliseconds in which the axes glide to a new range
 _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
 
 
-class _Overlay(QWidget):
-    """Repainting it does not draw the canvas beneath again, so hovering is cheap."""
-
-    def __init__(self, parent: QWidget, paint: Callable[[QPainter], None]) -> None:
-        super().__init__(parent)
-        self._paint = paint
-        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            self._paint(painter)
-
-
 class SceneView(PictureView[Scene]):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
@@ -61,7 +48,6 @@ class SceneView(PictureView[Scene]):
         self.lifted = 1.0
         self.is_moving = False  # the user is turning or lifting it, so speed matters most
         self.canvas: SceneCanvas | None = None  # made when the view is first shown
-        self._overlay = _Overlay(self, self._paint_overlay)
         self._bounds = self._earlier_bounds = np.zeros((3, 2))  # shown, and where they glide from
         self._easing = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_EASING)
         self._easing.setEasingCurve(QEasingCurve.Type.OutQuad)
@@ -141,34 +127,37 @@ class SceneView(PictureView[Scene]):
             self._bounds = (1 - share) * self._earlier_bounds + share * self.picture.bounds
             self.redraw()
 
-    def redraw(self) -> None:
-        super().redraw()
-        if self.canvas:
-            self.canvas.widget.update()
-
     def update(self) -> None:  # type: ignore[override]
-        """The overlay covers the whole view."""
-        self._overlay.update()
+        (self.canvas.window if self.canvas else super()).update()
 
     def _paint_canvas(self) -> None:
         assert self.canvas
-        theme = self.theme
+        is_new = not self._is_drawn
         with self.drawing():
-            if not self.picture:
-                self.canvas.clear(theme)
-                return
-            scene = replace(self.picture, bounds=self._bounds)
-            source = self.picture, self._bounds.tobytes(), theme, self.ratio
-            if not self._uploaded or self._uploaded[0] != source:
-                self._uploaded = source, scene_geometry(scene, theme)
-                self.canvas.upload(self._uploaded[1], theme, self.ratio)
-            box = Box.of(scene, self.lifted, filling_height(scene, self.area))
-            projector, axes = self._frame(box)
-            is_busy = scene.is_draft or self.is_moving or self._is_easing
-            self.canvas.draw(box, projector, axes.grid, smooth=not is_busy)
-            seen = projector.project(box.place(self._uploaded[1].places))
-            self.ids, self.pixels = scene.points.ids, seen[:, :2]
-            self._notes = point_notes(scene.points, seen, projector.scale)
+            if self.picture:
+                self._draw_scene(self.canvas, self.picture, is_new)
+            else:
+                self.canvas.clear(self.theme)
+            overlay = painting.canvas(*self.area, self.ratio)
+            with QPainter(overlay) as painter:
+                self._paint_overlay(painter)
+            self.canvas.draw_overlay(overlay)
+
+    def _draw_scene(self, canvas: SceneCanvas, picture: Scene, is_new: bool) -> None:
+        scene = replace(picture, bounds=self._bounds)
+        if scene.is_draft and self.lifted == 1:  # it is soon replaced, so it needs no other stop
+            scene = replace(scene, origin=None)
+        source = picture, self._bounds.tobytes(), scene.origin, self.theme, self.ratio
+        if not self._uploaded or self._uploaded[0] != source:
+            self._uploaded = source, scene_geometry(scene, self.theme)
+            canvas.upload(self._uploaded[1], self.theme, self.ratio)
+        box = Box.of(scene, self.lifted, filling_height(scene, self.area))
+        projector, axes = self._frame(box)
+        is_busy = scene.is_draft or self.is_moving or self._is_easing
+        canvas.draw(box, projector, axes.grid, not is_busy, is_new)
+        seen = projector.project(box.place(self._uploaded[1].places))
+        self.ids, self.pixels = scene.points.ids, seen[:, :2]
+        self._notes = point_notes(scene.points, seen, projector.scale)
 
     def _frame(self, box: Box) -> tuple[Projector, Frame]:
         """Kept for as long as the box and the camera stand still."""
@@ -184,10 +173,6 @@ class SceneView(PictureView[Scene]):
 
     def _paint_overlay(self, painter: QPainter) -> None:
         theme, area = self.theme, QRectF(0, 0, *self.area)
-        if not self.canvas:
-            with self.drawing():
-                painter.fillRect(self.rect(), theme.paper)
-        painter.scale(self.magnification, self.magnification)
         if self.picture:
             painter.drawImage(0, 0, self._labels)
         draw_items(painting.smooth(painter), self._notes if self.picture else (), self.app)
@@ -209,22 +194,22 @@ class SceneView(PictureView[Scene]):
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self.canvas and has_opengl():
-            self.canvas = SceneCanvas(self, self._paint_canvas)
-            self._overlay.setParent(self.canvas.widget)
-            self._overlay.show()
-            self.canvas.widget.resize(self.size())
-            self.canvas.widget.show()
+            self.canvas = SceneCanvas(self._paint_canvas)
+            container = QWidget.createWindowContainer(self.canvas.window)
+            container.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+            container.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self.setLayout(column(container))
+            container.show()
         if self.canvas:
-            self.canvas.widget.windowHandle().lower()  # under the banners
+            QTimer.singleShot(0, self, self.canvas.window.lower)  # under the banners
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.canvas:
-            self.canvas.cover(self)
+        if not self.canvas:
+            with self.drawing(), QPainter(self) as painter:
+                painter.scale(self.magnification, self.magnification)
+                self._paint_overlay(painter)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._overlay.resize(self.size())
-        if self.canvas:
-            self.canvas.widget.resize(self.size())
         self.changed.emit()  # the caption says how much the height is stretched
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

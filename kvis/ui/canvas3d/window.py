@@ -1,0 +1,47 @@
+"""A vispy canvas in an OpenGL window of its own.
+
+vispy's usual one is a QOpenGLWidget, which Qt copies to the screen in two more passes over every
+pixel. With software OpenGL those take as long as the scene itself.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
+from PySide6.QtOpenGL import QOpenGLWindow
+from vispy import app
+from vispy.app.base import BaseCanvasBackend
+
+
+@cache
+def has_opengl() -> bool:
+    context, surface = QOpenGLContext(), QOffscreenSurface()
+    surface.create()
+    is_on_screen = QGuiApplication.platformName() != "offscreen"
+    works = is_on_screen and context.create() and context.makeCurrent(surface)
+    if works:
+        context.doneCurrent()
+    return works and context.format().version() >= (2, 1) and not context.isOpenGLES()
+
+
+class CanvasWindow(QOpenGLWindow):
+    """The mouse goes through it, to the view beneath."""
+
+    def __init__(self, draw: Callable[[], None]) -> None:
+        super().__init__()
+        self._draw = draw
+        self.canvas = app.Canvas(app="pyside6", create_native=False, dpi=96)
+        backend = BaseCanvasBackend(self.canvas)
+        backend._vispy_set_current = backend._vispy_close = lambda: None  # Qt does both
+        backend._vispy_get_fb_bind_location = self.defaultFramebufferObject
+        wanted = QSurfaceFormat()
+        wanted.setDepthBufferSize(16)
+        wanted.setSwapInterval(0)  # or each 3D view would block the GUI thread in its turn
+        self.setFormat(wanted)
+        self.setFlag(Qt.WindowType.WindowTransparentForInput)
+
+    def paintGL(self) -> None:
+        self.canvas.set_current()
+        self._draw()
+        self.canvas.context.flush_commands()
