@@ -10,10 +10,11 @@ Clock = Callable[[], float]
 
 # All times are in seconds.
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
-_FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 60, 1 / 30  # the least between two pictures
-_PERIODS = {"curves": 1 / 5}  # curves only grow at their ends, and relabelling their axes is slow
+_FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 70, 1 / 45  # the least between two pictures
+_PERIODS = {"curves": 1 / 4}  # curves only grow at their ends, and relabelling their axes is slow
 _REST = 3  # a view other than the first gets a picture at most once in this many times its cost
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
+_DRAGGING = 0.04  # after a request, in which the next is expected
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
 _QUIET, _QUIET_FOR_REPLAY = 0.12, 0.3  # without a change, before refining and before replaying
 _PATIENCE = 0.5  # that a newer request waits for the first view's picture
@@ -107,6 +108,9 @@ class Scheduler:
 
     def _picture_tasks(self, trainer: TrainerStatus) -> Iterator[Task]:
         views, quiet_at = self._views, max(self._asked_at, self._updated_at) + _QUIET
+        # During a drag one other view is drawn for each picture of the first.
+        has_had_turn = any(view.drawn_at >= self._updated_at for view in [*views.values()][1:])
+        turn_at = self._asked_at + _DRAGGING if has_had_turn else -inf
         for place, (name, view) in enumerate(views.items()):
             if view.is_stale and not place:
                 yield Task("draw", name)
@@ -116,12 +120,14 @@ class Scheduler:
                 due_at = min(quiet_at, view.drawn_at + period)
                 if view.drawing_time > _SLOW_VIEW:
                     due_at = max(due_at, self._asked_at + _QUIET)
-                yield Task("draw", name, max(due_at, view.painting_until), due_at)
+                ready_at = max(due_at, view.painting_until, turn_at)
+                yield Task("draw", name, ready_at, due_at)
         is_drawing = any(view.is_stale for view in views.values())
         if self._is_asked or self.wants_frame(trainer):
             due_at = self._updated_at + _FIRST_VIEW_PERIOD
-            first = next(iter(views.values()), _View())
-            yield Task("update", "", max(due_at, first.painting_until), due_at)
+            # Two threads that run Python at once are slower than two that take turns.
+            painted_at = max((view.painting_until for view in views.values()), default=-inf)
+            yield Task("update", "", max(due_at, painted_at), due_at)
         elif self.needs_refining and not (trainer.is_training or is_drawing):
             yield Task("refine", "", quiet_at, quiet_at)
 

@@ -1,6 +1,6 @@
 """What every view has, and what every view of a picture does."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
@@ -151,8 +151,11 @@ class PictureView(View, Generic[Shown]):
     def _report(self, seconds: float) -> None:
         if self.result and not self._is_reported:
             self._is_reported = True
-            # Mouse events come before timers, so the next picture starts from the newest edit.
-            QTimer.singleShot(0, self, partial(self.app.engine.report_painted, self.name, seconds))
+            self.report_painted(partial(self.app.engine.report_painted, self.name, seconds))
+
+    def report_painted(self, report: Callable[[], None]) -> None:
+        """After the mouse events that wait, so that the next picture is of the newest edit."""
+        QTimer.singleShot(0, self, report)
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)

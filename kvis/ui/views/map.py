@@ -27,7 +27,7 @@ from kvis.ui.widgets import action, holding, row
 
 _HOLD_INTERVAL = 90  # milliseconds
 # After an edit the boundary usually comes within this time, and both are then painted at once.
-_WAIT_FOR_MODEL = 25  # milliseconds
+_WAIT_FOR_MODEL = 35  # milliseconds
 
 
 class MapView(CanvasView[Map]):

@@ -1,5 +1,6 @@
 """A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -129,6 +130,10 @@ class SceneView(PictureView[Scene]):
 
     def update(self) -> None:  # type: ignore[override]
         (self.canvas.window if self.canvas else super()).update()
+
+    def report_painted(self, report: Callable[[], None]) -> None:
+        """At once: OpenGL now fills the pixels, which leaves the interpreter to the worker."""
+        report()
 
     def _paint_canvas(self) -> None:
         assert self.canvas
