@@ -122,17 +122,19 @@ class Graph:
         return places.clip(middle - reach, middle + reach)
 
     def to_pixels(self, places: Array) -> Array:
-        share = (places - (self.extent.left, self.extent.top)) / self.extent.size
-        return (share * (self.width, -self.height) + (self.left, self.top)).clip(-_FAR, _FAR)
+        left, right, bottom, top = self.extent
+        pixels = np.empty(np.shape(places))  # filled by coordinate: NumPy is slow along short rows
+        pixels[..., 0] = (places[..., 0] - left) / (right - left) * self.width + self.left
+        pixels[..., 1] = (top - places[..., 1]) / (top - bottom) * self.height + self.top
+        return pixels.clip(-_FAR, _FAR)
 
     def to_places(self, pixels: Array) -> Array:
         share = (pixels - (self.left, self.top)) / (self.width, -self.height)
         return share * self.extent.size + (self.extent.left, self.extent.top)
 
     def holds(self, pixels: Array, slack: float = 0) -> Array:
-        offset = pixels - (self.left, self.top)
-        within = (offset >= -slack) & (offset <= np.add((self.width, self.height), slack))
-        return within[..., 0] & within[..., 1]
+        x, y = pixels[..., 0] - self.left, pixels[..., 1] - self.top
+        return (np.minimum(x, y) >= -slack) & (x <= self.width + slack) & (y <= self.height + slack)
 
     @property
     def most_ticks(self) -> tuple[float, float]:

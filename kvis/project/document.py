@@ -35,6 +35,7 @@ class Document:
         self._past = [Version(experiment, "", Storage(experiment))]
         self._future: list[Version] = []
         self._gesture: object = None
+        self.is_continued = False  # whether the last edit went on with a gesture
         self._watchers: list[Callable[[], None]] = []
 
     @property
@@ -96,6 +97,7 @@ class Document:
             self._changed()
 
     def _changed(self, gesture: object = None) -> None:
+        self.is_continued = gesture is not None and gesture is self._gesture
         self._gesture = gesture
         self.experiment = self.version.with_model or self.version.experiment
         for watcher in self._watchers:

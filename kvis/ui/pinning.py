@@ -20,7 +20,7 @@ class Pinner(QObject):
         self._before = panes.arrangement()
         self.pin = action(self, "&Pin This Model", self._pin, "Ctrl+P")
         self.unpin = action(self, "&Unpin", self._unpin, "Ctrl+Shift+P")
-        for signal in (app.edited, app.engine.published):
+        for signal in (app.edited, app.dragged, app.engine.published):
             signal.connect(self._follow)
         self._follow()
 

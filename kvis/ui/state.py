@@ -22,6 +22,7 @@ class AppState(QObject):
     """Its own job is to pass each edit of the document on to the engine and the pointer."""
 
     edited = Signal()
+    dragged = Signal()  # instead of `edited`, while a drag changes nothing but coordinates
     kind_changed = Signal()  # between points, images and a game
     refit_wanted = Signal()
     view_wanted = Signal(str)
@@ -126,6 +127,11 @@ class AppState(QObject):
 
     def _follow_document(self) -> None:
         old, new, data = self.engine.request.experiment, self.experiment, self.data
+        is_drag = self.document.is_continued and data.ids is old.data.ids and data.y is old.data.y
+        if is_drag and data.X is not old.data.X and new.preparation is old.preparation:
+            self.engine.ask(experiment=new)
+            self.dragged.emit()
+            return
         other_data = data.origin != old.data.origin
         # Principal components are those of the scaled data.
         turned = not self.plane.columns and new.preparation.scale != old.preparation.scale
@@ -140,8 +146,7 @@ class AppState(QObject):
             self.pointer.hover(None)
             self.refit_wanted.emit()
         self.engine.ask(experiment=new)
-        if other_data or data.ids is not old.data.ids:
-            self.pointer.select(None if other_data else data.ids[self.selected_rows])
+        self.pointer.select(None if other_data else data.ids[self.selected_rows])
         if self.pointer.pen.label >= len(data.classes):
             self.pointer.set_pen(label=len(data.classes) - 1)
         if other_data or self.document.storage is not self._storage:

@@ -50,6 +50,7 @@ class MapView(CanvasView[Map]):
         self.slicer = Slicer(app)
         self.footer = holding(row(self.slicer))
         app.edited.connect(self._follow_edit)
+        app.dragged.connect(self._follow_edit)
         app.refit_wanted.connect(self.fit)
         app.pointer.pen_changed.connect(self._follow_pen)
         self._follow_pen()

@@ -43,6 +43,7 @@ class PointsModel(QAbstractTableModel):
         super().__init__(parent)
         self._app, self._data = app, app.data
         app.edited.connect(self._follow_edit)
+        app.dragged.connect(self._follow_edit)
 
     def _follow_edit(self) -> None:
         data = self._app.data

@@ -40,6 +40,7 @@ class StudyView(FlatView):
         self.footer = holding(row(runner, self.form, gap=12))
         app.jobs.progressed.connect(self._follow_job)
         app.edited.connect(self._follow_edit)
+        app.dragged.connect(self._follow_edit)
         self._show_state()
 
     @property
