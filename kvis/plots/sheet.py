@@ -28,7 +28,8 @@ class Sheet:
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
-        side = _CELLS * (2 if context.is_draft else 4) + 1
+        draft = 2 * _CELLS if context.viewpoint.net else 24  # the net's wires lie on nodes
+        side = 1 + (draft if context.is_draft else 4 * _CELLS)
         shape = (1, _NODES_ON_A_LINE) if len(context.data.features) == 1 else (side, side)
         return cls(context.plane, context.around_data(0.03), shape, context.viewpoint.net)
 

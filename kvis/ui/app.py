@@ -82,8 +82,7 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
 def application() -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
-        # Milliseconds before a 3D view is drawn: 5 would slow it, and 0 would hold up the mouse.
-        os.environ.setdefault("QT_QPA_UPDATE_IDLE_TIME", "1")
+        os.environ.setdefault("QT_QPA_UPDATE_IDLE_TIME", "0")  # or each 3D frame waits 5 ms
         qInstallMessageHandler(_end_on_fatal)
         app = QApplication(["kvis"])
         qInstallMessageHandler(None)

@@ -96,7 +96,8 @@ class Driver:
 
     def look(self, widget):
         """What the screen shows there, which `grab` would not prove."""
-        QApplication.processEvents()
+        for _ in range(3):  # a 3D view is drawn in the second turn of the event loop
+            QApplication.processEvents()
         corner = widget.mapTo(self.window, QPoint())
         area = corner.x(), corner.y(), widget.width(), widget.height()
         return pixels(self.window.screen().grabWindow(self.window.winId(), *area))

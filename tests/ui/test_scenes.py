@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 from scipy.ndimage import distance_transform_edt, uniform_filter
 from vispy.gloo.glir import GlirParser
 
@@ -29,12 +29,18 @@ TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark
 
 
 @pytest.fixture
-def commands(monkeypatch):
-    """The name of each command that vispy passes to OpenGL. DATA and SIZE fill its memory."""
-    names, parse = [], GlirParser._parse
+def commands(user, monkeypatch):
+    """The name of each command that vispy passes to OpenGL. DATA and SIZE fill its memory.
+
+    The overlay is left out: it is an image of the axes' text, which moves with the camera.
+    """
+    names, parse, overlays = [], GlirParser._parse, set()
+    for view in user.panes.lift, user.panes.views["surface"]:
+        overlays |= {view.canvas._overlay_image.id, view.canvas._overlay._buffers["pixel"].id}
 
     def record(parser, command):
-        names.append(command[0])
+        if command[1] not in overlays:
+            names.append(command[0])
         parse(parser, command)
 
     monkeypatch.setattr(GlirParser, "_parse", record)
@@ -66,13 +72,23 @@ def test_turning_and_lifting_upload_nothing_but_an_edit_does(user, commands, mod
     assert "DATA" in commands
 
 
-def test_hovering_does_not_draw_the_scene_again(user, commands):
+def test_hovering_does_not_draw_the_surfaces_again(user, commands):
     view = user.panes.lift
     before = user.look(view)
     commands.clear()
     user.move(view, view.pixels[0])
     assert (user.look(view) != before).any()
-    assert "DRAW" not in commands
+    assert commands.count("DRAW") == 3  # their finished image, the markers and the overlay
+    assert not {"DATA", "SIZE"} & {*commands}
+
+
+def test_the_window_is_whole_again_after_another_has_covered_it(user):
+    before, cover = user.look(user.window), QWidget(styleSheet="background: red")
+    cover.setGeometry(200, 100, 900, 500)
+    cover.show()
+    user.until(lambda: (user.look(user.window) == (255, 0, 0)).all(axis=2).mean() > 0.4)
+    cover.close()
+    user.until(lambda: np.array_equal(user.look(user.window), before), seconds=10)
 
 
 def exported(view, factor, folder):

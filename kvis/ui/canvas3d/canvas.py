@@ -22,7 +22,7 @@ from kvis.ui.views import painting
 
 _TRIANGLES = np.array([0, 1, 2, 0, 2, 3])  # of a quad's corners
 _RGBA = QImage.Format.Format_RGBA8888_Premultiplied
-_COARSE = 33  # nodes each way of a mesh that is in motion
+_COARSE = 25  # nodes each way of a mesh that is in motion
 _OVER = "one", "one_minus_src_alpha"  # blends colours that are multiplied by their opacity
 _TILE = 24  # pixels
 

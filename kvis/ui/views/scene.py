@@ -129,7 +129,10 @@ class SceneView(PictureView[Scene]):
             self.redraw()
 
     def update(self) -> None:  # type: ignore[override]
-        (self.canvas.window if self.canvas else super()).update()
+        if self.canvas:  # after the mouse events that are waiting
+            QTimer.singleShot(0, self, self.canvas.window.update)
+        else:
+            super().update()
 
     def report_painted(self, report: Callable[[], None]) -> None:
         """At once: OpenGL now fills the pixels, which leaves the interpreter to the worker."""

@@ -8,6 +8,7 @@ from tests.benchmarks.outside.session import ROOT, environment
 COMMIT = "31f1497"
 
 # It runs with the first release, and so uses that release's names.
+# It runs in the first release, so it imports that release's modules.
 _WRITE_PROJECTS = """
 import sys
 from dataclasses import replace
@@ -22,7 +23,7 @@ from kvis.data.presets import Recipe
 from kvis.lab.experiment import Experiment, Preparation
 from kvis.lab.projects import Project, write_project
 from kvis.models.convnets.settings import CnnSettings
-from kvis.models.nets.model import MlpSettings
+from kvis.models.nets.settings import MlpSettings
 
 def write(name, experiment):
     finish(write_project(Project(experiment), Path(sys.argv[1], name + ".kvis")))
