@@ -1,6 +1,7 @@
 """The scheduler alone, on a clock that moves only when the test says so."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -62,10 +63,18 @@ def test_an_edit_is_drafted_input_first_and_refined_once_nothing_changes():
 
 
 def test_in_a_drag_a_slow_view_gets_fewer_pictures_than_a_quick_one_and_the_input_space_most():
-    counts = Simulation(input=0.003, lift=0.02, curves=0.002).run(1, dragging=True)
-    assert counts["input"] > counts["curves"] > counts["lift"] > 10
+    counts = Simulation(input=0.003, lift=0.02, surface=0.002).run(1, dragging=True)
+    assert counts["input"] > counts["surface"] > counts["lift"] > 10
     assert counts["input"] >= 40
     assert counts["refine"] == 0
+
+
+def test_in_a_drag_at_most_one_other_view_comes_between_two_pictures_of_the_first():
+    simulation = Simulation(input=0.003, lift=0.004, surface=0.002, curves=0.001)
+    counts = simulation.run(1, dragging=True)
+    drawn = [name for name in simulation.done if name != "update"]
+    assert all("input" in pair for pair in pairwise(drawn))
+    assert min(counts["lift"], counts["surface"]) > 20 > 5 >= counts["curves"] >= 4
 
 
 def test_without_the_input_space_the_first_view_takes_its_place():

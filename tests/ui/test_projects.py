@@ -37,8 +37,8 @@ def save(user, path):
 def autosave(user):
     """Without waiting for its timer, as the test of crashed windows does."""
     for timer in user.window.recovery.findChildren(QTimer):
-        assert timer.isActive()
-        timer.start(0)
+        if timer.isActive():
+            timer.start(0)
     user.until(user.window.recovery.path.exists)
     user.settle()
 

@@ -78,8 +78,10 @@ def test_hovering_does_not_draw_the_surfaces_again(user, commands):
     commands.clear()
     user.move(view, view.pixels[0])
     assert (user.look(view) != before).any()
-    assert commands.count("DRAW") == 3  # their finished image, the markers and the overlay
-    assert not {"DATA", "SIZE"} & {*commands}
+    assert not {"FRAMEBUFFER", "DATA", "SIZE"} & {*commands}  # their finished image is used again
+    view.zoom(1.1)
+    user.settle()
+    assert "FRAMEBUFFER" in commands
 
 
 def test_the_window_is_whole_again_after_another_has_covered_it(user):

@@ -1,8 +1,7 @@
 """What every view has, and what every view of a picture does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from time import perf_counter
 from typing import Generic, TypeVar
 
@@ -86,6 +85,8 @@ class PictureView(View, Generic[Shown]):
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
         self.pixels: Array = np.empty((0, 2))
         self._is_drawn = self._is_reported = False
+        self._painting_time, self._reporting = 0.0, QTimer(self, singleShot=True)
+        self._reporting.timeout.connect(self._report)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         app.engine.drawn.connect(self._receive)
@@ -146,16 +147,17 @@ class PictureView(View, Generic[Shown]):
         """A view draws its picture inside this block, which tells the engine what that cost."""
         started, self._is_drawn = perf_counter(), True
         yield
-        self._report(perf_counter() - started)
+        self._painting_time = perf_counter() - started
+        self.after_drawing()
 
-    def _report(self, seconds: float) -> None:
-        if self.result and not self._is_reported:
+    def after_drawing(self) -> None:
+        """Report after the mouse events that wait, so the next picture is of the newest edit."""
+        self._reporting.start()
+
+    def _report(self) -> None:
+        if self.result and self._is_drawn and not self._is_reported:
             self._is_reported = True
-            self.report_painted(partial(self.app.engine.report_painted, self.name, seconds))
-
-    def report_painted(self, report: Callable[[], None]) -> None:
-        """After the mouse events that wait, so that the next picture is of the newest edit."""
-        QTimer.singleShot(0, self, report)
+            self.app.engine.report_painted(self.name, self._painting_time)
 
     def point_at(self, at: Array) -> int | None:
         row = nearest(self.pixels, at)
@@ -180,7 +182,7 @@ class PictureView(View, Generic[Shown]):
         self.changed.emit()
         self.redraw()
         if not self.isVisible():
-            self._report(0.0)
+            self.app.engine.report_painted(self.name, 0.0)
 
     def _should_dim(self) -> bool:
         if self.result is None:

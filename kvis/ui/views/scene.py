@@ -1,6 +1,5 @@
 """A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -49,6 +48,7 @@ class SceneView(PictureView[Scene]):
         self.lifted = 1.0
         self.is_moving = False  # the user is turning or lifting it, so speed matters most
         self.canvas: SceneCanvas | None = None  # made when the view is first shown
+        self._repainting = QTimer(self, singleShot=True)  # lets waiting mouse events go first
         self._bounds = self._earlier_bounds = np.zeros((3, 2))  # shown, and where they glide from
         self._easing = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_EASING)
         self._easing.setEasingCurve(QEasingCurve.Type.OutQuad)
@@ -129,14 +129,14 @@ class SceneView(PictureView[Scene]):
             self.redraw()
 
     def update(self) -> None:  # type: ignore[override]
-        if self.canvas:  # after the mouse events that are waiting
-            QTimer.singleShot(0, self, self.canvas.window.update)
+        if self.canvas:
+            self._repainting.start()
         else:
             super().update()
 
-    def report_painted(self, report: Callable[[], None]) -> None:
-        """At once: OpenGL now fills the pixels, which leaves the interpreter to the worker."""
-        report()
+    def after_drawing(self) -> None:
+        """Report at once: OpenGL now fills the pixels, and the worker can run meanwhile."""
+        self._report()
 
     def _paint_canvas(self) -> None:
         assert self.canvas
@@ -203,13 +203,14 @@ class SceneView(PictureView[Scene]):
     def showEvent(self, event: QShowEvent) -> None:
         if not self.canvas and has_opengl():
             self.canvas = SceneCanvas(self._paint_canvas)
+            self._repainting.timeout.connect(self.canvas.window.update)
             container = QWidget.createWindowContainer(self.canvas.window)
             container.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             container.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.setLayout(column(container))
             container.show()
         if self.canvas:
-            QTimer.singleShot(0, self, self.canvas.window.lower)  # under the banners
+            self.canvas.window.lower()  # under the banners
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.canvas:
