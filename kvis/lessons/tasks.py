@@ -63,6 +63,22 @@ class Situation:
             if isinstance(value, Settings | int | float | str)
         }
 
+    def measure(self, name: str) -> Value | None:
+        if name.startswith(FACT):
+            return next((fact.value for fact in self.facts if FACT + fact.key == name), None)
+        if name.startswith(SETTING):
+            value = self.settings.get(name.removeprefix(SETTING), (None, None))[1]
+            return value if isinstance(value, int | float | str) else None
+        return MEASURES[name][1](self)
+
+    def titles(self) -> dict[str, str]:
+        """The measures to offer an author."""
+        return (
+            {name: title for name, (title, _) in MEASURES.items()}
+            | {FACT + fact.key: fact.label for fact in self.facts}
+            | {SETTING + key: f"Setting: {d.label}" for key, (d, _) in self.settings.items()}
+        )
+
 
 def key_of(group: Settings, key: str) -> str:
     """A setting's name in a lesson. The preset's `seed` is renamed, as the model has one too."""
@@ -171,26 +187,8 @@ MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
 }
 
 
-def measure(name: str, situation: Situation) -> Value | None:
-    if name.startswith(FACT):
-        return next((fact.value for fact in situation.facts if FACT + fact.key == name), None)
-    if name.startswith(SETTING):
-        value = situation.settings.get(name.removeprefix(SETTING), (None, None))[1]
-        return value if isinstance(value, int | float | str) else None
-    return MEASURES[name][1](situation)
-
-
 def is_measure(name: str) -> bool:
     return name in MEASURES or name.startswith((FACT, SETTING))
-
-
-def titles(situation: Situation) -> dict[str, str]:
-    """The measures to offer an author."""
-    return (
-        {name: title for name, (title, _) in MEASURES.items()}
-        | {FACT + fact.key: fact.label for fact in situation.facts}
-        | {SETTING + key: f"Setting: {d.label}" for key, (d, _) in situation.settings.items()}
-    )
 
 
 @dataclass(frozen=True)
@@ -201,7 +199,7 @@ class Condition:
 
     def holds(self, situation: Situation) -> bool:
         """False if the measure has no value, such as the margin when there is no model."""
-        found, wanted = measure(self.measure, situation), self.value
+        found, wanted = situation.measure(self.measure), self.value
         if found is None:
             return False
         if isinstance(found, str) or isinstance(wanted, str):
@@ -222,7 +220,7 @@ class Task:
         unmet = [condition for condition in self.conditions if not condition.holds(situation)]
         if not unmet:
             return "solved" if self.conditions else "open"
-        changed = measure("changed", situation) or 0
+        changed = situation.measure("changed") or 0
         overdone = (
             c.measure == "changed" and not isinstance(c.value, str) and float(changed) > c.value
             for c in unmet

@@ -11,16 +11,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from kvis.core.settings import (
-    Choice,
-    ClassWeights,
-    Declaration,
-    Kind,
-    Number,
-    Settings,
-    Variant,
-    parse,
-)
+from kvis.core.settings import Choice, ClassWeights, Declaration, Number, Settings, Variant, parse
 from kvis.expressions import FormulaError, Typed
 from kvis.kernels import ExplicitMap
 from kvis.ui.magnifying import keep_width
@@ -43,11 +34,10 @@ class TextField(Field):
     def __init__(self, app: AppState, declaration: Declaration) -> None:
         super().__init__()
         self._app, self._name, self._shown = app, declaration.label, ""
-        kind = declaration.kind
+        self._kind = declaration.kind
         # Refuse gamma=scale here, as its value would change with every point drawn.
-        self._kind: Kind = (
-            replace(kind, words=()) if isinstance(kind, Number) and "scale" in kind.words else kind
-        )
+        if isinstance(self._kind, Number) and "scale" in self._kind.words:
+            self._kind = replace(self._kind, words=())
         self.entry = Entry()
         self.entry.setAccessibleName(declaration.label)
         self.entry.editingFinished.connect(self._read)

@@ -54,44 +54,24 @@ def fill_menu_bar(window: "Window") -> None:
 
 
 def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
-    lesson_commands, window_layout = window.lesson_commands, window.window_layout
-    room = lesson_commands.lessons
+    commands, layout = window.lesson_commands, window.window_layout
+    lessons = commands.lessons
     return [
-        *(
-            lesson_commands.contents,
-            lesson_commands.timeline,
-            lesson_commands.talk,
-            lesson_commands.open,
-            _RULE,
-        ),
-        *(
-            room.next,
-            room.back,
-            room.restart,
-            window_layout.everything,
-            lesson_commands.leave,
-            _RULE,
-        ),
-        *(window_layout.present, lesson_commands.handout, _RULE),
-        *(
-            lesson_commands.new,
-            lesson_commands.edit,
-            lesson_commands.add_state,
-            lesson_commands.try_out,
-        ),
-        *(lesson_commands.save, lesson_commands.save_as),
+        *(commands.contents, commands.timeline, commands.talk, commands.open, _RULE),
+        *(lessons.next, lessons.back, lessons.restart, layout.everything, commands.leave, _RULE),
+        *(layout.present, commands.handout, _RULE),
+        *(commands.new, commands.edit, commands.add_state, commands.try_out),
+        *(commands.save, commands.save_as),
     ]
 
 
 def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     panes = window.panes
     groups: dict[str, list[QAction | QMenu | None]] = {}
-    choices = {
-        view: action(window, view.title, partial(panes.reveal, view))
-        for view in panes.views.values()
-    }
-    for view, choice in choices.items():
-        groups.setdefault(view.group, []).append(choice)
+    choices = {}
+    for view in panes.views.values():
+        choices[view] = action(window, view.title, partial(panes.reveal, view))
+        groups.setdefault(view.group, []).append(choices[view])
     plain = groups.pop("")
     submenus = [_menu(window, title, entries) for title, entries in groups.items()]
 

@@ -18,8 +18,7 @@ from kvis.ui.engine_client import MakeWorker
 from kvis.ui.files.exporting import Exporter, Predictor
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
-from kvis.ui.files.projects import ProjectController
-from kvis.ui.files.recent import Recent
+from kvis.ui.files.projects import ProjectController, Recent
 from kvis.ui.files.recovery import Recovery
 from kvis.ui.focus import move_focus
 from kvis.ui.help import Help

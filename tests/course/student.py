@@ -98,7 +98,7 @@ class Student:
 
     def rest(self):
         self.user.settle()
-        self.user.until(lambda: not self.checker.is_pending)
+        self.user.until(lambda: not self.checker.timer.isActive())
         self.user.settle()
 
     def is_not_enough(self):

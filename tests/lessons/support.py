@@ -56,5 +56,5 @@ def saved(lesson, folder):
 def rest(user):
     """Until the window has settled and the task has been judged."""
     checker = user.window.lesson_commands.checker
-    user.until(lambda: user.settle() and not checker.is_pending and not user.app.jobs.running)
+    user.until(lambda: user.settle() and not checker.timer.isActive() and not user.app.jobs.running)
     return checker.is_solved

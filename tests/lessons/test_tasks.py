@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 
 from kvis.data.dataset import Dataset
 from kvis.engine.messages import Snapshot
-from kvis.lessons.tasks import Condition, Situation, Task, measure, titles
+from kvis.lessons.tasks import Condition, Situation, Task
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
 from tests.engine.support import Session
@@ -27,13 +27,13 @@ def test_separable_agrees_with_a_linear_program(seed):
     bounds = -(2 * y[:, None] - 1) * np.column_stack([X, np.ones(6)])
     exists = linprog(np.zeros(3), bounds, -np.ones(6), bounds=(None, None)).success
     far_and_uneven = Dataset.of(X * (1e-4, 1e3) + 1e6, y)
-    assert measure("separable", without_model(far_and_uneven)) == ("yes" if exists else "no")
+    assert without_model(far_and_uneven).measure("separable") == ("yes" if exists else "no")
 
 
 def test_changes_count_each_point_once():
     data = seven().data.moved(np.array([0]), np.array([[5.0, 5]])).relabelled(np.array([0, 1]), 1)
     data = data.removed(np.array([2])).added(np.zeros((2, 2)), 0)
-    assert measure("changed", without_model(data)) == 5
+    assert without_model(data).measure("changed") == 5
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,6 @@ def test_a_task_tells_when_only_too_many_points_were_changed():
 def test_every_measure_answers_for_every_kind_of_data():
     for experiment in (seven(), digits(), seven().with_game("catch")):
         situation = settled(experiment)
-        found = {name: measure(name, situation) for name in titles(situation)}
+        found = {name: situation.measure(name) for name in situation.titles()}
         assert found["model"] == experiment.model.name
         assert (found["separable"] is not None) == (experiment.kind == "points")

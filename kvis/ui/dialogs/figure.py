@@ -153,6 +153,5 @@ def _saved(page: Page, planning: Steps[Storyboard] | None, path: Path) -> Steps[
     from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
-    return (
-        yield from save_animation(page, planning, path) if planning else save_figure(page, path)
-    )
+    steps = save_animation(page, planning, path) if planning else save_figure(page, path)
+    return (yield from steps)

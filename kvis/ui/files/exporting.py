@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
 from kvis.core.errors import KvisError
@@ -14,22 +15,10 @@ from kvis.core.steps import Steps
 from kvis.data.sources import Source
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
-from kvis.export.files import (
-    DATA,
-    MODELS,
-    NETWORKS,
-    SCRIPTS,
-    image_predictions_csv,
-    save_data,
-    save_libsvm_model,
-    save_script,
-    with_predictions,
-)
+from kvis.export import files
 from kvis.export.onnx import save_onnx
 from kvis.export.page import ALL
-from kvis.models.convnets.model import ConvnetModel
-from kvis.models.dqn.policy import Policy
-from kvis.models.nets.model import MlpModel
+from kvis.models.layered import Network
 from kvis.plots.text import shortened
 from kvis.project.layout import POINTS_VIEW
 from kvis.project.predicting import Predictions, predict, predict_images
@@ -56,20 +45,18 @@ class Exporter(QObject):
         self._options = ExportOptions()
         self.figure = action(self, "&Figure or Animation…", self._ask_for_figure, "Ctrl+E")
         self.numbers = action(self, "&Numbers…", self._show_numbers, "Ctrl+T")
-        self.data = action(self, "&Data…", partial(self._ask, DATA, save_data, False))
-        self.model = action(self, "LIBSVM &Model…", partial(self._ask, MODELS, save_libsvm_model))
-        self.script = action(self, "Python &Script…", partial(self._ask, SCRIPTS, save_script))
-        self.onnx = action(self, "&ONNX Network…", partial(self._ask, NETWORKS, save_onnx))
+        self.data = self._command("&Data…", files.DATA, files.save_data)
+        self.model = self._command("LIBSVM &Model…", files.MODELS, files.save_libsvm_model)
+        self.script = self._command("Python &Script…", files.SCRIPTS, files.save_script)
+        self.onnx = self._command("&ONNX Network…", files.NETWORKS, save_onnx)
         self.menu = QMenu("&Export", window)
-        self.menu.addActions(
-            [self.figure, self.numbers, self.data, self.model, self.script, self.onnx]
-        )
+        self.menu.addActions(self.findChildren(QAction))
         app.kind_changed.connect(self._follow_kind)
         app.engine.published.connect(self._follow_model)
 
     def _follow_model(self) -> None:
         fitted = self._app.engine.snapshot.fitted
-        self.onnx.setEnabled(isinstance(fitted and fitted.model, MlpModel | ConvnetModel | Policy))
+        self.onnx.setEnabled(isinstance(fitted and fitted.model, Network))
 
     def _follow_kind(self) -> None:
         for what, choice in (("data", self.data), ("model", self.model), ("script", self.script)):
@@ -90,9 +77,8 @@ class Exporter(QObject):
         self._options.view = ALL if view == POINTS_VIEW else view
         with self._app.notices.warning():
             layout, stem = self._panes.arrangement(), self._projects.stem
-            FigureDialog(
-                self._window, self._app, self._current(), layout, self._options, stem
-            ).open()
+            snapshot = self._current()
+            FigureDialog(self._window, self._app, snapshot, layout, self._options, stem).open()
 
     def _show_numbers(self) -> None:
         with self._app.notices.warning():
@@ -102,16 +88,18 @@ class Exporter(QObject):
             title = self._panes.active.view.title
             NumbersDialog(self._window, self._app, context, title, self._projects.stem).open()
 
-    def _ask(self, kinds: dict[str, str], writer: Writer, needs_model: bool = True) -> None:
+    def _command(self, text: str, kinds: dict[str, str], writer: Writer) -> QAction:
+        return action(self, text, partial(self._ask, kinds, writer))
+
+    def _ask(self, kinds: dict[str, str], writer: Writer) -> None:
         app = self._app
 
         def save(path: Path) -> None:
-            app.jobs.start(
-                f"Exporting {path.name}", writer(experiment, path), app.notices.tell, queue="saves"
-            )
+            steps = writer(experiment, path)
+            app.jobs.start(f"Exporting {path.name}", steps, app.notices.tell, queue="saves")
 
         with app.notices.warning():
-            experiment = app.trained() if needs_model else app.experiment
+            experiment = app.experiment if kinds is files.DATA else app.trained()
             # Add a suffix, so that pressing Enter does not overwrite the user's own table.
             name = f"{self._projects.stem}-kvis"
             ask_where_to_save(self._window, "Export", name, kinds, save)
@@ -129,15 +117,11 @@ class Predictor(QObject):
         self.predict.setEnabled(data.has_rows)
         self.predict.setText(f"Pre&dict a {'Folder' if data.kind == 'images' else 'Table'}…")
 
-    def _classify(self, experiment: Experiment, folder: Path) -> None:
-        steps = _classified(experiment, folder)
-        self._app.jobs.start(f"Predicting {folder.name}", steps, partial(self._offer, folder))
-
     def _browse(self) -> None:
         with self._app.notices.warning():
             if self._app.experiment.kind == "images":
-                classify = partial(self._classify, self._app.trained())
-                ask_for_folder(self._window, "Images to Predict", classify)
+                apply = partial(self._apply, self._app.trained())
+                ask_for_folder(self._window, "Images to Predict", apply)
                 return
             read = partial(self._read, self._app.trained())
             ask_what_to_open(self._window, "Rows to Predict", ROW_FILTERS, read)
@@ -146,8 +130,8 @@ class Predictor(QObject):
         then = partial(self._apply, experiment, path)
         read_rows(self._window, self._app, path, "Which sheet holds the rows to predict?", then)
 
-    def _apply(self, experiment: Experiment, path: Path, source: Source) -> None:
-        steps = _predicted(experiment, source)
+    def _apply(self, experiment: Experiment, path: Path, source: Source | None = None) -> None:
+        steps = _predicted(experiment, path if source is None else source)
         self._app.jobs.start(f"Predicting {path.name}", steps, partial(self._offer, path))
 
     def _offer(self, source: Path, outcome: tuple[bytes, str]) -> None:
@@ -161,16 +145,14 @@ class Predictor(QObject):
         self._app.jobs.start(f"Saving {path.name}", steps, self._app.notices.tell, queue="saves")
 
 
-def _predicted(experiment: Experiment, source: Source) -> Steps[tuple[bytes, str]]:
-    assert experiment.trained
-    predictions = yield from predict(experiment, experiment.trained.fitted, source)
-    return with_predictions(source, predictions, experiment), _summary(predictions)
-
-
-def _classified(experiment: Experiment, folder: Path) -> Steps[tuple[bytes, str]]:
-    assert experiment.trained
-    predictions = yield from predict_images(experiment, experiment.trained.fitted, [folder])
-    return image_predictions_csv(predictions), _summary(predictions)
+def _predicted(experiment: Experiment, source: Source | Path) -> Steps[tuple[bytes, str]]:
+    """The CSV file and a summary, for rows or for a folder of images."""
+    fitted = files.trained_of(experiment).fitted
+    if isinstance(source, Path):
+        predictions = yield from predict_images(experiment, fitted, [source])
+        return files.image_predictions_csv(predictions), _summary(predictions)
+    predictions = yield from predict(experiment, fitted, source)
+    return files.with_predictions(source, predictions, experiment), _summary(predictions)
 
 
 def _summary(predictions: Predictions) -> str:

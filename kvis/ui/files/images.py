@@ -29,9 +29,7 @@ class ImageOpener(QObject):
     def __init__(self, app: AppState, window: QWidget, projects: ProjectController) -> None:
         super().__init__(window)
         self._app, self._projects = app, projects
-        folder = partial(
-            ask_for_folder, window, "Open Image Folder", lambda path: self.open([path])
-        )
+        folder = partial(ask_for_folder, window, "Open Image Folder", lambda p: self.open([p]))
         self.folder = action(self, "Open Image &Folder…", folder, "Ctrl+Shift+O")
         self.built_in = {
             name: action(self, one.title + " (download)" * one.download, partial(self._fetch, name))
@@ -40,7 +38,10 @@ class ImageOpener(QObject):
         empty = Imported(ImageSet.empty(Framing()), ())
         self.new = action(self, "&New Image Set", partial(self.offer, None, empty))
         files = partial(
-            ask_for_files, window, "Add Images", lambda ps: self.bring(ps, app.pointer.pen.label)
+            ask_for_files,
+            window,
+            "Add Images",
+            lambda paths: self.bring(paths, app.pointer.pen.label),
         )
         self.add = action(self, "&Add Images to the Current Class…", files)
         app.kind_changed.connect(self._refresh)
@@ -63,9 +64,8 @@ class ImageOpener(QObject):
 
         def put(read: Read) -> None:
             if not len(read[0]):
-                app.notices.warn(
-                    skipped_summary(read[1], path.parent.name) or f"{path.name} has no image."
-                )
+                cause = skipped_summary(read[1], path.parent.name)
+                app.notices.warn(cause or f"{path.name} has no image.")
             elif app.data.origin == data.origin:
                 app.engine.look(sketch=read[0].take(slice(1)), image=None)
 

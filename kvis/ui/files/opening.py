@@ -102,21 +102,20 @@ class Opener(QObject):
         self._projects.restore(project, GAMES[name].title, None)
 
     def _paste(self) -> None:
+        app = self._app
         if text := QGuiApplication.clipboard().text():
             steps = parse_source(text, "pasted table")
-            self._app.jobs.start("Reading the clipboard", steps, partial(self._take, None))
+            app.jobs.start("Reading the clipboard", steps, partial(self._take, None))
         else:
-            self._app.notices.warn(
-                "The clipboard holds no text. Copy cells from a spreadsheet first."
-            )
+            app.notices.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
 
     def _take(self, path: Path | None, content: Source | Imported | Project | ModelFile) -> None:
         if isinstance(content, Project):
-            self._unless_kept(path, partial(self._projects.restore, content, "Open Project", path))
+            self._replace_work(path, partial(self._projects.restore, content, "Open Project", path))
         elif isinstance(content, ModelFile):
             assert path
             project, note = model_project(content, path)
-            self._unless_kept(path, partial(self._load_model, project, path, note))
+            self._replace_work(path, partial(self._load_model, project, path, note))
         elif isinstance(content, Imported):
             self._images.offer(path, content)
         elif isinstance(content, Table):
@@ -128,7 +127,7 @@ class Opener(QObject):
     def _convert(self, work: Callable[[], object], name: str, then: Callable[..., object]) -> None:
         self._app.jobs.start(f"Reading {name}", at_once(work), then)
 
-    def _unless_kept(self, path: Path | None, load: Callable[[], object]) -> None:
+    def _replace_work(self, path: Path | None, load: Callable[[], object]) -> None:
         def go_on() -> None:
             load()
             if path:
@@ -158,7 +157,7 @@ class Opener(QObject):
         return dialog
 
     def _accept(self, path: Path | None, choices: Choices | None, imported: Imported) -> None:
-        self._unless_kept(path, partial(self._load, path, choices, Storage(), imported))
+        self._replace_work(path, partial(self._load, path, choices, Storage(), imported))
 
     def _load(
         self, path: Path | None, choices: Choices | None, storage: Storage, imported: Imported
@@ -173,9 +172,8 @@ class Opener(QObject):
         self._last = (path, choices, storage) if choices else None
         app.load(experiment, "Open Table", storage)
         lost_test = choices and choices.test is not None and not data.has_test_set
-        app.notices.tell(
-            " ".join(imported.warnings) if lost_test or not choices else imported.summary()
-        )
+        note = " ".join(imported.warnings) if lost_test or not choices else imported.summary()
+        app.notices.tell(note)
 
     def _choose_again(self) -> None:
         assert self._last
@@ -266,16 +264,15 @@ class SheetDialog(Dialog):
 def read_rows(
     parent: QWidget, app: AppState, path: Path, question: str, then: Callable[[Source], object]
 ) -> None:
-    title = f"Reading {path.name}"
+    def read(sheet: str | None, then: Callable[[Source], object]) -> None:
+        app.jobs.start(f"Reading {path.name}", read_source(path, sheet), then)
 
     def offer(source: Source) -> None:
         if isinstance(source, Table) and len(source.sheets) > 1:
             dialog = SheetDialog(parent, app, source, question)
-            dialog.chosen.connect(
-                lambda sheet: app.jobs.start(title, read_source(path, sheet), then)
-            )
+            dialog.chosen.connect(lambda sheet: read(sheet, then))
             dialog.open()
         else:
             then(source)
 
-    app.jobs.start(title, read_source(path), offer)
+    read(None, offer)

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from kvis.engine.worker import EngineState
 from kvis.models.fitted import Fitted
@@ -20,7 +20,9 @@ from kvis.ui.files.recovery import Unsaved
 from kvis.ui.shared import Pen
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
-from kvis.ui.widgets import action
+from kvis.ui.widgets import action, literal, tip
+
+_MOST_RECENT = 10
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,8 @@ class ProjectController(QObject):
         if not self._aside:
             app, project, unsaved = self._app, self.project(), self.unsaved()
             unsaved = unsaved and replace(unsaved, content=lambda: project)
-            self._aside = _Aside(
-                app.document, app.engine.state, project.layout, app.pointer.pen, unsaved
-            )
+            state, pen = app.engine.state, app.pointer.pen
+            self._aside = _Aside(app.document, state, project.layout, pen, unsaved)
 
     def take_back(self) -> None:
         if aside := self._aside:
@@ -176,9 +177,8 @@ class ProjectController(QObject):
             storage.experiment, storage.path = experiment, written
             storage.step, storage.fitted = _model_in(project)
             whole = project.experiment.trained or experiment.obstacle
-            app.notices.tell(
-                f"Saved {written}" + ("." if whole else ", which has no trained model yet.")
-            )
+            remark = "" if whole else ", which has no trained model yet"
+            app.notices.tell(f"Saved {written}{remark}.")
             self.saved.emit(written)
             if then and app.document.version is version:
                 then()
@@ -191,3 +191,37 @@ class ProjectController(QObject):
 def _model_in(project: Project) -> tuple[int | None, Fitted | None]:
     trained = project.experiment.trained
     return (trained.step, trained.fitted) if trained else (None, None)
+
+
+class Recent(QMenu):
+    """The menu of files that were opened or saved lately, which all windows share."""
+
+    def __init__(self, window: QWidget, store: Path, open_path: Callable[[Path], object]) -> None:
+        super().__init__("Open &Recent", window)
+        self._open = open_path
+        self._settings = QSettings(str(store), QSettings.Format.IniFormat, self)
+        self.setToolTipsVisible(True)
+        self.aboutToShow.connect(self._list)
+
+    @property
+    def paths(self) -> list[Path]:
+        self._settings.sync()
+        names = self._settings.value("recent", [], list)
+        assert isinstance(names, list)
+        return [Path(name) for name in names]
+
+    def remember(self, path: Path) -> None:
+        self._keep([*dict.fromkeys([path.absolute(), *self.paths])][:_MOST_RECENT])
+
+    def _keep(self, paths: list[Path]) -> None:
+        self._settings.setValue("recent", [str(path) for path in paths])
+        self._settings.sync()
+
+    def _list(self) -> None:
+        self.clear()
+        paths = self.paths
+        for path in paths:
+            title = f"{literal(path.name, 48)}  –  {literal(path.parent.name)}"
+            self.addAction(title, partial(self._open, path)).setToolTip(tip(str(path)))
+        self.addSeparator()
+        self.addAction("Clear This List", partial(self._keep, [])).setEnabled(bool(paths))

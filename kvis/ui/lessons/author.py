@@ -187,9 +187,8 @@ class Author(QObject):
             if then:
                 self.before_discarding(then)
 
-        self._app.jobs.start(
-            f"Saving {path.name}", LESSON.write(draft, path), report, queue="saves"
-        )
+        steps = LESSON.write(draft, path)
+        self._app.jobs.start(f"Saving {path.name}", steps, report, queue="saves")
 
 
 def file_stem(lesson: Lesson) -> str:

@@ -30,10 +30,8 @@ class LessonCommands(QObject):
         self._app, self._window, self._projects = app, window, projects
         self._save_keys = projects.save.shortcuts()
         lessons = self.lessons = LessonController(app, projects, panes)
-        self.checker, self.author = (
-            TaskChecker(app, lessons, panes),
-            Author(app, window, panes, lessons),
-        )
+        self.checker = TaskChecker(app, lessons, panes)
+        self.author = Author(app, window, panes, lessons)
         self._file: tuple[Lesson, Path] | None = None
         filters = [f"Lessons (*{LESSON.suffix})"]
         browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
@@ -44,9 +42,8 @@ class LessonCommands(QObject):
         self.leave = action(
             self, "&Leave the Lesson", self._leave, "Ctrl+W", glyph="ph.x", short="Close"
         )
-        self.new = action(
-            self, "&Write a New Lesson", partial(self._start_editing, Lesson(), None, 0)
-        )
+        write = partial(self._start_editing, Lesson(), None, 0)
+        self.new = action(self, "&Write a New Lesson", write)
         self.edit = action(self, "&Edit This Lesson", self._edit, glyph="ph.pencil-simple")
         self.add_state = action(
             self,
@@ -106,10 +103,8 @@ class LessonCommands(QObject):
         assert lesson
 
         def write(path: Path) -> None:
-            app = self._app
-            app.jobs.start(
-                f"Writing {path.name}", _handout(lesson, path), app.notices.tell, queue="figures"
-            )
+            app, steps = self._app, _handout(lesson, path)
+            app.jobs.start(f"Writing {path.name}", steps, app.notices.tell, queue="figures")
 
         ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
 
@@ -118,9 +113,7 @@ class LessonCommands(QObject):
         self._projects.save.setShortcuts([] if lessons.is_editing else self._save_keys)
         self.save.setShortcuts(self._save_keys if lessons.is_editing else [])
         self.leave.setEnabled(lessons.lesson is not None)
-        self.edit.setText(
-            "&Edit My Lesson" if draft and not lessons.lesson else "&Edit This Lesson"
-        )
+        self.edit.setText(f"&Edit {'My' if draft and not lessons.lesson else 'This'} Lesson")
         self.edit.setEnabled(not lessons.is_editing and bool(lessons.lesson or draft))
         self.add_state.setEnabled(lessons.is_editing)
         self.try_out.setEnabled(lessons.is_editing and lessons.step is not None)

@@ -79,9 +79,8 @@ class StepStates:
                 elif (model := state.with_model.trained) and model.ending != "paused":
                     experiment, engine_state = state.with_model, None
         document = Document(experiment)
-        return StepState(
-            project, document, engine_state, project.layout, document.version, experiment
-        )
+        layout, opened = project.layout, document.version
+        return StepState(project, document, engine_state, layout, opened, experiment)
 
 
 def restarted(state: StepState) -> StepState:
@@ -231,10 +230,8 @@ class LessonController(QObject):
             state = restarted(known) if known and afresh else known
             state = self._state = state or self.states.first(step, project)
             is_new = state is not known or state.engine_state is None
-            state.engine_state, self._by_author = (
-                state.engine_state or EngineState(),
-                self.is_editing,
-            )
+            state.engine_state = state.engine_state or EngineState()
+            self._by_author = self.is_editing
             app.use(state.document, state.engine_state)
             self._panes.arrange(state.layout)
             if is_new and not app.experiment.trained:

@@ -23,17 +23,7 @@ from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.lessons.page import StepPage
 from kvis.ui.lessons.tasks import TaskDialog
 from kvis.ui.state import AppState
-from kvis.ui.widgets import (
-    STRETCH,
-    action,
-    attach_menu,
-    button,
-    column,
-    holding,
-    label,
-    literal,
-    row,
-)
+from kvis.ui.widgets import STRETCH, action, attach_menu, button, column, holding, label, row
 
 _WIDTH, _DELAY = 356, 250  # pixels, and milliseconds from typing to its preview
 _HOW = "The step's text. Each line is a paragraph.\n$x^2$   $$w \\cdot x$$   **bold**   - item"
@@ -141,7 +131,7 @@ class LessonEditor(QFrame):
         for offered in (PARTS, *settings):
             controls.addSeparator()
             for key, title in offered.items():
-                choice = controls.addAction(literal(title), partial(self._toggle, step, key))
+                choice = controls.addAction(title, partial(self._toggle, step, key))
                 choice.setCheckable(True)
                 choice.setChecked(key in step.controls)
 

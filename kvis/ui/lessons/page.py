@@ -51,11 +51,11 @@ class _Tall(QWidget):
 
 
 class _Ruler:
-    def __init__(self, app: AppState) -> None:
-        self._typesetter, self.maths_scale = app.typesetter, 1.16
+    maths_scale = 1.16
+    width = staticmethod(_width)
 
-    def width(self, text: str, style: Style, size: float) -> float:
-        return _width(text, style, size)
+    def __init__(self, app: AppState) -> None:
+        self._typesetter = app.typesetter
 
     def outlines(self, formula: str) -> list[Array]:
         return self._typesetter.outlines.get(formula, [])

@@ -11,17 +11,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 from kvis.core.errors import KvisError
 from kvis.core.steps import at_once
 from kvis.lessons.lesson import Step
-from kvis.lessons.tasks import (
-    MOST_CONDITIONS,
-    Condition,
-    Relation,
-    Situation,
-    Task,
-    Value,
-    Verdict,
-    measure,
-    titles,
-)
+from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Situation, Task, Value, Verdict
 from kvis.plots.text import figure
 from kvis.project import Project
 from kvis.ui.dialogs.base import Dialog
@@ -47,8 +37,8 @@ class TaskChecker(QObject):
         self.verdict: Verdict = "open"
         self.ever_solved: set[_TaskKey] = set()
         self._round = 0
-        self._timer = QTimer(self, singleShot=True, interval=_DELAY)
-        self._timer.timeout.connect(self._check)
+        self.timer = QTimer(self, singleShot=True, interval=_DELAY)
+        self.timer.timeout.connect(self._check)
         lessons.changed.connect(self._begin)
         studies = (view.changed for view in panes.views.values() if isinstance(view, StudyView))
         for signal in (app.engine.published, panes.lift.changed, *studies):
@@ -57,10 +47,6 @@ class TaskChecker(QObject):
     @property
     def is_solved(self) -> bool:
         return self.verdict == "solved"
-
-    @property
-    def is_pending(self) -> bool:
-        return self._timer.isActive()
 
     def situation(self) -> Situation:
         app, project = self._app, self._lessons.on_show
@@ -75,8 +61,8 @@ class TaskChecker(QObject):
 
     def _schedule(self) -> None:
         step = self._lessons.step
-        if step and step.task and not (self.is_solved or self._timer.isActive()):
-            self._timer.start()
+        if step and step.task and not (self.is_solved or self.timer.isActive()):
+            self.timer.start()
 
     def _check(self) -> None:
         app, step = self._app, self._lessons.step
@@ -161,7 +147,7 @@ class TaskDialog(Dialog):
         """`situation` is None for a step of text alone, which has nothing to check."""
         super().__init__(parent, app, "Task")
         task = task or Task("")
-        self._then, self._names = then, titles(situation) if situation else {}
+        self._then, self._names = then, situation.titles() if situation else {}
         self._now: dict[str, Value | None] = {}
         self.text, self.answer = QPlainTextEdit(task.text), QPlainTextEdit(task.answer)
         for box, name in ((self.text, "What to do"), (self.answer, "The answer")):
@@ -218,7 +204,7 @@ class TaskDialog(Dialog):
 
 
 def _measured(situation: Situation) -> dict[str, Value | None]:
-    return {name: measure(name, situation) for name in titles(situation)}
+    return {name: situation.measure(name) for name in situation.titles()}
 
 
 def _value_of(text: str) -> Value:
