@@ -7,15 +7,15 @@ from typing import get_type_hints
 from kvis.data.dataset import DataKind
 from kvis.plots.axes import lay_out_charts
 from kvis.plots.camera import Camera
-from kvis.plots.comparison import (
-    draw_comparison,
-    draw_pinned_input,
-    draw_pinned_lift,
-    draw_pinned_surface,
-)
+from kvis.plots.comparison import draw_comparison, of_pinned
 from kvis.plots.context import PlotContext
-from kvis.plots.curves import draw_curves, draw_game_curves
-from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
+from kvis.plots.evaluation import (
+    draw_class_scores,
+    draw_confusion,
+    draw_curves,
+    draw_game_curves,
+    draw_roc,
+)
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings import draw_approximation, draw_cover, draw_tuning
 from kvis.plots.games import draw_states
@@ -114,8 +114,8 @@ PLOTS = (
     Plot("tuning", "Choosing C and γ", draw_tuning, group=_STUDIES, pane=2),
     Plot("approximation", "Approximating the kernel", draw_approximation, group=_STUDIES, pane=2),
     Plot("cover", "Cover’s theorem", draw_cover, group=_STUDIES, pane=2),
-    Plot("pinned-input", "Pinned input space", draw_pinned_input, group=_PINNED, pane=2),
-    Plot("pinned-lift", "Pinned feature space", draw_pinned_lift, _LOW, _PINNED, 3),
-    Plot("pinned-surface", "Pinned surface", draw_pinned_surface, _HIGH, _PINNED, 2),
+    Plot("pinned-input", "Pinned input space", of_pinned(draw_input_space), group=_PINNED, pane=2),
+    Plot("pinned-lift", "Pinned feature space", of_pinned(draw_feature_space), _LOW, _PINNED, 3),
+    Plot("pinned-surface", "Pinned surface", of_pinned(draw_surface), _HIGH, _PINNED, 2),
     Plot("comparison", "Comparison", draw_comparison, group=_PINNED),
 )

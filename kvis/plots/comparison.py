@@ -2,20 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from functools import wraps
 
 import numpy as np
 
 from kvis.core.settings import Settings
 from kvis.data.scaling import SCALINGS
 from kvis.plots.context import PlotContext
-from kvis.plots.feature_space import draw_feature_space
-from kvis.plots.input_space import draw_input_space
-from kvis.plots.marks import Grid, Map, Picture, Scene
-from kvis.plots.surface import draw_surface
+from kvis.plots.marks import Grid, Picture
 from kvis.plots.text import caption, figure
 
-Shown = TypeVar("Shown", bound=Picture)
 NO_PIN = "Pin a model in the Model menu, then change the model, to compare the two."
 
 
@@ -34,25 +30,19 @@ def described(context: PlotContext, beside: PlotContext | None) -> str:
     return ", ".join([title, *scaling, *parts])
 
 
-def _pinned(context: PlotContext, draw: Callable[[PlotContext], Shown]) -> Shown:
-    if not context.pinned:
-        return draw(replace(context, fitted=None, hint=context.hint or NO_PIN))
-    picture = draw(replace(context.pinned, viewpoint=context.viewpoint, detail=context.detail))
-    lag = "fitting anew…" if context.pinned.lagging else ""
-    model = described(context.pinned, context)
-    return replace(picture, caption=caption(lag, model, picture.caption))
+def of_pinned(draw: Callable[[PlotContext], Picture]) -> Callable[[PlotContext], Picture]:
+    """The same plot, of the pinned model."""
 
+    @wraps(draw)
+    def draw_pinned(context: PlotContext) -> Picture:
+        if not context.pinned:
+            return draw(replace(context, fitted=None, hint=context.hint or NO_PIN))
+        picture = draw(replace(context.pinned, viewpoint=context.viewpoint, detail=context.detail))
+        lag = "fitting anew…" if context.pinned.lagging else ""
+        model = described(context.pinned, context)
+        return replace(picture, caption=caption(lag, model, picture.caption))
 
-def draw_pinned_input(context: PlotContext) -> Map:
-    return _pinned(context, draw_input_space)
-
-
-def draw_pinned_lift(context: PlotContext) -> Scene:
-    return _pinned(context, draw_feature_space)
-
-
-def draw_pinned_surface(context: PlotContext) -> Scene:
-    return _pinned(context, draw_surface)
+    return draw_pinned
 
 
 def figures_of(context: PlotContext) -> dict[str, float | None]:

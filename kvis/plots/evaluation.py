@@ -1,15 +1,113 @@
-"""The confusion matrix, the scores of each class, and ROC curves, as pictures."""
+"""How well the model does: its learning curves, confusion matrix, class scores and ROC curves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.models.dqn.policy import History
+from kvis.models.fitted import Score
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
+from kvis.plots.games import game_of, policy_of
 from kvis.plots.marks import Chart, Charts, Grid, LegendEntry, Line
 from kvis.plots.metrics import CLASS_SCORES, area_under
+from kvis.plots.readings import Reading
 from kvis.plots.text import caption, shortened
 
+_LEAST_MOVES = 1000  # of the axis
 _UNIT_SQUARE = Extent(-0.02, 1.02, -0.02, 1.02)
+
+
+def draw_curves(context: PlotContext) -> Charts:
+    curves = context.curves
+    readings = curves.readings
+    if context.fitted is None or not readings:
+        return Charts(hint=context.hint)
+    if readings[-1].objective is None:
+        loss = _both(readings, lambda score: score.loss)
+        first = chart(context.fitted.model.loss_name.capitalize(), loss)
+    else:
+        first = chart("Dual objective", [_line([(r.step, r.objective) for r in readings])])
+    legend = [LegendEntry("training", "line", "accent")]
+    if any(reading.held_out for reading in readings):
+        legend.append(LegendEntry("held out", "dashes"))
+    return Charts(
+        caption=curves.note,
+        legend=tuple(legend),
+        across=curves.step_name,
+        whole_steps=True,
+        charts=(first, chart("Accuracy, %", _both(readings, lambda s: 100 * s.accuracy), 100)),
+        now=curves.now,
+    )
+
+
+def _both(readings: Sequence[Reading], value: Callable[[Score], float | None]) -> list[Line]:
+    held_out = [(r.step, value(r.held_out) if r.held_out else None) for r in readings]
+    return [
+        Line(np.array(held_out, dtype=float), width=1.4, dashed=True),
+        _line([(r.step, value(r.training)) for r in readings]),
+    ]
+
+
+def _line(places: list[tuple[int, float | None]]) -> Line:
+    return Line(np.array(places, dtype=float), "accent", width=1.8)
+
+
+def chart(title: str, lines: list[Line], *always_shown: float) -> Chart:
+    places = np.vstack([line.places for line in lines])
+    values = np.append(places[np.isfinite(places[:, 1]), 1], always_shown or 0)
+    room = 0.06 * (np.ptp(values) or 10)
+    extent = Extent(0, max(1, places[:, 0].max()), values.min() - room, values.max() + room)
+    return Chart(title, tuple(lines), extent)
+
+
+def draw_game_curves(context: PlotContext) -> Charts:
+    """The return of an episode, and the loss."""
+    curves, policy, chance = context.curves, policy_of(context), game_of(context).chance
+    history, earlier = curves.history or policy.history, curves.earlier
+    if context.hint and not (context.fitted or earlier or len(history.steps)):
+        return Charts(hint=context.hint)
+    end = max(history.steps.max(initial=_LEAST_MOVES), curves.now or 0)
+    returns, losses = _game_lines(history)
+    legend = [
+        LegendEntry("in training", "line", "accent"),
+        LegendEntry("greedy play", "line", "ink"),
+        LegendEntry("chance", "dashes", "muted"),
+    ]
+    if earlier:
+        lines = chain(*_game_lines(earlier[1]))
+        _, checks, loss = (replace(line, paint="negative", width=1.2) for line in lines)
+        returns, losses = [checks, *returns], [loss, *losses]
+        end = max(end, earlier[1].steps.max(initial=0))
+        legend.append(LegendEntry(f"before: {earlier[0]}", "line", "negative"))
+    level = Line(np.array([(0, chance), (end, chance)]), "muted", 1.2, dashed=True)
+    blank = Line(np.array([(end, np.nan)]))
+    top = 0 if np.isfinite(history.losses).any() else 1
+    kept = "" if policy.mean_return is None else f"the network of move {policy.step:,} is kept"
+    return Charts(
+        caption=caption(curves.note, kept),
+        hint="" if context.fitted else context.hint,
+        legend=tuple(legend),
+        across="moves played",
+        whole_steps=True,
+        charts=(
+            chart("Return of an episode", [level, *returns], 0, 1),
+            chart(policy.loss_name, [blank, *losses], 0, top),
+        ),
+        now=curves.now,
+    )
+
+
+def _game_lines(history: History) -> tuple[list[Line], list[Line]]:
+    training = np.column_stack([history.steps, history.returns])
+    training = training[np.isfinite(history.returns)]  # in some stretches no episode ends
+    return (
+        [Line(training, "accent", 1.3, opacity=0.75), Line(history.checks, "ink", 1.8)],
+        [Line(np.column_stack([history.steps, history.losses]), "accent", 1.4)],
+    )
 
 
 def draw_confusion(context: PlotContext) -> Grid:

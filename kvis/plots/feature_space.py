@@ -16,7 +16,7 @@ from kvis.plots.legend import point_legend
 from kvis.plots.marks import Line, Points, Scene, segments
 from kvis.plots.network import layers_of, way_through
 from kvis.plots.projection import LANDMARKS, Projection
-from kvis.plots.sheet import Sheet
+from kvis.plots.regions import Sheet
 from kvis.plots.surface import unfitted_scene
 from kvis.plots.text import caption
 from kvis.plots.theory.weights import Weights

@@ -14,8 +14,8 @@ from kvis.plots.context import PlotContext
 from kvis.plots.items import Box, Drawing, Heatmap, Hotspot, Item, Markers, Polygon, Size
 from kvis.plots.markers import class_markers
 from kvis.plots.marks import LegendEntry, Line, Paint, Stop, segments
+from kvis.plots.regions import Lift, Sheet
 from kvis.plots.shapes import SIGNS, border, corners, normalised, rectangle
-from kvis.plots.sheet import Lift, Sheet
 from kvis.plots.text import Label, caption, figure, fitted
 
 MOST_UNITS = 32  # of one layer; a wider one shows those with the largest outgoing weights

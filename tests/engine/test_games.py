@@ -13,7 +13,7 @@ from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import Recipe
 from kvis.engine.messages import Command
-from kvis.models.dqn.policy import episode_seeds, greedy_returns
+from kvis.models.dqn.policy import episode_seeds
 from kvis.plots import plots_for
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
@@ -171,7 +171,7 @@ def test_a_game_of_format_1_opens_whole_and_scores_what_it_did():
     policy, viewpoint = project.experiment.trained.fitted.model, project.layout.viewpoint
     assert (policy.game.name, project.experiment.model.target_network) == ("catch", "off")
     assert (viewpoint.scores, viewpoint.colouring) == ((-1, 1, 1), "action")
-    returns = finish(greedy_returns(policy, episode_seeds("testing", 3, 100)))
+    returns = finish(policy.greedy_returns(episode_seeds("testing", 3, 100)))
     assert returns.mean() == policy.mean_return > 0.5
 
 

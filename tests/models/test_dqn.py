@@ -11,7 +11,7 @@ import torch
 from kvis.core.steps import finish
 from kvis.data.games import GAMES, Breakout
 from kvis.models.dqn import run as dqn_run
-from kvis.models.dqn.policy import episode_seeds, greedy_returns
+from kvis.models.dqn.policy import episode_seeds
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
 from tests.models.games import brief, game_problem, greedy_episode, solved_catch
@@ -65,8 +65,8 @@ def test_it_ends_on_the_best_checkpoint_and_tests_it_on_fresh_episodes(player):
     assert steps.tolist() == list(range(2000, 40_001, 2000))
     assert facts(player)["best_step"] == steps[returns == returns.max()][-1]
     checking, testing = episode_seeds("checking", 0, 30), episode_seeds("testing", 0, 100)
-    assert finish(greedy_returns(player, checking)).mean() == returns.max()
-    np.testing.assert_array_equal(finish(greedy_returns(player, testing)), player.test_returns)
+    assert finish(player.greedy_returns(checking)).mean() == returns.max()
+    np.testing.assert_array_equal(finish(player.greedy_returns(testing)), player.test_returns)
 
 
 @pytest.mark.slow

@@ -13,9 +13,8 @@ from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data.games import GAMES
-from kvis.models.dqn import learner
-from kvis.models.dqn.learner import Moves, Replay
-from kvis.models.dqn.policy import episode_seeds, greedy_returns
+from kvis.models.dqn.policy import episode_seeds
+from kvis.models.dqn.run import Moves, Replay, on_device, td_loss, torch_q_values
 from kvis.models.dqn.settings import DqnSettings
 from tests.models.games import brief, game_problem, greedy_episode
 from tests.models.training import facts, preset, trained
@@ -45,7 +44,7 @@ def test_numpy_and_torch_give_the_same_layers(name):
         (policy.features(rows), net[:5]),
         (policy.q_values(frames), net),
         (policy.scores(rows).T, net),
-        (learner.q_values(learner.on_device(policy.weights, "cpu"), x), net),
+        (torch_q_values(on_device(policy.weights, "cpu"), x), net),
     ):
         np.testing.assert_allclose(ours, layers(x.float()), atol=1e-5)
     assert facts(policy)["n_parameters"] == sum(p.numel() for p in net.parameters())
@@ -80,7 +79,7 @@ def constant(values, learning):
 def test_the_loss_and_its_gradient_are_those_worked_by_hand(target, loss, gradient):
     net, frames = constant([0.5, 1, 1.75], True), np.ones((3, 1, 10, 10), np.uint8)
     moves = Moves(frames, np.arange(3), np.float32([1, 1, 0]), frames, np.array([0, 1, 0], bool))
-    mean, _ = learner.td_loss(net, constant(target, False) if target else net, moves, 0.5)
+    mean, _ = td_loss(net, constant(target, False) if target else net, moves, 0.5)
     mean.backward()
     assert 3 * mean.item() == pytest.approx(loss)
     np.testing.assert_allclose(3 * net["biases2"].grad, gradient, atol=1e-6)
@@ -105,7 +104,7 @@ def test_episodes_side_by_side_score_as_they_do_alone():
     alone = [greedy_episode(policy, seed) for seed in range(12)]
     returns = [episode.rewards.sum() for episode in alone]
     assert len({len(episode.actions) for episode in alone}) > 1
-    assert finish(greedy_returns(policy, range(12))).tolist() == returns
+    assert finish(policy.greedy_returns(range(12))).tolist() == returns
     for episode in alone:
         assert episode.actions.tolist() == policy.q_values(episode.frames[:-1]).argmax(1).tolist()
 

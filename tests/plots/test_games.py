@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 from kvis.data.games import GAMES
-from kvis.plots.curves import draw_game_curves
+from kvis.plots.evaluation import draw_game_curves
 from kvis.plots.games import board, draw_states, usual_frames, usual_turns
 from kvis.plots.items import Polygon
 from kvis.plots.play import draw_game, draw_play

@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
 
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
-from kvis.plots.text import shortened
 from kvis.ui.state import AppState
 from kvis.ui.widgets import column, label
 
@@ -127,20 +126,11 @@ def _file_dialog(parent: QWidget, title: str, then: Callable[[Path], object]) ->
     return dialog
 
 
-def ask_to_quit(window: QWidget, job: str, leave: Then) -> None:
-    text = f"{shortened(job, 80)} has not finished. Quit without it?"
-    _ask(window, "Unfinished Work", text, "&Quit Anyway", leave)
-
-
-def ask_to_discard(window: QWidget, discard: Then) -> None:
-    _ask(window, "Unsaved Work", "Delete this unsaved work for good?", "&Delete", discard)
-
-
 def ask_to_save(window: QWidget, text: str, save: Then, discard: Then) -> None:
-    _ask(window, "Unsaved Work", text, "&Don’t Save", discard, save)
+    ask_to_give_up(window, "Unsaved Work", text, "&Don’t Save", discard, save)
 
 
-def _ask(
+def ask_to_give_up(
     window: QWidget, title: str, text: str, verb: str, discard: Then, save: Then | None = None
 ) -> None:
     """`verb` labels the button that discards. The default is Save if offered, else Cancel."""

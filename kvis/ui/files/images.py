@@ -37,12 +37,7 @@ class ImageOpener(QObject):
         }
         empty = Imported(ImageSet.empty(Framing()), ())
         self.new = action(self, "&New Image Set", partial(self.offer, None, empty))
-        files = partial(
-            ask_for_files,
-            window,
-            "Add Images",
-            lambda paths: self.bring(paths, app.pointer.pen.label),
-        )
+        files = partial(ask_for_files, window, "Add Images", self._add)
         self.add = action(self, "&Add Images to the Current Class…", files)
         app.kind_changed.connect(self._refresh)
         self._refresh()
@@ -57,6 +52,9 @@ class ImageOpener(QObject):
         assert isinstance(data, ImageSet)
         steps = read_batch(paths, data.framing)
         self._app.jobs.start(_reading(paths), steps, partial(self._join, label))
+
+    def _add(self, paths: Sequence[Path]) -> None:
+        self.bring(paths, self._app.pointer.pen.label)
 
     def put_on_pad(self, path: Path) -> None:
         app, data = self._app, self._app.data

@@ -15,7 +15,7 @@ from kvis.plots.text import shortened
 from kvis.project import SUFFIX, Project, write_project
 from kvis.project.document import Document, Storage
 from kvis.project.layout import Layout
-from kvis.ui.dialogs.base import Then, ask_to_quit, ask_to_save, ask_where_to_save
+from kvis.ui.dialogs.base import Then, ask_to_give_up, ask_to_save, ask_where_to_save
 from kvis.ui.files.recovery import Unsaved
 from kvis.ui.shared import Pen
 from kvis.ui.state import AppState
@@ -132,7 +132,8 @@ class ProjectController(QObject):
     def before_quitting(self, then: Then) -> None:
         """Call `then`, asking first if a save or an export is still running."""
         if jobs := self._app.jobs.writing:
-            ask_to_quit(self._window, jobs[0].title, then)
+            text = f"{shortened(jobs[0].title, 80)} has not finished. Quit without it?"
+            ask_to_give_up(self._window, "Unfinished Work", text, "&Quit Anyway", then)
         else:
             then()
 

@@ -21,7 +21,7 @@ from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
 from kvis.plots.text import shortened
 from kvis.project.archive import Format
-from kvis.ui.dialogs.base import Then, ask_to_discard
+from kvis.ui.dialogs.base import Then, ask_to_give_up
 from kvis.ui.panels.banners import Banners
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action
@@ -93,7 +93,8 @@ class Recovery(QObject, Generic[Content]):
         self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self.autosave)
         self.recover = action(self, "Recover", partial(owner.before_discarding, self._read))
-        confirm = partial(ask_to_discard, banners.window(), self._discard)
+        words = "Unsaved Work", "Delete this unsaved work for good?", "&Delete"
+        confirm = partial(ask_to_give_up, banners.window(), *words, self._discard)
         self.discard = action(self, "Discard…", confirm)
         self.question = banners.add_question(self.recover, self.discard)
         self._say = partial(banners.say, self.question)
