@@ -1,5 +1,6 @@
 """Writing a tree out: as mathtext, as an axis label, or as NumPy code for an exported script."""
 
+import ast
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
@@ -22,8 +23,6 @@ _NAMES = {
 _LONGEST = 28
 _BELOW = str.maketrans("0123456789", SUBSCRIPTS)
 _ABOVE = str.maketrans("0123456789", SUPERSCRIPTS)
-_PYTHON_LEVELS = {"+": 0, "-": 0, "*": 1, "/": 1, "neg": 2, "^": 3}
-_PYTHON_ATOM = 4
 
 
 def mathtext(node: Node) -> str:
@@ -158,29 +157,24 @@ def _plain(node: Node, least: int = SUM) -> str:
     return text if level >= least else f"({text})"
 
 
-def source(node: Node, points: Mapping[str, str], least: int = 0) -> str:
+def source(node: Node, points: Mapping[str, str]) -> str:
     """NumPy code for a simplified tree. No text that the user typed gets into it.
 
     `points` gives the code for each point, an array with its components on the first axis.
     """
-    op, args = node.op, node.args
-    level = _PYTHON_LEVELS.get(op, _PYTHON_ATOM)
+    op = node.op
     if op == "number":
-        text = repr(float(node.value))
-        level = _PYTHON_LEVELS["neg"] if text[0] == "-" else _PYTHON_ATOM
-    elif op == "point":
-        text = points[node.name] + (f"[{node.index - 1}]" if node.index else "")
-    elif op == "neg":
-        text = "-" + source(args[0], points, level)
-    elif op == "^":
-        text = f"{source(args[0], points, _PYTHON_ATOM)} ** {source(args[1], points, level)}"
-    elif op in _PYTHON_LEVELS:
-        text = f"{source(args[0], points, level)} {op} {source(args[1], points, level + 1)}"
-    elif op in NUMPY:
-        text = f"np.{NUMPY[op]}({', '.join(source(arg, points) for arg in args)})"
+        return repr(float(node.value))
+    if op == "point":
+        return points[node.name] + (f"[{node.index - 1}]" if node.index else "")
+    if op in REDUCTIONS:
+        return f"np.{NUMPY_REDUCTIONS.get(op, 'sum')}({source(_terms(node), points)}, axis=0)"
+    args = [f"({source(arg, points)})" for arg in node.args]
+    if op in NUMPY:
+        text = f"np.{NUMPY[op]}({', '.join(args)})"
     else:
-        text = f"np.{NUMPY_REDUCTIONS.get(op, 'sum')}({source(_terms(node), points)}, axis=0)"
-    return text if level >= least else f"({text})"
+        text = f"-{args[0]}" if op == "neg" else op.replace("^", "**").join(args)
+    return ast.unparse(ast.parse(text))  # which drops the needless brackets
 
 
 def _terms(node: Node) -> Node:
