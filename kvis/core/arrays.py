@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kvis.core.cancel import check_cancelled
 from kvis.core.errors import KvisError
+from kvis.core.steps import check_cancelled
 
 Array = NDArray[Any]
 

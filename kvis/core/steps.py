@@ -1,12 +1,18 @@
-"""Long work as a generator, so that it can report progress and be cancelled between steps."""
+"""Long work that reports progress and can be given up part-way.
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+A generator of `Steps` is cancelled between its steps. Plain functions call `check_cancelled`, so
+that no flag has to be passed through them.
+"""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Result = TypeVar("Result")
 # Yields the fraction done, or None if that is unknown.
 Steps = Generator[float | None, None, Result]
+_is_cancelled: ContextVar[Callable[[], bool] | None] = ContextVar("is_cancelled", default=None)
 
 
 def at_once(work: Callable[[], Result]) -> Steps[Result]:
@@ -38,3 +44,23 @@ def finish(steps: Steps[Result]) -> Result:
             next(steps)
         except StopIteration as stop:
             return stop.value
+
+
+class Cancelled(BaseException):
+    """Like KeyboardInterrupt it is no Exception, so code that reports errors lets it pass."""
+
+
+@contextmanager
+def cancellable(is_cancelled: Callable[[], bool] | None) -> Iterator[None]:
+    """Within this block and on this thread, `check_cancelled` asks `is_cancelled`."""
+    token = _is_cancelled.set(is_cancelled)
+    try:
+        yield
+    finally:
+        _is_cancelled.reset(token)
+
+
+def check_cancelled() -> None:
+    """Long loops call this about ten times a second or more. `arrays.blocks` does it for them."""
+    if (is_cancelled := _is_cancelled.get()) and is_cancelled():
+        raise Cancelled

@@ -7,9 +7,9 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from kvis.core.cancel import Cancelled, cancellable
 from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.core.errors import explain
+from kvis.core.steps import Cancelled, cancellable
 from kvis.engine.messages import Command, Message, Painted, Request, Snapshot, ViewResult
 from kvis.engine.results import game_rows, result_rows
 from kvis.engine.scheduler import LEAST_DETAIL, SLICE, Clock, Scheduler, Task

@@ -6,9 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from kvis.core.cancel import Cancelled, cancellable, check_cancelled
 from kvis.core.errors import explain
-from kvis.core.steps import Steps
+from kvis.core.steps import Cancelled, Steps, cancellable, check_cancelled
 
 
 @dataclass(eq=False)

@@ -7,9 +7,8 @@ from time import perf_counter
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.cancel import cancellable
 from kvis.core.errors import KvisError
-from kvis.core.steps import Steps
+from kvis.core.steps import Steps, cancellable
 from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment

@@ -33,8 +33,11 @@ def save_animation(page: Page, planning: Steps[Storyboard], path: Path) -> Steps
         raise KvisError("There is no model to animate.")
     storyboard = yield from within(planning, 0, 0.2)
     page = replace(page, transparent=page.transparent and suffix == ".webp")
-    encode = _video if suffix == ".mp4" else _gif if suffix == ".gif" else _webp
-    content = yield from within(encode(page, storyboard), 0.2, 1)
+    if suffix == ".webp":
+        encoding = _looped(_images(page, storyboard), storyboard, "WEBP", quality=88, method=2)
+    else:
+        encoding = (_video if suffix == ".mp4" else _gif)(page, storyboard)
+    content = yield from within(encoding, 0.2, 1)
     return (yield from save(path, content, font_note(page, path)))
 
 
@@ -89,10 +92,6 @@ def _palette(images: Iterable[Image.Image], theme: Theme) -> Image.Image:
     palette = Image.new("P", (1, 1))
     palette.putpalette(colours.astype(np.uint8).tobytes())
     return palette
-
-
-def _webp(page: Page, storyboard: Storyboard) -> Steps[bytes]:
-    return _looped(_images(page, storyboard), storyboard, "WEBP", quality=88, method=2)
 
 
 def _looped(

@@ -8,7 +8,7 @@ from threading import RLock
 
 import numpy as np
 from matplotlib import font_manager
-from matplotlib.font_manager import FontEntry, FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import TextPath
 
@@ -81,12 +81,9 @@ def _installed() -> list[str]:
     for path in sorted(set(font_manager.findSystemFonts()) - known):
         with suppress(OSError, RuntimeError, ValueError):
             fontManager.addfont(path)
-    names = {font.name for font in fontManager.ttflist if _is_regular(font)} - {_BOXES}
+    upright = (font for font in fontManager.ttflist if font.style == "normal")
+    names = {font.name for font in upright if font.weight in (400, "normal")} - {_BOXES}
     return sorted(names, key=lambda name: ("Sans" not in name, "STIX" in name, name))
-
-
-def _is_regular(font: FontEntry) -> bool:
-    return font.style == "normal" and font.weight in (400, "normal")
 
 
 @lru_cache(maxsize=256)

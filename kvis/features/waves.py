@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
-from kvis.core.cancel import check_cancelled
 from kvis.core.errors import KvisError
-from kvis.core.steps import Steps
+from kvis.core.steps import Steps, check_cancelled
 from kvis.features.base import FeatureMap, Plan
 from kvis.features.hadamard import Values, hadamard, stack_shape
 

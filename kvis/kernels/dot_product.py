@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Number, setting
+from kvis.core.steps import check_cancelled
 from kvis.kernels.base import GammaKernel, Kernel
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.core.settings import setting
-from kvis.expressions import FormulaError, Typed
-from kvis.expressions.tree import evaluate
-from kvis.expressions.typed import Parsed
+from kvis.expressions.tree import FormulaError, evaluate
+from kvis.expressions.typed import Parsed, Typed
 from kvis.expressions.typeset import axis_labels, bracketed, mathtext, source
 from kvis.kernels.base import Kernel
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.core.settings import setting
-from kvis.expressions import FormulaError, Typed
-from kvis.expressions.tree import Node, evaluate
-from kvis.expressions.typed import shown
+from kvis.expressions.tree import FormulaError, Node, evaluate
+from kvis.expressions.typed import Typed, shown
 from kvis.expressions.typeset import mathtext, source
 from kvis.kernels.base import TILE_CELLS, Kernel
 from kvis.kernels.mercer import passes

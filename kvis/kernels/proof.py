@@ -78,17 +78,14 @@ def _is_factor(node: Node) -> bool:
         return is_kernel(first)
     if op == "cos":
         terms = summands(first)
-        return len(terms) == 2 and terms[0][0] == -terms[1][0] and _twin_terms(terms)
+        is_difference = len(terms) == 2 and terms[0][0] == -terms[1][0]
+        return is_difference and _are_twins(tuple(term for _, term in terms))
     if op == "exp":
         return _is_exponent(first)
     if op == "^" and node.args[1].op == "number":
         power = float(node.args[1].value)
         return _is_distance(first) if power < 0 else power.is_integer() and is_kernel(first)
     return False
-
-
-def _twin_terms(terms: list[tuple[float, Node]]) -> bool:
-    return _are_twins(tuple(term for _, term in terms))
 
 
 def _is_exponent(node: Node) -> bool:

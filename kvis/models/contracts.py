@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, grid_points
-from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Settings
+from kvis.core.steps import check_cancelled
 from kvis.data.dataset import DataKind
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch

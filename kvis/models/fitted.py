@@ -10,7 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.data.scaling import Scaler
-from kvis.expressions import FormulaError
+from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, FeatureSpace
 

@@ -17,7 +17,7 @@ from kvis.data.imported import Skipped, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode
 from kvis.engine.experiment import Experiment
-from kvis.expressions import FormulaError
+from kvis.expressions.tree import FormulaError
 from kvis.models.fitted import Fitted
 
 _IMAGES_AT_ONCE = 16

@@ -12,7 +12,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from kvis.core.settings import Choice, ClassWeights, Declaration, Number, Settings, Variant, parse
-from kvis.expressions import FormulaError, Typed
+from kvis.expressions.tree import FormulaError
+from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
 from kvis.ui.magnifying import keep_width
 from kvis.ui.state import AppState

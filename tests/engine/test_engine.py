@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.core.cancel import check_cancelled
+from kvis.core.steps import check_cancelled
 from kvis.engine import engine
 from kvis.engine.messages import Command, Request
 from kvis.engine.policy import POLICIES

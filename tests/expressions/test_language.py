@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
 from kvis.core.settings import parse
-from kvis.expressions import FormulaError
+from kvis.expressions.tree import FormulaError
 from kvis.kernels import ExplicitMap, Formula
 from kvis.models.svm.settings import SvmSettings
 from tests.expressions.support import exported, formulas, pythons_gram, random_formula

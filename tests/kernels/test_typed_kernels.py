@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
 
 from kvis.cli import main
-from kvis.expressions import FormulaError
+from kvis.expressions.tree import FormulaError
 from kvis.kernels import ExplicitMap, Formula
 from tests.expressions.support import exported, random_formula
 

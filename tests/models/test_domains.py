@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kvis.core.arrays import grid_points
-from kvis.expressions import FormulaError
+from kvis.expressions.tree import FormulaError
 from kvis.kernels import ExplicitMap, Formula, Polynomial
 from kvis.kernels.base import KernelOverflow
 from kvis.models.perceptron import PerceptronSettings

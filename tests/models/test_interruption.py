@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from torch.utils.flop_counter import FlopCounterMode
 
 from kvis import KernelSVC
-from kvis.core.cancel import Cancelled, cancellable
 from kvis.core.devices import one_blas_thread
+from kvis.core.steps import Cancelled, cancellable
 from kvis.features import MAPS
 from kvis.kernels import Formula, Gaussian
 from kvis.models.ckn.settings import CknSettings

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kvis.core.cancel import check_cancelled
+from kvis.core.steps import check_cancelled
 from kvis.models.contracts import Classifier
 from kvis.models.nets.model import MlpSettings
 from kvis.plots import plots_for

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.cancel import check_cancelled
+from kvis.core.steps import check_cancelled
 from kvis.models.ckn.layer import ANGLES, Bank, Layout
 
 BLANK = 1e-6  # a patch of a smaller norm is rounding

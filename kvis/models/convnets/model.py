@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
-from kvis.core.cancel import check_cancelled
+from kvis.core.steps import check_cancelled
 from kvis.features.hadamard import STEPS, each_step
 from kvis.models.contracts import Fact
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, Pooling, folded

@@ -173,6 +173,7 @@ class CnnSettings(ConvnetSettings):
 class FriedSettings(ConvnetSettings):
     name = "fried"
     title = "Deep Fried Convnet"
+    formula = r"h_i = K_i \ast h_{i-1} + b_i,\;\; \varphi = \mathrm{ReLU}(S H G \Pi H B\, h)"
     presets: ClassVar = {
         "quick": {},
         "full": dict(_FULL, epochs=8, augment="shift", learning_rate=0.005, dropout=0.1),
@@ -186,10 +187,6 @@ class FriedSettings(ConvnetSettings):
         "Fastfood",
         "Whether the diagonals S, G and B are learned, or stay as they were drawn.",
     )
-
-    @property
-    def formula(self) -> str:
-        return r"h_i = K_i \ast h_{i-1} + b_i,\;\; \varphi = \mathrm{ReLU}(S H G \Pi H B\, h)"
 
     def _hidden(self, image: Sizes) -> list[Part]:
         stages = self._stages(image, lenet=True)

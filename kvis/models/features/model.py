@@ -89,14 +89,6 @@ class FeaturesModel(OneAgainstOne):
         own = {name: np.asarray(getattr(self, name)) for name in names}
         return own | {f"map/{name}": array for name, array in self.map.arrays().items()}
 
-    @classmethod
-    def thaw(cls, stored: SavedArrays, map: FeatureMap) -> Self:
-        labels = stored.take("labels", int, None)
-        pairs = len(labels) * (len(labels) - 1) // 2
-        weights = stored.take("weights", float, pairs, map.width)
-        biases, objectives = (stored.take(name, float, pairs) for name in ("biases", "objectives"))
-        return cls(map, labels, weights, biases, objectives, stored.take("n_support", int).item())
-
     @property
     def objective(self) -> float:
         return float(self.objectives.sum())
@@ -146,7 +138,12 @@ class FeaturesSettings(ModelSettings):
 
     def thaw(self, stored: SavedArrays, features: int) -> FeaturesModel:
         inner = SavedArrays(stored.arrays, stored.prefix + "map/")
-        return FeaturesModel.thaw(stored, MAPS[self.map].thaw(inner, features, self.n_components))
+        map = MAPS[self.map].thaw(inner, features, self.n_components)
+        labels, count = stored.take("labels", int, None), stored.take("n_support", int).item()
+        pairs = len(labels) * (len(labels) - 1) // 2
+        weights = stored.take("weights", float, pairs, map.width)
+        biases, objectives = (stored.take(name, float, pairs) for name in ("biases", "objectives"))
+        return FeaturesModel(map, labels, weights, biases, objectives, count)
 
     def code(self, problem: Problem, steps: int) -> Code:
         imports, features = MAPS[self.map].code(self.plan(problem))

@@ -8,8 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks
-from kvis.core.cancel import check_cancelled
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting
+from kvis.core.steps import check_cancelled
 from kvis.models.contracts import Code, NetworkSettings, Problem, Run, Weight
 from kvis.models.layered import Layer, Network, saved_image
 

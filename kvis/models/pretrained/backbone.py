@@ -12,9 +12,9 @@ import torch
 from PIL import Image
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
 from kvis.core.errors import KvisError, remedy
+from kvis.core.steps import check_cancelled
 from kvis.data.images.batch import ImageBatch
 from kvis.models.feature_cache import FeatureCache, digest
 

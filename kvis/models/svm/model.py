@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
-from kvis.core.cancel import check_cancelled
 from kvis.core.devices import memory_explained
+from kvis.core.steps import check_cancelled
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow, axis_for, interpolated
 from kvis.models.contracts import Expansion, Fact, FeatureSpace, OneAgainstOne, Weight

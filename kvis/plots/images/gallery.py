@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
+from kvis.data.images.batch import Shape
 from kvis.data.images.imageset import ImageSet
 from kvis.plots.context import PlotContext
-from kvis.plots.images.common import as_photos, images_of
 from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Size
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import Picture
@@ -202,3 +202,13 @@ def _lay_out_pad(
         yield Label(left + 114, y, figure(lead, 3), 11, "muted", align="right")
         yield rectangle((zero, y - 6, lead * unit, 12), label, 0.85)
     yield segment((zero, top + 45), (zero, top + 45 + len(shown) * _ROW), paint="muted")
+
+
+def images_of(context: PlotContext) -> ImageSet:
+    assert isinstance(context.data, ImageSet)
+    return context.data
+
+
+def as_photos(pixels: Array, shape: Shape) -> Array:
+    """Rows as (n, rows, columns, channels), with one or three channels."""
+    return pixels.reshape(-1, *shape).transpose(0, 2, 3, 1)

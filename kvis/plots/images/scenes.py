@@ -13,7 +13,7 @@ from kvis.plots import regions
 from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.images.common import as_photos, images_of
+from kvis.plots.images.gallery import as_photos, images_of
 from kvis.plots.legend import class_entries
 from kvis.plots.marks import SKETCH, HeightField, LegendEntry, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection

@@ -25,7 +25,7 @@ from kvis.data.imported import Imported, Skipped
 from kvis.data.scaling import SCALINGS
 from kvis.data.sources import Source, full_name, to_test_dataset
 from kvis.data.tables.selection import Selection, first_guess, id_remark, to_dataset
-from kvis.data.tables.table import Column, Table
+from kvis.data.tables.table import Table
 from kvis.engine.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog
@@ -65,7 +65,8 @@ class ColumnList(QTreeWidget):
         self.clear()
         self.entries, chosen = {}, set(features)
         for name, cells in table.by_name.items():
-            entry = self.entries[name] = QTreeWidgetItem([shortened(name, 40), _content(cells)])
+            holds = id_remark(cells) or ("numbers" if cells.is_numeric else "text, one-hot")
+            entry = self.entries[name] = QTreeWidgetItem([shortened(name, 40), holds])
             entry.setCheckState(0, _CHECKED if name in chosen else _UNCHECKED)
             entry.setToolTip(0, tip(shortened(name, 200)))
         self.addTopLevelItems([*self.entries.values()])
@@ -116,10 +117,6 @@ class FirstRows(QTableWidget):
                     cell.setBackground(faded(theme.accent, 0.12))
                 self.setItem(down, across, cell)
         self.resizeColumnsToContents()
-
-
-def _content(column: Column) -> str:
-    return id_remark(column) or ("numbers" if column.is_numeric else "text, one-hot")
 
 
 @dataclass(frozen=True)

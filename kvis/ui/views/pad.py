@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from kvis.core.arrays import Array
 from kvis.data.images.imageset import ImageSet
 from kvis.plots import Plot
-from kvis.plots.images.common import as_photos
+from kvis.plots.images.gallery import as_photos
 from kvis.plots.items import Photo
 from kvis.ui.state import AppState
 from kvis.ui.views.base import arrow
