@@ -23,7 +23,7 @@ ROOM_FOR_LABELS = np.array([96, 34])  # pixels, across and down
 _OFF_CENTRE = np.array([16, -14])  # most labels are at the left and below
 HALF_HEIGHT = 0.56  # where there is no pane to fill
 COMPONENTS = "u₁", "u₂", "u₃"
-_CORNERS = list(product((-1, 1), repeat=3))
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
 _SQUARE = np.array([(-1, -1, 1), (-1, 1, 1), (1, 1, 1), (1, -1, 1), (-1, -1, 1)])
 

@@ -90,7 +90,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         places = np.array(way)
         return places if mark is scene.points else np.where(abs(places) < _FURTHEST, places, np.nan)
 
-    normal = scene.normal * np.diff(scene.bounds)[:, 0] / 2 * (1, not scene.upright, 1)
+    normal = np.diff(scene.bounds)[:, 0] * scene.normal / 2 * (1, not scene.upright, 1)
     equation = np.append(normal, scene.offset - scene.bounds.sum(axis=1) @ scene.normal / 2)
     plane = section(equation) if scene.has_plane else np.empty((0, 3))
     outlines = [
