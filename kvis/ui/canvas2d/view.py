@@ -1,7 +1,7 @@
 """The base of the 2D views: a pyqtgraph canvas, with what follows the mouse drawn over it."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGridLayout
 
@@ -23,6 +23,8 @@ class CanvasView(PictureView[Shown]):
         self.canvas: Canvas | None = None
         self._frame: QImage | None = None
         self._frame_size: object = None
+        self._reporting = QTimer(self, singleShot=True)  # once the frame is on the screen
+        self._reporting.timeout.connect(self._report)
         self.stack = QGridLayout(self)  # of one cell, with the canvas at the bottom
         self.stack.setContentsMargins(0, 0, 0, 0)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -61,6 +63,7 @@ class CanvasView(PictureView[Shown]):
                 self._find_points(items)
                 self._frame = self.canvas.draw(items, self.app)
                 self._frame_size = self.area, self.ratio
+            self._reporting.start()
         painter.drawImage(0, 0, self._frame)
         painting.smooth(painter).scale(self.magnification, self.magnification)
         draw_rings(painter, self)

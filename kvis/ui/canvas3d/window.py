@@ -7,7 +7,7 @@ pixel. With software OpenGL those take as long as the scene itself.
 from collections.abc import Callable
 from functools import cache
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtOpenGL import QOpenGLWindow
 from vispy import app
@@ -26,11 +26,20 @@ def has_opengl() -> bool:
 
 
 class CanvasWindow(QOpenGLWindow):
-    """The mouse goes through it, to the view beneath."""
+    """The mouse goes through it, to the view beneath.
+
+    A frame is drawn in one turn of the event loop and shown in a later one. OpenGL fills the
+    pixels in between, while the mouse events that have waited are handled.
+    """
+
+    showing = Signal()
 
     def __init__(self, draw: Callable[[], None]) -> None:
         super().__init__()
-        self._draw = draw
+        self._draw, self._drawn_size = draw, QSize()  # of a frame that is not shown yet
+        self._drawing, self._showing = (QTimer(self, singleShot=True) for _ in range(2))
+        self._drawing.timeout.connect(self._draw_ahead)
+        self._showing.timeout.connect(self.update)
         self.canvas = app.Canvas(app="pyside6", create_native=False, dpi=96)
         backend = BaseCanvasBackend(self.canvas)
         backend._vispy_set_current = backend._vispy_close = lambda: None  # Qt does both
@@ -41,7 +50,23 @@ class CanvasWindow(QOpenGLWindow):
         self.setFormat(wanted)
         self.setFlag(Qt.WindowType.WindowTransparentForInput)
 
-    def paintGL(self) -> None:
+    def redraw(self) -> None:
+        self._drawing.start()
+
+    def _draw_ahead(self) -> None:
+        if self.isExposed() and self.isValid():
+            self.makeCurrent()
+            self._draw_frame()
+        self._showing.start()
+
+    def _draw_frame(self) -> None:
         self.canvas.set_current()
         self._draw()
-        self.canvas.context.flush_commands()
+        self.canvas.context.flush()
+        self._drawn_size = self.size()
+
+    def paintGL(self) -> None:
+        if self._drawn_size != self.size():
+            self._draw_frame()
+        self._drawn_size = QSize()
+        self.showing.emit()

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Generic, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction, QResizeEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
@@ -85,8 +85,7 @@ class PictureView(View, Generic[Shown]):
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
         self.pixels: Array = np.empty((0, 2))
         self._is_drawn = self._is_reported = False
-        self._painting_time, self._reporting = 0.0, QTimer(self, singleShot=True)
-        self._reporting.timeout.connect(self._report)
+        self._painting_time = 0.0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         app.engine.drawn.connect(self._receive)
@@ -144,15 +143,10 @@ class PictureView(View, Generic[Shown]):
 
     @contextmanager
     def drawing(self) -> Iterator[None]:
-        """A view draws its picture inside this block, which tells the engine what that cost."""
+        """A view draws its picture inside this block, and calls `_report` when it shows."""
         started, self._is_drawn = perf_counter(), True
         yield
         self._painting_time = perf_counter() - started
-        self.after_drawing()
-
-    def after_drawing(self) -> None:
-        """Report after the mouse events that wait, so the next picture is of the newest edit."""
-        self._reporting.start()
 
     def _report(self) -> None:
         if self.result and self._is_drawn and not self._is_reported:

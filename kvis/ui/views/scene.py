@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QTimer, QVariantAnimation
+from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QVariantAnimation
 from PySide6.QtGui import (
     QImage,
     QKeyEvent,
@@ -48,7 +48,6 @@ class SceneView(PictureView[Scene]):
         self.lifted = 1.0
         self.is_moving = False  # the user is turning or lifting it, so speed matters most
         self.canvas: SceneCanvas | None = None  # made when the view is first shown
-        self._repainting = QTimer(self, singleShot=True)  # lets waiting mouse events go first
         self._bounds = self._earlier_bounds = np.zeros((3, 2))  # shown, and where they glide from
         self._easing = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_EASING)
         self._easing.setEasingCurve(QEasingCurve.Type.OutQuad)
@@ -129,14 +128,7 @@ class SceneView(PictureView[Scene]):
             self.redraw()
 
     def update(self) -> None:  # type: ignore[override]
-        if self.canvas:
-            self._repainting.start()
-        else:
-            super().update()
-
-    def after_drawing(self) -> None:
-        """Report at once: OpenGL now fills the pixels, and the worker can run meanwhile."""
-        self._report()
+        (self.canvas.window.redraw if self.canvas else super().update)()
 
     def _paint_canvas(self) -> None:
         assert self.canvas
@@ -203,7 +195,7 @@ class SceneView(PictureView[Scene]):
     def showEvent(self, event: QShowEvent) -> None:
         if not self.canvas and has_opengl():
             self.canvas = SceneCanvas(self._paint_canvas)
-            self._repainting.timeout.connect(self.canvas.window.update)
+            self.canvas.window.showing.connect(self._report)
             container = QWidget.createWindowContainer(self.canvas.window)
             container.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             container.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -217,6 +209,7 @@ class SceneView(PictureView[Scene]):
             with self.drawing(), QPainter(self) as painter:
                 painter.scale(self.magnification, self.magnification)
                 self._paint_overlay(painter)
+            self._report()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.changed.emit()  # the caption says how much the height is stretched
