@@ -10,9 +10,9 @@ Clock = Callable[[], float]
 
 # All times are in seconds.
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
-_FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 70, 1 / 45  # the least between two pictures
-_PERIODS = {"curves": 1 / 4}  # curves only grow at their ends, and relabelling their axes is slow
-_REST = 3  # a view other than the first gets a picture at most once in this many times its cost
+_FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 80, 1 / 45  # the least between two pictures
+_CURVES_PERIOD = 1 / 2  # during a drag, when they show little
+_REST = 4  # a view other than the first gets a picture at most once in this many times its cost
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _DRAGGING = 0.04  # after a request, in which the next is expected
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
@@ -110,13 +110,15 @@ class Scheduler:
         views, quiet_at = self._views, max(self._asked_at, self._updated_at) + _QUIET
         # During a drag one other view is drawn for each picture of the first.
         has_had_turn = any(view.drawn_at >= self._updated_at for view in [*views.values()][1:])
+        is_dragging = self._clock() < self._asked_at + _DRAGGING
         turn_at = self._asked_at + _DRAGGING if has_had_turn else -inf
         for place, (name, view) in enumerate(views.items()):
             if view.is_stale and not place:
                 yield Task("draw", name)
             elif view.is_stale:
                 cost = view.drawing_time + view.painting_time
-                period = max(_PERIODS.get(name, _OTHER_VIEW_PERIOD), _REST * cost)
+                period = max(_OTHER_VIEW_PERIOD, _REST * cost)
+                period = _CURVES_PERIOD if name == "curves" and is_dragging else period
                 due_at = min(quiet_at, view.drawn_at + period)
                 if view.drawing_time > _SLOW_VIEW:
                     due_at = max(due_at, self._asked_at + _QUIET)

@@ -34,7 +34,8 @@ def draw_feature_space(context: PlotContext) -> Scene:
     norm = projection.space.norm if pair else 0.0
 
     sheet = Sheet.of(context)
-    places, lifted = projection(sheet.points), projection(context.data.X[context.shown])
+    inputs = np.vstack([sheet.points, context.data.X[context.shown]])
+    places, lifted = np.split(projection(inputs), [len(sheet.points)])
     points = _lifted_points(context, lifted, lifted[:, 2], pair, projection.space.support_keys)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
@@ -95,7 +96,7 @@ def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ..
     projection = Projection.of(space, landmarks, overview=not pair)
     projection = projection.aligned(*context.memory.get("lift", start))
     if projection.directions.any():
-        context.memory["lift"] = landmarks, projection(landmarks)
+        context.memory["lift"] = landmarks, projection.at_landmarks
     return projection
 
 

@@ -24,6 +24,7 @@ class Projection:
     directions: Array  # (landmarks, 2 or 3): the axes other than f, as sums of lifted landmarks
     tilt: Array  # what each of those axes loses per unit of height
     centre: Array
+    at_landmarks: Array  # (landmarks, 3): their own places
     share: float  # of the landmarks' variance that the three axes show
     least_eigenvalue: float  # of the landmarks' Gram matrix, if the kernel is indefinite
 
@@ -44,10 +45,13 @@ class Projection:
             vector = vectors[:, -1 - axis] - vectors[:, -1 - axis].mean()
             directions[:, axis] = vector / np.sqrt(values[axis])
         tilt = z @ directions
-        centre = (gram @ directions - np.outer(z, tilt)).mean(axis=0)
+        places = gram @ directions - np.outer(z, tilt)
+        centre = places.mean(axis=0)
         shown, whole = values[:count].sum() + len(z) * z.var(), values.sum() + len(z) * z.var()
         least = 0.0 if space.definite else float(np.linalg.eigvalsh(gram)[0])
-        return cls(space, landmarks, directions, tilt, centre, shown / whole if whole else 1, least)
+        places = np.column_stack([places - centre, z])[:, :3]
+        share = shown / whole if whole else 1
+        return cls(space, landmarks, directions, tilt, centre, places, share, least)
 
     def __call__(self, X: Array) -> Array:
         """Shape (len(X), 3). Where there is no ‖w‖ to divide by, the height is f itself."""
@@ -69,7 +73,9 @@ class Projection:
         count = self.directions.shape[1]
         wanted = np.zeros((len(X), count))
         wanted[:, : targets.shape[1]] = (targets - targets.mean(axis=0))[:, :count]
-        left, _, right = np.linalg.svd(self(X)[:, :count].T @ wanted)
-        turn = left @ right
+        places = self.at_landmarks if np.array_equal(X, self.landmarks) else self(X)
+        left, _, right = np.linalg.svd(places[:, :count].T @ wanted)
+        turn, at_landmarks = left @ right, self.at_landmarks.copy()
+        at_landmarks[:, :count] = at_landmarks[:, :count] @ turn
         turned = {name: getattr(self, name) @ turn for name in ("directions", "tilt", "centre")}
-        return replace(self, **turned)
+        return replace(self, at_landmarks=at_landmarks, **turned)

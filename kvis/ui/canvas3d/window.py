@@ -28,8 +28,8 @@ def has_opengl() -> bool:
 class CanvasWindow(QOpenGLWindow):
     """The mouse goes through it, to the view beneath.
 
-    A frame is drawn in one turn of the event loop and shown in a later one. OpenGL fills the
-    pixels in between, while the mouse events that have waited are handled.
+    A frame is drawn in one turn of the event loop and shown in a later one, so that the mouse
+    events that have waited are handled before `showing` lets the worker go on.
     """
 
     showing = Signal()
@@ -62,7 +62,7 @@ class CanvasWindow(QOpenGLWindow):
     def _draw_frame(self) -> None:
         self.canvas.set_current()
         self._draw()
-        self.canvas.context.flush()
+        self.canvas.context.flush_commands()
         self._drawn_size = self.size()
 
     def paintGL(self) -> None:
