@@ -13,7 +13,6 @@ GRIP, PATH = (0.3, -1.0), [(-0.3, 0.75), (0.7, 0.75)]
 SWEEP = 1.0  # seconds from one end of the path to the other
 HOPS = 7
 _AROUND_PATH, _TOP_NOTE, _READOUT = 30, 40, 80  # pixels that are masked
-_LEVELS = np.linspace(0.3, 0.7, 5)
 
 
 def back_and_forth(start, end, seconds):
@@ -75,30 +74,26 @@ class Drag:
         self._session.watch(seconds, regions, pointer=self.pointer, asks=asks)
         return started
 
-    def delays_in_sweep(self, started):
+    def delay_in_sweep(self, started):
         """Needs the pictures of the path's ends, from `hop`."""
         pictures = [self._at_start, self._at_end, *self.boundary.pictures]
         first, last, *shown = (np.frombuffer(p, np.uint8).astype(np.float32) for p in pictures)
         progress = np.array([((picture - first) * (last - first)).sum() for picture in shown])
-        return lags(np.array(self.boundary.times) - started, progress)
+        return lag(np.array(self.boundary.times) - started, progress)
 
 
-def lags(times, progress):
-    """The seconds by which pictures trail a pointer that goes back and forth from time 0.
+def lag(times, progress):
+    """The mean seconds by which the picture trails a pointer that goes back and forth from time 0.
 
-    `progress` rises with the place on the path that each picture shows, in an unknown way. A
-    level of it belongs to one place, which the pointer passes at times t and 2 T - t, where T is
-    when it turns. So if the pictures pass that level at `up` and `down`, then
-    lag = (up + down) / 2 - T, wherever the place is.
+    `progress` is some smooth function of the place on the path that each picture shows. The
+    latency is the shift in time at which pictures of the way out and of the way back fall on one
+    curve: ordered by place, their progress then varies least. A picture also ages while it is on
+    show, by half its time there in the mean.
     """
-    found = []
-    for level in np.interp(_LEVELS, (0, 1), np.percentile(progress, (5, 95))):
-        is_above = progress > level
-        crossings = np.flatnonzero(np.diff(is_above)) + 1
-        middles = (times[crossings[:-1]] + times[crossings[1:]]) / 2
-        turns = SWEEP * is_above[crossings[:-1]]  # at the far end, or back at the start
-        found += [*((middles - turns) % (2 * SWEEP))]
-    return found
+    latencies, stays = np.arange(0, SWEEP, 0.001), np.diff(times)
+    places = np.abs((times - latencies[:, None]) / SWEEP % 2 - 1)
+    variation = np.abs(np.diff(progress[places.argsort(axis=1)])).sum(axis=1)
+    return latencies[variation.argmin()] + (stays**2).sum() / stays.sum() / 2
 
 
 def measure_drag(session, options):
@@ -123,7 +118,7 @@ def measure_drag(session, options):
         "boundaries": len(drag.boundary.times) / options.seconds,
         "watcher": used / options.seconds,
         "delay from rest": np.median(from_rest),
-        "delay in a drag": np.median(drag.delays_in_sweep(started)),
+        "delay in a drag": drag.delay_in_sweep(started),
     }
     for name, received in session.ask("received").items():
         # Only the first frame after a view was handed a picture is new. Others ease its axes.

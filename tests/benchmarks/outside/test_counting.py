@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.benchmarks.outside.dragging import SWEEP, back_and_forth, lags
+from tests.benchmarks.outside.dragging import SWEEP, back_and_forth, lag
 from tests.benchmarks.outside.screen import HEIGHT, WIDTH, Region
 
 
@@ -28,5 +28,6 @@ def test_the_lag_is_the_latency_and_half_the_time_between_frames(latency, period
     """A move waits half a period, on average, for the next frame to take it in."""
     sampled = np.arange(0, 30, period)
     places = np.array([*map(back_and_forth(0, 1, SWEEP), sampled)])
-    found = lags(sampled + latency, 5 + places**3)  # pictures need not change in proportion
-    assert np.median(found) == pytest.approx(latency + period / 2, abs=period / 5)
+    for progress in 5 + places**3, places + 0.1 * np.sin(20 * places):  # it need not even rise
+        found = lag(sampled + latency, progress)
+        assert found == pytest.approx(latency + period / 2, abs=period / 5)
