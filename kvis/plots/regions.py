@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -29,10 +29,8 @@ def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> F
 
 def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> Array:
     """The curves where the grid's values cross the levels, parted by rows of NaN."""
-    xs, ys = np.meshgrid(*extent.grid(*values.shape[::-1]))
     tracer = SerialContourGenerator(  # `contour_generator` takes longer to set it up than it runs
-        xs,
-        ys,
+        *_nodes(extent, values.shape),
         values,
         ~np.isfinite(values),
         corner_mask=True,
@@ -43,6 +41,11 @@ def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> 
     )
     found = [tracer.lines(level)[0][0] for level in levels]
     return joined([np.asarray(places) for places in found if places is not None])
+
+
+@lru_cache(maxsize=8)
+def _nodes(extent: Extent, shape: tuple[int, int]) -> tuple[Array, ...]:
+    return np.meshgrid(*extent.grid(*shape[::-1]))
 
 
 def joined(curves: list[Array]) -> Array:

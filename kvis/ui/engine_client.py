@@ -17,7 +17,7 @@ from kvis.plots.viewpoint import Viewpoint
 
 MakeWorker = Callable[[Callable[[], None]], Worker]
 LATE = 0.4  # seconds after an edit, from which a picture of the experiment before it is dimmed
-_READABLE = 80  # milliseconds between two announcements of figures that keep changing
+_READABLE = 120  # milliseconds between two announcements of figures that keep changing
 
 
 class EngineClient(QObject):
