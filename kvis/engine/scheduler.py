@@ -16,6 +16,7 @@ _REST = 3.5  # a view other than the first gets a picture at most once in this m
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _DRAGGING = 0.04  # after a request, in which the next is expected
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
+_PAINT_WAIT = 0.02  # the most that watched training waits for that
 _QUIET, _QUIET_FOR_REPLAY = 0.12, 0.3  # without a change, before refining and before replaying
 _PATIENCE = 0.5  # that a newer request waits for the first view's picture
 _MANUAL_INTERVAL = 0.4  # the least training between two pictures of manual training
@@ -52,7 +53,7 @@ class TrainerStatus:
 class _View:
     is_stale: bool = False
     drawn_at: float = -inf
-    painting_until: float = -inf
+    sent_at: float = -inf  # of a picture that it has not painted yet
     drawing_time: float = 0.0  # of its last draft, on the worker
     painting_time: float = 0.0  # on the GUI thread
 
@@ -79,7 +80,8 @@ class Scheduler:
 
     def note_painted(self, name: str, seconds: float) -> None:
         if view := self._views.get(name):
-            view.painting_until, view.painting_time = -inf, seconds
+            view.sent_at, view.painting_time = -inf, seconds
+            self._picture_time += seconds
 
     def note_update(self, stale: tuple[str, ...]) -> None:
         """These views need a new picture, and no others do."""
@@ -97,39 +99,46 @@ class Scheduler:
         if self._is_urgent:
             return Task("update")
         now, tasks = self._clock(), list(self._picture_tasks(trainer))
-        if ready := [task for task in tasks if task.ready_at <= now]:
-            return min(ready, key=lambda task: task.due_at)
         if trainer.is_training:
             ready_at = self._paced_until + 1 / trainer.pace if trainer.pace else -inf
-            tasks.append(Task("train", ready_at=ready_at))
+            if trainer.pace:
+                ready_at = max(ready_at, self._painted_at(_PAINT_WAIT))
+            tasks.append(Task("train", ready_at=ready_at, due_at=inf))
         elif trainer.wants_replay and not tasks:
             tasks.append(Task("train", ready_at=self._asked_at + _QUIET_FOR_REPLAY))
+        if ready := [task for task in tasks if task.ready_at <= now]:
+            return min(ready, key=lambda task: task.due_at)
         return min(tasks, key=lambda task: task.ready_at, default=None)
+
+    def _painted_at(self, patience: float) -> float:
+        """When to stop waiting for the views to paint.
+
+        Two threads that run Python at once are slower than two that take turns.
+        """
+        return max((view.sent_at for view in self._views.values()), default=-inf) + patience
 
     def _picture_tasks(self, trainer: TrainerStatus) -> Iterator[Task]:
         views, quiet_at = self._views, max(self._asked_at, self._updated_at) + _QUIET
-        # During a drag one other view is drawn for each picture of the first.
-        has_had_turn = any(view.drawn_at >= self._updated_at for view in [*views.values()][1:])
         is_dragging = self._clock() < self._asked_at + _DRAGGING
-        turn_at = self._asked_at + _DRAGGING if has_had_turn else -inf
+        is_behind = bool(trainer.pace and self.frames_allowed(trainer.pace))
+        # While time is short, one other view is drawn for each picture of the first.
+        has_had_turn = any(view.drawn_at >= self._updated_at for view in [*views.values()][1:])
         for place, (name, view) in enumerate(views.items()):
             if view.is_stale and not place:
                 yield Task("draw", name)
-            elif view.is_stale:
-                cost = view.drawing_time + view.painting_time
-                period = max(_OTHER_VIEW_PERIOD, _REST * cost)
+            elif view.is_stale and not (has_had_turn and is_behind):
+                period = max(_OTHER_VIEW_PERIOD, _REST * (view.drawing_time + view.painting_time))
                 period = _CURVES_PERIOD if name == "curves" and is_dragging else period
                 due_at = min(quiet_at, view.drawn_at + period)
                 if view.drawing_time > _SLOW_VIEW:
                     due_at = max(due_at, self._asked_at + _QUIET)
-                ready_at = max(due_at, view.painting_until, turn_at)
+                turn_at = self._asked_at + _DRAGGING if has_had_turn else -inf
+                ready_at = max(due_at, view.sent_at + _PAINT_TIMEOUT, turn_at)
                 yield Task("draw", name, ready_at, due_at)
         is_drawing = any(view.is_stale for view in views.values())
         if self._is_asked or self.wants_frame(trainer):
             due_at = self._updated_at + _FIRST_VIEW_PERIOD
-            # Two threads that run Python at once are slower than two that take turns.
-            painted_at = max((view.painting_until for view in views.values()), default=-inf)
-            yield Task("update", "", max(due_at, painted_at), due_at)
+            yield Task("update", "", max(due_at, self._painted_at(_PAINT_TIMEOUT)), due_at)
         elif self.needs_refining and not (trainer.is_training or is_drawing):
             yield Task("refine", "", quiet_at, quiet_at)
 
@@ -139,9 +148,9 @@ class Scheduler:
         return trainer.has_progress and (is_waiting or self._training_left(trainer) <= 0)
 
     def _training_left(self, trainer: TrainerStatus) -> float:
-        """Training that is watched gets as long as its pictures took, and other training more."""
+        """Its share of the time is counted in what its pictures took. Watched training gets less."""
         pictures = self._picture_time
-        share = pictures if trainer.pace else min(3 * pictures, 1 + pictures)
+        share = 1.5 * pictures if trainer.pace else min(3 * pictures, 1 + pictures)
         return max(SLICE if trainer.is_live else _MANUAL_INTERVAL, share) - self._training_time
 
     def slice_length(self, trainer: TrainerStatus) -> float:
@@ -181,7 +190,7 @@ class Scheduler:
         else:
             if task.kind == "draw":
                 view = self._views[task.view]
-                view.is_stale, view.painting_until = False, self._clock() + _PAINT_TIMEOUT
+                view.is_stale, view.sent_at = False, self._clock()
         finally:
             seconds = self._clock() - started
             if task.kind == "train":

@@ -1,6 +1,7 @@
 """The past of one training, in bounded memory."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,10 @@ MOST_READINGS = 600
 class Frame:
     step: int
     fitted: Fitted
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.fitted.model.nbytes
 
 
 class Timeline:
@@ -43,7 +48,7 @@ class Timeline:
 
     @property
     def nbytes(self) -> int:
-        return sum(frame.fitted.model.nbytes for frame in self.frames)
+        return sum(frame.nbytes for frame in self.frames)
 
 
 def _index_to_drop(steps: list[int]) -> int:

@@ -13,7 +13,7 @@ from kvis.engine.training import FOREVER, Training
 from kvis.plots.readings import Curves
 
 SET_UP_TIME = 0.25  # seconds that an edit may take to give a model, before other work has a turn
-_SOLVER_PACE, _EPOCH_PACE = 24, 100  # frames a second, slow enough to watch
+_SOLVER_PACE, _EPOCH_PACE = 24, 200  # frames a second, slow enough to watch
 _ENOUGH_FRAMES = 12  # for a timeline
 
 
