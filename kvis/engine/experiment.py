@@ -1,5 +1,6 @@
 """Everything that decides a result, as one frozen value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +15,6 @@ from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
-from kvis.engine.policy import POLICIES, TrainingPolicy
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.models import models_for
@@ -28,6 +28,29 @@ from kvis.studies.base import StudyInput
 _HOMEWORK_ROWS = 50
 _USUAL_HOLDOUT = 0.2
 _NO_PROBLEM = Problem(np.zeros((1, 1)), np.zeros(1, int), np.zeros(1, int), ())
+
+
+@dataclass(frozen=True)
+class TrainingPolicy:
+    # Live training follows every edit. Manual training is too slow for that: changes wait for
+    # Train, and the last model stays on show until the new one is ready.
+    is_live: bool
+    # Steps from a frame of the timeline to the next, given the step and whether it is a solver's.
+    frame_gap: Callable[[int, bool], int]
+    steps_per_press: int = 1  # of the Step button
+    sample: int = 1000  # curves and drafts are scored on at most this many rows; 0 for no scores
+    draft_detail: float | None = None  # None to adapt it to the time that drafts take
+
+
+POLICIES: dict[DataKind, TrainingPolicy] = {
+    # A network gets a frame for each epoch. A solver does most in its first iterations.
+    "points": TrainingPolicy(True, lambda step, is_solver: 1 + (step // 12 if is_solver else 0)),
+    # Scoring a frame costs as much as many batches.
+    "images": TrainingPolicy(False, lambda step, _: 1 + step // 2, sample=400, draft_detail=0.5),
+    "games": TrainingPolicy(
+        False, lambda step, _: max(250, step // 12), steps_per_press=500, sample=0, draft_detail=1.0
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -236,9 +259,7 @@ class Experiment:
         if isinstance(kernel, ExplicitMap) and not kernel.fits(features):
             usual = ExplicitMap() if ExplicitMap().fits(features) else Gaussian.for_drawing()
             model = model.with_value("kernel", usual)
-        return replace(
-            self, data=data, model=model, preparation=preparation, recipe=recipe, touched=False
-        )
+        return type(self)(data, model, preparation, recipe)
 
 
 def _unscaled() -> Scaler:

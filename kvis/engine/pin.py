@@ -27,11 +27,8 @@ class Pin:
     def suits(self, study_input: StudyInput) -> bool:
         """Whether it was fitted, or failed to fit, on exactly these points and this split."""
         own, data = self.experiment, study_input.data
-        arrays = zip(
-            (own.data.X, own.data.y, own.data.ids, own.held_out),
-            (data.X, data.y, data.ids, study_input.held_out),
-            strict=True,
-        )
+        mine = own.data.X, own.data.y, own.data.ids, own.held_out
+        arrays = zip(mine, (data.X, data.y, data.ids, study_input.held_out), strict=True)
         tried = bool(own.trained or self.trouble)
         return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
 
@@ -61,13 +58,7 @@ class Pin:
         alike = (own.data.origin, own.data.classes) == (context.data.origin, context.data.classes)
         fitted = own.trained.fitted if own.trained and alike and not context.hint else None
         waiting = self.trouble if suits else "Fitting the pinned model anew…"
-        pinned = replace(
-            context,
-            fitted=fitted,
-            hint="" if fitted else context.hint or waiting,
-            study_input=own.study_input,
-            memory=self.memory,
-            views=(),
-            lagging=not suits,
-        )
+        hint = "" if fitted else context.hint or waiting
+        pinned = replace(context, fitted=fitted, hint=hint, study_input=own.study_input)
+        pinned = replace(pinned, memory=self.memory, views=(), lagging=not suits)
         return replace(context, pinned=pinned)

@@ -148,7 +148,7 @@ class Scheduler:
         return trainer.has_progress and (is_waiting or self._training_left(trainer) <= 0)
 
     def _training_left(self, trainer: TrainerStatus) -> float:
-        """Its share of the time is counted in what its pictures took. Watched training gets less."""
+        """Its share of the time is a multiple of what its pictures took; less if it is watched."""
         pictures = self._picture_time
         share = 1.5 * pictures if trainer.pace else min(3 * pictures, 1 + pictures)
         return max(SLICE if trainer.is_live else _MANUAL_INTERVAL, share) - self._training_time

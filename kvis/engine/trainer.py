@@ -238,9 +238,8 @@ class Trainer:
             self.training, self._coming = newest, None
         self.frame, self._has_progress = None, False
         if self.training and self.training.has_model:
-            self.frame = self.training.timeline.frames[
-                -1 if self._position is None else self._position
-            ]
+            frames = self.training.timeline.frames
+            self.frame = frames[-1 if self._position is None else self._position]
 
     @property
     def progress(self) -> Progress:

@@ -99,16 +99,10 @@ def _step(entry: Table, setups: dict[str, Experiment]) -> Step:
     if asked := entry.get("task"):
         words = {key: _unwrapped(asked[key]) for key in ("text", "answer")}
         task = task_of({"when": []} | asked | words)
-    return Step(
-        entry["title"],
-        _unwrapped(entry["text"]),
-        project,
-        tuple(entry.get("controls", ())),
-        entry.get("tool", Step.tool),
-        entry.get("start", Step.start),
-        task or None,
-        has_timeline=entry.get("timeline", False),
-    )
+    text, controls = _unwrapped(entry["text"]), tuple(entry.get("controls", ()))
+    options = {key: entry[key] for key in ("tool", "start") if key in entry}
+    step = Step(entry["title"], text, project, controls, task=task or None, **options)
+    return replace(step, has_timeline=entry.get("timeline", False))
 
 
 def _with(settings: Group, values: Table) -> Group:

@@ -178,8 +178,7 @@ class PlotContext:
         rows, count = self.examined, self.held_out.sum() or len(self.data)
         which = "held-out" if self.held_out.any() else "training"
         note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
-        note += "image" if self.kind == "images" else "point"
-        note += "" if len(rows) == 1 else "s"
+        note += self.kind.removesuffix("s" if len(rows) == 1 else "")
         return Metrics(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
 
     @cached_property

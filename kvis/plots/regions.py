@@ -44,8 +44,9 @@ def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> 
 
 
 @lru_cache(maxsize=8)
-def _nodes(extent: Extent, shape: tuple[int, int]) -> tuple[Array, ...]:
-    return np.meshgrid(*extent.grid(*shape[::-1]))
+def _nodes(extent: Extent, shape: tuple[int, int]) -> tuple[Array, Array]:
+    xs, ys = np.meshgrid(*extent.grid(*shape[::-1]))
+    return xs, ys
 
 
 def joined(curves: list[Array]) -> Array:

@@ -43,8 +43,8 @@ class Pinner(QObject):
 
     def _follow(self) -> None:
         app, pin = self._app, self._app.engine.request.pin
-        self.pin.setEnabled(app.experiment.kind == "points")
-        if pin and app.experiment.kind != "points":
+        self.pin.setEnabled(app.data.has_coordinates)
+        if pin and not app.data.has_coordinates:
             app.engine.ask(pin=None)
             pin = None
         self.unpin.setEnabled(pin is not None)

@@ -138,7 +138,7 @@ class AppState(QObject):
         if other_data or turned:
             alike = len(data.features) == len(old.data.features)
             maps = self.engine.request.viewpoint.maps if alike else ()
-            pair = (0, 1) if new.kind == "points" else None
+            pair = (0, 1) if data.has_coordinates else None
             viewpoint = Viewpoint(pair=pair, plane=new.plane(), maps=maps)
             self.engine.ask(experiment=new, viewpoint=viewpoint)
             if old.kind != new.kind:
@@ -155,5 +155,5 @@ class AppState(QObject):
         self.edited.emit()
 
     def _suit_pointer(self) -> None:
-        self.pointer.can_select = self.experiment.kind != "games"  # whose frames cannot be edited
+        self.pointer.can_select = self.data.has_rows
         self.pointer.suit_tool(is_drawing=self.data.equal_axes)

@@ -61,9 +61,13 @@ def button(
     made.setProperty("role", role)
     made.setDefaultAction(action)
     made.setIconSize(QSize(size, size))
-    if with_text:
-        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    show_text(made, with_text)
     return made
+
+
+def show_text(made: QToolButton, wanted: bool) -> None:
+    style = Qt.ToolButtonStyle
+    made.setToolButtonStyle(style.ToolButtonTextBesideIcon if wanted else style.ToolButtonIconOnly)
 
 
 def attach_menu(made: QToolButton, menu: QMenu) -> None:

@@ -30,9 +30,8 @@ class WindowLayout(QObject):
         self._lessons = window.lesson_commands.lessons
         self._state = window.windowState()
         self._made: list[QWidget] = []
-        self.present = action(
-            self, "&Present", self._toggle, "F5", glyph="ph.presentation", help="Esc ends it."
-        )
+        glyph, help = "ph.presentation", "Esc ends it."
+        self.present = action(self, "&Present", self._toggle, "F5", glyph=glyph, help=help)
         self.everything = action(
             self, "Show All Cont&rols", self._arrange, "F4", glyph="ph.sliders-horizontal"
         )

@@ -152,10 +152,9 @@ class SvmModel(OneAgainstOne):
         norms, totals = np.zeros((2, len(self.pairs)))
         for pair in range(len(self.pairs)):
             rows, c = self._terms(pair)
+            vectors = self.vectors[rows]
             with np.errstate(all="ignore"):
-                norms[pair] = (
-                    c @ self.kernel.sums(self.vectors[rows], c[None], self.vectors[rows])[0]
-                )
+                norms[pair] = c @ self.kernel.sums(vectors, c[None], vectors)[0]
             totals[pair] = np.abs(c).sum()
         if not np.isfinite(norms).all():
             raise KernelOverflow
@@ -191,10 +190,8 @@ class SvmModel(OneAgainstOne):
         labels = stored.take("labels", int, None)
         single = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
         vectors = stored.take("vectors", np.float32 if single else float, None, features)
-        counts, pairs = (
-            stored.take("counts", int, len(labels)),
-            len(labels) * (len(labels) - 1) // 2,
-        )
+        counts = stored.take("counts", int, len(labels))
+        pairs = len(labels) * (len(labels) - 1) // 2
         require((counts >= 0).all() and sum(counts.tolist()) == len(vectors), "support vectors")
         support, keys = (stored.take(n, int, len(vectors)) for n in ("support", "support_keys"))
         coefficients = stored.take("coefficients", float, len(labels) - 1, len(vectors))
@@ -204,9 +201,8 @@ class SvmModel(OneAgainstOne):
         parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
         saved = stored.prefix + "moves" in stored.arrays
         moves = {"moves": stored.take("moves", int, None, 3)} if saved else {}
-        return cls(
-            kernel.resolved(vectors), labels, *parts, **moves, device="cpu" if single else None
-        )
+        device = "cpu" if single else None
+        return cls(kernel.resolved(vectors), labels, *parts, **moves, device=device)
 
     @property
     def objective(self) -> float | None:

@@ -55,9 +55,8 @@ class SvmRun:
                 "Use a finite C or another kernel."
             )
         self._problem, self._settings, self._kernel, self.steps = problem, settings, kernel, 0
-        self._cap = (
-            settings.max_iter if settings.max_iter >= 0 else max(10**7, 100 * len(problem.y))
-        )
+        usual_cap = max(10**7, 100 * len(problem.y))  # as in LIBSVM
+        self._cap = settings.max_iter if settings.max_iter >= 0 else usual_cap
         self._bounds = settings.C * settings.weights(problem)[problem.y]
         old_pairs, self._duals = self._solvers and self._duals.pairs, Duals(problem)
         pairs = self._duals.pairs

@@ -196,14 +196,9 @@ class Solver:
                 return
         cache, tol = self._cache, max(tol, self._rounding)
         most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
-        self.outcome, done = smo.optimise(
-            *self._subproblem(slice(None)),
-            *(cache.rows, cache.row_of, cache.last_used),
-            cache.tick(),
-            self._pair,
-            tol,
-            most,
-        )
+        whole = self._subproblem(slice(None))
+        rows = cache.rows, cache.row_of, cache.last_used, cache.tick()
+        self.outcome, done = smo.optimise(*whole, *rows, self._pair, tol, most)
         self.iterations += done
         if self.outcome >= 0:
             if not self._solve_working_set(most - done, tol):
@@ -253,9 +248,8 @@ class Solver:
                 self.inseparable, self.outcome = True, smo.STALLED
                 return
             c, g = stop.value
-            if _is_sound(self._c, self._diagonal) and _objective(self._c, self._g) < _objective(
-                c, g
-            ):
+            is_better = _objective(self._c, self._g) < _objective(c, g)
+            if is_better and _is_sound(self._c, self._diagonal):
                 return
             self._c[self._slots], self._g[self._slots] = c, g
             self._rounding = 2e-15 * float(np.abs(self._c) @ self._diagonal)

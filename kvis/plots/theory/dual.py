@@ -74,15 +74,9 @@ class Dual:
         weights = settings.weights(Problem(data.X[:0], data.y[training], rows, data.classes))
         are_all_shown = len(context.shown) == len(data)
         scores = context.scores[:, rows] if are_all_shown else context.scores_of(rows)
-        return cls(
-            rows,
-            np.where(data.y[rows] == context.pair[1], 1, -1),
-            alpha[rows],
-            settings.C * weights[data.y[rows]],
-            context.fitted.model.between(scores, *context.pair),
-            expansion.bias,
-            settings.tol,
-        )
+        y, shares = np.where(data.y[rows] == context.pair[1], 1, -1), weights[data.y[rows]]
+        f = context.fitted.model.between(scores, *context.pair)
+        return cls(rows, y, alpha[rows], settings.C * shares, f, expansion.bias, settings.tol)
 
     @property
     def is_hard(self) -> bool:

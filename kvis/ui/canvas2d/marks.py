@@ -74,13 +74,10 @@ class ScatterItem(MarkItem, pg.GraphicsObject):
 
     def set_mark(self, mark: Markers, graph: Graph, app: AppState, ratio: float) -> None:
         self.set_bounds(QRectF(*graph.extent.box).normalized())
-        self.mark, self._theme, self._ratio = mark, app.appearance.theme, ratio
+        self.mark, self._look = mark, (mark.radius, app.appearance.theme, ratio)
 
     def paint(self, painter: QPainter, *options: Any) -> None:
-        mark = self.mark
-        painting.draw_markers(
-            painter, mark.places, mark.styles, mark.radius, self._theme, self._ratio
-        )
+        painting.draw_markers(painter, self.mark.places, self.mark.styles, *self._look)
 
 
 class AnnotationItem(MarkItem, pg.GraphicsObject):

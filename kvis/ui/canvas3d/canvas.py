@@ -42,6 +42,7 @@ class SceneCanvas:
         self._field, self._image = (gloo.Texture2D((1, 1, 4), interpolation="linear") for _ in "12")
         self._atlas, self._sprites = gloo.Texture2D((1, 1, 4)), np.empty(0)
         self._doubled = gloo.FrameBuffer(self._image, gloo.RenderBuffer((1, 1), "depth"))
+        self._is_doubled = False  # whether the last frame was drawn through it
         self._floor.set(field=self._field)
         self._markers.set(field=self._field, atlas=self._atlas)
         self._copy.set(image=self._image)
@@ -138,11 +139,12 @@ class SceneCanvas:
             "grid": grid.ravel(),
         }
         gl.set_state(blend=True, blend_func=_OVER, depth_func="lequal")
-        if smooth and self._geometry.mesh and self.window.devicePixelRatio() < 2:
-            if self._doubled.shape != (2 * height, 2 * width):
-                self._doubled.resize((2 * height, 2 * width))
-                is_new = True
-            if is_new:
+        was_doubled, shape = self._is_doubled, (2 * height, 2 * width)
+        self._is_doubled = smooth and bool(self._geometry.mesh) and width < 2 * self.window.width()
+        if self._is_doubled:
+            if is_new or not was_doubled or self._doubled.shape != shape:
+                if self._doubled.shape != shape:
+                    self._doubled.resize(shape)
                 with self._doubled:
                     self._draw_surfaces(box, 1, uniforms | {"screen": 2 * screen})
             gl.set_viewport(0, 0, width, height)

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 from kvis.core.palette import MOST_CLASSES
 from kvis.ui.state import AppState
 from kvis.ui.views.legend import class_icon
-from kvis.ui.widgets import action, attach_menu, button, literal, row, tip
+from kvis.ui.widgets import action, attach_menu, button, literal, row, show_text, tip
 
-_MOST_CHIPS = 5
 _ROOM_FOR_NAMES = 84  # pixels; with longer ones, only the current class shows its name
-_FOR_IMAGES = 10, 260  # the same two limits for images, which have no drawing tools
+# What a class's button is for, how many fit, and that room. Images have no drawing tools beside.
+_DRAWN, _DROPPED = ("Draw class", 5, _ROOM_FOR_NAMES), ("Drop images here for class", 10, 260)
 
 
 class ClassBar(QWidget):
@@ -40,7 +40,7 @@ class ClassBar(QWidget):
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
         for signal in (app.edited, app.pointer.pen_changed, app.appearance.theme_changed):
             signal.connect(self._refresh)
-        app.kind_changed.connect(lambda: self.setVisible(app.experiment.kind != "games"))
+        app.kind_changed.connect(lambda: self.setVisible(app.data.has_rows))
         self._refresh()
 
     def _choose(self, label: int) -> None:
@@ -63,11 +63,9 @@ class ClassBar(QWidget):
         dialog.open()
 
     def _name(self, name: str) -> None:
-        app = self._app
+        app, label = self._app, self._app.pointer.pen.label
         with app.notices.warning():
-            app.edit(
-                app.experiment.with_class_name(app.pointer.pen.label, name.strip()), "Rename Class"
-            )
+            app.edit(app.experiment.with_class_name(label, name.strip()), "Rename Class")
 
     def _refresh(self) -> None:
         app = self._app
@@ -75,28 +73,20 @@ class ClassBar(QWidget):
         if (classes, active, app.appearance.theme, kind) == self._shown:
             return
         self._shown = classes, active, app.appearance.theme, kind
-        has_classes = kind != "games"
         for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
-            command.setEnabled(has_classes)
-        use = "Drop images here for class" if kind == "images" else "Draw class"
-        metrics = self.fontMetrics()
-        most, room = _FOR_IMAGES if kind == "images" else (_MOST_CHIPS, _ROOM_FOR_NAMES)
+            command.setEnabled(app.data.has_rows)
+        metrics, (use, most, room) = self.fontMetrics(), _DRAWN if kind == "points" else _DROPPED
         all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= room
-        styles = Qt.ToolButtonStyle
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):
             choice.setVisible(index < len(classes))
             in_bar = index < most - 1 or index == max(active, most - 1)
             chip.setVisible(index < len(classes) and in_bar)
             if index < len(classes):
-                choice.setText(literal(classes[index]))
-                brief = metrics.elidedText(
-                    classes[index], Qt.TextElideMode.ElideRight, _ROOM_FOR_NAMES
-                )
+                name = classes[index]
+                brief = metrics.elidedText(name, Qt.TextElideMode.ElideRight, _ROOM_FOR_NAMES)
+                choice.setText(literal(name))
                 choice.setIconText(literal(brief))
-                choice.setToolTip(tip(f"{use} {classes[index]}"))
+                choice.setToolTip(tip(f"{use} {name}"))
                 choice.setIcon(class_icon(index, app.appearance.theme))
                 choice.setChecked(index == active)
-                named = all_named or index == active
-                chip.setToolButtonStyle(
-                    styles.ToolButtonTextBesideIcon if named else styles.ToolButtonIconOnly
-                )
+                show_text(chip, all_named or index == active)

@@ -25,6 +25,7 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 _THUMBNAIL = 38  # pixels
+_REPLACED = "The preset has replaced the points that you edited. Undo brings them back."
 
 
 class DataPanel(QWidget):
@@ -51,35 +52,16 @@ class DataPanel(QWidget):
         self.framing = Form(app, lambda: getattr(app.data, "framing", None), self._reframe)
         self._reframing: Job | None = None
         self.recipe = Form(app, lambda: app.experiment.recipe, self._generate, without=("preset",))
-        self.preparation, self.rare = (
-            Form(app, lambda: app.experiment.preparation, self._prepare, rare=rare)
-            for rare in (False, True)
-        )
+        preparing = partial(Form, app, lambda: app.experiment.preparation, self._prepare)
+        self.preparation, self.rare = preparing(rare=False), preparing(rare=True)
+        self.seed = preparing(rare=True, without=("scale",))
         self.fold = Fold(app, self.rare)
         self._rule = label(role="note", wrap=True)
-        self.seed = Form(
-            app,
-            lambda: app.experiment.preparation,
-            self._prepare,
-            rare=True,
-            without=("scale",),
-        )
         games = row(*(map(_tile, opener.games.values())))
         self._games = holding(column(games, self._rule, self.seed))
         heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
-        self.setLayout(
-            column(
-                heading,
-                self._tiles,
-                self._games,
-                2,
-                self._table,
-                self.framing,
-                self.recipe,
-                self.preparation,
-                self.fold,
-            )
-        )
+        forms = self.framing, self.recipe, self.preparation, self.fold
+        self.setLayout(column(heading, self._tiles, self._games, 2, self._table, *forms))
         app.edited.connect(self._refresh)
         self._refresh()
 
@@ -99,9 +81,7 @@ class DataPanel(QWidget):
         app = self._app
         experiment = app.experiment.with_recipe(recipe)
         if app.experiment.touched:
-            app.notices.tell(
-                "The preset has replaced the points that you edited. Undo brings them back."
-            )
+            app.notices.tell(_REPLACED)
             app.load(experiment, action, gesture=gesture)
         else:
             app.edit(experiment, action, gesture)
@@ -116,9 +96,8 @@ class DataPanel(QWidget):
         def adopt(reframed: ImageSet) -> None:
             if app.data is data:
                 experiment = app.experiment.with_data(reframed)
-                app.edit(
-                    replace(experiment, model=experiment.suited(experiment.model)), action, gesture
-                )
+                model = experiment.suited(experiment.model)
+                app.edit(replace(experiment, model=model), action, gesture)
 
         self._reframing = app.jobs.start("Resizing the images", data.reframed(framing), adopt)
 
@@ -131,25 +110,19 @@ class DataPanel(QWidget):
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
-        self._tiles.setVisible(experiment.kind == "points")
-        count = len(data) + len(getattr(data, "unsorted", ()))
-        self._links.setVisible(experiment.kind == "points")
-        self.framing.setVisible(experiment.kind == "images")
-        is_game = isinstance(data, GameData)
+        self._tiles.setVisible(data.has_coordinates)
+        self._links.setVisible(data.has_coordinates)
+        self.framing.setVisible(isinstance(data, ImageSet))
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
-        self._games.setVisible(is_game)
-        for part in (self.preparation, self.fold):
-            part.setVisible(not is_game)
-        self._table.setVisible(not (data.equal_axes or is_game))
+        self._games.setVisible(not data.has_rows)
+        self.preparation.setVisible(data.has_rows)
+        self.fold.setVisible(data.has_rows)
+        self._table.setVisible(data.has_rows and not data.equal_axes)
+        count = len(data) + len(getattr(data, "unsorted", ()))
+        size = f"{count:,} {'rows' if data.has_coordinates else data.kind}"
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
-        self._source.setText(
-            f"{shortened(data.source, 40)}\n"
-            + caption(
-                f"{count:,} {'images' if experiment.kind == 'images' else 'rows'}",
-                "with a test set" if data.has_test_set else "",
-                scaling,
-            )
-        )
+        details = caption(size, "with a test set" if data.has_test_set else "", scaling)
+        self._source.setText(f"{shortened(data.source, 40)}\n{details}")
 
 
 def _tile(target: QAction, size: int = 18) -> QToolButton:

@@ -44,10 +44,8 @@ class ModelPanel(QWidget):
             choice.setCheckable(True)
         self.learner = Picker("Learner")
         self.learner.activated.connect(lambda: self._choose(self.learner.currentData()))
-        self.form, self.rare = (
-            Form(app, lambda: app.experiment.shown_model, self._change, rare=rare)
-            for rare in (False, True)
-        )
+        form = partial(Form, app, lambda: app.experiment.shown_model, self._change)
+        self.form, self.rare = form(rare=False), form(rare=True)
         self.device, name = Picker("Device"), label("Device")
         self.device.activated.connect(lambda: app.engine.ask(device=self.device.currentData()))
         self._offer_devices({"cpu": DEVICES.titles["cpu"]})

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from kvis.ui.state import AppState
@@ -13,17 +14,10 @@ class PenBar(QWidget):
     def __init__(self, app: AppState) -> None:
         super().__init__()
         self._app = app
-        self.tools = {
-            name: action(
-                self,
-                tool.title,
-                partial(self._choose, name),
-                tool.key,
-                glyph=tool.icon,
-                help=tool.help,
-            )
-            for name, tool in TOOLS.items()
-        }
+        self.tools: dict[str, QAction] = {}
+        for name, tool in TOOLS.items():
+            choose, look = partial(self._choose, name), {"glyph": tool.icon, "help": tool.help}
+            self.tools[name] = action(self, tool.title, choose, tool.key, **look)
         self.snap = action(self, "Snap to &Grid", self._toggle_snap, "G", glyph="ph.magnet")
         for choice in (*self.tools.values(), self.snap):
             choice.setCheckable(True)
@@ -32,7 +26,7 @@ class PenBar(QWidget):
         self._size.setFixedWidth(56)
         self._size.setPageStep(6)
         self._size.setValue(app.pointer.pen.radius)
-        self._size.valueChanged.connect(self._resize)
+        self._size.valueChanged.connect(lambda radius: app.pointer.set_pen(radius=radius))
         self.sizes = [
             action(self, text, partial(self._size.triggerAction, step), key)
             for text, step, key in (
@@ -48,7 +42,7 @@ class PenBar(QWidget):
         self._refresh()
 
     def _follow_kind(self) -> None:
-        draws = self._app.experiment.kind == "points"
+        draws = self._app.data.has_coordinates
         self.setVisible(draws)
         for command in (*self.tools.values(), self.snap, *self.sizes):
             command.setEnabled(draws)
@@ -60,9 +54,6 @@ class PenBar(QWidget):
 
     def _toggle_snap(self) -> None:
         self._app.pointer.set_pen(snap=not self._app.pointer.pen.snap)
-
-    def _resize(self, radius: int) -> None:
-        self._app.pointer.set_pen(radius=radius)
 
     def _refresh(self) -> None:
         pen = self._app.pointer.pen

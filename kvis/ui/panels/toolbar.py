@@ -15,9 +15,8 @@ class Toolbar(QWidget):
         self, pens: QWidget, classes: QWidget, transport: QWidget, editor: Editor, exports: QMenu
     ) -> None:
         super().__init__()
-        export = button(
-            action(self, "Export", lambda: None, glyph="ph.export"), "tile", with_text=True
-        )
+        opening = action(self, "Export", lambda: None, glyph="ph.export")
+        export = button(opening, "tile", with_text=True)
         attach_menu(export, exports)
         self._tools, self._transport = holding(row(pens, 8, classes)), transport
         self._export, self._clear = export, button(editor.clear)

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtWidgets import QWidget
 
 from kvis.engine.messages import Command
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
-from kvis.ui.widgets import STRETCH, Slider, action, button, label, row, tip
+from kvis.ui.widgets import STRETCH, Slider, action, button, label, row, show_text, tip
 
 _PATIENCE = 350  # milliseconds without an answer before the user is told that work goes on
 
@@ -20,23 +20,12 @@ class Transport(QWidget):
         super().__init__()
         self._app, self._slow = app, False
         self._told: bool | None = None  # to train or not, until the worker has answered
-        self.reset = action(
-            self,
-            "&Reset",
-            self._reset,
-            "R",
-            glyph="ph.arrow-counter-clockwise",
-            help="Go back to the untrained model.",
-        )
+        glyph, help = "ph.arrow-counter-clockwise", "Go back to the untrained model."
+        self.reset = action(self, "&Reset", self._reset, "R", glyph=glyph, help=help)
         self.play = action(self, "&Train or Pause", self._toggle, "T", glyph="ph.play-fill")
-        self.step = action(
-            self,
-            "&Step",
-            partial(app.engine.command, Command("step")),
-            "S",
-            glyph="ph.skip-forward",
-            help="One iteration of the solver, one epoch, one batch of images, or 500 moves.",
-        )
+        step = partial(app.engine.command, Command("step"))
+        help = "One iteration of the solver, one epoch, one batch of images, or 500 moves."
+        self.step = action(self, "&Step", step, "S", glyph="ph.skip-forward", help=help)
         self.timeline = Slider("Timeline", 0, 0)
         self.timeline.setToolTip("Drag back through the training")
         self.timeline.setMinimumWidth(60)
@@ -97,17 +86,15 @@ class Transport(QWidget):
             control.setEnabled(not snapshot.experiment.obstacle)
         self.timeline.setEnabled(progress.frames > 0)
         if not self.timeline.isSliderDown() and self._app.engine.answered:
-            self.timeline.blockSignals(True)
-            # With one frame there is nowhere to go, and the grip belongs at the end.
-            self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)
-            self.timeline.setValue(progress.frame)
-            self.timeline.blockSignals(False)
+            with QSignalBlocker(self.timeline):
+                # With one frame there is nowhere to go, and the grip belongs at the end.
+                self.timeline.setRange(min(0, progress.frames - 2), progress.frames - 1)
+                self.timeline.setValue(progress.frame)
         waits = snapshot.experiment.waits_for_train
         model = snapshot.settings or snapshot.experiment.model
         where = progress.device.upper() if waits or progress.device != "cpu" else ""
-        text = caption(
-            progress.state, progress.phase or f"{model.step_name} {progress.step:,}", where
-        )
+        phase = progress.phase or f"{model.step_name} {progress.step:,}"
+        text = caption(progress.state, phase, where)
         if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
         elif progress.state == "waiting":
@@ -117,7 +104,4 @@ class Transport(QWidget):
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not progress.outdated
         self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")
-        styles = Qt.ToolButtonStyle
-        self._play.setToolButtonStyle(
-            styles.ToolButtonTextBesideIcon if waits else styles.ToolButtonIconOnly
-        )
+        show_text(self._play, waits)

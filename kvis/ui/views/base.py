@@ -23,6 +23,8 @@ from kvis.ui.views.pairs import PairPicker
 from kvis.ui.widgets import STRETCH, holding, row
 
 Shown = TypeVar("Shown", bound=Picture)
+_ARROWS: dict[int, tuple[int, int]] = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}
+_ARROWS |= {Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 
 
 class View(QWidget):
@@ -208,11 +210,4 @@ class PictureView(View, Generic[Shown]):
 
 def arrow(key: int) -> Array | None:
     """An arrow key as a step to the right and downwards."""
-    keys = Qt.Key
-    steps = {
-        keys.Key_Left: (-1, 0),
-        keys.Key_Right: (1, 0),
-        keys.Key_Up: (0, -1),
-        keys.Key_Down: (0, 1),
-    }
-    return next((np.array(step) for known, step in steps.items() if known == key), None)
+    return np.array(_ARROWS[key]) if key in _ARROWS else None

@@ -57,10 +57,8 @@ class FlatView(CanvasView[Picture]):
         self.app.pointer.hover(self.point_at(self._cursor))
         if (spot := self.spot) is not before:
             QToolTip.showText(event.globalPosition().toPoint(), tip(spot.tip if spot else ""), self)
-            shapes = Qt.CursorShape
-            self.setCursor(
-                shapes.PointingHandCursor if spot and _acts(spot) else shapes.ArrowCursor
-            )
+            hand, plain = Qt.CursorShape.PointingHandCursor, Qt.CursorShape.ArrowCursor
+            self.setCursor(hand if spot and _acts(spot) else plain)
             self.update()
         if spot and spot.follows:
             self.app.engine.look(**spot.follows((self._cursor - spot.box[:2]) / spot.box[2:]))

@@ -34,9 +34,8 @@ class ToolView(FlatView):
 
     def hideEvent(self, event: QHideEvent) -> None:
         if self.app.pointer.pen.tool == self.tool:
-            self.app.pointer.set_pen(
-                tool=self._earlier if self._earlier not in ("", "probe") else "move"
-            )
+            tool = "move" if self._earlier in ("", "probe") else self._earlier
+            self.app.pointer.set_pen(tool=tool)
 
 
 class ProbeView(ToolView):

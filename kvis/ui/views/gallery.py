@@ -69,9 +69,8 @@ class GalleryView(CanvasView[Gallery]):
         return {place: QRectF(*box) for place, box in boxes}
 
     def lay_out(self) -> list[Item]:
-        return self.veiled(
-            [*self.picture.items(self.room, self.bar.value())] if self.picture else []
-        )
+        items = self.picture.items(self.room, self.bar.value()) if self.picture else ()
+        return self.veiled([*items])
 
     def draw_over(self, painter: QPainter) -> None:
         app, cells = self.app, self.cells()
@@ -106,15 +105,12 @@ class GalleryView(CanvasView[Gallery]):
         elif held & _Held.ShiftModifier:
             self._reached = place
             first, last = sorted((self._anchor, place))
-            app.pointer.select(
-                np.union1d(app.pointer.selection, self.picture.ids[first : last + 1])
-            )
+            ids = self.picture.ids[first : last + 1]
+            app.pointer.select(np.union1d(app.pointer.selection, ids))
         else:
             self._anchor = self._reached = place
-            key = self.picture.ids[[place]]
-            app.pointer.select(
-                np.setxor1d(app.pointer.selection, key) if held & _Held.ControlModifier else key
-            )
+            key, toggles = self.picture.ids[[place]], held & _Held.ControlModifier
+            app.pointer.select(np.setxor1d(app.pointer.selection, key) if toggles else key)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The arrows move the selection, and with Shift they lengthen it."""

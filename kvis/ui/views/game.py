@@ -191,9 +191,8 @@ class PlayView(_LiveView[UserPlay]):
 
     @property
     def now(self) -> Drawing | None:
-        return (
-            self.picture.at(self.match.turn, self.prompt) if self.picture and self.match else None
-        )
+        picture, match = self.picture, self.match
+        return picture.at(match.turn, self.prompt) if picture and match else None
 
     def take(self, picture: UserPlay) -> None:
         self.picture = picture

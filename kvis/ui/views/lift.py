@@ -30,11 +30,8 @@ class LiftView(SceneView):
         self.slider.valueChanged.connect(self._lift)
         self.slider.sliderPressed.connect(self._rise.stop)
         self._rise.valueChanged.connect(self.slider.setValue)
-        for signal in (
-            self._rise.stateChanged,
-            self.slider.sliderPressed,
-            self.slider.sliderReleased,
-        ):
+        slider = self.slider
+        for signal in (self._rise.stateChanged, slider.sliderPressed, slider.sliderReleased):
             signal.connect(self._follow_motion)
         self.net = action(self, "Show the &Net", lambda: app.engine.look(net=self.net.isChecked()))
         self.net.setCheckable(True)
@@ -53,34 +50,25 @@ class LiftView(SceneView):
         self.layer.activated.connect(lambda: app.engine.look(layer=self.layer.currentData()))
         self.layer.hide()
         self._layers: dict[int | None, str] = {}
-        self.colouring = Picker("Colouring")
-        self.colouring.setMinimumContentsLength(15)
-        for name, title in COLOURINGS.items():
-            self.colouring.addItem(title, name)
-        self.colouring.activated.connect(
-            lambda: app.engine.look(colouring=self.colouring.currentData())
-        )
-        self.colouring.hide()
-        self.footer = holding(
-            row(self._raiser, self.layer, self.colouring, STRETCH, self.picker, gap=6)
-        )
+        colouring = self.colouring = Picker("Colouring", COLOURINGS)
+        colouring.setMinimumContentsLength(15)
+        colouring.activated.connect(lambda: app.engine.look(colouring=colouring.currentData()))
+        colouring.hide()
+        self.footer = holding(row(self._raiser, self.layer, colouring, STRETCH, self.picker, gap=6))
 
     def take(self, picture: Scene) -> None:
         super().take(picture)
-        snapshot = self.app.engine.snapshot
+        engine = self.app.engine
+        data, viewpoint = engine.snapshot.experiment.data, engine.request.viewpoint
         self.picker.refresh()
-        kind = snapshot.experiment.kind
         self._stepper.setVisible(bool(picture.stops))
-        self._raiser.setVisible(kind == "points")
+        self._raiser.setVisible(data.has_coordinates)
         self.layer.setVisible(isinstance(picture, ImageLift))
-        self.colouring.setVisible(kind == "games")
-        self.colouring.setCurrentIndex(
-            self.colouring.findData(self.app.engine.request.viewpoint.colouring)
-        )
-        self.play.setEnabled(kind == "points")
-        self.next_layer.setEnabled(kind == "points")
-        self.net.setEnabled(kind == "points")
-        self.net.setChecked(self.app.engine.request.viewpoint.net)
+        self.colouring.setVisible(not data.has_rows)
+        self.colouring.setCurrentIndex(self.colouring.findData(viewpoint.colouring))
+        for command in self.play, self.next_layer, self.net:
+            command.setEnabled(data.has_coordinates)
+        self.net.setChecked(viewpoint.net)
         if isinstance(picture, ImageLift):
             self._offer_layers(picture)
 

@@ -73,16 +73,12 @@ class MapView(CanvasView[Map]):
         self.show_extent(self.app.plane.around(self.app.data.X, 0.1))
 
     def zoom(self, factor: float, about: Array | None = None) -> None:
-        graph = self.graph
-        self.show_extent(
-            graph.extent.zoomed(factor, None if about is None else graph.to_places(about))
-        )
+        place = None if about is None else self.graph.to_places(about)
+        self.show_extent(self.graph.extent.zoomed(factor, place))
 
     def _pan(self, pixels: Array) -> None:
-        graph = self.graph
-        self.show_extent(
-            graph.extent.shifted(graph.to_places(np.zeros(2)) - graph.to_places(pixels))
-        )
+        shift = self.graph.to_places(np.zeros(2)) - self.graph.to_places(pixels)
+        self.show_extent(self.graph.extent.shifted(shift))
 
     def show_extent(self, extent: Extent) -> None:
         self._wanted = extent
@@ -253,11 +249,8 @@ class MapView(CanvasView[Map]):
             super().keyPressEvent(event)
         elif len(rows := app.selected_rows):
             graph = self.graph
-            size = (
-                graph.steps
-                if app.pointer.pen.snap
-                else 2 * graph.extent.size / (graph.width, graph.height)
-            )
+            pixel = graph.extent.size / (graph.width, graph.height)
+            size = graph.steps if app.pointer.pen.snap else 2 * pixel
             with app.notices.warning():
                 plane, X = app.plane, app.data.X[rows]
                 points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)

@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pyqtgraph import arrayToQPolygonF
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap, QPolygonF
-from shiboken6 import VoidPtr, wrapInstance
+from shiboken6 import wrapInstance
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme
@@ -43,12 +44,7 @@ def smooth(painter: QPainter) -> QPainter:
 
 
 def polygon(places: Array) -> QPolygonF:
-    made = QPolygonF()
-    made.resize(len(places))
-    if len(places):
-        memory = VoidPtr(made.data(), 16 * len(places), True)  # type: ignore[call-arg, arg-type]
-        np.frombuffer(memory, float)[:] = places.ravel()  # type: ignore[call-overload]
-    return made
+    return arrayToQPolygonF(places[:, 0], places[:, 1])
 
 
 def pen(colour: str, width: float, opacity: float = 1.0) -> QPen:

@@ -44,9 +44,8 @@ class Pane(QFrame):
         top.setStretch(1, 1)
         header = holding(top)
         header.setFixedHeight(_HEADER)
-        app.appearance.magnified.connect(
-            lambda: header.setFixedHeight(round(_HEADER * app.appearance.magnification))
-        )
+        look = app.appearance
+        look.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * look.magnification)))
         self.legend = Legend(app)
         self._column = column(header, self.legend, gap=0, margin=4)
         self.setLayout(self._column)

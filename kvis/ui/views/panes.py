@@ -1,26 +1,62 @@
 """The four panes, and which view each holds. A view is on screen at most once."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from kvis.plots import PLOTS
+from kvis.plots import PLOTS, Plot
+from kvis.plots.images.gallery import Gallery
+from kvis.plots.table import TablePicture
 from kvis.project.layout import Layout
+from kvis.studies import STUDIES
 from kvis.ui.state import AppState
 from kvis.ui.views.base import PictureView, View
-from kvis.ui.views.kinds import view_of
+from kvis.ui.views.flat import FlatView
+from kvis.ui.views.footers import BumpsView, MapsView, ProbeView
+from kvis.ui.views.gallery import GalleryView
+from kvis.ui.views.game import GameView, PlayView
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
+from kvis.ui.views.pad import PadView, StepsView
 from kvis.ui.views.pane import Pane
-from kvis.ui.views.pinned import PinnedScene
+from kvis.ui.views.pinned import PinnedMap, PinnedScene
 from kvis.ui.views.points import PointsView
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
+from kvis.ui.views.table import TableView
 
 _GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
+
+
+_FLAT: dict[str, Callable[[AppState, Plot], View]] = {
+    "probe": ProbeView,
+    "maps": MapsView,
+    "pad": PadView,
+    "stages": StepsView,
+    "game": GameView,
+    "play": PlayView,
+}
+
+
+def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
+    leader = made.get(plot.name.removeprefix("pinned-"))
+    if isinstance(leader, MapView):
+        return PinnedMap(app, plot, leader)
+    if isinstance(leader, SceneView):
+        return PinnedScene(app, plot, leader)
+    if study := next((study for study in STUDIES if study.name == plot.name), None):
+        return StudyView(app, plot, study)
+    if plot.is_scene:
+        return (BumpsView if plot.name == "bumps" else SceneView)(app, plot)
+    if plot.kind is TablePicture:
+        return TableView(app, plot)
+    if plot.kind is Gallery:
+        return GalleryView(app, plot)
+    return _FLAT.get(plot.name, FlatView)(app, plot)
 
 
 class Panes(QSplitter):

@@ -73,9 +73,8 @@ class PointsModel(QAbstractTableModel):
     def data(self, index: Index, role: int = 0) -> Any:
         data, row, app = self._data, index.row(), self._app
         if role == _Role.BackgroundRole:
-            return (
-                QColor(app.appearance.theme.rule) if data.ids[row] == app.pointer.hovered else None
-            )
+            is_hovered = data.ids[row] == app.pointer.hovered
+            return QColor(app.appearance.theme.rule) if is_hovered else None
         if index.column() < len(data.features):
             value = float(data.X[row, index.column()])
             shown: dict[int, Any] = {_Role.DisplayRole: f"{value:.6g}", _Role.EditRole: repr(value)}

@@ -3,17 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QAbstractAnimation, QEasingCurve, QRectF, Qt, QVariantAnimation
-from PySide6.QtGui import (
-    QImage,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-    QShowEvent,
-    QWheelEvent,
-)
+from PySide6.QtCore import QEasingCurve, QEvent, QRectF, Qt, QVariantAnimation
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from kvis.plots import Plot
@@ -70,14 +61,10 @@ class SceneView(PictureView[Scene]):
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
         """A small pane leaves out what the input view's legend or the gallery's already has."""
-        entries = super().legend
-        if self.area[0] > _ROOM_FOR_LEGEND or not {"input", "gallery"} & {
-            *self.app.engine.request.plots
-        }:
+        entries, plots = super().legend, self.app.engine.request.plots
+        if self.area[0] > _ROOM_FOR_LEGEND or not ("input" in plots or "gallery" in plots):
             return entries
-        if self.app.experiment.kind == "images":
-            return tuple(entry for entry in entries if entry.symbol != "class")
-        return ()
+        return tuple(entry for entry in entries if "gallery" in plots and entry.symbol != "class")
 
     @property
     def hint(self) -> str:
@@ -85,7 +72,7 @@ class SceneView(PictureView[Scene]):
 
     @property
     def _is_easing(self) -> bool:
-        return self._easing.state() == QAbstractAnimation.State.Running
+        return self._easing.state() == QVariantAnimation.State.Running
 
     @property
     def up_to_date(self) -> bool:
@@ -192,7 +179,7 @@ class SceneView(PictureView[Scene]):
                 items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
                 draw_items(painter, items, self.app)
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def showEvent(self, event: QEvent) -> None:
         if not self.canvas and has_opengl():
             self.canvas = SceneCanvas(self._paint_canvas)
             self.canvas.window.showing.connect(self._report)
@@ -204,14 +191,14 @@ class SceneView(PictureView[Scene]):
         if self.canvas:
             self.canvas.window.lower()  # under the banners
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QEvent) -> None:
         if not self.canvas:
             with self.drawing(), QPainter(self) as painter:
                 painter.scale(self.magnification, self.magnification)
                 self._paint_overlay(painter)
             self._report()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QEvent) -> None:
         self.changed.emit()  # the caption says how much the height is stretched
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

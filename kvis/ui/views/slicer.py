@@ -39,7 +39,7 @@ class Slicer(QWidget):
 
     def _refresh(self) -> None:
         features, columns = self._app.data.features, self._app.plane.columns
-        self.setHidden(len(features) <= 2 or self._app.experiment.kind != "points")
+        self.setHidden(len(features) <= 2 or not self._app.data.has_coordinates)
         if self.isHidden():
             return
         if features != self._features:

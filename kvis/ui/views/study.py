@@ -60,9 +60,8 @@ class StudyView(FlatView):
         self.stop()
         self._refusal, self._found = "", deque(maxlen=1)
         steps = _collected(self.study, self.app.experiment.study_input, self._found)
-        self.job = self.app.jobs.start(
-            "", steps, lambda _: None, queue=self.name, failed=self._refuse
-        )
+        jobs = self.app.jobs
+        self.job = jobs.start("", steps, lambda _: None, queue=self.name, failed=self._refuse)
         self._show_state()
 
     def stop(self) -> None:
