@@ -161,3 +161,16 @@ def test_coordinates_whose_squares_overflow_are_refused(kernel):
 def test_typed_kernels_are_refused(kernel):
     with pytest.raises(ValueError, match="one of linear, poly, rbf, laplacian, sigmoid, not"):
         KernelSVC(kernel).fit([[0], [1]], [0, 1])
+
+
+def test_plain_arrays_give_the_fit_and_the_refusals_that_lists_do():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = np.where(X[:, 0] > X[:, 1], 1, -1)
+    plain, listed = KernelSVC().fit(X, y), KernelSVC().fit(X.tolist(), y.tolist())
+    assert np.array_equal(plain.dual_coef_, listed.dual_coef_)
+    assert plain.n_features_in_ == 2
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        KernelSVC().fit(X, y[1:])
+    X[3, 1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        KernelSVC().fit(X, y)

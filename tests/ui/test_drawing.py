@@ -167,3 +167,25 @@ def test_presets_follow_count_seed_and_held_out_share(user):
     user.type(panel.preparation.fields["holdout"].entry, "0.2")
     assert user.settle().pictures["input"].points.held_out.sum() == 18
     assert "Held-out accuracy" in user.results
+
+
+def test_more_points_or_noise_stay_in_view(user):
+    user.type(user.window.sidebar.data.recipe.fields["noise"].entry, "0.9")
+    user.settle()
+    view = user.panes.input
+    assert view.graph.holds(view.graph.to_pixels(user.app.data.X)).all()
+
+
+def test_a_drag_refreshes_the_panels_once_and_the_table_at_every_move(user):
+    view, edits = user.panes.input, []
+    user.keys("M")
+    user.app.edited.connect(lambda: edits.append("edited"))
+    user.app.dragged.connect(lambda: edits.append("dragged"))
+    model, changes = user.panes.views["points"].table.model(), []
+    model.dataChanged.connect(lambda: changes.append(1))
+    user.drag(view, view.pixels[0] + [(0, 0), (5, 5), (10, 10), (15, 15)])
+    assert edits[0] == "edited"
+    assert set(edits[1:]) == {"dragged"}
+    assert len(changes) == len(edits) >= 3
+    assert user.window.editor.undo.text() == "&Undo Move"
+    assert user.window.isWindowModified()

@@ -2,10 +2,12 @@
 
 import errno
 import os
+import threading
 
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
+from kvis.core.steps import at_once
 from kvis.engine.training import Training
 from kvis.project import read_project
 from kvis.project.layout import Layout
@@ -89,3 +91,13 @@ def test_a_camera_that_was_turned_by_key_is_saved(user, tmp_path):
         == user.panes.lift.camera
         != Layout().camera("lift")
     )
+
+
+def test_starting_a_job_shows_no_banner_until_the_caller_has_returned(user):
+    """The caller may be painting, and a widget that appears meanwhile crashes Qt."""
+    may_end = threading.Event()
+    user.app.jobs.start("Waiting", at_once(may_end.wait), bool)
+    text = user.window.banners.job.text
+    user.until(lambda: user.window.banners.job.text == "Waiting")
+    may_end.set()
+    assert not text
