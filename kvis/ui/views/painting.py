@@ -44,7 +44,7 @@ def smooth(painter: QPainter) -> QPainter:
 
 
 def polygon(places: Array) -> QPolygonF:
-    return arrayToQPolygonF(places[:, 0], places[:, 1])
+    return arrayToQPolygonF(places[:, 0], places[:, 1]) if len(places) else QPolygonF()
 
 
 def pen(colour: str, width: float, opacity: float = 1.0) -> QPen:
