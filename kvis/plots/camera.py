@@ -151,8 +151,8 @@ class Box:
 def _name_between(first: str, second: str, share: float) -> str:
     if share in (0, 1):
         return second if share else first
-    names = dict.fromkeys(filter(None, (first, second)))
-    return " → ".join(shortened(name, 14) for name in names)
+    names = dict.fromkeys((first, second or first))  # the flat plane's height has no name
+    return " → ".join(shortened(name, 14) for name in names).strip()
 
 
 def half_sizes(

@@ -98,7 +98,7 @@ def test_the_lift_starts_as_the_flat_input_plane():
     offsets, true_offsets = (X - X[0] for X in (flat[:, :2], context.data.X))
     assert offsets / offsets.max() == pytest.approx(true_offsets / true_offsets.max())
     assert [axis and axis[0] for axis in boxes[0].axes] == [*context.data.features, None]
-    assert [axis[0] for axis in boxes[1].axes] == ["x₁ → u₁", "x₂ → u₂", "f(x)/‖w‖"]
+    assert [axis[0] for axis in boxes[1].axes] == ["x₁ → u₁", "x₂ → u₂", "→ f(x)/‖w‖"]
     assert halfway == pytest.approx((flat + whole) / 2)
     assert np.array_equal(geometry.places[-1, :, 2] > geometry.plane[0, 2], context.scores[0] > 0)
 
