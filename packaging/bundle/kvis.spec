@@ -22,6 +22,7 @@ found = Analysis(
     [str(HERE / "start.py")],
     pathex=[str(ROOT)],
     datas=[(str(ROOT / "resources"), "kvis/resources")],
+    hiddenimports=["vispy.app.backends._pyside6"],  # which vispy imports by name
     hookspath=[str(HERE / "hooks")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
     excludes=unwanted_modules(),
