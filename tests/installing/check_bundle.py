@@ -108,7 +108,7 @@ def test_a_missing_extra_is_explained(kvis):
 @on_linux
 def test_another_program_gets_the_users_libraries(kvis, tmp_path):
     ffmpeg = tmp_path / "ffmpeg"
-    ffmpeg.write_text('#!/bin/sh\nprintf %s "$LD_LIBRARY_PATH" >film.mp4\n')
+    ffmpeg.write_text('#!/bin/sh\nfor last; do :; done; printf %s "$LD_LIBRARY_PATH" >"$last"\n')
     ffmpeg.chmod(0o755)
     words = "export", SAVED / "drawing-svm.kvis", "a.mp4", "--size", "320x240", "--view", "lift"
     kvis(*words, PATH=str(tmp_path), LD_LIBRARY_PATH="/mine")
@@ -117,7 +117,16 @@ def test_another_program_gets_the_users_libraries(kvis, tmp_path):
 
 def test_the_notices_are_there_and_the_unwanted_parts_are_not():
     [notices] = {file.resolve() for file in FOLDER.rglob("NOTICES.txt")}
-    for part in ("python", "torch", "numpy", "matplotlib", "qtawesome", "pyside6_essentials"):
+    for part in (
+        "python",
+        "torch",
+        "numpy",
+        "matplotlib",
+        "vispy",
+        "pyqtgraph",
+        "qtawesome",
+        "pyside6_essentials",
+    ):
         assert f"\n{part} " in notices.read_text(encoding="utf-8")
         assert list((notices.parent / "licences" / part).iterdir())
     names = {file.name for file in FOLDER.rglob("*") if "licences" not in file.parts}
