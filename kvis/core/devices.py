@@ -79,8 +79,10 @@ def one_blas_thread(wanted: bool = True) -> Iterator[None]:
     """
     global _blas_users
     with _blas_lock:
-        if wanted and not _blas_users:
-            _blas_limit.enter_context(_blas().limit(limits=1))
+        for library in _blas().lib_controllers if wanted and not _blas_users else ():
+            if (threads := library.get_num_threads()) != 1:
+                library.set_num_threads(1)
+                _blas_limit.callback(library.set_num_threads, threads)
         _blas_users += wanted
     try:
         yield

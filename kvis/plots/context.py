@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,9 @@ MOST_POINTS_DRAWN = 6000
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
+_BLOCK = 1024  # points that are scored at a time
+# The trainer scores the points for its curves, and the views then need the same scores.
+_last_scores: WeakKeyDictionary[Fitted, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,7 @@ class PlotContext:
         assert self.fitted
         rows, model = self.data.sample(self.most_examined, among), self.fitted.model
         y = self.data.y[rows]
-        if self.kind == "points" or not len(rows):
+        if not len(rows) or (self.kind == "points" and len(rows) > _BLOCK):
             return self.fitted.score(self.data.X[rows], y)
         scores, known = self.scores_of(rows), np.isin(y, model.labels)
         loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
@@ -164,8 +168,14 @@ class PlotContext:
         assert self.fitted
         if isinstance(self.data, ImageSet):
             return self.prediction_cache.scores(self.data, rows)
-        parts = (self.data.X[rows[block]] for block in blocks(len(rows), 1, cells=1024))
-        return np.hstack([*map(self.fitted.scores, parts)])
+        X = self.data.X[rows]
+        if (known := _last_scores.get(self.fitted)) and np.array_equal(known[0], X):
+            return known[1].copy()
+        scores = np.hstack([self.fitted.scores(X[block]) for block in blocks(len(X), 1, _BLOCK)])
+        _last_scores.clear()
+        if len(X) <= _BLOCK:
+            _last_scores[self.fitted] = X, scores.copy()
+        return scores
 
     @cached_property
     def examined(self) -> Array:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QPainter
 from vispy import gloo
 
 from kvis.core.arrays import Array
@@ -156,18 +156,22 @@ class SceneCanvas:
         gl.set_state(depth_test=True)
         self._markers.draw(box, screen=screen, **uniforms)
 
-    def draw_overlay(self, image: QImage) -> None:
+    def draw_overlay(self, paint: Callable[[QPainter], None], ratio: float) -> None:
         """Labels and rings. Software OpenGL pays for each pixel, so empty tiles are left out."""
-        pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
-        rows, columns = (np.arange(0, side, _TILE) for side in pixels.shape)
-        bands = np.array([np.bitwise_or.reduce(pixels[top : top + _TILE]) for top in rows])
-        tiles = np.argwhere(np.bitwise_or.reduceat(bands, columns, axis=1).T)
+        width, height = (_TILE * math.ceil(side / _TILE) for side in self._size)
+        image = painting.canvas(width, height, 1)
+        image.setDevicePixelRatio(ratio)
+        with QPainter(image) as painter:
+            paint(painter)
+        pixels = np.frombuffer(image.constBits(), np.uint32).reshape(height, width)
+        bands = np.bitwise_or.reduce(pixels.reshape(-1, _TILE, width), axis=1)
+        tiles = np.argwhere(bands.reshape(len(bands), -1, _TILE).any(axis=2).T)
         corners = _TILE * (tiles[:, None] + (FLOOR[_TRIANGLES, :2] + 1) // 2)
-        self._overlay_image.set_data(pixels.view(np.uint8).reshape(*pixels.shape, 4))
+        self._overlay_image.set_data(pixels.view(np.uint8).reshape(height, width, 4))
         self._overlay.upload(pixel=corners.reshape(-1, 2))
         self._gl.set_viewport(0, 0, *self._size)
         self._gl.set_state(depth_test=False, blend=True, blend_func=_OVER)
-        self._overlay.draw(None, sizes=(*self._size, *pixels.shape[::-1]))
+        self._overlay.draw(None, sizes=(*self._size, width, height))
 
     def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
         gl, mesh, (width, height, ratio) = self._gl, self._geometry.mesh, uniforms["screen"]

@@ -125,10 +125,7 @@ class SceneView(PictureView[Scene]):
                 self._draw_scene(self.canvas, self.picture, is_new)
             else:
                 self.canvas.clear(self.theme)
-            overlay = painting.canvas(*self.area, self.ratio)
-            with QPainter(overlay) as painter:
-                self._paint_overlay(painter)
-            self.canvas.draw_overlay(overlay)
+            self.canvas.draw_overlay(self._paint_overlay, self.ratio)
 
     def _draw_scene(self, canvas: SceneCanvas, picture: Scene, is_new: bool) -> None:
         scene = replace(picture, bounds=self._bounds)
