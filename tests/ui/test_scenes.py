@@ -22,7 +22,7 @@ from kvis.plots.camera import Box, Camera, filling_height
 from kvis.plots.geometry import scene_geometry
 from kvis.project import read_project
 from tests.export.support import pixels_of
-from tests.ui.driver import slow
+from tests.ui.driver import Driver, slow
 
 ROOT = Path(__file__).parents[2]
 TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark in an export
@@ -237,3 +237,12 @@ def test_the_net_is_an_option_that_the_project_keeps(user, tmp_path):
     view.net.trigger()
     user.settle()
     assert (np.abs(user.look(view) - plain).max(axis=2) > 10).mean() < 0.001
+
+
+def test_a_canvas_is_as_large_as_its_view_from_the_start(qapp):
+    user = Driver((1440, 860))
+    try:
+        for view in user.panes.lift, user.panes.views["surface"]:
+            assert view.canvas.window.size() == view.size()
+    finally:
+        user.close()

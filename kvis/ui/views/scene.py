@@ -184,6 +184,7 @@ class SceneView(PictureView[Scene]):
             container.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             container.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.setLayout(column(container))
+            container.resize(self.size())  # a layout that is added this late waits for a resize
             container.show()
         if self.canvas:
             self.canvas.window.lower()  # under the banners
