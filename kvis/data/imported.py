@@ -27,7 +27,8 @@ class Skipped:
 class Imported:
     dataset: Dataset
     skipped: tuple[Skipped, ...]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings
+    guesses: tuple[str, ...] = ()  # what the reader decided by itself, one sentence each
 
     def summary(self) -> str:
         return skipped_summary(self.skipped, self.dataset.source)
