@@ -3,6 +3,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from PyInstaller.utils.hooks import copy_metadata
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
 
@@ -21,7 +22,8 @@ work = Path(workpath)
 found = Analysis(
     [str(HERE / "start.py")],
     pathex=[str(ROOT)],
-    datas=[(str(ROOT / "resources"), "kvis/resources")],
+    # gdown reads its own version from its metadata.
+    datas=[(str(ROOT / "resources"), "kvis/resources"), *copy_metadata("gdown")],
     hiddenimports=["vispy.app.backends._pyside6"],  # which vispy imports by name
     hookspath=[str(HERE / "hooks")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
@@ -56,7 +58,7 @@ def program(name, **options):
 
 
 if sys.platform == "darwin":
-    programs = [program("kvis", console=False, argv_emulation=True)]
+    programs = [program("kvis", console=False)]
 elif sys.platform == "win32":
     programs = [program("kvis"), program("kvisw", console=False)]  # as python and pythonw
 else:

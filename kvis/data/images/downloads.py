@@ -3,17 +3,19 @@
 import gzip
 import hashlib
 import os
+import shutil
 import zlib
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from http.client import IncompleteRead
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import Event, Thread
 
 from platformdirs import user_cache_path
 
+from kvis import __version__
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, within
@@ -21,6 +23,7 @@ from kvis.data.limits import MOST_MEGABYTES
 
 _CHUNK = 1 << 20  # bytes
 _TIMEOUT = 20  # seconds of silence from a server
+_RETRIES = 5  # after a break or a silence; each goes on from the last byte
 _POLL = 0.05  # seconds between two reports of progress
 
 
@@ -49,7 +52,10 @@ def _idx_files(*sums: tuple[str, str]) -> tuple[Download, ...]:
 MNIST = Published(
     "mnist",
     "MNIST",
-    ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/"),
+    (
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        "https://storage.googleapis.com/cvdf-datasets/mnist/",
+    ),
     _idx_files(
         ("f68b3c2dcbeaaa9fbdd348bbdeb94873", "6bbc9ace898e44ae57da46a324031adb"),
         ("d53e105ee54ea40749a09fcbcd1e9432", "a25bea736e30d166cdddb491f175f624"),
@@ -140,57 +146,79 @@ def _has_checksum(path: Path, file: Download) -> Steps[bool]:
     return digest.hexdigest() == (file.content_md5 or file.md5)
 
 
-class _Progress:
-    """The progress bar that pooch updates. Raising in `update` stops the download."""
-
-    total = received = 0  # bytes
-    cancelled = False
-
-    def update(self, count: int) -> None:
-        self.received += count
-        if self.cancelled or self.received > MOST_MEGABYTES * 1e6:
-            raise KvisError("the server sends too much")  # nobody reads this after a cancel
-
-    def reset(self) -> None:
-        self.received = 0
-
-    def close(self) -> None: ...
-
-
 def _download(url: str, md5: str) -> Steps[bytes]:
-    """The file's checked bytes. pooch runs on a thread, so a silent server cannot block Cancel."""
-    import pooch
+    """The file's checked bytes. It runs on a thread, so a silent server cannot block Cancel."""
+    share: float | None = None
+    cancel, content = Event(), Future[bytes]()
 
-    pooch.get_logger().setLevel("WARNING")
-    progress, saved = _Progress(), Future[str]()
+    def report(received: int, total: int | None) -> None:
+        nonlocal share
+        if max(received, total or 0) > MOST_MEGABYTES * 1e6:
+            raise KvisError("the server sends too much")
+        share = received / total if total else None
 
-    def retrieve(folder: str) -> None:
-        with ExitStack() as responses:  # pooch leaves the connection open after a failure
-            hooks = {"response": lambda response, **_: responses.enter_context(response)}
-            get = pooch.HTTPDownloader(progressbar=progress, timeout=_TIMEOUT, hooks=hooks)
-            try:
-                saved.set_result(pooch.retrieve(url, f"md5:{md5}", path=folder, downloader=get))
-            except Exception as error:
-                saved.set_exception(error)
+    def run() -> None:
+        try:
+            content.set_result(_transfer(url, md5, report, cancel))
+        except Exception as error:
+            content.set_exception(error)
 
     try:
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            Thread(target=retrieve, args=[folder], name="kvis download", daemon=True).start()
-            while not wait([saved], _POLL).done:
-                yield min(1, progress.received / progress.total) if progress.total else None
-            return Path(saved.result()).read_bytes()
-    except (OSError, ValueError) as error:
-        raise KvisError(_cause(error)) from None
+        Thread(target=run, name="kvis download", daemon=True).start()
+        while not wait([content], _POLL).done:
+            yield share
     finally:
-        progress.cancelled = True
+        cancel.set()
+    if error := content.exception():
+        raise KvisError(_cause(error))
+    return content.result()
+
+
+def _transfer(
+    url: str, md5: str, report: Callable[[int, int | None], None], cancel: Event
+) -> bytes:
+    """An unfinished file waits in a folder named after its checksum, for any mirror to go on."""
+    import gdown
+    from filelock import FileLock
+
+    folder = cache_folder() / "unfinished" / md5
+    path = folder / "file"
+
+    def get() -> bytes:
+        folder.mkdir(parents=True, exist_ok=True)
+        gdown.download(
+            url,
+            str(path),
+            quiet=True,
+            use_cookies=False,
+            user_agent=f"kvis/{__version__}",
+            resume=True,
+            retries=_RETRIES,
+            timeout=_TIMEOUT,
+            progress=report,
+            cancel=cancel,
+        )
+        content = path.read_bytes()
+        shutil.rmtree(folder)
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:
+            raise gdown.DownloadError("what arrived has a wrong checksum")
+        return content
+
+    with FileLock(folder.with_suffix(".lock")):  # two windows must not write to one file
+        try:
+            return get()
+        except gdown.DownloadError as error:
+            if error.__cause__:  # the network failed, and what has arrived is still good
+                raise
+        # The server cannot resume, or the part from before was wrong: start again, once.
+        shutil.rmtree(folder, ignore_errors=True)
+        return get()
 
 
 def _cause(error: BaseException) -> str:
     """Why a download failed, in a few words."""
-    if type(error) is ValueError:  # which is how pooch reports it
-        return "what arrived has a wrong checksum"
     if (response := getattr(error, "response", None)) is not None:
         return response.reason  # such as "Not Found"
-    while error.__context__:  # requests wraps the first error in several long messages
-        error = error.__context__
+    while first := error.__cause__ or error.__context__:  # it is wrapped in several long messages
+        error = first
     return "the connection broke off" if isinstance(error, IncompleteRead) else str(error)

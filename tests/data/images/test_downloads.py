@@ -6,6 +6,7 @@ import shutil
 import sys
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from threading import Event, Thread
 
 import pytest
@@ -22,6 +23,7 @@ CONTENTS = {
 }
 FILES = {name: gzip.compress(content) for name, content in CONTENTS.items()}
 IMAGES = next(iter(FILES))
+PIECE = 12_000  # bytes: three make the images
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -33,10 +35,17 @@ class Handler(BaseHTTPRequestHandler):
         if manner == "missing":
             return self.send_error(404)
         content = FILES[name][::-1] if manner == "wrong" else FILES[name]
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(content)))
+        wanted = None if manner == "unresumable" else self.headers["Range"]
+        start = int(wanted.removeprefix("bytes=").rstrip("-")) if wanted else 0
+        self.server.starts.append((name, start))
+        self.send_response(206 if wanted else 200)
+        self.send_header("Content-Length", str(len(content) - start))
+        if wanted:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
         self.end_headers()
-        self.wfile.write(content[: len(content) // 2] if manner in ("cut", "stalled") else content)
+        half = len(content) // 2
+        end = {"cut": half, "stalled": half, "flaky": start + PIECE}.get(manner)
+        self.wfile.write(content[start:end])
         if manner == "stalled":
             self.server.released.wait()
         return None
@@ -49,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.released = [], Event()
+        server.asked, server.starts, server.released = [], [], Event()
         Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.released.set()
@@ -59,6 +68,9 @@ def server(monkeypatch):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("KVIS_CACHE", str(tmp_path))
+    # gdown writes in pieces larger than these files, and waits for seconds before a retry.
+    monkeypatch.setattr(import_module("gdown.download"), "CHUNK_SIZE", 100)
+    monkeypatch.setattr("random.uniform", lambda low, high: low)
     return tmp_path / "tiny"
 
 
@@ -74,6 +86,10 @@ def source(server, *manners):
 
 def held(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*")}
+
+
+def starts(server):
+    return [start for name, start in server.starts if name == IMAGES]
 
 
 def test_a_set_is_downloaded_once(server, folder, monkeypatch):
@@ -105,9 +121,34 @@ def test_a_failed_download_leaves_nothing_and_says_where_the_files_go(
 
 def test_a_stalled_download_shows_its_share_and_can_be_cancelled(server, folder):
     steps = fetch(source(server, "stalled"))
-    assert next(share for share in steps if share) == pytest.approx(0.25, abs=0.01)
+    assert next(share for share in steps if share > 0.24) == pytest.approx(0.25, abs=0.01)
     steps.close()
     assert held(folder) == {}
+    finish(fetch(source(server, "good")))
+    assert held(folder) == FILES
+    assert starts(server)[-1] == pytest.approx(len(FILES[IMAGES]) / 2, rel=0.05)
+
+
+def test_after_each_break_a_download_goes_on_from_its_last_byte(server, folder):
+    finish(fetch(source(server, "flaky")))
+    assert (held(folder), starts(server)) == (FILES, [0, PIECE, 2 * PIECE])
+
+
+@pytest.mark.parametrize(("manner", "share"), [("good", 0.5), ("unresumable", 0)])
+def test_a_failed_download_is_taken_up_the_next_time(server, folder, manner, share):
+    with pytest.raises(KvisError, match="broke off"):
+        finish(fetch(source(server, "cut")))
+    finish(fetch(source(server, manner)))
+    assert held(folder) == FILES
+    assert starts(server)[-1] == pytest.approx(share * len(FILES[IMAGES]), abs=100)
+    assert not [path for path in (cache_folder() / "unfinished").iterdir() if path.is_dir()]
+
+
+def test_a_damaged_unfinished_file_is_begun_again(server, folder):
+    with pytest.raises(KvisError, match="broke off"):
+        finish(fetch(source(server, "cut")))
+    [part] = cache_folder().glob("unfinished/*/*")
+    part.write_bytes(bytes(500))
     finish(fetch(source(server, "good")))
     assert held(folder) == FILES
 
