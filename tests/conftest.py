@@ -9,6 +9,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def users_encoding():
+    """The tests may run in UTF-8 mode, but the programs that they start must do without it."""
+    os.environ.pop("PYTHONUTF8", None)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = os.environ.get("KVIS_TEST_DATA")

@@ -19,7 +19,7 @@ defaults:
 
 env:
   OMP_NUM_THREADS: 1
-  PYTHONUTF8: 1
+  PYTHONUTF8: 1  # for the tests' own files; tests/conftest.py keeps it from the kvis that they start
 
 jobs:
   build:

@@ -11,8 +11,10 @@ from kvis.core.errors import KvisError, explain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        # On Windows, redirected output would be in a code page that lacks "−", "γ" and most names.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors)
     try:
         _print(_run(parse_arguments(sys.argv[1:] if argv is None else argv)))
     except KeyboardInterrupt:

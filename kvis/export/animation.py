@@ -16,7 +16,7 @@ from kvis.core.files import save
 from kvis.core.palette import Theme, rgb
 from kvis.core.steps import Steps, finish, within
 from kvis.export.figure import Panel, font_note, make_panel, raster
-from kvis.export.files import ANIMATIONS, MOST_ANIMATION_PIXELS, animation_formats, suffix_among
+from kvis.export.files import ANIMATIONS, MOST_ANIMATION_PIXELS, find_ffmpeg, suffix_among
 from kvis.export.page import Page
 from kvis.export.storyboard import PER_SECOND, Moment, Storyboard
 
@@ -25,7 +25,7 @@ _DETAIL = 0.6  # the grids' resolution relative to a figure's: moving pictures c
 
 def save_animation(page: Page, planning: Steps[Storyboard], path: Path) -> Steps[str]:
     suffix = suffix_among(ANIMATIONS, path)
-    if suffix not in animation_formats():
+    if suffix == ".mp4" and not find_ffmpeg():
         raise KvisError("MP4 needs the program ffmpeg, which was not found. Use .gif or .webp.")
     if page.size.pixels[0] * page.size.pixels[1] > MOST_ANIMATION_PIXELS:
         raise KvisError("An animation has at most as many pixels as 1920 × 1200.")
@@ -129,9 +129,10 @@ def _video(page: Page, storyboard: Storyboard) -> Steps[bytes]:
             playlist += [f"file {index}.png\n"] * moment.length
         Path(folder, "list").write_text("".join(playlist))
         pad = f"pad=ceil(iw/2)*2:ceil(ih/2)*2:color={page.theme.paper}"
-        command = f"ffmpeg -nostdin -v error -r {PER_SECOND} -f concat -i list -vf {pad} -crf 18"
+        command = f"-nostdin -v error -r {PER_SECOND} -f concat -i list -vf {pad} -crf 18"
         command += " -pix_fmt yuv420p -movflags +faststart video.mp4"
-        done = subprocess.run(command.split(), cwd=folder, capture_output=True, check=False)
+        words = [str(find_ffmpeg()), *command.split()]
+        done = subprocess.run(words, cwd=folder, capture_output=True, check=False)
         if done.returncode:
             raise KvisError(f"ffmpeg failed: {done.stderr.decode(errors='replace')[-200:]}")
         return Path(folder, "video.mp4").read_bytes()

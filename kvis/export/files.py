@@ -1,6 +1,8 @@
 """The kinds of file that can be exported, and writing the data, models, scripts and predictions."""
 
+import os
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
@@ -26,6 +28,7 @@ from kvis.models.svm.libsvm import model_text, range_text
 from kvis.project.predicting import Predictions
 
 FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+MAC_PROGRAMS = "/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin"
 ANIMATIONS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
 DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
 MODELS = {".model": "LIBSVM model"}
@@ -79,7 +82,13 @@ _HELD_OUT = '    print(f"Held-out accuracy: {right[held_out].mean():.4%}")\n'
 
 def animation_formats() -> dict[str, str]:
     """The animation formats that this computer can write: MP4 needs ffmpeg."""
-    return {s: title for s, title in ANIMATIONS.items() if s != ".mp4" or shutil.which("ffmpeg")}
+    return {s: title for s, title in ANIMATIONS.items() if s != ".mp4" or find_ffmpeg()}
+
+
+def find_ffmpeg() -> str | None:
+    """An app that the Finder starts lacks the shell's path, and so Homebrew's and MacPorts'."""
+    folders = [*os.get_exec_path(), *(MAC_PROGRAMS if sys.platform == "darwin" else ())]
+    return shutil.which("ffmpeg", path=os.pathsep.join(folders))
 
 
 def suffix_among(formats: dict[str, str], path: Path) -> str:

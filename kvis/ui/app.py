@@ -18,9 +18,10 @@ from PySide6.QtCore import (
     Qt,
     QTimer,
     QtMsgType,
+    Signal,
     qInstallMessageHandler,
 )
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
@@ -44,6 +45,8 @@ def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> E
         room = app.primaryScreen().availableSize()
         window.resize(min(_SIZE[0], room.width()), min(_SIZE[1], room.height() - 32))
         window.show()
+        if isinstance(app, _Application):
+            app.file_wanted.connect(window.opener.open_path)
         if path:
             window.opener.open_path(path)
         try:
@@ -79,12 +82,22 @@ def _handlers(window: Window, loop: QEventLoop) -> Iterator[None]:
             signal.signal(interruption, handler)
 
 
+class _Application(QApplication):
+    file_wanted = Signal(object)  # on macOS: double-clicked in the Finder, or dropped on the Dock
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.file_wanted.emit(Path(event.file()))
+        return super().event(event)
+
+
 def application() -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
         os.environ.setdefault("QT_QPA_UPDATE_IDLE_TIME", "0")  # or each 3D frame waits 5 ms
         qInstallMessageHandler(_end_on_fatal)
-        app = QApplication(["kvis"])
+        # macOS also sends a program's arguments as files to open. Qt drops those that it knows of.
+        app = _Application(["kvis", *(word for word in sys.orig_argv[1:] if word[:1] != "-")])
         qInstallMessageHandler(None)
     # 3D canvases and banners have windows of their own, which their neighbours must not get.
     app.setAttribute(Qt.ApplicationAttribute.AA_DontCreateNativeWidgetSiblings)
@@ -108,6 +121,7 @@ def _end_on_fatal(kind: QtMsgType, context: QMessageLogContext, message: str) ->
 @contextmanager
 def shared_process(app: QApplication) -> Iterator[None]:
     threads = max(1, min(4, (os.cpu_count() or 2) - 1))  # one core is left for drawing
+    was_set = "OMP_NUM_THREADS" in os.environ
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # torch reads it when it loads
     interval = sys.getswitchinterval()
     sys.setswitchinterval(0.0005)  # or each call into Qt waits 5 ms to get the interpreter back
@@ -119,6 +133,8 @@ def shared_process(app: QApplication) -> Iterator[None]:
         collector.stop()
         gc.enable()
         sys.setswitchinterval(interval)
+        if not was_set:
+            del os.environ["OMP_NUM_THREADS"]
 
 
 class _Collector(QTimer):

@@ -1,13 +1,29 @@
-"""The order in which Tab visits a window. By default, Qt uses the order of creation."""
+"""The keyboard's focus: the order in which Tab moves it, and the keys that a field keeps."""
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
 
 
+def is_typing(focused: QWidget | None, event: QEvent) -> bool:
+    """Whether the key gives a text field a character, as Option+5 gives "[" on a German Mac.
+
+    Elsewhere Alt+5 has the text "5", and stays a shortcut.
+    """
+    if not (focused and isinstance(event, QKeyEvent)):
+        return False
+    text, is_field = event.text(), focused.testAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled)
+    is_symbol = bool(text) and text.isprintable() and not (text.isascii() and text.isalnum())
+    return is_field and is_symbol and bool(event.modifiers() & Qt.KeyboardModifier.AltModifier)
+
+
 def move_focus(*roots: QWidget, forwards: bool) -> None:
-    """Focus the next control in reading order, found by walking the layouts."""
+    """Focus the next control in reading order, found by walking the layouts.
+
+    By default, Qt uses the order of creation.
+    """
     parts = [part for root in roots for part in _within(root)][:: 1 if forwards else -1]
     now: QWidget | None = roots[0].window().focusWidget()
     while now and now not in parts:

@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,24 @@ if TYPE_CHECKING:
     from kvis.engine.experiment import Experiment
 
 
+@contextmanager
+def _blocked(module: str) -> Iterator[None]:
+    """Within the block, importing it fails, unless it is loaded already."""
+    if module in sys.modules:
+        yield
+        return
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        sys.modules.pop(module, None)
+
+
+@_blocked("triton")  # if torch finds it after Mesa has loaded, their two LLVMs clash and crash
 def launch(
     experiment: "Experiment | None" = None, path: Path | None = None, *, hands_back: bool = False
 ) -> "Experiment":
     """Returns the experiment as the user left it. With `hands_back`, closing asks nothing."""
-    # If torch finds triton after Mesa has loaded, their two LLVMs clash and the process dies.
-    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, displays)):
         raise KvisError("There is no display to open the window on. `kvis fit` works without one.")
@@ -43,9 +56,5 @@ def launch(
 
 def _load_numba_without_blas() -> None:
     """numba imports scipy to look for BLAS, which we never use. That is a sixth of the launch."""
-    blas = "scipy.linalg.cython_blas"
-    if blas not in sys.modules:
-        sys.modules[blas] = None  # type: ignore[assignment]
-        with suppress(ImportError):  # it is only a saving
-            import numba.np.arraymath  # noqa: F401
-        del sys.modules[blas]
+    with _blocked("scipy.linalg.cython_blas"), suppress(ImportError):  # it is only a saving
+        import numba.np.arraymath  # noqa: F401

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
@@ -20,7 +20,7 @@ from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
 from kvis.ui.files.projects import ProjectController, Recent
 from kvis.ui.files.recovery import Recovery
-from kvis.ui.focus import move_focus
+from kvis.ui.focus import is_typing, move_focus
 from kvis.ui.help import Help
 from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.menus import fill_menu_bar
@@ -104,6 +104,12 @@ class Window(QMainWindow):
         self.setWindowTitle(name.replace("[*]", "[*][*]") + "[*] – kvis")  # the modified marker
         unsaved = self.lesson_commands.author.unsaved() if lesson else projects.unsaved()
         self.setWindowModified(unsaved is not None)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and is_typing(self.focusWidget(), event):
+            event.accept()
+            return True
+        return super().event(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         move_focus(self.window_layout.widget, self.banners, forwards=forwards)

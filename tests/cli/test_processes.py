@@ -1,16 +1,19 @@
 """What only a fresh process can show."""
 
+import io
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import kvis
+from kvis.cli import main
 
 KVIS = [sys.executable, "-m", "kvis"]
 ENTRY_POINTS = {
@@ -80,6 +83,20 @@ print(*sys.modules)"""
 def test_a_terminal_without_greek_letters_is_no_failure():
     result = run(*KVIS, "list", PYTHONIOENCODING="ascii")
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("words", ["list", "fit 猫.csv", "fit 犬.csv", "list --犬"])
+def test_output_that_windows_redirects_is_utf_8(words, monkeypatch):
+    Path("猫.csv").write_text("x,class\n0,猫\n1,猫\n5,犬\n6,犬\n", encoding="utf-8")
+    pipe = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    for stream in ("sys.stdout", "sys.stderr"):
+        monkeypatch.setattr(stream, pipe)
+    with suppress(SystemExit):
+        main(words.split())
+    pipe.flush()
+    text = pipe.buffer.getvalue().decode()
+    assert set(text) & set("−γ猫犬")
+    assert "?" not in text
 
 
 @pytest.mark.slow

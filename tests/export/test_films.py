@@ -2,6 +2,8 @@ import json
 import shutil
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -147,8 +149,21 @@ def test_an_mp4_has_even_sides_and_every_frame(context, tmp_path):
 
 def test_without_ffmpeg_an_mp4_is_refused_at_once(context, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("kvis.export.files.MAC_PROGRAMS", ())
     with pytest.raises(KvisError, match="needs the program ffmpeg"):
         next(save_animation(page_of(context, "lift"), at_once(pytest.fail), tmp_path / "a.mp4"))
+
+
+@needs_ffmpeg
+def test_a_mac_app_finds_ffmpeg_without_the_shells_path(context, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "kvis.export.files.MAC_PROGRAMS", [str(Path(shutil.which("ffmpeg")).parent)]
+    )
+    monkeypatch.setattr("kvis.export.files.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    page = page_of(context, "lift", SIZE)
+    path = filmed(page, storyboard.lift_storyboard(page), tmp_path / "a.mp4", [0])
+    assert path.read_bytes()[4:8] == b"ftyp"
 
 
 def test_what_cannot_be_filmed_is_refused_at_once(context, tmp_path):

@@ -83,7 +83,7 @@ def test_an_unreachable_display_is_one_line_and_no_abort():
 
 
 SHOW = """
-import signal, sys
+import os, signal, sys
 import kvis
 from PySide6.QtCore import QTimer
 from kvis.ui.app import application
@@ -92,9 +92,11 @@ from kvis.ui.window import Window
 def erase_and_close():
     [window] = [w for w in app.topLevelWidgets() if isinstance(w, Window)]
     window.app.edit_data(window.app.data.take(slice(1, None)), "Erase")
+    blocked.append(sys.modules["triton"] is None)
     window.close()
 
 app, X, y = application(), [[0, 0, 1], [1, 1, 1], [2, 0, 1], [3, 3, 3]], [5, 7, 5, 7]
+blocked, _ = [], os.environ.pop("OMP_NUM_THREADS", None)
 for _ in range(2):
     QTimer.singleShot(0, erase_and_close)
     X, y = kvis.show(X, y)
@@ -103,10 +105,16 @@ print(sys.excepthook is sys.__excepthook__, signal.getsignal(2) is signal.defaul
 import gc
 from kvis.engine.worker import Worker
 print(gc.get_freeze_count(), sum(type(thing) is Worker for thing in gc.get_objects()))
+print(blocked, "triton" in sys.modules, "OMP_NUM_THREADS" in os.environ)
 """
 
 
 def test_show_hands_back_the_edited_points_and_can_be_called_again(qapp):
     done = subprocess.run([sys.executable, "-c", SHOW], cwd=ROOT, capture_output=True, timeout=200)
     printed = done.stdout.decode().splitlines()
-    assert printed == ["[[2.0, 0.0, 1.0], [3.0, 3.0, 3.0]] [5, 7]", "True True", "0 0"], done.stderr
+    assert printed == [
+        "[[2.0, 0.0, 1.0], [3.0, 3.0, 3.0]] [5, 7]",
+        "True True",
+        "0 0",
+        "[True, True] False False",  # triton is blocked only while the window is open
+    ], done.stderr

@@ -2,11 +2,12 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDir, QStandardPaths, Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -121,6 +122,10 @@ def ask_where_to_save(
 
 def _file_dialog(parent: QWidget, title: str, then: Callable[[Path], object]) -> QFileDialog:
     dialog = QFileDialog(parent, title)
+    # Started from the Finder or the Start menu, the working folder is "/" or the program's own.
+    if dialog.directory().isRoot() or dialog.directory() == QDir(Path(sys.executable).parent):
+        documents = QStandardPaths.StandardLocation.DocumentsLocation
+        dialog.setDirectory(QStandardPaths.writableLocation(documents))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(lambda name: then(Path(name)))
     return dialog
