@@ -31,7 +31,7 @@ def result_rows(
     if baseline is not None:
         help = "What always naming the commonest class gets, on the same points as the line above."
         rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
-    rows += [Row(fact.label, _figure_of(fact), fact.help) for fact in facts or fitted.model.facts()]
+    rows += (_row_of(fact.as_shown()) for fact in facts or fitted.model.facts())
     loss = "The mean over the training points, without penalties."
     rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
     return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]
@@ -48,8 +48,9 @@ def game_rows(policy: Policy) -> list[Row]:
     return rows
 
 
-def _figure_of(fact: Fact) -> str:
-    return number(fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value)
+def _row_of(fact: Fact) -> Row:
+    value = fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value
+    return Row(fact.label, number(value), fact.help)
 
 
 def number(value: float | None, digits: int = 4) -> str:

@@ -86,6 +86,14 @@ class Kernel(Settings, ABC):
         """`sums` over a grid, shape (len(weights), len(ys), len(xs))."""
         return self.sums(centres, weights, grid_points(xs, ys)).reshape(-1, len(ys), len(xs))
 
+    def grid_error(self, centres: Array, sizes: Array, xs: Array, ys: Array) -> Array | float:
+        """A bound on the error that `grid_sums` adds to the rounding of `sums`.
+
+        It holds for any weights whose absolute values are at most `sizes`, shape (len(centres),).
+        It is one number, or one for each node, shape (len(ys), len(xs)).
+        """
+        return 0.0
+
     def nodes_needed(self, width: float) -> float:
         """How many Chebyshev nodes fix k to within rounding, over that width of one coordinate."""
         return inf

@@ -13,6 +13,7 @@ from kvis.core.compiled import compiled
 _FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
 _CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
 _LEAST_EXPONENT = -230.0  # products of smaller values are subnormal, which many CPUs do slowly
+LEAST_VALUE = math.exp(_LEAST_EXPONENT)
 _LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 0.6931471803691238, 1.9082149292705877e-10
 _SHIFT = 1.5 * 2**52 + 1023  # adding it rounds to k, and leaves 2ᵏ's exponent in the lowest bits
 _TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))

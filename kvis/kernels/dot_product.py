@@ -12,6 +12,8 @@ from kvis.core.settings import Number, setting
 from kvis.core.steps import check_cancelled
 from kvis.kernels.base import GammaKernel, Kernel
 
+_EPSILON = float(np.finfo(float).eps)
+
 
 @dataclass(frozen=True)
 class Linear(Kernel):
@@ -90,14 +92,34 @@ class Polynomial(ShiftedKernel):
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
         """Multiplied out, the whole sum is one polynomial in x and y."""
-        d = self.degree
+        return self._expanded(weights, *self._about_middle(centres, xs, ys))
+
+    def grid_error(self, centres: Array, sizes: Array, xs: Array, ys: Array) -> Array:
+        """The monomials cancel, so their rounding is a share of the sum of their absolute values.
+
+        With a high degree and a middle far from the data, that sum dwarfs the result.
+        """
+        slopes, constants, across, up = map(np.abs, self._about_middle(centres, xs, ys))
+        roundings = _EPSILON * (2 * self.degree + 8)
+        return self._expanded(roundings * sizes[None], slopes, constants, across, up)[0]
+
+    def _about_middle(self, centres: Array, xs: Array, ys: Array) -> tuple[Array, ...]:
+        """γ c·x + c₀ as slope·(u, v) + constant for each centre c, and the grid's u and v."""
         # Expanding about the grid's middle, in units of its size, keeps every power near 1.
         middle = np.array([xs.min() + xs.max(), ys.min() + ys.max()]) / 2
         unit = max(np.ptp(xs), np.ptp(ys)) or 1.0
         slopes = float(self.gamma) * centres
-        along_x, along_y, constant = (
+        across, up = (xs - middle[0]) / unit, (ys - middle[1]) / unit
+        return slopes * unit, slopes @ middle + self.coef0, across, up
+
+    def _expanded(
+        self, weights: Array, slopes: Array, constants: Array, across: Array, up: Array
+    ) -> Array:
+        """Σ weight · (slope·(u, v) + constant)^d on the grid, by the multinomial theorem."""
+        d = self.degree
+        along_x, along_y, constant, x_powers, y_powers = (
             np.vander(values, d + 1, increasing=True)
-            for values in (*(slopes.T * unit), slopes @ middle + self.coef0)
+            for values in (*slopes.T, constants, across, up)
         )
         monomials = np.zeros((len(weights), d + 1, d + 1))
         for j in range(d + 1):
@@ -105,8 +127,6 @@ class Polynomial(ShiftedKernel):
             counts = np.array([float(comb(d, j) * comb(d - j, i)) for i in range(d - j + 1)])
             terms = along_y[:, j, None] * along_x[:, : d - j + 1] * constant[:, d - j :: -1]
             monomials[:, j, : d - j + 1] = weights @ terms * counts
-        x_powers = np.vander((xs - middle[0]) / unit, d + 1, increasing=True)
-        y_powers = np.vander((ys - middle[1]) / unit, d + 1, increasing=True)
         return y_powers @ monomials @ x_powers.T
 
 

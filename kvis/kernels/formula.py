@@ -92,6 +92,10 @@ class Formula(Kernel):
             return radial.grid_sums(centres, weights, xs, ys)
         return super().grid_sums(centres, weights, xs, ys)
 
+    def grid_error(self, centres: Array, sizes: Array, xs: Array, ys: Array) -> Array | float:
+        radial = _radial(self._tree)
+        return radial.grid_error(centres, sizes, xs, ys) if radial else 0.0
+
     def cost(self, features: int) -> int:
         return cost_of(self._tree, features)
 

@@ -36,6 +36,12 @@ class RadialKernel(GammaKernel):
             result += (along_y * weights[:, None, some]) @ along_x.T
         return result
 
+    def grid_error(self, centres: Array, sizes: Array, xs: Array, ys: Array) -> float:
+        """Far away, k stops falling at a floor, and a product of two factors falls below it."""
+        from kvis.kernels.distances import LEAST_VALUE
+
+        return LEAST_VALUE * float(sizes.sum())
+
 
 @dataclass(frozen=True)
 class Gaussian(RadialKernel):

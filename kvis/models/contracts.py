@@ -47,6 +47,18 @@ class Fact:
     value: float | None
     help: str
 
+    def as_shown(self) -> "Fact":
+        """The dual is shown as textbooks have it, as a value to maximise."""
+        if self.key != "objective":
+            return self
+        help = "Σα − ½‖w‖², which training maximises. LIBSVM prints minus this."
+        return Fact("dual", "Dual objective", self.value and -self.value, help)
+
+
+def objective_fact(objective: float | None) -> Fact:
+    """With LIBSVM's sign, which `--json` and saved tasks rely on."""
+    return Fact("objective", "Minus the dual objective", objective, "½‖w‖² − Σα.")
+
 
 @dataclass(frozen=True)
 class FeatureSpace:

@@ -51,7 +51,8 @@ def figures_of(context: PlotContext) -> dict[str, float | None]:
     for name, among in (("Training", ~context.held_out), ("Held-out", context.held_out)):
         if among.any() and (score := context.score(among)):
             figures[f"{name} accuracy"] = score.accuracy
-    return figures | {fact.label: fact.value for fact in fitted.model.facts()}
+    facts = (fact.as_shown() for fact in fitted.model.facts())
+    return figures | {fact.label: fact.value for fact in facts}
 
 
 def compared(context: PlotContext) -> dict[str, list[float | None]]:

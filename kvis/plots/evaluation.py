@@ -30,7 +30,7 @@ def draw_curves(context: PlotContext) -> Charts:
         loss = _both(readings, lambda score: score.loss)
         first = chart(context.fitted.model.loss_name.capitalize(), loss)
     else:
-        first = chart("Dual objective", [_line([(r.step, r.objective) for r in readings])])
+        first = chart("Dual objective", [_line([(r.step, r.dual) for r in readings])])
     legend = [LegendEntry("training", "line", "accent")]
     if any(reading.held_out for reading in readings):
         legend.append(LegendEntry("held out", "dashes"))

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.kernels import ExplicitMap, Linear, Polynomial
 from kvis.models.contracts import Classifier
 
 CLASS_SCORES = ("precision", "recall", "F1")
+_ROUNDING = 1e-12  # of a typical score
+_POLISHED, _UNPOLISHED = 1e-8, 2e-3  # how far a solver leaves f from the optimum's
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,29 @@ class Metrics:
         """
         labels = self.model.labels.tolist()
         return {
-            label: _roc(lead_of(self.model, self.scores, label), self.y == label)
+            label: _roc(self._ranks(lead_of(self.model, self.scores, label)), self.y == label)
             for label in (labels[1:] if len(labels) == 2 else labels)
             if 0 < (self.y == label).sum() < len(self.y)
         }
+
+    def _ranks(self, leads: Array) -> Array:
+        """The leads' ranks, with one rank for those that differ only by numerical error.
+
+        A linear or polynomial SVM may ignore some features altogether, as when one yes-or-no
+        column decides. Its solver leaves their weights near 0, and they must not break the ties.
+        """
+        values, places = np.unique(np.nan_to_num(leads), return_inverse=True)
+        gaps, typical = np.diff(values, prepend=-np.inf), np.median(np.abs(values))
+        expansion = self.model.has_margins and self.model.expansion(*self.model.labels[:2])
+        if not (expansion and isinstance(expansion.kernel, Linear | Polynomial | ExplicitMap)):
+            return np.cumsum(gaps > _ROUNDING * typical)[places]
+        unit = min(1, np.ptp(values) / 2)  # f is ±1 on the margins, unless C is tiny
+        starts = gaps > 10 * _UNPOLISHED * unit
+        widths = np.maximum.reduceat(values, np.flatnonzero(starts)) - values[starts]
+        has_few_levels = widths.max() <= _UNPOLISHED * unit and 2 * len(widths) <= len(values)
+        if not has_few_levels:
+            starts = gaps > max(_POLISHED * unit, _ROUNDING * typical)
+        return np.cumsum(starts)[places]
 
 
 def lead_of(model: Classifier, scores: Array, label: int) -> Array:
@@ -68,7 +90,7 @@ def lead_of(model: Classifier, scores: Array, label: int) -> Array:
 def _roc(ranking: Array, positive: Array) -> Array:
     from sklearn.metrics import roc_curve
 
-    rates = roc_curve(positive, np.nan_to_num(ranking), drop_intermediate=False)
+    rates = roc_curve(positive, ranking, drop_intermediate=False)
     return np.column_stack(rates[:2])
 
 

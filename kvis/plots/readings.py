@@ -15,9 +15,14 @@ class Reading:
     """One moment of the learning curves."""
 
     step: int
-    objective: float | None
+    objective: float | None  # what the solver minimises
     training: Score
     held_out: Score | None
+
+    @property
+    def dual(self) -> float | None:
+        """Σα − ½‖w‖², which training maximises."""
+        return None if self.objective is None else 0.0 - self.objective
 
     @property
     def numbers(self) -> tuple[float | None, ...]:

@@ -169,7 +169,7 @@ def _weights(context: PlotContext, fitted: Fitted) -> Rows:
 def _curves(context: PlotContext, fitted: Fitted) -> Rows:
     titles = [f"{p} {what}" for p in ("training", "held-out") for what in ("accuracy", "loss")]
     header = [context.curves.step_name, "dual objective", *titles]
-    table: Rows = [header, *(reading.numbers for reading in context.curves.readings)]
+    table: Rows = [header, *((r.step, r.dual, *r.numbers[2:]) for r in context.curves.readings)]
     if fitted.model.objective is None:
         return [[step, *scores] for step, _, *scores in table]
     return table

@@ -11,16 +11,21 @@ from sklearn.svm import SVC
 
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.results import result_rows
+from kvis.kernels import Gaussian, Linear
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.axes import lay_out_charts
-from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_roc
+from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_curves, draw_roc
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.metrics import Metrics, area_under
 from kvis.plots.shapes import corners
 from kvis.plots.table import lay_out_grid
 from kvis.plots.text import TICK_GAP, text_width
+from kvis.plots.theory.dual import draw_mathematics
 from kvis.plots.viewpoint import Viewpoint
-from tests.engine.support import MLP, SVM, drawn, survey
+from tests.engine.support import MLP, SVM, drawn, preset, survey
+from tests.models.training import facts
 from tests.plots.support import assert_drawable, context_of, islands, pictures_of, words_of
 
 TIGHT = replace(SVM, tol=1e-8)
@@ -40,6 +45,7 @@ def metrics_of(scores, y):
     """Of a model that names the class with the highest score. `scores` is (classes, n)."""
     model = SimpleNamespace(
         labels=np.arange(len(scores)),
+        has_margins=False,
         decide=lambda scores: (scores.argmax(axis=0), None),
         between=lambda scores, first, second: scores[second] - scores[first],
     )
@@ -186,3 +192,49 @@ def test_a_slice_holds_the_other_columns_at_their_medians_and_says_so():
 def test_a_table_without_two_components_is_drawn(X):
     data = Dataset.of(X, [0, 0, 0, 1, 1, 1], features=[f"c{n}" for n in range(X.shape[1])])
     assert_drawable(pictures_of(Experiment(data, SVM), detail=0.3))
+
+
+@pytest.mark.parametrize(
+    ("count", "scale", "C"),
+    [
+        (300, "standard", 1),
+        (300, "standard", 100),
+        (120, "none", 1),
+        (2200, "standard", 1),  # too many for the polish, so f is known only to the tolerance
+    ],
+)
+def test_an_f_of_two_values_has_the_roc_of_the_column_that_decides(count, scale, C):
+    random = np.random.default_rng(0)
+    female = random.random(count) < 0.35
+    X = np.column_stack([female, random.normal(30, 12, count), random.integers(1, 4, count)])
+    y = random.random(count) < np.where(female, 0.8, 0.15)
+    data = Dataset.of(X, y, features=("female", "age", "class"))
+    context = context_of(Experiment(data, SvmSettings(Linear(), C), Preparation(scale=scale)))
+    assert np.abs(context.scores[0]) == pytest.approx(1, abs=1e-3)
+    assert len(np.unique(context.scores)) > 2
+    assert len(context.metrics.rocs[1]) == 3
+    assert area_under(context.metrics.rocs[1]) == pytest.approx(metrics.roc_auc_score(y, female))
+
+
+@pytest.mark.parametrize(
+    "model", [SvmSettings(Linear(), 1e-6), SvmSettings(Linear()), SvmSettings(Gaussian(60.0))]
+)
+def test_small_but_real_differences_keep_their_ranks(model):
+    context = context_of(preset(model, count=200, holdout=0.5))
+    found = context.metrics
+    assert area_under(found.rocs[1]) == pytest.approx(
+        metrics.roc_auc_score(found.y, found.scores[0])
+    )
+
+
+def test_every_view_shows_the_maximised_dual():
+    experiment = drawn(
+        [(1, 1), (2, 2), (0, 0), (1, 0)], [1, 1, 0, 0], SvmSettings(Linear(), np.inf)
+    )
+    context = context_of(experiment)
+    rows = result_rows(context.fitted, context.score(~context.held_out), None)
+    assert {row.label: row.text for row in rows}["Dual objective"] == "2"
+    assert draw_curves(context).charts[0].lines[0].places[[0, -1], 1] == pytest.approx([0, 2])
+    words = " ".join(words_of(draw_mathematics(context)))
+    assert "−2" not in words.split()
+    assert facts(context.fitted.model)["objective"] == pytest.approx(-2)  # for --json and tasks

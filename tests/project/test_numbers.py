@@ -141,7 +141,7 @@ def test_the_curves_of_a_network_have_no_dual_objective():
 def test_the_figures_of_a_worked_example():
     context = Project(solved(drawn([(0, 0), (2, 0), (3, 1)], [0, 1, 1], LINEAR))).context()
     assert dict(TABLES["Figures of the model"](context, context.fitted)[1:]) == close(
-        {"Support vectors": 2, "Margin 2/‖w‖": 2, "Bias b": 1, "Dual objective": -0.5}
+        {"Support vectors": 2, "Margin 2/‖w‖": 2, "Bias b": 1, "Dual objective": 0.5}
         | {"Training accuracy": 1}
     )
 

@@ -19,6 +19,7 @@ from kvis.models.contracts import (
     Problem,
     Run,
     Weight,
+    objective_fact,
 )
 from kvis.models.svm.settings import SvmSettings
 
@@ -71,7 +72,7 @@ class FeaturesModel(OneAgainstOne):
             *counts,
             Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
             Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
-            Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα."),
+            objective_fact(self.objective),
         )
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:

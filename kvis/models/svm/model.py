@@ -12,9 +12,17 @@ from kvis.core.devices import memory_explained
 from kvis.core.steps import check_cancelled
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow, axis_for, interpolated
-from kvis.models.contracts import Expansion, Fact, FeatureSpace, OneAgainstOne, Weight
+from kvis.models.contracts import (
+    Expansion,
+    Fact,
+    FeatureSpace,
+    OneAgainstOne,
+    Weight,
+    objective_fact,
+)
 
 _FAINT = 1e-13  # of Σα
+_MOST_ERROR = 1e-6  # of |f|, at a node of a fast field
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +87,20 @@ class SvmModel(OneAgainstOne):
         return scores.reshape(len(scores), -1)
 
     def _on_grid(self, xs: Array, ys: Array) -> Array:
-        sums = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
-        sums -= self.biases[:, None]
-        return sums.reshape(-1, len(ys), len(xs))
+        """The kernel's fast field, and the plain sum at each node where that may be wrong."""
+        scores = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
+        scores -= self.biases[:, None]
+        sizes = np.abs(self.coefficients).max(axis=0)
+        least = np.ravel(self.kernel.grid_error(self.vectors, sizes, xs, ys)) / _MOST_ERROR
+        if least.any():
+            trusted = np.ones(scores.shape[1], dtype=bool)
+            for pair in np.flatnonzero(self.squared_norms):  # the others have no sum to get wrong
+                check_cancelled()
+                trusted &= np.abs(scores[pair]) > least  # false where the fast field overflows
+            if len(nodes := np.flatnonzero(~trusted)):
+                rows, columns = np.divmod(nodes, len(xs))
+                scores[:, nodes] = self.scores(np.column_stack([xs[columns], ys[rows]]))
+        return scores.reshape(-1, len(ys), len(xs))
 
     def _by_pair(self, sums: Callable[[Array, Array], Array], count: int) -> Array:
         if len(self.labels) == 2:
@@ -144,7 +163,7 @@ class SvmModel(OneAgainstOne):
             count,
             Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
             Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
-            Fact("objective", "Dual objective", self.objective, "½‖w‖² − Σα, which SMO lowers."),
+            objective_fact(self.objective),
         )
 
     def measured(self) -> dict[str, Any]:

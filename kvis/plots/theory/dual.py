@@ -228,7 +228,6 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
         yield "Original units", f"w = {vector(weights.w, MOST_WRITTEN)}     b = {figure(weights.b)}"
     elif scaling:
         yield "", "below, x is the scaled point"
-    yield "Sign", f"SMO minimises minus the dual, so the result lists {figure(-dual.dual)}"
     sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if b < 0 else '−'} {figure(abs(b))} = 0"
     yield "Boundary", weights.equation if weights else sum_of_terms
 
