@@ -111,6 +111,11 @@ class Experiment:
         return self.data.kind
 
     @property
+    def is_drawing(self) -> bool:
+        """Whether the points are a preset or drawn by hand, and not from a file."""
+        return self.data.equal_axes
+
+    @property
     def policy(self) -> TrainingPolicy:
         return POLICIES[self.kind]
 
@@ -194,11 +199,24 @@ class Experiment:
         return self._with_source(recipe.generate(), preparation, recipe)
 
     def with_table(self, data: Dataset, preparation: Preparation) -> Self:
-        """A small table keeps the model's settings; a larger one gets a γ that fits it."""
+        """Changed settings are kept, but a table that is not homework gets a γ that fits."""
         new = self._with_source(data, replace(preparation, seed=self.preparation.seed), None)
-        if new.obstacle or (len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2):
+        if new.obstacle:
             return new
-        return replace(new, model=new.suited(new.model))
+        was_table = self.data.has_coordinates and not self.is_drawing
+        model = new.model if was_table else new.carried_over(new.model)
+        is_homework = len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2
+        return replace(new, model=model if is_homework else new.suited(model))
+
+    def default_model(self, kind: type[ModelSettings]) -> ModelSettings:
+        """The window's first settings for it. But for a drawing, they are those of `kvis fit`."""
+        return kind.for_drawing() if self.is_drawing else self.suited(kind())
+
+    def carried_over(self, model: ModelSettings) -> ModelSettings:
+        """A drawing's model, with this data's default for each setting that was not changed."""
+        first, default = model.for_drawing(), self.default_model(type(model))
+        same = (key for key in model.declarations() if getattr(model, key) == getattr(first, key))
+        return replace(model, **{key: getattr(default, key) for key in same})
 
     def with_images(self, data: ImageSet, preparation: Preparation | None = None) -> Self:
         preparation = preparation or Preparation.for_images(data)

@@ -41,7 +41,8 @@ class Pin:
             preparation=replace(own.preparation, holdout=other.preparation.holdout),
         )
         if own.data.features != other.data.features:
-            experiment = replace(other, model=other.suited(experiment.model))
+            model = other.carried_over(experiment.model) if own.is_drawing else experiment.model
+            experiment = replace(other, model=other.suited(model))
         memory = self.memory if own.data.origin == other.data.origin else {}
         try:
             training = Training(experiment)

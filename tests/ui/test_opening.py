@@ -6,7 +6,8 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QListView
 from sklearn.datasets import dump_svmlight_file, load_wine
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.svm import SVC
 
 from kvis.ui.dialogs.importing import ImportDialog
 from kvis.ui.files.opening import SheetDialog
@@ -34,7 +35,9 @@ def test_a_dropped_table_keeps_its_names_and_units(user, tmp_path):
     picture = user.confirm(dialog).pictures["input"]
     assert picture.axes == ("age", "pay ($)")
     assert np.allclose(picture.extent, (12, 68, 0, 170e3), rtol=0.2, atol=(6, 6, 2e4, 2e4))
-    assert user.results["Training accuracy"] == "100.0%"
+    training = user.app.data.take(~user.app.experiment.held_out)
+    X, y = StandardScaler().fit_transform(training.X), training.y
+    assert user.results["Training accuracy"] == f"{SVC().fit(X, y).score(X, y):.1%}"
     assert "Skipped 1 row" in user.window.banners.notice.text
 
 

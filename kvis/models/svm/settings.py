@@ -81,8 +81,10 @@ class SvmSettings(ModelSettings):
     def suited_to(self, problem: Problem) -> Self:
         if "gamma" not in self.kernel.declarations():
             return self
-        gamma = 1 / (problem.X.shape[1] * (problem.X.var() or 1))
-        return self.with_value("gamma", min(1e12, float(f"{gamma:.2g}")))
+        gamma = float(1 / (problem.X.shape[1] * (problem.X.var() or 1)))  # as gamma=scale has it
+        if problem.images is not None:  # they are a sample, so more digits would mean nothing
+            gamma = float(f"{gamma:.2g}")
+        return self.with_value("gamma", min(1e12, gamma))
 
     def with_class_renamed(self, old: str, new: str) -> Self:
         if isinstance(self.class_weight, str):

@@ -66,10 +66,8 @@ class ModelPanel(QWidget):
         if name != self._app.experiment.model.name:
             model, old = self._last.get(name), self._app.experiment.model
             if model is None:
-                kind, experiment = next(k for k in MODELS if k.name == name), self._app.experiment
-                model = (
-                    experiment.suited(kind()) if experiment.waits_for_train else kind.for_drawing()
-                )
+                kind = next(kind for kind in MODELS if kind.name == name)
+                model = self._app.experiment.default_model(kind)
             model = _with_kernel_of(old, model).with_classes(self._app.data.classes)
             self._set(model, model.title, None)
         self._refresh()
