@@ -14,6 +14,7 @@ from kvis.core.steps import finish
 from kvis.data.dataset import check_coordinates
 from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.levels import Levels
 from kvis.data.images.originals import Unreadable, original_of, read_original
 from kvis.data.imported import is_shortest_number
 from kvis.data.schema import Encoded, Input, Schema
@@ -40,11 +41,14 @@ class SavedModel:
         A data frame's columns are matched by name, and an array's by position. Text columns are
         encoded, and blanks (NaN or None) are filled if they were in training.
 
-        Images are paths, Pillow images or arrays of pixels from 0 to 255, of any size.
+        Images are paths, Pillow images or arrays of pixels from 0 to 255, of any size. If the
+        model was trained on files of more than 8 bits, arrays other than uint8 hold such values.
         """
         data, labels = self._experiment.data, self._fitted.model.labels
         if isinstance(data, ImageSet):
-            steps = predict_batch(self._experiment, self._fitted, batch_of(X, data.framing))
+            steps = predict_batch(
+                self._experiment, self._fitted, batch_of(X, data.framing, data.levels)
+            )
             chosen = [data.classes.index(name) for name in finish(steps).labels]
             return self.classes_[np.searchsorted(labels, chosen)]
         rows = complete(self._experiment, _encoded(X, data.schema))
@@ -140,33 +144,35 @@ def label_values(classes: Sequence[str]) -> Array:
     return values.astype(np.int64) if ((values % 1 == 0) & (abs(values) < 2**53)).all() else values
 
 
-def batch_of(X: Any, framing: Framing) -> ImageBatch:
+def batch_of(X: Any, framing: Framing, levels: Levels | None = None) -> ImageBatch:
     """A program's images, in whichever form, as those that a model takes."""
     if isinstance(X, str | PathLike | Image.Image):
         raise KvisError("X is a list of images, even if there is only one.")
     items = X if isinstance(X, np.ndarray) else list(getattr(X, "values", X))
     are_arrays = len(items) and isinstance(items[0], np.ndarray | list)
     if are_arrays and len(set(map(np.shape, items))) == 1:
-        pixels = _channels_first(np.asarray(items), framing)
+        pixels = _channels_first(np.asarray(items), framing, levels)
         if pixels.shape[1:] == framing.shape:
             return ImageBatch.of(pixels)
-    originals = [_original(item, framing) for item in items]
+    originals = [_original(item, framing, levels) for item in items]
     return finish(framing.of_originals(originals, [""] * len(originals)))
 
 
-def _original(item: Any, framing: Framing) -> bytes:
+def _original(item: Any, framing: Framing, levels: Levels | None) -> bytes:
     if isinstance(item, Image.Image):
-        return original_of(item)
+        return original_of(item, levels)
     if not isinstance(item, str | PathLike):
-        pixels = _channels_first(np.asarray(item)[None], framing)[0].transpose(1, 2, 0)
+        pixels = _channels_first(np.asarray(item)[None], framing, levels)[0].transpose(1, 2, 0)
         return original_of(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels))
     try:
-        return read_original(Path(item))
+        return read_original(Path(item), levels)
     except Unreadable as reason:
         raise KvisError(f"{item} cannot be used: {reason}.") from None
 
 
-def _channels_first(values: Array, framing: Framing) -> Array:
+def _channels_first(values: Array, framing: Framing, levels: Levels | None) -> Array:
+    if levels and values.dtype != np.uint8 and values.dtype.kind in "iuf":
+        values = levels.eight_bit(np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0))
     in_range = values.dtype.kind in "iuf" and ((values >= 0) & (values <= 255)).all()
     if not in_range or (values % 1).any():
         raise KvisError("Pixels must be whole numbers from 0 to 255.")

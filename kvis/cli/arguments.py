@@ -66,6 +66,8 @@ def _fit() -> ArgumentParser:
     add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
     add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
     add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")
+    add("--labels-from", metavar="FILE|folders|top-folders", help="where images get their classes")
+    add("--levels", metavar="LOW:HIGH", help="black and white in 16-bit images; default: theirs")
     add("--size", metavar="N", help="of images, in pixels a side; default: to suit them")
     add("--fit", metavar="crop|pad", help="how an image becomes square")
     add("--colour", metavar="grey|colour", help="default: grey if all images are")

@@ -39,6 +39,9 @@ def export(arguments: Namespace) -> None:
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
     model = project.experiment.model
+    if suffix in files.LABELS and "labels" in project.experiment.data.exports:
+        say(with_progress(files.save_labels(project.experiment, out), f"writing {out}"))
+        return
     if suffix in _WRITERS:
         files.check_format(project.experiment, out, _WRITERS[suffix][0])
     if suffix in files.MODELS and not isinstance(model, SvmSettings):

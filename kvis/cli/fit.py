@@ -17,6 +17,7 @@ from kvis.core.settings import Variant, parse
 from kvis.data.dataset import DataKind, conflict_note
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.overlap import overlap_note
 from kvis.data.images.reading import sample_order
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
@@ -72,6 +73,8 @@ def fit(arguments: Namespace) -> list[str]:
     warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
     if source.description:
         say(source.description)
+    for guess in source.guesses:
+        say(guess)
     warn(warnings)
     if arguments.save:
         project = replace(source.project, experiment=experiment.with_trained(training.trained()))
@@ -162,6 +165,8 @@ def _data_warnings(experiment: Experiment) -> list[str]:
     found = []
     if len(data) and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
         found.append(note + ".")
+    if isinstance(data, ImageSet) and (note := overlap_note(data, held_out)):
+        found.append(note)
     if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
         names = ", ".join(data.classes[label] for label in unseen)
         found.append(

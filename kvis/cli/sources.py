@@ -2,11 +2,11 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kvis.cli.progress import say, with_progress
+from kvis.cli import images
+from kvis.cli.progress import with_progress
 from kvis.core.errors import KvisError, first_few, listed, quoted
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm
@@ -16,7 +16,7 @@ from kvis.data.images import reading
 from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.imageset import ImageSet
-from kvis.data.imported import FILES_NAMED, Imported, Skipped
+from kvis.data.imported import Imported
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.sources import Source, check_no_sheet, full_name, to_test_dataset
 from kvis.data.tables.selection import select, to_dataset
@@ -39,10 +39,11 @@ class Loaded:
     description: str = ""
     skipped: int = 0
     warnings: tuple[str, ...] = ()
+    guesses: tuple[str, ...] = ()
 
 
 def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project:
-    """A game, a preset, a project or a file of rows. Images go through `load_images`."""
+    """A game, a preset, a project or a file of rows. Images go through cli/images.py."""
     if is_game(name):
         check_no_sheet(name, sheet)
         return Project(Experiment(GameData.named(name), DqnSettings()), Layout().suited_to("games"))
@@ -57,22 +58,11 @@ def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project
     return found
 
 
-def load_images(
-    name: str, framing: Framing | None = None, seed: int = 0, limit: int | None = None
-) -> Imported:
-    if is_built_in(name):
-        return with_progress(load_built_in(name, seed), f"loading {name}")
-    steps = reading.read_images([Path(name)], framing, seed, limit)
-    imported = with_progress(steps, f"reading {name}")
-    list_skipped(imported.skipped)
-    return imported
+def load_images(name: str, seed: int = 0) -> Imported:
+    return with_progress(load_built_in(name, seed), f"loading {name}")
 
 
-def list_skipped(skipped: Sequence[Skipped]) -> None:
-    """Print every skipped file, if there are more than the warning names."""
-    if len(skipped) > FILES_NAMED:
-        for one in skipped:
-            say(f"skipped {one.file}: {one.reason}")
+list_skipped = images.list_skipped
 
 
 def given_options(arguments: Namespace, group: type[Settings]) -> dict[str, str]:
@@ -128,7 +118,7 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     )
     skipped, warnings = loaded.skipped + len(test.skipped), loaded.warnings + test.warnings
     project = replace(loaded.project, experiment=experiment)
-    return Loaded(project, loaded.description, skipped, warnings)
+    return Loaded(project, loaded.description, skipped, warnings, loaded.guesses + test.guesses)
 
 
 def _refuse_row_options(arguments: Namespace) -> None:
@@ -143,21 +133,28 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
     source = None
     if not is_images(arguments.data, arguments.sheet):
         source = read(arguments.data, arguments.sheet, seed)
+    has_files = source is None and not is_built_in(arguments.data)
+    if not has_files:
+        images.refuse_file_options(arguments)
     if isinstance(source, Table):
         return _table(source, arguments, seed)
-    if given := [option for option in _TABLE_OPTIONS if getattr(arguments, option)]:
+    refused = (option for option in _TABLE_OPTIONS if not (has_files and option == "label"))
+    if given := [option for option in refused if getattr(arguments, option)]:
         option = given[0].replace("_", "-")
         raise KvisError(f"--{option} is for tables, and {arguments.data} is not one.")
     if isinstance(source, Project):
         return Loaded(source)
     if source is not None:
         return _loaded(libsvm.to_dataset(source, seed=seed))
+    limit = limit_of(arguments) if arguments.holdout is None else None
+    if has_files:
+        found = images.training_images(arguments, seed, limit)
+    else:
+        found = load_images(arguments.data, seed)
     if arguments.holdout is None:
-        return _loaded(load_images(arguments.data, None, seed, limit_of(arguments)))
+        return _loaded(found)
     # --holdout is for choosing settings, so the data's own test set must not be used at all.
-    images = load_images(arguments.data, None, seed)
-    training = images.dataset.take(~images.dataset.held_out(0))
-    return _loaded(replace(images, dataset=training))
+    return _loaded(replace(found, dataset=found.dataset.take(~found.dataset.held_out(0))))
 
 
 def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
@@ -194,7 +191,8 @@ def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
 
 def _loaded(imported: Imported, scale: str = "none", description: str = "") -> Loaded:
     experiment = Experiment(imported.dataset, SvmSettings(), Preparation(scale=scale))
-    return Loaded(Project(experiment), description, len(imported.skipped), imported.warnings)
+    skipped = len(imported.skipped)
+    return Loaded(Project(experiment), description, skipped, imported.warnings, imported.guesses)
 
 
 def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
@@ -202,7 +200,9 @@ def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
     if is_images(name, sheet):
         training.check_holds(ImageSet.contents, name)
         assert isinstance(training, ImageSet)
-        test = load_images(name, training.framing, seed)
+        if not is_built_in(name):
+            return images.test_images(arguments, training, seed)
+        test = load_images(name, seed)
         data = test.dataset  # of which only its own test set is used, if it has one
         return replace(test, dataset=data.take(data.held_out(0))) if data.has_test_set else test
     source = read(name, sheet, seed)

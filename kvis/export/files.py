@@ -14,7 +14,8 @@ from kvis.core.errors import KvisError
 from kvis.core.files import save, write_together
 from kvis.core.steps import Steps
 from kvis.data import libsvm
-from kvis.data.images.reading import printable
+from kvis.data.images.files import printable
+from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import shortest
 from kvis.data.sources import Source
 from kvis.data.tables.cells import guarded_row
@@ -31,6 +32,7 @@ FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
 MAC_PROGRAMS = "/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin"
 ANIMATIONS = {".gif": "GIF animation", ".webp": "WebP animation", ".mp4": "MP4 video"}
 DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
+LABELS = {".csv": "CSV table"}
 MODELS = {".model": "LIBSVM model"}
 NETWORKS = {".onnx": "ONNX network"}
 SCRIPTS = {".py": "Python script"}
@@ -131,6 +133,17 @@ def save_data(experiment: Experiment, path: Path) -> Steps[str]:
         text, note = libsvm.data_text(experiment.data)
         content = text.encode()
     return (yield from save(path, content, note))
+
+
+def save_labels(experiment: Experiment, path: Path) -> Steps[str]:
+    """Each image's path within its folder, or else its number, and its class if it has one."""
+    yield None
+    data = experiment.data
+    assert isinstance(data, ImageSet)
+    names = [name or row + 1 for row, name in enumerate((*data.names, *data.unsorted.names))]
+    labels = [data.classes[label] for label in data.y] + [""] * len(data.unsorted)
+    header = "file" if any(data.names) or any(data.unsorted.names) else "image", "label"
+    return (yield from save(path, csv_bytes([header, *zip(names, labels, strict=True)])))
 
 
 def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:

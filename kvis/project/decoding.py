@@ -14,6 +14,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.games import GameData
 from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
+from kvis.data.images.levels import Levels
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Input, Schema
@@ -151,7 +152,9 @@ def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
     )
     y, ids, split_keys, classes = _labelling(entry, stored, len(batch))
     data = ImageSet.of_batch(batch, y, classes, framing, source)
-    return replace(data, ids=ids, split_keys=split_keys, unsorted=unsorted)
+    ends = [_real(end, -1e39, 1e39) for end in images.get("levels") or ()]
+    levels = Levels(*ends) if ends else None
+    return replace(data, ids=ids, split_keys=split_keys, unsorted=unsorted, levels=levels)
 
 
 def _labelling(

@@ -10,9 +10,11 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
+from kvis.data.images.files import File
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.originals import Unreadable, has_image_suffix, read_original
-from kvis.data.images.reading import FolderScan, holds_packed, read_batch
+from kvis.data.images.levels import levels_notes
+from kvis.data.images.reading import holds_packed, read_unsorted
+from kvis.data.images.scan import FolderScan
 from kvis.data.imported import Skipped, skipped_rows, skipped_summary
 from kvis.data.schema import Encoded
 from kvis.data.sources import Source, encode
@@ -77,31 +79,33 @@ def predict_images(
 ) -> Steps[Predictions]:
     """Every image in these files and folders, a few at a time. A damaged one gets no label."""
     yield None
-    data, scan = experiment.data, FolderScan(paths)
+    data = experiment.data
     if not isinstance(data, ImageSet):
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
-        batch, _ = yield from within(read_batch(paths, data.framing), 0, 0.1)
-        return (yield from within(predict_batch(experiment, fitted, batch), 0.1, 1))
-    files, answers = (yield from scan.all_files()), dict[Path, tuple[str, float]]()
-    for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
-        originals, share = {}, block.start / len(files)
-        for file in files[block]:
-            yield share
-            try:
-                originals[file] = read_original(file)
-            except Unreadable as reason:
-                scan.skip(file, str(reason))
-        framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
-        batch = yield from within(framing, share, share)
-        found = yield from within(predict_batch(experiment, fitted, batch), share, share)
-        answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
+        read = yield from within(read_unsorted(paths, data), 0, 0.1)
+        return (yield from within(predict_batch(experiment, fitted, read.dataset.unsorted), 0.1, 1))
+    with FolderScan(paths) as scan:
+        files, answers = (yield from scan.images()), dict[File, tuple[str, float]]()
+        for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
+            originals, share = {}, block.start / len(files)
+            for file in files[block]:
+                yield share
+                if original := scan.original(file, data.levels):
+                    originals[file] = original
+            framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
+            batch = yield from within(framing, share, share)
+            found = yield from within(predict_batch(experiment, fitted, batch), share, share)
+            answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
     if not answers:
         raise scan.nothing_read()
-    files = [file for file in files if file in answers or has_image_suffix(file)]
     labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
-    warnings = tuple(filter(None, [skipped_summary(scan.skipped, scan.name)]))
-    return Predictions(list(labels), list(scores), warnings, files, tuple(scan.skipped))
+    notes = (
+        skipped_summary(scan.skipped, scan.name),
+        *levels_notes(data.levels, scan.spans.values()),
+    )
+    named = [file.path for file in files]
+    return Predictions(list(labels), list(scores), tuple(filter(None, notes)), named, scan.skipped)
 
 
 def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:

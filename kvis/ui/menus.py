@@ -28,7 +28,8 @@ def fill_menu_bar(window: "Window") -> None:
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
             _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
             _menu(window, "&Games", [*opener.games.values()]),
-            *(_RULE, opener.columns, opener.test, window.predictor.predict, _RULE),
+            *(_RULE, opener.columns, images.classes, opener.test, images.test),
+            *(window.predictor.predict, _RULE),
             *(projects.save, projects.save_as, window.exporter.menu, _RULE, quit_action),
         ],
         "&Edit": [

@@ -7,7 +7,8 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
-from kvis.data.images.originals import has_image_suffix
+from kvis.data.images.files import has_image_suffix
+from kvis.data.images.labelling import TABLE_SUFFIXES
 from kvis.data.images.reading import is_images
 from kvis.engine.experiment import Experiment
 from kvis.engine.worker import Worker
@@ -131,10 +132,10 @@ class Window(QMainWindow):
             self.images.bring(paths, None)
         elif len(paths) == 1:
             self.opener.open_path(paths[0])
-        elif all_images:
+        elif any(map(is_images, paths)) and all(map(_goes_with_images, paths)):
             self.images.open(paths)
         else:
-            self.app.notices.warn("Drop one file at a time, unless they are images.")
+            self.app.notices.warn("Drop one file at a time, or images with their table of labels.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_open:
@@ -155,3 +156,7 @@ class Window(QMainWindow):
             self.help.close()
             self.hide()
             self.ended.emit()
+
+
+def _goes_with_images(path: Path) -> bool:
+    return is_images(path) or path.name.lower().endswith(TABLE_SUFFIXES)

@@ -37,7 +37,8 @@ METHODS = {
 }
 FLAGS = {
     "": "--version",
-    "fit": "--model --set --label --columns --sheet --fill-blanks --merge-spellings --size --fit "
+    "fit": "--model --set --label --columns --sheet --fill-blanks --merge-spellings "
+    "--labels-from --levels --size --fit "
     "--colour --scale --test --holdout --test-sheet --limit --device --seed --save --json",
     "predict": "--sheet",
     "export": "--view --size --theme --transparent --animate --sweep",

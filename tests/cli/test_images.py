@@ -1,12 +1,14 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from kvis import load
 from kvis.cli import main
 from kvis.project import read_project
-from tests.data.images.support import noise, save_idx, stripes, tree
+from tests.data.images.support import noise, save, save_idx, stripes, tree
 
 
 def saved(name="a.kvis"):
@@ -91,6 +93,43 @@ def test_a_held_out_share_takes_the_place_of_the_datas_test_set(fit):
     assert (saved().held_out.sum(), saved().data.has_test_set) == (4, False)
 
 
+def test_splits_are_said_and_can_be_overridden(fit, kvis):
+    for seed, (name, count) in enumerate({"training_set": 5, "test_set": 2, "val": 3}.items()):
+        stripes(Path("set", name), count, seed)
+    shutil.make_archive("set", "zip", "set")
+    for data in ("set", "set.zip"):
+        assert "training on “training_set”; testing on “test_set”" in kvis(f"fit {data}")[1]
+        report = fit(f"{data} --test {data}/val --save a.kvis")
+        assert (report["classes"], report["test_accuracy"]) == (["across", "down"], 1)
+        assert (report["n_samples"], saved().held_out.sum(), report["warnings"]) == (10, 6, [])
+    assert fit("set --labels-from top-folders")["classes"] == ["test_set", "training_set", "val"]
+
+
+def test_test_images_that_are_in_training_get_a_warning(fit):
+    (warning,) = fit("--test", stripes(Path("b"), 2), stripes(Path("a")))["warnings"]
+    assert warning.startswith("4 of the 4 test images are also in training (b/across/0.png is")
+
+
+def test_exported_labels_have_paths_and_can_be_read_again(fit, kvis):
+    fit("--save a.kvis", tree(Path("set"), "cat/1.png", "dog/1.png", "dog/old/1.png", "2.png"))
+    kvis("export a.kvis fixed.csv")
+    text = Path("fixed.csv").read_text("utf-8-sig")
+    rows = ["file,label", "cat/1.png,cat", "dog/1.png,dog", "dog/old/1.png,dog", "2.png,"]
+    assert text.splitlines() == rows
+    Path("fixed.csv").write_text(text.replace("old/1.png,dog", "old/1.png,cat"))
+    fit("set --labels-from fixed.csv --save a.kvis")
+    assert saved().data.y.tolist() == [0, 1, 0]
+
+
+def test_a_project_predicts_deep_images_on_its_own_range(fit, kvis):
+    for name, value in {"set/dim/1": 10, "set/lit/1": 120, "a": 30, "b": 100}.items():
+        save(Path(f"{name}.png"), np.full((8, 8), value, np.uint16))
+    assert fit("set --save a.kvis")["train_accuracy"] == 1
+    assert kvis("predict a.kvis a.png b.png")[0] == ["a.png\tdim", "b.png\tlit"]
+    for images in (["a.png", "b.png"], np.full((8, 8, 2), (30, 100), np.uint16).T):
+        assert load("a.kvis").predict(images).tolist() == ["dim", "lit"]
+
+
 def test_every_skipped_file_is_named(kvis):
     for n in range(8):
         (stripes(Path("set"), 2) / f"down/bad{n}.png").touch()
@@ -125,7 +164,7 @@ def test_the_list_names_the_built_in_images(kvis):
         ("predict a.kvis empty", "holds no images"),
         ("predict moons.kvis set", "not images such as set"),
         ("predict moons.kvis rows.csv rows.csv", "only one DATA"),
-        *((f"export a.kvis a.{end}", "not images") for end in ("csv", "libsvm", "model", "py")),
+        *((f"export a.kvis a.{end}", "not images") for end in ("libsvm", "model", "py")),
     ],
 )
 def test_bad_input_exits_with_2_and_one_line(fit, capsys, line, cause):

@@ -25,7 +25,7 @@ _RESAMPLING = Image.Resampling.BICUBIC
 class ImageBatch:
     shape: Shape
     pixels: Array  # (n, channels · rows · columns), uint8
-    names: Array  # (n,) of str: each file's name, or ""
+    names: Array  # (n,) of str: each file's path within its folder, or ""
     originals: Array  # (n,) of bytes: each image's kept copy (see originals.py), or b""
 
     @classmethod

@@ -1,7 +1,7 @@
 """Labelled images as a data set whose features are their 8-bit pixels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.core.steps import Steps, finish, within
 from kvis.data.dataset import Dataset, spread_split_keys, stratified_split_keys
 from kvis.data.images.batch import Framing, ImageBatch, Shape
+from kvis.data.images.levels import Levels
 from kvis.data.limits import check_pixels
 from kvis.data.schema import Input, Schema
 
@@ -26,14 +27,16 @@ class ImageSet(Dataset):
     framing: Framing
     # Images without a label. They are not rows, and the i-th has the id −1 − i.
     unsorted: ImageBatch
+    levels: Levels | None = None  # if its files had more than 8 bits; later files get the same
 
     kind = "images"
     contents = "images"
     has_coordinates = False
     default_model = "cnn"
-    exports = ()
+    exports = ("labels",)
     export_advice = (
-        "A project holds the images with their model, and a network can be exported as .onnx."
+        "A project holds the images with their model, a .csv their labels, and a network can be "
+        "exported as .onnx."
     )
     empty_advice = "Drop images onto two classes, or open a folder with a subfolder for each."
     most_for_settings = 500
@@ -92,8 +95,13 @@ class ImageSet(Dataset):
         return super().obstacle(held_out)
 
     def as_input_for(self, training: Dataset) -> Steps[Self]:
-        framing = training.framing if isinstance(training, ImageSet) else self.framing
-        data = yield from self.reframed(framing)
+        like = training if isinstance(training, ImageSet) else self
+        if self.levels and like.levels and self.levels != like.levels:
+            raise KvisError(
+                f"The images of {self.source} were read with the range {self.levels}, and the "
+                f"model's with {like.levels}. Give their folder instead."
+            )
+        data = yield from self.reframed(like.framing)
         return (yield from super(ImageSet, data).as_input_for(training))
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -102,6 +110,7 @@ class ImageSet(Dataset):
             "framing": asdict(self.framing),
             "names": self.names.tolist(),
             "unsorted_names": self.unsorted.names.tolist(),
+            "levels": self.levels and astuple(self.levels),
         }
         return entry, arrays | self.batch().saved("data/") | self.unsorted.saved("unsorted/")
 
@@ -130,7 +139,7 @@ class ImageSet(Dataset):
         return replace(self, unsorted=self.unsorted.take(kept))
 
     def cleared(self) -> Self:
-        return replace(super().cleared(), unsorted=self.unsorted.take(slice(0)))
+        return replace(super().cleared(), unsorted=self.unsorted.take(slice(0)), levels=None)
 
     def without_ids(self, ids: Array) -> Self:
         return super().without_ids(ids).without_unsorted(-1 - ids[ids < 0])

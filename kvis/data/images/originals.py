@@ -5,26 +5,24 @@ It is saved with the project, and is resized again whenever the user changes the
 
 import io
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, remedy
+from kvis.data.images.files import File, has_image_suffix
+from kvis.data.images.levels import Levels, Span, as_eight_bit, deep_values
 from kvis.data.limits import MOST_MEGAPIXELS
 
 # Pillow knows more formats, but some run other programs, or cannot be told from other files.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF")
-SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff"),
-    *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".hif"),
-)
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 _TOO_LARGE = f"over {MOST_MEGAPIXELS} megapixels"
 SHORT_SIDE, LONG_SIDE = 256, 2048
@@ -44,36 +42,48 @@ class Unreadable(Exception):
     """A file cannot be used. The message is the reason, in a few words."""
 
 
-def has_image_suffix(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+def read_original(path: Path, levels: Levels | None = None) -> bytes:
+    return read_measured(File.at(path), levels)[0]
 
 
-def read_original(path: Path) -> bytes:
+def read_measured(file: File, levels: Levels | None) -> tuple[bytes, Span | None]:
+    """Its original and, if it has more than 8 bits, the span of its values."""
+    with _image_in(file) as image:
+        image.draft(None, (2 * SHORT_SIDE, 2 * SHORT_SIDE))
+        shown, span = _presentable(image, levels)
+        return _reduced(shown), span
+
+
+def check_image(file: File) -> None:
+    """Raises `Unreadable` unless the file begins as an image does."""
+    with _image_in(file):
+        pass
+
+
+@contextmanager
+def _image_in(file: File) -> Iterator[Image.Image]:
     """The format is told by content, not by name. An animation gives its first frame."""
     try:
-        if path.exists() and not path.is_file():  # reading a named pipe would block for ever
-            raise Unreadable("not a file")
-        with path.open("rb") as file:
-            return _decoded(file, path)
+        with file.open() as stream, _explained(stream.read(12), file.path):
+            image = Image.open(stream, formats=_formats())
+            if image.width * image.height > MOST_MEGAPIXELS * 1e6:
+                raise Image.DecompressionBombError
+            yield image
     except OSError as error:
         raise Unreadable(str(error.strerror).lower()) from None
 
 
-def _decoded(file: IO[bytes], path: Path) -> bytes:
-    head, formats = file.read(12), _formats()
+@contextmanager
+def _explained(head: bytes, path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             # It warns of odd metadata and large sizes.
             warnings.filterwarnings("ignore", module="PIL")
-            with Image.open(file, formats=formats) as image:
-                if image.width * image.height > MOST_MEGAPIXELS * 1e6:
-                    raise Image.DecompressionBombError
-                image.draft(None, (2 * SHORT_SIDE, 2 * SHORT_SIDE))
-                return original_of(image)
+            yield
     except Image.DecompressionBombError:
         raise Unreadable(_TOO_LARGE) from None
     except UnidentifiedImageError:
-        if head[4:8] == b"ftyp" and head[8:] in _HEIC_BRANDS and "HEIF" not in formats:
+        if head[4:8] == b"ftyp" and head[8:] in _HEIC_BRANDS and "HEIF" not in _formats():
             how = remedy("heic", "pillow-heif")
             raise Unreadable(f"HEIC: {how}, or save it as JPEG") from None
         reason = "damaged, or not an image" if has_image_suffix(path) else "not an image"
@@ -94,12 +104,23 @@ def _formats() -> tuple[str, ...]:
 
 def presentable(image: Image.Image) -> Image.Image:
     """Upright, opaque and 8-bit."""
-    return _opaque(_eight_bit(_upright(image)))
+    return _presentable(image, None)[0]
 
 
-def original_of(image: Image.Image) -> bytes:
+def _presentable(image: Image.Image, levels: Levels | None) -> tuple[Image.Image, Span | None]:
+    values, span = deep_values(image), None
+    turn = _turn_of(image)
+    if values is not None:
+        image, span = as_eight_bit(image, values, levels)
+    return _opaque(image if turn is None else image.transpose(turn)), span
+
+
+def original_of(image: Image.Image, levels: Levels | None = None) -> bytes:
+    return _reduced(_presentable(image, levels)[0])
+
+
+def _reduced(image: Image.Image) -> bytes:
     """The bytes of a PNG or JPEG file. An image without colour is stored as grey."""
-    image = presentable(image)
     share = min(SHORT_SIDE / min(image.size), LONG_SIDE / max(image.size))
     if share < 1:
         width, height = (max(1, round(side * share)) for side in image.size)
@@ -132,27 +153,12 @@ def opened(original: bytes) -> Image.Image:
     raise KvisError("The project's copy of an image is damaged. Open the images again.")
 
 
-def _upright(image: Image.Image) -> Image.Image:
-    """Apply the EXIF orientation. Pillow's `exif_transpose` fails on some unusual tags."""
+def _turn_of(image: Image.Image) -> Image.Transpose | None:
+    """By its EXIF orientation. Pillow's `exif_transpose` fails on some unusual tags."""
     image.load()  # loading a TIFF already applies its orientation
-    turn = None
     with suppress(Exception):  # damaged metadata is no reason to lose the picture
-        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return image if turn is None else image.transpose(turn)
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scale 16-bit and floating-point grey to 0–255. Pillow's `convert` would clip it."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-    # Such files do not say what white is: take 1.0 or 65535, or the brightest value if larger.
-    low = min(0.0, float(values.min()))
-    high = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
-    grey = np.rint(values * (255 / (high - low)) - low * 255 / (high - low)).astype(np.uint8)
-    if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -1,8 +1,6 @@
-"""Folders of images as a data set, with a class for each subfolder. Bad files are skipped."""
+"""Folders and archives of images as a data set. Bad files are skipped."""
 
 import io
-import os
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,160 +9,39 @@ import numpy as np
 from PIL import Image
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError, listed, quoted
+from kvis.core.errors import KvisError, listed
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import Framing, ImageBatch
+from kvis.data.images.files import archive_of, has_image_suffix, holds_images, is_folder
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.originals import Unreadable, has_image_suffix, read_original
+from kvis.data.images.labelling import Labelling, Overrides, labelling_of
+from kvis.data.images.levels import Levels, levels_notes
 from kvis.data.images.packed import is_packed, read_packed
-from kvis.data.imported import Imported, Skipped, numbered, skipped_summary
-from kvis.data.limits import MOST_IMAGES, MOST_ORIGINAL_MEGABYTES, check_limit
+from kvis.data.images.scan import FolderScan
+from kvis.data.images.splits import Entry
+from kvis.data.imported import Imported, numbered
+from kvis.data.limits import MOST_ORIGINAL_MEGABYTES, check_limit
 
 _DECODING = 0.9  # the fraction of the progress bar that decoding the files takes
-_TRAINING = ("train", "training")
-_TESTS = ("test", "testing", "val", "valid", "validation")  # if several exist, the earliest is used
-_SYSTEM = ("__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini", "icon\r")
 
 
 @dataclass(frozen=True)
-class Entry:
-    path: Path
-    label: str | None = None
-    is_test: bool = False
+class ImportedImages(Imported):
+    dataset: ImageSet
+    labelling: Labelling = field(default_factory=Labelling)
 
 
-@dataclass
-class FolderScan:
-    """Walks the chosen files and folders, and records what it skips on the way."""
-
-    paths: Sequence[Path]
-    skipped: list[Skipped] = field(default_factory=list)
-    _notes: list[str] = field(default_factory=list)
-    _hidden: list[str] = field(default_factory=list)
-    _count: int = 0
-
-    @property
-    def name(self) -> str:
-        first = Path(os.path.abspath(self.paths[0]))  # noqa: PTH100 (it follows no link)
-        return printable((first if len(self.paths) == 1 else first.parent).name) or "images"
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        hidden = [f"Left out as hidden: {listed(self._hidden, 5)}."] if self._hidden else []
-        return *self._notes, *hidden
-
-    def skip(self, path: Path, reason: str) -> None:
-        self.skipped.append(Skipped(0, reason, self._shown(path)))
-
-    def nothing_read(self) -> KvisError:
-        if len(self.paths) == 1 and not is_folder(self.paths[0]):
-            return KvisError(f"{self.name} cannot be used ({self.skipped[0].reason}).")
-        cause = skipped_summary(self.skipped, self.name)
-        return KvisError(f"{self.name} holds no images that kvis can read. {cause}".strip())
-
-    def all_files(self) -> Steps[list[Path]]:
-        return (yield from self._files(self._chosen()))
-
-    def entries(self) -> Steps[list[Entry]]:
-        """If one folder was chosen, its subfolders are the classes; if several, they are."""
-        members = self._chosen()
-        if len(members) == 1 and is_folder(members[0]):
-            members = self._unwrapped(self._members(members[0]))
-        folders = {path.name.lower(): path for path in members if is_folder(path)}
-        training = next((folders[name] for name in _TRAINING if name in folders), None)
-        tests = [folders[name] for name in _TESTS if name in folders]
-        # A folder named "train" may also be a class, beside "car", and not the training set.
-        alone = len(folders) == 1 + len(tests)
-        if not (training and (alone or (tests and _has_folders(training)))):
-            return (yield from self._classes(members))
-        if unused := [path for path in folders.values() if path not in (training, *tests[:1])]:
-            names = listed([self._shown(path) for path in unused])
-            self._notes.append(f"Left out beside {quoted(training.name)}: {names}.")
-        entries = yield from self._classes(self._members(training))
-        for test in tests[:1]:
-            entries += yield from self._classes(self._members(test), is_test=True)
-        return entries + [Entry(path) for path in members if not is_folder(path)]
-
-    def _chosen(self) -> list[Path]:
-        if not self.paths:
-            raise KvisError("No images were chosen.")
-        if len(self.paths) == 1 and not os.path.lexists(self.paths[0]):
-            raise KvisError(f"{printable(str(self.paths[0]))} does not exist.")
-        return list(dict.fromkeys(self.paths))
-
-    def _unwrapped(self, members: list[Path]) -> list[Path]:
-        """Step into a folder that only wraps the real one, as unpacking an archive often leaves."""
-        folders = list(filter(is_folder, members))
-        loose = any(has_image_suffix(path) for path in members if path not in folders)
-        if len(folders) != 1 or loose or folders[0].is_symlink() or not _has_folders(folders[0]):
-            return members
-        return self._unwrapped(self._members(folders[0]))
-
-    def _classes(self, members: list[Path], *, is_test: bool = False) -> Steps[list[Entry]]:
-        entries = []
-        for member in members:
-            label = None
-            if is_folder(member):
-                label = unicodedata.normalize("NFC", printable(member.name)).strip() or "_"
-            files = yield from self._files([member], frozenset({os.path.realpath(member.parent)}))
-            entries += [Entry(file, label, is_test) for file in files]
-            if not files:
-                self._notes.append(f"The folder {quoted(self._shown(member))} holds no images.")
-        return entries
-
-    def _files(self, members: list[Path], above: frozenset[str] = frozenset()) -> Steps[list[Path]]:
-        files = []
-        for member in members:
-            if not is_folder(member):
-                files.append(member)
-                self._count += 1
-                check_limit(self.name, self._count, MOST_IMAGES, "files")
-                if self._count % 1000 == 0:
-                    yield None
-            elif (real := os.path.realpath(member)) in above:
-                self.skip(member, "a link to a folder above it")
-            else:
-                yield None
-                files += yield from self._files(self._members(member), above | {real})
-        return files
-
-    def _members(self, folder: Path) -> list[Path]:
-        try:
-            members = sorted(folder.iterdir(), key=lambda path: path.name)
-        except OSError as error:
-            self.skip(folder, str(error.strerror).lower())
-            return []
-        self._hidden += [self._shown(path) for path in members if _is_hidden(path.name)]
-        return [path for path in members if not _is_hidden(path.name)]
-
-    def _shown(self, path: Path) -> str:
-        root = self.paths[0] if len(self.paths) == 1 else self.paths[0].parent
-        inside = path != root and path.is_relative_to(root)
-        return printable(path.relative_to(root).as_posix() if inside else path.name)
-
-
-def printable(name: str) -> str:
-    """A file's name with any bytes that are not UTF-8 escaped."""
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (pathlib's raises if access is denied)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _SYSTEM
-
-
-def _has_folders(folder: Path) -> bool:
-    _, names, _ = next(os.walk(folder), ("", [], []))
-    return not all(map(_is_hidden, names))
+class NoLabels(KvisError):
+    """Images that are to be trained or tested on have no classes."""
 
 
 def is_images(path: Path) -> bool:
     """Whether `read_images` is the reader for this path. It is for every folder."""
-    return is_folder(path) or has_image_suffix(path) or is_packed(path)
+    if is_folder(path) or has_image_suffix(path) or is_packed(path):
+        return True
+    archive = archive_of(path)
+    return archive is not None and holds_images(archive)
 
 
 def holds_packed(paths: Sequence[Path]) -> bool:
@@ -172,41 +49,93 @@ def holds_packed(paths: Sequence[Path]) -> bool:
 
 
 def read_images(
-    paths: Sequence[Path], framing: Framing | None = None, seed: int = 0, limit: int | None = None
-) -> Steps[Imported]:
+    paths: Sequence[Path],
+    framing: Framing | None = None,
+    seed: int = 0,
+    limit: int | None = None,
+    *,
+    overrides: Overrides = Overrides(),  # noqa: B008 (it is frozen)
+    needs_labels: bool = False,
+) -> Steps[ImportedImages]:
     """`limit` caps the training images: the first of a packed file, or a folder's random sample."""
     yield None
     if holds_packed(paths):
-        return Imported((yield from read_packed(paths[0], framing, seed, limit)), ())
-    scan = FolderScan(paths)
-    entries = yield from scan.entries()
-    classes = {entry.label for entry in entries} - {None}
-    check_limit(scan.name, len(classes), MOST_CLASSES, "classes")
-    read = yield from within(_originals(scan, entries, seed, limit), 0, _DECODING)
+        return ImportedImages((yield from read_packed(paths[0], framing, seed, limit)), ())
+    with FolderScan(paths) as scan:
+        if not (images := (yield from scan.images())):
+            raise scan.nothing_read()
+        found = yield from within(labelling_of(scan, images, overrides), 0, 0)
+        if needs_labels and not found.training:
+            raise NoLabels(" ".join(found.notes))
+        classes = {entry.label for entry in (*found.training, *found.test)}
+        check_limit(scan.name, len(classes), MOST_CLASSES, "classes")
+        levels = overrides.levels
+        read = yield from within(_originals(scan, found, levels, seed, limit), 0, _DECODING)
+        if scan.spans and not (levels or overrides.known):
+            levels = yield from within(_levelled(scan, found, read), _DECODING, _DECODING)
     if not read:
         raise scan.nothing_read()
     framing = framing or (yield from within(_suiting(list(read.values())), _DECODING, _DECODING))
-    batch = yield from within(_framed(read, framing), _DECODING, 1)
-    data = _sorted(batch, list(read), framing, scan.name, seed)
-    notes = scan.notes
-    trained = {entry.label for entry in read if not entry.is_test}
+    names = [entry.file.name for entry in read]
+    batch = yield from within(framing.of_originals(list(read.values()), names), _DECODING, 1)
+    data = _sorted(batch, list(read), set(found.test), framing, scan.name, seed)
+    notes = [*found.notes, *scan.notes, *levels_notes(levels, scan.spans.values())]
+    trained = {entry.label for entry in found.training if entry in read}
     if data.has_test_set and (new := [name for name in data.classes if name not in trained]):
-        notes += (f"The test set has classes that the training data lacks: {listed(new)}.",)
-    return Imported(data, tuple(scan.skipped), notes)
+        notes.append(f"The test set has classes that the training data lacks: {listed(new)}.")
+    guesses = found.guesses + ([levels.sentence] if levels and not overrides.levels else [])
+    data = replace(data, levels=levels if scan.spans else None)
+    return ImportedImages(data, scan.skipped, tuple(notes), tuple(guesses), found)
 
 
-def read_batch(
-    paths: Sequence[Path], framing: Framing
-) -> Steps[tuple[ImageBatch, tuple[Skipped, ...]]]:
-    """Every image in these files and folders, whatever its class. There may be none."""
+def survey(paths: Sequence[Path], overrides: Overrides) -> Steps[Labelling]:
+    """The classes and splits that `read_images` would find, without decoding an image."""
+    with FolderScan(paths) as scan:
+        return (yield from labelling_of(scan, (yield from scan.images()), overrides))
+
+
+def read_test_set(
+    path: Path, training: ImageSet, seed: int = 0, label: str | None = None
+) -> Steps[ImportedImages]:
+    """Prepared as `training` was. Of images with a test set of their own, only that is used."""
+    overrides = Overrides(label=label, levels=training.levels, known=training.classes)
+    try:
+        test = yield from read_images(
+            [path], training.framing, seed, overrides=overrides, needs_labels=True
+        )
+    except NoLabels as cause:
+        needs = "A test set needs a folder for each class, or a table of labels"
+        raise KvisError(f"{needs}; {path.name} has none. {cause}".strip()) from None
+    data = (
+        test.dataset.take(test.dataset.held_out(0)) if test.dataset.has_test_set else test.dataset
+    )
+    # The folder's name tells these files from the training images of the same names.
+    names = np.array([name and f"{data.source}/{name}" for name in data.names], object)
+    return replace(test, dataset=replace(data, names=names))
+
+
+def read_unsorted(paths: Sequence[Path], like: ImageSet) -> Steps[ImportedImages]:
+    """Every image in these files and folders, whatever its class, prepared as `like` was.
+
+    They are the `unsorted` of an empty set. There may be none.
+    """
     yield None
+    empty = ImageSet.empty(like.framing, "those given")
     if holds_packed(paths):
-        data = yield from read_packed(paths[0], framing)
-        return data.batch().joined(data.unsorted), ()
-    scan = FolderScan(paths)
-    entries = list(map(Entry, (yield from scan.all_files())))
-    read = yield from within(_originals(scan, entries), 0, _DECODING)
-    return (yield from within(_framed(read, framing), _DECODING, 1)), tuple(scan.skipped)
+        data = yield from read_packed(paths[0], like.framing)
+        return ImportedImages(empty.with_unsorted(data.batch().joined(data.unsorted)), ())
+    with FolderScan(paths) as scan:
+        found = Labelling(unsorted=list(map(Entry, (yield from scan.images()))))
+        levels = like.levels
+        read = yield from within(_originals(scan, found, levels), 0, _DECODING)
+        if scan.spans and not (levels or len(like) or len(like.unsorted)):
+            levels = yield from within(_levelled(scan, found, read), _DECODING, _DECODING)
+    own = f"{scan.name}/" if len(paths) == 1 and not has_image_suffix(paths[0]) else ""
+    names = [own + entry.file.name for entry in read]
+    batch = yield from within(like.framing.of_originals(list(read.values()), names), _DECODING, 1)
+    guesses = (levels.sentence,) if levels and not like.levels else ()
+    data = replace(empty.with_unsorted(batch), levels=levels)
+    return ImportedImages(data, scan.skipped, levels_notes(levels, scan.spans.values()), guesses)
 
 
 def sample_order(y: Array, seed: int) -> Array:
@@ -219,34 +148,42 @@ def sample_order(y: Array, seed: int) -> Array:
     return np.argsort(places, kind="stable")
 
 
+def _levelled(scan: FolderScan, found: Labelling, read: dict[Entry, bytes]) -> Steps[Levels]:
+    """Read the images of more than 8 bits again, into `read`, now that their range is known."""
+    training = [scan.spans[entry.file] for entry in found.training if entry.file in scan.spans]
+    levels = Levels.of(training or scan.spans.values())
+    deep = Labelling(unsorted=[entry for entry in read if entry.file in scan.spans])
+    read |= yield from _originals(scan, deep, levels)
+    return levels
+
+
 def _originals(
-    scan: FolderScan, entries: list[Entry], seed: int = 0, limit: int | None = None
+    scan: FolderScan,
+    found: Labelling,
+    levels: Levels | None,
+    seed: int = 0,
+    limit: int | None = None,
 ) -> Steps[dict[Entry, bytes]]:
     """Read the files, in order. With a `limit`, another file replaces one that is unreadable."""
-    training = [entry for entry in entries if entry.label and not entry.is_test]
-    others = [entry for entry in entries if not entry.label or entry.is_test]
+    training, others = found.training, found.test + found.unsorted
     if limit is not None:
         order = sample_order(np.array([entry.label for entry in training]), seed)
         training = [training[row] for row in order]
     most = len(training) if limit is None else min(limit, len(training))
     read, size = dict[Entry, bytes](), 0
-    for group, enough in ((training, most), (others, len(entries))):
+    for group, enough in ((training, most), (others, len(training) + len(others))):
         for entry in group:
             if len(read) == enough:
                 break
             yield len(read) / (most + len(others))
-            try:
-                read[entry] = read_original(entry.path)
-            except Unreadable as reason:
-                scan.skip(entry.path, str(reason))
-                continue
-            size += len(read[entry])
+            if content := scan.original(entry.file, levels):
+                read[entry], size = content, size + len(content)
             if size > MOST_ORIGINAL_MEGABYTES * 1e6:
                 raise KvisError(
                     f"{scan.name} is too large: kvis keeps at most {MOST_ORIGINAL_MEGABYTES} MB "
                     f"of reduced copies, which {len(read):,} of its images fill. Use fewer."
                 )
-    return {entry: read[entry] for entry in entries if entry in read}
+    return {entry: read[entry] for entry in found.training + others if entry in read}
 
 
 def _suiting(originals: list[bytes]) -> Steps[Framing]:
@@ -259,19 +196,20 @@ def _suiting(originals: list[bytes]) -> Steps[Framing]:
     return Framing.suiting(sizes, len(originals), grey=grey)
 
 
-def _framed(read: dict[Entry, bytes], framing: Framing) -> Steps[ImageBatch]:
-    return framing.of_originals(list(read.values()), [printable(e.path.name) for e in read])
-
-
 def _sorted(
-    batch: ImageBatch, entries: list[Entry], framing: Framing, name: str, seed: int
+    batch: ImageBatch,
+    entries: list[Entry],
+    tests: set[Entry],
+    framing: Framing,
+    name: str,
+    seed: int,
 ) -> ImageSet:
     def labelled(rows: Array) -> ImageSet:
         y, classes = numbered([entries[row].label or "" for row in rows], name)
         return ImageSet.of_batch(batch.take(rows), y, classes, framing, name, seed)
 
     has_label = np.array([entry.label is not None for entry in entries])
-    is_test = np.array([entry.is_test for entry in entries])
+    is_test = np.array([entry in tests for entry in entries])
     training, test = (np.flatnonzero(has_label & part) for part in (~is_test, is_test))
     data = labelled(training) if len(training) else ImageSet.empty(framing, name)
     if len(test):

@@ -46,6 +46,7 @@ class Exporter(QObject):
         self.figure = action(self, "&Figure or Animation…", self._ask_for_figure, "Ctrl+E")
         self.numbers = action(self, "&Numbers…", self._show_numbers, "Ctrl+T")
         self.data = self._command("&Data…", files.DATA, files.save_data)
+        self.labels = self._command("&Labels…", files.LABELS, files.save_labels)
         self.model = self._command("LIBSVM &Model…", files.MODELS, files.save_libsvm_model)
         self.script = self._command("Python &Script…", files.SCRIPTS, files.save_script)
         self.onnx = self._command("&ONNX Network…", files.NETWORKS, save_onnx)
@@ -53,14 +54,15 @@ class Exporter(QObject):
         self.menu.addActions(self.findChildren(QAction))
         app.kind_changed.connect(self._follow_kind)
         app.engine.published.connect(self._follow_model)
+        self._follow_kind()
 
     def _follow_model(self) -> None:
         fitted = self._app.engine.snapshot.fitted
         self.onnx.setEnabled(isinstance(fitted and fitted.model, Network))
 
     def _follow_kind(self) -> None:
-        for what, choice in (("data", self.data), ("model", self.model), ("script", self.script)):
-            choice.setVisible(what in self._app.data.exports)
+        for what in ("data", "labels", "model", "script"):
+            getattr(self, what).setVisible(what in self._app.data.exports)
 
     def _current(self) -> Snapshot:
         snapshot = self._app.engine.snapshot
@@ -99,7 +101,7 @@ class Exporter(QObject):
             app.jobs.start(f"Exporting {path.name}", steps, app.notices.tell, queue="saves")
 
         with app.notices.warning():
-            experiment = app.experiment if kinds is files.DATA else app.trained()
+            experiment = app.experiment if kinds in (files.DATA, files.LABELS) else app.trained()
             # Add a suffix, so that pressing Enter does not overwrite the user's own table.
             name = f"{self._projects.stem}-kvis"
             ask_where_to_save(self._window, "Export", name, kinds, save)

@@ -48,7 +48,7 @@ class Opener(QObject):
     ) -> None:
         super().__init__(window)
         self._app, self._window, self._projects = app, window, projects
-        self._images = images
+        self.images = images
         self._last: tuple[Path | None, Choices, Storage] | None = None
         self._tests: dict[Version, Source] = {}  # each test file, by the version that added it
         begin = partial(projects.before_discarding, self._begin)
@@ -82,6 +82,9 @@ class Opener(QObject):
             self._app.jobs.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
 
     def open_test(self, path: Path) -> None:
+        if self._app.experiment.kind == "images":
+            self.images.open_test(path)
+            return
         question = "Which sheet holds the test rows?"
         read_rows(self._window, self._app, path, question, self._encode_test)
 
@@ -117,7 +120,7 @@ class Opener(QObject):
             project, note = model_project(content, path)
             self._replace_work(path, partial(self._load_model, project, path, note))
         elif isinstance(content, Imported):
-            self._images.offer(path, content)
+            self.images.offer(path, content)
         elif isinstance(content, Table):
             self._convert(partial(_first_look, content), content.name, partial(self._offer, path))
         else:
@@ -226,7 +229,7 @@ class Opener(QObject):
         for name, choice in self.games.items():
             choice.setChecked((app.experiment.kind, app.data.source) == ("games", name))
         self.columns.setEnabled(bool(same))
-        self.test.setEnabled(app.data.has_coordinates and not app.data.equal_axes)
+        self.test.setEnabled(app.data.has_rows and not app.data.equal_axes)
 
 
 def _first_look(table: Table) -> tuple[Choices, Imported | None]:

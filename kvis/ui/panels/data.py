@@ -48,7 +48,9 @@ class DataPanel(QWidget):
         self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
         self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
-        self._table = holding(column(self._source, self._links, gap=0))
+        images = opener.images
+        self._image_links = holding(row(_link(images.classes), _link(images.test), STRETCH))
+        self._table = holding(column(self._source, self._links, self._image_links, gap=0))
         self.framing = Form(app, lambda: getattr(app.data, "framing", None), self._reframe)
         self._reframing: Job | None = None
         self.recipe = Form(app, lambda: app.experiment.recipe, self._generate, without=("preset",))
@@ -112,6 +114,7 @@ class DataPanel(QWidget):
         self.recipe.setVisible(recipe is not None)
         self._tiles.setVisible(data.has_coordinates)
         self._links.setVisible(data.has_coordinates)
+        self._image_links.setVisible(isinstance(data, ImageSet))
         self.framing.setVisible(isinstance(data, ImageSet))
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
         self._games.setVisible(not data.has_rows)

@@ -79,3 +79,10 @@ def archive(files):
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
     return content.getvalue()
+
+
+def parts(data):
+    """The names and classes of the training images and the test images; the unlabelled names."""
+    pairs = list(zip(labelled(data), data.held_out(0), strict=True))
+    training, test = (dict(pair for pair, is_test in pairs if is_test == part) for part in (0, 1))
+    return training, test, data.unsorted.names.tolist()

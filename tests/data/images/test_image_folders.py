@@ -9,7 +9,8 @@ from kvis.core.steps import finish
 from kvis.data import limits
 from kvis.data.images import reading
 from kvis.data.images.batch import Framing
-from kvis.data.images.reading import is_images, read_batch, read_images
+from kvis.data.images.imageset import ImageSet
+from kvis.data.images.reading import is_images, read_images, read_unsorted
 from tests.data.images.support import labelled, noise, read, save, tree
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs links, pipes and any name")
@@ -24,7 +25,7 @@ def test_clutter_and_a_truncated_file_are_left_out_and_listed(tmp_path):
     broken.write_bytes(broken.read_bytes()[:700])
     imported = read(root)
     assert imported.dataset.classes == ("cat", "dog")
-    assert labelled(imported.dataset) == [("1.png", "cat"), ("1.PNG", "dog")]
+    assert labelled(imported.dataset) == [("cat/1.png", "cat"), ("dog/1.PNG", "dog")]
     assert imported.warnings == (
         "Skipped 2 files of pets: dog/2.jpg (damaged, or cut short); dog/notes.txt (not an image).",
         "Left out as hidden: “.DS_Store”, “.ipynb_checkpoints”, “__MACOSX”, “cat/._1.png”, "
@@ -38,17 +39,10 @@ def test_a_test_folder_is_the_test_set(tmp_path, train, test, wrapper):
     names = f"{train}/a/1.png", f"{train}/c/deep/2.png", f"{test}/c/3.png", f"{test}/b/4.png"
     imported = read(tree(tmp_path, *(wrapper + name for name in names)))
     data = imported.dataset
-    assert labelled(data) == [("1.png", "a"), ("2.png", "c"), ("4.png", "b"), ("3.png", "c")]
+    assert labelled(data) == [(wrapper + names[n], "accb"[n]) for n in (0, 1, 3, 2)]
     assert data.X[:, 0].tolist() == [0, 1, 3, 2]
     assert data.held_out(0).tolist() == [False, False, True, True]
     assert imported.notes == ("The test set has classes that the training data lacks: “b”.",)
-
-
-def test_a_third_part_is_left_out_and_a_flat_test_folder_is_unsorted(tmp_path):
-    imported = read(tree(tmp_path, "train/a/1.png", "train/b/2.png", "val/a/3.png", "test/4.png"))
-    assert labelled(imported.dataset) == [("1.png", "a"), ("2.png", "b")]
-    assert imported.dataset.unsorted.names.tolist() == ["4.png"]
-    assert imported.notes == ("Left out beside “train”: “val”.",)
 
 
 def test_train_may_be_a_class(tmp_path):
@@ -64,7 +58,7 @@ def test_classes_are_sorted_by_value_and_stay_text(tmp_path):
 def test_several_folders_are_classes_and_loose_files_are_unsorted(tmp_path):
     root = tree(tmp_path / "all", "cat/1.png", "dog/2.png", "3.png")
     for data in (read(root).dataset, read(root / "dog", root / "3.png", root / "cat").dataset):
-        assert sorted(labelled(data)) == [("1.png", "cat"), ("2.png", "dog")]
+        assert sorted(labelled(data)) == [("cat/1.png", "cat"), ("dog/2.png", "dog")]
         assert (data.unsorted.names.tolist(), data.source) == (["3.png"], "all")
     photographs = read(root / "cat").dataset
     assert (len(photographs), len(photographs.unsorted)) == (0, 1)
@@ -94,7 +88,7 @@ def test_links_pipes_and_odd_names_are_survived(tmp_path):
     (tmp_path / "a/broken.png").symlink_to("nowhere")
     os.mkfifo(tmp_path / "a/pipe.png")
     imported = read(tmp_path)
-    assert labelled(imported.dataset) == [("1.png", "a"), (r"\xfe.png", r"b\xff")]
+    assert labelled(imported.dataset) == [("a/1.png", "a"), (r"b\xff/\xfe.png", r"b\xff")]
     assert {one.file for one in imported.skipped} == {"a/loop", "a/broken.png", "a/pipe.png"}
 
 
@@ -134,12 +128,15 @@ def test_a_limit_takes_a_seeded_sample_in_the_classes_shares(tmp_path):
     assert len(read(tmp_path, limit=1000).dataset) == 43
 
 
-def test_stills_are_all_the_images_whatever_their_folder(tmp_path):
+def test_added_images_are_all_the_images_whatever_their_folder(tmp_path):
     (tree(tmp_path, "a/1.png", "b/c/2.png", "3.png") / "4.jpg").write_text("<html>")
-    batch, skipped = finish(read_batch([tmp_path], Framing(5)))
-    assert (batch.shape, batch.names.tolist()) == ((3, 5, 5), ["3.png", "1.png", "2.png"])
+    like = ImageSet.empty(Framing(5))
+    found = finish(read_unsorted([tmp_path], like))
+    batch, skipped = found.dataset.unsorted, found.skipped
+    names = [f"{tmp_path.name}/{name}" for name in ("3.png", "a/1.png", "b/c/2.png")]
+    assert (batch.shape, batch.names.tolist()) == ((3, 5, 5), names)
     assert [(one.file, one.reason) for one in skipped] == [("4.jpg", "damaged, or not an image")]
-    assert len(finish(read_batch([tmp_path / "4.jpg"], Framing()))[0]) == 0
+    assert len(finish(read_unsorted([tmp_path / "4.jpg"], like)).dataset.unsorted) == 0
 
 
 def test_reading_pauses_before_each_file_and_its_share_grows(tmp_path):
