@@ -168,7 +168,7 @@ class Experiment:
         hint, study_input = self.obstacle, self.study_input
         return PlotContext(self.data, self.held_out, fitted, hint, study_input=study_input, **more)
 
-    def plane(self, columns: tuple[int, ...] = ()) -> Plane:
+    def plane(self, columns: tuple[int, ...] | None = None) -> Plane:
         if not self.data.has_coordinates:  # then no view shows the plane
             return Plane.of(self.data.take(slice(0)), columns=(0, 1))
         return Plane.of(self.data, self.preparation.scale, columns)

@@ -174,7 +174,8 @@ class Canvas:
 
 
 def draw_map(canvas: Canvas, picture: Map, size: tuple[float, float]) -> None:
-    draw_items(canvas, lay_out_map(picture, Graph.within(size, picture.extent, picture.equal_axes)))
+    graph = Graph.within(size, picture.extent, picture.equal_axes, picture.levels[1])
+    draw_items(canvas, lay_out_map(picture, graph))
 
 
 def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:

@@ -85,7 +85,8 @@ def save_figure(page: Page, path: Path) -> Steps[str]:
 def font_note(page: Page, path: Path) -> str:
     """A warning if no font has some character of a name. An SVG uses its viewer's fonts."""
     data = page.context.data
-    names = *data.classes, *(page.context.plane.axes if data.has_coordinates else ())
+    plane = page.context.plane if data.has_coordinates else None
+    names = *data.classes, *((*plane.axes, *plane.levels[0], *plane.levels[1]) if plane else ())
     boxes = "" if path.suffix.lower() == ".svg" else lacking("".join(names))
     return boxes and f"No installed font has {quoted(boxes)}: install one, or export as SVG."
 

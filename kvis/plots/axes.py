@@ -8,15 +8,16 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.camera import Box, Projector
-from kvis.plots.extent import Graph, Ticks, ticks
+from kvis.plots.extent import BESIDE_TICKS, Graph, Ticks, named_ticks, ticks
 from kvis.plots.items import Annotations, Axes, Item, Mark, Markers, Polygon, Size
-from kvis.plots.markers import in_drawing_order, styles
-from kvis.plots.marks import Charts, Line, Map, Paint, segments
+from kvis.plots.markers import counts, in_drawing_order, styles
+from kvis.plots.marks import Charts, Levels, Line, Map, Paint, segments
 from kvis.plots.shapes import border, circle, halos, veil
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
 
 FLOOR = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1)])  # of the unit cube
 GRID_OPACITY, EDGE_OPACITY = 0.16, 0.45  # of the floor's lines
+_NARROWEST_NAME = 30  # pixels, for a category's name under an axis
 
 
 def round_ticks(graph: Graph, *, whole_x: bool = False) -> dict[str, Ticks]:
@@ -65,24 +66,39 @@ def bars(values: Array, paints: Iterable[Paint], opacity: float = 1.0) -> Iterat
 
 
 @lru_cache(maxsize=4)
-def _map_axes(graph: Graph, names: tuple[str, ...]) -> tuple[dict[str, Ticks], Line, list[Item]]:
+def _map_axes(
+    graph: Graph, names: tuple[str, ...], levels: Levels
+) -> tuple[dict[str, Ticks], Line, list[Item]]:
     """The ticks, the grid, and the frame with the names. They stay the same during a drag."""
     at = round_ticks(graph)
     if not names[1]:  # the points lie on a line
         del at["left"]
-    return at, grid_lines(graph, at, 0.07), [border(graph.box), *axis_names(graph, *names)]
+    lines, (across, up), extent = dict(at), levels, graph.extent
+    if across:
+        most = max(1, graph.width / _NARROWEST_NAME)
+        room = graph.width / extent.size[0] * np.ceil(extent.size[0] / most)
+        at["bottom"] = named_ticks(across, *extent[:2], most, room)
+    if up:
+        most = max(1, graph.height / (TICK_SIZE + 2))
+        at["left"] = named_ticks(up, *extent[2:], most, graph.gutter - BESIDE_TICKS + 1e-6)
+    for side, categories in zip(("bottom", "left"), levels, strict=True):
+        if categories:  # the grid parts their bands
+            lines[side] = [(index - 0.5, "") for index in range(1, len(categories))]
+    grid = grid_lines(graph, lines, 0.16 if all(levels) else 0.07)
+    return at, grid, [border(graph.box), *axis_names(graph, *names)]
 
 
 def lay_out_map(picture: Map, graph: Graph, *, dimmed: bool = False) -> list[Item]:
     """`dimmed` fades what the model gives, and leaves the points as they are."""
-    (at, grid, around), points = _map_axes(graph, picture.axes), picture.points
+    (at, grid, around), points = _map_axes(graph, picture.axes, picture.levels), picture.points
     pixels = graph.to_pixels(points.places)
     seen = in_drawing_order(points, graph.holds(pixels, slack=6))
     under = [item for overlay in picture.overlays for item in overlay(graph)]
     under += [veil(graph.box)] if dimmed else []
     if points.lit:
         under += halos(pixels[np.isin(points.ids, points.lit)])
-    over = [item for note in picture.notes for item in note(graph)]
+    over = counts(pixels[seen], points.radius, graph)
+    over += [item for note in picture.notes for item in note(graph)]
     marks: list[Mark] = [picture.field] if picture.field else []
     marks += [grid, *picture.lines]
     marks += [Annotations(under)] if under else []
@@ -130,14 +146,17 @@ def frame(box: Box, projector: Projector) -> Frame:
     for index, axis in enumerate(box.axes):
         if axis is None:
             continue
-        name, low, high = axis
+        name, low, high, levels = axis
         edge = _edge(index, floor, box.half, projector)
         ends = projector.project(edge)[:, :2]
         length = np.linalg.norm(ends[1] - ends[0])
         if length < 30:  # seen end on
             continue
         outwards = _outwards(ends, middle)
-        found = _at_least_two_ticks(low, high, length / (30 if index == 2 else 44))
+        if levels:
+            found = named_ticks(levels, low, high, length / 14, 72)
+        else:
+            found = _at_least_two_ticks(low, high, length / (30 if index == 2 else 44))
         shares = (np.array([value for value, _ in found]) - low) / (high - low)
         if index < 2 and len(found) > 1:
             grid[index] = 2 * shares[0] - 1, 2 * (shares[1] - shares[0])
@@ -149,7 +168,8 @@ def frame(box: Box, projector: Projector) -> Frame:
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
             x, y = (spot + outwards * (6 + clear)).tolist()
             tick = Label(x, y, text, TICK_SIZE, "muted")
-            if not any(_collide(tick, other) for other in labels if not other.angle):
+            # The last ticks of two axes may collide where the axes meet.
+            if not any(tick.collides(other, gap=6) for other in labels if not other.angle):
                 labels.append(tick)
             reach = max(reach, 2 * float(clear))
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
@@ -172,12 +192,6 @@ def _kept_in(label: Label, size: tuple[float, float]) -> Label:
         return label
     x, y = middle + along * shift[side] / along[side]
     return replace(label, x=x, y=y)
-
-
-def _collide(a: Label, b: Label) -> bool:
-    """As the last ticks of two axes may, where they meet."""
-    width = (text_width(a.text, a.size) + text_width(b.text, b.size)) / 2
-    return abs(a.x - b.x) < width + 6 and abs(a.y - b.y) < (a.size + b.size) / 2 + 1
 
 
 def _at_least_two_ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:

@@ -27,7 +27,7 @@ _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
 _SQUARE = np.array([(-1, -1, 1), (-1, 1, 1), (1, 1, 1), (1, -1, 1), (-1, -1, 1)])
 
-Axis = tuple[str, float, float]  # its name and range
+Axis = tuple[str, float, float, tuple[str, ...]]  # its name, range and categories
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,12 @@ class Box:
         (names0, bounds0, half0), (names1, bounds1, half1) = stops[leg : leg + 2]
         ranges = ((1 - share) * bounds0 + share * bounds1).tolist()
         names = [_name_between(a, b, share) for a, b in zip(names0, names1, strict=True)]
-        axes = [(n, low, high) if n else None for n, (low, high) in zip(names, ranges, strict=True)]
+        levels = scene.levels if along == len(stops) - 1 else ((), ())
+        levels = origin.levels if origin and not along else levels
+        axes = [
+            (name, low, high, categories) if name else None
+            for name, (low, high), categories in zip(names, ranges, (*levels, ()), strict=True)
+        ]
         weights = np.array([(1 - share) * half0, share * half1])
         arrival = share**4 if leg == len(stops) - 2 else 0.0
         return cls(leg, weights, tuple(axes), arrival, scene.upright, min(1, height / HALF_HEIGHT))

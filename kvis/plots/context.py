@@ -199,7 +199,7 @@ class PlotContext:
         if self.fitted:
             support = np.isin(ids, self.fitted.model.support_keys)
             wrong = self.fitted.model.decide(self.scores)[0] != labels
-        places = self.plane.flatten(self.data.X[rows])
+        places = self.plane.places_of(self.data, rows)
         held_out = self.held_out[rows]
         return Points(places, labels, ids, held_out, support, wrong, nothing, lit=self.lit[0])
 
@@ -207,16 +207,30 @@ class PlotContext:
         return self.plane.around(self.data.X, padding)
 
     def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
-        """The winning class and its lead on a square grid, coarser than `side` in a draft."""
+        """The winning class and its lead on a grid, coarser than `side` in a draft."""
+        count = side if self.plane.is_whole else min(side, _SLICE_SIDE)
+        nodes, spread = [], []
+        for ends, names in zip((extent[:2], extent[2:]), self.plane.levels, strict=True):
+            if names:  # each is scored once, and fills its band of a finer grid
+                along = np.floor(np.linspace(*ends, max(side, 8 * len(names))) + 0.5)
+                along, copies = np.unique(along.clip(0, len(names) - 1), return_inverse=True)
+            else:
+                along = np.linspace(*ends, max(32, round(count * self.detail)))
+                copies = np.arange(len(along))
+            nodes.append(along)
+            spread.append(copies)
+        winners, leads = self._verdicts_at(*nodes)
+        cells = np.ix_(*spread[::-1]) if any(self.plane.levels) else slice(None)
+        return winners[cells], leads[cells]
+
+    def _verdicts_at(self, xs: Array, ys: Array) -> tuple[Array, Array]:
         assert self.fitted
-        fitted, whole = self.fitted.with_gaps(), self.plane.is_whole
-        side = max(32, round((side if whole else min(side, _SLICE_SIDE)) * self.detail))
-        xs, ys = extent.grid(side, side)
-        winners, leads = np.empty((side, side), dtype=int), np.empty((side, side))
+        fitted, side = self.fitted.with_gaps(), len(xs)
+        winners, leads = np.empty((len(ys), side), dtype=int), np.empty((len(ys), side))
         width = max(len(fitted.model.labels) ** 2 // 2, len(self.data.features))
         at_once = _MOST_SCORES // (side * width)
-        for rows in blocks(side, 1, cells=at_once):
-            if whole:
+        for rows in blocks(len(ys), 1, cells=at_once):
+            if self.plane.is_whole:
                 scores = fitted.grid_scores(xs, ys[rows])
             else:
                 scores = fitted.scores(self.plane.points_at(grid_points(xs, ys[rows])))

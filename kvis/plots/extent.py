@@ -8,8 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.plots.text import TICK_SIZE, fitted, text_width
 
 Ticks = list[tuple[float, str]]  # values along an axis, each with its text
+BESIDE_TICKS = 28  # pixels of the gutter that the y axis's name and the gaps take
 _NARROWEST = 0.6  # the short side as a share of the long one, when both have one unit
 _FAR = 1e5  # pixels; Qt and matplotlib are slow or wrong with coordinates far beyond the picture
 
@@ -83,6 +85,13 @@ def ticks(low: float, high: float, most: float) -> Ticks:
     return [(value, format(value, shown).replace("-", "−")) for value in values]
 
 
+def named_ticks(names: tuple[str, ...], low: float, high: float, most: float, room: float) -> Ticks:
+    """The categories in the range, or every nth of too many, each cut to `room` pixels."""
+    every = math.ceil((high - low) / most)
+    shown = (index for index in range(0, len(names), every) if low <= index <= high)
+    return [(index, fitted(names[index], room, TICK_SIZE)) for index in shown]
+
+
 @dataclass(frozen=True)
 class Graph:
     """A rectangle of pixels, from the picture's top left corner, that shows an extent."""
@@ -96,18 +105,31 @@ class Graph:
 
     @classmethod
     @lru_cache(maxsize=8)
-    def of_map(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
-        """With equal axes, the extent grows to the rectangle's shape."""
-        left = 48 if equal_axes else 64
+    def of_map(
+        cls,
+        size: tuple[float, float],
+        extent: Extent,
+        equal_axes: bool,
+        names: tuple[str, ...] = (),
+    ) -> Self:
+        """With equal axes, the extent grows to the rectangle's shape. `names` label the y axis."""
+        widest = max((text_width(name[:32], TICK_SIZE) for name in names), default=0)
+        left = max(48 if equal_axes else 64, min(widest + BESIDE_TICKS, 0.28 * size[0]))
         area = np.maximum(np.array(size) - (left + 10, 38), 10)
         if equal_axes:
             extent = Extent.centred(extent.middle, area / 2 * (extent.size / area).max())
         return cls(left, 2, area[0], area[1], extent, left)
 
     @classmethod
-    def within(cls, size: tuple[float, float], extent: Extent, equal_axes: bool) -> Self:
+    def within(
+        cls,
+        size: tuple[float, float],
+        extent: Extent,
+        equal_axes: bool,
+        names: tuple[str, ...] = (),
+    ) -> Self:
         """Of just this extent: with equal axes, the rectangle shrinks to its shape."""
-        roomy = cls.of_map(size, extent, equal_axes)
+        roomy = cls.of_map(size, extent, equal_axes, names)
         width, height = extent.size / roomy.extent.size * (roomy.width, roomy.height)
         left, top = roomy.left + (roomy.width - width) / 2, roomy.top + (roomy.height - height) / 2
         return cls(left, top, width, height, extent, roomy.gutter)
@@ -150,9 +172,9 @@ class Graph:
         crossings = np.round(places / self.steps) * self.steps + 0.0
         return np.reshape([float(f"{value:.14g}") for value in crossings.flat], places.shape)
 
-    def describe(self, place: Array) -> str:
-        """With the digits that tell one pixel from the next."""
+    def describe(self, place: Array) -> list[str]:
+        """Each coordinate, with the digits that tell one pixel from the next."""
         pixel = (self.extent.size / (self.width, self.height))[: len(place)]
         digits = (np.log10(np.abs(place) + pixel) // 1 - np.log10(pixel) // 1 + 1).astype(int)
         texts = (f"{float(f'{v:.{n}g}'):.15g}" for v, n in zip(place, digits, strict=True))
-        return f"({', '.join(texts)})".replace("-", "−")
+        return [text.replace("-", "−") for text in texts]

@@ -29,7 +29,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
         return unfitted_scene(context, "height")
     if context.expansion and isinstance(context.expansion.kernel, ExplicitMap):
         return explicit_scene(context, context.expansion.kernel)
-    plane, model = context.plane, context.fitted.model
+    model = context.fitted.model
     projection, pair, axes = lift_of(context, context.fitted)
     norm = projection.space.norm if pair else 0.0
 
@@ -55,7 +55,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
         caption=caption(
             context.pair_note if pair else "",
             _describe(projection, pair, margins),
-            "the sheet is the slice" if plane.note else "",
+            sheet.note,
             context.sample_note,
         ),
         legend=point_legend(context, pair),
@@ -162,7 +162,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
             context.pair_note,
             weights.equation if has_plane else "w = 0, so there is no plane",
             "of the scaled inputs" if scaled else "",
-            "the sheet is the slice" if context.plane.note else "",
+            sheet.note,
             context.sample_note,
         ),
         legend=point_legend(context, pair),

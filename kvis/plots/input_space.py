@@ -25,7 +25,7 @@ def draw_input_space(context: PlotContext) -> Map:
     if context.fitted:
         model, verdicts = context.fitted.model, context.verdicts(extent, GRID_SIDE)
         field = regions.tinted(model, extent, *verdicts)
-        if model.has_margins:
+        if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
             lines.append(Line(regions.margins(model, extent, *verdicts), dashed=True, opacity=0.6))
             legend += (LegendEntry("margin", "dashes"),)
         lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
@@ -49,6 +49,7 @@ def draw_input_space(context: PlotContext) -> Map:
         axes=context.plane.axes,
         equal_axes=context.plane.equal_axes,
         points=context.points,
+        levels=context.plane.levels,
         field=field,
         lines=tuple(lines),
         overlays=tuple(overlays),
@@ -66,11 +67,11 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
         support, wrong = known.support, known.wrong
     elif known:
         support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
-    places = plane.flatten(data.X[rows])
+    places = plane.places_of(data, rows)
     return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing, lit=lit)
 
 
-def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:
+def probe(fitted: Fitted, classes: tuple[str, ...], place: Array, whose: str = "") -> str:
     """The model's verdict on one place; empty if it overflows there."""
     model = fitted.model
     try:
@@ -79,6 +80,7 @@ def probe(fitted: Fitted, classes: tuple[str, ...], place: Array) -> str:
         return ""
     name, lead = shortened(classes[winners[0]]), leads[0]
     if len(model.labels) > 2:
-        return f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"
-    sign = "+" if winners[0] == model.labels[1] else "−"
-    return f"f(x) = {sign}{lead:#.3g} → {name}"
+        verdict = f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"
+    else:
+        verdict = f"f(x) = {'+' if winners[0] == model.labels[1] else '−'}{lead:#.3g} → {name}"
+    return f"{whose}: {verdict}" if whose else verdict

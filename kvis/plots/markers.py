@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import SHAPES, class_shape, marker_paints
 from kvis.data.dataset import Dataset
-from kvis.plots.items import Markers
+from kvis.plots.extent import Graph
+from kvis.plots.items import Item, Markers
 from kvis.plots.marks import LegendEntry, Paint, Points
 from kvis.plots.shapes import circle
+from kvis.plots.text import TICK_SIZE, Label, text_width
 
 _HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
 STYLES_PER_CLASS = 16
+_MOST_COUNTS = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,30 @@ def in_drawing_order(points: Points, among: Array) -> Array:
     """Those rows, with the mistakes last, or a crowd would hide their crosses."""
     rows = np.flatnonzero(among)
     return rows[np.argsort(points.wrong[rows], kind="stable")]
+
+
+def counts(pixels: Array, radius: float, graph: Graph) -> list[Item]:
+    """A note such as ×3 above or below points that coincide. In a crowd, the largest come first."""
+    keys = np.round(pixels * 4096) @ (2**28, 1)
+    if np.diff(np.sort(keys)).all():
+        return []
+    _, firsts, sizes = np.unique(keys, return_index=True, return_counts=True)
+    xs, ys = pixels[firsts].T  # from left to right
+    rise, labels = reach(radius) + TICK_SIZE / 2 - 1, list[Label]()
+
+    def is_free(label: Label) -> bool:
+        """A count that covers a point or another count could be read as that of the wrong one."""
+        half = text_width(label.text, TICK_SIZE) / 2 + 1
+        beside = ys[slice(*xs.searchsorted((label.x - half, label.x + half)))]
+        is_inside = graph.top + 4 < label.y < graph.top + graph.height - 4
+        is_clear = is_inside and (np.abs(beside - label.y) > TICK_SIZE / 2 + radius).all()
+        return bool(is_clear) and not any(label.collides(other, gap=1) for other in labels)
+
+    for stack in np.argsort(-sizes, kind="stable")[: min(_MOST_COUNTS, (sizes > 1).sum())]:
+        x, y, text = float(xs[stack]), float(ys[stack]), f"×{sizes[stack]:,}"
+        choices = (Label(x, y + side * rise, text, TICK_SIZE, "ink") for side in (-1, 1))
+        labels += islice(filter(is_free, choices), 1)
+    return [*labels]
 
 
 def class_style(label: int, hollow: bool = False) -> int:

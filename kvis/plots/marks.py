@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kvis.plots.items import Item
 
 Paint = int | str
+Levels = tuple[tuple[str, ...], ...]  # the categories along x and along y; none along numbers
 SKETCH = -(2**40)  # its id among points
 
 
@@ -104,6 +105,7 @@ class Map(Picture):
     axes: tuple[str, ...]
     equal_axes: bool
     points: Points
+    levels: Levels = ((), ())
     field: Field | None = None
     lines: tuple[Line, ...] = ()
     overlays: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # under the points
@@ -143,6 +145,7 @@ class Origin:
     extent: Extent
     axes: tuple[str, ...]
     equal_axes: bool
+    levels: Levels = ((), ())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -153,6 +156,7 @@ class Scene(Picture):
     axes: tuple[str, ...]
     equal_axes: bool  # of the two horizontal ones
     points: Points
+    levels: Levels = ((), ())
     lines: tuple[Line, ...] = ()
     shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
     height_field: HeightField | None = None

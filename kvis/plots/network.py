@@ -44,7 +44,7 @@ def draw_network(context: PlotContext) -> Drawing:
         for weights, (before, after) in zip(model.weights, pairwise(columns), strict=True)
     ]
     extent, rows = context.around_data(0.1), context.data.sample(300)
-    shares = (context.plane.flatten(context.data.X[rows]) - extent.box[:2]) / extent.box[2:]
+    shares = (context.plane.places_of(context.data, rows) - extent.box[:2]) / extent.box[2:]
     points = class_markers(context.data, rows, shares, 2.4)
     hidden = sum(len(biases) for biases in model.biases[:-1])
     shown = sum(len(column.units) for column in columns[1:-1])

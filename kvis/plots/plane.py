@@ -1,6 +1,11 @@
-"""The plane through the data that the flat views show. With two features it is the whole space."""
+"""The plane through the data that the flat views show. With two columns it is the whole space.
 
-from dataclasses import dataclass
+Every place on it is a row that the table could hold. Along an axis, the category with index i
+takes the band from i − ½ to i + ½.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,73 +13,201 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
+from kvis.plots.categories import Categories, columns_of
 from kvis.plots.extent import Extent
+from kvis.plots.text import shortened
 
 _CELLS_FOR_COMPONENTS = 400_000  # a larger table is sampled
+_FEW_COLUMNS = 12  # two of more columns would show too little of a table
+_MOST_NAMED = 3  # of the columns that a slice holds fixed
+_NEAREST = "each place shows the nearest possible row"
+_CLASS_GAP, _ALL_GAPS = 0.24, 0.7  # as shares of a category's band
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """The place p stands for the point `centre + p @ directions`."""
+    """The place p stands for `centre + p @ directions`, but for its categories."""
 
     centre: Array  # (features,)
     directions: Array  # (2, features)
     projector: Array  # (features, 2), with directions @ projector = I
-    columns: tuple[int, ...]  # the features along its axes; none for principal components
+    columns: tuple[int, ...]  # the first feature of each axis; none for principal components
     axes: tuple[str, ...]
     equal_axes: bool
     note: str
+    categories: Categories = field(default_factory=Categories)
 
     @classmethod
-    def of(cls, data: Dataset, scale: str = "none", columns: tuple[int, ...] = ()) -> Self:
-        """Through those columns, or by default the principal components of the scaled data."""
+    def of(cls, data: Dataset, scale: str = "none", columns: tuple[int, ...] | None = None) -> Self:
+        """Through those columns, or with () along the principal components of the scaled data."""
+        categories, firsts = Categories.of(data), tuple(columns_of(data))
+        numbers = ~categories.mask(len(data.features))
+        if columns or len(firsts) <= 2 or len(data) < 2:
+            return cls._slice(data, categories, columns or firsts[:2])
+        if columns is None and numbers.sum() < 2 and len(firsts) <= _FEW_COLUMNS:
+            return cls._slice(data, categories, _most_telling(data, categories, firsts))
+        return cls._components(data, categories, scale)
+
+    @classmethod
+    def _components(cls, data: Dataset, categories: Categories, scale: str) -> Self:
+        """Of the numbers alone if there are two columns of them, so that the plane has no steps."""
         count = len(data.features)
-        if count <= 2 or columns or len(data) < 2:
-            return cls._slice(data, columns or (0, 1)[:count])
         X = data.X[data.sample(max(100, _CELLS_FOR_COMPONENTS // count))]
-        centre, spread = X.mean(axis=0), Scaler.fit(scale, X).spread
-        _, sizes, components = np.linalg.svd((X - centre) / spread, full_matrices=False)
-        top = components[:2]
-        top = top * np.sign(top[(0, 1), np.abs(top).argmax(axis=1)])[:, None]
+        numbers = ~categories.mask(count)
+        used = numbers if numbers.sum() >= 2 else np.ones(count, dtype=bool)
+        mean, spread = X.mean(axis=0), Scaler.fit(scale, X).spread
+        _, sizes, components = np.linalg.svd(((X - mean) / spread)[:, used], full_matrices=False)
+        top = np.zeros((2, count))
+        top[:, used] = components[:2]
+        top *= np.sign(top[(0, 1), np.abs(top).argmax(axis=1)])[:, None]
         shares = sizes[:2] ** 2 / ((sizes**2).sum() or 1)
         axes = tuple(f"component {n} ({share:.0%})" for n, share in enumerate(shares, 1))
-        note = f"slice along the first two principal components of {count:,} features"
-        return cls(centre, top * spread, (top / spread).T, (), axes, True, note)
+        note = f"slice along the first two principal components of {used.sum():,} "
+        if not used.all():
+            note += "numeric columns, the others at their commonest categories"
+        else:
+            note += f"features; {_NEAREST}" if categories else "features"
+        centre = np.where(used, mean, categories.nearest_rows(mean))
+        return cls(centre, top * spread, (top / spread).T, (), axes, True, note, categories)
 
     @classmethod
-    def _slice(cls, data: Dataset, columns: tuple[int, ...]) -> Self:
-        count = len(data.features)
-        others = count > len(columns)
-        centre = np.median(data.X, axis=0) if others and len(data) else np.zeros(count)
+    def _slice(cls, data: Dataset, categories: Categories, wanted: tuple[int, ...]) -> Self:
+        count, names = len(data.features), columns_of(data)
+        # Two features of one text column are one axis, so another column takes the second.
+        columns = tuple(dict.fromkeys([*map(categories.first_of, wanted), *names]))[: len(wanted)]
+        others = [column for column in names if column not in columns]
+        centre = np.zeros(count)
+        if others and len(data):
+            centre = np.median(data.X, axis=0)
+            centre = np.where(categories.mask(count), data.X.mean(axis=0), centre)
+        centre = categories.nearest_rows(centre)
         centre[list(columns)] = 0
         directions = np.zeros((2, count))
         directions[range(len(columns)), columns] = 1
-        axes = (*(data.features[column] for column in columns), "")[:2]
-        rest = (
-            "the other feature at its median" if count == 3 else "other features at their medians"
-        )
+        axes = (*(names[column] for column in columns), "")[:2]
+        rest = _held(categories, centre, {column: names[column] for column in others})
         note = f"slice through these two columns, {rest}" if others else ""
-        return cls(centre, directions, directions.T, columns, axes, data.equal_axes, note)
+        return cls(
+            centre, directions, directions.T, columns, axes, data.equal_axes, note, categories
+        )
+
+    def with_categories(self, data: Dataset) -> Self:
+        """A plane from a file that took each one-hot feature for a number."""
+        categories = Categories.of(data)
+        if not categories:
+            return self
+        centre = categories.nearest_rows(self.centre) if self.columns else self.centre
+        kept = replace(self, centre=centre, categories=categories)
+        if not self.columns:
+            return replace(kept, note=f"{self.note}; {_NEAREST}")
+        return self._slice(data, categories, self.columns) if kept.has_steps else kept
 
     @property
     def is_whole(self) -> bool:
-        return self.columns == (0, 1) and len(self.centre) == 2
+        """Whether a place is the point itself."""
+        return self.columns == (0, 1) and len(self.centre) == 2 and not self.categories
+
+    @property
+    def is_line(self) -> bool:
+        return len(self.columns) == 1
+
+    @cached_property
+    def levels(self) -> tuple[tuple[str, ...], ...]:
+        """The categories along each axis; none along numbers."""
+        return (*map(self.categories.names, self.columns), (), ())[:2]
+
+    @cached_property
+    def has_steps(self) -> bool:
+        """Whether the row jumps from one category to another as the place moves."""
+        return bool(self.directions[:, self.categories.mask(len(self.centre))].any())
 
     def flatten(self, X: Array) -> Array:
-        if len(self.columns) == 2:
-            return X if self.is_whole else X[..., list(self.columns)].astype(float)
-        return X @ self.projector - self.centre @ self.projector
+        if self.is_whole:
+            return X
+        if not self.columns:
+            return X @ self.projector - self.centre @ self.projector
+        places = np.zeros((*X.shape[:-1], 2))
+        for axis, column in enumerate(self.columns):
+            places[..., axis] = self.categories.values(X, column)
+        return places
+
+    def places_of(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
+        """Where the points are drawn. Within a category's band the classes stand side by side."""
+        places = self.flatten(data.X[rows])
+        if any(self.levels):
+            last = len(data.classes) - 1
+            gap = min(_CLASS_GAP, _ALL_GAPS / max(1, last))
+            places[:, 0 if self.levels[0] else 1] += gap * (data.y[rows] - last / 2)
+        return places
 
     def points_at(self, places: Array) -> Array:
-        return places if self.is_whole else self.centre + places @ self.directions
+        if self.is_whole:
+            return places
+        if not self.columns:
+            return self.categories.nearest_rows(self.centre + places @ self.directions)
+        return self.moved(
+            np.broadcast_to(self.centre, (*places.shape[:-1], len(self.centre))), places
+        )
 
     def moved(self, X: Array, places: Array) -> Array:
         """X, slid along the plane to these places."""
         if not self.columns:
-            return X + (places - self.flatten(X)) @ self.directions
+            return self.categories.nearest_rows(X + (places - self.flatten(X)) @ self.directions)
         moved = X.copy()
-        moved[:, list(self.columns)] = places[:, : len(self.columns)]
+        for axis, column in enumerate(self.columns):
+            self.categories.put(moved, column, places[..., axis])
         return moved
 
+    def holds(self, point: Array) -> bool:
+        """Whether the point lies on the plane, so that the colour at its place is its own."""
+        slack = 1e-9 * (np.abs(point) + np.abs(self.centre))
+        return bool((np.abs(self.points_at(self.flatten(point)) - point) <= slack).all())
+
+    def whose(self, row: int | None) -> str:
+        """Whose a value of f is, where a point's own may differ from the slice's at its place."""
+        return "" if not self.note else "on the slice" if row is None else f"point {row + 1:,}"
+
     def around(self, X: Array, padding: float) -> Extent:
-        return Extent.around(self.flatten(X), padding, equal_axes=self.equal_axes)
+        ends = np.reshape(
+            Extent.around(self.flatten(X), padding, equal_axes=self.equal_axes), (2, 2)
+        )
+        for axis, names in enumerate(self.levels):
+            if names:
+                ends[axis] = -0.5, len(names) - 0.5
+        return Extent(*ends.ravel().tolist())
+
+
+def _held(categories: Categories, centre: Array, others: dict[int, str]) -> str:
+    """Says at which values a slice holds the other columns."""
+    levels = {column: categories.names(column) for column in others} if categories else {}
+    if not any(levels.values()):
+        return (
+            "other features at their medians"
+            if len(others) > 1
+            else "the other feature at its median"
+        )
+    if not all(levels.values()):
+        return "the others at their medians or commonest categories"
+    if len(others) > _MOST_NAMED:
+        return "the others at their commonest categories"
+    held = ((name, levels[c][int(categories.values(centre, c))]) for c, name in others.items())
+    return "at " + ", ".join(f"{shortened(name, 16)} = {shortened(at, 16)}" for name, at in held)
+
+
+def _most_telling(
+    data: Dataset, categories: Categories, columns: tuple[int, ...]
+) -> tuple[int, ...]:
+    """A column of numbers if there is one, and those whose categories are purest (by Gini).
+
+    The one with more categories goes up, where there is room for their names.
+    """
+
+    def purity(column: int) -> float:
+        if not (names := categories.names(column)):
+            return np.inf
+        counts = np.zeros((len(names), len(data.classes)))
+        np.add.at(counts, (categories.values(data.X, column).astype(int), data.y), 1)
+        return float(((counts**2).sum(axis=1) / counts.sum(axis=1).clip(min=1)).sum())
+
+    best = sorted(columns, key=purity, reverse=True)[:2]
+    return tuple(sorted(best, key=lambda column: len(categories.names(column))))

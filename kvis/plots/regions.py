@@ -90,7 +90,11 @@ def heights(model: Classifier, winners: Array, leads: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The input plane as a sheet that the lift bends. With one feature it is a single wire."""
+    """The input plane as a sheet that the lift bends. With one feature it is a single wire.
+
+    No row lies between two categories, so a plane with steps has no surface. It has a wire for
+    each category if its other axis holds numbers.
+    """
 
     plane: Plane
     extent: Extent
@@ -101,20 +105,38 @@ class Sheet:
     def of(cls, context: PlotContext) -> Self:
         draft = 2 * _CELLS if context.viewpoint.net else 24  # the net's wires lie on nodes
         side = 1 + (draft if context.is_draft else 4 * _CELLS)
-        shape = (1, _NODES_ON_A_LINE) if len(context.data.features) == 1 else (side, side)
-        return cls(context.plane, context.around_data(0.03), shape, context.viewpoint.net)
+        plane = context.plane
+        across, up = (len(names) for names in plane.levels)
+        shape = (1, across or _NODES_ON_A_LINE) if plane.is_line else (up or side, across or side)
+        return cls(plane, context.around_data(0.03), shape, context.viewpoint.net)
 
     @property
     def is_line(self) -> bool:
-        return self.shape[0] == 1
+        return self.plane.is_line
+
+    @property
+    def has_wires(self) -> bool:
+        """Whether one axis holds categories and the other numbers."""
+        return not self.is_line and sum(map(bool, self.plane.levels)) == 1
+
+    @property
+    def note(self) -> str:
+        if self.plane.has_steps:
+            return "a curve for each category of the slice" if self.has_wires else ""
+        return "the sheet is the slice" if self.plane.note else ""
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.extent, self.plane.axes, self.plane.equal_axes)
+        return Origin(self.extent, self.plane.axes, self.plane.equal_axes, self.plane.levels)
 
     @cached_property
     def nodes(self) -> Array:
-        xs, ys = self.extent.grid(*self.shape[::-1])
+        xs, ys = (
+            np.arange(float(len(names))) if names else along
+            for names, along in zip(
+                self.plane.levels, self.extent.grid(*self.shape[::-1]), strict=True
+            )
+        )
         return grid_points(xs, np.zeros(1) if self.is_line else ys)
 
     @cached_property
@@ -128,12 +150,16 @@ class Sheet:
         """
         *via, places = way
         grid, surface = np.arange(len(places)).reshape(self.shape), None
-        if self.is_line:
+        if self.plane.has_steps:
+            if not self.has_wires:
+                return None, []
+            order = _one_after_another(grid.T if self.plane.levels[0] else grid)
+            width, opacity = 1.6, 0.7
+        elif self.is_line:
             order, width, opacity = grid[0], 2.0, 0.85
         else:
             step = (len(grid) - 1) // (_CELLS if self.has_net else 1)
-            wires = np.vstack([grid[::step], grid.T[::step]])
-            order = np.pad(wires, ((0, 0), (0, 1)), constant_values=-1).ravel()
+            order = _one_after_another(np.vstack([grid[::step], grid.T[::step]]))
             width, opacity = 0.9, 0.5
             stops = tuple(stop[grid] for stop in via)
             surface = Surface(places[grid], winners[grid], self.nodes[grid], stops)
@@ -145,8 +171,14 @@ class Sheet:
     def cut(self, f: Array, way: Sequence[Lift]) -> Line:
         """The decision boundary, where f at the nodes changes sign. On a line it is some points."""
         values = np.resize(f, (max(2, self.shape[0]), self.shape[1]))
-        flat = contour(self.extent, values) * (1, not self.is_line)
+        flat = np.empty((0, 2)) if self.plane.has_steps else contour(self.extent, values)
+        flat = flat * (1, not self.is_line)
         drawn, stops = ~np.isnan(flat[:, 0]), np.full((len(way), len(flat), 3), np.nan)
         for places, lift in zip(stops, way, strict=True):
             places[drawn] = lift(self.plane.points_at(flat[drawn]))
         return Line(stops[-1], width=2, flat=flat, via=tuple(stops[:-1]))
+
+
+def _one_after_another(wires: Array) -> Array:
+    """The nodes of all rows, with −1 for the gap after each."""
+    return np.pad(wires, ((0, 0), (0, 1)), constant_values=-1).ravel()

@@ -36,7 +36,7 @@ def draw_surface(context: PlotContext) -> Scene:
     bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min())
 
     bounds = np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2))
-    on_a_line = len(context.data.features) == 1
+    on_a_line = context.plane.is_line
     zero = regions.boundary(model, extent, *verdicts)
     lines = [_at_height(zero, 0, width=2)]
     levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
@@ -54,6 +54,7 @@ def draw_surface(context: PlotContext) -> Scene:
         bounds=bounds,
         axes=(*context.plane.axes, "f(x)" if two_classes else "lead"),
         equal_axes=context.plane.equal_axes,
+        levels=context.plane.levels,
         points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
         lines=profile(height_field) if on_a_line else tuple(lines),
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
@@ -73,8 +74,9 @@ def unfitted_scene(context: PlotContext, height_name: str) -> Scene:
         bounds=np.reshape([*context.around_data(0.1), 0, 1], (3, 2)),
         axes=(*context.plane.axes, height_name),
         equal_axes=context.plane.equal_axes,
+        levels=context.plane.levels,
         points=replace(context.points, places=places),
-        upright=len(context.data.features) == 1,
+        upright=context.plane.is_line,
     )
 
 
@@ -100,7 +102,7 @@ def draw_bumps(context: PlotContext) -> Scene:
     if not (expansion and fitted):
         return replace(unfitted_scene(context, "sum"), hint=context.hint or NO_SUM)
     plane, extent, pair = context.plane, context.around_data(0.1), context.pair
-    on_a_line, total = len(context.data.features) == 1, len(expansion.c)
+    on_a_line, total = context.plane.is_line, len(expansion.c)
     count = total if context.viewpoint.bumps is None else min(total, context.viewpoint.bumps)
     taken = _by_turns(expansion.c)[:count]
     centres = context.data.X[np.searchsorted(context.data.ids, expansion.keys)]
@@ -162,6 +164,7 @@ def draw_bumps(context: PlotContext) -> Scene:
         bounds=np.reshape([*extent, low - 0.12 * span, low + 1.02 * span], (3, 2)),
         axes=(*plane.axes, "f(x) + b" if count == total else "partial sum"),
         equal_axes=plane.equal_axes,
+        levels=plane.levels,
         points=replace(
             points,
             places=np.column_stack([points.places, at_points]),

@@ -24,6 +24,13 @@ class Label:
     bold: bool = False
     room: float | None = None  # the width that it shrinks to, in whichever font it is set
 
+    def collides(self, other: "Label", gap: float) -> bool:
+        """Whether two level, centred labels come within `gap` pixels side by side."""
+        if abs(self.y - other.y) >= (self.size + other.size) / 2 + 1:
+            return False
+        widths = text_width(self.text, self.size) + text_width(other.text, other.size)
+        return abs(self.x - other.x) < widths / 2 + gap
+
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:

@@ -26,6 +26,7 @@ from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
+from kvis.plots.categories import Categories, columns_of
 from kvis.plots.extent import Extent
 from kvis.plots.games import COLOURINGS
 from kvis.plots.images.gallery import SORTINGS
@@ -207,6 +208,9 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
         require(first < second, "the pair of classes")
         pair = first, second
     plane = entry["plane"] and _plane(entry["plane"], stored, data)
+    if plane and not plane.categories:
+        plane = plane.with_categories(data)
+        extent = None if any(plane.levels) else extent
     width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
     closed = tuple(sorted({_whole(place, 0, 3) for place in entry.get("closed", ())}))
     require(len(closed) < len(panes), "the closed panes")
@@ -265,6 +269,11 @@ def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
     width, axes = len(data.features), texts(entry["axes"])
     columns = tuple(_whole(column, 0, width - 1) for column in entry["columns"])
     require(len(axes) == 2 and len(columns) <= 2, "the plane")
+    categories = Categories()
+    if "plane/binary" in stored.arrays:
+        categories = Categories(Categories.of(data).texts, stored.take("binary", int, None))
+        require(set(columns) <= columns_of(data).keys(), "the plane")
+        require(((categories.binary >= 0) & (categories.binary < width)).all(), "the plane")
     return Plane(
         stored.take("centre", float, width),
         stored.take("directions", float, 2, width),
@@ -273,4 +282,5 @@ def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
         axes,
         bool(entry["equal_axes"]),
         texts([entry["note"]])[0],
+        categories,
     )

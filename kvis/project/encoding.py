@@ -90,6 +90,7 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
     viewpoint, plane = layout.viewpoint, layout.viewpoint.plane
     if plane:
         arrays |= {f"plane/{n}": getattr(plane, n) for n in ("centre", "directions", "projector")}
+        arrays |= {"plane/binary": plane.categories.binary} if plane.categories else {}
     return {
         "panes": layout.panes,
         "splits": layout.splits,

@@ -23,6 +23,22 @@ def nearest(pixels: Array, at: Array) -> int | None:
     return len(distances) - 1 - int(distances.argmin())
 
 
+def snapped(app: AppState, graph: Graph, places: Array) -> Array:
+    """On the grid, if the pen snaps to it. Along categories, that is the middle of each band."""
+    if not app.pointer.pen.snap:
+        return places
+    has_bands = [bool(names) for names in app.plane.levels]
+    return np.where(has_bands, np.floor(places + 0.5), graph.snapped(places))
+
+
+def pointed_at(app: AppState, graph: Graph, at: Array) -> tuple[Array, int | None]:
+    """All the features of the hovered point, and its row; or else those of the plane there."""
+    hovered = app.pointer.hovered
+    if hovered is not None and len(rows := app.data.rows_of(np.array(hovered))):
+        return app.data.X[rows[0]], int(rows[0])
+    return app.plane.points_at(snapped(app, graph, graph.to_places(at))), None
+
+
 class Stroke:
     def __init__(self, app: AppState, graph: Graph, at: Array, adding: bool) -> None:
         """`adding` says that Shift is held."""
@@ -46,10 +62,10 @@ class Stroke:
         """Called a few times a second while the button is down."""
 
     def snapped(self, place: Array) -> Array:
-        return self.graph.snapped(place) if self.pen.snap else place
+        return snapped(self.app, self.graph, place)
 
     def pixels_of(self, data: Dataset) -> Array:
-        return self.graph.to_pixels(self.plane.flatten(data.X))
+        return self.graph.to_pixels(self.plane.places_of(data))
 
     def swept(self, at: Array) -> Array:
         """The rows that the brush has passed over."""
@@ -85,7 +101,7 @@ class Spray(Stroke):
         places = self.graph.to_places(pixels[self.graph.holds(pixels)])
         if self.pen.snap:
             taken = set(map(tuple, self.plane.flatten(self.app.data.X).tolist()))
-            free = set(map(tuple, self.graph.snapped(places).tolist())) - taken
+            free = set(map(tuple, self.snapped(places).tolist())) - taken
             places = np.array(sorted(free))
         if len(places):
             points = self.plane.points_at(places)
@@ -97,7 +113,7 @@ class Move(Stroke):
 
     def press(self) -> None:
         app = self.app
-        self._places = self.plane.flatten(self.before.X)
+        self._places = self.plane.places_of(self.before)
         self._grip = nearest(self.graph.to_pixels(self._places), self.start)
         self._kept = app.pointer.selection if self.adding else app.pointer.selection[:0]
         if self._grip is None:
@@ -117,8 +133,9 @@ class Move(Stroke):
             self.app.pointer.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
-        places = flat[rows] - flat[self._grip] + self.snapped(flat[self._grip] + shift)
-        points = self.plane.moved(self.before.X[rows], places)
+        X, end = self.before.X, self.snapped(flat[self._grip] + shift)
+        places = self.plane.flatten(X[rows]) - self.plane.flatten(X[self._grip]) + end
+        points = self.plane.moved(X[rows], places)
         self.app.edit_data(self.before.moved(rows, points), "Move", self)
 
 
@@ -136,12 +153,8 @@ class Erase(Stroke):
 
 
 class Probe(Stroke):
-    """On a point of the data, it takes that point whole, with the features that are not shown."""
-
     def reach(self, at: Array) -> None:
-        row = nearest(self.pixels_of(self.before), at) if not self.plane.is_whole else None
-        place = self.snapped(self.graph.to_places(at))
-        point = self.plane.points_at(place) if row is None else self.before.X[row]
+        point, _ = pointed_at(self.app, self.graph, at)
         self.app.engine.look(probe=tuple(point.tolist()))
 
 

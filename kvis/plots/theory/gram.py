@@ -28,7 +28,7 @@ def draw_gram(context: PlotContext) -> Drawing:
     data, (rows, matrix, mercer) = context.data, context.gram
     count, training = len(rows), int((~context.held_out).sum())
     extent, some = context.around_data(0.1), rows[:: 1 + count // 120]
-    points = class_markers(data, some, context.plane.flatten(data.X[some]), 1.6)
+    points = class_markers(data, some, context.plane.places_of(data, some), 1.6)
     maps = [
         (Heatmap(extent.box, 0.72 * normalised(values), SIGNS), points)
         for values in eigenfunctions(context)

@@ -62,10 +62,22 @@ def draw_probe(context: PlotContext) -> Drawing:
         return Drawing(hint=context.hint or NO_SUM)
     terms = Terms.of(context)
     return Drawing(
-        caption=caption(f"at {vector(terms.point)}", context.pair_note),
+        caption=caption(
+            _located(context, terms.point)[1], f"at {vector(terms.point)}", context.pair_note
+        ),
         lay_out=partial(_lay_out, context.data, context.pair, terms, _verdict(context, terms)),
         least=(480, 190),
     )
+
+
+def _located(context: PlotContext, point: Array) -> tuple[Array, str]:
+    """Where the probe is drawn, and whether it is a point of the data or a place on the slice."""
+    plane, data = context.plane, context.data
+    if plane.note and len(rows := np.flatnonzero((point == data.X).all(axis=1))):
+        equals = f" and {len(rows) - 1:,} like it" if len(rows) > 1 else ""
+        return plane.places_of(data, rows).mean(axis=0), plane.whose(int(rows[0])) + equals
+    is_off = plane.note and not plane.holds(point)
+    return plane.flatten(point), "off the slice" if is_off else plane.whose(None)
 
 
 def _verdict(context: PlotContext, terms: Terms) -> str:
@@ -123,10 +135,10 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         terms = Terms.of(context)
     except KvisError:  # the probe's own view reports it
         return None
-    place = context.plane.flatten(terms.point)
-    centres = context.plane.flatten(context.data.X[terms.rows[:_MOST_DISCS]])
+    place, whose = _located(context, terms.point)
+    centres = context.plane.places_of(context.data, terms.rows[:_MOST_DISCS])
     discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.pair)
-    return discs, partial(_crosshair, place, terms.f)
+    return discs, partial(_crosshair, place, caption(whose, f"f = {figure(terms.f, 3)}"))
 
 
 def _discs(
@@ -143,9 +155,9 @@ def _discs(
             yield Line(circle(centre, radius), paint, opacity=0.8)
 
 
-def _crosshair(place: Array, f: float, graph: Graph) -> Iterator[Item]:
+def _crosshair(place: Array, text: str, graph: Graph) -> Iterator[Item]:
     at = graph.to_pixels(place)
     for arm in np.eye(2) * 11:
         yield segment(at - arm, at + arm, width=1.6)
     yield Line(circle(at, 6), width=1.6)
-    yield from tagged(at + np.array([0, -22]), f"f = {figure(f, 3)}")
+    yield from tagged(at + np.array([0, -22]), text)

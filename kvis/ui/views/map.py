@@ -7,19 +7,20 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
-from kvis.plots.axes import lay_out_map
+from kvis.plots.axes import axis_names, lay_out_map
 from kvis.plots.extent import Extent, Graph
 from kvis.plots.input_space import points_now, probe
 from kvis.plots.items import Item
 from kvis.plots.marks import Map
+from kvis.plots.text import Label, shortened
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
-from kvis.ui.tools import TOOLS, Stroke
+from kvis.ui.tools import TOOLS, Stroke, pointed_at
 from kvis.ui.views import painting
 from kvis.ui.views.base import arrow
 from kvis.ui.views.slicer import Slicer
@@ -62,7 +63,8 @@ class MapView(CanvasView[Map]):
 
     @property
     def graph(self) -> Graph:
-        return Graph.of_map(self.area, self._wanted, self.app.plane.equal_axes)
+        plane = self.app.plane
+        return Graph.of_map(self.area, self._wanted, plane.equal_axes, plane.levels[1])
 
     @property
     def wanted_extent(self) -> Extent:
@@ -138,6 +140,7 @@ class MapView(CanvasView[Map]):
             picture = replace(picture, points=points, notes=() if self.is_dimmed else picture.notes)
         else:
             picture = Map(extent=graph.extent, axes=plane.axes, equal_axes=True, points=points)
+            picture = replace(picture, levels=plane.levels)
         return lay_out_map(picture, graph, dimmed=self.is_dimmed)
 
     def draw_hint(self, painter: QPainter) -> None:
@@ -158,38 +161,53 @@ class MapView(CanvasView[Map]):
             painter.setPen(painting.pen(colour, 1.4))
             painter.setBrush(faded(colour, 0.12))
             painter.drawEllipse(QPointF(*self._cursor), pen.radius, pen.radius)
-        painter.setFont(painting.font(12))
-        corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
-        painting.draw_note(painter, self.readout, QRectF(*graph.box), corner, theme)
+        painter.setClipping(False)
+        self._draw_readout(painter)
 
-    @property
-    def _pointed_at(self) -> Array | None:
-        """The point under the cursor, or else the place there, with all its features."""
-        if self._cursor is None:
-            return None
-        app, place = self.app, self.graph.to_places(self._cursor)
-        hovered = app.pointer.hovered
-        if hovered is not None and len(rows := app.data.rows_of(np.array(hovered))):
-            return app.data.X[rows[0]]
-        return app.plane.points_at(self.graph.snapped(place) if app.pointer.pen.snap else place)
+    def _draw_readout(self, painter: QPainter) -> None:
+        """In the row of the x axis's name, where it covers no point. A long one takes the row."""
+        graph, text, (width, _) = self.graph, self.readout, self.area
+        name = axis_names(graph, self.app.plane.axes[0])[0]
+        assert isinstance(name, Label)
+        painter.setFont(painting.font(name.size))
+        needed, taken = map(painter.fontMetrics().horizontalAdvance, (text, name.text))
+        if needed + 24 > name.x - taken / 2:
+            painter.fillRect(QRectF(0, name.y - 9, width, 20), QColor(self.theme.paper))
+        line = replace(name, x=12, text=text, align="left", room=width - 24)
+        painting.draw_label(painter, line, self.theme)
 
     @property
     def readout(self) -> str:
         """What is under the cursor, and what the model last said of it."""
-        app, point = self.app, self._pointed_at
-        if point is None:
+        if self._cursor is None:
             return ""
-        where = self.graph.describe(app.plane.flatten(point)[: len(app.data.features)])
+        plane, graph = self.app.plane, self.graph
+        point, row = pointed_at(self.app, graph, self._cursor)
+        is_near = row is None and not plane.columns and plane.has_steps  # and not on the plane
+        place = graph.to_places(self._cursor) if is_near else plane.flatten(point)
+        texts = graph.describe(place[: 1 if plane.is_line else 2])
+        for axis, column in enumerate(plane.columns):
+            if column in plane.categories.texts:
+                texts[axis] = shortened(plane.levels[axis][int(place[axis])])
+        where = f"({', '.join(texts)})"
         return where if self._stroke else f"{where}   {self._verdict}".rstrip()
 
     def _ask_for_verdict(self) -> None:
-        context, point = self.app.engine.snapshot.context, self._pointed_at
+        app, context = self.app, self.app.engine.snapshot.context
         context = context.pinned if context and self.group else context
-        if not (context and context.fitted) or context.data.origin != self.app.data.origin:
+        if not (context and context.fitted) or context.data.origin != app.data.origin:
             self._verdict = ""
-        elif point is not None:
-            work = partial(probe, context.fitted, context.data.classes, point)
-            self.app.jobs.query(self, work, self._show_verdict)
+        elif self._cursor is not None:
+            point, row = pointed_at(app, self.graph, self._cursor)
+            whose = app.plane.whose(row)
+            work = partial(probe, context.fitted, context.data.classes, point, whose)
+            app.jobs.query(self, work, self._show_verdict)
+
+    def _hover(self, at: Array, *, is_pressed: bool) -> None:
+        """The probe takes the hovered point, but where all is in view it can go anywhere."""
+        is_probe = self.app.pointer.pen.tool == "probe"
+        finds_points = bool(self.app.plane.note) if is_probe else not is_pressed
+        self.app.pointer.hover(self.point_at(at) if finds_points else None)
 
     def _show_verdict(self, verdict: str) -> None:
         self._verdict = verdict
@@ -204,7 +222,7 @@ class MapView(CanvasView[Map]):
             self._panning = True
             return
         adding = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        self.app.pointer.hover(None)
+        self._hover(at, is_pressed=True)
         with self._own_edit():
             self._stroke = stroke(self.app, self.graph, at, adding)
         self._holding.start()
@@ -215,10 +233,11 @@ class MapView(CanvasView[Map]):
             self._pan(at - self._cursor)
         elif self._stroke:
             self._holding.start()
+            self._hover(at, is_pressed=True)
             with self._own_edit():
                 self._stroke.drag(at)
         else:
-            self.app.pointer.hover(self.point_at(at))
+            self._hover(at, is_pressed=False)
         self._cursor = at
         if not self._stroke:
             self._ask_for_verdict()
@@ -251,6 +270,7 @@ class MapView(CanvasView[Map]):
             graph = self.graph
             pixel = graph.extent.size / (graph.width, graph.height)
             size = graph.steps if app.pointer.pen.snap else 2 * pixel
+            size = np.where([bool(names) for names in app.plane.levels], 1, size)
             with app.notices.warning():
                 plane, X = app.plane, app.data.X[rows]
                 points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)

@@ -19,7 +19,8 @@ class PinnedMap(MapView):
 
     @property
     def graph(self) -> Graph:
-        return Graph.within(self.area, self._leader.graph.extent, self.app.plane.equal_axes)
+        plane = self.app.plane
+        return Graph.within(self.area, self._leader.graph.extent, plane.equal_axes, plane.levels[1])
 
     def show_extent(self, extent: Extent) -> None:
         self._leader.show_extent(extent)

@@ -1,9 +1,10 @@
-"""Choosing the plane that is shown of data with more than two features."""
+"""Choosing the plane that is shown of data with more than two columns."""
 
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from kvis.plots.categories import columns_of
 from kvis.plots.text import shortened
 from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, Picker, label, row
@@ -15,7 +16,7 @@ class Slicer(QWidget):
     def __init__(self, app: AppState) -> None:
         super().__init__()
         self._app = app
-        self._features: tuple[str, ...] = ()
+        self._names: dict[int, str] = {}
         self.across, self.up = Picker("Column across"), Picker("Column up")
         self._against = label("and", "note")
         for axis, picker in enumerate((self.across, self.up)):
@@ -30,24 +31,26 @@ class Slicer(QWidget):
         if axis == 0 and index == 0:
             self._app.slice_through(())
             return
-        column = index - (axis == 0)
-        columns = list(self._app.plane.columns or (0, 1))
+        firsts = list(self._names)
+        column, columns = firsts[index - (axis == 0)], list(self._app.plane.columns or firsts[:2])
         if columns[1 - axis] == column:
             columns.reverse()
         columns[axis] = column
         self._app.slice_through(tuple(columns))
 
     def _refresh(self) -> None:
-        features, columns = self._app.data.features, self._app.plane.columns
-        self.setHidden(len(features) <= 2 or not self._app.data.has_coordinates)
+        data, columns = self._app.data, self._app.plane.columns
+        self.setHidden(len(data.schema.inputs) <= 2 or not data.has_coordinates)
         if self.isHidden():
             return
-        if features != self._features:
-            self._features, names = features, [shortened(name, 40) for name in features]
+        if (offered := columns_of(data)) != self._names:
+            self._names, names = offered, [shortened(name, 40) for name in offered.values()]
             for picker, titles in ((self.across, [_COMPONENTS, *names]), (self.up, names)):
                 picker.clear()
                 picker.addItems(titles)
-        self.across.setCurrentIndex(columns[0] + 1 if columns else 0)
-        self.up.setCurrentIndex(columns[1] if columns else -1)
+        places = [list(offered).index(column) for column in columns if column in offered]
+        across, up = places if len(places) == 2 else (-1, -1)
+        self.across.setCurrentIndex(across + 1)
+        self.up.setCurrentIndex(up)
         for part in (self._against, self.up):
             part.setVisible(bool(columns))
