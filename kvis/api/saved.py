@@ -18,7 +18,7 @@ from kvis.data.images.levels import Levels
 from kvis.data.images.originals import Unreadable, original_of, read_original
 from kvis.data.imported import is_shortest_number
 from kvis.data.schema import Encoded, Input, Schema
-from kvis.data.tables.cells import is_blank, plain_number
+from kvis.data.tables.cells import TRUTH_VALUES, is_blank, plain_number
 from kvis.data.tables.encoding import one_hot
 from kvis.engine.experiment import Experiment
 from kvis.models.dqn.policy import Policy
@@ -127,7 +127,8 @@ def _features(cells: Array, wanted: Input) -> Array:
         features, cause = one_hot(texts, wanted).astype(float), "the training data never has"
         is_read = features.any(axis=1)
     else:
-        features, cause = np.array([*map(plain_number, texts)])[:, None], "is not a number"
+        numbers = [TRUTH_VALUES.get(text.lower(), plain_number(text)) for text in texts]
+        features, cause = np.array(numbers, dtype=float)[:, None], "is not a number"
         is_read = ~np.isnan(features[:, 0])
     if len(faults := np.flatnonzero(given & ~is_read)):
         place = f"Row {faults[0]} of X has {quoted(texts[faults[0]])} for {quoted(wanted.name)}"

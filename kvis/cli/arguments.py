@@ -54,18 +54,26 @@ def _list() -> ArgumentParser:
     return _Parser("kvis list", "List models, kernels, their settings, built-in data and views.")
 
 
+def _add_reading_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--sheet", metavar="NAME", help="a workbook's sheet, a zip's file or the array of features")
+    add("--header", choices=("yes", "no"), help="whether a table's first row names its columns")
+    add("--encoding", metavar="NAME", help="of a text file that is not Unicode, such as gbk")
+
+
 def _fit() -> ArgumentParser:
     parser = _Parser("kvis fit", "Train a model without a window, and report on it.")
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
     add("--model", metavar="NAME", help="one of `kvis list`; default: svm, or dqn for a game")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
-    add("--label", metavar="COL", help="default: label, class, target or species, else the last")
-    usual = "the other numeric columns, without ids"
-    add("--columns", metavar="A,B", help=f"the features; default: {usual}")
-    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
+    add("--label", metavar="COL", help="a column's name or number; default: a guess, printed")
+    usual = "the other columns of numbers, without ids"
+    add("--columns", metavar="A,B", help=f"the features, or a range such as 2-9; default: {usual}")
+    _add_reading_options(parser)
     add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
     add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")
+    add("--text-labels", action="store_true", help="labels as written: NA is one, 01 is not 1")
     add("--labels-from", metavar="FILE|folders|top-folders", help="where images get their classes")
     add("--levels", metavar="LOW:HIGH", help="black and white in 16-bit images; default: theirs")
     add("--size", metavar="N", help="of images, in pixels a side; default: to suit them")
@@ -75,7 +83,7 @@ def _fit() -> ArgumentParser:
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="DATA", help="a test set")
     test("--holdout", metavar="SHARE", help="test on this share of each class, such as 0.2")
-    add("--test-sheet", metavar="NAME", help="of the test set's workbook")
+    add("--test-sheet", metavar="NAME", help="as --sheet, for the test set")
     add("--limit", metavar="N", help="train on the first N samples, or on N from a folder")
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where the model trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")
@@ -89,7 +97,7 @@ def _predict() -> ArgumentParser:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
     add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")
-    add("--sheet", metavar="NAME", help="of a workbook; default: the first with numbers")
+    _add_reading_options(parser)
     return parser
 
 

@@ -14,11 +14,11 @@ from kvis.cli.progress import say, warn, with_progress
 from kvis.cli.sources import given_options, is_game, is_images, limit_of, load
 from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
-from kvis.data.dataset import DataKind, conflict_note
+from kvis.data.dataset import DataKind
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
-from kvis.data.images.overlap import overlap_note
 from kvis.data.images.reading import sample_order
+from kvis.engine.cautions import data_warnings, unfitted_note
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
@@ -26,12 +26,13 @@ from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
-from kvis.models.fitted import Fitted
+from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import SUFFIX, is_project, write_project
 
 _HOLDS = {"points": "holds rows of numbers", "images": "holds images", "games": "is a game"}
 _DATA_KEYS = ("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy")
+_NAME_KEYS = ("label", "features")
 _MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean_return")
 _Summary = tuple[str, dict[str, Any], list[Row]]
 
@@ -65,16 +66,19 @@ def fit(arguments: Namespace) -> list[str]:
     steps = training.to_the_end(recording=bool(arguments.save))
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
+    unfitted = []
     if isinstance(fitted.model, Policy):
         context = f"{fitted.model.game.title} for {training.run.steps:,} moves"
-        figures, rows = dict.fromkeys(_DATA_KEYS), game_rows(fitted.model)
+        figures, rows = dict.fromkeys(_DATA_KEYS + _NAME_KEYS), game_rows(fitted.model)
     else:
-        context, figures, rows = _summary(experiment, fitted, source.skipped)
-    warnings += [*source.warnings, *_data_warnings(experiment), *training.run.warnings]
-    if source.description:
-        say(source.description)
-    for guess in source.guesses:
-        say(guess)
+        scores = evaluate(experiment, fitted)
+        context, figures, rows = _summary(experiment, fitted, scores, source.skipped)
+        # A network that diverged has a warning of its own.
+        if training.run.converged is None and (note := unfitted_note(experiment, scores[0])):
+            unfitted.append(note)
+    warnings += [*source.warnings, *data_warnings(experiment), *training.run.warnings, *unfitted]
+    for line in filter(None, (source.description, *source.guesses)):
+        say(line)
     warn(warnings)
     if arguments.save:
         project = replace(source.project, experiment=experiment.with_trained(training.trained()))
@@ -106,17 +110,20 @@ def _check_trainable(experiment: Experiment, name: str) -> None:
         )
 
 
-def _summary(experiment: Experiment, fitted: Fitted, skipped: int) -> _Summary:
+def _summary(
+    experiment: Experiment, fitted: Fitted, scores: tuple[Score, Score | None], skipped: int
+) -> _Summary:
     """What the model was trained on, the figures for --json, and the rows to print."""
     data, count = experiment.data, int((~experiment.held_out).sum())
-    training, test = evaluate(experiment, fitted)
+    training, test = scores
     classes = [data.classes[label] for label in fitted.model.labels]
     figures = count, len(data.features), classes, skipped, training.accuracy, test and test.accuracy
     scale = experiment.preparation.scale
     context = f"{count:,} samples of {len(data.features):,} features (scaling: {scale})"
     rows = result_rows(fitted, training, test, experiment.baseline)
     rows = [Row("Classes", ", ".join(classes), ""), *rows]
-    return context, dict(zip(_DATA_KEYS, figures, strict=True)), rows
+    names = (data.schema.label, list(data.features)) if data.has_coordinates else (None, None)
+    return context, dict(zip(_DATA_KEYS + _NAME_KEYS, figures + names, strict=True)), rows
 
 
 def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:
@@ -158,20 +165,3 @@ def _limited(experiment: Experiment, limit: int | None) -> Experiment:
     if isinstance(data, ImageSet) and any(data.names):
         rows = rows[sample_order(data.y[rows], experiment.preparation.seed)]
     return experiment.with_data(data.removed(rows[limit:]))
-
-
-def _data_warnings(experiment: Experiment) -> list[str]:
-    data, held_out = experiment.data, experiment.held_out
-    found = []
-    if len(data) and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
-        found.append(note + ".")
-    if isinstance(data, ImageSet) and (note := overlap_note(data, held_out)):
-        found.append(note)
-    if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
-        names = ", ".join(data.classes[label] for label in unseen)
-        found.append(
-            f"The test set has classes that training lacks, which count as errors: {names}."
-        )
-    if experiment.preparation.holdout and not held_out.any():
-        found.append("The held-out share is too small to hold any sample.")
-    return found

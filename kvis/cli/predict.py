@@ -39,7 +39,7 @@ def predict(arguments: Namespace) -> list[str]:
             raise KvisError(f"{path.name} takes rows of numbers, and {given}.")
         lines = _for_images(*_trained(model, path), arguments.data)
     else:
-        lines = _for_rows(model, path, name, arguments.sheet)
+        lines = _for_rows(model, path, name, arguments)
     # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Paths need not be UTF-8.
@@ -54,9 +54,9 @@ def _trained(project: Project, path: Path) -> tuple[Experiment, Fitted]:
     return experiment, experiment.trained.fitted
 
 
-def _for_rows(model: Project | ModelFile, path: Path, name: str, sheet: str | None) -> list[str]:
-    source = sources.read(name, sheet)
-    if sheet is None:
+def _for_rows(model: Project | ModelFile, path: Path, name: str, arguments: Namespace) -> list[str]:
+    source = sources.read(name, arguments.sheet, arguments)
+    if arguments.sheet is None:
         warn(sources.sheet_note(source))
     if isinstance(model, ModelFile):
         model, note = _widened(model, path, source)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kvis.cli import images
 from kvis.cli.progress import with_progress
-from kvis.core.errors import KvisError, first_few, listed, quoted
+from kvis.core.errors import KvisError, first_few
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
@@ -18,9 +18,16 @@ from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import Imported
 from kvis.data.presets import PRESETS, Recipe
-from kvis.data.sources import Source, check_no_sheet, full_name, to_test_dataset
-from kvis.data.tables.selection import select, to_dataset
-from kvis.data.tables.table import Table
+from kvis.data.sources import (
+    Source,
+    check_no_sheet,
+    full_name,
+    part_note,
+    to_dataset,
+    to_test_dataset,
+)
+from kvis.data.tables.selection import select
+from kvis.data.tables.table import Table, with_header
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import ModelFile
@@ -29,7 +36,7 @@ from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.project.opening import read_any
 
-_TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings")
+_TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings", "text_labels")
 _ROW_OPTIONS = ("scale", "holdout", "test", "test_sheet", "limit")
 
 
@@ -42,7 +49,7 @@ class Loaded:
     guesses: tuple[str, ...] = ()
 
 
-def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project:
+def read(name: str, sheet: str | None, arguments: Namespace, seed: int = 0) -> Source | Project:
     """A game, a preset, a project or a file of rows. Images go through cli/images.py."""
     if is_game(name):
         check_no_sheet(name, sheet)
@@ -51,10 +58,13 @@ def read(name: str, sheet: str | None = None, seed: int = 0) -> Source | Project
         check_no_sheet(name, sheet)
         recipe = Recipe(name, seed=seed)
         return Project(Experiment(recipe.generate(), SvmSettings(), recipe=recipe))
-    found = with_progress(read_any(Path(name), sheet), f"reading {name}")
+    found = with_progress(read_any(Path(name), sheet, arguments.encoding), f"reading {name}")
     if isinstance(found, ModelFile):
         raise KvisError(f"{name} is a LIBSVM model, not data.")
     assert not isinstance(found, Imported)
+    if isinstance(found, Table) and arguments.header:
+        steps = with_header(found, has_header=arguments.header == "yes")
+        return with_progress(steps, f"reading {name}")
     return found
 
 
@@ -95,10 +105,10 @@ def limit_of(arguments: Namespace) -> int | None:
 
 
 def sheet_note(source: Source | Project) -> tuple[str, ...]:
-    """A warning that says which of a workbook's several sheets was read by default."""
-    if isinstance(source, Table) and len(source.sheets) > 1:
-        sheets, sheet = listed(source.sheets), quoted(source.sheet)
-        return (f"{source.name} has the sheets {sheets}; the rows are from {sheet}.",)
+    """A warning that says which sheet gave the rows to test or predict, if none was asked for."""
+    # The names of arrays say which is which, and the reader reports that itself.
+    if isinstance(source, Table) and source.part != "array" and (note := part_note(source)):
+        return (note,)
     return ()
 
 
@@ -132,7 +142,7 @@ def _refuse_row_options(arguments: Namespace) -> None:
 def _training(arguments: Namespace, seed: int) -> Loaded:
     source = None
     if not is_images(arguments.data, arguments.sheet):
-        source = read(arguments.data, arguments.sheet, seed)
+        source = read(arguments.data, arguments.sheet, arguments, seed)
     has_files = source is None and not is_built_in(arguments.data)
     if not has_files:
         images.refuse_file_options(arguments)
@@ -178,15 +188,16 @@ def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
         select(table, arguments.label, columns),
         fill_blanks=arguments.fill_blanks,
         merge_spellings=arguments.merge_spellings,
+        text_labels=arguments.text_labels,
     )
+    if arguments.holdout is not None or arguments.test is not None:
+        table = replace(table, test=None)  # as for images, the file's own test set is not used
     name = full_name(table)
     description = f"{name}: label {selection.label}; features {first_few(selection.features, 12)}"
-    loaded = _loaded(to_dataset(table, selection, seed=seed), "standard", description)
-    used = {selection.label, *selection.features}
-    if not columns and (ids := [name for name in table.numeric_columns if name not in used]):
-        note = f"Left out as ids: {listed(ids)}. --columns can name them."
-        return replace(loaded, warnings=(*loaded.warnings, note))
-    return loaded
+    imported = to_dataset(table, selection, seed=seed)
+    if arguments.sheet is None and (note := part_note(table)):
+        imported = replace(imported, guesses=(note, *imported.guesses))
+    return _loaded(imported, "standard", description)
 
 
 def _loaded(imported: Imported, scale: str = "none", description: str = "") -> Loaded:
@@ -205,7 +216,7 @@ def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:
         test = load_images(name, seed)
         data = test.dataset  # of which only its own test set is used, if it has one
         return replace(test, dataset=data.take(data.held_out(0))) if data.has_test_set else test
-    source = read(name, sheet, seed)
+    source = read(name, sheet, arguments, seed)
     if isinstance(source, Project):
         data = with_progress(source.experiment.data.as_input_for(training), "resizing")
         return Imported(data, ())

@@ -1,6 +1,7 @@
 """Errors that a user can fix, how any error is shown, and names formatted for a message."""
 
 import logging
+import re
 import sys
 from collections.abc import Callable, Sequence
 
@@ -30,6 +31,11 @@ def remedy(extra: str, packages: str) -> str:
     if getattr(sys, "frozen", False):
         return f"install kvis with pip and its extra `{extra}`, in place of the self-contained app"
     return f"run `pip install {packages}`"
+
+
+def without_options(message: str) -> str:
+    """For the window. A message names a command's option in brackets, such as (--label)."""
+    return re.sub(r' \(--[a-z-]+(?: "[^"]*"| [\w-]+)?\)', "", message)
 
 
 def quoted(text: str) -> str:

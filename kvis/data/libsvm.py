@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
@@ -15,6 +15,7 @@ from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data.dataset import LARGEST_VALUE, Dataset
 from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
+from kvis.data.leakage import leak_note
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Encoded, Input, Schema
@@ -154,8 +155,10 @@ def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) 
             f"{sparse.name} has {len(set(labels)):,} different labels, with fractions: they look "
             "like measurements. kvis classifies, and does not predict numbers."
         )
-    schema = schema or schema_of(sparse)
-    return assemble(sparse.name, schema, sparse.encoded(schema), labels, seed)
+    used = schema or schema_of(sparse)
+    imported = assemble(sparse.name, used, sparse.encoded(used), labels, seed)
+    leak = "" if schema else leak_note(imported.dataset, can_choose=False)
+    return replace(imported, notes=(*imported.notes, leak)) if leak else imported
 
 
 def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:

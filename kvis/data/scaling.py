@@ -9,6 +9,7 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.settings import Choice
 
 SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range −1 to 1"})
+ROUNDING = 1e-14  # relative; a spreadsheet writes 15 digits, of which the last may be wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,9 @@ class Scaler:
             centre, spread = X.mean(axis=0), X.std(axis=0)
         else:
             centre, spread = (high + low) / 2, (high - low) / 2
-        # Rounding can give a constant column a tiny non-zero deviation, so check its range too.
-        return cls(centre, np.where((high > low) & (spread > 0), spread, 1.0))
+        # Values such as 0.3 and 0.1 + 0.2 differ only by rounding, which scaling would magnify.
+        varies = high - low > ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        return cls(centre, np.where(varies & (spread > 0), spread, 1.0))
 
     @classmethod
     def _of_pixels(cls, method: str, X: Array) -> Self:

@@ -1,96 +1,130 @@
-"""Reading rows of data from a table, a workbook or a LIBSVM file."""
+"""Reading rows of data from a file in any format, as a table or as LIBSVM's sparse rows."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-from kvis.core.errors import KvisError, listed
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data import libsvm
+from kvis.data.array_files import ARRAY_SUFFIXES, read_arrays
+from kvis.data.compressed import COMPRESSED_SUFFIXES, Content, read_content
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported
-from kvis.data.limits import MOST_LINES, check_limit, read_bytes
-from kvis.data.schema import Encoded, Schema
-from kvis.data.tables import encoding, selection
+from kvis.data.schema import Encoded
+from kvis.data.tables import encoding, importing
+from kvis.data.tables.arff import is_arff, parse_arff
+from kvis.data.tables.arrays import table_of_arrays
 from kvis.data.tables.delimited import parse_table
+from kvis.data.tables.matching import matched
+from kvis.data.tables.parquet import PARQUET_SUFFIXES, read_parquet
+from kvis.data.tables.selection import Selection
 from kvis.data.tables.table import Table
 from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
+from kvis.data.text import Text, decoded, lines_of
 
 Source = Table | libsvm.SparseRows
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
-_ARCHIVES = (".gz", ".bz2", ".xz", ".zip")  # LIBSVM's public data sets are published compressed
+BINARY_SUFFIXES = (*WORKBOOK_SUFFIXES, *ARRAY_SUFFIXES, *PARQUET_SUFFIXES)
+_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".dat", ".data", ".arff", ".train", ".test")
+_DATA_SUFFIXES = (*_TEXT_SUFFIXES, *libsvm.SUFFIXES, *BINARY_SUFFIXES)
+SUFFIXES = (*_DATA_SUFFIXES, ".txt", ".t", *COMPRESSED_SUFFIXES)  # for file dialogs
 
 
-def read_source(path: Path, sheet: str | None = None) -> Steps[Source]:
+def read_source(path: Path, sheet: str | None = None, encoding: str | None = None) -> Steps[Source]:
+    """`sheet` names a workbook's sheet, a zip's file or the array of features."""
     yield None
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return (yield from read_workbook(path, sheet))
-    check_no_sheet(path.name, sheet)
-    return (yield from parse_source(read_text(path), path.name))
+    content = yield from read_content(path, sheet, _DATA_SUFFIXES)
+    if not content.members:
+        return (yield from _parse_content(content, path.name, sheet, encoding))
+    try:
+        source = yield from _parse_content(content, path.name, None, encoding)
+    except KvisError as error:
+        raise KvisError(content.question or f"{content.member} in {error}") from None
+    if isinstance(source, Table):
+        declared = replace(source.declared, question=content.question or source.declared.question)
+        parts = content.members, content.member
+        return replace(source, sheets=parts[0], sheet=parts[1], part="file", declared=declared)
+    if content.question:
+        raise KvisError(content.question)
+    return source
 
 
-def parse_source(text: str, name: str) -> Steps[Source]:
+def _parse_content(
+    content: Content, name: str, sheet: str | None, encoding: str | None
+) -> Steps[Source]:
+    if content.suffix in WORKBOOK_SUFFIXES:
+        return (yield from read_workbook(content.data, name, sheet))
+    if content.suffix in ARRAY_SUFFIXES:
+        return table_of_arrays(read_arrays(content.data, name, content.suffix), name, sheet)
+    check_no_sheet(name, None if sheet == content.member else sheet)
+    if content.suffix in PARQUET_SUFFIXES:
+        return (yield from read_parquet(content.data, name))
+    return (yield from parse_text(decoded(content.data, name, encoding), name, content.suffix))
+
+
+def parse_text(text: Text, name: str, suffix: str) -> Steps[Source]:
+    source = yield from parse_source(text.text, name, suffix)
+    if not isinstance(source, Table):
+        return source
+    said = (text.guess,) if text.guess else ()
+    notes, guesses = (said, ()) if text.is_doubtful else ((), said)
+    return replace(source, encoding=text.encoding, notes=notes, guesses=guesses)
+
+
+def parse_source(text: str, name: str, suffix: str = "") -> Steps[Source]:
     lines = lines_of(text, name)
-    if name.lower().endswith(libsvm.SUFFIXES) or libsvm.is_libsvm(lines):
+    if is_arff(lines):
+        return (yield from parse_arff(lines, name))
+    if (suffix or Path(name).suffix.lower()) in libsvm.SUFFIXES or libsvm.is_libsvm(lines):
         return (yield from libsvm.parse(lines, name))
-    if any(line.lower().startswith("@relation ") for line in lines[:200]):
-        raise KvisError(f"{name} is an ARFF file, which kvis does not read. Save it as CSV.")
     return (yield from parse_table(lines, name))
 
 
 def full_name(source: Source) -> str:
-    """The file's name, with the sheet's if the workbook has several."""
+    """The file's name, with the sheet's if it has several."""
     if isinstance(source, Table) and len(source.sheets) > 1:
-        return f"{source.name}, sheet {source.sheet}"
+        return f"{source.name}, {source.part} {source.sheet}"
     return source.name
 
 
-def encode(source: Source, schema: Schema) -> Encoded:
+def part_note(source: Source) -> str:
+    """A sentence on which of a file's several sheets, files or arrays was read; else empty."""
+    if not isinstance(source, Table) or len(source.sheets) < 2:
+        return ""
+    return (
+        f"{source.name} has the {source.part}s {listed(source.sheets)}; the rows are from "
+        f"{quoted(source.sheet)}."
+    )
+
+
+def encode(source: Source, training: Dataset) -> Encoded:
     """The rows as the features of a model that was trained on another file."""
-    if isinstance(source, Table):
-        return encoding.encode(source, schema)
-    return source.encoded(schema)
+    if not isinstance(source, Table):
+        return source.encoded(training.schema)
+    table, columns = matched(source, training.schema, training.classes)
+    return encoding.encode(table, training.schema, columns)
+
+
+def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported:
+    """With the test set that its file holds, if there is one."""
+    imported = importing.to_dataset(table, selection, seed=seed)
+    if table.test is None:
+        return imported
+    test = to_test_dataset(table, imported.dataset)
+    data = imported.dataset.with_test_set(test.dataset)
+    notes, guesses = imported.notes + test.warnings, imported.guesses + test.guesses
+    return Imported(data, imported.skipped, notes, guesses)
 
 
 def to_test_dataset(source: Source, training: Dataset) -> Imported:
+    """Of a file that holds a training set and a test set, only the test set is taken."""
     if isinstance(source, Table):
-        test = selection.to_test_dataset(source, training)
+        test = importing.to_test_dataset(source.test or source, training)
     else:
         test = libsvm.to_dataset(source, training.schema)
     if new := [name for name in test.dataset.classes if name not in training.classes]:
         note = f"{source.name} has classes that the training data lacks: {listed(new)}."
         return replace(test, notes=(*test.notes, note))
     return test
-
-
-def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    content = read_bytes(path)
-    if path.suffix.lower() in _ARCHIVES:
-        raise KvisError(f"{path.name} is compressed. Unpack it first.")
-    # Its statistical guesses misjudge short tables, so these options turn them off. It then follows
-    # a byte-order mark, or takes the first encoding in which the whole file is valid.
-    match = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or _CONTROL_CHARACTER.search(str(match)):
-        raise KvisError(
-            f"{path.name} is not a text table: it is binary, like an image, "
-            "or in an unknown encoding. Save it as CSV (UTF-8) or .xlsx."
-        )
-    return str(match)
-
-
-def lines_of(text: str, name: str) -> list[str]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").lstrip("\ufeff")
-    check_limit(name, text.count("\n"), MOST_LINES, "lines")
-    return text.split("\n")
 
 
 def check_no_sheet(name: str, sheet: str | None) -> None:

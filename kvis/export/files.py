@@ -17,6 +17,7 @@ from kvis.data import libsvm
 from kvis.data.images.files import printable
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import shortest
+from kvis.data.scaling import ROUNDING
 from kvis.data.sources import Source
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.delimited import Cell, Verbatim, csv_bytes, data_rows
@@ -43,7 +44,8 @@ _SCALINGS = {
     "standard": "    X = StandardScaler().fit(X[~held_out]).transform(X)\n",
     "range": (
         "    low, high = X[~held_out].min(axis=0), X[~held_out].max(axis=0)\n"
-        "    X = (X - (high + low) / 2) / np.where(high > low, (high - low) / 2, 1)  # -1 to 1\n"
+        f"    constant = np.isclose(low, high, rtol={ROUNDING}, atol=0)\n"
+        "    X = (X - (high + low) / 2) / np.where(constant, 1, (high - low) / 2)  # -1 to 1\n"
     ),
 }
 # Names from the user enter the script only through `repr`, so they cannot become code.
@@ -199,7 +201,7 @@ def image_predictions_csv(predictions: Predictions) -> bytes:
 def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
     """The source's own rows and delimiter as CSV, with a predicted label and a score added."""
     delimiter = source.delimiter if isinstance(source, Table) else ","
-    delimiter = "," if delimiter == " " else delimiter
+    delimiter = "," if delimiter in ("", " ") else delimiter
     mark = source.decimal_mark if isinstance(source, Table) else "."
     header, *rows = _original_rows(source, experiment)
     width = max(map(len, (header, *rows)))

@@ -5,18 +5,20 @@ from pathlib import Path
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
+from kvis.data.compressed import COMPRESSED_SUFFIXES
 from kvis.data.images.reading import is_images, read_images
 from kvis.data.imported import Imported
 from kvis.data.libsvm import Ranges, SparseRows, schema_of
-from kvis.data.sources import Source, lines_of, parse_source, read_source, read_text
-from kvis.data.tables.workbook import WORKBOOK_SUFFIXES
+from kvis.data.limits import read_bytes
+from kvis.data.sources import BINARY_SUFFIXES, Source, parse_text, read_source
+from kvis.data.text import decoded, lines_of
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
 from kvis.project import Project, is_project, read_project
 from kvis.project.archive import LESSON_SUFFIX
 
 
 def read_any(
-    path: Path, sheet: str | None = None
+    path: Path, sheet: str | None = None, encoding: str | None = None
 ) -> Steps[Source | Imported | Project | ModelFile]:
     """Images are returned as an `Imported` that holds an `ImageSet`."""
     yield None
@@ -28,12 +30,12 @@ def read_any(
         return (yield from read_images([path]))
     if is_project(path) and sheet is None:
         return read_project(path)
-    if sheet is not None or path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return (yield from read_source(path, sheet))
-    text = read_text(path)
-    if is_model(text):
-        return (yield from parse_model(lines_of(text, path.name), path.name))
-    return (yield from parse_source(text, path.name))
+    if sheet is not None or path.suffix.lower() in (*BINARY_SUFFIXES, *COMPRESSED_SUFFIXES):
+        return (yield from read_source(path, sheet, encoding))
+    text = decoded(read_bytes(path), path.name, encoding)  # read once, as it may be a pipe
+    if is_model(text.text):
+        return (yield from parse_model(lines_of(text.text, path.name), path.name))
+    return (yield from parse_text(text, path.name, path.suffix.lower()))
 
 
 def model_project(
@@ -43,7 +45,8 @@ def model_project(
     beside = path.with_suffix(".range")
     if not beside.is_file():
         return Project.of_libsvm_model(file, *data, width=width), ""
-    ranges = Ranges.parse(lines_of(read_text(beside), beside.name), beside.name)
+    text = decoded(read_bytes(beside), beside.name).text
+    ranges = Ranges.parse(lines_of(text, beside.name), beside.name)
     first = schema_of(file.vectors, *data).first_index
     project = Project.of_libsvm_model(file, *data, width=max(width, ranges.width + 1 - first))
     experiment, trained = project.experiment, project.experiment.trained

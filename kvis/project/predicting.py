@@ -46,7 +46,7 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
     yield None
     if isinstance(experiment.data, ImageSet):
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
-    encoded = encode(source, experiment.data.schema)
+    encoded = encode(source, experiment.data)
     X, usable = complete(experiment, encoded), encoded.usable
     winners, scores = np.full(len(X), -1), np.full(len(X), np.nan)
     for block in blocks(len(usable), 1, cells=1024):

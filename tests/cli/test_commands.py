@@ -13,7 +13,7 @@ from kvis.kernels import KERNELS
 from kvis.models import MODELS
 
 ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "train_accuracy"}
-ALWAYS |= {"seconds", "warnings"}
+ALWAYS |= {"label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return"}
 

@@ -7,12 +7,13 @@ from openpyxl import Workbook
 
 def test_a_sheet_that_nobody_chose_is_named(fit, kvis):
     book = Workbook()
-    for sheet in (book.active, book.create_sheet("Test")):
-        for row in (("x", "label"), (0, "p"), (1, "q")):
+    for sheet, high in ((book.active, 1), (book.create_sheet("Test"), 2)):
+        for row in (("x", "label"), (-high, "p"), (high, "q")):
             sheet.append(row)
     book.save("t.xlsx")
     note = "t.xlsx has the sheets “Sheet”, “Test”; the rows are from “Sheet”."
-    assert fit("t.xlsx --test t.xlsx --save a.kvis")["warnings"] == [note]
+    assert fit("t.xlsx --sheet Test --test t.xlsx --save a.kvis")["warnings"] == [note]
+    assert note in kvis("fit t.xlsx")[1]
     assert not fit("t.xlsx --test t.xlsx --test-sheet Test")["warnings"]
     assert note in kvis("predict a.kvis t.xlsx")[1]
     assert not kvis("predict a.kvis t.xlsx --sheet Test")[1]

@@ -1,9 +1,11 @@
 """Reading as the command line and the window do, in one call."""
 
+from dataclasses import replace
+
 from kvis.core.steps import finish
 from kvis.data import libsvm
-from kvis.data.sources import parse_source, read_source
-from kvis.data.tables.selection import Selection, select, to_dataset
+from kvis.data.sources import parse_source, read_source, to_dataset
+from kvis.data.tables.selection import select
 from kvis.data.tables.table import Table
 
 
@@ -19,7 +21,7 @@ def imported(source, label=None, features=None, **steps):
     if not isinstance(source, Table):
         return libsvm.to_dataset(source)
     chosen = select(source, label, features)
-    return to_dataset(source, Selection(chosen.label, chosen.features, **steps))
+    return to_dataset(source, replace(chosen, **steps))
 
 
 def points(data):

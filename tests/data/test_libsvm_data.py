@@ -95,10 +95,9 @@ def test_a_table_may_test_a_libsvm_file_and_the_other_way_round():
         assert points(to_test_dataset(test, imported(training).dataset).dataset) == [([2, 3], "1")]
 
 
-def test_a_compressed_file_is_named_as_such(tmp_path):
+def test_a_compressed_file_is_read(tmp_path):
     (tmp_path / "data.bz2").write_bytes(bz2.compress(b"1 1:2\n"))
-    with pytest.raises(KvisError, match=r"data\.bz2 is compressed"):
-        read(tmp_path / "data.bz2")
+    assert points_of(read(tmp_path / "data.bz2")) == [([2], "1")]
 
 
 def test_regression_data_is_refused():

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from sklearn.impute import SimpleImputer
 
-from kvis.core.errors import KvisError
 from kvis.data.sources import to_test_dataset
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.svm.settings import SvmSettings
@@ -84,10 +83,9 @@ def test_levels_match_across_case_and_composition_but_new_ones_are_reported():
     assert "line 5 (“v” is “MM”, which the training data never has)" in test.summary()
 
 
-def test_a_table_of_text_alone_is_read_once_its_columns_are_chosen():
+def test_in_a_table_of_text_alone_every_column_is_a_feature():
     table = parsed("cap,ring,class", "flat,yes,e", "bell,no,p")
-    with pytest.raises(KvisError, match="one-hot encoded if you choose them"):
-        imported(table)
+    assert imported(table).dataset.X.tolist() == [[0, 1, 0, 1], [1, 0, 1, 0]]
     assert imported(table, features=["cap"]).dataset.X.tolist() == [[0, 1], [1, 0]]
 
 

@@ -2,8 +2,9 @@ import pytest
 
 from kvis.core.errors import KvisError
 from kvis.data.imported import Skipped
-from kvis.data.sources import to_test_dataset
-from kvis.data.tables.selection import Selection, id_remark, select, to_dataset
+from kvis.data.sources import to_dataset, to_test_dataset
+from kvis.data.tables.ids import id_remark
+from kvis.data.tables.selection import Selection, select
 from tests.data.support import imported, parsed, points, read
 
 
@@ -22,7 +23,6 @@ def test_defaults_and_given_names():
         (None, ["x", "x"], "more than once"),
         ("x", ["x"], "is the label"),
         (None, [], "at least one"),
-        ("x", None, "no numeric column"),
     ],
 )
 def test_wrong_choices_are_explained(label, features, cause):
@@ -91,8 +91,9 @@ def test_classes(labels, classes):
 @pytest.mark.parametrize("value", [str, "id{}".format, lambda i: i % 20 / 8, lambda i: i % 101])
 def test_an_id_or_a_measurement_is_refused_as_label(value):
     table = parsed("x,kind,last", *(f"{i},{'ab'[i % 2]},{value(i)}" for i in range(300)))
-    with pytest.raises(KvisError, match=r"“last”.*id or a measurement.*Likelier labels: “kind”\."):
-        imported(table)
+    with pytest.raises(KvisError, match=r"“last”.*id or a measurement.*labels .*: “kind”\."):
+        imported(table, "last")
+    assert select(table).label == "kind"
 
 
 def test_a_continuous_label_is_told_that_kvis_classifies():
@@ -125,16 +126,16 @@ def test_a_column_of_nearly_numbers_is_not_left_out_in_silence(cells):
 def test_ids_are_flagged_and_named_ones_left_out():
     rows = (f"{i * 7},{i},p{i},{i % 5},{i % 3},{'ab'[i % 2]}" for i in range(60))
     table = parsed("PassengerId,n,name,acid,shop id,class", *rows)
-    assert {name: id_remark(table.column(name)) for name in table.columns[:-1]} == {
-        "PassengerId": "looks like an id",
-        "n": "looks like a row number",
-        "name": "looks like an id",
+    assert {name: id_remark(table, table.column(name)) for name in table.columns[:-1]} == {
+        "PassengerId": "ids",
+        "n": "row numbers",
+        "name": "ids",
         "acid": "",
         "shop id": "",
     }
-    assert select(table).features == ("n", "acid", "shop id")
+    assert select(table).features == ("acid", "shop id")
     (note,) = imported(table, features=["PassengerId", "acid"]).notes
-    assert "“PassengerId” looks like an id" in note
+    assert "“PassengerId” seems to hold ids" in note
 
 
 def test_spellings_are_pointed_out_and_merged_on_request():

@@ -152,7 +152,7 @@ def test_short_files_are_decoded_rightly(tmp_path, encoding, label):
         ("x,y,class\n", "no rows of data"),
         (b"PK\x03\x04\x14\x00", "binary"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "binary"),
-        ("% Weka\n@RELATION r\n@attribute c {a,b}\n@data\n1,2,a\n", "ARFF"),
+        ("% Weka\n@RELATION r\n@attribute c {a,b}\n@data\n1,2,a\n", "line 5.*one value"),
         ("x\n1\n2\n", "only one column"),
         ("x,y,class\n1,,a\n,2,b\n", "no usable rows"),
         ('x,y,class\n1,2,a\n3,4,"b\n5,6,a\n', "line 3: a quote is not closed"),

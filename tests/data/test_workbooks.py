@@ -128,7 +128,8 @@ def test_one_far_cell_is_refused_before_the_sheet_is_read(tmp_path):
         read(saved(tmp_path, book))
 
 
-def test_only_workbooks_have_sheets(tmp_path):
+def test_a_text_file_has_no_sheets(tmp_path):
+    (tmp_path / "data.csv").write_text("x,class\n1,a\n")
     with pytest.raises(KvisError, match="not a workbook"):
         read(tmp_path / "data.csv", "Data")
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
 from kvis.ui.dialogs.importing import ImportDialog
-from kvis.ui.files.opening import SheetDialog
+from kvis.ui.dialogs.reading import PickDialog
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -47,6 +47,9 @@ def test_a_label_that_cannot_be_one_is_asked_for_again(user, tmp_path):
     drop(user, tmp_path / "t.csv")
     dialog = user.dialog(ImportDialog)
     user.settle()
+    assert "The label is “kind”" in dialog.remarks.toPlainText()
+    user.pick(dialog.label, "weight")
+    user.settle()
     assert "classif" in dialog.fault.text()
     assert not dialog.confirm.isEnabled()
     user.pick(dialog.label, "kind")
@@ -76,7 +79,7 @@ def test_the_preview_encodes_fills_merges_and_flags(user, tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["id,size,colour,label", *lines, "30,,red,no"]))
     dialog = user.open(tmp_path / "t.csv")
     assert dialog.columns.features == ("size",)
-    assert dialog.columns.entries["id"].text(1) == "looks like an id"
+    assert dialog.columns.entries["id"].text(1) == "ids"
     assert "line 32" in dialog.remarks.toPlainText()
     tick(dialog, "colour")
     dialog.fill.click()
@@ -169,7 +172,7 @@ def test_the_evaluation_views_judge_the_held_out_points(user, wine, key, name):
 def test_more_classes_than_can_be_drawn_are_shown(user, tmp_path):
     rows = (f"{n % 30},{n // 30 / 9},c{n % 30}\n" for n in range(150))
     (tmp_path / "t.csv").write_text("x,y,label\n" + "".join(rows))
-    user.open(tmp_path / "t.csv")
+    user.confirm(user.open(tmp_path / "t.csv"))
     user.keys("Alt+5")
     assert len(user.settle().pictures["confusion"].rows) == 30
     assert sum(choice.isVisible() for choice in user.window.classes.choices) == 30
@@ -202,8 +205,8 @@ def book(user, tmp_path):
 
 def pick_sheet(user, path, name):
     user.choose_file(path)
-    dialog = user.dialog(SheetDialog)
-    user.pick(dialog.sheet, name)
+    dialog = user.dialog(PickDialog)
+    user.pick(dialog.picker, name)
     return user.confirm(dialog).experiment
 
 

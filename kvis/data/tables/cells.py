@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -16,7 +17,9 @@ LABEL_NAMES = ("label", "class", "target", "species")
 UNITS = "%$€£¥₹"
 _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")  # of a spreadsheet
 _BLANKS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_ERRORS})
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _DASHES = frozenset({"-", "--", "–", "—", "."})
+_SAMPLE_CELLS = 200
 _FORMULA = re.compile(rf"[=@]|[-+](?![\d.,\s{UNITS}]*(?:[eE][-+]?\d+)?$)")
 
 
@@ -146,6 +149,19 @@ def mostly_numbers(cells: Sequence[str], is_number: Array) -> bool:
         return False
     words = sum(not is_gap(cells[row]) for row in np.flatnonzero(~is_number).tolist())
     return int(is_number.sum()) >= words
+
+
+def truth_values(cells: Sequence[str]) -> Array | None:
+    """True as 1 and False as 0, in any case; None unless most cells are one of them."""
+    words = [cell for cell in islice(cells, _SAMPLE_CELLS) if not is_gap(cell)]
+    if words and 2 * sum(word.lower() in TRUTH_VALUES for word in words) <= len(words):
+        return None
+    values = np.array([TRUTH_VALUES.get(cell.lower(), math.nan) for cell in cells])
+    # With a third word that recurs, such as Unknown, the column holds categories.
+    others = [cells[row] for row in np.flatnonzero(np.isnan(values)).tolist()]
+    others = [cell for cell in others if not is_gap(cell)]
+    is_truth = len(set(others)) == len(others) and mostly_numbers(cells, ~np.isnan(values))
+    return values if is_truth else None
 
 
 def plain_number(cell: str) -> float:

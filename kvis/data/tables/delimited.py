@@ -14,6 +14,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.imported import shortest
 from kvis.data.limits import MOST_COLUMNS, MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Row, are_numbers, escaped
+from kvis.data.tables.orange import is_orange, orange_table
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
@@ -41,7 +42,8 @@ def parse_table(lines: list[str], name: str) -> Steps[Table]:
         rows.append(row)
         if len(rows) % stride == 0:
             yield 0.4 * row.line / len(lines)
-    return (yield from within(table_from_rows(rows, name, delimiter), 0.4, 1))
+    make_table = orange_table if is_orange(rows) else table_from_rows
+    return (yield from within(make_table(rows, name, delimiter), 0.4, 1))
 
 
 def _find_delimiter(sample: list[str]) -> str:

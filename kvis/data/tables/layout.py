@@ -1,6 +1,7 @@
 """Finding the header and the first row of data, which may follow titles and comments."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,9 @@ _SAMPLE_ROWS = 200
 @dataclass(frozen=True)
 class Layout:
     header: list[str] | None  # one name for each column, perhaps empty
-    body: list[Row]
+    body: Sequence[Row]
     width: int  # the usual number of cells in a row of the body
+    header_row: Row | None = None  # as it stands in the file, if its being a header is a guess
 
 
 def find_layout(rows: list[Row], name: str) -> Layout:
@@ -23,6 +25,8 @@ def find_layout(rows: list[Row], name: str) -> Layout:
     first = next((at for at in range(len(sample.rows)) if sample.is_data(at)), None)
     if first is None:  # there are no numbers, so take the first row of the usual width
         at = next(at for at, cells in enumerate(sample.rows) if len(cells) == sample.width)
+        if sample.repeats_below(at):
+            return Layout(None, rows[at:], sample.width)
     elif sample.is_numbered_header(first):
         at = first
     elif headers := [at for at in range(first) if sample.could_be_header(at)]:
@@ -37,7 +41,7 @@ def find_layout(rows: list[Row], name: str) -> Layout:
         start = next(at for at in range(first + 1) if sample.resembles_data(at))
         return Layout(None, rows[start:], sample.width)
     body = rows[at + 1 :]
-    return Layout(_aligned_header(rows[at], body, sample, name), body, sample.width)
+    return Layout(_aligned_header(rows[at], body, sample, name), body, sample.width, rows[at])
 
 
 def are_row_names(cells: list[str]) -> bool:
@@ -107,6 +111,14 @@ class _Sample:
         if at > 0 or len(cells) < 3 or names != [str(place) for place in range(len(names))]:
             return False
         return len(cells) > 3 or self.columns[2].count(cells[2]) == 1
+
+    def repeats_below(self, at: int) -> bool:
+        """Of a table of words: whether half of the row's recur in their columns, as no names do."""
+        cells = self.rows[at]
+        # A file that was joined from several may repeat its whole header.
+        below = [row for row in self.rows[at + 1 :] if len(row) == len(cells) and row != cells]
+        recurs = [cell in {row[place] for row in below} for place, cell in enumerate(cells) if cell]
+        return 2 * sum(recurs) >= len(recurs)
 
     def _is_full(self, at: int) -> bool:
         cells = self.rows[at]

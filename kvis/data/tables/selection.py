@@ -1,194 +1,163 @@
-"""Choosing a table's label and features, and making a dataset of them."""
+"""Choosing a table's label and features."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from kvis.core.errors import KvisError, listed, quoted
-from kvis.data.dataset import Dataset
-from kvis.data.imported import Imported, assemble, is_shortest_number
-from kvis.data.schema import Input, Schema
-from kvis.data.tables import encoding
-from kvis.data.tables.cells import LABEL_NAMES, is_blank
+from kvis.core.errors import KvisError, first_few, listed, quoted
+from kvis.data.tables import one_hot_label
+from kvis.data.tables.ids import id_remark
+from kvis.data.tables.label_guess import LabelGuess, guess_label
+from kvis.data.tables.labels import check_is_label
 from kvis.data.tables.table import Column, Table
 
 MOST_LEVELS = 100
-_ID_NAME = re.compile(
-    r"(?i:(?:.*[\W_])?(?:id|index|idx|no\.?|nr\.?|#)|row(?:.?number)?)|.*[a-z]I[dD]"
-)
-_REMARKS_NAME = re.compile(r"(?:remark|comment|note)s?", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d\s?[°/²³\w]{0,4}")
-_SAMPLE_ROWS = 200
+_NAMED = 6  # the most columns that a sentence names
+_RANGE = re.compile(r"(\d{1,6}) ?- ?(\d{1,6})")
 
 
 @dataclass(frozen=True)
 class Selection:
-    label: str
+    label: str  # a column, or a run of one-hot columns such as "is_a to is_c"
     features: tuple[str, ...]  # text columns among them are one-hot encoded
     fill_blanks: bool = False
     merge_spellings: bool = False
+    text_labels: bool = False  # whether labels count as written, so that NA is one and 01 is not 1
+    one_hot_truth: bool = False  # whether True and False are two features, like any other texts
+    # What was chosen by default, in sentences; those that deserve a warning are apart.
+    guesses: tuple[str, ...] = field(default=(), compare=False)
+    doubts: tuple[str, ...] = field(default=(), compare=False)
 
 
 def select(
     table: Table, label: str | None = None, features: Sequence[str] | None = None
 ) -> Selection:
     """The label and the features, with defaults for those not given. Raises if they are unfit."""
+    if table.declared.question:
+        raise KvisError(table.declared.question)
     if len(table.columns) < 2:
         raise KvisError(
             f"{table.name} has only one column, {quoted(table.columns[0])}. A label and a feature "
             "are needed, separated by commas, semicolons or tabs."
         )
-    label = _default_label(table) if label is None else table.column(label).name
-    if features is None:
-        features = [name for name in table.numeric_columns if name != label]
-        features = [name for name in features if not _is_named_id(table.column(name))] or features
-        if not features:
-            raise KvisError(
-                f"{table.name} has no numeric column to use as a feature with the label "
-                f"{quoted(label)}. Its columns are {listed(table.columns)}. "
-                "Text columns are one-hot encoded if you choose them."
-            )
-    names = tuple(table.column(name).name for name in features)
-    _check_features(table, label, names)
-    return Selection(label, names)
+    guess = guess_label(table) if label is None else None
+    if guess and not guess.reason:
+        raise KvisError(_which_label(table, guess))
+    chosen = guess or one_hot_label.label_column(table, label or "").name
+    selection = _with_defaults(table, chosen, features)
+    if features is None and not selection.features:
+        if guess:
+            check_is_label(table, table.by_name[table.columns[-1]])
+        raise KvisError(
+            f"{table.name} has no column to use as a feature with the label "
+            f"{quoted(selection.label)}. A feature holds numbers, truth values or up to "
+            f"{MOST_LEVELS} different texts that recur. Its columns are {listed(table.columns)}."
+        )
+    check_selection(table, selection)
+    kinds = {table.by_name[name].kind for name in selection.features}
+    # Programs count on `--columns` to one-hot encode every column that does not hold numbers.
+    return replace(selection, one_hot_truth=features is not None and "truth values" in kinds)
 
 
 def first_guess(table: Table) -> Selection:
-    """Like `select`, but never raises. A table without numbers gets its usable text columns."""
-    with suppress(KvisError):
-        return select(table)
+    """Like `select`, but never raises: a question is among its doubts."""
     if len(table.columns) < 2:
         return Selection(table.columns[0], ())
-    label = _default_label(table)
-    features = (
-        name
-        for name, column in table.by_name.items()
-        if name != label
-        and not (id_remark(column) or _REMARKS_NAME.fullmatch(name))
-        and 1 < len(encoding.levels_of(column)) <= MOST_LEVELS
+    return _with_defaults(table, guess_label(table), None)
+
+
+def _with_defaults(
+    table: Table, label: LabelGuess | str, features: Sequence[str] | None
+) -> Selection:
+    guesses, doubts = list[str](), [table.declared.question]
+    if isinstance(label, LabelGuess):
+        (doubts if label.is_doubtful or not label.reason else guesses).append(_said(table, label))
+        label = label.name
+    if features is not None:
+        names = tuple(name for given in features for name in _named(table, given))
+    else:
+        taken = one_hot_label.members(label, table.columns)
+        others = [column for name, column in table.by_name.items() if name not in taken]
+        remarks = {column.name: id_remark(table, column) for column in others}
+        names = _default_features(table, others, remarks)
+        left_out = [table.by_name[name] for name in remarks.keys() - set(names)]
+        for reason, group in _by_reason(table, left_out, remarks).items():
+            listing = listed([column.name for column in group], _NAMED)
+            # Numbers are features by default, so leaving some out deserves more notice.
+            is_numbers = any(column.is_numeric and remarks[column.name] for column in group)
+            sentence = f"Left out as {reason}: {listing}. Other features can be chosen (--columns)."
+            (doubts if is_numbers else guesses).append(sentence)
+    return Selection(label, names, guesses=tuple(guesses), doubts=tuple(filter(None, doubts)))
+
+
+def _named(table: Table, given: str) -> Iterator[str]:
+    """The column of that name or number, or those in a range of numbers such as 2-10."""
+    if given in table.by_name or not (ends := _RANGE.fullmatch(given)):
+        yield table.column(given).name
+        return
+    first, last = (table.column(end, by_number=True).place for end in ends.groups())
+    yield from (name for name, column in table.by_name.items() if first <= column.place <= last)
+
+
+def _default_features(
+    table: Table, columns: Sequence[Column], remarks: dict[str, str]
+) -> tuple[str, ...]:
+    """Words are features if the file declares them as categories, or if it has no numbers."""
+    filled = [c for c in columns if len(c.counts) and c.name not in table.declared.unused]
+    usable = [column for column in filled if not remarks[column.name]]
+    usable = [c for c in usable if c.is_numeric or len(c.counts) <= MOST_LEVELS]
+    if any(column.kind in ("numbers", "categories") for column in usable):
+        usable = [column for column in usable if column.kind != "text"]
+    return tuple(column.name for column in usable or [c for c in filled if c.is_numeric])
+
+
+def _by_reason(
+    table: Table, columns: Sequence[Column], remarks: dict[str, str]
+) -> dict[str, list[Column]]:
+    groups: dict[str, list[Column]] = {}
+    for column in sorted(columns, key=lambda column: column.place):
+        reason = remarks[column.name] or ("text" if len(column.counts) else "blank")
+        reason = "the file marks them" if column.name in table.declared.unused else reason
+        groups.setdefault(reason, []).append(column)
+    return groups
+
+
+def _said(table: Table, guess: LabelGuess) -> str:
+    if not guess.reason:
+        return _which_label(table, guess)
+    rivals = f" Other columns of classes (--label): {listed(guess.rivals, _NAMED)}."
+    rivals = rivals if guess.rivals else ""
+    if guess.is_doubtful:
+        return (
+            f"{table.name} has no header, so its label is a guess: {quoted(guess.name)}, "
+            f"{guess.reason}.{rivals}"
+        )
+    return f"The label is {quoted(guess.name)}, {guess.reason}.{rivals}"
+
+
+def _which_label(table: Table, guess: LabelGuess) -> str:
+    def with_classes(name: str) -> str:
+        return f"{quoted(name)} ({len(table.by_name[name].counts)} classes)"
+
+    candidates = first_few((guess.name, *guess.rivals), _NAMED, with_classes)
+    return (
+        f"{table.name} has several columns that could be the label: {candidates}. "
+        "Choose one (--label)."
     )
-    return Selection(label, tuple(features))
 
 
-def _default_label(table: Table) -> str:
-    named = (name for known in LABEL_NAMES for name in table.columns if name.lower() == known)
-    if (name := next(named, None)) is not None:
-        return name
-    *_, before, last = table.by_name.values()
-    is_aside = _REMARKS_NAME.fullmatch(last.name) or 2 * sum(map(is_blank, last.cells)) > len(table)
-    takes_before = is_aside and len(table.columns) > 2 and encoding.holds_classes(before)
-    return before.name if takes_before else last.name
-
-
-def _check_features(table: Table, label: str, features: tuple[str, ...]) -> None:
-    if not features:
+def check_selection(table: Table, selection: Selection) -> None:
+    if not selection.features:
         raise KvisError(f"Choose at least one column of {table.name} as a feature.")
-    for name, count in Counter(features).items():
+    label = one_hot_label.members(selection.label, table.columns)
+    for name, count in Counter(selection.features).items():
         place, column = f"{table.name}: column {quoted(name)}", table.column(name)
         if count > 1:
             raise KvisError(f"{place} is chosen more than once.")
-        if name == label:
+        if name in label:
             raise KvisError(f"{place} is the label, so it cannot also be a feature.")
-        if (
-            not column.is_numeric
-            and not 0 < len(levels := encoding.levels_of(column)) <= MOST_LEVELS
-        ):
-            content = f"holds {len(levels):,} different texts" if levels else "is blank"
+        if not column.is_numeric and not 0 < (levels := len(column.counts)) <= MOST_LEVELS:
+            content = f"holds {levels:,} different texts" if levels else "is blank"
             limit = f" One-hot encoding takes at most {MOST_LEVELS}." if levels else ""
             raise KvisError(f"{place} {content}, so it cannot be a feature.{limit}")
-
-
-def id_remark(column: Column) -> str:
-    """Why the column seems to be an id and not a feature; empty if it does not."""
-    count = len(column.cells)
-    if _is_named_id(column) or (count >= 10 and not column.is_numeric and _all_differ(column)):
-        return "looks like an id"
-    counts_up = count > 50 and (np.diff(column.values) == 1).all()
-    return "looks like a row number" if counts_up else ""
-
-
-def almost_numeric_note(column: Column) -> str:
-    """A note on a column such as "5 kg" that looks numeric but is read as text; else empty."""
-    cells = column.cells[:_SAMPLE_ROWS]
-    is_word = np.isnan(column.values[:_SAMPLE_ROWS])
-    words = [cell for cell, word in zip(cells, is_word, strict=True) if word and not is_blank(cell)]
-    numberlike = sum(bool(_WITH_UNIT.fullmatch(cell)) for cell in cells)
-    if column.is_numeric or not words or 4 * numberlike < len(words) or _is_named_id(column):
-        return ""
-    return f"Column {quoted(column.name)} is left out, as it holds text such as {quoted(words[0])}."
-
-
-def _is_named_id(column: Column) -> bool:
-    is_whole = not (np.nan_to_num(column.values) % 1).any()
-    return bool(_ID_NAME.fullmatch(column.name)) and is_whole and _all_differ(column)
-
-
-def _all_differ(column: Column) -> bool:
-    return len(set(column.cells)) == len(column.cells)
-
-
-def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported:
-    names = select(table, selection.label, selection.features)
-    label, columns = table.column(names.label), [table.column(name) for name in names.features]
-    encoding.check_is_label(table, label)
-    schema = Schema(
-        tuple(Input(c.name, () if c.is_numeric else encoding.levels_of(c)) for c in columns),
-        label.name,
-        selection.fill_blanks,
-        selection.merge_spellings,
-        named=table.has_header,
-        file_columns=table.columns,
-    )
-    imported = _imported(table, schema, label, encoding.has_numbered_classes(label), (), seed)
-    ids = (
-        f"Column {quoted(column.name)} {remark}; as a feature it may give the label away."
-        for column in columns
-        if (remark := id_remark(column))
-    )
-    data = _without_unused_levels(imported.dataset)
-    notes = [*imported.notes, encoding.spelling_note(data.classes)]
-    notes += [encoding.quantity_note(label, data.classes), *ids]
-    left_out = set(table.columns) - {label.name, *names.features}
-    notes += [almost_numeric_note(c) for name, c in table.by_name.items() if name in left_out]
-    return Imported(data, imported.skipped, tuple(filter(None, notes)))
-
-
-def _without_unused_levels(data: Dataset) -> Dataset:
-    """Drop one-hot features that only skipped rows had, such as a repeated header's."""
-    kept, inputs = np.ones(len(data.features), dtype=bool), []
-    for column, span in data.schema.spans():
-        if column.levels and data.X[:, span].any():
-            kept[span] = data.X[:, span].any(axis=0)
-        inputs.append(replace(column, levels=tuple(compress(column.levels, kept[span]))))
-    if kept.all():
-        return data
-    X, blanks = (array.compress(kept, axis=1) for array in (data.X, data.blanks))
-    return replace(data, X=X, blanks=blanks, schema=replace(data.schema, inputs=tuple(inputs)))
-
-
-def to_test_dataset(table: Table, training: Dataset) -> Imported:
-    schema = training.schema
-    wanted = [*(column.name for column in schema.inputs), schema.label]
-    label = encoding.matching_columns(table, schema, wanted)[-1]
-    # Classes match by name, so "1.0" must become "1" exactly when it did in the training data.
-    numbered = all(map(is_shortest_number, training.classes))
-    return _imported(table, schema, label, numbered, training.classes, seed=0)
-
-
-def _imported(
-    table: Table, schema: Schema, label: Column, numbered: bool, known: tuple[str, ...], seed: int
-) -> Imported:
-    encoded = encoding.encode(table, schema)
-    if numbered:
-        encoding.check_unambiguous(table, label)
-    labels = encoding.row_labels(label, numbered)
-    if schema.merge_spellings:
-        labels = encoding.merged_spellings(labels, known)
-    unlabelled = {row: encoding.fault(label, row) for row, name in enumerate(labels) if not name}
-    encoded = replace(encoded, faults=unlabelled | dict(encoded.faults))
-    return assemble(table.name, schema, encoded, labels, seed)

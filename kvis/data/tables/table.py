@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, zip_longest
+from typing import Literal
 
 import numpy as np
 
@@ -12,20 +14,49 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, counted, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data.limits import MOST_TABLE_CELLS, check_limit
-from kvis.data.tables.cells import Numerals, Row, mostly_numbers, unescaped
+from kvis.data.tables.cells import Numerals, Row, is_blank, mostly_numbers, truth_values, unescaped
 from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
+# "categories" is text that the file itself declares to be such, as ARFF does.
+Kind = Literal["numbers", "truth values", "text", "categories"]
+
+_Kept = tuple[str, int, Sequence[str]]  # a column's title, place and cells
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
+    place: int  # in the file, from 1
+    kind: Kind
     cells: Sequence[str]
-    values: Array  # NaN where a cell is not a number
-    is_numeric: bool
-    ambiguous_row: int | None  # the first with a number such as 1,234; an error if used
+    values: Array  # NaN where a cell is not a number; True is 1
+    ambiguous_row: int | None = None  # the first with a number such as 1,234; an error if used
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("numbers", "truth values")
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return not (self.values[np.isfinite(self.values)] % 1).any()
+
+    @cached_property
+    def counts(self) -> Array:
+        """How often each different value occurs, blanks apart."""
+        if self.is_numeric:
+            return np.unique(self.values[~np.isnan(self.values)], return_counts=True)[1]
+        return np.array([n for cell, n in Counter(self.cells).items() if not is_blank(cell)], int)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says about its own columns."""
+
+    labels: tuple[str, ...] = ()  # if there are several, it does not say which is meant
+    unused: frozenset[str] = frozenset()  # no features by default
+    question: str = ""  # if it holds several tables, and nothing says which is meant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,15 +68,26 @@ class Table:
     layout: Layout  # the rows as they stand in the file
     delimiter: str
     decimal_mark: str
-    sheets: tuple[str, ...] = ()  # of its workbook
+    sheets: tuple[str, ...] = ()  # a workbook's sheets, a zip's files or a file's arrays
     sheet: str = ""
-    notes: tuple[str, ...] = ()
+    part: str = "sheet"  # what those are called: "sheet", "file" or "array"
+    notes: tuple[str, ...] = ()  # warnings
+    guesses: tuple[str, ...] = ()
+    declared: Declared = Declared()
+    encoding: str = ""  # of a text file, unless it is certain
+    test: "Table | None" = None  # the test set that its file holds too
 
     @property
     def has_header(self) -> bool:
         return self.layout.header is not None
 
     @property
+    def is_header_guessed(self) -> bool:
+        """Whether its first row could as well be read the other way."""
+        layout = self.layout
+        return isinstance(layout.body, list) and bool(layout.header_row or not self.has_header)
+
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.by_name)
 
@@ -56,11 +98,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def column(self, name: str) -> Column:
-        """The column of that name or, if only one fits, of that name in another case."""
-        if name in self.by_name:
+    def column(self, name: str, *, by_number: bool = False) -> Column:
+        """The column of that name, or else of that name in another case, or else that number."""
+        if name in self.by_name and not by_number:
             return self.by_name[name]
-        alike = [known for known in self.by_name if known.casefold() == name.strip().casefold()]
+        plain = name.strip().casefold()
+        alike = [] if by_number else [known for known in self.by_name if known.casefold() == plain]
+        alike = alike or [c.name for c in self.by_name.values() if str(c.place) == plain]
         if len(alike) != 1:
             raise KvisError(
                 f"{self.name} has no column {quoted(name)}. Its columns are {listed(self.columns)}."
@@ -76,9 +120,29 @@ def rows_per_step(width: int) -> int:
 def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[Table]:
     if not rows:
         raise KvisError(f"{name} is empty.")
-    layout = find_layout(rows, name)
+    return (yield from table_from_layout(find_layout(rows, name), name, delimiter))
+
+
+def with_header(table: Table, *, has_header: bool) -> Steps[Table]:
+    """The table, with its first row read as the header or as data."""
+    layout = table.layout
+    if has_header == table.has_header:
+        return table
+    if not table.is_header_guessed:
+        raise KvisError(f"{table.name} is of a kind that leaves no doubt about its header.")
+    if layout.header_row:
+        layout = Layout(None, [layout.header_row, *layout.body], layout.width)
+    else:
+        layout = Layout(layout.body[0].cells, layout.body[1:], layout.width, layout.body[0])
+    new = yield from table_from_layout(layout, table.name, table.delimiter)
+    kept = ("sheets", "sheet", "part", "notes", "guesses", "encoding")
+    return replace(new, **{key: getattr(table, key) for key in kept})
+
+
+def table_from_layout(layout: Layout, name: str, delimiter: str) -> Steps[Table]:
     if not layout.body:
-        raise KvisError(f"{name} has no rows of data below line {rows[-1].line}.")
+        below = f" below line {layout.header_row.line}" if layout.header_row else ""
+        raise KvisError(f"{name} has no rows of data{below}.")
     width = max(layout.width, len(trimmed(layout.header or [])))
     check_limit(name, width * len(layout.body), MOST_TABLE_CELLS, "cells")
     fitted = (
@@ -88,30 +152,28 @@ def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[T
     kept = _kept_columns(layout.header, list(zip(*fitted, strict=True)))
     if not kept:
         raise KvisError(f"{name} has no columns of data.")
-    names = _unique([title for title, _ in kept])
     # In a file separated by semicolons, a thousand may be written 1.000.
-    columns, mark = yield from _parsed(names, [cells for _, cells in kept], delimiter == ";")
+    columns, mark = yield from _parsed(kept, delimiter == ";")
     lines = [row.line for row in layout.body]
     misshapen = _misshapen(layout, width) | _totals(layout.body)
     return Table(name, columns, lines, misshapen, layout, delimiter, mark)
 
 
-def _kept_columns(
-    header: list[str] | None, columns: list[tuple[str, ...]]
-) -> list[tuple[str, Sequence[str]]]:
+def _kept_columns(header: list[str] | None, columns: list[tuple[str, ...]]) -> list[_Kept]:
     """Drop an unnamed index column, and unnamed columns that are mostly empty."""
     if header is None:
-        return [("", cells) for cells in columns if any(cells)]
-    kept: list[tuple[str, Sequence[str]]] = []
-    for title, cells in zip_longest(header[: len(columns)], columns, fillvalue=""):
+        return [("", place, cells) for place, cells in enumerate(columns, 1) if any(cells)]
+    kept: list[_Kept] = []
+    titled = zip_longest(header[: len(columns)], columns, fillvalue="")
+    for place, (title, cells) in enumerate(titled, 1):
         is_margin = not title and 2 * cells.count("") > len(cells)
         is_index = not title and not kept and are_row_names(list(cells))
         if not (is_margin or is_index or _SAVED_INDEX.fullmatch(title)):
-            kept.append((unescaped(" ".join(title.split())), cells))
+            kept.append((unescaped(" ".join(title.split())), place, cells))
     return kept
 
 
-def _unique(titles: list[str]) -> list[str]:
+def unique_names(titles: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     given, copies = set(titles), Counter[str]()
     for place, title in enumerate(titles, 1):
@@ -123,10 +185,9 @@ def _unique(titles: list[str]) -> list[str]:
     return list(names)
 
 
-def _parsed(
-    names: list[str], columns: list[Sequence[str]], points_may_group: bool
-) -> Steps[tuple[dict[str, Column], str]]:
+def _parsed(kept: list[_Kept], points_may_group: bool) -> Steps[tuple[dict[str, Column], str]]:
     """The columns, and the table's decimal mark."""
+    titles, places, columns = zip(*kept, strict=True)
     all_numerals, all_marks = [], list[set[str]]()
     for cells in columns:
         yield len(all_marks) / len(columns) / 3
@@ -134,7 +195,8 @@ def _parsed(
         all_marks.append(all_numerals[-1].decimal_marks())
     marks_of_table = set[str]().union(*all_marks)
     parsed: dict[str, Column] = {}
-    for name, cells, numerals, own in zip(names, columns, all_numerals, all_marks, strict=True):
+    each = zip(unique_names(titles), places, columns, all_numerals, all_marks, strict=True)
+    for name, place, cells, numerals, own in each:
         yield (1 + 2 * len(parsed) / len(columns)) / 3
         marks = own or marks_of_table
         values = numerals.values("," if marks == {","} else ".")
@@ -143,12 +205,14 @@ def _parsed(
             ambiguous = numerals.first_ambiguous(",")
             if ambiguous is None and (points_may_group or marks):
                 ambiguous = numerals.first_ambiguous(".")
-        is_numeric = mostly_numbers(cells, ~np.isnan(values))
-        parsed[name] = Column(name, cells, values, is_numeric, ambiguous)
+        kind: Kind = "numbers" if mostly_numbers(cells, ~np.isnan(values)) else "text"
+        if kind == "text" and (truth := truth_values(cells)) is not None:
+            kind, values = "truth values", truth
+        parsed[name] = Column(name, place, kind, cells, values, ambiguous)
     return parsed, "," if marks_of_table == {","} else "."
 
 
-def _totals(body: list[Row]) -> dict[int, str]:
+def _totals(body: Sequence[Row]) -> dict[int, str]:
     """Summary rows at the end: they begin with a word such as Total that no row above has."""
     found = {}
     for row in range(len(body) - 1, 1, -1):

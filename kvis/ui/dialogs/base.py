@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from kvis.core.errors import without_options
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
 from kvis.ui.state import AppState
@@ -62,7 +63,7 @@ class Dialog(QDialog):
         self._job = self.app.jobs.start("", steps, then, queue=queue, failed=self.complain)
 
     def complain(self, sentence: str) -> None:
-        self.fault.setText(sentence)
+        self.fault.setText(without_options(sentence))
 
     def _drop_job(self) -> None:
         if self._job:

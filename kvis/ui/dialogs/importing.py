@@ -1,6 +1,7 @@
 """The import preview: what was understood of a table, and the choices that change it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
     QFormLayout,
+    QLabel,
     QPlainTextEdit,
     QTableWidget,
     QTableWidgetItem,
@@ -17,18 +19,20 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kvis.core.errors import KvisError, counted, first_few
+from kvis.core.errors import counted, first_few, without_options
 from kvis.core.palette import Theme
-from kvis.core.steps import at_once
+from kvis.core.steps import Steps, at_once
 from kvis.data.dataset import Dataset
 from kvis.data.imported import Imported, Skipped
 from kvis.data.scaling import SCALINGS
-from kvis.data.sources import Source, full_name, to_test_dataset
-from kvis.data.tables.selection import Selection, first_guess, id_remark, to_dataset
-from kvis.data.tables.table import Table
+from kvis.data.tables.one_hot_label import members
+from kvis.data.tables.selection import Selection
+from kvis.data.tables.table import Table, with_header
+from kvis.data.text import ENCODINGS
 from kvis.engine.experiment import Preparation
 from kvis.plots.text import caption, shortened
 from kvis.ui.dialogs.base import Dialog
+from kvis.ui.files.choices import Choices
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.widgets import Picker, column, holding, label, row, tip
@@ -61,19 +65,18 @@ class ColumnList(QTreeWidget):
             if entry.checkState(0) == _CHECKED and not entry.isHidden()
         )
 
-    def show_columns(self, table: Table, features: tuple[str, ...]) -> None:
+    def show_columns(self, contents: Mapping[str, str], features: tuple[str, ...]) -> None:
         self.clear()
         self.entries, chosen = {}, set(features)
-        for name, cells in table.by_name.items():
-            holds = id_remark(cells) or ("numbers" if cells.is_numeric else "text, one-hot")
+        for name, holds in contents.items():
             entry = self.entries[name] = QTreeWidgetItem([shortened(name, 40), holds])
             entry.setCheckState(0, _CHECKED if name in chosen else _UNCHECKED)
             entry.setToolTip(0, tip(shortened(name, 200)))
         self.addTopLevelItems([*self.entries.values()])
 
-    def set_aside(self, label: str) -> None:
+    def set_aside(self, label: Collection[str]) -> None:
         for name, entry in self.entries.items():
-            entry.setHidden(name == label)
+            entry.setHidden(name in label)
 
     def _tick(self, entry: QTreeWidgetItem) -> None:
         """Ticking one of several selected columns ticks them all."""
@@ -96,14 +99,16 @@ class FirstRows(QTableWidget):
     def show_rows(
         self, table: Table, selection: Selection, skipped: tuple[Skipped, ...], theme: Theme
     ) -> None:
-        names, lines = table.columns[:_COLUMNS], table.lines[:_ROWS]
+        labels, lines = members(selection.label, table.columns), table.lines[:_ROWS]
+        # In a wide table, the label is shown even if the columns before it are not.
+        names = [*dict.fromkeys((*table.columns[:_COLUMNS], *labels))]
         reasons = {row.line: row.reason for row in skipped[:_ROWS]}
         self.setRowCount(len(lines))
         self.setColumnCount(len(names))
         self.setHorizontalHeaderLabels([shortened(name) for name in names])
         self.setVerticalHeaderLabels([str(line) for line in lines])
         for across, name in enumerate(names):
-            used = name == selection.label or name in selection.features
+            used = name in labels or name in selection.features
             for down, line in enumerate(lines):
                 cell = QTableWidgetItem(shortened(table.by_name[name].cells[down]))
                 cell.setForeground(QColor(theme.ink) if used else faded(theme.muted, 0.6))
@@ -113,57 +118,27 @@ class FirstRows(QTableWidget):
                     cell.setFont(font)
                     cell.setBackground(faded(theme.muted, 0.14))
                     cell.setToolTip(tip(f"Skipped: {reasons[line]}"))
-                elif name == selection.label:
+                elif name in labels:
                     cell.setBackground(faded(theme.accent, 0.12))
                 self.setItem(down, across, cell)
         self.resizeColumnsToContents()
 
 
-@dataclass(frozen=True)
-class Choices:
-    table: Table
-    selection: Selection
-    scale: str = ""  # by default, what suits the table
-    holdout: float | None = None  # likewise
-    test: Source | None = None
-
-    @classmethod
-    def guessed(cls, table: Table) -> "Choices":
-        return cls(table, first_guess(table))
-
-    def outcome(self) -> Imported | str:
-        """The imported data, or a sentence that says why it cannot be imported."""
-        try:
-            imported = to_dataset(self.table, self.selection)
-        except KvisError as error:
-            return str(error)
-        if self.test is None:
-            return imported
-        try:
-            test = to_test_dataset(self.test, imported.dataset)
-            data = imported.dataset.with_test_set(test.dataset)
-        except KvisError as error:
-            note = f"The test file, {full_name(self.test)}, is left out. {error}"
-            return replace(imported, notes=(note, *imported.notes))
-        return replace(imported, dataset=data, notes=(*imported.notes, *test.warnings))
-
-    def preparation(self, data: Dataset) -> Preparation:
-        usual = Preparation.for_table(data)
-        lost_test = self.test is not None and not data.has_test_set
-        holdout = usual.holdout if self.holdout is None or lost_test else self.holdout
-        return replace(usual, scale=self.scale or usual.scale, holdout=holdout)
-
-
 class ImportDialog(Dialog):
     chosen = Signal(object, object)  # the Choices, and what they gave
-    sheet_wanted = Signal(str)
+    reading_wanted = Signal(object, object)  # a sheet and an encoding; None for the default
 
     def __init__(self, parent: QWidget, app: AppState, choices: Choices) -> None:
         super().__init__(parent, app, f"Import {choices.table.name}")
         self._choices = choices
         self._imported: Imported | None = None
+        self._offered = choices.selection  # its guesses hold until the user chooses otherwise
         self.sheet, self.label = Picker("Sheet"), Picker("Label")
         self.scale = Picker("Scaling", SCALINGS.titles)
+        self.encoding = Picker("Encoding", ENCODINGS)
+        self.header = QCheckBox("The first row is a header")
+        self.as_text = QCheckBox("Read the labels as text")
+        self.as_text.setToolTip(tip("As they are written: NA is a class, and 01 is not 1."))
         self.fill = QCheckBox("Fill blank cells")
         self.merge = QCheckBox("Merge spellings of a label")
         self.fill.setToolTip(
@@ -175,53 +150,82 @@ class ImportDialog(Dialog):
         self.verdict = label(wrap=True)
         self.remarks = QPlainTextEdit(readOnly=True)
         self.remarks.setAccessibleName("Remarks and skipped rows")
-        self.remarks.setFixedHeight(96)
+        self.remarks.setFixedHeight(116)
         self.confirm = self.add_button("Import", self._confirm, default=True)
 
         self._form = QFormLayout()
-        for picker in (self.sheet, self.label, self.scale):
+        for picker in (self.sheet, self.encoding, self.label, self.scale):
             self._form.addRow(picker.accessibleName(), picker)
-        options = holding(column(self._form, self.columns, self.fill, self.merge, gap=8))
+        boxes = self.fill, self.merge, self.as_text
+        options = holding(column(self._form, self.columns, self.header, *boxes, gap=8))
         options.setFixedWidth(300)
         shown = column(self._understood, self._rows, self.verdict, self.fault, self.remarks, gap=8)
         shown.setStretch(1, 1)
         self.set_body(row(options, shown, gap=16))
         self.resize(1040, 580)
 
-        self.sheet.activated.connect(self._ask_for_sheet)
+        self.sheet.activated.connect(self._ask_to_read)
+        self.encoding.activated.connect(self._ask_to_read)
+        self.header.clicked.connect(self._change_header)
         self.scale.activated.connect(self._scale)
         self.label.activated.connect(self._select)
-        for signal in (self.columns.ticked, self.fill.clicked, self.merge.clicked):
+        for signal in (self.columns.ticked, *(box.clicked for box in boxes)):
             signal.connect(self._select)
         self.show_table(choices)
 
     def show_table(self, choices: Choices) -> None:
         self._choices, table, selection = choices, choices.table, choices.selection
+        self._offered = selection
         self.sheet.offer(table.sheets, table.sheet)
+        title = self._form.labelForField(self.sheet)
+        assert isinstance(title, QLabel)
+        title.setText(table.part.capitalize())
         self._form.setRowVisible(self.sheet, len(table.sheets) > 1)
-        self.label.offer(table.columns, selection.label)
+        self.encoding.choose(table.encoding)
+        self._form.setRowVisible(self.encoding, bool(table.encoding))
+        self.label.offer(choices.labels, selection.label)
         # Tick the label's column too, so that it becomes a feature if another label is chosen.
-        spare = (selection.label,) if table.column(selection.label).is_numeric else ()
-        self.columns.show_columns(table, (*selection.features, *spare))
+        spare = table.by_name.get(selection.label)
+        kinds = {"numbers", *(table.by_name[name].kind for name in selection.features)}
+        ticked = (spare.name,) if spare and spare.kind in kinds else ()
+        self.columns.show_columns(choices.contents, (*selection.features, *ticked))
+        self.header.setChecked(table.has_header)
+        self.header.setVisible(table.is_header_guessed)
         self.fill.setChecked(selection.fill_blanks)
         self.merge.setChecked(selection.merge_spellings)
+        self.as_text.setChecked(selection.text_labels)
         self._understood.setText(_understood(table))
         self._rows.show_rows(table, selection, (), self.app.appearance.theme)
         self._select()
 
-    def _ask_for_sheet(self) -> None:
-        wanted = self.sheet.currentData()
-        self.sheet.choose(self._choices.table.sheet)  # until the other has been read
-        self.sheet_wanted.emit(wanted)
+    def _ask_to_read(self) -> None:
+        table, sheet = self._choices.table, self.sheet.currentData()
+        encoding = self.encoding.currentData() if sheet in (None, table.sheet) else None
+        self.sheet.choose(table.sheet)  # until it has been read
+        self.encoding.choose(table.encoding)
+        self.reading_wanted.emit(sheet, encoding)
+
+    def _change_header(self) -> None:
+        table = self._choices.table
+        self.header.setChecked(table.has_header)  # likewise
+        self.show_when_read(with_header(table, has_header=not table.has_header))
+
+    def show_when_read(self, reading: Steps[Table]) -> None:
+        def guessed() -> Steps[Choices]:
+            return Choices.guessed((yield from reading))
+
+        self.run_job(guessed(), self.show_table)
 
     def _scale(self) -> None:
         self._choices = replace(self._choices, scale=self.scale.currentData())
 
     def _select(self) -> None:
         name = self.label.currentData()
-        self.columns.set_aside(name)
-        ticks = self.fill.isChecked(), self.merge.isChecked()
-        selection = Selection(name, self.columns.features, *ticks)
+        self.columns.set_aside(members(name, self._choices.table.columns))
+        ticks = self.fill.isChecked(), self.merge.isChecked(), self.as_text.isChecked()
+        selection, offered = Selection(name, self.columns.features, *ticks), self._offered
+        if (name, selection.features) == (offered.label, offered.features):
+            selection = replace(selection, guesses=offered.guesses, doubts=offered.doubts)
         self._choices = replace(self._choices, selection=selection)
         self.confirm.setEnabled(False)
         self.run_job(at_once(partial(Choices.outcome, self._choices)), self._show_outcome)
@@ -250,12 +254,12 @@ class ImportDialog(Dialog):
 
 
 def _understood(table: Table) -> str:
-    delimiter = "" if table.sheets else _DELIMITERS.get(table.delimiter, "")
+    delimiter = "" if table.sheets and table.part == "sheet" else _DELIMITERS.get(table.delimiter)
     return caption(
         f"{len(table):,} rows of {len(table.columns):,} columns",
-        delimiter and f"separated by {delimiter}",
+        f"separated by {delimiter}" if delimiter else "",
         "decimal commas" if table.decimal_mark == "," else "",
-        "with a header" if table.has_header else "no header",
+        ("with a header" if table.has_header else "no header") if table.is_header_guessed else "",
     )
 
 
@@ -263,7 +267,7 @@ def _verdict(data: Dataset, preparation: Preparation) -> str:
     sizes = zip(data.classes, np.bincount(data.y, minlength=len(data.classes)), strict=True)
     named = [f"{shortened(name, 20)} ({size:,})" for name, size in sizes]
     share = f"{preparation.holdout:.0%} held out" if preparation.holdout else ""
-    test = f"{data.held_out(0).sum():,} from the test file" if data.has_test_set else ""
+    test = f"{data.held_out(0).sum():,} in the test set" if data.has_test_set else ""
     return caption(
         f"{len(data):,} rows",
         counted(len(data.features), "feature"),
@@ -275,7 +279,8 @@ def _verdict(data: Dataset, preparation: Preparation) -> str:
 def _remarks(imported: Imported) -> str:
     skipped = imported.skipped
     total = f"Rows skipped: {len(skipped):,}" if skipped else "No row is skipped."
-    lines = [*imported.notes, total]
+    lines = [f"Warning: {without_options(note)}" for note in imported.notes]
+    lines += [*map(without_options, imported.guesses), total]
     lines += [f"    line {line.line}: {line.reason}" for line in skipped[:_MOST_LISTED]]
     if len(skipped) > _MOST_LISTED:
         lines.append(f"    and {len(skipped) - _MOST_LISTED:,} more")

@@ -26,7 +26,8 @@ from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.figure_form import ExportOptions
 from kvis.ui.dialogs.numbers import NumbersDialog
-from kvis.ui.files.opening import ROW_FILTERS, read_rows
+from kvis.ui.dialogs.reading import read_rows
+from kvis.ui.files.opening import ROW_FILTERS
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
@@ -130,7 +131,7 @@ class Predictor(QObject):
 
     def _read(self, experiment: Experiment, path: Path) -> None:
         then = partial(self._apply, experiment, path)
-        read_rows(self._window, self._app, path, "Which sheet holds the rows to predict?", then)
+        read_rows(self._window, self._app, path, "the rows to predict", then)
 
     def _apply(self, experiment: Experiment, path: Path, source: Source | None = None) -> None:
         steps = _predicted(experiment, path if source is None else source)

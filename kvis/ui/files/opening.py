@@ -10,30 +10,40 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES
 from kvis.data.imported import Imported
-from kvis.data.sources import Source, full_name, parse_source, read_source, to_test_dataset
+from kvis.data.leakage import overlap_note
+from kvis.data.sources import (
+    SUFFIXES,
+    Source,
+    full_name,
+    parse_source,
+    read_source,
+    to_test_dataset,
+)
 from kvis.data.tables.table import Table
 from kvis.engine.experiment import Preparation
 from kvis.engine.training import with_test_set
 from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import ModelFile
-from kvis.plots.text import shortened
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project
 from kvis.project.document import Storage, Version
 from kvis.project.opening import model_project, read_any
-from kvis.ui.dialogs.base import Dialog, ask_what_to_open
-from kvis.ui.dialogs.importing import Choices, ImportDialog
+from kvis.ui.dialogs.base import ask_what_to_open
+from kvis.ui.dialogs.importing import ImportDialog
+from kvis.ui.dialogs.reading import read_rows
+from kvis.ui.files.choices import Choices
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
-from kvis.ui.widgets import Picker, action, column, label
+from kvis.ui.widgets import action
 
-_ROWS = "*.csv *.tsv *.txt *.dat *.xlsx *.libsvm *.svm *.t"
+_ROWS = " ".join(f"*{suffix}" for suffix in SUFFIXES)
 ROW_FILTERS = [f"Tables and LIBSVM data ({_ROWS})"]
 _FILTERS = [f"Projects, tables and LIBSVM files (*.kvis {_ROWS} *.model)", "Projects (*.kvis)"]
 _Keys = QKeySequence.StandardKey
@@ -84,9 +94,8 @@ class Opener(QObject):
     def open_test(self, path: Path) -> None:
         if self._app.experiment.kind == "images":
             self.images.open_test(path)
-            return
-        question = "Which sheet holds the test rows?"
-        read_rows(self._window, self._app, path, question, self._encode_test)
+        else:
+            read_rows(self._window, self._app, path, "the test rows", self._encode_test)
 
     def _begin(self) -> None:
         blank = Dataset.of(np.empty((0, 2)), np.empty(0))
@@ -146,21 +155,28 @@ class Opener(QObject):
     def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
         choices, plain = look
         if plain:
-            self._accept(path, choices, plain)
+            self._accept(path, choices, plain, previewed=False)
         else:
             self._preview(path, choices).chosen.connect(partial(self._accept, path))
 
     def _preview(self, path: Path | None, choices: Choices) -> ImportDialog:
         dialog = ImportDialog(self._window, self._app, choices)
         if path:
-            dialog.sheet_wanted.connect(
-                lambda sheet: dialog.run_job(_sheet(path, sheet), dialog.show_table)
+            dialog.reading_wanted.connect(
+                lambda sheet, encoding: dialog.show_when_read(_table(path, sheet, encoding))
             )
         dialog.open()
         return dialog
 
-    def _accept(self, path: Path | None, choices: Choices | None, imported: Imported) -> None:
-        self._replace_work(path, partial(self._load, path, choices, Storage(), imported))
+    def _accept(
+        self, path: Path | None, choices: Choices | None, imported: Imported, previewed: bool = True
+    ) -> None:
+        def load() -> None:
+            self._load(path, choices, Storage(), imported)
+            if not previewed:
+                self._app.notices.tell(" ".join(imported.guesses))
+
+        self._replace_work(path, load)
 
     def _load(
         self, path: Path | None, choices: Choices | None, storage: Storage, imported: Imported
@@ -204,7 +220,7 @@ class Opener(QObject):
 
     def _encode_test(self, source: Source) -> None:
         data = self._app.data
-        encode = partial(to_test_dataset, source, data)
+        encode = partial(_test_set, source, data)
         self._convert(encode, source.name, partial(self._test, source, data))
 
     def _test(self, source: Source, training: Dataset, test: Imported) -> None:
@@ -221,7 +237,7 @@ class Opener(QObject):
                 f"The model is still the saved one. After an edit it trains on the {freed:,} "
                 "points that were held out too."
             )
-        app.notices.tell(" ".join((*notes, *test.warnings)))
+        app.notices.tell(" ".join((*notes, *test.warnings, *test.guesses)))
 
     def _refresh(self) -> None:
         app, last = self._app, self._last
@@ -236,46 +252,21 @@ def _first_look(table: Table) -> tuple[Choices, Imported | None]:
     """The guessed choices; and the data too, if the table is so plain that it needs no preview."""
     choices = Choices.guessed(table)
     features = set(choices.selection.features) & set(table.numeric_columns)
-    if len(table.columns) != 3 or len(features) != 2 or len(table.sheets) > 1:
+    if len(table.columns) != 3 or len(features) != 2 or len(table.sheets) > 1 or table.encoding:
         return choices, None
     outcome = choices.outcome()
     return choices, None if isinstance(outcome, str) or outcome.warnings else outcome
 
 
-def _sheet(path: Path, sheet: str) -> Steps[Choices]:
-    table = yield from read_source(path, sheet)
-    assert isinstance(table, Table)
-    return Choices.guessed(table)
+def _table(path: Path, sheet: str | None, encoding: str | None) -> Steps[Table]:
+    table = yield from read_source(path, sheet, encoding)
+    if not isinstance(table, Table):
+        raise KvisError(f"{sheet} holds LIBSVM data. Unpack it, and open it by itself.")
+    return table
 
 
-class SheetDialog(Dialog):
-    chosen = Signal(str)
-
-    def __init__(self, parent: QWidget, app: AppState, table: Table, question: str) -> None:
-        super().__init__(parent, app, shortened(table.name, 60))
-        self.sheet = Picker("Sheet")
-        self.sheet.offer(table.sheets, table.sheet)
-        self.confirm = self.add_button("Open", self._confirm, default=True)
-        self.set_body(column(label(question), self.sheet, gap=8))
-        self.setMinimumWidth(340)
-
-    def _confirm(self) -> None:
-        self.accept()
-        self.chosen.emit(self.sheet.currentData())
-
-
-def read_rows(
-    parent: QWidget, app: AppState, path: Path, question: str, then: Callable[[Source], object]
-) -> None:
-    def read(sheet: str | None, then: Callable[[Source], object]) -> None:
-        app.jobs.start(f"Reading {path.name}", read_source(path, sheet), then)
-
-    def offer(source: Source) -> None:
-        if isinstance(source, Table) and len(source.sheets) > 1:
-            dialog = SheetDialog(parent, app, source, question)
-            dialog.chosen.connect(lambda sheet: read(sheet, then))
-            dialog.open()
-        else:
-            then(source)
-
-    read(None, offer)
+def _test_set(source: Source, training: Dataset) -> Imported:
+    test = to_test_dataset(source, training)
+    both = training.with_test_set(test.dataset)
+    note = overlap_note(both, both.held_out(0))
+    return replace(test, notes=(*test.notes, note)) if note else test

@@ -6,7 +6,9 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAction, QPainterPath, QRegion
 from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
 
-from kvis.core.errors import UNEXPECTED
+from kvis.core.errors import UNEXPECTED, without_options
+from kvis.engine.cautions import unfitted_note
+from kvis.engine.messages import Snapshot
 from kvis.engine.training import advice
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
@@ -98,8 +100,8 @@ class Banners(QWidget):
     def _follow_snapshot(self) -> None:
         snapshot, has_panes = self._app.engine.snapshot, not self._over.isHidden()
         is_training = snapshot.progress.state == "training"
-        faster = advice(snapshot.experiment) if is_training else ""
-        for banner, news in ((self.trouble, snapshot.trouble), (self.advice, faster)):
+        remedy = advice(snapshot.experiment) if is_training else _unfitted(snapshot)
+        for banner, news in ((self.trouble, snapshot.trouble), (self.advice, remedy)):
             text = news if has_panes else ""  # the last step's news is not about a page of text
             if text != self._said[banner]:
                 self._said[banner] = text
@@ -125,6 +127,7 @@ class Banners(QWidget):
             self._progress.setValue(round(1000 * (job.share or 0)))
 
     def say(self, banner: Banner, text: str) -> None:
+        text = without_options(text)
         if UNEXPECTED in text:
             text += " Your work is kept. Help ▸ Error Log has the details."
         if text != banner.text:
@@ -165,3 +168,12 @@ class Banners(QWidget):
         if event.type() in (QEvent.Type.Resize, QEvent.Type.Move):
             self._place()
         return False
+
+
+def _unfitted(snapshot: Snapshot) -> str:
+    """A drawing needs no warning, as its picture shows every error."""
+    progress, experiment = snapshot.progress, snapshot.experiment
+    is_last = progress.state == "finished" and progress.frame >= progress.frames - 1
+    if not is_last or progress.outdated or experiment.is_drawing:
+        return ""
+    return unfitted_note(experiment, snapshot.training)

@@ -1,0 +1,47 @@
+"""Warnings that a result is too good or too thin to be taken as it stands."""
+
+import numpy as np
+
+from kvis.data.dataset import conflict_note
+from kvis.data.images import overlap
+from kvis.data.images.imageset import ImageSet
+from kvis.data.leakage import overlap_note
+from kvis.engine.experiment import Experiment
+from kvis.models.fitted import Score
+
+_FITTED = 0.9  # a training accuracy that is good enough, whatever the classes' shares
+_ERRORS_LEFT = 1 / 3  # of those that naming the commonest class makes
+
+
+def data_warnings(experiment: Experiment) -> list[str]:
+    data, held_out = experiment.data, experiment.held_out
+    found = []
+    if len(data) and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
+        found.append(note + ".")
+    if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
+        names = ", ".join(data.classes[label] for label in unseen)
+        found.append(
+            f"The test set has classes that training lacks, which count as errors: {names}."
+        )
+    if experiment.preparation.holdout and not held_out.any():
+        found.append("The held-out share is too small to hold any sample.")
+    if isinstance(data, ImageSet):
+        found.append(overlap.overlap_note(data, held_out))
+    else:
+        found.append(overlap_note(data, held_out))
+    return list(filter(None, found))
+
+
+def unfitted_note(experiment: Experiment, training: Score | None) -> str:
+    """For a network whose training has ended: a warning if it errs on much of its own data."""
+    labels = experiment.data.y[~experiment.held_out]
+    if experiment.model.is_solver or training is None or not len(labels):
+        return ""
+    right, commonest = training.accuracy, np.bincount(labels).max() / len(labels)
+    if right > commonest and (right >= _FITTED or 1 - right <= _ERRORS_LEFT * (1 - commonest)):
+        return ""
+    return (
+        f"The network has not fitted its training data: it gets {right:.1%} right, and always "
+        f"naming the commonest class gets {commonest:.1%}. Unless the classes overlap that much, "
+        "try more epochs, another learning rate or a larger network."
+    )
