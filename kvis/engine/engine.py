@@ -206,7 +206,8 @@ class Engine:
         results = {name: r for name, r in self.latest.results.items() if name in names}
         if context is None and failure:
             results = dict.fromkeys(names, ViewResult(request, None))
-        snapshot = Snapshot(self._number, request.experiment, self.trainer.progress)
+        progress, other_size = self.trainer.progress, self.trainer.other_size
+        snapshot = Snapshot(self._number, request.experiment, progress, other_size=other_size)
         if context:
             snapshot = replace(snapshot, context=context.afresh())
         if context and context.fitted and training:

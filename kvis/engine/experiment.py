@@ -10,6 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, setting
+from kvis.core.steps import Steps
 from kvis.data.dataset import DataKind, Dataset
 from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
@@ -93,6 +94,8 @@ class Experiment:
     touched: bool = False  # whether they have been edited since they were loaded
     # A saved model belongs to exactly this experiment, so `replace` drops it.
     trained: Trained | None = field(default=None, init=False)
+    # Or a model of its images at another size, which cannot take them as they are now.
+    other_size: Trained | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", self.data.refilled(~self.held_out))
@@ -182,8 +185,21 @@ class Experiment:
 
     def with_trained(self, trained: Trained | None) -> Self:
         copy = replace(self)
-        object.__setattr__(copy, "trained", trained)
+        object.__setattr__(
+            copy, "other_size" if trained and trained.framing else "trained", trained
+        )
         return copy
+
+    @property
+    def any_trained(self) -> Trained | None:
+        return self.trained or self.other_size
+
+    def at_trained_size(self) -> Steps[Self]:
+        """With the images as its saved model takes them, if they were resized after training."""
+        if not (self.other_size and self.other_size.framing and isinstance(self.data, ImageSet)):
+            return self
+        data = yield from self.data.reframed(self.other_size.framing)
+        return replace(self, data=data).with_trained(replace(self.other_size, framing=None))
 
     def as_trained(self) -> Self:
         """With the settings that its saved model was trained with, ignoring later changes."""
@@ -242,7 +258,7 @@ class Experiment:
         else:
             problem = self.problem()[0]
         try:
-            return replace(self, model=self.model.resolved(problem)).with_trained(self.trained)
+            return replace(self, model=self.model.resolved(problem)).with_trained(self.any_trained)
         except KvisError:  # training will report it in the window, where the user can fix it
             return self
 

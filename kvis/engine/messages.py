@@ -97,6 +97,7 @@ class Snapshot:
     settings: ModelSettings | None = None  # of the model on show, while changes wait for Train
     seen: Array | None = None  # the ids of the images that it was trained on
     fitted: Fitted | None = None
+    other_size: Trained | None = None  # in place of `fitted`, after the images were resized
     context: PlotContext | None = None
     frames: tuple[Frame, ...] = ()  # the timeline
 
@@ -109,7 +110,7 @@ class Snapshot:
         state, step = self.progress.state, self.progress.step
         settings = self.settings or self.experiment.model
         if not (self.fitted and self.context) or (state == "training" and settings.is_solver):
-            return None
+            return self.other_size
         ending: Ending = state if state in ("converged", "finished", "stopped") else "paused"
         readings = tuple(r for r in self.context.curves.readings if r.step <= step)
         earlier = None if settings == self.experiment.model else settings

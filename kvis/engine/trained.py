@@ -5,6 +5,7 @@ from typing import Literal
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
+from kvis.data.images.batch import Framing
 from kvis.models.contracts import Classifier, ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.plots.readings import Reading
@@ -22,6 +23,11 @@ class Trained:
     # With manual training, its settings and training ids may differ from the experiment's.
     settings: ModelSettings | None = None
     seen: Array | None = None
+    framing: Framing | None = None  # of its images, if they have been resized since
+
+    @property
+    def framing_note(self) -> str:
+        return f"The model is kept for images as {self.framing}. Go back to that, or press Train."
 
 
 class RestoredRun:

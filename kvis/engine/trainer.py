@@ -5,10 +5,13 @@ from time import perf_counter
 
 import numpy as np
 
+from kvis.data.images.batch import Framing
+from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Command, Progress, State
 from kvis.engine.scheduler import TrainerStatus
 from kvis.engine.timeline import Frame
+from kvis.engine.trained import Trained
 from kvis.engine.training import FOREVER, Training
 from kvis.plots.readings import Curves
 
@@ -27,6 +30,7 @@ class Trainer:
     def __init__(self, experiment: Experiment, device: str = "auto") -> None:
         """Nothing trains until `adopt` is called."""
         self.experiment, self._device = experiment, device
+        self._by_size: dict[Framing, Trained] = {}  # models of these images as they were before
         self._drop()
 
     def _drop(self) -> None:
@@ -52,12 +56,15 @@ class Trainer:
         """Follow an edit, or a change of device."""
         old, has_moved = self.experiment, device != self._device
         self.experiment, self._device = experiment, device
+        same_size = self._follow_size(old)
         if not experiment.follows(old) or (self._is_live and experiment.obstacle):
             self._drop()
         if self._is_live and experiment.obstacle:
             return
-        if experiment.trained and (self._is_live or experiment is not old or not self.training):
-            self._restore()
+        if same_size:
+            self._restore(experiment.with_trained(same_size))
+        elif experiment.trained and (self._is_live or experiment is not old or not self.training):
+            self._restore(experiment)
         elif self._is_live:
             self._retrain(None if has_moved else self.training)
         elif self.frame and self.frame.fitted.model.labels.max() >= len(experiment.data.classes):
@@ -65,9 +72,36 @@ class Trainer:
         elif has_moved:
             self._trained_for = None
 
-    def _restore(self) -> None:
+    def _follow_size(self, old: Experiment) -> Trained | None:
+        """Keep the model of images that were resized. Returns the last one of their new size."""
+        data, training = self.experiment.data, self.training
+        is_resized = isinstance(data, ImageSet) and data.is_resized(old.data)
+        if not (is_resized or self.experiment.follows(old)):
+            self._by_size = {}
+        if (saved := self.experiment.other_size) and saved.framing:
+            self._by_size.setdefault(saved.framing, saved)
+        if not (is_resized and isinstance(data, ImageSet) and isinstance(old.data, ImageSet)):
+            return None
+        if training and training.has_model:
+            training.retire()
+            own = replace(
+                training.trained(), settings=training.experiment.model, seen=training.seen
+            )
+            self._by_size[old.data.framing] = replace(own, framing=old.data.framing)
+        found = self._by_size.pop(data.framing, None)
+        is_usable = found and found.fitted.model.labels.max() < len(data.classes)
+        return replace(found, framing=None) if found and is_usable else None
+
+    @property
+    def other_size(self) -> Trained | None:
+        """The last model of these images at another size, while there is none of this size."""
+        models = () if self.frame else reversed(self._by_size.values())
+        count = len(self.experiment.data.classes)
+        return next((one for one in models if one.fitted.model.labels.max() < count), None)
+
+    def _restore(self, experiment: Experiment) -> None:
         self._drop()
-        saved = self.experiment.as_trained()
+        saved = experiment.as_trained()
         self.training = Training(saved, self._device, saved.trained)
         self.frame = self.training.timeline.frames[-1]
         if np.array_equal(self.training.seen, saved.data.ids[~saved.held_out]):
@@ -103,6 +137,7 @@ class Trainer:
 
     def _reset(self) -> None:
         self._drop()
+        self._by_size = {}
         if self._is_live and not self.experiment.obstacle:
             self.training = Training(self.experiment, self._device)
             self._goal, self._needs_set_up = 0, True
@@ -141,7 +176,8 @@ class Trainer:
             can_continue = newest and newest.device == self._device and not is_solved
             self._coming, self._goal = None, None
             coming = newest.continued(experiment) if newest and can_continue else None
-            self._coming = coming or Training(experiment, self._device)
+            earlier = self.frame.fitted if self.frame else None
+            self._coming = coming or Training(experiment, self._device, earlier=earlier)
             self._coming.take_over_from(self.training)
         self._trained_for, self._position = experiment, None
 

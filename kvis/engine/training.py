@@ -28,9 +28,13 @@ _MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
 class Training:
     def __init__(
-        self, experiment: Experiment, device: str = "auto", trained: Trained | None = None
+        self,
+        experiment: Experiment,
+        device: str = "auto",
+        trained: Trained | None = None,
+        earlier: Fitted | None = None,
     ) -> None:
-        """With `trained`, it stands where that model was saved."""
+        """With `trained`, it stands where that model was saved. An `earlier` one may save time."""
         if experiment.obstacle and not trained:
             raise KvisError(experiment.obstacle)
         self.experiment, self.device = experiment, device
@@ -51,7 +55,8 @@ class Training:
                 self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
         else:
             problem, self._scaler = experiment.problem()
-            self.run = experiment.model.start(problem, device)
+            model = earlier.model if earlier else None
+            self.run = experiment.model.start_after(model, problem, device)
 
     def carry_on(self, experiment: Experiment) -> bool:
         """Go on with an edited experiment. False means that only a new training can."""

@@ -260,6 +260,10 @@ class ModelSettings(Settings, ABC):
     @abstractmethod
     def start(self, problem: Problem, device: str = "auto") -> Run: ...
 
+    def start_after(self, earlier: Classifier | None, problem: Problem, device: str) -> Run:
+        """As `start`, with the same result, but it may reuse what an earlier model computed."""
+        return self.start(problem, device)
+
     def resume(self, problem: Problem, device: str, model: Any, steps: int) -> Run:
         """A run that goes on from a model of these settings. A solver may as well start again."""
         return self.start(problem, device)

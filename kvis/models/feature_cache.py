@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import Lock
 
 import numpy as np
@@ -31,13 +31,20 @@ class FeatureCache:
         missing = {key: place for place, key in enumerate(keys) if key not in found}
         if missing:
             found |= zip(missing, map(np.copy, make(list(missing.values()))), strict=True)
+        self.add(found)
+        return np.stack([found[key] for key in keys])
+
+    def add(self, rows: Mapping[bytes, Array]) -> None:
         with self._lock:
-            for key, row in found.items():
+            for key, row in rows.items():
                 self._rows[key] = row
                 self._rows.move_to_end(key)
                 while len(self._rows) * (row.nbytes + _OVERHEAD) > self._most_bytes:
                     self._rows.popitem(last=False)
-        return np.stack([found[key] for key in keys])
+
+    def __contains__(self, key: bytes) -> bool:
+        with self._lock:
+            return key in self._rows
 
     def contents(self) -> dict[bytes, Array]:
         with self._lock:

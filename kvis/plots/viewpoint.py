@@ -1,9 +1,13 @@
 """What the user has chosen to look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
+from kvis.core.steps import finish
+from kvis.data.dataset import Dataset
 from kvis.data.games import Turn
 from kvis.data.images.batch import ImageBatch
+from kvis.data.images.imageset import ImageSet
 from kvis.plots.extent import Extent
 from kvis.plots.plane import Plane
 
@@ -34,3 +38,9 @@ class Viewpoint:
     turn: Turn | None = None  # at which the game is paused
     colouring: str = "value"  # of a game's frames in the hidden layer
     scores: tuple[float, ...] = ()  # of the episodes that the user has played
+
+    def resized_for(self, data: Dataset) -> Self:
+        """With the sketch framed as these images are."""
+        if not (self.sketch and isinstance(data, ImageSet)):
+            return self
+        return replace(self, sketch=finish(data.framing.applied(self.sketch)))

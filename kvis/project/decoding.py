@@ -60,8 +60,16 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     entries = manifest.get("findings", {})
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
     pin = _pin(manifest["pin"], arrays, experiment) if manifest.get("pin") else None
-    layout = replace(layout, findings=findings, pin=pin)
-    return Project(_with_trained(experiment, manifest["trained"], arrays), layout)
+    viewpoint = replace(layout.viewpoint, sketch=_sketch(arrays, data))
+    layout = replace(layout, findings=findings, pin=pin, viewpoint=viewpoint)
+    trained = manifest["trained"] or manifest.get("other_size")
+    return Project(_with_trained(experiment, trained, arrays), layout)
+
+
+def _sketch(arrays: Mapping[str, Array], data: Dataset) -> ImageBatch | None:
+    if not ("sketch/X" in arrays and isinstance(data, ImageSet)):
+        return None
+    return ImageBatch.restored(SavedArrays(arrays, "sketch/"), ("",), data.shape)
 
 
 def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
@@ -172,6 +180,9 @@ def _labelling(
 def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -> Trained:
     data, stored = experiment.data, SavedArrays(arrays)
     width, settings = len(data.features), _model(entry) if "model" in entry else None
+    if framing := _settings(Framing(), entry["framing"]) if "framing" in entry else None:
+        require(isinstance(data, ImageSet) and framing != data.framing, "the model's framing")
+        width = int(np.prod(framing.shape))
     require(not settings or type(settings) in models_for(experiment.kind), "the kind of model")
     model = (settings or experiment.model).thaw(SavedArrays(arrays, "model/"), width)
     # A network that was saved before an edit may know only some of the data's classes.
@@ -193,7 +204,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     step = _whole(entry["step"], 0, 2**53)
     seen = stored.take("seen", int, None) if "seen" in arrays else None
     fitted = Fitted(model, scaler)
-    return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen)
+    return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen, framing)
 
 
 def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:

@@ -35,6 +35,9 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
         "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
         "pin": _pin(layout.pin, experiment, arrays) if layout.pin else None,
     }
+    # Under a key of its own, as a reader that knows no such model must not apply it to the data.
+    if (trained := experiment.other_size) and trained.framing:
+        manifest["other_size"] = _trained(trained, arrays) | {"framing": asdict(trained.framing)}
     return manifest, arrays
 
 
@@ -88,6 +91,8 @@ def _trained(trained: Trained, arrays: dict[str, Array]) -> Json:
 
 def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
     viewpoint, plane = layout.viewpoint, layout.viewpoint.plane
+    if viewpoint.sketch:
+        arrays |= viewpoint.sketch.saved("sketch/")
     if plane:
         arrays |= {f"plane/{n}": getattr(plane, n) for n in ("centre", "directions", "projector")}
         arrays |= {"plane/binary": plane.categories.binary} if plane.categories else {}

@@ -42,16 +42,18 @@ class Project:
 
     def with_model(self) -> Steps[Self]:
         """Train the model and the pinned model, if the project was saved without them."""
-        experiment, pin = self.experiment, self.layout.pin
-        if experiment.obstacle:
+        if self.experiment.obstacle:
             return self
+        experiment, pin = (yield from self.experiment.at_trained_size()), self.layout.pin
         if not experiment.trained:
             training = Training(experiment)
             yield from training.to_the_end()
             experiment = experiment.with_trained(training.trained())
         if pin and not pin.suits(experiment.study_input):
             pin = yield from pin.refitted(experiment)
-        return replace(self, experiment=experiment, layout=replace(self.layout, pin=pin))
+        viewpoint = self.layout.viewpoint.resized_for(experiment.data)
+        layout = replace(self.layout, pin=pin, viewpoint=viewpoint)
+        return replace(self, experiment=experiment, layout=layout)
 
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
         """Run the studies that these views show, unless their saved results are up to date."""

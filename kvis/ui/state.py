@@ -1,11 +1,14 @@
 """The document of one window, and the objects that all its parts share."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.worker import EngineState
 from kvis.plots.plane import Plane
@@ -62,6 +65,9 @@ class AppState(QObject):
         return self.data.rows_of(self.pointer.selection)
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
+        if self.experiment.waits_for_train and self.experiment.any_trained:
+            # Undo brings this version's model back, so that must be the one trained last.
+            self.document.version.with_model = self.with_model()
         self.document.edit(experiment, action, gesture)
 
     def edit_data(self, data: Dataset, action: str, gesture: object = None) -> None:
@@ -103,6 +109,8 @@ class AppState(QObject):
         if experiment.trained:
             return experiment
         snapshot = self.engine.snapshot
+        if experiment.other_size:
+            raise KvisError(experiment.other_size.framing_note)
         if why := experiment.obstacle or ("" if snapshot.fitted else snapshot.trouble):
             raise KvisError(f"There is no model yet. {why}")
         if experiment.waits_for_train and snapshot.progress.state == "waiting":
@@ -140,6 +148,9 @@ class AppState(QObject):
             maps = self.engine.request.viewpoint.maps if alike else ()
             pair = (0, 1) if data.has_coordinates else None
             viewpoint = Viewpoint(pair=pair, plane=new.plane(), maps=maps)
+            if isinstance(data, ImageSet) and data.is_resized(old.data):
+                sketch = self.engine.request.viewpoint.sketch
+                viewpoint = replace(viewpoint, sketch=sketch).resized_for(data)
             self.engine.ask(experiment=new, viewpoint=viewpoint)
             if old.kind != new.kind:
                 self.kind_changed.emit()

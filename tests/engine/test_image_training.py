@@ -1,11 +1,13 @@
 """With images, changes wait for Train."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import transformers
 
+import kvis
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.engine.experiment import Preparation
@@ -116,3 +118,54 @@ def test_pretrained_features_are_made_where_training_can_stop_and_only_once(tmp_
     session.edit(replace(session.experiment, model=session.experiment.model.with_value("C", 1)))
     assert session.do("play").fitted is not done.fitted
     assert sum(calls) == 90
+
+
+def test_other_images_of_the_same_name_drop_the_model(tmp_path):
+    finish(write_project(Project(digits()), tmp_path / "untrained.kvis"))
+    session = start(solved(digits()))
+    assert session.edit(read_project(tmp_path / "untrained.kvis").experiment).fitted is None
+
+
+def resized(experiment, size):
+    data = experiment.data
+    return experiment.with_data(finish(data.reframed(replace(data.framing, size=size))))
+
+
+def test_each_size_of_the_images_keeps_its_model():
+    session = start(digits())
+    small = session.do("play")
+    waiting = session.edit(resized(session.experiment, 12))
+    assert (waiting.fitted, waiting.trained().fitted) == (None, small.fitted)
+    large = session.do("play")
+    assert large.trained().fitted is large.fitted is not None
+    back = session.edit(resized(session.experiment, 8))
+    assert (back.fitted, back.held_out) == (small.fitted, small.held_out)
+    assert (back.progress.state, back.progress.outdated) == ("finished", False)
+    assert session.edit(resized(session.experiment, 12)).fitted is large.fitted
+    assert session.do("reset").trained() is None
+
+
+def test_a_project_keeps_the_model_of_another_size(tmp_path):
+    session, path = start(digits()), tmp_path / "a.kvis"
+    done = session.do("play")
+    waiting = session.edit(resized(session.experiment, 12))
+    finish(write_project(Project(session.experiment.with_trained(waiting.trained())), path))
+    images = done.experiment.data.X.reshape(-1, 8, 8)
+    expected = done.fitted.predict(done.experiment.data.X)
+    assert np.array_equal(kvis.load(path).predict(images), expected)
+    session = start(read_project(path).experiment)
+    assert (session.experiment.data.shape, session.first.fitted) == ((1, 12, 12), None)
+    session.edit(session.experiment.with_class_name(0, "zero"))
+    assert session.edit(resized(session.experiment, 8)).held_out == done.held_out
+
+
+def test_a_reopened_project_trains_on_its_saved_features(tmp_path):
+    settings = PretrainedSettings(save_tiny_network(tmp_path / "tiny"))
+    experiment = replace(digits(), data=digits().data.take(slice(40)), model=settings)
+    finish(write_project(Project(solved(experiment)), tmp_path / "a.kvis"))
+    expected = solved(replace(experiment, model=replace(settings, C=0.5))).trained.fitted.model
+    shutil.rmtree(tmp_path / "tiny")
+    session = start(read_project(tmp_path / "a.kvis").experiment)
+    session.edit(replace(session.experiment, model=replace(settings, C=0.5)))
+    done = session.do("play")
+    assert (done.trouble, done.fitted.model.objective) == ("", pytest.approx(expected.objective))

@@ -73,6 +73,40 @@ def test_features_come_from_the_original_by_the_models_own_processor(tmp_path, k
     np.testing.assert_allclose(Reader(source)(batch), summary / summary.norm(), atol=1e-5)
 
 
+def test_a_masked_autoencoder_sees_the_whole_image_every_time(tmp_path):
+    source, image = save_tiny_network(tmp_path, kind="ViTMAEModel"), colours(1).images
+    network = transformers.AutoModel.from_pretrained(source, mask_ratio=0.0)
+    resized = np.array(image.original(0).resize((16, 16), Image.Resampling.BILINEAR))
+    pixels = torch.tensor(resized / 127.5 - 1, dtype=torch.float32).permute(2, 0, 1)
+    with torch.no_grad():
+        summary = network(pixels[None]).last_hidden_state[:, 0]
+    first, second = (backbone.Backbone(source).features(image, "cpu") for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(first, summary / summary.norm(), atol=1e-5)
+
+
+def test_a_model_that_needs_more_than_pixels_is_refused_in_plain_words(tmp_path):
+    source = save_tiny_network(tmp_path, kind="Siglip2VisionModel")
+    processor = {"image_processor_type": "Siglip2ImageProcessor", "patch_size": 4}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
+    with pytest.raises(KvisError, match=r"needs more input than an image's pixels.*NaFlex"):
+        trained(PretrainedSettings(source), SEEN)
+
+
+def test_saved_features_are_reused_unless_the_network_has_changed(settings, tmp_path, encoded):
+    first, other = trained(settings, SEEN), replace(settings, C=0.01)
+    saved, expected = thawed(settings, first, SEEN), trained(other, SEEN).objective
+    backbone._kept.clear()  # as in a new process
+    encoded.clear()
+    assert finished(other.start_after(saved, SEEN, "cpu")).freeze().objective == expected
+    assert not backbone._kept
+    finished(other.start_after(saved, colours(20), "cpu"))
+    assert len(encoded) == 2
+    save_tiny_network(tmp_path / "tiny", seed=1)
+    finished(other.start_after(saved, SEEN, "cpu"))
+    assert len(encoded) == 2 + 18
+
+
 def test_each_image_goes_through_the_network_once(settings, encoded):
     run = finished(settings.start(SEEN, "cpu"))
     first = run.freeze()

@@ -89,7 +89,8 @@ def test_a_project_reopens_whole_after_its_folder_has_gone(folder, tmp_path, mod
     shutil.rmtree(folder)
     after = reopened(before, tmp_path)
     old, new = before.data, after.data
-    assert (new.origin, new.classes, after.model) == (old.origin, old.classes, before.model)
+    assert (new.source, new.framing) == (old.source, old.framing)
+    assert (new.classes, after.model) == (old.classes, before.model)
     for name in old.per_row:
         assert np.array_equal(getattr(new, name), getattr(old, name)), name
     assert (new.unsorted.names.tolist(), new.unsorted.original(0).size) == (

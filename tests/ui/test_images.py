@@ -8,6 +8,7 @@ from PySide6.QtGui import QDropEvent
 
 from kvis.plots.marks import SKETCH
 from kvis.project import read_project
+from tests.data.images.support import stripes, tree
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -163,3 +164,106 @@ def test_a_trained_model_is_unsaved_work_that_reset_does_not_lose(user, folder, 
     user.settle()
     assert not user.window.isWindowModified()
     assert read_project(tmp_path / "a.kvis").layout.viewpoint.chosen == (1, 2, 3)
+
+
+def quick_model(user, folder):
+    drop(user, user.panes.input, folder)
+    user.keys("Ctrl+1")
+    return train(user).fitted
+
+
+def resize(user, size):
+    user.type(user.window.sidebar.data.framing.fields["size"].entry, str(size))
+    user.panes.views["gallery"].setFocus()
+    return user.settle()
+
+
+def save_as(user, path):
+    user.keys("Ctrl+Shift+S")
+    user.choose_file(path)
+    user.settle()
+    return path
+
+
+def sketch(user):
+    return user.app.engine.request.viewpoint.sketch
+
+
+def test_results_name_their_model_and_are_dimmed_under_another(user, folder, tmp_path):
+    result = user.window.sidebar.result
+    drop(user, user.panes.input, folder)
+    untrained = save_as(user, tmp_path / "untrained.kvis")
+    user.keys("Ctrl+1")
+    train(user)
+    assert (result.owner.text(), result.isEnabled()) == ("Support vector machine", True)
+    user.keys("Ctrl+2")
+    user.settle()
+    stale = "Support vector machine, the last model trained", False
+    assert (result.owner.text(), result.isEnabled()) == stale
+    changed = save_as(user, tmp_path / "changed.kvis")
+    user.open(untrained)
+    assert (user.results, result.owner.text()) == ({}, "")
+    user.open(changed)
+    assert (result.owner.text(), result.isEnabled()) == stale
+
+
+def test_the_model_and_the_sketch_outlast_resizing_undo_and_saving(user, folder, tmp_path):
+    fitted, pad = quick_model(user, folder), user.panes.views["pad"]
+    user.panes.reveal(pad)
+    user.settle()
+    left, top, side, _ = pad.box
+    user.drag(pad, [(left + side / 2, top + 0.15 * side), (left + side / 2, top + 0.85 * side)])
+    results, drawn = user.results, sketch(user).pixels
+    assert (resize(user, 24).fitted, sketch(user).shape) == (None, (1, 24, 24))
+    assert "kept for images as 16 × 16" in user.window.sidebar.result.owner.text()
+    path = save_as(user, tmp_path / "a.kvis")
+    user.keys("Ctrl+Z")
+    assert user.settle().fitted is fitted
+    assert np.array_equal(sketch(user).pixels, drawn)
+    user.open(path)
+    user.answer("Discard")
+    user.settle()
+    assert user.app.data.shape == (1, 24, 24)
+    resize(user, 16)
+    assert user.results == results
+    assert np.array_equal(sketch(user).pixels, drawn)
+    user.click(pad, (left + 0.1 * side, top + 0.1 * side))
+    assert sketch(user).pixels[drawn > 150].min() > 140  # it goes on with the same drawing
+
+
+def test_the_guessed_test_set_can_be_changed_or_come_from_another_folder(user, tmp_path):
+    for seed, (name, count) in enumerate({"training_set": 6, "test_set": 2, "val": 3}.items()):
+        stripes(tmp_path / "pets" / name, count, seed)
+    drop(user, user.panes.input, tmp_path / "pets")
+    app, notice = user.app, user.window.banners.notice
+    assert (app.data.classes, app.experiment.held_out.sum()) == (("across", "down"), 4)
+    assert "testing on “test_set”" in notice.text
+    user.push(user.window.images.classes)
+    user.settle()
+    user.pick(user.open_dialog.test, "val")
+    user.confirm(user.open_dialog)
+    assert app.experiment.held_out.sum() == 6
+    user.push(user.window.images.test)
+    user.choose_file(stripes(tmp_path / "later", 1))
+    user.settle()
+    assert app.data.names[app.experiment.held_out].tolist() == [
+        "later/across/0.png",
+        "later/down/0.png",
+    ]
+    assert "2 of the 2 test images are also in training" in notice.text
+
+
+def test_an_ambiguous_table_asks_and_relabelled_images_are_exported_by_path(user, tmp_path):
+    root = tree(tmp_path / "pets", "a/1.png", "a/2.png", "a/3.png", "a/4.png")
+    (root / "about.csv").write_text("id,sex,pet\n1,m,cat\n2,m,dog\n3,f,cat\n4,f,dog\n")
+    drop(user, user.panes.input, root)
+    user.pick(user.open_dialog.label, "pet")
+    user.confirm(user.open_dialog)
+    gallery = user.panes.views["gallery"]
+    user.click(gallery, cell(gallery, 1))
+    user.push(user.window.editor.relabel)
+    user.window.exporter.labels.trigger()
+    user.choose_file(tmp_path / "out.csv")
+    user.settle()
+    rows = (tmp_path / "out.csv").read_text("utf-8-sig").split()
+    assert rows == ["file,label", "a/1.png,cat", "a/2.png,cat", "a/3.png,cat", "a/4.png,dog"]

@@ -108,6 +108,9 @@ class Framing(Settings):
         large = count <= _FEW and min(map(min, sizes)) >= _LARGE
         return cls(min(most, _LARGE if large else _USUAL), colour=colour)
 
+    def __str__(self) -> str:
+        return f"{self.size} × {self.size}, {self.fit}, {self.colour}"
+
     @property
     def shape(self) -> Shape:
         return 1 if self.colour == "grey" else 3, self.size, self.size

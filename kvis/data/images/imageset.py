@@ -1,9 +1,10 @@
 """Labelled images as a data set whose features are their 8-bit pixels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class ImageSet(Dataset):
     # Images without a label. They are not rows, and the i-th has the id −1 − i.
     unsorted: ImageBatch
     levels: Levels | None = None  # if its files had more than 8 bits; later files get the same
+    # Tells it from other images of the same name, whose model must not be shown. Edits keep it.
+    identity: str = field(default_factory=lambda: uuid4().hex)
 
     kind = "images"
     contents = "images"
@@ -84,7 +87,11 @@ class ImageSet(Dataset):
 
     @property
     def origin(self) -> tuple[str, ...]:
-        return self.source, repr(self.framing)
+        return self.source, self.identity, repr(self.framing)
+
+    def is_resized(self, other: Dataset) -> bool:
+        """Whether `other` is the same images, give or take edits, at another framing."""
+        return self.origin[:-1] == other.origin[:-1] and self.origin != other.origin
 
     def refilled(self, training: Array) -> Self:
         return self

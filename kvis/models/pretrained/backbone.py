@@ -1,7 +1,7 @@
 """A network from Hugging Face or a folder, with its own image processor."""
 
 import atexit
-import os
+import inspect
 from concurrent.futures import Future, wait
 from pathlib import Path
 from threading import Lock, Thread
@@ -17,6 +17,7 @@ from kvis.core.errors import KvisError, remedy
 from kvis.core.steps import check_cancelled
 from kvis.data.images.batch import ImageBatch
 from kvis.models.feature_cache import FeatureCache, digest
+from kvis.models.pretrained.model import stamp_of
 
 MEMO_BYTES = 256 << 20
 WAIT = 0.02  # seconds for which a caller waits at a time while the network loads
@@ -83,12 +84,8 @@ class Backbone:
 
 def backbone(source: str) -> Backbone:
     """The last one stays loaded, with the features of recent images. A failure is not kept."""
-    folder = Path(os.path.expanduser(source))  # noqa: PTH111, as pathlib's raises on ~nobody
-    stamp: tuple[object, ...] = ()
-    if folder.is_dir():
-        source = str(folder.resolve())
-        files = sorted(file for file in folder.iterdir() if file.is_file())
-        stamp = tuple((file.name, file.stat().st_mtime_ns) for file in files)
+    if stamp := stamp_of(source):
+        source = str(Path(source).expanduser().resolve())
     with _choosing:
         found = _kept.get((source, stamp))
         if not found or (found.loaded.done() and found.loaded.exception()):
@@ -123,6 +120,14 @@ def _loaded(source: str) -> tuple[Any, Any]:
     network = getattr(network, "vision_model", network)  # of a model for both images and text
     if network.main_input_name != "pixel_values":
         raise KvisError(f"The model {source} does not take images. Choose one that does.")
+    parameters = inspect.signature(network.forward).parameters.values()
+    if sum(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters) > 1:
+        raise KvisError(
+            f"The model {source} needs more input than an image's pixels, as the NaFlex kinds of "
+            "SigLIP 2 do. Choose one for a fixed size of image."
+        )
+    if network.config.model_type == "vit_mae":  # it would hide most patches, at random
+        network.config.mask_ratio = 0.0
     return processor, network.eval()
 
 
@@ -155,7 +160,11 @@ def _prepared(processor: Any, image: Image.Image) -> torch.Tensor:
 
 def _summary(network: Any, pixels: torch.Tensor) -> torch.Tensor:
     """Its pooled output, or else its class token, or else the mean over its positions."""
-    output = network(pixel_values=pixels)
+    order = {}
+    if network.config.model_type == "vit_mae":  # it would shuffle the patches at random
+        places = torch.arange(network.embeddings.patch_embeddings.num_patches, device=pixels.device)
+        order = {"noise": places.expand(len(pixels), -1)}
+    output = network(pixel_values=pixels, **order)
     if (pooled := getattr(output, "pooler_output", None)) is not None:
         return pooled.flatten(1)
     hidden = output.last_hidden_state

@@ -1,6 +1,8 @@
 """An SVM whose points are a pretrained network's features of the images, and its settings."""
 
+import os
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +12,37 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Kind, setting, setting_like
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Gaussian, Kernel
-from kvis.models.contracts import Fact, ModelSettings, Problem, Run, Weight
-from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache
+from kvis.models.contracts import Classifier, Fact, ModelSettings, Problem, Run, Weight
+from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache, digest
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 
 SEEN_BYTES = 128 << 20
 
 
+def stamp_of(source: str) -> bytes:
+    """A digest of the names and times of a folder's files; empty if the source is no folder."""
+    folder = Path(os.path.expanduser(source))  # noqa: PTH111, as pathlib's raises on ~nobody
+    if not os.path.isdir(folder):  # noqa: PTH112, as pathlib's raises on a long name
+        return b""
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return digest(ascii([(file.name, file.stat().st_mtime_ns) for file in files]).encode())
+
+
 class Reader:
     """Images to features. It is saved with those it has seen, so a project needs no network."""
 
-    def __init__(self, source: str, device: str = "cpu") -> None:
+    def __init__(self, source: str, device: str = "cpu", stamp: bytes = b"") -> None:
         self.source, self.device, self.seen = source, device, FeatureCache(SEEN_BYTES)
         self.width: int | None = None
+        self.stamp = stamp  # of the network that made them, if it is known
+
+    def take_from(self, other: "Reader") -> None:
+        """Its features, unless they are of another network: a folder's files may have changed."""
+        has_changed = self.stamp and other.stamp and self.stamp != other.stamp
+        if self.source == other.source and not has_changed:
+            self.width, self.stamp = other.width, self.stamp or other.stamp
+            self.seen.add(other.seen.contents())
 
     def __call__(self, batch: ImageBatch) -> Array:
         from kvis.models.pretrained.backbone import backbone, keys_of
@@ -65,7 +84,12 @@ class PretrainedModel(SvmModel):
         seen = self.reader.seen.contents()
         keys = np.frombuffer(b"".join(seen), np.uint8).reshape(-1, DIGEST_BYTES)
         features = np.array([*seen.values()], np.float32).reshape(-1, self.vectors.shape[1])
-        return super().arrays() | {"seen/keys": keys, "seen/features": features}
+        stamp = np.frombuffer(self.reader.stamp, np.uint8)
+        return super().arrays() | {
+            "seen/keys": keys,
+            "seen/features": features,
+            "seen/stamp": stamp,
+        }
 
 
 @dataclass(frozen=True)
@@ -117,14 +141,19 @@ class PretrainedSettings(ModelSettings):
         return cls(kernel=Gaussian(1.0))  # near `scale`, as the features have unit length
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
+        return self.start_after(None, problem, device)
+
+    def start_after(self, earlier: Classifier | None, problem: Problem, device: str) -> Run:
         from kvis.models.pretrained.run import PretrainedRun
 
-        return PretrainedRun(problem, self, device)
+        reader = earlier.reader if isinstance(earlier, PretrainedModel) else None
+        return PretrainedRun(problem, self, device, reader)
 
     def thaw(self, stored: SavedArrays, features: int) -> PretrainedModel:
         keys, reader = stored.take("seen/keys", np.uint8, None, DIGEST_BYTES), Reader(self.source)
         seen = stored.take("seen/features", np.float32, len(keys), None)
         reader.width = seen.shape[1]
-        if len(keys):
-            reader.seen.rows([key.tobytes() for key in keys], lambda rows: seen[rows])
+        reader.seen.add({key.tobytes(): row for key, row in zip(keys, seen, strict=True)})
+        if f"{stored.prefix}seen/stamp" in stored.arrays:
+            reader.stamp = stored.take("seen/stamp", np.uint8, None).tobytes()
         return PretrainedModel.of(SvmModel.thaw(stored, self.kernel, reader.width), reader)

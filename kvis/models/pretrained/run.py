@@ -12,20 +12,23 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.pretrained.backbone import WAIT, backbone, images_at_once
-from kvis.models.pretrained.model import PretrainedModel, PretrainedSettings, Reader
+from kvis.models.pretrained.backbone import WAIT, backbone, images_at_once, keys_of
+from kvis.models.pretrained.model import PretrainedModel, PretrainedSettings, Reader, stamp_of
 from kvis.models.svm.image_run import ImageSvmRun
 
 
 class PretrainedRun:
     """Once the images are encoded, its steps and its state are the SVM's."""
 
-    def __init__(self, problem: Problem, settings: PretrainedSettings, device: str) -> None:
+    def __init__(
+        self, problem: Problem, settings: PretrainedSettings, device: str, earlier: Reader | None
+    ) -> None:
         if problem.images is None:
             raise KvisError("A pretrained model takes images, not points or tables.")
         self.device = choose_device(device, worth_a_gpu=True)
-        self._reader = Reader(settings.source, self.device)
-        self._backbone = backbone(settings.source)
+        self._reader = Reader(settings.source, self.device, stamp_of(settings.source))
+        if earlier:
+            self._reader.take_from(earlier)
         self._svm: ImageSvmRun | None = None
         self._set_problem(problem, settings)
 
@@ -35,7 +38,7 @@ class PretrainedRun:
             isinstance(settings, PretrainedSettings)
             and settings.source == self._reader.source
             and problem.images is not None
-            and backbone(settings.source) is self._backbone
+            and stamp_of(settings.source) in (b"", self._reader.stamp)
         ):
             return False
         self._set_problem(problem, settings)
@@ -50,9 +53,11 @@ class PretrainedRun:
 
     def _prepared(self, problem: Problem, settings: PretrainedSettings) -> Steps[None]:
         assert problem.images is not None
-        while not wait([self._backbone.loaded], WAIT).done:
-            yield None
-        self._backbone.loaded.result()
+        if not all(key in self._reader.seen for key in keys_of(problem.images)):
+            loaded = backbone(settings.source).loaded
+            while not wait([loaded], WAIT).done:
+                yield None
+            loaded.result()
         parts, count = [], len(problem.y)
         for rows in blocks(count, 1, images_at_once(self.device)):
             parts.append(self._reader(problem.images.take(rows)))

@@ -26,7 +26,9 @@ class ResultPanel(QWidget):
         self.pinned: dict[str, str] = {}
         self._note, self._second = label(role="note"), _second_column("note", "pinned")
         heading = row(label("RESULT", "heading"), STRETCH, self._note, self._second)
-        self._column = column(heading, 2, gap=2)
+        self.owner = label(role="note", wrap=True)  # with manual training: whose figures they are
+        self.owner.hide()
+        self._column = column(heading, self.owner, 2, gap=2)
         self.setLayout(self._column)
         self._shown: tuple[Experiment, ModelSettings | None] = app.experiment, None
         app.engine.published.connect(self._refresh)
@@ -37,6 +39,13 @@ class ResultPanel(QWidget):
         experiment, settings = self._shown
         waits = experiment.waits_for_train and settings not in (None, self._app.experiment.model)
         self.setEnabled(not (waits or self._app.engine.is_outdated(experiment)))
+        name = settings.title if settings and experiment.waits_for_train and self.rows else ""
+        if name and waits:
+            is_same_kind = type(settings) is type(self._app.experiment.model)
+            name += ", with earlier settings" if is_same_kind else ", the last model trained"
+        other_size = self._app.engine.snapshot.other_size
+        self.owner.setText(other_size.framing_note if other_size else name)
+        self.owner.setVisible(bool(self.owner.text()))
 
     def _refresh(self) -> None:
         snapshot = self._app.engine.snapshot
@@ -48,7 +57,7 @@ class ResultPanel(QWidget):
         self._shown = snapshot.experiment, snapshot.settings
         self._follow_age()
         has_pin = self._app.engine.request.pin is not None
-        none = "" if self.rows else "no model yet"
+        none = "" if self.rows or snapshot.other_size else "no model yet"
         sample = "from a sample" if snapshot.sampled else ""
         self._note.setText(caption(sample, "on show" if has_pin else "", none))
         self._second.setVisible(has_pin)

@@ -54,8 +54,8 @@ class Transport(QWidget):
 
     def _reset(self) -> None:
         """A model that waits for Train is long work, so undo brings it back."""
-        app = self._app
-        if app.experiment.waits_for_train and app.engine.snapshot.fitted:
+        app, snapshot = self._app, self._app.engine.snapshot
+        if app.experiment.waits_for_train and (snapshot.fitted or snapshot.other_size):
             app.document.version.with_model = app.with_model()
             app.edit(replace(app.experiment), "Reset")
         app.engine.command(Command("reset"))

@@ -47,10 +47,13 @@ class PadView(FlatView):
         self._down = bool(((self._last >= 0) & (self._last <= _SIDE)).all())
         if not (self._down and isinstance(data, ImageSet)):
             return
-        if self.app.engine.request.viewpoint.sketch is not self._drawn or self._drawn is None:
+        sketch = self.app.engine.request.viewpoint.sketch
+        if sketch is not self._drawn or sketch is None:
             edges = as_photos(data.X[data.sample(200)], data.shape)[:, (0, -1)]
             self._ink = 255 if edges.size and np.median(edges) < 128 else 0
             self._canvas = Image.new("L", (_SIDE, _SIDE), 255 - self._ink)
+            if sketch and not sketch.names[0]:  # one that was saved or resized, not a dropped file
+                self._canvas = sketch.original(0).convert("L").resize((_SIDE, _SIDE))
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
