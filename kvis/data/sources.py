@@ -67,7 +67,7 @@ def parse_text(text: Text, name: str, suffix: str) -> Steps[Source]:
         return source
     said = (text.guess,) if text.guess else ()
     notes, guesses = (said, ()) if text.is_doubtful else ((), said)
-    return replace(source, encoding=text.encoding, notes=notes, guesses=guesses)
+    return replace(source, encoding=text.encoding, notes=notes, guesses=guesses + source.guesses)
 
 
 def parse_source(text: str, name: str, suffix: str = "") -> Steps[Source]:

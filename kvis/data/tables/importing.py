@@ -134,7 +134,7 @@ def _leak_notes(table: Table, label: Column, columns: Sequence[Column]) -> list[
         if (remark := id_remark(table, column))
     ]
     run = one_hot_label.run_around(table, label) if label.place else []
-    if len(table) > 2 * len(run) and (others := [c.name for c in run if c in columns]):
+    if len(table) >= 2 * len(run) and (others := [c.name for c in run if c in columns]):
         notes.append(
             f"The label {quoted(label.name)} and {listed(others)} are one-hot columns, so these "
             "features give it away. Leave them out (--columns), or take all as the label "

@@ -28,7 +28,8 @@ def read_parquet(content: bytes, name: str) -> Steps[Table]:
         _check_size(stated, name)
         # Read as dictionaries, a text that is repeated in many rows is held only once.
         names = stated.schema.to_arrow_schema().names
-        file = pyarrow.parquet.ParquetFile(BytesIO(content), read_dictionary=names)
+        leaves = [stated.schema.column(place).path for place in range(stated.num_columns)]
+        file = pyarrow.parquet.ParquetFile(BytesIO(content), read_dictionary=leaves)
         index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
         whole = file.read(use_threads=False)
         titles, contents, nested = [], [], []

@@ -120,7 +120,13 @@ def rows_per_step(width: int) -> int:
 def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[Table]:
     if not rows:
         raise KvisError(f"{name} is empty.")
-    return (yield from table_from_layout(find_layout(rows, name), name, delimiter))
+    layout = find_layout(rows, name)
+    table = yield from table_from_layout(layout, name, delimiter)
+    start = (layout.header_row or layout.body[0]).line
+    if start == rows[0].line:
+        return table
+    said = f"The table starts on line {start:,} of {name}. What stands above it is ignored."
+    return replace(table, guesses=(said,))
 
 
 def with_header(table: Table, *, has_header: bool) -> Steps[Table]:
