@@ -62,7 +62,7 @@ def fit(arguments: Namespace) -> list[str]:
     if faster := advice(experiment, "--model features"):
         say(faster)
     started = perf_counter()
-    training = Training(experiment, arguments.device)
+    training = Training(experiment, arguments.device, earlier=source.earlier)
     steps = training.to_the_end(recording=bool(arguments.save))
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()

@@ -7,20 +7,23 @@ from pathlib import Path
 
 from kvis.cli.progress import say, with_progress
 from kvis.core.errors import KvisError
+from kvis.data.images.arrays import is_image_arrays
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.labelling import Overrides
 from kvis.data.images.levels import Levels
 from kvis.data.images.reading import NoLabels, holds_packed, read_images, read_test_set
 from kvis.data.imported import FILES_NAMED, Imported, Skipped
 
-FILE_OPTIONS = ("labels_from", "levels")  # which only folders and archives of images take
+_FILE_OPTIONS = ("labels_from", "levels")  # which only folders and archives of images take
 _OVERRIDING = "--labels-from, --label, --test and --levels override what was guessed of the images."
+_AS_A_TABLE = "--sheet with the name of the array reads it as a table instead."
 
 
 def training_images(arguments: Namespace, seed: int, limit: int | None) -> Imported:
     name, path = arguments.data, Path(arguments.data)
     if holds_packed([path]):
-        refuse_file_options(arguments, "label")
+        more = () if is_image_arrays(path) else ("levels", "label")
+        refuse_file_options(arguments, ("labels_from", *more))
     levels = None if arguments.levels is None else Levels.parse(arguments.levels)
     test = _split_named(arguments)
     overrides = Overrides(arguments.labels_from, arguments.label, test, levels)
@@ -35,7 +38,8 @@ def training_images(arguments: Namespace, seed: int, limit: int | None) -> Impor
     if test and images.labelling.division.test == test:
         arguments.test = None  # it has been read with the rest
     notes = ["--levels has no effect on 8-bit images."] * bool(levels and not images.dataset.levels)
-    guesses = images.guesses and (*images.guesses, _OVERRIDING)
+    how = _AS_A_TABLE if holds_packed([path]) else _OVERRIDING
+    guesses = images.guesses and (*images.guesses, how)
     return replace(images, notes=(*images.notes, *notes), guesses=guesses)
 
 
@@ -54,8 +58,8 @@ def test_images(arguments: Namespace, training: ImageSet, seed: int) -> Imported
     return images
 
 
-def refuse_file_options(arguments: Namespace, *more: str) -> None:
-    for option in (*FILE_OPTIONS, *more):
+def refuse_file_options(arguments: Namespace, options: Sequence[str] = _FILE_OPTIONS) -> None:
+    for option in options:
         if getattr(arguments, option) is not None:
             use = "tables" if option == "label" else "folders of images"
             name = option.replace("_", "-")

@@ -13,6 +13,7 @@ from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
+from kvis.data.images.arrays import is_image_arrays
 from kvis.data.images.batch import Framing
 from kvis.data.images.builtin import BUILT_IN, load_built_in
 from kvis.data.images.imageset import ImageSet
@@ -30,6 +31,7 @@ from kvis.data.tables.selection import select
 from kvis.data.tables.table import Table, with_header
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models.dqn.settings import DqnSettings
+from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project
@@ -47,6 +49,7 @@ class Loaded:
     skipped: int = 0
     warnings: tuple[str, ...] = ()
     guesses: tuple[str, ...] = ()
+    earlier: Fitted | None = None  # a project's model, whose work a new one may reuse
 
 
 def read(name: str, sheet: str | None, arguments: Namespace, seed: int = 0) -> Source | Project:
@@ -94,6 +97,8 @@ def is_images(name: str, sheet: str | None) -> bool:
         raise KvisError("The name of the data is empty.")
     if name in PRESETS or not (is_built_in(name) or reading.is_images(Path(name))):
         return False
+    if sheet is not None and is_image_arrays(Path(name)):  # a named array is read as a table
+        return False
     check_no_sheet(name, sheet)
     return True
 
@@ -128,7 +133,8 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     )
     skipped, warnings = loaded.skipped + len(test.skipped), loaded.warnings + test.warnings
     project = replace(loaded.project, experiment=experiment)
-    return Loaded(project, loaded.description, skipped, warnings, loaded.guesses + test.guesses)
+    guesses = loaded.guesses + test.guesses
+    return Loaded(project, loaded.description, skipped, warnings, guesses, loaded.earlier)
 
 
 def _refuse_row_options(arguments: Namespace) -> None:
@@ -153,7 +159,8 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
         option = given[0].replace("_", "-")
         raise KvisError(f"--{option} is for tables, and {arguments.data} is not one.")
     if isinstance(source, Project):
-        return Loaded(source)
+        trained = source.experiment.any_trained
+        return Loaded(source, earlier=trained.fitted if trained else None)
     if source is not None:
         return _loaded(libsvm.to_dataset(source, seed=seed))
     limit = limit_of(arguments) if arguments.holdout is None else None
@@ -176,7 +183,7 @@ def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
         return loaded
     new = experiment.data.framing.with_texts(given)[0]
     data = with_progress(experiment.data.reframed(new), "resizing")
-    text = f"{data.source}: images as {new.size} × {new.size}, {new.fit}, {new.colour}"
+    text = f"{data.source}: images as {new}"
     text += f"; {len(data.unsorted):,} without a class are not used" if len(data.unsorted) else ""
     project = replace(loaded.project, experiment=replace(experiment, data=data))
     return replace(loaded, project=project, description=text)

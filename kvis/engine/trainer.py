@@ -176,7 +176,8 @@ class Trainer:
             can_continue = newest and newest.device == self._device and not is_solved
             self._coming, self._goal = None, None
             coming = newest.continued(experiment) if newest and can_continue else None
-            earlier = self.frame.fitted if self.frame else None
+            last = self.frame or self.other_size
+            earlier = last.fitted if last else None
             self._coming = coming or Training(experiment, self._device, earlier=earlier)
             self._coming.take_over_from(self.training)
         self._trained_for, self._position = experiment, None

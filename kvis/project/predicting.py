@@ -84,7 +84,8 @@ def predict_images(
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
         read = yield from within(read_unsorted(paths, data), 0, 0.1)
-        return (yield from within(predict_batch(experiment, fitted, read.dataset.unsorted), 0.1, 1))
+        found = yield from within(predict_batch(experiment, fitted, read.dataset.unsorted), 0.1, 1)
+        return replace(found, warnings=(*read.notes, *found.warnings))
     with FolderScan(paths) as scan:
         files, answers = (yield from scan.images()), dict[File, tuple[str, float]]()
         for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):

@@ -9,6 +9,7 @@ from kvis import load
 from kvis.cli import main
 from kvis.project import read_project
 from tests.data.images.support import noise, save, save_idx, stripes, tree
+from tests.models.pixels import save_tiny_network
 
 
 def saved(name="a.kvis"):
@@ -128,6 +129,25 @@ def test_a_project_predicts_deep_images_on_its_own_range(fit, kvis):
     assert kvis("predict a.kvis a.png b.png")[0] == ["a.png\tdim", "b.png\tlit"]
     for images in (["a.png", "b.png"], np.full((8, 8, 2), (30, 100), np.uint16).T):
         assert load("a.kvis").predict(images).tolist() == ["dim", "lit"]
+
+
+def test_arrays_of_images_are_images_unless_one_is_named_as_a_table(fit, kvis):
+    X, y = noise(12, 8, 8) / 255, [7, 3] * 6
+    np.savez("set.npz", x_train=X, y_train=y, x_test=X[:3], y_test=y[:3])
+    np.save("new.npy", X[1:4])
+    assert fit("set.npz --limit 6 --save a.kvis", C=100)["test_accuracy"] == 1
+    assert (saved().data.shape, saved().held_out.sum(), len(saved().data)) == ((1, 8, 8), 3, 9)
+    assert kvis("predict a.kvis new.npy")[0] == ["3", "7", "3"]
+    assert load("a.kvis").predict(X[1:4]).tolist() == [3, 7, 3]
+    fit("set.npz --sheet x_train --save a.kvis")
+    assert (saved().kind, len(saved().data.features)) == ("points", 64)
+
+
+def test_a_project_is_fitted_again_on_its_saved_features(fit):
+    source = save_tiny_network(Path("tiny"))
+    first = fit("--model pretrained --save a.kvis", stripes(Path("set"), 3), source=source)
+    shutil.rmtree("tiny")
+    assert first["objective"] < fit("a.kvis", C=0.01)["objective"]
 
 
 def test_every_skipped_file_is_named(kvis):

@@ -72,7 +72,7 @@ class Levels:
     @property
     def sentence(self) -> str:
         black, white = _shown(self.black), _shown(self.white)
-        return f"The images have more than 8 bits: {black} is taken as black, and {white} as white."
+        return f"The images do not have 8 bits: {black} is taken as black, and {white} as white."
 
 
 def levels_notes(levels: Levels | None, spans: Collection[Span]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, listed
 from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps, within
+from kvis.data.images.arrays import is_image_arrays, read_image_arrays
 from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.files import archive_of, has_image_suffix, holds_images, is_folder
 from kvis.data.images.imageset import ImageSet
@@ -38,14 +39,15 @@ class NoLabels(KvisError):
 
 def is_images(path: Path) -> bool:
     """Whether `read_images` is the reader for this path. It is for every folder."""
-    if is_folder(path) or has_image_suffix(path) or is_packed(path):
+    if is_folder(path) or has_image_suffix(path) or holds_packed([path]):
         return True
     archive = archive_of(path)
     return archive is not None and holds_images(archive)
 
 
 def holds_packed(paths: Sequence[Path]) -> bool:
-    return len(paths) == 1 and is_packed(paths[0])
+    """Whether it is one file of many images that have no names, or a folder of such files."""
+    return len(paths) == 1 and (is_image_arrays(paths[0]) or is_packed(paths[0]))
 
 
 def read_images(
@@ -59,8 +61,14 @@ def read_images(
 ) -> Steps[ImportedImages]:
     """`limit` caps the training images: the first of a packed file, or a folder's random sample."""
     yield None
-    if holds_packed(paths):
+    if holds_packed(paths) and not is_image_arrays(paths[0]):
         return ImportedImages((yield from read_packed(paths[0], framing, seed, limit)), ())
+    if holds_packed(paths):
+        arrays = yield from read_image_arrays(paths[0], framing, seed, limit, overrides)
+        if needs_labels and not len(arrays.dataset):
+            how = "Save both in one file: np.savez(name, X=images, y=labels)."
+            raise KvisError(f"{paths[0].name} has images, but no labels. {how}")
+        return ImportedImages(**vars(arrays))
     with FolderScan(paths) as scan:
         if not (images := (yield from scan.images())):
             raise scan.nothing_read()
@@ -122,8 +130,12 @@ def read_unsorted(paths: Sequence[Path], like: ImageSet) -> Steps[ImportedImages
     yield None
     empty = ImageSet.empty(like.framing, "those given")
     if holds_packed(paths):
-        data = yield from read_packed(paths[0], like.framing)
-        return ImportedImages(empty.with_unsorted(data.batch().joined(data.unsorted)), ())
+        overrides = Overrides(levels=like.levels, known=like.classes)
+        packed = yield from read_images(paths, like.framing, overrides=overrides)
+        data, empty = packed.dataset, replace(empty, levels=packed.dataset.levels)
+        return ImportedImages(
+            empty.with_unsorted(data.batch().joined(data.unsorted)), (), packed.notes
+        )
     with FolderScan(paths) as scan:
         found = Labelling(unsorted=list(map(Entry, (yield from scan.images()))))
         levels = like.levels

@@ -151,7 +151,7 @@ class ImageOpener(QObject):
         storage, has_files = Storage(experiment), source.paths and not holds_packed(source.paths)
         self._last = (source, storage) if has_files else None
         app.load(experiment, "Open Images", storage)
-        remedy = "File ▸ Choose Classes changes this." if imported.guesses else ""
+        remedy = "File ▸ Choose Classes changes this." if imported.guesses and has_files else ""
         app.notices.tell(_said(imported, "", remedy, overlap_note(data, experiment.held_out)))
         if len(source.paths) == 1:
             self.opened.emit(source.paths[0])

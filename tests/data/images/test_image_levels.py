@@ -55,7 +55,7 @@ def test_twelve_bit_colour_keeps_its_low_bits(tmp_path):
 
 def test_the_range_is_said_and_can_be_given(tmp_path):
     assert read(flat(tmp_path, (10, 120))).guesses == (
-        "The images have more than 8 bits: 10 is taken as black, and 120 as white.",
+        "The images do not have 8 bits: 10 is taken as black, and 120 as white.",
     )
     given = read(tmp_path, overrides=Overrides(levels=Levels.parse("0:255")))
     assert (given.dataset.X[:, 0].tolist(), given.guesses) == ([10, 120], ())
