@@ -105,6 +105,17 @@ def test_a_supposed_header_can_be_read_as_data(fit):
     assert (fit("t.csv")["n_samples"], fit("t.csv --header no")["n_samples"]) == (3, 4)
 
 
+def test_dates_with_spaces_do_not_hide_the_commas(fit):
+    write("firm,date,price / p,Jan 1 2000,39 / p,Feb 1 2000,36 / q,Jan 1 2000,64 / q,Feb 1 2000,68")
+    report = fit("t.csv")
+    assert (report["label"], report["features"]) == ("firm", ["price"])
+
+
+def test_prose_is_no_table(refusal):
+    write("The data, as we have it / is old / and, sadly / short / so, take care / of it / please")
+    assert "does not look like a table" in refusal("fit t.csv")
+
+
 def test_a_title_that_is_ignored_is_mentioned(kvis):
     write(f"Survey of 2024 /  / {SMOKERS}")
     assert "The table starts on line 3 of t.csv" in kvis("fit t.csv")[1]
@@ -183,6 +194,15 @@ def test_several_candidates_for_the_label_are_named(refusal, random):
     answers = random.choice(["no", "yes"], (2, 30))
     write_frame(default=answers[0], student=answers[1], balance=random.normal(size=30))
     assert "“default” (2 classes), “student” (2 classes). Choose one" in refusal("fit t.csv")
+
+
+def test_other_labels_and_a_column_that_marks_the_split_are_no_features(fit, random):
+    (x, z), (p, q, r) = random.normal(size=(2, 30)), random.integers(2, size=(3, 30))
+    write_frame(x=x, z=z, Class1=p, Class2=q, train=r == 1)
+    report = fit("t.csv")
+    assert (report["label"], report["features"]) == ("Class2", ["x", "z"])
+    assert "“Class1”" in warning(report, "other labels")
+    assert "“train”" in warning(report, "split")
 
 
 def test_a_column_of_codes_is_no_feature(fit):

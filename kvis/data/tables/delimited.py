@@ -21,6 +21,7 @@ _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a 
 _SAMPLE_LINES = 100
 _SAMPLE_WIDTH = 2000
 _DECLARATION = re.compile(r'"?sep=([\t;|, :])"?[\t;, ]*', re.IGNORECASE)
+_COMMA_BY_WORD = re.compile(r"[^\W\d],\S|\S,[^\W\d]")  # which is no decimal mark
 Cell = str | float | None
 
 
@@ -51,7 +52,8 @@ def _find_delimiter(sample: list[str]) -> str:
     scores = {delimiter: _score(sample, delimiter) for delimiter in _DELIMITERS + " "}
     best = max(_DELIMITERS, key=scores.__getitem__)
     # Spaces also occur inside cells, so they are the delimiter only if no other works.
-    convincing = best != "," and scores[best][0] > 0
+    by_words = 2 * sum(bool(_COMMA_BY_WORD.search(line)) for line in sample) > len(sample)
+    convincing = (best != "," or by_words) and scores[best][0] > 0
     padded = any(" , " in line for line in sample)
     return " " if scores[" "][0] > scores[best][0] and not (convincing or padded) else best
 

@@ -15,6 +15,8 @@ _NUMBER_NAME = re.compile(r"(?:.*[\W_])?(?:number|code|key|serial|ticket|accessi
 _POSTAL_NAME = re.compile(r"zip(?:.?code)?|post(?:al)?.?code|(?:tele)?phone(?:.?number)?", re.I)
 _AXIS_NAME = re.compile(r"[xyzt].?\d*|time|year|age|day", re.I)  # these may rightly count up
 _REMARKS_NAME = re.compile(r"(?:remark|comment|note)s?", re.I)
+_SPLIT = "the split into training and test"
+_SPLIT_NAME = re.compile(r"(?:i[sn].?)?train(?:ing)?(?:.?set)?|i[sn].?(?:test|valid)", re.I)
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _CODE = re.compile(r"[^\W\d_].*\d.*|\d{5,}[^\W\d_]+")  # such as A/5 211 or 85123A
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d\s?[°/²³\w]{0,4}")
@@ -27,6 +29,8 @@ def id_remark(table: Table, column: Column) -> str:
     """What the column holds in place of a feature, such as "ids"; empty if it may be a feature."""
     if _is_named_id(column):
         return "ids"
+    if _SPLIT_NAME.fullmatch(column.name) and len(column.counts) == 2:
+        return _SPLIT
     if column.kind == "numbers" and column.is_whole:
         return _numbering(table, column)
     if column.is_numeric:
@@ -36,7 +40,7 @@ def id_remark(table: Table, column: Column) -> str:
         and (words := set(map(str.lower, column.cells))) & _SPLITS
     ):
         # "train" alone may be a class, beside "car"
-        return "the split into training and test" if len(words) > 1 and words <= _SPLITS else ""
+        return _SPLIT if len(words) > 1 and words <= _SPLITS else ""
     if _REMARKS_NAME.fullmatch(column.name):
         return "remarks"
     return "ids" if len(table) >= FEW and _mostly_differ(column) else ""

@@ -76,6 +76,14 @@ def guess_label(table: Table) -> LabelGuess:
     return chosen(clear[0], "") if clear else chosen(everything[-1], "the last column")
 
 
+def other_labels(table: Table, label: str) -> set[str]:
+    """The other labels of a table that numbers several, as in Class1, Class2, Class3."""
+    if not (series := _SERIES_NAME.fullmatch(label)) or not _SURE_NAME.fullmatch(series[1]):
+        return set()
+    matches = filter(None, map(_SERIES_NAME.fullmatch, table.columns))
+    return {match[0] for match in matches if match[1] == series[1]} - {label}
+
+
 def _is_aside(table: Table, column: Column) -> bool:
     is_mostly_blank = 2 * column.counts.sum() < len(table)
     return is_mostly_blank or column.name in table.declared.unused or bool(id_remark(table, column))

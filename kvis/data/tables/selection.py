@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from kvis.core.errors import KvisError, first_few, listed, quoted
 from kvis.data.tables import one_hot_label
 from kvis.data.tables.ids import id_remark
-from kvis.data.tables.label_guess import LabelGuess, guess_label
+from kvis.data.tables.label_guess import LabelGuess, guess_label, other_labels
 from kvis.data.tables.labels import check_is_label
 from kvis.data.tables.table import Column, Table
 
@@ -40,6 +40,10 @@ def select(
         raise KvisError(
             f"{table.name} has only one column, {quoted(table.columns[0])}. A label and a feature "
             "are needed, separated by commas, semicolons or tabs."
+        )
+    if 2 * len(table.misshapen) > len(table) and not table.numeric_columns:
+        raise KvisError(
+            f"{table.name} does not look like a table: its lines have different numbers of cells."
         )
     guess = guess_label(table) if label is None else None
     if guess and not guess.reason:
@@ -80,6 +84,7 @@ def _with_defaults(
         taken = one_hot_label.members(label, table.columns)
         others = [column for name, column in table.by_name.items() if name not in taken]
         remarks = {column.name: id_remark(table, column) for column in others}
+        remarks |= dict.fromkeys(other_labels(table, label), "other labels")
         names = _default_features(table, others, remarks)
         left_out = [table.by_name[name] for name in remarks.keys() - set(names)]
         for reason, group in _by_reason(table, left_out, remarks).items():
