@@ -106,13 +106,15 @@ def test_a_supposed_header_can_be_read_as_data(fit):
 
 
 def test_dates_with_spaces_do_not_hide_the_commas(fit):
-    write("firm,date,price / p,Jan 1 2000,39 / p,Feb 1 2000,36 / q,Jan 1 2000,64 / q,Feb 1 2000,68")
+    write("firm,date,price / p,Jan 1 2000,39 / p,Feb 1 2000,36 / q,Mar 1 2000,64 / q,Apr 1 2000,68")
     report = fit("t.csv")
     assert (report["label"], report["features"]) == ("firm", ["price"])
 
 
 def test_prose_is_no_table(refusal):
-    write("The data, as we have it / is old / and, sadly / short / so, take care / of it / please")
+    write(
+        "The data, as it is / is old, short, and odd / so / take, care / a, b, c, d / or, not / ah"
+    )
     assert "does not look like a table" in refusal("fit t.csv")
 
 
