@@ -15,21 +15,23 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
+from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from kvis.core.arrays import Array
 from kvis.core.palette import TONES, Theme, rgb, tone_table
-from kvis.export.fonts import families, outlines, printable
+from kvis.export.fonts import families, printable
 from kvis.export.page import Size
+from kvis.export.typesetting import outlines
 from kvis.plots.axes import lay_out_map
 from kvis.plots.extent import Graph
 from kvis.plots.items import Annotations, Axes, Box, Heatmap, Item, Markers, Maths, Photo, Polygon
 from kvis.plots.markers import Part, parts
 from kvis.plots.marks import Field, Line, Map, Paint
 from kvis.plots.shapes import corners
-from kvis.plots.text import TICK_GAP, Label
+from kvis.plots.text import TICK_GAP, Label, has_marks
 
 _SHAPES_AT_ONCE = 200  # matplotlib holds the interpreter while it draws them, and the window waits
 CLEAR = (0.0, 0.0, 0.0, 0.0)
@@ -166,6 +168,12 @@ class Canvas:
         words.set_fontsize(size * self._points)
         self._add(words)
 
+    def outline_marked_text(self) -> None:
+        """In a PDF, matplotlib gives the invisible marks of direction a width, unless so drawn."""
+        for text in self.figure.findobj(Text):
+            if has_marks(text.get_text()):
+                text.set_path_effects([Normal()])
+
     def _add(self, artist: Artist) -> None:
         artist.set(transform=self._transform, zorder=next(self._order), snap=False)
         if self._clip:
@@ -200,9 +208,8 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
                 canvas.image(item.box, item.colours(canvas.theme), item.smooth)
             case Photo():
                 canvas.image(item.box, item.colours, smooth=False)
-            case Maths():
-                glyphs = outlines(item.source)
-                size = min(item.size, item.room / max(glyph[:, 0].max() for glyph in glyphs))
+            case Maths() if glyphs := outlines(item.source):
+                size = min(item.size, item.room / max(0.1, *(part[:, 0].max() for part in glyphs)))
                 paths = (polygon(glyph * size + (item.x, item.y)) for glyph in glyphs)
                 canvas.shapes([Shape(Path.make_compound_path(*paths), canvas.rgba(item.paint))])
 

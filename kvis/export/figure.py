@@ -147,6 +147,8 @@ def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
     content = io.BytesIO()
     with drawing({"pdf.fonttype": _font_type(canvas)}):
         dpi = page.size.per_inch
+        if kind == "pdf":
+            canvas.outline_marked_text()
         canvas.figure.savefig(content, format=kind, dpi=dpi, transparent=page.transparent)
     return content.getvalue()
 

@@ -1,35 +1,17 @@
-"""Fonts for the characters that matplotlib's own lacks, and formulas typeset as outlines."""
+"""Fonts for the characters that matplotlib's own lacks."""
 
-import re
 from contextlib import suppress
-from functools import cache, lru_cache
-from itertools import accumulate
+from functools import cache
 from threading import RLock
 
-import numpy as np
 from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
-from matplotlib.textpath import TextPath
-
-from kvis.core.arrays import Array
 
 _USUAL = "DejaVu Sans"
 _BOXES = "Last Resort High-Efficiency"  # it claims every character, and draws a box for it
 # matplotlib's settings and its parser are global, and several jobs may draw at once.
 MATPLOTLIB = RLock()
-_MOST_LENGTH, _MOST_DEPTH = 400, 6
-_END = "(?![a-zA-Z])"
-_SPELLINGS = (  # everyday TeX that mathtext lacks
-    (rf"\\([lg]e){_END}", r"\\\1q"),
-    (rf"\\tfrac{_END}", r"\\frac"),
-    (r"\\frac *(\d) *(\w)", r"\\frac{\1}{\2}"),
-    (rf"\\[lr](Vert|vert){_END}", r"\\\1"),
-    (rf"\\(?:[bB]igg?[lr]?|displaystyle|limits){_END}", ""),
-    (r"\\(math(?:bf|bb|cal|rm|it)|boldsymbol) +(\w|\\[a-zA-Z]+)", r"\\\1{\2}"),
-    (rf"\\iff{_END}", r"\\Longleftrightarrow "),
-    (rf"\\implies{_END}", r"\\Longrightarrow "),
-)
 
 
 def families(text: str) -> list[str]:
@@ -57,12 +39,12 @@ def is_truetype(family: str) -> bool:
 
 @cache
 def _family_with(character: str) -> str:
-    if _has(_USUAL, character):
+    if has_glyph(_USUAL, character):
         return _USUAL
-    return next((name for name in _installed() if _has(name, character)), _BOXES)
+    return next((name for name in _installed() if has_glyph(name, character)), _BOXES)
 
 
-def _has(family: str, character: str) -> bool:
+def has_glyph(family: str, character: str) -> bool:
     try:
         return bool(_font(family).get_char_index(ord(character)))
     except (OSError, RuntimeError, ValueError):  # the font's file is damaged or missing
@@ -84,28 +66,3 @@ def _installed() -> list[str]:
     upright = (font for font in fontManager.ttflist if font.style == "normal")
     names = {font.name for font in upright if font.weight in (400, "normal")} - {_BOXES}
     return sorted(names, key=lambda name: ("Sans" not in name, "STIX" in name, name))
-
-
-@lru_cache(maxsize=256)
-def outlines(formula: str) -> list[Array]:
-    """The closed outlines of a mathtext formula at a font size of 1, with y downwards."""
-    # Curves are flattened to within one unit, so typeset large and scale down.
-    with MATPLOTLIB:
-        path = TextPath(
-            (0, 0), f"${formula}$", size=200, prop=FontProperties(math_fontfamily="stix")
-        )
-    return [np.asarray(polygon) * (1 / 200, -1 / 200) for polygon in path.to_polygons()]
-
-
-@lru_cache(maxsize=1024)
-def authored_outlines(formula: str) -> list[Array]:
-    """The outlines of a formula from a lesson; empty if it is too large or cannot be typeset."""
-    depths = accumulate((c == "{") - (c == "}") for c in formula)
-    if len(formula) > _MOST_LENGTH or max(depths, default=0) > _MOST_DEPTH or "$" in formula:
-        return []
-    for tex, mathtext in _SPELLINGS:
-        formula = re.sub(tex, mathtext, formula)
-    try:
-        return [part for part in outlines(formula) if np.isfinite(part).all()]
-    except Exception:  # mathtext raises many kinds of error
-        return []

@@ -18,9 +18,11 @@ from kvis.core.steps import Steps, within
 from kvis.engine.experiment import Experiment
 from kvis.export.canvas import Canvas, draw_items
 from kvis.export.figure import Panel, draw_panel, drawing, make_panel
-from kvis.export.fonts import MATPLOTLIB, authored_outlines, families, lacking, printable
+from kvis.export.fonts import MATPLOTLIB, families, lacking, printable
 from kvis.export.page import ALL, Page, Size
+from kvis.export.typesetting import authored_outlines
 from kvis.lessons import course
+from kvis.lessons.bidi import is_right_to_left
 from kvis.lessons.lesson import Lesson, Step, opened
 from kvis.lessons.prose import Row, Style, flow
 from kvis.plots.items import Maths
@@ -85,6 +87,7 @@ def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
             yield 0.5 + 0.5 * (number - 1) / len(pages)
             canvas = _draw_page(page, f"{number} / {len(pages)}")
             with drawing():
+                canvas.outline_marked_text()
                 document.savefig(canvas.figure, dpi=_PER_INCH * _SHARPNESS)
     words = (lesson.title, *(step.title + step.text for step in lesson.steps))
     boxes = lacking("".join("".join(words).split()))
@@ -132,6 +135,8 @@ def _draw_row(row: Row, left: float, canvas: Canvas) -> None:
         canvas.line(Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3))
     for piece in row.pieces:
         x, text = left + piece.x, printable(piece.text)
+        if piece.level % 2 and not is_right_to_left(text):  # such as a bracket, to be mirrored
+            text = "\N{RIGHT-TO-LEFT MARK}" + text
         if piece.style == "maths":
             draw_items(canvas, [Maths(x, row.baseline, piece.text, piece.size, room=_WIDTH)])
         else:

@@ -1,16 +1,18 @@
 """A step's text, broken into lines for the window and the handout alike.
 
-Each line of the source is a paragraph, an item that starts with "- ", or a formula between $$.
-Within a line, markdown-it reads $formulas$, **bold** and *italic*. Nothing else is markup.
+Each line of the source is a paragraph, or an item that starts with "- ". Within it, markdown-it
+reads $formulas$, $$displayed ones$$, **bold** and *italic*. Nothing else is markup.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from kvis.core.arrays import Array
+from kvis.lessons import bidi
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,11 +20,18 @@ if TYPE_CHECKING:
 
 Style = Literal["plain", "bold", "italic", "maths"]
 # A $ or * must touch the text that it marks, so "$5 or $10" and "2 * 3 * 4" stay as they are.
-_ESCAPE_OR_FORMULA = re.compile(r"\\(?P<text>[$*])|\$(?P<maths>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
+_ESCAPE_OR_FORMULA = re.compile(
+    r"\\(?P<text>[$*])"
+    r"|(?:\$\$|(\\\[))(?P<display> *[^\s$][^$]{0,600}?)(?(2)\\\]|\$\$)"
+    r"|\\\((?P<bracketed> *\S.{0,600}?)\\\)"
+    r"|\$(?P<maths>[^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
+)
+# A displayed formula, such as a matrix, may be typed on several lines.
+_BLOCK = re.compile(r"\$\$[^$]+\$\$|\\\[[^$]{1,600}?\\\]")
 _OPENING_STARS = re.compile(
     r"\*\*(?=[^\s*][^*]*(?<!\s)\*\*)|(?<!\w)\*(?=[^\s*][^*]*(?<!\s)\*(?!\w))"
 )
-_DISPLAYED = re.compile(r"\$\$(.+)\$\$")
+_FORMULA = "\N{OBJECT REPLACEMENT CHARACTER}"  # stands for one, when the text's order is found
 _ASCENT, _DESCENT, _GAP, _INDENT, _DISPLAY = 1.06, 0.4, 0.6, 1.1, 1.12  # in font sizes
 
 
@@ -44,6 +53,8 @@ class Piece:
     ascent: float
     descent: float
     x: float = 0.0
+    level: int = 0  # odd if it runs from right to left
+    is_displayed: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,40 +71,69 @@ class Row:
         return self.baseline + max(piece.descent for piece in self.pieces)
 
 
+@dataclass(frozen=True)
+class _Span:
+    """A run of text in one style."""
+
+    text: str
+    style: Style
+    typed: str = ""  # a formula with its marks
+    is_displayed: bool = False
+
+
 def formulas(text: str) -> list[str]:
-    spans = (span for line in text.splitlines() for span in _spans(line.strip()))
-    return [source for source, style in spans if style == "maths"]
+    spans = (span for line in _paragraphs(text) for span in _spans(line))
+    return [span.text for span in spans if span.style == "maths"]
 
 
 def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "plain") -> list[Row]:
     """Break the text into rows of at most `width`. Sizes are in the ruler's units."""
     rows: list[Row] = []
-    for line in filter(None, map(str.strip, text.splitlines())):
+    space = ruler.width(" ", style, size)
+    for line in _paragraphs(text):
         is_item = line.startswith("- ")
         gap = size * _GAP * (0.5 if is_item else 1) if rows else 0
-        if (shown := _DISPLAYED.fullmatch(line)) and ruler.outlines(shown[1].strip()):
-            piece = _formula(shown[1].strip(), size * ruler.maths_scale * _DISPLAY, width, ruler)
-            rows.append(Row((replace(piece, x=(width - piece.width) / 2),), gap))
-            continue
-        left = size * _INDENT * is_item
-        words = _words(line[2 * is_item :], width - left, size, ruler, style)
-        for index, pieces in enumerate(_lines(words, left, width, ruler.width(" ", style, size))):
-            bullet = [_text("•", style, size, ruler)] if is_item and not index else []
-            rows.append(Row((*bullet, *pieces), 0 if index else gap))
+        indent, spans = size * _INDENT * is_item, _settable(line[2 * is_item :], ruler, style)
+        letters = "".join(_FORMULA if span.style == "maths" else span.text for span in spans)
+        is_mirrored, room = bidi.is_right_to_left(letters), width - indent
+        words = _words(spans, iter(bidi.levels(letters)), room, size, ruler)
+        for index, pieces in enumerate(_lines(words, room, space)):
+            spare = room - sum(piece.width for piece in pieces)
+            if any(piece.is_displayed for piece in pieces):
+                spare = spare / 2 if is_mirrored else indent + spare / 2
+            elif not is_mirrored:
+                spare = indent
+            pieces = _placed(pieces, spare)
+            if is_item and not index:
+                bullet = _text("•", style, size, ruler)
+                pieces.insert(0, replace(bullet, x=is_mirrored * (width - bullet.width)))
+            rows.append(Row(tuple(pieces), 0 if index else gap))
     return rows
 
 
-def _spans(line: str) -> Iterator[tuple[str, Style]]:
-    """The line as runs of text, each with one style."""
-    if shown := _DISPLAYED.fullmatch(line):
-        yield shown[1].strip(), "maths"
-        return
+def _paragraphs(text: str) -> Iterator[str]:
+    text = _BLOCK.sub(lambda block: " ".join(block[0].splitlines()), text)
+    return filter(None, map(str.strip, text.splitlines()))
+
+
+def _spans(line: str) -> Iterator[_Span]:
     style: Style = "plain"
     for token in _markdown().parseInline(line)[0].children or ():
         if token.nesting:
             style = "plain" if token.nesting < 0 else "bold" if token.tag == "strong" else "italic"
+        elif token.type == "text":
+            yield _Span(token.content, style)
         else:
-            yield token.content, "maths" if token.type == "maths" else style
+            yield _Span(token.content, "maths", token.markup, token.type == "display")
+
+
+def _settable(line: str, ruler: Ruler, usual: Style) -> list[_Span]:
+    """A formula that cannot be typeset stays as it was typed."""
+    spans = []
+    for span in _spans(line):
+        is_plain = span.style == "plain" or (span.typed and not ruler.outlines(span.text))
+        spans.append(_Span(span.typed or span.text, usual) if is_plain else span)
+    return spans
 
 
 @cache
@@ -109,7 +149,9 @@ def _markdown() -> "MarkdownIt":
 
 def _escape_or_formula(state: "StateInline", silent: bool) -> bool:
     if match := _ESCAPE_OR_FORMULA.match(state.src, state.pos):
-        state.push(str(match.lastgroup), "", 0).content = match["text"] or match["maths"]
+        kind = str(match.lastgroup)
+        token = state.push(kind, "", 0)
+        token.content, token.markup = match[kind].strip(), match[0]
         state.pos = match.end()
     return bool(match)
 
@@ -130,6 +172,8 @@ def _stars(state: "StateInline", silent: bool) -> bool:
 
 
 def _text(text: str, style: Style, size: float, ruler: Ruler) -> Piece:
+    if style == "italic" and bidi.is_right_to_left(text):  # few italic fonts have Arabic
+        style = "bold"
     return Piece(text, style, size, ruler.width(text, style, size), size * _ASCENT, size * _DESCENT)
 
 
@@ -141,41 +185,62 @@ def _formula(source: str, size: float, room: float, ruler: Ruler) -> Piece:
     return Piece(source, "maths", size, right * size, (0.2 - top) * size, (0.2 + bottom) * size)
 
 
-def _words(line: str, room: float, size: float, ruler: Ruler, usual: Style) -> list[list[Piece]]:
-    """Pieces with no space between them, such as a formula and its comma, make one word."""
+def _words(
+    spans: list[_Span], levels: Iterator[int], room: float, size: float, ruler: Ruler
+) -> list[list[Piece]]:
+    """Pieces with no space between them, such as a formula and its comma, make one word.
+
+    Each word but the first begins with the space before it, which is a piece with no text.
+    """
     words: list[list[Piece]] = [[]]
-    for text, style in _spans(line):
-        if style == "maths" and ruler.outlines(text):
-            piece = _formula(text, size * ruler.maths_scale, room, ruler)
+    for span in spans:
+        if span.style == "maths":
+            times = ruler.maths_scale * (_DISPLAY if span.is_displayed else 1)
+            piece = _formula(span.text, size * times, room, ruler)
             ascent, descent = max(piece.ascent, size * _ASCENT), max(piece.descent, size * _DESCENT)
-            words[-1].append(replace(piece, ascent=ascent, descent=descent))
+            piece = replace(piece, ascent=ascent, descent=descent, is_displayed=span.is_displayed)
+            words += [[]] if span.is_displayed else []
+            words[-1].append(replace(piece, level=next(levels)))
             continue
-        text = f"${text}$" if style == "maths" else text
-        style = usual if style in ("plain", "maths") else style
-        for index, part in enumerate(re.split(r"[ \t]+", text)):
-            words += [[]] if index else []
-            if part:
-                whole = _text(part, style, size, ruler)
-                # Chinese has no spaces, and may break anywhere.
-                letters = (_text(letter, style, size, ruler) for letter in part)
-                words[-1] += [whole] if whole.width <= room else letters
-    return [word for word in words if word]
+        for (is_space, level), run in groupby(span.text, lambda c: (c in " \t", next(levels))):
+            part = "".join(run)
+            if is_space:
+                words.append([Piece("", span.style, size, 0, 0, 0, level=level)])
+                continue
+            if words[-1] and words[-1][-1].is_displayed and any(map(str.isalnum, part)):
+                words.append([])
+            whole = _text(part, span.style, size, ruler)
+            # Chinese has no spaces, and may break anywhere.
+            letters = (_text(letter, span.style, size, ruler) for letter in part)
+            words[-1] += (
+                replace(p, level=level) for p in ([whole] if whole.width <= room else letters)
+            )
+    return [word for word in words if any(piece.text for piece in word)]
 
 
-def _lines(
-    words: list[list[Piece]], left: float, right: float, space: float
-) -> Iterator[list[Piece]]:
+def _lines(words: list[list[Piece]], room: float, space: float) -> Iterator[list[Piece]]:
+    """A displayed formula has a line to itself, but for the punctuation that touches it."""
     line: list[Piece] = []
-    x = left
+    x = 0.0
     for word in words:
+        gap = [replace(piece, width=space) for piece in word if not piece.text]
+        word = word[len(gap) :]
         needed = sum(piece.width for piece in word)
+        stands_alone = any(piece.is_displayed for piece in (*line, *word))
         for index, piece in enumerate(word):
-            ahead = needed if not index and left + needed <= right else piece.width
-            if line and x + ahead > right:
+            ahead = needed if not index and needed <= room else piece.width
+            before = gap if line and not index else []
+            if line and (x + space * len(before) + ahead > room or (stands_alone and not index)):
                 yield line
-                line, x = [], left
-            line.append(replace(piece, x=x))
-            x += piece.width
-        x += space
+                line, x, before = [], 0.0, []
+            line += [*before, piece]
+            x += space * len(before) + piece.width
     if line:
         yield line
+
+
+def _placed(line: list[Piece], left: float) -> list[Piece]:
+    """From left to right, without the spaces."""
+    pieces = [line[index] for index in bidi.visual_order([piece.level for piece in line])]
+    lefts = accumulate((piece.width for piece in pieces), initial=left)
+    return [replace(piece, x=x) for piece, x in zip(pieces, lefts, strict=False) if piece.text]

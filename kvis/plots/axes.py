@@ -13,11 +13,12 @@ from kvis.plots.items import Annotations, Axes, Item, Mark, Markers, Polygon, Si
 from kvis.plots.markers import counts, in_drawing_order, styles
 from kvis.plots.marks import Charts, Levels, Line, Map, Paint, segments
 from kvis.plots.shapes import border, circle, halos, veil
-from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, shortened, text_width
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, fitted, text_width
 
 FLOOR = np.array([(-1, -1, -1), (1, -1, -1), (1, 1, -1), (-1, 1, -1)])  # of the unit cube
 GRID_OPACITY, EDGE_OPACITY = 0.16, 0.45  # of the floor's lines
 _NARROWEST_NAME = 30  # pixels, for a category's name under an axis
+_SHORTEST_AXIS = 140  # pixels; the name of a shorter one reaches past its ends
 
 
 def round_ticks(graph: Graph, *, whole_x: bool = False) -> dict[str, Ticks]:
@@ -48,8 +49,14 @@ def axis_names(graph: Graph, x_name: str, y_name: str = "") -> list[Item]:
     left, top, width, height = graph.box
     x, angle = left - graph.gutter + 13, 90 if y_name[2:] else 0
     return [
-        Label(left + width / 2, top + height + 25, shortened(x_name, 60), NAME_SIZE, "ink"),
-        Label(x, top + height / 2, shortened(y_name, 60), NAME_SIZE, "ink", angle),
+        Label(
+            left + width / 2,
+            top + height + 25,
+            fitted(x_name, width, NAME_SIZE, 60),
+            NAME_SIZE,
+            "ink",
+        ),
+        Label(x, top + height / 2, fitted(y_name, height, NAME_SIZE, 60), NAME_SIZE, "ink", angle),
     ]
 
 
@@ -175,22 +182,25 @@ def frame(box: Box, projector: Projector) -> Frame:
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
         across, down = ends[1] - ends[0]
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
-        label = Label(x, y, shortened(name), NAME_SIZE, "ink", angle if name[2:] else 0)
+        text = fitted(name, max(float(length), _SHORTEST_AXIS), NAME_SIZE)
+        label = Label(x, y, text, NAME_SIZE, "ink", angle if name[2:] else 0)
         labels.append(_kept_in(label, projector.size))
     return Frame(lines, labels, grid)
 
 
 def _kept_in(label: Label, size: tuple[float, float]) -> Label:
-    """A name whose end would leave the picture slides along its axis."""
+    """A name whose end would leave the picture slides along its axis, or else moves in."""
     turn, middle = np.radians(label.angle), np.array([label.x, label.y])
     along = np.array([np.cos(turn), -np.sin(turn)])
     reach = np.abs(along) * text_width(label.text, label.size) / 2
     reach += np.abs(along[::-1]) * label.size / 2
     shift = np.clip(middle, reach, size - reach) - middle
     side = np.abs(shift).argmax()
-    if abs(along[side]) < 0.3 or not 0 < middle[side] < size[side]:
+    if not -label.size < middle[side] < size[side] + label.size:  # as when zoomed in
         return label
-    x, y = middle + along * shift[side] / along[side]
+    if abs(along[side]) >= 0.3:
+        middle = middle + along * shift[side] / along[side]
+    x, y = np.clip(middle, reach, size - reach)
     return replace(label, x=x, y=y)
 
 

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
-from unicodedata import east_asian_width
+from unicodedata import bidirectional, east_asian_width
 
 UNTRAINED = "Press Train (T)."
 TICK_SIZE, NAME_SIZE = 10, 12  # pixels
 TICK_GAP = 5  # pixels between a plot and the text of its ticks
+# Invisible marks of direction. Unicode's newer isolates would do, but matplotlib's font lacks them.
+_LTR, _RTL_START, _RTL_END = "\u200e", "\u202b", "\u202c"
+_NO_MARKS = dict.fromkeys([0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)])
 
 
 @dataclass(frozen=True)
@@ -35,18 +38,35 @@ class Label:
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     """An estimate that holds for digits in any usual font, and for wide scripts such as Chinese."""
-    return size * sum(1 if east_asian_width(character) in ("W", "F") else 0.6 for character in text)
+    return size * sum(map(_letter_width, text.translate(_NO_MARKS)))
 
 
-def fitted(name: str, room: float, size: float) -> str:
+def _letter_width(letter: str) -> float:
+    if east_asian_width(letter) in ("W", "F") or letter in "MWm":
+        return 1
+    return 0.75 if letter.isupper() or letter == "w" else 0.6
+
+
+def fitted(name: str, room: float, size: float, most: int = 32) -> str:
     """Shortened to about this many pixels."""
-    drafts = (shortened(name, most) for most in range(32, 2, -1))
+    drafts = (shortened(name, count) for count in range(most, 2, -1))
     return next((d for d in drafts if text_width(d, size) <= room), shortened(name, 2))
 
 
 def shortened(name: str, most: int = 32) -> str:
-    name = " ".join(name.split())
-    return name if len(name) <= most else name[: most - 1] + "…"
+    """A name as part of a line of text. One in Hebrew or Arabic leaves the rest in its order."""
+    name = " ".join(name.translate(_NO_MARKS).split())
+    name = name if len(name) <= most else name[: most - 1] + "…"
+    if name.isascii():
+        return name
+    kinds = [kind for kind in map(bidirectional, name) if kind in ("L", "R", "AL")]
+    if set(kinds) <= {"L"}:
+        return name
+    return f"{_LTR}{name}{_LTR}" if kinds[0] == "L" else f"{_LTR}{_RTL_START}{name}{_RTL_END}{_LTR}"
+
+
+def has_marks(text: str) -> bool:
+    return text != text.translate(_NO_MARKS)
 
 
 def caption(*parts: str) -> str:

@@ -20,11 +20,11 @@ class Typesetter(QObject):
         self._paths: dict[str, QPainterPath] = {}
         self.outlines: dict[str, list[Array]] = {}  # for the formulas that are ready
 
-    def path(self, formula: str) -> QPainterPath:
+    def path(self, formula: str, *, is_authored: bool = False) -> QPainterPath:
         """The formula at a font size of 1. It is empty until `finished` is emitted."""
         if formula not in self._paths:
             self._paths[formula] = QPainterPath()
-            steps = at_once(partial(outlines_of, formula))
+            steps = at_once(partial(outlines_of, formula, is_authored=is_authored))
             self._jobs.start("", steps, partial(self.keep, formula), queue="previews")
         return self._paths[formula]
 
@@ -37,7 +37,7 @@ class Typesetter(QObject):
         self.finished.emit()
 
 
-def outlines_of(formula: str) -> list[Array]:
-    from kvis.export.fonts import authored_outlines
+def outlines_of(formula: str, *, is_authored: bool) -> list[Array]:
+    from kvis.export.typesetting import authored_outlines, outlines
 
-    return authored_outlines(formula)
+    return authored_outlines(formula) if is_authored else outlines(formula)

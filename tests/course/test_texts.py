@@ -5,7 +5,7 @@ import re
 import pytest
 
 from kvis.core.steps import finish
-from kvis.export.fonts import authored_outlines
+from kvis.export.typesetting import authored_outlines
 from kvis.lessons.course import TALK, contents, load_lesson, milestones
 from kvis.lessons.prose import formulas
 from tests.course.scripts import SCRIPTS

@@ -13,8 +13,8 @@ from kvis.core.palette import DARK, rgb
 from kvis.core.steps import finish
 from kvis.export import fonts
 from kvis.export.figure import Panel, make_panel, save_figure
-from kvis.export.fonts import outlines
 from kvis.export.page import SIZES, Page, Size
+from kvis.export.typesetting import outlines
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera

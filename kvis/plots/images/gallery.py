@@ -50,8 +50,9 @@ class Gallery(Picture):
         assert self.data is not None
         data, row, verdict = self.data, self.rows[place], self.verdicts[place]
         name = data.unsorted.names[-1 - row] if row < 0 else data.names[row] or f"image {row + 1:,}"
-        label = "unlabelled" if row < 0 else data.classes[data.y[row]]
-        return caption(name, label, f"the model says {data.classes[verdict]}" * int(verdict >= 0))
+        label = "unlabelled" if row < 0 else shortened(data.classes[data.y[row]], 60)
+        said = f"the model says {shortened(data.classes[verdict], 60)}" if verdict >= 0 else ""
+        return caption(name, label, said)
 
     def items(self, size: Size, scrolled: float = 0, *, whole: bool = False) -> Iterator[Item]:
         """With `whole`, no cell is cut off by the lower edge."""

@@ -188,7 +188,7 @@ class LessonController(QObject):
         self.changed.emit()
         for ahead in self.lesson.steps[index + 1 : index + 3] if self.lesson else ():
             for formula in _formulas(ahead):
-                self._app.typesetter.path(formula)
+                self._app.typesetter.path(formula, is_authored=True)
 
     def leave(self) -> None:
         self._asked += 1
@@ -273,5 +273,5 @@ def _typeset(steps: Steps[Lesson]) -> Steps[tuple[Lesson, dict[str, list[Array]]
     lesson, outlines = (yield from within(steps, 0, 0.8)), {}
     for formula in _formulas(lesson.steps[0]) if lesson.steps else ():
         yield 0.9
-        outlines[formula] = outlines_of(formula)
+        outlines[formula] = outlines_of(formula, is_authored=True)
     return lesson, outlines

@@ -22,6 +22,7 @@ Shape = Literal["column", "band", "slide"]  # beside the panes, above them, or i
 _FONT_SIZES = {"column": 14, "band": 15, "slide": 18}  # font sizes, in pixels
 _SLIDE_WIDTH, _TIMELINE_WIDTH = 760, 1000
 _OVERDONE = "Nearly: you have changed too many points. Undo, or start again with Shift+R."
+_DIRECTIONS = Qt.LayoutDirection.LeftToRight, Qt.LayoutDirection.RightToLeft
 _SHRINKING = 1, 0.93, 0.86, 0.8, 0.74
 
 
@@ -75,7 +76,7 @@ class Prose(_Tall):
         typesetter = self._app.typesetter
         self._waiting = set(formulas(text)) - typesetter.outlines.keys()
         for formula in self._waiting:
-            typesetter.path(formula)
+            typesetter.path(formula, is_authored=True)
         self.setAccessibleName(text)
         self.setVisible(bool(text))
         self._renew()
@@ -130,6 +131,7 @@ class Prose(_Tall):
                 painter.restore()
             else:
                 painter.setFont(_font(piece.style, piece.size))
+                painter.setLayoutDirection(_DIRECTIONS[piece.level % 2])
                 painter.drawText(QPointF(left + piece.x, y), piece.text)
 
 
