@@ -1,15 +1,16 @@
 """The current experiment and its unlimited history."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.project.layout import Layout
+from kvis.project.patches import Patch, patch_of
 
 
-@dataclass
+@dataclass(eq=False)
 class Storage:
     """What is saved on disk of the current work. Comparing with it shows unsaved changes."""
 
@@ -19,17 +20,36 @@ class Storage:
     fitted: Fitted | None = None  # the saved model
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Version:
+    """While it is packed, it has patches in place of `experiment` and `with_model`."""
+
     experiment: Experiment
     action: str  # the edit that made it, as named in the Undo menu
     storage: Storage  # shared by all edits of one file, so undo also restores the file's name
     # Set when the version is saved or another file is opened, so undo can restore model and panes.
     with_model: Experiment | None = None
     layout: Layout | None = None
+    _patches: list[Patch] = field(default_factory=list)
+
+    def pack(self, base: "Version") -> None:
+        if not self._patches:
+            experiments = filter(None, (self.experiment, self.with_model))
+            self._patches = [patch_of(each, base.experiment) for each in experiments]
+            del self.experiment, self.with_model
+
+    def unpack(self, base: "Version") -> None:
+        if self._patches:
+            self.experiment, *more = (each.applied_to(base.experiment) for each in self._patches)
+            self.with_model, self._patches = next(iter(more), None), []
 
 
 class Document:
+    """The current version and its two neighbours are whole, so a drag does no packing.
+
+    Every other version is packed against the next one on the way to the current version.
+    """
+
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
         self._past = [Version(experiment, "", Storage(experiment))]
@@ -99,6 +119,11 @@ class Document:
     def _changed(self, gesture: object = None) -> None:
         self.is_continued = gesture is not None and gesture is self._gesture
         self._gesture = gesture
+        for side in (self._past[-2:-4:-1], self._future[:-3:-1]):  # the nearest first
+            if side:
+                side[0].unpack(self.version)
+            if side[1:]:
+                side[1].pack(side[0])
         self.experiment = self.version.with_model or self.version.experiment
         for watcher in self._watchers:
             watcher()
