@@ -53,17 +53,21 @@ class Format(Generic[Content]):
         return path.suffix.lower() == self.suffix
 
     def write(self, content: Content, path: Path) -> Steps[Path]:
+        write_atomically(path, (yield from self.packed(content, path.name)))
+        return path
+
+    def packed(self, content: Content, file_name: str) -> Steps[bytes]:
         manifest, arrays = self.encode(content)
         head = {"format": self.title, "version": self.version, "written_by": f"kvis {__version__}"}
         text = json.dumps(head | manifest, indent=1, allow_nan=False, default=np.generic.item)
         # Check that the file would open, before it replaces one that does.
         sizes = {name: array.nbytes + _ARRAY_HEADER for name, array in arrays.items()}
-        self._check_sizes(path.name, sizes | {self._manifest: len(text)})
+        self._check_sizes(file_name, sizes | {self._manifest: len(text)})
         try:
             with _reported_as(self._wrong_value):
                 self.decode(json.loads(text), arrays)
         except KvisError as error:
-            raise KvisError(f"{path.name} was not saved, as it would not open ({error}).") from None
+            raise KvisError(f"{file_name} was not saved, as it would not open ({error}).") from None
         zipped = io.BytesIO()
         with ZipFile(zipped, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(self._manifest, text)
@@ -73,8 +77,7 @@ class Format(Generic[Content]):
                     for size in _write_array(member, np.asarray(array, order="C")):
                         done += size
                         yield done / total
-        write_atomically(path, zipped.getvalue())
-        return path
+        return zipped.getvalue()
 
     def read(self, path: Path) -> Content:
         try:

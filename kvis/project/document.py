@@ -8,6 +8,7 @@ from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.project.layout import Layout
 from kvis.project.patches import Patch, patch_of
+from kvis.project.saved_file import SavedFile
 
 
 @dataclass(eq=False)
@@ -15,9 +16,14 @@ class Storage:
     """What is saved on disk of the current work. Comparing with it shows unsaved changes."""
 
     experiment: Experiment | None = None
-    path: Path | None = None  # set if the file is a project
+    file: SavedFile | None = None  # set if it is a project
     step: int | None = None  # the saved model's training step
     fitted: Fitted | None = None  # the saved model
+    scores: tuple[float, ...] = ()  # of the games that the user has played
+
+    @property
+    def path(self) -> Path | None:
+        return self.file.path if self.file else None
 
 
 @dataclass(eq=False, repr=False)

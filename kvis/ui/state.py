@@ -27,6 +27,7 @@ class AppState(QObject):
     edited = Signal()
     dragged = Signal()  # instead of `edited`, while a drag changes nothing but coordinates
     kind_changed = Signal()  # between points, images and a game
+    replacing = Signal(object, object)  # just before other work comes: its experiment and storage
     refit_wanted = Signal()
     view_wanted = Signal(str)
 
@@ -81,10 +82,12 @@ class AppState(QObject):
         gesture: object = None,
     ) -> None:
         """An edit that brings other points altogether. Without a storage, no file holds them."""
+        storage = storage or Storage()
+        self.replacing.emit(experiment, storage)
         self.document.version.with_model = self.with_model()
         self.pointer.select(None)
         plane = self.plane
-        self.document.begin(experiment, action, storage or Storage(), gesture)
+        self.document.begin(experiment, action, storage, gesture)
         if self.plane is plane:
             self.slice_through(plane.columns)
 

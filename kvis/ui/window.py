@@ -19,7 +19,8 @@ from kvis.ui.engine_client import MakeWorker
 from kvis.ui.files.exporting import Exporter, Predictor
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
-from kvis.ui.files.projects import ProjectController, Recent
+from kvis.ui.files.projects import ProjectController
+from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
 from kvis.ui.focus import is_typing, move_focus
 from kvis.ui.help import Help
@@ -141,7 +142,7 @@ class Window(QMainWindow):
         if self._is_open:
             leave = partial(self.shut_down, keep_work=False)
             projects, author = self.projects, self.lesson_commands.author
-            ask = partial(projects.before_discarding, leave) if self._asks else leave
+            ask = partial(projects.before_closing, leave) if self._asks else leave
             projects.before_quitting(partial(author.before_discarding, ask))
         event.setAccepted(not self._is_open)
 

@@ -54,3 +54,19 @@ def wine(user, tmp_path):
     path.write_text("\n".join(map(",".join, rows)))
     user.confirm(user.open(path))
     return path
+
+
+@pytest.fixture
+def another(user):
+    """Opens more windows of the same user."""
+    from tests.ui.driver import Driver
+
+    opened = []
+
+    def open_window():
+        opened.append(Driver(home=user.home))
+        return opened[-1]
+
+    yield open_window
+    for driver in opened:
+        driver.close()

@@ -78,7 +78,6 @@ def test_from_choosing_a_game_to_reopening_its_network(catch, tmp_path):
     assert user.window.classes.isVisible()
     assert not user.panes.views["game"].clock.isActive()
     user.open(tmp_path / "catch.kvis")
-    user.answer("Discard")
     user.settle()
     assert (user.results, user.window.projects.modified) == (results, False)
 
@@ -165,6 +164,29 @@ def test_the_user_plays_by_keyboard_and_keeps_the_scores(catch, tmp_path):
     assert press(user, "Ctrl+Z").context.viewpoint.scores == (1, -1, 1)
     user.push(view.clear)
     assert user.settle().context.viewpoint.scores == ()
+
+
+def test_a_score_is_unsaved_work_and_survives_undo_and_redo(trained, tmp_path):
+    user, view = trained, trained.panes.views["play"]
+    view.clock.setInterval(1)
+    user.panes.reveal(view)
+    user.settle()
+    before = user.app.engine.request.viewpoint.scores
+    user.click(view)
+    user.keys("Space")
+    user.until(user.window.isWindowModified)
+    scores = user.settle().context.viewpoint.scores
+    assert scores[:-1] == before
+    user.until(user.window.recovery.path.exists)
+    assert read_project(user.window.recovery.path).layout.viewpoint.scores == scores
+    for there, back in (("Ctrl+Z", "Ctrl+Shift+Z"), ("", "Ctrl+Z")):
+        user.keys(there) if there else user.window.sidebar.data.presets["moons"].trigger()
+        assert user.settle().context.viewpoint.scores == ()
+        assert press(user, back).context.viewpoint.scores == scores
+    user.keys("Ctrl+Shift+S")
+    user.choose_file(tmp_path / "played.kvis")
+    user.settle()
+    assert not user.window.isWindowModified()
 
 
 def test_a_held_key_goes_on_moving_and_losing_the_focus_pauses(catch):

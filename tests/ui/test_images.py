@@ -94,7 +94,6 @@ def test_a_project_reopens_with_its_model_after_the_folder_has_moved(user, folde
     user.window.sidebar.data.presets["moons"].trigger()
     assert user.settle().pictures.keys() == {"input", "curves", "lift", "surface"}
     user.open(tmp_path / "bars.kvis")
-    user.answer("Discard")
     user.settle()
     assert user.results == results
     assert user.window.transport.status.text() == "changes wait for Train"

@@ -10,22 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.core.palette import DARK
 from kvis.project import read_project
-from tests.ui.driver import Driver
 from tests.ui.test_processes import ROOT
-
-
-@pytest.fixture
-def another(user):
-    """Opens more windows of the same user."""
-    opened = []
-
-    def open_window():
-        opened.append(Driver(home=user.home))
-        return opened[-1]
-
-    yield open_window
-    for driver in opened:
-        driver.close()
 
 
 def save(user, path):

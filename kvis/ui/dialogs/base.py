@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 from kvis.core.errors import without_options
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
+from kvis.plots.text import shortened
 from kvis.ui.state import AppState
 from kvis.ui.widgets import column, label
 
@@ -136,8 +137,24 @@ def ask_to_save(window: QWidget, text: str, save: Then, discard: Then) -> None:
     ask_to_give_up(window, "Unsaved Work", text, "&Don’t Save", discard, save)
 
 
+def ask_to_overwrite(window: QWidget, path: Path, save_as: Then, overwrite: Then) -> None:
+    text = (
+        f"“{shortened(path.name, 60)}” has changed since this window opened or saved it, perhaps "
+        "in another window. Overwriting it loses those changes."
+    )
+    ask_to_give_up(
+        window, "The File Has Changed", text, "&Overwrite", overwrite, save_as, "Save &As…"
+    )
+
+
 def ask_to_give_up(
-    window: QWidget, title: str, text: str, verb: str, discard: Then, save: Then | None = None
+    window: QWidget,
+    title: str,
+    text: str,
+    verb: str,
+    discard: Then,
+    save: Then | None = None,
+    save_verb: str = "",
 ) -> None:
     """`verb` labels the button that discards. The default is Save if offered, else Cancel."""
     answers = ({_Answer.Save: save} if save else {}) | {_Answer.Discard: discard}
@@ -149,6 +166,8 @@ def ask_to_give_up(
     for answer in (*answers, _Answer.Cancel):
         question.addButton(answer)
     question.button(_Answer.Discard).setText(verb)
+    if save_verb:
+        question.button(_Answer.Save).setText(save_verb)
     question.setDefaultButton(_Answer.Save if save else _Answer.Cancel)
     question.finished.connect(lambda answer: answers.get(answer, lambda: None)())
     question.open()

@@ -31,9 +31,10 @@ from kvis.engine.training import with_test_set
 from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import ModelFile
 from kvis.plots.viewpoint import Viewpoint
-from kvis.project import Project
+from kvis.project import Project, is_project
 from kvis.project.document import Storage, Version
 from kvis.project.opening import model_project, read_any
+from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import ask_what_to_open
 from kvis.ui.dialogs.importing import ImportDialog
 from kvis.ui.dialogs.reading import read_rows
@@ -89,7 +90,8 @@ class Opener(QObject):
         if LESSON.names(path):
             self.lesson_wanted.emit(path)
         else:
-            self._app.jobs.start(f"Reading {path.name}", read_any(path), partial(self._take, path))
+            take = partial(self._take, path, file=SavedFile(path) if is_project(path) else None)
+            self._app.jobs.start(f"Reading {path.name}", read_any(path), take)
 
     def open_test(self, path: Path) -> None:
         if self._app.experiment.kind == "images":
@@ -121,9 +123,14 @@ class Opener(QObject):
         else:
             app.notices.warn("The clipboard holds no text. Copy cells from a spreadsheet first.")
 
-    def _take(self, path: Path | None, content: Source | Imported | Project | ModelFile) -> None:
+    def _take(
+        self,
+        path: Path | None,
+        content: Source | Imported | Project | ModelFile,
+        file: SavedFile | None = None,
+    ) -> None:
         if isinstance(content, Project):
-            self._replace_work(path, partial(self._projects.restore, content, "Open Project", path))
+            self._replace_work(path, partial(self._projects.restore, content, "Open Project", file))
         elif isinstance(content, ModelFile):
             assert path
             project, note = model_project(content, path)

@@ -5,24 +5,26 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
+from kvis.core.errors import listed
+from kvis.engine.experiment import Experiment
 from kvis.engine.worker import EngineState
 from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
-from kvis.project import SUFFIX, Project, write_project
+from kvis.project import PROJECT, Project
 from kvis.project.document import Document, Storage
 from kvis.project.layout import Layout
-from kvis.ui.dialogs.base import Then, ask_to_give_up, ask_to_save, ask_where_to_save
-from kvis.ui.files.recovery import Unsaved
+from kvis.project.saved_file import SavedFile
+from kvis.ui.dialogs.base import Then, ask_to_give_up, ask_to_save
+from kvis.ui.files.autosave import Unsaved
+from kvis.ui.files.saving import Saver
 from kvis.ui.shared import Pen
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
-from kvis.ui.widgets import action, literal, tip
-
-_MOST_RECENT = 10
+from kvis.ui.widgets import action
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class ProjectController(QObject):
         super().__init__(window)
         self._app, self._window, self._panes = app, window, panes
         self._aside: _Aside | None = None
+        # Unsaved work that other work has replaced without a question. Only Undo or Redo holds it.
+        self._left: dict[Storage, Unsaved[Project]] = {}
+        self._given_up: Experiment | None = None  # the work that the user chose not to save
+        app.replacing.connect(self._make_way)
         self.save = action(self, "&Save Project", self._save, QKeySequence.StandardKey.Save)
         self.save_as = action(self, "Save Project &As…", self._save_as, "Ctrl+Shift+S")
 
@@ -63,6 +69,8 @@ class ProjectController(QObject):
         app = self._app
         storage, experiment, snapshot = app.document.storage, app.experiment, app.engine.snapshot
         if app.document.version.experiment is not storage.experiment:
+            return True
+        if app.engine.request.viewpoint.scores not in (storage.scores, ()):
             return True
         if snapshot.experiment is experiment:
             step, fitted = snapshot.progress.step, snapshot.fitted
@@ -83,16 +91,50 @@ class ProjectController(QObject):
         if self._aside:
             return self._aside.unsaved
         app = self._app
-        state, path = (app.experiment, app.engine.snapshot.progress), app.document.storage.path
-        return Unsaved(state, self.name, path, self.project) if self.modified else None
+        state = app.experiment, app.engine.snapshot.progress, app.engine.request.viewpoint.scores
+        file = app.document.storage.file
+        return Unsaved(state, self.name, file, self.project) if self.modified else None
+
+    def left_behind(self) -> list[Unsaved[Project]]:
+        return list(self._left.values())
+
+    def _frozen(self) -> Unsaved[Project] | None:
+        """The unsaved work as it is now, whatever the window shows later."""
+        unsaved, project = self.unsaved(), self.project()
+        return unsaved and replace(unsaved, content=lambda: project)
+
+    def _worth_keeping(self) -> Unsaved[Project] | None:
+        """The work on show, if leaving it would lose something that one click cannot bring back."""
+        experiment, storage = self._app.experiment, self._app.document.storage
+        is_mere_preset = experiment.recipe and not (experiment.touched or storage.file)
+        if self._aside or is_mere_preset or experiment is self._given_up:
+            return None
+        return self._frozen()
+
+    def _make_way(self, coming: Experiment, storage: Storage) -> None:
+        document = self._app.document
+        if storage is document.storage:
+            return
+        if not self._app.data.has_coordinates:  # a game's scores, for one, are in the layout
+            document.version.layout = self._panes.arrangement()
+        if work := self._worth_keeping():
+            self._left[document.storage] = work
+        # A preset is unsaved work only if it takes over settings that nothing else keeps.
+        if (
+            coming.recipe
+            and not coming.touched
+            and not storage.file
+            and (work or not self.modified)
+        ):
+            storage.experiment = coming
+        self._given_up = None
 
     def set_aside(self) -> None:
         """Keep the user's history, training, panes and tool. The caller then loads other work."""
         if not self._aside:
-            app, project, unsaved = self._app, self.project(), self.unsaved()
-            unsaved = unsaved and replace(unsaved, content=lambda: project)
+            app, layout, unsaved = self._app, self._panes.arrangement(), self._frozen()
             state, pen = app.engine.state, app.pointer.pen
-            self._aside = _Aside(app.document, state, project.layout, pen, unsaved)
+            self._aside = _Aside(app.document, state, layout, pen, unsaved)
 
     def take_back(self) -> None:
         if aside := self._aside:
@@ -108,10 +150,10 @@ class ProjectController(QObject):
         return Project(self._app.with_model(), self._panes.arrangement())
 
     def restore(
-        self, project: Project, action: str, path: Path | None, *, on_disk: bool = True
+        self, project: Project, action: str, file: SavedFile | None, *, on_disk: bool = True
     ) -> None:
         experiment = project.experiment.resolved()
-        storage = Storage(experiment if on_disk else None, path, *_model_in(project))
+        storage = Storage(experiment if on_disk else None, file, *_saved_of(project))
         self._app.document.version.layout = self._panes.arrangement()
         with self._app.engine.together():
             self._app.load(experiment, action, storage)
@@ -120,13 +162,18 @@ class ProjectController(QObject):
     def travel(self, move: Callable[[Document], None]) -> None:
         """Undo or redo. If that returns to another file, restore its model and panes too."""
         document = self._app.document
-        left, project = document.version, self.project()
+        left, project, work = document.version, self.project(), self._worth_keeping()
         with self._app.engine.together():
             move(document)
             if document.storage is not left.storage:
                 left.with_model = project.experiment
-                if layout := document.version.layout:
+                self._left.pop(document.storage, None)
+                if work:
+                    self._left[left.storage] = work
+                layout = document.version.layout
+                if layout or not project.experiment.data.has_coordinates:
                     left.layout = project.layout
+                if layout:
                     self._panes.arrange(layout)
 
     def before_quitting(self, then: Then) -> None:
@@ -144,85 +191,83 @@ class ProjectController(QObject):
             self.take_back()
             how()
 
+        def give_up() -> None:
+            self._given_up = self._app.experiment
+            then()
+
         if unsaved := self.unsaved():
-            how = "" if unsaved.path else " as a project"
+            how = "" if unsaved.file else " as a project"
             text = f"Save your work on “{shortened(unsaved.name, 60)}”{how}?"
             save = partial(go_on, partial(self._save, then))
-            ask_to_save(self._window, text, save, partial(go_on, then))
+            ask_to_save(self._window, text, save, partial(go_on, give_up))
         else:
             go_on(then)
 
-    def recover(self, project: Project, path: Path | None) -> None:
+    def before_closing(self, then: Then) -> None:
+        """Offer to save the work on show, then the work that only Undo holds, the latest first."""
+        self.before_discarding(partial(self._ask_about_left, then))
+
+    def _ask_about_left(self, then: Then) -> None:
+        if not self._left:
+            then()
+            return
+        *others, (storage, work) = self._left.items()
+        project, stem = work.content(), Path(work.name).stem
+
+        def go_on(file: SavedFile) -> None:
+            self._left.pop(storage, None)
+            self._report(storage, project.experiment, project, file)
+            self._ask_about_left(then)
+
+        def give_up() -> None:
+            self._left.clear()
+            then()
+
+        text = f"Your earlier work on “{shortened(work.name, 60)}” is only in Undo. Save it?"
+        if others:
+            names = listed([shortened(other.name, 30) for _, other in reversed(others)])
+            text += f"\n\nUndo also holds unsaved work on {names}."
+        saver = Saver(self._app, self._window, PROJECT, stem, lambda: (project, go_on))
+        verb, save = "&Don’t Save Any" if others else "&Don’t Save", partial(saver.save, work.file)
+        ask_to_give_up(self._window, "Unsaved Work", text, verb, give_up, save)
+
+    def recover(self, project: Project, file: SavedFile | None) -> None:
         self.take_back()
-        self.restore(project, "Recover", path, on_disk=False)
+        self.restore(project, "Recover", file, on_disk=False)
 
     def _save(self, then: Then | None = None) -> None:
-        if path := self._app.document.storage.path:
-            self._write(then, path)
-        else:
-            self._save_as(then)
+        self._saver(then).save(self._app.document.storage.file)
 
-    def _save_as(self, then: Then | None = None) -> None:
-        path = self._app.document.storage.path
-        name = str(path.with_suffix("")) if path else self.stem
-        kinds = {SUFFIX: "kvis project"}
-        ask_where_to_save(self._window, "Save Project", name, kinds, partial(self._write, then))
+    def _save_as(self) -> None:
+        self._saver(None).save_as(self._app.document.storage.file)
 
-    def _write(self, then: Then | None, path: Path) -> None:
-        app, project = self._app, self.project()
-        version = app.document.version
-        storage, experiment = version.storage, version.experiment
-        version.with_model = project.experiment
+    def _saver(self, then: Then | None) -> Saver[Project]:
+        def take() -> tuple[Project, Callable[[SavedFile], None]]:
+            project, version = self.project(), self._app.document.version
+            version.with_model, experiment = project.experiment, version.experiment
 
-        def report(written: Path) -> None:
-            storage.experiment, storage.path = experiment, written
-            storage.step, storage.fitted = _model_in(project)
-            whole = project.experiment.trained or experiment.obstacle
-            remark = "" if whole else ", which has no trained model yet"
-            app.notices.tell(f"Saved {written}{remark}.")
-            self.saved.emit(written)
-            if then and app.document.version is version:
-                then()
-            elif then:  # edited during a slow save
-                self.before_discarding(then)
+            def report(file: SavedFile) -> None:
+                self._report(version.storage, experiment, project, file)
+                if then and self._app.document.version is version:
+                    then()
+                elif then:  # edited during a slow save
+                    self.before_discarding(then)
 
-        app.jobs.start(f"Saving {path.name}", write_project(project, path), report, queue="saves")
+            return project, report
 
+        return Saver(self._app, self._window, PROJECT, self.stem, take)
 
-def _model_in(project: Project) -> tuple[int | None, Fitted | None]:
-    trained = project.experiment.trained
-    return (trained.step, trained.fitted) if trained else (None, None)
+    def _report(
+        self, storage: Storage, experiment: Experiment, project: Project, file: SavedFile
+    ) -> None:
+        storage.experiment, storage.file = experiment, file
+        storage.step, storage.fitted, storage.scores = _saved_of(project)
+        whole = project.experiment.trained or experiment.obstacle
+        remark = "" if whole else ", which has no trained model yet"
+        self._app.notices.tell(f"Saved {file.path}{remark}.")
+        self.saved.emit(file.path)
 
 
-class Recent(QMenu):
-    """The menu of files that were opened or saved lately, which all windows share."""
-
-    def __init__(self, window: QWidget, store: Path, open_path: Callable[[Path], object]) -> None:
-        super().__init__("Open &Recent", window)
-        self._open = open_path
-        self._settings = QSettings(str(store), QSettings.Format.IniFormat, self)
-        self.setToolTipsVisible(True)
-        self.aboutToShow.connect(self._list)
-
-    @property
-    def paths(self) -> list[Path]:
-        self._settings.sync()
-        names = self._settings.value("recent", [], list)
-        assert isinstance(names, list)
-        return [Path(name) for name in names]
-
-    def remember(self, path: Path) -> None:
-        self._keep([*dict.fromkeys([path.absolute(), *self.paths])][:_MOST_RECENT])
-
-    def _keep(self, paths: list[Path]) -> None:
-        self._settings.setValue("recent", [str(path) for path in paths])
-        self._settings.sync()
-
-    def _list(self) -> None:
-        self.clear()
-        paths = self.paths
-        for path in paths:
-            title = f"{literal(path.name, 48)}  –  {literal(path.parent.name)}"
-            self.addAction(title, partial(self._open, path)).setToolTip(tip(str(path)))
-        self.addSeparator()
-        self.addAction("Clear This List", partial(self._keep, [])).setEnabled(bool(paths))
+def _saved_of(project: Project) -> tuple[int | None, Fitted | None, tuple[float, ...]]:
+    trained, scores = project.experiment.trained, project.layout.viewpoint.scores
+    return (trained.step, trained.fitted, scores) if trained else (None, None, scores)

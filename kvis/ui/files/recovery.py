@@ -1,74 +1,40 @@
-"""Autosaving unsaved work, and offering to recover it after a crash.
+"""Autosaving a window's unsaved work, and offering to recover it after a crash."""
 
-Each window autosaves to its own file, and holds a lock on it. An unlocked file is an orphan: its
-window has ended. A small JSON tag beside each file holds the work's name and its project's path.
-"""
-
-import json
-from collections.abc import Callable
+import os
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol
 from uuid import uuid4
 
-from PySide6.QtCore import QLockFile, QObject, QTimer
+from PySide6.QtCore import QObject, QTimer
 
 from kvis.core.errors import KvisError
-from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, at_once, finish
 from kvis.plots.text import shortened
-from kvis.project.archive import Format
+from kvis.project.archive import Content, Format
+from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import Then, ask_to_give_up
+from kvis.ui.files.autosave import Autosave, Tag, Unsaved
 from kvis.ui.panels.banners import Banners
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action
 
 _DELAY = 2000  # milliseconds from an edit to its autosave
-Content = TypeVar("Content")
-
-
-@dataclass(frozen=True)
-class Unsaved(Generic[Content]):
-    state: object  # compared with the last autosave's, to tell whether another is needed
-    name: str
-    path: Path | None  # if it has been saved before
-    content: Callable[[], Content] = field(compare=False)
+_CHECK = 10_000  # milliseconds between two looks at whether the autosaves are still there
 
 
 class Owner(Protocol[Content]):
     def unsaved(self) -> Unsaved[Content] | None: ...
 
+    def left_behind(self) -> list[Unsaved[Content]]:
+        """Earlier work that is neither on show, nor saved, nor given up."""
+
     def before_discarding(self, then: Then, /) -> None: ...
 
-    def recover(self, content: Content, path: Path | None, /) -> None: ...
-
-
-@dataclass(frozen=True)
-class _Tag:
-    name: str = ""
-    project: str = ""  # its path, if the work has been saved before
-
-    @staticmethod
-    def path(autosave: Path) -> Path:
-        return autosave.with_suffix(".json")
-
-    @classmethod
-    def of(cls, autosave: Path) -> "_Tag":
-        """Read an autosave's tag. A missing or damaged one must not prevent recovery."""
-        try:
-            return cls(*map(str, json.loads(cls.path(autosave).read_bytes())))
-        except (OSError, ValueError, TypeError):
-            return cls()
-
-    def home(self, autosave: Path) -> Path | None:
-        """The project's path; None if that file is newer, so that Ctrl+S cannot overwrite it."""
-        with suppress(OSError):
-            if self.project and Path(self.project).stat().st_mtime <= autosave.stat().st_mtime:
-                return Path(self.project)
-        return None
+    def recover(self, content: Content, file: SavedFile | None, /) -> None: ...
 
 
 class Recovery(QObject, Generic[Content]):
@@ -83,15 +49,16 @@ class Recovery(QObject, Generic[Content]):
         """Call `schedule` whenever the owner's work may have changed."""
         super().__init__(banners)
         self._app, self._owner, self._kind, self._folder = app, owner, kind, folder
-        with suppress(OSError):  # if this fails, the first autosave reports it
-            folder.mkdir(parents=True, exist_ok=True)
-        self.path = folder / f"{uuid4().hex}{kind.suffix}"
-        self._lock = _claim(self.path)
-        self._orphan: tuple[Path, QLockFile] | None = None
-        self._written: Unsaved[Content] | None = None
+        # One autosave is for the work on show, and one for each work that was left behind.
+        self._current = self._new_autosave()
+        self._earlier: dict[Unsaved[Content], Autosave] = defaultdict(self._new_autosave)
+        self._written: dict[Autosave, Unsaved[Content] | None] = {}
+        self.path = self._current.path
+        self._orphan: Autosave | None = None
         self._writing = self._has_warned = False
         self._timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._timer.timeout.connect(self.autosave)
+        self._checking = self.startTimer(_CHECK)
         self.recover = action(self, "Recover", partial(owner.before_discarding, self._read))
         words = "Unsaved Work", "Delete this unsaved work for good?", "&Delete"
         confirm = partial(ask_to_give_up, banners.window(), *words, self._discard)
@@ -101,36 +68,69 @@ class Recovery(QObject, Generic[Content]):
         self._offer()
 
     def close(self, keep: bool) -> None:
-        """Call once the jobs have ended. `keep` leaves unsaved work for the next window."""
+        """Call once the jobs have ended. `keep` leaves the work on show for the next window.
+
+        Work that was left behind always stays, unless the user has given it up.
+        """
         self._timer.timeout.disconnect()  # `stop` is not enough: a late result could restart it
+        self.killTimer(self._checking)
         with suppress(KvisError, OSError):
-            if keep and (unsaved := self._owner.unsaved()):
-                finish(self._writing_steps(unsaved))
-            else:
-                _remove(self.path)
-        for lock in filter(None, (self._lock, self._orphan and self._orphan[1])):
-            lock.unlock()
+            finish(self._updating(self._owner.unsaved() if keep else None))
+        for autosave in filter(None, (self._current, self._orphan, *self._earlier.values())):
+            autosave.release()
+
+    def timerEvent(self, event: object) -> None:
+        if not self._writing:
+            self._forget_lost()
+            self.schedule()
 
     def schedule(self) -> None:
         is_busy = self._timer.isActive() or self._writing
-        if not is_busy and self._owner.unsaved() != self._written:
+        if not is_busy and self._wanted(self._owner.unsaved()) != self._written:
             self._timer.start()
 
     def autosave(self) -> None:
         self._timer.stop()
-        unsaved = self._written = self._owner.unsaved()
-        self._writing = True
-        steps: Steps[object] = (
-            self._writing_steps(unsaved) if unsaved else at_once(partial(_remove, self.path))
-        )
-        self._app.jobs.start("", steps, self._carry_on, queue="saves", failed=self._report)
+        if not self._writing:
+            self._writing, steps = True, self._updating(self._owner.unsaved())
+            self._app.jobs.start("", steps, self._carry_on, queue="saves", failed=self._report)
 
-    def _writing_steps(self, unsaved: Unsaved[Content]) -> Steps[Path]:
-        tag = _Tag(unsaved.name, str(unsaved.path.absolute()) if unsaved.path else "")
-        return _write(self._kind, unsaved.content(), tag, self.path)
+    def _new_autosave(self) -> Autosave:
+        return Autosave(self._folder / f"{uuid4().hex}{self._kind.suffix}")
+
+    def _forget_lost(self) -> None:
+        there = (each for each in self._written if os.path.exists(each.path))  # noqa: PTH110
+        self._written = {each: self._written[each] for each in there}
+
+    def _wanted(self, unsaved: Unsaved[Content] | None) -> dict[Autosave, Unsaved[Content]]:
+        """Written in this order, work that moves from one file to another is never in neither."""
+        wanted = {self._earlier[work]: work for work in self._owner.left_behind()}
+        return wanted | ({self._current: unsaved} if unsaved else {})
+
+    def _updating(self, unsaved: Unsaved[Content] | None) -> Steps[None]:
+        """The steps that bring the folder up to date. The work is taken now, on the GUI thread."""
+        self._forget_lost()
+        wanted, due = self._wanted(unsaved), []
+        stale = [each for each in (self._current, *self._earlier.values()) if each not in wanted]
+        for autosave, work in wanted.items():
+            autosave.claim()
+            if self._written.get(autosave) != work:
+                due.append((autosave, work, work.content(), Tag.of(work)))
+
+        def steps() -> Steps[None]:
+            for autosave, work, content, tag in due:
+                yield from autosave.write(self._kind, content, tag)
+                self._written[autosave] = work
+            for autosave in stale:
+                autosave.remove()
+                self._written.pop(autosave, None)
+
+        return steps()
 
     def _carry_on(self, _: object) -> None:
-        self._writing = False
+        self._writing = self._has_warned = False
+        for work in [work for work, each in self._earlier.items() if each not in self._written]:
+            self._earlier.pop(work).release()
         self.schedule()
 
     def _report(self, failure: str) -> None:
@@ -145,51 +145,29 @@ class Recovery(QObject, Generic[Content]):
             with suppress(OSError):  # another window may be removing its own
                 dated.append((path.stat().st_mtime, path))
         for time, path in sorted(dated, reverse=True):
-            if lock := _claim(path):
-                self._orphan = path, lock
+            if (autosave := Autosave(path)).claim():
+                self._orphan = autosave
                 when = f"{datetime.fromtimestamp(time):%d %B, %H:%M}".lstrip("0")
-                name = shortened(_Tag.of(path).name, 60)
+                name = shortened(autosave.tag.name, 60)
                 work = f"unsaved work on “{name}”" if name else "unsaved work"
                 self._say(f"kvis ended with {work} ({when}).")
                 return
         self._say("")
 
     def _read(self) -> None:
-        if self._orphan:
-            path = self._orphan[0]
-            steps = at_once(partial(self._kind.read, path))
-            self._app.jobs.start("Recovering", steps, partial(self._adopt, path), queue="saves")
+        if orphan := self._orphan:
+            steps = at_once(partial(self._kind.read, orphan.path))
+            self._app.jobs.start("Recovering", steps, partial(self._adopt, orphan), queue="saves")
 
-    def _adopt(self, path: Path, content: Content) -> None:
-        if self._orphan and self._orphan[0] == path:
-            self._owner.recover(content, _Tag.of(path).home(path))
-            _remove(self.path)
-            with suppress(FileNotFoundError):
-                _Tag.path(path).replace(_Tag.path(self.path))
-            path.replace(self.path)  # it becomes this window's autosave, so a copy always exists
+    def _adopt(self, orphan: Autosave, content: Content) -> None:
+        if orphan is self._orphan:
+            self._owner.recover(content, orphan.home)
+            self._current.take_over(orphan)
+            self._written[self._current] = None  # the file is there, and due to be written again
             self._discard()
 
     def _discard(self) -> None:
         if self._orphan:
-            path, lock = self._orphan
-            _remove(path)
-            lock.unlock()
+            self._orphan.remove()
+            self._orphan.release()
             self._offer()
-
-
-def _write(kind: Format[Content], content: Content, tag: _Tag, path: Path) -> Steps[Path]:
-    if tag != _Tag.of(path):
-        _remove(path)  # first, so that a crash cannot leave old work under the new name
-        write_atomically(_Tag.path(path), json.dumps([tag.name, tag.project]).encode())
-    return (yield from kind.write(content, path))
-
-
-def _remove(autosave: Path) -> None:
-    for path in (autosave, _Tag.path(autosave)):
-        path.unlink(missing_ok=True)
-
-
-def _claim(path: Path) -> QLockFile | None:
-    lock = QLockFile(str(path.with_suffix(".lock")))
-    lock.setStaleLockTime(0)  # a lock goes stale when its process ends, never by age
-    return lock if lock.tryLock(0) else None

@@ -13,8 +13,10 @@ from kvis.core.steps import at_once
 from kvis.lessons.lesson import LESSON, Lesson, Step, read_picture
 from kvis.plots.text import shortened
 from kvis.project import Project
-from kvis.ui.dialogs.base import Then, ask_to_save, ask_what_to_open, ask_where_to_save
-from kvis.ui.files.recovery import Unsaved
+from kvis.project.saved_file import SavedFile
+from kvis.ui.dialogs.base import Then, ask_to_save, ask_what_to_open
+from kvis.ui.files.autosave import Unsaved
+from kvis.ui.files.saving import Saver
 from kvis.ui.lessons.controller import LessonController
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
@@ -36,7 +38,7 @@ class Author(QObject):
         super().__init__(window)
         self._app, self._window, self._panes, self._lessons = app, window, panes, lessons
         self.draft: Lesson | None = None
-        self.path: Path | None = None
+        self.file: SavedFile | None = None
         self._on_disk: Lesson | None = None
         self._past: list[tuple[Lesson, int]] = []
         self._gesture: object = None
@@ -49,7 +51,10 @@ class Author(QObject):
         draft = self.draft
         if draft is None or draft is self._on_disk:
             return None
-        return Unsaved(draft, draft.title, self.path, lambda: draft)
+        return Unsaved(draft, draft.title, self.file, lambda: draft)
+
+    def left_behind(self) -> list[Unsaved[Lesson]]:
+        return []  # a draft is replaced only after a question
 
     def before_discarding(self, then: Then) -> None:
         if unsaved := self.unsaved():
@@ -58,8 +63,8 @@ class Author(QObject):
         else:
             then()
 
-    def start_editing(self, lesson: Lesson, path: Path | None, index: int = 0) -> None:
-        self.draft, self._on_disk, self.path, self._past = lesson, lesson, path, []
+    def start_editing(self, lesson: Lesson, file: SavedFile | None, index: int = 0) -> None:
+        self.draft, self._on_disk, self.file, self._past = lesson, lesson, file, []
         self._lessons.states.forget(by_author=True)
         self.resume(index)
 
@@ -68,8 +73,8 @@ class Author(QObject):
         self._lessons.is_editing = True
         self._lessons.revise(self.draft, index)
 
-    def recover(self, lesson: Lesson, path: Path | None) -> None:
-        self.start_editing(lesson, path)
+    def recover(self, lesson: Lesson, file: SavedFile | None) -> None:
+        self.start_editing(lesson, file)
         self._on_disk = None
         self._lessons.changed.emit()
 
@@ -163,32 +168,25 @@ class Author(QObject):
             self.resume(index)
 
     def save(self, then: Then | None = None) -> None:
-        if self.path:
-            self._write(then, self.path)
-        else:
-            self.save_as(then)
+        self._saver(then).save(self.file)
 
-    def save_as(self, then: Then | None = None) -> None:
-        assert self.draft
-        name = str(self.path.with_suffix("")) if self.path else file_stem(self.draft)
-        kinds = {LESSON.suffix: LESSON.title}
-        ask_where_to_save(self._window, "Save Lesson", name, kinds, partial(self._write, then))
+    def save_as(self) -> None:
+        self._saver(None).save_as(self.file)
 
-    def _write(self, then: Then | None, path: Path) -> None:
+    def _saver(self, then: Then | None) -> Saver[Lesson]:
         draft, past = self.draft, self._past
         assert draft
 
-        def report(written: Path) -> None:
+        def report(file: SavedFile) -> None:
             if past is self._past:  # otherwise another lesson was opened during the save
-                self._on_disk, self.path = draft, written
+                self._on_disk, self.file = draft, file
             has_changes = self._lessons.is_editing and self._lessons.is_altered
-            self._app.notices.tell(f"Saved {written}." + _NOT_KEPT * has_changes)
-            self.saved.emit(written)
+            self._app.notices.tell(f"Saved {file.path}." + _NOT_KEPT * has_changes)
+            self.saved.emit(file.path)
             if then:
                 self.before_discarding(then)
 
-        steps = LESSON.write(draft, path)
-        self._app.jobs.start(f"Saving {path.name}", steps, report, queue="saves")
+        return Saver(self._app, self._window, LESSON, file_stem(draft), lambda: (draft, report))
 
 
 def file_stem(lesson: Lesson) -> str:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.core.steps import Steps, at_once
 from kvis.lessons import course
 from kvis.lessons.lesson import LESSON, Lesson
+from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.author import Author, file_stem
@@ -32,7 +33,7 @@ class LessonCommands(QObject):
         lessons = self.lessons = LessonController(app, projects, panes)
         self.checker = TaskChecker(app, lessons, panes)
         self.author = Author(app, window, panes, lessons)
-        self._file: tuple[Lesson, Path] | None = None
+        self._file: tuple[Lesson, SavedFile] | None = None
         filters = [f"Lessons (*{LESSON.suffix})"]
         browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
         self.contents = action(self, "The &Course…", self._show_contents, "F2")
@@ -61,13 +62,15 @@ class LessonCommands(QObject):
         self._refresh()
 
     def open_path(self, path: Path) -> None:
+        file = SavedFile(path)
+
         def begin(lesson: Lesson) -> None:
-            self._file = lesson, path
+            self._file = lesson, file
             self.opened.emit(path)
             if lesson.steps:
                 self.lessons.begin(lesson)
             else:
-                self._start_editing(lesson, path, 0)
+                self._start_editing(lesson, file, 0)
 
         self.lessons.fetch(f"Reading {path.name}", at_once(partial(LESSON.read, path)), begin)
 
@@ -88,11 +91,11 @@ class LessonCommands(QObject):
         if lesson is None or lesson is self.author.draft:
             self.author.resume(index)
         else:
-            path = self._file[1] if self._file and self._file[0] is lesson else None
-            self._start_editing(lesson, path, index)
+            file = self._file[1] if self._file and self._file[0] is lesson else None
+            self._start_editing(lesson, file, index)
 
-    def _start_editing(self, lesson: Lesson, path: Path | None, index: int) -> None:
-        self.author.before_discarding(partial(self.author.start_editing, lesson, path, index))
+    def _start_editing(self, lesson: Lesson, file: SavedFile | None, index: int) -> None:
+        self.author.before_discarding(partial(self.author.start_editing, lesson, file, index))
 
     def _try_out(self) -> None:
         assert self.author.draft
