@@ -209,6 +209,13 @@ class Dataset:
             raise KvisError(f"Another class is already named “{name}”.")
         return replace(self, classes=(*others[:index], name, *others[index:]))
 
+    def without_class(self, index: int) -> Self:
+        """Its rows go too, and the later classes move up by one."""
+        if len(self.classes) <= 2:
+            raise KvisError("Two classes are needed, so neither can be deleted.")
+        kept, classes = self.take(self.y != index), self.classes[:index] + self.classes[index + 1 :]
+        return replace(kept, y=kept.y - (kept.y > index), classes=classes)
+
     def _new_ids(self, count: int) -> Array:
         return np.arange(count) + (self.ids[-1] + 1 if len(self) else 0)
 

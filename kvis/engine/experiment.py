@@ -132,7 +132,12 @@ class Experiment:
         if isinstance(self.data, GameData):  # no edit changes a game
             return self.data is earlier.data
         is_same_model = self.waits_for_train or type(self.model) is type(earlier.model)
-        return self.data.origin == earlier.data.origin and is_same_model
+        # A model knows its classes by number, and deleting a class renumbers the later ones.
+        now, then = self.data.classes, earlier.data.classes
+        is_renumbered = any(
+            a != b and (a in then or b in now) for a, b in zip(now, then, strict=False)
+        )
+        return self.data.origin == earlier.data.origin and is_same_model and not is_renumbered
 
     @property
     def obstacle(self) -> str:
@@ -278,6 +283,10 @@ class Experiment:
     def with_class_name(self, index: int, name: str) -> Self:
         model = self.model.with_class_renamed(self.data.classes[index], name)
         return replace(self.with_data(self.data.with_class_name(index, name)), model=model)
+
+    def without_class(self, index: int) -> Self:
+        data = self.data.without_class(index)
+        return replace(self.with_data(data), model=self.model.with_classes(data.classes))
 
     def _model_for(self, data: Dataset) -> ModelSettings:
         """The current model if it takes this data; otherwise the data's default."""

@@ -1,10 +1,11 @@
-"""The class that is drawn with; adding and naming classes."""
+"""The class that is drawn with; adding, naming and deleting classes."""
 
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
+from kvis.core.errors import counted, quoted
 from kvis.core.palette import MOST_CLASSES
 from kvis.ui.state import AppState
 from kvis.ui.views.legend import class_icon
@@ -26,10 +27,11 @@ class ClassBar(QWidget):
         ]
         self.new = action(self, "&New Class", self._add, "C", glyph="ph.plus")
         self.rename = action(self, "&Rename Class…", self._ask_for_name, "Ctrl+Shift+R")
+        self.delete = action(self, "&Delete Class", self._delete)
         self.menu = QMenu("&Class", self)
         self.menu.addActions(self.choices)
         self.menu.addSeparator()
-        self.menu.addActions([self.new, self.rename])
+        self.menu.addActions([self.new, self.rename, self.delete])
         more = button(action(self, "All classes", lambda: None, glyph="ph.dots-three"))
         attach_menu(more, self.menu)
         self.chips = [button(choice, size=20) for choice in self.choices]
@@ -67,6 +69,14 @@ class ClassBar(QWidget):
         with app.notices.warning():
             app.edit(app.experiment.with_class_name(label, name.strip()), "Rename Class")
 
+    def _delete(self) -> None:
+        app, label = self._app, self._app.pointer.pen.label
+        name, count = quoted(app.data.classes[label]), int((app.data.y == label).sum())
+        rows = f" and its {counted(count, app.data.kind.removesuffix('s'))}" if count else ""
+        app.document.version.with_model = app.with_model()  # so that undo brings the model back
+        app.edit(app.experiment.without_class(label), "Delete Class")
+        app.notices.tell(f"Deleted the class {name}{rows}. Undo brings it back.")
+
     def _refresh(self) -> None:
         app = self._app
         classes, active, kind = app.data.classes, app.pointer.pen.label, app.experiment.kind
@@ -75,6 +85,7 @@ class ClassBar(QWidget):
         self._shown = classes, active, app.appearance.theme, kind
         for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
             command.setEnabled(app.data.has_rows)
+        self.delete.setEnabled(app.data.has_rows and len(classes) > 2)
         metrics, (use, most, room) = self.fontMetrics(), _DRAWN if kind == "points" else _DROPPED
         all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= room
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):
