@@ -72,7 +72,7 @@ def decoded(content: bytes, name: str, encoding: str | None = None) -> Text:
     example = "".join(letter if letter.isprintable() else "?" for letter in example)
     guess = (
         f"{name} is not UTF-8, and is read as {ENCODINGS[match.encoding]}, which gives "
-        f"{quoted(example)}. If that is wrong, name its encoding (--encoding gbk)."
+        f"{quoted(example)}. If that is wrong, choose its encoding (--encoding gbk)."
     )
     return Text(text, match.encoding, guess, bool(odd))
 

@@ -1,5 +1,7 @@
 """Tables as people have them: what is guessed, what is said about it, and how to overrule it."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +86,11 @@ def test_an_index_before_rows_to_predict_is_no_feature(fit, kvis):
     assert "holds no known class" in kvis("predict a.kvis new.csv")[1]
 
 
+def test_an_unnamed_index_is_no_feature_even_with_decimal_points(fit):
+    write(",x,label / 0.0,1.5,a / 1.0,2.5,a / 2.0,7.5,b")
+    assert fit("t.csv")["features"] == ["x"]
+
+
 def test_ids_without_a_header_are_left_out_and_can_be_taken_back(fit):
     write("700302,1.0,M / 700517,1.2,M / 7110426,5.0,B / 704002,5.1,B")
     report = fit("t.csv")
@@ -98,6 +105,29 @@ def test_a_table_of_words_has_no_header_unless_it_is_said_to(fit):
     assert (report["n_samples"], report["n_features"], report["train_accuracy"]) == (4, 4, 1)
     report = fit("t.csv --header yes")
     assert (report["n_samples"], report["label"]) == (3, "soft")
+
+
+WORDS = "young,no,soft / old,yes,hard / young,yes,hard / old,no,soft"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"A survey,, / of 2024,, / {WORDS}",
+        WORDS.replace(",", "  "),
+        WORDS.replace("old", "over 9", 1),
+    ],
+    ids=["a padded title", "spaces", "a number within one cell"],
+)
+def test_a_table_of_words_is_found_without_numbers_to_go_by(fit, text):
+    write(text)
+    report = fit("t.csv")
+    assert (report["n_samples"], report["classes"]) == (4, ["hard", "soft"])
+
+
+def test_categories_that_differ_only_in_spelling_are_named(fit):
+    write(f"{WORDS} / Old,no,soft")
+    assert "“Old”, “old”" in warning(fit("t.csv"), "separate categories of “column 1”")
 
 
 def test_a_supposed_header_can_be_read_as_data(fit):
@@ -273,3 +303,15 @@ def test_rows_of_a_few_categories_repeat_without_a_warning(fit, random):
 def test_a_network_that_has_not_fitted_its_training_data_says_so(fit):
     assert "commonest class gets 50.0%" in warning(fit("spirals --model mlp", epochs=2), "fitted")
     assert fit("blobs --model mlp", epochs=60)["warnings"] == []
+
+
+@pytest.mark.skipif(not shutil.which("svm-train"), reason="LIBSVM's programs are not installed")
+@pytest.mark.parametrize(
+    ("first", "second", "sign"), [(2, 1, 1), (1, 2, -1), (-1, 1, 1), (1, -1, 1)]
+)
+def test_the_bias_is_libsvms_rho_unless_the_lower_label_comes_first(fit, first, second, sign):
+    write(f"{first} 1:1 / {second} 1:3", "rows")
+    subprocess.run(["svm-train", "-q", "-t", "0", "rows", "model"], check=True)
+    rho = float(Path("model").read_text().split("rho")[1].split()[0])
+    assert abs(rho) == 2
+    assert fit("rows", kernel="linear")["bias"] == pytest.approx(sign * rho)

@@ -55,7 +55,11 @@ def _find_delimiter(sample: list[str]) -> str:
     by_words = 2 * sum(bool(_COMMA_BY_WORD.search(line)) for line in sample) > len(sample)
     convincing = (best != "," or by_words) and scores[best][0] > 0
     padded = any(" , " in line for line in sample)
-    return " " if scores[" "][0] > scores[best][0] and not (convincing or padded) else best
+    if not scores[best][1]:  # a table of words has no numbers to show its delimiter
+        widths = {len(line.split()) for line in sample}
+        return " " if scores[" "][0] or (len(widths) == 1 and min(widths) > 2) else best
+    has_more = scores[" "][0] > scores[best][0] and 2 * scores[" "][0] >= scores[" "][1]
+    return " " if has_more and not (convincing or padded) else best
 
 
 def _score(sample: list[str], delimiter: str) -> tuple[int, int]:

@@ -48,6 +48,9 @@ def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported
     notes = [*selection.doubts, *imported.notes, loss]
     notes += [] if selection.text_labels else [labels.misreading_note(label, numbered)]
     notes += [labels.spelling_note(data.classes), labels.quantity_note(label, data.classes)]
+    for text in data.schema.inputs:
+        remedy = f"but are separate categories of {quoted(text.name)}"
+        notes.append(labels.spelling_note(text.levels, remedy))
     notes += _leak_notes(table, label, columns) or [leak_note(data)]
     used = {label.name, *selection.features}
     notes += [almost_numeric_note(c) for name, c in table.by_name.items() if name not in used]

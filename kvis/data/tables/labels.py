@@ -79,10 +79,11 @@ def merged_spellings(labels: list[str], known: Sequence[str] = ()) -> list[str]:
     return [spelled[label] for label in labels]
 
 
-def spelling_note(classes: Sequence[str]) -> str:
-    counts = Counter(map(_plain, classes))
-    alike = sorted((name for name in classes if counts[_plain(name)] > 1), key=_plain)
-    remedy = "and can be merged (--merge-spellings)"
+def spelling_note(
+    names: Sequence[str], remedy: str = "and can be merged (--merge-spellings)"
+) -> str:
+    counts = Counter(map(_plain, names))
+    alike = sorted((name for name in names if counts[_plain(name)] > 1), key=_plain)
     return f"{listed(alike)} differ only in spelling, {remedy}." if alike else ""
 
 

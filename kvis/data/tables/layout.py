@@ -24,7 +24,8 @@ def find_layout(rows: list[Row], name: str) -> Layout:
     sample = _Sample([row.cells for row in rows[:_SAMPLE_ROWS]])
     first = next((at for at in range(len(sample.rows)) if sample.is_data(at)), None)
     if first is None:  # there are no numbers, so take the first row of the usual width
-        at = next(at for at, cells in enumerate(sample.rows) if len(cells) == sample.width)
+        usual = [at for at, cells in enumerate(sample.rows) if len(cells) == sample.width]
+        at = next(filter(sample.is_full, usual), usual[0])  # a spreadsheet pads its titles
         if sample.repeats_below(at):
             return Layout(None, rows[at:], sample.width)
     elif sample.is_numbered_header(first):
@@ -47,7 +48,7 @@ def find_layout(rows: list[Row], name: str) -> Layout:
 def are_row_names(cells: list[str]) -> bool:
     """Whether the cells could be row names: all different, and none a fractional number."""
     fractions = (
-        number and not cell.lstrip("-").isdigit()
+        number and not cell.lstrip("-").removesuffix(".0").isdigit()
         for cell, number in zip(cells, are_numbers(cells), strict=True)
     )
     filled = [cell for cell in cells if cell]
@@ -81,7 +82,7 @@ class _Sample:
         ] or [0]
 
     def is_data(self, at: int) -> bool:
-        return 2 * self._numbers_in_place(at) > len(self.numeric) and self._is_full(at)
+        return 2 * self._numbers_in_place(at) > len(self.numeric) and self.is_full(at)
 
     def resembles_data(self, at: int) -> bool:
         return self._numbers_in_place(at) > 0 or self._has_known_word(at)
@@ -120,7 +121,7 @@ class _Sample:
         recurs = [cell in {row[place] for row in below} for place, cell in enumerate(cells) if cell]
         return 2 * sum(recurs) >= len(recurs)
 
-    def _is_full(self, at: int) -> bool:
+    def is_full(self, at: int) -> bool:
         cells = self.rows[at]
         return len(cells) > self.filled[-1] and 2 * sum(map(bool, cells)) > len(self.filled)
 

@@ -238,7 +238,8 @@ class ImportDialog(Dialog):
         self.complain(outcome if isinstance(outcome, str) else "")
         self.verdict.setVisible(bool(imported))
         self.confirm.setEnabled(bool(imported))
-        self.remarks.setPlainText(_remarks(imported) if imported else "")
+        guessed = "\n".join((*choices.selection.doubts, *choices.selection.guesses))
+        self.remarks.setPlainText(_remarks(imported) if imported else without_options(guessed))
         if imported:
             preparation = choices.preparation(imported.dataset)
             self.scale.choose(preparation.scale)
