@@ -17,6 +17,7 @@ commands (each has its own --help):
   kvis list                 models, kernels, their settings, built-in data and views
 """
 _DATA = "a table, a LIBSVM file, images, a project, or a name such as moons, digits or catch"
+_DEVICES = "auto", "cpu", "cuda", "mps"
 
 
 class _Parser(ArgumentParser):
@@ -98,6 +99,7 @@ def _predict() -> ArgumentParser:
     add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
     add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")
     _add_reading_options(parser)
+    add("--device", default="auto", choices=_DEVICES, help="where a model trains, if one has to")
     return parser
 
 
@@ -122,4 +124,5 @@ a lesson (.kvislesson) in place of the project gives its handout, as .pdf
     motions = "play", "lift", "turn", "training"
     animation("--animate", choices=motions, help="default: the first that fits")
     animation("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
+    add("--device", default="auto", choices=_DEVICES, help="where a model trains, if one has to")
     return parser

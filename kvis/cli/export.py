@@ -49,7 +49,7 @@ def export(arguments: Namespace) -> None:
             f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
         )
     if suffix not in files.DATA:
-        project = with_progress(project.with_model(), "training")
+        project = with_progress(project.with_model(arguments.device), "training")
     if suffix in _WRITERS:
         steps = _WRITERS[suffix][1](project.experiment, out)
     elif suffix in files.NETWORKS:
@@ -74,7 +74,8 @@ def _export_handout(arguments: Namespace) -> None:
     if out.suffix.lower() != ".pdf" or any(getattr(arguments, option) for option in options):
         raise KvisError("A lesson exports as a handout: give a name that ends in .pdf, alone.")
     check_folder(out)
-    say(with_progress(save_handout(LESSON.read(arguments.project), out), f"writing {out}"))
+    steps = save_handout(LESSON.read(arguments.project), out, arguments.device)
+    say(with_progress(steps, f"writing {out}"))
 
 
 def _check_options(arguments: Namespace, suffix: str) -> None:
@@ -143,4 +144,5 @@ def _figure_or_animation(page: Page, project: Project, arguments: Namespace) -> 
         return save_figure(page, out)
     animate = animate or _usual_animation(page)
     sweep = _sweep(arguments.sweep, project.experiment) if arguments.sweep else None
-    return save_animation(page, storyboard.plan(page, project.experiment, sweep or animate), out)
+    planning = storyboard.plan(page, project.experiment, sweep or animate, (), arguments.device)
+    return save_animation(page, planning, out)

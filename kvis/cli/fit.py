@@ -76,7 +76,7 @@ def fit(arguments: Namespace) -> list[str]:
         # A network that diverged has a warning of its own.
         if training.run.converged is None and (note := unfitted_note(experiment, scores[0])):
             unfitted.append(note)
-    warnings += [*source.warnings, *data_warnings(experiment), *training.run.warnings, *unfitted]
+    warnings += [*source.warnings, *data_warnings(experiment), *training.warnings, *unfitted]
     for line in filter(None, (source.description, *source.guesses)):
         say(line)
     warn(warnings)

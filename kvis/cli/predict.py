@@ -37,7 +37,7 @@ def predict(arguments: Namespace) -> list[str]:
         if not (isinstance(model, Project) and model.experiment.kind == "images"):
             given = "only one DATA" if more else f"not images such as {name}"
             raise KvisError(f"{path.name} takes rows of numbers, and {given}.")
-        lines = _for_images(*_trained(model, path), arguments.data)
+        lines = _for_images(*_trained(model, path, arguments.device), arguments.data)
     else:
         lines = _for_rows(model, path, name, arguments)
     # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
@@ -47,8 +47,8 @@ def predict(arguments: Namespace) -> list[str]:
     return [" ".join(line.splitlines()) for line in lines]
 
 
-def _trained(project: Project, path: Path) -> tuple[Experiment, Fitted]:
-    experiment = with_progress(project.with_model(), "training").experiment
+def _trained(project: Project, path: Path, device: str) -> tuple[Experiment, Fitted]:
+    experiment = with_progress(project.with_model(device), "training").experiment
     if experiment.trained is None:
         raise KvisError(f"{path.name} has no model. {experiment.obstacle}")
     return experiment, experiment.trained.fitted
@@ -62,7 +62,7 @@ def _for_rows(model: Project | ModelFile, path: Path, name: str, arguments: Name
         model, note = _widened(model, path, source)
         if note:
             say(note)
-    experiment, fitted = _trained(model, path)
+    experiment, fitted = _trained(model, path, arguments.device)
     if isinstance(source, Project):
         return _for_data(experiment, fitted, source.experiment.data)
     predictions = with_progress(predicting.predict(experiment, fitted, source), "predicting")

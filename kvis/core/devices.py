@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from threading import Lock
 
@@ -17,6 +18,9 @@ _GPU_IS_FULL = ("out of memory", "_ALLOC_FAILED")
 _CPU_IS_FULL = ("DefaultCPUAllocator", "bad_alloc")
 
 SMALL_BYTES = 1 << 20  # of data or of a model, up to which its matrix products count as small
+_gpu_lock, _next_in_line = Lock(), Lock()
+_has_gpu_lock: ContextVar[bool] = ContextVar("has_gpu_lock", default=False)
+_gpu_faults: ContextVar[list[str] | None] = ContextVar("gpu_faults", default=None)
 _blas_lock, _blas_limit, _blas_users = Lock(), ExitStack(), 0
 
 
@@ -43,13 +47,61 @@ def choose_device(wanted: str, *, worth_a_gpu: bool) -> str:
 
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if wanted == "auto":
-        return next((name for name, found in present.items() if found), "cpu")
+        gpu = next((name for name, found in present.items() if found), None)
+        fault = gpu and _fault_of(gpu)
+        if fault and (faults := _gpu_faults.get()) is not None:
+            faults.append(f"{fault}, so the model trains on the CPU.")
+        return gpu if gpu and not fault else "cpu"
     if not present[wanted]:
         raise KvisError(
             f"PyTorch finds no {wanted.upper()} device on this computer. "
             "Choose the CPU, or install the build of PyTorch for your GPU."
         )
+    if fault := _fault_of(wanted):
+        raise KvisError(f"{fault}. Choose the CPU, or install the build of PyTorch for your GPU.")
     return wanted
+
+
+def _fault_of(gpu: str) -> str:
+    """Empty if it works. An old NVIDIA card, or a virtual Mac, is "available" and then fails."""
+    import torch
+
+    try:
+        with device_lock(gpu):
+            torch.ones(2, device=gpu).sum().item()
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0].split(". ")[0].rstrip(".")
+        return f"The {gpu.upper()} device does not work with this PyTorch ({cause})"
+    return ""
+
+
+@contextmanager
+def gpu_faults() -> Iterator[list[str]]:
+    """Gathers a sentence for each time, within this block, that `auto` gives up on the GPU."""
+    token = _gpu_faults.set(faults := list[str]())
+    try:
+        yield faults
+    finally:
+        _gpu_faults.reset(token)
+
+
+@contextmanager
+def device_lock(device: str | None) -> Iterator[None]:
+    """Goes round all work on a device, copies included: two threads on Apple's GPU abort Python.
+
+    It may be nested. Hold it for one short piece of work, and never over a generator's `yield`.
+    """
+    if device in (None, "cpu") or _has_gpu_lock.get():
+        yield
+        return
+    with _next_in_line:  # or a thread that comes straight back could keep the other waiting
+        _gpu_lock.acquire()
+    token = _has_gpu_lock.set(True)
+    try:
+        yield
+    finally:
+        _has_gpu_lock.reset(token)
+        _gpu_lock.release()
 
 
 @contextmanager

@@ -200,7 +200,7 @@ class Engine:
     def _publish_figures(self) -> None:
         request, context, training = self._shown, self._context, self.trainer.training
         failure = [self._failure] if self._failure else []
-        self._trouble = [*(training.run.warnings if training else ()), *failure]
+        self._trouble = [*(training.warnings if training else ()), *failure]
         names = [plot.name for plot in plots_for(request.experiment.kind)]
         names = [name for name in names if name in request.plots]
         results = {name: r for name, r in self.latest.results.items() if name in names}

@@ -32,7 +32,7 @@ class Pin:
         tried = bool(own.trained or self.trouble)
         return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
 
-    def refitted(self, other: Experiment) -> Steps[Self]:
+    def refitted(self, other: Experiment, device: str = "auto") -> Steps[Self]:
         """Fit it on the other's points and split. With the same features it keeps its scaling."""
         own = self.experiment
         experiment = replace(
@@ -45,7 +45,7 @@ class Pin:
             experiment = replace(other, model=other.suited(model))
         memory = self.memory if own.data.origin == other.data.origin else {}
         try:
-            training = Training(experiment)
+            training = Training(experiment, device)
             yield from training.to_the_end(recording=False)
         except Exception as error:
             return type(self)(experiment, explain(error))

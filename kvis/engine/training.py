@@ -7,6 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.devices import gpu_faults
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, cancellable
 from kvis.data.dataset import Dataset
@@ -47,6 +48,7 @@ class Training:
         self.is_recorded = self.has_model  # whether its last frame is the run as it stands
         self._unread = np.empty(0, int)  # rows of held-out images whose features are still to make
         self._earlier: tuple[str, History] | None = None
+        self._gpu_faults: list[str] = []
         self.run: Run
         if trained:
             self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
@@ -56,7 +58,8 @@ class Training:
         else:
             problem, self._scaler = experiment.problem()
             model = earlier.model if earlier else None
-            self.run = experiment.model.start_after(model, problem, device)
+            with gpu_faults() as self._gpu_faults:
+                self.run = experiment.model.start_after(model, problem, device)
 
     def carry_on(self, experiment: Experiment) -> bool:
         """Go on with an edited experiment. False means that only a new training can."""
@@ -78,7 +81,8 @@ class Training:
             earlier = saved.problem()[0]
             if not earlier.game and not np.array_equal(model.labels, np.unique(earlier.y)):
                 return False
-            self.run = saved.model.resume(earlier, self.device, model, steps)
+            with gpu_faults() as self._gpu_faults:
+                self.run = saved.model.resume(earlier, self.device, model, steps)
         problem, scaler = experiment.problem()
         if not self.run.carry_on(problem, experiment.model):
             return False
@@ -131,6 +135,10 @@ class Training:
         while len(self._unread) and perf_counter() < deadline:
             model.read(data.batch(self._unread[: model.images_at_once]))
             self._unread = self._unread[model.images_at_once :]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return *self._gpu_faults, *self.run.warnings
 
     @property
     def phase(self) -> str:

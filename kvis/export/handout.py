@@ -68,14 +68,14 @@ class _Ruler:
         return (wide - bare) * size / 100
 
 
-def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
+def save_handout(lesson: Lesson, path: Path, device: str = "auto") -> Steps[str]:
     if not lesson.steps:
         raise KvisError("The lesson has no steps yet.")
     blocks = _text(lesson.title, _FONT_SIZE * 1.9, "bold")
     trained: dict[Experiment, Experiment] = {}
     for number, step in enumerate(lesson.steps, 1):
         start, end = (0.5 * n / len(lesson.steps) for n in (number - 1, number))
-        blocks += yield from within(_step(number, step, trained), start, end)
+        blocks += yield from within(_step(number, step, trained, device), start, end)
     tasks = ((number, step.task) for number, step in enumerate(lesson.steps, 1))
     answers = [(number, task.answer) for number, task in tasks if task and task.answer]
     blocks += _heading("Answers") if answers else []
@@ -95,7 +95,9 @@ def save_handout(lesson: Lesson, path: Path) -> Steps[str]:
     return (yield from save(path, content.getvalue(), note))
 
 
-def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Steps[list[_Block]]:
+def _step(
+    number: int, step: Step, trained: dict[Experiment, Experiment], device: str
+) -> Steps[list[_Block]]:
     yield 0
     blocks = [*_heading(f"{number}.  {step.title}"), *_text(step.text)]
     for event in course.milestones() if step.has_timeline else ():
@@ -106,7 +108,8 @@ def _step(number: int, step: Step, trained: dict[Experiment, Experiment]) -> Ste
         asked = [condition.measure for condition in step.task.conditions] if step.task else []
         layout = step.project.layout
         layout = replace(layout, lifted=1.0) if "lifted" in asked else layout
-        blocks += [_Block(8), (yield from _figure(replace(step.project, layout=layout), trained))]
+        figure = yield from _figure(replace(step.project, layout=layout), trained, device)
+        blocks += [_Block(8), figure]
         if step.start == "wait" and not step.project.experiment.trained:
             note = "The figure shows the model after training."
             blocks += _text(note, _FONT_SIZE * 0.8, "italic")
@@ -151,12 +154,12 @@ def _picture(picture: bytes) -> _Block:
     return _Block(height, lambda canvas: canvas.image(box, np.asarray(image), smooth=True))
 
 
-def _figure(project: Project, trained: dict[Experiment, Experiment]) -> Steps[_Block]:
+def _figure(project: Project, trained: dict[Experiment, Experiment], device: str) -> Steps[_Block]:
     """The step's panes after training. `trained` caches models for steps that share one."""
     base, trouble = project.experiment, ""
     project = replace(project, experiment=trained.get(base, base))
     try:
-        project = yield from project.with_model()
+        project = yield from project.with_model(device)
         trained[base] = project.experiment
         project = yield from project.with_findings(project.layout.boxes(project.layout.size))
     except KvisError as error:  # such as no hard margin, which the step may be there to show

@@ -48,13 +48,17 @@ class Sweep:
 
 
 def plan(
-    page: Page, experiment: Experiment, motion: str | Sweep, frames: Sequence[Frame] = ()
+    page: Page,
+    experiment: Experiment,
+    motion: str | Sweep,
+    frames: Sequence[Frame] = (),
+    device: str = "auto",
 ) -> Steps[Storyboard]:
     """`motion` is a sweep, or a name that `--animate` takes. Raises now if it suits no view."""
     if isinstance(motion, Sweep):
-        return sweep_storyboard(page, experiment, motion)
+        return sweep_storyboard(page, experiment, motion, device)
     if motion == "training":
-        return training_storyboard(page, experiment, frames)
+        return training_storyboard(page, experiment, frames, device)
     made = {"lift": lift_storyboard, "turn": turn_storyboard, "play": play_storyboard}[motion](page)
     return at_once(lambda: made)
 
@@ -99,12 +103,12 @@ def _played(moment: Moment, turns: int) -> list[Moment]:
 
 
 def training_storyboard(
-    page: Page, experiment: Experiment, frames: Sequence[Frame] = ()
+    page: Page, experiment: Experiment, frames: Sequence[Frame] = (), device: str = "auto"
 ) -> Steps[Storyboard]:
     """Projects save no timeline, so the model is trained again unless `frames` are given."""
     curves = page.context.curves
     if len(frames) < _LEAST_FRAMES:
-        training = Training(experiment)
+        training = Training(experiment, device)
         yield from training.to_the_end()
         frames, curves = training.timeline.frames, training.curves
     count = _NETWORKS if "game" in page.boxes else _TRAINING
@@ -130,7 +134,9 @@ def sweepable(experiment: Experiment) -> dict[str, Declaration]:
     }
 
 
-def sweep_storyboard(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[Storyboard]:
+def sweep_storyboard(
+    page: Page, experiment: Experiment, sweep: Sweep, device: str = "auto"
+) -> Steps[Storyboard]:
     """Each value trains from the start, so a frame does not depend on those before it."""
     declaration = sweepable(experiment)[sweep.key]
     kind = declaration.kind
@@ -141,7 +147,7 @@ def sweep_storyboard(page: Page, experiment: Experiment, sweep: Sweep) -> Steps[
     moments = []
     for index, value in enumerate(values):
         model = experiment.model.with_value(sweep.key, value)
-        training = Training(replace(experiment, model=model))
+        training = Training(replace(experiment, model=model), device)
         steps = training.to_the_end(recording="curves" in page.boxes)
         yield from within(steps, index / len(values), (index + 1) / len(values))
         yield (index + 1) / len(values)

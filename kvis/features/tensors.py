@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from kvis.core.arrays import Array
-from kvis.core.devices import memory_explained
+from kvis.core.devices import device_lock, memory_explained
 from kvis.features import Fastfood, FeatureMap, Fourier, Nystrom
 from kvis.features.base import Mapping
 from kvis.features.waves import stacked
@@ -44,7 +44,8 @@ class Placed(Mapping):
 
     @memory_explained(_REMEDY)
     def __init__(self, map: FeatureMap, device: str) -> None:
-        self._map, self._device, self._features = map, device, _on_device(map, device)
+        with device_lock(device):
+            self._map, self._device, self._features = map, device, _on_device(map, device)
 
     @property
     def width(self) -> int:
@@ -59,7 +60,8 @@ class Placed(Mapping):
 
     @memory_explained(_REMEDY)
     def map_block(self, X: Array) -> Array:
-        return self._features(X).float().cpu().numpy()
+        with device_lock(self._device):
+            return self._features(X).float().cpu().numpy()
 
 
 def _on_device(map: FeatureMap, device: str) -> Callable[[Array], Tensor]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.devices import device_lock
 from kvis.kernels.base import Kernel
 from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
 from kvis.kernels.radial import Gaussian
@@ -38,11 +39,12 @@ class Columns:
     """Rows kept on a device, against which a kernel is taken."""
 
     def __init__(self, kernel: Kernel, X: Array, device: str) -> None:
-        self._kernel, self._device, self._X = kernel, device, placed(X, device)
-        self._squares = _squares(self._X)
+        with device_lock(device):
+            self._kernel, self._device, self._X = kernel, device, placed(X, device)
+            self._squares = _squares(self._X)
 
     def __call__(self, A: Array, first: int = 0) -> Tensor:
-        """k(A, X[first:])."""
+        """k(A, X[first:]). The caller holds the device's lock."""
         kernel, rows = self._kernel, placed(A, self._device)
         values = rows @ self._X[first:].T
         if isinstance(kernel, Gaussian):
@@ -54,12 +56,19 @@ class Columns:
             return values.pow_(kernel.degree) if isinstance(kernel, Polynomial) else values.tanh_()
         return values
 
+    def values(self, A: Array, first: int = 0) -> Array:
+        """The same, as an array."""
+        with device_lock(self._device):
+            return self(A, first).cpu().numpy()
+
     def sums(self, weights: Array, A: Array) -> Array:
         """weights @ k(X, A), in bounded memory."""
-        result, factors = np.empty((len(weights), len(A))), placed(weights.T, self._device)
+        with device_lock(self._device):
+            result, factors = np.empty((len(weights), len(A))), placed(weights.T, self._device)
         cells = max(len(self._X), A.shape[1] // 8, self._X.numel() * _CELLS // (4 * BLOCK_WORK))
         for rows in blocks(len(A), cells, _CELLS):
-            result[:, rows] = (self(A[rows]) @ factors).cpu().numpy().T
+            with device_lock(self._device):
+                result[:, rows] = (self(A[rows]) @ factors).cpu().numpy().T
         return result
 
 

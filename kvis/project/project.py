@@ -40,17 +40,17 @@ class Project:
         trained = Trained(Fitted(model, Scaler.fit("none", X)))
         return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
 
-    def with_model(self) -> Steps[Self]:
+    def with_model(self, device: str = "auto") -> Steps[Self]:
         """Train the model and the pinned model, if the project was saved without them."""
         if self.experiment.obstacle:
             return self
         experiment, pin = (yield from self.experiment.at_trained_size()), self.layout.pin
         if not experiment.trained:
-            training = Training(experiment)
+            training = Training(experiment, device)
             yield from training.to_the_end()
             experiment = experiment.with_trained(training.trained())
         if pin and not pin.suits(experiment.study_input):
-            pin = yield from pin.refitted(experiment)
+            pin = yield from pin.refitted(experiment, device)
         viewpoint = self.layout.viewpoint.resized_for(experiment.data)
         layout = replace(self.layout, pin=pin, viewpoint=viewpoint)
         return replace(self, experiment=experiment, layout=layout)

@@ -60,4 +60,5 @@ class Pinner(QObject):
                 app.engine.ask(pin=refitted)
 
         self._fitting = pin, experiment.data.origin
-        self._job = app.jobs.start("", pin.refitted(experiment), adopt, queue="pinned")
+        steps = pin.refitted(experiment, app.engine.request.device)
+        self._job = app.jobs.start("", steps, adopt, queue="pinned")

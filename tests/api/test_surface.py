@@ -40,8 +40,8 @@ FLAGS = {
     "fit": "--model --set --label --columns --sheet --fill-blanks --merge-spellings "
     "--labels-from --levels --size --fit "
     "--colour --scale --test --holdout --test-sheet --limit --device --seed --save --json",
-    "predict": "--sheet",
-    "export": "--view --size --theme --transparent --animate --sweep",
+    "predict": "--sheet --device",
+    "export": "--view --size --theme --transparent --animate --sweep --device",
     "list": "",
 }
 _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map"

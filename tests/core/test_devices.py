@@ -1,21 +1,48 @@
+import threading
+
 import numpy as np
 import pytest
 import torch
 
-from kvis.core.devices import choose_device, memory_explained, present_devices
+from kvis.core import devices
+from kvis.core.devices import choose_device, device_lock, memory_explained, present_devices
 from kvis.core.errors import KvisError
+from tests.engine.support import wait_for
+from tests.models.pretend_gpu import pretend_gpu
 
 
 @pytest.mark.parametrize(
-    ("cuda", "mps", "expected"),
-    [(False, False, {}), (True, False, {"cuda": "A card"}), (False, True, {"mps": "Apple MPS"})],
+    ("best", "title"), [("cpu", "CPU"), ("cuda", "A card"), ("mps", "Apple MPS")]
 )
-def test_only_the_devices_that_are_there_are_listed(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "A card")
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert present_devices() == {"cpu": "CPU"} | expected
-    assert choose_device("auto", worth_a_gpu=True) == list(present_devices())[-1]
+def test_the_devices_that_are_there_are_listed_and_chosen(best, title):
+    with pretend_gpu(best):
+        assert present_devices() == {"cpu": "CPU", best: title}
+        assert choose_device("auto", worth_a_gpu=True) == best
+        assert choose_device("auto", worth_a_gpu=False) == "cpu"
+        assert choose_device(best, worth_a_gpu=False) == best
+        with pytest.raises(KvisError, match="finds no"):
+            choose_device("mps" if best == "cuda" else "cuda", worth_a_gpu=True)
+
+
+def test_a_thread_that_keeps_using_the_gpu_lets_another_have_its_turn():
+    turns, is_inside = [], threading.Event()
+
+    def work_in_slices():
+        for _ in range(3):
+            with device_lock("mps"), device_lock("mps"):
+                is_inside.set()
+                wait_for(lambda: "other" in turns or devices._next_in_line.locked())
+                turns.append("busy")
+
+    thread = threading.Thread(target=work_in_slices)
+    thread.start()
+    is_inside.wait()
+    with device_lock("cpu"):
+        assert not turns  # the CPU waits for nothing
+    with device_lock("mps"):
+        turns.append("other")
+    thread.join()
+    assert turns == ["busy", "other", "busy", "busy"]
 
 
 @pytest.mark.parametrize("allocate", [np.empty, torch.empty])

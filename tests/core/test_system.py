@@ -1,10 +1,8 @@
 import os
 
 import pytest
-import torch
 
 from kvis.core.compiled import compiled
-from kvis.core.devices import choose_device
 from kvis.core.errors import KvisError, explain, remedy
 from kvis.core.files import write_atomically
 
@@ -49,17 +47,6 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_draft(tmp_path, monkeyp
     with pytest.raises(KeyboardInterrupt):
         write_atomically(path, b"new")
     assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
-
-
-@pytest.mark.parametrize(("cuda", "mps", "best"), [(1, 0, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
-def test_the_choice_of_device(monkeypatch, cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto", worth_a_gpu=True) == best
-    assert choose_device("auto", worth_a_gpu=False) == "cpu"
-    assert choose_device(best, worth_a_gpu=False) == best
-    with pytest.raises(KvisError, match="finds no"):
-        choose_device("mps" if cuda else "cuda", worth_a_gpu=True)
 
 
 def test_compiling_needs_no_place_for_a_cache():

@@ -8,7 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.core.compiled import compiled
-from kvis.core.devices import choose_device, memory_explained
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Result, Steps, relayed, within
@@ -76,7 +76,7 @@ class CknRun:
     def advance(self, until_step: int, deadline: float) -> None:
         while not self.finished and (self.steps < until_step or not self.ready):
             try:
-                with memory_explained("fewer filters or smaller images"):
+                with memory_explained("fewer filters or smaller images"), device_lock(self.device):
                     next(self._work)
             except Exception:
                 self._work = self._working()  # a generator that has raised cannot go on

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from kvis.core.arrays import Array
-from kvis.core.devices import choose_device, memory_explained
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
@@ -56,13 +56,14 @@ class ConvnetRun(NetworkRun):
         weights = [key for key in learned if key[1] == "weights"]
         self._learned = weights + [key for key in learned if key not in weights]
         arrays = [state[layer][name] for layer, name in self._learned]
-        self._parameters = Parameters([a.shape for a in arrays], len(weights), self.device)
-        self._parameters.assign(arrays)
-        # For each layer, what follows no gradient: running statistics and fixed Fastfood arrays.
-        self._buffers = [
-            {n: torch.tensor(own[n], device=self.device) for n in own if n not in part.learned}
-            for part, own in zip(self._parts, state, strict=True)
-        ]
+        with device_lock(self.device):
+            self._parameters = Parameters([a.shape for a in arrays], len(weights), self.device)
+            self._parameters.assign(arrays)
+            # What follows no gradient in each layer: running statistics and fixed Fastfood arrays.
+            self._buffers = [
+                {n: torch.tensor(own[n], device=self.device) for n in own if n not in part.learned}
+                for part, own in zip(self._parts, state, strict=True)
+            ]
         self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
@@ -135,7 +136,8 @@ class ConvnetRun(NetworkRun):
         return f"epoch {epoch} of {max(epoch, self._settings.epochs)}"
 
     def freeze(self) -> ConvnetModel:
-        state = [{name: each.cpu().numpy() for name, each in own.items()} for own in self._buffers]
+        with device_lock(self.device):
+            state = [{n: each.cpu().numpy() for n, each in own.items()} for own in self._buffers]
         for (layer, name), array in zip(self._learned, self._parameters.arrays(), strict=True):
             state[layer][name] = array
         return ConvnetModel(self._labels, self._parts, tuple(state))
@@ -162,7 +164,10 @@ def augmented(images: Array, how: str, random: np.random.Generator) -> Array:
     if how == "mirror":
         columns = np.where(random.random((len(images), 1)) < 0.5, columns[:, ::-1], columns)
     each = np.arange(len(images))[:, None, None]
-    return images[each, :, rows[:, :, None], columns[:, None, :]].transpose(0, 3, 1, 2)
+    moved = images[each, :, rows[:, :, None], columns[:, None, :]].transpose(0, 3, 1, 2)
+    # It has its channels last in memory, for which batch normalisation's gradient is wrong on
+    # Apple's GPU. Only a copy resets that for grey images, which already count as contiguous.
+    return moved.copy()
 
 
 def _shifted(size: int, count: int, random: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.devices import choose_device, memory_explained
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
@@ -38,11 +38,12 @@ class DqnRun(NetworkRun):
         self.steps = steps
         self._random = np.random.default_rng([problem.seed, steps, 1])  # not the weights' stream
         weights = (model or settings.untrained(problem)).weights
-        self._parameters = Parameters([array.shape for array in weights.values()], 0, self.device)
-        self._parameters.assign(list(weights.values()))
-        self._net = dict(zip(weights, self._parameters.tensors, strict=True))
-        has_target = settings.target_network == "on"
-        self._target = on_device(weights, self.device) if has_target else self._net
+        with device_lock(self.device):
+            self._parameters = Parameters([a.shape for a in weights.values()], 0, self.device)
+            self._parameters.assign(list(weights.values()))
+            self._net = dict(zip(weights, self._parameters.tensors, strict=True))
+            has_target = settings.target_network == "on"
+            self._target = on_device(weights, self.device) if has_target else self._net
 
         self._games = [self._game() for _ in range(int(settings.games))]
         seeds = episode_seeds("training", problem.seed, len(self._games))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.devices import choose_device, memory_explained
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
@@ -49,7 +49,8 @@ class MlpRun(NetworkRun):
         self._make_parameters((*model.weights, *model.biases) if model else ())
         if not model:
             self.ready, work = False, self._initialise()
-            next(work, None)  # all of it, unless the network is large
+            with device_lock(self.device):
+                next(work, None)  # all of it, unless the network is large
             self._work = None if self.ready else work
 
     @memory_explained("less data")
@@ -81,9 +82,10 @@ class MlpRun(NetworkRun):
         """They are the weights of all layers, and then the biases."""
         weights = [(outputs, inputs) for inputs, outputs in pairwise(self._widths)]
         shapes = [*weights, *(shape[:1] for shape in weights)]
-        self._parameters, self._work = Parameters(shapes, len(weights), self.device), None
-        if arrays:
-            self._parameters.assign(arrays)
+        with device_lock(self.device):
+            self._parameters, self._work = Parameters(shapes, len(weights), self.device), None
+            if arrays:
+                self._parameters.assign(arrays)
         tensors = self._parameters.tensors
         self._layers = list(zip(tensors, tensors[len(weights) :], strict=False))
 

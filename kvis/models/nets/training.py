@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kvis.core.devices import memory_explained
+from kvis.core.devices import device_lock, memory_explained
 from kvis.core.steps import Steps
 
 _CPU_CELLS, _GPU_CELLS = 1 << 19, 1 << 26  # parameters in one piece of an update
@@ -58,7 +58,8 @@ class Parameters:
     def arrays(self) -> list[np.ndarray]:
         """A copy of the tensors. During an update, or after `undo`, it is as before the update."""
         vector = self._previous if self._use_previous else self._values
-        return [view.numpy() for view in self._views(vector.to("cpu", copy=True))]
+        with device_lock(vector.device.type):
+            return [view.numpy() for view in self._views(vector.to("cpu", copy=True))]
 
     def undo(self) -> None:
         self._use_previous = self._updates > 0
@@ -131,6 +132,7 @@ class NetworkRun:
     """If the loss stops being a number, it ends on the last weights whose loss was finite."""
 
     steps: int
+    device: str
     ready = True
     _parameters: Parameters
     _last_step: int
@@ -148,9 +150,10 @@ class NetworkRun:
         """It stops at the last step. Asking again for a later one trains on."""
         was_finished = self.finished
         while self._has_work(until_step):
-            work, self._work = self._work or self._next_work(), None  # dropped if it raises
-            if next(work, "done") != "done":
-                self._work = work
+            with device_lock(self.device):
+                work, self._work = self._work or self._next_work(), None  # dropped if it raises
+                if next(work, "done") != "done":
+                    self._work = work
             if perf_counter() > deadline or (self.finished and not was_finished):
                 return
 

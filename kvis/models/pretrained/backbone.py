@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.devices import memory_explained
+from kvis.core.devices import device_lock, memory_explained
 from kvis.core.errors import KvisError, remedy
 from kvis.core.steps import check_cancelled
 from kvis.data.images.batch import ImageBatch
@@ -70,7 +70,12 @@ class Backbone:
         while not wait([self.loaded], WAIT).done:
             check_cancelled()
         processor, network = self.loaded.result()
-        with self._lock, memory_explained("a smaller pretrained model"), torch.no_grad():
+        with (
+            self._lock,
+            device_lock(network.device.type if device == "cpu" else device),  # it may leave a GPU
+            memory_explained("a smaller pretrained model"),
+            torch.no_grad(),
+        ):
             network.to(device)
             inputs = [_prepared(processor, image) for image in images]
             alike = len({each.shape for each in inputs}) == 1  # some processors keep proportions

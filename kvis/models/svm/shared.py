@@ -63,7 +63,7 @@ class Pool:
             self._sorted = Columns(self.kernel, self.X[self._order], self.device)
         gram, start = torch.from_numpy(self._gram), self._strips_end
         rows = slice(start, min(start + min(512, max(1, _WORK // self.X.size)), len(gram)))
-        gram[rows, start:] = self._sorted(self.X[self._order[rows]], start).cpu()
+        gram[rows, start:] = torch.from_numpy(self._sorted.values(self.X[self._order[rows]], start))
         for some in blocks(start, 1, 512):  # squares stay in the processor's cache
             gram[rows, some] = gram[some, rows].T
         self._strips_end = rows.stop
@@ -115,7 +115,7 @@ class Pool:
             return self.exact(points, self.members[label])
         if label not in self._columns:
             self._columns[label] = Columns(self.kernel, self.X[self.members[label]], self.device)
-        return self._columns[label](self.X[points]).cpu().numpy()
+        return self._columns[label].values(self.X[points])
 
     def _take(self, count: int) -> Array:
         """When it runs out, the least recently used eighth goes."""

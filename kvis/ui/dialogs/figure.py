@@ -89,7 +89,9 @@ class FigureDialog(Dialog):
         if not snapshot.fitted:
             raise KvisError("There is no model to animate.")
         wanted = self.form.sweep() if motion == "sweep" else motion
-        return plan(page, snapshot.experiment, wanted, snapshot.frames)
+        return plan(
+            page, snapshot.experiment, wanted, snapshot.frames, self.app.engine.request.device
+        )
 
     def _refresh(self) -> None:
         self.preview.is_current = False

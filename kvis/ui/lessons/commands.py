@@ -106,7 +106,7 @@ class LessonCommands(QObject):
         assert lesson
 
         def write(path: Path) -> None:
-            app, steps = self._app, _handout(lesson, path)
+            app, steps = self._app, _handout(lesson, path, self._app.engine.request.device)
             app.jobs.start(f"Writing {path.name}", steps, app.notices.tell, queue="figures")
 
         ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
@@ -125,8 +125,8 @@ class LessonCommands(QObject):
             command.setEnabled(draft is not None and lessons.lesson in (None, draft))
 
 
-def _handout(lesson: Lesson, path: Path) -> Steps[str]:
+def _handout(lesson: Lesson, path: Path, device: str) -> Steps[str]:
     yield None
     from kvis.export.handout import save_handout
 
-    return (yield from save_handout(lesson, path))
+    return (yield from save_handout(lesson, path, device))
