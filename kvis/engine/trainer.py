@@ -5,10 +5,9 @@ from time import perf_counter
 
 import numpy as np
 
-from kvis.data.images.batch import Framing
-from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Command, Progress, State
+from kvis.engine.other_sizes import OtherSizes
 from kvis.engine.scheduler import TrainerStatus
 from kvis.engine.timeline import Frame
 from kvis.engine.trained import Trained
@@ -30,7 +29,7 @@ class Trainer:
     def __init__(self, experiment: Experiment, device: str = "auto") -> None:
         """Nothing trains until `adopt` is called."""
         self.experiment, self._device = experiment, device
-        self._by_size: dict[Framing, Trained] = {}  # models of these images as they were before
+        self._other_sizes = OtherSizes()
         self._drop()
 
     def _drop(self) -> None:
@@ -56,7 +55,7 @@ class Trainer:
         """Follow an edit, or a change of device."""
         old, has_moved = self.experiment, device != self._device
         self.experiment, self._device = experiment, device
-        same_size = self._follow_size(old)
+        same_size = self._other_sizes.follow(old, experiment, self.training)
         if not experiment.follows(old) or (self._is_live and experiment.obstacle):
             self._drop()
         if self._is_live and experiment.obstacle:
@@ -72,32 +71,10 @@ class Trainer:
         elif has_moved:
             self._trained_for = None
 
-    def _follow_size(self, old: Experiment) -> Trained | None:
-        """Keep the model of images that were resized. Returns the last one of their new size."""
-        data, training = self.experiment.data, self.training
-        is_resized = isinstance(data, ImageSet) and data.is_resized(old.data)
-        if not (is_resized or self.experiment.follows(old)):
-            self._by_size = {}
-        if (saved := self.experiment.other_size) and saved.framing:
-            self._by_size.setdefault(saved.framing, saved)
-        if not (is_resized and isinstance(data, ImageSet) and isinstance(old.data, ImageSet)):
-            return None
-        if training and training.has_model:
-            training.retire()
-            own = replace(
-                training.trained(), settings=training.experiment.model, seen=training.seen
-            )
-            self._by_size[old.data.framing] = replace(own, framing=old.data.framing)
-        found = self._by_size.pop(data.framing, None)
-        is_usable = found and found.fitted.model.labels.max() < len(data.classes)
-        return replace(found, framing=None) if found and is_usable else None
-
     @property
     def other_size(self) -> Trained | None:
         """The last model of these images at another size, while there is none of this size."""
-        models = () if self.frame else reversed(self._by_size.values())
-        count = len(self.experiment.data.classes)
-        return next((one for one in models if one.fitted.model.labels.max() < count), None)
+        return None if self.frame else self._other_sizes.last
 
     def _restore(self, experiment: Experiment) -> None:
         self._drop()
@@ -137,7 +114,7 @@ class Trainer:
 
     def _reset(self) -> None:
         self._drop()
-        self._by_size = {}
+        self._other_sizes = OtherSizes()
         if self._is_live and not self.experiment.obstacle:
             self.training = Training(self.experiment, self._device)
             self._goal, self._needs_set_up = 0, True

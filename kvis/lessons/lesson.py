@@ -89,7 +89,8 @@ def _check_length(what: str, text: str, most: int) -> None:
 def _models(project: Project) -> list[ModelSettings]:
     pin = project.layout.pin
     experiments = (project.experiment, pin.experiment) if pin else (project.experiment,)
-    return [model for one in experiments for model in (one.model, one.as_trained().model)]
+    trained = (one.any_trained.settings for one in experiments if one.any_trained)
+    return [*(one.model for one in experiments), *filter(None, trained)]
 
 
 def read_picture(path: Path) -> bytes:

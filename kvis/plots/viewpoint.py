@@ -39,6 +39,12 @@ class Viewpoint:
     colouring: str = "value"  # of a game's frames in the hidden layer
     scores: tuple[float, ...] = ()  # of the episodes that the user has played
 
+    @property
+    def own_work(self) -> tuple[object, ...]:
+        """What the user has made in the views, and so should be saved: scores, or a drawing."""
+        is_drawn = self.sketch and not self.sketch.names[0]  # a dropped image has its own file
+        return tuple(self.sketch.originals) if self.sketch and is_drawn else self.scores
+
     def resized_for(self, data: Dataset) -> Self:
         """With the sketch framed as these images are."""
         if not (self.sketch and isinstance(data, ImageSet)):

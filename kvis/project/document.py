@@ -19,7 +19,7 @@ class Storage:
     file: SavedFile | None = None  # set if it is a project
     step: int | None = None  # the saved model's training step
     fitted: Fitted | None = None  # the saved model
-    scores: tuple[float, ...] = ()  # of the games that the user has played
+    in_views: tuple[object, ...] = ()  # as `Viewpoint.own_work`
 
     @property
     def path(self) -> Path | None:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QDropEvent
 
 from kvis.plots.marks import SKETCH
 from kvis.project import read_project
-from tests.data.images.support import stripes, tree
+from tests.data.images.support import labelled, stripes, tree
 from tests.ui.driver import LEFT, NO_KEY
 
 
@@ -216,18 +216,36 @@ def test_the_model_and_the_sketch_outlast_resizing_undo_and_saving(user, folder,
     assert (resize(user, 24).fitted, sketch(user).shape) == (None, (1, 24, 24))
     assert "kept for images as 16 × 16" in user.window.sidebar.result.owner.text()
     path = save_as(user, tmp_path / "a.kvis")
+    assert not user.window.isWindowModified()
     user.keys("Ctrl+Z")
     assert user.settle().fitted is fitted
     assert np.array_equal(sketch(user).pixels, drawn)
     user.open(path)
     user.answer("Discard")
     user.settle()
-    assert user.app.data.shape == (1, 24, 24)
+    assert (user.app.data.shape, user.window.isWindowModified()) == ((1, 24, 24), False)
     resize(user, 16)
+    save_as(user, tmp_path / "b.kvis")
     assert user.results == results
     assert np.array_equal(sketch(user).pixels, drawn)
     user.click(pad, (left + 0.1 * side, top + 0.1 * side))
     assert sketch(user).pixels[drawn > 150].min() > 140  # it goes on with the same drawing
+    user.settle()
+    assert user.window.isWindowModified()
+
+
+def test_a_class_of_images_is_deleted_with_its_model_and_undo_brings_both_back(user, folder):
+    bar(folder / "extra/1.png", True, 99)
+    fitted, data = quick_model(user, folder), user.app.data
+    user.keys("1")
+    user.window.classes.delete.trigger()
+    assert user.settle().fitted is None
+    assert labelled(user.app.data) == labelled(data)[1:]
+    assert user.app.data.classes == ("level", "upright")
+    train(user)
+    assert user.results["Held-out accuracy"] == "100.0%"
+    user.keys("Ctrl+Z")
+    assert (user.settle().fitted, user.app.data) == (fitted, data)
 
 
 def test_the_guessed_test_set_can_be_changed_or_come_from_another_folder(user, tmp_path):

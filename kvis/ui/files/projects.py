@@ -70,12 +70,13 @@ class ProjectController(QObject):
         storage, experiment, snapshot = app.document.storage, app.experiment, app.engine.snapshot
         if app.document.version.experiment is not storage.experiment:
             return True
-        if app.engine.request.viewpoint.scores not in (storage.scores, ()):
+        if app.engine.request.viewpoint.own_work not in (storage.in_views, ()):
             return True
-        if snapshot.experiment is experiment:
+        is_answered = snapshot.experiment is experiment
+        if is_answered and not snapshot.other_size:
             step, fitted = snapshot.progress.step, snapshot.fitted
-        elif experiment.trained:
-            step, fitted = experiment.trained.step, experiment.trained.fitted
+        elif trained := snapshot.other_size if is_answered else experiment.any_trained:
+            step, fitted = trained.step, trained.fitted
         else:
             return False
         if experiment.waits_for_train:
@@ -91,7 +92,7 @@ class ProjectController(QObject):
         if self._aside:
             return self._aside.unsaved
         app = self._app
-        state = app.experiment, app.engine.snapshot.progress, app.engine.request.viewpoint.scores
+        state = app.experiment, app.engine.snapshot.progress, app.engine.request.viewpoint.own_work
         file = app.document.storage.file
         return Unsaved(state, self.name, file, self.project) if self.modified else None
 
@@ -261,13 +262,13 @@ class ProjectController(QObject):
         self, storage: Storage, experiment: Experiment, project: Project, file: SavedFile
     ) -> None:
         storage.experiment, storage.file = experiment, file
-        storage.step, storage.fitted, storage.scores = _saved_of(project)
-        whole = project.experiment.trained or experiment.obstacle
+        storage.step, storage.fitted, storage.in_views = _saved_of(project)
+        whole = project.experiment.any_trained or experiment.obstacle
         remark = "" if whole else ", which has no trained model yet"
         self._app.notices.tell(f"Saved {file.path}{remark}.")
         self.saved.emit(file.path)
 
 
-def _saved_of(project: Project) -> tuple[int | None, Fitted | None, tuple[float, ...]]:
-    trained, scores = project.experiment.trained, project.layout.viewpoint.scores
-    return (trained.step, trained.fitted, scores) if trained else (None, None, scores)
+def _saved_of(project: Project) -> tuple[int | None, Fitted | None, tuple[object, ...]]:
+    trained, in_views = project.experiment.any_trained, project.layout.viewpoint.own_work
+    return (trained.step, trained.fitted, in_views) if trained else (None, None, in_views)
