@@ -205,7 +205,11 @@ def test_choosing_s_and_t_draws_nothing_and_a_refusal_keeps_clear_of_its_entry(u
     entry, banner = view.form.fields["second"].entry, user.window.banners.fault
     user.type(entry, "x1, x2, 2x1")
     assert banner.text
-    assert banner.mapToGlobal(banner.rect().bottomLeft()).y() < entry.mapToGlobal(entry.pos()).y()
+    user.settle()
+    banner_box, entry_box = (
+        part.rect().translated(part.mapToGlobal(part.rect().topLeft())) for part in (banner, entry)
+    )
+    assert not banner_box.intersects(entry_box)
 
 
 def test_a_pin_takes_the_scaling_of_another_table(user, request):

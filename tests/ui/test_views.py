@@ -108,3 +108,24 @@ def test_only_views_on_screen_are_computed(user):
     assert panes.views["surface"].width() > 900
     user.keys("X")
     assert len(user.settle().pictures) == 4
+
+
+def test_the_panes_make_room_for_a_banner_that_stays_but_not_during_a_drag(user):
+    banners, view = user.window.banners, user.panes.input
+
+    def covered():
+        user.settle()
+        top = banners.mapToGlobal(banners.rect().topLeft()).y()
+        return [p for p in user.panes.panes if p.mapToGlobal(p.rect().bottomLeft()).y() >= top]
+
+    graph = view.graph
+    user.keys("H")
+    user.press(view)
+    user.app.notices.warn("Trouble that takes more than one line. " * 5)
+    assert covered()
+    assert view.graph == graph
+    user.release(view)
+    user.until(lambda: not covered())
+    banners.say(banners.fault, "")
+    user.settle()
+    assert view.graph.box == graph.box

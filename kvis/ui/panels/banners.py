@@ -1,10 +1,14 @@
-"""Trouble, notices and the progress of jobs, floating over the panes so that nothing moves."""
+"""Trouble, notices and the progress of jobs.
+
+The panes make room for a banner that stays. One that passes by itself floats over them, so that
+nothing jumps at every save.
+"""
 
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAction, QPainterPath, QRegion
-from PySide6.QtWidgets import QFrame, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QProgressBar, QWidget
 
 from kvis.core.errors import UNEXPECTED, without_options
 from kvis.engine.cautions import unfitted_note
@@ -15,7 +19,7 @@ from kvis.ui.state import AppState
 from kvis.ui.widgets import action, button, column, label, row
 
 _NOTICE_TIME = 9000  # milliseconds; a fault stays until it is closed or the next edit
-_WIDEST, _CORNER = 720, 6  # pixels
+_WIDEST, _CORNER, _GAP = 720, 6, 6  # pixels
 
 
 class Banner(QFrame):
@@ -63,6 +67,8 @@ class Banners(QWidget):
         self.setLayout(self._column)
         self._expiry = QTimer(self, singleShot=True, interval=_NOTICE_TIME)
         self._expiry.timeout.connect(self._expire)
+        self._after_drag = QTimer(self, singleShot=True, interval=100)
+        self._after_drag.timeout.connect(self._place)
         for part in (over, parent):
             part.installEventFilter(self)
         app.engine.published.connect(self._follow_snapshot)
@@ -144,14 +150,22 @@ class Banners(QWidget):
             width = min(width, self.fontMetrics().horizontalAdvance(self.training.text) + 32)
             left = area.right() - width - 14
         height = self.heightForWidth(width)
-        self.setGeometry(left, area.bottom() - height - 14, width, height)
-        entry = self.window().focusWidget()
+        stays = bool(set(shown) - {self.training, self.job, self.notice}) and self._over.isVisible()
+        self._make_room((height + _GAP) * stays)
+        self.setGeometry(left, area.bottom() + 1 - height - (0 if stays else 14), width, height)
+        entry = None if stays else self.window().focusWidget()
         if isinstance(entry, QLineEdit) and self.geometry().intersects(
             entry.rect().translated(entry.mapTo(self._parent, QPoint()))
         ):
             self.move(self.x(), area.top() + 34)
         self._cut_out()
         self.raise_()
+
+    def _make_room(self, height: int) -> None:
+        if QApplication.mouseButtons():  # the points must not move under the hand
+            self._after_drag.start()
+        elif height != self._over.contentsMargins().bottom():
+            self._over.setContentsMargins(0, 0, 0, height)
 
     def _cut_out(self) -> None:
         """A native window is opaque, so it is cut to the banners' shapes."""
@@ -165,7 +179,7 @@ class Banners(QWidget):
         self._cut_out()  # until the window is shown, the banners have no places
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move):
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.Show):
             self._place()
         return False
 
