@@ -179,18 +179,20 @@ class Plane:
 
 def _held(categories: Categories, centre: Array, others: dict[int, str]) -> str:
     """Says at which values a slice holds the other columns."""
-    levels = {column: categories.names(column) for column in others} if categories else {}
-    if not any(levels.values()):
+    has_categories = categories.mask(len(centre))[list(others)]
+    if not has_categories.any():
         return (
             "other features at their medians"
             if len(others) > 1
             else "the other feature at its median"
         )
-    if not all(levels.values()):
+    if not has_categories.all():
         return "the others at their medians or commonest categories"
     if len(others) > _MOST_NAMED:
         return "the others at their commonest categories"
-    held = ((name, levels[c][int(categories.values(centre, c))]) for c, name in others.items())
+    held = (
+        (name, categories.names(c)[int(categories.values(centre, c))]) for c, name in others.items()
+    )
     return "at " + ", ".join(f"{shortened(name, 16)} = {shortened(at, 16)}" for name, at in held)
 
 
