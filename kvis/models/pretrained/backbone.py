@@ -104,7 +104,7 @@ def _loaded(source: str) -> tuple[Any, Any]:
         from transformers import AutoImageProcessor, AutoModel
         from transformers.utils import logging
     except ImportError:
-        how = remedy("pretrained", '"transformers>=5"')
+        how = remedy("pretrained", '"transformers>=5.18"')
         raise KvisError(f"Pretrained models need an extra package: {how}.") from None
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
