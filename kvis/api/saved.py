@@ -21,22 +21,23 @@ from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables.cells import TRUTH_VALUES, is_blank, plain_number
 from kvis.data.tables.encoding import one_hot
 from kvis.engine.experiment import Experiment
+from kvis.models.contracts import Classifier
 from kvis.models.dqn.policy import Policy
 from kvis.project import read_project
-from kvis.project.predicting import complete, predict_batch
+from kvis.project.predicting import complete
 
 
 class SavedModel:
-    """`classes_` holds numbers if every class is named by one, and otherwise strings."""
+    """A classifier's `classes_` holds numbers if every class is named by one, else strings."""
 
     def __init__(self, experiment: Experiment) -> None:
         assert experiment.trained
         self._experiment, self._fitted = experiment, experiment.trained.fitted
-        names = [experiment.data.classes[c] for c in self._fitted.model.labels]
-        self.classes_ = label_values(names)
+        if isinstance(model := self._fitted.model, Classifier):
+            self.classes_ = label_values([experiment.data.classes[c] for c in model.labels])
 
     def predict(self, X: Any) -> Array:
-        """The class of each row, which is given in the data's own units.
+        """For each row, in the data's own units: its class, its value, or 1, and −1 if odd.
 
         A data frame's columns are matched by name, and an array's by position. Text columns are
         encoded, and blanks (NaN or None) are filled if they were in training.
@@ -44,19 +45,19 @@ class SavedModel:
         Images are paths, Pillow images or arrays of pixels from 0 to 255, of any size. If the
         model was trained on files of more than 8 bits, arrays other than uint8 hold such values.
         """
-        data, labels = self._experiment.data, self._fitted.model.labels
+        data, fitted = self._experiment.data, self._fitted
         if isinstance(data, ImageSet):
-            steps = predict_batch(
-                self._experiment, self._fitted, batch_of(X, data.framing, data.levels)
-            )
-            chosen = [data.classes.index(name) for name in finish(steps).labels]
-            return self.classes_[np.searchsorted(labels, chosen)]
-        rows = complete(self._experiment, _encoded(X, data.schema))
-        check_coordinates(rows)
-        winners = np.empty(len(rows), dtype=int)
-        for block in blocks(len(rows), 1, cells=1024):
-            winners[block] = self._fitted.predict(rows[block])
-        return self.classes_[np.searchsorted(labels, winners)]
+            batch = batch_of(X, data.framing)
+            parts = blocks(len(batch), 1, cells=fitted.model.images_at_once)
+            inputs = (fitted.model.read(batch.take(rows)) for rows in parts)
+        else:
+            whole = complete(self._experiment, _encoded(X, data.schema))
+            check_coordinates(whole)
+            inputs = (whole[rows] for rows in blocks(len(whole), 1, cells=1024))
+        predicted = np.concatenate([data.targets[:0], *map(fitted.predict, inputs)])
+        if not isinstance(fitted.model, Classifier):
+            return predicted
+        return self.classes_[np.searchsorted(fitted.model.labels, predicted)]
 
 
 class SavedPolicy(SavedModel):
@@ -64,7 +65,7 @@ class SavedPolicy(SavedModel):
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
-        self.classes_ = self._fitted.model.labels
+        self.classes_ = self._fitted.classifier.labels
 
     def predict(self, X: Any) -> Array:
         """The best action for each frame of 0 and 1; shape (n, channels, rows, columns)."""

@@ -67,6 +67,8 @@ def _fit() -> ArgumentParser:
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
     add("--model", metavar="NAME", help="one of `kvis list`; default: svm, or dqn for a game")
+    tasks = "classify", "regress", "novelty"
+    add("--task", choices=tasks, help="default: regress if the label is a measurement")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
     add("--label", metavar="COL", help="a column's name or number; default: a guess, printed")
     usual = "the other columns of numbers, without ids"
@@ -74,6 +76,7 @@ def _fit() -> ArgumentParser:
     _add_reading_options(parser)
     add("--fill-blanks", action="store_true", help="fill blank cells from the training rows")
     add("--merge-spellings", action="store_true", help="read labels like Cat and cat as one")
+    add("--bins", metavar="N", help="classify a measured label, cut into N ranges of equal counts")
     add("--text-labels", action="store_true", help="labels as written: NA is one, 01 is not 1")
     add("--labels-from", metavar="FILE|folders|top-folders", help="where images get their classes")
     add("--levels", metavar="LOW:HIGH", help="black and white in 16-bit images; default: theirs")

@@ -14,7 +14,7 @@ from kvis.cli.progress import say, warn, with_progress
 from kvis.cli.sources import given_options, is_game, is_images, limit_of, load
 from kvis.core.errors import KvisError
 from kvis.core.settings import Variant, parse
-from kvis.data.dataset import DataKind
+from kvis.data.dataset import Form
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import sample_order
@@ -23,17 +23,29 @@ from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
 from kvis.models import MODELS, models_for
-from kvis.models.contracts import ModelSettings
+from kvis.models.contracts import Classifier, ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import SUFFIX, is_project, write_project
 
-_HOLDS = {"points": "holds rows of numbers", "images": "holds images", "games": "is a game"}
-_DATA_KEYS = ("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy")
-_NAME_KEYS = ("label", "features")
-_MODEL_KEYS = ("n_support", "bias", "objective", "margin", "n_parameters", "mean_return")
+_HOLDS: dict[Form, str] = {
+    "points": "holds rows of numbers",
+    "images": "holds images",
+    "games": "is a game",
+    "values": "holds values to predict",
+    "unlabelled points": "is to be searched for outliers",
+    "unlabelled images": "is to be searched for odd images",
+}
+_DATA_KEYS = (
+    *("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy"),
+    *("task", "label", "features", "train_rmse", "test_rmse", "test_r2"),
+)
+_MODEL_KEYS = (
+    *("n_support", "bias", "objective", "margin", "n_parameters", "mean_return"),
+    *("epsilon", "log_evidence"),
+)
 _Summary = tuple[str, dict[str, Any], list[Row]]
 
 
@@ -42,7 +54,7 @@ def fit(arguments: Namespace) -> list[str]:
     seed = _preparation(arguments, Preparation()).seed
     if not is_project(Path(arguments.data)):
         chosen, _ = _model(arguments, DqnSettings() if is_game(arguments.data) else SvmSettings())
-        if is_images(arguments.data, arguments.sheet):
+        if is_images(arguments.data, arguments.sheet) and arguments.task in (None, "classify"):
             _check_takes(chosen, arguments.data, "images")
     Framing().with_texts(given_options(arguments, Framing))
     limit = limit_of(arguments)
@@ -55,7 +67,7 @@ def fit(arguments: Namespace) -> list[str]:
     model, warnings = _model(arguments, given.model, given)
     preparation = _preparation(arguments, given.preparation)
     experiment = _limited(replace(given, model=model, preparation=preparation), limit)
-    _check_takes(model, arguments.data, experiment.kind)
+    _check_takes(model, arguments.data, experiment.data.form)
     if experiment.data.has_rows:
         _check_trainable(experiment, arguments.data)
 
@@ -69,7 +81,7 @@ def fit(arguments: Namespace) -> list[str]:
     unfitted = []
     if isinstance(fitted.model, Policy):
         context = f"{fitted.model.game.title} for {training.run.steps:,} moves"
-        figures, rows = dict.fromkeys(_DATA_KEYS + _NAME_KEYS), game_rows(fitted.model)
+        figures, rows = dict.fromkeys(_DATA_KEYS), game_rows(fitted.model)
     else:
         scores = evaluate(experiment, fitted)
         context, figures, rows = _summary(experiment, fitted, scores, source.skipped)
@@ -102,6 +114,8 @@ def _check_trainable(experiment: Experiment, name: str) -> None:
         raise KvisError(f"{name} has no labelled images. Put each class in a subfolder.")
     if not len(experiment.data):
         raise KvisError(f"{name} has no points.")
+    if experiment.obstacle and experiment.data.task != "classify":
+        raise KvisError(f"{name}: {experiment.obstacle}")
     if experiment.obstacle:
         data = experiment.data.take(~experiment.held_out)
         raise KvisError(
@@ -115,23 +129,26 @@ def _summary(
 ) -> _Summary:
     """What the model was trained on, the figures for --json, and the rows to print."""
     data, count = experiment.data, int((~experiment.held_out).sum())
-    training, test = scores
-    classes = [data.classes[label] for label in fitted.model.labels]
-    figures = count, len(data.features), classes, skipped, training.accuracy, test and test.accuracy
+    labels = fitted.model.labels if isinstance(fitted.model, Classifier) else ()
+    classes = [data.classes[label] for label in labels]
+    figures: dict[str, Any] = dict.fromkeys(_DATA_KEYS)
+    figures |= {"n_samples": count, "n_features": len(data.features), "skipped": skipped}
+    figures |= {"task": data.task, "classes": classes or None}
+    figures |= {one.key: one.value for one in experiment.task.figures(*scores) if one.key}
+    if data.has_coordinates:
+        figures |= {"label": data.schema.label or None, "features": list(data.features)}
     scale = experiment.preparation.scale
     context = f"{count:,} samples of {len(data.features):,} features (scaling: {scale})"
-    rows = result_rows(fitted, training, test, experiment.baseline)
-    rows = [Row("Classes", ", ".join(classes), ""), *rows]
-    names = (data.schema.label, list(data.features)) if data.has_coordinates else (None, None)
-    return context, dict(zip(_DATA_KEYS + _NAME_KEYS, figures + names, strict=True)), rows
+    rows = [Row("Classes", ", ".join(classes), "")] if classes else []
+    return context, figures, rows + result_rows(fitted, *scores, experiment.baseline)
 
 
-def _check_takes(model: ModelSettings, name: str, kind: DataKind) -> None:
-    fitting = [other.name for other in models_for(kind)]
+def _check_takes(model: ModelSettings, name: str, form: Form) -> None:
+    fitting = [other.name for other in models_for(form)]
     if model.name not in fitting:
         choice = f"among {', '.join(fitting)}" if fitting[1:] else fitting[0]
         raise KvisError(
-            f"{name} {_HOLDS[kind]}, which the model {model.name} does not take. Choose {choice}."
+            f"{name} {_HOLDS[form]}, which the model {model.name} does not take. Choose {choice}."
         )
 
 
@@ -154,6 +171,7 @@ def _model(
         if given and given.kind == "images" and "gamma" not in default.every_declaration():
             default = given.suited(default)
     model, unused = default.with_texts(texts)
+    unused += [key for key in texts if given and key in model.unused(given.data.task)]
     return model, [f"{key} has no effect with these settings." for key in unused]
 
 

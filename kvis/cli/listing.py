@@ -14,7 +14,9 @@ def listing() -> str:
     sections = {
         "Models (--model NAME, --set KEY=VALUE)": [line for m in MODELS for line in _group(m())],
         "Kernels (--set kernel=NAME)": [line for k in KERNELS for line in _group(k())],
-        "Built-in data": [f"  {name:<16}{preset.title}" for name, preset in PRESETS.items()],
+        "Built-in data": [
+            f"  {name:<16}{preset.title} ({preset.task})" for name, preset in PRESETS.items()
+        ],
         "Built-in images": [
             f"  {name:<16}{entry.title}{' (a download)' if entry.download else ''}"
             for name, entry in BUILT_IN.items()
@@ -27,10 +29,8 @@ def listing() -> str:
 
 
 def _scope(group: Settings) -> str:
-    """A note on which data a model takes, unless that is both points and images."""
-    if not isinstance(group, ModelSettings) or len(group.takes) > 1:
-        return ""
-    return " (not for images)" if "points" in group.takes else f" (for {group.takes[0]})"
+    """A note on which data a model takes."""
+    return f" (for {', '.join(group.takes)})" if isinstance(group, ModelSettings) else ""
 
 
 def _group(defaults: Settings) -> list[str]:

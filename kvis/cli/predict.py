@@ -75,7 +75,7 @@ def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str
     if isinstance(data, ImageSet):
         steps = predicting.predict_batch(experiment, fitted, data.batch())
         return with_progress(steps, "predicting").labels
-    return [experiment.data.classes[winner] for winner in fitted.predict(data.X)]
+    return experiment.task.texts(experiment.data, fitted.predict(data.X))
 
 
 def _for_images(experiment: Experiment, fitted: Fitted, names: list[str]) -> list[str]:

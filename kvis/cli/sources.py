@@ -10,7 +10,7 @@ from kvis.cli.progress import with_progress
 from kvis.core.errors import KvisError, first_few
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, TaskName
 from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
 from kvis.data.images.arrays import is_image_arrays
@@ -27,9 +27,10 @@ from kvis.data.sources import (
     to_dataset,
     to_test_dataset,
 )
-from kvis.data.tables.selection import select
+from kvis.data.tables.selection import BINS, select
 from kvis.data.tables.table import Table, with_header
 from kvis.engine.experiment import Experiment, Preparation
+from kvis.models import models_for
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
@@ -38,8 +39,8 @@ from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.project.opening import read_any
 
-_TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings", "text_labels")
-_ROW_OPTIONS = ("scale", "holdout", "test", "test_sheet", "limit")
+_TABLE_OPTIONS = ("label", "columns", "fill_blanks", "merge_spellings", "text_labels", "bins")
+_ROW_OPTIONS = ("task", "scale", "holdout", "test", "test_sheet", "limit")
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     loaded = _framed(_training(arguments, seed), arguments)
     if not loaded.project.experiment.data.has_rows:
         _refuse_row_options(arguments)
+    loaded = _with_task(loaded, arguments.task)
     if arguments.test is None:
         if arguments.test_sheet:
             raise KvisError("--test-sheet needs --test.")
@@ -135,6 +137,22 @@ def load(arguments: Namespace, seed: int) -> Loaded:
     project = replace(loaded.project, experiment=experiment)
     guesses = loaded.guesses + test.guesses
     return Loaded(project, loaded.description, skipped, warnings, guesses, loaded.earlier)
+
+
+def _with_task(loaded: Loaded, task: TaskName | None) -> Loaded:
+    experiment = loaded.project.experiment
+    data = (
+        experiment.data.with_task(task)
+        if task and task != experiment.data.task
+        else experiment.data
+    )
+    fitting = models_for(data.form)
+    model = experiment.model if type(experiment.model) in fitting else fitting[0]()
+    if data is experiment.data and model is experiment.model:
+        return loaded
+    recipe = experiment.recipe if data is experiment.data else None
+    experiment = replace(experiment, data=data, model=model, recipe=recipe)
+    return replace(loaded, project=Project(experiment, Layout().suited_to(data.form)))
 
 
 def _refuse_row_options(arguments: Namespace) -> None:
@@ -191,8 +209,12 @@ def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
 
 def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
     columns = arguments.columns and [name.strip() for name in arguments.columns.split(",")]
+    bins = int(parse("--bins", BINS, arguments.bins)) if arguments.bins else 0
+    if bins and arguments.task not in (None, "classify"):
+        raise KvisError(f"--bins makes classes, so it does not go with --task {arguments.task}.")
     selection = replace(
-        select(table, arguments.label, columns),
+        select(table, arguments.label, columns, "regress" if bins else arguments.task),
+        bins=bins,
         fill_blanks=arguments.fill_blanks,
         merge_spellings=arguments.merge_spellings,
         text_labels=arguments.text_labels,
@@ -200,7 +222,9 @@ def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
     if arguments.holdout is not None or arguments.test is not None:
         table = replace(table, test=None)  # as for images, the file's own test set is not used
     name = full_name(table)
-    description = f"{name}: label {selection.label}; features {first_few(selection.features, 12)}"
+    description = (
+        f"{name}: label {selection.label or 'none'}; features {first_few(selection.features, 12)}"
+    )
     imported = to_dataset(table, selection, seed=seed)
     if arguments.sheet is None and (note := part_note(table)):
         imported = replace(imported, guesses=(note, *imported.guesses))

@@ -19,10 +19,11 @@ MOST_CLASSES = 100
 MOST_DRAWN_CLASSES = len(CLASS_COLOURS)  # a file may have more, whose colours repeat
 NO_CLASS = MOST_CLASSES  # the winner where a typed formula has no value
 # From low to high, for values. They are paints too, numbered after every class.
-_SHADES = (
+_RAMP = (
     "#6A4FB8", "#5560BC", "#3F73B8", "#2C86AB", "#20979A", "#25A884",
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
+_SHADE_COUNT = 41
 _FIRST_SHADE = NO_CLASS + 1
 _FIRST_RING, _FIRST_MARKER = 1000, 2000
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
@@ -55,7 +56,28 @@ SHAPES = (
 
 def shade(share: float) -> int:
     """The paint of a value that lies this far from the lowest to the highest."""
-    return _FIRST_SHADE + round(share * (len(_SHADES) - 1))
+    return int(shades(np.array(share)))
+
+
+def shades(shares: Array) -> Array:
+    return _FIRST_SHADE + np.round(shares * (_SHADE_COUNT - 1)).astype(int)
+
+
+def value_tones(shares: Array) -> Array:
+    """For a field of values, which takes the tones after the classes'. NaN gets no colour."""
+    steps = np.round(np.nan_to_num(shares) * (TONES - 1)).astype(int)
+    return np.where(np.isnan(shares), NO_CLASS * TONES, _FIRST_SHADE * TONES + steps)
+
+
+def _ramp(count: int) -> Array:
+    """RGB from 0 to 1 at so many even steps of the scale of values."""
+    stops, at = np.array([rgb(colour) for colour in _RAMP]), np.linspace(0, len(_RAMP) - 1, count)
+    return np.column_stack([np.interp(at, range(len(stops)), channel) for channel in stops.T])
+
+
+@cache
+def _shade_colours() -> list[str]:
+    return ["#" + bytes(row).hex() for row in np.round(255 * _ramp(_SHADE_COUNT)).astype(np.uint8)]
 
 
 def marker_paints(label: int) -> tuple[int, int]:
@@ -65,7 +87,7 @@ def marker_paints(label: int) -> tuple[int, int]:
 
 def class_colour(index: int) -> str:
     if index >= _FIRST_SHADE:
-        return _SHADES[index - _FIRST_SHADE]
+        return _shade_colours()[index - _FIRST_SHADE]
     return CLASS_COLOURS[index % len(CLASS_COLOURS)]
 
 
@@ -130,4 +152,5 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
     share = np.linspace(0.07, theme.fullest_tint + 0.22 * solid, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
     colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
-    return (ground + share * (colours[:, None, :] - ground)).reshape(-1, 3)
+    values = ground + (theme.fullest_tint + 0.12 + 0.3 * solid) * (_ramp(TONES) - ground)
+    return np.vstack([(ground + share * (colours[:, None, :] - ground)).reshape(-1, 3), values])

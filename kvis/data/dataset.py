@@ -1,11 +1,11 @@
 """Labelled points as one frozen value. An edit returns a new one and shares what is unchanged.
 
 Whatever differs between points, images and games is an attribute or a method of `Dataset`, which
-`ImageSet` and `GameData` override.
+`ValueSet`, `ImageSet` and `GameData` override.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from string import ascii_uppercase
 from typing import Any, ClassVar, Literal, Self
@@ -21,6 +21,10 @@ from kvis.data.limits import check_limit
 from kvis.data.schema import Input, Schema
 
 DataKind = Literal["points", "images", "games"]
+TaskName = Literal["classify", "regress", "novelty"]
+# A kind of data with its task. It decides which models and views are offered.
+Form = Literal["points", "images", "games", "values", "unlabelled points", "unlabelled images"]
+Target = float | Array  # a class's index, or else a value or one for each row
 LARGEST_VALUE = 1e100  # so that squares and their sums stay finite
 COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)
 _ALWAYS_HELD_OUT = -1.0
@@ -39,6 +43,7 @@ class Dataset:
     source: str  # the preset's or the file's name
     equal_axes: bool  # whether all features share one unit
     blanks: Array  # like X: True where the file's cell was blank; `refilled` fills those in
+    task: TaskName = field(default="classify", kw_only=True)
 
     kind: ClassVar[DataKind] = "points"
     contents: ClassVar[str] = "rows of numbers"  # for messages: "iris.csv holds rows of numbers"
@@ -82,19 +87,41 @@ class Dataset:
         return self.schema.features
 
     @property
+    def form(self) -> Form:
+        if self.task == "classify":
+            return self.kind
+        return "unlabelled points" if self.has_coordinates else "unlabelled images"
+
+    @property
+    def targets(self) -> Array:
+        """What a model is to predict."""
+        return self.y
+
+    def with_task(self, task: TaskName) -> "Dataset":
+        """Its classes stay through novelty detection, which ignores them."""
+        if task == "regress":
+            from kvis.data.values import ValueSet
+
+            return ValueSet.of_classes(self)
+        return replace(self, task=task)
+
+    @property
     def has_test_set(self) -> bool:
         return bool((self.split_keys == _ALWAYS_HELD_OUT).any())
 
     @property
     def origin(self) -> tuple[str, ...]:
-        """Stays the same through edits, and differs for another preset, file or set of columns."""
-        return self.source, *self.features
+        """Stays the same through edits, and differs for other data, columns or another task."""
+        return self.source, self.task, *self.features
 
     def held_out(self, share: float) -> Array:
         return self.split_keys < share
 
     def obstacle(self, held_out: Array) -> str:
         """Why nothing can be trained on the other rows; empty if something can."""
+        if self.task != "classify":
+            is_enough = (~held_out).sum() >= 2
+            return "" if is_enough else f"Training needs two {self.kind} that are not held out."
         if np.count_nonzero(np.bincount(self.y[~held_out])) >= 2:
             return ""
         if not len(self):
@@ -131,7 +158,7 @@ class Dataset:
     def _saved_labels(self) -> tuple[dict[str, Any], dict[str, Array]]:
         source = self.source.encode(errors="replace").decode()  # a file's name need not be UTF-8
         arrays = {"data/y": self.y, "data/ids": self.ids, "data/lots": self.split_keys}
-        return {"source": source, "classes": self.classes}, arrays
+        return {"source": source, "classes": self.classes, "task": self.task}, arrays
 
     def refilled(self, training: Array) -> Self:
         """With its blank cells filled in from the rows that `training` marks."""
@@ -155,12 +182,21 @@ class Dataset:
     def take(self, rows: Array | slice) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in self.per_row})
 
-    def added(self, X: Array, label: int) -> Self:
+    def added(self, X: Array, target: Target) -> Self:
         split_keys, blanks = spread_split_keys(self._new_ids(len(X))), np.zeros(X.shape, dtype=bool)
-        return self._extended(X=X, y=np.full(len(X), label), split_keys=split_keys, blanks=blanks)
+        targets = self._target_rows(len(X), target)
+        return self._extended(X=X, split_keys=split_keys, blanks=blanks, **targets)
+
+    def _target_rows(self, count: int, target: Target) -> dict[str, Array]:
+        return {"y": np.full(count, target)}
 
     def with_test_set(self, test: "Dataset") -> Self:
         """Append `test` as held-out rows, replacing an earlier test set. Classes match by name."""
+        if self.task == "novelty":
+            test = test.with_task(self.task)
+        if (self.task == "regress") != (test.task == "regress"):
+            has, lacks = (self, test) if self.task == "regress" else (test, self)
+            raise KvisError(f"{has.source} has values to predict, but {lacks.source} has none.")
         classes = self.classes + tuple(name for name in test.classes if name not in self.classes)
         y = np.array([classes.index(name) for name in test.classes])[test.y]
         check_limit(test.source, len(classes), MOST_CLASSES, "classes, with the training data's")
@@ -187,9 +223,9 @@ class Dataset:
         X[rows] = places
         return replace(self, X=X, blanks=self.blanks & (X == self.X))
 
-    def relabelled(self, rows: Array, label: int) -> Self:
+    def relabelled(self, rows: Array, target: Target) -> Self:
         y = self.y.copy()
-        y[rows] = label
+        y[rows] = target
         return replace(self, y=y)
 
     def with_new_class(self) -> Self:

@@ -22,23 +22,36 @@ def leak_note(data: Dataset, *, can_choose: bool = True) -> str:
     """
     random = np.random.default_rng(0)  # shuffled, so that ties do not keep the file's order
     rows = random.permutation(data.sample(_SAMPLE_ROWS, ~data.held_out(0)))
-    y, inputs = data.y[rows], data.schema.inputs
-    shares = np.bincount(y) / len(y)
-    by_chance = len(y) * (1 - shares @ shares)
-    if by_chance < _LEAST_CHANGES or len(inputs) < 2:
-        return ""
+    y, inputs = data.targets[rows], data.schema.inputs
+    gives_away = _gives_values_away if data.task == "regress" else _gives_classes_away
     leaks = []
-    for column, span in data.schema.spans():
+    for column, span in data.schema.spans() if len(inputs) > 1 else ():
         check_cancelled()
         values = data.X[rows, span].argmax(axis=1) if column.levels else data.X[rows, span.start]
-        if _stray_changes(values, y) <= _STRAY_SHARE * by_chance:
+        if gives_away(values, y):
             leaks.append(column.name)
     if not leaks or 2 * len(leaks) > len(inputs) + 1 or len(leaks) == len(inputs):
         return ""
     subject = f"The feature {listed(leaks)}" if len(leaks) == 1 else f"Each of {listed(leaks)}"
     return (
-        f"{subject} gives the label away: it tells the class by itself. If it was made from the "
+        f"{subject} gives the label away: it tells the label by itself. If it was made from the "
         f"label, or is unknown for new rows, leave it out{' (--columns)' if can_choose else ''}."
+    )
+
+
+def _gives_classes_away(values: Array, y: Array) -> bool:
+    shares = np.bincount(y) / len(y)
+    by_chance = len(y) * (1 - shares @ shares)
+    is_telling = _stray_changes(values, y) <= _STRAY_SHARE * by_chance
+    return bool(by_chance >= _LEAST_CHANGES and is_telling)
+
+
+def _gives_values_away(values: Array, targets: Array) -> bool:
+    """Whether the targets rise, or fall, at nearly every step along the values."""
+    steps = np.sign(np.diff(targets[np.argsort(values, kind="stable")]))
+    stray = min((steps > 0).sum(), (steps < 0).sum())
+    return bool(
+        np.count_nonzero(steps) >= 2 * _LEAST_CHANGES and stray <= _STRAY_SHARE * len(steps)
     )
 
 

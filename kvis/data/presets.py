@@ -1,14 +1,16 @@
 """Generated sets of points in the plane or on a line, all centred and about four units wide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Choice, Number, Settings, setting
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, TaskName
+from kvis.data.values import ValueSet
 
 SEEDS = Number(0, 2**31 - 1, whole=True)
 
@@ -69,12 +71,58 @@ def _line(y: Array, noise: float, random: Generator) -> Array:
     return away * random.choice([-1, 1], len(y)) + 0.2 + random.normal(0, noise / 3, len(y))
 
 
+def _along(y: Array, noise: float, random: Generator) -> Array:
+    return random.uniform(-2, 2, (len(y), 1))
+
+
+def _square(y: Array, noise: float, random: Generator) -> Array:
+    return random.uniform(-1.8, 1.8, (len(y), 2))
+
+
+def _sine(X: Array, noise: float, random: Generator) -> Array:
+    return np.sin(2.2 * X[:, 0]) + random.normal(0, noise, len(X))
+
+
+def _step(X: Array, noise: float, random: Generator) -> Array:
+    return 0.8 * np.sign(X[:, 0]) + random.normal(0, noise, len(X))
+
+
+def _growing_noise(X: Array, noise: float, random: Generator) -> Array:
+    return 0.6 * np.sin(1.5 * X[:, 0]) + random.normal(0, noise, len(X)) * (X[:, 0] + 2.1)
+
+
+def _outliers(X: Array, noise: float, random: Generator) -> Array:
+    is_outlier = (np.arange(len(X)) % 10 == 3) & (X[:, 0] < 0.5)
+    far = is_outlier * random.uniform(1.2, 2, len(X))
+    return 0.45 * X[:, 0] + far + random.normal(0, noise, len(X))
+
+
+def _saddle(X: Array, noise: float, random: Generator) -> Array:
+    return 0.3 * (X[:, 0] ** 2 - X[:, 1] ** 2) + random.normal(0, noise / 2, len(X))
+
+
+def _cloud(y: Array, noise: float, random: Generator) -> Array:
+    """A bent cloud, and one point in twenty from anywhere."""
+    along = random.normal(0, 0.7, len(y))
+    cloud = np.column_stack([along, 0.45 * along**2 - 0.5]) + random.normal(
+        0, 0.1 + noise, (len(y), 2)
+    )
+    is_stray = np.arange(len(y))[:, None] % 20 == 7
+    return np.where(is_stray, random.uniform(-2, 2, cloud.shape), cloud)
+
+
 @dataclass(frozen=True)
 class Preset:
     title: str
     place: Callable[[Array, float, Generator], Array]  # (labels, noise, generator) → X
     classes: tuple[str, ...] = ("A", "B")
     features: tuple[str, ...] = ("x₁", "x₂")
+    task: TaskName = "classify"
+    value: Callable[[Array, float, Generator], Array] | None = None  # (X, noise, generator) → z
+
+
+def _on_a_line(title: str, value: Callable[[Array, float, Generator], Array]) -> Preset:
+    return Preset(title, _along, ("points",), ("x",), "regress", value)
 
 
 PRESETS = {
@@ -87,6 +135,12 @@ PRESETS = {
     "separable": Preset("Linearly separable", _separable),
     "three-classes": Preset("Three classes", _pinwheel, ("A", "B", "C")),
     "line": Preset("Points on a line", _line, features=("x",)),
+    "sine": _on_a_line("Sine", _sine),
+    "step": _on_a_line("Step", _step),
+    "growing-noise": _on_a_line("Noise that grows", _growing_noise),
+    "outliers": _on_a_line("Line with outliers", _outliers),
+    "saddle": Preset("Saddle", _square, ("points",), task="regress", value=_saddle),
+    "cloud": Preset("Cloud with strays", _cloud, ("points",), task="novelty"),
 }
 
 
@@ -111,8 +165,18 @@ class Recipe(Settings):
     )
     seed: int = setting(0, SEEDS, "Seed", "The same seed always gives the same points.")
 
+    @classmethod
+    def of(cls, preset: str) -> Self:
+        """For the window. A curve shows best among fewer points."""
+        return cls(preset, count=60) if len(PRESETS[preset].features) == 1 else cls(preset)
+
     def generate(self) -> Dataset:
         preset = PRESETS[self.preset]
         y = np.arange(self.count) % len(preset.classes)
-        X = preset.place(y, self.noise, np.random.default_rng(self.seed))
-        return Dataset.of(X, y, preset.classes, preset.features, source=self.preset, seed=self.seed)
+        random = np.random.default_rng(self.seed)
+        X = preset.place(y, self.noise, random)
+        data = Dataset.of(X, y, preset.classes, preset.features, source=self.preset, seed=self.seed)
+        if preset.value is None:
+            return data.with_task(preset.task)
+        data = replace(data, schema=replace(data.schema, label="y"))
+        return ValueSet.over(data, preset.value(X, self.noise, random))

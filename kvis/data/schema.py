@@ -30,6 +30,7 @@ class Schema:
     named: bool = False  # whether the names are from a file's header
     file_columns: tuple[str, ...] = ()  # all the file's columns, to match a table with no header
     first_index: int = 1  # of a LIBSVM file's features
+    bins: tuple[float, ...] = ()  # the edges between the classes, if they are ranges of a number
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -100,7 +100,8 @@ def encode(source: Source, training: Dataset) -> Encoded:
     """The rows as the features of a model that was trained on another file."""
     if not isinstance(source, Table):
         return source.encoded(training.schema)
-    table, columns = matched(source, training.schema, training.classes)
+    is_values = training.task == "regress" or bool(training.schema.bins)
+    table, columns = matched(source, training.schema, () if is_values else training.classes)
     return encoding.encode(table, training.schema, columns)
 
 
@@ -121,6 +122,8 @@ def to_test_dataset(source: Source, training: Dataset) -> Imported:
         test = importing.to_test_dataset(source.test or source, training)
     else:
         test = libsvm.to_dataset(source, training.schema)
+    if training.task != "classify":
+        return test
     if new := [name for name in test.dataset.classes if name not in training.classes]:
         note = f"{source.name} has classes that the training data lacks: {listed(new)}."
         return replace(test, notes=(*test.notes, note))

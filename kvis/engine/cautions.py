@@ -9,16 +9,14 @@ from kvis.data.leakage import overlap_note
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Score
 
-_FITTED = 0.9  # a training accuracy that is good enough, whatever the classes' shares
-_ERRORS_LEFT = 1 / 3  # of those that naming the commonest class makes
-
 
 def data_warnings(experiment: Experiment) -> list[str]:
     data, held_out = experiment.data, experiment.held_out
     found = []
-    if len(data) and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
+    is_classes = data.task == "classify"
+    if is_classes and (note := conflict_note(data.X[~held_out], data.y[~held_out])):
         found.append(note + ".")
-    if len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
+    if is_classes and len(unseen := np.setdiff1d(data.y[held_out], data.y[~held_out])):
         names = ", ".join(data.classes[label] for label in unseen)
         found.append(
             f"The test set has classes that training lacks, which count as errors: {names}."
@@ -34,14 +32,12 @@ def data_warnings(experiment: Experiment) -> list[str]:
 
 def unfitted_note(experiment: Experiment, training: Score | None) -> str:
     """For a network whose training has ended: a warning if it errs on much of its own data."""
-    labels = experiment.data.y[~experiment.held_out]
-    if experiment.model.is_solver or training is None or not len(labels):
+    targets = experiment.data.targets[~experiment.held_out]
+    if experiment.model.is_solver or training is None or not len(targets):
         return ""
-    right, commonest = training.accuracy, np.bincount(labels).max() / len(labels)
-    if right > commonest and (right >= _FITTED or 1 - right <= _ERRORS_LEFT * (1 - commonest)):
+    if not (how := experiment.task.unfitted_note(targets, training)):
         return ""
     return (
-        f"The network has not fitted its training data: it gets {right:.1%} right, and always "
-        f"naming the commonest class gets {commonest:.1%}. Unless the classes overlap that much, "
+        f"The network has not fitted its training data: {how}. Unless the data is that noisy, "
         "try more epochs, another learning rate or a larger network."
     )

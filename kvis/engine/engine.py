@@ -201,7 +201,7 @@ class Engine:
         request, context, training = self._shown, self._context, self.trainer.training
         failure = [self._failure] if self._failure else []
         self._trouble = [*(training.warnings if training else ()), *failure]
-        names = [plot.name for plot in plots_for(request.experiment.kind)]
+        names = [plot.name for plot in plots_for(request.experiment.data.form)]
         names = [name for name in names if name in request.plots]
         results = {name: r for name, r in self.latest.results.items() if name in names}
         if context is None and failure:
@@ -252,7 +252,7 @@ class Engine:
     def _draw(self, name: str) -> None:
         request, context, latest = self._shown, self._context, self.latest
         assert context
-        plot = next(plot for plot in plots_for(context.kind) if plot.name == name)
+        plot = next(plot for plot in plots_for(context.data.form) if plot.name == name)
         try:
             result = ViewResult(request, plot.draw(context), settings=latest.settings)
         except Exception as error:

@@ -11,7 +11,7 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, setting
 from kvis.core.steps import Steps
-from kvis.data.dataset import DataKind, Dataset
+from kvis.data.dataset import DataKind, Dataset, TaskName
 from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
@@ -25,6 +25,8 @@ from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.plane import Plane
 from kvis.studies.base import StudyInput
+from kvis.tasks import TASKS
+from kvis.tasks.base import Figure, Task
 
 _HOMEWORK_ROWS = 50
 _USUAL_HOLDOUT = 0.2
@@ -114,6 +116,10 @@ class Experiment:
         return self.data.kind
 
     @property
+    def task(self) -> Task:
+        return TASKS[self.data.task]
+
+    @property
     def is_drawing(self) -> bool:
         """Whether the points are a preset or drawn by hand, and not from a file."""
         return self.data.equal_axes
@@ -158,7 +164,8 @@ class Experiment:
             X = scaler(data.X)
         else:
             X, scaler = data.X, _unscaled()
-        return Problem(X, data.y, data.ids, data.classes, self.preparation.seed, batch), scaler
+        rows = X, data.targets, data.ids
+        return Problem(*rows, data.classes, self.preparation.seed, batch, task=data.task), scaler
 
     def suited(self, model: ModelSettings) -> ModelSettings:
         """The model with its settings that depend on the data's scale, such as γ, chosen anew."""
@@ -182,11 +189,8 @@ class Experiment:
         return Plane.of(self.data, self.preparation.scale, columns)
 
     @property
-    def baseline(self) -> float:
-        """The accuracy of naming the commonest training class, on the held-out points if any."""
-        y = self.data.y
-        judged = y[self.held_out] if self.held_out.any() else y
-        return float((judged == np.bincount(y[~self.held_out]).argmax()).mean())
+    def baseline(self) -> Figure | None:
+        return self.task.baseline(self.data, self.held_out)
 
     def with_trained(self, trained: Trained | None) -> Self:
         copy = replace(self)
@@ -250,6 +254,15 @@ class Experiment:
             return replace(new, model=replace(new, data=sample).suited(new.model))
         return replace(new, model=new.suited(new.model))
 
+    def with_task(self, task: TaskName) -> Self:
+        """A drawing gives way to the task's first preset. A file's rows stay."""
+        if self.is_drawing:
+            return self.with_recipe(Recipe.of(TASKS[task].first_preset))
+        new = self._with_source(self.data.with_task(task), self.preparation, None)
+        is_same_model = type(new.model) is type(self.model)
+        model = new.model if is_same_model else new.default_model(type(new.model))
+        return replace(new, model=model, touched=self.touched)
+
     def with_game(self, name: str) -> Self:
         preparation = Preparation(seed=self.preparation.seed)
         return self._with_source(GameData.named(name), preparation, None)
@@ -259,7 +272,9 @@ class Experiment:
         if not self.data.has_rows:  # a game's `auto` settings never change their values
             return self
         if self.obstacle:
-            problem = replace(_NO_PROBLEM, X=np.ones((1, len(self.data.features))))
+            problem = replace(
+                _NO_PROBLEM, X=np.ones((1, len(self.data.features))), task=self.data.task
+            )
         else:
             problem = self.problem()[0]
         try:
@@ -290,9 +305,11 @@ class Experiment:
 
     def _model_for(self, data: Dataset) -> ModelSettings:
         """The current model if it takes this data; otherwise the data's default."""
-        model, fitting = self.model, models_for(data.kind)
+        model, fitting = self.model, models_for(data.form)
         if type(model) not in fitting:
-            model = next(kind for kind in fitting if kind.name == data.default_model)()
+            usual = (kind for kind in fitting if kind.name == data.default_model)
+            first = next(usual, fitting[0])
+            model = first.for_drawing() if data.equal_axes else first()
         # Settings that were chosen for pixels would not suit points.
         return model.for_drawing() if data.has_coordinates and data.kind != self.kind else model
 

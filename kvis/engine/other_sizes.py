@@ -32,8 +32,8 @@ class OtherSizes:
             found = self._models.pop(now.framing, None)
         elif not new.follows(old):
             self._models = {}
-        count = len(now.classes)  # the last class may have been deleted
-        self._models = {k: m for k, m in self._models.items() if m.fitted.model.labels[-1] < count}
+        # The last class may have been deleted.
+        self._models = {k: m for k, m in self._models.items() if m.fitted.suits(now.classes)}
         if new.other_size and new.other_size.framing:
             self._models.setdefault(new.other_size.framing, new.other_size)
         return found and replace(found, framing=None)

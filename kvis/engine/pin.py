@@ -9,6 +9,7 @@ from kvis.core.errors import explain
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.engine.training import Training
+from kvis.models import models_for
 from kvis.plots.context import PlotContext
 from kvis.studies.base import StudyInput
 
@@ -27,9 +28,9 @@ class Pin:
     def suits(self, study_input: StudyInput) -> bool:
         """Whether it was fitted, or failed to fit, on exactly these points and this split."""
         own, data = self.experiment, study_input.data
-        mine = own.data.X, own.data.y, own.data.ids, own.held_out
-        arrays = zip(mine, (data.X, data.y, data.ids, study_input.held_out), strict=True)
-        tried = bool(own.trained or self.trouble)
+        mine = own.data.X, own.data.targets, own.data.ids, own.held_out
+        arrays = zip(mine, (data.X, data.targets, data.ids, study_input.held_out), strict=True)
+        tried = bool(own.trained or self.trouble) and own.data.task == data.task
         return tried and all(a is b or np.array_equal(a, b) for a, b in arrays)
 
     def refitted(self, other: Experiment, device: str = "auto") -> Steps[Self]:
@@ -44,6 +45,9 @@ class Pin:
             model = other.carried_over(experiment.model) if own.is_drawing else experiment.model
             experiment = replace(other, model=other.suited(model))
         memory = self.memory if own.data.origin == other.data.origin else {}
+        if type(own.model) not in models_for(other.data.form):
+            why = f"The pinned model, {own.model.title}, is not for this task."
+            return type(self)(experiment, why)
         try:
             training = Training(experiment, device)
             yield from training.to_the_end(recording=False)

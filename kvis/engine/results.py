@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from kvis.models.contracts import Fact
+from kvis.models.contracts import Fact, Regressor
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.text import figure
 from kvis.plots.theory.weights import tidy_bias
+from kvis.tasks import TASKS
+from kvis.tasks.base import Figure
 
 
 @dataclass(frozen=True)
@@ -20,21 +22,28 @@ def result_rows(
     fitted: Fitted,
     training: Score,
     held_out: Score | None,
-    baseline: float | None = None,
+    baseline: Figure | None = None,
     facts: tuple[Fact, ...] = (),
 ) -> list[Row]:
     """`facts` are the model's, if the caller has them already."""
-    right = "The share of these points that the model gets right."
-    rows = [Row("Training accuracy", f"{training.accuracy:.1%}", right)]
-    if held_out:
-        rows.append(Row("Held-out accuracy", f"{held_out.accuracy:.1%}", right))
-    if baseline is not None:
-        help = "What always naming the commonest class gets, on the same points as the line above."
-        rows.append(Row("Majority baseline", f"{baseline:.1%}", help))
+    figures = TASKS[fitted.model.task].figures(training, held_out)
+    rows = [_row_of_figure(one) for one in (*figures, baseline) if one]
     rows += (_row_of(fact.as_shown()) for fact in facts or fitted.model.facts())
+    # The RMSE says what the squared error would.
+    if training.loss is None or fitted.model.loss_name == Regressor.loss_name:
+        return rows
     loss = "The mean over the training points, without penalties."
-    rounded = training.loss and round(training.loss, 12)  # a hard margin leaves rounding alone
-    return [*rows, Row(fitted.model.loss_name.capitalize(), number(rounded), loss)]
+    rounded = round(training.loss, 12)  # a hard margin leaves rounding alone
+    name = fitted.model.loss_name
+    return [
+        *rows,
+        Row(name[0].upper() + name[1:] if name.isascii() else name, number(rounded), loss),
+    ]
+
+
+def _row_of_figure(one: Figure) -> Row:
+    is_share = one.is_share and one.value is not None
+    return Row(one.label, f"{one.value:.1%}" if is_share else number(one.value), one.help)
 
 
 def game_rows(policy: Policy) -> list[Row]:

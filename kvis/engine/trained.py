@@ -6,7 +6,7 @@ from typing import Literal
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.data.images.batch import Framing
-from kvis.models.contracts import Classifier, ModelSettings, Problem
+from kvis.models.contracts import Model, ModelSettings, Problem
 from kvis.models.fitted import Fitted
 from kvis.plots.readings import Reading
 
@@ -49,5 +49,5 @@ class RestoredRun:
     def advance(self, until_step: int, deadline: float) -> None:
         pass
 
-    def freeze(self) -> Classifier:
+    def freeze(self) -> Model:
         return self.trained.fitted.model

@@ -66,7 +66,7 @@ class Trainer:
             self._restore(experiment)
         elif self._is_live:
             self._retrain(None if has_moved else self.training)
-        elif self.frame and self.frame.fitted.model.labels.max() >= len(experiment.data.classes):
+        elif self.frame and not self.frame.fitted.suits(experiment.data.classes):
             self._drop()
         elif has_moved:
             self._trained_for = None

@@ -15,7 +15,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.timeline import Frame, Timeline
 from kvis.engine.trained import Ending, RestoredRun, Trained
-from kvis.models.contracts import Run
+from kvis.models.contracts import Classifier, Run
 from kvis.models.dqn.policy import History, Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.svm.settings import SvmSettings
@@ -79,7 +79,11 @@ class Training:
                 return False
             model, steps = self.run.freeze(), self.run.steps
             earlier = saved.problem()[0]
-            if not earlier.game and not np.array_equal(model.labels, np.unique(earlier.y)):
+            if (
+                isinstance(model, Classifier)
+                and not earlier.game
+                and not np.array_equal(model.labels, np.unique(earlier.y))
+            ):
                 return False
             with gpu_faults() as self._gpu_faults:
                 self.run = saved.model.resume(earlier, self.device, model, steps)

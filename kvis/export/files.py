@@ -153,7 +153,7 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     check_format(experiment, path, "model")
     fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
     numbers, note = libsvm.class_numbers(experiment.data.classes)
-    text, ranges = model_text(fitted.model, numbers, first), path.with_suffix(".range")
+    text, ranges = model_text(fitted.classifier, numbers, first), path.with_suffix(".range")
     scaled = experiment.preparation.scale != "none"
     if scaled and first == 0:
         raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
@@ -209,11 +209,15 @@ def with_predictions(source: Source, predictions: Predictions, experiment: Exper
     def padded(cells: Sequence[Cell]) -> list[Cell]:
         return [*cells, *[""] * (width - len(cells))]
 
-    titles = [f"predicted {experiment.data.schema.label}", "score"]
+    titles = [f"predicted {experiment.data.schema.label}".strip(), "score"]
     titles = [_unused(title, header) for title in titles]
     scores = (_score_text(score).replace(".", mark) for score in predictions.scores)
     added = zip(rows, predictions.labels, scores, strict=True)
     lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
+    if not experiment.task.has_strengths:  # the predictions are numbers, and the only scores
+        values = zip(rows, predictions.labels, strict=True)
+        lines = ([*padded(row), Verbatim(value.replace(".", mark))] for row, value in values)
+        titles = titles[:1]
     return csv_bytes([[*padded(header), *titles], *lines], delimiter)
 
 

@@ -49,11 +49,11 @@ class Page:
     transparent: bool = False
 
     def __post_init__(self) -> None:
-        kind = self.context.kind if self.context else "points"
-        if self.view not in (ALL, *(plot.name for plot in plots_for(kind))):
+        form = self.context.data.form if self.context else "points"
+        if self.view not in (ALL, *(plot.name for plot in plots_for(form))):
             screen_size(self.layout, self.view)
-            raise KvisError(f"The view {self.view} is not for {kind}.")
-        object.__setattr__(self, "layout", self.layout.suited_to(kind))
+            raise KvisError(f"The view {self.view} is not for {form}.")
+        object.__setattr__(self, "layout", self.layout.suited_to(form))
 
     @property
     def scale(self) -> float:

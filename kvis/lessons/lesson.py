@@ -223,4 +223,4 @@ def _condition(measure: Any, relation: Any, value: Any) -> Condition:
     return Condition(measure, relation, float(value))
 
 
-LESSON = Format[Lesson]("lesson", LESSON_SUFFIX, 1, encode, decode)
+LESSON = Format[Lesson]("lesson", LESSON_SUFFIX, 2, encode, decode)

@@ -117,12 +117,12 @@ def _changed(situation: Situation) -> Value | None:
 
 
 def _percent(score: Score | None) -> Value | None:
-    return 100 * score.accuracy if score else None
+    return 100 * score.metric if score else None
 
 
 def _errors(situation: Situation) -> Value | None:
     score, held_out = situation.snapshot.training, situation.snapshot.experiment.held_out
-    return round((1 - score.accuracy) * int((~held_out).sum())) if score else None
+    return round((1 - score.metric) * int((~held_out).sum())) if score else None
 
 
 def _probe(situation: Situation) -> Value | None:

@@ -1,6 +1,6 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
-from kvis.data.dataset import DataKind
+from kvis.data.dataset import Form
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
@@ -9,6 +9,7 @@ from kvis.models.features.model import FeaturesSettings
 from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
+from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.settings import SvmSettings
 
 MODELS: tuple[type[ModelSettings], ...] = (
@@ -21,8 +22,9 @@ MODELS: tuple[type[ModelSettings], ...] = (
     CknSettings,
     PretrainedSettings,
     DqnSettings,
+    RidgeSettings,
 )
 
 
-def models_for(kind: DataKind) -> list[type[ModelSettings]]:
-    return [model for model in MODELS if kind in model.takes]
+def models_for(form: Form) -> list[type[ModelSettings]]:
+    return [model for model in MODELS if form in model.takes]

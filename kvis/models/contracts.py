@@ -1,4 +1,4 @@
-"""What the rest of kvis may ask of a model: its settings, its run and its fitted classifier."""
+"""What the rest of kvis may ask of a model: its settings, its run and its frozen result."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,7 +13,7 @@ import numpy as np
 from kvis.core.arrays import Array, SavedArrays, grid_points
 from kvis.core.settings import Settings
 from kvis.core.steps import check_cancelled
-from kvis.data.dataset import DataKind
+from kvis.data.dataset import Form, TaskName
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Kernel
@@ -21,15 +21,16 @@ from kvis.kernels import Kernel
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Scaled training points of at least two classes, or a game."""
+    """Scaled training points, or a game. To classify, they are of at least two classes."""
 
     X: Array
-    y: Array  # indices into `classes`; some classes may have no points
+    y: Array  # indices into `classes`, of which some may have no points; to regress, the values
     keys: Array  # unique; a point that an earlier problem had comes with the same key
     classes: tuple[str, ...]
     seed: int = 0
     images: ImageBatch | None = None  # if the rows are images; X is then float32
     game: type[Game] | None = None
+    task: TaskName = "classify"
 
     @classmethod
     def of_game(cls, game: type[Game], seed: int = 0) -> Self:
@@ -93,63 +94,65 @@ class Code:
 Weight = tuple[str, str, float]  # from, to, and its value
 
 
-class Classifier(ABC):
-    """A frozen model. Its scores have one row for each of its outputs and a column per point."""
+class Model(ABC):
+    """A frozen model: outputs for inputs. Its scores have a row per output and a column per point.
 
-    labels: Array  # the classes that it was trained on, increasing
-    support_keys: Array  # the keys of the training points that it rests on, if it keeps any
+    All that is not abstract is optional. A classifier has an f for each two `classes`, given in
+    order. The other models have one f, and are given none.
+    """
+
+    task: ClassVar[TaskName]
+    # The keys of the training points that it rests on, if it keeps any.
+    support_keys: Array
     has_margins: ClassVar[bool] = False
     images_at_once: ClassVar[int] = 128  # that it reads and scores within a moment
-    loss_name: ClassVar[str]
+    loss_name: ClassVar[str] = "loss"
 
     @abstractmethod
     def scores(self, X: Array) -> Array: ...
 
-    def grid_scores(self, xs: Array, ys: Array) -> Array:
-        """`scores` of a grid's nodes. Some models have a faster way."""
-        return self.scores(grid_points(xs, ys))
-
     @abstractmethod
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        """The winning class and its lead, which is 0 on the boundary and |f| for two classes."""
-
-    @abstractmethod
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        """f for two of `labels`, first < second. It is positive for the second."""
-
-    @abstractmethod
-    def loss(self, scores: Array, y: Array) -> float:
-        """The mean loss of points whose classes are among `labels`."""
-
-    @abstractmethod
-    def space(self, first: int, second: int) -> FeatureSpace: ...
-
-    @abstractmethod
-    def facts(self) -> tuple[Fact, ...]: ...
+    def predict(self, scores: Array) -> Array:
+        """For each point a class's index, a value, or else 1 for usual and −1 for odd."""
 
     @abstractmethod
     def arrays(self) -> dict[str, Array]:
         """What its settings' `thaw` makes it from again. The names are part of the file format."""
 
+    def grid_scores(self, xs: Array, ys: Array) -> Array:
+        """`scores` of a grid's nodes. Some models have a faster way."""
+        return self.scores(grid_points(xs, ys))
+
+    def loss(self, scores: Array, y: Array) -> float | None:
+        """The mean loss of points whose targets it `knows`, if it has a loss."""
+        return None
+
+    def knows(self, y: Array) -> Array:
+        """Which of these targets it could predict."""
+        return np.ones(len(y), dtype=bool)
+
+    def facts(self) -> tuple[Fact, ...]:
+        return ()
+
+    def space(self, *classes: int) -> FeatureSpace | None:
+        """If f is a plane in a feature space."""
+        return None
+
+    def expansion(self, *classes: int) -> Expansion | None:
+        """If f is a sum over training points."""
+        return None
+
+    def moved(self, *classes: int) -> Array:
+        """The keys of the points whose coefficients the last step changed."""
+        return self.support_keys[:0]
+
     def read(self, batch: ImageBatch) -> Array:
         """The rows that its scaler and then its `scores` take for these images."""
         return batch.pixels
 
-    def expansion(self, first: int, second: int) -> Expansion | None:
-        """If f is a sum over training points."""
-        return None
-
     def check_domain(self, X: Array) -> None:
         """Raises FormulaError if a typed formula has no value at these few points."""
         return
-
-    def moved(self, first: int, second: int) -> Array:
-        """The keys of the points whose coefficients the last step changed."""
-        return self.support_keys[:0]
-
-    def alphas(self) -> Array | None:
-        """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""
-        return None
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
         """Its explicit weights, if it has any."""
@@ -162,6 +165,68 @@ class Classifier(ABC):
     @property
     def objective(self) -> float | None:
         """What a solver minimises, if it is not the loss."""
+        return None
+
+
+class Regressor(Model):
+    """Its one output is the predicted value, in the targets' own units."""
+
+    task = "regress"
+    loss_name = "squared error"
+
+    def predict(self, scores: Array) -> Array:
+        return scores[0]
+
+    def loss(self, scores: Array, y: Array) -> float | None:
+        return float(np.square(scores[0] - y).mean())
+
+    @property
+    def tube(self) -> float | None:
+        """ε, if errors up to that size cost nothing."""
+        return None
+
+    def deviations(self, X: Array) -> Array | None:
+        """The standard deviation of f at each point, if the model has a distribution over f."""
+        return None
+
+    def samples(self, X: Array, count: int, *, of_prior: bool = False) -> Array | None:
+        """(count, len(X)): functions drawn from that distribution, the same at each call."""
+        return None
+
+
+class Detector(Model):
+    """Its one output is positive where points are usual, and negative where they are odd."""
+
+    task = "novelty"
+
+    def predict(self, scores: Array) -> Array:
+        return np.where(scores[0] < 0, -1, 1)
+
+
+class Classifier(Model):
+    task = "classify"
+    labels: Array  # the classes that it was trained on, increasing
+
+    @abstractmethod
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        """The winning class and its lead, which is 0 on the boundary and |f| for two classes."""
+
+    @abstractmethod
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """f for two of `labels`, first < second. It is positive for the second."""
+
+    def predict(self, scores: Array) -> Array:
+        return self.decide(scores)[0]
+
+    def knows(self, y: Array) -> Array:
+        return np.isin(y, self.labels)
+
+    def probabilities(self, scores: Array) -> Array | None:
+        """(labels, points), if it has them."""
+        return None
+
+    def alphas(self) -> Array | None:
+        """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""
         return None
 
 
@@ -237,7 +302,7 @@ class Run(Protocol):
     def advance(self, until_step: int, deadline: float) -> None:
         """Do some work, and stop at that step or soon after that `time.perf_counter()`."""
 
-    def freeze(self) -> Classifier: ...
+    def freeze(self) -> Model: ...
 
 
 @dataclass(frozen=True)
@@ -248,7 +313,7 @@ class ModelSettings(Settings, ABC):
     step_name: ClassVar[str] = "iteration"
     # A solver has one answer, whatever its path. The others are shaped by all they have seen.
     is_solver: ClassVar[bool] = True
-    takes: ClassVar[tuple[DataKind, ...]] = ("points", "images")
+    takes: ClassVar[tuple[Form, ...]] = ("points", "images")
     loads_weights: ClassVar[bool] = False  # from the internet or a folder
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
 
@@ -260,7 +325,7 @@ class ModelSettings(Settings, ABC):
     @abstractmethod
     def start(self, problem: Problem, device: str = "auto") -> Run: ...
 
-    def start_after(self, earlier: Classifier | None, problem: Problem, device: str) -> Run:
+    def start_after(self, earlier: Model | None, problem: Problem, device: str) -> Run:
         """As `start`, with the same result, but it may reuse what an earlier model computed."""
         return self.start(problem, device)
 
@@ -269,12 +334,16 @@ class ModelSettings(Settings, ABC):
         return self.start(problem, device)
 
     @abstractmethod
-    def thaw(self, stored: SavedArrays, features: int) -> Classifier:
-        """A saved model of these settings. Raises if the arrays do not fit them."""
+    def thaw(self, stored: SavedArrays, features: int) -> Model:
+        """A saved model of these settings, whose arrays show its task. Raises if they misfit."""
 
     def code(self, problem: Problem, steps: int) -> Code:
         """Every model that takes points has it."""
         raise NotImplementedError
+
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        """The keys of the settings that play no part in this task, which forms leave out."""
+        return ()
 
     def resolved(self, problem: Problem) -> Self:
         """With a number for each word that stands for one, such as gamma=scale."""

@@ -1,31 +1,50 @@
-"""A classifier with its scaling, so that it takes points in the data's own units."""
+"""A model with its scaling, so that it takes points in the data's own units."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.arrays import Array, grid_points
 from kvis.core.devices import SMALL_BYTES, one_blas_thread
+from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Classifier, FeatureSpace
+from kvis.models.contracts import Classifier, FeatureSpace, Model, Regressor
+
+NO_SPACE = "This model has no feature space, and no plane in one."
 
 
 @dataclass(frozen=True)
 class Score:
-    accuracy: float
-    loss: float | None  # None if the model knows none of the points' classes
+    metric: float  # the task's: the accuracy, the RMSE, or the share of points outside
+    loss: float | None  # None if the model has no loss, or knows none of the points' classes
+    r2: float | None = None  # of a regression
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: Classifier
+    model: Model
     scaler: Scaler
     gaps: bool = False
+
+    @property
+    def classifier(self) -> Classifier:
+        assert isinstance(self.model, Classifier)
+        return self.model
+
+    @property
+    def regressor(self) -> Regressor:
+        assert isinstance(self.model, Regressor)
+        return self.model
+
+    def suits(self, classes: tuple[str, ...]) -> bool:
+        """Whether all that it predicts is among these classes."""
+        return not isinstance(self.model, Classifier) or self.model.labels.max() < len(classes)
 
     def with_gaps(self) -> Self:
         """For pictures: where a typed formula has no value, scores are NaN and nothing is raised.
@@ -46,23 +65,28 @@ class Fitted:
             return self._checked(scores, lambda _, j: grid_points(*scaled)[[j]])
 
     def predict(self, X: Array) -> Array:
-        return self.model.decide(self.scores(X))[0]
+        return self.model.predict(self.scores(X))
 
-    def score(self, X: Array, y: Array) -> Score | None:
-        """None for no points."""
-        if not len(y):
-            return None
-        right, loss = 0, 0.0
-        known = np.isin(y, self.model.labels)
-        for rows in blocks(len(y), 1, cells=1024):
-            scores, counted = self.scores(X[rows]), known[rows]
-            right += int((self.model.decide(scores)[0] == y[rows]).sum())
-            if counted.any():
-                loss += self.model.loss(scores[:, counted], y[rows][counted]) * counted.sum()
-        return Score(right / len(y), float(loss / known.sum()) if known.any() else None)
+    def judged(self, scores: Iterable[Array], y: Array) -> tuple[Array, float | None]:
+        """The predictions and the mean loss, from the points' scores in consecutive blocks."""
+        model, predicted, losses, start = self.model, [], [], 0
+        for block in scores:
+            own, start = y[start : start + block.shape[1]], start + block.shape[1]
+            predicted.append(model.predict(block))
+            known = model.knows(own)
+            with np.errstate(over="ignore"):
+                if known.any() and (loss := model.loss(block[:, known], own[known])) is not None:
+                    losses.append((min(loss, sys.float_info.max), known.mean() * len(own) / len(y)))
+        values, shares = np.reshape(losses, (-1, 2)).T
+        return np.concatenate(predicted), float(
+            values @ (shares / shares.sum())
+        ) if losses else None
 
-    def space(self, first: int, second: int) -> FeatureSpace:
-        space, scale = self.model.space(first, second), self.scaler
+    def space(self, *classes: int) -> FeatureSpace:
+        """Raises if the model has none."""
+        space, scale = self.model.space(*classes), self.scaler
+        if space is None:
+            raise KvisError(NO_SPACE)
 
         def inner(A: Array, B: Array) -> Array:
             with self._computing():

@@ -100,11 +100,11 @@ class Network(Layered):
         own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
         return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
 
-    def space(self, first: int, second: int) -> FeatureSpace:
+    def space(self, *classes: int) -> FeatureSpace:
         return FeatureSpace(
             inner=self._inner,
-            f=lambda X: self.between(self.scores(X), first, second),
-            norm=float(np.linalg.norm(self.between(self.head[0], first, second))),
+            f=lambda X: self.between(self.scores(X), *classes),
+            norm=float(np.linalg.norm(self.between(self.head[0], *classes))),
             support_keys=self.support_keys,
         )
 

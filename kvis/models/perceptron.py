@@ -29,8 +29,8 @@ class PerceptronModel(SvmModel):
     loss_name = "perceptron loss"
     objective = None
 
-    def moved(self, first: int, second: int) -> Array:
-        return super().moved(first, second)[:1]
+    def moved(self, *classes: int) -> Array:
+        return super().moved(*classes)[:1]
 
     def facts(self) -> tuple[Fact, ...]:
         mistakes, points = int(abs(self.coefficients).sum()), len(self.support_keys)

@@ -50,7 +50,7 @@ def figures_of(context: PlotContext) -> dict[str, float | None]:
     fitted, figures = context.fitted, dict[str, float | None]()
     for name, among in (("Training", ~context.held_out), ("Held-out", context.held_out)):
         if among.any() and (score := context.score(among)):
-            figures[f"{name} accuracy"] = score.accuracy
+            figures[f"{name} accuracy"] = score.metric
     facts = (fact.as_shown() for fact in fitted.model.facts())
     return figures | {fact.label: fact.value for fact in facts}
 
@@ -76,7 +76,7 @@ def draw_comparison(context: PlotContext) -> Grid:
         texts.append(tuple("–" if value is None else show(value) for value in values))
         if is_share and values[0] != values[1]:
             shades[row, np.argmax(np.array(values))] = 0.3
-    own, other = context.fitted.model, pinned.fitted.model
+    own, other = context.fitted.classifier, pinned.fitted.classifier
     differ = own.decide(context.scores)[0] != other.decide(pinned.scores)[0]
     return Grid(
         caption=caption(

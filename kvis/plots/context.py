@@ -1,7 +1,7 @@
 """All that a plot may look at, with the work that several plots share done once."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,7 +15,7 @@ from kvis.data.dataset import DataKind, Dataset
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
-from kvis.models.contracts import Expansion, ModelSettings
+from kvis.models.contracts import Classifier, Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Points
@@ -26,7 +26,10 @@ from kvis.plots.readings import Curves
 from kvis.plots.text import shortened
 from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding, StudyInput
+from kvis.tasks import TASKS
+from kvis.tasks.base import Task
 
+Summary = Callable[[Array], tuple[Array, ...]]  # from scores to arrays with a number per point
 MOST_POINTS_DRAWN = 6000
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
@@ -67,6 +70,10 @@ class PlotContext:
         return self.data.kind
 
     @property
+    def task(self) -> Task:
+        return TASKS[self.data.task]
+
+    @property
     def is_draft(self) -> bool:
         return self.detail < 1
 
@@ -84,28 +91,34 @@ class PlotContext:
     def score(self, among: Array) -> Score | None:
         """On these points, or on a sample of them in a draft."""
         assert self.fitted
-        rows, model = self.data.sample(self.most_examined, among), self.fitted.model
-        y = self.data.y[rows]
-        if not len(rows) or (self.kind == "points" and len(rows) > _BLOCK):
-            return self.fitted.score(self.data.X[rows], y)
-        scores, known = self.scores_of(rows), np.isin(y, model.labels)
-        loss = float(model.loss(scores[:, known], y[known])) if known.any() else None
-        return Score(float((model.decide(scores)[0] == y).mean()), loss)
+        rows = self.data.sample(self.most_examined, among)
+        if not len(rows):
+            return None
+        targets = self.data.targets[rows]
+        if self.data.has_coordinates and len(rows) > _BLOCK:
+            return self.task.evaluate(self.fitted, self.data.X[rows], targets)
+        predicted, loss = self.fitted.judged([self.scores_of(rows)], targets)
+        return self.task.score(predicted, targets, loss)
 
     @property
     def settings(self) -> ModelSettings | None:
         return self.study_input.model if self.study_input else None
 
     @cached_property
-    def pair(self) -> tuple[int, int]:
-        """The two classes that a view of one f is about."""
-        assert self.fitted
-        labels, wanted = self.fitted.model.labels.tolist(), self.viewpoint.pair
-        return wanted if wanted and set(wanted) <= set(labels) else (labels[0], labels[1])
+    def labels(self) -> tuple[int, ...]:
+        """The classes that the model knows; none unless it is a classifier."""
+        model = self.fitted and self.fitted.model
+        return tuple(model.labels.tolist()) if isinstance(model, Classifier) else ()
+
+    @cached_property
+    def pair(self) -> tuple[int, ...]:
+        """The two classes that a view of one f is about; likewise."""
+        wanted = self.viewpoint.pair
+        return wanted if wanted and set(wanted) <= set(self.labels) else self.labels[:2]
 
     @property
     def pair_note(self) -> str:
-        if not self.fitted or len(self.fitted.model.labels) == 2:
+        if len(self.labels) <= 2:
             return ""
         return " against ".join(shortened(self.data.classes[c], 16) for c in reversed(self.pair))
 
@@ -189,25 +202,32 @@ class PlotContext:
         which = "held-out" if self.held_out.any() else "training"
         note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
         note += self.kind.removesuffix("s" if len(rows) == 1 else "")
-        return Metrics(self.fitted.model, self.scores_of(rows), self.data.y[rows], note)
+        return Metrics(self.fitted.classifier, self.scores_of(rows), self.data.y[rows], note)
 
     @cached_property
     def points(self) -> Points:
         rows = self.shown
-        ids, labels = self.data.ids[rows], self.data.y[rows]
+        ids, labels = self.data.ids[rows], self.task.paints(self.data, rows)
         support = wrong = nothing = np.zeros(len(rows), dtype=bool)
         if self.fitted:
             support = np.isin(ids, self.fitted.model.support_keys)
-            wrong = self.fitted.model.decide(self.scores)[0] != labels
+            predicted = self.fitted.model.predict(self.scores)
+            wrong = self.task.crossed(predicted, self.data.targets[rows])
         places = self.plane.places_of(self.data, rows)
         held_out = self.held_out[rows]
         return Points(places, labels, ids, held_out, support, wrong, nothing, lit=self.lit[0])
 
     def around_data(self, padding: float) -> Extent:
-        return self.plane.around(self.data.X, padding)
+        return self.plane.around(self.data, padding)
 
     def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
-        """The winning class and its lead on a grid, coarser than `side` in a draft."""
+        """The winning class and its lead on a grid."""
+        assert self.fitted
+        winners, leads = self.on_grid(extent, side, self.fitted.classifier.decide)
+        return np.where(np.isnan(leads), NO_CLASS, winners), leads
+
+    def on_grid(self, extent: Extent, side: int, summary: Summary) -> tuple[Array, ...]:
+        """The arrays that `summary` makes of the scores of a grid, which is coarser in a draft."""
         count = side if self.plane.is_whole else min(side, _SLICE_SIDE)
         nodes, spread = [], []
         for ends, names in zip((extent[:2], extent[2:]), self.plane.levels, strict=True):
@@ -219,21 +239,17 @@ class PlotContext:
                 copies = np.arange(len(along))
             nodes.append(along)
             spread.append(copies)
-        winners, leads = self._verdicts_at(*nodes)
         cells = np.ix_(*spread[::-1]) if any(self.plane.levels) else slice(None)
-        return winners[cells], leads[cells]
+        return tuple(grid[cells] for grid in self._at_nodes(nodes[0], nodes[1], summary))
 
-    def _verdicts_at(self, xs: Array, ys: Array) -> tuple[Array, Array]:
+    def _at_nodes(self, xs: Array, ys: Array, summary: Summary) -> list[Array]:
         assert self.fitted
-        fitted, side = self.fitted.with_gaps(), len(xs)
-        winners, leads = np.empty((len(ys), side), dtype=int), np.empty((len(ys), side))
-        width = max(len(fitted.model.labels) ** 2 // 2, len(self.data.features))
-        at_once = _MOST_SCORES // (side * width)
-        for rows in blocks(len(ys), 1, cells=at_once):
+        fitted, side, parts = self.fitted.with_gaps(), len(xs), []
+        width = max(len(self.labels) ** 2 // 2, len(self.data.features))
+        for rows in blocks(len(ys), 1, cells=_MOST_SCORES // (side * width)):
             if self.plane.is_whole:
                 scores = fitted.grid_scores(xs, ys[rows])
             else:
                 scores = fitted.scores(self.plane.points_at(grid_points(xs, ys[rows])))
-            decided = fitted.model.decide(scores)
-            winners[rows], leads[rows] = (values.reshape(-1, side) for values in decided)
-        return np.where(np.isnan(leads), NO_CLASS, winners), leads
+            parts.append(summary(scores))
+        return [np.concatenate(each).reshape(-1, side) for each in zip(*parts, strict=True)]

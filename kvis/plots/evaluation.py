@@ -34,12 +34,17 @@ def draw_curves(context: PlotContext) -> Charts:
     legend = [LegendEntry("training", "line", "accent")]
     if any(reading.held_out for reading in readings):
         legend.append(LegendEntry("held out", "dashes"))
+    task = context.task
+    if task.is_metric_a_share:
+        second = chart(task.metric_title, _both(readings, lambda score: 100 * score.metric), 100)
+    else:
+        second = chart(task.metric_title, _both(readings, lambda score: score.metric))
     return Charts(
         caption=curves.note,
         legend=tuple(legend),
         across=curves.step_name,
         whole_steps=True,
-        charts=(first, chart("Accuracy, %", _both(readings, lambda s: 100 * s.accuracy), 100)),
+        charts=(first, second),
         now=curves.now,
     )
 

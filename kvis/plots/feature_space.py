@@ -29,7 +29,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
         return unfitted_scene(context, "height")
     if context.expansion and isinstance(context.expansion.kernel, ExplicitMap):
         return explicit_scene(context, context.expansion.kernel)
-    model = context.fitted.model
+    model = context.fitted.classifier
     projection, pair, axes = lift_of(context, context.fitted)
     norm = projection.space.norm if pair else 0.0
 
@@ -79,7 +79,7 @@ def lift_of(
     context: PlotContext, fitted: Fitted
 ) -> tuple[Projection, tuple[int, ...], tuple[str, ...]]:
     """The projection, the pair of classes that it divides, and the names of its axes."""
-    is_overview = context.viewpoint.pair is None and len(fitted.model.labels) > 2
+    is_overview = context.viewpoint.pair is None and len(fitted.classifier.labels) > 2
     pair = () if is_overview else context.pair
     projection = _steady_projection(context, fitted, pair)
     height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
@@ -89,9 +89,9 @@ def lift_of(
 def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ...]) -> Projection:
     """Aligned with the last frame; the first is aligned with the input plane."""
     data = context.data
-    among = ~context.held_out & np.isin(data.y, pair or fitted.model.labels)
+    among = ~context.held_out & np.isin(data.y, pair or fitted.classifier.labels)
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
-    space = fitted.with_gaps().space(*(pair or fitted.model.labels[:2]))
+    space = fitted.with_gaps().space(*(pair or fitted.classifier.labels[:2]))
     start = landmarks, context.plane.flatten(landmarks) / context.around_data(0).size
     projection = Projection.of(space, landmarks, overview=not pair)
     projection = projection.aligned(*context.memory.get("lift", start))

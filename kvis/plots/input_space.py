@@ -14,6 +14,7 @@ from kvis.plots.plane import Plane
 from kvis.plots.text import caption, shortened
 from kvis.plots.theory.probe import probe_marks
 from kvis.plots.theory.weights import margin_marks
+from kvis.tasks import TASKS
 
 GRID_SIDE = 256
 
@@ -23,7 +24,7 @@ def draw_input_space(context: PlotContext) -> Map:
     extent = context.viewpoint.extent or context.around_data(0.1)
     field, lines = None, []
     if context.fitted:
-        model, verdicts = context.fitted.model, context.verdicts(extent, GRID_SIDE)
+        model, verdicts = context.fitted.classifier, context.verdicts(extent, GRID_SIDE)
         field = regions.tinted(model, extent, *verdicts)
         if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
             lines.append(Line(regions.margins(model, extent, *verdicts), dashed=True, opacity=0.6))
@@ -67,20 +68,15 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
         support, wrong = known.support, known.wrong
     elif known:
         support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
-    places = plane.places_of(data, rows)
-    return Points(places, data.y[rows], ids, held_out[rows], support, wrong, nothing, lit=lit)
+    places, paints = plane.places_of(data, rows), TASKS[data.task].paints(data, rows)
+    return Points(places, paints, ids, held_out[rows], support, wrong, nothing, lit=lit)
 
 
-def probe(fitted: Fitted, classes: tuple[str, ...], place: Array, whose: str = "") -> str:
+def probe(fitted: Fitted, data: Dataset, place: Array, whose: str = "") -> str:
     """The model's verdict on one place; empty if it overflows there."""
-    model = fitted.model
+    names = [shortened(name) for name in data.classes]
     try:
-        winners, leads = model.decide(fitted.scores(place[None]))
+        verdict = TASKS[data.task].verdict(names, fitted.model, fitted.scores(place[None]))
     except KvisError:
         return ""
-    name, lead = shortened(classes[winners[0]]), leads[0]
-    if len(model.labels) > 2:
-        verdict = f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"
-    else:
-        verdict = f"f(x) = {'+' if winners[0] == model.labels[1] else '−'}{lead:#.3g} → {name}"
     return f"{whose}: {verdict}" if whose else verdict

@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, Target
 from kvis.data.scaling import Scaler
+from kvis.data.values import ValueSet
 from kvis.plots.categories import Categories, columns_of
 from kvis.plots.extent import Extent
 from kvis.plots.text import shortened
@@ -36,6 +37,7 @@ class Plane:
     equal_axes: bool
     note: str
     categories: Categories = field(default_factory=Categories)
+    has_heights: bool = False  # whether it is a line, with the values to predict going up
 
     @classmethod
     def of(cls, data: Dataset, scale: str = "none", columns: tuple[int, ...] | None = None) -> Self:
@@ -86,10 +88,20 @@ class Plane:
         directions[range(len(columns)), columns] = 1
         axes = (*(names[column] for column in columns), "")[:2]
         rest = _held(categories, centre, {column: names[column] for column in others})
-        note = f"slice through these two columns, {rest}" if others else ""
-        return cls(
+        note = (
+            f"slice {'through these two columns' if columns[1:] else 'along this column'}, {rest}"
+            if others
+            else ""
+        )
+        plane = cls(
             centre, directions, directions.T, columns, axes, data.equal_axes, note, categories
         )
+        return plane.suited_to(data)
+
+    def suited_to(self, data: Dataset) -> Self:
+        if not (self.is_line and isinstance(data, ValueSet)):
+            return self
+        return replace(self, axes=(self.axes[0], data.schema.label), has_heights=True)
 
     def with_categories(self, data: Dataset) -> Self:
         """A plane from a file that took each one-hot feature for a number."""
@@ -131,9 +143,16 @@ class Plane:
             places[..., axis] = self.categories.values(X, column)
         return places
 
+    def unspread(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
+        """The points' exact places, with their heights if it has them."""
+        places = self.flatten(data.X[rows])
+        if self.has_heights:
+            places[:, 1] = data.targets[rows]
+        return places
+
     def places_of(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
         """Where the points are drawn. Within a category's band the classes stand side by side."""
-        places = self.flatten(data.X[rows])
+        places = self.unspread(data, rows)
         if any(self.levels):
             last = len(data.classes) - 1
             gap = min(_CLASS_GAP, _ALL_GAPS / max(1, last))
@@ -158,6 +177,15 @@ class Plane:
             self.categories.put(moved, column, places[..., axis])
         return moved
 
+    def with_points(self, data: Dataset, places: Array, target: Target) -> Dataset:
+        """The data with new points at these places, whose heights may stand in for `target`."""
+        return data.added(self.points_at(places), places[:, 1] if self.has_heights else target)
+
+    def with_moved(self, data: Dataset, rows: Array, places: Array) -> Dataset:
+        """The data with these rows slid along the plane to these places."""
+        moved = data.moved(rows, self.moved(data.X[rows], places))
+        return moved.relabelled(rows, places[:, 1]) if self.has_heights else moved
+
     def holds(self, point: Array) -> bool:
         """Whether the point lies on the plane, so that the colour at its place is its own."""
         slack = 1e-9 * (np.abs(point) + np.abs(self.centre))
@@ -167,10 +195,9 @@ class Plane:
         """Whose a value of f is, where a point's own may differ from the slice's at its place."""
         return "" if not self.note else "on the slice" if row is None else f"point {row + 1:,}"
 
-    def around(self, X: Array, padding: float) -> Extent:
-        ends = np.reshape(
-            Extent.around(self.flatten(X), padding, equal_axes=self.equal_axes), (2, 2)
-        )
+    def around(self, data: Dataset, padding: float) -> Extent:
+        places = self.unspread(data)
+        ends = np.reshape(Extent.around(places, padding, equal_axes=self.equal_axes), (2, 2))
         for axis, names in enumerate(self.levels):
             if names:
                 ends[axis] = -0.5, len(names) - 0.5

@@ -26,8 +26,8 @@ class Reading:
 
     @property
     def numbers(self) -> tuple[float | None, ...]:
-        held_out = (self.held_out.accuracy, self.held_out.loss) if self.held_out else (None, None)
-        return self.step, self.objective, self.training.accuracy, self.training.loss, *held_out
+        held_out = (self.held_out.metric, self.held_out.loss) if self.held_out else (None, None)
+        return self.step, self.objective, self.training.metric, self.training.loss, *held_out
 
     @classmethod
     def of_numbers(cls, numbers: Sequence[float]) -> Self:

@@ -23,7 +23,7 @@ _BUMP_HEADROOM = 4
 def draw_surface(context: PlotContext) -> Scene:
     if context.fitted is None:
         return unfitted_scene(context, "f(x)")
-    model, extent = context.fitted.model, context.around_data(0.1)
+    model, extent = context.fitted.classifier, context.around_data(0.1)
     two_classes = len(model.labels) == 2
     verdicts = context.verdicts(extent, GRID_SIDE)
     heights = regions.heights(model, *verdicts)
@@ -119,7 +119,7 @@ def draw_bumps(context: PlotContext) -> Scene:
     heights = summed(taken, plane.points_at(grid_points(xs, ys))).reshape(len(ys), -1)
     f = heights - expansion.bias
     winners = np.select([f > 0, f <= 0], pair[::-1], NO_CLASS)
-    field = regions.tinted(fitted.model, extent, winners, np.abs(f))
+    field = regions.tinted(fitted.classifier, extent, winners, np.abs(f))
     heights = np.nan_to_num(heights)
 
     # Each bump is outlined by its cross-sections, and the newest is bold.

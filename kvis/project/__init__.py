@@ -7,6 +7,6 @@ from kvis.project.project import Project
 
 __all__ = ["PROJECT", "SUFFIX", "Project", "is_project", "read_project", "write_project"]
 
-PROJECT = Format[Project]("project", ".kvis", 1, encode, decode)
+PROJECT = Format[Project]("project", ".kvis", 2, encode, decode)
 SUFFIX, is_project = PROJECT.suffix, PROJECT.names
 read_project, write_project = PROJECT.read, PROJECT.write

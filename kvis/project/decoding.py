@@ -18,11 +18,12 @@ from kvis.data.images.levels import Levels
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Input, Schema
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.pin import Pin
 from kvis.engine.trained import Ending, Trained
 from kvis.models import MODELS, models_for
-from kvis.models.contracts import ModelSettings
+from kvis.models.contracts import Classifier, ModelSettings
 from kvis.models.fitted import Fitted
 from kvis.plots import PLOTS
 from kvis.plots.camera import Camera
@@ -39,6 +40,7 @@ from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project
 from kvis.studies import STUDIES
 from kvis.studies.base import Finding
+from kvis.tasks import TASKS
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -46,7 +48,13 @@ Group = TypeVar("Group", bound=Settings)
 def decode_data(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
     if "game" in entry:
         return GameData.named(texts([entry["game"]])[0])
-    return (_images if "images" in entry else _points)(entry, arrays)
+    data = (_images if "images" in entry else _points)(entry, arrays)
+    task = entry.get("task", "classify")
+    require(task in TASKS, "the task")
+    if task != "regress":
+        return data.with_task(task)
+    require(data.has_coordinates, "the task")
+    return ValueSet.over(data, SavedArrays(arrays).take("data/values", float, len(data)))
 
 
 def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = None) -> Project:
@@ -55,7 +63,7 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
     model = experiment.model
-    require(type(model) in models_for(experiment.kind), "the kind of model")
+    require(type(model) in models_for(experiment.data.form), "the kind of model")
     layout = _layout(manifest["layout"], SavedArrays(arrays, "plane/"), data)
     entries = manifest.get("findings", {})
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
@@ -145,6 +153,7 @@ def _points(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
         bool(entry["named"]),
         texts(entry["file_columns"]),
         _whole(entry["first_index"], 0, 1),
+        tuple(_real(edge, -1e100, 1e100) for edge in entry.get("bins", ())),
     )
     X = stored.take("X", float, None, len(schema.features))
     require(schema.features, "the features")
@@ -183,11 +192,13 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     if framing := _settings(Framing(), entry["framing"]) if "framing" in entry else None:
         require(isinstance(data, ImageSet) and framing != data.framing, "the model's framing")
         width = int(np.prod(framing.shape))
-    require(not settings or type(settings) in models_for(experiment.kind), "the kind of model")
+    require(not settings or type(settings) in models_for(experiment.data.form), "the kind of model")
     model = (settings or experiment.model).thaw(SavedArrays(arrays, "model/"), width)
+    require(model.task == data.task, "the model's task")
     # A network that was saved before an edit may know only some of the data's classes.
-    known = np.intersect1d(model.labels, range(len(data.classes)))
-    require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
+    if isinstance(model, Classifier):
+        known = np.intersect1d(model.labels, range(len(data.classes)))
+        require(len(known) >= 2 and np.array_equal(model.labels, known), "its classes")
     # A model of images is not retrained by edits, so its support vectors may have been removed.
     has_vectors = experiment.waits_for_train or np.isin(model.support_keys, data.ids).all()
     require(has_vectors, "support vectors")
@@ -294,4 +305,4 @@ def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
         bool(entry["equal_axes"]),
         texts([entry["note"]])[0],
         categories,
-    )
+    ).suited_to(data)

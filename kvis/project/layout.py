@@ -3,16 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from kvis.data.dataset import DataKind
+from kvis.data.dataset import Form
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding
+from kvis.tasks import TASKS
+from kvis.tasks.base import Panes
 
 POINTS_VIEW = "points"  # the table of points: the only view that is not a plot
+POINT_FORMS: tuple[Form, ...] = ("points", "values", "unlabelled points")
 Box = tuple[float, float, float, float]  # left, top, width and height
-_FIRST = {  # the default panes and splits for data other than points
+_FIRST: dict[Form, Panes] = {
+    "points": TASKS["classify"].panes,
+    "values": TASKS["regress"].panes,
+    "unlabelled points": TASKS["novelty"].panes,
+    "unlabelled images": (("gallery", "curves", "lift", "surface"), (0.46, 0.66, 0.54)),
     "images": (("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)),
     "games": (("game", "curves", "lift", "play"), (0.52, 0.54, 0.58)),
 }
@@ -20,8 +27,8 @@ _FIRST = {  # the default panes and splits for data other than points
 
 @dataclass(frozen=True)
 class Layout:
-    panes: tuple[str, ...] = ("input", "curves", "lift", "surface")  # down the left, then the right
-    splits: tuple[float, ...] = (0.5, 0.7, 0.52)  # fractions: left column, top left, top right
+    panes: tuple[str, ...] = _FIRST["points"][0]  # down the left, then the right
+    splits: tuple[float, ...] = _FIRST["points"][1]  # fractions: left column, top left, top right
     maximised: int | None = None
     size: tuple[int, int] = (1140, 780)  # of all panes together, in logical pixels
     cameras: Mapping[str, Camera] = field(default_factory=dict)
@@ -31,13 +38,13 @@ class Layout:
     pin: Pin | None = None
     closed: tuple[int, ...] = ()  # indices of the hidden panes
 
-    def suited_to(self, kind: DataKind) -> "Layout":
-        """With this kind of data's default panes, unless the current ones all suit it."""
-        fitting = {plot.name for plot in plots_for(kind)}
-        if set(self.panes) <= fitting | ({POINTS_VIEW} if kind == "points" else set()):
+    def suited_to(self, form: Form) -> "Layout":
+        """With this form of data's default panes, unless the current ones all suit it."""
+        fitting = {plot.name for plot in plots_for(form)}
+        if set(self.panes) <= fitting | ({POINTS_VIEW} if form in POINT_FORMS else set()):
             return self
-        viewpoint = replace(self.viewpoint, pair=(0, 1) if kind == "points" else None)
-        panes, splits = _FIRST.get(kind, (Layout.panes, Layout.splits))
+        viewpoint = replace(self.viewpoint, pair=(0, 1) if form in POINT_FORMS else None)
+        panes, splits = _FIRST[form]
         opened = replace(self, maximised=None, closed=())
         return replace(opened, panes=panes, splits=splits, viewpoint=viewpoint)
 

@@ -111,7 +111,7 @@ def _approximation(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _points(context: PlotContext, fitted: Fitted) -> Rows:
-    data, model = context.data, fitted.model
+    data, model = context.data, fitted.classifier
     scores = context.scores_of(np.arange(len(data)))
     winners, leads = model.decide(scores)
     two = len(model.labels) == 2
@@ -126,7 +126,7 @@ def _points(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _alphas(context: PlotContext, fitted: Fitted) -> Rows:
-    data, model = context.data, fitted.model
+    data, model = context.data, fitted.classifier
     alphas = model.alphas()
     if alphas is None:
         raise KvisError("Only a kernel machine has α.")
@@ -144,7 +144,7 @@ def _gram(context: PlotContext, fitted: Fitted) -> Rows:
     if len(rows) > MOST_GRAM_POINTS:
         raise KvisError(f"The Gram matrix is written for at most {MOST_GRAM_POINTS:,} points.")
     X = context.data.X[rows]
-    gram = fitted.space(*fitted.model.labels[:2]).inner(X, X)
+    gram = fitted.space(*fitted.classifier.labels[:2]).inner(X, X)
     return _by_point(context, rows, map(str, rows + 1), gram)
 
 

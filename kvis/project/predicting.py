@@ -48,30 +48,29 @@ def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Pre
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data)
     X, usable = complete(experiment, encoded), encoded.usable
-    winners, scores = np.full(len(X), -1), np.full(len(X), np.nan)
+    labels, scores = np.full(len(X), "", dtype=object), np.full(len(X), np.nan)
     for block in blocks(len(usable), 1, cells=1024):
         yield block.start / len(usable)
         rows = usable[block]
         with np.errstate(all="ignore"):  # an overflow in one row must not stop the others
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
-        winners[rows[finite]], scores[rows[finite]] = _decided(fitted, values[:, finite])
-    failed = usable[winners[usable] < 0].tolist()
+        labels[rows[finite]], scores[rows[finite]] = _decided(experiment, fitted, values[:, finite])
+    failed = usable[np.isnan(scores[usable])].tolist()
     overflows = {row: _why_no_value(fitted, X[[row]]) for row in failed}
     encoded = replace(encoded, faults={**encoded.faults, **overflows})
-    names = (*experiment.data.classes, "")
     warnings = filter(None, (skipped_summary(skipped_rows(encoded), source.name), *encoded.notes))
-    return Predictions([names[w] for w in winners.tolist()], scores.tolist(), tuple(warnings))
+    return Predictions(labels.tolist(), scores.tolist(), tuple(warnings))
 
 
 def predict_batch(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
     """The batch must have the same size and colours as the experiment's images."""
-    winners, scores = np.empty(len(batch), int), np.empty(len(batch))
+    labels, scores = np.empty(len(batch), object), np.empty(len(batch))
     for rows in blocks(len(batch), 1, cells=fitted.model.images_at_once):
         yield rows.start / len(batch)
         values = fitted.scores(fitted.model.read(batch.take(rows)))
-        winners[rows], scores[rows] = _decided(fitted, values)
-    return Predictions([experiment.data.classes[w] for w in winners.tolist()], scores.tolist())
+        labels[rows], scores[rows] = _decided(experiment, fitted, values)
+    return Predictions(labels.tolist(), scores.tolist())
 
 
 def predict_images(
@@ -109,12 +108,9 @@ def predict_images(
     return Predictions(list(labels), list(scores), tuple(filter(None, notes)), named, scan.skipped)
 
 
-def _decided(fitted: Fitted, values: Array) -> tuple[Array, Array]:
-    """The predicted classes and their scores. With two classes the score is the signed f(x)."""
-    winners, leads = fitted.model.decide(values)
-    if len(fitted.model.labels) == 2:
-        leads = np.where(winners == fitted.model.labels[0], -leads, leads)
-    return winners, leads
+def _decided(experiment: Experiment, fitted: Fitted, scores: Array) -> tuple[list[str], Array]:
+    task, model = experiment.task, fitted.model
+    return task.texts(experiment.data, model.predict(scores)), task.strengths(model, scores)
 
 
 def _why_no_value(fitted: Fitted, row: Array) -> str:

@@ -13,7 +13,7 @@ from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps, within
 from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
-from kvis.models.contracts import Classifier, ModelSettings, Problem
+from kvis.models.contracts import Model, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, solving
@@ -136,7 +136,7 @@ def _measuring(
     return error, accuracy, seconds, model.nbytes
 
 
-def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[Classifier, float]]:
+def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[Model, float]]:
     run = settings.start(split.problem, "cpu")
     yield from solving(run)
     model = run.freeze()

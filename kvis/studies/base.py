@@ -16,7 +16,7 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
-from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
+from kvis.models.contracts import Model, ModelSettings, Problem, Run
 from kvis.models.fitted import Fitted
 
 _PACE = 0.05  # seconds between two findings
@@ -119,11 +119,11 @@ class Split:
     def of(cls, study_input: StudyInput, training: Array, test: Array) -> Self:
         data = study_input.data
         scaler = Scaler.fit(study_input.scale, data.X[training])
-        X, y, keys = scaler(data.X[training]), data.y[training], data.ids[training]
-        problem = Problem(X, y, keys, data.classes, study_input.seed)
-        return cls(problem, scaler, data.X[test], data.y[test])
+        X, y, keys = scaler(data.X[training]), data.targets[training], data.ids[training]
+        problem = Problem(X, y, keys, data.classes, study_input.seed, task=data.task)
+        return cls(problem, scaler, data.X[test], data.targets[test])
 
-    def accuracy(self, model: Classifier) -> Steps[float]:
+    def accuracy(self, model: Model) -> Steps[float]:
         fitted, right = Fitted(model, self.scaler), 0
         for rows in blocks(len(self.y), 1, cells=128):
             right += int((fitted.predict(self.X[rows]) == self.y[rows]).sum())

@@ -35,7 +35,9 @@ class Editor(QObject):
         self.select_all = action(self, "Select &All", self._select_all, _Keys.SelectAll)
         self.select_none = action(self, "Select N&one", self._select_none, "Esc")
         self.delete = action(self, "&Delete Selection", self._delete, "Delete", "Backspace")
-        self.relabel = action(self, "&Give Selection the Current Class", self._relabel, "Shift+L")
+        self.relabel = action(
+            self, "&Give Selection the Current Class or Value", self._relabel, "Shift+L"
+        )
         app.edited.connect(self._refresh)
         app.pointer.pointed.connect(self._refresh)
         app.pointer.pen_changed.connect(self._refresh)
@@ -65,7 +67,10 @@ class Editor(QObject):
 
     def _relabel(self) -> None:
         app = self._app
-        app.edit_data(app.data.with_label(self._selected, app.pointer.pen.label), "Relabel")
+        if app.data.task == "regress":
+            app.edit_data(app.data.relabelled(app.selected_rows, app.target), "Relabel")
+        else:
+            app.edit_data(app.data.with_label(self._selected, app.pointer.pen.label), "Relabel")
 
     @property
     def _selected(self) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.settings import Declaration, Settings
+from kvis.models.contracts import ModelSettings
 from kvis.ui.fields import Field, FormulaField, VariantField, field_for
 from kvis.ui.magnifying import keep_width
 from kvis.ui.state import AppState
@@ -62,6 +63,8 @@ class Form(QWidget):
             self.fields[key].show_value(value)
 
     def _shows(self, settings: Settings, key: str, declaration: Declaration) -> bool:
+        if isinstance(settings, ModelSettings) and key in settings.unused(self._app.data.task):
+            return False
         if self._only:
             return self._only(settings, key)
         return declaration.rare == self._rare and key not in self._without

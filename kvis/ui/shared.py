@@ -17,6 +17,7 @@ from kvis.core.palette import LIGHT, Theme
 class Pen:
     tool: str = "brush"
     label: int = 0
+    value: float = 1.0  # in place of the label, for regression
     radius: int = 22  # pixels
     snap: bool = False
 

@@ -26,7 +26,7 @@ class AppState(QObject):
 
     edited = Signal()
     dragged = Signal()  # instead of `edited`, while a drag changes nothing but coordinates
-    kind_changed = Signal()  # between points, images and a game
+    kind_changed = Signal()  # between points, images and a game, or between tasks
     replacing = Signal(object, object)  # just before other work comes: its experiment and storage
     refit_wanted = Signal()
     view_wanted = Signal(str)
@@ -64,6 +64,11 @@ class AppState(QObject):
     @property
     def selected_rows(self) -> Array:
         return self.data.rows_of(self.pointer.selection)
+
+    @property
+    def target(self) -> float:
+        """What the pen gives a point: its class's index, or its value."""
+        return self.pointer.pen.value if self.data.task == "regress" else self.pointer.pen.label
 
     def edit(self, experiment: Experiment, action: str, gesture: object = None) -> None:
         if self.experiment.waits_for_train and self.experiment.any_trained:
@@ -155,7 +160,7 @@ class AppState(QObject):
                 sketch = self.engine.request.viewpoint.sketch
                 viewpoint = replace(viewpoint, sketch=sketch).resized_for(data)
             self.engine.ask(experiment=new, viewpoint=viewpoint)
-            if old.kind != new.kind:
+            if old.data.form != data.form:
                 self.kind_changed.emit()
             self.pointer.hover(None)
             self.refit_wanted.emit()

@@ -45,6 +45,7 @@ class Stroke:
         self.app, self.graph, self.adding = app, graph, adding
         self.start = self.last = at
         self.before, self.plane, self.pen = app.data, app.plane, app.pointer.pen
+        self.target = app.target
         self.lasso: list[Array] = []
         self.press()
 
@@ -76,8 +77,9 @@ class Stroke:
 
 class Place(Stroke):
     def reach(self, at: Array) -> None:
-        point = self.plane.points_at(self.snapped(self.graph.to_places(at))[None])
-        self.app.edit_data(self.before.added(point, self.pen.label), "Add Point", self)
+        place = self.snapped(self.graph.to_places(at))[None]
+        data = self.plane.with_points(self.before, place, self.target)
+        self.app.edit_data(data, "Add Point", self)
 
 
 class Spray(Stroke):
@@ -100,12 +102,12 @@ class Spray(Stroke):
         pixels = centres + around * np.sqrt(share) * self.pen.radius
         places = self.graph.to_places(pixels[self.graph.holds(pixels)])
         if self.pen.snap:
-            taken = set(map(tuple, self.plane.flatten(self.app.data.X).tolist()))
+            taken = set(map(tuple, self.plane.unspread(self.app.data).tolist()))
             free = set(map(tuple, self.snapped(places).tolist())) - taken
             places = np.array(sorted(free))
         if len(places):
-            points = self.plane.points_at(places)
-            self.app.edit_data(self.app.data.added(points, self.pen.label), "Spray", self)
+            data = self.plane.with_points(self.app.data, places, self.target)
+            self.app.edit_data(data, "Spray", self)
 
 
 class Move(Stroke):
@@ -133,17 +135,17 @@ class Move(Stroke):
             self.app.pointer.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
-        X, end = self.before.X, self.snapped(flat[self._grip] + shift)
-        places = self.plane.flatten(X[rows]) - self.plane.flatten(X[self._grip]) + end
-        points = self.plane.moved(X[rows], places)
-        self.app.edit_data(self.before.moved(rows, points), "Move", self)
+        data, end = self.before, self.snapped(flat[self._grip] + shift)
+        grip = self.plane.unspread(data, np.array([self._grip]))
+        places = self.plane.unspread(data, rows) - grip + end
+        self.app.edit_data(self.plane.with_moved(data, rows, places), "Move", self)
 
 
 class Relabel(Stroke):
     def reach(self, at: Array) -> None:
-        data, label, rows = self.app.data, self.pen.label, self.swept(at)
-        if (data.y[rows] != label).any():
-            self.app.edit_data(data.relabelled(rows, label), "Relabel", self)
+        data, rows = self.app.data, self.swept(at)
+        if not self.plane.has_heights and (data.targets[rows] != self.target).any():
+            self.app.edit_data(data.relabelled(rows, self.target), "Relabel", self)
 
 
 class Erase(Stroke):
@@ -172,7 +174,9 @@ TOOLS = {
     "point": Tool("Point", "P", "ph.pencil-simple", "Click to add one point.", Place),
     "brush": Tool("Spray", "B", "mdi6.spray", "Drag to spray points.", Spray, True),
     "move": Tool("Move", "M", "mdi6.lasso", "Drag a point, or lasso several first.", Move),
-    "relabel": Tool("Relabel", "L", "ph.tag", "Drag to give points this class.", Relabel, True),
+    "relabel": Tool(
+        "Relabel", "L", "ph.tag", "Drag to give points this class or value.", Relabel, True
+    ),
     "erase": Tool("Erase", "E", "ph.eraser", "Drag to remove points.", Erase, True),
     "pan": Tool("Pan", "H", "ph.hand", "Drag to move the view. The wheel zooms.", None),
     "probe": Tool("Probe", "I", "ph.crosshair", "Click to see f(x) there, term by term.", Probe),

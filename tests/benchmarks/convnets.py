@@ -70,7 +70,7 @@ def measure(name, settings, validating=False):
         training.advance(FOREVER, asked)
         longest = max(longest, perf_counter() - asked)
     times = perf_counter() - started, process_time() - cpu_started, longest
-    error = 100 * (1 - evaluate(experiment, training.freeze(), 10_000)[1].accuracy)
+    error = 100 * (1 - evaluate(experiment, training.freeze(), 10_000)[1].metric)
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     return Outcome(round(error, 2), training.run.device, *times, peak)

@@ -45,15 +45,15 @@ def test_only_the_last_snapshot_is_settled_and_it_is_in_full_detail():
     assert last.pictures["input"].field.tones.shape == (GRID_SIDE, GRID_SIDE)
     data, held_out = last.experiment.data, last.experiment.held_out
     right = last.fitted.predict(data.X) == data.y
-    assert last.training.accuracy == right[~held_out].mean()
-    assert last.held_out.accuracy == right[held_out].mean()
+    assert last.training.metric == right[~held_out].mean()
+    assert last.held_out.metric == right[held_out].mean()
 
 
 def test_scores_from_a_sample_say_so_and_are_replaced_by_exact_ones():
     first, *_, last = published(preset(count=CURVE_SAMPLE + 300))
     data = last.experiment.data
     assert (first.sampled, last.sampled) == (True, False)
-    assert last.training.accuracy == (last.fitted.predict(data.X) == data.y).mean()
+    assert last.training.metric == (last.fitted.predict(data.X) == data.y).mean()
 
 
 def test_a_cold_solver_shows_step_0_only_after_reset(monkeypatch):
@@ -91,7 +91,7 @@ def test_each_view_is_published_by_itself_and_the_input_space_first():
 
 def with_plot(monkeypatch, draw):
     """One more plot, named `other`."""
-    plots = *plots_for("points"), Plot("other", "Other", draw)
+    plots = *plots_for("points"), Plot("other", "Other", {"points": draw})
     monkeypatch.setattr(engine, "plots_for", lambda _: plots)
 
 

@@ -25,12 +25,12 @@ def model(request):
 
 def test_it_learns_in_the_units_and_classes_of_the_data(model):
     assert model.model.labels.tolist() == [0, 2, 4]
-    assert model.score(X, Y).accuracy > 0.95
+    assert model.score(X, Y).metric > 0.95
 
 
 def test_unknown_classes_are_errors_without_a_loss(model):
     score = model.score(X, Y + 1)
-    assert (score.accuracy, score.loss) == (0, None)
+    assert (score.metric, score.loss) == (0, None)
     assert model.score(X[:0], Y[:0]) is None
 
 

@@ -14,6 +14,7 @@ from kvis.kernels import Formula, Gaussian, Linear, Polynomial, Sigmoid
 from kvis.models.fitted import Fitted
 from kvis.models.svm import run as svm_run
 from kvis.models.svm.settings import SvmSettings
+from kvis.tasks import TASKS
 from tests.models.training import accuracy, facts, finished, preset, problem_of, trained
 
 XOR = problem_of([(100, 100), (-100, -100), (100, -100), (-100, 100)], [0, 0, 1, 1])
@@ -92,9 +93,10 @@ def test_a_weight_for_an_unknown_class_is_refused():
 def test_the_loss_is_the_hinge_loss():
     problem = preset("moons", 1500)
     model = trained(SvmSettings(), problem)
-    score = Fitted(model, Scaler.fit("none", problem.X)).score(problem.X, problem.y)
+    fitted = Fitted(model, Scaler.fit("none", problem.X))
+    score = TASKS["classify"].evaluate(fitted, problem.X, problem.y)
     assert score.loss == pytest.approx(hinge_loss(problem.y, model.scores(problem.X)[0]))
-    assert score.accuracy == accuracy(model, problem)
+    assert score.metric == accuracy(model, problem)
 
 
 @pytest.mark.parametrize("far", [99999, 1e7, 1e9, 1e12])

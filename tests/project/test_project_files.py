@@ -87,7 +87,7 @@ def test_a_table_of_format_1_opens_whole():
         h = logits.clip(min=0)
     assert trained.fitted.scores(data.X) == pytest.approx(logits.T)
     right = logits.argmax(axis=1) == data.y
-    assert right[~experiment.held_out].mean() == trained.readings[-1].training.accuracy > 0.5
+    assert right[~experiment.held_out].mean() == trained.readings[-1].training.metric > 0.5
 
 
 @pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.kvis")), ids=lambda path: path.stem)
@@ -284,5 +284,7 @@ def test_images_of_format_1_open_whole():
     data, trained = experiment.data, experiment.trained
     assert (len(data), len(data.unsorted), data.shape) == (18, 1, (1, 8, 8))
     assert data.batch().original(0).size == (28, 28)
-    score = trained.fitted.score(data.X[~experiment.held_out], data.y[~experiment.held_out])
+    score = experiment.task.evaluate(
+        trained.fitted, data.X[~experiment.held_out], data.y[~experiment.held_out]
+    )
     assert score.loss == pytest.approx(trained.readings[-1].training.loss, abs=1e-4)

@@ -29,7 +29,7 @@ def test_the_encoding_of_a_table_and_of_its_test_file_can_be_chosen(user, tmp_pa
     user.choose_file(tmp_path / "test.csv")
     dialog = user.dialog(PickDialog)
     user.pick(dialog.picker, "Chinese, simplified")
-    assert user.confirm(dialog).held_out.accuracy == 1
+    assert user.confirm(dialog).held_out.metric == 1
 
 
 def test_the_header_and_the_label_are_guesses_that_can_be_changed(user, tmp_path):

@@ -285,7 +285,7 @@ def test_a_test_file_tests_a_loaded_model_as_it_is(user, wine, tmp_path, name):
     snapshot = user.settle()
     assert np.allclose(snapshot.fitted.scores(X), saved.scores(X), atol=1e-9)
     assert snapshot.experiment.held_out.sum() == len(y)
-    assert snapshot.held_out.accuracy == np.mean(saved.predict(X) == y)
+    assert snapshot.held_out.metric == np.mean(saved.predict(X) == y)
 
 
 def test_a_table_of_words_opens_with_its_columns_ticked(user, tmp_path):

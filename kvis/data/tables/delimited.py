@@ -114,6 +114,8 @@ def csv_bytes(rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> bytes:
 
 
 def data_rows(data: Dataset) -> Iterator[Sequence[Cell]]:
-    yield [*data.features, data.schema.label]
-    for row, label in zip(data.X, data.y.tolist(), strict=True):
-        yield [*row.tolist(), data.classes[label]]
+    has_labels = data.task != "novelty" or len(data.classes) > 1
+    yield [*data.features, *[data.schema.label] * has_labels]
+    for row, target in zip(data.X, data.targets.tolist(), strict=True):
+        label = target if isinstance(target, float) else data.classes[target]
+        yield [*row.tolist(), *[label] * has_labels]

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from kvis.core.errors import KvisError, first_few, listed, quoted
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import LARGEST_VALUE, Dataset, stratified_split_keys
 from kvis.data.imported import Imported, assemble, is_shortest_number
 from kvis.data.leakage import leak_note
 from kvis.data.schema import Encoded, Input, Schema
@@ -16,63 +16,126 @@ from kvis.data.tables.ids import almost_numeric_note, id_remark
 from kvis.data.tables.matching import matched
 from kvis.data.tables.selection import Selection, check_selection
 from kvis.data.tables.table import Column, Table
+from kvis.data.values import ValueSet
 
 # Shares of the labelled rows. With less than the first there is a warning; the second, no result.
 _LARGE_PART, _SMALL_PART = 0.8, 0.1
 _NAMED = 5
+_ONE_CLASS = "points"
 
 
 def to_dataset(table: Table, selection: Selection, *, seed: int = 0) -> Imported:
     check_selection(table, selection)
-    label = one_hot_label.label_column(table, selection.label)
     columns = [table.column(name) for name in selection.features]
-    labels.check_is_label(table, label)
+    label = one_hot_label.label_column(table, selection.label) if selection.label else None
     plain = ("numbers",) if selection.one_hot_truth else ("numbers", "truth values")
     schema = Schema(
         tuple(Input(c.name, () if c.kind in plain else encoding.levels_of(c)) for c in columns),
-        label.name,
+        label.name if label else "",
         selection.fill_blanks,
         selection.merge_spellings,
         named=table.has_header,
         file_columns=table.columns,
     )
-    numbered = not selection.text_labels and labels.has_numbered_classes(label)
-    kept = labels.blank_words(label) if selection.text_labels else ()
-    names = _row_labels(table, label, numbered, kept)
-    names = labels.merged_spellings(names) if selection.merge_spellings else names
-    encoded = _with_unlabelled(encoding.encode(table, schema, columns), label, names)
-    loss = _loss_note(table, schema, columns, encoded, names)
-    imported = assemble(table.name, schema, encoded, names, seed)
+    if label is None:
+        imported = _assembled(table, schema, columns, None, [_ONE_CLASS] * len(table), seed)
+    elif selection.task == "regress":
+        imported = _with_values(table, schema, columns, label, seed)
+    else:
+        imported = _with_classes(table, schema, columns, label, selection, seed)
     data = _without_unused_levels(imported.dataset)
-
-    notes = [*selection.doubts, *imported.notes, loss]
-    notes += [] if selection.text_labels else [labels.misreading_note(label, numbered)]
-    notes += [labels.spelling_note(data.classes), labels.quantity_note(label, data.classes)]
+    notes = [*selection.doubts, *imported.notes]
     for text in data.schema.inputs:
         remedy = f"but are separate categories of {quoted(text.name)}"
         notes.append(labels.spelling_note(text.levels, remedy))
-    notes += _leak_notes(table, label, columns) or [leak_note(data)]
-    used = {label.name, *selection.features}
+    if label and selection.task != "novelty":
+        notes += _leak_notes(table, label, columns) or [leak_note(data)]
+    used = {schema.label, *selection.features}
     notes += [almost_numeric_note(c) for name, c in table.by_name.items() if name not in used]
+    if isinstance(data, ValueSet) and selection.bins:
+        data = data.binned(selection.bins)
+        data = replace(data, split_keys=stratified_split_keys(data.y, seed))
+    elif selection.task == "novelty":
+        data = data.with_task("novelty")
     guesses = *table.guesses, *selection.guesses
     return Imported(data, imported.skipped, tuple(filter(None, notes)), guesses)
 
 
+def _with_classes(
+    table: Table,
+    schema: Schema,
+    columns: Sequence[Column],
+    label: Column,
+    selection: Selection,
+    seed: int,
+) -> Imported:
+    labels.check_is_label(table, label)
+    numbered = not selection.text_labels and labels.has_numbered_classes(label)
+    kept = labels.blank_words(label) if selection.text_labels else ()
+    names = _row_labels(table, label, numbered, kept)
+    names = labels.merged_spellings(names) if selection.merge_spellings else names
+    imported = _assembled(table, schema, columns, label, names, seed)
+    classes = imported.dataset.classes
+    notes = [] if selection.text_labels else [labels.misreading_note(label, numbered)]
+    notes += [labels.spelling_note(classes), labels.quantity_note(label, classes)]
+    return replace(imported, notes=(*imported.notes, *notes))
+
+
+def _with_values(
+    table: Table, schema: Schema, columns: Sequence[Column], label: Column, seed: int | None
+) -> Imported:
+    if not label.is_numeric:
+        raise KvisError(
+            f"{table.name}: column {quoted(label.name)} holds no numbers, so it has no values to "
+            "predict. Choose another label (--label)."
+        )
+    encoding.check_unambiguous(table, label)
+    is_known = np.abs(label.values) <= LARGEST_VALUE
+    names = [_ONE_CLASS if known else "" for known in is_known.tolist()]
+    imported = _assembled(table, schema, columns, label, names, seed)
+    skipped = {row.line for row in imported.skipped}
+    values = label.values[[line not in skipped for line in table.lines]]
+    return replace(imported, dataset=ValueSet.over(imported.dataset, values))
+
+
+def _assembled(
+    table: Table,
+    schema: Schema,
+    columns: Sequence[Column],
+    label: Column | None,
+    names: list[str],
+    seed: int | None,
+) -> Imported:
+    """A test set has no seed, as it is not split."""
+    encoded = encoding.encode(table, schema, columns)
+    encoded = _with_unlabelled(encoded, label, names) if label else encoded
+    loss = _loss_note(table, schema, columns, encoded, names, is_training=seed is not None)
+    imported = assemble(table.name, schema, encoded, names, seed or 0)
+    notes = tuple(filter(None, (*imported.notes, loss)))
+    return replace(imported, notes=notes, guesses=table.guesses)
+
+
 def to_test_dataset(table: Table, training: Dataset) -> Imported:
     schema, known = training.schema, training.classes
-    table, (*columns, label) = matched(table, schema, known, with_label=True)
+    if training.task == "novelty" and schema.label not in table.columns:
+        table, columns = matched(table, schema, known)
+        return _assembled(table, schema, columns, None, [_ONE_CLASS] * len(table), None)
+    is_values = training.task == "regress" or bool(schema.bins)
+    table, (*columns, label) = matched(table, schema, () if is_values else known, with_label=True)
+    if training.task == "regress" or (schema.bins and label.is_numeric):
+        imported = _with_values(table, schema, columns, label, None)
+        data = imported.dataset
+        assert isinstance(data, ValueSet)
+        return replace(imported, dataset=data.binned(0, schema.bins)) if schema.bins else imported
     # Classes match by name, so "1.0" must become "1" exactly when it did in the training data.
     numbered = label.kind != "categories" and all(map(is_shortest_number, known))
     written = _row_labels(table, label, numbered, known)
     names = labels.merged_spellings(written, known)
-    encoded = _with_unlabelled(encoding.encode(table, schema, columns), label, names)
-    loss = _loss_note(table, schema, columns, encoded, names, is_training=False)
-    imported = assemble(table.name, schema, encoded, names)
+    imported = _assembled(table, schema, columns, label, names, None)
     pairs = dict(zip(written, names, strict=True)).items()
     changes = [f"{quoted(old)} as {quoted(new)}" for old, new in pairs if old != new]
     said = f"Labels of {table.name} are read by their spelling: {first_few(changes, _NAMED)}."
-    guesses = (*table.guesses, said) if changes else table.guesses
-    return replace(imported, notes=tuple(filter(None, (*imported.notes, loss))), guesses=guesses)
+    return replace(imported, guesses=(*imported.guesses, said)) if changes else imported
 
 
 def _row_labels(table: Table, label: Column, numbered: bool, kept: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.data.tables import one_hot_label
 from kvis.data.tables.cells import LABEL_NAMES
 from kvis.data.tables.ids import id_remark
-from kvis.data.tables.labels import FEW, MANY, could_be_label, holds_classes
+from kvis.data.tables.labels import FEW, MANY, could_be_label, holds_classes, is_measurement
 from kvis.data.tables.table import Column, Table
 
 # These names beat the last column.
@@ -20,6 +20,7 @@ _SURE_NAME = re.compile(
 )
 # These only choose among several columns of classes.
 _LIKELY_NAME = re.compile(r"y|type|kind|category|group|status|result|response|variety", re.I)
+_VALUE_NAME = re.compile(r"[yz]|value|output|response|(?:sale.?)?price|(?:target|label).*", re.I)
 _SERIES_NAME = re.compile(r"(.*?)\d+")
 
 
@@ -29,6 +30,22 @@ class LabelGuess:
     reason: str = ""  # a phrase; empty if nothing speaks for this column over its rivals
     rivals: tuple[str, ...] = ()  # the other columns that clearly hold classes
     is_doubtful: bool = False  # whether only its place speaks for it, in a table with no header
+
+
+def guess_values(table: Table) -> LabelGuess:
+    """The label of a regression."""
+    numbers = [c for c in table.by_name.values() if c.kind == "numbers"]
+    for column in reversed(numbers):
+        if column.name in table.declared.labels:
+            return LabelGuess(column.name, "as the file has it")
+        if column.name.lower() in LABEL_NAMES:
+            return LabelGuess(column.name, "by its name")
+    usable = [column for column in numbers if not _is_aside(table, column)]
+    if named := [column for column in usable if _VALUE_NAME.fullmatch(column.name)]:
+        return LabelGuess(named[-1].name, "by its name")
+    return LabelGuess(
+        usable[-1].name if usable else table.columns[-1], "the last column of numbers"
+    )
 
 
 def guess_label(table: Table) -> LabelGuess:
@@ -44,6 +61,11 @@ def guess_label(table: Table) -> LabelGuess:
     named = [c for c in reversed(columns) if _is_surely_named(table, c) and holds_classes(c)]
     if named:
         return LabelGuess(named[0].name, "by its name")
+    # Beside x, or beside a column of named classes, a last column y or z is a coordinate.
+    has_words = any(not c.is_numeric and _clearly_holds_classes(c) for c in columns)
+    is_coordinate = len(last.name) == 1 and (has_words or "x" in map(str.lower, table.columns))
+    if is_measurement(last) and _VALUE_NAME.fullmatch(last.name) and not is_coordinate:
+        return LabelGuess(last.name, "by its name")
     if run := _one_hot_ending(table, columns):
         name = one_hot_label.name_of([column.name for column in run])
         return LabelGuess(name, "one-hot columns, with one for each class")
@@ -73,7 +95,11 @@ def guess_label(table: Table) -> LabelGuess:
         return chosen(named[0], "by its name")
     if is_one_worded:
         return chosen(worded[0], "the only column of named classes")
-    return chosen(clear[0], "") if clear else chosen(everything[-1], "the last column")
+    return (
+        chosen(clear[0], "")
+        if clear
+        else chosen(last if is_measurement(last) else everything[-1], "the last column")
+    )
 
 
 def other_labels(table: Table, label: str) -> set[str]:

@@ -82,6 +82,8 @@ def _by_position(
             f"{table.name} has {len(present)} columns and the training data has {len(whole)}, with "
             "the label. Give both a header, or the same columns."
         )
+    if not classes:  # so take a first column that counts the rows for what it seems
+        readings.sort(key=lambda reading: -reading[0])
     fitting = [pair for pair in readings if _fits(pair[1].get(schema.label), classes)]
     start, in_place = (fitting or readings)[0]
     note = f"The first column of {table.name} is taken for row numbers." if start else ""
@@ -97,6 +99,8 @@ def _fits(label: Column | None, classes: Sequence[str]) -> bool:
     """Whether a supposed label column is blank, or mostly holds known classes."""
     if label is None or not len(label.counts):
         return True
+    if not classes:  # the label holds values, and a column of them cannot be told from a feature
+        return label.is_numeric
     cells = row_labels(label, label.is_numeric and all(map(is_shortest_number, classes)))
     known = sum(name in classes for name in merged_spellings(cells, classes))
     return 2 * known > label.counts.sum()

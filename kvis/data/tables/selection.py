@@ -6,24 +6,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from kvis.core.errors import KvisError, first_few, listed, quoted
+from kvis.core.settings import Number
+from kvis.data.dataset import TaskName
 from kvis.data.tables import one_hot_label
 from kvis.data.tables.ids import id_remark
-from kvis.data.tables.label_guess import LabelGuess, guess_label, other_labels
-from kvis.data.tables.labels import check_is_label
+from kvis.data.tables.label_guess import LabelGuess, guess_label, guess_values, other_labels
+from kvis.data.tables.labels import check_is_label, holds_classes, is_measurement
 from kvis.data.tables.table import Column, Table
 
 MOST_LEVELS = 100
+BINS = Number(2, 20, whole=True)
 _NAMED = 6  # the most columns that a sentence names
 _RANGE = re.compile(r"(\d{1,6}) ?- ?(\d{1,6})")
 
 
 @dataclass(frozen=True)
 class Selection:
-    label: str  # a column, or a run of one-hot columns such as "is_a to is_c"
+    label: str  # a column, or a run of one-hot columns such as "is_a to is_c"; or none, for novelty
     features: tuple[str, ...]  # text columns among them are one-hot encoded
     fill_blanks: bool = False
     merge_spellings: bool = False
     text_labels: bool = False  # whether labels count as written, so that NA is one and 01 is not 1
+    task: TaskName = "classify"
+    bins: int = 0  # into how many classes the values of a regression are cut instead
     one_hot_truth: bool = False  # whether True and False are two features, like any other texts
     # What was chosen by default, in sentences; those that deserve a warning are apart.
     guesses: tuple[str, ...] = field(default=(), compare=False)
@@ -31,12 +36,15 @@ class Selection:
 
 
 def select(
-    table: Table, label: str | None = None, features: Sequence[str] | None = None
+    table: Table,
+    label: str | None = None,
+    features: Sequence[str] | None = None,
+    task: TaskName | None = None,
 ) -> Selection:
     """The label and the features, with defaults for those not given. Raises if they are unfit."""
     if table.declared.question:
         raise KvisError(table.declared.question)
-    if len(table.columns) < 2:
+    if len(table.columns) < 2 and task != "novelty":
         raise KvisError(
             f"{table.name} has only one column, {quoted(table.columns[0])}. A label and a feature "
             "are needed, separated by commas, semicolons or tabs."
@@ -45,13 +53,13 @@ def select(
         raise KvisError(
             f"{table.name} does not look like a table: its lines have different numbers of cells."
         )
-    guess = guess_label(table) if label is None else None
+    guess = _guessed(table, task, features) if label is None else None
     if guess and not guess.reason:
         raise KvisError(_which_label(table, guess))
     chosen = guess or one_hot_label.label_column(table, label or "").name
-    selection = _with_defaults(table, chosen, features)
+    selection = _with_defaults(table, chosen, features, task)
     if features is None and not selection.features:
-        if guess:
+        if guess and selection.task == "classify":
             check_is_label(table, table.by_name[table.columns[-1]])
         raise KvisError(
             f"{table.name} has no column to use as a feature with the label "
@@ -64,20 +72,44 @@ def select(
     return replace(selection, one_hot_truth=features is not None and "truth values" in kinds)
 
 
-def first_guess(table: Table) -> Selection:
+def first_guess(table: Table, task: TaskName | None = None) -> Selection:
     """Like `select`, but never raises: a question is among its doubts."""
-    if len(table.columns) < 2:
+    if len(table.columns) < 2 and task != "novelty":
         return Selection(table.columns[0], ())
-    return _with_defaults(table, guess_label(table), None)
+    return _with_defaults(table, _guessed(table, task, None), None, task)
+
+
+def _guessed(table: Table, task: TaskName | None, features: Sequence[str] | None) -> LabelGuess:
+    guess = guess_values(table) if task == "regress" else guess_label(table)
+    if task != "novelty":
+        return guess
+    # Novelty needs no label. But a column that surely is one must not become a feature.
+    column = one_hot_label.label_column(table, guess.name)
+    is_sure = not column.is_numeric or guess.reason in ("by its name", "as the file has it")
+    is_label = is_sure and holds_classes(column) and len(table.columns) > 1
+    return guess if guess.reason and is_label and not features else LabelGuess("", "none")
+
+
+def task_for(table: Table, label: str) -> TaskName:
+    column = table.by_name.get(label)
+    is_values = column and is_measurement(column) and not id_remark(table, column)
+    return "regress" if is_values else "classify"
 
 
 def _with_defaults(
-    table: Table, label: LabelGuess | str, features: Sequence[str] | None
+    table: Table, label: LabelGuess | str, features: Sequence[str] | None, task: TaskName | None
 ) -> Selection:
     guesses, doubts = list[str](), [table.declared.question]
     if isinstance(label, LabelGuess):
-        (doubts if label.is_doubtful or not label.reason else guesses).append(_said(table, label))
+        said = doubts if label.is_doubtful or not label.reason else guesses
+        said += [_said(table, label)] if label.name else []
         label = label.name
+    is_open, task = task is None, task or task_for(table, label)
+    if is_open and task == "regress":
+        guesses.append(
+            f"{quoted(label)} is a measurement, so its values are predicted. They can be binned "
+            "into classes instead (--bins 3)."
+        )
     if features is not None:
         names = tuple(name for given in features for name in _named(table, given))
     else:
@@ -93,7 +125,9 @@ def _with_defaults(
             is_numbers = any(column.is_numeric and remarks[column.name] for column in group)
             sentence = f"Left out as {reason}: {listing}. Other features can be chosen (--columns)."
             (doubts if is_numbers else guesses).append(sentence)
-    return Selection(label, names, guesses=tuple(guesses), doubts=tuple(filter(None, doubts)))
+    return Selection(
+        label, names, task=task, guesses=tuple(guesses), doubts=tuple(filter(None, doubts))
+    )
 
 
 def _named(table: Table, given: str) -> Iterator[str]:
@@ -146,9 +180,12 @@ def _which_label(table: Table, guess: LabelGuess) -> str:
         return f"{quoted(name)} ({len(table.by_name[name].counts)} classes)"
 
     candidates = first_few((guess.name, *guess.rivals), _NAMED, with_classes)
+    last = table.columns[-1]
+    is_values = task_for(table, last) == "regress"
+    values = f", or predict the values of {quoted(last)} (--task regress)" if is_values else ""
     return (
         f"{table.name} has several columns that could be the label: {candidates}. "
-        "Choose one (--label)."
+        f"Choose one (--label){values}."
     )
 
 

@@ -67,9 +67,9 @@ class CknModel(Layered):
         signs = np.where(self.labels[:, None] == y, 1, -1)
         return float(np.square((1 - signs * scores).clip(min=0)).mean())
 
-    def space(self, first: int, second: int) -> FeatureSpace:
-        w, b = (self.between(part, first, second) for part in (self.weights, self.biases))
-        supporting = self.supporting[np.searchsorted(self.labels, (first, second))].any(axis=0)
+    def space(self, *classes: int) -> FeatureSpace:
+        w, b = (self.between(part, *classes) for part in (self.weights, self.biases))
+        supporting = self.supporting[np.searchsorted(self.labels, classes)].any(axis=0)
         return FeatureSpace(
             inner=lambda A, B: self.encoder.sums(self.encoder(B), A).T,
             f=lambda X: self.encoder.sums(w[None], X)[0] - b,

@@ -50,8 +50,8 @@ class FeaturesModel(OneAgainstOne):
         sums -= self.biases[:, None]
         return sums
 
-    def space(self, first: int, second: int) -> FeatureSpace:
-        pair, map = self.pair(first, second), self.map.on(self.device)
+    def space(self, *classes: int) -> FeatureSpace:
+        pair, map = self.pair(*classes), self.map.on(self.device)
         return FeatureSpace(
             inner=lambda A, B: map.sums(np.asarray(map(B), float), A).T,
             f=lambda X: map.sums(self.weights[None, pair], X)[0] - self.biases[pair],

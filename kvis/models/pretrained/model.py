@@ -12,7 +12,7 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Kind, setting, setting_like
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Gaussian, Kernel
-from kvis.models.contracts import Classifier, Fact, ModelSettings, Problem, Run, Weight
+from kvis.models.contracts import Fact, Model, ModelSettings, Problem, Run, Weight
 from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache, digest
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
@@ -143,7 +143,7 @@ class PretrainedSettings(ModelSettings):
     def start(self, problem: Problem, device: str = "auto") -> Run:
         return self.start_after(None, problem, device)
 
-    def start_after(self, earlier: Classifier | None, problem: Problem, device: str) -> Run:
+    def start_after(self, earlier: Model | None, problem: Problem, device: str) -> Run:
         from kvis.models.pretrained.run import PretrainedRun
 
         reader = earlier.reader if isinstance(earlier, PretrainedModel) else None

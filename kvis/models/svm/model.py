@@ -120,8 +120,8 @@ class SvmModel(OneAgainstOne):
         """The pairs with w = 0. Their sums are rounding errors, which would draw as static."""
         return (self.squared_norms == 0) & self.kernel.definite
 
-    def space(self, first: int, second: int) -> FeatureSpace:
-        pair = self.pair(first, second)
+    def space(self, *classes: int) -> FeatureSpace:
+        pair = self.pair(*classes)
         rows, c = self._terms(pair)
         vectors, keys = self.vectors[rows], self.support_keys[rows]
         c = c * ~self._has_no_plane[pair]
@@ -131,8 +131,8 @@ class SvmModel(OneAgainstOne):
 
         return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite)
 
-    def expansion(self, first: int, second: int) -> Expansion:
-        pair = self.pair(first, second)
+    def expansion(self, *classes: int) -> Expansion:
+        pair = self.pair(*classes)
         rows, c = self._terms(pair)
         bias = float(self.biases[pair])
         return Expansion(self.kernel, self.vectors[rows], self.support_keys[rows], c, bias)
@@ -140,8 +140,8 @@ class SvmModel(OneAgainstOne):
     def check_domain(self, X: Array) -> None:
         self.kernel.check_domain(np.vstack([self.vectors, X]), X)
 
-    def moved(self, first: int, second: int) -> Array:
-        pair = self.pair(first, second)
+    def moved(self, *classes: int) -> Array:
+        pair = self.pair(*classes)
         return self.moves[self.moves[:, 0] == pair, 1:].ravel()
 
     def _terms(self, pair: int) -> tuple[Array, Array]:

@@ -88,7 +88,7 @@ def draw_gallery(context: PlotContext) -> Gallery:
         context.scores_of(data.sample(context.most_examined))
         known = np.flatnonzero(context.prediction_cache.known)
         scores = context.scores_of(known)
-        verdicts[known] = model.model.decide(scores)[0]
+        verdicts[known] = model.classifier.decide(scores)[0]
         if viewpoint.cell:
             rows = context.examined
             rows = rows[(data.y[rows] == viewpoint.cell[0]) & (verdicts[rows] == viewpoint.cell[1])]
@@ -100,7 +100,7 @@ def draw_gallery(context: PlotContext) -> Gallery:
             rows = rows[np.argsort(leads[rows], kind="stable")]
             notes += [f"{len(known):,} judged so far"] * (len(known) < len(data))
         elif viewpoint.sorting == "support":
-            alphas, weights = model.model.alphas(), np.zeros(len(data))
+            alphas, weights = model.classifier.alphas(), np.zeros(len(data))
             present = np.isin(model.model.support_keys, data.ids)
             keys = model.model.support_keys[present]
             sums = np.ones(len(keys)) if alphas is None else np.nansum(alphas[present], axis=1)
@@ -127,7 +127,7 @@ def draw_gallery(context: PlotContext) -> Gallery:
 def _own_leads(context: PlotContext, scores: Array, y: Array) -> Array:
     """By how much each image's own class beats its strongest rival."""
     assert context.fitted
-    model, leads = context.fitted.model, np.full(len(y), -np.inf)
+    model, leads = context.fitted.classifier, np.full(len(y), -np.inf)
     for label in model.labels.tolist():
         leads[y == label] = lead_of(model, scores[:, y == label], label)
     return leads
@@ -162,7 +162,11 @@ def pad_box(size: Size) -> Box:
 
 def draw_pad(context: PlotContext) -> Drawing:
     """A sketch or a dropped image."""
-    sketch, model, leads = context.viewpoint.sketch, context.fitted and context.fitted.model, {}
+    sketch, model, leads = (
+        context.viewpoint.sketch,
+        context.fitted and context.fitted.classifier,
+        {},
+    )
     if sketch and model:
         scores = context.scores_for(sketch)
         winner = int(model.decide(scores)[0][0])

@@ -55,7 +55,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
     layer = viewpoint.layer if viewpoint.layer in layers else [*layers][-1]
     if not len(data):
         return empty_scene(context.hint)
-    labels = context.fitted.model.labels.tolist() if context.fitted else []
+    labels = context.fitted.classifier.labels.tolist() if context.fitted else []
     divides = layer is None and (viewpoint.pair is not None or len(labels) == 2)
     pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
@@ -82,7 +82,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
 
     space, places, projection = _projected(context, inner, scores, ids, pair, layer)
     y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
-    predicted = context.fitted.model.decide(scores)[0] if context.fitted else y
+    predicted = context.fitted.classifier.decide(scores)[0] if context.fitted else y
     y[len(rows) :] = predicted[len(rows) :]
     faint = ~np.isin(y, pair) & (ids != SKETCH) if pair else np.zeros(len(ids), dtype=bool)
     wrong = ~faint & ((places[:, 2] > 0) != (y == pair[1])) if pair else predicted != y
@@ -177,7 +177,7 @@ def _projected(
     """The projection, rotated so that the images lie where they did in the last picture."""
     space = FeatureSpace(lambda a, b: inner[np.ix_(a, b)], lambda a: 0 * a, 0.0, ids[:0])
     if pair and context.fitted:
-        f, real = context.fitted.model.between(scores, *pair), context.fitted.space(*pair)
+        f, real = context.fitted.classifier.between(scores, *pair), context.fitted.space(*pair)
         space = replace(real, inner=space.inner, f=f.__getitem__)
     everything, key = np.arange(len(ids)), f"images {len(pair)}"
     projection = Projection.of(space, everything[: inner.shape[1]], overview=not pair)
@@ -204,7 +204,7 @@ def draw_image_surface(context: PlotContext) -> Scene:
     data, fitted = images_of(context), context.fitted
     if not fitted or len(data) < 3:
         return empty_scene(context.hint or (UNTRAINED if not fitted else "It takes three images."))
-    rows, model = corner_rows(context), fitted.model
+    rows, model = corner_rows(context), fitted.classifier
     batch = data.batch(rows)
     corners = model.read(batch).astype(np.float32)
     # True lengths and angles, with the first image at 0 and the second at 1 along the first axis.

@@ -75,7 +75,7 @@ class Dual:
         are_all_shown = len(context.shown) == len(data)
         scores = context.scores[:, rows] if are_all_shown else context.scores_of(rows)
         y, shares = np.where(data.y[rows] == context.pair[1], 1, -1), weights[data.y[rows]]
-        f = context.fitted.model.between(scores, *context.pair)
+        f = context.fitted.classifier.between(scores, *context.pair)
         return cls(rows, y, alpha[rows], settings.C * shares, f, expansion.bias, settings.tol)
 
     @property

@@ -84,7 +84,7 @@ def _verdict(context: PlotContext, terms: Terms) -> str:
     assert context.fitted
     classes, pair = context.data.classes, context.pair
     winner = pair[terms.f > 0]
-    if len(context.fitted.model.labels) == 2:
+    if len(context.fitted.classifier.labels) == 2:
         return f"= {figure(terms.f)} → {shortened(classes[winner], 20)}"
     own, other, elected = (
         shortened(classes[label], 12)
@@ -94,7 +94,7 @@ def _verdict(context: PlotContext, terms: Terms) -> str:
 
 
 def _lay_out(
-    data: Dataset, pair: tuple[int, int], terms: Terms, verdict: str, size: Size
+    data: Dataset, pair: tuple[int, ...], terms: Terms, verdict: str, size: Size
 ) -> Iterator[Item]:
     whole = min(size[0] - 24, 720)
     left, values = (size[0] - whole) / 2, terms.values
@@ -142,7 +142,7 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
 
 
 def _discs(
-    place: Array, centres: Array, values: Array, pair: tuple[int, int], graph: Graph
+    place: Array, centres: Array, values: Array, pair: tuple[int, ...], graph: Graph
 ) -> Iterator[Item]:
     """A disc's area is its term's size, and its colour is the class that the term favours."""
     at, centres = graph.to_pixels(place), graph.to_pixels(centres)

@@ -85,7 +85,7 @@ def margin_marks(context: PlotContext) -> tuple[list[Line], Overlay] | None:
     weights = Weights.of(context)
     assert weights
     is_flat = len(weights.w) <= 2 and not context.plane.categories
-    if not is_flat or len(fitted.model.labels) > 2 or not weights.w.any():
+    if not is_flat or len(fitted.classifier.labels) > 2 or not weights.w.any():
         return None
     # A step along w in the scaled space that raises f by 1, as the data's own axes show it.
     norm = float(np.linalg.norm(weights.w))

@@ -48,7 +48,9 @@ class FigureForm(QWidget):
     ) -> None:
         super().__init__()
         self._layout, self._options, self._settings = layout, options, sweepable(experiment)
-        views = {ALL: "All panes"} | {plot.name: plot.title for plot in plots_for(experiment.kind)}
+        views = {ALL: "All panes"} | {
+            plot.name: plot.title for plot in plots_for(experiment.data.form)
+        }
         self.view = Picker("View", views, options.view)
         unfit = "play" if experiment.data.has_rows else "lift", "" if self._settings else "sweep"
         self.motion = Picker("Animation", {m: t for m, t in _MOTIONS.items() if m not in unfit})

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
@@ -22,15 +23,16 @@ from PySide6.QtWidgets import (
 from kvis.core.errors import counted, first_few, without_options
 from kvis.core.palette import Theme
 from kvis.core.steps import Steps, at_once
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, TaskName
 from kvis.data.imported import Imported, Skipped
 from kvis.data.scaling import SCALINGS
 from kvis.data.tables.one_hot_label import members
-from kvis.data.tables.selection import Selection
+from kvis.data.tables.selection import Selection, first_guess, task_for
 from kvis.data.tables.table import Table, with_header
 from kvis.data.text import ENCODINGS
 from kvis.engine.experiment import Preparation
-from kvis.plots.text import caption, shortened
+from kvis.plots.text import caption, figure, shortened
+from kvis.tasks import TASKS
 from kvis.ui.dialogs.base import Dialog
 from kvis.ui.files.choices import Choices
 from kvis.ui.state import AppState
@@ -40,6 +42,10 @@ from kvis.ui.widgets import Picker, column, holding, label, row, tip
 _ROWS, _COLUMNS = 100, 60
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", "|": "bars"}
+_TASKS = {
+    **{str(name): task.title for name, task in TASKS.items()},
+    **{str(count): f"Classify into {count} ranges of values" for count in (2, 3, 4, 5, 10)},
+}
 _MOST_LISTED, _MOST_CLASSES_NAMED = 1000, 6
 
 
@@ -135,7 +141,7 @@ class ImportDialog(Dialog):
         self._offered = choices.selection  # its guesses hold until the user chooses otherwise
         self.sheet, self.label = Picker("Sheet"), Picker("Label")
         self.scale = Picker("Scaling", SCALINGS.titles)
-        self.encoding = Picker("Encoding", ENCODINGS)
+        self.encoding, self.task = Picker("Encoding", ENCODINGS), Picker("Task", _TASKS)
         self.header = QCheckBox("The first row is a header")
         self.as_text = QCheckBox("Read the labels as text")
         self.as_text.setToolTip(tip("As they are written: NA is a class, and 01 is not 1."))
@@ -154,7 +160,7 @@ class ImportDialog(Dialog):
         self.confirm = self.add_button("Import", self._confirm, default=True)
 
         self._form = QFormLayout()
-        for picker in (self.sheet, self.encoding, self.label, self.scale):
+        for picker in (self.sheet, self.encoding, self.label, self.task, self.scale):
             self._form.addRow(picker.accessibleName(), picker)
         boxes = self.fill, self.merge, self.as_text
         options = holding(column(self._form, self.columns, self.header, *boxes, gap=8))
@@ -168,7 +174,8 @@ class ImportDialog(Dialog):
         self.encoding.activated.connect(self._ask_to_read)
         self.header.clicked.connect(self._change_header)
         self.scale.activated.connect(self._scale)
-        self.label.activated.connect(self._select)
+        self.label.activated.connect(self._choose_label)
+        self.task.activated.connect(self._choose_task)
         for signal in (self.columns.ticked, *(box.clicked for box in boxes)):
             signal.connect(self._select)
         self.show_table(choices)
@@ -183,7 +190,8 @@ class ImportDialog(Dialog):
         self._form.setRowVisible(self.sheet, len(table.sheets) > 1)
         self.encoding.choose(table.encoding)
         self._form.setRowVisible(self.encoding, bool(table.encoding))
-        self.label.offer(choices.labels, selection.label)
+        self.task.choose(str(selection.bins or selection.task))
+        self._offer_labels(selection.label)
         # Tick the label's column too, so that it becomes a feature if another label is chosen.
         spare = table.by_name.get(selection.label)
         kinds = {"numbers", *(table.by_name[name].kind for name in selection.features)}
@@ -216,6 +224,32 @@ class ImportDialog(Dialog):
 
         self.run_job(guessed(), self.show_table)
 
+    def _offer_labels(self, current: str) -> None:
+        self.label.offer(self._choices.labels, current)
+        if self.task.currentData() == "novelty":
+            self.label.insertItem(0, "None", "")
+            self.label.choose(current)
+
+    def _choose_label(self) -> None:
+        """The task follows the label, unless the label suits that task too."""
+        table, name = self._choices.table, self.label.currentData()
+        if task_for(table, name) == "regress" and self.task.currentData() == "classify":
+            self.task.choose("regress")
+        elif name not in table.numeric_columns and self.task.currentData() != "novelty":
+            self.task.choose("classify")
+        self._select()
+
+    def _choose_task(self) -> None:
+        """Likewise the label follows the task."""
+        table, name = self._choices.table, self.label.currentData()
+        task, _ = _task_and_bins(self.task.currentData())
+        is_values = task_for(table, name) == "regress"
+        suits = name in table.numeric_columns if task == "regress" else name and not is_values
+        if task == "novelty" or not suits:
+            name = first_guess(table, task).label
+        self._offer_labels(name)
+        self._select()
+
     def _scale(self) -> None:
         self._choices = replace(self._choices, scale=self.scale.currentData())
 
@@ -223,9 +257,16 @@ class ImportDialog(Dialog):
         name = self.label.currentData()
         self.columns.set_aside(members(name, self._choices.table.columns))
         ticks = self.fill.isChecked(), self.merge.isChecked(), self.as_text.isChecked()
-        selection, offered = Selection(name, self.columns.features, *ticks), self._offered
-        if (name, selection.features) == (offered.label, offered.features):
+        task, bins = _task_and_bins(self.task.currentData())
+        selection = Selection(name, self.columns.features, *ticks, task, bins)
+        offered = self._offered
+        if (
+            replace(offered, fill_blanks=ticks[0], merge_spellings=ticks[1], text_labels=ticks[2])
+            == selection
+        ):
             selection = replace(selection, guesses=offered.guesses, doubts=offered.doubts)
+        for box in self.merge, self.as_text:
+            box.setVisible(task == "classify")
         self._choices = replace(self._choices, selection=selection)
         self.confirm.setEnabled(False)
         self.run_job(at_once(partial(Choices.outcome, self._choices)), self._show_outcome)
@@ -254,6 +295,10 @@ class ImportDialog(Dialog):
         self.chosen.emit(self._choices, self._imported)
 
 
+def _task_and_bins(key: str) -> tuple[TaskName, int]:
+    return ("regress", int(key)) if key.isdecimal() else (cast(TaskName, key), 0)
+
+
 def _understood(table: Table) -> str:
     delimiter = "" if table.sheets and table.part == "sheet" else _DELIMITERS.get(table.delimiter)
     return caption(
@@ -267,13 +312,15 @@ def _understood(table: Table) -> str:
 def _verdict(data: Dataset, preparation: Preparation) -> str:
     sizes = zip(data.classes, np.bincount(data.y, minlength=len(data.classes)), strict=True)
     named = [f"{shortened(name, 20)} ({size:,})" for name, size in sizes]
+    ends = float(data.targets.min()), float(data.targets.max())
     share = f"{preparation.holdout:.0%} held out" if preparation.holdout else ""
     test = f"{data.held_out(0).sum():,} in the test set" if data.has_test_set else ""
     return caption(
         f"{len(data):,} rows",
         counted(len(data.features), "feature"),
         caption(share, test) or "none held out",
-        f"classes: {first_few(named, _MOST_CLASSES_NAMED)}",
+        f"classes: {first_few(named, _MOST_CLASSES_NAMED)}" if data.task == "classify" else "",
+        "values from {} to {}".format(*map(figure, ends)) if data.task == "regress" else "",
     )
 
 

@@ -58,7 +58,7 @@ class NumbersDialog(Dialog):
         """Opens at the table titled `first`, if there is one."""
         super().__init__(parent, app, "Numbers", "Close")
         self._context, self._stem = context, stem
-        self._offered = [entry for entry in NUMBERS if context.kind in entry.takes]
+        self._offered = [entry for entry in NUMBERS if context.data.form in entry.takes]
         titles = [numbers.title for numbers in self._offered]
         self.titles, self._model = QListWidget(), _Model(self)
         self.table = QTableView()

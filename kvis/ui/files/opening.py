@@ -17,6 +17,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES
 from kvis.data.imported import Imported
 from kvis.data.leakage import overlap_note
+from kvis.data.presets import Recipe
 from kvis.data.sources import (
     SUFFIXES,
     Source,
@@ -100,7 +101,12 @@ class Opener(QObject):
             read_rows(self._window, self._app, path, "the test rows", self._encode_test)
 
     def _begin(self) -> None:
+        """It keeps the task, and for regression a line stays a line."""
         blank = Dataset.of(np.empty((0, 2)), np.empty(0))
+        if (task := self._app.experiment.task).name != "classify":
+            is_plane = task.name == "regress" and not self._app.plane.has_heights
+            example = Recipe("saddle" if is_plane else task.first_preset).generate()
+            blank = replace(example.cleared(), source=blank.source)
         experiment = self._app.experiment.with_table(blank, Preparation())
         self._app.load(experiment, "New Drawing", Storage(experiment))
 
@@ -259,7 +265,8 @@ def _first_look(table: Table) -> tuple[Choices, Imported | None]:
     """The guessed choices; and the data too, if the table is so plain that it needs no preview."""
     choices = Choices.guessed(table)
     features = set(choices.selection.features) & set(table.numeric_columns)
-    if len(table.columns) != 3 or len(features) != 2 or len(table.sheets) > 1 or table.encoding:
+    is_plain = len(features) == len(table.columns) - 1 == 2 and choices.selection.task == "classify"
+    if not is_plain or len(table.sheets) > 1 or table.encoding:
         return choices, None
     outcome = choices.outcome()
     return choices, None if isinstance(outcome, str) or outcome.warnings else outcome

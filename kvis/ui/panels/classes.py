@@ -42,8 +42,12 @@ class ClassBar(QWidget):
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
         for signal in (app.edited, app.pointer.pen_changed, app.appearance.theme_changed):
             signal.connect(self._refresh)
-        app.kind_changed.connect(lambda: self.setVisible(app.data.has_rows))
+        app.kind_changed.connect(lambda: self.setVisible(self._has_classes))
         self._refresh()
+
+    @property
+    def _has_classes(self) -> bool:
+        return self._app.data.has_rows and self._app.data.task == "classify"
 
     def _choose(self, label: int) -> None:
         self._shown = None
@@ -79,13 +83,13 @@ class ClassBar(QWidget):
 
     def _refresh(self) -> None:
         app = self._app
-        classes, active, kind = app.data.classes, app.pointer.pen.label, app.experiment.kind
+        classes, active, kind = app.data.classes, app.pointer.pen.label, app.data.form
         if (classes, active, app.appearance.theme, kind) == self._shown:
             return
         self._shown = classes, active, app.appearance.theme, kind
         for command in (self.menu.menuAction(), self.new, self.rename, *self.choices):
-            command.setEnabled(app.data.has_rows)
-        self.delete.setEnabled(app.data.has_rows and len(classes) > 2)
+            command.setEnabled(self._has_classes)
+        self.delete.setEnabled(self._has_classes and len(classes) > 2)
         metrics, (use, most, room) = self.fontMetrics(), _DRAWN if kind == "points" else _DROPPED
         all_named = sum(metrics.horizontalAdvance(name) + 8 for name in classes) <= room
         for index, (choice, chip) in enumerate(zip(self.choices, self.chips, strict=True)):

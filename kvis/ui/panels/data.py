@@ -17,14 +17,17 @@ from kvis.engine.experiment import Preparation
 from kvis.engine.jobs import Job
 from kvis.kernels import ExplicitMap
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.plane import Plane
 from kvis.plots.text import caption, shortened
+from kvis.tasks import TASKS
 from kvis.ui.files.opening import Opener
 from kvis.ui.form import Fold, Form
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
+from kvis.ui.widgets import STRETCH, Picker, action, button, column, holding, label, row, tip
 
 _THUMBNAIL = 38  # pixels
+_TILES_IN_A_ROW = 4
 _REPLACED = "The preset has replaced the points that you edited. Undo brings them back."
 
 
@@ -33,18 +36,24 @@ class DataPanel(QWidget):
         super().__init__()
         self._app = app
         self.presets: dict[str, QAction] = {}
-        grid = QGridLayout()
-        grid.setSpacing(4)
-        for index, (name, preset) in enumerate(PRESETS.items()):
+        grids = {task: QGridLayout() for task in TASKS}
+        for name, preset in PRESETS.items():
             choice = self.presets[name] = action(self, preset.title, partial(self._choose, name))
             choice.setCheckable(True)
-            if len(preset.features) == 1:  # only in the menu
-                continue
-            choice.setIcon(_thumbnail(name))
-            grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(index, 4))
-
-        grid.setContentsMargins(0, 0, 0, 0)
-        self._tiles = holding(grid)
+            if name != "line":  # which is only in the menu
+                choice.setIcon(_thumbnail(name))
+                grid = grids[preset.task]
+                grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(grid.count(), _TILES_IN_A_ROW))
+        for grid in grids.values():
+            grid.setSpacing(4)
+            grid.setContentsMargins(0, 0, 0, 0)
+            for place in range(_TILES_IN_A_ROW):
+                grid.setColumnStretch(place, 1)
+        self._tiles = {task: holding(grid) for task, grid in grids.items()}
+        self.task = Picker("Task", {name: task.title for name, task in TASKS.items()})
+        self.task.setToolTip(tip(" ".join(task.help for task in TASKS.values())))
+        self.task.setMinimumContentsLength(11)
+        self.task.activated.connect(self._choose_task)
         self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
         self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
@@ -61,17 +70,27 @@ class DataPanel(QWidget):
         self._rule = label(role="note", wrap=True)
         games = row(*(map(_tile, opener.games.values())))
         self._games = holding(column(games, self._rule, self.seed))
-        heading = row(label("DATA", "heading"), STRETCH, _link(opener.open))
+        heading = row(label("DATA", "heading"), 6, self.task, STRETCH, _link(opener.open))
         forms = self.framing, self.recipe, self.preparation, self.fold
-        self.setLayout(column(heading, self._tiles, self._games, 2, self._table, *forms))
+        self.setLayout(column(heading, *self._tiles.values(), self._games, 2, self._table, *forms))
         app.edited.connect(self._refresh)
         self._refresh()
 
     def _choose(self, name: str) -> None:
         experiment = self._app.experiment
         last = experiment.recipe or Recipe()
-        recipe = replace(Recipe() if last.preset == "line" else last, preset=name)
+        is_alike = last.preset != "line" and PRESETS[last.preset].task == PRESETS[name].task
+        recipe = replace(last, preset=name) if is_alike else Recipe.of(name)
         self._app.load(experiment.with_recipe(recipe), PRESETS[name].title)
+
+    def _choose_task(self) -> None:
+        app, task = self._app, TASKS[self.task.currentData()]
+        with app.notices.warning():
+            if task is app.experiment.task:
+                return
+            experiment = app.experiment.with_task(task.name)
+            (app.load if experiment.is_drawing else app.edit)(experiment, task.title)
+        self._refresh()
 
     def _lift_a_line(self) -> None:
         model = replace(SvmSettings.for_drawing(), kernel=ExplicitMap("x, x^2"))
@@ -112,7 +131,10 @@ class DataPanel(QWidget):
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
         self.recipe.setVisible(recipe is not None)
-        self._tiles.setVisible(data.has_coordinates)
+        for task, tiles in self._tiles.items():
+            tiles.setVisible(data.has_coordinates and task == data.task)
+        self.task.choose(data.task)
+        self.task.setVisible(data.has_rows)
         self._links.setVisible(data.has_coordinates)
         self._image_links.setVisible(isinstance(data, ImageSet))
         self.framing.setVisible(isinstance(data, ImageSet))
@@ -140,11 +162,15 @@ def _link(target: QAction) -> QToolButton:
 
 def _thumbnail(preset: str) -> QIcon:
     data = Recipe(preset, count=420 if preset == "checkerboard" else 180, noise=0.06).generate()
-    pixels = (data.X * (1, -1) / np.abs(data.X).max() * 0.47 + 0.5) * _THUMBNAIL
+    places, paints = (
+        Plane.of(data).places_of(data),
+        TASKS[data.task].paints(data, np.arange(len(data))),
+    )
+    pixels = (places * (1, -1) / np.abs(places).max() * 0.47 + 0.5) * _THUMBNAIL
     image = painting.canvas(_THUMBNAIL, _THUMBNAIL, 3)
     with QPainter(image) as painter:
-        for index in range(len(data.classes)):
-            painting.smooth(painter).setPen(painting.pen(class_colour(index), 2.2))
-            painter.drawPoints(painting.polygon(pixels[data.y == index]))
+        for paint in np.unique(paints).tolist():
+            painting.smooth(painter).setPen(painting.pen(class_colour(paint), 2.2))
+            painter.drawPoints(painting.polygon(pixels[paints == paint]))
     image.setDevicePixelRatio(1)
     return QIcon(QPixmap.fromImage(image))

@@ -27,7 +27,8 @@ class ModelPanel(QWidget):
         self.choices: dict[str, QAction] = {}
         for number, model in enumerate(MODELS, 1):
             choose = partial(self._choose, model.name)
-            self.choices[model.name] = action(self, model.title, choose, f"Ctrl+{number}")
+            keys = [f"Ctrl+{number}"] if number < 10 else []
+            self.choices[model.name] = action(self, model.title, choose, *keys)
         # A family's button, such as Kernel machine, selects its model that was used last.
         self._members = {model.family: model.name for model in reversed(MODELS)}
         self.families: dict[str, QAction] = {}
@@ -78,7 +79,7 @@ class ModelPanel(QWidget):
 
     @property
     def _offered(self) -> list[type[ModelSettings]]:
-        return models_for(self._app.experiment.kind)
+        return models_for(self._app.experiment.data.form)
 
     def _look_for_devices(self) -> None:
         """Only when asked, as it loads torch."""

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from kvis.ui.panels.value import ValuePicker
 from kvis.ui.state import AppState
 from kvis.ui.tools import TOOLS
 from kvis.ui.widgets import Slider, action, button, row
@@ -34,9 +35,12 @@ class PenBar(QWidget):
                 ("Smaller Brush", Slider.SliderAction.SliderPageStepSub, "["),
             )
         ]
+        self.value = ValuePicker(app)
         buttons = {name: button(tool) for name, tool in self.tools.items()}
         self._probe = buttons["probe"]
-        self.setLayout(row(*buttons.values(), 4, button(self.snap), 2, self._size, gap=2))
+        self.setLayout(
+            row(*buttons.values(), 4, button(self.snap), 2, self._size, self.value, gap=2)
+        )
         app.pointer.pen_changed.connect(self._refresh)
         app.kind_changed.connect(self._follow_kind)
         self._refresh()

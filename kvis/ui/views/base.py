@@ -52,7 +52,7 @@ class View(QWidget):
 
     @property
     def is_offered(self) -> bool:
-        return self.app.experiment.kind in self.takes
+        return self.app.data.form in self.takes
 
     @property
     def caption(self) -> str:

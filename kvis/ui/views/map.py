@@ -10,6 +10,8 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 
 from kvis.core.arrays import Array
+from kvis.core.palette import shade
+from kvis.data.values import ValueSet
 from kvis.plots import Plot
 from kvis.plots.axes import axis_names, lay_out_map
 from kvis.plots.extent import Extent, Graph
@@ -20,7 +22,7 @@ from kvis.plots.text import Label, shortened
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
-from kvis.ui.tools import TOOLS, Stroke, pointed_at
+from kvis.ui.tools import TOOLS, Stroke, pointed_at, snapped
 from kvis.ui.views import painting
 from kvis.ui.views.base import arrow
 from kvis.ui.views.slicer import Slicer
@@ -72,7 +74,7 @@ class MapView(CanvasView[Map]):
         return self._wanted
 
     def fit(self) -> None:
-        self.show_extent(self.app.plane.around(self.app.data.X, 0.1))
+        self.show_extent(self.app.plane.around(self.app.data, 0.1))
 
     def zoom(self, factor: float, about: Array | None = None) -> None:
         place = None if about is None else self.graph.to_places(about)
@@ -157,12 +159,21 @@ class MapView(CanvasView[Map]):
         if self._cursor is None or not graph.holds(self._cursor):
             return
         if TOOLS[pen.tool].is_round and not self._panning:
-            colour = theme.colour("ink" if pen.tool == "erase" else pen.label)
+            colour = theme.colour("ink" if pen.tool == "erase" else self._pen_paint)
             painter.setPen(painting.pen(colour, 1.4))
             painter.setBrush(faded(colour, 0.12))
             painter.drawEllipse(QPointF(*self._cursor), pen.radius, pen.radius)
         painter.setClipping(False)
         self._draw_readout(painter)
+
+    @property
+    def _pen_paint(self) -> int | str:
+        app, data = self.app, self.app.data
+        if app.plane.has_heights:
+            return "accent"
+        if isinstance(data, ValueSet):
+            return shade(float(data.shares(np.array(app.target))))
+        return app.pointer.pen.label
 
     def _draw_readout(self, painter: QPainter) -> None:
         """In the row of the x axis's name, where it covers no point. A long one takes the row."""
@@ -185,7 +196,10 @@ class MapView(CanvasView[Map]):
         point, row = pointed_at(self.app, graph, self._cursor)
         is_near = row is None and not plane.columns and plane.has_steps  # and not on the plane
         place = graph.to_places(self._cursor) if is_near else plane.flatten(point)
-        texts = graph.describe(place[: 1 if plane.is_line else 2])
+        if plane.has_heights:
+            own = snapped(self.app, graph, graph.to_places(self._cursor))[1]
+            place[1] = own if row is None else self.app.data.targets[row]
+        texts = graph.describe(place[: 1 if plane.is_line and not plane.has_heights else 2])
         for axis, column in enumerate(plane.columns):
             if column in plane.categories.texts:
                 texts[axis] = shortened(plane.levels[axis][int(place[axis])])
@@ -200,7 +214,7 @@ class MapView(CanvasView[Map]):
         elif self._cursor is not None:
             point, row = pointed_at(app, self.graph, self._cursor)
             whose = app.plane.whose(row)
-            work = partial(probe, context.fitted, context.data.classes, point, whose)
+            work = partial(probe, context.fitted, context.data, point, whose)
             app.jobs.query(self, work, self._show_verdict)
 
     def _hover(self, at: Array, *, is_pressed: bool) -> None:
@@ -272,9 +286,9 @@ class MapView(CanvasView[Map]):
             size = graph.steps if app.pointer.pen.snap else 2 * pixel
             size = np.where([bool(names) for names in app.plane.levels], 1, size)
             with app.notices.warning():
-                plane, X = app.plane, app.data.X[rows]
-                points = plane.moved(X, plane.flatten(X) + step * (1, -1) * size)
-                app.edit_data(app.data.moved(rows, points), "Move", app.pointer.selection)
+                places = app.plane.unspread(app.data, rows) + step * (1, -1) * size
+                data = app.plane.with_moved(app.data, rows, places)
+                app.edit_data(data, "Move", app.pointer.selection)
         else:
             self._pan(-30 * step)
 

@@ -23,7 +23,7 @@ class PairPicker(Picker):
     def refresh(self) -> None:
         snapshot, viewpoint = self._app.engine.snapshot, self._app.engine.request.viewpoint
         fitted = snapshot.fitted if snapshot.experiment.data.has_rows else None
-        labels = fitted.model.labels.tolist() if fitted else []
+        labels = fitted.classifier.labels.tolist() if fitted else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
         pairs: dict[tuple[int, int] | None, str] = {
             (a, b): f"{names[a]} vs {names[b]}" for a, b in combinations(labels, 2)

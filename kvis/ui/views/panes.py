@@ -147,7 +147,7 @@ class Panes(QSplitter):
         self.show_views(tuple(pane.view.name for pane in self.panes), self._measured_splits())
 
     def arrange(self, layout: Layout) -> None:
-        layout = layout.suited_to(self._app.experiment.kind)
+        layout = layout.suited_to(self._app.experiment.data.form)
         self._app.engine.request.findings.clear()
         self._app.engine.request.findings.update(layout.findings)
         self._app.engine.ask(pin=layout.pin)
@@ -233,7 +233,7 @@ class Panes(QSplitter):
 
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
-        suited = now.suited_to(self._app.experiment.kind)
+        suited = now.suited_to(self._app.experiment.data.form)
         if suited is not now:
             with self._app.engine.together():
                 self.show_views(suited.panes, suited.splits)

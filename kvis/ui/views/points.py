@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 from kvis.core.settings import parse
 from kvis.data.dataset import COORDINATE
 from kvis.plots.text import shortened
+from kvis.project.layout import POINT_FORMS
 from kvis.ui.state import AppState
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import class_icon
@@ -47,13 +48,17 @@ class PointsModel(QAbstractTableModel):
 
     def _follow_edit(self) -> None:
         data = self._app.data
-        if len(data) and (len(data), data.features) == (len(self._data), self._data.features):
+        if len(data) and (len(data), data.origin) == (len(self._data), self._data.origin):
             self._data = data
             self.dataChanged.emit(self.index(0, 0), self.index(len(data) - 1, len(data.features)))
         else:
             self.beginResetModel()
             self._data = data
             self.endResetModel()
+
+    @property
+    def _target_name(self) -> str:
+        return shortened(self._data.schema.label) if self._data.task == "regress" else "class"
 
     def rowCount(self, parent: Index = _TOP) -> int:
         return len(self._data)
@@ -67,7 +72,7 @@ class PointsModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
             features = self._data.features
-            return shortened(features[section]) if section < len(features) else "class"
+            return shortened(features[section]) if section < len(features) else self._target_name
         return super().headerData(section, orientation, role)
 
     def data(self, index: Index, role: int = 0) -> Any:
@@ -75,8 +80,9 @@ class PointsModel(QAbstractTableModel):
         if role == _Role.BackgroundRole:
             is_hovered = data.ids[row] == app.pointer.hovered
             return QColor(app.appearance.theme.rule) if is_hovered else None
-        if index.column() < len(data.features):
-            value = float(data.X[row, index.column()])
+        is_feature = index.column() < len(data.features)
+        if is_feature or data.task == "regress":
+            value = float(data.X[row, index.column()] if is_feature else data.targets[row])
             shown: dict[int, Any] = {_Role.DisplayRole: f"{value:.6g}", _Role.EditRole: repr(value)}
             return shown.get(role)
         label = int(data.y[row])
@@ -93,7 +99,10 @@ class PointsModel(QAbstractTableModel):
                 if (moved != data.X[row]).any():
                     self._app.edit_data(data.moved(np.array([row]), moved), "Move")
                     self._app.bring_into_view(moved)
-            elif value != data.y[row]:
+                return True
+            if data.task == "regress":
+                value = parse(self._target_name, COORDINATE, value)
+            if value != data.targets[row]:
                 self._app.edit_data(data.relabelled(np.array([row]), value), "Relabel")
         return True
 
@@ -116,7 +125,7 @@ class _ClassPicker(QStyledItemDelegate):
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         data = self._app.data
-        if index.column() < len(data.features):
+        if index.column() < len(data.features) or data.task == "regress":
             return super().createEditor(parent, option, index)
         picker = _Classes(parent)
         for label, name in enumerate(data.classes):
@@ -171,6 +180,7 @@ class _Table(QTableView):
 class PointsView(View):
     def __init__(self, app: AppState) -> None:
         super().__init__(app, "points", "Table of points")
+        self.takes = POINT_FORMS
         table = self.table = _Table()
         table.setTabKeyNavigation(False)
         self._model = PointsModel(app, self)
@@ -201,7 +211,7 @@ class PointsView(View):
         self.wanted.emit()
         data = self.app.data
         place = data.X[-1:] if len(data) else np.zeros((1, len(data.features)))
-        self.app.edit_data(data.added(place, self.app.pointer.pen.label), "Add Point")
+        self.app.edit_data(data.added(place, self.app.target), "Add Point")
         index = self._model.index(len(data), 0)
         self.table.setCurrentIndex(index)
         self.table.edit(index)

@@ -1,0 +1,44 @@
+"""Telling odd points from usual ones, without labels."""
+
+from collections.abc import Sequence
+
+from kvis.core.arrays import Array
+from kvis.data.dataset import Dataset
+from kvis.models.contracts import Detector, Model
+from kvis.models.fitted import Score
+from kvis.tasks.base import Figure, Task
+
+
+class Novelty(Task):
+    """A score's metric is the share of points outside. Any classes only colour the points."""
+
+    name = "novelty"
+    title = "Find outliers"
+    help = "Novelty detection: learn where the points lie, and tell which are odd."
+    model_type = Detector
+    first_preset = "cloud"
+    panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
+    metric_title = "Outside, %"
+
+    def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:
+        return Score(float((predicted < 0).mean()), loss)
+
+    def figures(self, training: Score, held_out: Score | None) -> list[Figure]:
+        help = "The share of these points that lie outside the boundary."
+        parts = ("Training", training), ("Held-out", held_out)
+        return [
+            Figure("", f"{name} outside", score.metric, help, is_share=True, best=0)
+            for name, score in parts
+            if score
+        ]
+
+    def crossed(self, predicted: Array, targets: Array) -> Array:
+        return predicted < 0
+
+    def texts(self, data: Dataset, predicted: Array) -> list[str]:
+        """As LIBSVM and scikit-learn have them: 1 for a usual point, and −1 for an outlier."""
+        return list(map(str, predicted.tolist()))
+
+    def verdict(self, classes: Sequence[str], model: Model, scores: Array) -> str:
+        side = "outside" if model.predict(scores).item() < 0 else "inside"
+        return f"f(x) = {scores.item():+#.3g} → {side}".replace("-", "−")
