@@ -37,10 +37,10 @@ METHODS = {
 }
 FLAGS = {
     "": "--version",
-    "fit": "--model --set --label --columns --sheet --fill-blanks --merge-spellings "
-    "--labels-from --levels --size --fit "
+    "fit": "--model --task --set --label --columns --sheet --header --encoding --fill-blanks "
+    "--merge-spellings --bins --text-labels --labels-from --levels --size --fit "
     "--colour --scale --test --holdout --test-sheet --limit --device --seed --save --json",
-    "predict": "--sheet --device",
+    "predict": "--sheet --header --encoding --device",
     "export": "--view --size --theme --transparent --animate --sweep --device",
     "list": "",
 }
@@ -61,6 +61,7 @@ SETTINGS = {
     "pretrained": f"source {_KERNEL} C class_weight=none|balanced",
     "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
     "epsilon exploration replay_size target_period batch_size games filters units",
+    "ridge": f"{_KERNEL} penalty",
     "linear": "",
     "poly": "gamma coef0 degree",
     "rbf": "gamma",
@@ -74,8 +75,8 @@ SETTINGS = {
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
-DATA = """moons circles xor spirals blobs checkerboard separable three-classes line digits shapes
-mnist fashion-mnist cifar10 catch breakout"""
+DATA = """moons circles xor spirals blobs checkerboard separable three-classes line sine step
+growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc gallery layers stages pad game play maths
 alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""

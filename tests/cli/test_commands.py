@@ -13,9 +13,10 @@ from kvis.kernels import KERNELS
 from kvis.models import MODELS
 
 ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "train_accuracy"}
-ALWAYS |= {"label", "features", "seconds", "warnings"}
+ALWAYS |= {"task", "label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
-SOMETIMES |= {"n_parameters", "mean_return"}
+SOMETIMES |= {"n_parameters", "mean_return", "train_rmse", "test_rmse", "test_r2"}
+SOMETIMES |= {"epsilon", "log_evidence"}
 
 
 def write(rows, name="data.csv"):

@@ -11,7 +11,7 @@ from kvis.data.scaling import Scaler
 DATA = Recipe("three-classes", 150).generate()
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", [name for name in PRESETS if PRESETS[name].task == "classify"])
 def test_a_preset_is_seeded_balanced_and_learnable(name):
     data, again, other = (Recipe(name, 600, seed=seed).generate() for seed in (1, 1, 2))
     np.testing.assert_array_equal(data.X, again.X)

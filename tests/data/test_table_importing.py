@@ -89,18 +89,18 @@ def test_classes(labels, classes):
 
 
 @pytest.mark.parametrize("value", [str, "id{}".format, lambda i: i % 20 / 8, lambda i: i % 101])
-def test_an_id_or_a_measurement_is_refused_as_label(value):
+def test_an_id_or_a_measurement_is_refused_as_classes(value):
     table = parsed("x,kind,last", *(f"{i},{'ab'[i % 2]},{value(i)}" for i in range(300)))
     with pytest.raises(KvisError, match=r"“last”.*id or a measurement.*labels .*: “kind”\."):
-        imported(table, "last")
+        imported(table, "last", task="classify")
     assert select(table).label == "kind"
 
 
-def test_a_continuous_label_is_told_that_kvis_classifies():
-    with pytest.raises(KvisError, match="kvis classifies, and does not predict numbers"):
-        imported(parsed("x,price", *(f"7,{i * 1.37}" for i in range(30))))
+def test_a_measured_label_is_predicted_and_whole_numbers_stay_classes():
+    data = imported(parsed("x,price", *(f"7,{i * 1.37}" for i in range(30)))).dataset
+    assert (data.task, data.targets.tolist()) == ("regress", [i * 1.37 for i in range(30)])
     (note,) = imported(parsed("x,age", *(f"7,{20 + i % 40}" for i in range(200)))).notes
-    assert "Each of the 40 numbers in “age” is a class. kvis classifies" in note
+    assert "Each of the 40 numbers in “age” is a class. They can be predicted as values" in note
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
 from kvis.project import read_project, write_project
 from tests.data.support import imported, read
-from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, members_of
+from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, manifest_of
 
 # For the first three rows of each. The facts' keys are those that a lesson's task may name.
 ANSWERS = json.loads((VERSION_1 / "models" / "answers.json").read_text())
@@ -35,13 +35,12 @@ def test_a_model_answers_as_it_did_and_is_saved_again_whole(name, tmp_path):
         order = np.lexsort(arrays["model/seen/keys"].T)
         arrays |= {key: arrays[key][order] for key in ("model/seen/keys", "model/seen/features")}
     np.testing.assert_equal({key: after[key] for key in before}, before)
-    old, new = (json.loads(members_of(p)["project.json"]) for p in (path, copy))
-    assert_kept(old | {"written_by": ""}, new | {"written_by": ""})
+    assert_kept(*map(manifest_of, (path, copy)))
 
 
-def test_every_model_has_a_released_file():
-    manifests = (members_of(path)["project.json"] for path in VERSION_1.rglob("*.kvis"))
-    assert {json.loads(text)["model"] for text in manifests} == {model.name for model in MODELS}
+def test_every_model_of_the_first_release_has_a_file():
+    saved = {manifest_of(path)["model"] for path in VERSION_1.rglob("*.kvis")}
+    assert saved == {model.name for model in MODELS[:9]}
 
 
 def test_a_lesson_keeps_its_trained_models_its_pin_and_its_timeline():

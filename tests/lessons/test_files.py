@@ -117,7 +117,7 @@ def test_a_newer_format_and_a_repeated_array_are_refused(tmp_path, monkeypatch):
     with pytest.raises(KvisError, match="too large"):
         LESSON.read(rewritten(path, repeat))
     with pytest.raises(KvisError, match="newer kvis"):
-        LESSON.read(rewritten(path, lambda manifest: manifest.update(version=2)))
+        LESSON.read(rewritten(path, lambda manifest: manifest.update(version=3)))
 
 
 def test_a_photo_is_kept_upright_small_and_without_its_metadata(tmp_path):

@@ -10,8 +10,10 @@ from kvis.data.presets import Recipe
 from kvis.kernels import Linear
 from kvis.models import MODELS
 from kvis.models.svm.settings import SvmSettings
+from kvis.tasks import TASKS
 from tests.models.training import fitted
 
+CLASSIFICATION = TASKS["classify"]
 DATA = Recipe("three-classes", 60).generate()
 X, Y = DATA.X * (10, 3e4) + (40, 9e4), 2 * DATA.y  # classes 1 and 3 have no points
 
@@ -25,13 +27,12 @@ def model(request):
 
 def test_it_learns_in_the_units_and_classes_of_the_data(model):
     assert model.model.labels.tolist() == [0, 2, 4]
-    assert model.score(X, Y).metric > 0.95
+    assert CLASSIFICATION.evaluate(model, X, Y).metric > 0.95
 
 
 def test_unknown_classes_are_errors_without_a_loss(model):
-    score = model.score(X, Y + 1)
+    score = CLASSIFICATION.evaluate(model, X, Y + 1)
     assert (score.metric, score.loss) == (0, None)
-    assert model.score(X[:0], Y[:0]) is None
 
 
 def test_the_field_equals_the_scores_of_its_nodes(model):

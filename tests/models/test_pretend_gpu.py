@@ -21,6 +21,7 @@ from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import PretrainedSettings
+from kvis.models.ridge import RidgeSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
 from tests.engine.support import game
@@ -52,7 +53,9 @@ def gpu():
 
 def test_no_model_is_left_out():
     elsewhere = {PerceptronSettings, PretrainedSettings}  # they have tests of their own below
-    assert {type(settings) for settings, _ in CASES.values()} | elsewhere == set(MODELS)
+    on_the_cpu = {RidgeSettings}
+    tested = {type(settings) for settings, _ in CASES.values()}
+    assert tested | elsewhere | on_the_cpu == set(MODELS)
 
 
 @pytest.mark.parametrize(("settings", "problem"), CASES.values(), ids=CASES)

@@ -96,14 +96,16 @@ def test_saving_a_file_of_format_1_again_loses_nothing_and_every_view_draws(path
     copy = finish(write_project(project, tmp_path / "copy.kvis"))
     before, after = arrays_of(path), arrays_of(copy)
     np.testing.assert_equal({name: after[name] for name in before}, before)
-    old, new = (
-        json.loads(members_of(p)["project.json"]) | {"written_by": ""} for p in (path, copy)
-    )
-    assert_kept(old, new)
+    assert_kept(*map(manifest_of, (path, copy)))
     plots = plots_for(project.experiment.kind)
     hints = {plot.name: plot.draw(project.context()).hint for plot in plots}
     assert not any(hints[plot.name] for plot in plots if not plot.group)
     assert not any(hints.get(view) for view in project.layout.panes)
+
+
+def manifest_of(path):
+    """Without what only says which release wrote it."""
+    return json.loads(members_of(path)["project.json"]) | {"written_by": "", "version": 0}
 
 
 def assert_kept(old, new):
@@ -244,8 +246,8 @@ def test_arrays_from_a_computer_of_the_other_byte_order_open(altered):
 
 
 def test_a_newer_file_asks_for_an_update_whatever_it_holds(altered):
-    message = refusal(altered({"data/X.npy": b"?"}, version=2, model="future"))
-    assert "from a newer kvis (format 2; this one reads up to 1). Update kvis" in message
+    message = refusal(altered({"data/X.npy": b"?"}, version=3, model="future"))
+    assert "from a newer kvis (format 3; this one reads up to 2). Update kvis" in message
 
 
 @pytest.mark.parametrize(

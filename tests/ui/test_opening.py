@@ -41,7 +41,7 @@ def test_a_dropped_table_keeps_its_names_and_units(user, tmp_path):
     assert "Skipped 1 row" in user.window.banners.notice.text
 
 
-def test_a_label_that_cannot_be_one_is_asked_for_again(user, tmp_path):
+def test_the_task_follows_the_label_and_the_label_the_task(user, tmp_path):
     rows = (f"{n % 7},{n % 5},{'ab'[n % 2]},{n * 1.37}\n" for n in range(200))
     (tmp_path / "t.csv").write_text("x,y,kind,weight\n" + "".join(rows))
     drop(user, tmp_path / "t.csv")
@@ -50,9 +50,9 @@ def test_a_label_that_cannot_be_one_is_asked_for_again(user, tmp_path):
     assert "The label is “kind”" in dialog.remarks.toPlainText()
     user.pick(dialog.label, "weight")
     user.settle()
-    assert "classif" in dialog.fault.text()
-    assert not dialog.confirm.isEnabled()
-    user.pick(dialog.label, "kind")
+    assert (dialog.task.currentData(), dialog.fault.text()) == ("regress", "")
+    user.pick(dialog.task, "Classify")
+    user.settle()
     assert user.confirm(dialog).experiment.data.classes == ("a", "b")
 
 

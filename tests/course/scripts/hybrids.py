@@ -58,11 +58,11 @@ def fastfood__nystrom(s):
 def fastfood__fastfood(s):
     s.says("$d = 64$", s.X.shape[1] == 64)
     yield
-    accuracy = s.metric
+    accuracy = s.accuracy
     s.pick("map", "Fastfood")
     s.is_not_enough()
     s.train()
-    s.says("both get over 97%", min(accuracy, s.metric) > 0.97)
+    s.says("both get over 97%", min(accuracy, s.accuracy) > 0.97)
     s.says("$4d = 256$ numbers in place of 4,096", (4 * 64, 64**2) == (256, 4096))
 
 
@@ -87,21 +87,23 @@ def ckn__layer(s):
 
 
 def ckn__filters(s):
-    s.says("With only four", shapes(s)[1][0] == 4 and s.metric < 0.75)
+    s.says("With only four", shapes(s)[1][0] == 4 and s.accuracy < 0.75)
     yield
     s.type("filters", 128)
     s.train()
-    s.says("128 filters do it", s.metric > 0.93)
+    s.says("128 filters do it", s.accuracy > 0.93)
     beats_pixels(s)
 
 
 def ckn__pooling(s):
     s.says("fewer than 200 images", len(s.X) < 200)
     yield
-    accuracy, features = s.metric, s.facts["n_components"]
+    accuracy, features = s.accuracy, s.facts["n_components"]
     s.type("grid", 2)
     s.train()
-    s.says("better with fewer features", s.metric > accuracy and s.facts["n_components"] < features)
+    s.says(
+        "better with fewer features", s.accuracy > accuracy and s.facts["n_components"] < features
+    )
 
 
 def fried__weights(s):
@@ -109,14 +111,14 @@ def fried__weights(s):
     s.says("25,500 weights", convolutions == 20 * 25 + 50 * 20 * 25 == 25_500)
     s.says("200 inputs to 500 units", shapes(s)[-2:] == [(50, 2, 2), (500,)])
     s.says("it would have 400,000", 50 * (((28 - 4) // 2 - 4) // 2) ** 2 * 500 == 400_000)
-    assert s.metric > 0.95
+    assert s.accuracy > 0.95
     yield
-    accuracy, size = s.metric, s.facts["n_parameters"]
+    accuracy, size = s.accuracy, s.facts["n_parameters"]
     s.type("units", 10)
     s.is_not_enough()
     s.train()
     s.says("Most of the parameters go", s.facts["n_parameters"] < size / 2)
-    s.says("it makes more errors", s.metric < accuracy - 0.03)
+    s.says("it makes more errors", s.accuracy < accuracy - 0.03)
 
 
 def mixes(s, phrase):
@@ -134,7 +136,7 @@ def fried__count(s):
     s.says("1,024 units cost 3,072", (last.shape, last.parameters) == ((1024,), 3072))
     s.says("38,812 weights", s.facts["n_weights"] == 25_500 + 3072 + 10_240 == 38_812)
     s.says("130,500", s.facts["n_dense_weights"] == 25_500 + 200 * 500 + 5000)
-    s.says("over 95%", s.metric > 0.95)
+    s.says("over 95%", s.accuracy > 0.95)
     yield
     s.type("units", 2048)
     s.train()
@@ -143,8 +145,8 @@ def fried__count(s):
 
 def fried__adaptive(s):
     yield
-    accuracy = s.metric
+    accuracy = s.accuracy
     s.pick("fastfood", "Fixed")
     s.is_not_enough()
     s.train()
-    s.says("Hardly any", s.metric > accuracy - 0.015)
+    s.says("Hardly any", s.accuracy > accuracy - 0.015)

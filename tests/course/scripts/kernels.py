@@ -127,7 +127,7 @@ def gaussian__tuning(s):
         "tuning", next(spot.box for spot in s.views["tuning"].spots if spot.settings == best)
     )
     s.says("85% or more", _rbf(s, best["gamma"], best["C"]).score(*s.held_out) >= 0.85)
-    s.says("less than the cell promised", s.metric < scores.max())
+    s.says("less than the cell promised", s.accuracy < scores.max())
 
 
 def cover__four(s):
@@ -169,7 +169,7 @@ def cover__lifting(s):
 def cover__warning(s):
     yield
     s.type("gamma", 300)
-    s.says("About 50%", near([_rbf(s, 300, 100).score(*s.held_out), s.metric], 0.5, 0.1))
+    s.says("About 50%", near([_rbf(s, 300, 100).score(*s.held_out), s.accuracy], 0.5, 0.1))
 
 
 def perceptron__charges(s):

@@ -73,12 +73,12 @@ def convolutions__pixels(s):
     machine = SVC(kernel="linear", C=10).fit(s.X / 255, s.y)
     X, y = s.held_out
     s.says("over 90% of its training images", s.errors < 0.1 * len(s.X))
-    s.says("under half of the held-out", max(machine.score(X / 255, y), s.metric) < 0.5)
+    s.says("under half of the held-out", max(machine.score(X / 255, y), s.accuracy) < 0.5)
     yield
     s.pick("kernel", "Gaussian")
     s.is_not_enough()
     s.train()
-    s.says("The Gaussian kernel helps", 0.6 < s.metric < 0.85)
+    s.says("The Gaussian kernel helps", 0.6 < s.accuracy < 0.85)
 
 
 def convolutions__convolution(s):
@@ -102,15 +102,15 @@ def pools(s):
 def convolutions__pooling(s):
     pools(s)
     yield
-    accuracy, size = s.metric, s.facts["n_parameters"]
+    accuracy, size = s.accuracy, s.facts["n_parameters"]
     s.type("channels", "8,16,32")
     s.train()
-    s.says("better *and* smaller", s.metric > accuracy and s.facts["n_parameters"] < size / 2)
+    s.says("better *and* smaller", s.accuracy > accuracy and s.facts["n_parameters"] < size / 2)
 
 
 def convolutions__lift(s):
     X, y = s.held_out
-    s.says("over 90% of the held-out", s.metric > 0.9)
+    s.says("over 90% of the held-out", s.accuracy > 0.9)
     s.says("its own region", neighbourliness(layer(s, len(shapes(s)) - 1, X), y) > 0.9)
     yield
     s.says("Late.", [neighbourliness(layer(s, number, X), y) < 0.7 for number in (0, 1)])

@@ -10,7 +10,7 @@ def talk__stages(s):
 
 
 def talk__ckn_result(s):
-    s.says("over 93%", s.metric > 0.93)
+    s.says("over 93%", s.accuracy > 0.93)
     beats_pixels(s)
 
 
