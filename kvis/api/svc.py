@@ -22,6 +22,7 @@ from kvis.engine.training import FOREVER
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
 from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
+from kvis.models.svm.model import SvmModel
 from kvis.models.svm.run import SvmRun
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.warm_start import content_keys
@@ -113,7 +114,9 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return SvmSettings(kernel, self.C, weights, self.tol, self.max_iter)
 
     def _keep(self, run: SvmRun, X: Array) -> None:
-        self._model = model = run.freeze()
+        model = run.freeze()
+        assert isinstance(model, SvmModel)
+        self._model = model
         self._fitted = Fitted(model, Scaler.fit("none", X))
         rows = np.random.default_rng(0).choice(len(X), min(len(X), LANDMARKS), replace=False)
         self._landmarks = X[rows]

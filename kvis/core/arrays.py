@@ -41,6 +41,9 @@ class SavedArrays:
     arrays: Mapping[str, Array]
     prefix: str = ""
 
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.arrays
+
     def take(self, name: str, kind: type, *shape: int | None, gaps: bool = False) -> Array:
         """A size of None is free. With `gaps`, NaN stands for no value."""
         array = self.arrays[self.prefix + name]

@@ -229,13 +229,15 @@ class Experiment:
         if new.obstacle:
             return new
         was_table = self.data.has_coordinates and not self.is_drawing
-        model = new.model if was_table else new.carried_over(new.model)
+        is_alike = was_table and data.task == self.data.task != "regress"
+        model = new.model if is_alike else new.carried_over(new.model)
         is_homework = len(data) <= _HOMEWORK_ROWS and len(data.features) <= 2
         return replace(new, model=model if is_homework else new.suited(model))
 
     def default_model(self, kind: type[ModelSettings]) -> ModelSettings:
         """The window's first settings for it. But for a drawing, they are those of `kvis fit`."""
-        return kind.for_drawing() if self.is_drawing else self.suited(kind())
+        model = kind.for_drawing() if self.is_drawing else self.suited(kind())
+        return model.for_task("novelty") if self.data.task == "novelty" else model
 
     def carried_over(self, model: ModelSettings) -> ModelSettings:
         """A drawing's model, with this data's default for each setting that was not changed."""
@@ -260,7 +262,7 @@ class Experiment:
             return self.with_recipe(Recipe.of(TASKS[task].first_preset))
         new = self._with_source(self.data.with_task(task), self.preparation, None)
         is_same_model = type(new.model) is type(self.model)
-        model = new.model if is_same_model else new.default_model(type(new.model))
+        model = new.carried_over(new.model) if is_same_model else new.default_model(type(new.model))
         return replace(new, model=model, touched=self.touched)
 
     def with_game(self, name: str) -> Self:
@@ -315,6 +317,9 @@ class Experiment:
 
     def _with_source(self, data: Dataset, preparation: Preparation, recipe: Recipe | None) -> Self:
         model = self._model_for(data).with_classes(data.classes)
+        # Settings that were chosen for a file's values would not suit other values.
+        if data.task != self.data.task or (data.task == "regress" and not self.is_drawing):
+            model = model.for_task(data.task)
         kernel, features = getattr(model, "kernel", None), len(data.features)
         if isinstance(kernel, ExplicitMap) and not kernel.fits(features):
             usual = ExplicitMap() if ExplicitMap().fits(features) else Gaussian.for_drawing()

@@ -18,6 +18,8 @@ from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Kernel
 
+_MINUS_DUAL = "Minus the dual objective"
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -31,6 +33,7 @@ class Problem:
     images: ImageBatch | None = None  # if the rows are images; X is then float32
     game: type[Game] | None = None
     task: TaskName = "classify"
+    weights: Array | None = None  # positive, for each point; only the SVM takes them
 
     @classmethod
     def of_game(cls, game: type[Game], seed: int = 0) -> Self:
@@ -50,15 +53,15 @@ class Fact:
 
     def as_shown(self) -> "Fact":
         """The dual is shown as textbooks have it, as a value to maximise."""
-        if self.key != "objective":
+        if self.label != _MINUS_DUAL:
             return self
-        help = "Σα − ½‖w‖², which training maximises. LIBSVM prints minus this."
+        help = f"What training maximises. LIBSVM prints minus this, which is {self.help}"
         return Fact("dual", "Dual objective", self.value and -self.value, help)
 
 
-def objective_fact(objective: float | None) -> Fact:
+def objective_fact(objective: float | None, formula: str = "½‖w‖² − Σα") -> Fact:
     """With LIBSVM's sign, which `--json` and saved tasks rely on."""
-    return Fact("objective", "Minus the dual objective", objective, "½‖w‖² − Σα.")
+    return Fact("objective", _MINUS_DUAL, objective, f"{formula}.")
 
 
 @dataclass(frozen=True)
@@ -344,6 +347,14 @@ class ModelSettings(Settings, ABC):
     def unused(self, task: TaskName) -> tuple[str, ...]:
         """The keys of the settings that play no part in this task, which forms leave out."""
         return ()
+
+    def prominent(self, task: TaskName) -> tuple[str, ...]:
+        """The keys of rare settings that this task shows among the common ones."""
+        return ()
+
+    def for_task(self, task: TaskName) -> Self:
+        """With the window's first values for the settings whose meaning depends on the task."""
+        return self
 
     def resolved(self, problem: Problem) -> Self:
         """With a number for each word that stands for one, such as gamma=scale."""

@@ -1,6 +1,6 @@
 """Models of one function f(x) = Σ cᵢ k(xᵢ, x) − b, such as SVR, ridge and the one-class SVM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,13 +20,15 @@ class KernelSum(Model):
     c: Array
     bias: float
     squared_norm: float  # cᵀKc = ‖w‖², and 0 if that is lost in rounding
+    device: str | None = field(default=None, kw_only=True)  # as `SvmModel` has it
 
     @cached_property
     def _svm(self) -> SvmModel:
         """The same function as a two-class SVM's, which has the fast field and its error bound."""
         count, figures = len(self.c), np.array([[self.bias], [self.squared_norm], [0.0]])
         vectors = np.arange(count), self.support_keys, self.vectors, np.array([count, 0])
-        return SvmModel(self.kernel, np.arange(2), *vectors, self.c[None], *figures)
+        svm = SvmModel(self.kernel, np.arange(2), *vectors, self.c[None], *figures)
+        return replace(svm, device=self.device) if self.device else svm
 
     def scores(self, X: Array) -> Array:
         return self._svm.scores(X)
@@ -56,8 +58,10 @@ class KernelSum(Model):
         """The fields of this class, from what `arrays` gave."""
         if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
             kernel = kernel.with_value("gamma", stored.take("gamma", float).item())
-        vectors = stored.take("vectors", float, None, features)
+        single = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
+        vectors = stored.take("vectors", np.float32 if single else float, None, features)
         return {
+            "device": "cpu" if single else None,
             "kernel": kernel.resolved(vectors),
             "vectors": vectors,
             "support_keys": stored.take("support_keys", int, len(vectors)),

@@ -21,8 +21,9 @@ def described(context: PlotContext, beside: PlotContext | None) -> str:
     model, scale = context.study_input.model, context.study_input.scale
     parts = [
         value.title if isinstance(value, Settings) else f"{entry.label} = {entry.kind.show(value)}"
-        for _, entry, value in model.entries()
-        if not entry.rare
+        for key, entry, value in model.entries()
+        if key not in model.unused(context.data.task)
+        and (not entry.rare or (key == "nu" and value != "off"))
     ]
     differs = beside and beside.study_input and beside.study_input.scale != scale
     scaling = [f"scaling: {SCALINGS.titles[scale].lower()}"] if differs else []

@@ -89,7 +89,9 @@ class SliderField(TextField):
 
     def show_value(self, value: float | str) -> None:
         super().show_value(value)
-        if not isinstance(value, str) and value != self._value_at(self.slider.value()):
+        if isinstance(value, str):
+            self.slider.show_value(0)
+        elif value != self._value_at(self.slider.value()):
             along = math.log(max(value, 1e-300)) if self._number.log else value
             share = min(1, max(0, (along - self._low) / (self._high - self._low)))
             self.slider.show_value(round(share * self._notches) + _BEYOND * (value == math.inf))

@@ -63,11 +63,14 @@ class Form(QWidget):
             self.fields[key].show_value(value)
 
     def _shows(self, settings: Settings, key: str, declaration: Declaration) -> bool:
-        if isinstance(settings, ModelSettings) and key in settings.unused(self._app.data.task):
-            return False
+        is_rare, task = declaration.rare, self._app.data.task
+        if isinstance(settings, ModelSettings):
+            if key in settings.unused(task):
+                return False
+            is_rare &= key not in settings.prominent(task)
         if self._only:
             return self._only(settings, key)
-        return declaration.rare == self._rare and key not in self._without
+        return is_rare == self._rare and key not in self._without
 
     def _arrange(self, declarations: list[tuple[str, Declaration]]) -> None:
         self.fields = {}

@@ -48,7 +48,7 @@ _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map"
 _CONVNET = "epochs augment=none|shift|mirror"
 _LEARNING = "learning_rate batch_size dropout weight_decay"
 SETTINGS = {
-    "svm": f"{_KERNEL} C class_weight tol max_iter",
+    "svm": f"{_KERNEL} C class_weight tol max_iter epsilon nu probability=off|on",
     "mlp": "preset=points|pixels|full hidden activation=tanh|relu|silu|sigmoid|linear "
     "learning_rate optimizer=adam|sgd|momentum|rmsprop batch_size epochs l1 l2 dropout",
     "perceptron": f"{_KERNEL} max_iter",
@@ -58,7 +58,7 @@ SETTINGS = {
     "fried": f"preset=quick|full channels units fastfood=adaptive|fixed {_CONVNET} {_LEARNING}",
     "ckn": "preset=quick|full input=gradient|patch method=nystrom|gaussian filters C patch sigma "
     "pooling grid patches",
-    "pretrained": f"source {_KERNEL} C class_weight=none|balanced",
+    "pretrained": f"source {_KERNEL} C class_weight=none|balanced nu probability=off|on",
     "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
     "epsilon exploration replay_size target_period batch_size games filters units",
     "ridge": f"{_KERNEL} penalty",

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 
 from kvis.core.errors import KvisError
 from kvis.data.images.batch import ImageBatch
@@ -190,3 +190,14 @@ def test_points_and_blank_sources_are_refused():
         PretrainedSettings().start(preset("moons"))
     with pytest.raises(KvisError, match="source must be the name of a model"):
         PretrainedSettings().with_texts({"source": " "})
+
+
+def test_without_labels_it_is_the_one_class_svm_on_the_features(settings):
+    settings, problem = replace(settings, nu=0.3), replace(SEEN, task="novelty")
+    model = thawed(settings, trained(settings, problem), problem)
+    oracle = OneClassSVM(nu=0.3).fit(model.read(SEEN.images))
+    features = model.read(NEW.images)
+    np.testing.assert_allclose(
+        model.scores(features)[0], oracle.decision_function(features), 0, 5e-3
+    )
+    assert (model.task, model.facts()[0].value) == ("novelty", 24)

@@ -60,3 +60,12 @@ def accuracy(model, problem):
 
 def facts(model):
     return {fact.key: fact.value for fact in model.facts()}
+
+
+def values_problem(X, z, seed=0):
+    X, z = np.array(X, dtype=float).reshape(len(z), -1), np.array(z, dtype=float)
+    return Problem(X, z, np.arange(len(z)), ("points",), seed, task="regress")
+
+
+def novelty_problem(X):
+    return Problem(X, np.zeros(len(X), int), np.arange(len(X)), ("points",), task="novelty")

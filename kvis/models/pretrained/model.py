@@ -1,21 +1,23 @@
 """An SVM whose points are a pretrained network's features of the images, and its settings."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays
+from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Kind, setting, setting_like
+from kvis.data.dataset import TaskName
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Gaussian, Kernel
 from kvis.models.contracts import Fact, Model, ModelSettings, Problem, Run, Weight
 from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache, digest
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.single import OneClassModel
 
 SEEN_BYTES = 128 << 20
 
@@ -60,36 +62,54 @@ class Reader:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PretrainedModel(SvmModel):
+class Pretrained(Model):
+    """What a pretrained network adds to the SVM that follows it among a class's bases."""
+
     images_at_once = 2
 
     reader: Reader
 
-    @classmethod
-    def of(cls, svm: SvmModel, reader: Reader) -> Self:
-        return cls(**{part.name: getattr(svm, part.name) for part in fields(svm)}, reader=reader)
+    @property
+    def _width(self) -> int:
+        assert self.reader.width
+        return self.reader.width
 
     def read(self, batch: ImageBatch) -> Array:
         return self.reader(batch)
 
     def facts(self) -> tuple[Fact, ...]:
         help = "The numbers that the pretrained network gives for an image."
-        return Fact("n_components", "Features", self.vectors.shape[1], help), *super().facts()
+        return Fact("n_components", "Features", self._width, help), *super().facts()
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
-        names = tuple(f"feature {n + 1}" for n in range(self.vectors.shape[1]))
+        names = tuple(f"feature {n + 1}" for n in range(self._width))
         return super().named_weights(names, classes)
 
     def arrays(self) -> dict[str, Array]:
         seen = self.reader.seen.contents()
         keys = np.frombuffer(b"".join(seen), np.uint8).reshape(-1, DIGEST_BYTES)
-        features = np.array([*seen.values()], np.float32).reshape(-1, self.vectors.shape[1])
+        features = np.array([*seen.values()], np.float32).reshape(-1, self._width)
         stamp = np.frombuffer(self.reader.stamp, np.uint8)
-        return super().arrays() | {
+        return super().arrays() | {  # type: ignore[safe-super]
             "seen/keys": keys,
             "seen/features": features,
             "seen/stamp": stamp,
         }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PretrainedModel(Pretrained, SvmModel):
+    pass
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PretrainedDetector(Pretrained, OneClassModel):
+    pass
+
+
+def with_reader(svm: Any, reader: Reader) -> Pretrained:
+    kind = PretrainedModel if isinstance(svm, SvmModel) else PretrainedDetector
+    return kind(**{part.name: getattr(svm, part.name) for part in fields(svm)}, reader=reader)
 
 
 @dataclass(frozen=True)
@@ -107,7 +127,7 @@ class Source(Kind):
 class PretrainedSettings(ModelSettings):
     name = "pretrained"
     title = "Pretrained features"
-    takes = ("images",)
+    takes = ("images", "unlabelled images")
     loads_weights = True
     reads_pixels = False
 
@@ -127,10 +147,25 @@ class PretrainedSettings(ModelSettings):
         "Balanced gives rare classes as much say as common ones.",
         rare=True,
     )
+    nu: float | str = setting_like(SvmSettings, "nu", "off")
+    probability: str = setting_like(SvmSettings, "probability", "off")
 
     @property
     def svm(self) -> SvmSettings:
-        return SvmSettings(self.kernel, self.C, self.class_weight)
+        common = self.kernel, self.C, self.class_weight
+        return SvmSettings(*common, nu=self.nu, probability=self.probability)
+
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        return self.svm.unused(task)
+
+    def prominent(self, task: TaskName) -> tuple[str, ...]:
+        return self.svm.prominent(task)
+
+    def for_task(self, task: TaskName) -> Self:
+        return replace(self, nu=self.svm.for_task(task).nu)
+
+    def resolved(self, problem: Problem) -> Self:
+        return replace(self, nu=self.svm.one_class_nu) if problem.task == "novelty" else self
 
     @property
     def formula(self) -> str:
@@ -146,14 +181,15 @@ class PretrainedSettings(ModelSettings):
     def start_after(self, earlier: Model | None, problem: Problem, device: str) -> Run:
         from kvis.models.pretrained.run import PretrainedRun
 
-        reader = earlier.reader if isinstance(earlier, PretrainedModel) else None
+        reader = earlier.reader if isinstance(earlier, Pretrained) else None
         return PretrainedRun(problem, self, device, reader)
 
-    def thaw(self, stored: SavedArrays, features: int) -> PretrainedModel:
+    def thaw(self, stored: SavedArrays, features: int) -> Pretrained:
         keys, reader = stored.take("seen/keys", np.uint8, None, DIGEST_BYTES), Reader(self.source)
         seen = stored.take("seen/features", np.float32, len(keys), None)
         reader.width = seen.shape[1]
         reader.seen.add({key.tobytes(): row for key, row in zip(keys, seen, strict=True)})
-        if f"{stored.prefix}seen/stamp" in stored.arrays:
+        if stored.has("seen/stamp"):
             reader.stamp = stored.take("seen/stamp", np.uint8, None).tobytes()
-        return PretrainedModel.of(SvmModel.thaw(stored, self.kernel, reader.width), reader)
+        require(reader.width and not stored.has("epsilon"), "the model")
+        return with_reader(self.svm.thaw(stored, reader.width), reader)

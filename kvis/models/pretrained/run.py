@@ -13,7 +13,13 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
 from kvis.models.pretrained.backbone import WAIT, backbone, images_at_once, keys_of
-from kvis.models.pretrained.model import PretrainedModel, PretrainedSettings, Reader, stamp_of
+from kvis.models.pretrained.model import (
+    Pretrained,
+    PretrainedSettings,
+    Reader,
+    stamp_of,
+    with_reader,
+)
 from kvis.models.svm.image_run import ImageSvmRun
 
 
@@ -83,6 +89,6 @@ class PretrainedRun:
         for name in "steps", "phase", "ready", "finished", "converged", "warnings":
             setattr(self, name, getattr(self._svm, name))
 
-    def freeze(self) -> PretrainedModel:
+    def freeze(self) -> Pretrained:
         assert self._svm
-        return PretrainedModel.of(self._svm.freeze(), self._reader)
+        return with_reader(self._svm.freeze(), self._reader)

@@ -12,13 +12,15 @@ from kvis.models.svm.model import SvmModel
 
 
 class Solution(NamedTuple):
-    """Of one pair of classes."""
+    """Of one machine, such as that of a pair of classes."""
 
-    c: Array  # yα for each point, in the order given
+    c: Array  # yα for each point, in the order given; twins are added up
     bias: float
     squared_norm: float  # cᵀKc = ‖w‖², and 0 if that is lost in rounding
     objective: float
     moved: Array  # the keys of the last iteration's two points; none at the start or once solved
+    r: float = 0.0  # of a ν form: 1/C for classes, and 0 if no margin is left; −ε for values
+    sums: Array = np.empty(0)  # Kc = f + b at each point, even at one of no weight
 
 
 class Duals:

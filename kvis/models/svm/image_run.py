@@ -14,15 +14,18 @@ from kvis.models.svm.model import SvmModel
 from kvis.models.svm.run import SvmRun
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.shared import Numbered, Pool, PooledSolver
+from kvis.models.svm.single import SingleMachine
 
 _GPU_WORK = 10**10  # multiplications in the Gram matrix
 _LARGEST_SINGLE_C = 1e4  # larger coefficients would magnify the rounding of single precision
+_SINGLE_ROUNDING = 1e-5
 
 
 class ImageSvmRun(SvmRun):
     """Kernel blocks are float32 products on the device, where that is accurate enough."""
 
     _takes_turns = False  # Pairs share the pool, so turns would make results depend on timing.
+    _solver_type = PooledSolver
     _pool: Pool | None = None
     _keys: Array
 
@@ -33,29 +36,29 @@ class ImageSvmRun(SvmRun):
 
     def _set_problem(self, problem: Problem, settings: SvmSettings, kernel: Kernel) -> None:
         super()._set_problem(problem, settings, kernel)
-        pool = self._pool
-        single = self._bounds.max() <= _LARGEST_SINGLE_C and is_single_enough(kernel, problem.X)
+        pool, y, largest = self._pool, self._machines.y, self._machines.bounds.max()
+        # ν-SVC's coefficients are divided by r, so their size is not known beforehand.
+        is_known = problem.task != "classify" or isinstance(settings.nu, str)
+        single = is_known and largest <= _LARGEST_SINGLE_C and is_single_enough(kernel, problem.X)
+        if single:
+            self._machines.rounding = _SINGLE_ROUNDING
         device = self._chosen if single else None
         self.device = device or "cpu"
         if not (
             pool
             and (pool.kernel, pool.device) == (kernel, device)
-            and np.array_equal(pool.y, problem.y)
+            and np.array_equal(pool.y, y)
             and np.array_equal(pool.X, problem.X)
         ):
-            pool = Pool(kernel, problem.X, problem.y, device)
+            pool = Pool(kernel, problem.X, y, device)
         elif not np.array_equal(self._keys, problem.keys):
             self._solvers = {}
         pool.X, self._pool, self._keys = problem.X, pool, problem.keys
 
-    def _set_up(self, pair: int) -> Array:
+    def _points(self, machine: int) -> tuple[Array, Kernel, Array]:
         assert self._pool
-        labels = self._duals.pairs[pair]
-        numbered = Numbered(self._pool, labels)
-        rows = numbered.rows
-        limits = np.where(self._problem.y[rows] == labels[1], 1, -1) * self._bounds[rows]
-        self._load(pair, PooledSolver, numbered, rows[:, None], limits, self._problem.keys[rows])
-        return rows
+        numbered = Numbered(self._pool, self._machines.groups[machine])
+        return numbered.rows, numbered, numbered.rows[:, None]
 
     @memory_explained("fewer or smaller images")
     def advance(self, until_step: int, deadline: float) -> None:
@@ -72,15 +75,15 @@ class ImageSvmRun(SvmRun):
             return f"computing the kernel, {self._pool.prepared:.0%}"
         left, count = len(self._unsolved), len(self.iterations)
         if not left or count == 1:
-            return ""
+            return super().phase
         return f"solving, {count - left} of {count} pairs of classes"
 
     def _device_warnings(self) -> list[str]:
         if self.device == self._chosen:
             return []
-        return ["With this kernel, γ or C, the SVM needs double precision, and runs on the CPU."]
+        return ["With this kernel, γ, C or ν, the SVM needs double precision, and runs on the CPU."]
 
-    def freeze(self) -> SvmModel:
+    def freeze(self) -> SvmModel | SingleMachine:
         assert self._pool
         model = super().freeze()
         if self._pool.device:

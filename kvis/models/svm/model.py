@@ -20,6 +20,7 @@ from kvis.models.contracts import (
     Weight,
     objective_fact,
 )
+from kvis.models.probability import couple, sigmoid
 
 _FAINT = 1e-13  # of Σα
 _MOST_ERROR = 1e-6  # of |f|, at a node of a fast field
@@ -50,6 +51,8 @@ class SvmModel(OneAgainstOne):
     moves: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
     # With one, the vectors are float32, and so are the kernel blocks, which are computed there.
     device: str | None = None
+    sigmoids: Array | None = None  # (pairs, 2): Platt's A and B for each pair's later class
+    r: Array | None = None  # of ν-SVC: each pair is the C-SVC of C = 1/r. It is 0 if unknown
 
     @cached_property
     def _groups(self) -> list[slice]:
@@ -62,6 +65,12 @@ class SvmModel(OneAgainstOne):
     def sums(self, X: Array) -> Array:
         """⟨w, φ(x)⟩ for each pair."""
         return self._by_pair(partial(self._sums, X=X), len(X))
+
+    def probabilities(self, scores: Array) -> Array | None:
+        """The likeliest class can differ from the one that wins the vote."""
+        if self.sigmoids is None:
+            return None
+        return couple(sigmoid(scores, self.sigmoids[:, :1], self.sigmoids[:, 1:]))
 
     def _sums(self, vectors: Array, weights: Array, X: Array) -> Array:
         if self.device is None:
@@ -163,7 +172,16 @@ class SvmModel(OneAgainstOne):
             count,
             Fact("margin", "Margin 2/‖w‖", margin, "The margin's width in feature space."),
             Fact("bias", "Bias b", float(self.biases[0]), "f(x) = ⟨w, φ(x)⟩ − b."),
-            objective_fact(self.objective),
+            *self._dual_facts(),
+        )
+
+    def _dual_facts(self) -> tuple[Fact, ...]:
+        if self.r is None:
+            return (objective_fact(self.objective),)
+        C, half = 1 / float(self.r[0]) if self.r[0] else None, float(self.squared_norms[0]) / 2
+        return (
+            Fact("equivalent_c", "Equivalent C", C, "With ν off, this C gives the same model."),
+            Fact("objective", "½‖w‖²", half, "LIBSVM prints it as the objective of ν-SVC."),
         )
 
     def measured(self) -> dict[str, Any]:
@@ -200,7 +218,8 @@ class SvmModel(OneAgainstOne):
         names = "labels", "support", "support_keys", "vectors", "counts", "coefficients", "biases"
         arrays = {name: getattr(self, name) for name in (*names, "squared_norms", "objectives")}
         gamma = np.array(float(getattr(self.kernel, "gamma", 0)))
-        return arrays | {"gamma": gamma, "moves": self.moves}
+        optional = {"gamma": gamma, "moves": self.moves, "sigmoids": self.sigmoids, "r": self.r}
+        return arrays | {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
     def thaw(cls, stored: SavedArrays, kernel: Kernel, features: int) -> Self:
@@ -218,10 +237,14 @@ class SvmModel(OneAgainstOne):
             stored.take(name, float, pairs) for name in ("biases", "squared_norms", "objectives")
         )
         parts = support, keys, vectors, counts, coefficients, biases, norms, objectives
-        saved = stored.prefix + "moves" in stored.arrays
-        moves = {"moves": stored.take("moves", int, None, 3)} if saved else {}
+        optional: dict[str, Any] = {
+            "moves": (int, None, 3),
+            "sigmoids": (float, pairs, 2),
+            "r": (float, pairs),
+        }
+        more: dict[str, Any] = {n: stored.take(n, *f) for n, f in optional.items() if stored.has(n)}
         device = "cpu" if single else None
-        return cls(kernel.resolved(vectors), labels, *parts, **moves, device=device)
+        return cls(kernel.resolved(vectors), labels, *parts, **more, device=device)
 
     @property
     def objective(self) -> float | None:

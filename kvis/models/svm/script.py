@@ -1,31 +1,111 @@
 """An SVM as scikit-learn code."""
 
 import math
+import textwrap
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from kvis.models.contracts import Code, Problem
 
 if TYPE_CHECKING:
     from kvis.models.svm.settings import SvmSettings
 
+# scikit-learn's own `probability=True` shuffles differently, and is deprecated.
+_PROBABILITIES = """\
+# Platt's sigmoid for each pair of classes, fitted to five-fold cross-validated scores.
+classes, pairs = model.classes_, {}
+for i, j in combinations(range(len(classes)), 2):
+    rows = shuffled[np.isin(y[shuffled], classes[[i, j]])]
+    later, f = y[rows] == classes[j], np.empty(len(rows))
+    for fold in np.array_split(np.arange(len(rows)), min(5, len(rows))):
+        kept = np.delete(rows, fold)
+        if len(set(y[kept])) == 2:
+            f[fold] = clone(model).fit(X[kept], y[kept]).decision_function(X[rows[fold]])
+        else:
+            f[fold] = 1 if y[kept[0]] == classes[j] else -1
+    targets = np.where(later, 1 - 1 / (later.sum() + 2), 1 / ((~later).sum() + 2))
+    sigmoid = LogisticRegression(C=1e12, tol=1e-8).fit(
+        np.tile(f, 2)[:, None], np.repeat([1, 0], len(f)), np.append(targets, 1 - targets)
+    )
+    pairs[i, j] = clone(model).fit(X[rows], y[rows]), sigmoid
+
+def probabilities(X):
+    \"\"\"A column for each class, by pairwise coupling.\"\"\"
+    r = np.zeros((len(X), len(classes), len(classes)))
+    for (i, j), (machine, sigmoid) in pairs.items():
+        within = sigmoid.predict_proba(machine.decision_function(X)[:, None])
+        r[:, i, j], r[:, j, i] = within.clip(1e-7, 1 - 1e-7).T
+    Q = np.eye(len(classes)) * (r**2).sum(axis=1)[:, None] - r * r.swapaxes(1, 2)
+    p = np.linalg.solve(Q + 1, np.ones((len(X), len(classes), 1)))[..., 0]
+    return p / p.sum(axis=1, keepdims=True)
+
+def predict(X):
+    return model.predict(X)
+
+print(f"Training log loss: {log_loss(y, probabilities(X)):.4f}")
+predict.probabilities = probabilities
+return predict"""
+_PROBABILITY_IMPORTS = (
+    "from itertools import combinations",
+    "from sklearn.base import clone",
+    "from sklearn.linear_model import LogisticRegression",
+    "from sklearn.metrics import log_loss",
+)
+_LAPLACE = """\
+folds = [(np.setdiff1d(shuffled, f), f) for f in np.array_split(shuffled, min(5, len(y)))]
+errors = np.abs(y - cross_val_predict(model, X, y, cv=folds))
+print(f"Laplace scale: {errors[errors <= 5 * 2**0.5 * errors.mean()].mean():.6g}")
+return model.predict"""
+
 
 def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
     imports, kernel = settings.kernel.resolved(problem.X).code()
-    hard = math.isinf(settings.C)
-    arguments = [kernel, 'C=float("inf")' if hard else f"C={settings.C!r}"]
-    if settings.class_weight == "balanced":
-        arguments.append('class_weight="balanced"')
-    elif not isinstance(settings.class_weight, str):
-        factors = settings.weights(problem).tolist()
-        weights = {label: factors[label] for label in sorted(set(problem.y.tolist()))}
-        arguments.append(f"class_weight={weights!r}")
-    if settings.tol != type(settings).tol:
-        arguments.append(f"tol={settings.tol!r}")
-    if 0 <= settings.max_iter < 2**31:  # SVC takes no larger cap
+    name, arguments = _estimator(settings, problem)
+    imports = *imports, f"from sklearn.svm import {name}"
+    model = f"model = {name}({', '.join([kernel, *arguments, *_stopping(settings, problem)])})\n"
+    if problem.task == "novelty":
+        # Points on the boundary count as inside, and SMO finds it only to within its tolerance.
+        is_inside = "model.decision_function(X) >= -model.tol"
+        return Code(imports, f"{model}model.fit(X)\nreturn lambda X: np.where({is_inside}, 1, -1)")
+    if settings.probability == "off":
+        return Code(imports, f"{model}return model.fit(X, y).predict")
+    from kvis.models.svm.folds import shuffle_ranks
+
+    order = np.argsort(shuffle_ranks(problem.keys, problem.seed)).tolist()
+    rows = textwrap.fill(str(order), 90, initial_indent="    ", subsequent_indent="     ")
+    start = f"{model}model.fit(X, y)\nshuffled = np.array(  # the rows in kvis's order\n{rows}\n)\n"
+    if problem.task == "classify":
+        return Code((*imports, *_PROBABILITY_IMPORTS), start + _PROBABILITIES)
+    folding = "from sklearn.model_selection import cross_val_predict"
+    return Code((*imports, folding), start + _LAPLACE)
+
+
+def _estimator(settings: "SvmSettings", problem: Problem) -> tuple[str, list[str]]:
+    """Its class in scikit-learn, and the arguments that set its form."""
+    is_nu, nu = not isinstance(settings.nu, str), f"nu={settings.one_class_nu!r}"
+    C = 'C=float("inf")' if math.isinf(settings.C) else f"C={settings.C!r}"
+    if problem.task == "novelty":
+        return "OneClassSVM", [nu]
+    if problem.task == "regress":
+        return ("NuSVR", [C, nu]) if is_nu else ("SVR", [C, f"epsilon={settings.epsilon!r}"])
+    if is_nu:
+        return "NuSVC", [nu]
+    if settings.class_weight == "none":
+        return "SVC", [C]
+    # Each fold keeps the weights of the whole, so with probabilities they are spelled out.
+    if settings.class_weight == "balanced" and settings.probability == "off":
+        return "SVC", [C, 'class_weight="balanced"']
+    factors = settings.weights(problem).tolist()
+    weights = {label: factors[label] for label in sorted(set(problem.y.tolist()))}
+    return "SVC", [C, f"class_weight={weights!r}"]
+
+
+def _stopping(settings: "SvmSettings", problem: Problem) -> list[str]:
+    tol = settings.tolerance(problem)
+    arguments = [f"tol={tol!r}"] if tol != type(settings).tol else []
+    if 0 <= settings.max_iter < 2**31:  # scikit-learn takes no larger cap
         arguments.append(f"max_iter={settings.max_iter}")
-    elif hard:  # or SVC would never return from points that it cannot separate
+    elif math.isinf(settings.C):  # or SVC would never return from points that it cannot separate
         arguments.append("max_iter=10_000_000")
-    return Code(
-        (*imports, "from sklearn.svm import SVC"),
-        f"model = SVC({', '.join(arguments)})\nreturn model.fit(X, y).predict",
-    )
+    return arguments

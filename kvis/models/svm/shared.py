@@ -16,7 +16,8 @@ from kvis.core.compiled import compiled
 from kvis.kernels import Kernel
 from kvis.kernels.single import Columns
 from kvis.models.svm.cache import RowCache
-from kvis.models.svm.solver import Solver, spare_slots
+from kvis.models.svm.solver import Solver
+from kvis.models.svm.state import spare_slots
 
 POOL_BYTES, GRAM_BYTES = 1 << 30, 1 << 30
 _WORK = 1 << 32  # multiplications in one strip of the Gram matrix
@@ -41,7 +42,8 @@ class Pool:
         self._rank, self._strips_end = np.argsort(self._order), 0
         self._sorted: Columns | None = None
         most_bytes = POOL_BYTES // 4 if self._whole else POOL_BYTES
-        size = min(len(y) * (len(self.members) - 1), most_bytes // (kind.itemsize * width))
+        machines = max(1, len(self.members) - 1)  # that a point takes part in
+        size = min(len(y) * machines, most_bytes // (kind.itemsize * width))
         size = max(size, _FEWEST_ROWS)
         self.rows: Array = np.empty((size, width), kind)
         self.last_used, self.clock = np.zeros(size, dtype=np.int64), 0
@@ -82,7 +84,7 @@ class Pool:
             values[:, some] = self.kernel(A, self.X[second[some]].astype(float))
         return values
 
-    def fill(self, row_of: Array, slots: Array, points: Array, pair: tuple[int, int]) -> None:
+    def fill(self, row_of: Array, slots: Array, points: Array, pair: tuple[int, ...]) -> None:
         """Give these slots of a machine their rows."""
         places, start = self._take(len(slots)), 0
         for label in pair:
@@ -147,7 +149,7 @@ class Numbered(Kernel):
     mathtext = ""
 
     pool: Pool
-    pair: tuple[int, int]
+    pair: tuple[int, ...]  # the machine's two classes, or its one
 
     @property
     def rows(self) -> Array:
@@ -195,6 +197,8 @@ class PooledRows(RowCache):
 
 
 class PooledSolver(Solver):
+    polishes = False  # single precision has little more to give
+
     def _new_cache(self) -> RowCache:
         assert isinstance(self._kernel, Numbered)
         return PooledRows(self._kernel, self._X[:, 0])
@@ -204,6 +208,3 @@ class PooledSolver(Solver):
 
     def _solve_working_set(self, most: int, tol: float) -> bool:
         return False  # a set's own Gram matrix would cost more than the pool's rows
-
-    def _polish(self) -> None:
-        """Like LIBSVM, it ends at the tolerance: single precision has little more to give."""

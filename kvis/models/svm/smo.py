@@ -1,8 +1,12 @@
 """Sequential minimal optimisation with second-order selection (Fan, Chen and Lin, 2005).
 
 The unknowns are the signed coefficients c = yα, each in its box [low, high], and g = Kc. The
-slope v = y − g says how much raising a coefficient gains, so each iteration raises the one with
-the largest slope and lowers a partner by as much, which keeps Σc = 0.
+slope v = q − g says how much raising a coefficient gains, so each iteration raises the one with
+the largest slope and lowers a partner by as much, which keeps Σc. If the coefficients fall into
+two groups, the partner is of the same group, which keeps the sum of each.
+
+In regression a point has two coefficients, its twins. With n points, coefficient t belongs to
+point t mod n, and g, the diagonal and the rows of K have one entry for each point.
 
 Work goes in rounds. A round iterates only over the points that break the optimality conditions at
 its start, usually a few dozen, and then brings g up to date for all. The loop knows no kernel:
@@ -23,13 +27,18 @@ _ROUNDING = 1e-12
 
 
 @compiled()
-def slope_range(c: Array, g: Array, y: Array, low: Array, high: Array) -> tuple[float, float]:
-    """The largest slope that can still rise, and the smallest that can still fall."""
+def slope_range(
+    c: Array, g: Array, q: Array, low: Array, high: Array, members: Array
+) -> tuple[float, float]:
+    """In one group, the largest slope that can still rise and the smallest that can still fall."""
     top, bottom = -np.inf, np.inf
-    for t in range(len(c)):
-        slope = y[t] - g[t]
-        top = max(top, slope if c[t] < high[t] else -np.inf)
-        bottom = min(bottom, slope if c[t] > low[t] else np.inf)
+    for start in range(0, len(c), len(g)):
+        own, wanted, is_in = c[start:], q[start:], members[start:]
+        least, most = low[start:], high[start:]
+        for s in range(len(g)):
+            slope = wanted[s] - g[s]
+            top = max(top, slope if (own[s] < most[s]) & is_in[s] else -np.inf)
+            bottom = min(bottom, slope if (own[s] > least[s]) & is_in[s] else np.inf)
     return top, bottom
 
 
@@ -46,9 +55,10 @@ def add_rows(g: Array, rows: Array, places: Array, weights: Array) -> None:
 def optimise(
     c: Array,
     g: Array,
-    y: Array,
+    q: Array,
     low: Array,
     high: Array,
+    groups: Array,
     diagonal: Array,
     rows: Array,
     row_of: Array,
@@ -60,38 +70,50 @@ def optimise(
 ) -> tuple[int, int]:
     """Do at most `most` iterations in place. Returns the outcome and how many it did.
 
-    `pair` receives the two points of the last one.
+    `groups` has a row for each group, true for its members. `pair` receives the two coefficients
+    of the last iteration.
     """
-    done = 0
-    chosen = np.empty(len(c), np.int64)
+    done, size = 0, len(g)
+    chosen, ends = np.empty(len(c) + 1, np.int64), np.zeros(len(groups) + 1, np.int64)
     while True:
-        top, bottom = slope_range(c, g, y, low, high)
-        if not top - bottom >= tol:
+        count = 0
+        for group in range(len(groups)):
+            top, bottom = slope_range(c, g, q, low, high, groups[group])
+            for start in range(0, len(c) if top - bottom >= tol else 0, size):
+                own, wanted, is_in = c[start:], q[start:], groups[group, start:]
+                least, largest = low[start:], high[start:]
+                for s in range(size):
+                    slope = wanted[s] - g[s]
+                    rises = (own[s] < largest[s]) & (slope >= bottom)
+                    falls = (own[s] > least[s]) & (slope <= top)
+                    chosen[count] = start + s
+                    count += (rises | falls) & is_in[s]
+            ends[group + 1] = count
+        if not count:
             return CONVERGED, done
         if done >= most:
             return PAUSED, done
 
-        count = 0
-        for t in range(len(c)):
-            slope = y[t] - g[t]
-            chosen[count] = t
-            count += ((c[t] < high[t]) & (slope >= bottom)) | ((c[t] > low[t]) & (slope <= top))
-        active = chosen[:count]
-        state = np.empty((5, count))
+        active, points, state = chosen[:count], np.empty(count, np.int64), np.empty((5, count))
         for a, t in enumerate(active):
-            state[0, a], state[1, a], state[2, a] = c[t], y[t] - g[t], diagonal[t]
+            points[a] = point = t if t < size else t - size
+            state[0, a], state[1, a], state[2, a] = c[t], q[t] - g[point], diagonal[point]
             state[3, a], state[4, a] = low[t], high[t]
 
         limit = min(most - done, _ROUND)
-        needed, iterations = _round(active, state, rows, row_of, last_used, now, tol, limit, pair)
+        needed, iterations, i, j = _round(
+            points, ends, state, rows, row_of, last_used, now, tol, limit
+        )
         done += iterations
+        if iterations:
+            pair[0], pair[1] = active[i], active[j]
 
         moved = False
         for a, t in enumerate(active):
             change = state[0, a] - c[t]
             if change != 0:
-                moved, c[t], row = True, state[0, a], rows[row_of[t]]
-                for s in range(len(g)):
+                moved, c[t], row = True, state[0, a], rows[row_of[points[a]]]
+                for s in range(size):
                     g[s] += change * row[s]
         if needed >= 0:
             return needed, done
@@ -101,7 +123,8 @@ def optimise(
 
 @compiled(error_model="numpy")
 def _round(
-    active: Array,
+    points: Array,
+    ends: Array,
     state: Array,
     rows: Array,
     row_of: Array,
@@ -109,43 +132,49 @@ def _round(
     now: int,
     tol: float,
     limit: int,
-    pair: Array,
-) -> tuple[int, int]:
+) -> tuple[int, int, int, int]:
+    """Returns the row that it needs or −1, its iterations, and the last pair that it moved."""
     c, v, diagonal, low, high = state[0], state[1], state[2], state[3], state[4]
+    last_i = last_j = 0
     for iteration in range(limit):
-        i, top, bottom = 0, -np.inf, np.inf
-        for t in range(len(c)):
-            rising = v[t] if c[t] < high[t] else -np.inf
-            if rising >= top:
-                i, top = t, rising
-            bottom = min(bottom, v[t] if c[t] > low[t] else np.inf)
-        if not top - bottom >= tol:
-            return -1, iteration
-        if row_of[active[i]] < 0:
-            return active[i], iteration
-        row_i = rows[row_of[active[i]]]
-        last_used[row_of[active[i]]] = now
+        i, j, best, step = -1, -1, -1.0, 0.0
+        for group in range(len(ends) - 1):
+            # Unsigned, so that the loops need no check for negative indices.
+            start, stop = np.uint64(ends[group]), np.uint64(ends[group + 1])
+            leader, top, bottom = 0, -np.inf, np.inf
+            for t in range(start, stop):
+                rising = v[t] if c[t] < high[t] else -np.inf
+                if rising >= top:
+                    leader, top = int(np.int64(t)), rising
+                bottom = min(bottom, v[t] if c[t] > low[t] else np.inf)
+            if not top - bottom >= tol:
+                continue
+            if row_of[points[leader]] < 0:
+                return points[leader], iteration, last_i, last_j
+            row = rows[row_of[points[leader]]]
+            last_used[row_of[points[leader]]] = now
 
-        j, best, step = i, -1.0, 0.0
-        for t in range(len(c)):
-            rise = top - v[t] if c[t] > low[t] else 0.0
-            curvature = diagonal[i] + diagonal[t] - 2 * row_i[active[t]]
-            curvature = curvature if curvature > 0 else _LEAST_CURVATURE
-            gain = rise * rise / curvature if rise > 0 else -2.0
-            if gain >= best:
-                j, best, step = t, gain, rise / curvature
-        if row_of[active[j]] < 0:
-            return active[j], iteration
-        row_j = rows[row_of[active[j]]]
-        last_used[row_of[active[j]]] = now
+            for t in range(start, stop):
+                rise = top - v[t] if c[t] > low[t] else 0.0
+                curvature = diagonal[leader] + diagonal[t] - 2 * row[points[t]]
+                curvature = curvature if curvature > 0 else _LEAST_CURVATURE
+                gain = rise * rise / curvature if rise > 0 else -2.0
+                if gain >= best:
+                    i, j, best, step = leader, int(np.int64(t)), gain, rise / curvature
+        if i < 0:
+            return -1, iteration, last_i, last_j
+        if row_of[points[j]] < 0:
+            return points[j], iteration, last_i, last_j
+        row_i, row_j = rows[row_of[points[i]]], rows[row_of[points[j]]]
+        last_used[row_of[points[j]]] = now
 
-        pair[0], pair[1] = active[i], active[j]
+        last_i, last_j = i, j
         room_i, room_j = high[i] - c[i], c[j] - low[j]
         step = min(step, room_i, room_j)
         # Land exactly on a bound: a coefficient a rounding error short of it would count as free.
         slack = _ROUNDING * max(step, abs(c[i]), abs(c[j]))
         c[i] = high[i] if room_i - step <= slack else c[i] + step
         c[j] = low[j] if room_j - step <= slack else c[j] - step
-        for t in range(len(c)):
-            v[t] -= step * (row_i[active[t]] - row_j[active[t]])
-    return -1, limit
+        for a in range(len(c)):
+            v[a] -= step * (row_i[points[a]] - row_j[points[a]])
+    return -1, limit, last_i, last_j

@@ -5,34 +5,49 @@ from functools import lru_cache
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.models.svm.forms import Form
 
 
-def carried_over(c: Array, old_limits: Array, limits: Array) -> Array:
-    """Coefficients inside their new boxes that sum to zero.
+def carried_over(c: Array, old_limits: Array, form: Form) -> Array:
+    """Coefficients inside the form's boxes and with its sums.
 
-    A limit is the far end of a point's box, y·C. A point that changed class starts again at 0.
+    A point that changed class starts again at 0.
     """
+    limits = form.limits
     c = np.where(np.sign(old_limits) == np.sign(limits), c, 0.0)
-    if np.isinf(limits).all():
-        return _balanced(c, limits)
+    if np.isinf(limits).any():
+        return feasible(c, form)
     at_limit = (c == old_limits) & (c != 0)
     if (np.abs(c) > np.abs(limits)).any() or (at_limit & (limits != old_limits)).any():
         ratio = np.divide(limits, old_limits, out=np.zeros_like(c), where=c != 0)
         c = np.where(at_limit, limits, c * ratio)
-    return _balanced(c, limits)
+    return feasible(c, form)
 
 
-def _balanced(c: Array, limits: Array) -> Array:
-    """Shrink coefficients of the heavier class, free ones first, until Σc = 0."""
-    excess, rounding = c.sum(), 1e-14 * np.abs(c).sum()
+def feasible(c: Array, form: Form) -> Array:
+    """c, changed in place to have the form's sums. From c = 0, it is LIBSVM's start."""
+    if len(form.sums) == 1:
+        return _with_sum(c, form.limits, form.sums[0])
+    for members, total in zip((form.limits < 0, form.limits > 0), form.sums, strict=True):
+        c[members] = _with_sum(c[members], form.limits[members], total)
+    return c
+
+
+def _with_sum(c: Array, limits: Array, total: float) -> Array:
+    """Move one coefficient after another to an end of its box, free ones first, until Σc is right.
+
+    They shrink if that will do, and otherwise grow.
+    """
+    excess, rounding = c.sum() - total, 1e-14 * (np.abs(c).sum() + abs(total))
     if abs(excess) <= rounding:
         return c
-    heavy = np.flatnonzero(np.sign(c) == np.sign(excess))
-    heavy = heavy[np.argsort(c[heavy] == limits[heavy], kind="stable")]
-    sizes = np.abs(c[heavy])
-    left = np.cumsum(sizes) - abs(excess)
-    left = np.where(left >= sizes - rounding, sizes, np.where(left <= rounding, 0.0, left))
-    c[heavy] = np.sign(excess) * left
+    ends = limits if excess * total < 0 else np.zeros(len(c))
+    some = np.flatnonzero(np.sign(c - ends) == np.sign(excess))
+    some = some[np.argsort((c[some] == limits[some]) | (c[some] == 0), kind="stable")]
+    room = np.abs(c[some] - ends[some])
+    left = np.cumsum(room) - abs(excess)
+    moved = ends[some] + np.sign(excess) * np.where(left <= rounding, 0.0, left)
+    c[some] = np.where(left >= room - rounding, c[some], moved)
     return c
 
 

@@ -17,10 +17,13 @@ def worst_and_others(breaches: Array, worst: int, others: int) -> Array:
     return np.union1d(first, found[:: -(-len(found) // others)])
 
 
-def working_set(c: Array, slopes: Array, low: Array, high: Array) -> Array | None:
-    """It holds the pair that breaks the conditions most. None if few points break them."""
-    rising, falling = np.where(c < high, slopes, -np.inf), np.where(c > low, slopes, np.inf)
-    sides = rising - falling.min(), rising.max() - falling
+def working_set(c: Array, slopes: Array, low: Array, high: Array, groups: Array) -> Array | None:
+    """It holds each group's pair that breaks the conditions most. None if few points break them."""
+    sides = []
+    for members in groups:
+        rising = np.where((c < high) & members, slopes, -np.inf)
+        falling = np.where((c > low) & members, slopes, np.inf)
+        sides += [rising - falling.min(), rising.max() - falling]
     if sum(np.count_nonzero(side > 0) for side in sides) < _MANY:
         return None
-    return np.union1d(*(worst_and_others(side, _WORST, _OTHERS) for side in sides))
+    return np.unique(np.concatenate([worst_and_others(side, _WORST, _OTHERS) for side in sides]))

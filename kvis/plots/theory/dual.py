@@ -11,6 +11,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.kernels import Linear
 from kvis.models.contracts import Problem
+from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.items import Drawing, Item, Maths, Size
@@ -76,7 +77,11 @@ class Dual:
         scores = context.scores[:, rows] if are_all_shown else context.scores_of(rows)
         y, shares = np.where(data.y[rows] == context.pair[1], 1, -1), weights[data.y[rows]]
         f = context.fitted.classifier.between(scores, *context.pair)
-        return cls(rows, y, alpha[rows], settings.C * shares, f, expansion.bias, settings.tol)
+        price, model = settings.C * shares, context.fitted.model
+        if isinstance(model, SvmModel) and model.r is not None:  # ν-SVC is C-SVC with C = 1/r
+            r = model.r[model.pair(*context.pair)]
+            price = np.full(len(rows), 1 / r if r else alpha.max())
+        return cls(rows, y, alpha[rows], price, f, expansion.bias, settings.tol)
 
     @property
     def is_hard(self) -> bool:

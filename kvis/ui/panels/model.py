@@ -115,7 +115,8 @@ class ModelPanel(QWidget):
         for family, choice in self.families.items():
             choice.setChecked(family == model.family)
             self._tiles[family].setVisible(any(other.family == family for other in self._offered))
-        self.hard_margin.setEnabled(isinstance(model, SvmSettings))
+        has_margin = isinstance(model, SvmSettings) and model.nu == "off"
+        self.hard_margin.setEnabled(has_margin and self._app.data.task == "classify")
         self.hard_margin.setChecked(isinstance(model, SvmSettings) and math.isinf(model.C))
         if isinstance(model, SvmSettings) and math.isfinite(model.C):
             self._soft = model.C
