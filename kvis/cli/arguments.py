@@ -70,6 +70,7 @@ def _fit() -> ArgumentParser:
     tasks = "classify", "regress", "novelty"
     add("--task", choices=tasks, help="default: regress if the label is a measurement")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting; repeatable")
+    add("--maximise-evidence", action="store_true", help="gp: choose gamma, noise and amplitude")
     add("--label", metavar="COL", help="a column's name or number; default: a guess, printed")
     usual = "the other columns of numbers, without ids"
     add("--columns", metavar="A,B", help=f"the features, or a range such as 2-9; default: {usual}")

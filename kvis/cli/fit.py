@@ -26,7 +26,9 @@ from kvis.models import MODELS, models_for
 from kvis.models.contracts import Classifier, ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
+from kvis.models.evidence import with_greatest_evidence
 from kvis.models.fitted import Fitted, Score
+from kvis.models.gp import GpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import SUFFIX, is_project, write_project
 
@@ -46,6 +48,7 @@ _MODEL_KEYS = (
     *("n_support", "bias", "objective", "margin", "n_parameters", "mean_return"),
     *("epsilon", "log_evidence"),
 )
+_EVIDENCE_KEYS = "gamma", "noise", "amplitude"
 _Summary = tuple[str, dict[str, Any], list[Row]]
 
 
@@ -70,6 +73,8 @@ def fit(arguments: Namespace) -> list[str]:
     _check_takes(model, arguments.data, experiment.data.form)
     if experiment.data.has_rows:
         _check_trainable(experiment, arguments.data)
+    if arguments.maximise_evidence:
+        experiment = _with_greatest_evidence(experiment)
 
     if faster := advice(experiment, "--model features"):
         say(faster)
@@ -107,6 +112,15 @@ def fit(arguments: Namespace) -> list[str]:
         return [json.dumps(report, allow_nan=False)]
     heading = f"{model.title} on {context}, {seconds:.2f} s on {training.run.device}"
     return [heading, *(f"{row.label:<22}{row.text}" for row in rows)]
+
+
+def _with_greatest_evidence(experiment: Experiment) -> Experiment:
+    if not isinstance(experiment.model, GpSettings):
+        raise KvisError("--maximise-evidence is for a Gaussian process. Add --model gp.")
+    model = with_greatest_evidence(experiment.model, experiment.problem()[0])
+    found = (f"{key}={value:g}" for key, _, value in model.entries() if key in _EVIDENCE_KEYS)
+    say(f"The evidence is greatest with {', '.join(found)}.")
+    return replace(experiment, model=model)
 
 
 def _check_trainable(experiment: Experiment, name: str) -> None:

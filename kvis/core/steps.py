@@ -12,6 +12,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 # Yields the fraction done, or None if that is unknown.
 Steps = Generator[float | None, None, Result]
+Pieces = Generator[None, None, Result]  # steps that never know it
 _is_cancelled: ContextVar[Callable[[], bool] | None] = ContextVar("is_cancelled", default=None)
 
 

@@ -226,7 +226,8 @@ class Trainer:
         training.record()
         if training.reached(goal) or training.run.finished:
             self._goal = None
-            self._needs_replay &= training.warm or len(training.timeline.frames) < _ENOUGH_FRAMES
+            has_gaps = training.run.steps > 0 and len(training.timeline.frames) < _ENOUGH_FRAMES
+            self._needs_replay &= training.warm or has_gaps
         return True
 
     def replay(self, seconds: float) -> bool:

@@ -6,6 +6,8 @@ from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.model import FeaturesSettings
+from kvis.models.gp import GpSettings
+from kvis.models.logistic import LogisticSettings
 from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
@@ -23,6 +25,8 @@ MODELS: tuple[type[ModelSettings], ...] = (
     PretrainedSettings,
     DqnSettings,
     RidgeSettings,
+    GpSettings,
+    LogisticSettings,
 )
 
 

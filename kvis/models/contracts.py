@@ -107,6 +107,7 @@ class Model(ABC):
     task: ClassVar[TaskName]
     # The keys of the training points that it rests on, if it keeps any.
     support_keys: Array
+    keeps_every_point: ClassVar[bool] = False  # then none stands out, and none gets a ring
     has_margins: ClassVar[bool] = False
     images_at_once: ClassVar[int] = 128  # that it reads and scores within a moment
     loss_name: ClassVar[str] = "loss"
@@ -192,6 +193,10 @@ class Regressor(Model):
         """The standard deviation of f at each point, if the model has a distribution over f."""
         return None
 
+    def grid_deviations(self, xs: Array, ys: Array) -> Array | None:
+        """`deviations` of a grid's nodes. Some models have a faster way."""
+        return self.deviations(grid_points(xs, ys))
+
     def samples(self, X: Array, count: int, *, of_prior: bool = False) -> Array | None:
         """(count, len(X)): functions drawn from that distribution, the same at each call."""
         return None
@@ -231,6 +236,24 @@ class Classifier(Model):
     def alphas(self) -> Array | None:
         """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""
         return None
+
+
+class HighestScore(Classifier):
+    """Each class has a score, and the highest wins. A tie goes to the earliest class."""
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
+        winner = np.zeros(scores.shape[1], dtype=int)
+        for index, own in enumerate(scores[1:], start=1):
+            winner[own > best] = index
+            runner_up = np.maximum(runner_up, np.minimum(best, own))
+            best = np.maximum(best, own)
+        return self.labels[winner], best - runner_up
+
+    def between(self, scores: Array, first: int, second: int) -> Array:
+        """Takes any array with a row per class: scores, the planes' weights or their biases."""
+        i, j = np.searchsorted(self.labels, (first, second))
+        return scores[j].astype(float) - scores[i]
 
 
 class OneAgainstOne(Classifier):
@@ -273,10 +296,14 @@ class OneAgainstOne(Classifier):
 
     def loss(self, scores: Array, y: Array) -> float:
         """The mean of max(0, m − y·f) over points and their pairs. m is 1 with margins, or 0."""
+        return float((self.has_margins - self.signed_scores(scores, y)).clip(min=0).mean())
+
+    def signed_scores(self, scores: Array, y: Array) -> Array:
+        """y·f of each point against each other class, shape (points, classes − 1)."""
         own = np.searchsorted(self.labels, y)
         f = scores[self.pairs_of[own], np.arange(len(y))[:, None]]
         signs = np.where(np.arange(len(self.labels) - 1) < own[:, None], 1, -1)
-        return float((self.has_margins - signs * f).clip(min=0).mean())
+        return signs * f
 
 
 class Run(Protocol):
@@ -314,6 +341,7 @@ class ModelSettings(Settings, ABC):
 
     family: ClassVar[str] = "Kernel machine"  # its button in the window
     step_name: ClassVar[str] = "iteration"
+    has_steps: ClassVar[bool] = True  # or else it is solved in one go, and has no curves
     # A solver has one answer, whatever its path. The others are shaped by all they have seen.
     is_solver: ClassVar[bool] = True
     takes: ClassVar[tuple[Form, ...]] = ("points", "images")

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks, require
-from kvis.models.contracts import Classifier, Fact, FeatureSpace
+from kvis.models.contracts import Fact, FeatureSpace, HighestScore
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +40,8 @@ class LayerStep:
     values: Array  # after it: (channels, rows, columns) or (units,)
 
 
-class Layered(Classifier):
-    """The last layer is φ. Each class has a plane on it, and the highest score wins."""
-
-    def decide(self, scores: Array) -> tuple[Array, Array]:
-        best, runner_up = scores[0], np.full(scores.shape[1], -np.inf)
-        winner = np.zeros(scores.shape[1], dtype=int)
-        for index, own in enumerate(scores[1:], start=1):
-            winner[own > best] = index
-            runner_up = np.maximum(runner_up, np.minimum(best, own))
-            best = np.maximum(best, own)
-        return self.labels[winner], best - runner_up
-
-    def between(self, scores: Array, first: int, second: int) -> Array:
-        """Takes any array with a row per class: scores, the planes' weights or their biases."""
-        i, j = np.searchsorted(self.labels, (first, second))
-        return scores[j].astype(float) - scores[i]
+class Layered(HighestScore):
+    """The last layer is φ. Each class has a plane on it, which gives its score."""
 
     @abstractmethod
     def layers(self) -> tuple[Layer, ...]: ...
@@ -99,6 +85,11 @@ class Network(Layered):
         """The mean cross-entropy: log Σₖ exp(logitₖ) − the logit of the true class."""
         own = scores[np.searchsorted(self.labels, y), np.arange(len(y))]
         return float((np.logaddexp.reduce(scores, axis=0) - own).mean())
+
+    def probabilities(self, scores: Array) -> Array | None:
+        """The softmax: pₖ = exp(logitₖ) / Σⱼ exp(logitⱼ)."""
+        odds = np.exp(scores.astype(float) - scores.max(axis=0))
+        return odds / odds.sum(axis=0)
 
     def space(self, *classes: int) -> FeatureSpace:
         return FeatureSpace(

@@ -1,22 +1,21 @@
 """The kernel perceptron: the potential functions of Aizerman, Braverman and Rozonoer (1964)."""
 
 from collections import deque
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from time import perf_counter
-from typing import Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.devices import choose_device
-from kvis.core.settings import Number, Settings, setting, setting_like
-from kvis.kernels import Gaussian, Kernel
+from kvis.core.settings import Number, Settings, setting
+from kvis.kernels import Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.kernels.radial import RadialKernel
-from kvis.models.contracts import Code, Fact, ModelSettings, Problem, Run
+from kvis.models.contracts import Code, Fact, Problem, Run
+from kvis.models.kernel_settings import KernelSettings
 from kvis.models.svm.duals import Duals, Solution
 from kvis.models.svm.model import SvmModel
-from kvis.models.svm.settings import SvmSettings
 
 CACHE_BYTES = 128 << 20  # for all pairs together
 
@@ -44,13 +43,12 @@ class PerceptronModel(SvmModel):
 
 
 @dataclass(frozen=True)
-class PerceptronSettings(ModelSettings):
+class PerceptronSettings(KernelSettings):
     name = "perceptron"
     title = "Kernel perceptron"
     step_name = "mistake"
     takes = ("points",)
 
-    kernel: Kernel = setting_like(SvmSettings, "kernel", Gaussian())
     max_iter: int = setting(
         5000,
         Number(1, 10**9, whole=True),
@@ -58,10 +56,6 @@ class PerceptronSettings(ModelSettings):
         "The most mistakes for one pair of classes; classes that overlap would never end.",
         rare=True,
     )
-
-    @property
-    def formula(self) -> str:
-        return self.kernel.mathtext
 
     @property
     def has_bias(self) -> bool:
@@ -76,26 +70,11 @@ class PerceptronSettings(ModelSettings):
 
     def code(self, problem: Problem, steps: int) -> Code:
         """NumPy code that makes the same mistakes as kvis."""
-        # The arguments of an SVC: either a function, or a name and its settings.
-        imports, arguments = self.kernel.resolved(problem.X).code()
-        kernel = arguments.removeprefix("kernel=lambda A, B: ")
-        if kernel == arguments:
-            kernel = f"pairwise_kernels(A, B, metric={arguments.removeprefix('kernel=')})"
-            imports = (*imports, "from sklearn.metrics.pairwise import pairwise_kernels")
+        imports, kernel = self.kernel_code(problem)
         if self.has_bias:
             kernel += " + 1  # the 1 learns the bias"
         body = _BODY.format(kernel=kernel, seed=problem.seed, cap=self.max_iter)
         return Code((*imports, "from itertools import combinations"), body)
-
-    @classmethod
-    def for_drawing(cls) -> Self:
-        return cls(Gaussian.for_drawing())
-
-    def resolved(self, problem: Problem) -> Self:
-        return replace(self, kernel=self.kernel.resolved(problem.X))
-
-    def suited_to(self, problem: Problem) -> Self:
-        return replace(self, kernel=SvmSettings(self.kernel).suited_to(problem).kernel)
 
 
 class _Machine:

@@ -210,7 +210,8 @@ class PlotContext:
         ids, labels = self.data.ids[rows], self.task.paints(self.data, rows)
         support = wrong = nothing = np.zeros(len(rows), dtype=bool)
         if self.fitted:
-            support = np.isin(ids, self.fitted.model.support_keys)
+            if not self.fitted.model.keeps_every_point:
+                support = np.isin(ids, self.fitted.model.support_keys)
             predicted = self.fitted.model.predict(self.scores)
             wrong = self.task.crossed(predicted, self.data.targets[rows])
         places = self.plane.places_of(self.data, rows)

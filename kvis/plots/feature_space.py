@@ -54,7 +54,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
     return Scene(
         caption=caption(
             context.pair_note if pair else "",
-            _describe(projection, pair, margins),
+            _describe(projection, pair, margins, isinstance(model, MlpModel)),
             sheet.note,
             context.sample_note,
         ),
@@ -109,10 +109,13 @@ def _lifted_points(
         return points
     inside = np.isin(points.labels, pair)
     wrong = inside & ((f > 0) != (points.labels == pair[1]))
-    return replace(points, faint=~inside, wrong=wrong, support=np.isin(points.ids, support_keys))
+    support = points.support & np.isin(points.ids, support_keys)
+    return replace(points, faint=~inside, wrong=wrong, support=support)
 
 
-def _describe(projection: Projection, pair: tuple[int, ...], margins: tuple[float, ...]) -> str:
+def _describe(
+    projection: Projection, pair: tuple[int, ...], margins: tuple[float, ...], is_layered: bool
+) -> str:
     if not projection.space.definite:
         least = f"{projection.least_eigenvalue:.3g}".replace("-", "−")
         return caption(
@@ -127,7 +130,7 @@ def _describe(projection: Projection, pair: tuple[int, ...], margins: tuple[floa
     elif not projection.space.norm:
         return "w = 0, so there is no plane and no margin"
     else:
-        what = "exact plane and margins" if margins else "exact plane, last layer"
+        what = "exact plane and margins" if margins else "exact plane" + ", last layer" * is_layered
     return caption(what, f"{projection.share:.0%} of variance")
 
 

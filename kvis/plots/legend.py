@@ -32,7 +32,7 @@ def point_legend(context: PlotContext, pair: tuple[int, ...] = ()) -> tuple[Lege
     if context.fitted:
         if context.expansion and context.fitted.model.has_margins:
             entries.append(LegendEntry("support vector", "support"))
-        elif context.expansion:
+        elif context.expansion and not context.fitted.model.keeps_every_point:
             entries.append(LegendEntry("once mistaken", "support"))
         entries.append(LegendEntry("misclassified", "wrong"))
     return tuple(entries)

@@ -43,7 +43,8 @@ def fill_menu_bar(window: "Window") -> None:
         ],
         "&Model": [
             *window.sidebar.model.choices.values(),
-            *(_RULE, window.sidebar.model.hard_margin, pinner.pin, pinner.unpin),
+            *(_RULE, window.sidebar.model.hard_margin, window.sidebar.model.evidence.maximise),
+            *(pinner.pin, pinner.unpin),
             *(_RULE, transport.play, transport.step, transport.reset),
         ],
         "&View": _view_entries(window),

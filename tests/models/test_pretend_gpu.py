@@ -16,6 +16,8 @@ from kvis.models.ckn.settings import CknSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.model import FeaturesSettings
+from kvis.models.gp import GpSettings
+from kvis.models.logistic import LogisticSettings
 from kvis.models.nets import training
 from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
@@ -28,8 +30,11 @@ from tests.engine.support import game
 from tests.models.pixels import save_tiny_network
 from tests.models.pretend_gpu import Refused, pretend_gpu
 from tests.models.training import finished, preset, stripes, trained
+from tests.models.values import value_preset
 
 POINTS, GREY, COLOUR = preset("three-classes", 60), stripes(count=24), stripes((3, 12, 12), 24)
+VALUES = value_preset("saddle")
+CPU_ONLY = PerceptronSettings, RidgeSettings, GpSettings, LogisticSettings
 CNN = CnnSettings(epochs=1, batch_size=12, dropout=0.1)
 CASES = {
     "svm": (SvmSettings(), GREY),
@@ -52,10 +57,8 @@ def gpu():
 
 
 def test_no_model_is_left_out():
-    elsewhere = {PerceptronSettings, PretrainedSettings}  # they have tests of their own below
-    on_the_cpu = {RidgeSettings}
-    tested = {type(settings) for settings, _ in CASES.values()}
-    assert tested | elsewhere | on_the_cpu == set(MODELS)
+    elsewhere = {*CPU_ONLY, PretrainedSettings}  # they have tests of their own below
+    assert {type(settings) for settings, _ in CASES.values()} | elsewhere == set(MODELS)
 
 
 @pytest.mark.parametrize(("settings", "problem"), CASES.values(), ids=CASES)
@@ -78,9 +81,9 @@ def test_a_model_trains_goes_on_and_predicts_as_on_the_cpu(settings, problem):
     np.testing.assert_allclose(scores, expected, atol=0.02 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("settings", [SvmSettings(), PerceptronSettings(), FeaturesSettings()])
-def test_a_kernel_machine_on_points_stays_on_the_cpu_and_says_so(gpu, settings):
-    run = finished(settings.start(POINTS, "mps"))
+@pytest.mark.parametrize("kind", [SvmSettings, FeaturesSettings, *CPU_ONLY])
+def test_a_kernel_machine_on_points_stays_on_the_cpu_and_says_so(gpu, kind):
+    run = finished(kind().start(POINTS if "points" in kind.takes else VALUES, "mps"))
     assert (run.device, "on the CPU" in run.warnings[-1]) == ("cpu", True)
 
 

@@ -133,6 +133,9 @@ class Policy(ConvnetModel):
         weights, biases = self.head
         return self.features(frames) @ weights.T + biases
 
+    def probabilities(self, scores: Array) -> None:
+        """Q-values are returns, not logits."""
+
     def act(self, frame: Array) -> int:
         return int(self.q_values(frame[None]).argmax())
 

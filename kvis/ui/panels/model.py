@@ -14,6 +14,7 @@ from kvis.models import MODELS, models_for
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
+from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import Picker, action, button, column, holding, label, row
@@ -56,8 +57,10 @@ class ModelPanel(QWidget):
         self.fold = Fold(app, self.rare, hardware)
         self.fold.toggle.toggled.connect(self._refresh)
         self.formula = Formula(app)
-        parts = families, self.learner, self.form, self.formula, self.fold
+        self.evidence = EvidenceButton(app)
+        parts = families, self.learner, self.form, self.evidence, self.formula, self.fold
         self.setLayout(column(label("MODEL", "heading"), *parts))
+        self.evidence.follow_edit()
         app.edited.connect(self._refresh)
         app.kind_changed.connect(self._last.clear)
         self.fold.toggle.toggled.connect(self._look_for_devices)
