@@ -57,7 +57,7 @@ def read(name: str, sheet: str | None, arguments: Namespace, seed: int = 0) -> S
     """A game, a preset, a project or a file of rows. Images go through cli/images.py."""
     if is_game(name):
         check_no_sheet(name, sheet)
-        return Project(Experiment(GameData.named(name), DqnSettings()), Layout().suited_to("games"))
+        return Project(Experiment(GameData.named(name), DqnSettings()), Layout.first_for("games"))
     if _is_preset(name):
         check_no_sheet(name, sheet)
         recipe = Recipe(name, seed=seed)
@@ -152,7 +152,7 @@ def _with_task(loaded: Loaded, task: TaskName | None) -> Loaded:
         return loaded
     recipe = experiment.recipe if data is experiment.data else None
     experiment = replace(experiment, data=data, model=model, recipe=recipe)
-    return replace(loaded, project=Project(experiment, Layout().suited_to(data.form)))
+    return replace(loaded, project=Project(experiment, Layout.first_for(data.form)))
 
 
 def _refuse_row_options(arguments: Namespace) -> None:

@@ -25,6 +25,7 @@ _RAMP = (
 )  # fmt: skip
 _SHADE_COUNT = 41
 _FIRST_SHADE = NO_CLASS + 1
+PAINT_COUNT = _FIRST_SHADE + _SHADE_COUNT  # of classes and values together
 _FIRST_RING, _FIRST_MARKER = 1000, 2000
 TONES = 64  # steps from the faintest to the fullest tint of a class's region
 
@@ -152,5 +153,5 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
     share = np.linspace(0.07, theme.fullest_tint + 0.22 * solid, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
     colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
-    values = ground + (theme.fullest_tint + 0.12 + 0.3 * solid) * (_ramp(TONES) - ground)
+    values = ground + (theme.fullest_tint + 0.1 + 0.16 * solid) * (_ramp(TONES) - ground)
     return np.vstack([(ground + share * (colours[:, None, :] - ground)).reshape(-1, 3), values])

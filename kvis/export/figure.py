@@ -111,7 +111,8 @@ def make_panel(page: Page, view: str, caption_rows: int | None = None) -> Panel:
     if isinstance(picture, Scene) and "input" in page.boxes:
         picture = replace(picture, legend=())  # the input view's serves both
     camera, lifted = page.layout.camera(view), page.layout.lifted
-    panel = Panel(plot.title, picture, (width, height), camera, lifted, (left, top), caption_rows)
+    title = plot.title_for(context.data.form)
+    panel = Panel(title, picture, (width, height), camera, lifted, (left, top), caption_rows)
     if isinstance(picture, Gallery):
         return _cut_to_fit(panel, picture)
     if not isinstance(picture, Map):
@@ -173,7 +174,7 @@ def draw_panel(canvas: Canvas, panel: Panel) -> None:
     for entry, (left, row) in zip(picture.legend, _legend_spots(panel), strict=True):
         y = top + size[1] + (row + 0.5) * legend.ROW_HEIGHT
         canvas.shapes(canvas.markers(legend_parts(entry), np.array([(left + 9, y)]))[0])
-        label = Label(left + legend.SYMBOL_WIDTH, y, entry.text, legend.TEXT_SIZE, "muted")
+        label = Label(left + legend.symbol_width(entry), y, entry.text, legend.TEXT_SIZE, "muted")
         canvas.label(replace(label, align="left"))
 
     corner = panel.corner[0], panel.corner[1] + top

@@ -34,7 +34,8 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     _draw_floor(canvas, geometry, box, projector, axes.grid)
     pieces = list(_strokes(geometry, box, projector, height))
     if mesh:
-        pieces += _facets(box.place(mesh.places), lit(mesh, box, projector), projector, height)
+        nodes, colours = box.place(mesh.places), lit(mesh, box, projector)
+        pieces += _facets(nodes, colours, projector, height if mesh.is_cut else _uncut)
     places = np.reshape([place for place, _ in pieces], (-1, 3))
     order = np.argsort(places @ projector.axes[2], kind="stable")
     near = height(places[order]) > -1e-9

@@ -140,7 +140,7 @@ def _experiment(setup: Table) -> Experiment:
 
 def _layout(entry: Table, experiment: Experiment) -> Layout:
     """`views` lists one or two columns of one or two views each."""
-    usual = Layout().suited_to(experiment.data.form)
+    usual = Layout.first_for(experiment.data.form)
     left, right = entry["views"][0], entry["views"][1] if entry["views"][1:] else ()
     wanted = (*left, None)[:2] + (*right, None, None)[:2]
     others = (*usual.panes, *(plot.name for plot in plots_for(experiment.data.form)))

@@ -27,7 +27,10 @@ from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
 from kvis.plots.play import draw_game, draw_play
-from kvis.plots.regression import input_space as regression_input
+from kvis.plots.regression.errors import draw_predicted, draw_residuals
+from kvis.plots.regression.input_space import draw_value_input
+from kvis.plots.regression.lift import draw_value_lift
+from kvis.plots.regression.surface import draw_value_surface
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
 from kvis.plots.theory.dual import draw_alphas, draw_mathematics
@@ -47,6 +50,10 @@ class Plot:
     group: str = ""  # its submenu
     pane: int = 1  # the one that it takes if it has none
     of_a_pair: bool = False  # whether it is about two of the classes
+    titles: Mapping[Form, str] = field(default_factory=dict)  # where `title` does not suit
+
+    def title_for(self, form: Form) -> str:
+        return self.titles.get(form, self.title)
 
     def draw(self, context: PlotContext) -> Picture:
         return self.draws[context.data.form](context)
@@ -95,16 +102,18 @@ _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
 _LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
 _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
-    "values": regression_input.draw_input_space,
+    "values": draw_value_input,
 }
 _LIFT: dict[Form, Draw] = {
     "points": draw_feature_space,
     "images": draw_image_lift,
     "games": draw_states,
+    "values": draw_value_lift,
 }
 _SURFACE: dict[Form, Draw] = {
     "points": draw_surface,
     "images": draw_image_surface,
+    "values": draw_value_surface,
 }
 _CURVES: dict[Form, Draw] = {
     **_of_classes(draw_curves),
@@ -116,11 +125,13 @@ _CURVES: dict[Form, Draw] = {
 PLOTS = (
     Plot("input", "Input space", _INPUT),
     Plot("lift", "Feature space", _LIFT, _LOW),
-    Plot("surface", "Decision surface", _SURFACE, _HIGH, pane=3),
+    Plot("surface", "Decision surface", _SURFACE, _HIGH, pane=3, titles={"values": "Surface of f"}),
     Plot("curves", "Learning curves", _CURVES),
     Plot("confusion", "Confusion matrix", _of_classes(draw_confusion)),
     Plot("scores", "Scores by class", _of_classes(draw_class_scores)),
     Plot("roc", "ROC curves", _of_classes(draw_roc)),
+    Plot("predicted", "Predicted against true", {"values": draw_predicted}, pane=3),
+    Plot("residuals", "Residuals", {"values": draw_residuals}),
     Plot("gallery", "Gallery", {"images": draw_gallery}, pane=0),
     Plot("layers", "Layers", {"images": draw_layers}, pane=3),
     Plot("stages", "Step through a layer", {"images": draw_steps}, pane=3),

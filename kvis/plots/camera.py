@@ -114,7 +114,7 @@ class Box:
         if origin := scene.origin:
             half = half_sizes(origin.extent.size, origin.equal_axes, height, scene.upright)
             bounds = np.reshape([*origin.extent, *scene.bounds[2]], (3, 2))
-            stops = [((*origin.axes, ""), bounds, half), end]
+            stops = [((*origin.axes, "")[:3], bounds, half), end]
             for layer in scene.stops:  # which keep their true proportions
                 sizes = np.ptp(layer.bounds, axis=1)
                 stops.insert(-1, (COMPONENTS, layer.bounds, sizes / sizes[:2].max()))
@@ -190,6 +190,7 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
         verb = "stretched" if stretch > 1 else "shrunk"
         return caption(scene.caption, f"height {verb} ×{float(f'{stretch:.2g}'):g}")
     start = "the flat input plane" if scene.origin.axes[1] else "the input line"
+    start = "the inputs, with their values as heights" if scene.origin.has_heights else start
     stops = start, *(stop.caption for stop in scene.stops)
     along = lifted * len(stops)
     if abs(along - round(along)) < 0.02 and round(along) < len(stops):

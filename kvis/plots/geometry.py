@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import NO_CLASS, Theme, class_colour, rgb, tone_table
+from kvis.core.palette import PAINT_COUNT, Theme, class_colour, rgb, tone_table
 from kvis.plots.camera import Box, Projector, into_cube, section
 from kvis.plots.items import Item, Polygon
 from kvis.plots.marks import SKETCH, Line, Points, Scene, Surface
@@ -18,7 +18,7 @@ from kvis.plots.text import Label
 MARKER_SCALE = 0.85  # of their size in the plane
 STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; length 1
-_SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(NO_CLASS + 1)])
+_SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(PAINT_COUNT)])
 _SURFACE_OPACITY = 0.28  # of one layer that faces the eye
 _PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
 _FURTHEST = 3  # a typed map may grow without bound; what lies this far outside the cube is left out
@@ -29,6 +29,7 @@ class Mesh:
     places: Array  # (stops, rows, columns, 3)
     colours: Array  # (rows, columns, 3), before lighting
     opacity: float = 1.0
+    is_cut: bool = True  # see Surface
 
     @property
     def is_solid(self) -> bool:
@@ -86,7 +87,8 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         if scene.origin and mark.flat is not None:
             layers = zip(mark.via, scene.stops, strict=True)
             way[:0] = [into_cube(places, stop.bounds) for places, stop in layers]
-            way.insert(0, into_cube(mark.flat, np.reshape(scene.origin.extent, (2, 2))))
+            start = np.reshape([*scene.origin.extent, *scene.bounds[2]], (3, 2))
+            way.insert(0, into_cube(mark.flat, start))
         places = np.array(way)
         return places if mark is scene.points else np.where(abs(places) < _FURTHEST, places, np.nan)
 
@@ -101,7 +103,8 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
     lines = [(line, stops(line)) for line in (*scene.shadows, *scene.lines)]
     mesh = floor = None
     if surface := scene.surface:
-        mesh = Mesh(stops(surface), _SURFACE_COLOURS[surface.labels], _SURFACE_OPACITY)
+        colours = _SURFACE_COLOURS[surface.labels]
+        mesh = Mesh(stops(surface), colours, _SURFACE_OPACITY, surface.is_cut)
     elif scene.height_field:
         heights, tones = scene.height_field.heights, scene.height_field.field.tones
         xs, ys = scene.height_field.field.extent.grid(*heights.shape[::-1])

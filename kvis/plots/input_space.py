@@ -1,5 +1,7 @@
 """The plane that the points live in, coloured by the model's verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kvis.core.arrays import Array
@@ -62,14 +64,15 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
     """The points as they are, with the rings and crosses that they had in an earlier picture."""
     rows = data.sample(MOST_POINTS_DRAWN)
     ids = data.ids[rows]
-    support = wrong = nothing = np.zeros(len(rows), dtype=bool)
-    lit = known.lit if known else ()
-    if known and np.array_equal(ids, known.ids):  # as during a drag
-        support, wrong = known.support, known.wrong
-    elif known:
-        support, wrong = (np.isin(ids, known.ids[flag]) for flag in (known.support, known.wrong))
+    nothing = np.zeros(len(rows), dtype=bool)
     places, paints = plane.places_of(data, rows), TASKS[data.task].paints(data, rows)
-    return Points(places, paints, ids, held_out[rows], support, wrong, nothing, lit=lit)
+    points = Points(places, paints, ids, held_out[rows], nothing, nothing, nothing)
+    if not known:
+        return points
+    flags = {name: getattr(known, name) for name in ("support", "wrong", "bounded")}
+    if not np.array_equal(ids, known.ids):  # during a drag they are the same
+        flags = {n: np.isin(ids, known.ids[flag]) for n, flag in flags.items() if flag is not None}
+    return replace(points, lit=known.lit, **flags)
 
 
 def probe(fitted: Fitted, data: Dataset, place: Array, whose: str = "") -> str:

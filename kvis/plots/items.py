@@ -18,7 +18,6 @@ from kvis.plots.text import TICK_SIZE, Label
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 Size = tuple[float, float]
-_MOST_ENLARGED = 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +135,7 @@ class Drawing(Picture):
 
     lay_out: Callable[[Size], Iterable[Item]] | None = None
     least: Size = (520, 300)
+    most_enlarged: float = 1.7
     narrow: "Drawing | None" = None  # used instead where it need not shrink as much
 
     def _room(self, size: Size) -> float:
@@ -145,7 +145,7 @@ class Drawing(Picture):
         room = self._room(size)
         if self.narrow and room < min(1, self.narrow._room(size)):
             return self.narrow.items(size)
-        factor = room if room < 1 else min(_MOST_ENLARGED, max(1.0, room / 1.25))
+        factor = room if room < 1 else min(self.most_enlarged, max(1.0, room / 1.25))
         items = self.lay_out((size[0] / factor, size[1] / factor)) if self.lay_out else ()
         return [item if factor == 1 else _scaled(item, factor) for item in items]
 

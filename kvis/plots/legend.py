@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.plots.context import PlotContext
+from kvis.plots.markers import RAMP_LENGTH
 from kvis.plots.marks import LegendEntry
 from kvis.plots.text import shortened
 
-TEXT_SIZE, ROW_HEIGHT, SYMBOL_WIDTH = 11, 18, 20  # pixels
+TEXT_SIZE, ROW_HEIGHT, _SYMBOL_WIDTH = 11, 18, 20  # pixels
 
 
 def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
@@ -38,13 +39,17 @@ def point_legend(context: PlotContext, pair: tuple[int, ...] = ()) -> tuple[Lege
     return tuple(entries)
 
 
+def symbol_width(entry: LegendEntry) -> float:
+    return RAMP_LENGTH + 10 if entry.symbol == "ramp" else _SYMBOL_WIDTH
+
+
 def flow(
     entries: Sequence[LegendEntry], width: float, measure: Callable[[str], float]
 ) -> list[tuple[float, int]]:
     """The left edge and the row of each entry, in centred rows that fit the width."""
     rows: list[list[float]] = [[0.0]]
     for entry in entries:
-        needed = SYMBOL_WIDTH + measure(entry.text) + 10
+        needed = symbol_width(entry) + measure(entry.text) + 10
         if rows[-1][-1] + needed > width - 8 and len(rows[-1]) > 1:
             rows.append([0.0])
         rows[-1].append(rows[-1][-1] + needed)

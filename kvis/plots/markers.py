@@ -7,16 +7,18 @@ from itertools import islice
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import SHAPES, class_shape, marker_paints
+from kvis.core.palette import SHAPES, class_shape, marker_paints, shades
 from kvis.data.dataset import Dataset
 from kvis.plots.extent import Graph
 from kvis.plots.items import Item, Markers
 from kvis.plots.marks import LegendEntry, Paint, Points
-from kvis.plots.shapes import circle
+from kvis.plots.shapes import circle, corners
 from kvis.plots.text import TICK_SIZE, Label, text_width
+from kvis.tasks import TASKS
 
-_HOLLOW, _RINGED, _CROSSED, _FAINT = 1, 2, 4, 8
-STYLES_PER_CLASS = 16
+_HOLLOW, _RINGED, _CROSSED, _FAINT, _BROKEN = 1, 2, 4, 8, 16
+STYLES_PER_CLASS = 32
+RAMP_LENGTH = 110  # pixels, of the colour scale in a legend
 _MOST_COUNTS = 120
 
 
@@ -34,6 +36,8 @@ class Part:
 def styles(points: Points) -> Array:
     """One number for each point's look."""
     flags = _HOLLOW * points.held_out + _RINGED * points.support + _CROSSED * points.wrong
+    if points.bounded is not None:
+        flags += _BROKEN * points.bounded
     return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
 
 
@@ -79,7 +83,8 @@ def class_style(label: int, hollow: bool = False) -> int:
 
 def class_markers(data: Dataset, rows: Array, places: Array, radius: float) -> Markers:
     """These rows of the data, with neither rings nor crosses."""
-    return Markers(places, data.y[rows] * STYLES_PER_CLASS, radius, data.ids[rows])
+    paints = TASKS[data.task].paints(data, rows)
+    return Markers(places, paints * STYLES_PER_CLASS, radius, data.ids[rows])
 
 
 def reach(radius: float) -> float:
@@ -96,7 +101,7 @@ def parts(style: int, radius: float) -> tuple[Part, ...]:
         body = Part(shape * 0.85, "paper", paint, 1.5, opacity)
     else:
         body = Part(shape, paint, "paper", min(0.8, radius / 3.5), opacity)
-    ring = (_ring(radius, ring_paint),) if flags & _RINGED else ()
+    ring = _ring(radius, ring_paint, bool(flags & _BROKEN)) if flags & _RINGED else ()
     return body, *ring, *(_cross(radius) if flags & _CROSSED else ())
 
 
@@ -109,8 +114,15 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
             return parts(class_style(int(entry.paint)), 4.4)
         case "held_out":
             return (Part(SHAPES[1] * 3.4, "paper", entry.paint, 1.5),)
-        case "support":
-            return (_ring(2.8, "muted"),)
+        case "support" | "bounded":
+            return _ring(2.8, "muted", entry.symbol == "bounded")
+        case "area":
+            return (Part(corners((-7, -5, 14, 10)), entry.paint, entry.paint, 0.1, entry.opacity),)
+        case "ramp":
+            lefts, step = np.linspace(-7, RAMP_LENGTH - 7, 40, endpoint=False, retstep=True)
+            paints = (marker_paints(p)[0] for p in shades(np.linspace(0, 1, len(lefts))).tolist())
+            cells = (corners((left, -4, step, 8)) for left in lefts)
+            return tuple(Part(c, p, p, 0.8) for c, p in zip(cells, paints, strict=True))
         case "none":
             return ()
         case "wrong":
@@ -121,8 +133,10 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
             return stroke(-7, -1.5, 1.2), stroke(1.5, 7, 1.2)
 
 
-def _ring(radius: float, paint: Paint) -> Part:
-    return Part(circle(np.zeros(2), 1.3 * radius + 1.6), None, paint, min(1.3, radius / 3))
+def _ring(radius: float, paint: Paint, is_broken: bool) -> tuple[Part, ...]:
+    outline = circle(np.zeros(2), 1.3 * radius + 1.6)
+    arcs = [outline[start : start + 3] for start in range(2, 24, 6)] if is_broken else [outline]
+    return tuple(Part(arc, None, paint, min(1.3, radius / 3)) for arc in arcs)
 
 
 def _cross(radius: float) -> tuple[Part, ...]:

@@ -15,7 +15,7 @@ from kvis.core.palette import Theme, tone_table
 from kvis.plots.extent import Extent, Graph
 
 if TYPE_CHECKING:
-    from kvis.plots.items import Item
+    from kvis.plots.items import Item, Polygon
 
 Paint = int | str
 Levels = tuple[tuple[str, ...], ...]  # the categories along x and along y; none along numbers
@@ -31,11 +31,14 @@ class Points:
     support: Array  # ringed
     wrong: Array  # crossed
     faint: Array  # not among the classes in question
-    flat: Array | None = None  # where a lift starts from, in the input plane
+    flat: Array | None = (
+        None  # where a lift starts from: in the input plane, or at a height over it
+    )
     via: tuple[Array, ...] = ()  # and the places that it passes on its way
     lit: tuple[int, ...] = ()  # the ids of those with a halo
     photos: Array | None = None  # (n, rows, columns, channels), if the points are images
     pictured: Array | None = None  # those that are drawn as their images
+    bounded: Array | None = None  # the support vectors whose ring is broken
 
     @property
     def radius(self) -> float:
@@ -85,8 +88,11 @@ def _tone_bytes(theme: Theme) -> Array:
 @dataclass(frozen=True)
 class LegendEntry:
     text: str
-    symbol: Literal["class", "held_out", "support", "wrong", "line", "dashes", "none"]
+    symbol: Literal[
+        "class", "held_out", "support", "bounded", "wrong", "line", "dashes", "area", "ramp", "none"
+    ]
     paint: Paint = "ink"
+    opacity: float = 1.0  # of an area
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,6 +113,7 @@ class Map(Picture):
     points: Points
     levels: Levels = ((), ())
     field: Field | None = None
+    areas: tuple["Polygon", ...] = ()
     lines: tuple[Line, ...] = ()
     overlays: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # under the points
     notes: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # over them
@@ -125,9 +132,10 @@ class Surface:
     """A translucent surface through a grid of places. It may fold over itself."""
 
     places: Array  # (rows, columns, 3), and NaN where it has a hole
-    labels: Array  # (rows, columns): the class that wins there
-    flat: Array  # (rows, columns, 2), as for points
+    labels: Array  # (rows, columns): the class that wins there, or the shade of its value
+    flat: Array  # (rows, columns, 2 or 3), as for points
     via: tuple[Array, ...] = ()
+    is_cut: bool = True  # by the scene's plane; if not, it lies in that plane or faces the eye
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +151,13 @@ class Origin:
     """The input plane that a scene is lifted from."""
 
     extent: Extent
-    axes: tuple[str, ...]
+    axes: tuple[str, ...]  # with a third if the marks start at their heights
     equal_axes: bool
     levels: Levels = ((), ())
+
+    @property
+    def has_heights(self) -> bool:
+        return len(self.axes) == 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -29,6 +29,11 @@ def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> F
 
 def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> Array:
     """The curves where the grid's values cross the levels, parted by rows of NaN."""
+    return joined([curve for curve in contours(extent, values, levels) if len(curve)])
+
+
+def contours(extent: Extent, values: Array, levels: Sequence[float]) -> list[Array]:
+    """The same, for each level by itself."""
     tracer = SerialContourGenerator(  # `contour_generator` takes longer to set it up than it runs
         *_nodes(extent, values.shape),
         values,
@@ -40,7 +45,7 @@ def contour(extent: Extent, values: Array, levels: tuple[float, ...] = (0,)) -> 
         z_interp=ZInterp.Linear,
     )
     found = [tracer.lines(level)[0][0] for level in levels]
-    return joined([np.asarray(places) for places in found if places is not None])
+    return [np.empty((0, 2)) if places is None else np.asarray(places) for places in found]
 
 
 @lru_cache(maxsize=8)

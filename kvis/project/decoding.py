@@ -34,7 +34,7 @@ from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading
 from kvis.plots.theory.maps import Maps
-from kvis.plots.viewpoint import PIXELS, Viewpoint
+from kvis.plots.viewpoint import PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project
@@ -256,7 +256,10 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     require(not probe or len(probe) == len(data.features), "the probe")
     require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
     Maps(*maps)  # raises if a formula is wrong
+    uncertainty = entry.get("uncertainty", Viewpoint.uncertainty)
+    require(uncertainty in UNCERTAINTIES, "the view of uncertainty")
     return {
+        "uncertainty": uncertainty,
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
         "order": (texts([title])[0], bool(downwards)),

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 _VIEWPOINT_KEYS = (
     *("extent", "pair", "net", "probe", "bumps", "order", "maps", "chosen"),
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
+    "uncertainty",
 )
 
 

@@ -38,10 +38,19 @@ class Layout:
     pin: Pin | None = None
     closed: tuple[int, ...] = ()  # indices of the hidden panes
 
-    def suited_to(self, form: Form) -> "Layout":
-        """With this form of data's default panes, unless the current ones all suit it."""
+    @classmethod
+    def first_for(cls, form: Form) -> "Layout":
+        return cls().suited_to(form, after="points")
+
+    def suited_to(self, form: Form, after: Form | None = None) -> "Layout":
+        """With this form of data's default panes, unless the current ones all suit it.
+
+        Those that are only the defaults of the form that it comes `after` give way too.
+        """
         fitting = {plot.name for plot in plots_for(form)}
-        if set(self.panes) <= fitting | ({POINTS_VIEW} if form in POINT_FORMS else set()):
+        fitting |= {POINTS_VIEW} if form in POINT_FORMS else set()
+        is_left_over = after and _FIRST[after][0] == self.panes != _FIRST[form][0]
+        if set(self.panes) <= fitting and not is_left_over:
             return self
         viewpoint = replace(self.viewpoint, pair=(0, 1) if form in POINT_FORMS else None)
         panes, splits = _FIRST[form]

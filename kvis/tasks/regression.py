@@ -28,7 +28,7 @@ class Regression(Task):
     help = "Regression: predict a number for each point."
     model_type = Regressor
     first_preset = "sine"
-    panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
+    panes = ("input", "residuals", "lift", "predicted"), (0.5, 0.68, 0.58)
     metric_title = "RMSE"
     is_metric_a_share = has_strengths = False
 

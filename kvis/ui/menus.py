@@ -82,6 +82,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         numbers = count(1)
         for view, choice in choices.items():
             choice.setVisible(view.is_offered)
+            choice.setText(view.title)
             numbered = view.is_offered and not view.group and (number := next(numbers)) <= 10
             choice.setShortcut(f"Alt+{number % 10}" if numbered else "")
         for submenu in submenus:

@@ -1,67 +1,153 @@
 """The points with the model's values: as a curve over a line, or as colours on the plane."""
 
+from dataclasses import dataclass, replace
+from functools import partial
+
 import numpy as np
 
-from kvis.core.arrays import Array, grid_points
-from kvis.core.palette import shade, value_tones
-from kvis.data.values import ValueSet
+from kvis.core.arrays import grid_points
+from kvis.core.palette import NO_CLASS, TONES, value_tones
 from kvis.plots.context import PlotContext
-from kvis.plots.extent import Extent
 from kvis.plots.input_space import GRID_SIDE
 from kvis.plots.marks import Field, LegendEntry, Line, Map
+from kvis.plots.regions import joined
+from kvis.plots.regression.contours import Contours
+from kvis.plots.regression.curve import BAND_PAINT, Curve, deviations_at
+from kvis.plots.regression.points import (
+    residual_lines,
+    tube_of,
+    value_legend,
+    value_points,
+    values_of,
+)
 from kvis.plots.text import caption, figure
+from kvis.plots.theory.probe import probe_marks
 
-_NODES = 401  # of a curve
-_STEPS_IN_KEY = 5
+_SAMPLES = 5
+_SAMPLE_PAINT, _DEVIATION_PAINT = "negative", 7
+_BAND, _FAINT_BAND = 0.16, 0.08  # opacities
+_MOST_SLACKS = 400  # more lines would hide the tube
+_DEVIATION_SIDE = 64  # of its grid; a deviation costs n times as much as a mean
 
 
-def draw_input_space(context: PlotContext) -> Map:
-    data, plane, legend = context.data, context.plane, value_legend(context)
-    assert isinstance(data, ValueSet)
-    extent = context.viewpoint.extent or context.around_data(0.1)
-    field, lines = None, []
-    if context.fitted and plane.has_heights:
-        curve, tube = _curve(context, extent), context.fitted.regressor.tube
-        if tube:
-            lines += [
-                Line(curve + up, dashed=True, opacity=0.6) for up in np.outer((-1, 1), (0, tube))
-            ]
-            legend += (LegendEntry("tube ±ε", "dashes"),)
-        lines.append(Line(curve, width=2))
-        legend += (LegendEntry("f(x)", "line"),)
-    elif context.fitted:
-        (values,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-        field = Field(extent, value_tones(data.shares(values)))
-    return Map(
-        caption=caption(context.lit[1], plane.note, context.sample_note),
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UncertainMap(Map):
+    """Of a model with a distribution over f, which the viewpoint can show in these ways."""
+
+    choices: dict[str, str]
+
+
+def draw_value_input(context: PlotContext) -> Map:
+    plane, tube = context.plane, tube_of(context)
+    legend = value_legend(context, with_scale=not plane.has_heights)
+    picture = Map(
         hint=context.hint,
-        legend=legend,
-        extent=extent,
+        legend=(LegendEntry("f(x)", "line"), *legend) if plane.has_heights else legend,
+        extent=context.viewpoint.extent or context.around_data(0.1),
         axes=plane.axes,
         equal_axes=plane.equal_axes,
-        points=context.points,
+        points=value_points(context),
         levels=plane.levels,
-        field=field,
-        lines=tuple(lines),
+    )
+    if context.fitted:
+        picture = (_with_curve if plane.has_heights else _with_field)(context, picture)
+    if probed := probe_marks(context):
+        picture = replace(picture, overlays=(*picture.overlays, probed[0]), notes=probed[1:])
+    epsilon = "" if tube is None else f"ε = {figure(tube, 3)}"
+    said = caption(context.lit[1], epsilon, picture.caption, plane.note, context.sample_note)
+    return replace(picture, caption=said)
+
+
+def _with_curve(context: PlotContext, picture: Map) -> Map:
+    curve = Curve.of(context, picture.extent)
+    picture = replace(picture, lines=(Line(curve.at(curve.f), width=2),))
+    if not curve.band:
+        return picture
+    return (_with_tube if curve.band.is_tube else _with_distribution)(context, picture, curve)
+
+
+def _with_tube(context: PlotContext, picture: Map, curve: Curve) -> Map:
+    assert curve.band
+    half, points = curve.band.half, picture.points
+    edges = joined([curve.at(curve.f - half), curve.at(curve.f + half)])
+    lines = [Line(edges, BAND_PAINT, opacity=0.6)]
+    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + 0.08)]
+    # Off a slice, a point is not measured from the curve that is drawn.
+    outside = points.bounded
+    if outside is not None and not context.plane.note and outside.sum() <= _MOST_SLACKS:
+        (xs, values), f = points.places[outside].T, context.scores[0, outside]
+        lines.append(residual_lines(xs, values, f + np.sign(values - f) * half[0]))
+    return replace(
+        picture,
+        areas=tuple(curve.areas(curve.f, half, _BAND)),
+        lines=(*lines, *picture.lines),
+        legend=(*picture.legend, *legend),
     )
 
 
-def _curve(context: PlotContext, extent: Extent) -> Array:
+def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
     assert context.fitted
-    xs = extent.grid(_NODES, 1)[0]
-    points = context.plane.points_at(grid_points(xs, np.zeros(1)))
-    return np.column_stack([xs, context.fitted.with_gaps().scores(points)[0]])
+    assert curve.band
+    model, half, wanted = context.fitted.regressor, curve.band.half, context.viewpoint.uncertainty
+    areas = curve.areas(curve.f, half, _BAND)
+    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + _FAINT_BAND)]
+    if noise := getattr(context.settings, "noise", 0):  # a variance
+        areas += curve.areas(curve.f, np.hypot(half, 2 * noise**0.5), _FAINT_BAND)
+        legend.append(LegendEntry("a new observation ± 2σ", "area", BAND_PAINT, _FAINT_BAND))
+    lines = []
+    if wanted in ("posterior", "prior") and np.isfinite(curve.f).all():
+        X = context.fitted.scaler(curve.points)
+        if (samples := model.samples(X, _SAMPLES, of_prior=wanted == "prior")) is not None:
+            lines = [Line(curve.at(sample), _SAMPLE_PAINT, 1.1, opacity=0.8) for sample in samples]
+            legend.append(LegendEntry(f"samples of the {wanted}", "line", _SAMPLE_PAINT))
+    picture = replace(
+        picture,
+        areas=tuple(areas),
+        lines=(*lines, *picture.lines),
+        legend=(*picture.legend, *legend),
+    )
+    choices = {
+        "band": "No samples",
+        "posterior": "Samples of the posterior",
+        "prior": "Samples of the prior",
+    }
+    return UncertainMap(**vars(picture), choices=choices)
 
 
-def value_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
-    data, entries = context.data, []
-    assert isinstance(data, ValueSet)
-    if not context.plane.has_heights:  # or else the axis says as much
-        values = np.linspace(*data.value_range, _STEPS_IN_KEY)
-        pairs = zip(values.tolist(), data.shares(values).tolist(), strict=True)
-        entries += [LegendEntry(figure(value, 3), "class", shade(share)) for value, share in pairs]
-    if context.held_out.any():
-        entries.append(LegendEntry("held out", "held_out", "muted"))
-    if context.fitted and context.fitted.regressor.tube is not None:
-        entries.append(LegendEntry("support vector", "support"))
-    return tuple(entries)
+def _with_field(context: PlotContext, picture: Map) -> Map:
+    data, extent = values_of(context), picture.extent
+    is_uncertain = deviations_at(context, context.plane.points_at(extent.middle[None])) is not None
+    if is_uncertain and context.viewpoint.uncertainty == "deviation":
+        picture = _with_deviations(context, picture)
+    else:
+        (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
+        picture = replace(picture, field=Field(extent, value_tones(data.shares(f))))
+        picture = _with_contours(picture, Contours.of(extent, f, *data.value_range), "f(x)")
+    choices = {"band": "The mean f(x)", "deviation": "Its deviation σ(x)"}
+    return UncertainMap(**vars(picture), choices=choices) if is_uncertain else picture
+
+
+def _with_deviations(context: PlotContext, picture: Map) -> Map:
+    extent, side = picture.extent, max(24, round(_DEVIATION_SIDE * context.detail))
+    deviations = deviations_at(
+        context, context.plane.points_at(grid_points(*extent.grid(side, side)))
+    )
+    assert deviations is not None
+    deviations = deviations.reshape(side, side)
+    largest = float(np.fmax.reduce(deviations, axis=None, initial=0)) or 1.0
+    steps = np.round(np.nan_to_num(deviations) / largest * (TONES - 1)).astype(int)
+    tones = np.where(np.isnan(deviations), NO_CLASS * TONES, _DEVIATION_PAINT * TONES + steps)
+    said = f"the tint is the deviation of f, without noise: up to {figure(largest, 3)}"
+    picture = replace(picture, field=Field(extent, tones), caption=said)
+    return _with_contours(picture, Contours.of(extent, deviations, 0, largest), "σ(x)")
+
+
+def _with_contours(picture: Map, contours: Contours, name: str) -> Map:
+    if any(picture.levels):  # the field jumps between categories, and takes no value on the way
+        return picture
+    return replace(
+        picture,
+        lines=(Line(contours.flat, opacity=0.35),),
+        overlays=(partial(contours.numbers, picture.points.places),),
+        legend=(*picture.legend, LegendEntry(f"contours of {name}", "line", "muted")),
+    )

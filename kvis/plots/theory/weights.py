@@ -49,12 +49,17 @@ class Weights:
 
     @property
     def equation(self) -> str:
+        return f"{self.terms} = 0"
+
+    @property
+    def terms(self) -> str:
+        """f, written out."""
         terms = [
             f"{_signed(w)} {_factor(name)}"
             for w, name in zip(self.w[:MOST_WRITTEN].tolist(), self.coordinates, strict=False)
         ]
         terms += ["+ …"] * (len(self.w) > MOST_WRITTEN)
-        text = " ".join([*terms, _signed(-tidy_bias(self.b)), "= 0"])
+        text = " ".join([*terms, _signed(-tidy_bias(self.b))])
         return text[2:] if text[0] == "+" else "−" + text[2:]
 
 

@@ -40,7 +40,8 @@ class CurveItem(MarkItem, pg.PlotCurveItem):
         if isinstance(mark, Polygon):
             brush = faded(app.appearance.theme.colour(mark.paint), mark.opacity)
             pen = QPen(Qt.PenStyle.NoPen)
-            self.setData(*mark.outline.T, pen=pen, brush=brush, fillLevel="enclosed")
+            outline = graph.clamped(mark.outline)
+            self.setData(*outline.T, pen=pen, brush=brush, fillLevel="enclosed")
             return
         pen = painting.line_pen(mark, app.appearance.theme)
         pen.setCosmetic(True)

@@ -183,13 +183,14 @@ class SceneCanvas:
         ink = (*rgb(self._theme.muted), ratio)
         self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
         gl.set_state(depth_test=is_solid)
-        if mesh:
+        if mesh and mesh.is_cut:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
         self._plane.draw(box, **uniforms)
-        if is_translucent := bool(mesh) and not is_solid:
-            self._mesh.draw(box, level, side=1)
-        self._strokes.draw(box, veil=0.4 * is_translucent, **uniforms)
+        if mesh and not is_solid:
+            self._mesh.draw(box, level, side=int(mesh.is_cut), **uniforms)
+        is_veiled = bool(mesh and mesh.is_cut and not is_solid)
+        self._strokes.draw(box, veil=0.4 * is_veiled, **uniforms)
         gl.set_depth_mask(True)
 
 

@@ -49,7 +49,8 @@ class FigureForm(QWidget):
         super().__init__()
         self._layout, self._options, self._settings = layout, options, sweepable(experiment)
         views = {ALL: "All panes"} | {
-            plot.name: plot.title for plot in plots_for(experiment.data.form)
+            plot.name: plot.title_for(experiment.data.form)
+            for plot in plots_for(experiment.data.form)
         }
         self.view = Picker("View", views, options.view)
         unfit = "play" if experiment.data.has_rows else "lift", "" if self._settings else "sweep"

@@ -34,13 +34,17 @@ class View(QWidget):
 
     def __init__(self, app: AppState, name: str, title: str) -> None:
         super().__init__()
-        self.app, self.name, self.title = app, name, title
+        self.app, self.name, self._title = app, name, title
         self.group, self.pane = "", 1  # as for a plot
         self.takes: tuple[str, ...] = ("points",)
         self.buttons: list[QAction] = []  # for its pane's header
         self.footer: QWidget | None = None  # controls to go under it
         self.setAccessibleName(title)
         self.setMinimumSize(160, 70)
+
+    @property
+    def title(self) -> str:
+        return self._title
 
     @property
     def theme(self) -> Theme:
@@ -77,6 +81,7 @@ class PictureView(View, Generic[Shown]):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot.name, plot.title)
         self.group, self.pane, self.takes = plot.group, plot.pane, plot.takes
+        self._plot = plot
         self._pair = PairPicker(app) if plot.of_a_pair else None
         if self._pair:
             self.footer = holding(row(STRETCH, self._pair))
@@ -96,6 +101,10 @@ class PictureView(View, Generic[Shown]):
         app.pointer.pointed.connect(self.update)
         app.engine.switched.connect(self._forget)
         app.appearance.magnified.connect(self._follow_magnification)
+
+    @property
+    def title(self) -> str:
+        return self._plot.title_for(self.app.data.form)
 
     @property
     def caption(self) -> str:

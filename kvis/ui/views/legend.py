@@ -35,7 +35,7 @@ class Legend(QWidget):
 
     def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
         if entries != self.entries:
-            classes = sum(entry.symbol == "class" for entry in entries)
+            classes = sum(entry.symbol in ("class", "ramp") for entry in entries)
             self.entries, self._classes, same = entries, classes, classes == self._classes
             self._fit(self.height() if same and classes else 0)
             self.update()
@@ -63,5 +63,5 @@ class Legend(QWidget):
                 middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])
                 painting.draw_parts(painter, legend_parts(entry), middle, theme)
                 painter.setPen(QColor(theme.muted))
-                box = QRectF(left + legend.SYMBOL_WIDTH, top, 1000, legend.ROW_HEIGHT)
+                box = QRectF(left + legend.symbol_width(entry), top, 1000, legend.ROW_HEIGHT)
                 painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, entry.text)

@@ -38,7 +38,8 @@ class LiftView(SceneView):
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
         self.picker = PairPicker(app, with_overview=True)
-        ends = label("flat", "note"), label("lifted", "note")
+        self._start = label("flat", "note")
+        ends = self._start, label("lifted", "note")
         player = button(self.play, size=14)
         self.next_layer = action(self, "Next La&yer", self._step, "Y", glyph="ph.skip-forward")
         self._stepper = button(self.next_layer, size=14)
@@ -62,6 +63,8 @@ class LiftView(SceneView):
         data, viewpoint = engine.snapshot.experiment.data, engine.request.viewpoint
         self.picker.refresh()
         self._stepper.setVisible(bool(picture.stops))
+        if picture.origin:
+            self._start.setText("input" if picture.origin.has_heights else "flat")
         self._raiser.setVisible(data.has_coordinates)
         self.layer.setVisible(isinstance(picture, ImageLift))
         self.colouring.setVisible(not data.has_rows)

@@ -26,7 +26,8 @@ from kvis.ui.tools import TOOLS, Stroke, pointed_at, snapped
 from kvis.ui.views import painting
 from kvis.ui.views.base import arrow
 from kvis.ui.views.slicer import Slicer
-from kvis.ui.widgets import action, holding, row
+from kvis.ui.views.uncertainty import UncertaintyPicker
+from kvis.ui.widgets import STRETCH, action, holding, row
 
 _HOLD_INTERVAL = 90  # milliseconds
 # After an edit the boundary usually comes within this time, and both are then painted at once.
@@ -51,7 +52,8 @@ class MapView(CanvasView[Map]):
         self._holding.timeout.connect(self._hold)
         self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
         self.slicer = Slicer(app)
-        self.footer = holding(row(self.slicer))
+        self.uncertainty = UncertaintyPicker(app)
+        self.footer = holding(row(self.slicer, STRETCH, self.uncertainty))
         app.edited.connect(self._follow_edit)
         app.dragged.connect(self._follow_edit)
         app.refit_wanted.connect(self.fit)
@@ -95,6 +97,7 @@ class MapView(CanvasView[Map]):
     def take(self, picture: Map) -> None:
         assert self.result
         self.picture, self._plane = picture, self.result.request.viewpoint.plane or self._plane
+        self.uncertainty.follow(picture)
         if not self._stroke:
             self._ask_for_verdict()
 

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from kvis.models.contracts import Classifier
 from kvis.plots.text import shortened
 from kvis.ui.state import AppState
 from kvis.ui.widgets import Picker
@@ -22,8 +23,8 @@ class PairPicker(Picker):
 
     def refresh(self) -> None:
         snapshot, viewpoint = self._app.engine.snapshot, self._app.engine.request.viewpoint
-        fitted = snapshot.fitted if snapshot.experiment.data.has_rows else None
-        labels = fitted.classifier.labels.tolist() if fitted else []
+        model = snapshot.fitted and snapshot.experiment.data.has_rows and snapshot.fitted.model
+        labels = model.labels.tolist() if isinstance(model, Classifier) else []
         names = [shortened(name, 14) for name in snapshot.experiment.data.classes]
         pairs: dict[tuple[int, int] | None, str] = {
             (a, b): f"{names[a]} vs {names[b]}" for a, b in combinations(labels, 2)

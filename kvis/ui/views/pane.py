@@ -65,7 +65,6 @@ class Pane(QFrame):
 
     def hold(self, view: View) -> None:
         self.view = view
-        self.picker.setText(view.title)
         for added in view.buttons:
             self._buttons.addWidget(button(added, size=16))
         if view.footer:
@@ -117,6 +116,7 @@ class Pane(QFrame):
         return False
 
     def _follow_view(self) -> None:
+        self.picker.setText(self.view.title)
         if (caption := self.view.caption) != self._said:
             self._said = caption
             self.caption.setToolTip(tip(self._said))

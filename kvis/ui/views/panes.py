@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
+from kvis.data.dataset import Form
 from kvis.plots import PLOTS, Plot
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.table import TablePicture
@@ -73,6 +74,7 @@ class Panes(QSplitter):
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
         first = Layout()
+        self._form: Form = "points"  # of the data that the panes were last suited to
         self.panes = [Pane(app, views, self.views[name]) for name in first.panes]
         for view in views:
             view.wanted.connect(self._reveal_sender)
@@ -233,7 +235,8 @@ class Panes(QSplitter):
 
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
-        suited = now.suited_to(self._app.experiment.data.form)
+        before, self._form = self._form, self._app.data.form
+        suited = now.suited_to(self._form, after=before)
         if suited is not now:
             with self._app.engine.together():
                 self.show_views(suited.panes, suited.splits)

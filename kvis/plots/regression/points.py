@@ -1,0 +1,63 @@
+"""The points as every view of regression marks them, and their key."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.data.values import ValueSet
+from kvis.plots.context import PlotContext
+from kvis.plots.marks import LegendEntry, Line, Points, segments
+from kvis.plots.text import figure, shortened
+
+_ROUNDING = 1e-9  # of the largest value
+
+
+def values_of(context: PlotContext) -> ValueSet:
+    assert isinstance(context.data, ValueSet)
+    return context.data
+
+
+def value_name(context: PlotContext) -> str:
+    return context.data.schema.label or "value"
+
+
+def tube_of(context: PlotContext) -> float | None:
+    return context.fitted.regressor.tube if context.fitted else None
+
+
+def tolerance_of(context: PlotContext) -> float:
+    """How far from the tube's edge the solver may leave a point that belongs on it."""
+    largest = float(np.abs(context.data.targets).max(initial=0))
+    return max(getattr(context.settings, "tol", 0), _ROUNDING * largest)
+
+
+def value_points(context: PlotContext) -> Points:
+    """Only a model with a tube has rings. Ridge rests on every point, so they would say nothing."""
+    points, tube = context.points, tube_of(context)
+    if tube is None:
+        return replace(points, support=points.faint)
+    errors = np.abs(context.data.targets[context.shown] - context.scores[0])
+    return replace(points, bounded=points.support & (errors > tube + tolerance_of(context)))
+
+
+def residual_lines(ground: Array, values: Array, f: Array) -> Line:
+    """Upright lines from f to the values, over these places of the floor or of a line."""
+    ends = (np.column_stack([ground, heights]) for heights in (f, values))
+    return Line(
+        segments(*ends), "muted", opacity=float(np.clip(11 / max(1, len(f)) ** 0.5, 0.2, 0.8))
+    )
+
+
+def value_legend(context: PlotContext, *, with_scale: bool = True) -> tuple[LegendEntry, ...]:
+    entries: list[LegendEntry] = []
+    if with_scale:
+        low, high = (figure(end, 3) for end in values_of(context).value_range)
+        name = shortened(value_name(context), 16)
+        entries += LegendEntry(f"{name}:  {low}", "none"), LegendEntry(high, "ramp")
+    if context.held_out.any():
+        entries.append(LegendEntry("held out", "held_out", "muted"))
+    if tube_of(context) is not None:
+        entries.append(LegendEntry("support vector", "support"))
+        entries.append(LegendEntry("one outside the tube", "bounded"))
+    return tuple(entries)

@@ -1,0 +1,142 @@
+"""f as a surface over the input plane, with its band, and the points at their own values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kvis.core.arrays import Array, grid_points
+from kvis.core.palette import value_tones
+from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
+from kvis.plots.marks import Field, HeightField, LegendEntry, Line, Scene, Surface
+from kvis.plots.regions import joined
+from kvis.plots.regression.contours import Contours
+from kvis.plots.regression.curve import BAND_PAINT, Curve, band_at
+from kvis.plots.regression.points import (
+    residual_lines,
+    value_legend,
+    value_name,
+    value_points,
+    values_of,
+)
+from kvis.plots.surface import GRID_SIDE
+from kvis.plots.text import caption, figure
+
+_HEADROOM = 0.75  # beyond the colour scale, as a share of it; a polynomial is huge at the corners
+_ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
+_NET_CELLS, _NODES_IN_A_CELL = 6, 4  # of the band's net, each way
+_BAND_CLASS = 7  # whose colour is nearest to the band's in the plane
+
+
+def unfitted_values(context: PlotContext) -> Scene:
+    """The points at their values over the input space."""
+    plane, points = context.plane, value_points(context)
+    ground = points.places * (1, not plane.has_heights)
+    extent, (low, high) = floor_extent(context, 0.1), values_of(context).value_range
+    return Scene(
+        hint=context.hint,
+        bounds=np.reshape([*extent, low, high], (3, 2)),
+        axes=input_axes(context),
+        equal_axes=plane.equal_axes and not plane.is_line,
+        levels=plane.levels,
+        points=replace(
+            points, places=np.column_stack([ground, context.data.targets[context.shown]])
+        ),
+        upright=plane.is_line,
+        is_draft=context.is_draft,
+    )
+
+
+def floor_extent(context: PlotContext, padding: float) -> Extent:
+    extent = context.around_data(padding)
+    return extent._replace(bottom=-1, top=1) if context.plane.is_line else extent
+
+
+def input_axes(context: PlotContext) -> tuple[str, str, str]:
+    across, along = context.plane.axes
+    return across, "" if context.plane.is_line else along, value_name(context)
+
+
+def draw_value_surface(context: PlotContext) -> Scene:
+    scene = unfitted_values(context)
+    if not context.fitted:
+        return scene
+    low, high = scene.bounds[2]
+    limits = low - _HEADROOM * (high - low), high + _HEADROOM * (high - low)
+    scene = replace(scene, legend=value_legend(context))
+    scene, heights = (_over_a_line if scene.upright else _over_the_plane)(context, scene, limits)
+    ground, values, f = scene.points.places[:, :2], scene.points.places[:, 2], context.scores[0]
+    if not context.plane.note:  # or else a point's own f is not the surface's
+        scene = replace(scene, lines=(residual_lines(ground, values, f), *scene.lines))
+    heights = np.concatenate([heights[np.isfinite(heights)], values])
+    bottom, top = (np.clip(end, *limits) for end in (heights.min(), heights.max()))
+    span = (top - bottom) or high - low
+    below = 0.05 if scene.upright else _ABOVE_FLOOR
+    cut_off = f"cut off outside {figure(bottom, 3)} to {figure(top, 3)}"
+    return replace(
+        scene,
+        caption=caption(
+            scene.caption,
+            "over the slice; points at their own values" if context.plane.note else "",
+            cut_off if heights.min() < bottom or heights.max() > top else "",
+            context.sample_note,
+        ),
+        bounds=np.vstack([scene.bounds[:2], (bottom - below * span, top + 0.02 * span)]),
+    )
+
+
+def _over_a_line(
+    context: PlotContext, scene: Scene, limits: tuple[float, float]
+) -> tuple[Scene, Array]:
+    """The scene with f and its band, and all their heights before they are cut off."""
+    curve = Curve.of(context, Extent(*scene.bounds[:2].ravel()))
+
+    def raised(heights: Array) -> Array:
+        return np.column_stack([curve.xs, 0 * curve.xs, heights.clip(*limits)])
+
+    scene = replace(scene, lines=(Line(raised(curve.f), width=2.2),), caption="height = f(x)")
+    if not curve.band:
+        return scene, curve.f
+    heights = curve.f + np.outer((-1, 1), curve.band.half)
+    edges = np.array([raised(edge) for edge in heights])
+    area = Surface(edges, np.full(heights.shape, _BAND_CLASS), edges, is_cut=False)
+    lines = Line(joined(list(edges)), BAND_PAINT, opacity=0.6), *scene.lines
+    said = caption(scene.caption, f"band: {curve.band.name}")
+    return replace(scene, surface=area, lines=lines, caption=said), heights.ravel()
+
+
+def _over_the_plane(
+    context: PlotContext, scene: Scene, limits: tuple[float, float]
+) -> tuple[Scene, Array]:
+    """Likewise. The band is a net of wires above and below, since the surface is solid."""
+    assert context.fitted
+    data, extent = values_of(context), Extent(*scene.bounds[:2].ravel().tolist())
+    (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
+    field = Field(extent, value_tones(data.shares(f)))
+    height_field = HeightField(field, np.nan_to_num(f, nan=limits[0]).clip(*limits))
+    scene = replace(scene, height_field=height_field, caption="height = f(x)")
+    if any(context.plane.levels):
+        return scene, f.ravel()
+    contours = Contours.of(extent, f, *data.value_range)
+    scene = replace(
+        scene,
+        lines=(Line(contours.raised, opacity=0.3),),
+        shadows=(Line(contours.flat, opacity=0.2),),
+    )
+    side = _NET_CELLS * _NODES_IN_A_CELL + 1
+    nodes = grid_points(*extent.grid(side, side))
+    X = context.plane.points_at(nodes)
+    if not (band := band_at(context, X)):
+        return scene, f.ravel()
+    heights = context.fitted.with_gaps().scores(X) + np.outer((-1, 1), band.half)
+    wires: list[Array] = []
+    for sheet in heights.clip(*limits):
+        grid = np.column_stack([nodes, sheet]).reshape(side, side, 3)
+        wires += *grid[::_NODES_IN_A_CELL], *grid.swapaxes(0, 1)[::_NODES_IN_A_CELL]
+    scene = replace(
+        scene,
+        lines=(*scene.lines, Line(joined(wires), BAND_PAINT, opacity=0.55)),
+        caption=caption(scene.caption, f"nets: {band.name}"),
+        legend=(*scene.legend, LegendEntry(band.name, "line", BAND_PAINT)),
+    )
+    return scene, np.append(f, heights)
