@@ -64,6 +64,18 @@ class Fitted:
             scores = self.model.grid_scores(*scaled)
             return self._checked(scores, lambda _, j: grid_points(*scaled)[[j]])
 
+    def deviations(self, X: Array) -> Array | None:
+        """Of f, if the model has a distribution over it. NaN where they have no value."""
+        if not isinstance(self.model, Regressor):
+            return None
+        with self._computing():
+            return self.model.deviations(self.scaler(X))
+
+    def grid_deviations(self, xs: Array, ys: Array) -> Array | None:
+        with self._computing():
+            scaled = self.scaler.along(0, xs), self.scaler.along(1, ys)
+            return self.regressor.grid_deviations(*scaled)
+
     def predict(self, X: Array) -> Array:
         return self.model.predict(self.scores(X))
 

@@ -27,10 +27,13 @@ from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
 from kvis.plots.play import draw_game, draw_play
+from kvis.plots.regression.bumps import draw_value_bumps
 from kvis.plots.regression.errors import draw_predicted, draw_residuals
 from kvis.plots.regression.input_space import draw_value_input
 from kvis.plots.regression.lift import draw_value_lift
+from kvis.plots.regression.mathematics import draw_value_mathematics
 from kvis.plots.regression.surface import draw_value_surface
+from kvis.plots.regression.terms import draw_value_alphas
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
 from kvis.plots.theory.dual import draw_alphas, draw_mathematics
@@ -93,6 +96,10 @@ def _of_classes(draw: Draw) -> dict[Form, Draw]:
     return {"points": draw, "images": draw}
 
 
+def _of_points(draw: Draw) -> dict[Form, Draw]:
+    return {"points": draw, "values": draw}
+
+
 def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
     forms: tuple[Form, ...] = ("points", "values", "unlabelled points")
     return {form: of_pinned(draws[form]) for form in forms if form in draws}
@@ -122,6 +129,9 @@ _CURVES: dict[Form, Draw] = {
     "unlabelled points": draw_curves,
     "unlabelled images": draw_curves,
 }
+_MATHS: dict[Form, Draw] = {"points": draw_mathematics, "values": draw_value_mathematics}
+_ALPHAS: dict[Form, Draw] = {"points": draw_alphas, "values": draw_value_alphas}
+_BUMPS: dict[Form, Draw] = {"points": draw_bumps, "values": draw_value_bumps}
 PLOTS = (
     Plot("input", "Input space", _INPUT),
     Plot("lift", "Feature space", _LIFT, _LOW),
@@ -138,16 +148,21 @@ PLOTS = (
     Plot("pad", "Sketch pad", {"images": draw_pad}),
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
-    Plot("maths", "Mathematics", {"points": draw_mathematics}, group=_LAB, pane=2, of_a_pair=True),
+    Plot("maths", "Mathematics", _MATHS, group=_LAB, pane=2, of_a_pair=True),
+    Plot("alphas", "α, slack and role", _ALPHAS, group=_LAB, pane=3, of_a_pair=True),
+    Plot("probe", "Probe", _of_points(draw_probe), group=_LAB, pane=3, of_a_pair=True),
+    Plot("bumps", "Sum of bumps", _BUMPS, Camera(elevation=18), _LAB, 2, True),
+    Plot("maps", "Two maps", _of_points(draw_maps), group=_LAB, pane=2),
+    Plot("gram", "Gram matrix", _of_points(draw_gram), group=_LAB, pane=3),
+    Plot("network", "Neurons", _of_points(draw_network), group=_LAB, pane=3),
     Plot(
-        "alphas", "α, slack and role", {"points": draw_alphas}, group=_LAB, pane=3, of_a_pair=True
+        "tuning",
+        "Choosing C and γ",
+        {"points": draw_tuning, "values": draw_tuning},
+        group=_STUDIES,
+        pane=2,
+        titles={"values": "Tuning"},
     ),
-    Plot("probe", "Probe", {"points": draw_probe}, group=_LAB, pane=3, of_a_pair=True),
-    Plot("bumps", "Sum of bumps", {"points": draw_bumps}, Camera(elevation=18), _LAB, 2, True),
-    Plot("maps", "Two maps", {"points": draw_maps}, group=_LAB, pane=2),
-    Plot("gram", "Gram matrix", {"points": draw_gram}, group=_LAB, pane=3),
-    Plot("network", "Neurons", {"points": draw_network}, group=_LAB, pane=3),
-    Plot("tuning", "Choosing C and γ", {"points": draw_tuning}, group=_STUDIES, pane=2),
     Plot(
         "approximation",
         "Approximating the kernel",
@@ -159,5 +174,5 @@ PLOTS = (
     Plot("pinned-input", "Pinned input space", _pinned(_INPUT), group=_PINNED, pane=2),
     Plot("pinned-lift", "Pinned feature space", _pinned(_LIFT), _LOW, _PINNED, 3),
     Plot("pinned-surface", "Pinned surface", _pinned(_SURFACE), _HIGH, _PINNED, 2),
-    Plot("comparison", "Comparison", {"points": draw_comparison}, group=_PINNED),
+    Plot("comparison", "Comparison", _of_points(draw_comparison), group=_PINNED),
 )

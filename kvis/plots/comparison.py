@@ -11,6 +11,7 @@ from kvis.data.scaling import SCALINGS
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import Grid, Picture
 from kvis.plots.text import caption, figure
+from kvis.tasks.base import Figure
 
 NO_PIN = "Pin a model in the Model menu, then change the model, to compare the two."
 
@@ -46,13 +47,16 @@ def of_pinned(draw: Callable[[PlotContext], Picture]) -> Callable[[PlotContext],
     return draw_pinned
 
 
+def measures_of(context: PlotContext) -> list[Figure]:
+    """How well the model does, by its task's measures. A game has no points to score."""
+    training = context.score(~context.held_out) if len(context.data) else None
+    return context.task.figures(training, context.score(context.held_out)) if training else []
+
+
 def figures_of(context: PlotContext) -> dict[str, float | None]:
     assert context.fitted
-    fitted, figures = context.fitted, dict[str, float | None]()
-    for name, among in (("Training", ~context.held_out), ("Held-out", context.held_out)):
-        if among.any() and (score := context.score(among)):
-            figures[f"{name} accuracy"] = score.metric
-    facts = (fact.as_shown() for fact in fitted.model.facts())
+    facts = (fact.as_shown() for fact in context.fitted.model.facts())
+    figures = {one.label: one.value for one in measures_of(context)}
     return figures | {fact.label: fact.value for fact in facts}
 
 
@@ -69,19 +73,21 @@ def draw_comparison(context: PlotContext) -> Grid:
         return Grid(hint=context.hint or (pinned.hint if pinned else NO_PIN))
     if pinned.lagging:
         return Grid(hint="Fitting the pinned model anew…")
-    table = compared(context)
+    table, measures = compared(context), {one.label: one for one in measures_of(context)}
     texts, shades = [], np.zeros((len(table), 2))
     for row, (name, values) in enumerate(table.items()):
-        is_share = name.endswith("accuracy")
-        show = "{:.1%}".format if is_share else figure
+        measure = measures.get(name)
+        show = "{:.1%}".format if measure and measure.is_share else figure
         texts.append(tuple("–" if value is None else show(value) for value in values))
-        if is_share and values[0] != values[1]:
-            shades[row, np.argmax(np.array(values))] = 0.3
-    own, other = context.fitted.classifier, pinned.fitted.classifier
-    differ = own.decide(context.scores)[0] != other.decide(pinned.scores)[0]
+        if measure and measure.best and None not in values and values[0] != values[1]:
+            shades[row, np.argmax(measure.best * np.array(values))] = 0.3
+    own, other = (
+        context.fitted.model.predict(context.scores),
+        pinned.fitted.model.predict(pinned.scores),
+    )
     return Grid(
         caption=caption(
-            f"they differ on {differ.sum():,} of {len(context.shown):,} points",
+            context.task.difference(own, other),
             f"on show: {described(context, pinned)}",
             f"pinned: {described(pinned, context)}",
         ),

@@ -18,11 +18,12 @@ from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Classifier, Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.extent import Extent
-from kvis.plots.marks import Points
+from kvis.plots.marks import Paint, Points
 from kvis.plots.metrics import Metrics
 from kvis.plots.plane import Plane
 from kvis.plots.prediction_cache import PredictionCache
 from kvis.plots.readings import Curves
+from kvis.plots.shapes import SIGNS
 from kvis.plots.text import shortened
 from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding, StudyInput
@@ -115,6 +116,11 @@ class PlotContext:
         """The two classes that a view of one f is about; likewise."""
         wanted = self.viewpoint.pair
         return wanted if wanted and set(wanted) <= set(self.labels) else self.labels[:2]
+
+    @property
+    def sign_paints(self) -> tuple[Paint, ...]:
+        """For what lowers f and what raises it."""
+        return self.pair or SIGNS
 
     @property
     def pair_note(self) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 
@@ -16,9 +15,10 @@ from kvis.plots.items import Axes, Box, Drawing, Hotspot, Item, Mark, Maths, Siz
 from kvis.plots.marks import LegendEntry, Line, segments
 from kvis.plots.shapes import border, veil
 from kvis.plots.table import heat_map
-from kvis.plots.text import NAME_SIZE, Label, caption, figure
+from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, caption, figure, text_width
 from kvis.studies.base import Finding
 from kvis.studies.cover import Cover, counted_share
+from kvis.studies.tuning import SYMBOLS, TuningMap
 
 _Z = 1.96  # of a 95% interval
 _PAINTS = 2, 3, 7  # class colours that few data sets reach
@@ -60,53 +60,63 @@ def _faded(picture: Drawing, size: Size) -> list[Item]:
 
 
 def draw_tuning(context: PlotContext) -> Drawing:
-    """The cross-validated map over C and γ. A click on a cell applies it."""
+    """The cross-validated map over C or λ, and γ. A click on a cell applies it."""
     legend = [LegendEntry("best", "line", "alert"), LegendEntry("the model on show", "support")]
     if (finding := context.findings.get("tuning")) and (finding.arrays["capped"] == 1).any():
         legend.append(LegendEntry("* cut short at the cap", "none"))
     values = {key: v for key, _, v in context.settings.entries()} if context.settings else {}
     picture = Drawing(advice="click a cell to apply it", legend=tuple(legend), least=(500, 250))
-    lay_out = partial(_lay_out_tuning, values.get("C"), values.get("gamma"))
+    lay_out = partial(_lay_out_tuning, {key: values.get(key) for key in (*SYMBOLS, "gamma")})
     return _drawn(context, "tuning", lay_out, picture)
 
 
-def _lay_out_tuning(C: object, gamma: object, finding: Finding, size: Size) -> Iterator[Item]:
-    """C and gamma are those of the model on show, if it has them."""
-    Cs, gammas, accuracy, capped = itemgetter("C", "gamma", "accuracy", "capped")(finding.arrays)
-    rows = accuracy.shape[1]
-    width, height = min(64, (size[0] - 76) / len(Cs)), min(44, (size[1] - 54) / rows)
-    left, bottom = (size[0] + 52 - width * len(Cs)) / 2, (size[1] - 18 + height * rows) / 2
-    middle = left + width * len(Cs) / 2
-    yield Label(middle, bottom - height * rows - 9, "cross-validated accuracy, %", 11, "muted")
-    yield Label(middle, bottom + 25, "C", NAME_SIZE, "ink")
+def _lay_out_tuning(shown: dict[str, object], finding: Finding, size: Size) -> Iterator[Item]:
+    """`shown` has the settings of the model on show."""
+    found = TuningMap.of(finding.arrays)
+    steps, gammas, merits, is_share = (
+        found.steps,
+        found.gammas,
+        found.merits,
+        found.metric == "accuracy",
+    )
+    rows, symbols = merits.shape[1], SYMBOLS | {"gamma": "γ"}
+    width, height = min(64, (size[0] - 76) / len(steps)), min(44, (size[1] - 54) / rows)
+    left, bottom = (size[0] + 52 - width * len(steps)) / 2, (size[1] - 18 + height * rows) / 2
+    middle, title = left + width * len(steps) / 2, "accuracy, %" if is_share else "RMSE"
+    yield Label(middle, bottom - height * rows - 9, f"cross-validated {title}", 11, "muted")
+    yield Label(middle, bottom + 25, symbols[found.key], NAME_SIZE, "ink")
     if len(gammas):
         yield Label(left - 48, bottom - height * rows / 2, "γ", NAME_SIZE, "ink")
 
-    known = accuracy[np.isfinite(accuracy)]
-    best = known.max(initial=0)
+    known = merits[np.isfinite(merits)]
+    best = known.max(initial=-np.inf)
     # Shaded by rank, since the differences that matter are those near the best.
-    ranks = np.searchsorted(np.sort(known), accuracy, side="right") / max(1, len(known))
-    opacities = np.where(np.isnan(accuracy), 0, 0.06 + 0.5 * ranks**1.5).T[::-1]
+    ranks = np.searchsorted(np.sort(known), merits, side="right") / max(1, len(known))
+    opacities = np.where(np.isnan(merits), 0, 0.06 + 0.5 * ranks**1.5).T[::-1]
     ticks = {
         side: [(index + 0.5, figure(value)) for index, value in enumerate(values.tolist())]
-        for side, values in (("bottom", Cs), ("left", gammas))
+        for side, values in (("bottom", steps), ("left", gammas))
     }
-    area = left, bottom - height * rows, width * len(Cs), height * rows
+    if max(text_width(text, TICK_SIZE) for _, text in ticks["bottom"]) > width:
+        ticks["bottom"] = ticks["bottom"][::2]
+    area = left, bottom - height * rows, width * len(steps), height * rows
     yield heat_map(area, opacities, ["accent"], ticks)
-    for (column, row), value in np.ndenumerate(accuracy):
+    for (column, row), value in np.ndenumerate(found.scores):
         box = left + column * width + 1, bottom - (row + 1) * height + 1, width - 2, height - 2
-        cell = {"C": float(Cs[column])} | ({"gamma": float(gammas[row])} if len(gammas) else {})
-        tip = ", ".join(f"{key.replace('gamma', 'γ')} = {figure(v)}" for key, v in cell.items())
+        cell = {found.key: float(steps[column])}
+        cell |= {"gamma": float(gammas[row])} if len(gammas) else {}
+        tip = ", ".join(f"{symbols[key]} = {figure(v)}" for key, v in cell.items())
         if not np.isnan(value):
-            text = f"{100 * value:.1f}".removesuffix(".0") + "*" * int(capped[column, row] == 1)
-            yield Label(box[0] + box[2] / 2, box[1] + box[3] / 2, text, 10, "ink")
-            tip += f": {value:.2%}"
-        if value == best:
+            text = f"{100 * value:.1f}".removesuffix(".0") if is_share else figure(value, 3)
+            text += "*" * int(found.capped[column, row] == 1)
+            yield Label(box[0] + box[2] / 2, box[1] + box[3] / 2, text, 10, "ink", room=box[2])
+            tip += f": {value:.2%}" if is_share else f": {figure(value, 5)}"
+        if merits[column, row] == best:
             yield border(box, "alert", 1.4)
         outline = [border(box, "ink", 1.6)]
         yield Hotspot(box, f"{tip}. Click to apply.", cell, outline.copy)
 
-    x, y = _along(C, Cs), _along(gamma, gammas) if len(gammas) else 0
+    x, y = _along(shown[found.key], steps), _along(shown["gamma"], gammas) if len(gammas) else 0
     if x is not None and y is not None:
         turn = np.linspace(0, 2 * np.pi, 40)[:, None]
         ring = np.hstack([np.cos(turn) * width * 0.52, np.sin(turn) * height * 0.56])

@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset, conflict_note
-from kvis.models.fitted import Fitted
 from kvis.plots import regions
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points
 from kvis.plots.plane import Plane
-from kvis.plots.text import caption, shortened
+from kvis.plots.text import caption
 from kvis.plots.theory.probe import probe_marks
 from kvis.plots.theory.weights import margin_marks
 from kvis.tasks import TASKS
@@ -73,13 +71,3 @@ def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | Non
     if not np.array_equal(ids, known.ids):  # during a drag they are the same
         flags = {n: np.isin(ids, known.ids[flag]) for n, flag in flags.items() if flag is not None}
     return replace(points, lit=known.lit, **flags)
-
-
-def probe(fitted: Fitted, data: Dataset, place: Array, whose: str = "") -> str:
-    """The model's verdict on one place; empty if it overflows there."""
-    names = [shortened(name) for name in data.classes]
-    try:
-        verdict = TASKS[data.task].verdict(names, fitted.model, fitted.scores(place[None]))
-    except KvisError:
-        return ""
-    return f"{whose}: {verdict}" if whose else verdict

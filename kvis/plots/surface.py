@@ -1,5 +1,6 @@
 """The decision function as a surface over the input plane, whole or as a sum of its terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,9 @@ from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import HeightField, Line, Scene
+from kvis.plots.marks import Field, HeightField, Line, Scene
 from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
 
@@ -81,10 +83,12 @@ def unfitted_scene(context: PlotContext, height_name: str) -> Scene:
 
 
 def profile(height_field: HeightField) -> tuple[Line, ...]:
-    """A surface over a line is a curve, in the colour of the class that wins there."""
+    """A surface over a line is a curve, in the colour of the class that wins there, if any."""
     heights, winners = height_field.heights[0], height_field.field.tones[0] // TONES
     xs = height_field.field.extent.grid(len(heights), 1)[0]
-    return tuple(regions.by_side(Line(np.column_stack([xs, 0 * xs, heights]), width=2.4), winners))
+    curve = Line(np.column_stack([xs, 0 * xs, heights]), width=2.4)
+    are_values = (winners > NO_CLASS).any()
+    return (curve,) if are_values else tuple(regions.by_side(curve, winners))
 
 
 def _at_height(curve: Array, height: float, width: float = 1, opacity: float = 1) -> Line:
@@ -98,9 +102,22 @@ class Bumps(Scene):
 
 def draw_bumps(context: PlotContext) -> Scene:
     """f + b as a sum of bumps αᵢ yᵢ k(xᵢ, ·): the reproducing-kernel picture."""
-    expansion, fitted = context.expansion, context.fitted
-    if not (expansion and fitted):
+    fitted, pair = context.fitted, context.pair
+    if not (context.expansion and fitted):
         return replace(unfitted_scene(context, "sum"), hint=context.hint or NO_SUM)
+
+    def field_of(extent: Extent, f: Array) -> Field:
+        winners = np.select([f > 0, f <= 0], pair[::-1], NO_CLASS)
+        return regions.tinted(fitted.classifier, extent, winners, np.abs(f))
+
+    return replace(bump_scene(context, field_of), legend=point_legend(context, pair)[:-1])
+
+
+def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field]) -> Bumps:
+    """Of any model with an expansion. `field_of` colours a grid of heights over the plane at b."""
+    expansion, fitted = context.expansion, context.fitted
+    assert expansion
+    assert fitted
     plane, extent, pair = context.plane, context.around_data(0.1), context.pair
     on_a_line, total = context.plane.is_line, len(expansion.c)
     count = total if context.viewpoint.bumps is None else min(total, context.viewpoint.bumps)
@@ -118,8 +135,7 @@ def draw_bumps(context: PlotContext) -> Scene:
     xs, ys = extent.grid(3 * side, 2) if on_a_line else extent.grid(side, side)
     heights = summed(taken, plane.points_at(grid_points(xs, ys))).reshape(len(ys), -1)
     f = heights - expansion.bias
-    winners = np.select([f > 0, f <= 0], pair[::-1], NO_CLASS)
-    field = regions.tinted(fitted.classifier, extent, winners, np.abs(f))
+    field = field_of(extent, f)
     heights = np.nan_to_num(heights)
 
     # Each bump is outlined by its cross-sections, and the newest is bold.
@@ -134,7 +150,7 @@ def draw_bumps(context: PlotContext) -> Scene:
         ]
         newest = term == taken[-1] and count < total
         look = (2.4, 1.0) if newest else (1.0, 0.5 if on_a_line or count < 12 else 0.25)
-        paint = pair[int(expansion.c[term] > 0)]
+        paint = context.sign_paints[int(expansion.c[term] > 0)]
         lines.append(Line(regions.joined(curves), paint, look[0], opacity=look[1]))
 
     points, keys = context.points, expansion.keys[taken]
@@ -155,12 +171,11 @@ def draw_bumps(context: PlotContext) -> Scene:
         total=total,
         caption=caption(
             context.pair_note,
-            f"{count:,} of {total:,} bumps α·y·k(xᵢ, ·)",
+            f"{count:,} of {total:,} bumps {context.task.coefficient[0]}·k(xᵢ, ·)",
             f"the plane is at b = {figure(expansion.bias)}",
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",
         ),
-        legend=point_legend(context, pair)[:-1],
         bounds=np.reshape([*extent, low - 0.12 * span, low + 1.02 * span], (3, 2)),
         axes=(*plane.axes, "f(x) + b" if count == total else "partial sum"),
         equal_axes=plane.equal_axes,

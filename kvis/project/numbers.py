@@ -1,6 +1,6 @@
 """The numbers behind the views, as tables to copy or save. To add one, list it in NUMBERS."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.images.imageset import ImageSet
-from kvis.data.tables.delimited import Cell
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
@@ -20,12 +19,14 @@ from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
+from kvis.project import value_numbers
+from kvis.project.point_rows import Rows, by_point, of_columns
 from kvis.studies.approximation import MEASURES
 from kvis.studies.base import Finding
 from kvis.studies.cover import Cover, counted_share
+from kvis.studies.tuning import TuningMap
 
 MOST_GRAM_POINTS = 2000
-Rows = list[Sequence[Cell]]  # the first is the header
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,6 @@ class Numbers:
     title: str
     rows: Callable[[PlotContext, Fitted], Rows]
     takes: tuple[str, ...] = ("points",)
-
-
-def _by_point(context: PlotContext, rows: Array, titles: Iterable[str], values: Array) -> Rows:
-    """Points are numbered as in the table of points."""
-    names = [context.data.classes[label] for label in context.data.y[rows]]
-    lines = zip((rows + 1).tolist(), names, values.tolist(), strict=True)
-    return [["point", "class", *titles], *([number, name, *row] for number, name, row in lines)]
 
 
 def _results(context: PlotContext, fitted: Fitted) -> Rows:
@@ -57,8 +51,7 @@ def _comparison(context: PlotContext, fitted: Fitted) -> Rows:
 def _slacks(context: PlotContext, fitted: Fitted) -> Rows:
     if why := why_no_dual(context):
         raise KvisError(why)
-    columns = alpha_columns(context, Dual.of(context))
-    return [[*columns], *zip(*(values.tolist() for values in columns.values()), strict=True)]
+    return of_columns(alpha_columns(context, Dual.of(context)))
 
 
 def _terms(context: PlotContext, fitted: Fitted) -> Rows:
@@ -66,7 +59,7 @@ def _terms(context: PlotContext, fitted: Fitted) -> Rows:
         raise KvisError(NO_SUM)
     terms = Terms.of(context)
     values = np.column_stack([terms.c, terms.k, terms.values])
-    table = _by_point(context, terms.rows, ("α·y", "k", "term"), values)
+    table = by_point(context, terms.rows, (context.task.coefficient[0], "k", "term"), values)
     return [*table, ["−b", "", None, None, -terms.bias], ["f(x)", "", None, None, terms.f]]
 
 
@@ -82,14 +75,14 @@ def _found(context: PlotContext, name: str) -> Finding:
 
 
 def _tuning(context: PlotContext, fitted: Fitted) -> Rows:
-    found = _found(context, "tuning").arrays
-    Cs, gammas = found["C"].tolist(), found["gamma"].tolist() or [None]
+    found = TuningMap.of(_found(context, "tuning").arrays)
+    steps, gammas = found.steps.tolist(), found.gammas.tolist() or [None]
     rows = (
-        [Cs[i], gammas[j], float(accuracy), int(found["capped"][i, j])]
-        for (i, j), accuracy in np.ndenumerate(found["accuracy"])
-        if np.isfinite(accuracy)
+        [steps[i], gammas[j], float(score), int(found.capped[i, j])]
+        for (i, j), score in np.ndenumerate(found.scores)
+        if np.isfinite(score)
     )
-    return [["C", "gamma", "cross-validated accuracy", "cut short"], *rows]
+    return [[found.key, "gamma", f"cross-validated {context.task.metric_name}", "cut short"], *rows]
 
 
 def _cover(context: PlotContext, fitted: Fitted) -> Rows:
@@ -119,7 +112,7 @@ def _points(context: PlotContext, fitted: Fitted) -> Rows:
     f = model.between(scores, *model.labels) if two else leads
     values = np.column_stack([data.X[:, :count], context.held_out, f])
     titles = *data.features[:count], "held out", "f(x)" if two else "lead"
-    table = _by_point(context, np.arange(len(data)), titles, values)
+    table = by_point(context, np.arange(len(data)), titles, values)
     verdicts = ["predicted", *(data.classes[winner] for winner in winners)]
     columns = [verdicts, ["file", *data.names]] if isinstance(data, ImageSet) else [verdicts]
     return [[*row, *more] for row, *more in zip(table, *columns, strict=True)]
@@ -136,7 +129,7 @@ def _alphas(context: PlotContext, fitted: Fitted) -> Rows:
         titles, alphas = ["α"], np.nansum(alphas, axis=1, keepdims=True)
     order = np.argsort(rows)
     values = np.hstack([data.X[rows], alphas])[order]
-    return _by_point(context, rows[order], (*data.features, *titles), values)
+    return by_point(context, rows[order], (*data.features, *titles), values)
 
 
 def _gram(context: PlotContext, fitted: Fitted) -> Rows:
@@ -144,16 +137,16 @@ def _gram(context: PlotContext, fitted: Fitted) -> Rows:
     if len(rows) > MOST_GRAM_POINTS:
         raise KvisError(f"The Gram matrix is written for at most {MOST_GRAM_POINTS:,} points.")
     X = context.data.X[rows]
-    gram = fitted.space(*fitted.classifier.labels[:2]).inner(X, X)
-    return _by_point(context, rows, map(str, rows + 1), gram)
+    gram = fitted.space(*context.labels[:2]).inner(X, X)
+    return by_point(context, rows, map(str, rows + 1), gram)
 
 
 def _lifted(context: PlotContext, fitted: Fitted) -> Rows:
     if context.expansion and isinstance(kernel := context.expansion.kernel, ExplicitMap):
         lifted = kernel.lift(fitted.scaler(context.data.X))
-        return _by_point(context, np.arange(len(lifted)), kernel.axes, lifted)
+        return by_point(context, np.arange(len(lifted)), kernel.axes, lifted)
     projection, _, axes = lift_of(context, fitted)
-    return _by_point(context, np.arange(len(context.data)), axes, projection(context.data.X))
+    return by_point(context, np.arange(len(context.data)), axes, projection(context.data.X))
 
 
 def _weights(context: PlotContext, fitted: Fitted) -> Rows:
@@ -167,7 +160,8 @@ def _weights(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _curves(context: PlotContext, fitted: Fitted) -> Rows:
-    titles = [f"{p} {what}" for p in ("training", "held-out") for what in ("accuracy", "loss")]
+    metric = context.task.metric_name
+    titles = [f"{p} {what}" for p in ("training", "held-out") for what in (metric, "loss")]
     header = [context.curves.step_name, "dual objective", *titles]
     table: Rows = [header, *((r.step, r.dual, *r.numbers[2:]) for r in context.curves.readings)]
     if fitted.model.objective is None:
@@ -218,25 +212,31 @@ def _own_episodes(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 _BOTH, _ALL = ("points", "images"), ("points", "images", "games")
+_VALUES, _POINTS = ("values",), ("points", "values")
 NUMBERS = (
     Numbers("Points and predictions", _points, _BOTH),
+    Numbers("Points and predictions", value_numbers.predictions, _VALUES),
     Numbers("Support vectors and α", _alphas),
-    Numbers("Weights", _weights),
-    Numbers("Gram matrix", _gram),
+    Numbers("Support vectors and α", value_numbers.coefficients, _VALUES),
+    Numbers("Weights", _weights, _POINTS),
+    Numbers("Gram matrix", _gram, _POINTS),
     Numbers("Lifted coordinates", _lifted),
-    Numbers("Learning curves", _curves, _BOTH),
+    Numbers("Lifted coordinates", value_numbers.lifted, _VALUES),
+    Numbers("Learning curves", _curves, (*_BOTH, *_VALUES)),
     Numbers("Learning curves", _game_curves, ("games",)),
     Numbers("Test episodes", _test_episodes, ("games",)),
     Numbers("Your episodes", _own_episodes, ("games",)),
     Numbers("Confusion matrix", _confusion, _BOTH),
     Numbers("Scores by class", _class_scores, _BOTH),
     Numbers("ROC curves", _roc, _BOTH),
-    Numbers("Figures of the model", _results, _ALL),
+    Numbers("Figures of the model", _results, (*_ALL, *_VALUES)),
     Numbers("α, slack and role", _slacks),
-    Numbers("Probe", _terms),
-    Numbers("Gram spectrum", _spectrum),
+    Numbers("α, slack and role", value_numbers.slacks, _VALUES),
+    Numbers("Probe", _terms, _POINTS),
+    Numbers("Gram spectrum", _spectrum, _POINTS),
     Numbers("Choosing C and γ", _tuning),
+    Numbers("Tuning", _tuning, _VALUES),
     Numbers("Approximating the kernel", _approximation),
     Numbers("Cover’s theorem", _cover),
-    Numbers("Comparison", _comparison),
+    Numbers("Comparison", _comparison, _POINTS),
 )

@@ -140,7 +140,7 @@ def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[
     run = settings.start(split.problem, "cpu")
     yield from solving(run)
     model = run.freeze()
-    return model, (yield from split.accuracy(model))
+    return model, (yield from split.metric(model))
 
 
 def _kernel_error(map: FeatureMap, kernel: Gaussian, X: Array) -> Steps[float]:

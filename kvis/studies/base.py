@@ -18,6 +18,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, ModelSettings, Problem, Run
 from kvis.models.fitted import Fitted
+from kvis.tasks import TASKS
 
 _PACE = 0.05  # seconds between two findings
 MOST_CELLS = 4_000_000  # points times features
@@ -123,12 +124,13 @@ class Split:
         problem = Problem(X, y, keys, data.classes, study_input.seed, task=data.task)
         return cls(problem, scaler, data.X[test], data.targets[test])
 
-    def accuracy(self, model: Model) -> Steps[float]:
-        fitted, right = Fitted(model, self.scaler), 0
+    def metric(self, model: Model) -> Steps[float]:
+        """The task's, on the test points: the accuracy or the RMSE."""
+        fitted, predicted = Fitted(model, self.scaler), []
         for rows in blocks(len(self.y), 1, cells=128):
-            right += int((fitted.predict(self.X[rows]) == self.y[rows]).sum())
+            predicted.append(fitted.predict(self.X[rows]))
             yield None
-        return right / len(self.y)
+        return TASKS[model.task].score(np.concatenate(predicted), self.y, None).metric
 
 
 def solving(run: Run) -> Steps[None]:

@@ -1,7 +1,8 @@
-"""The SVM's cross-validated accuracy over a grid of C and γ."""
+"""A kernel machine's cross-validated accuracy or RMSE, over a grid of C or λ, and γ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,24 +10,47 @@ from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, setting
 from kvis.core.steps import Steps, within
-from kvis.data.scaling import Scaler
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Run
+from kvis.models.contracts import ModelSettings, Problem, Run
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, settings_text, solving
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
 _STRIDES = 4, 2, 1
+SYMBOLS = {"C": "C", "penalty": "λ", "noise": "noise σ²"}  # of the settings that are tuned with γ
+_METRICS = {"accuracy": 1.0, "rmse": np.inf}  # and their largest values
+
+
+@dataclass(frozen=True, eq=False)
+class TuningMap:
+    """A finding's arrays. `scores` and `capped` have a row for each step and a column for each γ.
+
+    A kernel without γ has no `gammas` and one column. `capped` is 1 where a fit was cut short or
+    failed; a failure leaves the score NaN.
+    """
+
+    key: str  # of the setting that `steps` are values of
+    steps: Array
+    gammas: Array
+    metric: str
+    scores: Array
+    capped: Array
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Array]) -> Self:
+        key, metric = (
+            next(name for name in names if name in arrays) for names in (SYMBOLS, _METRICS)
+        )
+        return cls(key, arrays[key], arrays["gamma"], metric, arrays[metric], arrays["capped"])
+
+    @property
+    def merits(self) -> Array:
+        """The scores, with the sign that makes more better."""
+        return self.scores if self.metric == "accuracy" else -self.scores
 
 
 @dataclass(frozen=True)
 class Tuning(Study):
-    """`accuracy` and `capped` have a row for each C and a column for each γ.
-
-    A kernel without γ has an empty `gamma` and one column. `capped` is 1 where a fit was cut short
-    or overflowed; an overflow leaves the accuracy NaN.
-    """
-
     name = "tuning"
     title = "Choosing C and γ"
 
@@ -40,7 +64,7 @@ class Tuning(Study):
         1000,
         Number(50, 5000, slider=(100, 5000), log=True, whole=True),
         "Most points",
-        "Larger data is judged by a sample of about this size, which keeps the classes' shares.",
+        "Larger data is judged by a sample of about this size, which keeps any classes' shares.",
     )
 
     def split(self, study_input: StudyInput) -> tuple[Array, Array]:
@@ -50,45 +74,79 @@ class Tuning(Study):
 
     def fingerprint(self, study_input: StudyInput) -> str:
         data, rows = study_input.data, self.split(study_input)[0]
-        model = settings_text(study_input.model, without=("C", "gamma"))
+        model = settings_text(study_input.model, without=(*SYMBOLS, "gamma"))
         count = int((~study_input.held_out).sum())
-        return self._digest(model, study_input.scale, data.X[rows], data.y[rows], count)
+        return self._digest(model, study_input.scale, data.X[rows], data.targets[rows], count)
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
-        data, model = study_input.data, study_input.model
-        if not isinstance(model, SvmSettings):
-            raise KvisError("The map over C and γ is for the support vector machine. Choose it.")
+        data, model, key = study_input.data, study_input.model, _tuned_key(study_input)
         rows, folds = self.split(study_input)
-        if (np.bincount(data.y[rows]) >= 2).sum() < 2:
+        if data.task == "regress" and len(rows) < 4:
+            raise KvisError("Cross-validation needs four training points.")
+        if data.task == "classify" and (np.bincount(data.y[rows]) >= 2).sum() < 2:
             raise KvisError("Cross-validation needs two classes with two training points each.")
         study_input.check_size(rows)
 
-        gammas = np.zeros(0)
-        if "gamma" in model.kernel.declarations():
-            X = Scaler.fit(study_input.scale, data.X[rows])(data.X[rows])
+        problem, gammas = Split.of(study_input, rows, rows[:0]).problem, np.zeros(0)
+        if any(name == "gamma" for name, _, _ in model.entries()):
             # Centre the grid on gamma=scale, 1/(features × variance), in half decades.
-            middle = min(19, round(-2 * np.log10(X.shape[1] * (X.var() or 1))))  # so that γ ≤ 1e12
+            spread = problem.X.shape[1] * (problem.X.var() or 1)
+            middle = min(19, round(-2 * np.log10(spread)))  # so that γ ≤ 1e12
             gammas = _round_numbers(middle - 5, middle + 5)
-        Cs = _round_numbers(-4, 8)
-        accuracy, capped = np.full((2, len(Cs), max(1, len(gammas))), np.nan)
-        arrays = {"C": Cs, "gamma": gammas, "accuracy": accuracy, "capped": capped}
+        steps, metric = (
+            _steps(key, model, problem),
+            "rmse" if data.task == "regress" else "accuracy",
+        )
+        scores, capped = np.full((2, len(steps), max(1, len(gammas))), np.nan)
+        arrays = {key: steps, "gamma": gammas, metric: scores, "capped": capped}
 
-        points = counted(rows, ~study_input.held_out)
-        cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
-        note = f"{folds.max() + 1} folds of {points} training points, "
-        note += f"at most {cap:,} iterations a fit"
-        work = _fill(arrays, study_input, rows, folds, replace(model, max_iter=cap))
+        note = f"{folds.max() + 1} folds of {counted(rows, ~study_input.held_out)} training points"
+        if isinstance(model, SvmSettings):
+            cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
+            note += f", at most {cap:,} iterations a fit"
+            model = replace(model, max_iter=cap)
+        work = _fill(TuningMap.of(arrays), study_input, rows, folds, model)
         yield from self._findings(study_input, arrays, note, work)
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
-        axes = {name: stored.take(name, float, None) for name in ("C", "gamma")}
+        key = next(filter(stored.has, SYMBOLS), "C")
+        metric = next(filter(stored.has, _METRICS), "accuracy")
+        axes = {name: stored.take(name, float, None) for name in (key, "gamma")}
         for name, values in axes.items():
-            require((np.diff(values, prepend=0) > 0).all() and (values <= 1e12).all(), name)
-        shape = len(axes["C"]), max(1, len(axes["gamma"]))
-        maps = {key: stored.take(key, float, *shape, gaps=True) for key in ("accuracy", "capped")}
+            largest = 1e30 if name == "noise" else 1e12
+            require((np.diff(values, prepend=0) > 0).all() and (values <= largest).all(), name)
+        shape = len(axes[key]), max(1, len(axes["gamma"]))
+        maps = {name: stored.take(name, float, *shape, gaps=True) for name in (metric, "capped")}
         for name, values in maps.items():
-            require(values.size and not ((values < 0) | (values > 1)).any(), name)
+            require(
+                values.size and not ((values < 0) | (values > _METRICS.get(name, 1))).any(), name
+            )
         return axes | maps
+
+
+def _tuned_key(study_input: StudyInput) -> str:
+    """The setting that trades a close fit against a smooth one."""
+    model, task = study_input.model, study_input.data.task
+    if model.name not in ("svm", "ridge", "gp", "logistic"):
+        others = ", kernel ridge or the Gaussian process" if task == "regress" else " and its kin"
+        raise KvisError(f"Tuning is for the support vector machine{others}. Choose it.")
+    key = next(key for key in SYMBOLS if key in model.declarations())
+    if key in model.unused(task):
+        raise KvisError("With ν, the machine has no C to tune. Set ν to off.")
+    return key
+
+
+def _steps(key: str, model: ModelSettings, problem: Problem) -> Array:
+    """An SVR's C is in the values' unit, and a Gaussian process's noise in that of its amplitude."""
+    if key == "penalty":
+        return _round_numbers(-8, 4)
+    if key == "noise":
+        middle = np.clip(round(2 * np.log10(vars(model.resolved(problem))["amplitude"])), -52, 56)
+        return _round_numbers(middle - 8, middle + 4)
+    if problem.task == "classify":
+        return _round_numbers(-4, 8)
+    middle = np.clip(round(2 * np.log10(problem.y.std() or 1)), -20, 18)
+    return _round_numbers(middle - 4, middle + 6)
 
 
 def _round_numbers(first: int, last: int) -> Array:
@@ -97,37 +155,37 @@ def _round_numbers(first: int, last: int) -> Array:
 
 
 def _fill(
-    arrays: dict[str, Array], study_input: StudyInput, rows: Array, folds: Array, model: SvmSettings
+    found: TuningMap, study_input: StudyInput, rows: Array, folds: Array, model: ModelSettings
 ) -> Steps[None]:
     """Coarse to fine: every fourth cell, every second, then all. One fold is held at a time."""
-    accuracy, capped, count = arrays["accuracy"], arrays["capped"], folds.max() + 1
-    columns, done = accuracy.shape[1], 0
+    scores, capped, count = found.scores, found.capped, folds.max() + 1
+    columns, done = scores.shape[1], 0
     for stride in _STRIDES:
         for column in range(columns // 2 % stride, columns, stride):
-            if len(arrays["gamma"]):
-                model = model.with_value("gamma", arrays["gamma"][column])
+            if len(found.gammas):
+                model = model.with_value("gamma", found.gammas[column])
             cells = stride * np.flatnonzero(np.isnan(capped[::stride, column]))
+            models = [model.with_value(found.key, step) for step in found.steps[cells].tolist()]
             results = []
             for fold in range(count):
                 split = Split.of(study_input, rows[folds != fold], rows[folds == fold])
-                shares = np.array([done, done + len(cells)]) / (count * accuracy.size)
-                path = _path(split, model, arrays["C"][cells])
-                results.append((yield from within(path, *shares.tolist())))
+                shares = np.array([done, done + len(cells)]) / (count * scores.size)
+                results.append((yield from within(_path(split, models), *shares.tolist())))
                 done += len(cells)
-            accuracy[cells, column] = np.mean(results, axis=0)[:, 0]
+            scores[cells, column] = np.mean(results, axis=0)[:, 0]
             capped[cells, column] = np.max(results, axis=0)[:, 1]
 
 
-def _path(split: Split, model: SvmSettings, Cs: Array) -> Steps[Array]:
-    """(len(Cs), 2): the accuracy, and 1 if the fit was cut short. Each fit starts warm."""
-    results = np.tile([np.nan, 1], (len(Cs), 1))
+def _path(split: Split, models: list[ModelSettings]) -> Steps[Array]:
+    """(len(models), 2): the score, and 1 if the fit was cut short. Each fit starts warm if it can."""
+    results = np.tile([np.nan, 1], (len(models), 1))
     run: Run | None = None
-    for result, C in zip(results, Cs, strict=True):
+    for result, model in zip(results, models, strict=True):
         try:
-            if not (run and run.carry_on(split.problem, replace(model, C=C))):
-                run = replace(model, C=C).start(split.problem, "cpu")
+            if not (run and run.carry_on(split.problem, model)):
+                run = model.start(split.problem, "cpu")
             yield from solving(run)
-            result[:] = (yield from split.accuracy(run.freeze())), not run.converged
+            result[:] = (yield from split.metric(run.freeze())), run.converged is False
         except KernelOverflow:
             break
     return results

@@ -32,8 +32,11 @@ class Task(ABC):
     model_type: ClassVar[type[Model]]
     first_preset: ClassVar[str]
     panes: ClassVar[Panes]  # at first, for points
+    metric_name: ClassVar[str]  # of `Score.metric`, within a sentence
     metric_title: ClassVar[str]  # of `Score.metric` in the learning curves
     is_metric_a_share: ClassVar[bool] = True
+    # Of a point's term in f(x) = Σ c k(xᵢ, x) − b: as text, and as mathtext.
+    coefficient: ClassVar[tuple[str, str]] = "α", r"\alpha_i"
     has_strengths: ClassVar[bool] = True  # whether a prediction's score says more than it does
 
     @abstractmethod
@@ -54,6 +57,14 @@ class Task(ABC):
     def paints(self, data: Dataset, rows: Array) -> Array:
         """The colour and shape of each of these points."""
         return data.y[rows]
+
+    def target_column(self, data: Dataset, rows: Array) -> tuple[str, list[str] | list[float]]:
+        """What these points are labelled with, for a table: its title and its cells."""
+        return "class", [data.classes[label] for label in data.y[rows]]
+
+    def difference(self, predicted: Array, other: Array) -> str:
+        """How two models' predictions for the same points differ."""
+        return f"they differ on {(predicted != other).sum():,} of {len(other):,} points"
 
     @abstractmethod
     def crossed(self, predicted: Array, targets: Array) -> Array:

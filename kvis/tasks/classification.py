@@ -23,7 +23,9 @@ class Classification(Task):
     model_type = Classifier
     first_preset = "moons"
     panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
+    metric_name = "accuracy"
     metric_title = "Accuracy, %"
+    coefficient = "α·y", r"\alpha_i\, y_i"
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:
         return Score(float((predicted == targets).mean()), loss)

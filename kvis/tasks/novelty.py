@@ -18,6 +18,7 @@ class Novelty(Task):
     model_type = Detector
     first_preset = "cloud"
     panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
+    metric_name = "share outside"
     metric_title = "Outside, %"
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:

@@ -29,7 +29,8 @@ class Regression(Task):
     model_type = Regressor
     first_preset = "sine"
     panes = ("input", "residuals", "lift", "predicted"), (0.5, 0.68, 0.58)
-    metric_title = "RMSE"
+    metric_name = metric_title = "RMSE"
+    coefficient = "c", "c_i"
     is_metric_a_share = has_strengths = False
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:
@@ -54,6 +55,12 @@ class Regression(Task):
     def paints(self, data: Dataset, rows: Array) -> Array:
         assert isinstance(data, ValueSet)
         return shades(data.shares(data.values[rows]))
+
+    def target_column(self, data: Dataset, rows: Array) -> tuple[str, list[float]]:
+        return data.schema.label or "value", data.targets[rows].tolist()
+
+    def difference(self, predicted: Array, other: Array) -> str:
+        return f"their predictions differ by {_root_mean_square(predicted - other):.3g}, as RMS"
 
     def crossed(self, predicted: Array, targets: Array) -> Array:
         return np.zeros(len(targets), dtype=bool)

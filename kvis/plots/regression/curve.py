@@ -23,17 +23,11 @@ class Band:
     is_tube: bool = False
 
 
-def deviations_at(context: PlotContext, X: Array) -> Array | None:
-    assert context.fitted
-    with np.errstate(all="ignore"):
-        return context.fitted.regressor.deviations(context.fitted.scaler(X))
-
-
 def band_at(context: PlotContext, X: Array) -> Band | None:
     assert context.fitted
     if tube := context.fitted.regressor.tube:
         return Band("tube f ± ε", np.full(len(X), tube), is_tube=True)
-    deviations = deviations_at(context, X)
+    deviations = context.fitted.deviations(X)
     return None if deviations is None else Band("f ± 2σ", 2 * deviations)
 
 

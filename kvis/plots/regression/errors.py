@@ -8,6 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.axes import axis_names, grid_lines, round_ticks
+from kvis.plots.comparison import measures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
 from kvis.plots.items import Annotations, Axes, Drawing, Item, Mark, Markers, Polygon, Size
@@ -50,13 +51,10 @@ def draw_predicted(context: PlotContext) -> Drawing:
 
 
 def _figures(context: PlotContext) -> Figures:
-    training = context.score(~context.held_out)
-    assert training
-    figures = context.task.figures(training, context.score(context.held_out))
     baseline = context.task.baseline(context.data, context.held_out)
     return [
         (one.label, "none" if one.value is None else figure(one.value))
-        for one in (*figures, baseline)
+        for one in (*measures_of(context), baseline)
         if one
     ]
 

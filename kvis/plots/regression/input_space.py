@@ -6,16 +6,17 @@ from functools import partial
 import numpy as np
 
 from kvis.core.arrays import grid_points
-from kvis.core.palette import NO_CLASS, TONES, value_tones
+from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots.context import PlotContext
 from kvis.plots.input_space import GRID_SIDE
 from kvis.plots.marks import Field, LegendEntry, Line, Map
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
-from kvis.plots.regression.curve import BAND_PAINT, Curve, deviations_at
+from kvis.plots.regression.curve import BAND_PAINT, Curve
 from kvis.plots.regression.points import (
     residual_lines,
     tube_of,
+    value_field,
     value_legend,
     value_points,
     values_of,
@@ -116,22 +117,27 @@ def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
 
 def _with_field(context: PlotContext, picture: Map) -> Map:
     data, extent = values_of(context), picture.extent
-    is_uncertain = deviations_at(context, context.plane.points_at(extent.middle[None])) is not None
+    assert context.fitted
+    is_uncertain = context.fitted.deviations(data.X[:0]) is not None
     if is_uncertain and context.viewpoint.uncertainty == "deviation":
         picture = _with_deviations(context, picture)
     else:
         (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-        picture = replace(picture, field=Field(extent, value_tones(data.shares(f))))
+        picture = replace(picture, field=value_field(context, extent, f))
         picture = _with_contours(picture, Contours.of(extent, f, *data.value_range), "f(x)")
     choices = {"band": "The mean f(x)", "deviation": "Its deviation σ(x)"}
     return UncertainMap(**vars(picture), choices=choices) if is_uncertain else picture
 
 
 def _with_deviations(context: PlotContext, picture: Map) -> Map:
-    extent, side = picture.extent, max(24, round(_DEVIATION_SIDE * context.detail))
-    deviations = deviations_at(
-        context, context.plane.points_at(grid_points(*extent.grid(side, side)))
-    )
+    assert context.fitted
+    fitted, extent, plane = context.fitted, picture.extent, context.plane
+    side = max(24, round(_DEVIATION_SIDE * context.detail))
+    xs, ys = extent.grid(side, side)
+    if plane.is_whole:
+        deviations = fitted.grid_deviations(xs, ys)
+    else:
+        deviations = fitted.deviations(plane.points_at(grid_points(xs, ys)))
     assert deviations is not None
     deviations = deviations.reshape(side, side)
     largest = float(np.fmax.reduce(deviations, axis=None, initial=0)) or 1.0

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.palette import value_tones
 from kvis.data.values import ValueSet
 from kvis.plots.context import PlotContext
-from kvis.plots.marks import LegendEntry, Line, Points, segments
+from kvis.plots.extent import Extent
+from kvis.plots.marks import Field, LegendEntry, Line, Points, segments
 from kvis.plots.text import figure, shortened
 
 _ROUNDING = 1e-9  # of the largest value
@@ -39,6 +41,10 @@ def value_points(context: PlotContext) -> Points:
         return replace(points, support=points.faint)
     errors = np.abs(context.data.targets[context.shown] - context.scores[0])
     return replace(points, bounded=points.support & (errors > tube + tolerance_of(context)))
+
+
+def value_field(context: PlotContext, extent: Extent, f: Array) -> Field:
+    return Field(extent, value_tones(values_of(context).shares(f)))
 
 
 def residual_lines(ground: Array, values: Array, f: Array) -> Line:

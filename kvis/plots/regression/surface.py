@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array, grid_points
-from kvis.core.palette import value_tones
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.marks import Field, HeightField, LegendEntry, Line, Scene, Surface
+from kvis.plots.marks import HeightField, LegendEntry, Line, Scene, Surface
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
 from kvis.plots.regression.curve import BAND_PAINT, Curve, band_at
 from kvis.plots.regression.points import (
     residual_lines,
+    value_field,
     value_legend,
     value_name,
     value_points,
@@ -112,7 +112,7 @@ def _over_the_plane(
     assert context.fitted
     data, extent = values_of(context), Extent(*scene.bounds[:2].ravel().tolist())
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-    field = Field(extent, value_tones(data.shares(f)))
+    field = value_field(context, extent, f)
     height_field = HeightField(field, np.nan_to_num(f, nan=limits[0]).clip(*limits))
     scene = replace(scene, height_field=height_field, caption="height = f(x)")
     if any(context.plane.levels):

@@ -1,9 +1,8 @@
 """One pair's SVM problem with every quantity of the textbook, for f(x) = ⟨w, φ(x)⟩ − b."""
 
-import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,10 +13,10 @@ from kvis.models.contracts import Problem
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
-from kvis.plots.items import Drawing, Item, Maths, Size
-from kvis.plots.shapes import rectangle
+from kvis.plots.items import Drawing
 from kvis.plots.table import TablePicture
-from kvis.plots.text import Label, caption, figure, shortened
+from kvis.plots.text import caption, figure, shortened
+from kvis.plots.theory.cards import Card, Gap, Statement, card_drawing, is_scaled, scaling
 from kvis.plots.theory.weights import MOST_WRITTEN, Weights, tidy_bias, vector
 
 OUTSIDE, ON, INSIDE, WRONG = "outside", "on the margin", "inside", "inside, wrong side"
@@ -35,21 +34,23 @@ _DUAL = (
     r"\max_{\alpha}\;\; \Sigma_i\, \alpha_i - \frac{1}{2}\,\Sigma_{i,j}\, "
     r"\alpha_i \alpha_j\, y_i y_j\, k(x_i, x_j)"
 )
-_SCALINGS = {"standard": "(x − mean) / deviation", "range": "(x − middle) / half range"}
-_CARD, _ROW, _EDGE = 124, 19, 12  # pixels
-_LONGEST = 74  # characters
-Statement = tuple[str, str]
+NOT_DEFINITE = "the kernel is not definite: there is no w, and no bound"
 
 
-def why_no_dual(context: PlotContext) -> str:
+def why_not_yet(context: PlotContext) -> str:
+    """For a view that needs f at every training point."""
     if not context.fitted:
         return context.hint
-    if not isinstance(context.settings, SvmSettings):
-        return "This view is of the support vector machine. Choose it in the Model menu."
     training = (~context.held_out).sum()
     if training > max(context.most_examined, MOST_POINTS_DRAWN):
         return f"With {training:,} training points, this is worked out when training rests."
     return ""
+
+
+def why_no_dual(context: PlotContext) -> str:
+    if context.fitted and not isinstance(context.settings, SvmSettings):
+        return "This view is of the support vector machine. Choose it in the Model menu."
+    return why_not_yet(context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +130,7 @@ class Dual:
 
     @property
     def gap(self) -> float:
-        gap = self.primal - self.dual
-        return 0.0 if abs(gap) <= 1e-11 * abs(self.dual) else gap
+        return Gap(self.primal, self.dual).size
 
 
 def alpha_columns(context: PlotContext, dual: Dual) -> dict[str, Array]:
@@ -148,17 +148,25 @@ def draw_alphas(context: PlotContext) -> TablePicture:
     """Each training point's α, slack and role."""
     if hint := why_no_dual(context):
         return TablePicture(hint=hint)
-    data, dual = context.data, Dual.of(context)
-    columns, (title, downwards) = alpha_columns(context, dual), context.viewpoint.order
-    ranks = np.unique(columns.get(title, dual.rows), return_inverse=True)[1]
-    order = np.argsort(-ranks if downwards else ranks, kind="stable")
+    dual = Dual.of(context)
     on, inside, outside = (np.isin(dual.roles, r).sum() for r in (ON, (INSIDE, WRONG), OUTSIDE))
     counts = f"{on:,} on the margin, {inside:,} inside, {outside:,} outside"
+    said = caption(context.pair_note, counts)
+    return point_table(context, dual.rows, alpha_columns(context, dual), said)
+
+
+def point_table(
+    context: PlotContext, rows: Array, columns: dict[str, Array], said: str
+) -> TablePicture:
+    """Of these rows of the data, in the order that the viewpoint asks for."""
+    data, (title, downwards) = context.data, context.viewpoint.order
+    ranks = np.unique(columns.get(title, rows), return_inverse=True)[1]
+    order = np.argsort(-ranks if downwards else ranks, kind="stable")
     return TablePicture(
-        caption=caption(context.pair_note, counts),
+        caption=said,
         columns={name: values[order] for name, values in columns.items()},
-        ids=data.ids[dual.rows[order]],
-        labels=data.y[dual.rows[order]],
+        ids=data.ids[rows[order]],
+        labels=context.task.paints(data, rows[order]),
         order=(title, downwards),
         lit=context.lit[0],
     )
@@ -170,53 +178,41 @@ def draw_mathematics(context: PlotContext) -> Drawing:
         return Drawing(hint=hint)
     assert context.expansion
     dual, definite = Dual.of(context), context.expansion.kernel.definite
-    said = list(solution(context, dual))
-    wide, narrow = (_drawing(dual, definite, said, stacked) for stacked in (False, True))
     negative, positive = (shortened(context.data.classes[label], 16) for label in context.pair)
-    return replace(
-        wide,
-        narrow=narrow,
+    return card_drawing(
+        _cards(dual, definite),
+        Gap(dual.primal, dual.dual) if definite else None,
+        list(solution(context, dual)),
         caption=caption(
             f"y = +1 for {positive}, −1 for {negative}",
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
-            "" if definite else "the kernel is not definite: there is no w, and no bound",
+            "" if definite else NOT_DEFINITE,
         ),
     )
 
 
-def _drawing(dual: Dual, definite: bool, said: list[Statement], stacked: bool) -> Drawing:
-    statements = [
-        (title * (not row), line)
-        for title, text in said
-        for row, line in enumerate(_wrapped(text, _LONGEST // (1 + stacked)))
-    ]
-    return Drawing(
-        lay_out=partial(_lay_out, dual, definite, statements, stacked),
-        least=(340 if stacked else 540, _cards_height(stacked) + 56 + _ROW * len(statements)),
+def _cards(dual: Dual, definite: bool) -> tuple[Card, Card]:
+    objective, constraint, bounds = _HARD if dual.is_hard else _SOFT
+    half = figure(dual.squared_norm / 2)
+    if not dual.is_hard:
+        parts = f"{half} + {figure(dual.penalty)}"
+    elif np.isinf(dual.primal):
+        parts = "no b meets the constraints yet"
+    else:
+        parts = "w stretched to meet them" if dual.gap > 1e-6 * dual.primal else ""
+    terms = f"{figure(float(dual.alpha.sum()))} − {half}"
+    return (
+        Card("PRIMAL", objective, constraint, dual.primal if definite else None, parts * definite),
+        Card("DUAL", _DUAL, bounds, dual.dual, terms * definite),
     )
-
-
-def _wrapped(text: str, most: int) -> list[str]:
-    """Between its equations first."""
-    parts = text.split("     ") if len(text) > most else [text]
-    return [line for part in parts for line in textwrap.wrap(part, most, break_on_hyphens=False)]
-
-
-def _cards_height(stacked: bool) -> int:
-    return 2 * _CARD + _EDGE if stacked else _CARD
 
 
 def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
     assert context.expansion
     assert context.fitted
-    assert context.study_input
     kernel, scaler, weights = context.expansion.kernel, context.fitted.scaler, Weights.of(context)
-    norm, scaling = np.sqrt(max(0, dual.squared_norm)), _SCALINGS.get(context.study_input.scale)
-    if scaling:
-        centre, spread = vector(scaler.centre, MOST_WRITTEN), vector(scaler.spread, MOST_WRITTEN)
-        yield "Scaling", f"x → {scaling} = (x − {centre}) / {spread}"
-    else:
-        yield "Scaling", "none: all is in the data's own units"
+    norm = np.sqrt(max(0, dual.squared_norm))
+    yield scaling(context)
     if kernel.definite:
         count = len(context.expansion.c)
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
@@ -228,57 +224,10 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
         high, low = dual.extremes
         mean = f"(b⁺ + b⁻)/2 = {figure(round((high + low) / 2, 13))}"
         yield "", f"b⁺ = {figure(round(high, 13))}     b⁻ = {figure(round(low, 13))}     {mean}"
-    if weights and scaling and isinstance(kernel, Linear):
+    if weights and is_scaled(context) and isinstance(kernel, Linear):
         weights = weights.unscaled(scaler)
         yield "Original units", f"w = {vector(weights.w, MOST_WRITTEN)}     b = {figure(weights.b)}"
-    elif scaling:
+    elif is_scaled(context):
         yield "", "below, x is the scaled point"
     sum_of_terms = f"Σ αᵢ yᵢ k(xᵢ, x) {'+' if b < 0 else '−'} {figure(abs(b))} = 0"
     yield "Boundary", weights.equation if weights else sum_of_terms
-
-
-def _lay_out(
-    dual: Dual, definite: bool, statements: list[Statement], stacked: bool, size: Size
-) -> Iterator[Item]:
-    whole = min(size[0] - 2 * _EDGE, 760)
-    left, width = (size[0] - whole) / 2, whole if stacked else (whole - _EDGE) / 2
-    below = size[1] - _cards_height(stacked) - 56
-    pitch = min(26, below / len(statements))
-    top = max(2, (below - pitch * len(statements)) / 3)
-    objective, constraint, bounds = _HARD if dual.is_hard else _SOFT
-    half = figure(dual.squared_norm / 2)
-    if not dual.is_hard:
-        parts = f"{half} + {figure(dual.penalty)}"
-    elif np.isinf(dual.primal):
-        parts = "no b meets the constraints yet"
-    else:
-        parts = "w stretched to meet them" if dual.gap > 1e-6 * dual.primal else ""
-    cards = (
-        ("PRIMAL", objective, constraint, dual.primal, parts),
-        ("DUAL", _DUAL, bounds, dual.dual, f"{figure(float(dual.alpha.sum()))} − {half}"),
-    )
-    for place, (title, aim, limits, value, terms) in enumerate(cards):
-        number = figure(value, 6) if definite or place else "none"
-        x = left + (not stacked) * place * (width + _EDGE)
-        top += stacked * place * (_CARD + _EDGE)
-        yield rectangle((x, top, width, _CARD), "window")
-        yield Label(x + 10, top + 13, title, 10, "muted", align="left", bold=True)
-        yield Maths(x + 10, top + 44, aim, 16, width - 20)
-        yield Maths(x + 10, top + 80, limits, 14, width - 20, "muted")
-        yield Label(x + 10, top + 105, number, 17, "accent", align="left", bold=True)
-        right, room = x + width - 10, width - 110
-        yield Label(right, top + 106, terms * definite, 11, "muted", align="right", room=room)
-
-    y = top + _CARD + 22
-    share = min(1, max(0, 1 - dual.dual / dual.primal)) if dual.primal > 0 else 1
-    if definite:
-        yield Label(left, y, "Gap", 12, "muted", align="left")
-        yield Label(left + 92, y, figure(dual.gap, 3), 13, "ink", align="left", bold=True)
-        yield rectangle((left + 180, y - 4, whole - 180, 8), "rule")
-        yield rectangle((left + 180, y - 4, (whole - 180) * share, 8), "accent")
-        yield Label(left + whole, y + 13, f"{share:.2%} of the primal", 10, "muted", align="right")
-    boundary = [title for title, _ in statements].index("Boundary")
-    for place, (title, text) in enumerate(statements):
-        y, last = top + _CARD + 41 + (place + 0.5) * pitch, place >= boundary
-        yield Label(left, y + 6, title, 12, "muted", align="left")
-        yield Label(left + 92, y + 6, text, 12, "ink", align="left", bold=last, room=whole - 92)

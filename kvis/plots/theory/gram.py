@@ -16,6 +16,7 @@ from kvis.plots.items import Annotations, Axes, Box, Drawing, Heatmap, Item, Mar
 from kvis.plots.markers import class_markers
 from kvis.plots.shapes import SIGNS, border, halos, normalised, rectangle, segment
 from kvis.plots.text import Label, caption, figure
+from kvis.tasks import TASKS
 
 _FUNCTIONS, _SIDE = 5, 36
 _DECADES = 9  # of the spectrum; anything smaller is rounding
@@ -35,7 +36,8 @@ def draw_gram(context: PlotContext) -> Drawing:
     ]
     draw_matrix = partial(_matrix, data, rows, matrix, mercer.witnesses[:32])
     of_all = f"a sample of {count:,} of {training:,}" if count < training else f"{count:,}"
-    which = f"{of_all} training points, by class and from left to right"
+    by_class = "by class and " * (len(data.classes) > 1)
+    which = f"{of_all} training points, {by_class}from left to right"
     return Drawing(
         caption=caption(which, context.plane.note),
         lay_out=partial(_lay_out, verdict(context), mercer, draw_matrix, extent, maps),
@@ -109,8 +111,11 @@ def _matrix(data: Dataset, rows: Array, matrix: Array, lit: Array, box: Box) -> 
     rings = Annotations(halos(graph.to_pixels(diagonal)))
     yield Axes(graph, (image, rings, class_markers(data, rows[lit], diagonal, 4)))
     yield border(box)
-    runs = np.unique(data.y[rows], return_index=True, return_counts=True)
-    for label, first, length in zip(*runs, strict=True):
+    paints = TASKS[data.task].paints(data, rows)
+    firsts = np.flatnonzero(np.diff(paints, prepend=-1))  # of each run of one colour
+    for label, first, length in zip(
+        paints[firsts], firsts, np.diff(firsts, append=count), strict=True
+    ):
         yield rectangle((left + first * cell, top - 7, length * cell, 5), int(label))
         yield rectangle((left - 7, top + first * cell, 5, length * cell), int(label))
 

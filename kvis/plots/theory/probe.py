@@ -1,4 +1,4 @@
-"""f at one place, as the sum of its terms α·y·k."""
+"""f at one place, as the sum of its terms c·k."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,19 +14,20 @@ from kvis.plots.context import PlotContext
 from kvis.plots.extent import Graph
 from kvis.plots.items import Drawing, Item, Maths, Overlay, Polygon, Size
 from kvis.plots.markers import class_markers
-from kvis.plots.marks import Line
+from kvis.plots.marks import Line, Paint
 from kvis.plots.shapes import circle, rectangle, segment, tagged
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
+from kvis.plots.verdict import verdict_on
+from kvis.tasks import TASKS
 
-NO_SUM = "This model is no sum over points. Choose the SVM or the perceptron in the Model menu."
-_FORMULA = r"f(x) = \Sigma_i\, \alpha_i\, y_i\, k(x_i, x) - b"
+NO_SUM = "This model is no sum over points. Choose the SVM in the Model menu."
 _ROW, _LARGEST_DISC, _MOST_DISCS = 19, 26, 300
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. c is α·y."""
+    """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. For classes, c is α·y."""
 
     point: Array
     rows: Array
@@ -65,7 +66,9 @@ def draw_probe(context: PlotContext) -> Drawing:
         caption=caption(
             _located(context, terms.point)[1], f"at {vector(terms.point)}", context.pair_note
         ),
-        lay_out=partial(_lay_out, context.data, context.pair, terms, _verdict(context, terms)),
+        lay_out=partial(
+            _lay_out, context.data, context.sign_paints, terms, _verdict(context, terms)
+        ),
         least=(480, 190),
     )
 
@@ -83,6 +86,8 @@ def _located(context: PlotContext, point: Array) -> tuple[Array, str]:
 def _verdict(context: PlotContext, terms: Terms) -> str:
     assert context.fitted
     classes, pair = context.data.classes, context.pair
+    if not pair:
+        return verdict_on(context.fitted, context.data, terms.point).removeprefix("f(x) ")
     winner = pair[terms.f > 0]
     if len(context.fitted.classifier.labels) == 2:
         return f"= {figure(terms.f)} → {shortened(classes[winner], 20)}"
@@ -94,11 +99,12 @@ def _verdict(context: PlotContext, terms: Terms) -> str:
 
 
 def _lay_out(
-    data: Dataset, pair: tuple[int, ...], terms: Terms, verdict: str, size: Size
+    data: Dataset, paints: tuple[Paint, ...], terms: Terms, verdict: str, size: Size
 ) -> Iterator[Item]:
     whole = min(size[0] - 24, 720)
     left, values = (size[0] - whole) / 2, terms.values
-    yield Maths(left, 24, _FORMULA, 17, 205)
+    name, mathtext = TASKS[data.task].coefficient
+    yield Maths(left, 24, rf"f(x) = \Sigma_i\, {mathtext}\, k(x_i, x) - b", 17, 205)
     yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True, room=whole - 212)
 
     room = int((size[1] - 62) // _ROW) - 2
@@ -114,12 +120,12 @@ def _lay_out(
     half = (whole - 308) / 2
     zero, unit = left + 308 + half, half / (max(abs(line[3]) for line in lines) or 1)
     ys = [68.0 + _ROW * line for line in range(len(lines))]
-    for x, title in zip(xs, ("point", "α·y", "k(xᵢ, x)", "term"), strict=True):
+    for x, title in zip(xs, ("point", name, "k(xᵢ, x)", "term"), strict=True):
         yield Label(x, 48, title, 11, "muted", align="right")
     for y, (*texts, value) in zip(ys, lines, strict=True):
         for x, text in zip(xs, (*texts, figure(value)), strict=True):
             yield Label(x, y, text, 12, "ink", align="right", bold=y == ys[-1])
-        yield rectangle((zero, y - 6, value * unit, 12), pair[value > 0], 0.8)
+        yield rectangle((zero, y - 6, value * unit, 12), paints[value > 0], 0.8)
     for y in (58, ys[-1] - _ROW / 2):
         yield segment((left, y), (left + whole, y), paint="rule")
     yield segment((zero, 58), (zero, ys[-1] + 9), paint="muted")
@@ -136,20 +142,22 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
     except KvisError:  # the probe's own view reports it
         return None
     place, whose = _located(context, terms.point)
+    if context.plane.has_heights:
+        place = np.array([place[0], terms.f])
     centres = context.plane.places_of(context.data, terms.rows[:_MOST_DISCS])
-    discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.pair)
+    discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.sign_paints)
     return discs, partial(_crosshair, place, caption(whose, f"f = {figure(terms.f, 3)}"))
 
 
 def _discs(
-    place: Array, centres: Array, values: Array, pair: tuple[int, ...], graph: Graph
+    place: Array, centres: Array, values: Array, paints: tuple[Paint, ...], graph: Graph
 ) -> Iterator[Item]:
-    """A disc's area is its term's size, and its colour is the class that the term favours."""
+    """A disc's area is its term's size, and its colour shows its sign, or the class it favours."""
     at, centres = graph.to_pixels(place), graph.to_pixels(centres)
     radii = _LARGEST_DISC * np.sqrt(np.abs(values) / (np.abs(values).max(initial=0) or 1))
     for centre, radius, value in zip(centres, radii, values.tolist(), strict=True):
         if radius > 3:
-            paint, share = pair[value > 0], radius / _LARGEST_DISC
+            paint, share = paints[value > 0], radius / _LARGEST_DISC
             yield segment(at, centre, paint=paint, opacity=0.7 * share**2)
             yield Polygon(circle(centre, radius), paint, 0.28)
             yield Line(circle(centre, radius), paint, opacity=0.8)

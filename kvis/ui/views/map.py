@@ -15,10 +15,11 @@ from kvis.data.values import ValueSet
 from kvis.plots import Plot
 from kvis.plots.axes import axis_names, lay_out_map
 from kvis.plots.extent import Extent, Graph
-from kvis.plots.input_space import points_now, probe
+from kvis.plots.input_space import points_now
 from kvis.plots.items import Item
 from kvis.plots.marks import Map
 from kvis.plots.text import Label, shortened
+from kvis.plots.verdict import verdict_on
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
@@ -217,7 +218,7 @@ class MapView(CanvasView[Map]):
         elif self._cursor is not None:
             point, row = pointed_at(app, self.graph, self._cursor)
             whose = app.plane.whose(row)
-            work = partial(probe, context.fitted, context.data, point, whose)
+            work = partial(verdict_on, context.fitted, context.data, point, whose)
             app.jobs.query(self, work, self._show_verdict)
 
     def _hover(self, at: Array, *, is_pressed: bool) -> None:

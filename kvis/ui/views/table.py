@@ -25,7 +25,7 @@ class _Rows(QAbstractTableModel):
         self._app, self.table = app, TablePicture()
 
     def show(self, table: TablePicture) -> None:
-        resized = len(table.ids) != len(self.table.ids)
+        resized = (len(table.ids), *table.columns) != (len(self.table.ids), *self.table.columns)
         if resized:
             self.beginResetModel()
         self.table = table
@@ -90,8 +90,9 @@ class TableView(CanvasView[TablePicture]):
         header = self.table.horizontalHeader()
         order = _Order.DescendingOrder if downwards else _Order.AscendingOrder
         header.setSortIndicator(titles.index(title) if title in titles else -1, order)
-        if titles:
-            header.setSectionResizeMode(len(titles) - 1, QHeaderView.ResizeMode.Fixed)
+        for place, name in enumerate(titles):  # a column of words needs more than its share
+            is_words, modes = picture.columns[name].dtype.kind == "U", QHeaderView.ResizeMode
+            header.setSectionResizeMode(place, modes.Fixed if is_words else modes.Stretch)
         self.table.setVisible(bool(titles))
         self.table.viewport().update()
 

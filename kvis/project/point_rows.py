@@ -1,0 +1,20 @@
+"""Tables of numbers with a row for each point."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from kvis.core.arrays import Array
+from kvis.data.tables.delimited import Cell
+from kvis.plots.context import PlotContext
+
+Rows = list[Sequence[Cell]]  # the first is the header
+
+
+def by_point(context: PlotContext, rows: Array, titles: Iterable[str], values: Array) -> Rows:
+    """Points are numbered as in the table of points."""
+    target, cells = context.task.target_column(context.data, rows)
+    lines = zip((rows + 1).tolist(), cells, values.tolist(), strict=True)
+    return [["point", target, *titles], *([number, cell, *row] for number, cell, row in lines)]
+
+
+def of_columns(columns: Mapping[str, Array]) -> Rows:
+    return [[*columns], *zip(*(values.tolist() for values in columns.values()), strict=True)]
