@@ -41,6 +41,7 @@ class Editor(QObject):
         app.edited.connect(self._refresh)
         app.pointer.pointed.connect(self._refresh)
         app.pointer.pen_changed.connect(self._refresh)
+        app.refit_wanted.connect(self._refresh)
         self.delete.setIconText("Remove")
         self._refresh()
 
@@ -91,6 +92,8 @@ class Editor(QObject):
         self.select_all.setEnabled(self._app.data.has_rows)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._app.pointer.selection) > 0)
+        if self._app.plane.has_heights:  # the pen has no value there
+            self.relabel.setEnabled(False)
 
 
 def copy_rows(app: AppState, rows: Iterable[Sequence[Cell]]) -> None:

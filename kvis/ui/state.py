@@ -129,9 +129,14 @@ class AppState(QObject):
         self.engine.look(plane=self.experiment.plane(columns))
         self.refit_wanted.emit()
 
-    def bring_into_view(self, point: Array) -> None:
-        extent = self.engine.request.viewpoint.extent
-        if extent and (np.abs(self.plane.flatten(point) - extent.middle) >= extent.size / 2).any():
+    def bring_into_view(self, point: Array, value: Array | None = None) -> None:
+        """One point or many. Their values count where they are drawn as heights."""
+        if not (extent := self.engine.request.viewpoint.extent):
+            return
+        place = self.plane.flatten(point)
+        if self.plane.has_heights:
+            place[..., 1] = extent.middle[1] if value is None else value
+        if (np.abs(place - extent.middle) >= extent.size / 2).any():
             self.refit_wanted.emit()
 
     def _choose_images(self) -> None:

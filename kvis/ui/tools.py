@@ -142,9 +142,16 @@ class Move(Stroke):
 
 
 class Relabel(Stroke):
+    """Over a line, the value is the height at which the stroke began."""
+
+    def press(self) -> None:
+        if self.plane.has_heights:
+            self.target = float(self.snapped(self.graph.to_places(self.start))[1])
+        super().press()
+
     def reach(self, at: Array) -> None:
         data, rows = self.app.data, self.swept(at)
-        if not self.plane.has_heights and (data.targets[rows] != self.target).any():
+        if (data.targets[rows] != self.target).any():
             self.app.edit_data(data.relabelled(rows, self.target), "Relabel", self)
 
 

@@ -15,6 +15,7 @@ BENCHMARKS = (
     "image_svm",
     "launch",
     "window",
+    "regression_drag",
     "scaling",
     "fastfood",
     "devices",

@@ -67,6 +67,8 @@ class Monkey:
             *(f"{a},{b},{c},{'xyz'[int(a > 0) + int(b > 1)]}" for a, b, c in rows),
         ]
         (folder / "table.csv").write_text("\n".join(lines))
+        values = ["a,b,c,amount", *(f"{a},{b},{c},{40 * a * b + 9 * c:.2f}" for a, b, c in rows)]
+        (folder / "values.csv").write_text("\n".join(values))
         (folder / "broken.csv").write_bytes(b"\0\1\2")
         Image.new("RGB", (20, 20), "red").save(folder / "red.png")
 
@@ -80,6 +82,7 @@ class Monkey:
             self.keep: 0.5,
             self.open: 0.7,
             self.lesson: 0.2,
+            self.task: 0.5,
             self.wait: 3,
             self.check: 1.2,
         }
@@ -181,6 +184,10 @@ class Monkey:
     def lesson(self):
         self._note("lesson", name := self.random.choice(course.contents()).name)
         self.window.lesson_commands.lessons.open_built_in(name)
+
+    def task(self):
+        if (picker := self.window.sidebar.data.task).isVisible():
+            self._work(picker)
 
     def wait(self, most=0.15):
         end = time.monotonic() + most * self.random.random()

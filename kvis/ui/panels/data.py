@@ -79,7 +79,8 @@ class DataPanel(QWidget):
     def _choose(self, name: str) -> None:
         experiment = self._app.experiment
         last = experiment.recipe or Recipe()
-        is_alike = last.preset != "line" and PRESETS[last.preset].task == PRESETS[name].task
+        old, new = PRESETS[last.preset], PRESETS[name]
+        is_alike = old.task == new.task and (old.features == new.features or name == "line")
         recipe = replace(last, preset=name) if is_alike else Recipe.of(name)
         self._app.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
@@ -106,7 +107,7 @@ class DataPanel(QWidget):
             app.load(experiment, action, gesture=gesture)
         else:
             app.edit(experiment, action, gesture)
-            app.bring_into_view(experiment.data.X)
+            app.bring_into_view(experiment.data.X, experiment.data.targets)
 
     def _reframe(self, framing: Framing, action: str, gesture: object) -> None:
         app, data = self._app, self._app.data

@@ -27,14 +27,18 @@ class ValuePicker(QWidget):
         self._number.setMinimumWidth(40)
         self.setLayout(row(10, label("value", "muted"), self.slider, self._swatch, self._number))
         self.slider.valueChanged.connect(self._choose)
-        app.refit_wanted.connect(self._choose)
+        for signal in (app.refit_wanted, app.edited, app.appearance.theme_changed):
+            signal.connect(self._choose)
         self._choose()
 
     def _choose(self) -> None:
         app, data, share = self._app, self._app.data, self.slider.value() / _STEPS
         self.setHidden(not isinstance(data, ValueSet) or app.plane.has_heights)
         if isinstance(data, ValueSet):
-            value = float(f"{np.interp(share, (0, 1), data.value_range):.12g}")
-            app.pointer.set_pen(value=value)
-            self._number.setText(figure(value, 3))
+            low, high = data.value_range
+            digits = 2 - int(np.floor(np.log10(high - low)))  # a value that one would type
+            value = float(np.clip(round(low + share * (high - low), digits), low, high))
+            if value != app.pointer.pen.value:
+                app.pointer.set_pen(value=value)
+            self._number.setText(figure(value))
             self._swatch.setPixmap(class_icon(shade(share), app.appearance.theme).pixmap(20))

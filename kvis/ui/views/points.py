@@ -104,6 +104,8 @@ class PointsModel(QAbstractTableModel):
                 value = parse(self._target_name, COORDINATE, value)
             if value != data.targets[row]:
                 self._app.edit_data(data.relabelled(np.array([row]), value), "Relabel")
+                if self._app.plane.has_heights:
+                    self._app.bring_into_view(data.X[row], value)
         return True
 
 
@@ -211,7 +213,9 @@ class PointsView(View):
         self.wanted.emit()
         data = self.app.data
         place = data.X[-1:] if len(data) else np.zeros((1, len(data.features)))
-        self.app.edit_data(data.added(place, self.app.target), "Add Point")
+        is_like_last = self.app.plane.has_heights and len(data)  # the pen has no value there
+        target = data.targets[-1] if is_like_last else self.app.target
+        self.app.edit_data(data.added(place, target), "Add Point")
         index = self._model.index(len(data), 0)
         self.table.setCurrentIndex(index)
         self.table.edit(index)

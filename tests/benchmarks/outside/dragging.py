@@ -23,9 +23,9 @@ def back_and_forth(start, end, seconds):
 class Drag:
     """One point, dragged along the path. `boundary` sees the input space but for the pointer."""
 
-    def __init__(self, session):
-        self._session = session
-        self.start, self.end = np.array(session.ask("locate", PATH)["pixels"])
+    def __init__(self, session, grip=GRIP, path=PATH):
+        self._session, self._grip = session, grip
+        self.start, self.end = np.array(session.ask("locate", path)["pixels"])
         self.pointer = back_and_forth(self.start, self.end, SWEEP)
         left, top, right, bottom = session.ask("boxes")["input"]
         path = *(self.start - _AROUND_PATH), *(self.end + _AROUND_PATH)
@@ -36,7 +36,7 @@ class Drag:
         """Brings a point to the start of the path, and keeps hold of it."""
         screen = self._session.screen
         screen.keys("m")
-        screen.press(self._session.ask("nearest", GRIP)["pixels"])
+        screen.press(self._session.ask("nearest", self._grip)["pixels"])
         screen.move(self.start)
 
     def check_masks(self):
@@ -121,12 +121,14 @@ def measure_drag(session, options):
         "delay in a drag": drag.delay_in_sweep(started),
     }
     for name, received in session.ask("received").items():
-        # Only the first frame after a view was handed a picture is new. Others ease its axes.
-        frames = scenes[name].times
-        first_frames = set(np.searchsorted(frames, received).tolist()) - {len(frames)}
-        figures[name] = len(first_frames) / options.seconds
-        figures[f"{name} frames"] = len(frames) / options.seconds
+        figures[name] = new_pictures(scenes[name].times, received) / options.seconds
+        figures[f"{name} frames"] = len(scenes[name].times) / options.seconds
     return figures
+
+
+def new_pictures(frames, received):
+    """Only the first frame after a view was handed a picture is new. Others ease its axes."""
+    return len(set(np.searchsorted(frames, received).tolist()) - {len(frames)})
 
 
 def measure_turning(session, options):
