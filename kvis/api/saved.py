@@ -1,6 +1,6 @@
 """A saved project's model, for use in a program."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,14 @@ class SavedModel:
         Images are paths, Pillow images or arrays of pixels from 0 to 255, of any size. If the
         model was trained on files of more than 8 bits, arrays other than uint8 hold such values.
         """
+        fitted, none = self._fitted, self._experiment.data.targets[:0]
+        predicted = np.concatenate([none, *map(fitted.predictions, self._scores(X))])
+        if not isinstance(fitted.model, Classifier):
+            return predicted
+        return self.classes_[np.searchsorted(fitted.model.labels, predicted)]
+
+    def _scores(self, X: Any) -> Iterator[Array]:
+        """A block of rows at a time."""
         data, fitted = self._experiment.data, self._fitted
         if isinstance(data, ImageSet):
             batch = batch_of(X, data.framing)
@@ -54,10 +62,16 @@ class SavedModel:
             whole = complete(self._experiment, _encoded(X, data.schema))
             check_coordinates(whole)
             inputs = (whole[rows] for rows in blocks(len(whole), 1, cells=1024))
-        predicted = np.concatenate([data.targets[:0], *map(fitted.predict, inputs)])
-        if not isinstance(fitted.model, Classifier):
-            return predicted
-        return self.classes_[np.searchsorted(fitted.model.labels, predicted)]
+        return map(fitted.scores, inputs)
+
+
+class SavedModelWithProbabilities(SavedModel):
+    """As in scikit-learn, only a model that has probabilities has `predict_proba`."""
+
+    def predict_proba(self, X: Any) -> Array:
+        """For each row the probability of each of `classes_`. X is as for `predict`."""
+        chances = map(self._fitted.classifier.probabilities, self._scores(X))
+        return np.hstack([np.empty((len(self.classes_), 0)), *chances]).T
 
 
 class SavedPolicy(SavedModel):
@@ -88,6 +102,8 @@ def load(path: str | PathLike[str]) -> SavedModel:
     experiment = finish(read_project(Path(path)).with_model()).experiment
     if experiment.trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
+    if experiment.trained.fitted.has_probabilities:
+        return SavedModelWithProbabilities(experiment)
     return (SavedModel if experiment.data.has_rows else SavedPolicy)(experiment)
 
 

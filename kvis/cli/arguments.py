@@ -92,6 +92,7 @@ def _fit() -> ArgumentParser:
     add("--limit", metavar="N", help="train on the first N samples, or on N from a folder")
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where the model trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")
+    add("--threshold", metavar="T", help="for two classes: a value of f(x), or one such as 80%%")
     add("--save", type=Path, metavar="FILE.kvis", help="save the project, with its model")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     return parser
@@ -103,6 +104,7 @@ def _predict() -> ArgumentParser:
     add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
     add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")
     _add_reading_options(parser)
+    add("--probabilities", action="store_true", help="after the label, one for each class")
     add("--device", default="auto", choices=_DEVICES, help="where a model trains, if one has to")
     return parser
 

@@ -30,6 +30,7 @@ from kvis.models.evidence import with_greatest_evidence
 from kvis.models.fitted import Fitted, Score
 from kvis.models.gp import GpSettings
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.threshold import read_threshold, threshold_for
 from kvis.project import SUFFIX, is_project, write_project
 
 _HOLDS: dict[Form, str] = {
@@ -61,6 +62,8 @@ def fit(arguments: Namespace) -> list[str]:
             _check_takes(chosen, arguments.data, "images")
     Framing().with_texts(given_options(arguments, Framing))
     limit = limit_of(arguments)
+    if arguments.threshold is not None:
+        read_threshold(arguments.threshold)
     if arguments.save:
         if not is_project(path := arguments.save):
             raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
@@ -69,10 +72,12 @@ def fit(arguments: Namespace) -> list[str]:
     given = source.project.experiment
     model, warnings = _model(arguments, given.model, given)
     preparation = _preparation(arguments, given.preparation)
-    experiment = _limited(replace(given, model=model, preparation=preparation), limit)
+    experiment = _limited(replace(given.with_model(model), preparation=preparation), limit)
     _check_takes(model, arguments.data, experiment.data.form)
     if experiment.data.has_rows:
         _check_trainable(experiment, arguments.data)
+    if arguments.threshold is not None:
+        _check_two_classes(experiment, arguments.data)
     if arguments.maximise_evidence:
         experiment = _with_greatest_evidence(experiment)
 
@@ -83,7 +88,9 @@ def fit(arguments: Namespace) -> list[str]:
     steps = training.to_the_end(recording=bool(arguments.save))
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
-    unfitted = []
+    if arguments.threshold is not None:
+        experiment = experiment.with_threshold(threshold_for(fitted, arguments.threshold))
+    fitted, unfitted = fitted.at_threshold(experiment.threshold), []
     if isinstance(fitted.model, Policy):
         context = f"{fitted.model.game.title} for {training.run.steps:,} moves"
         figures, rows = dict.fromkeys(_DATA_KEYS), game_rows(fitted.model)
@@ -108,6 +115,7 @@ def fit(arguments: Namespace) -> list[str]:
             | figures
             | {"converged": training.run.converged, "seconds": seconds, "warnings": warnings}
             | {key: facts.get(key) for key in _MODEL_KEYS}
+            | {"threshold": fitted.threshold if fitted.has_two_classes else None}
         )
         return [json.dumps(report, allow_nan=False)]
     heading = f"{model.title} on {context}, {seconds:.2f} s on {training.run.device}"
@@ -136,6 +144,15 @@ def _check_trainable(experiment: Experiment, name: str) -> None:
             f"{data.source}: training needs two classes, but all {len(data):,} training samples "
             f"are in class {data.classes[data.y[0]]}."
         )
+
+
+def _check_two_classes(experiment: Experiment, name: str) -> None:
+    data = experiment.data
+    count = len(np.unique(data.y[~experiment.held_out]))
+    if data.form not in ("points", "images"):
+        raise KvisError(f"--threshold needs two classes, and {name} {_HOLDS[data.form]}.")
+    if count != 2:
+        raise KvisError(f"--threshold needs two classes, and {name} has {count}.")
 
 
 def _summary(

@@ -1,13 +1,17 @@
 """`kvis predict`."""
 
 import io
+import math
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
+
 from kvis.cli import sources
 from kvis.cli.progress import say, warn, with_progress
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, quoted
+from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ImageSet
@@ -18,8 +22,10 @@ from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
-from kvis.project import Project, predicting
+from kvis.plots.threshold import NO_PROBABILITIES, threshold_text
+from kvis.project import Project, is_project, predicting
 from kvis.project.opening import model_project, read_any
+from kvis.project.predicting import Predictions
 
 
 def predict(arguments: Namespace) -> list[str]:
@@ -37,58 +43,87 @@ def predict(arguments: Namespace) -> list[str]:
         if not (isinstance(model, Project) and model.experiment.kind == "images"):
             given = "only one DATA" if more else f"not images such as {name}"
             raise KvisError(f"{path.name} takes rows of numbers, and {given}.")
-        lines = _for_images(*_trained(model, path, arguments.device), arguments.data)
+        steps = _for_images(model, arguments.data, arguments)
     else:
-        lines = _for_rows(model, path, name, arguments)
+        steps = _for_rows(model, name, arguments)
+    predictions = with_progress(steps, "predicting")
+    sources.list_skipped(predictions.skipped)
+    warn(predictions.warnings)
+    if predictions.probabilities:
+        _describe_probabilities(predictions)
     # In a narrower encoding, such as a pipe's on Windows, two classes could both become "?".
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Paths need not be UTF-8.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    return [" ".join(line.splitlines()) for line in lines]
+    return [" ".join(line.splitlines()) for line in _lines(predictions)]
 
 
-def _trained(project: Project, path: Path, device: str) -> tuple[Experiment, Fitted]:
-    experiment = with_progress(project.with_model(device), "training").experiment
+def _trained(project: Project, arguments: Namespace) -> tuple[Experiment, Fitted]:
+    experiment = with_progress(project.with_model(arguments.device), "training").experiment
     if experiment.trained is None:
-        raise KvisError(f"{path.name} has no model. {experiment.obstacle}")
-    return experiment, experiment.trained.fitted
+        raise KvisError(f"{arguments.model.name} has no model. {experiment.obstacle}")
+    fitted = experiment.trained.fitted
+    if arguments.probabilities and experiment.data.task != "classify":
+        raise KvisError(f"--probabilities is for classes, and {arguments.model.name} has none.")
+    if arguments.probabilities and not fitted.has_probabilities:
+        is_libsvm = not is_project(arguments.model)
+        raise KvisError(NO_PROBABILITIES + " In LIBSVM, that is svm-train -b 1." * is_libsvm)
+    if fitted.threshold:
+        name = experiment.data.classes[fitted.classifier.labels[1]]
+        say(f"The threshold is moved: {quoted(name)} where f(x) > {threshold_text(fitted)}.")
+    return experiment, fitted
 
 
-def _for_rows(model: Project | ModelFile, path: Path, name: str, arguments: Namespace) -> list[str]:
+def _for_rows(model: Project | ModelFile, name: str, arguments: Namespace) -> Steps[Predictions]:
     source = sources.read(name, arguments.sheet, arguments)
     if arguments.sheet is None:
         warn(sources.sheet_note(source))
     if isinstance(model, ModelFile):
-        model, note = _widened(model, path, source)
+        model, note = _widened(model, arguments.model, source)
         if note:
             say(note)
-    experiment, fitted = _trained(model, path, arguments.device)
     if isinstance(source, Project):
-        return _for_data(experiment, fitted, source.experiment.data)
-    predictions = with_progress(predicting.predict(experiment, fitted, source), "predicting")
-    warn(predictions.warnings)
-    return predictions.labels
+        return _for_data(model, source.experiment.data, arguments)
+    trained = _trained(model, arguments)
+    return predicting.predict(*trained, source, probabilities=arguments.probabilities)
 
 
-def _for_data(experiment: Experiment, fitted: Fitted, data: Dataset) -> list[str]:
-    data = with_progress(data.as_input_for(experiment.data), "resizing")
+def _for_data(model: Project, data: Dataset, arguments: Namespace) -> Steps[Predictions]:
+    trained, wanted = _trained(model, arguments), arguments.probabilities
+    data = with_progress(data.as_input_for(trained[0].data), "resizing")
     if isinstance(data, ImageSet):
-        steps = predicting.predict_batch(experiment, fitted, data.batch())
-        return with_progress(steps, "predicting").labels
-    return experiment.task.texts(experiment.data, fitted.predict(data.X))
+        return predicting.predict_batch(*trained, data.batch(), probabilities=wanted)
+    return predicting.predict_rows(*trained, data.X, probabilities=wanted)
 
 
-def _for_images(experiment: Experiment, fitted: Fitted, names: list[str]) -> list[str]:
+def _for_images(model: Project, names: list[str], arguments: Namespace) -> Steps[Predictions]:
     if len(names) == 1 and sources.is_built_in(names[0]):
-        return _for_data(experiment, fitted, sources.load_images(names[0]).dataset)
-    steps = predicting.predict_images(experiment, fitted, list(map(Path, names)))
-    predictions = with_progress(steps, "predicting")
-    sources.list_skipped(predictions.skipped)
-    warn(predictions.warnings)
-    if not predictions.paths:
-        return predictions.labels
-    pairs = zip(map(str, predictions.paths), predictions.labels, strict=True)
-    return ["\t".join(cell.replace("\t", " ") for cell in pair) for pair in pairs]
+        return _for_data(model, sources.load_images(names[0]).dataset, arguments)
+    trained, paths = _trained(model, arguments), list(map(Path, names))
+    return predicting.predict_images(*trained, paths, probabilities=arguments.probabilities)
+
+
+def _lines(predictions: Predictions) -> list[str]:
+    """A label, after its image's path and before its probabilities. An unusable row has neither."""
+    rows = [[label] for label in predictions.labels]
+    for chances in predictions.probabilities.values():
+        for row, chance in zip(rows, chances, strict=True):
+            row += [] if math.isnan(chance) else [f"{chance:.6g}"]
+    for row, path in zip(rows, predictions.paths, strict=False):
+        row.insert(0, str(path))
+    return ["\t".join(c.replace("\t", " ") for c in row) if row[1:] else row[0] for row in rows]
+
+
+def _describe_probabilities(predictions: Predictions) -> None:
+    by_class = predictions.probabilities
+    say(f"The probabilities are those of: {', '.join(map(quoted, by_class))}.")
+    best = np.max(list(by_class.values()), axis=0)
+    rows = enumerate(predictions.labels)
+    if count := sum(by_class[label][row] < best[row] for row, label in rows if label in by_class):
+        say(
+            f"The label is the model's decision, which for {count:,} of {len(best):,} is not the "
+            "likeliest class."
+        )
 
 
 def _widened(model: ModelFile, path: Path, source: Source | Project) -> tuple[Project, str]:

@@ -35,6 +35,8 @@ def unfitted_note(experiment: Experiment, training: Score | None) -> str:
     targets = experiment.data.targets[~experiment.held_out]
     if experiment.model.is_solver or training is None or not len(targets):
         return ""
+    if experiment.threshold:  # then the user has chosen to make more errors of one kind
+        return ""
     if not (how := experiment.task.unfitted_note(targets, training)):
         return ""
     return (

@@ -80,7 +80,7 @@ class Engine:
             return
         if not (old and experiment.follows(old.experiment)):
             self._memory, self._failure = {}, ""
-        if experiment.trained and not (old and old.experiment is experiment):
+        if experiment.trained and not (old and experiment.trains_as(old.experiment)):
             alignment = experiment.trained.alignment
             self._memory = {"lift": alignment} if alignment else {}
         if experiment.policy.is_live:
@@ -233,8 +233,10 @@ class Engine:
             return replace(snapshot, rows=tuple(game_rows(fitted.model)))
         parts = ~context.held_out, context.held_out
         training: Score | None
-        # Images may have changed since the last reading was taken; points have not.
-        if self._scheduler.is_draft and experiment.policy.is_live and curves.now is None:
+        # Images may have changed since the last reading was taken; points have not. A reading
+        # is taken at the model's own threshold.
+        is_read = experiment.policy.is_live and curves.now is None and not fitted.threshold
+        if self._scheduler.is_draft and is_read:
             training, held_out = curves.readings[-1].training, curves.readings[-1].held_out
         else:
             training, held_out = context.score(parts[0]), context.score(parts[1])

@@ -1,6 +1,7 @@
 """Everything that decides a result, as one frozen value."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -94,6 +95,7 @@ class Experiment:
     preparation: Preparation = Preparation()
     recipe: Recipe | None = None  # what the points began as, if a preset
     touched: bool = False  # whether they have been edited since they were loaded
+    threshold: float = 0.0  # as `Fitted.threshold`; it plays no part in training
     # A saved model belongs to exactly this experiment, so `replace` drops it.
     trained: Trained | None = field(default=None, init=False)
     # Or a model of its images at another size, which cannot take them as they are now.
@@ -145,6 +147,15 @@ class Experiment:
         )
         return self.data.origin == earlier.data.origin and is_same_model and not is_renumbered
 
+    def trains_as(self, other: "Experiment") -> bool:
+        """Whether at most the threshold was moved between the two, so that training stands."""
+        parts = "data", "model", "preparation"
+        if any(getattr(self, part) is not getattr(other, part) for part in parts):
+            return False
+        own, theirs = self.any_trained, other.any_trained
+        is_same = own.fitted.is_same_model(theirs.fitted) if own and theirs else own is theirs
+        return is_same or self.threshold != other.threshold
+
     @property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
@@ -181,6 +192,7 @@ class Experiment:
 
     def context(self, fitted: Fitted | None, **more: Any) -> PlotContext:
         hint, study_input = self.obstacle, self.study_input
+        fitted = fitted and fitted.at_threshold(self.threshold)
         return PlotContext(self.data, self.held_out, fitted, hint, study_input=study_input, **more)
 
     def plane(self, columns: tuple[int, ...] | None = None) -> Plane:
@@ -193,11 +205,25 @@ class Experiment:
         return self.task.baseline(self.data, self.held_out)
 
     def with_trained(self, trained: Trained | None) -> Self:
-        copy = replace(self)
-        object.__setattr__(
-            copy, "other_size" if trained and trained.framing else "trained", trained
-        )
-        return copy
+        """The model is given this experiment's threshold, so all that uses it decides alike."""
+        new = replace(self)
+        trained = trained and trained.at_threshold(self.threshold)
+        object.__setattr__(new, "other_size" if trained and trained.framing else "trained", trained)
+        return new
+
+    def with_threshold(self, threshold: float) -> Self:
+        """The one edit that keeps a saved model."""
+        new = copy(self)  # `replace` would fill a large table's blanks again at each move of a drag
+        object.__setattr__(new, "threshold", float(threshold))
+        for name in ("trained", "other_size"):
+            if trained := getattr(self, name):
+                object.__setattr__(new, name, trained.at_threshold(new.threshold))
+        return new
+
+    def with_model(self, model: ModelSettings) -> Self:
+        """Another kind of model has an f in other units, so it starts at its own threshold."""
+        threshold = self.threshold if type(model) is type(self.model) else 0.0
+        return replace(self, model=model, threshold=threshold)
 
     @property
     def any_trained(self) -> Trained | None:
@@ -303,7 +329,8 @@ class Experiment:
 
     def without_class(self, index: int) -> Self:
         data = self.data.without_class(index)
-        return replace(self.with_data(data), model=self.model.with_classes(data.classes))
+        model = self.model.with_classes(data.classes)
+        return replace(self.with_data(data), model=model, threshold=0.0)
 
     def _model_for(self, data: Dataset) -> ModelSettings:
         """The current model if it takes this data; otherwise the data's default."""

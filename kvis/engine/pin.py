@@ -40,10 +40,11 @@ class Pin:
             other,
             model=own.model.with_classes(other.data.classes),
             preparation=replace(own.preparation, holdout=other.preparation.holdout),
+            threshold=own.threshold if own.data.origin == other.data.origin else 0.0,
         )
         if own.data.features != other.data.features:
             model = other.carried_over(experiment.model) if own.is_drawing else experiment.model
-            experiment = replace(other, model=other.suited(model))
+            experiment = replace(other, model=other.suited(model), threshold=0.0)
         memory = self.memory if own.data.origin == other.data.origin else {}
         if type(own.model) not in models_for(other.data.form):
             why = f"The pinned model, {own.model.title}, is not for this task."

@@ -7,6 +7,7 @@ from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.plots.text import figure
 from kvis.plots.theory.weights import tidy_bias
+from kvis.plots.threshold import threshold_text
 from kvis.tasks import TASKS
 from kvis.tasks.base import Figure
 
@@ -28,6 +29,9 @@ def result_rows(
     """`facts` are the model's, if the caller has them already."""
     figures = TASKS[fitted.model.task].figures(training, held_out)
     rows = [_row_of_figure(one) for one in (*figures, baseline) if one]
+    if fitted.threshold:
+        help = "The second class is predicted where f(x) is above this. The model's own is 0."
+        rows.append(Row("Threshold", threshold_text(fitted), help))
     rows += (_row_of(fact.as_shown()) for fact in facts or fitted.model.facts())
     # The RMSE says what the squared error would.
     if training.loss is None or fitted.model.loss_name == Regressor.loss_name:

@@ -1,7 +1,7 @@
 """A model as it was saved, which stands in for its training until the next edit."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
@@ -24,6 +24,10 @@ class Trained:
     settings: ModelSettings | None = None
     seen: Array | None = None
     framing: Framing | None = None  # of its images, if they have been resized since
+
+    def at_threshold(self, threshold: float) -> Self:
+        fitted = self.fitted.at_threshold(threshold)
+        return self if fitted is self.fitted else replace(self, fitted=fitted)
 
     @property
     def framing_note(self) -> str:

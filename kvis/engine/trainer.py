@@ -55,6 +55,8 @@ class Trainer:
         """Follow an edit, or a change of device."""
         old, has_moved = self.experiment, device != self._device
         self.experiment, self._device = experiment, device
+        if self._newest and experiment.trains_as(old) and not has_moved:
+            return
         same_size = self._other_sizes.follow(old, experiment, self.training)
         if not experiment.follows(old) or (self._is_live and experiment.obstacle):
             self._drop()

@@ -188,8 +188,7 @@ class Training:
         self.has_model = self.is_recorded = True
 
     def _reading(self, fitted: Fitted) -> Reading:
-        scores = evaluate(self.experiment, fitted, most=self.experiment.policy.sample)
-        return Reading(self.run.steps, fitted.model.objective, *scores)
+        return _reading_of(self.experiment, fitted, self.run.steps)
 
     def to_the_end(self, *, recording: bool = True) -> Steps[None]:
         """Without recording, which takes time, the timeline gets only the end."""
@@ -259,9 +258,14 @@ def with_test_set(experiment: Experiment, test: Dataset) -> Experiment:
         return tested
     # The earlier held-out scores were on other points.
     past = [replace(r, held_out=None) for r in trained.readings if r.step < trained.step]
-    scores = evaluate(tested, trained.fitted, tested.policy.sample)
-    now = Reading(trained.step, trained.fitted.model.objective, *scores)
+    now = _reading_of(tested, trained.fitted, trained.step)
     return tested.with_trained(replace(trained, readings=(*past, now)))
+
+
+def _reading_of(experiment: Experiment, fitted: Fitted, step: int) -> Reading:
+    """At the model's own threshold, so that a curve does not jump where the user moved it."""
+    scores = evaluate(experiment.with_threshold(0), fitted, experiment.policy.sample)
+    return Reading(step, fitted.model.objective, *scores)
 
 
 def evaluate(

@@ -37,6 +37,7 @@ _TIE = "\N{NO-BREAK SPACE}"
 # The user's own matplotlibrc could crop the figure or hand its text to TeX.
 _STYLE: list[Any] = ["default", {"svg.fonttype": "none", "text.hinting": "no_hinting"}]
 _TITLE_SIZE, _TITLE_ROW = 13, 32
+_HINT_SIZE, _HINT_ROW = 13, 18
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,10 @@ def draw_panel(canvas: Canvas, panel: Panel) -> None:
         draw_items(canvas, items_of(picture, size))
     if picture.hint:
         canvas.move_to(*corner)
-        canvas.label(Label(size[0] / 2, size[1] / 2, picture.hint, 13, "muted"))
+        rows = textwrap.wrap(picture.hint, max(10, int((size[0] - 20) / (0.56 * _HINT_SIZE))))
+        for row, text in enumerate(rows):
+            y = size[1] / 2 + (row - (len(rows) - 1) / 2) * _HINT_ROW
+            canvas.label(Label(size[0] / 2, y, text, _HINT_SIZE, "muted"))
 
 
 def picture_size(panel: Panel) -> tuple[float, float]:

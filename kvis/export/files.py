@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
@@ -27,6 +28,8 @@ from kvis.engine.trained import Trained
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.svm.libsvm import model_text, range_text
+from kvis.models.svm.model import SvmModel
+from kvis.plots.text import figure
 from kvis.project.predicting import Predictions
 
 FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
@@ -108,6 +111,9 @@ def script_text(experiment: Experiment, steps: int) -> str:
     if data.X.size > MOST_SCRIPT_CELLS:
         raise KvisError(f"A script holds its data, and so at most {MOST_SCRIPT_CELLS:,} numbers.")
     code = experiment.model.code(experiment.problem()[0], steps)
+    fitted = experiment.trained and experiment.trained.fitted
+    if fitted and fitted.threshold:
+        code = code.at_threshold(fitted.threshold, *fitted.classifier.labels.tolist())
     imports = {"import numpy as np", *code.imports}
     if scale == "standard":
         imports.add("from sklearn.preprocessing import StandardScaler")
@@ -153,7 +159,11 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     check_format(experiment, path, "model")
     fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
     numbers, note = libsvm.class_numbers(experiment.data.classes)
-    text, ranges = model_text(fitted.classifier, numbers, first), path.with_suffix(".range")
+    model = fitted.model
+    if fitted.threshold and isinstance(model, SvmModel):
+        model = replace(model, biases=model.biases + fitted.threshold)
+        note = f"{note} Its rho includes the threshold, {figure(fitted.threshold)}.".strip()
+    text, ranges = model_text(model, numbers, first), path.with_suffix(".range")
     scaled = experiment.preparation.scale != "none"
     if scaled and first == 0:
         raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
@@ -190,16 +200,16 @@ def trained_of(experiment: Experiment) -> Trained:
 
 
 def image_predictions_csv(predictions: Predictions) -> bytes:
-    """Each file, or each packed image's number, with a label and a score."""
+    """Each file, or each packed image's number, with a label, a score and any probabilities."""
     files = [printable(str(path)) for path in predictions.paths]
     names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)
-    scores = (Verbatim(_score_text(score)) for score in predictions.scores)
-    header = "file" if files else "image", "predicted class", "score"
-    return csv_bytes([header, *zip(names, predictions.labels, scores, strict=True)])
+    numbers = _number_columns(predictions, ".")
+    header = "file" if files else "image", "predicted class", *numbers
+    return csv_bytes([header, *zip(names, predictions.labels, *numbers.values(), strict=True)])
 
 
 def with_predictions(source: Source, predictions: Predictions, experiment: Experiment) -> bytes:
-    """The source's own rows and delimiter as CSV, with a predicted label and a score added."""
+    """The source's own rows and delimiter as CSV, with a predicted label and its numbers added."""
     delimiter = source.delimiter if isinstance(source, Table) else ","
     delimiter = "," if delimiter in ("", " ") else delimiter
     mark = source.decimal_mark if isinstance(source, Table) else "."
@@ -209,16 +219,24 @@ def with_predictions(source: Source, predictions: Predictions, experiment: Exper
     def padded(cells: Sequence[Cell]) -> list[Cell]:
         return [*cells, *[""] * (width - len(cells))]
 
-    titles = [f"predicted {experiment.data.schema.label}".strip(), "score"]
+    numbers = _number_columns(predictions, mark)
+    titles = [f"predicted {experiment.data.schema.label}".strip(), *numbers]
     titles = [_unused(title, header) for title in titles]
-    scores = (_score_text(score).replace(".", mark) for score in predictions.scores)
-    added = zip(rows, predictions.labels, scores, strict=True)
-    lines = ([*padded(row), label, Verbatim(score)] for row, label, score in added)
+    added = zip(rows, predictions.labels, *numbers.values(), strict=True)
+    lines = ([*padded(row), *cells] for row, *cells in added)
     if not experiment.task.has_strengths:  # the predictions are numbers, and the only scores
         values = zip(rows, predictions.labels, strict=True)
         lines = ([*padded(row), Verbatim(value.replace(".", mark))] for row, value in values)
         titles = titles[:1]
     return csv_bytes([[*padded(header), *titles], *lines], delimiter)
+
+
+def _number_columns(predictions: Predictions, decimal_mark: str) -> dict[str, list[Verbatim]]:
+    chances = {f"P({name})": values for name, values in predictions.probabilities.items()}
+    return {
+        title: [Verbatim(_score_text(value).replace(".", decimal_mark)) for value in values]
+        for title, values in ({"score": predictions.scores} | chances).items()
+    }
 
 
 def _score_text(score: float) -> str:

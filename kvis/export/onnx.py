@@ -43,7 +43,7 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     names = {"classes": [data.classes[label] for label in model.labels]}
     if not model.image:
         names["features"] = list(data.features)
-    content = network_bytes(model, fitted.scaler, shape, kind, names)
+    content = network_bytes(model, fitted.scaler, shape, kind, names, fitted.threshold)
     yield None
     expected = fitted.scores(X).T
     difference = np.abs(_logits(content, X.astype(kind).reshape(-1, *shape)) - expected)
@@ -54,6 +54,8 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
         )
     sizes = ", ".join(map(str, shape))
     note = f"It takes {units}, as {np.dtype(kind)} of shape (n, {sizes})."
+    if fitted.threshold:
+        note += " The threshold is moved: take the class from the output decision, not from logits."
     return (yield from save(path, content, note))
 
 

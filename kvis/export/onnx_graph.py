@@ -49,8 +49,12 @@ def network_bytes(
     shape: tuple[int, ...],
     kind: type,
     names: Mapping[str, list[str]],
+    threshold: float = 0.0,
 ) -> bytes:
-    """An ONNX model from `input`, (n, *shape), to `logits` or `q_values`, with `names` as JSON."""
+    """An ONNX model from `input`, (n, *shape), to `logits` or `q_values`, with `names` as JSON.
+
+    A threshold adds the output `decision`. Shifting a logit instead would spoil the softmax.
+    """
     chain = _Chain()
     chain.then("Sub", scaler.centre.astype(kind))
     chain.then("Div", scaler.spread.astype(kind))
@@ -61,12 +65,23 @@ def network_bytes(
         _convnet(chain, model)
     chain.then("Gemm", *model.head, transB=1)
     output = chain.nodes[-1].output[0] = "q_values" if isinstance(model, Policy) else "logits"
+    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", len(model.labels)])]
+    notes: dict[str, Any] = {**names}
+    if threshold:
+        chain.last, notes["threshold"] = output, threshold
+        chain.then("Cast", to=TensorProto.DOUBLE)
+        chain.then("MatMul", np.array([[-1.0], [1.0]]))
+        chain.then("Greater", np.array(threshold))
+        chain.then("Cast", to=TensorProto.INT64)
+        chain.reshape()
+        chain.nodes[-1].output[0] = "decision"
+        outputs.append(helper.make_tensor_value_info("decision", TensorProto.INT64, ["n"]))
     given = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
     graph = helper.make_graph(
         chain.nodes,
         "network",
         [helper.make_tensor_value_info("input", given, ["n", *shape])],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", len(model.labels)])],
+        outputs,
         chain.constants,
     )
     file = helper.make_model(
@@ -75,7 +90,7 @@ def network_bytes(
         ir_version=_IR_VERSION,
         producer_name="kvis",
     )
-    helper.set_model_props(file, {key: json.dumps(value) for key, value in names.items()})
+    helper.set_model_props(file, {key: json.dumps(value) for key, value in notes.items()})
     return file.SerializeToString()
 
 

@@ -115,7 +115,11 @@ def training_storyboard(
     chosen = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
     moments = [
         Moment(
-            replace(page.context, fitted=frame.fitted, curves=replace(curves, now=frame.step)),
+            replace(
+                page.context,
+                fitted=frame.fitted.at_threshold(experiment.threshold),
+                curves=replace(curves, now=frame.step),
+            ),
             f"{curves.step_name} {frame.step:,}",
             length=max(2, _TRAINING // len(chosen)),
         )
@@ -152,9 +156,8 @@ def sweep_storyboard(
         yield from within(steps, index / len(values), (index + 1) / len(values))
         yield (index + 1) / len(values)
         study_input, curves = training.experiment.study_input, training.curves
-        context = replace(
-            page.context, fitted=training.freeze(), curves=curves, study_input=study_input
-        )
+        fitted = training.freeze().at_threshold(experiment.threshold)
+        context = replace(page.context, fitted=fitted, curves=curves, study_input=study_input)
         stamp = f"{declaration.label} = {number(value)}"
         stamp += ", not converged" if training.ending == "stopped" else ""
         moments.append(Moment(context, stamp, length=3 * _SWEEP // len(values)))

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, grid_points
+from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import check_cancelled
 from kvis.data.dataset import Form, TaskName
@@ -92,6 +93,18 @@ class Code:
 
     imports: tuple[str, ...]
     body: str
+    f: str = ""  # for two classes: the function f, as an expression where the last `return` stands
+
+    def at_threshold(self, threshold: float, first: int, second: int) -> "Code":
+        """Its `predict` gives the second class where f is above the threshold."""
+        if not self.f:
+            raise KvisError("A script of this model cannot hold a moved threshold. Reset it first.")
+        training = self.body.rpartition("\nreturn ")[0]
+        return Code(
+            self.imports,
+            f"{training}\nf = {self.f}\nthreshold = {threshold!r}  # the model's own is 0\n"
+            f"return lambda X: np.where(f(X) > threshold, {second}, {first})",
+        )
 
 
 Weight = tuple[str, str, float]  # from, to, and its value
@@ -233,6 +246,14 @@ class Classifier(Model):
         """(labels, points), if it has them."""
         return None
 
+    def scores_at(self, f: Array) -> Array:
+        """Scores that `between` turns into these values of f, for the first two classes."""
+        return np.outer(np.arange(len(self.labels)), f)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.probabilities(self.scores_at(np.zeros(1))) is not None
+
     def alphas(self) -> Array | None:
         """If it has a dual: α of each support vector against each of `labels`, NaN for its own."""
         return None
@@ -293,6 +314,9 @@ class OneAgainstOne(Classifier):
 
     def between(self, scores: Array, first: int, second: int) -> Array:
         return scores[self.pair(first, second)]
+
+    def scores_at(self, f: Array) -> Array:
+        return np.tile(f, (len(self.pairs), 1))
 
     def loss(self, scores: Array, y: Array) -> float:
         """The mean of max(0, m − y·f) over points and their pairs. m is 1 with margins, or 0."""

@@ -1,4 +1,4 @@
-"""A model with its scaling, so that it takes points in the data's own units."""
+"""A model with its scaling, so that it takes points in the data's own units, and its threshold."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +31,8 @@ class Fitted:
     model: Model
     scaler: Scaler
     gaps: bool = False
+    # The second of two classes is predicted where f(x) is above this. The model's own is 0.
+    threshold: float = 0.0
 
     @property
     def classifier(self) -> Classifier:
@@ -45,6 +47,23 @@ class Fitted:
     def suits(self, classes: tuple[str, ...]) -> bool:
         """Whether all that it predicts is among these classes."""
         return not isinstance(self.model, Classifier) or self.model.labels.max() < len(classes)
+
+    @property
+    def has_two_classes(self) -> bool:
+        return isinstance(self.model, Classifier) and len(self.model.labels) == 2
+
+    @property
+    def has_probabilities(self) -> bool:
+        return isinstance(self.model, Classifier) and self.model.has_probabilities
+
+    def at_threshold(self, threshold: float) -> Self:
+        """Only a classifier of two classes has a threshold. Any other model ignores it."""
+        threshold = threshold if self.has_two_classes else 0.0
+        return self if threshold == self.threshold else replace(self, threshold=threshold)
+
+    def is_same_model(self, other: "Fitted | None") -> bool:
+        """Whether the two give the same scores, whatever their thresholds."""
+        return other is not None and self.model is other.model and self.scaler is other.scaler
 
     def with_gaps(self) -> Self:
         """For pictures: where a typed formula has no value, scores are NaN and nothing is raised.
@@ -77,14 +96,26 @@ class Fitted:
             return self.regressor.grid_deviations(*scaled)
 
     def predict(self, X: Array) -> Array:
-        return self.model.predict(self.scores(X))
+        return self.predictions(self.scores(X))
+
+    def predictions(self, scores: Array) -> Array:
+        """As the model's `predict`, but at the threshold."""
+        return self.decide(scores)[0] if self.threshold else self.model.predict(scores)
+
+    def decide(self, scores: Array) -> tuple[Array, Array]:
+        """As the classifier's `decide`, but at the threshold: the lead is |f − threshold|."""
+        model = self.classifier
+        if not self.threshold:
+            return model.decide(scores)
+        above = model.between(scores, *model.labels) - self.threshold
+        return model.labels[(above > 0).astype(int)], np.abs(above)
 
     def judged(self, scores: Iterable[Array], y: Array) -> tuple[Array, float | None]:
         """The predictions and the mean loss, from the points' scores in consecutive blocks."""
         model, predicted, losses, start = self.model, [], [], 0
         for block in scores:
             own, start = y[start : start + block.shape[1]], start + block.shape[1]
-            predicted.append(model.predict(block))
+            predicted.append(self.predictions(block))
             known = model.knows(own)
             with np.errstate(over="ignore"):
                 if known.any() and (loss := model.loss(block[:, known], own[known])) is not None:

@@ -74,7 +74,7 @@ class PerceptronSettings(KernelSettings):
         if self.has_bias:
             kernel += " + 1  # the 1 learns the bias"
         body = _BODY.format(kernel=kernel, seed=problem.seed, cap=self.max_iter)
-        return Code((*imports, "from itertools import combinations"), body)
+        return Code((*imports, "from itertools import combinations"), body, _F)
 
 
 class _Machine:
@@ -185,6 +185,7 @@ class PerceptronRun:
         return PerceptronModel(**{part.name: getattr(svm, part.name) for part in fields(svm)})
 
 
+_F = "lambda X: machines[0][3] @ k(machines[0][2], X)"
 _BODY = """\
 def k(A, B):
     return {kernel}

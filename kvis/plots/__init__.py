@@ -6,6 +6,7 @@ from typing import get_type_hints
 
 from kvis.data.dataset import Form
 from kvis.plots.axes import lay_out_charts
+from kvis.plots.calibration import draw_calibration
 from kvis.plots.camera import Camera
 from kvis.plots.comparison import draw_comparison, of_pinned
 from kvis.plots.context import PlotContext
@@ -14,7 +15,6 @@ from kvis.plots.evaluation import (
     draw_confusion,
     draw_curves,
     draw_game_curves,
-    draw_roc,
 )
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings import draw_approximation, draw_cover, draw_tuning
@@ -24,6 +24,7 @@ from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
+from kvis.plots.losses import draw_losses
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
 from kvis.plots.play import draw_game, draw_play
@@ -40,6 +41,7 @@ from kvis.plots.theory.dual import draw_alphas, draw_mathematics
 from kvis.plots.theory.gram import draw_gram
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.probe import draw_probe
+from kvis.plots.tradeoffs import draw_precision_recall, draw_roc
 
 Draw = Callable[[PlotContext], Picture]
 
@@ -106,6 +108,7 @@ def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
 
 
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
+_EVALUATION = "Evaluation"
 _LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
 _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
@@ -137,9 +140,21 @@ PLOTS = (
     Plot("lift", "Feature space", _LIFT, _LOW),
     Plot("surface", "Decision surface", _SURFACE, _HIGH, pane=3, titles={"values": "Surface of f"}),
     Plot("curves", "Learning curves", _CURVES),
-    Plot("confusion", "Confusion matrix", _of_classes(draw_confusion)),
-    Plot("scores", "Scores by class", _of_classes(draw_class_scores)),
-    Plot("roc", "ROC curves", _of_classes(draw_roc)),
+    Plot("confusion", "Confusion matrix", _of_classes(draw_confusion), group=_EVALUATION),
+    Plot("scores", "Scores by class", _of_classes(draw_class_scores), group=_EVALUATION),
+    Plot("roc", "ROC curves", _of_classes(draw_roc), group=_EVALUATION),
+    Plot(
+        "precision", "Precision and recall", _of_classes(draw_precision_recall), group=_EVALUATION
+    ),
+    Plot("calibration", "Calibration", _of_classes(draw_calibration), group=_EVALUATION, pane=3),
+    Plot(
+        "losses",
+        "Hinge and log loss",
+        _of_classes(draw_losses),
+        group=_EVALUATION,
+        pane=3,
+        of_a_pair=True,
+    ),
     Plot("predicted", "Predicted against true", {"values": draw_predicted}, pane=3),
     Plot("residuals", "Residuals", {"values": draw_residuals}),
     Plot("gallery", "Gallery", {"images": draw_gallery}, pane=0),

@@ -127,7 +127,7 @@ def lay_out_charts(picture: Charts, size: Size) -> Iterator[Item]:
             graph = Graph(left, 20, width, height, chart.extent)
             title = Label(left + width / 2, 8, chart.title, NAME_SIZE, "ink")
         at = round_ticks(graph, whole_x=picture.whole_steps)
-        marks: list[Mark] = [grid_lines(graph, at, 0.1), *chart.lines]
+        marks: list[Mark] = [grid_lines(graph, at, 0.1), *chart.lines, *chart.marks]
         for line in chart.lines:  # a reading with no neighbour makes no line
             known = np.pad(np.isfinite(line.places[..., 1]), 1)
             if (alone := known[1:-1] & ~known[:-2] & ~known[2:]).any():
@@ -135,6 +135,7 @@ def lay_out_charts(picture: Charts, size: Size) -> Iterator[Item]:
         if picture.now is not None:
             marks.append(Line(np.array([(picture.now, y) for y in chart.extent[2:]]), "muted"))
         yield from (Axes(graph, marks, at), title, *axis_names(graph, picture.across))
+        yield from (item for note in chart.notes for item in note(graph))
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,14 +82,16 @@ def draw_comparison(context: PlotContext) -> Grid:
         if measure and measure.best and None not in values and values[0] != values[1]:
             shades[row, np.argmax(measure.best * np.array(values))] = 0.3
     own, other = (
-        context.fitted.model.predict(context.scores),
-        pinned.fitted.model.predict(pinned.scores),
+        context.fitted.predictions(context.scores),
+        pinned.fitted.predictions(pinned.scores),
     )
     return Grid(
         caption=caption(
             context.task.difference(own, other),
             f"on show: {described(context, pinned)}",
+            context.threshold_note,
             f"pinned: {described(pinned, context)}",
+            pinned.threshold_note,
         ),
         rows=tuple(table),
         columns=("on show", "pinned"),

@@ -25,6 +25,7 @@ from kvis.plots.prediction_cache import PredictionCache
 from kvis.plots.readings import Curves
 from kvis.plots.shapes import SIGNS
 from kvis.plots.text import shortened
+from kvis.plots.threshold import threshold_note
 from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding, StudyInput
 from kvis.tasks import TASKS
@@ -128,6 +129,15 @@ class PlotContext:
             return ""
         return " against ".join(shortened(self.data.classes[c], 16) for c in reversed(self.pair))
 
+    @property
+    def threshold(self) -> float:
+        return self.fitted.threshold if self.fitted else 0.0
+
+    @cached_property
+    def threshold_note(self) -> str:
+        """Every picture that a moved threshold changes has this in its caption."""
+        return threshold_note(self.fitted)
+
     @cached_property
     def expansion(self) -> Expansion | None:
         return self.fitted.model.expansion(*self.pair) if self.fitted else None
@@ -208,7 +218,9 @@ class PlotContext:
         which = "held-out" if self.held_out.any() else "training"
         note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
         note += self.kind.removesuffix("s" if len(rows) == 1 else "")
-        return Metrics(self.fitted.classifier, self.scores_of(rows), self.data.y[rows], note)
+        scores = self.scores_of(rows)
+        predicted = self.fitted.predictions(scores)
+        return Metrics(self.fitted.classifier, scores, self.data.y[rows], predicted, note)
 
     @cached_property
     def points(self) -> Points:
@@ -218,7 +230,7 @@ class PlotContext:
         if self.fitted:
             if not self.fitted.model.keeps_every_point:
                 support = np.isin(ids, self.fitted.model.support_keys)
-            predicted = self.fitted.model.predict(self.scores)
+            predicted = self.fitted.predictions(self.scores)
             wrong = self.task.crossed(predicted, self.data.targets[rows])
         places = self.plane.places_of(self.data, rows)
         held_out = self.held_out[rows]
@@ -230,7 +242,7 @@ class PlotContext:
     def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
         """The winning class and its lead on a grid."""
         assert self.fitted
-        winners, leads = self.on_grid(extent, side, self.fitted.classifier.decide)
+        winners, leads = self.on_grid(extent, side, self.fitted.decide)
         return np.where(np.isnan(leads), NO_CLASS, winners), leads
 
     def on_grid(self, extent: Extent, side: int, summary: Summary) -> tuple[Array, ...]:

@@ -1,4 +1,4 @@
-"""How well the model does: its learning curves, confusion matrix, class scores and ROC curves."""
+"""How well the model does: its learning curves, confusion matrix and scores by class."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,19 +6,17 @@ from itertools import chain
 
 import numpy as np
 
-from kvis.core.arrays import Array
 from kvis.models.dqn.policy import History
 from kvis.models.fitted import Score
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.games import game_of, policy_of
 from kvis.plots.marks import Chart, Charts, Grid, LegendEntry, Line
-from kvis.plots.metrics import CLASS_SCORES, area_under
+from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.readings import Reading
-from kvis.plots.text import caption, shortened
+from kvis.plots.text import caption
 
 _LEAST_MOVES = 1000  # of the axis
-_UNIT_SQUARE = Extent(-0.02, 1.02, -0.02, 1.02)
 
 
 def draw_curves(context: PlotContext) -> Charts:
@@ -42,7 +40,7 @@ def draw_curves(context: PlotContext) -> Charts:
     else:
         second = chart(task.metric_title, _both(readings, lambda score: score.metric))
     return Charts(
-        caption=curves.note,
+        caption=caption("at the model's own threshold" * bool(context.threshold), curves.note),
         legend=tuple(legend),
         across=curves.step_name,
         whole_steps=True,
@@ -124,7 +122,7 @@ def draw_confusion(context: PlotContext) -> Grid:
     names = tuple(context.data.classes[label] for label in metrics.labels)
     counts = metrics.confusion
     return Grid(
-        caption=metrics.note,
+        caption=caption(context.threshold_note, metrics.note),
         axes=("predicted", "true"),
         rows=names,
         columns=names,
@@ -142,7 +140,7 @@ def draw_class_scores(context: PlotContext) -> Grid:
     metrics = context.metrics
     scores, sizes = metrics.class_scores, metrics.confusion.sum(axis=1)
     return Grid(
-        caption=metrics.note,
+        caption=caption(context.threshold_note, metrics.note),
         rows=tuple(context.data.classes[label] for label in metrics.labels),
         columns=(*CLASS_SCORES, context.kind),
         texts=tuple(
@@ -152,29 +150,3 @@ def draw_class_scores(context: PlotContext) -> Grid:
         shades=np.pad(np.nan_to_num(scores) ** 3 * 0.7, ((0, 0), (0, 1))),
         paints=tuple(metrics.labels.tolist()),
     )
-
-
-def draw_roc(context: PlotContext) -> Charts:
-    if context.fitted is None or not len(context.data):
-        return Charts(hint=context.hint)
-    metrics = context.metrics
-    if not metrics.rocs:
-        return Charts(hint="A ROC curve needs points of two classes to test on.")
-    chance = Line(np.array([(0.0, 0), (1, 1)]), "muted", dashed=True, opacity=0.7)
-    lines = [Line(_corners(curve), label, width=2) for label, curve in metrics.rocs.items()]
-    legend = (
-        LegendEntry(f"{shortened(context.data.classes[c])}, AUC {area_under(curve):.3f}", "line", c)
-        for c, curve in metrics.rocs.items()
-    )
-    return Charts(
-        caption=caption("each class against the rest" if len(lines) > 1 else "", metrics.note),
-        legend=tuple(legend),
-        across="False positive rate",
-        charts=(Chart("True positive rate", (chance, *lines), _UNIT_SQUARE, square=True),),
-    )
-
-
-def _corners(curve: Array) -> Array:
-    """Without the places in the middle of a level or an upright run."""
-    inside_a_run = (curve[:-2] == curve[2:]).any(axis=1)
-    return curve[np.r_[True, ~inside_a_run, True]]

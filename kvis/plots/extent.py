@@ -69,6 +69,9 @@ class Extent(NamedTuple):
         return np.linspace(self.left, self.right, columns), np.linspace(self.bottom, self.top, rows)
 
 
+UNIT_SQUARE = Extent(-0.03, 1.03, -0.03, 1.03)  # of a chart of two shares
+
+
 def round_step(least: float) -> float:
     """The smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
     power = 10.0 ** math.floor(math.log10(least))

@@ -36,16 +36,19 @@ def draw_feature_space(context: PlotContext) -> Scene:
     sheet = Sheet.of(context)
     inputs = np.vstack([sheet.points, context.data.X[context.shown]])
     places, lifted = np.split(projection(inputs), [len(sheet.points)])
-    points = _lifted_points(context, lifted, lifted[:, 2], pair, projection.space.support_keys)
+    level, keys = context.threshold / (norm or 1), projection.space.support_keys  # of the plane
+    points = _lifted_points(context, lifted, lifted[:, 2] - level, pair, keys)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
-    bounds = padded_bounds(np.vstack([places, points.places]), (*margins, 0.0) if has_plane else ())
+    planes = (*margins, level) if has_plane else ()
+    bounds = padded_bounds(np.vstack([places, points.places]), planes)
     layers = layers_of(context, model) if isinstance(model, MlpModel) else []
     way = way_through(layers, sheet, places, bounds) if layers else []
     lifts = [lift for _, lift in way]
     if pair:
-        winners = np.where(places[:, 2] > 0, pair[1], pair[0])
-        cuts = [sheet.cut(places[:, 2], [*lifts, lambda X: projection(X) * (1, 1, 0)])]
+        above, up = places[:, 2] - level, np.array([0, 0, level])
+        winners = np.where(above > 0, pair[1], pair[0])
+        cuts = [sheet.cut(above, [*lifts, lambda X: projection(X) * (1, 1, 0) + up])]
     else:
         winners, leads = model.decide(context.fitted.with_gaps().scores(sheet.points))
         borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
@@ -53,6 +56,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
     surface, wires = sheet.lifted(winners, [*(lift(sheet.points) for lift in lifts), places])
     return Scene(
         caption=caption(
+            context.threshold_note,
             context.pair_note if pair else "",
             _describe(projection, pair, margins, isinstance(model, MlpModel)),
             sheet.note,
@@ -67,7 +71,8 @@ def draw_feature_space(context: PlotContext) -> Scene:
         shadows=tuple(Line(cut.places[:, :2], opacity=0.2) for cut in cuts if pair),
         surface=surface,
         has_plane=has_plane,
-        margins=margins,
+        offset=level,
+        margins=tuple(margin - level for margin in margins),
         origin=sheet.origin,
         stops=tuple(stop for stop, _ in way),
         is_metric=projection.space.definite and (has_plane or not pair),
@@ -103,7 +108,7 @@ def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ..
 def _lifted_points(
     context: PlotContext, places: Array, f: Array, pair: tuple[int, ...], support_keys: Array
 ) -> Points:
-    """Rings and crosses refer to this pair's plane alone, which is where f = 0."""
+    """Rings and crosses refer to this pair's plane alone. `f` is positive above it."""
     points = replace(context.points, places=places, flat=context.points.places)
     if not pair:
         return points
@@ -140,6 +145,8 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
     assert context.fitted
     assert context.expansion
     assert weights
+    threshold = context.threshold
+    weights = replace(weights, b=weights.b + threshold)
     scaler, count = context.fitted.scaler, len(weights.w)
     # Two coordinates of a line are seen from the front, as on a blackboard.
     upright = sheet.is_line and count < 3
@@ -159,9 +166,11 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
     for name, direction in zip(kernel.axes, into_space, strict=True):
         axes[direction.argmax()] = name
     has_plane = bool(normal.any())
+    has_margins = has_plane and context.fitted.model.has_margins
     scaled = context.study_input and context.study_input.scale != "none"
     return Scene(
         caption=caption(
+            context.threshold_note,
             context.pair_note,
             weights.equation if has_plane else "w = 0, so there is no plane",
             "of the scaled inputs" if scaled else "",
@@ -179,7 +188,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         has_plane=has_plane,
         normal=tuple(normal) if has_plane else (0, 0, 1),
         offset=weights.b,
-        margins=(-1, 1) if has_plane and context.fitted.model.has_margins else (),
+        margins=(-1 - threshold, 1 - threshold) if has_margins else (),
         origin=sheet.origin,
         upright=upright,
         is_draft=context.is_draft,

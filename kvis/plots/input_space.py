@@ -27,8 +27,13 @@ def draw_input_space(context: PlotContext) -> Map:
         model, verdicts = context.fitted.classifier, context.verdicts(extent, GRID_SIDE)
         field = regions.tinted(model, extent, *verdicts)
         if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
-            lines.append(Line(regions.margins(model, extent, *verdicts), dashed=True, opacity=0.6))
+            margins = regions.margins(context.fitted, extent, *verdicts)
+            lines.append(Line(margins, dashed=True, opacity=0.6))
             legend += (LegendEntry("margin", "dashes"),)
+        if context.threshold and not all(context.plane.levels):
+            f = regions.heights(context.fitted, *verdicts)
+            lines.append(Line(regions.contour(extent, f), "muted", 1.2))
+            legend += (LegendEntry("f(x) = 0", "line", "muted"),)
         lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
         legend += (LegendEntry("boundary", "line"),)
     training = context.shown[~context.held_out[context.shown]]
@@ -43,7 +48,13 @@ def draw_input_space(context: PlotContext) -> Map:
         overlays.append(probed[0])
         notes.append(probed[1])
     return Map(
-        caption=caption(context.lit[1], conflicts, context.plane.note, context.sample_note),
+        caption=caption(
+            context.threshold_note,
+            context.lit[1],
+            conflicts,
+            context.plane.note,
+            context.sample_note,
+        ),
         hint=context.hint,
         legend=legend,
         extent=extent,

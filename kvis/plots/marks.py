@@ -15,7 +15,7 @@ from kvis.core.palette import Theme, tone_table
 from kvis.plots.extent import Extent, Graph
 
 if TYPE_CHECKING:
-    from kvis.plots.items import Item, Polygon
+    from kvis.plots.items import Item, Mark, Overlay, Polygon
 
 Paint = int | str
 Levels = tuple[tuple[str, ...], ...]  # the categories along x and along y; none along numbers
@@ -190,6 +190,8 @@ class Chart:
     lines: tuple[Line, ...]
     extent: Extent
     square: bool = False  # for two axes of one unit; the title then names the upright one
+    marks: tuple["Mark", ...] = ()  # over the lines, such as points or bars
+    notes: tuple["Overlay", ...] = ()  # in pixels, over all
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -19,6 +19,7 @@ class Metrics:
     model: Classifier
     scores: Array  # the model's outputs, (outputs, n)
     y: Array  # the true classes, (n,)
+    predicted: Array  # at the threshold in force, (n,)
     note: str  # says which points these are, such as "on 60 held-out points"
 
     @cached_property
@@ -26,22 +27,18 @@ class Metrics:
         return np.union1d(self.model.labels, self.y)
 
     @cached_property
-    def _predicted(self) -> Array:
-        return self.model.decide(self.scores)[0]
-
-    @cached_property
     def confusion(self) -> Array:
         """Counts, with a row for each true class and a column for each predicted one."""
         from sklearn.metrics import confusion_matrix
 
-        return confusion_matrix(self.y, self._predicted, labels=self.labels)
+        return confusion_matrix(self.y, self.predicted, labels=self.labels)
 
     @property
     def class_scores(self) -> Array:
         """(classes, 3): TP/(TP + FP), TP/(TP + FN) and 2TP/(2TP + FP + FN). 0/0 is NaN."""
         from sklearn.metrics import precision_recall_fscore_support as score
 
-        scores = score(self.y, self._predicted, labels=self.labels, zero_division=np.nan)
+        scores = score(self.y, self.predicted, labels=self.labels, zero_division=np.nan)
         return np.column_stack(scores[:3])
 
     @cached_property
@@ -50,9 +47,31 @@ class Metrics:
 
         Points are ranked by `lead_of`. With two classes, only the second gets a curve.
         """
+        return {label: _roc(ranks, self.y == label) for label, ranks in self._rankings.items()}
+
+    @cached_property
+    def precision_recalls(self) -> dict[int, Array]:
+        """Likewise the recall and the precision, which is taken for 1 where no point is named."""
+        curves = {}
+        for label, rates in self.rocs.items():
+            false, true = (rates[1:] * np.bincount(self.y == label)).T
+            curves[label] = np.column_stack([rates[:, 1], np.r_[1, true / (true + false)]])
+        return curves
+
+    @cached_property
+    def gaps(self) -> Array:
+        """(thresholds, 2), for two classes: the values of f below and above each of `rocs`."""
+        (ranks,), f = self._rankings.values(), self.model.between(self.scores, *self.model.labels)
+        order = np.argsort(np.nan_to_num(f))
+        f, steps = np.nan_to_num(f)[order], np.flatnonzero(np.diff(ranks[order]))
+        below, above = np.r_[-np.inf, f[steps], f[-1]], np.r_[f[0], f[steps + 1], np.inf]
+        return np.column_stack([below, above])[::-1]
+
+    @cached_property
+    def _rankings(self) -> dict[int, Array]:
         labels = self.model.labels.tolist()
         return {
-            label: _roc(self._ranks(lead_of(self.model, self.scores, label)), self.y == label)
+            label: self._ranks(lead_of(self.model, self.scores, label))
             for label in (labels[1:] if len(labels) == 2 else labels)
             if 0 < (self.y == label).sum() < len(self.y)
         }
@@ -77,10 +96,10 @@ class Metrics:
         return np.cumsum(starts)[places]
 
 
-def lead_of(model: Classifier, scores: Array, label: int) -> Array:
+def lead_of(model: Classifier, scores: Array, label: int, threshold: float = 0.0) -> Array:
     """For each point, the least f(x) of `label` against any other class; positive if it wins."""
     leads = (
-        np.sign(label - other) * model.between(scores, *sorted((label, other)))
+        np.sign(label - other) * (model.between(scores, *sorted((label, other))) - threshold)
         for other in model.labels.tolist()
         if other != label
     )
@@ -98,3 +117,8 @@ def area_under(curve: Array) -> float:
     from sklearn.metrics import auc
 
     return float(auc(*curve.T))
+
+
+def average_precision(curve: Array) -> float:
+    """Σ (Rᵢ − Rᵢ₋₁) Pᵢ over a curve's recalls and precisions, as in sklearn.metrics."""
+    return float(np.diff(curve[:, 0]) @ curve[1:, 1])

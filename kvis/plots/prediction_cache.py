@@ -21,7 +21,8 @@ class PredictionCache:
         self._kept: dict[object, Any] = {}
 
     def is_of(self, fitted: Fitted | None, pixels: Array) -> bool:
-        return fitted is self._fitted and pixels is self._pixels
+        is_same = fitted.is_same_model(self._fitted) if fitted else self._fitted is None
+        return is_same and pixels is self._pixels
 
     def scores(self, data: ImageSet, rows: Array) -> Array:
         assert self._fitted

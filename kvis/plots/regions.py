@@ -11,6 +11,7 @@ from contourpy import FillType, LineType, SerialContourGenerator, ZInterp
 from kvis.core.arrays import Array, grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.models.contracts import Classifier
+from kvis.models.fitted import Fitted
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Field, Line, Origin, Surface
@@ -71,9 +72,11 @@ def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) ->
     return joined([contour(extent, signed_leads(c, winners, leads)) for c in model.labels[1:]])
 
 
-def margins(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
+def margins(fitted: Fitted, extent: Extent, winners: Array, leads: Array) -> Array:
+    """Where f is ±1, wherever the threshold is."""
+    model = fitted.classifier
     if len(model.labels) == 2:
-        return contour(extent, signed_leads(model.labels[1], winners, leads), (-1, 1))
+        return contour(extent, heights(fitted, winners, leads), (-1, 1))
     ahead = leads.clip(min=0)
     return joined([contour(extent, signed_leads(c, winners, ahead), (1,)) for c in model.labels])
 
@@ -86,10 +89,10 @@ def by_side(line: Line, sides: Array) -> Iterator[Line]:
         yield replace(line, places=np.where(own[:, None], line.places, np.nan), paint=int(label))
 
 
-def heights(model: Classifier, winners: Array, leads: Array) -> Array:
+def heights(fitted: Fitted, winners: Array, leads: Array) -> Array:
     """Of the decision surface: f for two classes, and otherwise the winner's lead."""
-    if len(model.labels) == 2:
-        return signed_leads(model.labels[1], winners, leads)
+    if fitted.has_two_classes:
+        return signed_leads(fitted.classifier.labels[1], winners, leads) + fitted.threshold
     return leads.clip(min=0)
 
 

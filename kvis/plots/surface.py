@@ -28,25 +28,26 @@ def draw_surface(context: PlotContext) -> Scene:
     model, extent = context.fitted.classifier, context.around_data(0.1)
     two_classes = len(model.labels) == 2
     verdicts = context.verdicts(extent, GRID_SIDE)
-    heights = regions.heights(model, *verdicts)
+    heights, threshold = regions.heights(context.fitted, *verdicts), context.threshold
     heights[np.isnan(heights)] = 0
-    at_points = regions.heights(model, *model.decide(context.scores))
+    at_points = regions.heights(context.fitted, *context.fitted.decide(context.scores))
     limit = _HEADROOM * max(1, np.abs(at_points).max())
     cut_off = f"cut off at ±{limit:.3g}" if np.abs(heights).max() > limit else ""
     heights = heights.clip(-limit, limit)
-    top = max(1.1, heights.max(), at_points.max())
-    bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min())
+    top = max(1.1, heights.max(), at_points.max(), threshold + 0.1)
+    bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min(), threshold)
 
     bounds = np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2))
     on_a_line = context.plane.is_line
     zero = regions.boundary(model, extent, *verdicts)
-    lines = [_at_height(zero, 0, width=2)]
+    lines = [_at_height(zero, threshold, width=2)]
     levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
     for level in levels:
         lines.append(_at_height(regions.contour(extent, heights, (level,)), level, opacity=0.4))
     height_field = HeightField(regions.tinted(model, extent, *verdicts), heights)
     return Scene(
         caption=caption(
+            context.threshold_note,
             "height = f(x)" if two_classes else "height = the winner's lead over the runner-up",
             "over the slice; points at their own height" if context.plane.note else "",
             cut_off,
@@ -62,7 +63,8 @@ def draw_surface(context: PlotContext) -> Scene:
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
         height_field=None if on_a_line else height_field,
         has_plane=True,
-        margins=tuple(levels) if on_a_line else (),
+        offset=threshold,
+        margins=tuple(level - threshold for level in levels) if on_a_line else (),
         upright=on_a_line,
         is_draft=context.is_draft,
     )
@@ -134,7 +136,8 @@ def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field])
     side = max(32, round(_SIDE * context.detail))
     xs, ys = extent.grid(3 * side, 2) if on_a_line else extent.grid(side, side)
     heights = summed(taken, plane.points_at(grid_points(xs, ys))).reshape(len(ys), -1)
-    f = heights - expansion.bias
+    level = expansion.bias + context.threshold  # of the plane
+    f = heights - level
     field = field_of(extent, f)
     heights = np.nan_to_num(heights)
 
@@ -162,17 +165,18 @@ def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field])
         for line in lines
     ]
     outlines = (line.places[:, 2] for line in lines)
-    z = np.concatenate([heights.ravel(), at_points, [expansion.bias], *outlines])
+    z = np.concatenate([heights.ravel(), at_points, [level], *outlines])
     low, high = np.nanmin(z), np.nanmax(z)
     span = (high - low) or 1.0
     zero, height_field = regions.contour(extent, f), HeightField(field, heights)
-    boundary = _at_height(zero, expansion.bias, width=2)
+    boundary = _at_height(zero, level, width=2)
     return Bumps(
         total=total,
         caption=caption(
+            context.threshold_note,
             context.pair_note,
             f"{count:,} of {total:,} bumps {context.task.coefficient[0]}·k(xᵢ, ·)",
-            f"the plane is at b = {figure(expansion.bias)}",
+            f"the plane is at b{' + threshold' * bool(context.threshold)} = {figure(level)}",
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",
         ),
@@ -192,7 +196,7 @@ def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field])
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
         height_field=None if on_a_line else height_field,
         has_plane=True,
-        offset=expansion.bias,
+        offset=level,
         upright=on_a_line,
         is_draft=context.is_draft,
     )

@@ -12,7 +12,7 @@ def verdict_on(fitted: Fitted, data: Dataset, place: Array, whose: str = "") -> 
     """Empty if the model overflows there."""
     names = [shortened(name) for name in data.classes]
     try:
-        verdict = TASKS[data.task].verdict(names, fitted.model, fitted.scores(place[None]))
+        verdict = TASKS[data.task].verdict(names, fitted, fitted.scores(place[None]))
         if (deviations := fitted.deviations(place[None])) is not None:
             verdict += f", σ = {figure(deviations.item(), 3)}"
     except KvisError:

@@ -34,6 +34,7 @@ from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading
 from kvis.plots.theory.maps import Maps
+from kvis.plots.threshold import THRESHOLDS
 from kvis.plots.viewpoint import PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.layout import POINTS_VIEW, Layout
@@ -61,7 +62,8 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     """Pass `data` if the manifest's data has been decoded already."""
     data = decode_data(manifest["data"], arrays) if data is None else data
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
-    experiment = Experiment(data, *_choices(manifest), recipe, bool(manifest["touched"]))
+    touched = bool(manifest["touched"])
+    experiment = Experiment(data, *_choices(manifest), recipe, touched, _threshold(manifest))
     model = experiment.model
     require(type(model) in models_for(experiment.data.form), "the kind of model")
     layout = _layout(manifest["layout"], SavedArrays(arrays, "plane/"), data)
@@ -84,6 +86,10 @@ def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
     return _model(entry), _settings(Preparation(), entry["preparation"])
 
 
+def _threshold(entry: Json) -> float:
+    return float(THRESHOLDS.check(entry.get("threshold", 0)))
+
+
 def _model(entry: Json) -> ModelSettings:
     return _settings(parse("model", Variant(MODELS), entry["model"]), entry["settings"])
 
@@ -100,7 +106,7 @@ def _with_trained(
 def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
     model, preparation = _choices(entry)
     preparation = replace(preparation, holdout=beside.preparation.holdout)
-    experiment = replace(beside, model=model, preparation=preparation)
+    experiment = replace(beside, model=model, preparation=preparation, threshold=_threshold(entry))
     own = {name.removeprefix("pin/"): arrays[name] for name in arrays if name.startswith("pin/")}
     return Pin.of(_with_trained(experiment, entry["trained"], own))
 

@@ -43,7 +43,8 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
 
 
 def _choices(experiment: Experiment) -> Json:
-    return {"preparation": _settings(experiment.preparation), **_model(experiment.model)}
+    moved = {"threshold": experiment.threshold} if experiment.threshold else {}
+    return {"preparation": _settings(experiment.preparation), **_model(experiment.model), **moved}
 
 
 def _model(model: Settings) -> Json:

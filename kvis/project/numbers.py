@@ -11,6 +11,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
+from kvis.plots.calibration import BINS, Calibration, draw_calibration
 from kvis.plots.comparison import compared, described, figures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import lift_of
@@ -106,7 +107,7 @@ def _approximation(context: PlotContext, fitted: Fitted) -> Rows:
 def _points(context: PlotContext, fitted: Fitted) -> Rows:
     data, model = context.data, fitted.classifier
     scores = context.scores_of(np.arange(len(data)))
-    winners, leads = model.decide(scores)
+    winners, leads = fitted.decide(scores)
     two = len(model.labels) == 2
     count = len(data.features) if data.has_coordinates else 0
     f = model.between(scores, *model.labels) if two else leads
@@ -191,6 +192,22 @@ def _roc(context: PlotContext, fitted: Fitted) -> Rows:
     return [["class", "false positive rate", "true positive rate"], *rows]
 
 
+def _precision_recall(context: PlotContext, fitted: Fitted) -> Rows:
+    curves = context.metrics.precision_recalls.items()
+    rows = ([context.data.classes[c], *place] for c, curve in curves for place in curve.tolist())
+    return [["class", "recall", "precision"], *rows]
+
+
+def _calibration(context: PlotContext, fitted: Fitted) -> Rows:
+    if not (found := Calibration.of(context.metrics)):
+        raise KvisError(draw_calibration(context).hint)
+    bins = enumerate(
+        zip(found.counts.tolist(), found.predicted.tolist(), found.observed.tolist(), strict=True)
+    )
+    rows = ([index / BINS, (index + 1) / BINS, *values] for index, values in bins if values[0])
+    return [["from", "to", "points", "mean probability", "share that came true"], *rows]
+
+
 def _game_curves(context: PlotContext, fitted: Fitted) -> Rows:
     history = context.curves.history or policy_of(context).history
     checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "ε")
@@ -229,6 +246,8 @@ NUMBERS = (
     Numbers("Confusion matrix", _confusion, _BOTH),
     Numbers("Scores by class", _class_scores, _BOTH),
     Numbers("ROC curves", _roc, _BOTH),
+    Numbers("Precision and recall", _precision_recall, _BOTH),
+    Numbers("Calibration", _calibration, _BOTH),
     Numbers("Figures of the model", _results, (*_ALL, *_VALUES)),
     Numbers("α, slack and role", _slacks),
     Numbers("α, slack and role", value_numbers.slacks, _VALUES),

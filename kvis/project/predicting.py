@@ -1,7 +1,7 @@
 """Applying a trained model to new rows or images, prepared as its training data was."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,6 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.files import File
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.levels import levels_notes
 from kvis.data.images.reading import holds_packed, read_unsorted
@@ -32,6 +31,39 @@ class Predictions:
     warnings: tuple[str, ...] = ()
     paths: Sequence[Path] = ()  # one for each label, if they are of separate image files
     skipped: tuple[Skipped, ...] = ()
+    # By class, if they were asked for and the model has them; likewise NaN for an unusable row.
+    probabilities: Mapping[str, list[float]] = field(default_factory=dict)
+
+
+class _Collector:
+    """Collects what a model says of some rows, a block at a time."""
+
+    def __init__(
+        self, experiment: Experiment, fitted: Fitted, count: int, with_probabilities: bool
+    ) -> None:
+        self._experiment, self._fitted = experiment, fitted
+        labels = fitted.classifier.labels if with_probabilities and fitted.has_probabilities else ()
+        self._classes = [experiment.data.classes[label] for label in labels]
+        self._labels, self.scores = np.full(count, "", dtype=object), np.full(count, np.nan)
+        self._chances = np.full((len(labels), count), np.nan)
+
+    def add(self, rows: Array | slice, scores: Array) -> None:
+        task, fitted = self._experiment.task, self._fitted
+        self._labels[rows] = task.texts(self._experiment.data, fitted.predictions(scores))
+        self.scores[rows] = task.strengths(fitted.model, scores)
+        if self._classes:
+            self._chances[:, rows] = fitted.classifier.probabilities(scores)
+
+    def add_images(self, rows: Array, batch: ImageBatch) -> Steps[None]:
+        fitted = self._fitted
+        for block in blocks(len(batch), 1, cells=fitted.model.images_at_once):
+            yield block.start / len(batch)
+            self.add(rows[block], fitted.scores(fitted.model.read(batch.take(block))))
+
+    def predictions(self, *warnings: str) -> Predictions:
+        chances = dict(zip(self._classes, self._chances.tolist(), strict=True))
+        labels, notes = self._labels.tolist(), tuple(filter(None, warnings))
+        return Predictions(labels, self.scores.tolist(), notes, probabilities=chances)
 
 
 def complete(experiment: Experiment, encoded: Encoded) -> Array:
@@ -42,39 +74,50 @@ def complete(experiment: Experiment, encoded: Encoded) -> Array:
     return data.schema.filled(encoded.X, encoded.blanks, data.X, data.blanks)
 
 
-def predict(experiment: Experiment, fitted: Fitted, source: Source) -> Steps[Predictions]:
+def predict(
+    experiment: Experiment, fitted: Fitted, source: Source, *, probabilities: bool = False
+) -> Steps[Predictions]:
     yield None
     if isinstance(experiment.data, ImageSet):
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data)
     X, usable = complete(experiment, encoded), encoded.usable
-    labels, scores = np.full(len(X), "", dtype=object), np.full(len(X), np.nan)
+    found = _Collector(experiment, fitted, len(X), probabilities)
     for block in blocks(len(usable), 1, cells=1024):
         yield block.start / len(usable)
         rows = usable[block]
         with np.errstate(all="ignore"):  # an overflow in one row must not stop the others
             values = fitted.model.scores(fitted.scaler(X[rows]))
         finite = np.isfinite(values).all(axis=0)
-        labels[rows[finite]], scores[rows[finite]] = _decided(experiment, fitted, values[:, finite])
-    failed = usable[np.isnan(scores[usable])].tolist()
+        found.add(rows[finite], values[:, finite])
+    failed = usable[np.isnan(found.scores[usable])].tolist()
     overflows = {row: _why_no_value(fitted, X[[row]]) for row in failed}
     encoded = replace(encoded, faults={**encoded.faults, **overflows})
-    warnings = filter(None, (skipped_summary(skipped_rows(encoded), source.name), *encoded.notes))
-    return Predictions(labels.tolist(), scores.tolist(), tuple(warnings))
+    return found.predictions(skipped_summary(skipped_rows(encoded), source.name), *encoded.notes)
 
 
-def predict_batch(experiment: Experiment, fitted: Fitted, batch: ImageBatch) -> Steps[Predictions]:
+def predict_rows(
+    experiment: Experiment, fitted: Fitted, X: Array, *, probabilities: bool = False
+) -> Steps[Predictions]:
+    """X must have the experiment's features, and no blanks."""
+    found = _Collector(experiment, fitted, len(X), probabilities)
+    for rows in blocks(len(X), 1, cells=1024):
+        yield rows.start / len(X)
+        found.add(rows, fitted.scores(X[rows]))
+    return found.predictions()
+
+
+def predict_batch(
+    experiment: Experiment, fitted: Fitted, batch: ImageBatch, *, probabilities: bool = False
+) -> Steps[Predictions]:
     """The batch must have the same size and colours as the experiment's images."""
-    labels, scores = np.empty(len(batch), object), np.empty(len(batch))
-    for rows in blocks(len(batch), 1, cells=fitted.model.images_at_once):
-        yield rows.start / len(batch)
-        values = fitted.scores(fitted.model.read(batch.take(rows)))
-        labels[rows], scores[rows] = _decided(experiment, fitted, values)
-    return Predictions(labels.tolist(), scores.tolist())
+    found = _Collector(experiment, fitted, len(batch), probabilities)
+    yield from found.add_images(np.arange(len(batch)), batch)
+    return found.predictions()
 
 
 def predict_images(
-    experiment: Experiment, fitted: Fitted, paths: Sequence[Path]
+    experiment: Experiment, fitted: Fitted, paths: Sequence[Path], *, probabilities: bool = False
 ) -> Steps[Predictions]:
     """Every image in these files and folders, a few at a time. A damaged one gets no label."""
     yield None
@@ -83,34 +126,29 @@ def predict_images(
         raise KvisError("The model takes rows of numbers, not images.")
     if holds_packed(paths):
         read = yield from within(read_unsorted(paths, data), 0, 0.1)
-        found = yield from within(predict_batch(experiment, fitted, read.dataset.unsorted), 0.1, 1)
-        return replace(found, warnings=(*read.notes, *found.warnings))
+        batch = read.dataset.unsorted
+        found = _Collector(experiment, fitted, len(batch), probabilities)
+        yield from within(found.add_images(np.arange(len(batch)), batch), 0.1, 1)
+        return found.predictions(*read.notes)
     with FolderScan(paths) as scan:
-        files, answers = (yield from scan.images()), dict[File, tuple[str, float]]()
+        files, count = (yield from scan.images()), 0
+        found = _Collector(experiment, fitted, len(files), probabilities)
         for block in blocks(len(files), 1, cells=_IMAGES_AT_ONCE):
             originals, share = {}, block.start / len(files)
-            for file in files[block]:
+            for row, file in enumerate(files[block], block.start):
                 yield share
                 if original := scan.original(file, data.levels):
-                    originals[file] = original
+                    originals[row] = original
             framing = data.framing.of_originals(list(originals.values()), [""] * len(originals))
             batch = yield from within(framing, share, share)
-            found = yield from within(predict_batch(experiment, fitted, batch), share, share)
-            answers |= zip(originals, zip(found.labels, found.scores, strict=True), strict=True)
-    if not answers:
+            yield from within(found.add_images(np.array([*originals]), batch), share, share)
+            count += len(batch)
+    if not count:
         raise scan.nothing_read()
-    labels, scores = zip(*(answers.get(file, ("", np.nan)) for file in files), strict=True)
-    notes = (
-        skipped_summary(scan.skipped, scan.name),
-        *levels_notes(data.levels, scan.spans.values()),
+    predictions = found.predictions(
+        skipped_summary(scan.skipped, scan.name), *levels_notes(data.levels, scan.spans.values())
     )
-    named = [file.path for file in files]
-    return Predictions(list(labels), list(scores), tuple(filter(None, notes)), named, scan.skipped)
-
-
-def _decided(experiment: Experiment, fitted: Fitted, scores: Array) -> tuple[list[str], Array]:
-    task, model = experiment.task, fitted.model
-    return task.texts(experiment.data, model.predict(scores)), task.strengths(model, scores)
+    return replace(predictions, paths=[file.path for file in files], skipped=scan.skipped)
 
 
 def _why_no_value(fitted: Fitted, row: Array) -> str:

@@ -79,7 +79,7 @@ class Task(ABC):
         return scores[0]
 
     @abstractmethod
-    def verdict(self, classes: Sequence[str], model: Model, scores: Array) -> str:
+    def verdict(self, classes: Sequence[str], fitted: Fitted, scores: Array) -> str:
         """What the model says of one point, whose scores have the shape (outputs, 1)."""
 
     def unfitted_note(self, targets: Array, training: Score) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.models.contracts import Classifier, Model
-from kvis.models.fitted import Score
+from kvis.models.fitted import Fitted, Score
 from kvis.tasks.base import Figure, Task
 
 _FITTED = 0.9  # a training accuracy that is good enough, whatever the classes' shares
@@ -58,13 +58,16 @@ class Classification(Task):
         is_first = (winners == model.labels[0]) & (len(model.labels) == 2)
         return np.where(is_first, -leads, leads)
 
-    def verdict(self, classes: Sequence[str], model: Model, scores: Array) -> str:
-        assert isinstance(model, Classifier)
-        (winner,), (lead,) = model.decide(scores)
-        name = classes[winner]
+    def verdict(self, classes: Sequence[str], fitted: Fitted, scores: Array) -> str:
+        model, ((winner,), (lead,)) = fitted.classifier, fitted.decide(scores)
+        name, chances = classes[winner], _chances(classes, model, scores, winner)
         if len(model.labels) > 2:
-            return f"{name}, ahead by {lead:.3g}" if lead > 0 else f"{name}, on a split vote"
-        return f"f(x) = {'+' if winner == model.labels[1] else '−'}{lead:#.3g} → {name}"
+            how = f"ahead by {lead:.3g}" if lead > 0 else "on a split vote"
+            return f"{name}, {how}{chances}"
+        f = self.strengths(model, scores).item()
+        side = "above" if winner == model.labels[1] else "below"
+        side = f", {side} the threshold" if fitted.threshold else ""
+        return f"f(x) = {'−' if np.signbit(f) else '+'}{abs(f):#.3g}{side} → {name}{chances}"
 
     def unfitted_note(self, targets: Array, training: Score) -> str:
         right, commonest = training.metric, np.bincount(targets).max() / len(targets)
@@ -73,3 +76,13 @@ class Classification(Task):
         return (
             f"it gets {right:.1%} right, and always naming the commonest class gets {commonest:.1%}"
         )
+
+
+def _chances(classes: Sequence[str], model: Classifier, scores: Array, winner: int) -> str:
+    """The second class's probability. Of more classes the winner's, and that of a likelier one."""
+    if (found := model.probabilities(scores)) is None:
+        return ""
+    chances = dict(zip(model.labels.tolist(), found[:, 0].tolist(), strict=True))
+    likeliest = max(chances, key=lambda label: (chances[label], label == winner))
+    named = [model.labels[1]] if len(chances) == 2 else dict.fromkeys((winner, likeliest))
+    return "".join(f", P({classes[label]}) = {chances[label]:.3f}" for label in named)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
-from kvis.models.contracts import Detector, Model
-from kvis.models.fitted import Score
+from kvis.models.contracts import Detector
+from kvis.models.fitted import Fitted, Score
 from kvis.tasks.base import Figure, Task
 
 
@@ -40,6 +40,6 @@ class Novelty(Task):
         """As LIBSVM and scikit-learn have them: 1 for a usual point, and −1 for an outlier."""
         return list(map(str, predicted.tolist()))
 
-    def verdict(self, classes: Sequence[str], model: Model, scores: Array) -> str:
-        side = "outside" if model.predict(scores).item() < 0 else "inside"
+    def verdict(self, classes: Sequence[str], fitted: Fitted, scores: Array) -> str:
+        side = "outside" if fitted.predictions(scores).item() < 0 else "inside"
         return f"f(x) = {scores.item():+#.3g} → {side}".replace("-", "−")

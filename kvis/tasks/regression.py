@@ -9,8 +9,8 @@ from kvis.core.palette import shades
 from kvis.data.dataset import Dataset
 from kvis.data.imported import shortest
 from kvis.data.values import ValueSet
-from kvis.models.contracts import Model, Regressor
-from kvis.models.fitted import Score
+from kvis.models.contracts import Regressor
+from kvis.models.fitted import Fitted, Score
 from kvis.tasks.base import Figure, Task
 
 _FITTED = 0.25  # the least R² of a network on its training data that passes without a warning
@@ -68,7 +68,7 @@ class Regression(Task):
     def texts(self, data: Dataset, predicted: Array) -> list[str]:
         return list(map(shortest, predicted.tolist()))
 
-    def verdict(self, classes: Sequence[str], model: Model, scores: Array) -> str:
+    def verdict(self, classes: Sequence[str], fitted: Fitted, scores: Array) -> str:
         return f"f(x) = {scores.item():.4g}".replace("-", "−")
 
     def unfitted_note(self, targets: Array, training: Score) -> str:

@@ -26,6 +26,9 @@ Feature space and decision surface
     Drag or arrow keys: turn.  Right or Shift drag: pan.  Wheel: zoom.
     Click: select a point.  Double-click: reset the camera.
 
+ROC and precision-recall curves
+    Drag, or Left and Right: move the threshold.  Home: reset it.
+
 Without a mouse
     N adds a point: type its coordinates and class, with Tab between them.
     Alt+8 shows the table of points, where typing moves one.

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from kvis.ui.pinning import Pinner
+from kvis.ui.views.tradeoff import TradeoffView
 from kvis.ui.widgets import action
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _Keys = QKeySequence.StandardKey
 _RULE = None
+_WITH_KEYS = "confusion", "scores", "roc"  # the views in submenus that are numbered too
 
 
 def fill_menu_bar(window: "Window") -> None:
@@ -45,6 +47,7 @@ def fill_menu_bar(window: "Window") -> None:
             *window.sidebar.model.choices.values(),
             *(_RULE, window.sidebar.model.hard_margin, window.sidebar.model.evidence.maximise),
             *(pinner.pin, pinner.unpin),
+            *(_RULE, *_threshold_entries(window)),
             *(_RULE, transport.play, transport.step, transport.reset),
         ],
         "&View": _view_entries(window),
@@ -53,6 +56,20 @@ def fill_menu_bar(window: "Window") -> None:
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
+
+
+def _threshold_entries(window: "Window") -> list[QAction]:
+    roc = window.panes.views["roc"]
+    assert isinstance(roc, TradeoffView)
+    entries = [action(window, "Set Thresh&old…", roc.ask_for_threshold), roc.reset]
+
+    def offer() -> None:
+        for entry in entries:
+            entry.setVisible(roc.is_offered)
+
+    window.app.kind_changed.connect(offer)
+    offer()
+    return entries
 
 
 def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
@@ -83,7 +100,8 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         for view, choice in choices.items():
             choice.setVisible(view.is_offered)
             choice.setText(view.title)
-            numbered = view.is_offered and not view.group and (number := next(numbers)) <= 10
+            has_key = not view.group or view.name in _WITH_KEYS
+            numbered = view.is_offered and has_key and (number := next(numbers)) <= 10
             choice.setShortcut(f"Alt+{number % 10}" if numbered else "")
         for submenu in submenus:
             submenu.menuAction().setVisible(any(entry.isVisible() for entry in submenu.actions()))

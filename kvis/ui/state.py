@@ -107,7 +107,7 @@ class AppState(QObject):
 
     def with_model(self) -> Experiment:
         """The experiment with the model on show, if that is its own."""
-        if self.engine.snapshot.experiment is not self.experiment:
+        if not self.experiment.trains_as(self.engine.snapshot.experiment):
             return self.experiment
         return self.experiment.with_trained(self.engine.snapshot.trained())
 

@@ -39,8 +39,9 @@ FLAGS = {
     "": "--version",
     "fit": "--model --task --set --label --columns --sheet --header --encoding --fill-blanks "
     "--merge-spellings --bins --text-labels --labels-from --levels --size --fit "
-    "--colour --scale --test --holdout --test-sheet --limit --device --seed --save --json",
-    "predict": "--sheet --header --encoding --device",
+    "--colour --scale --test --holdout --test-sheet --limit --device --seed "
+    "--threshold --save --json",
+    "predict": "--sheet --header --encoding --probabilities --device",
     "export": "--view --size --theme --transparent --animate --sweep --device",
     "list": "",
 }
@@ -77,7 +78,8 @@ SETTINGS = {
 }
 DATA = """moons circles xor spirals blobs checkerboard separable three-classes line sine step
 growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10 catch breakout"""
-VIEWS = """input lift surface curves confusion scores roc gallery layers stages pad game play maths
+VIEWS = """input lift surface curves confusion scores roc precision calibration losses
+gallery layers stages pad game play maths
 alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy

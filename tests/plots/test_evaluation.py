@@ -15,7 +15,7 @@ from kvis.engine.results import result_rows
 from kvis.kernels import Gaussian, Linear
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.axes import lay_out_charts
-from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_curves, draw_roc
+from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_curves
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.metrics import Metrics, area_under
@@ -23,6 +23,7 @@ from kvis.plots.shapes import corners
 from kvis.plots.table import lay_out_grid
 from kvis.plots.text import TICK_GAP, text_width
 from kvis.plots.theory.dual import draw_mathematics
+from kvis.plots.tradeoffs import draw_roc
 from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import MLP, SVM, drawn, preset, survey
 from tests.models.training import facts
@@ -46,10 +47,9 @@ def metrics_of(scores, y):
     model = SimpleNamespace(
         labels=np.arange(len(scores)),
         has_margins=False,
-        decide=lambda scores: (scores.argmax(axis=0), None),
         between=lambda scores, first, second: scores[second] - scores[first],
     )
-    return Metrics(model, np.array(scores, float), np.array(y), "")
+    return Metrics(model, np.array(scores, float), np.array(y), np.argmax(scores, axis=0), "")
 
 
 def test_the_counts_and_scores_of_a_worked_example():

@@ -148,7 +148,8 @@ class FeaturesSettings(ModelSettings):
 
     def code(self, problem: Problem, steps: int) -> Code:
         imports, features = MAPS[self.map].code(self.plan(problem))
-        return Code((*imports, "from sklearn.svm import SVC"), features + _FIT.format(C=self.C))
+        body, f = features + _FIT.format(C=self.C), "lambda X: model.decision_function(features(X))"
+        return Code((*imports, "from sklearn.svm import SVC"), body, f)
 
     @classmethod
     def for_drawing(cls) -> Self:

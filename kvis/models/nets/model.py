@@ -222,7 +222,7 @@ class MlpSettings(NetworkSettings):
             batch_size=self.batch_size,
             penalties="".join(penalties),
         )
-        return Code(("import torch", "from torch import nn"), body)
+        return Code(("import torch", "from torch import nn"), body, _F)
 
 
 _OPTIMIZERS = {
@@ -231,6 +231,7 @@ _OPTIMIZERS = {
     "momentum": "SGD(net.parameters(), lr={}, momentum=0.9)",
     "rmsprop": "RMSprop(net.parameters(), lr={})",
 }
+_F = "lambda X: net(torch.tensor(X, dtype=torch.float32)).diff()[:, 0].detach().numpy()"
 _BODY = """\
 classes, y = np.unique(y, return_inverse=True)
 X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y)

@@ -69,14 +69,16 @@ def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
         is_inside = "model.decision_function(X) >= -model.tol"
         return Code(imports, f"{model}model.fit(X)\nreturn lambda X: np.where({is_inside}, 1, -1)")
     if settings.probability == "off":
-        return Code(imports, f"{model}return model.fit(X, y).predict")
+        return Code(
+            imports, f"{model}return model.fit(X, y).predict", "model.fit(X, y).decision_function"
+        )
     from kvis.models.svm.folds import shuffle_ranks
 
     order = np.argsort(shuffle_ranks(problem.keys, problem.seed)).tolist()
     rows = textwrap.fill(str(order), 90, initial_indent="    ", subsequent_indent="     ")
     start = f"{model}model.fit(X, y)\nshuffled = np.array(  # the rows in kvis's order\n{rows}\n)\n"
     if problem.task == "classify":
-        return Code((*imports, *_PROBABILITY_IMPORTS), start + _PROBABILITIES)
+        return Code((*imports, *_PROBABILITY_IMPORTS), start + _PROBABILITIES, "model.decision_function")
     folding = "from sklearn.model_selection import cross_val_predict"
     return Code((*imports, folding), start + _LAPLACE)
 

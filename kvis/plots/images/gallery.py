@@ -88,7 +88,7 @@ def draw_gallery(context: PlotContext) -> Gallery:
         context.scores_of(data.sample(context.most_examined))
         known = np.flatnonzero(context.prediction_cache.known)
         scores = context.scores_of(known)
-        verdicts[known] = model.classifier.decide(scores)[0]
+        verdicts[known] = model.predictions(scores)
         if viewpoint.cell:
             rows = context.examined
             rows = rows[(data.y[rows] == viewpoint.cell[0]) & (verdicts[rows] == viewpoint.cell[1])]
@@ -113,8 +113,9 @@ def draw_gallery(context: PlotContext) -> Gallery:
     plain = (not notes and viewpoint.sorting == "loaded") or not model
     loose = -1 - np.arange(len(data.unsorted) if plain else 0)
     count = f"{len(rows):,} " + ("labelled" if len(loose) else "image" + "s" * (len(rows) != 1))
+    unlabelled = f"{len(loose):,} unlabelled" * bool(len(loose))
     return Gallery(
-        caption=caption(f"{len(loose):,} unlabelled" * bool(len(loose)), count, *notes),
+        caption=caption(context.threshold_note, unlabelled, count, *notes),
         legend=tuple(class_entries(context)),
         data=data,
         rows=np.r_[loose, rows],
@@ -129,7 +130,7 @@ def _own_leads(context: PlotContext, scores: Array, y: Array) -> Array:
     assert context.fitted
     model, leads = context.fitted.classifier, np.full(len(y), -np.inf)
     for label in model.labels.tolist():
-        leads[y == label] = lead_of(model, scores[:, y == label], label)
+        leads[y == label] = lead_of(model, scores[:, y == label], label, context.threshold)
     return leads
 
 
@@ -139,11 +140,11 @@ def _guesses(context: PlotContext) -> Array:
     if model and len(batch) and (context.prediction_cache.has(batch) or not context.is_draft):
         some = batch.take(slice(_MOST_GUESSED))
 
-        def guess() -> Array:
+        def score() -> Array:
             parts = map(some.take, blocks(len(some), 1, model.model.images_at_once))
-            return np.concatenate([model.predict(model.model.read(part)) for part in parts])
+            return np.hstack([context.scores_for(part) for part in parts])
 
-        guesses[: len(some)] = context.prediction_cache.kept(batch, guess)
+        guesses[: len(some)] = model.predictions(context.prediction_cache.kept(batch, score))
     return guesses
 
 
@@ -162,19 +163,15 @@ def pad_box(size: Size) -> Box:
 
 def draw_pad(context: PlotContext) -> Drawing:
     """A sketch or a dropped image."""
-    sketch, model, leads = (
-        context.viewpoint.sketch,
-        context.fitted and context.fitted.classifier,
-        {},
-    )
-    if sketch and model:
-        scores = context.scores_for(sketch)
-        winner = int(model.decide(scores)[0][0])
-        leads = {c: float(lead_of(model, scores, c)[0]) for c in model.labels.tolist()}
+    sketch, fitted, leads = context.viewpoint.sketch, context.fitted, {}
+    if sketch and fitted:
+        model, scores = fitted.classifier, context.scores_for(sketch)
+        winner = int(fitted.predictions(scores)[0])
+        leads = {c: lead_of(model, scores, c, fitted.threshold).item() for c in context.labels}
         leads = dict(sorted(leads.items(), key=lambda item: (item[0] != winner, -item[1])))
     photo = as_photos(sketch.pixels, sketch.shape)[0] if sketch else None
     return Drawing(
-        caption="" if model else context.hint or UNTRAINED,
+        caption=context.threshold_note if fitted else context.hint or UNTRAINED,
         advice="sketch here, or drop an image",
         lay_out=partial(_lay_out_pad, context.data.classes, photo, leads),
         least=(400, 170),

@@ -82,10 +82,11 @@ def draw_image_lift(context: PlotContext) -> Scene:
 
     space, places, projection = _projected(context, inner, scores, ids, pair, layer)
     y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
-    predicted = context.fitted.classifier.decide(scores)[0] if context.fitted else y
+    predicted = context.fitted.predictions(scores) if context.fitted else y
     y[len(rows) :] = predicted[len(rows) :]
     faint = ~np.isin(y, pair) & (ids != SKETCH) if pair else np.zeros(len(ids), dtype=bool)
-    wrong = ~faint & ((places[:, 2] > 0) != (y == pair[1])) if pair else predicted != y
+    level = context.threshold / (space.norm or 1) if pair else 0.0  # of the plane
+    wrong = ~faint & ((places[:, 2] > level) != (y == pair[1])) if pair else predicted != y
     held_out = np.r_[context.held_out[rows], [True] * (len(ids) - len(rows))].astype(bool)
     lit = tuple(key for key in (viewpoint.image, SKETCH) if key is not None and key in ids)
     pictured = (np.arange(len(ids)) < min(len(own), MOST_THUMBNAILS)) | np.isin(ids, lit)
@@ -99,6 +100,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
         layers=layers,
         layer=layer,
         caption=caption(
+            context.threshold_note,
             " against ".join(names) + ", exact plane" if pair else _title(context, layer),
             f"{projection.share:.0%} of variance",
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
@@ -110,12 +112,13 @@ def draw_image_lift(context: PlotContext) -> Scene:
             *[LegendEntry("support vector", "support")] * bool(len(space.support_keys)),
             *[LegendEntry("misclassified", "wrong")] * bool(context.fitted),
         ),
-        bounds=padded_bounds(places, (*margins, 0.0) if pair else ()),
+        bounds=padded_bounds(places, (*margins, level) if pair else ()),
         axes=("u₁", "u₂", "u₃" if not pair else "f(x)/‖w‖" if space.norm else "f(x)"),
         equal_axes=True,
         points=replace(points, pictured=pictured, photos=as_photos(photos, data.shape)),
         has_plane=bool(pair),
-        margins=margins,
+        offset=level,
+        margins=tuple(margin - level for margin in margins),
     )
 
 
@@ -218,18 +221,20 @@ def draw_image_surface(context: PlotContext) -> Scene:
     is_fine = not context.is_draft or context.prediction_cache.has((key, _SIDE))
     side = _SIDE if is_fine else _DRAFT_SIDE
 
-    def judge() -> tuple[Array, ...]:
+    def score_grid() -> Array:
         nodes, parts = grid_points(*extent.grid(side, side)), []
         for block in blocks(len(nodes), 1, Classifier.images_at_once):
             X = corners[0] + (nodes[block] * unit @ basis.T).astype(np.float32)
             parts.append(fitted.scores(X))
-        return tuple(values.reshape(side, side) for values in model.decide(np.hstack(parts)))
+        return np.hstack(parts)
 
-    winners, leads = context.prediction_cache.kept((key, side), judge)
+    scores = context.prediction_cache.kept((key, side), score_grid)
+    winners, leads = (values.reshape(side, side) for values in fitted.decide(scores))
     two = len(model.labels) == 2
-    said, lead = model.decide(context.scores_of(rows))
-    heights, at_points = regions.heights(model, winners, leads), regions.heights(model, said, lead)
-    low, high = min(0, heights.min()), max(heights.max(), at_points.max(), 1e-6)
+    said, lead = fitted.decide(context.scores_of(rows))
+    heights, level = regions.heights(fitted, winners, leads), fitted.threshold
+    at_points = regions.heights(fitted, said, lead)
+    low, high = min(level, heights.min()), max(heights.max(), at_points.max(), level + 1e-6)
     zero, none = regions.boundary(model, extent, winners, leads), np.zeros(3, dtype=bool)
     places, y = np.column_stack([flat, at_points]), data.y[rows]
     points = Points(
@@ -239,6 +244,7 @@ def draw_image_surface(context: PlotContext) -> Scene:
     )
     return Scene(
         caption=caption(
+            context.threshold_note,
             "height = f(x)" if two else "height = the winner's lead",
             "over the plane through three images",
             "" if model.read(batch) is batch.pixels else "in the space of their features",
@@ -249,8 +255,9 @@ def draw_image_surface(context: PlotContext) -> Scene:
         axes=("first image → second", "towards the third", "f(x)" if two else "lead"),
         equal_axes=True,
         points=points,
-        lines=(Line(np.pad(zero, ((0, 0), (0, 1))), width=2),),
+        lines=(Line(np.pad(zero, ((0, 0), (0, 1)), constant_values=level), width=2),),
         shadows=(Line(zero, width=1.2, opacity=0.55), Line(flat[[0, 1, 2, 0]], "muted")),
         height_field=HeightField(regions.tinted(model, extent, winners, leads), heights),
         has_plane=two,
+        offset=level,
     )

@@ -185,6 +185,7 @@ def draw_mathematics(context: PlotContext) -> Drawing:
         list(solution(context, dual)),
         caption=caption(
             f"y = +1 for {positive}, −1 for {negative}",
+            "at the model's own threshold" * bool(context.threshold),
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
             "" if definite else NOT_DEFINITE,
         ),

@@ -64,7 +64,10 @@ def draw_probe(context: PlotContext) -> Drawing:
     terms = Terms.of(context)
     return Drawing(
         caption=caption(
-            _located(context, terms.point)[1], f"at {vector(terms.point)}", context.pair_note
+            context.threshold_note,
+            _located(context, terms.point)[1],
+            f"at {vector(terms.point)}",
+            context.pair_note,
         ),
         lay_out=partial(
             _lay_out, context.data, context.sign_paints, terms, _verdict(context, terms)
@@ -88,7 +91,7 @@ def _verdict(context: PlotContext, terms: Terms) -> str:
     classes, pair = context.data.classes, context.pair
     if not pair:
         return verdict_on(context.fitted, context.data, terms.point).removeprefix("f(x) ")
-    winner = pair[terms.f > 0]
+    winner = pair[terms.f > context.threshold]
     if len(context.fitted.classifier.labels) == 2:
         return f"= {figure(terms.f)} → {shortened(classes[winner], 20)}"
     own, other, elected = (

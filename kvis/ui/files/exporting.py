@@ -18,8 +18,10 @@ from kvis.engine.messages import Snapshot
 from kvis.export import files
 from kvis.export.onnx import save_onnx
 from kvis.export.page import ALL
+from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
 from kvis.plots.text import shortened
+from kvis.plots.threshold import threshold_note
 from kvis.project.layout import POINTS_VIEW
 from kvis.project.predicting import Predictions, predict, predict_images
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
@@ -152,14 +154,15 @@ def _predicted(experiment: Experiment, source: Source | Path) -> Steps[tuple[byt
     """The CSV file and a summary, for rows or for a folder of images."""
     fitted = files.trained_of(experiment).fitted
     if isinstance(source, Path):
-        predictions = yield from predict_images(experiment, fitted, [source])
-        return files.image_predictions_csv(predictions), _summary(predictions)
-    predictions = yield from predict(experiment, fitted, source)
-    return files.with_predictions(source, predictions, experiment), _summary(predictions)
+        predictions = yield from predict_images(experiment, fitted, [source], probabilities=True)
+        return files.image_predictions_csv(predictions), _summary(predictions, fitted)
+    predictions = yield from predict(experiment, fitted, source, probabilities=True)
+    return files.with_predictions(source, predictions, experiment), _summary(predictions, fitted)
 
 
-def _summary(predictions: Predictions) -> str:
+def _summary(predictions: Predictions, fitted: Fitted) -> str:
     counts = Counter(filter(None, predictions.labels)).most_common()
     named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
     tally = ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
-    return " ".join((f"Predicted: {tally or 'no row'}.", *predictions.warnings))
+    how = f", with the {note}" if (note := threshold_note(fitted)) else ""
+    return " ".join((f"Predicted{how}: {tally or 'no row'}.", *predictions.warnings))

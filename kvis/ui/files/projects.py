@@ -80,7 +80,7 @@ class ProjectController(QObject):
         else:
             return False
         if experiment.waits_for_train:
-            return fitted is not storage.fitted
+            return not fitted.is_same_model(storage.fitted) if fitted else bool(storage.fitted)
         return not experiment.model.is_solver and storage.step not in (None, step)
 
     @property

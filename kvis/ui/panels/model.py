@@ -103,7 +103,7 @@ class ModelPanel(QWidget):
         self._set(changed, "Soft Margin" if hard else "Hard Margin", None)
 
     def _set(self, model: ModelSettings, action: str, gesture: object) -> None:
-        self._app.edit(replace(self._app.experiment, model=model), action, gesture)
+        self._app.edit(self._app.experiment.with_model(model), action, gesture)
 
     def _change(self, shown: ModelSettings, action: str, gesture: object) -> None:
         self._app.edit(self._app.experiment.with_shown_model(shown), action, gesture)

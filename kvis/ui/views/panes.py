@@ -28,6 +28,7 @@ from kvis.ui.views.points import PointsView
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 from kvis.ui.views.table import TableView
+from kvis.ui.views.tradeoff import TradeoffView
 
 _GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
@@ -40,6 +41,8 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "stages": StepsView,
     "game": GameView,
     "play": PlayView,
+    "roc": TradeoffView,
+    "precision": TradeoffView,
 }
 
 
