@@ -70,7 +70,7 @@ class SavedModelWithProbabilities(SavedModel):
 
     def predict_proba(self, X: Any) -> Array:
         """For each row the probability of each of `classes_`. X is as for `predict`."""
-        chances = map(self._fitted.classifier.probabilities, self._scores(X))
+        chances: Iterator[Any] = map(self._fitted.classifier.probabilities, self._scores(X))
         return np.hstack([np.empty((len(self.classes_), 0)), *chances]).T
 
 

@@ -159,7 +159,7 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     check_format(experiment, path, "model")
     fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
     numbers, note = libsvm.class_numbers(experiment.data.classes)
-    model = fitted.model
+    model = fitted.classifier
     if fitted.threshold and isinstance(model, SvmModel):
         model = replace(model, biases=model.biases + fitted.threshold)
         note = f"{note} Its rho includes the threshold, {figure(fitted.threshold)}.".strip()

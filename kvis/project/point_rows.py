@@ -12,8 +12,8 @@ Rows = list[Sequence[Cell]]  # the first is the header
 def by_point(context: PlotContext, rows: Array, titles: Iterable[str], values: Array) -> Rows:
     """Points are numbered as in the table of points."""
     target, cells = context.task.target_column(context.data, rows)
-    lines = zip((rows + 1).tolist(), cells, values.tolist(), strict=True)
-    return [["point", target, *titles], *([number, cell, *row] for number, cell, row in lines)]
+    columns = (rows + 1).tolist(), cells, *values.T.tolist()
+    return [["point", target, *titles], *zip(*columns, strict=True)]
 
 
 def of_columns(columns: Mapping[str, Array]) -> Rows:

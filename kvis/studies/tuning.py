@@ -137,7 +137,7 @@ def _tuned_key(study_input: StudyInput) -> str:
 
 
 def _steps(key: str, model: ModelSettings, problem: Problem) -> Array:
-    """An SVR's C is in the values' unit, and a Gaussian process's noise in that of its amplitude."""
+    """An SVR's C is in the values' unit, and a Gaussian process's noise in its amplitude's."""
     if key == "penalty":
         return _round_numbers(-8, 4)
     if key == "noise":
@@ -177,7 +177,7 @@ def _fill(
 
 
 def _path(split: Split, models: list[ModelSettings]) -> Steps[Array]:
-    """(len(models), 2): the score, and 1 if the fit was cut short. Each fit starts warm if it can."""
+    """(len(models), 2): the score, and 1 if the fit was cut short. Fits start warm if they can."""
     results = np.tile([np.nan, 1], (len(models), 1))
     run: Run | None = None
     for result, model in zip(results, models, strict=True):

@@ -38,7 +38,8 @@ _RIDGE_PRIMAL = (
     r"f(x) = \langle w, \varphi(x)\rangle + \bar{y}",
 )
 _RIDGE_DUAL = (
-    r"\max_{\alpha}\;\; \lambda\,(2\alpha^\top (y - \bar{y}) - \alpha^\top (K + \lambda I)\,\alpha)",
+    r"\max_{\alpha}\;\; \lambda\,(2\alpha^\top (y - \bar{y})"
+    r" - \alpha^\top (K + \lambda I)\,\alpha)",
     r"\alpha = (K + \lambda I)^{-1} (y - \bar{y})",
 )
 _POSTERIOR = (
@@ -109,7 +110,10 @@ def _svr(settings: SvmSettings, terms: TrainingTerms, definite: bool) -> Problem
 def _ridge(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
     c, norm = terms.c, terms.squared_norm
     primal = [float(terms.residuals @ terms.residuals), penalty * norm]
-    dual = [2 * penalty * float(c @ (terms.y + terms.bias)), -penalty * (norm + penalty * c @ c)]
+    dual = [
+        2 * penalty * float(c @ (terms.y + terms.bias)),
+        -penalty * (norm + penalty * float(c @ c)),
+    ]
     said = [
         ("Residuals", f"yᵢ − f(xᵢ) = λαᵢ     λ = {figure(penalty)}     ȳ = {figure(-terms.bias)}")
     ]

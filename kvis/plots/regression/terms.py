@@ -13,7 +13,7 @@ from kvis.plots.table import TablePicture
 from kvis.plots.theory.dual import point_table, why_not_yet
 
 INSIDE, ON, ABOVE, BELOW = "inside the tube", "on the tube", "above the tube", "below the tube"
-_NO_SUM = "This view is of a model that sums over its points. Choose the SVM, ridge or the Gaussian process."
+_NO_SUM = "This view is of a kernel model. Choose the SVM, ridge or the Gaussian process."
 
 
 def why_no_terms(context: PlotContext) -> str:
