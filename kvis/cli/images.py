@@ -27,11 +27,15 @@ def training_images(arguments: Namespace, seed: int, limit: int | None) -> Impor
     levels = None if arguments.levels is None else Levels.parse(arguments.levels)
     test = _split_named(arguments)
     overrides = Overrides(arguments.labels_from, arguments.label, test, levels)
-    steps = read_images([path], None, seed, limit, overrides=overrides, needs_labels=True)
+    needs_labels = arguments.task != "novelty"
+    steps = read_images([path], None, seed, limit, overrides=overrides, needs_labels=needs_labels)
     try:
         images = with_progress(steps, f"reading {name}")
     except NoLabels as cause:
-        how = "Put each class in a subfolder, or give a table of labels with --labels-from."
+        how = (
+            "Put each class in a subfolder, or give a table of labels with --labels-from. "
+            "--task novelty finds the odd images, and needs no labels."
+        )
         advice = f"{cause} --label names a table's column." if str(cause) else how
         raise KvisError(f"{name} has no labelled images. {advice}") from None
     list_skipped(images.skipped)

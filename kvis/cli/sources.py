@@ -119,10 +119,10 @@ def sheet_note(source: Source | Project) -> tuple[str, ...]:
 
 
 def load(arguments: Namespace, seed: int) -> Loaded:
-    loaded = _framed(_training(arguments, seed), arguments)
+    loaded = _training(arguments, seed)
     if not loaded.project.experiment.data.has_rows:
         _refuse_row_options(arguments)
-    loaded = _with_task(loaded, arguments.task)
+    loaded = _framed(_with_task(loaded, arguments.task), arguments)
     if arguments.test is None:
         if arguments.test_sheet:
             raise KvisError("--test-sheet needs --test.")

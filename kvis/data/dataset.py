@@ -24,6 +24,7 @@ DataKind = Literal["points", "images", "games"]
 TaskName = Literal["classify", "regress", "novelty"]
 # A kind of data with its task. It decides which models and views are offered.
 Form = Literal["points", "images", "games", "values", "unlabelled points", "unlabelled images"]
+POINT_FORMS: tuple[Form, ...] = "points", "values", "unlabelled points"
 Target = float | Array  # a class's index, or else a value or one for each row
 LARGEST_VALUE = 1e100  # so that squares and their sums stay finite
 COORDINATE = Number(-LARGEST_VALUE, LARGEST_VALUE)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import get_type_hints
 
-from kvis.data.dataset import Form
+from kvis.data.dataset import POINT_FORMS, Form
 from kvis.plots.axes import lay_out_charts
 from kvis.plots.calibration import draw_calibration
 from kvis.plots.camera import Camera
@@ -27,6 +27,13 @@ from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.losses import draw_losses
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
+from kvis.plots.novelty.images import draw_novelty_image_lift, draw_ranked_gallery
+from kvis.plots.novelty.input_space import draw_novelty_input
+from kvis.plots.novelty.lift import draw_novelty_lift
+from kvis.plots.novelty.mathematics import draw_novelty_mathematics
+from kvis.plots.novelty.ranking import draw_novelty_alphas, draw_ranking
+from kvis.plots.novelty.shares import draw_shares
+from kvis.plots.novelty.surface import draw_novelty_bumps, draw_novelty_surface
 from kvis.plots.play import draw_game, draw_play
 from kvis.plots.regression.bumps import draw_value_bumps
 from kvis.plots.regression.errors import draw_predicted, draw_residuals
@@ -99,12 +106,11 @@ def _of_classes(draw: Draw) -> dict[Form, Draw]:
 
 
 def _of_points(draw: Draw) -> dict[Form, Draw]:
-    return {"points": draw, "values": draw}
+    return {"points": draw, "values": draw, "unlabelled points": draw}
 
 
 def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
-    forms: tuple[Form, ...] = ("points", "values", "unlabelled points")
-    return {form: of_pinned(draws[form]) for form in forms if form in draws}
+    return {form: of_pinned(draws[form]) for form in POINT_FORMS}
 
 
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
@@ -113,17 +119,21 @@ _LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
 _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
     "values": draw_value_input,
+    "unlabelled points": draw_novelty_input,
 }
 _LIFT: dict[Form, Draw] = {
     "points": draw_feature_space,
     "images": draw_image_lift,
     "games": draw_states,
     "values": draw_value_lift,
+    "unlabelled points": draw_novelty_lift,
+    "unlabelled images": draw_novelty_image_lift,
 }
 _SURFACE: dict[Form, Draw] = {
     "points": draw_surface,
     "images": draw_image_surface,
     "values": draw_value_surface,
+    "unlabelled points": draw_novelty_surface,
 }
 _CURVES: dict[Form, Draw] = {
     **_of_classes(draw_curves),
@@ -132,13 +142,32 @@ _CURVES: dict[Form, Draw] = {
     "unlabelled points": draw_curves,
     "unlabelled images": draw_curves,
 }
-_MATHS: dict[Form, Draw] = {"points": draw_mathematics, "values": draw_value_mathematics}
-_ALPHAS: dict[Form, Draw] = {"points": draw_alphas, "values": draw_value_alphas}
-_BUMPS: dict[Form, Draw] = {"points": draw_bumps, "values": draw_value_bumps}
+_MATHS: dict[Form, Draw] = {
+    "points": draw_mathematics,
+    "values": draw_value_mathematics,
+    "unlabelled points": draw_novelty_mathematics,
+}
+_ALPHAS: dict[Form, Draw] = {
+    "points": draw_alphas,
+    "values": draw_value_alphas,
+    "unlabelled points": draw_novelty_alphas,
+}
+_BUMPS: dict[Form, Draw] = {
+    "points": draw_bumps,
+    "values": draw_value_bumps,
+    "unlabelled points": draw_novelty_bumps,
+}
 PLOTS = (
     Plot("input", "Input space", _INPUT),
     Plot("lift", "Feature space", _LIFT, _LOW),
-    Plot("surface", "Decision surface", _SURFACE, _HIGH, pane=3, titles={"values": "Surface of f"}),
+    Plot(
+        "surface",
+        "Decision surface",
+        _SURFACE,
+        _HIGH,
+        pane=3,
+        titles=dict.fromkeys(("values", "unlabelled points"), "Surface of f"),
+    ),
     Plot("curves", "Learning curves", _CURVES),
     Plot("confusion", "Confusion matrix", _of_classes(draw_confusion), group=_EVALUATION),
     Plot("scores", "Scores by class", _of_classes(draw_class_scores), group=_EVALUATION),
@@ -157,7 +186,18 @@ PLOTS = (
     ),
     Plot("predicted", "Predicted against true", {"values": draw_predicted}, pane=3),
     Plot("residuals", "Residuals", {"values": draw_residuals}),
-    Plot("gallery", "Gallery", {"images": draw_gallery}, pane=0),
+    Plot(
+        "shares",
+        "Share outside",
+        {"unlabelled points": draw_shares, "unlabelled images": draw_shares},
+    ),
+    Plot("ranking", "Oddest points", {"unlabelled points": draw_ranking}, pane=3),
+    Plot(
+        "gallery",
+        "Gallery",
+        {"images": draw_gallery, "unlabelled images": draw_ranked_gallery},
+        pane=0,
+    ),
     Plot("layers", "Layers", {"images": draw_layers}, pane=3),
     Plot("stages", "Step through a layer", {"images": draw_steps}, pane=3),
     Plot("pad", "Sketch pad", {"images": draw_pad}),
@@ -169,7 +209,9 @@ PLOTS = (
     Plot("bumps", "Sum of bumps", _BUMPS, Camera(elevation=18), _LAB, 2, True),
     Plot("maps", "Two maps", _of_points(draw_maps), group=_LAB, pane=2),
     Plot("gram", "Gram matrix", _of_points(draw_gram), group=_LAB, pane=3),
-    Plot("network", "Neurons", _of_points(draw_network), group=_LAB, pane=3),
+    Plot(
+        "network", "Neurons", {"points": draw_network, "values": draw_network}, group=_LAB, pane=3
+    ),
     Plot(
         "tuning",
         "Choosing C and γ",

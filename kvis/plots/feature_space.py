@@ -6,6 +6,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.kernels import ExplicitMap
+from kvis.models.contracts import FeatureSpace
 from kvis.models.fitted import Fitted
 from kvis.models.nets.model import MlpModel
 from kvis.plots import regions
@@ -86,19 +87,22 @@ def lift_of(
     """The projection, the pair of classes that it divides, and the names of its axes."""
     is_overview = context.viewpoint.pair is None and len(fitted.classifier.labels) > 2
     pair = () if is_overview else context.pair
-    projection = _steady_projection(context, fitted, pair)
+    labels = pair or tuple(fitted.classifier.labels)
+    space = fitted.with_gaps().space(*labels[:2])
+    among = np.isin(context.data.y, labels)
+    projection = steady_projection(context, space, among, overview=is_overview)
     height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
     return projection, pair, ("u₁", "u₂", height)
 
 
-def _steady_projection(context: PlotContext, fitted: Fitted, pair: tuple[int, ...]) -> Projection:
+def steady_projection(
+    context: PlotContext, space: FeatureSpace, among: Array | bool = True, *, overview: bool = False
+) -> Projection:
     """Aligned with the last frame; the first is aligned with the input plane."""
-    data = context.data
-    among = ~context.held_out & np.isin(data.y, pair or fitted.classifier.labels)
+    data, among = context.data, ~context.held_out & among
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
-    space = fitted.with_gaps().space(*(pair or fitted.classifier.labels[:2]))
     start = landmarks, context.plane.flatten(landmarks) / context.around_data(0).size
-    projection = Projection.of(space, landmarks, overview=not pair)
+    projection = Projection.of(space, landmarks, overview=overview)
     projection = projection.aligned(*context.memory.get("lift", start))
     if projection.directions.any():
         context.memory["lift"] = landmarks, projection.at_landmarks

@@ -13,8 +13,8 @@ TEXT_SIZE, ROW_HEIGHT, _SYMBOL_WIDTH = 11, 18, 20  # pixels
 
 def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
     """Every class with a colour of its own, with the sign of f for the two that a plane divides."""
-    if not pair and context.fitted and len(context.fitted.classifier.labels) == 2:
-        pair = tuple(context.fitted.classifier.labels)
+    if not pair and len(context.labels) == 2:
+        pair = context.labels
     plain = [context.data.classes[label] for label in pair] == ["-1", "1"]
     signs = {} if plain else dict(zip(pair, (" (−1)", " (+1)"), strict=False))
     entries = [

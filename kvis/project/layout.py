@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from kvis.data.dataset import Form
+from kvis.data.dataset import POINT_FORMS, Form
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
@@ -13,13 +13,12 @@ from kvis.tasks import TASKS
 from kvis.tasks.base import Panes
 
 POINTS_VIEW = "points"  # the table of points: the only view that is not a plot
-POINT_FORMS: tuple[Form, ...] = ("points", "values", "unlabelled points")
 Box = tuple[float, float, float, float]  # left, top, width and height
 _FIRST: dict[Form, Panes] = {
     "points": TASKS["classify"].panes,
     "values": TASKS["regress"].panes,
     "unlabelled points": TASKS["novelty"].panes,
-    "unlabelled images": (("gallery", "curves", "lift", "surface"), (0.46, 0.66, 0.54)),
+    "unlabelled images": (("gallery", "curves", "lift", "shares"), (0.46, 0.72, 0.64)),
     "images": (("gallery", "curves", "lift", "layers"), (0.46, 0.66, 0.54)),
     "games": (("game", "curves", "lift", "play"), (0.52, 0.54, 0.58)),
 }

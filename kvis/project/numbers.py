@@ -7,6 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.data.dataset import POINT_FORMS
 from kvis.data.images.imageset import ImageSet
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
@@ -20,7 +21,7 @@ from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
-from kvis.project import value_numbers
+from kvis.project import novelty_numbers, value_numbers
 from kvis.project.point_rows import Rows, by_point, of_columns
 from kvis.studies.approximation import MEASURES
 from kvis.studies.base import Finding
@@ -229,8 +230,10 @@ def _own_episodes(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 _BOTH, _ALL = ("points", "images"), ("points", "images", "games")
-_VALUES, _POINTS = ("values",), ("points", "values")
+_VALUES, _POINTS = ("values",), POINT_FORMS
+_ODD_POINTS, _ODD = ("unlabelled points",), ("unlabelled points", "unlabelled images")
 NUMBERS = (
+    Numbers("Ranking by oddness", novelty_numbers.ranking, _ODD),
     Numbers("Points and predictions", _points, _BOTH),
     Numbers("Points and predictions", value_numbers.predictions, _VALUES),
     Numbers("Support vectors and α", _alphas),
@@ -239,7 +242,8 @@ NUMBERS = (
     Numbers("Gram matrix", _gram, _POINTS),
     Numbers("Lifted coordinates", _lifted),
     Numbers("Lifted coordinates", value_numbers.lifted, _VALUES),
-    Numbers("Learning curves", _curves, (*_BOTH, *_VALUES)),
+    Numbers("Lifted coordinates", novelty_numbers.lifted, _ODD_POINTS),
+    Numbers("Learning curves", _curves, (*_BOTH, *_VALUES, *_ODD)),
     Numbers("Learning curves", _game_curves, ("games",)),
     Numbers("Test episodes", _test_episodes, ("games",)),
     Numbers("Your episodes", _own_episodes, ("games",)),
@@ -248,9 +252,10 @@ NUMBERS = (
     Numbers("ROC curves", _roc, _BOTH),
     Numbers("Precision and recall", _precision_recall, _BOTH),
     Numbers("Calibration", _calibration, _BOTH),
-    Numbers("Figures of the model", _results, (*_ALL, *_VALUES)),
+    Numbers("Figures of the model", _results, (*_ALL, *_VALUES, *_ODD)),
     Numbers("α, slack and role", _slacks),
     Numbers("α, slack and role", value_numbers.slacks, _VALUES),
+    Numbers("α, slack and role", novelty_numbers.slacks, _ODD_POINTS),
     Numbers("Probe", _terms, _POINTS),
     Numbers("Gram spectrum", _spectrum, _POINTS),
     Numbers("Choosing C and γ", _tuning),

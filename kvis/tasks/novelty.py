@@ -17,7 +17,7 @@ class Novelty(Task):
     help = "Novelty detection: learn where the points lie, and tell which are odd."
     model_type = Detector
     first_preset = "cloud"
-    panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
+    panes = ("input", "shares", "lift", "ranking"), (0.5, 0.66, 0.64)
     metric_name = "share outside"
     metric_title = "Outside, %"
 

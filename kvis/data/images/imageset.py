@@ -12,9 +12,10 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.core.steps import Steps, finish, within
-from kvis.data.dataset import Dataset, spread_split_keys, stratified_split_keys
+from kvis.data.dataset import Dataset, TaskName, spread_split_keys, stratified_split_keys
 from kvis.data.images.batch import Framing, ImageBatch, Shape
 from kvis.data.images.levels import Levels
+from kvis.data.images.splits import UNLABELLED
 from kvis.data.limits import check_pixels
 from kvis.data.schema import Input, Schema
 
@@ -87,18 +88,41 @@ class ImageSet(Dataset):
 
     @property
     def origin(self) -> tuple[str, ...]:
-        return self.source, self.identity, repr(self.framing)
+        return self.source, self.identity, self.task, repr(self.framing)
 
     def is_resized(self, other: Dataset) -> bool:
         """Whether `other` is the same images, give or take edits, at another framing."""
         return self.origin[:-1] == other.origin[:-1] and self.origin != other.origin
+
+    def with_task(self, task: TaskName) -> Dataset:
+        """A one-class model needs no labels, so for it the unlabelled images are rows too."""
+        data = super().with_task(task)
+        assert isinstance(data, ImageSet)
+        if task == "novelty":
+            data = data if len(data) else replace(data, classes=(UNLABELLED,))
+            bare = replace(data, unsorted=data.unsorted.take(slice(0)))
+            return bare.with_unsorted(data.unsorted) if len(data.unsorted) else data
+        if self.task != "novelty" or UNLABELLED not in data.classes:
+            return data
+        label = data.classes.index(UNLABELLED)
+        kept, others = data.take(data.y != label), data.classes[:label] + data.classes[label + 1 :]
+        spare = tuple(name for name in ("A", "B") if name not in others)
+        return replace(
+            kept,
+            y=kept.y - (kept.y > label),
+            classes=others + spare[: max(0, 2 - len(others))],
+            unsorted=data.batch(data.y == label),
+        )
 
     def refilled(self, training: Array) -> Self:
         return self
 
     def obstacle(self, held_out: Array) -> str:
         if len(self.unsorted) and len(np.unique(self.y)) < 2:
-            return "Label images of two classes: select some, pick a class above, press Label."
+            return (
+                "Label images of two classes: select some, pick a class above, press Label. "
+                "Or choose the task Find outliers, which needs no labels."
+            )
         return super().obstacle(held_out)
 
     def as_input_for(self, training: Dataset) -> Steps[Self]:
@@ -135,6 +159,9 @@ class ImageSet(Dataset):
         )
 
     def with_unsorted(self, batch: ImageBatch) -> Self:
+        if self.task == "novelty":
+            classes = tuple(dict.fromkeys([*self.classes, UNLABELLED]))
+            return replace(self, classes=classes).with_images(batch, classes.index(UNLABELLED))
         return replace(self, unsorted=self.unsorted.joined(self._admitted(batch)))
 
     def labelled(self, unsorted_rows: Array, label: int) -> Self:

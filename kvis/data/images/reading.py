@@ -109,14 +109,18 @@ def read_test_set(
     overrides = Overrides(label=label, levels=training.levels, known=training.classes)
     try:
         test = yield from read_images(
-            [path], training.framing, seed, overrides=overrides, needs_labels=True
+            [path],
+            training.framing,
+            seed,
+            overrides=overrides,
+            needs_labels=training.task != "novelty",
         )
     except NoLabels as cause:
         needs = "A test set needs a folder for each class, or a table of labels"
         raise KvisError(f"{needs}; {path.name} has none. {cause}".strip()) from None
-    data = (
-        test.dataset.take(test.dataset.held_out(0)) if test.dataset.has_test_set else test.dataset
-    )
+    data = test.dataset.with_task(training.task)
+    assert isinstance(data, ImageSet)
+    data = data.take(data.held_out(0)) if data.has_test_set else data
     # The folder's name tells these files from the training images of the same names.
     names = np.array([name and f"{data.source}/{name}" for name in data.names], object)
     return replace(test, dataset=replace(data, names=names))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Gallery(Picture):
     verdicts: Array = field(default_factory=lambda: np.empty(0, int))  # −1 where there is none yet
     named: bool = False
 
+    sortings: ClassVar[tuple[str, ...]] = tuple(SORTINGS)  # that the user can choose
+
     def grid(self, width: float) -> tuple[int, float, float]:
         """The number of columns, and a cell's width and height."""
         columns = max(1, int((width - 8) // (_SIDE + (22 if self.named else _GAP))))
@@ -48,11 +51,27 @@ class Gallery(Picture):
 
     def describe(self, place: int) -> str:
         assert self.data is not None
-        data, row, verdict = self.data, self.rows[place], self.verdicts[place]
+        data, row = self.data, self.rows[place]
         name = data.unsorted.names[-1 - row] if row < 0 else data.names[row] or f"image {row + 1:,}"
+        return caption(name, *self.findings(place))
+
+    def findings(self, place: int) -> tuple[str, ...]:
+        """An image's label, and what the model says of it."""
+        assert self.data is not None
+        data, row, verdict = self.data, self.rows[place], self.verdicts[place]
         label = "unlabelled" if row < 0 else shortened(data.classes[data.y[row]], 60)
         said = f"the model says {shortened(data.classes[verdict], 60)}" if verdict >= 0 else ""
-        return caption(name, label, said)
+        return label, said
+
+    def verdict(self, place: int) -> tuple[str, str]:
+        """The text under an image, and its paint."""
+        assert self.data is not None
+        classes, row, verdict = self.data.classes, self.rows[place], self.verdicts[place]
+        if row < 0:
+            return f"{shortened(classes[verdict], 9)}?" if verdict >= 0 else "?", "muted"
+        if verdict in (-1, self.data.y[row]):
+            return classes[self.data.y[row]], "muted"
+        return f"✕ {classes[verdict]}", "negative"
 
     def items(self, size: Size, scrolled: float = 0, *, whole: bool = False) -> Iterator[Item]:
         """With `whole`, no cell is cut off by the lower edge."""
@@ -61,18 +80,14 @@ class Gallery(Picture):
             assert data is not None
             if whole and top + height > size[1] + _GAP / 2:
                 return
-            row, verdict, middle = self.rows[place], int(self.verdicts[place]), left + width / 2
+            row, middle = self.rows[place], left + width / 2
             batch, at = (data.unsorted, -1 - row) if row < 0 else (data.batch(row[None]), 0)
             box, y = (middle - _SIDE / 2, top + 4, _SIDE, _SIDE), top + _SIDE + 14
             label = int(data.y[row]) if row >= 0 else -1
             yield Photo(box, as_photos(batch.pixels[at], data.shape)[0])
-            if label >= 0:
+            if label >= 0 and len(data.classes) > 1:
                 yield rectangle((box[0], top + 4 + _SIDE, _SIDE, 3), label)
-            text, paint = data.classes[label], "muted"
-            if label < 0:
-                text = f"{shortened(data.classes[verdict], 9)}?" if verdict >= 0 else "?"
-            elif verdict not in (-1, label):
-                text, paint = f"✕ {data.classes[verdict]}", "negative"
+            text, paint = self.verdict(place)
             yield Label(middle, y, fitted(text, width + 4, 10), 10, paint, bold=paint != "muted")
             if self.named:
                 name = batch.names[at].replace("\\", "/").rpartition("/")[2]

@@ -63,7 +63,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
     own = own[np.argsort(data.ids[own] * 2**0.5 % 1)]  # shuffled, as only the first get thumbnails
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
     seen = context.prediction_cache.kept(
-        ("seen", layer, rows.tobytes()), lambda: _inner_products(context, rows, len(own), layer)
+        ("seen", layer, rows.tobytes()), lambda: inner_products(context, rows, len(own), layer)
     )
 
     # The chosen image and the sketch come last, and are on top.
@@ -80,7 +80,12 @@ def draw_image_lift(context: PlotContext) -> Scene:
         more = context.scores_for(batch) if context.fitted else np.zeros((1, 1))
         scores = np.hstack([scores, more])
 
-    space, places, projection = _projected(context, inner, scores, ids, pair, layer)
+    if pair and context.fitted:
+        f = context.fitted.classifier.between(scores, *pair)
+        places, projection = projected(context, inner, ids, context.fitted.space(*pair), f)
+    else:
+        places, projection = projected(context, inner, ids, None, np.zeros(len(ids)))
+    space = projection.space
     y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
     predicted = context.fitted.predictions(scores) if context.fitted else y
     y[len(rows) :] = predicted[len(rows) :]
@@ -137,7 +142,7 @@ def _title(context: PlotContext, layer: int | None) -> str:
     return f"principal components after {context.fitted.model.layers()[layer].title}"
 
 
-def _inner_products(
+def inner_products(
     context: PlotContext, rows: Array, candidates: int, layer: int | None
 ) -> _InnerProducts:
     data, fitted = images_of(context), context.fitted
@@ -169,28 +174,24 @@ def _inner_products(
     return _InnerProducts(np.vstack([against(data.batch(rows[b])) for b in batches]), against)
 
 
-def _projected(
-    context: PlotContext,
-    inner: Array,
-    scores: Array,
-    ids: Array,
-    pair: tuple[int, ...],
-    layer: int | None,
-) -> tuple[FeatureSpace, Array, Projection]:
-    """The projection, rotated so that the images lie where they did in the last picture."""
-    space = FeatureSpace(lambda a, b: inner[np.ix_(a, b)], lambda a: 0 * a, 0.0, ids[:0])
-    if pair and context.fitted:
-        f, real = context.fitted.classifier.between(scores, *pair), context.fitted.space(*pair)
-        space = replace(real, inner=space.inner, f=f.__getitem__)
-    everything, key = np.arange(len(ids)), f"images {len(pair)}"
-    projection = Projection.of(space, everything[: inner.shape[1]], overview=not pair)
+def projected(
+    context: PlotContext, inner: Array, ids: Array, real: FeatureSpace | None, f: Array
+) -> tuple[Array, Projection]:
+    """The places and their projection, turned so that the images lie where they last did.
+
+    The projection takes rows of `inner` as its points. Without a `real` space it has no plane.
+    """
+    space = FeatureSpace(lambda a, b: inner[np.ix_(a, b)], f.__getitem__, 0.0, ids[:0])
+    space = replace(real, inner=space.inner, f=space.f) if real else space
+    everything, key = np.arange(len(ids)), "images with a plane" if real else "images"
+    projection = Projection.of(space, everything[: inner.shape[1]], overview=not real)
     earlier_ids, earlier = context.memory.get(key, (ids[:0], None))
     _, now, before = np.intersect1d(ids, earlier_ids, return_indices=True)
     if len(now) > 2:
         projection = projection.aligned(now, earlier[before])
     places = projection(everything)
     context.memory[key] = ids, places
-    return space, places, projection
+    return places, projection
 
 
 def corner_rows(context: PlotContext) -> Array:

@@ -1,5 +1,6 @@
 """The layout of the mathematics view: two cards of formulas, their gap, and lines of results."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -39,9 +40,9 @@ class Gap:
     @property
     def share(self) -> float:
         """Of the primal, from 0 to 1."""
-        if self.primal <= 0:
+        if self.primal in (0, math.inf):
             return float(self.size > 0)
-        return min(1, max(0, 1 - self.dual / self.primal))
+        return min(1, max(0, self.size / abs(self.primal)))
 
 
 def is_scaled(context: PlotContext) -> bool:

@@ -56,7 +56,8 @@ class GalleryView(CanvasView[Gallery]):
         super().take(picture)
         viewpoint = self.app.engine.request.viewpoint
         self.sorter.setCurrentIndex([*SORTINGS].index(viewpoint.sorting))
-        self._unfilter.setVisible(viewpoint.cell is not None)
+        self.sorter.setVisible(bool(picture.sortings))
+        self._unfilter.setVisible(bool(picture.sortings) and viewpoint.cell is not None)
         self._measure()
         if (listing := (viewpoint.sorting, viewpoint.cell, self.app.data.origin)) != self._listing:
             self._listing = listing

@@ -23,9 +23,8 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.core.settings import parse
-from kvis.data.dataset import COORDINATE
+from kvis.data.dataset import COORDINATE, POINT_FORMS
 from kvis.plots.text import shortened
-from kvis.project.layout import POINT_FORMS
 from kvis.ui.state import AppState
 from kvis.ui.views.base import View
 from kvis.ui.views.legend import class_icon

@@ -1,0 +1,72 @@
+"""The colours and the key of every view of a one-class model, and the shares that ν bounds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kvis.core.arrays import Array
+from kvis.core.palette import NO_CLASS, TONES
+from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent
+from kvis.plots.legend import class_entries
+from kvis.plots.marks import Field, LegendEntry
+
+OUTSIDE_PAINT = 11  # the class whose colour is grey
+_FAINTEST = 0.2  # of the tint inside, so that the boundary is a clear edge
+
+
+def inside_paint(context: PlotContext) -> int:
+    """The points' own colour. If classes colour them, a colour that is none of theirs."""
+    count = len(context.data.classes)
+    return 0 if count == 1 else min(count, NO_CLASS - 1)
+
+
+def inside_field(context: PlotContext, extent: Extent, f: Array) -> Field:
+    """Tinted where f ≥ 0, and most strongly at the height of the most usual point."""
+    top = float(context.scores.max(initial=0)) or 1.0
+    strength = _FAINTEST + (1 - _FAINTEST) * np.nan_to_num(f / top).clip(0, 1)
+    tones = inside_paint(context) * TONES + (strength * (TONES - 1)).astype(int)
+    return Field(extent, np.where(f >= 0, tones, NO_CLASS * TONES))
+
+
+def solid_field(context: PlotContext, extent: Extent, f: Array) -> Field:
+    """Grey outside, since a white surface would be lost on the paper."""
+    grey = OUTSIDE_PAINT * TONES + int(_FAINTEST * TONES)
+    return Field(extent, np.where(f < 0, grey, inside_field(context, extent, f).tones))
+
+
+def novelty_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
+    entries = class_entries(context) if len(context.data.classes) > 1 else []
+    if context.held_out.any():
+        entries.append(LegendEntry("held out", "held_out", "muted"))
+    if context.fitted:
+        entries += LegendEntry("support vector", "support"), LegendEntry("outside", "wrong")
+    return tuple(entries)
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of the training points. Once the solver is done, outside ≤ ν ≤ support."""
+
+    outside: float
+    nu: float
+    support: float
+
+    @classmethod
+    def of(cls, context: PlotContext) -> Self | None:
+        """None while only a sample of the points has been scored."""
+        count = int((~context.held_out).sum())
+        if not (context.fitted and count and count <= context.most_examined):
+            return None
+        score, expansion = context.score(~context.held_out), context.expansion
+        assert score
+        assert expansion
+        return cls(score.metric, float(expansion.c.sum()) / count, len(expansion.c) / count)
+
+    def __str__(self) -> str:
+        sign = "≤" if self.outside <= self.nu + 1e-9 else ">"  # as it may be before the last step
+        return (
+            f"{self.outside:.1%} outside {sign} ν = {self.nu:.1%} ≤ "
+            f"{self.support:.1%} support vectors"
+        )

@@ -1,0 +1,37 @@
+"""The tables of numbers that are a one-class model's own."""
+
+import numpy as np
+
+from kvis.core.errors import KvisError
+from kvis.data.images.imageset import ImageSet
+from kvis.models.fitted import Fitted
+from kvis.plots.context import PlotContext
+from kvis.plots.novelty.lift import OriginLift
+from kvis.plots.novelty.ranking import INSIDE, OUTSIDE, OneClassDual
+from kvis.plots.theory.dual import why_not_yet
+from kvis.project.point_rows import Rows, by_point, of_columns
+
+
+def ranking(context: PlotContext, fitted: Fitted) -> Rows:
+    """Every point or image, the oddest first."""
+    data = context.data
+    f = context.scores_of(np.arange(len(data)))[0]
+    rows = np.argsort(f, kind="stable")
+    count = len(data.features) if data.has_coordinates else 0
+    values = np.column_stack([data.X[rows, :count], context.held_out[rows], f[rows]])
+    table = by_point(context, rows, (*data.features[:count], "held out", "f(x)"), values)
+    columns = [["side", *np.where(f[rows] < 0, OUTSIDE, INSIDE).tolist()]]
+    columns += [["file", *data.names[rows]]] if isinstance(data, ImageSet) else []
+    ranks = "rank", *range(1, len(rows) + 1)
+    return [[rank, *row, *more] for rank, row, *more in zip(ranks, table, *columns, strict=True)]
+
+
+def slacks(context: PlotContext, fitted: Fitted) -> Rows:
+    if why := why_not_yet(context):
+        raise KvisError(why)
+    return of_columns(OneClassDual.of(context).columns)
+
+
+def lifted(context: PlotContext, fitted: Fitted) -> Rows:
+    lift = OriginLift.of(context)
+    return by_point(context, np.arange(len(context.data)), lift.axes, lift(context.data.X))
