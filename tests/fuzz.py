@@ -33,6 +33,13 @@ MODEL = (
     b"total_sv 3\nrho 0.1 0.2 0.3\nlabel 1 2 3\nnr_sv 1 1 1\nSV\n"
     b"1 1 1:0.5 2:1\n-1 1 1:-1\n-1 -1 2:0.25\n"
 )
+_SINGLE = b"kernel_type rbf\ngamma 2\nnr_class 2\ntotal_sv 2\nrho 0.5\n%s\nSV\n1 1:1\n0.5 2:1\n"
+MODELS = (
+    MODEL,
+    MODEL.replace(b"c_svc", b"nu_svc").replace(b"nr_sv", b"probA -1 -2 -3\nprobB 0 1 2\nnr_sv"),
+    b"svm_type nu_svr\n" + _SINGLE % b"probA 0.25",
+    b"svm_type one_class\n" + _SINGLE % b"prob_density_marks -5 -4 -3 -2 -1 1 2 3 4 5",
+)
 FORMULAS = "(1 + dot(s, t))^2", "exp(-norm(s - t)^2 / 2)", "x1^2, sqrt(2)*x1*x2, abs(x2)"
 WORDS = (
     *(b"0", b"-1", b"1e308", b"nan", b"inf", b"99999999999999999999", b"2147483647", b"\xff" * 4),
@@ -100,7 +107,7 @@ def lesson(chance, folder):
 
 
 def libsvm_model(chance, folder):
-    (path := folder / "fuzzed.model").write_bytes(mutated(MODEL, chance))
+    (path := folder / "fuzzed.model").write_bytes(mutated(chance.choice(MODELS), chance))
     if isinstance(content := finish(read_any(path)), ModelFile):
         model_project(content, path)
 

@@ -93,7 +93,7 @@ def _fit() -> ArgumentParser:
     add("--device", default="auto", metavar="auto|cpu|cuda|mps", help="where the model trains")
     add("--seed", metavar="N", help="for built-in data, the split and a network")
     add("--threshold", metavar="T", help="for two classes: a value of f(x), or one such as 80%%")
-    add("--save", type=Path, metavar="FILE.kvis", help="save the project, with its model")
+    add("--save", type=Path, metavar="FILE", help="a project (.kvis), or a LIBSVM model (.model)")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     return parser
 

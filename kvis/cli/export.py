@@ -14,7 +14,7 @@ from kvis.engine.experiment import Experiment
 from kvis.export import files, storyboard
 from kvis.export.page import ALL, SIZES, Page, Size, like_screen
 from kvis.lessons.lesson import LESSON
-from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.libsvm import check_fits_file
 from kvis.plots import PLOTS
 from kvis.project import Project, read_project
 
@@ -38,16 +38,13 @@ def export(arguments: Namespace) -> None:
     check_folder(out)
     size = None if arguments.size is None else _size(arguments.size)
     project = read_project(arguments.project)
-    model = project.experiment.model
     if suffix in files.LABELS and "labels" in project.experiment.data.exports:
         say(with_progress(files.save_labels(project.experiment, out), f"writing {out}"))
         return
     if suffix in _WRITERS:
         files.check_format(project.experiment, out, _WRITERS[suffix][0])
-    if suffix in files.MODELS and not isinstance(model, SvmSettings):
-        raise KvisError(
-            f"A LIBSVM model file holds only an SVM, not the model {model.name}. Export a script."
-        )
+    if suffix in files.MODELS:
+        check_fits_file(project.experiment.model)
     if suffix not in files.DATA:
         project = with_progress(project.with_model(arguments.device), "training")
     if suffix in _WRITERS:

@@ -22,6 +22,7 @@ from kvis.engine.cautions import data_warnings, unfitted_note
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
+from kvis.export import files
 from kvis.models import MODELS, models_for
 from kvis.models.contracts import Classifier, ModelSettings
 from kvis.models.dqn.policy import Policy
@@ -29,6 +30,7 @@ from kvis.models.dqn.settings import DqnSettings
 from kvis.models.evidence import with_greatest_evidence
 from kvis.models.fitted import Fitted, Score
 from kvis.models.gp import GpSettings
+from kvis.models.svm.libsvm import check_fits_file
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.threshold import read_threshold, threshold_for
 from kvis.project import SUFFIX, is_project, write_project
@@ -64,9 +66,12 @@ def fit(arguments: Namespace) -> list[str]:
     limit = limit_of(arguments)
     if arguments.threshold is not None:
         read_threshold(arguments.threshold)
-    if arguments.save:
-        if not is_project(path := arguments.save):
-            raise KvisError(f"--save takes a name that ends in {SUFFIX}, not {path.name}.")
+    saves_libsvm = bool(arguments.save) and arguments.save.suffix.lower() in files.MODELS
+    if path := arguments.save:
+        if not (is_project(path) or saves_libsvm):
+            raise KvisError(
+                f"--save takes a name that ends in {SUFFIX} or .model, not {path.name}."
+            )
         check_folder(path)
     source = load(arguments, seed)
     given = source.project.experiment
@@ -78,6 +83,9 @@ def fit(arguments: Namespace) -> list[str]:
         _check_trainable(experiment, arguments.data)
     if arguments.threshold is not None:
         _check_two_classes(experiment, arguments.data)
+    if saves_libsvm:
+        files.check_format(experiment, path, "model")
+        check_fits_file(model)
     if arguments.maximise_evidence:
         experiment = _with_greatest_evidence(experiment)
 
@@ -85,7 +93,7 @@ def fit(arguments: Namespace) -> list[str]:
         say(faster)
     started = perf_counter()
     training = Training(experiment, arguments.device, earlier=source.earlier)
-    steps = training.to_the_end(recording=bool(arguments.save))
+    steps = training.to_the_end(recording=bool(path) and not saves_libsvm)
     with_progress(steps, lambda: f"{model.step_name} {training.run.steps:,}")
     seconds, fitted = perf_counter() - started, training.freeze()
     if arguments.threshold is not None:
@@ -104,9 +112,12 @@ def fit(arguments: Namespace) -> list[str]:
     for line in filter(None, (source.description, *source.guesses)):
         say(line)
     warn(warnings)
-    if arguments.save:
+    if saves_libsvm:
+        saving = files.save_libsvm_model(experiment.with_trained(training.trained()), path)
+        say(with_progress(saving, f"saving {path}"))
+    elif path:
         project = replace(source.project, experiment=experiment.with_trained(training.trained()))
-        with_progress(write_project(project, arguments.save), f"saving {arguments.save}")
+        with_progress(write_project(project, path), f"saving {path}")
 
     if arguments.json:
         facts = {fact.key: fact.value for fact in fitted.model.facts()}

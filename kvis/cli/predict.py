@@ -4,6 +4,7 @@ import io
 import math
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
+from kvis.models.svm.single import SvrModel
 from kvis.plots.threshold import NO_PROBABILITIES, threshold_text
 from kvis.project import Project, is_project, predicting
 from kvis.project.opening import model_project, read_any
@@ -47,6 +49,9 @@ def predict(arguments: Namespace) -> list[str]:
     else:
         steps = _for_rows(model, name, arguments)
     predictions = with_progress(steps, "predicting")
+    if isinstance(model, ModelFile):  # its classes are in the order that training met them
+        rising = sorted(predictions.probabilities.items(), key=lambda column: int(column[0]))
+        predictions = replace(predictions, probabilities=dict(rising))
     sources.list_skipped(predictions.skipped)
     warn(predictions.warnings)
     if predictions.probabilities:
@@ -63,15 +68,25 @@ def _trained(project: Project, arguments: Namespace) -> tuple[Experiment, Fitted
     if experiment.trained is None:
         raise KvisError(f"{arguments.model.name} has no model. {experiment.obstacle}")
     fitted = experiment.trained.fitted
-    if arguments.probabilities and experiment.data.task != "classify":
-        raise KvisError(f"--probabilities is for classes, and {arguments.model.name} has none.")
-    if arguments.probabilities and not fitted.has_probabilities:
-        is_libsvm = not is_project(arguments.model)
-        raise KvisError(NO_PROBABILITIES + " In LIBSVM, that is svm-train -b 1." * is_libsvm)
+    if arguments.probabilities and not predicting.probability_names(experiment, fitted):
+        say(_in_place_of_probabilities(fitted, arguments.model))
     if fitted.threshold:
         name = experiment.data.classes[fitted.classifier.labels[1]]
         say(f"The threshold is moved: {quoted(name)} where f(x) > {threshold_text(fitted)}.")
     return experiment, fitted
+
+
+def _in_place_of_probabilities(fitted: Fitted, path: Path) -> str:
+    """A regression's errors, as `svm-predict -b 1` describes them. Raises for any other model."""
+    model, hint = fitted.model, "" if is_project(path) else " In LIBSVM, that is svm-train -b 1."
+    if isinstance(model, SvrModel) and model.laplace is not None:
+        return f"The errors have about the density exp(−|error|/σ)/2σ, with σ = {model.laplace:g}."
+    if model.task == "classify":
+        raise KvisError(NO_PROBABILITIES + hint)
+    raise KvisError(
+        f"--probabilities is for classes, and {path.name} has none. An SVM for values or outliers "
+        f"needs probability=on.{hint}"
+    )
 
 
 def _for_rows(model: Project | ModelFile, name: str, arguments: Namespace) -> Steps[Predictions]:

@@ -10,7 +10,7 @@ from kvis.cli.progress import with_progress
 from kvis.core.errors import KvisError, first_few
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm
-from kvis.data.dataset import Dataset, TaskName
+from kvis.data.dataset import Dataset, TaskName, stratified_split_keys
 from kvis.data.games import GAMES, GameData
 from kvis.data.images import reading
 from kvis.data.images.arrays import is_image_arrays
@@ -29,6 +29,7 @@ from kvis.data.sources import (
 )
 from kvis.data.tables.selection import BINS, select
 from kvis.data.tables.table import Table, with_header
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.models import models_for
 from kvis.models.dqn.settings import DqnSettings
@@ -172,7 +173,8 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
         images.refuse_file_options(arguments)
     if isinstance(source, Table):
         return _table(source, arguments, seed)
-    refused = (option for option in _TABLE_OPTIONS if not (has_files and option == "label"))
+    taken = "label" if has_files else "bins" if isinstance(source, libsvm.SparseRows) else ""
+    refused = (option for option in _TABLE_OPTIONS if option != taken)
     if given := [option for option in refused if getattr(arguments, option)]:
         option = given[0].replace("_", "-")
         raise KvisError(f"--{option} is for tables, and {arguments.data} is not one.")
@@ -180,7 +182,7 @@ def _training(arguments: Namespace, seed: int) -> Loaded:
         trained = source.experiment.any_trained
         return Loaded(source, earlier=trained.fitted if trained else None)
     if source is not None:
-        return _loaded(libsvm.to_dataset(source, seed=seed))
+        return _libsvm_data(source, arguments, seed)
     limit = limit_of(arguments) if arguments.holdout is None else None
     if has_files:
         found = images.training_images(arguments, seed, limit)
@@ -207,11 +209,26 @@ def _framed(loaded: Loaded, arguments: Namespace) -> Loaded:
     return replace(loaded, project=project, description=text)
 
 
-def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
-    columns = arguments.columns and [name.strip() for name in arguments.columns.split(",")]
+def _bins(arguments: Namespace) -> int:
     bins = int(parse("--bins", BINS, arguments.bins)) if arguments.bins else 0
     if bins and arguments.task not in (None, "classify"):
         raise KvisError(f"--bins makes classes, so it does not go with --task {arguments.task}.")
+    return bins
+
+
+def _libsvm_data(rows: libsvm.SparseRows, arguments: Namespace, seed: int) -> Loaded:
+    bins = _bins(arguments)
+    imported = libsvm.to_dataset(rows, seed=seed, task="regress" if bins else arguments.task)
+    if bins and isinstance(imported.dataset, ValueSet):
+        data = imported.dataset.binned(bins)
+        data = replace(data, split_keys=stratified_split_keys(data.y, seed))
+        imported = replace(imported, dataset=data)
+    return _loaded(imported)
+
+
+def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
+    columns = arguments.columns and [name.strip() for name in arguments.columns.split(",")]
+    bins = _bins(arguments)
     selection = replace(
         select(table, arguments.label, columns, "regress" if bins else arguments.task),
         bins=bins,

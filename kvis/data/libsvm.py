@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
@@ -12,13 +12,16 @@ import numpy as np
 
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError, listed, quoted
+from kvis.core.palette import MOST_CLASSES
 from kvis.core.steps import Steps
-from kvis.data.dataset import LARGEST_VALUE, Dataset
+from kvis.data.dataset import LARGEST_VALUE, Dataset, TaskName
 from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
 from kvis.data.leakage import leak_note
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Encoded, Input, Schema
+from kvis.data.tables.labels import AS_VALUES, FEW, MANY
+from kvis.data.values import ValueSet
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 _LABEL, _PAIR = r"[-+−]?[\d.,]+(?:e[-+]?\d+)?", r"(?:qid|cost|\d+): *[^\s:,;#]+(?:,\d+)?"
@@ -142,23 +145,38 @@ def schema_of(*parts: SparseRows, width: int = 0) -> Schema:
     return Schema(inputs, "label", first_index=first)
 
 
-def to_dataset(sparse: SparseRows, schema: Schema | None = None, seed: int = 0) -> Imported:
-    """For a test set, pass the training set's schema."""
+def to_dataset(
+    sparse: SparseRows, schema: Schema | None = None, seed: int = 0, *, task: TaskName | None = None
+) -> Imported:
+    """For a test set, pass the training set's schema. Without a task, the labels decide it."""
     if not len(sparse):
         raise KvisError(f"{sparse.name} has no rows of data.")
+    labels = np.zeros(0) if task == "novelty" and not any(sparse.leads) else _labels(sparse)
+    count, has_fractions = len(np.unique(labels)), bool((labels % 1).any())
+    said = f"{sparse.name} has {count:,} different labels{', with fractions' * has_fractions}"
+    are_classes, guess = 0 < count <= (FEW if has_fractions else MOST_CLASSES), ""
+    if task == "classify" and not are_classes:
+        raise KvisError(f"{said}, too many for classes. {AS_VALUES}")
+    if task is None and (not are_classes or (has_fractions and count > max(3, len(labels) / 2))):
+        task, guess = "regress", f"{said}, so they are values to predict."
+    elif task is None and count > MANY:
+        guess = f"{said}, and each is a class. {AS_VALUES}"
+    has_classes = are_classes and task != "regress"
+    names = list(map(shortest, labels.tolist())) if has_classes else ["points"] * len(sparse)
+    used = schema or schema_of(sparse)
+    imported = assemble(sparse.name, used, sparse.encoded(used), names, seed)
+    data = imported.dataset
+    data = ValueSet.over(data, labels) if task == "regress" else data.with_task(task or "classify")
+    leak = "" if schema or task == "novelty" else leak_note(data, can_choose=False)
+    notes = tuple(filter(None, (*imported.notes, leak)))
+    return Imported(data, imported.skipped, notes, (guess,) if guess else ())
+
+
+def _labels(sparse: SparseRows) -> Array:
     for line, lead in zip(sparse.lines, sparse.leads, strict=True):
         if len(lead) != 1:
             raise KvisError(f"{sparse.name}, line {line}: a row needs one label, not {len(lead)}.")
-    labels = [shortest(lead[0]) for lead in sparse.leads]
-    if len(set(labels)) > 10 and any(lead[0] % 1 for lead in sparse.leads):
-        raise KvisError(
-            f"{sparse.name} has {len(set(labels)):,} different labels, with fractions: they look "
-            "like measurements. kvis classifies, and does not predict numbers."
-        )
-    used = schema or schema_of(sparse)
-    imported = assemble(sparse.name, used, sparse.encoded(used), labels, seed)
-    leak = "" if schema else leak_note(imported.dataset, can_choose=False)
-    return replace(imported, notes=(*imported.notes, leak)) if leak else imported
+    return np.ravel(sparse.leads)
 
 
 def class_numbers(classes: Sequence[str]) -> tuple[list[int], str]:
@@ -186,8 +204,12 @@ def lines_of(leads: Iterable[Iterable[float]], X: Array, first: int) -> Iterator
 def data_text(data: Dataset) -> tuple[str, str]:
     """The file's text, and a note for the user."""
     numbers, note = class_numbers(data.classes)
-    leads = ([numbers[label]] for label in data.y)
-    return "".join(lines_of(leads, data.X, data.schema.first_index)), note
+    labels = np.array(numbers)[data.y]
+    if data.task == "regress":
+        labels, note = data.targets, ""
+    elif data.task == "novelty" and len(numbers) == 1 and note:
+        note = "The format needs a label, so each row has 1."
+    return "".join(lines_of(labels[:, None], data.X, data.schema.first_index)), note
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,12 +220,14 @@ class Ranges:
     indices: Array  # the features that have a range, counted from 1
     centres: Array
     spreads: Array
+    values: tuple[float, float] | None = None  # the centre and spread of the labels, after -y
 
     @classmethod
     def parse(cls, lines: list[str], name: str) -> Self:
         rows = [words for line in lines if (words := line.split())]
-        if rows[:1] == [["y"]]:  # skip the range of a regression's targets
-            rows = rows[3:]
+        values = None
+        if rows[:1] == [["y"]]:
+            values, rows = _value_range(rows[1:3], name), rows[3:]
         try:
             [mark], ends, *features = rows
             lower, upper = map(float, ends)
@@ -218,7 +242,7 @@ class Ranges:
         if mark != "x" or not (lower < upper and sound.all()):
             raise _damaged(name)
         varies = spreads > 0
-        return cls(name, indices[varies].astype(int), centres[varies], spreads[varies])
+        return cls(name, indices[varies].astype(int), centres[varies], spreads[varies], values)
 
     @property
     def width(self) -> int:
@@ -235,6 +259,17 @@ class Ranges:
                 "uses. If it is for another model, move it away."
             )
         return Scaler(centre, spread)
+
+
+def _value_range(rows: list[list[str]], name: str) -> tuple[float, float]:
+    try:
+        (lower, upper), (low, high) = ([_number(word, word) for word in row] for row in rows)
+    except ValueError:
+        raise _damaged(name) from None
+    if not (lower < upper and low <= high and high - low <= LARGEST_VALUE * (upper - lower)):
+        raise _damaged(name)
+    spread = (high - low) / (upper - lower)
+    return low - lower * spread, spread
 
 
 def _damaged(name: str) -> KvisError:

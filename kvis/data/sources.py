@@ -21,6 +21,7 @@ from kvis.data.tables.selection import Selection
 from kvis.data.tables.table import Table
 from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
 from kvis.data.text import Text, decoded, lines_of
+from kvis.data.values import ValueSet
 
 Source = Table | libsvm.SparseRows
 BINARY_SUFFIXES = (*WORKBOOK_SUFFIXES, *ARRAY_SUFFIXES, *PARQUET_SUFFIXES)
@@ -121,7 +122,10 @@ def to_test_dataset(source: Source, training: Dataset) -> Imported:
     if isinstance(source, Table):
         test = importing.to_test_dataset(source.test or source, training)
     else:
-        test = libsvm.to_dataset(source, training.schema)
+        bins = training.schema.bins
+        test = libsvm.to_dataset(source, training.schema, task="regress" if bins else training.task)
+        if bins and isinstance(test.dataset, ValueSet):
+            test = replace(test, dataset=test.dataset.binned(0, bins))
     if training.task != "classify":
         return test
     if new := [name for name in test.dataset.classes if name not in training.classes]:

@@ -5,7 +5,6 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
@@ -27,8 +26,9 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
-from kvis.models.svm.libsvm import model_text, range_text
-from kvis.models.svm.model import SvmModel
+from kvis.models.fitted import Fitted
+from kvis.models.svm.libsvm import check_fits_file, model_text, range_text
+from kvis.models.svm.single import OneClassModel
 from kvis.plots.text import figure
 from kvis.project.predicting import Predictions
 
@@ -157,13 +157,11 @@ def save_labels(experiment: Experiment, path: Path) -> Steps[str]:
 def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     check_format(experiment, path, "model")
+    check_fits_file(experiment.model)
     fitted, first = trained_of(experiment).fitted, experiment.data.schema.first_index
-    numbers, note = libsvm.class_numbers(experiment.data.classes)
-    model = fitted.classifier
-    if fitted.threshold and isinstance(model, SvmModel):
-        model = replace(model, biases=model.biases + fitted.threshold)
-        note = f"{note} Its rho includes the threshold, {figure(fitted.threshold)}.".strip()
-    text, ranges = model_text(model, numbers, first), path.with_suffix(".range")
+    numbers, key = libsvm.class_numbers(experiment.data.classes)
+    text = model_text(fitted.model, numbers, first, threshold=fitted.threshold)
+    note, ranges = " ".join(filter(None, _model_notes(fitted, key))), path.with_suffix(".range")
     scaled = experiment.preparation.scale != "none"
     if scaled and first == 0:
         raise KvisError("A range file cannot hold feature 0: svm-scale counts from 1.")
@@ -177,6 +175,17 @@ def save_libsvm_model(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     write_together({path: text.encode(), ranges: range_text(fitted.scaler, first).encode()})
     return f"Saved {path}. Scale data for it with: svm-scale -r {ranges.name}. {note}".strip()
+
+
+def _model_notes(fitted: Fitted, key: str) -> Iterator[str]:
+    if fitted.model.task == "classify":
+        yield key
+    if fitted.threshold:
+        yield f"Its rho includes the threshold, {figure(fitted.threshold)}."
+    if fitted.threshold and fitted.has_probabilities:
+        yield "With -b 1, svm-predict ignores that, and names the likelier class."
+    if isinstance(fitted.model, OneClassModel) and fitted.model.marks is not None:
+        yield "Old versions of LIBSVM, such as 3.24, read it only with probability=off."
 
 
 def save_script(experiment: Experiment, path: Path) -> Steps[str]:

@@ -47,7 +47,9 @@ def model_project(
         return Project.of_libsvm_model(file, *data, width=width), ""
     text = decoded(read_bytes(beside), beside.name).text
     ranges = Ranges.parse(lines_of(text, beside.name), beside.name)
-    first = schema_of(file.vectors, *data).first_index
+    first, also = schema_of(file.vectors, *data).first_index, ""
+    if ranges.values and file.task == "regress":
+        file, also = file.in_units(*ranges.values), " and predicts unscaled values"
     project = Project.of_libsvm_model(file, *data, width=max(width, ranges.width + 1 - first))
     experiment, trained = project.experiment, project.experiment.trained
     assert trained
@@ -58,7 +60,7 @@ def model_project(
         preparation=replace(experiment.preparation, scale="range"),
     ).with_trained(replace(trained, fitted=replace(trained.fitted, scaler=scaler)))
     note = (
-        f"{beside.name} is applied, so the model takes unscaled data. For data that is scaled "
-        "already, move that file away."
+        f"{beside.name} is applied, so the model takes unscaled data{also}. For data that is "
+        "scaled already, move that file away."
     )
     return replace(project, experiment=experiment), note

@@ -20,6 +20,7 @@ from kvis.data.sources import Source, encode
 from kvis.engine.experiment import Experiment
 from kvis.expressions.tree import FormulaError
 from kvis.models.fitted import Fitted
+from kvis.models.svm.single import OneClassModel
 
 _IMAGES_AT_ONCE = 16
 
@@ -35,6 +36,14 @@ class Predictions:
     probabilities: Mapping[str, list[float]] = field(default_factory=dict)
 
 
+def probability_names(experiment: Experiment, fitted: Fitted) -> list[str]:
+    """The labels that the model has probabilities for. Most models have none."""
+    if isinstance(model := fitted.model, OneClassModel):
+        return [] if model.marks is None else ["-1", "1"]
+    labels = fitted.classifier.labels if fitted.has_probabilities else ()
+    return [experiment.data.classes[label] for label in labels]
+
+
 class _Collector:
     """Collects what a model says of some rows, a block at a time."""
 
@@ -42,16 +51,18 @@ class _Collector:
         self, experiment: Experiment, fitted: Fitted, count: int, with_probabilities: bool
     ) -> None:
         self._experiment, self._fitted = experiment, fitted
-        labels = fitted.classifier.labels if with_probabilities and fitted.has_probabilities else ()
-        self._classes = [experiment.data.classes[label] for label in labels]
+        self._classes = probability_names(experiment, fitted) if with_probabilities else []
         self._labels, self.scores = np.full(count, "", dtype=object), np.full(count, np.nan)
-        self._chances = np.full((len(labels), count), np.nan)
+        self._chances = np.full((len(self._classes), count), np.nan)
 
     def add(self, rows: Array | slice, scores: Array) -> None:
         task, fitted = self._experiment.task, self._fitted
         self._labels[rows] = task.texts(self._experiment.data, fitted.predictions(scores))
         self.scores[rows] = task.strengths(fitted.model, scores)
-        if self._classes:
+        if self._classes and isinstance(fitted.model, OneClassModel):
+            self._chances[1, rows] = fitted.model.usualness(scores)
+            self._chances[0, rows] = 1 - self._chances[1, rows]
+        elif self._classes:
             self._chances[:, rows] = fitted.classifier.probabilities(scores)
 
     def add_images(self, rows: Array, batch: ImageBatch) -> Steps[None]:

@@ -10,12 +10,13 @@ from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
 from kvis.engine.training import Training
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
-from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.model import SvmModel
 from kvis.plots.context import PlotContext
 from kvis.plots.readings import Curves
 from kvis.project.layout import Layout
@@ -29,16 +30,25 @@ class Project:
 
     @classmethod
     def of_libsvm_model(cls, file: ModelFile, *data: libsvm.SparseRows, width: int = 0) -> Self:
-        """The support vectors become the points, widened to the features of `data` or `width`."""
+        """The support vectors become the points, widened to the features of `data` or `width`.
+
+        A regression's file does not hold their values, so they get the model's own.
+        """
         schema = libsvm.schema_of(file.vectors, *data, width=width)
         model, classes = file.model(schema)
-        y = np.repeat(model.labels, model.counts)
         X, name = model.vectors, file.vectors.name
+        y = (
+            np.repeat(model.labels, model.counts)
+            if isinstance(model, SvmModel)
+            else np.zeros(len(X))
+        )
+        classes, fitted = classes or ("points",), Fitted(model, Scaler.fit("none", X))
         points = Dataset.of(X, y, classes, schema.features, source=name, equal_axes=False)
-        # The file does not hold C. As α ≤ C, take the largest α, which usually equals it.
-        settings = SvmSettings(model.kernel, C=np.abs(model.coefficients).max().clip(1e-12, 1e12))
-        trained = Trained(Fitted(model, Scaler.fit("none", X)))
-        return cls(Experiment(replace(points, schema=schema), settings).with_trained(trained))
+        points = replace(points, schema=schema, task=file.task)
+        if file.task == "regress":
+            points = ValueSet.over(points, fitted.predict(X))
+        experiment = Experiment(points, file.settings).with_trained(Trained(fitted))
+        return cls(experiment, Layout.first_for(points.form))
 
     def with_model(self, device: str = "auto") -> Steps[Self]:
         """Train the model and the pinned model, if the project was saved without them."""

@@ -10,7 +10,8 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset
-from kvis.data.libsvm import class_numbers, data_text
+from kvis.data.libsvm import class_numbers, data_text, to_dataset
+from kvis.data.presets import Recipe
 from kvis.data.sources import to_test_dataset
 from tests.data.support import imported, parsed, points, points_of, read
 
@@ -100,9 +101,51 @@ def test_a_compressed_file_is_read(tmp_path):
     assert points_of(read(tmp_path / "data.bz2")) == [([2], "1")]
 
 
-def test_regression_data_is_refused():
-    with pytest.raises(KvisError, match="kvis classifies"):
-        imported(sparse(*(f"{i / 7} 1:{i}" for i in range(20))))
+def labelled(labels):
+    return sparse(*(f"{label} 1:{row % 7}" for row, label in enumerate(labels)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "guess"),
+    [
+        ([i / 7 for i in range(11)] * 9, "regress", "11 different labels, with fractions, so they"),
+        ([0, 0.8, 0.9, 0.1, -0.8, -1], "regress", "values to predict"),
+        (range(101), "regress", "101 different labels, so they are values"),
+        (range(100), "classify", "each is a class. They can be predicted as values"),
+        ([0.5, 1, 1.5, 2] * 2, "classify", ""),
+    ],
+)
+def test_measured_labels_are_values_to_predict(labels, task, guess):
+    found = to_dataset(labelled(labels))
+    assert (found.dataset.task, len(found.guesses)) == (task, bool(guess))
+    assert guess in "".join(found.guesses)
+    assert to_dataset(labelled(labels), task="regress").dataset.targets.tolist() == list(labels)
+
+
+def test_a_task_that_is_asked_for():
+    measured, grades = labelled(i / 7 for i in range(20)), labelled([1, 2, 3] * 4)
+    with pytest.raises(KvisError, match=r"20 different labels.*too many for classes.*--bins"):
+        to_dataset(measured, task="classify")
+    unlabelled = sparse("1:2 2:3", "1:4 2:5")
+    for rows, classes in (measured, 1), (grades, 3), (unlabelled, 1):
+        data = to_dataset(rows, task="novelty").dataset
+        assert (data.task, len(data.classes), len(data)) == ("novelty", classes, len(rows))
+
+
+def test_a_test_file_is_read_for_the_task_of_the_training_data():
+    values, test = to_dataset(labelled(i / 10 for i in range(30))).dataset, labelled([0, 1, 9])
+    assert to_test_dataset(test, values).dataset.targets.tolist() == [0, 1, 9]
+    binned = to_test_dataset(test, values.binned(3)).dataset
+    assert [binned.classes[label] for label in binned.y] == ["under 1", "1 to 2", "2 or more"]
+
+
+def test_values_and_unlabelled_points_are_written_for_scikit_learn():
+    for name, note in ("saddle", ""), ("cloud", "The format needs a label, so each row has 1."):
+        data = Recipe(name, 30).generate()
+        text, said = data_text(data)
+        X, y = load_svmlight_file(io.BytesIO(text.encode()))
+        assert (X.toarray().tolist(), said) == (data.X.tolist(), note)
+        assert y.tolist() == (data.targets.tolist() if name == "saddle" else [1] * len(data))
 
 
 @pytest.mark.parametrize(

@@ -189,14 +189,10 @@ def test_what_the_format_cannot_hold_is_refused_by_name():
             model_text(trained(model, problem), [-1, 1], 1)
 
 
-@pytest.mark.parametrize(
-    ("options", "name"),
-    [("-s 1", "nu_svc"), ("-s 2", "one_class"), ("-s 3", "epsilon_svr"), ("-t 4", "precomputed")],
-)
-def test_other_models_of_svm_train_are_refused_by_name(tmp_path, tool, options, name):
+def test_a_precomputed_kernel_is_refused_by_name(tmp_path, tool):
     (tmp_path / "train").write_text("1 0:1 1:1 2:0.5\n-1 0:2 1:0.5 2:1\n")
-    tool(f"svm-train {options} train model")
-    with pytest.raises(KvisError, match=f"“{name}”"):
+    tool("svm-train -t 4 train model")
+    with pytest.raises(KvisError, match="“precomputed”"):
         finish(parse_model((tmp_path / "model").read_text().split("\n"), "model"))
 
 
@@ -213,6 +209,12 @@ def test_other_models_of_svm_train_are_refused_by_name(tmp_path, tool, options, 
         ("kernel_type rbf\n", "", "needs a kernel_type"),
         ("rho 0.25", "rho nan", "“rho”"),
         ("label 7 3", "label 7 7", "repeats a label"),
+        ("c_svc", "svr", "svm_type “svr”; kvis reads c_svc, nu_svc"),
+        ("nr_sv", "probA -1\nnr_sv", "“probB” is missing"),
+        ("nr_sv", "probA -1 -2\nprobB 0\nnr_sv", "“probA”.* 1 fitting value"),
+        ("c_svc", "nu_svr\nprobA -1", "not negative"),
+        ("c_svc", "one_class\nprob_density_marks 1 2", "10 fitting values"),
+        ("c_svc", "one_class\nprob_density_marks 1 2 3 4 5 6 7 8 9 0", "rising order"),
         ("nr_class 2", "nr_class 1", "at least two classes"),
         ("nr_class 2", "nr_class 101", "at most 100 classes"),
         ("-1 2:1", "-1 1 2:1", "line 11: a coefficient"),

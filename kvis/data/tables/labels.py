@@ -17,7 +17,7 @@ FEW = 10  # with fewer rows or classes than this, their counts prove nothing
 MANY = 20  # a numeric label with more classes than this is probably a measurement
 ID_SHARE = 0.8  # a column with more distinct values per row than this is an id
 _LARGEST_EXACT = 2**53
-_AS_VALUES = "They can be predicted as values (--task regress), or binned into classes (--bins 3)."
+AS_VALUES = "They can be predicted as values (--task regress), or binned into classes (--bins 3)."
 _AS_TEXT = "read the labels as text (--text-labels)"
 
 
@@ -95,7 +95,7 @@ def _plain(name: str) -> str:
 def quantity_note(column: Column, classes: Sequence[str]) -> str:
     if not column.is_numeric or len(classes) <= MANY:
         return ""
-    return f"Each of the {len(classes)} numbers in {quoted(column.name)} is a class. {_AS_VALUES}"
+    return f"Each of the {len(classes)} numbers in {quoted(column.name)} is a class. {AS_VALUES}"
 
 
 def could_be_label(column: Column) -> bool:
@@ -121,7 +121,7 @@ def check_is_label(table: Table, column: Column) -> None:
     likelier = listed([column.name for column in found], 4)
     remedy = f"Likelier labels (--label): {likelier}." if found else "No column holds classes."
     limit = f" (at most {MOST_CLASSES} classes are read)" if classes > MOST_CLASSES else ""
-    scope = f"{_AS_VALUES} " if column.is_numeric else ""
+    scope = f"{AS_VALUES} " if column.is_numeric else ""
     raise KvisError(
         f"{table.name}: column {quoted(column.name)} has {classes:,} different values in {rows:,} "
         f"rows{limit}, so it looks like an id or a measurement, not like classes. {scope}{remedy}"

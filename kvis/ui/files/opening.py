@@ -163,6 +163,8 @@ class Opener(QObject):
     def _load_model(self, project: Project, path: Path, range_note: str) -> None:
         self._projects.restore(project, "Open Model", None)
         note = f"The points are the support vectors of {path.name}. An edit trains on them alone."
+        if project.experiment.data.task == "regress":
+            note += " The file does not hold their values, so each has the model's own."
         self._app.notices.tell(f"{note} {range_note}".strip())
 
     def _offer(self, path: Path | None, look: tuple[Choices, Imported | None]) -> None:
@@ -204,7 +206,8 @@ class Opener(QObject):
         self._last = (path, choices, storage) if choices else None
         app.load(experiment, "Open Table", storage)
         lost_test = choices and choices.test is not None and not data.has_test_set
-        note = " ".join(imported.warnings) if lost_test or not choices else imported.summary()
+        notes = imported.warnings if choices else (*imported.guesses, *imported.warnings)
+        note = " ".join(notes) if lost_test or not choices else imported.summary()
         app.notices.tell(note)
 
     def _choose_again(self) -> None:
