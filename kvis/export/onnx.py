@@ -13,13 +13,15 @@ from kvis.core.steps import Steps
 from kvis.data.scaling import Scaler
 from kvis.engine.experiment import Experiment
 from kvis.export.files import trained_of
+from kvis.models.contracts import Classifier
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.dqn.policy import Policy
-from kvis.models.nets.model import MlpModel
+from kvis.models.nets.model import Mlp
+from kvis.models.svm.settings import spread_of
 from kvis.plots.games import usual_frames
 
 _CHECKED_ROWS = 32
-_TOLERANCE = 1e-3  # of the largest logit
+_TOLERANCE = 1e-3  # of the largest logit, or of the values' deviation
 
 
 def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
@@ -27,7 +29,7 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     fitted, data = trained_of(experiment).fitted, experiment.data
     model = fitted.model
-    if not isinstance(model, MlpModel | ConvnetModel):
+    if not isinstance(model, Mlp | ConvnetModel):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         how = remedy("onnx", "onnx onnxruntime")
@@ -40,14 +42,17 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
         X, units = usual_frames(model.game).reshape(-1, len(data.features)), "frames of 0 and 1"
     kind = np.float32 if _survives_single_precision(X, fitted.scaler) else np.float64
     shape = model.image or X.shape[1:]
-    names = {"classes": [data.classes[label] for label in model.labels]}
+    names = {}
+    if isinstance(model, Classifier):
+        names["classes"] = [data.classes[label] for label in model.labels]
     if not model.image:
         names["features"] = list(data.features)
     content = network_bytes(model, fitted.scaler, shape, kind, names, fitted.threshold)
     yield None
     expected = fitted.scores(X).T
-    difference = np.abs(_logits(content, X.astype(kind).reshape(-1, *shape)) - expected)
-    if not (difference <= _TOLERANCE * np.abs(expected).max(initial=1)).all():
+    difference = np.abs(_outputs(content, X.astype(kind).reshape(-1, *shape)) - expected)
+    size = np.abs(expected).max(initial=1) if model.task == "classify" else spread_of(data.targets)
+    if not (difference <= _TOLERANCE * size).all():
         raise KvisError(
             "In ONNX's single precision this network gives other answers, so nothing was saved. "
             "Scale the data, and train again."
@@ -65,7 +70,7 @@ def _survives_single_precision(X: Array, scaler: Scaler) -> bool:
     return bool((step < 1e-5 * scaler.spread).all() and (scaler.spread < 1e30).all())
 
 
-def _logits(content: bytes, X: Array) -> Array:
+def _outputs(content: bytes, X: Array) -> Array:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports each use to Microsoft
     import onnxruntime
 

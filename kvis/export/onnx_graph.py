@@ -14,7 +14,7 @@ from kvis.features.hadamard import hadamard
 from kvis.models.convnets.model import ConvnetModel
 from kvis.models.convnets.parts import Arrays, Convolution, Dense, Pooling
 from kvis.models.dqn.policy import Policy
-from kvis.models.nets.model import MlpModel
+from kvis.models.nets.model import Mlp, MlpRegressor
 
 _OPSET, _IR_VERSION = 17, 8  # of 2022, so that older runtimes read the file too
 _ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid", "linear": "Identity"}
@@ -44,28 +44,36 @@ class _Chain:
 
 
 def network_bytes(
-    model: MlpModel | ConvnetModel,
+    model: Mlp | ConvnetModel,
     scaler: Scaler,
     shape: tuple[int, ...],
     kind: type,
     names: Mapping[str, list[str]],
     threshold: float = 0.0,
 ) -> bytes:
-    """An ONNX model from `input`, (n, *shape), to `logits` or `q_values`, with `names` as JSON.
+    """An ONNX model from `input`, (n, *shape), to `logits`, `q_values` or `value`.
 
-    A threshold adds the output `decision`. Shifting a logit instead would spoil the softmax.
+    `names` are noted as JSON. A threshold adds the output `decision`. Shifting a logit instead
+    would spoil the softmax.
     """
     chain = _Chain()
     chain.then("Sub", scaler.centre.astype(kind))
     chain.then("Div", scaler.spread.astype(kind))
     chain.then("Cast", to=TensorProto.FLOAT)
-    if isinstance(model, MlpModel):
+    if isinstance(model, Mlp):
         _perceptron(chain, model)
     else:
         _convnet(chain, model)
-    chain.then("Gemm", *model.head, transB=1)
-    output = chain.nodes[-1].output[0] = "q_values" if isinstance(model, Policy) else "logits"
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", len(model.labels)])]
+    output, precision = "q_values" if isinstance(model, Policy) else "logits", TensorProto.FLOAT
+    if isinstance(model, MlpRegressor):
+        output, precision = "value", TensorProto.DOUBLE
+        chain.then("Cast", to=precision)
+        chain.then("MatMul", model.head[0].T)
+        chain.then("Add", model.head[1])
+    else:
+        chain.then("Gemm", *model.head, transB=1)
+    chain.nodes[-1].output[0] = output
+    outputs = [helper.make_tensor_value_info(output, precision, ["n", len(model.head[1])])]
     notes: dict[str, Any] = {**names}
     if threshold:
         chain.last, notes["threshold"] = output, threshold
@@ -94,7 +102,7 @@ def network_bytes(
     return file.SerializeToString()
 
 
-def _perceptron(chain: _Chain, model: MlpModel) -> None:
+def _perceptron(chain: _Chain, model: Mlp) -> None:
     chain.then("Flatten")
     for weights, biases in zip(model.weights[:-1], model.biases[:-1], strict=True):
         chain.then("Gemm", weights, biases, transB=1)

@@ -49,6 +49,15 @@ class FullFactor(Factor):
         self._blocks: list[Array] = []
         self.log_determinant, self.cost = 0.0, 0
 
+    @classmethod
+    def of(cls, M: Array) -> Pieces[Self]:
+        """Of a matrix that is written out."""
+        factor = cls()
+        for rows in blocks(len(M), 1, _PANEL):
+            yield from factor.extending(M[: rows.stop, rows].copy())
+            yield None
+        return factor
+
     def extending(self, columns: Array) -> Pieces[None]:
         """Add a panel, given M's next columns from the top down to the diagonal. Overwrites them.
 

@@ -400,6 +400,10 @@ class ModelSettings(Settings, ABC):
         """The keys of the settings that play no part in this task, which forms leave out."""
         return ()
 
+    def is_direct(self, task: TaskName) -> bool:
+        """Whether it does this task in one go."""
+        return not self.has_steps
+
     def prominent(self, task: TaskName) -> tuple[str, ...]:
         """The keys of rare settings that this task shows among the common ones."""
         return ()

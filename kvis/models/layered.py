@@ -4,7 +4,9 @@ An image is a row, as `scores` takes it.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -66,6 +68,19 @@ def saved_image(stored: SavedArrays, features: int) -> tuple[int, ...]:
     return image
 
 
+def inner_products(features: Callable[[Array], Array], A: Array, B: Array) -> Array:
+    """⟨φ(a), φ(b)⟩ for all rows of both, where `features` gives φ."""
+    result, columns = np.empty((len(A), len(B))), features(B).astype(float).T
+    for rows in blocks(len(A), columns.size, BLOCK_WORK):
+        result[rows] = features(A[rows]) @ columns
+    return result
+
+
+def parameter_count(layers: tuple[Layer, ...], head: tuple[Array, Array]) -> Fact:
+    size = sum(layer.parameters for layer in layers) + sum(array.size for array in head)
+    return Fact("n_parameters", "Parameters", size, "All weights and biases.")
+
+
 class Network(Layered):
     """φ is the last hidden layer, and the scores are the logits, one for each class."""
 
@@ -93,21 +108,14 @@ class Network(Layered):
 
     def space(self, *classes: int) -> FeatureSpace:
         return FeatureSpace(
-            inner=self._inner,
+            inner=partial(inner_products, self.features),
             f=lambda X: self.between(self.scores(X), *classes),
             norm=float(np.linalg.norm(self.between(self.head[0], *classes))),
             support_keys=self.support_keys,
         )
 
-    def _inner(self, A: Array, B: Array) -> Array:
-        result, columns = np.empty((len(A), len(B))), self.features(B).astype(float).T
-        for rows in blocks(len(A), columns.size, BLOCK_WORK):
-            result[rows] = self.features(A[rows]) @ columns
-        return result
-
     def facts(self) -> tuple[Fact, ...]:
-        size = sum(layer.parameters for layer in self.layers()) + sum(a.size for a in self.head)
-        count = Fact("n_parameters", "Parameters", size, "All weights and biases.")
+        count = parameter_count(self.layers(), self.head)
         if len(self.labels) > 2:
             return (count,)
         bias = -float(self.between(self.head[1], *self.labels)) + 0.0

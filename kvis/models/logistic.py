@@ -89,7 +89,7 @@ class LogisticSettings(CholeskySettings):
             "from itertools import combinations",
             "from sklearn.linear_model import LogisticRegression",
         )
-        return Code((*imports, *more), _BODY.format(kernel=kernel, C=self.C))
+        return Code((*imports, *more), _BODY.format(kernel=kernel, C=self.C), _F)
 
 
 class _Newton:
@@ -216,6 +216,7 @@ def _model(duals: Duals, kernel: Kernel) -> LogisticModel:
     return LogisticModel(**{part.name: getattr(svm, part.name) for part in fields(svm)})
 
 
+_F = "lambda X: model.decision_function(k(X, machines[0][0]) @ basis)"
 _BODY = """\
 def k(A, B):
     return {kernel}

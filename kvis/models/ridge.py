@@ -29,6 +29,9 @@ from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.kernel_sum import KernelSum
 from kvis.models.stepwise import StepwiseRun
 
+LOST_PENALTY = (
+    "The penalty is lost in the rounding of this Gram matrix. Raise it, or scale the data."
+)
 _VALUES = """\
 def k(A, B):
     return {kernel}
@@ -43,6 +46,7 @@ classes = np.unique(y)
 Z = (y[:, None] == classes).astype(float)  # a column for each class
 model = KernelRidge(alpha={penalty!r}, kernel="precomputed").fit(k(X, X), Z - Z.mean(axis=0))
 return lambda points: classes[(model.predict(k(points, X)) + Z.mean(axis=0)).argmax(axis=1)]"""
+_F = "lambda points: np.diff(model.predict(k(points, X)) + Z.mean(axis=0))[:, 0]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,10 +169,7 @@ class RidgeSettings(CholeskySettings):
                 return RidgeModel(**(yield from fitting_values(kernel, problem, self.penalty))[0])
             return (yield from _fitting_classes(kernel, problem, self.penalty))
         except Singular:
-            raise KvisError(
-                "The penalty is lost in the rounding of this Gram matrix. Raise it, or scale the "
-                "data."
-            ) from None
+            raise KvisError(LOST_PENALTY) from None
 
     def thaw(self, stored: SavedArrays, features: int) -> Model:
         if stored.prefix + "labels" in stored.arrays:
@@ -179,7 +180,7 @@ class RidgeSettings(CholeskySettings):
         imports, kernel = self.kernel_code(problem)
         body = _VALUES if problem.task == "regress" else _CLASSES
         imports = *imports, "from sklearn.kernel_ridge import KernelRidge"
-        return Code(imports, body.format(kernel=kernel, penalty=self.penalty))
+        return Code(imports, body.format(kernel=kernel, penalty=self.penalty), _F)
 
 
 def _solving(

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from kvis.core.arrays import Array, grid_points
-from kvis.models.nets.model import MlpModel
+from kvis.models.nets.model import Mlp, MlpModel
 from kvis.plots.camera import half_sizes, into_cube
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Box, Drawing, Heatmap, Hotspot, Item, Markers, Polygon, Size
@@ -31,12 +31,13 @@ class Column:
     names: list[str]
     maps: Array  # (units, side, side), rows from the top
     paints: list[tuple[Paint, Paint]]
+    middle: float = 0.0  # the output that has no colour
 
 
 def draw_network(context: PlotContext) -> Drawing:
     """Columns of neurons, each a small map of its output, linked by their weights."""
     model = context.fitted and context.fitted.model
-    if not isinstance(model, MlpModel):
+    if not isinstance(model, Mlp):
         return Drawing(hint=context.hint or "Choose the neural network to see its neurons.")
     columns = columns_of(context, model)
     links = [
@@ -52,6 +53,7 @@ def draw_network(context: PlotContext) -> Drawing:
         advice="hover over a neuron to enlarge it",
         caption=caption(
             f"the {shown:,} most heeded of {hidden:,}" if shown < hidden else "",
+            "f(x) is coloured about the mean" if context.data.task == "regress" else "",
             "over the slice" if context.plane.note else "",
         ),
         legend=(
@@ -63,7 +65,7 @@ def draw_network(context: PlotContext) -> Drawing:
     )
 
 
-def columns_of(context: PlotContext, model: MlpModel) -> list[Column]:
+def columns_of(context: PlotContext, model: Mlp) -> list[Column]:
     assert context.fitted
     xs, ys = context.around_data(0.1).grid(_SIDE, _SIDE)
     X, data = context.plane.points_at(grid_points(xs, ys[::-1])), context.data
@@ -76,8 +78,11 @@ def columns_of(context: PlotContext, model: MlpModel) -> list[Column]:
         title = f"layer {number}" if number else "inputs"
         maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
         columns.append(Column(title, units, names, maps, [SIGNS] * len(units)))
-    logits = context.fitted.scores(X)
-    chances = np.exp(logits - np.logaddexp.reduce(logits, axis=0))[:MOST_UNITS]
+    scores = context.fitted.scores(X)
+    if not isinstance(model, MlpModel):
+        f, mean = scores.reshape(1, _SIDE, _SIDE), float(data.targets.mean())
+        return [*columns, Column("output", np.arange(1), ["f(x)"], f, [SIGNS], mean)]
+    chances = np.exp(scores - np.logaddexp.reduce(scores, axis=0))[:MOST_UNITS]
     labels = model.labels[:MOST_UNITS].tolist()
     names, paints = [data.classes[c] for c in labels], [(c, c) for c in labels]
     maps = chances.reshape(-1, _SIDE, _SIDE)
@@ -114,7 +119,7 @@ def _lay_out(
         yield Label(middle, 9, column.title, 11, "muted")
         for unit, box in enumerate(boxes[number]):
             values = column.maps[unit]
-            heatmap = Heatmap(box, 0.72 * normalised(values), column.paints[unit])
+            heatmap = Heatmap(box, 0.72 * normalised(values - column.middle), column.paints[unit])
             yield from (heatmap, Line(corners(box), "muted", opacity=0.6))
             if number in (0, last) and len(column.units) * (box[3] + 16) < size[1] - 28:
                 name = fitted(column.names[unit], 96, 11)
@@ -175,15 +180,14 @@ def _enlarged(
     yield replace(points, places=points.places * side + large[:2])
 
 
-def layers_of(context: PlotContext, model: MlpModel) -> list[Layer]:
+def layers_of(context: PlotContext, model: Mlp) -> list[Layer]:
     assert context.fitted
     scaler = context.fitted.scaler
 
-    def up_to(end: int) -> Layer:
-        front = replace(model, weights=model.weights[:end], biases=model.biases[:end])
-        return lambda X: front.features(scaler(X))
+    def outputs(layer: int, X: Array) -> Array:
+        return model.activations(scaler(X), layer)
 
-    return [up_to(end) for end in range(2, len(model.weights) + 1)]
+    return [partial(outputs, layer) for layer in range(len(model.weights) - 1)]
 
 
 def way_through(

@@ -53,7 +53,7 @@ SETTINGS = {
     "mlp": "preset=points|pixels|full hidden activation=tanh|relu|silu|sigmoid|linear "
     "learning_rate optimizer=adam|sgd|momentum|rmsprop batch_size epochs l1 l2 dropout",
     "perceptron": f"{_KERNEL} max_iter",
-    "features": "map=fourier|nystrom|fastfood n_components gamma C",
+    "features": "map=fourier|nystrom|fastfood n_components gamma C penalty",
     "cnn": f"preset=quick|lenet|full channels depth units {_CONVNET} design=modern|lenet "
     + _LEARNING,
     "fried": f"preset=quick|full channels units fastfood=adaptive|fixed {_CONVNET} {_LEARNING}",

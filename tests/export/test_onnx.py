@@ -12,6 +12,7 @@ from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import Training
 from kvis.export import onnx_graph
@@ -102,3 +103,13 @@ def test_nothing_is_written_without_a_network_the_packages_or_agreement(tmp_path
     refused(network, "other answers")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     refused(network, "pip install onnx onnxruntime")
+
+
+@pytest.mark.slow
+def test_a_regression_gives_values_in_their_own_units(tmp_path):
+    points = table()
+    data = ValueSet.over(points, 1e9 + points.X[:, 0])
+    experiment = solved(data, MlpSettings(epochs=3))
+    session, _ = exported(experiment, tmp_path)
+    (values,) = session.run(["value"], {"input": data.X.astype(np.float32)})
+    assert values[:, 0] == pytest.approx(experiment.trained.fitted.predict(data.X), abs=1e-3)

@@ -69,3 +69,12 @@ def values_problem(X, z, seed=0):
 
 def novelty_problem(X):
     return Problem(X, np.zeros(len(X), int), np.arange(len(X)), ("points",), task="novelty")
+
+
+def scripted(settings, problem, steps=0, threshold=0.0):
+    """The `predict` that the model's script trains."""
+    code, names = settings.code(problem, steps), {"np": np}
+    code = code.at_threshold(threshold, *np.unique(problem.y).tolist()) if threshold else code
+    body = "".join(f"    {line}\n" for line in code.body.splitlines())
+    exec("\n".join([*code.imports, "def train(X, y):", body]), names)
+    return names["train"](problem.X, problem.y)

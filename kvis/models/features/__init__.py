@@ -1,1 +1,1 @@
-"""A linear SVM on explicit features that approximate the Gaussian kernel."""
+"""A linear SVM or ridge regression on explicit features that approximate the Gaussian kernel."""

@@ -28,12 +28,12 @@ _CELLS = 1 << 23  # for one call of the compiled loop: a few milliseconds
 _SWEEPS, _LEAST_CALLS = 20, 4  # a round's work: so many passes over all points, or so many calls
 
 
-def _pieces(map: Mapping, count: int) -> Iterator[slice]:
+def pieces(map: Mapping, count: int) -> Iterator[slice]:
     """Slices of `count` points, each quick to map."""
     return blocks(count, map.cost, _WORK)
 
 
-def _features_of(map: Mapping, X: Array) -> Array:
+def features_of(map: Mapping, X: Array) -> Array:
     with np.errstate(all="ignore"):
         features = map(X)
     if not np.isfinite(features).all():
@@ -49,8 +49,8 @@ class Mapped:
         self._kept = np.empty((min(len(X), STORE_BYTES // (4 * map.width)), map.width), np.float32)
 
     def filling(self) -> Steps[None]:
-        for rows in _pieces(self.map, len(self._kept)):
-            self._kept[rows] = _features_of(self.map, self._X[rows])
+        for rows in pieces(self.map, len(self._kept)):
+            self._kept[rows] = features_of(self.map, self._X[rows])
             yield rows.stop / len(self._kept)
 
     def parts(self, rows: Array) -> Iterator[tuple[slice, Array]]:
@@ -59,12 +59,12 @@ class Mapped:
             for some in blocks(len(rows), self.map.width):
                 yield some, self._kept[rows[some]]
             return
-        for some in _pieces(self.map, len(rows)):
+        for some in pieces(self.map, len(rows)):
             wanted = rows[some]
             features = np.empty((len(wanted), self.map.width), np.float32)
             kept = wanted < len(self._kept)
             features[kept] = self._kept[wanted[kept]]
-            features[~kept] = _features_of(self.map, self._X[wanted[~kept]])
+            features[~kept] = features_of(self.map, self._X[wanted[~kept]])
             yield some, features
 
 

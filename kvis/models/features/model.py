@@ -7,6 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.settings import Choice, Number, setting, setting_like
+from kvis.data.dataset import TaskName
 from kvis.features import MAPS, FeatureMap
 from kvis.features.base import Plan
 from kvis.kernels import Gaussian
@@ -21,11 +22,17 @@ from kvis.models.contracts import (
     Weight,
     objective_fact,
 )
+from kvis.models.features.ridge import FeaturesRegressor, check_size, fitting
+from kvis.models.ridge import RidgeSettings
+from kvis.models.stepwise import StepwiseRun
 from kvis.models.svm.settings import SvmSettings
 
 _FIT = """
 model = SVC(kernel="linear", C={C!r}).fit(features(X), y)
 return lambda X: model.predict(features(X))"""
+_FIT_VALUES = """
+model = Ridge(alpha={penalty!r}, fit_intercept=False).fit(features(X), y - y.mean())
+return lambda X: model.predict(features(X)) + y.mean()"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +110,7 @@ class FeaturesModel(OneAgainstOne):
 class FeaturesSettings(ModelSettings):
     name = "features"
     title = "Random features"
+    takes = ("points", "images", "values")
 
     map: str = setting(
         "fourier",
@@ -123,6 +131,7 @@ class FeaturesSettings(ModelSettings):
         "C",
         "The price of a point inside the margin: a larger C fits the training points more tightly.",
     )
+    penalty: float = setting_like(RidgeSettings, "penalty", 1.0)
 
     @property
     def formula(self) -> str:
@@ -133,13 +142,21 @@ class FeaturesSettings(ModelSettings):
         return Plan(problem.X, gamma, self.n_components, problem.seed, problem.keys)
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
+        if problem.task == "regress":
+            check_size(len(problem.y), self.n_components)
+            work = fitting(MAPS[self.map].making(self.plan(problem)), problem, self.penalty)
+            return StepwiseRun(work, problem, device)
+
         from kvis.models.features.run import FeaturesRun
 
         return FeaturesRun(problem, self, device)
 
-    def thaw(self, stored: SavedArrays, features: int) -> FeaturesModel:
+    def thaw(self, stored: SavedArrays, features: int) -> FeaturesModel | FeaturesRegressor:
         inner = SavedArrays(stored.arrays, stored.prefix + "map/")
         map = MAPS[self.map].thaw(inner, features, self.n_components)
+        if not stored.has("labels"):
+            w, mean = stored.take("w", float, map.width), stored.take("mean", float).item()
+            return FeaturesRegressor(map, w, mean)
         labels, count = stored.take("labels", int, None), stored.take("n_support", int).item()
         pairs = len(labels) * (len(labels) - 1) // 2
         weights = stored.take("weights", float, pairs, map.width)
@@ -148,12 +165,21 @@ class FeaturesSettings(ModelSettings):
 
     def code(self, problem: Problem, steps: int) -> Code:
         imports, features = MAPS[self.map].code(self.plan(problem))
+        if problem.task == "regress":
+            body = features + _FIT_VALUES.format(penalty=self.penalty)
+            return Code((*imports, "from sklearn.linear_model import Ridge"), body)
         body, f = features + _FIT.format(C=self.C), "lambda X: model.decision_function(features(X))"
         return Code((*imports, "from sklearn.svm import SVC"), body, f)
 
     @classmethod
     def for_drawing(cls) -> Self:
-        return cls(n_components=256, gamma=1.0, C=10.0)
+        return cls(n_components=256, gamma=1.0, C=10.0, penalty=0.1)
+
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        return ("C",) if task == "regress" else ("penalty",)
+
+    def is_direct(self, task: TaskName) -> bool:
+        return task == "regress"
 
     def resolved(self, problem: Problem) -> Self:
         return replace(self, gamma=Gaussian(self.gamma).resolved(problem.X).gamma)

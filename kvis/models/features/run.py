@@ -42,7 +42,7 @@ class FeaturesRun:
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         """The seed gives the same map again, and the points keep their α."""
-        if not isinstance(settings, FeaturesSettings):
+        if not isinstance(settings, FeaturesSettings) or problem.task != "classify":
             return False
         if (problem.images is None) != (self._placing is None):
             return False

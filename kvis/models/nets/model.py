@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import ClassVar, Self
 
@@ -10,8 +11,18 @@ import numpy as np
 from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting
 from kvis.core.steps import check_cancelled
-from kvis.models.contracts import Code, NetworkSettings, Problem, Run, Weight
-from kvis.models.layered import Layer, Network, saved_image
+from kvis.models.contracts import (
+    Code,
+    Fact,
+    FeatureSpace,
+    Model,
+    NetworkSettings,
+    Problem,
+    Regressor,
+    Run,
+    Weight,
+)
+from kvis.models.layered import Layer, Network, inner_products, parameter_count, saved_image
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 _PRESET = Declaration(
@@ -45,9 +56,10 @@ ACTIVATIONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class MlpModel(Network):
-    labels: Array
-    weights: tuple[Array, ...]  # (outputs, inputs) for each layer; the last gives the logits
+class Mlp(Model):
+    """The layers, whatever their outputs mean."""
+
+    weights: tuple[Array, ...]  # (outputs, inputs) for each layer; the last gives the scores
     biases: tuple[Array, ...]
     activation: str
     image: tuple[int, ...] = ()  # channels, rows and columns, if the inputs are pixels
@@ -64,10 +76,10 @@ class MlpModel(Network):
         return result
 
     def scores(self, X: Array) -> Array:
-        logits = np.empty((len(self.labels), len(X)))
+        sums = np.empty((len(self.biases[-1]), len(X)))
         for rows in self._blocks(X):
-            logits[:, rows] = self.weights[-1] @ self._forward(X[rows], len(self.weights) - 1)
-        return logits + self.biases[-1][:, None]
+            sums[:, rows] = self.weights[-1] @ self._forward(X[rows], len(self.weights) - 1)
+        return sums + self.biases[-1][:, None]
 
     def _forward(self, X: Array, depth: int) -> Array:
         """h ← σ(Wh + b) for so many layers, from h = Xᵀ. Shape (units, len(X))."""
@@ -91,10 +103,10 @@ class MlpModel(Network):
             for index, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True))
         )[:-1]
 
-    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+    def _weights_between(self, inputs: tuple[str, ...], outputs: list[str]) -> list[Weight]:
         hidden = enumerate(self.biases[:-1], 1)
         units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
-        names = [list(inputs), *units, [f"logit of {classes[label]}" for label in self.labels]]
+        names = [list(inputs), *units, outputs]
         layers = zip(pairwise(names), self.weights, self.biases, strict=True)
         return [
             (source, target, weight)
@@ -104,12 +116,42 @@ class MlpModel(Network):
         ]
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {"labels": self.labels}
-        if self.image:
-            arrays["image"] = np.array(self.image)
+        arrays = {"image": np.array(self.image)} if self.image else {}
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             arrays |= {f"weights{layer}": weights, f"biases{layer}": biases}
         return arrays
+
+
+@dataclass(frozen=True, eq=False)
+class MlpModel(Mlp, Network):
+    labels: Array = field(kw_only=True)
+
+    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+        return self._weights_between(inputs, [f"logit of {classes[c]}" for c in self.labels])
+
+    def arrays(self) -> dict[str, Array]:
+        return {"labels": self.labels} | super().arrays()
+
+
+@dataclass(frozen=True, eq=False)
+class MlpRegressor(Mlp, Regressor):
+    """The last layer is in the values' own units, and in double precision to hold any of them."""
+
+    support_keys = Network.support_keys
+
+    def space(self, *classes: int) -> FeatureSpace:
+        return FeatureSpace(
+            inner=partial(inner_products, lambda X: self.activations(X, -1)),
+            f=lambda X: self.scores(X)[0],
+            norm=float(np.linalg.norm(self.weights[-1])),
+            support_keys=self.support_keys,
+        )
+
+    def facts(self) -> tuple[Fact, ...]:
+        return (parameter_count(self.layers(), self.head),)
+
+    def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
+        return self._weights_between(inputs, ["f"])
 
 
 @dataclass(frozen=True)
@@ -118,6 +160,7 @@ class MlpSettings(NetworkSettings):
     title = "Multilayer perceptron"
     family = "Network"
     step_name = "epoch"
+    takes = ("points", "images", "values")
     presets: ClassVar = {
         "points": {},
         "pixels": dict(_FOR_PIXELS, hidden=(128, 64), learning_rate=1e-3, batch_size=64, epochs=20),
@@ -188,20 +231,24 @@ class MlpSettings(NetworkSettings):
         is_misfit = problem.images is not None and self.preset == "points"
         return self.with_value("preset", "pixels") if is_misfit else self
 
-    def resume(self, problem: Problem, device: str, model: MlpModel | None, steps: int) -> Run:
+    def resume(self, problem: Problem, device: str, model: Mlp | None, steps: int) -> Run:
         from kvis.models.nets.run import MlpRun
 
         return MlpRun(problem, self, device, model, steps)
 
-    def thaw(self, stored: SavedArrays, features: int) -> MlpModel:
-        labels = stored.take("labels", int, None)
-        layers = list(enumerate(pairwise((features, *self.hidden, len(labels)))))
-        weights = tuple(stored.take(f"weights{n}", np.float32, b, a) for n, (a, b) in layers)
-        biases = tuple(stored.take(f"biases{n}", np.float32, b) for n, (_, b) in layers)
+    def thaw(self, stored: SavedArrays, features: int) -> Mlp:
+        labels = stored.take("labels", int, None) if stored.has("labels") else None
+        widths = features, *self.hidden, 1 if labels is None else len(labels)
+        kinds = [np.float32] * len(self.hidden) + [np.float64 if labels is None else np.float32]
+        layers = list(enumerate(pairwise(widths)))
+        weights = tuple(stored.take(f"weights{n}", kinds[n], b, a) for n, (a, b) in layers)
+        biases = tuple(stored.take(f"biases{n}", kinds[n], b) for n, (_, b) in layers)
+        if labels is None:
+            return MlpRegressor(weights, biases, self.activation)
         image: tuple[int, ...] = ()
         if stored.prefix + "image" in stored.arrays:
             image = saved_image(stored, features)
-        return MlpModel(labels, weights, biases, self.activation, image)
+        return MlpModel(weights, biases, self.activation, image, labels=labels)
 
     def code(self, problem: Problem, steps: int) -> Code:
         """torch code that draws the same weights and batches as kvis."""
@@ -214,9 +261,11 @@ class MlpSettings(NetworkSettings):
             for factor, size in ((self.l1, "abs"), (self.l2, "square"))
             if factor
         )
+        parts = _OF_VALUES if problem.task == "regress" else _OF_CLASSES
         body = _BODY.format(
+            **parts,
             seed=problem.seed,
-            layers="\n".join([*layers, f"    nn.Linear({widths[-1]}, len(classes)),"]),
+            layers="\n".join([*layers, f"    nn.Linear({widths[-1]}, {parts['outputs']}),"]),
             optimizer=_OPTIMIZERS[self.optimizer].format(repr(self.learning_rate)),
             epochs=steps,
             batch_size=self.batch_size,
@@ -232,8 +281,21 @@ _OPTIMIZERS = {
     "rmsprop": "RMSprop(net.parameters(), lr={})",
 }
 _F = "lambda X: net(torch.tensor(X, dtype=torch.float32)).diff()[:, 0].detach().numpy()"
+_OF_CLASSES = {
+    "targets": "classes, y = np.unique(y, return_inverse=True)",
+    "outputs": "len(classes)",
+    "loss": "cross_entropy",
+    "result": "classes[net(torch.tensor(X, dtype=torch.float32)).argmax(dim=1).numpy()]",
+}
+_OF_VALUES = {
+    "targets": "mean, spread = y.mean(), y.std() if np.ptp(y) else 1.0\n"
+    "y = ((y[:, None] - mean) / spread).astype(np.float32)",
+    "outputs": "1",
+    "loss": "mse_loss",
+    "result": "mean + spread * net(torch.tensor(X).float()).detach().double().numpy()[:, 0]",
+}
 _BODY = """\
-classes, y = np.unique(y, return_inverse=True)
+{targets}
 X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y)
 random = np.random.default_rng({seed})
 net = nn.Sequential(
@@ -249,9 +311,9 @@ torch.manual_seed({seed})  # for dropout
 optimizer = torch.optim.{optimizer}
 for _ in range({epochs}):
     for rows in reversed(torch.tensor(random.permutation(len(y))).split({batch_size})):
-        loss = nn.functional.cross_entropy(net(X[rows]), y[rows])
+        loss = nn.functional.{loss}(net(X[rows]), y[rows])
 {penalties}        optimizer.zero_grad()
         loss.backward()
         optimizer.step()
 net.eval()
-return lambda X: classes[net(torch.tensor(X, dtype=torch.float32)).argmax(dim=1).numpy()]"""
+return lambda X: {result}"""

@@ -12,8 +12,9 @@ from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.contracts import Problem
-from kvis.models.nets.model import ACTIVATIONS, MlpModel, MlpSettings
+from kvis.models.nets.model import ACTIVATIONS, Mlp, MlpModel, MlpRegressor, MlpSettings
 from kvis.models.nets.training import PASS_COST, NetworkRun, Operation, Parameters, backpropagate
+from kvis.models.svm.settings import spread_of
 
 _GPU_WORK = 10_000_000  # the `batch_work` from which a GPU is the faster
 _THREAD_WORK = 2_000_000  # below this, threads only wait for each other: long, if a core is busy
@@ -28,7 +29,10 @@ def batch_work(problem: Problem, settings: MlpSettings) -> int:
 
 
 class MlpRun(NetworkRun):
-    """A step is one epoch. Randomness comes from the run's own generators, never a global one."""
+    """A step is one epoch. Randomness comes from the run's own generators, never a global one.
+
+    Values are standardised for training, so that one learning rate and one penalty suit any unit.
+    """
 
     @memory_explained("fewer units or less data")
     def __init__(
@@ -36,7 +40,7 @@ class MlpRun(NetworkRun):
         problem: Problem,
         settings: MlpSettings,
         device: str,
-        model: MlpModel | None,
+        model: Mlp | None,
         steps: int,
     ) -> None:
         """With `model`, it goes on from those weights. The optimiser's memory starts afresh."""
@@ -46,7 +50,7 @@ class MlpRun(NetworkRun):
         self._dropout_random = torch.Generator(self.device).manual_seed(problem.seed)
         self._activation = getattr(nn, ACTIVATIONS[settings.activation].torch_name)()
         self._set_problem(problem, settings)
-        self._make_parameters((*model.weights, *model.biases) if model else ())
+        self._make_parameters(self._parameters_of(model) if model else ())
         if not model:
             self.ready, work = False, self._initialise()
             with device_lock(self.device):
@@ -61,6 +65,7 @@ class MlpRun(NetworkRun):
             or not self.ready
             or not isinstance(settings, MlpSettings)
             or (settings.hidden, settings.activation) != (old.hidden, old.activation)
+            or problem.task != self._problem.task
             or (problem.seed, problem.X.shape[1]) != (self._problem.seed, self._problem.X.shape[1])
         ):
             return False
@@ -73,10 +78,21 @@ class MlpRun(NetworkRun):
 
     def _set_problem(self, problem: Problem, settings: MlpSettings) -> None:
         self._problem, self._settings = problem, settings
-        self._labels, self._y = np.unique(problem.y, return_inverse=True)
+        if problem.task == "regress":
+            self._mean, self._spread = float(problem.y.mean()), spread_of(problem.y)
+            self._labels = np.zeros(1, int)  # one output
+            self._y = ((problem.y[:, None] - self._mean) / self._spread).astype(np.float32)
+        else:
+            self._labels, self._y = np.unique(problem.y, return_inverse=True)
         self._widths = problem.X.shape[1], *settings.hidden, len(self._labels)
         self._batches: Iterator[Array] = iter(())
         self._last_step = self.steps + settings.epochs
+
+    def _parameters_of(self, model: Mlp) -> tuple[Array, ...]:
+        w, b = model.head
+        if self._problem.task == "regress":
+            w, b = w / self._spread, (b - self._mean) / self._spread
+        return *model.weights[:-1], w, *model.biases[:-1], b
 
     def _make_parameters(self, arrays: Sequence[Array]) -> None:
         """They are the weights of all layers, and then the biases."""
@@ -163,8 +179,11 @@ class MlpRun(NetworkRun):
         keep = 1 - self._settings.dropout
         return h * torch.empty_like(h).bernoulli_(keep, generator=self._dropout_random) / keep
 
-    def freeze(self) -> MlpModel:
+    def freeze(self) -> Mlp:
         arrays, count = tuple(self._parameters.arrays()), len(self._layers)
+        weights, biases, activation = arrays[:count], arrays[count:], self._settings.activation
+        if self._problem.task == "regress":
+            w, b = (self._spread * last.astype(float) for last in (weights[-1], biases[-1]))
+            return MlpRegressor((*weights[:-1], w), (*biases[:-1], b + self._mean), activation)
         image = () if self._problem.images is None else self._problem.images.shape
-        weights, biases = arrays[:count], arrays[count:]
-        return MlpModel(self._labels, weights, biases, self._settings.activation, image)
+        return MlpModel(weights, biases, activation, image, labels=self._labels)

@@ -198,14 +198,17 @@ def rows_at_once(cost: int, device: str) -> int:
 def backpropagate(
     operations: Sequence[Operation], h: Tensor, targets: Tensor, batch_size: int
 ) -> Steps[float]:
-    """Return loss = Σ cross-entropy / batch_size, and add ∂loss/∂p to each `p.grad`.
+    """Return loss = Σ of the rows' losses / batch_size, and add ∂loss/∂p to each `p.grad`.
 
-    The operations turn h, shape (n, …), into logits. `targets` holds n class indices. Large work is
-    done one operation and a few rows at a time, each piece with an autograd graph of its own.
+    The operations turn h, shape (n, …), into outputs. `targets` holds n class indices, for the
+    cross-entropy, or (n, 1) values, for the squared error. Large work is done one operation and a
+    few rows at a time, each piece with an autograd graph of its own.
     """
+    losses = torch.nn.functional
+    mean_loss = losses.mse_loss if targets.is_floating_point() else losses.cross_entropy
 
-    def backward_from(logits: Tensor) -> float:
-        loss = torch.nn.functional.cross_entropy(logits, targets)
+    def backward_from(outputs: Tensor) -> float:
+        loss = mean_loss(outputs, targets)
         (loss if len(targets) == batch_size else loss * (len(targets) / batch_size)).backward()
         return loss.item() * len(targets) / batch_size
 

@@ -20,6 +20,7 @@ from kvis.export.onnx import save_onnx
 from kvis.export.page import ALL
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
+from kvis.models.nets.model import Mlp
 from kvis.plots.text import shortened
 from kvis.plots.threshold import threshold_note
 from kvis.project.layout import POINTS_VIEW
@@ -61,7 +62,7 @@ class Exporter(QObject):
 
     def _follow_model(self) -> None:
         fitted = self._app.engine.snapshot.fitted
-        self.onnx.setEnabled(isinstance(fitted and fitted.model, Network))
+        self.onnx.setEnabled(isinstance(fitted and fitted.model, Network | Mlp))
 
     def _follow_kind(self) -> None:
         for what in ("data", "labels", "model", "script"):

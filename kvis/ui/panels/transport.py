@@ -94,7 +94,7 @@ class Transport(QWidget):
         model = snapshot.settings or snapshot.experiment.model
         where = progress.device.upper() if waits or progress.device != "cpu" else ""
         phase = progress.phase or f"{model.step_name} {progress.step:,}"
-        is_direct = not model.has_steps and progress.state == "converged"
+        is_direct = model.is_direct(snapshot.experiment.data.task) and progress.state == "converged"
         text = "fitted in one go" if is_direct else caption(progress.state, phase, where)
         if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
