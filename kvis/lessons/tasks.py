@@ -45,7 +45,7 @@ class Situation:
         """None until a solver converges, or Reset would solve a task like "few support vectors"."""
         snapshot = self.snapshot
         settings = snapshot.settings or snapshot.experiment.model
-        on_its_way = settings.is_solver and snapshot.progress.state != "converged"
+        on_its_way = settings.is_solver and snapshot.progress.state not in ("converged", "finished")
         return () if on_its_way else snapshot.facts
 
     @property
@@ -129,12 +129,14 @@ def _probe(situation: Situation) -> Value | None:
     context, probe = situation.snapshot.context, situation.layout.viewpoint.probe
     if not (situation.has_points and context and context.fitted and probe):
         return None
-    return float(context.fitted.space(*context.pair).f(np.array([probe]))[0])
+    scores = context.fitted.scores(np.array([probe]))
+    f = context.fitted.classifier.between(scores, *context.pair) if context.pair else scores
+    return float(f.item())
 
 
 def _mercer(situation: Situation) -> Value | None:
     context = situation.snapshot.context
-    if not (situation.has_points and context and context.fitted):
+    if not (situation.has_points and context and context.fitted and context.fitted.has_space):
         return None
     return _yes(not context.gram[2].fails)
 

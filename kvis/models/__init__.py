@@ -1,6 +1,8 @@
 """Things that learn. A new model is one package and one entry in MODELS."""
 
 from kvis.data.dataset import Form
+from kvis.models.baselines.forest import ForestSettings
+from kvis.models.baselines.neighbours import NeighboursSettings
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
@@ -27,6 +29,8 @@ MODELS: tuple[type[ModelSettings], ...] = (
     RidgeSettings,
     GpSettings,
     LogisticSettings,
+    NeighboursSettings,
+    ForestSettings,
 )
 
 

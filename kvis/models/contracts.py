@@ -227,6 +227,8 @@ class Detector(Model):
 class Classifier(Model):
     task = "classify"
     labels: Array  # the classes that it was trained on, increasing
+    # The lead at which a region has most of its tint, without margins. A log of odds runs high.
+    clear_lead: ClassVar[float] = 4.0
 
     @abstractmethod
     def decide(self, scores: Array) -> tuple[Array, Array]:

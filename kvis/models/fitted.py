@@ -16,7 +16,7 @@ from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, FeatureSpace, Model, Regressor
 
-NO_SPACE = "This model has no feature space, and no plane in one."
+NO_SPACE = "This model has no feature space, and no plane. A kernel machine or a network has."
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Fitted:
     @property
     def has_probabilities(self) -> bool:
         return isinstance(self.model, Classifier) and self.model.has_probabilities
+
+    @property
+    def has_space(self) -> bool:
+        classes = self.model.labels[:2] if isinstance(self.model, Classifier) else ()
+        return self.model.space(*classes) is not None
 
     def at_threshold(self, threshold: float) -> Self:
         """Only a classifier of two classes has a threshold. Any other model ignores it."""

@@ -67,6 +67,7 @@ class RidgeClassifier(HighestScore):
 
     keeps_every_point = True
     loss_name = "one-hot squared error"
+    clear_lead = 1.3
 
     kernel: Kernel
     labels: Array

@@ -10,6 +10,7 @@ from kvis.core.settings import Settings
 from kvis.models.contracts import Model, Problem
 
 Work = Generator[Model | None, None, Model]
+ON_THE_CPU = "This model runs on the CPU; the device applies to networks and images."
 FEW_POINTS = 2000  # up to here BLAS's threads gain little, and lose much if a core is busy
 
 
@@ -37,8 +38,7 @@ class StepwiseRun:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        note = "This model runs on the CPU; the device applies to networks and images."
-        return (note,) if self._gpu_asked else ()
+        return (ON_THE_CPU,) if self._gpu_asked else ()
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         return False

@@ -159,7 +159,7 @@ class PlotContext:
         moved = tuple(self.fitted.model.moved(*self.pair).tolist())
         if moved:
             return moved, "lit: " + ("the pair just moved" if moved[1:] else "the last mistake")
-        if "gram" in self.views and self.gram[2].fails:
+        if "gram" in self.views and self.fitted.has_space and self.gram[2].fails:
             rows, _, mercer = self.gram
             return tuple(self.data.ids[rows[mercer.witnesses]].tolist()), "lit: Mercer's witnesses"
         if "maps" in self.views:

@@ -7,7 +7,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.kernels import ExplicitMap
 from kvis.models.contracts import FeatureSpace
-from kvis.models.fitted import Fitted
+from kvis.models.fitted import NO_SPACE, Fitted
 from kvis.models.nets.model import MlpModel
 from kvis.plots import regions
 from kvis.plots.camera import padded_bounds
@@ -28,6 +28,8 @@ _DROPS = 28  # lines from the cut to the floor
 def draw_feature_space(context: PlotContext) -> Scene:
     if context.fitted is None:
         return unfitted_scene(context, "height")
+    if not context.fitted.has_space:
+        return replace(unfitted_scene(context, "height"), hint=NO_SPACE)
     if context.expansion and isinstance(context.expansion.kernel, ExplicitMap):
         return explicit_scene(context, context.expansion.kernel)
     model = context.fitted.classifier

@@ -23,8 +23,8 @@ _CELLS, _NODES_ON_A_LINE = 16, 241  # the net has this many cells each way
 
 def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Field:
     """The winning class's colour, at a strength of tanh(lead / c). Arrays are (rows, columns)."""
-    # A margin lies at a lead of 1. A network's lead is the log of the odds, and runs higher.
-    strength = np.tanh(np.fmax(leads, 0) / (1.3 if model.has_margins else 4.0))
+    # A margin lies at a lead of 1.
+    strength = np.tanh(np.fmax(leads, 0) / (1.3 if model.has_margins else model.clear_lead))
     return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
 
 
@@ -68,7 +68,8 @@ def signed_leads(label: int, winners: Array, leads: Array) -> Array:
 
 
 def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:
-    # Every border has a class other than the first on one side.
+    # Every border has a class other than the first on one side. A tie is the winner's too.
+    leads = np.maximum(np.abs(leads), np.finfo(float).tiny)
     return joined([contour(extent, signed_leads(c, winners, leads)) for c in model.labels[1:]])
 
 

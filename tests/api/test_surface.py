@@ -63,6 +63,10 @@ SETTINGS = {
     "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
     "epsilon exploration replay_size target_period batch_size games filters units",
     "ridge": f"{_KERNEL} penalty",
+    "gp": f"{_KERNEL} noise amplitude",
+    "logistic": f"{_KERNEL} C",
+    "knn": "n_neighbors",
+    "forest": "n_estimators min_samples_leaf",
     "linear": "",
     "poly": "gamma coef0 degree",
     "rbf": "gamma",

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from kvis.core.arrays import grid_points
+from kvis.core.errors import KvisError
 from kvis.data.presets import Recipe
 from kvis.kernels import Linear
 from kvis.models import MODELS
+from kvis.models.baselines.base import Shares
 from kvis.models.svm.settings import SvmSettings
 from kvis.tasks import TASKS
 from tests.models.training import fitted
@@ -42,6 +44,10 @@ def test_the_field_equals_the_scores_of_its_nodes(model):
 
 
 def test_each_pair_has_a_plane_in_its_feature_space(model):
+    if isinstance(model.model, Shares):
+        with pytest.raises(KvisError, match="no feature space"):
+            model.space(0, 2)
+        return
     for first, second in combinations([0, 2, 4], 2):
         space = model.space(first, second)
         f = space.f(X)

@@ -12,6 +12,8 @@ from kvis.core.devices import device_lock
 from kvis.features import MAPS
 from kvis.kernels import Polynomial
 from kvis.models import MODELS
+from kvis.models.baselines.forest import ForestSettings
+from kvis.models.baselines.neighbours import NeighboursSettings
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
@@ -35,6 +37,7 @@ from tests.models.values import value_preset
 POINTS, GREY, COLOUR = preset("three-classes", 60), stripes(count=24), stripes((3, 12, 12), 24)
 VALUES = value_preset("saddle")
 CPU_ONLY = PerceptronSettings, RidgeSettings, GpSettings, LogisticSettings
+CPU_ONLY += NeighboursSettings, ForestSettings
 CNN = CnnSettings(epochs=1, batch_size=12, dropout=0.1)
 CASES = {
     "svm": (SvmSettings(), GREY),

@@ -81,7 +81,7 @@ class MlpRun(NetworkRun):
         if problem.task == "regress":
             self._mean, self._spread = float(problem.y.mean()), spread_of(problem.y)
             self._labels = np.zeros(1, int)  # one output
-            self._y = ((problem.y[:, None] - self._mean) / self._spread).astype(np.float32)
+            self._y: Array = ((problem.y[:, None] - self._mean) / self._spread).astype(np.float32)
         else:
             self._labels, self._y = np.unique(problem.y, return_inverse=True)
         self._widths = problem.X.shape[1], *settings.hidden, len(self._labels)

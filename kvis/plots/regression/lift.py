@@ -109,7 +109,7 @@ def draw_value_lift(context: PlotContext) -> Scene:
     start = unfitted_values(context)
     if not context.fitted:
         return start
-    if context.fitted.model.space() is None:
+    if not context.fitted.has_space:
         return replace(start, hint=NO_SPACE)
     floor, sheet, tube = floor_of(context), Sheet.of(context), tube_of(context)
     inputs = np.vstack([sheet.points, context.data.X[context.shown]])

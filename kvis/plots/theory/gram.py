@@ -9,6 +9,7 @@ from kvis.core.arrays import Array, grid_points
 from kvis.data.dataset import Dataset
 from kvis.kernels import Formula
 from kvis.kernels.mercer import Mercer
+from kvis.models.fitted import NO_SPACE
 from kvis.plots.axes import bars, dots, grid_lines
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
@@ -26,6 +27,8 @@ _MOST_NAMED = 6
 def draw_gram(context: PlotContext) -> Drawing:
     if not context.fitted:
         return Drawing(hint=context.hint)
+    if not context.fitted.has_space:
+        return Drawing(hint=NO_SPACE)
     data, (rows, matrix, mercer) = context.data, context.gram
     count, training = len(rows), int((~context.held_out).sum())
     extent, some = context.around_data(0.1), rows[:: 1 + count // 120]

@@ -11,6 +11,7 @@ from kvis.core.devices import DEVICES, present_devices
 from kvis.core.steps import at_once
 from kvis.kernels import Gaussian
 from kvis.models import MODELS, models_for
+from kvis.models.baselines.base import BASELINE
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
@@ -117,7 +118,9 @@ class ModelPanel(QWidget):
         self._members[model.family] = model.name
         for family, choice in self.families.items():
             choice.setChecked(family == model.family)
-            self._tiles[family].setVisible(any(other.family == family for other in self._offered))
+            is_offered = any(other.family == family for other in self._offered)
+            is_wanted = family != BASELINE or family == model.family or self.fold.toggle.isChecked()
+            self._tiles[family].setVisible(is_offered and is_wanted)
         has_margin = isinstance(model, SvmSettings) and model.nu == "off"
         self.hard_margin.setEnabled(has_margin and self._app.data.task == "classify")
         self.hard_margin.setChecked(isinstance(model, SvmSettings) and math.isinf(model.C))

@@ -1,0 +1,1 @@
+"""Two models from scikit-learn to compare the others with. Neither has a feature space."""
