@@ -37,7 +37,7 @@ MODELS = {
     "ridge": RIDGE,
     "gp": GP,
     "linear": replace(SVR, kernel=Linear()),
-    "cubic": replace(SVR, kernel=Polynomial(gamma=1.0), C=1.0),
+    "cubic": replace(SVR, kernel=Polynomial(gamma=1.0, coef0=1.0), C=1.0),
     "mlp": MLP,
 }
 DRAW = {plot.name: plot.draw for plot in PLOTS}
