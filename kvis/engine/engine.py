@@ -241,7 +241,8 @@ class Engine:
         else:
             training, held_out = context.score(parts[0]), context.score(parts[1])
         if training:
-            baseline = None if experiment.data.equal_axes else experiment.baseline
+            is_obvious = experiment.is_drawing and experiment.task.is_metric_a_share
+            baseline = None if is_obvious else experiment.baseline
             rows = result_rows(fitted, training, held_out, baseline, snapshot.facts)
             snapshot = replace(snapshot, rows=tuple(rows))
         pinned = context.pinned

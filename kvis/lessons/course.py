@@ -19,6 +19,7 @@ from kvis.data.dataset import Dataset
 from kvis.data.games import GAMES
 from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS, Recipe
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.lessons.lesson import Lesson, Step, task_of
@@ -126,13 +127,18 @@ def _experiment(setup: Table) -> Experiment:
         X = random.uniform(-1, 1, (setup["count"], 2))
         y = random.integers(2, size=len(X))
         experiment = Experiment(Dataset.of(X, y, features=("x₁", "x₂")), experiment.model)
+    elif "values" in setup:
+        x, values = np.array(setup["values"], float).T
+        data = Dataset.of(x[:, None], [0] * len(x), features=("x",))
+        data = ValueSet.over(replace(data, schema=replace(data.schema, label="y")), values)
+        experiment = Experiment(data, experiment.model)
     else:
         groups = [np.array(places, float).reshape(len(places), -1) for places in setup["points"]]
         X, y = np.vstack(groups), np.repeat(range(len(groups)), [len(g) for g in groups])
         features = ("x",) if X.shape[1] == 1 else ("x₁", "x₂")
         experiment = Experiment(Dataset.of(X, y, features=features), experiment.model)
     kind = next(k for k in MODELS if k.name == setup.get("model", experiment.model.name))
-    model = kind.for_drawing() if experiment.data.has_coordinates else experiment.suited(kind())
+    model = experiment.default_model(kind)
     preparation = _with(experiment.preparation, setup.get("prepare", {}))
     model = _with(model, setup.get("set", {}))
     return replace(experiment, model=model, preparation=preparation).resolved()

@@ -31,6 +31,7 @@ PARTS = {
     "tools": "Drawing tools and classes",
     "transport": "Train, Step and the timeline",
     "result": "Result",
+    "evidence": "Maximise the Evidence",
     "sidebar": "The whole side panel",
 }
 Start = Literal["train", "wait"]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Literal
 
@@ -11,12 +12,12 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.core.settings import Declaration, Settings
 from kvis.core.steps import finish
+from kvis.data.dataset import TaskName
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
 from kvis.kernels import ExplicitMap, Formula, Linear
-from kvis.models.contracts import Fact
-from kvis.models.fitted import Score
+from kvis.models.contracts import Fact, ModelSettings
 from kvis.plots.context import MOST_GRAM_ROWS
 from kvis.plots.theory.maps import Maps
 from kvis.project.layout import Layout
@@ -81,7 +82,9 @@ class Situation:
 
 
 def key_of(group: Settings, key: str) -> str:
-    """A setting's name in a lesson. The preset's `seed` is renamed, as the model has one too."""
+    """A setting's name in a lesson, where a preset and a model can both have a seed or a noise."""
+    if key == "noise" and isinstance(group, ModelSettings):
+        return "noise_variance"
     return "preset_seed" if key == "seed" and isinstance(group, Recipe) else key
 
 
@@ -112,17 +115,23 @@ def _changed(situation: Situation) -> Value | None:
     if not situation.has_points or old.origin != new.origin:
         return None
     kept, before, after = np.intersect1d(old.ids, new.ids, return_indices=True)
-    altered = (old.X[before] != new.X[after]).any(axis=1) | (old.y[before] != new.y[after])
+    altered = (old.X[before] != new.X[after]).any(axis=1)
+    altered |= old.targets[before] != new.targets[after]
     return int(altered.sum()) + len(old) + len(new) - 2 * len(kept)
 
 
-def _percent(score: Score | None) -> Value | None:
-    return 100 * score.metric if score else None
+def _metric(task: TaskName, situation: Situation, *, held_out: bool = False) -> float | None:
+    """The task's own measure of a fit, in per cent if it is a share. None for another task."""
+    snapshot = situation.snapshot
+    score, own = snapshot.held_out if held_out else snapshot.training, snapshot.experiment.task
+    if not score or own.name != task:
+        return None
+    return score.metric * (100 if own.is_metric_a_share else 1)
 
 
 def _errors(situation: Situation) -> Value | None:
-    score, held_out = situation.snapshot.training, situation.snapshot.experiment.held_out
-    return round((1 - score.metric) * int((~held_out).sum())) if score else None
+    accuracy, held_out = _metric("classify", situation), situation.snapshot.experiment.held_out
+    return None if accuracy is None else round((1 - accuracy / 100) * int((~held_out).sum()))
 
 
 def _probe(situation: Situation) -> Value | None:
@@ -175,8 +184,11 @@ MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
     "points": ("Points or images", lambda now: len(now.snapshot.experiment.data)),
     "changed": ("Points moved, added or removed", _changed),
     "training_errors": ("Training errors", _errors),
-    "training_accuracy": ("Training accuracy, %", lambda now: _percent(now.snapshot.training)),
-    "held_out_accuracy": ("Held-out accuracy, %", lambda now: _percent(now.snapshot.held_out)),
+    "training_accuracy": ("Training accuracy, %", partial(_metric, "classify")),
+    "held_out_accuracy": ("Held-out accuracy, %", partial(_metric, "classify", held_out=True)),
+    "training_rmse": ("Training RMSE", partial(_metric, "regress")),
+    "held_out_rmse": ("Held-out RMSE", partial(_metric, "regress", held_out=True)),
+    "training_outside": ("Training points outside, %", partial(_metric, "novelty")),
     "model": ("Model", lambda now: now.snapshot.experiment.model.name),
     "steps": ("Steps of training", _steps),
     "ended": ("Training has ended", _has_ended),

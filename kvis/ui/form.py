@@ -42,6 +42,10 @@ class Form(QWidget):
         app.edited.connect(self._follow_edit)
         self.refresh()
 
+    @property
+    def settings(self) -> Settings | None:
+        return self._read()
+
     def _follow_edit(self) -> None:
         """Refresh only if the settings changed, as most edits just move points."""
         if (self._read(), self._app.data.origin) != self._refreshed_for:

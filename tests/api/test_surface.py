@@ -87,6 +87,7 @@ gallery layers stages pad game play maths
 alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
+training_rmse held_out_rmse training_outside
 model steps ended probe mercer two_maps lifted games best_score"""
 
 

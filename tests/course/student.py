@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QLabel
 
 from kvis.core.files import asset
 from kvis.lessons.lesson import PARTS
+from kvis.lessons.tasks import key_of
 from kvis.plots import PLOTS
 from kvis.ui.form import Form
 from tests.course.scripts import SCRIPTS
@@ -74,6 +75,7 @@ class Student:
         names = [label.text() for label in labels if label.isVisible()]
         panes = [pane.view.title for pane in self.user.panes.shown]
         names += panes + ["Train", "Step"] * ("transport" in step.controls)
+        names += ["Maximise the Evidence"] * self.panel.controls.evidence.isVisible()
         names += ["Gap"] * ("Mathematics" in panes)
         for name in _bold(step.task.text) if step.task else ():
             assert any(shown.startswith(name) for shown in names), f"{step.title}: {name}"
@@ -108,7 +110,11 @@ class Student:
     @property
     def fields(self):
         forms = (form for form in self.user.window.findChildren(Form) if form.isVisible())
-        return {key: field for form in forms for key, field in form.fields.items()}
+        return {
+            key_of(form.settings, key): field
+            for form in forms
+            for key, field in form.fields.items()
+        }
 
     def type(self, key, value):
         self.user.type(self.fields[key].entry, str(value))
@@ -166,12 +172,12 @@ class Student:
 
     @property
     def y(self):
-        return self.data.y[~self.app.experiment.held_out]
+        return self.data.targets[~self.app.experiment.held_out]
 
     @property
     def held_out(self):
         rows = self.app.experiment.held_out
-        return self.data.X[rows], self.data.y[rows]
+        return self.data.X[rows], self.data.targets[rows]
 
     @property
     def fitted(self):

@@ -7,9 +7,10 @@ from scipy.optimize import linprog
 from kvis.data.dataset import Dataset
 from kvis.engine.messages import Snapshot
 from kvis.lessons.tasks import Condition, Situation, Task
+from kvis.models.gp import GpSettings
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
-from tests.engine.support import Session
+from tests.engine.support import Session, preset
 from tests.lessons.support import TANGLE, seven
 
 
@@ -67,6 +68,18 @@ def test_a_task_tells_when_only_too_many_points_were_changed():
     two = one.moved(np.array([4]), np.array([[2.0, 4]]))
     verdicts = [TANGLE.verdict(without_model(data)) for data in (seven().data, one, two)]
     assert verdicts == ["open", "solved", "overdone"]
+
+
+def test_values_have_an_rmse_and_no_accuracy_and_a_new_height_is_a_change():
+    experiment = preset(GpSettings.for_drawing(), "sine", 20)
+    data, situation = experiment.data, settled(experiment)
+    errors = situation.snapshot.fitted.predict(data.X) - data.targets
+    assert situation.measure("training_rmse") == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert situation.measure("training_accuracy") is situation.measure("training_errors") is None
+    assert situation.measure("setting:noise") == 0.15
+    assert situation.measure("setting:noise_variance") == 0.04
+    raised = experiment.with_data(data.relabelled(np.array([3]), 2.0))
+    assert replace(situation, snapshot=Snapshot(0, raised)).measure("changed") == 1
 
 
 def test_every_measure_answers_for_every_kind_of_data():

@@ -35,7 +35,7 @@ def draw_value_bumps(context: PlotContext) -> Scene:
     return replace(
         scene,
         caption=caption(scene.caption, f"points at {shortened(value_name(context), 16)} + b"),
-        legend=tuple(entry for entry in value_legend(context) if entry.symbol != "bounded"),
+        legend=value_legend(context, with_tube=False),
         bounds=np.vstack([scene.bounds[:2], span]),
         points=points,
     )

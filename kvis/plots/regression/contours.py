@@ -15,7 +15,7 @@ from kvis.plots.text import TICK_SIZE, Label
 
 _MOST_LEVELS = 11
 _MOST_TRIED, _MOST_AVOIDED = 40, 200  # places for a number, and points that it keeps clear of
-_INSET = -18  # pixels
+_INSET, _LEAST_ROOM = -18, 16  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,8 @@ class Contours:
                 room = np.abs(spots[:, None] - taken).max(axis=2).min(axis=1, initial=np.inf)
                 spot = spots[room.argmax()]
                 label = Label(spot[0], spot[1], text, TICK_SIZE, "ink")
-                if not any(label.collides(other, gap=6) for other in written):
+                is_covered = room.max() < _LEAST_ROOM
+                if not is_covered and not any(label.collides(other, gap=6) for other in written):
                     written.append(label)
                     taken = np.vstack([taken, spot])
                     yield from tagged(spot, text, "muted", TICK_SIZE)

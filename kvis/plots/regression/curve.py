@@ -28,7 +28,7 @@ def band_at(context: PlotContext, X: Array) -> Band | None:
     if tube := context.fitted.regressor.tube:
         return Band("tube f ± ε", np.full(len(X), tube), is_tube=True)
     deviations = context.fitted.deviations(X)
-    return None if deviations is None else Band("f ± 2σ", 2 * deviations)
+    return None if deviations is None else Band("f ± 2 s.d.", 2 * deviations)
 
 
 @dataclass(frozen=True, eq=False)

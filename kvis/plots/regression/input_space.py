@@ -94,7 +94,7 @@ def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
     legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + _FAINT_BAND)]
     if noise := getattr(context.settings, "noise", 0):  # a variance
         areas += curve.areas(curve.f, np.hypot(half, 2 * noise**0.5), _FAINT_BAND)
-        legend.append(LegendEntry("a new observation ± 2σ", "area", BAND_PAINT, _FAINT_BAND))
+        legend.append(LegendEntry("the same, with noise", "area", BAND_PAINT, _FAINT_BAND))
     lines = []
     if wanted in ("posterior", "prior") and np.isfinite(curve.f).all():
         X = context.fitted.scaler(curve.points)
@@ -125,7 +125,7 @@ def _with_field(context: PlotContext, picture: Map) -> Map:
         (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
         picture = replace(picture, field=value_field(context, extent, f))
         picture = _with_contours(picture, Contours.of(extent, f, *data.value_range), "f(x)")
-    choices = {"band": "The mean f(x)", "deviation": "Its deviation σ(x)"}
+    choices = {"band": "The mean f(x)", "deviation": "Its standard deviation"}
     return UncertainMap(**vars(picture), choices=choices) if is_uncertain else picture
 
 
@@ -143,9 +143,9 @@ def _with_deviations(context: PlotContext, picture: Map) -> Map:
     largest = float(np.fmax.reduce(deviations, axis=None, initial=0)) or 1.0
     steps = np.round(np.nan_to_num(deviations) / largest * (TONES - 1)).astype(int)
     tones = np.where(np.isnan(deviations), NO_CLASS * TONES, _DEVIATION_PAINT * TONES + steps)
-    said = f"the tint is the deviation of f, without noise: up to {figure(largest, 3)}"
+    said = f"the tint is the s.d. of f, without noise: up to {figure(largest, 3)}"
     picture = replace(picture, field=Field(extent, tones), caption=said)
-    return _with_contours(picture, Contours.of(extent, deviations, 0, largest), "σ(x)")
+    return _with_contours(picture, Contours.of(extent, deviations, 0, largest), "the s.d.")
 
 
 def _with_contours(picture: Map, contours: Contours, name: str) -> Map:

@@ -44,7 +44,7 @@ _RIDGE_DUAL = (
 )
 _POSTERIOR = (
     r"f(x) = \bar{y} + a\, k_x^\top M^{-1} (y - \bar{y})",
-    r"\sigma(x)^2 = a\, k(x, x) - a^2\, k_x^\top M^{-1} k_x",
+    r"\mathrm{var}\, f(x) = a\, k(x, x) - a^2\, k_x^\top M^{-1} k_x",
 )
 _EVIDENCE = (
     r"-\frac{1}{2} (y - \bar{y})^\top M^{-1} (y - \bar{y}) - \frac{1}{2} \log\det 2\pi M",
@@ -123,9 +123,9 @@ def _ridge(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
 def _gaussian_process(model: GpModel, terms: TrainingTerms) -> Problem:
     """The model's c is aM⁻¹(y − ȳ)."""
     fit = -0.5 * float((terms.y + terms.bias) @ terms.c) / model.amplitude
-    parts = f"fit {figure(fit)}, complexity {figure(model.log_evidence - fit)}"
+    parts = _written([fit, model.log_evidence - fit])
     cards = (
-        Card("POSTERIOR", *_POSTERIOR, -terms.bias, "is ȳ, which f returns to far away"),
+        Card("POSTERIOR", *_POSTERIOR, -terms.bias, "is the mean ȳ"),
         Card("LOG EVIDENCE", *_EVIDENCE, model.log_evidence, parts),
     )
     prior = f"a = {figure(model.amplitude)}     noise σ² = {figure(model.noise)}"

@@ -55,7 +55,9 @@ def residual_lines(ground: Array, values: Array, f: Array) -> Line:
     )
 
 
-def value_legend(context: PlotContext, *, with_scale: bool = True) -> tuple[LegendEntry, ...]:
+def value_legend(
+    context: PlotContext, *, with_scale: bool = True, with_tube: bool = True
+) -> tuple[LegendEntry, ...]:
     entries: list[LegendEntry] = []
     if with_scale:
         low, high = (figure(end, 3) for end in values_of(context).value_range)
@@ -63,7 +65,9 @@ def value_legend(context: PlotContext, *, with_scale: bool = True) -> tuple[Lege
         entries += LegendEntry(f"{name}:  {low}", "none"), LegendEntry(high, "ramp")
     if context.held_out.any():
         entries.append(LegendEntry("held out", "held_out", "muted"))
-    if tube_of(context) is not None:
+    if tube_of(context) is not None and not with_tube:
         entries.append(LegendEntry("support vector", "support"))
-        entries.append(LegendEntry("one outside the tube", "bounded"))
+    elif tube_of(context) is not None:
+        entries.append(LegendEntry("support vector on the tube", "support"))
+        entries.append(LegendEntry("outside it", "bounded"))
     return tuple(entries)

@@ -101,7 +101,7 @@ def _over_a_line(
     edges = np.array([raised(edge) for edge in heights])
     area = Surface(edges, np.full(heights.shape, _BAND_CLASS), edges, is_cut=False)
     lines = Line(joined(list(edges)), BAND_PAINT, opacity=0.6), *scene.lines
-    said = caption(scene.caption, f"band: {curve.band.name}")
+    said = caption(scene.caption, f"shaded: {curve.band.name}")
     return replace(scene, surface=area, lines=lines, caption=said), heights.ravel()
 
 

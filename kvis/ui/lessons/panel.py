@@ -17,6 +17,7 @@ from kvis.ui.lessons.controller import LessonController
 from kvis.ui.lessons.page import Shape, StepPage
 from kvis.ui.lessons.tasks import TaskChecker
 from kvis.ui.magnifying import magnify_type
+from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.panels.result import ResultPanel
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
@@ -41,7 +42,9 @@ class Controls(QWidget):
         ]
         self.result, self._figures = ResultPanel(app), label(role="muted", wrap=True)
         self._figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._forms = column(*self.forms, self.result, self._figures)
+        self.evidence = EvidenceButton(app)
+        self._evidence = holding(row(self.evidence))
+        self._forms = column(*self.forms, self._evidence, self.result, self._figures)
         self.setLayout(self._forms)
         self.result.refreshed.connect(self._follow_result)
 
@@ -58,6 +61,9 @@ class Controls(QWidget):
             form.setMaximumWidth(widest * len(form.fields) if in_a_row else 2**20)
             form.setVisible(bool(form.fields))
             self._forms.setStretchFactor(form, 100 * len(form.fields) * in_a_row)
+        self.evidence.follow_edit()
+        self._evidence.setVisible("evidence" in keys)
+        self._forms.setStretchFactor(self._evidence, 80 * in_a_row)
         self._forms.setStretchFactor(self._figures, 150 * in_a_row)
         self._forms.setDirection(direction)
         self.setContentsMargins(*(12 * in_a_row, 0) * 2)

@@ -27,7 +27,7 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, Picker, action, button, column, holding, label, row, tip
 
 _THUMBNAIL = 38  # pixels
-_TILES_IN_A_ROW = 4
+_TILES_IN_A_ROW = {"classify": 4, "regress": 5, "novelty": 4}
 _REPLACED = "The preset has replaced the points that you edited. Undo brings them back."
 
 
@@ -42,12 +42,12 @@ class DataPanel(QWidget):
             choice.setCheckable(True)
             if name != "line":  # which is only in the menu
                 choice.setIcon(_thumbnail(name))
-                grid = grids[preset.task]
-                grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(grid.count(), _TILES_IN_A_ROW))
-        for grid in grids.values():
+                grid, across = grids[preset.task], _TILES_IN_A_ROW[preset.task]
+                grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(grid.count(), across))
+        for task, grid in grids.items():
             grid.setSpacing(4)
             grid.setContentsMargins(0, 0, 0, 0)
-            for place in range(_TILES_IN_A_ROW):
+            for place in range(_TILES_IN_A_ROW[task]):
                 grid.setColumnStretch(place, 1)
         self._tiles = {task: holding(grid) for task, grid in grids.items()}
         self.task = Picker("Task", {name: task.title for name, task in TASKS.items()})

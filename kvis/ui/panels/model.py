@@ -134,7 +134,7 @@ class ModelPanel(QWidget):
                 self.learner.addItem(other.title, other.name)
             self.learner.setCurrentIndex(self.learner.findData(model.name))
         asked = self.fold.toggle.isChecked() or kin[:1] != [type(model)]
-        asked |= self._app.experiment.kind == "images"
+        asked |= self._app.data.form in ("images", "values")
         self.learner.setVisible(len(kin) > 1 and asked)
 
 

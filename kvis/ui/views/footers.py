@@ -43,10 +43,16 @@ class ProbeView(ToolView):
 
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
-        self.entry = Entry(placeholderText="type a place, such as 0.5, -1")
+        self.entry = Entry()
         self.entry.setAccessibleName("Place to probe")
         self.entry.returnPressed.connect(self._read)
         self.set_footer(label("click the input space, or", "note"), self.entry)
+        app.edited.connect(self._suggest)
+        self._suggest()
+
+    def _suggest(self) -> None:
+        example = "0.5" if len(self.app.data.features) == 1 else "0.5, -1"
+        self.entry.setPlaceholderText(f"type a place, such as {example}")
 
     def _read(self) -> None:
         app, texts = self.app, self.entry.text().strip(" ()").replace(",", " ").split()

@@ -1,10 +1,19 @@
 """A script for each live step. `soft_margin__price` is that of "soft-margin#price"."""
 
-from tests.course.scripts import games, hybrids, kernels, lifting, linear, networks, talk
+from tests.course.scripts import (
+    games,
+    hybrids,
+    kernels,
+    lifting,
+    linear,
+    networks,
+    regression,
+    talk,
+)
 
 SCRIPTS = {
     name.replace("__", "#").replace("_", "-"): script
-    for module in (linear, lifting, kernels, networks, hybrids, games, talk)
+    for module in (linear, lifting, kernels, networks, hybrids, games, regression, talk)
     for name, script in vars(module).items()
     if "__" in name.strip("_")
 }
