@@ -14,7 +14,7 @@ class PinnedMap(MapView):
     def __init__(self, app: AppState, plot: Plot, leader: MapView) -> None:
         self._leader = leader
         super().__init__(app, plot)
-        self.footer = None
+        self._unused, self.footer = self.footer, None  # Qt would delete what `take` updates
         leader.moved.connect(self.redraw)
 
     @property
