@@ -129,7 +129,7 @@ def _experiment(setup: Table) -> Experiment:
         experiment = Experiment(Dataset.of(X, y, features=("x₁", "x₂")), experiment.model)
     elif "values" in setup:
         x, values = np.array(setup["values"], float).T
-        data = Dataset.of(x[:, None], [0] * len(x), features=("x",))
+        data = Dataset.of(x[:, None], np.zeros(len(x), int), features=("x",))
         data = ValueSet.over(replace(data, schema=replace(data.schema, label="y")), values)
         experiment = Experiment(data, experiment.model)
     else:

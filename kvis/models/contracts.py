@@ -210,6 +210,10 @@ class Regressor(Model):
         """`deviations` of a grid's nodes. Some models have a faster way."""
         return self.deviations(grid_points(xs, ys))
 
+    def prior(self, X: Array) -> tuple[Array, Array] | None:
+        """The mean of f and its standard deviation at each point, before any training point."""
+        return None
+
     def samples(self, X: Array, count: int, *, of_prior: bool = False) -> Array | None:
         """(count, len(X)): functions drawn from that distribution, the same at each call."""
         return None

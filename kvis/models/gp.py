@@ -101,6 +101,10 @@ class GpModel(RidgeModel):
         variances = interpolated(at_nodes.reshape(len(up.nodes), -1), across, up)
         return np.sqrt(variances.clip(min=0)).ravel()
 
+    def prior(self, X: Array) -> tuple[Array, Array]:
+        variances = self.amplitude * self.kernel.diagonal(X)
+        return np.full(len(X), -self.bias), np.sqrt(variances.clip(min=0))
+
     def samples(self, X: Array, count: int, *, of_prior: bool = False) -> Array:
         """mean + Lu, with LLᵀ the covariance at X and u normal. NaN where k has no value.
 
@@ -109,7 +113,7 @@ class GpModel(RidgeModel):
         random = np.random.default_rng(0)
         order = random.permutation(len(X))  # so that the first few, which decide most, lie apart
         draws = random.standard_normal((count, len(X)))
-        mean = np.full(len(X), -self.bias) if of_prior else self.scores(X)[0]
+        mean = self.prior(X)[0] if of_prior else self.scores(X)[0]
         diagonal = self.kernel.diagonal(X)
         rows = order[np.isfinite(mean + diagonal)[order]]
         covariance = self.kernel.with_gaps(X[rows], X[rows])

@@ -112,6 +112,8 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
     match entry.symbol:
         case "class":
             return parts(class_style(int(entry.paint)), 4.4)
+        case "held_out" if isinstance(entry.paint, int):
+            return parts(class_style(entry.paint, hollow=True), 4.4)
         case "held_out":
             return (Part(SHAPES[1] * 3.4, "paper", entry.paint, 1.5),)
         case "support" | "bounded":

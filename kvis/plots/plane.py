@@ -101,7 +101,8 @@ class Plane:
     def suited_to(self, data: Dataset) -> Self:
         if not (self.is_line and isinstance(data, ValueSet)):
             return self
-        return replace(self, axes=(self.axes[0], data.schema.label), has_heights=True)
+        axes = self.axes[0], data.schema.label
+        return replace(self, axes=axes, equal_axes=False, has_heights=True)
 
     def with_categories(self, data: Dataset) -> Self:
         """A plane from a file that took each one-hot feature for a number."""
@@ -197,7 +198,9 @@ class Plane:
 
     def around(self, data: Dataset, padding: float) -> Extent:
         places = self.unspread(data)
-        ends = np.reshape(Extent.around(places, padding, equal_axes=self.equal_axes), (2, 2))
+        # Heights that are drawn by hand need room, however level the points are so far.
+        is_roomy = self.equal_axes or (self.has_heights and data.equal_axes)
+        ends = np.reshape(Extent.around(places, padding, equal_axes=is_roomy), (2, 2))
         for axis, names in enumerate(self.levels):
             if names:
                 ends[axis] = -0.5, len(names) - 0.5

@@ -14,7 +14,7 @@ def verdict_on(fitted: Fitted, data: Dataset, place: Array, whose: str = "") -> 
     try:
         verdict = TASKS[data.task].verdict(names, fitted, fitted.scores(place[None]))
         if (deviations := fitted.deviations(place[None])) is not None:
-            verdict += f", σ = {figure(deviations.item(), 3)}"
+            verdict += f", s.d. {figure(deviations.item(), 3)}"
     except KvisError:
         return ""
     return f"{whose}: {verdict}" if whose else verdict

@@ -5,12 +5,13 @@ import pytest
 from scipy.optimize import linprog
 
 from kvis.data.dataset import Dataset
+from kvis.data.presets import Recipe
 from kvis.engine.messages import Snapshot
 from kvis.lessons.tasks import Condition, Situation, Task
 from kvis.models.gp import GpSettings
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
-from tests.engine.support import Session, preset
+from tests.engine.support import Session
 from tests.lessons.support import TANGLE, seven
 
 
@@ -71,7 +72,7 @@ def test_a_task_tells_when_only_too_many_points_were_changed():
 
 
 def test_values_have_an_rmse_and_no_accuracy_and_a_new_height_is_a_change():
-    experiment = preset(GpSettings.for_drawing(), "sine", 20)
+    experiment = replace(seven().with_recipe(Recipe("sine", 20)), model=GpSettings.for_drawing())
     data, situation = experiment.data, settled(experiment)
     errors = situation.snapshot.fitted.predict(data.X) - data.targets
     assert situation.measure("training_rmse") == pytest.approx(np.sqrt(np.mean(errors**2)))

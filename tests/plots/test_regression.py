@@ -171,6 +171,13 @@ def test_samples_of_the_posterior_pass_the_points_and_those_of_the_prior_do_not(
     assert errors["posterior"].max() < 0.25 < 0.5 < errors["prior"].min()
 
 
+def test_samples_of_the_prior_come_with_the_priors_own_mean_and_band():
+    context = replace(fitted("gp"), viewpoint=Viewpoint(uncertainty="prior"))
+    picture, mean = DRAW["input"](context), context.data.targets.mean()
+    assert picture.lines[-1].places[:, 1] == pytest.approx(mean)
+    assert np.abs(picture.areas[0].outline[:, 1] - mean) == pytest.approx(2 * 2**0.5)
+
+
 @pytest.mark.parametrize("wanted", ["band", "deviation"])
 def test_each_contour_is_where_the_mean_or_deviation_has_its_number(wanted):
     context = replace(fitted("gp", "saddle"), viewpoint=Viewpoint(uncertainty=wanted))

@@ -1,5 +1,6 @@
 """The points with the model's values: as a curve over a line, or as colours on the plane."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from kvis.plots.input_space import GRID_SIDE
 from kvis.plots.marks import Field, LegendEntry, Line, Map
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
-from kvis.plots.regression.curve import BAND_PAINT, Curve
+from kvis.plots.regression.curve import BAND_PAINT, Band, Curve
 from kvis.plots.regression.points import (
     residual_lines,
     tube_of,
@@ -39,11 +40,10 @@ class UncertainMap(Map):
 
 
 def draw_value_input(context: PlotContext) -> Map:
-    plane, tube = context.plane, tube_of(context)
-    legend = value_legend(context, with_scale=not plane.has_heights)
+    plane = context.plane
     picture = Map(
         hint=context.hint,
-        legend=(LegendEntry("f(x)", "line"), *legend) if plane.has_heights else legend,
+        legend=value_legend(context, with_scale=not plane.has_heights),
         extent=context.viewpoint.extent or context.around_data(0.1),
         axes=plane.axes,
         equal_axes=plane.equal_axes,
@@ -54,14 +54,31 @@ def draw_value_input(context: PlotContext) -> Map:
         picture = (_with_curve if plane.has_heights else _with_field)(context, picture)
     if probed := probe_marks(context):
         picture = replace(picture, overlays=(*picture.overlays, probed[0]), notes=probed[1:])
-    epsilon = "" if tube is None else f"ε = {figure(tube, 3)}"
-    said = caption(context.lit[1], epsilon, picture.caption, plane.note, context.sample_note)
-    return replace(picture, caption=said)
+    notes = picture.caption, plane.note, context.sample_note
+    return replace(picture, caption=caption(context.lit[1], *_figures(context), *notes))
+
+
+def _figures(context: PlotContext) -> Iterator[str]:
+    facts = (
+        {fact.key: fact.value for fact in context.fitted.model.facts()} if context.fitted else {}
+    )
+    if (tube := tube_of(context)) is not None:
+        count = facts["n_support"]
+        yield f"ε = {figure(tube, 3)}"
+        yield f"{count:,} support vector{'s' * (count != 1)}"
+    if (evidence := facts.get("log_evidence")) is not None:
+        yield f"log evidence {figure(evidence)}"
 
 
 def _with_curve(context: PlotContext, picture: Map) -> Map:
-    curve = Curve.of(context, picture.extent)
-    picture = replace(picture, lines=(Line(curve.at(curve.f), width=2),))
+    assert context.fitted
+    curve, name = Curve.of(context, picture.extent), "f(x)"
+    is_prior = context.viewpoint.uncertainty == "prior" and np.isfinite(curve.f).all()
+    if is_prior and (prior := context.fitted.regressor.prior(context.fitted.scaler(curve.points))):
+        curve = replace(curve, f=prior[0], band=Band("± 2 s.d.", 2 * prior[1]))
+        name = "mean of the prior"
+    legend = LegendEntry(name, "line"), *picture.legend
+    picture = replace(picture, lines=(Line(curve.at(curve.f), width=2),), legend=legend)
     if not curve.band:
         return picture
     return (_with_tube if curve.band.is_tube else _with_distribution)(context, picture, curve)
@@ -100,7 +117,7 @@ def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
         X = context.fitted.scaler(curve.points)
         if (samples := model.samples(X, _SAMPLES, of_prior=wanted == "prior")) is not None:
             lines = [Line(curve.at(sample), _SAMPLE_PAINT, 1.1, opacity=0.8) for sample in samples]
-            legend.append(LegendEntry(f"samples of the {wanted}", "line", _SAMPLE_PAINT))
+            legend.append(LegendEntry("samples", "line", _SAMPLE_PAINT))
     picture = replace(
         picture,
         areas=tuple(areas),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import value_tones
+from kvis.core.palette import shade, value_tones
 from kvis.data.values import ValueSet
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
@@ -64,7 +64,7 @@ def value_legend(
         name = shortened(value_name(context), 16)
         entries += LegendEntry(f"{name}:  {low}", "none"), LegendEntry(high, "ramp")
     if context.held_out.any():
-        entries.append(LegendEntry("held out", "held_out", "muted"))
+        entries.append(LegendEntry("held out", "held_out", shade(0.5)))
     if tube_of(context) is not None and not with_tube:
         entries.append(LegendEntry("support vector", "support"))
     elif tube_of(context) is not None:

@@ -127,7 +127,7 @@ def gp__prior(s):
     samples, before = _samples(s), turns()
     s.says("five thin curves", len(samples) == 5)
     misses = [abs(np.interp(s.X[:, 0], *sample.T) - s.y).max() for sample in samples]
-    s.says("take no notice of where each point is", min(misses) > 0.5)
+    s.says("ignore the points", min(misses) > 0.5)
     s.type("amplitude", 2)
     s.says("how far they swing", near(_samples(s)[..., 1], 2 * samples[..., 1]))
     s.type("amplitude", 0.5)
