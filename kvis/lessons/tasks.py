@@ -20,6 +20,7 @@ from kvis.kernels import ExplicitMap, Formula, Linear
 from kvis.models.contracts import Fact, ModelSettings
 from kvis.plots.context import MOST_GRAM_ROWS
 from kvis.plots.theory.maps import Maps
+from kvis.plots.threshold import probability_at
 from kvis.project.layout import Layout
 
 Value = float | str
@@ -134,6 +135,29 @@ def _errors(situation: Situation) -> Value | None:
     return None if accuracy is None else round((1 - accuracy / 100) * int((~held_out).sum()))
 
 
+def _oddest_is_new(situation: Situation) -> Value | None:
+    context = situation.snapshot.context
+    if not (context and context.fitted and context.data.form == "unlabelled points"):
+        return None
+    oddest = context.data.ids[context.shown[context.scores[0].argmin()]]
+    return _yes(oddest not in situation.start.data.ids)
+
+
+def _recall(situation: Situation) -> Value | None:
+    context = situation.snapshot.context
+    if not (situation.has_points and context and context.fitted and len(context.labels) == 2):
+        return None
+    rows = context.examined[context.data.y[context.examined] == context.labels[1]]
+    found = context.fitted.predict(context.data.X[rows]) == context.labels[1]
+    return 100 * float(found.mean()) if len(rows) else None
+
+
+def _threshold_probability(situation: Situation) -> Value | None:
+    fitted = situation.snapshot.fitted
+    chance = probability_at(fitted, fitted.threshold) if fitted and fitted.has_two_classes else None
+    return None if chance is None else round(100 * chance, 6)
+
+
 def _probe(situation: Situation) -> Value | None:
     context, probe = situation.snapshot.context, situation.layout.viewpoint.probe
     if not (situation.has_points and context and context.fitted and probe):
@@ -189,6 +213,10 @@ MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
     "training_rmse": ("Training RMSE", partial(_metric, "regress")),
     "held_out_rmse": ("Held-out RMSE", partial(_metric, "regress", held_out=True)),
     "training_outside": ("Training points outside, %", partial(_metric, "novelty")),
+    "held_out_outside": ("Held-out points outside, %", partial(_metric, "novelty", held_out=True)),
+    "oddest_is_new": ("The oddest point was added in this step", _oddest_is_new),
+    "recall": ("Recall of the second class, %", _recall),
+    "threshold_probability": ("Probability at the threshold, %", _threshold_probability),
     "model": ("Model", lambda now: now.snapshot.experiment.model.name),
     "steps": ("Steps of training", _steps),
     "ended": ("Training has ended", _has_ended),

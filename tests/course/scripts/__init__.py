@@ -1,6 +1,7 @@
 """A script for each live step. `soft_margin__price` is that of "soft-margin#price"."""
 
 from tests.course.scripts import (
+    decisions,
     games,
     hybrids,
     kernels,
@@ -13,7 +14,7 @@ from tests.course.scripts import (
 
 SCRIPTS = {
     name.replace("__", "#").replace("_", "-"): script
-    for module in (linear, lifting, kernels, networks, hybrids, games, regression, talk)
+    for module in (linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk)
     for name, script in vars(module).items()
     if "__" in name.strip("_")
 }
