@@ -55,7 +55,7 @@ class SavedModel:
         """A block of rows at a time."""
         data, fitted = self._experiment.data, self._fitted
         if isinstance(data, ImageSet):
-            batch = batch_of(X, data.framing)
+            batch = batch_of(X, data.framing, data.levels)
             parts = blocks(len(batch), 1, cells=fitted.model.images_at_once)
             inputs = (fitted.model.read(batch.take(rows)) for rows in parts)
         else:

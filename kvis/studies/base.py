@@ -23,6 +23,9 @@ from kvis.tasks import TASKS
 _PACE = 0.05  # seconds between two findings
 MOST_CELLS = 4_000_000  # points times features
 _SLICE = 0.02  # seconds of training between two chances to cancel
+# Settings that format 1 lacks. At their defaults they are left out of a fingerprint, so that the
+# findings in its files are still up to date.
+_LATER = "epsilon", "nu", "probability"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +106,9 @@ class Study(Settings, ABC):
 
 def settings_text(settings: Settings, without: Collection[str] = ()) -> str:
     """The settings as text, for a fingerprint."""
-    entries = (entry for entry in settings.entries() if entry[0] not in without)
+    unset = (key for key in _LATER if getattr(settings, key, 0) == getattr(type(settings), key, 0))
+    left_out = {*without, *unset}
+    entries = (entry for entry in settings.entries() if entry[0] not in left_out)
     return repr([settings.name, *((key, d.kind.show(value)) for key, d, value in entries)])
 
 

@@ -83,11 +83,12 @@ SETTINGS = {
 DATA = """moons circles xor spirals blobs checkerboard separable three-classes line sine step
 growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
-gallery layers stages pad game play maths
+predicted residuals shares ranking gallery layers stages pad game play maths
 alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
-training_rmse held_out_rmse training_outside
+training_rmse held_out_rmse training_outside held_out_outside oddest_is_new recall
+threshold_probability
 model steps ended probe mercer two_maps lifted games best_score"""
 
 

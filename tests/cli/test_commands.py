@@ -16,7 +16,7 @@ ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "t
 ALWAYS |= {"task", "label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return", "train_rmse", "test_rmse", "test_r2"}
-SOMETIMES |= {"epsilon", "log_evidence"}
+SOMETIMES |= {"epsilon", "log_evidence", "threshold"}
 
 
 def write(rows, name="data.csv"):
@@ -26,9 +26,12 @@ def write(rows, name="data.csv"):
 @pytest.mark.parametrize(
     ("line", "filled"),
     [
-        ("moons", {"converged", "n_support", "bias", "objective", "margin"}),
+        ("moons", {"converged", "n_support", "bias", "objective", "margin", "threshold"}),
         ("three-classes --holdout 0.2", {"converged", "n_support", "test_accuracy"}),
-        ("moons --model mlp --set epochs=2 --test moons", {"n_parameters", "test_accuracy"}),
+        (
+            "moons --model mlp --set epochs=2 --test moons",
+            {"n_parameters", "test_accuracy", "threshold"},
+        ),
     ],
 )
 def test_the_json_has_every_key_and_null_where_one_does_not_apply(fit, line, filled):

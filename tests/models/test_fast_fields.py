@@ -11,6 +11,7 @@ from kvis.models import models_for
 from kvis.models.contracts import Classifier
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
 from kvis.models.perceptron import PerceptronSettings
+from kvis.models.ridge import RidgeClassifier, RidgeSettings
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import preset, problem_of, trained
@@ -83,7 +84,7 @@ def test_every_kernel_and_every_fast_model_is_tried():
 
     assert models_for("points")  # which imports them all
     assert set(DRAWS) == set(KERNELS)
-    assert with_fast_field(Classifier) == {Classifier, SvmModel, FeaturesModel}
+    assert with_fast_field(Classifier) == {SvmModel, FeaturesModel, RidgeClassifier}
 
 
 @pytest.mark.parametrize("kind", KERNELS, ids=lambda kind: kind.name)
@@ -109,6 +110,15 @@ def test_the_field_of_random_features_is_their_function(name):
         model = trained(settings, some_problem(random))
         for _ in range(3):
             assert_true_field(model, *some_grid(random), lambda nodes: np.full(len(nodes), 1e-9))
+
+
+def test_the_field_of_ridge_for_classes_is_its_function():
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        model = trained(
+            RidgeSettings(Gaussian(between(random, 0.1, 10)), 0.1), some_problem(random)
+        )
+        assert_true_field(model, *some_grid(random), lambda nodes: np.full(len(nodes), 1e-5))
 
 
 @pytest.mark.parametrize("degree", [20, 50])

@@ -101,7 +101,9 @@ def words_of(picture, size=SIZE):
 
 def whole_lab():
     """A project with a pinned model and every study, on few points."""
-    experiment = solved(preset(replace(SVM, C=np.inf), "circles", 24, holdout=0.25))
+    experiment = solved(
+        preset(replace(SVM, C=np.inf, probability="on"), "circles", 24, holdout=0.25)
+    )
     studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
     findings = {study.name: [*study.run(experiment.study_input)][-1] for study in studies}
     pin = Pin.of(solved(replace(experiment, model=MLP)))

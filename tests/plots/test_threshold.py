@@ -14,8 +14,8 @@ from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import result_rows
 from kvis.kernels import ExplicitMap
 from kvis.plots import PLOTS, plots_for
-from kvis.plots.input_space import probe
 from kvis.plots.threshold import percent, read_threshold, threshold_for
+from kvis.plots.verdict import verdict_on
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project
 from tests.engine.digits import digits
@@ -110,7 +110,7 @@ def test_the_probe_and_the_readout_give_the_models_own_f_and_the_moved_verdict()
     point = X[np.abs(oracle()(X) - MOVED / 2).argmin()]
     f = oracle()([point]).item()
     assert 0 < f < MOVED
-    said = probe(experiment.trained.fitted, experiment.data, point)
+    said = verdict_on(experiment.trained.fitted, experiment.data, point)
     assert said == f"f(x) = {f:+#.3g}, below the threshold → A"
     picture = draw("probe", experiment, viewpoint=Viewpoint(probe=tuple(point)))
     assert f"= {f:.4g} → A" in words_of(picture)

@@ -148,14 +148,19 @@ def test_the_figures_of_a_worked_example():
 
 @pytest.mark.parametrize(
     ("model", "refused"),
-    [(RBF, {"Weights"}), (MLP, {"Support vectors and α", "α, slack and role", "Probe"})],
+    [
+        (RBF, {"Weights", "Calibration"}),
+        (MLP, {"Support vectors and α", "α, slack and role", "Probe"}),
+    ],
     ids=["svm", "mlp"],
 )
 def test_every_table_of_three_classes_is_whole_as_text_or_says_why_not(model, refused):
     context = Case(model, ("=1+1", "b", "c")).context
     refused |= {"Choosing C and γ", "Approximating the kernel", "Cover’s theorem", "Comparison"}
     for title in refused:
-        with pytest.raises(KvisError, match=r"^Only|Choose|not been run|no pinned model"):
+        with pytest.raises(
+            KvisError, match=r"^Only|Choose|not been run|no pinned model|no probabilities"
+        ):
             TABLES[title](context, context.fitted)
     for title in TABLES.keys() - refused:
         cells = [

@@ -1,5 +1,7 @@
 """The kernel lab in the real window."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider
@@ -31,6 +33,9 @@ def test_a_newcomer_sees_no_control_of_the_lab(user):
 
 
 def test_every_view_of_the_lab_paints_without_trouble(user):
+    experiment = user.app.experiment
+    user.app.edit(experiment.with_model(replace(experiment.model, probability="on")), "Change")
+    user.settle()
     user.keys("Ctrl+P")
     for plot in plots_for("points"):
         if plot.group and plot.name not in ("tuning", "cover", "approximation", "network"):

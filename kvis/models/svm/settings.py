@@ -93,7 +93,7 @@ class SvmSettings(ModelSettings):
         return SvmRun(problem, self, device)
 
     def thaw(self, stored: SavedArrays, features: int) -> SvmModel | SingleMachine:
-        if stored.has("labels"):
+        if stored.has("labels") or stored.has("biases"):  # either, so that a missing one is named
             return SvmModel.thaw(stored, self.kernel, features)
         kind = SvrModel if stored.has("epsilon") else OneClassModel
         return kind.thaw(stored, self.kernel, features)

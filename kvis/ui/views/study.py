@@ -78,6 +78,8 @@ class StudyView(FlatView):
 
     def take(self, picture: Picture) -> None:
         app = self.app
+        if not self.is_offered:  # a picture that was on its way when other data was opened
+            return
         context = app.experiment.context(None, findings=app.engine.request.findings)
         picture = self._draw(context)
         if self._refusal:
