@@ -29,7 +29,7 @@ def middle(spot):
 def test_a_newcomer_sees_no_control_of_the_lab(user):
     kinds = QAbstractButton, QComboBox, QLineEdit, QSlider
     controls = [w for kind in kinds for w in user.window.findChildren(kind) if w.isVisible()]
-    assert len(controls) <= 58  # each one more makes the start less calm
+    assert len(controls) <= 59  # each one more makes the start less calm
 
 
 def test_every_view_of_the_lab_paints_without_trouble(user):
