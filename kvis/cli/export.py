@@ -113,7 +113,8 @@ def _sweep(text: str, experiment: Experiment) -> storyboard.Sweep:
 def _usual_animation(page: Page) -> str:
     if "game" in page.boxes:
         return "play"
-    if "lift" in page.boxes and page.context.data.has_coordinates:
+    has_space = not page.context.fitted or page.context.fitted.has_space
+    if "lift" in page.boxes and page.context.data.has_coordinates and has_space:
         return "lift"
     has_scene = any(plot.is_scene and plot.name in page.boxes for plot in PLOTS)
     return "turn" if has_scene else "training"

@@ -13,6 +13,7 @@ from kvis.engine.results import number
 from kvis.engine.timeline import Frame
 from kvis.engine.training import Training
 from kvis.export.page import Page
+from kvis.models.fitted import NO_SPACE
 from kvis.plots import PLOTS
 from kvis.plots.context import PlotContext
 from kvis.plots.games import policy_of
@@ -71,6 +72,8 @@ def lift_storyboard(page: Page) -> Storyboard:
         )
     if "lift" not in page.boxes:
         raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
+    if page.context.fitted and not page.context.fitted.has_space:
+        raise KvisError(f"{NO_SPACE} Animate a turn, or training.")
     heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2
     moving = tuple(view for view in ("lift", "pinned-lift") if view in page.boxes)
     return Storyboard(_held([Moment(page.context, lifted=h) for h in heights.tolist()]), moving)

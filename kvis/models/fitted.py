@@ -16,7 +16,7 @@ from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Classifier, FeatureSpace, Model, Regressor
 
-NO_SPACE = "This model has no feature space, and no plane. A kernel machine or a network has."
+NO_SPACE = "This model has no feature space, and so no plane."
 
 
 @dataclass(frozen=True)

@@ -44,10 +44,11 @@ from kvis.plots.regression.surface import draw_value_surface
 from kvis.plots.regression.terms import draw_value_alphas
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
-from kvis.plots.theory.dual import draw_alphas, draw_mathematics
+from kvis.plots.theory.dual import draw_alphas
 from kvis.plots.theory.gram import draw_gram
 from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.probe import draw_probe
+from kvis.plots.theory.problems import draw_class_mathematics
 from kvis.plots.tradeoffs import draw_precision_recall, draw_roc
 
 Draw = Callable[[PlotContext], Picture]
@@ -143,7 +144,7 @@ _CURVES: dict[Form, Draw] = {
     "unlabelled images": draw_curves,
 }
 _MATHS: dict[Form, Draw] = {
-    "points": draw_mathematics,
+    "points": draw_class_mathematics,
     "values": draw_value_mathematics,
     "unlabelled points": draw_novelty_mathematics,
 }

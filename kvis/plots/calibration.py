@@ -66,7 +66,7 @@ def draw_calibration(context: PlotContext) -> Charts:
     if not (found := Calibration.of(metrics)):
         return Charts(hint="None of the points to test on is of a class that the model knows.")
     paint: Paint = "accent"
-    across, up = "Probability of the likeliest class", "Share that is right"
+    across, up = "Highest probability", "Share that is right"
     if context.fitted.has_two_classes:
         paint, name = context.labels[1], shortened(context.data.classes[context.labels[1]], 12)
         across, up = f"Probability of {name}", f"Share that is {name}"

@@ -9,8 +9,9 @@ from kvis.data.dataset import Dataset, conflict_note
 from kvis.plots import regions
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.legend import point_legend
-from kvis.plots.marks import LegendEntry, Line, Map, Points
+from kvis.plots.marks import LegendEntry, Line, Map, Points, UncertainMap
 from kvis.plots.plane import Plane
+from kvis.plots.probability import CHOICES, shows_probability, with_probabilities
 from kvis.plots.text import caption
 from kvis.plots.theory.probe import probe_marks
 from kvis.plots.theory.weights import margin_marks
@@ -20,34 +21,9 @@ GRID_SIDE = 256
 
 
 def draw_input_space(context: PlotContext) -> Map:
-    data, legend = context.data, point_legend(context)
-    extent = context.viewpoint.extent or context.around_data(0.1)
-    field, lines = None, []
-    if context.fitted:
-        model, verdicts = context.fitted.classifier, context.verdicts(extent, GRID_SIDE)
-        field = regions.tinted(model, extent, *verdicts)
-        if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
-            margins = regions.margins(context.fitted, extent, *verdicts)
-            lines.append(Line(margins, dashed=True, opacity=0.6))
-            legend += (LegendEntry("margin", "dashes"),)
-        if context.threshold and not all(context.plane.levels):
-            f = regions.heights(context.fitted, *verdicts)
-            lines.append(Line(regions.contour(extent, f), "muted", 1.2))
-            legend += (LegendEntry("f(x) = 0", "line", "muted"),)
-        lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
-        legend += (LegendEntry("boundary", "line"),)
-    training = context.shown[~context.held_out[context.shown]]
+    data, training = context.data, context.shown[~context.held_out[context.shown]]
     conflicts = conflict_note(data.X[training], data.y[training])
-    overlays, notes = [], []
-    if context.fitted and (geometry := margin_marks(context)):
-        lines += geometry[0]
-        notes.append(geometry[1])
-        if context.fitted.model.has_margins:
-            legend += (LegendEntry("slack", "line", "muted"),)
-    if probed := probe_marks(context):
-        overlays.append(probed[0])
-        notes.append(probed[1])
-    return Map(
+    picture = Map(
         caption=caption(
             context.threshold_note,
             context.lit[1],
@@ -56,17 +32,46 @@ def draw_input_space(context: PlotContext) -> Map:
             context.sample_note,
         ),
         hint=context.hint,
-        legend=legend,
-        extent=extent,
+        legend=point_legend(context),
+        extent=context.viewpoint.extent or context.around_data(0.1),
         axes=context.plane.axes,
         equal_axes=context.plane.equal_axes,
         points=context.points,
         levels=context.plane.levels,
-        field=field,
-        lines=tuple(lines),
-        overlays=tuple(overlays),
-        notes=tuple(notes),
     )
+    if shows_probability(context):
+        picture = with_probabilities(context, picture, GRID_SIDE)
+    elif context.fitted:
+        picture = _with_regions(context, picture)
+    if probed := probe_marks(context):
+        picture = replace(
+            picture, overlays=(*picture.overlays, probed[0]), notes=(*picture.notes, probed[1])
+        )
+    has_choice = context.fitted and context.fitted.has_probabilities
+    return UncertainMap(**vars(picture), choices=CHOICES) if has_choice else picture
+
+
+def _with_regions(context: PlotContext, picture: Map) -> Map:
+    assert context.fitted
+    model, extent, legend = context.fitted.classifier, picture.extent, picture.legend
+    verdicts, lines, notes = context.verdicts(extent, GRID_SIDE), [], []
+    if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
+        margins = regions.margins(context.fitted, extent, *verdicts)
+        lines.append(Line(margins, dashed=True, opacity=0.6))
+        legend += (LegendEntry("margin", "dashes"),)
+    if context.threshold and not all(context.plane.levels):
+        f = regions.heights(context.fitted, *verdicts)
+        lines.append(Line(regions.contour(extent, f), "muted", 1.2))
+        legend += (LegendEntry("f(x) = 0", "line", "muted"),)
+    lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
+    legend += (LegendEntry("boundary", "line"),)
+    if geometry := margin_marks(context):
+        lines += geometry[0]
+        notes.append(geometry[1])
+        if model.has_margins:
+            legend += (LegendEntry("slack", "line", "muted"),)
+    field = regions.tinted(model, extent, *verdicts)
+    return replace(picture, legend=legend, field=field, lines=tuple(lines), notes=tuple(notes))
 
 
 def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | None) -> Points:

@@ -32,7 +32,7 @@ LOSSES = {
     "log loss": LOG,
     "cross-entropy": LOG,
     "perceptron loss": Loss("Perceptron loss", lambda m: np.maximum(0, -m)),
-    "squared error": Loss("Squared error", lambda m: np.square(1 - m)),
+    "one-hot squared error": Loss("Squared error", lambda m: np.square(1 - m)),
 }
 
 

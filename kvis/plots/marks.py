@@ -119,6 +119,13 @@ class Map(Picture):
     notes: tuple[Callable[[Graph], Iterable["Item"]], ...] = ()  # over them
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UncertainMap(Map):
+    """Of a model with a distribution over f or classes, which the viewpoint shows in these ways."""
+
+    choices: dict[str, str]
+
+
 @dataclass(frozen=True, eq=False)
 class HeightField:
     """A solid surface over a field's grid. The field itself lies on the floor below."""

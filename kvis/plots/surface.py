@@ -12,8 +12,10 @@ from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Field, HeightField, Line, Scene
+from kvis.plots.probability import Chances, shown_chances, shows_probability
 from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
+from kvis.plots.threshold import percent, probability_at
 
 GRID_SIDE = 97
 _HEADROOM = 2.5  # a polynomial is huge at the corners, and would flatten all that matters
@@ -25,6 +27,8 @@ _BUMP_HEADROOM = 4
 def draw_surface(context: PlotContext) -> Scene:
     if context.fitted is None:
         return unfitted_scene(context, "f(x)")
+    if shows_probability(context):
+        return _probability_surface(context)
     model, extent = context.fitted.classifier, context.around_data(0.1)
     two_classes = len(model.labels) == 2
     verdicts = context.verdicts(extent, GRID_SIDE)
@@ -66,6 +70,38 @@ def draw_surface(context: PlotContext) -> Scene:
         offset=threshold,
         margins=tuple(level - threshold for level in levels) if on_a_line else (),
         upright=on_a_line,
+        is_draft=context.is_draft,
+    )
+
+
+def _probability_surface(context: PlotContext) -> Scene:
+    """With two classes the plane is at the probability that the threshold stands for."""
+    assert context.fitted
+    chances = Chances.of(context, context.around_data(0.1), GRID_SIDE)
+    has_plane, on_a_line = context.fitted.has_two_classes, context.plane.is_line
+    level = probability_at(context.fitted, context.threshold) or 0.0
+    height_field = HeightField(chances.field, np.nan_to_num(chances.p))
+    lines = [Line(chances.contours.raised, opacity=0.3)]
+    lines += [_at_height(chances.boundary, level, width=2)] * has_plane
+    scene = unfitted_scene(context, "probability")
+    _, at_points = shown_chances(context, context.scores)
+    return replace(
+        scene,
+        caption=caption(
+            context.threshold_note,
+            f"height = {chances.name}",
+            f"the plane is at {percent(level)}" if has_plane and not context.threshold else "",
+            "over the slice; points at their own height" if context.plane.note else "",
+            context.sample_note,
+        ),
+        legend=point_legend(context),
+        bounds=np.vstack([scene.bounds[:2], (-_ABOVE_FLOOR * has_plane, 1.02)]),
+        points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
+        lines=profile(height_field) if on_a_line else tuple(lines),
+        shadows=() if on_a_line else (Line(chances.boundary, width=1.2, opacity=0.55),),
+        height_field=None if on_a_line else height_field,
+        has_plane=has_plane,
+        offset=level,
         is_draft=context.is_draft,
     )
 

@@ -11,7 +11,7 @@ THRESHOLDS = Number(-1e100, 1e100)
 NEEDS_TWO = "a threshold needs two classes"
 NO_PROBABILITIES = (
     "This model gives no probabilities. Train the SVM with probability=on, or choose logistic "
-    "regression or a network."
+    "regression, a network or a baseline."
 )
 _REACH = 1e30  # no probability changes beyond this value of f
 _HALVINGS = 200  # take that range down to the rounding of f

@@ -12,7 +12,7 @@ from kvis.plots.extent import Extent
 from kvis.plots.plane import Plane
 
 PIXELS = -1  # the `layer` that stands for the images themselves
-UNCERTAINTIES = "band", "posterior", "prior", "deviation"
+UNCERTAINTIES = "band", "posterior", "prior", "deviation", "probability"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Viewpoint:
     pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
     plane: Plane | None = None
     net: bool = False  # whether the lifted sheet has a net of wires on it
-    uncertainty: str = "band"  # how the input view shows a distribution over f: see UNCERTAINTIES
+    uncertainty: str = "band"  # what is shown of a distribution over f or classes: UNCERTAINTIES
     probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
     bumps: int | None = None  # how many of them are summed; by default, all
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards

@@ -79,7 +79,7 @@ class NeighboursSettings(BaselineSettings):
 
     @property
     def formula(self) -> str:
-        return r"\mathrm{mean\ of\ } y_i \mathrm{\ over\ the\ } k \mathrm{\ nearest\ } x_i"
+        return r"\mathrm{vote\ or\ mean\ of\ the\ } k \mathrm{\ nearest}"
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
         self.check_size(problem)

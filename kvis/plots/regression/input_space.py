@@ -1,7 +1,7 @@
 """The points with the model's values: as a curve over a line, or as colours on the plane."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from kvis.core.arrays import grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots.context import PlotContext
 from kvis.plots.input_space import GRID_SIDE
-from kvis.plots.marks import Field, LegendEntry, Line, Map
+from kvis.plots.marks import Field, LegendEntry, Line, Map, UncertainMap
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
 from kvis.plots.regression.curve import BAND_PAINT, Band, Curve
@@ -30,13 +30,6 @@ _SAMPLE_PAINT, _DEVIATION_PAINT = "negative", 7
 _BAND, _FAINT_BAND = 0.16, 0.08  # opacities
 _MOST_SLACKS = 400  # more lines would hide the tube
 _DEVIATION_SIDE = 64  # of its grid; a deviation costs n times as much as a mean
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class UncertainMap(Map):
-    """Of a model with a distribution over f, which the viewpoint can show in these ways."""
-
-    choices: dict[str, str]
 
 
 def draw_value_input(context: PlotContext) -> Map:

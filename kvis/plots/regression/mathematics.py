@@ -67,16 +67,16 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
     if isinstance(context.fitted.model, GpModel):
         cards, gap, said = _gaussian_process(context.fitted.model, terms)
     elif isinstance(settings, RidgeSettings):
-        cards, gap, said = _ridge(settings.penalty, terms, definite)
+        cards, gap, said = ridge_problem(settings.penalty, terms, definite)
     elif isinstance(settings, SvmSettings) and terms.tube is not None:
         cards, gap, said = _svr(settings, terms, definite)
     else:
         return Drawing(hint=_OTHER_MODEL)
-    name = shortened(value_name(context), 24)
+    name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "cᵢ"
     return card_drawing(
         cards,
         gap,
-        [scaling(context), *said, *_solution(context, terms)],
+        [scaling(context), *said, *written_solution(context, terms, c)],
         caption("" if name == "y" else f"y is {name}", "" if definite else NOT_DEFINITE),
     )
 
@@ -104,10 +104,10 @@ def _svr(settings: SvmSettings, terms: TrainingTerms, definite: bool) -> Problem
         outside, support = (terms.beyond > terms.tolerance).mean(), (terms.c != 0).mean()
         shares = f"{outside:.1%} outside     ν = {100 * float(settings.nu):.4g}%"
         said.append(("Shares", f"{shares}     {support:.1%} support vectors"))
-    return (*_pair((aim, _IN_TUBE), primal, (dual_aim, box), dual, definite), said)
+    return (*primal_and_dual((aim, _IN_TUBE), primal, (dual_aim, box), dual, definite), said)
 
 
-def _ridge(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
+def ridge_problem(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
     c, norm = terms.c, terms.squared_norm
     primal = [float(terms.residuals @ terms.residuals), penalty * norm]
     dual = [
@@ -117,7 +117,7 @@ def _ridge(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
     said = [
         ("Residuals", f"yᵢ − f(xᵢ) = λαᵢ     λ = {figure(penalty)}     ȳ = {figure(-terms.bias)}")
     ]
-    return (*_pair(_RIDGE_PRIMAL, primal, _RIDGE_DUAL, dual, definite), said)
+    return (*primal_and_dual(_RIDGE_PRIMAL, primal, _RIDGE_DUAL, dual, definite), said)
 
 
 def _gaussian_process(model: GpModel, terms: TrainingTerms) -> Problem:
@@ -139,7 +139,7 @@ def _gaussian_process(model: GpModel, terms: TrainingTerms) -> Problem:
     )
 
 
-def _pair(
+def primal_and_dual(
     primal_formulas: tuple[str, str],
     primal: list[float],
     dual_formulas: tuple[str, str],
@@ -160,11 +160,11 @@ def _written(terms: list[float]) -> str:
     return " ".join([figure(terms[0]), *later])
 
 
-def _solution(context: PlotContext, terms: TrainingTerms) -> Iterator[Statement]:
+def written_solution(context: PlotContext, terms: TrainingTerms, c: str) -> Iterator[Statement]:
+    """`c` is the name of a point's coefficient."""
     assert context.fitted
     assert context.expansion
     kernel, weights = context.expansion.kernel, Weights.of(context)
-    c = "αᵢ" if terms.tube is None else "cᵢ"
     if kernel.definite:
         count = len(context.expansion.c)
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ {c} φ(xᵢ), {count:,} terms"

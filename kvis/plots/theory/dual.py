@@ -34,6 +34,15 @@ _DUAL = (
     r"\max_{\alpha}\;\; \Sigma_i\, \alpha_i - \frac{1}{2}\,\Sigma_{i,j}\, "
     r"\alpha_i \alpha_j\, y_i y_j\, k(x_i, x_j)"
 )
+# In LIBSVM's scaling, which is n times that of Schölkopf, Smola, Williamson and Bartlett (2000).
+_NU_PRIMAL = (
+    r"\min_{w,\,b,\,\xi,\,\rho}\;\; \frac{1}{2}\Vert w\Vert^2 + \Sigma_i\, \xi_i - \nu n\, \rho",
+    r"y_i\,(\langle w, \varphi(x_i)\rangle - b) \geq \rho - \xi_i,\;\; \xi_i \geq 0",
+)
+_NU_DUAL = (
+    _DUAL.replace(r"\Sigma_i\, \alpha_i - ", "-"),
+    r"0 \leq \alpha_i \leq 1,\;\; \Sigma_i\, \alpha_i y_i = 0,\;\; \Sigma_i\, \alpha_i = \nu n",
+)
 NOT_DEFINITE = "the kernel is not definite: there is no w, and no bound"
 
 
@@ -62,6 +71,7 @@ class Dual:
     f: Array
     bias: float
     tolerance: float
+    rho: float | None = None  # of ν-SVC, whose α, f and b are here divided by it
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
@@ -78,11 +88,11 @@ class Dual:
         scores = context.scores[:, rows] if are_all_shown else context.scores_of(rows)
         y, shares = np.where(data.y[rows] == context.pair[1], 1, -1), weights[data.y[rows]]
         f = context.fitted.classifier.between(scores, *context.pair)
-        price, model = settings.C * shares, context.fitted.model
+        price, model, r = settings.C * shares, context.fitted.model, None
         if isinstance(model, SvmModel) and model.r is not None:  # ν-SVC is C-SVC with C = 1/r
-            r = model.r[model.pair(*context.pair)]
+            r = float(model.r[model.pair(*context.pair)])
             price = np.full(len(rows), 1 / r if r else alpha.max())
-        return cls(rows, y, alpha[rows], price, f, expansion.bias, settings.tol)
+        return cls(rows, y, alpha[rows], price, f, expansion.bias, settings.tol, r)
 
     @property
     def is_hard(self) -> bool:
@@ -178,18 +188,27 @@ def draw_mathematics(context: PlotContext) -> Drawing:
         return Drawing(hint=hint)
     assert context.expansion
     dual, definite = Dual.of(context), context.expansion.kernel.definite
-    negative, positive = (shortened(context.data.classes[label], 16) for label in context.pair)
+    cards, gap = _cards(dual, definite), Gap(dual.primal, dual.dual)
+    said = list(solution(context, dual))
+    if dual.rho is not None:
+        assert isinstance(context.settings, SvmSettings)
+        cards, gap, said[1:1] = nu_problem(dual, float(context.settings.nu), definite)
     return card_drawing(
-        _cards(dual, definite),
-        Gap(dual.primal, dual.dual) if definite else None,
-        list(solution(context, dual)),
+        cards,
+        gap if definite else None,
+        said,
         caption=caption(
-            f"y = +1 for {positive}, −1 for {negative}",
-            "at the model's own threshold" * bool(context.threshold),
+            signs_note(context),
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
             "" if definite else NOT_DEFINITE,
         ),
     )
+
+
+def signs_note(context: PlotContext) -> str:
+    negative, positive = (shortened(context.data.classes[label], 16) for label in context.pair)
+    own = "at the model's own threshold" * bool(context.threshold)
+    return caption(f"y = +1 for {positive}, −1 for {negative}", own)
 
 
 def _cards(dual: Dual, definite: bool) -> tuple[Card, Card]:
@@ -206,6 +225,30 @@ def _cards(dual: Dual, definite: bool) -> tuple[Card, Card]:
         Card("PRIMAL", objective, constraint, dual.primal if definite else None, parts * definite),
         Card("DUAL", _DUAL, bounds, dual.dual, terms * definite),
     )
+
+
+def nu_problem(
+    dual: Dual, nu: float, definite: bool
+) -> tuple[tuple[Card, Card], Gap, list[Statement]]:
+    """The cards, gap and statements of ν-SVC, before its solution is divided by ρ."""
+    rho, short = dual.rho or 0.0, (1 - dual.y * dual.f).clip(min=0)
+    half, slack = rho * rho * dual.squared_norm / 2, rho * float(short.sum())
+    reward = nu * len(short) * rho
+    gap = Gap(half + slack - reward, -half)
+    terms = f"{figure(half)} + {figure(slack)} − {figure(reward)}"
+    known = (gap.primal, terms) if definite else (None, "")
+    cards = Card("PRIMAL", *_NU_PRIMAL, *known), Card("DUAL", *_NU_DUAL, gap.dual)
+    if not rho:
+        return cards, gap, [("Margin", "ρ = 0: no margin is left at this ν. Raise it.")]
+    inside, support = np.isin(dual.roles, (INSIDE, WRONG)).mean(), (dual.alpha > 0).mean()
+    shares = f"{inside:.1%} inside the margin", f"ν = {100 * nu:.4g}%"
+    same = f"with ν off, C = 1/ρ = {figure(1 / rho)} gives the same model"
+    said = [
+        ("Shares", "     ".join([*shares, f"{support:.1%} support vectors"])),
+        ("Margin", f"ρ = {figure(rho)}     {same}"),
+        ("", "below, and in the other views, w, b, α and ξ are divided by ρ"),
+    ]
+    return cards, gap, said
 
 
 def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:

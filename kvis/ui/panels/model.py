@@ -135,6 +135,7 @@ class ModelPanel(QWidget):
             self.learner.setCurrentIndex(self.learner.findData(model.name))
         asked = self.fold.toggle.isChecked() or kin[:1] != [type(model)]
         asked |= self._app.data.form in ("images", "values")
+        asked |= model.family == BASELINE  # which no one model stands for
         self.learner.setVisible(len(kin) > 1 and asked)
 
 

@@ -1,7 +1,6 @@
-"""Choosing how the input view shows a Gaussian process's distribution over f."""
+"""Choosing what is shown of a Gaussian process's spread, or of a classifier's probabilities."""
 
-from kvis.plots.marks import Map
-from kvis.plots.regression.input_space import UncertainMap
+from kvis.plots.marks import Map, UncertainMap
 from kvis.ui.state import AppState
 from kvis.ui.widgets import Picker
 
@@ -13,7 +12,7 @@ class UncertaintyPicker(Picker):
         super().__init__("Uncertainty")
         self._app = app
         self._choices: dict[str, str] = {}
-        self.setToolTip("What to show of the model's distribution over functions")
+        self.setToolTip("What to show of how sure the model is")
         self.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
         self.setMinimumWidth(80)
         self.hide()
