@@ -121,8 +121,11 @@ class Dataset:
     def obstacle(self, held_out: Array) -> str:
         """Why nothing can be trained on the other rows; empty if something can."""
         if self.task != "classify":
-            is_enough = (~held_out).sum() >= 2
-            return "" if is_enough else f"Training needs two {self.kind} that are not held out."
+            if (~held_out).sum() >= 2:
+                return ""
+            if len(self) < 2 and self.equal_axes:
+                return "Draw another point." if len(self) else "Draw some points, or pick a preset."
+            return f"Training needs two {self.kind}{' that are not held out' * (len(self) >= 2)}."
         if np.count_nonzero(np.bincount(self.y[~held_out])) >= 2:
             return ""
         if not len(self):

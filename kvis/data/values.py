@@ -19,7 +19,6 @@ class ValueSet(Dataset):
 
     values: Array  # (n,) float64
 
-    empty_advice = "Draw some points, or pick a preset."
     per_row = (*Dataset.per_row, "values")
 
     def __post_init__(self) -> None:
@@ -102,11 +101,11 @@ USUAL_BINS = 3
 
 
 def bin_edges(values: Array, count: int) -> list[float]:
-    """The quantiles that cut the values into `count` parts, rounded to 1% of their spread."""
+    """The quantiles that cut the values into `count` parts, to within 1% of their spread."""
     if not len(values) or not np.ptp(values):
         raise KvisError("The values are all the same, so they cannot be binned into classes.")
     spread = float(np.subtract(*np.quantile(values, (0.9, 0.1))) or np.ptp(values))
-    digits = 2 - int(np.ceil(np.log10(spread)))
+    digits = 2 - int(np.floor(np.log10(spread)))
     quantiles = np.quantile(values, np.arange(1, count) / count, method="higher").tolist()
     edges = sorted({round(edge, digits) for edge in quantiles})
     inside = [edge for edge in edges if values.min() < edge <= values.max()]

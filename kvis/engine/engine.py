@@ -240,14 +240,14 @@ class Engine:
             training, held_out = curves.readings[-1].training, curves.readings[-1].held_out
         else:
             training, held_out = context.score(parts[0]), context.score(parts[1])
+        is_obvious = experiment.is_drawing and experiment.task.is_metric_a_share
+        baseline = experiment.baseline if training and not is_obvious else None
         if training:
-            is_obvious = experiment.is_drawing and experiment.task.is_metric_a_share
-            baseline = None if is_obvious else experiment.baseline
             rows = result_rows(fitted, training, held_out, baseline, snapshot.facts)
             snapshot = replace(snapshot, rows=tuple(rows))
         pinned = context.pinned
         if pinned and pinned.fitted and not pinned.lagging and (own := pinned.score(parts[0])):
-            rows = result_rows(pinned.fitted, own, pinned.score(parts[1]))
+            rows = result_rows(pinned.fitted, own, pinned.score(parts[1]), baseline)
             snapshot = replace(snapshot, pinned_rows=tuple(rows))
         sampled = is_sampled(context.held_out, context.most_examined)
         return replace(snapshot, training=training, held_out=held_out, sampled=sampled)

@@ -151,7 +151,9 @@ def draw_bumps(context: PlotContext) -> Scene:
     return replace(bump_scene(context, field_of), legend=point_legend(context, pair)[:-1])
 
 
-def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field]) -> Bumps:
+def bump_scene(
+    context: PlotContext, field_of: Callable[[Extent, Array], Field], *, has_boundary: bool = True
+) -> Bumps:
     """Of any model with an expansion. `field_of` colours a grid of heights over the plane at b."""
     expansion, fitted = context.expansion, context.fitted
     assert expansion
@@ -201,18 +203,20 @@ def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field])
         for line in lines
     ]
     outlines = (line.places[:, 2] for line in lines)
-    z = np.concatenate([heights.ravel(), at_points, [level], *outlines])
+    z = np.concatenate([heights.ravel(), at_points, [level * has_boundary], *outlines])
     low, high = np.nanmin(z), np.nanmax(z)
     span = (high - low) or 1.0
-    zero, height_field = regions.contour(extent, f), HeightField(field, heights)
+    zero = regions.contour(extent, f) if has_boundary else np.empty((0, 2))
+    height_field = HeightField(field, heights)
     boundary = _at_height(zero, level, width=2)
+    plane_name = "b + threshold" if context.threshold else "b"
     return Bumps(
         total=total,
         caption=caption(
             context.threshold_note,
             context.pair_note,
             f"{count:,} of {total:,} bumps {context.task.coefficient[0]}·k(xᵢ, ·)",
-            f"the plane is at b{' + threshold' * bool(context.threshold)} = {figure(level)}",
+            f"the plane is at {plane_name} = {figure(level)}" if has_boundary else "",
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",
         ),
@@ -231,7 +235,7 @@ def bump_scene(context: PlotContext, field_of: Callable[[Extent, Array], Field])
         lines=(*lines, *(profile(height_field) if on_a_line else (boundary,))),
         shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
         height_field=None if on_a_line else height_field,
-        has_plane=True,
+        has_plane=has_boundary,
         offset=level,
         upright=on_a_line,
         is_draft=context.is_draft,

@@ -189,6 +189,11 @@ def test_each_contour_is_where_the_mean_or_deviation_has_its_number(wanted):
     assert found == pytest.approx(places[:, 2], abs=0.02)
 
 
+def test_a_level_field_has_no_contours():
+    picture = DRAW["input"](context_of(values([(0, 0), (1, 2), (2, 1)], [1, 1, 1])))
+    assert not np.isfinite(picture.lines[0].places).any()
+
+
 def test_the_surface_is_f_with_a_net_at_each_edge_of_the_tube():
     scene = DRAW["surface"](context := fitted("svr", "saddle"))
     net = scene.lines[-1].places[~np.isnan(scene.lines[-1].places[:, 0])]
@@ -255,8 +260,8 @@ def test_the_probe_and_the_bumps_add_up_to_f():
     assert f"= {f:.4g}" in words_of(DRAW["probe"](context))
     scene = DRAW["bumps"](context)
     xs, _, heights = scene.lines[-1].places.T
-    assert heights - scene.offset == pytest.approx(context.fitted.predict(xs[:, None]))
-    assert scene.points.places[:, 2] - scene.offset == pytest.approx(context.data.targets)
+    assert heights == pytest.approx(context.fitted.predict(xs[:, None]))
+    assert scene.points.places[:, 2] == pytest.approx(context.data.targets)
 
 
 def test_the_comparison_shades_the_smaller_error():

@@ -22,6 +22,7 @@ _SURE_NAME = re.compile(
 _LIKELY_NAME = re.compile(r"y|type|kind|category|group|status|result|response|variety", re.I)
 _VALUE_NAME = re.compile(r"[yz]|value|output|response|(?:sale.?)?price|(?:target|label).*", re.I)
 _SERIES_NAME = re.compile(r"(.*?)\d+")
+ONLY_CLASSES = "the only column of classes"
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def guess_label(table: Table) -> LabelGuess:
         has_rival = first in clear and (last.is_numeric or not first.is_numeric)
         return chosen(last, "the last column", is_doubtful=has_rival and not table.has_header)
     if len(clear) == 1:
-        return chosen(clear[0], "the only column of classes")
+        return chosen(clear[0], ONLY_CLASSES)
     if first in clear and not table.has_header:
         return chosen(first, "the first column, as the last holds no classes", is_doubtful=True)
     if len(named := [c for c in clear if _LIKELY_NAME.fullmatch(c.name)]) == 1:

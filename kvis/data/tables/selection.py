@@ -10,7 +10,13 @@ from kvis.core.settings import Number
 from kvis.data.dataset import TaskName
 from kvis.data.tables import one_hot_label
 from kvis.data.tables.ids import id_remark
-from kvis.data.tables.label_guess import LabelGuess, guess_label, guess_values, other_labels
+from kvis.data.tables.label_guess import (
+    ONLY_CLASSES,
+    LabelGuess,
+    guess_label,
+    guess_values,
+    other_labels,
+)
 from kvis.data.tables.labels import check_is_label, holds_classes, is_measurement
 from kvis.data.tables.table import Column, Table
 
@@ -101,9 +107,16 @@ def _with_defaults(
 ) -> Selection:
     guesses, doubts = list[str](), [table.declared.question]
     if isinstance(label, LabelGuess):
+        is_inferred = label.reason == ONLY_CLASSES
         said = doubts if label.is_doubtful or not label.reason else guesses
         said += [_said(table, label)] if label.name else []
-        label = label.name
+        label, last = label.name, table.columns[-1]
+        # A table to regress on often has a feature such as sex, coded 1 and 2.
+        is_coded = task is None and label != last and label in table.numeric_columns
+        if is_coded and is_inferred and task_for(table, last) == "regress":
+            guesses.append(
+                f"The values of {quoted(last)} can be predicted instead (--task regress)."
+            )
     is_open, task = task is None, task or task_for(table, label)
     if is_open and task == "regress":
         guesses.append(

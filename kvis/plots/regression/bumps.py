@@ -7,10 +7,10 @@ import numpy as np
 
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import Scene
-from kvis.plots.regression.points import value_field, value_legend, value_name
+from kvis.plots.regression.points import tube_of, value_field, value_legend, value_name
 from kvis.plots.regression.surface import unfitted_values
 from kvis.plots.surface import bump_scene
-from kvis.plots.text import caption, shortened
+from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
 
 
@@ -22,20 +22,23 @@ def draw_value_bumps(context: PlotContext) -> Scene:
     )
     if context.plane.has_heights:
         context = replace(context, viewpoint=replace(context.viewpoint, plane=floor))
-    scene = bump_scene(context, partial(value_field, context))
-    heights = context.data.targets[context.shown] + scene.offset
-    points = replace(scene.points, places=np.column_stack([scene.points.places[:, :2], heights]))
-    if context.fitted and context.fitted.regressor.tube is None:
+    scene = bump_scene(context, partial(value_field, context), has_boundary=False)
+    base, values = -scene.offset, context.data.targets[context.shown]
+    points = replace(scene.points, places=np.column_stack([scene.points.places[:, :2], values]))
+    if tube_of(context) is None:
         points = replace(points, support=points.wrong)
-    room = 0.04 * np.ptp(scene.bounds[2])
-    span = (
-        min(scene.bounds[2, 0], heights.min() - room),
-        max(scene.bounds[2, 1], heights.max() + room),
-    )
+    (low, high), room = scene.bounds[2] + base, 0.04 * np.ptp(scene.bounds[2])
+    span = min(low, values.min() - room), max(high, values.max() + room)
+    surface = scene.height_field
     return replace(
         scene,
-        caption=caption(scene.caption, f"points at {shortened(value_name(context), 16)} + b"),
+        caption=caption(scene.caption, f"they stand on −b = {figure(base)}"),
         legend=value_legend(context, with_tube=False),
         bounds=np.vstack([scene.bounds[:2], span]),
+        axes=(*scene.axes[:2], value_name(context)),
         points=points,
+        lines=tuple(
+            replace(line, places=np.add(line.places, (0, 0, base))) for line in scene.lines
+        ),
+        height_field=surface and replace(surface, heights=surface.heights + base),
     )

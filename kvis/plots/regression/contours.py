@@ -14,6 +14,7 @@ from kvis.plots.shapes import tagged
 from kvis.plots.text import TICK_SIZE, Label
 
 _MOST_LEVELS = 11
+_NUDGE = 1e-4  # of the range of the levels
 _MOST_TRIED, _MOST_AVOIDED = 40, 200  # places for a number, and points that it keeps clear of
 _INSET, _LEAST_ROOM = -18, 16  # pixels
 
@@ -27,7 +28,9 @@ class Contours:
     def of(cls, extent: Extent, values: Array, low: float, high: float) -> Self:
         """At round numbers from low to high."""
         levels = ticks(low, high, _MOST_LEVELS) if high - low > 1e-12 * abs(high) else []
-        return cls(levels, regions.contours(extent, values, [level for level, _ in levels]))
+        # Where the field is flat at a round number, its rounding would cross that level all over.
+        nudged = [level + _NUDGE * (high - low) for level, _ in levels]
+        return cls(levels, regions.contours(extent, values, nudged))
 
     @property
     def flat(self) -> Array:

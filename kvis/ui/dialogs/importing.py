@@ -26,6 +26,7 @@ from kvis.core.steps import Steps, at_once
 from kvis.data.dataset import Dataset, TaskName
 from kvis.data.imported import Imported, Skipped
 from kvis.data.scaling import SCALINGS
+from kvis.data.tables.label_guess import guess_label
 from kvis.data.tables.one_hot_label import members
 from kvis.data.tables.selection import Selection, first_guess, task_for
 from kvis.data.tables.table import Table, with_header
@@ -245,7 +246,8 @@ class ImportDialog(Dialog):
         task, _ = _task_and_bins(self.task.currentData())
         is_values = task_for(table, name) == "regress"
         suits = name in table.numeric_columns if task == "regress" else name and not is_values
-        if task == "novelty" or not suits:
+        is_guessed = task == "regress" and not is_values and name == guess_label(table).name
+        if task == "novelty" or is_guessed or not suits:
             name = first_guess(table, task).label
         self._offer_labels(name)
         self._select()

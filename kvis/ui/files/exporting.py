@@ -21,7 +21,7 @@ from kvis.export.page import ALL
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
 from kvis.models.nets.model import Mlp
-from kvis.plots.text import shortened
+from kvis.plots.text import figure, shortened
 from kvis.plots.threshold import threshold_note
 from kvis.project.layout import POINTS_VIEW
 from kvis.project.predicting import Predictions, predict, predict_images
@@ -162,8 +162,18 @@ def _predicted(experiment: Experiment, source: Source | Path) -> Steps[tuple[byt
 
 
 def _summary(predictions: Predictions, fitted: Fitted) -> str:
-    counts = Counter(filter(None, predictions.labels)).most_common()
-    named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
-    tally = ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
+    labels = list(filter(None, predictions.labels))
+    tally = _span(labels) if labels and fitted.model.task == "regress" else _tally(labels)
     how = f", with the {note}" if (note := threshold_note(fitted)) else ""
     return " ".join((f"Predicted{how}: {tally or 'no row'}.", *predictions.warnings))
+
+
+def _tally(labels: list[str]) -> str:
+    counts = Counter(labels).most_common()
+    named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
+    return ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
+
+
+def _span(values: list[str]) -> str:
+    low, high = (figure(end(map(float, values))) for end in (min, max))
+    return low if len(values) == 1 else f"{len(values):,} values, from {low} to {high}"

@@ -14,7 +14,7 @@ from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 _RAIL = 36  # pixels
-_ACROSS = 4
+_ACROSS = 5
 
 
 class TimelineView(QWidget):
@@ -66,7 +66,7 @@ class Contents(Dialog):
         self.tabs.addTab(holding(column(self.timeline, margin=16)), "&Timeline")
         note = label("Your own work is kept as it is, and comes back when you leave.", "muted")
         self.set_body(column(self.tabs, note, gap=8))
-        self.resize(1040, 620)
+        self.resize(1240, 650)
 
     def _lessons(self) -> QLayout:
         *entries, talk = course.contents()

@@ -51,8 +51,9 @@ class ProbeView(ToolView):
         self._suggest()
 
     def _suggest(self) -> None:
-        example = "0.5" if len(self.app.data.features) == 1 else "0.5, -1"
-        self.entry.setPlaceholderText(f"type a place, such as {example}")
+        count = len(self.app.data.features)
+        place = f"a place, such as {'0.5' if count == 1 else '0.5, -1'}"
+        self.entry.setPlaceholderText(f"type {place if count <= 2 else f'{count:,} numbers'}")
 
     def _read(self) -> None:
         app, texts = self.app, self.entry.text().strip(" ()").replace(",", " ").split()
