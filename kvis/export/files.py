@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
@@ -53,38 +54,75 @@ _SCALINGS = {
 }
 # Names from the user enter the script only through `repr`, so they cannot become code.
 _SCRIPT = '''\
-"""{title}, exported from kvis. Run it to train the model and print its accuracy."""
+"""{title}, exported from kvis. Run it to train the model and print {form.figure}."""
 
 {imports}
 
 SOURCE = {source!r}
 FEATURES = {features!r}
-CLASSES = {classes!r}
-
+{classes}
 
 def train(X, y):
-    """Returns a function that predicts indices into CLASSES."""
+    """Returns a function that predicts {form.predictions}."""
 {body}
 
 
 def main():
     rows = np.loadtxt(DATA.splitlines(), delimiter=",")
-    X, y, held_out = rows[:, :-2], rows[:, -2].astype(int), rows[:, -1] == 1
+    X, y, held_out = rows[:, :-2], rows[:, -2]{form.cast}, rows[:, -1] == 1
 {scaling}\
     predict = train(X[~held_out], y[~held_out])
-    right = predict(X) == y
-    print(f"Training accuracy: {{right[~held_out].mean():.4%}}")
-{held_out}\
+    {form.judging}
+{reports}\
 
 
-# Each row: the features, the index of its class, and 1 if it is held out.
+# Each row: the features, {form.target}, and 1 if it is held out.
 DATA = """\\
 {data}"""
 
 if __name__ == "__main__":
     main()
 '''
-_HELD_OUT = '    print(f"Held-out accuracy: {right[held_out].mean():.4%}")\n'
+
+
+@dataclass(frozen=True)
+class _ScriptForm:
+    """The words and the code in which the scripts of the tasks differ."""
+
+    figure: str
+    predictions: str
+    target: str
+    cast: str
+    judging: str
+    report: str  # an f-string's text, on the rows ROWS
+
+
+_SCRIPT_FORMS = {
+    "classify": _ScriptForm(
+        "its accuracy",
+        "indices into CLASSES",
+        "the index of its class",
+        ".astype(int)",
+        "right = predict(X) == y",
+        "accuracy: {right[ROWS].mean():.4%}",
+    ),
+    "regress": _ScriptForm(
+        "its RMSE",
+        "values",
+        "its value",
+        "",
+        "squares = (predict(X) - y) ** 2",
+        "RMSE: {squares[ROWS].mean() ** 0.5:.6g}",
+    ),
+    "novelty": _ScriptForm(
+        "the share outside",
+        "1 for a usual point and -1 for an outlier",
+        "the index of its class, which is not used",
+        ".astype(int)",
+        "outside = predict(X) < 0",
+        "outside: {outside[ROWS].mean():.4%}",
+    ),
+}
 
 
 def animation_formats() -> dict[str, str]:
@@ -117,16 +155,20 @@ def script_text(experiment: Experiment, steps: int) -> str:
     imports = {"import numpy as np", *code.imports}
     if scale == "standard":
         imports.add("from sklearn.preprocessing import StandardScaler")
-    rows = np.column_stack([data.X, data.y, experiment.held_out]).tolist()
+    rows = np.column_stack([data.X, data.targets, experiment.held_out]).tolist()
+    form, parts = _SCRIPT_FORMS[data.task], {"Training": "~held_out"}
+    parts |= {"Held-out": "held_out"} if experiment.held_out.any() else {}
+    reports = (f"{name} {form.report.replace('ROWS', part)}" for name, part in parts.items())
     return _SCRIPT.format(
         title=experiment.model.title,
         imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
         source=data.source,
         features=list(data.features),
-        classes=list(data.classes),
+        form=form,
+        classes=f"CLASSES = {list(data.classes)!r}\n" if data.task == "classify" else "",
         body=textwrap.indent(code.body, "    "),
         scaling=_SCALINGS[scale],
-        held_out=_HELD_OUT if experiment.held_out.any() else "",
+        reports="".join(f'    print(f"{report}")\n' for report in reports),
         data="".join(",".join(map(shortest, row)) + "\n" for row in rows),
     )
 

@@ -10,6 +10,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.export import files
 from kvis.export.files import save_script
+from kvis.models.gp import GpSettings
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
 from tests.export.support import run
 
@@ -47,6 +48,24 @@ def test_a_script_trains_the_same_model_and_prints_its_accuracy(experiment, tmp_
     model = experiment.trained.fitted.model
     theirs = names["train"](problem.X, problem.y)(elsewhere)
     assert (theirs == model.decide(model.scores(elsewhere))[0]).mean() > 0.995
+
+
+@pytest.mark.parametrize("model", [SVM, replace(SVM, nu=0.3), GpSettings.for_drawing()])
+def test_a_script_of_values_prints_the_same_rmse(model, tmp_path, capsys):
+    experiment = solved(preset(model, "saddle", holdout=0.3, scale="standard"))
+    runpy.run_path(str(exported(experiment, tmp_path)), run_name="__main__")
+    printed = dict(line.split(": ") for line in capsys.readouterr().out.splitlines())
+    data, test = experiment.data, experiment.held_out
+    squares = (experiment.trained.fitted.predict(data.X) - data.targets) ** 2
+    for name, rows in ("Training RMSE", ~test), ("Held-out RMSE", test):
+        assert float(printed[name]) == pytest.approx(squares[rows].mean() ** 0.5, abs=1e-3)
+
+
+def test_a_script_of_outliers_prints_the_same_share_outside(tmp_path, capsys):
+    experiment = solved(preset(replace(SVM, nu=0.3), "cloud"))
+    runpy.run_path(str(exported(experiment, tmp_path)), run_name="__main__")
+    share = (experiment.trained.fitted.predict(experiment.data.X) < 0).mean()
+    assert capsys.readouterr().out == f"Training outside: {share:.4%}\n"
 
 
 @pytest.mark.slow

@@ -97,7 +97,7 @@ def test_a_process_is_maximised_sampled_saved_and_exported(user, sine, tmp_path)
     user.pick(panel.learner, "Gaussian process")
     before = user.settle().fitted.model.log_evidence
     user.push(panel.evidence.maximise)
-    fitted = user.settle().fitted
+    fitted, data = user.settle().fitted, user.app.data
     assert fitted.model.log_evidence > before + 1
     assert fitted.model.noise == pytest.approx(0.15**2, rel=0.3)
     user.pick(user.panes.input.uncertainty, "Samples of the posterior")
@@ -113,7 +113,7 @@ def test_a_process_is_maximised_sampled_saved_and_exported(user, sine, tmp_path)
     user.window.exporter.script.trigger()
     user.choose_file(tmp_path / "process.py")
     user.settle()
-    predict = runpy.run_path(str(tmp_path / "process.py"))["predict"]
+    predict = runpy.run_path(str(tmp_path / "process.py"))["train"](data.X, data.targets)
     assert predict(LINE) == pytest.approx(fitted.predict(LINE))
 
 
