@@ -8,18 +8,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kvis.api.fastfood import FastfoodSampler
+    from kvis.api.lifting import lift
     from kvis.api.linear import FastfoodLinear
     from kvis.api.saved import load
-    from kvis.api.svc import KernelSVC, lift
+    from kvis.api.single import KernelOneClassSVM, KernelSVR
+    from kvis.api.svc import KernelSVC
     from kvis.api.window import show
 
 __version__ = "0.1.0"
-__all__ = ["FastfoodLinear", "FastfoodSampler", "KernelSVC", "lift", "load", "show"]
+__all__ = [
+    "FastfoodLinear",
+    "FastfoodSampler",
+    "KernelOneClassSVM",
+    "KernelSVC",
+    "KernelSVR",
+    "lift",
+    "load",
+    "show",
+]
 _MODULES = {
     "FastfoodLinear": "linear",
     "FastfoodSampler": "fastfood",
+    "KernelOneClassSVM": "single",
     "KernelSVC": "svc",
-    "lift": "svc",
+    "KernelSVR": "single",
+    "lift": "lifting",
     "load": "saved",
     "show": "window",
 }

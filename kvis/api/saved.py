@@ -59,10 +59,20 @@ class SavedModel:
             parts = blocks(len(batch), 1, cells=fitted.model.images_at_once)
             inputs = (fitted.model.read(batch.take(rows)) for rows in parts)
         else:
-            whole = complete(self._experiment, _encoded(X, data.schema))
-            check_coordinates(whole)
+            whole = self._rows(X)
             inputs = (whole[rows] for rows in blocks(len(whole), 1, cells=1024))
         return map(fitted.scores, inputs)
+
+    def _rows(self, X: Any) -> Array:
+        rows = complete(self._experiment, _encoded(X, self._experiment.data.schema))
+        check_coordinates(rows)
+        return rows
+
+
+class SavedDetector(SavedModel):
+    def decision_function(self, X: Any) -> Array:
+        """f for each row: negative for an outlier, and the lower the odder."""
+        return np.hstack([np.empty((1, 0)), *self._scores(X)])[0]
 
 
 class SavedModelWithProbabilities(SavedModel):
@@ -98,12 +108,14 @@ class SavedPolicy(SavedModel):
 
 
 def load(path: str | PathLike[str]) -> SavedModel:
-    """A project's trained model, with its preprocessing. It has `predict(X)` and `classes_`."""
+    """A project's trained model, with its preprocessing. It has `predict(X)`."""
     experiment = finish(read_project(Path(path)).with_model()).experiment
     if experiment.trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
     if experiment.trained.fitted.has_probabilities:
         return SavedModelWithProbabilities(experiment)
+    if experiment.data.task == "novelty":
+        return SavedDetector(experiment)
     return (SavedModel if experiment.data.has_rows else SavedPolicy)(experiment)
 
 

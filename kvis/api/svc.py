@@ -1,37 +1,31 @@
 """The window's SVM as a scikit-learn classifier."""
 
-import warnings
-from itertools import combinations
-from time import perf_counter
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kvis.api.machine import KernelMachine, are_plain, checked_weights
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.core.settings import Variant, parse
-from kvis.data.dataset import check_coordinates
-from kvis.data.scaling import Scaler
-from kvis.engine.training import FOREVER
-from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial, Sigmoid
-from kvis.models.contracts import Problem
-from kvis.models.fitted import Fitted
 from kvis.models.svm.model import SvmModel
-from kvis.models.svm.run import SvmRun
 from kvis.models.svm.settings import SvmSettings
-from kvis.models.svm.warm_start import content_keys
-from kvis.plots.projection import LANDMARKS, Projection
-
-_KERNELS = Variant((Linear, Polynomial, Gaussian, Laplacian, Sigmoid))
 
 
-class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+def _has_probabilities(model: "KernelSVC") -> bool:
+    if not model.probability:
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     """A support vector classifier, f(x) = Σ αᵢ yᵢ k(xᵢ, x) − b.
 
     Parameters and fitted attributes have the names and meanings of `sklearn.svm.SVC`'s. More than
@@ -39,19 +33,24 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel : "linear", "poly", "rbf", "laplacian" or "sigmoid"
+    kernel : "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed" or callable
         "laplacian" is exp(−γ‖s − t‖₁).
-    C, gamma, degree, coef0, tol, max_iter, class_weight
+    C, gamma, degree, coef0, tol, max_iter, class_weight, probability, random_state, cache_size
         As in `SVC`. C=inf is the hard margin, and raises ValueError if there is none.
+    nu : float or None
+        A number makes it `NuSVC`, which has no use for C and class_weight.
     warm_start : bool
         Go on from the last solution, which is much faster if only some rows have changed.
     device : "auto", "cpu", "cuda" or "mps"
         The solver runs on the CPU, and warns if a GPU is named.
     """
 
+    _task = "classify"
+    _model: SvmModel
+
     def __init__(
         self,
-        kernel: str = "rbf",
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
         C: float = 1.0,
         gamma: float | str = "scale",
         degree: int = 3,
@@ -61,6 +60,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: dict[Any, float] | str | None = None,
         warm_start: bool = False,
         device: str = "auto",
+        *,
+        nu: float | None = None,
+        probability: bool = False,
+        random_state: Any = None,
+        cache_size: float = 256,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -72,85 +76,57 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.device = device
+        self.nu = nu
+        self.probability = probability
+        self.random_state = random_state
+        self.cache_size = cache_size
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        # scikit-learn's checks take as long as a warm fit, so plain arrays skip the needless ones.
-        is_plain = _are_plain(X, y)
-        points, labels = validate_data(
-            self, X, y, skip_check_array=is_plain, dtype=np.float64, order="C"
-        )
-        check_coordinates(points)
-        if not is_plain:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A row's weight multiplies its C, and counts as that many copies of it."""
+        is_plain = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and are_plain(X, y)
+        points, labels = self._validated(X, y, is_plain=is_plain)
+        if not (is_plain and labels.min() >= -1 and labels.max() < 9):
             check_classification_targets(labels)
-        classes = np.unique(labels)
-        codes = classes.searchsorted(labels)
-        if len(classes) < 2:
-            raise KvisError("An SVM needs at least two classes, but y has 1 class.")
-        weights = np.ones(len(classes))
+        classes, weights = np.unique(labels), checked_weights(sample_weight, len(labels))
+        factors = np.ones(len(classes))
         if self.class_weight is not None:
-            weights = compute_class_weight(self.class_weight, classes=classes, y=labels)
+            factors = compute_class_weight(self.class_weight, classes=classes, y=labels)
+        if weights is not None:
+            kept = np.isin(classes, labels[weights > 0])
+            classes, factors = classes[kept], factors[kept]
+        if len(classes) < 2:
+            weighted = " of positive weight" * (weights is not None)
+            raise KvisError(f"An SVM needs at least two classes, but y has 1 class{weighted}.")
         names = tuple(map(str, classes))
-        problem = Problem(points, codes, content_keys(points, codes), names)
-        settings = self._settings(tuple(zip(names, weights, strict=True)))
-
-        run: SvmRun | None = self.__dict__.pop("_run", None)  # an interrupted run is not kept
-        if not (self.warm_start and run and run.device_asked == self.device):
-            run = None
-        if not (run and run.carry_on(problem, settings)):
-            run = SvmRun(problem, settings, self.device)
-        while not run.finished:
-            run.advance(FOREVER, perf_counter() + 1)
-        for text in run.warnings:
-            warnings.warn(text, UserWarning if run.converged else ConvergenceWarning, stacklevel=2)
-        if self.warm_start:
-            self._run = run
-        self.classes_, self.class_weight_ = classes, weights
-        self._keep(run, points)
+        settings = self._settings(class_weight=tuple(zip(names, factors, strict=True)))
+        seed = check_random_state(self.random_state).randint(2**31 - 1) if self.probability else 0
+        codes = classes.searchsorted(labels)
+        run = self._solve(points, codes, weights, settings, classes=names, seed=seed)
+        # With more than two classes, SVC's machines are positive for the earlier class.
+        sign = 1 if len(classes) == 2 else -1
+        self.classes_, self.class_weight_ = classes, factors
+        self.n_support_ = self._model.counts.astype(np.int32)
+        self.dual_coef_ = sign * self._model.coefficients
+        self.intercept_ = -sign * self._model.biases
+        self.n_iter_ = np.array(run.iterations)
         return self
 
-    def _settings(self, weights: tuple[tuple[str, float], ...]) -> SvmSettings:
-        kernel = parse("kernel", _KERNELS, str(self.kernel))
-        kernel = type(kernel)(**{key: getattr(self, key) for key in kernel.declarations()})
-        return SvmSettings(kernel, self.C, weights, self.tol, self.max_iter)
-
-    def _keep(self, run: SvmRun, X: Array) -> None:
-        model = run.freeze()
-        assert isinstance(model, SvmModel)
-        self._model = model
-        self._fitted = Fitted(model, Scaler.fit("none", X))
-        rows = np.random.default_rng(0).choice(len(X), min(len(X), LANDMARKS), replace=False)
-        self._landmarks = X[rows]
-        # With more than two classes, SVC's machines are positive for the earlier class.
-        sign = 1 if len(self.classes_) == 2 else -1
-        self.support_ = model.support.astype(np.int32)
-        self.support_vectors_ = model.vectors
-        self.n_support_ = model.counts.astype(np.int32)
-        self.dual_coef_ = sign * model.coefficients
-        self.intercept_ = -sign * model.biases
-        self.n_iter_ = np.array(run.iterations)
-        self.fit_status_ = int(not run.converged)
-        self.shape_fit_ = X.shape
-
-    @property
-    def coef_(self) -> Array:
-        """w for each pair of classes. Only the linear kernel has it."""
-        check_is_fitted(self)
-        if self._model.kernel.name != "linear":
-            raise AttributeError("coef_ is only available when using a linear kernel")
-        w = self._model.sums(np.eye(self.n_features_in_))
-        return w if len(self.classes_) == 2 else -w
+    def _settings(self, **more: Any) -> SvmSettings:
+        if self.probability not in (True, False):
+            raise KvisError(f"probability must be True or False, not {self.probability!r}.")
+        probability = "on" if self.probability else "off"
+        return super()._settings(C=self.C, probability=probability, **more)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """With two classes f, shape (n,), positive for `classes_[1]`.
 
         With more, shape (n, classes): each class's votes, plus less than ⅓ for its confidence.
         """
-        points = self._checked(X)
-        scores = self._fitted.scores(points)
+        scores = self._scores(self._checked(X))
         if len(self.classes_) == 2:
             return scores[0]
-        votes, confidence = np.zeros((2, len(self.classes_), len(points)))
-        for (i, j), f in zip(combinations(range(len(self.classes_)), 2), scores, strict=True):
+        votes, confidence = np.zeros((2, len(self.classes_), scores.shape[1]))
+        for (i, j), f in zip(self._model.pairs, scores, strict=True):
             votes[i] += f <= 0
             votes[j] += f > 0
             confidence[i] -= f
@@ -158,53 +134,18 @@ class KernelSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
 
     def predict(self, X: ArrayLike) -> Array:
-        points = self._checked(X)
-        return self.classes_[self._fitted.predict(points)]
+        scores = self._scores(self._checked(X))
+        return self.classes_[self._model.predict(scores)]
 
-    def decision_grid(self, xs: ArrayLike, ys: ArrayLike) -> Array:
-        """f at every (x, y), shape (len(ys), len(xs)), for two features and two classes."""
-        check_is_fitted(self)
-        if self.n_features_in_ != 2 or len(self.classes_) != 2:
-            raise KvisError("decision_grid needs a model of two features and two classes.")
-        across, up = np.asarray(xs, dtype=float), np.asarray(ys, dtype=float)
-        if not all(a.ndim == 1 and a.size and np.isfinite(a).all() for a in (across, up)):
-            raise KvisError("xs and ys must each be a non-empty, flat list of finite numbers.")
-        return self._fitted.grid_scores(across, up).reshape(len(up), len(across))
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Shape (n, classes). As in `SVC`, the likeliest class can differ from `predict`'s."""
+        scores = self._scores(self._checked(X))
+        if (chances := self._model.probabilities(scores)) is None:
+            raise NotFittedError("This model was fitted with probability=False. Fit it again.")
+        return chances.T
 
-    def _checked(self, X: ArrayLike) -> Array:
-        check_is_fitted(self, "_fitted")
-        return validate_data(self, X, dtype=np.float64, reset=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy leaves the kernel cache behind, and so starts its next fit cold."""
-        return {key: value for key, value in super().__getstate__().items() if key != "_run"}
-
-
-def _are_plain(X: object, y: object) -> bool:
-    """Finite float64 rows, each with a small whole number as its label."""
-    if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or not X.size:
-        return False
-    has_types = X.dtype == np.float64 and X.flags.c_contiguous and y.dtype.kind in "iu"
-    is_alike = has_types and y.shape == X.shape[:1]
-    return is_alike and bool(np.isfinite(X).all() and y.min() >= -1 and y.max() < 9)
-
-
-def lift(model: KernelSVC, X: ArrayLike) -> Array:
-    """X in the feature space of a fitted two-class model, seen along three orthonormal axes.
-
-    Returns shape (n, 3). Column 2 is the signed distance to the learned plane, f(x)/‖w‖; the
-    others are the directions at right angles to w in which the training points vary most.
-
-    If the kernel has no feature space, or w = 0, it warns and column 2 is f(x).
-    """
-    if not isinstance(model, KernelSVC):
-        raise TypeError(f"lift needs a KernelSVC, not {type(model).__name__}.")
-    points = model._checked(X)
-    if len(model.classes_) != 2:
-        raise KvisError(f"lift needs a model of two classes, not {len(model.classes_)}.")
-    space, landmarks = model._fitted.space(0, 1), model._landmarks
-    if not space.norm:
-        cause = "w = 0, so there is no plane" if space.definite else "No feature space exists"
-        clipped = "" if space.definite else ", and negative eigenvalues are clipped"
-        warnings.warn(f"{cause}: column 2 is f(x){clipped}.", stacklevel=2)
-    return Projection.of(space, landmarks).aligned(landmarks, landmarks[:, :2])(points)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))

@@ -20,8 +20,8 @@ from kvis.data.leakage import leak_note
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Encoded, Input, Schema
-from kvis.data.tables.labels import AS_VALUES, FEW, MANY
-from kvis.data.values import ValueSet
+from kvis.data.tables.labels import AS_VALUES, MANY
+from kvis.data.values import ValueSet, are_measurements, could_be_classes
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 _LABEL, _PAIR = r"[-+−]?[\d.,]+(?:e[-+]?\d+)?", r"(?:qid|cost|\d+): *[^\s:,;#]+(?:,\d+)?"
@@ -154,10 +154,11 @@ def to_dataset(
     labels = np.zeros(0) if task == "novelty" and not any(sparse.leads) else _labels(sparse)
     count, has_fractions = len(np.unique(labels)), bool((labels % 1).any())
     said = f"{sparse.name} has {count:,} different labels{', with fractions' * has_fractions}"
-    are_classes, guess = 0 < count <= (FEW if has_fractions else MOST_CLASSES), ""
+    are_classes, guess = count > 0 and could_be_classes(labels), ""
     if task == "classify" and not are_classes:
-        raise KvisError(f"{said}, too many for classes. {AS_VALUES}")
-    if task is None and (not are_classes or (has_fractions and count > max(3, len(labels) / 2))):
+        limit = f" (at most {MOST_CLASSES} classes are read)" * (count > MOST_CLASSES)
+        raise KvisError(f"{said}, too many for classes{limit}. {AS_VALUES}")
+    if task is None and are_measurements(labels):
         task, guess = "regress", f"{said}, so they are values to predict."
     elif task is None and count > MANY:
         guess = f"{said}, and each is a class. {AS_VALUES}"

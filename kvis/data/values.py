@@ -9,6 +9,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
+from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset, Form, Target, TaskName, check_coordinates
 from kvis.data.imported import is_shortest_number
 
@@ -98,6 +99,17 @@ class ValueSet(Dataset):
 
 
 USUAL_BINS = 3
+_MOST_FRACTIONS = 10  # classes such as the grades 1, 1.5, 2
+
+
+def could_be_classes(labels: Array) -> bool:
+    return len(np.unique(labels)) <= (_MOST_FRACTIONS if (labels % 1).any() else MOST_CLASSES)
+
+
+def are_measurements(labels: Array) -> bool:
+    """Whether labels that are numbers are to be predicted as values, if nobody says which."""
+    mostly_differ = len(np.unique(labels)) > max(3, len(labels) / 2)
+    return not could_be_classes(labels) or bool(mostly_differ and (labels % 1).any())
 
 
 def bin_edges(values: Array, count: int) -> list[float]:

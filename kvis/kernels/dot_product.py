@@ -47,12 +47,13 @@ class ShiftedKernel(GammaKernel):
         """The function itself. It may overwrite its argument."""
 
     def __call__(self, A: Array, B: Array) -> Array:
-        return self._of_products(A @ B.T)
+        return self.of_products(A @ B.T)
 
     def diagonal(self, A: Array) -> Array:
-        return self._of_products(np.einsum("ij,ij->i", A, A))
+        return self.of_products(np.einsum("ij,ij->i", A, A))
 
-    def _of_products(self, products: Array) -> Array:
+    def of_products(self, products: Array) -> Array:
+        """k from s·t. It may overwrite its argument."""
         with np.errstate(over="ignore"):  # those who use the values report an overflow
             products *= float(self.gamma)
             products += self.coef0

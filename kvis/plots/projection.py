@@ -65,6 +65,10 @@ class Projection:
             places[:, :2] -= np.outer(places[:, 2], self.tilt)
         return places
 
+    def to_origin(self, level: float) -> Array:
+        """What to add to places so that the origin, at the height −`level`, is at (0, 0, 0)."""
+        return np.append(self.centre - level * self.tilt, level)
+
     def aligned(self, X: Array, targets: Array) -> Self:
         """Turned or mirrored so that X lands nearest the targets (orthogonal Procrustes).
 

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_iris, make_moons
-from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from kvis import KernelSVC, lift
+from kvis import KernelOneClassSVM, KernelSVC, KernelSVR, lift, load
+from kvis.cli import main
 
 X, Y = make_moons(200, noise=0.25, random_state=0)
 PROBES = np.vstack([X[:60], np.random.default_rng(0).uniform(-3, 3, (60, 2))])
@@ -72,3 +74,52 @@ def test_other_models_are_refused():
         lift(KernelSVC().fit(points, labels), points)
     with pytest.raises(TypeError, match="needs a KernelSVC"):
         lift(SVC().fit(X, Y), X)
+
+
+@pytest.mark.parametrize(("kernel", "options"), DEFINITE)
+def test_a_regression_is_a_tilted_plane(kernel, options):
+    model = KernelSVR(kernel=kernel, **options).fit(X, np.sin(2 * X[:, 0]) + 5)
+    c, K = model.dual_coef_[0], pairwise_kernels(model.support_vectors_, metric=kernel, **options)
+    lifted = lift(model, PROBES)
+    np.testing.assert_allclose(lifted[:, 2], model.predict(PROBES))
+    np.testing.assert_allclose(lifted[:, 2], np.sqrt(c @ K @ c) * lifted[:, 0] + model.intercept_)
+    assert (pdist(lifted[:, :2]) <= feature_distances(kernel, options) + 1e-9).all()
+    assert lifted[:, 1].std() > 0.1
+
+
+def test_one_class_keeps_the_origin():
+    """This feature space has three dimensions, so each point keeps its length."""
+    model = KernelOneClassSVM(kernel="poly", degree=2, gamma=1).fit(X + 3)
+    c, K = model.dual_coef_[0], (model.support_vectors_ @ model.support_vectors_.T) ** 2
+    lifted = lift(model, PROBES)
+    np.testing.assert_allclose(np.linalg.norm(lifted, axis=1), (PROBES**2).sum(axis=1), atol=1e-7)
+    np.testing.assert_allclose(lifted[:, 2] * np.sqrt(c @ K @ c), model.score_samples(PROBES))
+
+
+@pytest.mark.parametrize("make", [KernelSVC, KernelSVR, KernelOneClassSVM])
+def test_a_kernel_that_is_given_lifts_as_by_its_name(make):
+    expected = pdist(lift(make(gamma=0.5).fit(X, Y), PROBES))
+    called, given = make(kernel=rbf_kernel).fit(X, Y), make(kernel="precomputed")
+    for lifted in lift(called, PROBES), lift(given.fit(rbf_kernel(X), Y), rbf_kernel(PROBES, X)):
+        np.testing.assert_allclose(pdist(lifted), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("task", "make"),
+    [("classify", KernelSVC), ("regress", KernelSVR), ("novelty", KernelOneClassSVM)],
+)
+def test_a_loaded_project_predicts_and_lifts_as_the_estimator(task, make, tmp_path):
+    table, saved = tmp_path / "a.csv", tmp_path / "a.kvis"
+    rows = np.column_stack([X, Y])[:100]  # so few that all are landmarks
+    np.savetxt(table, rows, delimiter=",", header="p,q,label", comments="")
+    assert main(["fit", str(table), "--task", task, "--save", str(saved)]) == 0
+    scaler, loaded = StandardScaler().fit(X[:100]), load(saved)
+    model, scaled = make().fit(scaler.transform(X[:100]), Y[:100]), scaler.transform(PROBES)
+    np.testing.assert_allclose(loaded.predict(PROBES), model.predict(scaled), atol=1e-6)
+    ours, expected = lift(loaded, PROBES), lift(model, scaled)
+    np.testing.assert_allclose(ours[:, 2], expected[:, 2], atol=1e-6)
+    np.testing.assert_allclose(pdist(ours), pdist(expected), atol=1e-6)
+    assert hasattr(loaded, "classes_") == (task == "classify")
+    if task == "novelty":
+        f = model.decision_function(scaled)
+        np.testing.assert_allclose(loaded.decision_function(PROBES), f, atol=1e-6)

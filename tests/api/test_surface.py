@@ -25,15 +25,24 @@ SIGNATURES = {
     "dtype=None)",
     "FastfoodSampler": "(gamma=1.0, n_components=100, random_state=None)",
     "KernelSVC": "(kernel='rbf', C=1.0, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
-    "max_iter=-1, class_weight=None, warm_start=False, device='auto')",
+    "max_iter=-1, class_weight=None, warm_start=False, device='auto', *, nu=None, "
+    "probability=False, random_state=None, cache_size=256)",
+    "KernelSVR": "(*, kernel='rbf', C=1.0, epsilon=0.1, nu=None, gamma='scale', degree=3, "
+    "coef0=0.0, tol=0.001, max_iter=-1, cache_size=256, warm_start=False)",
+    "KernelOneClassSVM": "(*, kernel='rbf', nu=0.5, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
+    "max_iter=-1, cache_size=256, warm_start=False)",
     "lift": "(model, X)",
     "load": "(path)",
-    "show": "(X=None, y=None)",
+    "show": "(X=None, y=None, *, model=None)",
 }
 METHODS = {
     "FastfoodLinear": "extra_repr() forward(input) reset_parameters() weight",
     "FastfoodSampler": "fit(X, y=None) transform(X)",
-    "KernelSVC": "coef_ decision_function(X) decision_grid(xs, ys) fit(X, y) predict(X)",
+    "KernelSVC": "coef_ decision_function(X) decision_grid(xs, ys) fit(X, y, sample_weight=None) "
+    "predict(X) predict_log_proba(X) predict_proba(X)",
+    "KernelSVR": "coef_ decision_grid(xs, ys) fit(X, y, sample_weight=None) predict(X)",
+    "KernelOneClassSVM": "coef_ decision_function(X) decision_grid(xs, ys) "
+    "fit(X, y=None, sample_weight=None) predict(X) score_samples(X)",
 }
 FLAGS = {
     "": "--version",
@@ -119,8 +128,12 @@ def test_the_names_of_the_package():
 
 @pytest.mark.parametrize("name", METHODS)
 def test_the_methods_of_a_class(name):
-    own = {key: member for key, member in vars(getattr(kvis, name)).items() if key[0] != "_"}
-    own.pop("set_score_request", None)  # scikit-learn puts it there
+    kind = getattr(kvis, name)
+    keys = (
+        key for base in kind.__mro__ if base.__module__.startswith("kvis") for key in vars(base)
+    )
+    # scikit-learn adds set_fit_request and its like.
+    own = {key: getattr(kind, key) for key in keys if not key.startswith(("_", "set_"))}
     found = (key + (signature(own[key]) if callable(own[key]) else "") for key in sorted(own))
     assert " ".join(found) == METHODS[name]
 

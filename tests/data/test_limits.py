@@ -1,6 +1,7 @@
 """Each limit at its real size, and reading in steps that can be cancelled."""
 
 import tracemalloc
+from functools import partial
 from zipfile import ZipFile
 
 import numpy as np
@@ -9,6 +10,7 @@ from openpyxl import Workbook
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
+from kvis.data import libsvm
 from kvis.data.limits import MOST_LINES
 from kvis.data.sources import parse_source, read_source, to_test_dataset
 from tests.data.support import imported, parsed, read
@@ -62,10 +64,11 @@ def test_a_workbook_is_refused_by_its_stated_unpacked_size(tmp_path):
 
 @pytest.mark.parametrize("row", ["1,c{0}\n2,c{0}", "{0} 1:1"])
 def test_classes(row):
+    as_classes = imported if "," in row else partial(libsvm.to_dataset, task="classify")
     data = imported(parsed(numbered(100, row))).dataset
     assert len(data.classes) == 100
     with pytest.raises(KvisError, match="at most 100 classes"):
-        imported(parsed(numbered(101, row)))
+        as_classes(parsed(numbered(101, row)))
     with pytest.raises(KvisError, match="at most 100 classes, with the training data's"):
         data.with_test_set(to_test_dataset(parsed(row.format(100)), data).dataset)
 

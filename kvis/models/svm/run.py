@@ -40,13 +40,20 @@ class SvmRun:
     _solver_type = Solver
 
     def __init__(
-        self, problem: Problem, settings: SvmSettings, device: str = "auto", cache_bytes: int = 0
+        self,
+        problem: Problem,
+        settings: SvmSettings,
+        device: str = "auto",
+        cache_bytes: int = 0,
+        *,
+        kernel: Kernel | None = None,
     ) -> None:
+        """A `kernel` that no settings can name takes the place of theirs."""
         self.device_asked, self.cache_bytes = device, cache_bytes or CACHE_BYTES
         self._gpu_asked = choose_device(device, worth_a_gpu=False) != "cpu"
         self._solvers: dict[int, Solver] = {}
         self._fold_starts: dict[int, dict[int, Start]] = defaultdict(dict)
-        self._set_problem(problem, settings, settings.kernel.resolved(problem.X))
+        self._set_problem(problem, settings, kernel or settings.kernel.resolved(problem.X))
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         if not isinstance(settings, SvmSettings) or _shape(problem) != _shape(self._problem):

@@ -45,9 +45,7 @@ class OriginLift:
         return "u₁", "u₂", "⟨w, φ(x)⟩/‖w‖" if self.projection.space.norm else "f(x)"
 
     def __call__(self, X: Array) -> Array:
-        projection = self.projection
-        shift = np.append(projection.centre - self.level * projection.tilt, self.level)
-        return projection(X) + shift
+        return self.projection(X) + self.projection.to_origin(self.level)
 
     def scene(self, context: PlotContext, points: Points, others: Array) -> Scene:
         """With the plane, the origin and any ball. The box holds the `others` too."""
