@@ -10,6 +10,7 @@ from importlib import import_module
 # a `run()` that prints its table and returns whether its targets, if any, are met.
 BENCHMARKS = (
     "edit",
+    "svr_edit",
     "gp_edit",
     "cold_fit",
     "image_svm",
