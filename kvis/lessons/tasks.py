@@ -19,6 +19,7 @@ from kvis.engine.messages import Snapshot
 from kvis.kernels import ExplicitMap, Formula, Linear
 from kvis.models.contracts import Fact, ModelSettings
 from kvis.plots.context import MOST_GRAM_ROWS
+from kvis.plots.novelty.ranking import oddness_of
 from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import probability_at
 from kvis.project.layout import Layout
@@ -139,7 +140,8 @@ def _oddest_is_new(situation: Situation) -> Value | None:
     context = situation.snapshot.context
     if not (context and context.fitted and context.data.form == "unlabelled points"):
         return None
-    oddest = context.data.ids[context.shown[context.scores[0].argmin()]]
+    oddness = oddness_of(context, context.shown, context.scores[0])
+    oddest = context.data.ids[context.shown[oddness.argmax()]]
     return _yes(oddest not in situation.start.data.ids)
 
 

@@ -7,7 +7,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.models.fitted import Fitted
 from kvis.plots.context import PlotContext
 from kvis.plots.novelty.lift import OriginLift
-from kvis.plots.novelty.ranking import INSIDE, OUTSIDE, OneClassDual
+from kvis.plots.novelty.ranking import INSIDE, OUTSIDE, OneClassDual, oddness_of
 from kvis.plots.theory.dual import why_not_yet
 from kvis.project.point_rows import Rows, by_point, of_columns
 
@@ -16,10 +16,11 @@ def ranking(context: PlotContext, fitted: Fitted) -> Rows:
     """Every point or image, the oddest first."""
     data = context.data
     f = context.scores_of(np.arange(len(data)))[0]
-    rows = np.argsort(f, kind="stable")
+    oddness = oddness_of(context, np.arange(len(data)), f)
+    rows = np.argsort(-oddness, kind="stable")
     count = len(data.features) if data.has_coordinates else 0
-    values = np.column_stack([data.X[rows, :count], context.held_out[rows], f[rows]])
-    table = by_point(context, rows, (*data.features[:count], "held out", "f(x)"), values)
+    values = np.column_stack([data.X[:, :count], context.held_out, oddness, f])[rows]
+    table = by_point(context, rows, (*data.features[:count], "held out", "oddness", "f(x)"), values)
     columns = [["side", *np.where(f[rows] < 0, OUTSIDE, INSIDE).tolist()]]
     columns += [["file", *data.names[rows]]] if isinstance(data, ImageSet) else []
     ranks = "rank", *range(1, len(rows) + 1)

@@ -91,9 +91,22 @@ def test_the_ranking_has_the_oddest_first_and_includes_the_held_out():
     context = cloud(holdout=0.25)
     columns, f = DRAW["ranking"](context).columns, oracle_f(context, context.data.X)
     assert columns["rank"].tolist() == [*range(1, 61)]
-    np.testing.assert_allclose(columns["f(x)"], np.sort(f), atol=1e-5)
-    np.testing.assert_allclose(f[columns["point"] - 1], np.sort(f), atol=1e-5)
-    assert sum("held out" in side for side in columns["side"]) == 15
+    np.testing.assert_allclose(columns["f(x)"], f[columns["point"] - 1], atol=1e-5)
+    assert (np.diff(columns["oddness"]) <= 0).all()
+    unseen = np.char.endswith(columns["side"], "held out")
+    assert unseen.sum() == 15
+    np.testing.assert_array_equal(columns["oddness"][unseen], -columns["f(x)"][unseen])
+
+
+def test_an_outlier_that_its_own_term_lifts_to_the_boundary_is_still_the_oddest():
+    X = np.random.default_rng(0).normal(size=(40, 30))
+    X[7] += 3
+    context = unlabelled(X, SvmSettings(nu=0.1, tol=1e-9))
+    columns = DRAW["ranking"](context).columns
+    assert (columns["point"][0], columns["f(x)"][0]) == (8, pytest.approx(0, abs=1e-6))
+    theirs = OneClassSVM(nu=0.1, tol=1e-9).fit(X)
+    own = theirs.dual_coef_[0, theirs.support_ == 7].item()
+    assert columns["oddness"][0] == pytest.approx(own, abs=1e-5)
 
 
 def test_the_chart_crosses_zero_at_the_share_outside():

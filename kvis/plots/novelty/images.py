@@ -17,6 +17,7 @@ from kvis.plots.images.scenes import (
 from kvis.plots.marks import Points, Scene
 from kvis.plots.novelty.lift import OriginLift
 from kvis.plots.novelty.points import novelty_legend
+from kvis.plots.novelty.ranking import oddness_of
 from kvis.plots.text import UNTRAINED, caption, figure, shortened
 
 _ODDEST = 24  # images that the lift always shows
@@ -25,14 +26,15 @@ _ODDEST = 24  # images that the lift always shows
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RankedGallery(Gallery):
     f: Array  # of each image, and NaN where it is not known yet
+    oddness: Array
 
     sortings = ()
 
     def verdict(self, place: int) -> tuple[str, str]:
-        f = float(self.f[place])
-        if np.isnan(f):
+        if np.isnan(f := self.f[place]):
             return "", "muted"
-        return (f"✕ {figure(f, 3)}", "negative") if f < 0 else (figure(f, 3), "muted")
+        oddness = figure(float(self.oddness[place]), 3)
+        return (f"✕ {oddness}", "negative") if f < 0 else (oddness, "muted")
 
     def findings(self, place: int) -> tuple[str, ...]:
         assert self.data is not None
@@ -42,25 +44,27 @@ class RankedGallery(Gallery):
         return label, "" if np.isnan(f) else said
 
 
-def _known_scores(context: PlotContext) -> Array:
-    f = np.full(len(context.data), np.nan)
+def _judged(context: PlotContext) -> tuple[Array, Array]:
+    """f and the oddness of every image, and NaN for those that are not scored yet."""
+    f, oddness = np.full((2, len(context.data)), np.nan)
     if context.fitted:
         context.scores_of(context.data.sample(context.most_examined))
         known = np.flatnonzero(context.prediction_cache.known)
         f[known] = context.scores_of(known)[0]
-    return f
+        oddness[known] = oddness_of(context, known, f[known])
+    return f, oddness
 
 
 def draw_ranked_gallery(context: PlotContext) -> Gallery:
     data = images_of(context)
     if not len(data):
         return Gallery(hint="Drop images or a folder here.")
-    f = _known_scores(context)
-    rows, count = np.argsort(f, kind="stable"), int(np.isfinite(f).sum())
+    f, oddness = _judged(context)
+    rows, count = np.argsort(-oddness, kind="stable"), int(np.isfinite(f).sum())
     return RankedGallery(
         caption=caption(
             f"{len(data):,} image" + "s" * (len(data) != 1),
-            f"the oddest first, with f(x) · {(f < 0).sum():,} outside" if count else "",
+            f"the oddest first · {(f < 0).sum():,} outside, marked ✕" if count else "",
             f"{count:,} judged so far" if 0 < count < len(data) else "",
         ),
         legend=tuple(entry for entry in novelty_legend(context) if entry.symbol == "class"),
@@ -68,6 +72,7 @@ def draw_ranked_gallery(context: PlotContext) -> Gallery:
         rows=rows,
         ids=data.ids[rows],
         f=f[rows],
+        oddness=oddness[rows],
         named=any(data.names[:1]),
     )
 
@@ -81,7 +86,7 @@ def draw_novelty_image_lift(context: PlotContext) -> Scene:
     seen = context.prediction_cache.kept(
         ("seen", None, sample.tobytes()), lambda: inner_products(context, sample, len(sample), None)
     )
-    oddest = np.argsort(_known_scores(context), kind="stable")[:_ODDEST]
+    oddest = np.argsort(-_judged(context)[1], kind="stable")[:_ODDEST]
     chosen = data.rows_of(
         np.array(-1 if context.viewpoint.image is None else context.viewpoint.image)
     )

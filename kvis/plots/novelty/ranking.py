@@ -12,29 +12,36 @@ from kvis.plots.table import TablePicture
 from kvis.plots.theory.dual import point_table, why_not_yet
 
 INSIDE, ON, OUTSIDE = "inside", "on the boundary", "outside"
-_MOST_FEATURES = 2  # more columns would not be legible in a pane
+ODDNESS = "oddness = −f(x), without a point’s own term"
 
 
-def ranks_of(f: Array) -> Array:
-    """From 1 for the oddest."""
-    return np.argsort(np.argsort(f, kind="stable")) + 1
+def oddness_of(context: PlotContext, rows: Array, f: Array) -> Array:
+    """−f at these rows, without each point's own term α k(x, x).
+
+    f itself ranks training points badly. An outlier's own term lifts it, often exactly to the
+    boundary, where it ties with every other support vector whose α is under 1.
+    """
+    expansion, own = context.expansion, np.zeros(len(context.data))
+    assert expansion
+    _, known, terms = np.intersect1d(context.data.ids, expansion.keys, return_indices=True)
+    own[known] = (expansion.c * expansion.kernel.diagonal(expansion.vectors))[terms]
+    return own[rows] - f
 
 
 def draw_ranking(context: PlotContext) -> TablePicture:
     if hint := why_not_yet(context):
         return TablePicture(hint=hint)
-    data, rows = context.data, np.arange(len(context.data))
+    rows = np.arange(len(context.data))
     f = context.scores_of(rows)[0]
-    columns = {"rank": ranks_of(f), "point": rows + 1}
-    if len(data.features) <= _MOST_FEATURES:
-        columns |= dict(zip(data.features, data.X.T, strict=True)) | columns
+    oddness = oddness_of(context, rows, f)
+    columns = {"rank": np.argsort(np.argsort(-oddness, kind="stable")) + 1, "point": rows + 1}
     sides = np.char.add(
         np.where(f < 0, OUTSIDE, INSIDE), np.where(context.held_out, ", held out", "")
     )
-    columns |= {"f(x)": f, "side": sides}
+    columns |= {"oddness": oddness, "f(x)": f, "side": sides}
     if context.viewpoint.order[0] not in columns:
         context = replace(context, viewpoint=replace(context.viewpoint, order=("rank", False)))
-    said = f"rank 1 is the oddest · {(f < 0).sum():,} of {len(f):,} outside"
+    said = f"{(f < 0).sum():,} of {len(f):,} outside · {ODDNESS}"
     return point_table(context, rows, columns, said)
 
 
