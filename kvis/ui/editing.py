@@ -92,6 +92,7 @@ class Editor(QObject):
         self.select_all.setEnabled(self._app.data.has_rows)
         for command in (self.select_none, self.delete, self.relabel):
             command.setEnabled(len(self._app.pointer.selection) > 0)
+        self.relabel.setVisible(self._app.data.task != "novelty")
         if self._app.plane.has_heights:  # the pen has no value there
             self.relabel.setEnabled(False)
 

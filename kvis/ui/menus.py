@@ -103,6 +103,8 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
             has_key = not view.group or view.name in _WITH_KEYS
             numbered = view.is_offered and has_key and (number := next(numbers)) <= 10
             choice.setShortcut(f"Alt+{number % 10}" if numbered else "")
+        if panes.points.is_offered:  # it keeps its key in every task
+            choices[panes.points].setShortcut("Alt+8")
         for submenu in submenus:
             submenu.menuAction().setVisible(any(entry.isVisible() for entry in submenu.actions()))
 

@@ -66,6 +66,11 @@ def save_lab(user):
     save(user, LIGHT, "images")
 
 
+def save_novelty(user):
+    user.pick(user.window.sidebar.data.task, "Find outliers")
+    save(user, LIGHT, "novelty")
+
+
 def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
@@ -119,7 +124,7 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        for work in save_lab, save_lessons, save_game:
+        for work in save_lab, save_novelty, save_lessons, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)

@@ -34,11 +34,17 @@ def draw_ranking(context: PlotContext) -> TablePicture:
     rows = np.arange(len(context.data))
     f = context.scores_of(rows)[0]
     oddness = oddness_of(context, rows, f)
-    columns = {"rank": np.argsort(np.argsort(-oddness, kind="stable")) + 1, "point": rows + 1}
+    ranks = np.argsort(np.argsort(-oddness, kind="stable")) + 1
     sides = np.char.add(
         np.where(f < 0, OUTSIDE, INSIDE), np.where(context.held_out, ", held out", "")
     )
-    columns |= {"oddness": oddness, "f(x)": f, "side": sides}
+    columns: dict[str, Array] = {
+        "rank": ranks,
+        "point": rows + 1,
+        "oddness": oddness,
+        "f(x)": f,
+        "side": sides,
+    }
     if context.viewpoint.order[0] not in columns:
         context = replace(context, viewpoint=replace(context.viewpoint, order=("rank", False)))
     said = f"{(f < 0).sum():,} of {len(f):,} outside · {ODDNESS}"

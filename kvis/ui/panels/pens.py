@@ -50,6 +50,10 @@ class PenBar(QWidget):
         self.setVisible(draws)
         for command in (*self.tools.values(), self.snap, *self.sizes):
             command.setEnabled(draws)
+        if self._app.data.task == "novelty":  # there is nothing to label with
+            self.tools["relabel"].setEnabled(False)
+            if self._app.pointer.pen.tool == "relabel":
+                self._choose("move")
 
     def _choose(self, name: str) -> None:
         if name == "probe":

@@ -44,7 +44,8 @@ class GalleryView(CanvasView[Gallery]):
     def offer(self, *commands: QAction) -> None:
         """What can be done with a selection."""
         for command in commands:
-            self._commands.addWidget(button(command, "tile"))
+            self._commands.addWidget(tile := button(command, "tile"))
+            command.visibleChanged.connect(lambda c=command, t=tile: t.setVisible(c.isVisible()))
         self.addActions(commands)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 

@@ -19,7 +19,9 @@ def one_class__region(s):
     theirs = _one_class(s)
     f = theirs.decision_function(s.X)
     f[theirs.support_] -= theirs.dual_coef_[0]
-    s.says("ranks them by it", near(s.views["ranking"].picture.columns["oddness"], -np.sort(f), 0.02))
+    s.says(
+        "ranks them by it", near(s.views["ranking"].picture.columns["oddness"], -np.sort(f), 0.02)
+    )
     yield
     s.stroke(s.X[f.argmax()] + 0.1)
     s.is_not_enough()
@@ -28,7 +30,9 @@ def one_class__region(s):
     xs, ys = np.meshgrid(*extent.grid(12, 12))
     places = np.column_stack([xs[1:-1, 1:-1].ravel(), ys[1:-1, 1:-1].ravel()])
     s.stroke(places[_f(s, places).argmin()])
-    s.says("near $b$", near(s.views["ranking"].picture.columns["oddness"][0], s.facts["bias"], 0.15))
+    s.says(
+        "near $b$", near(s.views["ranking"].picture.columns["oddness"][0], s.facts["bias"], 0.15)
+    )
 
 
 def one_class__nu(s):
