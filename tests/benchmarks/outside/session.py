@@ -20,7 +20,7 @@ TICK = 0.004  # seconds between looks at the screen
 MOUSE_TICK = 0.008  # seconds between the reports of an ordinary mouse
 OFTEN, SELDOM, NEVER = MOUSE_TICK, 0.05, None  # seconds between questions about the status
 PATIENCE = 90  # seconds for what must happen, such as compiling the solver
-DONE = "converged|finished|stopped"
+DONE = "converged|finished|stopped|fitted"
 
 
 class Session:
