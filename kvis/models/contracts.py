@@ -94,16 +94,19 @@ class Code:
     imports: tuple[str, ...]
     body: str
     f: str = ""  # for two classes: the function f, as an expression where the last `return` stands
+    has_probabilities: bool = False  # whether it defines `probabilities`, a member of `predict`
 
     def at_threshold(self, threshold: float, first: int, second: int) -> "Code":
         """Its `predict` gives the second class where f is above the threshold."""
         if not self.f:
             raise KvisError("A script of this model cannot hold a moved threshold. Reset it first.")
         training = self.body.rpartition("\nreturn ")[0]
+        kept = "decide.probabilities = probabilities\n" * self.has_probabilities
         return Code(
             self.imports,
             f"{training}\nf = {self.f}\nthreshold = {threshold!r}  # the model's own is 0\n"
-            f"return lambda X: np.where(f(X) > threshold, {second}, {first})",
+            f"\ndef decide(X):\n    return np.where(f(X) > threshold, {second}, {first})\n\n"
+            f"{kept}return decide",
         )
 
 

@@ -11,6 +11,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from kvis.cli import main
 from kvis.core.steps import finish
+from kvis.plots import plots_for
 from kvis.project import read_project, write_project
 from kvis.project.opening import model_project, read_any
 
@@ -219,12 +220,24 @@ def test_an_opened_model_can_be_saved_exported_and_trained_again(kvis, kind):
     finish(write_project(project, Path("a.kvis")))
     theirs = svm_predict()
     kvis("export a.kvis a.model")
-    assert path.read_text().startswith(f"svm_type {kind}\n")
+    assert path.read_text().startswith(f"svm_type {kind.replace('nu_svc', 'c_svc')}\n")
     np.testing.assert_allclose(numbers(svm_predict()), numbers(theirs), atol=1e-9)
     kvis("fit a.kvis --save b.kvis")
     X = load_svmlight_file("test")[0].toarray()
     fits = (read_project(Path(name)).experiment.trained.fitted for name in ("a.kvis", "b.kvis"))
     np.testing.assert_allclose(*(fitted.scores(X) for fitted in fits), atol=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", TYPES)
+def test_the_views_of_an_opened_model_can_be_drawn(kind):
+    write_data(TYPES[kind][1])
+    tool(f"svm-train -s {list(TYPES).index(kind)} train a.model")
+    project, _ = model_project(finish(read_any(path := Path("a.model"))), path)
+    plots = plots_for(project.experiment.data.form)
+    hints = {plot.name: plot.draw(project.context()).hint for plot in plots}
+    assert not any(hints[name] for name in ("input", "lift", "surface", "alphas", "bumps"))
+    assert ("LIBSVM" in hints["maths"]) == kind.endswith("svr")
 
 
 def test_the_task_of_libsvm_data(fit):

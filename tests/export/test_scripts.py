@@ -61,6 +61,35 @@ def test_a_script_of_values_prints_the_same_rmse(model, tmp_path, capsys):
         assert float(printed[name]) == pytest.approx(squares[rows].mean() ** 0.5, abs=1e-3)
 
 
+@pytest.mark.parametrize("probability", ["off", "on"])
+@pytest.mark.parametrize(
+    ("name", "nu"),
+    [("moons", "off"), ("three-classes", 0.3), ("cloud", 0.3), ("sine", "off"), ("saddle", 0.31)],
+)
+def test_a_script_of_each_type_of_svm_gives_our_numbers(name, nu, probability, tmp_path, capsys):
+    experiment = solved(preset(replace(SVM, nu=nu, probability=probability, tol=1e-6), name))
+    problem, model = experiment.problem()[0], experiment.trained.fitted.model
+    predict = runpy.run_path(str(exported(experiment, tmp_path)))["train"](problem.X, problem.y)
+    elsewhere = np.random.default_rng(0).normal(size=(200, problem.X.shape[1]))
+    scores = model.scores(elsewhere)
+    np.testing.assert_allclose(predict(elsewhere), model.predict(scores), atol=2e-3)
+    if probability == "on" and problem.task == "classify":
+        ours = model.probabilities(scores).T
+        np.testing.assert_allclose(predict.probabilities(elsewhere), ours, atol=1e-3)
+    if probability == "on" and problem.task == "regress":
+        scale = capsys.readouterr().out.removeprefix("Laplace scale: ")
+        assert float(scale) == pytest.approx(model.laplace, rel=2e-3)
+
+
+def test_a_script_with_a_moved_threshold_keeps_its_probabilities(tmp_path):
+    experiment = solved(preset(replace(SVM, probability="on", tol=1e-6))).with_threshold(0.5)
+    problem, fitted = experiment.problem()[0], experiment.trained.fitted
+    predict = runpy.run_path(str(exported(experiment, tmp_path)))["train"](problem.X, problem.y)
+    np.testing.assert_array_equal(predict(problem.X), fitted.predict(problem.X))
+    ours = fitted.model.probabilities(fitted.scores(problem.X)).T
+    np.testing.assert_allclose(predict.probabilities(problem.X), ours, atol=1e-3)
+
+
 def test_a_script_of_outliers_prints_the_same_share_outside(tmp_path, capsys):
     experiment = solved(preset(replace(SVM, nu=0.3), "cloud"))
     runpy.run_path(str(exported(experiment, tmp_path)), run_name="__main__")

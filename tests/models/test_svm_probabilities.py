@@ -1,5 +1,7 @@
 """Cross-validated probabilities, against folds that scikit-learn trains from nothing."""
 
+import ctypes
+import platform
 from dataclasses import replace
 from itertools import combinations
 
@@ -11,6 +13,7 @@ from sklearn.svm import SVC, SVR, NuSVC
 
 from kvis.kernels import Gaussian
 from kvis.models.probability import fit_sigmoid
+from kvis.models.svm import run as svm_run
 from kvis.models.svm.folds import shuffle_ranks
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import (
@@ -113,6 +116,20 @@ def test_heart_scale(public_data):
     A, B = np.quantile(found, (0.25, 0.75), axis=0).T  # the published ranges are of 20 shuffles too
     assert -1.85 < A[0] < A[1] < -1.72
     assert -0.11 < B[0] < B[1] < -0.03
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the shuffle is glibc's")
+def test_heart_scale_in_the_folds_of_svm_train(public_data, monkeypatch):
+    """`svm-train -b 1` groups the rows by class, and shuffles them by an unseeded rand()."""
+    X, y = load_svmlight_file(public_data / "libsvm" / "heart_scale")
+    order, libc = np.argsort(-y, kind="stable"), ctypes.CDLL(None)
+    libc.srand(1)
+    for i in range(len(y)):
+        j = i + libc.rand() % (len(y) - i)
+        order[[i, j]] = order[[j, i]]
+    monkeypatch.setattr(svm_run, "shuffle_ranks", lambda keys, seed: np.argsort(order)[keys])
+    model = trained(SvmSettings(Gaussian("auto"), probability="on"), problem_of(X.toarray(), y > 0))
+    assert model.sigmoids[0] == pytest.approx([-1.684103, -0.054171], abs=5e-4)
 
 
 def test_the_laplace_scale_is_the_mean_held_out_error_without_the_wildest():

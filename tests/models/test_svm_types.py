@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_diabetes, load_svmlight_file
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -123,6 +125,22 @@ def test_a_fit_after_edits_agrees_with_scikit_learn(kind, cache, monkeypatch):
         else:
             assert finished(run).converged
             assert_agrees(run.freeze(), problem, settings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", TYPES)
+@given(st.integers(0, 2**32), st.sampled_from(KERNELS[:4]), st.sampled_from([1, 2, 5, 30]))
+def test_any_problem_agrees_with_scikit_learn_cold_and_after_edits(kind, seed, kernel, features):
+    random = np.random.default_rng(seed)
+    problem, settings = random_case(kind, random, random.integers(50, 100), features, kernel)
+    run = settings.start(problem)
+    for _ in range(4):
+        # Where ν leaves no margin, LIBSVM divides by its own rounding errors.
+        if not any("overlap too much" in warning for warning in finished(run).warnings):
+            assert_agrees(run.freeze(), problem, settings)
+        assert run.converged
+        problem, settings = edited(kind, random, problem, settings)
+        assert run.carry_on(problem, settings)
 
 
 @pytest.mark.parametrize("kind", ["c_svc", "epsilon_svr"])

@@ -139,7 +139,7 @@ class ModelFile:
         return replace(self, coefficients=c, rho=rho, calibration=laplace)
 
     def model(self, schema: Schema) -> tuple[SvmModel | SingleMachine, tuple[str, ...]]:
-        """And its classes."""
+        """And its classes. A ν-SVC comes as the C-SVC that it equals, as the file holds no ν."""
         vectors = self.vectors.dense(schema.first_index, len(schema.features))
         if self.task != "classify":
             return self._single(vectors), ()
@@ -156,7 +156,6 @@ class ModelFile:
             unknown,
             unknown,
             sigmoids=None if self.calibration is None else self.calibration.T * (1, sign),
-            r=np.zeros(len(self.rho)) if self.kind == "nu_svc" else None,
         )
         return replace(model, **model.measured()), self.classes[order]
 

@@ -78,9 +78,8 @@ def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
     rows = textwrap.fill(str(order), 90, initial_indent="    ", subsequent_indent="     ")
     start = f"{model}model.fit(X, y)\nshuffled = np.array(  # the rows in kvis's order\n{rows}\n)\n"
     if problem.task == "classify":
-        return Code(
-            (*imports, *_PROBABILITY_IMPORTS), start + _PROBABILITIES, "model.decision_function"
-        )
+        imports, body = (*imports, *_PROBABILITY_IMPORTS), start + _PROBABILITIES
+        return Code(imports, body, "model.decision_function", has_probabilities=True)
     folding = "from sklearn.model_selection import cross_val_predict"
     return Code((*imports, folding), start + _LAPLACE)
 

@@ -53,6 +53,7 @@ _EVIDENCE = (
 _OTHER_MODEL = (
     "This view is of the SVM, ridge or the Gaussian process. Choose one in the Model menu."
 )
+_FROM_FILE = "A LIBSVM model file holds neither the values nor ε, which this view needs."
 
 Problem = tuple[tuple[Card, Card], Gap | None, list[Statement]]
 
@@ -71,7 +72,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
     elif isinstance(settings, SvmSettings) and terms.tube is not None:
         cards, gap, said = _svr(settings, terms, definite)
     else:
-        return Drawing(hint=_OTHER_MODEL)
+        return Drawing(hint=_FROM_FILE if isinstance(settings, SvmSettings) else _OTHER_MODEL)
     name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "cᵢ"
     return card_drawing(
         cards,

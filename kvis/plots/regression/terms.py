@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.regression.points import tolerance_of, tube_of
 from kvis.plots.table import TablePicture
@@ -88,4 +89,6 @@ def draw_value_alphas(context: PlotContext) -> TablePicture:
     said = (
         "every point counts, in proportion to its residual" if terms.tube is None else terms.counts
     )
+    if terms.tube is None and isinstance(context.settings, SvmSettings):
+        said = "the support vectors of a LIBSVM model, whose file holds neither y nor ε"
     return point_table(context, terms.rows, terms.columns, said)
