@@ -85,6 +85,7 @@ def _probability_surface(context: PlotContext) -> Scene:
     lines += [_at_height(chances.boundary, level, width=2)] * has_plane
     scene = unfitted_scene(context, "probability")
     _, at_points = shown_chances(context, context.scores)
+    bottom = -0.03 if on_a_line else -0.15 * has_plane  # clear of the floor, but with no tick
     return replace(
         scene,
         caption=caption(
@@ -95,7 +96,7 @@ def _probability_surface(context: PlotContext) -> Scene:
             context.sample_note,
         ),
         legend=point_legend(context),
-        bounds=np.vstack([scene.bounds[:2], (-_ABOVE_FLOOR * has_plane, 1.02)]),
+        bounds=np.vstack([scene.bounds[:2], (bottom, 1.02)]),
         points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
         lines=profile(height_field) if on_a_line else tuple(lines),
         shadows=() if on_a_line else (Line(chances.boundary, width=1.2, opacity=0.55),),

@@ -47,7 +47,8 @@ def draw_class_mathematics(context: PlotContext) -> Drawing:
         terms, c = pair_terms(context, context.pair), "αᵢ yᵢ"
         cards, gap, said = logistic_problem(settings.C, terms)
         name = shortened(context.data.classes[context.pair[1]], 16)
-        said.append(("Probability", f"P({name}) = 1/(1 + exp(−f(x))), among these two classes"))
+        among = ", among these two classes" * (len(context.labels) > 2)
+        said.append(("Probability", f"P({name}) = 1/(1 + exp(−f(x))){among}"))
     statements = [scaling(context), *said, *written_solution(context, terms, c)]
     others = "0 for the other classes" * (not terms.y.all())
     return card_drawing(cards, gap, statements, caption(signs_note(context), others))
