@@ -46,9 +46,9 @@ METHODS = {
 }
 FLAGS = {
     "": "--version",
-    "fit": "--model --task --set --label --columns --sheet --header --encoding --fill-blanks "
-    "--merge-spellings --bins --text-labels --labels-from --levels --size --fit "
-    "--colour --scale --test --holdout --test-sheet --limit --device --seed "
+    "fit": "--model --task --set --maximise-evidence --label --columns --sheet --header "
+    "--encoding --fill-blanks --merge-spellings --bins --text-labels --labels-from --levels "
+    "--size --fit --colour --scale --test --holdout --test-sheet --limit --device --seed "
     "--threshold --save --json",
     "predict": "--sheet --header --encoding --probabilities --device",
     "export": "--view --size --theme --transparent --animate --sweep --device",
@@ -147,7 +147,9 @@ def test_the_state_of_a_layer_and_the_members_of_a_loaded_model():
         "bias",
     }
     for path in (Path(__file__).parents[1] / "lab" / "version-1").glob("*.kvis"):
-        assert [name for name in dir(kvis.load(path)) if name[0] != "_"] == ["classes_", "predict"]
+        has_softmax = path.stem in ("images-fried", "table-mlp")
+        members = ["classes_", "predict", *["predict_proba"] * has_softmax]
+        assert [name for name in dir(kvis.load(path)) if name[0] != "_"] == members
 
 
 @pytest.mark.parametrize("command", FLAGS)

@@ -132,7 +132,7 @@ def test_the_same_point_in_both_classes_has_a_note_and_no_margin(fit):
         ("fit data.csv --test=", "is empty"),
         ("fit data.csv --set kernel=poly --set degree=100 --set gamma=1e6", "kernel overflows"),
         ("fit moons --label x", "--label is for tables"),
-        ("fit moons --model forest", "--model must be one of svm, mlp"),
+        ("fit moons --model oracle", "--model must be one of svm, mlp"),
         ("fit moons --set C", "KEY=VALUE"),
         ("fit moons --set C=-1", "C must be"),
         ("fit moons --set epochs=3", "svm has no setting 'epochs'"),
