@@ -71,6 +71,12 @@ def save_novelty(user):
     save(user, LIGHT, "novelty")
 
 
+def save_regression(user):
+    user.pick(user.window.sidebar.data.task, "Predict values")
+    user.type(user.window.sidebar.model.form.fields["epsilon"].entry, "0.2")
+    save(user, LIGHT, "regression")
+
+
 def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
@@ -124,7 +130,7 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        for work in save_lab, save_novelty, save_lessons, save_game:
+        for work in save_lab, save_regression, save_novelty, save_lessons, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)

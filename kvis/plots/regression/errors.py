@@ -15,7 +15,13 @@ from kvis.plots.items import Annotations, Axes, Drawing, Item, Mark, Markers, Po
 from kvis.plots.markers import styles
 from kvis.plots.marks import LegendEntry, Line, Points
 from kvis.plots.regression.curve import BAND_PAINT
-from kvis.plots.regression.points import tube_of, value_legend, value_name, value_points
+from kvis.plots.regression.points import (
+    held_out_entries,
+    tube_of,
+    value_legend,
+    value_name,
+    value_points,
+)
 from kvis.plots.shapes import border, halos, segment
 from kvis.plots.text import NAME_SIZE, Label, caption, figure, shortened
 
@@ -37,13 +43,15 @@ def draw_predicted(context: PlotContext) -> Drawing:
     marks = _tube(context, diagonal)
     marks.append(segment((extent.left, mean), (extent.right, mean), paint="muted", dashed=True))
     marks.append(Line(diagonal, width=1.2, opacity=0.7))
-    points = replace(value_points(context), places=places)
+    # Rings would hide which points are held out, and the tube shows the support vectors anyway.
+    points = replace(context.points, places=places, support=np.zeros(len(places), dtype=bool))
     names = f"true {name}", f"predicted {name}"
     legend = LegendEntry("perfect", "line"), LegendEntry("always the mean", "dashes", "muted")
+    tube = LegendEntry("tube", "area", BAND_PAINT, 0.24)
     is_sampled = max(context.held_out.sum(), (~context.held_out).sum()) > context.most_examined
     return Drawing(
         caption=caption(context.sample_note, "figures of a sample" if is_sampled else ""),
-        legend=(*_point_legend(context), *legend),
+        legend=(*held_out_entries(context), *legend, *[tube] * bool(tube_of(context))),
         lay_out=partial(_lay_out_predicted, extent, marks, points, names, _figures(context)),
         least=(340, 150),
         most_enlarged=1,
@@ -104,7 +112,7 @@ def draw_residuals(context: PlotContext) -> Drawing:
     counts = np.histogram(residuals / reach, bins, (-1, 1))[0]
     return Drawing(
         caption=caption(f"true {name} − predicted", context.sample_note),
-        legend=_point_legend(context),
+        legend=() if "input" in context.views else value_legend(context),  # or its key serves
         lay_out=partial(
             _lay_out_residuals, extent, marks, replace(points, places=places), names, counts
         ),
@@ -126,11 +134,6 @@ def _lay_out_residuals(
     xs = _LEFT + width + 4 + _HISTOGRAM_WIDTH * np.r_[0, counts.repeat(2), 0] / counts.max()
     ys = np.linspace(_TOP + height, _TOP, len(counts) + 1).repeat(2)
     yield Polygon(np.column_stack([xs, ys]), "muted", 0.35)
-
-
-def _point_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
-    """Beside the input view, its key serves."""
-    return () if "input" in context.views else value_legend(context)
 
 
 def _tube(context: PlotContext, line: Array) -> list[Mark]:

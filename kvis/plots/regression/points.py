@@ -55,6 +55,10 @@ def residual_lines(ground: Array, values: Array, f: Array) -> Line:
     )
 
 
+def held_out_entries(context: PlotContext) -> list[LegendEntry]:
+    return [LegendEntry("held out", "held_out", shade(0.5))] if context.held_out.any() else []
+
+
 def value_legend(
     context: PlotContext, *, with_scale: bool = True, with_tube: bool = True
 ) -> tuple[LegendEntry, ...]:
@@ -63,8 +67,7 @@ def value_legend(
         low, high = (figure(end, 3) for end in values_of(context).value_range)
         name = shortened(value_name(context), 16)
         entries += LegendEntry(f"{name}:  {low}", "none"), LegendEntry(high, "ramp")
-    if context.held_out.any():
-        entries.append(LegendEntry("held out", "held_out", shade(0.5)))
+    entries += held_out_entries(context)
     if tube_of(context) is not None and not with_tube:
         entries.append(LegendEntry("support vector", "support"))
     elif tube_of(context) is not None:

@@ -123,16 +123,18 @@ def _over_the_plane(
         lines=(Line(contours.raised, opacity=0.3),),
         shadows=(Line(contours.flat, opacity=0.2),),
     )
-    side = _NET_CELLS * _NODES_IN_A_CELL + 1
-    nodes = grid_points(*extent.grid(side, side))
+    # Only the nodes on the wires, as each deviation costs n² operations.
+    side = _NET_CELLS * max(2, round(_NODES_IN_A_CELL * min(1, context.detail))) + 1
+    across = grid_points(*extent.grid(side, _NET_CELLS + 1)).reshape(-1, side, 2)
+    along = grid_points(*extent.grid(_NET_CELLS + 1, side)).reshape(side, -1, 2).swapaxes(0, 1)
+    nodes = np.vstack([across, along]).reshape(-1, 2)
     X = context.plane.points_at(nodes)
     if not (band := band_at(context, X)):
         return scene, f.ravel()
     heights = context.fitted.with_gaps().scores(X) + np.outer((-1, 1), band.half)
     wires: list[Array] = []
     for sheet in heights.clip(*limits):
-        grid = np.column_stack([nodes, sheet]).reshape(side, side, 3)
-        wires += *grid[::_NODES_IN_A_CELL], *grid.swapaxes(0, 1)[::_NODES_IN_A_CELL]
+        wires.extend(np.column_stack([nodes, sheet]).reshape(-1, side, 3))
     scene = replace(
         scene,
         lines=(*scene.lines, Line(joined(wires), BAND_PAINT, opacity=0.55)),
