@@ -5,6 +5,7 @@ import runpy
 import numpy as np
 import pytest
 from PIL import Image
+from PySide6.QtWidgets import QTableView
 from sklearn.datasets import load_diabetes
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.pipeline import make_pipeline
@@ -12,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR, NuSVR
 
 from kvis.plots import plots_for
+from kvis.ui.dialogs.numbers import NumbersDialog
 from tests.ui.test_exporting import export_dialog, save
 from tests.ui.test_lab import middle, model_field, show
 
@@ -132,6 +134,19 @@ def test_every_view_paints_beside_a_pinned_ridge(user, sine, preset, model):
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name
     pinned = user.window.sidebar.result.pinned
     assert pinned["RMSE of the mean"] == user.results["RMSE of the mean"]
+
+
+@pytest.mark.slow
+def test_a_value_is_typed_in_the_table_and_shows_in_the_numbers(user, sine):
+    table = show(user, "points").findChild(QTableView).model()
+    assert table.setData(table.index(0, 1), "2.5")
+    f = user.settle().fitted.predict(user.app.data.X[:1]).item()
+    assert user.app.data.targets[0] == 2.5
+    user.keys("Ctrl+T")
+    dialog = user.dialog(NumbersDialog)
+    user.settle()
+    header, first, *_ = dialog.table.model().rows
+    assert first[header.index("residual")] == pytest.approx(2.5 - f)
 
 
 def held_out_figures(user):
