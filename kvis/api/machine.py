@@ -53,12 +53,18 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _takes_coordinates(self) -> bool:
-        return not (callable(self.kernel) or self.kernel == "precomputed")
+        return not (callable(self.kernel) or self._is_precomputed)
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def _validated(self, X: Any, y: Any, *, is_plain: bool = False) -> tuple[Any, Any]:
         """A kernel function takes X as it is, which may be a list of strings or graphs."""
         has_y = self._task != "novelty"
         if callable(self.kernel):
+            if not count_of(X):
+                raise KvisError("X has no points.")
             self.__dict__.pop("n_features_in_", None)
             y = validate_data(self, y=y) if has_y else None
             check_consistent_length(X, y)
@@ -86,7 +92,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         values: Values | None = None
         if callable(self.kernel):
             values = Matrix.of_function(self.kernel, X)
-        elif self.kernel == "precomputed":
+        elif self._is_precomputed:
             values = Matrix.of_training(X)
         elif stays_sparse:
             values = SparseRows(settings.kernel, X)
@@ -204,7 +210,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"  # so that folds cut its columns too
+        tags.input_tags.pairwise = self._is_precomputed  # so that folds cut its columns too
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 

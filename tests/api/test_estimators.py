@@ -208,6 +208,7 @@ def test_gram_matrices_that_are_no_kernels():
         ({"kernel": "precomputed"}, None, r"square matrix, not one of shape \(90, 4\)"),
         ({"kernel": lambda A, B: A}, None, r"shape \(90, 90\), not \(90, 4\)"),
         ({"kernel": lambda A, B: A @ B.T * np.nan}, None, "NaN"),
+        ({"kernel": np.eye(90)}, None, "kernel must be one of"),
         ({"nu": 1.5}, None, "nu"),
         ({"cache_size": 0}, None, "cache_size"),
         ({}, np.full(90, -1), "negative"),
