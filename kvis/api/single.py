@@ -34,7 +34,7 @@ class KernelSVR(RegressorMixin, _OneFunction):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel, C, gamma, degree, coef0, tol, max_iter, cache_size, warm_start
+    kernel, C, gamma, degree, coef0, tol, max_iter, cache_size, warm_start, shrinking, verbose
         As in `KernelSVC`, but C is finite.
     epsilon : float
         Errors up to this size cost nothing.
@@ -59,6 +59,8 @@ class KernelSVR(RegressorMixin, _OneFunction):  # type: ignore[misc]
         max_iter: int = -1,
         cache_size: float = 256,
         warm_start: bool = False,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -71,6 +73,8 @@ class KernelSVR(RegressorMixin, _OneFunction):  # type: ignore[misc]
         self.max_iter = max_iter
         self.cache_size = cache_size
         self.warm_start = warm_start
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def _settings(self, **more: Any) -> SvmSettings:
         return super()._settings(C=self.C, epsilon=self.epsilon, **more)
@@ -100,7 +104,7 @@ class KernelOneClassSVM(OutlierMixin, _OneFunction):  # type: ignore[misc]
     nu : float
         At most this share of the training points are outliers, and at least this share are
         support vectors.
-    kernel, gamma, degree, coef0, tol, max_iter, cache_size, warm_start
+    kernel, gamma, degree, coef0, tol, max_iter, cache_size, warm_start, shrinking, verbose
         As in `KernelSVC`.
     """
 
@@ -118,6 +122,8 @@ class KernelOneClassSVM(OutlierMixin, _OneFunction):  # type: ignore[misc]
         max_iter: int = -1,
         cache_size: float = 256,
         warm_start: bool = False,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.nu = nu
@@ -128,6 +134,8 @@ class KernelOneClassSVM(OutlierMixin, _OneFunction):  # type: ignore[misc]
         self.max_iter = max_iter
         self.cache_size = cache_size
         self.warm_start = warm_start
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """A row's weight counts as that many copies of it. y is ignored."""

@@ -37,6 +37,10 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         "laplacian" is exp(−γ‖s − t‖₁).
     C, gamma, degree, coef0, tol, max_iter, class_weight, probability, random_state, cache_size
         As in `SVC`. C=inf is the hard margin, and raises ValueError if there is none.
+    decision_function_shape, break_ties
+        As in `SVC`.
+    shrinking, verbose
+        They have no effect, and are there so that code for `SVC` runs unchanged.
     nu : float or None
         A number makes it `NuSVC`, which has no use for C and class_weight.
     warm_start : bool
@@ -65,6 +69,10 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         probability: bool = False,
         random_state: Any = None,
         cache_size: float = 256,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        shrinking: bool = True,
+        verbose: bool = False,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -80,6 +88,10 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         self.probability = probability
         self.random_state = random_state
         self.cache_size = cache_size
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A row's weight multiplies its C, and counts as that many copies of it."""
@@ -114,6 +126,10 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def _settings(self, **more: Any) -> SvmSettings:
         if self.probability not in (True, False):
             raise KvisError(f"probability must be True or False, not {self.probability!r}.")
+        if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
+            raise KvisError(f'decision_function_shape must be "ovr" or "ovo", not {shape!r}.')
+        if self.break_ties and shape == "ovo":
+            raise KvisError('break_ties must be False when decision_function_shape is "ovo".')
         probability = "on" if self.probability else "off"
         return super()._settings(C=self.C, probability=probability, **more)
 
@@ -121,10 +137,13 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         """With two classes f, shape (n,), positive for `classes_[1]`.
 
         With more, shape (n, classes): each class's votes, plus less than ⅓ for its confidence.
+        With "ovo", a column for each pair of classes, positive for the earlier one.
         """
         scores = self._scores(self._checked(X))
         if len(self.classes_) == 2:
             return scores[0]
+        if self.decision_function_shape == "ovo":
+            return -scores.T
         votes, confidence = np.zeros((2, len(self.classes_), scores.shape[1]))
         for (i, j), f in zip(self._model.pairs, scores, strict=True):
             votes[i] += f <= 0
@@ -134,6 +153,8 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
 
     def predict(self, X: ArrayLike) -> Array:
+        if self.break_ties and (votes := self.decision_function(X)).ndim == 2:
+            return self.classes_[votes.argmax(axis=1)]
         scores = self._scores(self._checked(X))
         return self.classes_[self._model.predict(scores)]
 

@@ -26,11 +26,14 @@ SIGNATURES = {
     "FastfoodSampler": "(gamma=1.0, n_components=100, random_state=None)",
     "KernelSVC": "(kernel='rbf', C=1.0, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
     "max_iter=-1, class_weight=None, warm_start=False, device='auto', *, nu=None, "
-    "probability=False, random_state=None, cache_size=256)",
+    "probability=False, random_state=None, cache_size=256, decision_function_shape='ovr', "
+    "break_ties=False, shrinking=True, verbose=False)",
     "KernelSVR": "(*, kernel='rbf', C=1.0, epsilon=0.1, nu=None, gamma='scale', degree=3, "
-    "coef0=0.0, tol=0.001, max_iter=-1, cache_size=256, warm_start=False)",
+    "coef0=0.0, tol=0.001, max_iter=-1, cache_size=256, warm_start=False, "
+    "shrinking=True, verbose=False)",
     "KernelOneClassSVM": "(*, kernel='rbf', nu=0.5, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
-    "max_iter=-1, cache_size=256, warm_start=False)",
+    "max_iter=-1, cache_size=256, warm_start=False, "
+    "shrinking=True, verbose=False)",
     "lift": "(model, X)",
     "load": "(path)",
     "show": "(X=None, y=None, *, model=None)",

@@ -174,3 +174,18 @@ def test_plain_arrays_give_the_fit_and_the_refusals_that_lists_do():
     X[3, 1] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         KernelSVC().fit(X, y)
+
+
+def test_it_takes_every_parameter_of_svc_and_breaks_ties_as_svc_does():
+    random = np.random.default_rng(0)
+    X, y, new = random.normal(size=(60, 2)), np.arange(60) % 4, random.normal(size=(400, 2))
+    assert set(SVC().get_params()) <= set(KernelSVC().get_params())
+    ours, theirs = (kind(tol=1e-8, break_ties=True).fit(X, y) for kind in (KernelSVC, SVC))
+    assert (ours.predict(new) == theirs.predict(new)).all()
+    assert (ours.predict(new) != ours.set_params(break_ties=False).predict(new)).any()
+    ours, theirs = (
+        kind(tol=1e-8, decision_function_shape="ovo").fit(X, y) for kind in (KernelSVC, SVC)
+    )
+    np.testing.assert_allclose(
+        ours.decision_function(new), theirs.decision_function(new), atol=1e-5
+    )
