@@ -170,8 +170,7 @@ def held_out_figures(user):
 @pytest.mark.slow
 def test_diabetes_goes_from_a_table_to_a_tuned_model_and_a_figure(user, diabetes, tmp_path):
     dialog = user.open(diabetes)
-    assert "“progression” can be predicted instead" in dialog.remarks.toPlainText()
-    user.pick(dialog.task, "Predict values")
+    assert "“progression” is a measurement" in dialog.remarks.toPlainText()
     user.confirm(dialog)
     assert user.app.data.features == tuple(load_diabetes().feature_names)
     held_out_figures(user)

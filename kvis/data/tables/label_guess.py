@@ -75,6 +75,9 @@ def guess_label(table: Table) -> LabelGuess:
     clear = [c for c in columns if c is not last and _clearly_holds_classes(c)]
     clear = [column for column in clear if column.name not in series]
 
+    if is_measurement(last):  # as in the diabetes table, whose only column of classes is sex
+        clear = [c for c in clear if not (c.is_numeric and c.name.lower() in ("sex", "gender"))]
+
     def chosen(column: Column, reason: str, *, is_doubtful: bool = False) -> LabelGuess:
         rivals = tuple(other.name for other in clear if other is not column)
         return LabelGuess(column.name, reason, rivals, is_doubtful)
