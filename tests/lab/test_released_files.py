@@ -1,4 +1,4 @@
-"""Files as the first release wrote them give the answers that they gave. Never write them again."""
+"""Files of each format give the answers that they gave at first. Never write them again."""
 
 import json
 
@@ -11,12 +11,15 @@ from kvis.core.steps import finish
 from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
+from kvis.plots.findings import is_stale
 from kvis.project import read_project, write_project
 from tests.data.support import imported, read
 from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, manifest_of
 
 # For the first three rows of each. The facts' keys are those that a lesson's task may name.
 ANSWERS = json.loads((VERSION_1 / "models" / "answers.json").read_text())
+VERSION_2 = VERSION_1.with_name("version-2")
+ANSWERS_2 = json.loads((VERSION_2 / "answers.json").read_text())
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -38,9 +41,42 @@ def test_a_model_answers_as_it_did_and_is_saved_again_whole(name, tmp_path):
     assert_kept(*map(manifest_of, (path, copy)))
 
 
-def test_every_model_of_the_first_release_has_a_file():
-    saved = {manifest_of(path)["model"] for path in VERSION_1.rglob("*.kvis")}
-    assert saved == {model.name for model in MODELS[:9]}
+@pytest.mark.parametrize("name", ANSWERS_2)
+def test_a_project_of_format_2_answers_as_it_did_and_is_saved_again_whole(name, tmp_path):
+    path, then = VERSION_2 / f"{name}.kvis", ANSWERS_2[name]
+    project = read_project(path)
+    data, fitted = project.experiment.data, project.experiment.trained.fitted
+    rows = data.X[:3] if data.kind == "points" else fitted.model.read(data.batch(slice(3)))
+    scores = fitted.scores(rows)
+    assert data.form == then["form"]
+    np.testing.assert_allclose(scores, then["scores"], atol=1e-4)
+    np.testing.assert_allclose(fitted.predictions(scores), then["predictions"], atol=1e-4)
+    if "probabilities" in then:
+        np.testing.assert_allclose(fitted.model.probabilities(scores), then["probabilities"], 1e-4)
+    assert {fact.key for fact in fitted.model.facts()} >= set(then["facts"])
+    context = project.context()
+    assert not any(is_stale(context, finding) for finding in project.layout.findings.values())
+
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    before, after = arrays_of(path), arrays_of(copy)
+    np.testing.assert_equal({key: after[key] for key in before}, before)
+    assert_kept(*map(manifest_of, (path, copy)))
+
+
+def test_a_lesson_of_format_2_keeps_its_tasks_of_values_and_outliers():
+    steps = LESSON.read(VERSION_2 / "tasks.kvislesson").steps
+    assert [step.project.experiment.data.task for step in steps] == ["regress", "novelty"]
+    assert [step.task.conditions for step in steps] == [
+        (Condition("held_out_rmse", "at most", 0.2),),
+        (Condition("training_outside", "at least", 30),),
+    ]
+    assert steps[0].controls == ("noise_variance", "evidence")
+    assert all(step.project.experiment.trained for step in steps)
+
+
+def test_every_model_has_a_file():
+    saved = {manifest_of(path)["model"] for path in VERSION_1.parent.rglob("*.kvis")}
+    assert saved == {model.name for model in MODELS}
 
 
 def test_a_lesson_keeps_its_trained_models_its_pin_and_its_timeline():
