@@ -19,6 +19,8 @@ _PANEL = 96  # rows of a Cholesky factor that are made together
 _LEFT_OUT = 1e-8  # the most that a low-rank factor may leave out of K's trace, as a share of λ
 _ROUNDING = 1e-15  # of K's trace
 _MOST_RANK = 1024
+_CANDIDATES = 128  # for a group of pivots
+_LEAST_PIVOT = 0.03  # as a share of the largest; much smaller ones would magnify rounding
 
 
 class Singular(KvisError):
@@ -181,29 +183,50 @@ class Gram:
 def _pivoted_cholesky(kernel: Kernel, X: Array, allowed: float) -> Pieces[Array | None]:
     """R of shape (rank, n) with trace(K − RᵀR) ≤ `allowed`, or None if it would save no time.
 
-    Each row is K's row for the point that is worst explained so far, less what is explained of it
+    Each row is K's row for a point that is poorly explained so far, less what is explained of it
     (Harbrecht, Peters and Schneider, 2012). K − RᵀR stays definite, so its trace bounds its norm.
+    The rows are made in groups, as one product of matrices is much faster than many of vectors.
     """
     rest = _finite(np.array(kernel.diagonal(X), dtype=float))
     whole, most = float(rest.sum()), min(len(X) // 3, _MOST_RANK)
     if allowed < _ROUNDING * whole:
         return None
-    R = np.empty((most, len(X)))
-    for rank in range(most):
-        left = float(rest.sum())
-        if left <= allowed:
-            return R[:rank].copy()
-        if rank == most // 2 and (left / whole) ** 2 > allowed / whole:  # not half of the digits
-            break
-        pivot = int(rest.argmax())
-        row = kernel(X[pivot, None], X)[0] - R[:rank, pivot] @ R[:rank]
-        R[rank] = row / rest[pivot] ** 0.5
-        rest -= np.square(R[rank])
-        if rest.min() < -allowed:  # a typed formula that only seemed to be definite
-            break
-        if rank % 16 == 15:
-            yield None
-    return None
+    R, rank, random = np.empty((most, len(X))), 0, np.random.default_rng(0)
+    at_once = max(1, BLOCK_WORK // (len(X) * (kernel.cost(X.shape[1]) + most)))
+    while (left := float(rest.sum())) > allowed:
+        is_slow = rank >= most // 2 and (left / whole) ** 2 > allowed / whole  # half of the digits
+        if is_slow or rank == most:
+            return None
+        pivots, L = _next_pivots(kernel, X, R[:rank], rest, random, min(at_once, most - rank))
+        unexplained = kernel(X[pivots], X) - R[:rank, pivots].T @ R[:rank]
+        rows = np.matmul(np.linalg.inv(L), unexplained, out=R[rank : rank + len(pivots)])
+        rest -= _column_squares(rows)
+        rank += len(pivots)
+        # A typed formula may only have seemed to be definite.
+        if not len(pivots) or not rest.min() >= -allowed:
+            return None
+        yield None
+    return R[:rank].copy()
+
+
+def _next_pivots(
+    kernel: Kernel, X: Array, R: Array, rest: Array, random: np.random.Generator, most: int
+) -> tuple[Array, Array]:
+    """Points that R explains poorly even given one another, and the factor of their K − RᵀR.
+
+    `rest` is the diagonal of K − RᵀR. Its largest entries lie together, so the candidates are
+    drawn at random in proportion to it.
+    """
+    from scipy.linalg.lapack import dpstrf
+
+    keys = rest / random.exponential(size=len(rest))
+    keys[rest.argmax()] = np.inf
+    some = np.argsort(-keys)[:_CANDIDATES]
+    explained = R[:, some]
+    block = kernel(X[some], X[some]) - explained.T @ explained
+    L, order, count, _ = dpstrf(block, tol=_LEAST_PIVOT * rest.max(), lower=1)
+    count = min(count, most)
+    return some[order[:count] - 1], np.tril(L[:count, :count])
 
 
 def _finite(values: Array) -> Array:

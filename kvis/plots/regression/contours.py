@@ -50,7 +50,8 @@ class Contours:
         for (_, text), curve in zip(self.levels, self.curves, strict=True):
             spots = graph.to_pixels(curve[:: 1 + len(curve) // _MOST_TRIED])
             if len(spots := spots[graph.holds(spots, _INSET)]):
-                room = np.abs(spots[:, None] - taken).max(axis=2).min(axis=1, initial=np.inf)
+                across, up = (np.abs(spots[:, [axis]] - taken[:, axis]) for axis in (0, 1))
+                room = np.maximum(across, up).min(axis=1, initial=np.inf)
                 spot = spots[room.argmax()]
                 label = Label(spot[0], spot[1], text, TICK_SIZE, "ink")
                 is_covered = room.max() < _LEAST_ROOM

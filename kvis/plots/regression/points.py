@@ -13,6 +13,7 @@ from kvis.plots.marks import Field, LegendEntry, Line, Points, segments
 from kvis.plots.text import figure, shortened
 
 _ROUNDING = 1e-9  # of the largest value
+_MOST_RESIDUALS = 400
 
 
 def values_of(context: PlotContext) -> ValueSet:
@@ -48,8 +49,12 @@ def value_field(context: PlotContext, extent: Extent, f: Array) -> Field:
 
 
 def residual_lines(ground: Array, values: Array, f: Array) -> Line:
-    """Upright lines from f to the values, over these places of the floor or of a line."""
-    ends = (np.column_stack([ground, heights]) for heights in (f, values))
+    """Upright lines from f to the values, over these places of the floor or of a line.
+
+    In a crowd only the longest are drawn, as the markers would hide the others.
+    """
+    longest = np.sort(np.argsort(-np.abs(values - f), kind="stable")[:_MOST_RESIDUALS])
+    ends = (np.column_stack([ground, heights])[longest] for heights in (f, values))
     return Line(
         segments(*ends), "muted", opacity=float(np.clip(11 / max(1, len(f)) ** 0.5, 0.2, 0.8))
     )
