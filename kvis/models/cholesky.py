@@ -19,6 +19,7 @@ _PANEL = 96  # rows of a Cholesky factor that are made together
 _LEFT_OUT = 1e-8  # the most that a low-rank factor may leave out of K's trace, as a share of λ
 _ROUNDING = 1e-15  # of K's trace
 _MOST_RANK = 1024
+_MOST_CARRIED = 64  # new or moved points, for which a low-rank factor is updated
 _CANDIDATES = 128  # for a group of pivots
 _LEAST_PIVOT = 0.03  # as a share of the largest; much smaller ones would magnify rounding
 
@@ -110,10 +111,12 @@ class LowRankFactor(Factor):
     """
 
     def __init__(self, R: Array, shift: float) -> None:
+        from scipy.linalg.lapack import dtrtri
+
         rank, count = R.shape
         T = np.linalg.cholesky(R @ R.T / shift + np.eye(rank))
         self._R, self._shift, self.cost = R, shift, R.size
-        self._whitening = np.linalg.inv(T) / shift**0.5
+        self._whitening = (dtrtri(T, lower=1)[0] if rank else T) / shift**0.5
         self.log_determinant = float(2 * np.log(T.diagonal()).sum() + count * np.log(shift))
 
     def _once(self, B: Array) -> Array:
@@ -135,6 +138,15 @@ def _column_squares(A: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class LowRank:
+    """K ≈ RᵀR, with R = L⁻¹k(pivots, X) and LLᵀ = k(pivots, pivots)."""
+
+    R: Array  # (rank, n)
+    pivots: Array  # (rank, features); after an edit they need not be among the points
+    L: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Gram:
     """The Gram matrix K of a definite kernel. Its values are computed as needed, and not kept.
 
@@ -145,12 +157,42 @@ class Gram:
 
     kernel: Kernel
     X: Array
-    R: Array | None
+    low_rank: LowRank | None
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Array, shift: float) -> Pieces[Self]:
-        """For solving with a λ of at least `shift`."""
-        return cls(kernel, X, (yield from _pivoted_cholesky(kernel, X, _LEFT_OUT * shift)))
+    def of(
+        cls, kernel: Kernel, X: Array, shift: float, earlier: Self | None = None
+    ) -> Pieces[Self]:
+        """For solving with a λ of at least `shift`. Few changes since `earlier` make it fast."""
+        allowed, found = _LEFT_OUT * shift, None
+        if earlier and (start := earlier._carried_to(kernel, X)):
+            found = yield from _pivoted_cholesky(kernel, X, allowed, start)
+        if not found:
+            nothing = LowRank(np.empty((0, len(X))), X[:0], np.empty((0, 0)))
+            found = yield from _pivoted_cholesky(kernel, X, allowed, nothing)
+        return cls(kernel, X, found)
+
+    def _carried_to(self, kernel: Kernel, X: Array) -> LowRank | None:
+        """With the same pivots, only the columns of new and moved points change."""
+        from scipy.linalg import solve_triangular
+
+        old, common = self.low_rank, min(len(X), len(self.X))
+        if not old or kernel != self.kernel or X.shape[1] != self.X.shape[1]:
+            return None
+        is_new = np.ones(len(X), dtype=bool)
+        is_new[:common] = (X[:common] != self.X[:common]).any(axis=1)
+        if is_new.sum() > _MOST_CARRIED or not 0 < len(old.R) <= len(X) // 3:
+            return None
+        R = np.empty((len(old.R), len(X)))
+        R[:, :common] = old.R[:, :common]
+        if is_new.any():
+            K = _finite(kernel(old.pivots, X[is_new]))
+            R[:, is_new] = solve_triangular(old.L, K, lower=True, check_finite=False)
+        return LowRank(R, old.pivots, old.L)
+
+    @property
+    def R(self) -> Array | None:
+        return self.low_rank.R if self.low_rank else None
 
     def times(self, C: Array) -> Pieces[Array]:
         """KC, for C of shape (n, m)."""
@@ -180,8 +222,10 @@ class Gram:
         return factor
 
 
-def _pivoted_cholesky(kernel: Kernel, X: Array, allowed: float) -> Pieces[Array | None]:
-    """R of shape (rank, n) with trace(K − RᵀR) ≤ `allowed`, or None if it would save no time.
+def _pivoted_cholesky(
+    kernel: Kernel, X: Array, allowed: float, start: LowRank
+) -> Pieces[LowRank | None]:
+    """`start` with more rows, until trace(K − RᵀR) ≤ `allowed`. None if it would save no time.
 
     Each row is K's row for a point that is poorly explained so far, less what is explained of it
     (Harbrecht, Peters and Schneider, 2012). K − RᵀR stays definite, so its trace bounds its norm.
@@ -191,7 +235,14 @@ def _pivoted_cholesky(kernel: Kernel, X: Array, allowed: float) -> Pieces[Array 
     whole, most = float(rest.sum()), min(len(X) // 3, _MOST_RANK)
     if allowed < _ROUNDING * whole:
         return None
-    R, rank, random = np.empty((most, len(X))), 0, np.random.default_rng(0)
+    rest -= _column_squares(start.R)
+    if not rest.min() >= -allowed:
+        return None
+    if rest.sum() <= allowed:
+        return start
+    rank, places, random = len(start.R), [start.pivots], np.random.default_rng(0)
+    R, whole_L = np.empty((most, len(X))), np.zeros((most, most))
+    R[:rank], whole_L[:rank, :rank] = start.R, start.L
     at_once = max(1, BLOCK_WORK // (len(X) * (kernel.cost(X.shape[1]) + most)))
     while (left := float(rest.sum())) > allowed:
         is_slow = rank >= most // 2 and (left / whole) ** 2 > allowed / whole  # half of the digits
@@ -201,12 +252,16 @@ def _pivoted_cholesky(kernel: Kernel, X: Array, allowed: float) -> Pieces[Array 
         unexplained = kernel(X[pivots], X) - R[:rank, pivots].T @ R[:rank]
         rows = np.matmul(np.linalg.inv(L), unexplained, out=R[rank : rank + len(pivots)])
         rest -= _column_squares(rows)
+        whole_L[rank : rank + len(pivots), : rank + len(pivots)] = np.hstack(
+            [R[:rank, pivots].T, L]
+        )
+        places.append(X[pivots])
         rank += len(pivots)
         # A typed formula may only have seemed to be definite.
         if not len(pivots) or not rest.min() >= -allowed:
             return None
         yield None
-    return R[:rank].copy()
+    return LowRank(R[:rank].copy(), np.vstack(places), whole_L[:rank, :rank].copy())
 
 
 def _next_pivots(

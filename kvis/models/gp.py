@@ -19,8 +19,7 @@ from kvis.models.cholesky import Factor, Gram, Singular
 from kvis.models.contracts import Code, Fact, Model, Problem, Run
 from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.kernel_sum import KernelSum
-from kvis.models.ridge import RidgeModel, fitting_values
-from kvis.models.stepwise import StepwiseRun
+from kvis.models.ridge import GramOf, RidgeModel, RidgeRun, fitting_values
 
 LEAST, MOST = 1e-30, 1e30  # of the noise and the amplitude
 _VARIANCE = Number(LEAST, MOST, slider=(1e-4, 1e4), log=True, words=("scale",))
@@ -190,13 +189,16 @@ class GpSettings(CholeskySettings):
             return suited
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
-        kernel = self.checked_kernel(problem)
-        return StepwiseRun(self.resolved(problem)._fitting(kernel, problem), problem, device)
+        return RidgeRun(self, problem, device)
 
-    def _fitting(self, kernel: Kernel, problem: Problem) -> Pieces[Model]:
+    def fitting(self, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
+        kernel = self.checked_kernel(problem)
+        return self.resolved(problem)._fitting(kernel, problem, gram_of)
+
+    def _fitting(self, kernel: Kernel, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
         noise, amplitude = float(self.noise), float(self.amplitude)
         try:
-            fields, factor = yield from fitting_values(kernel, problem, noise / amplitude)
+            fields, factor = yield from fitting_values(kernel, problem, noise / amplitude, gram_of)
         except Singular:
             raise KvisError(_SINGULAR) from None
         fit = float((problem.y + fields["bias"]) @ fields["c"])

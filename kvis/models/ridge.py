@@ -1,14 +1,15 @@
 """Kernel ridge: least squares in the feature space, with a penalty on ‖w‖²."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, setting
+from kvis.core.settings import Number, Settings, setting
 from kvis.core.steps import Pieces
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
@@ -141,6 +142,32 @@ class RidgeClassifier(HighestScore):
         )
 
 
+GramOf = Callable[[Kernel, Array, float], Pieces[Gram]]  # as `Gram.of`
+
+
+@runtime_checkable
+class SolvedWithGram(Protocol):
+    def fitting(self, problem: Problem, gram_of: GramOf) -> Pieces[Model]: ...
+
+
+class RidgeRun(StepwiseRun):
+    """Of ridge or a Gaussian process. After an edit it starts from the last Gram matrix."""
+
+    def __init__(self, settings: SolvedWithGram, problem: Problem, device: str) -> None:
+        self._gram: Gram | None = None
+        super().__init__(settings.fitting(problem, self._gram_of), problem, device)
+
+    def carry_on(self, problem: Problem, settings: Settings) -> bool:
+        if not isinstance(settings, SolvedWithGram):
+            return False
+        self._begin(settings.fitting(problem, self._gram_of), problem)
+        return True
+
+    def _gram_of(self, kernel: Kernel, X: Array, shift: float) -> Pieces[Gram]:
+        self._gram = yield from Gram.of(kernel, X, shift, self._gram)
+        return self._gram
+
+
 @dataclass(frozen=True)
 class RidgeSettings(CholeskySettings):
     name = "ridge"
@@ -162,13 +189,17 @@ class RidgeSettings(CholeskySettings):
         return cls(Gaussian.for_drawing(), 0.1)
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
-        return StepwiseRun(self._fitting(self.checked_kernel(problem), problem), problem, device)
+        return RidgeRun(self, problem, device)
 
-    def _fitting(self, kernel: Kernel, problem: Problem) -> Pieces[Model]:
+    def fitting(self, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
+        return self._fitting(self.checked_kernel(problem), problem, gram_of)
+
+    def _fitting(self, kernel: Kernel, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
         try:
             if problem.task == "regress":
-                return RidgeModel(**(yield from fitting_values(kernel, problem, self.penalty))[0])
-            return (yield from _fitting_classes(kernel, problem, self.penalty))
+                fields, _ = yield from fitting_values(kernel, problem, self.penalty, gram_of)
+                return RidgeModel(**fields)
+            return (yield from _fitting_classes(kernel, problem, self.penalty, gram_of))
         except Singular:
             raise KvisError(LOST_PENALTY) from None
 
@@ -185,13 +216,13 @@ class RidgeSettings(CholeskySettings):
 
 
 def _solving(
-    kernel: Kernel, X: Array, Z: Array, penalty: float
+    kernel: Kernel, X: Array, Z: Array, penalty: float, gram_of: GramOf
 ) -> Pieces[tuple[Array, Array, Factor]]:
     """C = (K + λI)⁻¹(Z − its mean) and KC, both (n, outputs) like Z, and the factor of K + λI.
 
     C minimises ‖KC − (Z − its mean)‖² + λ·CᵀKC (Saunders, Gammerman and Vovk, 1998).
     """
-    gram = yield from Gram.of(kernel, X, penalty)
+    gram = yield from gram_of(kernel, X, penalty)
     factor = yield from gram.factored(penalty)
     C = factor.solve(Z - Z.mean(axis=0)) * (np.ptp(Z, axis=0) > 0)  # a mean has rounding too
     return C, (yield from gram.times(C)), factor
@@ -206,20 +237,22 @@ def _squared_norm(c: Array, sums: Array, diagonal: Array) -> float:
 
 
 def fitting_values(
-    kernel: Kernel, problem: Problem, penalty: float
+    kernel: Kernel, problem: Problem, penalty: float, gram_of: GramOf = Gram.of
 ) -> Pieces[tuple[dict[str, Any], Factor]]:
     """The fields of the `KernelSum` that is the ridge regression, and the factor of K + λI."""
     X, z = problem.X, problem.y.astype(float)
-    C, sums, factor = yield from _solving(kernel, X, z[:, None], penalty)
+    C, sums, factor = yield from _solving(kernel, X, z[:, None], penalty, gram_of)
     squared_norm = _squared_norm(C[:, 0], sums[:, 0], kernel.diagonal(X))
     fields = {"kernel": kernel, "vectors": X, "support_keys": problem.keys, "c": C[:, 0]}
     return fields | {"bias": -float(z.mean()), "squared_norm": squared_norm}, factor
 
 
-def _fitting_classes(kernel: Kernel, problem: Problem, penalty: float) -> Pieces[RidgeClassifier]:
+def _fitting_classes(
+    kernel: Kernel, problem: Problem, penalty: float, gram_of: GramOf
+) -> Pieces[RidgeClassifier]:
     X, labels = problem.X, np.unique(problem.y)
     Z, diagonal = (problem.y[:, None] == labels).astype(float), kernel.diagonal(X)
-    C, sums, _ = yield from _solving(kernel, X, Z, penalty)
+    C, sums, _ = yield from _solving(kernel, X, Z, penalty, gram_of)
     c, sums, norms = C.T.copy(), sums.T.copy(), np.empty((len(labels), len(labels)))
     for i in range(len(labels)):
         norms[i, i] = _squared_norm(c[i], sums[i], diagonal)

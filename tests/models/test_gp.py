@@ -144,3 +144,26 @@ def test_the_search_needs_no_gamma_and_can_be_cancelled():
         with_greatest_evidence(best, problem)
     with pytest.raises(KvisError, match="all values are the same"):
         with_greatest_evidence(best, replace(problem, y=np.ones(200)))
+
+
+@pytest.mark.parametrize(("features", "gamma"), [(1, 3.0), (2, 0.3)])
+def test_a_run_carries_its_low_rank_factor_through_a_drag(features, gamma):
+    """The point is a pivot, and goes far from all others, where the factor needs more rows."""
+    settings, random = GpSettings(Gaussian(gamma), 0.01, 1.0), np.random.default_rng(0)
+    X = random.uniform(-2, 2, (500, features))
+    z, places = np.sin(2 * X[:, 0]), random.uniform(-3, 5, (30, features))
+    run, pivots = settings.start(values_of(X, z)), []
+    for step in range(12):
+        X = np.vstack([X[:1] + 0.3, X[1:], X[1:2] / 2 if step % 4 == 0 else X[:0]])
+        problem = values_of(X, z := np.resize(z, len(X)))
+        assert run.carry_on(problem, settings)
+        run.advance(10, np.inf)
+        pivots.append(run._gram.low_rank.pivots)
+        if step % 3 == 2:
+            model, theirs = run.freeze(), peer(settings, problem)
+            mean, deviation = theirs.predict(places, return_std=True)
+            assert model.scores(places)[0] == pytest.approx(mean + z.mean(), abs=1e-6)
+            assert model.deviations(places) == pytest.approx(deviation, abs=1e-5)
+            assert model.log_evidence == pytest.approx(theirs.log_marginal_likelihood_value_)
+    assert len(pivots[-1]) > len(pivots[0])
+    assert pivots[-1][: len(pivots[0])].tolist() == pivots[0].tolist()

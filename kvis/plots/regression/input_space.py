@@ -15,6 +15,7 @@ from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
 from kvis.plots.regression.curve import BAND_PAINT, Band, Curve
 from kvis.plots.regression.points import (
+    is_crowded_draft,
     residual_lines,
     tube_of,
     value_field,
@@ -134,7 +135,9 @@ def _with_field(context: PlotContext, picture: Map) -> Map:
     else:
         (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
         picture = replace(picture, field=value_field(context, extent, f))
-        picture = _with_contours(picture, Contours.of(extent, f, *data.value_range), "f(x)")
+        picture = _with_contours(
+            context, picture, Contours.of(extent, f, *data.value_range), "f(x)"
+        )
     choices = {"band": "The mean f(x)", "deviation": "Its standard deviation"}
     return UncertainMap(**vars(picture), choices=choices) if is_uncertain else picture
 
@@ -155,15 +158,17 @@ def _with_deviations(context: PlotContext, picture: Map) -> Map:
     tones = np.where(np.isnan(deviations), NO_CLASS * TONES, _DEVIATION_PAINT * TONES + steps)
     said = f"the tint is the s.d. of f, without noise: up to {figure(largest, 3)}"
     picture = replace(picture, field=Field(extent, tones), caption=said)
-    return _with_contours(picture, Contours.of(extent, deviations, 0, largest), "the s.d.")
+    return _with_contours(context, picture, Contours.of(extent, deviations, 0, largest), "the s.d.")
 
 
-def _with_contours(picture: Map, contours: Contours, name: str) -> Map:
+def _with_contours(context: PlotContext, picture: Map, contours: Contours, name: str) -> Map:
     if any(picture.levels):  # the field jumps between categories, and takes no value on the way
         return picture
     return replace(
         picture,
         lines=(Line(contours.flat, opacity=0.35),),
-        overlays=(partial(contours.numbers, picture.points.places),),
+        overlays=()
+        if is_crowded_draft(context)
+        else (partial(contours.numbers, picture.points.places),),
         legend=(*picture.legend, LegendEntry(f"contours of {name}", "line", "muted")),
     )

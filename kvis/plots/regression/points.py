@@ -13,7 +13,7 @@ from kvis.plots.marks import Field, LegendEntry, Line, Points, segments
 from kvis.plots.text import figure, shortened
 
 _ROUNDING = 1e-9  # of the largest value
-_MOST_RESIDUALS = 400
+_MOST_RESIDUALS, _CROWD = 400, 500
 
 
 def values_of(context: PlotContext) -> ValueSet:
@@ -27,6 +27,11 @@ def value_name(context: PlotContext) -> str:
 
 def tube_of(context: PlotContext) -> float | None:
     return context.fitted.regressor.tube if context.fitted else None
+
+
+def is_crowded_draft(context: PlotContext) -> bool:
+    """Then fine marks, which the points mostly hide, wait until the hand stops."""
+    return context.is_draft and len(context.shown) > _CROWD
 
 
 def tolerance_of(context: PlotContext) -> float:

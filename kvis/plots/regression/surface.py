@@ -12,6 +12,7 @@ from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
 from kvis.plots.regression.curve import BAND_PAINT, Curve, band_at
 from kvis.plots.regression.points import (
+    is_crowded_draft,
     residual_lines,
     value_field,
     value_legend,
@@ -66,7 +67,8 @@ def draw_value_surface(context: PlotContext) -> Scene:
     scene = replace(scene, legend=value_legend(context))
     scene, heights = (_over_a_line if scene.upright else _over_the_plane)(context, scene, limits)
     ground, values, f = scene.points.places[:, :2], scene.points.places[:, 2], context.scores[0]
-    if not context.plane.note:  # or else a point's own f is not the surface's
+    # Off a slice, a point's own f is not the surface's.
+    if not (context.plane.note or is_crowded_draft(context)):
         scene = replace(scene, lines=(residual_lines(ground, values, f), *scene.lines))
     heights = np.concatenate([heights[np.isfinite(heights)], values])
     bottom, top = (np.clip(end, *limits) for end in (heights.min(), heights.max()))
@@ -117,12 +119,10 @@ def _over_the_plane(
     scene = replace(scene, height_field=height_field, caption="height = f(x)")
     if any(context.plane.levels):
         return scene, f.ravel()
-    contours = Contours.of(extent, f, *data.value_range)
-    scene = replace(
-        scene,
-        lines=(Line(contours.raised, opacity=0.3),),
-        shadows=(Line(contours.flat, opacity=0.2),),
-    )
+    if not is_crowded_draft(context):
+        contours = Contours.of(extent, f, *data.value_range)
+        lines, shadows = Line(contours.raised, opacity=0.3), Line(contours.flat, opacity=0.2)
+        scene = replace(scene, lines=(lines,), shadows=(shadows,))
     # Only the nodes on the wires, as each deviation costs n² operations.
     side = _NET_CELLS * max(2, round(_NODES_IN_A_CELL * min(1, context.detail))) + 1
     across = grid_points(*extent.grid(side, _NET_CELLS + 1)).reshape(-1, side, 2)
