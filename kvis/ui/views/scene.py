@@ -101,12 +101,14 @@ class SceneView(PictureView[Scene]):
         self.picture, shown, wanted = picture, self._bounds, picture.bounds
         sizes = np.minimum(np.ptp(wanted, axis=1), np.ptp(shown, axis=1))
         gap = (np.abs(shown - wanted).max(axis=1) / sizes).max() if is_alike else 0
+        if picture.is_draft and is_alike and gap <= 0.05:
+            return  # new axes would have to be laid out and lettered
         if not 0.004 < gap < 0.6:
             self._bounds = wanted
         elif not picture.is_draft:
             self._earlier_bounds = shown
             self._easing.start()
-        elif gap > 0.05:
+        else:
             self._bounds = (shown + wanted) / 2
 
     def _ease(self, share: float) -> None:
