@@ -52,6 +52,7 @@ def launch(
         if hands_back:  # the process goes on, and must get the window's memory back
             gc.unfreeze()
             gc.collect()
+            gc.collect()  # Qt lets go of a slot only when its sender is freed, in the first one
 
 
 def _load_numba_without_blas() -> None:

@@ -194,7 +194,7 @@ def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("fit moons --save a.zip", "ends in .kvis, not a.zip"),
+        ("fit moons --save a.zip", "ends in .kvis or .model, not a.zip"),
         ("fit moons --save no/a.kvis", "there is no folder no"),
         ("fit cut.kvis --save a.kvis", "cut.kvis is damaged"),
         ("fit empty.kvis", "empty.kvis has no points"),

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.features import MAPS
 from kvis.kernels import Gaussian
-from kvis.models.features import descent, run
+from kvis.models.features import descent, mapped, run
 from kvis.models.features.model import FeaturesSettings
 from kvis.plots.projection import Projection
 from tests.models.training import facts, finished, preset, problem_of, trained
@@ -80,7 +80,7 @@ def test_a_warm_start_outlives_edits_that_were_never_solved():
 
 
 def test_features_that_do_not_fit_in_memory_are_mapped_again(monkeypatch):
-    monkeypatch.setattr(descent, "STORE_BYTES", 4 * 41 * 30)
+    monkeypatch.setattr(mapped, "STORE_BYTES", 4 * 41 * 30)
     monkeypatch.setattr(descent, "WORKING_BYTES", 4 * 41 * 40)
     assert_is_the_linear_svm(trained(SMALL, MOONS), MOONS, SMALL.C)
 

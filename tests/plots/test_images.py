@@ -93,7 +93,7 @@ def test_a_pairs_height_is_the_distance_to_its_plane_and_no_distance_grows(train
 def test_the_overview_does_not_turn_between_frames(trained):
     context = trained()
     first = draw_image_lift(context).points
-    context.memory["images 0"] = first.ids, first.places[:, ::-1]
+    context.memory["images"] = first.ids, first.places[:, ::-1]
     assert draw_image_lift(replace(context)).points.places == pytest.approx(
         first.places[:, ::-1], abs=1e-6
     )

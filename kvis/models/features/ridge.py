@@ -12,7 +12,7 @@ from kvis.features import FeatureMap
 from kvis.kernels import Linear
 from kvis.models.cholesky import FullFactor, Singular
 from kvis.models.contracts import Fact, FeatureSpace, Model, Problem, Regressor, Weight
-from kvis.models.features.descent import features_of, pieces
+from kvis.models.features.mapped import features_of, pieces
 from kvis.models.ridge import LOST_PENALTY, fitting_values
 
 MOST_FEATURES = 8192  # at any number of points: their products take 512 MB

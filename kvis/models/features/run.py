@@ -12,7 +12,8 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.features import MAPS, FeatureMap
 from kvis.models.contracts import Problem
-from kvis.models.features.descent import Descent, Mapped
+from kvis.models.features.descent import Descent
+from kvis.models.features.mapped import Mapped
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
 
 MOST_ROUNDS = 1000

@@ -42,8 +42,11 @@ class ClassBar(QWidget):
         self.setLayout(row(*self.chips, button(self.new, size=16), more, gap=2))
         for signal in (app.edited, app.pointer.pen_changed, app.appearance.theme_changed):
             signal.connect(self._refresh)
-        app.kind_changed.connect(lambda: self.setVisible(self._has_classes))
+        app.kind_changed.connect(self._follow_kind)
         self._refresh()
+
+    def _follow_kind(self) -> None:
+        self.setVisible(self._has_classes)
 
     @property
     def _has_classes(self) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QScrollBar, QToolTip
+from PySide6.QtWidgets import QScrollBar, QToolButton, QToolTip
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
@@ -44,8 +44,7 @@ class GalleryView(CanvasView[Gallery]):
     def offer(self, *commands: QAction) -> None:
         """What can be done with a selection."""
         for command in commands:
-            self._commands.addWidget(tile := button(command, "tile"))
-            command.visibleChanged.connect(lambda c=command, t=tile: t.setVisible(c.isVisible()))
+            self._commands.addWidget(button(command, "tile"))
         self.addActions(commands)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
@@ -59,6 +58,8 @@ class GalleryView(CanvasView[Gallery]):
         self.sorter.setCurrentIndex([*SORTINGS].index(viewpoint.sorting))
         self.sorter.setVisible(bool(picture.sortings))
         self._unfilter.setVisible(bool(picture.sortings) and viewpoint.cell is not None)
+        for tile in self._buttons.findChildren(QToolButton):
+            tile.setVisible(tile.defaultAction().isVisible())
         self._measure()
         if (listing := (viewpoint.sorting, viewpoint.cell, self.app.data.origin)) != self._listing:
             self._listing = listing
