@@ -124,16 +124,18 @@ def _over_the_plane(
         lines, shadows = Line(contours.raised, opacity=0.3), Line(contours.flat, opacity=0.2)
         scene = replace(scene, lines=(lines,), shadows=(shadows,))
     # Only the nodes on the wires, as each deviation costs n² operations.
-    side = _NET_CELLS * max(2, round(_NODES_IN_A_CELL * min(1, context.detail))) + 1
+    in_a_cell = max(2, round(_NODES_IN_A_CELL * min(1, context.detail)))
+    side = _NET_CELLS * (1 if is_crowded_draft(context) else in_a_cell) + 1
     across = grid_points(*extent.grid(side, _NET_CELLS + 1)).reshape(-1, side, 2)
     along = grid_points(*extent.grid(_NET_CELLS + 1, side)).reshape(side, -1, 2).swapaxes(0, 1)
     nodes = np.vstack([across, along]).reshape(-1, 2)
-    X = context.plane.points_at(nodes)
+    distinct, copies = np.unique(nodes, axis=0, return_inverse=True)  # the wires cross
+    X = context.plane.points_at(distinct)
     if not (band := band_at(context, X)):
         return scene, f.ravel()
     heights = context.fitted.with_gaps().scores(X) + np.outer((-1, 1), band.half)
     wires: list[Array] = []
-    for sheet in heights.clip(*limits):
+    for sheet in heights[:, copies.ravel()].clip(*limits):
         wires.extend(np.column_stack([nodes, sheet]).reshape(-1, side, 3))
     scene = replace(
         scene,
