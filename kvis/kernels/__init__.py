@@ -4,6 +4,7 @@ from kvis.kernels.base import Kernel
 from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
 from kvis.kernels.explicit_map import ExplicitMap
 from kvis.kernels.formula import Formula
+from kvis.kernels.networks import ArcCosine, Nngp, Ntk
 from kvis.kernels.radial import Gaussian, Laplacian
 
 KERNELS: tuple[type[Kernel], ...] = (
@@ -14,16 +15,22 @@ KERNELS: tuple[type[Kernel], ...] = (
     Sigmoid,
     Formula,
     ExplicitMap,
+    Ntk,
+    Nngp,
+    ArcCosine,
 )
 
 __all__ = [
     "KERNELS",
+    "ArcCosine",
     "ExplicitMap",
     "Formula",
     "Gaussian",
     "Kernel",
     "Laplacian",
     "Linear",
+    "Nngp",
+    "Ntk",
     "Polynomial",
     "Sigmoid",
 ]

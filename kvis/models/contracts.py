@@ -18,6 +18,7 @@ from kvis.data.dataset import Form, TaskName
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Kernel
+from kvis.models.nets.tangent import DenseNetwork
 
 _MINUS_DUAL = "Minus the dual objective"
 
@@ -160,6 +161,10 @@ class Model(ABC):
 
     def expansion(self, *classes: int) -> Expansion | None:
         """If f is a sum over training points."""
+        return None
+
+    def network(self, *classes: int) -> DenseNetwork | None:
+        """If f is a network of dense layers, which has a tangent kernel."""
         return None
 
     def moved(self, *classes: int) -> Array:

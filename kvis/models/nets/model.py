@@ -1,7 +1,7 @@
 """A multilayer perceptron as plain arrays, which can be drawn without torch, and its settings."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from typing import ClassVar, Self
@@ -23,6 +23,7 @@ from kvis.models.contracts import (
     Weight,
 )
 from kvis.models.layered import Layer, Network, inner_products, parameter_count, saved_image
+from kvis.models.nets.tangent import DenseNetwork
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 _PRESET = Declaration(
@@ -40,18 +41,32 @@ class Activation:
     symbol: str  # in mathtext
     torch_name: str
     function: Callable[[Array], Array]
+    slope: Callable[[Array], Array]  # its derivative
 
 
 def _logistic(z: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(z / 2)  # this form cannot overflow
 
 
+def _bell(z: Array) -> Array:
+    """The slope of the logistic function."""
+    return (1 - np.tanh(z / 2) ** 2) / 4
+
+
 ACTIVATIONS = {
-    "tanh": Activation("Tanh", r"\tanh", "Tanh", np.tanh),
-    "relu": Activation("ReLU", r"\mathrm{ReLU}", "ReLU", lambda z: np.maximum(z, 0)),
-    "silu": Activation("SiLU", r"\mathrm{SiLU}", "SiLU", lambda z: z * _logistic(z)),
-    "sigmoid": Activation("Sigmoid", r"\sigma", "Sigmoid", _logistic),
-    "linear": Activation("None (linear)", "", "Identity", lambda z: z),
+    "tanh": Activation("Tanh", r"\tanh", "Tanh", np.tanh, lambda z: 1 - np.tanh(z) ** 2),
+    "relu": Activation(
+        "ReLU", r"\mathrm{ReLU}", "ReLU", lambda z: np.maximum(z, 0), lambda z: z > 0
+    ),
+    "silu": Activation(
+        "SiLU",
+        r"\mathrm{SiLU}",
+        "SiLU",
+        lambda z: z * _logistic(z),
+        lambda z: _logistic(z) + z * _bell(z),
+    ),
+    "sigmoid": Activation("Sigmoid", r"\sigma", "Sigmoid", _logistic, _bell),
+    "linear": Activation("None (linear)", "", "Identity", lambda z: z, np.ones_like),
 }
 
 
@@ -103,6 +118,12 @@ class Mlp(Model):
             for index, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True))
         )[:-1]
 
+    def _network(self, w: Array, b: Array) -> DenseNetwork:
+        """With this output layer, of shapes (1, units) and (1,)."""
+        activation, ones = ACTIVATIONS[self.activation], (1.0,) * len(self.weights)
+        parameters = (*self.weights[:-1], w), (*self.biases[:-1], b)
+        return DenseNetwork(*parameters, activation.function, activation.slope, ones, ones)
+
     def _weights_between(self, inputs: tuple[str, ...], outputs: list[str]) -> list[Weight]:
         hidden = enumerate(self.biases[:-1], 1)
         units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
@@ -129,6 +150,13 @@ class MlpModel(Mlp, Network):
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
         return self._weights_between(inputs, [f"logit of {classes[c]}" for c in self.labels])
 
+    def network(self, *classes: int) -> DenseNetwork:
+        """f is the difference of two logits, so both of their rows of weights count."""
+        w, b = (self.between(part, *classes)[None] for part in self.head)
+        network = self._network(w, b)
+        factors = (*network.weight_factors[:-1], 2.0)
+        return replace(network, weight_factors=factors, bias_factors=factors)
+
     def arrays(self) -> dict[str, Array]:
         return {"labels": self.labels} | super().arrays()
 
@@ -146,6 +174,9 @@ class MlpRegressor(Mlp, Regressor):
             norm=float(np.linalg.norm(self.weights[-1])),
             support_keys=self.support_keys,
         )
+
+    def network(self, *classes: int) -> DenseNetwork:
+        return self._network(*self.head)
 
     def facts(self) -> tuple[Fact, ...]:
         return (parameter_count(self.layers(), self.head),)
