@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from kvis.ui.dialogs.commands import find_command
+from kvis.ui.layouts import Layouts
 from kvis.ui.pinning import Pinner
 from kvis.ui.views.tradeoff import TradeoffView
 from kvis.ui.widgets import action
@@ -52,7 +54,10 @@ def fill_menu_bar(window: "Window") -> None:
         ],
         "&View": _view_entries(window),
         "&Learn": _learn_entries(window),
-        "&Help": [*window.help.commands],
+        "&Help": [
+            action(window, "&Find a Command…", partial(find_command, window), "Ctrl+K"),
+            *window.help.commands,
+        ],
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
@@ -113,6 +118,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     return [
         *plain,
         *submenus,
+        _menu(window, "&Layouts", [*Layouts(window.app, panes).choices.values()]),
         _RULE,
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
         action(window, "&Close Pane", lambda: panes.close_pane(panes.active), "Shift+X"),

@@ -1,0 +1,51 @@
+"""Named layouts, and finding a command by its name."""
+
+import pytest
+
+from kvis.data.presets import Recipe
+from kvis.engine.experiment import Experiment
+from kvis.lessons.layouts import named_layouts
+from kvis.models import models_for
+from kvis.plots import plots_for
+from kvis.ui.dialogs.commands import CommandDialog
+
+every_layout = pytest.mark.parametrize("named", named_layouts(), ids=lambda one: one.name)
+PRESETS = {"points": "three-classes", "values": "saddle", "unlabelled points": "cloud"}
+
+
+def find(user, text):
+    user.keys("Ctrl+K")
+    dialog = user.dialog(CommandDialog)
+    user.type(dialog.entry, text)
+    user.activate()
+    return user.settle()
+
+
+@every_layout
+def test_the_users_own_points_stay(named):
+    for form in set(named.table["takes"]) & set(PRESETS):
+        preset = Experiment.opening().with_recipe(Recipe(PRESETS[form], 30))
+        own = preset.with_data(preset.data.take(slice(1, None)))
+        project = named.applied(own)
+        assert project.experiment.data is own.data
+        assert type(project.experiment.model) in models_for(form)
+        assert set(project.layout.panes) <= {plot.name for plot in plots_for(form)}
+
+
+def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
+    before = user.app.experiment
+    find(user, "primal DUAL")
+    assert [pane.view.name for pane in user.panes.shown] == ["input", "probe", "maths", "alphas"]
+    assert (len(user.app.data), user.app.experiment.model.kernel.name) == (24, "linear")
+    user.keys("Ctrl+Z")
+    assert (len(user.app.data), user.app.experiment.model) == (200, before.model)
+
+
+@pytest.mark.slow
+@every_layout
+def test_every_pane_of_a_layout_shows_a_picture(user, named):
+    snapshot = find(user, f"layouts {named.title}")
+    assert not snapshot.trouble
+    views = [name for column in named.table["views"] for name in column]
+    assert [pane.view.name for pane in user.panes.shown] == views
+    assert not [view.picture.hint for view in user.panes.pictures if view.picture.hint]
