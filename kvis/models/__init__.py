@@ -11,6 +11,7 @@ from kvis.models.features.model import FeaturesSettings
 from kvis.models.gp import GpSettings
 from kvis.models.logistic import LogisticSettings
 from kvis.models.nets.model import MlpSettings
+from kvis.models.nets.wide import WideSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.ridge import RidgeSettings
@@ -31,6 +32,7 @@ MODELS: tuple[type[ModelSettings], ...] = (
     LogisticSettings,
     NeighboursSettings,
     ForestSettings,
+    WideSettings,
 )
 
 

@@ -38,7 +38,7 @@ def draw_network(context: PlotContext) -> Drawing:
     """Columns of neurons, each a small map of its output, linked by their weights."""
     model = context.fitted and context.fitted.model
     if not isinstance(model, Mlp):
-        return Drawing(hint=context.hint or "Choose the neural network to see its neurons.")
+        return Drawing(hint=context.hint or "Choose the multilayer perceptron to see its neurons.")
     columns = columns_of(context, model)
     links = [
         weights[np.ix_(after.units, before.units)]

@@ -79,6 +79,7 @@ SETTINGS = {
     "logistic": f"{_KERNEL} C",
     "knn": "n_neighbors",
     "forest": "n_estimators min_samples_leaf",
+    "wide": "width laziness layers activation=relu|erf steps learning_rate",
     "linear": "",
     "poly": "gamma coef0 degree",
     "rbf": "gamma",

@@ -11,6 +11,7 @@ from kvis.data.presets import Recipe
 from kvis.kernels import Linear
 from kvis.models import MODELS
 from kvis.models.baselines.base import Shares
+from kvis.models.nets.wide import Wide
 from kvis.models.svm.settings import SvmSettings
 from kvis.tasks import TASKS
 from tests.models.training import fitted
@@ -58,7 +59,11 @@ def test_each_pair_has_a_plane_in_its_feature_space(model):
         if terms := model.model.expansion(first, second):  # its Σc need not be 0, so b is not free
             centring, f = np.eye(len(X)), f + terms.bias
         inverse = np.linalg.pinv(centring @ space.inner(X, X) @ centring, 1e-13, hermitian=True)
-        assert np.sqrt((centring @ f) @ inverse @ (centring @ f)) == pytest.approx(space.norm, 1e-3)
+        shortest = np.sqrt((centring @ f) @ inverse @ (centring @ f))
+        if isinstance(model.model, Wide):  # it has more features than there are points here
+            assert shortest < space.norm
+        else:
+            assert shortest == pytest.approx(space.norm, 1e-3)
 
 
 def test_the_regions_are_those_of_the_vote():

@@ -53,6 +53,7 @@ def experiment_of(name, preset="moons", count=40, **changes):
                 "logistic": "moons three-classes line",
                 "ridge": "moons three-classes line",
                 "mlp": "sine saddle",
+                "wide": "moons three-classes line sine saddle",
                 "features": "sine saddle",
             }.items()
             for preset in presets.split()

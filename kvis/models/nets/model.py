@@ -70,6 +70,20 @@ ACTIVATIONS = {
 }
 
 
+def weights_between(
+    weights: tuple[Array, ...], biases: tuple[Array, ...], inputs: tuple[str, ...], outputs: list[str]
+) -> list[Weight]:
+    hidden = enumerate(biases[:-1], 1)
+    units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
+    layers = zip(pairwise([list(inputs), *units, outputs]), weights, biases, strict=True)
+    return [
+        (source, target, weight)
+        for (sources, targets), W, b in layers
+        for target, row in zip(targets, np.column_stack([W, b]).tolist(), strict=True)
+        for source, weight in zip([*sources, "1"], row, strict=True)
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Mlp(Model):
     """The layers, whatever their outputs mean."""
@@ -124,18 +138,6 @@ class Mlp(Model):
         parameters = (*self.weights[:-1], w), (*self.biases[:-1], b)
         return DenseNetwork(*parameters, activation.function, activation.slope, ones, ones)
 
-    def _weights_between(self, inputs: tuple[str, ...], outputs: list[str]) -> list[Weight]:
-        hidden = enumerate(self.biases[:-1], 1)
-        units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]
-        names = [list(inputs), *units, outputs]
-        layers = zip(pairwise(names), self.weights, self.biases, strict=True)
-        return [
-            (source, target, weight)
-            for (sources, targets), W, b in layers
-            for target, row in zip(targets, np.column_stack([W, b]).tolist(), strict=True)
-            for source, weight in zip([*sources, "1"], row, strict=True)
-        ]
-
     def arrays(self) -> dict[str, Array]:
         arrays = {"image": np.array(self.image)} if self.image else {}
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
@@ -148,7 +150,8 @@ class MlpModel(Mlp, Network):
     labels: Array = field(kw_only=True)
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
-        return self._weights_between(inputs, [f"logit of {classes[c]}" for c in self.labels])
+        outputs = [f"logit of {classes[c]}" for c in self.labels]
+        return weights_between(self.weights, self.biases, inputs, outputs)
 
     def network(self, *classes: int) -> DenseNetwork:
         """f is the difference of two logits, so both of their rows of weights count."""
@@ -182,7 +185,7 @@ class MlpRegressor(Mlp, Regressor):
         return (parameter_count(self.layers(), self.head),)
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
-        return self._weights_between(inputs, ["f"])
+        return weights_between(self.weights, self.biases, inputs, ["f"])
 
 
 @dataclass(frozen=True)
