@@ -50,6 +50,9 @@ from kvis.plots.theory.maps import draw_maps
 from kvis.plots.theory.probe import draw_probe
 from kvis.plots.theory.problems import draw_class_mathematics
 from kvis.plots.tradeoffs import draw_precision_recall, draw_roc
+from kvis.plots.wide.race import draw_race
+from kvis.plots.wide.spectral import draw_spectral_bias
+from kvis.plots.wide.zero_lines import draw_zero_lines
 
 Draw = Callable[[PlotContext], Picture]
 
@@ -110,12 +113,16 @@ def _of_points(draw: Draw) -> dict[Form, Draw]:
     return {"points": draw, "values": draw, "unlabelled points": draw}
 
 
+def _of_targets(draw: Draw) -> dict[Form, Draw]:
+    return {"points": draw, "values": draw}
+
+
 def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
     return {form: of_pinned(draws[form]) for form in POINT_FORMS}
 
 
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
-_EVALUATION = "Evaluation"
+_EVALUATION, _NETWORKS = "Evaluation", "Networks as kernels"
 _LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
 _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
@@ -213,6 +220,9 @@ PLOTS = (
     Plot(
         "network", "Neurons", {"points": draw_network, "values": draw_network}, group=_LAB, pane=3
     ),
+    Plot("race", "The race", _of_targets(draw_race), group=_NETWORKS),
+    Plot("zero-lines", "Zero lines", _of_targets(draw_zero_lines), group=_NETWORKS, pane=3),
+    Plot("spectral", "Spectral bias", _of_targets(draw_spectral_bias), group=_NETWORKS, pane=3),
     Plot(
         "tuning",
         "Choosing C and γ",

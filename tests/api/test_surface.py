@@ -97,7 +97,8 @@ DATA = """moons circles xor spirals blobs checkerboard separable three-classes l
 growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking gallery layers stages pad game play maths
-alphas probe bumps maps gram network tuning approximation cover pinned-input pinned-lift
+alphas probe bumps maps gram network race zero-lines spectral
+tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
 training_rmse held_out_rmse training_outside held_out_outside oddest_is_new recall

@@ -17,6 +17,7 @@ BENCHMARKS = (
     "launch",
     "window",
     "regression_drag",
+    "race",
     "scaling",
     "fastfood",
     "devices",
