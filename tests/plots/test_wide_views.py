@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from kvis.models.nets.wide import WideSettings
+from kvis.models.ridge import RidgeSettings
 from kvis.plots import PLOTS, items_of
 from kvis.plots.items import Axes, Markers
 from kvis.plots.marks import Line
@@ -52,7 +53,9 @@ def test_a_draft_follows_an_edit():
     memory, first = {}, preset(WIDE, count=30)
     VIEWS["race"].draw(context_of(first, detail=0.5, memory=memory))
     context = context_of(replace(first, model=replace(WIDE, activation="relu")), detail=0.5)
-    after, afresh = (marks_of("race", c, Line)[-1] for c in (replace(context, memory=memory), context))
+    after, afresh = (
+        marks_of("race", c, Line)[-1] for c in (replace(context, memory=memory), context)
+    )
     np.testing.assert_array_equal(after.places, afresh.places)
 
 
@@ -90,7 +93,7 @@ def test_the_tables_end_at_the_model():
 
 
 def test_hints():
-    other = context_of(preset(count=10))
+    other = context_of(preset(RidgeSettings(), count=10))
     assert {plot.draw(other).hint for plot in VIEWS.values()} == {NOT_WIDE}
     table = survey(WIDE)
     sliced = context_of(table)

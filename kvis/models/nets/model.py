@@ -71,7 +71,10 @@ ACTIVATIONS = {
 
 
 def weights_between(
-    weights: tuple[Array, ...], biases: tuple[Array, ...], inputs: tuple[str, ...], outputs: list[str]
+    weights: tuple[Array, ...],
+    biases: tuple[Array, ...],
+    inputs: tuple[str, ...],
+    outputs: list[str],
 ) -> list[Weight]:
     hidden = enumerate(biases[:-1], 1)
     units = [[f"layer {n} unit {u + 1}" for u in range(len(b))] for n, b in hidden]

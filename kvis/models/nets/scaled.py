@@ -133,7 +133,7 @@ class ScaledNetwork:
     def gradient(
         self, X: Array, y: Array, f0: Array, alpha: float, *, with_diagonal: bool
     ) -> Pieces[Gradient]:
-        """For F = α(f − f₀). `y` and `f0` have a row for each point and a column for each output."""
+        """For F = α(f − f₀). `y` and `f0` have the shape (points, outputs)."""
         weights, biases = ([np.zeros_like(a) for a in part] for part in (self.weights, self.biases))
         residuals, trace = np.empty_like(y), 0.0
         for rows in self._blocks(len(X)):

@@ -172,7 +172,7 @@ class WideRegressor(Wide, Regressor):
 
 @dataclass(frozen=True)
 class WideSettings(ModelSettings):
-    """It counts as a solver: an edit starts it again, so the data and settings decide the result."""
+    """It counts as a solver: an edit starts it again, so its past plays no part."""
 
     name = "wide"
     title = "Wide network"

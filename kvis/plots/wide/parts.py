@@ -104,5 +104,7 @@ def _lay_out(picture: Map, least: Extent, progress: Progress, size: Size) -> Ite
     if picture.equal_axes:  # as much as fits of what was computed
         wanted = Graph.of_map(area, least, equal_axes=True).extent
         extent = Extent.centred(extent.middle, np.minimum(wanted.size, extent.size) / 2)
-    yield from lay_out_map(picture, Graph.within(area, extent, picture.equal_axes, picture.levels[1]))
+    yield from lay_out_map(
+        picture, Graph.within(area, extent, picture.equal_axes, picture.levels[1])
+    )
     yield from progress.lay_out(box)

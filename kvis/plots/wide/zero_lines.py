@@ -35,7 +35,10 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
             f"where a unit of the first layer is 0, for {min(width, _MOST_UNITS)} of {width:,}",
             plane.note,
         ),
-        legend=(LegendEntry("now", "line", "accent"), LegendEntry("at the start", "area", "muted", 0.3)),
+        legend=(
+            LegendEntry("now", "line", "accent"),
+            LegendEntry("at the start", "area", "muted", 0.3),
+        ),
         extent=extent,
         axes=plane.axes,
         equal_axes=plane.equal_axes,
@@ -45,7 +48,9 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
     title = f"First weights moved, at α = {figure(model.laziness, 3)}: "
     title += f"{figure(100 * race.changes[-1], 2)}%"
     percent, last = 100 * race.changes, last_step(context, model)
-    return map_with_chart(context, picture, Progress(title, race.steps, percent, last, 100, "accent"))
+    return map_with_chart(
+        context, picture, Progress(title, race.steps, percent, last, 100, "accent")
+    )
 
 
 def zero_lines(context: PlotContext, network: ScaledNetwork, extent: Extent) -> Array:
