@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kvis.api.fastfood import FastfoodSampler
+    from kvis.api.infinite import infinite_kernel
     from kvis.api.lifting import lift
     from kvis.api.linear import FastfoodLinear
     from kvis.api.saved import load
@@ -22,6 +23,7 @@ __all__ = [
     "KernelOneClassSVM",
     "KernelSVC",
     "KernelSVR",
+    "infinite_kernel",
     "lift",
     "load",
     "show",
@@ -32,6 +34,7 @@ _MODULES = {
     "KernelOneClassSVM": "single",
     "KernelSVC": "svc",
     "KernelSVR": "single",
+    "infinite_kernel": "infinite",
     "lift": "lifting",
     "load": "saved",
     "show": "window",

@@ -53,6 +53,15 @@ def _checkerboard(y: Array, noise: float, random: Generator) -> Array:
     return places + random.normal(0, noise / 3, places.shape)
 
 
+def _stripes(y: Array, noise: float, random: Generator) -> Array:
+    """The second class is where sin(2π(0.6x₁ + 0.8x₂)/1.5) > 0."""
+    places, wrong = np.empty((len(y), 2)), np.ones(len(y), dtype=bool)
+    while wrong.any():
+        places[wrong] = random.uniform(-2, 2, (wrong.sum(), 2))
+        wrong = (np.sin(2 * np.pi * places @ (0.6, 0.8) / 1.5) > 0) != y
+    return places + random.normal(0, noise / 5, places.shape)
+
+
 def _separable(y: Array, noise: float, random: Generator) -> Array:
     # Noise only pushes points away from the gap, so a line always separates them.
     away = 0.25 + random.uniform(0, 0.8, len(y)) + np.abs(random.normal(0, 2 * noise, len(y)))
@@ -134,6 +143,7 @@ PRESETS = {
     "checkerboard": Preset("Checkerboard", _checkerboard),
     "separable": Preset("Linearly separable", _separable),
     "three-classes": Preset("Three classes", _pinwheel, ("A", "B", "C")),
+    "stripes": Preset("Stripes", _stripes),
     "line": Preset("Points on a line", _line, features=("x",)),
     "sine": _on_a_line("Sine", _sine),
     "step": _on_a_line("Step", _step),

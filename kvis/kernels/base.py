@@ -64,6 +64,11 @@ class Kernel(Settings, ABC):
         values = (f"{key}={getattr(self, key)!r}" for key in self.declarations())
         return (), ", ".join([f'kernel="{self.name}"', *values])
 
+    @property
+    def definition(self) -> str:
+        """Python that a script needs before it uses `code`, followed by an empty line."""
+        return ""
+
     def cost(self, features: int) -> int:
         """The time that one value takes, in multiplications of a matrix product."""
         return 64 + features

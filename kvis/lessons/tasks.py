@@ -226,6 +226,7 @@ MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
     "mercer": ("Mercer's test passes", _mercer),
     "two_maps": ("Two different maps give the kernel", _two_maps),
     "lifted": ("Share of the lift", lambda now: now.layout.lifted),
+    "random_width": ("Width of the random networks", lambda now: now.layout.viewpoint.random_width),
     "games": ("Games that the student played", lambda now: len(now.layout.viewpoint.scores)),
     "best_score": ("The student's best score", _best_score),
 }

@@ -14,6 +14,7 @@ from kvis.models.nets.model import MlpSettings
 from kvis.models.nets.wide import WideSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
+from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.settings import SvmSettings
 
@@ -30,6 +31,7 @@ MODELS: tuple[type[ModelSettings], ...] = (
     RidgeSettings,
     GpSettings,
     LogisticSettings,
+    RfmSettings,
     NeighboursSettings,
     ForestSettings,
     WideSettings,

@@ -167,6 +167,10 @@ class Model(ABC):
         """If f is a network of dense layers, which has a tangent kernel."""
         return None
 
+    def learned_metric(self) -> Array | None:
+        """(features, features): M, if it has learned to measure distances by (s − t)ᵀM(s − t)."""
+        return None
+
     def moved(self, *classes: int) -> Array:
         """The keys of the points whose coefficients the last step changed."""
         return self.support_keys[:0]

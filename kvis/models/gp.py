@@ -217,7 +217,8 @@ class GpSettings(CholeskySettings):
     def code(self, problem: Problem, steps: int) -> Code:
         (imports, kernel), numbers = self.kernel_code(problem), self.resolved(problem)
         body = _BODY.format(kernel=kernel, noise=numbers.noise, amplitude=numbers.amplitude)
-        return Code((*imports, "from scipy.linalg import cho_solve, solve_triangular"), body)
+        solving = "from scipy.linalg import cho_solve, solve_triangular"
+        return Code((*imports, solving), self.kernel.definition + body)
 
 
 def rounded(variance: float) -> float:

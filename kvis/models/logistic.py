@@ -89,7 +89,8 @@ class LogisticSettings(CholeskySettings):
             "from itertools import combinations",
             "from sklearn.linear_model import LogisticRegression",
         )
-        return Code((*imports, *more), _BODY.format(kernel=kernel, C=self.C), _F)
+        body = self.kernel.definition + _BODY.format(kernel=kernel, C=self.C)
+        return Code((*imports, *more), body, _F)
 
 
 class _Newton:

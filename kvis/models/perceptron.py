@@ -74,7 +74,8 @@ class PerceptronSettings(KernelSettings):
         if self.has_bias:
             kernel += " + 1  # the 1 learns the bias"
         body = _BODY.format(kernel=kernel, seed=problem.seed, cap=self.max_iter)
-        return Code((*imports, "from itertools import combinations"), body, _F)
+        imports = *imports, "from itertools import combinations"
+        return Code(imports, self.kernel.definition + body, _F)
 
 
 class _Machine:

@@ -199,7 +199,7 @@ class RidgeSettings(CholeskySettings):
             if problem.task == "regress":
                 fields, _ = yield from fitting_values(kernel, problem, self.penalty, gram_of)
                 return RidgeModel(**fields)
-            return (yield from _fitting_classes(kernel, problem, self.penalty, gram_of))
+            return (yield from fitting_classes(kernel, problem, self.penalty, gram_of))
         except Singular:
             raise KvisError(LOST_PENALTY) from None
 
@@ -212,7 +212,8 @@ class RidgeSettings(CholeskySettings):
         imports, kernel = self.kernel_code(problem)
         body = _VALUES if problem.task == "regress" else _CLASSES
         imports = *imports, "from sklearn.kernel_ridge import KernelRidge"
-        return Code(imports, body.format(kernel=kernel, penalty=self.penalty), _F)
+        body = body.format(kernel=kernel, penalty=self.penalty)
+        return Code(imports, self.kernel.definition + body, _F)
 
 
 def _solving(
@@ -247,7 +248,7 @@ def fitting_values(
     return fields | {"bias": -float(z.mean()), "squared_norm": squared_norm}, factor
 
 
-def _fitting_classes(
+def fitting_classes(
     kernel: Kernel, problem: Problem, penalty: float, gram_of: GramOf
 ) -> Pieces[RidgeClassifier]:
     X, labels = problem.X, np.unique(problem.y)

@@ -24,6 +24,7 @@ from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
+from kvis.plots.learned_metric import draw_learned_metric
 from kvis.plots.losses import draw_losses
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
@@ -40,6 +41,7 @@ from kvis.plots.regression.errors import draw_predicted, draw_residuals
 from kvis.plots.regression.input_space import draw_value_input
 from kvis.plots.regression.lift import draw_value_lift
 from kvis.plots.regression.mathematics import draw_value_mathematics
+from kvis.plots.regression.random_networks import draw_random_networks
 from kvis.plots.regression.surface import draw_value_surface
 from kvis.plots.regression.terms import draw_value_alphas
 from kvis.plots.surface import draw_bumps, draw_surface
@@ -220,9 +222,11 @@ PLOTS = (
     Plot(
         "network", "Neurons", {"points": draw_network, "values": draw_network}, group=_LAB, pane=3
     ),
+    Plot("random-networks", "Random networks", {"values": draw_random_networks}, group=_NETWORKS),
     Plot("race", "The race", _of_targets(draw_race), group=_NETWORKS),
     Plot("zero-lines", "Zero lines", _of_targets(draw_zero_lines), group=_NETWORKS, pane=3),
     Plot("spectral", "Spectral bias", _of_targets(draw_spectral_bias), group=_NETWORKS, pane=3),
+    Plot("metric", "Learned metric", _of_targets(draw_learned_metric), group=_NETWORKS, pane=3),
     Plot(
         "tuning",
         "Choosing C and γ",

@@ -8,6 +8,7 @@ from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset, conflict_note
 from kvis.plots import regions
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
+from kvis.plots.learned_metric import with_ellipse
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points, UncertainMap
 from kvis.plots.plane import Plane
@@ -43,6 +44,7 @@ def draw_input_space(context: PlotContext) -> Map:
         picture = with_probabilities(context, picture, GRID_SIDE)
     elif context.fitted:
         picture = _with_regions(context, picture)
+    picture = with_ellipse(context, picture)
     if probed := probe_marks(context):
         picture = replace(
             picture, overlays=(*picture.overlays, probed[0]), notes=(*picture.notes, probed[1])

@@ -26,6 +26,7 @@ class Viewpoint:
     uncertainty: str = "band"  # what is shown of a distribution over f or classes: UNCERTAINTIES
     probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
     bumps: int | None = None  # how many of them are summed; by default, all
+    random_width: int = 2  # of the networks that are drawn beside their Gaussian process
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
     maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected

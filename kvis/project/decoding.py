@@ -268,6 +268,7 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
         "uncertainty": uncertainty,
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
+        "random_width": _whole(entry.get("random_width", Viewpoint.random_width), 1, 2**31),
         "order": (texts([title])[0], bool(downwards)),
         "maps": maps,
         "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),

@@ -20,6 +20,7 @@ _VIEWPOINT_KEYS = (
     *("extent", "pair", "net", "probe", "bumps", "order", "maps", "chosen"),
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
     "uncertainty",
+    "random_width",
 )
 
 

@@ -21,7 +21,7 @@ from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
-from kvis.project import novelty_numbers, value_numbers, wide_numbers
+from kvis.project import kernel_numbers, novelty_numbers, value_numbers, wide_numbers
 from kvis.project.point_rows import Rows, by_point, of_columns
 from kvis.studies.approximation import MEASURES
 from kvis.studies.base import Finding
@@ -260,6 +260,9 @@ NUMBERS = (
     Numbers("Gram spectrum", _spectrum, _POINTS),
     Numbers("The race", wide_numbers.race, ("points", *_VALUES)),
     Numbers("Spectral bias", wide_numbers.spectral_bias, ("points", *_VALUES)),
+    Numbers("Random networks", kernel_numbers.random_networks, _VALUES),
+    Numbers("Histograms of random networks", kernel_numbers.histograms, _VALUES),
+    Numbers("Learned metric", kernel_numbers.metric, ("points", "values")),
     Numbers("Choosing C and γ", _tuning),
     Numbers("Tuning", _tuning, _VALUES),
     Numbers("Approximating the kernel", _approximation),

@@ -34,6 +34,8 @@ SIGNATURES = {
     "KernelOneClassSVM": "(*, kernel='rbf', nu=0.5, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
     "max_iter=-1, cache_size=256, warm_start=False, "
     "shrinking=True, verbose=False)",
+    "infinite_kernel": "(X, Z=None, *, kind='ntk', layers=1, activation='relu', "
+    "weight_variance=2.0, bias_variance=0.1)",
     "lift": "(model, X)",
     "load": "(path)",
     "show": "(X=None, y=None, *, model=None)",
@@ -57,7 +59,7 @@ FLAGS = {
     "export": "--view --size --theme --transparent --animate --sweep --device",
     "list": "",
 }
-_KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map"
+_KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map|ntk|nngp|arccos"
 _CONVNET = "epochs augment=none|shift|mirror"
 _LEARNING = "learning_rate batch_size dropout weight_decay"
 SETTINGS = {
@@ -77,6 +79,7 @@ SETTINGS = {
     "ridge": f"{_KERNEL} penalty",
     "gp": f"{_KERNEL} noise amplitude",
     "logistic": f"{_KERNEL} C",
+    "rfm": "rounds bandwidth penalty",
     "knn": "n_neighbors",
     "forest": "n_estimators min_samples_leaf",
     "wide": "width laziness layers activation=relu|erf steps learning_rate",
@@ -87,23 +90,27 @@ SETTINGS = {
     "sigmoid": "gamma coef0",
     "formula": "formula",
     "map": "phi",
+    "ntk": "layers activation=relu|erf",
+    "nngp": "layers activation=relu|erf",
+    "arccos": "layers order",
     "tuning": "folds sample",
     "cover": "dimensions bias=none|free trials",
     "approximation": "most_features sample",
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
-DATA = """moons circles xor spirals blobs checkerboard separable three-classes line sine step
-growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10 catch breakout"""
+DATA = """moons circles xor spirals blobs checkerboard separable three-classes stripes line sine
+step growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10
+catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking gallery layers stages pad game play maths
-alphas probe bumps maps gram network race zero-lines spectral
+alphas probe bumps maps gram network random-networks race zero-lines spectral metric
 tuning approximation cover pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
 training_rmse held_out_rmse training_outside held_out_outside oddest_is_new recall
 threshold_probability
-model steps ended probe mercer two_maps lifted games best_score"""
+model steps ended probe mercer two_maps lifted random_width games best_score"""
 
 
 def documented(page):

@@ -5,16 +5,18 @@ from scipy.spatial.distance import cdist
 from kvis.core.arrays import grid_points
 from kvis.core.errors import KvisError
 from kvis.kernels import KERNELS, ExplicitMap, Formula, Gaussian, Laplacian, Polynomial
+from kvis.kernels.networks import ArcCosine, Nngp, Ntk
 from tests.models.oracle import gram
 
 EXAMPLES = [kernel.for_drawing() for kernel in KERNELS if kernel not in (Formula, ExplicitMap)]
 EXAMPLES += [Polynomial(0.3, coef0, degree) for coef0, degree in [(0, 1), (-1, 2), (2, 10)]]
+DEEP = [Ntk(4), Ntk(3, "erf"), Nngp(16), Nngp(2, "erf"), ArcCosine(3, 0), ArcCosine(1, 2)]
 TYPED = [Formula(), Formula("exp(-dist(s, t)^2/2)"), ExplicitMap()]
 
 
 @pytest.mark.parametrize("features", [1, 2, 12, 13, 60])
-@pytest.mark.parametrize("kernel", EXAMPLES, ids=repr)
-def test_values_equal_scikit_learns(kernel, features):
+@pytest.mark.parametrize("kernel", EXAMPLES + DEEP, ids=repr)
+def test_values_equal_scikit_learns_or_the_papers(kernel, features):
     random = np.random.default_rng(features)
     A, B = (random.normal(size=(count, features)) / features**0.5 for count in (9, 14))
     A.flags.writeable, B = False, np.asfortranarray(B)

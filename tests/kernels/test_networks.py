@@ -39,3 +39,23 @@ def test_the_gram_matrix_is_definite_and_has_the_exact_diagonal(kernel):
     gram = kernel(X, X.copy())
     np.testing.assert_allclose(np.diag(gram), kernel.diagonal(X), rtol=1e-12)
     assert np.linalg.eigvalsh(gram)[0] > -1e-12 * np.trace(gram)
+
+
+def test_the_compiled_angle_is_as_exact_as_numpys():
+    from kvis.kernels.layers import angle
+
+    turns = np.r_[np.linspace(0, np.pi, 2001), np.geomspace(1e-200, 1, 200)]
+    ys, xs = 3 * np.sin(turns), 3 * np.cos(turns)
+    np.testing.assert_array_max_ulp(list(map(angle, ys, xs)), np.arctan2(ys, xs), 4)
+    assert np.isnan([angle(np.nan, 1.0), angle(1.0, np.nan)]).all()
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [Ntk(3), Ntk(2, "erf"), Nngp(2), *(ArcCosine(2, order) for order in range(3))],
+    ids=repr,
+)
+def test_a_script_defines_the_same_kernel(kernel):
+    X, names = np.vstack([np.random.default_rng(0).normal(size=(9, 3)), np.zeros(3)]), {"np": np}
+    exec(kernel.definition, names)
+    np.testing.assert_allclose(names[kernel.name](X, X[2:]), kernel(X, X[2:]), rtol=1e-11)

@@ -14,7 +14,46 @@ KERNELS = (Linear(), Polynomial(0.3, 1.0, 3), Gaussian(0.7), Laplacian(0.4), Sig
 
 def gram(kernel, A, B):
     settings = {key: value for key, _, value in kernel.entries()}
+    if kernel.name == "arccos":
+        return arc_cosine(A, B, **settings)
+    if kernel.name in ("nngp", "ntk"):
+        return infinite_network(A, B, **settings)[kernel.name == "ntk"]
     return pairwise_kernels(A, B, metric=kernel.name, **settings)
+
+
+def _lengths_and_angles(K):
+    lengths = np.sqrt(np.outer(K.diagonal(), K.diagonal()))
+    return lengths, np.arccos(np.where(lengths * (1 - 1e-14) < abs(K), np.sign(K), K / lengths))
+
+
+def arc_cosine(A, B, layers, order):
+    """As Cho and Saul (2009) write it, on all the points together and in extended precision."""
+    X = np.vstack([A, B]).astype(np.longdouble)
+    K = X @ X.T
+    for _ in range(layers):
+        lengths, theta = _lengths_and_angles(K)
+        rest, sin, cos = np.pi - theta, np.sin(theta), np.cos(theta)
+        J = rest, sin + rest * cos, 3 * sin * cos + rest * (1 + 2 * cos**2)
+        K = lengths**order * J[order] / np.pi
+    return K[: len(A), len(A) :].astype(float)
+
+
+def infinite_network(A, B, layers, activation, weight=2.0, bias=0.1):
+    """The NNGP kernel and the NTK, as in appendix C of Lee and others (2019)."""
+    X = np.vstack([A, B]).astype(np.longdouble)
+    K = ntk = weight * X @ X.T / X.shape[1] + bias
+    for _ in range(layers):
+        if activation == "relu":
+            lengths, theta = _lengths_and_angles(K)
+            slope = (np.pi - theta) / (2 * np.pi)
+            mean = lengths * (np.sin(theta) / (2 * np.pi) + slope * np.cos(theta))
+        else:
+            P = np.outer(1 + 2 * K.diagonal(), 1 + 2 * K.diagonal())
+            mean = 2 / np.pi * np.arcsin(2 * K / np.sqrt(P))
+            slope = 4 / np.pi / np.sqrt(P - 4 * K**2)
+        K = weight * mean + bias
+        ntk = K + weight * slope * ntk
+    return [each[: len(A), len(A) :].astype(float) for each in (K, ntk)]
 
 
 def clouds(random, count, features=2, classes=2):

@@ -7,6 +7,7 @@ from kvis.core.arrays import grid_points
 from kvis.features import MAPS
 from kvis.kernels import KERNELS, ExplicitMap, Gaussian, Laplacian, Linear, Polynomial, Sigmoid
 from kvis.kernels.formula import Formula
+from kvis.kernels.networks import ArcCosine, Nngp, Ntk
 from kvis.models import models_for
 from kvis.models.contracts import Classifier
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
@@ -40,6 +41,9 @@ DRAWS = {
     Sigmoid: lambda random: Sigmoid(between(random, 0.01, 10), random.uniform(-2, 2)),
     Formula: formula,
     ExplicitMap: lambda random: ExplicitMap("x1, x2, x1^2 + x2^2"),
+    Ntk: lambda random: Ntk(random.integers(1, 5), random.choice(["relu", "erf"])),
+    Nngp: lambda random: Nngp(random.integers(1, 5), random.choice(["relu", "erf"])),
+    ArcCosine: lambda random: ArcCosine(random.integers(1, 3), random.integers(3)),
 }
 
 

@@ -26,6 +26,7 @@ from kvis.models.nets.wide import WideSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import PretrainedSettings
+from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
@@ -38,7 +39,7 @@ from tests.models.values import value_preset
 POINTS, GREY, COLOUR = preset("three-classes", 60), stripes(count=24), stripes((3, 12, 12), 24)
 VALUES = value_preset("saddle")
 CPU_ONLY = PerceptronSettings, RidgeSettings, GpSettings, LogisticSettings
-CPU_ONLY += NeighboursSettings, ForestSettings, WideSettings
+CPU_ONLY += RfmSettings, NeighboursSettings, ForestSettings, WideSettings
 CNN = CnnSettings(epochs=1, batch_size=12, dropout=0.1)
 CASES = {
     "svm": (SvmSettings(), GREY),

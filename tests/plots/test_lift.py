@@ -13,7 +13,7 @@ from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
 from tests.plots.support import context_of
 
-DEFINITE = ["linear", "poly", "rbf", "laplacian"]
+DEFINITE = ["linear", "poly", "rbf", "laplacian", "ntk"]
 
 
 def distances(gram):

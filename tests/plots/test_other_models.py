@@ -52,6 +52,7 @@ def experiment_of(name, preset="moons", count=40, **changes):
                 "forest": "moons three-classes line sine",
                 "logistic": "moons three-classes line",
                 "ridge": "moons three-classes line",
+                "rfm": "moons three-classes line sine saddle",
                 "mlp": "sine saddle",
                 "wide": "moons three-classes line sine saddle",
                 "features": "sine saddle",

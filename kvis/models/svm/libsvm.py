@@ -60,8 +60,9 @@ def check_fits_file(settings: ModelSettings) -> None:
 def _kernel_type(kernel: Kernel) -> str:
     kind = next((name for name, known in _KERNELS.items() if type(kernel) is known), None)
     if kind is None:
+        title = kernel.title if "kernel" in kernel.title else f"kernel “{kernel.title}”"
         raise KvisError(
-            f"A LIBSVM model file cannot hold the {kernel.title}: it knows only "
+            f"A LIBSVM model file cannot hold the {title}: it knows only "
             f"{', '.join(_KERNELS)}. Export a script."
         )
     return kind

@@ -64,6 +64,7 @@ def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
     name, arguments = _estimator(settings, problem)
     imports = *imports, f"from sklearn.svm import {name}"
     model = f"model = {name}({', '.join([kernel, *arguments, *_stopping(settings, problem)])})\n"
+    model = settings.kernel.definition + model
     if problem.task == "novelty":
         # Points on the boundary count as inside, and SMO finds it only to within its tolerance.
         is_inside = "model.decision_function(X) >= -model.tol"

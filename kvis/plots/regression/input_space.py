@@ -10,6 +10,7 @@ from kvis.core.arrays import grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots.context import PlotContext
 from kvis.plots.input_space import GRID_SIDE
+from kvis.plots.learned_metric import with_ellipse
 from kvis.plots.marks import Field, LegendEntry, Line, Map, UncertainMap
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
@@ -46,6 +47,7 @@ def draw_value_input(context: PlotContext) -> Map:
     )
     if context.fitted:
         picture = (_with_curve if plane.has_heights else _with_field)(context, picture)
+    picture = with_ellipse(context, picture)
     if probed := probe_marks(context):
         picture = replace(picture, overlays=(*picture.overlays, probed[0]), notes=probed[1:])
     notes = picture.caption, plane.note, context.sample_note

@@ -6,6 +6,7 @@ import numpy as np
 
 from kvis.kernels import Linear
 from kvis.models.gp import GpModel
+from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
@@ -67,7 +68,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
     definite = context.expansion.kernel.definite
     if isinstance(context.fitted.model, GpModel):
         cards, gap, said = _gaussian_process(context.fitted.model, terms)
-    elif isinstance(settings, RidgeSettings):
+    elif isinstance(settings, RidgeSettings | RfmSettings):
         cards, gap, said = ridge_problem(settings.penalty, terms, definite)
     elif isinstance(settings, SvmSettings) and terms.tube is not None:
         cards, gap, said = _svr(settings, terms, definite)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kvis.models.fitted import NO_SPACE
 from kvis.models.logistic import LogisticSettings
+from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Drawing
@@ -36,11 +37,11 @@ def draw_class_mathematics(context: PlotContext) -> Drawing:
     settings = context.settings
     if context.fitted and not context.fitted.has_space:
         return Drawing(hint=NO_SPACE)
-    if not isinstance(settings, LogisticSettings | RidgeSettings):
+    if not isinstance(settings, LogisticSettings | RidgeSettings | RfmSettings):
         return draw_mathematics(context)
     if hint := why_not_yet(context):
         return Drawing(hint=hint)
-    if isinstance(settings, RidgeSettings):
+    if isinstance(settings, RidgeSettings | RfmSettings):
         terms, c = pair_terms(context, context.labels), "αᵢ"
         cards, gap, said = ridge_problem(settings.penalty, terms, definite=True)
     else:

@@ -25,6 +25,7 @@ from kvis.ui.views.pad import PadView, StepsView
 from kvis.ui.views.pane import Pane
 from kvis.ui.views.pinned import PinnedMap, PinnedScene
 from kvis.ui.views.points import PointsView
+from kvis.ui.views.random_networks import RandomNetworksView
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
 from kvis.ui.views.table import TableView
@@ -37,6 +38,7 @@ _WHOLE = 100_000  # a splitter takes sizes as proportions
 _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "probe": ProbeView,
     "maps": MapsView,
+    "random-networks": RandomNetworksView,
     "pad": PadView,
     "stages": StepsView,
     "game": GameView,

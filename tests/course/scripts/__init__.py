@@ -8,13 +8,17 @@ from tests.course.scripts import (
     lifting,
     linear,
     networks,
+    random_network,
     regression,
     talk,
 )
 
 SCRIPTS = {
     name.replace("__", "#").replace("_", "-"): script
-    for module in (linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk)
+    for module in (
+        *(linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk),
+        random_network,
+    )
     for name, script in vars(module).items()
     if "__" in name.strip("_")
 }
