@@ -11,7 +11,8 @@ from kvis.core.compiled import compiled
 
 _PARALLEL = 1e-14  # a sin²θ this small is rounding, whose root would cost half of the digits
 _TAN_EIGHTH = math.tan(math.pi / 8)
-_TAYLOR = tuple((-1) ** n / (2 * n + 1) for n in range(19, -1, -1))
+# The series in two halves, as the compiler does not unroll a loop over all twenty terms.
+_PLUS, _MINUS = (tuple(1 / power for power in range(last, 0, -4)) for last in (37, 39))
 _vectorised = compiled(fastmath={"contract"}, error_model="numpy")
 _inlined = compiled(fastmath={"contract"}, error_model="numpy", inline="always")
 
@@ -28,10 +29,12 @@ def angle(y: float, x: float) -> float:
     is_far = low > _TAN_EIGHTH * high
     below = low + high if is_far else high
     t = (low - high if is_far else low) / (1.0 if below == 0 else below)
-    square, series = t * t, 0.0
-    for coefficient in _TAYLOR:
-        series = series * square + coefficient
-    found = t * series + (math.pi / 4 if is_far else 0.0)
+    square, plus, minus = t * t, 0.0, 0.0
+    for coefficient in _PLUS:
+        plus = plus * (square * square) + coefficient
+    for coefficient in _MINUS:
+        minus = minus * (square * square) + coefficient
+    found = t * (plus - square * minus) + (math.pi / 4 if is_far else 0.0)
     found = found if is_flat else math.pi / 2 - found
     return math.pi - found if x < 0 else found
 

@@ -47,7 +47,8 @@ def random_network__kernel(s):
     xs, draws = np.array([-1, 0.5, 2]), _draws(s)
     f = _networks(xs, 256)
     K = s.fitted.space().inner(xs[:, None], xs[:, None])
-    s.says("a mean over random weights", np.allclose(f.T @ f / len(f), K, rtol=0.06, atol=0.15))
+    standard_errors = np.sqrt((np.outer(K.diagonal(), K.diagonal()) + K**2) / len(f))
+    s.says("a mean over random weights", abs(f.T @ f / len(f) - K) < 4 * standard_errors)
     s.says("the band widens away from 0", np.diff(draws.deviation) * draws.xs[1:] >= -1e-12)
     yield
     s.pick("activation", "erf")
