@@ -187,8 +187,15 @@ class Experiment:
 
     @property
     def study_input(self) -> StudyInput:
-        preparation = self.preparation
-        return StudyInput(self.data, self.held_out, preparation.scale, preparation.seed, self.model)
+        data, recipe, scale, seed = (
+            self.data,
+            self.recipe,
+            self.preparation.scale,
+            self.preparation.seed,
+        )
+        if recipe and (self.touched or len(data) != recipe.count or data.has_test_set):
+            recipe = None
+        return StudyInput(data, self.held_out, scale, seed, self.model, recipe)
 
     def context(self, fitted: Fitted | None, **more: Any) -> PlotContext:
         hint, study_input = self.obstacle, self.study_input

@@ -19,6 +19,7 @@ from kvis.engine.messages import Snapshot
 from kvis.kernels import ExplicitMap, Formula, Linear
 from kvis.models.contracts import Fact, ModelSettings
 from kvis.plots.context import MOST_GRAM_ROWS
+from kvis.plots.findings import is_stale
 from kvis.plots.novelty.ranking import oddness_of
 from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import probability_at
@@ -193,6 +194,13 @@ def _two_maps(situation: Situation) -> Value | None:
     return _yes(error < 1e-9 * (np.abs(gram).max() or 1) and not are_one)
 
 
+def _resampled_error(situation: Situation) -> Value | None:
+    context, finding = situation.snapshot.context, situation.layout.findings.get("bias-variance")
+    if not (context and finding and finding.share == 1) or is_stale(context, finding):
+        return None
+    return float(finding.arrays["parts"][0].sum()) * (100 if context.task.is_metric_a_share else 1)
+
+
 def _steps(situation: Situation) -> Value | None:
     return situation.snapshot.progress.step if situation.snapshot.fitted else None
 
@@ -225,6 +233,11 @@ MEASURES: dict[str, tuple[str, Callable[[Situation], Value | None]]] = {
     "probe": ("f at the probe", _probe),
     "mercer": ("Mercer's test passes", _mercer),
     "two_maps": ("Two different maps give the kernel", _two_maps),
+    "resampled_error": ("Test error in Bias and variance", _resampled_error),
+    "feature_count": (
+        "Features picked in Double descent",
+        lambda now: now.layout.viewpoint.feature_count,
+    ),
     "lifted": ("Share of the lift", lambda now: now.layout.lifted),
     "random_width": ("Width of the random networks", lambda now: now.layout.viewpoint.random_width),
     "games": ("Games that the student played", lambda now: len(now.layout.viewpoint.scores)),

@@ -19,6 +19,9 @@ from kvis.plots.evaluation import (
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.findings import draw_approximation, draw_cover, draw_tuning
 from kvis.plots.games import draw_states
+from kvis.plots.generalisation.bias_variance import draw_bias_variance
+from kvis.plots.generalisation.double_descent import draw_double_descent
+from kvis.plots.generalisation.more_data import draw_more_data
 from kvis.plots.images.gallery import Gallery, draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
@@ -117,6 +120,10 @@ def _of_points(draw: Draw) -> dict[Form, Draw]:
 
 def _of_targets(draw: Draw) -> dict[Form, Draw]:
     return {"points": draw, "values": draw}
+
+
+def _study(name: str, title: str, draw: Draw) -> Plot:
+    return Plot(name, title, _of_targets(draw), group=_STUDIES, pane=2)
 
 
 def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
@@ -243,6 +250,9 @@ PLOTS = (
         pane=2,
     ),
     Plot("cover", "Cover’s theorem", {"points": draw_cover}, group=_STUDIES, pane=2),
+    _study("bias-variance", "Bias and variance", draw_bias_variance),
+    _study("more-data", "Error against data", draw_more_data),
+    _study("double-descent", "Double descent", draw_double_descent),
     Plot("pinned-input", "Pinned input space", _pinned(_INPUT), group=_PINNED, pane=2),
     Plot("pinned-lift", "Pinned feature space", _pinned(_LIFT), _LOW, _PINNED, 3),
     Plot("pinned-surface", "Pinned surface", _pinned(_SURFACE), _HIGH, _PINNED, 2),

@@ -28,6 +28,7 @@ from kvis.plots.text import shortened
 from kvis.plots.threshold import threshold_note
 from kvis.plots.viewpoint import Viewpoint
 from kvis.studies.base import Finding, StudyInput
+from kvis.studies.grid import PictureGrid
 from kvis.tasks import TASKS
 from kvis.tasks.base import Task
 
@@ -35,6 +36,7 @@ Summary = Callable[[Array], tuple[Array, ...]]  # from scores to arrays with a n
 MOST_POINTS_DRAWN = 6000
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
+_STUDY_SIDE, _STUDY_SLICE_SIDE, _STUDY_LINE = 88, 56, 320  # nodes; a study keeps many grids
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
 _BLOCK = 1024  # points that are scored at a time
 # The trainer scores the points for its curves, and the views then need the same scores.
@@ -105,6 +107,18 @@ class PlotContext:
     @property
     def settings(self) -> ModelSettings | None:
         return self.study_input.model if self.study_input else None
+
+    @cached_property
+    def for_studies(self) -> StudyInput:
+        """With what the views add to it: the pinned model, and the input space's plane."""
+        assert self.study_input
+        if not self.data.has_coordinates:
+            return self.study_input
+        side = _STUDY_SIDE if self.plane.is_whole else _STUDY_SLICE_SIDE
+        shape = (2, _STUDY_LINE) if self.plane.is_line else (side, side)
+        grid = PictureGrid(self.around_data(0.1), shape, self.plane.points_at)
+        pinned = self.pinned.study_input if self.pinned else None
+        return replace(self.study_input, pinned=pinned, grid=grid)
 
     @cached_property
     def labels(self) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.plots.text import TICK_SIZE, fitted, text_width
+from kvis.plots.text import TICK_SIZE, figure, fitted, text_width
 
 Ticks = list[tuple[float, str]]  # values along an axis, each with its text
 BESIDE_TICKS = 28  # pixels of the gutter that the y axis's name and the gaps take
@@ -86,6 +86,19 @@ def ticks(low: float, high: float, most: float) -> Ticks:
     shown = f".{digits if largest >= 1e6 else max(digits, 6)}g"
     values = (index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1))
     return [(value, format(value, shown).replace("-", "−")) for value in values]
+
+
+def log_ticks(low: float, high: float, most: float) -> Ticks:
+    """Along an axis of powers of ten: at 1, 2 and 5 of each, at each, or at every nth."""
+    every = max(1, math.ceil((high - low) / max(1, most)))
+    factors = (1, 2, 5) if 3 * (high - low) <= most else (1,)
+    powers = range(math.floor(low), math.floor(high) + 1, every)
+    found = ((p + math.log10(f), f, p) for p in powers for f in factors)
+    return [
+        (value, figure(f * 10.0**p, 1) if abs(p) < 4 else f"{f}e{figure(p)}")
+        for value, f, p in found
+        if low <= value <= high
+    ]
 
 
 def named_ticks(names: tuple[str, ...], low: float, high: float, most: float, room: float) -> Ticks:

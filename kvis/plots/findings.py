@@ -33,11 +33,10 @@ _LEAST = 1e-6  # on a log scale; Nyström's error can fall to rounding
 
 
 def is_stale(context: PlotContext, finding: Finding) -> bool:
-    assert context.study_input
-    return finding.study.fingerprint(context.study_input) != finding.fingerprint
+    return finding.study.fingerprint(context.for_studies) != finding.fingerprint
 
 
-def _drawn(
+def drawn(
     context: PlotContext, name: str, lay_out: Callable[..., Iterable[Item]], picture: Drawing
 ) -> Drawing:
     """`lay_out` takes the finding and a size. The picture fades once the finding is out of date."""
@@ -67,7 +66,7 @@ def draw_tuning(context: PlotContext) -> Drawing:
     values = {key: v for key, _, v in context.settings.entries()} if context.settings else {}
     picture = Drawing(advice="click a cell to apply it", legend=tuple(legend), least=(500, 250))
     lay_out = partial(_lay_out_tuning, {key: values.get(key) for key in (*SYMBOLS, "gamma")})
-    return _drawn(context, "tuning", lay_out, picture)
+    return drawn(context, "tuning", lay_out, picture)
 
 
 def _lay_out_tuning(shown: dict[str, object], finding: Finding, size: Size) -> Iterator[Item]:
@@ -135,7 +134,7 @@ def draw_cover(context: PlotContext) -> Drawing:
     """The measured share of separable labellings against Cover's counting formula."""
     measured = LegendEntry("measured, with its 95% interval", "line", "accent")
     picture = Drawing(legend=(measured, LegendEntry("Cover's count", "line")), least=(480, 230))
-    return _drawn(context, "cover", _lay_out_cover, picture)
+    return drawn(context, "cover", _lay_out_cover, picture)
 
 
 def interval(found: int, trials: int) -> Array:
@@ -180,7 +179,7 @@ def draw_approximation(context: PlotContext) -> Drawing:
     kinds = zip(MAPS.values(), _PAINTS, strict=True)
     lines = (LegendEntry(kind.title, "line", paint) for kind, paint in kinds)
     picture = Drawing(legend=(*lines, LegendEntry("exact kernel", "dashes")), least=(480, 260))
-    return _drawn(context, "approximation", _lay_out_approximation, picture)
+    return drawn(context, "approximation", _lay_out_approximation, picture)
 
 
 def _lay_out_approximation(finding: Finding, size: Size) -> Iterator[Item]:

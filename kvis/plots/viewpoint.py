@@ -29,6 +29,7 @@ class Viewpoint:
     random_width: int = 2  # of the networks that are drawn beside their Gaussian process
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
     maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
+    feature_count: int | None = None  # of the model that Double descent picks out
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
     image: int | None = None  # the id of the one to look into
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id

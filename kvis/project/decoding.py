@@ -256,7 +256,7 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
 
 
 def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
-    probe, bumps = entry.get("probe"), entry.get("bumps")
+    probe, bumps, count = entry.get("probe"), entry.get("bumps"), entry.get("feature_count")
     title, downwards = entry.get("order", Viewpoint.order)
     maps, chosen = texts(entry.get("maps", [])), entry.get("chosen", [])
     require(not probe or len(probe) == len(data.features), "the probe")
@@ -269,6 +269,7 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
         "random_width": _whole(entry.get("random_width", Viewpoint.random_width), 1, 2**31),
+        "feature_count": None if count is None else _whole(count, 1, 2**31),
         "order": (texts([title])[0], bool(downwards)),
         "maps": maps,
         "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),

@@ -21,6 +21,7 @@ _VIEWPOINT_KEYS = (
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
     "uncertainty",
     "random_width",
+    "feature_count",
 )
 
 

@@ -16,15 +16,14 @@ from kvis.plots.calibration import BINS, Calibration, draw_calibration
 from kvis.plots.comparison import compared, described, figures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import lift_of
-from kvis.plots.findings import is_stale
 from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
-from kvis.project import kernel_numbers, novelty_numbers, value_numbers, wide_numbers
+from kvis.project import kernel_numbers, novelty_numbers, study_numbers, value_numbers, wide_numbers
 from kvis.project.point_rows import Rows, by_point, of_columns
+from kvis.project.study_numbers import finding_of
 from kvis.studies.approximation import MEASURES
-from kvis.studies.base import Finding
 from kvis.studies.cover import Cover, counted_share
 from kvis.studies.tuning import TuningMap
 
@@ -69,15 +68,8 @@ def _spectrum(context: PlotContext, fitted: Fitted) -> Rows:
     return [["rank", "eigenvalue"], *enumerate(context.gram[2].eigenvalues.tolist(), 1)]
 
 
-def _found(context: PlotContext, name: str) -> Finding:
-    finding = context.findings.get(name)
-    if finding is None or is_stale(context, finding):
-        raise KvisError("This study has not been run on these points. Open it in View ▸ Studies.")
-    return finding
-
-
 def _tuning(context: PlotContext, fitted: Fitted) -> Rows:
-    found = TuningMap.of(_found(context, "tuning").arrays)
+    found = TuningMap.of(finding_of(context, "tuning").arrays)
     steps, gammas = found.steps.tolist(), found.gammas.tolist() or [None]
     rows = (
         [steps[i], gammas[j], float(score), int(found.capped[i, j])]
@@ -88,7 +80,7 @@ def _tuning(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _cover(context: PlotContext, fitted: Fitted) -> Rows:
-    finding, titles = _found(context, "cover"), ("points", "trials", "separable")
+    finding, titles = finding_of(context, "cover"), ("points", "trials", "separable")
     assert isinstance(finding.study, Cover)
     counts = zip(*(finding.arrays[title].tolist() for title in titles), strict=True)
     rows = ([*row, counted_share(row[0], finding.study.freedom)] for row in counts)
@@ -96,7 +88,7 @@ def _cover(context: PlotContext, fitted: Fitted) -> Rows:
 
 
 def _approximation(context: PlotContext, fitted: Fitted) -> Rows:
-    found = _found(context, "approximation").arrays
+    found = finding_of(context, "approximation").arrays
     rows = (
         [name, count, *values]
         for name, measured in zip(MAPS, found["measured"].tolist(), strict=True)
@@ -267,5 +259,8 @@ NUMBERS = (
     Numbers("Tuning", _tuning, _VALUES),
     Numbers("Approximating the kernel", _approximation),
     Numbers("Cover’s theorem", _cover),
+    Numbers("Bias and variance", study_numbers.bias_variance, ("points", "values")),
+    Numbers("Error against data", study_numbers.more_data, ("points", "values")),
+    Numbers("Double descent", study_numbers.double_descent, ("points", "values")),
     Numbers("Comparison", _comparison, _POINTS),
 )

@@ -67,9 +67,9 @@ class Project:
 
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
         """Run the studies that these views show, unless their saved results are up to date."""
-        study_input, findings = self.experiment.study_input, dict(self.layout.findings)
+        findings = dict(self.layout.findings)
         for kind in (kind for kind in STUDIES if kind.name in views):
-            saved = findings.get(kind.name)
+            study_input, saved = self.context().for_studies, findings.get(kind.name)
             study = saved.study if saved else kind()
             if not saved or saved.fingerprint != study.fingerprint(study_input):
                 for finding in study.run(study_input):

@@ -2,7 +2,17 @@
 
 from kvis.studies.approximation import Approximation
 from kvis.studies.base import Study
+from kvis.studies.bias_variance import BiasVariance
 from kvis.studies.cover import Cover
+from kvis.studies.double_descent import DoubleDescent
+from kvis.studies.more_data import MoreData
 from kvis.studies.tuning import Tuning
 
-STUDIES: tuple[type[Study], ...] = (Tuning, Cover, Approximation)
+STUDIES: tuple[type[Study], ...] = (
+    Tuning,
+    Cover,
+    Approximation,
+    BiasVariance,
+    MoreData,
+    DoubleDescent,
+)

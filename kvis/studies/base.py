@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from time import perf_counter
 from typing import Self
@@ -15,9 +15,11 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
+from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, ModelSettings, Problem, Run
 from kvis.models.fitted import Fitted
+from kvis.studies.grid import PictureGrid
 from kvis.tasks import TASKS
 
 _PACE = 0.05  # seconds between two findings
@@ -37,6 +39,9 @@ class StudyInput:
     scale: str
     seed: int
     model: ModelSettings
+    recipe: Recipe | None = None  # if the points are just this preset's, so that more can be made
+    pinned: "StudyInput | None" = None
+    grid: PictureGrid = field(default_factory=PictureGrid)
 
     def sample(self, among: Array, most: int) -> Array:
         """A random sample of about `most` marked rows, by class, with 2 or more of each."""

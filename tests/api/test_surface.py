@@ -96,6 +96,9 @@ SETTINGS = {
     "tuning": "folds sample",
     "cover": "dimensions bias=none|free trials",
     "approximation": "most_features sample",
+    "bias-variance": "resamples sample",
+    "more-data": "repeats sample",
+    "double-descent": "points feature_gamma ridge",
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
@@ -105,12 +108,13 @@ catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking gallery layers stages pad game play maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
-tuning approximation cover pinned-input pinned-lift
+tuning approximation cover bias-variance more-data double-descent pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
 training_rmse held_out_rmse training_outside held_out_outside oddest_is_new recall
 threshold_probability
-model steps ended probe mercer two_maps lifted random_width games best_score"""
+model steps ended probe mercer two_maps resampled_error feature_count
+lifted random_width games best_score"""
 
 
 def documented(page):

@@ -1,6 +1,7 @@
 """From an experiment to its pictures."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +23,10 @@ from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.studies.approximation import Approximation
+from kvis.studies.bias_variance import BiasVariance
 from kvis.studies.cover import Cover
+from kvis.studies.double_descent import DoubleDescent
+from kvis.studies.more_data import MoreData
 from kvis.studies.tuning import Tuning
 from tests.engine.support import MLP, SVM, preset, solved
 
@@ -99,17 +103,21 @@ def words_of(picture, size=SIZE):
     return [item.text for item in items if isinstance(item, Label)] + ticks
 
 
+@cache
 def whole_lab():
     """A project with a pinned model and every study, on few points."""
     experiment = solved(
         preset(replace(SVM, C=np.inf, probability="on"), "circles", 24, holdout=0.25)
     )
     studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
-    findings = {study.name: [*study.run(experiment.study_input)][-1] for study in studies}
+    studies += BiasVariance(resamples=2), MoreData(repeats=2, sample=20), DoubleDescent(points=4)
     pin = Pin.of(solved(replace(experiment, model=MLP)))
+    given = Project(experiment, Layout(pin=pin)).context().for_studies
+    findings = {study.name: [*study.run(given)][-1] for study in studies}
     viewpoint = Viewpoint(
         probe=(0.5, -0.25),
         bumps=3,
+        feature_count=8,
         order=("role", False),
         maps=("dot(s, t)", "x", "-x"),
         chosen=(4, 7),

@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from kvis.core.steps import Steps
 from kvis.engine.jobs import Job
 from kvis.plots import Plot
+from kvis.plots.context import PlotContext
 from kvis.plots.items import Drawing
 from kvis.plots.marks import Picture
 from kvis.studies.base import Finding, Study, StudyInput
@@ -31,6 +32,7 @@ class StudyView(FlatView):
         self.job: Job | None = None
         self._found: deque[Finding] = deque()  # the job's latest
         self._refusal, self._held = "", False
+        self._beside: object = None  # the pinned model's settings and the plane, as last seen
         self._resting = QTimer(self, singleShot=True)
         self._resting.timeout.connect(self._catch_up)
         self.toggle = action(self, "Run", self._toggle)
@@ -53,13 +55,21 @@ class StudyView(FlatView):
 
     @property
     def _is_current(self) -> bool:
-        study_input, finding = self.app.experiment.study_input, self.finding
-        return bool(finding and finding.fingerprint == self.study.fingerprint(study_input))
+        finding = self.finding
+        if not (finding and self.is_offered):
+            return False
+        return finding.fingerprint == self.study.fingerprint(self._context().for_studies)
+
+    def _context(self) -> PlotContext:
+        request = self.app.engine.request
+        experiment, pin = request.experiment, request.pin
+        context = experiment.context(None, findings=request.findings, viewpoint=request.viewpoint)
+        return pin.beside(context) if pin else context
 
     def run(self) -> None:
         self.stop()
         self._refusal, self._found = "", deque(maxlen=1)
-        steps = _collected(self.study, self.app.experiment.study_input, self._found)
+        steps = _collected(self.study, self._context().for_studies, self._found)
         jobs = self.app.jobs
         self.job = jobs.start("", steps, lambda _: None, queue=self.name, failed=self._refuse)
         self._show_state()
@@ -77,11 +87,10 @@ class StudyView(FlatView):
         self.form.refresh()
 
     def take(self, picture: Picture) -> None:
-        app = self.app
         if not self.is_offered:  # a picture that was on its way when other data was opened
             return
-        context = app.experiment.context(None, findings=app.engine.request.findings)
-        picture = self._draw(context)
+        self._follow_views()
+        picture = self._draw(self._context())
         if self._refusal:
             picture = Drawing(hint=self._refusal)
         self.picture = replace(picture, hint="Starting…") if self.job and picture.hint else picture
@@ -120,6 +129,14 @@ class StudyView(FlatView):
             self.stop()
         self._resting.start(_REST)
 
+    def _follow_views(self) -> None:
+        """Pinning a model and choosing another slice are no edits, but some studies show them."""
+        pin = self.app.engine.request.pin
+        beside = pin and (pin.experiment.model, pin.experiment.preparation), self.app.plane
+        if beside != self._beside:
+            self._beside = beside
+            self._follow_edit()
+
     def _catch_up(self) -> None:
         """A study that the user has stopped stays so."""
         if self.isVisible() and not (self.job or self._held or self._is_current):
@@ -131,8 +148,8 @@ class StudyView(FlatView):
         set_glyph(self.toggle, "ph.stop" if self.job else "ph.play", self.theme)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._resting.start(0)
         self._refresh()
+        self._resting.start(0)
 
 
 def _collected(study: Study, study_input: StudyInput, latest: deque[Finding]) -> Steps[None]:

@@ -3,6 +3,7 @@
 from tests.course.scripts import (
     decisions,
     games,
+    generalisation,
     hybrids,
     kernels,
     lifting,
@@ -18,6 +19,7 @@ SCRIPTS = {
     for module in (
         *(linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk),
         random_network,
+        generalisation,
     )
     for name, script in vars(module).items()
     if "__" in name.strip("_")

@@ -1,0 +1,80 @@
+"""The lesson on generalisation."""
+
+import numpy as np
+from sklearn.svm import SVC
+
+from kvis.data.presets import Recipe
+from tests.course.oracles import gaussian, near
+
+
+def _moons(count, noise, seed):
+    data = Recipe("moons", count, noise, seed).generate()
+    return data.X, data.y
+
+
+def _svm_error(gamma, count, samples):
+    fits = (SVC(gamma=gamma).fit(*_moons(count, 0.2, 2 + number)) for number in range(samples))
+    return np.mean([1 - fit.score(*_moons(1000, 0.2, 1)) for fit in fits])
+
+
+def double_descent__trade(s):
+    finding = s.views["bias-variance"].finding
+    flexible, stiff = finding.arrays["parts"]
+    s.says("fitted to 20 such samples", finding.note.startswith("20 fresh samples of 60 points"))
+    s.says("all make the same mistake", stiff[0] > 4 * stiff[1])
+    s.says("Its mean boundary is good", flexible[0] < stiff[0] / 2)
+    s.says("follows the accidents", flexible[1] > max(flexible[0], 3 * stiff[1]))
+    s.says("is their sum", near(flexible.sum(), _svm_error(50, 60, 20)))
+    yield
+    s.type("gamma", 0.3)
+    s.is_not_enough()
+    s.type("gamma", 3)
+    bias, variance = s.views["bias-variance"].finding.arrays["parts"][0]
+    s.says("far less bias", bias < stiff[0] / 2)
+    s.says("far less variance", variance < flexible[1] / 2)
+
+
+def double_descent__data(s):
+    arrays = s.views["more-data"].finding.arrays
+    flexible, stiff = arrays["error_rate"].mean(axis=1)
+    s.says("With 20 points, the stiff", _svm_error(0.05, 20, 5) < _svm_error(50, 20, 5))
+    s.says("its two errors soon meet", near(*stiff[-1], 0.04))
+    s.says("lie far apart", flexible[:, 0] - flexible[:, 1] > 0.08)
+    yield
+    s.type("sample", 500)
+    flexible, later = s.views["more-data"].finding.arrays["error_rate"].mean(axis=1)[:, -1, 0]
+    s.says("cannot bend it much", later > 0.7 * stiff[-1, 0])
+    s.says("falls under 5%", flexible < 0.05 and near(flexible, _svm_error(50, 500, 5)))
+
+
+def _descent(s):
+    arrays = s.views["double-descent"].finding.arrays
+    return arrays["features"], *arrays["errors"].T
+
+
+def double_descent__peak(s):
+    counts, test, training, _, _ = _descent(s)
+    before = test[counts < 40]
+    s.says("falls, and then rises", 0 < before.argmin() < len(before) - 1)
+    s.says("At $m = n$ exactly one", counts[test.argmax()] == len(s.X) == 40)
+    s.says("The training error stays at 0", training[counts >= 40] < 1e-12)
+    yield
+    spots = {spot.looks["feature_count"]: spot.box for spot in s.views["double-descent"].spots}
+    s.click_in("double-descent", spots[200])
+    s.is_not_enough()
+    s.click_in("double-descent", spots[80])
+    s.says("At $m = 80$", counts[test < before.min()][0] == 80)
+    s.says("more are better still", test[counts > 80] < test[counts == 80])
+    X, y = _moons(1000, 0.1, 1)
+    f = gaussian(X, s.X, 10) @ np.linalg.solve(gaussian(s.X, s.X, 10), 2 * s.y - 1)
+    s.says("kernel's own interpolant", near(test[-1], np.mean((f - (2 * y - 1)) ** 2), 0.01))
+
+
+def double_descent__ridge(s):
+    _, test, _, wrong, _ = _descent(s)
+    s.says("the peak is over 1,000", test.max() > 1000)
+    s.says("more than a quarter", wrong[-1] > 0.25)
+    yield
+    s.type("ridge", 0.1)
+    _, test, *_ = _descent(s)
+    s.says("The peak is gone", test < 1.05 * np.minimum.accumulate(test))
