@@ -198,7 +198,8 @@ WAVES = np.sin(np.outer((1, 2, 3, 4, 8), ANGLES))
 def test_low_frequencies_are_learned_first():
     y, halved = WAVES.sum(axis=0) / 5, []
     for seed in range(3):
-        settings = WideSettings(4096, activation="relu", learning_rate=0.5)
+        # Values are standardised, so this is α = 1 in their own units.
+        settings = WideSettings(4096, 1 / y.std(), activation="relu", learning_rate=0.5)
         run, left = settings.start(values_problem(CIRCLE, y, seed)), []
         for step in range(160):
             run.advance(step, inf)

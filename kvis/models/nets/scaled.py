@@ -15,7 +15,7 @@ from kvis.core.steps import Pieces
 from kvis.kernels.networks import BIAS_VARIANCE, WEIGHT_VARIANCE, Ntk
 from kvis.models.nets.tangent import DenseNetwork
 
-_CACHED_CELLS = 1 << 15  # of one layer's outputs, which then stay in the processor's cache
+_CACHED_CELLS = 1 << 14  # of one layer's outputs, which then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

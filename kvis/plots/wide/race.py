@@ -36,7 +36,9 @@ def draw_race(context: PlotContext) -> Drawing:
         return why_not(context)
     plane, race = context.plane, model.race
     picture = Map(
-        caption=caption(context.threshold_note, f"{ASSUMED}, equal steps", plane.note),
+        caption=caption(
+            context.threshold_note, f"dashed: the closed form for {ASSUMED}", plane.note
+        ),
         extent=roomy_extent(context),
         axes=plane.axes,
         equal_axes=plane.equal_axes,
@@ -45,8 +47,8 @@ def draw_race(context: PlotContext) -> Drawing:
     )
     picture = (_with_curves if plane.has_heights else _with_field)(context, model, picture)
     legend = (
-        LegendEntry(f"network of width {len(model.now.biases[0]):,}", "line"),
-        LegendEntry("infinite tangent kernel, in closed form", "dashes", KERNEL_PAINT),
+        LegendEntry(f"network, width {len(model.now.biases[0]):,}", "line"),
+        LegendEntry("infinite tangent kernel", "dashes", KERNEL_PAINT),
         *picture.legend,
     )
     gaps = model.unit * race.gaps

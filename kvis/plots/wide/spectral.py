@@ -29,7 +29,7 @@ from kvis.plots.wide.race import kernel_sums
 
 _SIDE, _NODES = 40, 121
 _MOST_POINTS = 120
-_HEAD, _FOOT, _GAP, _BAR, _WORDS = 24, 36, 9, 16, 118  # pixels
+_HEAD, _FOOT, _GAP, _BAR, _WORDS = 24, 36, 9, 16, 128  # pixels
 _LOW, _HIGH = -0.08, 1.08  # of a chart of shares
 NOTHING_TO_LEARN = "No eigenfunction of the kernel holds a fair part of these targets."
 
@@ -130,6 +130,6 @@ def _words(race: Race, mode: int, x: float, y: float) -> Iterator[Label]:
 def _bar(graph: Graph, left: float, measured: float, predicted: float) -> Iterator[Item]:
     """As high as the chart beside it has these shares."""
     empty, full, level, mark = graph.to_pixels(np.outer((0, 1, measured, predicted), (0, 1)))[:, 1]
-    yield rectangle((left, full, _BAR, empty - full), "accent_wash")
+    yield border((left, full, _BAR, empty - full))
     yield rectangle((left, level, _BAR, empty - level), "accent", 0.85)
     yield segment((left - 3, mark), (left + _BAR + 3, mark), paint=KERNEL_PAINT, width=2)

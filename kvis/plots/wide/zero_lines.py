@@ -45,7 +45,7 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
         points=context.points,
         lines=(Line(start, "muted", 5, opacity=0.2), Line(now, "accent", 1.5)),
     )
-    title = f"First weights moved, at α = {figure(model.laziness, 3)}: "
+    title = f"α = {figure(model.laziness, 3)}: weights moved by "
     title += f"{figure(100 * race.changes[-1], 2)}%"
     percent, last = 100 * race.changes, last_step(context, model)
     return map_with_chart(
