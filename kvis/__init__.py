@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kvis.api.saved import load
     from kvis.api.single import KernelOneClassSVM, KernelSVR
     from kvis.api.svc import KernelSVC
+    from kvis.api.tangent import tangent_kernel
     from kvis.api.window import show
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __all__ = [
     "lift",
     "load",
     "show",
+    "tangent_kernel",
 ]
 _MODULES = {
     "FastfoodLinear": "linear",
@@ -38,6 +40,7 @@ _MODULES = {
     "lift": "lifting",
     "load": "saved",
     "show": "window",
+    "tangent_kernel": "tangent",
 }
 
 

@@ -217,7 +217,9 @@ class Training:
             samples if most and is_sampled(experiment.held_out, most) else "",
         )
         readings, step_name = tuple(self.timeline.readings), experiment.model.step_name
-        return Curves(readings, step_name, note=note, history=history, earlier=self._earlier)
+        curves = Curves(readings, step_name, note=note, history=history, earlier=self._earlier)
+        frames = tuple((frame.step, frame.fitted) for frame in self.timeline.frames)
+        return replace(curves, frames=frames, source=experiment.study_input)
 
     def trained(self) -> Trained:
         frame = self.timeline.frames[-1]

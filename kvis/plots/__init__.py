@@ -38,6 +38,9 @@ from kvis.plots.novelty.mathematics import draw_novelty_mathematics
 from kvis.plots.novelty.ranking import draw_novelty_alphas, draw_ranking
 from kvis.plots.novelty.shares import draw_shares
 from kvis.plots.novelty.surface import draw_novelty_bumps, draw_novelty_surface
+from kvis.plots.own_kernel.after import draw_after, draw_before, draw_before_and_after
+from kvis.plots.own_kernel.curves import draw_kernel_curves
+from kvis.plots.own_kernel.tangent import draw_tangent
 from kvis.plots.play import draw_game, draw_play
 from kvis.plots.regression.bumps import draw_value_bumps
 from kvis.plots.regression.errors import draw_predicted, draw_residuals
@@ -133,6 +136,7 @@ def _pinned(draws: Mapping[Form, Draw]) -> dict[Form, Draw]:
 _LAB, _STUDIES, _PINNED = "Kernel lab", "Studies", "Pinned model"
 _EVALUATION, _NETWORKS = "Evaluation", "Networks as kernels"
 _LOW, _HIGH = Camera(elevation=15), Camera(elevation=28)
+_LEVEL = Camera(elevation=5)  # from which one sees whether the plane parts the points
 _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
     "values": draw_value_input,
@@ -234,6 +238,25 @@ PLOTS = (
     Plot("zero-lines", "Zero lines", _of_targets(draw_zero_lines), group=_NETWORKS, pane=3),
     Plot("spectral", "Spectral bias", _of_targets(draw_spectral_bias), group=_NETWORKS, pane=3),
     Plot("metric", "Learned metric", _of_targets(draw_learned_metric), group=_NETWORKS, pane=3),
+    Plot(
+        "tangent", "Own kernels", _of_targets(draw_tangent), group=_NETWORKS, pane=2, of_a_pair=True
+    ),
+    Plot(
+        "kernel-curves",
+        "Kernel curves",
+        _of_targets(draw_kernel_curves),
+        group=_NETWORKS,
+        of_a_pair=True,
+    ),
+    Plot("before-lift", "Before training", _of_classes(draw_before), _LEVEL, _NETWORKS, 2),
+    Plot("after-lift", "After training", _of_classes(draw_after), _LEVEL, _NETWORKS, 3),
+    Plot(
+        "before-after",
+        "Before and after",
+        _of_classes(draw_before_and_after),
+        group=_NETWORKS,
+        of_a_pair=True,
+    ),
     Plot(
         "tuning",
         "Choosing C and γ",

@@ -1,13 +1,14 @@
 """The record of a training, from which the learning curves are drawn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from kvis.models.dqn.policy import History
-from kvis.models.fitted import Score
+from kvis.models.fitted import Fitted, Score
+from kvis.studies.base import StudyInput
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,6 @@ class Curves:
     # A game has no readings, but the history that its latest network carries.
     history: History | None = None
     earlier: tuple[str, History] | None = None  # of the training before, and how that differed
+    # The timeline's steps and models, and what they were trained with, whatever has changed since.
+    frames: Sequence[tuple[int, Fitted]] = field(default=(), compare=False, repr=False)
+    source: StudyInput | None = field(default=None, compare=False, repr=False)

@@ -13,6 +13,7 @@ from kvis.plots.plane import Plane
 
 PIXELS = -1  # the `layer` that stands for the images themselves
 UNCERTAINTIES = "band", "posterior", "prior", "deviation", "probability"
+OWN_KERNELS = "last", "tangent"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Viewpoint:
     order: tuple[str, bool] = ("α", True)  # the column that the α table goes by, and if downwards
     maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
     feature_count: int | None = None  # of the model that Double descent picks out
+    own_kernel: str = "last"  # the network's kernel that the SVM is fitted on: OWN_KERNELS
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
     image: int | None = None  # the id of the one to look into
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id

@@ -35,7 +35,7 @@ from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading
 from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import THRESHOLDS
-from kvis.plots.viewpoint import PIXELS, UNCERTAINTIES, Viewpoint
+from kvis.plots.viewpoint import OWN_KERNELS, PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project
@@ -264,7 +264,10 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     Maps(*maps)  # raises if a formula is wrong
     uncertainty = entry.get("uncertainty", Viewpoint.uncertainty)
     require(uncertainty in UNCERTAINTIES, "the view of uncertainty")
+    own_kernel = entry.get("own_kernel", Viewpoint.own_kernel)
+    require(own_kernel in OWN_KERNELS, "the network's kernel")
     return {
+        "own_kernel": own_kernel,
         "uncertainty": uncertainty,
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),

@@ -22,6 +22,7 @@ _VIEWPOINT_KEYS = (
     "uncertainty",
     "random_width",
     "feature_count",
+    "own_kernel",
 )
 
 

@@ -20,7 +20,14 @@ from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
-from kvis.project import kernel_numbers, novelty_numbers, study_numbers, value_numbers, wide_numbers
+from kvis.project import (
+    kernel_numbers,
+    novelty_numbers,
+    own_kernel_numbers,
+    study_numbers,
+    value_numbers,
+    wide_numbers,
+)
 from kvis.project.point_rows import Rows, by_point, of_columns
 from kvis.project.study_numbers import finding_of
 from kvis.studies.approximation import MEASURES
@@ -255,6 +262,9 @@ NUMBERS = (
     Numbers("Random networks", kernel_numbers.random_networks, _VALUES),
     Numbers("Histograms of random networks", kernel_numbers.histograms, _VALUES),
     Numbers("Learned metric", kernel_numbers.metric, ("points", "values")),
+    Numbers("Own kernels", own_kernel_numbers.kernels, ("points", "values")),
+    Numbers("Kernel curves", own_kernel_numbers.curves, ("points", "values")),
+    Numbers("Before and after", own_kernel_numbers.before_and_after, _BOTH),
     Numbers("Choosing C and γ", _tuning),
     Numbers("Tuning", _tuning, _VALUES),
     Numbers("Approximating the kernel", _approximation),

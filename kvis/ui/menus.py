@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from kvis.ui.before_after import before_and_after
 from kvis.ui.dialogs.commands import find_command
 from kvis.ui.layouts import Layouts
 from kvis.ui.pinning import Pinner
@@ -48,7 +49,7 @@ def fill_menu_bar(window: "Window") -> None:
         "&Model": [
             *window.sidebar.model.choices.values(),
             *(_RULE, window.sidebar.model.hard_margin, window.sidebar.model.evidence.maximise),
-            *(pinner.pin, pinner.unpin),
+            *(pinner.pin, pinner.unpin, before_and_after(window.app, panes)),
             *(_RULE, *_threshold_entries(window)),
             *(_RULE, transport.play, transport.step, transport.reset),
         ],

@@ -39,6 +39,7 @@ SIGNATURES = {
     "lift": "(model, X)",
     "load": "(path)",
     "show": "(X=None, y=None, *, model=None)",
+    "tangent_kernel": "(module, X, Z=None)",
 }
 METHODS = {
     "FastfoodLinear": "extra_repr() forward(input) reset_parameters() weight",
@@ -108,6 +109,7 @@ catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking gallery layers stages pad game play maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
+tangent kernel-curves before-lift after-lift before-after
 tuning approximation cover bias-variance more-data double-descent pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy

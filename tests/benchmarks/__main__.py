@@ -20,6 +20,7 @@ BENCHMARKS = (
     "race",
     "scaling",
     "fastfood",
+    "tangent",
     "devices",
 )
 LONG = ("convnets", "kernels_on_images", "games", "soak")  # these run only when they are named

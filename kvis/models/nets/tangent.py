@@ -52,12 +52,17 @@ class DenseNetwork:
 
     def tangent(self, A: Array, B: Array) -> Array:
         """∇f(a)·∇f(b) for all rows of both, shape (len(A), len(B))."""
+        return self.kernels(A, B)[1]
+
+    def kernels(self, A: Array, B: Array) -> tuple[Array, Array]:
+        """`conjugate` and `tangent`, from one pass."""
         left, gram = self.gradients(A), np.zeros((len(A), len(B)))
         right = left if B is A else self.gradients(B)
         layers = zip(left, right, self.weight_factors, self.bias_factors, strict=True)
         for (h, delta), (g, other), w, b in layers:
-            gram += (delta @ other.T) * (w * (h @ g.T) + b)
-        return gram
+            term = (delta @ other.T) * (w * (h @ g.T) + b)
+            gram += term
+        return term.astype(float), gram
 
     def conjugate(self, A: Array, B: Array) -> Array:
         """The part of `tangent` that the output layer's parameters give."""

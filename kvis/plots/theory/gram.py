@@ -106,14 +106,19 @@ def _lay_out(
 
 def _matrix(data: Dataset, rows: Array, matrix: Array, lit: Array, box: Box) -> Iterator[Item]:
     (left, top, side, _), count = box, len(rows)
-    graph, cell = Graph(*box, Extent(0, count, 0, count)), side / count
+    graph = Graph(*box, Extent(0, count, 0, count))
     span = f"k from {figure(matrix.min(), 3)} to {figure(matrix.max(), 3)}"
     yield Label(left + side / 2, top - 17, span, 11, "muted")
     image = Heatmap(graph.extent.box, normalised(matrix), SIGNS, smooth=False)
     diagonal = np.column_stack([lit + 0.5, count - lit - 0.5])
     rings = Annotations(halos(graph.to_pixels(diagonal)))
     yield Axes(graph, (image, rings, class_markers(data, rows[lit], diagonal, 4)))
-    yield border(box)
+    yield from (border(box), *class_strips(data, rows, box))
+
+
+def class_strips(data: Dataset, rows: Array, box: Box) -> Iterator[Item]:
+    """The rows' colours, above a Gram matrix and on its left."""
+    left, top, count, cell = *box[:2], len(rows), box[2] / len(rows)
     paints = TASKS[data.task].paints(data, rows)
     firsts = np.flatnonzero(np.diff(paints, prepend=-1))  # of each run of one colour
     for label, first, length in zip(

@@ -136,8 +136,28 @@ def _lay_out(
     yield class_markers(data, terms.rows[:shown], pixels, 4.4)
 
 
+def kernel_probe(context: PlotContext) -> Array:
+    """Until the user chooses one, it is off the middle, where a network's kernel is flat."""
+    if context.viewpoint.probe:
+        return np.array(context.viewpoint.probe)
+    return context.plane.points_at(
+        context.around_data(0).middle + context.around_data(0).size * (0.3, 0.2)
+    )
+
+
+def _nothing(graph: Graph) -> tuple[Item, ...]:
+    return ()
+
+
 def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
     """What goes under the points, and what over them."""
+    if (
+        "tangent" in context.views
+        and context.fitted
+        and context.fitted.model.network(*context.pair)
+    ):
+        place = context.plane.flatten(kernel_probe(context))
+        return _nothing, partial(crosshair, place, "probe")
     if "probe" not in context.views or not context.expansion:
         return None
     try:
@@ -149,7 +169,7 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         place = np.array([place[0], terms.f])
     centres = context.plane.places_of(context.data, terms.rows[:_MOST_DISCS])
     discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.sign_paints)
-    return discs, partial(_crosshair, place, caption(whose, f"f = {figure(terms.f, 3)}"))
+    return discs, partial(crosshair, place, caption(whose, f"f = {figure(terms.f, 3)}"))
 
 
 def _discs(
@@ -166,9 +186,9 @@ def _discs(
             yield Line(circle(centre, radius), paint, opacity=0.8)
 
 
-def _crosshair(place: Array, text: str, graph: Graph) -> Iterator[Item]:
+def crosshair(place: Array, text: str, graph: Graph) -> Iterator[Item]:
     at = graph.to_pixels(place)
     for arm in np.eye(2) * 11:
         yield segment(at - arm, at + arm, width=1.6)
     yield Line(circle(at, 6), width=1.6)
-    yield from tagged(at + np.array([0, -22]), text)
+    yield from tagged(at + np.array([0, -22]), text) if text else ()

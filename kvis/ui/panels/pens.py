@@ -56,7 +56,7 @@ class PenBar(QWidget):
                 self._choose("move")
 
     def _choose(self, name: str) -> None:
-        if name == "probe":
+        if name == "probe" and "tangent" not in self._app.engine.request.plots:
             self._app.view_wanted.emit(name)
         self._app.pointer.set_pen(tool=name)
 
@@ -67,6 +67,8 @@ class PenBar(QWidget):
         pen = self._app.pointer.pen
         for name, choice in self.tools.items():
             choice.setChecked(name == pen.tool)
-        self._probe.setVisible("probe" in (pen.tool, *self._app.engine.request.plots))
+        self._probe.setVisible(
+            bool({"probe", "tangent"} & {pen.tool, *self._app.engine.request.plots})
+        )
         self.snap.setChecked(pen.snap)
         self._size.setEnabled(TOOLS[pen.tool].is_round)

@@ -11,14 +11,16 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import parse
 from kvis.data.dataset import COORDINATE
 from kvis.plots import Plot
-from kvis.plots.marks import Scene
+from kvis.plots.marks import Picture, Scene
+from kvis.plots.own_kernel.networks import TITLES
 from kvis.plots.surface import Bumps
 from kvis.plots.theory.maps import Maps
+from kvis.plots.viewpoint import OWN_KERNELS
 from kvis.ui.form import Form
 from kvis.ui.state import AppState
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.scene import SceneView
-from kvis.ui.widgets import STRETCH, Entry, Slider, action, button, label
+from kvis.ui.widgets import STRETCH, Entry, Picker, Slider, action, button, label
 
 
 class ToolView(FlatView):
@@ -63,6 +65,22 @@ class ProbeView(ToolView):
                 raise KvisError(f"Type one number for each feature: {count}, not {len(values)}.")
             app.engine.look(probe=tuple(values))
             app.bring_into_view(np.array(values))
+
+
+class BeforeAfterView(FlatView):
+    def __init__(self, app: AppState, plot: Plot) -> None:
+        super().__init__(app, plot)
+        self.kernel = Picker("The network’s kernel", {kind: TITLES[kind] for kind in OWN_KERNELS})
+        self.kernel.setSizeAdjustPolicy(Picker.SizeAdjustPolicy.AdjustToContents)
+        self.kernel.activated.connect(self._choose)
+        self.set_footer(label("SVM on", "note"), self.kernel, STRETCH)
+
+    def _choose(self) -> None:
+        self.app.engine.look(own_kernel=self.kernel.currentData())
+
+    def take(self, picture: Picture) -> None:
+        super().take(picture)
+        self.kernel.choose(self.app.engine.request.viewpoint.own_kernel)
 
 
 class BumpsView(SceneView):

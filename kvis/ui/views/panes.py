@@ -16,7 +16,7 @@ from kvis.studies import STUDIES
 from kvis.ui.state import AppState
 from kvis.ui.views.base import PictureView, View
 from kvis.ui.views.flat import FlatView
-from kvis.ui.views.footers import BumpsView, MapsView, ProbeView
+from kvis.ui.views.footers import BeforeAfterView, BumpsView, MapsView, ProbeView
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.game import GameView, PlayView
 from kvis.ui.views.lift import LiftView
@@ -33,10 +33,13 @@ from kvis.ui.views.tradeoff import TradeoffView
 
 _GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
+_LEADERS = {"after-lift": "before-lift"}  # their cameras move together, as the pinned views' do
 
 
 _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "probe": ProbeView,
+    "tangent": ProbeView,
+    "before-after": BeforeAfterView,
     "maps": MapsView,
     "random-networks": RandomNetworksView,
     "pad": PadView,
@@ -49,7 +52,7 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
 
 
 def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
-    leader = made.get(plot.name.removeprefix("pinned-"))
+    leader = made.get(_LEADERS.get(plot.name, plot.name.removeprefix("pinned-")))
     if isinstance(leader, MapView):
         return PinnedMap(app, plot, leader)
     if isinstance(leader, SceneView):
