@@ -2,6 +2,7 @@
 
 from tests.course.scripts import (
     decisions,
+    finite,
     games,
     generalisation,
     hybrids,
@@ -20,6 +21,7 @@ SCRIPTS = {
         *(linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk),
         random_network,
         generalisation,
+        finite,
     )
     for name, script in vars(module).items()
     if "__" in name.strip("_")
