@@ -70,6 +70,7 @@ def draw_learned_metric(context: PlotContext) -> Drawing:
         return Drawing(hint=context.hint or NO_METRIC)
     shares = M.diagonal() / np.trace(M)
     rows = np.argsort(-shares, kind="stable")[:_MOST_SHOWN]
+    rows = np.sort(rows) if len(M) <= _MOST_WRITTEN else rows  # a few keep their places
     names = tuple(context.data.features[row] for row in rows)
     units = "of the scaled features" if is_scaled(context) else "in the features' own units"
     return Drawing(
@@ -89,7 +90,7 @@ def _lay_out(
     row = min(room / shown, _TALLEST_ROW if count > _MOST_WRITTEN else 2 * _TALLEST_ROW)
     tall, wide = row * shown, min(row * shown, 0.36 * size[0])
     top, left, right = (size[1] - tall) / 2 + 2, min(110, size[0] / 5), size[0] - wide - 16
-    full = (right - left - 64) / max(shares[0], 1 / count)
+    full = (right - left - 64) / max(shares.max(), 1 / count)
     yield Label(left, top - 13, "Weight, as a share of all", NAME_SIZE, "ink", align="left")
     yield Label(right + wide / 2, top - 13, "The metric M", NAME_SIZE, "ink")
     for index, (name, share) in enumerate(zip(names[:shown], shares.tolist(), strict=False)):

@@ -61,6 +61,7 @@ def drawn_outputs(kernel: Nngp, width: int, mean_square: float, count: int) -> A
             h = _activated(kernel, deviations * random.standard_normal((len(squares), width)))
             squares = np.einsum("ij,ij->i", h, h)[:, None] / width
         outputs[rows] = np.sqrt(WEIGHT_VARIANCE * squares[:, 0] + BIAS_VARIANCE)
-    outputs *= random.standard_normal(count)
+    # All widths share the last draw, so that chance hides less of their differences.
+    outputs *= np.random.default_rng(0).standard_normal(count)
     outputs.flags.writeable = False  # it is shared
     return outputs

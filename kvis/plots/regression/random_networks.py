@@ -124,6 +124,7 @@ def draw_random_networks(context: PlotContext) -> Drawing:
         caption=caption(
             f"{counted(draws.kernel.layers, 'hidden layer')} of {kind} units",
             "nothing here is trained",
+            "chance alone leaves a gap of 1 to 2%",
             context.plane.note,
         ),
         advice="click to move the dashed line",
@@ -202,8 +203,5 @@ def _histogram(histogram: Histogram, box: Box, tallest: float, is_chosen: bool) 
     x, y = box[0] + box[2] / 2, box[1] + box[3]
     yield Label(x, y + 10, f"width {histogram.width:,}", NAME_SIZE, "ink", bold=is_chosen)
     yield Label(x, y + 24, f"gap {histogram.gap:.1%}", TICK_SIZE, "muted")
-    tip = (
-        "The gap is the largest difference between the two cumulative shares; chance alone leaves "
-        "about 1.4%. Click to draw networks of this width."
-    )
+    tip = "The gap is the largest difference of the two cumulative shares. Click for this width."
     yield Hotspot(box, tip, looks={"random_width": histogram.width})

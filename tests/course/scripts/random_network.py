@@ -66,7 +66,7 @@ def random_network__deep(s):
     K = infinite_network(X, X, 8, "relu")[0]
     s.says("one formula applied again and again", near(s.fitted.space().inner(X, X), K))
     s.says("more than doubled", _gap(s, 16) > 2 * before)
-    s.says("Width 256 is still close to normal", _gap(s, 256) < 0.03)
+    s.says("Width 256 brings it back under 4%", _gap(s, 256) < 0.04)
 
 
 def random_network__posterior(s):
