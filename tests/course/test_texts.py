@@ -44,7 +44,7 @@ def test_every_script_and_every_setup_has_a_step():
 def test_the_timeline_is_in_order_and_its_lessons_cite_its_results():
     years = [milestone.year for milestone in milestones()]
     assert years == sorted(years)
-    assert (years[0], years[-1], len(NAMES), NAMES[-1]) == (1909, 2024, 24, TALK)
+    assert (years[0], years[-1], len(NAMES), NAMES[-1]) == (1909, 2024, 26, TALK)
     for milestone in milestones():
         author = re.match(r"\w+", milestone.authors)[0]
         papers = source(milestone.lesson)["steps"][-1]["text"]

@@ -8,7 +8,7 @@ import pytest
 from kvis.models.nets.wide import WideSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.plots import PLOTS, items_of
-from kvis.plots.items import Axes, Markers
+from kvis.plots.items import Annotations, Axes, Markers
 from kvis.plots.marks import Line
 from kvis.plots.wide.parts import KERNEL_PAINT, NOT_WIDE
 from kvis.plots.wide.spectral import NOTHING_TO_LEARN, eigenfunctions
@@ -62,9 +62,11 @@ def test_a_draft_follows_an_edit():
 @pytest.mark.parametrize("name", ["xor", "sine"])
 def test_a_units_line_is_where_its_sum_is_zero(name):
     context = context_of(preset(replace(WIDE, laziness=0.05), name, 30, scale="standard"))
-    model, (_, start, now) = context.fitted.model, marks_of("zero-lines", context, Line)
-    for line, network in (start, model.start), (now, model.now):
-        X = context.fitted.scaler(context.plane.points_at(drawn_places(line)))
+    model, axes = context.fitted.model, items_of(VIEWS["zero-lines"].draw(context), SIZE)[0]
+    lines = next(mark.items for mark in axes.marks if isinstance(mark, Annotations))
+    for paint, network in ("muted", model.start), ("accent", model.now):
+        ends = np.vstack([line.places for line in lines if line.paint == paint])
+        X = context.fitted.scaler(context.plane.points_at(axes.graph.to_places(ends)))
         z = X @ network.weights[0].T + network.biases[0]
         assert len(X) > 12
         assert np.abs(z).min(axis=1).max() < 1e-9

@@ -18,7 +18,7 @@ from kvis.kernels.base import Kernel, KernelOverflow
 
 MOST_MODES = 6
 _LEAST_PART = 0.04  # of ‖y‖, along an eigenvector that is followed
-_ROUNDING = 1e-9  # of the largest eigenvalue
+_LEAST_VALUE = 1e-4  # of the largest eigenvalue; a smaller one hardly drains in a training
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,14 @@ class ClosedForm:
 
     @property
     def modes(self) -> Array:
-        """The ranks, from 0, of the first few eigenvectors that hold a fair part of the targets."""
+        """The ranks, from 0, of a few eigenvectors that hold a fair part of the targets.
+
+        They are spread evenly among all such, so that fast and slow ones are both followed.
+        """
         sizes = np.linalg.norm(self.parts, axis=1)
         is_fair = sizes > _LEAST_PART * np.linalg.norm(sizes)
-        return np.flatnonzero(is_fair & (self.values > _ROUNDING * self.values[0]))[:MOST_MODES]
+        ranks = np.flatnonzero(is_fair & (self.values > _LEAST_VALUE * self.values[0]))
+        return ranks[np.linspace(0, len(ranks) - 1, min(len(ranks), MOST_MODES)).astype(int)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from kvis.kernels.networks import BIAS_VARIANCE, WEIGHT_VARIANCE, Ntk
 from kvis.models.nets.tangent import DenseNetwork
 
 _CACHED_CELLS = 1 << 14  # of one layer's outputs, which then stay in the processor's cache
+_FEW, _FUSED_ROWS = 8, 512  # inputs and outputs that need no matrix product, and rows at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +127,15 @@ class ScaledNetwork:
     def __call__(self, X: Array) -> Array:
         """f, shape (len(X), outputs)."""
         result = np.empty((len(X), len(self.biases[-1])))
+        if len(self.weights) == 2 and X.shape[1] + result.shape[1] <= _FEW:
+            from kvis.models.nets.erf import add_units  # which loads numba
+
+            (W, V), (b, c) = map(np.ascontiguousarray, self.weights), self.biases
+            for rows in blocks(len(X), 1, _FUSED_ROWS):
+                sums = np.repeat(c[:, None], rows.stop - rows.start, axis=1)
+                add_units(X[rows].T.copy(), W, b, V, self.activation == "erf", sums)
+                result[rows] = sums.T
+            return result
         for rows in self._blocks(len(X)):
             result[rows] = self._head(self._forward(X[rows])[0][-1])
         return result

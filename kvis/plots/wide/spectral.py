@@ -42,7 +42,7 @@ def draw_spectral_bias(context: PlotContext) -> Drawing:
     extent, thumbnails = _thumbnails(context, model)
     return Drawing(
         caption=caption(
-            "the first eigenfunctions of the infinite tangent kernel that the targets hold",
+            "some eigenfunctions of the infinite tangent kernel",
             ASSUMED,
             context.plane.note,
         ),

@@ -1,13 +1,16 @@
 """Where the first layer's units change sign, now and at the start: still, or swinging."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.models.nets.scaled import ScaledNetwork
 from kvis.plots.context import PlotContext
-from kvis.plots.extent import Extent
+from kvis.plots.extent import Extent, Graph
 from kvis.plots.items import Drawing
-from kvis.plots.marks import LegendEntry, Line, Map, segments
+from kvis.plots.marks import LegendEntry, Line, Map
 from kvis.plots.text import caption, figure
 from kvis.plots.wide.parts import (
     Progress,
@@ -43,7 +46,7 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
         axes=plane.axes,
         equal_axes=plane.equal_axes,
         points=context.points,
-        lines=(Line(start, "muted", 5, opacity=0.2), Line(now, "accent", 1.5)),
+        overlays=(partial(_strokes, start, now),),
     )
     title = f"α = {figure(model.laziness, 3)}: weights moved by "
     title += f"{figure(100 * race.changes[-1], 2)}%"
@@ -53,8 +56,14 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
     )
 
 
+def _strokes(start: Array, now: Array, graph: Graph) -> Iterator[Line]:
+    """Each by itself, as Qt is slow to stroke one path that crosses itself so often."""
+    yield from (Line(ends, "muted", 5, opacity=0.16) for ends in graph.to_pixels(start))
+    yield from (Line(ends, "accent", 1.5) for ends in graph.to_pixels(now))
+
+
 def zero_lines(context: PlotContext, network: ScaledNetwork, extent: Extent) -> Array:
-    """Segments that cross the extent, for the first few units. All units are drawn alike."""
+    """Shape (units, 2, 2): the ends of the first few units' lines, beyond the extent."""
     assert context.fitted
     half = extent.size / 2
     # z is affine on the plane, so three places fix it. The extent is taken as the square ±1.
@@ -65,4 +74,4 @@ def zero_lines(context: PlotContext, network: ScaledNetwork, extent: Extent) -> 
     crosses = (np.abs(level) < 1.5 * lengths)[:, 0]
     normals = normals[crosses] / lengths[crosses]
     nearest, along = -level[crosses] / lengths[crosses] * normals, normals[:, ::-1] * (-1.5, 1.5)
-    return segments(*(extent.middle + half * ends for ends in (nearest - along, nearest + along)))
+    return extent.middle + half * np.stack([nearest - along, nearest + along], axis=1)

@@ -13,6 +13,7 @@ from tests.course.scripts import (
     random_network,
     regression,
     talk,
+    wide,
 )
 
 SCRIPTS = {
@@ -20,6 +21,7 @@ SCRIPTS = {
     for module in (
         *(linear, lifting, kernels, networks, hybrids, games, regression, decisions, talk),
         random_network,
+        wide,
         generalisation,
         finite,
     )
