@@ -56,12 +56,15 @@ class ClosedForm:
     def modes(self) -> Array:
         """The ranks, from 0, of a few eigenvectors that hold a fair part of the targets.
 
-        They are spread evenly among all such, so that fast and slow ones are both followed.
+        They are spread evenly in log λ, so that fast and slow ones are both followed.
         """
         sizes = np.linalg.norm(self.parts, axis=1)
         is_fair = sizes > _LEAST_PART * np.linalg.norm(sizes)
         ranks = np.flatnonzero(is_fair & (self.values > _LEAST_VALUE * self.values[0]))
-        return ranks[np.linspace(0, len(ranks) - 1, min(len(ranks), MOST_MODES)).astype(int)]
+        while len(ranks) > MOST_MODES:  # drop the one whose two neighbours are closest
+            values = self.values[ranks]
+            ranks = np.delete(ranks, 1 + (values[:-2] / values[2:]).argmin())
+        return ranks
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ random, widths = np.random.default_rng({seed}), {widths}
 # A layer's first column is its biases.
 start = [torch.tensor(random.standard_normal((b, a + 1))) for a, b in zip(widths, widths[1:])]
 
-def f(layers, h):
+def network(layers, h):
     for number, W in enumerate(layers):
         h = torch.{activation}(h) if number else h
         h = ({weight_variance!r} / h.shape[-1]) ** 0.5 * h @ W[:, 1:].T
@@ -34,15 +34,15 @@ def f(layers, h):
     return h
 
 def loss(layers):
-    return (alpha * (f(layers, X) - f0) - y).square().sum() / len(y) / 2
+    return (alpha * (network(layers, X) - f0) - y).square().sum() / len(y) / 2
 
 def mean_diagonal(layers):  # of the tangent kernel
     def squared_gradient(x):
-        return sum(part.square().sum() for part in grad(lambda at: f(at, x).sum())(layers))
+        return sum(part.square().sum() for part in grad(lambda at: network(at, x).sum())(layers))
 
     return float(vmap(squared_gradient, chunk_size={chunk})(X).mean()) / y.shape[1]
 
-layers, f0 = start, f(start, X)
+layers, f0 = start, network(start, X)
 least = loss(layers)
 for step in range({steps}):
     if step % {renewal} == 0:  # the second rate is n/λ, for the infinite kernel's largest λ
@@ -57,7 +57,7 @@ for step in range({steps}):
 
 def outputs(X):
     X = torch.tensor(X, dtype=torch.float64)
-    return alpha * (f(layers, X) - f(start, X)).numpy()
+    return alpha * (network(layers, X) - network(start, X)).numpy()
 
 return lambda X: {result}"""
 
