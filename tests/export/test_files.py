@@ -16,18 +16,24 @@ from kvis.export.figure import Panel, make_panel, save_figure
 from kvis.export.page import SIZES, Page, Size
 from kvis.export.typesetting import outlines
 from kvis.models import MODELS
+from kvis.models.nets.wide import WideSettings
+from kvis.models.rfm import RfmSettings
 from kvis.plots import plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.items import Drawing, Photo
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project.layout import Layout
-from tests.engine.support import EVERY_MODEL, drawn
+from tests.engine.support import EVERY_MODEL, drawn, preset
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
 from tests.plots.support import context_of, islands, whole_lab
 
 TITLES = {plot.name: plot.title for plot in plots_for("points")}
 every_view = pytest.mark.parametrize("view", TITLES)
+OF_THE_MLP = "network", "tangent", "kernel-curves", "before-lift", "after-lift", "before-after"
+OTHER_MODELS = {"metric": RfmSettings()} | dict.fromkeys(
+    ("race", "zero-lines", "spectral"), WideSettings(width=16, steps=20)
+)
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
 
@@ -138,9 +144,11 @@ def lab():
 @every_view
 def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     context = replace(lab.context(), detail=0.4)
-    context = context.pinned if view == "network" else context
+    context = context.pinned if view in OF_THE_MLP else context
+    if model := OTHER_MODELS.get(view):
+        context = context_of(preset(model, count=24), detail=0.4)
     picture = next(plot for plot in plots_for("points") if plot.name == view).draw(context)
-    has_heat_maps = view in ("gram", "network")
+    has_heat_maps = view in ("gram", "network", "metric", "tangent", "spectral")
     text = text_of(save(page_of(context, view, (800, 600)), vector_path))
     assert not picture.hint
     names = [picture.across] if hasattr(picture, "across") else getattr(picture, "axes", ())[:2]
@@ -152,7 +160,8 @@ def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     ):
         assert "".join(words.split()) in "".join(text.split())
     numbers = sum(bool(re.fullmatch(r"−?[\d.]+%?", word)) for word in text.split())
-    assert numbers >= {"confusion": 4, "network": 1, "maps": 3}.get(view, 8)
+    few = dict.fromkeys(("metric", "tangent", "before-after", "more-data"), 6)
+    assert numbers >= ({"confusion": 4, "network": 1, "maps": 3} | few).get(view, 8)
     if vector_path.suffix == ".pdf":
         assert (b"/Subtype /Image" in vector_path.read_bytes()) == has_heat_maps
         assert "600 x 450 pts" in run("pdfinfo", vector_path)
