@@ -165,6 +165,7 @@ def test_before_and_after_are_the_svms_on_the_two_kernels_with_exact_lifts(kind)
         np.testing.assert_allclose(scene.points.places[:, 2], heights, atol=2e-3)
         assert outcome.error == pytest.approx(1 - oracle.score(K[~known], y[~known]))
         assert outcome.support == scene.points.support.sum() == len(support)
+        assert draw(context) is scene is not draw(replace(context, detail=1))
         assert outcome.alignment == pytest.approx(cka(K[known], y[known]), 1e-4)
         assert f"{outcome.error:.1%}" in words_of(draw_before_and_after(context))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -123,13 +124,17 @@ def _lift(context: PlotContext, moment: str) -> Scene:
     pair = context.pair[0], context.pair[1]
     viewpoint = replace(context.viewpoint, pair=pair, layer=None, sketch=None)
     memory = dict(context.memory.get(f"{moment} lift", {}))  # an export may be reading the old one
+    key = outcome, viewpoint, context.is_draft
+    if memory.get("key") == key:  # the untrained network's picture stands still during training
+        return cast(Scene, memory["scene"])
     own = replace(context, fitted=outcome.fitted, viewpoint=viewpoint, memory=memory, views=())
     scene = (draw_feature_space if context.data.has_coordinates else draw_image_lift)(own)
-    context.memory[f"{moment} lift"] = memory
     figures = f"{outcome.error:.1%} {outcome.error_name}, {outcome.support:,} support vectors"
     legend = tuple(dict.fromkeys([*scene.legend, LegendEntry("support vector", "support")]))
     said = caption(figures, f"SVM on the {_kernel_name(context)}", scene.caption)
-    return replace(scene, caption=said, legend=legend)
+    scene = replace(scene, caption=said, legend=legend)
+    context.memory[f"{moment} lift"] = memory | {"key": key, "scene": scene}
+    return scene
 
 
 def draw_before(context: PlotContext) -> Scene:
