@@ -149,7 +149,7 @@ def test_the_figures_of_a_worked_example():
 @pytest.mark.parametrize(
     ("model", "refused"),
     [
-        (RBF, {"Weights", "Calibration"}),
+        (RBF, {"Weights", "Calibration", "Own kernels", "Kernel curves", "Before and after"}),
         (MLP, {"Support vectors and α", "α, slack and role", "Probe"}),
     ],
     ids=["svm", "mlp"],
@@ -157,6 +157,8 @@ def test_the_figures_of_a_worked_example():
 def test_every_table_of_three_classes_is_whole_as_text_or_says_why_not(model, refused):
     context = Case(model, ("=1+1", "b", "c")).context
     refused |= {"Choosing C and γ", "Approximating the kernel", "Cover’s theorem", "Comparison"}
+    refused |= {"The race", "Spectral bias", "Learned metric"}
+    refused |= {"Bias and variance", "Error against data", "Double descent"}
     for title in refused:
         with pytest.raises(
             KvisError, match=r"^Only|Choose|not been run|no pinned model|no probabilities"

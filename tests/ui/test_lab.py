@@ -38,7 +38,7 @@ def test_every_view_of_the_lab_paints_without_trouble(user):
     user.settle()
     user.keys("Ctrl+P")
     for plot in plots_for("points"):
-        if plot.group and plot.name not in ("tuning", "cover", "approximation", "network"):
+        if plot.group not in ("", "Studies", "Networks as kernels") and plot.name != "network":
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name
