@@ -74,9 +74,7 @@ class MoreData(Study):
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
         (trials, note), data = self.trials(study_input), study_input.data
-        most = min(len(training) for training, _ in trials)
-        fewest = max(len(np.unique(data.y)), min(_SMALLEST, most // 2))
-        sizes = np.unique(np.round(np.geomspace(min(fewest, most), most, _SIZES)).astype(int))
+        sizes = _sizes(min(len(training) for training, _ in trials), len(np.unique(data.y)))
         errors = np.full((len(compared(study_input)), len(trials), len(sizes), 2), np.nan)
         arrays = {"sizes": sizes, "error_rate" if data.task == "classify" else "rmse": errors}
         work = _fill(errors, sizes, study_input, trials)
@@ -90,6 +88,13 @@ class MoreData(Study):
         is_sized = len(errors) in (1, 2) and 0 < errors.shape[1] <= self.repeats
         require(is_sized and not ((errors < 0) | (errors > largest)).any(), name)
         return {"sizes": sizes, name: errors}
+
+
+def _sizes(most: int, classes: int) -> Array:
+    """In multiples of the classes: of few points, one more in a class can tip a stiff model."""
+    fewest = max(classes, min(_SMALLEST, most // 2))
+    sizes = classes * np.round(np.geomspace(fewest, most, _SIZES)[:-1] / classes).astype(int)
+    return np.unique(np.append(sizes, most).clip(max=most))
 
 
 def _fill(

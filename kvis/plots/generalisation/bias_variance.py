@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.plots.context import PlotContext
 from kvis.plots.findings import drawn
-from kvis.plots.generalisation.panels import Panel, model_names
+from kvis.plots.generalisation.panels import Panel, model_names, plane_note
 from kvis.plots.items import Box, Drawing, Hotspot, Item, Mark, Size
 from kvis.plots.marks import LegendEntry, Line
 from kvis.plots.regions import signed_leads
@@ -43,7 +43,7 @@ def draw_bias_variance(context: PlotContext) -> Drawing:
     )
     lay_out = partial(_lay_out, panel, model_names(context, finding))
     picture = drawn(context, _NAME, lay_out, picture)
-    return replace(picture, caption=caption(picture.caption, context.plane.note))
+    return replace(picture, caption=caption(picture.caption, plane_note(context)))
 
 
 def mean_verdicts(winners: Array, leads: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from kvis.plots.axes import axis_names, dots, grid_lines
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph, log_ticks
 from kvis.plots.findings import drawn
-from kvis.plots.generalisation.panels import Panel
+from kvis.plots.generalisation.panels import Panel, plane_note
 from kvis.plots.items import Axes, Drawing, Hotspot, Item, Mark, Polygon, Size
 from kvis.plots.marks import LegendEntry, Line
 from kvis.plots.shapes import border, circle, segment
@@ -20,7 +20,7 @@ from kvis.studies.base import Finding
 from kvis.studies.double_descent import DoubleDescent
 
 _NAME = DoubleDescent.name
-_TRAINING = 2  # a class colour that few data sets reach
+_TRAINING = "negative"
 _LETTERS = "abc"
 
 
@@ -35,7 +35,7 @@ def draw_double_descent(context: PlotContext) -> Drawing:
     picture = Drawing(advice=advice, legend=(*legend, *panel.legend), least=(480, 330))
     lay_out = partial(_lay_out, panel, context.viewpoint.feature_count)
     picture = drawn(context, _NAME, lay_out, picture)
-    return replace(picture, caption=caption(picture.caption, context.plane.note))
+    return replace(picture, caption=caption(picture.caption, plane_note(context)))
 
 
 def _has_ridge(finding: Finding) -> bool:
@@ -44,11 +44,12 @@ def _has_ridge(finding: Finding) -> bool:
 
 
 def shown_models(finding: Finding, wanted: int | None) -> tuple[list[int], int | None]:
-    """Places in `features`: the best below m = n, m = n, and the last; and the one that is wanted.
+    """Places in `features`: the first minimum, m = n and the last; and the one that is wanted.
 
-    That one stands in for the first or the last, whichever is on its side of n.
+    The minimum is that without the ridge, so that a ridge changes the same three models. The
+    wanted one stands in for the first or the last, whichever is on its side of n.
     """
-    counts, test = finding.arrays["features"], finding.arrays["errors"][:, 0]
+    counts, test = finding.arrays["features"], finding.arrays["errors"][:, 3]
     peak = int(counts.searchsorted(len(finding.arrays["ids"])))
     places = [int(np.nan_to_num(test[:peak], nan=np.inf).argmin()), peak, len(counts) - 1]
     if wanted is None:

@@ -20,6 +20,7 @@ from kvis.plots.marks import Field, LegendEntry
 from kvis.plots.regions import contour, joined, signed_leads
 from kvis.plots.regression.points import value_legend
 from kvis.plots.shapes import border
+from kvis.plots.text import caption, shortened
 from kvis.studies.base import Finding
 
 
@@ -94,6 +95,15 @@ class Panel:
             radius = round(float(np.clip(graph.width / 75 * crowding, 1.8, 3.6)), 1)
             marks = [*marks, replace(self.markers, radius=radius)]
         return [Axes(graph, marks, clips=True), border(graph.box)]
+
+
+def plane_note(context: PlotContext) -> str:
+    """The panels are too small for axes, so the caption names a table's."""
+    plane = context.plane
+    if context.data.equal_axes or not plane.columns:
+        return plane.note
+    names = zip(plane.axes, ("across", "up"), strict=True)
+    return caption(", ".join(f"{shortened(n, 24)} {way}" for n, way in names if n), plane.note)
 
 
 def model_names(context: PlotContext, finding: Finding) -> tuple[str, str]:
