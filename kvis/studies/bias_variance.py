@@ -99,4 +99,4 @@ class BiasVariance(Study):
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         parts = stored.take("parts", float, None, len(PARTS), gaps=True)
         require(len(parts) in (1, 2) and not ((parts < 0) | (parts > 1e300)).any(), "parts")
-        return {"parts": parts} | thaw_grid(stored, len(parts), self.resamples)
+        return thaw_grid(stored, len(parts), self.resamples) | {"parts": parts}

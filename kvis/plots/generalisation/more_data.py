@@ -67,6 +67,8 @@ def _lay_out(now: int, finding: Finding, size: Size) -> Iterator[Item]:
         "bottom": log_ticks(*extent[:2], graph.width / 44),
         "left": ticks(0, top, graph.most_ticks[1]),
     }
+    if len(at["bottom"]) < 3:  # the range is too short for round numbers
+        at["bottom"] = [*zip(xs.tolist(), map(str, sizes.tolist()), strict=True)]
     marks: list[Mark] = [grid_lines(graph, at)]
     for mean, low, high, paint in zip(means, lows, highs, _PAINTS, strict=False):
         band = np.column_stack([np.r_[xs, xs[::-1]], np.r_[low, high[::-1]].clip(max=top)])
