@@ -15,7 +15,7 @@ test:
 	@$(SETUP) tests
 	$(PYTEST) -m "not slow"
 
-# Also the slow tests: convergence, the whole course, and installing.
+# Also the slow tests: the longer paths through the window, convergence, the course, and installing.
 test-all: test
 	$(PYTEST) -m slow
 

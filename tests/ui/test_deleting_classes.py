@@ -14,6 +14,8 @@ from kvis.project import read_project
 from tests.ui.test_images import bar, train
 from tests.ui.test_projects import save
 
+pytestmark = pytest.mark.slow
+
 
 def delete(user, label):
     user.keys(str(label + 1))

@@ -11,6 +11,8 @@ from kvis.models.nets.model import MlpSettings
 from tests.models.pretend_gpu import pretend_gpu
 from tests.ui.test_exporting import export_dialog
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def gpu(monkeypatch):

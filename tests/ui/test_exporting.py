@@ -13,6 +13,8 @@ from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.numbers import NumbersDialog
 from tests.engine import support
 
+pytestmark = pytest.mark.slow
+
 
 def export_dialog(user, **picks):
     user.keys("Ctrl+E")

@@ -15,6 +15,8 @@ from kvis.project import read_project
 from tests.export.support import text_of
 from tests.ui.driver import Driver
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parents[1] / "lab" / "version-1" / "game-dqn.kvis"
 
 

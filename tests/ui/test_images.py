@@ -11,6 +11,8 @@ from kvis.project import read_project
 from tests.data.images.support import labelled, stripes, tree
 from tests.ui.driver import LEFT, NO_KEY
 
+pytestmark = pytest.mark.slow
+
 
 def drop(user, widget, *paths):
     mime = QMimeData()

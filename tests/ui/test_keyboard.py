@@ -1,11 +1,14 @@
 """The window without a mouse."""
 
 import numpy as np
+import pytest
 from PySide6.QtWidgets import QApplication
 
 from kvis.core.palette import rgb
 from kvis.lessons import course
 from kvis.ui.fields import ExampledField
+
+pytestmark = pytest.mark.slow
 
 
 def tour(user, key):

@@ -10,6 +10,8 @@ from kvis.plots import plots_for
 from kvis.plots.items import Heatmap
 from tests.plots.support import words_of
 
+pytestmark = pytest.mark.slow
+
 
 def show(user, name):
     view = user.panes.views[name]

@@ -14,7 +14,7 @@ from kvis.ui.views.study import StudyView
 from tests.engine.digits import digits
 from tests.engine.support import MLP, endless, game, preset, solved
 
-pytestmark = pytest.mark.threaded
+pytestmark = [pytest.mark.threaded, pytest.mark.slow]
 
 
 def spread(user, name):

@@ -16,6 +16,8 @@ from tests.engine.support import preset
 from tests.ui.driver import slow
 from tests.ui.test_projects import save
 
+pytestmark = pytest.mark.slow
+
 
 def draw(user, points=1):
     user.app.edit_data(user.app.data.added(np.zeros((points, 2)), 0), "Draw")

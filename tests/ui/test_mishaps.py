@@ -14,6 +14,8 @@ from kvis.project.layout import Layout
 from tests.lessons.support import saved, small_lesson
 from tests.ui.monkey import Monkey
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.threaded
 def test_random_use_raises_nothing_and_ends_on_the_current_picture(user, tmp_path):

@@ -13,6 +13,8 @@ from kvis.ui.dialogs.importing import ImportDialog
 from kvis.ui.dialogs.reading import PickDialog
 from tests.ui.driver import LEFT, NO_KEY
 
+pytestmark = pytest.mark.slow
+
 
 def drop(user, path):
     content = QMimeData()

@@ -161,6 +161,8 @@ import os, sys
 from pathlib import Path
 from kvis.ui.app import application
 from tests.ui.driver import Driver
+
+pytestmark = pytest.mark.slow
 app = application()
 users = [Driver(home=Path(sys.argv[1])) for _ in range(2)]
 for count, user in enumerate(users, 1):
@@ -171,7 +173,6 @@ os._exit(9)
 """
 
 
-@pytest.mark.slow
 def test_the_work_of_two_crashed_windows_is_offered_back_once_each(user, another):
     assert subprocess.run([sys.executable, "-c", CRASH, user.home], cwd=ROOT).returncode == 9
     user.stroke((0, 1))
