@@ -127,6 +127,8 @@ class Model(ABC):
     has_margins: ClassVar[bool] = False
     images_at_once: ClassVar[int] = 128  # that it reads and scores within a moment
     loss_name: ClassVar[str] = "loss"
+    # What its mathematics calls the c of its `expansion`: as text, and as mathtext.
+    coefficient: ClassVar[tuple[str, str]] = "α", r"\alpha_i"
 
     @abstractmethod
     def scores(self, X: Array) -> Array: ...
@@ -288,6 +290,8 @@ class HighestScore(Classifier):
 
 class OneAgainstOne(Classifier):
     """One f for each pair of classes, positive for the later class, and their vote."""
+
+    coefficient = "α·y", r"\alpha_i\, y_i"
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

@@ -216,7 +216,7 @@ def bump_scene(
         caption=caption(
             context.threshold_note,
             context.pair_note,
-            f"{count:,} of {total:,} bumps {context.task.coefficient[0]}·k(xᵢ, ·)",
+            f"{count:,} of {total:,} bumps {fitted.model.coefficient[0]}·k(xᵢ, ·)",
             f"the plane is at {plane_name} = {figure(level)}" if has_boundary else "",
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",

@@ -61,7 +61,7 @@ def _terms(context: PlotContext, fitted: Fitted) -> Rows:
         raise KvisError(NO_SUM)
     terms = Terms.of(context)
     values = np.column_stack([terms.c, terms.k, terms.values])
-    table = by_point(context, terms.rows, (context.task.coefficient[0], "k", "term"), values)
+    table = by_point(context, terms.rows, (terms.coefficient[0], "k", "term"), values)
     return [*table, ["−b", "", None, None, -terms.bias], ["f(x)", "", None, None, terms.f]]
 
 

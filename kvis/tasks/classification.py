@@ -25,7 +25,6 @@ class Classification(Task):
     panes = ("input", "curves", "lift", "surface"), (0.5, 0.7, 0.52)
     metric_name = "accuracy"
     metric_title = "Accuracy, %"
-    coefficient = "α·y", r"\alpha_i\, y_i"
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:
         return Score(float((predicted == targets).mean()), loss)

@@ -30,7 +30,6 @@ class Regression(Task):
     first_preset = "sine"
     panes = ("input", "residuals", "lift", "predicted"), (0.5, 0.68, 0.58)
     metric_name = metric_title = "RMSE"
-    coefficient = "c", "c_i"
     is_metric_a_share = has_strengths = False
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:

@@ -18,6 +18,7 @@ from kvis.engine.training import Training
 from kvis.kernels import ExplicitMap, Formula, Gaussian, Linear, Polynomial, Sigmoid
 from kvis.models.features.model import FeaturesSettings
 from kvis.models.perceptron import PerceptronSettings
+from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.extent import Graph
 from kvis.plots.feature_space import draw_feature_space
@@ -270,6 +271,21 @@ def test_among_three_classes_the_probe_names_the_pairs_winner_and_that_of_the_vo
     words = words_of(draw_probe(context_of(experiment, viewpoint=Viewpoint(probe=point))))
     assert " beats " in words[0]
     assert words[0].endswith("all pairs → C")
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "name"),
+    [
+        (SVM, "moons", "α·y"),
+        (RidgeSettings(), "moons", "α"),
+        (RidgeSettings(), "sine", "α"),
+        (SVM, "sine", "c"),
+    ],
+)
+def test_the_probe_names_a_coefficient_as_the_models_mathematics_does(model, data, name):
+    context = context_of(Experiment(Recipe(data, count=20).generate(), model))
+    words = words_of(draw_probe(context))
+    assert words[words.index("point") + 1] == name
 
 
 def test_a_tables_whole_boundary_is_written_out():

@@ -19,7 +19,6 @@ from kvis.plots.shapes import circle, rectangle, segment, tagged
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
 from kvis.plots.verdict import verdict_on
-from kvis.tasks import TASKS
 
 NO_SUM = "This model is no sum over points. Choose the SVM in the Model menu."
 _ROW, _LARGEST_DISC, _MOST_DISCS = 19, 26, 300
@@ -27,13 +26,14 @@ _ROW, _LARGEST_DISC, _MOST_DISCS = 19, 26, 300
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. For classes, c is α·y."""
+    """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. An SVM's c is α·y."""
 
     point: Array
     rows: Array
     c: Array
     k: Array
     bias: float
+    coefficient: tuple[str, str]  # the model's name for c
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
@@ -47,7 +47,8 @@ class Terms:
             raise KvisError(f"The kernel has no finite value at the probe, {vector(x)}.")
         order = np.argsort(-np.abs(expansion.c * k), kind="stable")
         rows = np.searchsorted(context.data.ids, expansion.keys[order])
-        return cls(x, rows, expansion.c[order], k[order], expansion.bias)
+        name = context.fitted.model.coefficient
+        return cls(x, rows, expansion.c[order], k[order], expansion.bias, name)
 
     @property
     def values(self) -> Array:
@@ -106,7 +107,7 @@ def _lay_out(
 ) -> Iterator[Item]:
     whole = min(size[0] - 24, 720)
     left, values = (size[0] - whole) / 2, terms.values
-    name, mathtext = TASKS[data.task].coefficient
+    name, mathtext = terms.coefficient
     yield Maths(left, 24, rf"f(x) = \Sigma_i\, {mathtext}\, k(x_i, x) - b", 17, 205)
     yield Label(left + 212, 19, verdict, 15, "ink", align="left", bold=True, room=whole - 212)
 
