@@ -104,7 +104,7 @@ class Tuning(Study):
         if isinstance(model, SvmSettings):
             cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
             note += f", at most {cap:,} iterations a fit"
-            model = replace(model, max_iter=cap)
+            model = replace(model, max_iter=cap, probability="off")  # no score needs them
         work = _fill(TuningMap.of(arrays), study_input, rows, folds, model)
         yield from self._findings(study_input, arrays, note, work)
 

@@ -47,6 +47,16 @@ def test_a_kernel_without_gamma_has_one_column():
         )
 
 
+def test_no_fit_cross_validates_for_probabilities(monkeypatch):
+    started, start = set(), SvmSettings.start
+    monkeypatch.setattr(
+        SvmSettings, "start", lambda own, *more: started.add(own.probability) or start(own, *more)
+    )
+    model = SvmSettings(Linear(), probability="on")
+    found(Tuning(folds=2, sample=50), study_input(MOONS, model))
+    assert started == {"off"}
+
+
 def test_it_fills_in_and_leaves_earlier_findings_alone(monkeypatch):
     monkeypatch.setattr(base, "_PACE", 0)
     findings = list(Tuning(folds=2).run(study_input()))
