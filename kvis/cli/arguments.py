@@ -12,7 +12,7 @@ from kvis.core.errors import KvisError
 _COMMANDS = """\
 commands (each has its own --help):
   kvis fit DATA [options]   train without a window
-  kvis predict MODEL DATA   print a label for each row or image
+  kvis predict MODEL DATA   print a prediction for each row or image
   kvis export PROJECT OUT   write a figure, an animation, the data, the model or a script
   kvis list                 models, kernels, their settings, built-in data and views
 """
@@ -99,7 +99,7 @@ def _fit() -> ArgumentParser:
 
 
 def _predict() -> ArgumentParser:
-    parser = _Parser("kvis predict", "Print a label for each row; a blank line if it is unusable.")
+    parser = _Parser("kvis predict", "Print each row's prediction; a blank line if it is unusable.")
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a project, or a LIBSVM model")
     add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")

@@ -12,7 +12,7 @@ import numpy as np
 from kvis.cli.arguments import check_folder
 from kvis.cli.progress import say, warn, with_progress
 from kvis.cli.sources import given_options, is_game, is_images, limit_of, load
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, counted
 from kvis.core.settings import Variant, parse
 from kvis.data.dataset import Form
 from kvis.data.images.batch import Framing
@@ -46,6 +46,7 @@ _HOLDS: dict[Form, str] = {
 _DATA_KEYS = (
     *("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy"),
     *("task", "label", "features", "train_rmse", "test_rmse", "test_r2"),
+    *("train_outside", "test_outside"),
 )
 _MODEL_KEYS = (
     *("n_support", "bias", "objective", "margin", "n_parameters", "mean_return"),
@@ -180,7 +181,7 @@ def _summary(
     if data.has_coordinates:
         figures |= {"label": data.schema.label or None, "features": list(data.features)}
     scale = experiment.preparation.scale
-    context = f"{count:,} samples of {len(data.features):,} features (scaling: {scale})"
+    context = f"{count:,} samples of {counted(len(data.features), 'feature')} (scaling: {scale})"
     rows = [Row("Classes", ", ".join(classes), "")] if classes else []
     return context, figures, rows + result_rows(fitted, *scores, experiment.baseline)
 

@@ -11,7 +11,7 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset, Form, Target, TaskName, check_coordinates
-from kvis.data.imported import is_shortest_number
+from kvis.data.imported import is_shortest_number, shortest
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,13 @@ class ValueSet(Dataset):
     @classmethod
     def of_classes(cls, data: Dataset) -> Self:
         """Classes that are numbers, such as grades, as values."""
-        if not (data.has_coordinates and all(map(is_shortest_number, data.classes))):
-            raise KvisError(f"The labels of {data.source} are not numbers that could be predicted.")
+        if not data.has_coordinates:
+            raise KvisError("kvis predicts values from tables and points, but not from images.")
+        if not all(map(is_shortest_number, data.classes)):
+            raise KvisError(
+                f"The labels of {data.source} are not numbers that could be predicted. Open the "
+                "table again, with a column of numbers as its label."
+            )
         return cls.over(data, np.array([float(name) for name in data.classes])[data.y])
 
     @property
@@ -64,6 +69,14 @@ class ValueSet(Dataset):
         low, high = self.value_range
         return ((values - low) / (high - low)).clip(0, 1)
 
+    def has_rows_of(self, other: Dataset) -> bool:
+        """Whether the two differ at most in their labels, and in what fills their blanks."""
+        return (
+            (self.source, self.schema) == (other.source, replace(other.schema, bins=()))
+            and np.array_equal(self.ids, other.ids)
+            and bool(((self.X == other.X) | self.blanks).all())
+        )
+
     def saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         entry, arrays = super().saved()
         return entry, arrays | {"data/values": self.values}
@@ -77,10 +90,16 @@ class ValueSet(Dataset):
         return replace(self, values=values)
 
     def with_task(self, task: TaskName) -> Dataset:
-        """For classification the values are binned. For novelty they are dropped."""
+        """For classification the values are binned, unless they are few, as grades are.
+
+        For novelty they are dropped.
+        """
         if task == "regress":
             return self
         if task == "classify":
+            found, y = np.unique(self.values, return_inverse=True)
+            if 2 <= len(found) <= min(_MOST_FRACTIONS, len(self) / 2):
+                return self._with_classes(y, tuple(map(shortest, found.tolist())))
             return self.binned(USUAL_BINS)
         return replace(self._with_classes(self.y, self.classes), task=task)
 

@@ -17,6 +17,7 @@ from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
+from kvis.data.values import ValueSet
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.models import models_for
@@ -282,11 +283,18 @@ class Experiment:
             return replace(new, model=replace(new, data=sample).suited(new.model))
         return replace(new, model=new.suited(new.model))
 
-    def with_task(self, task: TaskName) -> Self:
-        """A drawing gives way to the task's first preset. A file's rows stay."""
+    def with_task(self, task: TaskName, measured: ValueSet | None = None) -> Self:
+        """A drawing gives way to the task's first preset. A file's rows stay.
+
+        They get back the values of `measured`, if they are its rows and the task needs labels.
+        """
         if self.is_drawing:
             return self.with_recipe(Recipe.of(TASKS[task].first_preset))
-        new = self._with_source(self.data.with_task(task), self.preparation, None)
+        data = self.data
+        lacks_labels = task == "regress" or (task == "classify" and len(data.classes) < 2)
+        if measured is not None and lacks_labels and measured.has_rows_of(data):
+            data = ValueSet.over(replace(data, schema=measured.schema), measured.values)
+        new = self._with_source(data.with_task(task), self.preparation, None)
         is_same_model = type(new.model) is type(self.model)
         model = new.carried_over(new.model) if is_same_model else new.default_model(type(new.model))
         return replace(new, model=model, touched=self.touched)

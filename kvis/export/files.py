@@ -250,12 +250,12 @@ def trained_of(experiment: Experiment) -> Trained:
     return experiment.trained
 
 
-def image_predictions_csv(predictions: Predictions) -> bytes:
+def image_predictions_csv(predictions: Predictions, title: str = "predicted class") -> bytes:
     """Each file, or each packed image's number, with a label, a score and any probabilities."""
     files = [printable(str(path)) for path in predictions.paths]
     names: Sequence[Cell] = files or range(1, len(predictions.labels) + 1)
     numbers = _number_columns(predictions, ".")
-    header = "file" if files else "image", "predicted class", *numbers
+    header = "file" if files else "image", title, *numbers
     return csv_bytes([header, *zip(names, predictions.labels, *numbers.values(), strict=True)])
 
 
@@ -271,7 +271,7 @@ def with_predictions(source: Source, predictions: Predictions, experiment: Exper
         return [*cells, *[""] * (width - len(cells))]
 
     numbers = _number_columns(predictions, mark)
-    titles = [f"predicted {experiment.data.schema.label}".strip(), *numbers]
+    titles = [experiment.task.prediction_title(experiment.data.schema.label), *numbers]
     titles = [_unused(title, header) for title in titles]
     added = zip(rows, predictions.labels, *numbers.values(), strict=True)
     lines = ([*padded(row), *cells] for row, *cells in added)

@@ -185,14 +185,19 @@ PLOTS = (
         pane=3,
         of_a_pair=True,
     ),
-    Plot("predicted", "Predicted against true", {"values": draw_predicted}, pane=3),
-    Plot("residuals", "Residuals", {"values": draw_residuals}),
+    Plot(
+        "predicted", "Predicted against true", {"values": draw_predicted}, group=_EVALUATION, pane=3
+    ),
+    Plot("residuals", "Residuals", {"values": draw_residuals}, group=_EVALUATION),
     Plot(
         "shares",
         "Share outside",
         {"unlabelled points": draw_shares, "unlabelled images": draw_shares},
+        group=_EVALUATION,
     ),
-    Plot("ranking", "Oddest points", {"unlabelled points": draw_ranking}, pane=3),
+    Plot(
+        "ranking", "Oddest points", {"unlabelled points": draw_ranking}, group=_EVALUATION, pane=3
+    ),
     Plot(
         "gallery",
         "Gallery",

@@ -17,6 +17,7 @@ from kvis.engine.training import Training
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.model import SvmModel
+from kvis.plots import plots_for
 from kvis.plots.context import PlotContext
 from kvis.plots.readings import Curves
 from kvis.project.layout import Layout
@@ -68,7 +69,8 @@ class Project:
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
         """Run the studies that these views show, unless their saved results are up to date."""
         study_input, findings = self.experiment.study_input, dict(self.layout.findings)
-        for kind in (kind for kind in STUDIES if kind.name in views):
+        offered = {plot.name for plot in plots_for(self.experiment.data.form)} & set(views)
+        for kind in (kind for kind in STUDIES if kind.name in offered):
             saved = findings.get(kind.name)
             study = saved.study if saved else kind()
             if not saved or saved.fingerprint != study.fingerprint(study_input):

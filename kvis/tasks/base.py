@@ -35,8 +35,6 @@ class Task(ABC):
     metric_name: ClassVar[str]  # of `Score.metric`, within a sentence
     metric_title: ClassVar[str]  # of `Score.metric` in the learning curves
     is_metric_a_share: ClassVar[bool] = True
-    # Of a point's term in f(x) = Σ c k(xᵢ, x) − b: as text, and as mathtext.
-    coefficient: ClassVar[tuple[str, str]] = "α", r"\alpha_i"
     has_strengths: ClassVar[bool] = True  # whether a prediction's score says more than it does
 
     @abstractmethod
@@ -69,6 +67,10 @@ class Task(ABC):
     @abstractmethod
     def crossed(self, predicted: Array, targets: Array) -> Array:
         """Which points get a cross."""
+
+    def prediction_title(self, label: str) -> str:
+        """Of the column that `texts` fill, given the name of the label's column."""
+        return f"predicted {label}".strip()
 
     @abstractmethod
     def texts(self, data: Dataset, predicted: Array) -> list[str]:

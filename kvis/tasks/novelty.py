@@ -26,15 +26,18 @@ class Novelty(Task):
 
     def figures(self, training: Score, held_out: Score | None) -> list[Figure]:
         help = "The share of these points that lie outside the boundary."
-        parts = ("Training", training), ("Held-out", held_out)
+        parts = ("train", "Training", training), ("test", "Held-out", held_out)
         return [
-            Figure("", f"{name} outside", score.metric, help, is_share=True, best=0)
-            for name, score in parts
+            Figure(f"{key}_outside", f"{name} outside", score.metric, help, is_share=True, best=0)
+            for key, name, score in parts
             if score
         ]
 
     def crossed(self, predicted: Array, targets: Array) -> Array:
         return predicted < 0
+
+    def prediction_title(self, label: str) -> str:
+        return "usual (1) or outlier (-1)"
 
     def texts(self, data: Dataset, predicted: Array) -> list[str]:
         """As LIBSVM and scikit-learn have them: 1 for a usual point, and −1 for an outlier."""

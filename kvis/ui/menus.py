@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _Keys = QKeySequence.StandardKey
 _RULE = None
-_WITH_KEYS = "confusion", "scores", "roc"  # the views in submenus that are numbered too
+# The views in submenus that are numbered too.
+_WITH_KEYS = "confusion", "scores", "roc", "predicted", "residuals", "shares", "ranking"
 
 
 def fill_menu_bar(window: "Window") -> None:

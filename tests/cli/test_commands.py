@@ -16,6 +16,7 @@ ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "t
 ALWAYS |= {"task", "label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return", "train_rmse", "test_rmse", "test_r2"}
+SOMETIMES |= {"train_outside", "test_outside"}
 SOMETIMES |= {"epsilon", "log_evidence", "threshold"}
 
 

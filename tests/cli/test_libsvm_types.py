@@ -240,13 +240,22 @@ def test_the_views_of_an_opened_model_can_be_drawn(kind):
     assert ("LIBSVM" in hints["maths"]) == kind.endswith("svr")
 
 
+def test_a_study_that_is_not_for_the_task_is_refused_as_such(fit, capsys):
+    fit("cloud --save a.kvis")
+    assert main(["export", "a.kvis", "a.png", "--view", "tuning"]) == 2
+    assert "The view tuning is not for unlabelled points" in capsys.readouterr().err
+
+
 def test_the_task_of_libsvm_data(fit):
     write_data("values")
     report = fit("train --test test", gamma="auto")
     tool("svm-train -s 3 -e 1e-6 train a.model")
     error = re.search(r"Mean squared error = (\S+)", tool("svm-predict test a.model out"))[1]
     assert report["test_rmse"] ** 2 == pytest.approx(float(error), rel=1e-4)
-    assert fit("train --test test --task novelty")["task"] == "novelty"
+    odd = fit("train --test test --task novelty", nu=0.2)
+    assert odd["task"] == "novelty"
+    assert 0.1 < odd["train_outside"] <= 0.2
+    assert 0.05 < odd["test_outside"] < 0.5
     assert fit("train --test test --bins 3")["test_accuracy"] > 0.7
     write_data()
     assert fit("train --test test --task regress")["test_r2"] > 0.2

@@ -112,7 +112,7 @@ class SvmSettings(ModelSettings):
         return ("epsilon", "C", "class_weight") if is_nu or task == "novelty" else ("epsilon",)
 
     def prominent(self, task: TaskName) -> tuple[str, ...]:
-        return () if task == "classify" else ("nu",)
+        return () if task == "classify" and self.nu == "off" else ("nu",)
 
     def for_task(self, task: TaskName) -> Self:
         first, nu = self.for_drawing(), FIRST_NU if task == "novelty" else "off"

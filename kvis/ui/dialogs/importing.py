@@ -106,7 +106,8 @@ class FirstRows(QTableWidget):
     def show_rows(
         self, table: Table, selection: Selection, skipped: tuple[Skipped, ...], theme: Theme
     ) -> None:
-        labels, lines = members(selection.label, table.columns), table.lines[:_ROWS]
+        labels = members(selection.label, table.columns) if selection.label else ()
+        lines = table.lines[:_ROWS]
         # In a wide table, the label is shown even if the columns before it are not.
         names = [*dict.fromkeys((*table.columns[:_COLUMNS], *labels))]
         reasons = {row.line: row.reason for row in skipped[:_ROWS]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from kvis.core.errors import KvisError
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, TaskName
 from kvis.data.imported import Imported
 from kvis.data.leakage import overlap_note
 from kvis.data.sources import Source, full_name, to_dataset, to_test_dataset
@@ -36,6 +36,17 @@ class Choices:
         }
         labels = *table.columns, *one_hot_label.runs(table)
         return cls(table, first_guess(table), labels, contents)
+
+    def for_task_of(self, data: Dataset) -> Self:
+        """With the task that the imported data has been switched to since."""
+        old, is_binned = self.selection, data.task == "classify" and bool(data.schema.bins)
+        task: TaskName = "regress" if is_binned else data.task
+        if not old.label or (task, is_binned) == (old.task, bool(old.bins)):
+            return self
+        label = "" if (old.task, task) == ("regress", "novelty") else old.label
+        bins = len(data.schema.bins) + 1 if is_binned else 0
+        new = replace(old, label=label, task=task, bins=bins, guesses=(), doubts=())
+        return replace(self, selection=new)
 
     def outcome(self) -> Imported | str:
         """The imported data, or a sentence that says why it cannot be imported."""

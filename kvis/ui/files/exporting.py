@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, counted
 from kvis.core.files import save
 from kvis.core.steps import Steps
 from kvis.data.sources import Source
@@ -156,22 +156,28 @@ def _predicted(experiment: Experiment, source: Source | Path) -> Steps[tuple[byt
     fitted = files.trained_of(experiment).fitted
     if isinstance(source, Path):
         predictions = yield from predict_images(experiment, fitted, [source], probabilities=True)
-        return files.image_predictions_csv(predictions), _summary(predictions, fitted)
+        title = experiment.task.prediction_title("class")
+        return files.image_predictions_csv(predictions, title), _summary(predictions, fitted)
     predictions = yield from predict(experiment, fitted, source, probabilities=True)
     return files.with_predictions(source, predictions, experiment), _summary(predictions, fitted)
 
 
 def _summary(predictions: Predictions, fitted: Fitted) -> str:
     labels = list(filter(None, predictions.labels))
-    tally = _span(labels) if labels and fitted.model.task == "regress" else _tally(labels)
+    tallies = {"classify": _tally, "regress": _span, "novelty": _outliers}
+    tally = tallies[fitted.model.task](labels) if labels else "no row"
     how = f", with the {note}" if (note := threshold_note(fitted)) else ""
-    return " ".join((f"Predicted{how}: {tally or 'no row'}.", *predictions.warnings))
+    return " ".join((f"Predicted{how}: {tally}.", *predictions.warnings))
 
 
 def _tally(labels: list[str]) -> str:
     counts = Counter(labels).most_common()
     named = [f"{count:,} {shortened(name)}" for name, count in counts[:_MOST_NAMED]]
     return ", ".join([*named, "and others"] if len(counts) > _MOST_NAMED else named)
+
+
+def _outliers(labels: list[str]) -> str:
+    return f"{counted(labels.count('-1'), 'outlier')} among {len(labels):,}"
 
 
 def _span(values: list[str]) -> str:

@@ -171,8 +171,8 @@ class ImageOpener(QObject):
         has_images = self._app.experiment.kind == "images"
         self.add.setEnabled(has_images)
         self.classes.setEnabled(bool(self._last and self._last[1] is self._app.document.storage))
-        for command in (self.classes, self.test):
-            command.setVisible(has_images)
+        self.classes.setVisible(self._app.data.form == "images")  # outliers need no classes
+        self.test.setVisible(has_images)
 
 
 def _said(imported: Imported, first: str = "", *more: str) -> str:

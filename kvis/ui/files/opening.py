@@ -213,7 +213,7 @@ class Opener(QObject):
     def _choose_again(self) -> None:
         assert self._last
         path, choices, storage = self._last
-        preparation = self._app.experiment.preparation
+        choices, preparation = choices.for_task_of(self._app.data), self._app.experiment.preparation
         again = replace(
             choices, scale=preparation.scale, holdout=preparation.holdout, test=self._test_source
         )

@@ -13,12 +13,14 @@ from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import PRESETS, Recipe
 from kvis.data.scaling import SCALINGS
+from kvis.data.values import ValueSet
 from kvis.engine.experiment import Preparation
 from kvis.engine.jobs import Job
 from kvis.kernels import ExplicitMap
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.plane import Plane
 from kvis.plots.text import caption, shortened
+from kvis.project.document import Storage
 from kvis.tasks import TASKS
 from kvis.ui.files.opening import Opener
 from kvis.ui.form import Fold, Form
@@ -35,6 +37,7 @@ class DataPanel(QWidget):
     def __init__(self, app: AppState, opener: Opener) -> None:
         super().__init__()
         self._app = app
+        self._measured: dict[Storage, ValueSet] = {}  # a table whose values another task set aside
         self.presets: dict[str, QAction] = {}
         grids = {task: QGridLayout() for task in TASKS}
         for name, preset in PRESETS.items():
@@ -58,7 +61,8 @@ class DataPanel(QWidget):
         self._source = label(role="note", wrap=True)
         self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
         images = opener.images
-        self._image_links = holding(row(_link(images.classes), _link(images.test), STRETCH))
+        self.classes_link = _link(images.classes)
+        self._image_links = holding(row(self.classes_link, _link(images.test), STRETCH))
         self._table = holding(column(self._source, self._links, self._image_links, gap=0))
         self.framing = Form(app, lambda: getattr(app.data, "framing", None), self._reframe)
         self._reframing: Job | None = None
@@ -89,7 +93,10 @@ class DataPanel(QWidget):
         with app.notices.warning():
             if task is app.experiment.task:
                 return
-            experiment = app.experiment.with_task(task.name)
+            if isinstance(app.data, ValueSet) and not app.experiment.is_drawing:
+                self._measured = {app.document.storage: app.data}
+            measured = self._measured.get(app.document.storage)
+            experiment = app.experiment.with_task(task.name, measured)
             (app.load if experiment.is_drawing else app.edit)(experiment, task.title)
         self._refresh()
 
@@ -138,6 +145,7 @@ class DataPanel(QWidget):
         self.task.setVisible(data.has_rows)
         self._links.setVisible(data.has_coordinates)
         self._image_links.setVisible(isinstance(data, ImageSet))
+        self.classes_link.setVisible(data.task == "classify")
         self.framing.setVisible(isinstance(data, ImageSet))
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
         self._games.setVisible(not data.has_rows)
