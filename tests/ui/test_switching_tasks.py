@@ -68,6 +68,8 @@ def test_a_table_without_labels_is_imported_for_outliers(user, tmp_path):
     user.pick(dialog.task, "Find outliers")
     assert user.confirm(dialog).fitted.model.task == "novelty"
     assert user.app.data.features == ("a", "b", "c", "d")
+    choose_task(user, "Classify")
+    assert not user.results
 
 
 def test_predicted_outliers_are_named_and_counted(user, prices, tmp_path):
@@ -82,10 +84,33 @@ def test_predicted_outliers_are_named_and_counted(user, prices, tmp_path):
     assert f"Predicted: {count} outliers among 60." in user.window.banners.notice.text
 
 
-def test_images_offer_their_classes_only_to_classify(user, tmp_path):
+@pytest.fixture
+def folder(user, tmp_path):
     for number, pixels in enumerate(noise(6, 8, 8)):
         save(tmp_path / "set" / "ab"[number % 2] / f"{number}.png", pixels)
     user.open(tmp_path / "set")
+    return tmp_path / "set"
+
+
+def test_undoing_a_change_of_task_brings_back_a_model_of_images(user, folder):
+    user.window.sidebar.model.choices["svm"].trigger()
+    user.push(user.window.transport.play)
+    user.until(lambda: user.app.engine.snapshot.progress.state == "converged")
+    model = user.settle().fitted.model
+    choose_task(user, "Find outliers")
+    user.keys("Ctrl+Z")
+    assert user.settle().fitted.model is model
+
+
+def test_unlabelled_test_images_are_no_new_class_among_outliers(user, folder):
+    choose_task(user, "Find outliers")
+    user.window.images.open_test(folder / "a")
+    user.settle()
+    assert user.window.banners.notice.text.startswith("Held out: the 3 images of a.")
+    assert "classes" not in user.window.banners.notice.text
+
+
+def test_images_offer_their_classes_only_to_classify(user, folder):
     offers = user.window.sidebar.data.classes_link, user.window.images.classes
     choose_task(user, "Predict values")
     assert "not from images" in user.window.banners.fault.text

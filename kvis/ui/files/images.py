@@ -94,6 +94,7 @@ class ImageOpener(QObject):
             test = yield from read_test_set(path, training, label=label)
             data = training.with_test_set(test.dataset)
             new = [name for name in data.classes if name not in training.classes]
+            new = new if training.task == "classify" else []
             return data, _said(
                 test,
                 f"Held out: the {len(test.dataset):,} images of {path.name}.",

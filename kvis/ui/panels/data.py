@@ -97,6 +97,8 @@ class DataPanel(QWidget):
                 self._measured = {app.document.storage: app.data}
             measured = self._measured.get(app.document.storage)
             experiment = app.experiment.with_task(task.name, measured)
+            if app.experiment.waits_for_train:  # so that undo brings the model back
+                app.document.version.with_model = app.with_model()
             (app.load if experiment.is_drawing else app.edit)(experiment, task.title)
         self._refresh()
 

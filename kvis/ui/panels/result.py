@@ -49,7 +49,8 @@ class ResultPanel(QWidget):
 
     def _refresh(self) -> None:
         snapshot = self._app.engine.snapshot
-        if snapshot.rows or snapshot.experiment.waits_for_train:
+        is_other_task = snapshot.experiment.task is not self._shown[0].task
+        if snapshot.rows or snapshot.experiment.waits_for_train or is_other_task:
             self.rows = list(snapshot.rows)
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
