@@ -81,9 +81,10 @@ def overlap_note(data: Dataset, held_out: Array) -> str:
     if not is_odd:
         return ""
     verb = "is" if count == 1 else "are"
+    doubt = "accuracy may be too high" if data.task == "classify" else "result may be too good"
     return (
         f"{count:,} of the {len(test):,} test rows {verb} also in the training data, so the test "
-        "accuracy may be too high."
+        f"{doubt}."
     )
 
 

@@ -256,6 +256,7 @@ def test_the_task_of_libsvm_data(fit):
     assert odd["task"] == "novelty"
     assert 0.1 < odd["train_outside"] <= 0.2
     assert 0.05 < odd["test_outside"] < 0.5
+    assert "result may be too good" in fit("train --test train --task novelty")["warnings"][0]
     assert fit("train --test test --bins 3")["test_accuracy"] > 0.7
     write_data()
     assert fit("train --test test --task regress")["test_r2"] > 0.2

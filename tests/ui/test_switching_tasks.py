@@ -108,6 +108,7 @@ def test_unlabelled_test_images_are_no_new_class_among_outliers(user, folder):
     user.settle()
     assert user.window.banners.notice.text.startswith("Held out: the 3 images of a.")
     assert "classes" not in user.window.banners.notice.text
+    assert user.window.banners.notice.text.endswith("the held-out result may be too good.")
 
 
 def test_images_offer_their_classes_only_to_classify(user, folder):

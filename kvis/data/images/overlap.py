@@ -19,7 +19,8 @@ def overlap_note(data: ImageSet, held_out: Array) -> str:
     if not twins:
         return ""
     first, second = (data.names[row] or f"image {row + 1:,}" for row in twins[0])
+    doubt = "accuracy may be too high" if data.task == "classify" else "result may be too good"
     return (
         f"{len(twins):,} of the {len(pairs):,} test images {'are' if twins[1:] else 'is'} also in "
-        f"training ({first} is {second}), so the held-out accuracy may be too high."
+        f"training ({first} is {second}), so the held-out {doubt}."
     )
