@@ -45,6 +45,8 @@ class Pin:
         if own.data.features != other.data.features:
             model = other.carried_over(experiment.model) if own.is_drawing else experiment.model
             experiment = replace(other, model=other.suited(model), threshold=0.0)
+        if own.data.task != other.data.task:
+            experiment = replace(experiment, model=experiment.model.for_task(other.data.task))
         memory = self.memory if own.data.origin == other.data.origin else {}
         if type(own.model) not in models_for(other.data.form):
             why = f"The pinned model, {own.model.title}, is not for this task."

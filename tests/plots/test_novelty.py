@@ -9,8 +9,10 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.svm import OneClassSVM
 
 from kvis.core.palette import NO_CLASS, TONES
+from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
+from kvis.engine.pin import Pin
 from kvis.kernels import Gaussian, Linear, Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots import PLOTS, plots_for
@@ -159,3 +161,14 @@ def test_an_inverted_digit_leads_the_gallery_and_lies_under_the_plane():
     assert scene.points.ids[heights.argmin()] == 17
     np.testing.assert_array_equal(heights < scene.offset, scene.points.wrong)
     assert np.linalg.norm(scene.points.places, axis=1).max() <= 1
+
+
+def test_a_model_of_other_points_claims_no_bound():
+    context = replace(cloud(holdout=0.25), held_out=np.zeros(60, dtype=bool))
+    assert Shares.of(context) is None
+    assert "Press Train" in DRAW["shares"](context).hint
+
+
+def test_a_pinned_classifier_takes_the_windows_nu_for_outliers():
+    pin = finish(Pin(preset()).refitted(preset().with_task("novelty")))
+    assert pin.experiment.model.nu == 0.1

@@ -7,6 +7,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import NO_CLASS, TONES
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.legend import class_entries
@@ -45,6 +46,15 @@ def novelty_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
     return tuple(entries)
 
 
+def nu_of(context: PlotContext) -> float | None:
+    """None if images or settings have changed since the training, so that Σα is no longer νn."""
+    settings = getattr(context.settings, "svm", context.settings)  # of pretrained features
+    assert isinstance(settings, SvmSettings)
+    assert context.expansion
+    nu, count = settings.one_class_nu, (~context.held_out).sum()
+    return nu if np.isclose(context.expansion.c.sum(), nu * count) else None
+
+
 @dataclass(frozen=True)
 class Shares:
     """Of the training points. Once the solver is done, outside ≤ ν ≤ support."""
@@ -55,14 +65,15 @@ class Shares:
 
     @classmethod
     def of(cls, context: PlotContext) -> Self | None:
-        """None while only a sample of the points has been scored."""
+        """None while only a sample is scored, and if the model was trained on other points."""
         count = int((~context.held_out).sum())
         if not (context.fitted and count and count <= context.most_examined):
             return None
         score, expansion = context.score(~context.held_out), context.expansion
         assert score
         assert expansion
-        return cls(score.metric, float(expansion.c.sum()) / count, len(expansion.c) / count)
+        nu = nu_of(context)
+        return None if nu is None else cls(score.metric, nu, len(expansion.c) / count)
 
     def __str__(self) -> str:
         sign = "≤" if self.outside <= self.nu + 1e-9 else ">"  # as it may be before the last step

@@ -11,7 +11,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
 from kvis.plots.items import Item
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line
-from kvis.plots.novelty.points import Shares
+from kvis.plots.novelty.points import Shares, nu_of
 from kvis.plots.shapes import rectangle, segment, tagged
 from kvis.plots.text import caption, text_width
 
@@ -29,9 +29,11 @@ def _steps(f: Array, extent: Extent) -> Array:
 def draw_shares(context: PlotContext) -> Charts:
     if not context.expansion:
         return Charts(hint=context.hint)
+    if (share := nu_of(context)) is None:
+        return Charts(hint="The images or ν have changed since the training. Press Train.")
     data, held_out, shares = context.data, context.held_out, Shares.of(context)
     rows = data.sample(context.most_examined, ~held_out)
-    f, nu = context.scores_of(rows)[0], 100 * context.expansion.c.sum() / (~held_out).sum()
+    f, nu = context.scores_of(rows)[0], 100 * share
     top = min(104, max(_MOST_SHOWN * nu, 130 * shares.support if shares else 0))
     unseen = f[:0]
     if held_out.any():
@@ -54,8 +56,9 @@ def draw_shares(context: PlotContext) -> Charts:
     )
     notes = (partial(_notes, nu, 100 * float((f < 0).mean())),)
     title = f"{context.kind.capitalize()} with a lower f, %"
+    sampled = f"a sample of {len(f):,} {context.kind}" * (len(f) < (~held_out).sum().item())
     return Charts(
-        caption=caption(said, "" if shares else f"a sample of {len(f):,} {context.kind}"),
+        caption=caption(said, sampled),
         legend=legend,
         across="f(x): outside where it is below 0",
         charts=(Chart(title, tuple(lines), extent, marks=marks, notes=notes),),
