@@ -94,6 +94,7 @@ class ImageOpener(QObject):
             test = yield from read_test_set(path, training, label=label)
             data = training.with_test_set(test.dataset)
             new = [name for name in data.classes if name not in training.classes]
+            new = new if training.task == "classify" else []
             return data, _said(
                 test,
                 f"Held out: the {len(test.dataset):,} images of {path.name}.",
@@ -171,8 +172,8 @@ class ImageOpener(QObject):
         has_images = self._app.experiment.kind == "images"
         self.add.setEnabled(has_images)
         self.classes.setEnabled(bool(self._last and self._last[1] is self._app.document.storage))
-        for command in (self.classes, self.test):
-            command.setVisible(has_images)
+        self.classes.setVisible(self._app.data.form == "images")  # outliers need no classes
+        self.test.setVisible(has_images)
 
 
 def _said(imported: Imported, first: str = "", *more: str) -> str:
