@@ -40,4 +40,4 @@ class Layouts(QObject):
             else:
                 app.load(experiment, named.title)
             self._panes.arrange(layout)
-            app.notices.tell(named.help)
+            app.notices.explained.emit(named.help)

@@ -80,6 +80,7 @@ class Appearance(QObject):
 
 class Notices(QObject):
     posted = Signal(str, bool)  # a sentence for the banner, and whether it reports a fault
+    explained = Signal(str)  # a sentence about the views on show
 
     def tell(self, sentence: str) -> None:
         self.posted.emit(sentence, False)

@@ -37,6 +37,12 @@ def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
     find(user, "primal DUAL")
     assert [pane.view.name for pane in user.panes.shown] == ["input", "probe", "maths", "alphas"]
     assert (len(user.app.data), user.app.experiment.model.kernel.name) == (24, "linear")
+    banners = user.window.banners
+    assert banners.about.text.startswith("The SVM's problem")
+    assert user.panes.contentsMargins().bottom() > banners.height()  # so it covers nothing
+    user.keys("Alt+3")
+    user.settle()
+    assert not banners.about.text
     user.keys("Ctrl+Z")
     assert (len(user.app.data), user.app.experiment.model) == (200, before.model)
 

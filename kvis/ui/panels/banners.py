@@ -53,10 +53,13 @@ class Banners(QWidget):
         self.setAutoFillBackground(True)
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
-        self._all = [self.training, self.job, self.notice, self.advice, self.fault, self.trouble]
+        self.about = Banner("notice")  # the views on show, for as long as they are
+        self._about_views: tuple[str, ...] = ()
+        self._all = [self.training, self.job, self.notice, self.about, self.advice]
+        self._all += self.fault, self.trouble
         self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
         self._has_transport, self._starts_training = True, False
-        for banner in (self.trouble, self.fault, self.notice, self.advice):
+        for banner in (self.trouble, self.fault, self.notice, self.about, self.advice):
             self._add_cross(banner)
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedSize(160, 6)
@@ -74,6 +77,7 @@ class Banners(QWidget):
         app.engine.published.connect(self._follow_snapshot)
         app.edited.connect(self._follow_edit)
         app.notices.posted.connect(self._notify)
+        app.notices.explained.connect(self._explain)
         app.jobs.progressed.connect(self._follow_jobs)
         self.hide()
 
@@ -112,6 +116,8 @@ class Banners(QWidget):
             if text != self._said[banner]:
                 self._said[banner] = text
                 self.say(banner, text)
+        if self._app.engine.request.plots != self._about_views:
+            self.say(self.about, "")
         is_starting = self._starts_training and not (self._app.engine.answered or snapshot.fitted)
         is_slow = snapshot.experiment.waits_for_train and (is_training or is_starting)
         is_unseen = is_slow and has_panes and not self._has_transport
@@ -124,6 +130,10 @@ class Banners(QWidget):
         self.say(self.fault, sentence if is_fault else "")
         self.say(self.notice, "" if is_fault else sentence)
         self._expiry.start()
+
+    def _explain(self, sentence: str) -> None:
+        self._about_views = self._app.engine.request.plots
+        self.say(self.about, sentence)
 
     def _follow_jobs(self) -> None:
         job = next((job for job in self._app.jobs.running if job.title and not job.cancelled), None)
