@@ -12,6 +12,8 @@ from kvis.core.palette import DARK
 from kvis.project import read_project
 from tests.ui.test_processes import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def save(user, path):
     user.keys("Ctrl+S")
@@ -162,7 +164,6 @@ from pathlib import Path
 from kvis.ui.app import application
 from tests.ui.driver import Driver
 
-pytestmark = pytest.mark.slow
 app = application()
 users = [Driver(home=Path(sys.argv[1])) for _ in range(2)]
 for count, user in enumerate(users, 1):
