@@ -7,6 +7,8 @@ from kvis.project import Project, read_project
 from tests.engine.digits import digits
 from tests.lessons.support import MARKUP, rest, saved, seven, small_lesson
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def path(tmp_path):
@@ -70,7 +72,6 @@ def test_steps_begin_cold_but_share_a_finished_training(user, path):
     assert user.app.engine.snapshot.fitted is None
 
 
-@pytest.mark.slow
 def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
     lesson = small_lesson()
     others = [Step(project=Project(seven())) for _ in range(6)]
@@ -82,7 +83,6 @@ def test_training_in_a_step_outlasts_many_other_steps(user, tmp_path):
     assert user.app.engine.snapshot.fitted is fitted is not None
 
 
-@pytest.mark.slow
 def test_a_rewound_training_comes_back_with_its_timeline(user, path):
     user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
@@ -118,7 +118,6 @@ def test_the_users_work_is_autosaved_meanwhile_and_comes_back_whole(user, path):
     assert len(user.app.data) == 200
 
 
-@pytest.mark.slow
 def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user, path):
     user.window.projects.restore(Project(digits()), "Open Project", None)
     turn(user, "T")
@@ -133,7 +132,6 @@ def test_quitting_in_a_lesson_asks_about_a_model_that_was_trained_before_it(user
     assert user.settle().fitted is fitted
 
 
-@pytest.mark.slow
 def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     window, view = user.window, user.panes.input
     user.open(path)
@@ -163,7 +161,6 @@ def test_a_presentation_is_large_and_bare_and_the_mouse_still_hits(user, path):
     assert (window.isFullScreen(), user.app.appearance.magnification) == (False, 1)
 
 
-@pytest.mark.slow
 def test_the_timeline_opens_a_lesson_and_the_talk_gets_its_place_back(user):
     from kvis.lessons import course
 

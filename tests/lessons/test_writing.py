@@ -10,6 +10,8 @@ from kvis.ui.lessons.tasks import TaskDialog
 from tests.lessons.support import picture, rest
 from tests.ui.driver import Driver
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def editor(user):
@@ -28,7 +30,6 @@ def titles(user):
     return [step.title for step in user.window.lesson_commands.author.draft.steps]
 
 
-@pytest.mark.slow
 def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path):
     lesson_commands = user.window.lesson_commands
     user.type(editor.name, "Week 1")
