@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from kvis.models.nets.model import MlpSettings
 from kvis.ui.dialogs.reading import PickDialog
+
+pytestmark = pytest.mark.slow
 
 
 def remarks(user, dialog):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
+pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="needs X11"), pytest.mark.slow]
 ROOT = Path(__file__).parents[2]
 START = """
 import subprocess, sys

@@ -47,6 +47,7 @@ def commands(user, monkeypatch):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["Ctrl+1", "Ctrl+2"], ids=["svm", "network"])
 def test_turning_and_lifting_upload_nothing_but_an_edit_does(user, commands, model):
     lift, surface = user.panes.lift, user.panes.views["surface"]

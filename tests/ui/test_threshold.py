@@ -12,6 +12,8 @@ from kvis.project import read_project
 from tests.engine.digits import digits
 from tests.engine.support import SVM, solved
 
+pytestmark = pytest.mark.slow
+
 
 def shown(user, experiment, *views):
     user.app.load(experiment, "Open")
