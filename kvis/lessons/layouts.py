@@ -4,11 +4,18 @@ import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
+
+from kvis.core.arrays import Array
 from kvis.core.files import asset
+from kvis.data.scaling import Scaler
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.lessons.setups import Table, experiment_of, layout_of, with_model_of
 from kvis.project import Project
+
+_MOST_POINTS = 200
+_GAMMAS = 1e-12, 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +39,39 @@ class NamedLayout:
     def applied(self, experiment: Experiment) -> Project:
         """The user's own data stays. A preset gives way to the one that shows the point best."""
         if _is_example(experiment):
-            experiment = experiment_of(self.table)
+            experiment, set_up = experiment_of(self.table), with_model_of
         else:
-            experiment = with_model_of(self.table, experiment)
-        pin = Pin(with_model_of(self.table["pin"], experiment)) if "pin" in self.table else None
+            set_up = self._on_own_data
+            experiment = set_up(self.table, experiment) if "model" in self.table else experiment
+        pin = Pin(set_up(self.table["pin"], experiment)) if "pin" in self.table else None
         return Project(experiment, replace(layout_of(self.table, experiment), pin=pin))
+
+    def _on_own_data(self, setup: Table, experiment: Experiment) -> Experiment:
+        """A γ gives way to the one that is as flexible here as it is on the layout's preset."""
+        values = setup.get("set", {})
+        if "gamma" in values and len(distances := _squared_distances(experiment)):
+            usual = _squared_distances(experiment_of(self.table))
+            gamma = _gamma_with_mean(np.exp(-values["gamma"] * usual).mean(), distances)
+            setup = setup | {"set": values | {"gamma": gamma}}
+        return with_model_of(setup, experiment)
+
+
+def _squared_distances(experiment: Experiment) -> Array:
+    """Between different places among some training points, as the model receives them."""
+    from scipy.spatial.distance import pdist
+
+    if experiment.obstacle:
+        return np.zeros(0)
+    X = experiment.data.X[experiment.data.sample(_MOST_POINTS, ~experiment.held_out)]
+    found = pdist(Scaler.fit(experiment.preparation.scale, X)(X), "sqeuclidean")
+    return found[np.isfinite(found) & (found > 0)]
+
+
+def _gamma_with_mean(wanted: float, squared_distances: Array) -> float:
+    """The γ, to two digits, at which the mean of exp(−γd²) is nearest the wanted one."""
+    gammas = np.clip(np.geomspace(1e-3, 1e3, 61) / np.median(squared_distances), *_GAMMAS)
+    means = np.array([np.exp(-gamma * squared_distances).mean() for gamma in gammas])
+    return float(f"{gammas[np.abs(means - wanted).argmin()]:.2g}")
 
 
 def _is_example(experiment: Experiment) -> bool:

@@ -1,7 +1,10 @@
 """Named layouts, and finding a command by its name."""
 
+from dataclasses import replace
+
 import pytest
 
+from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment
 from kvis.lessons.layouts import named_layouts
@@ -30,6 +33,33 @@ def test_the_users_own_points_stay(named):
         assert project.experiment.data is own.data
         assert type(project.experiment.model) in models_for(form)
         assert set(project.layout.panes) <= {plot.name for plot in plots_for(form)}
+
+
+def _own(name, **changes):
+    named = next(one for one in named_layouts() if one.name == name)
+    own = replace(Experiment.opening(), touched=True, **changes)
+    return own, named.applied(own)
+
+
+def test_a_flexible_svm_still_generalises_on_many_features_in_any_unit():
+    from sklearn.datasets import load_wine
+    from sklearn.model_selection import cross_val_score
+    from sklearn.preprocessing import scale
+    from sklearn.svm import SVC
+
+    X, y = load_wine(return_X_y=True)
+    X, names = 1000 * scale(X), tuple("abcdefghijklm")
+    project = _own("bias-variance", data=Dataset.of(X, y, features=names))[1]
+    flexible, stiff = (
+        e.model.kernel.gamma for e in (project.experiment, project.layout.pin.experiment)
+    )
+    assert flexible > 20 * stiff
+    assert cross_val_score(SVC(gamma=flexible, C=100), X, y).mean() > 0.9
+
+
+def test_a_layout_without_a_model_keeps_the_users():
+    own, project = _own("double-descent", model=replace(Experiment.opening().model, C=7.0))
+    assert project.experiment.model == own.model
 
 
 def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
