@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kvis.models.contracts import Fact, Regressor
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted, Score
-from kvis.plots.text import figure
+from kvis.plots.text import figure, percentage
 from kvis.plots.theory.weights import tidy_bias
 from kvis.plots.threshold import threshold_text
 from kvis.tasks import TASKS
@@ -63,7 +63,8 @@ def game_rows(policy: Policy) -> list[Row]:
 
 def _row_of(fact: Fact) -> Row:
     value = fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value
-    return Row(fact.label, number(value), fact.help)
+    text = percentage(value) if fact.is_share and value is not None else number(value)
+    return Row(fact.label, text, fact.help)
 
 
 def number(value: float | None, digits: int = 4) -> str:

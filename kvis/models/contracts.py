@@ -52,6 +52,7 @@ class Fact:
     label: str
     value: float | None
     help: str
+    is_share: bool = False  # then it is shown as a percentage
 
     def as_shown(self) -> "Fact":
         """The dual is shown as textbooks have it, as a value to maximise."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from kvis.core.settings import Settings
 from kvis.data.scaling import SCALINGS
+from kvis.models.contracts import Fact
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import Grid, Picture
-from kvis.plots.text import caption, figure
+from kvis.plots.text import caption, figure, percentage
 from kvis.tasks.base import Figure
 
 NO_PIN = "Pin a model in the Model menu, then change the model, to compare the two."
@@ -53,11 +54,14 @@ def measures_of(context: PlotContext) -> list[Figure]:
     return context.task.figures(training, context.score(context.held_out)) if training else []
 
 
-def figures_of(context: PlotContext) -> dict[str, float | None]:
+def _facts(context: PlotContext) -> list[Fact]:
     assert context.fitted
-    facts = (fact.as_shown() for fact in context.fitted.model.facts())
+    return [fact.as_shown() for fact in context.fitted.model.facts()]
+
+
+def figures_of(context: PlotContext) -> dict[str, float | None]:
     figures = {one.label: one.value for one in measures_of(context)}
-    return figures | {fact.label: fact.value for fact in facts}
+    return figures | {fact.label: fact.value for fact in _facts(context)}
 
 
 def compared(context: PlotContext) -> dict[str, list[float | None]]:
@@ -74,10 +78,12 @@ def draw_comparison(context: PlotContext) -> Grid:
     if pinned.lagging:
         return Grid(hint="Fitting the pinned model anew…")
     table, measures = compared(context), {one.label: one for one in measures_of(context)}
+    shares = {f.label for side in (context, pinned) for f in _facts(side) if f.is_share}
     texts, shades = [], np.zeros((len(table), 2))
     for row, (name, values) in enumerate(table.items()):
         measure = measures.get(name)
         show = "{:.1%}".format if measure and measure.is_share else figure
+        show = percentage if name in shares else show
         texts.append(tuple("–" if value is None else show(value) for value in values))
         if measure and measure.best and None not in values and values[0] != values[1]:
             shades[row, np.argmax(measure.best * np.array(values))] = 0.3

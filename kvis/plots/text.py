@@ -78,3 +78,8 @@ def figure(value: float, digits: int = 4) -> str:
         return "∞" if value > 0 else "−∞"
     whole = isinstance(value, int) or 10**digits <= abs(value) < 1e9
     return format(value + 0, ",.0f" if whole else f".{digits}g").replace("-", "−")
+
+
+def percentage(share: float) -> str:
+    """With two significant digits, so that a tiny share does not read as 0."""
+    return f"{figure(100 * share, 2)}%"

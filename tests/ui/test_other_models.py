@@ -79,3 +79,16 @@ def test_too_many_points_are_refused_with_the_way_on(user):
     choose(user, "Random features")
     assert user.settle().fitted
     assert not user.window.banners.trouble.isVisible()
+
+
+@pytest.mark.slow
+def test_a_tall_and_wide_formula_stays_inside_its_box(user):
+    user.window.sidebar.model.choices["rfm"].trigger()
+    user.settle()
+    formula = user.window.sidebar.model.formula
+    user.until(lambda: user.app.experiment.model.formula in user.app.typesetter.outlines)
+    seen = user.look(formula)
+    is_ink = np.abs(seen - seen[-1, 0]).max(axis=2) > 30
+    assert is_ink.any()
+    assert not is_ink[[0, -1]].any()
+    assert not is_ink[:, [0, -1]].any()

@@ -15,6 +15,8 @@ def test_it_rewinds_links_its_points_and_starts_again_from_the_same_weights(user
     user.app.load(preset(WideSettings(width=32, steps=60), count=30), "Open")
     user.panes.reveal(view := user.panes.views["race"])
     first, at_the_end = user.settle().fitted.model, user.look(view)
+    moved = f"{100 * first.race.changes[-1]:.2g}%"
+    assert user.results["Weights moved"] == moved
     user.window.transport.timeline.setValue(3)
     snapshot = user.settle()
     assert snapshot.fitted.model.race.steps[-1] == snapshot.progress.step < 60

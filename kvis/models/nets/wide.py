@@ -102,11 +102,12 @@ class Wide(Model):
             "The RMS difference from what the infinite network's tangent kernel predicts after "
             "the same steps, over the box round the training points."
         )
+        moved = float(self.race.changes[-1])
         change = "How far the first layer's weights have moved: ‖W − W₀‖/‖W₀‖."
         return (
             Fact("n_parameters", "Parameters", self.now.size, "All weights and biases."),
             Fact("kernel_gap", "Gap to the kernel", self.unit * float(self.race.gaps[-1]), gap),
-            Fact("weight_change", "Weights moved", float(self.race.changes[-1]), change),
+            Fact("weight_change", "Weights moved", moved, change, is_share=True),
         )
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:

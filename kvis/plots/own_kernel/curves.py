@@ -21,7 +21,7 @@ from kvis.plots.own_kernel.networks import (
     untrained,
     why_no_network,
 )
-from kvis.plots.text import caption, figure
+from kvis.plots.text import caption, percentage
 
 MEASURES = "last layer moved", "tangent moved", "last layer’s alignment", "tangent alignment"
 _EVERY_STEP, _GROWTH = 14, 1.07  # after so many steps, frames are measured ever more rarely
@@ -91,7 +91,7 @@ def draw_kernel_curves(context: PlotContext) -> Charts:
 
     return Charts(
         caption=caption(
-            f"the tangent kernel has moved by {figure(100 * now[2], 2)}%",
+            f"the tangent kernel has moved by {percentage(now[2])}",
             "a project keeps no timeline, so only the start is known of its past" * has_gap,
             context.pair_note,
             f"on {rows_note(context, gram_rows(context))}",

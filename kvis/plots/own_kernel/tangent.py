@@ -52,7 +52,7 @@ class Kernels:
         return float(np.trace(self.own) / np.trace(self.infinite))
 
     def gap(self, *, in_shape: bool) -> float:
-        """‖K̂ − K‖/‖K‖. In shape, each is first divided by its mean diagonal."""
+        """‖K − K∞‖/‖K∞‖. In shape, each is first divided by its mean diagonal."""
         own = self.own / self.size if in_shape else self.own
         return float(np.linalg.norm(own - self.infinite) / np.linalg.norm(self.infinite))
 
@@ -161,7 +161,7 @@ def draw_tangent(context: PlotContext) -> Drawing:
 
 def _assumption(context: PlotContext, network: DenseNetwork) -> str:
     if network.limit:
-        return "gap = ‖K̂ − K‖/‖K‖"
+        return "gap = ‖K − K∞‖/‖K∞‖"
     model, stand_in = context.fitted and context.fitted.model, infinite_activation(context, network)
     said = "shapes only, as this network has no such limit: each is divided by its mean diagonal"
     if isinstance(model, Mlp) and model.activation != stand_in:

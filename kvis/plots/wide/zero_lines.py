@@ -11,7 +11,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
 from kvis.plots.items import Drawing
 from kvis.plots.marks import LegendEntry, Line, Map
-from kvis.plots.text import caption, figure
+from kvis.plots.text import caption, figure, percentage
 from kvis.plots.wide.parts import (
     Progress,
     last_step,
@@ -48,8 +48,7 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
         points=context.points,
         overlays=(partial(_strokes, start, now),),
     )
-    title = f"α = {figure(model.laziness, 3)}: weights moved by "
-    title += f"{figure(100 * race.changes[-1], 2)}%"
+    title = f"α = {figure(model.laziness, 3)}: weights moved by {percentage(race.changes[-1])}"
     percent, last = 100 * race.changes, last_step(context, model)
     return map_with_chart(
         context, picture, Progress(title, race.steps, percent, last, 100, "accent")

@@ -174,9 +174,11 @@ class Formula(QWidget):
         if path.isEmpty():
             return
         box = path.boundingRect()
-        size = min(18, self.width() / box.width())
+        size = min(18, (self.width() - 8) / box.width(), (self.height() - 4) / box.height())
+        # A tall formula, such as one with a root, moves its baseline to stay inside.
+        baseline = max(self.height() - 10, 2 - size * box.top())
         with QPainter(self) as painter:
-            painting.smooth(painter).translate(self.width() / 2, self.height() - 10)
+            painting.smooth(painter).translate(self.width() / 2, baseline)
             painter.scale(size, size)
             painter.translate(-box.center().x(), 0)
             painter.fillPath(path, QColor(self._app.appearance.theme.ink))
