@@ -30,7 +30,9 @@ from kvis.data.images.builtin import BUILT_IN
 from kvis.engine.messages import Command
 from kvis.engine.training import Training
 from kvis.lessons import course
+from kvis.lessons.layouts import named_layouts
 from kvis.models import MODELS
+from kvis.ui.dialogs.commands import CommandDialog
 from kvis.ui.form import Form
 from kvis.ui.views.game import PlayView
 from kvis.ui.views.study import StudyView
@@ -210,6 +212,8 @@ class Monkey:
                 self._choose_file(dialog)
             elif isinstance(dialog, QMessageBox):
                 self.random.choice(dialog.buttons()).click()
+            elif isinstance(dialog, CommandDialog):
+                self._find_command(dialog)
             else:
                 self._work_one(dialog)
                 self.wait(0.4)
@@ -217,6 +221,13 @@ class Monkey:
                     self.random.choice(self._shown(dialog, QPushButton)).click()
             QApplication.processEvents()
         while dialog := self.user.open_dialog:
+            dialog.reject()
+
+    def _find_command(self, dialog):
+        """Among the layouts, so that it cannot come upon Quit or a download."""
+        self._note(words := f"layouts {self.random.choice(named_layouts()).title}")
+        self.user.type(dialog.entry, words)
+        if dialog is self._top_dialog:  # the layout does not suit this data
             dialog.reject()
 
     def _choose_file(self, dialog):
