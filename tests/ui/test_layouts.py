@@ -78,6 +78,15 @@ def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
 
 
 @pytest.mark.slow
+def test_a_layouts_explanation_goes_with_its_model(user):
+    find(user, "layouts learning a metric")
+    assert user.window.banners.about.text
+    user.keys("Ctrl+Z")
+    user.settle()
+    assert not user.window.banners.about.text
+
+
+@pytest.mark.slow
 @every_layout
 def test_every_pane_of_a_layout_shows_a_picture(user, named):
     snapshot = find(user, f"layouts {named.title}")

@@ -30,7 +30,7 @@ MOMENTS = "before", "after"
 MOST_POINTS = 1000  # to fit on, and to test on
 _MOST_CELLS = 1 << 23  # of the solver's rows, which a very wide network makes long
 _MOST_ALIGNED = 300
-_NO_CONVNET = "This model is no network. Choose a convnet in the Model menu, and train it."
+_NO_CONVNET = "This model is not a network. Choose a convnet in the Model menu, and train it."
 _NO_TANGENT = "The tangent kernel is for networks of dense layers. Choose the last layer’s kernel."
 
 

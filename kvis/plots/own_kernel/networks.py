@@ -15,7 +15,7 @@ from kvis.models.nets.tangent import DenseNetwork, alignment
 from kvis.models.svm.settings import spread_of
 from kvis.plots.context import PlotContext
 
-NO_NETWORK = "This model is no network. Choose the multilayer perceptron in the Model menu."
+NO_NETWORK = "This model is not a network. Choose the multilayer perceptron in the Model menu."
 OVERFLOW = "The network's kernel overflows on these points. Scale the data, or lower the rate."
 TITLES = {"tangent": "Tangent kernel", "last": "Last layer’s kernel"}
 _MOST_ROWS = 100

@@ -53,8 +53,8 @@ class Banners(QWidget):
         self.setAutoFillBackground(True)
         self.trouble, self.fault = Banner("alert"), Banner("alert")
         self.notice, self.job, self.advice, self.training = (Banner("notice") for _ in range(4))
-        self.about = Banner("notice")  # the views on show, for as long as they are
-        self._about_views: tuple[str, ...] = ()
+        self.about = Banner("notice")  # the model and views on show, for as long as they are
+        self._explained: tuple[str, ...] = ()
         self._all = [self.training, self.job, self.notice, self.about, self.advice]
         self._all += self.fault, self.trouble
         self._said = {self.trouble: "", self.advice: ""}  # so that a dismissed one stays away
@@ -116,7 +116,7 @@ class Banners(QWidget):
             if text != self._said[banner]:
                 self._said[banner] = text
                 self.say(banner, text)
-        if self._app.engine.request.plots != self._about_views:
+        if self._on_show != self._explained:
             self.say(self.about, "")
         is_starting = self._starts_training and not (self._app.engine.answered or snapshot.fitted)
         is_slow = snapshot.experiment.waits_for_train and (is_training or is_starting)
@@ -131,8 +131,12 @@ class Banners(QWidget):
         self.say(self.notice, "" if is_fault else sentence)
         self._expiry.start()
 
+    @property
+    def _on_show(self) -> tuple[str, ...]:
+        return self._app.experiment.model.name, *self._app.engine.request.plots
+
     def _explain(self, sentence: str) -> None:
-        self._about_views = self._app.engine.request.plots
+        self._explained = self._on_show
         self.say(self.about, sentence)
 
     def _follow_jobs(self) -> None:
