@@ -41,10 +41,17 @@ class NamedLayout:
         if _is_example(experiment):
             experiment, set_up = experiment_of(self.table), with_model_of
         else:
-            set_up = self._on_own_data
+            experiment, set_up = self._scaled(experiment), self._on_own_data
             experiment = set_up(self.table, experiment) if "model" in self.table else experiment
         pin = Pin(set_up(self.table["pin"], experiment)) if "pin" in self.table else None
         return Project(experiment, replace(layout_of(self.table, experiment), pin=pin))
+
+    def _scaled(self, experiment: Experiment) -> Experiment:
+        """A network saturates on columns of thousands, and a small table is opened unscaled."""
+        is_raw = experiment.preparation.scale == "none" and not experiment.is_drawing
+        if not (is_raw and self.table.get("standardise")):
+            return experiment
+        return replace(experiment, preparation=replace(experiment.preparation, scale="standard"))
 
     def _on_own_data(self, setup: Table, experiment: Experiment) -> Experiment:
         """A γ gives way to the one that is as flexible here as it is on the layout's preset."""

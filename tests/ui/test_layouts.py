@@ -57,6 +57,18 @@ def test_a_flexible_svm_still_generalises_on_many_features_in_any_unit():
     assert cross_val_score(SVC(gamma=flexible, C=100), X, y).mean() > 0.9
 
 
+def test_a_network_gets_a_table_standardised_but_a_drawing_as_it_is():
+    drawn = Experiment.opening().data
+    table = replace(drawn, equal_axes=False)
+    for name, data, scale in (
+        ("race", table, "standard"),
+        ("race", drawn, "none"),
+        ("dual", table, "none"),
+    ):
+        experiment = _own(name, data=data)[1].experiment
+        assert (experiment.preparation.scale, experiment.data) == (scale, data)
+
+
 def test_a_layout_without_a_model_keeps_the_users():
     own, project = _own("double-descent", model=replace(Experiment.opening().model, C=7.0))
     assert project.experiment.model == own.model
