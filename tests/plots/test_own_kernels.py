@@ -215,5 +215,5 @@ def test_training_makes_the_kernel_suit_the_spirals():
 def test_other_models_get_a_hint():
     context, _ = watched(preset(count=10))
     for draw in draw_tangent, draw_kernel_curves, draw_before, draw_before_and_after:
-        assert "no network" in draw(context).hint
+        assert "not a network" in draw(context).hint
     assert draw_after(Experiment.opening().context(None)).hint
