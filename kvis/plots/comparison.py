@@ -82,8 +82,9 @@ def draw_comparison(context: PlotContext) -> Grid:
     texts, shades = [], np.zeros((len(table), 2))
     for row, (name, values) in enumerate(table.items()):
         measure = measures.get(name)
-        show = "{:.1%}".format if measure and measure.is_share else figure
-        show = percentage if name in shares else show
+        show: Callable[[float], str] = percentage if name in shares else figure
+        if measure and measure.is_share:
+            show = "{:.1%}".format
         texts.append(tuple("–" if value is None else show(value) for value in values))
         if measure and measure.best and None not in values and values[0] != values[1]:
             shades[row, np.argmax(measure.best * np.array(values))] = 0.3
