@@ -5,7 +5,15 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QTabWidget, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QGridLayout,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QTabWidget,
+    QToolButton,
+    QWidget,
+)
 
 from kvis.lessons import course
 from kvis.ui.dialogs.base import Dialog
@@ -13,11 +21,14 @@ from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
-_RAIL = 36  # pixels
+_RAIL = 24  # pixels
 _ACROSS = 5
+_HEIGHT, _TALK_HEIGHT = 100, 72  # of a tile, in pixels
 
 
 class TimelineView(QWidget):
+    """In two columns, so that it fits on a slide. A result's authors stand under it."""
+
     def __init__(self, app: AppState, open_lesson: Callable[[str], object]) -> None:
         super().__init__()
         self._app = app
@@ -26,21 +37,24 @@ class TimelineView(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(10)
-        grid.setVerticalSpacing(4)
+        grid.setVerticalSpacing(0)
+        self._rows = -(-len(self._years) // 2)
         entries = {entry.name: entry for entry in course.contents()}
-        for line, milestone in enumerate(course.milestones()):
+        for place, milestone in enumerate(course.milestones()):
             entry = entries[milestone.lesson]
             opens = action(self, f"Lesson {entry.number}", partial(open_lesson, entry.name))
             opens.setToolTip(entry.title)
             self.links.append(link := button(opens, "link"))
             link.setCursor(Qt.CursorShape.PointingHandCursor)
-            grid.addWidget(self._years[line], line, 0)
-            grid.addWidget(label(milestone.result, wrap=True), line, 2)
-            grid.addWidget(label(milestone.authors, "muted", wrap=True), line, 3)
-            grid.addWidget(link, line, 4)
-        grid.setColumnMinimumWidth(1, _RAIL)
-        grid.setColumnStretch(2, 5)
-        grid.setColumnStretch(3, 4)
+            left, line = 5 * (place // self._rows), place % self._rows
+            texts = label(milestone.result), label(milestone.authors, "note")
+            grid.addWidget(self._years[place], line, left)
+            grid.addLayout(column(STRETCH, *texts, STRETCH, gap=0), line, left + 2)
+            grid.addWidget(link, line, left + 3)
+        for left in 0, 5:
+            grid.setColumnMinimumWidth(left + 1, _RAIL)
+            grid.setColumnStretch(left + 2, 1)
+        grid.setColumnMinimumWidth(4, _RAIL)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, times = self._app.appearance.theme, self._app.appearance.magnification
@@ -48,7 +62,8 @@ class TimelineView(QWidget):
         dots = [QPointF(year.right() + 5 + _RAIL / 2, year.center().y()) for year in years]
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(painting.pen(theme.rule, 2 * times))
-            painter.drawLine(dots[0], dots[-1])
+            for side in dots[: self._rows], dots[self._rows :]:
+                painter.drawLine(side[0], side[-1])
             painter.setPen(painting.pen(theme.paper, 2 * times))
             painter.setBrush(QColor(theme.accent))
             for dot in dots:
@@ -62,7 +77,11 @@ class Contents(Dialog):
         self.tiles: dict[str, QPushButton] = {}
         self.timeline = TimelineView(app, self._choose)
         self.tabs = QTabWidget()
-        self.tabs.addTab(holding(self._lessons()), "&Lessons")
+        lessons = QScrollArea(widgetResizable=True)
+        lessons.setFrameShape(QScrollArea.Shape.NoFrame)
+        lessons.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        lessons.setWidget(holding(self._lessons()))
+        self.tabs.addTab(lessons, "&Lessons")
         self.tabs.addTab(holding(column(self.timeline, margin=16)), "&Timeline")
         note = label("Your own work is kept as it is, and comes back when you leave.", "muted")
         self.set_body(column(self.tabs, note, gap=8))
@@ -76,7 +95,7 @@ class Contents(Dialog):
             grid.addWidget(self._tile(entry), *divmod(place, _ACROSS))
         grid.addWidget(self._tile(talk), grid.rowCount(), 0, 1, _ACROSS)
         for line in range(grid.rowCount()):
-            grid.setRowStretch(line, 2 if line == grid.rowCount() - 1 else 3)
+            grid.setRowMinimumHeight(line, _TALK_HEIGHT if line == grid.rowCount() - 1 else _HEIGHT)
         return column(grid, margin=10)
 
     def _tile(self, entry: course.Entry) -> QPushButton:
