@@ -8,6 +8,7 @@ from kvis.core.palette import DARK, LIGHT
 from kvis.ui.app import application, shared_process
 from tests.ui.display import use_own_display
 from tests.ui.driver import Driver
+from tests.ui.test_layouts import find
 
 FOLDER = Path(__file__).parents[2] / "docs" / "pictures"
 
@@ -77,6 +78,12 @@ def save_regression(user):
     save(user, LIGHT, "regression")
 
 
+def save_race(user):
+    find(user, "layouts the race")
+    user.window.banners.say(user.window.banners.about, "")
+    save(user, LIGHT, "race")
+
+
 def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
@@ -130,7 +137,7 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        for work in save_lab, save_regression, save_novelty, save_lessons, save_game:
+        for work in save_lab, save_regression, save_novelty, save_race, save_lessons, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)
