@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from kvis import infinite_kernel
 from kvis.kernels import ArcCosine, Nngp, Ntk
-from kvis.kernels.networks import infinite_kernels
 
 S, T = np.array([(1.0, 0)]), np.array([(1.0, 0), (0, 1), (-0.5, 2)])
 
@@ -63,8 +63,9 @@ def test_a_script_defines_the_same_kernel(kernel):
 
 
 def test_without_biases_a_relu_network_cannot_learn_the_odd_frequencies_above_1():
-    cosines = np.cos(2 * np.pi * np.arange(64) / 64)
-    tangent = infinite_kernels((cosines / 2, 0.5, 0.5), 1, "relu", bias_variance=0)[1]
+    angles = 2 * np.pi * np.arange(64) / 64
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    tangent = infinite_kernel(circle, bias_variance=0)[0]
     spectrum = np.fft.rfft(tangent).real / 64  # the eigenvalues λ/n of a circulant matrix
     np.testing.assert_allclose(spectrum[[3, 5]], 0, atol=1e-12)
     assert (spectrum[[1, 2, 4]] > 1e-3).all()

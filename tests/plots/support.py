@@ -103,9 +103,15 @@ def words_of(picture, size=SIZE):
     return [item.text for item in items if isinstance(item, Label)] + ticks
 
 
-@cache
 def whole_lab():
     """A project with a pinned model and every study, on few points."""
+    project = _whole_lab()
+    pin = replace(project.layout.pin, memory={})  # which a drawing of its lift would fill for all
+    return replace(project, layout=replace(project.layout, pin=pin))
+
+
+@cache
+def _whole_lab():
     experiment = solved(
         preset(replace(SVM, C=np.inf, probability="on"), "circles", 24, holdout=0.25)
     )
