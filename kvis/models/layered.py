@@ -12,7 +12,8 @@ from math import prod
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks, require
-from kvis.models.contracts import Fact, FeatureSpace, HighestScore
+from kvis.models.contracts import Fact, FeatureSpace
+from kvis.models.multiclass import HighestScore
 
 
 @dataclass(frozen=True, eq=False)

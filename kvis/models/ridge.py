@@ -19,7 +19,6 @@ from kvis.models.contracts import (
     Expansion,
     Fact,
     FeatureSpace,
-    HighestScore,
     Model,
     Problem,
     Regressor,
@@ -28,6 +27,7 @@ from kvis.models.contracts import (
 )
 from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.kernel_sum import KernelSum
+from kvis.models.multiclass import HighestScore
 from kvis.models.stepwise import StepwiseRun
 
 LOST_PENALTY = (

@@ -7,7 +7,8 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.models.contracts import Code, HighestScore, ModelSettings, Problem
+from kvis.models.contracts import Code, ModelSettings, Problem
+from kvis.models.multiclass import HighestScore
 
 BASELINE = "Baseline"
 _BODY = """\

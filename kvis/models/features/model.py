@@ -16,13 +16,13 @@ from kvis.models.contracts import (
     Fact,
     FeatureSpace,
     ModelSettings,
-    OneAgainstOne,
     Problem,
     Run,
     Weight,
     objective_fact,
 )
 from kvis.models.features.ridge import FeaturesRegressor, check_size, fitting
+from kvis.models.multiclass import OneAgainstOne
 from kvis.models.ridge import RidgeSettings
 from kvis.models.stepwise import StepwiseRun
 from kvis.models.svm.settings import SvmSettings

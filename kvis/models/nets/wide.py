@@ -18,7 +18,6 @@ from kvis.models.contracts import (
     Code,
     Fact,
     FeatureSpace,
-    HighestScore,
     Model,
     ModelSettings,
     Problem,
@@ -27,6 +26,7 @@ from kvis.models.contracts import (
     Weight,
 )
 from kvis.models.layered import inner_products
+from kvis.models.multiclass import HighestScore
 from kvis.models.nets.closed_form import MOST_MODES, Race
 from kvis.models.nets.model import weights_between
 from kvis.models.nets.scaled import ScaledNetwork

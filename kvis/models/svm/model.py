@@ -12,14 +12,8 @@ from kvis.core.devices import memory_explained
 from kvis.core.steps import check_cancelled
 from kvis.kernels import Kernel, Linear
 from kvis.kernels.base import KernelOverflow, axis_for, interpolated
-from kvis.models.contracts import (
-    Expansion,
-    Fact,
-    FeatureSpace,
-    OneAgainstOne,
-    Weight,
-    objective_fact,
-)
+from kvis.models.contracts import Expansion, Fact, FeatureSpace, Weight, objective_fact
+from kvis.models.multiclass import OneAgainstOne
 from kvis.models.probability import couple, sigmoid
 
 _FAINT = 1e-13  # of Σα
