@@ -3,7 +3,7 @@
 For each pair of classes it minimises ½cᵀKc + C·Σ log(1 + exp(−yf)), where f = Kc − b.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -185,7 +185,7 @@ class LogisticRun(StepwiseRun):
             duals.store(pair, rows, machine.solution())
             yield None
         for _ in range(MOST_STEPS):
-            yield _model(duals, kernel)
+            yield LogisticModel.like(duals.model(kernel))
             for pair, (rows, machine) in list(unsolved.items()):
                 try:
                     yield from machine.stepping()
@@ -202,7 +202,7 @@ class LogisticRun(StepwiseRun):
             if not unsolved:
                 break
         self.converged = converged and not unsolved
-        return _model(duals, kernel)
+        return LogisticModel.like(duals.model(kernel))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -210,11 +210,6 @@ class LogisticRun(StepwiseRun):
             return super().warnings
         note = f"The solver did not converge in {self.steps} steps. Scale the data, or lower C."
         return note, *super().warnings
-
-
-def _model(duals: Duals, kernel: Kernel) -> LogisticModel:
-    svm = duals.model(kernel)
-    return LogisticModel(**{part.name: getattr(svm, part.name) for part in fields(svm)})
 
 
 _F = "lambda X: model.decision_function(k(X, machines[0][0]) @ basis)"

@@ -1,7 +1,7 @@
 """The kernel perceptron: the potential functions of Aizerman, Braverman and Rozonoer (1964)."""
 
 from collections import deque
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
@@ -182,8 +182,7 @@ class PerceptronRun:
         return tuple(found)
 
     def freeze(self) -> PerceptronModel:
-        svm = self._duals.model(self._kernel)
-        return PerceptronModel(**{part.name: getattr(svm, part.name) for part in fields(svm)})
+        return PerceptronModel.like(self._duals.model(self._kernel))
 
 
 _F = "lambda X: machines[0][3] @ k(machines[0][2], X)"

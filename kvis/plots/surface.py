@@ -18,8 +18,8 @@ from kvis.plots.theory.probe import NO_SUM
 from kvis.plots.threshold import percent, probability_at
 
 GRID_SIDE = 97
-_HEADROOM = 2.5  # a polynomial is huge at the corners, and would flatten all that matters
-_ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
+HEADROOM = 2.5  # a polynomial is huge at the corners, and would flatten all that matters
+ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 _SIDE, _NODES, _MOST_OUTLINED = 81, 61, 40
 _BUMP_HEADROOM = 4
 
@@ -35,13 +35,13 @@ def draw_surface(context: PlotContext) -> Scene:
     heights, threshold = regions.heights(context.fitted, *verdicts), context.threshold
     heights[np.isnan(heights)] = 0
     at_points = regions.heights(context.fitted, *context.fitted.decide(context.scores))
-    limit = _HEADROOM * max(1, np.abs(at_points).max())
+    limit = HEADROOM * max(1, np.abs(at_points).max())
     cut_off = f"cut off at ±{limit:.3g}" if np.abs(heights).max() > limit else ""
     heights = heights.clip(-limit, limit)
     top = max(1.1, heights.max(), at_points.max(), threshold + 0.1)
     bottom = min(-1.1 if two_classes else 0, heights.min(), at_points.min(), threshold)
 
-    bounds = np.reshape([*extent, bottom - _ABOVE_FLOOR * (top - bottom), top], (3, 2))
+    bounds = np.reshape([*extent, bottom - ABOVE_FLOOR * (top - bottom), top], (3, 2))
     on_a_line = context.plane.is_line
     zero = regions.boundary(model, extent, *verdicts)
     lines = [_at_height(zero, threshold, width=2)]

@@ -1,7 +1,7 @@
 """A trained SVM: f(x) = Σ cᵢ k(xᵢ, x) − b for each pair of classes, and their vote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -133,6 +133,11 @@ class SvmModel(OneAgainstOne):
             return self._sums(vectors, c[None], X)[0] - self.biases[pair]
 
         return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite)
+
+    @classmethod
+    def like(cls, svm: "SvmModel") -> Self:
+        """The same sums, as a model of another learner that shares the SVM's form."""
+        return cls(**{part.name: getattr(svm, part.name) for part in fields(svm)})
 
     def expansion(self, *classes: int) -> Expansion:
         pair = self.pair(*classes)

@@ -60,7 +60,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
     pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
     own = data.sample(MOST_SHOWN * 3 // 4 if pair else MOST_SHOWN, inside)
-    own = own[np.argsort(data.ids[own] * 2**0.5 % 1)]  # shuffled, as only the first get thumbnails
+    own = shuffled(own, data.ids)
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
     seen = context.prediction_cache.kept(
         ("seen", layer, rows.tobytes()), lambda: inner_products(context, rows, len(own), layer)
@@ -125,6 +125,11 @@ def draw_image_lift(context: PlotContext) -> Scene:
         offset=level,
         margins=tuple(margin - level for margin in margins),
     )
+
+
+def shuffled(rows: Array, ids: Array) -> Array:
+    """In an order that their ids fix. Only the first become landmarks, or get thumbnails."""
+    return rows[np.argsort(ids[rows] * 2**0.5 % 1)]
 
 
 def empty_scene(hint: str) -> Scene:

@@ -13,6 +13,7 @@ from kvis.plots.images.scenes import (
     empty_scene,
     inner_products,
     projected,
+    shuffled,
 )
 from kvis.plots.marks import Points, Scene
 from kvis.plots.novelty.lift import OriginLift
@@ -81,8 +82,7 @@ def draw_novelty_image_lift(context: PlotContext) -> Scene:
     data, fitted = images_of(context), context.fitted
     if not (fitted and len(data)):
         return empty_scene(context.hint or UNTRAINED)
-    sample = data.sample(MOST_SHOWN - _ODDEST)
-    sample = sample[np.argsort(data.ids[sample] * 2**0.5 % 1)]  # shuffled: the first are landmarks
+    sample = shuffled(data.sample(MOST_SHOWN - _ODDEST), data.ids)
     seen = context.prediction_cache.kept(
         ("seen", None, sample.tobytes()), lambda: inner_products(context, sample, len(sample), None)
     )

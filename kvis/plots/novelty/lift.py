@@ -51,6 +51,7 @@ class OriginLift:
         """With the plane, the origin and any ball. The box holds the `others` too."""
         space, level = self.projection.space, self.level
         places, lines, legend = np.vstack([points.places, others]), [], []
+        has_origin = space.definite and bool(space.norm)
         if not space.definite:
             said = "no feature space exists for this kernel · kernel PCA, clipped"
         elif not space.norm:
@@ -60,11 +61,11 @@ class OriginLift:
             places = np.vstack([places, np.zeros(3)])
             legend.append(LegendEntry("origin to plane", "line", "accent"))
         bounds = padded_bounds(places, (level,))
-        if legend and self._is_in_a_ball(places):
+        if has_origin and self._is_in_a_ball(places):
             bounds = np.array([(-1.02, 1.02), (-1.02, 1.02), (0, 1.02)])
             lines += _ball(level)
             legend.append(LegendEntry("unit ball", "line", "muted"))
-        if legend:
+        if has_origin:
             arms = np.diag(_ARM * np.ptp(bounds, axis=1))[:2]
             marks = segments(np.vstack([-arms, np.zeros(3)]), np.vstack([arms, (0, 0, level)]))
             lines.append(Line(marks, "accent", 2.2))
@@ -78,7 +79,7 @@ class OriginLift:
             lines=tuple(lines),
             has_plane=bool(space.norm) or not space.definite,
             offset=level,
-            is_metric=bool(legend),
+            is_metric=has_origin,
             is_draft=context.is_draft,
         )
 

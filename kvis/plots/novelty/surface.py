@@ -9,11 +9,8 @@ from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import HeightField, Line, Scene
 from kvis.plots.novelty.points import novelty_legend, solid_field
-from kvis.plots.surface import GRID_SIDE, bump_scene, unfitted_scene
+from kvis.plots.surface import ABOVE_FLOOR, GRID_SIDE, HEADROOM, bump_scene, unfitted_scene
 from kvis.plots.text import caption, figure
-
-_HEADROOM = 2.5  # of the points' heights; a polynomial is huge at the corners
-_ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 
 
 def draw_novelty_surface(context: PlotContext) -> Scene:
@@ -22,7 +19,7 @@ def draw_novelty_surface(context: PlotContext) -> Scene:
         return scene
     extent, at_points = context.around_data(0.1), context.scores[0]
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-    limit = max(_HEADROOM * np.abs(at_points).max(), abs(context.expansion.bias)) or 1.0
+    limit = max(HEADROOM * np.abs(at_points).max(), abs(context.expansion.bias)) or 1.0
     heights = np.nan_to_num(f).clip(-limit, limit)
     both = np.concatenate([heights.ravel(), at_points, [0]])
     bottom, span = both.min(), np.ptp(both) or 1.0
@@ -35,7 +32,7 @@ def draw_novelty_surface(context: PlotContext) -> Scene:
             context.sample_note,
         ),
         legend=novelty_legend(context),
-        bounds=np.reshape([*extent, bottom - _ABOVE_FLOOR * span, bottom + 1.02 * span], (3, 2)),
+        bounds=np.reshape([*extent, bottom - ABOVE_FLOOR * span, bottom + 1.02 * span], (3, 2)),
         points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
         has_plane=True,
         is_draft=context.is_draft,

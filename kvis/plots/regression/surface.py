@@ -20,11 +20,10 @@ from kvis.plots.regression.points import (
     value_points,
     values_of,
 )
-from kvis.plots.surface import GRID_SIDE
+from kvis.plots.surface import ABOVE_FLOOR, GRID_SIDE
 from kvis.plots.text import caption, figure
 
 _HEADROOM = 0.75  # beyond the colour scale, as a share of it; a polynomial is huge at the corners
-_ABOVE_FLOOR = 0.2  # of the surface's own height, so that the floor can be seen
 _NET_CELLS, _NODES_IN_A_CELL = 6, 4  # of the band's net, each way
 _BAND_CLASS = 7  # whose colour is nearest to the band's in the plane
 
@@ -73,7 +72,7 @@ def draw_value_surface(context: PlotContext) -> Scene:
     heights = np.concatenate([heights[np.isfinite(heights)], values])
     bottom, top = (np.clip(end, *limits) for end in (heights.min(), heights.max()))
     span = (top - bottom) or high - low
-    below = 0.05 if scene.upright else _ABOVE_FLOOR
+    below = 0.05 if scene.upright else ABOVE_FLOOR
     cut_off = f"cut off outside {figure(bottom, 3)} to {figure(top, 3)}"
     return replace(
         scene,
