@@ -103,9 +103,12 @@ def steady_projection(
     """Aligned with the last frame; the first is aligned with the input plane."""
     data, among = context.data, ~context.held_out & among
     landmarks = data.X[data.sample(LANDMARKS, among if among.any() else None)]
-    start = landmarks, context.plane.flatten(landmarks) / context.around_data(0).size
-    projection = Projection.of(space, landmarks, overview=overview)
-    projection = projection.aligned(*context.memory.get("lift", start))
+    last = context.memory.get("lift")
+    is_near = last and context.is_draft and len(last[0]) == len(landmarks) == LANDMARKS
+    near = last[1] if last and is_near else None
+    projection = Projection.of(space, landmarks, overview=overview, near=near)
+    last = last or (landmarks, context.plane.flatten(landmarks) / context.around_data(0).size)
+    projection = projection.aligned(*last)
     if projection.directions.any():
         context.memory["lift"] = landmarks, projection.at_landmarks
     return projection

@@ -29,15 +29,28 @@ class Projection:
     least_eigenvalue: float  # of the landmarks' Gram matrix, if the kernel is indefinite
 
     @classmethod
-    def of(cls, space: FeatureSpace, landmarks: Array, *, overview: bool = False) -> Self:
-        """An overview has three principal components, and no plane."""
+    def of(
+        cls,
+        space: FeatureSpace,
+        landmarks: Array,
+        *,
+        overview: bool = False,
+        near: Array | None = None,
+    ) -> Self:
+        """An overview has three principal components, and no plane.
+
+        `near` holds the landmarks' places in an earlier frame. The axes are then sought near
+        those, which is quicker. They are still orthonormal, but may show a little less variance.
+        """
         gram = space.inner(landmarks, landmarks)
         z = np.zeros(len(gram)) if overview or not space.norm else space.f(landmarks) / space.norm
         rest = gram - np.outer(z - z.mean(), z - z.mean())
         rest -= rest.mean(axis=0)
         rest -= rest.mean(axis=1)[:, None]
-        values, vectors = np.linalg.eigh(rest)
+        near = near if space.definite else None
+        values, vectors = np.linalg.eigh(rest) if near is None else _eigh_near(rest, near)
         values = np.where(values > _NEGLIGIBLE * np.abs(np.diag(gram)).sum(), values, 0)[::-1]
+        total = values.sum() if near is None or not values.any() else np.trace(rest)
 
         count = 3 if overview else 2
         directions = np.zeros((len(gram), count))
@@ -47,7 +60,7 @@ class Projection:
         tilt = z @ directions
         places = gram @ directions - np.outer(z, tilt)
         centre = places.mean(axis=0)
-        shown, whole = values[:count].sum() + len(z) * z.var(), values.sum() + len(z) * z.var()
+        shown, whole = values[:count].sum() + len(z) * z.var(), total + len(z) * z.var()
         least = 0.0 if space.definite else float(np.linalg.eigvalsh(gram)[0])
         places = np.column_stack([places - centre, z])[:, :3]
         share = shown / whole if whole else 1
@@ -83,3 +96,17 @@ class Projection:
         at_landmarks[:, :count] = at_landmarks[:, :count] @ turn
         turned = {name: getattr(self, name) @ turn for name in ("directions", "tilt", "centre")}
         return replace(self, at_landmarks=at_landmarks, **turned)
+
+
+def _eigh_near(matrix: Array, start: Array) -> tuple[Array, Array]:
+    """The leading eigenpairs of A, as `eigh` orders them, by the Rayleigh–Ritz method.
+
+    With Q an orthonormal basis of the columns of V, AV, A²V and A³V, they are those of QᵀAQ.
+    """
+    powers = [start]
+    for _ in range(3):
+        product = matrix @ powers[-1]
+        powers.append(product / (np.abs(product).max() or 1))
+    basis = np.linalg.qr(np.hstack(powers))[0]
+    values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
+    return values, basis @ vectors

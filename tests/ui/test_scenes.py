@@ -32,11 +32,12 @@ TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark
 def commands(user, monkeypatch):
     """The name of each command that vispy passes to OpenGL. DATA and SIZE fill its memory.
 
-    The overlay is left out: it is an image of the axes' text, which moves with the camera.
+    The overlay is left out: it is the axes' text and the rings, which move with the camera.
     """
     names, parse, overlays = [], GlirParser._parse, set()
     for view in user.panes.lift, user.panes.views["surface"]:
         overlays |= {view.canvas._overlay_image.id, view.canvas._overlay._buffers["pixel"].id}
+        overlays.add(view.canvas._rings._buffers["ring"].id)
 
     def record(parser, command):
         if command[1] not in overlays:

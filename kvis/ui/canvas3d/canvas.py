@@ -49,6 +49,7 @@ class SceneCanvas:
         self._overlay = Visual(shaders.OVERLAY, "triangles")
         self._overlay_image = gloo.Texture2D((1, 1, 4))
         self._overlay.set(image=self._overlay_image)
+        self._rings = Visual(shaders.RINGS, "points")
 
     @property
     def _size(self) -> tuple[int, int]:
@@ -156,8 +157,8 @@ class SceneCanvas:
         gl.set_state(depth_test=True)
         self._markers.draw(box, screen=screen, **uniforms)
 
-    def draw_overlay(self, paint: Callable[[QPainter], None], ratio: float) -> None:
-        """Labels and rings. Software OpenGL pays for each pixel, so empty tiles are left out."""
+    def upload_overlay(self, paint: Callable[[QPainter], None], ratio: float) -> None:
+        """Text and thumbnails. Software OpenGL pays for each pixel, so empty tiles are left out."""
         width, height = (_TILE * math.ceil(side / _TILE) for side in self._size)
         image = painting.canvas(width, height, 1)
         image.setDevicePixelRatio(ratio)
@@ -169,9 +170,16 @@ class SceneCanvas:
         corners = _TILE * (tiles[:, None] + (FLOOR[_TRIANGLES, :2] + 1) // 2)
         self._overlay_image.set_data(pixels.view(np.uint8).reshape(height, width, 4))
         self._overlay.upload(pixel=corners.reshape(-1, 2))
-        self._gl.set_viewport(0, 0, *self._size)
+        self._overlay.set(sizes=(*self._size, width, height))
+
+    def draw_overlay(self, rings: Array, colour: str) -> None:
+        """The uploaded image, and rings, of which each row is x, y, radius and line width."""
+        size = self._size
+        self._gl.set_viewport(0, 0, *size)
         self._gl.set_state(depth_test=False, blend=True, blend_func=_OVER)
-        self._overlay.draw(None, sizes=(*self._size, width, height))
+        self._overlay.draw(None)
+        self._rings.upload(ring=rings)
+        self._rings.draw(None, size=size, colour=tuple(rgb(colour)))
 
     def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
         gl, mesh, (width, height, ratio) = self._gl, self._geometry.mesh, uniforms["screen"]

@@ -157,10 +157,28 @@ void main() {
     gl_Position = vec4((2.0 * pixel / sizes.xy - 1.0) * vec2(1.0, -1.0), 0.0, 1.0);
 }"""
 
+_RINGS = """
+attribute vec4 ring;  // x and y from the top left, radius and line width, in device pixels
+uniform vec2 size;
+varying vec3 v_ring;  // radius, half the line's width, and the side of the square that holds it
+void main() {
+    v_ring = vec3(ring.z, 0.5 * ring.w, 2.0 * ring.z + ring.w + 2.0);
+    gl_Position = vec4((2.0 * ring.xy / size - 1.0) * vec2(1.0, -1.0), 0.0, 1.0);
+    gl_PointSize = v_ring.z;
+}"""
+_RINGS_FRAGMENT = """
+uniform vec3 colour;
+varying vec3 v_ring;
+void main() {
+    float to_line = abs(length(gl_PointCoord - 0.5) * v_ring.z - v_ring.x);
+    gl_FragColor = vec4(colour, 1.0) * clamp(v_ring.y + 0.5 - to_line, 0.0, 1.0);
+}"""
+
 FLOOR = _COMMON + _FLOOR, _FLOOR_FRAGMENT
 MESH = _COMMON + _MESH, _FILL
 PLANE = _COMMON + _PLANE, _FILL
 STROKES = _COMMON + _STROKES, _STROKES_FRAGMENT
 MARKERS = _COMMON + _MARKERS, _MARKERS_FRAGMENT
 COPY = _COPY, _COPY_FRAGMENT
+RINGS = _RINGS, _RINGS_FRAGMENT
 OVERLAY = _OVERLAY, _COPY_FRAGMENT.replace("v_spot);", "v_spot).bgra;")  # QImage's byte order

@@ -95,7 +95,6 @@ class PictureView(View, Generic[Shown]):
         self._painting_time = 0.0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        app.engine.drawn.connect(self._receive)
         app.engine.aged.connect(self._follow_age)
         app.appearance.theme_changed.connect(self.redraw)
         app.pointer.pointed.connect(self.update)
@@ -174,7 +173,8 @@ class PictureView(View, Generic[Shown]):
         kept = self.app.pointer.selection if adding else self.app.pointer.selection[:0]
         self.app.pointer.select(kept if point is None else np.union1d(kept, point))
 
-    def _receive(self) -> None:
+    def receive(self) -> None:
+        """Take the engine's newest picture, if that is another."""
         result = self.app.engine.snapshot.results.get(self.name)
         if result is None or result is self.result:
             return

@@ -42,19 +42,24 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
                 _draw_maths(painter, item, app)
 
 
-def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
-    """Round the selected points, and the one under the cursor."""
-    accent = view.app.appearance.theme.accent
+def rings_of(view: PictureView[Any]) -> Array:
+    """Round the selected points and the hovered one. Each row is x, y, radius and line width."""
+    pointer = view.app.pointer
     if view.app.experiment.kind == "images":  # which are framed instead
-        return
-    selected = view.pixels[np.isin(view.ids, view.app.pointer.selection, kind="sort")]
+        return np.empty((0, 4))
+    selected = view.pixels[np.isin(view.ids, pointer.selection, kind="sort")]
+    width = 1.0 if len(selected) > 12 else 1.8
+    rings = [(x, y, 7, width) for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist()]
+    if pointer.hovered is not None:
+        rings += [(x, y, 10, 2.4) for x, y in view.pixels[view.ids == pointer.hovered].tolist()]
+    return np.array(rings).reshape(-1, 4)
+
+
+def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setPen(painting.pen(accent, 1.0 if len(selected) > 12 else 1.8))
-    for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist():
-        painter.drawEllipse(QPointF(x, y), 7, 7)
-    painter.setPen(painting.pen(accent, 2.4))
-    for x, y in view.pixels[view.ids == view.app.pointer.hovered].tolist():
-        painter.drawEllipse(QPointF(x, y), 10, 10)
+    for x, y, radius, width in rings_of(view).tolist():
+        painter.setPen(painting.pen(view.theme.accent, width))
+        painter.drawEllipse(QPointF(x, y), radius, radius)
 
 
 def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> None:

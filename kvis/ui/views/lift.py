@@ -1,15 +1,16 @@
 """The feature-space view, with the controls that raise the input plane into it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtCore import QEasingCurve, QVariantAnimation
-from PySide6.QtGui import QPainter
 
 from kvis.plots import Plot
 from kvis.plots.games import COLOURINGS, INSET, States
 from kvis.plots.images.scenes import ImageLift
+from kvis.plots.items import Item
 from kvis.plots.marks import Scene
 from kvis.ui.state import AppState
-from kvis.ui.views.items import draw_items
 from kvis.ui.views.pairs import PairPicker
 from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Picker, Slider, action, button, holding, label, row
@@ -75,15 +76,15 @@ class LiftView(SceneView):
         if isinstance(picture, ImageLift):
             self._offer_layers(picture)
 
-    def draw_over(self, painter: QPainter) -> None:
+    def insets(self) -> Iterator[Item]:
         """A game's frame under the cursor."""
-        super().draw_over(painter)
+        yield from super().insets()
         if isinstance(self.picture, States):
             for point in np.flatnonzero(self.ids == self.app.pointer.hovered).tolist():
                 at = self.pixels[point]
                 left = at[0] + 16 if at[0] + INSET[0] + 18 < self.area[0] else at[0] - INSET[0] - 16
                 top = max(2, min(at[1] - INSET[1] / 2, self.area[1] - INSET[1] - 2))
-                draw_items(painter, self.picture.inset(point, np.array([left, top])), self.app)
+                yield from self.picture.inset(point, np.array([left, top]))
 
     def _offer_layers(self, picture: ImageLift) -> None:
         layers = picture.layers

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
@@ -18,7 +18,7 @@ from kvis.plots.extent import Extent, Graph
 from kvis.plots.input_space import points_now
 from kvis.plots.items import Item
 from kvis.plots.marks import Map
-from kvis.plots.text import Label, shortened
+from kvis.plots.text import Label, shortened, text_width
 from kvis.plots.verdict import verdict_on
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
@@ -102,9 +102,9 @@ class MapView(CanvasView[Map]):
         if not self._stroke:
             self._ask_for_verdict()
 
-    def _receive(self) -> None:
+    def receive(self) -> None:
         result = self.result
-        super()._receive()
+        super().receive()
         if self._stroke and self.result is not result:
             self.repaint()  # at once, or it would reach the screen only with the slower views
 
@@ -182,10 +182,8 @@ class MapView(CanvasView[Map]):
     def _draw_readout(self, painter: QPainter) -> None:
         """In the row of the x axis's name, where it covers no point. A long one takes the row."""
         graph, text, (width, _) = self.graph, self.readout, self.area
-        name = axis_names(graph, self.app.plane.axes[0])[0]
-        assert isinstance(name, Label)
-        painter.setFont(painting.font(name.size))
-        needed, taken = map(painter.fontMetrics().horizontalAdvance, (text, name.text))
+        name = _x_name(graph, self.app.plane.axes[0])
+        needed, taken = (text_width(words, name.size) for words in (text, name.text))
         if needed + 24 > name.x - taken / 2:
             painter.fillRect(QRectF(0, name.y - 9, width, 20), QColor(self.theme.paper))
         line = replace(name, x=12, text=text, align="left", room=width - 24)
@@ -304,3 +302,10 @@ class MapView(CanvasView[Map]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.show_extent(self._wanted)
+
+
+@lru_cache(maxsize=4)
+def _x_name(graph: Graph, name: str) -> Label:
+    label = axis_names(graph, name)[0]
+    assert isinstance(label, Label)
+    return label

@@ -108,8 +108,15 @@ class Panes(QSplitter):
         assert isinstance(qt, QApplication)
         qt.focusChanged.connect(self._follow_focus)
         app.view_wanted.connect(lambda name: self.reveal(self.views[name]))
+        app.engine.drawn.connect(self._hand_out_pictures)
         app.kind_changed.connect(self._follow_kind)
         self._follow_kind()
+
+    def _hand_out_pictures(self) -> None:
+        """A signal to each of the many views would take a millisecond for every picture."""
+        for name in self._app.engine.snapshot.results:
+            if isinstance(view := self.views[name], PictureView):
+                view.receive()
 
     @property
     def shown(self) -> list[Pane]:

@@ -1,5 +1,6 @@
 """A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
-from kvis.ui.views.items import draw_items, draw_rings
+from kvis.ui.views.items import draw_items, rings_of
 from kvis.ui.widgets import action, column
 
 NO_OPENGL = (
@@ -47,6 +48,7 @@ class SceneView(PictureView[Scene]):
         self._framed: tuple[object, Projector, Frame] | None = None
         self._labels = QImage()  # the axes and their text, which are slow to draw
         self._notes: list[Item] = []
+        self._overlaid: object = None  # what the canvas's overlay is made of
         self._pressed = self._last = np.zeros(2)
         self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
         self.setCursor(Qt.CursorShape.OpenHandCursor)
@@ -127,7 +129,7 @@ class SceneView(PictureView[Scene]):
                 self._draw_scene(self.canvas, self.picture, is_new)
             else:
                 self.canvas.clear(self.theme)
-            self.canvas.draw_overlay(self._paint_overlay, self.ratio)
+            self._draw_overlay(self.canvas)
 
     def _draw_scene(self, canvas: SceneCanvas, picture: Scene, is_new: bool) -> None:
         scene = replace(picture, bounds=self._bounds)
@@ -157,6 +159,17 @@ class SceneView(PictureView[Scene]):
                 draw_items(painting.smooth(painter), [*axes.lines, *axes.labels], self.app)
         return self._framed[1:]
 
+    def _draw_overlay(self, canvas: SceneCanvas) -> None:
+        """During a drag only the rings move, so the image of the rest is kept."""
+        items = [*(self._notes if self.picture else ()), *self.insets()]
+        labels = self._labels.cacheKey() if self.picture else None
+        look = self.theme, self.ratio, canvas.window.size()
+        source = labels, items, self.is_dimmed, self.hint, look
+        if source != self._overlaid:
+            self._overlaid = source
+            canvas.upload_overlay(self._paint_overlay, self.ratio)
+        canvas.draw_overlay(rings_of(self) * self.ratio, self.theme.accent)
+
     def _paint_overlay(self, painter: QPainter) -> None:
         theme, area = self.theme, QRectF(0, 0, *self.area)
         if self.picture:
@@ -164,19 +177,17 @@ class SceneView(PictureView[Scene]):
         draw_items(painting.smooth(painter), self._notes if self.picture else (), self.app)
         if self.is_dimmed:
             painter.fillRect(area, faded(theme.paper, 0.65))
-        draw_rings(painter, self)
         if self.hint:
             painting.draw_note(painter, self.hint, area, Qt.AlignmentFlag.AlignCenter, theme)
-        self.draw_over(painter)
+        draw_items(painter, self.insets(), self.app)
 
-    def draw_over(self, painter: QPainter) -> None:
+    def insets(self) -> Iterator[Item]:
         """The image under the cursor, enlarged."""
         points = self.picture.points if self.picture else None
         if points and points.photos is not None and len(points.ids) == len(self.pixels):
             for row in np.flatnonzero(points.ids == self.app.pointer.hovered):
                 middle = (self.pixels[row] + (0, -52)).clip(44, np.subtract(self.area, 44))
-                items = thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
-                draw_items(painter, items, self.app)
+                yield from thumbnail(middle, 80, points.photos[row], int(points.labels[row]))
 
     def showEvent(self, event: QEvent) -> None:
         if not self.canvas and has_opengl():

@@ -127,7 +127,8 @@ class StudyView(FlatView):
     def _follow_edit(self) -> None:
         if self.job and (not self._found or not self._is_current):
             self.stop()
-        self._resting.start(_REST)
+        if self.isVisible():  # or else it catches up when it is shown
+            self._resting.start(_REST)
 
     def _follow_views(self) -> None:
         """Pinning a model and choosing another slice are no edits, but some studies show them."""
