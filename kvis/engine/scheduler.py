@@ -11,7 +11,7 @@ Clock = Callable[[], float]
 # All times are in seconds.
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
 _FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 100, 1 / 45  # the least between two pictures
-_CURVES_PERIOD = 0.6  # during a drag, when they show little
+_CURVES_PERIOD = 0.3  # during a drag, when they show little
 _REST = 3.5  # a view other than the first gets a picture at most once in this many times its cost
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _DRAGGING = 0.04  # after a request, in which the next is expected

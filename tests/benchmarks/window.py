@@ -177,7 +177,9 @@ def run(arguments=()):
         release.write_projects(roots["old"], options.projects)
         if options.only:
             roots = {options.only: roots[options.only]}
-        for version, root in () if options.no_warm_up else roots.items():
+        for version, root in roots.items():
+            if options.no_warm_up and (version == "new" or options.old):
+                continue  # a copy that was just unpacked has compiled nothing yet
             print(f"warming up, {version}", flush=True)
             with launched(screen, root) as session:
                 warm_up(session, options)

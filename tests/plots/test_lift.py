@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kvis.core.palette import LIGHT
-from kvis.kernels import Polynomial, Sigmoid
+from kvis.kernels import Gaussian, Polynomial, Sigmoid
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.camera import Box, caption_at, filling_height
-from kvis.plots.feature_space import draw_feature_space
+from kvis.plots.feature_space import draw_feature_space, lift_of
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
@@ -132,3 +132,22 @@ def test_the_caption_says_how_much_the_height_on_show_is_stretched(size):
     said = caption_at(scene, height=height).split("height ")[1]
     assert said.startswith("stretched" if up > across else "shrunk")
     assert float(said.split("×")[1]) == pytest.approx(up / across, rel=0.05)
+
+
+@pytest.mark.parametrize("kernel", [Gaussian(1), Gaussian(30), Polynomial(degree=2)], ids=str)
+def test_a_draft_finds_nearly_the_same_axes_and_keeps_them_orthonormal(kernel):
+    experiment = replace(preset("moons"), model=SvmSettings(kernel=kernel))
+    earlier = context_of(experiment)
+    draw_feature_space(earlier)
+    data = experiment.data.moved(np.array([0]), np.array([0.3, 0.9]))
+    context = context_of(experiment.with_data(data))
+    draft, exact = (
+        lift_of(replace(context, detail=detail, memory=dict(earlier.memory)), context.fitted)[0]
+        for detail in (0.4, 1)
+    )
+    heights, sums = draft.at_landmarks[:, 2], draft.directions
+    rest = draft.space.inner(draft.landmarks, draft.landmarks) - np.outer(heights, heights)
+    assert sums.T @ rest @ sums == pytest.approx(np.eye(2), abs=1e-8)
+    assert heights == pytest.approx(exact.at_landmarks[:, 2])
+    assert draft.share == pytest.approx(exact.share, abs=1e-3)
+    assert np.abs(draft.at_landmarks - exact.at_landmarks).max() < 0.02 * np.ptp(exact.at_landmarks)

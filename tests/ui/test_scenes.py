@@ -76,6 +76,7 @@ def test_turning_and_lifting_upload_nothing_but_an_edit_does(user, commands, mod
 
 def test_hovering_does_not_draw_the_surfaces_again(user, commands):
     view = user.panes.lift
+    user.move(view, view.pixels[1])  # the first ring sends its shader
     before = user.look(view)
     commands.clear()
     user.move(view, view.pixels[0])
@@ -84,6 +85,18 @@ def test_hovering_does_not_draw_the_surfaces_again(user, commands):
     view.zoom(1.1)
     user.settle()
     assert "FRAMEBUFFER" in commands
+
+
+@pytest.mark.slow
+def test_a_hovered_point_gets_a_ring_of_ten_pixels(user):
+    view = user.panes.lift
+    before = user.look(view)
+    user.move(view, view.pixels[2])
+    [middle] = view.pixels[view.ids == user.app.pointer.hovered]
+    changed = np.argwhere((user.look(view) != before).any(axis=2))[:, ::-1] + 0.5
+    distances = np.hypot(*(changed - middle).T)
+    assert len(distances) > 2 * np.pi * 10 * 2.4
+    assert distances == pytest.approx(10, abs=2)
 
 
 def test_the_window_is_whole_again_after_another_has_covered_it(user):
