@@ -61,7 +61,7 @@ FLAGS = {
     "list": "",
 }
 _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map|ntk|nngp|arccos"
-_CONVNET = "epochs augment=none|shift|mirror"
+_CONVNET = "epochs augment=none|shift|mirror|warp|photo"
 _LEARNING = "learning_rate batch_size dropout weight_decay"
 SETTINGS = {
     "svm": f"{_KERNEL} C class_weight tol max_iter epsilon nu probability=off|on",

@@ -23,7 +23,8 @@ BENCHMARKS = (
     "tangent",
     "devices",
 )
-LONG = ("convnets", "kernels_on_images", "games", "soak")  # these run only when they are named
+# These run only when they are named.
+LONG = ("photographs", "convnets", "kernels_on_images", "games", "soak")
 
 
 def run_one(name):

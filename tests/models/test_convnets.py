@@ -10,9 +10,10 @@ from sklearn.datasets import load_digits
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
+from kvis.models.augmentation import augmented
 from kvis.models.convnets.forward import through
 from kvis.models.convnets.parts import Convolution, Dense, Fried, Pooling
-from kvis.models.convnets.run import augmented, rate_share
+from kvis.models.convnets.run import rate_share
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.nets.model import MlpSettings
 from tests.models.training import accuracy, facts, finished, image_problem, preset, stripes, trained

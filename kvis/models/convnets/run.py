@@ -11,6 +11,7 @@ from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
+from kvis.models.augmentation import augmented
 from kvis.models.contracts import Problem
 from kvis.models.convnets.forward import Tensors, operations_of
 from kvis.models.convnets.model import ConvnetModel
@@ -23,7 +24,6 @@ _LAST_RATE = 0.01  # of the highest
 _MOMENTUM = 0.1  # of batch normalisation
 # Each activation takes about 12 bytes. Beyond this, the system may end the process unasked.
 _MOST_CPU_ACTIVATIONS = 250_000_000
-_REACH = 1 / 14  # of a side: two pixels of MNIST's 28
 
 
 def rate_share(done: int, batches: int) -> float:
@@ -154,22 +154,3 @@ def _parts_for(problem: Problem, settings: ConvnetSettings) -> tuple[Part, ...]:
     if problem.images is None:
         raise KvisError(f"The model {settings.name} takes images, not points. Choose mlp.")
     return settings.parts(problem.images.shape, len(np.unique(problem.y)))
-
-
-def augmented(images: Array, how: str, random: np.random.Generator) -> Array:
-    """Images (n, channels, rows, columns), shifted or mirrored at random. The edge repeats."""
-    if how == "none":
-        return images
-    rows, columns = (_shifted(size, len(images), random) for size in images.shape[2:])
-    if how == "mirror":
-        columns = np.where(random.random((len(images), 1)) < 0.5, columns[:, ::-1], columns)
-    each = np.arange(len(images))[:, None, None]
-    moved = images[each, :, rows[:, :, None], columns[:, None, :]].transpose(0, 3, 1, 2)
-    # It has its channels last in memory, for which batch normalisation's gradient is wrong on
-    # Apple's GPU. Only a copy resets that for grey images, which already count as contiguous.
-    return moved.copy()
-
-
-def _shifted(size: int, count: int, random: np.random.Generator) -> Array:
-    reach = max(1, round(size * _REACH))
-    return (np.arange(size) + random.integers(-reach, reach + 1, (count, 1))).clip(0, size - 1)

@@ -7,6 +7,7 @@ from typing import ClassVar
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting, setting_like
+from kvis.models.augmentation import AUGMENTATIONS
 from kvis.models.contracts import NetworkSettings, Problem, Run
 from kvis.models.convnets.model import LENET_UNITS, ConvnetModel
 from kvis.models.convnets.parts import Convolution, Dense, Fried, Part, Pooling, Sizes
@@ -37,7 +38,7 @@ class ConvnetSettings(NetworkSettings):
     )
     augment: str = setting(
         "none",
-        Choice({"none": "None", "shift": "Shift", "mirror": "Shift and mirror"}),
+        AUGMENTATIONS,
         "Augment",
         "Moves each training image a little at random; mirroring does not suit digits or letters.",
     )
