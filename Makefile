@@ -4,7 +4,7 @@ SETUP := sh packaging/setup.sh
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: run test test-all lint bench screenshots bundle check-bundle
+.PHONY: run test test-all lint bench gpu screenshots bundle check-bundle
 .NOTPARALLEL:
 
 run:
@@ -29,6 +29,11 @@ lint:
 bench:
 	@$(SETUP) bench
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Every test and benchmark of the GPU. `python -m tests.gpu` does the same in any environment.
+gpu:
+	@$(SETUP) python
+	$(BIN)/python -m tests.gpu $(ARGS)
 
 screenshots:
 	@$(SETUP) tests

@@ -38,7 +38,7 @@ def epoch_seconds(problem, settings, device):
     return median(seconds[1:])
 
 
-def compare(gpu):
+def on_device(gpu):
     rows = []
     for hidden, batch in SIZES:
         problem = preset("moons", BATCHES * batch)
@@ -55,7 +55,7 @@ def run():
     if gpu == "cpu":
         print("Skipped: PyTorch finds no GPU.")
         return True
-    compare(gpu)
+    on_device(gpu)
     name = torch.cuda.get_device_name() if gpu == "cuda" else "Apple MPS"
     print(f"\nMedians; {BATCHES} batches an epoch; {name}, {torch.get_num_threads()} CPU threads.")
     return True

@@ -13,8 +13,6 @@ from http.client import IncompleteRead
 from pathlib import Path
 from threading import Event, Thread
 
-from platformdirs import user_cache_path
-
 from kvis import __version__
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
@@ -90,6 +88,8 @@ SETS = (MNIST, FASHION_MNIST, CIFAR_10)
 
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
     usual = user_cache_path("kvis", appauthor=False, opinion=False)
     return Path(os.environ.get("KVIS_CACHE") or usual)
 
