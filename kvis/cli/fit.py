@@ -30,6 +30,8 @@ from kvis.models.dqn.settings import DqnSettings
 from kvis.models.evidence import with_greatest_evidence
 from kvis.models.fitted import Fitted, Score
 from kvis.models.gp import GpSettings
+from kvis.models.large_ridge.model import LargeRidge
+from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.libsvm import check_fits_file
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.threshold import read_threshold, threshold_for
@@ -50,7 +52,7 @@ _DATA_KEYS = (
 )
 _MODEL_KEYS = (
     *("n_support", "bias", "objective", "margin", "n_parameters", "mean_return"),
-    *("epsilon", "log_evidence"),
+    *("epsilon", "log_evidence", "centres", "components"),
 )
 _EVIDENCE_KEYS = "gamma", "noise", "amplitude"
 _Summary = tuple[str, dict[str, Any], list[Row]]
@@ -110,7 +112,7 @@ def fit(arguments: Namespace) -> list[str]:
         if training.run.converged is None and (note := unfitted_note(experiment, scores[0])):
             unfitted.append(note)
     warnings += [*source.warnings, *data_warnings(experiment), *training.warnings, *unfitted]
-    for line in filter(None, (source.description, *source.guesses)):
+    for line in filter(None, (source.description, *source.guesses, *fitted.model.method_notes())):
         say(line)
     warn(warnings)
     if saves_libsvm:
@@ -127,11 +129,18 @@ def fit(arguments: Namespace) -> list[str]:
             | figures
             | {"converged": training.run.converged, "seconds": seconds, "warnings": warnings}
             | {key: facts.get(key) for key in _MODEL_KEYS}
+            | {"solver": _solver(model, fitted)}
             | {"threshold": fitted.threshold if fitted.has_two_classes else None}
         )
         return [json.dumps(report, allow_nan=False)]
     heading = f"{model.title} on {context}, {seconds:.2f} s on {training.run.device}"
     return [heading, *(f"{row.label:<22}{row.text}" for row in rows)]
+
+
+def _solver(settings: ModelSettings, fitted: Fitted) -> str | None:
+    if isinstance(fitted.model, LargeRidge):
+        return fitted.model.method.solver
+    return "exact" if isinstance(settings, RidgeSettings) else None
 
 
 def _with_greatest_evidence(experiment: Experiment) -> Experiment:
@@ -211,7 +220,8 @@ def _model(
     if arguments.model not in (None, default.name):
         default = parse("--model", Variant(MODELS), arguments.model)
         # A model with gamma=scale adapts by itself; the others need settings to suit the images.
-        if given and given.kind == "images" and "gamma" not in default.every_declaration():
+        adapts = "gamma" in default.every_declaration() and not isinstance(default, RidgeSettings)
+        if given and given.kind == "images" and not adapts:
             default = given.suited(default)
     model, unused = default.with_texts(texts)
     unused += [key for key in texts if given and key in model.unused(given.data.task)]

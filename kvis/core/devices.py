@@ -123,6 +123,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def blas_threads() -> int:
+    """How many threads a matrix product may take just now."""
+    return max((library.get_num_threads() for library in _blas().lib_controllers), default=1)
+
+
 @contextmanager
 def one_blas_thread(wanted: bool = True) -> Iterator[None]:
     """For small products, where BLAS's threads only wait for each other: long, if a core is busy.

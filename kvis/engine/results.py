@@ -64,7 +64,7 @@ def game_rows(policy: Policy) -> list[Row]:
 def _row_of(fact: Fact) -> Row:
     value = fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value
     text = percentage(value) if fact.is_share and value is not None else number(value)
-    return Row(fact.label, text, fact.help)
+    return Row(fact.label, fact.text or text, fact.help)
 
 
 def number(value: float | None, digits: int = 4) -> str:

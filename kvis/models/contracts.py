@@ -50,6 +50,7 @@ class Fact:
     value: float | None
     help: str
     is_share: bool = False  # then it is shown as a percentage
+    text: str = ""  # shown in place of the value
 
     def as_shown(self) -> "Fact":
         """The dual is shown as textbooks have it, as a value to maximise."""
@@ -154,6 +155,15 @@ class Model(ABC):
 
     def facts(self) -> tuple[Fact, ...]:
         return ()
+
+    def method_notes(self) -> tuple[str, ...]:
+        """Sentences on how it differs from the exact solution of its problem, if it does."""
+        return ()
+
+    @property
+    def is_iterated(self) -> bool:
+        """Whether it was found in steps, although its kind of model is usually solved in one go."""
+        return False
 
     def space(self, *classes: int) -> FeatureSpace | None:
         """If f is a plane in a feature space."""

@@ -52,6 +52,9 @@ class CholeskySettings(KernelSettings):
                 f"{len(problem.y):,}, as it factors their whole Gram matrix. Choose Random "
                 "features (--model features), which approximate the Gaussian kernel at any size."
             )
+        return self.definite_kernel(problem)
+
+    def definite_kernel(self, problem: Problem) -> Kernel:
         kernel = self.kernel.resolved(problem.X)
         if not kernel.definite:
             raise KvisError(

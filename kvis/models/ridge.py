@@ -1,16 +1,17 @@
 """Kernel ridge: least squares in the feature space, with a penalty on ‖w‖²."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, Settings, setting
+from kvis.core.settings import Choice, Number, Settings, setting
 from kvis.core.steps import Pieces
+from kvis.data.dataset import TaskName
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.cholesky import Factor, Gram, Singular
@@ -33,6 +34,9 @@ from kvis.models.stepwise import StepwiseRun
 LOST_PENALTY = (
     "The penalty is lost in the rounding of this Gram matrix. Raise it, or scale the data."
 )
+_SOLVERS = {"auto": "Automatic", "exact": "Exact", "eigenpro": "EigenPro", "falkon": "Falkon"}
+_EIGENPRO_POINTS, _EIGENPRO_FEATURES = 100_000, 50  # the most, and the least
+_IMAGE_GAMMA, _IMAGE_PENALTY = 2, 0.01  # γ is a multiple of gamma=scale
 _VALUES = """\
 def k(A, B):
     return {kernel}
@@ -86,7 +90,7 @@ class RidgeClassifier(HighestScore):
     def _of_classes(self) -> list[RidgeModel]:
         return list(map(self._sum, self.c, self.biases, self.squared_norms.diagonal()))
 
-    def _of_pair(self, *classes: int) -> RidgeModel:
+    def of_pair(self, *classes: int) -> RidgeModel:
         c, bias = self.between(self.c, *classes), self.between(self.biases, *classes)
         return self._sum(c, bias, self.squared_norms[tuple(self.labels.searchsorted(classes))])
 
@@ -101,16 +105,16 @@ class RidgeClassifier(HighestScore):
         return float(np.square(scores - (self.labels[:, None] == y)).sum(axis=0).mean())
 
     def space(self, *classes: int) -> FeatureSpace:
-        return self._of_pair(*classes).space()
+        return self.of_pair(*classes).space()
 
     def expansion(self, *classes: int) -> Expansion:
-        return self._of_pair(*classes).expansion()
+        return self.of_pair(*classes).expansion()
 
     def check_domain(self, X: Array) -> None:
         self._of_classes[0].check_domain(X)
 
     def facts(self) -> tuple[Fact, ...]:
-        return self._of_pair(*self.labels).facts() if len(self.labels) == 2 else ()
+        return self.of_pair(*self.labels).facts() if len(self.labels) == 2 else ()
 
     def named_weights(self, inputs: tuple[str, ...], classes: tuple[str, ...]) -> list[Weight]:
         return [
@@ -129,7 +133,8 @@ class RidgeClassifier(HighestScore):
         if "gamma" in kernel.declarations():
             kernel = kernel.with_value("gamma", stored.take("gamma", float).item())
         labels = stored.take("labels", int, None)
-        vectors, count = stored.take("vectors", float, None, features), len(labels)
+        kind = np.float32 if stored.arrays[stored.prefix + "vectors"].itemsize == 4 else float
+        vectors, count = stored.take("vectors", kind, None, features), len(labels)
         require(len(vectors), "the training points")
         return cls(
             kernel.resolved(vectors),
@@ -160,6 +165,8 @@ class RidgeRun(StepwiseRun):
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         if not isinstance(settings, SolvedWithGram):
             return False
+        if isinstance(settings, RidgeSettings) and not settings.is_plain(problem):
+            return False
         self._begin(settings.fitting(problem, self._gram_of), problem)
         return True
 
@@ -174,7 +181,7 @@ class RidgeSettings(CholeskySettings):
     title = "Kernel ridge"
     step_name = "step"
     has_steps = False
-    takes = ("points", "values")
+    takes = ("points", "values", "images")
     most_points = 10_000
 
     penalty: float = setting(
@@ -183,18 +190,96 @@ class RidgeSettings(CholeskySettings):
         "Penalty λ",
         "The price of ‖w‖²: a larger one gives a smoother function.",
     )
+    solver: str = setting(
+        "auto",
+        Choice(_SOLVERS),
+        "Solver",
+        "Automatic solves exactly up to 10,000 points. Beyond that it takes EigenPro for up to "
+        "100,000 points of 50 or more features, and otherwise Falkon.",
+        rare=True,
+    )
+    components: int | str = setting(
+        "auto",
+        Number(1, 500, whole=True, words=("auto", "all")),
+        "Components",
+        "The Gaussian kernel sees only so many principal components. With auto, EigenPro and "
+        "Falkon reduce long rows if 50 to 128 components hold 80% of their variance.",
+        rare=True,
+    )
+    centres: int = setting(
+        2000,
+        Number(1, 4000, slider=(100, 4000), log=True, whole=True),
+        "Centres",
+        "Falkon builds f from at most so many points. More can follow finer detail, in more time.",
+        rare=True,
+    )
+    passes: int | str = setting(
+        "auto",
+        Number(1, 1000, whole=True, words=("auto",)),
+        "Passes",
+        "The most passes of EigenPro or Falkon over the points. With auto, EigenPro takes 2 to "
+        "20, the more for fewer points, and Falkon up to 30.",
+        rare=True,
+    )
 
     @classmethod
     def for_drawing(cls) -> Self:
         return cls(Gaussian.for_drawing(), 0.1)
 
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        keys = {"exact": ("centres", "passes"), "eigenpro": ("centres",)}.get(self.solver, ())
+        return keys if isinstance(self.kernel, Gaussian) else (*keys, "components")
+
+    def suited_to(self, problem: Problem) -> Self:
+        """Images have little noise in their labels, so a closer fit predicts them better."""
+        suited = super().suited_to(problem)
+        if problem.images is None:
+            return suited
+        if isinstance(kernel := suited.kernel, Gaussian):
+            suited = suited.with_value("gamma", min(1e12, _IMAGE_GAMMA * float(kernel.gamma)))
+        is_usual = self.penalty in (type(self).penalty, self.for_drawing().penalty)
+        return replace(suited, penalty=_IMAGE_PENALTY) if is_usual else suited
+
+    def solver_for(self, problem: Problem) -> Literal["exact", "eigenpro", "falkon"]:
+        """With many features no few centres can stand for all points, and EigenPro keeps all."""
+        count, features = problem.X.shape
+        if self.solver == "exact" or (self.solver == "auto" and count <= self.most_points):
+            return "exact"
+        is_wide = count <= _EIGENPRO_POINTS and features >= _EIGENPRO_FEATURES
+        is_eigenpro = is_wide if self.solver == "auto" else self.solver == "eigenpro"
+        return "eigenpro" if is_eigenpro else "falkon"
+
+    def components_for(self, problem: Problem) -> int | str:
+        """Principal components keep distances, which are all that the Gaussian kernel sees."""
+        is_needless = self.components == "auto" and self.solver_for(problem) == "exact"
+        return "all" if is_needless or not isinstance(self.kernel, Gaussian) else self.components
+
+    def is_plain(self, problem: Problem) -> bool:
+        """Whether it is the exact solve, on the rows as they are, in double precision."""
+        is_whole = self.components_for(problem) == "all" and problem.X.dtype != np.float32
+        return is_whole and self.solver_for(problem) == "exact"
+
+    def checked_kernel(self, problem: Problem) -> Kernel:
+        if self.solver == "exact" and len(problem.y) > self.most_points:
+            raise KvisError(
+                f"The exact solve takes at most {self.most_points:,} training points, not "
+                f"{len(problem.y):,}, as it factors their whole Gram matrix. Set solver to auto."
+            )
+        return self.definite_kernel(problem)
+
     def start(self, problem: Problem, device: str = "auto") -> Run:
-        return RidgeRun(self, problem, device)
+        if self.is_plain(problem):
+            return RidgeRun(self, problem, device)
+        from kvis.models.large_ridge.run import LargeRun
+
+        return LargeRun(self, problem, device)
 
     def fitting(self, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
-        return self._fitting(self.checked_kernel(problem), problem, gram_of)
+        return self.solving(self.checked_kernel(problem), problem, gram_of)
 
-    def _fitting(self, kernel: Kernel, problem: Problem, gram_of: GramOf) -> Pieces[Model]:
+    def solving(
+        self, kernel: Kernel, problem: Problem, gram_of: GramOf
+    ) -> Pieces[RidgeModel | RidgeClassifier]:
         try:
             if problem.task == "regress":
                 fields, _ = yield from fitting_values(kernel, problem, self.penalty, gram_of)
@@ -204,16 +289,28 @@ class RidgeSettings(CholeskySettings):
             raise KvisError(LOST_PENALTY) from None
 
     def thaw(self, stored: SavedArrays, features: int) -> Model:
-        if stored.prefix + "labels" in stored.arrays:
-            return RidgeClassifier.thaw(stored, self.kernel, features)
-        return RidgeModel(**KernelSum.saved_fields(stored, self.kernel, features))
+        if not stored.has("method"):
+            return thaw_exact(stored, self.kernel, features)
+        from kvis.models.large_ridge.model import thaw_large
+
+        return thaw_large(stored, self.kernel, features)
 
     def code(self, problem: Problem, steps: int) -> Code:
+        if not self.is_plain(problem):
+            from kvis.models.large_ridge.script import large_code
+
+            return large_code(self, problem)
         imports, kernel = self.kernel_code(problem)
         body = _VALUES if problem.task == "regress" else _CLASSES
         imports = *imports, "from sklearn.kernel_ridge import KernelRidge"
         body = body.format(kernel=kernel, penalty=self.penalty)
         return Code(imports, self.kernel.definition + body, _F)
+
+
+def thaw_exact(stored: SavedArrays, kernel: Kernel, features: int) -> RidgeModel | RidgeClassifier:
+    if stored.has("labels"):
+        return RidgeClassifier.thaw(stored, kernel, features)
+    return RidgeModel(**KernelSum.saved_fields(stored, kernel, features))
 
 
 def _solving(

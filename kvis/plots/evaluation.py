@@ -24,7 +24,8 @@ def draw_curves(context: PlotContext) -> Charts:
     readings = curves.readings
     if context.fitted is None or not readings:
         return Charts(hint=context.hint)
-    if context.settings and context.settings.is_direct(context.data.task):
+    is_direct = context.settings and context.settings.is_direct(context.data.task)
+    if is_direct and not context.fitted.model.is_iterated:
         return Charts(hint="This model is fitted in one go, so it has no learning curves.")
     if readings[-1].objective is None:
         loss = _both(readings, lambda score: score.loss)

@@ -27,7 +27,7 @@ MOST_CELLS = 4_000_000  # points times features
 _SLICE = 0.02  # seconds of training between two chances to cancel
 # Settings that format 1 lacks. At their defaults they are left out of a fingerprint, so that the
 # findings in its files are still up to date.
-_LATER = "epsilon", "nu", "probability"
+_LATER = "epsilon", "nu", "probability", "solver", "components", "centres", "passes"
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,6 +111,8 @@ class Banners(QWidget):
         snapshot, has_panes = self._app.engine.snapshot, not self._over.isHidden()
         is_training = snapshot.progress.state == "training"
         remedy = advice(snapshot.experiment) if is_training else _unfitted(snapshot)
+        if is_training and snapshot.fitted:
+            remedy = remedy or " ".join(snapshot.fitted.model.method_notes())
         for banner, news in ((self.trouble, snapshot.trouble), (self.advice, remedy)):
             text = news if has_panes else ""  # the last step's news is not about a page of text
             if text != self._said[banner]:

@@ -95,6 +95,7 @@ class Transport(QWidget):
         where = progress.device.upper() if waits or progress.device != "cpu" else ""
         phase = progress.phase or f"{model.step_name} {progress.step:,}"
         is_direct = model.is_direct(snapshot.experiment.data.task) and progress.state == "converged"
+        is_direct &= not (snapshot.fitted and snapshot.fitted.model.is_iterated)
         text = "fitted in one go" if is_direct else caption(progress.state, phase, where)
         if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
