@@ -21,13 +21,18 @@ COMPRESSED_SUFFIXES = (*_OPENERS, ".zip")
 _DAMAGE = (OSError, EOFError, BadZipFile, lzma.LZMAError, zlib.error, RuntimeError, ValueError)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Content:
     data: bytes
     suffix: str  # of the file inside, in lower case
     members: tuple[str, ...] = ()  # a zip's files of data, if it has several
     member: str = ""
     question: str = ""  # if nothing says which of them is meant
+
+    def taken(self) -> bytes:
+        """Its data, which it lets go of: as text, a large file would otherwise be held twice."""
+        data, self.data = self.data, b""
+        return data
 
 
 def read_content(path: Path, member: str | None, known: Collection[str]) -> Steps[Content]:

@@ -30,6 +30,8 @@ _START = re.compile(
     rf"(?:{_LABEL}\s+)?{_PAIR}\s*(?:#|$)|(?:\S+\s+)?{_PAIR}\s+{_PAIR}(?:\s|#|$)", re.I
 )
 _LABEL_ALONE = re.compile(rf"{_LABEL}\s*(?:#|$)", re.I)
+_PLAIN_LINE = re.compile(r"[-+.0-9eE]++(?: [0-9]{1,6}+:[-+.0-9eE]++)*+ *")
+_Line = tuple[tuple[float, ...], dict[int, float]]  # the numbers before the pairs, and the pairs
 _STEP = 200_000  # characters between two reports of progress
 _LARGEST_LABEL = 2**31 - 1  # LIBSVM casts labels to int
 # svm-scale turns a feature that the file omits into 0. Dividing by this spread does the same.
@@ -84,28 +86,52 @@ def is_libsvm(lines: Iterable[str]) -> bool:
 
 def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseRows]:
     numbers, leads, counts, indices, values = [], [], [], array("i"), array("d")
-    unreported, highest = _STEP, 0
+    unreported, highest, known = _STEP, 0, _Indices()
     for offset, line in enumerate(lines):
         if (unreported := unreported + len(line) + 1) > _STEP:
             unreported = 0
             yield offset / len(lines)
-        if words := line.partition("#")[0].replace(": ", ":").split():
+        plain = _read_plain_line(line, known)
+        if plain or (words := line.partition("#")[0].replace(": ", ":").split()):
             try:
-                lead, pairs = _read_line(words)
+                lead, pairs = plain or _read_line(words)
             except KvisError as error:
                 raise KvisError(f"{name}, line {first_line + offset}: {error}") from None
             numbers.append(first_line + offset)
             leads.append(lead)
             counts.append(len(pairs))
-            indices.extend(pairs)
-            values.extend(pairs.values())
+            indices.fromlist([*pairs])
+            values.fromlist([*pairs.values()])
             highest = max(highest, max(pairs, default=0))
             check_limit(name, len(counts) * highest, MOST_SPARSE_CELLS, "cells, zeros included")
     rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     return SparseRows(name, numbers, leads, rows, np.asarray(indices), np.asarray(values))
 
 
-def _read_line(words: list[str]) -> tuple[tuple[float, ...], dict[int, float]]:
+class _Indices(dict[str, int]):
+    """Looking an index up is quicker than converting it again."""
+
+    def __missing__(self, key: str) -> int:
+        if (index := int(key)) > MOST_INDEX:
+            raise ValueError(key)
+        return self.setdefault(key, index)
+
+
+def _read_plain_line(line: str, known: _Indices) -> _Line | None:
+    """As `_read_line`, but several times faster. None unless it is a faultless label and pairs."""
+    if not _PLAIN_LINE.fullmatch(line):
+        return None
+    words = line.replace(":", " ").split()
+    try:
+        label, *values = numbers = list(map(float, words[::2]))
+        pairs = dict(zip(map(known.__getitem__, words[1::2]), values, strict=True))
+    except ValueError:
+        return None
+    is_sound = len(pairs) == len(values) and math.hypot(*numbers) < LARGEST_VALUE
+    return ((label,), pairs) if is_sound else None
+
+
+def _read_line(words: list[str]) -> _Line:
     lead: list[float] = []
     pairs: dict[int, float] = {}
     for word in words:

@@ -6,10 +6,12 @@ from pathlib import Path
 from kvis.core.errors import KvisError
 from kvis.core.files import reading
 
-MOST_MEGABYTES = 200
-MOST_LINES = 1_000_000
+MOST_MEGABYTES = 600
+MOST_DOWNLOAD_MEGABYTES = 200
+MOST_LINES = 2_000_000
 MOST_COLUMNS = 20_000
-MOST_TABLE_CELLS = 10_000_000  # each is kept as text too, for the preview and for predictions
+MOST_TABLE_CELLS = 50_000_000
+MOST_SHEET_CELLS = 10_000_000  # of a workbook or ARFF, whose readers make an object of each
 MOST_SPARSE_CELLS = 50_000_000  # of LIBSVM data, zeros included
 MOST_INDEX = 100_000  # of a LIBSVM feature
 MOST_UNPACKED_MEGABYTES = 1000  # of a workbook or a project

@@ -20,7 +20,7 @@ from kvis.data.tables.parquet import PARQUET_SUFFIXES, read_parquet
 from kvis.data.tables.selection import Selection
 from kvis.data.tables.table import Table
 from kvis.data.tables.workbook import WORKBOOK_SUFFIXES, read_workbook
-from kvis.data.text import Text, decoded, lines_of
+from kvis.data.text import Lines, Text, decoded
 from kvis.data.values import ValueSet
 
 Source = Table | libsvm.SparseRows
@@ -59,7 +59,7 @@ def _parse_content(
     check_no_sheet(name, None if sheet == content.member else sheet)
     if content.suffix in PARQUET_SUFFIXES:
         return (yield from read_parquet(content.data, name))
-    return (yield from parse_text(decoded(content.data, name, encoding), name, content.suffix))
+    return (yield from parse_text(decoded(content.taken(), name, encoding), name, content.suffix))
 
 
 def parse_text(text: Text, name: str, suffix: str) -> Steps[Source]:
@@ -72,7 +72,7 @@ def parse_text(text: Text, name: str, suffix: str) -> Steps[Source]:
 
 
 def parse_source(text: str, name: str, suffix: str = "") -> Steps[Source]:
-    lines = lines_of(text, name)
+    lines = Lines(text, name)
     if is_arff(lines):
         return (yield from parse_arff(lines, name))
     if (suffix or Path(name).suffix.lower()) in libsvm.SUFFIXES or libsvm.is_libsvm(lines):

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from kvis.core.errors import KvisError, quoted
+from kvis.data.blocked import Blocked
 from kvis.data.limits import MOST_LINES, check_limit
 
 # The encodings that the preview offers. The command line takes any that Python knows.
@@ -24,7 +25,9 @@ ENCODINGS = {
     "cp932": "Japanese (Shift JIS)",
     "cp949": "Korean (Windows-949)",
 }
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
+_CONTROL_CHARACTERS = tuple(map(chr, range(9)))
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLOCK = 100_000  # characters, and then the rest of that line
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _NOT_WESTERN = re.compile(r"[^\x00-\x7f]{2}")  # Western words seldom have two accents in a row
 
@@ -59,7 +62,8 @@ def decoded(content: bytes, name: str, encoding: str | None = None) -> Text:
         threshold=100,
         preemptive_behaviour=False,
     ).best()
-    if match is None or _CONTROL_CHARACTER.search(text := str(match)):
+    text = str(match)
+    if match is None or any(character in text for character in _CONTROL_CHARACTERS):
         raise KvisError(
             f"{name} is not a text table: it is binary, like an image, "
             "or in an unknown encoding. Save it as CSV (UTF-8) or .xlsx."
@@ -77,7 +81,33 @@ def decoded(content: bytes, name: str, encoding: str | None = None) -> Text:
     return Text(text, match.encoding, guess, bool(odd))
 
 
+class Lines(Blocked[str]):
+    """They are cut from the text as they are needed, so that a large file is not held twice."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self._spans, starts = text, list[slice](), [0]
+        start, end = 0, len(text)
+        while start < end and text[start] == "\ufeff":
+            start += 1
+        while end > start and text[end - 1] == "\x1a":
+            end -= 1
+        while start <= end:
+            found = _LINE_END.search(text, start + _BLOCK, end)
+            stop, after = found.span() if found else (end, end + 1)
+            stop -= bool(found) and text[stop - 1 : after] == "\r\n"  # the search began inside it
+            self._spans.append(slice(start, stop))
+            starts.append(starts[-1] + self._block_text(-1).count("\n") + 1)
+            check_limit(name, starts[-1] - 1, MOST_LINES, "lines")
+            start = after
+        super().__init__(starts)
+
+    def _block_text(self, number: int) -> str:
+        text = self._text[self._spans[number]]
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    def block(self, number: int) -> list[str]:
+        return self._block_text(number).split("\n")
+
+
 def lines_of(text: str, name: str) -> list[str]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").lstrip("\ufeff")
-    check_limit(name, text.count("\n"), MOST_LINES, "lines")
-    return text.split("\n")
+    return list(Lines(text, name))

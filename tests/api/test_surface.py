@@ -77,7 +77,7 @@ SETTINGS = {
     "pretrained": f"source {_KERNEL} C class_weight=none|balanced nu probability=off|on",
     "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
     "epsilon exploration replay_size target_period batch_size games filters units",
-    "ridge": f"{_KERNEL} penalty",
+    "ridge": f"{_KERNEL} penalty solver=auto|exact|eigenpro|falkon components centres passes",
     "gp": f"{_KERNEL} noise amplitude",
     "logistic": f"{_KERNEL} C",
     "rfm": "rounds bandwidth penalty",

@@ -17,7 +17,7 @@ ALWAYS |= {"task", "label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return", "train_rmse", "test_rmse", "test_r2"}
 SOMETIMES |= {"train_outside", "test_outside"}
-SOMETIMES |= {"epsilon", "log_evidence", "threshold"}
+SOMETIMES |= {"epsilon", "log_evidence", "threshold", "solver", "centres", "components"}
 
 
 def write(rows, name="data.csv"):

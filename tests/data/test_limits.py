@@ -23,10 +23,10 @@ def numbered(count, row):
 @pytest.mark.parametrize("name", ["huge.csv", "huge.xlsx", "huge.libsvm"])
 def test_a_large_file_is_refused_unread(tmp_path, name):
     with (tmp_path / name).open("wb") as file:
-        file.truncate(200 * 10**6 + 1)
+        file.truncate(600 * 10**6 + 1)
     tracemalloc.start()
     try:
-        with pytest.raises(KvisError, match=f"{name} is too large.*at most 200 MB"):
+        with pytest.raises(KvisError, match=f"{name} is too large.*at most 600 MB"):
             read(tmp_path / name)
         assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
@@ -36,9 +36,9 @@ def test_a_large_file_is_refused_unread(tmp_path, name):
 @pytest.mark.parametrize(
     ("line", "count", "limit"),
     [
-        ("1,2", 1_000_001, "1,000,000 lines"),
+        ("1,2", 2_000_001, "2,000,000 lines"),
         ("1," * 20_000 + "1", 1, "20,000 columns"),
-        ("1" + "," * 9_999, 1001, "10,000,000 cells"),
+        ("1" + "," * 9_999, 5001, "50,000,000 cells"),
     ],
     ids=["lines", "columns", "cells"],
 )
@@ -82,8 +82,8 @@ def test_one_hot_levels_and_cells():
     assert len(one_hot(100).dataset.features) == 100
     with pytest.raises(KvisError, match="One-hot encoding takes at most 100"):
         one_hot(101)
-    with pytest.raises(KvisError, match="10,000,000 cells, one-hot columns included"):
-        one_hot(100, columns=100, copies=11)
+    with pytest.raises(KvisError, match="50,000,000 cells, one-hot columns included"):
+        one_hot(100, columns=100, copies=51)
 
 
 @pytest.mark.parametrize(
@@ -110,17 +110,18 @@ def test_memory_grows_in_proportion_to_a_table(tmp_path):
             tracemalloc.stop()
 
     peak(10)  # loads the modules
-    small, large = peak(1000), peak(4000)
-    assert large < min(1.1 * small, 20)
+    small, large = peak(2000), peak(8000)
+    assert large < min(1.1 * small, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "row",
-    ["1.23456789012345678," * 9 + "c{}", "{} " + " ".join(f"{i}:1" for i in range(1, 41))],
+    ["1.234567890," * 24 + "c{}", "{} " + " ".join(f"{i}:1.234567" for i in range(1, 26))],
     ids=["a table", "sparse rows"],
 )
 def test_a_file_at_every_limit_at_once_would_load_in_2_gigabytes(tmp_path, row):
-    path, rows = tmp_path / "rows", 2000
+    path, rows = tmp_path / "rows", 10_000
     path.write_text("\n".join(row.format(i % 2) for i in range(rows)))
     imported(read(path))  # loads the modules
     tracemalloc.start()

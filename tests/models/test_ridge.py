@@ -99,12 +99,16 @@ def test_equal_values_give_a_level_plane():
     assert model.scores(np.array([[9.0]])).item() == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("kind", [RidgeSettings, GpSettings, LogisticSettings])
-def test_what_it_cannot_factor_is_refused_before_any_work(kind):
+@pytest.mark.parametrize("kind", [GpSettings, LogisticSettings])
+def test_too_many_points_are_refused_before_any_work(kind):
     many = problem_of(np.zeros((kind.most_points + 1, 1)), np.arange(kind.most_points + 1) % 2)
     with pytest.raises(KvisError, match=r"at most [\d,]+ training .*--model features") as refusal:
         kind().start(many)
     assert "Choose Random features, which" in without_options(str(refusal.value))
+
+
+@pytest.mark.parametrize("kind", [RidgeSettings, GpSettings, LogisticSettings])
+def test_a_kernel_without_a_feature_space_is_refused_before_any_work(kind):
     for kernel in Sigmoid(), Formula("-dist(s, t)"):
         with pytest.raises(KvisError, match="needs a feature space"):
             kind(kernel).start(preset("moons", 20))

@@ -17,7 +17,7 @@ from kvis import __version__
 from kvis.core.errors import KvisError
 from kvis.core.files import write_atomically
 from kvis.core.steps import Steps, within
-from kvis.data.limits import MOST_MEGABYTES
+from kvis.data.limits import MOST_DOWNLOAD_MEGABYTES
 
 _CHUNK = 1 << 20  # bytes
 _TIMEOUT = 20  # seconds of silence from a server
@@ -153,7 +153,7 @@ def _download(url: str, md5: str) -> Steps[bytes]:
 
     def report(received: int, total: int | None) -> None:
         nonlocal share
-        if max(received, total or 0) > MOST_MEGABYTES * 1e6:
+        if max(received, total or 0) > MOST_DOWNLOAD_MEGABYTES * 1e6:
             raise KvisError("the server sends too much")
         share = received / total if total else None
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from kvis.core.errors import KvisError, quoted
 from kvis.core.steps import Steps
+from kvis.data.limits import MOST_SHEET_CELLS, check_limit
 from kvis.data.tables.table import Declared, Table, rows_per_step
 from kvis.data.tables.typed import check_shape, of_array, of_objects, typed_table
 
@@ -45,7 +46,9 @@ def parse_arff(lines: Sequence[str], name: str) -> Steps[Table]:
         file = arff.load(counted_lines(), return_type=arff.DENSE_GEN)
         titles, types = zip(*file["attributes"], strict=True)
         starts = (line.lstrip()[:1] for line in islice(lines, number, None))
-        check_shape(name, sum(start not in ("", "%") for start in starts), len(titles))
+        count = sum(start not in ("", "%") for start in starts)
+        check_limit(name, count * len(titles), MOST_SHEET_CELLS, "cells")
+        check_shape(name, count, len(titles))
         rows, numbers, stride = [], [], rows_per_step(len(titles))
         for row in file["data"]:
             rows.append(row)

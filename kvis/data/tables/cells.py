@@ -34,6 +34,27 @@ class Row(NamedTuple):
     cells: list[str]  # without the spaces round them
 
 
+Packed = str | tuple[str, ...]  # some cells of a column: joined by newlines, if that loses nothing
+
+
+def packed(cells: Sequence[str], *, is_text: bool = False) -> Packed:
+    text = "\n".join(cells)
+    is_plain = text.count("\n") < len(cells) and (is_text or Exact not in set(map(type, cells)))
+    return text if is_plain else tuple(cells)
+
+
+def unpacked(cells: Packed) -> Sequence[str]:
+    return cells.split("\n") if isinstance(cells, str) else cells
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
 def is_blank(cell: str) -> bool:
     return cell.lower() in _BLANKS
 
@@ -90,6 +111,7 @@ _GAPS = " \u00a0\u2009\u202f'’"
 _GROUPED_BY_GAPS = _whole_cell(_grouped(_GAPS, ".,"))
 _GROUPED = {mark: _whole_cell(_grouped(other, mark)) for mark, other in _OTHER_MARK.items()}
 _AMBIGUOUS = {mark: _whole_cell(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in _OTHER_MARK}
+_TWICE = {mark: re.compile(rf"{re.escape(mark)}\d\d\d?{re.escape(mark)}") for mark in _OTHER_MARK}
 _PROOF = {
     mark: _whole_cell(
         rf"(?![1-9]\d{{0,2}}[.,]\d{{3}}$)(?:{_fraction(mark)}|{_grouped(other, mark)})"
@@ -101,15 +123,17 @@ _PROOF = {
 class Numerals:
     """Parses a column's numbers. The cells are joined by newlines, so each regex runs once."""
 
-    def __init__(self, cells: Sequence[str]) -> None:
-        if Exact in set(map(type, cells)):
-            cells = [f"{cell}0" if isinstance(cell, Exact) else cell for cell in cells]
-        text = "\n".join(cells)
-        if text.count("\n") >= len(cells):
-            text = "\n".join(cell.replace("\n", "?") for cell in cells)
+    __slots__ = "_percent", "_text"
+
+    def __init__(self, cells: Packed) -> None:
+        if not isinstance(text := cells, str):
+            exact = (f"{cell}0" if isinstance(cell, Exact) else cell for cell in cells)
+            text = "\n".join(cell.replace("\n", "?") for cell in exact)
         for sign, plain in _PLAIN_SIGNS.items():
             text = text.replace(sign, plain)
-        self._percent = ["%" in cell for cell in cells] if "%" in text else False
+        self._percent = (
+            np.array(["%" in cell for cell in unpacked(cells)]) if "%" in text else False
+        )
         if any(unit in text for unit in UNITS):
             text = _UNIT.sub(r"\1", text)
         if ")" in text or "-\n" in text or text.endswith("-"):
@@ -118,15 +142,16 @@ class Numerals:
             text = _GROUPED_BY_GAPS.sub(lambda found: re.sub(f"[{_GAPS}]", "", found[0]), text)
         self._text = text
 
-    def decimal_marks(self) -> set[str]:
-        """Which of "." and "," are certainly decimal marks here: 1,5 settles it; 1,234 does not."""
-        if "." not in self._text and "," not in self._text:
-            return set()
-        return {mark for mark, proof in _PROOF.items() if proof.search(self._text)}
+    def proves(self, mark: str) -> bool:
+        """Whether "." or "," is certainly a decimal mark here: 1,5 settles it; 1,234 does not."""
+        text = self._text  # the first tests are much quicker, and rule out most columns
+        return bool(
+            (mark in text or _TWICE[_OTHER_MARK[mark]].search(text)) and _PROOF[mark].search(text)
+        )
 
     def first_ambiguous(self, mark: str) -> int | None:
         """The first cell in which `mark` could be decimal or could group thousands."""
-        found = _AMBIGUOUS[mark].search(self._text)
+        found = mark in self._text and _AMBIGUOUS[mark].search(self._text)
         return self._text.count("\n", 0, found.start()) if found else None
 
     def values(self, mark: str) -> Array:
@@ -134,13 +159,18 @@ class Numerals:
         text, other = self._text, _OTHER_MARK[mark]
         if other in text:
             text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
-        values = np.array([plain_number(cell) for cell in text.replace(",", ".").split("\n")])
+        cells = text.replace(",", ".").split("\n")
+        try:
+            values = np.fromiter(map(float, cells), float, len(cells))
+        except ValueError:  # words mostly recur, and each failure is slow
+            numbers = {cell: plain_number(cell) for cell in set(cells)}
+            values = np.fromiter(map(numbers.__getitem__, cells), float, len(cells))
         return np.where(self._percent, values / 100, values)
 
 
 def are_numbers(cells: Sequence[str]) -> Array:
     """Which cells are numbers with either decimal mark."""
-    numerals = Numerals(cells)
+    numerals = Numerals(packed(cells))
     return ~(np.isnan(numerals.values(".")) & np.isnan(numerals.values(",")))[: len(cells)]
 
 

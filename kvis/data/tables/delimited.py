@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
@@ -15,7 +15,8 @@ from kvis.data.imported import shortest
 from kvis.data.limits import MOST_COLUMNS, MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Row, are_numbers, escaped
 from kvis.data.tables.orange import is_orange, orange_table
-from kvis.data.tables.table import Table, rows_per_step, table_from_rows
+from kvis.data.tables.rows import Rows
+from kvis.data.tables.table import Table, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
 _SAMPLE_LINES = 100
@@ -25,26 +26,28 @@ _COMMA_BY_WORD = re.compile(r"[^\W\d],\S|\S,[^\W\d]")  # which is no decimal mar
 Cell = str | float | None
 
 
-def parse_table(lines: list[str], name: str) -> Steps[Table]:
-    if declared := _DECLARATION.fullmatch(lines[0]):
-        lines = ["", *lines[1:]]
-    filled = (line for line in lines if line.strip(_DELIMITERS + " "))
+def parse_table(lines: Sequence[str], name: str) -> Steps[Table]:
+    declared, delimiter = _DECLARATION.fullmatch(lines[0]), ""
+
+    def tidied() -> Iterator[str]:
+        each = chain([""], islice(lines, 1, None)) if declared else iter(lines)
+        return (" ".join(line.split()) for line in each) if delimiter == " " else each
+
+    filled = (line for line in tidied() if line.strip(_DELIMITERS + " "))
     sample = list(islice(filled, _SAMPLE_LINES))
     if not sample:
         raise KvisError(f"{name} is empty.")
     delimiter = declared[1] if declared else _find_delimiter(sample)
-    if delimiter == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    delimiters = [line.count(delimiter) for line in lines]
+    delimiters = [line.count(delimiter) for line in tidied()]
     check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
     check_limit(name, sum(count + 1 for count in delimiters if count), MOST_TABLE_CELLS, "cells")
-    rows, stride = [], rows_per_step(max(delimiters) + 1)
-    for row in _rows(lines, delimiter, name):
-        rows.append(row)
-        if len(rows) % stride == 0:
-            yield 0.4 * row.line / len(lines)
+    blocks = []
+    for block in Rows.packing(_rows(tidied(), delimiter, name), is_text=True):
+        blocks.append(block)
+        yield 0.5 * block.lines[0] / len(lines)
+    rows = Rows(blocks)
     make_table = orange_table if is_orange(rows) else table_from_rows
-    return (yield from within(make_table(rows, name, delimiter), 0.4, 1))
+    return (yield from within(make_table(rows, name, delimiter), 0.5, 1))
 
 
 def _find_delimiter(sample: list[str]) -> str:
@@ -73,19 +76,25 @@ def _score(sample: list[str], delimiter: str) -> tuple[int, int]:
     return int(numbers.sum()), len(split)
 
 
-def _rows(lines: list[str], delimiter: str, name: str) -> Iterator[Row]:
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    start = 0
+def _rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
+    spanned: list[str] = []  # the lines of one row
+
+    def ended() -> Iterator[str]:
+        for line in lines:
+            spanned.append(line)
+            yield f"{line}\n"
+
+    reader, start = csv.reader(ended(), delimiter=delimiter, skipinitialspace=True), 0
     with suppress(csv.Error):
         for record in reader:
-            if reader.line_num > start + 1:
+            if len(spanned) > 1:
                 # Parse it again strictly, which fails if an unclosed quote has swallowed rows.
-                spanned = lines[start : reader.line_num]
                 next(csv.reader(spanned, reader.dialect, strict=True))
             cells = list(map(str.strip, record))
             if any(cells):
                 yield Row(start + 1, cells)
             start = reader.line_num
+            spanned.clear()
         return
     raise KvisError(f"{name}, line {start + 1}: a quote is not closed, or a cell is far too long.")
 

@@ -1,5 +1,6 @@
 """A column's cells as classes, with checks that it could be a label."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -40,11 +41,9 @@ def row_labels(column: Column, numbered: bool, kept: Sequence[str] = ()) -> list
         cells = (cell for cell in set(column.cells) if cell in kept or not is_blank(cell))
         names = {cell: normalize("NFC", unescaped(cell)) for cell in cells}
         return [names.get(cell, "") for cell in column.cells]
-    values = column.values
-    return [
-        shortest(value) if finite else ""
-        for value, finite in zip(values.tolist(), np.isfinite(values).tolist(), strict=True)
-    ]
+    values, places = np.unique(column.values, return_inverse=True)
+    texts = [shortest(value) if math.isfinite(value) else "" for value in values.tolist()]
+    return [texts[place] for place in places.tolist()]
 
 
 def blank_words(column: Column) -> list[str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvis.core.errors import KvisError
-from kvis.data.tables.cells import LABEL_NAMES, Row, are_numbers, is_blank, mostly_numbers
+from kvis.data.tables.cells import LABEL_NAMES, Row, are_numbers, is_blank, mostly_numbers, trimmed
+from kvis.data.tables.rows import Rows
 
 _SAMPLE_ROWS = 200
 
@@ -20,14 +21,14 @@ class Layout:
     header_row: Row | None = None  # as it stands in the file, if its being a header is a guess
 
 
-def find_layout(rows: list[Row], name: str) -> Layout:
+def find_layout(rows: Rows, name: str) -> Layout:
     sample = _Sample([row.cells for row in rows[:_SAMPLE_ROWS]])
     first = next((at for at in range(len(sample.rows)) if sample.is_data(at)), None)
     if first is None:  # there are no numbers, so take the first row of the usual width
         usual = [at for at, cells in enumerate(sample.rows) if len(cells) == sample.width]
         at = next(filter(sample.is_full, usual), usual[0])  # a spreadsheet pads its titles
         if sample.repeats_below(at):
-            return Layout(None, rows[at:], sample.width)
+            return Layout(None, rows.without_first(at), sample.width)
     elif sample.is_numbered_header(first):
         at = first
     elif headers := [at for at in range(first) if sample.could_be_header(at)]:
@@ -40,8 +41,8 @@ def find_layout(rows: list[Row], name: str) -> Layout:
     else:
         # Start at the first row that resembles data, so that damaged rows are reported.
         start = next(at for at in range(first + 1) if sample.resembles_data(at))
-        return Layout(None, rows[start:], sample.width)
-    body = rows[at + 1 :]
+        return Layout(None, rows.without_first(start), sample.width)
+    body = rows.without_first(at + 1)
     return Layout(_aligned_header(rows[at], body, sample, name), body, sample.width, rows[at])
 
 
@@ -53,14 +54,6 @@ def are_row_names(cells: list[str]) -> bool:
     )
     filled = [cell for cell in cells if cell]
     return len(set(filled)) == len(filled) and not any(fractions)
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells at the end."""
-    end = len(cells)
-    while end and not cells[end - 1]:
-        end -= 1
-    return cells[:end]
 
 
 class _Sample:
@@ -145,14 +138,14 @@ def _uncommented(cells: list[str]) -> list[str]:
     return cells
 
 
-def _aligned_header(header: Row, body: list[Row], sample: _Sample, name: str) -> list[str]:
+def _aligned_header(header: Row, body: Rows, sample: _Sample, name: str) -> list[str]:
     names = _uncommented(header.cells)
     if names[0] == "#" and len(names) > sample.width:
         names = names[1:]
     width = sample.filled[-1] + 1
     if len(names) >= width or not body:
         return names
-    if len(names) == width - 1 and are_row_names([row.cells[0] for row in body]):
+    if len(names) == width - 1 and are_row_names(list(body.column(0))):
         return ["", *names]  # R gives the column of row names no title
     raise KvisError(
         f"{name}, line {header.line}: the header names {len(names)} columns, but the rows below "

@@ -4,15 +4,16 @@ import re
 from dataclasses import replace
 
 from kvis.core.steps import Steps
-from kvis.data.tables.cells import Row, are_numbers
+from kvis.data.tables.cells import are_numbers
 from kvis.data.tables.layout import Layout
+from kvis.data.tables.rows import Rows
 from kvis.data.tables.table import Declared, Table, table_from_layout
 
 _NOT_CATEGORIES = ("c", "continuous", "s", "string", "text", "t", "time", "")
 _ROLES = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|\S+=\S*)(?: +|$))*")
 
 
-def is_orange(rows: list[Row]) -> bool:
+def is_orange(rows: Rows) -> bool:
     if len(rows) < 4 or are_numbers(rows[1].cells).any():
         return False
     roles = rows[2].cells
@@ -20,9 +21,10 @@ def is_orange(rows: list[Row]) -> bool:
     return has_class and all(len(cell) < 200 and _ROLES.fullmatch(cell) for cell in roles)
 
 
-def orange_table(rows: list[Row], name: str, delimiter: str) -> Steps[Table]:
+def orange_table(rows: Rows, name: str, delimiter: str) -> Steps[Table]:
     header, types, roles = (row.cells for row in rows[:3])
-    table = yield from table_from_layout(Layout(header, rows[3:], len(header)), name, delimiter)
+    layout = Layout(header, rows.without_first(3), len(header))
+    table = yield from table_from_layout(layout, name, delimiter)
     columns, labels, unused = dict(table.by_name), [], set[str]()
     for title, column in table.by_name.items():
         declared, role = (

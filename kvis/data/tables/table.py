@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import chain, islice, pairwise, repeat
 from typing import Literal
 
 import numpy as np
@@ -14,15 +14,23 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, counted, listed, quoted
 from kvis.core.steps import Steps
 from kvis.data.limits import MOST_TABLE_CELLS, check_limit
-from kvis.data.tables.cells import Numerals, Row, is_blank, mostly_numbers, truth_values, unescaped
-from kvis.data.tables.layout import Layout, are_row_names, find_layout, trimmed
+from kvis.data.tables.cells import (
+    Numerals,
+    is_blank,
+    mostly_numbers,
+    trimmed,
+    truth_values,
+    unescaped,
+)
+from kvis.data.tables.layout import Layout, are_row_names, find_layout
+from kvis.data.tables.rows import Cells, Rows
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")  # an index that pandas has read and saved again
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 # "categories" is text that the file itself declares to be such, as ARFF does.
 Kind = Literal["numbers", "truth values", "text", "categories"]
 
-_Kept = tuple[str, int, Sequence[str]]  # a column's title, place and cells
+_Kept = tuple[str, int, Cells]  # a column's title, place and cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,7 @@ class Column:
 
     @cached_property
     def is_whole(self) -> bool:
-        return not (self.values[np.isfinite(self.values)] % 1).any()
+        return not (np.floor(self.values) < self.values).any()
 
     @cached_property
     def counts(self) -> Array:
@@ -85,7 +93,7 @@ class Table:
     def is_header_guessed(self) -> bool:
         """Whether its first row could as well be read the other way."""
         layout = self.layout
-        return isinstance(layout.body, list) and bool(layout.header_row or not self.has_header)
+        return isinstance(layout.body, Rows) and bool(layout.header_row or not self.has_header)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -117,7 +125,7 @@ def rows_per_step(width: int) -> int:
     return max(1, 50_000 // (width + 5))
 
 
-def table_from_rows(rows: list[Row], name: str, delimiter: str = ",") -> Steps[Table]:
+def table_from_rows(rows: Rows, name: str, delimiter: str = ",") -> Steps[Table]:
     if not rows:
         raise KvisError(f"{name} is empty.")
     layout = find_layout(rows, name)
@@ -136,41 +144,41 @@ def with_header(table: Table, *, has_header: bool) -> Steps[Table]:
         return table
     if not table.is_header_guessed:
         raise KvisError(f"{table.name} is of a kind that leaves no doubt about its header.")
+    body = layout.body
+    assert isinstance(body, Rows)
     if layout.header_row:
-        layout = Layout(None, [layout.header_row, *layout.body], layout.width)
+        layout = Layout(None, body.with_first(layout.header_row), layout.width)
     else:
-        layout = Layout(layout.body[0].cells, layout.body[1:], layout.width, layout.body[0])
+        layout = Layout(body[0].cells, body.without_first(1), layout.width, body[0])
     new = yield from table_from_layout(layout, table.name, table.delimiter)
     kept = ("sheets", "sheet", "part", "notes", "guesses", "encoding")
     return replace(new, **{key: getattr(table, key) for key in kept})
 
 
 def table_from_layout(layout: Layout, name: str, delimiter: str) -> Steps[Table]:
-    if not layout.body:
+    body = layout.body
+    assert isinstance(body, Rows)
+    if not body:
         below = f" below line {layout.header_row.line}" if layout.header_row else ""
         raise KvisError(f"{name} has no rows of data{below}.")
     width = max(layout.width, len(trimmed(layout.header or [])))
-    check_limit(name, width * len(layout.body), MOST_TABLE_CELLS, "cells")
-    fitted = (
-        cells if len(cells) == width else (cells + [""] * width)[:width] for _, cells in layout.body
-    )
+    check_limit(name, width * len(body), MOST_TABLE_CELLS, "cells")
     yield 0
-    kept = _kept_columns(layout.header, list(zip(*fitted, strict=True)))
+    kept = _kept_columns(layout.header, list(map(body.column, range(width))))
     if not kept:
         raise KvisError(f"{name} has no columns of data.")
     # In a file separated by semicolons, a thousand may be written 1.000.
     columns, mark = yield from _parsed(kept, delimiter == ";")
-    lines = [row.line for row in layout.body]
-    misshapen = _misshapen(layout, width) | _totals(layout.body)
-    return Table(name, columns, lines, misshapen, layout, delimiter, mark)
+    misshapen = _misshapen(layout, body, width) | _totals(body)
+    return Table(name, columns, body.lines, misshapen, layout, delimiter, mark)
 
 
-def _kept_columns(header: list[str] | None, columns: list[tuple[str, ...]]) -> list[_Kept]:
+def _kept_columns(header: list[str] | None, columns: list[Cells]) -> list[_Kept]:
     """Drop an unnamed index column, and unnamed columns that are mostly empty."""
     if header is None:
         return [("", place, cells) for place, cells in enumerate(columns, 1) if any(cells)]
     kept: list[_Kept] = []
-    titled = zip_longest(header[: len(columns)], columns, fillvalue="")
+    titled = zip(chain(header, repeat("")), columns, strict=False)
     for place, (title, cells) in enumerate(titled, 1):
         is_margin = not title and 2 * cells.count("") > len(cells)
         is_index = not title and not kept and are_row_names(list(cells))
@@ -194,23 +202,28 @@ def unique_names(titles: Sequence[str]) -> list[str]:
 def _parsed(kept: list[_Kept], points_may_group: bool) -> Steps[tuple[dict[str, Column], str]]:
     """The columns, and the table's decimal mark."""
     titles, places, columns = zip(*kept, strict=True)
-    all_numerals, all_marks = [], list[set[str]]()
+    all_marks = list[set[str]]()
     for cells in columns:
-        yield len(all_marks) / len(columns) / 3
-        all_numerals.append(Numerals(cells))
-        all_marks.append(all_numerals[-1].decimal_marks())
+        marks = set[str]()
+        for numerals in map(Numerals, cells.parts):
+            yield len(all_marks) / len(columns) / 3
+            marks |= {mark for mark in ".," if mark not in marks and numerals.proves(mark)}
+        all_marks.append(marks)
     marks_of_table = set[str]().union(*all_marks)
     parsed: dict[str, Column] = {}
-    each = zip(unique_names(titles), places, columns, all_numerals, all_marks, strict=True)
-    for name, place, cells, numerals, own in each:
-        yield (1 + 2 * len(parsed) / len(columns)) / 3
-        marks = own or marks_of_table
-        values = numerals.values("," if marks == {","} else ".")
-        ambiguous = None
-        if len(marks) != 1:
-            ambiguous = numerals.first_ambiguous(",")
-            if ambiguous is None and (points_may_group or marks):
-                ambiguous = numerals.first_ambiguous(".")
+    each = zip(unique_names(titles), places, columns, all_marks, strict=True)
+    for name, place, cells, own in each:
+        marks, values = own or marks_of_table, np.empty(len(cells))
+        doubted = "" if len(marks) == 1 else ",." if points_may_group or marks else ","
+        firsts: dict[str, int] = {}
+        for part, (start, end) in zip(cells.parts, pairwise(cells.starts), strict=True):
+            yield (1 + 2 * len(parsed) / len(columns)) / 3
+            numerals = Numerals(part)
+            values[start:end] = numerals.values("," if marks == {","} else ".")
+            for mark in doubted:
+                if mark not in firsts and (row := numerals.first_ambiguous(mark)) is not None:
+                    firsts[mark] = start + row
+        ambiguous = firsts.get(",", firsts.get("."))
         kind: Kind = "numbers" if mostly_numbers(cells, ~np.isnan(values)) else "text"
         if kind == "text" and (truth := truth_values(cells)) is not None:
             kind, values = "truth values", truth
@@ -218,27 +231,24 @@ def _parsed(kept: list[_Kept], points_may_group: bool) -> Steps[tuple[dict[str, 
     return parsed, "," if marks_of_table == {","} else "."
 
 
-def _totals(body: Sequence[Row]) -> dict[int, str]:
+def _totals(body: Rows) -> dict[int, str]:
     """Summary rows at the end: they begin with a word such as Total that no row above has."""
     found = {}
     for row in range(len(body) - 1, 1, -1):
         place, word = next(pair for pair in enumerate(body[row].cells) if pair[1])
-        above = (cells[place] for _, cells in islice(body, row) if place < len(cells))
-        if not _TOTAL.fullmatch(word) or word in above:
+        if not _TOTAL.fullmatch(word) or word in islice(body.column(place), row):
             break
         found[row] = f"a summary row, {quoted(word)}"
     return found
 
 
-def _misshapen(layout: Layout, width: int) -> dict[int, str]:
+def _misshapen(layout: Layout, body: Rows, width: int) -> dict[int, str]:
     """Rows whose cells may have slipped into the wrong columns."""
     named = len(trimmed(layout.header)) if layout.header else width
-    usual = Counter(len(trimmed(cells)) for _, cells in layout.body).most_common(1)[0][0]
+    lengths, filled = body.lengths()
+    usual = Counter(filled.tolist()).most_common(1)[0][0]
     fewest = min(layout.width, named if layout.header else usual)
     # Cells beyond the header's last name are taken for notes if the row has the usual length.
     most = max(named, usual) if layout.header else width
-    return {
-        row: f"{counted(len(cells), 'cell')} instead of {most}"
-        for row, (_, cells) in enumerate(layout.body)
-        if len(cells) < fewest or (len(cells) != layout.width and any(cells[most:]))
-    }
+    odd = np.flatnonzero((lengths < fewest) | ((lengths != layout.width) & (filled > most)))
+    return {row: f"{counted(int(lengths[row]), 'cell')} instead of {most}" for row in odd.tolist()}

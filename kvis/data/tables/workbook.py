@@ -12,8 +12,9 @@ from zipfile import ZipFile, is_zipfile
 from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.steps import Steps, within
 from kvis.data.imported import shortest
-from kvis.data.limits import MOST_TABLE_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
+from kvis.data.limits import MOST_SHEET_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
 from kvis.data.tables.cells import Exact, Row
+from kvis.data.tables.rows import Rows
 from kvis.data.tables.table import Table, rows_per_step, table_from_rows
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def _check_size(content: bytes, name: str) -> Steps[tuple[str, ...]]:
                         letters, lines = map(set, zip(*cells, strict=True))
                         widest = max(widest, *map(_column_number, letters))
                         tallest = max(tallest, *map(int, lines))
-                    check_limit(name, widest * tallest, MOST_TABLE_CELLS, "cells, gaps included")
+                    check_limit(name, widest * tallest, MOST_SHEET_CELLS, "cells, gaps included")
                     uncalculated |= b"</f>" in text and bool(_UNCALCULATED.search(text))
     note = (
         f"{name} has formulas that were never calculated, which count as blank. "
@@ -116,7 +117,7 @@ def _check_open_document(archive: ZipFile, name: str) -> Steps[None]:
             column += int(attributes.get("table:number-columns-repeated", 1))
             if "office:value-type" in attributes:
                 widest = max(widest, column)
-                check_limit(name, widest * row, MOST_TABLE_CELLS, "cells, gaps included")
+                check_limit(name, widest * row, MOST_SHEET_CELLS, "cells, gaps included")
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = count
@@ -130,20 +131,20 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _rows(book: "CalamineWorkbook", sheet: str, name: str) -> Steps[list[Row]]:
+def _rows(book: "CalamineWorkbook", sheet: str, name: str) -> Steps[Rows]:
     yield 0
     rows: list[Row] = []
     with _reading(name):
         content = book.get_sheet_by_name(sheet)
         if content.end is None:
-            return rows
+            return Rows([])
         stride, height = rows_per_step(content.width), content.end[0] + 1
         for line, values in enumerate(content.iter_rows(), 1):
             if line % stride == 0:
                 yield 0.4 + 0.6 * line / height
             if values.count("") < len(values) and any(cells := list(map(_text, values))):
                 rows.append(Row(line, cells))
-    return rows
+    return Rows(Rows.packing(rows))
 
 
 def _text(value: object) -> str:

@@ -120,7 +120,7 @@ def draw_gallery(context: PlotContext) -> Gallery:
             keys = model.model.support_keys[present]
             sums = np.ones(len(keys)) if alphas is None else np.nansum(alphas[present], axis=1)
             weights[np.searchsorted(data.ids, keys)] = sums
-            if len(present):
+            if len(present) and not model.model.keeps_every_point:
                 rows = rows[np.argsort(-weights[rows], kind="stable")][: (weights[rows] > 0).sum()]
                 notes.append("support vectors" + ", by their sum of α" * (alphas is not None))
             else:

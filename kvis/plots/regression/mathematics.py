@@ -6,6 +6,7 @@ import numpy as np
 
 from kvis.kernels import Linear
 from kvis.models.gp import GpModel
+from kvis.models.large_ridge.model import LargeRidge
 from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.models.svm.settings import SvmSettings
@@ -43,6 +44,11 @@ _RIDGE_DUAL = (
     r" - \alpha^\top (K + \lambda I)\,\alpha)",
     r"\alpha = (K + \lambda I)^{-1} (y - \bar{y})",
 )
+_AT_OPTIMUM = "yᵢ − f(xᵢ) = λαᵢ     "
+_IN_SPAN = (
+    r"w = \Sigma_{j=1}^{m}\, \alpha_j\, \varphi(x_j)",
+    r"\alpha \to (K_{nm}^\top K_{nm} + \lambda K_{mm})^{-1} K_{nm}^\top (y - \bar{y})",
+)
 _POSTERIOR = (
     r"f(x) = \bar{y} + a\, k_x^\top M^{-1} (y - \bar{y})",
     r"\mathrm{var}\, f(x) = a\, k(x, x) - a^2\, k_x^\top M^{-1} k_x",
@@ -69,7 +75,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
     if isinstance(context.fitted.model, GpModel):
         cards, gap, said = _gaussian_process(context.fitted.model, terms)
     elif isinstance(settings, RidgeSettings | RfmSettings):
-        cards, gap, said = ridge_problem(settings.penalty, terms, definite)
+        cards, gap, said = ridge_problem(context, settings.penalty, terms, definite)
     elif isinstance(settings, SvmSettings) and terms.tube is not None:
         cards, gap, said = _svr(settings, terms, definite)
     else:
@@ -109,17 +115,25 @@ def _svr(settings: SvmSettings, terms: TrainingTerms, definite: bool) -> Problem
     return (*primal_and_dual((aim, _IN_TUBE), primal, (dual_aim, box), dual, definite), said)
 
 
-def ridge_problem(penalty: float, terms: TrainingTerms, definite: bool) -> Problem:
-    c, norm = terms.c, terms.squared_norm
+def ridge_problem(
+    context: PlotContext, penalty: float, terms: TrainingTerms, definite: bool
+) -> Problem:
+    assert context.fitted
+    model, c, norm = context.fitted.model, terms.c, terms.squared_norm
     primal = [float(terms.residuals @ terms.residuals), penalty * norm]
     dual = [
         2 * penalty * float(c @ (terms.y + terms.bias)),
         -penalty * (norm + penalty * float(c @ c)),
     ]
-    said = [
-        ("Residuals", f"yᵢ − f(xᵢ) = λαᵢ     λ = {figure(penalty)}     ȳ = {figure(-terms.bias)}")
-    ]
-    return (*primal_and_dual(_RIDGE_PRIMAL, primal, _RIDGE_DUAL, dual, definite), said)
+    cards, gap = primal_and_dual(_RIDGE_PRIMAL, primal, _RIDGE_DUAL, dual, definite)
+    numbers = f"λ = {figure(penalty)}     ȳ = {figure(-terms.bias)}"
+    said = [("Penalty", numbers) if model.is_iterated else ("Residuals", f"{_AT_OPTIMUM}{numbers}")]
+    if isinstance(model, LargeRidge) and model.method.solver == "falkon":
+        # Its α are not the dual's, so their dual value would say nothing.
+        count = len(model.support_keys)
+        cards, gap = (cards[0], Card("CENTRES", *_IN_SPAN, count, "is their number m")), None
+    notes = model.method_notes()
+    return cards, gap, [*(("Method" * (not at), note) for at, note in enumerate(notes)), *said]
 
 
 def _gaussian_process(model: GpModel, terms: TrainingTerms) -> Problem:

@@ -89,6 +89,8 @@ def draw_value_alphas(context: PlotContext) -> TablePicture:
     said = (
         "every point counts, in proportion to its residual" if terms.tube is None else terms.counts
     )
+    if context.fitted and context.fitted.model.is_iterated:
+        said = f"f is a sum over {len(context.fitted.model.support_keys):,} centres"
     if terms.tube is None and isinstance(context.settings, SvmSettings):
         said = "the support vectors of a LIBSVM model, whose file holds neither y nor ε"
     return point_table(context, terms.rows, terms.columns, said)

@@ -43,7 +43,7 @@ def draw_class_mathematics(context: PlotContext) -> Drawing:
         return Drawing(hint=hint)
     if isinstance(settings, RidgeSettings | RfmSettings):
         terms, c = pair_terms(context, context.labels), "αᵢ"
-        cards, gap, said = ridge_problem(settings.penalty, terms, definite=True)
+        cards, gap, said = ridge_problem(context, settings.penalty, terms, definite=True)
     else:
         terms, c = pair_terms(context, context.pair), "αᵢ yᵢ"
         cards, gap, said = logistic_problem(settings.C, terms)

@@ -154,7 +154,7 @@ def test_a_damaged_unfinished_file_is_begun_again(server, folder):
 
 
 def test_a_server_that_sends_too_much_is_dropped(server, folder, monkeypatch):
-    monkeypatch.setattr("kvis.data.images.downloads.MOST_MEGABYTES", 0.01)
+    monkeypatch.setattr("kvis.data.images.downloads.MOST_DOWNLOAD_MEGABYTES", 0.01)
     with pytest.raises(KvisError, match=r"\(the server sends too much\)"):
         finish(fetch(source(server, "good")))
     assert held(folder) == {}
