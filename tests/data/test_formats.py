@@ -192,7 +192,7 @@ TOO_LARGE = {
     "a.ods": write_repeats,
     "a.arff": write_empty_arff,
     "a.mat": lambda path: savemat(path, {"X": sparse.csc_matrix((10**6, 1000))}),
-    "a.parquet": pd.DataFrame({"x": np.zeros(10**6 + 1, bool)}).to_parquet,
+    "a.parquet": pd.DataFrame({"x": np.zeros(2 * 10**6 + 1, bool)}).to_parquet,
 }
 
 
