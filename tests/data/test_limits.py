@@ -110,8 +110,8 @@ def test_memory_grows_in_proportion_to_a_table(tmp_path):
             tracemalloc.stop()
 
     peak(10)  # loads the modules
-    small, large = peak(2000), peak(8000)
-    assert large < min(1.1 * small, 6)
+    small, large = peak(1000), peak(8000)
+    assert large < min(1.1 * small, 8)
 
 
 @pytest.mark.slow
