@@ -1,5 +1,7 @@
 """Where a model runs: on which device, and on how many threads."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -16,6 +18,9 @@ DEVICES = Choice({"auto": "Automatic", "cpu": "CPU", "cuda": "CUDA", "mps": "App
 # Only CUDA's allocator has an exception of its own. The rest raise RuntimeError with these words.
 _GPU_IS_FULL = ("out of memory", "_ALLOC_FAILED")
 _CPU_IS_FULL = ("DefaultCPUAllocator", "bad_alloc")
+
+# NVIDIA's, its Jetson boards', AMD's, and that of any card under Windows's WSL.
+_LINUX_DRIVERS = "/dev/nvidiactl", "/proc/driver/nvidia", "/dev/nvmap", "/dev/kfd", "/dev/dxg"
 
 SMALL_BYTES = 1 << 20  # of data or of a model, up to which its matrix products count as small
 _gpu_lock, _next_in_line = Lock(), Lock()
@@ -40,7 +45,7 @@ def choose_device(wanted: str, *, worth_a_gpu: bool) -> str:
     """The torch device for `wanted`. `auto` takes a GPU only for work large enough to gain."""
     if wanted not in DEVICES.titles:
         raise KvisError(f"device must be {DEVICES.describe()}, not {wanted!r}.")
-    if wanted == "cpu" or (wanted == "auto" and not worth_a_gpu):
+    if wanted == "cpu" or (wanted == "auto" and not (worth_a_gpu and _may_have_gpu())):
         return "cpu"
 
     import torch
@@ -60,6 +65,13 @@ def choose_device(wanted: str, *, worth_a_gpu: bool) -> str:
     if fault := _fault_of(wanted):
         raise KvisError(f"{fault}. Choose the CPU, or install the build of PyTorch for your GPU.")
     return wanted
+
+
+def _may_have_gpu() -> bool:
+    """Loading torch to ask takes over a second, and on Linux the drivers' files can rule it out."""
+    if "torch" in sys.modules or sys.platform != "linux":
+        return True
+    return any(map(os.path.exists, _LINUX_DRIVERS))
 
 
 def _fault_of(gpu: str) -> str:

@@ -294,6 +294,11 @@ def conflict_note(X: Array, y: Array) -> str:
         X = np.array([[hash(row.tobytes())] for row in X]).reshape(-1, 1)
     if not len(X) or np.diff(np.sort(X[:, 0])).all():  # a quick way out, for every frame of a drag
         return ""
+    mixed = np.zeros(len(X))  # equal for equal rows, so that only those are sorted by every column
+    for place, column in enumerate(X.T):
+        mixed += column * (2 + place) ** 0.5
+    _, groups, sizes = np.unique(mixed, return_inverse=True, return_counts=True)
+    X, y = X[sizes[groups] > 1], y[sizes[groups] > 1]
     order = np.lexsort(X.T)
     X, y = X[order], y[order]
     same_place = (X[1:] == X[:-1]).all(axis=1)

@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import numpy as np
@@ -68,3 +69,15 @@ def test_a_full_gpu_names_both_ways_on(error):
 def test_other_failures_pass_through():
     with pytest.raises(RuntimeError, match="shapes cannot be multiplied"), memory_explained():
         torch.ones(2, 3) @ torch.ones(2, 3)
+
+
+def test_torch_is_not_loaded_to_look_for_a_gpu_that_has_no_driver(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(devices, "_LINUX_DRIVERS", (tmp_path / "driver",))
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "torch")
+        assert not devices._may_have_gpu()
+        assert choose_device("auto", worth_a_gpu=True) == "cpu"
+        assert "torch" not in sys.modules
+        (tmp_path / "driver").touch()
+        assert devices._may_have_gpu()

@@ -43,7 +43,7 @@ def test_rows_come_back_as_they_were_given(cells, first):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows, "_BLOCK_CELLS", 0)
         patch.setattr(rows, "_LEAST_ROWS", 3)
-        kept = rows.Rows(rows.Rows.packing(given)).without_first(min(first, len(given)))
+        kept = rows.Rows.of(given).without_first(min(first, len(given)))
     assert list(kept) == given[first:]
     for place in range(10):
         expected = [(row + [""] * 10)[place] for row in cells[first:]]

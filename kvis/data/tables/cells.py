@@ -37,9 +37,9 @@ class Row(NamedTuple):
 Packed = str | tuple[str, ...]  # some cells of a column: joined by newlines, if that loses nothing
 
 
-def packed(cells: Sequence[str], *, is_text: bool = False) -> Packed:
+def packed(cells: Sequence[str]) -> Packed:
     text = "\n".join(cells)
-    is_plain = text.count("\n") < len(cells) and (is_text or Exact not in set(map(type, cells)))
+    is_plain = text.count("\n") < len(cells) and Exact not in set(map(type, cells))
     return text if is_plain else tuple(cells)
 
 

@@ -15,7 +15,7 @@ from kvis.data.imported import shortest
 from kvis.data.limits import MOST_COLUMNS, MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Row, are_numbers, escaped
 from kvis.data.tables.orange import is_orange, orange_table
-from kvis.data.tables.rows import Rows
+from kvis.data.tables.rows import Block, Rows, block_rows
 from kvis.data.tables.table import Table, table_from_rows
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since a comma may also be a decimal mark
@@ -41,13 +41,18 @@ def parse_table(lines: Sequence[str], name: str) -> Steps[Table]:
     delimiters = [line.count(delimiter) for line in tidied()]
     check_limit(name, max(delimiters) + 1, MOST_COLUMNS, "columns")
     check_limit(name, sum(count + 1 for count in delimiters if count), MOST_TABLE_CELLS, "cells")
-    blocks = []
-    for block in Rows.packing(_rows(tidied(), delimiter, name), is_text=True):
-        blocks.append(block)
-        yield 0.5 * block.lines[0] / len(lines)
+    blocks, rest, done, step = [], tidied(), 0, block_rows(max(delimiters) + 1)
+    while some := list(islice(rest, step)):
+        if block := _plain_block(some, delimiters[done : done + step], delimiter, done):
+            done += len(some)
+        else:
+            found, done = _rows(some, rest, delimiter, done, name)
+            block = Block.of(found) if found else None
+        blocks += [block] if block else []
+        yield 0.4 * done / len(lines)
     rows = Rows(blocks)
     make_table = orange_table if is_orange(rows) else table_from_rows
-    return (yield from within(make_table(rows, name, delimiter), 0.5, 1))
+    return (yield from within(make_table(rows, name, delimiter), 0.4, 1))
 
 
 def _find_delimiter(sample: list[str]) -> str:
@@ -76,27 +81,40 @@ def _score(sample: list[str], delimiter: str) -> tuple[int, int]:
     return int(numbers.sum()), len(split)
 
 
-def _rows(lines: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
+def _plain_block(lines: list[str], counts: list[int], delimiter: str, done: int) -> Block | None:
+    """What `_rows` would give, but much sooner. None unless the rows are alike and unquoted."""
+    text, width = delimiter.join(lines), counts[0] + 1
+    if len(set(counts)) > 1 or '"' in text or max(map(len, lines)) > csv.field_size_limit():
+        return None
+    cells = list(map(str.strip, text.split(delimiter)))
+    return Block.of_cells(cells, width, done + 1) if all(cells[width - 1 :: width]) else None
+
+
+def _rows(
+    lines: list[str], rest: Iterator[str], delimiter: str, done: int, name: str
+) -> tuple[list[Row], int]:
+    """The rows that begin in these lines, and how many of the file's lines are done after them."""
     spanned: list[str] = []  # the lines of one row
 
     def ended() -> Iterator[str]:
-        for line in lines:
+        for line in chain(lines, rest):
             spanned.append(line)
             yield f"{line}\n"
 
-    reader, start = csv.reader(ended(), delimiter=delimiter, skipinitialspace=True), 0
+    reader, rows = csv.reader(ended(), delimiter=delimiter, skipinitialspace=True), []
     with suppress(csv.Error):
         for record in reader:
             if len(spanned) > 1:
                 # Parse it again strictly, which fails if an unclosed quote has swallowed rows.
                 next(csv.reader(spanned, reader.dialect, strict=True))
-            cells = list(map(str.strip, record))
-            if any(cells):
-                yield Row(start + 1, cells)
-            start = reader.line_num
+            if any(cells := list(map(str.strip, record))):
+                rows.append(Row(done + 1, cells))
+            done += len(spanned)
             spanned.clear()
-        return
-    raise KvisError(f"{name}, line {start + 1}: a quote is not closed, or a cell is far too long.")
+            if reader.line_num >= len(lines):
+                break
+        return rows, done
+    raise KvisError(f"{name}, line {done + 1}: a quote is not closed, or a cell is far too long.")
 
 
 class Verbatim(str):

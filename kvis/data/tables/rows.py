@@ -1,6 +1,6 @@
 """A table's text in about the memory that its file takes: a block of a column is one string."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice, zip_longest
 from typing import Self
@@ -15,8 +15,12 @@ from kvis.data.tables.cells import Packed, Row, packed, trimmed, unpacked
 _BLOCK_CELLS, _LEAST_ROWS = 20_000, 32
 
 
+def block_rows(width: int) -> int:
+    return max(_LEAST_ROWS, _BLOCK_CELLS // (width + 5))
+
+
 @dataclass(frozen=True, eq=False)
-class _Block:
+class Block:
     lines: list[int]
     lengths: Array  # of its rows
     filled: Array  # likewise, without the empty cells at the end
@@ -24,14 +28,23 @@ class _Block:
     tails: dict[int, list[str]]  # row → the cells beyond the columns, if it is unusually long
 
     @classmethod
-    def of(cls, rows: Sequence[Row], *, is_text: bool = False) -> Self:
+    def of(cls, rows: Sequence[Row]) -> Self:
         lines, cells = map(list, zip(*rows, strict=True))
         lengths = np.array(list(map(len, cells)), np.int32)
         width = min(int(lengths.max()), 2 * int(lengths.mean()))
         filled = np.array([len(row) if row[-1] else len(trimmed(row)) for row in cells], np.int32)
         columns = islice(zip_longest(*cells, fillvalue=""), width)
         tails = {row: cells[row][width:] for row in np.flatnonzero(lengths > width).tolist()}
-        return cls(lines, lengths, filled, [packed(c, is_text=is_text) for c in columns], tails)
+        return cls(lines, lengths, filled, list(map(packed, columns)), tails)
+
+    @classmethod
+    def of_cells(cls, cells: list[str], width: int, first_line: int) -> Self:
+        """Of consecutive lines, each with so many cells, of which the last is not empty."""
+        count = len(cells) // width
+        lengths, lines = np.full(count, width, np.int32), [*range(first_line, first_line + count)]
+        return cls(
+            lines, lengths, lengths, ["\n".join(cells[at::width]) for at in range(width)], {}
+        )
 
     def column(self, place: int) -> Packed:
         if place < len(self.columns):
@@ -64,31 +77,24 @@ class Cells(Blocked[str]):
 class Rows(Blocked[Row]):
     """Each has a cell that is not empty."""
 
-    def __init__(self, blocks: Iterable[_Block]) -> None:
+    def __init__(self, blocks: Iterable[Block]) -> None:
         self._blocks = list(blocks)
         super().__init__([0, *accumulate(len(block.lines) for block in self._blocks)])
 
-    @staticmethod
-    def packing(rows: Iterable[Row], *, is_text: bool = False) -> Iterator[_Block]:
-        """`is_text` promises that no cell is `Exact`, which saves looking."""
-        waiting, count = list[Row](), 0
-        for row in rows:
-            waiting.append(row)
-            if (count := count + len(row.cells) + 5) > _BLOCK_CELLS and len(waiting) >= _LEAST_ROWS:
-                yield _Block.of(waiting, is_text=is_text)
-                waiting, count = [], 0
-        if waiting:
-            yield _Block.of(waiting, is_text=is_text)
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        step = block_rows(max((len(row.cells) for row in rows), default=0))
+        return cls(Block.of(rows[start : start + step]) for start in range(0, len(rows), step))
 
     def block(self, number: int) -> Sequence[Row]:
         return self._blocks[number].rows()
 
     def without_first(self, count: int) -> "Rows":
         whole = sum(start < count for start in self.starts[:-1])  # the first block that stays whole
-        return Rows([*self.packing(self[count : self.starts[whole]]), *self._blocks[whole:]])
+        return Rows([*Rows.of(self[count : self.starts[whole]])._blocks, *self._blocks[whole:]])
 
     def with_first(self, row: Row) -> "Rows":
-        return Rows([*self.packing([row]), *self._blocks])
+        return Rows([Block.of([row]), *self._blocks])
 
     def column(self, place: int) -> Cells:
         """From 0. It is empty in the rows that end before it."""

@@ -144,7 +144,7 @@ def _rows(book: "CalamineWorkbook", sheet: str, name: str) -> Steps[Rows]:
                 yield 0.4 + 0.6 * line / height
             if values.count("") < len(values) and any(cells := list(map(_text, values))):
                 rows.append(Row(line, cells))
-    return Rows(Rows.packing(rows))
+    return Rows.of(rows)
 
 
 def _text(value: object) -> str:

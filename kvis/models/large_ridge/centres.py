@@ -28,7 +28,7 @@ def checking_single(kernel: Kernel, vectors: Array) -> Pieces[bool]:
     if not isinstance(kernel, Gaussian):
         return False
     origin = vectors[:_FOR_ORIGIN].mean(axis=0)
-    for some in blocks(*vectors.shape, BLOCK_WORK >> 8):
+    for some in blocks(len(vectors), vectors.shape[1], BLOCK_WORK >> 8):
         away = vectors[some] - origin
         if not float(kernel.gamma) * np.einsum("ij,ij->i", away, away).max() <= _LARGEST_EXPONENT:
             return False

@@ -40,7 +40,7 @@ def eigenpro(system: System, start: Solution, passes: int, device: str) -> Solvi
     """
     order, penalty, count = system.order, system.penalty, len(system.order)
     X = np.empty_like(system.X)
-    for some in blocks(*X.shape, 1 << 22):
+    for some in blocks(count, X.shape[1], 1 << 22):
         X[some] = system.X[order[some]]
         yield None
     is_single = yield from checking_single(system.kernel, X)

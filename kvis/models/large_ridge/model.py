@@ -58,7 +58,7 @@ class LargeRidge(Model):
         return self._sums(plain.c, X) - biases
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
-        return (super() if self.reduction else self.plain).grid_scores(xs, ys)
+        return super().grid_scores(xs, ys) if self.reduction else self.plain.grid_scores(xs, ys)
 
     def loss(self, scores: Array, y: Array) -> float | None:
         return self.plain.loss(scores, y)

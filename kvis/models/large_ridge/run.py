@@ -101,7 +101,7 @@ class LargeRun(StepwiseRun):
                 raise KvisError(LOST_PENALTY) from None
             if solution:
                 self.device = solution.centres.device or "cpu"
-            yield solution and model(solution)
+            yield model(solution) if solution else None
         # EigenPro is meant to stop early, so that is no failure.
         self.converged = last.converged or (None if method.solver == "eigenpro" else False)
         return model(last)
