@@ -166,7 +166,7 @@ class Recipe(Settings):
     )
     count: int = setting(
         200,
-        Number(2, 50_000, slider=(10, 5000), log=True, whole=True),
+        Number(2, 100_000, slider=(10, 5000), log=True, whole=True),
         "Points",
         "How many points the preset has.",
     )

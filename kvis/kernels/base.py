@@ -87,6 +87,10 @@ class Kernel(Settings, ABC):
             result[:, rows] += weights[:, some] @ self.with_gaps(centres[some], X[rows])
         return result
 
+    def has_fast_sums(self, X: Array) -> bool:
+        """Whether `sums` among these points is quick however many of them are centres."""
+        return False
+
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
         """`sums` over a grid, shape (len(weights), len(ys), len(xs))."""
         return self.sums(centres, weights, grid_points(xs, ys)).reshape(-1, len(ys), len(xs))

@@ -8,6 +8,9 @@ import numpy as np
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
 from kvis.kernels.base import GammaKernel
 
+_MANY_VALUES = 1 << 20  # fewer take about a millisecond, so the grid's code need not be loaded
+_LEAST_SUM = 1000  # times the grid's error; a smaller sum is computed again, to be sure of its sign
+
 
 @dataclass(frozen=True)
 class RadialKernel(GammaKernel):
@@ -53,6 +56,26 @@ class Gaussian(RadialKernel):
         from kvis.kernels.distances import squared_euclidean
 
         return squared_euclidean(A, B)
+
+    def sums(self, centres: Array, weights: Array, X: Array) -> Array:
+        if X.shape[1] > 2 or len(centres) * len(X) < _MANY_VALUES:
+            return super().sums(centres, weights, X)
+        from kvis.kernels import fast_gauss
+
+        result = fast_gauss.sums(float(self.gamma), centres, weights, X)
+        if result is None:
+            return super().sums(centres, weights, X)
+        least = _LEAST_SUM * fast_gauss.ERROR * np.abs(weights).sum(axis=1, keepdims=True)
+        if len(faint := np.flatnonzero((np.abs(result) < least).any(axis=0))):
+            result[:, faint] = super().sums(centres, weights, X[faint])
+        return result
+
+    def has_fast_sums(self, X: Array) -> bool:
+        if X.shape[1] > 2:
+            return False
+        from kvis.kernels import fast_gauss
+
+        return fast_gauss.cost(float(self.gamma), X) < max(_MANY_VALUES * 8, 400 * len(X))
 
     def nodes_needed(self, width: float) -> float:
         return 6 * float(self.gamma) ** 0.5 * width + 14  # later coefficients are below 1e-15

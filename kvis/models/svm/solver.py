@@ -11,10 +11,9 @@ from kvis.kernels.base import KernelOverflow
 from kvis.models.svm import smo
 from kvis.models.svm.active_set import settling, typical
 from kvis.models.svm.duals import Solution
-from kvis.models.svm.forms import Form
 from kvis.models.svm.separation import widest_margin
 from kvis.models.svm.state import ROWS_AT_ONCE, DualState
-from kvis.models.svm.working_set import working_set
+from kvis.models.svm.working_set import near_the_margin, working_set
 
 _ALL_ROUNDING = 1e14  # with terms this large, f is noise and "converged" would mean nothing
 _WORK_PER_CALL = 1_000_000  # iterations times points: a few milliseconds
@@ -23,6 +22,7 @@ _PATIENCE = 1000  # iterations at a hard margin, before the search for the hulls
 _EXACT = 1e-10  # a breach of the optimality conditions that is not worth polishing
 _FINEST = 1e-6  # of the kernel's values: the least tolerance that a narrow ν margin asks for
 _SMALL = 2000  # points; a larger problem takes working sets, and ends at the tolerance like LIBSVM
+_ROUND = 5000  # iterations on one working set: some milliseconds
 _POLISHED_FREE = 256
 _POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
 
@@ -37,8 +37,9 @@ class Solver(DualState):
     _fine: float  # the tolerance that ν-SVC needs, as its slopes will be divided by r
     _search: Steps[tuple[Array, Array] | None] | None
 
-    def _begin(self, c: Array, form: Form) -> None:
-        super()._begin(c, form)
+    def _restart(self) -> None:
+        super()._restart()
+        form = self._form
         self.iterations, self.outcome, self._pair = 0, smo.PAUSED, np.zeros(2, dtype=np.int64)
         self.inseparable, self._search, self._rounding, self._fine = False, None, 0.0, np.inf
         if np.isinf(form.limits).any():
@@ -106,6 +107,11 @@ class Solver(DualState):
             if self.finished:
                 return
         cache, usual, tol = self._cache, tol, max(min(tol, self._fine), self._rounding)
+        if self._has_grid:
+            self._iterate_on_grid(min(until - self.iterations, _ROUND), tol)
+            if self.outcome == smo.CONVERGED:
+                self._conclude(usual)
+            return
         most = min(until - self.iterations, max(16, _WORK_PER_CALL // len(self._c)))
         whole = self._c, self._g, self._q, self._low, self._high, self._groups, self._diagonal
         rows = cache.rows, cache.row_of, cache.last_used, cache.tick()
@@ -130,18 +136,42 @@ class Solver(DualState):
         chosen = working_set(c, self._q - self._each(self._g), low, high, self._groups)
         if chosen is None:
             return False
+        rough = max(tol, self._gap() / 2)  # the other points would undo finer work
+        part = self._optimised(chosen, rough, most)
+        if part is None:
+            return False
+        self._counted = c.copy()  # `_catch_up` brings g along
+        c[chosen] = part
+        return True
+
+    def _iterate_on_grid(self, most: int, tol: float) -> None:
+        """One round: SMO on a working set, and one fast sum for all the changes that it made."""
+        if (gap := self._gap()) < tol or not most:
+            self.outcome = smo.CONVERGED if gap < tol else smo.PAUSED
+            return
+        state = self._c, self._g, self._q, self._low, self._high
+        chosen, is_complete = near_the_margin(*state, self._groups, self._levels())
+        part = self._optimised(chosen, max(0.9 * tol, 0 if is_complete else gap / 10), most)
+        if part is None:
+            self.outcome = smo.STALLED
+            return
+        changed = part != self._c[chosen]
+        self._add_to_g(chosen[changed] % len(self._X), (part - self._c[chosen])[changed])
+        self._c[chosen] = part
+        self.outcome = smo.CONVERGED if self._gap() < tol else smo.PAUSED
+
+    def _optimised(self, chosen: Array, tol: float, most: int) -> Array | None:
+        """These coefficients after SMO on their own Gram matrix; None if it moved none."""
+        c, low, high = self._c, self._low, self._high
         slots, own, pair = chosen % len(self._X), np.arange(len(chosen)), self._pair.copy()
         X, part, groups = self._X[slots], c[chosen], self._groups.take(chosen, axis=1)
         posed = part, self._g[slots], self._q[chosen], low[chosen], high[chosen], groups
         rows = self._diagonal[slots], self._kernel(X, X), own, own.copy(), 0
-        rough = max(tol, self._gap() / 2)  # the other points would undo finer work
-        _, done = smo.optimise(*posed, *rows, pair, rough, most)
+        _, done = smo.optimise(*posed, *rows, pair, tol, most)
         if (part == c[chosen]).all():
-            return False
-        self._counted = c.copy()  # `_catch_up` brings g along
-        c[chosen] = part
+            return None
         self._pair, self.iterations = chosen[pair], self.iterations + done
-        return True
+        return part
 
     def _continue_search(self) -> None:
         """A hard margin's search takes turns with SMO, as either may be far the faster."""

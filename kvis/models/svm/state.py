@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
-from kvis.kernels import Kernel
+from kvis.kernels import Gaussian, Kernel, fast_gauss
 from kvis.kernels.base import KernelOverflow
 from kvis.models.svm.cache import RowCache
 from kvis.models.svm.forms import Form
@@ -21,6 +21,7 @@ from kvis.models.svm.warm_start import carried_over, feasible
 ROWS_AT_ONCE = 32
 _LARGEST_KERNEL_VALUE = 1e250
 _LARGEST_EXACT_TERM = 1e6  # adding and removing larger terms would leave errors in g
+_MANY = 6000  # points, from which one sum on a grid is faster than a few dozen rows of K
 
 
 class Start(NamedTuple):
@@ -33,6 +34,7 @@ class Start(NamedTuple):
 
 class DualState:
     ready: bool  # whether g has caught up with the last edit
+    _has_grid: bool  # whether g follows many changes at once, by a fast Gauss transform
     _quick_rows: int  # how many rows of K take about 0.05 s
     _keys: Array
     _slots: Array  # of the points, in the order given
@@ -56,6 +58,8 @@ class DualState:
     def update(self, kernel: Kernel, X: Array, form: Form, keys: Array) -> None:
         """Go on from the current coefficients with an edited problem of the same task."""
         diagonal = _diagonal(kernel, X)
+        if self._follow_move(kernel, X, diagonal, form, keys):
+            return
         found = _find(keys, self._keys)
         slots = np.where(found >= 0, self._slots[found], -1)
         known, places = slots >= 0, self._places_of(slots)
@@ -69,8 +73,7 @@ class DualState:
         if (
             kernel == self._kernel
             and len(self._X) // 3 - 32 <= len(X) <= len(self._X)
-            and arriving.sum() + len(leaving) <= min(max(16, len(X) // 4), 256, self._quick_rows)
-            and self._largest_term() <= _LARGEST_EXACT_TERM
+            and self._can_exchange(arriving.sum() + len(leaving), len(X))
         ):
             slots[arriving] = np.flatnonzero(~staying)[: arriving.sum()]
             self._exchange(leaving, slots[arriving], X[arriving], diagonal[arriving])
@@ -78,6 +81,27 @@ class DualState:
         else:
             self._lay_out(kernel, X, diagonal, keys)
         self._begin(c, form)
+
+    def _follow_move(
+        self, kernel: Kernel, X: Array, diagonal: Array, form: Form, keys: Array
+    ) -> bool:
+        """If a few points have moved and nothing else has changed, only their slots are touched."""
+        old, is_solved = self._form, self._counted is self._c
+        if not (is_solved and kernel == self._kernel and form[2:] == old[2:]):
+            return False
+        if not all(map(np.array_equal, (keys, *form[:2]), (self._keys, *old[:2]))):
+            return False
+        moved = np.flatnonzero(_differ(self._X.take(self._slots, axis=0), X))
+        if not self._can_exchange(2 * len(moved), len(X)):
+            return False
+        self._c = self._c.copy()  # `_counted` trails it
+        self._exchange(self._slots[moved], self._slots[moved], X[moved], diagonal[moved])
+        self._restart()
+        return True
+
+    def _can_exchange(self, changes: int, points: int) -> bool:
+        most = min(max(16, points // 4), 256, self._quick_rows)
+        return changes <= most and self._largest_term() <= _LARGEST_EXACT_TERM
 
     def fork(self, form: Form, start: Start | None = None) -> Self:
         """Another problem on the same points and cache, which is valid until the next `update`."""
@@ -113,6 +137,7 @@ class DualState:
         self._diagonal = np.append(diagonal, np.zeros(spare))
         self._cache, self._cost = self._new_cache(), kernel.cost(X.shape[1])
         self._quick_rows = max(1, BLOCK_WORK // (self._cost * len(X)))
+        self._allows_grid = len(X) > _MANY and kernel.has_fast_sums(X)
         # g is K times `_counted`, which trails the coefficients until `_catch_up` is done.
         self._counted, self._g = np.zeros(self._sides * len(self._X)), np.zeros(len(self._X))
 
@@ -128,6 +153,10 @@ class DualState:
         self._groups = np.ones((len(form.sums), len(self._c)), dtype=bool)
         if len(form.sums) == 2:
             self._groups[:] = self._low < 0, self._high > 0
+        self._has_grid = self._allows_grid and np.abs(limits).max() <= _LARGEST_EXACT_TERM
+        self._restart()
+
+    def _restart(self) -> None:
         self.ready = False
 
     def _largest_term(self) -> float:
@@ -151,6 +180,9 @@ class DualState:
         if self._counted is self._c:
             return True
         behind = np.flatnonzero(self._net(self._c) != self._net(self._counted))
+        if self._has_grid:
+            self._add_to_g(behind, self._net(self._c)[behind] - self._net(self._counted)[behind])
+            behind = behind[:0]
         for block in blocks(len(behind), 1, cells=min(ROWS_AT_ONCE, self._quick_rows)):
             self._change(self._g, self._counted, behind[block], self._c)
             if block.stop < len(behind) and perf_counter() > deadline:
@@ -160,6 +192,13 @@ class DualState:
             self._c[:] = self._g[:] = 0
         self._counted, self.ready = self._c, True
         return True
+
+    def _add_to_g(self, slots: Array, changes: Array) -> None:
+        """The error of the grid is that of rounding g, so faint sums need not be computed again."""
+        assert isinstance(self._kernel, Gaussian)
+        posed = self._X.take(slots, axis=0), changes[None], self._X
+        sums = fast_gauss.sums(float(self._kernel.gamma), *posed)
+        self._g += (self._kernel.sums(*posed) if sums is None else sums)[0]
 
     def _change(self, g: Array, c: Array, slots: Array, target: Array) -> None:
         """Give c the target's values at these slots, and keep g = Kc."""

@@ -3,9 +3,11 @@
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.compiled import compiled
 
 _MANY = 1000  # points that break the conditions
 _WORST, _OTHERS = 32, 64  # of those that should rise, and again of those that should fall
+SIZE = 512  # of a set whose changes reach g by a fast sum
 
 
 def worst_and_others(breaches: Array, worst: int, others: int) -> Array:
@@ -27,3 +29,41 @@ def working_set(c: Array, slopes: Array, low: Array, high: Array, groups: Array)
     if sum(np.count_nonzero(side > 0) for side in sides) < _MANY:
         return None
     return np.unique(np.concatenate([worst_and_others(side, _WORST, _OTHERS) for side in sides]))
+
+
+def near_the_margin(
+    c: Array, g: Array, q: Array, low: Array, high: Array, groups: Array, levels: list[float]
+) -> tuple[Array, bool]:
+    """A larger set, and whether it holds all points that are on the wrong side of their level.
+
+    It has the free points. Of those that can rise, and again of those that can fall, it has the
+    worst and a spread of the others that should. If few should, the nearest to that fill it up.
+    """
+    free = np.flatnonzero((c > low) & (c < high))
+    parts, is_complete = [free[:: 1 + len(free) // SIZE]], len(free) < SIZE
+    share = SIZE // (2 * len(groups))
+    for members, level in zip(groups, levels, strict=True):
+        for side in _breaches(c, g, q, low, high, members, level):
+            if np.count_nonzero(side > 0) > share:
+                parts.append(worst_and_others(side, _WORST, share - _WORST))
+                is_complete = False
+            else:
+                nearest = np.argpartition(side, -share)[-share:]
+                parts.append(nearest[side[nearest] > -np.inf])
+    return np.unique(np.concatenate(parts)), is_complete
+
+
+@compiled()
+def _breaches(
+    c: Array, g: Array, q: Array, low: Array, high: Array, members: Array, level: float
+) -> tuple[Array, Array]:
+    """By how much each slope is above the level, and below it; −inf where c cannot follow."""
+    above, below = np.empty(len(c)), np.empty(len(c))
+    for start in range(0, len(c), len(g)):
+        own, wanted, is_in = c[start:], q[start:], members[start:]
+        least, most, rising, falling = low[start:], high[start:], above[start:], below[start:]
+        for s in range(len(g)):
+            offset = wanted[s] - g[s] - level
+            rising[s] = offset if (own[s] < most[s]) & is_in[s] else -np.inf
+            falling[s] = -offset if (own[s] > least[s]) & is_in[s] else -np.inf
+    return above, below
