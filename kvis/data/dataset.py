@@ -5,6 +5,7 @@ Whatever differs between points, images and games is an attribute or a method of
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from string import ascii_uppercase
@@ -180,11 +181,14 @@ class Dataset:
         rows = np.arange(len(self)) if among is None else np.flatnonzero(among)
         if len(rows) <= most:
             return rows
-        scattered = self.ids[rows] * 2**0.5 % 1
+        scattered = (self.ids if among is None else self.ids[rows]) * 2**0.5
+        scattered -= np.floor(scattered)
+        if len(low := np.flatnonzero(scattered < 1.5 * most / len(rows))) > most:  # as is usual
+            rows, scattered = rows[low], scattered[low]
         return np.sort(rows[np.argpartition(scattered, most)[:most]])
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in self.per_row})
+        return replace(self, **{name: _rows(getattr(self, name), rows) for name in self.per_row})
 
     def added(self, X: Array, target: Target) -> Self:
         split_keys, blanks = spread_split_keys(self._new_ids(len(X))), np.zeros(X.shape, dtype=bool)
@@ -223,9 +227,22 @@ class Dataset:
         return self.relabelled(self.rows_of(ids), label)
 
     def moved(self, rows: Array, places: Array) -> Self:
-        X = self.X.copy()
-        X[rows] = places
-        return replace(self, X=X, blanks=self.blanks & (X == self.X))
+        """It holds only the change until its X is read, which most moves of a drag never are."""
+        old, new = self.X[rows], copy(self)
+        places = np.array(np.broadcast_to(places, old.shape), self.X.dtype)
+        check_coordinates(places)
+        vars(new)["_move"] = vars(new).pop("X"), np.array(rows), places
+        if (is_filled := self.blanks[rows] & (places != old)).any():
+            vars(new)["blanks"] = blanks = self.blanks.copy()
+            blanks[rows] &= ~is_filled
+            blanks.flags.writeable = False
+        return new
+
+    def is_moved_from(self, other: "Dataset") -> bool:
+        """Whether it has the same points and classes, but other coordinates."""
+        if self is other or self.ids is not other.ids or self.y is not other.y:
+            return False
+        return "_move" in vars(self) or self.X is not other.X
 
     def relabelled(self, rows: Array, target: Target) -> Self:
         y = self.y.copy()
@@ -265,6 +282,32 @@ class Dataset:
             name: np.concatenate([getattr(self, name), rows[name]]) for name in self.per_row
         }
         return replace(self, **joined)
+
+
+class _MovedX:
+    """Makes the X that `Dataset.moved` left out. Two threads may ask at once."""
+
+    def __get__(self, data: Dataset | None, _: type) -> Array | Self:
+        if data is None:
+            return self
+        if move := vars(data).get("_move"):
+            base, rows, places = move
+            X = base.copy()
+            X[rows] = places
+            X.flags.writeable = False
+            vars(data).setdefault("X", X)
+            vars(data).pop("_move", None)
+        return vars(data)["X"]
+
+
+Dataset.X = _MovedX()  # type: ignore[assignment]  # in the class, it would be the field's default
+
+
+def _rows(array: Array, rows: Array | slice) -> Array:
+    """NumPy's `take` is several times as fast as its indexing, on short rows."""
+    if isinstance(rows, np.ndarray) and array.ndim == 2 and array.flags.c_contiguous:
+        return array.compress(rows, axis=0) if rows.dtype == bool else array.take(rows, axis=0)
+    return array[rows]
 
 
 def check_coordinates(X: Array) -> None:

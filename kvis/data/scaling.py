@@ -10,6 +10,7 @@ from kvis.core.settings import Choice
 
 SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range −1 to 1"})
 ROUNDING = 1e-14  # relative; a spreadsheet writes 15 digits, of which the last may be wrong
+_MANY = 2000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,11 @@ class Scaler:
         return cls(np.array([centre], np.float32), np.array([spread], np.float32))
 
     def __call__(self, X: Array) -> Array:
+        if X.ndim == 2 and X.shape[1] == len(self.centre) == 2 and len(X) > _MANY:
+            scaled = np.empty(X.shape)
+            for feature in (0, 1):  # NumPy is slow along short rows
+                scaled[:, feature] = self.along(feature, X[:, feature])
+            return scaled
         scaled = X - self.centre
         scaled /= self.spread
         return scaled

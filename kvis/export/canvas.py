@@ -26,6 +26,7 @@ from kvis.export.fonts import families, printable
 from kvis.export.page import Size
 from kvis.export.typesetting import outlines
 from kvis.plots.axes import lay_out_map
+from kvis.plots.density import Density
 from kvis.plots.extent import Graph
 from kvis.plots.items import Annotations, Axes, Box, Heatmap, Item, Markers, Maths, Photo, Polygon
 from kvis.plots.markers import Part, parts
@@ -198,6 +199,8 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
             case Markers():
                 markers = canvas.points(item.styles, item.radius, item.places)
                 canvas.shapes([shape for shapes in markers for shape in shapes])
+            case Density():
+                canvas.image(*item.image(canvas.theme), smooth=True)
             case Axes():
                 draw_items(canvas, _tick_labels(item))
                 with canvas.clipped(item.graph.box if item.clips else None):
@@ -227,6 +230,8 @@ def _draw_marks(canvas: Canvas, axes: Axes) -> None:
             case Heatmap():
                 start, end = to_pixels(corners(mark.box)[[0, 2]])
                 draw_items(canvas, [replace(mark, box=(*start, *(end - start)))])
+            case Density():
+                draw_items(canvas, [mark])
             case Annotations():
                 draw_items(canvas, mark.items)
 

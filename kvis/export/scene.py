@@ -2,7 +2,7 @@
 
 A scene has at most one filled plane. Facets and strokes are cut where they cross it; then the far
 side is painted back to front, then the plane, then the near side, and last the points.
-`lit` and `visibility` are the formulas of the shaders in ui/canvas3d/shaders.py.
+`lit` is the formula of the shaders in ui/canvas3d/shaders.py.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +15,16 @@ from kvis.core.arrays import Array
 from kvis.export.canvas import Canvas, Shape, draw_items, polygon, polygons
 from kvis.plots.axes import EDGE_OPACITY, FLOOR, GRID_OPACITY, frame
 from kvis.plots.camera import Box, Projector
-from kvis.plots.geometry import LIGHT, MARKER_SCALE, STROKE_LEAD, Mesh, SceneGeometry, point_notes
+from kvis.plots.crowd import scene_points
+from kvis.plots.geometry import (
+    LIGHT,
+    MARKER_SCALE,
+    STROKE_LEAD,
+    Mesh,
+    SceneGeometry,
+    point_notes,
+    visibility,
+)
 from kvis.plots.markers import styles
 
 _LONGEST_STROKE = 0.12  # a longer one has no single depth to be sorted by
@@ -46,9 +55,13 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     canvas.shapes([pieces[index][1] for index in order[near]])
 
     points, seen = geometry.points, projector.project(box.place(geometry.places))
-    markers = canvas.points(styles(points), points.radius * MARKER_SCALE, seen[:, :2])
-    shares, order = visibility(geometry, box, projector), np.lexsort((seen[:, 2], ~points.faint))
-    canvas.shapes([_faded(shape, shares[row]) for row in order for shape in markers[row]])
+    if geometry.has_many_points:
+        draw_items(canvas, scene_points(geometry, box, projector, seen))
+    else:
+        markers = canvas.points(styles(points), points.radius * MARKER_SCALE, seen[:, :2])
+        shares = visibility(geometry, box, projector, box.place(geometry.places))
+        order = np.lexsort((seen[:, 2], ~points.faint))
+        canvas.shapes([_faded(shape, shares[row]) for row in order for shape in markers[row]])
     draw_items(canvas, [*axes.lines, *point_notes(points, seen, projector.scale), *axes.labels])
 
 
@@ -64,29 +77,6 @@ def lit(mesh: Mesh, box: Box, projector: Projector) -> Array:
     # Seen at a slant, the eye looks through more of the sheet. Near parts are denser.
     thickness = (1 + 0.45 * places[..., 2].clip(-1, 1)) / (0.22 + 0.78 * np.abs(normals[..., 2]))
     return np.dstack([colours, 1 - (1 - mesh.opacity) ** thickness])
-
-
-def visibility(geometry: SceneGeometry, box: Box, projector: Projector) -> Array:
-    """Each point's opacity. Behind the plane or a solid surface it is drawn whole, but faint."""
-    places, eye = box.place(geometry.places), projector.eye
-    shares, plane = np.ones(len(places)), geometry.facing_plane(box, projector)
-    if len(geometry.plane):
-        below = np.maximum(plane[3] - places @ plane[:3], 0)[:, None]
-        crossing = places + (eye - places) * below / (below + eye @ plane[:3] - plane[3] + 1e-9)
-        is_behind = (below[:, 0] > 1e-4) & (np.abs(crossing) <= box.half).all(axis=1)
-        shares -= is_behind * geometry.plane_colour[3] * box.arrival
-    if geometry.mesh and geometry.floor is not None:
-        from scipy.ndimage import map_coordinates
-
-        # It is hidden if the way from it to the eye passes both over and under the surface.
-        [nodes], steps = geometry.mesh.places, np.linspace(0, 0.3, 25)[:, None, None]
-        way = (places + (eye - places) * steps) / box.half
-        spots = (way - nodes[0, 0])[..., 1::-1] / (nodes[1, 1] - nodes[0, 0])[1::-1]
-        ground = map_coordinates(nodes[..., 2], np.moveaxis(spots, 2, 0), order=1, cval=np.nan)
-        gaps = np.nan_to_num(way[..., 2] - ground)
-        depth = np.minimum(gaps.max(axis=0), -gaps.min(axis=0))
-        shares *= 1 - 0.72 * ((depth - 0.02) / 0.04).clip(0, 1)
-    return shares
 
 
 def _faded(shape: Shape, share: float) -> Shape:

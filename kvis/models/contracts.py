@@ -74,6 +74,8 @@ class FeatureSpace:
     norm: float  # ‖w‖; 0 if there is no plane
     support_keys: Array
     definite: bool = True
+    # weights @ inner(A, B) from A, weights and B, if it has a faster way for many points.
+    sums: Callable[[Array, Array, Array], Array] | None = None
 
 
 @dataclass(frozen=True, eq=False)

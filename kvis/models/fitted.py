@@ -145,7 +145,13 @@ class Fitted:
             with self._computing():
                 return self._checked(space.f(scale(X))[None], lambda _, j: scale(X[[j]]))[0]
 
-        return replace(space, inner=inner, f=f)
+        def sums(A: Array, weights: Array, B: Array) -> Array:
+            assert space.sums
+            with self._computing():
+                values = space.sums(scale(A), weights, scale(B))
+                return self._checked(values, lambda _, j: scale(np.vstack([A, B[j]])))
+
+        return replace(space, inner=inner, f=f, sums=space.sums and sums)
 
     @contextmanager
     def _computing(self) -> Iterator[None]:

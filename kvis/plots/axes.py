@@ -8,9 +8,10 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.camera import Box, Projector
+from kvis.plots.crowd import split, unstacked
 from kvis.plots.extent import BESIDE_TICKS, Graph, Ticks, named_ticks, ticks
-from kvis.plots.items import Annotations, Axes, Item, Mark, Markers, Polygon, Size
-from kvis.plots.markers import counts, in_drawing_order, styles
+from kvis.plots.items import Annotations, Axes, Item, Mark, Polygon, Size
+from kvis.plots.markers import counts, in_drawing_order, markers_of
 from kvis.plots.marks import Charts, Levels, Line, Map, Paint, segments
 from kvis.plots.shapes import border, circle, halos, veil
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, fitted, text_width
@@ -99,7 +100,8 @@ def lay_out_map(picture: Map, graph: Graph, *, dimmed: bool = False) -> list[Ite
     """`dimmed` fades what the model gives, and leaves the points as they are."""
     (at, grid, around), points = _map_axes(graph, picture.axes, picture.levels), picture.points
     pixels = graph.to_pixels(points.places)
-    seen = in_drawing_order(points, graph.holds(pixels, slack=6))
+    density, is_marked = split(points, pixels, graph)
+    seen = in_drawing_order(points, is_marked)
     under = [item for overlay in picture.overlays for item in overlay(graph)]
     under += [veil(graph.box)] if dimmed else []
     if points.lit:
@@ -107,9 +109,9 @@ def lay_out_map(picture: Map, graph: Graph, *, dimmed: bool = False) -> list[Ite
     over = counts(pixels[seen], points.radius, graph)
     over += [item for note in picture.notes for item in note(graph)]
     marks: list[Mark] = [picture.field] if picture.field else []
-    marks += [grid, *picture.areas, *picture.lines]
+    marks += [grid, *picture.areas, *density, *picture.lines]
     marks += [Annotations(under)] if under else []
-    marks += [Markers(points.places[seen], styles(points)[seen], points.radius, points.ids[seen])]
+    marks += [markers_of(points, unstacked(points, pixels, seen), points.radius)]
     marks += [Annotations(over)] if over else []
     return [Axes(graph, marks, at, clips=True), *around]
 

@@ -17,6 +17,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Classifier, Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
+from kvis.plots.density import DENSITY_NOTE, MOST_MARKERS
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Paint, Points
 from kvis.plots.metrics import Metrics
@@ -33,11 +34,13 @@ from kvis.tasks import TASKS
 from kvis.tasks.base import Task
 
 Summary = Callable[[Array], tuple[Array, ...]]  # from scores to arrays with a number per point
-MOST_POINTS_DRAWN = 6000
+MOST_POINTS_DRAWN = 6000  # where a view cannot take all
+_MOST_CELLS_DRAWN = 20_000_000  # the points' features, or their scores
 MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _STUDY_SIDE, _STUDY_SLICE_SIDE, _STUDY_LINE = 88, 56, 320  # nodes; a study keeps many grids
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
+_FEW_CLASSES = 4  # of which each adds a sum for every other
 _BLOCK = 1024  # points that are scored at a time
 # The trainer scores the points for its curves, and the views then need the same scores.
 _last_scores: WeakKeyDictionary[Fitted, tuple[Array, Array]] = WeakKeyDictionary()
@@ -100,8 +103,12 @@ class PlotContext:
             return None
         targets = self.data.targets[rows]
         if self.data.has_coordinates and len(rows) > _BLOCK:
-            return self.task.evaluate(self.fitted, self.data.X[rows], targets)
-        predicted, loss = self.fitted.judged([self.scores_of(rows)], targets)
+            if len(self.data) > min(self.most_examined, self._most_shown):
+                return self.task.evaluate(self.fitted, self.data.X[rows], targets)
+            scores = self.scores.take(rows, axis=1)  # which the views need too
+        else:
+            scores = self.scores_of(rows)
+        predicted, loss = self.fitted.judged([scores], targets)
         return self.task.score(predicted, targets, loss)
 
     @property
@@ -193,13 +200,38 @@ class PlotContext:
         return self.viewpoint.plane or Plane.of(self.data)
 
     @cached_property
+    def _is_quick(self) -> bool:
+        """Whether there are many points, and yet the model scores all of them within a frame."""
+        data, is_plane = self.data, self.data.has_coordinates and len(self.data.features) <= 2
+        if not (is_plane and len(data) > MOST_POINTS_DRAWN and self.fitted and self.expansion):
+            return False
+        some = self.fitted.scaler(data.X[:: len(data) // MOST_POINTS_DRAWN])
+        return len(self.labels) <= _FEW_CLASSES and self.expansion.kernel.has_fast_sums(some)
+
+    @cached_property
+    def _most_shown(self) -> int:
+        if len(self.data) <= MOST_POINTS_DRAWN or not self.data.has_coordinates:
+            return MOST_POINTS_DRAWN
+        is_hurried = self.is_draft or self.most_examined < len(self.data)
+        if self.fitted and is_hurried and not self._is_quick:
+            return MOST_POINTS_DRAWN
+        width = max(len(self.labels) ** 2 // 2, len(self.data.features))
+        return max(MOST_POINTS_DRAWN, _MOST_CELLS_DRAWN // width)
+
+    @cached_property
     def shown(self) -> Array:
-        return self.data.sample(MOST_POINTS_DRAWN)
+        """The rows that the model's views show: all, unless scoring them would stall a draft."""
+        return self.data.sample(self._most_shown)
+
+    @cached_property
+    def shown_inputs(self) -> Array:
+        X = self.data.X
+        return X if len(self.shown) == len(X) else X.take(self.shown, axis=0)
 
     @property
     def sample_note(self) -> str:
         if len(self.shown) == len(self.data):
-            return ""
+            return DENSITY_NOTE if len(self.data) > MOST_MARKERS else ""
         return f"showing {len(self.shown):,} of {len(self.data):,} points"
 
     @cached_property
@@ -211,7 +243,9 @@ class PlotContext:
         assert self.fitted
         if isinstance(self.data, ImageSet):
             return self.prediction_cache.scores(self.data, rows)
-        X = self.data.X[rows]
+        X = self.shown_inputs if rows is self.shown else self.data.X.take(rows, axis=0)
+        if self._is_quick and len(X) > _BLOCK:
+            return self.fitted.scores(X)
         if (known := _last_scores.get(self.fitted)) and np.array_equal(known[0], X):
             return known[1].copy()
         scores = np.hstack([self.fitted.scores(X[block]) for block in blocks(len(X), 1, _BLOCK)])
@@ -246,12 +280,20 @@ class PlotContext:
                 support = np.isin(ids, self.fitted.model.support_keys)
             predicted = self.fitted.predictions(self.scores)
             wrong = self.task.crossed(predicted, self.data.targets[rows])
-        places = self.plane.places_of(self.data, rows)
+        places = self.plane.places_of(
+            self.data, slice(None) if len(rows) == len(self.data) else rows
+        )
         held_out = self.held_out[rows]
         return Points(places, labels, ids, held_out, support, wrong, nothing, lit=self.lit[0])
 
     def around_data(self, padding: float) -> Extent:
-        return self.plane.around(self.data, padding)
+        return self.plane.around_places(self._corners, padding, self.data)
+
+    @cached_property
+    def _corners(self) -> Array:
+        """Of the points' range, which several views need."""
+        columns = np.ascontiguousarray(self.plane.unspread(self.data).T)
+        return np.array([columns.min(axis=1), columns.max(axis=1)]) if columns.size else columns.T
 
     def verdicts(self, extent: Extent, side: int) -> tuple[Array, Array]:
         """The winning class and its lead on a grid."""

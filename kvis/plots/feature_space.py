@@ -37,7 +37,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
     norm = projection.space.norm if pair else 0.0
 
     sheet = Sheet.of(context)
-    inputs = np.vstack([sheet.points, context.data.X[context.shown]])
+    inputs = np.vstack([sheet.points, context.shown_inputs])
     places, lifted = np.split(projection(inputs), [len(sheet.points)])
     level, keys = context.threshold / (norm or 1), projection.space.support_keys  # of the plane
     points = _lifted_points(context, lifted, lifted[:, 2] - level, pair, keys)
@@ -69,7 +69,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
         bounds=bounds,
         axes=axes,
         equal_axes=True,
-        points=replace(points, via=tuple(lift(context.data.X[context.shown]) for lift in lifts)),
+        points=replace(points, via=tuple(lift(context.shown_inputs) for lift in lifts)),
         lines=(*wires, *cuts),
         shadows=tuple(Line(cut.places[:, :2], opacity=0.2) for cut in cuts if pair),
         surface=surface,
@@ -165,7 +165,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
     def lift(X: Array) -> Array:
         return kernel.lift(scaler(X)) @ into_space
 
-    places, lifted = lift(sheet.points), lift(context.data.X[context.shown])
+    places, lifted = lift(sheet.points), lift(context.shown_inputs)
     f, keys = places @ normal - weights.b, context.expansion.keys
     points = _lifted_points(context, lifted, lifted @ normal - weights.b, pair, keys)
     bounds = _bounds(places, lifted)

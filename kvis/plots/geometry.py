@@ -10,6 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.palette import PAINT_COUNT, Theme, class_colour, rgb, tone_table
 from kvis.plots.camera import Box, Projector, into_cube, section
+from kvis.plots.density import MOST_MARKERS
 from kvis.plots.items import Item, Polygon
 from kvis.plots.marks import SKETCH, Line, Points, Scene, Surface
 from kvis.plots.shapes import border, circle, halos, tagged, thumbnail
@@ -72,6 +73,11 @@ class SceneGeometry:
     plane_colour: Array = field(default_factory=lambda: np.zeros(4))
     equation: Array = field(default_factory=lambda: np.array([0.0, 0, 1, 0]))  # n and d of n·x = d
 
+    @property
+    def has_many_points(self) -> bool:
+        """Then crowd.py draws them, for each camera anew."""
+        return len(self.points.ids) > MOST_MARKERS
+
     def facing_plane(self, box: Box, projector: Projector) -> Array:
         """(n, d) in the box, such that n · x − d is the distance, positive on the eye's side."""
         if not len(self.plane):  # then one that faces the eye parts the far half from the near
@@ -121,6 +127,41 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         plane_colour=np.append(_PLANE_COLOUR, 0.16 if scene.height_field else 0.24),
         equation=equation,
     )
+
+
+def visibility(geometry: SceneGeometry, box: Box, projector: Projector, places: Array) -> Array:
+    """The opacity of points at these places in the box, as the markers' shader has it too.
+
+    Behind the plane or a solid surface a point is drawn whole, but faint.
+    """
+    shares, plane, eye = np.ones(len(places)), geometry.facing_plane(box, projector), projector.eye
+    if len(geometry.plane):
+        below = np.maximum(plane[3] - places @ plane[:3], 0)[:, None]
+        crossing = places + (eye - places) * below / (below + eye @ plane[:3] - plane[3] + 1e-9)
+        is_behind = (below[:, 0] > 1e-4) & (np.abs(crossing) <= box.half).all(axis=1)
+        shares -= is_behind * geometry.plane_colour[3] * box.arrival
+    if geometry.mesh and geometry.floor is not None:
+        # It is hidden if the way from it to the eye passes both over and under the surface.
+        steps = np.linspace(0, 0.3, 25)[:, None]
+        ways = zip(places.T, eye, box.half, strict=True)
+        x, y, z = ((start + (end - start) * steps) / half for start, end, half in ways)
+        gaps = _over(geometry.mesh.places[0], x, y, z)
+        depth = np.minimum(gaps.max(axis=0), -gaps.min(axis=0))
+        shares *= 1 - 0.72 * ((depth - 0.02) / 0.04).clip(0, 1)
+    return shares
+
+
+def _over(nodes: Array, x: Array, y: Array, z: Array) -> Array:
+    """The height over a surface that is bilinear between its nodes; 0 beside it."""
+    (rows, columns, _), step = nodes.shape, nodes[1, 1] - nodes[0, 0]
+    x, y, gaps = (x - nodes[0, 0, 0]) / step[0], (y - nodes[0, 0, 1]) / step[1], np.zeros(z.shape)
+    is_over = (x >= 0) & (x < columns - 1) & (y >= 0) & (y < rows - 1)
+    x, y, heights = x[is_over], y[is_over], nodes[..., 2].ravel()
+    left, bottom = np.floor(x), np.floor(y)
+    corner, x, y = (bottom * columns + left).astype(int), x - left, y - bottom
+    near, far = (heights[at] * (1 - x) + heights[at + 1] * x for at in (corner, corner + columns))
+    gaps[is_over] = z[is_over] - near - (far - near) * y
+    return gaps
 
 
 def point_notes(points: Points, seen: Array, scale: float) -> list[Item]:

@@ -7,7 +7,8 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset, conflict_note
 from kvis.plots import regions
-from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
+from kvis.plots.context import PlotContext
+from kvis.plots.density import DENSITY_NOTE, MOST_MARKERS
 from kvis.plots.learned_metric import with_ellipse
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points, UncertainMap
@@ -22,15 +23,13 @@ GRID_SIDE = 256
 
 
 def draw_input_space(context: PlotContext) -> Map:
-    data, training = context.data, context.shown[~context.held_out[context.shown]]
-    conflicts = conflict_note(data.X[training], data.y[training])
+    X, y = context.shown_inputs, context.data.y[context.shown]
+    if context.held_out.any():
+        training = np.flatnonzero(~context.held_out[context.shown])
+        X, y = X.take(training, axis=0), y[training]
     picture = Map(
         caption=caption(
-            context.threshold_note,
-            context.lit[1],
-            conflicts,
-            context.plane.note,
-            context.sample_note,
+            context.threshold_note, context.lit[1], conflict_note(X, y), context.plane.note
         ),
         hint=context.hint,
         legend=point_legend(context),
@@ -49,6 +48,7 @@ def draw_input_space(context: PlotContext) -> Map:
         picture = replace(
             picture, overlays=(*picture.overlays, probed[0]), notes=(*picture.notes, probed[1])
         )
+    picture = with_all_points(context, picture)
     has_choice = context.fitted and context.fitted.has_probabilities
     return UncertainMap(**vars(picture), choices=CHOICES) if has_choice else picture
 
@@ -70,19 +70,29 @@ def _with_regions(context: PlotContext, picture: Map) -> Map:
     if geometry := margin_marks(context):
         lines += geometry[0]
         notes.append(geometry[1])
-        if model.has_margins:
+        if geometry[0]:
             legend += (LegendEntry("slack", "line", "muted"),)
     field = regions.tinted(model, extent, *verdicts)
     return replace(picture, legend=legend, field=field, lines=tuple(lines), notes=tuple(notes))
 
 
+def with_all_points(context: PlotContext, picture: Map) -> Map:
+    """Places need no model, so the input space has them all, even if only a sample is scored."""
+    if len(context.data) <= MOST_MARKERS:
+        return picture
+    picture = replace(picture, caption=caption(picture.caption, DENSITY_NOTE))
+    if len(context.shown) == len(context.data):
+        return picture
+    points = points_now(context.data, context.held_out, context.plane, picture.points)
+    note = f"rings and crosses among a sample of {len(context.shown):,}"
+    return replace(picture, points=points, caption=caption(picture.caption, note))
+
+
 def points_now(data: Dataset, held_out: Array, plane: Plane, known: Points | None) -> Points:
     """The points as they are, with the rings and crosses that they had in an earlier picture."""
-    rows = data.sample(MOST_POINTS_DRAWN)
-    ids = data.ids[rows]
-    nothing = np.zeros(len(rows), dtype=bool)
-    places, paints = plane.places_of(data, rows), TASKS[data.task].paints(data, rows)
-    points = Points(places, paints, ids, held_out[rows], nothing, nothing, nothing)
+    ids, nothing = data.ids, np.zeros(len(data), dtype=bool)
+    places, paints = plane.places_of(data), TASKS[data.task].paints(data, np.arange(len(data)))
+    points = Points(places, paints, ids, held_out, nothing, nothing, nothing)
     if not known:
         return points
     flags = {name: getattr(known, name) for name in ("support", "wrong", "bounded")}

@@ -12,6 +12,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
+from kvis.plots.density import Density
 from kvis.plots.extent import Graph, Ticks
 from kvis.plots.marks import Field, Line, Paint, Picture
 from kvis.plots.text import TICK_SIZE, Label
@@ -107,12 +108,12 @@ class Annotations:
     items: Sequence["Item"]
 
 
-Mark = Line | Polygon | Field | Heatmap | Markers | Annotations
+Mark = Line | Polygon | Field | Heatmap | Markers | Density | Annotations
 
 
 @dataclass(frozen=True, eq=False)
 class Axes:
-    """A plot, whose marks are in the data's units. It lies under the picture's other items."""
+    """A plot that lies under the other items. Its marks are in the data's units, or a `Density`."""
 
     graph: Graph
     marks: Sequence[Mark]
@@ -122,7 +123,7 @@ class Axes:
     tick_paint: Paint = "muted"
 
 
-Item = Line | Label | Polygon | Maths | Heatmap | Photo | Markers | Hotspot | Axes
+Item = Line | Label | Polygon | Maths | Heatmap | Photo | Markers | Density | Hotspot | Axes
 Overlay = Callable[[Graph], Iterable[Item]]
 
 
@@ -166,6 +167,8 @@ def _scaled(item: Item, by: float) -> Item:
             return replace(item, box=box(item.box))
         case Markers():
             return replace(item, places=item.places * by, radius=round(item.radius * by, 1))
+        case Density():
+            return replace(item, pixels=item.pixels * by, area=box(item.area))
         case Hotspot():
             shows = item.shows
             return replace(item, box=box(item.box), shows=lambda: [_scaled(i, by) for i in shows()])
@@ -181,6 +184,8 @@ def _scaled_mark(mark: Mark, by: float) -> Mark:
             return replace(mark, width=mark.width * by)
         case Markers():
             return replace(mark, radius=round(mark.radius * by, 1))
+        case Density():
+            return _scaled(mark, by)  # type: ignore[return-value]
         case Annotations():
             return Annotations([_scaled(item, by) for item in mark.items])
     return mark

@@ -87,6 +87,11 @@ def class_markers(data: Dataset, rows: Array, places: Array, radius: float) -> M
     return Markers(places, paints * STYLES_PER_CLASS, radius, data.ids[rows])
 
 
+def markers_of(points: Points, rows: Array, radius: float) -> Markers:
+    own = points.take(rows)
+    return Markers(own.places, styles(own), radius, own.ids)
+
+
 def reach(radius: float) -> float:
     """No part goes further from the point."""
     return 1.45 * radius + 3

@@ -40,6 +40,13 @@ class Points:
     pictured: Array | None = None  # those that are drawn as their images
     bounded: Array | None = None  # the support vectors whose ring is broken
 
+    def take(self, rows: Array) -> "Points":
+        """These points, with their places and their looks."""
+        looks = self.labels, self.ids, self.held_out, self.support, self.wrong, self.faint
+        bounded = None if self.bounded is None else self.bounded[rows]
+        own = (each.take(rows, axis=0) for each in (self.places, *looks))
+        return Points(*own, bounded=bounded)  # type: ignore[arg-type, misc]
+
     @property
     def radius(self) -> float:
         """Smaller in a crowd."""

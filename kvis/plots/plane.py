@@ -197,7 +197,9 @@ class Plane:
         return "" if not self.note else "on the slice" if row is None else f"point {row + 1:,}"
 
     def around(self, data: Dataset, padding: float) -> Extent:
-        places = self.unspread(data)
+        return self.around_places(self.unspread(data), padding, data)
+
+    def around_places(self, places: Array, padding: float, data: Dataset) -> Extent:
         # Heights that are drawn by hand need room, however level the points are so far.
         is_roomy = self.equal_axes or (self.has_heights and data.equal_axes)
         ends = np.reshape(Extent.around(places, padding, equal_axes=is_roomy), (2, 2))

@@ -14,6 +14,7 @@ from kvis.core.arrays import Array, blocks
 from kvis.models.contracts import FeatureSpace
 
 LANDMARKS = 128
+_MANY = 6000  # points
 _NEGLIGIBLE = 1e-9  # of the landmarks' trace
 
 
@@ -68,15 +69,19 @@ class Projection:
 
     def __call__(self, X: Array) -> Array:
         """Shape (len(X), 3). Where there is no ‖w‖ to divide by, the height is f itself."""
-        places = np.empty((len(X), 3))
+        places = np.empty((3, len(X)))  # by coordinate, as NumPy is slow along short rows
         count = self.directions.shape[1]
-        for rows in blocks(len(X), len(self.landmarks)):
-            places[rows, :count] = self.space.inner(X[rows], self.landmarks) @ self.directions
-        places[:, :count] -= self.centre
+        if self.space.sums and len(X) > _MANY:
+            places[:count] = self.space.sums(self.landmarks, self.directions.T, X)
+        else:
+            for rows in blocks(len(X), len(self.landmarks)):
+                own = self.space.inner(X[rows], self.landmarks) @ self.directions
+                places[:count, rows] = own.T
+        places[:count] -= self.centre[:, None]
         if count == 2:
-            places[:, 2] = self.space.f(X) / (self.space.norm or 1)
-            places[:, :2] -= np.outer(places[:, 2], self.tilt)
-        return places
+            places[2] = self.space.f(X) / (self.space.norm or 1)
+            places[:2] -= np.outer(self.tilt, places[2])
+        return places.T
 
     def to_origin(self, level: float) -> Array:
         """What to add to places so that the origin, at the height −`level`, is at (0, 0, 0)."""

@@ -9,6 +9,7 @@ from kvis.core.arrays import Array, blocks, grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
+from kvis.plots.density import MOST_MARKERS
 from kvis.plots.extent import Extent
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import Field, HeightField, Line, Scene
@@ -164,12 +165,14 @@ def bump_scene(
     count = total if context.viewpoint.bumps is None else min(total, context.viewpoint.bumps)
     taken = _by_turns(expansion.c)[:count]
     centres = context.data.X[np.searchsorted(context.data.ids, expansion.keys)]
-    inner = fitted.with_gaps().space(*pair).inner
+    space = fitted.with_gaps().space(*pair)
 
     def summed(terms: Array, X: Array) -> Array:
+        if space.sums and len(X) > MOST_MARKERS and len(terms):
+            return space.sums(centres[terms], expansion.c[None, terms], X)[0]
         sums = np.zeros(len(X))
         for rows in blocks(len(X), len(terms), 2_000_000) if len(terms) else ():
-            sums[rows] = expansion.c[terms] @ inner(centres[terms], X[rows])
+            sums[rows] = expansion.c[terms] @ space.inner(centres[terms], X[rows])
         return sums
 
     side = max(32, round(_SIDE * context.detail))
@@ -196,7 +199,7 @@ def bump_scene(
         lines.append(Line(regions.joined(curves), paint, look[0], opacity=look[1]))
 
     points, keys = context.points, expansion.keys[taken]
-    at_points = summed(taken, context.data.X[context.shown])
+    at_points = summed(taken, context.shown_inputs)
     # Terms that all but cancel would flatten their sum, so their outlines end at some height.
     reach = _BUMP_HEADROOM * (np.abs(np.append(heights, expansion.bias)).max() or np.inf)
     lines = [

@@ -78,9 +78,9 @@ class Patch:
 
 def patch_of(value: Experiment | Dataset | ImageBatch, base: Any) -> Patch:
     """What makes `value` from `base`, and keeps alive none of the large arrays that they share."""
-    attributes, rows = dict(vars(value)), _differing_rows(value, base)
+    attributes, rows = _attributes(value), _differing_rows(value, base)
     for name, own in attributes.items():
-        theirs: Any = vars(base).get(name)
+        theirs: Any = _attributes(base).get(name)
         if isinstance(own, Dataset | ImageBatch) and type(theirs) is type(own):
             attributes[name] = patch_of(own, theirs)
         elif rows and _are_alike(own, theirs) and len(own) == rows.total:
@@ -89,6 +89,11 @@ def patch_of(value: Experiment | Dataset | ImageBatch, base: Any) -> Patch:
     if isinstance(value, Experiment):
         attributes.pop("held_out", None)  # it is only cached
     return Patch(type(value), ref(value), attributes)
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    X = {"X": value.X} if isinstance(value, Dataset) else {}  # a move makes it when it is read
+    return vars(value) | X
 
 
 def _differing_rows(value: object, base: Any) -> _Rows | None:
@@ -102,6 +107,8 @@ def _differing_rows(value: object, base: Any) -> _Rows | None:
         )
     else:
         return None
+    if own is theirs:
+        return _Rows(len(own), own[:0].copy(), own[:0].copy())
     only_own, only_base = (
         np.flatnonzero(~np.isin(a, b)) for a, b in ((own, theirs), (theirs, own))
     )

@@ -148,8 +148,8 @@ class AppState(QObject):
 
     def _follow_document(self) -> None:
         old, new, data = self.engine.request.experiment, self.experiment, self.data
-        is_drag = self.document.is_continued and data.ids is old.data.ids and data.y is old.data.y
-        if is_drag and data.X is not old.data.X and new.preparation is old.preparation:
+        is_drag = self.document.is_continued and data.is_moved_from(old.data)
+        if is_drag and new.preparation is old.preparation:
             self.engine.ask(experiment=new)
             self.dragged.emit()
             return

@@ -1,15 +1,14 @@
 """The drawing tools. A stroke lasts from press to release, and is one step to undo."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
 
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.plots.extent import Graph
 from kvis.ui.state import AppState
-from kvis.ui.views.painting import polygon
 
 PICK_RADIUS = 9  # pixels
 _SPRAY_SPACING = 0.4  # of the brush's radius: the travel for each new point
@@ -17,10 +16,21 @@ _SPRAY_SPACING = 0.4  # of the brush's radius: the travel for each new point
 
 def nearest(pixels: Array, at: Array) -> int | None:
     """The row under the cursor. Of equals, the one drawn last."""
-    distances = np.hypot(*(pixels - at).T)[::-1]
-    if not len(distances) or distances.min() > PICK_RADIUS:
+    rows = np.flatnonzero(np.abs(pixels[:, 0] - at[0]) <= PICK_RADIUS)[::-1]
+    distances = np.hypot(*(pixels[rows] - at).T)
+    if not (distances <= PICK_RADIUS).any():
         return None
-    return len(distances) - 1 - int(distances.argmin())
+    return int(rows[np.nanargmin(distances)])
+
+
+def crossings(pixels: Array, start: Array, end: Array) -> Array:
+    """Whether a ray from each point to the right meets this edge of an outline."""
+    x, y = pixels.T
+    meets = (y < start[1]) != (y < end[1])
+    if len(rows := np.flatnonzero(meets)):
+        share = (y[rows] - start[1]) / (end[1] - start[1])
+        meets[rows] = x[rows] < start[0] + share * (end[0] - start[0])
+    return meets
 
 
 def snapped(app: AppState, graph: Graph, places: Array) -> Array:
@@ -113,13 +123,15 @@ class Spray(Stroke):
 class Move(Stroke):
     """On a point, moves it with the rest of its selection. Elsewhere, draws a lasso."""
 
+    _counted_for: Graph | None
+
     def press(self) -> None:
         app = self.app
         self._places = self.plane.places_of(self.before)
         self._grip = nearest(self.graph.to_pixels(self._places), self.start)
         self._kept = app.pointer.selection if self.adding else app.pointer.selection[:0]
         if self._grip is None:
-            self.lasso = [self.start]
+            self.lasso, self._counted_for = [self.start], None
             app.pointer.select(self._kept)
         elif self.before.ids[self._grip] not in app.pointer.selection:
             app.pointer.select(np.union1d(self._kept, self.before.ids[self._grip]))
@@ -129,9 +141,7 @@ class Move(Stroke):
         flat, rows = self._places, self._rows
         if self._grip is None:
             self.lasso.append(at)
-            outline, rule = polygon(np.array(self.lasso)), Qt.FillRule.OddEvenFill
-            pixels = self.graph.to_pixels(flat).tolist()
-            caught = np.flatnonzero([outline.containsPoint(QPointF(*p), rule) for p in pixels])
+            caught = self._caught()
             self.app.pointer.select(np.union1d(self._kept, self.before.ids[caught]))
             return
         shift = self.graph.to_places(at) - self.graph.to_places(self.start)
@@ -139,6 +149,16 @@ class Move(Stroke):
         grip = self.plane.unspread(data, np.array([self._grip]))
         places = self.plane.unspread(data, rows) - grip + end
         self.app.edit_data(self.plane.with_moved(data, rows, places), "Move", self)
+
+    def _caught(self) -> Array:
+        """A point is inside if its ray meets an odd number of edges. Each edge is counted once."""
+        lasso, known = self.lasso, len(self.lasso) - 2
+        if self._counted_for != self.graph:  # which the wheel may change in mid-stroke
+            self._counted_for, self._pixels = self.graph, self.graph.to_pixels(self._places)
+            self._is_odd, known = np.zeros(len(self._places), dtype=bool), 0
+        for start, end in pairwise(lasso[known:]):
+            self._is_odd ^= crossings(self._pixels, start, end)
+        return self._is_odd ^ crossings(self._pixels, lasso[-1], lasso[0])
 
 
 class Relabel(Stroke):

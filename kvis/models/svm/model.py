@@ -10,7 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.devices import memory_explained
 from kvis.core.steps import check_cancelled
-from kvis.kernels import Kernel, Linear
+from kvis.kernels import Gaussian, Kernel, Linear
 from kvis.kernels.base import KernelOverflow, axis_for, interpolated
 from kvis.models.contracts import Expansion, Fact, FeatureSpace, Weight, objective_fact
 from kvis.models.multiclass import OneAgainstOne
@@ -132,7 +132,9 @@ class SvmModel(OneAgainstOne):
         def f(X: Array) -> Array:
             return self._sums(vectors, c[None], X)[0] - self.biases[pair]
 
-        return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite)
+        is_plane = isinstance(self.kernel, Gaussian) and vectors.shape[1] <= 2
+        sums = self.kernel.sums if is_plane and not self.device else None
+        return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite, sums)
 
     @classmethod
     def like(cls, svm: "SvmModel") -> Self:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
-from kvis.plots.input_space import GRID_SIDE
+from kvis.plots.input_space import GRID_SIDE, with_all_points
 from kvis.plots.marks import LegendEntry, Line, Map
 from kvis.plots.novelty.points import Shares, inside_field, novelty_legend
 from kvis.plots.text import caption
@@ -16,9 +16,7 @@ _LEVELS = -0.25, -0.5, -0.75  # of f, as shares of b; with a Gaussian kernel f f
 def draw_novelty_input(context: PlotContext) -> Map:
     plane, extent = context.plane, context.viewpoint.extent or context.around_data(0.1)
     picture = Map(
-        caption=caption(
-            context.lit[1], str(Shares.of(context) or ""), plane.note, context.sample_note
-        ),
+        caption=caption(context.lit[1], str(Shares.of(context) or ""), plane.note),
         hint=context.hint,
         legend=novelty_legend(context),
         extent=extent,
@@ -27,6 +25,7 @@ def draw_novelty_input(context: PlotContext) -> Map:
         points=context.points,
         levels=plane.levels,
     )
+    picture = with_all_points(context, picture)
     if not context.expansion:
         return picture
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))

@@ -120,7 +120,7 @@ def draw_novelty_lift(context: PlotContext) -> Scene:
     if not context.expansion:
         return unfitted_scene(context, "height")
     lift, sheet = OriginLift.of(context), Sheet.of(context)
-    inputs = np.vstack([sheet.points, context.data.X[context.shown]])
+    inputs = np.vstack([sheet.points, context.shown_inputs])
     on_sheet, places = np.split(lift(inputs), [len(sheet.points)])
     above, up = on_sheet[:, 2] - lift.level, np.array([0, 0, lift.level])
     sides = np.where(above >= 0, inside_paint(context), OUTSIDE_PAINT)

@@ -10,9 +10,10 @@ from kvis.core.arrays import Array
 from kvis.plots.axes import axis_names, grid_lines, round_ticks
 from kvis.plots.comparison import measures_of
 from kvis.plots.context import PlotContext
+from kvis.plots.crowd import split, unstacked
 from kvis.plots.extent import Extent, Graph
-from kvis.plots.items import Annotations, Axes, Drawing, Item, Mark, Markers, Polygon, Size
-from kvis.plots.markers import styles
+from kvis.plots.items import Annotations, Axes, Drawing, Item, Mark, Polygon, Size
+from kvis.plots.markers import markers_of
 from kvis.plots.marks import LegendEntry, Line, Points
 from kvis.plots.regression.curve import BAND_PAINT
 from kvis.plots.regression.points import (
@@ -150,7 +151,9 @@ def _scatter(
     if graph.extent[:2] == graph.extent[2:] and len(at["bottom"]) < len(at["left"]):
         at["bottom"] = at["left"]  # one unit, one grid
     radius = round(_MARKER_SCALE * points.radius, 1)
-    markers = Markers(points.places, styles(points), radius, points.ids)
+    pixels = graph.to_pixels(points.places)
+    density, is_marked = split(points, pixels, graph)
+    markers = markers_of(points, unstacked(points, pixels, np.flatnonzero(is_marked)), radius)
     rings = Annotations(halos(graph.to_pixels(lit)))
-    yield Axes(graph, [grid_lines(graph, at), *marks, rings, markers], at, clips=True)
+    yield Axes(graph, [grid_lines(graph, at), *density, *marks, rings, markers], at, clips=True)
     yield from (border(graph.box), *axis_names(graph, *names))

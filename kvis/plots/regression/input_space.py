@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import grid_points
 from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots.context import PlotContext
-from kvis.plots.input_space import GRID_SIDE
+from kvis.plots.input_space import GRID_SIDE, with_all_points
 from kvis.plots.learned_metric import with_ellipse
 from kvis.plots.marks import Field, LegendEntry, Line, Map, UncertainMap
 from kvis.plots.regions import joined
@@ -50,8 +50,8 @@ def draw_value_input(context: PlotContext) -> Map:
     picture = with_ellipse(context, picture)
     if probed := probe_marks(context):
         picture = replace(picture, overlays=(*picture.overlays, probed[0]), notes=probed[1:])
-    notes = picture.caption, plane.note, context.sample_note
-    return replace(picture, caption=caption(context.lit[1], *_figures(context), *notes))
+    said = caption(context.lit[1], *_figures(context), picture.caption, plane.note)
+    return with_all_points(context, replace(picture, caption=said))
 
 
 def _figures(context: PlotContext) -> Iterator[str]:

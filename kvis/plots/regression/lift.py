@@ -112,7 +112,7 @@ def draw_value_lift(context: PlotContext) -> Scene:
     if not context.fitted.has_space:
         return replace(start, hint=NO_SPACE)
     floor, sheet, tube = floor_of(context), Sheet.of(context), tube_of(context)
-    inputs = np.vstack([sheet.points, context.data.X[context.shown]])
+    inputs = np.vstack([sheet.points, context.shown_inputs])
     on_sheet, on_plane = np.split(floor.on_plane(inputs), [len(sheet.points)])
     flat, f = start.points.places, on_plane[:, 2]
     places = np.column_stack([on_plane[:, :2], flat[:, 2]])

@@ -58,8 +58,10 @@ def residual_lines(ground: Array, values: Array, f: Array) -> Line:
 
     In a crowd only the longest are drawn, as the markers would hide the others.
     """
-    longest = np.sort(np.argsort(-np.abs(values - f), kind="stable")[:_MOST_RESIDUALS])
-    ends = (np.column_stack([ground, heights])[longest] for heights in (f, values))
+    longest = np.arange(len(f))
+    if len(f) > _MOST_RESIDUALS:
+        longest = np.sort(np.argpartition(-np.abs(values - f), _MOST_RESIDUALS)[:_MOST_RESIDUALS])
+    ends = (np.column_stack([ground[longest], heights[longest]]) for heights in (f, values))
     return Line(
         segments(*ends), "muted", opacity=float(np.clip(11 / max(1, len(f)) ** 0.5, 0.2, 0.8))
     )

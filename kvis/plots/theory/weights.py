@@ -11,6 +11,7 @@ from kvis.core.arrays import Array
 from kvis.data.scaling import Scaler
 from kvis.kernels import ExplicitMap, Linear
 from kvis.plots.context import PlotContext
+from kvis.plots.density import MOST_MARKERS
 from kvis.plots.extent import Graph
 from kvis.plots.items import Item, Overlay
 from kvis.plots.marks import Line, segments
@@ -102,6 +103,8 @@ def margin_marks(context: PlotContext) -> tuple[list[Line], Overlay] | None:
     points = context.points
     y = np.where(points.labels == context.pair[1], 1, -1)
     slack = np.where(points.held_out, 0, 1 - y * context.scores[0])
+    if len(slack) > MOST_MARKERS:  # the lines would hide the density
+        return [], partial(_arrows, step, slope, plain.b, 2 / norm)
     slacks = []
     for label in context.pair:
         own = (slack > 0) & (points.labels == label)

@@ -6,6 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QPen, QTransform
 
+from kvis.plots.density import Density
 from kvis.plots.extent import Graph
 from kvis.plots.items import Annotations, Heatmap, Markers, Polygon
 from kvis.plots.marks import Field, Line
@@ -84,9 +85,12 @@ class ScatterItem(MarkItem, pg.GraphicsObject):
 class AnnotationItem(MarkItem, pg.GraphicsObject):
     """Arrows, discs and text among the marks, which QPainter draws in the picture's pixels."""
 
-    def set_mark(self, mark: Annotations, graph: Graph, app: AppState, ratio: float) -> None:
+    def set_mark(
+        self, mark: Annotations | Density, graph: Graph, app: AppState, ratio: float
+    ) -> None:
         self.set_bounds(QRectF(*graph.box))
-        self._items, self._app, times = mark.items, app, app.appearance.magnification
+        self._items = [mark] if isinstance(mark, Density) else mark.items
+        self._app, times = app, app.appearance.magnification
         self.setFlag(self.GraphicsItemFlag.ItemIgnoresTransformations)  # the ViewBox's scale
         self.setPos(graph.extent.left, graph.extent.top)
         self.setTransform(QTransform.fromScale(times, times).translate(-graph.left, -graph.top))
@@ -102,4 +106,5 @@ ITEM_TYPES: dict[type, Any] = {
     Heatmap: ImageItem,
     Markers: ScatterItem,
     Annotations: AnnotationItem,
+    Density: AnnotationItem,
 }

@@ -6,13 +6,14 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGridLayout
 
 from kvis.plots import Plot
+from kvis.plots.density import Density
 from kvis.plots.items import Axes, Item, Markers
 from kvis.plots.shapes import veil
 from kvis.ui.canvas2d.canvas import Canvas
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, Shown
-from kvis.ui.views.items import draw_rings
+from kvis.ui.views.items import draw_items, draw_rings, pointed_markers
 
 
 class CanvasView(PictureView[Shown]):
@@ -66,6 +67,7 @@ class CanvasView(PictureView[Shown]):
             self._reporting.start()
         painter.drawImage(0, 0, self._frame)
         painting.smooth(painter).scale(self.magnification, self.magnification)
+        draw_items(painter, pointed_markers(self), self.app)
         draw_rings(painter, self)
         if self.hint:
             self.draw_hint(painter)
@@ -74,7 +76,12 @@ class CanvasView(PictureView[Shown]):
     def _find_points(self, items: list[Item]) -> None:
         found = [(item.ids, item.places) for item in items if isinstance(item, Markers)]
         for axes in (item for item in items if isinstance(item, Axes)):
+            for mark in axes.marks:
+                if isinstance(mark, Density):  # it has the markers' points too
+                    self.ids, self.pixels, self.crowd = mark.points.ids, mark.pixels, mark.points
+                    return
             markers = (mark for mark in axes.marks if isinstance(mark, Markers))
             found += [(mark.ids, axes.graph.to_pixels(mark.places)) for mark in markers]
+        self.crowd = None
         self.ids = np.concatenate([self.ids[:0], *(ids for ids, _ in found)])
         self.pixels = np.vstack([self.pixels[:0], *(pixels for _, pixels in found)])

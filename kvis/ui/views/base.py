@@ -15,7 +15,7 @@ from kvis.core.palette import Theme
 from kvis.engine.engine import NO_MODEL
 from kvis.engine.messages import ViewResult
 from kvis.plots import Plot
-from kvis.plots.marks import LegendEntry, Picture
+from kvis.plots.marks import LegendEntry, Picture, Points
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
 from kvis.ui.tools import nearest
@@ -91,6 +91,7 @@ class PictureView(View, Generic[Shown]):
         self.is_dimmed = False  # the picture belongs to an earlier model or to other data
         self.ids: Array = np.empty(0, dtype=np.int64)  # of the points drawn
         self.pixels: Array = np.empty((0, 2))
+        self.crowd: Points | None = None  # the same points, if some of them have no marker
         self._is_drawn = self._is_reported = False
         self._painting_time = 0.0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -205,7 +206,7 @@ class PictureView(View, Generic[Shown]):
     def _forget(self) -> None:
         self.picture = self.result = None
         self.stale = self.is_dimmed = False
-        self.ids, self.pixels = self.ids[:0], self.pixels[:0]
+        self.ids, self.pixels, self.crowd = self.ids[:0], self.pixels[:0], None
         self.changed.emit()
         self.redraw()
 

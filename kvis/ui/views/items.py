@@ -8,7 +8,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from kvis.core.arrays import Array
+from kvis.plots.density import Density
 from kvis.plots.items import Box, Heatmap, Item, Markers, Maths, Photo, Polygon
+from kvis.plots.markers import styles
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.state import AppState
@@ -17,6 +19,7 @@ from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView
 
 _MOST_RINGS = 1500
+_LARGE_RADIUS = 3.6  # of a few selected points in a crowd
 
 
 def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
@@ -34,6 +37,8 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
             case Markers():
                 ratio = painter.combinedTransform().m11()
                 painting.draw_markers(painter, item.places, item.styles, item.radius, theme, ratio)
+            case Density():
+                _draw_density(painter, *item.image(theme))
             case Heatmap():
                 _draw_image(painter, item.box, item.colours(theme), item.smooth)
             case Photo():
@@ -68,6 +73,29 @@ def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> No
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or columns > box[2])
     painter.drawImage(QRectF(*box), image)
+    painter.restore()
+
+
+def pointed_markers(view: PictureView[Any]) -> list[Item]:
+    """The selected points and the hovered one, which a density would not show."""
+    pointer, crowd = view.app.pointer, view.crowd
+    if not crowd or (pointer.hovered is None and not len(pointer.selection)):
+        return []
+    rows = np.flatnonzero(np.isin(view.ids, pointer.selection))
+    rows = rows[:: 1 + len(rows) // _MOST_RINGS]
+    radius = crowd.radius if len(rows) > 12 else _LARGE_RADIUS
+    if pointer.hovered is not None:
+        rows = np.append(rows, np.flatnonzero(view.ids == pointer.hovered))
+    return [Markers(view.pixels[rows], styles(crowd.take(rows)), radius, view.ids[rows])]
+
+
+def _draw_density(painter: QPainter, box: Box, colours: Array) -> None:
+    rows, columns, _ = colours.shape
+    image = QImage(colours.data, columns, rows, QImage.Format.Format_RGBA8888)
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(QRectF(*box), image.convertedTo(QImage.Format.Format_ARGB32_Premultiplied))
     painter.restore()
 
 
