@@ -27,7 +27,7 @@ _WIDEST = 512  # cells; further from the grid's corner, rounding the offsets wou
 _MOST_CELLS = 8192  # which take 16 MB
 _RUN = 256  # points that read a polynomial together
 # Times, in those of one kernel value.
-_SET_UP, _PER_CELL, _PER_CENTRE, _PER_POINT = 100_000, 3000, 50, 12
+_SET_UP, _PER_CELL, _PER_CENTRE, _PER_POINT = 100_000, 5000, 35, 10
 
 
 class _Placed(NamedTuple):
