@@ -108,6 +108,9 @@ class SceneCanvas:
 
     def _upload_markers(self, geometry: SceneGeometry) -> None:
         points = geometry.points
+        if geometry.has_many_points:  # they are in the overlay
+            self._markers.upload(place=geometry.places[:, :0])
+            return
         kinds, kind_of = distinct(styles(points))
         atlas, cells = _atlas(kinds, points.radius * MARKER_SCALE, self._theme, self._ratio)
         if atlas is not self._sprites:

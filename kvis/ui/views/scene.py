@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from kvis.plots import Plot
 from kvis.plots.axes import Frame, frame
 from kvis.plots.camera import Box, Camera, Projector, caption_at, filling_height
+from kvis.plots.crowd import scene_points
 from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
 from kvis.plots.items import Item
 from kvis.plots.marks import LegendEntry, Scene
@@ -22,7 +23,7 @@ from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
-from kvis.ui.views.items import draw_items, rings_of
+from kvis.ui.views.items import draw_items, pointed_markers, rings_of
 from kvis.ui.widgets import action, column
 
 NO_OPENGL = (
@@ -48,6 +49,7 @@ class SceneView(PictureView[Scene]):
         self._framed: tuple[object, Projector, Frame] | None = None
         self._labels = QImage()  # the axes and their text, which are slow to draw
         self._notes: list[Item] = []
+        self._placed: object = None  # what those and the points' pixels are made of
         self._overlaid: object = None  # what the canvas's overlay is made of
         self._pressed = self._last = np.zeros(2)
         self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
@@ -143,9 +145,13 @@ class SceneView(PictureView[Scene]):
         projector, axes = self._frame(box)
         is_busy = scene.is_draft or self.is_moving or self._is_easing
         canvas.draw(box, projector, axes.grid, not is_busy, is_new)
-        seen = projector.project(box.place(self._uploaded[1].places))
-        self.ids, self.pixels = scene.points.ids, seen[:, :2]
-        self._notes = point_notes(scene.points, seen, projector.scale)
+        geometry = self._uploaded[1]
+        if (placing := (geometry, projector, self.lifted)) != self._placed:
+            self._placed, seen = placing, projector.project(box.place(geometry.places))
+            self.ids, self.pixels = scene.points.ids, seen[:, :2]
+            self.crowd = scene.points if geometry.has_many_points else None
+            self._notes = scene_points(geometry, box, projector, seen) if self.crowd else []
+            self._notes += point_notes(scene.points, seen, projector.scale)
 
     def _frame(self, box: Box) -> tuple[Projector, Frame]:
         """Kept for as long as the box and the camera stand still."""
@@ -182,7 +188,8 @@ class SceneView(PictureView[Scene]):
         draw_items(painter, self.insets(), self.app)
 
     def insets(self) -> Iterator[Item]:
-        """The image under the cursor, enlarged."""
+        """The image under the cursor, enlarged, or the markers that are pointed at in a crowd."""
+        yield from pointed_markers(self)
         points = self.picture.points if self.picture else None
         if points and points.photos is not None and len(points.ids) == len(self.pixels):
             for row in np.flatnonzero(points.ids == self.app.pointer.hovered):
