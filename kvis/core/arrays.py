@@ -29,6 +29,15 @@ def grid_points(xs: Array, ys: Array) -> Array:
     return np.column_stack([np.tile(xs, len(ys)), np.repeat(ys, len(xs))])
 
 
+def is_among(ids: Array, others: Array) -> Array:
+    """`np.isin` for increasing ids. It is far quicker if none is missing between their ends."""
+    if not len(ids) or ids[-1] - ids[0] >= len(ids):
+        return np.isin(ids, others)
+    found = np.zeros(len(ids) + 2, dtype=bool)
+    found[(np.asarray(others, int) - (ids[0] - 1)).clip(0, len(ids) + 1)] = True
+    return found[1:-1]
+
+
 def require(condition: object, what: str) -> None:
     if not condition:
         raise KvisError(f"wrong values in {what}")

@@ -127,10 +127,11 @@ class Dataset:
             if len(self) < 2 and self.equal_axes:
                 return "Draw another point." if len(self) else "Draw some points, or pick a preset."
             return f"Training needs two {self.kind}{' that are not held out' * (len(self) >= 2)}."
-        if np.count_nonzero(np.bincount(self.y[~held_out])) >= 2:
-            return ""
         if not len(self):
             return self.empty_advice
+        first = self.y[held_out.argmin()]  # the class of a training point
+        if ((self.y != first) & ~held_out).any():
+            return ""
         if len(np.unique(self.y)) >= 2:
             return f"Too many {self.kind} are held out: training needs two classes."
         only = self.classes[self.y[0]]

@@ -30,6 +30,8 @@ class Scaler:
             return cls._of_pixels(method, X)
         if method == "none":
             return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]))
+        if X.shape[1] == 2 and len(X) > _MANY:
+            X = np.asfortranarray(X)
         low, high = X.min(axis=0), X.max(axis=0)
         if method == "standard":
             centre, spread = X.mean(axis=0), X.std(axis=0)
@@ -51,6 +53,8 @@ class Scaler:
 
     def __call__(self, X: Array) -> Array:
         if X.ndim == 2 and X.shape[1] == len(self.centre) == 2 and len(X) > _MANY:
+            if not self.centre.any() and (self.spread == 1).all():
+                return X.astype(float)
             scaled = np.empty(X.shape)
             for feature in (0, 1):  # NumPy is slow along short rows
                 scaled[:, feature] = self.along(feature, X[:, feature])

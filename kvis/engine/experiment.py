@@ -157,7 +157,7 @@ class Experiment:
         is_same = own.fitted.is_same_model(theirs.fitted) if own and theirs else own is theirs
         return is_same or self.threshold != other.threshold
 
-    @property
+    @cached_property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
         return self.data.obstacle(self.held_out)

@@ -25,29 +25,65 @@ _TERMS = 16  # of a polynomial along one axis
 _REACH = 7  # cells; so far apart, k is below e⁻³⁶
 _WIDEST = 512  # cells; further from the grid's corner, rounding the offsets would add to the error
 _MOST_CELLS = 8192  # which take 16 MB
-_RUN = 256  # points that read a polynomial together
+_RUN = 256  # points of one cell that are worked on together
 # Times, in those of one kernel value.
-_SET_UP, _PER_CELL, _PER_CENTRE, _PER_POINT = 100_000, 5000, 35, 10
+_SET_UP, _PER_CELL, _PER_POINT = 100_000, 5000, 8
 
 
-class _Placed(NamedTuple):
-    """Points on the grid."""
+class Frame(NamedTuple):
+    """Where a grid lies. Its first and last lines are out of reach, and stand for all beyond."""
 
-    cells: Array  # (2, n): each one's column and row
-    offsets: Array  # (2, n)
-    lines: tuple[Array, ...]  # the columns and the rows that hold any
-    ranks: Array  # (2, _WIDEST): each column's and each row's place among those
+    corner: Array
+    last: Array  # column and row
+    scale: float  # cells to a unit of length
 
     @classmethod
-    def of(cls, X: Array, corner: Array, last: Array, scale: float) -> Self:
+    def around(cls, gamma: float, centres: Array) -> Self | None:
+        """None if no grid can hold them."""
+        if centres.shape[1] > 2 or not gamma > 0:
+            return None
+        scale, ends = gamma**0.5, np.array([(x.min(), x.max()) for x in centres.T], float)
+        last = np.floor((ends[:, 1] - ends[:, 0]) * scale) + 2 * _REACH
+        return cls(ends[:, 0].copy(), last, scale) if last.max() < _WIDEST else None
+
+    def holds(self, centres: Array) -> bool:
+        along = (centres - self.corner) * self.scale
+        return bool(((along >= 0) & (along < self.last - 2 * _REACH + 1)).all())
+
+
+class Placed:
+    """Points sorted into the cells of a grid."""
+
+    def __init__(self, frame: Frame, X: Array) -> None:
         X = np.asarray(X, float, "C").view()
         X.flags.writeable = False  # one type only, because numba compiles anew for each
-        cells, offsets, is_used = _locate(X, corner, last, scale)
-        return cls(cells, offsets, tuple(map(np.flatnonzero, is_used)), is_used.cumsum(axis=1) - 1)
+        cells, offsets, is_used = _locate(X, *frame)
+        self.frame, self.count = frame, len(X)
+        self.lines = [np.flatnonzero(used) for used in is_used]  # the columns and rows with points
+        self._by_cell = _sorted(cells, offsets, is_used.cumsum(axis=1) - 1)
 
     @property
-    def size(self) -> int:
-        return len(self.lines[0]) * len(self.lines[1])
+    def cost(self) -> float:
+        """Of one sum at these points, in kernel values."""
+        cells = len(self.lines[0]) * len(self.lines[1])
+        return _PER_POINT * self.count + _PER_CELL * cells if cells <= _MOST_CELLS else np.inf
+
+    def sums(self, centres: Array, weights: Array) -> Array | None:
+        """As `sums`, at these points. The frame has to hold the centres."""
+        plain = len(centres) * self.count - _SET_UP
+        if len(weights) * self.cost >= plain:
+            return None
+        sources = Placed(self.frame, centres)
+        if len(weights) * max(sources.cost, self.cost) >= plain:
+            return None
+        result = np.empty((len(weights), self.count))
+        for own, out in zip(weights, result, strict=True):
+            grid = np.zeros([_TERMS * len(lines) for lines in sources.lines])
+            _add_moments(grid, *sources._by_cell, np.array(own, float))
+            for lines in zip(sources.lines, self.lines, strict=True):
+                grid = _convolved(grid, *lines).T
+            _read(np.ascontiguousarray(grid), *self._by_cell, out)
+        return result
 
 
 def sums(gamma: float, centres: Array, weights: Array, X: Array) -> Array | None:
@@ -55,42 +91,9 @@ def sums(gamma: float, centres: Array, weights: Array, X: Array) -> Array | None
 
     None if the plain sum would be as fast.
     """
-    plain = len(centres) * len(X)
-    least = _SET_UP + len(weights) * (_PER_CENTRE * len(centres) + _PER_POINT * len(X))
-    if least >= plain or not (frame := _frame(gamma, centres)):
-        return None
-    sources, targets = _Placed.of(centres, *frame), _Placed.of(X, *frame)
-    cells = max(sources.size, targets.size, len(sources.lines[1]) * len(targets.lines[0]))
-    if cells > _MOST_CELLS or least + len(weights) * _PER_CELL * cells >= plain:
-        return None
-    by_cell = _sorted(targets.cells, targets.offsets, targets.ranks)
-    result = np.empty((len(weights), len(X)))
-    for own, out in zip(weights, result, strict=True):
-        grid = _moments(sources.cells, sources.offsets, sources.ranks, np.array(own, float))
-        for lines in zip(sources.lines, targets.lines, strict=True):
-            grid = _convolved(grid, *lines).T
-        _read(np.ascontiguousarray(grid), *by_cell, out)
-    return result
-
-
-def cost(gamma: float, X: Array) -> float:
-    """Of one sum among these points, in kernel values. It is infinite if they allow no grid."""
-    if not (frame := _frame(gamma, X)):
-        return np.inf
-    cells = _Placed.of(X, *frame).size
-    return _SET_UP + _PER_POINT * len(X) + _PER_CELL * cells if cells <= _MOST_CELLS else np.inf
-
-
-def _frame(gamma: float, centres: Array) -> tuple[Array, Array, float] | None:
-    """The grid's corner, its last column and row, and its cells to a unit of length.
-
-    The first and last lines are out of every centre's reach, and stand for all beyond them.
-    """
-    if centres.shape[1] > 2 or not gamma > 0:
-        return None
-    scale, ends = gamma**0.5, np.array([(x.min(), x.max()) for x in centres.T], float)
-    last = np.floor((ends[:, 1] - ends[:, 0]) * scale) + 2 * _REACH
-    return (ends[:, 0].copy(), last, scale) if last.max() < _WIDEST else None
+    least = _SET_UP + len(weights) * _PER_POINT * (len(centres) + len(X))
+    frame = least < len(centres) * len(X) and Frame.around(gamma, centres)
+    return Placed(frame, X).sums(centres, weights) if frame else None
 
 
 @cache
@@ -140,25 +143,6 @@ def _locate(X: Array, corner: Array, last: Array, scale: float) -> tuple[Array, 
     return cells, offsets, is_used
 
 
-@compiled(fastmath={"contract"})
-def _moments(cells: Array, offsets: Array, ranks: Array, weights: Array) -> Array:
-    """Σ w·uᵃvᵇ, at [_TERMS·column + a, _TERMS·row + b]."""
-    grid = np.zeros((_TERMS * (ranks[0, -1] + 1), _TERMS * (ranks[1, -1] + 1)))
-    powers = np.empty(_TERMS)
-    for i in range(len(weights)):
-        left, top = _TERMS * ranks[0, cells[0, i]], _TERMS * ranks[1, cells[1, i]]
-        u, v, power = offsets[0, i], offsets[1, i], weights[i]
-        for b in range(_TERMS):
-            powers[b], power = power, power * v
-        power = 1.0
-        for a in range(_TERMS):
-            line = grid[left + a, top : top + _TERMS]
-            for b in range(len(line)):  # a length that it does not know makes it use vectors
-                line[b] += power * powers[b]
-            power *= u
-    return grid
-
-
 @compiled()
 def _sorted(cells: Array, offsets: Array, ranks: Array) -> tuple[Array, Array, Array]:
     """Cell by cell: where each cell's points start, their numbers, and their offsets."""
@@ -175,6 +159,31 @@ def _sorted(cells: Array, offsets: Array, ranks: Array) -> tuple[Array, Array, A
         place = starts[keys[i]]
         order[place], in_order[0, place], in_order[1, place] = i, offsets[0, i], offsets[1, i]
     return starts, order, in_order
+
+
+@compiled(fastmath={"contract", "reassoc"})
+def _add_moments(grid: Array, starts: Array, order: Array, offsets: Array, weights: Array) -> None:
+    """Σ w·uᵃvᵇ, at [_TERMS·column + a, _TERMS·row + b]."""
+    rows, terms = grid.shape[1] // _TERMS, np.empty(_RUN)
+    for key in range(len(starts) - 1):
+        left, top = _TERMS * (key // rows), _TERMS * (key % rows)
+        for first in range(starts[key], starts[key + 1], _RUN):
+            stop = min(first + _RUN, starts[key + 1])
+            us, vs = offsets[0, first:stop], offsets[1, first:stop]
+            for b in range(0, _TERMS, 4):
+                for i, point in enumerate(order[first:stop]):
+                    terms[i] = weights[point]
+                for _ in range(b // 4):
+                    for i in range(len(vs)):
+                        terms[i] *= (vs[i] * vs[i]) * (vs[i] * vs[i])
+                for a in range(_TERMS):
+                    s0 = s1 = s2 = s3 = 0.0  # four powers of v in one pass
+                    for i in range(len(us)):
+                        term, v = terms[i], vs[i]
+                        s0, s1, terms[i] = s0 + term, s1 + term * v, term * us[i]
+                        s2, s3 = s2 + term * (v * v), s3 + (term * v) * (v * v)
+                    for more, total in enumerate((s0, s1, s2, s3)):
+                        grid[left + a, top + b + more] += total
 
 
 @compiled(fastmath={"contract"})

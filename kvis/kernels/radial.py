@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.arrays import BLOCK_WORK, Array, blocks, grid_points
 from kvis.kernels.base import GammaKernel
 
 _MANY_VALUES = 1 << 20  # fewer take about a millisecond, so the grid's code need not be loaded
+_MANY_CENTRES = 4000
+_QUICK, _FEW_ROWS = 8 << 20, 400  # a fast sum costs less than so many values, or rows of K
 _LEAST_SUM = 1000  # times the grid's error; a smaller sum is computed again, to be sure of its sign
 
 
@@ -58,16 +60,32 @@ class Gaussian(RadialKernel):
         return squared_euclidean(A, B)
 
     def sums(self, centres: Array, weights: Array, X: Array) -> Array:
-        if X.shape[1] > 2 or len(centres) * len(X) < _MANY_VALUES:
+        is_small = len(centres) * len(X) < _MANY_VALUES and len(centres) < _MANY_CENTRES
+        if is_small or X.shape[1] > 2:
             return super().sums(centres, weights, X)
         from kvis.kernels import fast_gauss
 
         result = fast_gauss.sums(float(self.gamma), centres, weights, X)
         if result is None:
             return super().sums(centres, weights, X)
-        least = _LEAST_SUM * fast_gauss.ERROR * np.abs(weights).sum(axis=1, keepdims=True)
-        if len(faint := np.flatnonzero((np.abs(result) < least).any(axis=0))):
+        if len(faint := np.flatnonzero(_is_faint(result, weights))):
             result[:, faint] = super().sums(centres, weights, X[faint])
+        return result
+
+    def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
+        if len(centres) < _MANY_CENTRES:
+            return super().grid_sums(centres, weights, xs, ys)
+        from kvis.kernels import fast_gauss
+
+        result = fast_gauss.sums(float(self.gamma), centres, weights, grid_points(xs, ys))
+        if result is None:
+            return super().grid_sums(centres, weights, xs, ys)
+        is_faint = _is_faint(result, weights).reshape(len(ys), len(xs))
+        result = result.reshape(-1, len(ys), len(xs))
+        if is_faint.any():
+            rows, columns = (np.flatnonzero(is_faint.any(axis=axis)) for axis in (1, 0))
+            again = super().grid_sums(centres, weights, xs[columns], ys[rows])
+            result[:, rows[:, None], columns] = again
         return result
 
     def has_fast_sums(self, X: Array) -> bool:
@@ -75,10 +93,19 @@ class Gaussian(RadialKernel):
             return False
         from kvis.kernels import fast_gauss
 
-        return fast_gauss.cost(float(self.gamma), X) < max(_MANY_VALUES * 8, 400 * len(X))
+        frame = fast_gauss.Frame.around(float(self.gamma), X)
+        return bool(frame and fast_gauss.Placed(frame, X).cost < max(_QUICK, _FEW_ROWS * len(X)))
 
     def nodes_needed(self, width: float) -> float:
         return 6 * float(self.gamma) ** 0.5 * width + 14  # later coefficients are below 1e-15
+
+
+def _is_faint(sums: Array, weights: Array) -> Array:
+    """For each point, whether a fast sum there is too near its own error to be trusted."""
+    from kvis.kernels.fast_gauss import ERROR
+
+    least = _LEAST_SUM * ERROR * np.abs(weights).sum(axis=1, keepdims=True)
+    return np.any(np.abs(sums) < least, axis=0)
 
 
 @dataclass(frozen=True)

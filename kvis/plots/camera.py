@@ -145,7 +145,14 @@ class Box:
     def place(self, stops: Array) -> Array:
         """From (stops, ..., 3) in the unit cube to (..., 3) in this box."""
         start, end = self.stops_among(len(stops))
-        return stops[start] * self.weights[0] + stops[end] * self.weights[1]
+        if stops.ndim > 3:
+            return stops[start] * self.weights[0] + stops[end] * self.weights[1]
+        places = np.empty(stops.shape[:0:-1])  # by coordinate, as numpy is slow on short rows
+        for axis, (early, late) in enumerate(self.weights.T):
+            np.multiply(stops[end, :, axis], late + early * (start == end), out=places[axis])
+            if early and start != end:
+                places[axis] += stops[start, :, axis] * early
+        return places.T
 
     def projector(self, camera: Camera, size: tuple[float, float]) -> Projector:
         elevation = np.degrees(np.arctan(self.tilt * np.tan(np.radians(camera.elevation))))
@@ -200,7 +207,8 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
 
 def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:
     """Bounds (3, 2) round the places and those heights, with one unit on both horizontal axes."""
-    places = places[~np.isnan(places @ np.ones(3))]
+    if (is_gap := np.isnan(places @ np.ones(3))).any():
+        places = places[~is_gap]
     ground = Extent.around(places[:, :2], 0.03, equal_axes=True)
     z = np.append(places[:, 2], heights)
     span = np.ptp(z) if np.ptp(z) > 1e-12 * np.abs(z).max() else max(np.abs(z).max(), 1) * 4

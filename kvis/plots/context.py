@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.arrays import Array, blocks, grid_points, is_among
 from kvis.core.palette import NO_CLASS
 from kvis.data.dataset import DataKind, Dataset
 from kvis.data.images.batch import ImageBatch
@@ -205,7 +205,7 @@ class PlotContext:
         data, is_plane = self.data, self.data.has_coordinates and len(self.data.features) <= 2
         if not (is_plane and len(data) > MOST_POINTS_DRAWN and self.fitted and self.expansion):
             return False
-        some = self.fitted.scaler(data.X[:: len(data) // MOST_POINTS_DRAWN])
+        some = self.fitted.scaler(data.X[:: len(data) // _BLOCK])
         return len(self.labels) <= _FEW_CLASSES and self.expansion.kernel.has_fast_sums(some)
 
     @cached_property
@@ -237,14 +237,19 @@ class PlotContext:
     @cached_property
     def scores(self) -> Array:
         """Of the points shown."""
-        return self.scores_of(self.shown)
+        if isinstance(self.data, ImageSet):
+            return self.scores_of(self.shown)
+        return self._scores_at(self.shown_inputs)
 
     def scores_of(self, rows: Array) -> Array:
         assert self.fitted
         if isinstance(self.data, ImageSet):
             return self.prediction_cache.scores(self.data, rows)
-        X = self.shown_inputs if rows is self.shown else self.data.X.take(rows, axis=0)
-        if self._is_quick and len(X) > _BLOCK:
+        return self._scores_at(self.data.X.take(rows, axis=0))
+
+    def _scores_at(self, X: Array) -> Array:
+        assert self.fitted
+        if len(X) > _BLOCK and self._is_quick:
             return self.fitted.scores(X)
         if (known := _last_scores.get(self.fitted)) and np.array_equal(known[0], X):
             return known[1].copy()
@@ -277,7 +282,7 @@ class PlotContext:
         support = wrong = nothing = np.zeros(len(rows), dtype=bool)
         if self.fitted:
             if not self.fitted.model.keeps_every_point:
-                support = np.isin(ids, self.fitted.model.support_keys)
+                support = is_among(ids, self.fitted.model.support_keys)
             predicted = self.fitted.predictions(self.scores)
             wrong = self.task.crossed(predicted, self.data.targets[rows])
         places = self.plane.places_of(

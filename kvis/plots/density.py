@@ -88,10 +88,16 @@ class Density:
         total = spread(weights)
         used = np.flatnonzero(total > 0)
         count = total.take(used)
-        colours = np.empty((3, len(used)), np.float32)
-        for channel, table in zip(colours, _colours(theme), strict=True):
-            own = table.take(paints)
-            channel[:] = spread(own if weights is None else own * weights).take(used) / count
+
+        def mean(values: Array) -> Array:
+            return spread(values if weights is None else values * weights).take(used) / count
+
+        table, first = _colours(theme), paints.min()
+        if paints.max() - first == 1:  # two classes need only the share of the second
+            one, other = table[:, first : first + 2].T.astype(np.float32)[..., None]
+            colours = one + (other - one) * mean((paints != first).astype(float))
+        else:
+            colours = np.array([mean(channel.take(paints)) for channel in table])
         # A cell is as opaque as most of what shows in it, however many faint points lie behind.
         opacity = 1 if weights is None else spread(weights * weights).take(used) / count
         image = np.zeros((*total.shape, 4), np.uint8)
@@ -129,7 +135,7 @@ def _shaded(colours: Array, count: Array, opacity: Array | float, theme: Theme) 
     depth = np.minimum(np.log1p(count) / np.float32(np.log1p(most)), 1) ** 2
     cover = (0.72 * count / (count + 0.18) + 0.25 * depth) * opacity
     if theme.marker_gain:  # on dark paper, towards white
-        colours = colours + (1 - colours) * (0.5 * depth)
+        colours = colours + (1 - colours) * (0.36 * depth)
     else:  # towards the square, which keeps orange from turning to mud
         colours = colours * (1 - (1 - 0.85 * colours) * (0.8 * depth))
     red, green, blue = (colours * 255 + 0.5).astype(np.uint32)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, is_among
 from kvis.kernels import ExplicitMap
 from kvis.models.contracts import FeatureSpace
 from kvis.models.fitted import NO_SPACE, Fitted
@@ -91,7 +91,7 @@ def lift_of(
     pair = () if is_overview else context.pair
     labels = pair or tuple(fitted.classifier.labels)
     space = fitted.with_gaps().space(*labels[:2])
-    among = np.isin(context.data.y, labels)
+    among = np.isin(context.data.y, labels, kind="sort")
     projection = steady_projection(context, space, among, overview=is_overview)
     height = "u₃" if not pair else "f(x)/‖w‖" if projection.space.norm else "f(x)"
     return projection, pair, ("u₁", "u₂", height)
@@ -121,9 +121,9 @@ def _lifted_points(
     points = replace(context.points, places=places, flat=context.points.places)
     if not pair:
         return points
-    inside = np.isin(points.labels, pair)
+    inside = (points.labels == pair[0]) | (points.labels == pair[1])
     wrong = inside & ((f > 0) != (points.labels == pair[1]))
-    support = points.support & np.isin(points.ids, support_keys)
+    support = points.support & is_among(points.ids, support_keys)
     return replace(points, faint=~inside, wrong=wrong, support=support)
 
 

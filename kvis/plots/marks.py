@@ -44,8 +44,7 @@ class Points:
         """These points, with their places and their looks."""
         looks = self.labels, self.ids, self.held_out, self.support, self.wrong, self.faint
         bounded = None if self.bounded is None else self.bounded[rows]
-        own = (each.take(rows, axis=0) for each in (self.places, *looks))
-        return Points(*own, bounded=bounded)  # type: ignore[arg-type, misc]
+        return Points(*(each[rows] for each in (self.places, *looks)), bounded=bounded)  # type: ignore[arg-type, misc]
 
     @property
     def radius(self) -> float:

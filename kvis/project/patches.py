@@ -87,7 +87,8 @@ def patch_of(value: Experiment | Dataset | ImageBatch, base: Any) -> Patch:
             patch = _ArrayPatch(own, theirs, rows)
             attributes[name] = patch if patch.nbytes < own.nbytes else own
     if isinstance(value, Experiment):
-        attributes.pop("held_out", None)  # it is only cached
+        for name in "held_out", "obstacle":  # they are only cached
+            attributes.pop(name, None)
     return Patch(type(value), ref(value), attributes)
 
 

@@ -1,24 +1,49 @@
 """the real window with ever more points (two moons, noise 0.25, C = 1, gamma = 1)"""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
+from typing import NamedTuple
 
 import numpy as np
 
-from tests.benchmarks.outside import release
+from kvis.core.steps import finish
+from kvis.data.presets import Recipe
+from kvis.engine.experiment import Experiment
+from kvis.project import Project, write_project
 from tests.benchmarks.outside.dragging import Drag
 from tests.benchmarks.outside.screen import virtual_screen
 from tests.benchmarks.outside.session import OFTEN, launched
 from tests.benchmarks.report import print_table, print_targets
 
-COUNTS = 1000, 5000, 10_000, 20_000, 50_000
+COUNTS = 1000, 5000, 10_000, 20_000, 50_000, 100_000
 SECONDS = 6
-MOST_MEMORY = 2e9 / 2**20
+MOST_MEMORY, LONGEST_STALL = 1e9 / 2**20, 0.1  # MiB and seconds
+
+
+class Figures(NamedTuple):
+    solving: float
+    rate: float
+    delay: float
+    stall: float
+    memory: int
+
+    @property
+    def cells(self):
+        waits = (f"{1000 * seconds:,.0f} ms" for seconds in (self.delay, self.stall))
+        return [f"{self.solving:.1f} s", f"{self.rate:.1f}", *waits, f"{self.memory:,} MiB"]
+
+
+def project_of(count, folder):
+    """It has no model, so it starts to train when it is opened."""
+    moons = Experiment.opening().with_recipe(Recipe("moons", count, noise=0.25))
+    path = Path(folder, f"moons-{count}.kvis")
+    finish(write_project(Project(replace(moons, model=replace(moons.model, C=1))), path))
+    return path
 
 
 def measure(session, project):
-    """Returns the peak memory, and the cells of a row."""
     session.settle()
     opening_status, started = session.status, monotonic()
     session.longest_stall = 0
@@ -31,26 +56,25 @@ def measure(session, project):
     delays = drag.hop(3)
     session.longest_stall = 0
     drag.sweep(SECONDS, asks=OFTEN)
-    memory = session.peak_memory()
-    return memory, [
-        f"{solving:.1f} s",
-        f"{len(drag.boundary.times) / SECONDS:.1f}",
-        f"{1000 * np.median(delays):,.0f} ms",
-        f"{1000 * max(stall, session.longest_stall):,.0f} ms",
-        f"{memory:,} MiB",
-    ]
+    rate, stall = len(drag.boundary.times) / SECONDS, max(stall, session.longest_stall)
+    return Figures(solving, rate, np.median(delays), stall, session.peak_memory())
 
 
-def run():
-    rows, peaks = [], []
+def run(counts=COUNTS):
+    found = {}
     with TemporaryDirectory() as folder, virtual_screen() as screen:
-        release.unpack(folder)
-        release.write_projects(folder, folder, COUNTS)
-        for count in COUNTS:
+        for count in counts:
             with launched(screen) as session:
-                peak, cells = measure(session, Path(folder, f"moons-{count}.kvis"))
-            peaks.append(peak)
-            rows.append([f"{count:,}", *cells])
+                found[count] = measure(session, project_of(count, folder))
     header = "Points", "Opened and solved", "Boundaries/s, dragging", "Delay from rest"
+    rows = [[f"{count:,}", *figures.cells] for count, figures in found.items()]
     print_table([*header, "Longest stall", "Peak memory"], rows)
-    return print_targets({"under 2 GB": max(peaks) < MOST_MEMORY})
+    few, many = found[min(counts)], found[max(counts)]
+    pace = f"{max(counts):,} points: a quarter of the pictures a second at {min(counts):,}"
+    return print_targets(
+        {
+            pace: many.rate >= few.rate / 4,
+            "under 1 GB": max(each.memory for each in found.values()) < MOST_MEMORY,
+            "no stall of 100 ms": max(each.stall for each in found.values()) < LONGEST_STALL,
+        }
+    )

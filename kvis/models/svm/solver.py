@@ -23,6 +23,7 @@ _EXACT = 1e-10  # a breach of the optimality conditions that is not worth polish
 _FINEST = 1e-6  # of the kernel's values: the least tolerance that a narrow ν margin asks for
 _SMALL = 2000  # points; a larger problem takes working sets, and ends at the tolerance like LIBSVM
 _ROUND = 5000  # iterations on one working set: some milliseconds
+_AIM = 0.5  # of the tolerance, within a working set, so that the points outside it meet it too
 _POLISHED_FREE = 256
 _POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
 
@@ -149,9 +150,15 @@ class Solver(DualState):
         if (gap := self._gap()) < tol or not most:
             self.outcome = smo.CONVERGED if gap < tol else smo.PAUSED
             return
-        state = self._c, self._g, self._q, self._low, self._high
-        chosen, is_complete = near_the_margin(*state, self._groups, self._levels())
-        part = self._optimised(chosen, max(0.9 * tol, 0 if is_complete else gap / 10), most)
+        chosen, part = self._near, None
+        # The other points make up for a move, so f ends nearer to what it was than to what it is.
+        if len(chosen) and not self.iterations:
+            part = self._optimised(chosen, _AIM * tol, most)
+        if part is None:
+            state = self._c, self._g, self._q, self._low, self._high
+            chosen, is_complete = near_the_margin(*state, self._groups, self._levels())
+            part = self._optimised(chosen, max(_AIM * tol, 0 if is_complete else gap / 10), most)
+            self._near = chosen
         if part is None:
             self.outcome = smo.STALLED
             return

@@ -12,10 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
-from kvis.kernels import Gaussian, Kernel, fast_gauss
+from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.svm.cache import RowCache
 from kvis.models.svm.forms import Form
+from kvis.models.svm.grid import GridSums
 from kvis.models.svm.warm_start import carried_over, feasible
 
 ROWS_AT_ONCE = 32
@@ -34,7 +35,9 @@ class Start(NamedTuple):
 
 class DualState:
     ready: bool  # whether g has caught up with the last edit
+    _grid: GridSums | None
     _has_grid: bool  # whether g follows many changes at once, by a fast Gauss transform
+    _near: Array  # then the last working set, with the points that have moved since
     _quick_rows: int  # how many rows of K take about 0.05 s
     _keys: Array
     _slots: Array  # of the points, in the order given
@@ -94,8 +97,18 @@ class DualState:
         moved = np.flatnonzero(_differ(self._X.take(self._slots, axis=0), X))
         if not self._can_exchange(2 * len(moved), len(X)):
             return False
-        self._c = self._c.copy()  # `_counted` trails it
-        self._exchange(self._slots[moved], self._slots[moved], X[moved], diagonal[moved])
+        slots = self._slots[moved]
+        if self._has_grid:
+            c = self._net(self._c)[slots]
+            ends = np.vstack([self._X[slots], X[moved]])
+            if c.any():
+                self._g += self._kernel.sums(ends, np.append(-c, c)[None], self._X)[0]
+            self._put(slots, X[moved], diagonal[moved])
+            if len(self._near):
+                self._near = np.union1d(self._near, self._places_of(slots))
+        else:
+            self._c = self._c.copy()  # `_counted` trails it
+            self._exchange(slots, slots, X[moved], diagonal[moved])
         self._restart()
         return True
 
@@ -137,7 +150,9 @@ class DualState:
         self._diagonal = np.append(diagonal, np.zeros(spare))
         self._cache, self._cost = self._new_cache(), kernel.cost(X.shape[1])
         self._quick_rows = max(1, BLOCK_WORK // (self._cost * len(X)))
-        self._allows_grid = len(X) > _MANY and kernel.has_fast_sums(X)
+        self._grid = None
+        if len(X) > _MANY and isinstance(kernel, Gaussian) and kernel.has_fast_sums(X):
+            self._grid = GridSums(kernel, self._X)
         # g is K times `_counted`, which trails the coefficients until `_catch_up` is done.
         self._counted, self._g = np.zeros(self._sides * len(self._X)), np.zeros(len(self._X))
 
@@ -153,22 +168,30 @@ class DualState:
         self._groups = np.ones((len(form.sums), len(self._c)), dtype=bool)
         if len(form.sums) == 2:
             self._groups[:] = self._low < 0, self._high > 0
-        self._has_grid = self._allows_grid and np.abs(limits).max() <= _LARGEST_EXACT_TERM
+        self._has_grid = bool(self._grid and np.abs(limits).max() <= _LARGEST_EXACT_TERM)
+        self._near = places[:0]
         self._restart()
 
     def _restart(self) -> None:
         self.ready = False
 
     def _largest_term(self) -> float:
-        return np.abs(self._counted).max() * np.abs(self._diagonal).max()
+        c = self._counted
+        return max(c.max(), -c.min()) * max(self._diagonal.max(), -self._diagonal.min())
 
     def _exchange(self, leaving: Array, arriving: Array, X: Array, diagonal: Array) -> None:
         net = self._net(self._counted)
         self._g -= self._sum_over(leaving[net[leaving] != 0], net, self._X)
-        self._counted[self._places_of(leaving)] = net[leaving] = self._diagonal[leaving] = 0
-        self._X[arriving], self._diagonal[arriving] = X, diagonal
-        self._g[arriving] = self._sum_over(np.flatnonzero(net), net, X)
-        self._cache.refresh(arriving)
+        self._counted[self._places_of(leaving)] = self._diagonal[leaving] = 0
+        self._put(arriving, X, diagonal)
+
+    def _put(self, slots: Array, X: Array, diagonal: Array) -> None:
+        net = self._net(self._counted)
+        self._X[slots], self._diagonal[slots] = X, diagonal
+        self._g[slots] = self._sum_over(np.flatnonzero(net != 0), net, X)
+        self._cache.refresh(slots)
+        if self._grid:
+            self._grid.refresh(slots)
 
     def _sum_over(self, slots: Array, net: Array, X: Array) -> Array | float:
         if not len(slots):
@@ -178,6 +201,7 @@ class DualState:
     def _catch_up(self, deadline: float) -> bool:
         """Bring g up to date with c. False if the deadline came first."""
         if self._counted is self._c:
+            self.ready = True
             return True
         behind = np.flatnonzero(self._net(self._c) != self._net(self._counted))
         if self._has_grid:
@@ -194,11 +218,8 @@ class DualState:
         return True
 
     def _add_to_g(self, slots: Array, changes: Array) -> None:
-        """The error of the grid is that of rounding g, so faint sums need not be computed again."""
-        assert isinstance(self._kernel, Gaussian)
-        posed = self._X.take(slots, axis=0), changes[None], self._X
-        sums = fast_gauss.sums(float(self._kernel.gamma), *posed)
-        self._g += (self._kernel.sums(*posed) if sums is None else sums)[0]
+        assert self._grid
+        self._g += self._grid.sums(slots, changes)
 
     def _change(self, g: Array, c: Array, slots: Array, target: Array) -> None:
         """Give c the target's values at these slots, and keep g = Kc."""

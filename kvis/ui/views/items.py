@@ -81,7 +81,7 @@ def pointed_markers(view: PictureView[Any]) -> list[Item]:
     pointer, crowd = view.app.pointer, view.crowd
     if not crowd or (pointer.hovered is None and not len(pointer.selection)):
         return []
-    rows = np.flatnonzero(np.isin(view.ids, pointer.selection))
+    rows = np.flatnonzero(np.isin(view.ids, pointer.selection, kind="sort"))
     rows = rows[:: 1 + len(rows) // _MOST_RINGS]
     radius = crowd.radius if len(rows) > 12 else _LARGE_RADIUS
     if pointer.hovered is not None:

@@ -38,9 +38,6 @@ def table(classes, rows):
 
 moons = Experiment.opening().with_recipe(Recipe("moons", 1000, noise=0.25))
 write("moons", moons)
-for count in map(int, sys.argv[2:]):
-    many = moons.with_recipe(Recipe("moons", count, noise=0.25))
-    write(f"moons-{count}", replace(many, model=replace(many.model, C=1)))
 write("large", replace(moons, model=MlpSettings(hidden=(2048,) * 8)))
 write("three", table(3, 150))
 write("hundred", table(100, 20_000))
@@ -55,10 +52,7 @@ def unpack(folder):
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
 
 
-def write_projects(root, folder, counts=()):
-    """None has a model, so a project of points starts to train when it is opened.
-
-    For each of the `counts` there is also `moons-COUNT.kvis`, with C = 1.
-    """
-    command = [sys.executable, "-c", _WRITE_PROJECTS, folder, *map(str, counts)]
+def write_projects(root, folder):
+    """None has a model, so a project of points starts to train when it is opened."""
+    command = [sys.executable, "-c", _WRITE_PROJECTS, folder]
     subprocess.run(command, cwd=root, env=environment(root), check=True)
