@@ -304,7 +304,7 @@ class _MovedX:
 Dataset.X = _MovedX()  # type: ignore[assignment]  # in the class, it would be the field's default
 
 
-def _rows(array: Array, rows: Array | slice) -> Array:
+def _rows(array: Array, rows: Array | slice) -> Any:
     """NumPy's `take` is several times as fast as its indexing, on short rows."""
     if isinstance(rows, np.ndarray) and array.ndim == 2 and array.flags.c_contiguous:
         return array.compress(rows, axis=0) if rows.dtype == bool else array.take(rows, axis=0)

@@ -106,7 +106,7 @@ class Density:
         return (*box, total.shape[1] * wide, total.shape[0] * high), image
 
 
-def _span(is_used: Array) -> slice:
+def _span(is_used: Any) -> slice:
     """With room for the blur."""
     used = np.flatnonzero(is_used)
     return slice(max(0, used[0] - 1), used[-1] + 2)

@@ -16,10 +16,9 @@ from kvis.core.palette import DARK, LIGHT, class_colour, rgb
 from kvis.export.canvas import Canvas
 from kvis.export.figure import Panel, draw_panel, picture_size
 from kvis.export.page import Size
-from kvis.export.scene import visibility
 from kvis.plots.axes import frame
 from kvis.plots.camera import Box, Camera, filling_height
-from kvis.plots.geometry import scene_geometry
+from kvis.plots.geometry import scene_geometry, visibility
 from kvis.project import read_project
 from tests.export.support import pixels_of
 from tests.ui.driver import Driver, slow
@@ -185,7 +184,8 @@ def test_a_point_behind_the_surface_is_faint_but_never_buried(user):
     user.settle()
     scene, with_points = view.picture, user.look(view)
     box = Box.of(scene, height=filling_height(scene, view.area))
-    shares = visibility(scene_geometry(scene, LIGHT), box, box.projector(view.camera, view.area))
+    geometry, projector = scene_geometry(scene, LIGHT), box.projector(view.camera, view.area)
+    shares = visibility(geometry, box, projector, box.place(geometry.places))
     x, y = view.pixels.astype(int).T
     gaps = np.linalg.norm(view.pixels[:, None] - view.pixels, axis=2) + 99 * np.eye(len(x))
     is_plain = (gaps.min(axis=1) > 5) & ~scene.points.wrong
