@@ -15,6 +15,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.engine.experiment import Experiment
 from kvis.engine.timeline import Frame, Timeline
 from kvis.engine.trained import Ending, RestoredRun, Trained
+from kvis.kernels import Gaussian
 from kvis.models.contracts import Classifier, Run
 from kvis.models.dqn.policy import History, Policy
 from kvis.models.fitted import Fitted, Score
@@ -243,9 +244,11 @@ def _changes(old: Experiment, new: Experiment) -> str:
 
 def advice(experiment: Experiment, how: str = "choose Model ▸ Random features") -> str:
     """A faster way, if this training may be slow; else empty."""
-    count = int((~experiment.held_out).sum())
-    if count < _MANY_POINTS or not isinstance(experiment.model, SvmSettings):
+    count, model = int((~experiment.held_out).sum()), experiment.model
+    if count < _MANY_POINTS or not isinstance(model, SvmSettings):
         return ""
+    if isinstance(model.kernel, Gaussian) and len(experiment.data.features) <= 2:
+        return ""  # its sums are made on a grid
     return (
         f"An exact SVM on {count:,} points can take minutes. A linear SVM on random features "
         f"approximates the Gaussian kernel in seconds: {how}."

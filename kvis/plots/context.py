@@ -17,7 +17,6 @@ from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Classifier, Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
-from kvis.plots.density import DENSITY_NOTE, MOST_MARKERS
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Paint, Points
 from kvis.plots.metrics import Metrics
@@ -231,7 +230,7 @@ class PlotContext:
     @property
     def sample_note(self) -> str:
         if len(self.shown) == len(self.data):
-            return DENSITY_NOTE if len(self.data) > MOST_MARKERS else ""
+            return ""
         return f"showing {len(self.shown):,} of {len(self.data):,} points"
 
     @cached_property

@@ -15,7 +15,6 @@ from kvis.core.palette import PAINT_COUNT, Theme, marker_paints, rgb
 from kvis.plots.marks import Points
 
 MOST_MARKERS = 6000  # in view; more are a crowd
-DENSITY_NOTE = "crowds are shaded by density"
 _CELL = 2  # pixels
 _BLOCK, _MOST_NEAR = 3, 4  # a lone point has at most 4 cells in use in the 3 × 3 blocks round it
 _FAINT = 0.25  # as a faint marker's opacity
@@ -39,10 +38,12 @@ class Density:
     def _cells(self) -> Array:
         """Each point's, row by row. One more cell stands for all that is outside."""
         (left, top, width, height), (rows, columns) = self.area, self._shape
-        x = (self.pixels[:, 0] - left).astype(np.float32) * np.float32(columns / width)
-        y = (self.pixels[:, 1] - top).astype(np.float32) * np.float32(rows / height)
+        with np.errstate(over="ignore", invalid="ignore"):  # far outside
+            x = (self.pixels[:, 0] - left).astype(np.float32) * np.float32(columns / width)
+            y = (self.pixels[:, 1] - top).astype(np.float32) * np.float32(rows / height)
+            cells = np.floor(y) * columns + np.floor(x)
         is_inside = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
-        return np.where(is_inside, np.floor(y) * columns + np.floor(x), rows * columns).astype(int)
+        return np.where(is_inside, cells, rows * columns).astype(int)
 
     def _summed(self, weights: Array | None = None) -> Array:
         rows, columns = self._shape

@@ -8,7 +8,7 @@ from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset, conflict_note
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
-from kvis.plots.density import DENSITY_NOTE, MOST_MARKERS
+from kvis.plots.density import MOST_MARKERS
 from kvis.plots.learned_metric import with_ellipse
 from kvis.plots.legend import point_legend
 from kvis.plots.marks import LegendEntry, Line, Map, Points, UncertainMap
@@ -80,7 +80,7 @@ def with_all_points(context: PlotContext, picture: Map) -> Map:
     """Places need no model, so the input space has them all, even if only a sample is scored."""
     if len(context.data) <= MOST_MARKERS:
         return picture
-    picture = replace(picture, caption=caption(picture.caption, DENSITY_NOTE))
+    picture = replace(picture, caption=caption(picture.caption, "crowds are shaded by density"))
     if len(context.shown) == len(context.data):
         return picture
     points = points_now(context.data, context.held_out, context.plane, picture.points)

@@ -21,6 +21,8 @@ def test_a_sheet_that_nobody_chose_is_named(fit, kvis):
 
 def test_a_large_svm_points_to_random_features(kvis):
     Path("big").write_text("1 1:1\n-1 1:-1\n" * 10_000)
+    assert "--model features" not in kvis("fit big")[1]  # one or two columns are quick
+    Path("big").write_text("1 1:1 2:1 3:1\n-1 1:-1\n" * 10_000)
     assert "--model features" in kvis("fit big")[1]
     assert "--model features" not in kvis("fit big --limit 19999")[1]
     assert "--model features" not in kvis("fit big --model features --set n_components=8")[1]

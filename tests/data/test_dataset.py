@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -40,6 +42,22 @@ def test_edits_keep_ids_and_the_split_and_leave_the_original():
     np.testing.assert_array_equal(edited.held_out(0.4)[:-1], DATA.held_out(0.4)[2:])
     assert DATA.y[5] == 2
     assert DATA.X.max() < 9
+
+
+def test_a_move_holds_only_its_change_until_it_is_read():
+    data = Recipe(count=50_000).generate()
+    tracemalloc.start()
+    moves = [data.moved([7], [(step, 1)]) for step in range(20)]
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert used < data.X.nbytes / 10
+    assert moves[3].is_moved_from(data)
+    twice = moves[3].moved([8], [(2, 2)])
+    np.testing.assert_array_equal(twice.X, [*data.X[:7], (3, 1), (2, 2), *data.X[9:]])
+    np.testing.assert_array_equal(moves[4].take(np.array([7, 8])).X, [(4, 1), data.X[8]])
+    assert not twice.X.flags.writeable
+    with pytest.raises(KvisError, match="A coordinate must be"):
+        data.moved([7], [(np.nan, 1)])
 
 
 def test_an_emptied_dataset_takes_new_points():

@@ -8,7 +8,6 @@ from tests.benchmarks.outside.session import ROOT, environment
 COMMIT = "31f1497"
 
 # It runs with the first release, and so uses that release's names.
-# It runs in the first release, so it imports that release's modules.
 _WRITE_PROJECTS = """
 import sys
 from dataclasses import replace
