@@ -39,6 +39,31 @@ def test_each_rule_equals_torchs_in_one_piece_or_many(rule, cells, monkeypatch):
         np.testing.assert_allclose(own, other, atol=1e-6)
 
 
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="came with torch 2.9")
+@pytest.mark.parametrize("cells", [5, 1000])
+def test_muon_equals_torchs_and_leaves_the_rest_to_adam(cells, monkeypatch):
+    monkeypatch.setattr(training, "_CPU_CELLS", cells)
+    monkeypatch.setattr(torch.Tensor, "bfloat16", lambda t: t.clone())  # which torch rounds to
+    random, shapes = np.random.default_rng(0), [(4, 2, 3), (7, 3), (2, 3)]
+    start = [random.normal(size=shape).astype(np.float32) for shape in shapes]
+    ours = Parameters(shapes, 3, "cpu", muon=2)
+    theirs = [torch.tensor(array).flatten(1) for array in start]
+    ours.assign(start)
+    optimizers = (
+        torch.optim.Muon(theirs[:2], 0.01, 0.3, 0.9, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(theirs[2:], 0.01, weight_decay=0.3),
+    )
+    for _ in range(50):
+        for own, other in zip(ours.tensors, theirs, strict=True):
+            other.grad = torch.tensor(random.normal(size=other.shape), dtype=torch.float32)
+            own.grad += other.grad.view(own.shape)
+        assert finish(ours.update("adam", 0.01, decay=0.3))
+        for optimizer in optimizers:
+            optimizer.step()
+    for own, other in zip(ours.arrays(), theirs, strict=True):
+        np.testing.assert_allclose(own.reshape(other.shape), other, atol=3e-4)
+
+
 def test_half_an_update_is_never_seen(monkeypatch):
     monkeypatch.setattr(training, "_CPU_CELLS", 2)
     parameters = Parameters([(7,)], 1, "cpu")

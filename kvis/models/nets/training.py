@@ -6,6 +6,7 @@ batch is one piece, and does not yield.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import isfinite, prod
 from time import perf_counter
 from typing import Any, NamedTuple, Self
@@ -24,26 +25,34 @@ _DIVERGED = (
 )
 PASS_COST = 100  # a pass over one number in memory takes as long as this many multiplications
 _CPU_WORK, _GPU_WORK = 1 << 29, 1 << 35  # multiplications in one piece of a forward pass
+_MUON_WORK = 1 << 29  # multiplications in one product, beyond which a matrix is left to Adam
 
 
 class Parameters:
     """A network's learned tensors, as views of one vector θ, and the optimiser that moves it.
 
     The update rules and their constants are those of torch.optim, whose classes take over a second
-    to load and cannot pause within an update.
+    to load and cannot pause within an update. Muon's differ: see `_muon_step`.
     """
 
-    def __init__(self, shapes: Sequence[tuple[int, ...]], weights: int, device: str) -> None:
-        """All start at 0. The first `weights` tensors are those that penalties apply to."""
+    def __init__(
+        self, shapes: Sequence[tuple[int, ...]], weights: int, device: str, *, muon: int = 0
+    ) -> None:
+        """All start at 0. The first `weights` tensors are those that penalties apply to.
+
+        The first `muon` tensors follow Muon, whatever the rule of the others.
+        """
         sizes = [prod(shape) for shape in shapes]
         # θ, its gradient, θ before the last update, and two moments. NumPy's zeros cost no
         # time until they are written to.
         vectors = [torch.from_numpy(np.zeros(sum(sizes), np.float32)).to(device) for _ in range(5)]
-        self._values, self._gradient, self._previous, _, _ = vectors
+        self._values, self._gradient, self._previous, means, _ = vectors
         self._penalised, self._shapes, self._sizes = sum(sizes[:weights]), shapes, sizes
         self.tensors = [view.detach().requires_grad_() for view in self._views(self._values)]
         for tensor, gradient in zip(self.tensors, self._views(self._gradient), strict=True):
             tensor.grad = gradient
+        parts = (self._views(vector)[:muon] for vector in (self._values, self._gradient, means))
+        self._matrices = [[t.flatten(1) for t in own] for own in zip(*parts, strict=True)]
         cells = _CPU_CELLS if device == "cpu" else _GPU_CELLS
         self._pieces = list(zip(*(vector.split(cells) for vector in vectors), strict=True))
         self._updates, self._use_previous = 0, False
@@ -82,7 +91,12 @@ class Parameters:
                 yield None
             previous.copy_(values)
         self._updates += 1
-        self._use_previous, penalised = True, self._penalised
+        self._use_previous, penalised, done = True, self._penalised, 0
+        for values, gradient, mean in self._matrices:
+            _muon_step(rate, values, gradient, mean)
+            done += values.numel()
+            if _muon_work(values.shape) > _MUON_WORK // 8:
+                yield None
         for number, (values, gradient, _, mean, square) in enumerate(self._pieces):
             if number:
                 yield None
@@ -93,8 +107,10 @@ class Parameters:
             if l2:
                 their_gradient.add_(weights, alpha=2 * l2)
             if decay:
-                weights.mul_(1 - rate * decay)
-            _step(rule, rate, eps, self._updates, values, gradient, mean, square)
+                weights.mul_(max(0, 1 - rate * decay))
+            own = values, gradient, mean, square
+            _step(rule, rate, eps, self._updates, *([t[done:] for t in own] if done else own))
+            done = max(0, done - len(values))
             gradient.zero_()
             if not isfinite(values.sum().item()):  # a sum is finite only if all its terms are
                 return False
@@ -126,6 +142,33 @@ def _step(
     if t % 100 == 0:  # Moments of idle weights decay into subnormal numbers, which are slow.
         for moment in m, v:
             moment.masked_fill_(moment.abs() < 1e-30, 0)
+
+
+def suits_muon(shape: Sequence[int]) -> bool:
+    """Whether a step of Muon on these weights is short."""
+    return _muon_work(shape) <= _MUON_WORK
+
+
+def _muon_work(shape: Sequence[int]) -> int:
+    return prod(shape) * min(shape[0], prod(shape[1:]))
+
+
+def _muon_step(rate: float, values: Tensor, g: Tensor, m: Tensor) -> None:
+    """θ −= 0.2·rate·√(longer side)·X for a matrix, in place; the factor gives the size of Adam's.
+
+    m ← 0.9 m + 0.1 g. X starts as 0.9 m + 0.1 g at unit norm, and three steps of Newton and Schulz
+    bring its large singular values near 1. It is torch.optim.Muon with momentum=0.9, ns_steps=3 and
+    adjust_lr_fn="match_rms_adamw", but in single precision.
+    """
+    X = m.lerp_(g, 0.1).lerp(g, 0.1)
+    m.masked_fill_(m.abs() < 1e-30, 0)  # as in `_step`
+    if len(X) > X.shape[1]:
+        X, values = X.T, values.T
+    X = X / X.norm().clamp(min=1e-7)
+    for _ in range(3):
+        A = X @ X.T
+        X = torch.addmm(X, torch.addmm(A, A, A, beta=-4.775, alpha=2.0315), X, beta=3.4445)
+    values.add_(X, alpha=-0.2 * rate * X.shape[1] ** 0.5)
 
 
 class NetworkRun:
@@ -196,16 +239,26 @@ def rows_at_once(cost: int, device: str) -> int:
 
 
 def backpropagate(
-    operations: Sequence[Operation], h: Tensor, targets: Tensor, batch_size: int
+    operations: Sequence[Operation],
+    h: Tensor,
+    targets: Tensor,
+    batch_size: int,
+    *,
+    smoothing: float = 0,
 ) -> Steps[float]:
     """Return loss = Σ of the rows' losses / batch_size, and add ∂loss/∂p to each `p.grad`.
 
     The operations turn h, shape (n, …), into outputs. `targets` holds n class indices, for the
-    cross-entropy, or (n, 1) values, for the squared error. Large work is done one operation and a
-    few rows at a time, each piece with an autograd graph of its own.
+    cross-entropy, or (n, 1) values, for the squared error. `smoothing` is the share of each class
+    label that is spread over all classes. Large work is done one operation and a few rows at a
+    time, each piece with an autograd graph of its own.
     """
     losses = torch.nn.functional
-    mean_loss = losses.mse_loss if targets.is_floating_point() else losses.cross_entropy
+    mean_loss: Callable[..., Tensor] = losses.cross_entropy
+    if targets.is_floating_point():
+        mean_loss = losses.mse_loss
+    elif smoothing:
+        mean_loss = partial(mean_loss, label_smoothing=smoothing)
 
     def backward_from(outputs: Tensor) -> float:
         loss = mean_loss(outputs, targets)
@@ -230,7 +283,7 @@ def backpropagate(
                 output = y.detach()
             else:
                 if output is None:
-                    output = y.new_empty(h.shape if per_channel else (length, *y.shape[1:]))
+                    output = _laid_out_like(y, h.shape if per_channel else (length, *y.shape[1:]))
                 y.data = output[index].copy_(y.detach())  # which frees y's own memory
             pieces.append((index, x, y))
             yield None
@@ -240,12 +293,22 @@ def backpropagate(
     loss, gradient = backward_from(h.requires_grad_()), h.grad
     while graphs:
         shape, pieces = graphs.pop()
-        above, gradient = gradient, h.new_empty(shape)
+        above, gradient = gradient, None
         while pieces:
             index, x, y = pieces.pop()
             if y.requires_grad and above is not None:
                 y.backward(above[index])
-            if x.grad is not None:
+            if x.grad is not None and x.shape == shape:
+                gradient = x.grad
+            elif x.grad is not None:
+                gradient = _laid_out_like(x, shape) if gradient is None else gradient
                 gradient[index] = x.grad
             yield None
     return loss
+
+
+def _laid_out_like(piece: Tensor, shape: Sequence[int]) -> Tensor:
+    """Empty, with its channels last if the piece has, as a change of layout is slow."""
+    is_last = piece.is_cpu and piece.ndim == 4 and piece.stride(1) < piece.stride(3)
+    layout = torch.channels_last if is_last else torch.contiguous_format
+    return torch.empty(shape, dtype=piece.dtype, device=piece.device, memory_format=layout)
