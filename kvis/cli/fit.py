@@ -18,7 +18,7 @@ from kvis.data.dataset import Form
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.reading import sample_order
-from kvis.engine.cautions import data_warnings, unfitted_note
+from kvis.engine.cautions import data_warnings, pretrained_advice, unfitted_note
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
@@ -94,6 +94,8 @@ def fit(arguments: Namespace) -> list[str]:
 
     if faster := advice(experiment, "--model features"):
         say(faster)
+    if better := pretrained_advice(experiment):
+        say(f"{better} Try --model pretrained.")
     started = perf_counter()
     training = Training(experiment, arguments.device, earlier=source.earlier)
     steps = training.to_the_end(recording=bool(path) and not saves_libsvm)

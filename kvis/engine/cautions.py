@@ -4,10 +4,13 @@ import numpy as np
 
 from kvis.data.dataset import conflict_note
 from kvis.data.images import overlap
+from kvis.data.images.appearance import are_photographs
 from kvis.data.images.imageset import ImageSet
 from kvis.data.leakage import overlap_note
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Score
+
+_FEW_PHOTOGRAPHS = 2000
 
 
 def data_warnings(experiment: Experiment) -> list[str]:
@@ -28,6 +31,20 @@ def data_warnings(experiment: Experiment) -> list[str]:
     else:
         found.append(overlap_note(data, held_out))
     return list(filter(None, found))
+
+
+def pretrained_advice(experiment: Experiment) -> str:
+    """For a few photographs to classify from their pixels; else empty."""
+    data, model = experiment.data, experiment.model
+    if not (isinstance(data, ImageSet) and data.task == "classify" and model.reads_pixels):
+        return ""
+    count = int((~experiment.held_out).sum())
+    if experiment.obstacle or count > _FEW_PHOTOGRAPHS or not are_photographs(data.batch()):
+        return ""
+    return (
+        f"With {count:,} photographs to learn from, pretrained features usually do far better "
+        "than a model that starts from the pixels."
+    )
 
 
 def unfitted_note(experiment: Experiment, training: Score | None) -> str:

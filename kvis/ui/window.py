@@ -32,6 +32,7 @@ from kvis.ui.panels.pens import PenBar
 from kvis.ui.panels.sidebar import Sidebar
 from kvis.ui.panels.toolbar import Toolbar
 from kvis.ui.panels.transport import Transport
+from kvis.ui.pretrained_hint import PretrainedHint
 from kvis.ui.state import AppState
 from kvis.ui.style import apply_icons
 from kvis.ui.themes import Themes
@@ -85,6 +86,8 @@ class Window(QMainWindow):
         self.banners = Banners(app, self.window_layout.widget, self.panes)
         self.recovery = Recovery(app, projects, PROJECT, self.banners, home / "unsaved")
         self.drafts = Recovery(app, lesson_commands.author, LESSON, self.banners, home / "unsaved")
+        self.pretrained_hint = PretrainedHint(app, self.banners)
+        self.images.loaded.connect(self.pretrained_hint.offer)
         self.help = Help(app, self, home / "errors.log")
         fill_menu_bar(self)
         apply_icons(app.appearance.theme, self)

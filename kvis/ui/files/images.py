@@ -43,6 +43,7 @@ class _Opened:
 
 class ImageOpener(QObject):
     opened = Signal(object)  # the path
+    loaded = Signal()  # a new set of images, from files or not
 
     def __init__(self, app: AppState, window: QWidget, projects: ProjectController) -> None:
         super().__init__(window)
@@ -146,14 +147,16 @@ class ImageOpener(QObject):
     def _load(self, source: _Opened, imported: Imported) -> None:
         app, data = self._app, imported.dataset
         assert isinstance(data, ImageSet)
-        experiment = app.experiment.with_images(data)
-        if app.experiment.kind != "images":  # the previous model was chosen for other data
+        experiment = app.experiment
+        if experiment.kind != "images":  # the previous model was chosen for other data
             experiment = replace(experiment, model=CnnSettings())
+        experiment = experiment.with_images(data)
         storage, has_files = Storage(experiment), source.paths and not holds_packed(source.paths)
         self._last = (source, storage) if has_files else None
         app.load(experiment, "Open Images", storage)
         remedy = "File ▸ Choose Classes changes this." if imported.guesses and has_files else ""
         app.notices.tell(_said(imported, "", remedy, overlap_note(data, experiment.held_out)))
+        self.loaded.emit()
         if len(source.paths) == 1:
             self.opened.emit(source.paths[0])
         if isinstance(imported, ImportedImages) and imported.labelling.is_undecided:

@@ -7,6 +7,7 @@ import tarfile
 
 import numpy as np
 from PIL import Image
+from sklearn.datasets import load_sample_images
 
 from kvis.core.steps import finish
 from kvis.data.images.reading import read_images
@@ -37,6 +38,22 @@ def stripes(root, count=10, seed=0, side=12):
     for name, pattern in (("across", bands.T), ("down", bands)):
         for index, grain in enumerate(noise(count, side, side, seed=seed) // 4):
             save(root / name / f"{index}.png", (pattern + grain).astype(np.uint8))
+    return root
+
+
+def photographs(count=20, side=24):
+    """Pixels (2·count, 3, side, side) and classes: pieces of two photographs, either way round."""
+    random, pieces = np.random.default_rng(0), []
+    for whole in load_sample_images().images:
+        middle = whole[100:340:3, 150:450:3]
+        for top, left, way in random.integers([80 - side, 100 - side, 2], size=(count, 3)):
+            pieces.append(middle[top : top + side, left : left + side][:, :: 1 - 2 * way])
+    return np.array(pieces).transpose(0, 3, 1, 2), np.repeat([0, 1], count)
+
+
+def photograph_folder(root, count=20):
+    for index, (pixels, label) in enumerate(zip(*photographs(count), strict=True)):
+        save(root / ("temple", "flower")[label] / f"{index}.png", pixels.transpose(1, 2, 0))
     return root
 
 
