@@ -105,7 +105,12 @@ def _predict() -> ArgumentParser:
     add("data", nargs="+", metavar="DATA", help=f"{_DATA}; or several image files")
     _add_reading_options(parser)
     add("--probabilities", action="store_true", help="after the label, one for each class")
-    add("--device", default="auto", choices=_DEVICES, help="where a model trains, if one has to")
+    add(
+        "--device",
+        default="auto",
+        choices=_DEVICES,
+        help="where a model trains or predicts",
+    )
     return parser
 
 
@@ -130,5 +135,10 @@ a lesson (.kvislesson) in place of the project gives its handout, as .pdf
     motions = "play", "lift", "turn", "training"
     animation("--animate", choices=motions, help="default: the first that fits")
     animation("--sweep", metavar="KEY=FIRST:LAST", help="animate a setting, such as C=0.1:100")
-    add("--device", default="auto", choices=_DEVICES, help="where a model trains, if one has to")
+    add(
+        "--device",
+        default="auto",
+        choices=_DEVICES,
+        help="where a model trains or predicts",
+    )
     return parser

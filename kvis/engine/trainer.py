@@ -72,6 +72,8 @@ class Trainer:
             self._drop()
         elif has_moved:
             self._trained_for = None
+            for frame in self.training.timeline.frames if self.training else ():
+                frame.fitted.model.use_device(device)
 
     @property
     def other_size(self) -> Trained | None:

@@ -52,6 +52,7 @@ class Training:
         self._gpu_faults: list[str] = []
         self.run: Run
         if trained:
+            trained.fitted.model.use_device(device)
             self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
             self.timeline.frames.append(Frame(trained.step, trained.fitted))
             if experiment.policy.sample:

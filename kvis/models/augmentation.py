@@ -13,6 +13,7 @@ AUGMENTATIONS = Choice(
         "none": "None",
         "shift": "Shift",
         "mirror": "Shift and mirror",
+        "nudge": "Shift less, and mirror",
         "warp": "Shift, turn and zoom",
         "photo": "Crop, mirror and light",
     }
@@ -31,7 +32,8 @@ def augmented(images: Array, how: str, random: np.random.Generator) -> Array:
         return _warped(images, random)
     if how == "photo":
         return _relit(_moved(images, _PHOTO_REACH, random, mirror=True), random)
-    return _moved(images, _REACH, random, mirror=how == "mirror")
+    reach = _REACH / 2 if how == "nudge" else _REACH
+    return _moved(images, reach, random, mirror=how != "shift")
 
 
 def _moved(images: Array, reach: float, random: np.random.Generator, *, mirror: bool) -> Array:

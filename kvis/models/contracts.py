@@ -191,6 +191,10 @@ class Model(ABC):
         """The rows that its scaler and then its `scores` take for these images."""
         return batch.pixels
 
+    def use_device(self, device: str) -> None:
+        """Compute there from now on, if it can. Its results change only by rounding."""
+        return
+
     def check_domain(self, X: Array) -> None:
         """Raises FormulaError if a typed formula has no value at these few points."""
         return

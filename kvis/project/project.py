@@ -52,11 +52,16 @@ class Project:
         return cls(experiment, Layout.first_for(points.form))
 
     def with_model(self, device: str = "auto") -> Steps[Self]:
-        """Train the model and the pinned model, if the project was saved without them."""
+        """Train the model and the pinned model, if the project was saved without them.
+
+        A saved model will predict on that device.
+        """
         if self.experiment.obstacle:
             return self
         experiment, pin = (yield from self.experiment.at_trained_size()), self.layout.pin
-        if not experiment.trained:
+        if experiment.trained:
+            experiment.trained.fitted.model.use_device(device)
+        else:
             training = Training(experiment, device)
             yield from training.to_the_end()
             experiment = experiment.with_trained(training.trained())

@@ -61,17 +61,19 @@ FLAGS = {
     "list": "",
 }
 _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map|ntk|nngp|arccos"
-_CONVNET = "epochs augment=none|shift|mirror|warp|photo"
-_LEARNING = "learning_rate batch_size dropout weight_decay"
+_CONVNET = (
+    "epochs batches augment=none|shift|mirror|nudge|warp|photo design=modern|lenet|fast "
+    "learning_rate batch_size dropout weight_decay update=adam|muon smoothing validation"
+)
 SETTINGS = {
     "svm": f"{_KERNEL} C class_weight tol max_iter epsilon nu probability=off|on",
     "mlp": "preset=points|pixels|full hidden activation=tanh|relu|silu|sigmoid|linear "
     "learning_rate optimizer=adam|sgd|momentum|rmsprop batch_size epochs l1 l2 dropout",
     "perceptron": f"{_KERNEL} max_iter",
     "features": "map=fourier|nystrom|fastfood n_components gamma C penalty",
-    "cnn": f"preset=quick|lenet|full channels depth units {_CONVNET} design=modern|lenet "
-    + _LEARNING,
-    "fried": f"preset=quick|full channels units fastfood=adaptive|fixed {_CONVNET} {_LEARNING}",
+    "cnn": f"preset=quick|photos|lenet|full|best channels depth units {_CONVNET}",
+    "fried": "preset=quick|photos|full|best channels depth units fastfood=adaptive|fixed "
+    + _CONVNET,
     "ckn": "preset=quick|full input=gradient|patch method=nystrom|gaussian filters C patch sigma "
     "pooling grid patches",
     "pretrained": f"source {_KERNEL} C class_weight=none|balanced nu probability=off|on",

@@ -1,4 +1,4 @@
-"""the convolutional networks on the whole of MNIST and Fashion-MNIST, in about 15 minutes"""
+"""the convolutional networks on the whole of MNIST and Fashion-MNIST, in about 25 minutes"""
 
 import multiprocessing
 import os
@@ -13,18 +13,14 @@ from kvis.data.images.packed import read_packed
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.training import FOREVER, Training, evaluate
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
-from tests.benchmarks.report import print_table
+from tests.benchmarks.report import print_table, print_targets
 
-FRIED = FriedSettings().with_value("preset", "full")
-SCHEDULE = "epochs", "augment", "learning_rate", "batch_size", "dropout", "weight_decay"
-LENET = CnnSettings(
-    **CnnSettings.presets["lenet"] | {key: getattr(FRIED, key) for key in SCHEDULE},
-    preset="lenet",
-)
+FRIED = FriedSettings().with_value("preset", "best")
+LENET = CnnSettings(**FriedSettings.presets["best"] | CnnSettings.presets["lenet"], preset="lenet")
 ROWS = {
     "fried": ("MNIST", FRIED),
     "lenet": ("MNIST", LENET),
-    "cnn": ("Fashion-MNIST", CnnSettings().with_value("preset", "full")),
+    "cnn": ("Fashion-MNIST", CnnSettings().with_value("preset", "best")),
 }
 VALIDATION = 10_000  # the last of the training images
 MOST_BYTES = 4e9
@@ -54,14 +50,14 @@ def folder_of(name):
     return Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 
 
-def measure(name, settings, validating=False):
+def measure(name, settings, validating=False, seed=0):
     """Validation does not read the test files."""
     if validating:
         data = finish(read_packed(folder_of(name) / "train-images-idx3-ubyte.gz", None))
         data = data.take(slice(-VALIDATION)).with_test_set(data.take(slice(-VALIDATION, None)))
     else:
         data = finish(read_packed(folder_of(name), None))
-    experiment = Experiment(data, settings, Preparation())
+    experiment = Experiment(data, settings, Preparation(seed=seed))
     assert experiment.held_out.sum() == 10_000
     training, longest = Training(experiment), 0
     started, cpu_started = perf_counter(), process_time()
@@ -89,22 +85,25 @@ def run():
     print_table(["Model", "Data", "Test error", *HEADER], rows)
     fried, lenet, cnn = (outcome.error for outcome in outcomes.values())
     targets = {
-        "fried errs on at most 1.0%": fried <= 1,
+        "fried errs on under 0.7%": fried < 0.7,
         "fried is at most 0.2 points behind LeNet": round(fried - lenet, 2) <= 0.2,
-        "cnn gets at least 92.5% right": cnn <= 7.5,
+        "cnn gets at least 94% right": cnn <= 6,
         "each takes under 4 GB": all(o.peak_bytes < MOST_BYTES for o in outcomes.values()),
     }
-    print("", *(f"{'met' if met else 'MISSED'}: {goal}" for goal, met in targets.items()), sep="\n")
-    return all(targets.values())
+    return print_targets(targets)
 
 
-def validate(row, *changes):
-    """`python -m tests.benchmarks.convnets ROW [KEY=VALUE ...]`, for choosing settings."""
-    name, settings = ROWS[row]
-    settings = settings.with_texts(dict(change.split("=", 1) for change in changes))[0]
-    cells = measure(name, settings, validating=True).cells
-    print_table(["Model", "Validation error", *HEADER], [[" ".join([row, *changes]), *cells]])
+def one(row, *changes):
+    """`python -m tests.benchmarks.convnets ROW [seed=N] [on=test] [KEY=VALUE ...]`.
+
+    Without on=test it scores on validation images, for choosing settings.
+    """
+    (name, settings), texts = ROWS[row], dict(change.split("=", 1) for change in changes)
+    seed, validating = int(texts.pop("seed", 0)), texts.pop("on", "") != "test"
+    cells = measure(name, settings.with_texts(texts)[0], validating, seed).cells
+    error = "Validation error" if validating else "Test error"
+    print_table(["Model", error, *HEADER], [[" ".join([row, *changes]), *cells]])
 
 
 if __name__ == "__main__":
-    validate(*sys.argv[1:])
+    one(*sys.argv[1:])

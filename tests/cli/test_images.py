@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from kvis import load
 from kvis.cli import main
 from kvis.project import read_project
-from tests.data.images.support import noise, save, save_idx, stripes, tree
+from tests.data.images.support import noise, photograph_folder, save, save_idx, stripes, tree
 from tests.models.pixels import save_tiny_network
 
 
@@ -60,6 +60,15 @@ def test_a_model_of_images_predicts_from_its_project_as_it_did_in_training(fit, 
     answers = [line.split("\t") for line in kvis("predict a.kvis set/test")[0]]
     right = [Path(path).parent.name == label for path, label in answers]
     assert (len(right), np.mean(right), report["test_accuracy"]) == (10, 1, 1)
+
+
+def test_a_few_photographs_get_their_preset_and_a_word_on_pretrained_features(kvis):
+    photograph_folder(Path("set"))
+    _, said = kvis("fit set --model cnn --holdout 0.2 --set epochs=2 --save a.kvis")
+    assert (saved().model.preset, saved().trained.step) == ("photos", 2)
+    assert "With 32 photographs to learn from" in said
+    assert "Try --model pretrained." in said
+    assert "pretrained" not in kvis("fit", stripes(Path("lines"), side=20))[1]
 
 
 def test_the_framing_applies_to_the_test_set_and_to_a_project(fit):

@@ -24,6 +24,7 @@ from tests.models.training import stripes
 
 NETS = {
     "cnn": CnnSettings(depth=2),
+    "fast": CnnSettings(depth=2, design="fast"),
     "lenet": CnnSettings().with_value("preset", "lenet"),
     "fried": FriedSettings(channels=(4, 6), units=300),
     "mlp": MlpSettings(),

@@ -19,7 +19,8 @@ from kvis.models.nets.model import MlpSettings
 from tests.models.training import accuracy, facts, finished, image_problem, preset, stripes, trained
 
 LENET = CnnSettings().with_value("preset", "lenet")
-NETS = {"cnn": CnnSettings(), "lenet": LENET, "fried": FriedSettings()}
+FAST = CnnSettings(design="fast", depth=2, update="muon", smoothing=0.1)
+NETS = {"cnn": CnnSettings(), "lenet": LENET, "fried": FriedSettings(), "fast": FAST}
 PIXEL_MLP = MlpSettings().with_value("preset", "pixels")
 STRIPES = stripes()
 each_net = pytest.mark.parametrize("settings", NETS.values(), ids=NETS)
@@ -231,14 +232,40 @@ def test_damaged_arrays_are_refused(settings, name, cause):
         settings.thaw(SavedArrays(arrays), 144)
 
 
-@pytest.mark.parametrize("how", ["none", "shift", "mirror"])
+@pytest.mark.parametrize("how", ["none", "shift", "mirror", "nudge"])
 def test_augmentation_gives_every_small_shift_and_nothing_else(how):
     image = np.random.default_rng(0).random((2, 28, 30))
     padded = np.pad(image, ((0, 0), (2, 2), (2, 2)), "edge")
     shifts = [padded[:, top : top + 28, left : left + 30] for top, left in np.ndindex(5, 5)]
     allowed = {"none": [image], "shift": shifts, "mirror": shifts + [s[..., ::-1] for s in shifts]}
+    allowed["nudge"] = [
+        allowed["mirror"][n + m] for n in (6, 7, 8, 11, 12, 13, 16, 17, 18) for m in (0, 25)
+    ]
     results = augmented(np.repeat(image[None], 600, 0), how, np.random.default_rng(0))
     assert {result.tobytes() for result in results} == {a.tobytes() for a in allowed[how]}
+
+
+def test_a_warp_moves_turns_and_zooms_within_its_bounds():
+    down, across = np.mgrid[:28, :40] - np.array([13.5, 19.5])[:, None, None]
+    images = np.repeat(np.array([[across, down]], np.float32), 500, 0)
+    read = augmented(images, "warp", np.random.default_rng(0))  # each pixel holds its source
+    places = read[:, 0] + 1j * read[:, 1]
+    rightward, downward = (places[:, r, c] - places[:, 13, 19] for r, c in ((13, 20), (14, 19)))
+    np.testing.assert_allclose(downward, 1j * rightward, atol=1e-4)  # no shear
+    centre = places[:, 13:15, 19:21].mean(axis=(1, 2))
+    found = np.degrees(np.angle(rightward)), np.log(abs(rightward)), centre.real, centre.imag
+    assert [abs(each).max() for each in found] == pytest.approx(
+        [10, np.log(1.12), 40 / 14, 2], 0.02
+    )
+
+
+def test_a_photograph_is_cropped_mirrored_and_lit_anew():
+    ramp = np.tile(np.arange(32, dtype=np.float32), (500, 3, 32, 1))
+    rows = augmented(ramp, "photo", np.random.default_rng(0))[:, 0, 0]
+    slopes = rows[:, 16] - rows[:, 15]
+    assert (slopes < 0).mean() == pytest.approx(0.5, abs=0.07)
+    assert [abs(slopes).min(), abs(slopes).max()] == pytest.approx([0.8, 1.25], abs=0.01)
+    assert set((np.diff(rows) == 0).sum(axis=1)) == {0, 1, 2, 3, 4}  # repeated at the edge
 
 
 def test_the_rate_rises_and_then_falls_as_half_a_cosine():

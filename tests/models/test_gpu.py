@@ -120,6 +120,19 @@ def test_a_convnet_from_the_cpu_goes_on_with_dropout_on_the_gpu(settings):
     assert accuracy(finished(run).freeze(), problem) > 0.95
 
 
+@pytest.mark.parametrize("kind", [CnnSettings, FriedSettings], ids=["cnn", "fried"])
+def test_the_preset_for_photographs_learns_there_and_predicts_as_on_the_cpu(kind, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    problem = stripes((3, 16, 16), 330)
+    model = trained(replace(kind().with_value("preset", "photos"), batches=60), problem, GPU)
+    assert (model.device, model.checkpoint.images) == (GPU, 33)
+    assert accuracy(model, problem) > 0.9
+    there = model.scores(problem.X), model.activations(problem.X, 0)
+    model.use_device("cpu")
+    np.testing.assert_allclose(there[0], model.scores(problem.X), atol=1e-3)
+    np.testing.assert_allclose(there[1], model.activations(problem.X, 0), atol=1e-3)
+
+
 def test_the_fastfood_layer_and_its_gradients_on_the_gpu():
     layer, results = kvis.FastfoodLinear(800, 2048), []
     x = torch.randn(5, 800, generator=torch.Generator().manual_seed(0))

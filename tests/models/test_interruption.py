@@ -141,10 +141,17 @@ def test_a_large_network_draws_its_weights_in_advance():
         (MlpSettings(epochs=2, l1=0.01), MOONS, MOONS.X),
         (MlpSettings(activation="linear", epochs=2), MOONS, MOONS.X),
         (CnnSettings(channels=(4, 6), epochs=1, learning_rate=1e-4), STRIPES, STRIPES.X),
+        (
+            CnnSettings(
+                channels=(4, 6), epochs=1, learning_rate=1e-4, design="fast", update="muon"
+            ),
+            STRIPES,
+            STRIPES.X,
+        ),
         (FriedSettings(channels=(4,), units=32, epochs=1), STRIPES, STRIPES.X),
         (brief(steps=40, replay_size=20), game_problem(), FRAMES),
     ],
-    ids=["mlp", "linear", "cnn", "fried", "dqn"],
+    ids=["mlp", "linear", "cnn", "fast", "fried", "dqn"],
 )
 def test_a_batch_in_pieces_gives_the_network_of_a_whole_one(settings, problem, X, monkeypatch):
     whole = settings.start(problem, "cpu")

@@ -9,12 +9,15 @@ import pytest
 import torch
 
 from kvis.core.devices import device_lock
+from kvis.core.steps import finish
+from kvis.engine.trainer import Trainer
 from kvis.features import MAPS
 from kvis.kernels import Polynomial
 from kvis.models import MODELS
 from kvis.models.baselines.forest import ForestSettings
 from kvis.models.baselines.neighbours import NeighboursSettings
 from kvis.models.ckn.settings import CknSettings
+from kvis.models.convnets import run as convnet_run
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.model import FeaturesSettings
@@ -30,6 +33,8 @@ from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
 from kvis.models.svm import shared
 from kvis.models.svm.settings import SvmSettings
+from kvis.project import Project, read_project, write_project
+from tests.engine.digits import digits
 from tests.engine.support import game
 from tests.models.pixels import save_tiny_network
 from tests.models.pretend_gpu import Refused, pretend_gpu
@@ -48,6 +53,8 @@ CASES = {
     "mlp-images": (MlpSettings(epochs=1, optimizer="rmsprop"), COLOUR),
     "cnn-grey": (replace(CNN, augment="shift"), GREY),
     "cnn-colour": (replace(CNN, augment="mirror"), COLOUR),
+    "cnn-fast": (replace(CNN, design="fast", update="muon", smoothing=0.1, dropout=0), COLOUR),
+    "cnn-validated": (replace(CNN, validation=0.5, augment="warp"), stripes(count=60)),
     "fried": (FriedSettings(epochs=1), stripes((1, 16, 16), 12)),
     "ckn-nystrom": (CknSettings(input="patch", method="nystrom", patches=500), COLOUR),
     "ckn-gaussian": (CknSettings(input="gradient", method="gaussian", patches=500), GREY),
@@ -67,7 +74,9 @@ def test_no_model_is_left_out():
 
 
 @pytest.mark.parametrize(("settings", "problem"), CASES.values(), ids=CASES)
-def test_a_model_trains_goes_on_and_predicts_as_on_the_cpu(settings, problem):
+def test_a_model_trains_goes_on_and_predicts_as_on_the_cpu(settings, problem, monkeypatch):
+    monkeypatch.setattr(convnet_run, "has_fast_bfloat16", lambda: False)
+
     def history(device):
         run = finished(settings.start(problem, device))
         first = run.freeze()
@@ -99,6 +108,31 @@ def test_work_that_is_too_large_to_do_at_once(gpu, monkeypatch):
     for settings in SvmSettings(), replace(CNN, dropout=0, augment="mirror"):
         scores, expected = (trained(settings, COLOUR, d).scores(COLOUR.X) for d in ("mps", "cpu"))
         np.testing.assert_allclose(scores, expected, atol=0.02 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["cnn", "fried"])
+def test_pictures_and_predictions_follow_the_chosen_device(name, tmp_path):
+    experiment = finish(Project(digits(name)).with_model("cpu")).experiment
+    finish(write_project(Project(experiment), tmp_path / "a.kvis"))
+    X = experiment.problem()[0].X
+
+    def outputs(model):
+        return np.hstack([model.scores(X).T, model.activations(X, 0).reshape(len(X), -1)])
+
+    def is_on_the_gpu(fitted):
+        before = gpu.operations
+        np.testing.assert_allclose(outputs(fitted.model), expected, atol=1e-4)
+        return gpu.operations > before
+
+    expected = outputs(experiment.trained.fitted.model)
+    with pretend_gpu() as gpu:
+        for device in "mps", "cpu", "auto":
+            project = finish(read_project(tmp_path / "a.kvis").with_model(device))
+            assert is_on_the_gpu(project.experiment.trained.fitted) == (device != "cpu")
+        trainer = Trainer(experiment)
+        for device in "mps", "cpu", "mps":
+            trainer.adopt(experiment, device)
+            assert is_on_the_gpu(trainer.frame.fitted) == (device != "cpu")
 
 
 def test_a_pretrained_network_moves_there_and_back(tmp_path):

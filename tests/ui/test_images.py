@@ -8,7 +8,7 @@ from PySide6.QtGui import QDropEvent
 
 from kvis.plots.marks import SKETCH
 from kvis.project import read_project
-from tests.data.images.support import labelled, stripes, tree
+from tests.data.images.support import labelled, photograph_folder, stripes, tree
 from tests.ui.driver import LEFT, NO_KEY
 
 pytestmark = pytest.mark.slow
@@ -45,6 +45,26 @@ def train(user):
 
 def cell(gallery, place):
     return gallery.cells()[place].center().toTuple()
+
+
+def test_a_few_photographs_get_their_preset_and_an_offer(user, folder, tmp_path):
+    hint, app, panel = user.window.pretrained_hint, user.app, user.window.sidebar.model
+    drop(user, user.panes.input, photograph_folder(tmp_path / "photos"))
+    assert (app.experiment.model.name, app.experiment.model.preset) == ("cnn", "photos")
+    assert "batches" in panel.form.fields
+    assert hint.banner.isVisible()
+    assert "With 32 photographs" in hint.banner.text
+    hint.accept.trigger()
+    assert (app.experiment.model.name, hint.banner.text) == ("pretrained", "")
+    panel.choices["fried"].trigger()
+    assert app.experiment.model.preset == "photos"
+
+    user.open(folder)
+    user.answer("Discard")
+    user.settle()
+    assert (app.experiment.model.preset, hint.banner.text) == ("quick", "")
+    panel.choices["cnn"].trigger()
+    assert (app.experiment.model.preset, app.experiment.model.epochs) == ("quick", "auto")
 
 
 def test_from_dropping_a_folder_to_exporting_a_figure(user, folder, tmp_path):

@@ -1,6 +1,7 @@
 """What each kind of layer computes, in torch."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from math import prod
 
 import torch
@@ -15,7 +16,10 @@ Tensors = dict[str, Tensor]
 
 
 def operations_of(part: Part, own: Tensors, momentum: float = 0) -> list[Operation]:
-    """`momentum` is this batch's share in the running statistics, unless they are folded away."""
+    """`momentum` is this batch's share in the running statistics, unless they are folded away.
+
+    Until they are, a convolution that `is_pooled_first` does the work of the pooling after it.
+    """
     passes = PASS_COST * max(prod(part.source), prod(part.shape))
     if isinstance(part, Pooling):
         return [Operation(_pooled, passes)]
@@ -25,8 +29,11 @@ def operations_of(part: Part, own: Tensors, momentum: float = 0) -> list[Operati
             convolve = partial(_convolved, part, part.relu)
             return [Operation(convolve, cost, _get(own, "weights biases"))]
         statistics = _get(own, "mean variance gains biases")
+        convolve = partial(_convolved, part, False)
+        if part.is_pooled_first:
+            convolve, passes = partial(_then_pooled, convolve), passes // 4
         return [
-            Operation(partial(_convolved, part, False), cost, (own["weights"],)),
+            Operation(convolve, cost, (own["weights"],)),
             Operation(partial(_normalised, momentum), passes, statistics, per_channel=True),
         ]
     if isinstance(part, Dense):
@@ -39,6 +46,13 @@ def through(part: Part, own: Tensors, h: Tensor) -> Tensor:
     for function, _, arguments, _ in operations_of(part, own):
         h = function(h, *arguments)
     return h
+
+
+@cache
+def has_fast_bfloat16() -> bool:
+    """Whether the CPU multiplies such numbers itself. Emulating that is slower than float32."""
+    asked = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return bool(asked and asked() and torch.backends.mkldnn.is_available())
 
 
 def _get(own: Tensors, names: str) -> tuple[Tensor, ...]:
@@ -54,10 +68,14 @@ def _pooled(h: Tensor) -> Tensor:
     return functional.max_pool2d(_fast_layout(h), 2)
 
 
+def _then_pooled(convolve: Callable[..., Tensor], h: Tensor, filters: Tensor) -> Tensor:
+    return _pooled(convolve(h, filters))
+
+
 def _convolved(
     part: Convolution, relu: bool, h: Tensor, filters: Tensor, biases: Tensor | None = None
 ) -> Tensor:
-    h = functional.conv2d(_fast_layout(h), filters, biases, part.stride, part.padding)
+    h = functional.conv2d(_fast_layout(h), filters.to(h.dtype), biases, part.stride, part.padding)
     return h.relu_() if relu else h
 
 
@@ -74,10 +92,11 @@ def _normalised(
 
 
 def _dense(relu: bool, h: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
-    h = functional.linear(h.flatten(1), weights, biases)
+    h = functional.linear(h.flatten(1).to(weights.dtype), weights, biases)
     return h.relu() if relu else h
 
 
 def _fastfood(own: Tensors, h: Tensor) -> Tensor:
-    padded = functional.pad(h.flatten(1), (0, own["signs"].shape[1] - prod(h.shape[1:])))
+    h = h.flatten(1).to(own["signs"].dtype)
+    padded = functional.pad(h, (0, own["signs"].shape[1] - h.shape[1]))
     return each_step(padded, **own)[-1].relu()

@@ -1,13 +1,15 @@
-"""A trained convolutional network, as plain arrays. torch runs it on the CPU."""
+"""A trained convolutional network, as plain arrays. torch runs it, on any device."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.steps import check_cancelled
 from kvis.features.hadamard import STEPS, each_step
 from kvis.models.contracts import Fact
@@ -15,7 +17,7 @@ from kvis.models.convnets.parts import Arrays, Convolution, Dense, Fried, Part, 
 from kvis.models.layered import ActivationDetail, Layer, LayerStep, Network
 
 LENET_UNITS = 500
-_CELLS = 1 << 20  # in the largest layer of one block of images
+_CELLS, _GPU_CELLS = 1 << 20, 1 << 24  # in the largest layer of one block of images
 _STEP_HELP = (
     "Each number is multiplied by its own entry of B, which starts as a random sign.",
     "The Hadamard transform mixes every number into every other, in d log d additions.",
@@ -26,11 +28,24 @@ _STEP_HELP = (
 )
 
 
+class Checkpoint(NamedTuple):
+    """Where training ended with validation."""
+
+    step: int  # that the weights are from
+    right: int  # of the validation images
+    images: int
+
+
 @dataclass(frozen=True, eq=False)
 class ConvnetModel(Network):
     labels: Array
     parts: tuple[Part, ...]  # the last gives the logits
     state: tuple[Arrays, ...]  # of each part
+    device: str = field(default="cpu", kw_only=True)
+    checkpoint: Checkpoint | None = field(default=None, kw_only=True)
+
+    def use_device(self, device: str) -> None:
+        vars(self)["device"] = choose_device(device, worth_a_gpu=True)
 
     @cached_property
     def plain(self) -> tuple[Arrays, ...]:
@@ -45,21 +60,32 @@ class ConvnetModel(Network):
     def head(self) -> tuple[Array, Array]:
         return self.state[-1]["weights"], self.state[-1]["biases"]
 
+    @memory_explained("fewer channels or smaller images")
     def activations(self, X: Array, layer: int) -> Array:
         import torch
 
         from kvis.models.convnets.forward import through
 
-        parts = self.parts[: range(len(self.parts) - 1)[layer] + 1]
-        tensors = [{name: torch.from_numpy(a) for name, a in own.items()} for own in self.plain]
+        parts, device = self.parts[: range(len(self.parts) - 1)[layer] + 1], self.device
+        with device_lock(device):  # anew each time, so that a timeline takes no memory there
+            tensors = [
+                {name: torch.from_numpy(array).to(device) for name, array in own.items()}
+                for own in self.plain[: len(parts)]
+            ]
         result = np.empty((len(X), *parts[-1].shape), np.float32)
-        for rows in blocks(len(X), self._widest, _CELLS):
-            h = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *self.image))
-            for part, own in zip(parts, tensors, strict=False):
-                check_cancelled()
-                h = through(part, own, h)
-            result[rows] = h.numpy()
+        for rows in blocks(len(X), self._widest, _CELLS if device == "cpu" else _GPU_CELLS):
+            images = torch.from_numpy(X[rows].astype(np.float32).reshape(-1, *self.image))
+            with device_lock(device):
+                h = images.to(device)
+                for part, own in zip(parts, tensors, strict=True):
+                    check_cancelled()
+                    h = through(part, own, h)
+                result[rows] = h.cpu().numpy()
         return result
+
+    @property
+    def images_in_a_block(self) -> int:
+        return max(1, (_CELLS if self.device == "cpu" else _GPU_CELLS) // self._widest)
 
     @property
     def _widest(self) -> int:
@@ -120,20 +146,39 @@ class ConvnetModel(Network):
         )
 
     def facts(self) -> tuple[Fact, ...]:
+        return *super().facts(), *self._fastfood_facts(), *self._validation_facts()
+
+    def _validation_facts(self) -> tuple[Fact, ...]:
+        if not self.checkpoint:
+            return ()
+        step, right, images = self.checkpoint
+        about = f"On {images:,} of the training images, which were kept out of the batches."
+        kept = (
+            "The step that these weights are from: the last, unless another validated far better."
+        )
+        return (
+            Fact(
+                "validation_accuracy", "Validation accuracy", right / images, about, is_share=True
+            ),
+            Fact("best_step", "Kept from step", step, kept),
+        )
+
+    def _fastfood_facts(self) -> tuple[Fact, ...]:
         *before, last, _ = self.parts
         if not isinstance(last, Fried):
-            return super().facts()
+            return ()
         dense = Dense(last.source, LENET_UNITS), Dense((LENET_UNITS,), len(self.labels))
         ours, theirs = (sum(p.weights for p in net) for net in (self.parts, (*before, *dense)))
         help = f"Its weights with LeNet's dense layer of {LENET_UNITS} units in Fastfood's place."
         return (
-            *super().facts(),
             Fact("n_weights", "Weights", ours, "Filters, diagonals and output weights; no biases."),
             Fact("n_dense_weights", "Weights if dense", theirs, help),
         )
 
     def arrays(self) -> dict[str, Array]:
-        return {"labels": self.labels, "image": np.array(self.image)} | named_arrays(self.state)
+        own = {"labels": self.labels, "image": np.array(self.image)}
+        own |= {"checkpoint": np.array(self.checkpoint)} if self.checkpoint else {}
+        return own | named_arrays(self.state)
 
 
 def named_arrays(state: Sequence[Arrays]) -> Arrays:

@@ -80,6 +80,9 @@ class Convolution(Part):
     padding: int
     relu: bool  # whether a ReLU follows
     normalised: bool = True  # whether batch normalisation comes before that ReLU
+    # Training then pools before it normalises, which leaves a quarter of the numbers. The gains
+    # stay 1, as the two orders agree only while they are positive.
+    is_pooled_first: bool = False
 
     @property
     def title(self) -> str:
@@ -96,6 +99,10 @@ class Convolution(Part):
         names = "biases", *(("gains", "mean", "variance") if self.relu and self.normalised else ())
         filters = self.channels, self.source[0], self.side, self.side
         return {"weights": filters, **dict.fromkeys(names, (self.channels,))}
+
+    @property
+    def learned(self) -> tuple[str, ...]:
+        return ("weights", "biases") if self.is_pooled_first else super().learned
 
 
 @dataclass(frozen=True)

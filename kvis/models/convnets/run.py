@@ -1,6 +1,6 @@
 """Training a convolutional network with torch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import cos, pi, prod
 
 import numpy as np
@@ -13,11 +13,19 @@ from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.models.augmentation import augmented
 from kvis.models.contracts import Problem
-from kvis.models.convnets.forward import Tensors, operations_of
-from kvis.models.convnets.model import ConvnetModel
-from kvis.models.convnets.parts import Convolution, Part, Pooling
+from kvis.models.convnets.forward import Tensors, has_fast_bfloat16, operations_of
+from kvis.models.convnets.model import Checkpoint, ConvnetModel
+from kvis.models.convnets.parts import Arrays, Convolution, Part, Pooling
 from kvis.models.convnets.settings import ConvnetSettings
-from kvis.models.nets.training import PASS_COST, NetworkRun, Operation, Parameters, backpropagate
+from kvis.models.convnets.validation import Validation, held_back
+from kvis.models.nets.training import (
+    PASS_COST,
+    NetworkRun,
+    Operation,
+    Parameters,
+    backpropagate,
+    suits_muon,
+)
 
 _WARM_UP = 20  # batches, or a tenth of a short training
 _LAST_RATE = 0.01  # of the highest
@@ -54,17 +62,25 @@ class ConvnetRun(NetworkRun):
         state = model.state if model else [part.drawn(self._random) for part in self._parts]
         learned = [(n, name) for n, part in enumerate(self._parts) for name in part.learned]
         weights = [key for key in learned if key[1] == "weights"]
-        self._learned = weights + [key for key in learned if key not in weights]
-        arrays = [state[layer][name] for layer, name in self._learned]
+        hidden = weights[1:-1] if settings.update == "muon" else []
+        muon = [(n, name) for n, name in hidden if suits_muon(state[n][name].shape)]
+        self._learned = list(dict.fromkeys(muon + weights + learned))
+        shapes = [state[layer][name].shape for layer, name in self._learned]
         with device_lock(self.device):
-            self._parameters = Parameters([a.shape for a in arrays], len(weights), self.device)
-            self._parameters.assign(arrays)
+            self._parameters = Parameters(shapes, len(weights), self.device, muon=len(muon))
+        self._assign(state)
+        self._seen = problem.keys[:0]  # of the images that have been, or will be, in a batch
+        self._checkpoint: Checkpoint | None = None
+        self._set_problem(problem, settings)
+
+    def _assign(self, state: Sequence[Arrays]) -> None:
+        with device_lock(self.device):
+            self._parameters.assign([state[layer][name] for layer, name in self._learned])
             # What follows no gradient in each layer: running statistics and fixed Fastfood arrays.
             self._buffers = [
                 {n: torch.tensor(own[n], device=self.device) for n in own if n not in part.learned}
                 for part, own in zip(self._parts, state, strict=True)
             ]
-        self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
         if (
@@ -72,6 +88,7 @@ class ConvnetRun(NetworkRun):
             or not isinstance(settings, ConvnetSettings)
             or problem.images is None
             or problem.seed != self._problem.seed
+            or settings.update != self._settings.update
             or not np.array_equal(np.unique(problem.y), self._labels)
             or _parts_for(problem, settings) != self._parts
         ):
@@ -89,29 +106,45 @@ class ConvnetRun(NetworkRun):
         self._problem, self._settings = problem, settings
         self._y = np.searchsorted(self._labels, problem.y)
         self._batches: Iterator[Array] = iter(())
-        self._per_epoch = -(-len(problem.y) // settings.batch_size)
+        held = held_back(problem, settings.validation, self._seen)
+        self._rows, self._seen = np.flatnonzero(~held), np.union1d(self._seen, problem.keys[~held])
+        self._per_epoch = -(-len(self._rows) // settings.batch_size)
+        self._epochs = settings.epochs_of(self._per_epoch)
         self._first_step = self.steps
-        self._last_step = self.steps + settings.epochs * self._per_epoch
+        self._last_step = self.steps + self._epochs * self._per_epoch
+        checked = problem.X[held], problem.y[held], self._first_step, self._last_step
+        self._validation = Validation(*checked) if held.any() else None
 
     def _next_work(self) -> Steps[None]:
         """Learn from one batch. An edit that arrives meanwhile applies from the next one."""
-        settings = self._settings
+        settings, validation = self._settings, self._validation
         if (rows := next(self._batches, None)) is None:
-            self._batches = _even_batches(self._random.permutation(len(self._y)), self._per_epoch)
+            self._batches = _even_batches(self._random.permutation(self._rows), self._per_epoch)
             rows = next(self._batches)
         images = self._problem.X[rows].reshape(-1, *self._parts[0].source)
         images = augmented(images, settings.augment, self._random)
-        inputs = torch.from_numpy(images).to(self.device, torch.float32)
+        is_halved = settings.design == "fast" and self.device == "cpu" and has_fast_bfloat16()
+        precision = torch.bfloat16 if is_halved else torch.float32
+        inputs = torch.from_numpy(images).to(self.device, precision)
         targets = torch.from_numpy(self._y[rows]).to(self.device)
         # The batch changes copies of the statistics, which are kept only if they stay finite.
         buffers = [{name: each.clone() for name, each in own.items()} for own in self._buffers]
-        loss = yield from backpropagate(self._operations(buffers), inputs, targets, len(rows))
+        loss = yield from backpropagate(
+            self._operations(buffers), inputs, targets, len(rows), smoothing=settings.smoothing
+        )
         variances = sum(own["variance"].sum().item() for own in buffers if "variance" in own)
         share = rate_share(self.steps - self._first_step, self._last_step - self._first_step)
         rate, decay = share * settings.learning_rate, settings.weight_decay
         yield from self._update(loss + variances, "adam", rate, decay=decay)
-        if not self._diverged:
-            self._buffers, self.steps = buffers, self.steps + 1
+        if self._diverged:
+            return
+        self._buffers, self._checkpoint, step = buffers, None, self.steps + 1
+        if validation and step in validation.steps:
+            kept = yield from validation.check(self.freeze(), step)
+            if step == self._last_step and validation is self._validation:
+                self._assign(kept.state)
+                self._checkpoint = kept.checkpoint
+        self.steps = step
 
     def _operations(self, buffers: list[Tensors]) -> list[Operation]:
         state, operations = [dict(own) for own in buffers], []
@@ -119,10 +152,11 @@ class ConvnetRun(NetworkRun):
             state[layer][name] = tensor
         # The first batches are averaged evenly, so that the statistics are right from the start.
         momentum = max(_MOMENTUM, 1 / (self.steps + 1))
-        for part, own in zip(self._parts, state, strict=True):
+        for before, part, own in zip((None, *self._parts), self._parts, state, strict=False):
             if self._settings.dropout and not isinstance(part, Convolution | Pooling):
                 operations.append(Operation(self._dropout, 4 * PASS_COST * prod(part.source)))
-            operations += operations_of(part, own, momentum)
+            if not (isinstance(before, Convolution) and before.is_pooled_first):
+                operations += operations_of(part, own, momentum)
         return operations
 
     def _dropout(self, h: torch.Tensor) -> torch.Tensor:
@@ -133,14 +167,16 @@ class ConvnetRun(NetworkRun):
     @property
     def phase(self) -> str:
         epoch = max(1, -((self._first_step - self.steps) // self._per_epoch))
-        return f"epoch {epoch} of {max(epoch, self._settings.epochs)}"
+        return f"epoch {epoch} of {max(epoch, self._epochs)}"
 
     def freeze(self) -> ConvnetModel:
         with device_lock(self.device):
             state = [{n: each.cpu().numpy() for n, each in own.items()} for own in self._buffers]
         for (layer, name), array in zip(self._learned, self._parameters.arrays(), strict=True):
             state[layer][name] = array
-        return ConvnetModel(self._labels, self._parts, tuple(state))
+        return ConvnetModel(
+            self._labels, self._parts, tuple(state), device=self.device, checkpoint=self._checkpoint
+        )
 
 
 def _even_batches(order: Array, count: int) -> Iterator[Array]:

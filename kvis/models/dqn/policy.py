@@ -136,6 +136,9 @@ class Policy(ConvnetModel):
     def probabilities(self, scores: Array) -> None:
         """Q-values are returns, not logits."""
 
+    def use_device(self, device: str) -> None:
+        """It plays one small frame at a time, which NumPy does fastest."""
+
     def act(self, frame: Array) -> int:
         return int(self.q_values(frame[None]).argmax())
 

@@ -26,6 +26,7 @@ class ModelPanel(QWidget):
         super().__init__()
         self._app = app
         self._last: dict[str, ModelSettings] = {}
+        self._origin: object = None  # of the data that those settings were for
         self.choices: dict[str, QAction] = {}
         for number, model in enumerate(MODELS, 1):
             choose = partial(self._choose, model.name)
@@ -110,8 +111,10 @@ class ModelPanel(QWidget):
         self._app.edit(self._app.experiment.with_shown_model(shown), action, gesture)
 
     def _refresh(self) -> None:
-        model = self._app.experiment.model
-        self._last[model.name] = model
+        model, data = self._app.experiment.model, self._app.data
+        if data.kind == "images" and data.origin != self._origin:
+            self._last.clear()  # mirroring, say, suits photographs and not digits
+        self._last[model.name], self._origin = model, data.origin
         for name, choice in self.choices.items():
             choice.setChecked(name == model.name)
             choice.setVisible(any(other.name == name for other in self._offered))
