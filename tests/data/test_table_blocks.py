@@ -12,7 +12,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.data import libsvm, text
 from kvis.data.tables import rows
-from kvis.data.tables.cells import Exact, Row
+from kvis.data.tables.cells import Exact, Numerals, Row, packed, plain_number
 from kvis.data.tables.table import with_header
 from tests.data.support import imported, parsed
 
@@ -23,6 +23,7 @@ CELLS = st.sampled_from(["", "1", "a b", "two\nlines", Exact("1.234")])
 def small_blocks(monkeypatch):
     monkeypatch.setattr(rows, "_BLOCK_CELLS", 0)
     monkeypatch.setattr(rows, "_LEAST_ROWS", 3)
+    monkeypatch.setattr(rows, "_RUN_CELLS", 7)
     monkeypatch.setattr(text, "_BLOCK", 5)
 
 
@@ -34,6 +35,12 @@ def test_lines_are_those_of_the_whole_text(content, block):
         patch.setattr(text, "_BLOCK", block)
         lines = text.Lines(content, "a")
     assert (list(lines), lines[::-1], lines[-1]) == (expected, expected[::-1], expected[-1])
+
+
+@examples(max_examples=60)
+@given(st.lists(st.text("0123456789", max_size=5) | st.sampled_from([*"/:٣", "1.5"]), min_size=1))
+def test_whole_numbers_are_those_of_float(cells):
+    np.testing.assert_equal(Numerals(packed(cells)).values("."), list(map(plain_number, cells)))
 
 
 @examples(max_examples=40)

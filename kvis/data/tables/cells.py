@@ -157,6 +157,8 @@ class Numerals:
     def values(self, mark: str) -> Array:
         """The numbers, with `mark` as the decimal mark. NaN where a cell is not a number."""
         text, other = self._text, _OTHER_MARK[mark]
+        if self._percent is False and (counts := _short_counts(text)) is not None:
+            return counts
         if other in text:
             text = _GROUPED[mark].sub(lambda found: found[0].replace(other, ""), text)
         cells = text.replace(",", ".").split("\n")
@@ -166,6 +168,21 @@ class Numerals:
             numbers = {cell: plain_number(cell) for cell in set(cells)}
             values = np.fromiter(map(numbers.__getitem__, cells), float, len(cells))
         return np.where(self._percent, values / 100, values)
+
+
+def _short_counts(text: str) -> Array | None:
+    """The lines' numbers, if each has one to four digits and no more, as pixels do."""
+    if not (text.isascii() and text[:50].replace("\n", "").isdigit()):
+        return None
+    digits = np.frombuffer(f"\n{text}\n".encode(), np.uint8) - np.uint8(ord("0"))
+    breaks = np.flatnonzero(digits > 9)
+    ends, lengths = breaks[1:], np.diff(breaks) - 1
+    if len(ends) != text.count("\n") + 1 or lengths.min() < 1 or lengths.max() > 4:
+        return None
+    values = np.zeros(len(ends), np.int16)
+    for place in range(lengths.max()):
+        values += digits.take(ends - (1 + place)) * (lengths > place) * np.int16(10**place)
+    return values.astype(float)
 
 
 def are_numbers(cells: Sequence[str]) -> Array:

@@ -86,7 +86,9 @@ def _plain_block(lines: list[str], counts: list[int], delimiter: str, done: int)
     text, width = delimiter.join(lines), counts[0] + 1
     if len(set(counts)) > 1 or '"' in text or max(map(len, lines)) > csv.field_size_limit():
         return None
-    cells = list(map(str.strip, text.split(delimiter)))
+    cells = text.split(delimiter)
+    if " " in text or not text.isprintable():  # the only printable character that is stripped
+        cells = list(map(str.strip, cells))
     return Block.of_cells(cells, width, done + 1) if all(cells[width - 1 :: width]) else None
 
 

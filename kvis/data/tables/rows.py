@@ -1,6 +1,6 @@
 """A table's text in about the memory that its file takes: a block of a column is one string."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice, zip_longest
 from typing import Self
@@ -13,6 +13,7 @@ from kvis.data.tables.cells import Packed, Row, packed, trimmed, unpacked
 
 # A block has about so many cells. In a wide table it has more, or its strings would be too short.
 _BLOCK_CELLS, _LEAST_ROWS = 20_000, 32
+_RUN_CELLS = 20_000  # of a column, which are parsed at a time
 
 
 def block_rows(width: int) -> int:
@@ -72,6 +73,16 @@ class Cells(Blocked[str]):
 
     def block(self, number: int) -> Sequence[str]:
         return unpacked(self.parts[number])
+
+    def runs(self) -> Iterator[tuple[int, int, Packed]]:
+        """Its parts with their first and end rows. A wide table's are so short that they join."""
+        step = max(1, _RUN_CELLS * len(self.parts) // max(1, len(self)))
+        for first in range(0, len(self.parts), step):
+            parts, starts = self.parts[first : first + step], self.starts[first : first + step + 1]
+            if len(texts := [part for part in parts if isinstance(part, str)]) == len(parts):
+                yield starts[0], starts[-1], "\n".join(texts)
+            else:
+                yield from zip(starts, starts[1:], parts, strict=False)
 
 
 class Rows(Blocked[Row]):

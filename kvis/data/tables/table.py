@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, repeat
 from typing import Literal
 
 import numpy as np
@@ -205,7 +205,7 @@ def _parsed(kept: list[_Kept], points_may_group: bool) -> Steps[tuple[dict[str, 
     all_marks = list[set[str]]()
     for cells in columns:
         marks = set[str]()
-        for numerals in map(Numerals, cells.parts):
+        for numerals in (Numerals(part) for *_, part in cells.runs()):
             yield len(all_marks) / len(columns) / 3
             marks |= {mark for mark in ".," if mark not in marks and numerals.proves(mark)}
         all_marks.append(marks)
@@ -216,7 +216,7 @@ def _parsed(kept: list[_Kept], points_may_group: bool) -> Steps[tuple[dict[str, 
         marks, values = own or marks_of_table, np.empty(len(cells))
         doubted = "" if len(marks) == 1 else ",." if points_may_group or marks else ","
         firsts: dict[str, int] = {}
-        for part, (start, end) in zip(cells.parts, pairwise(cells.starts), strict=True):
+        for start, end, part in cells.runs():
             yield (1 + 2 * len(parsed) / len(columns)) / 3
             numerals = Numerals(part)
             values[start:end] = numerals.values("," if marks == {","} else ".")
