@@ -25,6 +25,7 @@ from kvis.plots.text import caption, shortened
 
 FOREVER = 2**62
 _SLICE = 0.2  # seconds
+_MANY_CLASSES = 30  # scoring all their pairs makes a frame slow, so a solver leaves fewer
 _MANY_POINTS = 20_000  # for an exact SVM, whose time grows with their square
 
 
@@ -165,7 +166,11 @@ class Training:
         if not self.timeline.frames:
             return self.run.steps
         steps = self.timeline.frames[-1].step
-        return steps + self.experiment.policy.frame_gap(steps, self.experiment.model.is_solver)
+        is_solver = self.experiment.model.is_solver
+        gap = self.experiment.policy.frame_gap(steps, is_solver)
+        if is_solver and len(self.experiment.data.classes) > _MANY_CLASSES:
+            gap = max(gap, 1 + steps // 3)
+        return steps + gap
 
     def advance(self, until_step: int, deadline: float) -> None:
         """Work until that step, the end of training or the deadline, whichever is first."""

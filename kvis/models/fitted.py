@@ -123,7 +123,8 @@ class Fitted:
             predicted.append(self.predictions(block))
             known = model.knows(own)
             with np.errstate(over="ignore"):
-                if known.any() and (loss := model.loss(block[:, known], own[known])) is not None:
+                scored = block if known.all() else block[:, known]
+                if known.any() and (loss := model.loss(scored, own[known])) is not None:
                     losses.append((min(loss, sys.float_info.max), known.mean() * len(own) / len(y)))
         values, shares = np.reshape(losses, (-1, 2)).T
         return np.concatenate(predicted), float(

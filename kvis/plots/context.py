@@ -39,6 +39,7 @@ MOST_GRAM_ROWS = 300
 _SLICE_SIDE = 112  # of a grid that has no fast path
 _STUDY_SIDE, _STUDY_SLICE_SIDE, _STUDY_LINE = 88, 56, 320  # nodes; a study keeps many grids
 _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
+_MOST_SIDE_BY_CLASSES = 12_800  # a grid's work grows with the square of this product
 _FEW_CLASSES = 4  # of which each adds a sum for every other
 _BLOCK = 1024  # points that are scored at a time
 # The trainer scores the points for its curves, and the views then need the same scores.
@@ -252,7 +253,8 @@ class PlotContext:
             return self.fitted.scores(X)
         if (known := _last_scores.get(self.fitted)) and np.array_equal(known[0], X):
             return known[1].copy()
-        scores = np.hstack([self.fitted.scores(X[block]) for block in blocks(len(X), 1, _BLOCK)])
+        parts = [self.fitted.scores(X[block]) for block in blocks(len(X), 1, _BLOCK)]
+        scores = parts[0] if len(parts) == 1 else np.hstack(parts)
         _last_scores.clear()
         if len(X) <= _BLOCK:
             _last_scores[self.fitted] = X, scores.copy()
@@ -308,6 +310,7 @@ class PlotContext:
     def on_grid(self, extent: Extent, side: int, summary: Summary) -> tuple[Array, ...]:
         """The arrays that `summary` makes of the scores of a grid, which is coarser in a draft."""
         count = side if self.plane.is_whole else min(side, _SLICE_SIDE)
+        count = min(count, _MOST_SIDE_BY_CLASSES // max(1, len(self.labels)))
         nodes, spread = [], []
         for ends, names in zip((extent[:2], extent[2:]), self.plane.levels, strict=True):
             if names:  # each is scored once, and fills its band of a finer grid
