@@ -1,6 +1,7 @@
 """What the three SVM estimators share: checking the input, solving, and the fitted attributes."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 from time import perf_counter
@@ -14,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kvis.api.gram import ByNumber, Matrix, SparseRows, Values, count_of, numbers
+from kvis.api.gram import ByNumber, Columns, Matrix, SparseRows, Values, count_of, numbers
 from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Variant, parse
@@ -59,6 +60,9 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     def _is_precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
+    def _are_plain(self, X: object, y: object = None) -> bool:
+        return self._takes_coordinates and _are_plain(X, y)
+
     def _validated(self, X: Any, y: Any, *, is_plain: bool = False) -> tuple[Any, Any]:
         """A kernel function takes X as it is, which may be a list of strings or graphs."""
         has_y = self._task != "novelty"
@@ -71,9 +75,12 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
             return X, y
         # scikit-learn's checks take as long as a warm fit, so plain arrays skip the needless ones.
         options = {"skip_check_array": is_plain, "order": "C", **self._formats}
+        if self._is_precomputed:  # its one pass for symmetry checks the numbers too
+            options["ensure_all_finite"] = False
         checked = validate_data(self, X, y if has_y else None, **options)
         X, y = checked if has_y else (checked, None)
-        check_coordinates(X.data if sparse.issparse(X) else X)
+        if not self._is_precomputed:
+            check_coordinates(X.data if sparse.issparse(X) else X)
         return X, y
 
     @property
@@ -99,7 +106,9 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         points = numbers(np.arange(count)) if values else X.toarray() if is_sparse else X
         if weights is not None:
             points, y, weights = points[rows], y[rows], weights[rows]
-        keys = content_keys(points, y if self._task == "classify" else np.zeros(len(y)))
+        keys = np.arange(len(y))
+        if self.warm_start or settings.probability == "on":  # they know a row by its content
+            keys = content_keys(points, y if self._task == "classify" else np.zeros(len(y)))
         more = {"classes": ("points",)} | more
         problem = Problem(points, y, keys, task=self._task, weights=weights, **more)
         run = self._finished(problem, settings, values)
@@ -151,21 +160,27 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Array:
         """f for checked points, shape (pairs of classes or 1, n)."""
-        if not (self._to_support or sparse.issparse(X)):
-            return self._fitted.scores(X)
+        return np.hstack(list(self._scores_in_blocks(X)))
+
+    def _scores_in_blocks(self, X: Any) -> Iterator[Array]:
+        """Many classes have very many pairs, so their votes are counted block by block."""
         if callable(self.kernel):
-            return self._looked_up(X)
-        width = max(len(self.support_), 0 if self._to_support else X.shape[1])
-        parts = (X[some] for some in blocks(X.shape[0], width, _DENSE_CELLS))
-        if self._to_support:
-            return np.hstack([self._looked_up(part) for part in parts])
-        return np.hstack([self._fitted.scores(part.toarray()) for part in parts])
+            yield self._looked_up(X)
+            return
+        width = len(self.intercept_) * 2
+        if self._to_support or sparse.issparse(X):
+            width = max(width, len(self.support_) if self._to_support else X.shape[1])
+        for some in blocks(X.shape[0], width, _DENSE_CELLS):
+            if self._to_support:
+                yield self._looked_up(X[some])
+            else:
+                yield self._fitted.scores(X[some].toarray() if sparse.issparse(X) else X[some])
 
     def _looked_up(self, X: Any) -> Array:
         assert self._to_support
         K = self._to_support(X) if len(self.support_) else np.empty((count_of(X), 0))
-        model = replace(self._model, kernel=ByNumber(Matrix(K.T, self._model.kernel.definite)))
-        return Fitted(model, _NO_SCALING).scores(numbers(np.arange(len(K))))
+        model = replace(self._model, kernel=Columns(self._model.kernel.definite))
+        return Fitted(model, _NO_SCALING).scores(K)
 
     def _in_space(self, X: Any, *classes: int) -> tuple[FeatureSpace, Array, Array]:
         """The feature space, and the landmarks and the checked X as the points that it takes."""
@@ -219,7 +234,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         return {key: value for key, value in super().__getstate__().items() if key != "_run"}
 
 
-def are_plain(X: object, y: object = None) -> bool:
+def _are_plain(X: object, y: object = None) -> bool:
     """Whether X is finite float64 rows, and any y has a number for each."""
     if type(X) is not np.ndarray or X.ndim != 2 or not X.size:
         return False

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin, RegressorMixin
 
 from kvis.api.gram import count_of
-from kvis.api.machine import KernelMachine, are_plain, checked_weights
+from kvis.api.machine import KernelMachine, checked_weights
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import LARGEST_VALUE
@@ -81,7 +81,7 @@ class KernelSVR(RegressorMixin, _OneFunction):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A row's weight multiplies its C, and counts as that many copies of it."""
-        is_plain = isinstance(y, np.ndarray) and y.dtype == np.float64 and are_plain(X, y)
+        is_plain = isinstance(y, np.ndarray) and y.dtype == np.float64 and self._are_plain(X, y)
         points, values = self._validated(X, y, is_plain=is_plain)
         values = values.astype(float)
         if not np.abs(values).max() <= LARGEST_VALUE:
@@ -139,7 +139,7 @@ class KernelOneClassSVM(OutlierMixin, _OneFunction):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """A row's weight counts as that many copies of it. y is ignored."""
-        points, _ = self._validated(X, None, is_plain=are_plain(X))
+        points, _ = self._validated(X, None, is_plain=self._are_plain(X))
         self._fit(points, np.zeros(count_of(points), dtype=np.int64), sample_weight)
         self.offset_ = -self.intercept_
         return self

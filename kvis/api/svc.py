@@ -12,11 +12,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from kvis.api.machine import KernelMachine, are_plain, checked_weights
+from kvis.api.machine import KernelMachine, checked_weights
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
+from kvis.models.votes import count_votes
 
 
 def _has_probabilities(model: "KernelSVC") -> bool:
@@ -46,7 +47,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     warm_start : bool
         Go on from the last solution, which is much faster if only some rows have changed.
     device : "auto", "cpu", "cuda" or "mps"
-        The solver runs on the CPU, and warns if a GPU is named.
+        Where kernel values are computed. It warns if a GPU is named that it cannot use.
     """
 
     _task = "classify"
@@ -95,7 +96,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A row's weight multiplies its C, and counts as that many copies of it."""
-        is_plain = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and are_plain(X, y)
+        is_plain = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and self._are_plain(X, y)
         points, labels = self._validated(X, y, is_plain=is_plain)
         if not (is_plain and labels.min() >= -1 and labels.max() < 9):
             check_classification_targets(labels)
@@ -139,24 +140,23 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         With more, shape (n, classes): each class's votes, plus less than ⅓ for its confidence.
         With "ovo", a column for each pair of classes, positive for the earlier one.
         """
-        scores = self._scores(self._checked(X))
+        return np.concatenate([*map(self._decisions, self._scores_in_blocks(self._checked(X)))])
+
+    def _decisions(self, scores: Array) -> Array:
         if len(self.classes_) == 2:
             return scores[0]
         if self.decision_function_shape == "ovo":
             return -scores.T
-        votes, confidence = np.zeros((2, len(self.classes_), scores.shape[1]))
-        for (i, j), f in zip(self._model.pairs, scores, strict=True):
-            votes[i] += f <= 0
-            votes[j] += f > 0
-            confidence[i] -= f
-            confidence[j] += f
-        return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
+        votes, confidence = count_votes(scores, len(self.classes_))[0], []
+        for own, pairs in enumerate(self._model.pairs_of):
+            confidence.append(scores[pairs[:own]].sum(axis=0) - scores[pairs[own:]].sum(axis=0))
+        return (votes + np.divide(confidence, 3 * (np.abs(confidence) + 1))).T
 
     def predict(self, X: ArrayLike) -> Array:
         if self.break_ties and (votes := self.decision_function(X)).ndim == 2:
             return self.classes_[votes.argmax(axis=1)]
-        scores = self._scores(self._checked(X))
-        return self.classes_[self._model.predict(scores)]
+        blocks = self._scores_in_blocks(self._checked(X))
+        return self.classes_[np.concatenate([*map(self._model.predict, blocks)])]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Array:

@@ -1,13 +1,13 @@
 """Blocks of a kernel's values in single precision, as matrix products on a torch device.
 
-For rows as long as images. Importing this module loads torch.
+For the Nyström features of images. Importing this module loads torch.
 """
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from kvis.core.arrays import BLOCK_WORK, Array, blocks
+from kvis.core.arrays import Array, blocks
 from kvis.core.devices import device_lock
 from kvis.kernels.base import Kernel
 from kvis.kernels.dot_product import Linear, Polynomial, Sigmoid
@@ -16,7 +16,7 @@ from kvis.kernels.radial import Gaussian
 _LEAST_EXPONENT = -60.0  # products of smaller values are subnormal, which many CPUs do slowly
 _LARGEST_EXPONENT = 500  # of γ‖x‖², whose rounding is an error in k of up to about 1e-4
 _LARGEST_VALUE = 1e12
-_CELLS, _SHORT = 1 << 21, 1024
+_SHORT = 1024
 
 
 def is_single_enough(kernel: Kernel, X: Array) -> bool:
@@ -43,33 +43,18 @@ class Columns:
             self._kernel, self._device, self._X = kernel, device, placed(X, device)
             self._squares = _squares(self._X)
 
-    def __call__(self, A: Array, first: int = 0) -> Tensor:
-        """k(A, X[first:]). The caller holds the device's lock."""
+    def __call__(self, A: Array) -> Tensor:
+        """k(A, X). The caller holds the device's lock."""
         kernel, rows = self._kernel, placed(A, self._device)
-        values = rows @ self._X[first:].T
+        values = rows @ self._X.T
         if isinstance(kernel, Gaussian):
             gamma = float(kernel.gamma)
-            torch.add(-gamma * self._squares[first:], values, alpha=2 * gamma, out=values)
+            torch.add(-gamma * self._squares, values, alpha=2 * gamma, out=values)
             return values.sub_(gamma * _squares(rows)[:, None]).clamp_(_LEAST_EXPONENT, 0).exp_()
         if isinstance(kernel, Polynomial | Sigmoid):
             values.mul_(float(kernel.gamma)).add_(kernel.coef0)
             return values.pow_(kernel.degree) if isinstance(kernel, Polynomial) else values.tanh_()
         return values
-
-    def values(self, A: Array, first: int = 0) -> Array:
-        """The same, as an array."""
-        with device_lock(self._device):
-            return self(A, first).cpu().numpy()
-
-    def sums(self, weights: Array, A: Array) -> Array:
-        """weights @ k(X, A), in bounded memory."""
-        with device_lock(self._device):
-            result, factors = np.empty((len(weights), len(A))), placed(weights.T, self._device)
-        cells = max(len(self._X), A.shape[1] // 8, self._X.numel() * _CELLS // (4 * BLOCK_WORK))
-        for rows in blocks(len(A), cells, _CELLS):
-            with device_lock(self._device):
-                result[:, rows] = (self(A[rows]) @ factors).cpu().numpy().T
-        return result
 
 
 def _squares(rows: Tensor) -> Tensor:

@@ -297,8 +297,10 @@ class Run(Protocol):
     """A training in progress. It owns all that changes, and advances in short steps."""
 
     steps: int
-    device: str
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
+
+    @property
+    def device(self) -> str: ...
 
     @property
     def ready(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array, SavedArrays
 from kvis.kernels import Kernel
 from kvis.models.contracts import Expansion, FeatureSpace, Model, Weight
-from kvis.models.svm.model import SvmModel
+from kvis.models.svm.model import SvmModel, precision_arrays, saved_vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,7 @@ class KernelSum(Model):
     def arrays(self) -> dict[str, Array]:
         names = "vectors", "support_keys", "c", "bias", "squared_norm"
         arrays = {name: np.asarray(getattr(self, name)) for name in names}
+        arrays |= precision_arrays(self.vectors, self.device)
         return arrays | {"gamma": np.array(float(getattr(self.kernel, "gamma", 0)))}
 
     @staticmethod
@@ -58,10 +59,9 @@ class KernelSum(Model):
         """The fields of this class, from what `arrays` gave."""
         if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
             kernel = kernel.with_value("gamma", stored.take("gamma", float).item())
-        single = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
-        vectors = stored.take("vectors", np.float32 if single else float, None, features)
+        vectors, device = saved_vectors(stored, kernel, features)
         return {
-            "device": "cpu" if single else None,
+            "device": device,
             "kernel": kernel.resolved(vectors),
             "vectors": vectors,
             "support_keys": stored.take("support_keys", int, len(vectors)),

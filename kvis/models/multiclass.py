@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.steps import check_cancelled
 from kvis.models.contracts import Classifier
 
 
@@ -54,15 +53,9 @@ class OneAgainstOne(Classifier):
         """A tie goes to the earliest class. The lead is negative where none beats all others."""
         if len(self.labels) == 2:
             return self.labels[(scores[0] > 0).astype(int)], np.abs(scores[0])
-        votes = np.zeros((len(self.labels), scores.shape[1]), dtype=np.int16)
-        worst = np.full(votes.shape, np.inf)
-        for i in range(len(self.labels) - 1):
-            check_cancelled()
-            later = scores[self.pairs_of[i, i] : self.pairs_of[i, -1] + 1]  # against each j > i
-            votes[i + 1 :] += later > 0
-            votes[i] += (later <= 0).sum(axis=0, dtype=np.int16)
-            np.minimum(worst[i + 1 :], later, out=worst[i + 1 :])
-            np.minimum(worst[i], -later.max(axis=0), out=worst[i])
+        from kvis.models.votes import count_votes
+
+        votes, worst = count_votes(np.require(scores, float, ["C", "W"]), len(self.labels))
         return self.labels[votes.argmax(axis=0)], worst.max(axis=0)
 
     def between(self, scores: Array, first: int, second: int) -> Array:

@@ -11,7 +11,7 @@ from kvis.models.ckn.settings import CknSettings
 from kvis.models.features.model import FeaturesSettings
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import PretrainedSettings
-from kvis.models.svm import shared
+from kvis.models.svm.joint import method as joint
 from kvis.models.svm.settings import SvmSettings
 from tests.models.pixels import digits, save_tiny_network
 from tests.models.training import accuracy, finished, trained
@@ -33,10 +33,10 @@ def assert_the_same_scores(settings, atol):
     np.testing.assert_allclose(on_the_gpu(settings).scores(X), expected, atol=atol)
 
 
-@pytest.mark.parametrize("gram_bytes", [0, shared.GRAM_BYTES])
+@pytest.mark.parametrize("large", [0, 10**6], ids=["only sums come back", "rows come back"])
 @pytest.mark.parametrize("kernel", [Gaussian(), Linear(), Polynomial()], ids=lambda k: k.name)
-def test_the_svm(kernel, gram_bytes, monkeypatch):
-    monkeypatch.setattr(shared, "GRAM_BYTES", gram_bytes)
+def test_the_svm(kernel, large, monkeypatch):
+    monkeypatch.setattr(joint, "_LARGE", large)
     assert_the_same_scores(SvmSettings(kernel, C=10, tol=1e-5), atol=2e-3)
 
 

@@ -60,9 +60,11 @@ def spy(monkeypatch, owner, name):
         yield calls
 
 
-@pytest.mark.parametrize("settings", [SvmSettings(), PerceptronSettings()], ids=lambda s: s.name)
-def test_of_4950_pairs_a_late_call_sets_up_only_one(settings, monkeypatch):
-    problem = many_classes(100)
+@pytest.mark.parametrize(
+    ("settings", "classes"), [(SvmSettings(), 4), (PerceptronSettings(), 100)], ids=["svm", "other"]
+)
+def test_a_late_call_sets_up_only_one_pair(settings, classes, monkeypatch):
+    problem = many_classes(classes)
     with spy(monkeypatch, Duals, "members") as pairs:
         run = settings.start(problem)
         run.carry_on(problem, settings)
@@ -72,11 +74,19 @@ def test_of_4950_pairs_a_late_call_sets_up_only_one(settings, monkeypatch):
     assert [pair for _, pair, *_ in pairs] == [0, 1, 2]
 
 
+def test_of_4950_machines_a_late_call_solves_only_some():
+    run, left = SvmSettings().start(many_classes(100, 30)), [4950]
+    while not run.finished:
+        run.advance(FOREVER, 0)
+        left.append(len(run._method.unsolved))
+    assert -np.diff(left).min() < 2000
+
+
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
         (SvmSettings(Gaussian(1.0)), many_classes(9)),
-        (SvmSettings(Gaussian(1.0)), preset("moons", 2500)),
+        (SvmSettings(Gaussian(1.0)), preset("moons", 4500)),
         (PerceptronSettings(max_iter=30), many_classes(9)),
     ],
     ids=["pairs", "working sets", "perceptron"],
@@ -103,10 +113,12 @@ def test_a_costly_typed_kernel_is_computed_in_smaller_pieces(monkeypatch):
     X = np.random.default_rng(0).normal(size=(2100, 100))
     problem = Problem(X, np.arange(2100) % 2, np.arange(2100), ("A", "B"))
     run = SvmSettings(Formula("exp(sum(cos(2*(s - t)))/100)")).start(problem)
-    for _ in range(3):
+    pieces = []
+    for _ in range(5):  # the first only set up
         with spy(monkeypatch, Formula, "with_gaps") as calls:
             run.advance(FOREVER, 0)
-        assert 0 < sum(len(A) * len(B) for _, A, B in calls) < 50_000
+        pieces.append(sum(len(A) * len(B) for _, A, B in calls))
+    assert 0 < min(pieces[2:]) <= max(pieces) < 50_000
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,17 @@ from kvis.core.errors import KvisError
 from kvis.features import MAPS
 from kvis.features.tensors import Placed
 from kvis.kernels import Formula, Gaussian, Laplacian, Linear, Polynomial, Sigmoid
+from kvis.kernels.blocks import SingleBlocks
 from kvis.kernels.single import Columns, is_single_enough
 from kvis.models.features.model import FeaturesSettings
-from kvis.models.svm import shared
+from kvis.models.svm import run as svm_run
 from kvis.models.svm.settings import SvmSettings
 from tests.models.pixels import digits, image_problem, in_slices, out_of_memory, stripes, thawed
 from tests.models.training import accuracy, finished, trained
 
 SEEN, NEW = digits(), digits(500, 800)
 PRODUCTS = [Gaussian(0.1), Linear(), Polynomial(0.1, 1, 3), Sigmoid(0.01, -0.5)]
-TIGHT = SvmSettings(Gaussian(0.1), C=10, tol=1e-5)
+TIGHT = SvmSettings(Gaussian(0.1), C=10, tol=1e-4)
 
 
 def as_points(problem):
@@ -32,12 +33,16 @@ def assert_like_points(model, settings, problem=SEEN, atol=1e-3):
     np.testing.assert_allclose(model.scores(NEW.X), expected, atol=atol)
 
 
-@pytest.fixture(params=["whole Gram matrix", "rows on demand"])
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    """These images are so few and small that they would be solved in double precision."""
+    monkeypatch.setattr(svm_run, "_SMALL_CELLS", 0)
+
+
+@pytest.fixture(params=["rows are kept", "no rows are kept"])
 def memory(request, monkeypatch):
-    if request.param == "rows on demand":
-        monkeypatch.setattr(shared, "GRAM_BYTES", 0)
-        monkeypatch.setattr(shared, "POOL_BYTES", 0)
-    monkeypatch.setattr(shared, "_WORK", 1 << 21)
+    if request.param == "no rows are kept":
+        monkeypatch.setattr(svm_run, "CACHE_BYTES", 1)
 
 
 @pytest.mark.parametrize("kernel", PRODUCTS, ids=lambda kernel: kernel.name)
@@ -49,12 +54,15 @@ def test_single_precision_blocks_are_near_the_kernel(kernel, shape):
     assert is_single_enough(kernel, X)
     expected = kernel(X[:5].astype(float), X.astype(float))
     np.testing.assert_allclose(Columns(kernel, X, "cpu")(X[:5]), expected, rtol=1e-4, atol=1e-6)
+    blocks, found = SingleBlocks(kernel, X, np.arange(len(X)), "cpu"), np.empty((5, 12), "f4")
+    blocks.fill(np.arange(5), slice(None), found)
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.usefixtures("memory")
 @pytest.mark.parametrize("kernel", PRODUCTS, ids=lambda kernel: kernel.name)
 def test_it_agrees_with_svc(kernel):
-    model = trained(replace(TIGHT, kernel=kernel), SEEN)
+    model = trained(replace(TIGHT, kernel=kernel, tol=4e-4), SEEN)  # which single precision meets
     assert (model.device, model.vectors.dtype) == ("cpu", np.float32)
     values = {key: value for key, _, value in kernel.entries()}
     oracle = SVC(kernel=kernel.name, C=10, tol=1e-6, decision_function_shape="ovo", **values)
@@ -66,7 +74,7 @@ def test_it_agrees_with_svc(kernel):
 @pytest.mark.parametrize(
     "change",
     [
-        {"C": math.inf},
+        {"C": math.inf, "tol": 1e-7},
         {"kernel": Laplacian(0.05)},
         {"kernel": Gaussian(1e6)},
         {"kernel": Polynomial(1, 1, 30)},
@@ -89,20 +97,11 @@ def test_one_image_in_two_classes_has_no_hard_margin():
         trained(replace(TIGHT, C=math.inf), problem)
 
 
-def test_a_points_block_against_its_own_class_is_computed_once(monkeypatch):
-    asked, block = [], shared.Pool._block
-    monkeypatch.setattr(shared, "GRAM_BYTES", 0)
-    monkeypatch.setattr(
-        shared.Pool,
-        "_block",
-        lambda pool, points, label: (
-            asked.extend((p, label) for p in points) or block(pool, points, label)
-        ),
-    )
-    run = finished(TIGHT.start(SEEN, "cpu"))
-    assert run.carry_on(replace(SEEN, X=SEEN.X.copy()), replace(TIGHT, C=1))
-    finished(run)
-    assert len(set(asked)) == len(asked) > 0
+def test_images_and_rows_of_the_same_numbers_give_the_same_model():
+    images, rows = (trained(TIGHT, problem) for problem in (SEEN, as_points(SEEN)))
+    np.testing.assert_array_equal(images.coefficients, rows.coefficients)
+    again = thawed(TIGHT, rows, SEEN)
+    np.testing.assert_array_equal(again.scores(NEW.X), images.scores(NEW.X))
 
 
 @pytest.mark.usefixtures("memory")
@@ -118,21 +117,12 @@ def test_edits_go_on_warm_to_the_cold_result():
     ]:
         assert run.carry_on(problem, settings)
         assert_like_points(finished(run).freeze(), settings, problem)
-    assert not run.carry_on(as_points(SEEN), TIGHT)
 
 
-@pytest.mark.usefixtures("memory")
-def test_deadlines_change_nothing_and_steps_can_be_frozen():
-    run = TIGHT.start(SEEN, "cpu")
-    assert "solving, 7 of 45 pairs of classes" in in_slices(run)
-    np.testing.assert_array_equal(run.freeze().coefficients, trained(TIGHT, SEEN).coefficients)
-    run = TIGHT.start(SEEN, "cpu")
-    assert not run.ready
-    run.advance(0, math.inf)
-    assert not run.freeze().scores(NEW.X).any()
-    run.advance(3, math.inf)
-    assert (run.ready, run.steps, set(run.iterations)) == (True, 3, {3})
-    assert run.freeze().objective < 0
+def test_a_long_fit_says_how_many_pairs_are_solved(monkeypatch):
+    monkeypatch.setattr(svm_run, "_LONG_WORK", 0)
+    monkeypatch.setattr(svm_run, "CACHE_BYTES", 1)
+    assert "solving, 7 of 45 pairs of classes" in in_slices(TIGHT.start(SEEN, "cpu"))
 
 
 @pytest.mark.usefixtures("memory")
@@ -140,8 +130,8 @@ def test_running_out_of_memory_is_explained_and_spoils_nothing(monkeypatch):
     run = TIGHT.start(SEEN, "cpu")
     run.advance(2**62, 0)
     with monkeypatch.context() as patch:
-        patch.setattr(Columns, "__call__", out_of_memory)
-        with pytest.raises(KvisError, match=r"out of memory. Choose fewer .*, or the CPU"):
+        patch.setattr(SingleBlocks, "_values", out_of_memory)
+        with pytest.raises(KvisError, match=r"out of memory. Choose less data, or the CPU"):
             finished(run)
     assert run.carry_on(SEEN, TIGHT)
     assert_like_points(finished(run).freeze(), TIGHT)

@@ -14,9 +14,9 @@ from kvis.core.arrays import SavedArrays, grid_points
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial
+from kvis.kernels.exponential import exponentiate
 from kvis.models.large_ridge import centres, eigenpro, system
 from kvis.models.large_ridge.centres import Centres
-from kvis.models.large_ridge.exponential import exponentiate
 from kvis.models.ridge import RidgeClassifier, RidgeSettings
 from tests.models.large import flat_problem, large_problem, ringnorm
 from tests.models.pretend_gpu import pretend_gpu

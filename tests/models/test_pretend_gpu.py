@@ -31,13 +31,15 @@ from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
-from kvis.models.svm import shared
+from kvis.models.svm.joint import method
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project, read_project, write_project
 from tests.engine.digits import digits
 from tests.engine.support import game
+from tests.models.oracle import KERNELS
 from tests.models.pixels import save_tiny_network
 from tests.models.pretend_gpu import Refused, pretend_gpu
+from tests.models.test_svm_types import TYPES, assert_agrees, random_case
 from tests.models.training import finished, preset, stripes, trained
 from tests.models.values import value_preset
 
@@ -102,7 +104,7 @@ def test_a_kernel_machine_on_points_stays_on_the_cpu_and_says_so(gpu, kind):
 
 
 def test_work_that_is_too_large_to_do_at_once(gpu, monkeypatch):
-    monkeypatch.setattr(shared, "GRAM_BYTES", 0)
+    monkeypatch.setattr(method, "_LARGE", 0)
     monkeypatch.setattr(training, "_GPU_WORK", 1 << 20)
     monkeypatch.setattr(training, "_GPU_CELLS", 1 << 12)
     for settings in SvmSettings(), replace(CNN, dropout=0, augment="mirror"):
@@ -133,6 +135,18 @@ def test_pictures_and_predictions_follow_the_chosen_device(name, tmp_path):
         for device in "mps", "cpu", "mps":
             trainer.adopt(experiment, device)
             assert is_on_the_gpu(trainer.frame.fitted) == (device != "cpu")
+
+
+@pytest.mark.parametrize("large", [0, 10**6], ids=["only sums come back", "rows come back"])
+@pytest.mark.parametrize("kind", TYPES)
+def test_each_svm_on_a_table_agrees_with_scikit_learn(gpu, kind, large, monkeypatch):
+    monkeypatch.setattr(method, "_LARGE", large)
+    for kernel in KERNELS[:3]:
+        problem, settings = random_case(kind, np.random.default_rng(0), 100, 20, kernel)
+        run, before = settings.start(problem, "mps"), gpu.operations
+        assert_agrees(finished(run).freeze(), problem, settings)
+        assert (run.device, run.freeze().device) == ("mps", "mps")
+        assert gpu.operations > before
 
 
 def test_a_pretrained_network_moves_there_and_back(tmp_path):

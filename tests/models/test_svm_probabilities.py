@@ -13,7 +13,7 @@ from sklearn.svm import SVC, SVR, NuSVC
 
 from kvis.kernels import Gaussian
 from kvis.models.probability import fit_sigmoid
-from kvis.models.svm import run as svm_run
+from kvis.models.svm import separate
 from kvis.models.svm.folds import shuffle_ranks
 from kvis.models.svm.settings import SvmSettings
 from tests.models.training import (
@@ -127,7 +127,7 @@ def test_heart_scale_in_the_folds_of_svm_train(public_data, monkeypatch):
     for i in range(len(y)):
         j = i + libc.rand() % (len(y) - i)
         order[[i, j]] = order[[j, i]]
-    monkeypatch.setattr(svm_run, "shuffle_ranks", lambda keys, seed: np.argsort(order)[keys])
+    monkeypatch.setattr(separate, "shuffle_ranks", lambda keys, seed: np.argsort(order)[keys])
     model = trained(SvmSettings(Gaussian("auto"), probability="on"), problem_of(X.toarray(), y > 0))
     assert model.sigmoids[0] == pytest.approx([-1.684103, -0.054171], abs=5e-4)
 

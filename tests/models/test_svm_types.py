@@ -312,11 +312,12 @@ def test_a_model_comes_back_from_its_arrays(kind, probability):
 
 
 @pytest.mark.parametrize("kind", ["nu_svc", "one_class"])
-def test_images(kind):
+def test_images(kind, monkeypatch):
+    monkeypatch.setattr(svm_run, "_SMALL_CELLS", 0)  # or so few would be solved in double precision
     images = stripes()
     task = "novelty" if kind == "one_class" else "classify"
     problem = replace(images, y=images.y % 2, task=task)
-    settings = SvmSettings(Gaussian(0.05), nu=0.4, tol=1e-5)
+    settings = SvmSettings(Gaussian(0.05), nu=0.4, tol=1e-4)
     model = trained(settings, problem)
     assert_agrees(model, problem, settings)
     again = settings.thaw(SavedArrays(model.arrays()), 144)

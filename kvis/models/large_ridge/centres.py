@@ -138,7 +138,7 @@ class Centres:
     def _tile(self, rows: Placed, columns: Placed) -> Placed:
         if self.device is None:
             return self.kernel.with_gaps(rows, columns)
-        from kvis.models.large_ridge.exponential import LEAST_EXPONENT, exponentiate
+        from kvis.kernels.exponential import LEAST_EXPONENT, exponentiate
 
         values = rows @ columns.T
         if self._is_gpu:

@@ -20,7 +20,7 @@ from kvis.models.pretrained.model import (
     stamp_of,
     with_reader,
 )
-from kvis.models.svm.image_run import ImageSvmRun
+from kvis.models.svm.run import SvmRun
 
 
 class PretrainedRun:
@@ -35,7 +35,7 @@ class PretrainedRun:
         self._reader = Reader(settings.source, self.device, stamp_of(settings.source))
         if earlier:
             self._reader.take_from(earlier)
-        self._svm: ImageSvmRun | None = None
+        self._svm: SvmRun | None = None
         self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
@@ -71,7 +71,7 @@ class PretrainedRun:
             yield None
         encoded = replace(problem, X=np.vstack(parts))
         if not (self._svm and self._svm.carry_on(encoded, settings.svm)):
-            self._svm = ImageSvmRun(encoded, settings.svm, self.device)
+            self._svm = SvmRun(encoded, settings.svm, self.device)
 
     def advance(self, until_step: int, deadline: float) -> None:
         while self._preparing:

@@ -49,11 +49,16 @@ class Duals:
         if len(solution.moved):
             self.moves[pair] = solution.moved
 
+    def store_all(self, coefficients: Array, figures: Array, moves: dict[int, Array]) -> None:
+        """The coefficients in the model's layout, for all rows; b, ‖w‖² and the objectives."""
+        self._coefficients, self._figures, self.moves = coefficients, figures, moves
+
     def model(self, kernel: Kernel) -> SvmModel:
-        y, moves = self._problem.y, [(pair, *keys) for pair, keys in sorted(self.moves.items())]
+        y, moves = self._problem.y, sorted(self.moves)
         support = np.flatnonzero(self._coefficients.any(axis=0))
         support = support[np.argsort(y[support], kind="stable")]
         biases, squared_norms, objectives = self._figures.copy()
+        keys = np.array([self.moves[pair] for pair in moves], np.int64)
         return SvmModel(
             kernel=kernel,
             labels=self.labels,
@@ -65,5 +70,5 @@ class Duals:
             biases=biases,
             squared_norms=squared_norms,
             objectives=objectives,
-            moves=np.array(moves, dtype=np.int64).reshape(-1, 3),
+            moves=np.column_stack([np.array(moves, np.int64), keys.reshape(-1, 2)]),
         )

@@ -26,6 +26,10 @@ def shuffle_ranks(keys: Array, seed: int) -> Array:
     return mixed
 
 
+def left_out_folds(ranks: Array) -> list[Array]:
+    return np.array_split(np.argsort(ranks), min(FOLDS, len(ranks)))
+
+
 def held_out_scores(
     solver: Solver,
     ranks: Array,
@@ -41,7 +45,7 @@ def held_out_scores(
     which is updated, or else from the solver's own.
     """
     scores = np.empty(len(ranks))
-    for fold, left_out in enumerate(np.array_split(np.argsort(ranks), min(FOLDS, len(ranks)))):
+    for fold, left_out in enumerate(left_out_folds(ranks)):
         kept = np.ones(len(ranks), dtype=bool)
         kept[left_out] = False
         if not isinstance(form := pose(kept), Form):

@@ -109,6 +109,11 @@ class Pairs(Machines):
         if self.needs_folds and machine not in self._sigmoids:
             self._training[machine] = rows, solution.sums - solution.bias
 
+    def store_all(self, coefficients: Array, figures: Array, moves: dict[int, Array]) -> None:
+        """As `Duals.store_all`, with a last row of figures for r."""
+        self._duals.store_all(coefficients, figures[:3], moves)
+        self._r = figures[3]
+
     def calibrate(self, machine: int, rows: Array, held_out: Array) -> None:
         self._sigmoids[machine] = fit_sigmoid(held_out, self._is_later(machine, rows))
         self._training.pop(machine, None)

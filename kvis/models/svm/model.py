@@ -3,21 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays, require
+from kvis.core.arrays import Array, SavedArrays, blocks, grid_points, require
 from kvis.core.devices import memory_explained
 from kvis.core.steps import check_cancelled
 from kvis.kernels import Gaussian, Kernel, Linear
 from kvis.kernels.base import KernelOverflow, axis_for, interpolated
+from kvis.kernels.dot_product import ShiftedKernel
 from kvis.models.contracts import Expansion, Fact, FeatureSpace, Weight, objective_fact
 from kvis.models.multiclass import OneAgainstOne
 from kvis.models.probability import couple, sigmoid
 
+if TYPE_CHECKING:
+    from kvis.kernels.blocks import SingleBlocks
+
 _FAINT = 1e-13  # of Σα
 _MOST_ERROR = 1e-6  # of |f|, at a node of a fast field
+_CELLS = 1 << 23  # of the points that are copied to single precision at a time
+_MANY_CLASSES, _FEW_VECTORS = 16, 64  # with few to a class, a fast field takes longer to set up
+# Only the last models to predict keep theirs, or each frame of a timeline would grow.
+_last_blocks: WeakKeyDictionary["SvmModel", "SingleBlocks"] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +52,7 @@ class SvmModel(OneAgainstOne):
     objectives: Array
     # A row for each pair that is still being solved: its index, and the keys that last moved.
     moves: Array = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
-    # With one, the vectors are float32, and so are the kernel blocks, which are computed there.
+    # With one, kernel values are in single precision, and are computed there.
     device: str | None = None
     sigmoids: Array | None = None  # (pairs, 2): Platt's A and B for each pair's later class
     r: Array | None = None  # of ν-SVC: each pair is the C-SVC of C = 1/r. It is 0 if unknown
@@ -54,11 +63,19 @@ class SvmModel(OneAgainstOne):
         return [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
 
     def scores(self, X: Array) -> Array:
-        return self.sums(X) - self.biases[:, None]
+        scores = self.sums(X)
+        scores -= self.biases[:, None]
+        return scores
 
     def sums(self, X: Array) -> Array:
         """⟨w, φ(x)⟩ for each pair."""
-        return self._by_pair(partial(self._sums, X=X), len(X))
+        parts = list(blocks(len(X), X.shape[1], _CELLS))
+        if not self.device or len(parts) <= 1:
+            return self._by_pair(self._sums(X), len(X))
+        sums = np.empty((len(self.pairs), len(X)))
+        for some in parts:
+            sums[:, some] = self._by_pair(self._sums(X[some]), some.stop - some.start)
+        return sums
 
     def probabilities(self, scores: Array) -> Array | None:
         """The likeliest class can differ from the one that wins the vote."""
@@ -66,13 +83,28 @@ class SvmModel(OneAgainstOne):
             return None
         return couple(sigmoid(scores, self.sigmoids[:, :1], self.sigmoids[:, 1:]))
 
-    def _sums(self, vectors: Array, weights: Array, X: Array) -> Array:
-        if self.device is None:
-            return self.kernel.sums(vectors, weights, X)
-        from kvis.kernels.single import Columns
+    def _sums(self, X: Array) -> Callable[[Array | slice, Array], Array]:
+        """From some of the support vectors and their weights to their sums at these points."""
+        if self.device is None or isinstance(self.kernel, Linear):
+            return lambda rows, weights: self.kernel.sums(self.vectors[rows], weights, X)
+        from kvis.kernels.blocks import SingleBlocks
 
-        with memory_explained("fewer or smaller images"):
-            return Columns(self.kernel, vectors, self.device).sums(weights, X)
+        explained = memory_explained("less data")
+
+        @explained
+        def placed() -> tuple[SingleBlocks, SingleBlocks]:
+            assert self.device
+            if (own := _last_blocks.get(self)) is None:
+                if len(_last_blocks) > 1:
+                    _last_blocks.clear()
+                order = np.arange(len(self.vectors))
+                own = _last_blocks[self] = SingleBlocks(
+                    self.kernel, self.vectors, order, self.device
+                )
+            return own, own.of(X)
+
+        own, other = placed()
+        return explained(partial(own.sums, columns=slice(0, len(X)), other=other))
 
     def _inner(self, A: Array, B: Array) -> Array:
         A, B, values = np.asarray(A, float), np.asarray(B, float), np.empty((len(A), len(B)))
@@ -81,6 +113,8 @@ class SvmModel(OneAgainstOne):
         return values
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
+        if len(self.labels) > max(_MANY_CLASSES, len(self.vectors) / _FEW_VECTORS):
+            return self.scores(grid_points(xs, ys))
         across, up = axis_for(self.kernel, xs), axis_for(self.kernel, ys)
         scores = self._on_grid(across.nodes, up.nodes)
         if scores[0].size < xs.size * ys.size:
@@ -91,7 +125,11 @@ class SvmModel(OneAgainstOne):
 
     def _on_grid(self, xs: Array, ys: Array) -> Array:
         """The kernel's fast field, and the plain sum at each node where that may be wrong."""
-        scores = self._by_pair(partial(self.kernel.grid_sums, xs=xs, ys=ys), xs.size * ys.size)
+
+        def sums(rows: slice, weights: Array) -> Array:
+            return self.kernel.grid_sums(self.vectors[rows], weights, xs, ys)
+
+        scores = self._by_pair(sums, xs.size * ys.size)
         scores -= self.biases[:, None]
         sizes = np.abs(self.coefficients).max(axis=0)
         least = np.ravel(self.kernel.grid_error(self.vectors, sizes, xs, ys)) / _MOST_ERROR
@@ -105,16 +143,19 @@ class SvmModel(OneAgainstOne):
                 scores[:, nodes] = self.scores(np.column_stack([xs[columns], ys[rows]]))
         return scores.reshape(-1, len(ys), len(xs))
 
-    def _by_pair(self, sums: Callable[[Array, Array], Array], count: int) -> Array:
+    def _by_pair(self, sums: Callable[[slice, Array], Array], count: int) -> Array:
         if len(self.labels) == 2:
-            scores = sums(self.vectors, self.coefficients).reshape(1, count)
+            scores = sums(slice(0, len(self.vectors)), self.coefficients).reshape(1, count)
         else:
+            from kvis.models.votes import add_to_rows
+
             scores = np.zeros((len(self.pairs), count))
             for own, group in enumerate(self._groups):
-                parts = sums(self.vectors[group], self.coefficients[:, group])
-                for row, part in zip(self.pairs_of[own], parts, strict=True):
-                    check_cancelled()
-                    scores[row] += part.ravel()
+                check_cancelled()
+                parts = sums(group, self.coefficients[:, group]).reshape(
+                    len(self.labels) - 1, count
+                )
+                add_to_rows(scores, self.pairs_of[own], parts)
         scores[self._has_no_plane] = 0
         return scores
 
@@ -126,13 +167,12 @@ class SvmModel(OneAgainstOne):
     def space(self, *classes: int) -> FeatureSpace:
         pair = self.pair(*classes)
         rows, c = self._terms(pair)
-        vectors, keys = self.vectors[rows], self.support_keys[rows]
-        c = c * ~self._has_no_plane[pair]
+        keys, c = self.support_keys[rows], c * ~self._has_no_plane[pair]
 
         def f(X: Array) -> Array:
-            return self._sums(vectors, c[None], X)[0] - self.biases[pair]
+            return self._sums(X)(rows, c[None])[0] - self.biases[pair]
 
-        is_plane = isinstance(self.kernel, Gaussian) and vectors.shape[1] <= 2
+        is_plane = isinstance(self.kernel, Gaussian) and self.vectors.shape[1] <= 2
         sums = self.kernel.sums if is_plane and not self.device else None
         return FeatureSpace(self._inner, f, self._norm(pair), keys, self.kernel.definite, sums)
 
@@ -220,6 +260,7 @@ class SvmModel(OneAgainstOne):
         arrays = {name: getattr(self, name) for name in (*names, "squared_norms", "objectives")}
         gamma = np.array(float(getattr(self.kernel, "gamma", 0)))
         optional = {"gamma": gamma, "moves": self.moves, "sigmoids": self.sigmoids, "r": self.r}
+        optional |= precision_arrays(self.vectors, self.device)
         return arrays | {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
@@ -227,8 +268,7 @@ class SvmModel(OneAgainstOne):
         if "gamma" in kernel.declarations():  # the number that `scale` or `auto` came to
             kernel = kernel.with_value("gamma", stored.take("gamma", float).item())
         labels = stored.take("labels", int, None)
-        single = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
-        vectors = stored.take("vectors", np.float32 if single else float, None, features)
+        vectors, device = saved_vectors(stored, kernel, features)
         counts = stored.take("counts", int, len(labels))
         pairs = len(labels) * (len(labels) - 1) // 2
         require((counts >= 0).all() and sum(counts.tolist()) == len(vectors), "support vectors")
@@ -244,7 +284,6 @@ class SvmModel(OneAgainstOne):
             "r": (float, pairs),
         }
         more: dict[str, Any] = {n: stored.take(n, *f) for n, f in optional.items() if stored.has(n)}
-        device = "cpu" if single else None
         return cls(kernel.resolved(vectors), labels, *parts, **more, device=device)
 
     @property
@@ -254,3 +293,18 @@ class SvmModel(OneAgainstOne):
     @property
     def nbytes(self) -> int:
         return self.vectors.nbytes + self.coefficients.nbytes + 2 * self.support.nbytes
+
+
+def precision_arrays(vectors: Array, device: str | None) -> dict[str, Array]:
+    """Vectors of float32 mean single precision by themselves. Others need a mark."""
+    return {"single": np.array(True)} if device and vectors.dtype != np.float32 else {}
+
+
+def saved_vectors(stored: SavedArrays, kernel: Kernel, features: int) -> tuple[Array, str | None]:
+    """The support vectors, and the device of a model that predicts in single precision."""
+    is_short = stored.arrays[stored.prefix + "vectors"].dtype == np.float32
+    vectors = stored.take("vectors", np.float32 if is_short else float, None, features)
+    is_single = is_short or (stored.has("single") and stored.take("single", bool).item())
+    if is_single and isinstance(kernel, Gaussian | Linear | ShiftedKernel):
+        return vectors, "cpu"
+    return vectors.astype(float, copy=False), None

@@ -83,11 +83,6 @@ class SvmSettings(ModelSettings):
         return self.kernel.mathtext
 
     def start(self, problem: Problem, device: str = "auto") -> Run:
-        if problem.images is not None:
-            from kvis.models.svm.image_run import ImageSvmRun
-
-            return ImageSvmRun(problem, self, device)
-
         from kvis.models.svm.run import SvmRun
 
         return SvmRun(problem, self, device)

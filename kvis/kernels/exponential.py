@@ -11,7 +11,7 @@ LEAST_EXPONENT = -40.0  # products of smaller values are subnormal, which many C
 _LEAST, _ZERO = np.float32(LEAST_EXPONENT), np.float32(0)
 _LOG2_E, _LN2_HIGH, _LN2_LOW = map(np.float32, (1 / math.log(2), 0.693359375, -2.12194440e-4))
 _SHIFT = np.float32(1.5 * 2**23 + 127)  # adding it rounds to k, and leaves 2ᵏ's exponent lowest
-_TAYLOR = tuple(np.float32(1 / math.factorial(n)) for n in range(6, -1, -1))
+_TAYLOR = tuple(np.float32(1 / math.factorial(n)) for n in range(7, -1, -1))
 
 
 @compiled(fastmath={"contract"})

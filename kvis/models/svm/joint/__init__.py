@@ -1,0 +1,1 @@
+"""Solving all the machines of an SVM together, on working sets, with shared kernel rows."""
