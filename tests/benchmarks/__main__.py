@@ -14,6 +14,8 @@ BENCHMARKS = (
     "gp_edit",
     "cold_fit",
     "image_svm",
+    "shapes",
+    "many_classes",
     "ridge_mnist",
     "million_rows",
     "launch",
