@@ -78,7 +78,7 @@ def test_the_pairs_of_three_classes_agree_with_svc():
     np.testing.assert_allclose(model.scores(X[::8]), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize(("gamma", "C"), [(0.01, 1), (1, 1e-3), (1, 1000), (60, 10)])
+@pytest.mark.parametrize(("gamma", "C"), [(0.01, 1), (1, 1e-3), (1, 1e5), (60, 10), (100, 1)])
 def test_it_ends_at_the_tolerance(gamma, C):
     problem = problem_of(X, Y)
     model = trained(SvmSettings(Gaussian(gamma), C, tol=1e-3), problem)
@@ -118,6 +118,12 @@ def test_steps_are_single_iterations_and_lower_the_objective():
         assert len(run.freeze().support) <= 2 * step
         objectives.append(run.freeze().objective)
     assert (np.diff(objectives) < 0).all()
+
+
+@pytest.mark.parametrize(("C", "nu"), [(1, 1.0), (5, 0.3)])
+def test_equal_points_agree_with_nu_svr(C, nu):
+    problem = values_problem(X.round(1), Z)
+    assert_agrees(trained(replace(SVM, C=C, nu=nu), problem), problem, NuSVR(C=C, nu=nu))
 
 
 def test_nu_bounds_the_share_outside_one_class():

@@ -24,6 +24,8 @@ _FINEST = 1e-6  # of the kernel's values: the least tolerance that a narrow ν m
 _SMALL = 2000  # points; a larger problem takes working sets, and ends at the tolerance like LIBSVM
 _ROUND = 5000  # iterations on one working set: some milliseconds
 _AIM = 0.5  # of the tolerance, within a working set, so that the points outside it meet it too
+_BEFORE_NEWTON = 300  # iterations on a working set; at a large C, SMO would need many thousands
+_NEWTON_FREE, _NEWTON_STEPS = 400, 1000  # at most, so that a round takes some milliseconds
 _POLISHED_FREE = 256
 _POLISH_ROUNDS, _NEAREST = 4, 32  # a round takes in the bound points nearest to being free
 
@@ -155,7 +157,7 @@ class Solver(DualState):
         if len(chosen) and not self.iterations:
             part = self._optimised(chosen, _AIM * tol, most)
         if part is None:
-            state = self._c, self._g, self._q, self._low, self._high
+            state = self._X, self._c, self._g, self._q, self._low, self._high
             chosen, is_complete = near_the_margin(*state, self._groups, self._levels())
             part = self._optimised(chosen, max(_AIM * tol, 0 if is_complete else gap / 10), most)
             self._near = chosen
@@ -168,13 +170,17 @@ class Solver(DualState):
         self.outcome = smo.CONVERGED if self._gap() < tol else smo.PAUSED
 
     def _optimised(self, chosen: Array, tol: float, most: int) -> Array | None:
-        """These coefficients after SMO on their own Gram matrix; None if it moved none."""
+        """These coefficients, improved with only their own Gram matrix; None if none moved."""
         c, low, high = self._c, self._low, self._high
         slots, own, pair = chosen % len(self._X), np.arange(len(chosen)), self._pair.copy()
         X, part, groups = self._X[slots], c[chosen], self._groups.take(chosen, axis=1)
+        K = self._kernel(X, X)
         posed = part, self._g[slots], self._q[chosen], low[chosen], high[chosen], groups
-        rows = self._diagonal[slots], self._kernel(X, X), own, own.copy(), 0
-        _, done = smo.optimise(*posed, *rows, pair, tol, most)
+        rows = self._diagonal[slots], K, own, own.copy(), 0
+        first = min(most, _BEFORE_NEWTON) if self._has_grid else most
+        outcome, done = smo.optimise(*posed, *rows, pair, tol, first)
+        if outcome == smo.PAUSED and done < most and not _settled(K, *posed, tol):
+            done += smo.optimise(*posed, *rows, pair, tol, most - done)[1]
         if (part == c[chosen]).all():
             return None
         self._pair, self.iterations = chosen[pair], self.iterations + done
@@ -271,6 +277,21 @@ class Solver(DualState):
         if len(likely) <= count:
             return likely
         return likely[np.argpartition(-shortfall[likely], count - 1)[:count]]
+
+
+def _settled(
+    K: Array, c: Array, g: Array, q: Array, low: Array, high: Array, groups: Array, tol: float
+) -> bool:
+    """Change c by Newton's method. False if that would be slow, or does not lower the objective."""
+    if np.count_nonzero((c > low) & (c < high)) > _NEWTON_FREE:
+        return False
+    target, group = c.copy(), (~groups[0]).astype(np.int64)
+    finish(settling(K, target, q - g, low, high, group, tol / 2, _NEWTON_STEPS))
+    change = target - c
+    if not change @ (q - g - K @ change / 2) > 0:
+        return False
+    c[:] = target
+    return True
 
 
 def _middle(top: float, bottom: float) -> float:

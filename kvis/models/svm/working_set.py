@@ -32,24 +32,35 @@ def working_set(c: Array, slopes: Array, low: Array, high: Array, groups: Array)
 
 
 def near_the_margin(
-    c: Array, g: Array, q: Array, low: Array, high: Array, groups: Array, levels: list[float]
+    X: Array,
+    c: Array,
+    g: Array,
+    q: Array,
+    low: Array,
+    high: Array,
+    groups: Array,
+    levels: list[float],
 ) -> tuple[Array, bool]:
     """A larger set, and whether it holds all points that are on the wrong side of their level.
 
     It has the free points. Of those that can rise, and again of those that can fall, it has the
     worst and a spread of the others that should. If few should, the nearest to that fill it up.
     """
+    pairs = zip(groups, levels, strict=True)
+    sides = [side for pair in pairs for side in _breaches(c, g, q, low, high, *pair)]
     free = np.flatnonzero((c > low) & (c < high))
-    parts, is_complete = [free[:: 1 + len(free) // SIZE]], len(free) < SIZE
-    share = SIZE // (2 * len(groups))
-    for members, level in zip(groups, levels, strict=True):
-        for side in _breaches(c, g, q, low, high, members, level):
-            if np.count_nonzero(side > 0) > share:
-                parts.append(worst_and_others(side, _WORST, share - _WORST))
-                is_complete = False
-            else:
-                nearest = np.argpartition(side, -share)[-share:]
-                parts.append(nearest[side[nearest] > -np.inf])
+    if not (is_complete := len(free) <= SIZE):
+        # So many are free under a narrow kernel, where only neighbours have to move together.
+        places, worst = X[free % len(X)], np.max([side[free] for side in sides], axis=0).argmax()
+        free = free[np.argpartition(((places - places[worst]) ** 2).sum(axis=1), SIZE)[:SIZE]]
+    parts, share = [free], SIZE // len(sides)
+    for side in sides:
+        if np.count_nonzero(side > 0) > share:
+            parts.append(worst_and_others(side, _WORST, share - _WORST))
+            is_complete = False
+        else:
+            nearest = np.argpartition(side, -share)[-share:]
+            parts.append(nearest[side[nearest] > -np.inf])
     return np.unique(np.concatenate(parts)), is_complete
 
 
