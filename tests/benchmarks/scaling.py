@@ -26,12 +26,15 @@ class Figures(NamedTuple):
     solving: float
     rate: float
     delay: float
+    opening_stall: float
     stall: float
     memory: int
 
     @property
     def cells(self):
-        waits = (f"{1000 * seconds:,.0f} ms" for seconds in (self.delay, self.stall))
+        waits = (
+            f"{1000 * seconds:,.0f} ms" for seconds in (self.delay, self.opening_stall, self.stall)
+        )
         return [f"{self.solving:.1f} s", f"{self.rate:.1f}", *waits, f"{self.memory:,} MiB"]
 
 
@@ -49,15 +52,15 @@ def measure(session, project):
     session.longest_stall = 0
     session.open(project)
     session.wait(lambda: session.status != opening_status and "converged" in session.status)
-    solving, stall = monotonic() - started, session.longest_stall
+    solving, opening_stall = monotonic() - started, session.longest_stall
     session.settle()
     drag = Drag(session)
     drag.pick_up()
     delays = drag.hop(3)
     session.longest_stall = 0
     drag.sweep(SECONDS, asks=OFTEN)
-    rate, stall = len(drag.boundary.times) / SECONDS, max(stall, session.longest_stall)
-    return Figures(solving, rate, np.median(delays), stall, session.peak_memory())
+    rate, stalls = len(drag.boundary.times) / SECONDS, (opening_stall, session.longest_stall)
+    return Figures(solving, rate, np.median(delays), *stalls, session.peak_memory())
 
 
 def run(counts=COUNTS):
@@ -68,13 +71,14 @@ def run(counts=COUNTS):
                 found[count] = measure(session, project_of(count, folder))
     header = "Points", "Opened and solved", "Boundaries/s, dragging", "Delay from rest"
     rows = [[f"{count:,}", *figures.cells] for count, figures in found.items()]
-    print_table([*header, "Longest stall", "Peak memory"], rows)
+    print_table([*header, "Stall, opening", "Stall, dragging", "Peak memory"], rows)
     few, many = found[min(counts)], found[max(counts)]
+    stall = max(max(each.opening_stall, each.stall) for each in found.values())
     pace = f"{max(counts):,} points: a quarter of the pictures a second at {min(counts):,}"
     return print_targets(
         {
             pace: many.rate >= few.rate / 4,
             "under 1 GB": max(each.memory for each in found.values()) < MOST_MEMORY,
-            "no stall of 100 ms": max(each.stall for each in found.values()) < LONGEST_STALL,
+            "no stall of 100 ms": stall < LONGEST_STALL,
         }
     )

@@ -6,12 +6,15 @@ pixel. With software OpenGL those take as long as the scene itself.
 
 from collections.abc import Callable
 from functools import cache
+from time import perf_counter
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtOpenGL import QOpenGLWindow
 from vispy import app
 from vispy.app.base import BaseCanvasBackend
+
+_SLOW_FRAME, _SAME_TURN = 0.02, 0.002  # seconds
 
 
 @cache
@@ -33,6 +36,7 @@ class CanvasWindow(QOpenGLWindow):
     """
 
     showing = Signal()
+    _slow_frame_ended = 0.0  # in any window
 
     def __init__(self, draw: Callable[[], None]) -> None:
         super().__init__()
@@ -54,9 +58,14 @@ class CanvasWindow(QOpenGLWindow):
         self._drawing.start()
 
     def _draw_ahead(self) -> None:
+        if (started := perf_counter()) < CanvasWindow._slow_frame_ended + _SAME_TURN:
+            self._drawing.start()  # two slow frames in one turn would keep the user waiting
+            return
         if self.isExposed() and self.isValid():
             self.makeCurrent()
             self._draw_frame()
+            if perf_counter() > started + _SLOW_FRAME:
+                CanvasWindow._slow_frame_ended = perf_counter()
         self._showing.start()
 
     def _draw_frame(self) -> None:
