@@ -72,6 +72,7 @@ class Canvas:
         self.figure = Figure(inches, facecolor=theme.paper)
         self.theme, self._size, self._order = theme, (width / scale, height / scale), count()
         self._points = 72 * scale / size.per_inch  # in a logical pixel
+        self.scale = scale
         self.move_to(0, 0)
 
     def move_to(self, left: float, top: float) -> None:
@@ -200,7 +201,7 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
                 markers = canvas.points(item.styles, item.radius, item.places)
                 canvas.shapes([shape for shapes in markers for shape in shapes])
             case Density():
-                canvas.image(*item.image(canvas.theme), smooth=True)
+                canvas.image(*item.for_scale(canvas.scale).image(canvas.theme), smooth=True)
             case Axes():
                 draw_items(canvas, _tick_labels(item))
                 with canvas.clipped(item.graph.box if item.clips else None):

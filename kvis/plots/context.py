@@ -84,6 +84,11 @@ class PlotContext:
     def is_draft(self) -> bool:
         return self.detail < 1
 
+    @property
+    def is_hurried(self) -> bool:
+        """Whether it is a draft, or at least judges the model on a sample."""
+        return self.is_draft or self.most_examined < len(self.data)
+
     @cached_property
     def prediction_cache(self) -> PredictionCache:
         cache = self.memory.get("predictions")
@@ -212,8 +217,7 @@ class PlotContext:
     def _most_shown(self) -> int:
         if len(self.data) <= MOST_POINTS_DRAWN or not self.data.has_coordinates:
             return MOST_POINTS_DRAWN
-        is_hurried = self.is_draft or self.most_examined < len(self.data)
-        if self.fitted and is_hurried and not self._is_quick:
+        if self.fitted and self.is_hurried and not self._is_quick:
             return MOST_POINTS_DRAWN
         width = max(len(self.labels) ** 2 // 2, len(self.data.features))
         return max(MOST_POINTS_DRAWN, _MOST_CELLS_DRAWN // width)

@@ -4,9 +4,9 @@ Every point is counted in a small square cell of the picture. Those with few nei
 drawn as markers, so an outlier looks as it does among few points.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from kvis.plots.marks import Points
 MOST_MARKERS = 6000  # in view; more are a crowd
 _CELL = 2  # pixels
 _BLOCK, _MOST_NEAR = 3, 4  # a lone point has at most 4 cells in use in the 3 × 3 blocks round it
+_MOST_PARTS = 3
 _FAINT = 0.25  # as a faint marker's opacity
 _Box = tuple[float, float, float, float]
 
@@ -27,12 +28,17 @@ class Density:
     pixels: Array  # (n, 2): where they are in the picture
     area: _Box  # those outside it are left out
     opacities: Array | None = None  # of each point
+    parts: int = 1  # of a cell's side, for an image with many pixels
     _images: dict[Theme, tuple[_Box, Array]] = field(default_factory=dict, init=False)
+
+    def for_scale(self, scale: float) -> Self:
+        """The same look, with smooth edges at this many pixels of a figure to each of its own."""
+        return replace(self, parts=min(_MOST_PARTS, int(np.ceil(scale))))
 
     @property
     def _shape(self) -> tuple[int, int]:
         rows, columns = (max(1, int(side // (_CELL * _BLOCK))) for side in self.area[:1:-1])
-        return _BLOCK * rows, _BLOCK * columns
+        return _BLOCK * self.parts * rows, _BLOCK * self.parts * columns
 
     @cached_property
     def _cells(self) -> Array:
@@ -74,14 +80,15 @@ class Density:
         return self._images[theme]
 
     def _image(self, theme: Theme) -> tuple[_Box, Array]:
-        down, across = (_span(self._counts.any(axis=axis)) for axis in (1, 0))
+        passes = self.parts**2  # of the blur, which then reaches as far as in whole cells
+        down, across = (_span(self._counts.any(axis=axis), passes + 1) for axis in (1, 0))
         (left, top, width, height), (rows, columns) = self.area, self._shape
         wide, high = width / columns, height / rows
         box = across.start * wide + left, down.start * high + top
 
         def spread(weights: Array | None) -> Array:
             sums = self._counts if weights is None else self._summed(weights)
-            return _blurred(sums[down, across].astype(np.float32))
+            return _blurred(sums[down, across].astype(np.float32), passes) * passes
 
         weights, paints = self.opacities, self.points.labels
         if self.points.faint.any():
@@ -107,15 +114,14 @@ class Density:
         return (*box, total.shape[1] * wide, total.shape[0] * high), image
 
 
-def _span(is_used: Any) -> slice:
-    """With room for the blur."""
+def _span(is_used: Any, room: int) -> slice:
     used = np.flatnonzero(is_used)
-    return slice(max(0, used[0] - 1), used[-1] + 2)
+    return slice(max(0, used[0] - room), used[-1] + room + 1)
 
 
-def _blurred(cells: Array) -> Array:
+def _blurred(cells: Array, passes: int) -> Array:
     """Each cell gives a share to its neighbours, so that a point is a soft dot."""
-    for _ in range(2):
+    for _ in range(2 * passes):
         share, cells = cells * np.float32(0.22), cells * np.float32(0.56)
         cells[1:] += share[:-1]
         cells[:-1] += share[1:]

@@ -23,13 +23,9 @@ GRID_SIDE = 256
 
 
 def draw_input_space(context: PlotContext) -> Map:
-    X, y = context.shown_inputs, context.data.y[context.shown]
-    if context.held_out.any():
-        training = np.flatnonzero(~context.held_out[context.shown])
-        X, y = X.take(training, axis=0), y[training]
     picture = Map(
         caption=caption(
-            context.threshold_note, context.lit[1], conflict_note(X, y), context.plane.note
+            context.threshold_note, context.lit[1], _conflicts(context), context.plane.note
         ),
         hint=context.hint,
         legend=point_legend(context),
@@ -51,6 +47,18 @@ def draw_input_space(context: PlotContext) -> Map:
     picture = with_all_points(context, picture)
     has_choice = context.fitted and context.fitted.has_probabilities
     return UncertainMap(**vars(picture), choices=CHOICES) if has_choice else picture
+
+
+def _conflicts(context: PlotContext) -> str:
+    """Finding them sorts the points, so among many a draft repeats the last count."""
+    is_slow = len(context.data) > MOST_MARKERS
+    if is_slow and context.is_hurried:
+        return context.memory.get("conflicts", "")
+    rows = context.shown[~context.held_out[context.shown]]
+    note = conflict_note(context.data.X[rows], context.data.y[rows])
+    if is_slow:
+        context.memory["conflicts"] = note
+    return note
 
 
 def _with_regions(context: PlotContext, picture: Map) -> Map:

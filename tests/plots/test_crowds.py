@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kvis.core.palette import DARK, LIGHT, class_colour, rgb
+from kvis.data.dataset import conflict_note
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment
 from kvis.kernels import Laplacian
@@ -16,6 +17,7 @@ from kvis.plots.camera import Box, Camera
 from kvis.plots.crowd import scene_points
 from kvis.plots.density import MOST_MARKERS, Density
 from kvis.plots.extent import Extent, Graph
+from kvis.plots.feature_space import lift_of
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Markers
@@ -74,6 +76,14 @@ def test_a_crowd_has_its_class_s_colour_and_stands_out_more_where_it_is_denser(t
     assert contrast[core].mean() > 1.2 * contrast[rim].mean()
 
 
+def test_an_image_for_print_has_more_pixels_and_the_same_look():
+    coarse = laid_out(points_at(SPREAD, np.arange(COUNT) % 2))[0]
+    fine = coarse.for_scale(2.5)
+    assert fine.image(LIGHT)[1].size > 8 * coarse.image(LIGHT)[1].size
+    own, usual = (colours_at(each, coarse.pixels).mean(axis=0) for each in (fine, coarse))
+    np.testing.assert_allclose(own, usual, atol=0.03)
+
+
 def test_mixed_classes_look_the_same_in_any_order():
     labels = (np.arange(COUNT) < COUNT // 3).astype(int)
     images = [laid_out(points_at(SPREAD[::by], labels[::by]))[0].image(LIGHT)[1] for by in (1, -1)]
@@ -120,11 +130,20 @@ def test_the_views_of_each_task_have_all_points_even_in_a_draft(preset):
 
 
 def test_the_lift_of_many_points_is_that_of_a_few_at_a_time():
-    from kvis.plots.feature_space import lift_of
-
     context = context_of("three-classes")
     projection, X = lift_of(context, context.fitted)[0], context.data.X
     np.testing.assert_allclose(projection(X)[:300], projection(X[:300]), atol=1e-7)
+
+
+def test_drafts_repeat_the_last_count_of_conflicts():
+    data = Recipe("moons", COUNT).generate()
+    other = np.flatnonzero(data.y != data.y[0])[:1]
+    context = Experiment(data.moved(other, data.X[0]), SVM).context(None)
+    note = conflict_note(context.data.X, data.y)
+    assert note
+    assert note in draw_input_space(context).caption
+    assert note in draw_input_space(replace(context, data=data, detail=0.5)).caption
+    assert note not in draw_input_space(replace(context, data=data)).caption
 
 
 def test_a_slow_model_s_draft_scores_a_sample_and_says_so():
