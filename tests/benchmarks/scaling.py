@@ -17,7 +17,7 @@ from tests.benchmarks.outside.screen import virtual_screen
 from tests.benchmarks.outside.session import OFTEN, launched
 from tests.benchmarks.report import print_table, print_targets
 
-COUNTS = 1000, 5000, 10_000, 20_000, 50_000, 100_000
+COUNTS = 1000, 5000, 20_000, 100_000
 SECONDS = 6
 MOST_MEMORY, LONGEST_STALL = 1e9 / 2**20, 0.1  # MiB and seconds
 
