@@ -1,14 +1,14 @@
 """Encoded rows and their labels as a dataset, with a list of the rows that were skipped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, counted, first_few
 from kvis.core.palette import MOST_CLASSES
-from kvis.data.dataset import Dataset
+from kvis.data.dataset import Dataset, stratified_split_keys
 from kvis.data.limits import check_limit
 from kvis.data.schema import Encoded, Schema
 
@@ -87,7 +87,8 @@ def assemble(
         cause = " ".join((f"On line {first.line}: {first.reason}.", *encoded.notes))
         raise KvisError(f"{name} has no usable rows. {cause}")
     y, classes = numbered([labels[row] for row in rows.tolist()], name)
-    X = encoded.X[rows] if encoded.faults else encoded.X
-    plain = Dataset.of(X, y, classes, schema.features, source=name, equal_axes=False, seed=seed)
-    dataset = replace(plain, schema=schema, blanks=encoded.blanks[rows])
+    # `Dataset.of` would copy them, and they may be very large.
+    X, blanks = (part[rows] if encoded.faults else part for part in (encoded.X, encoded.blanks))
+    y, ids, split_keys = y.astype(np.int64), np.arange(len(y)), stratified_split_keys(y, seed)
+    dataset = Dataset(X, y, ids, split_keys, tuple(classes), schema, name, False, blanks)
     return Imported(dataset, skipped, encoded.notes)
