@@ -230,7 +230,7 @@ class Trainer:
         training.record()
         if training.reached(goal) or training.run.finished:
             self._goal = None
-            has_gaps = training.run.steps > 0 and len(training.timeline.frames) < _ENOUGH_FRAMES
+            has_gaps = len(training.timeline.frames) < min(_ENOUGH_FRAMES, training.run.steps + 1)
             self._needs_replay &= training.warm or has_gaps
         return True
 

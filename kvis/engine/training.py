@@ -188,7 +188,10 @@ class Training:
 
     def record(self) -> None:
         fitted = self.freeze()
-        if self.experiment.policy.sample:
+        last = self.timeline.frames[-1] if self.has_model and not self.run.finished else None
+        if last and last.step == self.run.steps and fitted.is_same_model(last.fitted):
+            pass  # in the middle of a long step; a new frame would have all views drawn again
+        elif self.experiment.policy.sample:
             self.timeline.add(fitted, self._reading(fitted))
         else:
             self.timeline.keep(Frame(self.run.steps, fitted))

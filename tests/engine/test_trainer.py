@@ -6,6 +6,7 @@ import pytest
 from kvis.engine.messages import Command
 from kvis.engine.trainer import Trainer
 from kvis.models.features.model import FeaturesSettings
+from kvis.models.ridge import RidgeSettings
 from tests.engine import support
 from tests.engine.support import MLP, Session, preset, trained
 
@@ -183,3 +184,18 @@ def test_a_set_up_is_done_in_slices(monkeypatch, model, edited):
     assert trainer.progress.state == "converged"
     found = trainer.frame.fitted.scores(preset().data.X)
     assert found == pytest.approx(scores(Session(experiment)), abs=0.02)
+
+
+def test_long_steps_are_shown_once_each_and_not_replayed(monkeypatch):
+    experiment = preset(RidgeSettings(solver="falkon", centres=10), count=300)
+    trainer, frames = Trainer(experiment, "cpu"), []
+    monkeypatch.setattr("kvis.engine.trainer.SET_UP_TIME", -1.0)  # every deadline has passed
+    trainer.adopt(experiment, "cpu")
+    while trainer.status.is_training:
+        trainer.train(-1.0, 1)
+        trainer.show()
+        frames += [trainer.frame] if trainer.frame else []
+    steps = trainer.progress.step
+    assert 2 <= steps < len(frames) - 2
+    assert len(set(map(id, frames))) == steps + 1
+    assert not trainer.status.wants_replay
