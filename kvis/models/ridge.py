@@ -217,7 +217,7 @@ class RidgeSettings(CholeskySettings):
         "auto",
         Number(1, 1000, whole=True, words=("auto",)),
         "Passes",
-        "The most passes of EigenPro or Falkon over the points. With auto, EigenPro takes 2 to "
+        "The most passes of EigenPro or Falkon over the points. With auto, EigenPro takes 1.5 to "
         "20, the more for fewer points, and Falkon up to 30.",
         rare=True,
     )

@@ -171,6 +171,27 @@ def test_the_exact_solve_stays_as_it_was_and_gives_way_when_points_are_added():
         RidgeSettings(solver="exact").start(large)
 
 
+def test_many_points_get_a_pass_and_a_half_as_in_their_script(monkeypatch):
+    monkeypatch.setattr(eigenpro, "_CELLS", 1)
+    problem, settings = large_problem("values", 310), replace(EIGENPRO, passes="auto")
+    run, batch = finished(settings.start(problem)), eigenpro.sizes(310)[2]
+    assert (batch, run.steps) == (31, 10 + 5 + 1)  # the last step repeats the one before
+    assert "stops after 1.5 passes" in run.freeze().method_notes()[0]
+    assert_near(scripted(settings, problem)(ELSEWHERE), run.freeze().scores(ELSEWHERE)[0], 1e-3)
+
+
+@pytest.mark.parametrize(("features", "components"), [(2, "all"), (5, 2)])
+def test_very_many_points_of_a_plane_are_scored_as_few_are(features, components):
+    problem, X = large_problem(2, 400, features), large_problem(2, 30_000, features, seed=5).X
+    model = trained(replace(FALKON, kernel=Gaussian(2.0), components=components), problem)
+    assert_near(model.scores(X)[:, :500], model.scores(X[:500]), 1e-3)
+    space, weights = model.space(0, 1), np.ones((1, 50))
+    if components == "all":
+        assert_near(space.sums(X[:50], weights, X), weights @ space.inner(X[:50], X), 1e-6)
+    else:
+        assert space.sums is None  # it would take whole rows for reduced ones
+
+
 def test_principal_components_are_scikit_learns():
     problem = flat_problem(200)
     model = trained(RidgeSettings(Gaussian(0.1), components=12), problem)
@@ -231,7 +252,7 @@ def test_a_saved_model_is_the_same(settings, problem):
     assert (again.facts(), again.method_notes()) == (model.facts(), model.method_notes())
     with pytest.raises(KvisError, match="wrong values in the solver"):
         settings.thaw(
-            SavedArrays(model.arrays() | {"method": np.array([3, 1, 1])}), problem.X.shape[1]
+            SavedArrays(model.arrays() | {"method": np.array([3, 1])}), problem.X.shape[1]
         )
 
 

@@ -4,6 +4,8 @@ Plain descent must take tiny steps, for the sake of K's few large eigenvalues. E
 eigenfunctions on a sample S, and damps each step along them.
 """
 
+import math
+
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
@@ -16,12 +18,12 @@ _SAMPLE, _DAMPED, _BATCH = 2000, 160, 512
 POWER = 0.95  # 1 would level the damped eigenvalues; less allows for the sample's error
 LEAST_VALUE = 1e-5  # of the largest eigenvalue; smaller ones are mostly rounding
 TOLERANCE = 1e-3  # of ‖Z‖, for the residuals that a pass meets
-_CELLS, _MOST_PASSES = 8e9, 20
+_CELLS, _LEAST_PASSES, _MOST_PASSES = 4e9, 1.5, 20
 
 
-def usual_passes(count: int) -> int:
+def usual_passes(count: int) -> float:
     """A pass takes count² kernel values, so fewer points get more passes."""
-    return int(np.clip(_CELLS // count**2, 2, _MOST_PASSES))
+    return float(np.clip(_CELLS // count**2, _LEAST_PASSES, _MOST_PASSES))
 
 
 def sizes(count: int) -> tuple[int, int, int]:
@@ -30,7 +32,7 @@ def sizes(count: int) -> tuple[int, int, int]:
     return size, min(_DAMPED, 1 + size // 8), min(_BATCH, 1 + size // 4)
 
 
-def eigenpro(system: System, start: Solution, passes: int, device: str) -> Solving:
+def eigenpro(system: System, start: Solution, passes: float, device: str) -> Solving:
     """A step is one batch B. With its residuals R = (K + λI)_B·C − Z_B,
 
         C_B −= ηR,    C_S += ηUDUᵀ(K + λI)_SB·R,
@@ -53,10 +55,10 @@ def eigenpro(system: System, start: Solution, passes: int, device: str) -> Solvi
     # CᵀKC would take a pass of its own, so it follows each step. That needs UᵀK_S·C too.
     products, along = start.products, U.T @ (yield from centres.summing(X[:size], start.C))
     random, used = np.random.default_rng(system.seed), size  # later centres still have c = 0
-    for number in range(passes):
+    for number in range(math.ceil(passes)):
         visits = random.permutation(count) if number else np.arange(count)
-        left = whole = 0.0
-        for batch in (visits[some] for some in blocks(count, 1, at_once)):
+        visits, left, whole = visits[: int((passes - number) * count)], 0.0, 0.0
+        for batch in (visits[some] for some in blocks(len(visits), 1, at_once)):
             f, Z = (yield from centres.summing(X[batch], C[:used])), system.Z[order[batch]]
             R = f + penalty * C[batch] - Z
             check_finite(R)

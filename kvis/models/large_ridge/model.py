@@ -18,13 +18,14 @@ from kvis.models.ridge import RidgeClassifier, RidgeModel, thaw_exact
 
 Solver = Literal["exact", "eigenpro", "falkon"]
 _SOLVERS: tuple[Solver, ...] = get_args(Solver)  # a saved model has the index
+_MANY = 1024  # points; for fewer, a sum on a grid saves nothing
 
 
 @dataclass(frozen=True)
 class Method:
     solver: Solver
     rows: int  # of the training data
-    passes: int  # the most that it may take
+    passes: float  # the most that it may take; EigenPro may stop halfway through one
     is_first: bool = False  # whether it is the model of a sample that training begins with
     converged: bool = False
 
@@ -49,8 +50,11 @@ class LargeRidge(Model):
         return self.reduction(X) if self.reduction else X
 
     def _sums(self, c: Array, X: Array) -> Array:
+        X, c, kernel = self._reduced(X), np.atleast_2d(c), self.plain.kernel
+        if len(X) > _MANY and kernel.has_fast_sums(X[:: len(X) // _MANY]):
+            return kernel.sums(np.asarray(self.plain.vectors, float), c, np.asarray(X, float))
         with memory_explained("fewer points"):
-            return finish(self.centres.summing(self._reduced(X), np.atleast_2d(c).T)).T
+            return finish(self.centres.summing(X, c.T)).T
 
     def scores(self, X: Array) -> Array:
         plain = self.plain
@@ -70,6 +74,7 @@ class LargeRidge(Model):
             inner=lambda A, B: space.inner(self._reduced(A), self._reduced(B)),
             f=lambda X: self._sums(pair.c, X)[0] - pair.bias,
             support_keys=self.support_keys[:0],
+            sums=None if self.reduction else space.sums,
         )
 
     def _of_pair(self, *classes: int) -> RidgeModel:
@@ -123,7 +128,7 @@ class LargeRidge(Model):
             return f"EigenPro has reached the exact solve on {method.rows:,} points in small steps."
         return (
             f"EigenPro nears the exact solve in small steps, and stops after "
-            f"{method.passes} pass{'es' * (method.passes > 1)} over the {method.rows:,} points. "
+            f"{method.passes:g} pass{'es' * (method.passes > 1)} over the {method.rows:,} points. "
             "Stopping early regularises the model, much as a larger penalty would."
         )
 
@@ -139,9 +144,9 @@ class LargeRidge(Model):
 
     def arrays(self) -> dict[str, Array]:
         method, is_single = self.method, self.centres.device is not None
-        numbers = _SOLVERS.index(method.solver), method.rows, method.passes
         own = {
-            "method": np.array(numbers),
+            "method": np.array([_SOLVERS.index(method.solver), method.rows]),
+            "passes": np.array(float(method.passes)),
             "flags": np.array([method.is_first, method.converged, is_single]),
         }
         return self.plain.arrays() | own | (self.reduction.arrays() if self.reduction else {})
@@ -173,7 +178,8 @@ def large_model(plain: RidgeModel | RidgeClassifier, *parts: Any) -> LargeRidge:
 def thaw_large(stored: SavedArrays, kernel: Kernel, features: int) -> LargeRidge:
     reduction = Reduction.thaw(stored, features)
     plain = thaw_exact(stored, kernel, reduction.directions.shape[1] if reduction else features)
-    solver, rows, passes = stored.take("method", int, 3).tolist()
+    solver, rows = stored.take("method", int, 2).tolist()
+    passes = stored.take("passes", float).item()
     is_first, converged, is_single = stored.take("flags", bool, 3).tolist()
     require(0 <= solver < len(_SOLVERS) and 0 < len(plain.vectors) <= rows, "the solver")
     require(isinstance(kernel, Gaussian) or not (is_single or reduction), "the kernel")

@@ -61,7 +61,7 @@ class LargeRun(StepwiseRun):
         warnings = [_DOUBLE] if self._is_asked and self.device != self._chosen else []
         if self.converged is False:
             warnings.append(
-                f"Falkon has not converged in the most passes allowed, {self._method.passes}. "
+                f"Falkon has not converged in the most passes allowed, {self._method.passes:g}. "
                 "Raise passes, or the penalty."
             )
         return tuple(warnings)
@@ -89,7 +89,7 @@ class LargeRun(StepwiseRun):
         solving: Solving = (
             eigenpro(system, first, method.passes, self._chosen)
             if method.solver == "eigenpro"
-            else falkon(system, settings.centres, method.passes, self._chosen)
+            else falkon(system, settings.centres, int(method.passes), self._chosen)
         )
         while True:
             try:

@@ -47,9 +47,9 @@ values, U = top_eigenpairs(k(centres[:{size}], centres[:{size}]), {damped})
 values = values.clip(min={least} * values[0]) + penalty
 damping = (1 - (values[-1] / values) ** {power}) / values
 random = np.random.default_rng({seed})
-for number in range({passes}):  # stopping early regularises
-    visits, left = random.permutation(n) if number else np.arange(n), 0
-    for batch in np.split(visits, range({batch}, n, {batch})):
+for number, count in enumerate({counts}):  # stopping early regularises
+    visits, left = (random.permutation(n) if number else np.arange(n))[:count], 0
+    for batch in np.split(visits, range({batch}, count, {batch})):
         K = k(centres[batch], centres)
         K[np.arange(len(batch)), batch] += penalty
         R = K @ C - Z[batch]
@@ -58,7 +58,7 @@ for number in range({passes}):  # stopping early regularises
         rate, left = squares / np.where(curvature > 0, curvature, np.inf), left + squares.sum()
         C[batch] -= rate * R
         C[:{size}] += U @ (rate * damping[:, None] * along)
-    if left <= {tolerance}**2 * (Z**2).sum():
+    if left <= {tolerance}**2 * (Z[visits] ** 2).sum():
         break
 """,
     "falkon": """
@@ -107,7 +107,7 @@ def large_code(settings: RidgeSettings, problem: Problem) -> Code:
         least=eigenpro.LEAST_VALUE,
         power=eigenpro.POWER,
         tolerance=eigenpro.TOLERANCE,
-        passes=method.passes,
+        counts=f"[n] * {int(method.passes)}" + " + [n // 2]" * bool(method.passes % 1),
         seed=seed,
         rows=textwrap.indent(textwrap.fill(", ".join(map(str, centres)), 90), "    "),
     )
