@@ -55,7 +55,7 @@ class Dataset:
     exports: ClassVar[tuple[str, ...]] = ("data", "model", "script")  # the text formats
     export_advice: ClassVar[str] = ""  # what to do in place of the others
     empty_advice: ClassVar[str] = "Draw points of two classes, or pick a preset."
-    most_for_settings: ClassVar[int] = 2**62  # how many rows a setting such as γ is chosen on
+    most_for_settings: ClassVar[int] = 100_000  # how many rows a setting such as γ is chosen on
     per_row: ClassVar[tuple[str, ...]] = ("X", "y", "ids", "split_keys", "blanks")
 
     def __post_init__(self) -> None:

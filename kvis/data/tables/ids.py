@@ -47,9 +47,9 @@ def id_remark(table: Table, column: Column) -> str:
 
 
 def _is_named_id(column: Column) -> bool:
-    name, distinct = column.name, len(column.counts)
     if column.is_numeric and not column.is_whole:
         return False
+    name, distinct = column.name, len(column.counts)
     if _ID_NAME.fullmatch(name):
         return _mostly_differ(column) or distinct > MANY
     if _INDEX_NAME.fullmatch(name):  # a price index or a body mass index repeats its values

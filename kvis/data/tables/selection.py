@@ -156,7 +156,7 @@ def _default_features(
     table: Table, columns: Sequence[Column], remarks: dict[str, str]
 ) -> tuple[str, ...]:
     """Words are features if the file declares them as categories, or if it has no numbers."""
-    filled = [c for c in columns if len(c.counts) and c.name not in table.declared.unused]
+    filled = [c for c in columns if not c.is_empty and c.name not in table.declared.unused]
     usable = [column for column in filled if not remarks[column.name]]
     usable = [c for c in usable if c.is_numeric or len(c.counts) <= MOST_LEVELS]
     if any(column.kind in ("numbers", "categories") for column in usable):

@@ -46,6 +46,10 @@ class Column:
     def is_numeric(self) -> bool:
         return self.kind in ("numbers", "truth values")
 
+    @property
+    def is_empty(self) -> bool:
+        return bool(np.isnan(self.values).all()) if self.is_numeric else not len(self.counts)
+
     @cached_property
     def is_whole(self) -> bool:
         return not (np.floor(self.values) < self.values).any()
