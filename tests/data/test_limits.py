@@ -121,15 +121,18 @@ def test_memory_grows_in_proportion_to_a_table(tmp_path):
     ids=["a table", "sparse rows"],
 )
 def test_a_file_at_every_limit_at_once_would_load_in_2_gigabytes(tmp_path, row):
-    path, rows = tmp_path / "rows", 10_000
-    path.write_text("\n".join(row.format(i % 2) for i in range(rows)))
-    imported(read(path))  # loads the modules
-    tracemalloc.start()
-    try:
-        imported(read(path))
-        assert tracemalloc.get_traced_memory()[1] / rows * MOST_LINES < 2.2e9
-    finally:
-        tracemalloc.stop()
+    def peak(rows):
+        (path := tmp_path / "rows").write_text("\n".join(row.format(i % 2) for i in range(rows)))
+        tracemalloc.start()
+        try:
+            imported(read(path))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(10)  # loads the modules
+    small, large = peak(10_000), peak(20_000)
+    assert small + (large - small) / 10_000 * MOST_LINES < 2.2e9
 
 
 def test_a_workbook_can_be_dropped_at_any_step(tmp_path):
