@@ -9,7 +9,7 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Command, Progress, State
 from kvis.engine.other_sizes import OtherSizes
 from kvis.engine.scheduler import TrainerStatus
-from kvis.engine.timeline import Frame
+from kvis.engine.timeline import MOST_BYTES, Frame
 from kvis.engine.trained import Trained
 from kvis.engine.training import FOREVER, Training
 from kvis.plots.readings import Curves
@@ -231,7 +231,8 @@ class Trainer:
         if training.reached(goal) or training.run.finished:
             self._goal = None
             has_gaps = len(training.timeline.frames) < min(_ENOUGH_FRAMES, training.run.steps + 1)
-            self._needs_replay &= training.warm or has_gaps
+            has_room = 2 * training.timeline.nbytes <= MOST_BYTES  # or a replay would keep no more
+            self._needs_replay &= training.warm or (has_gaps and has_room)
         return True
 
     def replay(self, seconds: float) -> bool:

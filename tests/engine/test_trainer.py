@@ -199,3 +199,13 @@ def test_long_steps_are_shown_once_each_and_not_replayed(monkeypatch):
     assert 2 <= steps < len(frames) - 2
     assert len(set(map(id, frames))) == steps + 1
     assert not trainer.status.wants_replay
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_gaps_are_replayed_only_if_the_timeline_has_room(monkeypatch, has_room):
+    experiment = preset(RidgeSettings(solver="eigenpro", passes=2))
+    trainer = Trainer(experiment, "cpu")
+    monkeypatch.setattr("kvis.engine.trainer.MOST_BYTES", 10**9 * has_room)
+    trainer.adopt(experiment, "cpu")
+    trainer.train(60, 100)
+    assert (trainer.status.is_training, trainer.status.wants_replay) == (False, has_room)
