@@ -28,7 +28,8 @@ class Jobs(QObject):
         self._notices = notices
         self.running: dict[Job, _Callbacks] = {}
         self._queries: dict[object, Job] = {}
-        self._queues: dict[str, JobQueue] = defaultdict(lambda: JobQueue(self._news.emit))
+        self._queues: dict[str, JobQueue] = defaultdict(lambda: JobQueue(self._notify))
+        self._unheard: set[Job] = set()  # whose news is on its way to the GUI thread
         self._news.connect(self._follow, Qt.ConnectionType.QueuedConnection)
 
     def start(
@@ -65,7 +66,14 @@ class Jobs(QObject):
         for queue in self._queues.values():
             queue.close()
 
+    def _notify(self, job: Job) -> None:
+        """News of thousands of short steps would pile up in front of the user's clicks."""
+        if job not in self._unheard:
+            self._unheard.add(job)
+            self._news.emit(job)
+
     def _follow(self, job: Job) -> None:
+        self._unheard.discard(job)  # first, so that no later step goes unheard
         callbacks = self.running.pop(job, None) if job.done else None
         self.progressed.emit(job)
         if not callbacks or job.cancelled:

@@ -12,7 +12,7 @@ from kvis.models.nets.model import MlpSettings
 from kvis.plots import plots_for
 from kvis.ui.views.study import StudyView
 from tests.engine.digits import digits
-from tests.engine.support import MLP, endless, game, preset, solved
+from tests.engine.support import MLP, endless, game, preset, solved, wait_for
 
 pytestmark = [pytest.mark.threaded, pytest.mark.slow]
 
@@ -147,3 +147,17 @@ def test_the_gui_thread_never_calls_a_model(user, monkeypatch, make):
                 user.settle()
     assert calls[False]
     assert not calls[True]
+
+
+def test_a_jobs_many_steps_do_not_pile_up_on_the_gui_thread(user):
+    heard, results = [], []
+
+    def steps():
+        yield from range(1000)
+        return "done"
+
+    user.app.jobs.progressed.connect(heard.append)
+    job = user.app.jobs.start("", steps(), results.append)
+    wait_for(lambda: job.done)  # meanwhile the GUI thread is busy
+    assert user.until(lambda: results) == ["done"]
+    assert heard.count(job) <= 2
