@@ -34,7 +34,9 @@ class Scaler:
             X = np.asfortranarray(X)
         low, high = X.min(axis=0), X.max(axis=0)
         if method == "standard":
-            centre, spread = X.mean(axis=0), X.std(axis=0)
+            centre = X.mean(axis=0)  # in blocks, as `std` would copy all of X
+            squares = (np.square(X[rows] - centre).sum(axis=0) for rows in blocks(*X.shape))
+            spread = np.sqrt(sum(squares) / len(X))
         else:
             centre, spread = (high + low) / 2, (high - low) / 2
         # Values such as 0.3 and 0.1 + 0.2 differ only by rounding, which scaling would magnify.

@@ -7,6 +7,7 @@ takes the band from i − ½ to i + ½.
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
+from weakref import ref
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from kvis.plots.extent import Extent
 from kvis.plots.text import shortened
 
 _CELLS_FOR_COMPONENTS = 400_000  # a larger table is sampled
+_MANY_ROWS = 100_000
 _FEW_COLUMNS = 12  # two of more columns would show too little of a table
 _MOST_NAMED = 3  # of the columns that a slice holds fixed
 _NEAREST = "each place shows the nearest possible row"
@@ -146,10 +148,19 @@ class Plane:
 
     def unspread(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
         """The points' exact places, with their heights if it has them."""
+        if not self.columns and len(data) > _MANY_ROWS:
+            return self._all_places(data.X)[rows].copy()
         places = self.flatten(data.X[rows])
         if self.has_heights:
             places[:, 1] = data.targets[rows]
         return places
+
+    def _all_places(self, X: Array) -> Array:
+        """Kept for the last X, as every view asks for them at each step of a training."""
+        known = vars(self).get("_last_places")
+        if not known or known[0]() is not X:
+            known = vars(self)["_last_places"] = ref(X), self.flatten(X)
+        return known[1]
 
     def places_of(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
         """Where the points are drawn. Within a category's band the classes stand side by side."""

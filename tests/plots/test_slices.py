@@ -23,6 +23,7 @@ from kvis.plots.extent import Extent, Graph
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Annotations
+from kvis.plots.plane import Plane
 from kvis.plots.surface import draw_surface
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import Project, read_project, write_project
@@ -204,3 +205,14 @@ def test_a_slice_that_the_first_release_saved_opens_as_possible_rows(columns, ax
     assert viewpoint.plane.axes == (axes or old.axes)
     assert (viewpoint.extent is None) == ("sex" in viewpoint.plane.axes)
     assert_possible(experiment.data.schema, viewpoint.plane.points_at(np.array([(0.3, 0.6)])))
+
+
+def test_the_places_of_a_long_table_follow_its_edits(monkeypatch):
+    monkeypatch.setattr("kvis.plots.plane._MANY_ROWS", 5)
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    data = Dataset.of(X, np.arange(20) % 2, features="abc")
+    plane = Plane.of(data, columns=())
+    plane.places_of(data)[:] = 0  # which must not reach the places that it keeps
+    np.testing.assert_allclose(abs(plane.places_of(data)), abs(PCA(2).fit_transform(X)))
+    moved = plane.with_moved(data, np.array([3]), np.array([(7.0, 8.0)]))
+    np.testing.assert_allclose(plane.places_of(moved, np.array([3])), [(7, 8)])
