@@ -7,10 +7,12 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
 from kvis.cli import main
+from kvis.cli.sources import load
 from kvis.models.ridge import RidgeSettings
 from tests.benchmarks.kernels_on_images import apart
 from tests.benchmarks.report import print_table, print_targets, timed
@@ -20,7 +22,7 @@ from tests.models.training import accuracy, finished, problem_of
 FEW, MANY = 100_000, 1_000_000
 MOST_BYTES, MOST_TIMES = 2e9, 12
 FORMATS = {"CSV, 6 digits": "%.6g", "CSV, 17 digits": "%.17g", "LIBSVM": "%.6g", "npz": ""}
-HEADER = ["File", "Rows", "Size", "Whole command", "Training", "Peak memory", "Test error"]
+HEADER = ["File", "Rows", "Size", "Loading", "Training", "In all", "Peak memory", "Test error"]
 
 
 def write(folder, kind, count):
@@ -38,13 +40,21 @@ def write(folder, kind, count):
 
 
 def fit(path):
-    """The seconds of the whole command, its peak in bytes, and its report."""
+    """The seconds of the whole command, its peak in bytes, and its report with those of loading."""
+    loading = {}
+
+    def timed_load(*arguments):
+        loading["loading"], loaded = timed(load, *arguments)
+        return loaded
+
     arguments = ["fit", str(path), "--model", "ridge", "--holdout", "0.2", "--device", "cpu"]
-    with redirect_stdout(io.StringIO()) as report, redirect_stderr(io.StringIO()) as said:
+    report, said = io.StringIO(), io.StringIO()
+    with redirect_stdout(report), redirect_stderr(said), patch("kvis.cli.fit.load", timed_load):
         seconds, status = timed(main, [*arguments, "--json"])
     assert status == 0, said.getvalue()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024), json.loads(report.getvalue())
+    peak *= 1 if sys.platform == "darwin" else 1024
+    return seconds, peak, json.loads(report.getvalue()) | loading
 
 
 def on_device(device):
@@ -64,7 +74,8 @@ def run(kinds=FORMATS):
             with TemporaryDirectory() as folder:
                 path = apart(write, folder, kind, count)  # a child's peak starts from its parent's
                 size, (seconds[count], peak, report) = path.stat().st_size, apart(fit, path)
-            times = (f"{time:.1f} s" for time in (seconds[count], report["seconds"]))
+            parts = report["loading"], report["seconds"], seconds[count]
+            times = (f"{time:.1f} s" for time in parts)
             last = f"{peak / 1e9:.2f} GB", f"{1 - report['test_accuracy']:.2%}"
             rows.append([kind, f"{count:,}", f"{size / 1e6:.0f} MB", *times, *last])
         ratio = seconds[MANY] / seconds[FEW]

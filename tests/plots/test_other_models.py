@@ -62,7 +62,21 @@ def experiment_of(name, preset="moons", count=40, **changes):
     ],
 )
 def test_every_view_and_table_answers_or_says_why_not(name, preset):
-    experiment, views = experiment_of(name, preset), tuple(plot.name for plot in PLOTS)
+    assert_every_view_answers(experiment_of(name, preset))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("solver", "preset", "components"),
+    [("falkon", "three-classes", 1), ("eigenpro", "moons", "all"), ("falkon", "saddle", "all")],
+)
+def test_every_view_takes_a_large_ridge_model(solver, preset, components):
+    changes = {"solver": solver, "components": components, "centres": 12, "passes": 2}
+    assert_every_view_answers(experiment_of("ridge", preset, **changes))
+
+
+def assert_every_view_answers(experiment):
+    name, views = experiment.model.name, tuple(plot.name for plot in PLOTS)
     context = context_of(experiment, views=views, viewpoint=PROBABILITY, detail=0.3)
     form = experiment.data.form
     pictures = {plot.name: plot.draw(context) for plot in plots_for(form)}
