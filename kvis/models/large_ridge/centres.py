@@ -45,6 +45,7 @@ class Centres:
         work = BLOCK_WORK * (_GPU_SPEED if self._is_gpu else 4 if device else 1)
         self._cells = work // kernel.cost(vectors.shape[1])  # of one piece, between two pauses
         self._origin = vectors[:_FOR_ORIGIN].mean(axis=0)
+        self._threads = blas_threads()  # for tiles, whatever BLAS is limited to later
         self._columns: dict[int, Placed] = {}  # by their first centre
 
     def between(self, A: Array, B: Array) -> Array:
@@ -155,7 +156,7 @@ class Centres:
 
         starts = range(0, count, self._height)
         is_small = self._is_gpu or 8 * count * width < self._cells
-        if is_small or (threads := min(len(starts), blas_threads())) < 2:
+        if is_small or (threads := min(len(starts), self._threads)) < 2:
             return list(map(done, starts))
         with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
             return list(pool.map(done, starts))

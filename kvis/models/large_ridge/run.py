@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kvis.core.devices import choose_device, memory_explained
+from kvis.core.devices import choose_device, memory_explained, one_blas_thread
 from kvis.core.errors import KvisError
 from kvis.core.steps import Pieces
 from kvis.kernels import Kernel
@@ -92,16 +92,20 @@ class LargeRun(StepwiseRun):
             else falkon(system, settings.centres, int(method.passes), self._chosen)
         )
         while True:
-            try:
-                solution = next(solving)
-            except StopIteration as end:
-                last: Solution = end.value
-                break
-            except Singular:
-                raise KvisError(LOST_PENALTY) from None
-            if solution:
-                self.device = solution.centres.device or "cpu"
-            yield model(solution) if solution else None
+            # After a product BLAS's threads spin for a while, on the cores that the tiles need.
+            has_batches = method.solver == "eigenpro" and self.steps > 0 and self.device == "cpu"
+            with one_blas_thread(has_batches):
+                try:
+                    solution = next(solving)
+                except StopIteration as end:
+                    last: Solution = end.value
+                    break
+                except Singular:
+                    raise KvisError(LOST_PENALTY) from None
+                if solution:
+                    self.device = solution.centres.device or "cpu"
+                newest = solution and model(solution)
+            yield newest
         # EigenPro is meant to stop early, so that is no failure.
         self.converged = last.converged or (None if method.solver == "eigenpro" else False)
         return model(last)
