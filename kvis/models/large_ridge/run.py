@@ -104,7 +104,7 @@ class LargeRun(StepwiseRun):
                     raise KvisError(LOST_PENALTY) from None
                 if solution:
                     self.device = solution.centres.device or "cpu"
-                newest = solution and model(solution)
+                newest = model(solution) if solution else None
             yield newest
         # EigenPro is meant to stop early, so that is no failure.
         self.converged = last.converged or (None if method.solver == "eigenpro" else False)
