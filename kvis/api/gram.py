@@ -18,6 +18,7 @@ from sklearn.utils.extmath import row_norms
 
 from kvis.api import lookups
 from kvis.core.arrays import Array, blocks
+from kvis.core.devices import one_blas_thread
 from kvis.core.errors import KvisError
 from kvis.data.dataset import check_coordinates
 from kvis.kernels import Gaussian, Kernel, Laplacian
@@ -26,7 +27,7 @@ from kvis.kernels.dot_product import ShiftedKernel
 
 Against = Callable[[Any], Array]  # from m new points to their kernel values, (m, some rows)
 _ROUNDING = 1e-5  # of the largest value; the matrix may have been computed in single precision
-_FEWEST_TESTED, _MOST_TESTED = 256, 1000  # rows; between these, an eighth
+_FEWEST_TESTED, _MOST_TESTED = 256, 1000  # rows; between these, a sixteenth
 _TILE_ROWS, _TILE_CELLS = 256, 1 << 19
 
 
@@ -120,11 +121,12 @@ class Matrix(Values):
         if any(np.abs(K[some] - K[:, some].T).max() > rounding for some in suspects):
             warnings.warn("The Gram matrix is not symmetric, so (K + Kᵀ)/2 is used.", stacklevel=5)
             K = (K + K.T) / 2
-        tested = min(max(_FEWEST_TESTED, len(K) // 8), _MOST_TESTED)
+        tested = min(max(_FEWEST_TESTED, len(K) // 16), _MOST_TESTED)
         some = slice(None, None, -(-len(K) // tested))
         sample = K[some, some]
         try:
-            np.linalg.cholesky(sample + (rounding or 1) * np.eye(len(sample)))
+            with one_blas_thread():
+                np.linalg.cholesky(sample + (rounding or 1) * np.eye(len(sample)))
         except np.linalg.LinAlgError:
             return cls(K, False, function)
         return cls(K, True, function)

@@ -97,8 +97,16 @@ class SvmRun:
             rows <= _SMALL_ROWS and rows * columns <= _SMALL_CELLS and machines <= _SMALL_MACHINES
         )
 
+    @property
+    def _has_small_products(self) -> bool:
+        """Each is with the rows of one class."""
+        X = self._problem.X
+        if X.shape[1] >= _WIDE:
+            return X.nbytes <= SMALL_BYTES
+        return self._has_few_columns or X.nbytes <= SMALL_BYTES * len(self._problem.classes)
+
     def advance(self, until_step: int, deadline: float) -> None:
-        with one_blas_thread(self._problem.X.nbytes <= SMALL_BYTES):
+        with one_blas_thread(self._has_small_products):
             self._method.advance(min(until_step, self._cap), deadline)
         counts = self.iterations
         self.steps = min(

@@ -262,7 +262,7 @@ class Solver(DualState):
 
     def _batch(self) -> int:
         slots, features = self._X.shape
-        return min(self._cache.batch, ROWS_AT_ONCE if features > 12 else 65536 // slots)
+        return min(self._cache.batch, ROWS_AT_ONCE if features > 12 else (1 << 18) // slots)
 
     def _rows_to_load(self, needed: int) -> Array:
         """The needed row, and likely next ones where a batch costs little more than one row."""
