@@ -15,12 +15,14 @@ AUGMENTATIONS = Choice(
         "mirror": "Shift and mirror",
         "nudge": "Shift less, and mirror",
         "warp": "Shift, turn and zoom",
+        "elastic": "Slant and bend",
         "photo": "Crop, mirror and light",
     }
 )
 
 _REACH = 1 / 14  # of a side: two pixels of MNIST's 28
 _TURN, _ZOOM = np.radians(10), 1.12
+_SLANT, _STRETCH, _BEND, _KNOTS = 0.15, 1.1, 0.025, 5  # the bend is a share of a side
 _PHOTO_REACH, _CONTRAST, _BRIGHTNESS = 1 / 8, 1.25, 0.4
 
 
@@ -30,6 +32,8 @@ def augmented(images: Array, how: str, random: np.random.Generator) -> Array:
         return images
     if how == "warp":
         return _warped(images, random)
+    if how == "elastic":
+        return _bent(images, random)
     if how == "photo":
         return _relit(_moved(images, _PHOTO_REACH, random, mirror=True), random)
     reach = _REACH / 2 if how == "nudge" else _REACH
@@ -60,19 +64,39 @@ def _relit(images: Array, random: np.random.Generator) -> Array:
 
 
 def _warped(images: Array, random: np.random.Generator) -> Array:
-    """The pixel at p, from the centre, is read bilinearly at zoom·R(turn)·p + shift."""
-    import torch
-    from torch.nn import functional
+    """The pixel at p, from the centre, is read at zoom·R(turn)·p + shift."""
+    return _resampled(images, _similarities(images, random.uniform(-1, 1, (4, len(images)))))
 
-    rows, columns = images.shape[2:]
-    turn, zoom, right, down = random.uniform(-1, 1, (4, len(images)))
+
+def _bent(images: Array, random: np.random.Generator) -> Array:
+    """Half a warp, a slant, a stretch and a smooth displacement, as handwriting varies."""
+    maps = _similarities(images, random.uniform(-0.5, 0.5, (4, len(images))))
+    slant, stretch = random.uniform(-1, 1, (2, len(images)))
+    maps[:, 0, 0] *= _STRETCH**stretch
+    maps[:, 0, 1] += _SLANT * slant
+    return _resampled(images, maps, random.normal(0, 2 * _BEND, (len(images), 2, _KNOTS, _KNOTS)))
+
+
+def _similarities(images: Array, shares: Array) -> Array:
+    """Affine maps (n, 2, 3) in torch's coordinates, where each side runs from −1 to 1."""
+    (rows, columns), (turn, zoom, right, down) = images.shape[2:], shares
     cos, sin = (_ZOOM**zoom * f(_TURN * turn) for f in (np.cos, np.sin))
-    # In torch's coordinates, each side runs from −1 to 1.
     maps = [
         [cos, -sin * rows / columns, 2 * _REACH * right],
         [sin * columns / rows, cos, 2 * _REACH * down],
     ]
-    affine = torch.tensor(np.moveaxis(np.array(maps), 2, 0), dtype=torch.float32)
+    return np.moveaxis(np.array(maps), 2, 0)
+
+
+def _resampled(images: Array, maps: Array, knots: Array | None = None) -> Array:
+    """Read bilinearly at the maps' places, plus a displacement that is bicubic between `knots`."""
+    import torch
+    from torch.nn import functional
+
+    affine, pixels = (torch.tensor(each, dtype=torch.float32) for each in (maps, images))
     grid = functional.affine_grid(affine, list(images.shape), align_corners=False)
-    pixels = torch.tensor(images, dtype=torch.float32)
+    if knots is not None:
+        coarse = torch.tensor(knots, dtype=torch.float32)
+        field = functional.interpolate(coarse, images.shape[2:], mode="bicubic", align_corners=True)
+        grid += field.permute(0, 2, 3, 1)
     return functional.grid_sample(pixels, grid, padding_mode="border", align_corners=False).numpy()

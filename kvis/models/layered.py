@@ -22,6 +22,7 @@ class Layer:
     shape: tuple[int, ...]  # of its output: (channels, rows, columns) or (units,)
     parameters: int
     filters: Array | None = None  # (channels, the input's channels, rows, columns)
+    first_filters: Array | None = None  # what they were before training, if the model keeps that
 
 
 @dataclass(frozen=True, eq=False)

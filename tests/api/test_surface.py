@@ -61,8 +61,9 @@ FLAGS = {
     "list": "",
 }
 _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map|ntk|nngp|arccos"
+_AUGMENT = "augment=none|shift|mirror|nudge|warp|elastic|photo"
 _CONVNET = (
-    "epochs batches augment=none|shift|mirror|nudge|warp|photo design=modern|lenet|fast "
+    f"epochs batches {_AUGMENT} design=modern|lenet|fast "
     "learning_rate batch_size dropout weight_decay update=adam|muon smoothing validation"
 )
 SETTINGS = {
@@ -74,8 +75,9 @@ SETTINGS = {
     "cnn": f"preset=quick|photos|lenet|full|best channels depth units {_CONVNET}",
     "fried": "preset=quick|photos|full|best channels depth units fastfood=adaptive|fixed "
     + _CONVNET,
-    "ckn": "preset=quick|full input=gradient|patch method=nystrom|gaussian filters C patch sigma "
-    "pooling grid patches",
+    "ckn": "preset=quick|photos|supervised|full|best input=gradient|patch method=nystrom|gaussian "
+    f"filters C patch sigma pooling grid patches whiten=off|on epochs learning_rate {_AUGMENT} "
+    "copies",
     "pretrained": f"source {_KERNEL} C class_weight=none|balanced nu probability=off|on",
     "dqn": "preset=quick|full replay=on|off target_network=on|off steps discount learning_rate "
     "epsilon exploration replay_size target_period batch_size games filters units",

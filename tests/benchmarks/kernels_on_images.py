@@ -1,4 +1,4 @@
-"""the kernel machines on MNIST, Fashion-MNIST and a sample of CIFAR-10; takes about ten minutes"""
+"""the kernel machines on MNIST, Fashion-MNIST and a sample of CIFAR-10; takes about 15 minutes"""
 
 import multiprocessing
 import os
@@ -44,6 +44,7 @@ class Row:
 ROWS = {
     "ckn": Row("MNIST", 1000, CknSettings(), 2.8),
     "ckn-full": Row("MNIST", None, CknSettings().with_value("preset", "full"), 0.6),
+    "ckn-best": Row("MNIST", None, CknSettings().with_value("preset", "best"), 0.39),
     "svm": Row("Fashion-MNIST", 10_000, SvmSettings(C=10)),
     "pretrained": Row("CIFAR-10 sample", None, PretrainedSettings(), 15),
 }
@@ -66,7 +67,7 @@ class Outcome:
         return [f"{self.error:.2f}%", self.device, *times, *last]
 
 
-def experiment_of(row, settings, validating=False):
+def experiment_of(row, settings, validating=False, seed=0):
     """Validation is on a sixth of the training images: the last, or of a folder every sixth."""
     data = finish(read_images([FOLDERS[row.data]])).dataset
     held_out = Experiment(data, settings, Preparation()).held_out
@@ -75,11 +76,11 @@ def experiment_of(row, settings, validating=False):
         test = training[5::6] if row.data == "CIFAR-10 sample" else training[-10_000:]
         training = np.setdiff1d(training, test)
     data = data.take(training[: row.count]).with_test_set(data.take(test))
-    return Experiment(data, settings, Preparation())
+    return Experiment(data, settings, Preparation(seed=seed))
 
 
-def measure(row, settings, validating=False):
-    experiment = experiment_of(row, settings, validating)
+def measure(row, settings, validating=False, seed=0):
+    experiment = experiment_of(row, settings, validating, seed)
     if isinstance(settings, SvmSettings):  # loads torch and the compiled solver
         few = Experiment(experiment.data.take(slice(100)), settings, Preparation())
         finish(Training(few).to_the_end(recording=False))
@@ -146,13 +147,14 @@ def run(names=ROWS):
     return print_targets(targets)
 
 
-def validate(name, *changes):
-    """`python -m tests.benchmarks.kernels_on_images ROW [KEY=VALUE ...]`, for choosing settings."""
-    row = ROWS[name]
-    settings = row.settings.with_texts(dict(change.split("=", 1) for change in changes))[0]
-    cells = measure(row, settings, validating=True).cells
-    print_table(["Model", "Validation error", *HEADER], [[" ".join([name, *changes]), *cells]])
+def one(name, *changes):
+    """`python -m tests.benchmarks.kernels_on_images ROW [seed=N] [on=test] [KEY=VALUE ...]`."""
+    row, texts = ROWS[name], dict(change.split("=", 1) for change in changes)
+    seed, validating = int(texts.pop("seed", 0)), texts.pop("on", "") != "test"
+    cells = measure(row, row.settings.with_texts(texts)[0], validating, seed).cells
+    error = "Validation error" if validating else "Test error"
+    print_table(["Model", error, *HEADER], [[" ".join([name, *changes]), *cells]])
 
 
 if __name__ == "__main__":
-    validate(*sys.argv[1:])
+    one(*sys.argv[1:])

@@ -196,7 +196,7 @@ def test_the_default_preset_is_the_defaults():
         ({}, preset("moons"), "takes images"),
         ({"method": "gaussian", "patch": 9}, SEEN, "Layer 2 gets maps of 8×8, too small"),
         ({"input": "patch", "filters": (1024,)}, stripes((1, 224, 224), 2), "Layer 1 is too large"),
-        ({"filters": (1024,), "grid": 8}, stripes((1, 8, 8), 12_000), "too much memory"),
+        ({"filters": (1024,), "grid": 8}, stripes((1, 8, 8), 24_000), "too much memory"),
         ({}, image_problem(np.full((4, 3, 8, 8), 200), [0, 1, 0, 1]), "one flat colour"),
     ],
 )

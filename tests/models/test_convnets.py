@@ -259,6 +259,16 @@ def test_a_warp_moves_turns_and_zooms_within_its_bounds():
     )
 
 
+def test_an_elastic_change_bends_lines_but_folds_nothing():
+    columns = np.tile(np.arange(28, dtype=np.float32), (300, 1, 28, 1))
+    moves = (augmented(columns, "elastic", np.random.default_rng(0)) - columns)[:, 0, 6:-6, 6:-6]
+    assert abs(moves.mean()) < 0.1
+    assert 0.8 < moves.std() < 1.5  # pixels
+    assert np.diff(moves, axis=2).min() > -1
+    sag = moves[:, 7] - (moves[:, 0] + moves[:, 14]) / 2  # 0 under any affine map
+    assert sag.std() > 0.4
+
+
 def test_a_photograph_is_cropped_mirrored_and_lit_anew():
     ramp = np.tile(np.arange(32, dtype=np.float32), (500, 3, 32, 1))
     rows = augmented(ramp, "photo", np.random.default_rng(0))[:, 0, 0]

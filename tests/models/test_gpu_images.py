@@ -1,13 +1,19 @@
 """The kernel machines on images give on a GPU what they give on the CPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
+from kvis.core.devices import device_lock
+from kvis.core.steps import finish
 from kvis.features import MAPS
 from kvis.kernels import Gaussian, Laplacian, Linear, Polynomial
-from kvis.models.ckn.forward import Network
+from kvis.models.ckn.head import signs_of
+from kvis.models.ckn.model import Encoder
 from kvis.models.ckn.settings import CknSettings
+from kvis.models.ckn.supervised import differentiating
 from kvis.models.features.model import FeaturesSettings
 from kvis.models.pretrained import backbone
 from kvis.models.pretrained.model import PretrainedSettings
@@ -59,8 +65,24 @@ def test_the_kernel_network(input, method):
     model = on_the_gpu(settings)
     expected = accuracy(trained(settings, digits(), "cpu"), new)
     assert accuracy(model, new) == pytest.approx(expected, abs=0.02)
-    features = Network(model.encoder.banks, GPU).features(new.X)
-    np.testing.assert_allclose(features, model.encoder(new.X), atol=1e-4)
+    on_cpu = replace(model, encoder=Encoder(model.encoder.banks))
+    for layer in 0, -1:
+        found, expected = (each.activations(new.X, layer) for each in (model, on_cpu))
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_kernel_networks_filters_learn_from_labels():
+    settings = CknSettings(input="patch", whiten="on", filters=(8, 16), patches=3000, epochs=3)
+    model, new = on_the_gpu(replace(settings, augment="warp", copies=500)), digits(500, 800)
+    assert model.best_epoch > 0
+    assert accuracy(model, new) > 0.9
+    batch = np.c_[model.weights, model.biases], new.X, signs_of(new.y, model.labels)
+    with device_lock(GPU):
+        found = finish(differentiating(model.encoder.banks, *batch, GPU))
+    for own, right in zip(
+        found, finish(differentiating(model.encoder.banks, *batch, "cpu")), strict=True
+    ):
+        np.testing.assert_allclose(own, right, atol=1e-2 * np.abs(right).max())
 
 
 def test_a_pretrained_network(tmp_path):

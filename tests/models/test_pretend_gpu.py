@@ -16,6 +16,7 @@ from kvis.kernels import Polynomial
 from kvis.models import MODELS
 from kvis.models.baselines.forest import ForestSettings
 from kvis.models.baselines.neighbours import NeighboursSettings
+from kvis.models.ckn.model import Encoder
 from kvis.models.ckn.settings import CknSettings
 from kvis.models.convnets import run as convnet_run
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
@@ -48,6 +49,7 @@ VALUES = value_preset("saddle")
 CPU_ONLY = PerceptronSettings, RidgeSettings, GpSettings, LogisticSettings
 CPU_ONLY += RfmSettings, NeighboursSettings, ForestSettings, WideSettings
 CNN = CnnSettings(epochs=1, batch_size=12, dropout=0.1)
+CKN = CknSettings(input="patch", whiten="on", filters=(4, 6), patches=200)
 CASES = {
     "svm": (SvmSettings(), GREY),
     "svm-polynomial": (SvmSettings(Polynomial()), GREY),
@@ -60,6 +62,7 @@ CASES = {
     "fried": (FriedSettings(epochs=1), stripes((1, 16, 16), 12)),
     "ckn-nystrom": (CknSettings(input="patch", method="nystrom", patches=500), COLOUR),
     "ckn-gaussian": (CknSettings(input="gradient", method="gaussian", patches=500), GREY),
+    "ckn-supervised": (replace(CKN, epochs=1, augment="warp", copies=24, C="auto"), COLOUR),
     "dqn": (DqnSettings(steps=600), game().problem()[0]),
 } | {f"features-{name}": (FeaturesSettings(name, n_components=16), GREY) for name in MAPS}
 
@@ -159,6 +162,26 @@ def test_a_pretrained_network_moves_there_and_back(tmp_path):
         assert gpu.operations > before
         rest = backbone.backbone(settings.source).features(COLOUR.images.take(slice(12, 24)), "cpu")
     np.testing.assert_allclose(np.vstack([features, rest]), expected, atol=1e-5)
+
+
+def test_a_kernel_networks_pictures_are_made_there(gpu):
+    model, x = trained(CKN, COLOUR, "mps"), COLOUR.X[0]
+    twin = replace(model, encoder=Encoder(model.encoder.banks))
+    for picture in (
+        lambda m: m.scores(x[None]),
+        lambda m: m.activations(x[None], 1),
+        lambda m: m.stages(x, 1)[-1].values,
+        lambda m: m.account(x, 0, (1, 2, 3)).patch,
+    ):
+        before = gpu.operations
+        expected = picture(twin)
+        assert gpu.operations == before
+        np.testing.assert_allclose(picture(model), expected, atol=1e-5)
+        assert gpu.operations > before
+    twin.use_device("mps")  # as a reopened model is told to
+    before = gpu.operations
+    twin.scores(COLOUR.X[1:2])
+    assert gpu.operations > before
 
 
 def test_two_models_predict_while_a_third_trains(gpu):

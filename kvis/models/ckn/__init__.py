@@ -1,1 +1,1 @@
-"""The Convolutional Kernel Network: layers learned without labels, under a linear SVM."""
+"""The Convolutional Kernel Network: layers that approximate a kernel, under a linear SVM."""

@@ -81,6 +81,8 @@ class Bank:
     slope: float
     offsets: Array
     whitening: Array | None = None  # Nyström's κ(ZZᵀ)^(−1/2)
+    patch_whitening: Array | None = None  # applied to flat patches before all else
+    first_filters: Array | None = None  # from k-means, if labels have trained them since
 
     @property
     def parameters(self) -> int:
@@ -89,7 +91,8 @@ class Bank:
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"filters": self.filters, "slope": np.array(self.slope), "offsets": self.offsets}
-        return arrays if self.whitening is None else arrays | {"whitening": self.whitening}
+        optional = "whitening", "patch_whitening", "first_filters"
+        return arrays | {key: a for key in optional if (a := getattr(self, key)) is not None}
 
 
 def gradient_bank(layout: Layout) -> Bank:

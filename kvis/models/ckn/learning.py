@@ -21,6 +21,7 @@ _FAINT = 0.05  # of the mean norm; fainter patches are the tails of the pooling 
 _ROUNDS, _SETTLED = 100, 1e-5  # of k-means
 _ITERATIONS = 150  # of L-BFGS
 _LEAST_SIGMA = 0.3  # where patches repeat, the quantile of their distances is 0
+_NOISE = 0.1  # of the mean variance; whitening does not magnify directions much below it
 
 Random = np.random.Generator
 _MEMORY, _HALVINGS = 10, 20  # of L-BFGS: past steps, and tries of a shorter one
@@ -66,6 +67,17 @@ def sampling(
     if not count:
         raise KvisError("Every image is of one flat colour, so there are no patches to learn from.")
     return torch.cat(found)
+
+
+def whitened(patches: Tensor) -> tuple[Tensor, Array]:
+    """The patches times W, again at unit length, and W = (S / mean variance + εI)^(−1/2).
+
+    S is their second moment. Photographs vary most in smooth shading, which would hide the edges.
+    """
+    values, vectors = np.linalg.eigh((patches.T @ patches).cpu().numpy().astype(float))
+    matrix = (vectors / np.sqrt(values / values.mean() + _NOISE) @ vectors.T).astype(np.float32)
+    patches = patches @ torch.tensor(matrix, device=patches.device)
+    return patches / torch.linalg.vector_norm(patches, dim=1, keepdim=True), matrix
 
 
 def clustering(patches: Tensor, count: int, random: Random) -> Steps[Tensor]:

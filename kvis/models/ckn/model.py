@@ -9,8 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from kvis.core.arrays import Array, SavedArrays, blocks, require
+from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.data.images.batch import Shape
-from kvis.models.ckn.forward import DeviceBank, Network, as_filters, patches_of
+from kvis.models.ckn.forward import Network, as_filters
+from kvis.models.ckn.head import signs_of, squared_hinge
 from kvis.models.ckn.layer import Bank, Layout
 from kvis.models.contracts import Fact, FeatureSpace
 from kvis.models.feature_cache import FeatureCache, digest
@@ -18,24 +20,68 @@ from kvis.models.layered import ActivationDetail, Layer, Layered, LayerStep
 
 MEMO_BYTES = 192 << 20
 _CELLS = 1 << 22  # of features at a time
+_SUPPORT = "The images with α > 0, or with a changed copy that has."
+_BEST = "The filters are those after this epoch, which did best on the validation images."
+_OPTIONAL = {"dual": float, "chosen_C": float, "best_epoch": int}
+
+
+def _as_array(maps: Tensor) -> Array:
+    return maps.permute(0, 3, 1, 2).contiguous().cpu().numpy()
 
 
 class Encoder:
-    """φ, on the CPU. All the models of one run share one, and so its memory of recent images."""
+    """φ, on a device. The models of one run share a memory of recent images."""
 
-    def __init__(self, banks: tuple[Bank, ...]) -> None:
-        self.banks, self.network = banks, Network(banks)
+    def __init__(
+        self, banks: tuple[Bank, ...], device: str = "cpu", memo: FeatureCache | None = None
+    ) -> None:
+        self.banks, self.device = banks, device
+        self._network: Network | None = None
         self.width = math.prod(banks[-1].layout.gives)
-        self._memo = FeatureCache(MEMO_BYTES)
+        self._memo = memo or FeatureCache(MEMO_BYTES)
+        self._name = digest(b"".join(bank.filters.tobytes() for bank in banks))
+
+    @property
+    def network(self) -> Network:
+        """Another thread may change `device`, so its user locks the network's own."""
+        network, device = self._network, self.device
+        if network is None or network.device != device:
+            with device_lock(device):
+                network = self._network = Network(self.banks, device)
+        return network
 
     def __call__(self, X: Array) -> Array:
         if not len(X):
             return np.empty((0, self.width), np.float32)
-        keys = [digest(row.astype(np.float32).tobytes()) for row in X]
-        return self._memo.rows(keys, lambda rows: self._anew(X[rows]))
+        keys = [self._name + digest(row.astype(np.float32).tobytes()) for row in X]
+        return self._memo.rows(keys, lambda rows: self._in_pieces(Network.features, X[rows]))
 
-    def _anew(self, X: Array) -> Array:
-        return np.vstack([self.network.features(X[some]) for some in self.network.pieces(len(X))])
+    def _in_pieces(self, function: Callable[[Network, Array], Array], X: Array) -> Array:
+        network, found = self.network, []
+        for some in network.pieces(len(X)):
+            with memory_explained("fewer filters or smaller images"), device_lock(network.device):
+                found.append(function(network, X[some]))
+        return np.concatenate(found)
+
+    def maps(self, X: Array, layer: int) -> Array:
+        """That layer's output, as (images, channels, rows, columns)."""
+        if not len(X):
+            return np.empty((0, *self.banks[layer].layout.gives), np.float32)
+        return self._in_pieces(lambda network, X: _as_array(network.maps(X, layer + 1)), X)
+
+    def stages(self, x: Array, layer: int) -> list[Array]:
+        """Of one image in that layer, each as (channels, rows, columns)."""
+        network = self.network
+        with device_lock(network.device):
+            stages = network.layers[layer].stages(network.maps(x[None], layer))
+            return [_as_array(values)[0] for values in stages]
+
+    def patch(self, x: Array, layer: int, row: int, column: int) -> Array:
+        """As that layer's filters meet it."""
+        network = self.network
+        with device_lock(network.device):
+            patches = network.layers[layer].patches(network.maps(x[None], layer))
+            return as_filters(patches[:, row, column], self.banks[layer].layout)[0]
 
     def sums(self, weights: Array, X: Array) -> Array:
         """weights @ φ(X).T, in bounded memory."""
@@ -55,17 +101,21 @@ class CknModel(Layered):
     labels: Array
     weights: Array  # (classes, features)
     biases: Array
-    dual: float
+    dual: float | None  # None if labels train the filters, as it then measures no progress
     support_keys: Array
     supporting: Array  # (classes, support vectors): whether its α for that class is positive
+    chosen_C: float | None = None  # for C=auto
+    best_epoch: int | None = None  # whose filters it has, once labels have trained them
+
+    def use_device(self, device: str) -> None:
+        self.encoder.device = choose_device(device, worth_a_gpu=True)
 
     def scores(self, X: Array) -> Array:
         return self.encoder.sums(self.weights, X) - self.biases[:, None]
 
     def loss(self, scores: Array, y: Array) -> float:
         """The mean of max(0, 1 − t·f)² over images and classes, with t = +1 for the true class."""
-        signs = np.where(self.labels[:, None] == y, 1, -1)
-        return float(np.square((1 - signs * scores).clip(min=0)).mean())
+        return squared_hinge(scores.T, signs_of(y, self.labels))
 
     def space(self, *classes: int) -> FeatureSpace:
         w, b = (self.between(part, *classes) for part in (self.weights, self.biases))
@@ -82,43 +132,45 @@ class CknModel(Layered):
         return (*map(_described, self.encoder.banks), last)
 
     def activations(self, X: Array, layer: int) -> Array:
-        banks, network = self.encoder.banks, self.encoder.network
-        layer = range(len(banks) + 1)[layer]
-        if layer == len(banks):
-            return self.encoder(X)
-        maps = np.empty((len(X), *banks[layer].layout.gives), np.float32)
-        for some in network.pieces(len(X)):
-            maps[some] = network.maps(X[some], layer + 1).permute(0, 3, 1, 2).numpy()
-        return maps
+        last = len(self.encoder.banks)
+        layer = range(last + 1)[layer]
+        return self.encoder(X) if layer == last else self.encoder.maps(X, layer)
 
     def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return None
-        return _account(banks[layer], self.encoder.network.maps(x[None], layer), place)
+        return _account(self.encoder, x, layer, place)
 
     def stages(self, x: Array, layer: int) -> tuple[LayerStep, ...]:
         banks = self.encoder.banks
         if (layer := range(len(banks) + 1)[layer]) == len(banks):
             return ()
-        return _stages(banks[layer], self.encoder.network.maps(x[None], layer))
+        steps = zip(_WORDS[banks[layer].layout.method], self.encoder.stages(x, layer), strict=True)
+        return tuple(LayerStep(title, help, values) for (title, help, _), values in steps)
 
     def facts(self) -> tuple[Fact, ...]:
         size = sum(bank.parameters for bank in self.encoder.banks)
         size += self.weights.size + self.biases.size
-        return (
+        is_descending = self.dual is None and self.best_epoch is None
+        support = None if is_descending else len(self.support_keys)
+        facts = (
             Fact("n_components", "Features", self.encoder.width, "The length of φ(x) and of w."),
             Fact("n_parameters", "Parameters", size, "The filters, and the SVM's w and b."),
-            Fact("n_support", "Support vectors", len(self.support_keys), "The images with α > 0."),
+            Fact("n_support", "Support vectors", support, _SUPPORT),
+            Fact("chosen_C", "Chosen C", self.chosen_C, "It has the least leave-one-out loss."),
+            Fact("best_epoch", "Best epoch", self.best_epoch, _BEST),
         )
+        return tuple(fact for fact in facts if fact.value is not None)
 
     def arrays(self) -> dict[str, Array]:
         names = "labels", "weights", "biases", "support_keys", "supporting"
         arrays = {name: getattr(self, name) for name in names}
         for number, bank in enumerate(self.encoder.banks):
             arrays |= {f"layer{number}/{name}": array for name, array in bank.arrays().items()}
-        shape = self.encoder.banks[0].layout.takes
-        return arrays | {"shape": np.array(shape), "dual": np.array(self.dual)}
+        numbers = {name: getattr(self, name) for name in _OPTIONAL}
+        numbers["shape"] = self.encoder.banks[0].layout.takes
+        return arrays | {name: np.array(n) for name, n in numbers.items() if n is not None}
 
     @classmethod
     def thaw(
@@ -130,29 +182,41 @@ class CknModel(Layered):
         encoder = Encoder(tuple(_thawed(stored, number, layout) for number, layout in layers))
         labels, keys = (stored.take(name, int, None) for name in ("labels", "support_keys"))
         weights = stored.take("weights", np.float32, len(labels), encoder.width)
-        biases, dual = stored.take("biases", float, len(labels)), stored.take("dual", float).item()
+        biases = stored.take("biases", float, len(labels))
+        dual, C, epoch = (
+            stored.take(name, kind).item() if stored.has(name) else None
+            for name, kind in _OPTIONAL.items()
+        )
         supporting = stored.take("supporting", bool, len(labels), len(keys))
-        return cls(encoder, labels, weights, biases, dual, keys, supporting)
+        return cls(encoder, labels, weights, biases, dual, keys, supporting, C, epoch)
 
     @property
-    def objective(self) -> float:
+    def objective(self) -> float | None:
         return self.dual
 
     @property
     def nbytes(self) -> int:
-        """Without the layers, which the models of one run share."""
+        """The models of one run share their layers, unless labels train them."""
+        if self.dual is None:
+            return 2 * super().nbytes  # the device has a copy
         return self.weights.nbytes + self.support_keys.nbytes + self.supporting.nbytes
 
 
 def _thawed(saved: SavedArrays, number: int, layout: Layout) -> Bank:
     stored = SavedArrays(saved.arrays, f"{saved.prefix}layer{number}/")
     count, whitened = layout.count, layout.method == "nystrom"
+
+    def optional(name: str, *shape: int) -> Array | None:
+        return stored.take(name, np.float32, *shape) if stored.has(name) else None
+
     return Bank(
         layout,
         stored.take("filters", np.float32, count, *layout.patch),
         stored.take("slope", float).item(),
         stored.take("offsets", np.float32, count),
         stored.take("whitening", np.float32, count, count) if whitened else None,
+        optional("patch_whitening", layout.patch_length, layout.patch_length),
+        optional("first_filters", count, *layout.patch),
     )
 
 
@@ -199,28 +263,22 @@ def _described(bank: Bank) -> Layer:
         "nystrom": f"Nyström kernel {layout.size}×{layout.size}",
     }[layout.method]
     title += f", pooled by {layout.stride}" if layout.stride > 1 else ""
-    return Layer(title, layout.gives, bank.parameters, bank.filters)
+    return Layer(title, layout.gives, bank.parameters, bank.filters, bank.first_filters)
 
 
-def _stages(bank: Bank, maps: Tensor) -> tuple[LayerStep, ...]:
-    """`maps` is the layer's input for one image."""
-    steps = zip(_WORDS[bank.layout.method], DeviceBank(bank, "cpu").stages(maps), strict=True)
-    return tuple(
-        LayerStep(title, help, values[0].permute(2, 0, 1).numpy().copy())
-        for (title, help, _), values in steps
-    )
-
-
-def _account(bank: Bank, maps: Tensor, place: tuple[int, int, int]) -> ActivationDetail:
+def _account(
+    encoder: Encoder, x: Array, layer: int, place: tuple[int, int, int]
+) -> ActivationDetail:
     """It follows the patch at the middle of the pooling, whose box may reach over the border."""
-    layout, (channel, row, column) = bank.layout, place
+    bank, (channel, row, column) = encoder.banks[layer], place
+    layout = bank.layout
     top, left = int(layout.centres(0)[row]), int(layout.centres(1)[column])
-    values = [stage.values for stage in _stages(bank, maps)]
+    values = encoder.stages(x, layer)
     sums = [values[0][0, top, left], *(each[channel, top, left] for each in values[1:_POOLED])]
     sums += [each[place] for each in values[_POOLED:]]
     words = (line for _, _, line in _WORDS[layout.method])
     return ActivationDetail(
-        patch=as_filters(patches_of(maps, layout)[:, top, left], layout)[0],
+        patch=encoder.patch(x, layer, top, left),
         filter=bank.filters[channel],
         box=(left - layout.padding, top - layout.padding, layout.size, layout.size),
         sums=tuple(zip(words, map(float, sums), strict=True)),

@@ -7,51 +7,57 @@ from time import perf_counter
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
-from kvis.core.compiled import compiled
 from kvis.core.devices import choose_device, device_lock, memory_explained
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Result, Steps, relayed, within
+from kvis.models.augmentation import augmented
 from kvis.models.ckn.forward import Network
+from kvis.models.ckn.head import GAP, MOST_ROUNDS, SWEEPS, Head, choosing_C, packed
 from kvis.models.ckn.layer import Bank, gradient_bank
-from kvis.models.ckn.learning import learning, sampling
-from kvis.models.ckn.model import CknModel, Encoder
+from kvis.models.ckn.learning import learning, sampling, whitened
+from kvis.models.ckn.model import MEMO_BYTES, CknModel, Encoder
 from kvis.models.ckn.settings import CknSettings
+from kvis.models.ckn.supervised import FilterTraining
 from kvis.models.contracts import Problem
+from kvis.models.feature_cache import FeatureCache
 
 MOST_BYTES = 5 << 29  # of features
-MOST_ROUNDS, SWEEPS = 300, 10  # a round measures all images, and sweeps over those that matter
 FIRST_IMAGES = 1000  # the SVM starts on so many, and takes in three times as many after each round
+_USUAL_C = 10.0  # for C=auto, until the filters are final
+_COPIES, _COPY_SWEEPS = (1000, 20_000), 3  # the copies in one round, and the sweeps after it
+_COPY_GAP = 1e-3  # other random copies would change the SVM by more than this leaves open
 _GPU_WORK = 10**10
-# It stops at this duality gap, as a share of the objective, or when no t·f is off by more than TOL.
-GAP, TOL = 1e-5, 5e-4
-_NEAR = 0.1  # an image further outside the margin is passed over until the next measuring
-_CELLS = 1 << 25  # for one step: some milliseconds
+_CELLS = 1 << 21  # of copies' pixels and features at a time
 
 
 class CknRun:
-    """A step is one sweep of the SVM's descent."""
+    """A step is one sweep of the SVM's descent; or, if labels train the filters, one batch."""
 
     def __init__(self, problem: Problem, settings: CknSettings, device: str = "auto") -> None:
         if problem.images is None:
             raise KvisError("A Convolutional Kernel Network takes images, not points or tables.")
         self._layouts = settings.layouts(problem.images.shape)
         count, width = len(problem.y), math.prod(self._layouts[-1].gives)
-        if 4 * count * width > MOST_BYTES:
+        if (room := MOST_BYTES // (2 * width) - count) < 0:
             raise KvisError(
                 f"{width:,} features for each of {count:,} images take too much memory. "
                 "Use fewer filters in the last layer, a smaller grid or fewer images."
             )
-        work = count * sum(layout.cost for layout in self._layouts)
+        self._copies = settings.copies_of(count, self._layouts)
+        passes = count * (1 + 4 * settings.epochs * settings.is_supervised) + self._copies
+        work = passes * sum(layout.cost for layout in self._layouts)
         self.device = choose_device(device, worth_a_gpu=work >= _GPU_WORK)
-        self._features = np.empty((count, width), np.float32)
+        self._features = np.empty((count + min(room, self._copies), width), np.int16)
         self._encoded = np.zeros(count, dtype=bool)
+        self._memo = FeatureCache(MEMO_BYTES)
         self._encoder: Encoder | None = None
-        self._head = Head(self._features, problem.y, settings.C, problem.seed)
+        self._training: FilterTraining | None = None
+        self._head: Head | None = None
         self._set_problem(problem, settings)
 
     def carry_on(self, problem: Problem, settings: Settings) -> bool:
-        """The filters and the features depend on neither C nor the labels."""
+        """Filters from patches alone, and their features, depend on neither C nor the labels."""
         old = self._problem
         if not (
             isinstance(settings, CknSettings)
@@ -61,10 +67,11 @@ class CknRun:
             and np.array_equal(problem.X, old.X)
         ):
             return False
-        if np.array_equal(problem.y, old.y):
-            self._head.change_C(settings.C)
-        else:
-            self._head = Head(self._features, problem.y, settings.C, problem.seed)
+        has_same_labels = np.array_equal(problem.y, old.y)
+        if settings.is_supervised and not (has_same_labels and settings == self._settings):
+            return False
+        if not has_same_labels:
+            self._head = None
         self._set_problem(problem, settings)
         return True
 
@@ -86,21 +93,31 @@ class CknRun:
 
     def _working(self) -> Steps[None]:
         if self._encoder is None:
-            self._encoder = Encoder((yield from self._layers()))
+            banks = yield from self._layers()
+            if self._settings.is_supervised:
+                banks = yield from self._supervising(banks)
+            self._encoder = Encoder(banks, self.device, self._memo)
         network = Network(self._encoder.banks, self.device)
         order = np.random.default_rng(self._problem.seed).permutation(len(self._encoded))
         count = FIRST_IMAGES
+        head = yield from self._starting(network, order[:count])
         while count < len(order) / 1.5:
             if not self._encoded[order[count]]:  # or else it was encoded before an edit
                 yield from self._encoding(network, order[:count])
-                self.phase = f"fitting the SVM to {count:,} of {len(order):,} images"
-                yield from self._round(np.sort(order[:count]))
+                self.ready, self.phase = (
+                    True,
+                    f"fitting the SVM to {count:,} of {len(order):,} images",
+                )
+                yield from self._round(head, np.sort(order[:count]))
             count *= 3
         yield from self._encoding(network, order)
-        self.phase = "fitting the SVM"
+        self.ready, self.phase = True, "fitting the SVM"
+        if self._copies:
+            yield from self._augmenting(network, head)
         for _ in range(MOST_ROUNDS):
-            if converged := (yield from self._round(np.arange(len(order)))):
+            if converged := (yield from self._round(head, np.arange(head.filled))):
                 break
+        self.steps += self._settings.is_supervised
         self.finished, self.converged, self.phase = True, converged, ""
         yield None
 
@@ -112,11 +129,14 @@ class CknRun:
             if layout.method == "gradient":
                 banks.append(gradient_bank(layout))
                 continue
-            words = f"learning layer {number}'s filters"
+            words, matrix = f"learning layer {number}'s filters", None
             drawing = sampling(X, banks, layout, settings.patches, random, self.device)
             patches = yield from self._reporting(words, within(drawing, 0, 0.2))
+            if layout.on_pixels and settings.whiten == "on":
+                patches, matrix = whitened(patches)
             fitting = within(learning(layout, patches, sigma, random), 0.2, 1)
-            banks.append((yield from self._reporting(words, fitting)))
+            bank = yield from self._reporting(words, fitting)
+            banks.append(replace(bank, patch_whitening=matrix))
         return tuple(banks)
 
     def _reporting(self, words: str, steps: Steps[Result]) -> Steps[Result]:
@@ -125,124 +145,124 @@ class CknRun:
 
         return relayed(steps, say)
 
+    def _supervising(self, banks: tuple[Bank, ...]) -> Steps[tuple[Bank, ...]]:
+        """The filters that did best on the validation images."""
+        settings = self._settings
+        C = _USUAL_C if settings.C == "auto" else float(settings.C)
+        training = FilterTraining(banks, self._problem, settings, C, self.device)
+
+        def stepped() -> None:
+            self.steps += self.ready
+            self._training, self.ready = training, True
+            epoch = min(len(training.losses), settings.epochs)
+            self.phase = f"moving the filters, epoch {epoch} of {settings.epochs}"
+
+        self.phase = "fitting the SVM"
+        yield from training.training(self._features, stepped)
+        return training.best_banks
+
+    def _starting(self, network: Network, first: Array) -> Steps[Head]:
+        """The SVM, warm if it can be. Which copies it kept depends on its path, so not with any."""
+        yield from self._encoding(network, first)
+        if self._settings.C == "auto":
+            self.phase = "choosing C"
+            C = yield from choosing_C(self._features[first], self._problem.y[first])
+            # Copies add to an image's weight, but less than new images would.
+            C = float(f"{C / math.sqrt(1 + self._copies / len(self._encoded)):.2g}")
+        else:
+            C = float(self._settings.C)
+        if self._head is None or self._copies:
+            self._head = Head(self._features, self._problem.y, C, self._problem.seed)
+        self._head.change_C(C)
+        return self._head
+
     def _encoding(self, network: Network, rows: Array) -> Steps[None]:
         new = rows[~self._encoded[rows]]
         for some in network.pieces(len(new)):
-            self._features[new[some]] = network.features(self._problem.X[new[some]])
+            self._features[new[some]] = packed(network.features(self._problem.X[new[some]]))
             self._encoded[new[some]] = True
             self.phase = f"encoding images, {self._encoded.mean():.0%}"
             yield None
-        self.ready = True
 
-    def _round(self, rows: Array) -> Steps[bool]:
+    def _augmenting(self, network: Network, head: Head) -> Steps[None]:
+        """Virtual support vectors (DeCoste and Schölkopf, 2002), added in rounds."""
+        X, random = self._problem.X, np.random.default_rng([self._problem.seed, 2])
+        yield from self._round(head, np.arange(len(X)))
+        made = 0
+        while made < self._copies:
+            yield from head.measuring(np.arange(head.filled))
+            near = head.near_margin()
+            count = min(int(np.clip(len(near), *_COPIES)), self._copies - made)
+            queue = np.resize(random.permutation(near), count)
+            for some in blocks(count, max(X.shape[1], self._features.shape[1]), _CELLS):
+                images = X[queue[some]].reshape(-1, *self._layouts[0].takes)
+                copies, found = augmented(images, self._settings.augment, random), []
+                for piece in network.pieces(len(copies)):
+                    found.append(packed(network.features(copies[piece])))
+                    yield None
+                head.offer(np.vstack(found), queue[some])
+                made += len(copies)
+                self.phase = f"learning from changed copies, {made / self._copies:.0%}"
+            yield from self._sweeping(head, _COPY_SWEEPS)
+        self.phase = "fitting the SVM"
+
+    def _round(self, head: Head, rows: Array) -> Steps[bool]:
         """True if these rows were solved already."""
-        if (yield from self._head.measuring(rows)):
+        if (yield from head.measuring(rows, within=_COPY_GAP if self._copies else GAP)):
             return True
-        for _ in range(SWEEPS):
-            yield from self._head.sweeping()
-            self.steps += 1
-            yield None
+        yield from self._sweeping(head, SWEEPS)
         return False
+
+    def _sweeping(self, head: Head, sweeps: int) -> Steps[None]:
+        for _ in range(sweeps):
+            yield from head.sweeping()
+            self.steps += not self._settings.is_supervised
+            yield None
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        found = []
         if self.finished and not self.converged:
-            return (f"The solver did not converge in {self.steps:,} iterations. Lower C.",)
-        return ()
+            found.append(
+                f"The solver did not converge in {MOST_ROUNDS * SWEEPS:,} iterations. Lower C."
+            )
+        if self.finished and self._training and not self._training.best_epoch:
+            found.append(
+                "No epoch did better on the validation images than the first filters, so those "
+                "were kept. Try a lower rate, or more images."
+            )
+        return tuple(found)
 
     def freeze(self) -> CknModel:
+        """With labels training the filters, the last SVM shows only once it is solved."""
+        head, training = self._head, self._training
+        if training and not self.finished:
+            return self._on_its_way(training)
         assert self._encoder
-        head = self._head
-        support = np.flatnonzero(head.alphas.any(axis=1))
+        assert head
+        supporting = head.supporting()
+        support = np.flatnonzero(supporting.any(axis=1))
         return CknModel(
             self._encoder,
             labels=head.labels,
             weights=head.weights.astype(np.float32),
             biases=head.biases.copy(),
-            dual=head.objective,
+            dual=None if training else head.objective,
             support_keys=self._problem.keys[support],
-            supporting=(head.alphas[support] > 0).T,
+            supporting=supporting[support].T,
+            chosen_C=head.C if self._settings.C == "auto" else None,
+            best_epoch=training.best_epoch if training else None,
         )
 
-
-class Head:
-    """A linear SVM of each class against the rest, by dual coordinate descent (Hsieh et al., 2008).
-
-    Each minimises ½‖w‖² + ½b² + C Σ max(0, 1 − t·f)², with t = ±1, as scikit-learn's LinearSVC.
-    Its α have no upper bound, so they are a sound start for any other C, or for more images.
-    """
-
-    def __init__(self, features: Array, y: Array, C: float, seed: int) -> None:
-        """Rows of `features` are read only once `measuring` has been given them."""
-        self.labels, self._features, self._C = np.unique(y), features, C
-        self._signs = np.where(y[:, None] == self.labels, 1.0, -1.0)
-        self._random = np.random.default_rng(seed)
-        self.alphas = np.zeros(self._signs.shape)
-        self.weights = np.zeros((len(self.labels), features.shape[1]))
-        self.biases = np.zeros(len(self.labels))  # f = ⟨w, φ⟩ − b
-        self._working = np.zeros(self._signs.shape, dtype=bool)
-
-    def change_C(self, C: float) -> None:
-        for part in self.alphas, self.weights, self.biases:
-            part *= min(1, C / self._C)
-        self._C = C
-
-    @property
-    def objective(self) -> float:
-        """The dual, as a value to lower."""
-        norms = np.square(self.weights).sum() + np.square(self.biases).sum()
-        return float(norms / 2 + (self.alphas * (self.alphas / (4 * self._C) - 1)).sum())
-
-    def measuring(self, rows: Array) -> Steps[bool]:
-        """Choose from these rows what to sweep over. True if they are solved."""
-        weights, gap, worst = self.weights.astype(np.float32), 0.0, 0.0
-        for some in blocks(len(rows), self.weights.shape[1] * max(16, len(weights)), 4 * _CELLS):
-            part = rows[some]
-            short = 1 - self._signs[part] * (self._features[part] @ weights.T - self.biases)
-            alphas = self.alphas[part]
-            pulls = short - alphas / (2 * self._C)
-            gap += (self._C * short.clip(min=0) ** 2 - alphas * (short + pulls) / 2).sum()
-            worst = max(worst, np.where(alphas > 0, np.abs(pulls), pulls).max())
-            self._working[part] = (alphas > 0) | (short > -_NEAR)
-            yield None
-        return bool(gap <= GAP * -self.objective or worst <= TOL)
-
-    def sweeping(self) -> Steps[None]:
-        order = self._random.permutation(np.flatnonzero(self._working.any(axis=1)))
-        for some in blocks(len(order), self.weights.size, _CELLS):
-            _sweep(
-                *(self._features, order[some], self._signs, self._working, 1 / (2 * self._C)),
-                *(self.alphas, self.weights, self.biases),
-            )
-            yield None
-
-
-@compiled(fastmath={"reassoc", "contract"})
-def _sweep(
-    features: Array,
-    order: Array,
-    signs: Array,
-    working: Array,
-    softness: float,
-    alphas: Array,
-    weights: Array,
-    biases: Array,
-) -> None:
-    for i in order:
-        z, curvature = features[i], 1 + softness
-        for k in range(len(z)):
-            curvature += z[k] * z[k]
-        for label in range(len(biases)):
-            if not working[i, label]:
-                continue
-            w, f, alpha = weights[label], -biases[label], alphas[i, label]
-            for k in range(len(z)):
-                f += w[k] * z[k]
-            short = 1 - signs[i, label] * f
-            alphas[i, label] = max(alpha + (short - softness * alpha) / curvature, 0.0)
-            working[i, label] = alphas[i, label] > 0 or short > -_NEAR
-            change = signs[i, label] * (alphas[i, label] - alpha)
-            if change != 0:
-                biases[label] -= change
-                for k in range(len(z)):
-                    w[k] += change * z[k]
+    def _on_its_way(self, training: FilterTraining) -> CknModel:
+        """Its plane comes from descent, and so has no support vectors."""
+        labels = np.unique(self._problem.y)
+        return CknModel(
+            Encoder(training.banks, self.device, self._memo),
+            labels=labels,
+            weights=training.plane[:, :-1].astype(np.float32),
+            biases=training.plane[:, -1].copy(),
+            dual=None,
+            support_keys=self._problem.keys[:0],
+            supporting=np.zeros((len(labels), 0), dtype=bool),
+        )

@@ -1,18 +1,25 @@
 """The settings of the Convolutional Kernel Network."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, cast
+from typing import ClassVar, Self, cast
 
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Number, Widths, setting
+from kvis.data.dataset import TaskName
+from kvis.data.images.appearance import are_photographs, may_be_mirrored
 from kvis.data.images.batch import Shape
+from kvis.models.augmentation import AUGMENTATIONS
 from kvis.models.ckn.layer import ANGLES, Layout, Method
 from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
 
 MOST_CELLS = 1 << 25  # in one layer, for one image
 _FIRST_SIDE = 14  # of the first layer's maps, if its pooling is left to the image's size
+_COPIES_EACH, _COPY_WORK = 20, 7e11  # with copies=auto: for each image, and multiplications in all
+_PIXELS = {"input": "patch", "patch": 5}
+_FULL = {"filters": (400,), "patches": 100_000}
 
 
 @dataclass(frozen=True)
@@ -20,13 +27,28 @@ class CknSettings(ModelSettings):
     name = "ckn"
     title = "Convolutional Kernel Network"
     takes = ("images",)
-    presets: ClassVar = {"quick": {}, "full": {"filters": (400,), "patches": 100_000}}
+    presets: ClassVar = {
+        "quick": {},
+        "photos": dict(_PIXELS, whiten="on", filters=(256,), sigma=0.6, C="auto", augment="photo"),
+        "supervised": dict(_PIXELS, filters=(16, 32), patches=5000, epochs=10),
+        "full": _FULL,
+        "best": dict(_FULL, grid=5, augment="elastic", copies=300_000),
+    }
 
     preset: str = setting(
         "quick",
-        Choice({"quick": "Quick", "full": "Full"}),
+        Choice(
+            {
+                "quick": "Quick",
+                "photos": "Photographs",
+                "supervised": "Supervised",
+                "full": "Full",
+                "best": "Best",
+            }
+        ),
         "Preset",
-        "Sets all the others: quick learns within seconds, and full is the most accurate.",
+        "Sets all the others: Quick learns within seconds, Supervised trains the filters with "
+        "labels, Full suits many digits, and Best also learns from bent copies of them.",
     )
     input: str = setting(
         "gradient",
@@ -38,7 +60,7 @@ class CknSettings(ModelSettings):
         "nystrom",
         Choice({"nystrom": "Nyström (2016)", "gaussian": "Gaussian approximation (2014)"}),
         "Method",
-        "How a layer's filters are learned, without labels, to approximate the patch kernel.",
+        "How a layer's filters are found, without labels, to approximate the patch kernel.",
     )
     filters: tuple[int, ...] = setting(
         (128,),
@@ -46,11 +68,12 @@ class CknSettings(ModelSettings):
         "Filters",
         "The number of filters in each learned layer; more come closer to the exact kernel.",
     )
-    C: float = setting(
+    C: float | str = setting(
         10.0,
-        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True),
+        Number(1e-12, 1e12, slider=(1e-2, 1e4), log=True, words=("auto",)),
         "C",
-        "The price of an image inside the margin: a larger C fits the images more tightly.",
+        "The price of an image inside the margin: a larger C fits the images more tightly. "
+        "With auto it is chosen by leave-one-out validation.",
     )
     patch: int = setting(
         3,
@@ -88,6 +111,75 @@ class CknSettings(ModelSettings):
         "How many random patches each layer learns from.",
         rare=True,
     )
+    whiten: str = setting(
+        "off",
+        Choice({"off": "Off", "on": "On"}),
+        "Whiten",
+        "Evens out the directions in which patches of pixels vary, which brings out fine edges.",
+        rare=True,
+    )
+    epochs: int = setting(
+        0,
+        Number(0, 10**4, slider=(0, 50), whole=True),
+        "Epochs",
+        "Passes over the images in which the labels train the filters; with 0 they need no labels.",
+    )
+    learning_rate: float = setting(
+        0.1,
+        Number(0, 1, slider=(3e-3, 1), log=True),
+        "Rate",
+        "About the largest angle, in radians, by which one batch turns a filter.",
+        rare=True,
+    )
+    augment: str = setting(
+        "none",
+        AUGMENTATIONS,
+        "Augment",
+        "Also learns from copies of the images that are changed at random; mirroring does not "
+        "suit digits or letters.",
+    )
+    copies: int | str = setting(
+        "auto",
+        Number(1, 10**7, slider=(100, 10**6), log=True, whole=True, words=("auto",)),
+        "Copies",
+        "How many changed copies of the images near the margin the SVM is offered in all; auto is "
+        f"{_COPIES_EACH} for each image, or fewer if that would be slow.",
+        rare=True,
+    )
+
+    @property
+    def is_supervised(self) -> bool:
+        return self.epochs > 0 and self.method == "nystrom"
+
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        is_used = {
+            "whiten": self.input == "patch",
+            "epochs": self.method == "nystrom",
+            "learning_rate": self.is_supervised,
+            "copies": self.augment != "none",
+        }
+        return tuple(key for key, used in is_used.items() if not used)
+
+    def copies_of(self, count: int, layouts: Sequence[Layout]) -> int:
+        """For `count` images, in all."""
+        if self.augment == "none":
+            return 0
+        if isinstance(self.copies, int):
+            return self.copies
+        return min(_COPIES_EACH * count, int(_COPY_WORK / sum(each.cost for each in layouts)))
+
+    def suited_to(self, problem: Problem) -> Self:
+        """Photographs get their own preset, unless the user has changed a setting.
+
+        Of the changes to a photograph, only the mirror was found to help.
+        """
+        quick, mirrored = type(self)(), self.with_value("preset", "photos")
+        unmirrored, batch = replace(mirrored, augment="none"), problem.images
+        if batch is None or self not in (quick, mirrored, unmirrored):
+            return self
+        if not are_photographs(batch):
+            return quick
+        return mirrored if may_be_mirrored(batch, problem.y, problem.classes) else unmirrored
 
     @property
     def formula(self) -> str:
