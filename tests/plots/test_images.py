@@ -175,6 +175,20 @@ def test_the_layers_parameters_add_up(trained, name):
     assert sum(int(count.replace(",", "")) for count in counts) == total
 
 
+@pytest.mark.parametrize("layer", [0, 1])
+def test_filters_that_labels_have_trained_are_shown_beside_their_start(layer):
+    experiment = digits("ckn")
+    settings = replace(experiment.model, input="patch", filters=(4, 4), epochs=2)
+    experiment = solved(experiment.with_model(settings))
+    fitted = experiment.trained.fitted
+    context = experiment.context(fitted, viewpoint=Viewpoint(pair=None, opened=layer))
+    shown = fitted.model.layers()[layer]
+    chords = np.linalg.norm((shown.filters - shown.first_filters).reshape(4, -1), axis=1)
+    angle = np.degrees(2 * np.arcsin(chords / 2)).mean()
+    assert angle > 2
+    assert f"= filters, turned by {angle:.0f}°" in words_of(draw_layers(context))
+
+
 @pytest.mark.parametrize("name", ["cnn", "svm", "ckn"])
 @pytest.mark.parametrize("left", [0, 1])
 def test_every_view_bears_a_model_whose_images_have_been_removed(trained, name, left):

@@ -102,7 +102,27 @@ def test_a_layouts_explanation_goes_with_its_model(user):
 @every_layout
 def test_every_pane_of_a_layout_shows_a_picture(user, named):
     snapshot = find(user, f"layouts {named.title}")
+    if user.app.experiment.waits_for_train:
+        user.keys("S")
+        snapshot = user.settle()
     assert not snapshot.trouble
     views = [name for column in named.table["views"] for name in column]
     assert [pane.view.name for pane in user.panes.shown] == views
     assert not [view.picture.hint for view in user.panes.pictures if view.picture.hint]
+
+
+@pytest.mark.slow
+def test_a_kernel_networks_filters_are_seen_to_move(user):
+    find(user, "layouts moving filters")
+    user.type(user.window.sidebar.model.form.fields["epochs"].entry, "2")
+    user.panes.views["layers"].setFocus()
+    user.keys("T")
+    view, looks = user.panes.views["layers"], set()
+
+    def has_ended():
+        if user.app.engine.snapshot.progress.phase.startswith("moving") and view.up_to_date:
+            looks.add(user.look(view).tobytes())
+        return user.app.engine.snapshot.progress.state == "converged"
+
+    user.until(has_ended)
+    assert len(looks) >= 3

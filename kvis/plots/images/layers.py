@@ -85,18 +85,17 @@ def _lay_out(
 
     left, filters = _LIST + 12, layers[number].filters
     width = size[0] - left - 8
-    if filters is not None:
-        share = (width - 10) / 2  # so that a filter lies as its map does
-        whose = "" if filters.shape[1] in (1, 3) else ", heaviest input"
-        yield Label(left, 10, f"filters{whose}", 11, "muted", align="left", room=share)
-        shown = filters[:MOST_CHANNELS]
-        cells = mosaic(len(shown), (left, 22, share, size[1] - 26))
+    banks = _banks(layers[number])
+    width = (width - 10 * len(banks)) / (len(banks) + 1)  # so that a filter lies as its map does
+    for title, shown in banks:
+        yield Label(left, 10, title, 11, "muted", align="left", room=width)
+        cells = mosaic(len(shown), (left, 22, width, size[1] - 26))
         for weights, cell in zip(shown, cells, strict=True):
             yield from _filter(cell, weights)
-        left, width = left + share + 10, width - share - 10
+        left += width + 10
     area = left, 22, width, size[1] - 26
     span = f"activations, {figure(float(values.min()), 3)} to {figure(float(values.max()), 3)}"
-    yield Label(left, 10, span, 11, "muted", align="left")
+    yield Label(left, 10, span, 11, "muted", align="left", room=width)
     if values.ndim == 1:
         block = as_block(in_range(values))
         cell = mosaic(1, area, 400)[0]
@@ -124,14 +123,38 @@ def _shape(shape: tuple[int, ...]) -> str:
     return " × ".join(f"{side:,}" for side in shape)
 
 
+def _banks(layer: Layer) -> list[tuple[str, Array]]:
+    """Titles and filters. Each filter has three channels or one, and weights within ±1."""
+    if layer.filters is None:
+        return []
+
+    def each_scaled(filters: Array) -> Array:
+        return np.array([*map(normalised, filters[:MOST_CHANNELS])])
+
+    now, first = layer.filters, layer.first_filters
+    banks = [("filters", each_scaled(now))]
+    if first is not None:  # both are of unit length
+        angle = np.degrees(np.arccos((first * now).sum(axis=(1, 2, 3)).clip(-1, 1))).mean()
+        banks = [
+            ("first filters", each_scaled(first)),
+            ("+ change, magnified", in_range((now - first)[:MOST_CHANNELS]).clip(-1, 1)),
+            (f"= filters, turned by {angle:.0f}°", banks[0][1]),
+        ]
+    if now.shape[1] in (1, 3):
+        return banks
+    # It is the same input in every bank, or a filter would jump where another overtakes it.
+    title, filters = banks[0]
+    heaviest = np.abs(filters).sum(axis=(2, 3)).argmax(axis=1)[:, None, None, None]
+    banks[0] = f"{title}, heaviest input", filters
+    return [(title, np.take_along_axis(filters, heaviest, 1)) for title, filters in banks]
+
+
 def _filter(box: Box, weights: Array) -> Iterator[Item]:
     """Three channels are shown as colours."""
-    weights = normalised(weights)
     if len(weights) == 3:
         yield Photo(box, (127.5 + 127.5 * weights).astype(np.uint8).transpose(1, 2, 0))
     else:
-        heaviest = weights[np.abs(weights).sum(axis=(1, 2)).argmax()]
-        yield from tile(box, heaviest)
+        yield from tile(box, weights[0])
 
 
 def _detail_card(
