@@ -20,7 +20,8 @@ def test_heart_scale(fit, kvis, public_data):
     ("options", "accuracy", "objective"),
     [
         ("--set gamma=auto", 0.66925, -1061.5289),
-        ("--set gamma=auto --scale range", 0.9615, -507.3070),
+        # svm-train -e 1e-5. At its default, a row that lies on the boundary makes it 96.15%.
+        ("--set gamma=auto --set tol=1e-5 --scale range", 0.96125, -507.3070),
         ("--set C=2 --set gamma=2 --scale range", 0.96875, -595.5958),
     ],
 )

@@ -79,9 +79,13 @@ def test_heart_scale_bias_with_the_defaults(libsvm):
 
 @pytest.mark.parametrize(
     ("scale", "gamma", "C", "right"),
-    [("none", "auto", 1, 2677), ("range", "auto", 1, 3846), ("range", 2, 2, 3875)],
+    [("none", "auto", 1, 2677), ("range", "auto", 1, 3845), ("range", 2, 2, 3875)],
 )
 def test_svmguide1_as_the_libsvm_guide(libsvm, scale, gamma, C, right):
-    model = fitted(SvmSettings(Gaussian(gamma), C), *libsvm("svmguide1"), scale)
+    """The guide has 3,846 for the second: at the default `tol`, LIBSVM leaves a row at f = −0.0002.
+
+    At the optimum that row has f = +0.0002, and LIBSVM too gets 3,845, from a `tol` of 10⁻⁴.
+    """
+    model = fitted(SvmSettings(Gaussian(gamma), C, tol=1e-5), *libsvm("svmguide1"), scale)
     X, y = libsvm("svmguide1.t")
     assert (model.predict(X) == y).sum() == right
