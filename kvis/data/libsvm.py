@@ -51,7 +51,7 @@ class SparseRows:
         return len(self.lines)
 
     def dense(self, first: int, width: int) -> Array:
-        check_limit(self.name, len(self) * width, MOST_SPARSE_CELLS, "cells, zeros included")
+        _check_cells(self.name, len(self) * width)
         X, kept = np.zeros((len(self), width)), self._within(first, width)
         for some in blocks(len(kept), 1):  # in blocks, to limit the temporary arrays
             rows, indices, values = (
@@ -73,6 +73,11 @@ class SparseRows:
 
     def _within(self, first: int, width: int) -> Array:
         return (self.indices >= first) & (self.indices < first + width)
+
+
+def _check_cells(name: str, cells: int) -> None:
+    remedy = " In Python, kvis.KernelSVC takes larger data as a sparse matrix."
+    check_limit(name, cells, MOST_SPARSE_CELLS, "cells, zeros included", remedy)
 
 
 def is_libsvm(lines: Iterable[str]) -> bool:
@@ -103,7 +108,7 @@ def parse(lines: Sequence[str], name: str, first_line: int = 1) -> Steps[SparseR
             indices.fromlist([*pairs])
             values.fromlist([*pairs.values()])
             highest = max(highest, max(pairs, default=0))
-            check_limit(name, len(counts) * highest, MOST_SPARSE_CELLS, "cells, zeros included")
+            _check_cells(name, len(counts) * highest)
     rows = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     return SparseRows(name, numbers, leads, rows, np.asarray(indices), np.asarray(values))
 

@@ -29,9 +29,9 @@ def check_pixels(images: int, bytes_each: int) -> None:
         )
 
 
-def check_limit(name: str, count: float, most: int, unit: str) -> None:
+def check_limit(name: str, count: float, most: int, unit: str, remedy: str = "") -> None:
     if count > most:
-        raise KvisError(f"{name} is too large: kvis reads at most {most:,} {unit}.")
+        raise KvisError(f"{name} is too large: kvis reads at most {most:,} {unit}.{remedy}")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -50,7 +50,7 @@ def test_a_table_past_a_limit_is_refused_before_its_first_step(line, count, limi
 def test_sparse_rows_are_refused_as_soon_as_they_pass_a_limit():
     with pytest.raises(KvisError, match=r"line 2: “100001” is past .* index, 100,000"):
         parsed("1 100000:1", "1 100001:1")
-    with pytest.raises(KvisError, match="50,000,000 cells, zeros included"):
+    with pytest.raises(KvisError, match=r"50,000,000 cells, zeros included.*KernelSVC"):
         parsed(*["1 100000:1"] * 501, "never reached")
 
 
