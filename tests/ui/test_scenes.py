@@ -20,6 +20,7 @@ from kvis.plots.axes import frame
 from kvis.plots.camera import Box, Camera, filling_height
 from kvis.plots.geometry import scene_geometry, visibility
 from kvis.project import read_project
+from kvis.ui.views import painting
 from tests.export.support import pixels_of
 from tests.ui.driver import Driver, slow
 
@@ -261,3 +262,24 @@ def test_a_canvas_is_as_large_as_its_view_from_the_start(qapp):
             assert view.canvas.window.size() == view.size()
     finally:
         user.close()
+
+
+@pytest.mark.slow
+def test_the_overlay_is_not_read_from_memory_that_has_been_freed(user, monkeypatch):
+    view, images = user.panes.lift, []
+    before, make, draw = user.look(view), painting.canvas, view.canvas.draw_overlay
+
+    def kept(*size):
+        images.append(make(*size))
+        return images[-1]
+
+    def draw_after_reuse(*rings):
+        images[-1].fill(0xFF00FF00)  # as the next allocation may
+        draw(*rings)
+
+    monkeypatch.setattr(painting, "canvas", kept)
+    monkeypatch.setattr(view.canvas, "draw_overlay", draw_after_reuse)
+    view._overlaid = None
+    view.redraw()
+    user.until(lambda: images)
+    assert np.abs(user.look(view) - before).mean() < 0.2

@@ -171,7 +171,8 @@ class SceneCanvas:
         bands = np.bitwise_or.reduce(pixels.reshape(-1, _TILE, width), axis=1)
         tiles = np.argwhere(bands.reshape(len(bands), -1, _TILE).any(axis=2).T)
         corners = _TILE * (tiles[:, None] + (FLOOR[_TRIANGLES, :2] + 1) // 2)
-        self._overlay_image.set_data(pixels.view(np.uint8).reshape(height, width, 4))
+        # vispy reads the array only at the next draw, when the QImage that owns it has been freed.
+        self._overlay_image.set_data(pixels.view(np.uint8).reshape(height, width, 4), copy=True)
         self._overlay.upload(pixel=corners.reshape(-1, 2))
         self._overlay.set(sizes=(*self._size, width, height))
 
