@@ -57,6 +57,21 @@ def test_the_textbook_example_is_written_out_to_four_digits():
     assert table.columns["role"].tolist() == ["on the margin"] * 3 + ["outside"] * 4
 
 
+def test_a_gap_that_the_tolerance_leaves_is_explained_and_a_lower_one_closes_it():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(240, 20)), np.arange(240) % 12
+    data = Dataset.of(X, y, tuple("abcdefghijkl"), [f"x{n}" for n in range(20)])
+
+    def solved(**settings):
+        context = context_of(Experiment(data, SvmSettings(Gaussian(0.05), C=100, **settings)))
+        dual = Dual.of(context)
+        return dual.gap / dual.primal, "tolerance" in draw_mathematics(context).caption
+
+    assert solved() == (pytest.approx(0.03, abs=0.029), True)
+    assert solved(tol=1e-8) == (pytest.approx(0, abs=1e-5), False)
+    assert not solved(max_iter=5)[1]
+
+
 def test_scaling_is_stated_and_w_and_b_come_in_the_original_units():
     X, y = np.array(TEXTBOOK[0]) * (10, 0.1) + (50, 0), TEXTBOOK[1]
     experiment = replace(drawn(X, y, HARD), preparation=Preparation(scale="standard"))

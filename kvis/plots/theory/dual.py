@@ -43,6 +43,7 @@ _NU_DUAL = (
     _DUAL.replace(r"\Sigma_i\, \alpha_i - ", "-"),
     r"0 \leq \alpha_i \leq 1,\;\; \Sigma_i\, \alpha_i y_i = 0,\;\; \Sigma_i\, \alpha_i = \nu n",
 )
+_VISIBLE_GAP = 5e-5  # of the primal: the least that is shown as more than 0.00%
 NOT_DEFINITE = "the kernel is not definite: there is no w, and no bound"
 
 
@@ -115,6 +116,12 @@ class Dual:
         is_on = np.abs(reach - 1) <= max(self.tolerance, 1e-9)
         is_right = (self.f > 0) == (self.y > 0)
         return np.select([is_on, reach > 1, is_right], [ON, OUTSIDE, INSIDE], WRONG)
+
+    @property
+    def meets_tolerance(self) -> bool:
+        """Whether each α suits its point's role, as it does when the solver has ended."""
+        is_short = np.isin(self.roles, (INSIDE, WRONG)) & (self.alpha < self.price * (1 - 1e-9))
+        return not (is_short | ((self.roles == OUTSIDE) & (self.alpha > 0))).any()
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -193,6 +200,7 @@ def draw_mathematics(context: PlotContext) -> Drawing:
     if dual.rho is not None:
         assert isinstance(context.settings, SvmSettings)
         cards, gap, said[1:1] = nu_problem(dual, float(context.settings.nu), definite)
+    is_explained = definite and gap.share >= _VISIBLE_GAP and dual.meets_tolerance
     return card_drawing(
         cards,
         gap if definite else None,
@@ -201,6 +209,7 @@ def draw_mathematics(context: PlotContext) -> Drawing:
             signs_note(context),
             "" if len(np.unique(dual.price)) == 1 else "C differs by class",
             "" if definite else NOT_DEFINITE,
+            f"the gap is left by the solver's tolerance of {figure(dual.tolerance)}" * is_explained,
         ),
     )
 
