@@ -24,6 +24,6 @@ def test_the_first_model_has_a_lift_and_the_method_is_stated(user):
 
     user.push(user.window.transport.reset)
     first = user.settle()
-    assert (user.results["Solver"], user.results["Centres"]) == ("a first sample", "1,000")
+    assert (user.results["Solver"], user.results["Centres"]) == ("exact, on a sample", "1,000")
     assert first.training.metric > 0.8
     assert "exact plane" in user.panes.lift.caption

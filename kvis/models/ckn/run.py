@@ -155,7 +155,7 @@ class CknRun:
             self.steps += self.ready
             self._training, self.ready = training, True
             epoch = min(len(training.losses), settings.epochs)
-            self.phase = f"moving the filters, epoch {epoch} of {settings.epochs}"
+            self.phase = f"moving filters, epoch {epoch} of {settings.epochs}"
 
         self.phase = "fitting the SVM"
         yield from training.training(self._features, stepped)
@@ -202,7 +202,7 @@ class CknRun:
                     yield None
                 head.offer(np.vstack(found), queue[some])
                 made += len(copies)
-                self.phase = f"learning from changed copies, {made / self._copies:.0%}"
+                self.phase = f"augmenting, {made / self._copies:.0%}"
             yield from self._sweeping(head, _COPY_SWEEPS)
         self.phase = "fitting the SVM"
 

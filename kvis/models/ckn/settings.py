@@ -121,8 +121,9 @@ class CknSettings(ModelSettings):
     epochs: int = setting(
         0,
         Number(0, 10**4, slider=(0, 50), whole=True),
-        "Epochs",
-        "Passes over the images in which the labels train the filters; with 0 they need no labels.",
+        "Filter epochs",
+        "Passes over the images in which the labels train the filters; with 0 only the SVM learns "
+        "from labels.",
     )
     learning_rate: float = setting(
         0.1,

@@ -96,7 +96,7 @@ class LargeRidge(Model):
         facts, method, count = [*self.plain.facts()], self.method, len(self.support_keys)
         if self.is_iterated:
             title = "EigenPro" if method.solver == "eigenpro" else "Falkon"
-            text = "a first sample" if method.is_first else title
+            text = "exact, on a sample" if method.is_first else title
             facts.append(Fact("solver", "Solver", None, self._solver_note, text=text))
             facts.append(Fact("centres", "Centres", count, "The points that f is a sum over."))
         if self.reduction:

@@ -136,7 +136,7 @@ def _banks(layer: Layer) -> list[tuple[str, Array]]:
     if first is not None:  # both are of unit length
         angle = np.degrees(np.arccos((first * now).sum(axis=(1, 2, 3)).clip(-1, 1))).mean()
         banks = [
-            ("first filters", each_scaled(first)),
+            ("filters at the start", each_scaled(first)),
             ("+ change, magnified", in_range((now - first)[:MOST_CHANNELS]).clip(-1, 1)),
             (f"= filters, turned by {angle:.0f}°", banks[0][1]),
         ]

@@ -131,7 +131,7 @@ def ridge_problem(
     if isinstance(model, LargeRidge) and model.method.solver == "falkon":
         # Its α are not the dual's, so their dual value would say nothing.
         count = len(model.support_keys)
-        cards, gap = (cards[0], Card("CENTRES", *_IN_SPAN, count, "is their number m")), None
+        cards, gap = (cards[0], Card("CENTRES", *_IN_SPAN, count, "m, the number of centres")), None
     notes = model.method_notes()
     return cards, gap, [*(("Method" * (not at), note) for at, note in enumerate(notes)), *said]
 

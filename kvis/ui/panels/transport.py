@@ -102,7 +102,7 @@ class Transport(QWidget):
         elif progress.state == "waiting":
             text = "press Train" if waits and not snapshot.experiment.obstacle else ""
         self.status.setToolTip(tip(text))
-        self.status.setMaximumWidth(300 if waits else 178)
+        self.status.setMaximumWidth(360 if waits else 178)
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not (progress.outdated or model.is_solver)
         self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")
