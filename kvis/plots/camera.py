@@ -192,7 +192,7 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
     if scene.origin is None or lifted == 1:
         sizes = np.ptp(scene.bounds, axis=1)
         stretch = height * sizes[:2].max() / sizes[2]
-        if not scene.is_metric or 0.97 < stretch < 1.03:
+        if not scene.is_metric or 0.97 < stretch <= 1.05:  # 1.05 would be written as ×1
             return scene.caption
         verb = "stretched" if stretch > 1 else "shrunk"
         return caption(scene.caption, f"height {verb} ×{float(f'{stretch:.2g}'):g}")

@@ -151,3 +151,9 @@ def test_a_draft_finds_nearly_the_same_axes_and_keeps_them_orthonormal(kernel):
     assert heights == pytest.approx(exact.at_landmarks[:, 2])
     assert draft.share == pytest.approx(exact.share, abs=1e-3)
     assert np.abs(draft.at_landmarks - exact.at_landmarks).max() < 0.02 * np.ptp(exact.at_landmarks)
+
+
+def test_a_stretch_that_rounds_to_one_is_not_mentioned():
+    _, scene = lifted(SVM)
+    sizes = np.ptp(scene.bounds, axis=1)
+    assert caption_at(scene, height=1.04 * sizes[2] / sizes[:2].max()) == scene.caption
