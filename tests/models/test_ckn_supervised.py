@@ -124,7 +124,7 @@ def test_any_frame_is_saved_whole(frames, place):
 
 def test_the_seed_decides_and_the_deadlines_do_not(frames):
     run = SMALL.start(SEEN, "cpu")
-    assert "moving the filters, epoch 4 of 4" in in_slices(run)
+    assert "filter epoch 4 of 4" in in_slices(run)
     np.testing.assert_array_equal(run.freeze().weights, frames[-1].weights)
 
 

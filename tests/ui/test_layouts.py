@@ -120,7 +120,7 @@ def test_a_kernel_networks_filters_are_seen_to_move(user):
     view, looks = user.panes.views["layers"], set()
 
     def has_ended():
-        if user.app.engine.snapshot.progress.phase.startswith("moving") and view.up_to_date:
+        if user.app.engine.snapshot.progress.phase.startswith("filter") and view.up_to_date:
             looks.add(user.look(view).tobytes())
         return user.app.engine.snapshot.progress.state == "converged"
 

@@ -155,7 +155,7 @@ class CknRun:
             self.steps += self.ready
             self._training, self.ready = training, True
             epoch = min(len(training.losses), settings.epochs)
-            self.phase = f"moving filters, epoch {epoch} of {settings.epochs}"
+            self.phase = f"filter epoch {epoch} of {settings.epochs}"
 
         self.phase = "fitting the SVM"
         yield from training.training(self._features, stepped)
