@@ -28,7 +28,8 @@ def contents(folder=Path()):
 
 def errors_of(code, *arguments, cwd=None):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    command = [sys.executable, "-c", PREPARED + code, *arguments]
+    # Without -B, Python would leave cut-off bytecode for any module that it loads under the limit.
+    command = [sys.executable, "-B", "-c", PREPARED + code, *arguments]
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return [line for line in done.stderr.splitlines() if line.startswith("kvis: ")]
