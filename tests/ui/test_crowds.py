@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kvis.ui.views.items import spaced
 from tests.engine.support import SVM, preset
 from tests.ui.test_canvas2d import exported, plot_area
 
@@ -48,3 +49,11 @@ def test_a_point_of_a_crowd_is_dragged_and_undone_and_a_lasso_takes_all_inside(c
     pixels = graph.to_pixels(before.X)
     inside = ((pixels > corners[0]) & (pixels < corners[2])).all(axis=1)
     np.testing.assert_array_equal(crowd.app.pointer.selection, before.ids[inside])
+
+
+def test_a_selected_crowd_gets_few_rings_and_a_point_far_from_it_keeps_its_own():
+    pixels = np.random.default_rng(0).uniform(0, 120, (5000, 2))
+    pixels[1] = 400, 300
+    rows = spaced(pixels)
+    assert (len(rows), 1 in rows) == (101, True)
+    assert spaced(pixels[:50]).tolist() == list(range(50))

@@ -19,6 +19,7 @@ from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView
 
 _MOST_RINGS = 1500
+_RING_SPACING = 12  # more selected points than that share a ring in each square of so many pixels
 _LARGE_RADIUS = 3.6  # of a few selected points in a crowd
 
 
@@ -54,10 +55,18 @@ def rings_of(view: PictureView[Any]) -> Array:
         return np.empty((0, 4))
     selected = view.pixels[np.isin(view.ids, pointer.selection, kind="sort")]
     width = 1.0 if len(selected) > 12 else 1.8
-    rings = [(x, y, 7, width) for x, y in selected[:: 1 + len(selected) // _MOST_RINGS].tolist()]
+    rings = [(x, y, 7, width) for x, y in selected[spaced(selected)].tolist()]
     if pointer.hovered is not None:
         rings += [(x, y, 10, 2.4) for x, y in view.pixels[view.ids == pointer.hovered].tolist()]
     return np.array(rings).reshape(-1, 4)
+
+
+def spaced(pixels: Array) -> Array:
+    """The rows that get rings. Those of a crowd would merge into a patch that hides its classes."""
+    if len(pixels) <= _MOST_RINGS:
+        return np.arange(len(pixels))
+    rows = np.unique(np.floor(pixels / _RING_SPACING) @ (1, 2**16), return_index=True)[1]
+    return np.sort(rows)[:: 1 + len(rows) // _MOST_RINGS]
 
 
 def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
@@ -82,7 +91,7 @@ def pointed_markers(view: PictureView[Any]) -> list[Item]:
     if not crowd or (pointer.hovered is None and not len(pointer.selection)):
         return []
     rows = np.flatnonzero(np.isin(view.ids, pointer.selection, kind="sort"))
-    rows = rows[:: 1 + len(rows) // _MOST_RINGS]
+    rows = rows[spaced(view.pixels[rows])]
     radius = crowd.radius if len(rows) > 12 else _LARGE_RADIUS
     if pointer.hovered is not None:
         rows = np.append(rows, np.flatnonzero(view.ids == pointer.hovered))
