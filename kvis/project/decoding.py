@@ -37,6 +37,7 @@ from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import THRESHOLDS
 from kvis.plots.viewpoint import OWN_KERNELS, PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
+from kvis.project.figure_json import edits_from
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.project import Project
 from kvis.studies import STUDIES
@@ -71,7 +72,8 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
     pin = _pin(manifest["pin"], arrays, experiment) if manifest.get("pin") else None
     viewpoint = replace(layout.viewpoint, sketch=_sketch(arrays, data))
-    layout = replace(layout, findings=findings, pin=pin, viewpoint=viewpoint)
+    figure = edits_from(manifest.get("figure", {}))
+    layout = replace(layout, findings=findings, pin=pin, viewpoint=viewpoint, figure=figure)
     trained = manifest["trained"] or manifest.get("other_size")
     return Project(_with_trained(experiment, trained, arrays), layout)
 

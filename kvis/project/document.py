@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Fitted
+from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
 from kvis.project.patches import Patch, patch_of
 from kvis.project.saved_file import SavedFile
@@ -20,6 +21,9 @@ class Storage:
     step: int | None = None  # the saved model's training step
     fitted: Fitted | None = None  # the saved model
     in_views: tuple[object, ...] = ()  # as `Viewpoint.own_work`
+    saved_figure: FigureEdits = field(default_factory=FigureEdits)
+    # As it is now. It stays with its work, so other data starts without this title and these notes.
+    figure: FigureEdits = field(default_factory=FigureEdits)
 
     @property
     def path(self) -> Path | None:

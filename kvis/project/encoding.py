@@ -11,6 +11,7 @@ from kvis.core.settings import Settings
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.engine.trained import Trained
+from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
 from kvis.project.project import Project
 from kvis.studies.base import Finding
@@ -39,6 +40,8 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
         "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
         "pin": _pin(layout.pin, experiment, arrays) if layout.pin else None,
     }
+    if layout.figure != FigureEdits():
+        manifest["figure"] = asdict(layout.figure)
     # Under a key of its own, as a reader that knows no such model must not apply it to the data.
     if (trained := experiment.other_size) and trained.framing:
         manifest["other_size"] = _trained(trained, arrays) | {"framing": asdict(trained.framing)}

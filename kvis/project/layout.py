@@ -1,4 +1,4 @@
-"""The state of the views: panes, cameras, options, study results and the pinned model."""
+"""The state of the views: panes, cameras, options, study results, pinned model and figure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.viewpoint import Viewpoint
+from kvis.project.figure import FigureEdits
 from kvis.studies.base import Finding
 from kvis.tasks import TASKS
 from kvis.tasks.base import Panes
@@ -36,6 +37,7 @@ class Layout:
     findings: Mapping[str, Finding] = field(default_factory=dict)
     pin: Pin | None = None
     closed: tuple[int, ...] = ()  # indices of the hidden panes
+    figure: FigureEdits = field(default_factory=FigureEdits)
 
     @classmethod
     def first_for(cls, form: Form) -> "Layout":

@@ -16,6 +16,7 @@ from kvis.models.fitted import Fitted
 from kvis.plots.text import shortened
 from kvis.project import PROJECT, Project
 from kvis.project.document import Document, Storage
+from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
 from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import Then, ask_to_give_up, ask_to_save
@@ -72,6 +73,8 @@ class ProjectController(QObject):
             return True
         if app.engine.request.viewpoint.own_work not in (storage.in_views, ()):
             return True
+        if storage.figure != storage.saved_figure:
+            return True
         is_answered = snapshot.experiment is experiment
         if is_answered and not snapshot.other_size:
             step, fitted = snapshot.progress.step, snapshot.fitted
@@ -93,8 +96,9 @@ class ProjectController(QObject):
             return self._aside.unsaved
         app = self._app
         state = app.experiment, app.engine.snapshot.progress, app.engine.request.viewpoint.own_work
-        file = app.document.storage.file
-        return Unsaved(state, self.name, file, self.project) if self.modified else None
+        storage = app.document.storage
+        work = Unsaved((*state, storage.figure), self.name, storage.file, self.project)
+        return work if self.modified else None
 
     def left_behind(self) -> list[Unsaved[Project]]:
         return list(self._left.values())
@@ -104,10 +108,12 @@ class ProjectController(QObject):
         unsaved, project = self.unsaved(), self.project()
         return unsaved and replace(unsaved, content=lambda: project)
 
-    def _worth_keeping(self) -> Unsaved[Project] | None:
+    def _worth_keeping(self, *, figure_goes_on: bool = False) -> Unsaved[Project] | None:
         """The work on show, if leaving it would lose something that one click cannot bring back."""
         experiment, storage = self._app.experiment, self._app.document.storage
-        is_mere_preset = experiment.recipe and not (experiment.touched or storage.file)
+        has_figure = storage.figure != storage.saved_figure and not figure_goes_on
+        is_worked_on = experiment.touched or storage.file or has_figure
+        is_mere_preset = experiment.recipe and not is_worked_on
         if self._aside or is_mere_preset or experiment is self._given_up:
             return None
         return self._frozen()
@@ -118,7 +124,12 @@ class ProjectController(QObject):
             return
         if not self._app.data.has_coordinates:  # a game's scores, for one, are in the layout
             document.version.layout = self._panes.arrangement()
-        if work := self._worth_keeping():
+        # A preset keeps its figure when its noise or its number of points changes.
+        old, new = self._app.experiment.recipe, coming.recipe
+        is_same_preset = bool(old and new and old.preset == new.preset and not storage.experiment)
+        if is_same_preset and storage.figure == FigureEdits():
+            storage.figure = document.storage.figure
+        if work := self._worth_keeping(figure_goes_on=storage.figure is document.storage.figure):
             self._left[document.storage] = work
         # A preset is unsaved work only if it takes over settings that nothing else keeps.
         if (
@@ -155,6 +166,7 @@ class ProjectController(QObject):
     ) -> None:
         experiment = project.experiment.resolved()
         storage = Storage(experiment if on_disk else None, file, *_saved_of(project))
+        storage.figure = storage.saved_figure = project.layout.figure
         self._app.document.version.layout = self._panes.arrangement()
         with self._app.engine.together():
             self._app.load(experiment, action, storage)
@@ -263,6 +275,7 @@ class ProjectController(QObject):
     ) -> None:
         storage.experiment, storage.file = experiment, file
         storage.step, storage.fitted, storage.in_views = _saved_of(project)
+        storage.saved_figure = project.layout.figure
         whole = project.experiment.any_trained or experiment.obstacle
         remark = "" if whole else ", which has no trained model yet"
         self._app.notices.tell(f"Saved {file.path}{remark}.")

@@ -142,6 +142,7 @@ class Panes(QSplitter):
             dict(request.findings),
             request.pin,
             tuple(sorted(map(self.panes.index, self._closed))),
+            self._app.document.storage.figure,
         )
 
     def show_views(
