@@ -84,8 +84,10 @@ def _step(entry: Table, setups: dict[str, Experiment]) -> Step:
         project = Project(experiment, replace(layout_of(entry, experiment), pin=pin))
     if asked := entry.get("task"):
         words = {key: _unwrapped(asked[key]) for key in ("text", "answer")}
-        task = task_of({"when": []} | asked | words)
+        choices = [_unwrapped(choice) for choice in asked.get("choices", ())]
+        task = task_of({"when": [], **asked, **words, "choices": choices})
     text, controls = _unwrapped(entry["text"]), tuple(entry.get("controls", ()))
     options = {key: entry[key] for key in ("tool", "start") if key in entry}
     step = Step(entry["title"], text, project, controls, task=task or None, **options)
-    return replace(step, has_timeline=entry.get("timeline", False))
+    notes = _unwrapped(entry.get("notes", ""))
+    return replace(step, has_timeline=entry.get("timeline", False), notes=notes)

@@ -19,7 +19,8 @@ from kvis.data.dataset import Dataset
 from kvis.data.images.originals import presentable
 from kvis.data.limits import MOST_MEGAPIXELS, MOST_UNPACKED_MEGABYTES, check_limit
 from kvis.engine.experiment import Experiment
-from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Relation, Task, is_measure
+from kvis.lessons.measures import is_measure
+from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Kind, Relation, Task
 from kvis.models.contracts import ModelSettings
 from kvis.project import Project, decoding, encoding
 from kvis.project.archive import LESSON_SUFFIX, Format
@@ -52,9 +53,10 @@ class Step:
     task: Task | None = None
     picture: bytes = b""  # a PNG or JPEG file
     has_timeline: bool = False
+    notes: str = ""  # for the speaker
 
     def __post_init__(self) -> None:
-        texts = (self.text, self.task.text, self.task.answer) if self.task else (self.text,)
+        texts = self.text, self.notes, *(self.task.texts if self.task else ())
         _check_length("A title", self.title, MOST_TITLE)
         _check_length("A step's text", max(texts, key=len), MOST_TEXT)
         for model in _models(self.project) if self.project else ():
@@ -74,6 +76,16 @@ class Lesson:
         _check_length("A title", self.title, MOST_TITLE)
         if len(self.steps) > MOST_STEPS:
             raise KvisError(f"A lesson has at most {MOST_STEPS} steps.")
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it is a students' copy, whose tasks have no solutions."""
+        return any(step.task and step.task.withheld for step in self.steps)
+
+    def without_answers(self) -> Self:
+        """The students' copy, with no solutions and no speaker's notes."""
+        steps = (replace(s, notes="", task=s.task and s.task.without_answer()) for s in self.steps)
+        return replace(self, steps=tuple(steps))
 
     def spliced(self, start: int, stop: int, *steps: Step) -> Self:
         return replace(self, steps=(*self.steps[:start], *steps, *self.steps[stop:]))
@@ -140,6 +152,7 @@ def encode(lesson: Lesson) -> tuple[Json, dict[str, Array]]:
             {
                 "title": step.title,
                 "text": step.text,
+                "notes": step.notes,
                 "controls": step.controls,
                 "tool": step.tool,
                 "start": step.start,
@@ -159,7 +172,13 @@ def _task_entry(task: Task) -> Json:
         [c.measure, c.relation, str(c.value) if c.value in (math.inf, -math.inf) else c.value]
         for c in task.conditions
     ]
-    return {"text": task.text, "when": when, "answer": task.answer}
+    entry: Json = {"text": task.text, "when": when, "answer": task.answer}
+    entry |= {"choices": task.choices} if task.choices else {}
+    if task.withheld:
+        return entry | {"withheld": task.withheld, "recorded": task.recorded}
+    entry |= {"right": task.right} if task.choices else {}
+    entry |= {"number": task.number, "within": task.within} if task.kind == "number" else {}
+    return entry | ({"written": True} if task.written else {})
 
 
 def decode(manifest: Json, arrays: Mapping[str, Array]) -> Lesson:
@@ -206,13 +225,28 @@ def _step(entry: Json, arrays: Mapping[str, Array], projects: _Projects) -> Step
         opened(picture)
     controls, task = decoding.texts(entry["controls"]), entry["task"] and task_of(entry["task"])
     start, has_timeline = entry["start"], bool(entry["timeline"])
-    return Step(title, text, project, controls, tool, start, task or None, picture, has_timeline)
+    step = Step(title, text, project, controls, tool, start, task or None, picture, has_timeline)
+    return replace(step, notes=decoding.texts([entry.get("notes", "")])[0])
 
 
 def task_of(entry: Json) -> Task:
     text, answer = decoding.texts([entry["text"], entry["answer"]])
     require(len(entry["when"]) <= MOST_CONDITIONS, "the number of conditions")
-    return Task(text, tuple(_condition(*parts) for parts in entry["when"]), answer)
+    choices = decoding.texts(entry.get("choices", []))
+    if (withheld := entry.get("withheld")) is not None:
+        recorded = decoding.texts(entry["recorded"])
+        require(withheld in get_args(Kind) and all(map(is_measure, recorded)), "a withheld task")
+        fits = (withheld == "do", withheld == "choice") == (bool(recorded), bool(choices))
+        require(fits, "a withheld task")
+        return Task(text, choices=choices, withheld=withheld, recorded=recorded)
+    right, number = entry["right"] if choices else None, entry.get("number")
+    within, written = entry.get("within", 0), entry.get("written", False)
+    require(type(right) is int or not choices, "a task's right choice")
+    require(number is None or {type(number), type(within)} <= {int, float}, "a task's number")
+    require(isinstance(written, bool), "a task's kind")
+    conditions = tuple(_condition(*parts) for parts in entry["when"])
+    task = Task(text, conditions, answer, choices, right, written=written)
+    return task if number is None else replace(task, number=float(number), within=float(within))
 
 
 def _condition(measure: Any, relation: Any, value: Any) -> Condition:

@@ -15,7 +15,7 @@ from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS, Recipe
 from kvis.engine.experiment import Preparation
 from kvis.kernels import KERNELS
-from kvis.lessons.tasks import MEASURES
+from kvis.lessons.measures import MEASURES
 from kvis.models import MODELS
 from kvis.plots import PLOTS
 from kvis.studies import STUDIES

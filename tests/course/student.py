@@ -1,7 +1,8 @@
 """Goes through a built-in lesson in the real window, with a script for each step.
 
 A script checks the step's claims as it opens. After its `yield` it does the task, and checks the
-answer's claims.
+answer's claims. A task with choices, a number or free text is then answered without the script,
+which checks `lessons.step.task` against an oracle. A page of text needs no script.
 """
 
 import re
@@ -12,10 +13,12 @@ from PySide6.QtWidgets import QLabel
 
 from kvis.core.files import asset
 from kvis.lessons.lesson import PARTS
-from kvis.lessons.tasks import key_of
+from kvis.lessons.measures import key_of
 from kvis.plots import PLOTS
 from kvis.ui.form import Form
 from tests.course.scripts import SCRIPTS
+
+WINDOW = 1440, 860  # in which every step fits without scrolling
 
 
 def source(name):
@@ -31,6 +34,7 @@ class Student:
         )
         self.panel = user.window.window_layout.panel
         self.banner = ""  # the one that the script expects
+        user.window.resize(*WINDOW)
 
     def follow(self, name):
         self.lessons.open_built_in(name)
@@ -47,6 +51,9 @@ class Student:
                 self._check_panes()
                 self._run(SCRIPTS[f"{name}#{entry['id']}" if "id" in entry else entry["from"]])
                 assert set(self.lessons.step.controls) <= {*PARTS, *self.fields}
+            elif script := SCRIPTS.get(entry.get("from", f"{name}#{entry.get('id')}")):
+                self._run(script)
+            self._reply()
 
     def _run(self, script):
         task, title = self.lessons.step.task, self.lessons.step.title
@@ -59,6 +66,29 @@ class Student:
             self.rest()
             assert self.checker.is_solved == bool(task.conditions), f"{title}: not solved"
             self._check_page()
+
+    def _reply(self):
+        """Answer a task that takes a choice, a number or a text: wrongly first, where it can be."""
+        task, card, title = self.lessons.step.task, self.panel.page.task, self.lessons.step.title
+        if not task or task.kind in ("do", "think"):
+            return
+        if task.written:
+            self.user.type(card.written, "In my own words")
+            assert self.checker.verdict == "recorded", title
+            card.reveal.trigger()
+        elif task.choices:
+            for place, verdict in ((task.right - 1, "wrong"), (task.right, "solved")):
+                self.rest()
+                self.user.click(card.choices.buttons[place % len(task.choices)])
+                assert self.checker.verdict == verdict, title
+        else:
+            wrong = task.number + 2 * task.within + 1 + abs(task.number)
+            for number, verdict in ((wrong, "wrong"), (task.number, "solved")):
+                self.user.type(card.number.entry, repr(number))
+                assert self.checker.verdict == verdict, title
+        self.rest()
+        assert card.answer.isVisible(), title
+        self._check_page()
 
     def _check_page(self):
         banners, title = self.user.window.banners, self.lessons.step.title
@@ -94,7 +124,7 @@ class Student:
 
     def says(self, phrase, is_true):
         step = self.lessons.step
-        words = (step.text, step.task.text, step.task.answer) if step.task else (step.text,)
+        words = step.text, step.notes, *(step.task.texts if step.task else ())
         assert phrase in " ".join(words), f"{step.title} does not say: {phrase}"
         assert np.all(is_true), f"{step.title} is wrong to say: {phrase}"
 

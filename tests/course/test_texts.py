@@ -17,8 +17,8 @@ NAMES = [entry.name for entry in contents()]
 @pytest.mark.parametrize("name", NAMES)
 def test_every_formula_is_typeset_and_no_mark_is_left_over(name):
     for step in finish(load_lesson(name)).steps:
-        asked = (step.task.text, step.task.answer) if step.task else ()
-        text = "\n".join((step.title, step.text, *asked))
+        asked = step.task.texts if step.task else ()
+        text = "\n".join((step.title, step.text, step.notes, *asked))
         for formula in formulas(text):
             assert authored_outlines(formula), formula
         assert text.replace("$$", "$").count("$") == 2 * len(formulas(text)), step.title
@@ -27,7 +27,8 @@ def test_every_formula_is_typeset_and_no_mark_is_left_over(name):
 @pytest.mark.parametrize("name", NAMES[:-1])
 def test_a_lesson_sets_tasks_with_answers_and_ends_with_its_papers(name):
     *live, last = source(name)["steps"]
-    assert sum("when" in step.get("task", {}) for step in live) >= 2
+    checked = {"when", "choices", "number", "written"}
+    assert sum(bool(checked & set(step.get("task", ()))) for step in live) >= 2
     assert all(step["task"]["answer"] for step in live if "task" in step)
     assert last["title"] == "Further reading"
     assert len(re.findall(r"\(\d{4}\)\. \*", last["text"])) >= 2

@@ -49,6 +49,32 @@ def small_lesson():
     return Lesson("Week 3: “margins”", steps)
 
 
+def quiz():
+    """A step with each kind of task."""
+    margin = Project(seven(), Layout(("input", "curves", "maths", "surface"), closed=(1, 2, 3)))
+    soften = (Condition("setting:C", "at most", 0.0625),)
+    tasks = {
+        "Choice": Task(
+            "How wide is the margin?",
+            (),
+            "Twice the distance.",
+            ("$\\|w\\|$", "$2/\\|w\\|$", "1"),
+            1,
+        ),
+        "Number": Task(
+            "What share are errors?", answer="Two of three.", number=0.667, within=0.005
+        ),
+        "Written": Task("Why is a wide margin good?", answer="It tolerates noise.", written=True),
+        "Hands on": Task("Lower **C** a long way.", soften, "All are support vectors."),
+        "Think": Task("What comes next?", answer="Kernels."),
+    }
+    steps = (
+        Step(title, "Look at the picture.", margin, ("C",), task=task, notes=f"Pause at {title}.")
+        for title, task in tasks.items()
+    )
+    return Lesson("Quiz 1", tuple(steps))
+
+
 def saved(lesson, folder):
     return finish(LESSON.write(lesson, folder / "week 3.kvislesson"))
 

@@ -7,7 +7,8 @@ from scipy.optimize import linprog
 from kvis.data.dataset import Dataset
 from kvis.data.presets import Recipe
 from kvis.engine.messages import Snapshot
-from kvis.lessons.tasks import Condition, Situation, Task
+from kvis.lessons.measures import Situation
+from kvis.lessons.tasks import Condition, Task
 from kvis.models.gp import GpSettings
 from kvis.project.layout import Layout
 from tests.engine.digits import digits

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
-from kvis.ui.lessons.tasks import TaskDialog
+from kvis.ui.lessons.task_dialog import TaskDialog
 from tests.lessons.support import picture, rest
 from tests.ui.driver import Driver
 

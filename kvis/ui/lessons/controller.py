@@ -265,7 +265,7 @@ class LessonController(QObject):
 
 
 def _formulas(step: Step) -> list[str]:
-    asked = (step.task.text, step.task.answer) if step.task else ()
+    asked = step.task.texts if step.task else ()
     return formulas("\n".join((step.title, step.text, *asked)))
 
 

@@ -15,13 +15,14 @@ from PySide6.QtWidgets import (
 )
 
 from kvis.lessons.lesson import MOST_TITLE, PARTS, Step
+from kvis.lessons.measures import key_of
 from kvis.lessons.prose import formulas
-from kvis.lessons.tasks import key_of
 from kvis.plots.text import shortened
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.lessons.page import StepPage
-from kvis.ui.lessons.tasks import TaskDialog
+from kvis.ui.lessons.task_card import Attempt
+from kvis.ui.lessons.task_dialog import TaskDialog
 from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, action, attach_menu, button, column, holding, label, row
 
@@ -214,7 +215,7 @@ class LessonEditor(QFrame):
 
     def _show_preview(self) -> None:
         if step := self._lessons.step:
-            self.preview.show_step(step, "column", (self.preview.width(), 300), "open")
+            self.preview.show_step(step, "column", (self.preview.width(), 300), Attempt())
             self._name_faults()
 
     def _name_faults(self) -> None:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QToolButton, QWidget
 
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Preparation
 from kvis.lessons import course
-from kvis.lessons.tasks import key_of
+from kvis.lessons.measures import key_of
 from kvis.models.contracts import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.form import Form
@@ -21,14 +21,16 @@ from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.panels.result import ResultPanel
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.widgets import STRETCH, button, column, holding, label, row, tip
+from kvis.ui.widgets import STRETCH, button, column, holding, label, row
 
 _SETTING_WIDTH = 290
-WIDTH, _MARGIN, _ANY = 384, 14, 2**20
+WIDTH, _LEAST_WIDTH, _MARGIN, _ANY = 480, 384, 14, 2**20
 _BAND = 0.36  # the most of the window's height that the panel takes when above the panes
 
 
 class Controls(QWidget):
+    resized = Signal()
+
     def __init__(self, app: AppState) -> None:
         super().__init__()
         self._app, self._keys, self._in_a_row = app, tuple[str, ...](), False
@@ -72,6 +74,9 @@ class Controls(QWidget):
         self._figures.setVisible("result" in keys and in_a_row)
         self._follow_result()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.resized.emit()
+
     def _follow_result(self) -> None:
         if self._in_a_row:
             figures = (f"{row.label} {row.text}" for row in self.result.rows)
@@ -104,7 +109,7 @@ class Progress(QWidget):
             painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
             for index, step in enumerate(steps):
                 pitch, is_here = self.width() / len(steps), index == self._lessons.index
-                is_solved = (step.project, step.task) in self._checker.ever_solved
+                is_solved = self._checker.is_done(step)
                 paint = theme.success if is_solved else theme.accent if is_here else theme.rule
                 painter.setBrush(QColor(paint))
                 dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
@@ -126,10 +131,9 @@ class LessonPanel(QFrame):
         super().__init__()
         self._app, self._lessons, self._checker = app, lessons, checker
         self.shape: Shape = "column"
-        self._title = ""
         self.setProperty("role", "card")
-        self._name, self._count = label(role="kicker"), label(role="note")
-        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._name, self._count = label(role="kicker", wrap=True), label(role="note")
+        self._name.setMinimumWidth(1)  # or a long word would widen the panel
         self.progress = Progress(app, lessons, checker)
         self.page = StepPage(app, lambda name: lessons.open_built_in(name, detour=True))
         self.controls = Controls(app)
@@ -146,6 +150,9 @@ class LessonPanel(QFrame):
         self._fitting = QTimer(self, singleShot=True, interval=0)
         self._fitting.timeout.connect(self._fit)
         checker.decided.connect(self._follow_verdict)
+        self.page.task.grown.connect(self._follow_verdict)
+        self.page.task.replied.connect(checker.reply)
+        self.controls.resized.connect(self._fit_soon)
         app.typesetter.finished.connect(self._fit_soon)
 
     def show_step(self, shape: Shape, *, is_presented: bool) -> None:
@@ -153,17 +160,16 @@ class LessonPanel(QFrame):
         assert lesson
         self.shape, name = shape, self._lessons.name
         number = next((e.number for e in course.contents() if e.name == name), "") if name else ""
-        self._title = caption(str(number or ""), lesson.title)
-        self._name.setToolTip(tip(lesson.title))
+        self._name.setText(caption(str(number or ""), lesson.title))
         self._count.setText(f"{index + 1} of {len(lesson.steps)}")
         self._next.setVisible(index + 1 < len(lesson.steps))
         self._onward.setVisible(index + 1 >= len(lesson.steps))
         self._head.setVisible(not is_presented)
         self._foot.setVisible(not is_presented or (shape == "slide" and self._next.isHidden()))
-        self.setMinimumSize(WIDTH if shape == "column" else 0, 0)
+        self.setMinimumSize(_LEAST_WIDTH if shape == "column" else 0, 0)
         self.setMaximumSize(WIDTH if shape == "column" else _ANY, _ANY)
         if shape != "band":
-            self._column.insertWidget(3, self.controls)
+            self.page.hold_controls(self.controls, lesson.steps[index])
         self.page.verticalScrollBar().setValue(0)
         self._fit()
         self._fit_soon()
@@ -174,19 +180,20 @@ class LessonPanel(QFrame):
             self._fitting.start()
 
     def _fit(self) -> None:
-        metrics, width = self._name.fontMetrics(), self._name.width()
-        self._name.setText(metrics.elidedText(self._title, Qt.TextElideMode.ElideRight, width))
         if step := self._lessons.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
-            height = page.show_step(step, self.shape, room, self._checker.verdict)
+            height = page.show_step(step, self.shape, room, self._checker.attempt)
             if is_band:
                 self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
 
     def _follow_verdict(self) -> None:
         self._fit()
         self.progress.update()
-        QTimer.singleShot(30, self, lambda: self.page.ensureWidgetVisible(self.page.task.answer))
+        QTimer.singleShot(30, self, self.page.scroll_to_verdict)
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, super().sizeHint().height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_soon()
