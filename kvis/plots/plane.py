@@ -208,7 +208,10 @@ class Plane:
         return "" if not self.note else "on the slice" if row is None else f"point {row + 1:,}"
 
     def around(self, data: Dataset, padding: float) -> Extent:
-        return self.around_places(self.unspread(data), padding, data)
+        """Points on a line need no height, which in a low pane would leave its ends empty."""
+        extent = self.around_places(self.unspread(data), padding, data)
+        is_flat = self.is_line and self.equal_axes and not self.has_heights
+        return Extent.centred(extent.middle, extent.size / (2, 16)) if is_flat else extent
 
     def around_places(self, places: Array, padding: float, data: Dataset) -> Extent:
         # Heights that are drawn by hand need room, however level the points are so far.

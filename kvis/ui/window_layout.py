@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from kvis.lessons.lesson import PARTS
 from kvis.ui.lessons.editor import LessonEditor
+from kvis.ui.lessons.fitting import PaneFitter
 from kvis.ui.lessons.page import Shape
 from kvis.ui.lessons.panel import LessonPanel
 from kvis.ui.magnifying import magnify_type
@@ -46,6 +47,7 @@ class WindowLayout(QObject):
         self._gap.setFixedWidth(4)
         self._beside.insertWidget(0, self._gap)
         self._gap.hide()
+        self._fitter = PaneFitter(self._app, self._lessons, window.panes)
         self._lessons.changed.connect(self._arrange)
         window.installEventFilter(self)
 
@@ -131,6 +133,7 @@ class WindowLayout(QObject):
             self.panel.controls.show_controls(keys, in_a_row=presents)
         elif "panel" in vars(self):
             self.panel.controls.hide()
+        self._fitter.fit()
         window.banners.follow_stage(
             has_transport=window.transport.isVisibleTo(window),
             starts_training=bool(lessons.step and lessons.step.start == "train"),

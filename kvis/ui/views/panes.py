@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from kvis.data.dataset import Form
@@ -69,6 +69,9 @@ def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
 
 
 class Panes(QSplitter):
+    rearranged = Signal()  # a view has come, gone or moved
+    dragged = Signal()  # the user has moved a splitter
+
     def __init__(self, app: AppState) -> None:
         super().__init__(Qt.Orientation.Horizontal, handleWidth=_GAP, childrenCollapsible=False)
         self._app = app
@@ -91,6 +94,7 @@ class Panes(QSplitter):
                 part.hide()
         self.active = self.panes[0]  # the last to have had the focus
         self._maximised = False
+        self._side = 0  # the empty width on the left of the panes, and on the right
         self._closed: set[Pane] = set()
 
         self._columns = []
@@ -103,6 +107,8 @@ class Panes(QSplitter):
                 pane.closed.connect(self.close_pane)
             self.addWidget(column)
             self._columns.append(column)
+        for splitter in (self, *self._columns):
+            splitter.splitterMoved.connect(self.dragged)
         self._split(first.splits)
         qt = QApplication.instance()
         assert isinstance(qt, QApplication)
@@ -129,13 +135,18 @@ class Panes(QSplitter):
         """The views on screen that show a picture."""
         return [pane.view for pane in self.shown if isinstance(pane.view, PictureView)]
 
+    @property
+    def _size(self) -> tuple[int, int]:
+        top = max(c.contentsMargins().top() for c in self._columns if not c.isHidden())
+        return self.width() - 2 * self._side, self.height() - 2 * top
+
     def arrangement(self) -> Layout:
         request = self._app.engine.request
         return Layout(
             tuple(pane.view.name for pane in self.panes),
             self._measured_splits(),
             self.panes.index(self.active) if self._maximised else None,
-            (self.width(), self.height()),
+            self._size,
             {name: view.camera for name, view in self.views.items() if isinstance(view, SceneView)},
             self.lift.lifted,
             request.viewpoint,
@@ -153,6 +164,29 @@ class Panes(QSplitter):
             self.place(pane, self.views[name])
         self._splits = splits
         self._show()
+
+    def rearrange(self, layout: Layout) -> None:
+        """Move the views and the splitters, and leave the focus where it is."""
+        closed = {self.panes[place] for place in layout.closed}
+        if layout.panes != tuple(pane.view.name for pane in self.panes) or closed != self._closed:
+            focused = self.window().focusWidget()
+            self.show_views(layout.panes, layout.splits, layout.closed)
+            (focused if focused and focused.isVisible() else self.shown[0].view).setFocus()
+        self._split(layout.splits)
+
+    def limit(self, size: tuple[int, int] | None) -> None:
+        """Keep the panes to this size, in the middle of their room; with None, they fill it."""
+        room, shown = self.contentsRect(), [c for c in self._columns if not c.isHidden()]
+        width, height = size or (room.width(), room.height())
+        side, top = max(0, room.width() - width) // 2, max(0, room.height() - height) // 2
+        splits = self._measured_splits()
+        for column in shown:
+            column.setContentsMargins(
+                *(side * (column is shown[0]), top), *(side * (column is shown[-1]), top)
+            )
+        if side != self._side:
+            self._side = side
+            self._split(splits)
 
     def close_pane(self, pane: Pane) -> None:
         if len(self._closed | {pane}) < len(self.panes):
@@ -188,12 +222,15 @@ class Panes(QSplitter):
 
     def _split(self, splits: tuple[float, ...]) -> None:
         self._splits = splits
-        for splitter, share in zip((self, *self._columns), splits, strict=True):
+        side = self._side / max(1, self.contentsRect().width() - _GAP)  # it is part of a column
+        shares = side + splits[0] * (1 - 2 * side), *splits[1:]
+        for splitter, share in zip((self, *self._columns), shares, strict=True):
             splitter.setSizes([round(_WHOLE * share), round(_WHOLE * (1 - share))])
 
     def _measured_splits(self) -> tuple[float, ...]:
         """A splitter with a side out of sight keeps its last share."""
         sizes = [splitter.sizes() for splitter in (self, *self._columns)]
+        sizes[0] = [max(0, size - self._side) for size in sizes[0]]
         return tuple(
             first / (first + second) if first and second else share
             for (first, second), share in zip(sizes, self._splits, strict=True)
@@ -218,6 +255,7 @@ class Panes(QSplitter):
             splits = [*self._measured_splits()]
             splits[1 + side] = (min if is_lower else max)(splits[1 + side], 0.5)
             self._split(tuple(splits))
+        self.rearranged.emit()
 
     def reveal(self, view: View) -> None:
         if not view.is_offered:
@@ -228,6 +266,7 @@ class Panes(QSplitter):
             self._closed.remove(pane)
             self._show()
         self.place(self.active if self._maximised else pane, view)
+        self.rearranged.emit()
 
     def toggle_maximised(self, pane: Pane) -> None:
         self._splits = self._measured_splits()
@@ -245,6 +284,7 @@ class Panes(QSplitter):
         self._split(self._splits)
         self.active = self.active if self.active in shown else shown[0]
         self._ask()
+        self.rearranged.emit()
 
     def _ask(self) -> None:
         self._app.engine.ask(plots=tuple(view.name for view in self.pictures))
