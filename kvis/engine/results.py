@@ -17,6 +17,12 @@ class Row:
     label: str
     text: str
     help: str
+    kind: str = ""  # the switch that hides it; see plots/hiding.py
+
+
+# By the fact's label, as one key may stand for two things.
+_KINDS = {"Dual objective": "dual", "Points in f": "dual"}
+_KINDS |= dict.fromkeys(("Solver", "Centres", "Components"), "solver")
 
 
 def result_rows(
@@ -41,7 +47,7 @@ def result_rows(
     name = fitted.model.loss_name
     return [
         *rows,
-        Row(name[0].upper() + name[1:] if name.isascii() else name, number(rounded), loss),
+        Row(name[0].upper() + name[1:] if name.isascii() else name, number(rounded), loss, "loss"),
     ]
 
 
@@ -64,7 +70,7 @@ def game_rows(policy: Policy) -> list[Row]:
 def _row_of(fact: Fact) -> Row:
     value = fact.value and tidy_bias(fact.value) if fact.key == "bias" else fact.value
     text = percentage(value) if fact.is_share and value is not None else number(value)
-    return Row(fact.label, fact.text or text, fact.help)
+    return Row(fact.label, fact.text or text, fact.help, _KINDS.get(fact.label, ""))
 
 
 def number(value: float | None, digits: int = 4) -> str:

@@ -40,7 +40,8 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     def height(places: Array) -> Array:
         return places @ plane[:3] - plane[3]
 
-    _draw_floor(canvas, geometry, box, projector, axes.grid)
+    if geometry.has_floor:
+        _draw_floor(canvas, geometry, box, projector, axes.grid)
     pieces = list(_strokes(geometry, box, projector, height))
     if mesh:
         nodes, colours = box.place(mesh.places), lit(mesh, box, projector)
@@ -91,7 +92,8 @@ def _uncut(places: Array) -> Array:
 def _draw_floor(
     canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Projector, grid: Array
 ) -> None:
-    if geometry.mesh and geometry.floor is not None and projector.eye[2] > -box.half[2]:
+    is_tinted = geometry.is_floor_tinted and projector.eye[2] > -box.half[2]
+    if geometry.mesh and geometry.floor is not None and is_tinted:
         nodes = (geometry.mesh.places[0] * (1, 1, 0) - (0, 0, 1)) * box.half
         some = np.ix_(*(np.linspace(0, n - 1, min(n, 49)).astype(int) for n in nodes.shape[:2]))
         colours = np.insert(geometry.floor, 3, 1, axis=2)[some]

@@ -16,6 +16,7 @@ from kvis.engine.experiment import Experiment
 from kvis.models import MODELS
 from kvis.plots import plots_for
 from kvis.plots.extent import Extent
+from kvis.plots.hiding import switched
 from kvis.project.layout import Layout
 from kvis.studies import STUDIES
 
@@ -65,7 +66,10 @@ def with_model_of(setup: Table, experiment: Experiment) -> Experiment:
 
 
 def layout_of(entry: Table, experiment: Experiment) -> Layout:
-    """`views` lists one or two columns of one or two views each."""
+    """`views` lists one or two columns of one or two views each.
+
+    `hide` lists kinds of mark to switch off, and `show = ["net"]` switches the net on.
+    """
     usual = Layout.first_for(experiment.data.form)
     left, right = entry["views"][0], entry["views"][1] if entry["views"][1:] else ()
     wanted = (*left, None)[:2] + (*right, None, None)[:2]
@@ -75,6 +79,8 @@ def layout_of(entry: Table, experiment: Experiment) -> Layout:
     look: Table = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
     look |= {"extent": Extent(*look["extent"])} if "extent" in look else {}
     look |= {"pair": None} if look.get("pair") == "all" else {}
+    hidden = switched(usual.viewpoint.hidden, entry.get("show", ()), on=True)
+    look["hidden"] = switched(hidden, entry.get("hide", ()), on=False)
     findings = {}
     for kind in (kind for kind in STUDIES if kind.name in entry.get("studies", ())):
         begun = next(_with(kind(), entry["studies"][kind.name]).run(experiment.study_input))

@@ -22,12 +22,14 @@ from kvis.plots.games import draw_states
 from kvis.plots.generalisation.bias_variance import draw_bias_variance
 from kvis.plots.generalisation.double_descent import draw_double_descent
 from kvis.plots.generalisation.more_data import draw_more_data
+from kvis.plots.hiding import without_hidden
 from kvis.plots.images.gallery import Gallery, draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.learned_metric import draw_learned_metric
+from kvis.plots.legend import with_true_legend
 from kvis.plots.losses import draw_losses
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
@@ -80,7 +82,8 @@ class Plot:
         return self.titles.get(form, self.title)
 
     def draw(self, context: PlotContext) -> Picture:
-        return self.draws[context.data.form](context)
+        picture = self.draws[context.data.form](context)
+        return without_hidden(with_true_legend(picture), context.viewpoint.hidden)
 
     @property
     def takes(self) -> tuple[Form, ...]:

@@ -189,6 +189,8 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
 
 
 def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> str:
+    if "caption" in scene.hidden:
+        return ""
     if scene.origin is None or lifted == 1:
         sizes = np.ptp(scene.bounds, axis=1)
         stretch = height * sizes[:2].max() / sizes[2]

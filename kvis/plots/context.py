@@ -80,6 +80,10 @@ class PlotContext:
     def task(self) -> Task:
         return TASKS[self.data.task]
 
+    def shows(self, kind: str) -> bool:
+        """Whether marks of this kind are switched on; see hiding.py."""
+        return kind not in self.viewpoint.hidden
+
     @property
     def is_draft(self) -> bool:
         return self.detail < 1
@@ -183,7 +187,7 @@ class PlotContext:
         if not self.fitted:
             return (), ""
         moved = tuple(self.fitted.model.moved(*self.pair).tolist())
-        if moved:
+        if moved and self.shows("solver"):
             return moved, "lit: " + ("the pair just moved" if moved[1:] else "the last mistake")
         if "gram" in self.views and self.fitted.has_space and self.gram[2].fails:
             rows, _, mercer = self.gram

@@ -61,7 +61,9 @@ def draw_feature_space(context: PlotContext) -> Scene:
         caption=caption(
             context.threshold_note,
             context.pair_note if pair else "",
-            _describe(projection, pair, margins, isinstance(model, MlpModel)),
+            _describe(
+                projection, pair, margins * context.shows("margins"), isinstance(model, MlpModel)
+            ),
             sheet.note,
             context.sample_note,
         ),
@@ -71,7 +73,9 @@ def draw_feature_space(context: PlotContext) -> Scene:
         equal_axes=True,
         points=replace(points, via=tuple(lift(context.shown_inputs) for lift in lifts)),
         lines=(*wires, *cuts),
-        shadows=tuple(Line(cut.places[:, :2], opacity=0.2) for cut in cuts if pair),
+        shadows=tuple(
+            Line(cut.places[:, :2], opacity=0.2, kind="boundary") for cut in cuts if pair
+        ),
         surface=surface,
         has_plane=has_plane,
         offset=level,
@@ -192,7 +196,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         equal_axes=False,
         points=points,
         lines=(*wires, replace(cut, width=2.6), _drops(cut.places, bounds[2, 0], sheet.is_line)),
-        shadows=() if upright else (Line(cut.places[:, :2], width=2, opacity=0.8),),
+        shadows=(Line(cut.places[:, :2], width=2, opacity=0.8, kind="boundary"),) * (not upright),
         surface=surface,
         has_plane=has_plane,
         normal=tuple(normal) if has_plane else (0, 0, 1),
@@ -221,4 +225,5 @@ def _drops(cut: Array, floor: float, each: bool) -> Line:
     tops = cut[np.isfinite(cut).all(axis=1)]
     tops = np.unique(tops, axis=0) if each else tops[:: 1 + len(tops) // _DROPS]
     feet = tops * (1, 1, 0) + (0, 0, floor)
-    return Line(segments(tops, feet), width=1.6 if each else 0.8, opacity=0.9 if each else 0.35)
+    width, opacity = (1.6, 0.9) if each else (0.8, 0.35)
+    return Line(segments(tops, feet), width=width, opacity=opacity, kind="boundary")

@@ -3,7 +3,7 @@
 The first dimension of every array of places counts the lift's stops; see camera.py.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; leng
 _SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(PAINT_COUNT)])
 _SURFACE_OPACITY = 0.28  # of one layer that faces the eye
 _PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
+_PLAIN_COLOUR = rgb("#C3C9D4")  # of a surface without its shading
 _FURTHEST = 3  # a typed map may grow without bound; what lies this far outside the cube is left out
 
 
@@ -69,6 +70,8 @@ class SceneGeometry:
     strokes: Strokes
     mesh: Mesh | None = None
     floor: Array | None = None  # the colours under a solid mesh's nodes
+    has_floor: bool = True
+    is_floor_tinted: bool = True
     plane: Array = field(default_factory=lambda: np.empty((0, 3)))  # its corners, if there is one
     plane_colour: Array = field(default_factory=lambda: np.zeros(4))
     equation: Array = field(default_factory=lambda: np.array([0.0, 0, 1, 0]))  # n and d of n·x = d
@@ -117,16 +120,26 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         places = into_cube(np.dstack(np.broadcast_arrays(xs, ys[:, None], heights)), scene.bounds)
         mesh = Mesh(places[None], tone_table(theme, solid=True)[tones])
         floor = tone_table(theme)[tones]
+    if "shading" in scene.hidden:
+        if mesh and not (surface and surface.kind != "sheet"):
+            mesh = replace(mesh, colours=np.broadcast_to(_PLAIN_COLOUR, mesh.colours.shape))
+        lines = [(_plain(line), places) for line, places in lines]
     return SceneGeometry(
         points=scene.points,
         places=stops(scene.points),
         strokes=Strokes.of([*((line, line.places[None]) for line in outlines), *lines], theme),
         mesh=mesh,
         floor=floor,
+        has_floor="floor" not in scene.hidden,
+        is_floor_tinted=not {"floor", "shading"} & set(scene.hidden),
         plane=plane[:-1],
         plane_colour=np.append(_PLANE_COLOUR, 0.16 if scene.height_field else 0.24),
         equation=equation,
     )
+
+
+def _plain(line: Line) -> Line:
+    return replace(line, paint="muted") if line.kind in ("sheet", "net") else line
 
 
 def visibility(geometry: SceneGeometry, box: Box, projector: Projector, places: Array) -> Array:

@@ -67,19 +67,20 @@ def _with_regions(context: PlotContext, picture: Map) -> Map:
     verdicts, lines, notes = context.verdicts(extent, GRID_SIDE), [], []
     if model.has_margins and not all(context.plane.levels):  # cells have nothing between them
         margins = regions.margins(context.fitted, extent, *verdicts)
-        lines.append(Line(margins, dashed=True, opacity=0.6))
-        legend += (LegendEntry("margin", "dashes"),)
+        lines.append(Line(margins, dashed=True, opacity=0.6, kind="margins"))
+        legend += (LegendEntry("margin", "dashes", kind="margins"),)
     if context.threshold and not all(context.plane.levels):
         f = regions.heights(context.fitted, *verdicts)
-        lines.append(Line(regions.contour(extent, f), "muted", 1.2))
-        legend += (LegendEntry("f(x) = 0", "line", "muted"),)
-    lines.append(Line(regions.boundary(model, extent, *verdicts), width=2))
-    legend += (LegendEntry("boundary", "line"),)
+        lines.append(Line(regions.contour(extent, f), "muted", 1.2, kind="contours"))
+        legend += (LegendEntry("f(x) = 0", "line", "muted", kind="contours"),)
+    lines.append(Line(regions.boundary(model, extent, *verdicts), width=2, kind="boundary"))
+    legend += (LegendEntry("boundary", "line", kind="boundary"),)
     if geometry := margin_marks(context):
         lines += geometry[0]
         notes.append(geometry[1])
+        picture = replace(picture, kinds=frozenset({"arrow"}))
         if geometry[0]:
-            legend += (LegendEntry("slack", "line", "muted"),)
+            legend += (LegendEntry("slack", "line", "muted", kind="slacks"),)
     field = regions.tinted(model, extent, *verdicts)
     return replace(picture, legend=legend, field=field, lines=tuple(lines), notes=tuple(notes))
 

@@ -28,6 +28,7 @@ class Polygon:
     outline: Array
     paint: Paint
     opacity: float = 1.0
+    kind: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,21 @@
 """The key to a picture's points and lines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.plots.context import PlotContext
+from kvis.plots.hiding import Shown, drawn_kinds
 from kvis.plots.markers import RAMP_LENGTH
-from kvis.plots.marks import LegendEntry
+from kvis.plots.marks import LegendEntry, Map, Points, Scene
 from kvis.plots.text import shortened
 
 TEXT_SIZE, ROW_HEIGHT, _SYMBOL_WIDTH = 11, 18, 20  # pixels
+HELD_OUT = LegendEntry("held out", "held_out", "muted")
+SUPPORT = LegendEntry("support vector", "support", kind="rings")
+WRONG = LegendEntry("misclassified", "wrong", kind="crosses")
+PLANE = LegendEntry("plane", "area", "muted", 0.25, "plane")
+_LINE_NAMES = {"boundary": "boundary", "margins": "margin", "slacks": "residual"}
 
 
 def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
@@ -29,14 +36,68 @@ def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[Lege
 def point_legend(context: PlotContext, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:
     entries = class_entries(context, pair)
     if context.held_out.any():
-        entries.append(LegendEntry("held out", "held_out", "muted"))
+        entries.append(HELD_OUT)
     if context.fitted:
         if context.expansion and context.fitted.model.has_margins:
-            entries.append(LegendEntry("support vector", "support"))
+            entries.append(SUPPORT)
         elif context.expansion and not context.fitted.model.keeps_every_point:
-            entries.append(LegendEntry("once mistaken", "support"))
-        entries.append(LegendEntry("misclassified", "wrong"))
+            entries.append(replace(SUPPORT, text="once mistaken"))
+        entries.append(WRONG)
     return tuple(entries)
+
+
+def with_true_legend(picture: Shown) -> Shown:
+    """With an entry for each kind of mark that it draws. Those of absent marks become spare."""
+    if not isinstance(picture, Map | Scene):
+        return picture
+    entries = list(picture.legend)
+    for entry in _usual_entries(picture):
+        if _subject(entry) not in map(_subject, entries):
+            entries.append(entry)
+    drawn = {"", *drawn_kinds(picture), *_looks(picture.points)}
+    legend = tuple(entry for entry in entries if _subject(entry) in drawn)
+    spare = tuple(entry for entry in entries if _subject(entry) not in drawn)
+    return replace(picture, legend=legend, spare_legend=spare)
+
+
+def _subject(entry: LegendEntry) -> str:
+    """What it explains: a look of points, or else a kind of mark."""
+    return entry.symbol if entry.symbol in ("held_out", "support", "bounded") else entry.kind
+
+
+def _looks(points: Points) -> list[str]:
+    whole = points.support if points.bounded is None else points.support & ~points.bounded
+    looks = {"held_out": points.held_out, "support": whole, "bounded": points.bounded}
+    return [symbol for symbol, rows in looks.items() if rows is not None and rows.any()]
+
+
+def _usual_entries(picture: Map | Scene) -> Iterator[LegendEntry]:
+    """For the marks that the plot may not have named."""
+    points = picture.points
+    looks = (HELD_OUT, points.held_out), (SUPPORT, points.support), (WRONG, points.wrong)
+    yield from (entry for entry, rows in looks if rows.any())
+    if isinstance(picture, Scene) and picture.has_plane:
+        yield replace(PLANE, symbol="line", paint="ink", opacity=0.7) if picture.upright else PLANE
+    if isinstance(picture, Scene) and picture.margins:
+        yield margin_planes("margin")
+    for line in picture.lines:
+        if name := _LINE_NAMES.get(line.kind):
+            look = line.paint, max(0.5, line.opacity), line.kind, line.width
+            yield LegendEntry(name, "dashes" if line.dashed else "line", *look)
+
+
+def contour_entry(of: str) -> LegendEntry:
+    return LegendEntry(f"contours of {of}", "line", "ink", 0.45, "contours", 1)
+
+
+def margin_planes(name: str) -> LegendEntry:
+    return LegendEntry(name, "line", "muted", 0.6, "margins", 1)
+
+
+def beside_input(entries: Sequence[LegendEntry]) -> tuple[LegendEntry, ...]:
+    """What a scene's legend adds to that of the input space next to it."""
+    shared = "class", "held_out", "support", "bounded", "wrong", "ramp", "none"
+    return tuple(e for e in entries if e.symbol not in shared and e.kind != "boundary")
 
 
 def symbol_width(entry: LegendEntry) -> float:

@@ -8,8 +8,9 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.extent import Extent
+from kvis.plots.hiding import plainer
 from kvis.plots.items import Markers
-from kvis.plots.legend import class_entries
+from kvis.plots.legend import HELD_OUT, SUPPORT, class_entries
 from kvis.plots.markers import styles
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line, Points
 from kvis.plots.text import caption, figure
@@ -52,6 +53,7 @@ def draw_losses(context: PlotContext) -> Charts:
     support, none = support & model.has_margins, np.zeros(len(rows), dtype=bool)
     places = np.column_stack([m, own.of(m)])
     points = Points(places, data.y[rows], data.ids[rows], held_out, support, none, none)
+    points = plainer(points, context.viewpoint.hidden)
     markers, extent = Markers(places, styles(points), points.radius, points.ids), _extent(m, own)
     parts = ("training", ~held_out), ("held out", held_out)
     means = (f"{figure(places[part, 1].mean(), 3)} {name}" for name, part in parts if part.any())
@@ -63,8 +65,8 @@ def draw_losses(context: PlotContext) -> Charts:
         ),
         legend=(
             *(entry for entry in class_entries(context, pair) if entry.paint in pair),
-            *[LegendEntry("held out", "held_out", "muted")] * bool(held_out.any()),
-            *[LegendEntry("support vector", "support")] * bool(support.any()),
+            *[HELD_OUT] * bool(held_out.any()),
+            *[SUPPORT] * bool(support.any()),
             *_LEGEND,
         ),
         across="y·f(x)",

@@ -112,7 +112,7 @@ def parts(style: int, radius: float) -> tuple[Part, ...]:
 
 def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
     def stroke(start: float, end: float, width: float) -> Part:
-        return Part(np.array([(start, 0), (end, 0)]), None, entry.paint, width)
+        return Part(np.array([(start, 0), (end, 0)]), None, entry.paint, width, entry.opacity)
 
     match entry.symbol:
         case "class":
@@ -135,7 +135,7 @@ def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:
         case "wrong":
             return _cross(4.4)
         case "line":
-            return (stroke(-7, 7, 2),)
+            return (stroke(-7, 7, entry.width or 2),)
         case "dashes":
             return stroke(-7, -1.5, 1.2), stroke(1.5, 7, 1.2)
 

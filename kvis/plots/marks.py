@@ -1,6 +1,7 @@
 """What a picture is made of, in the data's units and free of any theme or toolkit.
 
-A paint is a class's index or the name of a theme's colour. Sizes are in logical pixels.
+A paint is a class's index or the name of a theme's colour. Sizes are in logical pixels. A mark's
+`kind` is the switch that hides it, if there is one; see hiding.py.
 """
 
 from collections.abc import Callable, Iterable
@@ -61,6 +62,7 @@ class Line:
     opacity: float = 1.0
     flat: Array | None = None  # in a lift, a line without it fades in where it is
     via: tuple[Array, ...] = ()
+    kind: str = ""
 
 
 def segments(starts: Array, ends: Array) -> Array:
@@ -98,7 +100,9 @@ class LegendEntry:
         "class", "held_out", "support", "bounded", "wrong", "line", "dashes", "area", "ramp", "none"
     ]
     paint: Paint = "ink"
-    opacity: float = 1.0  # of an area
+    opacity: float = 1.0  # of an area or a line
+    kind: str = ""
+    width: float | None = None  # of a line; by default, one that shows its colour well
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,6 +111,9 @@ class Picture:
     advice: str = ""  # on using it, which a figure leaves out
     hint: str = ""  # said in the middle of the picture, when there is nothing to show
     legend: tuple[LegendEntry, ...] = ()
+    spare_legend: tuple[LegendEntry, ...] = ()  # of marks that an edit may bring: room is kept
+    kinds: frozenset[str] = frozenset()  # of the marks that it has, shown or hidden
+    hidden: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -149,6 +156,7 @@ class Surface:
     flat: Array  # (rows, columns, 2 or 3), as for points
     via: tuple[Array, ...] = ()
     is_cut: bool = True  # by the scene's plane; if not, it lies in that plane or faces the eye
+    kind: str = "sheet"
 
 
 @dataclass(frozen=True, eq=False)

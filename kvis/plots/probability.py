@@ -11,7 +11,8 @@ from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.marks import Field, LegendEntry, Line, Map
+from kvis.plots.legend import contour_entry
+from kvis.plots.marks import Field, Line, Map
 from kvis.plots.regression.contours import Contours
 from kvis.plots.text import caption, shortened
 from kvis.plots.threshold import percent
@@ -71,16 +72,15 @@ class Chances:
 
 def with_probabilities(context: PlotContext, picture: Map, side: int) -> Map:
     chances = Chances.of(context, picture.extent, side)
-    legend = [LegendEntry(f"contours of {chances.name}", "line", "muted")]
     return replace(
         picture,
         caption=caption("tint = probability", picture.caption),
         field=chances.field,
-        lines=(Line(chances.contours.flat, opacity=0.35), Line(chances.boundary, width=2)),
-        overlays=(partial(chances.contours.numbers, picture.points.places),),
-        legend=(
-            *picture.legend,
-            *legend * bool(chances.contours.levels),
-            LegendEntry("boundary", "line"),
+        lines=(
+            Line(chances.contours.flat, opacity=0.35, kind="contours"),
+            Line(chances.boundary, width=2, kind="boundary"),
         ),
+        overlays=(partial(chances.contours.numbers, picture.points.places),)
+        * context.shows("contours"),
+        legend=(*picture.legend, contour_entry(chances.name)),
     )

@@ -112,12 +112,12 @@ class Sheet:
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
-        draft = 2 * _CELLS if context.viewpoint.net else 24  # the net's wires lie on nodes
+        draft = 2 * _CELLS if context.shows("net") else 24  # the net's wires lie on nodes
         side = 1 + (draft if context.is_draft else 4 * _CELLS)
         plane = context.plane
         across, up = (len(names) for names in plane.levels)
         shape = (1, across or _NODES_ON_A_LINE) if plane.is_line else (up or side, across or side)
-        return cls(plane, context.around_data(0.03), shape, context.viewpoint.net)
+        return cls(plane, context.around_data(0.03), shape, context.shows("net"))
 
     @property
     def is_line(self) -> bool:
@@ -174,7 +174,8 @@ class Sheet:
             surface = Surface(places[grid], winners[grid], self.nodes[grid], stops)
         drawn = np.where(order[:, None] < 0, np.nan, places[order])
         stops = tuple(stop[order] for stop in via)
-        wire = Line(drawn, width=width, opacity=opacity, flat=self.nodes[order], via=stops)
+        kind = "net" if surface and self.has_net else "sheet"
+        wire = Line(drawn, "ink", width, False, opacity, self.nodes[order], stops, kind)
         return surface, list(by_side(wire, np.where(order < 0, NO_CLASS, winners[order])))
 
     def cut(self, f: Array, way: Sequence[Lift]) -> Line:
@@ -185,7 +186,7 @@ class Sheet:
         drawn, stops = ~np.isnan(flat[:, 0]), np.full((len(way), len(flat), 3), np.nan)
         for places, lift in zip(stops, way, strict=True):
             places[drawn] = lift(self.plane.points_at(flat[drawn]))
-        return Line(stops[-1], width=2, flat=flat, via=tuple(stops[:-1]))
+        return Line(stops[-1], width=2, flat=flat, via=tuple(stops[:-1]), kind="boundary")
 
 
 def _one_after_another(wires: Array) -> Array:

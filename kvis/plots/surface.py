@@ -11,8 +11,8 @@ from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.density import MOST_MARKERS
 from kvis.plots.extent import Extent
-from kvis.plots.legend import point_legend
-from kvis.plots.marks import Field, HeightField, Line, Scene
+from kvis.plots.legend import SUPPORT, contour_entry, point_legend
+from kvis.plots.marks import Field, HeightField, LegendEntry, Line, Scene
 from kvis.plots.probability import Chances, shown_chances, shows_probability
 from kvis.plots.text import caption, figure
 from kvis.plots.theory.probe import NO_SUM
@@ -45,10 +45,11 @@ def draw_surface(context: PlotContext) -> Scene:
     bounds = np.reshape([*extent, bottom - ABOVE_FLOOR * (top - bottom), top], (3, 2))
     on_a_line = context.plane.is_line
     zero = regions.boundary(model, extent, *verdicts)
-    lines = [_at_height(zero, threshold, width=2)]
+    lines = [boundary_at(zero, threshold)]
     levels = ((-1, 1) if two_classes else (1,)) if model.has_margins else ()
     for level in levels:
-        lines.append(_at_height(regions.contour(extent, heights, (level,)), level, opacity=0.4))
+        curve = _raised(regions.contour(extent, heights, (level,)), level)
+        lines.append(Line(curve, opacity=0.4, kind="margins"))
     height_field = HeightField(regions.tinted(model, extent, *verdicts), heights)
     return Scene(
         caption=caption(
@@ -65,7 +66,7 @@ def draw_surface(context: PlotContext) -> Scene:
         levels=context.plane.levels,
         points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
         lines=profile(height_field) if on_a_line else tuple(lines),
-        shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
+        shadows=() if on_a_line else (shadow_of(zero),),
         height_field=None if on_a_line else height_field,
         has_plane=True,
         offset=threshold,
@@ -82,8 +83,8 @@ def _probability_surface(context: PlotContext) -> Scene:
     has_plane, on_a_line = context.fitted.has_two_classes, context.plane.is_line
     level = probability_at(context.fitted, context.threshold) or 0.0
     height_field = HeightField(chances.field, np.nan_to_num(chances.p))
-    lines = [Line(chances.contours.raised, opacity=0.3)]
-    lines += [_at_height(chances.boundary, level, width=2)] * has_plane
+    lines = [Line(chances.contours.raised, opacity=0.3, kind="contours")]
+    lines += [boundary_at(chances.boundary, level)] * has_plane
     scene = unfitted_scene(context, "probability")
     _, at_points = shown_chances(context, context.scores)
     bottom = -0.03 if on_a_line else -0.15 * has_plane  # clear of the floor, but with no tick
@@ -96,11 +97,11 @@ def _probability_surface(context: PlotContext) -> Scene:
             "over the slice; points at their own height" if context.plane.note else "",
             context.sample_note,
         ),
-        legend=point_legend(context),
+        legend=(*point_legend(context), contour_entry(chances.name)),
         bounds=np.vstack([scene.bounds[:2], (bottom, 1.02)]),
         points=replace(context.points, places=np.column_stack([context.points.places, at_points])),
         lines=profile(height_field) if on_a_line else tuple(lines),
-        shadows=() if on_a_line else (Line(chances.boundary, width=1.2, opacity=0.55),),
+        shadows=() if on_a_line else (shadow_of(chances.boundary),),
         height_field=None if on_a_line else height_field,
         has_plane=has_plane,
         offset=level,
@@ -131,8 +132,16 @@ def profile(height_field: HeightField) -> tuple[Line, ...]:
     return (curve,) if are_values else tuple(regions.by_side(curve, winners))
 
 
-def _at_height(curve: Array, height: float, width: float = 1, opacity: float = 1) -> Line:
-    return Line(np.column_stack([curve, np.full(len(curve), height)]), width=width, opacity=opacity)
+def _raised(curve: Array, height: float) -> Array:
+    return np.column_stack([curve, np.full(len(curve), height)])
+
+
+def boundary_at(curve: Array, height: float) -> Line:
+    return Line(_raised(curve, height), width=2, kind="boundary")
+
+
+def shadow_of(boundary: Array) -> Line:
+    return Line(boundary, width=1.2, opacity=0.55, kind="boundary")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -150,7 +159,10 @@ def draw_bumps(context: PlotContext) -> Scene:
         winners = np.select([f > 0, f <= 0], pair[::-1], NO_CLASS)
         return regions.tinted(fitted.classifier, extent, winners, np.abs(f))
 
-    return replace(bump_scene(context, field_of), legend=point_legend(context, pair)[:-1])
+    scene, legend = bump_scene(context, field_of), point_legend(context, pair)
+    if fitted.model.keeps_every_point:
+        legend += (replace(SUPPORT, text="in the sum"),)
+    return replace(scene, legend=(*legend, *scene.legend))
 
 
 def bump_scene(
@@ -212,7 +224,7 @@ def bump_scene(
     span = (high - low) or 1.0
     zero = regions.contour(extent, f) if has_boundary else np.empty((0, 2))
     height_field = HeightField(field, heights)
-    boundary = _at_height(zero, level, width=2)
+    boundary = boundary_at(zero, level)
     plane_name = "b + threshold" if context.threshold else "b"
     return Bumps(
         total=total,
@@ -224,6 +236,7 @@ def bump_scene(
             f"the last {_MOST_OUTLINED} are outlined" if count > _MOST_OUTLINED else "",
             "over the slice" if plane.note else "",
         ),
+        legend=(LegendEntry("one bump", "line", "muted", width=1),) * bool(lines),
         bounds=np.reshape([*extent, low - 0.12 * span, low + 1.02 * span], (3, 2)),
         axes=(*plane.axes, "f(x) + b" if count == total else "partial sum"),
         equal_axes=plane.equal_axes,
@@ -237,7 +250,7 @@ def bump_scene(
             lit=tuple(keys[-1:].tolist()) if count < total else points.lit,
         ),
         lines=(*lines, *(profile(height_field) if on_a_line else (boundary,))),
-        shadows=() if on_a_line else (Line(zero, width=1.2, opacity=0.55),),
+        shadows=() if on_a_line else (shadow_of(zero),),
         height_field=None if on_a_line else height_field,
         has_plane=has_boundary,
         offset=level,

@@ -9,6 +9,7 @@ from kvis.data.games import Turn
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.plots.extent import Extent
+from kvis.plots.hiding import HIDDEN_AT_FIRST
 from kvis.plots.plane import Plane
 
 PIXELS = -1  # the `layer` that stands for the images themselves
@@ -23,7 +24,7 @@ class Viewpoint:
     extent: Extent | None = None  # of the input view; by default, round the data
     pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
     plane: Plane | None = None
-    net: bool = False  # whether the lifted sheet has a net of wires on it
+    hidden: tuple[str, ...] = HIDDEN_AT_FIRST  # kinds of mark; see hiding.py
     uncertainty: str = "band"  # what is shown of a distribution over f or classes: UNCERTAINTIES
     probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
     bumps: int | None = None  # how many of them are summed; by default, all

@@ -30,6 +30,7 @@ from kvis.plots.camera import Camera
 from kvis.plots.categories import Categories, columns_of
 from kvis.plots.extent import Extent
 from kvis.plots.games import COLOURINGS
+from kvis.plots.hiding import HIDEABLE, switched
 from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading
@@ -252,9 +253,15 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, plane, net=entry.get("net") is True, **choices),
+        Viewpoint(extent, pair, plane, _hidden(entry), **choices),
         closed=closed,
     )
+
+
+def _hidden(entry: Json) -> tuple[str, ...]:
+    kinds = texts(entry.get("hidden", []))
+    require(set(kinds) <= set(HIDEABLE), "the hidden marks")
+    return switched(() if entry.get("net") is True else ("net",), kinds, on=False)
 
 
 def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from kvis.studies.base import Finding
 
 Json = dict[str, Any]
 _VIEWPOINT_KEYS = (
-    *("extent", "pair", "net", "probe", "bumps", "order", "maps", "chosen"),
+    *("extent", "pair", "probe", "bumps", "order", "maps", "chosen"),
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
     "uncertainty",
     "random_width",
@@ -112,6 +112,8 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "size": layout.size,
         "cameras": {view: asdict(camera) for view, camera in layout.cameras.items()},
         "lifted": layout.lifted,
+        "net": "net" not in viewpoint.hidden,  # the only mark that is hidden unless asked for
+        "hidden": [kind for kind in viewpoint.hidden if kind != "net"],
         **{key: getattr(viewpoint, key) for key in _VIEWPOINT_KEYS},
         "plane": plane
         and {k: getattr(plane, k) for k in ("columns", "axes", "equal_axes", "note")},

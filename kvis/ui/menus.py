@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 from kvis.ui.before_after import before_and_after
 from kvis.ui.dialogs.commands import find_command
 from kvis.ui.layouts import Layouts
+from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.pinning import Pinner
 from kvis.ui.views.tradeoff import TradeoffView
 from kvis.ui.widgets import action
@@ -131,8 +132,8 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         action(window, "&Fit to Data, or Reset Camera", lambda: panes.active.view.fit(), "F"),
         panes.lift.play,
         panes.lift.next_layer,
-        panes.lift.net,
         _RULE,
+        MarksMenu(window.app, window),
         _menu(window, "&Theme", [*window.themes.actions()]),
     ]
 

@@ -160,7 +160,8 @@ class AppState(QObject):
             alike = len(data.features) == len(old.data.features)
             maps = self.engine.request.viewpoint.maps if alike else ()
             pair = (0, 1) if data.has_coordinates else None
-            viewpoint = Viewpoint(pair=pair, plane=new.plane(), maps=maps)
+            hidden = self.engine.request.viewpoint.hidden
+            viewpoint = Viewpoint(pair=pair, plane=new.plane(), hidden=hidden, maps=maps)
             if isinstance(data, ImageSet) and data.is_resized(old.data):
                 sketch = self.engine.request.viewpoint.sketch
                 viewpoint = replace(viewpoint, sketch=sketch).resized_for(data)

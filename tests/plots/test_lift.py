@@ -119,7 +119,7 @@ def test_the_net_is_drawn_only_when_it_is_asked_for():
         return (~np.isin(flat, scene.origin.extent).any(axis=1)).sum()
 
     assert inner_wires() == 0
-    assert inner_wires(viewpoint=Viewpoint(net=True)) > 1000
+    assert inner_wires(viewpoint=Viewpoint(hidden=())) > 1000
 
 
 @pytest.mark.parametrize("size", [(900, 300), (400, 900)])

@@ -20,6 +20,7 @@ from kvis.plots.axes import frame
 from kvis.plots.camera import Box, Camera, filling_height
 from kvis.plots.geometry import scene_geometry, visibility
 from kvis.project import read_project
+from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.views import painting
 from tests.export.support import pixels_of
 from tests.ui.driver import Driver, slow
@@ -242,15 +243,16 @@ def test_a_draft_keeps_the_axes_still_and_the_last_picture_has_its_own(user):
 def test_the_net_is_an_option_that_the_project_keeps(user, tmp_path):
     view = user.panes.lift
     plain = user.look(view)
-    assert not view.net.isChecked()
-    view.net.trigger()
+    net = user.window.findChild(MarksMenu).switches["net"]
+    assert (net.isVisible(), net.isChecked()) == (True, False)
+    net.trigger()
     user.settle()
     assert (np.abs(user.look(view) - plain).max(axis=2) > 10).mean() > 0.02
     user.keys("Ctrl+S")
     user.choose_file(tmp_path / "net.kvis")
     user.settle()
-    assert read_project(tmp_path / "net.kvis").layout.viewpoint.net
-    view.net.trigger()
+    assert read_project(tmp_path / "net.kvis").layout.viewpoint.hidden == ()
+    net.trigger()
     user.settle()
     assert (np.abs(user.look(view) - plain).max(axis=2) > 10).mean() < 0.001
 

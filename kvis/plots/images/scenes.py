@@ -14,9 +14,10 @@ from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.images.gallery import as_photos, images_of
-from kvis.plots.legend import class_entries
-from kvis.plots.marks import SKETCH, HeightField, LegendEntry, Line, Points, Scene
+from kvis.plots.legend import HELD_OUT, SUPPORT, WRONG, class_entries
+from kvis.plots.marks import SKETCH, HeightField, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
+from kvis.plots.surface import boundary_at, shadow_of
 from kvis.plots.text import UNTRAINED, caption, shortened
 from kvis.plots.viewpoint import PIXELS
 
@@ -113,9 +114,9 @@ def draw_image_lift(context: PlotContext) -> Scene:
         ),
         legend=(
             *class_entries(context, pair),
-            *[LegendEntry("held out", "held_out", "muted")] * bool(context.held_out.any()),
-            *[LegendEntry("support vector", "support")] * bool(len(space.support_keys)),
-            *[LegendEntry("misclassified", "wrong")] * bool(context.fitted),
+            *[HELD_OUT] * bool(context.held_out.any()),
+            *[SUPPORT] * bool(len(space.support_keys)),
+            *[WRONG] * bool(context.fitted),
         ),
         bounds=padded_bounds(places, (*margins, level) if pair else ()),
         axes=("u₁", "u₂", "u₃" if not pair else "f(x)/‖w‖" if space.norm else "f(x)"),
@@ -261,8 +262,8 @@ def draw_image_surface(context: PlotContext) -> Scene:
         axes=("first image → second", "towards the third", "f(x)" if two else "lead"),
         equal_axes=True,
         points=points,
-        lines=(Line(np.pad(zero, ((0, 0), (0, 1)), constant_values=level), width=2),),
-        shadows=(Line(zero, width=1.2, opacity=0.55), Line(flat[[0, 1, 2, 0]], "muted")),
+        lines=(boundary_at(zero, level),),
+        shadows=(shadow_of(zero), Line(flat[[0, 1, 2, 0]], "muted")),
         height_field=HeightField(regions.tinted(model, extent, winners, leads), heights),
         has_plane=two,
         offset=level,

@@ -29,11 +29,13 @@ def draw_novelty_input(context: PlotContext) -> Map:
     if not context.expansion:
         return picture
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-    lines, legend = [Line(regions.contour(extent, f), width=2)], [LegendEntry("boundary", "line")]
+    lines, legend = [Line(regions.contour(extent, f), width=2, kind="boundary")], []
     if not any(plane.levels):  # f jumps between categories, and takes no value on the way
         levels = tuple(share * abs(context.expansion.bias) for share in _LEVELS)
-        lines.insert(0, Line(regions.contour(extent, f, levels), "muted", opacity=0.4))
-        legend.append(LegendEntry("equally odd", "line", "muted"))
+        lines.insert(
+            0, Line(regions.contour(extent, f, levels), "muted", opacity=0.4, kind="contours")
+        )
+        legend.append(LegendEntry("equally odd", "line", "muted", 0.6, "contours", 1))
     probed = probe_marks(context) or ()
     return replace(
         picture,

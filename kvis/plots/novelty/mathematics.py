@@ -47,4 +47,5 @@ def draw_novelty_mathematics(context: PlotContext) -> Drawing:
     said += [("", "below, x is the scaled point")] * is_scaled(context)
     sum_of_terms = f"Σ αᵢ k(xᵢ, x) {'+' if b < 0 else '−'} {figure(abs(b))} = 0"
     said.append(("Boundary", weights.equation if weights else sum_of_terms))
-    return card_drawing(cards, gap if definite else None, said, NOT_DEFINITE * (not definite))
+    note = NOT_DEFINITE * (not definite)
+    return card_drawing(context, cards, gap if definite else None, said, note)

@@ -1,6 +1,6 @@
 """The colours and the key of every view of a one-class model, and the shares that ν bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from kvis.core.palette import NO_CLASS, TONES
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
-from kvis.plots.legend import class_entries
+from kvis.plots.legend import HELD_OUT, SUPPORT, WRONG, class_entries
 from kvis.plots.marks import Field, LegendEntry
 
 OUTSIDE_PAINT = 11  # the class whose colour is grey
@@ -40,9 +40,9 @@ def solid_field(context: PlotContext, extent: Extent, f: Array) -> Field:
 def novelty_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
     entries = class_entries(context) if len(context.data.classes) > 1 else []
     if context.held_out.any():
-        entries.append(LegendEntry("held out", "held_out", "muted"))
+        entries.append(HELD_OUT)
     if context.fitted:
-        entries += LegendEntry("support vector", "support"), LegendEntry("outside", "wrong")
+        entries += SUPPORT, replace(WRONG, text="outside")
     return tuple(entries)
 
 

@@ -9,7 +9,15 @@ from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import HeightField, Line, Scene
 from kvis.plots.novelty.points import novelty_legend, solid_field
-from kvis.plots.surface import ABOVE_FLOOR, GRID_SIDE, HEADROOM, bump_scene, unfitted_scene
+from kvis.plots.surface import (
+    ABOVE_FLOOR,
+    GRID_SIDE,
+    HEADROOM,
+    boundary_at,
+    bump_scene,
+    shadow_of,
+    unfitted_scene,
+)
 from kvis.plots.text import caption, figure
 
 
@@ -44,8 +52,8 @@ def draw_novelty_surface(context: PlotContext) -> Scene:
     return replace(
         scene,
         height_field=HeightField(solid_field(context, extent, f), heights),
-        lines=(Line(np.pad(boundary, ((0, 0), (0, 1))), width=2),),
-        shadows=(Line(boundary, width=1.2, opacity=0.55),),
+        lines=(boundary_at(boundary, 0),),
+        shadows=(shadow_of(boundary),),
     )
 
 
@@ -53,4 +61,4 @@ def draw_novelty_bumps(context: PlotContext) -> Scene:
     if not context.expansion:
         return unfitted_scene(context, "sum")
     scene = bump_scene(context, partial(solid_field, context))
-    return replace(scene, legend=novelty_legend(context)[:-1])
+    return replace(scene, legend=(*novelty_legend(context), *scene.legend))

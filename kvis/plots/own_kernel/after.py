@@ -15,7 +15,7 @@ from kvis.models.nets.after import C, Factors, fit_on_network, last_factors, tan
 from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.images.scenes import draw_image_lift, empty_scene
-from kvis.plots.marks import Grid, LegendEntry, Scene
+from kvis.plots.marks import Grid, Scene
 from kvis.plots.own_kernel.networks import (
     NO_NETWORK,
     OVERFLOW,
@@ -130,9 +130,8 @@ def _lift(context: PlotContext, moment: str) -> Scene:
     own = replace(context, fitted=outcome.fitted, viewpoint=viewpoint, memory=memory, views=())
     scene = (draw_feature_space if context.data.has_coordinates else draw_image_lift)(own)
     figures = f"{outcome.error:.1%} {outcome.error_name}, {outcome.support:,} support vectors"
-    legend = tuple(dict.fromkeys([*scene.legend, LegendEntry("support vector", "support")]))
     said = caption(figures, f"SVM on the {_kernel_name(context)}", scene.caption)
-    scene = replace(scene, caption=said, legend=legend)
+    scene = replace(scene, caption=said)
     context.memory[f"{moment} lift"] = memory | {"key": key, "scene": scene}
     return scene
 

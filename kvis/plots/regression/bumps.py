@@ -33,7 +33,7 @@ def draw_value_bumps(context: PlotContext) -> Scene:
     return replace(
         scene,
         caption=caption(scene.caption, f"they stand on −b = {figure(base)}"),
-        legend=value_legend(context, with_tube=False),
+        legend=(*value_legend(context, with_tube=False), *scene.legend),
         bounds=np.vstack([scene.bounds[:2], span]),
         axes=(*scene.axes[:2], value_name(context)),
         points=points,

@@ -60,4 +60,4 @@ class Curve:
         known = np.flatnonzero(np.isfinite(high[:, 1]))
         stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
         outlines = (np.vstack([low[rows], high[rows[::-1]]]) for rows in stretches if len(rows))
-        return [Polygon(outline, BAND_PAINT, opacity) for outline in outlines]
+        return [Polygon(outline, BAND_PAINT, opacity, "margins") for outline in outlines]

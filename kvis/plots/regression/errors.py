@@ -12,6 +12,7 @@ from kvis.plots.comparison import measures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.crowd import split, unstacked
 from kvis.plots.extent import Extent, Graph
+from kvis.plots.hiding import plainer
 from kvis.plots.items import Annotations, Axes, Drawing, Item, Mark, Polygon, Size
 from kvis.plots.markers import markers_of
 from kvis.plots.marks import LegendEntry, Line, Points
@@ -48,7 +49,7 @@ def draw_predicted(context: PlotContext) -> Drawing:
     points = replace(context.points, places=places, support=np.zeros(len(places), dtype=bool))
     names = f"true {name}", f"predicted {name}"
     legend = LegendEntry("perfect", "line"), LegendEntry("always the mean", "dashes", "muted")
-    tube = LegendEntry("tube", "area", BAND_PAINT, 0.24)
+    tube = LegendEntry("tube", "area", BAND_PAINT, 0.24, "margins")
     is_sampled = max(context.held_out.sum(), (~context.held_out).sum()) > context.most_examined
     return Drawing(
         caption=caption(context.sample_note, "figures of a sample" if is_sampled else ""),
@@ -100,6 +101,7 @@ def draw_residuals(context: PlotContext) -> Drawing:
     if not context.fitted:
         return Drawing(hint=context.hint)
     points, f, plane = value_points(context), context.scores[0], context.plane
+    points = plainer(points, context.viewpoint.hidden)
     residuals = context.data.targets[context.shown] - f
     is_along_x = plane.has_heights and not plane.levels[0]
     places = np.column_stack([points.places[:, 0] if is_along_x else f, residuals])
@@ -114,6 +116,7 @@ def draw_residuals(context: PlotContext) -> Drawing:
     return Drawing(
         caption=caption(f"true {name} − predicted", context.sample_note),
         legend=() if "input" in context.views else value_legend(context),  # or its key serves
+        kinds=frozenset(("margins", "rings") if tube_of(context) else ()),
         lay_out=partial(
             _lay_out_residuals, extent, marks, replace(points, places=places), names, counts
         ),
@@ -138,7 +141,7 @@ def _lay_out_residuals(
 
 
 def _tube(context: PlotContext, line: Array) -> list[Mark]:
-    if not (tube := tube_of(context)):
+    if not ((tube := tube_of(context)) and context.shows("margins")):
         return []
     up = np.array([0, tube])
     return [Polygon(np.vstack([line - up, line[::-1] + up]), BAND_PAINT, 0.16)]

@@ -11,6 +11,7 @@ from kvis.core.palette import NO_CLASS, TONES
 from kvis.plots.context import PlotContext
 from kvis.plots.input_space import GRID_SIDE, with_all_points
 from kvis.plots.learned_metric import with_ellipse
+from kvis.plots.legend import contour_entry
 from kvis.plots.marks import Field, LegendEntry, Line, Map, UncertainMap
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
@@ -84,13 +85,14 @@ def _with_tube(context: PlotContext, picture: Map, curve: Curve) -> Map:
     assert curve.band
     half, points = curve.band.half, picture.points
     edges = joined([curve.at(curve.f - half), curve.at(curve.f + half)])
-    lines = [Line(edges, BAND_PAINT, opacity=0.6)]
-    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + 0.08)]
+    lines = [Line(edges, BAND_PAINT, opacity=0.6, kind="margins")]
+    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + 0.08, "margins")]
     # Off a slice, a point is not measured from the curve that is drawn.
     outside = points.bounded
     if outside is not None and not context.plane.note and outside.sum() <= _MOST_SLACKS:
         (xs, values), f = points.places[outside].T, context.scores[0, outside]
         lines.append(residual_lines(xs, values, f + np.sign(values - f) * half[0]))
+        legend.append(LegendEntry("slack ξ", "line", "muted", kind="slacks", width=1))
     return replace(
         picture,
         areas=tuple(curve.areas(curve.f, half, _BAND)),
@@ -104,10 +106,12 @@ def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
     assert curve.band
     model, half, wanted = context.fitted.regressor, curve.band.half, context.viewpoint.uncertainty
     areas = curve.areas(curve.f, half, _BAND)
-    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + _FAINT_BAND)]
+    legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + _FAINT_BAND, "margins")]
     if noise := getattr(context.settings, "noise", 0):  # a variance
         areas += curve.areas(curve.f, np.hypot(half, 2 * noise**0.5), _FAINT_BAND)
-        legend.append(LegendEntry("the same, with noise", "area", BAND_PAINT, _FAINT_BAND))
+        legend.append(
+            LegendEntry("the same, with noise", "area", BAND_PAINT, _FAINT_BAND, "margins")
+        )
     lines = []
     if wanted in ("posterior", "prior") and np.isfinite(curve.f).all():
         X = context.fitted.scaler(curve.points)
@@ -168,9 +172,9 @@ def _with_contours(context: PlotContext, picture: Map, contours: Contours, name:
         return picture
     return replace(
         picture,
-        lines=(Line(contours.flat, opacity=0.35),),
+        lines=(Line(contours.flat, opacity=0.35, kind="contours"),),
         overlays=()
-        if is_crowded_draft(context)
+        if is_crowded_draft(context) or not context.shows("contours")
         else (partial(contours.numbers, picture.points.places),),
-        legend=(*picture.legend, LegendEntry(f"contours of {name}", "line", "muted")),
+        legend=(*picture.legend, contour_entry(name)),
     )

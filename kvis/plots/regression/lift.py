@@ -17,6 +17,7 @@ from kvis.kernels import ExplicitMap
 from kvis.models.fitted import NO_SPACE
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
+from kvis.plots.legend import margin_planes
 from kvis.plots.marks import Line, Origin, Scene, Surface
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.regions import Sheet
@@ -83,7 +84,8 @@ def _projected_floor(context: PlotContext) -> Floor:
     else:
         bias = context.expansion.bias if context.expansion else 0.0
         u = "u = ⟨w, φ(x)⟩/‖w‖" if context.expansion else "u = f(x)/‖w‖"
-        plane = "exact plane and tube" if tube_of(context) else "exact plane"
+        has_tube = tube_of(context) and context.shows("margins")
+        plane = "exact plane and tube" if has_tube else "exact plane"
         note = caption(f"{plane}, true residuals", f"{share:.0%} of variance")
     shift = bias / norm, 0
     return Floor(
@@ -120,10 +122,12 @@ def draw_value_lift(context: PlotContext) -> Scene:
     residuals = replace(residuals, flat=residual_lines(flat[:, :2], flat[:, 2], f).places)
     surface, wires = _sheet_marks(context, sheet, on_sheet)
     upright = sheet.is_line and not floor.axes[1]
-    shadows = (Line(wire.places[:, :2], opacity=0.2) for wire in wires[-1:] if not upright)
+    shadows = (
+        Line(wire.places[:, :2], opacity=0.2, kind="sheet") for wire in wires[-1:] if not upright
+    )
     return Scene(
         caption=caption(floor.note, sheet.note, context.sample_note),
-        legend=value_legend(context),
+        legend=(*value_legend(context), *[margin_planes("tube")] * bool(tube)),
         bounds=_bounds(np.vstack([places, on_plane]), on_sheet, tube or 0),
         axes=(*floor.axes, start.axes[2]),
         equal_axes=False,
@@ -155,7 +159,10 @@ def _sheet_marks(
         return surface, [replace(wire, opacity=0.3) for wire in wires]
     if wires and sheet.is_line and (tube := tube_of(context)):
         edges = (np.add(wires[0].places, (0, 0, up)) for up in (-tube, tube))
-        lines = [Line(edge, BAND_PAINT, opacity=0.5, flat=wires[0].flat) for edge in edges]
+        lines = [
+            Line(edge, BAND_PAINT, opacity=0.5, flat=wires[0].flat, kind="margins")
+            for edge in edges
+        ]
         wires[:0] = map(_from_its_height, lines)
     return None, wires
 

@@ -82,6 +82,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
         return Drawing(hint=_FROM_FILE if isinstance(settings, SvmSettings) else _OTHER_MODEL)
     name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "cᵢ"
     return card_drawing(
+        context,
         cards,
         gap,
         [scaling(context), *said, *written_solution(context, terms, c)],

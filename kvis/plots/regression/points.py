@@ -9,6 +9,7 @@ from kvis.core.palette import shade, value_tones
 from kvis.data.values import ValueSet
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
+from kvis.plots.legend import SUPPORT
 from kvis.plots.marks import Field, LegendEntry, Line, Points, segments
 from kvis.plots.text import figure, shortened
 
@@ -62,9 +63,8 @@ def residual_lines(ground: Array, values: Array, f: Array) -> Line:
     if len(f) > _MOST_RESIDUALS:
         longest = np.sort(np.argpartition(-np.abs(values - f), _MOST_RESIDUALS)[:_MOST_RESIDUALS])
     ends = (np.column_stack([ground[longest], heights[longest]]) for heights in (f, values))
-    return Line(
-        segments(*ends), "muted", opacity=float(np.clip(11 / max(1, len(f)) ** 0.5, 0.2, 0.8))
-    )
+    opacity = float(np.clip(11 / max(1, len(f)) ** 0.5, 0.2, 0.8))
+    return Line(segments(*ends), "muted", opacity=opacity, kind="slacks")
 
 
 def held_out_entries(context: PlotContext) -> list[LegendEntry]:
@@ -81,8 +81,8 @@ def value_legend(
         entries += LegendEntry(f"{name}:  {low}", "none"), LegendEntry(high, "ramp")
     entries += held_out_entries(context)
     if tube_of(context) is not None and not with_tube:
-        entries.append(LegendEntry("support vector", "support"))
+        entries.append(SUPPORT)
     elif tube_of(context) is not None:
-        entries.append(LegendEntry("support vector on the tube", "support"))
-        entries.append(LegendEntry("outside it", "bounded"))
+        entries.append(replace(SUPPORT, text="support vector on the tube"))
+        entries.append(LegendEntry("outside the tube", "bounded", kind="rings"))
     return tuple(entries)

@@ -7,6 +7,7 @@ import numpy as np
 from kvis.core.arrays import Array, grid_points
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
+from kvis.plots.legend import contour_entry
 from kvis.plots.marks import HeightField, LegendEntry, Line, Scene, Surface
 from kvis.plots.regions import joined
 from kvis.plots.regression.contours import Contours
@@ -100,10 +101,10 @@ def _over_a_line(
         return scene, curve.f
     heights = curve.f + np.outer((-1, 1), curve.band.half)
     edges = np.array([raised(edge) for edge in heights])
-    area = Surface(edges, np.full(heights.shape, _BAND_CLASS), edges, is_cut=False)
-    lines = Line(joined(list(edges)), BAND_PAINT, opacity=0.6), *scene.lines
-    said = caption(scene.caption, f"shaded: {curve.band.name}")
-    return replace(scene, surface=area, lines=lines, caption=said), heights.ravel()
+    area = Surface(edges, np.full(heights.shape, _BAND_CLASS), edges, is_cut=False, kind="margins")
+    lines = Line(joined(list(edges)), BAND_PAINT, opacity=0.6, kind="margins"), *scene.lines
+    legend = *scene.legend, LegendEntry(curve.band.name, "area", BAND_PAINT, 0.24, "margins")
+    return replace(scene, surface=area, lines=lines, legend=legend), heights.ravel()
 
 
 def _over_the_plane(
@@ -118,9 +119,11 @@ def _over_the_plane(
     scene = replace(scene, height_field=height_field, caption="height = f(x)")
     if any(context.plane.levels):
         return scene, f.ravel()
+    scene = replace(scene, legend=(*scene.legend, contour_entry("f(x)")))
     if not is_crowded_draft(context):
         contours = Contours.of(extent, f, *data.value_range)
-        lines, shadows = Line(contours.raised, opacity=0.3), Line(contours.flat, opacity=0.2)
+        lines = Line(contours.raised, opacity=0.3, kind="contours")
+        shadows = Line(contours.flat, opacity=0.2, kind="contours")
         scene = replace(scene, lines=(lines,), shadows=(shadows,))
     # Only the nodes on the wires, as each deviation costs n² operations.
     in_a_cell = max(2, round(_NODES_IN_A_CELL * min(1, context.detail)))
@@ -138,8 +141,7 @@ def _over_the_plane(
         wires.extend(np.column_stack([nodes, sheet]).reshape(-1, side, 3))
     scene = replace(
         scene,
-        lines=(*scene.lines, Line(joined(wires), BAND_PAINT, opacity=0.55)),
-        caption=caption(scene.caption, f"nets: {band.name}"),
-        legend=(*scene.legend, LegendEntry(band.name, "line", BAND_PAINT)),
+        lines=(*scene.lines, Line(joined(wires), BAND_PAINT, opacity=0.55, kind="margins")),
+        legend=(*scene.legend, LegendEntry(band.name, "line", BAND_PAINT, kind="margins", width=1)),
     )
     return scene, np.append(f, heights)

@@ -1,11 +1,13 @@
 """The layout of the mathematics view: two cards of formulas, their gap, and lines of results."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from kvis.kernels import Linear
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Drawing, Item, Maths, Size
 from kvis.plots.shapes import rectangle
@@ -14,6 +16,7 @@ from kvis.plots.theory.weights import MOST_WRITTEN, vector
 
 _SCALINGS = {"standard": "(x − mean) / deviation", "range": "(x − middle) / half range"}
 _CARD, _ROW, _EDGE = 124, 19, 12  # pixels
+_KINDS = {"Method": "solver", "Entropy": "dual", "Optimum": "dual"}  # of statements, by title
 _LONGEST = 74  # characters
 Statement = tuple[str, str]  # a title, and equations with five spaces between them
 
@@ -60,12 +63,25 @@ def scaling(context: PlotContext) -> Statement:
 
 
 def card_drawing(
-    cards: tuple[Card, Card], gap: Gap | None, statements: Sequence[Statement], caption: str = ""
+    context: PlotContext,
+    cards: Sequence[Card],
+    gap: Gap | None,
+    statements: Sequence[Statement],
+    caption: str = "",
 ) -> Drawing:
     """The cards stand side by side, or in a narrow pane one above the other.
 
     The last statement with a title is the result, and is bold.
     """
+    is_linear = bool(context.expansion and isinstance(context.expansion.kernel, Linear))
+    has = {"dual": cards[-1].title == "DUAL", "gap": bool(gap), "kernel": is_linear}
+    kinds = {kind for kind, is_there in has.items() if is_there}
+    kinds |= {_KINDS[title] for title, _ in statements if title in _KINDS}
+    if "dual" in kinds and not context.shows("dual"):
+        cards, gap = cards[:-1], None
+    if is_linear and not context.shows("kernel"):
+        cards = [replace(c, aim=_in_x(c.aim), limits=_in_x(c.limits)) for c in cards]
+    gap, statements = gap if context.shows("gap") else None, list(_shown(context, statements))
 
     def drawing(stacked: bool) -> Drawing:
         lines = [
@@ -73,12 +89,28 @@ def card_drawing(
             for title, text in statements
             for row, line in enumerate(_wrapped(text, _LONGEST // (1 + stacked)))
         ]
+        height = _top_height(len(cards) if stacked else 1, gap)
         return Drawing(
             lay_out=partial(_lay_out, cards, gap, lines, stacked),
-            least=(340 if stacked else 540, _top_height(stacked, gap) + 15 + _ROW * len(lines)),
+            least=(340 if stacked else 540, height + 15 + _ROW * len(lines)),
         )
 
-    return replace(drawing(False), narrow=drawing(True), caption=caption)
+    return replace(drawing(False), narrow=drawing(True), caption=caption, kinds=frozenset(kinds))
+
+
+def _shown(context: PlotContext, statements: Sequence[Statement]) -> Iterator[Statement]:
+    """One without a title goes with the one before it."""
+    kind = ""
+    for title, text in statements:
+        kind = _KINDS.get(title, "") if title else kind
+        if context.shows(kind):
+            yield title, text
+
+
+def _in_x(formula: str) -> str:
+    """With the linear kernel φ(x) = x, and k is the inner product."""
+    formula = re.sub(r"\\varphi\((\w+)\)", r"\1", formula)
+    return re.sub(r"\bk\((\w+), (\w+)\)", r"\\langle \1, \2\\rangle", formula)
 
 
 def _wrapped(text: str, most: int) -> list[str]:
@@ -87,24 +119,26 @@ def _wrapped(text: str, most: int) -> list[str]:
     return [line for part in parts for line in textwrap.wrap(part, most, break_on_hyphens=False)]
 
 
-def _top_height(stacked: bool, gap: Gap | None) -> int:
+def _top_height(rows: int, gap: Gap | None) -> int:
     """Of the cards and the gap's bar."""
-    return (2 * _CARD + _EDGE if stacked else _CARD) + (41 if gap else 6)
+    return rows * (_CARD + _EDGE) - _EDGE + (41 if gap else 6)
 
 
 def _lay_out(
-    cards: tuple[Card, Card],
+    cards: Sequence[Card],
     gap: Gap | None,
     statements: list[Statement],
     stacked: bool,
     size: Size,
 ) -> Iterator[Item]:
     whole = min(size[0] - 2 * _EDGE, 760)
-    left, width = (size[0] - whole) / 2, whole if stacked else (whole - _EDGE) / 2
-    below = size[1] - _top_height(stacked, gap) - 15
+    left = (size[0] - whole) / 2
+    width = whole if stacked else (whole + _EDGE) / len(cards) - _EDGE
+    height = _top_height(len(cards) if stacked else 1, gap)
+    below = size[1] - height - 15
     pitch = min(26, below / len(statements))
     top = max(2, (below - pitch * len(statements)) / 3)
-    first = top + _top_height(stacked, gap)
+    first = top + height
     for place, card in enumerate(cards):
         number = "none" if card.value is None else figure(card.value, 6)
         x = left + (not stacked) * place * (width + _EDGE)

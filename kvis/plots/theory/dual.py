@@ -179,9 +179,12 @@ def point_table(
     data, (title, downwards) = context.data, context.viewpoint.order
     ranks = np.unique(columns.get(title, rows), return_inverse=True)[1]
     order = np.argsort(-ranks if downwards else ranks, kind="stable")
+    alphas = [name for name in columns if name.startswith("α")]
+    left_out = () if context.shows("dual") else alphas
     return TablePicture(
         caption=said,
-        columns={name: values[order] for name, values in columns.items()},
+        kinds=frozenset(["dual"] if alphas else []),
+        columns={name: values[order] for name, values in columns.items() if name not in left_out},
         ids=data.ids[rows[order]],
         labels=context.task.paints(data, rows[order]),
         order=(title, downwards),
@@ -201,7 +204,9 @@ def draw_mathematics(context: PlotContext) -> Drawing:
         assert isinstance(context.settings, SvmSettings)
         cards, gap, said[1:1] = nu_problem(dual, float(context.settings.nu), definite)
     is_explained = definite and gap.share >= _VISIBLE_GAP and dual.meets_tolerance
+    is_explained &= all(map(context.shows, ("dual", "gap", "solver")))
     return card_drawing(
+        context,
         cards,
         gap if definite else None,
         said,

@@ -52,7 +52,7 @@ def draw_class_mathematics(context: PlotContext) -> Drawing:
         said.append(("Probability", f"P({name}) = 1/(1 + exp(−f(x))){among}"))
     statements = [scaling(context), *said, *written_solution(context, terms, c)]
     others = "0 for the other classes" * (not terms.y.all())
-    return card_drawing(cards, gap, statements, caption(signs_note(context), others))
+    return card_drawing(context, cards, gap, statements, caption(signs_note(context), others))
 
 
 def pair_terms(context: PlotContext, among: tuple[int, ...]) -> TrainingTerms:

@@ -19,6 +19,7 @@ from kvis.plots.shapes import arrow, tagged
 from kvis.plots.text import figure, shortened, text_width
 
 MOST_WRITTEN = 16  # components
+_ON_THE_MARGIN = 2e-3  # a smaller slack is the solver's tolerance
 _W_LENGTH = 64  # pixels; its true length would often leave the picture
 
 
@@ -98,24 +99,26 @@ def margin_marks(context: PlotContext) -> tuple[list[Line], Overlay] | None:
     step = np.pad(weights.w / norm**2 * fitted.scaler.spread, (0, 2 - len(weights.w)))
     plain = weights.unscaled(fitted.scaler)
     slope = np.pad(plain.w, (0, 2 - len(plain.w)))
+    width = 2 / norm if fitted.model.has_margins and context.shows("margins") else None
+    arrows = partial(_arrows, step, slope, plain.b, width, context.shows("arrow"))
     if not fitted.model.has_margins:
-        return [], partial(_arrows, step, slope, plain.b, None)
+        return [], arrows
     points = context.points
     y = np.where(points.labels == context.pair[1], 1, -1)
     slack = np.where(points.held_out, 0, 1 - y * context.scores[0])
     if len(slack) > MOST_MARKERS:  # the lines would hide the density
-        return [], partial(_arrows, step, slope, plain.b, 2 / norm)
+        return [], arrows
     slacks = []
     for label in context.pair:
-        own = (slack > 0) & (points.labels == label)
+        own = (slack > _ON_THE_MARGIN) & (points.labels == label)
         starts = points.places[own]
         ends = starts + np.outer((y * slack)[own], step)
-        slacks.append(Line(segments(starts, ends), label, width=1.8))
-    return slacks, partial(_arrows, step, slope, plain.b, 2 / norm)
+        slacks.append(Line(segments(starts, ends), label, width=1.8, kind="slacks"))
+    return slacks, arrows
 
 
 def _arrows(
-    step: Array, slope: Array, bias: float, width: float | None, graph: Graph
+    step: Array, slope: Array, bias: float, width: float | None, has_w: bool, graph: Graph
 ) -> Iterator[Item]:
     """Two arrows across the boundary, on either side of where it passes the picture's middle."""
     middle = graph.extent.middle
@@ -127,7 +130,7 @@ def _arrows(
     unit = across / np.hypot(*across)
     while not graph.holds(foot + aside + unit * (_W_LENGTH + 11), -10) and np.hypot(*aside) > 20:
         aside = aside * 0.8
-    if graph.holds(start := foot + aside):
+    if has_w and graph.holds(start := foot + aside):
         yield from arrow(start, start + unit * _W_LENGTH, "accent", 2.2)
         yield from tagged(start + unit * (_W_LENGTH + 11), "w", "accent", 14)
     reach = unit * min(float(np.hypot(*across)), 5000)

@@ -11,7 +11,9 @@ from kvis.models.nets.wide import Wide, WideSettings
 from kvis.plots.axes import dots, grid_lines, lay_out_map
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph, Ticks, ticks
+from kvis.plots.hiding import without_hidden
 from kvis.plots.items import Axes, Box, Drawing, Item, Polygon, Size
+from kvis.plots.legend import with_true_legend
 from kvis.plots.marks import Line, Map
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, text_width
 
@@ -82,9 +84,12 @@ class Progress:
 
 
 def map_with_chart(context: PlotContext, picture: Map, progress: Progress) -> Drawing:
+    picture = without_hidden(with_true_legend(picture), context.viewpoint.hidden)
     return Drawing(
         caption=picture.caption,
         legend=picture.legend,
+        spare_legend=picture.spare_legend,
+        kinds=picture.kinds,
         lay_out=partial(_lay_out, picture, context.around_data(0.06), progress),
         least=(300, 240),
         most_enlarged=1.15,

@@ -186,14 +186,16 @@ class SceneCanvas:
         self._rings.draw(None, size=size, colour=tuple(rgb(colour)))
 
     def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
-        gl, mesh, (width, height, ratio) = self._gl, self._geometry.mesh, uniforms["screen"]
+        gl, geometry, (width, height, ratio) = self._gl, self._geometry, uniforms["screen"]
+        mesh = geometry.mesh
         is_solid = bool(mesh and mesh.is_solid)
         gl.set_viewport(0, 0, width, height)
         self.clear(self._theme)
         gl.set_state(depth_test=False)
-        has_field = is_solid and uniforms["eye"][2] > -box.half[2]
+        has_field = is_solid and geometry.is_floor_tinted and uniforms["eye"][2] > -box.half[2]
         ink = (*rgb(self._theme.muted), ratio)
-        self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
+        if geometry.has_floor:
+            self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
         gl.set_state(depth_test=is_solid)
         if mesh and mesh.is_cut:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)

@@ -49,9 +49,10 @@ class ResultPanel(QWidget):
 
     def _refresh(self) -> None:
         snapshot = self._app.engine.snapshot
+        hidden = self._app.engine.request.viewpoint.hidden
         is_other_task = snapshot.experiment.task is not self._shown[0].task
         if snapshot.rows or snapshot.experiment.waits_for_train or is_other_task:
-            self.rows = list(snapshot.rows)
+            self.rows = [one for one in snapshot.rows if one.kind not in hidden]
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
         self.pinned = {other.label: other.text for other in snapshot.pinned_rows}

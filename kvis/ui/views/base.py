@@ -66,6 +66,11 @@ class View(QWidget):
     def legend(self) -> tuple[LegendEntry, ...]:
         return ()
 
+    @property
+    def spare_legend(self) -> tuple[LegendEntry, ...]:
+        """Entries that an edit may bring, for which the pane keeps room."""
+        return ()
+
     def fit(self) -> None:
         """Show everything again, if the view can be moved."""
 
@@ -115,6 +120,10 @@ class PictureView(View, Generic[Shown]):
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
         return self.picture.legend if self.picture else ()
+
+    @property
+    def spare_legend(self) -> tuple[LegendEntry, ...]:
+        return self.picture.spare_legend if self.picture else ()
 
     @property
     def area(self) -> tuple[float, float]:

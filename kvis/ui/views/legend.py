@@ -27,25 +27,30 @@ class Legend(QWidget):
         super().__init__()
         self._app = app
         self.entries: tuple[LegendEntry, ...] = ()
+        self._spare: tuple[LegendEntry, ...] = ()
         self._font = painting.font(legend.TEXT_SIZE)
         self._classes = 0
         self.setFixedHeight(0)
         app.appearance.theme_changed.connect(self.update)
         app.appearance.magnified.connect(lambda: self._fit(0))
 
-    def show_entries(self, entries: tuple[LegendEntry, ...]) -> None:
-        if entries != self.entries:
+    def show_entries(
+        self, entries: tuple[LegendEntry, ...], spare: tuple[LegendEntry, ...] = ()
+    ) -> None:
+        """Room is kept for the spare ones, such as "misclassified" while no point is."""
+        if (entries, spare) != (self.entries, self._spare):
+            self._spare = spare
             classes = sum(entry.symbol in ("class", "ramp") for entry in entries)
             self.entries, self._classes, same = entries, classes, classes == self._classes
             self._fit(self.height() if same and classes else 0)
             self.update()
 
-    def _spots(self) -> list[tuple[float, int]]:
+    def _spots(self, entries: tuple[LegendEntry, ...]) -> list[tuple[float, int]]:
         width = self.width() / self._app.appearance.magnification
-        return legend.flow(self.entries, width, QFontMetricsF(self._font).horizontalAdvance)
+        return legend.flow(entries, width, QFontMetricsF(self._font).horizontalAdvance)
 
     def _fit(self, least: int) -> None:
-        spots = self._spots()
+        spots = self._spots((*self.entries, *self._spare))
         height = (spots[-1][1] + 1) * legend.ROW_HEIGHT if spots else 0
         self.setFixedHeight(max(least, round(height * self._app.appearance.magnification)))
 
@@ -58,7 +63,7 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             painting.smooth(painter).setFont(self._font)
             painter.scale(self._app.appearance.magnification, self._app.appearance.magnification)
-            for entry, (left, row) in zip(self.entries, self._spots(), strict=True):
+            for entry, (left, row) in zip(self.entries, self._spots(self.entries), strict=True):
                 top = row * legend.ROW_HEIGHT
                 middle = np.array([left + 9, top + legend.ROW_HEIGHT / 2])
                 painting.draw_parts(painter, legend_parts(entry), middle, theme)

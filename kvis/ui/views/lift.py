@@ -34,8 +34,6 @@ class LiftView(SceneView):
         slider = self.slider
         for signal in (self._rise.stateChanged, slider.sliderPressed, slider.sliderReleased):
             signal.connect(self._follow_motion)
-        self.net = action(self, "Show the &Net", lambda: app.engine.look(net=self.net.isChecked()))
-        self.net.setCheckable(True)
         help = "Raise the flat input plane into the feature space."
         self.play = action(self, "Play the &Lift", self._play, "U", glyph="ph.play", help=help)
         self.picker = PairPicker(app, with_overview=True)
@@ -70,9 +68,8 @@ class LiftView(SceneView):
         self.layer.setVisible(isinstance(picture, ImageLift))
         self.colouring.setVisible(not data.has_rows)
         self.colouring.setCurrentIndex(self.colouring.findData(viewpoint.colouring))
-        for command in self.play, self.next_layer, self.net:
+        for command in self.play, self.next_layer:
             command.setEnabled(data.has_coordinates)
-        self.net.setChecked(viewpoint.net)
         if isinstance(picture, ImageLift):
             self._offer_layers(picture)
 

@@ -121,4 +121,4 @@ class Pane(QFrame):
             self._said = caption
             self.caption.setToolTip(tip(self._said))
             self._fit_caption()
-        self.legend.show_entries(self.view.legend)
+        self.legend.show_entries(self.view.legend, self.view.spare_legend)

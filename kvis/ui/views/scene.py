@@ -14,6 +14,7 @@ from kvis.plots.camera import Box, Camera, Projector, caption_at, filling_height
 from kvis.plots.crowd import scene_points
 from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
 from kvis.plots.items import Item
+from kvis.plots.legend import beside_input
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.shapes import thumbnail
 from kvis.plots.text import caption
@@ -64,11 +65,20 @@ class SceneView(PictureView[Scene]):
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
+        return self._own(super().legend)
+
+    @property
+    def spare_legend(self) -> tuple[LegendEntry, ...]:
+        return self._own(super().spare_legend)
+
+    def _own(self, entries: tuple[LegendEntry, ...]) -> tuple[LegendEntry, ...]:
         """A small pane leaves out what the input view's legend or the gallery's already has."""
-        entries, plots = super().legend, self.app.engine.request.plots
+        plots = self.app.engine.request.plots
         if self.area[0] > _ROOM_FOR_LEGEND or not ("input" in plots or "gallery" in plots):
             return entries
-        return tuple(entry for entry in entries if "gallery" in plots and entry.symbol != "class")
+        if "gallery" in plots:
+            return tuple(entry for entry in entries if entry.symbol not in ("class", "none"))
+        return beside_input(entries)
 
     @property
     def hint(self) -> str:
