@@ -105,7 +105,7 @@ def axis_labels(entries: tuple[Node, ...], features: int) -> tuple[str, ...]:
             for index in range(1, (features if entry.is_vector else 1) + 1)
         )
     return tuple(
-        text if len(text := _plain(entry)) <= _LONGEST else f"Φ{place}(x)".translate(_BELOW)
+        text if len(text := _plain(entry)) <= _LONGEST else f"φ{place}(x)".translate(_BELOW)
         for place, entry in enumerate(entries, 1)
     )
 

@@ -64,13 +64,13 @@ class ShiftedKernel(GammaKernel):
 class Polynomial(ShiftedKernel):
     name = "poly"
     title = "Polynomial kernel"
-    mathtext = r"k(s, t) = (\gamma\, s \cdot t + c_0)^{d}"
+    mathtext = r"k(s, t) = (\gamma\, s \cdot t + c_0)^{p}"
 
     degree: int = setting(
         3,
         Number(0, 100, slider=(1, 10), whole=True),
         "Degree",
-        "The highest power d of the coordinates that the boundary can use.",
+        "The highest power p of the coordinates that the boundary can use.",
     )
 
     @classmethod
@@ -116,7 +116,7 @@ class Polynomial(ShiftedKernel):
     def _expanded(
         self, weights: Array, slopes: Array, constants: Array, across: Array, up: Array
     ) -> Array:
-        """Σ weight · (slope·(u, v) + constant)^d on the grid, by the multinomial theorem."""
+        """Σ weight · (slope·(u, v) + constant)^p on the grid, by the multinomial theorem."""
         d = self.degree
         along_x, along_y, constant, x_powers, y_powers = (
             np.vander(values, d + 1, increasing=True)

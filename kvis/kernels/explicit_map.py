@@ -28,15 +28,15 @@ _KIND = Typed(
 
 @dataclass(frozen=True)
 class ExplicitMap(Kernel):
-    """k(s, t) = ⟨Φ(s), Φ(t)⟩."""
+    """k(s, t) = ⟨φ(s), φ(t)⟩."""
 
     name = "map"
-    title = "Explicit map Φ"
+    title = "Explicit map φ"
 
     phi: str = setting(
         _KIND.examples["Paraboloid"],
         _KIND,
-        "Φ(x)",
+        "φ(x)",
         "Up to three coordinates, as formulas in the point x or its components x1 and x2.",
     )
     _features: int = field(default=0, init=False, compare=False, repr=False)  # once resolved
@@ -49,7 +49,7 @@ class ExplicitMap(Kernel):
     def mathtext(self) -> str:
         entries = [mathtext(entry) for entry in self._parsed.written]
         joined = r",\; ".join(entries)
-        return r"\Phi(x) = " + (bracketed(joined) if len(entries) > 1 else joined)
+        return r"\varphi(x) = " + (bracketed(joined) if len(entries) > 1 else joined)
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ class ExplicitMap(Kernel):
         return axis_labels(self._parsed.written, self._features)
 
     def lift(self, X: Array) -> Array:
-        """Φ of each row, shape (len(X), coordinates). It is NaN where Φ is not finite."""
+        """φ of each row, shape (len(X), coordinates). It is NaN where φ is not finite."""
         widths = self._widths(X.shape[1])
         result = np.empty((sum(widths), len(X)))
         parts = np.split(result, np.cumsum(widths)[:-1])

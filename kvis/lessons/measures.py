@@ -173,7 +173,7 @@ def _mercer(situation: Situation) -> Value | None:
 
 
 def _two_maps(situation: Situation) -> Value | None:
-    """Whether both typed maps Φ give the kernel, Φ(X)Φ(X)ᵀ = K, and differ from each other."""
+    """Whether both typed maps give the kernel, ⟨φ(s), φ(t)⟩ = k(s, t), and differ."""
     data = situation.snapshot.experiment.data
     if not situation.has_points or len(data) < 2:
         return None

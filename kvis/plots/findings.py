@@ -163,7 +163,7 @@ def _lay_out_cover(finding: Finding, size: Size) -> Iterator[Item]:
     yield from (Axes(graph, marks, at), *axis_names(graph, "points n", "separable share"))
     x, room = graph.left + 0.64 * graph.width, 0.35 * graph.width
     below = "d + 1" if study.freedom > study.dimensions else "d"
-    yield Maths(x, 48, rf"2^{{1-n}}\, \Sigma_{{k < {below}}}\, \binom{{n-1}}{{k}}", 17, room)
+    yield Maths(x, 48, rf"2^{{1-n}}\, \Sigma_{{j < {below}}}\, \binom{{n-1}}{{j}}", 17, room)
     text = f"d = {study.dimensions}: one half at n = {half}"
     yield Label(x, 76, text, 12, "muted", align="left", room=room)
     for n, k, of, share, width in zip(ns, found, trials, counted[tried], highs - lows, strict=True):

@@ -18,7 +18,7 @@ _CELLS_PER_CALL = 4000  # coordinates per linear program, which then takes some 
 def counted_share(points: int, dimensions: int) -> float:
     """The fraction of labellings of n points in general position that are linearly separable.
 
-    2¹⁻ⁿ Σ C(n − 1, k) over k < d, for planes through the origin of d dimensions (Cover, 1965). A
+    2¹⁻ⁿ Σ C(n − 1, j) over j < d, for planes through the origin of d dimensions (Cover, 1965). A
     bias counts as one more dimension.
     """
     n = int(points)

@@ -115,7 +115,7 @@ def test_what_does_not_suit_the_data_is_refused(kernel, part, says):
         ("(s/√2, s/√2)", [2], [2**0.5] * 2, ("x/√2", "x/√2")),
         ("(x + 1)*2, 1", [1, 2], [4, 6, 1], ("(x₁ + 1)·2", "(x₂ + 1)·2", "1")),
         ("x4, norm(x)", [0, 0, 3, 4], [4, 5], ("x₄", "‖x‖")),
-        ("x" + " + x" * 9, [1], [10], ("Φ₁(x)",)),
+        ("x" + " + x" * 9, [1], [10], ("φ₁(x)",)),
     ],
 )
 def test_a_map_lifts_and_names_its_axes(text, point, lifted, axes):

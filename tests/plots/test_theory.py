@@ -230,11 +230,11 @@ def test_two_maps_of_one_kernel_agree_and_a_third_does_not():
     viewpoint = Viewpoint(chosen=(0, 4))
     words = words_of(draw_maps(context_of(on_a_line(SVM), viewpoint=viewpoint)))
     assert words[0].endswith("k(s, t) = −3")
-    assert {"⟨Φ(s), Φ(t)⟩ = −3", "⟨Ψ(s), Ψ(t)⟩ = −3", "Ψ(t) = (1.061, 1.061)"} <= set(words)
+    assert {"⟨φ(s), φ(t)⟩ = −3", "⟨ψ(s), ψ(t)⟩ = −3", "ψ(t) = (1.061, 1.061)"} <= set(words)
     assert words.count("= k for all pairs") == 2
     viewpoint = replace(viewpoint, maps=("dot(s, t)", "x", "x, x"))
     words = words_of(draw_maps(context_of(on_a_line(SVM), viewpoint=viewpoint)))
-    assert {"⟨Ψ(s), Ψ(t)⟩ = −6", "not this kernel"} <= set(words)
+    assert {"⟨ψ(s), ψ(t)⟩ = −6", "not this kernel"} <= set(words)
 
 
 @pytest.mark.parametrize("kernel", [Formula("-dist(s, t)"), Sigmoid.for_drawing(), Gaussian(1.0)])

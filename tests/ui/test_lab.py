@@ -122,7 +122,7 @@ def test_points_are_drawn_on_a_line_and_lifted_to_the_parabola(user):
         user.app.pointer.select(user.app.data.ids[[row]])
     user.settle()
     product = f"{user.app.data.X[:2].prod():.6g}".replace("-", "−")
-    assert f"⟨Ψ(s), Ψ(t)⟩ = {product}" in words_of(maps.picture)
+    assert f"⟨ψ(s), ψ(t)⟩ = {product}" in words_of(maps.picture)
     user.push(user.window.sidebar.data.presets["circles"])
     assert not user.settle().trouble
 

@@ -64,7 +64,7 @@ def verdict(context: PlotContext) -> tuple[str, str]:
 
 
 def eigenfunctions(context: PlotContext) -> list[Array]:
-    """Over the plane, by Nyström's formula e(x) = Σ vᵢ k(xᵢ, x) / λ. Rows run from the top."""
+    """Over the plane, by Nyström's formula e(x) = Σ vᵢ k(xᵢ, x) / μ. Rows run from the top."""
     assert context.fitted
     rows, _, mercer = context.gram
     values = mercer.eigenvalues
@@ -129,7 +129,7 @@ def class_strips(data: Dataset, rows: Array, box: Box) -> Iterator[Item]:
 
 
 def _spectrum(values: Array, box: Box) -> Iterator[Item]:
-    """Bars of log |λ|, upwards if λ is positive and downwards if it is negative."""
+    """Bars of log |μ|, upwards if the eigenvalue μ is positive and downwards if it is negative."""
     (left, top, width, height), count = box, len(values)
     ceiling = int(np.ceil(np.log10(np.abs(values).max() or 1)))
     floor = np.log10(np.linalg.norm(values) or 1) - _DECADES

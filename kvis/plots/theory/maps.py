@@ -34,8 +34,8 @@ _EXAMPLES = (
 @dataclass(frozen=True)
 class Maps(Settings):
     kernel: str = setting(_EXAMPLES[0][0], _KERNEL, "k(s, t)", "The kernel to check the maps by.")
-    first: str = setting(_EXAMPLES[0][1], _MAP, "Φ(x)", "The map on the left.")
-    second: str = setting(_EXAMPLES[0][2], _MAP, "Ψ(x)", "The map on the right.")
+    first: str = setting(_EXAMPLES[0][1], _MAP, "φ(x)", "The map on the left.")
+    second: str = setting(_EXAMPLES[0][2], _MAP, "ψ(x)", "The map on the right.")
 
     @classmethod
     def of(cls, typed: tuple[str, ...], features: int) -> Self:
@@ -61,7 +61,7 @@ def draw_maps(context: PlotContext) -> Drawing:
     X, kernel, sides = data.X[rows], Formula(maps.kernel), []
     try:
         gram = kernel.resolved(X)(X, X)
-        for letter, text in (("Φ", maps.first), ("Ψ", maps.second)):
+        for letter, text in (("φ", maps.first), ("ψ", maps.second)):
             lift = ExplicitMap(text).resolved(X)
             error = np.abs(lift(X, X) - gram).max() / (np.abs(gram).max() or 1)
             sides.append(_Side(letter, lift.mathtext, lift.axes, lift.lift(X), float(error)))
@@ -85,7 +85,7 @@ def _lay_out(
     for place, side in enumerate(sides):
         left, letter, bottom = 10 + place * (width + 10), side.letter, size[1] - 4
         yield rectangle((left, 26, width, bottom - 26), "window", 0.7)
-        formula = side.formula.replace(r"\Phi", r"\Psi" if place else r"\Phi")
+        formula = side.formula.replace(r"\varphi", r"\psi" if place else r"\varphi")
         yield Maths(left + 8, 50, formula, 14, width - 16)
         yield from _space(data, rows, side, (left + 26, 80, width - 52, bottom - 144))
         product = figure(float(side.places[0] @ side.places[1]), 6)
