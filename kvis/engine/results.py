@@ -21,7 +21,7 @@ class Row:
 
 
 # By the fact's label, as one key may stand for two things.
-_KINDS = {"Dual objective": "dual", "Points in f": "dual"}
+_KINDS = {"Dual objective": "dual", "Points in f": "dual", "Bias b": "bias"}
 _KINDS |= dict.fromkeys(("Solver", "Centres", "Components"), "solver")
 
 

@@ -233,7 +233,7 @@ PLOTS = (
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
     Plot("maths", "Mathematics", _MATHS, group=_LAB, pane=2, of_a_pair=True),
-    Plot("alphas", "α, slack and role", _ALPHAS, group=_LAB, pane=3, of_a_pair=True),
+    Plot("alphas", "Dual weights", _ALPHAS, group=_LAB, pane=3, of_a_pair=True),
     Plot("probe", "Probe", _of_points(draw_probe), group=_LAB, pane=3, of_a_pair=True),
     Plot("bumps", "Sum of bumps", _BUMPS, Camera(elevation=18), _LAB, 2, True),
     Plot("maps", "Two maps", _of_points(draw_maps), group=_LAB, pane=2),

@@ -35,6 +35,10 @@ HIDEABLE = {
     "solver": "Solver's notes",
     "kernel": "φ and k in formulas",  # only with the linear kernel, where φ(x) = x
     "loss": "Loss",
+    "bias": "Bias b",
+    # Of the Gram matrix.
+    "eigenvalues": "Eigenvalues and Mercer's test",
+    "eigenfunctions": "Eigenfunctions",
 }
 HIDDEN_AT_FIRST = ("net",)  # so add to `Viewpoint.hidden` with `switched`, and do not replace it
 Shown = TypeVar("Shown", bound=Picture)

@@ -83,6 +83,23 @@ def test_with_all_hidden_only_the_points_are_left(view):
     assert geometry.mesh is None or not np.ptp(geometry.mesh.colours, axis=(0, 1)).any()
 
 
+def test_the_gram_matrix_can_be_shown_without_its_eigenvalues_and_eigenfunctions():
+    def parts(*hidden):
+        words = " ".join(words_of(picture("rbf", "gram", *hidden)))
+        return [part in words for part in ("k from", "Mercer", "eigenvalues,", "eigenfunction 1")]
+
+    assert parts() == [True, True, True, True]
+    assert parts("eigenfunctions") == [True, True, True, False]
+    assert parts("eigenvalues", "eigenfunctions") == [True, False, False, False]
+
+
+def test_slack_and_bias_leave_the_table_and_the_mathematics():
+    assert "slack ξ" in picture("soft", "alphas").columns
+    assert "slack ξ" not in picture("soft", "alphas", "slacks").columns
+    assert "Bias" in words_of(picture("soft", "maths"))
+    assert "Bias" not in words_of(picture("soft", "maths", "bias"))
+
+
 def test_the_legend_has_no_entry_for_a_mark_that_is_not_there_but_keeps_it_spare():
     apart = picture("apart", "input")
     assert "misclassified" not in texts(apart.legend)

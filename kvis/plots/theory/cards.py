@@ -16,7 +16,8 @@ from kvis.plots.theory.weights import MOST_WRITTEN, vector
 
 _SCALINGS = {"standard": "(x − mean) / deviation", "range": "(x − middle) / half range"}
 _CARD, _ROW, _EDGE = 124, 19, 12  # pixels
-_KINDS = {"Method": "solver", "Entropy": "dual", "Optimum": "dual"}  # of statements, by title
+# Of statements, by title.
+_KINDS = {"Method": "solver", "Entropy": "dual", "Optimum": "dual", "Bias": "bias"}
 _LONGEST = 74  # characters
 Statement = tuple[str, str]  # a title, and equations with five spaces between them
 

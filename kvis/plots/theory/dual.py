@@ -43,6 +43,7 @@ _NU_DUAL = (
     _DUAL.replace(r"\Sigma_i\, \alpha_i - ", "-"),
     r"0 \leq \alpha_i \leq 1,\;\; \Sigma_i\, \alpha_i y_i = 0,\;\; \Sigma_i\, \alpha_i = \nu n",
 )
+_KINDS = ("α", "dual"), ("slack", "slacks")  # of a table's columns, by how their titles start
 _VISIBLE_GAP = 5e-5  # of the primal: the least that is shown as more than 0.00%
 NOT_DEFINITE = "the kernel is not definite: there is no w, and no bound"
 
@@ -179,11 +180,11 @@ def point_table(
     data, (title, downwards) = context.data, context.viewpoint.order
     ranks = np.unique(columns.get(title, rows), return_inverse=True)[1]
     order = np.argsort(-ranks if downwards else ranks, kind="stable")
-    alphas = [name for name in columns if name.startswith("α")]
-    left_out = () if context.shows("dual") else alphas
+    kinds = {name: kind for name in columns for start, kind in _KINDS if name.startswith(start)}
+    left_out = [name for name, kind in kinds.items() if not context.shows(kind)]
     return TablePicture(
         caption=said,
-        kinds=frozenset(["dual"] if alphas else []),
+        kinds=frozenset(kinds.values()),
         columns={name: values[order] for name, values in columns.items() if name not in left_out},
         ids=data.ids[rows[order]],
         labels=context.task.paints(data, rows[order]),
@@ -270,7 +271,8 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
     assert context.fitted
     kernel, scaler, weights = context.expansion.kernel, context.fitted.scaler, Weights.of(context)
     norm = np.sqrt(max(0, dual.squared_norm))
-    yield scaling(context)
+    if is_scaled(context) or context.shows("solver"):
+        yield scaling(context)
     if kernel.definite:
         count = len(context.expansion.c)
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ αᵢ yᵢ φ(xᵢ), {count:,} terms"
@@ -278,7 +280,7 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
         yield "Weights", f"w = {w}     ‖w‖ = {figure(norm)}{margin}"
     b = tidy_bias(dual.bias)
     yield "Bias", f"b = {figure(b)}     (a book that adds b has {figure(-b)})"
-    if dual.is_hard:
+    if dual.is_hard and context.shows("dual"):  # the primal gives b itself
         high, low = dual.extremes
         mean = f"(b⁺ + b⁻)/2 = {figure(round((high + low) / 2, 13))}"
         yield "", f"b⁺ = {figure(round(high, 13))}     b⁻ = {figure(round(low, 13))}     {mean}"

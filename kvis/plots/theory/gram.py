@@ -22,6 +22,7 @@ from kvis.tasks import TASKS
 _FUNCTIONS, _SIDE = 5, 36
 _DECADES = 9  # of the spectrum; anything smaller is rounding
 _MOST_NAMED = 6
+_MOST_WRITTEN = 6  # rows of a matrix whose cells show their values
 
 
 def draw_gram(context: PlotContext) -> Drawing:
@@ -35,16 +36,18 @@ def draw_gram(context: PlotContext) -> Drawing:
     points = class_markers(data, some, context.plane.places_of(data, some), 1.6)
     maps = [
         (Heatmap(extent.box, 0.72 * normalised(values), SIGNS), points)
-        for values in eigenfunctions(context)
+        for values in (eigenfunctions(context) if context.shows("eigenfunctions") else ())
     ]
     draw_matrix = partial(_matrix, data, rows, matrix, mercer.witnesses[:32])
     of_all = f"a sample of {count:,} of {training:,}" if count < training else f"{count:,}"
     by_class = "by class and " * (len(data.classes) > 1)
     which = f"{of_all} training points, {by_class}from left to right"
+    said = verdict(context) if context.shows("eigenvalues") else None
     return Drawing(
         caption=caption(which, context.plane.note),
-        lay_out=partial(_lay_out, verdict(context), mercer, draw_matrix, extent, maps),
-        least=(520, 330),
+        lay_out=partial(_lay_out, said, mercer, draw_matrix, extent, maps),
+        least=(520, 330) if said or maps else (300, 320),
+        kinds=frozenset({"eigenvalues", "eigenfunctions"}),
     )
 
 
@@ -78,7 +81,7 @@ def eigenfunctions(context: PlotContext) -> list[Array]:
 
 
 def _lay_out(
-    said: tuple[str, str],
+    said: tuple[str, str] | None,  # without it, the eigenvalues are left out too
     mercer: Mercer,
     draw_matrix: Callable[[Box], Iterator[Item]],
     extent: Extent,
@@ -86,20 +89,21 @@ def _lay_out(
     size: Size,
 ) -> Iterator[Item]:
     whole = min(size[0] - 28, 1.7 * size[1])
-    left, (title, reason) = (size[0] - whole) / 2, said
-    paint = "alert" if mercer.fails else "accent"
-    width = (whole - 8 * (_FUNCTIONS - 1)) / _FUNCTIONS
+    left, width = (size[0] - whole) / 2, (whole - 8 * (_FUNCTIONS - 1)) / _FUNCTIONS
     height = min(0.75 * width, 0.24 * size[1])
-    side = min(size[1] - height - 86, whole / 2)
-    top = max(0, size[1] - side - height - 86) / 2
-    yield rectangle((left, top + 2, whole, 24), f"{paint}_wash")
-    yield Label(left + 8, top + 14, title, 12, paint, align="left", bold=True, room=126)
-    yield Label(left + 142, top + 14, reason, 11, "ink", align="left", room=whole - 148)
-    yield from draw_matrix((left + 7, top + 56, side - 7, side - 7))
-    box = left + side + 56, top + 50, whole - side - 56, side - 14
-    yield from _spectrum(mercer.eigenvalues, box)
+    above, below = 56 if said else 30, height + 37 if maps else 24
+    side = min(size[1] - above - below, (whole / 2 if said else whole) - 7)
+    top = max(0, size[1] - above - side - below) / 2
+    if said:
+        (title, reason), paint = said, "alert" if mercer.fails else "accent"
+        yield rectangle((left, top + 2, whole, 24), f"{paint}_wash")
+        yield Label(left + 8, top + 14, title, 12, paint, align="left", bold=True, room=126)
+        yield Label(left + 142, top + 14, reason, 11, "ink", align="left", room=whole - 148)
+        box = left + side + 63, top + 50, whole - side - 63, side - 7
+        yield from _spectrum(mercer.eigenvalues, box)
+    yield from draw_matrix((left + 7 if said else (size[0] - side) / 2, top + above, side, side))
     for index, marks in enumerate(maps):
-        box = left + index * (width + 8), top + side + 78, width, height
+        box = left + index * (width + 8), top + above + side + 29, width, height
         yield Label(box[0] + width / 2, box[1] - 9, f"eigenfunction {index + 1}", 11, "muted")
         yield from (Axes(Graph(*box, extent), marks), border(box))
 
@@ -109,11 +113,18 @@ def _matrix(data: Dataset, rows: Array, matrix: Array, lit: Array, box: Box) -> 
     graph = Graph(*box, Extent(0, count, 0, count))
     span = f"k from {figure(matrix.min(), 3)} to {figure(matrix.max(), 3)}"
     yield Label(left + side / 2, top - 17, span, 11, "muted")
-    image = Heatmap(graph.extent.box, normalised(matrix), SIGNS, smooth=False)
+    is_written = count <= _MOST_WRITTEN
+    shades = normalised(matrix) * (0.5 if is_written else 1)  # pale enough to write on
+    image = Heatmap(graph.extent.box, shades, SIGNS, smooth=False)
     diagonal = np.column_stack([lit + 0.5, count - lit - 0.5])
     rings = Annotations(halos(graph.to_pixels(diagonal)))
-    yield Axes(graph, (image, rings, class_markers(data, rows[lit], diagonal, 4)))
+    witnesses = () if is_written else (rings, class_markers(data, rows[lit], diagonal, 4))
+    yield Axes(graph, (image, *witnesses))
     yield from (border(box), *class_strips(data, rows, box))
+    cell = side / count
+    for (row, column), value in np.ndenumerate(matrix) if is_written else ():
+        x, y = left + (column + 0.5) * cell, top + (row + 0.5) * cell
+        yield Label(x, y, figure(float(value), 2), 13, "ink", room=cell - 4)
 
 
 def class_strips(data: Dataset, rows: Array, box: Box) -> Iterator[Item]:

@@ -140,7 +140,7 @@ def _arrows(
     if width and graph.holds(start := foot - aside):
         for end in (start + reach, start - reach):
             yield from arrow(start, end, "accent", 1.4)
-        text = f"2/‖w‖ = {figure(width)}"
+        text = f"2/‖w‖ = {figure(width)}" if has_w else f"width {figure(width)}"
         half = np.array([text_width(text, 12) / 2 + 6, 12])
         place = start - aside / np.hypot(*aside) * (np.abs(along) @ half)
         frame = np.array([graph.left, graph.top]), np.array([graph.width, graph.height])

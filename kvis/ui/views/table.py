@@ -90,9 +90,15 @@ class TableView(CanvasView[TablePicture]):
         header = self.table.horizontalHeader()
         order = _Order.DescendingOrder if downwards else _Order.AscendingOrder
         header.setSortIndicator(titles.index(title) if title in titles else -1, order)
-        for place, name in enumerate(titles):  # a column of words needs more than its share
-            is_words, modes = picture.columns[name].dtype.kind == "U", QHeaderView.ResizeMode
-            header.setSectionResizeMode(place, modes.Fixed if is_words else modes.Stretch)
+        for place, name in enumerate(titles):
+            # A column of words needs more than its share, and one of the labels ±1 needs less.
+            kind, modes = picture.columns[name].dtype.kind, QHeaderView.ResizeMode
+            is_labels = kind == "i" and name == "y"
+            header.setSectionResizeMode(
+                place, modes.Fixed if kind == "U" or is_labels else modes.Stretch
+            )
+            if is_labels:
+                header.resizeSection(place, round(36 * self.magnification))
         self.table.setVisible(bool(titles))
         self.table.viewport().update()
 
