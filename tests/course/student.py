@@ -122,6 +122,11 @@ class Student:
     def sees_ink(self, view):
         return np.ptp(self.user.look(view)) > 100
 
+    def words_in(self, name):
+        """The labels and formulas of a view's picture."""
+        items = self.views[name].picture.lay_out((800, 500))
+        return [getattr(item, "text", None) or getattr(item, "source", "") for item in items]
+
     def says(self, phrase, is_true):
         step = self.lessons.step
         words = step.text, step.notes, *(step.task.texts if step.task else ())
