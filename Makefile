@@ -37,6 +37,7 @@ gpu:
 
 screenshots:
 	@$(SETUP) tests
+	$(BIN)/python -m tests.ui.example_pictures
 	$(BIN)/python -m tests.ui.screenshots
 
 bundle:

@@ -173,7 +173,7 @@ class Recipe(Settings):
     noise: float = setting(
         0.15, Number(0, 10, slider=(0, 0.6)), "Noise", "How far points stray from the shape."
     )
-    seed: int = setting(0, SEEDS, "Seed", "The same seed always gives the same points.")
+    seed: int = setting(0, SEEDS, "Seed", "The same seed always gives the same points.", rare=True)
 
     @classmethod
     def of(cls, preset: str) -> Self:

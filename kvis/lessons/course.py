@@ -55,6 +55,11 @@ def milestones() -> list[Milestone]:
     return [Milestone(**entry) for entry in _source("course")["timeline"]]
 
 
+def index_of(name: str, step: str) -> int:
+    """Of the step with this id in a lesson. No id stands for the first step."""
+    return [entry["id"] for entry in _source(name)["steps"]].index(step) if step else 0
+
+
 def load_lesson(name: str) -> Steps[Lesson]:
     entries, steps = _source(name)["steps"], list[Step]()
     made: dict[tuple[str, str], Experiment] = {}

@@ -1,8 +1,10 @@
-"""Named layouts, from `resources/layouts.toml`: a model and panes that make one point together."""
+"""Layouts and examples, from `resources/layouts.toml`: a model and panes that make one point."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -33,16 +35,38 @@ class NamedLayout:
     def help(self) -> str:
         return self.table["help"]
 
+    @property
+    def takes(self) -> list[str]:
+        return self.table.get("takes", [])
+
+    @property
+    def summary(self) -> str:
+        return self.table.get("example", "")
+
+    @property
+    def other_names(self) -> str:
+        return self.table.get("words", "")
+
+    def picture(self, theme: str) -> Path:
+        return asset("examples") / f"{self.name}-{theme}.png"
+
     def suits(self, experiment: Experiment) -> bool:
-        return _is_example(experiment) or experiment.data.form in self.table["takes"]
+        return _is_preset(experiment) or experiment.data.form in self.takes
+
+    def with_own_data(self) -> Project:
+        return self._project(experiment_of(self.table), with_model_of)
 
     def applied(self, experiment: Experiment) -> Project:
         """The user's own data stays. A preset gives way to the one that shows the point best."""
-        if _is_example(experiment):
-            experiment, set_up = experiment_of(self.table), with_model_of
-        else:
-            experiment, set_up = self._scaled(experiment), self._on_own_data
-            experiment = set_up(self.table, experiment) if "model" in self.table else experiment
+        if _is_preset(experiment):
+            return self.with_own_data()
+        experiment, set_up = self._scaled(experiment), self._on_users_data
+        experiment = set_up(self.table, experiment) if "model" in self.table else experiment
+        return self._project(experiment, set_up)
+
+    def _project(
+        self, experiment: Experiment, set_up: Callable[[Table, Experiment], Experiment]
+    ) -> Project:
         pin = Pin(set_up(self.table["pin"], experiment)) if "pin" in self.table else None
         return Project(experiment, replace(layout_of(self.table, experiment), pin=pin))
 
@@ -53,7 +77,7 @@ class NamedLayout:
             return experiment
         return replace(experiment, preparation=replace(experiment.preparation, scale="standard"))
 
-    def _on_own_data(self, setup: Table, experiment: Experiment) -> Experiment:
+    def _on_users_data(self, setup: Table, experiment: Experiment) -> Experiment:
         """A γ gives way to the one that is as flexible here as it is on the layout's preset."""
         values = setup.get("set", {})
         if "gamma" in values and len(distances := _squared_distances(experiment)):
@@ -81,11 +105,21 @@ def _gamma_with_mean(wanted: float, squared_distances: Array) -> float:
     return float(f"{gammas[np.abs(means - wanted).argmin()]:.2g}")
 
 
-def _is_example(experiment: Experiment) -> bool:
+def _is_preset(experiment: Experiment) -> bool:
     return bool(experiment.recipe) and not experiment.touched
 
 
 @cache
-def named_layouts() -> tuple[NamedLayout, ...]:
+def _all() -> tuple[NamedLayout, ...]:
     tables = tomllib.loads(asset("layouts.toml").read_text(encoding="utf-8"))
     return tuple(NamedLayout(name, table) for name, table in tables.items())
+
+
+def named_layouts() -> list[NamedLayout]:
+    """Those of View ▸ Layouts, which also take the user's data."""
+    return [one for one in _all() if one.takes]
+
+
+def examples() -> list[NamedLayout]:
+    """Those of the gallery."""
+    return [one for one in _all() if one.summary]

@@ -21,6 +21,7 @@ class Storage:
     step: int | None = None  # the saved model's training step
     fitted: Fitted | None = None  # the saved model
     in_views: tuple[object, ...] = ()  # as `Viewpoint.own_work`
+    is_starting: bool = False  # an example's first training, which is no work of the user's
     saved_figure: FigureEdits = field(default_factory=FigureEdits)
     # As it is now. It stays with its work, so other data starts without this title and these notes.
     figure: FigureEdits = field(default_factory=FigureEdits)
@@ -40,6 +41,7 @@ class Version:
     # Set when the version is saved or another file is opened, so undo can restore model and panes.
     with_model: Experiment | None = None
     layout: Layout | None = None
+    moved_panes: bool = False  # whether the edit that made it also arranged the panes
     _patches: list[Patch] = field(default_factory=list)
 
     def pack(self, base: "Version") -> None:

@@ -37,6 +37,7 @@ _SIZE = 1440, 880
 def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> Experiment:
     app = application()
     with shared_process(app):
+        is_plain_start = experiment is None and path is None and not hands_back
         experiment = experiment or Experiment.opening()
         data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
         window = Window(experiment.resolved(), Path(data, "kvis"), asks=not hands_back)
@@ -49,6 +50,8 @@ def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> E
             app.file_wanted.connect(window.opener.open_path)
         if path:
             window.opener.open_path(path)
+        if is_plain_start:
+            window.tour.offer()
         try:
             with _handlers(window, loop):
                 loop.exec()

@@ -219,6 +219,9 @@ class VariantField(ChoiceField):
         self._last[self._key(value.name)] = value
         super().show_value(value.name)
 
+    def pick(self, name: str) -> None:
+        self._pick(self._keys.index(name))
+
     def _pick(self, index: int) -> None:
         option, experiment = self._options[index], self._app.experiment
         kernel = self._last.get(self._key(option.name))

@@ -1,26 +1,68 @@
-"""View ▸ Layouts, which set up a model and its panes in one step."""
+"""View ▸ Layouts, which set up a model and its panes in one step, and the examples."""
 
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
 
+from kvis.core.steps import at_once
+from kvis.engine.jobs import Job
+from kvis.engine.messages import Command
 from kvis.lessons.layouts import NamedLayout, named_layouts
+from kvis.project import Project
+from kvis.ui.dialogs.examples import ExamplesDialog
+from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action
 
 
 class Layouts(QObject):
-    def __init__(self, app: AppState, panes: Panes) -> None:
-        super().__init__(panes)
-        self._app, self._panes = app, panes
+    def __init__(
+        self,
+        app: AppState,
+        window: QWidget,
+        panes: Panes,
+        projects: ProjectController,
+        course: QAction,
+    ) -> None:
+        super().__init__(window)
+        self._app, self._panes, self._projects = app, panes, projects
+        self._opening: Job | None = None
         self.choices = {
             one: action(self, one.title, partial(self._apply, one), help=one.help)
             for one in named_layouts()
         }
+        self.examples = action(
+            self,
+            "E&xamples…",
+            lambda: ExamplesDialog(window, app, self.open_example, course).open(),
+            "F3",
+            help="A gallery of models and data that open ready to explore.",
+            short="Examples, images, games",
+        )
         app.edited.connect(self._offer)
         self._offer()
+
+    def open_example(self, example: NamedLayout) -> None:
+        """With its own data, whatever is loaded. Making images takes a moment, so it is a job."""
+        if self._opening:
+            self._opening.cancelled = True
+        steps, show = at_once(example.with_own_data), partial(self._show_example, example)
+        self._opening = self._app.jobs.start(f"Opening {example.title}", steps, show)
+
+    def _show_example(self, example: NamedLayout, project: Project) -> None:
+        app = self._app
+        self._projects.take_back()
+        with app.engine.together():
+            has_left_work = self._projects.open_example(project, example.title)
+            app.engine.command(Command("start"))
+        if app.data.has_coordinates:
+            app.pointer.set_pen(tool="move")
+        remark = " Undo brings your own work back." * has_left_work
+        app.notices.explained.emit(example.help + remark)
 
     def _offer(self) -> None:
         for one, choice in self.choices.items():
@@ -31,6 +73,7 @@ class Layouts(QObject):
         with app.notices.warning(), app.engine.together():
             project, request = named.applied(app.experiment), app.engine.request
             experiment, layout = project.experiment, project.layout
+            app.document.version.layout = self._panes.arrangement()
             if experiment.data is app.data:  # so the user's pin, studies and slice stay too
                 viewpoint = replace(layout.viewpoint, plane=app.plane)
                 findings = {**request.findings, **layout.findings}
@@ -39,5 +82,6 @@ class Layouts(QObject):
                 app.edit(experiment, named.title)
             else:
                 app.load(experiment, named.title)
+            app.document.version.moved_panes = True
             self._panes.arrange(layout)
             app.notices.explained.emit(named.help)

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QMenu
 
 from kvis.ui.before_after import before_and_after
 from kvis.ui.dialogs.commands import find_command
-from kvis.ui.layouts import Layouts
 from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.pinning import Pinner
 from kvis.ui.views.tradeoff import TradeoffView
@@ -31,7 +30,7 @@ def fill_menu_bar(window: "Window") -> None:
     quit_action = action(window, "&Quit", window.close, "Ctrl+Q")
     menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
-            *(opener.new, opener.open, images.folder, window.recent),
+            *(opener.new, opener.open, images.folder, window.recent, window.layouts.examples),
             _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
             _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
             _menu(window, "&Games", [*opener.games.values()]),
@@ -58,7 +57,8 @@ def fill_menu_bar(window: "Window") -> None:
         "&View": _view_entries(window),
         "&Learn": _learn_entries(window),
         "&Help": [
-            action(window, "&Find a Command…", partial(find_command, window), "Ctrl+K"),
+            action(window, "&Find Anything…", partial(find_command, window), "Ctrl+K"),
+            *(window.explainer.explain, window.tour.start, _RULE),
             *window.help.commands,
         ],
     }
@@ -95,7 +95,7 @@ def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
 def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     panes = window.panes
     groups: dict[str, list[QAction | QMenu | None]] = {}
-    choices = {}
+    choices = window.view_choices
     for view in panes.views.values():
         choices[view] = action(window, view.title, partial(panes.reveal, view))
         groups.setdefault(view.group, []).append(choices[view])
@@ -121,7 +121,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
     return [
         *plain,
         *submenus,
-        _menu(window, "&Layouts", [*Layouts(window.app, panes).choices.values()]),
+        _menu(window, "&Layouts", [*window.layouts.choices.values()]),
         _RULE,
         action(window, "Ma&ximise or Restore", lambda: panes.toggle_maximised(panes.active), "X"),
         action(window, "&Close Pane", lambda: panes.close_pane(panes.active), "Shift+X"),

@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
 from kvis.data.images.files import has_image_suffix
@@ -14,8 +14,10 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.worker import Worker
 from kvis.lessons.lesson import LESSON
 from kvis.project import PROJECT
+from kvis.ui.callout import Callout
 from kvis.ui.editing import Editor
 from kvis.ui.engine_client import MakeWorker
+from kvis.ui.explaining import Explainer
 from kvis.ui.files.exporting import Exporter, Predictor
 from kvis.ui.files.images import ImageOpener
 from kvis.ui.files.opening import Opener
@@ -24,6 +26,7 @@ from kvis.ui.files.recent import Recent
 from kvis.ui.files.recovery import Recovery
 from kvis.ui.focus import is_typing, move_focus
 from kvis.ui.help import Help
+from kvis.ui.layouts import Layouts
 from kvis.ui.lessons.commands import LessonCommands
 from kvis.ui.menus import fill_menu_bar
 from kvis.ui.panels.banners import Banners
@@ -36,8 +39,11 @@ from kvis.ui.pretrained_hint import PretrainedHint
 from kvis.ui.state import AppState
 from kvis.ui.style import apply_icons
 from kvis.ui.themes import Themes
+from kvis.ui.tour import Tour
+from kvis.ui.views.base import View
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.panes import Panes
+from kvis.ui.widgets import action
 from kvis.ui.window_layout import WindowLayout
 
 
@@ -77,18 +83,24 @@ class Window(QMainWindow):
         self.exporter = Exporter(app, self, self.panes, projects)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(app), ClassBar(app), Transport(app)
-        self.sidebar = Sidebar(app, self.opener)
         parts = self.pens, self.classes, self.transport
         self.toolbar = Toolbar(*parts, self.editor, self.exporter.menu)
         lesson_commands = self.lesson_commands = LessonCommands(app, self, projects, self.panes)
+        course = lesson_commands.contents
+        self.layouts = Layouts(app, self, self.panes, projects, course)
+        self.sidebar: Sidebar = Sidebar(app, self.opener, self.layouts.examples, course)
         self.window_layout = WindowLayout(self)
         self.setCentralWidget(self.window_layout.widget)
-        self.banners = Banners(app, self.window_layout.widget, self.panes)
+        self.banners = Banners(app, self, self.panes)
+        self.banners.about.offer(action(self, "Examples…", self.layouts.examples.trigger))
         self.recovery = Recovery(app, projects, PROJECT, self.banners, home / "unsaved")
         self.drafts = Recovery(app, lesson_commands.author, LESSON, self.banners, home / "unsaved")
         self.pretrained_hint = PretrainedHint(app, self.banners)
         self.images.loaded.connect(self.pretrained_hint.offer)
         self.help = Help(app, self, home / "errors.log")
+        self.explainer = Explainer(app, self, self.panes, lesson_commands.lessons)
+        self.tour = Tour(self, home / "look.ini")
+        self.view_choices: dict[View, QAction] = {}
         fill_menu_bar(self)
         apply_icons(app.appearance.theme, self)
         self.setAcceptDrops(True)
@@ -117,7 +129,8 @@ class Window(QMainWindow):
         return super().event(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        move_focus(self.window_layout.widget, self.banners, forwards=forwards)
+        cards = self.findChildren(Callout, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        move_focus(self.window_layout.widget, self.banners, *cards, forwards=forwards)
         return True
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -34,7 +34,7 @@ def bare(tmp_path_factory):
     home = str(tmp_path_factory.mktemp("home"))
     kept = {name: os.environ[name] for name in ("SYSTEMROOT", "USERNAME") if name in os.environ}
     places = "HOME", "USERPROFILE", "PATH", "TEMP"
-    return kept | dict.fromkeys(places, home) | {"LANG": "C.UTF-8"}
+    return kept | dict.fromkeys(places, home) | {"LANG": "C.UTF-8", "KVIS_NO_TOUR": "1"}
 
 
 @pytest.fixture

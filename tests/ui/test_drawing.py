@@ -161,7 +161,8 @@ def test_presets_follow_count_seed_and_held_out_share(user):
     user.push(panel.presets["three-classes"])
     user.type(panel.recipe.fields["count"].entry, "90")
     first = user.app.data.X
-    user.type(panel.recipe.fields["seed"].entry, "7")
+    user.push(panel.fold.toggle)
+    user.type(panel.rare_recipe.fields["seed"].entry, "7")
     assert np.bincount(user.app.data.y).tolist() == [30, 30, 30]
     assert not np.array_equal(first, user.app.data.X)
     user.type(panel.preparation.fields["holdout"].entry, "0.2")

@@ -74,8 +74,12 @@ def test_a_layout_without_a_model_keeps_the_users():
     assert project.experiment.model == own.model
 
 
-def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
-    before = user.app.experiment
+def shown(user):
+    return [pane.view.name for pane in user.panes.shown]
+
+
+def test_a_search_finds_a_layout_and_undo_brings_the_model_and_panes_back(user):
+    before, panes = user.app.experiment, shown(user)
     find(user, "primal DUAL")
     assert [pane.view.name for pane in user.panes.shown] == ["input", "probe", "maths", "alphas"]
     assert (len(user.app.data), user.app.experiment.model.kernel.name) == (24, "linear")
@@ -87,6 +91,23 @@ def test_a_search_finds_a_layout_and_undo_brings_the_model_back(user):
     assert not banners.about.text
     user.keys("Ctrl+Z")
     assert (len(user.app.data), user.app.experiment.model) == (200, before.model)
+    assert shown(user) == panes
+
+
+@pytest.mark.slow
+def test_undo_and_redo_of_a_layout_on_own_points_bring_the_panes_and_no_other_edit_does(user):
+    user.stroke((0, 1))
+    panes = shown(user)
+    find(user, "layouts gram")
+    user.stroke((0, -1))
+    user.keys("Ctrl+Z")
+    assert shown(user) == ["input", "gram"]
+    user.keys("Ctrl+Z")
+    assert shown(user) == panes
+    user.keys("Ctrl+Shift+Z")
+    assert shown(user) == ["input", "gram"]
+    user.keys("Ctrl+Z", "Shift+X", "Ctrl+Z")
+    assert shown(user) == panes[1:]
 
 
 @pytest.mark.slow

@@ -110,6 +110,21 @@ def test_only_views_on_screen_are_computed(user):
     assert len(user.settle().pictures) == 4
 
 
+@pytest.mark.slow
+def test_a_passing_notice_covers_neither_the_panes_nor_the_menus(user):
+    window, banners, bar = user.window, user.window.banners, user.window.menuBar()
+    sizes = [pane.size() for pane in user.panes.shown]
+    for text, moves_panes in ("Saved moons.kvis.", False), ("A long sentence. " * 20, True):
+        user.app.notices.tell(text)
+        user.settle()
+        parts = [bar.actionGeometry(menu) for menu in bar.actions()]
+        for part in (*user.panes.shown, window.toolbar):
+            parts.append(part.rect().translated(part.mapTo(window, part.rect().topLeft())))
+        assert window.rect().contains(banners.geometry())
+        assert not any(banners.geometry().intersects(part) for part in parts)
+        assert (sizes != [pane.size() for pane in user.panes.shown]) == moves_panes
+
+
 def test_the_panes_make_room_for_a_banner_that_stays_but_not_during_a_drag(user):
     banners, view = user.window.banners, user.panes.input
 

@@ -90,12 +90,14 @@ class Framing(Settings):
         Choice({"crop": "Crop", "pad": "Pad"}),
         "Fit",
         "Crop keeps the middle square; pad keeps the whole image, on the colour of its border.",
+        rare=True,
     )
     colour: str = setting(
         "colour",
         Choice({"grey": "Grey", "colour": "Colour"}),
         "Colour",
         "One value for each pixel, or its red, green and blue.",
+        rare=True,
     )
 
     @classmethod

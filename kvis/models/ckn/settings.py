@@ -61,6 +61,7 @@ class CknSettings(ModelSettings):
         Choice({"nystrom": "Nyström (2016)", "gaussian": "Gaussian approximation (2014)"}),
         "Method",
         "How a layer's filters are found, without labels, to approximate the patch kernel.",
+        rare=True,
     )
     filters: tuple[int, ...] = setting(
         (128,),

@@ -1,75 +1,100 @@
-"""Finding any command of the menus by typing part of its name."""
+"""Ctrl+K: finding any view, model, example, lesson or command by typing part of its name."""
 
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
     QDialog,
     QLineEdit,
     QListWidget,
-    QMainWindow,
-    QMenu,
-    QWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
 )
 
-from kvis.ui.widgets import column
+from kvis.core.palette import Theme
+from kvis.plots.text import caption
+from kvis.ui.search import Entry, entries_of, found
+from kvis.ui.widgets import column, label
+
+if TYPE_CHECKING:
+    from kvis.ui.window import Window
 
 _MOVES = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
+_Index = QModelIndex | QPersistentModelIndex
 
 
-def commands_in(
-    menu: QWidget, submenus: dict[QAction, QMenu], path: str = ""
-) -> Iterator[tuple[str, QAction]]:
-    """Those that can be used now, each with its way through the menus."""
-    for entry in menu.actions():
-        if entry.isVisible() and entry.isEnabled() and not entry.isSeparator():
-            name = path + entry.text().replace("&&", "\0").replace("&", "").replace("\0", "&")
-            if submenu := submenus.get(entry):
-                yield from commands_in(submenu, submenus, f"{name} ▸ ")
-            else:
-                yield name, entry
+class _Rows(QStyledItemDelegate):
+    """An entry's title and key, and under them its place, and what it does or needs."""
+
+    def __init__(self, dialog: "CommandDialog", theme: Theme) -> None:
+        super().__init__(dialog)
+        self._dialog, self._theme = dialog, theme
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+        return QSize(100, 42)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        entry, theme = self._dialog.found[index.row()], self._theme
+        box, sides = option.rect.adjusted(8, 4, -8, -4), Qt.AlignmentFlag
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(theme.accent_wash))
+            painter.drawRoundedRect(option.rect, 5, 5)
+        small = QFont(option.font)
+        small.setPixelSize(11)
+        note = caption(entry.place, entry.obstacle or entry.help)
+        ink = theme.muted if entry.obstacle else theme.ink
+        for text, font, colour, side in (
+            (entry.title, option.font, ink, sides.AlignTop),
+            (entry.key, small, theme.muted, sides.AlignTop | sides.AlignRight),
+            (note, small, theme.alert if entry.obstacle else theme.muted, sides.AlignBottom),
+        ):
+            painter.setFont(font)
+            painter.setPen(QColor(colour))
+            cut = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+            painter.drawText(box, side, cut)
+        painter.restore()
 
 
 class CommandDialog(QDialog):
-    def __init__(self, window: QMainWindow) -> None:
+    def __init__(self, window: "Window") -> None:
         super().__init__(window)
-        self.setWindowTitle("Find a Command")
+        self.setWindowTitle("Find Anything")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        submenus = {menu.menuAction(): menu for menu in window.findChildren(QMenu)}
-        self._commands = list(commands_in(window.menuBar(), submenus))
-        self._found: list[QAction] = []
-        self.entry = QLineEdit(placeholderText="Type part of a command, a view or a layout")
-        self.entry.setAccessibleName("Command to find")
+        self._entries = entries_of(window)
+        self.found: list[Entry] = []
+        hint = "Type a view, a model, a lesson or a command, such as ROC or export gif"
+        self.entry = QLineEdit(placeholderText=hint)
+        self.entry.setAccessibleName("What to find")
         self.entry.installEventFilter(self)
         self.entry.textChanged.connect(self._search)
         self.entry.returnPressed.connect(self._run)
         self.list = QListWidget()
-        self.list.setAccessibleName("Commands")
+        self.list.setAccessibleName("Results")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setItemDelegate(_Rows(self, window.app.appearance.theme))
         self.list.itemClicked.connect(self._run)
-        self.setLayout(column(self.entry, self.list, gap=8, margin=12))
-        self.resize(520, 400)
+        self.remark = label(role="muted", wrap=True)
+        self.setLayout(column(self.entry, self.list, self.remark, gap=8, margin=12))
+        self.resize(620, 470)
         self._search()
 
     def _search(self) -> None:
-        """Every word must occur. Matches in a command's own name come before those in its help."""
-        words = self.entry.text().casefold().split()
-
-        def rank(name: str, command: QAction) -> int | None:
-            texts = name.rpartition("▸")[2], name, f"{name} {command.toolTip()}"
-            fits = (all(word in text.casefold() for word in words) for text in texts)
-            return next((place for place, fit in enumerate(fits) if fit), None)
-
-        ranked = ((rank(*command), *command) for command in self._commands)
-        found = sorted((one for one in ranked if one[0] is not None), key=lambda one: one[0] or 0)
-        self._found = [command for _, _, command in found]
         self.list.clear()
-        for _, name, command in found:
-            key = command.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            self.list.addItem(f"{name}    ({key})" if key else name)
+        self.found = found(self._entries, self.entry.text())
+        # This text is not painted; it is for screen readers.
+        self.list.addItems([caption(one.title, one.place, one.obstacle) for one in self.found])
         self.list.setCurrentRow(0)
+        self._say("" if self.found else "Nothing has all of these words. Try fewer.")
+
+    def _say(self, text: str) -> None:
+        self.remark.setText(text)
+        self.remark.setVisible(bool(text))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         is_press = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
@@ -78,11 +103,15 @@ class CommandDialog(QDialog):
         return False
 
     def _run(self) -> None:
-        if self._found:
-            command = self._found[self.list.currentRow()]
+        if not self.found:
+            return
+        chosen = self.found[self.list.currentRow()]
+        if chosen.obstacle:
+            self._say(f"{chosen.title}: {chosen.obstacle}")
+        else:
             self.accept()
-            command.trigger()
+            chosen.run()
 
 
-def find_command(window: QMainWindow) -> None:
+def find_command(window: "Window") -> None:
     CommandDialog(window).open()

@@ -21,7 +21,8 @@ from kvis.project.saved_file import SavedFile
 
 @dataclass(frozen=True)
 class Unsaved(Generic[Content]):
-    state: object  # compared with the last autosave's, to tell whether another is needed
+    # Compared with the last autosave's, to tell whether another is needed. It may hold dicts.
+    state: object = field(hash=False)
     name: str
     file: SavedFile | None  # if it has been saved before
     content: Callable[[], Content] = field(compare=False)

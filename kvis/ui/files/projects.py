@@ -52,6 +52,7 @@ class ProjectController(QObject):
         self._left: dict[Storage, Unsaved[Project]] = {}
         self._given_up: Experiment | None = None  # the work that the user chose not to save
         app.replacing.connect(self._make_way)
+        app.engine.published.connect(self._follow_example)
         self.save = action(self, "&Save Project", self._save, QKeySequence.StandardKey.Save)
         self.save_as = action(self, "Save Project &As…", self._save_as, "Ctrl+Shift+S")
 
@@ -75,6 +76,8 @@ class ProjectController(QObject):
             return True
         if storage.figure != storage.saved_figure:
             return True
+        if storage.is_starting:
+            return False
         is_answered = snapshot.experiment is experiment
         if is_answered and not snapshot.other_size:
             step, fitted = snapshot.progress.step, snapshot.fitted
@@ -172,12 +175,31 @@ class ProjectController(QObject):
             self._app.load(experiment, action, storage)
             self._panes.arrange(project.layout)
 
+    def open_example(self, project: Project, title: str) -> bool:
+        """It asks nothing, as a preset does. Returns whether Undo now holds unsaved work."""
+        before = self._app.document.storage
+        self.restore(project, title, None)
+        self._app.document.storage.is_starting = self._app.experiment.waits_for_train
+        return before in self._left
+
+    def _follow_example(self) -> None:
+        """One click brings an example's first model back, so it counts as saved."""
+        app = self._app
+        storage, snapshot = app.document.storage, app.engine.snapshot
+        is_over = snapshot.progress.state in ("finished", "converged") and app.engine.answered
+        if storage.is_starting and is_over:
+            storage.is_starting = False
+            if app.document.version.experiment is storage.experiment:
+                storage.step, storage.fitted = snapshot.progress.step, snapshot.fitted
+
     def travel(self, move: Callable[[Document], None]) -> None:
-        """Undo or redo. If that returns to another file, restore its model and panes too."""
+        """Undo or redo. Another file brings back its model and panes, and a layout its panes."""
         document = self._app.document
         left, project, work = document.version, self.project(), self._worth_keeping()
+        count = len(document.history)
         with self._app.engine.together():
             move(document)
+            crossed = left if len(document.history) < count else document.version
             if document.storage is not left.storage:
                 left.with_model = project.experiment
                 self._left.pop(document.storage, None)
@@ -188,6 +210,9 @@ class ProjectController(QObject):
                     left.layout = project.layout
                 if layout:
                     self._panes.arrange(layout)
+            elif crossed.moved_panes and document.version is not left and document.version.layout:
+                left.layout = project.layout
+                self._panes.arrange(document.version.layout)
 
     def before_quitting(self, then: Then) -> None:
         """Call `then`, asking first if a save or an export is still running."""

@@ -1,14 +1,14 @@
 """Trouble, notices and the progress of jobs.
 
-The panes make room for a banner that stays. One that passes by itself floats over them, so that
-nothing jumps at every save.
+No banner covers the panes: they make room. One that passes by itself goes into the empty part of
+the menu bar if it fits there, so that nothing jumps at every save.
 """
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QAction, QPainterPath, QRegion
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QProgressBar, QWidget
 
 from kvis.core.errors import UNEXPECTED, without_options
 from kvis.engine.cautions import unfitted_note
@@ -37,6 +37,15 @@ class Banner(QFrame):
     def text(self) -> str:
         return self._label.text()
 
+    @property
+    def width_in_one_line(self) -> int:
+        others = self.parts.minimumSize().width() - self._label.minimumSizeHint().width()
+        return others + self._label.fontMetrics().size(0, self.text).width() + 12
+
+    def offer(self, choice: QAction) -> None:
+        """Add a button, right after the text."""
+        self.parts.insertWidget(2, button(choice, "link"))
+
     def say(self, text: str) -> None:
         self._label.setText(text)
         self.setVisible(bool(text))
@@ -44,7 +53,7 @@ class Banner(QFrame):
 
 
 class Banners(QWidget):
-    def __init__(self, app: AppState, parent: QWidget, over: QWidget) -> None:
+    def __init__(self, app: AppState, parent: QMainWindow, over: QWidget) -> None:
         super().__init__(parent)
         self._app, self._parent, self._over = app, parent, over
         # Only a native window shows above the 3D canvases, which are native windows too.
@@ -159,23 +168,33 @@ class Banners(QWidget):
     def _place(self) -> None:
         shown = [banner for banner in self._all if banner.text]
         self.setVisible(bool(shown))
-        area = self._parent.rect() if self._over.isHidden() else self._over.geometry()
-        width = min(round(_WIDEST * self._app.appearance.magnification), area.width() - 32)
-        left = area.center().x() - width // 2
-        if shown == [self.training]:  # it stays long, so it keeps off the axes and the legend
-            width = min(width, self.fontMetrics().horizontalAdvance(self.training.text) + 32)
-            left = area.right() - width - 14
-        height = self.heightForWidth(width)
-        stays = bool(set(shown) - {self.training, self.job, self.notice}) and self._over.isVisible()
-        self._make_room((height + _GAP) * stays)
-        self.setGeometry(left, area.bottom() + 1 - height - (0 if stays else 14), width, height)
-        entry = None if stays else self.window().focusWidget()
-        if isinstance(entry, QLineEdit) and self.geometry().intersects(
-            entry.rect().translated(entry.mapTo(self._parent, QPoint()))
-        ):
-            self.move(self.x(), area.top() + 34)
+        is_passing = len(shown) == 1 and shown[0] in (self.training, self.job, self.notice)
+        box = self._in_menu_bar(shown[0]) if is_passing else None
+        for banner in shown:
+            banner.parts.setContentsMargins(*(6, 6 * (box is None)) * 2)
+        if box:
+            self._make_room(0)
+        else:
+            part = (self._over.isHidden() and self._parent.centralWidget()) or self._over
+            area = part.rect().translated(part.mapTo(self._parent, QPoint()))
+            width = min(round(_WIDEST * self._app.appearance.magnification), area.width() - 32)
+            self._column.invalidate()
+            height = self.heightForWidth(width)
+            self._make_room((height + _GAP) * (bool(shown) and self._over.isVisible()))
+            box = QRect(area.center().x() - width // 2, area.bottom() + 1 - height, width, height)
+        self.setGeometry(box)
         self._cut_out()
         self.raise_()
+
+    def _in_menu_bar(self, banner: Banner) -> QRect | None:
+        """To the right of the menus. A presentation has no menu bar, nor has a window on macOS."""
+        bar = self._parent.menuBar()
+        if bar.isNativeMenuBar() or not (bar.maximumHeight() and bar.actions()):
+            return None
+        width = banner.width_in_one_line
+        left = bar.width() - width - 8
+        is_clear = left > bar.actionGeometry(bar.actions()[-1]).right() + 8
+        return QRect(left, 2, width, bar.height() + 2) if is_clear else None
 
     def _make_room(self, height: int) -> None:
         if QApplication.mouseButtons():  # the points must not move under the hand

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
 
 from kvis.core.palette import class_colour
+from kvis.data.dataset import TaskName
 from kvis.data.games import GameData
 from kvis.data.images.batch import Framing
 from kvis.data.images.imageset import ImageSet
@@ -56,25 +57,33 @@ class DataPanel(QWidget):
         self.task = Picker("Task", {name: task.title for name, task in TASKS.items()})
         self.task.setToolTip(tip(" ".join(task.help for task in TASKS.values())))
         self.task.setMinimumContentsLength(11)
-        self.task.activated.connect(self._choose_task)
+        self.task.activated.connect(lambda: self.choose_task(self.task.currentData()))
         self.line = action(self, "On a Line, &Lifted to (x, x²)", self._lift_a_line)
         self._source = label(role="note", wrap=True)
-        self._links = holding(row(_link(opener.columns), _link(opener.test), STRETCH))
+        hint = "Show the generated sets of points again."
+        self.show_presets = action(self, "Presets", self._refresh, help=hint)
+        self.show_presets.setCheckable(True)
+        self._origin: object = None  # of the data that they were asked for beside
+        self._links = holding(row(_link(opener.columns), _link(opener.test)))
         images = opener.images
         self.classes_link = _link(images.classes)
-        self._image_links = holding(row(self.classes_link, _link(images.test), STRETCH))
-        self._table = holding(column(self._source, self._links, self._image_links, gap=0))
-        self.framing = Form(app, lambda: getattr(app.data, "framing", None), self._reframe)
+        self._image_links = holding(row(self.classes_link, _link(images.test)))
+        links = row(self._links, self._image_links, _link(self.show_presets), STRETCH)
+        self._table = holding(column(self._source, links, gap=0))
+        framing = partial(Form, app, lambda: getattr(app.data, "framing", None), self._reframe)
+        self.framing, self.rare_framing = framing(rare=False), framing(rare=True)
         self._reframing: Job | None = None
-        self.recipe = Form(app, lambda: app.experiment.recipe, self._generate, without=("preset",))
+        recipe = partial(Form, app, lambda: app.experiment.recipe, self._generate)
+        self.recipe, self.rare_recipe = recipe(without=("preset",)), recipe(rare=True)
         preparing = partial(Form, app, lambda: app.experiment.preparation, self._prepare)
         self.preparation, self.rare = preparing(rare=False), preparing(rare=True)
         self.seed = preparing(rare=True, without=("scale",))
-        self.fold = Fold(app, self.rare)
+        self.fold = Fold(app, holding(column(self.rare_framing, self.rare_recipe, self.rare)))
         self._rule = label(role="note", wrap=True)
         games = row(*(map(_tile, opener.games.values())))
         self._games = holding(column(games, self._rule, self.seed))
-        heading = row(label("DATA", "heading"), 6, self.task, STRETCH, _link(opener.open))
+        self.open_link = _link(opener.open)
+        heading = row(label("DATA", "heading"), 6, self.task, STRETCH, self.open_link)
         forms = self.framing, self.recipe, self.preparation, self.fold
         self.setLayout(column(heading, *self._tiles.values(), self._games, 2, self._table, *forms))
         app.edited.connect(self._refresh)
@@ -88,8 +97,8 @@ class DataPanel(QWidget):
         recipe = replace(last, preset=name) if is_alike else Recipe.of(name)
         self._app.load(experiment.with_recipe(recipe), PRESETS[name].title)
 
-    def _choose_task(self) -> None:
-        app, task = self._app, TASKS[self.task.currentData()]
+    def choose_task(self, name: TaskName) -> None:
+        app, task = self._app, TASKS[name]
         with app.notices.warning():
             if task is app.experiment.task:
                 return
@@ -140,15 +149,22 @@ class DataPanel(QWidget):
         data, recipe, scale = experiment.data, experiment.recipe, experiment.preparation.scale
         for name, choice in self.presets.items():
             choice.setChecked(bool(recipe and recipe.preset == name) and not experiment.touched)
-        self.recipe.setVisible(recipe is not None)
+        for form in self.recipe, self.rare_recipe:
+            form.setVisible(recipe is not None)
+        if data.origin != self._origin:
+            self._origin = data.origin
+            self.show_presets.setChecked(False)
+        # Beside the user's own file, a stray click on one would replace it.
+        has_tiles = (data.has_coordinates and data.equal_axes) or self.show_presets.isChecked()
         for task, tiles in self._tiles.items():
-            tiles.setVisible(data.has_coordinates and task == data.task)
+            tiles.setVisible(has_tiles and task == data.task)
         self.task.choose(data.task)
         self.task.setVisible(data.has_rows)
         self._links.setVisible(data.has_coordinates)
         self._image_links.setVisible(isinstance(data, ImageSet))
         self.classes_link.setVisible(data.task == "classify")
-        self.framing.setVisible(isinstance(data, ImageSet))
+        for form in self.framing, self.rare_framing:
+            form.setVisible(isinstance(data, ImageSet))
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
         self._games.setVisible(not data.has_rows)
         self.preparation.setVisible(data.has_rows)
@@ -158,7 +174,7 @@ class DataPanel(QWidget):
         size = f"{count:,} {'rows' if data.has_coordinates else data.kind}"
         scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
         details = caption(size, "with a test set" if data.has_test_set else "", scaling)
-        self._source.setText(f"{shortened(data.source, 40)}\n{details}")
+        self._source.setText(caption(shortened(data.source, 40), details))
 
 
 def _tile(target: QAction, size: int = 18) -> QToolButton:

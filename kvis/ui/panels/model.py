@@ -14,6 +14,7 @@ from kvis.models import MODELS, models_for
 from kvis.models.baselines.base import BASELINE
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
+from kvis.ui.fields import VariantField
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
 from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.state import AppState
@@ -77,6 +78,14 @@ class ModelPanel(QWidget):
             model = _with_kernel_of(old, model).with_classes(self._app.data.classes)
             self._set(model, model.title, None)
         self._refresh()
+
+    def choose_kernel(self, name: str) -> None:
+        """A model that has no kernel gives way to the SVM."""
+        if "kernel" not in self.form.fields | self.rare.fields:
+            self._choose(SvmSettings.name)
+        field = (self.form.fields | self.rare.fields)["kernel"]
+        assert isinstance(field, VariantField)
+        field.pick(name)
 
     def _choose_family(self, family: str) -> None:
         offered = [model.name for model in self._offered if model.family == family]

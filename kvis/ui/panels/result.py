@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from kvis.engine.experiment import Experiment
 from kvis.engine.results import Row
@@ -28,7 +28,7 @@ class ResultPanel(QWidget):
         heading = row(label("RESULT", "heading"), STRETCH, self._note, self._second)
         self.owner = label(role="note", wrap=True)  # with manual training: whose figures they are
         self.owner.hide()
-        self._column = column(heading, self.owner, 2, gap=2)
+        self._column = column(heading, self.owner, 2, gap=1)
         self.setLayout(self._column)
         self._shown: tuple[Experiment, ModelSettings | None] = app.experiment, None
         app.engine.published.connect(self._refresh)
@@ -76,11 +76,13 @@ class ResultPanel(QWidget):
         self.refreshed.emit()
 
     def _add_line(self) -> None:
-        name, value, other = label(role="muted"), label(role="figure"), _second_column("muted")
+        name = label(role="muted", wrap=True)  # beside a pinned figure, a long one takes two lines
+        value, other = label(role="figure"), _second_column("muted")
         value.setAlignment(_RIGHT)
         value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        value.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        line = holding(row(name, value, other))
+        parts = row(name, value, other)
+        parts.setStretch(0, 1)
+        line = holding(parts)
         self._column.addWidget(line)
         self._lines.append((line, name, value, other))
 
@@ -88,6 +90,6 @@ class ResultPanel(QWidget):
 def _second_column(role: str, text: str = "") -> QLabel:
     made = label(text, role)
     made.setAlignment(_RIGHT)
-    made.setFixedWidth(62)
+    made.setMinimumWidth(62)
     made.hide()
     return made

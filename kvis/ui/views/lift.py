@@ -73,6 +73,10 @@ class LiftView(SceneView):
         if isinstance(picture, ImageLift):
             self._offer_layers(picture)
 
+    def _gist(self, scene: Scene) -> str:
+        is_cut = self.app.data.form == "points" and scene.has_plane and scene.is_metric
+        return "the same points, lifted and cut by a plane" * (is_cut and self.lifted == 1)
+
     def insets(self) -> Iterator[Item]:
         """A game's frame under the cursor."""
         yield from super().insets()

@@ -40,7 +40,7 @@ class MapView(CanvasView[Map]):
 
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
-        self._wanted = Extent(0, 1, 0, 1)
+        self._wanted = self._fitted = Extent(0, 1, 0, 1)
         self._plane = app.plane  # of the picture
         self._stroke: Stroke | None = None
         self._drawing = self._panning = False
@@ -51,7 +51,9 @@ class MapView(CanvasView[Map]):
         self._edit_timer.timeout.connect(self.redraw)
         self._holding = QTimer(self, interval=_HOLD_INTERVAL)
         self._holding.timeout.connect(self._hold)
-        self.buttons = [action(self, "Fit to data", self.fit, glyph="ph.frame-corners")]
+        self._fitting = action(self, "Fit to data", self.fit, glyph="ph.frame-corners")
+        self.buttons = [self._fitting]
+        app.edited.connect(self._offer_fitting)
         self.slicer = Slicer(app)
         self.uncertainty = UncertaintyPicker(app)
         self.footer = holding(row(self.slicer, STRETCH, self.uncertainty))
@@ -77,7 +79,12 @@ class MapView(CanvasView[Map]):
         return self._wanted
 
     def fit(self) -> None:
-        self.show_extent(self.app.plane.around(self.app.data, 0.1))
+        self._fitted = self.app.plane.around(self.app.data, 0.1)
+        self.show_extent(self._fitted)
+
+    def _offer_fitting(self) -> None:
+        """Only once the view or the points have moved."""
+        self._fitting.setVisible(self._wanted != self._fitted or self.app.experiment.touched)
 
     def zoom(self, factor: float, about: Array | None = None) -> None:
         place = None if about is None else self.graph.to_places(about)
@@ -89,6 +96,7 @@ class MapView(CanvasView[Map]):
 
     def show_extent(self, extent: Extent) -> None:
         self._wanted = extent
+        self._offer_fitting()
         self.app.engine.look(extent=self.graph.extent)
         if self._stroke:
             self._stroke.graph = self.graph

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QToolButton
+from PySide6.QtCore import QEvent, QObject, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QActionEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QLayout, QMenu, QSizePolicy, QToolButton
 
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
@@ -17,10 +17,29 @@ _HEADER = 30
 _FOOTER_MARGINS = 6, 0, 6, 2
 
 
+class _HeaderButton(QToolButton):
+    """It shows only while its action is visible, which Qt's own buttons ignore."""
+
+    def __init__(self, shown: QAction, row: QLayout) -> None:
+        super().__init__()
+        self._row = row
+        self.setDefaultAction(shown)
+        self.setIconSize(QSize(16, 16))
+        row.addWidget(self)
+        self.setVisible(shown.isVisible())
+
+    def actionEvent(self, event: QActionEvent) -> None:
+        super().actionEvent(event)
+        if event.type() == QEvent.Type.ActionChanged and self._row.indexOf(self) >= 0:
+            self.setVisible(event.action().isVisible())
+
+
 class Pane(QFrame):
     picked = Signal(object, object)  # this pane, and a view for it
     toggled = Signal(object)  # this pane is to be maximised, or restored
     closed = Signal(object)
+    asked = Signal(object)  # this pane is to explain itself
+    released = Signal(object)  # this pane has given up its view
 
     def __init__(self, app: AppState, views: list[View], view: View) -> None:
         super().__init__()
@@ -40,7 +59,10 @@ class Pane(QFrame):
         self._maximise = action(self, "Maximise or restore", lambda: self.toggled.emit(self))
         self.show_maximised(False)
         self._buttons = row(gap=0)
-        top = row(self.picker, self.caption, self._buttons, button(self._maximise, size=16), gap=2)
+        ask = partial(self.asked.emit, self)
+        self.explain = action(self, "Explain this pane (?)", ask, glyph="ph.question")
+        always = button(self.explain, size=16), button(self._maximise, size=16)
+        top = row(self.picker, self.caption, self._buttons, row(*always, gap=0), gap=2)
         top.setStretch(1, 1)
         header = holding(top)
         header.setFixedHeight(_HEADER)
@@ -66,7 +88,7 @@ class Pane(QFrame):
     def hold(self, view: View) -> None:
         self.view = view
         for added in view.buttons:
-            self._buttons.addWidget(button(added, size=16))
+            _HeaderButton(added, self._buttons)
         if view.footer:
             view.footer.setContentsMargins(*_FOOTER_MARGINS)
         for place, part in ((1, view), (3, view.footer)):
@@ -78,6 +100,7 @@ class Pane(QFrame):
 
     def release(self) -> View:
         self.view.changed.disconnect(self._follow_view)
+        self.released.emit(self)
         empty(self._buttons)
         for part in filter(None, (self.view, self.view.footer)):
             self._column.removeWidget(part)

@@ -15,6 +15,7 @@ class PinnedMap(MapView):
         self._leader = leader
         super().__init__(app, plot)
         self._unused, self.footer = self.footer, None  # Qt would delete what `take` updates
+        self.buttons = leader.buttons
         leader.moved.connect(self.redraw)
 
     @property
@@ -34,7 +35,7 @@ class PinnedMap(MapView):
 class PinnedScene(SceneView):
     def __init__(self, app: AppState, plot: Plot, leader: SceneView) -> None:
         super().__init__(app, plot)
-        self._leader = leader
+        self._leader, self.buttons = leader, leader.buttons
         leader.moved.connect(self._follow_leader)
 
     def set_camera(self, camera: Camera) -> None:

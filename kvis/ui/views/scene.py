@@ -32,6 +32,7 @@ NO_OPENGL = (
     "(on Debian, libgl1-mesa-dri). The view can still be exported."
 )
 _EASING = 110  # milliseconds in which the axes glide to a new range
+_ROOM_FOR_GIST = 440  # pixels of width; in less, it would push the rest of a caption out
 _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
 
 
@@ -54,6 +55,7 @@ class SceneView(PictureView[Scene]):
         self._overlaid: object = None  # what the canvas's overlay is made of
         self._pressed = self._last = np.zeros(2)
         self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
+        self.buttons[0].setVisible(False)  # until there is something to reset
         self.setCursor(Qt.CursorShape.OpenHandCursor)
 
     @property
@@ -61,7 +63,13 @@ class SceneView(PictureView[Scene]):
         if not (self.picture and super().caption):
             return ""
         height = filling_height(self.picture, self.area)
-        return caption(caption_at(self.picture, self.lifted, height), self.picture.advice)
+        details = caption_at(self.picture, self.lifted, height)
+        has_room = self.area[0] > _ROOM_FOR_GIST
+        return caption(self._gist(self.picture) * has_room, details, self.picture.advice)
+
+    def _gist(self, scene: Scene) -> str:
+        """What the picture is, in words for a newcomer, where its own caption is terse."""
+        return "the model’s score at each place" * (scene.caption == "height = f(x)")
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
@@ -100,6 +108,7 @@ class SceneView(PictureView[Scene]):
 
     def set_camera(self, camera: Camera) -> None:
         self.camera = camera
+        self.buttons[0].setVisible(camera != self._home)
         self.moved.emit()
         self.redraw()
 

@@ -132,6 +132,7 @@ def launched(screen, root=ROOT, project=None, wrapper=()):
         probe = [sys.executable, "-P", Path(__file__).with_name("probe.py"), address]
         command = [*wrapper, *probe, *filter(None, [project])]
         own = {"DISPLAY": screen.name, "QT_QPA_PLATFORM": "xcb", "XDG_DATA_HOME": home}
+        own["KVIS_NO_TOUR"] = "1"
         process = subprocess.Popen(command, cwd=root, env=environment(root) | own)
         pid = process.pid
         try:
