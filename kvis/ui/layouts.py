@@ -40,8 +40,8 @@ class Layouts(QObject):
             "E&xamples…",
             lambda: ExamplesDialog(window, app, self.open_example, course).open(),
             "F3",
-            help="A gallery of models and data that open ready to explore.",
-            short="Examples, images, games",
+            help="Models and data that open ready to explore, and the way to the lessons.",
+            short="Examples, lessons, images, games",
         )
         app.edited.connect(self._offer)
         self._offer()

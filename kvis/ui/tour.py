@@ -39,6 +39,11 @@ def _pane_of(view: str) -> Callable[["Window"], QWidget]:
     )
 
 
+def _examples_button(window: "Window") -> QWidget:
+    """A full sidebar has no room for it, and the File menu stands in."""
+    return window.sidebar.examples if window.sidebar.examples.isVisible() else window.menuBar()
+
+
 STOPS = (
     Stop(
         "Welcome to kvis",
@@ -75,11 +80,11 @@ STOPS = (
     ),
     Stop(
         "Examples and lessons",
-        "Among the examples are a network that sorts images, and one that learns a game. The "
-        "lessons teach it all, step by step. The Help menu has this tour.",
+        "The examples (F3) include a network that sorts images, and one that learns a game. The "
+        "lessons (F2) teach it all, step by step. The Help menu has this tour.",
         "Ctrl+K finds anything by its name.",
-        lambda window: window.sidebar.links if window.sidebar.links.isVisible() else window.sidebar,
-        ("above", "right"),
+        _examples_button,
+        ("above", "below", "right"),
     ),
 )
 

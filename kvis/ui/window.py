@@ -86,9 +86,8 @@ class Window(QMainWindow):
         parts = self.pens, self.classes, self.transport
         self.toolbar = Toolbar(*parts, self.editor, self.exporter.menu)
         lesson_commands = self.lesson_commands = LessonCommands(app, self, projects, self.panes)
-        course = lesson_commands.contents
-        self.layouts = Layouts(app, self, self.panes, projects, course)
-        self.sidebar: Sidebar = Sidebar(app, self.opener, self.layouts.examples, course)
+        self.layouts = Layouts(app, self, self.panes, projects, lesson_commands.contents)
+        self.sidebar: Sidebar = Sidebar(app, self.opener, self.layouts.examples)
         self.window_layout = WindowLayout(self)
         self.setCentralWidget(self.window_layout.widget)
         self.banners = Banners(app, self, self.panes)

@@ -168,7 +168,7 @@ def test_the_opening_screen_says_what_the_3d_picture_is_and_where_the_examples_a
     caption = user.panes.panes[2].caption.text()
     assert caption.startswith("the same points, lifted")
     assert "of variance" in caption
-    assert user.window.sidebar.links.isVisible()
+    assert user.window.sidebar.examples.isVisible()
     resets = [view.buttons[0] for view in user.panes.pictures if view.buttons]
     assert [reset.isVisible() for reset in resets] == [False] * 3
     user.panes.input.zoom(2)

@@ -36,7 +36,7 @@ class LessonCommands(QObject):
         self._file: tuple[Lesson, SavedFile] | None = None
         filters = [f"Lessons (*{LESSON.suffix})"]
         browse = partial(ask_what_to_open, window, "Open Lesson", filters, self.open_path)
-        self.contents = action(self, "The &Course…", self._show_contents, "F2", short="Lessons")
+        self.contents = action(self, "The &Course…", self._show_contents, "F2")
         self.timeline = action(self, "T&imeline…", partial(self._show_contents, 1))
         self.talk = action(self, "The One-Hour Tal&k", partial(lessons.open_built_in, course.TALK))
         self.open = action(self, "&Open Lesson…", browse)

@@ -38,9 +38,11 @@ class PenBar(QWidget):
         self.value = ValuePicker(app)
         buttons = {name: button(tool) for name, tool in self.tools.items()}
         self._probe = buttons["probe"]
-        self.setLayout(
-            row(*buttons.values(), 4, button(self.snap), 2, self._size, self.value, gap=2)
-        )
+        self._snap = button(self.snap)
+        policy = self._snap.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # or the classes would jump when the tool changes
+        self._snap.setSizePolicy(policy)
+        self.setLayout(row(*buttons.values(), 4, self._size, 2, self._snap, self.value, gap=2))
         app.pointer.pen_changed.connect(self._refresh)
         app.kind_changed.connect(self._follow_kind)
         self._refresh()
@@ -71,4 +73,5 @@ class PenBar(QWidget):
             bool({"probe", "tangent"} & {pen.tool, *self._app.engine.request.plots})
         )
         self.snap.setChecked(pen.snap)
+        self._snap.setVisible(pen.snap or pen.tool in ("point", "move"))
         self._size.setEnabled(TOOLS[pen.tool].is_round)

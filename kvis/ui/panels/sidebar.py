@@ -9,7 +9,7 @@ from kvis.ui.panels.data import DataPanel
 from kvis.ui.panels.model import ModelPanel
 from kvis.ui.panels.result import ResultPanel
 from kvis.ui.state import AppState
-from kvis.ui.widgets import button, column, holding, row
+from kvis.ui.widgets import button, column, holding
 
 _WIDTH, _INSET, _GUTTER = 272, 4, 10  # the gutter is where the scroll bar appears
 
@@ -30,16 +30,13 @@ class _Spare(QWidget):
 
 
 class Sidebar(QWidget):
-    def __init__(self, app: AppState, opener: Opener, examples: QAction, course: QAction) -> None:
+    def __init__(self, app: AppState, opener: Opener, examples: QAction) -> None:
         super().__init__()
         self.data = DataPanel(app, opener)
         self.model = ModelPanel(app)
         self.result = ResultPanel(app)
-        ways = [button(way, "way") for way in (examples, course)]
-        for way in ways:
-            way.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.links = holding(row(*ways))
-        parts = column(self.data, 4, self.model, _Spare(self.links), gap=0)
+        self.examples = button(examples, "way")
+        parts = column(self.data, 4, self.model, _Spare(self.examples), gap=0)
         parts.setStretch(3, 1)
         settings = holding(parts)
         for part in (settings, self.result):
