@@ -59,10 +59,10 @@ class Layouts(QObject):
         with app.engine.together():
             has_left_work = self._projects.open_example(project, example.title)
             app.engine.command(Command("start"))
-        if app.data.has_coordinates:
-            app.pointer.set_pen(tool="move")
         remark = " Undo brings your own work back." * has_left_work
         app.notices.explained.emit(example.help + remark)
+        if app.data.has_coordinates:  # the examples ask for a drag, which must not spray points
+            app.pointer.set_pen(tool="move")
 
     def _offer(self) -> None:
         for one, choice in self.choices.items():

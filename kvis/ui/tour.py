@@ -124,6 +124,7 @@ class Tour(QObject):
         self._tool = ""  # the user's, while Move stands in for it
         self.start = action(self, "Take the &Tour", self._start)
         self._app.edited.connect(self._follow_work)
+        self._app.notices.explained.connect(self.close)  # an example or a layout has opened
         window.lesson_commands.lessons.changed.connect(self.close)
         for pane in window.panes.panes:
             pane.released.connect(self._follow_panes)

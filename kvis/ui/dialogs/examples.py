@@ -46,9 +46,8 @@ class ExamplesDialog(Dialog):
             tile = self.tiles[example.name] = self._tile(example)
             tile.clicked.connect(partial(self._go, partial(then, example)))
             grid.addWidget(tile, *divmod(place, _ACROSS))
-        self.course = self.add_button(
-            "&Learn It Step by Step: The Lessons…", partial(self._go, course.trigger), default=True
-        )
+        lessons = partial(self._go, course.trigger)
+        self.course = self.add_button("Open the &Lessons…", lessons, default=True)
         self.set_body(grid)
         room = parent.screen().availableSize()
         self.resize(min(_SIZE[0], room.width()), min(_SIZE[1], room.height() - 40))

@@ -82,7 +82,7 @@ class DataPanel(QWidget):
         self._rule = label(role="note", wrap=True)
         games = row(*(map(_tile, opener.games.values())))
         self._games = holding(column(games, self._rule, self.seed))
-        self.open_link = _link(opener.open)
+        self.open_link: QToolButton = _link(opener.open)
         heading = row(label("DATA", "heading"), 6, self.task, STRETCH, self.open_link)
         forms = self.framing, self.recipe, self.preparation, self.fold
         self.setLayout(column(heading, *self._tiles.values(), self._games, 2, self._table, *forms))

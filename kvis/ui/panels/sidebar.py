@@ -32,8 +32,8 @@ class _Spare(QWidget):
 class Sidebar(QWidget):
     def __init__(self, app: AppState, opener: Opener, examples: QAction) -> None:
         super().__init__()
-        self.data = DataPanel(app, opener)
-        self.model = ModelPanel(app)
+        self.data: DataPanel = DataPanel(app, opener)
+        self.model: ModelPanel = ModelPanel(app)
         self.result = ResultPanel(app)
         self.examples = button(examples, "way")
         parts = column(self.data, 4, self.model, _Spare(self.examples), gap=0)

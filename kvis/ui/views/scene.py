@@ -32,7 +32,9 @@ NO_OPENGL = (
     "(on Debian, libgl1-mesa-dri). The view can still be exported."
 )
 _EASING = 110  # milliseconds in which the axes glide to a new range
-_ROOM_FOR_GIST = 440  # pixels of width; in less, it would push the rest of a caption out
+# A gist must not push the rest of a caption out. It needs these pixels of width, and more for each
+# letter of the rest, which has two lines.
+_ROOM_FOR_GIST, _LETTER = 290, 2.6
 _ROOM_FOR_LEGEND = 900  # pixels of width; a smaller pane relies on the input view's legend
 
 
@@ -64,7 +66,7 @@ class SceneView(PictureView[Scene]):
             return ""
         height = filling_height(self.picture, self.area)
         details = caption_at(self.picture, self.lifted, height)
-        has_room = self.area[0] > _ROOM_FOR_GIST
+        has_room = self.area[0] > _ROOM_FOR_GIST + _LETTER * len(details)
         return caption(self._gist(self.picture) * has_room, details, self.picture.advice)
 
     def _gist(self, scene: Scene) -> str:
