@@ -51,11 +51,11 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     near = height(places[order]) > -1e-9
     canvas.shapes([pieces[index][1] for index in order[~near]])
     if len(geometry.plane):
-        outline = polygon(projector.project(geometry.plane * box.half)[:, :2])
+        outline = polygon(projector.project(geometry.plane_at(box))[:, :2])
         canvas.shapes([Shape(outline, tuple(geometry.plane_colour * (1, 1, 1, box.arrival)))])
     canvas.shapes([pieces[index][1] for index in order[near]])
 
-    points, seen = geometry.points, projector.project(box.place(geometry.places))
+    points, seen = geometry.points_at(box), projector.project(box.place(geometry.places))
     if geometry.has_many_points:
         draw_items(canvas, scene_points(geometry, box, projector, seen))
     else:
@@ -73,7 +73,7 @@ def lit(mesh: Mesh, box: Box, projector: Projector) -> Array:
     normals /= np.linalg.norm(normals, axis=2, keepdims=True).clip(min=1e-12)
     light = np.abs(normals @ LIGHT)[..., None]
     # A power deepens a colour in the shade, where a factor would turn orange to mud.
-    colours = mesh.colours ** (1.9 - 1.05 * light) * (0.84 + 0.16 * light)
+    colours = mesh.colours_at(box) ** (1.9 - 1.05 * light) * (0.84 + 0.16 * light)
     colours += 0.22 * light**24 * (1 - colours)
     # Seen at a slant, the eye looks through more of the sheet. Near parts are denser.
     thickness = (1 + 0.45 * places[..., 2].clip(-1, 1)) / (0.22 + 0.78 * np.abs(normals[..., 2]))
@@ -142,8 +142,10 @@ def _strokes(
     geometry: SceneGeometry, box: Box, projector: Projector, height: Height
 ) -> Iterator[Piece]:
     strokes = geometry.strokes
-    starts, ends = box.place(strokes.ends).transpose(1, 0, 2)
+    placed, colours = strokes.at(box)
+    starts, ends = placed.transpose(1, 0, 2)
     counts = 1 + (np.linalg.norm(ends - starts, axis=1) / _LONGEST_STROKE).astype(int)
+    counts[colours[:, 3] == 0] = 0
     owners = np.repeat(np.arange(len(counts)), counts)
     nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     shares = (nth[:, None] + (0, 1)) / counts[owners, None]
@@ -151,9 +153,10 @@ def _strokes(
     cut, halved = _cut(pieces, height)
     owners = np.append(owners, owners[halved])
 
-    colours, widths = strokes.colours[owners], strokes.widths[owners].tolist()
-    colours[strokes.late[owners], 3] *= box.arrival
-    middles = cut.mean(axis=1) + STROKE_LEAD * projector.axes[2]
+    colours, widths = colours[owners], strokes.widths[owners].tolist()
+    # The facets of a translucent sheet would fray the boundary, so it is drawn over them all.
+    is_on_top = strokes.is_boundary[owners] & (geometry.floor is None)
+    middles = cut.mean(axis=1) + np.outer(np.where(is_on_top, 4, STROKE_LEAD), projector.axes[2])
     # Turning back rounds the ends, which closes the joints. Translucent ones would darken.
     courses = np.tile(projector.project(cut)[..., :2], (1, 2, 1))
     rows = zip(middles, courses, colours.tolist(), widths, strict=True)

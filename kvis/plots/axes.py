@@ -13,6 +13,7 @@ from kvis.plots.extent import BESIDE_TICKS, Graph, Ticks, named_ticks, ticks
 from kvis.plots.items import Annotations, Axes, Item, Mark, Polygon, Size
 from kvis.plots.markers import counts, in_drawing_order, markers_of
 from kvis.plots.marks import Charts, Levels, Line, Map, Paint, segments
+from kvis.plots.placing import half_size
 from kvis.plots.shapes import border, circle, halos, veil
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, fitted, text_width
 
@@ -173,13 +174,14 @@ def frame(box: Box, projector: Projector) -> Frame:
         spots = projector.project(edge[0] + shares[:, None] * (edge[1] - edge[0]))[:, :2]
         dashes = spots[:, None] + np.outer((0, 3, 0), outwards)  # one line draws fastest
         lines.append(Line(np.vstack([ends[0], *dashes, ends[1]]), "muted", opacity=0.7))
-        reach = 0.0
+        reach, earlier = 0.0, len(labels)
         for spot, (_, text) in zip(spots, found, strict=True):
             clear = np.abs(outwards) @ (text_width(text, TICK_SIZE), TICK_SIZE) / 2
             x, y = (spot + outwards * (6 + clear)).tolist()
             tick = Label(x, y, text, TICK_SIZE, "muted")
             # The last ticks of two axes may collide where the axes meet.
-            if not any(tick.collides(other, gap=6) for other in labels if not other.angle):
+            is_cramped = any(_is_near(tick, other) for other in labels[:earlier] if not other.angle)
+            if not (is_cramped or any(tick.collides(other, gap=6) for other in labels[earlier:])):
                 labels.append(tick)
             reach = max(reach, 2 * float(clear))
         x, y = ends.mean(axis=0) + outwards * (reach + 16)
@@ -187,8 +189,28 @@ def frame(box: Box, projector: Projector) -> Frame:
         angle = 90 if index == 2 else (np.degrees(np.arctan2(-down, across)) + 90) % 180 - 90
         text = fitted(name, max(float(length), _SHORTEST_AXIS), NAME_SIZE)
         label = Label(x, y, text, NAME_SIZE, "ink", angle if name[2:] else 0)
-        labels.append(_kept_in(label, projector.size))
+        labels.append(_kept_in(_clear_of(label, labels[earlier:], outwards), projector.size))
     return Frame(lines, labels, grid)
+
+
+def _is_near(tick: Label, other: Label) -> bool:
+    """Ticks of two axes need more room between them than those of one, or they read as a pair."""
+    return replace(tick, size=1.5 * tick.size).collides(other, gap=5)
+
+
+def _clear_of(name: Label, ticks: list[Label], outwards: Array) -> Label:
+    """Perspective slants an axis, so its name may need more room than its ticks' width."""
+    turn = np.radians(name.angle)
+    axes = np.array([(np.cos(turn), -np.sin(turn)), (np.sin(turn), np.cos(turn))])
+    middles = np.reshape([(tick.x - name.x, tick.y - name.y) for tick in ticks], (-1, 2))
+    halves = np.reshape([half_size(tick.text, tick.size) for tick in ticks], (-1, 2))
+    reach = halves @ np.abs(axes.T) + half_size(name.text, name.size) + 3
+    shift = np.zeros(2)
+    for _ in range(8):
+        if (np.abs((middles - shift) @ axes.T) > reach).any(axis=1).all():
+            break
+        shift += 2 * outwards
+    return replace(name, x=name.x + shift[0], y=name.y + shift[1])
 
 
 def _kept_in(label: Label, size: tuple[float, float]) -> Label:

@@ -15,6 +15,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.extent import Extent
+from kvis.plots.lifting import Phases, has_answer
 from kvis.plots.marks import Scene
 from kvis.plots.text import caption, shortened
 
@@ -22,6 +23,11 @@ DISTANCE = 9.0  # far enough for a mild perspective
 ROOM_FOR_LABELS = np.array([96, 34])  # pixels, across and down
 _OFF_CENTRE = np.array([16, -14])  # most labels are at the left and below
 HALF_HEIGHT = 0.56  # where there is no pane to fill
+FADING = 2.0  # what comes in with a phase of the lift is opaque when this times its share is 1
+_DONE = Phases()
+_FLAT = 1e-4  # the half height of the flat input plane's box
+_FLOOR_REACH = 1.3  # half the width of a square floor, from the first azimuth
+_SINES_FROM_ABOVE = 0.62, 0.94
 COMPONENTS = "u₁", "u₂", "u₃"
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a, b in combinations(_CORNERS, 2) if np.dot(a, b) == 1])
@@ -101,9 +107,11 @@ class Box:
     leg: int  # the lift is between this stop and the next
     weights: Array  # (2, 3): of those two stops, on each axis
     axes: tuple[Axis | None, ...]
-    arrival: float  # the opacity of what has no place in the input plane, such as the plane
+    phases: Phases = _DONE
     upright: bool = False
-    tilt: float = 1.0  # a low box is seen from lower down, or its floor would fill the picture
+    # It multiplies the tangent of the camera's elevation. A low box is seen from lower down, or its
+    # floor would fill the picture, and the flat input plane from above, so that it does.
+    tilt: float = 1.0
 
     @classmethod
     def of(cls, scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> Self:
@@ -113,14 +121,14 @@ class Box:
         stops = [end, end]
         if origin := scene.origin:
             half = half_sizes(origin.extent.size, origin.equal_axes, height, scene.upright)
+            half[2] = height if origin.has_heights else _FLAT
             bounds = np.reshape([*origin.extent, *scene.bounds[2]], (3, 2))
             stops = [((*origin.axes, "")[:3], bounds, half), end]
             for layer in scene.stops:  # which keep their true proportions
                 sizes = np.ptp(layer.bounds, axis=1)
                 stops.insert(-1, (COMPONENTS, layer.bounds, sizes / sizes[:2].max()))
-        along = (lifted if origin else 1) * (len(stops) - 1)
-        leg = min(int(along), len(stops) - 2)
-        share = along - leg
+        leg, phases = Phases.at(scene, lifted)
+        share, along = phases.rise, leg + phases.rise
         (names0, bounds0, half0), (names1, bounds1, half1) = stops[leg : leg + 2]
         ranges = ((1 - share) * bounds0 + share * bounds1).tolist()
         names = [_name_between(a, b, share) for a, b in zip(names0, names1, strict=True)]
@@ -131,8 +139,15 @@ class Box:
             for name, (low, high), categories in zip(names, ranges, (*levels, ()), strict=True)
         ]
         weights = np.array([(1 - share) * half0, share * half1])
-        arrival = share**4 if leg == len(stops) - 2 else 0.0
-        return cls(leg, weights, tuple(axes), arrival, scene.upright, min(1, height / HALF_HEIGHT))
+        tilt = min(1, height / HALF_HEIGHT)
+        if has_answer(scene) and along < 1:
+            tilt = _tilt_from_above(tilt, height, share)
+        return cls(leg, weights, tuple(axes), phases, scene.upright, tilt)
+
+    @property
+    def arrival(self) -> float:
+        """The plane's opacity."""
+        return min(1.0, FADING * self.phases.plane)
 
     @property
     def half(self) -> Array:
@@ -160,11 +175,20 @@ class Box:
         return replace(camera, azimuth=turn, elevation=elevation).projector(self.half, size)
 
 
+def _tilt_from_above(tilt: float, height: float, share: float) -> float:
+    """At first the floor alone is as tall in the picture as the whole box will be."""
+    usual = np.tan(np.radians(_LOW.elevation))
+    last = np.arctan(tilt * usual)
+    first = np.arcsin(np.clip(np.sin(last) + height / _FLOOR_REACH, *_SINES_FROM_ABOVE))
+    return float(np.tan(first + (last - first) * share) / usual)
+
+
 def _name_between(first: str, second: str, share: float) -> str:
     if share in (0, 1):
         return second if share else first
-    names = dict.fromkeys((first, second or first))  # the flat plane's height has no name
-    return " → ".join(shortened(name, 14) for name in names).strip()
+    if not (first and second) or first == second:  # the flat plane's height has no name
+        return first or second
+    return f"{shortened(first, 14)} → {shortened(second, 14)}"
 
 
 def half_sizes(
@@ -204,6 +228,11 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
     along = lifted * len(stops)
     if abs(along - round(along)) < 0.02 and round(along) < len(stops):
         return stops[round(along)]
+    phases = Phases.at(scene, lifted)[1]
+    if phases.cut and has_answer(scene):
+        return "its shadow falls on the floor" if phases.shadow else "the cut is the boundary"
+    if phases.plane:
+        return "the plane comes in"
     return "on the way to " + (f"layer {int(along) + 1}" if scene.stops else "the feature space")
 
 

@@ -11,7 +11,7 @@ from kvis.plots.extent import Graph
 from kvis.plots.geometry import MARKER_SCALE, SceneGeometry, visibility
 from kvis.plots.items import Item, Markers
 from kvis.plots.markers import styles
-from kvis.plots.marks import Points
+from kvis.plots.marks import Line, Points, segments
 
 _VOXELS = 40  # each way of a scene's box; the points in one are all equally hidden
 _HIDDEN = 0.6  # a marker that shows less is drawn faint
@@ -42,7 +42,7 @@ def scene_points(
     geometry: SceneGeometry, box: Box, projector: Projector, seen: Array
 ) -> list[Item]:
     """The points of a scene that has too many for markers alone. `seen` is projected."""
-    points, pixels = geometry.points, seen[:, :2]
+    points, pixels = geometry.points_at(box), seen[:, :2]
     density = Density(points, pixels, (0, 0, *projector.size), _opacities(geometry, box, projector))
     items: list[Item] = []
     if density.is_crowd:
@@ -55,7 +55,20 @@ def scene_points(
     shares = visibility(geometry, box, projector, box.place(geometry.places[:, rows]))
     own = points.take(rows)
     own = replace(own, faint=own.faint | (shares < _HIDDEN))
+    items += _boundary(geometry, box, projector) if density.is_crowd else []
     return [*items, Markers(pixels[rows], styles(own), points.radius * MARKER_SCALE, own.ids)]
+
+
+def _boundary(geometry: SceneGeometry, box: Box, projector: Projector) -> list[Item]:
+    """Once more, over the density, which would hide it."""
+    strokes = geometry.strokes
+    if not (strokes.is_boundary.any() and box.phases.cut):
+        return []
+    ends = box.place(strokes.ends[:, strokes.is_boundary])
+    if geometry.floor is not None:
+        ends = ends[visibility(geometry, box, projector, ends.mean(axis=1)) > _HIDDEN]
+    starts, stops = projector.project(ends)[..., :2].swapaxes(0, 1)
+    return [Line(segments(starts, stops), width=2, opacity=box.phases.cut)]
 
 
 def _opacities(geometry: SceneGeometry, box: Box, projector: Projector) -> Array | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kvis.core.arrays import Array, is_among
-from kvis.kernels import ExplicitMap
+from kvis.kernels import ExplicitMap, Linear
 from kvis.models.contracts import FeatureSpace
 from kvis.models.fitted import NO_SPACE, Fitted
 from kvis.models.nets.model import MlpModel
@@ -20,6 +20,7 @@ from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.regions import Sheet
 from kvis.plots.surface import unfitted_scene
 from kvis.plots.text import caption
+from kvis.plots.theory.margin import SLACK, slack_lines, slacks_of
 from kvis.plots.theory.weights import Weights
 
 _DROPS = 28  # lines from the cut to the floor
@@ -56,6 +57,10 @@ def draw_feature_space(context: PlotContext) -> Scene:
         winners, leads = model.decide(context.fitted.with_gaps().scores(sheet.points))
         borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
         cuts = [replace(sheet.cut(f, [*lifts, projection]), width=1.2) for f in borders]
+    slacks = []
+    if margins and context.expansion and isinstance(context.expansion.kernel, Linear):
+        lacking = slacks_of(context, lifted[:, 2] * norm)
+        slacks = slack_lines(context, lifted, lacking, np.array([0, 0, 1 / norm]))
     surface, wires = sheet.lifted(winners, [*(lift(sheet.points) for lift in lifts), places])
     return Scene(
         caption=caption(
@@ -67,15 +72,13 @@ def draw_feature_space(context: PlotContext) -> Scene:
             sheet.note,
             context.sample_note,
         ),
-        legend=point_legend(context, pair),
+        legend=(*point_legend(context, pair), *[SLACK] * bool(slacks)),
         bounds=bounds,
         axes=axes,
         equal_axes=True,
         points=replace(points, via=tuple(lift(context.shown_inputs) for lift in lifts)),
-        lines=(*wires, *cuts),
-        shadows=tuple(
-            Line(cut.places[:, :2], opacity=0.2, kind="boundary") for cut in cuts if pair
-        ),
+        lines=(*wires, *cuts, *slacks),
+        shadows=tuple(_shadow(cut, 1.2, 0.4) for cut in cuts if pair),
         surface=surface,
         has_plane=has_plane,
         offset=level,
@@ -196,7 +199,7 @@ def explicit_scene(context: PlotContext, kernel: ExplicitMap) -> Scene:
         equal_axes=False,
         points=points,
         lines=(*wires, replace(cut, width=2.6), _drops(cut.places, bounds[2, 0], sheet.is_line)),
-        shadows=(Line(cut.places[:, :2], width=2, opacity=0.8, kind="boundary"),) * (not upright),
+        shadows=() if upright else (_shadow(cut, 2, 0.8),),
         surface=surface,
         has_plane=has_plane,
         normal=tuple(normal) if has_plane else (0, 0, 1),
@@ -221,9 +224,15 @@ def _bounds(sheet: Array, points: Array) -> Array:
     return np.reshape([*ground, 0 if flat else bottom - 0.14 * (top - bottom), top], (3, 2))
 
 
+def _shadow(cut: Line, width: float, opacity: float) -> Line:
+    line = Line(cut.places[:, :2], width=width, opacity=opacity, kind="boundary")
+    return replace(line, falls_from=cut.places[:, 2])
+
+
 def _drops(cut: Array, floor: float, each: bool) -> Line:
     tops = cut[np.isfinite(cut).all(axis=1)]
     tops = np.unique(tops, axis=0) if each else tops[:: 1 + len(tops) // _DROPS]
     feet = tops * (1, 1, 0) + (0, 0, floor)
     width, opacity = (1.6, 0.9) if each else (0.8, 0.35)
-    return Line(segments(tops, feet), width=width, opacity=opacity, kind="boundary")
+    line = Line(segments(tops, feet), width=width, opacity=opacity, kind="boundary")
+    return replace(line, falls_from=tops[:, 2].repeat(3))

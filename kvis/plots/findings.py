@@ -60,10 +60,12 @@ def _faded(picture: Drawing, size: Size) -> list[Item]:
 
 def draw_tuning(context: PlotContext) -> Drawing:
     """The cross-validated map over C or λ, and γ. A click on a cell applies it."""
-    legend = [LegendEntry("best", "line", "alert"), LegendEntry("the model on show", "support")]
-    if (finding := context.findings.get("tuning")) and (finding.arrays["capped"] == 1).any():
-        legend.append(LegendEntry("* cut short at the cap", "none"))
     values = {key: v for key, _, v in context.settings.entries()} if context.settings else {}
+    legend, finding = [LegendEntry("best", "line", "alert")], context.findings.get("tuning")
+    if finding and _cell_of(values, TuningMap.of(finding.arrays)):
+        legend.append(LegendEntry("the model on show", "support"))
+    if finding and (finding.arrays["capped"] == 1).any():
+        legend.append(LegendEntry("* cut short at the cap", "none"))
     picture = Drawing(advice="click a cell to apply it", legend=tuple(legend), least=(500, 250))
     lay_out = partial(_lay_out_tuning, {key: values.get(key) for key in (*SYMBOLS, "gamma")})
     return drawn(context, "tuning", lay_out, picture)
@@ -115,12 +117,17 @@ def _lay_out_tuning(shown: dict[str, object], finding: Finding, size: Size) -> I
         outline = [border(box, "ink", 1.6)]
         yield Hotspot(box, f"{tip}. Click to apply.", cell, outline.copy)
 
-    x, y = _along(shown[found.key], steps), _along(shown["gamma"], gammas) if len(gammas) else 0
-    if x is not None and y is not None:
+    if at := _cell_of(shown, found):
         turn = np.linspace(0, 2 * np.pi, 40)[:, None]
         ring = np.hstack([np.cos(turn) * width * 0.52, np.sin(turn) * height * 0.56])
-        centre = left + (x + 0.5) * width, bottom - (y + 0.5) * height
+        centre = left + (at[0] + 0.5) * width, bottom - (at[1] + 0.5) * height
         yield Line(ring + centre, width=1.5)
+
+
+def _cell_of(shown: dict[str, object], found: TuningMap) -> tuple[float, float] | None:
+    x = _along(shown.get(found.key), found.steps)
+    y = _along(shown.get("gamma"), found.gammas) if len(found.gammas) else 0
+    return None if x is None or y is None else (x, y)
 
 
 def _along(value: object, steps: Array) -> float | None:

@@ -9,9 +9,11 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import PAINT_COUNT, Theme, class_colour, rgb, tone_table
-from kvis.plots.camera import Box, Projector, into_cube, section
+from kvis.plots.camera import FADING, Box, Projector, into_cube, section
 from kvis.plots.density import MOST_MARKERS
+from kvis.plots.hiding import plainer
 from kvis.plots.items import Item, Polygon
+from kvis.plots.lifting import CUT, PLANE, RISE, SHADOW, has_answer
 from kvis.plots.marks import SKETCH, Line, Points, Scene, Surface
 from kvis.plots.shapes import border, circle, halos, tagged, thumbnail
 from kvis.plots.text import Label
@@ -22,8 +24,13 @@ LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; leng
 _SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(PAINT_COUNT)])
 _SURFACE_OPACITY = 0.28  # of one layer that faces the eye
 _PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
-_PLAIN_COLOUR = rgb("#C3C9D4")  # of a surface without its shading
+PLAIN_COLOUR = rgb("#C3C9D4")  # of a surface without its shading
 _FURTHEST = 3  # a typed map may grow without bound; what lies this far outside the cube is left out
+_SHEET = "sheet", "net"
+_PLANE_DROP = 0.4, 1.3  # the least and the most, in the unit cube
+
+# A line, its places (stops, nodes, 3), and how far its nodes come down as it comes in.
+Course = tuple[Line, Array, Array | float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,11 @@ class Mesh:
     colours: Array  # (rows, columns, 3), before lighting
     opacity: float = 1.0
     is_cut: bool = True  # see Surface
+    waits: bool = False  # whether it is plain until the plane has cut it
+
+    def colours_at(self, box: Box) -> Array:
+        share = box.phases.cut if self.waits else 1
+        return PLAIN_COLOUR + (self.colours - PLAIN_COLOUR) * share
 
     @property
     def is_solid(self) -> bool:
@@ -43,24 +55,60 @@ class Strokes:
     ends: Array  # (stops, n, 2, 3)
     colours: Array  # (n, 4)
     widths: Array
-    late: Array  # (n,): those that appear at the end of the lift
+    phases: Array  # (n,): the phase of the lift in which each comes in; see lifting.py
+    drops: Array  # (n, 2): how far each end comes down in that phase
+    waits: Array  # (n,): those that have the plain colour until the plane has cut
+    is_boundary: Array
+    plain_colour: Array
+
+    @property
+    def late(self) -> Array:
+        """Those that the flat input plane lacks."""
+        return self.phases != RISE
+
+    def at(self, box: Box) -> tuple[Array, Array]:
+        """Their ends in the box and their colours, as the strokes' shader has them too."""
+        shares = np.array([1, *box.phases[1:]])[self.phases]
+        ends, colours = box.place(self.ends), self.colours.copy()
+        ends[..., 2] += self.drops * (1 - shares[:, None]) * box.half[2]
+        colours[self.waits, :3] += (self.plain_colour - colours[self.waits, :3]) * (
+            1 - box.phases.cut
+        )
+        colours[:, 3] *= np.minimum(1, FADING * shares)
+        return ends, colours
 
     @classmethod
-    def of(cls, lines: list[tuple[Line, Array]], theme: Theme) -> "Strokes":
-        """From each line and its places (stops, nodes, 3)."""
-        stops = max((len(places) for _, places in lines), default=1)
-        starts = np.cumsum([0, *(places.shape[1] + 1 for _, places in lines)])
+    def of(cls, lines: list[Course], theme: Theme, *, waits: bool = False) -> "Strokes":
+        """`waits` says if the sheet's wires wait for the cut to get their colours."""
+        stops = max((len(places) for _, places, _ in lines), default=1)
+        starts = np.cumsum([0, *(places.shape[1] + 1 for _, places, _ in lines)])
         nodes = np.full((stops, starts[-1], 3), np.nan)  # one NaN is left after each line
-        for start, (_, places) in zip(starts, lines, strict=False):
+        drops = np.zeros(starts[-1])
+        for start, (_, places, drop) in zip(starts, lines, strict=False):
             nodes[:, start : start + places.shape[1]] = places
+            drops[start : start + places.shape[1]] = drop
         is_drawn = ~np.isnan((nodes @ np.ones(3)).sum(axis=0))
         firsts = np.flatnonzero(is_drawn[:-1] & is_drawn[1:])
         styles = [
-            (*rgb(theme.colour(line.paint)), line.opacity, line.width, line.flat is None)
-            for line, _ in lines
+            (
+                *(*rgb(theme.colour(line.paint)), line.opacity, line.width, _phase(line)),
+                *(waits and line.kind in _SHEET, line.kind == "boundary" and line.opacity == 1),
+            )
+            for line, _, _ in lines
         ]
-        table = np.reshape(styles, (-1, 6))[starts.searchsorted(firsts, "right") - 1]
-        return cls(nodes[:, firsts[:, None] + (0, 1)], table[:, :4], table[:, 4], table[:, 5] == 1)
+        table = np.reshape(styles, (-1, 8))[starts.searchsorted(firsts, "right") - 1]
+        ends = firsts[:, None] + (0, 1)
+        looks = table[:, :4], table[:, 4], table[:, 5].astype(int)
+        flags = table[:, 6] == 1, table[:, 7] == 1
+        return cls(nodes[:, ends], *looks, drops[ends], *flags, rgb(theme.muted))
+
+
+def _phase(line: Line) -> int:
+    if line.falls_from is not None:
+        return SHADOW
+    if line.kind == "boundary" or (line.kind == "slacks" and line.flat is None):
+        return CUT
+    return PLANE if line.flat is None else RISE
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +123,18 @@ class SceneGeometry:
     plane: Array = field(default_factory=lambda: np.empty((0, 3)))  # its corners, if there is one
     plane_colour: Array = field(default_factory=lambda: np.zeros(4))
     equation: Array = field(default_factory=lambda: np.array([0.0, 0, 1, 0]))  # n and d of n·x = d
+    early_points: Points | None = None  # as they look until the plane has cut
+    plane_drop: float = 0.0  # how far the plane comes down as it comes in
+
+    def points_at(self, box: Box) -> Points:
+        return self.early_points if self.early_points and not box.phases.cut else self.points
+
+    def plane_rise(self, box: Box) -> float:
+        """How far it still is above its place, in the unit cube."""
+        return self.plane_drop * (1 - box.phases.plane)
+
+    def plane_at(self, box: Box) -> Array:
+        return np.add(self.plane, (0, 0, self.plane_rise(box))) * box.half
 
     @property
     def has_many_points(self) -> bool:
@@ -86,6 +146,7 @@ class SceneGeometry:
         if not len(self.plane):  # then one that faces the eye parts the far half from the near
             return np.append(projector.axes[2], 0)
         plane = self.equation / np.append(box.half, 1)
+        plane[3] += self.equation[2] * self.plane_rise(box)
         side = 1 if plane[:3] @ projector.eye >= plane[3] else -1
         return side * plane / np.linalg.norm(plane[:3])
 
@@ -101,6 +162,13 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         places = np.array(way)
         return places if mark is scene.points else np.where(abs(places) < _FURTHEST, places, np.nan)
 
+    def course(line: Line) -> Course:
+        places = stops(line)
+        if line.falls_from is None:
+            return line, places, 0.0
+        low, high = scene.bounds[2]
+        return line, places, 2 * (line.falls_from - low) / (high - low) - 1 - places[-1, :, 2]
+
     normal = np.diff(scene.bounds)[:, 0] * scene.normal / 2 * (1, not scene.upright, 1)
     equation = np.append(normal, scene.offset - scene.bounds.sum(axis=1) @ scene.normal / 2)
     plane = section(equation) if scene.has_plane else np.empty((0, 3))
@@ -109,11 +177,13 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         for margin in scene.margins
     ]
     outlines.append(Line(plane, width=1.9 if scene.upright else 1.1, opacity=0.7))
-    lines = [(line, stops(line)) for line in (*scene.shadows, *scene.lines)]
+    drop = float(np.clip(1 - plane[:, 2].max(initial=-1), *_PLANE_DROP))
+    lines: list[Course] = [(line, line.places[None], drop) for line in outlines]
+    lines += [course(line) for line in (*scene.shadows, *scene.lines)]
     mesh = floor = None
     if surface := scene.surface:
         colours = _SURFACE_COLOURS[surface.labels]
-        mesh = Mesh(stops(surface), colours, _SURFACE_OPACITY, surface.is_cut)
+        mesh = Mesh(stops(surface), colours, _SURFACE_OPACITY, surface.is_cut, has_answer(scene))
     elif scene.height_field:
         heights, tones = scene.height_field.heights, scene.height_field.field.tones
         xs, ys = scene.height_field.field.extent.grid(*heights.shape[::-1])
@@ -122,12 +192,14 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         floor = tone_table(theme)[tones]
     if "shading" in scene.hidden:
         if mesh and not (surface and surface.kind != "sheet"):
-            mesh = replace(mesh, colours=np.broadcast_to(_PLAIN_COLOUR, mesh.colours.shape))
-        lines = [(_plain(line), places) for line, places in lines]
+            solid = 0.3 * rgb(theme.muted) + 0.7 * rgb(theme.paper)  # that the boundary shows on
+            plain = solid if mesh.is_solid else PLAIN_COLOUR
+            mesh = replace(mesh, colours=np.broadcast_to(plain, mesh.colours.shape))
+        lines = [(_plain(line), places, down) for line, places, down in lines]
     return SceneGeometry(
         points=scene.points,
         places=stops(scene.points),
-        strokes=Strokes.of([*((line, line.places[None]) for line in outlines), *lines], theme),
+        strokes=Strokes.of(lines, theme, waits=has_answer(scene)),
         mesh=mesh,
         floor=floor,
         has_floor="floor" not in scene.hidden,
@@ -135,11 +207,13 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         plane=plane[:-1],
         plane_colour=np.append(_PLANE_COLOUR, 0.16 if scene.height_field else 0.24),
         equation=equation,
+        early_points=plainer(scene.points, ("rings", "crosses")) if has_answer(scene) else None,
+        plane_drop=drop,
     )
 
 
 def _plain(line: Line) -> Line:
-    return replace(line, paint="muted") if line.kind in ("sheet", "net") else line
+    return replace(line, paint="muted") if line.kind in _SHEET else line
 
 
 def visibility(geometry: SceneGeometry, box: Box, projector: Projector, places: Array) -> Array:

@@ -1,6 +1,7 @@
 """The plane that the points live in, coloured by the model's verdict."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from kvis.plots.marks import LegendEntry, Line, Map, Points, UncertainMap
 from kvis.plots.plane import Plane
 from kvis.plots.probability import CHOICES, shows_probability, with_probabilities
 from kvis.plots.text import caption
+from kvis.plots.theory.margin import SLACK, LinearGeometry
 from kvis.plots.theory.probe import probe_marks
-from kvis.plots.theory.weights import margin_marks
 from kvis.tasks import TASKS
 
 GRID_SIDE = 256
@@ -75,12 +76,11 @@ def _with_regions(context: PlotContext, picture: Map) -> Map:
         legend += (LegendEntry("f(x) = 0", "line", "muted", kind="contours"),)
     lines.append(Line(regions.boundary(model, extent, *verdicts), width=2, kind="boundary"))
     legend += (LegendEntry("boundary", "line", kind="boundary"),)
-    if geometry := margin_marks(context):
-        lines += geometry[0]
-        notes.append(geometry[1])
+    if geometry := LinearGeometry.of(context):
+        lines += geometry.slacks
+        notes.append(partial(geometry.notes, with_slacks=context.shows("slacks")))
         picture = replace(picture, kinds=frozenset({"arrow"}))
-        if geometry[0]:
-            legend += (LegendEntry("slack", "line", "muted", kind="slacks"),)
+        legend += (SLACK,) * bool(geometry.slacks)
     field = regions.tinted(model, extent, *verdicts)
     return replace(picture, legend=legend, field=field, lines=tuple(lines), notes=tuple(notes))
 

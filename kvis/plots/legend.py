@@ -14,12 +14,15 @@ TEXT_SIZE, ROW_HEIGHT, _SYMBOL_WIDTH = 11, 18, 20  # pixels
 HELD_OUT = LegendEntry("held out", "held_out", "muted")
 SUPPORT = LegendEntry("support vector", "support", kind="rings")
 WRONG = LegendEntry("misclassified", "wrong", kind="crosses")
-PLANE = LegendEntry("plane", "area", "muted", 0.25, "plane")
+PLANE = LegendEntry("plane", "area", "muted", 0.18, "plane")
 _LINE_NAMES = {"boundary": "boundary", "margins": "margin", "slacks": "residual"}
 
 
 def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[LegendEntry]:
-    """Every class with a colour of its own, with the sign of f for the two that a plane divides."""
+    """Every class with a colour of its own, with the sign of f for the two that a plane divides.
+
+    Those of a table come after the name of their column.
+    """
     if not pair and len(context.labels) == 2:
         pair = context.labels
     plain = [context.data.classes[label] for label in pair] == ["-1", "1"]
@@ -30,7 +33,11 @@ def class_entries(context: PlotContext, pair: tuple[int, ...] = ()) -> list[Lege
     ]
     if unlisted := len(context.data.classes) - len(entries):
         entries.append(LegendEntry(f"and {unlisted:,} more, whose colours repeat", "none"))
-    return entries
+    schema = context.data.schema
+    is_named = context.data.has_coordinates and schema.named and schema.label
+    return (
+        [LegendEntry(f"{shortened(schema.label, 24)}:", "none"), *entries] if is_named else entries
+    )
 
 
 def point_legend(context: PlotContext, pair: tuple[int, ...] = ()) -> tuple[LegendEntry, ...]:
@@ -77,7 +84,7 @@ def _usual_entries(picture: Map | Scene) -> Iterator[LegendEntry]:
     looks = (HELD_OUT, points.held_out), (SUPPORT, points.support), (WRONG, points.wrong)
     yield from (entry for entry, rows in looks if rows.any())
     if isinstance(picture, Scene) and picture.has_plane:
-        yield replace(PLANE, symbol="line", paint="ink", opacity=0.7) if picture.upright else PLANE
+        yield LegendEntry("line", "line", "ink", 0.7, "plane") if picture.upright else PLANE
     if isinstance(picture, Scene) and picture.margins:
         yield margin_planes("margin")
     for line in picture.lines:
@@ -101,21 +108,33 @@ def beside_input(entries: Sequence[LegendEntry]) -> tuple[LegendEntry, ...]:
 
 
 def symbol_width(entry: LegendEntry) -> float:
-    return RAMP_LENGTH + 10 if entry.symbol == "ramp" else _SYMBOL_WIDTH
+    return {"ramp": RAMP_LENGTH + 10, "none": 4}.get(entry.symbol, _SYMBOL_WIDTH)
 
 
 def flow(
     entries: Sequence[LegendEntry], width: float, measure: Callable[[str], float]
 ) -> list[tuple[float, int]]:
-    """The left edge and the row of each entry, in centred rows that fit the width."""
-    rows: list[list[float]] = [[0.0]]
-    for entry in entries:
-        needed = symbol_width(entry) + measure(entry.text) + 10
-        if rows[-1][-1] + needed > width - 8 and len(rows[-1]) > 1:
-            rows.append([0.0])
-        rows[-1].append(rows[-1][-1] + needed)
+    """The left edge and the row of each entry, in centred rows of about the same length."""
+    widths = [symbol_width(entry) + measure(entry.text) + 10 for entry in entries]
+    rows = _rows(widths, width - 8)
+    while len(rows) > 1:
+        longest = max(edges[-1] for edges in rows)
+        narrower = _rows(widths, longest - 1)
+        if len(narrower) > len(rows) or longest <= max(widths):
+            break
+        rows = narrower
     return [
         (left + max(0, width - edges[-1]) / 2, row)
         for row, edges in enumerate(rows)
         for left in edges[:-1]
     ]
+
+
+def _rows(widths: list[float], room: float) -> list[list[float]]:
+    """The edges between the entries of each."""
+    rows = [[0.0]]
+    for width in widths:
+        if rows[-1][-1] + width > room and len(rows[-1]) > 1:
+            rows.append([0.0])
+        rows[-1].append(rows[-1][-1] + width)
+    return rows

@@ -64,7 +64,11 @@ def draw_losses(context: PlotContext) -> Charts:
             f"of {len(rows):,} of the {among.sum():,}" if len(rows) < among.sum() else "",
         ),
         legend=(
-            *(entry for entry in class_entries(context, pair) if entry.paint in pair),
+            *(
+                entry
+                for entry in class_entries(context, pair)
+                if entry.paint in pair or entry.text.endswith(":")
+            ),
             *[HELD_OUT] * bool(held_out.any()),
             *[SUPPORT] * bool(support.any()),
             *_LEGEND,

@@ -63,6 +63,7 @@ class Line:
     flat: Array | None = None  # in a lift, a line without it fades in where it is
     via: tuple[Array, ...] = ()
     kind: str = ""
+    falls_from: Array | None = None  # its nodes' heights, if it drops from the cut as a lift ends
 
 
 def segments(starts: Array, ends: Array) -> Array:

@@ -68,8 +68,8 @@ def halos(pixels: Array) -> list[Item]:
 
 def tagged(place: Array, text: str, paint: str = "ink", size: float = 12) -> list[Item]:
     """Text that stays readable over a field."""
-    half = np.array([text_width(text, size) / 2 + 2, size * 0.7])
-    patch = rectangle((*(place - half), *(2 * half)), "paper", 0.85)
+    half = np.array([text_width(text, size) / 2 + 2, size * 0.65])
+    patch = Polygon(rounded((*(place - half), *(2 * half)), 4), "paper", 0.8)
     return [patch, Label(place[0], place[1], text, size, paint)]
 
 

@@ -1,18 +1,19 @@
 """The ROC and precision-recall curves: what each threshold on f(x) catches, and at what price."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from kvis.core.arrays import Array
+from kvis.core.arrays import Array, grid_points
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import UNIT_SQUARE, Graph
 from kvis.plots.items import Item, Polygon
 from kvis.plots.marks import Chart, Charts, LegendEntry, Line
 from kvis.plots.metrics import area_under, average_precision
+from kvis.plots.placing import Obstacles
 from kvis.plots.shapes import circle, tagged
 from kvis.plots.text import caption, shortened, text_width
 from kvis.plots.threshold import NEEDS_TWO, THRESHOLDS, threshold_text
@@ -99,6 +100,7 @@ def _tradeoff(
         LegendEntry(f"{shortened(names[label])}, {summary(curve)}", "line", label)
         for label, curve in curves.items()
     )
+    legend += (LegendEntry("chance", "dashes", "muted"),)
     if not context.fitted.has_two_classes:
         return Tradeoff(
             caption=caption("each class against the rest", metrics.note),
@@ -113,7 +115,7 @@ def _tradeoff(
     if not metrics.predicted.max() > context.labels[0]:  # and so there is no precision
         rates = [f"nothing is taken for {shortened(names[context.labels[1]], 12)}"]
     texts = f"threshold {threshold_text(context.fitted)}", *reversed(rates)
-    handle = partial(_handle, now, own if context.threshold else None, texts)
+    handle = partial(_handle, now, own if context.threshold else None, texts, lines)
     return Tradeoff(
         caption=caption(context.threshold_note, metrics.note),
         advice="drag the dot",
@@ -126,15 +128,19 @@ def _tradeoff(
 
 
 def _handle(
-    place: Array, own: Array | None, texts: tuple[str, ...], graph: Graph
+    place: Array, own: Array | None, texts: tuple[str, ...], lines: Sequence[Line], graph: Graph
 ) -> Iterator[Item]:
-    """A dot at the threshold, with its figures on the side where the chart has room."""
+    """A dot at the threshold, with its figures as near to it as the lines allow."""
     at = graph.to_pixels(place)
     half = np.array([max(text_width(t, _TAG_SIZE) for t in texts), _TAG_ROW * len(texts)]) / 2
     corner, size = np.array(graph.box[:2]), np.array(graph.box[2:])
     if (2 * half < size).all():
-        inwards = np.where(at < corner + size / 2, 1, -1)
-        x, y = (at + inwards * (half + 12)).clip(corner + half, corner + size - half)
+        obstacles = Obstacles(graph.box).add(at, HANDLE_RADIUS + 4)
+        for line in lines:
+            obstacles.add_line(graph.to_pixels(line.places))
+        ends = zip(corner + half + 1, corner + size - half - 1, strict=True)
+        spots = grid_points(*(np.linspace(low, high, 14) for low, high in ends))
+        x, y = obstacles.place(spots[np.linalg.norm(spots - at, axis=1).argsort()], half)
         for row, text in enumerate(texts):
             middle = np.array([x, y - half[1] + (row + 0.5) * _TAG_ROW])
             yield from tagged(middle, text, "muted" if row else "accent", _TAG_SIZE)

@@ -111,12 +111,12 @@ def test_the_plane_hides_just_what_is_beyond_it(azimuth, elevation, tmp_path):
     geometry = SceneGeometry(
         points=points,
         places=points.places[None],
-        strokes=Strokes.of([(pole, pole.places[None])], LIGHT),
+        strokes=Strokes.of([(pole, pole.places[None], 0.0)], LIGHT),
         mesh=Mesh(wall[None], np.full(wall.shape, red)),
         plane=np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], dtype=float),
         plane_colour=np.array([*grey, 1]),
     )
-    box = Box(0, np.array([np.zeros(3), np.ones(3)]), (None,) * 3, arrival=1)
+    box = Box(0, np.array([np.zeros(3), np.ones(3)]), (None,) * 3)
     projector = box.projector(Camera(azimuth, elevation), SIZE)
     pixels = painted(lambda canvas: draw_scene(canvas, geometry, box, projector), tmp_path)
     red = lit(geometry.mesh, box, projector)[0, 0, :3]

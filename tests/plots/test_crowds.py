@@ -124,7 +124,8 @@ def test_the_views_of_each_task_have_all_points_even_in_a_draft(preset):
             geometry, box = scene_geometry(picture, LIGHT), Box.of(picture)
             projector = box.projector(Camera(), SIZE)
             seen = projector.project(box.place(geometry.places))
-            density, markers = scene_points(geometry, box, projector, seen)
+            density, *over, markers = scene_points(geometry, box, projector, seen)
+            assert len(over) == any(line.kind == "boundary" for line in picture.lines)
             assert colours_at(density, seen[:, :2])[:, 3].min() > 0.1
             assert len(markers.ids) < COUNT / 10
 

@@ -96,7 +96,7 @@ def test_the_roc_curve_of_two_classes_is_that_of_svc():
     assert list(context.metrics.rocs) == [1]
     assert context.metrics.rocs[1] == pytest.approx(expected)
     picture, area = draw_roc(context), metrics.roc_auc_score(y, f)
-    assert [entry.text for entry in picture.legend] == [f"yes, AUC {area:.3f}"]
+    assert [entry.text for entry in picture.legend] == [f"yes, AUC {area:.3f}", "chance"]
     assert area_under(picture.charts[0].lines[1].places) == pytest.approx(area)
 
 

@@ -89,7 +89,7 @@ def test_the_lift_neither_flips_nor_jumps_while_a_point_is_dragged(name):
 
 def test_the_lift_starts_as_the_flat_input_plane():
     context, scene = lifted(SVM)
-    geometry, boxes = scene_geometry(scene, LIGHT), [Box.of(scene, at) for at in (0, 0.5, 1)]
+    geometry, boxes = scene_geometry(scene, LIGHT), [Box.of(scene, at) for at in (0, 0.25, 1)]
     flat, halfway, whole = (box.place(geometry.places) for box in boxes)
     assert [box.arrival for box in boxes[::2]] == [0, 1]  # of the plane
     wires = geometry.strokes.ends[:, ~geometry.strokes.late]
@@ -98,7 +98,7 @@ def test_the_lift_starts_as_the_flat_input_plane():
     offsets, true_offsets = (X - X[0] for X in (flat[:, :2], context.data.X))
     assert offsets / offsets.max() == pytest.approx(true_offsets / true_offsets.max())
     assert [axis and axis[0] for axis in boxes[0].axes] == [*context.data.features, None]
-    assert [axis[0] for axis in boxes[1].axes] == ["x₁ → u₁", "x₂ → u₂", "→ f(x)/‖w‖"]
+    assert [axis[0] for axis in boxes[1].axes] == ["x₁ → u₁", "x₂ → u₂", "f(x)/‖w‖"]
     assert halfway == pytest.approx((flat + whole) / 2)
     assert np.array_equal(geometry.places[-1, :, 2] > geometry.plane[0, 2], context.scores[0] > 0)
 

@@ -180,7 +180,7 @@ def test_more_classes_have_a_curve_each_and_no_threshold():
     experiment = solved(preset(name="three-classes", holdout=0.5)).with_threshold(MOVED)
     assert experiment.trained.fitted.threshold == 0
     for picture in (draw("roc", experiment), draw("precision", experiment)):
-        assert (len(picture.legend), len(picture.stops)) == (3, 0)
+        assert (len(picture.legend), len(picture.stops)) == (3 + 1, 0)  # and chance
         assert picture.advice == "a threshold needs two classes"
         assert "moved" not in picture.caption
     with pytest.raises(KvisError, match="needs two classes"):

@@ -122,14 +122,14 @@ def exported(view, factor, folder):
     return 255 * pixels_of(path)[round(32 * factor) :]
 
 
-def share_in_place(screen, figure, factor):
+def share_in_place(screen, figure, factor, has_boundary=True):
     """Of the pixels of each class's markers and of the boundary, the least share that has a pixel
     of its kind within the tolerance in the other picture."""
     shares = []
     for colour, near, far in (
         (class_colour(0), 12, 40),
         (class_colour(1), 12, 40),
-        (LIGHT.ink, 50, 110),
+        *[(LIGHT.ink, 50, 110)] * has_boundary,
     ):
         gaps = [np.abs(image - 255 * rgb(colour)).max(axis=2) for image in (screen, figure)]
         for here, there in gaps, gaps[::-1]:
@@ -142,7 +142,8 @@ def share_in_place(screen, figure, factor):
 def assert_screen_matches_export(user, factor, folder):
     lift, surface = user.panes.lift, user.panes.views["surface"]
     turned = Camera(azimuth=50, elevation=35, zoom=1.2, pan=(0.05, -0.04))
-    for view, camera, lifted in (lift, None, 1), (lift, turned, 0.6), (surface, turned, 1):
+    rising, falling = (lift, turned, 0.3), (lift, turned, 0.92)  # the points, and the shadow
+    for view, camera, lifted in (lift, None, 1), rising, falling, (surface, turned, 1):
         lift.set_lifted(lifted)
         view.set_camera(camera or view.camera)
         user.settle()
@@ -154,11 +155,12 @@ def assert_screen_matches_export(user, factor, folder):
         for label in frame(box, box.projector(view.camera, view.area)).labels:  # fonts differ
             is_text = np.hypot(across - label.x, down - label.y) < 4 + 3.5 * len(label.text)
             screen[is_text] = figure[is_text] = 255
-        assert share_in_place(screen, figure, factor) > 0.97
+        assert share_in_place(screen, figure, factor, lifted > 0.9) > 0.97
         # Shading: blurred over five pixels, colours differ by under 1% in the mean.
         assert np.abs(uniform_filter(screen - figure, (5 * factor, 5 * factor, 1))).mean() < 2.5
         # The comparison can fail: it notices a shift of four pixels.
-        assert share_in_place(screen, np.roll(figure, round(4 * factor), axis=0), factor) < 0.7
+        shifted = np.roll(figure, round(4 * factor), axis=0)
+        assert share_in_place(screen, shifted, factor, lifted > 0.9) < 0.7
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs X11")

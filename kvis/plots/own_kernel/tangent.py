@@ -252,7 +252,7 @@ def _lay_out(
                 yield from (*tile(box, row.grams[which]), *class_strips(data, rows, box))
             else:
                 graph = Graph(x, y, side, side, extent)
-                marks = [*row.maps[which], Annotations(list(crosshair(probe, "", graph)))]
+                marks = [*row.maps[which], Annotations(list(crosshair(probe, "", probe, graph)))]
                 yield from (Axes(graph, marks, clips=True), border(graph.box))
 
 

@@ -10,13 +10,14 @@ from kvis.core.arrays import Array
 from kvis.plots import regions
 from kvis.plots.extent import Extent, Graph, Ticks, ticks
 from kvis.plots.items import Item
+from kvis.plots.placing import Obstacles, half_size
 from kvis.plots.shapes import tagged
-from kvis.plots.text import TICK_SIZE, Label
+from kvis.plots.text import TICK_SIZE
 
 _MOST_LEVELS = 11
 _NUDGE = 1e-4  # of the range of the levels
-_MOST_TRIED, _MOST_AVOIDED = 40, 200  # places for a number, and points that it keeps clear of
-_INSET, _LEAST_ROOM = -18, 16  # pixels
+_MOST_TRIED = 40  # places for a number
+_INSET, _POINT_REACH = -18, 7  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +45,13 @@ class Contours:
         return regions.joined(curves) if curves else np.empty((0, 3))
 
     def numbers(self, points: Array, graph: Graph) -> Iterator[Item]:
-        """One for each level, where it is furthest from the points and from the other numbers."""
-        taken = graph.to_pixels(points[:: 1 + len(points) // _MOST_AVOIDED])
-        written: list[Label] = []
+        """One for each level that has a place clear of the points and of the other numbers."""
+        obstacles = Obstacles(graph.box).add(graph.to_pixels(points), _POINT_REACH)
         for (_, text), curve in zip(self.levels, self.curves, strict=True):
             spots = graph.to_pixels(curve[:: 1 + len(curve) // _MOST_TRIED])
-            if len(spots := spots[graph.holds(spots, _INSET)]):
-                across, up = (np.abs(spots[:, [axis]] - taken[:, axis]) for axis in (0, 1))
-                room = np.maximum(across, up).min(axis=1, initial=np.inf)
-                spot = spots[room.argmax()]
-                label = Label(spot[0], spot[1], text, TICK_SIZE, "ink")
-                is_covered = room.max() < _LEAST_ROOM
-                if not is_covered and not any(label.collides(other, gap=6) for other in written):
-                    written.append(label)
-                    taken = np.vstack([taken, spot])
-                    yield from tagged(spot, text, "muted", TICK_SIZE)
+            spots, half = spots[graph.holds(spots, _INSET)], half_size(text, TICK_SIZE) + 1
+            # From the edge inwards, as the middle has the points.
+            middle = np.add(graph.box[:2], np.divide(graph.box[2:], 2))
+            spots = spots[np.argsort(-np.linalg.norm(spots - middle, axis=1))]
+            if obstacles.room(spots, half).max(initial=-1) > 0:
+                yield from tagged(obstacles.place(spots, half), text, "muted", TICK_SIZE)

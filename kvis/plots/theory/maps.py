@@ -16,8 +16,9 @@ from kvis.plots.camera import Camera
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Box, Drawing, Item, Maths, Size
 from kvis.plots.markers import class_markers
-from kvis.plots.shapes import arrow, rectangle, segment, tagged
-from kvis.plots.text import Label, figure, shortened, text_width
+from kvis.plots.placing import Obstacles, around, half_size
+from kvis.plots.shapes import arrow, rectangle, segment
+from kvis.plots.text import Label, figure, shortened
 from kvis.plots.theory.weights import vector
 
 _MOST_POINTS = 300
@@ -113,14 +114,19 @@ def _space(data: Dataset, rows: Array, side: _Side, box: Box) -> Iterator[Item]:
     low, high = everything.min(axis=0), everything.max(axis=0)
     unit = (box[2:] / (high - low).clip(min=1e-9 * reach)).min()
     origin = np.array(box[:2]) + np.array(box[2:]) / 2 - unit * (low + high) / 2
-    for start, end, name in zip(starts, ends, side.axes, strict=True):
-        yield segment(origin + unit * start, tip := origin + unit * end, paint="muted")
-        (x, y), text = tip + end / np.hypot(*end) * 9, shortened(name, 16)
-        spare = text_width(text, 10) / 2 - 22
-        yield Label(min(max(x, box[0] + spare), box[0] + box[2] - spare), y, text, 10, "muted")
-    pixels = origin + unit * side.places @ seen
+    pixels, tips = origin + unit * side.places @ seen, origin + unit * ends
+    obstacles = Obstacles((box[0] - 22, box[1] - 16, box[2] + 44, box[3] + 32)).add(pixels, 3)
+    for start, tip in zip(origin + unit * starts, tips, strict=True):
+        yield segment(start, tip, paint="muted")
+        obstacles.add_line(np.array([start, tip]))
     yield class_markers(data, rows[2:], pixels[2:], 2.8)
     for pixel in pixels[:2]:
         yield from arrow(origin, pixel, "ink")
-    for pixel, name, shift in zip(pixels, "st", (-13, 13), strict=False):
-        yield from tagged(pixel + np.array([0, shift]), name)
+        obstacles.add_line(np.array([origin, pixel]))
+    names = [(shortened(name, 16), 10, "muted") for name in side.axes]
+    names += [(name, 12, "ink") for name in "st"]
+    for at, (text, size, paint) in zip([*tips, *pixels[:2]], names, strict=False):
+        half = half_size(text, size)
+        spots = np.vstack([around(at, half, gap) for gap in (5, 14)])
+        x, y = obstacles.place(spots, half)
+        yield Label(x, y, text, size, paint)

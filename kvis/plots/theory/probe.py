@@ -15,6 +15,7 @@ from kvis.plots.extent import Graph
 from kvis.plots.items import Drawing, Item, Maths, Overlay, Polygon, Size
 from kvis.plots.markers import class_markers
 from kvis.plots.marks import Line, Paint
+from kvis.plots.placing import Obstacles, around, half_size
 from kvis.plots.shapes import circle, rectangle, segment, tagged
 from kvis.plots.text import Label, caption, figure, shortened
 from kvis.plots.theory.weights import vector
@@ -158,7 +159,7 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         and context.fitted.model.network(*context.pair)
     ):
         place = context.plane.flatten(kernel_probe(context))
-        return _nothing, partial(crosshair, place, "probe")
+        return _nothing, partial(crosshair, place, "probe", context.points.places)
     if "probe" not in context.views or not context.expansion:
         return None
     try:
@@ -170,7 +171,8 @@ def probe_marks(context: PlotContext) -> tuple[Overlay, Overlay] | None:
         place = np.array([place[0], terms.f])
     centres = context.plane.places_of(context.data, terms.rows[:_MOST_DISCS])
     discs = partial(_discs, place, centres, terms.values[:_MOST_DISCS], context.sign_paints)
-    return discs, partial(crosshair, place, caption(whose, f"f = {figure(terms.f, 3)}"))
+    said = caption(whose, f"f = {figure(terms.f, 3)}")
+    return discs, partial(crosshair, place, said, context.points.places)
 
 
 def _discs(
@@ -187,9 +189,13 @@ def _discs(
             yield Line(circle(centre, radius), paint, opacity=0.8)
 
 
-def crosshair(place: Array, text: str, graph: Graph) -> Iterator[Item]:
+def crosshair(place: Array, text: str, points: Array, graph: Graph) -> Iterator[Item]:
+    """With its text where it covers the fewest of these points."""
     at = graph.to_pixels(place)
     for arm in np.eye(2) * 11:
         yield segment(at - arm, at + arm, width=1.6)
     yield Line(circle(at, 6), width=1.6)
-    yield from tagged(at + np.array([0, -22]), text) if text else ()
+    if text and graph.holds(at):
+        half, obstacles = half_size(text, 12), Obstacles(graph.box).add(graph.to_pixels(points), 6)
+        spots = np.vstack([around(at, half, gap) for gap in (14, 26)])
+        yield from tagged(obstacles.place(spots, half), text)

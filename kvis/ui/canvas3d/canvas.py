@@ -90,20 +90,25 @@ class SceneCanvas:
         place, across, along = vectors
         colour = mesh.colours.reshape(-1, 3)
         self._mesh.upload(*levels, place=place, across=across, along=along, colour=colour)
-        self._mesh.set(opacity=mesh.opacity)
+        self._mesh.set(opacity=mesh.opacity, waits=float(mesh.waits))
 
     def _upload_strokes(self, strokes: Strokes) -> None:
         """Each is a quad, which the shader widens on the screen."""
         stops, count = strokes.ends.shape[:2]
         style = np.empty((count, 4, 4))
-        style[..., 0], style[..., 1] = strokes.widths[:, None], strokes.late[:, None]
+        style[..., 0], style[..., 1] = strokes.widths[:, None], strokes.phases[:, None]
         style[..., 2:] = (1, 1), (1, -1), (-1, -1), (-1, 1)
+        entry = np.empty((count, 4, 3))
+        entry[..., :2] = strokes.drops[:, ((0, 1), (1, 0), (1, 0), (0, 1))]
+        entry[..., 2] = strokes.waits[:, None]
+        self._strokes.set(plain=strokes.plain_colour)
         self._strokes.upload(
             4 * np.arange(count)[:, None] + _TRIANGLES,
             here=strokes.ends[:, :, (0, 1, 1, 0)].reshape(stops, -1, 3),
             there=strokes.ends[:, :, (1, 0, 0, 1)].reshape(stops, -1, 3),
             colour=strokes.colours.repeat(4, axis=0),
             style=style.reshape(-1, 4),
+            entry=entry.reshape(-1, 3),
         )
 
     def _upload_markers(self, geometry: SceneGeometry) -> None:
@@ -111,14 +116,16 @@ class SceneCanvas:
         if geometry.has_many_points:  # they are in the overlay
             self._markers.upload(place=geometry.places[:, :0])
             return
-        kinds, kind_of = distinct(styles(points))
+        looks = [styles(each) for each in (points, geometry.early_points) if each]
+        kinds, kind_of = distinct(np.concatenate(looks))
         atlas, cells = _atlas(kinds, points.radius * MARKER_SCALE, self._theme, self._ratio)
         if atlas is not self._sprites:
             self._sprites = atlas
             self._atlas.set_data(atlas)
         order = np.argsort(~points.faint, kind="stable") if points.faint.any() else slice(None)
-        sprite = np.column_stack([cells.take(kind_of, axis=0), points.faint])
-        self._markers.upload(place=geometry.places[:, order], sprite=sprite[order])
+        sprites = cells.take(kind_of.reshape(len(looks), -1), axis=0)
+        sprite, early = np.column_stack([sprites[0], points.faint])[order], sprites[-1, order]
+        self._markers.upload(place=geometry.places[:, order], sprite=sprite, early=early)
         veil = geometry.plane_colour[3] * bool(len(geometry.plane))
         self._markers.set(atlas_side=len(atlas), plane_opacity=veil)
 
@@ -140,6 +147,7 @@ class SceneCanvas:
             "camera": projector.axes.T,
             "plane": self._geometry.facing_plane(box, projector),
             "arrival": box.arrival,
+            "phases": (1.0, *box.phases[1:]),
             "grid": grid.ravel(),
         }
         gl.set_state(blend=True, blend_func=_OVER, depth_func="lequal")
@@ -200,7 +208,7 @@ class SceneCanvas:
         if mesh and mesh.is_cut:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
-        self._plane.draw(box, **uniforms)
+        self._plane.draw(box, rise=geometry.plane_rise(box), **uniforms)
         if mesh and not is_solid:
             self._mesh.draw(box, level, side=int(mesh.is_cut), **uniforms)
         is_veiled = bool(mesh and mesh.is_cut and not is_solid)

@@ -6,7 +6,8 @@ fading in numpy, with the reasons for them.
 """
 
 from kvis.plots.axes import EDGE_OPACITY, GRID_OPACITY
-from kvis.plots.geometry import LIGHT, STROKE_LEAD
+from kvis.plots.camera import FADING
+from kvis.plots.geometry import LIGHT, PLAIN_COLOUR, STROKE_LEAD
 
 _COMMON = """
 uniform mat4 projection;  // from the box to clip space
@@ -15,7 +16,8 @@ uniform vec3 weight1;
 uniform vec3 eye;
 uniform vec4 plane;  // its unit normal, which points to the eye's side, and its offset
 uniform vec3 screen;  // width and height in device pixels, and how many make a logical pixel
-uniform float arrival;
+uniform float arrival;  // the plane's opacity
+uniform vec4 phases;  // 1, and then how far the plane, the cut and the shadow have come
 vec3 blend(vec3 first, vec3 second) { return first * weight0 + second * weight1; }
 vec4 project(vec3 place) { return projection * vec4(place, 1.0); }
 float height(vec3 place) { return dot(place, plane.xyz) - plane.w; }
@@ -50,6 +52,7 @@ attribute vec3 across0; attribute vec3 across1;  // the tangents
 attribute vec3 along0; attribute vec3 along1;
 attribute vec3 colour;
 uniform float opacity;
+uniform float waits;  // 1 if it is plain until the plane has cut
 uniform mat3 camera;
 uniform float side;  // 1 or -1 draws only that side of the plane; 0 draws all
 varying vec4 v_colour;
@@ -58,7 +61,8 @@ void main() {{
     vec3 normal = camera * cross(blend(across0, across1), blend(along0, along1));
     normal /= max(length(normal), 1e-12);
     float light = abs(dot(normal, vec3{tuple(LIGHT.tolist())}));
-    vec3 lit = pow(colour, vec3(1.9 - 1.05 * light)) * (0.84 + 0.16 * light);
+    vec3 own = mix(colour, vec3{tuple(PLAIN_COLOUR.tolist())}, waits * (1.0 - phases.z));
+    vec3 lit = pow(own, vec3(1.9 - 1.05 * light)) * (0.84 + 0.16 * light);
     lit += 0.22 * pow(light, 24.0) * (1.0 - lit);
     float nearness = clamp((camera * place).z, -1.0, 1.0);
     float thickness = (1.0 + 0.45 * nearness) / (0.22 + 0.78 * abs(normal.z));
@@ -71,28 +75,34 @@ void main() {{
 _PLANE = """
 attribute vec3 place;
 uniform vec4 colour;
+uniform float rise;
 varying vec4 v_colour;
 void main() {
     v_colour = vec4(colour.rgb, 1.0) * colour.a * arrival;
-    gl_Position = project(blend(place, place));
+    gl_Position = project((place + vec3(0.0, 0.0, rise)) * (weight0 + weight1));
 }"""
 
 _STROKES = f"""
 attribute vec3 here0; attribute vec3 here1;  // this end of the stroke
 attribute vec3 there0; attribute vec3 there1;  // its other end
 attribute vec4 colour;
-attribute vec4 style;  // the width, whether it appears late, its side, and which end this is
+attribute vec4 style;  // the width, its phase, its side, and which end this is
+attribute vec3 entry;  // how far this end and the other come down, and whether its colour waits
+uniform vec3 plain;
 uniform float veil;  // how much the furthest strokes fade, as if seen through the sheet
 varying vec4 v_colour;
 varying vec2 v_edge;  // pixels from the stroke's middle, and where it has faded out
 void main() {{
-    vec3 place = blend(here0, here1);
-    vec4 here = project(place), there = project(blend(there0, there1));
+    float share = dot(phases, vec4(equal(vec4(style.y), vec4(0.0, 1.0, 2.0, 3.0))));
+    vec3 up = vec3(0.0, 0.0, (1.0 - share) * (weight0.z + weight1.z));
+    vec3 place = blend(here0, here1) + entry.x * up;
+    vec4 here = project(place), there = project(blend(there0, there1) + entry.y * up);
     vec4 nearer = project(place + {STROKE_LEAD} * normalize(eye));
     vec2 along = (there.xy / there.w - here.xy / here.w) * screen.xy * style.w;
     vec2 across = vec2(-along.y, along.x) / max(length(along), 1e-6);
     v_edge = (0.5 * style.x * screen.z + 0.5) * vec2(style.z, 1.0);
-    v_colour = vec4(colour.rgb, 1.0) * colour.a * mix(1.0, arrival, style.y);
+    v_colour = vec4(mix(colour.rgb, plain, entry.z * (1.0 - phases.z)), 1.0);
+    v_colour *= colour.a * min(1.0, {FADING} * share);
     v_colour *= 1.0 - veil * smoothstep(0.97, 1.05, here.w);
     vec2 spot = here.xy / here.w + 2.0 * across * v_edge.x / screen.xy;
     gl_Position = vec4(spot, nearer.z / nearer.w, 1.0);
@@ -105,6 +115,7 @@ void main() { gl_FragColor = v_colour * clamp(v_edge.y - abs(v_edge.x), 0.0, 1.0
 _MARKERS = """
 attribute vec3 place0; attribute vec3 place1;
 attribute vec4 sprite;  // its middle and side in the atlas, and whether it is behind the others
+attribute vec3 early;  // the sprite until the plane has cut
 uniform float atlas_side;
 uniform float plane_opacity;
 uniform sampler2D field;  // its alpha is the height of the solid surface, if there is one
@@ -124,11 +135,12 @@ void main() {
     }
     float opacity = 1.0 - 0.72 * clamp((min(over, under) - 0.02) / 0.04, 0.0, 1.0);
     opacity *= 1.0 - float(is_behind) * plane_opacity * arrival;
-    v_sprite = vec4(sprite.xyz / atlas_side, opacity);
+    vec3 cell = phases.z > 0.0 ? sprite.xyz : early;
+    v_sprite = vec4(cell / atlas_side, opacity);
     vec4 seen = project(place);
     vec2 pixel = floor((0.5 + 0.5 * seen.xy / seen.w) * screen.xy) + 0.5;  // keeps it sharp
     gl_Position = vec4(2.0 * pixel / screen.xy - 1.0, mix(seen.z / seen.w, 0.99, sprite.w), 1.0);
-    gl_PointSize = sprite.z;
+    gl_PointSize = cell.z;
 }"""
 _MARKERS_FRAGMENT = """
 uniform sampler2D atlas;

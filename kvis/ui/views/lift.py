@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtCore import QEasingCurve, QVariantAnimation
+from PySide6.QtCore import QVariantAnimation
 
 from kvis.plots import Plot
 from kvis.plots.games import COLOURINGS, INSET, States
@@ -16,14 +16,13 @@ from kvis.ui.views.scene import SceneView
 from kvis.ui.widgets import STRETCH, Picker, Slider, action, button, holding, label, row
 
 _NOTCHES = 840  # which up to eight layers divide
-_DURATION = 2400  # milliseconds
+_DURATION = 4000  # milliseconds
 
 
 class LiftView(SceneView):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         self._rise = QVariantAnimation(self)
-        self._rise.setEasingCurve(QEasingCurve.Type.InOutSine)
         self.slider = Slider("Lift", 0, _NOTCHES)
         self.slider.setValue(_NOTCHES)
         self.slider.setSingleStep(_NOTCHES // 20)
@@ -110,7 +109,8 @@ class LiftView(SceneView):
     def _step(self) -> None:
         """From the last layer it starts again, flat."""
         leg, start = _NOTCHES // self._legs, self.slider.value() % _NOTCHES
-        self._glide(start, (start // leg + 1) * leg, _DURATION // 2)
+        end = (start // leg + 1) * leg
+        self._glide(start, end, _DURATION * (2 if end == _NOTCHES else 1) // 3)
 
     def _glide(self, start: int, end: int, duration: int) -> None:
         self.wanted.emit()

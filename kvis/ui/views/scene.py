@@ -15,6 +15,7 @@ from kvis.plots.crowd import scene_points
 from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
 from kvis.plots.items import Item
 from kvis.plots.legend import beside_input
+from kvis.plots.lifting import with_legend_at
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.shapes import thumbnail
 from kvis.plots.text import caption
@@ -75,11 +76,12 @@ class SceneView(PictureView[Scene]):
 
     @property
     def legend(self) -> tuple[LegendEntry, ...]:
-        return self._own(super().legend)
+        return self._own(with_legend_at(self.picture, self.lifted).legend if self.picture else ())
 
     @property
     def spare_legend(self) -> tuple[LegendEntry, ...]:
-        return self._own(super().spare_legend)
+        scene = self.picture and with_legend_at(self.picture, self.lifted)
+        return self._own(scene.spare_legend if scene else ())
 
     def _own(self, entries: tuple[LegendEntry, ...]) -> tuple[LegendEntry, ...]:
         """A small pane leaves out what the input view's legend or the gallery's already has."""
@@ -176,7 +178,15 @@ class SceneView(PictureView[Scene]):
 
     def _frame(self, box: Box) -> tuple[Projector, Frame]:
         """Kept for as long as the box and the camera stand still."""
-        source = (box.axes, box.half.tobytes(), self.camera, self.area, self.ratio, self.theme)
+        source = (
+            box.axes,
+            box.half.tobytes(),
+            box.tilt,
+            self.camera,
+            self.area,
+            self.ratio,
+            self.theme,
+        )
         if not self._framed or self._framed[0] != source:
             projector = box.projector(self.camera, self.area)
             axes = frame(box, projector)
