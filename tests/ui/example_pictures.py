@@ -21,11 +21,11 @@ def open_trained(user, example):
     user.settle()
 
 
-def stop_the_game_in_mid_fall(user):
+def stop_the_game(user, moves):
     view = user.panes.views["game"]
     view.pause.trigger()
     view.again.trigger()
-    for _ in range(5):
+    for _ in range(moves):
         user.until(lambda: view.turn is view.match.turn)
         view.next_move.trigger()
     user.until(lambda: view.turn is view.match.turn)
@@ -35,7 +35,7 @@ def save_pictures(user, example):
     open_trained(user, example)
     views = [user.panes.views[name] for name in example.table["pictured"]]
     if "game" in example.table["pictured"]:
-        stop_the_game_in_mid_fall(user)
+        stop_the_game(user, moves=5)
     for view in views:
         view.setFixedSize(SIZE[0] // len(views), SIZE[1])
         view.fit()

@@ -8,6 +8,7 @@ from kvis.core.palette import DARK, LIGHT
 from kvis.ui.app import application, shared_process
 from tests.ui.display import use_own_display
 from tests.ui.driver import Driver
+from tests.ui.example_pictures import stop_the_game
 from tests.ui.test_layouts import find
 
 FOLDER = Path(__file__).parents[2] / "docs" / "pictures"
@@ -90,13 +91,7 @@ def save_game(user):
     user.keys("T")
     user.until(lambda: user.app.engine.snapshot.progress.state == "finished", seconds=900)
     user.settle()
-    view = user.panes.views["game"]
-    view.pause.trigger()
-    view.again.trigger()
-    for _ in range(32):
-        user.until(lambda: view.turn is view.match.turn)
-        view.next_move.trigger()
-    user.until(lambda: view.turn is view.match.turn)
+    stop_the_game(user, moves=32)
     save(user, DARK, "games")
 
 
