@@ -298,7 +298,7 @@ class ProjectController(QObject):
     def _report(
         self, storage: Storage, experiment: Experiment, project: Project, file: SavedFile
     ) -> None:
-        storage.experiment, storage.file = experiment, file
+        storage.experiment, storage.file, storage.is_starting = experiment, file, False
         storage.step, storage.fitted, storage.in_views = _saved_of(project)
         storage.saved_figure = project.layout.figure
         whole = project.experiment.any_trained or experiment.obstacle
