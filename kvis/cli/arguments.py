@@ -121,6 +121,7 @@ the end of OUT picks the format:
   .csv .libsvm     the data        .model            a LIBSVM model
   .py              a script        .onnx             a network
 
+a figure that was saved with the project is repeated, and the options change it
 a lesson (.kvislesson) in place of the project gives its handout, as .pdf
 """
     parser = _Parser("kvis export", "Export from a project, without a window.", formats)
@@ -129,7 +130,14 @@ a lesson (.kvislesson) in place of the project gives its handout, as .pdf
     add("out", type=Path, metavar="OUT", help="the file to write")
     add("--view", metavar="NAME", help="one of `kvis list`; default: all, the saved panes")
     add("--size", metavar="WxH", help="in pixels, such as 1920x1080; or slide, column or page")
-    add("--theme", choices=("light", "dark"), help="default: light")
+    add("--theme", choices=("light", "dark", "bw"), help="bw is black and white; default: light")
+    add("--title", metavar="TEXT", help="default: what the model is; empty for none")
+    add(
+        "--hide", metavar="A,B", help="kinds of mark, from `kvis list`; none shows the figure's own"
+    )
+    each = "a panel for each value, such as C=0.1,1,10 or model=svm,mlp; twice for a grid"
+    add("--panels", action="append", metavar="KEY=V1,V2,…", help=each)
+    add("--style", type=Path, metavar="FILE", help="a style that the export dialog has saved")
     add("--transparent", action="store_true", help="no background; not for .gif or .mp4")
     animation = parser.add_mutually_exclusive_group().add_argument
     motions = "play", "lift", "turn", "training"

@@ -2,17 +2,19 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from kvis.cli.arguments import check_folder
+from kvis.cli.figure_options import FIGURE_OPTIONS, edits_of, is_given, size_in_pixels
 from kvis.cli.progress import say, warn, with_progress
 from kvis.core.errors import KvisError
-from kvis.core.palette import DARK, LIGHT
 from kvis.core.settings import parse
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.export import files, storyboard
-from kvis.export.page import ALL, SIZES, Page, Size, like_screen
+from kvis.export.page import ALL, Page
+from kvis.export.variants import trained_cells, versions
 from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import check_fits_file
 from kvis.plots import PLOTS
@@ -24,7 +26,6 @@ _WRITERS = (
     | dict.fromkeys(files.SCRIPTS, ("script", files.save_script))
 )
 _PICTURES = files.FIGURES | files.ANIMATIONS
-_NAMED_SIZES = dict(zip(("slide", "column", "page"), SIZES.values(), strict=True))
 
 
 def export(arguments: Namespace) -> None:
@@ -36,8 +37,11 @@ def export(arguments: Namespace) -> None:
     suffix = files.suffix_among(_PICTURES | others, out)
     _check_options(arguments, suffix)
     check_folder(out)
-    size = None if arguments.size is None else _size(arguments.size)
+    size_in_pixels(arguments)  # a wrong size is refused before the project is read
     project = read_project(arguments.project)
+    if suffix in _PICTURES:
+        say(with_progress(_picture(project, arguments), f"writing {out}"))
+        return
     if suffix in files.LABELS and "labels" in project.experiment.data.exports:
         say(with_progress(files.save_labels(project.experiment, out), f"writing {out}"))
         return
@@ -49,26 +53,18 @@ def export(arguments: Namespace) -> None:
         project = with_progress(project.with_model(arguments.device), "training")
     if suffix in _WRITERS:
         steps = _WRITERS[suffix][1](project.experiment, out)
-    elif suffix in files.NETWORKS:
+    else:
         from kvis.export.onnx import save_onnx
 
         steps = save_onnx(project.experiment.as_trained(), out)
-    else:
-        view = arguments.view or ALL
-        size = size or like_screen(project.layout, view, 1 if suffix in files.ANIMATIONS else 2)
-        theme = DARK if arguments.theme == "dark" else LIGHT
-        views = project.layout.boxes(project.layout.size) if view == ALL else [view]
-        project = with_progress(project.with_findings(views), "running the study")
-        page = Page(project.context(), project.layout, view, size, theme, arguments.transparent)
-        steps = _figure_or_animation(page, project, arguments)
     say(with_progress(steps, f"writing {out}"))
 
 
 def _export_handout(arguments: Namespace) -> None:
     from kvis.export.handout import save_handout
 
-    out, options = arguments.out, ("view", "size", "animate", "sweep", "theme", "transparent")
-    if out.suffix.lower() != ".pdf" or any(getattr(arguments, option) for option in options):
+    out, options = arguments.out, (*FIGURE_OPTIONS, "animate", "sweep", "transparent")
+    if out.suffix.lower() != ".pdf" or any(is_given(arguments, option) for option in options):
         raise KvisError("A lesson exports as a handout: give a name that ends in .pdf, alone.")
     check_folder(out)
     steps = save_handout(LESSON.read(arguments.project), out, arguments.device)
@@ -82,20 +78,13 @@ def _check_options(arguments: Namespace, suffix: str) -> None:
             raise KvisError(f"--{option} needs a name that ends in {', '.join(files.ANIMATIONS)}.")
     if (arguments.view or arguments.size) and suffix not in _PICTURES:
         raise KvisError(f"--view and --size are for figures and animations, not for {out.name}.")
-    if arguments.theme and suffix not in _PICTURES:
-        raise KvisError(f"--theme is for figures and animations, not for {out.name}.")
+    for option in FIGURE_OPTIONS:
+        if is_given(arguments, option) and suffix not in _PICTURES:
+            raise KvisError(f"--{option} is for figures and animations, not for {out.name}.")
+    if arguments.panels and suffix not in files.FIGURES:
+        raise KvisError(f"--panels needs a name that ends in {', '.join(files.FIGURES)}.")
     if arguments.transparent and suffix not in (clear := (*files.FIGURES, ".webp")):
         raise KvisError(f"--transparent needs a name that ends in {', '.join(clear)}.")
-
-
-def _size(text: str) -> Size:
-    if text in _NAMED_SIZES:
-        return _NAMED_SIZES[text]
-    match = re.fullmatch(r"(\d{1,9})[xX×](\d{1,9})", text.strip())
-    if not match:
-        names = ", ".join(_NAMED_SIZES)
-        raise KvisError(f"--size takes WxH in pixels, such as 1920x1080, or {names}; not {text!r}.")
-    return Size((int(match[1]), int(match[2])))
 
 
 def _sweep(text: str, experiment: Experiment) -> storyboard.Sweep:
@@ -124,23 +113,38 @@ def _check_views(page: Page, source: Path) -> None:
     """Warn of views that have nothing to show, and refuse to export if all are empty."""
     from kvis.export.figure import make_panel
 
-    hints = {view: make_panel(page, view).picture.hint for view in page.boxes}
+    pages = [replace(page, context=cell.context) for cell in page.cells] or [page]
+    hints = [(view, make_panel(each, view).picture.hint) for each in pages for view in page.boxes]
     nothing = f"has nothing to show of {source.name}"
-    empty = [f"The view {view} {nothing}. {hint}" for view, hint in hints.items() if hint]
+    empty = [f"The view {view} {nothing}. {hint}" for view, hint in hints if hint]
     if len(empty) == len(hints):
         raise KvisError(empty[0])
-    warn(empty)
+    warn(list(dict.fromkeys(empty)))
 
 
-def _figure_or_animation(page: Page, project: Project, arguments: Namespace) -> Steps[str]:
+def _picture(project: Project, arguments: Namespace) -> Steps[str]:
+    """Trains what the figure or animation needs, and returns the steps that write it."""
     from kvis.export.animation import save_animation
     from kvis.export.figure import save_figure
 
-    out, animate = arguments.out, arguments.animate
+    out, device = arguments.out, arguments.device
+    is_animation = out.suffix.lower() in files.ANIMATIONS
+    layout = project.layout.suited_to(project.experiment.data.form)
+    edits = edits_of(arguments, layout, is_animation=is_animation)
+    if edits.panels:  # wrong values are refused before anything trains
+        versions(project.experiment, edits.panels)
+    project = with_progress(project.with_model(device), "training")
+    views = layout.boxes(layout.size) if edits.view == ALL else [edits.view]
+    project = with_progress(project.with_findings(views), "running the study")
+    page = Page.of(project.context(), project.layout, edits)
+    page = replace(page, size=size_in_pixels(arguments) or page.size)
+    if edits.panels:
+        training = trained_cells(versions(project.experiment, edits.panels), page.context, device)
+        page = replace(page, cells=with_progress(training, "training the panels"))
     _check_views(page, arguments.project)
-    if out.suffix.lower() in files.FIGURES:
+    if not is_animation:
         return save_figure(page, out)
-    animate = animate or _usual_animation(page)
-    sweep = _sweep(arguments.sweep, project.experiment) if arguments.sweep else None
-    planning = storyboard.plan(page, project.experiment, sweep or animate, (), arguments.device)
-    return save_animation(page, planning, out)
+    motion: str | storyboard.Sweep = edits.motion or _usual_animation(page)
+    if motion == "sweep":
+        motion = _sweep(arguments.sweep or "{}={}:{}".format(*edits.sweep), project.experiment)
+    return save_animation(page, storyboard.plan(page, project.experiment, motion, (), device), out)

@@ -8,6 +8,7 @@ from kvis.kernels import KERNELS
 from kvis.models import MODELS
 from kvis.models.contracts import ModelSettings
 from kvis.plots import PLOTS
+from kvis.project.figure import SWITCHES
 
 
 def listing() -> str:
@@ -24,6 +25,7 @@ def listing() -> str:
         "Games": [f"  {name:<16}{game.rule}" for name, game in GAMES.items()],
         "Views": [f"  {plot.name:<16}{plot.title}" for plot in PLOTS]
         + [f"  {'all':<16}The saved panes side by side"],
+        "Marks (export --hide A,B)": [f"  {name:<16}{title}" for name, title in SWITCHES.items()],
     }
     return "\n\n".join("\n".join([title, *lines]) for title, lines in sections.items())
 

@@ -1,7 +1,7 @@
 """Every colour and marker shape, shared by the window and by exported figures."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _RAMP = (
     "#6A4FB8", "#5560BC", "#3F73B8", "#2C86AB", "#20979A", "#25A884",
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
+_GREYS = "#141414", "#C4C4C4", "#787878"  # of the classes in turn, in black and white
+_GREY_RAMP = 0.94, 0.08  # of values, from low to high
 _SHADE_COUNT = 41
 _FIRST_SHADE = NO_CLASS + 1
 PAINT_COUNT = _FIRST_SHADE + _SHADE_COUNT  # of classes and values together
@@ -119,14 +121,27 @@ class Theme:
     clay: str  # a solid surface where no class leads
     marker_gain: float  # how much brighter a marker is, to show on a dark region of its colour
     fullest_tint: float
+    class_colours: tuple[str, ...] = ()  # a figure's own; an empty one stands for the usual
+    is_monochrome: bool = False
+
+    def class_colour(self, index: int) -> str:
+        if self.is_monochrome and index >= _FIRST_SHADE:
+            share = (index - _FIRST_SHADE) / (_SHADE_COUNT - 1)
+            return "#" + f"{round(255 * np.interp(share, (0, 1), _GREY_RAMP)):02X}" * 3
+        if self.is_monochrome:
+            return _GREYS[index % len(_GREYS)]
+        return "".join(self.class_colours[index : index + 1]) or class_colour(index)
 
     def colour(self, paint: int | str) -> str:
         """The colour of a class's index, of its marker or ring, or of one of this theme's roles."""
         if isinstance(paint, str):
             return getattr(self, paint)
         if paint < _FIRST_RING:
-            return class_colour(paint)
-        bright = (rgb(class_colour(paint % _FIRST_RING)) + 0.5) * (1 + self.marker_gain) - 0.5
+            return self.class_colour(paint)
+        if self.is_monochrome:
+            return self.class_colour(paint % _FIRST_RING) if paint >= _FIRST_MARKER else self.ink
+        bright = (rgb(self.class_colour(paint % _FIRST_RING)) + 0.5) * (1 + self.marker_gain) - 0.5
+        bright = bright.clip(min=0)  # a user's colour may be darker than any of ours
         bright /= max(1, bright.max())  # clipping each channel would change the hue
         mixed = bright if paint >= _FIRST_MARKER else 0.55 * bright + 0.45 * rgb(self.ink)
         return "#" + bytes(round(255 * channel) for channel in mixed).hex()
@@ -144,14 +159,39 @@ DARK = Theme(
     negative="#FF8FA3", success="#7FDCAE", success_wash="#17352A",
     clay="#3C4556", marker_gain=0.18, fullest_tint=0.32,
 )  # fmt: skip
+PRINT = Theme(
+    "bw", window="#F2F2F2", paper="#FFFFFF", ink="#000000", muted="#4A4A4A", rule="#A8A8A8",
+    accent="#262626", accent_wash="#E8E8E8", alert="#000000", alert_wash="#F0F0F0",
+    negative="#9A9A9A", success="#4A4A4A", success_wash="#EFEFEF",
+    clay="#F5F5F5", marker_gain=0.0, fullest_tint=0.40, is_monochrome=True,
+)  # fmt: skip
 
 
-@cache
+@lru_cache(maxsize=16)
+def sheet_colours(theme: Theme) -> Array:
+    """RGB from 0 to 1 for each paint of a class or a value, on a translucent sheet."""
+    colours = 0.25 + 0.75 * np.array([rgb(theme.class_colour(n)) for n in range(PAINT_COUNT)])
+    if theme.is_monochrome:
+        colours[0], colours[1:_FIRST_SHADE] = 0.42, 0.93
+    return colours
+
+
+@lru_cache(maxsize=16)
 def tone_table(theme: Theme, solid: bool = False) -> Array:
     """RGB from 0 to 1 for the tone `class * TONES + step`. A `solid` surface is more vivid."""
+    if theme.is_monochrome:
+        return _grey_tones(solid)
     # Even the faintest step is tinted, so that a region always shows which class wins it.
     share = np.linspace(0.07, theme.fullest_tint + 0.22 * solid, TONES)[None, :, None]
     ground = rgb(theme.clay if solid else theme.paper)
-    colours = np.array([rgb(class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
+    colours = np.array([rgb(theme.class_colour(index)) for index in range(MOST_CLASSES)] + [ground])
     values = ground + (theme.fullest_tint + 0.1 + 0.16 * solid) * (_ramp(TONES) - ground)
     return np.vstack([(ground + share * (colours[:, None, :] - ground)).reshape(-1, 3), values])
+
+
+def _grey_tones(solid: bool) -> Array:
+    """The first class darkens with its lead and the others pale, so with two the grey follows f."""
+    ends = np.tile((0.955, 1.0), (_FIRST_SHADE + 1, 1))
+    ends[0], ends[NO_CLASS] = (0.72, 0.56) if solid else (0.87, 0.76), 1.0
+    ends[_FIRST_SHADE] = (0.98, 0.45) if solid else (0.99, 0.62)
+    return np.linspace(ends[:, 0], ends[:, 1], TONES, axis=1).reshape(-1, 1).repeat(3, axis=1)

@@ -1,6 +1,6 @@
 """Drawing shapes and the items of 2D pictures on a matplotlib figure, in logical pixels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -22,20 +22,22 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from kvis.core.arrays import Array
 from kvis.core.palette import TONES, Theme, rgb, tone_table
+from kvis.export import monochrome
 from kvis.export.fonts import families, printable
 from kvis.export.page import Size
 from kvis.export.typesetting import outlines
-from kvis.plots.axes import lay_out_map
 from kvis.plots.density import Density
 from kvis.plots.extent import Graph
 from kvis.plots.items import Annotations, Axes, Box, Heatmap, Item, Markers, Maths, Photo, Polygon
 from kvis.plots.markers import Part, parts
-from kvis.plots.marks import Field, Line, Map, Paint
+from kvis.plots.marks import Field, Line, Paint
 from kvis.plots.shapes import corners
 from kvis.plots.text import TICK_GAP, Label, has_marks
 
 _SHAPES_AT_ONCE = 200  # matplotlib holds the interpreter while it draws them, and the window waits
 CLEAR = (0.0, 0.0, 0.0, 0.0)
+_HATCHING = (0.5, 0.5, 0.5, 1.0)
+_LUMA = np.array([0.299, 0.587, 0.114])
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,9 @@ class Canvas:
         self.figure = Figure(inches, facecolor=theme.paper)
         self.theme, self._size, self._order = theme, (width / scale, height / scale), count()
         self._points = 72 * scale / size.per_inch  # in a logical pixel
-        self.scale = scale
+        self._line_points = self._points  # in a pixel of a line's width
+        self.scale, self._marker_scale = scale, 1.0
+        self.dashes: Mapping[Paint, monochrome.Dashes] = {}  # for lines of these paints
         self.move_to(0, 0)
 
     def move_to(self, left: float, top: float) -> None:
@@ -94,31 +98,70 @@ class Canvas:
         yield
         self._clip = outer
 
+    @contextmanager
+    def marks_scaled(self, markers: float, lines: float) -> Iterator[None]:
+        usual = self._marker_scale, self._line_points
+        self._marker_scale, self._line_points = markers, lines * self._line_points
+        yield
+        self._marker_scale, self._line_points = usual
+
     def rgba(self, paint: Paint | None, opacity: float = 1.0) -> Sequence[float]:
         return CLEAR if paint is None else (*rgb(self.theme.colour(paint)), opacity)
 
-    def shapes(self, shapes: Sequence[Shape]) -> None:
+    def _printed(self, colours: Array) -> Array:
+        """RGB or RGBA. In black and white, a colour that is not the theme's turns grey too."""
+        if not self.theme.is_monochrome:
+            return colours
+        grey = colours.copy()
+        levels = (colours[..., :3] @ _LUMA)[..., None]
+        grey[..., :3] = levels.round() if colours.dtype == np.uint8 else levels.clip(0, 1)
+        return grey
+
+    def shapes(self, shapes: Sequence[Shape], within: Path | None = None) -> None:
         for start in range(0, len(shapes), _SHAPES_AT_ONCE):
             some = shapes[start : start + _SHAPES_AT_ONCE]
-            widths = [shape.width * self._points for shape in some]
+            widths = [shape.width * self._line_points for shape in some]
             collection = PathCollection(
                 [shape.path for shape in some],
-                facecolors=np.array([shape.fill for shape in some]),
-                edgecolors=np.array([shape.edge for shape in some]),
+                facecolors=self._printed(np.array([shape.fill for shape in some])),
+                edgecolors=self._printed(np.array([shape.edge for shape in some])),
                 linewidths=widths[:1] if len(set(widths)) == 1 else widths,  # one is much quicker
                 joinstyle="round",
             )
             self._add(collection)
+            if within is not None:
+                collection.set_clip_path(within, self._transform)
+
+    def hatch(self, region: Path, label: int) -> None:
+        """In black and white, with the lines of that class."""
+        corner = region.vertices.min(axis=0)  # type: ignore[union-attr]
+        lines = monochrome.hatch_lines(label, (*corner, *np.ptp(region.vertices, axis=0)))
+        if self.theme.is_monochrome and len(lines):
+            path = Path(lines.reshape(-1, 2), [Path.MOVETO, Path.LINETO] * len(lines))
+            self.shapes([Shape(path, edge=_HATCHING, width=0.45)], within=region)
+
+    def swatch(self, box: Box, label: int) -> None:
+        """A sample of a class's region."""
+        outline, tone = (
+            polygon(corners(box)[:4]),
+            tone_table(self.theme)[label * TONES + TONES // 2],
+        )
+        self.shapes([Shape(outline, (*tone, 1), self.rgba("rule"), 0.5)])
+        self.hatch(outline, label)
 
     def markers(self, marker: Iterable[Part], places: Array) -> list[list[Shape]]:
         """The shapes of one marker, for each of the places."""
         markers: list[list[Shape]] = [[] for _ in places]
+        if self.theme.is_monochrome:
+            marker = monochrome.outlined(list(marker), self.theme)
+        # The edges of a smaller marker are thinner too, but not as much, or they would fade.
+        thinner = self._marker_scale**0.7 * self._points / self._line_points
         for part in marker:
-            outlines = part.outline + places[:, None]
+            outlines = part.outline * self._marker_scale + places[:, None]
             paths = map(Path, outlines) if part.fill is None else polygons(outlines)
             look = self.rgba(part.fill, part.opacity), self.rgba(part.edge, part.opacity)
             for shapes, path in zip(markers, paths, strict=True):
-                shapes.append(Shape(path, *look, part.width))
+                shapes.append(Shape(path, *look, part.width * thinner))
         return markers
 
     def points(self, styles: Array, radius: float, places: Array) -> list[list[Shape]]:
@@ -131,8 +174,9 @@ class Canvas:
 
     def line(self, line: Line) -> None:
         drawn = Line2D(*line.places.T, color=self.theme.colour(line.paint), alpha=line.opacity)
+        dashes = (4, 3) if line.dashed else None if line.kind else self.dashes.get(line.paint)
         drawn.set(
-            linewidth=line.width * self._points, linestyle=(0, (4, 3)) if line.dashed else "-"
+            linewidth=line.width * self._line_points, linestyle=(0, dashes) if dashes else "-"
         )
         self._add(drawn)
 
@@ -140,7 +184,7 @@ class Canvas:
         bounds = TransformedBbox(Bbox.from_bounds(*box), self._transform)
         interpolation = "bilinear" if smooth else "nearest"
         image = BboxImage(bounds, interpolation=interpolation, zorder=next(self._order))
-        image.set_data(colours)
+        image.set_data(self._printed(colours))
         self.figure.add_artist(image)
 
     def label(self, label: Label) -> None:
@@ -183,11 +227,6 @@ class Canvas:
         self.figure.add_artist(artist)
 
 
-def draw_map(canvas: Canvas, picture: Map, size: tuple[float, float]) -> None:
-    graph = Graph.within(size, picture.extent, picture.equal_axes, picture.levels[1])
-    draw_items(canvas, lay_out_map(picture, graph))
-
-
 def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
     for item in items:
         match item:
@@ -209,7 +248,7 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
             case Heatmap(is_table=True):
                 canvas.shapes(_cells(canvas, item))
             case Heatmap():
-                canvas.image(item.box, item.colours(canvas.theme), item.smooth)
+                canvas.image(item.box, monochrome.heat(item, canvas.theme), item.smooth)
             case Photo():
                 canvas.image(item.box, item.colours, smooth=False)
             case Maths() if glyphs := outlines(item.source):
@@ -223,7 +262,7 @@ def _draw_marks(canvas: Canvas, axes: Axes) -> None:
     for mark in axes.marks:
         match mark:
             case Field():
-                canvas.shapes(_bands(canvas, mark, axes.graph))
+                _draw_field(canvas, mark, axes.graph)
             case Line() | Markers():
                 draw_items(canvas, [replace(mark, places=to_pixels(mark.places))])
             case Polygon():
@@ -253,16 +292,16 @@ def _cells(canvas: Canvas, table: Heatmap) -> list[Shape]:
     size = np.divide(table.box[2:], table.values.shape[::-1])
     steps = np.array([*np.ndindex(table.values.shape)])[:, None, ::-1]
     cells = polygons((corners((0, 0, 1, 1))[:4] + steps) * size + table.box[:2])
-    colours = table.colours(canvas.theme).reshape(-1, 3) / 255
+    colours = monochrome.heat(table, canvas.theme).reshape(-1, 3) / 255
     return [Shape(cell, (*colour, 1)) for cell, colour in zip(cells, colours, strict=True)]
 
 
-def _bands(canvas: Canvas, field: Field, graph: Graph) -> list[Shape]:
+def _draw_field(canvas: Canvas, field: Field, graph: Graph) -> None:
     """The field as vectors. Each stronger band lies on top of the weaker, so no seams show."""
     winners, steps = np.divmod(field.tones, TONES)
     xs, ys = field.extent.grid(*field.tones.shape[::-1])
-    shapes = []
-    for label in np.unique(winners):
+    shapes, regions = list[Shape](), dict[int, Path]()
+    for label in np.unique(winners).tolist():
         own = np.where(winners == label, steps, -1)
         contours = contour_generator(xs, ys, own, fill_type="ChunkCombinedCode")
         for step in range(0, own.max() + 1, 2):
@@ -270,4 +309,7 @@ def _bands(canvas: Canvas, field: Field, graph: Graph) -> list[Shape]:
             colour = tone_table(canvas.theme)[label * TONES + step]
             outline = Path(graph.to_pixels(np.asarray(places)), np.asarray(codes))
             shapes.append(Shape(outline, (*colour, 1)))
-    return shapes
+            regions.setdefault(label, outline)
+    canvas.shapes(shapes)
+    for label, region in regions.items():
+        canvas.hatch(region, label)

@@ -14,7 +14,7 @@ from kvis.core.settings import Settings
 from kvis.data.dataset import Form, TaskName
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
-from kvis.kernels import Kernel
+from kvis.kernels import Gaussian, Kernel
 from kvis.models.nets.tangent import DenseNetwork
 
 _MINUS_DUAL = "Minus the dual objective"
@@ -383,6 +383,15 @@ class ModelSettings(Settings, ABC):
 
     def suited_to(self, problem: Problem) -> Self:
         """With what depends on the size of the features set anew, for a table."""
+        return self
+
+    def with_kernel_of(self, other: "ModelSettings") -> Self:
+        """With the other model's kernel, if both have one, so that the two can be compared."""
+        kernel = getattr(other, "kernel", None)
+        if kernel and hasattr(self, "kernel"):
+            return self.with_value("kernel", kernel)
+        if isinstance(kernel, Gaussian) and hasattr(self, "gamma"):
+            return self.with_value("gamma", kernel.gamma)
         return self
 
     def with_class_renamed(self, old: str, new: str) -> Self:

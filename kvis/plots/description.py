@@ -15,7 +15,7 @@ _LABELS = {"Tube ε": "ε", "c₀ (coef0)": "c₀", "Rate": "learning rate"}  # 
 
 
 def default_caption(context: PlotContext) -> str:
-    """Such as "Support vector machine, linear kernel, C = 10". Empty if nothing is trained."""
+    """Such as "SVM, linear kernel, C = 10". Empty if nothing is trained."""
     if not (context.settings and context.fitted):
         return ""
     return ", ".join(described_parts(context).values())
@@ -26,13 +26,15 @@ def described_parts(context: PlotContext) -> dict[str, str]:
     assert context.study_input
     model, task = context.study_input.model, context.data.task
     usual = [{key: v for key, _, v in m.entries()} for m in (type(model)(), model.for_drawing())]
-    parts = {"model": model.title}
+    parts = {"model": short_title(model)}
     for key, declaration, value in model.entries():
         is_usual = any(value == values.get(key) for values in usual)
         is_prominent = key in model.prominent(task) and value != "off"
         is_minor = declaration.rare and is_usual and not is_prominent
         if not (is_minor or key in (*model.unused(task), "preset") or value == "auto"):
             parts[key] = setting_phrase(key, declaration, _resolved(context, key, value))
+    if "phi" in parts or "formula" in parts:  # which says more than the kernel's title
+        del parts["kernel"]
     readings = context.curves.readings
     if not model.is_solver and readings and context.curves.now is None:
         count, noun = readings[-1].step, model.step_name
@@ -47,11 +49,16 @@ def described_parts(context: PlotContext) -> dict[str, str]:
 def setting_phrase(key: str, declaration: Declaration, value: Any) -> str:
     if isinstance(value, Settings):
         lacks_noun = key == "kernel" and "kernel" not in value.title and "map" not in value.title
-        return in_a_sentence(value.title) + " kernel" * lacks_noun
+        return in_a_sentence(value.title.replace(" (RBF)", "")) + " kernel" * lacks_noun
     label = _LABELS.get(declaration.label, declaration.label)
     is_number = isinstance(declaration.kind, Number) and not isinstance(value, str)
     text = figure(value) if is_number else shortened(declaration.kind.show(value), 60)
-    return f"{in_a_sentence(label)} = {text}"
+    is_list = "," in text and not is_number and key != "formula"
+    return f"{in_a_sentence(label)} = {f'({text})' if is_list else text}"
+
+
+def short_title(model: ModelSettings) -> str:
+    return "SVM" if isinstance(model, SvmSettings) else model.title
 
 
 def model_name(model: ModelSettings, task: str) -> str:

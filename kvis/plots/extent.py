@@ -118,6 +118,7 @@ class Graph:
     height: float
     extent: Extent
     gutter: float = 48  # on the left, for the y axis's ticks and name
+    spacing: float = 56  # the least pixels between ticks, where there is room for a few
 
     @classmethod
     @lru_cache(maxsize=8)
@@ -176,7 +177,7 @@ class Graph:
 
     @property
     def most_ticks(self) -> tuple[float, float]:
-        return max(2.5, self.width / 56), max(4.0, self.height / 56)
+        return max(2.5, self.width / self.spacing), max(4.0, self.height / self.spacing)
 
     @property
     def steps(self) -> Array:

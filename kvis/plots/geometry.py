@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import PAINT_COUNT, Theme, class_colour, rgb, tone_table
+from kvis.core.palette import Theme, rgb, sheet_colours, tone_table
 from kvis.plots.camera import FADING, Box, Projector, into_cube, section
 from kvis.plots.density import MOST_MARKERS
 from kvis.plots.hiding import plainer
@@ -21,7 +21,6 @@ from kvis.plots.text import Label
 MARKER_SCALE = 0.85  # of their size in the plane
 STROKE_LEAD = 0.05  # towards the eye, or the facets that a line lies on would hide half of it
 LIGHT = np.array([-0.36, -0.66, 0.66])  # from the camera's left and above; length 1
-_SURFACE_COLOURS = 0.25 + 0.75 * np.array([rgb(class_colour(n)) for n in range(PAINT_COUNT)])
 _SURFACE_OPACITY = 0.28  # of one layer that faces the eye
 _PLANE_COLOUR = rgb("#9FADC6")  # of the plane, in both themes
 PLAIN_COLOUR = rgb("#C3C9D4")  # of a surface without its shading
@@ -182,7 +181,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
     lines += [course(line) for line in (*scene.shadows, *scene.lines)]
     mesh = floor = None
     if surface := scene.surface:
-        colours = _SURFACE_COLOURS[surface.labels]
+        colours = sheet_colours(theme)[surface.labels]
         mesh = Mesh(stops(surface), colours, _SURFACE_OPACITY, surface.is_cut, has_answer(scene))
     elif scene.height_field:
         heights, tones = scene.height_field.heights, scene.height_field.field.tones

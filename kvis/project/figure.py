@@ -2,18 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from kvis.plots.hiding import HIDEABLE
 
 SCREEN, CUSTOM = "screen", "custom"
 SHAPES = SCREEN, "slide", "column", "page", CUSTOM
 THEMES = "light", "dark", "bw"
 MOTIONS = "still", "lift", "play", "turn", "training", "sweep"
 TITLE = "title"  # hidden like a kind of mark, though only a figure has it
+SWITCHES = {**HIDEABLE, TITLE: "Title"}
 LEAST_SIDE, MOST_SIDE = 50, 16_000  # pixels
 LEAST_SCALE, MOST_SCALE = 0.5, 2.0  # of text and of markers
 MOST_LETTERS, MOST_NOTES, MOST_PANELS = 400, 50, 12
 
 NoteKind = Literal["text", "formula", "arrow"]
+
+
+def _table() -> Any:
+    """A dict cannot be hashed, and the autosave keys its work by the figure."""
+    return field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,10 @@ class FigureStyle:
     marker_scale: float = 1.0
     stretched: bool = False  # whether a plane gives up its equal axes to fill the page
     colours: tuple[str, ...] = ()  # of the first classes, as #RRGGBB; empty for the usual one
-    marks: Mapping[str, bool] = field(default_factory=dict)  # on or off; the rest as on screen
+    marks: Mapping[str, bool] = _table()  # switched on or off; the rest are as on the screen
     # From the names in the data to those in the figure.
-    axis_names: Mapping[str, str] = field(default_factory=dict)
-    class_names: Mapping[str, str] = field(default_factory=dict)
+    axis_names: Mapping[str, str] = _table()
+    class_names: Mapping[str, str] = _table()
 
 
 @dataclass(frozen=True)
@@ -64,8 +72,8 @@ class FigureEdits:
     view: str = ""  # empty until a figure has been edited or exported
     style: FigureStyle = field(default_factory=FigureStyle)
     # By view. One that is missing gets the default, which follows the model.
-    titles: Mapping[str, str] = field(default_factory=dict)
-    captions: Mapping[str, str] = field(default_factory=dict)
+    titles: Mapping[str, str] = _table()
+    captions: Mapping[str, str] = _table()
     notes: tuple[Note, ...] = ()
     panels: tuple[Variation, ...] = ()  # across, then down
     motion: str = "still"

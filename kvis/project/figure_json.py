@@ -22,6 +22,7 @@ from kvis.project.figure import (
     MOST_SIDE,
     MOTIONS,
     SHAPES,
+    SWITCHES,
     THEMES,
     FigureEdits,
     FigureStyle,
@@ -66,7 +67,10 @@ def edits_from(entry: Any) -> FigureEdits:
         "motion": _one_of(MOTIONS),
         "sweep": _list_of(_text, 3, exactly=(0, 3)),
     }
-    return _made(FigureEdits, entry, checks)
+    edits = _made(FigureEdits, entry, checks)
+    if edits.motion == "sweep" and not edits.sweep:
+        raise KvisError("sweep is missing")
+    return edits
 
 
 def _style(entry: Any) -> FigureStyle:
@@ -80,7 +84,7 @@ def _style(entry: Any) -> FigureStyle:
         "text_scale": scale,
         "marker_scale": scale,
         "colours": _list_of(_colour, MOST_CLASSES),
-        "marks": _table_of(_switch),
+        "marks": _table_of(_switch, _one_of(SWITCHES)),
         "axis_names": _table_of(_text),
         "class_names": _table_of(_text),
     }
@@ -189,12 +193,16 @@ def _list_of(each: Check, most: int, exactly: tuple[int, ...] = ()) -> Check:
     return check
 
 
-def _table_of(each: Check) -> Check:
+def _table_of(each: Check, named: Check = _text) -> Check:
     def check(value: Any) -> Any:
         if not isinstance(value, dict) or len(value) > _MOST_NAMES:
             raise _Wrong(f"a table of at most {_MOST_NAMES} names")
         try:
-            return {_text(name): each(one) for name, one in value.items()}
+            names = list(map(named, value))
+        except _Wrong as allowed:
+            raise _Wrong(f"a table in which each name is {allowed}") from None
+        try:
+            return {name: each(value[name]) for name in names}
         except _Wrong as allowed:
             raise _Wrong(f"a table in which each is {allowed}") from None
 

@@ -58,6 +58,12 @@ class Layout:
         opened = replace(self, maximised=None, closed=())
         return replace(opened, panes=panes, splits=splits, viewpoint=viewpoint)
 
+    @property
+    def main_view(self) -> str:
+        """The one to show where there is room for only one."""
+        shown = self.boxes(self.size)
+        return "input" if "input" in shown else next(iter(shown))
+
     def camera(self, view: str) -> Camera:
         view = view.removeprefix("pinned-")
         return self.cameras.get(view) or next(plot.camera for plot in PLOTS if plot.name == view)

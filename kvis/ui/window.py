@@ -80,7 +80,7 @@ class Window(QMainWindow):
         gallery = self.panes.views["gallery"]
         assert isinstance(gallery, GalleryView)
         gallery.offer(self.editor.relabel, self.editor.delete)
-        self.exporter = Exporter(app, self, self.panes, projects)
+        self.exporter = Exporter(app, self, self.panes, projects, home)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(app), ClassBar(app), Transport(app)
         parts = self.pens, self.classes, self.transport
@@ -110,6 +110,7 @@ class Window(QMainWindow):
             used.connect(self.recent.remember)
         for signal in (app.edited, app.engine.published, lesson_commands.lessons.changed, *saves):
             signal.connect(self._follow_work)
+        self.exporter.figures.edited.connect(self._follow_work)
         self._follow_work()
 
     def _follow_work(self) -> None:

@@ -7,8 +7,11 @@ import numpy as np
 from PIL import Image
 
 from kvis.core.steps import finish
+from kvis.export.canvas import draw_items
 from kvis.export.figure import render, save_figure
 from kvis.export.page import Page, Size
+from kvis.plots.axes import lay_out_map
+from kvis.plots.extent import Graph
 from kvis.project.layout import Layout
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -16,6 +19,11 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 def page_of(context, view, pixels=(720, 540), layout=None, **options):
     return Page(context, layout or Layout(), view, Size(pixels), **options)
+
+
+def draw_map(canvas, picture, size):
+    graph = Graph.within(size, picture.extent, picture.equal_axes, picture.levels[1])
+    draw_items(canvas, lay_out_map(picture, graph))
 
 
 def save(page, path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kvis.core.palette import DARK, LIGHT, TONES, class_colour, marker_paints, rgb, tone_table
-from kvis.export.canvas import Canvas, draw_map
+from kvis.export.canvas import Canvas
 from kvis.export.figure import Panel
 from kvis.export.page import Size
 from kvis.export.scene import draw_scene, lit
@@ -17,7 +17,7 @@ from kvis.plots.marks import Field, Grid, Line, Points
 from kvis.project import Project
 from kvis.project.layout import Layout
 from tests.engine.digits import digits
-from tests.export.support import page_of, pixels_of, save, save_shot, text_of, where
+from tests.export.support import draw_map, page_of, pixels_of, save, save_shot, text_of, where
 from tests.plots.support import CLASS_NAMES, islands, pictures_of
 
 SIZE = (600, 450)

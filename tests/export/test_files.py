@@ -76,10 +76,10 @@ def test_a_size_past_the_limits_names_them(pixels):
 @pytest.mark.parametrize(
     ("name", "view", "millimetres", "least_points"),
     [
-        ("Slide, 16:9", "input", 338.7, 13),
-        ("Slide, 16:9", "all", 338.7, 8.9),
-        ("Paper column, 88 mm", "input", 88, 5.7),
-        ("Paper width, 180 mm", "all", 180, 5.5),
+        ("slide", "input", 338.7, 13),
+        ("slide", "all", 338.7, 11),
+        ("column", "input", 88, 7),
+        ("page", "all", 180, 7),
     ],
 )
 def test_a_named_size_has_its_width_and_text_that_can_be_read(

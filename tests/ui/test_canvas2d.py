@@ -13,11 +13,12 @@ from scipy import ndimage
 from kvis.core.palette import LIGHT, class_colour, rgb
 from kvis.data.dataset import Dataset
 from kvis.engine.experiment import Experiment, Preparation
-from kvis.export.canvas import Canvas, draw_items, draw_map
+from kvis.export.canvas import Canvas, draw_items
 from kvis.export.page import Size
 from kvis.plots import items_of
 from kvis.plots.marks import Map
 from tests.engine.support import SVM, preset
+from tests.export.support import draw_map
 from tests.ui.driver import slow
 
 TOLERANCE = 1.5  # logical pixels; the screen centres markers on whole pixels, and exports do not

@@ -20,7 +20,8 @@ def export_dialog(user, **picks):
     user.keys("Ctrl+E")
     dialog = user.dialog(FigureDialog)
     for name, title in picks.items():
-        user.pick(getattr(dialog.form, name), title)
+        tab = dialog.form if hasattr(dialog.form, name) else dialog.motion
+        user.pick(getattr(tab, name), title)
     return dialog
 
 
@@ -53,7 +54,7 @@ def test_a_transparent_figure_of_a_custom_size_is_copied(user):
     user.settle()
     image = QGuiApplication.clipboard().image()
     assert (image.width(), image.height(), image.pixelColor(0, 0).alpha()) == (801, 601, 0)
-    assert export_dialog(user).form.page_size().pixels == (801, 601)
+    assert export_dialog(user).page().size.pixels == (801, 601)
 
 
 def test_what_cannot_be_exported_is_refused_in_the_dialog(user):
@@ -61,12 +62,12 @@ def test_what_cannot_be_exported_is_refused_in_the_dialog(user):
     assert dialog.form.view.currentData() == "lift"
     user.pick(dialog.form.view, "Learning")
     assert "lift" in dialog.fault.text()
-    user.pick(dialog.form.motion, "A sweep")
+    user.pick(dialog.motion.motion, "A sweep")
     assert dialog.save.isEnabled()
-    dialog.form.first.setText("-1")
-    dialog.form.first.textEdited.emit("-1")
+    dialog.motion.first.setText("-1")
+    dialog.motion.first.textEdited.emit("-1")
     assert "-1" in dialog.fault.text()
-    user.pick(dialog.form.motion, "None")
+    user.pick(dialog.motion.motion, "None")
     for side in dialog.form.sides:
         side.setValue(16000)
     assert "64 megapixels" in dialog.fault.text()
@@ -193,7 +194,7 @@ def test_the_colours_follow_the_window_until_they_are_chosen(user):
     def colours(theme, **picks):
         user.app.appearance.set_theme(theme)
         dialog = export_dialog(user, **picks)
-        shown = dialog.form.theme
+        shown = dialog.page().theme
         dialog.reject()
         user.activate()
         return shown

@@ -17,19 +17,16 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
 from kvis.export import files
 from kvis.export.onnx import save_onnx
-from kvis.export.page import ALL
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
 from kvis.models.nets.model import Mlp
 from kvis.plots.text import figure, shortened
 from kvis.plots.threshold import threshold_note
-from kvis.project.layout import POINTS_VIEW
 from kvis.project.predicting import Predictions, predict, predict_images
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
-from kvis.ui.dialogs.figure import FigureDialog
-from kvis.ui.dialogs.figure_form import ExportOptions
 from kvis.ui.dialogs.numbers import NumbersDialog
 from kvis.ui.dialogs.reading import read_rows
+from kvis.ui.files.figures import Figures
 from kvis.ui.files.opening import ROW_FILTERS
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
@@ -42,11 +39,11 @@ _MOST_NAMED = 4
 
 class Exporter(QObject):
     def __init__(
-        self, app: AppState, window: QWidget, panes: Panes, projects: ProjectController
+        self, app: AppState, window: QWidget, panes: Panes, projects: ProjectController, home: Path
     ) -> None:
         super().__init__(window)
         self._app, self._window, self._panes, self._projects = app, window, panes, projects
-        self._options = ExportOptions()
+        self.figures = Figures(app, window, panes, projects, home / "styles")
         self.figure = action(self, "&Figure or Animation…", self._ask_for_figure, "Ctrl+E")
         self.numbers = action(self, "&Numbers…", self._show_numbers, "Ctrl+T")
         self.data = self._command("&Data…", files.DATA, files.save_data)
@@ -79,12 +76,8 @@ class Exporter(QObject):
         return snapshot
 
     def _ask_for_figure(self) -> None:
-        view = self._panes.active.view.name
-        self._options.view = ALL if view == POINTS_VIEW else view
         with self._app.notices.warning():
-            layout, stem = self._panes.arrangement(), self._projects.stem
-            snapshot = self._current()
-            FigureDialog(self._window, self._app, snapshot, layout, self._options, stem).open()
+            self.figures.edit(self._current())
 
     def _show_numbers(self) -> None:
         with self._app.notices.warning():

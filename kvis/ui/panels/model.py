@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from kvis.core.devices import DEVICES, present_devices
 from kvis.core.steps import at_once
-from kvis.kernels import Gaussian
 from kvis.models import MODELS, models_for
 from kvis.models.baselines.base import BASELINE
 from kvis.models.contracts import ModelSettings
@@ -75,7 +74,7 @@ class ModelPanel(QWidget):
             if model is None:
                 kind = next(kind for kind in MODELS if kind.name == name)
                 model = self._app.experiment.default_model(kind)
-            model = _with_kernel_of(old, model).with_classes(self._app.data.classes)
+            model = model.with_kernel_of(old).with_classes(self._app.data.classes)
             self._set(model, model.title, None)
         self._refresh()
 
@@ -149,16 +148,6 @@ class ModelPanel(QWidget):
         asked |= self._app.data.form in ("images", "values")
         asked |= model.family == BASELINE  # which no one model stands for
         self.learner.setVisible(len(kin) > 1 and asked)
-
-
-def _with_kernel_of(old: ModelSettings, new: ModelSettings) -> ModelSettings:
-    """The new model keeps the old one's kernel, so that the two can be compared."""
-    kernel = getattr(old, "kernel", None)
-    if kernel and hasattr(new, "kernel"):
-        return new.with_value("kernel", kernel)
-    if isinstance(kernel, Gaussian) and hasattr(new, "gamma"):
-        return new.with_value("gamma", kernel.gamma)
-    return new
 
 
 class Formula(QWidget):

@@ -1,0 +1,53 @@
+"""What a grid of panels says: once, what all its models share; under each heading, the rest."""
+
+from collections.abc import Sequence
+
+from kvis.export.variants import Cell
+from kvis.export.wording import lead_of
+from kvis.plots.comparison import measures_of
+from kvis.plots.context import PlotContext
+from kvis.plots.description import described_parts, in_a_sentence
+from kvis.plots.text import caption, figure
+
+
+def cell_words(
+    cells: Sequence[Cell], captions: Sequence[str], view: str, note: str
+) -> tuple[str, list[str]]:
+    """The whole figure's caption, and each panel's. `captions` are those of their pictures."""
+    is_of_model = bool(lead_of(cells[0].context, view))
+    settings = [[*described_parts(cell.context).values()] if is_of_model else [] for cell in cells]
+    remarks = [words.split(" · ") for words in captions]
+    shared_settings, shared_remarks = _common(settings), _common(remarks)
+    kernels = {getattr(cell.context.settings, "kernel", None) for cell in cells}
+    own = []
+    for cell, stated, remarked in zip(cells, settings, remarks, strict=True):
+        headed = cell.heading.lower().split(", ")
+        rest = (p for p in stated if p not in shared_settings and p.lower() not in headed)
+        # Margins in different feature spaces cannot be compared.
+        figures = _telling_figures(cell.context, with_margin=len(kernels) == 1)
+        unshared = (remark for remark in remarked if remark not in shared_remarks)
+        ending = "" if cell.is_converged else "not converged"
+        own.append(caption(ending, *figures, ", ".join(rest), *unshared))
+    return caption(", ".join(shared_settings), *shared_remarks, note), own
+
+
+def _common(phrases: Sequence[Sequence[str]]) -> list[str]:
+    return [phrase for phrase in phrases[0] if all(phrase in others for others in phrases)]
+
+
+def _telling_figures(context: PlotContext, *, with_margin: bool) -> list[str]:
+    """An SVM's margin and support vectors, and how well a model does, on held-out points if any."""
+    assert context.fitted
+    facts = {fact.key: fact.value for fact in context.fitted.model.facts()}
+    texts = []
+    if context.fitted.model.has_margins and with_margin and (margin := facts.get("margin")):
+        texts.append(f"margin {figure(margin, 3)}")
+    if (count := facts.get("n_support")) and not context.fitted.model.keeps_every_point:
+        texts.append(f"{int(count):,} support vector{'s' * (count != 1)}")
+    measures = [one for one in measures_of(context) if one.value is not None]
+    if measures and (len(texts) < 2 or context.held_out.any()):
+        last = measures[-1]
+        assert last.value is not None
+        value = f"{last.value:.1%}" if last.is_share else figure(last.value, 3)
+        texts.append(f"{in_a_sentence(last.label)} {value}")
+    return texts

@@ -1,0 +1,180 @@
+"""Setting a title, a caption and a legend round a picture: above and below it, or beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kvis.export.canvas import measure
+from kvis.plots import legend
+from kvis.plots.items import Box, Size
+from kvis.plots.marks import LegendEntry
+from kvis.plots.text import Label
+
+CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
+EDGE = 12  # pixels between text and the page's edge
+_PANE_TITLE_SIZE, _PANE_TITLE_ROW = 13, 32
+_CELL_TITLE_ROW, _CELL_SIZE, _CELL_ROW = 20, 10, 13
+_BOLD = 1.16  # the width of bold text, against regular
+_SIDE_SIZE, _SIDE_ROW, _SIDE_KEY_ROW = 12, 17, 19
+_MOST_TITLE_ROWS = 4
+_TIE = "\N{NO-BREAK SPACE}"
+
+Key = tuple[LegendEntry, float, float]  # and the left end and the middle of its row
+
+
+@dataclass(frozen=True)
+class Words:
+    title: str
+    caption: str
+    entries: Sequence[LegendEntry] = ()
+    caption_rows: int | None = None  # fixed in an animation or a grid, or pictures would not align
+
+
+@dataclass(frozen=True)
+class Surround:
+    labels: Sequence[Label]
+    keys: Sequence[Key]
+    box: Box  # what is left for the picture
+    fits: bool = True
+
+
+def wrapped(
+    text: str, width: float, size: int, most: int | None = None, *, bold: bool = False
+) -> list[str]:
+    """Rows break between a caption's parts, or else after commas, between words or letters."""
+    room = width / (_BOLD if bold else 1)
+
+    def pieces(text: str, breaks: Sequence[str]) -> list[str]:
+        if not breaks or measure(text.rstrip(" ·"), size) <= room:
+            return [text]
+        return [part for one in re.findall(breaks[0], text) for part in pieces(one, breaks[1:])]
+
+    text = " ".join(text.split()).replace(" = ", f"{_TIE}={_TIE}")
+    rows = [""]
+    for piece in pieces(text, (".+?(?: · |$)", ".+?(?:[,:] |$)", ".+?(?: |$)", ".")):
+        if rows[-1] and measure((rows[-1] + piece).rstrip(" ·"), size) > room:
+            rows.append("")
+        rows[-1] += piece
+    rows = [row.replace(_TIE, " ").strip(" ·") for row in rows if row.strip(" ·")]
+    if most is not None and len(rows) > most:
+        return [*rows[: most - 1], rows[most - 1][:-2] + " …"] if most else []
+    return rows
+
+
+def of_pane(words: Words, size: Size) -> Surround:
+    """As on the screen: a short caption shares the title's row."""
+    labels = [Label(EDGE, 16, words.title, _PANE_TITLE_SIZE, "ink", align="left", bold=True)]
+    left, top = 2 * EDGE + _BOLD * measure(words.title, _PANE_TITLE_SIZE), float(_PANE_TITLE_ROW)
+    if words.caption_rows is None and left + measure(words.caption, CAPTION_SIZE) < size[0] - 8:
+        labels.append(Label(left, 16.5, words.caption, CAPTION_SIZE, "muted", align="left"))
+    else:
+        rows = caption_rows(words, size[0])
+        labels += _rows(rows, EDGE, 33 - CAPTION_ROW / 2, CAPTION_SIZE, CAPTION_ROW, "muted")
+        top += (words.caption_rows or len(rows)) * CAPTION_ROW
+    return _over_legend(labels, top, words.entries, size)
+
+
+def above(words: Words, size: Size) -> Surround:
+    """A figure's own title and caption, over its picture."""
+    points, room = _title_size(size), size[0] - 2 * EDGE
+    most = _MOST_TITLE_ROWS if words.caption_rows is None else 1
+    titles = wrapped(words.title, room if most > 1 else 1e9, points, most, bold=True)
+    labels = _rows(titles, EDGE, 7, points, 1.3 * points, "ink", room)
+    top, rows = 7 + len(titles) * 1.3 * points, caption_rows(words, size[0])
+    labels += _rows(rows, EDGE, top, CAPTION_SIZE, CAPTION_ROW, "muted")
+    count = len(rows) if words.caption_rows is None or not rows else words.caption_rows
+    return _over_legend(labels, top + count * CAPTION_ROW + 4 * bool(labels), words.entries, size)
+
+
+def beside(words: Words, size: Size, width: float, text_width: float) -> Surround:
+    """A picture of this width takes the whole height, and all text stands at its right."""
+    start = max(0.0, (size[0] - width - text_width) / 2)
+    left, room, points = start + width + 8, text_width - 8 - EDGE, _title_size(size)
+    words_wide = max((measure(word, points) for word in words.title.split()), default=1) * _BOLD
+    points = max(_PANE_TITLE_SIZE, min(points, int(points * room / words_wide)))
+    titles = wrapped(words.title, room, points, bold=True)
+    labels = _rows(titles, left, 10, points, 1.25 * points, "ink", room)
+    top = 10 + len(titles) * 1.25 * points + 6 * bool(titles)
+    parts = words.caption.split(" · ")
+    for rows in (wrapped(part, room, _SIDE_SIZE) for part in parts):
+        labels += _rows(rows, left, top, _SIDE_SIZE, _SIDE_ROW, "muted")
+        top += len(rows) * _SIDE_ROW + 4
+    # The legend ends level with the plot, so it stands still while an animation's caption changes.
+    lines = _lines_of(words.entries)
+    first = max(top + 6, size[1] - 34 - len(lines) * _SIDE_KEY_ROW)
+    keys, fits = [], first + len(lines) * _SIDE_KEY_ROW <= size[1]
+    for row, entries in enumerate(lines):
+        x = left - 2
+        for entry in entries:
+            keys.append((entry, x, first + (row + 0.5) * _SIDE_KEY_ROW))
+            x += legend.symbol_width(entry) + measure(entry.text, legend.TEXT_SIZE) + 4
+        fits &= x <= size[0]
+    return Surround(labels, keys, (start, 8, width, size[1] - 10), fits)
+
+
+def _lines_of(entries: Sequence[LegendEntry]) -> list[list[LegendEntry]]:
+    """One entry in each, but that a scale of colours stays with the number at its left end."""
+    lines: list[list[LegendEntry]] = []
+    for entry in entries:
+        if entry.symbol == "ramp" and lines and lines[-1][-1].symbol == "none":
+            lines[-1].append(entry)
+        else:
+            lines.append([entry])
+    return lines
+
+
+def of_cell(words: Words, size: Size, left: float, width: float) -> Surround:
+    """One of a grid's panels. Its heading is centred over that stretch."""
+    middle, rows = left + width / 2, cell_rows(words.caption, width)
+    labels = [Label(middle, 10, words.title, _PANE_TITLE_SIZE, "ink", bold=True, room=width)]
+    for n, row in enumerate(rows):
+        labels.append(
+            Label(middle, _CELL_TITLE_ROW + (n + 0.45) * _CELL_ROW, row, _CELL_SIZE, "muted")
+        )
+    top = cell_head(words.caption_rows or 0)
+    return Surround(labels, (), (0, top, size[0], max(1, size[1] - top)))
+
+
+def cell_rows(caption: str, width: float) -> list[str]:
+    return wrapped(caption, width, _CELL_SIZE)
+
+
+def cell_head(rows: int) -> float:
+    return _CELL_TITLE_ROW + rows * _CELL_ROW + 1
+
+
+def caption_rows(words: Words, width: float) -> list[str]:
+    return wrapped(words.caption, max(60, width - 2 * EDGE), CAPTION_SIZE, words.caption_rows)
+
+
+def _title_size(size: Size) -> int:
+    return round(min(20, max(_PANE_TITLE_SIZE, size[0] / 36)))
+
+
+def _rows(
+    rows: Sequence[str],
+    left: float,
+    top: float,
+    size: float,
+    height: float,
+    paint: str,
+    room: float | None = None,
+) -> list[Label]:
+    """A title, which is in ink, is bold."""
+    return [
+        Label(left, top + (n + 0.5) * height, row, size, paint, 0, "left", paint == "ink", room)
+        for n, row in enumerate(rows)
+    ]
+
+
+def _over_legend(
+    labels: Sequence[Label], top: float, entries: Sequence[LegendEntry], size: Size
+) -> Surround:
+    spots = legend.flow(entries, size[0], lambda text: measure(text, legend.TEXT_SIZE))
+    below = 6 + (spots[-1][1] + 1 if spots else 0) * legend.ROW_HEIGHT
+    height = max(1, size[1] - top - below)
+    keys = [
+        (entry, left, top + height + (row + 0.5) * legend.ROW_HEIGHT)
+        for entry, (left, row) in zip(entries, spots, strict=True)
+    ]
+    return Surround(labels, keys, (0, top, size[0], height))

@@ -1,0 +1,97 @@
+"""A figure's title and caption, and the user's own names for axes and classes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from kvis.export.page import ALL, Page
+from kvis.plots import PLOTS, Plot
+from kvis.plots.context import PlotContext
+from kvis.plots.description import default_caption, in_a_sentence, model_name
+from kvis.plots.hiding import HIDEABLE, switched
+from kvis.plots.marks import Charts, Grid, Map, Picture, Scene
+from kvis.project.figure import TITLE, FigureStyle
+
+# These views show models of their own, or none, and their captions say which.
+_OF_NO_MODEL = {
+    *("cover", "maps", "approximation", "double-descent", "random-networks", "play"),
+    *("comparison", "pinned-input", "pinned-lift", "pinned-surface"),
+}
+
+
+def plot_named(view: str) -> Plot:
+    return next(plot for plot in PLOTS if plot.name == view)
+
+
+def restyled(context: PlotContext, style: FigureStyle) -> PlotContext:
+    """With the style's names for classes, and its marks switched on or off."""
+    hidden, data = context.viewpoint.hidden, context.data
+    for on in (True, False):
+        kinds = (kind for kind in HIDEABLE if style.marks.get(kind) is on)
+        hidden = switched(hidden, kinds, on=on)
+    classes = tuple(style.class_names.get(name, "").strip() or name for name in data.classes)
+    if classes != data.classes and data.has_rows:
+        data = replace(data, classes=classes)
+    pinned = context.pinned and replace(context.pinned, data=data)
+    viewpoint = replace(context.viewpoint, hidden=hidden)
+    return replace(context, data=data, viewpoint=viewpoint, pinned=pinned)
+
+
+def axis_names(picture: Picture) -> tuple[str, ...]:
+    """Those that the user can change."""
+    names: Iterable[str] = ()
+    if isinstance(picture, Charts):
+        names = picture.across, *(chart.title for chart in picture.charts)
+    elif isinstance(picture, Map | Scene | Grid):
+        origin = picture.origin if isinstance(picture, Scene) else None
+        names = *picture.axes, *(origin.axes if origin else ())
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def renamed(picture: Picture, names: Mapping[str, str]) -> Picture:
+    def name(old: str) -> str:
+        return names.get(old, "").strip() or old
+
+    if not names:
+        return picture
+    if isinstance(picture, Charts):
+        charts = tuple(replace(chart, title=name(chart.title)) for chart in picture.charts)
+        return replace(picture, across=name(picture.across), charts=charts)
+    if isinstance(picture, Scene) and picture.origin:
+        origin = replace(picture.origin, axes=tuple(map(name, picture.origin.axes)))
+        picture = replace(picture, origin=origin)
+    if isinstance(picture, Map | Scene | Grid):
+        return replace(picture, axes=tuple(map(name, picture.axes)))
+    return picture
+
+
+def usual_title(page: Page) -> str:
+    """It says what the model is, such as "Soft-margin SVM", and then which view this is."""
+    view = next(iter(page.boxes)) if len(page.boxes) == 1 else ALL
+    contexts, task = [cell.context for cell in page.cells] or [page.context], page.context.data.task
+    title = "" if view == ALL else plot_named(view).title_for(page.context.data.form)
+    models = [context.settings for context in contexts if context.settings and context.fitted]
+    if not models or view in _OF_NO_MODEL:
+        return title
+    names = {model_name(model, task) for model in models}
+    if len(names) > 1:  # soft and hard margins are both a support vector machine's
+        names = {model.title for model in models}
+    name = names.pop() if len(names) == 1 else "Models compared"
+    return name if view in (ALL, "input") else f"{name}: {in_a_sentence(title)}"
+
+
+def lead_of(context: PlotContext, view: str) -> str:
+    """How the view's caption starts."""
+    return "" if view in _OF_NO_MODEL else default_caption(context)
+
+
+def title_of(page: Page) -> str:
+    assert page.edits
+    is_shown = page.style.marks.get(TITLE, True)
+    return page.edits.titles.get(page.view, usual_title(page)) if is_shown else ""
+
+
+def own_caption_of(page: Page) -> str | None:
+    """The user's, which is empty if the caption is hidden; None if it is the usual one."""
+    assert page.edits
+    is_shown = page.style.marks.get("caption", page.context.shows("caption"))
+    return page.edits.captions.get(page.view) if is_shown else ""
