@@ -29,6 +29,7 @@ try:
     lessons = user.window.lesson_commands.lessons
     lessons.open_built_in("margin")
     user.until(lambda: lessons.lesson)
+    lessons.go(1)  # the first step shows the points alone
     trained = bool(user.settle().fitted)
     coloured = (np.ptp(user.look(user.panes.input), axis=2) > 30).mean()
     modules = [m.__file__ for name, m in sys.modules.items() if name.split(".")[0] == "kvis"]
