@@ -22,12 +22,15 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.kernels import ExplicitMap
 from kvis.kernels.formula import Formula
+from kvis.lessons.answers import Questionnaire
 from kvis.lessons.lesson import LESSON
+from kvis.lessons.marking import mark_folder
 from kvis.models.svm.libsvm import ModelFile
 from kvis.project.opening import model_project, read_any
 
 SECONDS, BYTES = 10, 3 << 30
 SAVED = Path(__file__).parent / "lab" / "version-1"
+LESSONS = SAVED / "week.kvislesson", *sorted(SAVED.with_name("version-2").glob("quiz*.kvislesson"))
 MODEL = (
     b"svm_type c_svc\nkernel_type polynomial\ndegree 3\ngamma 0.5\ncoef0 1\nnr_class 3\n"
     b"total_sv 3\nrho 0.1 0.2 0.3\nlabel 1 2 3\nnr_sv 1 1 1\nSV\n"
@@ -102,8 +105,19 @@ def project(chance, folder):
 
 def lesson(chance, folder):
     path = folder / "fuzzed.kvislesson"
-    path.write_bytes(damaged_zip(SAVED / "week.kvislesson", chance))
+    path.write_bytes(damaged_zip(chance.choice(LESSONS), chance))
     LESSON.read(path)
+
+
+def answers(chance, folder):
+    content = (SAVED.with_name("version-2") / "quiz.kvisanswers").read_bytes()
+    wrong = json.dumps(with_wrong_value(json.loads(content), chance)).encode()
+    (path := folder / "a.kvisanswers").write_bytes(chance.choice([mutated(content, chance), wrong]))
+    asked = Questionnaire.of(LESSON.read(SAVED.with_name("version-2") / "quiz.kvislesson"))
+    marks = finish(mark_folder(path, [asked]))
+    assert marks.packed()
+    if marks.left_out:
+        raise KvisError(marks.left_out[0])
 
 
 def libsvm_model(chance, folder):
@@ -136,7 +150,7 @@ def main(seed, rounds):
     resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
     signal.signal(signal.SIGPROF, _give_up)  # by CPU time, so a busy machine fails nothing
     with TemporaryDirectory() as folder:
-        for target in (formula, project, lesson, libsvm_model, idx):
+        for target in (formula, project, lesson, answers, libsvm_model, idx):
             outcomes = Counter(accepted=0, refused=0)
             for number in range(rounds):
                 signal.setitimer(signal.ITIMER_PROF, SECONDS)

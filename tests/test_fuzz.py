@@ -11,5 +11,5 @@ def test_the_parsers_accept_or_refuse_damaged_input_within_their_caps():
     command = sys.executable, "-m", "tests.fuzz", "0", "150"
     lines = subprocess.check_output(command, cwd=Path(__file__).parent.parent, text=True)
     counts = [line.split()[1:] for line in lines.splitlines()]
-    assert len(counts) == 5
+    assert len(counts) == 6
     assert all(int(accepted) and int(refused) for accepted, refused in counts)

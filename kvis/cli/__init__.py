@@ -46,6 +46,11 @@ def _run(arguments: Namespace) -> list[str]:
 
         export(arguments)
         return []
+    if arguments.command == "marks":
+        from kvis.cli.marks import marks
+
+        marks(arguments)
+        return []
     if arguments.path and not os.path.lexists(arguments.path):
         raise KvisError(f"{arguments.path} is neither a file nor a command. See kvis --help.")
 

@@ -14,6 +14,7 @@ commands (each has its own --help):
   kvis fit DATA [options]   train without a window
   kvis predict MODEL DATA   print a prediction for each row or image
   kvis export PROJECT OUT   write a figure, an animation, the data, the model or a script
+  kvis marks LESSON DIR OUT make one table of the answers that students saved
   kvis list                 models, kernels, their settings, built-in data and views
 """
 _DATA = "a table, a LIBSVM file, images, a project, or a name such as moons, digits or catch"
@@ -31,7 +32,7 @@ class _Parser(ArgumentParser):
 
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
-    commands = {"fit": _fit, "predict": _predict, "export": _export, "list": _list}
+    commands = {"fit": _fit, "predict": _predict, "export": _export, "marks": _marks, "list": _list}
     if argv and argv[0] in commands:
         return commands[argv[0]]().parse_args(argv[1:], Namespace(command=argv[0]))
     return _window().parse_args(argv, Namespace(command="open"))
@@ -53,6 +54,16 @@ def _window() -> ArgumentParser:
 
 def _list() -> ArgumentParser:
     return _Parser("kvis list", "List models, kernels, their settings, built-in data and views.")
+
+
+def _marks() -> ArgumentParser:
+    parser = _Parser("kvis marks", "Mark students' answers, and write one table of them.")
+    add = parser.add_argument
+    lesson = "your own .kvislesson file, a built-in lesson's number, or course for all of those"
+    add("lesson", metavar="LESSON", help=lesson)
+    add("folder", type=Path, metavar="DIR", help="a folder or a zip of .kvisanswers files")
+    add("out", type=Path, metavar="OUT", help="the .csv file to write")
+    return parser
 
 
 def _add_reading_options(parser: ArgumentParser) -> None:

@@ -6,6 +6,7 @@ The TOML is internal to the course, and may change between versions.
 
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -13,8 +14,10 @@ from kvis.core.files import asset
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
+from kvis.lessons.answers import Question, Questionnaire
 from kvis.lessons.lesson import Lesson, Step, task_of
 from kvis.lessons.setups import Table, experiment_of, layout_of
+from kvis.lessons.tasks import Task
 from kvis.project import Project
 
 TALK = "talk"
@@ -60,15 +63,36 @@ def index_of(name: str, step: str) -> int:
     return [entry["id"] for entry in _source(name)["steps"]].index(step) if step else 0
 
 
-def load_lesson(name: str) -> Steps[Lesson]:
-    entries, steps = _source(name)["steps"], list[Step]()
-    made: dict[tuple[str, str], Experiment] = {}
-    for entry in entries:
-        yield len(steps) / len(entries)
-        home = name
+@cache
+def questionnaires() -> tuple[Questionnaire, ...]:
+    """Of the numbered lessons. Much quicker than loading them, as no data is made."""
+    return tuple(_questionnaire(entry) for entry in contents() if entry.number)
+
+
+def _questionnaire(lesson: Entry) -> Questionnaire:
+    questions = (
+        Question(number, entry["title"], task)
+        for number, (_, entry) in enumerate(_entries(lesson.name), 1)
+        if (task := _task(entry)) and task.takes_reply(has_panes="setup" in entry)
+    )
+    return Questionnaire(lesson.title, lesson.name, tuple(questions))
+
+
+def _entries(name: str) -> Iterator[tuple[str, Table]]:
+    """Each step, and the lesson that holds its setups. The talk borrows steps from others."""
+    for entry in _source(name)["steps"]:
         if "from" in entry:
             home, key = entry["from"].split("#")
-            entry = next(step for step in _source(home)["steps"] if step["id"] == key) | entry
+            yield home, next(step for step in _source(home)["steps"] if step["id"] == key) | entry
+        else:
+            yield name, entry
+
+
+def load_lesson(name: str) -> Steps[Lesson]:
+    entries, steps = list(_entries(name)), list[Step]()
+    made: dict[tuple[str, str], Experiment] = {}
+    for home, entry in entries:
+        yield len(steps) / len(entries)
         for setup in filter(None, (entry.get("setup"), entry.get("pin"))):
             if (home, setup) not in made:
                 made[home, setup] = experiment_of(_source(home)["setups"][setup])
@@ -81,18 +105,22 @@ def _unwrapped(text: str) -> str:
     return re.sub(r"(?<=[^\n])(?<!\$\$)\n *(?!\n|- |\$\$)", " ", text.strip())
 
 
+def _task(entry: Table) -> Task | None:
+    if not (asked := entry.get("task")):
+        return None
+    words = {key: _unwrapped(asked[key]) for key in ("text", "answer")}
+    choices = [_unwrapped(choice) for choice in asked.get("choices", ())]
+    return task_of({"when": [], **asked, **words, "choices": choices})
+
+
 def _step(entry: Table, setups: dict[str, Experiment]) -> Step:
-    project = task = None
+    project = None
     if "setup" in entry:
         experiment = setups[entry["setup"]]
         pin = Pin(setups[entry["pin"]]) if "pin" in entry else None
         project = Project(experiment, replace(layout_of(entry, experiment), pin=pin))
-    if asked := entry.get("task"):
-        words = {key: _unwrapped(asked[key]) for key in ("text", "answer")}
-        choices = [_unwrapped(choice) for choice in asked.get("choices", ())]
-        task = task_of({"when": [], **asked, **words, "choices": choices})
     text, controls = _unwrapped(entry["text"]), tuple(entry.get("controls", ()))
     options = {key: entry[key] for key in ("tool", "start") if key in entry}
-    step = Step(entry["title"], text, project, controls, task=task or None, **options)
+    step = Step(entry["title"], text, project, controls, task=_task(entry), **options)
     notes = _unwrapped(entry.get("notes", ""))
     return replace(step, has_timeline=entry.get("timeline", False), notes=notes)

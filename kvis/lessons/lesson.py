@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -81,6 +82,11 @@ class Lesson:
     def is_withheld(self) -> bool:
         """Whether it is a students' copy, whose tasks have no solutions."""
         return any(step.task and step.task.withheld for step in self.steps)
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether a students' copy would leave anything out."""
+        return any(step.notes or (step.task and not step.task.withheld) for step in self.steps)
 
     def without_answers(self) -> Self:
         """The students' copy, with no solutions and no speaker's notes."""
@@ -258,4 +264,22 @@ def _condition(measure: Any, relation: Any, value: Any) -> Condition:
     return Condition(measure, relation, float(value))
 
 
-LESSON = Format[Lesson]("lesson", LESSON_SUFFIX, 2, encode, decode)
+def check_not_full_copy(path: Path) -> None:
+    """Call it before a students' copy is written there. It may replace only another such copy."""
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
+        with suppress(KvisError):
+            old = LESSON.read(path)
+            if old.is_withheld or not old.has_answers:
+                return
+        raise KvisError(
+            f"{path.name} was not replaced: it may be the only copy that has the answers. "
+            "Give the students' copy another name."
+        )
+
+
+def _check_replacing(lesson: Lesson, path: Path) -> None:
+    if lesson.is_withheld:
+        check_not_full_copy(path)
+
+
+LESSON = Format[Lesson]("lesson", LESSON_SUFFIX, 2, encode, decode, _check_replacing)

@@ -113,9 +113,20 @@ class Task:
     def verdict(self, situation: Situation) -> Verdict:
         return self.mark(self.measured(situation)) if self.conditions else "open"
 
+    def takes_reply(self, *, has_panes: bool) -> bool:
+        return self.kind != "think" and (has_panes or self.kind != "do")
+
+    def can_mark(self, reply: Reply) -> bool:
+        """Not if the task was edited since, and has other choices or measures."""
+        if isinstance(reply, str):
+            return reply in self.choices or self.kind in ("number", "written")
+        return self.kind == "do" and all(name in reply for name in self.measures)
+
+    def is_done_by(self, reply: Reply | None) -> bool:
+        return self.mark(reply) in ("solved", "recorded")
+
     def mark(self, reply: Reply | None) -> Verdict:
-        is_text, kind = isinstance(reply, str), self.kind
-        if not reply or kind == "think" or is_text == (kind == "do"):
+        if not (reply and self.can_mark(reply)):
             return "open"
         if self.withheld or self.written:
             return "recorded"
@@ -123,9 +134,9 @@ class Task:
             return self._mark_state(reply)
         if self.right is not None:
             return "solved" if reply == self.choices[self.right] else "wrong"
-        return "solved" if any(map(self._is_near, readings(reply))) else "wrong"
+        return "solved" if any(map(self.is_near, readings(reply))) else "wrong"
 
-    def _is_near(self, value: float) -> bool:
+    def is_near(self, value: float) -> bool:
         """With room for rounding: in floating point, 2.13 − 2.12 may be over 0.01."""
         assert self.number is not None
         return abs(value - self.number) <= self.within + 1e-12 * (self.within + abs(self.number))

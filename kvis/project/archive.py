@@ -19,7 +19,7 @@ from kvis.core.files import write_atomically
 from kvis.core.steps import Steps
 from kvis.data.limits import MOST_UNPACKED_MEGABYTES, check_limit
 
-LESSON_SUFFIX = ".kvislesson"
+LESSON_SUFFIX, ANSWERS_SUFFIX = ".kvislesson", ".kvisanswers"
 Content = TypeVar("Content")
 _MOST_MANIFEST_MEGABYTES = 50
 _ARRAY_HEADER = 128  # bytes
@@ -36,6 +36,8 @@ class Format(Generic[Content]):
     version: int
     encode: Callable[[Content], tuple[dict[str, Any], dict[str, Array]]]
     decode: Callable[[dict[str, Any], Mapping[str, Array]], Content]
+    # Raises KvisError if this content must not replace the file that is there.
+    check_replacing: Callable[[Content, Path], None] = lambda content, path: None
 
     @property
     def title(self) -> str:
@@ -53,7 +55,9 @@ class Format(Generic[Content]):
         return path.suffix.lower() == self.suffix
 
     def write(self, content: Content, path: Path) -> Steps[Path]:
-        write_atomically(path, (yield from self.packed(content, path.name)))
+        packed = yield from self.packed(content, path.name)
+        self.check_replacing(content, path)
+        write_atomically(path, packed)
         return path
 
     def packed(self, content: Content, file_name: str) -> Steps[bytes]:

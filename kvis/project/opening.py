@@ -14,7 +14,7 @@ from kvis.data.sources import BINARY_SUFFIXES, Source, parse_text, read_source
 from kvis.data.text import decoded, lines_of
 from kvis.models.svm.libsvm import ModelFile, is_model, parse_model
 from kvis.project import Project, is_project, read_project
-from kvis.project.archive import LESSON_SUFFIX
+from kvis.project.archive import ANSWERS_SUFFIX, LESSON_SUFFIX
 
 
 def read_any(
@@ -25,6 +25,11 @@ def read_any(
     if path.suffix.lower() == LESSON_SUFFIX:
         raise KvisError(
             f"{path.name} is a lesson. Open it, and save one of its steps as a project."
+        )
+    if path.suffix.lower() == ANSWERS_SUFFIX:
+        raise KvisError(
+            f"{path.name} holds a student's answers. To read them, use Learn ▸ Mark a Folder of "
+            "Answers, or kvis marks."
         )
     if sheet is None and is_images(path):
         return (yield from read_images([path]))

@@ -25,6 +25,7 @@ class SavedFile:
         packed = yield from kind.packed(content, self.path.name)
         if self.has_changed and not force:
             return False
+        kind.check_replacing(content, self.path)
         write_atomically(self.path, packed)
         self.fingerprint = fingerprint(self.path)
         return True

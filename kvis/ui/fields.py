@@ -15,10 +15,9 @@ from kvis.core.settings import Choice, ClassWeights, Declaration, Number, Settin
 from kvis.expressions.tree import FormulaError
 from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
-from kvis.ui.magnifying import keep_width
 from kvis.ui.state import AppState
 from kvis.ui.style import set_glyph
-from kvis.ui.widgets import Entry, Picker, Slider, action, literal, row
+from kvis.ui.widgets import Entry, FittedEntry, Picker, Slider, action, literal, row
 
 _NOTCHES, _BEYOND = 240, 10  # slider positions; the 10 beyond the end mean ∞, if that is allowed
 _NUMBER_WIDTH = 60
@@ -32,14 +31,14 @@ class Field(QWidget):
 
 
 class TextField(Field):
-    def __init__(self, app: AppState, declaration: Declaration) -> None:
+    def __init__(self, app: AppState, declaration: Declaration, entry: Entry | None = None) -> None:
         super().__init__()
         self._app, self._name, self._shown = app, declaration.label, ""
         self._kind = declaration.kind
         # Refuse gamma=scale here, as its value would change with every point drawn.
         if isinstance(self._kind, Number) and "scale" in self._kind.words:
             self._kind = replace(self._kind, words=())
-        self.entry = Entry()
+        self.entry = entry or Entry()
         self.entry.setAccessibleName(declaration.label)
         self.entry.editingFinished.connect(self._read)
         self.entry.returnPressed.connect(self._leave)
@@ -70,7 +69,7 @@ class TextField(Field):
 
 class SliderField(TextField):
     def __init__(self, app: AppState, declaration: Declaration, kind: Number) -> None:
-        super().__init__(app, declaration)
+        super().__init__(app, declaration, FittedEntry(_NUMBER_WIDTH))
         assert kind.slider
         self._number, self._gesture = kind, object()
         low, high = kind.slider
@@ -84,7 +83,6 @@ class SliderField(TextField):
         self.slider.setPageStep(max(1, notches // 6))
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderPressed.connect(self._begin_drag)
-        keep_width(self.entry, _NUMBER_WIDTH, app)
         self._row.insertWidget(0, self.slider, 1)
 
     def show_value(self, value: float | str) -> None:

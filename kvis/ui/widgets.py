@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QMenu,
+    QSizePolicy,
     QSlider,
     QStyle,
     QStyleOptionComboBox,
@@ -26,6 +27,7 @@ from kvis.plots.text import shortened
 Key = str | QKeySequence.StandardKey
 Part = QWidget | QLayout | int | None
 STRETCH = None
+_FONT_SIZE, _ENTRY_FRAME = 13, 16  # pixels; the frame is the border, the padding and the cursor
 
 
 def action(
@@ -229,3 +231,18 @@ class Entry(QLineEdit):
             if event.matches(keys.Undo) or event.matches(keys.Redo):
                 return False
         return super().event(event)
+
+
+class FittedEntry(Entry):
+    """A box for a number: `least` pixels wide in the usual font, or as wide as its text needs."""
+
+    def __init__(self, least: int) -> None:
+        super().__init__()
+        self._least = least
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.textChanged.connect(self.updateGeometry)
+
+    def sizeHint(self) -> QSize:
+        least = round(self._least * self.fontInfo().pixelSize() / _FONT_SIZE)
+        needed = self.fontMetrics().horizontalAdvance(self.text()) + _ENTRY_FRAME
+        return QSize(min(max(least, needed), 2 * least), super().sizeHint().height())

@@ -85,7 +85,9 @@ class Window(QMainWindow):
         self.pens, self.classes, self.transport = PenBar(app), ClassBar(app), Transport(app)
         parts = self.pens, self.classes, self.transport
         self.toolbar = Toolbar(*parts, self.editor, self.exporter.menu)
-        lesson_commands = self.lesson_commands = LessonCommands(app, self, projects, self.panes)
+        lesson_commands = self.lesson_commands = LessonCommands(
+            app, self, projects, self.panes, home
+        )
         self.layouts = Layouts(app, self, self.panes, projects, lesson_commands.contents)
         self.sidebar: Sidebar = Sidebar(app, self.opener, self.layouts.examples)
         self.window_layout = WindowLayout(self)
@@ -167,6 +169,7 @@ class Window(QMainWindow):
         if self._is_open:
             self._is_open = False
             self.projects.take_back()
+            self.lesson_commands.progress.write()
             self.app.close()
             self.recovery.close(keep_work)
             self.drafts.close(keep_work)

@@ -56,7 +56,8 @@ class WindowLayout(QObject):
         """Made when it is first needed, like the editor, which keeps the launch quick."""
         lesson_commands, lessons = self._window.lesson_commands, self._lessons
         commands = [lessons.restart, self.everything, self.present, lesson_commands.leave]
-        return self._added(LessonPanel(self._app, lessons, lesson_commands.checker, commands))
+        checker, save = lesson_commands.checker, lesson_commands.save_answers
+        return self._added(LessonPanel(self._app, lessons, checker, commands, save))
 
     @cached_property
     def editor(self) -> LessonEditor:

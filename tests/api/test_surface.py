@@ -58,6 +58,7 @@ FLAGS = {
     "--threshold --save --json",
     "predict": "--sheet --header --encoding --probabilities --device",
     "export": "--view --size --theme --transparent --animate --sweep --device",
+    "marks": "",
     "list": "",
 }
 _KERNEL = "kernel=linear|poly|rbf|laplacian|sigmoid|formula|map|ntk|nngp|arccos"

@@ -74,6 +74,29 @@ def test_a_lesson_of_format_2_keeps_its_tasks_of_values_and_outliers():
     assert all(step.project.experiment.trained for step in steps)
 
 
+def test_a_lesson_keeps_each_kind_of_task_and_its_students_copy_keeps_none_of_the_solutions():
+    full, copy = (LESSON.read(VERSION_2 / f"quiz{end}.kvislesson") for end in ("", "-students"))
+    choice, number, written, hands_on, _ = (step.task for step in full.steps)
+    assert (choice.choices[choice.right], number.number, number.within) == (
+        r"$2/\|w\|$",
+        0.667,
+        0.005,
+    )
+    assert (written.written, full.steps[0].notes) == (True, "Pause at Choice.")
+    assert hands_on.conditions == (Condition("setting:C", "at most", 0.0625),)
+    assert [s.task for s in copy.steps] == [s.task.without_answer() for s in full.steps]
+    assert (full.is_withheld, copy.is_withheld) == (False, True)
+
+
+def test_a_students_answers_are_marked_as_they_were(tmp_path):
+    files = VERSION_2 / "quiz.kvislesson", VERSION_2 / "quiz.kvisanswers", tmp_path / "marks.csv"
+    assert main(["marks", *map(str, files)]) == 0
+    assert files[2].read_text(encoding="utf-8-sig").splitlines()[1] == (
+        r"Zoë Example,2,a) $\|w\|$,0,0.6666666666666666,1,Noise matters less.,setting:C = 0.01,1,"
+        "2026-03-02 09:30,quiz.kvisanswers,"
+    )
+
+
 def test_every_model_has_a_file():
     saved = {manifest_of(path)["model"] for path in VERSION_1.parent.rglob("*.kvis")}
     assert saved == {model.name for model in MODELS}

@@ -1,3 +1,3 @@
-from tests.ui.conftest import qapp, user
+from tests.ui.conftest import another, qapp, user
 
-__all__ = ["qapp", "user"]
+__all__ = ["another", "qapp", "user"]

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QModelIndex
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.lessons.lesson import LESSON
-from kvis.lessons.tasks import Condition
+from kvis.lessons.tasks import Condition, Task
 from kvis.ui.lessons.task_dialog import TaskDialog
 from tests.lessons.support import picture, rest
 from tests.ui.driver import Driver
@@ -44,8 +44,8 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     dialog = user.dialog(TaskDialog)
     user.settle()
     dialog.text.setPlainText("Overfit.")
-    dialog.add.click()
-    line = dialog.lines[0]
+    dialog.conditions.add.click()
+    line = dialog.conditions.lines[0]
     user.pick(line.measure, "Setting: γ")
     user.pick(line.relation, "at least")
     line.value.setText("many")
@@ -155,3 +155,51 @@ def test_changes_to_a_step_are_pointed_out_and_wait_until_they_are_kept(user, ed
     assert lesson_commands.author.draft.steps[0].project.experiment.data is drawn
     user.keys("Ctrl+S")
     assert user.dialog(QFileDialog).windowTitle() == "Save Lesson"
+
+
+def test_every_kind_of_task_is_written_and_enter_confirms_it(user, editor):
+    author = user.window.lesson_commands.author
+    user.keys("Ctrl+Return")
+    editor.tabs.setCurrentWidget(editor.notes)
+    QTest.keyClicks(editor.notes, "Ask first.")
+    assert (author.draft.steps[0].notes, author.draft.steps[0].text) == ("Ask first.", "")
+
+    def ask(kind):
+        editor.task.trigger()
+        dialog = user.dialog(TaskDialog)
+        user.settle()
+        dialog.text.setPlainText("Well?")
+        user.pick(dialog.kind, kind)
+        return dialog
+
+    def enter(dialog):
+        QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+        return author.draft.steps[0].task
+
+    dialog = ask("Multiple")
+    for line, text in zip(dialog.choices.lines, ("$a$", "", "$b$"), strict=True):
+        user.type(line.entry, text)
+    assert dialog.fault.text() == "Mark the right choice."
+    dialog.choices.lines[2].right.click()
+    assert enter(dialog) == Task("Well?", choices=("$a$", "$b$"), right=1)
+
+    dialog = ask("A number")
+    user.type(dialog.number.number, "1,000")
+    assert "could be 1 or 1000" in dialog.fault.text()
+    dialog.number.number.setText("-2,5")
+    dialog.number.within.setText("10 %")
+    assert dialog.number.accepted.text() == "Answers from −2.75 to −2.25 count as right."
+    assert enter(dialog) == Task("Well?", number=-2.5, within=0.25)
+
+    dialog = ask("Free")
+    dialog.kind.setFocus()
+    assert enter(dialog) == Task("Well?", written=True)
+
+    dialog = ask("Hands-on")
+    QTest.mouseClick(dialog.conditions.add, Qt.MouseButton.LeftButton)
+    user.pick(dialog.conditions.lines[0].measure, "Setting: C")
+    assert enter(dialog).conditions == (Condition("setting:C", "is", user.app.experiment.model.C),)
+    assert editor.warning.text() == "The task names C, whose control is hidden."
+    user.activate()
+    user.push(editor.show_hidden)
+    assert ("C" in author.draft.steps[0].controls, editor.warning.isVisible()) == (True, False)

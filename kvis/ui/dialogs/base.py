@@ -49,12 +49,18 @@ class Dialog(QDialog):
     ) -> QPushButton:
         roles = QDialogButtonBox.ButtonRole
         made = self._buttons.addButton(text, roles.AcceptRole if default else roles.ActionRole)
+        # Or Enter would press the button that was clicked last, and not the default one.
+        made.setAutoDefault(default)
         made.setDefault(default)
         made.clicked.connect(lambda: slot())
         return made
 
     def set_body(self, body: QLayout) -> None:
         self.setLayout(column(body, self._buttons, gap=12, margin=16))
+        for made in self._buttons.findChildren(QPushButton):
+            if made.isDefault():  # the dialog learns this only from a button that is in it
+                made.setDefault(False)
+                made.setDefault(True)
 
     def run_job(
         self, steps: Steps[Any], then: Callable[[Any], object], queue: str = "files"

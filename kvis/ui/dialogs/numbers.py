@@ -27,7 +27,7 @@ _TOP = QModelIndex()
 _MOST_FITTED = 24  # how many columns are resized to fit their contents
 
 
-class _Model(QAbstractTableModel):
+class RowsModel(QAbstractTableModel):
     rows: Rows = ((),)
 
     def show_rows(self, rows: Rows) -> None:
@@ -60,7 +60,7 @@ class NumbersDialog(Dialog):
         self._context, self._stem = context, stem
         self._offered = [entry for entry in NUMBERS if context.data.form in entry.takes]
         titles = [numbers.title for numbers in self._offered]
-        self.titles, self._model = QListWidget(), _Model(self)
+        self.titles, self._model = QListWidget(), RowsModel(self)
         self.table = QTableView()
         self.table.setTabKeyNavigation(False)
         self.titles.setAccessibleName("Tables")

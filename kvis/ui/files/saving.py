@@ -22,6 +22,7 @@ class Saver(Generic[Content]):
     stem: str  # the name to suggest for work that has no file yet
     # Asked once the dialogs have closed: the work as it is then, and what to do when it is saved.
     take: Callable[[], tuple[Content, Callable[[SavedFile], object]]]
+    title: str = ""  # of the file dialog, if not the usual one
 
     def save(self, file: SavedFile | None) -> None:
         if file:
@@ -35,7 +36,7 @@ class Saver(Generic[Content]):
 
         name = str(file.path.with_suffix("")) if file else self.stem
         title, kinds = f"Save {self.kind.noun.title()}", {self.kind.suffix: self.kind.title}
-        ask_where_to_save(self.window, title, name, kinds, write)
+        ask_where_to_save(self.window, self.title or title, name, kinds, write)
 
     def _write(self, file: SavedFile, *, force: bool) -> None:
         content, report = self.take()

@@ -167,8 +167,8 @@ class Author(QObject):
             self._gesture = gesture
             self.resume(index)
 
-    def save(self, then: Then | None = None) -> None:
-        self._saver(then).save(self.file)
+    def save(self, then: Then | None = None, *, title: str = "") -> None:
+        replace(self._saver(then), title=title).save(self.file)
 
     def save_as(self) -> None:
         self._saver(None).save_as(self.file)

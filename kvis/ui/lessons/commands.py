@@ -6,15 +6,19 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
 from kvis.lessons import course
-from kvis.lessons.lesson import LESSON, Lesson
+from kvis.lessons.lesson import LESSON, Lesson, check_not_full_copy
 from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import ask_what_to_open, ask_where_to_save
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.author import Author, file_stem
 from kvis.ui.lessons.contents import Contents
 from kvis.ui.lessons.controller import LessonController
+from kvis.ui.lessons.handing_in import AnswersDialog, ClearingDialog
+from kvis.ui.lessons.marks import MarksDialog
+from kvis.ui.lessons.progress import ProgressKeeper
 from kvis.ui.lessons.tasks import TaskChecker
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
@@ -25,13 +29,14 @@ class LessonCommands(QObject):
     opened = Signal(object)  # the path
 
     def __init__(
-        self, app: AppState, window: QWidget, projects: ProjectController, panes: Panes
+        self, app: AppState, window: QWidget, projects: ProjectController, panes: Panes, home: Path
     ) -> None:
         super().__init__(window)
         self._app, self._window, self._projects = app, window, projects
         self._save_keys = projects.save.shortcuts()
-        lessons = self.lessons = LessonController(app, projects, panes)
-        self.checker = TaskChecker(app, lessons, panes)
+        progress = self.progress = ProgressKeeper(app, self, home / "progress")
+        lessons = self.lessons = LessonController(app, projects, panes, progress)
+        self.checker = TaskChecker(app, lessons, panes, progress)
         self.author = Author(app, window, panes, lessons)
         self._file: tuple[Lesson, SavedFile] | None = None
         filters = [f"Lessons (*{LESSON.suffix})"]
@@ -58,6 +63,23 @@ class LessonCommands(QObject):
         self.save = action(self, "&Save Lesson", self.author.save, short="Save")
         self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
         self.handout = action(self, "Export &Handout…", self._ask_for_handout, short="Handout…")
+        self.save_answers = action(
+            self,
+            "Save M&y Answers…",
+            lambda: AnswersDialog(window, app, progress).open(),
+            help="As one file, for your lecturer.",
+            short="Save my answers…",
+        )
+        self.clear_progress = action(
+            self, "Clear My Pro&gress…", lambda: ClearingDialog(window, app, progress).open()
+        )
+        self.for_students = action(
+            self,
+            "Save a Copy Wi&thout Answers…",
+            self._save_for_students,
+            help="For students. It has no solutions and no speaker's notes.",
+        )
+        self.marks = action(self, "&Mark a Folder of Answers…", self._show_marks)
         lessons.changed.connect(self._refresh)
         self._refresh()
 
@@ -75,7 +97,7 @@ class LessonCommands(QObject):
         self.lessons.fetch(f"Reading {path.name}", at_once(partial(LESSON.read, path)), begin)
 
     def _show_contents(self, tab: int = 0) -> None:
-        dialog = Contents(self._window, self._app, self.lessons.open_built_in)
+        dialog = Contents(self._window, self._app, self.lessons.open_built_in, self.progress)
         dialog.tabs.setCurrentIndex(tab)
         dialog.open()
 
@@ -91,15 +113,43 @@ class LessonCommands(QObject):
         if lesson is None or lesson is self.author.draft:
             self.author.resume(index)
         else:
-            file = self._file[1] if self._file and self._file[0] is lesson else None
-            self._start_editing(lesson, file, index)
+            self._start_editing(lesson, self._file_of(lesson), index)
 
     def _start_editing(self, lesson: Lesson, file: SavedFile | None, index: int) -> None:
         self.author.before_discarding(partial(self.author.start_editing, lesson, file, index))
 
     def _try_out(self) -> None:
         assert self.author.draft
+        self.lessons.on_trial = self.author.draft
         self.lessons.begin(self.author.draft, index=self.lessons.index)
+
+    def _save_for_students(self) -> None:
+        """A draft is saved first, so that the copy without answers is never the only one."""
+        lesson, app = self.lessons.lesson, self._app
+        assert lesson
+
+        def write(path: Path) -> None:
+            steps = _students_copy(lesson, path)
+            app.jobs.start(f"Saving {path.name}", steps, app.notices.tell, queue="saves")
+
+        def ask() -> None:
+            own = self.author.file if lesson is self.author.draft else self._file_of(lesson)
+            stem = own.path.with_suffix("") if own else file_stem(lesson)
+            title, kinds = "Save a Copy Without Answers", {LESSON.suffix: LESSON.title}
+            ask_where_to_save(self._window, title, f"{stem} (students)", kinds, write)
+
+        if lesson is self.author.draft and self.author.unsaved():
+            self.author.save(ask, title="First Save Your Own Copy, With the Answers")
+        else:
+            ask()
+
+    def _show_marks(self) -> None:
+        asked = self.progress.asked
+        can_mark = asked and asked.questions and not any(q.task.withheld for q in asked.questions)
+        MarksDialog(self._window, self._app, asked if can_mark else None).open()
+
+    def _file_of(self, lesson: Lesson) -> SavedFile | None:
+        return self._file[1] if self._file and self._file[0] is lesson else None
 
     def _ask_for_handout(self) -> None:
         lesson = self.lessons.lesson
@@ -121,6 +171,7 @@ class LessonCommands(QObject):
         self.add_state.setEnabled(lessons.is_editing)
         self.try_out.setEnabled(lessons.is_editing and lessons.step is not None)
         self.handout.setEnabled(lessons.step is not None)
+        self.for_students.setEnabled(bool(lessons.lesson and lessons.lesson.has_answers))
         for command in (self.save, self.save_as):
             command.setEnabled(draft is not None and lessons.lesson in (None, draft))
 
@@ -130,3 +181,12 @@ def _handout(lesson: Lesson, path: Path, device: str) -> Steps[str]:
     from kvis.export.handout import save_handout
 
     return (yield from save_handout(lesson, path, device))
+
+
+def _students_copy(lesson: Lesson, path: Path) -> Steps[str]:
+    yield None
+    if not LESSON.names(path):
+        raise KvisError(f"A lesson's name ends in {LESSON.suffix}.")
+    check_not_full_copy(path)
+    yield from LESSON.write(lesson.without_answers(), path)
+    return f"Saved {path}, without answers. Keep your own copy, as marking needs it."

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QGridLayout,
+    QLabel,
     QLayout,
     QPushButton,
     QScrollArea,
@@ -15,8 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from kvis.core.errors import counted
 from kvis.lessons import course
 from kvis.ui.dialogs.base import Dialog
+from kvis.ui.lessons.handing_in import AnswersDialog, ClearingDialog
+from kvis.ui.lessons.progress import ProgressKeeper
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
@@ -71,9 +75,16 @@ class TimelineView(QWidget):
 
 
 class Contents(Dialog):
-    def __init__(self, parent: QWidget, app: AppState, then: Callable[[str], object]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        app: AppState,
+        then: Callable[[str], object],
+        progress: ProgressKeeper,
+    ) -> None:
         super().__init__(parent, app, "The Course", "Close")
-        self._then = then
+        self._then, self._progress = then, progress
+        self.ticks: dict[str, QLabel] = {}
         self.tiles: dict[str, QPushButton] = {}
         self.timeline = TimelineView(app, self._choose)
         self.tabs = QTabWidget()
@@ -83,9 +94,34 @@ class Contents(Dialog):
         lessons.setWidget(holding(self._lessons()))
         self.tabs.addTab(lessons, "&Lessons")
         self.tabs.addTab(holding(column(self.timeline, margin=16)), "&Timeline")
-        note = label("Your own work is kept as it is, and comes back when you leave.", "muted")
-        self.set_body(column(self.tabs, note, gap=8))
-        self.resize(1240, 650)
+        self.note = label(role="muted")
+        self.save = self.add_button(
+            "Save My &Answers…", lambda: AnswersDialog(self, app, progress).open()
+        )
+        self.clear = self.add_button(
+            "Clear My &Progress…", lambda: ClearingDialog(self, app, progress).open()
+        )
+        self.set_body(column(self.tabs, self.note, gap=8))
+        progress.cleared.connect(self._show_progress)
+        self._show_progress()
+        self.resize(1240, min(760, max(600, parent.height() - 70)))
+
+    def _show_progress(self) -> None:
+        whole, finished = course.questionnaires(), 0
+        for asked in whole:
+            progress, tick = self._progress.store.read(asked), self.ticks[asked.name]
+            done, count = asked.done(progress.answers), len(asked.questions)
+            begun = f"{done} of {count}" if progress.answers or progress.reached[0] else ""
+            tick.setText("✓ Done" if done == count else begun)
+            finished += done == count
+            tile = self.tiles[asked.name]
+            tile.setAccessibleDescription(f"{done} of {counted(count, 'task')} done")
+            tile.setToolTip(tile.accessibleDescription())
+            tile.setProperty("solved", done == count)
+            for part in (tile, tick):
+                self.style().polish(part)
+        kept = "Your own work is kept as it is, and comes back when you leave."
+        self.note.setText(f"{finished} of {len(whole)} lessons done. " * bool(finished) + kept)
 
     def _lessons(self) -> QLayout:
         *entries, talk = course.contents()
@@ -106,7 +142,9 @@ class Contents(Dialog):
         tile.setSizePolicy(tile.sizePolicy().Policy.Ignored, tile.sizePolicy().Policy.Ignored)
         where = " · ".join(filter(None, (str(entry.number or ""), entry.part)))
         texts = label(entry.title, "figure", wrap=True), label(entry.summary, "note", wrap=True)
-        tile.setLayout(row(column(label(where, "kicker"), *texts, STRETCH, gap=2), margin=9))
+        tick = self.ticks[entry.name] = label(role="tick")
+        head = row(label(where, "kicker"), STRETCH, tick)
+        tile.setLayout(row(column(head, *texts, STRETCH, gap=2), margin=9))
         tile.clicked.connect(partial(self._choose, entry.name))
         return tile
 

@@ -18,6 +18,7 @@ from kvis.project import Project
 from kvis.project.document import Document, Storage, Version
 from kvis.project.layout import Layout
 from kvis.ui.files.projects import ProjectController
+from kvis.ui.lessons.progress import ProgressKeeper
 from kvis.ui.state import AppState
 from kvis.ui.tools import TOOLS
 from kvis.ui.typesetter import outlines_of
@@ -97,8 +98,12 @@ class LessonController(QObject):
 
     changed = Signal()
 
-    def __init__(self, app: AppState, projects: ProjectController, panes: Panes) -> None:
+    def __init__(
+        self, app: AppState, projects: ProjectController, panes: Panes, progress: ProgressKeeper
+    ) -> None:
         super().__init__(projects)
+        self._progress = progress
+        self.on_trial: Lesson | None = None  # a draft that its author tries out
         self._app, self._projects, self._panes = app, projects, panes
         self.lesson: Lesson | None = None
         self.name, self.index = "", 0  # the name is set only for a built-in lesson
@@ -116,6 +121,7 @@ class LessonController(QObject):
         )
         projects.leaving.connect(self._leave_step)
         projects.taken_back.connect(self._follow_own_work)
+        self.changed.connect(self._follow_place)
         self.changed.connect(self._refresh)
         self._refresh()
 
@@ -131,6 +137,14 @@ class LessonController(QObject):
     def is_altered(self) -> bool:
         return bool(self._state and not self._state.is_untouched)
 
+    @property
+    def _keeps_progress(self) -> bool:
+        return not (self.is_editing or self.lesson is self.on_trial or self.name == course.TALK)
+
+    def _follow_place(self) -> None:
+        is_kept = self._keeps_progress
+        self._progress.follow(self.lesson, self.name, self.index, is_kept=is_kept)
+
     def fetch(self, title: str, steps: Steps[Lesson], then: Callable[[Lesson], object]) -> None:
         """Read a lesson and typeset its first step. A later call supersedes this one."""
         self._asked += 1
@@ -145,11 +159,15 @@ class LessonController(QObject):
         self._app.jobs.start(title, _typeset(steps), arrive)
 
     def begin(
-        self, lesson: Lesson, name: str = "", index: int = 0, *, detour: bool = False
+        self, lesson: Lesson, name: str = "", index: int | None = None, *, detour: bool = False
     ) -> None:
+        """Without an index, the student goes on from the step that they reached."""
         here = [(self.lesson, self.name, self.index)] if self.lesson else []
         self._detours = [*self._detours, *here] if detour else []
         self.lesson, self.name, self.is_editing = lesson, name, False
+        if index is None:
+            resumes = self._keeps_progress and not detour
+            index = self._progress.start_of(lesson, name) if resumes else 0
         self.go(index)
 
     def open_built_in(self, name: str, *, detour: bool = False) -> None:
@@ -187,7 +205,7 @@ class LessonController(QObject):
                 self._panes.arrange(Layout())
         self.changed.emit()
         for ahead in self.lesson.steps[index + 1 : index + 3] if self.lesson else ():
-            for formula in _formulas(ahead):
+            for formula in step_formulas(ahead):
                 self._app.typesetter.path(formula, is_authored=True)
 
     def leave(self) -> None:
@@ -195,7 +213,7 @@ class LessonController(QObject):
         self.lesson, self.name, self.index, self.is_editing = None, "", 0, False
         self._projects.take_back()
         self.states.forget(by_author=False)
-        self._detours = []
+        self._detours, self.on_trial = [], None
         self.changed.emit()
 
     def _follow_own_work(self) -> None:
@@ -264,14 +282,14 @@ class LessonController(QObject):
         self.onward.setText("Back to the timeline" if self._detours else onward)
 
 
-def _formulas(step: Step) -> list[str]:
+def step_formulas(step: Step) -> list[str]:
     asked = step.task.texts if step.task else ()
-    return formulas("\n".join((step.title, step.text, *asked)))
+    return formulas("\n".join((step.title, step.text, step.notes, *asked)))
 
 
 def _typeset(steps: Steps[Lesson]) -> Steps[tuple[Lesson, dict[str, list[Array]]]]:
     lesson, outlines = (yield from within(steps, 0, 0.8)), {}
-    for formula in _formulas(lesson.steps[0]) if lesson.steps else ():
+    for formula in step_formulas(lesson.steps[0]) if lesson.steps else ():
         yield 0.9
         outlines[formula] = outlines_of(formula, is_authored=True)
     return lesson, outlines

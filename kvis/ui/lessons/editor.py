@@ -11,23 +11,36 @@ from PySide6.QtWidgets import (
     QMenu,
     QPlainTextEdit,
     QSizePolicy,
+    QTabWidget,
     QWidget,
 )
 
+from kvis.core.errors import first_few
+from kvis.lessons.hidden_settings import hidden_settings, settings_of
 from kvis.lessons.lesson import MOST_TITLE, PARTS, Step
-from kvis.lessons.measures import key_of
-from kvis.lessons.prose import formulas
 from kvis.plots.text import shortened
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.lessons.commands import LessonCommands
+from kvis.ui.lessons.controller import step_formulas
 from kvis.ui.lessons.page import StepPage
 from kvis.ui.lessons.task_card import Attempt
 from kvis.ui.lessons.task_dialog import TaskDialog
 from kvis.ui.state import AppState
-from kvis.ui.widgets import STRETCH, action, attach_menu, button, column, holding, label, row
+from kvis.ui.widgets import (
+    STRETCH,
+    action,
+    attach_menu,
+    button,
+    column,
+    holding,
+    label,
+    literal,
+    row,
+)
 
 _WIDTH, _DELAY = 356, 250  # pixels, and milliseconds from typing to its preview
 _HOW = "The step's text. Each line is a paragraph.\n$x^2$   $$w \\cdot x$$   **bold**   - item"
+_NOTES = "What to say at this step. Only the speaker sees it."
 
 
 class LessonEditor(QFrame):
@@ -38,15 +51,21 @@ class LessonEditor(QFrame):
         self._app, self._projects, self._checker = app, projects, commands.checker
         author = self._author = commands.author
         self._lessons = commands.lessons
+        self._listed: dict[Step, str] = {}  # so that typing looks at one step only
         self.setProperty("role", "card")
         self.setFixedWidth(_WIDTH)
         self.name, self.title = _entry("The lesson's title"), _entry("The step's title")
         self.name.textEdited.connect(author.retitle)
         self.title.textEdited.connect(lambda title: author.change_step(typed=True, title=title))
-        self.text = QPlainTextEdit(placeholderText=_HOW, tabChangesFocus=True)
-        self.text.setProperty("role", "box")
-        self.text.setAccessibleName("The step's text")
-        self.text.textChanged.connect(self._follow_typing)
+        self.text, self.notes = self._box("text", _HOW), self._box("notes", _NOTES)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.text, "Text")
+        self.tabs.addTab(self.notes, "Speaker's notes")
+        self.warning = label(role="fault", wrap=True)
+        self.show_hidden = action(self, "Show", self._show_hidden)
+        warning = row(self.warning, button(self.show_hidden, "tile"))
+        warning.setStretch(0, 1)
+        self._warning = holding(warning)
         self.preview, self.fault = StepPage(app, lambda _: None), label(role="fault", wrap=True)
         self._preview_timer = QTimer(self, singleShot=True, interval=_DELAY)
         self._preview_timer.timeout.connect(self._show_preview)
@@ -60,9 +79,12 @@ class LessonEditor(QFrame):
         self._keep = button(self.keep, "tile")
         state = row(self.showing, self._keep)
         state.setStretch(0, 1)
-        form = column(state, self.title, self.text, self._options(), self.fault, self.preview)
-        form.setStretch(2, 4)
-        form.setStretch(5, 5)
+        faults = self._warning, self.fault
+        form = column(state, self.title, self.tabs, self._options(), *faults, self.preview)
+        form.setStretchFactor(self.tabs, 1)
+        form.setStretchFactor(self.preview, 1)
+        for part in (self.tabs, self.preview):
+            part.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self._form = holding(form)
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         policy.setRetainSizeWhenHidden(True)
@@ -77,6 +99,14 @@ class LessonEditor(QFrame):
         app.typesetter.finished.connect(self._name_faults)
         app.edited.connect(self._say_what_shows)
         author.added.connect(self._name_the_step)
+
+    def _box(self, key: str, hint: str) -> QPlainTextEdit:
+        box = QPlainTextEdit(placeholderText=hint, tabChangesFocus=True)
+        box.setProperty("role", "box")
+        box.setAccessibleName(f"The step's {key}")
+        change = partial(self._author.change_step, typed=True)
+        box.textChanged.connect(lambda: change(**{key: box.toPlainText()}))
+        return box
 
     def _list(self, add_state: QAction) -> QWidget:
         author, steps = self._author, QListWidget()
@@ -105,7 +135,7 @@ class LessonEditor(QFrame):
         for made, menu in zip(buttons, self.menus.values(), strict=True):
             attach_menu(made, menu)
             menu.aboutToShow.connect(self._fill_menus)
-        self.task = action(self, "Task…", self._edit_task)
+        self.task = action(self, "Task…", self._edit_task, short="Task…")
         return holding(row(*buttons, STRETCH, button(self.task, "tile")))
 
     def _fill_menus(self) -> None:
@@ -126,10 +156,10 @@ class LessonEditor(QFrame):
         waits.setCheckable(True)
         waits.setChecked(step.start == "wait")
         waits.triggered.connect(author.set_waiting)
-        experiment = step.project.experiment
-        groups = filter(None, (experiment.model, experiment.recipe, experiment.preparation))
-        settings = ({key_of(g, k): d.label for k, d, _ in g.entries()} for g in groups)
-        for offered in (PARTS, *settings):
+        settings = settings_of(step)
+        # Such as a setting of another kernel, which a condition names.
+        others = set(step.controls).difference(PARTS, *settings)
+        for offered in (PARTS, *settings, {key: literal(key) for key in sorted(others)}):
             controls.addSeparator()
             for key, title in offered.items():
                 choice = controls.addAction(title, partial(self._toggle, step, key))
@@ -186,20 +216,34 @@ class LessonEditor(QFrame):
         self._keep.setProperty("role", "main" if has_changes else "tile")
         self.style().polish(self._keep)
 
-    def _follow_typing(self) -> None:
-        self._author.change_step(typed=True, text=self.text.toPlainText())
+    def _warn(self, step: Step | None) -> None:
+        hidden = list(hidden_settings(step).values()) if step else []
+        whose = "controls are" if hidden[1:] else "control is"
+        names = first_few(hidden, 3, shortened)
+        self.warning.setText(f"The task names {names}, whose {whose} hidden." if hidden else "")
+        self.show_hidden.setIconText("Show them" if hidden[1:] else "Show it")
+        self._warning.setVisible(bool(hidden))
+
+    def _show_hidden(self) -> None:
+        step = self._lessons.step
+        assert step
+        self._author.change_step(controls=(*step.controls, *hidden_settings(step)))
 
     def refresh(self) -> None:
         lesson, step, index = self._lessons.lesson, self._lessons.step, self._lessons.index
         assert lesson
-        titles = [f"{n}   {shortened(s.title, 44)}" for n, s in enumerate(lesson.steps, 1)]
-        with QSignalBlocker(self.steps), QSignalBlocker(self.text):
+        self._listed = {s: self._listed.get(s) or _listed(s) for s in lesson.steps}
+        titles = [f"{n}   {self._listed[s]}" for n, s in enumerate(lesson.steps, 1)]
+        with QSignalBlocker(self.steps), QSignalBlocker(self.text), QSignalBlocker(self.notes):
             if titles != [self.steps.item(n).text() for n in range(self.steps.count())]:
                 self.steps.clear()
                 self.steps.addItems(titles)
             self.steps.setCurrentRow(index)
-            if step and step.text != self.text.toPlainText():
-                self.text.setPlainText(step.text)
+            for box, text in ((self.text, step.text), (self.notes, step.notes)) if step else ():
+                if text != box.toPlainText():
+                    box.setPlainText(text)
+        self.tabs.setTabText(1, "Speaker's notes" + " •" * bool(step and step.notes))
+        self._warn(step)
         for entry, text in ((self.name, lesson.title), (self.title, step.title if step else "")):
             if text != entry.text():
                 entry.setText(text)
@@ -216,13 +260,20 @@ class LessonEditor(QFrame):
     def _show_preview(self) -> None:
         if step := self._lessons.step:
             self.preview.show_step(step, "column", (self.preview.width(), 300), Attempt())
+            for formula in step_formulas(step):
+                self._app.typesetter.path(formula, is_authored=True)
             self._name_faults()
 
     def _name_faults(self) -> None:
         ready = self._app.typesetter.outlines
-        wrong = [f for f in formulas(self.preview.text.text) if f in ready and not ready[f]]
+        typed = step_formulas(self._lessons.step) if self._lessons.step else []
+        wrong = [formula for formula in typed if formula in ready and not ready[formula]]
         self.fault.setText(f"“{shortened(wrong[0], 40)}” cannot be typeset." if wrong else "")
         self.fault.setVisible(bool(wrong))
+
+
+def _listed(step: Step) -> str:
+    return shortened(step.title, 44) + "   ⚠" * bool(hidden_settings(step))
 
 
 def _entry(name: str) -> QLineEdit:

@@ -67,6 +67,10 @@ class StepPage(QScrollArea):
         """Put them under the task's text, or under the step's if it has no task."""
         (self.task.controls if step.task else self._words).addWidget(controls)
 
+    def scroll_on(self) -> None:
+        scroll = self.verticalScrollBar()
+        scroll.setValue(scroll.value() + round(0.8 * scroll.pageStep()))
+
     def scroll_to_verdict(self) -> None:
         if self.task.hint.isVisible() or self.task.answer.isVisible():
             self.ensureVisible(0, self.task.geometry().bottom(), 0, 0)

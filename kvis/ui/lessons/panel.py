@@ -15,13 +15,14 @@ from kvis.plots.text import caption
 from kvis.ui.form import Form
 from kvis.ui.lessons.controller import LessonController
 from kvis.ui.lessons.page import Shape, StepPage
+from kvis.ui.lessons.task_card import Attempt
 from kvis.ui.lessons.tasks import TaskChecker
 from kvis.ui.magnifying import magnify_type
 from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.panels.result import ResultPanel
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
-from kvis.ui.widgets import STRETCH, button, column, holding, label, row
+from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 _SETTING_WIDTH = 290
 WIDTH, _LEAST_WIDTH, _MARGIN, _ANY = 480, 384, 14, 2**20
@@ -107,9 +108,9 @@ class Progress(QWidget):
         steps = lesson.steps if lesson else ()
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
-            for index, step in enumerate(steps):
+            for index in range(len(steps)):
                 pitch, is_here = self.width() / len(steps), index == self._lessons.index
-                is_solved = self._checker.is_done(step)
+                is_solved = self._checker.progress.is_done(index)
                 paint = theme.success if is_solved else theme.accent if is_here else theme.rule
                 painter.setBrush(QColor(paint))
                 dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
@@ -127,10 +128,12 @@ class LessonPanel(QFrame):
         lessons: LessonController,
         checker: TaskChecker,
         commands: list[QAction],
+        save_answers: QAction,
     ) -> None:
         super().__init__()
         self._app, self._lessons, self._checker = app, lessons, checker
         self.shape: Shape = "column"
+        self._is_presented = False
         self.setProperty("role", "card")
         self._name, self._count = label(role="kicker", wrap=True), label(role="note")
         self._name.setMinimumWidth(1)  # or a long word would widen the panel
@@ -142,7 +145,15 @@ class LessonPanel(QFrame):
         self._next, self._onward = _tile(lessons.next, "main"), _tile(lessons.onward, "main")
         back = _tile(lessons.back, "tile")
         self._head = holding(head)
-        self._foot = holding(row(back, STRETCH, self._count, STRETCH, self._next, self._onward))
+        self._save = button(save_answers, "link")
+        self.below = button(action(self, "More below ↓", self.page.scroll_on), "link")
+        links = self.below, self._save
+        foot = row(back, 4, self._count, STRETCH, *links, 4, self._next, self._onward)
+        self._foot = holding(foot)
+        scroll = self.page.verticalScrollBar()
+        scroll.valueChanged.connect(self._follow_scroll)
+        scroll.rangeChanged.connect(self._follow_scroll)
+        self._follow_scroll()
         self._column = column(self._head, self.progress, self.page, self._foot, gap=6)
         self._column.setContentsMargins(_MARGIN, 6, _MARGIN, 10)
         self._column.setStretchFactor(self.page, 1)
@@ -152,6 +163,7 @@ class LessonPanel(QFrame):
         checker.decided.connect(self._follow_verdict)
         self.page.task.grown.connect(self._follow_verdict)
         self.page.task.replied.connect(checker.reply)
+        self.page.task.state_offered.connect(checker.record_state)
         self.controls.resized.connect(self._fit_soon)
         app.typesetter.finished.connect(self._fit_soon)
 
@@ -164,6 +176,9 @@ class LessonPanel(QFrame):
         self._count.setText(f"{index + 1} of {len(lesson.steps)}")
         self._next.setVisible(index + 1 < len(lesson.steps))
         self._onward.setVisible(index + 1 >= len(lesson.steps))
+        self._is_presented, asked = is_presented, self._checker.progress.asked
+        hands_in = lesson.is_withheld or (self._next.isHidden() and bool(asked and asked.questions))
+        self._save.setVisible(hands_in and not is_presented)
         self._head.setVisible(not is_presented)
         self._foot.setVisible(not is_presented or (shape == "slide" and self._next.isHidden()))
         self.setMinimumSize(_LEAST_WIDTH if shape == "column" else 0, 0)
@@ -175,6 +190,10 @@ class LessonPanel(QFrame):
         self._fit_soon()
         self.progress.update()
 
+    def _follow_scroll(self) -> None:
+        scroll = self.page.verticalScrollBar()
+        self.below.setVisible(scroll.value() < scroll.maximum())
+
     def _fit_soon(self) -> None:
         if self.isVisible():
             self._fitting.start()
@@ -183,7 +202,10 @@ class LessonPanel(QFrame):
         if step := self._lessons.step:
             is_band, page = self.shape == "band", self.page
             room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
-            height = page.show_step(step, self.shape, room, self._checker.attempt)
+            attempt = self._checker.attempt
+            if self._is_presented and attempt.is_earlier:  # a rehearsal must give nothing away
+                attempt = Attempt()
+            height = page.show_step(step, self.shape, room, attempt)
             if is_band:
                 self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
 

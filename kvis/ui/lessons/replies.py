@@ -112,8 +112,8 @@ class NumberEntry(QWidget):
         self.entry.setFixedWidth(round(12 * size))
 
     def _follow_typing(self, text: str) -> None:
-        if self._records and readings(text):
-            self.replied.emit(text.strip())
+        if self._records:
+            self.replied.emit(text.strip() if readings(text) else "")
 
     def _submit(self) -> None:
         text = self.entry.text().strip()

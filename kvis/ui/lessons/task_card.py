@@ -33,6 +33,7 @@ class Attempt:
 
     verdict: Verdict = "open"
     reply: Reply | None = None
+    is_earlier: bool = False  # the reply is from before the lesson was opened
 
 
 class TaskCard(QFrame):
@@ -66,24 +67,31 @@ class TaskCard(QFrame):
         self.number.refused.connect(self._complain)
 
     def show_task(self, step: Step, size: float, attempt: Attempt) -> None:
-        is_new = step is not self._shown[0] or (self._shown[2].reply and not attempt.reply)
+        # A reply comes and goes by other means too: progress is cleared, or hidden to present.
+        is_other = attempt.reply != self._shown[2].reply
+        is_new = step is not self._shown[0]
+        is_new |= is_other and (attempt.reply is None or attempt.is_earlier)
         self._shown = step, size, attempt
         self.setVisible(step.task is not None)
         if not (task := step.task):
             return
-        kind = "think" if task.kind == "do" and not step.project else task.kind
+        kind = task.kind if task.takes_reply(has_panes=step.project is not None) else "think"
         verdict, typed = attempt.verdict, attempt.reply if isinstance(attempt.reply, str) else ""
         if is_new:
             self._is_revealed, self._fault = False, ""
             self.number.begin(typed if kind == "number" else "", records=bool(task.withheld))
             self.written.begin(typed if kind == "written" else "")
-        self.heading.setText(_OUTCOMES.get(verdict, _HEADINGS[kind]))
+        again = "  ·  ✓ SOLVED BEFORE" * (task.mark(attempt.reply) == "solved")
+        self.heading.setText(_OUTCOMES.get(verdict, _HEADINGS[kind] + again))
         self.text.show_text(task.text, size)
         self.choices.show_choices(task.choices, size, typed, verdict)
         self.number.setVisible(kind == "number")
         self.written.setVisible(kind == "written")
         for part in (self.number, self.written):
             part.set_size(size)
+        self.record.setIconText(
+            "Record it again" if verdict == "recorded" else "Record my solution"
+        )
         self._record.setVisible(kind == "do" and bool(task.withheld))
         self.hint.show_text(self._fault or _HINTS.get(verdict, ""), size)
         self._show_answer(task, size, verdict)

@@ -1,14 +1,15 @@
-"""Checks the open step's task, and keeps the student's replies."""
+"""Checks the open step's task, and hands the student's replies on to be kept."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from kvis.core.steps import at_once
-from kvis.lessons.lesson import Step
 from kvis.lessons.measures import Situation
-from kvis.lessons.tasks import Measured, Reply, Verdict
+from kvis.lessons.tasks import Measured, Reply, Task, Verdict
 from kvis.ui.lessons.controller import LessonController
+from kvis.ui.lessons.progress import ProgressKeeper
 from kvis.ui.lessons.task_card import Attempt
 from kvis.ui.state import AppState
 from kvis.ui.views.panes import Panes
@@ -22,30 +23,33 @@ class TaskChecker(QObject):
 
     decided = Signal()
 
-    def __init__(self, app: AppState, lessons: LessonController, panes: Panes) -> None:
+    def __init__(
+        self, app: AppState, lessons: LessonController, panes: Panes, progress: ProgressKeeper
+    ) -> None:
         super().__init__(lessons)
         self._app, self._lessons, self._panes = app, lessons, panes
-        self.verdict: Verdict = "open"
-        self._replies: dict[Step, Reply] = {}
-        self._round = 0
+        self.progress, self.attempt = progress, Attempt()
+        self._round, self._is_to_record = 0, False
         self.timer = QTimer(self, singleShot=True, interval=_DELAY)
         self.timer.timeout.connect(self._check)
         lessons.changed.connect(self._begin)
+        progress.cleared.connect(self._begin)
+        progress.cleared.connect(self.decided)
         studies = (view.changed for view in panes.views.values() if isinstance(view, StudyView))
         for signal in (app.engine.published, panes.lift.changed, *studies):
             signal.connect(self._schedule)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.attempt.verdict
 
     @property
     def is_solved(self) -> bool:
         return self.verdict == "solved"
 
     @property
-    def attempt(self) -> Attempt:
-        step = self._lessons.step
-        return Attempt(self.verdict, self._replies.get(step) if step else None)
-
-    def is_done(self, step: Step) -> bool:
-        return bool(step.task and step.task.mark(self._replies.get(step)) in ("solved", "recorded"))
+    def _task(self) -> Task | None:
+        return self._lessons.step.task if self._lessons.step else None
 
     def situation(self) -> Situation:
         app, project = self._app, self._lessons.on_show
@@ -53,24 +57,29 @@ class TaskChecker(QObject):
         return Situation(start, app.engine.snapshot, self._panes.arrangement())
 
     def reply(self, reply: Reply) -> None:
-        step = self._lessons.step
-        if step and step.task:
-            self._replies[step], self.verdict = reply, step.task.mark(reply)
+        if task := self._task:
+            self.attempt = Attempt(task.mark(reply), reply)
+            self.progress.keep(self._lessons.index, reply)
             self.decided.emit()
 
+    def record_state(self) -> None:
+        """In a students' copy: the reply is what the task measures, once training has settled."""
+        self._is_to_record = True
+        self._schedule()
+
     def _begin(self) -> None:
-        self.verdict, self._round = "open", self._round + 1
-        if not self._lessons.lesson:
-            self._replies.clear()
-        step = self._lessons.step
-        if step and step.task and not step.task.conditions:
-            self.verdict = step.task.mark(self._replies.get(step))
+        self._round, self._is_to_record = self._round + 1, False
+        task, index = self._task, self._lessons.index
+        reply = self.progress.replies.get(index)
+        verdict = task.mark(reply) if task and not task.conditions else "open"
+        is_earlier = reply is not None and index not in self.progress.given_now
+        self.attempt = Attempt(verdict, reply, is_earlier)
         self._schedule()
 
     def _schedule(self) -> None:
-        step = self._lessons.step
-        is_watched = step and step.task and step.task.conditions
-        if is_watched and not (self.is_solved or self.timer.isActive()):
+        task = self._task
+        is_watched = self._is_to_record or (task and task.conditions and not self.is_solved)
+        if is_watched and not self.timer.isActive():
             self.timer.start()
 
     def _check(self) -> None:
@@ -81,11 +90,12 @@ class TaskChecker(QObject):
             app.jobs.start("", measured, partial(self._decide, self._round), queue="tasks")
 
     def _decide(self, asked: int, measured: Measured) -> None:
-        step = self._lessons.step
-        if asked == self._round and step and step.task and measured and not self.is_solved:
-            verdict = step.task.mark(measured)
-            if verdict == "solved":
-                self.reply(measured)
-            elif verdict != self.verdict:
-                self.verdict = verdict
-                self.decided.emit()
+        if asked != self._round or not (task := self._task) or self.is_solved:
+            return
+        verdict = task.mark(measured)
+        if self._is_to_record or verdict == "solved":
+            self._is_to_record = False
+            self.reply(measured)
+        elif task.conditions and verdict != self.verdict:
+            self.attempt = replace(self.attempt, verdict=verdict)
+            self.decided.emit()

@@ -32,7 +32,8 @@ class Transport(QWidget):
         self.timeline.setMaximumWidth(260)
         self.timeline.valueChanged.connect(self._seek)
         self.status = label(role="muted")
-        self.status.setFixedWidth(178)
+        self.status.setMinimumWidth(178)
+        self.status.setMaximumWidth(360)
         self._play = button(self.play)
         buttons = button(self.reset), self._play, button(self.step)
         parts = row(STRETCH, *buttons, 4, self.timeline, 6, self.status, STRETCH, gap=2)
@@ -102,7 +103,6 @@ class Transport(QWidget):
         elif progress.state == "waiting":
             text = "press Train" if waits and not snapshot.experiment.obstacle else ""
         self.status.setToolTip(tip(text))
-        self.status.setMaximumWidth(360 if waits else 178)
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not (progress.outdated or model.is_solver)
         self.play.setIconText("Pause" if self._running else "Train more" if goes_on else "Train")

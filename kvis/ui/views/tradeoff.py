@@ -20,7 +20,7 @@ from kvis.plots.tradeoffs import HANDLE_RADIUS, Tradeoff
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.views.items import draw_items
-from kvis.ui.widgets import STRETCH, Entry, action, button, holding, label, row
+from kvis.ui.widgets import STRETCH, FittedEntry, action, button, holding, label, row
 
 _REACH = 14  # pixels from the curve, within which a press takes the threshold
 _LONG_STEP = 0.05  # of the curve's stops, with Shift
@@ -35,10 +35,9 @@ class TradeoffView(CanvasView[Tradeoff]):
         self._stepping = object()  # and so is a run of arrow keys
         self._pointed: Array | None = None  # the stop that the mouse is at, or would take
         self.reset = action(self, "Reset Threshold", self._reset, short="Reset")
-        self.entry = Entry()
+        self.entry = FittedEntry(90)
         self.entry.setAccessibleName("Threshold")
         self.entry.setToolTip("A value of f(x), or a probability such as 80% if the model has them")
-        self.entry.setFixedWidth(90)
         self.entry.returnPressed.connect(self._read)
         reset = button(self.reset, "link", with_text=True)
         self._controls = holding(row(label("threshold", "note"), self.entry, reset, STRETCH, gap=6))
