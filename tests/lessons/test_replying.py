@@ -1,14 +1,14 @@
 """Replying to tasks in the window, keeping the replies, and handing them in."""
 
 import pytest
-from PySide6.QtCore import QPoint, QRect
+from PySide6.QtCore import QPoint
 
 from kvis.lessons import course
 from kvis.lessons.lesson import LESSON
 from kvis.ui.lessons.contents import Contents
 from kvis.ui.lessons.handing_in import AnswersDialog, ClearingDialog
 from kvis.ui.lessons.marks import MarksDialog
-from tests.lessons.support import quiz, rest, saved
+from tests.lessons.support import quiz, rest, saved, small_lesson
 
 pytestmark = pytest.mark.slow
 
@@ -146,14 +146,14 @@ def test_homework_goes_from_the_author_to_a_student_and_back_as_a_table(user, tm
     assert row.startswith(r"Ada,2,a) $\|w\|$,0,0.6666666666666666,1,,setting:C = 0.01,1,")
 
 
-def test_a_floating_banner_covers_no_control_and_a_long_number_is_whole(user):
-    banners, slider = user.window.banners, user.panes.lift.slider
-    user.panes.toggle_maximised(next(p for p in user.panes.shown if p.view is user.panes.lift))
+def test_a_long_number_is_whole_and_a_banner_leaves_a_page_of_text_clear(user, tmp_path):
     entry = user.window.sidebar.model.form.fields["C"].entry
     user.type(entry, "12345.6")
     user.settle()
     assert entry.width() >= entry.fontMetrics().horizontalAdvance("12345.6") + 14
-    user.app.notices.tell("Saved.")
-    box, control = (QRect(w.mapTo(user.window, QPoint()), w.size()) for w in (banners, slider))
-    assert box.left() < control.right() < box.right()
-    assert (box.intersects(control), user.panes.contentsMargins().bottom()) == (False, 0)
+    user.open(saved(small_lesson(), tmp_path))
+    user.app.notices.warn("Trouble.")
+    user.look(panel := user.window.window_layout.panel)
+    assert panel.mapTo(user.window, QPoint(0, panel.height())).y() <= user.window.banners.y()
+    turn(user, "PgDown")
+    assert user.window.centralWidget().contentsMargins().bottom() == 0

@@ -79,7 +79,7 @@ class TaskChecker(QObject):
     def _schedule(self) -> None:
         task = self._task
         is_watched = self._is_to_record or (task and task.conditions and not self.is_solved)
-        if is_watched and not self.timer.isActive():
+        if is_watched and not (self._lessons.is_editing or self.timer.isActive()):
             self.timer.start()
 
     def _check(self) -> None:

@@ -175,12 +175,12 @@ class Banners(QWidget):
         if box:
             self._make_room(0)
         else:
-            part = (self._over.isHidden() and self._parent.centralWidget()) or self._over
+            part = self._covered
             area = part.rect().translated(part.mapTo(self._parent, QPoint()))
             width = min(round(_WIDEST * self._app.appearance.magnification), area.width() - 32)
             self._column.invalidate()
             height = self.heightForWidth(width)
-            self._make_room((height + _GAP) * (bool(shown) and self._over.isVisible()))
+            self._make_room((height + _GAP) * (bool(shown) and part.isVisible()))
             box = QRect(area.center().x() - width // 2, area.bottom() + 1 - height, width, height)
         self.setGeometry(box)
         self._cut_out()
@@ -199,8 +199,15 @@ class Banners(QWidget):
     def _make_room(self, height: int) -> None:
         if QApplication.mouseButtons():  # the points must not move under the hand
             self._after_drag.start()
-        elif height != self._over.contentsMargins().bottom():
-            self._over.setContentsMargins(0, 0, 0, height)
+            return
+        for part in filter(None, (self._over, self._parent.centralWidget())):
+            if (margin := height * (part is self._covered)) != part.contentsMargins().bottom():
+                part.setContentsMargins(0, 0, 0, margin)
+
+    @property
+    def _covered(self) -> QWidget:
+        """The panes; or a lesson's page of text, which has buttons at its foot."""
+        return (self._over.isHidden() and self._parent.centralWidget()) or self._over
 
     def _cut_out(self) -> None:
         """A native window is opaque, so it is cut to the banners' shapes."""
@@ -214,7 +221,12 @@ class Banners(QWidget):
         self._cut_out()  # until the window is shown, the banners have no places
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.Show):
+        if event.type() in (
+            QEvent.Type.Resize,
+            QEvent.Type.Move,
+            QEvent.Type.Show,
+            QEvent.Type.Hide,
+        ):
             self._place()
         return False
 
