@@ -32,7 +32,7 @@ def _lessons(given: str) -> list[Questionnaire]:
     whole = course.questionnaires()
     if not os.path.isfile(given):  # noqa: PTH113 (pathlib's raises on a name that is too long)
         numbered = {str(number): [asked] for number, asked in enumerate(whole, 1)}
-        if found := (numbered | {"course": whole}).get(given):
+        if found := (numbered | {"course": list(whole)}).get(given):
             return found
         if not LESSON.names(Path(given)):
             raise KvisError(

@@ -15,7 +15,7 @@ from kvis.lessons.answers import FORMAT, MOST_MEGABYTES, SUFFIX, Submission, par
 
 MOST_FILES = 20_000
 _MOST_BYTES = MOST_MEGABYTES * 10**6 + 1
-_HEAD = 400  # bytes, in which a file that was renamed still names its format
+_HEAD = 16  # bytes, among which JSON opens its first brace
 _CLUTTER = "__MACOSX", "Thumbs.db", "desktop.ini"
 
 
@@ -106,9 +106,11 @@ def _members(path: Path, name: str) -> Iterator[tuple[str, bytes | str]]:
 
 
 def _content(file: IO[bytes], name: str) -> bytes | str:
-    head = file.read(_HEAD)
-    if name.lower().endswith(SUFFIX) or FORMAT.encode() in head.replace(b"\0", b""):
-        return head + file.read(_MOST_BYTES - len(head))
+    head, is_named = file.read(_HEAD), name.lower().endswith(SUFFIX)
+    if is_named or b"{" in head:  # course sites and mail programs rename files
+        content = head + file.read(_MOST_BYTES - len(head))
+        if is_named or FORMAT.encode() in content.replace(b"\0", b""):
+            return content
     if name.lower().endswith(".zip"):
         return "is a zip within a zip. Unpack the outer one first"
     return "is not a file of kvis answers"

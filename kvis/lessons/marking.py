@@ -140,7 +140,7 @@ def _row(
             task, answer = question.task, matched.get(question)
             cells.append(_shown(task, answer) if answer else None)
             if question.kind != "written":
-                mark = int(task.mark(answer and answer.reply) == "solved")
+                mark = int(task.mark(answer.reply if answer else None) == "solved")
                 cells.append(mark)
                 total += mark
             if answer and (remark := _remark(task, answer)):

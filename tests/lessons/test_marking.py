@@ -106,10 +106,10 @@ def test_a_students_text_stays_text(folder, mark, text):
 
 
 def test_a_student_cannot_claim_a_mark_and_an_edited_task_is_remarked_on(folder, mark):
-    path = hand_in(folder / "a.kvisanswers", "Ada", ("2/‖w‖", "0,5"))
+    path = hand_in(folder / "a.json", "Ada", ("2/‖w‖", "0,5"))
     entry = json.loads(path.read_bytes())
     entry["lessons"][0]["answers"][1] |= {"mark": 1, "task": "What share are errors"}
-    path.write_text(json.dumps(entry), encoding="utf-16")
+    path.write_text(json.dumps(entry, sort_keys=True), encoding="utf-16")
     ((row,), _) = mark()
     assert row["Total (of 3)"] == "0"
     assert row["Remarks"] == (

@@ -104,8 +104,8 @@ class LessonEditor(QFrame):
         box = QPlainTextEdit(placeholderText=hint, tabChangesFocus=True)
         box.setProperty("role", "box")
         box.setAccessibleName(f"The step's {key}")
-        change = partial(self._author.change_step, typed=True)
-        box.textChanged.connect(lambda: change(**{key: box.toPlainText()}))
+        change = self._author.change_step
+        box.textChanged.connect(lambda: change(typed=True, **{key: box.toPlainText()}))
         return box
 
     def _list(self, add_state: QAction) -> QWidget:

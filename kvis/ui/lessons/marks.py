@@ -32,7 +32,7 @@ class MarksDialog(Dialog):
         self.marks: Marks | None = None
         self.lesson, self._where = Picker("Lesson"), label("None chosen yet", "muted")
         whole = course.questionnaires()
-        self._offer("The whole built-in course", whole)
+        self._offer("The whole built-in course", list(whole))
         for number, asked in enumerate(whole, 1):
             self._offer(f"{number} · {asked.title}", [asked])
         self.lesson.setCurrentIndex(whole.index(on_show) + 1 if on_show in whole else 0)
