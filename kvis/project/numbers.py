@@ -210,7 +210,7 @@ def _calibration(context: PlotContext, fitted: Fitted) -> Rows:
 
 def _game_curves(context: PlotContext, fitted: Fitted) -> Rows:
     history = context.curves.history or policy_of(context).history
-    checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "ε")
+    checks, titles = dict(history.checks.tolist()), ("return", "loss", "highest Q", "random")
     rows = (
         [int(move), *(None if np.isnan(value) else value for value in values), checks.get(move)]
         for move, *values in history.readings.tolist()

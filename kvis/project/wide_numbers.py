@@ -34,4 +34,4 @@ def spectral_bias(context: PlotContext, fitted: Fitted) -> Rows:
         for mode, (rank, value) in enumerate(modes)
         for row, step in enumerate(found.steps.tolist())
     )
-    return [["eigenfunction", "λ/n", "step", "share left", "predicted share"], *rows]
+    return [["eigenfunction", "μ/n", "step", "share left", "predicted share"], *rows]

@@ -99,7 +99,7 @@ def test_the_seed_alone_decides_the_result_however_the_work_is_cut():
 def test_it_stops_at_the_step_asked_for_and_a_frozen_policy_stays_as_it_was():
     run = brief(epsilon=0.2).start(game_problem())
     run.advance(300, math.inf)
-    assert (run.steps, run.phase) == (300, "38%, ε = 0.60")
+    assert (run.steps, run.phase) == (300, "38%, 60% random")
     frozen = run.freeze()
     before = {name: array.copy() for name, array in frozen.arrays().items()}
     run.advance(700, math.inf)

@@ -224,7 +224,7 @@ def _thawed(saved: SavedArrays, number: int, layout: Layout) -> Bank:
 _COSINE = "The cosine between the gradient and each of the twelve directions."
 _PRODUCT = "Each filter's dot product with the patch, divided by the patch's norm."
 _AVERAGE = "A Gaussian average over nearby positions, which makes small shifts matter little."
-_MIXING = "κ(ZZᵀ)^(−1/2) mixes the channels, so that like filters do not count twice."
+_MIXING = "K^(−1/2), for the filters’ Gram matrix K, mixes the maps so like filters count once."
 _BEFORE = (
     ("patch norms", "The length ‖x‖ of the patch at each position.", "norm of the patch"),
     ("normalised products", _PRODUCT, "patch · filter, over the norm"),
@@ -242,12 +242,12 @@ _WORDS = {
     ),
     "gaussian": (
         *_BEFORE,
-        ("κ", "√η exp(−‖x̃ − w‖²/σ²), for the patch x̃ at unit length.", "√η exp(−‖x̃ − w‖²/σ²)"),
+        ("κ", "√η exp(−‖x̃ − w‖²/δ²), for the patch x̃ at unit length.", "√η exp(−‖x̃ − w‖²/δ²)"),
         *_AFTER,
     ),
     "nystrom": (
         *_BEFORE,
-        ("κ", "κ(u) = exp((u − 1)/σ²) is near 1 where a patch looks like the filter.", "κ of that"),
+        ("κ", "κ(u) = exp((u − 1)/δ²) is near 1 where a patch looks like the filter.", "κ of that"),
         *_AFTER,
         ("whitening", _MIXING, "whitened with the other channels"),
     ),

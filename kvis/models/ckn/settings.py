@@ -86,7 +86,7 @@ class CknSettings(ModelSettings):
     sigma: float | str = setting(
         "auto",
         Number(0.2, 10, slider=(0.2, 2), log=True, words=("auto",)),
-        "σ",
+        "Tolerance δ",
         "How unlike two patches may be and still match; auto is 0.5 for Nyström, and else the "
         "distance within which a tenth of all pairs lie.",
         rare=True,
@@ -189,7 +189,7 @@ class CknSettings(ModelSettings):
             return r"\psi(x) = \Vert x \Vert\, \kappa(ZZ^{T})^{-1/2}\, \kappa(Zx / \Vert x \Vert)"
         return (
             r"\psi_l(x) = \Vert x \Vert \sqrt{\eta_l}\, "
-            r"\exp(-\Vert \tilde{x} - w_l \Vert^2 / \sigma^2)"
+            r"\exp(-\Vert \tilde{x} - w_l \Vert^2 / \delta^2)"
         )
 
     def layouts(self, shape: Shape) -> tuple[Layout, ...]:

@@ -179,7 +179,7 @@ class DqnRun(NetworkRun):
     def phase(self) -> str:
         if self._is_played_out:
             return "testing the best network"
-        return f"{self._schedule.share_done(self.steps):.0%}, ε = {self.epsilon:.2f}"
+        return f"{self._schedule.share_done(self.steps):.0%}, {self.epsilon:.0%} random"
 
     @property
     def finished(self) -> bool:
@@ -242,7 +242,7 @@ def torch_q_values(net: Tensors, frames: Tensor) -> Tensor:
 
 
 def td_loss(net: Tensors, target: Tensors, moves: Moves, discount: float) -> tuple[Tensor, Tensor]:
-    """The mean Huber loss of Q(s, a) against r + γ·max Q_target(s′, ·), and all of Q(s, ·)."""
+    """The mean Huber loss of Q(x, a) against r + discount·max Q⁻(x′, ·), and all of Q(x, ·)."""
     frames, actions, rewards, next_frames, terminated = (
         torch.from_numpy(column).to(net["biases0"].device) for column in moves
     )

@@ -76,7 +76,7 @@ class DqnSettings(NetworkSettings):
     discount: float | str = setting(
         "auto",
         Number(0, 1, slider=(0, 1), words=_AUTO),
-        "Discount γ",
+        "Discount",
         "What a reward is worth if it comes one move later.",
     )
     learning_rate: float | str = setting(
@@ -89,7 +89,7 @@ class DqnSettings(NetworkSettings):
     epsilon: float | str = setting(
         "auto",
         Number(0, 1, slider=(0, 1), words=_AUTO),
-        "Final ε",
+        "Random moves",
         "The share of moves that stays random once it has explored.",
         rare=True,
     )
@@ -97,7 +97,7 @@ class DqnSettings(NetworkSettings):
         "auto",
         Number(1, 10**9, slider=(100, 10**6), log=True, whole=True, words=_AUTO),
         "Exploring",
-        "The number of moves over which ε, the share of random moves, falls from 1 to its end.",
+        "The number of moves over which the share of random moves falls from 1 to its end.",
         rare=True,
     )
     replay_size: int | str = setting(
@@ -146,7 +146,9 @@ class DqnSettings(NetworkSettings):
     @property
     def formula(self) -> str:
         target = "Q^-" if self.target_network == "on" else "Q"
-        return rf"Q(s, a) \to r + \gamma\, \mathrm{{max}}_u\, {target}(s_\mathrm{{new}}, u)"
+        return (
+            rf"Q(x, a) \to r + \mathrm{{discount}} \cdot \max\, {target}(x_\mathrm{{next}}, \cdot)"
+        )
 
     @property
     def memory(self) -> int:

@@ -2,7 +2,7 @@
 
 With Θ(X, X) = UΛUᵀ, after steps at the rates η₁, …, ηₜ on ½·mean(F − y)² (Lee and others, 2019):
 
-    Fₜ(x) = Θ(x, X) U diag(g) Uᵀy,    g = (1 − Π(1 − ηₛλ/n))/λ
+    Fₜ(x) = Θ(x, X) U diag(g) Uᵀy,    g = (1 − Π(1 − ηₛμ/n))/μ
 
 The product is the share of the residual along an eigenvector that is left.
 """
@@ -23,7 +23,7 @@ _LEAST_VALUE = 1e-4  # of the largest eigenvalue; a smaller one hardly drains in
 
 @dataclass(frozen=True, eq=False)
 class ClosedForm:
-    values: Array  # λ/n, from the largest down
+    values: Array  # μ/n, from the largest down
     vectors: Array  # U
     parts: Array  # Uᵀy, shape (n, outputs)
     left: Array  # the products
@@ -43,7 +43,7 @@ class ClosedForm:
         return cls(values.clip(min=0), vectors, vectors.T @ y, np.ones(len(X)), np.zeros(len(X)))
 
     def stepped(self, rate: float) -> Self:
-        """g is summed step by step, as the quotient would be 0/0 for the smallest λ."""
+        """g is summed step by step, as the quotient would be 0/0 for the smallest μ."""
         g = self.g + rate / len(self.g) * self.left
         return replace(self, left=self.left * (1 - rate * self.values), g=g)
 
@@ -56,7 +56,7 @@ class ClosedForm:
     def modes(self) -> Array:
         """The ranks, from 0, of a few eigenvectors that hold a fair part of the targets.
 
-        They are spread evenly in log λ, so that fast and slow ones are both followed.
+        They are spread evenly in log μ, so that fast and slow ones are both followed.
         """
         sizes = np.linalg.norm(self.parts, axis=1)
         is_fair = sizes > _LEAST_PART * np.linalg.norm(sizes)
@@ -75,7 +75,7 @@ class Race:
     c: Array  # (n, outputs)
     # Of the eigenvectors that are followed.
     ranks: Array
-    values: Array  # λ/n
+    values: Array  # μ/n
     vectors: Array  # (n, modes)
     # A row for each recorded step. The last is the network's own.
     steps: Array

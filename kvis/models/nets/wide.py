@@ -1,7 +1,7 @@
 """The wide network: the one whose training its infinite tangent kernel predicts.
 
-It computes F = α(f − f₀), where f₀ is a frozen copy of the start. A large α makes it lazy, and a
-small one rich (Chizat, Oyallon and Bach, 2019).
+It computes F = laziness·(f − f₀), where f₀ is a frozen copy of the start. A large factor makes it
+lazy, and a small one rich (Chizat, Oyallon and Bach, 2019).
 """
 
 from dataclasses import dataclass, field
@@ -93,7 +93,7 @@ class Wide(Model):
         )
 
     def network(self, *classes: int) -> DenseNetwork:
-        """Of f, without α or the targets' unit, so that its kernel compares with the limit."""
+        """Of f, with no laziness or targets' unit, so its kernel compares with the limit."""
         mix = np.sign(self._mix(*classes))
         return self.now.dense(mix / np.linalg.norm(mix))
 
@@ -155,7 +155,7 @@ class WideClassifier(Wide, HighestScore):
 
 @dataclass(frozen=True, eq=False)
 class WideRegressor(Wide, Regressor):
-    """F is trained on standardised values, so that α means the same in any unit."""
+    """F is trained on standardised values, so that the laziness means the same in any unit."""
 
     mean: float = field(kw_only=True)
     spread: float = field(kw_only=True)
@@ -190,8 +190,8 @@ class WideSettings(ModelSettings):
     laziness: float = setting(
         1.0,
         Number(1e-3, 1e3, slider=(1e-2, 1e2), log=True),
-        "Laziness α",
-        "Multiplies the output. With a large α the weights hardly move; with a small one they "
+        "Laziness",
+        "Multiplies the output. If it is large the weights hardly move; if it is small they "
         "must move far, and the network learns features.",
     )
     layers: int = setting(
@@ -215,7 +215,7 @@ class WideSettings(ModelSettings):
 
     @property
     def formula(self) -> str:
-        return r"F = \alpha\,(f - f_0),\;\; \min\; \mathrm{mean}\,(F - y)^2"
+        return r"F = \mathrm{laziness} \cdot (f - f_0),\;\; \min\; \mathrm{mean}\,(F - y)^2"
 
     def widths(self, features: int, outputs: int) -> tuple[int, ...]:
         return features, *[self.width] * self.layers, outputs

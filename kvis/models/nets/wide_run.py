@@ -36,9 +36,9 @@ def targets_of(problem: Problem) -> Array:
 
 
 class WideRun:
-    """The weights move at the rate η/α², so that F moves at a speed that is free of α.
+    """The weights move at the rate η/laziness², so that F moves as fast at any laziness.
 
-    η never exceeds n/λ for the largest λ of the infinite kernel, so the closed form is stable too.
+    η never exceeds n/μ for the largest μ of the infinite kernel, so the closed form is stable too.
     """
 
     device, converged = "cpu", None
@@ -103,7 +103,7 @@ class WideRun:
         return network.gradient(self._X, self._y, self._f0, alpha, with_diagonal=is_wanted)
 
     def _renewed_rate(self) -> float:
-        """The mean diagonal is at least λ/n for the network's own largest λ, however that grows."""
+        """The mean diagonal is at least μ/n for the network's own largest μ, however that grows."""
         rate = self._settings.learning_rate
         rate = 1 / self._gradient.diagonal if isinstance(rate, str) else rate
         return min(rate, 1 / float(self._closed.values[0]))

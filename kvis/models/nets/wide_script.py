@@ -45,7 +45,7 @@ def mean_diagonal(layers):  # of the tangent kernel
 layers, f0 = start, network(start, X)
 least = loss(layers)
 for step in range({steps}):
-    if step % {renewal} == 0:  # the second rate is n/λ, for the infinite kernel's largest λ
+    if step % {renewal} == 0:  # the second rate is n/μ, for the infinite kernel's largest μ
         rate = min({rate}, {most_rate!r})
     gradient = grad(loss)(layers)
     while True:

@@ -42,7 +42,7 @@ def draw_ranking(context: PlotContext) -> TablePicture:
         "rank": ranks,
         "point": rows + 1,
         "oddness": oddness,
-        "f(x)": f,
+        "f(x)": np.where(np.abs(f) < 1e-9, 0.0, f),  # on the boundary it is 0 but for rounding
         "side": sides,
     }
     if context.viewpoint.order[0] not in columns:

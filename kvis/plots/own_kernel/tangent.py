@@ -62,6 +62,7 @@ class _Row:
     """What is drawn of one kernel. Each pair is the network's and then the infinite one's."""
 
     title: str
+    symbol: str
     said: str
     gap: float
     names: tuple[str, str]
@@ -138,6 +139,7 @@ def draw_tangent(context: PlotContext) -> Drawing:
         shown.append(
             _Row(
                 TITLES[kind],
+                "Θ" if kind == "tangent" else "k",
                 f"gap {gaps[kind]:.1%}" + " in shape" * (not network.limit),
                 gaps[kind],
                 (own, "infinite"),
@@ -245,7 +247,7 @@ def _lay_out(
         for place in range(4):
             (down, along), (is_gram, which) = divmod(place, across), divmod(place, 2)
             x, y = left + along * (side + _GAP), top + _HEADER + _NAME + down * (side + _NAME)
-            name = f"{'Gram' if is_gram else 'k(probe, ·)'}, {row.names[which]}"
+            name = f"{'Gram' if is_gram else row.symbol + '(probe, ·)'}, {row.names[which]}"
             yield Label(x + side / 2, y - 11, name, 11, "muted", room=side + 6)
             if is_gram:
                 box = x + 7, y + 7, side - 7, side - 7

@@ -50,12 +50,12 @@ _IN_SPAN = (
     r"\alpha \to (K_{nm}^\top K_{nm} + \lambda K_{mm})^{-1} K_{nm}^\top (y - \bar{y})",
 )
 _POSTERIOR = (
-    r"f(x) = \bar{y} + a\, k_x^\top M^{-1} (y - \bar{y})",
-    r"\mathrm{var}\, f(x) = a\, k(x, x) - a^2\, k_x^\top M^{-1} k_x",
+    r"f(x) = \bar{y} + k_x^\top (K + \lambda I)^{-1} (y - \bar{y})",
+    r"\mathrm{var}\, f(x) = \mathrm{amplitude} \cdot (k(x, x) - k_x^\top (K + \lambda I)^{-1} k_x)",
 )
 _EVIDENCE = (
     r"-\frac{1}{2} (y - \bar{y})^\top M^{-1} (y - \bar{y}) - \frac{1}{2} \log\det 2\pi M",
-    r"M = a K + \sigma^2 I",
+    r"M = \mathrm{amplitude} \cdot K + \sigma^2 I",
 )
 _OTHER_MODEL = (
     "This view is of the SVM, ridge or the Gaussian process. Choose one in the Model menu."
@@ -138,22 +138,20 @@ def ridge_problem(
 
 
 def _gaussian_process(model: GpModel, terms: TrainingTerms) -> Problem:
-    """The model's c is aM⁻¹(y − ȳ)."""
+    """The model's c is amplitude·M⁻¹(y − ȳ)."""
     fit = -0.5 * float((terms.y + terms.bias) @ terms.c) / model.amplitude
     parts = _written([fit, model.log_evidence - fit])
     cards = (
         Card("POSTERIOR", *_POSTERIOR, -terms.bias, "is the mean ȳ"),
         Card("LOG EVIDENCE", *_EVIDENCE, model.log_evidence, parts),
     )
-    prior = f"a = {figure(model.amplitude)}     noise σ² = {figure(model.noise)}"
-    ridge = (
-        f"the mean is ridge regression's, with λ = σ²/a = {figure(model.noise / model.amplitude)}"
-    )
-    return (
-        cards,
-        None,
-        [("Prior", f"f has the mean ȳ and the covariance a·k     {prior}"), ("", ridge)],
-    )
+    prior = f"f has the mean ȳ and the covariance {figure(model.amplitude)}·k"
+    penalty = f"λ = σ²/amplitude = {figure(model.noise / model.amplitude)}"
+    said = [
+        ("Prior", f"{prior}     noise σ² = {figure(model.noise)}"),
+        ("", f"the mean is ridge regression's, with {penalty}"),
+    ]
+    return cards, None, said
 
 
 def primal_and_dual(

@@ -48,7 +48,7 @@ def draw_spectral_bias(context: PlotContext) -> Drawing:
         ),
         legend=(
             LegendEntry("the network’s residual", "area", "accent", 0.5),
-            LegendEntry("predicted: × (1 − ηλ/n) at each step", "dashes", KERNEL_PAINT),
+            LegendEntry("predicted: × (1 − ημ/n) at each step", "dashes", KERNEL_PAINT),
         ),
         lay_out=partial(_lay_out, model.race, last_step(context, model), extent, thumbnails),
         least=(400, _HEAD + _FOOT + 50 * len(thumbnails)),
@@ -57,7 +57,7 @@ def draw_spectral_bias(context: PlotContext) -> Drawing:
 
 
 def eigenfunctions(context: PlotContext, model: Wide, X: Array) -> Array:
-    """By Nyström's formula e(x) = Σ uᵢ Θ(xᵢ, x)/λ, scaled to at most 1 at the training points."""
+    """By Nyström's formula e(x) = Σ uᵢ Θ(xᵢ, x)/μ, scaled to at most 1 at the training points."""
     race = model.race
     peaks = race.vectors[np.abs(race.vectors).argmax(axis=0), range(len(race.ranks))]
     c = race.vectors / (peaks * race.values * len(race.points))
@@ -119,7 +119,7 @@ def _words(race: Race, mode: int, x: float, y: float) -> Iterator[Label]:
     steps = max(1, round(float(race.halving_steps[mode])))
     lines = (
         f"no. {race.ranks[mode] + 1}",
-        f"λ/n = {figure(race.values[mode], 2)}",
+        f"μ/n = {figure(race.values[mode], 2)}",
         f"halves in {figure(float(steps), 3)} step{'s' * (steps > 1)}",
     )
     for row, text in enumerate(lines):

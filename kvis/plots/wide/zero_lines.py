@@ -48,7 +48,8 @@ def draw_zero_lines(context: PlotContext) -> Drawing:
         points=context.points,
         overlays=(partial(_strokes, start, now),),
     )
-    title = f"α = {figure(model.laziness, 3)}: weights moved by {percentage(race.changes[-1])}"
+    title = f"Weights moved by {percentage(race.changes[-1])}"
+    title += f" at laziness {figure(model.laziness, 3)}" * (model.laziness != 1)
     percent, last = 100 * race.changes, last_step(context, model)
     return map_with_chart(
         context, picture, Progress(title, race.steps, percent, last, 100, "accent")
