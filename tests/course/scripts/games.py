@@ -1,8 +1,12 @@
 """Lesson 16."""
 
+from functools import cache
+
 import numpy as np
 
 from kvis.data.games import GAMES
+from kvis.plots.games import policy_of
+from tests.course.answers import choices_are, number_is
 from tests.course.oracles import near
 
 
@@ -18,15 +22,16 @@ def _play(name, choose, seed):
     return frames, rewards
 
 
-def _at_random(name):
+@cache
+def at_random(name):
     random = np.random.default_rng(0)
     return [_play(name, lambda _: int(random.integers(3)), seed)[1] for seed in range(1500)]
 
 
 def dqn__game(s):
-    rewards = np.array(_at_random("catch"))
-    s.says("after the ninth move", rewards.shape[1] == 9 and not rewards[:, :8].any())
-    s.says("averages $-0.8$", near(rewards[:, 8].mean(), -0.8, 0.04))
+    rewards = np.array(at_random("catch"))
+    s.says("0 until the ninth move", rewards.shape[1] == 9 and not rewards[:, :8].any())
+    s.says("$0.1 - 0.9 = -0.8$", near(rewards[:, 8].mean(), -0.8, 0.04))
     yield
     view = s.views["play"]
     view.clock.setInterval(10**6)  # the script ticks
@@ -41,37 +46,68 @@ def dqn__game(s):
                 s.user.keys("Right" if away > 0 else "Left")
 
 
+def dqn__return(s):
+    discount = s.app.experiment.model.discount
+    s.says("a discount of 0.9", discount == 0.9)
+    rewards = next(rewards for rewards in at_random("catch") if rewards[-1] == 1)
+    returns = [np.polyval(rewards[move:][::-1], discount) for move in range(9)]
+    s.says("= 0.81$ from the seventh", near(returns[6:], (0.81, 0.9, 1)))
+    number_is(s, returns[0])
+
+
 def dqn__values(s):
-    s.says(r"$\gamma = 0.9$", s.app.experiment.model.discount == 0.9)
+    untrained, frames = policy_of(s.app.engine.snapshot.context), _play("catch", lambda _: 1, 0)[0]
+    s.says("all near 0", abs(untrained.q_values(np.array(frames))) < 0.2)
     yield
     s.train()
+    has_learned_to_catch(s)
+
+
+def has_learned_to_catch(s):
     policy = s.fitted.model
     frames, rewards = zip(*(_play("catch", policy.act, seed) for seed in range(50)), strict=True)
     s.says("catches nearly every ball", np.mean(np.sum(rewards, axis=1) == 1) >= 0.9)
     values = np.mean([policy.q_values(np.array(one)).max(axis=1) for one in frames], axis=0)
-    s.says("from about $0.9^8 = 0.43$ to 1", near(values, 0.9 ** np.arange(8, -1, -1), 0.12))
+    s.says("from about 0.43 to 1", near(values, 0.9 ** np.arange(8, -1, -1), 0.12))
 
 
 def dqn__learning(s):
+    policy = s.fitted.model
+    games = [_play("catch", policy.act, seed) for seed in range(20)]
+    values = np.array([policy.q_values(np.array(frames)).max(axis=1) for frames, _ in games])
+    rewards = np.array([rewards for _, rewards in games])
+    targets = rewards + 0.9 * np.pad(values[:, 1:], ((0, 0), (0, 1)))
+    s.says("moves towards $y$", abs(values - targets).mean() < 0.05)
+    number_is(s, 0 + 0.9 * max(0.2, 0.7, -0.5))
+
+
+def dqn__exploring(s):
     history = s.fitted.model.history
-    epsilons = history.readings[:, 4]
-    s.says("falls from 1", epsilons[0] > 0.9 > 0.2 > epsilons[-1])
-    yield
-    s.says("stay below", history.returns[-30:].mean() < history.check_returns[-6:].mean())
-    s.says("keeps some random moves", epsilons[-1] > 0)
+    shares = history.readings[:, 4]
+    s.says("At first nearly every move is random", shares[0] > 0.9 > 0.2 > shares[-1])
+    s.says("still below", history.returns[-30:].mean() < history.check_returns[-6:].mean())
+    choices_are(s, history.check_returns[-1] < 0.8, False, shares[-1] > 0)
 
 
-def dqn__hidden(s):
+def worst_frames(s, is_linear, has_128):
+    """The ball's row and column and the paddle's column, in the 20 frames of the lowest value."""
     policy, random = s.fitted.model, np.random.default_rng(0)
     games = (_play("catch", lambda _: int(random.integers(3)), seed) for seed in range(60))
     frames = np.concatenate([frames for frames, _ in games])
     features, values = policy.features(frames), policy.q_values(frames)
     plane = np.column_stack([features, np.ones(len(frames))]).astype(float)
-    s.says("linear in the network's last", near(plane @ np.linalg.lstsq(plane, values)[0], values))
-    yield
-    for frame in frames[values.max(axis=1).argsort()[:20]]:
-        (row, ball), (_, paddle) = np.argwhere(frame[0])
-        s.says("too far away to reach the ball", abs(ball - paddle) > 9 - row)
+    s.says(is_linear, near(plane @ np.linalg.lstsq(plane, values)[0], values))
+    s.says(has_128, features.shape[1] == 128)
+    worst = values.max(axis=1).argsort()[:20]
+    assert (values[worst] < 0).all()
+    rows, balls, _, paddles = np.transpose([np.argwhere(x[0]).ravel() for x in frames[worst]])
+    return rows, balls, paddles
+
+
+def dqn__hidden(s):
+    rows, balls, paddles = worst_frames(s, "a linear function", "128 neurons")
+    is_too_far = abs(balls - paddles) > 9 - rows
+    choices_are(s, (rows < 2).all(), is_too_far.all(), (balls == paddles).any())
 
 
 def dqn__replay(s):
@@ -85,7 +121,5 @@ def dqn__replay(s):
 
 
 def dqn__breakout(s):
-    s.says(
-        "averages 0.4 bricks", near(np.mean([sum(r) for r in _at_random("breakout")]), 0.4, 0.06)
-    )
+    s.says("averages 0.4 bricks", near(np.mean([sum(r) for r in at_random("breakout")]), 0.4, 0.06))
     s.says("the ball's trail", "trail" in s.data.game.channels)

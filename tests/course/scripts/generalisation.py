@@ -4,6 +4,8 @@ import numpy as np
 from sklearn.svm import SVC
 
 from kvis.data.presets import Recipe
+from kvis.studies.bias_variance import decomposed
+from tests.course.answers import choices_are, number_is
 from tests.course.oracles import gaussian, near
 
 
@@ -17,14 +19,23 @@ def _svm_error(gamma, count, samples):
     return np.mean([1 - fit.score(*_moons(1000, 0.2, 1)) for fit in fits])
 
 
-def double_descent__trade(s):
+def double_descent__samples(s):
     finding = s.views["bias-variance"].finding
     flexible, stiff = finding.arrays["parts"]
-    s.says("fitted to 20 such samples", finding.note.startswith("20 fresh samples of 60 points"))
+    s.says("20 samples of 60 points", finding.note.startswith("20 fresh samples of 60 points"))
     s.says("all make the same mistake", stiff[0] > 4 * stiff[1])
     s.says("Its mean boundary is good", flexible[0] < stiff[0] / 2)
     s.says("follows the accidents", flexible[1] > max(flexible[0], 3 * stiff[1]))
+    y = _moons(1000, 0.2, 1)[1]
+    bias, variance = decomposed(np.zeros((20, len(y)), int), y, has_classes=True)
+    choices_are(s, bias > 0.4 and not variance, variance > 0.1 and not bias, bias * variance > 0)
+
+
+def double_descent__trade(s):
+    flexible, stiff = s.views["bias-variance"].finding.arrays["parts"]
     s.says("is their sum", near(flexible.sum(), _svm_error(50, 60, 20)))
+    for parts in 100 * stiff, 100 * flexible:
+        s.says("{:.1f}% + {:.1f}% = {:.1f}%".format(*parts, parts.sum()), True)
     yield
     s.type("gamma", 0.3)
     s.is_not_enough()
@@ -47,6 +58,26 @@ def double_descent__data(s):
     s.says("falls under 5%", flexible < 0.05 and near(flexible, _svm_error(50, 500, 5)))
 
 
+def double_descent__exact(s):
+    w = np.linalg.solve(np.column_stack([np.ones(2), s.X]), s.y)
+    s.says("so $w_2 = 10$", near(w, (-1, 10)))
+    number_is(s, w @ (1, 1))
+    number_is(s, s.fitted.predict(np.ones((1, 1)))[0])
+
+
+def double_descent__shortest(s):
+    s.says("= 10.05$", near(s.facts["norm"], np.hypot(1, 10), 0.005))
+    s.says("almost $-1$ at the second", near(np.cos(16 * s.X[:, 0]), (1, -1)))
+    yield
+    s.type("phi", "1, x, x^2")
+    s.is_not_enough()
+    s.type("phi", "1, x, cos(16*x)")
+    w = np.linalg.pinv(np.column_stack([np.ones(2), s.X, np.cos(16 * s.X)])) @ s.y
+    s.says("falls to about 1", near([s.facts["norm"], np.linalg.norm(w)], 1, 0.01))
+    s.says("passes through both points", near(s.fitted.predict(s.X), s.y))
+    s.says("stays near the range", abs(s.fitted.predict(np.linspace(-1, 1, 99)[:, None])) < 1.2)
+
+
 def _descent(s):
     arrays = s.views["double-descent"].finding.arrays
     return arrays["features"], *arrays["errors"].T
@@ -63,16 +94,19 @@ def double_descent__peak(s):
     s.click_in("double-descent", spots[200])
     s.is_not_enough()
     s.click_in("double-descent", spots[80])
-    s.says("At $m = 80$", counts[test < before.min()][0] == 80)
-    s.says("more are better still", test[counts > 80] < test[counts == 80])
+    s.says("It has $m = 80$", counts[test < before.min()][0] == 80)
+    s.says("larger ones are better still", test[counts > 80] < test[counts == 80])
     X, y = _moons(1000, 0.1, 1)
     f = gaussian(X, s.X, 10) @ np.linalg.solve(gaussian(s.X, s.X, 10), 2 * s.y - 1)
-    s.says("kernel's own interpolant", near(test[-1], np.mean((f - (2 * y - 1)) ** 2), 0.01))
+    s.says(
+        "that kernel's smoothest curve through the points",
+        near(test[-1], np.mean((f - (2 * y - 1)) ** 2), 0.01),
+    )
 
 
 def double_descent__ridge(s):
     _, test, _, wrong, _ = _descent(s)
-    s.says("the peak is over 1,000", test.max() > 1000)
+    s.says("The peak is over 1,000", test.max() > 1000)
     s.says("more than a quarter", wrong[-1] > 0.25)
     yield
     s.type("ridge", 0.1)
