@@ -271,7 +271,7 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
     assert context.fitted
     kernel, scaler, weights = context.expansion.kernel, context.fitted.scaler, Weights.of(context)
     norm = np.sqrt(max(0, dual.squared_norm))
-    if is_scaled(context) or context.shows("solver"):
+    if is_scaled(context) or context.shows("kernel"):  # else the formulas are in plain x
         yield scaling(context)
     if kernel.definite:
         count = len(context.expansion.c)

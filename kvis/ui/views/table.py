@@ -106,7 +106,7 @@ class TableView(CanvasView[TablePicture]):
         table, times = self.table, self.magnification
         table.setEnabled(self.picture is not None and not self.is_dimmed)
         table.verticalHeader().setDefaultSectionSize(round(24 * times))
-        table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(140 * times))
+        table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(128 * times))
         return []
 
     def _sort(self, section: int) -> None:

@@ -185,6 +185,7 @@ def dual__problem(s):
 
 def dual__dual(s):
     s.says(r"starts with every $\alpha_i = 0$", not s.expansion.c.any() and len(s.X) == 30)
+    s.says("counts as infinite", "∞" in s.words_in("maths"))
     yield
     s.press("S")
     s.says("changes two weights at a time", np.count_nonzero(s.expansion.c) == 2)
