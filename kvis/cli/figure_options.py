@@ -41,7 +41,8 @@ def edits_of(arguments: Namespace, layout: Layout, *, is_animation: bool) -> Fig
         )
     is_saved_motion = edits.motion != "still" and view == edits.view
     motion = "sweep" if arguments.sweep else arguments.animate or edits.motion * is_saved_motion
-    return replace(edits, view=view, motion=motion if is_animation else "still")
+    timing = edits.timing if motion == edits.motion else None
+    return replace(edits, view=view, motion=motion if is_animation else "still", timing=timing)
 
 
 def _style(arguments: Namespace, saved: FigureStyle) -> FigureStyle:

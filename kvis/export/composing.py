@@ -35,7 +35,8 @@ def _fitted(page: Page, view: str, caption_rows: int | None) -> Panel:
     panel = _placed(page, view, context, caption_rows)
     picture = first_picture(page, view, context)
     if isinstance(picture, Scene) and "input" in page.boxes:
-        picture = replace(picture, legend=beside_input(picture.legend))
+        own, spare = beside_input(picture.legend), beside_input(picture.spare_legend)
+        picture = replace(picture, legend=own, spare_legend=spare)
     panel = replace(panel, picture=picture)
     if isinstance(picture, Gallery):
         return _cut_to_fit(panel, picture)
@@ -52,7 +53,9 @@ def _fitted(page: Page, view: str, caption_rows: int | None) -> Panel:
         panel = with_best_side(panel, plots.merit, plots.width)
     graph = plots.graph(picture_size(panel))
     final = map_picture(page, view, context, graph.extent)
-    final = replace(final, legend=picture.legend, caption=picture.caption)  # the room is for these
+    # The room is for these.
+    words = {name: getattr(picture, name) for name in ("legend", "spare_legend", "caption")}
+    final = replace(final, **words)
     return replace(panel, picture=final, graph=graph)
 
 
@@ -109,6 +112,7 @@ def _placed(page: Page, view: str, context: PlotContext, caption_rows: int | Non
     left, top, width, height = page.boxes[view]
     look = layout.camera(view), layout.lifted
     panel = Panel(title, Picture(), (width, height), *look, (left, top), caption_rows, view=view)
+    panel = replace(panel, keeps_spare=caption_rows is not None)
     if not page.edits:
         return panel
     wording = own_caption_of(page)

@@ -18,6 +18,7 @@ from kvis.plots.camera import Box, Camera, caption_at, filling_height
 from kvis.plots.extent import Graph
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.items import Axes, Item, Size
+from kvis.plots.lifting import with_legend_at
 from kvis.plots.markers import legend_parts
 from kvis.plots.marks import Line, Map, Picture, Scene
 from kvis.plots.text import TICK_SIZE, Label, caption, text_width
@@ -37,6 +38,7 @@ class Panel:
     lifted: float = 1.0
     corner: tuple[float, float] = (0, 0)
     caption_rows: int | None = None  # fixed in an animation, or the picture would jump
+    keeps_spare: bool = False  # whether its legend has room for the entries of other frames
     # How its text is set: as on the screen, as a whole figure's, or as that of one of a grid.
     role: Literal["pane", "figure", "cell"] = "pane"
     beside: tuple[float, float] | None = None  # the widths of a picture and of the text beside it
@@ -74,7 +76,10 @@ class Panel:
 
     @property
     def words(self) -> Words:
-        return Words(self.title, self.caption, self.picture.legend, self.caption_rows)
+        picture = self.picture
+        picture = with_legend_at(picture, self.lifted) if isinstance(picture, Scene) else picture
+        spare = picture.spare_legend if self.keeps_spare else ()
+        return Words(self.title, self.caption, picture.legend, self.caption_rows, spare)
 
     @cached_property
     def surround(self) -> Surround:

@@ -1,7 +1,7 @@
 """Planning an animation: the list of its moments, before any is drawn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,12 +17,11 @@ from kvis.models.fitted import NO_SPACE
 from kvis.plots import PLOTS
 from kvis.plots.context import PlotContext
 from kvis.plots.games import policy_of
-from kvis.plots.play import MOVES_PER_SECOND, watched_match
+from kvis.plots.play import watched_match
+from kvis.project.timing import Timing
 
-PER_SECOND = 20
-_LIFT, _TURN, _TRAINING, _SWEEP = 48, 90, 50, 30  # the number of moments in each kind
-_PLAY = 80  # turns of a game
-_NETWORKS, _TRIAL = 7, 20  # how many stages of training play a game, and the turns of each
+_STEP, _FIT, _MOVE = 2, 3, 3  # the least frames for a step of training, a fit, and a game's move
+_NETWORKS = 7  # how many stages of training play a game
 _LEAST_FRAMES = 8  # a timeline with fewer is recorded again
 
 
@@ -39,6 +38,16 @@ class Moment:
 class Storyboard:
     moments: Sequence[Moment]
     moving: tuple[str, ...]  # the views that change
+    timing: Timing = field(default_factory=Timing)
+
+    @property
+    def playlist(self) -> list[tuple[int, int]]:
+        """One loop: the index of each moment as it is shown, and for how many frames."""
+        timing, lengths = self.timing, [moment.length for moment in self.moments]
+        lengths[0] += round(timing.first_hold * timing.per_second)
+        lengths[-1] += round(timing.last_hold * timing.per_second)
+        there = list(enumerate(lengths))
+        return there + there[-2:0:-1] * timing.there_and_back
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,12 @@ def plan(
     return at_once(lambda: made)
 
 
+def timing_of(page: Page, motion: str) -> Timing:
+    return (page.edits and page.edits.timing) or Timing.usual(
+        motion, not page.context.data.has_rows
+    )
+
+
 def lift_storyboard(page: Page) -> Storyboard:
     if not page.context.data.has_coordinates:
         raise KvisError(
@@ -74,9 +89,10 @@ def lift_storyboard(page: Page) -> Storyboard:
         raise KvisError("The lift is animated in the feature-space view: choose the view “lift”.")
     if page.context.fitted and not page.context.fitted.has_space:
         raise KvisError(f"{NO_SPACE} Animate a turn, or training.")
-    heights = (1 - np.cos(np.linspace(0, np.pi, _LIFT))) / 2
+    timing = timing_of(page, "lift")
+    heights = np.linspace(0, 1, timing.frames).tolist()
     moving = tuple(view for view in ("lift", "pinned-lift") if view in page.boxes)
-    return Storyboard(_held([Moment(page.context, lifted=h) for h in heights.tolist()]), moving)
+    return Storyboard([Moment(page.context, lifted=h) for h in heights], moving, timing)
 
 
 def turn_storyboard(page: Page) -> Storyboard:
@@ -84,22 +100,26 @@ def turn_storyboard(page: Page) -> Storyboard:
     moving = tuple(view for view in scenes if view in page.boxes)
     if not moving:
         raise KvisError(f"Only a 3D view has a camera to turn: choose {' or '.join(scenes)}.")
-    return Storyboard([Moment(page.context, turn=360 * n / _TURN) for n in range(_TURN)], moving)
+    timing = timing_of(page, "turn")
+    turns = np.linspace(0, 360, timing.frames, endpoint=False).tolist()
+    return Storyboard([Moment(page.context, turn=turn) for turn in turns], moving, timing)
 
 
 def play_storyboard(page: Page) -> Storyboard:
     if "game" not in page.boxes:
         raise KvisError("Only a game is played: open one, and choose the view “game”.")
-    return Storyboard(_played(Moment(page.context), _PLAY), ("game",))
+    timing = timing_of(page, "play")
+    return Storyboard(_played(Moment(page.context, length=timing.frames)), ("game",), timing)
 
 
-def _played(moment: Moment, turns: int) -> list[Moment]:
-    """The moments of the network playing. Each starts on the same episode, for comparison."""
+def _played(moment: Moment) -> list[Moment]:
+    """The network plays for as long as the moment lasts. Each starts on the same episode."""
     context, policy = moment.context, policy_of(moment.context)
-    match, moments = watched_match(policy.game), []
-    for _ in range(turns):
+    match, moments, left = watched_match(policy.game), [], moment.length
+    while left:
         shown = replace(context, viewpoint=replace(context.viewpoint, turn=match.turn))
-        length = PER_SECOND // MOVES_PER_SECOND * (3 if match.turn.is_last else 1)
+        length = min(left, _MOVE * (3 if match.turn.is_last else 1))
+        left -= length
         moments.append(replace(moment, context=shown, length=length))
         match.play(policy.act(match.turn.frame))
     return moments
@@ -114,7 +134,8 @@ def training_storyboard(
         training = Training(experiment, device)
         yield from training.to_the_end()
         frames, curves = training.timeline.frames, training.curves
-    count = _NETWORKS if "game" in page.boxes else _TRAINING
+    timing = timing_of(page, "training")
+    count = max(2, min(_NETWORKS if "game" in page.boxes else len(frames), timing.frames // _STEP))
     chosen = np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))
     moments = [
         Moment(
@@ -124,13 +145,13 @@ def training_storyboard(
                 curves=replace(curves, now=frame.step),
             ),
             f"{curves.step_name} {frame.step:,}",
-            length=max(2, _TRAINING // len(chosen)),
         )
         for frame in (frames[index] for index in chosen)
     ]
+    moments = _spread(moments, timing)
     if "game" in page.boxes:
-        moments = [turn for moment in moments for turn in _played(moment, _TRIAL)]
-    return Storyboard(_held(moments), tuple(page.boxes))
+        moments = [turn for moment in moments for turn in _played(moment)]
+    return Storyboard(moments, tuple(page.boxes), timing)
 
 
 def sweepable(experiment: Experiment) -> dict[str, Declaration]:
@@ -149,7 +170,8 @@ def sweep_storyboard(
     kind = declaration.kind
     assert isinstance(kind, Number)
     spaced = np.geomspace if kind.log and min(sweep.first, sweep.last) > 0 else np.linspace
-    exact = spaced(sweep.first, sweep.last, _SWEEP).tolist()
+    timing = timing_of(page, "sweep")
+    exact = spaced(sweep.first, sweep.last, max(2, timing.frames // _FIT)).tolist()
     values = list(dict.fromkeys(round(v) if kind.whole else float(f"{v:.3g}") for v in exact))
     moments = []
     for index, value in enumerate(values):
@@ -163,13 +185,11 @@ def sweep_storyboard(
         context = replace(page.context, fitted=fitted, curves=curves, study_input=study_input)
         stamp = f"{declaration.label} = {number(value)}"
         stamp += ", not converged" if training.ending == "stopped" else ""
-        moments.append(Moment(context, stamp, length=3 * _SWEEP // len(values)))
-    return Storyboard(_held(moments), tuple(page.boxes))
+        moments.append(Moment(context, stamp))
+    return Storyboard(_spread(moments, timing), tuple(page.boxes), timing)
 
 
-def _held(moments: list[Moment]) -> list[Moment]:
-    """Hold the first and the last moment longer, so that viewers see where the loop restarts."""
-    for index, seconds in ((0, 0.5), (-1, 1.5)):
-        length = max(moments[index].length, round(seconds * PER_SECOND))
-        moments[index] = replace(moments[index], length=length)
-    return moments
+def _spread(moments: list[Moment], timing: Timing) -> list[Moment]:
+    """With the frames shared out among them."""
+    lengths = np.diff(np.linspace(0, timing.frames, len(moments) + 1).round()).astype(int).tolist()
+    return [replace(moment, length=n) for moment, n in zip(moments, lengths, strict=True)]

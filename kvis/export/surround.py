@@ -28,6 +28,7 @@ class Words:
     caption: str
     entries: Sequence[LegendEntry] = ()
     caption_rows: int | None = None  # fixed in an animation or a grid, or pictures would not align
+    spare: Sequence[LegendEntry] = ()  # those of an animation's other frames, which keep their room
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def of_pane(words: Words, size: Size) -> Surround:
         rows = caption_rows(words, size[0])
         labels += _rows(rows, EDGE, 33 - CAPTION_ROW / 2, CAPTION_SIZE, CAPTION_ROW, "muted")
         top += (words.caption_rows or len(rows)) * CAPTION_ROW
-    return _over_legend(labels, top, words.entries, size)
+    return _over_legend(labels, top, words, size)
 
 
 def above(words: Words, size: Size) -> Surround:
@@ -83,7 +84,7 @@ def above(words: Words, size: Size) -> Surround:
     top, rows = 7 + len(titles) * 1.3 * points, caption_rows(words, size[0])
     labels += _rows(rows, EDGE, top, CAPTION_SIZE, CAPTION_ROW, "muted")
     count = len(rows) if words.caption_rows is None or not rows else words.caption_rows
-    return _over_legend(labels, top + count * CAPTION_ROW + 4 * bool(labels), words.entries, size)
+    return _over_legend(labels, top + count * CAPTION_ROW + 4 * bool(labels), words, size)
 
 
 def beside(words: Words, size: Size, width: float, text_width: float) -> Surround:
@@ -101,8 +102,9 @@ def beside(words: Words, size: Size, width: float, text_width: float) -> Surroun
         top += len(rows) * _SIDE_ROW + 4
     # The legend ends level with the plot, so it stands still while an animation's caption changes.
     lines = _lines_of(words.entries)
-    first = max(top + 6, size[1] - 34 - len(lines) * _SIDE_KEY_ROW)
-    keys, fits = [], first + len(lines) * _SIDE_KEY_ROW <= size[1]
+    height = (len(lines) + len(words.spare)) * _SIDE_KEY_ROW
+    first = max(top + 6, size[1] - 34 - height)
+    keys, fits = [], first + height <= size[1]
     for row, entries in enumerate(lines):
         x = left - 2
         for entry in entries:
@@ -167,14 +169,15 @@ def _rows(
     ]
 
 
-def _over_legend(
-    labels: Sequence[Label], top: float, entries: Sequence[LegendEntry], size: Size
-) -> Surround:
-    spots = legend.flow(entries, size[0], lambda text: measure(text, legend.TEXT_SIZE))
-    below = 6 + (spots[-1][1] + 1 if spots else 0) * legend.ROW_HEIGHT
+def _over_legend(labels: Sequence[Label], top: float, words: Words, size: Size) -> Surround:
+    spots, most = (
+        legend.flow(entries, size[0], lambda text: measure(text, legend.TEXT_SIZE))
+        for entries in (words.entries, (*words.entries, *words.spare))
+    )
+    below = 6 + (most[-1][1] + 1 if most else 0) * legend.ROW_HEIGHT
     height = max(1, size[1] - top - below)
     keys = [
         (entry, left, top + height + (row + 0.5) * legend.ROW_HEIGHT)
-        for entry, (left, row) in zip(entries, spots, strict=True)
+        for entry, (left, row) in zip(words.entries, spots, strict=True)
     ]
     return Surround(labels, keys, (0, top, size[0], height))

@@ -231,7 +231,14 @@ def _shadow(cut: Line, width: float, opacity: float) -> Line:
 
 def _drops(cut: Array, floor: float, each: bool) -> Line:
     tops = cut[np.isfinite(cut).all(axis=1)]
-    tops = np.unique(tops, axis=0) if each else tops[:: 1 + len(tops) // _DROPS]
+    if each:
+        tops = np.unique(tops, axis=0)
+    elif len(tops):  # evenly along the cut
+        steps = np.nan_to_num(np.linalg.norm(np.diff(cut, axis=0, prepend=cut[:1]), axis=1))
+        along = steps.cumsum()[np.isfinite(cut).all(axis=1)]
+        tops = tops[
+            np.unique(along.searchsorted(np.linspace(0, along[-1], _DROPS, endpoint=False)))
+        ]
     feet = tops * (1, 1, 0) + (0, 0, floor)
     width, opacity = (1.6, 0.9) if each else (0.8, 0.35)
     line = Line(segments(tops, feet), width=width, opacity=opacity, kind="boundary")

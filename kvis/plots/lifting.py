@@ -4,12 +4,12 @@ Nothing that gives the model's answer away is drawn before the cut.
 """
 
 from dataclasses import replace
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from kvis.plots.hiding import without_hidden
-from kvis.plots.marks import LegendEntry, Map, Scene
+from kvis.plots.marks import Map, Scene
 
 RISE, PLANE, CUT, SHADOW = range(4)  # the phases
 _LENGTHS = np.array([10, 4, 2.5, 3.5])
@@ -22,7 +22,6 @@ _ANSWER: tuple[str, ...] = (
     "crosses",
     "shading",
 )
-Shown = TypeVar("Shown", Map, Scene)
 
 
 class Phases(NamedTuple):
@@ -65,16 +64,11 @@ def with_legend_at(scene: Scene, lifted: float) -> Scene:
         waiting = tuple(kind for kind in waiting if kind != "margins")
     else:
         waiting += "plane", "margins"
-    return _spared(scene, waiting) if waiting else scene
+    now = tuple(entry for entry in scene.legend if entry.kind not in waiting)
+    later = tuple(entry for entry in scene.legend if entry.kind in waiting)
+    return replace(scene, legend=now, spare_legend=later + scene.spare_legend) if later else scene
 
 
 def before_the_cut(picture: Map) -> Map:
     """The input space beside a lift that has not yet come to its cut."""
-    bare, spare = without_hidden(picture, _ANSWER), _spared(picture, _ANSWER).spare_legend
-    return replace(bare, overlays=(), notes=(), spare_legend=spare)
-
-
-def _spared(picture: Shown, kinds: tuple[str, ...]) -> Shown:
-    now = [entry for entry in picture.legend if entry.kind not in kinds]
-    later: list[LegendEntry] = [entry for entry in picture.legend if entry.kind in kinds]
-    return replace(picture, legend=tuple(now), spare_legend=(*later, *picture.spare_legend))
+    return replace(without_hidden(picture, _ANSWER), overlays=(), notes=())

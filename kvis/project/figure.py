@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kvis.plots.hiding import HIDEABLE
+from kvis.project.timing import Timing
 
 SCREEN, CUSTOM = "screen", "custom"
 SHAPES = SCREEN, "slide", "column", "page", CUSTOM
@@ -78,3 +79,4 @@ class FigureEdits:
     panels: tuple[Variation, ...] = ()  # across, then down
     motion: str = "still"
     sweep: tuple[str, ...] = ()  # a setting's key, and its first and last value as typed
+    timing: Timing | None = None  # by default, the usual one of the motion

@@ -30,6 +30,7 @@ from kvis.project.figure import (
     NoteKind,
     Variation,
 )
+from kvis.project.timing import FRAMES, HOLD, SPEED, Timing
 
 STYLE_SUFFIX = ".kvisstyle"
 _FORMAT, _VERSION = "kvis style", 1
@@ -66,11 +67,18 @@ def edits_from(entry: Any) -> FigureEdits:
         "panels": _list_of(lambda value: _made(Variation, value, variation), 2),
         "motion": _one_of(MOTIONS),
         "sweep": _list_of(_text, 3, exactly=(0, 3)),
+        "timing": lambda value: None if value is None else _timing(value),
     }
     edits = _made(FigureEdits, entry, checks)
     if edits.motion == "sweep" and not edits.sweep:
         raise KvisError("sweep is missing")
     return edits
+
+
+def _timing(entry: Any) -> Timing:
+    numbers = {"frames": FRAMES, "per_second": SPEED, "first_hold": HOLD, "last_hold": HOLD}
+    checks = {key: _number(kind) for key, kind in numbers.items()}
+    return _made(Timing, entry, checks | {"there_and_back": _switch})
 
 
 def _style(entry: Any) -> FigureStyle:

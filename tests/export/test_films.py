@@ -1,7 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 from sklearn.svm import SVC
 
 from kvis.core.errors import KvisError
-from kvis.core.palette import DARK
+from kvis.core.palette import DARK, class_colour, rgb
 from kvis.core.steps import at_once, finish
 from kvis.engine.training import Training
 from kvis.export import storyboard
@@ -21,7 +21,9 @@ from kvis.export.storyboard import Moment, Storyboard, Sweep
 from kvis.kernels import Polynomial
 from kvis.plots.camera import Camera
 from kvis.project import Project
+from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
+from kvis.project.timing import Timing
 from tests.engine.support import MLP, SVM, drawn, game, preset, solved
 from tests.export.support import page_of, run, where
 from tests.plots.support import context_of
@@ -67,11 +69,46 @@ def test_a_lift_runs_from_the_flat_plane_to_the_feature_space(context, name, tmp
     heights = [moment.lifted for moment in film.moments]
     assert (heights[0], heights[-1], sorted(set(heights))) == (0, 1, heights)
     frames, lengths = frames_of(filmed(page, film, tmp_path / name, [0, 24, -1]))
-    assert lengths == (500, 50, 1500)
+    assert lengths == (1050, 50, 2050)
     assert {frame.shape for frame in frames} == {(241, 321, 3)}
     figure = still_of(page)
     flat, halfway, lifted = (unlike(frame, figure) for frame in frames)
     assert lifted < 0.005 < 0.02 < min(flat, halfway)
+
+
+def timed(context, view, timing, size=SIZE, layout=None):
+    return page_of(context, view, size, layout, edits=FigureEdits(view, timing=timing))
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_a_film_has_its_length_its_speed_its_holds_and_its_way_back(context, name, tmp_path):
+    page = timed(context, "lift", Timing(4, 8, 0.5, 1, there_and_back=True))
+    film = storyboard.lift_storyboard(page)
+    frames, lengths = frames_of(filmed(page, film, tmp_path / name))
+    assert lengths == pytest.approx((625, 125, 125, 1125, 125, 125), abs=5)
+    assert sum(lengths) == 2250 == 1000 * page.edits.timing.seconds
+    assert unlike(frames[1], frames[5]) < 0.002 > unlike(frames[2], frames[4])
+    assert unlike(frames[1], frames[2]) > 0.005
+
+
+def test_a_sweep_and_a_training_last_as_long_as_they_are_asked_to():
+    experiment = preset(count=20)
+    page = timed(context_of(experiment), "input", Timing(10))
+    for motion in "training", Sweep("C", 1, 10):
+        moments = finish(storyboard.plan(page, experiment, motion)).moments
+        assert sum(moment.length for moment in moments) == 10 > len(moments) > 2
+
+
+@pytest.mark.slow
+def test_the_input_space_beside_a_lift_has_no_shading_until_the_cut(context, tmp_path):
+    layout = Layout(("input", "points", "lift", "points"), size=(840, 400))
+    page = timed(context, "all", Timing(3), (840, 400), layout)
+    frames, _ = frames_of(filmed(page, storyboard.lift_storyboard(page), tmp_path / "a.gif"))
+    flat, risen, cut = (frame[:, :420] for frame in frames)
+    assert np.array_equal(flat[60:], risen[60:])
+    assert where(flat, 1).mean() > 0.8 > 0.6 > where(cut, 1).mean()
+    points = [where(frame[:340], rgb(class_colour(1)), 0.06) for frame in (flat, cut)]
+    assert (points[0] & points[1]).sum() > 0.8 * points[1].sum() > 100  # they have not moved
 
 
 def test_a_turn_goes_once_round_and_moves_only_the_scenes(context, tmp_path):
@@ -144,7 +181,7 @@ def test_an_mp4_has_even_sides_and_every_frame(context, tmp_path):
     path = filmed(page, storyboard.lift_storyboard(page), tmp_path / "it's a film.mp4", [0, 24, -1])
     [video] = json.loads(run("ffprobe", "-of", "json", "-show_streams", path))["streams"]
     assert (video["width"], video["height"], video["pix_fmt"]) == (322, 242, "yuv420p")
-    assert (video["nb_frames"], video["r_frame_rate"]) == ("41", "20/1")
+    assert (video["nb_frames"], video["r_frame_rate"]) == ("63", "20/1")
 
 
 def test_without_ffmpeg_an_mp4_is_refused_at_once(context, tmp_path, monkeypatch):
@@ -173,6 +210,9 @@ def test_what_cannot_be_filmed_is_refused_at_once(context, tmp_path):
     ]:
         with pytest.raises(KvisError, match=words):
             next(save_animation(page, at_once(pytest.fail), tmp_path / "a.gif"))
+    page = timed(context, "lift", Timing(151), (1920, 1200))
+    with pytest.raises(KvisError, match="at most 150 frames"):
+        filmed(page, storyboard.lift_storyboard(page), tmp_path / "a.gif")
 
 
 @pytest.mark.parametrize("name", ["a.gif", pytest.param("a.mp4", marks=needs_ffmpeg)])
@@ -196,9 +236,11 @@ def test_in_a_film_of_training_each_network_plays_the_same_episodes():
     page = page_of(Project(experiment).context(), "all")
     moments = finish(storyboard.training_storyboard(page, experiment, frames)).moments
     assert (moments[0].stamp, moments[-1].stamp) == ("move 0", "move 2,500")
-    assert len({moment.context.viewpoint.turn.ball for moment in moments[::20]}) == 1
+    firsts = [next(same) for _, same in groupby(moments, lambda moment: moment.stamp)]
+    assert len(firsts) == 7
+    assert len({moment.context.viewpoint.turn.ball for moment in firsts}) == 1
     for moment, following in pairwise(moments):
         turn, policy = moment.context.viewpoint.turn, moment.context.fitted.model
-        if not turn.is_last:
+        if not turn.is_last and following.stamp == moment.stamp:
             paddle = np.clip(turn.paddle + policy.act(turn.frame) - 1, 0, 9)
             assert following.context.viewpoint.turn.paddle == paddle

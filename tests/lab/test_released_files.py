@@ -13,6 +13,7 @@ from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
 from kvis.plots.findings import is_stale
 from kvis.project import read_project, write_project
+from kvis.project.timing import Timing
 from tests.data.support import imported, read
 from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, manifest_of
 
@@ -132,3 +133,11 @@ def test_exported_data_is_read_back_and_labelled_by_the_exported_model(name, cla
     assert data.X[:2].tolist() == [[41, 49048.8, 1, 0], [55.1, 59755.3, 0, 1]]
     assert main(["predict", str(path.with_suffix(".model")), str(path)]) == 0
     assert capsys.readouterr().out.split() == ["-1", "1"] * 6
+
+
+def test_hidden_marks_and_an_animations_timing_open_and_are_saved_again(tmp_path):
+    path = VERSION_2 / "marks-and-timing.kvis"
+    project = read_project(path)
+    assert project.layout.viewpoint.hidden == ("margins", "dual")
+    assert project.layout.figure.timing == Timing(12, 10, 0.5, 1.5, there_and_back=True)
+    assert_kept(*map(manifest_of, (path, finish(write_project(project, tmp_path / "copy.kvis")))))

@@ -5,6 +5,8 @@ from pathlib import Path
 from sklearn.datasets import load_iris
 
 from kvis.core.palette import DARK, LIGHT
+from kvis.lessons.setups import experiment_of
+from kvis.plots.camera import Camera
 from kvis.ui.app import application, shared_process
 from tests.ui.display import use_own_display
 from tests.ui.driver import Driver
@@ -66,6 +68,34 @@ def save_lab(user):
     user.keys("T")
     user.app.pointer.select(user.app.data.ids[[4]])
     save(user, LIGHT, "images")
+
+
+def save_lift(user):
+    """The circles' lift, exported from the dialog as a GIF."""
+    setup = {"kernel": "map", "phi": "x1, x2, x1^2 + x2^2", "C": 100}
+    recipe = {"count": 140, "noise": 0.09}
+    user.app.load(experiment_of({"data": "circles", "recipe": recipe, "set": setup}), "Circles")
+    user.panes.lift.set_camera(Camera(azimuth=-24, elevation=11))
+    user.panes.lift.setFocus()
+    user.settle()
+    user.keys("Ctrl+E")
+    dialog = user.open_dialog
+    user.pick(dialog.motion.motion, "The lift")
+    user.pick(dialog.form.format, "GIF")
+    marks, names = {"margins": False, "rings": False}, {"A": "ring", "B": "centre"}
+    dialog.draft.restyle(shape="custom", pixels=(800, 480), text_scale=0.85)
+    dialog.draft.restyle(marks=marks, class_names=names)
+    said = (
+        "No line parts the ring from its centre. · At the height x₁² + x₂², a plane does. · "
+        "The shadow of its cut is the boundary."
+    )
+    dialog.draft.change(titles={"lift": "Lift, then cut"}, captions={"lift": said})
+    for key, value in ("frames", 90), ("first_hold", 1.2), ("last_hold", 3):
+        dialog.motion.timing.boxes[key].setValue(value)
+    (FOLDER / "lift.gif").unlink(missing_ok=True)
+    dialog.save.click()
+    user.choose_file(FOLDER / "lift.gif")
+    user.until(lambda: not user.app.jobs.running, seconds=600)
 
 
 def save_novelty(user):
@@ -134,7 +164,8 @@ def main():
             save(user, DARK, "network")
         finally:
             user.close()
-        for work in save_lab, save_regression, save_novelty, save_race, save_lessons, save_game:
+        works = save_lift, save_lab, save_regression, save_novelty, save_race, save_lessons
+        for work in *works, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)

@@ -3,11 +3,12 @@ import time
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 from PySide6.QtGui import QGuiApplication
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from kvis.cli import main
 from kvis.core.palette import DARK, LIGHT
 from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.numbers import NumbersDialog
@@ -96,6 +97,26 @@ def test_a_sweep_is_saved_as_an_animation(user, tmp_path):
     save(user, dialog, tmp_path / "sweep")
     with Image.open(tmp_path / "sweep.webp") as film:
         assert film.n_frames > 10
+
+
+@pytest.mark.slow
+def test_the_command_repeats_the_timing_that_the_dialog_chose(user, tmp_path):
+    dialog = export_dialog(user, motion="The lift", format="GIF")
+    rows = dialog.motion.timing
+    dialog.tabs.setCurrentWidget(dialog.motion)
+    for key, text in ("frames", "3"), ("per_second", "4"), ("first_hold", "0"):
+        user.type(rows.boxes[key].lineEdit(), text)
+    rows.back.click()
+    assert rows.total.text() == "The motion takes 0.75 s, and the loop 3 s."
+    save(user, dialog, tmp_path / "a.gif")
+    user.keys("Ctrl+S")
+    user.choose_file(tmp_path / "a.kvis")
+    user.settle()
+    assert main(["export", str(tmp_path / "a.kvis"), str(tmp_path / "b.gif")]) == 0
+    for name in "a.gif", "b.gif":
+        with Image.open(tmp_path / name) as film:
+            lengths = [frame.info["duration"] for frame in ImageSequence.Iterator(film)]
+        assert lengths == [250, 250, 2250, 250]
 
 
 def test_the_gram_matrix_is_copied_and_saved(user, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage, QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QProgressBar, QSpinBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QProgressBar, QTabWidget, QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
@@ -157,7 +157,7 @@ class FigureDialog(Dialog):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter ends what is being typed, and Escape what is being placed, not the dialog."""
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and isinstance(self.focusWidget(), QLineEdit | QSpinBox):
+        if is_enter and isinstance(self.focusWidget(), QLineEdit | QAbstractSpinBox):
             if self.notes.text.hasFocus():
                 self.preview.setFocus()
         elif event.key() == Qt.Key.Key_Escape and (self.notes.tool or self.notes.note):

@@ -11,6 +11,7 @@ from kvis.plots import PLOTS
 from kvis.project.layout import Layout
 from kvis.ui.dialogs.figure_draft import Draft
 from kvis.ui.dialogs.figure_form import entry, form_in, show_text
+from kvis.ui.dialogs.figure_timing import TimingRows
 from kvis.ui.widgets import Picker, holding, label, row
 
 _MOTIONS = {
@@ -40,6 +41,7 @@ class MotionTab(QWidget):
             ("From", self._range),
         ):
             self.rows.addRow(title, part)
+        self.timing = TimingRows(draft, self.rows, of_game=not experiment.data.has_rows)
         self.motion.activated.connect(self._choose_motion)
         self.setting.activated.connect(
             lambda: draft.change(sweep=self._whole_range(self.setting.currentData()))
@@ -82,7 +84,8 @@ class MotionTab(QWidget):
             view = fitting[0]
         if motion == "sweep" and not (sweep and sweep[0] in self._settings) and self._settings:
             sweep = self._whole_range(next(iter(self._settings)))
-        self._draft.change(motion=motion, view=view, sweep=sweep)
+        timing = self._draft.edits.timing if motion == self._draft.edits.motion else None
+        self._draft.change(motion=motion, view=view, sweep=sweep, timing=timing)
 
     def _refresh(self) -> None:
         edits = self._draft.edits

@@ -57,7 +57,7 @@ class Renderer(QObject):
 
     def show(self, page: Page, versions: Sequence[Version], width: int) -> None:
         """`width` is the preview's, in pixels."""
-        old, new = (replace(_edits(each), notes=()) for each in (self._page, page))
+        old, new = (replace(_edits(each), notes=(), timing=None) for each in (self._page, page))
         is_same = self._page is not None and (old, self._width) == (new, width)
         is_retrained = self._page is None or old.panels != new.panels
         self._page, self._width = page, width
