@@ -2,7 +2,8 @@
 # Makes a checkout ready to use, and returns at once if it already is.
 #   python  .venv with the pinned packages
 #   window  also the system libraries of Qt and Mesa
-#   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM and make MP4
+#   tests   also a virtual display, and the tools that drive it, read PDFs, run LIBSVM, make MP4
+#           and open web pages
 #   bench   as tests, and the benchmarks' peers and images
 #   bundle  as window, and PyInstaller
 #   desktop as tests, and the tools that register and open file types
@@ -14,6 +15,10 @@ WINDOW="libgl1 libegl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libx11-xcb1 libxk
     libxcb-randr0 libxcb-render0 libxcb-render-util0 libxcb-shape0 libxcb-shm0 libxcb-sync1
     libxcb-util1 libxcb-xfixes0 libxcb-xkb1 libgl1-mesa-dri fonts-dejavu-core"
 TESTS="xvfb xauth xdotool openbox poppler-utils libsvm-tools ffmpeg"
+# On Ubuntu Chromium is a snap, so there the tests of web pages use a browser that is on PATH.
+if grep -qsx ID=debian /etc/os-release; then
+    TESTS="$TESTS chromium chromium-driver"
+fi
 DESKTOP="desktop-file-utils shared-mime-info libglib2.0-bin"
 OPTIONAL_FONT=fonts-inter
 STAMP=.venv/kvis-installed

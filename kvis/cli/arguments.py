@@ -131,6 +131,7 @@ the end of OUT picks the format:
   .png .svg .pdf   a figure        .gif .webp .mp4   an animation
   .csv .libsvm     the data        .model            a LIBSVM model
   .py              a script        .onnx             a network
+  .html            a web page, of a project or a lesson
 
 a figure that was saved with the project is repeated, and the options change it
 a lesson (.kvislesson) in place of the project gives its handout, as .pdf

@@ -30,10 +30,13 @@ _PICTURES = files.FIGURES | files.ANIMATIONS
 
 def export(arguments: Namespace) -> None:
     out: Path = arguments.out
+    if out.suffix.lower() in files.WEB_PAGES:
+        _export_web_page(arguments)
+        return
     if LESSON.names(arguments.project):
         _export_handout(arguments)
         return
-    others = files.DATA | files.MODELS | files.NETWORKS | files.SCRIPTS
+    others = files.DATA | files.MODELS | files.NETWORKS | files.SCRIPTS | files.WEB_PAGES
     suffix = files.suffix_among(_PICTURES | others, out)
     _check_options(arguments, suffix)
     check_folder(out)
@@ -58,6 +61,42 @@ def export(arguments: Namespace) -> None:
 
         steps = save_onnx(project.experiment.as_trained(), out)
     say(with_progress(steps, f"writing {out}"))
+
+
+def _export_web_page(arguments: Namespace) -> None:
+    from kvis.export.web import pages
+
+    source, out, theme = arguments.project, arguments.out, arguments.theme or ""
+    is_lesson = LESSON.names(source)
+    taken = {"command", "project", "out", "device", "theme"}
+    taken |= set() if is_lesson else {"view", "sweep", "title", "hide", "style"}
+    for option in (name for name in vars(arguments) if name not in taken):
+        if is_given(arguments, option):
+            whose = "a lesson's web page" if is_lesson else "a web page"
+            raise KvisError(f"--{option} is not for {whose}.")
+    if theme == "bw":
+        raise KvisError("--theme bw is not for a web page, which is light or dark.")
+    check_folder(out)
+    if is_lesson:
+        steps = pages.save_lesson_page(LESSON.read(source), out, arguments.device, theme)
+    else:
+        project = _as_asked(read_project(source), arguments)
+        steps = pages.save_project_page(project, source.stem, out, arguments.device, theme)
+    say(with_progress(steps, f"writing {out}"))
+
+
+def _as_asked(project: Project, arguments: Namespace) -> Project:
+    """With the figure, the view and the sweep that the options choose for its web page."""
+    layout = project.layout.suited_to(project.experiment.data.form)
+    edits = edits_of(arguments, layout, is_animation=False)
+    if arguments.sweep:
+        sweep = _sweep(arguments.sweep, project.experiment)
+        edits = replace(edits, sweep=(sweep.key, str(sweep.first), str(sweep.last)))
+    if arguments.view not in (None, ALL):
+        Page.of(project.context(), layout, replace(edits, panels=()))  # refuses a wrong view
+        panes = tuple(dict.fromkeys((arguments.view, *layout.panes)))[: len(layout.panes)]
+        layout = replace(layout, panes=panes, maximised=0, closed=())
+    return replace(project, layout=replace(layout, figure=edits))
 
 
 def _export_handout(arguments: Namespace) -> None:

@@ -40,6 +40,7 @@ DATA = {".csv": "CSV table", ".libsvm": "LIBSVM data"}
 LABELS = {".csv": "CSV table"}
 MODELS = {".model": "LIBSVM model"}
 NETWORKS = {".onnx": "ONNX network"}
+WEB_PAGES = {".html": "Web page"}
 SCRIPTS = {".py": "Python script"}
 MOST_ANIMATION_PIXELS = 1920 * 1200
 MOST_SCRIPT_CELLS = 5_000_000

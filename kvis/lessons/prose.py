@@ -72,7 +72,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class _Span:
+class Span:
     """A run of text in one style."""
 
     text: str
@@ -82,7 +82,7 @@ class _Span:
 
 
 def formulas(text: str) -> list[str]:
-    spans = (span for line in _paragraphs(text) for span in _spans(line))
+    spans = (span for line in paragraphs(text) for span in spans_of(line))
     return [span.text for span in spans if span.style == "maths"]
 
 
@@ -90,7 +90,7 @@ def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "pla
     """Break the text into rows of at most `width`. Sizes are in the ruler's units."""
     rows: list[Row] = []
     space = ruler.width(" ", style, size)
-    for line in _paragraphs(text):
+    for line in paragraphs(text):
         is_item = line.startswith("- ")
         gap = size * _GAP * (0.5 if is_item else 1) if rows else 0
         indent, spans = size * _INDENT * is_item, _settable(line[2 * is_item :], ruler, style)
@@ -111,28 +111,28 @@ def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "pla
     return rows
 
 
-def _paragraphs(text: str) -> Iterator[str]:
+def paragraphs(text: str) -> Iterator[str]:
     text = _BLOCK.sub(lambda block: " ".join(block[0].splitlines()), text)
     return filter(None, map(str.strip, text.splitlines()))
 
 
-def _spans(line: str) -> Iterator[_Span]:
+def spans_of(line: str) -> Iterator[Span]:
     style: Style = "plain"
     for token in _markdown().parseInline(line)[0].children or ():
         if token.nesting:
             style = "plain" if token.nesting < 0 else "bold" if token.tag == "strong" else "italic"
         elif token.type == "text":
-            yield _Span(token.content, style)
+            yield Span(token.content, style)
         else:
-            yield _Span(token.content, "maths", token.markup, token.type == "display")
+            yield Span(token.content, "maths", token.markup, token.type == "display")
 
 
-def _settable(line: str, ruler: Ruler, usual: Style) -> list[_Span]:
+def _settable(line: str, ruler: Ruler, usual: Style) -> list[Span]:
     """A formula that cannot be typeset stays as it was typed."""
     spans = []
-    for span in _spans(line):
+    for span in spans_of(line):
         is_plain = span.style == "plain" or (span.typed and not ruler.outlines(span.text))
-        spans.append(_Span(span.typed or span.text, usual) if is_plain else span)
+        spans.append(Span(span.typed or span.text, usual) if is_plain else span)
     return spans
 
 
@@ -186,7 +186,7 @@ def _formula(source: str, size: float, room: float, ruler: Ruler) -> Piece:
 
 
 def _words(
-    spans: list[_Span], levels: Iterator[int], room: float, size: float, ruler: Ruler
+    spans: list[Span], levels: Iterator[int], room: float, size: float, ruler: Ruler
 ) -> list[list[Piece]]:
     """Pieces with no space between them, such as a formula and its comma, make one word.
 

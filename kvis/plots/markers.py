@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,21 @@ def styles(points: Points) -> Array:
     if points.bounded is not None:
         flags += _BROKEN * points.bounded
     return points.labels * STYLES_PER_CLASS + flags + _FAINT * points.faint
+
+
+class Looks(NamedTuple):
+    labels: Array
+    hollow: Array
+    ringed: Array
+    crossed: Array
+    faint: Array
+    broken: Array
+
+
+def looks(styles: Array) -> Looks:
+    """What these styles are made of."""
+    flags = _HOLLOW, _RINGED, _CROSSED, _FAINT, _BROKEN
+    return Looks(styles // STYLES_PER_CLASS, *(styles & flag > 0 for flag in flags))
 
 
 def distinct(styles: Array) -> tuple[tuple[int, ...], Array]:

@@ -17,7 +17,7 @@ from kvis.plots.shapes import rounded, segment
 from kvis.plots.text import Label, caption
 
 MOVES_PER_SECOND = 6
-_MOVES_BEFORE_A_FIGURE = 4
+MOVES_BEFORE_A_FIGURE = 4
 _TALLEST = 320  # pixels of the bars
 _TALLEST_ROW, _MARGIN, _GAP, _WIDEST_PANEL = 58, 10, 22, 300  # pixels
 
@@ -44,7 +44,7 @@ def draw_game(context: PlotContext) -> NetworkPlay:
     policy, turn = policy_of(context), context.viewpoint.turn
     if turn is None:
         match = watched_match(policy.game)
-        for _ in range(_MOVES_BEFORE_A_FIGURE):
+        for _ in range(MOVES_BEFORE_A_FIGURE):
             match.play(policy.act(match.turn.frame))
         turn = match.turn
     values = policy.q_values(usual_frames(policy.game))

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 _UNUSED_MODULES = (
     "kvis.api",
+    "plotly",  # of which only plotly.js is used; see `data_files`
     "readline",  # GPL, as is the library behind _gdbm
     "_gdbm",
     "_dbm",
@@ -87,6 +88,12 @@ def modules_with_source(root: Path) -> dict[str, str]:
     compiled = (file for file in root.glob("kvis/**/*.py") if b"@compiled" in file.read_bytes())
     names = (".".join(file.relative_to(root).with_suffix("").parts) for file in compiled)
     return {"kvis.data.games": "pyz+py", **dict.fromkeys(names, "py")}
+
+
+def data_files() -> list[tuple[str, str]]:
+    """Each with its folder in the app, where Python takes a folder without code for a package."""
+    [script] = (file for file in files("plotly") or () if file.match("package_data/plotly.min.js"))
+    return [(str(script.locate()), str(script.parent))]
 
 
 def is_wanted(place: str) -> bool:

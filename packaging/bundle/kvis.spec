@@ -11,7 +11,7 @@ HERE = Path(SPECPATH)
 ROOT = HERE.parents[1]
 sys.path.insert(0, SPECPATH)
 
-from contents import is_wanted, modules_with_source, unwanted_modules
+from contents import data_files, is_wanted, modules_with_source, unwanted_modules
 from notices import write_notices
 
 from kvis import __version__
@@ -23,7 +23,7 @@ found = Analysis(
     [str(HERE / "start.py")],
     pathex=[str(ROOT)],
     # gdown reads its own version from its metadata.
-    datas=[(str(ROOT / "resources"), "kvis/resources"), *copy_metadata("gdown")],
+    datas=[(str(ROOT / "resources"), "kvis/resources"), *copy_metadata("gdown"), *data_files()],
     hiddenimports=["vispy.app.backends._pyside6"],  # which vispy imports by name
     hookspath=[str(HERE / "hooks")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},

@@ -24,6 +24,7 @@ _LACKING = {
     "scipy": ("LGPL-2.1.txt",),
     "torch": ("intel-mkl.txt", "gcc-runtime.txt", "GPL-3.txt"),
     "liac-arff": ("liac-arff.txt",),
+    "plotly": ("plotly-js.txt", "Apache-2.0.txt"),
 }
 _QT_UNDER_LGPL = re.compile(
     r"Qt6?(Core|DBus|Gui|OpenGL|OpenGLWidgets|Svg|Test|Widgets|XcbQpa|WaylandClient)\b"

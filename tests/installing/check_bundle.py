@@ -94,6 +94,7 @@ def test_a_workbook_is_read_and_predicted(kvis, tmp_path):
         ("game-dqn.kvis", "a.gif", b"GIF89a"),
         ("game-dqn.kvis", "a.py", b"def step("),
         ("week.kvislesson", "a.pdf", b"%PDF"),
+        ("drawing-svm.kvis", "a.html", b"plotly.js"),
     ],
 )
 def test_exports(kvis, tmp_path, source, name, mark):
@@ -122,6 +123,7 @@ def test_the_notices_are_there_and_the_unwanted_parts_are_not():
         "torch",
         "numpy",
         "matplotlib",
+        "plotly",
         "vispy",
         "pyqtgraph",
         "qtawesome",

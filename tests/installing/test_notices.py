@@ -43,6 +43,13 @@ def test_each_part_brings_its_texts(write, tmp_path):
         assert words in (tmp_path / text).read_text(encoding="utf-8")
 
 
+def test_plotlys_script_brings_the_texts_of_what_it_holds(write, tmp_path):
+    plotly = distribution("plotly")
+    assert write([plotly.locate_file("plotly/package_data/plotly.min.js")], plotly) == ["plotly"]
+    assert "Plotly" in (tmp_path / "licences/plotly/LICENSE.txt").read_text(encoding="utf-8")
+    assert "Bostock" in (tmp_path / "licences/plotly/plotly-js.txt").read_text(encoding="utf-8")
+
+
 @pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="needs Debian's records")
 def test_a_system_library_brings_its_packages_copyright(write, tmp_path):
     assert write(Path("/usr/lib").glob("*/libxcb-cursor.so.0")) == ["libxcb-cursor0"]

@@ -20,8 +20,10 @@ from kvis.export.onnx import save_onnx
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
 from kvis.models.nets.model import Mlp
+from kvis.plots.readings import Curves
 from kvis.plots.text import figure, shortened
 from kvis.plots.threshold import threshold_note
+from kvis.project import Project
 from kvis.project.predicting import Predictions, predict, predict_images
 from kvis.ui.dialogs.base import ask_for_folder, ask_what_to_open, ask_where_to_save
 from kvis.ui.dialogs.numbers import NumbersDialog
@@ -45,6 +47,7 @@ class Exporter(QObject):
         self._app, self._window, self._panes, self._projects = app, window, panes, projects
         self.figures = Figures(app, window, panes, projects, home / "styles")
         self.figure = action(self, "&Figure or Animation…", self._ask_for_figure, "Ctrl+E")
+        self.web_page = action(self, "&Web Page…", self._ask_for_web_page)
         self.numbers = action(self, "&Numbers…", self._show_numbers, "Ctrl+T")
         self.data = self._command("&Data…", files.DATA, files.save_data)
         self.labels = self._command("&Labels…", files.LABELS, files.save_labels)
@@ -79,6 +82,19 @@ class Exporter(QObject):
         with self._app.notices.warning():
             self.figures.edit(self._current())
 
+    def _ask_for_web_page(self) -> None:
+        app, stem = self._app, self._projects.stem
+
+        def save(path: Path) -> None:
+            steps = _web_page(project, stem, path, app.engine.request.device, curves)
+            app.jobs.start(f"Writing {path.name}", steps, app.notices.tell, queue="figures")
+
+        with app.notices.warning():
+            context = self._current().context
+            project = Project(app.trained(), self._panes.arrangement())
+            curves = context.curves if context and context.curves.now is None else None
+            ask_where_to_save(self._window, "Export Web Page", stem, files.WEB_PAGES, save)
+
     def _show_numbers(self) -> None:
         with self._app.notices.warning():
             context = self._current().context
@@ -102,6 +118,15 @@ class Exporter(QObject):
             # Add a suffix, so that pressing Enter does not overwrite the user's own table.
             name = f"{self._projects.stem}-kvis"
             ask_where_to_save(self._window, "Export", name, kinds, save)
+
+
+def _web_page(
+    project: Project, title: str, path: Path, device: str, curves: Curves | None
+) -> Steps[str]:
+    yield None
+    from kvis.export.web.pages import save_project_page
+
+    return (yield from save_project_page(project, title, path, device, curves=curves))
 
 
 class Predictor(QObject):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, at_once
+from kvis.export.files import WEB_PAGES
 from kvis.lessons import course
 from kvis.lessons.lesson import LESSON, Lesson, check_not_full_copy
 from kvis.project.saved_file import SavedFile
@@ -80,6 +81,7 @@ class LessonCommands(QObject):
             help="For students. It has no solutions and no speaker's notes.",
         )
         self.marks = action(self, "&Mark a Folder of Answers…", self._show_marks)
+        self.web_page = action(self, "E&xport as a Web Page…", self._ask_for_web_page)
         lessons.changed.connect(self._refresh)
         self._refresh()
 
@@ -161,6 +163,16 @@ class LessonCommands(QObject):
 
         ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
 
+    def _ask_for_web_page(self) -> None:
+        app, lesson = self._app, self.lessons.lesson
+        assert lesson
+
+        def write(path: Path) -> None:
+            steps = _web_page(lesson, path, app.engine.request.device)
+            app.jobs.start(f"Writing {path.name}", steps, app.notices.tell, queue="figures")
+
+        ask_where_to_save(self._window, "Export Web Page", file_stem(lesson), WEB_PAGES, write)
+
     def _refresh(self) -> None:
         lessons, draft = self.lessons, self.author.draft
         self._projects.save.setShortcuts([] if lessons.is_editing else self._save_keys)
@@ -172,6 +184,7 @@ class LessonCommands(QObject):
         self.try_out.setEnabled(lessons.is_editing and lessons.step is not None)
         self.handout.setEnabled(lessons.step is not None)
         self.for_students.setEnabled(bool(lessons.lesson and lessons.lesson.has_answers))
+        self.web_page.setEnabled(lessons.step is not None)
         for command in (self.save, self.save_as):
             command.setEnabled(draft is not None and lessons.lesson in (None, draft))
 
@@ -190,3 +203,10 @@ def _students_copy(lesson: Lesson, path: Path) -> Steps[str]:
     check_not_full_copy(path)
     yield from LESSON.write(lesson.without_answers(), path)
     return f"Saved {path}, without answers. Keep your own copy, as marking needs it."
+
+
+def _web_page(lesson: Lesson, path: Path, device: str) -> Steps[str]:
+    yield None
+    from kvis.export.web.pages import save_lesson_page
+
+    return (yield from save_lesson_page(lesson, path, device))

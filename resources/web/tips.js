@@ -1,0 +1,21 @@
+// The box beside the mouse that gives a point's values. It holds plain text only.
+
+const tip = document.getElementById("tip");
+
+// `x` and `y` are in the window's pixels.
+function showTip(lines, x, y) {
+  tip.textContent = lines.filter(Boolean).join("\n");
+  tip.hidden = !tip.textContent;
+  const { clientWidth, clientHeight } = document.documentElement;
+  const left = x + 14 + tip.offsetWidth < clientWidth ? x + 14 : x - 14 - tip.offsetWidth;
+  tip.style.left = `${Math.max(4, left)}px`;
+  tip.style.top = `${clamp(y - tip.offsetHeight / 2, 4, clientHeight - tip.offsetHeight - 4)}px`;
+}
+
+function hideTip() {
+  tip.hidden = true;
+}
+
+const fourDigits = (value) => String(Number(value.toPrecision(4))).replace("-", "−");
+
+addEventListener("scroll", hideTip, true);
