@@ -1,5 +1,7 @@
 """Replying to tasks in the window, keeping the replies, and handing them in."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import QPoint
 
@@ -157,3 +159,15 @@ def test_a_long_number_is_whole_and_a_banner_leaves_a_page_of_text_clear(user, t
     assert panel.mapTo(user.window, QPoint(0, panel.height())).y() <= user.window.banners.y()
     turn(user, "PgDown")
     assert user.window.centralWidget().contentsMargins().bottom() == 0
+
+
+def test_a_long_step_says_that_it_goes_on_and_scrolls_to_the_verdict(user, tmp_path):
+    lesson = quiz()
+    user.open(
+        saved(lesson.spliced(0, 1, replace(lesson.steps[0], text="A line.\n" * 30)), tmp_path)
+    )
+    panel, card = user.window.window_layout.panel, card_of(user)
+    user.until(panel.below.isVisible, seconds=5)
+    card.choices.buttons[1].click()
+    user.until(lambda: not panel.below.isVisible(), seconds=5)
+    assert card.answer.visibleRegion().boundingRect() == card.answer.rect()

@@ -73,7 +73,7 @@ class StepPage(QScrollArea):
 
     def scroll_to_verdict(self) -> None:
         if self.task.hint.isVisible() or self.task.answer.isVisible():
-            self.ensureVisible(0, self.task.geometry().bottom(), 0, 0)
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
     def show_step(self, step: Step, shape: Shape, room: tuple[int, int], attempt: Attempt) -> int:
         """Shrinks the font a little if that avoids scrolling. Returns the height that it needs."""

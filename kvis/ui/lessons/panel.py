@@ -106,12 +106,13 @@ class Progress(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, lesson = self._app.appearance.theme, self._lessons.lesson
         steps = lesson.steps if lesson else ()
+        done = theme.muted if lesson and lesson.is_withheld else theme.success  # green means right
         with QPainter(self) as painter:
             painting.smooth(painter).setPen(Qt.PenStyle.NoPen)
             for index in range(len(steps)):
                 pitch, is_here = self.width() / len(steps), index == self._lessons.index
-                is_solved = self._checker.progress.is_done(index)
-                paint = theme.success if is_solved else theme.accent if is_here else theme.rule
+                is_done = self._checker.progress.is_done(index)
+                paint = done if is_done else theme.accent if is_here else theme.rule
                 painter.setBrush(QColor(paint))
                 dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
                 painter.drawRoundedRect(dash, 2, 2)
