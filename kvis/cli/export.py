@@ -170,7 +170,8 @@ def _picture(project: Project, arguments: Namespace) -> Steps[str]:
     is_animation = out.suffix.lower() in files.ANIMATIONS
     layout = project.layout.suited_to(project.experiment.data.form)
     edits = edits_of(arguments, layout, is_animation=is_animation)
-    if edits.panels:  # wrong values are refused before anything trains
+    if edits.panels:  # a wrong view or value is refused before anything trains
+        Page.of(project.context(), layout, edits)
         versions(project.experiment, edits.panels)
     project = with_progress(project.with_model(device), "training")
     views = layout.boxes(layout.size) if edits.view == ALL else [edits.view]

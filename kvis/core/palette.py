@@ -192,6 +192,6 @@ def tone_table(theme: Theme, solid: bool = False) -> Array:
 def _grey_tones(solid: bool) -> Array:
     """The first class darkens with its lead and the others pale, so with two the grey follows f."""
     ends = np.tile((0.955, 1.0), (_FIRST_SHADE + 1, 1))
-    ends[0], ends[NO_CLASS] = (0.72, 0.56) if solid else (0.87, 0.76), 1.0
+    ends[0], ends[NO_CLASS] = (0.72, 0.56) if solid else (0.89, 0.81), 1.0
     ends[_FIRST_SHADE] = (0.98, 0.45) if solid else (0.99, 0.62)
     return np.linspace(ends[:, 0], ends[:, 1], TONES, axis=1).reshape(-1, 1).repeat(3, axis=1)

@@ -173,8 +173,12 @@ class Canvas:
         return [next(drawn[style]) for style in styles.tolist()]
 
     def line(self, line: Line) -> None:
-        drawn = Line2D(*line.places.T, color=self.theme.colour(line.paint), alpha=line.opacity)
-        dashes = (4, 3) if line.dashed else None if line.kind else self.dashes.get(line.paint)
+        own = None if line.kind else self.dashes.get(line.paint)  # in a pale grey they would fade
+        colour, dashes = (
+            self.theme.colour("muted" if own else line.paint),
+            (4, 3) if line.dashed else own,
+        )
+        drawn = Line2D(*line.places.T, color=colour, alpha=line.opacity)
         drawn.set(
             linewidth=line.width * self._line_points, linestyle=(0, dashes) if dashes else "-"
         )

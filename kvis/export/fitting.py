@@ -16,6 +16,7 @@ GAP = 10  # pixels between the plots of a grid
 RIGHT, BELOW = 10, 36  # pixels beside the last plot, and under it for its ticks and name
 _PADDING, _SCREEN_PADDING = 0.045, 0.1  # round the data, as shares of its range
 _MOST_PLANE = 1.1, 1.2  # how much wider and taller than the data a plot may grow to fill its room
+_MOST_PLANE_IN_A_ROW = 1.1, 1.45  # a row of wide plots would leave half of a slide blank
 _TALLEST, _WIDEST = 1.3, 2.2  # the shape of a grid's plot, where the axes have different units
 _TEXT_WIDTHS = 185, 250  # pixels, of a column beside the picture
 _TICK_SPACINGS = 34, 56  # pixels; in a small plot the wider would leave a single number
@@ -63,7 +64,8 @@ class Plots:
         most = size = np.maximum((room - taken) / counts, 10)
         if self.equal_axes:
             scale = (most / extent.size).min()
-            size = np.minimum(most, extent.size * scale * _MOST_PLANE)
+            growth = _MOST_PLANE_IN_A_ROW if self.columns > self.rows == 1 else _MOST_PLANE
+            size = np.minimum(most, extent.size * scale * growth)
             extent = Extent.centred(extent.middle, size / scale / 2)
         elif counts.prod() > 1:
             size = np.minimum(most, most[::-1] * (_WIDEST, _TALLEST))
@@ -108,10 +110,14 @@ def line_scale(size: Size) -> float:
 
 
 def marker_scale(points: Points, size: Size, pixels: Array | None = None) -> float:
-    """Markers shrink with their plot, and further until most rings are clear of each other."""
+    """Markers shrink with their plot, and further until most rings are clear of each other.
+
+    A 3D view has no `pixels`, as its markers must keep their size while it turns.
+    """
     scale = line_scale(size)
-    ringed = np.empty((0, 2)) if pixels is None else pixels[points.support][:_MOST_RINGS]
-    if len(ringed) > 3:
+    if pixels is None:
+        scale = float(np.clip(np.sqrt(size[0] * size[1]) / _FULL_SIDE, 0.55, 1))
+    elif len(ringed := pixels[points.support][:_MOST_RINGS]) > 3:
         gaps = np.linalg.norm(ringed[:, None] - ringed, axis=2)
         nearest = np.where(gaps > 0, gaps, np.inf).min(axis=1).clip(max=1e3)
         apart = np.quantile(nearest, 0.25) / (2.6 * points.radius + 4.4)  # the ring's diameter

@@ -42,6 +42,7 @@ def grid_panels(page: Page) -> Steps[list[Panel]]:
     heading, panels = yield from laid_out(page, panels, contexts, note)
     panels = [finished(page, panel) for panel in panels]
     scale = min(panel.marker_scale for panel in panels)
+    heading = replace(heading, marker_scale=scale)
     return [
         replace(panel, marker_scale=scale, heading=None if panel.index else heading)
         for panel in panels
@@ -102,6 +103,9 @@ def _maps(
 
     _, heading, plots, rows = max(map(arranged, _shapes(page)), key=lambda found: found[0])
     first, (left, top, *_) = plots.graph(picture_size(heading)), heading.surround.box
+    if not heading.beside:  # the legend stays near the plots, whatever room is left
+        spare = first.top - plots.head - 2
+        heading = replace(heading, size=(heading.size[0], heading.size[1] - 0.7 * spare))
     graph = replace(first, left=first.gutter, top=0)
     size = first.gutter + first.width + RIGHT, plots.head + first.height + BELOW
     for index, (panel, context) in enumerate(zip(panels, contexts, strict=True)):
@@ -122,9 +126,10 @@ def _others(
     """Each has its own ticks. A scene's caption depends on its shape, so that is settled first."""
     yield 0.5
     room = picture_size(_worded(page, panels, note)[0])
+    overlap = surround.SCENE_OVERLAP if isinstance(panels[0].picture, Scene) else 0
 
     def size_of(shape: tuple[int, int]) -> Size:
-        width, height = room[0] / shape[0], room[1] / shape[1]
+        width, height = (room[0] - overlap) / shape[0] + overlap, room[1] / shape[1]
         return width, min(height, 1.3 * width)
 
     def merit(shape: tuple[int, int]) -> float:
@@ -136,8 +141,9 @@ def _others(
     heading, panels = _worded(page, [replace(panel, size=size) for panel in panels], note)
     left, top, _, whole = heading.surround.box
     top += max(0, whole - rows * height) / 2
-    step, count = min(height, whole / rows), _caption_rows(panels, width - 8)
-    corners = [(left + n % columns * width, top + n // columns * step) for n in range(len(panels))]
+    step, count = min(height, whole / rows), _caption_rows(panels, width - overlap - 8)
+    places = (divmod(index, columns) for index in range(len(panels)))
+    corners = [(left + column * (width - overlap), top + row * step) for row, column in places]
     return heading, [
         replace(panel, corner=corner, caption_rows=count)
         for panel, corner in zip(panels, corners, strict=True)

@@ -19,16 +19,23 @@ def cell_words(
     remarks = [words.split(" · ") for words in captions]
     shared_settings, shared_remarks = _common(settings), _common(remarks)
     kernels = {getattr(cell.context.settings, "kernel", None) for cell in cells}
-    own = []
+    # Models of different kinds have too many settings to fit under their headings.
+    are_alike = len({type(cell.context.settings) for cell in cells}) == 1
+    models, own = [", ".join(shared_settings)] * are_alike, []
     for cell, stated, remarked in zip(cells, settings, remarks, strict=True):
         headed = cell.heading.lower().split(", ")
-        rest = (p for p in stated if p not in shared_settings and p.lower() not in headed)
+        rest = [phrase for phrase in stated[1:] if phrase.lower() not in headed]
+        if are_alike:
+            rest = [phrase for phrase in rest if phrase not in shared_settings]
+        else:
+            models, rest = [*models, ", ".join([*stated[:1], *rest])], []
         # Margins in different feature spaces cannot be compared.
         figures = _telling_figures(cell.context, with_margin=len(kernels) == 1)
-        unshared = (remark for remark in remarked if remark not in shared_remarks)
+        unsaid = (one for one in remarked if one not in (*shared_remarks, *stated, *figures))
         ending = "" if cell.is_converged else "not converged"
-        own.append(caption(ending, *figures, ", ".join(rest), *unshared))
-    return caption(", ".join(shared_settings), *shared_remarks, note), own
+        own.append(caption(ending, *figures, ", ".join(rest), *unsaid))
+    shared_remarks = [remark for remark in shared_remarks if remark not in shared_settings]
+    return caption(*dict.fromkeys(models), *shared_remarks, note), own
 
 
 def _common(phrases: Sequence[Sequence[str]]) -> list[str]:

@@ -95,7 +95,7 @@ def outlined(marker: Sequence[Part], theme: Theme) -> Iterator[Part]:
     yield body if is_dark else replace(body, edge="ink", width=max(0.6, 0.6 * body.width))
     for part in marker[1:]:
         if len(part.outline) == 2 and is_dark:  # an arm of the cross
-            yield replace(part, outline=0.72 * part.outline, edge="paper")
+            yield replace(part, outline=0.6 * part.outline, edge="paper", width=0.5 * part.width)
         else:
             yield part
 

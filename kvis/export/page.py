@@ -13,11 +13,17 @@ from kvis.plots.context import PlotContext
 from kvis.plots.text import TICK_SIZE
 from kvis.project.figure import CUSTOM, LEAST_SIDE, MOST_SIDE, SCREEN, FigureEdits, FigureStyle
 from kvis.project.layout import POINTS_VIEW, Box, Layout
+from kvis.studies import STUDIES
 
 ALL = "all"
 MOST_MEGAPIXELS = 64
 PIXELS_PER_INCH = 96
 THEMES = {theme.name: theme for theme in (LIGHT, DARK, PRINT)}
+# These views show models of their own, or none, and their captions say which.
+OF_OTHER_MODELS = {
+    *("cover", "maps", "approximation", "double-descent", "random-networks", "play"),
+    *("comparison", "pinned-input", "pinned-lift", "pinned-surface"),
+}
 _OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
 _SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone
 _LONGEST = 6  # times its short side; a pane may be dragged almost shut
@@ -77,6 +83,9 @@ class Page:
         object.__setattr__(self, "layout", self.layout.suited_to(form))
         if self.edits and self.edits.panels and self.view == ALL:
             raise KvisError("Panels show one view of each model. Choose a view other than all.")
+        has_many = self.view in (*OF_OTHER_MODELS, *(study.name for study in STUDIES))
+        if self.edits and self.edits.panels and has_many:
+            raise KvisError(f"The view {self.view} does not show one model, so it has no panels.")
 
     @classmethod
     def of(cls, context: PlotContext, layout: Layout, edits: FigureEdits) -> Self:

@@ -24,6 +24,7 @@ from kvis.plots.marks import Line, Map, Picture, Scene
 from kvis.plots.text import TICK_SIZE, Label, caption, text_width
 
 _TITLE_AND_LEGEND = 56  # pixels, if each takes one row
+_OF_POINTS = "class", "held_out", "support", "bounded", "wrong"
 _HINT_SIZE, _HINT_ROW = 13, 18
 
 
@@ -68,7 +69,10 @@ class Panel:
 
     @property
     def caption(self) -> str:
-        return caption(self.lead, self.own_caption) if self.wording is None else self.wording
+        if self.wording is not None:
+            return self.wording
+        stated = self.lead.split(", ")
+        return caption(self.lead, *(p for p in self.own_caption.split(" · ") if p not in stated))
 
     @property
     def wrapped_caption(self) -> list[str]:
@@ -84,7 +88,8 @@ class Panel:
     @cached_property
     def surround(self) -> Surround:
         if self.role == "cell":
-            left, _, width, _ = self.graph.box if self.graph else (4, 0, self.size[0] - 8, 0)
+            edge = 4 + surround.SCENE_OVERLAP / 2 * isinstance(self.picture, Scene)
+            left, width = self.graph.box[::2] if self.graph else (edge, self.size[0] - 2 * edge)
             return surround.of_cell(self.words, self.size, left, width)
         if self.beside:
             return surround.beside(self.words, self.size, *self.beside)
@@ -106,7 +111,7 @@ def draw_panel(canvas: Canvas, panel: Panel) -> Target:
     canvas.dashes = monochrome.dashes(picture.legend) if canvas.theme.is_monochrome else {}
     draw_items(canvas, panel.surround.labels)
     for key in panel.surround.keys:
-        _draw_key(canvas, picture, key)
+        _draw_key(canvas, panel, key)
 
     corner = panel.corner[0] + left, panel.corner[1] + top
     target = Target(panel.view, panel.index, (*panel.corner, *panel.size), corner)
@@ -132,8 +137,8 @@ def draw_panel(canvas: Canvas, panel: Panel) -> Target:
     return target
 
 
-def _draw_key(canvas: Canvas, picture: Picture, key: surround.Key) -> None:
-    entry, left, y = key
+def _draw_key(canvas: Canvas, panel: Panel, key: surround.Key) -> None:
+    (entry, left, y), picture = key, panel.picture
     middle = np.array([(left + 9, y)])
     has_regions = "shading" in picture.kinds and "shading" not in picture.hidden
     if entry.symbol == "class" and canvas.theme.is_monochrome and has_regions:
@@ -141,7 +146,10 @@ def _draw_key(canvas: Canvas, picture: Picture, key: surround.Key) -> None:
     if entry.symbol == "line" and entry.paint in canvas.dashes:
         canvas.line(Line(np.add(middle, ((-8, 0), (8, 0))), entry.paint, 1.6))
     else:
-        canvas.shapes(canvas.markers(legend_parts(entry), middle)[0])
+        # A sample of a marker follows the markers' size, as far as it stays clear and fits its row.
+        scale = min(1.2, max(0.78, panel.marker_scale)) if entry.symbol in _OF_POINTS else 1
+        with canvas.marks_scaled(scale, 1):
+            canvas.shapes(canvas.markers(legend_parts(entry), middle)[0])
     x = left + legend.symbol_width(entry)
     canvas.label(Label(x, y, entry.text, legend.TEXT_SIZE, "muted", align="left"))
 

@@ -12,6 +12,7 @@ from kvis.plots.text import Label
 
 CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
 EDGE = 12  # pixels between text and the page's edge
+SCENE_OVERLAP = 30  # pixels, of 3D views side by side: the room for labels is empty on their right
 _PANE_TITLE_SIZE, _PANE_TITLE_ROW = 13, 32
 _CELL_TITLE_ROW, _CELL_SIZE, _CELL_ROW = 20, 10, 13
 _BOLD = 1.16  # the width of bold text, against regular
@@ -142,7 +143,7 @@ def cell_rows(caption: str, width: float) -> list[str]:
 
 
 def cell_head(rows: int) -> float:
-    return _CELL_TITLE_ROW + rows * _CELL_ROW + 1
+    return _CELL_TITLE_ROW + rows * _CELL_ROW + 3
 
 
 def caption_rows(words: Words, width: float) -> list[str]:

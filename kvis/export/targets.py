@@ -135,3 +135,10 @@ def placed(note: Note, targets: Sequence[Target], middle: Array, tip: Array | No
         place=target.place(plot, middle, snaps=False),
         tip=() if tip is None else target.place(plot, tip, snaps=True),
     )
+
+
+def with_text_at(note: Note, targets: Sequence[Target], middle: Array) -> Note:
+    """An arrow stays tied to what it points at; text by itself is tied to what it is moved onto."""
+    if note.tip and (target := next((each for each in targets if each.holds(note)), None)):
+        return replace(note, place=target.place(note.plot, middle))
+    return note if note.tip else placed(note, targets, middle, None)

@@ -3,19 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from kvis.export.page import ALL, Page
+from kvis.export.page import ALL, OF_OTHER_MODELS, Page
 from kvis.plots import PLOTS, Plot
 from kvis.plots.context import PlotContext
 from kvis.plots.description import default_caption, in_a_sentence, model_name
 from kvis.plots.hiding import HIDEABLE, switched
 from kvis.plots.marks import Charts, Grid, Map, Picture, Scene
 from kvis.project.figure import TITLE, FigureStyle
-
-# These views show models of their own, or none, and their captions say which.
-_OF_NO_MODEL = {
-    *("cover", "maps", "approximation", "double-descent", "random-networks", "play"),
-    *("comparison", "pinned-input", "pinned-lift", "pinned-surface"),
-}
 
 
 def plot_named(view: str) -> Plot:
@@ -65,12 +59,12 @@ def renamed(picture: Picture, names: Mapping[str, str]) -> Picture:
 
 
 def usual_title(page: Page) -> str:
-    """It says what the model is, such as "Soft-margin SVM", and then which view this is."""
+    """Of a picture of the model, it says what that is, such as "Soft-margin SVM"."""
     view = next(iter(page.boxes)) if len(page.boxes) == 1 else ALL
     contexts, task = [cell.context for cell in page.cells] or [page.context], page.context.data.task
     title = "" if view == ALL else plot_named(view).title_for(page.context.data.form)
     models = [context.settings for context in contexts if context.settings and context.fitted]
-    if not models or view in _OF_NO_MODEL:
+    if not models or view not in (ALL, "input", "lift", "surface"):  # the rest say what they are
         return title
     names = {model_name(model, task) for model in models}
     if len(names) > 1:  # soft and hard margins are both a support vector machine's
@@ -81,7 +75,7 @@ def usual_title(page: Page) -> str:
 
 def lead_of(context: PlotContext, view: str) -> str:
     """How the view's caption starts."""
-    return "" if view in _OF_NO_MODEL else default_caption(context)
+    return "" if view in OF_OTHER_MODELS else default_caption(context)
 
 
 def title_of(page: Page) -> str:

@@ -17,7 +17,6 @@ from kvis.project.figure import (
     LEAST_SIDE,
     MOST_LETTERS,
     MOST_NOTES,
-    MOST_PANELS,
     MOST_SCALE,
     MOST_SIDE,
     MOTIONS,
@@ -57,7 +56,8 @@ def edits_from(entry: Any) -> FigureEdits:
         "panel": index,
         "plot": lambda value: None if value is None else index(value),
     }
-    variation = {"key": _text, "values": _list_of(_text, MOST_PANELS)}
+    # More values than panels can be saved, as can a wrong value. Exporting refuses them.
+    variation = {"key": _text, "values": _list_of(_text, MOST_LETTERS)}
     checks = {
         "view": views,
         "style": _style,

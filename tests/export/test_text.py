@@ -58,7 +58,7 @@ def test_a_hebrew_class_keeps_its_own_order_and_leaves_its_sign_alone():
 
 
 def assert_names_are_cut(context, view):
-    page = Page(context, Layout(), view, Size((420, 320), least_scale=1))
+    page = Page(context, Layout(), view, Size((420, 320), scale=1))
     with drawing():
         canvas = Canvas(page.size, 1, page.theme)
         draw_panel(canvas, make_panel(page, view))

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
-from kvis.export.targets import placed
+from kvis.export.targets import placed, with_text_at
 from kvis.project.figure import Note
 from kvis.ui.dialogs.figure_notes import NoteBar
 from kvis.ui.dialogs.figure_rendering import Renderer
@@ -123,8 +123,12 @@ class PreviewView(QWidget):
         return None
 
     def _placed(self, note: Note, middle: Array, tip: Array | None) -> Note:
+        """Without `tip`, an arrow's stays where it is."""
         assert self._renderer.preview
-        return placed(note, self._renderer.preview.targets, middle, tip)
+        targets = self._renderer.preview.targets
+        if tip is None:
+            return with_text_at(note, targets, middle)
+        return placed(note, targets, middle, tip)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton or not self._renderer.is_page_current:
@@ -153,7 +157,7 @@ class PreviewView(QWidget):
         shift = pixel - drag.start
         drag.has_moved |= bool(np.hypot(*shift) * self._mapping[1] > 3)  # less is a shaky click
         if drag.has_moved:
-            tip = None if drag.tip is None else drag.tip + shift * drag.moves[1]
+            tip = drag.tip + shift if drag.tip is not None and drag.moves[1] else None
             self._bar.put(self._placed(note, drag.middle + shift * drag.moves[0], tip), drag)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -171,7 +175,7 @@ class PreviewView(QWidget):
         if note and key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self._bar.remove()
         elif note and drawn and key in _NUDGES:
-            self._bar.put(self._placed(note, drawn.middle + _NUDGES[key], drawn.tip), self)
+            self._bar.put(self._placed(note, drawn.middle + _NUDGES[key], None), self)
         else:
             super().keyPressEvent(event)
 
