@@ -162,7 +162,7 @@ DARK = Theme(
 PRINT = Theme(
     "bw", window="#F2F2F2", paper="#FFFFFF", ink="#000000", muted="#4A4A4A", rule="#A8A8A8",
     accent="#262626", accent_wash="#E8E8E8", alert="#000000", alert_wash="#F0F0F0",
-    negative="#9A9A9A", success="#4A4A4A", success_wash="#EFEFEF",
+    negative="#808080", success="#4A4A4A", success_wash="#EFEFEF",
     clay="#F5F5F5", marker_gain=0.0, fullest_tint=0.40, is_monochrome=True,
 )  # fmt: skip
 

@@ -18,6 +18,7 @@ _PADDING, _SCREEN_PADDING = 0.045, 0.1  # round the data, as shares of its range
 _MOST_PLANE = 1.1, 1.2  # how much wider and taller than the data a plot may grow to fill its room
 _MOST_PLANE_IN_A_ROW = 1.1, 1.45  # a row of wide plots would leave half of a slide blank
 _TALLEST, _WIDEST = 1.3, 2.2  # the shape of a grid's plot, where the axes have different units
+_NARROWEST = 130  # pixels, if there is room: a narrower plot of a grid has none for its heading
 _TEXT_WIDTHS = 185, 250  # pixels, of a column beside the picture
 _TICK_SPACINGS = 34, 56  # pixels; in a small plot the wider would leave a single number
 _FULL_SIDE = 420  # pixels: a plot with sides this long has markers as large as on the screen
@@ -62,13 +63,16 @@ class Plots:
         counts, extent = np.array([self.columns, self.rows]), self.extent
         taken = np.array([gutter + RIGHT, 2 + BELOW + self.rows * self.head]) + (counts - 1) * GAP
         most = size = np.maximum((room - taken) / counts, 10)
+        narrowest = min(most[0], _NARROWEST) if self.head else 0
         if self.equal_axes:
             scale = (most / extent.size).min()
             growth = _MOST_PLANE_IN_A_ROW if self.columns > self.rows == 1 else _MOST_PLANE
             size = np.minimum(most, extent.size * scale * growth)
+            size[0] = max(size[0], narrowest)
             extent = Extent.centred(extent.middle, size / scale / 2)
         elif counts.prod() > 1:
             size = np.minimum(most, most[::-1] * (_WIDEST, _TALLEST))
+            size[0] = max(size[0], narrowest)
         left, top = (most - size) * counts / 2 + (gutter, 2 + self.head)
         (width, height), spacing = size.tolist(), float(np.clip(size[0] / 6, *_TICK_SPACINGS))
         return Graph(float(left), float(top), width, height, extent, gutter, spacing)

@@ -6,6 +6,7 @@ from math import ceil
 
 import numpy as np
 
+from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.export import surround
 from kvis.export.composing import finished, first_picture, map_picture, view_context
@@ -21,6 +22,7 @@ from kvis.plots.marks import Charts, Map, Picture, Scene
 
 _SHAPE = 1.2  # that suits a panel, as its width against its height
 _MOST_SQUEEZE = 5  # a scale is shared unless a panel would use less of it than 1 in this many
+_LEAST_PLOT, _LEAST_PICTURE = 36, 70  # pixels, of a side; without and with the ticks
 _OWN_SCALES = "each panel has its own scale"
 
 
@@ -80,6 +82,15 @@ def _caption_rows(panels: Sequence[Panel], width: float) -> int:
     return max(len(surround.cell_rows(panel.caption, width)) for panel in panels)
 
 
+def _check_room(page: Page, share: float) -> None:
+    """`share` is a panel's size, against the least that shows anything."""
+    if share < 1:
+        raise KvisError(
+            f"{len(page.cells)} panels do not fit on this page with their text. Choose a larger "
+            "size, smaller text or fewer panels, or hide the caption or the legend."
+        )
+
+
 def _maps(
     page: Page, panels: list[Panel], contexts: list[PlotContext], note: str
 ) -> Steps[tuple[Panel, list[Panel]]]:
@@ -103,6 +114,7 @@ def _maps(
 
     _, heading, plots, rows = max(map(arranged, _shapes(page)), key=lambda found: found[0])
     first, (left, top, *_) = plots.graph(picture_size(heading)), heading.surround.box
+    _check_room(page, min(first.width, first.height) / _LEAST_PLOT)
     if not heading.beside:  # the legend stays near the plots, whatever room is left
         spare = first.top - plots.head - 2
         heading = replace(heading, size=(heading.size[0], heading.size[1] - 0.7 * spare))
@@ -142,6 +154,7 @@ def _others(
     left, top, _, whole = heading.surround.box
     top += max(0, whole - rows * height) / 2
     step, count = min(height, whole / rows), _caption_rows(panels, width - overlap - 8)
+    _check_room(page, min(width, step - surround.cell_head(count)) / _LEAST_PICTURE)
     places = (divmod(index, columns) for index in range(len(panels)))
     corners = [(left + column * (width - overlap), top + row * step) for row, column in places]
     return heading, [

@@ -103,7 +103,12 @@ def outlined(marker: Sequence[Part], theme: Theme) -> Iterator[Part]:
 def heat(heatmap: Heatmap, theme: Theme) -> Array:
     """RGB bytes. Greys from white cannot show a sign, so with both, zero is a middle grey."""
     values = np.nan_to_num(heatmap.values).clip(-1, 1)
-    if not theme.is_monochrome or values.min(initial=0) > -0.02:
+    if not theme.is_monochrome:
         return heatmap.colours(theme)
-    greys = 0.62 - values * np.where(values < 0, 0.38, 0.56)
+    if heatmap.is_table:  # its numbers are written on it, and must show
+        greys = 1 - 0.5 * np.abs(values)
+    elif values.min(initial=0) > -0.02:
+        greys = 1 - 0.92 * values.clip(min=0)
+    else:
+        greys = 0.62 - values * np.where(values < 0, 0.38, 0.56)
     return np.round(255 * np.dstack([greys] * 3)).astype(np.uint8)

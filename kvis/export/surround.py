@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kvis.export.canvas import measure
 from kvis.plots import legend
 from kvis.plots.items import Box, Size
 from kvis.plots.marks import LegendEntry
-from kvis.plots.text import Label
+from kvis.plots.text import Label, shortened
 
 CAPTION_SIZE, CAPTION_ROW = 11, 15  # pixels
 EDGE = 12  # pixels between text and the page's edge
@@ -17,7 +17,8 @@ _PANE_TITLE_SIZE, _PANE_TITLE_ROW = 13, 32
 _CELL_TITLE_ROW, _CELL_SIZE, _CELL_ROW = 20, 10, 13
 _BOLD = 1.16  # the width of bold text, against regular
 _SIDE_SIZE, _SIDE_ROW, _SIDE_KEY_ROW = 12, 17, 19
-_MOST_TITLE_ROWS = 4
+_MOST_TITLE_ROWS, _MOST_CELL_ROWS = 4, 6
+_MOST_LEGEND = 0.25  # of the height
 _TIE = "\N{NO-BREAK SPACE}"
 
 Key = tuple[LegendEntry, float, float]  # and the left end and the middle of its row
@@ -85,7 +86,30 @@ def above(words: Words, size: Size) -> Surround:
     top, rows = 7 + len(titles) * 1.3 * points, caption_rows(words, size[0])
     labels += _rows(rows, EDGE, top, CAPTION_SIZE, CAPTION_ROW, "muted")
     count = len(rows) if words.caption_rows is None or not rows else words.caption_rows
-    return _over_legend(labels, top + count * CAPTION_ROW + 4 * bool(labels), words, size)
+    top += count * CAPTION_ROW + 4 * bool(labels)
+    return _over_legend(labels, top, replace(words, entries=_compact(words.entries, size)), size)
+
+
+def _compact(entries: Sequence[LegendEntry], size: Size) -> Sequence[LegendEntry]:
+    """Long names of classes are cut to two in a row, if the legend would crowd out the picture."""
+    spots = _spots(entries, size[0])
+    if not spots or (spots[-1][1] + 1) * legend.ROW_HEIGHT <= _MOST_LEGEND * size[1]:
+        return entries
+
+    def cut(entry: LegendEntry) -> LegendEntry:
+        name, sign = re.findall(r"(?s)(.+?)( \([−+]1\))?$", entry.text)[0]
+        room = (size[0] - 8) / 2 - legend.symbol_width(entry) - 10
+        drafts = (shortened(name, count) + sign for count in range(len(name), 7, -1))
+        fitting = (draft for draft in drafts if measure(draft, legend.TEXT_SIZE) <= room)
+        return replace(entry, text=next(fitting, entry.text))
+
+    shorter = [cut(e) if e.symbol == "class" and e.text else e for e in entries]
+    are_distinct = len({e.text for e in shorter}) == len({e.text for e in entries})
+    return shorter if are_distinct else entries
+
+
+def _spots(entries: Sequence[LegendEntry], width: float) -> list[tuple[float, int]]:
+    return legend.flow(entries, width, lambda text: measure(text, legend.TEXT_SIZE))
 
 
 def beside(words: Words, size: Size, width: float, text_width: float) -> Surround:
@@ -139,7 +163,7 @@ def of_cell(words: Words, size: Size, left: float, width: float) -> Surround:
 
 
 def cell_rows(caption: str, width: float) -> list[str]:
-    return wrapped(caption, width, _CELL_SIZE)
+    return wrapped(caption, width, _CELL_SIZE, _MOST_CELL_ROWS)
 
 
 def cell_head(rows: int) -> float:
@@ -171,10 +195,7 @@ def _rows(
 
 
 def _over_legend(labels: Sequence[Label], top: float, words: Words, size: Size) -> Surround:
-    spots, most = (
-        legend.flow(entries, size[0], lambda text: measure(text, legend.TEXT_SIZE))
-        for entries in (words.entries, (*words.entries, *words.spare))
-    )
+    spots, most = _spots(words.entries, size[0]), _spots((*words.entries, *words.spare), size[0])
     below = 6 + (most[-1][1] + 1 if most else 0) * legend.ROW_HEIGHT
     height = max(1, size[1] - top - below)
     keys = [

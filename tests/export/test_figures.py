@@ -282,3 +282,18 @@ def test_a_value_with_commas_is_written_in_brackets():
 def test_wrong_panels_are_refused_by_name(panels, message):
     with pytest.raises(KvisError, match=message):
         figure(preset(SOFT, "xor"), "input", *panels)
+
+
+def test_panels_that_leave_no_room_for_their_plots_are_refused():
+    page = figure(None, "input", "C=1,2,3", "seed=1,2,3,4", shape="column")
+    with pytest.raises(KvisError, match="12 panels do not fit"):
+        finish(make_panels(page))
+
+
+def test_long_names_of_classes_leave_a_column_room_for_its_plot():
+    names = {name: f"{name} is a class whose name is much too long" for name in "ABC"}
+    page = figure(preset(name="three-classes", holdout=0.2), shape="column", class_names=names)
+    panel = make_panel(page, "input")
+    keys = [(entry.text[:10], y) for entry, _, y in panel.surround.keys if entry.symbol == "class"]
+    assert [text for text, _ in keys] == ["A is a cla", "B is a cla", "C is a cla"]
+    assert len({y for _, y in keys}) == 2
