@@ -218,6 +218,12 @@ class Canvas:
         words.set_fontsize(size * self._points)
         self._add(words)
 
+    @property
+    def smallest_text(self) -> float:
+        """In points; a picture that is dense, such as the Gram matrix, shrinks its own."""
+        texts = (artist for artist in self.figure.artists if isinstance(artist, Text))
+        return min((float(t.get_fontsize()) for t in texts if t.get_text()), default=np.inf)
+
     def outline_marked_text(self) -> None:
         """In a PDF, matplotlib gives the invisible marks of direction a width, unless so drawn."""
         for text in self.figure.findobj(Text):

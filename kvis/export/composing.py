@@ -81,7 +81,8 @@ def first_picture(page: Page, view: str, context: PlotContext) -> Picture:
 def map_picture(page: Page, view: str, context: PlotContext, extent: Extent) -> Map:
     picture = plot_named(view).draw(looking_at(context, extent))
     assert isinstance(picture, Map)
-    return replace(picture, equal_axes=picture.equal_axes and not page.style.stretched)
+    is_stretched = page.style.stretched or not picture.axes[1]  # a line has no shape to keep
+    return replace(picture, equal_axes=picture.equal_axes and not is_stretched)
 
 
 def looking_at(context: PlotContext, extent: Extent | None) -> PlotContext:

@@ -35,8 +35,10 @@ def drawing(*more: dict[str, Any]) -> Iterator[None]:
 
 
 def save_figure(page: Page, path: Path) -> Steps[str]:
-    content = yield from figure_bytes(page, suffix_among(FIGURES, path))
-    return (yield from save(path, content, f"{font_note(page, path)} {page.text_note}".strip()))
+    kind = suffix_among(FIGURES, path)[1:]
+    canvas = yield from _drawn_page(page)
+    notes = font_note(page, path), page.text_note(canvas.smallest_text)
+    return (yield from save(path, _encoded(canvas, page, kind), " ".join(filter(None, notes))))
 
 
 def font_note(page: Page, path: Path) -> str:
@@ -53,11 +55,15 @@ def font_note(page: Page, path: Path) -> str:
 
 
 def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
-    check_formulas([n for n in page.edits.notes if n.view in page.boxes] if page.edits else ())
-    panels = yield from within(make_panels(page), 0, 0.2)
-    content = yield from within(render(page, panels, suffix[1:]), 0.2, 1)
+    content = _encoded((yield from _drawn_page(page)), page, suffix[1:])
     yield 1
     return content
+
+
+def _drawn_page(page: Page) -> Steps[Canvas]:
+    check_formulas([n for n in page.edits.notes if n.view in page.boxes] if page.edits else ())
+    panels = yield from within(make_panels(page), 0, 0.2)
+    return (yield from within(_drawn(page, panels), 0.2, 1))
 
 
 def make_panels(page: Page) -> Steps[list[Panel]]:
@@ -85,16 +91,21 @@ def draw_panels(canvas: Canvas, panels: list[Panel]) -> Steps[list[Target]]:
 
 
 def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
+    return _encoded((yield from _drawn(page, panels)), page, kind)
+
+
+def _drawn(page: Page, panels: list[Panel]) -> Steps[Canvas]:
+    """Its progress ends at a half: matplotlib paints only when the canvas is encoded."""
     canvas = blank_canvas(page)
     targets = yield from within(draw_panels(canvas, panels), 0, 0.5)
     yield 0.5
     if page.edits:
         with drawing():
             draw_notes(canvas, page.edits.notes, targets, page.area)
-    return canvas_bytes(canvas, page, kind)
+    return canvas
 
 
-def canvas_bytes(canvas: Canvas, page: Page, kind: str) -> bytes:
+def _encoded(canvas: Canvas, page: Page, kind: str) -> bytes:
     content = io.BytesIO()
     with drawing({"pdf.fonttype": _font_type(canvas)}):
         dpi = page.size.per_inch

@@ -8,9 +8,10 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.export.panel import Panel, picture_size
 from kvis.plots.context import PlotContext
-from kvis.plots.extent import Extent, Graph
+from kvis.plots.extent import Extent, Graph, ticks
 from kvis.plots.items import Size
 from kvis.plots.marks import Map, Points
+from kvis.plots.text import TICK_SIZE, text_width
 
 GAP = 10  # pixels between the plots of a grid
 RIGHT, BELOW = 10, 36  # pixels beside the last plot, and under it for its ticks and name
@@ -20,7 +21,7 @@ _MOST_PLANE_IN_A_ROW = 1.1, 1.45  # a row of wide plots would leave half of a sl
 _TALLEST, _WIDEST = 1.3, 2.2  # the shape of a grid's plot, where the axes have different units
 _NARROWEST = 130  # pixels, if there is room: a narrower plot of a grid has none for its heading
 _TEXT_WIDTHS = 185, 250  # pixels, of a column beside the picture
-_TICK_SPACINGS = 34, 56  # pixels; in a small plot the wider would leave a single number
+_SPACING = 56  # pixels between ticks; less in a small plot, which would have a single number
 _FULL_SIDE = 420  # pixels: a plot with sides this long has markers as large as on the screen
 _LEAST_RADIUS = 1.9  # pixels
 _MOST_RINGS = 1000  # whose distances are measured
@@ -74,7 +75,9 @@ class Plots:
             size = np.minimum(most, most[::-1] * (_WIDEST, _TALLEST))
             size[0] = max(size[0], narrowest)
         left, top = (most - size) * counts / 2 + (gutter, 2 + self.head)
-        (width, height), spacing = size.tolist(), float(np.clip(size[0] / 6, *_TICK_SPACINGS))
+        width, height = size.tolist()
+        widest = max((text_width(t, TICK_SIZE) for _, t in ticks(*extent[:2], 4)), default=0)
+        spacing = min(_SPACING, max(width / 6, widest + 10))
         return Graph(float(left), float(top), width, height, extent, gutter, spacing)
 
     def width(self, room: Size) -> float:

@@ -9,6 +9,8 @@ from kvis.plots.context import PlotContext
 from kvis.plots.description import described_parts, in_a_sentence
 from kvis.plots.text import caption, figure
 
+_MOST_WITH_ALL_FIGURES = 4  # panels; more have room for only one figure each
+
 
 def cell_words(
     cells: Sequence[Cell], captions: Sequence[str], view: str, note: str
@@ -31,6 +33,8 @@ def cell_words(
             models, rest = [*models, ", ".join([*stated[:1], *rest])], []
         # Margins in different feature spaces cannot be compared.
         figures = _telling_figures(cell.context, with_margin=len(kernels) == 1)
+        if len(cells) > _MOST_WITH_ALL_FIGURES:
+            figures = figures[-1:] if cell.context.held_out.any() else figures[:1]
         unsaid = (one for one in remarked if one not in (*shared_remarks, *stated, *figures))
         ending = "" if cell.is_converged else "not converged"
         own.append(caption(ending, *figures, ", ".join(rest), *unsaid))

@@ -30,7 +30,7 @@ _LONGEST = 6  # times its short side; a pane may be dragged almost shut
 _SMALLEST_PANES = 720, 470  # in a smaller area, four views would show little but their text
 _CELL, _ROUND_CELLS = (290, 290), (70, 110)  # logical pixels, for panels that have no pane
 _SHARPNESS, _MOVING_SHARPNESS = 3, 1.5  # output pixels per screen pixel: enough for a slide
-_LEAST_POINTS = 6.5  # of text that can be read on paper
+_LEAST_POINTS = 6  # of text that can be read on paper
 
 
 @dataclass(frozen=True)
@@ -123,13 +123,13 @@ class Page:
         """The size of the numbers on an axis, when the page is printed."""
         return TICK_SIZE * self.scale * 72 / self.size.per_inch
 
-    @property
-    def text_note(self) -> str:
-        """A warning if a figure for paper has text that is too small for it."""
-        if not self.size.scale or self.text_points >= _LEAST_POINTS:
+    def text_note(self, smallest: float) -> str:
+        """A warning if a figure for paper has text of so few points that it is hard to read."""
+        if not self.size.scale or smallest >= _LEAST_POINTS:
             return ""
-        remedy = "Choose one view, or a larger size." if len(self.boxes) > 1 else ""
-        return f"Its smallest text is {self.text_points:.1f} pt. {remedy}".strip()
+        remedy = "one view, or a larger size" if len(self.boxes) > 1 else "a larger size"
+        remedy = "larger text" if self.style.text_scale < 1 else remedy
+        return f"Its smallest text is {smallest:.1f} pt. For more, choose {remedy}."
 
 
 def size_of(layout: Layout, edits: FigureEdits) -> Size:

@@ -32,6 +32,7 @@ class Preview:
     axes: list[str]  # their own names
     kinds: tuple[str, ...]  # of its marks, shown or hidden
     has_equal_axes: bool  # unless they are stretched
+    text_note: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ def preview(page: Page, width: int) -> Steps[Preview]:
         list(dict.fromkeys(name for panel in panels for name in panel.axes)),
         kinds_of(*pictures),
         has_equal_axes,
+        page.text_note(canvas.smallest_text),
     )
 
 

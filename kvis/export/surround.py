@@ -58,7 +58,10 @@ def wrapped(
         if rows[-1] and measure((rows[-1] + piece).rstrip(" ·"), size) > room:
             rows.append("")
         rows[-1] += piece
-    rows = [row.replace(_TIE, " ").strip(" ·") for row in rows if row.strip(" ·")]
+    return _at_most([row.replace(_TIE, " ").strip(" ·") for row in rows if row.strip(" ·")], most)
+
+
+def _at_most(rows: list[str], most: int | None) -> list[str]:
     if most is not None and len(rows) > most:
         return [*rows[: most - 1], rows[most - 1][:-2] + " …"] if most else []
     return rows
@@ -163,7 +166,11 @@ def of_cell(words: Words, size: Size, left: float, width: float) -> Surround:
 
 
 def cell_rows(caption: str, width: float) -> list[str]:
-    return wrapped(caption, width, _CELL_SIZE, _MOST_CELL_ROWS)
+    """A part that needs several rows has them to itself, or its number would join the one before."""
+    parts = [wrapped(part, width, _CELL_SIZE) for part in caption.split(" · ")]
+    if max(map(len, parts)) <= 1:
+        return wrapped(caption, width, _CELL_SIZE, _MOST_CELL_ROWS)
+    return _at_most([row for rows in parts for row in rows], _MOST_CELL_ROWS)
 
 
 def cell_head(rows: int) -> float:

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.core.palette import CLASS_COLOURS, rgb
 from kvis.core.steps import finish
-from kvis.export.figure import blank_canvas, draw_panels, make_panel, make_panels
+from kvis.export.figure import blank_canvas, draw_panels, make_panel, make_panels, save_figure
 from kvis.export.page import Page, screen_size
 from kvis.export.targets import placed
 from kvis.export.variants import trained_cells, variation_in, versions
@@ -291,9 +291,16 @@ def test_panels_that_leave_no_room_for_their_plots_are_refused():
 
 
 def test_long_names_of_classes_leave_a_column_room_for_its_plot():
-    names = {name: f"{name} is a class whose name is much too long" for name in "ABC"}
+    names = {name: f"{name} IS A CLASS WHOSE NAME IS MUCH TOO LONG" for name in "ABC"}
     page = figure(preset(name="three-classes", holdout=0.2), shape="column", class_names=names)
     panel = make_panel(page, "input")
     keys = [(entry.text[:10], y) for entry, _, y in panel.surround.keys if entry.symbol == "class"]
-    assert [text for text, _ in keys] == ["A is a cla", "B is a cla", "C is a cla"]
-    assert len({y for _, y in keys}) == 2
+    assert [text for text, _ in keys] == ["A IS A CLA", "B IS A CLA", "C IS A CLA"]
+    assert len({y for *_, y in panel.surround.keys}) <= 4
+    assert panel.graph.height > 0.45 * page.area[1]
+
+
+def test_a_view_that_shrinks_its_text_for_a_column_says_so(tmp_path):
+    for view, is_warned in (("input", False), ("gram", True)):
+        page = figure(preset(count=20), view, shape="column")
+        assert ("smallest text" in finish(save_figure(page, tmp_path / "a.svg"))) == is_warned

@@ -80,7 +80,7 @@ def test_a_model_with_nothing_to_sweep_still_exports(user):
     user.pick(user.window.sidebar.model.form.fields["kernel"].picker, "Linear")
     user.settle()
     user.keys("Ctrl+E")
-    assert user.open_dialog.form.motion.findData("sweep") == -1
+    assert user.open_dialog.motion.motion.findData("sweep") == -1
 
 
 def test_a_camera_that_was_turned_by_key_is_saved(user, tmp_path):

@@ -51,7 +51,7 @@ class FigureDialog(Dialog):
         super().__init__(parent, app, "Export a Figure", close_text="Close")
         assert snapshot.context
         self._snapshot, self._layout, self._stem = snapshot, layout, stem
-        self._context, self._refusal = snapshot.context.afresh(), ""
+        self._context, self._refusal = snapshot.context, ""
         experiment = snapshot.experiment
         draft = self.draft = Draft(self, layout.figure)
         self.renderer, self.notes = Renderer(self, app), NoteBar(draft)
@@ -103,7 +103,7 @@ class FigureDialog(Dialog):
         """Without its panels' models."""
         edits = self.draft.in_force
         style = replace(edits.style, transparent=edits.style.transparent and self.form.can_be_clear)
-        return Page.of(self._context, self._layout, replace(edits, style=style))
+        return Page.of(self._context.afresh(), self._layout, replace(edits, style=style))
 
     def _versions(self) -> list[Version]:
         panels = self.draft.in_force.panels
@@ -131,7 +131,6 @@ class FigureDialog(Dialog):
             self._show_state()
             return
         self._refusal = ""
-        self._note.setText(page.text_note)
         width = self.preview.area_for(page.size.pixels).width() * self.devicePixelRatioF()
         self.renderer.show(page, wanted, max(16, round(width)))
 
@@ -141,6 +140,7 @@ class FigureDialog(Dialog):
         self.complain(fault := self._refusal or renderer.fault or formula)
         self.save.setEnabled(not fault)
         self.copy.setEnabled(not fault and self.draft.edits.motion == "still")
+        self._note.setText(renderer.preview.text_note if renderer.preview else "")
         self._note.setVisible(bool(self._note.text()) and not fault)
         self._training.setVisible(bool(renderer.training) or renderer.is_stopped)
         self._doing.setText("Training stopped" if renderer.is_stopped else "Training the panels")
