@@ -23,7 +23,8 @@ _NARROWEST = 130  # pixels, if there is room: a narrower plot of a grid has none
 _TEXT_WIDTHS = 185, 250  # pixels, of a column beside the picture
 _SPACING = 56  # pixels between ticks; less in a small plot, which would have a single number
 _FULL_SIDE = 420  # pixels: a plot with sides this long has markers as large as on the screen
-_LEAST_RADIUS = 1.9  # pixels
+_SMALL_SIDE = 200  # pixels: below it, as in a large grid, they shrink further
+_LEAST_RADII = 1.3, 1.9  # pixels, in a plot of half that side and of that side
 _MOST_RINGS = 1000  # whose distances are measured
 
 
@@ -121,12 +122,14 @@ def marker_scale(points: Points, size: Size, pixels: Array | None = None) -> flo
 
     A 3D view has no `pixels`, as its markers must keep their size while it turns.
     """
-    scale = line_scale(size)
+    side = float(np.sqrt(size[0] * size[1]))
+    scale = min(line_scale(size), side / _SMALL_SIDE)
     if pixels is None:
-        scale = float(np.clip(np.sqrt(size[0] * size[1]) / _FULL_SIDE, 0.55, 1))
+        scale = min(scale, max(0.55, side / _FULL_SIDE))
     elif len(ringed := pixels[points.support][:_MOST_RINGS]) > 3:
         gaps = np.linalg.norm(ringed[:, None] - ringed, axis=2)
         nearest = np.where(gaps > 0, gaps, np.inf).min(axis=1).clip(max=1e3)
         apart = np.quantile(nearest, 0.25) / (2.6 * points.radius + 4.4)  # the ring's diameter
         scale = float(np.clip(apart, 0.72 * scale, scale))
-    return min(1.0, max(scale, _LEAST_RADIUS / points.radius))
+    least = float(np.interp(side, (_SMALL_SIDE / 2, _SMALL_SIDE), _LEAST_RADII))
+    return min(1.0, max(scale, least / points.radius))

@@ -166,7 +166,7 @@ def of_cell(words: Words, size: Size, left: float, width: float) -> Surround:
 
 
 def cell_rows(caption: str, width: float) -> list[str]:
-    """A part that needs several rows has them to itself, or its number would join the one before."""
+    """A part that needs several rows has them to itself, so that no two numbers meet."""
     parts = [wrapped(part, width, _CELL_SIZE) for part in caption.split(" · ")]
     if max(map(len, parts)) <= 1:
         return wrapped(caption, width, _CELL_SIZE, _MOST_CELL_ROWS)

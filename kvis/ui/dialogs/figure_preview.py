@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.arrays import Array
+from kvis.core.palette import LIGHT, Theme
 from kvis.export.targets import placed, with_text_at
 from kvis.project.figure import Note
 from kvis.ui.dialogs.figure_notes import NoteBar
@@ -200,10 +201,12 @@ class PreviewView(QWidget):
             painter.setPen(painting.pen(theme.rule, 2))
             painter.drawRect(area)
             if drawn := self._drawn(self._bar.selected):
-                self._draw_handles(painter, drawn)
+                self._draw_handles(
+                    painter, drawn, LIGHT if page.theme.is_monochrome else page.theme
+                )
 
-    def _draw_handles(self, painter: QPainter, drawn: "Drawn") -> None:
-        painter.setPen(painting.pen(self._app.appearance.theme.accent, 1.5))
+    def _draw_handles(self, painter: QPainter, drawn: "Drawn", theme: Theme) -> None:
+        painter.setPen(painting.pen(theme.accent, 1.5))
         corner, size = np.array(drawn.box[:2]), np.array(drawn.box[2:])
         if size.any():
             start, end = (QPointF(*self.to_widget(at).tolist()) for at in (corner, corner + size))

@@ -12,7 +12,6 @@ from kvis.plots import plots_for
 from kvis.project.document import Storage
 from kvis.project.figure import SCREEN, FigureEdits, FigureStyle
 from kvis.project.layout import POINTS_VIEW
-from kvis.ui.dialogs.figure import FigureDialog
 from kvis.ui.dialogs.figure_form import ExportOptions
 from kvis.ui.files.projects import ProjectController
 from kvis.ui.state import AppState
@@ -38,6 +37,8 @@ class Figures(QObject):
         )
 
     def edit(self, snapshot: Snapshot) -> None:
+        from kvis.ui.dialogs.figure import FigureDialog  # its many parts would slow the launch
+
         storage, options = self._app.document.storage, self._options
         before, start = storage.figure, self._first_draft(storage)
         layout, stem = replace(self._panes.arrangement(), figure=start), self._projects.stem
