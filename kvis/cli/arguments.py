@@ -134,7 +134,7 @@ the end of OUT picks the format:
   .html            a web page, of a project or a lesson
 
 a figure that was saved with the project is repeated, and the options change it
-a lesson (.kvislesson) in place of the project gives its handout, as .pdf
+a lesson (.kvislesson) in place of the project gives its handout or slides, as .pdf
 """
     parser = _Parser("kvis export", "Export from a project, without a window.", formats)
     add = parser.add_argument
@@ -151,6 +151,7 @@ a lesson (.kvislesson) in place of the project gives its handout, as .pdf
     add("--panels", action="append", metavar="KEY=V1,V2,…", help=each)
     add("--style", type=Path, metavar="FILE", help="a style that the export dialog has saved")
     add("--transparent", action="store_true", help="no background; not for .gif or .mp4")
+    add("--slides", action="store_true", help="of a lesson: 16:9 slides, and not its handout")
     animation = parser.add_mutually_exclusive_group().add_argument
     motions = "play", "lift", "turn", "training"
     animation("--animate", choices=motions, help="default: the first that fits")

@@ -101,17 +101,21 @@ def _as_asked(project: Project, arguments: Namespace) -> Project:
 
 def _export_handout(arguments: Namespace) -> None:
     from kvis.export.handout import save_handout
+    from kvis.export.slides import save_slides
 
     out, options = arguments.out, (*FIGURE_OPTIONS, "animate", "sweep", "transparent")
     if out.suffix.lower() != ".pdf" or any(is_given(arguments, option) for option in options):
         raise KvisError("A lesson exports as a handout: give a name that ends in .pdf, alone.")
     check_folder(out)
-    steps = save_handout(LESSON.read(arguments.project), out, arguments.device)
+    save = save_slides if arguments.slides else save_handout
+    steps = save(LESSON.read(arguments.project), out, arguments.device)
     say(with_progress(steps, f"writing {out}"))
 
 
 def _check_options(arguments: Namespace, suffix: str) -> None:
     out = arguments.out
+    if arguments.slides:
+        raise KvisError("--slides is for a lesson. A project's figure takes --size slide.")
     for option in ("animate", "sweep"):
         if getattr(arguments, option) and suffix not in files.ANIMATIONS:
             raise KvisError(f"--{option} needs a name that ends in {', '.join(files.ANIMATIONS)}.")

@@ -1,204 +1,134 @@
-"""A lesson as a PDF on A4: each step's text and figure, and at the end the tasks' answers."""
+"""A lesson as a PDF on A4: each step's text, figure and task, and at the end the answers."""
 
-import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
-
-from kvis.core.errors import KvisError, quoted
-from kvis.core.files import save
-from kvis.core.palette import LIGHT
-from kvis.core.steps import Steps, within
+from kvis.core.steps import Steps, at_once, within
 from kvis.engine.experiment import Experiment
-from kvis.export.canvas import Canvas, draw_items
-from kvis.export.figure import Panel, draw_panel, drawing, make_panel
-from kvis.export.fonts import MATPLOTLIB, families, lacking, printable
-from kvis.export.page import ALL, Page, Size
-from kvis.export.typesetting import authored_outlines
-from kvis.lessons import course
-from kvis.lessons.bidi import is_right_to_left
-from kvis.lessons.lesson import Lesson, Step, opened
-from kvis.lessons.prose import Row, Style, flow
-from kvis.plots.items import Maths
-from kvis.plots.marks import Line
-from kvis.project import Project
+from kvis.export import printed_tasks
+from kvis.export.blocks import Block, Column, Placed, after, check_has_steps, save_pages
+from kvis.export.page import Size
+from kvis.export.paging import Span, paginate
+from kvis.export.step_figures import PanesFigure, PictureFigure, panes_figure
+from kvis.lessons.lesson import Lesson, Step
 
-_PAGE, _PER_INCH, _SHARPNESS = (1000, 1414), 1000 / 8.268, 2  # A4, in logical pixels
-_MARGIN, _WIDTH, _FONT_SIZE = 84, 832, 19
-_TEXT_HEIGHT = _PAGE[1] - 2 * _MARGIN
-_ONE_ROW, _TWO_ROWS, _TALLEST_PICTURE = 370, 540, 520
+# A4 in logical pixels of 0.7 pt: the text is 11 pt, and the numbers on an axis 7 pt.
+_SIZE, _MARGIN, _WIDTH = Size((850, 1202), 850 / 8.268), 66, 718
+TEXT_HEIGHT = _SIZE.pixels[1] - 2 * _MARGIN
+_COLUMN = Column(_WIDTH, 16, TEXT_HEIGHT / 3)
+_BLEED = 12  # a figure's own margin, which reaches into the page's
+# The least, usual and most height of a figure.
+_ONE_ROW, _TWO_ROWS, _PICTURE = (280, 380, 540), (500, 580, 700), (240, 400, 520)
+_LINES = {"number": (1, 2, 4), "written": (3, 4, 8)}  # to write on
+_IN_A_STEP, _BEFORE_A_TASK, _NEVER = 0.25, 1.2, 1000  # the costs of a page break
 
 
 @dataclass(frozen=True)
-class _Block:
-    height: float
-    draw: Callable[[Canvas], object] = lambda canvas: None  # the origin is the block's corner
-    panels: tuple[Panel, ...] = ()
-    keep_with_next: bool = False  # if so, it is kept on the same page as the next block
+class _Part:
+    span: Span
+    make: Callable[[float], Steps[Block]]  # for a height
 
 
-@lru_cache(maxsize=4096)
-def _font(text: str, style: Style) -> FontProperties:
-    return FontProperties(
-        family=["STIXGeneral", *families(text)],
-        style="italic" if style == "italic" else "normal",
-        weight="bold" if style == "bold" else "normal",
-        size=100,
-    )
-
-
-class _Ruler:
-    maths_scale = 1.0
-    outlines = staticmethod(authored_outlines)
-
-    def width(self, text: str, style: Style, size: float) -> float:
-        """Measured between two bars, as matplotlib measures only ink and would ignore spaces."""
-        text = printable(text)
-        with MATPLOTLIB:
-            wide, bare = (
-                text_to_path.get_text_width_height_descent(sample, _font(text, style), False)[0]
-                for sample in (f"|{text}|", "||")
-            )
-        return (wide - bare) * size / 100
+Page = list[tuple[_Part, float]]  # each part with its height
 
 
 def save_handout(lesson: Lesson, path: Path, device: str = "auto") -> Steps[str]:
-    if not lesson.steps:
-        raise KvisError("The lesson has no steps yet.")
-    blocks = _text(lesson.title, _FONT_SIZE * 1.9, "bold")
+    check_has_steps(lesson)
+    figures: list[PanesFigure | None] = []
     trained: dict[Experiment, Experiment] = {}
+    for done, step in enumerate(lesson.steps):
+        shares = (0.4 * n / len(lesson.steps) for n in (done, done + 1))
+        training = within(panes_figure(step, trained, device), *shares)
+        figures.append((yield from training) if step.project else None)
+    pages = yield from within(pages_of(lesson, figures), 0.4, 0.45)
+    made = [_placed(page, f"{number} / {len(pages)}") for number, page in enumerate(pages, 1)]
+    return (yield from within(save_pages(lesson, made, _SIZE, path), 0.45, 1))
+
+
+def pages_of(lesson: Lesson, figures: list[PanesFigure | None]) -> Steps[list[Page]]:
+    opening = _COLUMN.text(lesson.title, "bold", 1.8)
+    opening += after(6, _COLUMN.text(printed_tasks.about_tasks(lesson), "italic", 0.9))
+    parts = _fixed(opening)
+    for number, (step, figure) in enumerate(zip(lesson.steps, figures, strict=True), 1):
+        yield (number - 1) / len(figures)
+        parts += _headed(f"{number}.  {step.title}", [*_of_step(step, figure)])
+    answers: list[Block] = []
     for number, step in enumerate(lesson.steps, 1):
-        start, end = (0.5 * n / len(lesson.steps) for n in (number - 1, number))
-        blocks += yield from within(_step(number, step, trained, device), start, end)
-    tasks = ((number, step.task) for number, step in enumerate(lesson.steps, 1))
-    answers = [(number, task.answer) for number, task in tasks if task and task.answer]
-    blocks += _heading("Answers") if answers else []
-    for number, answer in answers:
-        blocks += [*_text(f"**Step {number}.** {answer}"), _Block(10)]
-    pages, content = _pages(blocks), io.BytesIO()
-    with PdfPages(content, metadata={"Title": printable(lesson.title)}) as document:
-        for number, page in enumerate(pages, 1):
-            yield 0.5 + 0.5 * (number - 1) / len(pages)
-            canvas = _draw_page(page, f"{number} / {len(pages)}")
-            with drawing():
-                canvas.outline_marked_text()
-                document.savefig(canvas.figure, dpi=_PER_INCH * _SHARPNESS)
-    words = (lesson.title, *(step.title + step.text for step in lesson.steps))
-    boxes = lacking("".join("".join(words).split()))
-    note = f"No installed font has {quoted(boxes)}." if boxes else ""
-    return (yield from save(path, content.getvalue(), note))
+        answers += printed_tasks.answer(step.task, f"Step {number}.", _COLUMN) if step.task else []
+    parts += _headed("Answers", _fixed(answers)) if answers else []
+    remaining = iter(parts)
+    pages = paginate([part.span for part in parts], TEXT_HEIGHT)
+    return [[(next(remaining), height) for height in heights] for heights in pages]
 
 
-def _step(
-    number: int, step: Step, trained: dict[Experiment, Experiment], device: str
-) -> Steps[list[_Block]]:
-    yield 0
-    blocks = [*_heading(f"{number}.  {step.title}"), *_text(step.text)]
-    for event in course.milestones() if step.has_timeline else ():
-        blocks += [_Block(6), *_text(f"**{event.year}.** {event.result} (*{event.authors}*)")]
+def fill_of(page: Page) -> float:
+    """The share of the page's height that it uses."""
+    return (
+        sum(part.span.gap + height for part, height in page) - page[0][0].span.gap
+    ) / TEXT_HEIGHT
+
+
+def _fixed(blocks: list[Block], break_cost: float = _IN_A_STEP) -> list[_Part]:
+    def part(block: Block) -> _Part:
+        span = Span(block.height, block.height, block.height, block.gap, break_cost)
+        return _Part(span, lambda height: at_once(lambda: block))
+
+    return [*map(part, blocks)]
+
+
+def _headed(title: str, parts: list[_Part]) -> list[_Part]:
+    """A page may well start at a heading, and never right after one."""
+    heading = _fixed(_COLUMN.text(title, "bold", 1.25))
+    changes = [(26.0, 0.0), *[(0, _NEVER)] * (len(heading) - 1), (5, _NEVER)]
+    parts = heading + parts
+    for place, (part, (gap, cost)) in enumerate(zip(parts, changes, strict=False)):
+        parts[place] = replace(part, span=replace(part.span, gap=gap, break_cost=cost))
+    return parts
+
+
+def _of_step(step: Step, figure: PanesFigure | None) -> Iterator[_Part]:
+    yield from _fixed(_COLUMN.of_step(step))
     if step.picture:
-        blocks += [_Block(14), _picture(step.picture)]
-    if step.project:
-        asked = [condition.measure for condition in step.task.conditions] if step.task else []
-        layout = step.project.layout
-        layout = replace(layout, lifted=1.0) if "lifted" in asked else layout
-        figure = yield from _figure(replace(step.project, layout=layout), trained, device)
-        blocks += [_Block(8), figure]
-        if step.start == "wait" and not step.project.experiment.trained:
-            note = "The figure shows the model after training."
-            blocks += _text(note, _FONT_SIZE * 0.8, "italic")
-    if step.task:
-        blocks += [_Block(10), *_text(f"**Try it.** {step.task.text}", is_marked=True)]
-    if sum(block.height for block in blocks) > _TEXT_HEIGHT - 100:
-        return blocks
-    return [*(replace(block, keep_with_next=True) for block in blocks[:-1]), blocks[-1]]
+        yield _of_figure(PictureFigure(step.picture), _PICTURE, 0)
+    if figure:
+        yield _of_figure(figure, _TWO_ROWS if figure.has_two_rows else _ONE_ROW, _BLEED)
+    if task := step.task:
+        inner = _COLUMN.inner
+        asked = printed_tasks.question(step, inner) + printed_tasks.choices(task, inner)
+        yield from _fixed(_COLUMN.boxed(asked, "accent_wash"), _BEFORE_A_TASK)
+        if task.kind in _LINES:
+            least, usual, most = (_COLUMN.rules(count).height for count in _LINES[task.kind])
+            yield _Part(Span(least, usual, most, 0, _NEVER), _rules)
 
 
-def _heading(title: str) -> list[_Block]:
-    blocks = _Block(30), *_text(title, _FONT_SIZE * 1.25, "bold"), _Block(4)
-    return [replace(block, keep_with_next=True) for block in blocks]
+def _rules(height: float) -> Steps[Block]:
+    yield 0
+    fitting = (count for count in range(1, 20) if _COLUMN.rules(count).height <= height + 0.01)
+    return _COLUMN.rules(max(fitting))
 
 
-def _text(
-    text: str, size: float = _FONT_SIZE, style: Style = "plain", *, is_marked: bool = False
-) -> list[_Block]:
-    left = 16 * is_marked
-    rows = flow(text, _WIDTH - left, size, _Ruler(), style)
-    return [_Block(row.height, partial(_draw_row, row, left)) for row in rows]
+def _of_figure(figure: PanesFigure | PictureFigure, heights: tuple[int, ...], bleed: int) -> _Part:
+    width = _WIDTH + 2 * bleed
+    least, usual, most = sorted(figure.size_in((width, height))[1] for height in heights)
+    return _Part(Span(least, usual, most, 8, _IN_A_STEP), partial(_figure, figure, width, bleed))
 
 
-def _draw_row(row: Row, left: float, canvas: Canvas) -> None:
-    if left:
-        canvas.line(Line(np.array([(2, 1), (2, row.height - 1)]), "accent", 3))
-    for piece in row.pieces:
-        x, text = left + piece.x, printable(piece.text)
-        if piece.level % 2 and not is_right_to_left(text):  # such as a bracket, to be mirrored
-            text = "\N{RIGHT-TO-LEFT MARK}" + text
-        if piece.style == "maths":
-            draw_items(canvas, [Maths(x, row.baseline, piece.text, piece.size, room=_WIDTH)])
-        else:
-            canvas.write(x, row.baseline, text, _font(text, piece.style), piece.size)
+def _figure(
+    figure: PanesFigure | PictureFigure, width: float, bleed: int, height: float
+) -> Steps[Block]:
+    block = yield from figure.made((width, height))
+    down = (height - block.height) / 2
+    return replace(block, draw=lambda canvas, x, y: block.draw(canvas, x - bleed, y + down))
 
 
-def _picture(picture: bytes) -> _Block:
-    image = opened(picture)
-    times = min(_WIDTH / image.width, _TALLEST_PICTURE / image.height, 2)
-    width, height = image.width * times, image.height * times
-    box = (_WIDTH - width) / 2, 0, width, height
-    return _Block(height, lambda canvas: canvas.image(box, np.asarray(image), smooth=True))
-
-
-def _figure(project: Project, trained: dict[Experiment, Experiment], device: str) -> Steps[_Block]:
-    """The step's panes after training. `trained` caches models for steps that share one."""
-    base, trouble = project.experiment, ""
-    project = replace(project, experiment=trained.get(base, base))
-    try:
-        project = yield from project.with_model(device)
-        trained[base] = project.experiment
-        project = yield from project.with_findings(project.layout.boxes(project.layout.size))
-    except KvisError as error:  # such as no hard margin, which the step may be there to show
-        trouble = str(error)
-    is_stacked = any(top for _, top, _, _ in project.layout.boxes((1, 1)).values())
-    size = _WIDTH + 24, _TWO_ROWS if is_stacked else _ONE_ROW
-    context = replace(project.context(), hint="No model.") if trouble else project.context()
-    page = Page(context, replace(project.layout, size=size), ALL, Size(size))
-    panels = []
-    for view in page.boxes:
-        yield 1
-        panels.append(make_panel(page, view))
-    return _Block(size[1], panels=tuple(panels))
-
-
-def _pages(blocks: list[_Block]) -> list[list[_Block]]:
-    pages: list[list[_Block]] = [[]]
-    group: list[_Block] = []
-    for block in blocks:
-        group.append(block)
-        if block.keep_with_next and sum(b.height for b in group) < _TEXT_HEIGHT:
-            continue
-        if pages[-1] and sum(b.height for b in (*pages[-1], *group)) > _TEXT_HEIGHT:
-            pages.append([])
-        pages[-1] += group
-        group = []
-    pages[-1] += group
-    return pages
-
-
-def _draw_page(blocks: list[_Block], page_number: str) -> Canvas:
-    with drawing():
-        canvas, top = Canvas(Size(_PAGE, _PER_INCH), 1, LIGHT), float(_MARGIN)
-        canvas.write(_PAGE[0] / 2 - 16, _PAGE[1] - 44, page_number, _font(page_number, "plain"), 15)
-        for block in blocks:
-            canvas.move_to(_MARGIN, top)
-            block.draw(canvas)
-            for panel in block.panels:
-                corner = _MARGIN - 12 + panel.corner[0], top + panel.corner[1]
-                draw_panel(canvas, replace(panel, corner=corner))
-            top += block.height
-    return canvas
+def _placed(page: Page, number: str) -> Steps[Placed]:
+    placed: Placed = []
+    top = _MARGIN - page[0][0].span.gap
+    for done, (part, height) in enumerate(page):
+        block = yield from within(part.make(height), done / len(page), (done + 1) / len(page))
+        placed.append((block, _MARGIN, top + part.span.gap))
+        top += part.span.gap + height
+    footer = _COLUMN.text(number, times=0.8)[0]
+    return [*placed, (footer, (_SIZE.pixels[0] - footer.width) / 2, _SIZE.pixels[1] - 50)]

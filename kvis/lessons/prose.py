@@ -4,11 +4,12 @@ Each line of the source is a paragraph, or an item that starts with "- ". Within
 reads $formulas$, $$displayed ones$$, **bold** and *italic*. Nothing else is markup.
 """
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from kvis.core.arrays import Array
@@ -28,6 +29,8 @@ _ESCAPE_OR_FORMULA = re.compile(
 )
 # A displayed formula, such as a matrix, may be typed on several lines.
 _BLOCK = re.compile(r"\$\$[^$]+\$\$|\\\[[^$]{1,600}?\\\]")
+_ENDS_IN_FORMULA = re.compile(r"(\$\$|\\\])[,;]?$")
+_ENDS_SENTENCE = re.compile(r"\. *(\$\$|\\\])$")
 _OPENING_STARS = re.compile(
     r"\*\*(?=[^\s*][^*]*(?<!\s)\*\*)|(?<!\w)\*(?=[^\s*][^*]*(?<!\s)\*(?!\w))"
 )
@@ -61,6 +64,7 @@ class Piece:
 class Row:
     pieces: tuple[Piece, ...]
     gap: float  # above it
+    is_tied: bool = False  # whether it must stand under the row before, and not in another column
 
     @property
     def baseline(self) -> float:
@@ -89,8 +93,9 @@ def formulas(text: str) -> list[str]:
 def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "plain") -> list[Row]:
     """Break the text into rows of at most `width`. Sizes are in the ruler's units."""
     rows: list[Row] = []
-    space = ruler.width(" ", style, size)
+    space, before = ruler.width(" ", style, size), ""
     for line in paragraphs(text):
+        is_tied, before = _continues(before, line), line
         is_item = line.startswith("- ")
         gap = size * _GAP * (0.5 if is_item else 1) if rows else 0
         indent, spans = size * _INDENT * is_item, _settable(line[2 * is_item :], ruler, style)
@@ -107,8 +112,29 @@ def flow(text: str, width: float, size: float, ruler: Ruler, style: Style = "pla
             if is_item and not index:
                 bullet = _text("•", style, size, ruler)
                 pieces.insert(0, replace(bullet, x=is_mirrored * (width - bullet.width)))
-            rows.append(Row(tuple(pieces), 0 if index else gap))
+            rows.append(Row(tuple(pieces), 0 if index else gap, is_tied or index > 0))
     return rows
+
+
+def passages(rows: Sequence[Row]) -> list[list[Row]]:
+    """The rows in runs that no column, page or slide should part: paragraphs and their formulas."""
+    starts = [place for place, row in enumerate(rows) if not (row.is_tied and place)]
+    return [list(rows[start:end]) for start, end in pairwise([*starts, len(rows)])]
+
+
+def smallest_letters(rows: Sequence[Row]) -> float:
+    """A formula that is too wide for its column is set smaller."""
+    return min((piece.size for row in rows for piece in row.pieces), default=math.inf)
+
+
+def _continues(before: str, line: str) -> bool:
+    """Whether a line is the formula or list that the last leads to, or ends its sentence."""
+    if not before:
+        return False
+    if line.startswith(("$$", "\\[")) or before.rstrip("*").endswith(":"):
+        return True
+    is_open = bool(_ENDS_IN_FORMULA.search(before)) and not _ENDS_SENTENCE.search(before)
+    return is_open and not line.startswith("- ") and not line.lstrip("*")[:1].isupper()
 
 
 def paragraphs(text: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ AROUND = 64, 104  # what a pane's title, axes and legend take of its width and i
 _LEAST_PICTURE = 40
 _REARRANGING = 0.12  # how much larger the pictures must become, for the panes to change places
 _CRAMPING = 3  # the weight of a picture that is smaller than it can be read at
+_EMPTINESS = 0.75  # the share of a picture's empty sides that does not count as its area
 _SPLITS = [share / 100 for share in range(20, 81)]
 
 
@@ -37,7 +38,8 @@ class _View:
         width, height = (max(side, 1) for side in (width - AROUND[0], height - AROUND[1]))
         least = self.shape.least
         cramped = _CRAMPING * math.log(min(1, width / least[0], height / least[1]))
-        return self.share * (math.log(width * height) + cramped)
+        empty = abs(math.log(width / height / self.shape.own)) if self.shape.own else 0
+        return self.share * (math.log(width * height) + cramped - _EMPTINESS * empty)
 
 
 Column = Sequence[_View]  # one view, or two from the top down
@@ -67,11 +69,8 @@ def proportions(project: Project, views: Sequence[str]) -> dict[str, Proportions
 def fitted(layout: Layout, shapes: Mapping[str, Proportions], room: Room) -> Layout:
     """With just the views of `shapes` open. Those that stay in their places keep their panes."""
     columns = _columns(layout, shapes)
-    best = max(_fits(columns, room), key=lambda fit: fit.score)
-    others = (fit for other in _rearranged(columns) for fit in _fits(other, room))
-    rival = max(others, key=lambda fit: fit.score, default=best)
-    if rival.score > best.score + _REARRANGING:
-        best = rival
+    best = _best(columns, room)
+    if best.columns is not columns:
         names = [view.name if view else "" for c in (*best.columns, ())[:2] for view in _two(c)]
         spare = (name for name in layout.panes if name not in shapes)
         layout = replace(layout, panes=tuple(name or next(spare) for name in names))
@@ -87,11 +86,23 @@ def fitted(layout: Layout, shapes: Mapping[str, Proportions], room: Room) -> Lay
     return replace(layout, splits=tuple(splits), size=size, closed=closed, maximised=None)
 
 
+def picture_score(layout: Layout, shapes: Mapping[str, Proportions], room: Room) -> float:
+    """The sum that `fitted` maximises, by which rooms can be compared."""
+    return _best(_columns(layout, shapes), room).score
+
+
 def open_views(layout: Layout) -> tuple[str, ...]:
     """As the window shows them, and so with the table of points."""
     if layout.maximised is not None:
         return (layout.panes[layout.maximised],)
     return tuple(name for place, name in enumerate(layout.panes) if place not in layout.closed)
+
+
+def _best(columns: list[Column], room: Room) -> _Fit:
+    own = max(_fits(columns, room), key=lambda fit: fit.score)
+    others = (fit for other in _rearranged(columns) for fit in _fits(other, room))
+    rival = max(others, key=lambda fit: fit.score, default=own)
+    return rival if rival.score > own.score + _REARRANGING else own
 
 
 def _two(column: Column) -> tuple[_View | None, ...]:

@@ -177,7 +177,8 @@ class Graph:
 
     @property
     def most_ticks(self) -> tuple[float, float]:
-        return max(2.5, self.width / self.spacing), max(4.0, self.height / self.spacing)
+        across = self.width / self.spacing  # a narrow picture's are closer, or one might be alone
+        return max(2.5, min(4.0, across / 0.75), across), max(4.0, self.height / self.spacing)
 
     @property
     def steps(self) -> Array:

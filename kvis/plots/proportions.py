@@ -14,6 +14,7 @@ class Proportions(NamedTuple):
     narrowest: float
     widest: float
     least: tuple[float, float] = 220, 160  # in logical pixels; a smaller picture is hard to read
+    own: float | None = None  # the data's shape, if a picture of another has empty sides
 
 
 _SCENE, _CHART = Proportions(0.85, 1.9, (280, 220)), Proportions(1.0, 2.4, (280, 160))
@@ -33,7 +34,7 @@ _BY_VIEW = {
     "pad": Proportions(0.5, 1.9),
     "maths": Proportions(0.6, 2.2, (320, 320)),
     "probe": Proportions(1.0, 3.5, (420, 160)),
-    "curves": Proportions(1.25, 3.2, (340, 140)),
+    "curves": Proportions(1.5, 3.4, (340, 140)),
     "residuals": Proportions(1.0, 5, (220, 90)),
     "bias-variance": Proportions(1.25, 3, (420, 220)),
 }
@@ -52,4 +53,4 @@ def proportions_of(view: str, data: Dataset, plane: Plane, extent: Extent | None
         return _SQUARE
     width, height = (extent or plane.around(data, 0)).size
     shape = min(max(width / height, 0.7), 2.5)
-    return Proportions(min(shape, shape**0.75) / _TALLER, shape * _WIDER)
+    return Proportions(min(shape, shape**0.75) / _TALLER, shape * _WIDER, own=shape)

@@ -99,14 +99,20 @@ def lay_out_table(table: TablePicture, size: Size) -> list[Item]:
         return []
     count, room = len(table.ids), max(2, int(size[1] // _ROW) - 1)
     shown = count if count <= room else room - 1
-    width = (size[0] - 40) / len(table.columns)
     ys = (np.arange(shown + 2) + 0.5) * _ROW
     items: list[Item] = [segment((12, _ROW), (size[0] - 12, _ROW), paint="rule")]
-    for place, title in enumerate(table.columns):
-        x, texts = 28 + (place + 1) * width - 6, [table.text(row, title) for row in range(shown)]
-        for y, text in zip(ys, [title, *texts], strict=False):
+    columns = [
+        [title, *(table.text(row, title) for row in range(shown))] for title in table.columns
+    ]
+    # Each column gets a share of the width that suits its longest text.
+    needed = (
+        np.array([max(text_width(text, NAME_SIZE) for text in texts) for texts in columns]) + 14
+    )
+    widths = needed * (size[0] - 40) / needed.sum()
+    for texts, width, right in zip(columns, widths, 22 + widths.cumsum(), strict=True):
+        for y, text in zip(ys, texts, strict=False):
             paint = "muted" if y == ys[0] else "ink"
-            items.append(Label(x, y, text, NAME_SIZE, paint, align="right", room=width - 8))
+            items.append(Label(right, y, text, NAME_SIZE, paint, align="right", room=width - 8))
     pixels = np.column_stack([np.full(shown, 20), ys[1:-1]])
     styles = np.array([class_style(label) for label in table.labels[:shown]], dtype=int)
     items += halos(pixels[np.isin(table.ids[:shown], table.lit)])

@@ -5,13 +5,15 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.ui.state import AppState
 
-_ROLE_SIZES = {"note": 11, "heading": 11, "kicker": 11, "link": 12}  # as in the style sheet
+# As in the style sheet, but for notes: a pane's caption has to be read from the back of a hall.
+_ROLE_SIZES = {"note": 12.5, "heading": 11, "kicker": 11, "link": 12}
 _TYPE_SIZES = {"": 13} | {f'[role="{role}"]': size for role, size in _ROLE_SIZES.items()}
 
 
 def magnify_type(widget: QWidget, times: float) -> None:
     rules = (f"QWidget{r} {{ font-size: {round(s * times)}px; }}" for r, s in _TYPE_SIZES.items())
-    widget.setStyleSheet("" if times == 1 else "".join(rules))
+    if (sheet := "" if times == 1 else "".join(rules)) != widget.styleSheet():
+        widget.setStyleSheet(sheet)
 
 
 def keep_width(widget: QWidget, width: int, app: AppState) -> None:
@@ -28,4 +30,4 @@ class _Width(QObject):
         self._follow()
 
     def _follow(self) -> None:
-        self._widget.setFixedWidth(round(self._width * self._app.appearance.magnification))
+        self._widget.setFixedWidth(round(self._width * self._app.appearance.type_magnification))

@@ -87,7 +87,8 @@ def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:
         *(commands.contents, commands.timeline, commands.talk, commands.open, _RULE),
         *(lessons.next, lessons.back, lessons.restart, layout.everything, commands.leave, _RULE),
         *(commands.save_answers, commands.clear_progress, _RULE),
-        *(layout.present, commands.handout, commands.web_page, _RULE),
+        *(layout.present, _menu(window, "While Presenting", [*layout.presentation.commands])),
+        *(commands.slides, commands.handout, commands.web_page, _RULE),
         *(commands.new, commands.edit, commands.add_state, commands.try_out),
         *(commands.save, commands.save_as, commands.for_students, commands.marks),
     ]

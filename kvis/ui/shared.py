@@ -66,15 +66,16 @@ class Appearance(QObject):
     magnified = Signal()
 
     theme = LIGHT
-    magnification = 1.0  # of type and marks, for a presentation
+    magnification = 1.0  # of the pictures, for a presentation
+    type_magnification = 1.0  # of the text and the controls round them
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
         self.theme_changed.emit()
 
-    def magnify(self, times: float) -> None:
-        if times != self.magnification:
-            self.magnification = times
+    def magnify(self, times: float, type_times: float | None = None) -> None:
+        if (both := (times, type_times or times)) != (self.magnification, self.type_magnification):
+            self.magnification, self.type_magnification = both
             self.magnified.emit()
 
 

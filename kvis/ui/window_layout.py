@@ -3,16 +3,18 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QEvent, QObject
-from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QWidget
 
-from kvis.lessons.lesson import PARTS
+from kvis.lessons.lesson import PARTS, Step
+from kvis.lessons.prose import formulas
+from kvis.lessons.shaping import open_views, picture_score, proportions
 from kvis.ui.lessons.editor import LessonEditor
 from kvis.ui.lessons.fitting import PaneFitter
-from kvis.ui.lessons.page import Shape
 from kvis.ui.lessons.panel import LessonPanel
 from kvis.ui.magnifying import magnify_type
+from kvis.ui.presenting.presentation import Presentation
+from kvis.ui.presenting.sizes import Placement, Size, best_placement, magnifications
 from kvis.ui.style import apply_icons
 from kvis.ui.widgets import action, column, holding, row
 
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
     from kvis.ui.window import Window
 
 Card = TypeVar("Card", bound=QWidget)
-_SLIDE = 1120, 630  # a presentation is magnified until it has about this much room
-_LEAST_TIMES, _ANY = 1.15, 2**20
+_MARGIN, _GAP, _ANY = 8, 6, 2**20
 
 
 class WindowLayout(QObject):
@@ -29,24 +30,28 @@ class WindowLayout(QObject):
         super().__init__(window)
         self._window, self._app = window, window.app
         self._lessons = window.lesson_commands.lessons
-        self._state = window.windowState()
         self._made: list[QWidget] = []
-        glyph, help = "ph.presentation", "Esc ends it."
-        self.present = action(self, "&Present", self._toggle, "F5", glyph=glyph, help=help)
+        self._placed: bool | None = None  # whether the presented text was typeset by then
         self.everything = action(
             self, "Show All Cont&rols", self._arrange, "F4", glyph="ph.sliders-horizontal"
         )
-        for command in (self.present, self.everything):
-            command.setCheckable(True)
+        self.everything.setCheckable(True)
         self._beside = row(window.sidebar, window.panes, gap=2)
         self._beside.setStretchFactor(window.panes, 1)
-        self._whole = column(window.toolbar, self._beside, gap=6, margin=8)
+        self._top = row(window.toolbar, gap=12)
+        self._whole = column(self._top, self._beside, gap=_GAP, margin=_MARGIN)
         self._whole.setStretchFactor(self._beside, 1)
         self.widget = holding(self._whole)
         self._gap = QWidget()
         self._gap.setFixedWidth(4)
         self._beside.insertWidget(0, self._gap)
         self._gap.hide()
+        self.presentation = Presentation(window, self.widget)
+        self.present = self.presentation.present
+        self.presentation.changed.connect(self._arrange)
+        self.presentation.answer_wanted.connect(self._show_answer)
+        self._app.typesetter.finished.connect(self._place_text)
+        window.panes.rearranged.connect(self._follow_panes, Qt.ConnectionType.QueuedConnection)
         self._fitter = PaneFitter(self._app, self._lessons, window.panes)
         self._lessons.changed.connect(self._arrange)
         window.installEventFilter(self)
@@ -57,7 +62,9 @@ class WindowLayout(QObject):
         lesson_commands, lessons = self._window.lesson_commands, self._lessons
         commands = [lessons.restart, self.everything, self.present, lesson_commands.leave]
         checker, save = lesson_commands.checker, lesson_commands.save_answers
-        return self._added(LessonPanel(self._app, lessons, checker, commands, save))
+        panel = LessonPanel(self._app, lessons, checker, commands, save)
+        self._whole.addWidget(panel.controls.figures)
+        return self._added(panel)
 
     @cached_property
     def editor(self) -> LessonEditor:
@@ -69,42 +76,30 @@ class WindowLayout(QObject):
         self._beside.insertWidget(0, card)
         self._made.append(card)
         apply_icons(self._app.appearance.theme, card)
-        magnify_type(card, self._app.appearance.magnification)
+        magnify_type(card, self._app.appearance.type_magnification)
         return card
-
-    def _toggle(self) -> None:
-        window, escape = self._window, QKeySequence("Esc")
-        if self.present.isChecked():
-            self._state = window.windowState()
-            window.editor.select_none.setShortcuts([])
-            self.present.setShortcuts([QKeySequence("F5"), escape])
-            window.showFullScreen()
-            self._app.notices.tell("")
-            if self._lessons.is_editing and self._lessons.step:
-                window.lesson_commands.try_out.trigger()
-        else:
-            self.present.setShortcuts([QKeySequence("F5")])
-            window.editor.select_none.setShortcuts([escape])
-        self._arrange()
-        if not self.present.isChecked():
-            # Apply the normal minimum size first, or the window is restored too large.
-            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-            window.setWindowState(self._state)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and self.present.isChecked():
             self._arrange()
         return False
 
-    def _magnify(self) -> None:
-        window, times = self._window, 1.0
+    def _show_answer(self) -> None:
+        if self.presentation.bare.isChecked():
+            self.presentation.bare.trigger()
+        self.panel.page.task.reveal.trigger()
+
+    def _follow_panes(self) -> None:
         if self.present.isChecked():
-            fitting = min(window.width() / _SLIDE[0], window.height() / _SLIDE[1])
-            times = max(_LEAST_TIMES, round(fitting, 2))
-        if times != self._app.appearance.magnification:
-            self._app.appearance.magnify(times)
-            for part in (window.panes, window.banners, *self._made):
-                magnify_type(part, times)
+            self._magnify()
+
+    def _magnify(self) -> None:
+        window, times = self._window, (1.0, 1.0)
+        if self.present.isChecked():
+            times = magnifications((window.width(), window.height()), len(window.panes.shown))
+        self._app.appearance.magnify(*times)
+        for part in (window.panes, window.banners, window.transport, *self._made):
+            magnify_type(part, times[1])
 
     def _arrange(self) -> None:
         window, lessons, presents = self._window, self._lessons, self.present.isChecked()
@@ -119,33 +114,61 @@ class WindowLayout(QObject):
         window.sidebar.setVisible(has_sidebar)
         window.panes.setVisible(is_live)
         window.toolbar.show_parts(parts if is_live else None, presents=presents)
+        if presents or "bar" in vars(self.presentation):
+            self._top.addWidget(self.presentation.bar, 0, Qt.AlignmentFlag.AlignRight)
+            self._top.setStretchFactor(window.toolbar, 1)
+            self.presentation.bar.setVisible(presents)
         # Hiding the menu bar would disable its shortcuts, so its height is set to 0.
         window.menuBar().setMaximumHeight(0 if presents else _ANY)
-        shown = self.editor if edits else self.panel if step else None
+        has_text = step and not (is_live and self.presentation.bare.isChecked())
+        shown = self.editor if edits else self.panel if has_text else None
         for card in self._made:
             card.setVisible(card is shown)
-        self._gap.setVisible(shown is not None and is_live and not presents)
+        self._gap.setVisible(shown is not None and is_live)
         if edits:
             self.editor.refresh()
         if step:
-            shape: Shape = "slide" if not is_live else "band" if presents else "column"
-            self._place(shape, presents)
             keys = step.controls if is_live and not has_sidebar else ()
-            self.panel.controls.show_controls(keys, in_a_row=presents)
+            self.panel.controls.show_controls(keys, is_presented=presents)
+            self.panel.controls.setVisible(is_live)
+            if not (is_live and presents):
+                self._beside.insertWidget(0, self.panel, 1000 * (not is_live))
+            self.panel.show_step(has_panes=is_live, is_presented=presents)
+            self._placed = None
+            self._place_text()
         elif "panel" in vars(self):
             self.panel.controls.hide()
+            self.panel.controls.figures.hide()
         self._fitter.fit()
         window.banners.follow_stage(
             has_transport=window.transport.isVisibleTo(window),
             starts_training=bool(lessons.step and lessons.step.start == "train"),
         )
 
-    def _place(self, shape: Shape, presents: bool) -> None:
-        panel = self.panel
-        if shape == "band":
-            self._whole.insertWidget(0, panel)
-            self._whole.addWidget(panel.controls)
-        else:
-            self._beside.insertWidget(0, panel, 1000 * (shape == "slide"))
-        panel.controls.setVisible(shape != "slide")
-        panel.show_step(shape, is_presented=presents)
+    def _place_text(self) -> None:
+        """Again once the step's formulas are typeset, which changes the height of its text."""
+        step = self._lessons.step
+        if not (self.present.isChecked() and step and step.project) or self.panel.isHidden():
+            return
+        texts = step.text, *(step.task.texts if step.task else ())
+        is_typeset = set(formulas("\n".join(texts))) <= self._app.typesetter.outlines.keys()
+        if is_typeset != self._placed:
+            self._placed, placement = is_typeset, self._placement(step)
+            is_band = placement.shape == "band"
+            (self._whole if is_band else self._beside).insertWidget(int(is_band), self.panel)
+            self._gap.setVisible(not is_band)
+            self.panel.place(placement)
+
+    def _placement(self, step: Step) -> Placement:
+        assert step.project
+        layout, times = step.project.layout, self._app.appearance.magnification
+        shapes, figures = proportions(step.project, open_views(layout)), self.panel.controls.figures
+        width = self._window.width() - 2 * _MARGIN
+        lines = 0 if figures.isHidden() else 2 * figures.fontMetrics().lineSpacing() + _GAP
+        self._top.invalidate()
+        height = self._window.height() - 2 * _MARGIN - self._top.sizeHint().height() - _GAP - lines
+
+        def pictures(room: Size) -> float:
+            return picture_score(layout, shapes, (room[0] / times, room[1] / times))
+
+        return best_placement((width, height), self.panel.measure, pictures)

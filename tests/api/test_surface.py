@@ -57,8 +57,8 @@ FLAGS = {
     "--size --fit --colour --scale --test --holdout --test-sheet --limit --device --seed "
     "--threshold --save --json",
     "predict": "--sheet --header --encoding --probabilities --device",
-    "export": "--view --size --theme --title --hide --panels --style "
-    "--transparent --animate --sweep --device",
+    "export": "--view --size --theme --title --hide --panels --style --transparent --slides"
+    " --animate --sweep --device",
     "marks": "",
     "list": "",
 }

@@ -63,7 +63,9 @@ class LessonCommands(QObject):
         self.try_out = action(self, "Try It as a St&udent", self._try_out, short="Try it")
         self.save = action(self, "&Save Lesson", self.author.save, short="Save")
         self.save_as = action(self, "Sa&ve Lesson As…", self.author.save_as)
-        self.handout = action(self, "Export &Handout…", self._ask_for_handout, short="Handout…")
+        self.slides = action(self, "Export Sli&des…", partial(self._ask_for_pdf, "Slides"))
+        handout = partial(self._ask_for_pdf, "Handout")
+        self.handout = action(self, "Export &Handout…", handout, short="Handout…")
         self.save_answers = action(
             self,
             "Save M&y Answers…",
@@ -153,15 +155,16 @@ class LessonCommands(QObject):
     def _file_of(self, lesson: Lesson) -> SavedFile | None:
         return self._file[1] if self._file and self._file[0] is lesson else None
 
-    def _ask_for_handout(self) -> None:
+    def _ask_for_pdf(self, kind: str) -> None:
         lesson = self.lessons.lesson
         assert lesson
 
         def write(path: Path) -> None:
-            app, steps = self._app, _handout(lesson, path, self._app.engine.request.device)
+            app, steps = self._app, _pdf(kind, lesson, path, self._app.engine.request.device)
             app.jobs.start(f"Writing {path.name}", steps, app.notices.tell, queue="figures")
 
-        ask_where_to_save(self._window, "Export Handout", file_stem(lesson), {".pdf": "PDF"}, write)
+        stem = file_stem(lesson) + " slides" * (kind == "Slides")
+        ask_where_to_save(self._window, f"Export {kind}", stem, {".pdf": "PDF"}, write)
 
     def _ask_for_web_page(self) -> None:
         app, lesson = self._app, self.lessons.lesson
@@ -182,6 +185,7 @@ class LessonCommands(QObject):
         self.edit.setEnabled(not lessons.is_editing and bool(lessons.lesson or draft))
         self.add_state.setEnabled(lessons.is_editing)
         self.try_out.setEnabled(lessons.is_editing and lessons.step is not None)
+        self.slides.setEnabled(lessons.step is not None)
         self.handout.setEnabled(lessons.step is not None)
         self.for_students.setEnabled(bool(lessons.lesson and lessons.lesson.has_answers))
         self.web_page.setEnabled(lessons.step is not None)
@@ -189,11 +193,12 @@ class LessonCommands(QObject):
             command.setEnabled(draft is not None and lessons.lesson in (None, draft))
 
 
-def _handout(lesson: Lesson, path: Path, device: str) -> Steps[str]:
+def _pdf(kind: str, lesson: Lesson, path: Path, device: str) -> Steps[str]:
     yield None
     from kvis.export.handout import save_handout
+    from kvis.export.slides import save_slides
 
-    return (yield from save_handout(lesson, path, device))
+    return (yield from (save_slides if kind == "Slides" else save_handout)(lesson, path, device))
 
 
 def _students_copy(lesson: Lesson, path: Path) -> Steps[str]:

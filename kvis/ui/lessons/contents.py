@@ -61,7 +61,7 @@ class TimelineView(QWidget):
         grid.setColumnMinimumWidth(4, _RAIL)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, times = self._app.appearance.theme, self._app.appearance.magnification
+        theme, times = self._app.appearance.theme, self._app.appearance.type_magnification
         years = [QRectF(year.geometry()) for year in self._years]
         dots = [QPointF(year.right() + 5 + _RAIL / 2, year.center().y()) for year in years]
         with QPainter(self) as painter:

@@ -1,10 +1,11 @@
 """The panel that shows a lesson to a student."""
 
+import math
 from dataclasses import replace
 
 from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
 from kvis.data.presets import Recipe
 from kvis.engine.experiment import Preparation
@@ -14,19 +15,19 @@ from kvis.models.contracts import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.form import Form
 from kvis.ui.lessons.controller import LessonController
-from kvis.ui.lessons.page import Shape, StepPage
+from kvis.ui.lessons.page import LEAST_SHARE, Shape, StepPage
 from kvis.ui.lessons.task_card import Attempt
 from kvis.ui.lessons.tasks import TaskChecker
 from kvis.ui.magnifying import magnify_type
 from kvis.ui.panels.evidence import EvidenceButton
 from kvis.ui.panels.result import ResultPanel
+from kvis.ui.presenting.sizes import Placement
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
-_SETTING_WIDTH = 290
 WIDTH, _LEAST_WIDTH, _MARGIN, _ANY = 480, 384, 14, 2**20
-_BAND = 0.36  # the most of the window's height that the panel takes when above the panes
+_PRESENTED_PAGE = 1.2  # times the usual font size, for a step that is text alone
 
 
 class Controls(QWidget):
@@ -34,7 +35,7 @@ class Controls(QWidget):
 
     def __init__(self, app: AppState) -> None:
         super().__init__()
-        self._app, self._keys, self._in_a_row = app, tuple[str, ...](), False
+        self._app, self._keys = app, tuple[str, ...]()
         self.forms = [
             Form(app, read, self._set, only=lambda group, key: key_of(group, key) in self._keys)
             for read in (
@@ -43,45 +44,35 @@ class Controls(QWidget):
                 lambda: app.experiment.shown_model,
             )
         ]
-        self.result, self._figures = ResultPanel(app), label(role="muted", wrap=True)
-        self._figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.result = ResultPanel(app)
+        # A presentation has the result as one line, which the window puts under the panes.
+        self.figures = label(role="muted", wrap=True)
+        self.figures.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.evidence = EvidenceButton(app)
         self._evidence = holding(row(self.evidence))
-        self._forms = column(*self.forms, self._evidence, self.result, self._figures)
-        self.setLayout(self._forms)
+        self.setLayout(column(*self.forms, self._evidence, self.result))
         self.result.refreshed.connect(self._follow_result)
 
-    def show_controls(self, keys: tuple[str, ...], *, in_a_row: bool) -> None:
-        self._keys, self._in_a_row = keys, in_a_row
-        directions = QBoxLayout.Direction
-        direction = directions.LeftToRight if in_a_row else directions.TopToBottom
-        widest = round(_SETTING_WIDTH * self._app.appearance.magnification)
-        magnify_type(self, self._app.appearance.magnification)
+    def show_controls(self, keys: tuple[str, ...], *, is_presented: bool) -> None:
+        self._keys = keys
+        for part in (self, self.figures):
+            magnify_type(part, self._app.appearance.type_magnification)
         for form in self.forms:
             form.refresh()
-            form.rows.setDirection(direction)
-            form.rows.setSpacing(24 if in_a_row else 4)
-            form.setMaximumWidth(widest * len(form.fields) if in_a_row else 2**20)
             form.setVisible(bool(form.fields))
-            self._forms.setStretchFactor(form, 100 * len(form.fields) * in_a_row)
         self.evidence.follow_edit()
         self._evidence.setVisible("evidence" in keys)
-        self._forms.setStretchFactor(self._evidence, 80 * in_a_row)
-        self._forms.setStretchFactor(self._figures, 150 * in_a_row)
-        self._forms.setDirection(direction)
-        self.setContentsMargins(*(12 * in_a_row, 0) * 2)
-        self._forms.setSpacing(24 if in_a_row else 4)
-        self.result.setVisible("result" in keys and not in_a_row)
-        self._figures.setVisible("result" in keys and in_a_row)
+        self.result.setVisible("result" in keys and not is_presented)
+        self.figures.setVisible("result" in keys and is_presented)
         self._follow_result()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.resized.emit()
 
     def _follow_result(self) -> None:
-        if self._in_a_row:
+        if not self.figures.isHidden():
             figures = (f"{row.label} {row.text}" for row in self.result.rows)
-            self._figures.setText(caption(*(name.replace(" ", "\u00a0") for name in figures)))
+            self.figures.setText(caption(*(name.replace(" ", "\u00a0") for name in figures)))
 
     def _set(self, value: Recipe | Preparation | ModelSettings, name: str, gesture: object) -> None:
         experiment = self._app.experiment
@@ -135,6 +126,7 @@ class LessonPanel(QFrame):
         self._app, self._lessons, self._checker = app, lessons, checker
         self.shape: Shape = "column"
         self._is_presented = False
+        self._share = 1.0  # of the usual font size
         self.setProperty("role", "card")
         self._name, self._count = label(role="kicker", wrap=True), label(role="note")
         self._name.setMinimumWidth(1)  # or a long word would widen the panel
@@ -168,10 +160,36 @@ class LessonPanel(QFrame):
         self.controls.resized.connect(self._fit_soon)
         app.typesetter.finished.connect(self._fit_soon)
 
-    def show_step(self, shape: Shape, *, is_presented: bool) -> None:
+    @property
+    def _attempt(self) -> Attempt:
+        """A rehearsal must give nothing away."""
+        attempt = self._checker.attempt
+        return Attempt() if self._is_presented and attempt.is_earlier else attempt
+
+    def measure(self, shape: Shape, width: int, share: float) -> tuple[int, float]:
+        """The height that the step would need in a presentation, and its smallest letters."""
+        step, margins = self._lessons.step, self._column.contentsMargins()
+        assert step
+        room = width - margins.left() - margins.right(), self.window().height() // 3
+        now, solved = self.page.lay_out(step, shape, room, self._attempt, share)
+        # The answer will shrink the text, whose height falls faster than its size.
+        height = max(now, math.ceil(solved * (LEAST_SHARE / share) ** 1.2))
+        around = margins.top() + self.progress.height() + self._column.spacing() + margins.bottom()
+        return height + around, self.page.smallest_letters
+
+    def place(self, placement: Placement) -> None:
+        self.shape, self._share = placement.shape, placement.share
+        width, height = placement.size
+        self.setMinimumSize(*((0, height) if self.shape == "band" else (width, 0)))
+        self.setMaximumSize(*((_ANY, height) if self.shape == "band" else (width, _ANY)))
+        self._fit()
+        self._fit_soon()
+
+    def show_step(self, *, has_panes: bool, is_presented: bool) -> None:
+        """In a presentation with panes, `place` follows."""
         lesson, index = self._lessons.lesson, self._lessons.index
         assert lesson
-        self.shape, name = shape, self._lessons.name
+        name, has_timeline = self._lessons.name, lesson.steps[index].has_timeline
         number = next((e.number for e in course.contents() if e.name == name), "") if name else ""
         self._name.setText(caption(str(number or ""), lesson.title))
         self._count.setText(f"{index + 1} of {len(lesson.steps)}")
@@ -181,14 +199,18 @@ class LessonPanel(QFrame):
         hands_in = lesson.is_withheld or (self._next.isHidden() and bool(asked and asked.questions))
         self._save.setVisible(hands_in and not is_presented)
         self._head.setVisible(not is_presented)
-        self._foot.setVisible(not is_presented or (shape == "slide" and self._next.isHidden()))
-        self.setMinimumSize(_LEAST_WIDTH if shape == "column" else 0, 0)
-        self.setMaximumSize(WIDTH if shape == "column" else _ANY, _ANY)
-        if shape != "band":
-            self.page.hold_controls(self.controls, lesson.steps[index])
+        self._foot.setVisible(not is_presented or (not has_panes and self._next.isHidden()))
+        side = round(_MARGIN * self._app.appearance.type_magnification)
+        self._column.setContentsMargins(side, 6, side, 10)
+        self.page.hold_controls(self.controls, lesson.steps[index])
         self.page.verticalScrollBar().setValue(0)
-        self._fit()
-        self._fit_soon()
+        if not (has_panes and is_presented):
+            self.shape = "column" if has_panes else "slide"
+            self._share = _PRESENTED_PAGE if is_presented and not has_timeline else 1
+            self.setMinimumSize(_LEAST_WIDTH if has_panes else 0, 0)
+            self.setMaximumSize(WIDTH if has_panes else _ANY, _ANY)
+            self._fit()
+            self._fit_soon()
         self.progress.update()
 
     def _follow_scroll(self) -> None:
@@ -201,14 +223,8 @@ class LessonPanel(QFrame):
 
     def _fit(self) -> None:
         if step := self._lessons.step:
-            is_band, page = self.shape == "band", self.page
-            room = page.width(), round(_BAND * self.window().height()) if is_band else page.height()
-            attempt = self._checker.attempt
-            if self._is_presented and attempt.is_earlier:  # a rehearsal must give nothing away
-                attempt = Attempt()
-            height = page.show_step(step, self.shape, room, attempt)
-            if is_band:
-                self.setFixedHeight(min(height, room[1]) + self.progress.height() + 26)
+            room = self.page.width(), self.page.height()
+            self.page.show_step(step, self.shape, room, self._attempt, self._share)
 
     def _follow_verdict(self) -> None:
         self._fit()

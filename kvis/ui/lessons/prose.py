@@ -72,6 +72,10 @@ class Prose(Tall):
         self.setAccessibleName(text)
         self._renew()
 
+    @property
+    def font_size(self) -> float:
+        return self._size
+
     def _follow_typesetter(self) -> None:
         if self._waiting and self._waiting <= self._app.typesetter.outlines.keys():
             self._waiting = set()
@@ -86,12 +90,14 @@ class Prose(Tall):
         return (width + _GUTTER * self._size) / self._columns
 
     def columns(self, width: int) -> list[list[Row]]:
-        """The rows in one column, or in two, split between paragraphs, if that is less tall."""
+        """The rows in one column, or in two, split between passages, if that is less tall."""
         if width not in self._laid:
             drafts = [[self._flow(width)]]
             if self._columns > 1:
                 rows = self._flow(self._pitch(width) - _GUTTER * self._size)
-                drafts += [[rows[:at], rows[at:]] for at, row in enumerate(rows) if row.gap]
+                drafts += [
+                    [rows[:at], rows[at:]] for at in range(1, len(rows)) if not rows[at].is_tied
+                ]
             self._laid[width] = min(drafts, key=_height)
         return self._laid[width]
 

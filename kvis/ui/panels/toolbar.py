@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from kvis.ui.editing import Editor
 from kvis.ui.widgets import STRETCH, action, attach_menu, button, holding, row
@@ -24,7 +24,8 @@ class Toolbar(QWidget):
         parts = row(self._tools, STRETCH, transport, STRETCH, history, 4, export)
         parts.setStretchFactor(transport, 40)
         self.setLayout(parts)
-        self.setFixedHeight(32)
+        self.setMinimumHeight(32)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         # Between two kinds of data it holds the parts of both, which must not widen the window.
         self.setMinimumWidth(_LEAST_WIDTH)
 
@@ -35,4 +36,6 @@ class Toolbar(QWidget):
         self._clear.setVisible(has_tools)
         self._transport.setVisible(has_transport)
         self._export.setVisible(not presents)
+        self.setMinimumWidth(1 if presents else _LEAST_WIDTH)
+        self.setMaximumHeight(2**20 if presents else 32)
         self.setVisible(has_tools or has_transport if presents else parts is not None)

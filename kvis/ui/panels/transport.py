@@ -32,8 +32,8 @@ class Transport(QWidget):
         self.timeline.setMaximumWidth(260)
         self.timeline.valueChanged.connect(self._seek)
         self.status = label(role="muted")
-        self.status.setMinimumWidth(178)
-        self.status.setMaximumWidth(360)
+        self._fit_status()
+        app.appearance.magnified.connect(self._fit_status)
         self._play = button(self.play)
         buttons = button(self.reset), self._play, button(self.step)
         parts = row(STRETCH, *buttons, 4, self.timeline, 6, self.status, STRETCH, gap=2)
@@ -52,6 +52,11 @@ class Transport(QWidget):
             return self._told
         busy = self._slow and not app.experiment.waits_for_train
         return busy or app.engine.snapshot.progress.state == "training"
+
+    def _fit_status(self) -> None:
+        times = self._app.appearance.type_magnification
+        self.status.setMinimumWidth(round(178 * times))
+        self.status.setMaximumWidth(round(360 * times))
 
     def _reset(self) -> None:
         """A model that waits for Train is long work, so undo brings it back."""

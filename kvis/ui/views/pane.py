@@ -67,9 +67,17 @@ class Pane(QFrame):
         header = holding(top)
         header.setFixedHeight(_HEADER)
         look = app.appearance
-        look.magnified.connect(lambda: header.setFixedHeight(round(_HEADER * look.magnification)))
+        look.magnified.connect(
+            lambda: header.setFixedHeight(round(_HEADER * look.type_magnification))
+        )
         self.legend = Legend(app)
-        self._column = column(header, self.legend, gap=0, margin=4)
+        self.long_caption = label(role="note", wrap=True)  # an audience has no tooltip to read
+        self.long_caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.long_caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.long_caption.setContentsMargins(6, 0, 6, 0)
+        self.long_caption.setFixedHeight(0)
+        heading = column(header, self.long_caption, gap=0)
+        self._column = column(heading, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
         self.hold(view)
 
@@ -125,16 +133,29 @@ class Pane(QFrame):
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
 
     def _fit_caption(self) -> None:
-        """Cut the caption to two lines. The tooltip has all of it."""
+        """Cut the caption to two lines. The tooltip has all of it.
+
+        A presentation has it under the title instead, in a space that only grows, so that the
+        picture does not jump as its numbers change.
+        """
         words, width = self._said.split(" "), self.caption.width()
         self.caption.setText(self._said)
         most = 2.5 * self.caption.fontMetrics().height()
+        below, is_presented = self.long_caption, self._app.appearance.type_magnification > 1
+        is_long = below.maximumHeight() or self.caption.heightForWidth(width) > most
+        below.setText(self._said if is_presented and is_long else "")
+        if below.text():
+            self.caption.setText("")
+            below.setFixedHeight(max(below.maximumHeight(), below.heightForWidth(self.width() - 8)))
+            return
+        below.setFixedHeight(0)
         while len(words) > 1 and self.caption.heightForWidth(width) > most:
             words.pop()
             self.caption.setText(" ".join(words).rstrip(" ·,") + "…")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
+            self.long_caption.setFixedHeight(0)
             self._fit_caption()
         return False
 

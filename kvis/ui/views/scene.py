@@ -1,6 +1,6 @@
 """A 3D view: a canvas for the geometry, an overlay for what is flat, and a camera to turn."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -46,6 +46,7 @@ class SceneView(PictureView[Scene]):
         self.lifted = 1.0
         self.is_moving = False  # the user is turning or lifting it, so speed matters most
         self.canvas: SceneCanvas | None = None  # made when the view is first shown
+        self.ink: Callable[[QPainter], None] | None = None  # paints a presenter's strokes
         self._bounds = self._earlier_bounds = np.zeros((3, 2))  # shown, and where they glide from
         self._easing = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=_EASING)
         self._easing.setEasingCurve(QEasingCurve.Type.OutQuad)
@@ -201,7 +202,7 @@ class SceneView(PictureView[Scene]):
         items = [*(self._notes if self.picture else ()), *self.insets()]
         labels = self._labels.cacheKey() if self.picture else None
         look = self.theme, self.ratio, canvas.window.size()
-        source = labels, items, self.is_dimmed, self.hint, look
+        source = labels, items, self.is_dimmed, self.hint, look, self.ink
         if source != self._overlaid:
             self._overlaid = source
             canvas.upload_overlay(self._paint_overlay, self.ratio)
@@ -217,6 +218,8 @@ class SceneView(PictureView[Scene]):
         if self.hint:
             painting.draw_note(painter, self.hint, area, Qt.AlignmentFlag.AlignCenter, theme)
         draw_items(painter, self.insets(), self.app)
+        if self.ink:
+            self.ink(painter)
 
     def insets(self) -> Iterator[Item]:
         """The image under the cursor, enlarged, or the markers that are pointed at in a crowd."""

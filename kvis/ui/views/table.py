@@ -1,10 +1,11 @@
 """A table with a row for each point, such as that of α, which scrolls and sorts."""
 
+import re
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QFontMetricsF
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from kvis.plots import Plot
@@ -12,11 +13,14 @@ from kvis.plots.items import Item
 from kvis.plots.table import TablePicture
 from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
+from kvis.ui.views import painting
 from kvis.ui.views.legend import class_icon
 from kvis.ui.views.points import Index
 
 _Role, _Order = Qt.ItemDataRole, Qt.SortOrder
 _TOP = QModelIndex()
+_FONT_SIZE, _LEAST_SHARE, _ROWS_MEASURED = 13, 0.75, 40
+_MEASURED = 100  # pixels: the font size at which text is measured
 
 
 class _Rows(QAbstractTableModel):
@@ -70,7 +74,8 @@ class TableView(CanvasView[TablePicture]):
         table.verticalHeader().hide()
         table.setWordWrap(False)
         header = table.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.setMinimumSectionSize(1)
         header.setHighlightSections(False)
         header.setSortIndicatorShown(True)
         header.sectionClicked.connect(self._sort)
@@ -90,24 +95,30 @@ class TableView(CanvasView[TablePicture]):
         header = self.table.horizontalHeader()
         order = _Order.DescendingOrder if downwards else _Order.AscendingOrder
         header.setSortIndicator(titles.index(title) if title in titles else -1, order)
-        for place, name in enumerate(titles):
-            # A column of words needs more than its share, and one of the labels ±1 needs less.
-            kind, modes = picture.columns[name].dtype.kind, QHeaderView.ResizeMode
-            is_labels = kind == "i" and name == "y"
-            header.setSectionResizeMode(
-                place, modes.Fixed if kind == "U" or is_labels else modes.Stretch
-            )
-            if is_labels:
-                header.resizeSection(place, round(36 * self.magnification))
         self.table.setVisible(bool(titles))
         self.table.viewport().update()
 
     def lay_out(self) -> list[Item]:
-        table, times = self.table, self.magnification
-        table.setEnabled(self.picture is not None and not self.is_dimmed)
-        table.verticalHeader().setDefaultSectionSize(round(24 * times))
-        table.horizontalHeader().resizeSection(self._rows.columnCount() - 1, round(128 * times))
+        self.table.setEnabled(self.picture is not None and not self.is_dimmed)
+        self._fit_columns()
         return []
+
+    def _fit_columns(self) -> None:
+        """Each is as wide as its text. The font shrinks a little before the table scrolls."""
+        table, picture = self.table, self._rows.table
+        room = self.width() - table.verticalScrollBar().sizeHint().width() - 2
+        ems = [_ems(picture, title) for title in picture.columns]
+        if not ems:
+            return
+        ems[0] += 1.0  # for the class's marker
+        usual = _FONT_SIZE * self.app.appearance.type_magnification
+        size = int(max(_LEAST_SHARE * usual, min(usual + 0.5, room / sum(ems))))
+        if (sheet := f"QWidget {{ font-size: {size}px; }}") != table.styleSheet():
+            table.setStyleSheet(sheet)
+        table.verticalHeader().setDefaultSectionSize(round(1.85 * size))
+        spare = max(0, room - size * sum(ems)) / len(ems)
+        for place, width in enumerate(ems):
+            table.setColumnWidth(place, int(size * width + spare))
 
     def _sort(self, section: int) -> None:
         title, (old, downwards) = [*self._rows.table.columns][section], self._rows.table.order
@@ -125,3 +136,17 @@ class TableView(CanvasView[TablePicture]):
             self._selection = self.app.pointer.selection
             for row in np.flatnonzero(np.isin(self._rows.table.ids, self._selection))[:1]:
                 self.table.scrollTo(self._rows.index(int(row), 0))
+
+
+def _ems(table: TablePicture, title: str) -> float:
+    """A column's width in font sizes. All digits count alike, as they change during a drag."""
+    values, rows = table.columns[title], [*range(min(len(table.ids), _ROWS_MEASURED))]
+    if rows and values.dtype.kind == "U":
+        rows.append(int(np.char.str_len(values).argmax()))
+    elif rows:
+        smallest = np.where(values != 0, np.abs(values), np.inf).argmin()
+        rows += int(values.argmin()), int(values.argmax()), int(smallest)
+    texts = {re.sub(r"\d", "0", table.text(row, title)) for row in rows}
+    texts |= {"0.0000"} if values.dtype.kind == "f" else {"0"}
+    width = QFontMetricsF(painting.font(_MEASURED)).horizontalAdvance
+    return max(max(map(width, texts)) / _MEASURED + 0.9, width(title) / _MEASURED + 1.2)

@@ -1,0 +1,1 @@
+"""Presenting: the full screen and its sizes, the pen, and the speaker's notes."""
