@@ -232,7 +232,7 @@ def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -
     if phases.cut and has_answer(scene):
         return "its shadow falls on the floor" if phases.shadow else "the cut is the boundary"
     if phases.plane:
-        return "the plane comes in"
+        return f"the {'line' if scene.upright else 'plane'} comes in"
     return "on the way to " + (f"layer {int(along) + 1}" if scene.stops else "the feature space")
 
 

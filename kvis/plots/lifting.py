@@ -64,8 +64,14 @@ def with_legend_at(scene: Scene, lifted: float) -> Scene:
         waiting = tuple(kind for kind in waiting if kind != "margins")
     else:
         waiting += "plane", "margins"
-    now = tuple(entry for entry in scene.legend if entry.kind not in waiting)
-    later = tuple(entry for entry in scene.legend if entry.kind in waiting)
+    there = {line.kind for line in scene.lines if line.flat is not None} - {"boundary"}
+    later = tuple(
+        entry
+        for entry in scene.legend
+        # A line of no kind, such as the unit ball, comes in with the plane.
+        if (entry.kind or "plane" * (entry.symbol == "line")) in set(waiting) - there
+    )
+    now = tuple(entry for entry in scene.legend if entry not in later)
     return replace(scene, legend=now, spare_legend=later + scene.spare_legend) if later else scene
 
 

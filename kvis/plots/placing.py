@@ -9,6 +9,7 @@ from kvis.plots.items import Box
 from kvis.plots.text import text_width
 
 CLEAR = 3.0  # a label with this much room round it is as good as one with more
+OUTSIDE = -100.0  # one that leaves the box has less
 _MOST_POINTS = 250  # of a crowd, that are avoided
 _SPACING, _MOST_SAMPLES = 6.0, 130  # along a line
 _RING = np.array([(0, -1), (1, 0), (-1, 0), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)])
@@ -63,7 +64,7 @@ class Obstacles:
         )
         room = np.maximum(x, y).min(axis=1, initial=CLEAR)
         inside = np.minimum(flat - half - self._low, self._high - half - flat).min(axis=1)
-        return np.where(inside < 0, inside - 100, room).reshape(middles.shape[:-1])
+        return np.where(inside < 0, inside + OUTSIDE, room).reshape(middles.shape[:-1])
 
     def place(self, middles: Array, half: Array) -> Array:
         """The first of these that is clear, or else the clearest. It becomes an obstacle."""

@@ -14,7 +14,7 @@ from kvis.plots.extent import Graph
 from kvis.plots.items import Item
 from kvis.plots.markers import reach
 from kvis.plots.marks import LegendEntry, Line, segments
-from kvis.plots.placing import CLEAR, Obstacles, around, half_size
+from kvis.plots.placing import CLEAR, OUTSIDE, Obstacles, around, half_size
 from kvis.plots.shapes import arrow, tagged
 from kvis.plots.text import Label, figure
 from kvis.plots.theory.weights import Weights
@@ -97,7 +97,7 @@ class LinearGeometry:
         of_width = obstacles.room(feet + (2 * _SHAFT - 1) * across, 2).min(axis=0)
         for level in (0, -1, 1) if self.width else (0,):
             obstacles.add_line(self._in_view(graph, level))
-        if self.width and len(feet):
+        if self.width and (of_width > OUTSIDE).any():  # both margins are in view
             at = yield from self._width_arrow(obstacles, feet, across, of_width)
             of_w -= (np.linalg.norm(feet - at, axis=1) < 30) * 20
         if self.has_w and len(feet):
