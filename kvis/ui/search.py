@@ -33,6 +33,7 @@ _FORMS = {
     "unlabelled images": "images to find outliers in",
     "games": "a game",
 }
+_IN_HELP = 4  # the rank of an entry that has a typed word only in its help
 _FILLERS = {"a", "an", "and", "as", "for", "in", "my", "of", "the", "to"}
 _GREEK = {"α": "alpha", "γ": "gamma", "ε": "epsilon", "ν": "nu", "φ": "phi"}
 
@@ -81,11 +82,12 @@ def words_of(text: str) -> list[str]:
 
 
 def found(entries: Iterable[Entry], text: str) -> list[Entry]:
-    """The best first. Among equals, what can be used now comes before what cannot."""
+    """The best first. Among partial matches, what can be used now comes before what cannot."""
     if not (typed := words_of(text)):
         return [entry for entry in entries if not (entry.obstacle or text.strip())]
     ranked = [(rank, entry) for entry in entries if (rank := entry.rank(typed)) is not None]
-    return [entry for _, entry in sorted(ranked, key=lambda one: (one[0], bool(one[1].obstacle)))]
+    ranked.sort(key=lambda one: (one[0] > 0, one[0] == _IN_HELP, bool(one[1].obstacle), one[0]))
+    return [entry for _, entry in ranked]
 
 
 @cache

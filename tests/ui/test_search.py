@@ -7,6 +7,7 @@ from kvis.kernels import KERNELS
 from kvis.lessons import course
 from kvis.lessons.layouts import examples, named_layouts
 from kvis.models import MODELS
+from kvis.plots.hiding import HIDEABLE
 from kvis.tasks import TASKS
 from kvis.ui.dialogs.commands import CommandDialog
 from kvis.ui.search import entries_of, found, vocabulary
@@ -21,6 +22,9 @@ FIRST = {
     "neural networks": "Multilayer perceptron",
     "export gif": "Figure or Animation",
     "save as png": "Figure or Animation",
+    "export html": "Web Page",
+    "grade": "Mark a Folder of Answers",
+    "hide margins": HIDEABLE["margins"],
     "rbf": "Gaussian (RBF) kernel",
     "poly": "Polynomial kernel",
     "knn": "k nearest neighbours",
