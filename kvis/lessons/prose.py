@@ -131,7 +131,8 @@ def _continues(before: str, line: str) -> bool:
     """Whether a line is the formula or list that the last leads to, or ends its sentence."""
     if not before:
         return False
-    if line.startswith(("$$", "\\[")) or before.rstrip("*").endswith(":"):
+    starts_list = line.startswith("- ") and not before.startswith("- ")
+    if line.startswith(("$$", "\\[")) or starts_list or before.rstrip("*").endswith(":"):
         return True
     is_open = bool(_ENDS_IN_FORMULA.search(before)) and not _ENDS_SENTENCE.search(before)
     return is_open and not line.startswith("- ") and not line.lstrip("*")[:1].isupper()

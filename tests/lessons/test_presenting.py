@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QRect
+from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
 
@@ -148,6 +148,10 @@ def test_a_long_step_can_be_read_in_a_hall_and_clips_no_number(user, tmp_path):
     user.keys("W")
     rest(user)
     assert (panel.isVisible(), user.panes.width() > 1000) == (False, True)
+    user.keys("W", "Esc")  # after it was resized, by which a widget forgets its full screen
+    rest(user)
+    assert user.window.windowHandle().windowState() == Qt.WindowState.WindowNoState
+    assert user.window.minimumWidth() >= 900
 
 
 @pytest.mark.slow

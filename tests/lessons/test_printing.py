@@ -61,6 +61,7 @@ class Letters:
         ("It is\n$$x.$$\nk-means is next.", [2, 1]),
         ("It is $$x$$ in one line.\nNext.", [3, 1]),
         ("Two kinds:\n- one\n- two", [2, 1]),
+        ("An example.\n- one\nNext.", [2, 1]),
     ],
 )
 def test_a_formula_stays_with_its_sentence(text, lengths):

@@ -20,7 +20,8 @@ class Toolbar(QWidget):
         attach_menu(export, exports)
         self._tools, self._transport = holding(row(pens, 8, classes)), transport
         self._export, self._clear = export, button(editor.clear)
-        history = row(button(editor.undo), button(editor.redo), self._clear, gap=2)
+        history = holding(row(button(editor.undo), button(editor.redo), self._clear, gap=2))
+        self._history = history
         parts = row(self._tools, STRETCH, transport, STRETCH, history, 4, export)
         parts.setStretchFactor(transport, 40)
         self.setLayout(parts)
@@ -36,6 +37,7 @@ class Toolbar(QWidget):
         self._clear.setVisible(has_tools)
         self._transport.setVisible(has_transport)
         self._export.setVisible(not presents)
+        self._history.setVisible(not presents)  # the presentation's own buttons take its room
         self.setMinimumWidth(1 if presents else _LEAST_WIDTH)
         self.setMaximumHeight(2**20 if presents else 32)
         self.setVisible(has_tools or has_transport if presents else parts is not None)

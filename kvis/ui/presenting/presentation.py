@@ -95,34 +95,42 @@ class Presentation(QObject):
         return made
 
     def _toggle(self) -> None:
-        window = self._window
-        window.editor.select_none.setShortcuts([] if self.is_on else [_ESCAPE])
+        self._window.editor.select_none.setShortcuts([] if self.is_on else [_ESCAPE])
         self._escape.setShortcuts([_ESCAPE] if self.is_on else [])
+        (self._begin if self.is_on else self._end)()
+
+    def _begin(self) -> None:
+        window = self._window
         # The magnified parts must not keep the window from moving to a smaller screen.
-        window.setMinimumSize(*(_LEAST_SIZE if self.is_on else (0, 0)))
-        if self.is_on:
-            if not self._has_moved:  # or else it is still on its way back
-                self._before = window.windowState(), window.normalGeometry()
-                self._own_screen = window.screen()
-            self._is_dismissed = False
-            self._app.notices.tell("")
-            if self._lessons.is_editing and self._lessons.step:
-                window.lesson_commands.try_out.trigger()
-            self._show_strokes()
-            self._place_windows()
-            if self._lessons.step:
-                self.speaker.restart_clock()
-            self.changed.emit()
-            return
+        window.setMinimumSize(*_LEAST_SIZE)
+        if not self._has_moved:  # or else it is still on its way back
+            self._before = window.windowState(), window.normalGeometry()
+            self._own_screen = window.screen()
+        self._is_dismissed = False
+        self._app.notices.tell("")
+        if self._lessons.is_editing and self._lessons.step:
+            window.lesson_commands.try_out.trigger()
+        self._show_strokes()
+        self._place_windows()
+        if self._lessons.step:
+            self.speaker.restart_clock()
+        self.changed.emit()
+
+    def _end(self) -> None:
+        window = self._window
         self.pen.setChecked(False)
         self.bare.setChecked(False)
         self._follow_pen()
         self.ink.put_away()
         self._hide_notes()
         self.changed.emit()
-        # Apply the normal minimum size first, or the window is restored too large.
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-        window.setWindowState(Qt.WindowState.WindowNoState if self._has_moved else self._before[0])
+        state = Qt.WindowState.WindowNoState if self._has_moved else self._before[0]
+        window.setWindowState(state)
+        # A widget that is resized, even by its layout, forgets that it fills the screen, and would
+        # then never ask the window manager to end that.
+        window.windowHandle().setWindowStates(state)
+        window.setMinimumSize(0, 0)
         window.activateWindow()
         if self._has_moved:
             self._settling.start()
