@@ -21,6 +21,7 @@ from kvis.export import storyboard
 from kvis.plots import PLOTS
 from kvis.project import Project, read_project, write_project
 from kvis.project.layout import Layout
+from kvis.project.timing import Timing
 from tests.engine.support import drawn, preset, solved
 from tests.export.support import text_of
 
@@ -183,8 +184,8 @@ def test_a_figure_has_the_ground_and_the_named_size_asked_for(kvis):
 def test_an_animation_is_the_one_asked_for_or_the_first_that_fits(
     kvis, monkeypatch, options, frames
 ):
-    for name, count in ("_LIFT", 2), ("_TURN", 3), ("_TRAINING", 4), ("_SWEEP", 5):
-        monkeypatch.setattr(storyboard, name, count)
+    counts = {"lift": 2, "turn": 3, "training": 4 * storyboard._STEP, "sweep": 5 * storyboard._FIT}
+    monkeypatch.setattr(storyboard, "timing_of", lambda page, motion: Timing(counts[motion]))
     save(solved(preset(count=20)), "a.kvis")
     kvis(f"export a.kvis a.gif --size 211x161 {options}")
     with Image.open("a.gif") as image:
