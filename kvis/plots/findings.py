@@ -183,27 +183,31 @@ def _lay_out_cover(finding: Finding, size: Size) -> Iterator[Item]:
 
 def draw_approximation(context: PlotContext) -> Drawing:
     """Kernel error, accuracy, time and memory against the number of features."""
-    kinds = zip(MAPS.values(), _PAINTS, strict=True)
-    lines = (LegendEntry(kind.title, "line", paint) for kind, paint in kinds)
+    maps = zip(MAPS.items(), _PAINTS, strict=True)
+    lines = (LegendEntry(each.title, "line", paint, kind=name) for (name, each), paint in maps)
     picture = Drawing(legend=(*lines, LegendEntry("exact kernel", "dashes")), least=(480, 260))
-    return drawn(context, "approximation", _lay_out_approximation, picture)
+    shown = [row for row, name in enumerate(MAPS) if context.shows(name)]
+    return drawn(context, "approximation", partial(_lay_out_approximation, shown), picture)
 
 
-def _lay_out_approximation(finding: Finding, size: Size) -> Iterator[Item]:
+def _lay_out_approximation(shown: list[int], finding: Finding, size: Size) -> Iterator[Item]:
     arrays, width, height = finding.arrays, size[0] / 2, (size[1] - 16) / 2
     for place, (title, factor, is_log) in enumerate(_PANELS):
         box = place % 2 * width + 52, place // 2 * height + 19, width - 68, height - 38
         yield Label(box[0] + box[2] / 2, box[1] - 10, title, NAME_SIZE, "ink")
-        values, exact = arrays["measured"][..., place] * factor, arrays["exact"][place] * factor
-        yield _panel(box, arrays["features"], values, exact, is_log)
+        values, exact = factor * arrays["measured"][..., place], factor * arrays["exact"][place]
+        yield _panel(box, arrays["features"], values, shown, exact, is_log)
         if place >= 2:
             yield Label(box[0] + box[2] / 2, size[1] - 10, "features", NAME_SIZE, "ink")
 
 
-def _panel(box: Box, features: Array, values: Array, exact: float, is_log: bool) -> Axes:
+def _panel(
+    box: Box, features: Array, values: Array, shown: list[int], exact: float, is_log: bool
+) -> Axes:
+    """`values` has a row for each map, of which those in `shown` are drawn."""
     if is_log:  # where the exact kernel's error of 0 has no place
         values, exact = np.log10(values.clip(min=_LEAST)), np.log10(exact) if exact else np.nan
-    known = np.append(values, exact)
+    known = np.append(values[shown], exact)
     known = known[np.isfinite(known)]
     low, high = (known.min(), known.max()) if len(known) else (0, 1)
     if is_log:
@@ -219,7 +223,7 @@ def _panel(box: Box, features: Array, values: Array, exact: float, is_log: bool)
     at = {"bottom": [*zip(xs[::-step], map(str, features[::-step]), strict=True)], "left": up}
     level = np.array([(graph.extent.left, exact), (graph.extent.right, exact)])
     marks: list[Mark] = [grid_lines(graph, at), Line(level, width=1.2, dashed=True)]
-    for row, paint in zip(values, _PAINTS, strict=True):
-        places = np.column_stack([xs, row])
+    for row in shown:
+        places, paint = np.column_stack([xs, values[row]]), _PAINTS[row]
         marks += [Line(places, paint, 1.7), dots(graph, places, 2.2, paint)]
     return Axes(graph, marks, at)

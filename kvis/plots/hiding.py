@@ -39,6 +39,11 @@ HIDEABLE = {
     # Of the Gram matrix.
     "eigenvalues": "Eigenvalues and Mercer's test",
     "eigenfunctions": "Eigenfunctions",
+    # Of a Gaussian process, of the random networks, and of the approximations of a kernel.
+    "noise": "Band with noise",
+    "process": "Gaussian process and histograms",
+    "nystrom": "Nyström",
+    "fastfood": "Fastfood",
 }
 HIDDEN_AT_FIRST = ("net",)  # so add to `Viewpoint.hidden` with `switched`, and do not replace it
 Shown = TypeVar("Shown", bound=Picture)

@@ -14,14 +14,16 @@ from kvis.plots import PLOTS, items_of
 from kvis.plots.camera import caption_at
 from kvis.plots.geometry import scene_geometry
 from kvis.plots.hiding import HIDEABLE, kinds_of, switched
-from kvis.plots.items import Maths
+from kvis.plots.items import Axes, Maths
+from kvis.plots.marks import Line
 from tests.engine.support import SVM, preset
-from tests.plots.support import SIZE, context_of, islands, words_of
+from tests.plots.support import SIZE, context_of, islands, whole_lab, words_of
 
 SOFT = preset(replace(SVM, kernel=Linear()), "moons", 40)
 EXPERIMENTS = {
     "soft": SOFT,
     "rbf": preset(SVM, "circles", 40),
+    "process": experiment_of({"data": "sine", "model": "gp", "set": {"kernel": "nngp"}}),
     "apart": islands(("a", "b")),
     "tube": experiment_of({"values": [[x, np.sin(3 * x)] for x in np.linspace(0, 3, 20)]}),
 }
@@ -47,6 +49,7 @@ def texts(entries):
     ("name", "view", "kind", "entry"),
     [
         ("soft", "input", "margins", "margin"),
+        ("process", "input", "noise", "the same, with noise"),
         ("soft", "input", "rings", "support vector"),
         ("soft", "input", "crosses", "misclassified"),
         ("soft", "input", "boundary", "boundary"),
@@ -91,6 +94,36 @@ def test_the_gram_matrix_can_be_shown_without_its_eigenvalues_and_eigenfunctions
     assert parts() == [True, True, True, True]
     assert parts("eigenfunctions") == [True, True, True, False]
     assert parts("eigenvalues", "eigenfunctions") == [True, False, False, False]
+
+
+def test_the_noise_goes_with_the_band_that_it_widens():
+    assert len(picture("process", "input").areas) == 2
+    bare = picture("process", "input", "margins")
+    assert (bare.areas, texts(bare.legend)) == ((), ["f(x)"])
+
+
+def test_random_networks_can_be_shown_without_their_process():
+    alone = picture("process", "random-networks", "process")
+    (axes,) = (item for item in items_of(alone, SIZE) if isinstance(item, Axes))
+    assert np.array_equal([line.places[:, 1] for line in axes.marks[1:]], alone.draws.networks)
+    assert texts(alone.legend) == ["networks"]
+    assert "gap" not in " ".join([alone.caption, *words_of(alone)])
+    assert "process" in kinds_of(alone)
+
+
+def test_a_hidden_approximation_leaves_every_chart():
+    def curves(*hidden):
+        whole = whole_lab().context()
+        plot = next(plot for plot in PLOTS if plot.name == "approximation")
+        drawn = plot.draw(replace(whole, viewpoint=replace(whole.viewpoint, hidden=hidden)))
+        charts = (item for item in items_of(drawn, SIZE) if isinstance(item, Axes))
+        paints = {tuple(m.paint for m in c.marks[2:] if isinstance(m, Line)) for c in charts}
+        assert paints == {tuple(entry.paint for entry in drawn.legend[:-1])}
+        return texts(drawn.legend[:-1])
+
+    assert curves() == ["Random Fourier features", "Nyström", "Fastfood"]
+    assert curves("nystrom") == ["Random Fourier features", "Fastfood"]
+    assert curves("nystrom", "fastfood") == ["Random Fourier features"]
 
 
 def test_slack_and_bias_leave_the_table_and_the_mathematics():

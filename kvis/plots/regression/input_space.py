@@ -107,11 +107,11 @@ def _with_distribution(context: PlotContext, picture: Map, curve: Curve) -> Map:
     model, half, wanted = context.fitted.regressor, curve.band.half, context.viewpoint.uncertainty
     areas = curve.areas(curve.f, half, _BAND)
     legend = [LegendEntry(curve.band.name, "area", BAND_PAINT, _BAND + _FAINT_BAND, "margins")]
-    if noise := getattr(context.settings, "noise", 0):  # a variance
-        areas += curve.areas(curve.f, np.hypot(half, 2 * noise**0.5), _FAINT_BAND)
-        legend.append(
-            LegendEntry("the same, with noise", "area", BAND_PAINT, _FAINT_BAND, "margins")
-        )
+    noise = getattr(context.settings, "noise", 0)  # a variance
+    if noise and context.shows("margins"):
+        rim = curve.areas(curve.f, np.hypot(half, 2 * noise**0.5), _FAINT_BAND)
+        areas += [replace(area, kind="noise") for area in rim]
+        legend.append(LegendEntry("the same, with noise", "area", BAND_PAINT, _FAINT_BAND, "noise"))
     lines = []
     if wanted in ("posterior", "prior") and np.isfinite(curve.f).all():
         X = context.fitted.scaler(curve.points)

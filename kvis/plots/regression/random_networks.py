@@ -12,7 +12,7 @@ from kvis.core.errors import counted
 from kvis.kernels import Nngp
 from kvis.models.gp import GpModel
 from kvis.models.nets.drawn import drawn_functions, drawn_outputs, most_width
-from kvis.plots.axes import grid_lines, round_ticks
+from kvis.plots.axes import axis_names, grid_lines, round_ticks
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph, ticks
 from kvis.plots.items import Axes, Box, Drawing, Hotspot, Item, Mark, Markers, Polygon, Size
@@ -120,23 +120,44 @@ def draw_random_networks(context: PlotContext) -> Drawing:
     middles = np.linspace(draws.xs[0], draws.xs[-1], 2 * _PLACES + 1)[1::2]
     probes = tuple(map(tuple, _points(context, middles).tolist()))
     kind = "ReLU" if draws.kernel.activation == "relu" else "erf"
+    has_process, name = context.shows("process"), shortened(context.plane.axes[0], 20)
     return RandomNetworks(
         caption=caption(
             f"{counted(draws.kernel.layers, 'hidden layer')} of {kind} units",
             "nothing here is trained",
-            "chance alone leaves a gap of 1 to 2%",
+            "chance alone leaves a gap of 1 to 2%" * has_process,
             context.plane.note,
         ),
-        advice="click to move the dashed line",
+        advice="click to move the dashed line" * has_process,
         legend=(
             LegendEntry("networks", "line", _NETWORK_PAINT),
-            LegendEntry("Gaussian process", "line", _PROCESS_PAINT),
-            LegendEntry("its ± 2 s.d.", "area", BAND_PAINT, 0.2),
+            LegendEntry("Gaussian process", "line", _PROCESS_PAINT, kind="process"),
+            LegendEntry("its ± 2 s.d.", "area", BAND_PAINT, 0.2, "process"),
         ),
-        lay_out=partial(_lay_out, draws, shortened(context.plane.axes[0], 20), rug, probes),
+        lay_out=partial(_lay_out, draws, name, rug, probes)
+        if has_process
+        else partial(_lay_out_networks, draws, name),
         least=(540, 330),
         draws=draws,
     )
+
+
+def _lay_out_networks(draws: Draws, name: str, size: Size) -> Iterator[Item]:
+    """The networks alone, on axes that fit them."""
+    middle = float(draws.mean[0])
+    reach = max(1.05 * float(abs(draws.networks - middle).max()), 1e-9 * max(1, abs(middle)))
+    extent = Extent(float(draws.xs[0]), float(draws.xs[-1]), middle - reach, middle + reach)
+    graph = Graph(56, 24, size[0] - 68, size[1] - 64, extent)
+    at = round_ticks(graph)
+    lines = (Line(np.column_stack([draws.xs, f]), _NETWORK_PAINT, 1.5) for f in draws.networks)
+    yield Axes(graph, [grid_lines(graph, at), *lines], at, clips=True)
+    yield border(graph.box)
+    yield from axis_names(graph, name, "f(x)")
+    yield Label(graph.left + graph.width / 2, 11, _title(draws), NAME_SIZE + 1, "ink", bold=True)
+
+
+def _title(draws: Draws) -> str:
+    return f"Random networks of width {draws.width:,}"
 
 
 def _lay_out(
@@ -148,7 +169,7 @@ def _lay_out(
     reach = max(reach, 1e-9 * abs(middle))
     extent = Extent(float(draws.xs[0]), float(draws.xs[-1]), middle - reach, middle + reach)
     sides: tuple[tuple[str, Array, Paint], ...] = (
-        (f"Random networks of width {draws.width:,}", draws.networks, _NETWORK_PAINT),
+        (_title(draws), draws.networks, _NETWORK_PAINT),
         ("Samples of their Gaussian process", draws.samples, _PROCESS_PAINT),
     )
     for index, (title, curves, paint) in enumerate(sides):
