@@ -159,7 +159,7 @@ class ArcCosine(NetworkKernel):
 
     name = "arccos"
     title = "Arc-cosine kernel"
-    mathtext = r"k(s, t) = \Vert s \Vert^p\, \Vert t \Vert^p\, J_p(\theta)\, /\, \pi"
+    mathtext = r"k(s, t) = \Vert s \Vert^p\, \Vert t \Vert^p\, J_p(\mathrm{angle})\, /\, \pi"
 
     order: int = setting(
         1,

@@ -294,7 +294,7 @@ def test_among_three_classes_the_probe_names_the_pairs_winner_and_that_of_the_vo
         (SVM, "moons", "α·y"),
         (RidgeSettings(), "moons", "α"),
         (RidgeSettings(), "sine", "α"),
-        (SVM, "sine", "c"),
+        (SVM, "sine", "β"),
     ],
 )
 def test_the_probe_names_a_coefficient_as_the_models_mathematics_does(model, data, name):

@@ -50,7 +50,7 @@ class SvrModel(SingleMachine, Regressor):
     """c = α − α*, which is positive for a point on or above the tube, and negative below it."""
 
     loss_name = "ε-insensitive loss"
-    coefficient = "c", "c_i"
+    coefficient = "β", r"\beta_i"  # on screen, c is the offset of a neuron
 
     epsilon: float | None  # a LIBSVM file does not tell it
     is_nu: bool = False  # whether ν was given, and ε was found

@@ -23,17 +23,18 @@ _HALF_NORM, _SLACKS = r"\frac{1}{2}\Vert w\Vert^2", r"\Sigma_i\, (\xi_i + \xi_i^
 _IN_TUBE = (
     r"-\varepsilon - \xi_i^* \leq y_i - f(x_i) \leq \varepsilon + \xi_i,\;\; \xi, \xi^* \geq 0"
 )
-_QUADRATIC = r"\frac{1}{2}\, c^\top K c"
-_BOX = r"c = \alpha - \alpha^*,\;\; 0 \leq \alpha, \alpha^* \leq C,\;\; \Sigma_i\, c_i = 0"
+_QUADRATIC = r"\frac{1}{2}\, \beta^\top K \beta"
+_BOX = r"\beta = \alpha - \alpha^*,\;\; 0 \leq \alpha, \alpha^* \leq C,\;\; \Sigma_i\, \beta_i = 0"
+_DUAL = r"\max_{\alpha,\,\alpha^*}\;\; y^\top \beta"
 _EPSILON_SVR = (
     rf"\min_{{w,\,b,\,\xi}}\;\; {_HALF_NORM} + C\,{_SLACKS}",
-    rf"\max_{{\alpha,\,\alpha^*}}\;\; y^\top c - \varepsilon\,\Sigma_i\, |c_i| - {_QUADRATIC}",
+    rf"{_DUAL} - \varepsilon\,\Sigma_i\, |\beta_i| - {_QUADRATIC}",
     _BOX,
 )
 _NU_SVR = (
     rf"\min_{{w,\,b,\,\xi,\,\varepsilon}}\;\; {_HALF_NORM} + C\,(n\nu\varepsilon + {_SLACKS})",
-    rf"\max_{{\alpha,\,\alpha^*}}\;\; y^\top c - {_QUADRATIC}",
-    rf"{_BOX},\;\; \Sigma_i\, |c_i| \leq Cn\nu",
+    rf"{_DUAL} - {_QUADRATIC}",
+    rf"{_BOX},\;\; \Sigma_i\, |\beta_i| \leq Cn\nu",
 )
 _RIDGE_PRIMAL = (
     r"\min_{w}\;\; \Sigma_i\, (y_i - f(x_i))^2 + \lambda \Vert w\Vert^2",
@@ -80,7 +81,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
         cards, gap, said = _svr(settings, terms, definite)
     else:
         return Drawing(hint=_FROM_FILE if isinstance(settings, SvmSettings) else _OTHER_MODEL)
-    name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "cᵢ"
+    name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "βᵢ"
     return card_drawing(
         context,
         cards,
