@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 from sklearn.metrics import confusion_matrix, log_loss, roc_auc_score
-from sklearn.svm import OneClassSVM
+from sklearn.svm import SVC, OneClassSVM
 
 from tests.course.answers import choices_are, number_is
 from tests.course.oracles import near, svc
@@ -128,7 +128,8 @@ def decisions__losses(s):
     s.says("a weight above 0", np.count_nonzero(s.expansion.c) == len(s.X))
     margins = np.linspace(-3, 9)
     log, hinge = -np.log(expit(margins)), (1 - margins).clip(min=0)
-    choices_are(s, (np.diff(log) < 0).all(), (log > hinge).all(), s.errors == len(s.X))
+    is_the_kernel = len(SVC(gamma=4, C=3).fit(s.X, s.y).support_) == len(s.X)
+    choices_are(s, (np.diff(log) < 0).all(), (log > hinge).all(), is_the_kernel)
 
 
 def decisions__calibration(s):

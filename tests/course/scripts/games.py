@@ -86,7 +86,8 @@ def dqn__exploring(s):
     shares = history.readings[:, 4]
     s.says("At first nearly every move is random", shares[0] > 0.9 > 0.2 > shares[-1])
     s.says("still below", history.returns[-30:].mean() < history.check_returns[-6:].mean())
-    choices_are(s, history.check_returns[-1] < 0.8, False, shares[-1] > 0)
+    is_discounted = np.nanmax(abs(history.returns)) <= 0.9**8
+    choices_are(s, history.check_returns[-1] < 0.8, is_discounted, shares[-1] > 0)
 
 
 def worst_frames(s, is_linear, has_128):
@@ -118,6 +119,11 @@ def dqn__replay(s):
     s.train()
     s.says("later and less surely", s.fitted.model.history.check_returns.mean() < checks.mean())
     s.says("The earlier training stays", s.app.engine.snapshot.context.curves.earlier is not None)
+    s.pick("replay", "On")
+    s.pick("target_network", "Off")
+    s.train()
+    scores = [sum(_play("catch", s.fitted.model.act, seed)[1]) for seed in range(50)]
+    s.says("learn without the second remedy", np.mean(scores) >= 0.8)
 
 
 def dqn__breakout(s):

@@ -48,6 +48,7 @@ def double_descent__trade(s):
 def double_descent__data(s):
     arrays = s.views["more-data"].finding.arrays
     flexible, stiff = arrays["error_rate"].mean(axis=1)
+    s.says("the mean of five samples", arrays["error_rate"].shape[1] == 5)
     s.says("With 20 points, the stiff", _svm_error(0.05, 20, 5) < _svm_error(50, 20, 5))
     s.says("its two errors soon meet", near(*stiff[-1], 0.04))
     s.says("lie far apart", flexible[:, 0] - flexible[:, 1] > 0.08)
@@ -99,14 +100,14 @@ def double_descent__peak(s):
     X, y = _moons(1000, 0.1, 1)
     f = gaussian(X, s.X, 10) @ np.linalg.solve(gaussian(s.X, s.X, 10), 2 * s.y - 1)
     s.says(
-        "that kernel's smoothest curve through the points",
+        "that kernel's smoothest exact fit",
         near(test[-1], np.mean((f - (2 * y - 1)) ** 2), 0.01),
     )
 
 
 def double_descent__ridge(s):
     _, test, _, wrong, _ = _descent(s)
-    s.says("The peak is over 1,000", test.max() > 1000)
+    s.says("peaks at over 100,000", test.max() > 100_000)
     s.says("more than a quarter", wrong[-1] > 0.25)
     yield
     s.type("ridge", 0.1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import hadamard, sqrtm
+from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import SVC
 
 from tests.course.answers import choices_are, number_is
@@ -102,6 +103,8 @@ def fastfood__nystrom(s):
     s.says("the kernel comes out exact", exact.sum() >= 32 and near(_kernel_error(s)[exact], 0))
     landmarks = s.X[abs(np.diag(_kernel_error(s))).argsort()[:32]]
     phi = np.linalg.solve(sqrtm(gaussian(landmarks, landmarks, 2)), gaussian(landmarks, s.X, 2))
+    (one,) = Nystroem(gamma=2, n_components=1).fit(s.X[:1]).transform(s.X).T
+    s.says("exact for every $t$", near(one[0] * one, gaussian(s.X[:1], s.X, 2)))
     s.says(r"K_m^{-1/2}\, k_m(x)", near(s.fitted.space(0, 1).inner(s.X, s.X), phi.T @ phi))
 
 
@@ -121,6 +124,18 @@ def fastfood__fastfood(s):
     s.says("both get over 97%", min(accuracy, s.accuracy) > 0.97)
     stored = sum(array.size for array in s.fitted.model.map.arrays().values())
     s.says("$4d = 256$ numbers in place of 4,096", stored / (512 / 2 / 64) == 256)
+
+
+def fastfood__compare(s):
+    arrays = s.views["approximation"].finding.arrays
+    features, measured = arrays["features"], arrays["measured"]
+    (fourier, nystrom, fastfood), memory = measured[..., 0], measured[:, features == 128, 3]
+    s.says("about the same kernel error", near(np.log2(fastfood / fourier), 0, 1))
+    s.says("needs the most memory", memory.argmax() == 1 and memory[1] > 4 * 128**2)
+    s.says("Its curve ends early", np.isnan(nystrom) == (features > 0.75 * len(s.X)))
+    powers = np.log10([nystrom, fourier])[:, features == 128].ravel()
+    s.says("about 0.0001, against nearly 0.1", near(powers, (-4, -1), 0.2))
+    choices_are(s, *(near(powers[0] - powers[1], power, 0.5) for power in (-1, -3, -6)))
 
 
 def ckn__shift(s):
@@ -192,6 +207,7 @@ def ckn__filters(s):
 
 
 def ckn__pooling(s):
+    s.says(r"$64 \times 7 \times 7$", shapes(s)[1] == (64, 7, 7))
     s.says("fewer than 200 images", len(s.X) < 200)
     yield
     accuracy, features = s.accuracy, s.facts["n_components"]
@@ -214,6 +230,7 @@ def fried__lenet(s):
 
 def fried__weights(s):
     s.says("over 95%", s.accuracy > 0.95)
+    s.says("131,080 parameters", s.facts["n_parameters"] == 130_500 + 20 + 50 + 500 + 10 == 131_080)
     yield
     accuracy, size = s.accuracy, s.facts["n_parameters"]
     s.type("units", 10)

@@ -238,4 +238,4 @@ def gp__evidence(s):
     model = s.app.experiment.model
     _process(s, model.kernel.gamma, model.noise, model.amplitude)
     s.says(r"$\gamma$ near 0.8", near(model.kernel.gamma, 0.8, 0.05))
-    s.says("a noise of 0.05", near(model.noise, 0.05, 0.005))
+    s.says(r"$\sigma^2$ near 0.05", near(model.noise, 0.05, 0.005))

@@ -141,12 +141,13 @@ def spectral_bias__halving(s):
     s.says("the exact figure, 155", near([shown[4], halvings[0]], 155, 0.5))
     s.says("= 0.0052$", near(values[5], 0.0052, 5e-5))
     s.says("about 800 steps", near(shown[6], 800, 50))
+    s.says("The exact figure is 770", near([shown[6], halvings[2]], 770, 0.5))
     s.says("no. 20 needs over 10,000", min(shown[20], halvings[-1]) > 10_000)
     number_is(s, np.log(1 / 8) / np.log1p(-rate * values[3]))
 
 
 def spectral_bias__slow(s):
-    s.says("much of them is still to learn", s.errors > 0.2 * len(s.X))
+    s.says("has not yet learned those", s.errors > 0.2 * len(s.X))
     yield
     s.type("layers", 4)
     one, four = (np.linalg.eigvalsh(Ntk(layers)(s.X, s.X))[::-1] for layers in (1, 4))
@@ -173,6 +174,4 @@ def spectral_bias__stopping(s):
         np.std(f - gram @ np.linalg.solve(gram + times * penalty * np.eye(len(y)), y))
         for times in (0.1, 1, 10)
     )
-    s.says(
-        "does much the same with that number as its penalty", that < min(less, more, y.std() / 4)
-    )
+    s.says("Ridge gives much the same curve", that < min(less, more, y.std() / 4))
