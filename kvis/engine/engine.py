@@ -96,6 +96,9 @@ class Engine:
             self.trainer.fail()
             self._failure, self._is_changed = explain(error), True
             self._is_inseparable = isinstance(error, Inseparable)
+            hidden = self._request.viewpoint.hidden if self._request else ()
+            if isinstance(error, Inseparable) and "kernel" in hidden:
+                self._failure = error.without_kernel or self._failure
             self._scheduler.note_request()
 
     @property

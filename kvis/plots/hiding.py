@@ -44,6 +44,8 @@ HIDEABLE = {
     "process": "Gaussian process and histograms",
     "nystrom": "Nyström",
     "fastfood": "Fastfood",
+    # Of the Layers view.
+    "later_layers": "Layers after the open one",
 }
 HIDDEN_AT_FIRST = ("net",)  # so add to `Viewpoint.hidden` with `switched`, and do not replace it
 Shown = TypeVar("Shown", bound=Picture)

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import BLOCK_CELLS, BLOCK_WORK, Array, blocks
 from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
-from kvis.kernels import Kernel
+from kvis.kernels import Kernel, Linear
 from kvis.kernels.radial import RadialKernel
 from kvis.models.svm.active_set import settling, typical
 from kvis.models.svm.working_set import worst_and_others
@@ -20,6 +20,8 @@ _WORST, _OTHERS = 64, 192  # of the points that break the conditions, those that
 
 
 class Inseparable(KvisError):
+    without_kernel = ""  # the message for a reader from whom kernels are hidden, if it has one
+
     @classmethod
     def of(cls, first: str, second: str, kernel: Kernel, X: Array, y: Array) -> "Inseparable":
         start = f"Classes {first} and {second} cannot be separated"
@@ -30,10 +32,13 @@ class Inseparable(KvisError):
                 f"{start} in practice, as the margin is lost in rounding. "
                 "Use a finite C or a larger γ."
             )
-        return cls(
+        error = cls(
             f"{start} by this kernel, to within rounding. "
             "Use a finite C or another kernel, or scale the data if it is far from the origin."
         )
+        if isinstance(kernel, Linear):
+            error.without_kernel = f"{start} by any straight boundary."
+        return error
 
 
 def widest_margin(kernel: Kernel, X: Array, y: Array) -> Steps[tuple[Array, Array] | None]:

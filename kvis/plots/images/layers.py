@@ -46,6 +46,7 @@ def draw_layers(context: PlotContext) -> Drawing:
     total = next((fact.value for fact in model.facts() if fact.key == "n_parameters"), None)
     rest = int(total - sum(layer.parameters for layer in layers)) if total else 0
     output = Layer("a score for each class", (len(model.labels),), rest)
+    listed = (*layers, output) if context.shows("later_layers") else layers[: number + 1]
     partly = values.ndim == 3 and len(values) > MOST_CHANNELS
     place, hovered = context.viewpoint.activation, None
     if place and values.ndim == 3 and np.less(place, values.shape).all():
@@ -54,8 +55,9 @@ def draw_layers(context: PlotContext) -> Drawing:
     return Drawing(
         caption=caption(name, f"the first {MOST_CHANNELS} of {len(values)} channels" * partly),
         advice="click a layer; hover over an activation",
-        lay_out=partial(_lay_out, (*layers, output), number, batch, values, hovered),
+        lay_out=partial(_lay_out, listed, number, batch, values, hovered),
         least=(540, max(300, 110 + 26 * len(layers))),
+        kinds=frozenset({"later_layers"}),
     )
 
 
@@ -151,6 +153,8 @@ def _banks(layer: Layer) -> list[tuple[str, Array]]:
 
 def _filter(box: Box, weights: Array) -> Iterator[Item]:
     """Three channels are shown as colours."""
+    inset = box[2] / 14  # or the weights of neighbouring filters read as one grid
+    box = box[0] + inset, box[1] + inset, box[2] - 2 * inset, box[3] - 2 * inset
     if len(weights) == 3:
         yield Photo(box, (127.5 + 127.5 * weights).astype(np.uint8).transpose(1, 2, 0))
     else:

@@ -62,7 +62,7 @@ def verdict(context: PlotContext) -> tuple[str, str]:
         return "Mercer's test passes", f"No eigenvalue is negative here. {more}"
     witnesses = np.sort(rows[mercer.witnesses]) + 1
     named = ", ".join(map(str, witnesses)) if len(witnesses) <= _MOST_NAMED else ""
-    who = f"{f'Points no. {named}' if named else f'{len(witnesses)} points'}, lit, show it alone."
+    who = f"The {f'lit points {named}' if named else f'{len(witnesses)} lit points'} already fail."
     return "Mercer's test fails", f"The least eigenvalue is {figure(mercer.eigenvalues[-1])}. {who}"
 
 
