@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import factorial
 from scipy.stats import binom
 from sklearn.linear_model import Perceptron
+from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from tests.course.answers import choices_are, number_is
@@ -52,7 +53,7 @@ def mercer__gram(s):
     s.says("60 rows and 60 columns", near(matrix, gaussian(X, X, 1), 1e-9) and len(X) == 60)
     by_class = np.lexsort((s.X[:, 0], s.y))
     s.says("the As first and then the Bs", np.array_equal(X, s.X[by_class]))
-    s.says("The band beside it is dark", np.diag(matrix, 1).mean() > 2 * matrix.mean())
+    s.says("The band beside it is strong", np.diag(matrix, 1).mean() > 2 * matrix.mean())
     yield
     As = (s.y == 0).sum()
     across, among_Bs = np.median(matrix[:As, As:]), np.median(matrix[As:, As:])
@@ -120,6 +121,9 @@ def mercer__norm(s):
     norm, f = _squared_norm(_rbf(s, 1, HARD)) ** 0.5, s.f(s.X)
     apart = np.sqrt(2 - 2 * gaussian(s.X, s.X, 1))
     s.says(r"|f(s) - f(t)| \leq \|w\|", abs(f[:, None] - f) <= norm * apart + 1e-6)
+    values, vectors = np.linalg.eigh(gaussian(s.X, s.X, 1))
+    lifted = vectors * np.sqrt(values)
+    s.says(r"multiplies out to $2 - 2\,k(s, t)$", near(cdist(lifted, lifted), apart))
     yield
     s.stroke((-0.6, 0), (0.35, 0.1))
     s.says("only a long $w$", _squared_norm(_rbf(s, 1, HARD)) ** 0.5 > 2 / 0.4)
@@ -141,7 +145,9 @@ def gaussian__reach(s):
     s.says("37% of its height", near(gaussian([[0]], [[width]], 0.1), 0.37, 0.005))
     s.says(r"$1/\sqrt{0.1} = 3.2$", round(width, 1) == 3.2)
     s.says("a chessboard, at steps of 1", s.X.sum(axis=1) % 2 == s.y)
-    s.says("cannot tell a point from its neighbours", s.errors >= 4)
+    s.says("accepts errors instead", s.errors >= 4)
+    hard = SVC(C=1e9, gamma=0.1).fit(s.X, s.y)
+    s.says("would take a very long $w$", hard.score(s.X, s.y) == 1 and _squared_norm(hard) > 100**2)
     yield
     s.type("gamma", 1)
     s.says(r"For example, $\gamma = 1$", _rbf(s, 1, 10).score(s.X, s.y) == 1)
@@ -151,6 +157,9 @@ def gaussian__infinite(s):
     x, powers = np.linspace(-2, 2, 9)[:, None], np.arange(30)
     features = np.exp(-(x**2) / 2) * x**powers / np.sqrt(factorial(powers))
     s.says("one for every power of $x$", near(features @ features.T, gaussian(x, x, 0.5), 1e-9))
+    s.says(
+        r"\exp(-x^2/2)\ x^2/\sqrt{2}", near(features[:, [2]], np.exp(-(x**2) / 2) * x**2 / 2**0.5)
+    )
     points = s.app.engine.snapshot.pictures["lift"].points
     s.says("on opposite sides of a flat plane", (points.places[:, 2] > 0) == points.labels)
     assert _rbf(s, 2, 100).score(s.X, s.y) == 1
@@ -196,6 +205,8 @@ def gaussian__identity(s):
 
 def gaussian__folds(s):
     s.says("five folds of 20", len(s.X) == 5 * 20)
+    accuracy = cross_val_score(SVC(C=10, gamma=300), s.X, s.y, cv=5).mean()
+    s.says(r"with $\gamma = 300$, does badly", s.expansion.kernel.gamma == 300 and accuracy < 0.75)
     yield
     number_is(s, 100 * np.mean(np.array([18, 17, 19, 20, 16]) / 20))
 
@@ -215,7 +226,8 @@ def gaussian__tuning(s):
         "tuning", next(spot.box for spot in s.views["tuning"].spots if spot.settings == best)
     )
     s.says("reach 85%", _rbf(s, best["gamma"], best["C"]).score(*s.held_out) >= 0.85)
-    s.says("lower than the number in the cell", s.accuracy < scores.max())
+    s.says(r"$C = 30$ and $\gamma = 3$", near([best["C"], best["gamma"]], (30, 3)))
+    s.says("88%, lower than the 95% in the cell", near([s.accuracy, scores.max()], (0.88, 0.95)))
 
 
 def cover__four(s):
@@ -279,6 +291,10 @@ def perceptron__rule(s):
         machine.partial_fit(s.X[[i]], s.y[[i]], classes=[0, 1])
         planes.append((*machine.coef_[0], -machine.intercept_[0]))
     s.says("has the score 5, which is right", scores == [0, 5, 2])
+    first = s.X[visits[0]]
+    s.says(
+        r"adds $y_i\, (\|x_i\|^2 + 1)$", first @ planes[0][:2] - planes[0][2] == first @ first + 1
+    )
     s.says("Now $w = (2, 1)$ and $b = -1$", planes[0] == planes[1] == (2, 1, -1))
     s.says("Now $w = (1, 2)$ and $b = 0$", planes[2] == (1, 2, 0))
     yield

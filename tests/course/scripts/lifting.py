@@ -230,6 +230,8 @@ def trick__saving(s):
     points = s.app.engine.snapshot.pictures["lift"].points
     X = s.data.X[s.data.rows_of(points.ids)]
     s.says("its true distance", near(points.places[:, 2], s.f(X) * s.facts["margin"] / 2))
+    corners = machine.decision_function(1.6 * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]))
+    s.says("Its corners have the lowest scores", corners < machine.decision_function(X).min())
     K = (X @ X.T + 1) ** 4
     true = np.sqrt(np.diag(K)[:, None] + np.diag(K) - 2 * K)[np.triu_indices(len(X), 1)]
     seen = pdist(points.places)

@@ -1,5 +1,7 @@
 """Lessons 1 to 3."""
 
+import re
+
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.svm import SVC
@@ -66,12 +68,12 @@ def margin__lines(s):
         s.says("perfect on the training points", s.errors == 0)
         lines.add(tuple(s.f(s.X).round(6)))
     s.says("to see other lines", len(lines) > 2)
-    # New points near the old ones, judged by lines near A, near B and midway.
+    # New points near the old ones, judged by lines near A, midway and near B.
     new = s.X + np.random.default_rng(0).normal(0, 0.25, (200, *s.X.shape))
     widest = SVC(kernel="linear", C=HARD).fit(s.X, s.y)
     scores = widest.decision_function(new.reshape(-1, 2)).reshape(200, -1)
-    errors = [((scores > level) != s.y).sum() for level in (-0.9, 0.9, 0)]
-    choices_are(s, *(count == min(errors) for count in errors))
+    errors = [((scores > level) != s.y).sum() for level in (-0.9, 0, 0.9)]
+    choices_are(s, errors[0] == min(errors), errors[1] == min(errors), len(set(errors)) == 1)
 
 
 def margin__street(s):
@@ -93,6 +95,8 @@ def margin__scale(s):
     edges = s.f(machine.support_vectors_)
     s.says("−1 on A's margin line and +1 on B's", near(edges, _signs(s)[machine.support_]))
     s.says("$w = (2/3, 2/3)$ and $b = 1/3$", near(_plane(machine), (2 / 3, 2 / 3, 1 / 3)))
+    sums = sorted(machine.support_vectors_.sum(axis=1))
+    s.says("is $-1$ on A's margin line and 2 on B's", sums == [-1, -1, 2])
     s.says("2/3 + 2/3 - 1/3 = 1", near(_score(machine, 1, 1), 1))
     number_is(s, _score(machine, 2, 3))
 
@@ -130,6 +134,7 @@ def margin__primal(s):
     s.banner = "cannot be separated"
     s.stroke((-2, -1), (2.5, 2.4))
     s.says("no $w$ and $b$ meet every constraint", not separable(s.X, s.y))
+    assert not {"C", "kernel"} & {*re.findall(r"\w+", s.user.window.banners.trouble.text)}
 
 
 def dual__lagrangian(s):
@@ -178,6 +183,9 @@ def dual__problem(s):
     s.says(r"Its double sum is just $\|w\|^2$", near(double_sum, (machine.coef_**2).sum()))
     s.says(r"$\|w\|^2 = 8/9$", near([double_sum, alphas.sum()], 8 / 9))
     dual = alphas.sum() - double_sum / 2
+    w = machine.coef_[0]
+    with_w = w @ w / 2 - (alphas * _signs(s)) @ s.X @ w
+    s.says(r"give $\frac{1}{2}\|w\|^2 - \|w\|^2$", near(with_w, w @ w / 2 - w @ w))
     s.says("the least value of $L$", near(dual, _lagrangian(s, alphas, _plane(machine))))
     s.says("equals the primal objective", s.words_in("maths").count("0.444444") == 2)
     number_is(s, dual)
@@ -188,7 +196,7 @@ def dual__dual(s):
     s.says("counts as infinite", "∞" in s.words_in("maths"))
     yield
     s.press("S")
-    s.says("changes two weights at a time", np.count_nonzero(s.expansion.c) == 2)
+    s.says("changes two of them at a time", np.count_nonzero(s.expansion.c) == 2)
     s.is_not_enough()
     values = [-s.facts["objective"]]
     while not s.has_ended and len(values) < 50:
@@ -230,6 +238,9 @@ def soft_margin__slack(s):
     s.says("$w = (0.5, 0.5)$ and $b = 0$", near(_plane(machine), (0.5, 0.5, 0)))
     s.says("the B at $(0.75, {-0.25})$", np.array_equal(s.X[_slacks(s) > 1e-3], [(0.75, -0.25)]))
     s.says("1 - 0.25 = 0.75", near([1 - _score(machine, 0.75, -0.25), _slacks(s)[-1]], 0.75))
+    length = np.linalg.norm(s.X[-1] - (1.5, 0.5))  # straight across to B's margin line
+    assert near(_score(machine, 1.5, 0.5), 1)
+    s.says(r"length is $\xi_i\,/\,\|w\|$", near(length, 0.75 / np.linalg.norm(machine.coef_)))
     yield
     s.stroke((0.75, -0.25), (-0.3, -0.6))
     svc(s, C=0.3)
@@ -266,7 +277,7 @@ def soft_margin__box(s):
     s.says("Find each kind in the table", free.any() and capped.any() and not alphas.all())
     s.says("outside the margin, or just touches it", reach[alphas == 0] >= 1 - 1e-3)
     s.says("exactly on its margin line", near(reach[free], 1))
-    s.says("on its margin line or past it", reach[capped] <= 1 + 1e-3)
+    s.says("or on the wrong side of that line", reach[capped] <= 1 + 1e-3)
     yield
     s.type("C", 0.01)
     s.says("For example, $C = 0.01$", len(svc(s, C=0.01).support_) == 20)

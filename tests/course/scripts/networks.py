@@ -61,6 +61,7 @@ def network__loss(s):
 
 
 def network__learning(s):
+    s.says("This network uses *Adam*", s.app.experiment.model.optimizer == "adam")
     s.says("three neurons", shapes(s) == [(3,)] and not separable(layer(s, 0, s.X), s.y))
     yield
     s.train()
@@ -134,6 +135,7 @@ def convolutions__filter(s):
 def convolutions__convolution(s):
     first, image = s.fitted.model.layers()[0], s.X[:1]
     s.says(r"16 filters of $3 \times 3$", first.filters.shape == (16, 1, 3, 3))
+    assert not [word for word in s.words_in("layers") if "pooling" in word or "dense" in word]
     maps = layer(s, 0, image).reshape(16, 28, 28)
     best = maps.sum(axis=(1, 2)).argmax()
     sums = correlate2d(s.fitted.scaler(image).reshape(28, 28), first.filters[best, 0], "same")
