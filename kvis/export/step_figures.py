@@ -129,10 +129,14 @@ def panes_figure(
     base, layout, has_failed = step.project.experiment, step.project.layout, False
     if step.task and "lifted" in step.task.measures:
         layout = replace(layout, lifted=1.0)
-    project = Project(trained.get(base, base), layout)
+    waits = step.start == "wait" and not base.trained
+    # Such a step shows the data alone: nothing in it asks for Train, or offers it.
+    stays = waits and not (step.task or {"transport", "sidebar"} & set(step.controls))
+    project = Project(base if stays else trained.get(base, base), layout)
     try:
-        project = yield from project.with_model(device)
-        trained[base] = project.experiment
+        if not stays:
+            project = yield from project.with_model(device)
+            trained[base] = project.experiment
         project = yield from project.with_findings(layout.boxes(layout.size))
     except KvisError:  # such as no hard margin, which the step may be there to show
         has_failed = True
@@ -140,9 +144,8 @@ def panes_figure(
     if base.data.has_coordinates and not layout.viewpoint.extent:  # as the window fits it
         viewpoint = replace(project.layout.viewpoint, extent=context.plane.around(base.data, 0.1))
         project = replace(project, layout=replace(project.layout, viewpoint=viewpoint))
-    waits = step.start == "wait" and not base.trained
     results = _results(context, project.experiment) if "result" in step.controls else []
-    note = caption(*_settings(step, base), "after training" * waits, *results)
+    note = caption(*_settings(step, base), "after training" * (waits and not stays), *results)
     return PanesFigure(project, note.replace("$", "\\$").replace("*", "\\*"), has_failed)
 
 

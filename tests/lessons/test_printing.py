@@ -16,7 +16,7 @@ from kvis.export.handout import fill_of, pages_of, save_handout
 from kvis.export.paging import Span, paginate
 from kvis.export.printed_tasks import needs_app
 from kvis.export.slides import save_slides
-from kvis.export.step_figures import PanesFigure
+from kvis.export.step_figures import PanesFigure, panes_figure
 from kvis.lessons import course
 from kvis.lessons.lesson import Lesson, Step
 from kvis.lessons.prose import flow, passages
@@ -91,6 +91,14 @@ def test_a_task_that_needs_the_app_is_marked():
     assert needs_app(think)  # which has a control
     assert not needs_app(bare)
     assert needs_app(replace(bare, task=Task("Look. Hover over a dot.")))
+
+
+@pytest.mark.parametrize(("controls", "is_trained"), [((), False), (("transport",), True)])
+def test_a_step_that_waits_is_trained_only_if_it_offers_train(controls, is_trained):
+    step = replace(quiz().steps[0], task=None, start="wait", controls=controls)
+    figure = finish(panes_figure(step, {}, "cpu"))
+    assert bool(figure.project.experiment.trained) == is_trained
+    assert figure.note == "after training" * is_trained
 
 
 @pytest.mark.slow
