@@ -85,9 +85,10 @@ class Overlay {
     const distances = this.spots.map(([x, y]) => Math.hypot(left + x - clientX, top + y - clientY) || 0);
     const at = this.order.reduce((best, row) => (distances[row] <= distances[best] ? row : best), this.order[0]);
     if (!(distances[at] < 14)) return hideTip();
-    const { tips, axes, where } = this.view.scene.points;
+    const { tips, axes, where, images } = this.view.scene.points;
     const [row, verdict] = tips.map((texts) => texts[at]);
-    showTip([row, `(${axes}) = (${where[at]})`, verdict], left + this.spots[at][0], top + this.spots[at][1]);
+    const image = at in images && this.view.store.read(images[at]);
+    showTip([row, `(${axes}) = (${where[at]})`, verdict], left + this.spots[at][0], top + this.spots[at][1], image);
   }
 
   paint(scene, box, seen) {

@@ -101,7 +101,7 @@ class Pane {
     if (!(this.view instanceof kind)) {
       this.view?.close();
       this.camera ??= entry.camera && structuredClone(entry.camera);
-      this.view = kind === SceneView ? new SceneView(this.box, this.camera, entry.camera) : new kind(this.box, this.store);
+      this.view = new kind(this.box, this.store, this.camera, entry.camera);
       this.box.dataset.kind = kind.name;
       this.keepRoom();
     }

@@ -2,7 +2,7 @@
 // painted over them, so that a surface never cuts a marker in half. See export/web/scenes.py.
 
 const FURTHEST = 3; // plotly's axes reach this far, where the scene's box reaches 1
-const AROUND = { left: 62, right: 22, top: 14, bottom: 44 }; // pixels, for the axes' text
+const AROUND = { left: 68, right: 22, top: 14, bottom: 44 }; // pixels, for the axes' text
 const RESTING = 200; // milliseconds
 const FLOOR = [[-1, -1, -1], [1, -1, -1], [1, 1, -1], [-1, 1, -1]];
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -72,8 +72,8 @@ class Projection {
 
 class SceneView {
   // `camera` belongs to the pane, so it outlives this view and every change of a slider.
-  constructor(box, camera, first) {
-    Object.assign(this, { camera, first });
+  constructor(box, store, camera, first) {
+    Object.assign(this, { store, camera, first });
     this.plot = append(box, "div", "plot solid");
     this.overlay = new Overlay(box, this);
   }

@@ -19,6 +19,11 @@ class Step {
       this.panes = [...this.element.querySelectorAll(".pane")].map((element) => new Pane(element, this));
       this.controls = this.data.controls.map((control, index) => this.makeControl(control, index));
     }
+    // Room for the longest description of the model, so that the sliders under it stay put.
+    for (const model of this.element.querySelectorAll(".model")) {
+      model.textContent = this.data.frames.reduce((a, b) => (b.model.length > a.model.length ? b : a)).model;
+      model.style.minHeight = `${model.offsetHeight}px`;
+    }
     this.isOpen = true;
     this.update({ isEarned: false });
   }
@@ -29,10 +34,10 @@ class Step {
     this.controls?.forEach(({ slider }) => slider?.stop());
   }
 
-  makeControl({ label, texts, isList }, index) {
+  makeControl({ label, texts, kind }, index) {
     const row = append(this.element.querySelector(".controls"), "div", "control");
     append(row, "span", "name", label);
-    if (isList) {
+    if (kind === "list") {
       const input = append(row, "select");
       input.setAttribute("aria-label", label);
       texts.forEach((text, at) => (append(input, "option", "", text).value = at));
@@ -71,7 +76,8 @@ class Step {
     this.controls.forEach(({ input, output, texts }, index) => {
       input.value = frame.at[index];
       if (!output) return;
-      output.textContent = texts[frame.at[index]];
+      // With another setting, training ends after another number of steps.
+      output.textContent = data.controls[index].kind === "training" ? frame.moment : texts[frame.at[index]];
       input.setAttribute("aria-valuetext", output.textContent);
     });
     const results = this.element.querySelector(".results");

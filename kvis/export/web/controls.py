@@ -19,6 +19,7 @@ from kvis.export.web.states import State
 from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
 from kvis.lessons.measures import key_of
+from kvis.lessons.tasks import Task
 from kvis.models.contracts import ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.nets.drawn import most_width
@@ -43,6 +44,7 @@ _MAPS = {
     2: tuple(f"x1, x2, {last}" for last in ("x1^2 + x2^2", "x1 + x2", "x1^2", "x1*x2", "x2^3")),
 }
 _NUMBER = re.compile(r"(?<![\w.^])-?\d+(?:\.\d+)?")
+_WIDTHS = re.compile(r"(?<![\w.,])\d{1,4}(?:,\d{1,4})*(?![\w%]|[.,]\d)")
 _FORMULA = re.compile(r"[-\w(][\w.*/^()]*(?: ?[-+*/,] ?[\w.*/^()]+)*")
 
 
@@ -72,13 +74,16 @@ class Control:
         at = values.index(self.start)
         return sorted(values, key=lambda value: abs(values.index(value) - at))[1:]
 
-    def named_in(self, answer: str) -> list[Any]:
-        """The values that a task's answer may be naming. A formula may be a map's last feature."""
-        answer = answer.replace("\\*", "*").replace("−", "-")
+    def named_in(self, task: Task) -> list[Any]:
+        """The values that its answer may be naming. A formula may add or replace a feature."""
+        answer, text = (t.replace("\\*", "*").replace("−", "-") for t in (task.answer, task.text))
+        if isinstance(self.kind, Widths):
+            return [self.kind.parse(widths) for widths in _WIDTHS.findall(answer)]
         if isinstance(self.kind, Typed):
-            typed = [t.rstrip(".") for t in _FORMULA.findall(answer) if set(t) & set("*^(")]
-            heads = (self.start.rpartition(",")[0], self.start) if self.kind.most > 1 else ()
-            lasts = (text for text in typed if "," not in text)
+            found = _FORMULA.findall(f"{answer}\n{text}")
+            typed = [formula.rstrip(".") for formula in found if set(formula) & set("*^(")]
+            heads = (self.start, self.start.rpartition(",")[0]) if self.kind.most > 1 else ()
+            lasts = (formula for formula in typed if "," not in formula)
             return [*(f"{head}, {last}" for last in lasts for head in heads if head), *typed]
         if not (isinstance(self.kind, Number) and self.kind.slider):
             return []
@@ -127,7 +132,7 @@ def _offered(kind: Kind, start: Any, features: int) -> list[Any]:
         case Variant():
             return [option.name for option in kind.options]
         case Widths():
-            return [(units,) * len(start) for units in (1, 2, 3, 4, 6, 8, 16, 32)]
+            return [(units,) * len(start) for units in (1, 2, 3, 4, 6, 8, 16, 32, 64)]
         case Typed(most=1):
             return list(kind.examples.values())
         case Typed():
@@ -265,9 +270,10 @@ def of_views(state: State) -> Iterator[Control]:
         def played(project: Project, move: int) -> Project:
             return _look("turn", project, turns[move])
 
-        yield Control(
-            "turn", "Game", MOVES_BEFORE_A_FIGURE, range(_TURNS), "move {}".format, played
-        )
+        def text(move: int) -> str:
+            return f"frame {move + 1}"
+
+        yield Control("turn", "Game", MOVES_BEFORE_A_FIGURE, range(_TURNS), text, played)
     for plot in (
         plot for plot in PLOTS if plot.name in views.keys() & ("bumps", "random-networks")
     ):

@@ -54,7 +54,15 @@ class Plotter:
             axes = next(item for item in items if isinstance(item, Axes))
             notes = [item for note in chart.notes for item in note(axes.graph)]
             names = picture.across, chart.title
-            yield self._figure(axes, names, notes, chart.lines, keeps_shape=chart.square)
+            figure = self._figure(axes, names, notes, chart.lines, keeps_shape=chart.square)
+            if not chart.square:  # as on the screen, since a low chart has no room beside it
+                layout, font = figure["layout"], {"size": _NAME_SIZE, "color": self._theme.ink}
+                title = {"text": plain(chart.title), "font": font, "showarrow": False}
+                place = {"xref": "x domain", "yref": "y domain", "x": 0.5, "y": 1, "yshift": 21}
+                layout["yaxis"].pop("title", None)
+                layout["annotations"] = [title | place | {"yanchor": "top"}]
+                layout["margin"] |= {"t": 22, "l": layout["margin"]["l"] - 12}
+            yield figure
 
     def _figure(
         self,

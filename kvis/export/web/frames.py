@@ -66,7 +66,7 @@ class Frames:
         if stated != self._start:
             yield from self._add(stated, timer(LIMITS.stated))
         if (task := self._task) and not self._solving():
-            yield from self._search(lambda control: control.named_in(task.answer))
+            yield from self._search(lambda control: control.named_in(task))
         self._named = self._solving()
         count = len(self._controls)
         for index in range(count):
@@ -158,7 +158,9 @@ class Frames:
             yield None
             panes.append(pane.drawn(context, layout, self._store, is_first=not self._frames))
         rows = (row for row in state.snapshot.rows if row.kind not in context.viewpoint.hidden)
+        model = state.project.experiment.trained
         self._frames[position] = {
+            "moment": f"{context.curves.step_name} {model.step:,}" if model else "",
             "panes": panes,
             "model": default_caption(context),
             "rows": [(row.label, row.text, row.help) for row in rows],
@@ -177,7 +179,8 @@ class Frames:
             if len(values := control.ordered({position[index] for position in positions})) == 1:
                 continue
             texts = [control.text(value) for value in values]
-            controls.append({"label": control.label, "texts": texts, "isList": control.is_list})
+            kind = "list" if control.is_list else TRAINING if control.key == TRAINING else "slider"
+            controls.append({"label": control.label, "texts": texts, "kind": kind})
             for frame, position in zip(frames, positions, strict=True):
                 frame["at"].append(values.index(position[index]))
             if from_untrained and control.key == TRAINING:

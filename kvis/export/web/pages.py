@@ -11,7 +11,7 @@ from kvis.engine.experiment import Experiment
 from kvis.export.page import ALL
 from kvis.export.web import controls, document, frames
 from kvis.export.web.frames import Frames
-from kvis.export.web.panes import ROOM
+from kvis.export.web.panes import PROJECT_ROOM, ROOM
 from kvis.export.web.states import State, timer, trained, unless, untrained
 from kvis.export.web.store import Store
 from kvis.lessons.lesson import Lesson, Step
@@ -87,7 +87,9 @@ def save_project_page(
     experiment, store = project.experiment, Store()
     if experiment.obstacle and not experiment.trained:
         raise KvisError(f"There is no model to export. {experiment.obstacle}")
-    project = replace(project, experiment=experiment.as_trained(), layout=shaped(project, ROOM))
+    project = replace(
+        project, experiment=experiment.as_trained(), layout=shaped(project, PROJECT_ROOM)
+    )
     base = yield from _onwards(trained(project, device, curves), 0, 0)
     if base.trouble:
         raise KvisError(base.trouble)
@@ -110,20 +112,23 @@ def _computed(
     device: str,
     task: Task | None = None,
 ) -> Steps[Frames]:
+    lacking: list[str] = []
     if with_training and base.context.fitted:
         if not (base.curves and base.curves.frames[1:]):
-            base = yield from _with_timeline(base, device)
+            timed = yield from _with_timeline(base, device)
+            base, lacking = (timed, []) if timed else (base, ["Training"])
         if base.curves and (training := controls.training(base, base.curves)):
             offered = [*offered, training]
     made = Frames(base, [*offered, *controls.of_views(base)], store, device, task)
     yield from made.compute()
+    made.shortened += lacking
     return made
 
 
-def _with_timeline(base: State, device: str) -> Steps[State]:
-    """A file holds no timeline, so its model is trained again, unless that takes too long.
+def _with_timeline(base: State, device: str) -> Steps[State | None]:
+    """A file holds no timeline, so its model is trained again.
 
-    A network that was edited on its way took another path, which cannot be shown.
+    None if that takes too long, or another path than a network that was edited on its way.
     """
     experiment, saved = base.project.experiment, base.project.experiment.trained
     fresh = trained(replace(base.project, experiment=replace(experiment)), device)
@@ -131,7 +136,7 @@ def _with_timeline(base: State, device: str) -> Steps[State]:
     if not (
         saved and again and (curves := again.curves) and (end := again.project.experiment.trained)
     ):
-        return base
+        return None
     if experiment.model.is_solver and saved.ending == end.ending == "converged":
         same = replace(saved, step=end.step, readings=end.readings)
         return State(replace(base.project, experiment=experiment.with_trained(same)), curves)
@@ -139,7 +144,7 @@ def _with_timeline(base: State, device: str) -> Steps[State]:
     is_same = all(path.get(r.step, r.training) == r.training for r in saved.readings)
     frames_so_far = [(step, fitted) for step, fitted in curves.frames if step <= saved.step]
     kept = replace(curves, readings=saved.readings, frames=frames_so_far)
-    return State(base.project, kept) if is_same and saved.readings else base
+    return State(base.project, kept) if is_same and saved.readings else None
 
 
 def _onwards(steps: Steps[Result], start: float, end: float) -> Steps[Result]:
@@ -156,4 +161,4 @@ def _onwards(steps: Steps[Result], start: float, end: float) -> Steps[Result]:
 
 def _note(page: bytes, shortened: Iterable[str]) -> str:
     size, names = f"It is {len(page) / 1e6:.1f} MB.", ", ".join(dict.fromkeys(shortened))
-    return f"{size} To save time or space, some values are left out: {names}." if names else size
+    return f"{size} Some values of these sliders are left out: {names}." if names else size

@@ -24,10 +24,11 @@ from kvis.plots.table import TablePicture
 from kvis.plots.text import UNTRAINED, caption
 from kvis.project.layout import Layout
 
-ROOM = 930, 740  # for a step's panes, in a window of 1440 × 800
+ROOM, PROJECT_ROOM = (930, 740), (1100, 740)  # for the panes, in a window of 1440 × 800
 NO_MODEL = "No model has been trained yet."
 _AROUND = 16, 96  # what a pane's margins, title and legend take of its width and its height
 _LEAST_SIDE, _TALLEST = 90, 1.3  # pixels; the height of a scene's pane over its width
+_NEEDS_APP = {"pad": "drawing needs the kvis app", "play": "playing needs the kvis app"}
 _OF_THE_MODEL = "input", "lift", "surface", "bumps"
 
 
@@ -76,7 +77,7 @@ class Pane:
         tips = Tips(store, whose, self.view.removeprefix("pinned-") in _OF_THE_MODEL)
         entry: Json = {
             "title": plot_named(self.view).title_for(form),
-            "caption": picture.caption,
+            "caption": caption(picture.caption, _NEEDS_APP.get(self.view, "")),
             "hint": picture.hint.replace(UNTRAINED, NO_MODEL),
         }
         themes = [replace(theme, class_colours=edits.style.colours) for theme in (LIGHT, DARK)]

@@ -5,11 +5,13 @@ each position of the lift's slider, and blends two stops by that box's weights.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme, rgb
+from kvis.data.games import Game
 from kvis.export.scene import draw_scene
 from kvis.export.web.store import Json, Store
 from kvis.export.web.svg import SvgCanvas, css_colour, path_data
@@ -17,6 +19,7 @@ from kvis.export.web.tips import Tips
 from kvis.plots.camera import FADING, Box, Camera, caption_at, filling_height
 from kvis.plots.density import MOST_MARKERS
 from kvis.plots.extent import named_ticks, ticks
+from kvis.plots.games import States, board, signed, usual_turns
 from kvis.plots.geometry import MARKER_SCALE, PLAIN_COLOUR, SceneGeometry, Strokes, scene_geometry
 from kvis.plots.items import Size
 from kvis.plots.lifting import with_legend_at
@@ -26,6 +29,7 @@ from kvis.plots.text import caption, figure, shortened
 
 LIFT_STEPS = 60  # which has a position on each hidden layer of up to five
 _STEP = 1 / 4096  # of a place in the unit cube
+_BOARD = 0, 0, 96, 96
 _FINE = 100  # steps of a marker's outline in a pixel
 
 
@@ -116,21 +120,40 @@ def _points(scene: Scene, geometry: SceneGeometry, store: Store, theme: Theme, t
     early, late = (styles(each.take(rows)) for each in (geometry.early_points or points, points))
     named = [(axis, shortened(name)) for axis, name in enumerate(scene.axes) if name]
     where = [", ".join(figure(place[axis]) for axis, _ in named) for place in some.places.tolist()]
-    photos = []
-    if points.photos is not None and points.pictured is not None:
-        for at in np.flatnonzero(points.pictured[rows]).tolist():
-            pixels = points.photos[rows[at]]
-            image = {"$": store.image(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))}
-            photos.append({"at": at, "image": image, "edge": theme.colour(int(some.labels[at]))})
+    images, said = list[int](), tips.of(some.ids)
+    if points.photos is not None:
+        shape = *points.photos.shape[1:3], 3
+        images = [store.image(np.broadcast_to(pixels, shape)) for pixels in points.photos[rows]]
+    elif isinstance(scene, States):
+        images = [store.drawing(markup) for markup in _boards(scene.game, theme)]
+        best = zip(scene.values.argmax(axis=1), scene.values.max(axis=1).tolist(), strict=True)
+        said = [store.shared([f"{scene.game.actions[a]}, Q = {signed(q)}" for a, q in best])]
+    pictured = [] if points.pictured is None else np.flatnonzero(points.pictured[rows]).tolist()
+    photos = [
+        {"at": at, "image": {"$": images[at]}, "edge": theme.colour(int(some.labels[at]))}
+        for at in (pictured if images else ())
+    ]
     return {
         "stops": _stops(geometry.places[:, rows], store),
         "looks": [_looks(each, radius, store, theme) for each in (early, early, late)],
         "lit": np.flatnonzero(np.isin(some.ids, points.lit)).tolist(),
         "photos": photos,
-        "tips": tips.of(some.ids),
+        "images": store.shared(images),  # to show under the mouse
+        "tips": said,
         "axes": ", ".join(name for _, name in named),
         "where": store.shared(where),
     }
+
+
+@lru_cache(maxsize=2)
+def _boards(game: type[Game], theme: Theme) -> list[str]:
+    """A picture of each of the game's usual turns."""
+    markups = []
+    for turn in usual_turns(game):
+        canvas = SvgCanvas(theme)
+        canvas.draw(board(game, turn, _BOARD))
+        markups.append(canvas.markup(_BOARD))
+    return markups
 
 
 def _looks(styles: Array, radius: float, store: Store, theme: Theme) -> Json:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,8 +19,10 @@ from kvis.export.web.pages import save_project_page
 from kvis.kernels import ExplicitMap, Gaussian, Linear, Polynomial
 from kvis.lessons.lesson import LESSON, Lesson, Step
 from kvis.lessons.tasks import Condition, Task
+from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.density import MOST_MARKERS
+from kvis.plots.games import usual_frames
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project import PROJECT
 from kvis.project.figure import FigureEdits, FigureStyle
@@ -55,6 +58,12 @@ def test_prose_has_emphasis_lists_and_formulas_and_all_else_is_text():
 )
 def test_a_slider_has_round_values_from_end_to_end(kind, ends, values):
     assert controls.spaced(kind, *ends) == values
+
+
+def test_widths_are_read_from_an_answer():
+    [hidden] = controls.settings(showing(preset(MlpSettings()), "input"), ["hidden"])
+    task = Task("Widen it.", answer="Take 8,16,32 or 128, which gets 93% and a loss of 0.25.")
+    assert hidden.named_in(task) == [(8, 16, 32), (128,)]
 
 
 def test_withheld_answers_and_notes_are_nowhere_in_the_page(tmp_path):
@@ -141,7 +150,7 @@ def test_past_a_limit_a_slider_keeps_the_value_that_its_task_names(tmp_path, mon
         tmp_path / "a.html", Step("", "", showing(seven(), "input"), ("C",), task=task)
     )
     assert page.texts() == {"C": ["7", "∞"]}
-    assert page.note.endswith("some values are left out: C in step 1.")
+    assert page.note.endswith("of these sliders are left out: C in step 1.")
 
 
 @pytest.mark.slow
@@ -183,6 +192,18 @@ def test_a_crowd_is_a_density_in_the_plane_and_a_sample_in_space(tmp_path):
     [box] = page.read(page.steps[0]["frames"][0]["panes"][1]["boxes"])
     assert "showing 6,000 of 20,000 points" in box["caption"]
     assert len(page.html) < 7e6
+
+
+@pytest.mark.slow
+def test_each_point_of_a_game_has_its_frame_and_its_value_to_show(tmp_path):
+    project = PROJECT.read(Path(__file__).parents[2] / "lab/version-1/game-dqn.kvis")
+    layout = replace(project.layout, maximised=project.layout.panes.index("lift"))
+    page = lesson_page(tmp_path / "a.html", Step(project=replace(project, layout=layout)))
+    points, policy = page.marks()["scene"]["points"], project.experiment.trained.fitted.model
+    shown = [float(text.split("= ")[1].replace("−", "-")) for text in points["tips"][0]]
+    assert shown == pytest.approx(policy.q_values(usual_frames(policy.game)).max(axis=1), abs=0.006)
+    assert len(points["images"]) == len(shown)
+    assert len(set(points["images"])) > 50
 
 
 @pytest.mark.slow
