@@ -83,7 +83,7 @@ def _usual_entries(picture: Map | Scene) -> Iterator[LegendEntry]:
     points = picture.points
     looks = (HELD_OUT, points.held_out), (SUPPORT, points.support), (WRONG, points.wrong)
     yield from (entry for entry, rows in looks if rows.any())
-    if isinstance(picture, Scene) and picture.has_plane:
+    if isinstance(picture, Scene):  # even before there is a plane, so that room is kept for it
         yield LegendEntry("line", "line", "ink", 0.7, "plane") if picture.upright else PLANE
     if isinstance(picture, Scene) and picture.margins:
         yield margin_planes("margin")

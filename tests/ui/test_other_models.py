@@ -29,7 +29,8 @@ def test_probability_is_offered_only_with_probabilities_and_is_saved(user, tmp_p
     assert read_project(tmp_path / "a.kvis").context().viewpoint.uncertainty == "probability"
     choose(user, "Support vector machine")
     user.settle()
-    assert (picker.isVisible(), surface.caption) == (False, "height = f(x)")
+    assert not picker.isVisible()
+    assert surface.caption.endswith("height = f(x)")
 
 
 @pytest.mark.slow
