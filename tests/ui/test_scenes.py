@@ -127,8 +127,8 @@ def share_in_place(screen, figure, factor, has_boundary=True):
     of its kind within the tolerance in the other picture."""
     shares = []
     for colour, near, far in (
-        (class_colour(0), 12, 40),
-        (class_colour(1), 12, 40),
+        (class_colour(0), 12, 48),  # a marker behind the plane is translucent
+        (class_colour(1), 12, 48),
         *[(LIGHT.ink, 50, 110)] * has_boundary,
     ):
         gaps = [np.abs(image - 255 * rgb(colour)).max(axis=2) for image in (screen, figure)]
