@@ -39,7 +39,10 @@ def test_draw_watch_switch_undo_export_and_close_in_mid_training(blank, tmp_path
     user.open_dialog.save.click()
     user.choose_file(tmp_path / "surface")
     user.settle()
-    assert imread(tmp_path / "surface.png").shape[1] == pytest.approx(3 * panes.width() / 2, abs=2)
+    height, width, _ = imread(tmp_path / "surface.png").shape
+    pane = next(pane for pane in panes.shown if pane.view.name == "surface")
+    assert width >= 3 * pane.width()
+    assert width / height == pytest.approx(pane.width() / pane.height(), rel=0.02)
 
     user.push(model.families["Network"])
     user.push(model.fold.toggle)
