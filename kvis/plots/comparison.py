@@ -1,5 +1,6 @@
 """The pinned model's own views, and its scores beside those of the model on show."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
@@ -22,7 +23,9 @@ def described(context: PlotContext, beside: PlotContext | None) -> str:
     assert context.study_input
     model, scale = context.study_input.model, context.study_input.scale
     parts = [
-        value.title if isinstance(value, Settings) else f"{entry.label} = {entry.kind.show(value)}"
+        value.title
+        if isinstance(value, Settings)
+        else f"{entry.label} = {'∞' if value == math.inf else entry.kind.show(value)}"
         for key, entry, value in model.entries()
         if key not in model.unused(context.data.task)
         and (not entry.rare or (key == "nu" and value != "off"))

@@ -1,5 +1,6 @@
 """A card that holds one view, under its title and caption."""
 
+import re
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QRectF, QSize, Qt, Signal
@@ -138,12 +139,13 @@ class Pane(QFrame):
         A presentation has it under the title instead, in a space that only grows, so that the
         picture does not jump as its numbers change.
         """
-        words, width = self._said.split(" "), self.caption.width()
-        self.caption.setText(self._said)
+        said = re.sub(r" = 0(?![.\d])", "\u00a0=\u00a00", self._said)  # or the 0 may wrap alone
+        words, width = said.split(" "), self.caption.width()
+        self.caption.setText(said)
         most = 2.5 * self.caption.fontMetrics().height()
         below, is_presented = self.long_caption, self._app.appearance.type_magnification > 1
         is_long = below.maximumHeight() or self.caption.heightForWidth(width) > most
-        below.setText(self._said if is_presented and is_long else "")
+        below.setText(said if is_presented and is_long else "")
         if below.text():
             self.caption.setText("")
             below.setFixedHeight(max(below.maximumHeight(), below.heightForWidth(self.width() - 8)))
