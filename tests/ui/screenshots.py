@@ -86,8 +86,8 @@ def save_lift(user):
     dialog.draft.restyle(shape="custom", pixels=(800, 480), text_scale=0.85)
     dialog.draft.restyle(marks=marks, class_names=names)
     said = (
-        "No line parts the ring from its centre. · At the height x₁² + x₂², a plane does. · "
-        "The shadow of its cut is the boundary."
+        "No straight line separates the two classes. · Lift each point, and a plane separates "
+        "them. · Seen from above, the cut is a circle: the boundary."
     )
     dialog.draft.change(titles={"lift": "Lift, then cut"}, captions={"lift": said})
     for key, value in ("frames", 90), ("first_hold", 1.2), ("last_hold", 3):
@@ -140,6 +140,7 @@ def save_lessons(user):
     save(user, DARK, "presenting")
     user.keys("F5")
     user.window.resize(size)
+    user.keys("PgUp")
     lesson_commands.edit.trigger()
     save(user, LIGHT, "editor")
 
