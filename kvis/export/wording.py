@@ -70,6 +70,9 @@ def usual_title(page: Page) -> str:
     if len(names) > 1:  # soft and hard margins are both a support vector machine's
         names = {model.title for model in models}
     name = names.pop() if len(names) == 1 else "Models compared"
+    pinned = page.context.pinned if any(v.startswith("pinned-") for v in page.boxes) else None
+    if pinned and pinned.settings and (other := model_name(pinned.settings, task)) != name:
+        return f"{name} against {in_a_sentence(other)}"
     return name if view in (ALL, "input") else f"{name}: {in_a_sentence(title)}"
 
 

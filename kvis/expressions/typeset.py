@@ -1,4 +1,4 @@
-"""Writing a tree out: as mathtext, as an axis label, or as NumPy code for an exported script."""
+"""Writing a tree out: as mathtext, as plain text, or as NumPy code for an exported script."""
 
 import ast
 from collections.abc import Mapping
@@ -108,6 +108,11 @@ def axis_labels(entries: tuple[Node, ...], features: int) -> tuple[str, ...]:
         text if len(text := _plain(entry)) <= _LONGEST else f"φ{place}(x)".translate(_BELOW)
         for place, entry in enumerate(entries, 1)
     )
+
+
+def plain_text(entries: tuple[Node, ...]) -> str:
+    """Such as "x₁, x₁² + x₂²", for a caption."""
+    return ", ".join(map(_plain, entries))
 
 
 def _component(node: Node, index: int, features: int) -> Node:

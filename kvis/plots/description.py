@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from kvis.core.settings import Declaration, Number, Settings
+from kvis.core.settings import Declaration, Kind, Number, Settings
+from kvis.expressions.typed import Typed
+from kvis.expressions.typeset import plain_text
 from kvis.models.contracts import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
@@ -52,9 +54,13 @@ def setting_phrase(key: str, declaration: Declaration, value: Any) -> str:
         return in_a_sentence(value.title.replace(" (RBF)", "")) + " kernel" * lacks_noun
     label = _LABELS.get(declaration.label, declaration.label)
     is_number = isinstance(declaration.kind, Number) and not isinstance(value, str)
-    text = figure(value) if is_number else shortened(declaration.kind.show(value), 60)
+    text = figure(value) if is_number else shortened(_shown(declaration.kind, value), 60)
     is_list = "," in text and not is_number and key != "formula"
     return f"{in_a_sentence(label)} = {f'({text})' if is_list else text}"
+
+
+def _shown(kind: Kind, value: Any) -> str:
+    return plain_text(kind.parsed(value).written) if isinstance(kind, Typed) else kind.show(value)
 
 
 def short_title(model: ModelSettings) -> str:

@@ -14,11 +14,13 @@ from sklearn.svm import SVC
 from kvis.core.errors import KvisError
 from kvis.core.palette import CLASS_COLOURS, rgb
 from kvis.core.steps import finish
+from kvis.engine.pin import Pin
 from kvis.export.figure import blank_canvas, draw_panels, make_panel, make_panels, save_figure
 from kvis.export.page import Page, screen_size
 from kvis.export.targets import placed
 from kvis.export.variants import trained_cells, variation_in, versions
-from kvis.kernels import Gaussian, Linear
+from kvis.export.wording import usual_title
+from kvis.kernels import ExplicitMap, Gaussian, Linear
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.description import default_caption
 from kvis.plots.extent import Extent
@@ -59,6 +61,12 @@ def with_notes(page, *notes):
         (replace(SOFT, C=math.inf), "separable", "Hard-margin SVM", "SVM, linear kernel, C = ∞"),
         (replace(SOFT, nu=0.3), "blobs", "ν-SVM", "SVM, linear kernel, ν = 0.3"),
         (
+            SvmSettings(ExplicitMap("x1, sqrt(2)*x2, x1^2 + x2^2"), C=3),
+            "circles",
+            "Soft-margin SVM",
+            "SVM, φ(x) = (x₁, √2·x₂, x₁² + x₂²), C = 3",
+        ),
+        (
             SvmSettings(Gaussian(2), C=3, class_weight="balanced"),
             "moons",
             "Soft-margin SVM",
@@ -69,6 +77,13 @@ def with_notes(page, *notes):
 def test_the_title_says_what_the_model_is_and_the_caption_its_settings(model, name, title, caption):
     panel = make_panel(figure(preset(model, name)), "input")
     assert (panel.title, panel.caption) == (title, caption)
+
+
+def test_the_title_names_the_pinned_model_only_if_it_is_in_the_figure():
+    pin = finish(Pin(preset(replace(SOFT, nu=0.3))).refitted(preset(SOFT, "blobs")))
+    layout = Layout(("input", "lift", "pinned-input", "pinned-lift"), pin=pin)
+    titles = [usual_title(figure(view=view, layout=layout)) for view in ("all", "input")]
+    assert titles == ["Soft-margin SVM against ν-SVM", "Soft-margin SVM"]
 
 
 def test_the_caption_gives_the_number_for_gamma_scale():

@@ -197,3 +197,16 @@ def test_with_two_screens_the_audience_gets_the_second(tmp_path):
     said = subprocess.check_output(run, env=os.environ | platform | paths, cwd=tmp_path, text=True)
     expected = [["projector", "laptop"], ["laptop", "projector"], ["laptop"], ["laptop"]]
     assert json.loads(said) == expected
+
+
+@pytest.mark.slow
+def test_a_number_is_answered_in_a_narrow_column_and_then_the_keys_work_again(user, tmp_path):
+    project = circles(["input", "curves"], ["lift", "surface"])
+    step = Step("A step", "Words.", project, task=Task("How many?", number=4))
+    presentation = present(user, Lesson("", (step,)), tmp_path)
+    page = user.window.window_layout.panel.page
+    assert page.widget().width() <= page.viewport().width()
+    user.type(page.task.number.entry, "4")
+    rest(user)
+    user.keys("D")
+    assert (page.task.number.entry.text(), presentation.pen.isChecked()) == ("4", True)

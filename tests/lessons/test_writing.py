@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition, Task
+from kvis.project.figure import FigureEdits
 from kvis.ui.lessons.task_dialog import TaskDialog
 from tests.lessons.support import picture, rest
 from tests.ui.driver import Driver
@@ -89,6 +90,15 @@ def test_a_lecturer_writes_a_lesson_that_a_student_solves(user, editor, tmp_path
     snapshot = user.settle()
     assert snapshot.progress.frames == 1  # it was not trained again
     assert np.array_equal(snapshot.fitted.scores(user.app.data.X), network.scores(user.app.data.X))
+
+
+@pytest.mark.slow
+def test_a_step_does_not_carry_the_authors_figure_to_the_students(user, editor):
+    figure = FigureEdits("input", titles={"input": "The answer is 42"})
+    user.app.document.storage.figure = figure
+    user.keys("Ctrl+Return")
+    [step] = user.window.lesson_commands.author.draft.steps
+    assert (step.project.layout.figure, user.app.document.storage.figure) == (FigureEdits(), figure)
 
 
 def test_steps_are_dragged_removed_and_brought_back(user, editor):

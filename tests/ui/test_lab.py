@@ -88,6 +88,9 @@ def test_a_click_probes_only_while_the_probe_is_on_show(user):
     user.type(view.entry, "1 2 3")
     assert "one number for each feature: 2, not 3" in user.window.banners.fault.text
     assert len(user.app.data) == 200
+    assert view.other_way.isVisible()
+    user.panes.close_pane(user.panes.panes[0])
+    assert not view.other_way.isVisible()
     user.panes.place(user.panes.panes[3], user.panes.views["surface"])
     assert user.app.pointer.pen.tool == "brush"
 

@@ -100,7 +100,7 @@ def _task(task: Task, data: Json | None) -> str:
     """What marks a reply is in its attributes. A withheld task has nothing to put there."""
     kind, solution, reply, marking = task.kind, data and data["solution"], "", ""
     if task.withheld and kind != "think":
-        choices = "".join(f"<li>{inline(choice)}</li>" for choice in task.choices)
+        choices = "".join(f"<li{direction(one)}>{inline(one)}</li>" for one in task.choices)
         reply = f'<ul>{choices}</ul><p class="where">{_WITHHELD}</p>'
     elif kind == "do":
         reply = f'<p class="where">{_where(solution) if solution else _NEEDS_APP}</p>'

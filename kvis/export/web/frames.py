@@ -162,7 +162,7 @@ class Frames:
         self._frames[position] = {
             "moment": f"{context.curves.step_name} {model.step:,}" if model else "",
             "panes": panes,
-            "model": default_caption(context),
+            "model": default_caption(context).replace(" = ", "\u00a0=\u00a0"),  # on one line
             "rows": [(row.label, row.text, row.help) for row in rows],
             "solved": [at for at, is_solved in enumerate(self._solves(state)) if is_solved],
         }

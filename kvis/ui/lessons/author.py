@@ -13,6 +13,7 @@ from kvis.core.steps import at_once
 from kvis.lessons.lesson import LESSON, Lesson, Step, read_picture
 from kvis.plots.text import shortened
 from kvis.project import Project
+from kvis.project.figure import FigureEdits
 from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import Then, ask_to_save, ask_what_to_open
 from kvis.ui.files.autosave import Unsaved
@@ -133,10 +134,13 @@ class Author(QObject):
         self.resume(index)
 
     def _with_window_state(self, step: Step) -> Step:
-        """The step with the window's current state, without game scores or auto-fitted limits."""
+        """The step with the window's current state, without game scores or auto-fitted limits.
+
+        Nor has it the figure, which no step shows, and whose notes could give an answer away.
+        """
         layout, experiment = self._panes.arrangement(), self._app.with_model()
         viewpoint = replace(layout.viewpoint, extent=self._panes.input.wanted_extent, scores=())
-        project = Project(experiment, replace(layout, viewpoint=viewpoint))
+        project = Project(experiment, replace(layout, viewpoint=viewpoint, figure=FigureEdits()))
         before = self._lessons.step
         step = replace(
             step,

@@ -105,8 +105,9 @@ class Progress(QWidget):
                 is_done = self._checker.progress.is_done(index)
                 paint = done if is_done else theme.accent if is_here else theme.rule
                 painter.setBrush(QColor(paint))
-                dash = QRectF(index * pitch, 5 - is_here, max(pitch - 3, 1), 4 + 2 * is_here)
-                painter.drawRoundedRect(dash, 2, 2)
+                length = pitch - min(3, pitch / 5)
+                dash = QRectF(index * pitch, 5 - is_here, length, 4 + 2 * is_here)
+                painter.drawRoundedRect(dash, *[min(2, length / 6)] * 2)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if lesson := self._lessons.lesson:

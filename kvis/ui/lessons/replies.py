@@ -109,7 +109,8 @@ class NumberEntry(QWidget):
         self.entry.clearFocus()
 
     def set_size(self, size: float) -> None:
-        self.entry.setFixedWidth(round(12 * size))
+        _set_font_size(self.entry, size)
+        self.entry.setMaximumWidth(round(12 * size))  # it gives way in a narrow column
 
     def _follow_typing(self, text: str) -> None:
         if self._records:
@@ -141,6 +142,7 @@ class TextEntry(QPlainTextEdit):
         self.clearFocus()
 
     def set_size(self, size: float) -> None:
+        _set_font_size(self, size)
         self.setFixedHeight(round(5.4 * size))
 
     def _follow_typing(self) -> None:
@@ -149,3 +151,10 @@ class TextEntry(QPlainTextEdit):
                 self.setPlainText(text[:MOST_TEXT])
             self.moveCursor(self.textCursor().MoveOperation.End)
         self.replied.emit(self.toPlainText().strip())
+
+
+def _set_font_size(box: QWidget, size: float) -> None:
+    """That of the task's text, so that a hall can read a reply too."""
+    sheet = f"QLineEdit, QPlainTextEdit {{ font-size: {round(size)}px; }}"
+    if sheet != box.styleSheet():
+        box.setStyleSheet(sheet)

@@ -99,6 +99,8 @@ class TaskCard(QFrame):
             self.setProperty("solved", verdict == "solved")
             for polished in (self, self.heading):
                 self.style().polish(polished)
+            if verdict == "solved":  # so that letters are the window's keys again, such as the pen
+                self.number.entry.clearFocus()
 
     def _show_answer(self, task: Task, size: float, verdict: Verdict) -> None:
         answer = task.answer if verdict == "solved" else task.solution

@@ -48,7 +48,8 @@ class ProbeView(ToolView):
         self.entry = Entry()
         self.entry.setAccessibleName("Place to probe")
         self.entry.returnPressed.connect(self._read)
-        self.set_footer(label("click the input space, or", "note"), self.entry)
+        self.other_way = label("click the input space, or", "note")
+        self.set_footer(self.other_way, self.entry)
         app.edited.connect(self._suggest)
         self._suggest()
 

@@ -287,6 +287,9 @@ class Panes(QSplitter):
         self.rearranged.emit()
 
     def _ask(self) -> None:
+        for view in self.pictures:
+            if isinstance(view, ProbeView):
+                view.other_way.setVisible(self.input in self.pictures)
         self._app.engine.ask(plots=tuple(view.name for view in self.pictures))
 
     def _follow_kind(self) -> None:
