@@ -118,11 +118,11 @@ class NumberEntry(QWidget):
 
     def _submit(self) -> None:
         text = self.entry.text().strip()
+        self.entry.selectAll()
         if readings(text):
             self.replied.emit(text)
         else:
             self.refused.emit(f"That cannot be read as a number. {HOW}" if text else HOW)
-        self.entry.selectAll()
 
 
 class TextEntry(QPlainTextEdit):

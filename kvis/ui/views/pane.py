@@ -75,9 +75,8 @@ class Pane(QFrame):
         self.long_caption = label(role="note", wrap=True)  # an audience has no tooltip to read
         self.long_caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.long_caption.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.long_caption.setContentsMargins(6, 0, 6, 0)
         self.long_caption.setFixedHeight(0)
-        heading = column(header, self.long_caption, gap=0)
+        heading = column(header, row(8, self.long_caption, 4, gap=0), gap=0)
         self._column = column(heading, self.legend, gap=0, margin=4)
         self.setLayout(self._column)
         self.hold(view)
@@ -148,7 +147,8 @@ class Pane(QFrame):
         below.setText(said if is_presented and is_long else "")
         if below.text():
             self.caption.setText("")
-            below.setFixedHeight(max(below.maximumHeight(), below.heightForWidth(self.width() - 8)))
+            needed = below.heightForWidth(self.width() - 20)  # less the margins
+            below.setFixedHeight(max(below.maximumHeight(), needed))
             return
         below.setFixedHeight(0)
         while len(words) > 1 and self.caption.heightForWidth(width) > most:
