@@ -107,7 +107,8 @@ class Progress(QWidget):
                 painter.setBrush(QColor(paint))
                 length = pitch - min(3, pitch / 5)
                 dash = QRectF(index * pitch, 5 - is_here, length, 4 + 2 * is_here)
-                painter.drawRoundedRect(dash, *[min(2, length / 6)] * 2)
+                radius = min(2, length / 6)  # or short dashes would be dots
+                painter.drawRoundedRect(dash, radius, radius)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if lesson := self._lessons.lesson:

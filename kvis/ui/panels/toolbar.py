@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 from kvis.ui.editing import Editor
 from kvis.ui.widgets import STRETCH, action, attach_menu, button, holding, row
 
-_LEAST_WIDTH = 900
+_LEAST_WIDTH, _HEIGHT = 900, 32
 
 
 class Toolbar(QWidget):
@@ -25,7 +25,7 @@ class Toolbar(QWidget):
         parts = row(self._tools, STRETCH, transport, STRETCH, history, 4, export)
         parts.setStretchFactor(transport, 40)
         self.setLayout(parts)
-        self.setMinimumHeight(32)
+        self.setFixedHeight(_HEIGHT)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         # Between two kinds of data it holds the parts of both, which must not widen the window.
         self.setMinimumWidth(_LEAST_WIDTH)
@@ -39,5 +39,5 @@ class Toolbar(QWidget):
         self._export.setVisible(not presents)
         self._history.setVisible(not presents)  # the presentation's own buttons take its room
         self.setMinimumWidth(1 if presents else _LEAST_WIDTH)
-        self.setMaximumHeight(2**20 if presents else 32)
+        self.setMaximumHeight(2**20 if presents else _HEIGHT)
         self.setVisible(has_tools or has_transport if presents else parts is not None)
