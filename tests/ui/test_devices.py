@@ -36,7 +36,7 @@ def test_the_choice_reaches_the_pinned_model_and_films(gpu, user, title):
     assert train_a_network(user).progress.device == ("mps" if is_used else "cpu")
     for motion in "A sweep", "Training":
         dialog, before = export_dialog(user, motion=motion), gpu.operations
-        finish(dialog._plan(dialog._page()))
+        finish(dialog._plan(dialog.page()))
         assert (gpu.operations > before) == is_used
         dialog.reject()
         user.activate()

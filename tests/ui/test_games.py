@@ -231,7 +231,8 @@ def test_every_command_on_offer_leaves_the_game_in_order(trained):
     assert {text for title, text in tried if title != "&View"} == {"Deep Q-network"}
     exporter = user.window.exporter
     offered = [a for a in exporter.menu.actions() if a.isVisible() and a.isEnabled()]
-    assert offered == [exporter.figure, exporter.numbers, exporter.script, exporter.onnx]
+    pictures = [exporter.figure, exporter.web_page]
+    assert offered == [*pictures, exporter.numbers, exporter.script, exporter.onnx]
     assert not user.window.predictor.predict.isEnabled()
     assert not user.window.opener.test.isEnabled()
 
@@ -245,7 +246,7 @@ def test_the_paused_frame_and_the_play_are_exported(trained, tmp_path):
     for motion, name in ("None", "still.svg"), ("The game being played", "play.webp"):
         user.keys("Ctrl+E")
         form = user.open_dialog.form
-        user.pick(form.motion, motion)
+        user.pick(user.open_dialog.motion.motion, motion)
         for side in form.sides:
             side.setValue(120)
         user.until(user.open_dialog.save.isEnabled)
