@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from kvis import load
 from kvis.cli import main
@@ -97,7 +97,10 @@ def test_a_figure_has_the_four_views_and_their_figures(kvis, policy):
 def test_the_usual_animation_is_the_game_being_played(kvis, policy):
     kvis("export catch.kvis a.gif --view game --size 200x130")
     with Image.open("a.gif") as film:
-        assert film.n_frames == 80
+        lengths = [picture.info["duration"] for picture in ImageSequence.Iterator(film)]
+    episode = [150] * 9 + [450]  # milliseconds; its last picture stays, to show the catch or miss
+    assert lengths == (7 * episode)[:68]
+    assert sum(lengths) == 12_000
 
 
 def test_the_onnx_file_gives_the_q_values(kvis, policy):
