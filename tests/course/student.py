@@ -169,7 +169,7 @@ class Student:
         self.user.until(
             lambda: self.app.engine.snapshot.fitted not in (None, before) and self.has_ended
         )
-        self.user.settle()
+        self.rest()  # so that the task is checked before the script changes anything else
 
     def step_to_the_end(self):
         for _ in range(50):
