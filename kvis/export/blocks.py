@@ -11,7 +11,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from kvis.core.errors import KvisError, quoted
+from kvis.core.errors import quoted
 from kvis.core.files import save
 from kvis.core.palette import LIGHT
 from kvis.core.steps import Steps, within
@@ -222,11 +222,6 @@ def _draw_row(row: Row, canvas: Canvas, left: float, top: float) -> None:
             draw_items(canvas, [Maths(piece.x, row.baseline, piece.text, piece.size, piece.width)])
         else:
             canvas.write(piece.x, row.baseline, text, font_of(text, piece.style), piece.size)
-
-
-def check_has_steps(lesson: Lesson) -> None:
-    if not lesson.steps:
-        raise KvisError("The lesson has no steps yet.")
 
 
 def save_pages(

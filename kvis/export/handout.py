@@ -8,7 +8,7 @@ from pathlib import Path
 from kvis.core.steps import Steps, at_once, within
 from kvis.engine.experiment import Experiment
 from kvis.export import printed_tasks
-from kvis.export.blocks import Block, Column, Placed, after, check_has_steps, save_pages
+from kvis.export.blocks import Block, Column, Placed, after, save_pages
 from kvis.export.page import Size
 from kvis.export.paging import Span, paginate
 from kvis.export.step_figures import PanesFigure, PictureFigure, panes_figure
@@ -35,7 +35,7 @@ Page = list[tuple[_Part, float]]  # each part with its height
 
 
 def save_handout(lesson: Lesson, path: Path, device: str = "auto") -> Steps[str]:
-    check_has_steps(lesson)
+    lesson.check_has_steps()
     figures: list[PanesFigure | None] = []
     trained: dict[Experiment, Experiment] = {}
     for done, step in enumerate(lesson.steps):

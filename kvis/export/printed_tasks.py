@@ -6,15 +6,8 @@ from string import ascii_lowercase
 
 from kvis.export.blocks import Block, Column, after
 from kvis.lessons.lesson import Lesson, Step
-from kvis.lessons.tasks import Kind, Task
+from kvis.lessons.tasks import HEADINGS, Task
 
-_HEADINGS: dict[Kind, str] = {
-    "do": "Try it",
-    "choice": "Choose one",
-    "number": "Work it out",
-    "written": "In your own words",
-    "think": "Think",
-}
 # A question that kvis does not check may still tell the reader to use it.
 _ORDERS = re.compile(r"(^|[.!?:]\s+)(Drag|Click|Hover|Slide|Press|Point at|Type|Turn)\b")
 
@@ -38,8 +31,7 @@ def about_tasks(lesson: Lesson) -> str:
 
 def question(step: Step, column: Column) -> list[Block]:
     assert step.task
-    kind = "think" if step.task.kind == "do" and not step.project else step.task.kind
-    heading = _HEADINGS[kind] + " (with kvis)" * needs_app(step)
+    heading = HEADINGS[step.task_kind] + " (with kvis)" * needs_app(step)
     return column.text(_led(f"**{heading}.**", step.task.text))
 
 

@@ -14,7 +14,6 @@ from kvis.export.blocks import (
     Column,
     Placed,
     after,
-    check_has_steps,
     height_of,
     joined,
     runs,
@@ -63,7 +62,7 @@ class _SharedFigure:
 
 
 def save_slides(lesson: Lesson, path: Path, device: str = "auto") -> Steps[str]:
-    check_has_steps(lesson)
+    lesson.check_has_steps()
     slides = [at_once(lambda: _title_slide(lesson))]
     trained: dict[Experiment, Experiment] = {}
     for done, step in enumerate(lesson.steps):

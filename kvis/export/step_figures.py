@@ -129,9 +129,9 @@ def panes_figure(
     base, layout, has_failed = step.project.experiment, step.project.layout, False
     if step.task and "lifted" in step.task.measures:
         layout = replace(layout, lifted=1.0)
-    waits = step.start == "wait" and not base.trained
+    waits = step.waits_for_train
     # Such a step shows the data alone: nothing in it asks for Train, or offers it.
-    stays = waits and not (step.task or {"transport", "sidebar"} & set(step.controls))
+    stays = waits and not (step.task or step.offers_train)
     project = Project(base if stays else trained.get(base, base), layout)
     try:
         if not stays:

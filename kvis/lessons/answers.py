@@ -82,6 +82,10 @@ class Questionnaire:
         )
         return cls(lesson.title, name, tuple(questions))
 
+    @property
+    def is_withheld(self) -> bool:
+        return any(question.task.withheld for question in self.questions)
+
     def matched(self, answers: Sequence[Answer]) -> dict[Question, Answer]:
         """Steps may have been moved, renamed or slightly reworded since they were answered."""
         found: dict[Question, Answer] = {}

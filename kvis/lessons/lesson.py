@@ -67,6 +67,21 @@ class Step:
                     "the internet or from a folder. Add a picture of it instead."
                 )
 
+    @property
+    def task_kind(self) -> Kind:
+        """Without panes, a hands-on task can only be thought about."""
+        task = self.task
+        return task.kind if task and task.takes_reply(has_panes=bool(self.project)) else "think"
+
+    @property
+    def waits_for_train(self) -> bool:
+        """Whether it opens without a model."""
+        return bool(self.project and self.start == "wait" and not self.project.experiment.trained)
+
+    @property
+    def offers_train(self) -> bool:
+        return bool({"transport", "sidebar"} & set(self.controls))
+
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
@@ -87,6 +102,10 @@ class Lesson:
     def has_answers(self) -> bool:
         """Whether a students' copy would leave anything out."""
         return any(step.notes or (step.task and not step.task.withheld) for step in self.steps)
+
+    def check_has_steps(self) -> None:
+        if not self.steps:
+            raise KvisError("The lesson has no steps yet.")
 
     def without_answers(self) -> Self:
         """The students' copy, with no solutions and no speaker's notes."""

@@ -67,7 +67,7 @@ def mark_folder(folder: Path, lessons: Sequence[Questionnaire]) -> Steps[Marks]:
 
 def _check_markable(lessons: Sequence[Questionnaire]) -> None:
     for asked in lessons:
-        if any(question.task.withheld for question in asked.questions):
+        if asked.is_withheld:
             raise KvisError(
                 f"{quoted(asked.title)} is the students' copy, which holds no answers. "
                 "Choose the author's own copy."

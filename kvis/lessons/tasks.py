@@ -17,6 +17,13 @@ Verdict = Literal["open", "solved", "overdone", "wrong", "recorded"]
 Measured = Mapping[str, Value | None]
 Reply = str | Measured  # the text that was chosen or typed, or the measures of the window
 MOST_CONDITIONS, MOST_CHOICES = 8, 8
+HEADINGS: dict[Kind, str] = {
+    "do": "Try it",
+    "choice": "Choose one",
+    "number": "Work it out",
+    "written": "In your own words",
+    "think": "Think",
+}
 
 
 @dataclass(frozen=True)

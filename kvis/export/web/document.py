@@ -15,16 +15,9 @@ from kvis.export.web.panes import Pane
 from kvis.export.web.store import Json, Packed, data_address
 from kvis.lessons import course
 from kvis.lessons.lesson import Lesson, Step
-from kvis.lessons.tasks import Task
+from kvis.lessons.tasks import HEADINGS, Task
 
 _SCRIPTS = "store", "tips", "flat", "traces", "scene", "overlay", "pane", "task", "step", "page"
-_HEADINGS = {
-    "do": "Try it",
-    "choice": "Choose one",
-    "number": "Work it out",
-    "written": "In your own words",
-    "think": "Think",
-}
 _FOOTER = (
     '<footer><a id="back" class="button">Back</a><span id="count"></span>'
     '<a id="next" class="button main">Next</a></footer>'
@@ -124,7 +117,7 @@ def _task(task: Task, data: Json | None) -> str:
         summary = "Compare with the solution" if kind == "written" else "Show the solution"
         answer = f"<details><summary>{summary}</summary>{prose(task.solution)}</details>"
     return (
-        f'<div class="task"{marking}><h3>{_HEADINGS[kind]}</h3>{prose(task.text)}'
+        f'<div class="task"{marking}><h3>{HEADINGS[kind]}</h3>{prose(task.text)}'
         f'{reply}<p class="verdict" role="status"></p>{answer}</div>'
     )
 

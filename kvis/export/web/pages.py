@@ -29,8 +29,7 @@ def save_lesson_page(
     lesson: Lesson, path: Path, device: str = "auto", theme: str = ""
 ) -> Steps[str]:
     """`theme` is the one that the page opens in; by default, that of the reader's system."""
-    if not lesson.steps:
-        raise KvisError("The lesson has no steps yet.")
+    lesson.check_has_steps()
     store, sections, steps, short = Store(), [], [], []
     known: dict[Experiment, State] = {}
     for number, step in enumerate(lesson.steps, 1):
@@ -41,8 +40,7 @@ def save_lesson_page(
             made = yield from _onwards(
                 _frames_of(step, step.project, known, store, device), start, end
             )
-            waits = step.start == "wait" and not step.project.experiment.trained
-            data = made.data(from_untrained=waits)
+            data = made.data(from_untrained=step.waits_for_train)
             data["hasResults"] = bool({"result", "sidebar"} & set(step.controls))
             short += [f"{label} in step {number}" for label in made.shortened]
         sections.append(document.step_section(number, step, made.panes if made else [], data))
@@ -54,10 +52,9 @@ def save_lesson_page(
 def _frames_of(
     step: Step, project: Project, known: dict[Experiment, State], store: Store, device: str
 ) -> Steps[Frames]:
-    experiment, may_train = project.experiment, bool({"transport", "sidebar"} & set(step.controls))
+    experiment, waits, may_train = project.experiment, step.waits_for_train, step.offers_train
     layout = replace(shaped(project, ROOM), figure=FigureEdits())  # as the step looks in the window
     project = Project(experiment.as_trained(), layout)
-    waits = step.start == "wait" and not experiment.trained
     if waits and not may_train:
         base = yield from untrained(project)
     elif earlier := known.get(experiment):

@@ -149,7 +149,7 @@ class LessonCommands(QObject):
 
     def _show_marks(self) -> None:
         asked = self.progress.asked
-        can_mark = asked and asked.questions and not any(q.task.withheld for q in asked.questions)
+        can_mark = asked and asked.questions and not asked.is_withheld
         MarksDialog(self._window, self._app, asked if can_mark else None).open()
 
     def _file_of(self, lesson: Lesson) -> SavedFile | None:

@@ -6,20 +6,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from kvis.lessons.lesson import Step
-from kvis.lessons.tasks import Kind, Reply, Task, Verdict
+from kvis.lessons.tasks import HEADINGS, Reply, Task, Verdict
 from kvis.ui.lessons.prose import Prose
 from kvis.ui.lessons.replies import ChoiceList, NumberEntry, TextEntry
 from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, action, button, column, holding, label, row
 
 _MARGIN, _GAP = 10, 5
-_HEADINGS: dict[Kind, str] = {
-    "do": "TRY IT",
-    "choice": "CHOOSE ONE",
-    "number": "WORK IT OUT",
-    "written": "IN YOUR OWN WORDS",
-    "think": "THINK",
-}
 _OUTCOMES = {"solved": "✓ SOLVED", "recorded": "✓ ANSWER RECORDED"}
 _HINTS = {
     "overdone": "Nearly: you have changed too many points. Undo, or start again with Shift+R.",
@@ -75,14 +68,14 @@ class TaskCard(QFrame):
         self.setVisible(step.task is not None)
         if not (task := step.task):
             return
-        kind = task.kind if task.takes_reply(has_panes=step.project is not None) else "think"
+        kind = step.task_kind
         verdict, typed = attempt.verdict, attempt.reply if isinstance(attempt.reply, str) else ""
         if is_new:
             self._is_revealed, self._fault = False, ""
             self.number.begin(typed if kind == "number" else "", records=bool(task.withheld))
             self.written.begin(typed if kind == "written" else "")
         again = "  ·  ✓ SOLVED BEFORE" * (task.mark(attempt.reply) == "solved")
-        self.heading.setText(_OUTCOMES.get(verdict, _HEADINGS[kind] + again))
+        self.heading.setText(_OUTCOMES.get(verdict, HEADINGS[kind].upper() + again))
         self.text.show_text(task.text, size)
         self.choices.show_choices(task.choices, size, typed, verdict)
         self.number.setVisible(kind == "number")
