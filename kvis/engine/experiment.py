@@ -273,6 +273,13 @@ class Experiment:
         model = kind.for_drawing() if self.is_drawing else self.suited(kind())
         return model.for_task("novelty") if self.data.task == "novelty" else model
 
+    def default_kernel(self, model: ModelSettings, kind: type[Settings]) -> Settings:
+        """The first settings of a kernel that is chosen for this model."""
+        kernel = kind.for_drawing()
+        if self.is_drawing:
+            return kernel
+        return getattr(self.suited(model.with_value("kernel", kernel)), "kernel", kernel)
+
     def carried_over(self, model: ModelSettings) -> ModelSettings:
         """A drawing's model, with this data's default for each setting that was not changed."""
         first, default = model.for_drawing(), self.default_model(type(model))

@@ -64,6 +64,10 @@ class Progress:
     phase: str = ""  # such as "encoding images, 40%"
     outdated: bool = False  # there are changes that wait for Train
 
+    @property
+    def is_complete(self) -> bool:
+        return self.state in ("converged", "finished")
+
 
 @dataclass(frozen=True, eq=False)
 class ViewResult:

@@ -109,9 +109,8 @@ def _with_value(experiment: Experiment, key: str, value: object) -> Experiment:
         kind = next(kind for kind in models_for(experiment.data.form) if kind is type(value))
         other = experiment.default_model(kind).with_kernel_of(model)
         return experiment.with_model(other.with_classes(experiment.data.classes))
-    chosen = model.with_value(key, value.for_drawing())
-    suited = chosen if experiment.is_drawing else experiment.suited(chosen)
-    return experiment.with_model(model.with_value(key, getattr(suited, key)))
+    kernel = experiment.default_kernel(model, type(value))
+    return experiment.with_model(model.with_value(key, kernel))
 
 
 def trained_cells(

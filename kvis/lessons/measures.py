@@ -44,7 +44,7 @@ class Situation:
         """None until a solver converges, or Reset would solve a task like "few support vectors"."""
         snapshot = self.snapshot
         settings = snapshot.settings or snapshot.experiment.model
-        on_its_way = settings.is_solver and snapshot.progress.state not in ("converged", "finished")
+        on_its_way = settings.is_solver and not snapshot.progress.is_complete
         return () if on_its_way else snapshot.facts
 
     @property
@@ -201,7 +201,7 @@ def _steps(situation: Situation) -> Value | None:
 
 
 def _has_ended(situation: Situation) -> Value:
-    return _yes(situation.snapshot.progress.state in ("converged", "finished"))
+    return _yes(situation.snapshot.progress.is_complete)
 
 
 def _best_score(situation: Situation) -> Value | None:

@@ -223,10 +223,7 @@ class VariantField(ChoiceField):
     def _pick(self, index: int) -> None:
         option, experiment = self._options[index], self._app.experiment
         kernel = self._last.get(self._key(option.name))
-        if kernel is None and not experiment.data.equal_axes:
-            model = experiment.suited(experiment.model.with_value("kernel", option.for_drawing()))
-            kernel = getattr(model, "kernel", None)
-        self.chosen.emit(kernel or option.for_drawing(), None)
+        self.chosen.emit(kernel or experiment.default_kernel(experiment.model, option), None)
 
 
 def field_for(app: AppState, declaration: Declaration) -> Field:

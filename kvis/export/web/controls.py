@@ -160,12 +160,10 @@ def _set(group: Settings, key: str, kind: Kind, project: Project, value: Any) ->
     elif isinstance(group, Preparation):
         experiment = replace(experiment, preparation=experiment.preparation.with_value(key, value))
     elif isinstance(group, ModelSettings):
-        is_variant = isinstance(kind, Variant)
-        value = kind.parse(value).for_drawing() if is_variant else value
-        model = experiment.shown_model.with_value(key, value)
-        if is_variant and not experiment.is_drawing:
-            model = model.with_value(key, getattr(experiment.suited(model), key))
-        experiment = experiment.with_shown_model(model)
+        model = experiment.shown_model
+        if isinstance(kind, Variant):
+            value = experiment.default_kernel(model, type(kind.parse(value)))
+        experiment = experiment.with_shown_model(model.with_value(key, value))
     else:
         finding = layout.findings[group.name]
         stale = replace(finding, study=finding.study.with_value(key, value), fingerprint="")

@@ -186,8 +186,7 @@ class ProjectController(QObject):
         """One click brings an example's first model back, so it counts as saved."""
         app = self._app
         storage, snapshot = app.document.storage, app.engine.snapshot
-        is_over = snapshot.progress.state in ("finished", "converged") and app.engine.answered
-        if storage.is_starting and is_over:
+        if storage.is_starting and snapshot.progress.is_complete and app.engine.answered:
             storage.is_starting = False
             if app.document.version.experiment is storage.experiment:
                 storage.step, storage.fitted = snapshot.progress.step, snapshot.fitted
