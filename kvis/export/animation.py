@@ -38,9 +38,8 @@ def save_animation(page: Page, planning: Steps[Storyboard], path: Path) -> Steps
     if page.context.fitted is None:
         raise KvisError("There is no model to animate.")
     storyboard = yield from within(planning, 0, 0.2)
-    if (most := _MOST_PIXELS // prod(page.size.pixels)) < len(
-        storyboard.moments
-    ) and suffix != ".mp4":
+    most = _MOST_PIXELS // prod(page.size.pixels)
+    if len(storyboard.moments) > most and suffix != ".mp4":
         raise KvisError(f"At this size a GIF or WebP has at most {most} frames. Make it smaller.")
     page = replace(page, transparent=page.transparent and suffix == ".webp")
     if suffix == ".webp":

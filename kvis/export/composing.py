@@ -136,14 +136,23 @@ def _scene_merit(room: Size) -> float:
 
 
 def _cut_to_fit(panel: Panel, gallery: Gallery) -> Panel:
-    """A figure does not scroll, so its caption says how many of the images it shows."""
+    """The caption that says so takes room too, so the images are counted twice."""
 
     def showing(count: int) -> Panel:
-        words = caption(gallery.caption, f"the first {count:,} shown")
-        return replace(panel, picture=replace(gallery, rows=gallery.rows[:count], caption=words))
+        return replace(panel, picture=first_images(gallery, count))
 
     def fitting(panel: Panel) -> int:
-        return sum(isinstance(item, Photo) for item in items_of(gallery, picture_size(panel)))
+        return images_in(gallery, picture_size(panel))
 
     count = len(gallery.rows)
     return panel if fitting(panel) == count else showing(fitting(showing(count)))
+
+
+def images_in(gallery: Gallery, size: Size) -> int:
+    return sum(isinstance(item, Photo) for item in items_of(gallery, size))
+
+
+def first_images(gallery: Gallery, count: int) -> Gallery:
+    """A figure does not scroll, so its caption says how many of the images it shows."""
+    words = caption(gallery.caption, f"the first {count:,} shown")
+    return replace(gallery, rows=gallery.rows[:count], caption=words)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kvis.core.errors import counted
 from kvis.export.variants import Cell
 from kvis.export.wording import lead_of
 from kvis.plots.comparison import measures_of
@@ -54,7 +55,7 @@ def _telling_figures(context: PlotContext, *, with_margin: bool) -> list[str]:
     if context.fitted.model.has_margins and with_margin and (margin := facts.get("margin")):
         texts.append(f"margin {figure(margin, 3)}")
     if (count := facts.get("n_support")) and not context.fitted.model.keeps_every_point:
-        texts.append(f"{int(count):,} support vector{'s' * (count != 1)}")
+        texts.append(counted(int(count), "support vector"))
     measures = [one for one in measures_of(context) if one.value is not None]
     if measures and (len(texts) < 2 or context.held_out.any()):
         last = measures[-1]

@@ -16,6 +16,7 @@ from kvis.data.presets import Recipe
 from kvis.engine.experiment import Preparation
 from kvis.engine.trained import Trained
 from kvis.export.web.states import State
+from kvis.export.wording import plot_named
 from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
 from kvis.lessons.measures import key_of
@@ -23,7 +24,6 @@ from kvis.lessons.tasks import Task
 from kvis.models.contracts import ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.nets.drawn import most_width
-from kvis.plots import PLOTS
 from kvis.plots.extent import ticks
 from kvis.plots.play import MOVES_BEFORE_A_FIGURE, watched_match
 from kvis.plots.readings import Curves
@@ -272,11 +272,9 @@ def of_views(state: State) -> Iterator[Control]:
             return f"frame {move + 1}"
 
         yield Control("turn", "Game", MOVES_BEFORE_A_FIGURE, range(_TURNS), text, played)
-    for plot in (
-        plot for plot in PLOTS if plot.name in views.keys() & ("bumps", "random-networks")
-    ):
+    for view in (view for view in ("bumps", "random-networks") if view in views):
         with suppress(KvisError):
-            picture = plot.draw(context)
+            picture = plot_named(view).draw(context)
             if isinstance(picture, Bumps):
                 counts = np.linspace(0, picture.total, MOST_VALUES).round().astype(int).tolist()
                 start = picture.total if look.bumps is None else min(look.bumps, picture.total)

@@ -18,7 +18,7 @@ from kvis.core.settings import Number
 from kvis.core.steps import Steps
 from kvis.export.web.controls import TRAINING, Control
 from kvis.export.web.panes import Pane
-from kvis.export.web.scenes import LIFT_STEPS
+from kvis.export.web.scenes import LIFT_STEPS, LIFTS
 from kvis.export.web.states import State, timer, trained, unless
 from kvis.export.web.store import Json, Store
 from kvis.lessons.measures import SETTING
@@ -26,7 +26,6 @@ from kvis.lessons.tasks import Task
 from kvis.plots.description import default_caption
 
 Position = tuple[Any, ...]
-_LIFTS = np.linspace(0, 1, LIFT_STEPS + 1).tolist()
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class Frames:
 
     def _solves(self, state: State) -> list[bool]:
         start = self._base.project.experiment
-        return state.solves(self._task, start, _LIFTS) if self._task else []
+        return state.solves(self._task, start, LIFTS) if self._task else []
 
     def _draw(self, position: Position, state: State) -> Steps[None]:
         layout, context, panes = state.project.layout, state.context, []

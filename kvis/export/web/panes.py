@@ -6,6 +6,7 @@ import numpy as np
 
 from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT, Theme
+from kvis.export.composing import first_images, images_in, looking_at
 from kvis.export.web.flat import Plotter
 from kvis.export.web.scenes import boxes_of, scene_data, stages_of, still
 from kvis.export.web.store import Json, Store
@@ -16,7 +17,7 @@ from kvis.plots import items_of
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Graph
 from kvis.plots.images.gallery import Gallery
-from kvis.plots.items import Photo, Size
+from kvis.plots.items import Size
 from kvis.plots.legend import symbol_width
 from kvis.plots.markers import legend_parts
 from kvis.plots.marks import Charts, LegendEntry, Map, Picture, Scene
@@ -56,17 +57,15 @@ class Pane:
             if isinstance(picture, Map):  # the coarse drawing gave the extent, which now grows
                 equal_axes = picture.equal_axes and bool(picture.axes[1])  # a line has no height
                 graph = Graph.of_map(self.size, picture.extent, equal_axes)
-                viewpoint = replace(context.viewpoint, extent=graph.extent)
-                fine = plot.draw(replace(context, viewpoint=viewpoint))
+                fine = plot.draw(looking_at(context, graph.extent))
                 assert isinstance(fine, Map)
                 picture = replace(fine, equal_axes=equal_axes)
         except KvisError as error:
             return Picture(hint=str(error))
         if isinstance(picture, Gallery):
-            shown = sum(isinstance(item, Photo) for item in items_of(picture, self.size))
+            shown = images_in(picture, self.size)
             if shown < len(picture.rows):
-                words = caption(picture.caption, f"the first {shown:,} shown")
-                return replace(picture, rows=picture.rows[:shown], caption=words)
+                return first_images(picture, shown)
         return picture
 
     def drawn(self, context: PlotContext, layout: Layout, store: Store, *, is_first: bool) -> Json:

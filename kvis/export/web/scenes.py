@@ -28,6 +28,7 @@ from kvis.plots.marks import Paint, Scene
 from kvis.plots.text import caption, figure, shortened
 
 LIFT_STEPS = 60  # which has a position on each hidden layer of up to five
+LIFTS = np.linspace(0, 1, LIFT_STEPS + 1).tolist()
 _STEP = 1 / 4096  # of a place in the unit cube
 _BOARD = 0, 0, 96, 96
 _FINE = 100  # steps of a marker's outline in a pixel
@@ -42,7 +43,7 @@ def stages_of(scene: Scene) -> list[Scene]:
 
 
 def _lifts(scene: Scene) -> list[float]:
-    return np.linspace(0, 1, LIFT_STEPS + 1).tolist() if scene.origin else [1.0]
+    return LIFTS if scene.origin else [1.0]
 
 
 def _stage(box: Box) -> int:

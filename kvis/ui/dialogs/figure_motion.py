@@ -73,10 +73,8 @@ class MotionTab(QWidget):
 
     def _choose_motion(self) -> None:
         """Also a view that can show it, and for a sweep a setting."""
-        motion, (view, sweep) = (
-            self.motion.currentData(),
-            (self._draft.edits.view, self._draft.edits.sweep),
-        )
+        motion, edits = self.motion.currentData(), self._draft.edits
+        view, sweep = edits.view, edits.sweep
         scenes = [plot.name for plot in PLOTS if plot.is_scene]
         fitting = {"lift": ["lift"], "play": ["game"], "turn": scenes}.get(motion)
         shown = self._layout.boxes(self._layout.size) if view == ALL else [view]
@@ -84,7 +82,7 @@ class MotionTab(QWidget):
             view = fitting[0]
         if motion == "sweep" and not (sweep and sweep[0] in self._settings) and self._settings:
             sweep = self._whole_range(next(iter(self._settings)))
-        timing = self._draft.edits.timing if motion == self._draft.edits.motion else None
+        timing = edits.timing if motion == edits.motion else None
         self._draft.change(motion=motion, view=view, sweep=sweep, timing=timing)
 
     def _refresh(self) -> None:

@@ -1,6 +1,7 @@
 """The export dialog's tab for the title, the caption, the axes' names and the classes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from kvis.core.palette import MOST_DRAWN_CLASSES, PRINT, class_colour
+from kvis.core.palette import LIGHT, MOST_DRAWN_CLASSES, PRINT, class_colour
 from kvis.data.dataset import Dataset
 from kvis.plots.text import shortened
 from kvis.project.figure import MOST_LETTERS
@@ -98,7 +99,7 @@ class TextTab(QScrollArea):
         )
 
     def _colour(self, index: int) -> str:
-        return "".join(self._draft.style.colours[index : index + 1]) or class_colour(index)
+        return replace(LIGHT, class_colours=self._draft.style.colours).class_colour(index)
 
     def _ask_colour(self, index: int) -> None:
         dialog = QColorDialog(QColor(self._colour(index)), self)

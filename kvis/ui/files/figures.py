@@ -32,9 +32,8 @@ class Figures(QObject):
         super().__init__(window)
         self._app, self._window, self._panes, self._projects = app, window, panes, projects
         self._styles, self._options = styles, ExportOptions()
-        self._last: tuple[Storage, str] | None = (
-            None  # the work and its active view, when last open
-        )
+        # The work and its active view, when the dialog was last open.
+        self._last: tuple[Storage, str] | None = None
 
     def edit(self, snapshot: Snapshot) -> None:
         from kvis.ui.dialogs.figure import FigureDialog  # its many parts would slow the launch
