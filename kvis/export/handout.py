@@ -63,13 +63,6 @@ def pages_of(lesson: Lesson, figures: list[PanesFigure | None]) -> Steps[list[Pa
     return [[(next(remaining), height) for height in heights] for heights in pages]
 
 
-def fill_of(page: Page) -> float:
-    """The share of the page's height that it uses."""
-    return (
-        sum(part.span.gap + height for part, height in page) - page[0][0].span.gap
-    ) / TEXT_HEIGHT
-
-
 def _fixed(blocks: list[Block], break_cost: float = _IN_A_STEP) -> list[_Part]:
     def part(block: Block) -> _Part:
         span = Span(block.height, block.height, block.height, block.gap, break_cost)

@@ -171,9 +171,5 @@ def screen_size(layout: Layout, view: str) -> tuple[int, int]:
     return round(width * factor), round(height * factor)
 
 
-def like_screen(layout: Layout, view: str, scale: float) -> Size:
-    return _enlarged(screen_size(layout, view), scale)
-
-
 def _enlarged(logical: tuple[int, int], scale: float) -> Size:
     return Size((round(logical[0] * scale), round(logical[1] * scale)), PIXELS_PER_INCH * scale)

@@ -32,9 +32,6 @@ class Condition:
     relation: Relation
     value: Value
 
-    def holds(self, situation: Situation) -> bool:
-        return self.accepts(situation.measure(self.measure))
-
     def accepts(self, found: Value | None) -> bool:
         """False if the measure has no value, such as the margin when there is no model."""
         wanted = self.value
@@ -116,9 +113,6 @@ class Task:
 
     def measured(self, situation: Situation) -> Measured:
         return {name: situation.measure(name) for name in self.measures}
-
-    def verdict(self, situation: Situation) -> Verdict:
-        return self.mark(self.measured(situation)) if self.conditions else "open"
 
     def takes_reply(self, *, has_panes: bool) -> bool:
         return self.kind != "think" and (has_panes or self.kind != "do")

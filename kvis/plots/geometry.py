@@ -60,11 +60,6 @@ class Strokes:
     is_boundary: Array
     plain_colour: Array
 
-    @property
-    def late(self) -> Array:
-        """Those that the flat input plane lacks."""
-        return self.phases != RISE
-
     def at(self, box: Box) -> tuple[Array, Array]:
         """Their ends in the box and their colours, as the strokes' shader has them too."""
         shares = np.array([1, *box.phases[1:]])[self.phases]

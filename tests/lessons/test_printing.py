@@ -12,7 +12,7 @@ from PIL import Image
 from kvis.cli import main
 from kvis.core.steps import finish
 from kvis.export import blocks
-from kvis.export.handout import fill_of, pages_of, save_handout
+from kvis.export.handout import TEXT_HEIGHT, pages_of, save_handout
 from kvis.export.paging import Span, paginate
 from kvis.export.printed_tasks import needs_app
 from kvis.export.slides import save_slides
@@ -99,6 +99,12 @@ def test_a_step_that_waits_is_trained_only_if_it_offers_train(controls, is_train
     figure = finish(panes_figure(step, {}, "cpu"))
     assert bool(figure.project.experiment.trained) == is_trained
     assert figure.note == "after training" * is_trained
+
+
+def fill_of(page):
+    """The share of the page's height that it uses."""
+    used = sum(part.span.gap + height for part, height in page) - page[0][0].span.gap
+    return used / TEXT_HEIGHT
 
 
 @pytest.mark.slow

@@ -57,18 +57,19 @@ def test_changes_count_each_point_once():
     ],
 )
 def test_conditions_on_the_worked_example(condition, holds):
-    assert Condition(*condition).holds(settled(seven())) is holds
+    assert Condition(*condition).accepts(settled(seven()).measure(condition[0])) is holds
 
 
 def test_reset_does_not_pass_for_few_support_vectors():
     task = Task("Few", (Condition("fact:n_support", "at most", 2),))
-    assert task.verdict(settled(seven(), "reset")) == "open"
+    assert task.mark(task.measured(settled(seven(), "reset"))) == "open"
 
 
 def test_a_task_tells_when_only_too_many_points_were_changed():
     one = seven().data.relabelled(np.array([2]), 1)
     two = one.moved(np.array([4]), np.array([[2.0, 4]]))
-    verdicts = [TANGLE.verdict(without_model(data)) for data in (seven().data, one, two)]
+    situations = map(without_model, (seven().data, one, two))
+    verdicts = [TANGLE.mark(TANGLE.measured(situation)) for situation in situations]
     assert verdicts == ["open", "solved", "overdone"]
 
 

@@ -9,6 +9,7 @@ from kvis.models.svm.settings import SvmSettings
 from kvis.plots.camera import Box, caption_at, filling_height
 from kvis.plots.feature_space import draw_feature_space, lift_of
 from kvis.plots.geometry import scene_geometry
+from kvis.plots.lifting import RISE
 from kvis.plots.viewpoint import Viewpoint
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset
 from tests.plots.support import context_of
@@ -92,7 +93,7 @@ def test_the_lift_starts_as_the_flat_input_plane():
     geometry, boxes = scene_geometry(scene, LIGHT), [Box.of(scene, at) for at in (0, 0.25, 1)]
     flat, halfway, whole = (box.place(geometry.places) for box in boxes)
     assert [box.arrival for box in boxes[::2]] == [0, 1]  # of the plane
-    wires = geometry.strokes.ends[:, ~geometry.strokes.late]
+    wires = geometry.strokes.ends[:, geometry.strokes.phases == RISE]
     heights = [boxes[0].place(part)[..., 2] for part in (wires, geometry.mesh.places)]
     assert np.ptp(np.concatenate([flat[:, 2], *heights], axis=None)) < 1e-12
     offsets, true_offsets = (X - X[0] for X in (flat[:, :2], context.data.X))

@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 from kvis.core.palette import class_colour, rgb
 from kvis.core.steps import finish
 from kvis.export.figure import save_figure
-from kvis.export.page import Page, like_screen
+from kvis.export.page import Page, Size, screen_size
 
 
 def test_the_cursor_reads_the_same_f_as_svc(user):
@@ -53,7 +53,7 @@ def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
     screen = user.look(view)
     layout = user.panes.arrangement()
     page = Page(
-        user.app.engine.snapshot.context.afresh(), layout, name, like_screen(layout, name, 1)
+        user.app.engine.snapshot.context.afresh(), layout, name, Size(screen_size(layout, name))
     )
     finish(save_figure(page, tmp_path / "f.png"))
     figure = 255 * imread(tmp_path / "f.png")[..., :3]
