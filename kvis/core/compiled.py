@@ -18,3 +18,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
             return njit(nogil=True, **options)(function)
 
     return decorate
+
+
+# Leaving out numba's wrappers shortens compiling. Python calls an outer function, and only
+# compiled code calls an inner one.
+compiled_outer = compiled(error_model="numpy", no_cfunc_wrapper=True)
+compiled_inner = compiled(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -20,9 +20,10 @@ from kvis.models.contracts import Problem
 from kvis.models.svm.folds import left_out_folds, shuffle_ranks
 from kvis.models.svm.forms import Form
 from kvis.models.svm.joint import rounds
-from kvis.models.svm.joint.rounds import BEHIND, CONVERGED, MOST_CHOSEN, RUNNING, Quota
+from kvis.models.svm.joint.rounds import BEHIND, CONVERGED, MOST_CHOSEN, RUNNING
 from kvis.models.svm.joint.stack import Layout, Stack
 from kvis.models.svm.joint.store import RowStore
+from kvis.models.svm.joint.working_sets import Quota, choose
 from kvis.models.svm.machines import Machines, Pairs
 from kvis.models.svm.method import Method
 from kvis.models.svm.separation import widest_margin
@@ -209,7 +210,7 @@ class Joint(Method):
         where, horizon = (store.where, store.horizon) if store else (_NO_STORE, 0)
         ends = np.zeros(len(waiting) + 1, np.int64)
         wanted = quota, until or self._until, chosen, ends, self._missing
-        count, lacking = rounds.choose(state, waiting, where, horizon, *wanted)
+        count, lacking = choose(state, waiting, where, horizon, *wanted)
         if not store:
             yield from self._solve_directly(stack, int(waiting[0]), chosen[: ends[1]], until)
             return waiting[:1]

@@ -1,4 +1,4 @@
-"""The compiled parts of a round: choosing working sets, SMO on them, and taking stock.
+"""The compiled parts of a round: SMO on a working set, and taking stock of the machines.
 
 The unknowns are as in `smo`. Points are sorted by class, and a machine has two parts, each a run of
 coefficients for the points of one class. The parts are a pair's two classes, or a regression's
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.compiled import compiled
+from kvis.core.compiled import compiled, compiled_inner, compiled_outer
 
 BEHIND, RUNNING, CONVERGED, STALLED = range(4)  # behind: g is not yet that of c
 MOST_CHOSEN = 4096  # a power of two, as an index has to fit in the low bits of a number
@@ -24,22 +24,12 @@ MACHINE = np.dtype(
     + [(name, float) for name in ("tol", "target", "gap", "norm", "bulk", "gain", "noise")]
 )
 
-_BUCKETS = 128
-_FEWEST_KNOWN = 256  # places in a working set for points with rows, besides the free ones
-_REACH = 1.5  # gaps from the worst slope, within which a point may soon break the conditions
-_INNER_SHARE = 0.1  # of its gap, to which a working set is solved; other points undo finer work
+INNER_SHARE = 0.1  # of its gap, to which a working set is solved; other points undo finer work
 _INNER_WORK = 1 << 25  # iterations times points: under 0.05 s
 _LEAST_WORK = 1 << 15  # additions that take as long as the smallest machine's round
 _LEAST_CURVATURE, _ROUNDING = 1e-12, 1e-12  # as in `smo`
 _INDEX, _MAGNITUDE = MOST_CHOSEN - 1, 2**63 - 1
 _NONE = -(0x7FF << 52) - 1  # the highest rank of −inf
-_LISTED = -2  # in `where`, while `choose` runs: the row is among the missing
-_TINY = 64  # points of a machine that is always solved whole
-
-
-# For functions that Python never calls, which then compile faster.
-_inner = compiled(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-_outer = compiled(error_model="numpy", no_cfunc_wrapper=True)
 
 
 class State(NamedTuple):
@@ -58,17 +48,7 @@ class State(NamedTuple):
     finest: float  # ν-SVC's least tolerance, as its slopes will be divided by r; otherwise 0
 
 
-class Quota(NamedTuple):
-    """What a round may take."""
-
-    fewest_new: int  # points of a working set that need rows: this many, or more as support grows
-    most_new: int
-    values: int  # kernel values to compute, for all machines
-    room: int  # kernel values that the machines can expect to keep
-    sampled: float = 0.0  # the share of the new points that are a sample, and not the worst
-
-
-@_outer
+@compiled_outer
 def survey(state: State, machine: int) -> None:
     """Bring its figures and its status up to date."""
     own, is_behind = state.machines[machine], False
@@ -112,7 +92,7 @@ def survey(state: State, machine: int) -> None:
     own["status"] = BEHIND if is_behind else CONVERGED if own["gap"] < own["target"] else RUNNING
 
 
-@_outer
+@compiled_outer
 def begin(state: State) -> None:
     """Give each machine its sums, as `warm_start.feasible` does, and take stock."""
     c, limits = state.c, state.limits
@@ -138,165 +118,7 @@ def begin(state: State) -> None:
         survey(state, machine)
 
 
-@_outer
-def choose(
-    state: State,
-    waiting: Array,
-    where: Array,
-    horizon: int,
-    quota: Quota,
-    until: int,
-    chosen: Array,
-    ends: Array,
-    missing: Array,
-) -> tuple[int, int]:
-    """Working sets for as many of the waiting machines as the quota allows, and at least one.
-
-    The k-th is chosen[ends[k]:ends[k + 1]]. `where` and `horizon` are the row store's; with an
-    empty `where` there is none. `missing` receives label × points + point for each row that is
-    needed. Returns the numbers of machines and of those rows.
-    """
-    values = room = lacking = taken = 0
-    points = len(state.diagonal)
-    for k, machine in enumerate(waiting):
-        own, parts = state.machines[machine], state.parts[machine]
-        size = parts[0]["size"] + parts[1]["size"]
-        new = min(max(quota.fewest_new, own["support"] // 2), quota.most_new)
-        is_whole = size <= min(max(_TINY, 2 * own["support"]), quota.most_new)
-        if own["status"] == BEHIND or is_whole:
-            new = quota.most_new
-        elif until - own["iterations"] < new:
-            new = min(new, 2 * (until - own["iterations"]))
-        room += size * max(size // 4, own["support"])
-        is_full = values + (min(new, size) + 4) * size > quota.values or room > quota.room
-        if k and (is_full or ends[k] + MOST_CHOSEN > len(chosen)):
-            break
-        mine = chosen[ends[k] :]
-        if own["status"] == BEHIND:
-            count = _behind(state, parts, where, horizon, new, mine)
-        elif is_whole:
-            count, first = size, parts[0]["size"]
-            for s in range(size):
-                mine[s] = parts[0]["offset"] + s if s < first else parts[1]["offset"] + s - first
-        else:
-            known = min(_FEWEST_KNOWN + 2 * own["free"], MOST_CHOSEN - quota.most_new - 4)
-            places = known, new, int(new * quota.sampled)
-            count = _breaking(state, parts, own["gap"], where, horizon, places, mine)
-        ends[k + 1], taken = ends[k] + count, k + 1
-        for side in range(0 if not len(where) else 1 + (parts[0]["label"] != parts[1]["label"])):
-            label = parts[side]["label"]
-            for t in mine[:count]:
-                point = t % points
-                if _LISTED < where[label, point] < horizon:
-                    missing[lacking], where[label, point] = label * points + point, _LISTED
-                    lacking, values = lacking + 1, values + parts[side]["size"]
-    for row in missing[:lacking]:
-        where[row // points, row % points] = -1
-    return taken, lacking
-
-
-@_inner
-def _behind(state: State, parts: Array, where: Array, horizon: int, new: int, out: Array) -> int:
-    count = 0
-    for part in parts:
-        for s in range(part["size"]):
-            t, point = part["offset"] + s, part["first"] + s
-            if state.c[t] != state.counted[t] and count < MOST_CHOSEN:
-                is_new = not len(where) or horizon > min(
-                    where[parts[0]["label"], point], where[parts[1]["label"], point]
-                )
-                if new or not is_new:
-                    out[count], count, new = t, count + 1, new - is_new
-    return count
-
-
-@_inner
-def _breaking(
-    state: State,
-    parts: Array,
-    gap: float,
-    where: Array,
-    horizon: int,
-    places: tuple[int, int, int],
-    out: Array,
-) -> int:
-    """The points that break the conditions most, half to rise and half to fall.
-
-    A new point costs a row, so it has to break them against the level of the free points. Points
-    are ranked in buckets, and those of the last bucket taken are spread evenly over it. Without a
-    store, the free points count as known: they are likely to move again. There are `places` for
-    known points, for new ones, and among those for an even sample of the less bad.
-    """
-    known, new, sampled = places
-    # A list for each group, direction, and new or known.
-    counts = np.zeros((8 if state.is_split else 4, _BUCKETS), np.int32)
-    marks, done = np.empty(parts[0]["size"] + parts[1]["size"], np.int32), 0
-    for side in range(2):
-        part = parts[side]
-        offset, first, level = part["offset"], part["first"], part["level"]
-        top, bottom, group = part["top"], part["bottom"], 4 * side * state.is_split
-        c, g, q, limits = (
-            state.c[offset:],
-            state.g[offset:],
-            state.q[offset:],
-            state.limits[offset:],
-        )
-        for s in range(part["size"]):
-            slope, rises, falls = q[s] - g[s], c[s] < max(limits[s], 0), c[s] > min(limits[s], 0)
-            is_up = rises & ((not falls) | (slope >= level))
-            depth = (top - slope if is_up else slope - bottom) / (_REACH * gap)
-            marks[done + s] = -1
-            if not ((rises | falls) and 0 <= depth < 1):
-                continue
-            is_known = rises & falls
-            if len(where):
-                is_known = horizon <= min(
-                    where[parts[0]["label"], first + s], where[parts[1]["label"], first + s]
-                )
-            if is_known or (slope - level if is_up else level - slope) >= _INNER_SHARE * gap / 2:
-                kind, bucket = group + 2 * is_up + is_known, int(depth * _BUCKETS)
-                counts[kind, bucket] += 1
-                marks[done + s] = kind * _BUCKETS + bucket
-        done += part["size"]
-
-    cuts, lefts, shares, rests, turns = np.zeros((5, len(counts)), np.int64)
-    for kind in range(len(counts)):
-        left, cut = (known if kind % 2 else new - sampled) // (len(counts) // 2), 0
-        while cut < _BUCKETS and counts[kind, cut] <= left:
-            left, cut = left - counts[kind, cut], cut + 1
-        cuts[kind], lefts[kind] = cut, left
-        if kind % 2 and cut < cuts[kind - 1]:  # no new point goes before a worse one with a row
-            cuts[kind - 1], lefts[kind - 1] = cut, 0
-    for kind in range(0, len(counts), 2):
-        for bucket in range(cuts[kind], _BUCKETS):
-            rests[kind] += counts[kind, bucket]
-
-    count = done = 0
-    for part in parts:
-        for s in range(part["size"]):
-            t, mark = part["offset"] + s, marks[done + s]
-            is_taken = t == part["riser"] or t == part["faller"]
-            if mark >= 0:
-                kind, bucket = mark // _BUCKETS, mark % _BUCKETS
-                if bucket == cuts[kind]:
-                    shares[kind] += lefts[kind]
-                    if shares[kind] >= counts[kind, bucket]:
-                        shares[kind] -= counts[kind, bucket]
-                        is_taken = True
-                if bucket < cuts[kind]:
-                    is_taken = True
-                elif rests[kind]:
-                    turns[kind] += sampled // (len(counts) // 2)
-                    if turns[kind] >= rests[kind]:
-                        turns[kind] -= rests[kind]
-                        is_taken = True
-            if is_taken:
-                out[count], count = t, count + 1
-        done += part["size"]
-    return count
-
-
-@_inner
+@compiled_inner
 def _bits(value: float) -> Any:
     """Whole numbers that sort as positive floats do.
 
@@ -305,14 +127,14 @@ def _bits(value: float) -> Any:
     return np.float64(value).view(np.int64)
 
 
-@_inner
+@compiled_inner
 def _ranked(value: float, index: int) -> Any:
     """The same for either sign, with the index in the low bits."""
     bits = _bits(value)
     return (bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_INDEX | np.int64(index)
 
 
-@_outer
+@compiled_outer
 def iterate(
     state: State,
     machine: int,
@@ -338,7 +160,7 @@ def iterate(
     K, row_of, rows = scratch[: count * count].reshape(count, count), np.full(count, -1), 0
     most = 0 if own["status"] == BEHIND else min(until - own["iterations"], _INNER_WORK // count)
     is_whole = count == parts[0]["size"] + parts[1]["size"] and not state.finest
-    tol = max(0.8 * own["target"], 0.0 if is_whole else _INNER_SHARE * own["gap"])
+    tol = max(0.8 * own["target"], 0.0 if is_whole else INNER_SHARE * own["gap"])
     groups = 2 if state.is_split else 1
     done = idle = turn = last_i = last_j = 0
     while done < most and idle < groups:
@@ -382,7 +204,7 @@ def iterate(
     return c, done, chosen[last_i], chosen[last_j]
 
 
-@_inner
+@compiled_inner
 def _gather(
     values: Array, starts: Array, columns: Array, split: int, point: int, K: Array, row: int
 ) -> None:
@@ -393,7 +215,7 @@ def _gather(
         K[target, b] = values[second + np.uint64(columns[b])]
 
 
-@_outer
+@compiled_outer
 def commit(
     state: State, machine: int, chosen: Array, new: Array, done: int, i: int, j: int
 ) -> None:
@@ -409,7 +231,7 @@ def commit(
         own["status"] = STALLED
 
 
-@_outer
+@compiled_outer
 def solve_from_store(
     state: State,
     batch: Array,
