@@ -243,8 +243,7 @@ class Engine:
             training, held_out = curves.readings[-1].training, curves.readings[-1].held_out
         else:
             training, held_out = context.score(parts[0]), context.score(parts[1])
-        is_obvious = experiment.is_drawing and experiment.task.is_metric_a_share
-        baseline = experiment.baseline if training and not is_obvious else None
+        baseline = experiment.shown_baseline if training else None
         if training:
             rows = result_rows(fitted, training, held_out, baseline, snapshot.facts)
             snapshot = replace(snapshot, rows=tuple(rows))

@@ -212,6 +212,11 @@ class Experiment:
     def baseline(self) -> Figure | None:
         return self.task.baseline(self.data, self.held_out)
 
+    @property
+    def shown_baseline(self) -> Figure | None:
+        """For the result rows. In a drawing, anyone can see the share of the commonest class."""
+        return None if self.is_drawing and self.task.is_metric_a_share else self.baseline
+
     def with_trained(self, trained: Trained | None) -> Self:
         """The model is given this experiment's threshold, so all that uses it decides alike."""
         new = replace(self)

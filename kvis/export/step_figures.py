@@ -170,8 +170,7 @@ def _results(context: PlotContext, experiment: Experiment) -> list[str]:
     if isinstance(context.fitted.model, Policy):
         rows = game_rows(context.fitted.model)
     elif training := context.score(~context.held_out):
-        is_obvious = experiment.is_drawing and experiment.task.is_metric_a_share
-        baseline = None if is_obvious else experiment.baseline
+        baseline = experiment.shown_baseline
         rows = result_rows(context.fitted, training, context.score(context.held_out), baseline)
     else:
         return []

@@ -51,7 +51,9 @@ class State:
         if isinstance(fitted.model, Policy):
             return replace(snapshot, rows=tuple(game_rows(fitted.model)))
         training, held_out = context.score(~context.held_out), context.score(context.held_out)
-        rows = result_rows(fitted, training, held_out, facts=facts) if training else []
+        if not training:
+            return replace(snapshot, held_out=held_out)
+        rows = result_rows(fitted, training, held_out, experiment.shown_baseline, facts)
         return replace(snapshot, training=training, held_out=held_out, rows=tuple(rows))
 
     def solves(self, task: Task, start: Experiment, lifts: list[float]) -> list[bool]:

@@ -85,6 +85,14 @@ def test_withheld_answers_and_notes_are_nowhere_in_the_page(tmp_path):
     assert "two" in withheld
 
 
+@pytest.mark.parametrize(("is_drawing", "baseline"), [(True, None), (False, "57.1%")])
+def test_a_tables_results_have_the_baseline_as_in_the_window(tmp_path, is_drawing, baseline):
+    experiment = seven().with_data(replace(seven().data, equal_axes=is_drawing))
+    page = lesson_page(tmp_path / "a.html", Step("One", project=showing(experiment, "input")))
+    rows = {label: text for label, text, _ in page.steps[0]["frames"][0]["rows"]}
+    assert rows.get("Majority baseline") == baseline  # four of the seven points
+
+
 def test_an_empty_lesson_and_a_project_without_points_are_refused(tmp_path):
     with pytest.raises(KvisError, match="no steps"):
         lesson_page(tmp_path / "a.html")
