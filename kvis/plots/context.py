@@ -126,15 +126,15 @@ class PlotContext:
 
     @cached_property
     def for_studies(self) -> StudyInput:
-        """With what the views add to it: the pinned model, and the input space's plane."""
+        """With what the views add to it: the model, the pinned one, and the input space's plane."""
         assert self.study_input
         if not self.data.has_coordinates:
-            return self.study_input
+            return replace(self.study_input, fitted=self.fitted)
         side = _STUDY_SIDE if self.plane.is_whole else _STUDY_SLICE_SIDE
         shape = (2, _STUDY_LINE) if self.plane.is_line else (side, side)
         grid = PictureGrid(self.around_data(0.1), shape, self.plane.points_at)
         pinned = self.pinned.study_input if self.pinned else None
-        return replace(self.study_input, pinned=pinned, grid=grid)
+        return replace(self.study_input, pinned=pinned, grid=grid, fitted=self.fitted)
 
     @cached_property
     def labels(self) -> tuple[int, ...]:

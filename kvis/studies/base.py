@@ -6,7 +6,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from hashlib import sha256
 from time import perf_counter
-from typing import Self
+from typing import ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,6 +29,8 @@ _SLICE = 0.02  # seconds of training between two chances to cancel
 # Settings that format 1 lacks. At their defaults they are left out of a fingerprint, so that the
 # findings in its files are still up to date.
 _LATER = "epsilon", "nu", "probability", "solver", "components", "centres", "passes"
+_HASHED_VALUES = 20_000  # of each array of a model, evenly spread over it
+_model_hashes: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,21 @@ class StudyInput:
     recipe: Recipe | None = None  # if the points are just this preset's, so that more can be made
     pinned: "StudyInput | None" = None
     grid: PictureGrid = field(default_factory=PictureGrid)
+    fitted: Fitted | None = None  # the model on screen, at its threshold; see `Study.needs_fitted`
+
+    @property
+    def fitted_text(self) -> str:
+        """Tells `fitted` from other models, for a fingerprint. It ignores the threshold."""
+        if not self.fitted:
+            return ""
+        model, scaler = self.fitted.model, self.fitted.scaler
+        if model not in _model_hashes:
+            arrays = (np.asarray(array) for _, array in sorted(model.arrays().items()))
+            numbers = (array for array in arrays if array.dtype.kind in "biuf")
+            some = (array.flat[:: 1 + array.size // _HASHED_VALUES] for array in numbers)
+            _model_hashes[model] = _hashed(*some)
+        own = settings_text(self.model), _model_hashes[model]
+        return _hashed(*own, scaler.centre, scaler.spread)
 
     def sample(self, among: Array, most: int) -> Array:
         """A random sample of about `most` marked rows, by class, with 2 or more of each."""
@@ -69,6 +87,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Study(Settings, ABC):
+    # Whether it explains the model on screen instead of fitting its own. Its view then waits for
+    # training to end, and runs it again for each new model.
+    needs_fitted: ClassVar[bool] = False
+
     @abstractmethod
     def fingerprint(self, study_input: StudyInput) -> str:
         """A quick hash of all that the finding depends on; the same in every process."""
@@ -100,13 +122,17 @@ class Study(Settings, ABC):
 
     def _digest(self, *parts: Array | str | float) -> str:
         """A hash of its own settings and of the parts."""
-        summed = sha256()
-        for part in (settings_text(self), *parts):
-            if isinstance(part, np.ndarray):
-                summed.update(repr(part.shape).encode() + part.astype("<f8").tobytes())
-            else:
-                summed.update(ascii(part).encode())
-        return summed.hexdigest()[:32]
+        return _hashed(settings_text(self), *parts)
+
+
+def _hashed(*parts: Array | str | float) -> str:
+    summed = sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            summed.update(repr(part.shape).encode() + part.astype("<f8").tobytes())
+        else:
+            summed.update(ascii(part).encode())
+    return summed.hexdigest()[:32]
 
 
 def settings_text(settings: Settings, without: Collection[str] = ()) -> str:

@@ -7,7 +7,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 
 from kvis.core.steps import Steps
+from kvis.engine.engine import NO_MODEL
 from kvis.engine.jobs import Job
+from kvis.models.fitted import Fitted
 from kvis.plots import Plot
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Drawing
@@ -21,6 +23,7 @@ from kvis.ui.views.flat import FlatView
 from kvis.ui.widgets import action, button, holding, row
 
 _REST = 700  # milliseconds without an edit before a study that is out of date runs again
+_MODEL_REST = 200  # the same after a new model, for a study that only explains it
 
 
 class StudyView(FlatView):
@@ -33,6 +36,7 @@ class StudyView(FlatView):
         self._found: deque[Finding] = deque()  # the job's latest
         self._refusal, self._held = "", False
         self._beside: object = None  # the pinned model's settings and the plane, as last seen
+        self._model: object = None  # likewise, the model on screen
         self._resting = QTimer(self, singleShot=True)
         self._resting.timeout.connect(self._catch_up)
         self.toggle = action(self, "Run", self._toggle)
@@ -43,6 +47,8 @@ class StudyView(FlatView):
         app.jobs.progressed.connect(self._follow_job)
         app.edited.connect(self._follow_edit)
         app.dragged.connect(self._follow_edit)
+        if kind.needs_fitted:
+            app.engine.published.connect(self._follow_model)
         self._show_state()
 
     @property
@@ -60,14 +66,41 @@ class StudyView(FlatView):
             return False
         return finding.fingerprint == self.study.fingerprint(self._context().for_studies)
 
+    @property
+    def _fitted(self) -> Fitted | None:
+        """The model on screen, if the study needs it, and once it has stopped changing."""
+        snapshot, experiment = self.app.engine.snapshot, self.app.engine.request.experiment
+        is_ready = snapshot.progress.state != "training"
+        if not (self.study.needs_fitted and is_ready and experiment.trains_as(snapshot.experiment)):
+            return None
+        return snapshot.fitted
+
+    @property
+    def _waits_for_model(self) -> bool:
+        return self.study.needs_fitted and not self._fitted
+
     def _context(self) -> PlotContext:
-        request = self.app.engine.request
+        request, fitted = self.app.engine.request, self._fitted
         experiment, pin = request.experiment, request.pin
-        context = experiment.context(None, findings=request.findings, viewpoint=request.viewpoint)
+        context = experiment.context(fitted, findings=request.findings, viewpoint=request.viewpoint)
+        if self._waits_for_model:
+            context = replace(context, hint=context.hint or self._why_no_model())
+        elif fitted and (trained_with := self.app.engine.snapshot.settings):
+            # In manual training, the settings may have changed since.
+            study_input = replace(experiment.study_input, model=trained_with)
+            context = replace(context, study_input=study_input)
         return pin.beside(context) if pin else context
+
+    def _why_no_model(self) -> str:
+        shown = self.app.engine.snapshot.context
+        if self.app.engine.snapshot.progress.state == "training":
+            return "This is measured when training ends or is paused."
+        return (shown.hint if shown else "") or NO_MODEL
 
     def run(self) -> None:
         self.stop()
+        if self._waits_for_model:
+            return
         self._refusal, self._found = "", deque(maxlen=1)
         steps = _collected(self.study, self._context().for_studies, self._found)
         jobs = self.app.jobs
@@ -128,7 +161,14 @@ class StudyView(FlatView):
         if self.job and (not self._found or not self._is_current):
             self.stop()
         if self.isVisible():  # or else it catches up when it is shown
-            self._resting.start(_REST)
+            self._resting.start(_MODEL_REST if self.study.needs_fitted else _REST)
+
+    def _follow_model(self) -> None:
+        model = self._fitted and self._fitted.model
+        if (self.isVisible() or self.job) and model is not self._model:
+            self._model, self._refusal = model, ""
+            self._follow_edit()
+            self._refresh()
 
     def _follow_views(self) -> None:
         """Pinning a model and choosing another slice are no edits, but some studies show them."""
