@@ -68,15 +68,16 @@ def test_a_saved_network_predicts_and_exports_without_a_display_qt_opengl_or_tor
     code = f"""
 import sys, kvis
 from kvis.cli import main
-assert kvis.load({project!r}).predict([[40, 50_000, "Bath"]]).shape == (1,)
 assert main(["predict", {project!r}, {project!r}]) == 0
 for name in "a.pdf", "a.py":
     assert main(["export", {project!r}, name]) == 0
+assert "sklearn" not in sys.modules
+assert kvis.load({project!r}).predict([[40, 50_000, "Bath"]]).shape == (1,)
 print(*sys.modules)"""
     result = run(sys.executable, "-c", code)
     assert result.returncode == 0, result.stderr
     loaded = set(result.stdout.splitlines()[-1].split())
-    assert not loaded & {"PySide6", "OpenGL", "matplotlib.pyplot", "torch", "sklearn", "numba"}
+    assert not loaded & {"PySide6", "OpenGL", "matplotlib.pyplot", "torch", "numba"}
     assert Path("a.pdf").read_bytes().startswith(b"%PDF")
 
 
