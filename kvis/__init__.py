@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from kvis.api.infinite import infinite_kernel
     from kvis.api.lifting import lift
     from kvis.api.linear import FastfoodLinear
-    from kvis.api.saved import load
+    from kvis.api.loading import load
     from kvis.api.single import KernelOneClassSVM, KernelSVR
     from kvis.api.svc import KernelSVC
     from kvis.api.tangent import tangent_kernel
@@ -38,7 +38,7 @@ _MODULES = {
     "KernelSVR": "single",
     "infinite_kernel": "infinite",
     "lift": "lifting",
-    "load": "saved",
+    "load": "loading",
     "show": "window",
     "tangent_kernel": "tangent",
 }

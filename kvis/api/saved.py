@@ -23,18 +23,25 @@ from kvis.data.tables.encoding import one_hot
 from kvis.engine.experiment import Experiment
 from kvis.models.contracts import Classifier
 from kvis.models.dqn.policy import Policy
-from kvis.project import read_project
+from kvis.models.fitted import Fitted
 from kvis.project.predicting import complete
 
 
 class SavedModel:
-    """A classifier's `classes_` holds numbers if every class is named by one, else strings."""
+    """What needs no scikit-learn, so that `show` can know one without importing it.
+
+    A classifier's `classes_` holds numbers if every class is named by one, else strings.
+    """
 
     def __init__(self, experiment: Experiment) -> None:
-        assert experiment.trained
-        self._experiment, self._fitted = experiment, experiment.trained.fitted
-        if isinstance(model := self._fitted.model, Classifier):
+        self._experiment = experiment
+        if experiment.trained and isinstance(model := self._fitted.model, Classifier):
             self.classes_ = label_values([experiment.data.classes[c] for c in model.labels])
+
+    @property
+    def _fitted(self) -> Fitted:
+        assert self._experiment.trained
+        return self._experiment.trained.fitted
 
     def predict(self, X: Any) -> Array:
         """For each row, in the data's own units: its class, its value, or 1, and −1 if odd.
@@ -52,36 +59,22 @@ class SavedModel:
         return self.classes_[np.searchsorted(fitted.model.labels, predicted)]
 
     def _scores(self, X: Any) -> Iterator[Array]:
-        """A block of rows at a time."""
-        data, fitted = self._experiment.data, self._fitted
+        return map(self._fitted.scores, self._inputs(X))
+
+    def _inputs(self, X: Any) -> Iterator[Array]:
+        """What the scaler takes, a block of rows at a time."""
+        data, model = self._experiment.data, self._fitted.model
         if isinstance(data, ImageSet):
             batch = batch_of(X, data.framing, data.levels)
-            parts = blocks(len(batch), 1, cells=fitted.model.images_at_once)
-            inputs = (fitted.model.read(batch.take(rows)) for rows in parts)
-        else:
-            whole = self._rows(X)
-            inputs = (whole[rows] for rows in blocks(len(whole), 1, cells=1024))
-        return map(fitted.scores, inputs)
+            parts = blocks(len(batch), 1, cells=model.images_at_once)
+            return (model.read(batch.take(rows)) for rows in parts)
+        whole = self._rows(X)
+        return (whole[rows] for rows in blocks(len(whole), 1, cells=1024))
 
     def _rows(self, X: Any) -> Array:
-        rows = complete(self._experiment, _encoded(X, self._experiment.data.schema))
+        rows = complete(self._experiment, encoded_rows(X, self._experiment.data.schema))
         check_coordinates(rows)
         return rows
-
-
-class SavedDetector(SavedModel):
-    def decision_function(self, X: Any) -> Array:
-        """f for each row: negative for an outlier, and the lower the odder."""
-        return np.hstack([np.empty((1, 0)), *self._scores(X)])[0]
-
-
-class SavedModelWithProbabilities(SavedModel):
-    """As in scikit-learn, only a model that has probabilities has `predict_proba`."""
-
-    def predict_proba(self, X: Any) -> Array:
-        """For each row the probability of each of `classes_`. X is as for `predict`."""
-        chances: Iterator[Any] = map(self._fitted.classifier.probabilities, self._scores(X))
-        return np.hstack([np.empty((len(self.classes_), 0)), *chances]).T
 
 
 class SavedPolicy(SavedModel):
@@ -107,19 +100,8 @@ class SavedPolicy(SavedModel):
         return policy.q_values(frames).argmax(axis=1)
 
 
-def load(path: str | PathLike[str]) -> SavedModel:
-    """A project's trained model, with its preprocessing. It has `predict(X)`."""
-    experiment = finish(read_project(Path(path)).with_model()).experiment
-    if experiment.trained is None:
-        raise KvisError(f"{path} has no model. {experiment.obstacle}")
-    if experiment.trained.fitted.has_probabilities:
-        return SavedModelWithProbabilities(experiment)
-    if experiment.data.task == "novelty":
-        return SavedDetector(experiment)
-    return (SavedModel if experiment.data.has_rows else SavedPolicy)(experiment)
-
-
-def _encoded(X: Any, schema: Schema) -> Encoded:
+def encoded_rows(X: Any, schema: Schema) -> Encoded:
+    """A program's rows as features, with NaN for the blanks that are to be filled."""
     columns = _columns(X, schema)
     rows = np.hstack([_features(*pair) for pair in zip(columns, schema.inputs, strict=True)])
     blanks = np.isnan(rows)
@@ -151,6 +133,8 @@ def _features(cells: Array, wanted: Input) -> Array:
     if cells.dtype.kind in "biuf" and not wanted.levels:
         return cells.astype(float)[:, None]
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    if cells.dtype.kind == "f":  # pandas reads the categories 1 and 2 as 1.0 and 2.0, if one is NaN
+        texts = [text if text in wanted.levels else text.removesuffix(".0") for text in texts]
     given = np.array([not is_blank(text) for text in texts], dtype=bool)
     if wanted.levels:
         features, cause = one_hot(texts, wanted).astype(float), "the training data never has"

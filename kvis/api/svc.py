@@ -17,7 +17,6 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
-from kvis.models.votes import count_votes
 
 
 def _has_probabilities(model: "KernelSVC") -> bool:
@@ -145,12 +144,7 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
     def _decisions(self, scores: Array) -> Array:
         if len(self.classes_) == 2:
             return scores[0]
-        if self.decision_function_shape == "ovo":
-            return -scores.T
-        votes, confidence = count_votes(scores, len(self.classes_))[0], []
-        for own, pairs in enumerate(self._model.pairs_of):
-            confidence.append(scores[pairs[:own]].sum(axis=0) - scores[pairs[own:]].sum(axis=0))
-        return (votes + np.divide(confidence, 3 * (np.abs(confidence) + 1))).T
+        return -scores.T if self.decision_function_shape == "ovo" else self._model.votes(scores).T
 
     def predict(self, X: ArrayLike) -> Array:
         if self.break_ties and (votes := self.decision_function(X)).ndim == 2:

@@ -171,6 +171,10 @@ class Model(ABC):
         """If f is a plane in a feature space."""
         return None
 
+    def features(self, X: Array) -> Array:
+        """A row for each point: φ(x) if the model computes it, and else x, as a kernel takes it."""
+        return X
+
     def expansion(self, *classes: int) -> Expansion | None:
         """If f is a sum over training points."""
         return None

@@ -54,6 +54,10 @@ class Layered(HighestScore):
     def activations(self, X: Array, layer: int) -> Array:
         """Shape (len(X), *the layer's shape)."""
 
+    def features(self, X: Array) -> Array:
+        """φ: the last hidden layer, shape (len(X), units)."""
+        return self.activations(X, -1)
+
     def account(self, x: Array, layer: int, place: tuple[int, int, int]) -> ActivationDetail | None:
         """Of the activation at a channel, row and column. None for a layer without maps."""
         return None
@@ -88,10 +92,6 @@ class Network(Layered):
 
     loss_name = "cross-entropy"
     support_keys = np.empty(0, dtype=np.int64)
-
-    def features(self, X: Array) -> Array:
-        """φ: the last hidden layer, shape (len(X), units)."""
-        return self.activations(X, -1)
 
     @property
     @abstractmethod

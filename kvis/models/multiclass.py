@@ -61,6 +61,15 @@ class OneAgainstOne(Classifier):
     def between(self, scores: Array, first: int, second: int) -> Array:
         return scores[self.pair(first, second)]
 
+    def votes(self, scores: Array) -> Array:
+        """(classes, points): each class's votes, plus less than ⅓ for its confidence, as in SVC."""
+        from kvis.models.votes import count_votes
+
+        votes, confidence = count_votes(scores, len(self.labels))[0], []
+        for own, pairs in enumerate(self.pairs_of):
+            confidence.append(scores[pairs[:own]].sum(axis=0) - scores[pairs[own:]].sum(axis=0))
+        return votes + np.divide(confidence, 3 * (np.abs(confidence) + 1))
+
     def scores_at(self, f: Array) -> Array:
         return np.tile(f, (len(self.pairs), 1))
 

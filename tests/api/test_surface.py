@@ -50,6 +50,8 @@ METHODS = {
     "KernelOneClassSVM": "coef_ decision_function(X) decision_grid(xs, ys) "
     "fit(X, y=None, sample_weight=None) predict(X) score_samples(X)",
 }
+LOADED = """classes_ decision_function fit fit_transform get_feature_names_out get_params
+n_features_in_ predict score set_params threshold_ transform"""
 FLAGS = {
     "": "--version",
     "fit": "--model --task --set --maximise-evidence --label --columns --sheet --header "
@@ -172,8 +174,13 @@ def test_the_state_of_a_layer_and_the_members_of_a_loaded_model():
     }
     for path in (Path(__file__).parents[1] / "lab" / "version-1").glob("*.kvis"):
         has_softmax = path.stem in ("images-fried", "table-mlp")
-        members = ["classes_", "predict", *["predict_proba"] * has_softmax]
-        assert [name for name in dir(kvis.load(path)) if name[0] != "_"] == members
+        model = kvis.load(path)
+        members = ["classes_", "predict"] if "game" in path.stem else LOADED.split()
+        assert all(hasattr(model, name) for name in members)
+        assert hasattr(model, "predict_proba") == has_softmax
+        scikit_learns = {"get_metadata_routing", "set_output", "set_score_request"}
+        others = {name for name in dir(model) if name[0] != "_"} - {*members, *scikit_learns}
+        assert others <= {"feature_names_in_", "predict_proba"}
 
 
 @pytest.mark.parametrize("command", FLAGS)

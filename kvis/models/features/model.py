@@ -57,6 +57,9 @@ class FeaturesModel(OneAgainstOne):
         sums -= self.biases[:, None]
         return sums
 
+    def features(self, X: Array) -> Array:
+        return np.asarray(self.map.on(self.device)(X))
+
     def space(self, *classes: int) -> FeatureSpace:
         pair, map = self.pair(*classes), self.map.on(self.device)
         return FeatureSpace(

@@ -34,6 +34,9 @@ class FeaturesRegressor(Regressor):
     def grid_scores(self, xs: Array, ys: Array) -> Array:
         return self.map.grid_sums(self.w[None], xs, ys).reshape(1, -1) + self.mean
 
+    def features(self, X: Array) -> Array:
+        return np.asarray(self.map(X))
+
     def space(self, *classes: int) -> FeatureSpace:
         return FeatureSpace(
             inner=lambda A, B: self.map.sums(self.map(B), A).T,

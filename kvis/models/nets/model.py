@@ -107,6 +107,9 @@ class Mlp(Model):
             result[rows] = self._forward(X[rows], depth).T
         return result
 
+    def features(self, X: Array) -> Array:
+        return self.activations(X, -1)
+
     def scores(self, X: Array) -> Array:
         sums = np.empty((len(self.biases[-1]), len(X)))
         for rows in self._blocks(X):
@@ -175,7 +178,7 @@ class MlpRegressor(Mlp, Regressor):
 
     def space(self, *classes: int) -> FeatureSpace:
         return FeatureSpace(
-            inner=partial(inner_products, lambda X: self.activations(X, -1)),
+            inner=partial(inner_products, self.features),
             f=lambda X: self.scores(X)[0],
             norm=float(np.linalg.norm(self.weights[-1])),
             support_keys=self.support_keys,

@@ -75,7 +75,7 @@ class Wide(Model):
         """The weight of each output in the f of these classes."""
         return np.array([self.unit])
 
-    def _features(self, X: Array) -> Array:
+    def features(self, X: Array) -> Array:
         """φ: the last hidden layers of f and f₀, with the mean of their two kernels."""
         both = np.hstack([self.now.last_layer(X), self.start.last_layer(X)])
         return np.multiply(both, (self.now.factors[-1] / 2) ** 0.5, out=both)
@@ -86,7 +86,7 @@ class Wide(Model):
     def space(self, *classes: int) -> FeatureSpace:
         w = [self._mix(*classes) @ network.weights[-1] for network in (self.now, self.start)]
         return FeatureSpace(
-            inner=partial(inner_products, self._features),
+            inner=partial(inner_products, self.features),
             f=partial(self._f, classes),
             norm=self.laziness * float(np.linalg.norm(w)) * (2 / self.now.factors[-1]) ** 0.5,
             support_keys=self.support_keys,
