@@ -44,6 +44,11 @@ class Scaler:
         return cls(centre, np.where(varies & (spread > 0), spread, 1.0))
 
     @classmethod
+    def identity(cls) -> Self:
+        """For any number of features."""
+        return cls(np.zeros(1, np.float32), np.ones(1, np.float32))
+
+    @classmethod
     def _of_pixels(cls, method: str, X: Array) -> Self:
         """One centre and spread for all pixels, as float32. With "none", pixels become 0 to 1."""
         centre, spread = (127.5, 127.5) if method == "range" else (0.0, 255.0)

@@ -165,7 +165,7 @@ class Experiment:
     def problem(self) -> tuple[Problem, Scaler]:
         """The training points as the model receives them."""
         if isinstance(self.data, GameData):
-            return Problem.of_game(self.data.game, self.preparation.seed), _unscaled()
+            return Problem.of_game(self.data.game, self.preparation.seed), Scaler.identity()
         data = self.data.take(~self.held_out) if self.held_out.any() else self.data
         return self._problem(data, self.model)
 
@@ -175,7 +175,7 @@ class Experiment:
             scaler = Scaler.fit(self.preparation.scale, data.X)
             X = scaler(data.X)
         else:
-            X, scaler = data.X, _unscaled()
+            X, scaler = data.X, Scaler.identity()
         rows = X, data.targets, data.ids
         return Problem(*rows, data.classes, self.preparation.seed, batch, task=data.task), scaler
 
@@ -379,7 +379,3 @@ class Experiment:
             usual = ExplicitMap() if ExplicitMap().fits(features) else Gaussian.for_drawing()
             model = model.with_value("kernel", usual)
         return type(self)(data, model, preparation, recipe)
-
-
-def _unscaled() -> Scaler:
-    return Scaler(np.zeros(1, np.float32), np.ones(1, np.float32))

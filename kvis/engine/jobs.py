@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import Any
 
 from kvis.core.errors import explain
 from kvis.core.steps import Cancelled, Steps, cancellable, check_cancelled
+from kvis.studies.parallel import joblib_choices
 
 
 @dataclass(eq=False)
@@ -29,15 +30,15 @@ class JobQueue:
         self._closing = False
 
     def start(self, job: Job) -> None:
-        self._pool.submit(self._run, job)
+        self._pool.submit(self._run, job, joblib_choices())
 
     def close(self) -> None:
         self._closing = True
         self._pool.shutdown()
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job, choices: Callable[[], AbstractContextManager[Any]]) -> None:
         try:
-            with closing(job.steps), cancellable(lambda: job.cancelled or self._closing):
+            with choices(), closing(job.steps), cancellable(lambda: job.cancelled or self._closing):
                 while True:
                     check_cancelled()
                     job.share = next(job.steps)

@@ -24,6 +24,13 @@ class FeatureCache:
         self._most_bytes, self._lock = most_bytes, Lock()
         self._rows: OrderedDict[bytes, Array] = OrderedDict()
 
+    def __getstate__(self) -> tuple[int, dict[bytes, Array]]:
+        """A lock cannot go to another process."""
+        return self._most_bytes, self.contents()
+
+    def __setstate__(self, state: tuple[int, dict[bytes, Array]]) -> None:
+        self._most_bytes, self._lock, self._rows = state[0], Lock(), OrderedDict(state[1])
+
     def rows(self, keys: Sequence[bytes], make: Callable[[list[int]], Array]) -> Array:
         """A row for each key, of at least one. `make` gives those at the places that it lacks."""
         with self._lock:

@@ -115,7 +115,8 @@ def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
 
 
 def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
-    study = _settings(parse("a study", Variant(STUDIES), name), entry["settings"])
+    values = {key: value for key, value in entry["settings"].items() if key != "n_jobs"}
+    study = _settings(parse("a study", Variant(STUDIES), name), values)
     fingerprint, note = texts([entry["fingerprint"], entry["note"]])
     found = study.thaw(SavedArrays(arrays, f"findings/{name}/"))
     return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)

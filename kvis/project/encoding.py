@@ -68,7 +68,7 @@ def _settings(settings: Settings) -> Json:
 def _finding(finding: Finding, arrays: dict[str, Array]) -> Json:
     arrays |= {f"findings/{finding.study.name}/{n}": array for n, array in finding.arrays.items()}
     return {
-        "settings": _settings(finding.study),
+        "settings": {k: v for k, v in _settings(finding.study).items() if k != "n_jobs"},
         "fingerprint": finding.fingerprint,
         "share": float(finding.share),
         "note": finding.note,

@@ -138,7 +138,7 @@ def _hashed(*parts: Array | str | float) -> str:
 def settings_text(settings: Settings, without: Collection[str] = ()) -> str:
     """The settings as text, for a fingerprint."""
     unset = (key for key in _LATER if getattr(settings, key, 0) == getattr(type(settings), key, 0))
-    left_out = {*without, *unset}
+    left_out = {*without, *unset, "n_jobs"}
     entries = (entry for entry in settings.entries() if entry[0] not in left_out)
     return repr([settings.name, *((key, d.kind.show(value)) for key, d, value in entries)])
 
