@@ -19,6 +19,7 @@ from kvis.core.palette import MOST_CLASSES, MOST_DRAWN_CLASSES
 from kvis.core.settings import Number
 from kvis.core.steps import Steps
 from kvis.data.limits import check_limit
+from kvis.data.records import NO_RECORDS, Records
 from kvis.data.schema import Input, Schema
 
 DataKind = Literal["points", "images", "games"]
@@ -46,6 +47,7 @@ class Dataset:
     equal_axes: bool  # whether all features share one unit
     blanks: Array  # like X: True where the file's cell was blank; `refilled` fills those in
     task: TaskName = field(default="classify", kw_only=True)
+    records: Records = field(default=NO_RECORDS, kw_only=True)  # the file's other columns
 
     kind: ClassVar[DataKind] = "points"
     contents: ClassVar[str] = "rows of numbers"  # for messages: "iris.csv holds rows of numbers"
@@ -116,6 +118,16 @@ class Dataset:
         """Stays the same through edits, and differs for other data, columns or another task."""
         return self.source, self.task, *self.features
 
+    def row_name(self, row: int) -> str:
+        """For the user: "Mazda RX4", "PassengerId 17", else "line 18", or "point 3" if drawn."""
+        records, (place,) = self.records, self.records.places(self.ids[[row]]).tolist()
+        if place < 0:
+            return f"point {row + 1}"
+        line = f"{records.unit} {records.lines[place]}"
+        is_test = self.split_keys[row] == _ALWAYS_HELD_OUT
+        name = records.name(place) or line
+        return f"{name} (test set)" if is_test else name
+
     def held_out(self, share: float) -> Array:
         return self.split_keys < share
 
@@ -159,6 +171,9 @@ class Dataset:
         """Its JSON entry and its arrays in a project file. See docs/formats.md."""
         entry, arrays = self._saved_labels()
         entry |= {"equal_axes": self.equal_axes} | asdict(self.schema)
+        if len(records := self.records.only(self.ids)):  # a deleted row's name is not saved
+            entry["records"], more = records.saved()
+            arrays |= more
         return entry, arrays | {"data/X": self.X, "data/blanks": self.blanks}
 
     def _saved_labels(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -213,7 +228,10 @@ class Dataset:
         split_keys = np.full(len(test), _ALWAYS_HELD_OUT)
         rows = {name: getattr(test, name) for name in self.per_row}
         rows |= {"y": y, "split_keys": split_keys}
-        return replace(kept._extended(**rows), classes=classes)
+        kept = replace(kept, records=kept.records.only(kept.ids))
+        both, theirs = kept._extended(**rows), test.records.only(test.ids)
+        ids = both.ids[len(kept) :][theirs.places(test.ids) >= 0]
+        return replace(both, classes=classes, records=kept.records.joined(theirs, ids))
 
     def removed(self, rows: Array) -> Self:
         return self.take(np.delete(np.arange(len(self)), rows))
@@ -275,7 +293,7 @@ class Dataset:
         return replace(kept, y=kept.y - (kept.y > index), classes=classes)
 
     def _new_ids(self, count: int) -> Array:
-        return np.arange(count) + (self.ids[-1] + 1 if len(self) else 0)
+        return np.arange(count) + max(self.ids[-1] + 1 if len(self) else 0, self.records.next_id)
 
     def _extended(self, **rows: Array) -> Self:
         rows["ids"] = self._new_ids(len(rows["y"]))

@@ -10,6 +10,7 @@ from kvis.core.errors import KvisError, counted, first_few
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset, stratified_split_keys
 from kvis.data.limits import check_limit
+from kvis.data.records import Records, of_lines
 from kvis.data.schema import Encoded, Schema
 
 _ROWS_NAMED = 3
@@ -79,7 +80,12 @@ def numbered(labels: Sequence[str], source: str) -> tuple[Array, list[str]]:
 
 
 def assemble(
-    name: str, schema: Schema, encoded: Encoded, labels: Sequence[str], seed: int = 0
+    name: str,
+    schema: Schema,
+    encoded: Encoded,
+    labels: Sequence[str],
+    seed: int = 0,
+    records: Records | None = None,
 ) -> Imported:
     rows, skipped = encoded.usable, skipped_rows(encoded)
     if not len(rows):
@@ -90,5 +96,8 @@ def assemble(
     # `Dataset.of` would copy them, and they may be very large.
     X, blanks = (part[rows] if encoded.faults else part for part in (encoded.X, encoded.blanks))
     y, ids, split_keys = y.astype(np.int64), np.arange(len(y)), stratified_split_keys(y, seed)
-    dataset = Dataset(X, y, ids, split_keys, tuple(classes), schema, name, False, blanks)
+    records = records or of_lines(encoded.lines, rows)
+    dataset = Dataset(
+        X, y, ids, split_keys, tuple(classes), schema, name, False, blanks, records=records
+    )
     return Imported(dataset, skipped, encoded.notes)

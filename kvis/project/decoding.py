@@ -16,8 +16,10 @@ from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.data.images.levels import Levels
 from kvis.data.presets import Recipe
+from kvis.data.records import MOST_COLUMNS, OtherColumn, Records
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Input, Schema
+from kvis.data.texts import Texts
 from kvis.data.values import ValueSet
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.pin import Pin
@@ -168,7 +170,30 @@ def _points(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
     X = stored.take("X", float, None, len(schema.features))
     require(schema.features, "the features")
     labelling, blanks = _labelling(entry, stored, len(X)), stored.take("blanks", bool, *X.shape)
-    return Dataset(X, *labelling, schema, source, bool(entry["equal_axes"]), blanks)
+    data = Dataset(X, *labelling, schema, source, bool(entry["equal_axes"]), blanks)
+    if "records" not in entry:
+        return data
+    return replace(data, records=_records(entry["records"], SavedArrays(arrays, "records/")))
+
+
+def _records(entry: Json, stored: SavedArrays) -> Records:
+    ids, names, columns = stored.take("ids", int, None), texts(entry["columns"]), []
+    naming, truths = texts(entry["naming"]), texts(entry["truths"])
+    require((np.diff(ids) > 0).all() and ((ids >= 0) & (ids < 2**52)).all(), "the records' ids")
+    require(len(set(names)) == len(names) <= MOST_COLUMNS, "the other columns")
+    require(set(naming) <= set(names) and entry["unit"] in ("line", "row"), "the rows' names")
+    for place, name in enumerate(names):
+        cells = numbers = None
+        if stored.has(f"{place}/numbers"):
+            numbers = stored.take(f"{place}/numbers", float, len(ids), gaps=True)
+        if numbers is None or stored.has(f"{place}/texts"):
+            content = stored.take(f"{place}/texts", np.uint8, None)
+            is_whole = len(content) - np.count_nonzero(content) == len(ids)
+            require(is_whole and not content[-1:].any(), "the other columns")
+            cells = Texts(content)
+        columns.append(OtherColumn(name, cells, numbers))
+    lines = stored.take("lines", int, len(ids))
+    return Records(ids, lines, entry["unit"], tuple(columns), naming, truths)
 
 
 def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:

@@ -90,6 +90,9 @@ class ImageSet(Dataset):
     def origin(self) -> tuple[str, ...]:
         return self.source, self.identity, self.task, repr(self.framing)
 
+    def row_name(self, row: int) -> str:
+        return str(self.names[row]) or f"image {row + 1}"
+
     def is_resized(self, other: Dataset) -> bool:
         """Whether `other` is the same images, give or take edits, at another framing."""
         return self.origin[:-1] == other.origin[:-1] and self.origin != other.origin

@@ -12,6 +12,7 @@ from kvis.data.tables.table import Column, Table
 _ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|uid|uuid)s?)|.*[a-z]I[dD]|(?i:id[\W_].*)")
 _INDEX_NAME = re.compile(r"(?:.*[\W_])?(?:index|idx|no\.?|nr\.?|#)|row.?(?:number|names?)?", re.I)
 _NUMBER_NAME = re.compile(r"(?:.*[\W_])?(?:number|code|key|serial|ticket|accession)", re.I)
+_TITLE_NAME = re.compile(r"(?:.*[\W_])?(?:name|title)s?", re.I)
 _POSTAL_NAME = re.compile(r"zip(?:.?code)?|post(?:al)?.?code|(?:tele)?phone(?:.?number)?", re.I)
 _AXIS_NAME = re.compile(r"[xyzt].?\d*|time|year|age|day", re.I)  # these may rightly count up
 _REMARKS_NAME = re.compile(r"(?:remark|comment|note)s?", re.I)
@@ -44,6 +45,14 @@ def id_remark(table: Table, column: Column) -> str:
     if _REMARKS_NAME.fullmatch(column.name):
         return "remarks"
     return "ids" if len(table) >= FEW and _mostly_differ(column) else ""
+
+
+def names_rows(table: Table, column: Column) -> bool:
+    """Whether a column that is not a feature tells a reader which row is which."""
+    is_name = column.kind == "text" and _TITLE_NAME.fullmatch(column.name)
+    if (is_name or _ID_NAME.fullmatch(column.name)) and 2 * len(column.counts) > len(table):
+        return True
+    return id_remark(table, column) in ("ids", "row numbers")
 
 
 def _is_named_id(column: Column) -> bool:

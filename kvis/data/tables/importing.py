@@ -14,6 +14,7 @@ from kvis.data.schema import Encoded, Input, Schema
 from kvis.data.tables import encoding, labels, one_hot_label
 from kvis.data.tables.ids import almost_numeric_note, id_remark
 from kvis.data.tables.matching import matched
+from kvis.data.tables.other_columns import records_of
 from kvis.data.tables.selection import Selection, check_selection
 from kvis.data.tables.table import Column, Table
 from kvis.data.values import ValueSet
@@ -110,8 +111,10 @@ def _assembled(
     encoded = encoding.encode(table, schema, columns)
     encoded = _with_unlabelled(encoded, label, names) if label else encoded
     loss = _loss_note(table, schema, columns, encoded, names, is_training=seed is not None)
-    imported = assemble(table.name, schema, encoded, names, seed or 0)
-    notes = tuple(filter(None, (*imported.notes, loss)))
+    members = one_hot_label.members(label.name, table.columns) if label else ()
+    records, left_out = records_of(table, columns, members, encoded.usable)
+    imported = assemble(table.name, schema, encoded, names, seed or 0, records)
+    notes = tuple(filter(None, (*imported.notes, loss, left_out)))
     return replace(imported, notes=notes, guesses=table.guesses)
 
 

@@ -10,7 +10,7 @@ from kvis.core.errors import KvisError, listed, remedy
 from kvis.core.steps import Steps
 from kvis.data.limits import MOST_TABLE_CELLS, MOST_UNPACKED_MEGABYTES, check_limit
 from kvis.data.tables.table import Table
-from kvis.data.tables.typed import Cells, check_shape, of_array, of_objects, typed_table
+from kvis.data.tables.typed import Cells, check_shape, of_array, of_objects, typed_table, with_index
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -32,12 +32,13 @@ def read_parquet(content: bytes, name: str) -> Steps[Table]:
         file = pyarrow.parquet.ParquetFile(BytesIO(content), read_dictionary=leaves)
         index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
         whole = file.read(use_threads=False)
-        titles, contents, nested = [], [], []
+        titles, contents, nested, unnamed = [], [], [], list[Cells]()
         for place, (title, column) in enumerate(zip(names, whole.columns, strict=True)):
             yield place / len(names)
-            if title in index and title.startswith("__index_level_"):
-                continue
             parts = _columns(column.combine_chunks())
+            if title in index and title.startswith("__index_level_"):
+                unnamed += parts
+                continue
             titles += (
                 [title] if len(parts) == 1 else [f"{title} {n + 1}" for n in range(len(parts))]
             )
@@ -51,7 +52,8 @@ def read_parquet(content: bytes, name: str) -> Steps[Table]:
             f"{name} cannot be read as Parquet: it is damaged, or another kind of file."
         ) from None
     note = f"Left out, as they hold files or nested values: {listed(nested)}."
-    return replace(typed_table(name, titles, contents), notes=(note,) if nested else ())
+    table = replace(typed_table(name, titles, contents), notes=(note,) if nested else ())
+    return with_index(table, unnamed[0]) if unnamed else table
 
 
 def _check_size(stated: Any, name: str) -> None:

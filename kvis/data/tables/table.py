@@ -88,6 +88,7 @@ class Table:
     declared: Declared = Declared()
     encoding: str = ""  # of a text file, unless it is certain
     test: "Table | None" = None  # the test set that its file holds too
+    index: Column | None = None  # row names that are not among its columns, as a data frame's
 
     @property
     def has_header(self) -> bool:
@@ -174,7 +175,23 @@ def table_from_layout(layout: Layout, name: str, delimiter: str) -> Steps[Table]
     # In a file separated by semicolons, a thousand may be written 1.000.
     columns, mark = yield from _parsed(kept, delimiter == ";")
     misshapen = _misshapen(layout, body, width) | _totals(body)
-    return Table(name, columns, body.lines, misshapen, layout, delimiter, mark)
+    index = _index(body.column(0), list(columns)) if layout.header and kept[0][1] > 1 else None
+    return Table(name, columns, body.lines, misshapen, layout, delimiter, mark, index=index)
+
+
+def _index(cells: Cells, taken: Sequence[str]) -> Column | None:
+    """The first column, which `_kept_columns` has dropped, unless it is only a margin."""
+    if 2 * cells.count("") > len(cells):
+        return None
+    values = np.concatenate([Numerals(part).values(".") for *_, part in cells.runs()])
+    kind: Kind = "text" if np.isnan(values).any() else "numbers"
+    return Column(index_name(taken), 0, kind, cells, values)
+
+
+def index_name(taken: Sequence[str]) -> str:
+    """A title for row names that have none."""
+    lowered = {name.lower() for name in taken}
+    return unique_names([*taken, "index" if "id" in lowered else "id"])[-1]
 
 
 def _kept_columns(header: list[str] | None, columns: list[Cells]) -> list[_Kept]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from kvis.data.imported import shortest
 from kvis.data.limits import MOST_COLUMNS, MOST_LINES, MOST_TABLE_CELLS, check_limit
 from kvis.data.tables.cells import Row, escaped, is_blank, plain_number
 from kvis.data.tables.layout import Layout
-from kvis.data.tables.table import Column, Kind, Table, unique_names
+from kvis.data.tables.table import Column, Kind, Table, index_name, unique_names
 
 Cells = tuple[Kind, Sequence[str], Array]  # a column without its name
 
@@ -93,3 +94,9 @@ def typed_table(
     lines = lines or range(1, len(columns[0].cells) + 1)
     layout = Layout(names if has_header else None, _Rows(lines, columns), len(names))
     return Table(name, dict(zip(names, columns, strict=True)), lines, {}, layout, "", ".")
+
+
+def with_index(table: Table, cells: Cells, title: str = "") -> Table:
+    """With a data frame's index, which names the rows and is never a feature."""
+    name = unique_names([*table.columns, title])[-1] if title else index_name(table.columns)
+    return replace(table, index=Column(name, 0, *cells))
