@@ -62,6 +62,10 @@ class Number:
         return " or ".join([f"{noun} from {low} to {high}", *self.words, *["inf"] * self.infinite])
 
 
+class NumberOrWord(Number):
+    """Its words are choices in their own right, which its control offers in a menu."""
+
+
 @dataclass(frozen=True)
 class Choice(Kind):
     titles: Mapping[str, str]
@@ -134,6 +138,7 @@ class Declaration:
     label: str
     help: str
     rare: bool  # hidden under More in the window
+    group: str = ""  # a heading above it and its neighbours, such as a pipeline's step
 
 
 def setting(default: Any, kind: Kind, label: str, help: str, *, rare: bool = False) -> Any:

@@ -231,7 +231,7 @@ class Engine:
     def _with_figures(self, snapshot: Snapshot, context: PlotContext) -> Snapshot:
         fitted, experiment, curves = context.fitted, snapshot.experiment, context.curves
         assert fitted
-        snapshot = replace(snapshot, fitted=fitted, facts=fitted.model.facts())
+        snapshot = replace(snapshot, fitted=fitted, facts=(*fitted.model.facts(), *fitted.remarks))
         if isinstance(fitted.model, Policy):
             return replace(snapshot, rows=tuple(game_rows(fitted.model)))
         parts = ~context.held_out, context.held_out

@@ -16,7 +16,7 @@ from kvis.data.dataset import DataKind, Dataset, TaskName
 from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
-from kvis.data.scaling import SCALINGS, Scaler
+from kvis.data.scaling import SCALINGS, Scaler, Unfiller
 from kvis.data.values import ValueSet
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
@@ -172,10 +172,12 @@ class Experiment:
     def _problem(self, data: Dataset, model: ModelSettings) -> tuple[Problem, Scaler]:
         batch = data.batch() if isinstance(data, ImageSet) else None
         if batch is None or model.reads_pixels:
-            scaler = Scaler.fit(self.preparation.scale, data.X)
+            scaler = model.scaler(self.preparation.scale, data.X)
             X = scaler(data.X)
         else:
             X, scaler = data.X, Scaler.identity()
+        if model.takes_blanks:
+            X, scaler = np.where(data.blanks, np.nan, X), Unfiller.of(self.data.X, self.data.blanks)
         rows = X, data.targets, data.ids
         return Problem(*rows, data.classes, self.preparation.seed, batch, task=data.task), scaler
 
@@ -362,7 +364,7 @@ class Experiment:
     def _model_for(self, data: Dataset) -> ModelSettings:
         """The current model if it takes this data; otherwise the data's default."""
         model, fitting = self.model, models_for(data.form)
-        if type(model) not in fitting:
+        if not model.takes_data(data):
             usual = (kind for kind in fitting if kind.name == data.default_model)
             first = next(usual, fitting[0])
             model = first.for_drawing() if data.equal_axes else first()

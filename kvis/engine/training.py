@@ -184,7 +184,7 @@ class Training:
         return self.run.ready and self.run.steps >= step
 
     def freeze(self) -> Fitted:
-        return Fitted(self.run.freeze(), self._scaler)
+        return Fitted.of(self.run, self._scaler)
 
     def record(self) -> None:
         fitted = self.freeze()

@@ -11,13 +11,15 @@ import numpy as np
 from kvis.core.arrays import Array, SavedArrays, grid_points
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
-from kvis.data.dataset import Form, TaskName
+from kvis.data.dataset import Dataset, Form, TaskName
 from kvis.data.games import Game
 from kvis.data.images.batch import ImageBatch
+from kvis.data.scaling import Scaler
 from kvis.kernels import Gaussian, Kernel
 from kvis.models.nets.tangent import DenseNetwork
 
 _MINUS_DUAL = "Minus the dual objective"
+OWN_FAMILY = "Yours"  # of a foreign model
 
 
 @dataclass(frozen=True, eq=False)
@@ -302,6 +304,7 @@ class Run(Protocol):
 
     steps: int
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
+    # One that makes its own scaler has `fitted(scaler)`; see `Fitted.of`.
 
     @property
     def device(self) -> str: ...
@@ -340,6 +343,20 @@ class ModelSettings(Settings, ABC):
     takes: ClassVar[tuple[Form, ...]] = ("points", "images")
     loads_weights: ClassVar[bool] = False  # from the internet or a folder
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
+    # The user's own model, from a program. It is not in MODELS, and no file holds it.
+    is_foreign: ClassVar[bool] = False
+
+    @property
+    def takes_blanks(self) -> bool:
+        """Whether its problem and its model get NaN for a blank, in place of a filled cell."""
+        return False
+
+    def takes_data(self, data: Dataset) -> bool:
+        return data.form in self.takes
+
+    def scaler(self, method: str, X: Array) -> Scaler:
+        """A foreign model gets the data in its own units, whatever the method."""
+        return Scaler.fit("none" if self.is_foreign else method, X)
 
     @property
     @abstractmethod

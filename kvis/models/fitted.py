@@ -14,7 +14,15 @@ from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Classifier, FeatureSpace, Model, Regressor
+from kvis.models.contracts import (
+    Classifier,
+    Fact,
+    FeatureSpace,
+    Model,
+    ModelSettings,
+    Regressor,
+    Run,
+)
 
 NO_SPACE = "This model has no feature space, and so no plane."
 
@@ -33,6 +41,19 @@ class Fitted:
     gaps: bool = False
     # The second of two classes is predicted where f(x) is above this. The model's own is 0.
     threshold: float = 0.0
+    # Of a foreign model: kvis's settings that pose the same problem, and facts about its fit.
+    equivalent: ModelSettings | None = None
+    remarks: tuple[Fact, ...] = ()
+
+    @classmethod
+    def of(cls, run: Run, scaler: Scaler) -> "Fitted":
+        """`scaler` made the run's problem. The user's pipeline adds steps of its own to it."""
+        own: Callable[[Scaler], Fitted] | None = getattr(run, "fitted", None)
+        return own(scaler) if own else cls(run.freeze(), scaler)
+
+    def after(self, scaler: Scaler) -> Self:
+        """With a first step that changes no number, but may make blanks of some."""
+        return replace(self, scaler=self.scaler.after(scaler))
 
     @property
     def classifier(self) -> Classifier:
@@ -83,6 +104,8 @@ class Fitted:
             return self._checked(self.model.scores(scaled), lambda _, j: scaled[[j]])
 
     def grid_scores(self, xs: Array, ys: Array) -> Array:
+        if not self.scaler.is_affine:
+            return self.scores(grid_points(xs, ys))
         with self._computing():
             scaled = self.scaler.along(0, xs), self.scaler.along(1, ys)
             scores = self.model.grid_scores(*scaled)

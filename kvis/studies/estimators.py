@@ -198,11 +198,11 @@ class SettingsEstimator(_Estimator):
         if format.shape:
             batch = format.batch(X)
             X = batch.pixels
-        else:
+        elif not self.model.takes_blanks:
             self.fillers_ = format.fillers(np.asarray(X, float))
             X = self._filled(X)
         if batch is None or self.model.reads_pixels:
-            scaler = Scaler.fit(self.scale, X)
+            scaler = self.model.scaler(self.scale, X)
             X = scaler(X)
         else:
             scaler = Scaler.identity()
@@ -210,7 +210,7 @@ class SettingsEstimator(_Estimator):
         problem = Problem(*rows, format.classes, self.seed, batch, task=format.task)
         run = self.model.start_after(self.earlier, problem, "cpu")
         yield from solving(run)
-        self.fitted_ = Fitted(run.freeze(), scaler).at_threshold(self.threshold)
+        self.fitted_ = Fitted.of(run, scaler).at_threshold(self.threshold)
         self.converged_ = run.converged
 
 

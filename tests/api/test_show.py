@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.svm import SVR
+from sklearn.preprocessing import StandardScaler
 
 import kvis
 from kvis.api import window
@@ -61,8 +61,8 @@ def test_a_loaded_project_opens_on_its_own_points_or_on_others(opened, tmp_path)
 
 
 def test_what_cannot_be_shown_is_refused(opened):
-    with pytest.raises(TypeError, match="not SVR"):
-        kvis.show(X, VALUES, model=SVR())
+    with pytest.raises(TypeError, match="not StandardScaler"):
+        kvis.show(X, VALUES, model=StandardScaler())
     with pytest.raises(ValueError, match="y of finite numbers"):
         kvis.show(X, model=kvis.KernelSVR())
     with pytest.raises(ValueError, match="kernel by name"):

@@ -1,0 +1,1 @@
+"""The user's own models, which only a program can bring: `kvis.show(X, y, model=…)`."""

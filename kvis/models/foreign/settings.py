@@ -1,0 +1,132 @@
+"""The user's estimator as a model's settings. Each gets a subclass, with its parameters."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field, make_dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from kvis.core.arrays import Array, SavedArrays
+from kvis.core.errors import KvisError
+from kvis.data.dataset import Dataset, TaskName
+from kvis.models.contracts import OWN_FAMILY, Model, ModelSettings, Problem, Run
+from kvis.models.foreign.columns import Columns
+from kvis.models.foreign.fitting import Fit
+from kvis.models.foreign.parameters import Parameter, parameters, to_estimator
+from kvis.models.foreign.run import EstimatorRun
+from kvis.models.foreign.structure import blamed, title_of
+
+# What each of an SVM's kernels has no use for.
+_UNUSED = {
+    "linear": ("gamma", "degree", "coef0"),
+    "rbf": ("degree", "coef0"),
+    "sigmoid": ("degree",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What the user has brought."""
+
+    estimator: Any  # an unfitted copy
+    columns: Columns
+    origin: tuple[str, ...]  # of the data that the columns are those of
+    form: str
+    values: tuple[tuple[str, Any], ...]  # each class's name, and its value in y
+
+    @classmethod
+    def of(cls, estimator: Any, columns: Columns, data: Dataset, values: dict[str, Any]) -> Self:
+        with blamed(estimator, "while being copied"):
+            unfitted = deepcopy(clone(estimator, safe=False))  # a frozen one clones as itself
+        return cls(unfitted, columns, data.origin, data.form, tuple(values.items()))
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return list({one.key: one for one in parameters(self.estimator)}.values())
+
+    @cached_property
+    def settings(self) -> type["EstimatorSettings"]:
+        """Their defaults are the user's values."""
+        declared = [
+            (one.key, Any, field(default=one.first, metadata={"declaration": one.declaration}))
+            for one in self.parameters
+        ]
+        return make_dataclass(
+            "EstimatorSettings",
+            [("values", Any, field(default=self.values)), *declared],
+            bases=(EstimatorSettings,),
+            namespace={"source": self, "title": title_of(self.estimator), "takes": (self.form,)},
+            frozen=True,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For joblib's workers, which make the class again."""
+        return Source, (self.estimator, self.columns, self.origin, self.form, self.values)
+
+
+@dataclass(frozen=True)
+class EstimatorSettings(ModelSettings):
+    name = "own"
+    family = OWN_FAMILY
+    is_foreign = True
+    has_steps = False
+    step_name = "fit"
+    source: ClassVar[Source]
+
+    values: tuple[tuple[str, Any], ...] = ()  # as the source's, after classes were renamed
+
+    @property
+    def formula(self) -> str:
+        return ""
+
+    @property
+    def takes_blanks(self) -> bool:
+        return self.source.columns.has_blanks is not None
+
+    def takes_data(self, data: Dataset) -> bool:
+        return data.origin == self.source.origin
+
+    def start(self, problem: Problem, device: str = "auto") -> Run:
+        return EstimatorRun(self.fit_of(problem))
+
+    def fit_of(self, problem: Problem) -> Fit:
+        now = ((one, getattr(self, one.key)) for one in self.source.parameters)
+        changes = {one.path: to_estimator(value) for one, value in now if value != one.first}
+        values = self._values_of(problem.classes)
+        return Fit(self.source.estimator, changes, self.source.columns, problem, values)
+
+    def _values_of(self, classes: tuple[str, ...]) -> Array:
+        """A class that was added in the window gets a value that sorts after the others."""
+        known, values = dict(self.values), list[Any]()
+        for name in classes:
+            last = max([*known.values(), *values], default=-1)
+            values.append(known.get(name, f"{last}+" if isinstance(last, str) else last + 1))
+        return np.array(values)
+
+    def thaw(self, stored: SavedArrays, features: int) -> Model:
+        raise KvisError("A file never holds a model of the user's own.")
+
+    def unused(self, task: TaskName) -> tuple[str, ...]:
+        keys = self.declarations()
+        kernels = ((key, getattr(self, key)) for key in keys if key.endswith("_kernel"))
+        others = (key.removesuffix("kernel") + n for key, k in kernels for n in _UNUSED.get(k, ()))
+        return tuple(key for key in others if key in keys)
+
+    def with_class_renamed(self, old: str, new: str) -> Self:
+        return replace(self, values=tuple((new if n == old else n, v) for n, v in self.values))
+
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        kept = tuple(pair for pair in self.values if pair[0] in classes)
+        return self if kept == self.values else replace(self, values=kept)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _settings, (self.source, dict(vars(self)))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def _settings(source: Source, values: dict[str, Any]) -> EstimatorSettings:
+    return source.settings(**values)
