@@ -141,6 +141,7 @@ a lesson (.kvislesson) in place of the project gives its handout or slides, as .
     add("project", type=Path, metavar="PROJECT", help="a .kvis file")
     add("out", type=Path, metavar="OUT", help="the file to write")
     add("--view", metavar="NAME", help="one of `kvis list`; default: all, the saved panes")
+    add("--column", metavar="NAME", help="of the view dependence; default: the saved one")
     add("--size", metavar="WxH", help="in pixels, such as 1920x1080; or slide, column or page")
     add("--theme", choices=("light", "dark", "bw"), help="bw is black and white; default: light")
     add("--title", metavar="TEXT", help="default: what the model is; empty for none")

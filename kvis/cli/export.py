@@ -8,7 +8,7 @@ from pathlib import Path
 from kvis.cli.arguments import check_folder
 from kvis.cli.figure_options import FIGURE_OPTIONS, edits_of, is_given, size_in_pixels
 from kvis.cli.progress import say, warn, with_progress
-from kvis.core.errors import KvisError
+from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.settings import parse
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
@@ -18,6 +18,7 @@ from kvis.export.variants import trained_cells, versions
 from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import check_fits_file
 from kvis.plots import PLOTS
+from kvis.plots.categories import columns_of
 from kvis.project import Project, read_project
 
 _WRITERS = (
@@ -41,7 +42,7 @@ def export(arguments: Namespace) -> None:
     _check_options(arguments, suffix)
     check_folder(out)
     size_in_pixels(arguments)  # a wrong size is refused before the project is read
-    project = read_project(arguments.project)
+    project = _with_column(read_project(arguments.project), arguments.column)
     if suffix in _PICTURES:
         say(with_progress(_picture(project, arguments), f"writing {out}"))
         return
@@ -69,7 +70,7 @@ def _export_web_page(arguments: Namespace) -> None:
     source, out, theme = arguments.project, arguments.out, arguments.theme or ""
     is_lesson = LESSON.names(source)
     taken = {"command", "project", "out", "device", "theme"}
-    taken |= set() if is_lesson else {"view", "sweep", "title", "hide", "style"}
+    taken |= set() if is_lesson else {"view", "column", "sweep", "title", "hide", "style"}
     for option in (name for name in vars(arguments) if name not in taken):
         if is_given(arguments, option):
             whose = "a lesson's web page" if is_lesson else "a web page"
@@ -80,9 +81,21 @@ def _export_web_page(arguments: Namespace) -> None:
     if is_lesson:
         steps = pages.save_lesson_page(LESSON.read(source), out, arguments.device, theme)
     else:
-        project = _as_asked(read_project(source), arguments)
+        project = _as_asked(_with_column(read_project(source), arguments.column), arguments)
         steps = pages.save_project_page(project, source.stem, out, arguments.device, theme)
     say(with_progress(steps, f"writing {out}"))
+
+
+def _with_column(project: Project, name: str | None) -> Project:
+    if name is None:
+        return project
+    data, layout = project.experiment.data, project.layout
+    firsts = {own: first for first, own in columns_of(data).items()} if data.has_coordinates else {}
+    if name not in firsts:
+        known = f"; it reads {listed(list(firsts))}" if firsts else ""
+        raise KvisError(f"The model reads no column {quoted(name)}{known}.")
+    viewpoint = replace(layout.viewpoint, column=firsts[name])
+    return replace(project, layout=replace(layout, viewpoint=viewpoint))
 
 
 def _as_asked(project: Project, arguments: Namespace) -> Project:

@@ -11,7 +11,7 @@ from kvis.project.figure import CUSTOM, MOST_LETTERS, SWITCHES, FigureEdits, Fig
 from kvis.project.figure_json import read_style
 from kvis.project.layout import Layout
 
-FIGURE_OPTIONS = "view", "size", "theme", "title", "hide", "panels", "style"
+FIGURE_OPTIONS = "view", "column", "size", "theme", "title", "hide", "panels", "style"
 _NONE = "none"
 
 

@@ -83,8 +83,10 @@ class Page:
         object.__setattr__(self, "layout", self.layout.suited_to(form))
         if self.edits and self.edits.panels and self.view == ALL:
             raise KvisError("Panels show one view of each model. Choose a view other than all.")
-        has_many = self.view in (*OF_OTHER_MODELS, *(study.name for study in STUDIES))
-        if self.edits and self.edits.panels and has_many:
+        study = next((study for study in STUDIES if study.name == self.view), None)
+        if self.edits and self.edits.panels and study and study.needs_fitted:
+            raise KvisError(f"The view {self.view} is measured for one model only, with no panels.")
+        if self.edits and self.edits.panels and (study or self.view in OF_OTHER_MODELS):
             raise KvisError(f"The view {self.view} does not show one model, so it has no panels.")
 
     @classmethod

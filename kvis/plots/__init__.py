@@ -8,6 +8,10 @@ from kvis.data.dataset import POINT_FORMS, Form
 from kvis.plots.axes import lay_out_charts
 from kvis.plots.calibration import draw_calibration
 from kvis.plots.camera import Camera
+from kvis.plots.columns.dependence import draw_dependence
+from kvis.plots.columns.importance import draw_importance
+from kvis.plots.columns.loadings import draw_loadings
+from kvis.plots.columns.weights import draw_weights
 from kvis.plots.comparison import draw_comparison, of_pinned
 from kvis.plots.context import PlotContext
 from kvis.plots.evaluation import (
@@ -221,6 +225,23 @@ PLOTS = (
     Plot(
         "ranking", "Oddest points", {"unlabelled points": draw_ranking}, group=_EVALUATION, pane=3
     ),
+    Plot(
+        "importance",
+        "Permutation importance",
+        _of_targets(draw_importance),
+        group="Explain",
+        pane=2,
+    ),
+    Plot("dependence", "Partial dependence", _of_points(draw_dependence), group="Explain", pane=3),
+    Plot(
+        "weights",
+        "Linear weights",
+        _of_points(draw_weights),
+        group="Explain",
+        pane=2,
+        of_a_pair=True,
+    ),
+    Plot("loadings", "Component loadings", _of_points(draw_loadings), group="Explain", pane=3),
     Plot(
         "gallery",
         "Gallery",

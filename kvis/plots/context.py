@@ -134,7 +134,8 @@ class PlotContext:
         shape = (2, _STUDY_LINE) if self.plane.is_line else (side, side)
         grid = PictureGrid(self.around_data(0.1), shape, self.plane.points_at)
         pinned = self.pinned.study_input if self.pinned else None
-        return replace(self.study_input, pinned=pinned, grid=grid, fitted=self.fitted)
+        own = replace(self.study_input, fitted=self.fitted, column=self.viewpoint.column)
+        return replace(own, pinned=pinned, grid=grid)
 
     @cached_property
     def labels(self) -> tuple[int, ...]:

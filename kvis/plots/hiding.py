@@ -44,6 +44,8 @@ HIDEABLE = {
     "process": "Gaussian process and histograms",
     "nystrom": "Nyström",
     "fastfood": "Fastfood",
+    # Of partial dependence.
+    "individual": "Single rows",
     # Of the Layers view.
     "later_layers": "Layers after the open one",
 }

@@ -50,10 +50,10 @@ class Plane:
             return cls._slice(data, categories, columns or firsts[:2])
         if columns is None and numbers.sum() < 2 and len(firsts) <= _FEW_COLUMNS:
             return cls._slice(data, categories, _most_telling(data, categories, firsts))
-        return cls._components(data, categories, scale)
+        return cls.along_components(data, categories, scale)
 
     @classmethod
-    def _components(cls, data: Dataset, categories: Categories, scale: str) -> Self:
+    def along_components(cls, data: Dataset, categories: Categories, scale: str) -> Self:
         """Of the numbers alone if there are two columns of them, so that the plane has no steps."""
         count = len(data.features)
         X = data.X[data.sample(max(100, _CELLS_FOR_COMPONENTS // count))]

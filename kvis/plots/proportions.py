@@ -26,6 +26,7 @@ _BY_VIEW = {
     **dict.fromkeys(("gram", "network", "maps", "tangent", "layers", "stages"), _DIAGRAM),
     **dict.fromkeys(("approximation", "double-descent", "random-networks", "tuning"), _DIAGRAM),
     **dict.fromkeys(("ranking", "scores", "points"), Proportions(0.5, 2.2, (380, 160))),
+    **dict.fromkeys(("importance", "weights", "loadings"), Proportions(0.7, 2.4, (420, 200))),
     "alphas": Proportions(0.5, 2.2, (420, 160)),
     **dict.fromkeys(("game", "play", "metric", "spectral"), Proportions(0.85, 2.3, (340, 180))),
     **dict.fromkeys(("race", "zero-lines"), Proportions(0.7, 2.2, (240, 220))),

@@ -33,6 +33,7 @@ class Viewpoint:
     maps: tuple[str, ...] = ()  # a kernel and two maps, as typed; by default, an example
     feature_count: int | None = None  # of the model that Double descent picks out
     own_kernel: str = "last"  # the network's kernel that the SVM is fitted on: OWN_KERNELS
+    column: int | None = None  # of Partial dependence, by its first feature
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
     image: int | None = None  # the id of the one to look into
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id

@@ -301,7 +301,10 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     require(uncertainty in UNCERTAINTIES, "the view of uncertainty")
     own_kernel = entry.get("own_kernel", Viewpoint.own_kernel)
     require(own_kernel in OWN_KERNELS, "the network's kernel")
+    column = None if entry.get("column") is None else _whole(entry["column"], 0, 2**31)
+    require(column is None or column in columns_of(data), "the chosen column")
     return {
+        "column": column,
         "own_kernel": own_kernel,
         "uncertainty": uncertainty,
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,

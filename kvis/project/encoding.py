@@ -24,6 +24,7 @@ _VIEWPOINT_KEYS = (
     "random_width",
     "feature_count",
     "own_kernel",
+    "column",
 )
 
 

@@ -21,6 +21,7 @@ from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
 from kvis.project import (
+    column_numbers,
     kernel_numbers,
     novelty_numbers,
     own_kernel_numbers,
@@ -238,6 +239,10 @@ NUMBERS = (
     Numbers("Support vectors and α", _alphas),
     Numbers("Support vectors and α", value_numbers.coefficients, _VALUES),
     Numbers("Weights", _weights, _POINTS),
+    Numbers("Permutation importance", column_numbers.importance, ("points", *_VALUES)),
+    Numbers("Partial dependence", column_numbers.dependence, _POINTS),
+    Numbers("Linear weights", column_numbers.weights, _POINTS),
+    Numbers("Component loadings", column_numbers.loadings, _POINTS),
     Numbers("Gram matrix", _gram, _POINTS),
     Numbers("Lifted coordinates", _lifted),
     Numbers("Lifted coordinates", value_numbers.lifted, _VALUES),

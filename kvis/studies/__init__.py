@@ -4,7 +4,9 @@ from kvis.studies.approximation import Approximation
 from kvis.studies.base import Study
 from kvis.studies.bias_variance import BiasVariance
 from kvis.studies.cover import Cover
+from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
+from kvis.studies.importance import Importance
 from kvis.studies.more_data import MoreData
 from kvis.studies.tuning import Tuning
 
@@ -15,4 +17,6 @@ STUDIES: tuple[type[Study], ...] = (
     BiasVariance,
     MoreData,
     DoubleDescent,
+    Importance,
+    Dependence,
 )

@@ -1,5 +1,6 @@
 """A study fits many models. Its result, a `Finding`, can be shown and saved while incomplete."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
@@ -46,6 +47,7 @@ class StudyInput:
     pinned: "StudyInput | None" = None
     grid: PictureGrid = field(default_factory=PictureGrid)
     fitted: Fitted | None = None  # the model on screen, at its threshold; see `Study.needs_fitted`
+    column: int | None = None  # the one that the user has chosen, by its first feature
 
     @property
     def fitted_text(self) -> str:
@@ -53,7 +55,9 @@ class StudyInput:
         if not self.fitted:
             return ""
         model, scaler = self.fitted.model, self.fitted.scaler
-        if model not in _model_hashes:
+        if self.model.is_foreign:  # it has no arrays, and is never saved
+            _model_hashes.setdefault(model, os.urandom(16).hex())
+        elif model not in _model_hashes:
             arrays = (np.asarray(array) for _, array in sorted(model.arrays().items()))
             numbers = (array for array in arrays if array.dtype.kind in "biuf")
             some = (array.flat[:: 1 + array.size // _HASHED_VALUES] for array in numbers)

@@ -59,8 +59,8 @@ FLAGS = {
     "--size --fit --colour --scale --test --holdout --test-sheet --limit --device --seed "
     "--threshold --save --json",
     "predict": "--sheet --header --encoding --probabilities --device",
-    "export": "--view --size --theme --title --hide --panels --style --transparent --slides"
-    " --animate --sweep --device",
+    "export": "--view --column --size --theme --title --hide --panels --style --transparent"
+    " --slides --animate --sweep --device",
     "marks": "",
     "list": "",
 }
@@ -108,6 +108,8 @@ SETTINGS = {
     "bias-variance": "resamples sample",
     "more-data": "repeats sample",
     "double-descent": "points feature_gamma ridge",
+    "importance": "measure=auc|accuracy|balanced repeats sample n_jobs",
+    "dependence": "sample n_jobs",
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
@@ -115,7 +117,9 @@ DATA = """moons circles xor spirals blobs checkerboard separable three-classes s
 step growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10
 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
-predicted residuals shares ranking gallery layers stages pad game play maths
+predicted residuals shares ranking
+importance dependence weights loadings
+gallery layers stages pad game play maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
 tangent kernel-curves before-lift after-lift before-after
 tuning approximation cover bias-variance more-data double-descent pinned-input pinned-lift

@@ -15,6 +15,7 @@ from kvis.export import fonts
 from kvis.export.figure import Panel, make_panel, save_figure
 from kvis.export.page import SIZES, Page, Size
 from kvis.export.typesetting import outlines
+from kvis.kernels import Linear
 from kvis.models import MODELS
 from kvis.models.nets.wide import WideSettings
 from kvis.models.rfm import RfmSettings
@@ -24,14 +25,14 @@ from kvis.plots.extent import Extent
 from kvis.plots.items import Drawing, Photo
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project.layout import Layout
-from tests.engine.support import EVERY_MODEL, drawn, preset
+from tests.engine.support import EVERY_MODEL, SVM, drawn, preset
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
 from tests.plots.support import context_of, islands, whole_lab
 
 TITLES = {plot.name: plot.title for plot in plots_for("points")}
 every_view = pytest.mark.parametrize("view", TITLES)
 OF_THE_MLP = "network", "tangent", "kernel-curves", "before-lift", "after-lift", "before-after"
-OTHER_MODELS = {"metric": RfmSettings()} | dict.fromkeys(
+OTHER_MODELS = {"metric": RfmSettings(), "weights": replace(SVM, kernel=Linear())} | dict.fromkeys(
     ("race", "zero-lines", "spectral"), WideSettings(width=16, steps=20)
 )
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
@@ -161,7 +162,7 @@ def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
         assert "".join(words.split()) in "".join(text.split())
     numbers = sum(bool(re.fullmatch(r"−?[\d.]+%?", word)) for word in text.split())
     few = dict.fromkeys(("metric", "tangent", "before-after", "more-data"), 6)
-    assert numbers >= ({"confusion": 4, "network": 1, "maps": 3} | few).get(view, 8)
+    assert numbers >= ({"confusion": 4, "network": 1, "maps": 3, "weights": 4} | few).get(view, 8)
     if vector_path.suffix == ".pdf":
         assert (b"/Subtype /Image" in vector_path.read_bytes()) == has_heat_maps
         assert "600 x 450 pts" in run("pdfinfo", vector_path)

@@ -64,6 +64,19 @@ def test_a_project_of_format_2_answers_as_it_did_and_is_saved_again_whole(name, 
     assert_kept(*map(manifest_of, (path, copy)))
 
 
+def test_a_project_keeps_its_importances_and_its_partial_dependence(tmp_path):
+    project = read_project(VERSION_2 / "columns-explained.kvis")
+    context, findings = project.context(), project.layout.findings
+    assert (context.viewpoint.column, "individual" in context.viewpoint.hidden) == (1, True)
+    assert not any(is_stale(context, finding) for finding in findings.values())
+    for name, key in ("importance", "importances"), ("dependence", "average"):
+        *_, again = findings[name].study.run(context.for_studies)
+        np.testing.assert_allclose(findings[name].arrays[key], again.arrays[key], atol=1e-6)
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    before, after = arrays_of(VERSION_2 / "columns-explained.kvis"), arrays_of(copy)
+    np.testing.assert_equal({key: after[key] for key in before}, before)
+
+
 def test_a_lesson_of_format_2_keeps_its_tasks_of_values_and_outliers():
     steps = LESSON.read(VERSION_2 / "tasks.kvislesson").steps
     assert [step.project.experiment.data.task for step in steps] == ["regress", "novelty"]

@@ -20,6 +20,7 @@ from kvis.plots.novelty.mathematics import objectives
 from kvis.plots.novelty.points import Shares
 from kvis.plots.novelty.ranking import OneClassDual
 from kvis.project.numbers import NUMBERS
+from kvis.studies.dependence import Dependence
 from tests.engine.digits import digits
 from tests.engine.support import preset
 from tests.plots.support import assert_drawable, context_of
@@ -141,9 +142,14 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_every_picture_and_table_is_whole(name):
     context = AWKWARD[name]()
+    if context.fitted:
+        *_, finding = Dependence().run(context.for_studies)
+        context = replace(context, findings={Dependence.name: finding})
     assert_drawable({plot.name: plot.draw(context) for plot in plots_for("unlabelled points")})
+    left_out = {"Weights", "Linear weights", "Comparison"}  # of a linear model, and a pinned one
+    left_out |= {"Component loadings"} if len(context.data.features) == 1 else set()
     for numbers in NUMBERS if context.fitted else ():
-        if "unlabelled points" in numbers.takes and numbers.title not in ("Weights", "Comparison"):
+        if "unlabelled points" in numbers.takes and numbers.title not in left_out:
             header, *rows = numbers.rows(context, context.fitted)
             assert {len(row) for row in rows} == {len(header)}
 

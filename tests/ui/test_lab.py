@@ -40,7 +40,8 @@ def test_every_view_of_the_lab_paints_without_trouble(user):
     user.settle()
     user.keys("Ctrl+P")
     for plot in plots_for("points"):
-        if plot.group not in ("", "Studies", "Networks as kernels") and plot.name != "network":
+        is_for_others = plot.name in ("network", "weights")  # a network, and a linear model
+        if plot.group not in ("", "Studies", "Networks as kernels") and not is_for_others:
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name

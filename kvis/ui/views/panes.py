@@ -15,6 +15,7 @@ from kvis.project.layout import Layout
 from kvis.studies import STUDIES
 from kvis.ui.state import AppState
 from kvis.ui.views.base import PictureView, View
+from kvis.ui.views.columns import ColumnsView, DependenceView, ImportanceView, LoadingsView
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.footers import BeforeAfterView, BumpsView, MapsView, ProbeView
 from kvis.ui.views.gallery import GalleryView
@@ -48,6 +49,10 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "play": PlayView,
     "roc": TradeoffView,
     "precision": TradeoffView,
+    "importance": ImportanceView,
+    "dependence": DependenceView,
+    "weights": ColumnsView,
+    "loadings": LoadingsView,
 }
 
 
@@ -57,6 +62,8 @@ def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
         return PinnedMap(app, plot, leader)
     if isinstance(leader, SceneView):
         return PinnedScene(app, plot, leader)
+    if plot.name in _FLAT:
+        return _FLAT[plot.name](app, plot)
     if study := next((study for study in STUDIES if study.name == plot.name), None):
         return StudyView(app, plot, study)
     if plot.is_scene:
@@ -65,7 +72,7 @@ def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
         return TableView(app, plot)
     if plot.kind is Gallery:
         return GalleryView(app, plot)
-    return _FLAT.get(plot.name, FlatView)(app, plot)
+    return FlatView(app, plot)
 
 
 class Panes(QSplitter):

@@ -171,9 +171,10 @@ class StudyView(FlatView):
             self._refresh()
 
     def _follow_views(self) -> None:
-        """Pinning a model and choosing another slice are no edits, but some studies show them."""
+        """Pinning a model and choosing a slice or a column are no edits, but studies show them."""
         pin = self.app.engine.request.pin
-        beside = pin and (pin.experiment.model, pin.experiment.preparation), self.app.plane
+        chosen = self.app.plane, self.app.engine.request.viewpoint.column
+        beside = pin and (pin.experiment.model, pin.experiment.preparation), *chosen
         if beside != self._beside:
             self._beside = beside
             self._follow_edit()

@@ -1,0 +1,1 @@
+"""Which of a table's columns matter to the model, and how."""
