@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from kvis.api.frames import name_of, read_points
+from kvis.api.frames import name_of
+from kvis.api.images import at_usual_size, read_any, without_tensors
 from kvis.api.saved import SavedModel
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError, listed
 from kvis.core.palette import MOST_CLASSES
+from kvis.core.steps import finish
 from kvis.data.dataset import Dataset, TaskName, stratified_split_keys
+from kvis.data.images.imageset import ImageSet
 from kvis.data.limits import check_limit
 from kvis.data.values import ValueSet, are_measurements
 from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.trained import Trained
 from kvis.models.fitted import Fitted
 from kvis.models.foreign.columns import Columns
+from kvis.models.foreign.modules import is_module
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +41,50 @@ def read_inputs(X: Any = None, y: Any = None, model: Any = None) -> Inputs:
     """No row is held out, none is dropped, and their order is kept. Nothing given is changed."""
     if X is None and y is not None:
         raise KvisError("y needs its X.")
+    X, y = without_tensors(X), without_tensors(y)
+    if is_module(model):
+        return _with_module(X, y, model)
     if isinstance(model, SavedModel):
         return _with_saved(X, y, model._experiment)
     if model is not None:
         return _with_estimator(X, y, model)
     if X is None:
         return Inputs(Experiment.opening())
-    points = read_points(X)
+    points = read_any(X, y)
     data, labels = _labelled(points.data, y, None)
-    experiment = Experiment.opening().with_table(data, _preparation(data))
+    if isinstance(data, ImageSet):
+        experiment = Experiment.opening().with_images(at_usual_size(data), _preparation(data))
+    else:
+        experiment = Experiment.opening().with_table(data, _preparation(data))
     return Inputs(experiment, labels, points.columns, points.notes)
 
 
 def _preparation(data: Dataset) -> Preparation:
-    return replace(Preparation.for_table(data), holdout=0)
+    return (
+        replace(Preparation.for_table(data), holdout=0) if data.has_coordinates else Preparation()
+    )
+
+
+def _with_module(X: Any, y: Any, module: Any) -> Inputs:
+    from kvis.api.modules import read_module  # it imports torch
+
+    given = read_module(X, y, module)
+    data, labels = _labelled(given.points.data, given.y, given.task, given.known)
+    experiment = Experiment(data, given.settings(data), _preparation(data))
+    experiment = experiment.with_trained(experiment.given)
+    return Inputs(experiment, labels, given.points.columns, given.points.notes)
 
 
 def _with_saved(X: Any, y: Any, saved: Experiment) -> Inputs:
-    if not saved.data.has_coordinates:
-        raise KvisError(f"show needs a model of points, not of {saved.kind}.")
+    if not saved.data.has_rows:
+        raise KvisError(f"show needs a model of points or images, not of {saved.kind}.")
     if X is None:
         return Inputs(saved)
-    points = read_points(X)
+    points = read_any(X, y, saved.data.task)
     data, labels = _labelled(points.data, y, saved.data.task)
+    saved.data.check_holds(data.contents, "X")
+    if isinstance(data, ImageSet) and isinstance(saved.data, ImageSet):
+        data = finish(data.reframed(saved.data.framing))
     settings = saved.model.with_classes(data.classes)
     experiment = Experiment(data, settings, replace(saved.preparation, holdout=0))
     return Inputs(experiment, labels, points.columns, points.notes)
@@ -72,7 +97,9 @@ def _with_estimator(X: Any, y: Any, model: Any) -> Inputs:
         return _with_foreign(X, y, model)
     if X is None or not model._takes_coordinates:
         raise KvisError("To show an estimator, give its X, and a kernel by name.")
-    points = read_points(X)
+    points = read_any(X, y, model._task)
+    if points.columns.images:  # kvis's own SVM would take the pixels in other units than X has
+        return _with_foreign(X, y, model)
     data, labels = _labelled(points.data, y, model._task)
     weights = getattr(model, "class_weight", None) or "none"
     if isinstance(weights, dict):
@@ -89,12 +116,12 @@ def _with_foreign(X: Any, y: Any, model: Any) -> Inputs:
     if X is None:
         raise KvisError("To show an estimator, give its X.")
     X = _in_fitted_order(X, model)
-    points = read_points(X, model)
+    points = read_any(X, y, task, model)
     if y is None and task != "novelty":
         if not is_fitted:
             raise KvisError(f"Your {structure.title_of(model)} is not fitted, so it needs a y.")
         with structure.blamed(model, "in predict"):
-            y = model.predict(X)
+            y = model.predict(np.reshape(X, (len(X), -1)) if points.columns.is_flattened else X)
         points = replace(
             points, notes=(*points.notes, "With no y, the labels are the predictions.")
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kvis.api.images import rows_back
 from kvis.api.inputs import read_inputs
 from kvis.api.saved import label_values
 from kvis.core.arrays import Array
@@ -22,8 +23,8 @@ def show(X: Any = None, y: Any = None, *, model: Any = None) -> tuple[Array, Arr
     inputs = read_inputs(X, y, model)
     data = launch(inputs.experiment, hands_back=True).data
     if data.task == "regress":
-        return data.X.copy(), data.targets.copy()
+        return rows_back(data, inputs.columns), data.targets.copy()
     labels = label_values(data.classes)
     if set(data.classes) <= set(inputs.labels):
         labels = np.array([inputs.labels[name] for name in data.classes])
-    return data.X.copy(), labels[data.y]
+    return rows_back(data, inputs.columns), labels[data.y]

@@ -9,6 +9,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.data.leakage import overlap_note
 from kvis.engine.experiment import Experiment
 from kvis.models.fitted import Score
+from kvis.plots.context import PlotContext
 
 _FEW_PHOTOGRAPHS = 2000
 
@@ -31,6 +32,17 @@ def data_warnings(experiment: Experiment) -> list[str]:
     else:
         found.append(overlap_note(data, held_out))
     return list(filter(None, found))
+
+
+def given_warnings(context: PlotContext) -> list[str]:
+    """For a model that came trained, whether it is on show or pinned."""
+    models = (each.fitted.model for each in (context, context.pinned) if each and each.fitted)
+    if not (context.held_out.any() and any(model.is_given for model in models)):
+        return []
+    return [
+        f"Your module came trained, perhaps on the held-out {context.kind} too. Its score on them "
+        "is a fair test only if you know that it never saw them."
+    ]
 
 
 def pretrained_advice(experiment: Experiment) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.core.errors import explain
 from kvis.core.steps import Cancelled, cancellable
+from kvis.engine.cautions import given_warnings
 from kvis.engine.messages import Command, Message, Painted, Request, Snapshot, ViewResult
 from kvis.engine.results import game_rows, result_rows
 from kvis.engine.scheduler import LEAST_DETAIL, SLICE, Clock, Scheduler, Task
@@ -204,6 +205,7 @@ class Engine:
         request, context, training = self._shown, self._context, self.trainer.training
         failure = [self._failure] if self._failure else []
         self._trouble = [*(training.warnings if training else ()), *failure]
+        self._trouble += given_warnings(context) if context else ()
         names = [plot.name for plot in plots_for(request.experiment.data.form)]
         names = [name for name in names if name in request.plots]
         results = {name: r for name, r in self.latest.results.items() if name in names}

@@ -241,6 +241,11 @@ class Experiment:
         return replace(self, model=model, threshold=threshold)
 
     @property
+    def given(self) -> Trained | None:
+        """Its model, if that is one that kvis never trains."""
+        return Trained(self.model.given(self.data), "finished") if self.model.is_given else None
+
+    @property
     def any_trained(self) -> Trained | None:
         return self.trained or self.other_size
 

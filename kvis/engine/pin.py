@@ -9,7 +9,6 @@ from kvis.core.errors import explain
 from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.engine.training import Training
-from kvis.models import models_for
 from kvis.plots.context import PlotContext
 from kvis.studies.base import StudyInput
 
@@ -48,7 +47,7 @@ class Pin:
         if own.data.task != other.data.task:
             experiment = replace(experiment, model=experiment.model.for_task(other.data.task))
         memory = self.memory if own.data.origin == other.data.origin else {}
-        if type(own.model) not in models_for(other.data.form):
+        if not own.model.takes_data(other.data):
             why = f"The pinned model, {own.model.title}, is not for this task."
             return type(self)(experiment, why)
         try:

@@ -1,6 +1,6 @@
 """A model's figures as text, for the result panel and the command line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kvis.models.contracts import Fact, Regressor
 from kvis.models.dqn.policy import Policy
@@ -18,6 +18,12 @@ class Row:
     text: str
     help: str
     kind: str = ""  # the switch that hides it; see plots/hiding.py
+    usual_label: str = ""  # if it has another than the same figure of other models
+
+    @property
+    def key(self) -> str:
+        """By which it is set beside a pinned model's."""
+        return self.usual_label or self.label
 
 
 # By the fact's label, as one key may stand for two things.
@@ -35,6 +41,8 @@ def result_rows(
     """`facts` are the model's, if the caller has them already."""
     figures = TASKS[fitted.model.task].figures(training, held_out)
     rows = [_row_of_figure(one) for one in (*figures, baseline) if one]
+    if fitted.model.is_given:
+        rows = [_of_given(row, has_held_out=held_out is not None) for row in rows]
     if fitted.threshold:
         help = "The second class is predicted where f(x) is above this. The model's own is 0."
         rows.append(Row("Threshold", threshold_text(fitted), help))
@@ -42,13 +50,23 @@ def result_rows(
     # The RMSE says what the squared error would.
     if training.loss is None or fitted.model.loss_name == Regressor.loss_name:
         return rows
-    loss = "The mean over the training points, without penalties."
+    which = "given" if fitted.model.is_given else "training"
+    loss = f"The mean over the {which} points, without penalties."
     rounded = round(training.loss, 12)  # a hard margin leaves rounding alone
     name = fitted.model.loss_name
     return [
         *rows,
         Row(name[0].upper() + name[1:] if name.isascii() else name, number(rounded), loss, "loss"),
     ]
+
+
+def _of_given(row: Row, *, has_held_out: bool) -> Row:
+    """No row is known to be a training row of a model that came trained."""
+    if (name := row.label.removeprefix("Training ")) == row.label:
+        return row
+    label = name[0].upper() + name[1:] + ", other rows" * has_held_out
+    help = f"{row.help} kvis cannot tell which of them your module was trained on."
+    return replace(row, label=label, help=help, usual_label=row.label)
 
 
 def _row_of_figure(one: Figure) -> Row:

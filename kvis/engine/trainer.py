@@ -62,7 +62,10 @@ class Trainer:
             self._drop()
         if self._is_live and experiment.obstacle:
             return
-        if same_size:
+        if experiment.model.is_given:
+            self._drop()  # or an earlier model would stay on show if this one does not suit
+            self._restore(experiment.with_trained(experiment.given))
+        elif same_size:
             self._restore(experiment.with_trained(same_size))
         elif experiment.trained and (self._is_live or experiment is not old or not self.training):
             self._restore(experiment)
@@ -100,6 +103,8 @@ class Trainer:
         self._goal = training.run.steps if is_paused and not is_solver else FOREVER
 
     def obey(self, command: Command) -> None:
+        if self.experiment.model.is_given:
+            return
         match command.action:
             case "reset":
                 self._reset()

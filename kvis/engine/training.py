@@ -40,6 +40,7 @@ class Training:
         """With `trained`, it stands where that model was saved. An `earlier` one may save time."""
         if experiment.obstacle and not trained:
             raise KvisError(experiment.obstacle)
+        trained = trained or experiment.given
         self.experiment, self.device = experiment, device
         self.timeline = Timeline()
         self.warm = False
@@ -56,7 +57,9 @@ class Training:
             trained.fitted.model.use_device(device)
             self.run, self._scaler = RestoredRun(trained), trained.fitted.scaler
             self.timeline.frames.append(Frame(trained.step, trained.fitted))
-            if experiment.policy.sample:
+            # A given model of images is restored at every edit, and has no curves to score for.
+            is_spared = experiment.model.is_given and experiment.waits_for_train
+            if experiment.policy.sample and not is_spared:
                 self.timeline.readings += trained.readings or [self._reading(trained.fitted)]
         else:
             problem, self._scaler = experiment.problem()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from kvis.data.images.batch import ImageBatch
 from kvis.data.scaling import Scaler
 from kvis.kernels import Gaussian, Kernel
 from kvis.models.nets.tangent import DenseNetwork
+
+if TYPE_CHECKING:
+    from kvis.models.fitted import Fitted
 
 _MINUS_DUAL = "Minus the dual objective"
 OWN_FAMILY = "Yours"  # of a foreign model
@@ -129,6 +132,7 @@ class Model(ABC):
     support_keys: Array
     keeps_every_point: ClassVar[bool] = False  # then none stands out, and none gets a ring
     has_margins: ClassVar[bool] = False
+    is_given: ClassVar[bool] = False  # as in its settings
     images_at_once: ClassVar[int] = 128  # that it reads and scores within a moment
     loss_name: ClassVar[str] = "loss"
     # What its mathematics calls the c of its `expansion`: as text, and as mathtext.
@@ -184,6 +188,14 @@ class Model(ABC):
     def network(self, *classes: int) -> DenseNetwork | None:
         """If f is a network of dense layers, which has a tangent kernel."""
         return None
+
+    def hidden_layers(self) -> tuple[Callable[[Array], Array], ...]:
+        """If it has any: for each a function from X to its units, of shape (len(X), units)."""
+        return ()
+
+    def dense_weights(self) -> tuple[Array, ...]:
+        """If it is a plain chain of dense layers: (outputs, inputs) for each, the last included."""
+        return ()
 
     def learned_metric(self) -> Array | None:
         """(features, features): M, if it has learned to measure distances by (s − t)ᵀM(s − t)."""
@@ -345,6 +357,8 @@ class ModelSettings(Settings, ABC):
     reads_pixels: ClassVar[bool] = True  # if not, its model's `read` makes features, left unscaled
     # The user's own model, from a program. It is not in MODELS, and no file holds it.
     is_foreign: ClassVar[bool] = False
+    # One that came trained, on unknown rows, and stays so. It has `given`, and its `start` raises.
+    is_given: ClassVar[bool] = False
 
     @property
     def takes_blanks(self) -> bool:
@@ -365,6 +379,10 @@ class ModelSettings(Settings, ABC):
 
     @abstractmethod
     def start(self, problem: Problem, device: str = "auto") -> Run: ...
+
+    def given(self, data: Dataset) -> "Fitted":
+        """The model of settings that are `is_given`. Raises if it does not suit this data."""
+        raise NotImplementedError
 
     def start_after(self, earlier: Model | None, problem: Problem, device: str) -> Run:
         """As `start`, with the same result, but it may reuse what an earlier model computed."""

@@ -274,11 +274,16 @@ class PlotContext:
         """The held-out rows, or else the training rows."""
         return self.data.sample(self.most_examined, self.held_out if self.held_out.any() else None)
 
+    @property
+    def training_word(self) -> str:
+        """For the rows that are not held out. A given model may never have seen them."""
+        return "given" if self.fitted and self.fitted.model.is_given else "training"
+
     @cached_property
     def metrics(self) -> Metrics:
         assert self.fitted
         rows, count = self.examined, self.held_out.sum() or len(self.data)
-        which = "held-out" if self.held_out.any() else "training"
+        which = "held-out" if self.held_out.any() else self.training_word
         note = f"on {'' if len(rows) == count else 'a sample of '}{len(rows):,} {which} "
         note += self.kind.removesuffix("s" if len(rows) == 1 else "")
         scores = self.scores_of(rows)

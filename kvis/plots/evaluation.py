@@ -22,6 +22,8 @@ _LEAST_MOVES = 1000  # of the axis
 def draw_curves(context: PlotContext) -> Charts:
     curves = context.curves
     readings = curves.readings
+    if context.fitted and context.fitted.model.is_given:
+        return Charts(hint="Your module came trained, so it has no learning curves here.")
     if context.fitted is None or not readings:
         return Charts(hint=context.hint)
     is_direct = context.settings and context.settings.is_direct(context.data.task)

@@ -8,7 +8,6 @@ from kvis.core.arrays import Array, is_among
 from kvis.kernels import ExplicitMap, Linear
 from kvis.models.contracts import FeatureSpace
 from kvis.models.fitted import NO_SPACE, Fitted
-from kvis.models.nets.model import MlpModel
 from kvis.plots import regions
 from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
@@ -46,7 +45,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
     has_plane = bool(norm) or (bool(pair) and not projection.space.definite)
     planes = (*margins, level) if has_plane else ()
     bounds = padded_bounds(np.vstack([places, points.places]), planes)
-    layers = layers_of(context, model) if isinstance(model, MlpModel) else []
+    layers = layers_of(context, model)
     way = way_through(layers, sheet, places, bounds) if layers else []
     lifts = [lift for _, lift in way]
     if pair:
@@ -66,9 +65,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
         caption=caption(
             context.threshold_note,
             context.pair_note if pair else "",
-            _describe(
-                projection, pair, margins * context.shows("margins"), isinstance(model, MlpModel)
-            ),
+            _describe(projection, pair, margins * context.shows("margins"), bool(layers)),
             sheet.note,
             context.sample_note,
         ),

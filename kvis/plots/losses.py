@@ -55,7 +55,7 @@ def draw_losses(context: PlotContext) -> Charts:
     points = Points(places, data.y[rows], data.ids[rows], held_out, support, none, none)
     points = plainer(points, context.viewpoint.hidden)
     markers, extent = Markers(places, styles(points), points.radius, points.ids), _extent(m, own)
-    parts = ("training", ~held_out), ("held out", held_out)
+    parts = (context.training_word, ~held_out), ("held out", held_out)
     means = (f"{figure(places[part, 1].mean(), 3)} {name}" for name, part in parts if part.any())
     return Charts(
         caption=caption(

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from kvis.core.arrays import Array, grid_points
-from kvis.models.nets.model import Mlp, MlpModel
+from kvis.models.contracts import Classifier, Model
 from kvis.plots.camera import half_sizes, into_cube
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Box, Drawing, Heatmap, Hotspot, Item, Markers, Polygon, Size
@@ -22,6 +22,8 @@ MOST_UNITS = 32  # of one layer; a wider one shows those with the largest outgoi
 _MOST_INPUTS, _MOST_LINKS, _SIDE, _SHADES = 8, 780, 40, 6
 Layer = Callable[[Array], Array]  # from points in the data's units to a column for each unit
 _LANDMARKS = 250
+_NO_NEURONS = "Choose the multilayer perceptron to see its neurons."
+_NO_CHAIN = "Neurons are drawn for a plain chain of dense layers, which this module is not."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +39,18 @@ class Column:
 def draw_network(context: PlotContext) -> Drawing:
     """Columns of neurons, each a small map of its output, linked by their weights."""
     model = context.fitted and context.fitted.model
-    if not isinstance(model, Mlp):
-        return Drawing(hint=context.hint or "Choose the multilayer perceptron to see its neurons.")
+    if not (model and (chain := model.dense_weights())):
+        why = _NO_CHAIN if model and model.is_given else _NO_NEURONS
+        return Drawing(hint=context.hint or why)
     columns = columns_of(context, model)
     links = [
         weights[np.ix_(after.units, before.units)]
-        for weights, (before, after) in zip(model.weights, pairwise(columns), strict=True)
+        for weights, (before, after) in zip(chain, pairwise(columns), strict=True)
     ]
     extent, rows = context.around_data(0.1), context.data.sample(300)
     shares = (context.plane.places_of(context.data, rows) - extent.box[:2]) / extent.box[2:]
     points = class_markers(context.data, rows, shares, 2.4)
-    hidden = sum(len(biases) for biases in model.biases[:-1])
+    hidden = sum(map(len, chain[:-1]))
     shown = sum(len(column.units) for column in columns[1:-1])
     return Drawing(
         advice="hover over a neuron to enlarge it",
@@ -65,13 +68,14 @@ def draw_network(context: PlotContext) -> Drawing:
     )
 
 
-def columns_of(context: PlotContext, model: Mlp) -> list[Column]:
+def columns_of(context: PlotContext, model: Model) -> list[Column]:
     assert context.fitted
+    chain = model.dense_weights()
     xs, ys = context.around_data(0.1).grid(_SIDE, _SIDE)
     X, data = context.plane.points_at(grid_points(xs, ys[::-1])), context.data
     values = [context.fitted.scaler(X), *(layer(X) for layer in layers_of(context, model))]
     columns = []
-    for number, (outputs, weights) in enumerate(zip(values, model.weights, strict=True)):
+    for number, (outputs, weights) in enumerate(zip(values, chain, strict=True)):
         strongest = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
         units = np.sort(strongest[: MOST_UNITS if number else _MOST_INPUTS])
         names = [f"layer {number}, unit {u + 1}" if number else data.features[u] for u in units]
@@ -79,14 +83,15 @@ def columns_of(context: PlotContext, model: Mlp) -> list[Column]:
         maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
         columns.append(Column(title, units, names, maps, [SIGNS] * len(units)))
     scores = context.fitted.scores(X)
-    if not isinstance(model, MlpModel):
+    if not isinstance(model, Classifier):
         f, mean = scores.reshape(1, _SIDE, _SIDE), float(data.targets.mean())
         return [*columns, Column("output", np.arange(1), ["f(x)"], f, [SIGNS], mean)]
-    chances = np.exp(scores - np.logaddexp.reduce(scores, axis=0))[:MOST_UNITS]
-    labels = model.labels[:MOST_UNITS].tolist()
+    own = slice(1, 2) if len(chain[-1]) == 1 else slice(MOST_UNITS)  # one logit is the second's
+    chances = np.exp(scores - np.logaddexp.reduce(scores, axis=0))[own]
+    labels, title = model.labels[own].tolist(), "probability" * model.has_probabilities or "softmax"
     names, paints = [data.classes[c] for c in labels], [(c, c) for c in labels]
     maps = chances.reshape(-1, _SIDE, _SIDE)
-    return [*columns, Column("probability", np.arange(len(labels)), names, maps, paints)]
+    return [*columns, Column(title, np.arange(len(labels)), names, maps, paints)]
 
 
 def _boxes(count: int, middle: float, room: float, height: float, largest: float) -> list[Box]:
@@ -180,14 +185,14 @@ def _enlarged(
     yield replace(points, places=points.places * side + large[:2])
 
 
-def layers_of(context: PlotContext, model: Mlp) -> list[Layer]:
+def layers_of(context: PlotContext, model: Model) -> list[Layer]:
     assert context.fitted
     scaler = context.fitted.scaler
 
-    def outputs(layer: int, X: Array) -> Array:
-        return model.activations(scaler(X), layer)
+    def outputs(layer: Layer, X: Array) -> Array:
+        return layer(scaler(X))
 
-    return [partial(outputs, layer) for layer in range(len(model.weights) - 1)]
+    return [partial(outputs, layer) for layer in model.hidden_layers()]
 
 
 def way_through(

@@ -30,7 +30,7 @@ def is_image_arrays(path: Path) -> bool:
     """By the arrays' headers alone."""
     if path.suffix.lower() in _SUFFIXES and path.is_file():
         with suppress(Exception):  # reading the file will report why
-            return any(kind in "biuf" and _axes(shape) for shape, kind in _stated(path))
+            return any(kind in "biuf" and image_axes(shape) for shape, kind in _stated(path))
     return False
 
 
@@ -44,7 +44,7 @@ def _stated(path: Path) -> Iterator[tuple[tuple[int, ...], str]]:
     return ((shape, kind.kind) for shape, kind in found)
 
 
-def _axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+def image_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     """Those of the images, channels, rows and columns; empty if it is no shape of images."""
     shape = (*shape, 1) if len(shape) == 3 else shape
     for axes in ((0, 3, 1, 2), (0, 1, 2, 3)) if len(shape) == 4 else ():
@@ -67,7 +67,7 @@ def read_image_arrays(
     parts = [_part(arrays, name, overrides.label) for arrays in splits(file.arrays)]
     if not (found := [part for part in parts if part]):
         raise KvisError(f"{name} has images only in arrays of a split that is not used.")
-    values = [_channels_first(file.arrays[key]) for key, _ in found]
+    values = [channels_first(file.arrays[key]) for key, _ in found]
     check_limit(name, sum(map(len, values)), MOST_IMAGES, "images")
     spans = [_span(part) for part in values if part.dtype != np.uint8]
     # Images for a model that exists are not stretched, as its own were not.
@@ -95,7 +95,7 @@ def read_image_arrays(
 
 def _part(arrays: Arrays, name: str, wanted: str | None) -> tuple[str, str] | None:
     """The keys of one split's images and of their labels, which is "" if there are none."""
-    images = [key for key, a in arrays.items() if a.dtype.kind in "biuf" and _axes(a.shape)]
+    images = [key for key, a in arrays.items() if a.dtype.kind in "biuf" and image_axes(a.shape)]
     if len(images) > 1:
         raise KvisError(
             f"{name} has several arrays of images: {listed(images)}. Name the one to train on "
@@ -121,8 +121,9 @@ def _part(arrays: Arrays, name: str, wanted: str | None) -> tuple[str, str] | No
     return images[0], next(iter(labels), "")
 
 
-def _channels_first(values: Array) -> Array:
-    return (values[..., None] if values.ndim == 3 else values).transpose(_axes(values.shape))
+def channels_first(values: Array) -> Array:
+    """A view of shape (images, channels, rows, columns)."""
+    return (values[..., None] if values.ndim == 3 else values).transpose(image_axes(values.shape))
 
 
 def _span(values: Array) -> Span:

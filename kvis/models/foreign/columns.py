@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.data.images.given import GivenImages
 from kvis.data.schema import Schema
 
 Container = Literal["array", "sparse", "objects", "pandas", "polars"]
@@ -68,8 +69,16 @@ class Columns:
     parts: tuple[Numbers | Values, ...] = ()  # none if all are floats, and are the features
     has_blanks: Array | None = None  # for each feature, if any has
     fillers: Array | None = None  # for each feature, if the estimator takes no blanks
+    shape: tuple[int, ...] = ()  # of a row, if X has more than two axes
+    is_flattened: bool = False  # for an estimator that takes only two
+    images: GivenImages | None = None  # if the features are their pixels, from 0 to 255
 
     def __call__(self, X: Array) -> Any:
+        if self.shape:
+            values = (
+                self.images.in_own_type(X) if self.images else X.reshape(-1, *self.shape).copy()
+            )
+            return values.reshape(len(X), -1) if self.is_flattened else values
         X = X.copy() if self.fillers is None else np.where(np.isnan(X), self.fillers, X)
         if self.container == "array":
             return X
@@ -95,4 +104,4 @@ class Columns:
     def is_plain(self) -> bool:
         """Whether the estimator gets each row as it is, number for number."""
         are_exact = (isinstance(part, Numbers) and not part.is_rounded for part in self.parts)
-        return self.has_blanks is None and all(are_exact)
+        return self.has_blanks is None and not self.images and all(are_exact)

@@ -57,7 +57,8 @@ class Source:
             "EstimatorSettings",
             [("values", Any, field(default=self.values)), *declared],
             bases=(EstimatorSettings,),
-            namespace={"source": self, "title": title_of(self.estimator), "takes": (self.form,)},
+            namespace={"source": self, "title": title_of(self.estimator), "takes": (self.form,)}
+            | {"reads_pixels": not self.columns.images},  # the columns take them from 0 to 255
             frozen=True,
         )
 
@@ -95,6 +96,12 @@ class EstimatorSettings(ModelSettings):
         now = ((one, getattr(self, one.key)) for one in self.source.parameters)
         changes = {one.path: to_estimator(value) for one, value in now if value != one.first}
         values = self._values_of(problem.classes)
+        if (images := self.source.columns.images) and problem.images:
+            if problem.images.shape != images.framing.shape:
+                raise KvisError(
+                    f"Your {self.title} takes images as {images.framing}. Go back to that."
+                )
+            problem = replace(problem, X=problem.X.astype(np.float32))
         return Fit(self.source.estimator, changes, self.source.columns, problem, values)
 
     def _values_of(self, classes: tuple[str, ...]) -> Array:

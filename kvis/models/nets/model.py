@@ -110,6 +110,12 @@ class Mlp(Model):
     def features(self, X: Array) -> Array:
         return self.activations(X, -1)
 
+    def hidden_layers(self) -> tuple[Callable[[Array], Array], ...]:
+        return tuple(partial(self.activations, layer=n) for n in range(len(self.weights) - 1))
+
+    def dense_weights(self) -> tuple[Array, ...]:
+        return self.weights
+
     def scores(self, X: Array) -> Array:
         sums = np.empty((len(self.biases[-1]), len(X)))
         for rows in self._blocks(X):
@@ -142,7 +148,8 @@ class Mlp(Model):
         """With this output layer, of shapes (1, units) and (1,)."""
         activation, ones = ACTIVATIONS[self.activation], (1.0,) * len(self.weights)
         parameters = (*self.weights[:-1], w), (*self.biases[:-1], b)
-        return DenseNetwork(*parameters, activation.function, activation.slope, ones, ones)
+        functions = activation.function, activation.slope
+        return DenseNetwork(*parameters, *functions, ones, ones, activation_title=activation.title)
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"image": np.array(self.image)} if self.image else {}

@@ -31,6 +31,7 @@ class DenseNetwork:
     weight_factors: tuple[float, ...]
     bias_factors: tuple[float, ...]
     limit: Ntk | None = None  # what Θ becomes as the width grows, if it has such a limit
+    activation_title: str = ""  # without a limit, it chooses the infinite network to compare with
 
     def forward(self, X: Array) -> tuple[list[Array], list[Array]]:
         """The inputs Hₗ of every layer, and the sums zₗ of every hidden one; (len(X), units)."""

@@ -44,9 +44,13 @@ def _layers(context: PlotContext) -> dict[int | None, str]:
     layers: dict[int | None, str] = {PIXELS: "Pixels"}
     if context.fitted:
         model = context.fitted.model
-        inner = model.layers()[:-1] if isinstance(model, Layered) else ()
+        inner, has_space = (
+            model.layers() if isinstance(model, Layered) else (),
+            context.fitted.has_space,
+        )
+        inner = inner[:-1] if has_space else inner
         layers |= {number: f"{number + 1}. {layer.title}" for number, layer in enumerate(inner)}
-        layers[None] = "Feature space φ"
+        layers |= {None: "Feature space φ"} if has_space else {}
     return layers
 
 
@@ -108,6 +112,7 @@ def draw_image_lift(context: PlotContext) -> Scene:
         caption=caption(
             context.threshold_note,
             " against ".join(names) + ", exact plane" if pair else _title(context, layer),
+            "the model has no feature space" if context.fitted and None not in layers else "",
             f"{projection.share:.0%} of variance",
             f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
             "" if context.fitted or viewpoint.layer == PIXELS else context.hint or UNTRAINED,

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.errors import KvisError
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import Problem
-from kvis.models.fitted import Fitted
+from kvis.models.fitted import NO_SPACE, Fitted
 from kvis.models.layered import Network
 from kvis.models.nets.after import C, Factors, fit_on_network, last_factors, tangent_factors
 from kvis.plots.context import PlotContext
@@ -59,7 +59,8 @@ def outcome_of(context: PlotContext, moment: str) -> Outcome:
     model, data, kind = context.fitted.model, context.data, context.viewpoint.own_kernel
     if not model.network(*context.pair):
         if not isinstance(model, Network):
-            raise KvisError(NO_NETWORK if data.has_coordinates else _NO_CONVNET)
+            usual = NO_NETWORK if data.has_coordinates else _NO_CONVNET
+            raise KvisError(NO_SPACE if model.is_given else usual)
         if kind == "tangent":
             raise KvisError(_NO_TANGENT)
     network = untrained(context) if moment == "before" else context.fitted

@@ -11,6 +11,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.evaluation import chart
 from kvis.plots.marks import Charts, LegendEntry, Line
 from kvis.plots.own_kernel.networks import (
+    NO_START,
     OVERFLOW,
     TITLES,
     gram_rows,
@@ -77,6 +78,8 @@ def measured(context: PlotContext) -> Array:
 def draw_kernel_curves(context: PlotContext) -> Charts:
     if why := why_no_network(context):
         return Charts(hint=why)
+    if context.fitted and context.fitted.model.is_given:
+        return Charts(hint=NO_START)
     table, frames = measured(context), context.curves.frames
     now = table[table[:, 0] == _step(context)][0]
     if np.isnan(now).any():

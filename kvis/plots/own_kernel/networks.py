@@ -6,6 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.core.errors import KvisError
 from kvis.core.steps import check_cancelled
 from kvis.data.images.imageset import ImageSet
 from kvis.models.contracts import Classifier, Model, Problem
@@ -16,6 +17,11 @@ from kvis.models.svm.settings import spread_of
 from kvis.plots.context import PlotContext
 
 NO_NETWORK = "This model is not a network. Choose the multilayer perceptron in the Model menu."
+NO_TANGENT = (
+    "The tangent kernel is drawn for a module of two or more dense layers, with or without norms "
+    "and skips. For any other there is kvis.tangent_kernel."
+)
+NO_START = "Your module came trained, so kvis does not know what it was before training."
 OVERFLOW = "The network's kernel overflows on these points. Scale the data, or lower the rate."
 TITLES = {"tangent": "Tangent kernel", "last": "Last layer’s kernel"}
 _MOST_ROWS = 100
@@ -26,7 +32,8 @@ def why_no_network(context: PlotContext) -> str:
     """Empty if the model on show is a network of dense layers."""
     if not context.fitted:
         return context.hint or NO_NETWORK
-    return "" if context.fitted.model.network(*context.pair) else NO_NETWORK
+    model = context.fitted.model
+    return "" if model.network(*context.pair) else NO_TANGENT if model.is_given else NO_NETWORK
 
 
 def network_of(context: PlotContext, model: Model) -> DenseNetwork:
@@ -59,7 +66,7 @@ def gram_rows(context: PlotContext) -> Array:
 def rows_note(context: PlotContext, rows: Array) -> str:
     training = int((~context.held_out).sum())
     of_all = f" of {training:,}" if len(rows) < training else ""
-    return f"{len(rows):,}{of_all} training {context.kind}"
+    return f"{len(rows):,}{of_all} {context.training_word} {context.kind}"
 
 
 def label_alignment(context: PlotContext, rows: Array, gram: Array) -> float:
@@ -78,6 +85,8 @@ def knows_the_classes(context: PlotContext, model: Model) -> bool:
 def untrained(context: PlotContext) -> Fitted:
     """The timeline's first frame. A project keeps none, so its start is drawn from the seed."""
     assert context.fitted
+    if context.fitted.model.is_given:
+        raise KvisError(NO_START)
     frames = context.curves.frames
     if frames and frames[0][0] == 0 and knows_the_classes(context, frames[0][1].model):
         return frames[0][1]

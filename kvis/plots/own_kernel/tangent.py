@@ -9,7 +9,6 @@ import numpy as np
 from kvis.core.arrays import BLOCK_WORK, Array, blocks, grid_points
 from kvis.data.dataset import Dataset
 from kvis.kernels.networks import BIAS_VARIANCE, WEIGHT_VARIANCE, infinite_kernels, products_of
-from kvis.models.nets.model import ACTIVATIONS, Mlp
 from kvis.models.nets.tangent import DenseNetwork
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
@@ -34,7 +33,8 @@ from kvis.plots.theory.weights import vector
 _SIDE, _COARSE_SIDE, _NODES_ON_A_LINE = 48, 24, 160
 _MANY_WEIGHTS = 2_000_000
 _LEVELS = 0.1, 0.3, 0.5, 0.7, 0.9  # quantiles of the infinite kernel over the plane
-_STAND_INS = {"relu": "relu", "silu": "relu", "linear": "linear"}  # for any other, erf
+_LINEAR = "None (linear)", ""
+_LIKE_RELU = "LU", "Mish", "Softplus", "swish"  # in the title; erf stands in for any other
 _HEADER, _NAME, _GAP = 30, 24, 12  # pixels
 _DARKEST = 0.85
 
@@ -70,19 +70,20 @@ class _Row:
     grams: tuple[Array, ...]  # from −1 to 1
 
 
-def infinite_activation(context: PlotContext, network: DenseNetwork) -> str:
+def infinite_activation(network: DenseNetwork) -> str:
     """The network's own if it has a limit, or else the nearest that has a closed form."""
     if network.limit:
         return network.limit.activation
-    model = context.fitted and context.fitted.model
-    return _STAND_INS.get(model.activation, "erf") if isinstance(model, Mlp) else "erf"
+    if (title := network.activation_title) in _LINEAR:
+        return "linear"
+    return "relu" if any(part in title for part in _LIKE_RELU) else "erf"
 
 
 def kernels_between(context: PlotContext, A: Array, B: Array) -> dict[str, Kernels]:
     """For all rows of both, which are in the data's own units. Overflows are left as they are."""
     assert context.fitted
     network, scale = network_of(context, context.fitted.model), context.fitted.scaler
-    layers, activation = len(network.weights) - 1, infinite_activation(context, network)
+    layers, activation = len(network.weights) - 1, infinite_activation(network)
     with np.errstate(all="ignore"):
         left = scale(A)
         right = left if B is A else scale(B)
@@ -164,11 +165,12 @@ def draw_tangent(context: PlotContext) -> Drawing:
 def _assumption(context: PlotContext, network: DenseNetwork) -> str:
     if network.limit:
         return "gap = ‖K − K∞‖/‖K∞‖"
-    model, stand_in = context.fitted and context.fitted.model, infinite_activation(context, network)
+    title, stand_in = network.activation_title, infinite_activation(network)
     said = "shapes only, as this network has no such limit: each is divided by its mean diagonal"
-    if isinstance(model, Mlp) and model.activation != stand_in:
-        title = ACTIVATIONS[model.activation].title
+    if title not in (*_LINEAR, "ReLU"):
         said += f", and {'ReLU' if stand_in == 'relu' else 'erf'} stands in for {title}"
+    if context.fitted and not context.fitted.model.dense_weights():
+        said += "; the infinite one is a plain chain of as many layers"
     return said
 
 

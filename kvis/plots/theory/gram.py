@@ -41,7 +41,7 @@ def draw_gram(context: PlotContext) -> Drawing:
     draw_matrix = partial(_matrix, data, rows, matrix, mercer.witnesses[:32])
     of_all = f"a sample of {count:,} of {training:,}" if count < training else f"{count:,}"
     by_class = "by class and " * (len(data.classes) > 1)
-    which = f"{of_all} training points, {by_class}from left to right"
+    which = f"{of_all} {context.training_word} points, {by_class}from left to right"
     said = verdict(context) if context.shows("eigenvalues") else None
     return Drawing(
         caption=caption(which, context.plane.note),

@@ -62,7 +62,8 @@ class Exporter(QObject):
 
     def _follow_model(self) -> None:
         fitted = self._app.engine.snapshot.fitted
-        self.onnx.setEnabled(isinstance(fitted and fitted.model, Network | Mlp))
+        model = fitted and fitted.model
+        self.onnx.setEnabled(isinstance(model, Network | Mlp) and not model.is_given)
 
     def _follow_kind(self) -> None:
         for what in ("data", "labels", "model", "script"):

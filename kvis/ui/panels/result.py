@@ -55,7 +55,7 @@ class ResultPanel(QWidget):
             self.rows = [one for one in snapshot.rows if one.kind not in hidden]
         else:
             self.rows = [Row(old.label, "–", old.help) for old in self.rows]
-        self.pinned = {other.label: other.text for other in snapshot.pinned_rows}
+        self.pinned = {other.key: other.text for other in snapshot.pinned_rows}
         self._shown = snapshot.experiment, snapshot.settings
         self._follow_age()
         has_pin = self._app.engine.request.pin is not None
@@ -71,7 +71,7 @@ class ResultPanel(QWidget):
             if shown:
                 name.setText(shown.label)
                 value.setText(shown.text)
-                other.setText(self.pinned.get(shown.label, "–"))
+                other.setText(self.pinned.get(shown.key, "–"))
                 line.setToolTip(tip(shown.help))
         self.refreshed.emit()
 
