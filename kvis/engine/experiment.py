@@ -97,6 +97,8 @@ class Experiment:
     recipe: Recipe | None = None  # what the points began as, if a preset
     touched: bool = False  # whether they have been edited since they were loaded
     threshold: float = 0.0  # as `Fitted.threshold`; it plays no part in training
+    # The id and the target of each suspect that the user has found to be right.
+    kept_labels: tuple[tuple[int, float], ...] = ()
     # A saved model belongs to exactly this experiment, so `replace` drops it.
     trained: Trained | None = field(default=None, init=False)
     # Or a model of its images at another size, which cannot take them as they are now.
@@ -149,13 +151,13 @@ class Experiment:
         return self.data.origin == earlier.data.origin and is_same_model and not is_renumbered
 
     def trains_as(self, other: "Experiment") -> bool:
-        """Whether at most the threshold was moved between the two, so that training stands."""
+        """Whether they differ at most in the threshold and the kept labels, so training stands."""
         parts = "data", "model", "preparation"
         if any(getattr(self, part) is not getattr(other, part) for part in parts):
             return False
         own, theirs = self.any_trained, other.any_trained
         is_same = own.fitted.is_same_model(theirs.fitted) if own and theirs else own is theirs
-        return is_same or self.threshold != other.threshold
+        return is_same or (self.threshold, self.kept_labels) != (other.threshold, other.kept_labels)
 
     @cached_property
     def obstacle(self) -> str:
@@ -203,7 +205,8 @@ class Experiment:
     def context(self, fitted: Fitted | None, **more: Any) -> PlotContext:
         hint, study_input = self.obstacle, self.study_input
         fitted = fitted and fitted.at_threshold(self.threshold)
-        return PlotContext(self.data, self.held_out, fitted, hint, study_input=study_input, **more)
+        more |= {"study_input": study_input, "kept_labels": self.kept_labels}
+        return PlotContext(self.data, self.held_out, fitted, hint, **more)
 
     def plane(self, columns: tuple[int, ...] | None = None) -> Plane:
         if not self.data.has_coordinates:  # then no view shows the plane
@@ -227,12 +230,19 @@ class Experiment:
         return new
 
     def with_threshold(self, threshold: float) -> Self:
-        """The one edit that keeps a saved model."""
+        """It needs no training, so a saved model stays."""
         new = copy(self)  # `replace` would fill a large table's blanks again at each move of a drag
         object.__setattr__(new, "threshold", float(threshold))
         for name in ("trained", "other_size"):
             if trained := getattr(self, name):
                 object.__setattr__(new, name, trained.at_threshold(new.threshold))
+        return new
+
+    def with_labels_kept(self, rows: Array) -> Self:
+        """It changes no result, so a saved model stays."""
+        kept = zip(self.data.ids[rows].tolist(), self.data.targets[rows].tolist(), strict=True)
+        new = copy(self)
+        object.__setattr__(new, "kept_labels", tuple(dict([*self.kept_labels, *kept]).items()))
         return new
 
     def with_model(self, model: ModelSettings) -> Self:

@@ -260,7 +260,7 @@ def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:
             case Heatmap():
                 canvas.image(item.box, monochrome.heat(item, canvas.theme), item.smooth)
             case Photo():
-                canvas.image(item.box, item.colours, smooth=False)
+                canvas.image(item.box, item.colours, item.smooth)
             case Maths() if glyphs := outlines(item.source):
                 size = min(item.size, item.room / max(0.1, *(part[:, 0].max() for part in glyphs)))
                 paths = (polygon(glyph * size + (item.x, item.y)) for glyph in glyphs)

@@ -14,14 +14,12 @@ from kvis.export.wording import (
     restyled,
     title_of,
 )
-from kvis.plots import items_of
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph
-from kvis.plots.images.gallery import Gallery
-from kvis.plots.items import Photo, Size
+from kvis.plots.items import Size
 from kvis.plots.legend import beside_input
+from kvis.plots.listing import Listing
 from kvis.plots.marks import Map, Picture, Scene
-from kvis.plots.text import caption
 
 _SCENE_SHAPE = 1.35  # a 3D view makes little use of more width than this, against its height
 
@@ -38,7 +36,7 @@ def _fitted(page: Page, view: str, caption_rows: int | None) -> Panel:
         own, spare = beside_input(picture.legend), beside_input(picture.spare_legend)
         picture = replace(picture, legend=own, spare_legend=spare)
     panel = replace(panel, picture=picture)
-    if isinstance(picture, Gallery):
+    if isinstance(picture, Listing):
         return _cut_to_fit(panel, picture)
     if isinstance(picture, Scene) and panel.role == "figure":
         return with_best_side(panel, _scene_merit, lambda room: _SCENE_SHAPE * room[1])
@@ -135,24 +133,14 @@ def _scene_merit(room: Size) -> float:
     return min(room[0], _SCENE_SHAPE * room[1]) * room[1]
 
 
-def _cut_to_fit(panel: Panel, gallery: Gallery) -> Panel:
-    """The caption that says so takes room too, so the images are counted twice."""
+def _cut_to_fit(panel: Panel, listing: Listing) -> Panel:
+    """The caption that says so takes room too, so the cells are counted twice."""
 
     def showing(count: int) -> Panel:
-        return replace(panel, picture=first_images(gallery, count))
+        return replace(panel, picture=listing.first(count))
 
     def fitting(panel: Panel) -> int:
-        return images_in(gallery, picture_size(panel))
+        return listing.count_in(picture_size(panel))
 
-    count = len(gallery.rows)
+    count = len(listing.rows)
     return panel if fitting(panel) == count else showing(fitting(showing(count)))
-
-
-def images_in(gallery: Gallery, size: Size) -> int:
-    return sum(isinstance(item, Photo) for item in items_of(gallery, size))
-
-
-def first_images(gallery: Gallery, count: int) -> Gallery:
-    """A figure does not scroll, so its caption says how many of the images it shows."""
-    words = caption(gallery.caption, f"the first {count:,} shown")
-    return replace(gallery, rows=gallery.rows[:count], caption=words)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
@@ -209,6 +210,10 @@ class Model(ABC):
         """The rows that its scaler and then its `scores` take for these images."""
         return batch.pixels
 
+    def read_unsaved(self, batch: ImageBatch) -> Array:
+        """The same for made-up images, such as partly covered ones, of which it saves nothing."""
+        return self.read(batch)
+
     def use_device(self, device: str) -> None:
         """Compute there from now on, if it can. Its results change only by rounding."""
         return
@@ -290,6 +295,14 @@ class Classifier(Model):
 
     def predict(self, scores: Array) -> Array:
         return self.decide(scores)[0]
+
+    def leads(self, scores: Array) -> Array:
+        """(labels, points): each class's least f against another. Positive if it beats them all."""
+        leads = np.full((len(self.labels), scores.shape[1]), np.inf)
+        for (i, first), (j, second) in combinations(enumerate(self.labels.tolist()), 2):
+            f = self.between(scores, first, second)
+            leads[i], leads[j] = np.minimum(leads[i], -f), np.minimum(leads[j], f)
+        return leads
 
     def knows(self, y: Array) -> Array:
         return np.isin(y, self.labels)

@@ -46,8 +46,11 @@ class OneAgainstOne(Classifier):
         return i * (2 * count - i - 3) // 2 + j - 1
 
     def pair(self, first: int, second: int) -> int:
-        labels = self.labels.tolist()
-        return self.pairs.index((labels.index(first), labels.index(second)))
+        return self._places[first, second]
+
+    @cached_property
+    def _places(self) -> dict[tuple[int, ...], int]:
+        return {pair: place for place, pair in enumerate(combinations(self.labels.tolist(), 2))}
 
     def decide(self, scores: Array) -> tuple[Array, Array]:
         """A tie goes to the earliest class. The lead is negative where none beats all others."""

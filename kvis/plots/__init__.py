@@ -27,13 +27,15 @@ from kvis.plots.generalisation.bias_variance import draw_bias_variance
 from kvis.plots.generalisation.double_descent import draw_double_descent
 from kvis.plots.generalisation.more_data import draw_more_data
 from kvis.plots.hiding import without_hidden
-from kvis.plots.images.gallery import Gallery, draw_gallery, draw_pad
+from kvis.plots.images.gallery import draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
+from kvis.plots.images.why import draw_why_image, draw_why_odd
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.learned_metric import draw_learned_metric
 from kvis.plots.legend import with_true_legend
+from kvis.plots.listing import Listing
 from kvis.plots.losses import draw_losses
 from kvis.plots.marks import Charts, Grid, Picture, Scene
 from kvis.plots.network import draw_network
@@ -57,6 +59,7 @@ from kvis.plots.regression.random_networks import draw_random_networks
 from kvis.plots.regression.surface import draw_value_surface
 from kvis.plots.regression.terms import draw_value_alphas
 from kvis.plots.surface import draw_bumps, draw_surface
+from kvis.plots.suspects import draw_suspects
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
 from kvis.plots.theory.dual import draw_alphas
 from kvis.plots.theory.gram import draw_gram
@@ -108,7 +111,7 @@ def items_of(picture: Picture, size: Size) -> list[Item]:
         return list(lay_out_charts(picture, size))
     if isinstance(picture, Grid):
         return list(lay_out_grid(picture, size))
-    if isinstance(picture, Gallery):
+    if isinstance(picture, Listing):
         return list(picture.items(size, whole=True))
     if isinstance(picture, TablePicture):
         return lay_out_table(picture, size)
@@ -251,6 +254,21 @@ PLOTS = (
     Plot("layers", "Layers", {"images": draw_layers}, pane=3),
     Plot("stages", "Step through a layer", {"images": draw_steps}, pane=3),
     Plot("pad", "Sketch pad", {"images": draw_pad}),
+    Plot(
+        "why-image",
+        "Why this image",
+        {"images": draw_why_image, "unlabelled images": draw_why_odd},
+        group="Explain",
+        pane=2,
+    ),
+    Plot(
+        "suspects",
+        "Suspect labels",
+        {**_of_classes(draw_suspects), "values": draw_suspects},
+        group="Explain",
+        pane=3,
+        titles={"values": "Suspect values"},
+    ),
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
     Plot("maths", "Mathematics", _MATHS, group=_LAB, pane=2, of_a_pair=True),

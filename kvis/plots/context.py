@@ -62,6 +62,7 @@ class PlotContext:
     findings: Mapping[str, Finding] = field(default_factory=dict)
     pinned: "PlotContext | None" = None  # the same points under another model
     lagging: bool = False  # whether the model is still that of earlier points
+    kept_labels: tuple[tuple[int, float], ...] = ()  # as the experiment's
 
     def afresh(self, **changes: Any) -> Self:
         """In full detail, for use beside the worker and without disturbing it."""
@@ -129,7 +130,9 @@ class PlotContext:
         """With what the views add to it: the model, the pinned one, and the input space's plane."""
         assert self.study_input
         if not self.data.has_coordinates:
-            return replace(self.study_input, fitted=self.fitted)
+            data = self.data
+            image = self.viewpoint.chosen_image(data) if isinstance(data, ImageSet) else None
+            return replace(self.study_input, fitted=self.fitted, image=image)
         side = _STUDY_SIDE if self.plane.is_whole else _STUDY_SLICE_SIDE
         shape = (2, _STUDY_LINE) if self.plane.is_line else (side, side)
         grid = PictureGrid(self.around_data(0.1), shape, self.plane.points_at)

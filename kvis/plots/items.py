@@ -73,6 +73,7 @@ def _ramps(paints: tuple[Paint, ...], theme: Theme) -> Array:
 class Photo:
     box: Box
     pixels: Array  # (rows, columns, 1 or 3), uint8
+    smooth: bool = False
 
     @property
     def colours(self) -> Array:
@@ -98,6 +99,7 @@ class Hotspot:
     settings: Mapping[str, Any] = field(default_factory=dict)  # of the model, which a click applies
     shows: Callable[[], Iterable["Item"]] = tuple  # what is drawn while it is hovered
     looks: Mapping[str, Any] = field(default_factory=dict)  # of the viewpoint, set by a click
+    selects: Array | None = None  # the ids of the points that a click selects
     # From the mouse's place in the box, 0 to 1 each way, to changes of the viewpoint.
     follows: Callable[[Array], Mapping[str, Any]] | None = None
 

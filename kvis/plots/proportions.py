@@ -32,6 +32,8 @@ _BY_VIEW = {
     **dict.fromkeys(("race", "zero-lines"), Proportions(0.7, 2.2, (240, 220))),
     **dict.fromkeys(("losses", "calibration"), Proportions(1.2, 3, (420, 160))),
     "gallery": Proportions(0.4, 3),
+    "why-image": Proportions(0.7, 2.4, (500, 260)),
+    "suspects": Proportions(0.4, 3, (260, 150)),
     "pad": Proportions(0.5, 1.9),
     "maths": Proportions(0.6, 2.2, (320, 320)),
     "probe": Proportions(1.0, 3.5, (420, 160)),

@@ -7,7 +7,7 @@ from kvis.core.steps import finish
 from kvis.data.dataset import Dataset
 from kvis.data.games import Turn
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.imageset import ImageSet
+from kvis.data.images.imageset import ChosenImage, ImageSet
 from kvis.plots.extent import Extent
 from kvis.plots.hiding import HIDDEN_AT_FIRST
 from kvis.plots.plane import Plane
@@ -37,6 +37,7 @@ class Viewpoint:
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
     image: int | None = None  # the id of the one to look into
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id
+    explained: int | None = None  # the class whose map it shows; by default, the predicted one
     layer: int | None = None  # that images are seen at; by default, in the feature space
     opened: int | None = None  # the layer whose inside is shown
     activation: tuple[int, int, int] | None = None  # hovered in it: channel, row and column
@@ -52,6 +53,13 @@ class Viewpoint:
         """What the user has made in the views, and so should be saved: scores, or a drawing."""
         is_drawn = self.sketch and not self.sketch.names[0]  # a dropped image has its own file
         return tuple(self.sketch.originals) if self.sketch and is_drawn else self.scores
+
+    def chosen_image(self, data: ImageSet) -> ChosenImage | None:
+        """The sketch if that was touched last, or the image last selected, or else the first."""
+        if self.sketch is not None and self.image is None:
+            return ChosenImage(self.sketch, None, "the sketch")
+        chosen = None if self.image is None else data.image(self.image)
+        return chosen or data.image(int(data.ids[0]) if len(data) else -1)
 
     def resized_for(self, data: Dataset) -> Self:
         """With the sketch framed as these images are."""

@@ -67,7 +67,8 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     data = decode_data(manifest["data"], arrays) if data is None else data
     recipe = _settings(Recipe(), manifest["recipe"]) if manifest["recipe"] else None
     touched = bool(manifest["touched"])
-    experiment = Experiment(data, *_choices(manifest), recipe, touched, _threshold(manifest))
+    later = _threshold(manifest), _kept_labels(manifest)
+    experiment = Experiment(data, *_choices(manifest), recipe, touched, *later)
     model = experiment.model
     require(type(model) in models_for(experiment.data.form), "the kind of model")
     layout = _layout(manifest["layout"], SavedArrays(arrays, "plane/"), data)
@@ -93,6 +94,12 @@ def _choices(entry: Json) -> tuple[ModelSettings, Preparation]:
 
 def _threshold(entry: Json) -> float:
     return float(THRESHOLDS.check(entry.get("threshold", 0)))
+
+
+def _kept_labels(manifest: Json) -> tuple[tuple[int, float], ...]:
+    pairs = manifest.get("kept_labels", [])
+    require(isinstance(pairs, list), "the kept labels")
+    return tuple((_whole(key, 0, 2**52), _real(target, -1e100, 1e100)) for key, target in pairs)
 
 
 def _model(entry: Json) -> ModelSettings:
@@ -321,7 +328,7 @@ def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     cell = tuple(_whole(label, 0, MOST_CLASSES) for label in entry.get("cell") or ())
     sorting = entry.get("sorting", Viewpoint.sorting)
     require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
-    lowest = {"image": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
+    lowest = {"image": -(2**52), "explained": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
     given = {k: _whole(entry[k], lowest[k], 2**52) for k in lowest if entry.get(k) is not None}
     is_valid = cell and max(cell) < len(data.classes)
     return given | {"sorting": sorting, "cell": cell if is_valid else None}

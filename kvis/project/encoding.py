@@ -25,6 +25,7 @@ _VIEWPOINT_KEYS = (
     "feature_count",
     "own_kernel",
     "column",
+    "explained",
 )
 
 
@@ -41,6 +42,8 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
         "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
         "pin": _pin(layout.pin, experiment, arrays) if layout.pin else None,
     }
+    if experiment.kept_labels:
+        manifest["kept_labels"] = experiment.kept_labels
     if layout.figure != FigureEdits():
         manifest["figure"] = asdict(layout.figure)
     # Under a key of its own, as a reader that knows no such model must not apply it to the data.

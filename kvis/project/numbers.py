@@ -277,5 +277,6 @@ NUMBERS = (
     Numbers("Bias and variance", study_numbers.bias_variance, ("points", "values")),
     Numbers("Error against data", study_numbers.more_data, ("points", "values")),
     Numbers("Double descent", study_numbers.double_descent, ("points", "values")),
+    Numbers("Suspect labels", study_numbers.suspects, (*_BOTH, *_VALUES)),
     Numbers("Comparison", _comparison, _POINTS),
 )

@@ -1,4 +1,6 @@
-"""The findings of the studies of generalisation, as tables."""
+"""The findings of studies, as tables."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from kvis.core.errors import KvisError
 from kvis.models.fitted import Fitted
 from kvis.plots.context import PlotContext
 from kvis.plots.findings import is_stale
+from kvis.plots.suspects import draw_suspects
 from kvis.project.point_rows import Rows
 from kvis.studies.base import Finding
 from kvis.studies.bias_variance import PARTS
@@ -50,3 +53,21 @@ def more_data(context: PlotContext, fitted: Fitted) -> Rows:
         for model, repeat, place in np.argwhere(np.isfinite(errors[..., 0])).tolist()
     ]
     return [["model", "repeat", "points", f"test {name}", f"training {name}"], *rows]
+
+
+def suspects(context: PlotContext, fitted: Fitted) -> Rows:
+    """As their view lists them."""
+    shown, data = draw_suspects(context), context.data
+    if not (found := shown.found):
+        raise KvisError(f"{shown.hint} It is in View ▸ Explain.")
+    columns: dict[str, Any] = {"value": found.labels, "suggested": found.suggested}
+    if data.task == "regress":
+        columns["error in σ"] = found.sureness
+    else:
+        label, suggested = (np.array(data.classes)[c.astype(int)] for c in columns.values())
+        columns = {"label": label, "suggested": suggested}
+        columns |= {"P(label)": found.chances, "P(suggested)": found.sureness}
+    columns["decision"] = shown.states
+    cells = zip(shown.rows, *(column.tolist() for column in columns.values()), strict=True)
+    rows: Rows = [[rank, data.row_name(row), *rest] for rank, (row, *rest) in enumerate(cells, 1)]
+    return [["rank", "row", *columns], *rows]

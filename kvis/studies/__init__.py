@@ -8,7 +8,9 @@ from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
 from kvis.studies.importance import Importance
 from kvis.studies.more_data import MoreData
+from kvis.studies.suspects import Suspects
 from kvis.studies.tuning import Tuning
+from kvis.studies.why_image import WhyImage
 
 STUDIES: tuple[type[Study], ...] = (
     Tuning,
@@ -19,4 +21,6 @@ STUDIES: tuple[type[Study], ...] = (
     DoubleDescent,
     Importance,
     Dependence,
+    WhyImage,
+    Suspects,
 )

@@ -17,6 +17,7 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
+from kvis.data.images.imageset import ChosenImage
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, ModelSettings, Problem, Run
@@ -48,6 +49,7 @@ class StudyInput:
     grid: PictureGrid = field(default_factory=PictureGrid)
     fitted: Fitted | None = None  # the model on screen, at its threshold; see `Study.needs_fitted`
     column: int | None = None  # the one that the user has chosen, by its first feature
+    image: ChosenImage | None = None  # the one that the user looks into
 
     @property
     def fitted_text(self) -> str:
@@ -58,7 +60,9 @@ class StudyInput:
         if self.model.is_foreign:  # it has no arrays, and is never saved
             _model_hashes.setdefault(model, os.urandom(16).hex())
         elif model not in _model_hashes:
-            arrays = (np.asarray(array) for _, array in sorted(model.arrays().items()))
+            # A pretrained model saves the features that it has "seen/", which change as it is used.
+            named = sorted(model.arrays().items())
+            arrays = (np.asarray(array) for name, array in named if not name.startswith("seen/"))
             numbers = (array for array in arrays if array.dtype.kind in "biuf")
             some = (array.flat[:: 1 + array.size // _HASHED_VALUES] for array in numbers)
             _model_hashes[model] = _hashed(*some)

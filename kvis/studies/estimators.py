@@ -6,7 +6,6 @@ plain rows in the data's own units. y is as `Dataset.targets`: classes' indices,
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -114,7 +113,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def class_scores(self, X: Any) -> Array:
         """(rows, `classes_`): each class's least lead over another, min over k of f(k, class)."""
-        return self._by_blocks(X, lambda scores: _least_leads(self.fitted_.classifier, scores))
+        return self._by_blocks(X, lambda scores: self.fitted_.classifier.leads(scores).T)
 
     @available_if(lambda self: self.fitted_.has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
@@ -212,11 +211,3 @@ class SettingsEstimator(_Estimator):
         yield from solving(run)
         self.fitted_ = Fitted.of(run, scaler).at_threshold(self.threshold)
         self.converged_ = run.converged
-
-
-def _least_leads(model: Classifier, scores: Array) -> Array:
-    leads = np.full((len(model.labels), scores.shape[1]), np.inf)
-    for (i, first), (j, second) in combinations(enumerate(model.labels.tolist()), 2):
-        f = model.between(scores, first, second)
-        leads[i], leads[j] = np.minimum(leads[i], -f), np.minimum(leads[j], f)
-    return leads.T

@@ -144,7 +144,7 @@ class AppState(QObject):
         if ids and self.experiment.kind == "images":
             kept = [key for key in self.engine.request.viewpoint.chosen if key not in ids]
             labelled = [key for key in ids if key >= 0]
-            self.engine.look(image=ids[-1], chosen=(*kept, *labelled)[-3:])
+            self.engine.look(image=ids[-1], chosen=(*kept, *labelled)[-3:], explained=None)
 
     def _follow_document(self) -> None:
         old, new, data = self.engine.request.experiment, self.experiment, self.data

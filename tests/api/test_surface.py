@@ -110,6 +110,8 @@ SETTINGS = {
     "double-descent": "points feature_gamma ridge",
     "importance": "measure=auc|accuracy|balanced repeats sample n_jobs",
     "dependence": "sample n_jobs",
+    "why-image": "patch=large|medium|small",
+    "suspects": "folds n_jobs",
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
@@ -119,7 +121,8 @@ catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking
 importance dependence weights loadings
-gallery layers stages pad game play maths
+gallery layers stages pad
+why-image suspects game play maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
 tangent kernel-curves before-lift after-lift before-after
 tuning approximation cover bias-variance more-data double-descent pinned-input pinned-lift

@@ -28,7 +28,7 @@ BENCHMARKS = (
     "devices",
 )
 # These run only when they are named.
-LONG = ("photographs", "convnets", "kernels_on_images", "games", "soak")
+LONG = ("photographs", "convnets", "kernels_on_images", "games", "suspects", "soak")
 
 
 def run_one(name):

@@ -24,6 +24,7 @@ from kvis.plots.camera import Camera
 from kvis.plots.extent import Extent
 from kvis.plots.items import Drawing, Photo
 from kvis.plots.viewpoint import Viewpoint
+from kvis.project import Project
 from kvis.project.layout import Layout
 from tests.engine.support import EVERY_MODEL, SVM, drawn, preset
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
@@ -148,6 +149,10 @@ def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     context = context.pinned if view in OF_THE_MLP else context
     if model := OTHER_MODELS.get(view):
         context = context_of(preset(model, count=24), detail=0.4)
+    if view == "suspects":
+        moons = preset(count=24)
+        moons = moons.with_data(moons.data.relabelled([0], 1 - moons.data.y[0]))
+        context = finish(Project(moons).with_findings([view])).context()
     picture = next(plot for plot in plots_for("points") if plot.name == view).draw(context)
     has_heat_maps = view in ("gram", "network", "metric", "tangent", "spectral")
     text = text_of(save(page_of(context, view, (800, 600)), vector_path))

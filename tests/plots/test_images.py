@@ -16,7 +16,7 @@ from kvis.plots.images.gallery import draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.items import Hotspot, Photo
-from kvis.plots.marks import SKETCH, Scene
+from kvis.plots.marks import SKETCH, Line, Scene
 from kvis.plots.text import Label
 from kvis.plots.viewpoint import PIXELS, Viewpoint
 from tests.engine.digits import digits
@@ -134,6 +134,23 @@ def test_the_gallery_puts_the_worst_mistake_first_and_a_cell_filters_it(trained)
 def test_the_gallery_lists_the_support_vectors(trained, name):
     context = trained(name, sorting="support")
     assert sorted(draw_gallery(context).ids) == sorted(context.fitted.model.support_keys)
+
+
+def test_the_gallery_gives_a_mistake_both_names_and_marks_the_held_out(trained):
+    context = trained()
+    data, right = context.data, draw_gallery(context).verdicts == context.data.y
+    row = np.flatnonzero(right & context.held_out)[0]
+    label = (data.y[row] + 1) % 3
+    gallery = draw_gallery(replace(context, data=data.relabelled([row], label)))
+
+    def cell(place):
+        return [*gallery.cell_items(place, (0, 0, 80, 100))]
+
+    assert [item.text for item in cell(row)[-2:]] == [f"{label}", f"✕ {data.y[row]}"]
+    marked = [any(isinstance(item, Line) for item in cell(place)) for place in range(len(data))]
+    assert marked == context.held_out.tolist()
+    assert gallery.describe(row).endswith("held out")
+    assert gallery.legend[-1].text == "held out"
 
 
 def test_the_gallery_shows_the_pixels_that_the_model_gets_and_the_unlabelled_first(trained):

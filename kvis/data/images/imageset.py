@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from uuid import uuid4
 
 import numpy as np
@@ -18,6 +18,12 @@ from kvis.data.images.levels import Levels
 from kvis.data.images.splits import UNLABELLED
 from kvis.data.limits import check_pixels
 from kvis.data.schema import Input, Schema
+
+
+class ChosenImage(NamedTuple):
+    batch: ImageBatch
+    key: int | None  # its id; a sketch has none
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +156,15 @@ class ImageSet(Dataset):
 
     def batch(self, rows: Array | slice = slice(None)) -> ImageBatch:
         return ImageBatch(self.shape, self.X[rows], self.names[rows], self.originals[rows])
+
+    def image(self, key: int) -> ChosenImage | None:
+        """By its id, which is negative if it has no label."""
+        rows = self.rows_of(np.array(key))
+        batch = self.unsorted.take(slice(-1 - key, -key)) if key < 0 else self.batch(rows)
+        if not len(batch):
+            return None
+        name = batch.names[0] or "an unlabelled image" if key < 0 else self.row_name(rows[0])
+        return ChosenImage(batch, key, name)
 
     def with_images(self, batch: ImageBatch, label: int) -> Self:
         batch, start = self._admitted(batch), int((self.y == label).sum())

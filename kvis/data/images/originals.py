@@ -54,6 +54,13 @@ def read_measured(file: File, levels: Levels | None) -> tuple[bytes, Span | None
         return _reduced(shown), span
 
 
+def read_presentable(file: File, levels: Levels | None, side: int) -> Image.Image:
+    """Not reduced, except that a JPEG is decoded no larger than it takes to fill this square."""
+    with _image_in(file) as image:
+        image.draft(None, (side, side))
+        return _presentable(image, levels)[0]
+
+
 def check_image(file: File) -> None:
     """Raises `Unreadable` unless the file begins as an image does."""
     with _image_in(file):

@@ -19,6 +19,7 @@ from kvis.data.images.files import (
     members_of,
     printable,
 )
+from kvis.data.images.full_size import remember
 from kvis.data.images.levels import Levels, Span
 from kvis.data.images.originals import Unreadable, check_image, read_measured
 from kvis.data.imported import Skipped, skipped_summary
@@ -76,6 +77,7 @@ class FolderScan(ExitStack):
             return None
         if span:
             self.spans[file] = span
+        remember(content, file)
         return content
 
     def images(self) -> Steps[list[File]]:

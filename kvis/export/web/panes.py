@@ -6,7 +6,7 @@ import numpy as np
 
 from kvis.core.errors import KvisError
 from kvis.core.palette import DARK, LIGHT, Theme
-from kvis.export.composing import first_images, images_in, looking_at
+from kvis.export.composing import looking_at
 from kvis.export.web.flat import Plotter
 from kvis.export.web.scenes import boxes_of, scene_data, stages_of, still
 from kvis.export.web.store import Json, Store
@@ -16,9 +16,9 @@ from kvis.export.wording import plot_named, renamed
 from kvis.plots import items_of
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Graph
-from kvis.plots.images.gallery import Gallery
 from kvis.plots.items import Size
 from kvis.plots.legend import symbol_width
+from kvis.plots.listing import Listing
 from kvis.plots.markers import legend_parts
 from kvis.plots.marks import Charts, LegendEntry, Map, Picture, Scene
 from kvis.plots.table import TablePicture
@@ -44,7 +44,7 @@ class Pane:
         """Where the panes leave height to spare, a scene, a gallery or a table takes some."""
         panes = []
         for view, (left, _, width, height) in layout.boxes(layout.size).items():
-            if issubclass(plot_named(view).kind, Scene | Gallery | TablePicture):
+            if issubclass(plot_named(view).kind, Scene | Listing | TablePicture):
                 height = max(height, min(height * ROOM[1] / layout.size[1], _TALLEST * width))
             width, height = np.maximum(_LEAST_SIDE, np.subtract((width, height), _AROUND)).tolist()
             panes.append(cls(view, int(left > 0), (width, height)))
@@ -62,10 +62,8 @@ class Pane:
                 picture = replace(fine, equal_axes=equal_axes)
         except KvisError as error:
             return Picture(hint=str(error))
-        if isinstance(picture, Gallery):
-            shown = images_in(picture, self.size)
-            if shown < len(picture.rows):
-                return first_images(picture, shown)
+        if isinstance(picture, Listing) and picture.count_in(self.size) < len(picture.rows):
+            return picture.first(picture.count_in(self.size))
         return picture
 
     def drawn(self, context: PlotContext, layout: Layout, store: Store, *, is_first: bool) -> Json:

@@ -47,18 +47,20 @@ class Reader:
             self.seen.add(other.seen.contents())
 
     def __call__(self, batch: ImageBatch) -> Array:
-        from kvis.models.pretrained.backbone import backbone, keys_of
-
-        def anew(rows: list[int]) -> Array:
-            features = backbone(self.source).features(batch.take(np.array(rows)), self.device)
-            self.width = self.width or features.shape[1]
-            if features.shape[1] != self.width:
-                raise KvisError(f"The model {self.source} has changed since training. Train again.")
-            return features
+        from kvis.models.pretrained.backbone import keys_of
 
         if not len(batch):
             return np.empty((0, self.width or 0), np.float32)
-        return self.seen.rows(keys_of(batch), anew)
+        return self.seen.rows(keys_of(batch), lambda rows: self.anew(batch.take(np.array(rows))))
+
+    def anew(self, batch: ImageBatch) -> Array:
+        from kvis.models.pretrained.backbone import backbone
+
+        features = backbone(self.source).features(batch, self.device)
+        self.width = self.width or features.shape[1]
+        if features.shape[1] != self.width:
+            raise KvisError(f"The model {self.source} has changed since training. Train again.")
+        return features
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,6 +78,9 @@ class Pretrained(Model):
 
     def read(self, batch: ImageBatch) -> Array:
         return self.reader(batch)
+
+    def read_unsaved(self, batch: ImageBatch) -> Array:
+        return self.reader.anew(batch)
 
     def facts(self) -> tuple[Fact, ...]:
         help = "The numbers that the pretrained network gives for an image."

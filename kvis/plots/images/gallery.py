@@ -12,8 +12,8 @@ from kvis.data.images.batch import Shape
 from kvis.data.images.imageset import ImageSet
 from kvis.plots.context import PlotContext
 from kvis.plots.items import Box, Drawing, Hotspot, Item, Photo, Size
-from kvis.plots.legend import class_entries
-from kvis.plots.marks import Picture
+from kvis.plots.legend import HELD_OUT, class_entries
+from kvis.plots.listing import Listing
 from kvis.plots.metrics import lead_of
 from kvis.plots.shapes import border, rectangle, segment
 from kvis.plots.text import UNTRAINED, Label, caption, figure, fitted, shortened
@@ -25,35 +25,27 @@ _ROW, _VERDICT = 19, 170  # pixels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Gallery(Picture):
+class Gallery(Listing):
     """The unlabelled images' rows and ids count down from −1."""
 
     data: ImageSet | None = None
-    rows: Array = field(default_factory=lambda: np.empty(0, int))
-    ids: Array = field(default_factory=lambda: np.empty(0, int))
     verdicts: Array = field(default_factory=lambda: np.empty(0, int))  # −1 where there is none yet
+    held_out: Array = field(default_factory=lambda: np.empty(0, bool))
     named: bool = False
+    has_mistakes_line: bool = False  # under each label, whether or not it is used
 
     sortings: ClassVar[tuple[str, ...]] = tuple(SORTINGS)  # that the user can choose
 
-    def grid(self, width: float) -> tuple[int, float, float]:
-        """The number of columns, and a cell's width and height."""
-        columns = max(1, int((width - 8) // (_SIDE + (22 if self.named else _GAP))))
-        return columns, (width - 8) / columns, _SIDE + _GAP + _LINE * (1 + self.named)
-
-    def boxes(self, size: Size, scrolled: float = 0) -> Iterator[tuple[int, Box]]:
-        """The place in `rows` and the cell of each image in sight."""
-        columns, width, height = self.grid(size[0])
-        first, last = int(scrolled // height), int((scrolled + size[1]) // height)
-        for place in range(first * columns, min(len(self.rows), (last + 1) * columns)):
-            left, top = 4 + place % columns * width, place // columns * height - scrolled
-            yield place, (left, top, width, height)
+    @property
+    def cell_size(self) -> Size:
+        lines = 1 + self.named + self.has_mistakes_line
+        return _SIDE + (22 if self.named else _GAP), _SIDE + _GAP + _LINE * lines
 
     def describe(self, place: int) -> str:
         assert self.data is not None
         data, row = self.data, self.rows[place]
-        name = data.unsorted.names[-1 - row] if row < 0 else data.names[row] or f"image {row + 1:,}"
-        return caption(name, *self.findings(place))
+        name = data.unsorted.names[-1 - row] if row < 0 else data.row_name(row)
+        return caption(name, *self.findings(place), "held out" * bool(self.held_out[place]))
 
     def findings(self, place: int) -> tuple[str, ...]:
         """An image's label, and what the model says of it."""
@@ -63,35 +55,42 @@ class Gallery(Picture):
         said = f"the model says {shortened(data.classes[verdict], 60)}" if verdict >= 0 else ""
         return label, said
 
-    def verdict(self, place: int) -> tuple[str, str]:
-        """The text under an image, and its paint."""
+    def lines(self, place: int) -> list[tuple[str, str]]:
+        """The texts under an image, with their paints."""
         assert self.data is not None
         classes, row, verdict = self.data.classes, self.rows[place], self.verdicts[place]
         if row < 0:
-            return f"{shortened(classes[verdict], 9)}?" if verdict >= 0 else "?", "muted"
-        if verdict in (-1, self.data.y[row]):
-            return classes[self.data.y[row]], "muted"
-        return f"✕ {classes[verdict]}", "negative"
+            return [(f"{shortened(classes[verdict], 9)}?" if verdict >= 0 else "?", "muted")]
+        if verdict in (-1, label := self.data.y[row]):
+            return [(classes[label], "muted")]
+        return [(classes[label], "muted"), (f"✕ {classes[verdict]}", "negative")]
 
-    def items(self, size: Size, scrolled: float = 0, *, whole: bool = False) -> Iterator[Item]:
-        """With `whole`, no cell is cut off by the lower edge."""
-        data = self.data
-        for place, (left, top, width, height) in self.boxes(size, scrolled):
-            assert data is not None
-            if whole and top + height > size[1] + _GAP / 2:
-                return
-            row, middle = self.rows[place], left + width / 2
-            batch, at = (data.unsorted, -1 - row) if row < 0 else (data.batch(row[None]), 0)
-            box, y = (middle - _SIDE / 2, top + 4, _SIDE, _SIDE), top + _SIDE + 14
-            label = int(data.y[row]) if row >= 0 else -1
-            yield Photo(box, as_photos(batch.pixels[at], data.shape)[0])
-            if label >= 0 and len(data.classes) > 1:
-                yield rectangle((box[0], top + 4 + _SIDE, _SIDE, 3), label)
-            text, paint = self.verdict(place)
+    def cell_items(self, place: int, box: Box) -> Iterator[Item]:
+        data, row, (left, top, width, _) = self.data, self.rows[place], box
+        assert data is not None
+        batch, at = (data.unsorted, -1 - row) if row < 0 else (data.batch(row[None]), 0)
+        middle, y = left + width / 2, top + _SIDE + 14
+        square = middle - _SIDE / 2, top + 4, _SIDE, _SIDE
+        yield Photo(square, as_photos(batch.pixels[at], data.shape)[0])
+        if row >= 0 and len(data.classes) > 1:
+            yield rectangle((square[0], top + 4 + _SIDE, _SIDE, 3), int(data.y[row]))
+        if self.held_out[place]:
+            yield from held_out_mark(square)
+        for text, paint in self.lines(place):
             yield Label(middle, y, fitted(text, width + 4, 10), 10, paint, bold=paint != "muted")
-            if self.named:
-                name = batch.names[at].replace("\\", "/").rpartition("/")[2]
-                yield Label(middle, y + _LINE - 1, fitted(name, width + 4, 9), 9, "muted")
+            y += _LINE - 1
+        if self.named:
+            name = batch.names[at].replace("\\", "/").rpartition("/")[2]
+            yield Label(middle, y, fitted(name, width + 4, 9), 9, "muted")
+
+
+def held_out_mark(image: Box) -> list[Item]:
+    """The legend's hollow square, in the image's upper right corner."""
+    left, top = image[0] + image[2] - 12, image[1]
+    return [
+        rectangle((left, top - 1, 13, 13), "paper"),
+        border((left + 4, top + 1, 7, 7), "muted", 1.5),
+    ]
 
 
 def draw_gallery(context: PlotContext) -> Gallery:
@@ -131,11 +130,13 @@ def draw_gallery(context: PlotContext) -> Gallery:
     unlabelled = f"{len(loose):,} unlabelled" * bool(len(loose))
     return Gallery(
         caption=caption(context.threshold_note, unlabelled, count, *notes),
-        legend=tuple(class_entries(context)),
+        legend=(*class_entries(context), *[HELD_OUT] * bool(context.held_out.any())),
         data=data,
         rows=np.r_[loose, rows],
         ids=np.r_[loose, data.ids[rows]],
         verdicts=np.r_[_guesses(context)[: len(loose)], verdicts[rows]],
+        held_out=np.r_[np.zeros(len(loose), bool), context.held_out[rows]],
+        has_mistakes_line=model is not None,
         named=any(data.names[:1]) or any(data.unsorted.names[:1]),
     )
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.data.images.batch import ImageBatch
-from kvis.data.images.imageset import ImageSet
 from kvis.models.layered import ActivationDetail, Layer, Layered, LayerStep
 from kvis.plots.axes import bars
 from kvis.plots.context import PlotContext
@@ -252,23 +251,10 @@ def _values(box: Box, values: Array) -> Iterator[Item]:
     yield Axes(Graph(*box, Extent(0, len(values), -reach, reach)), (*bars(values, SIGNS), zero))
 
 
-def batch_of(data: ImageSet, key: int) -> ImageBatch | None:
-    """By a row's id; the unlabelled images count down from −1."""
-    batch = data.unsorted.take(slice(-1 - key, -key)) if key < 0 else None
-    batch = data.batch(data.rows_of(np.array(key))) if batch is None else batch
-    return batch if len(batch) else None
-
-
 def chosen_image(context: PlotContext) -> tuple[ImageBatch, str]:
-    """The sketch if that is the last thing touched, or the image last selected, or the first."""
-    data, viewpoint = images_of(context), context.viewpoint
-    if viewpoint.sketch is not None and viewpoint.image is None:
-        return viewpoint.sketch, "the sketch"
-    key = viewpoint.image
-    if key is None or (batch := batch_of(data, key)) is None:
-        key, batch = int(data.ids[0]), data.batch(np.arange(1))
-    number = f"image {np.searchsorted(data.ids, key) + 1:,}" if key >= 0 else "an unlabelled image"
-    return batch, shortened(batch.names[0]) or number
+    chosen = context.viewpoint.chosen_image(images_of(context))
+    assert chosen
+    return chosen.batch, shortened(chosen.name)
 
 
 def layered(context: PlotContext) -> Layered | str:

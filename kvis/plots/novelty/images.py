@@ -31,11 +31,11 @@ class RankedGallery(Gallery):
 
     sortings = ()
 
-    def verdict(self, place: int) -> tuple[str, str]:
+    def lines(self, place: int) -> list[tuple[str, str]]:
         if np.isnan(f := self.f[place]):
-            return "", "muted"
+            return [("", "muted")]
         oddness = figure(float(self.oddness[place]), 3)
-        return (f"✕ {oddness}", "negative") if f < 0 else (oddness, "muted")
+        return [(f"✕ {oddness}", "negative") if f < 0 else (oddness, "muted")]
 
     def findings(self, place: int) -> tuple[str, ...]:
         assert self.data is not None
@@ -68,10 +68,11 @@ def draw_ranked_gallery(context: PlotContext) -> Gallery:
             f"the oddest first · {(f < 0).sum():,} outside, marked ✕" if count else "",
             f"{count:,} judged so far" if 0 < count < len(data) else "",
         ),
-        legend=tuple(entry for entry in novelty_legend(context) if entry.symbol == "class"),
+        legend=tuple(e for e in novelty_legend(context) if e.symbol in ("class", "held_out")),
         data=data,
         rows=rows,
         ids=data.ids[rows],
+        held_out=context.held_out[rows],
         f=f[rows],
         oddness=oddness[rows],
         named=any(data.names[:1]),

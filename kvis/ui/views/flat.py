@@ -94,7 +94,10 @@ class FlatView(CanvasView[Picture]):
     def _apply(self, spot: Hotspot) -> None:
         app, model = self.app, self.app.experiment.model
         if not spot.settings:
-            app.engine.look(**spot.looks)
+            with app.engine.together():
+                app.engine.look(**spot.looks)
+                if spot.selects is not None:
+                    app.pointer.select(spot.selects)
         elif set(spot.settings) <= {key for key, _, _ in model.entries()}:
             for key, value in spot.settings.items():
                 model = model.with_value(key, value)
@@ -107,4 +110,4 @@ class FlatView(CanvasView[Picture]):
 
 
 def _acts(spot: Hotspot) -> bool:
-    return bool(spot.settings or spot.looks)
+    return bool(spot.settings or spot.looks) or spot.selects is not None

@@ -43,7 +43,7 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
             case Heatmap():
                 _draw_image(painter, item.box, item.colours(theme), item.smooth)
             case Photo():
-                _draw_image(painter, item.box, item.colours, smooth=False)
+                _draw_image(painter, item.box, item.colours, item.smooth)
             case Maths():
                 _draw_maths(painter, item, app)
 
@@ -79,6 +79,9 @@ def draw_rings(painter: QPainter, view: PictureView[Any]) -> None:
 def _draw_image(painter: QPainter, box: Box, colours: Array, smooth: bool) -> None:
     (rows, columns, _), content = colours.shape, colours.tobytes()
     image = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
+    wanted = round(box[2] * painter.combinedTransform().m11())
+    if 0 < 2 * wanted < columns:  # the painter would skip pixels, and not average them
+        image = image.scaledToWidth(wanted, Qt.TransformationMode.SmoothTransformation)
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or columns > box[2])
     painter.drawImage(QRectF(*box), image)

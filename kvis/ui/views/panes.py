@@ -29,8 +29,10 @@ from kvis.ui.views.points import PointsView
 from kvis.ui.views.random_networks import RandomNetworksView
 from kvis.ui.views.scene import SceneView
 from kvis.ui.views.study import StudyView
+from kvis.ui.views.suspects import SuspectsView
 from kvis.ui.views.table import TableView
 from kvis.ui.views.tradeoff import TradeoffView
+from kvis.ui.views.why_image import WhyImageView
 
 _GAP, _LEAST_WIDTH = 8, 480
 _WHOLE = 100_000  # a splitter takes sizes as proportions
@@ -54,6 +56,7 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "weights": ColumnsView,
     "loadings": LoadingsView,
 }
+_STUDIES: dict[str, type[StudyView]] = {"why-image": WhyImageView, "suspects": SuspectsView}
 
 
 def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
@@ -65,7 +68,7 @@ def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
     if plot.name in _FLAT:
         return _FLAT[plot.name](app, plot)
     if study := next((study for study in STUDIES if study.name == plot.name), None):
-        return StudyView(app, plot, study)
+        return _STUDIES.get(plot.name, StudyView)(app, plot, study)
     if plot.is_scene:
         return (BumpsView if plot.name == "bumps" else SceneView)(app, plot)
     if plot.kind is TablePicture:

@@ -126,7 +126,8 @@ class StudyView(FlatView):
         picture = self._draw(self._context())
         if self._refusal:
             picture = Drawing(hint=self._refusal)
-        self.picture = replace(picture, hint="Starting…") if self.job and picture.hint else picture
+        is_starting = self.job and picture.hint and not picture.caption
+        self.picture = replace(picture, hint="Starting…") if is_starting else picture
 
     def _refresh(self) -> None:
         self.take(Drawing())
@@ -182,6 +183,12 @@ class StudyView(FlatView):
     def _catch_up(self) -> None:
         """A study that the user has stopped stays so."""
         if self.isVisible() and not (self.job or self._held or self._is_current):
+            self.run()
+
+    def _complete(self) -> None:
+        """As `_catch_up`, but it also runs again if something other than Stop interrupted it."""
+        is_whole = self._is_current and self.finding and self.finding.share == 1
+        if self.isVisible() and not (self.job or self._held or is_whole):
             self.run()
 
     def _show_state(self) -> None:
