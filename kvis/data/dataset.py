@@ -252,10 +252,20 @@ class Dataset:
         check_coordinates(places)
         vars(new)["_move"] = vars(new).pop("X"), np.array(rows), places
         if (is_filled := self.blanks[rows] & (places != old)).any():
+            for _, span in self.schema.spans():  # a text column's cell is all of its features
+                is_filled[:, span] = is_filled[:, span].any(axis=1, keepdims=True)
             vars(new)["blanks"] = blanks = self.blanks.copy()
             blanks[rows] &= ~is_filled
             blanks.flags.writeable = False
         return new
+
+    def with_cell(self, row: int, span: slice, value: float) -> Self:
+        """With a number in the column of these features, or a text column's level by its index."""
+        X, blanks = self.X.copy(), self.blanks.copy()
+        levels = next(column.levels for column, own in self.schema.spans() if own == span)
+        X[row, span] = np.arange(len(levels)) == value if levels else value
+        blanks[row, span] = False
+        return replace(self, X=X, blanks=blanks)
 
     def is_moved_from(self, other: "Dataset") -> bool:
         """Whether it has the same points and classes, but other coordinates."""

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
@@ -22,6 +22,7 @@ from kvis.data.scaling import ROUNDING
 from kvis.data.sources import Source
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.delimited import Cell, Verbatim, csv_bytes, data_rows
+from kvis.data.tables.rows import Rows
 from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
@@ -304,7 +305,11 @@ def _original_rows(source: Source, experiment: Experiment) -> Iterator[Sequence[
     if isinstance(source, Table):
         layout = source.layout
         header = layout.header or [f"column {n + 1}" for n in range(layout.width)]
-        for cells in (header, *(row.cells for row in layout.body)):
+        lines: Iterable[list[str]] = chain([header], (row.cells for row in layout.body))
+        if (index := source.index) and not isinstance(layout.body, Rows):  # it has no place there
+            names = chain([index.name], index.cells)
+            lines = ([name, *cells] for name, cells in zip(names, lines, strict=True))
+        for cells in lines:
             yield list(map(Verbatim, guarded_row(cells)))
         return
     schema = experiment.data.schema

@@ -186,6 +186,14 @@ class Model(ABC):
         """If f is a sum over training points."""
         return None
 
+    def terms(self, *classes: int) -> Expansion | None:
+        """Likewise, but it may have points that are not among the data. Their key is −1."""
+        return self.expansion(*classes)
+
+    def distances(self, X: Array, x: Array) -> Array | None:
+        """From each row of X to the one row of x, if it predicts by its nearest neighbours."""
+        return None
+
     def network(self, *classes: int) -> DenseNetwork | None:
         """If f is a network of dense layers, which has a tangent kernel."""
         return None

@@ -58,6 +58,7 @@ from kvis.plots.regression.mathematics import draw_value_mathematics
 from kvis.plots.regression.random_networks import draw_random_networks
 from kvis.plots.regression.surface import draw_value_surface
 from kvis.plots.regression.terms import draw_value_alphas
+from kvis.plots.rows.why import draw_why_row
 from kvis.plots.surface import draw_bumps, draw_surface
 from kvis.plots.suspects import draw_suspects
 from kvis.plots.table import TablePicture, lay_out_grid, lay_out_table
@@ -228,6 +229,7 @@ PLOTS = (
     Plot(
         "ranking", "Oddest points", {"unlabelled points": draw_ranking}, group=_EVALUATION, pane=3
     ),
+    Plot("why-row", "Why this row", _of_points(draw_why_row), group="Explain", pane=3),
     Plot(
         "importance",
         "Permutation importance",

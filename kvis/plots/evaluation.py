@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.models.dqn.policy import History
 from kvis.models.fitted import Score
 from kvis.plots.context import PlotContext
@@ -132,9 +133,22 @@ def draw_confusion(context: PlotContext) -> Grid:
         texts=tuple(tuple(f"{count:,}" for count in row) for row in counts.tolist()),
         shades=counts / counts.sum(axis=1, keepdims=True).clip(min=1),
         paints=tuple(metrics.labels.tolist()),
-        labels=tuple(metrics.labels.tolist()) if context.kind == "images" else (),
+        labels=tuple(metrics.labels.tolist()),
         picked=context.viewpoint.cell,
+        members=_members(context) if context.data.has_coordinates else {},
+        advice="click a cell to select its rows" * context.data.has_coordinates,
     )
+
+
+def _members(context: PlotContext) -> dict[tuple[int, int], Array]:
+    """The ids in each cell, by the true and the predicted class."""
+    count, metrics = len(context.data.classes), context.metrics
+    cells = metrics.y * count + metrics.predicted
+    order = np.argsort(cells.astype(np.int32), kind="stable")
+    starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    groups = np.split(context.data.ids[context.examined[order]], starts[1:])
+    firsts = cells[order[starts]].tolist()
+    return {divmod(cell, count): ids for cell, ids in zip(firsts, groups, strict=True)}
 
 
 def draw_class_scores(context: PlotContext) -> Grid:

@@ -4,7 +4,7 @@ A paint is a class's index or the name of a theme's colour. Sizes are in logical
 `kind` is the switch that hides it, if there is one; see hiding.py.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -238,3 +238,5 @@ class Grid(Picture):
     paints: tuple[Paint, ...] = ()
     labels: tuple[int, ...] = ()  # the rows' and columns' classes, if a cell can be picked
     picked: tuple[int, int] | None = None
+    # The ids of the points in each cell that has any, by its two classes, if a click selects them.
+    members: Mapping[tuple[int, int], Array] = field(default_factory=dict)

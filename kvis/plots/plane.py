@@ -40,6 +40,7 @@ class Plane:
     note: str
     categories: Categories = field(default_factory=Categories)
     has_heights: bool = False  # whether it is a line, with the values to predict going up
+    row: int | None = None  # the id of the point that it was put through
 
     @classmethod
     def of(cls, data: Dataset, scale: str = "none", columns: tuple[int, ...] | None = None) -> Self:
@@ -99,6 +100,19 @@ class Plane:
             centre, directions, directions.T, columns, axes, data.equal_axes, note, categories
         )
         return plane.suited_to(data)
+
+    def through(self, data: Dataset, row: int) -> Self:
+        """The parallel plane that holds this row. Every point keeps its place in the picture."""
+        if not self.note:  # it is the whole space
+            return self
+        x = data.X[row]
+        centre = x.copy() if self.columns else x - self.flatten(x) @ self.directions
+        centre[list(self.columns)] = 0
+        along = "the first two principal components", "this column", "these two columns"
+        name = shortened(data.row_name(row), 24)
+        note = f"slice through {name}, along {along[len(self.columns)]}"
+        note += f"; {_NEAREST}" * (self.has_steps and not self.columns)
+        return replace(self, centre=centre, note=note, row=int(data.ids[row]))
 
     def suited_to(self, data: Dataset) -> Self:
         if not (self.is_line and isinstance(data, ValueSet)):
@@ -203,9 +217,11 @@ class Plane:
         slack = 1e-9 * (np.abs(point) + np.abs(self.centre))
         return bool((np.abs(self.points_at(self.flatten(point)) - point) <= slack).all())
 
-    def whose(self, row: int | None) -> str:
+    def whose(self, data: Dataset, row: int | None) -> str:
         """Whose a value of f is, where a point's own may differ from the slice's at its place."""
-        return "" if not self.note else "on the slice" if row is None else f"point {row + 1:,}"
+        if not self.note:
+            return ""
+        return "on the slice" if row is None else shortened(data.row_name(row))
 
     def around(self, data: Dataset, padding: float) -> Extent:
         """Points on a line need no height, which in a low pane would leave its ends empty."""

@@ -36,6 +36,7 @@ _BY_VIEW = {
     "suspects": Proportions(0.4, 3, (260, 150)),
     "pad": Proportions(0.5, 1.9),
     "maths": Proportions(0.6, 2.2, (320, 320)),
+    "why-row": Proportions(0.9, 3, (420, 190)),
     "probe": Proportions(1.0, 3.5, (420, 160)),
     "curves": Proportions(1.5, 3.4, (340, 140)),
     "residuals": Proportions(1.0, 5, (220, 90)),

@@ -76,7 +76,12 @@ def lay_out_grid(grid: Grid, size: Size) -> Iterator[Item]:
         if cell == grid.picked:
             yield border(box, "ink", 2)
         looks = {"cell": None if cell == grid.picked else cell}
-        yield Hotspot(box, "Click to see these in the gallery.", looks=looks)
+        if not grid.members:
+            yield Hotspot(box, "Click to see these in the gallery.", looks=looks)
+        elif cell == grid.picked:
+            yield Hotspot(box, looks=looks, selects=np.empty(0, np.int64))
+        elif cell in grid.members:
+            yield Hotspot(box, looks=looks, selects=grid.members[cell])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -35,6 +35,7 @@ class Viewpoint:
     own_kernel: str = "last"  # the network's kernel that the SVM is fitted on: OWN_KERNELS
     column: int | None = None  # of Partial dependence, by its first feature
     chosen: tuple[int, ...] = ()  # the ids of the last points or images selected
+    row: int | None = None  # the id of the one that Why this row explains
     image: int | None = None  # the id of the one to look into
     sketch: ImageBatch | None = None  # which stands in for it, if there is no id
     explained: int | None = None  # the class whose map it shows; by default, the predicted one
@@ -43,7 +44,7 @@ class Viewpoint:
     activation: tuple[int, int, int] | None = None  # hovered in it: channel, row and column
     stage: int = 0
     sorting: str = "loaded"  # of the gallery
-    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the gallery
+    cell: tuple[int, int] | None = None  # of the confusion matrix, which filters the rows listed
     turn: Turn | None = None  # at which the game is paused
     colouring: str = "value"  # of a game's frames in the hidden layer
     scores: tuple[float, ...] = ()  # of the episodes that the user has played

@@ -1,7 +1,7 @@
 """A project from JSON and named arrays. Every value is checked, and a wrong one raises."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -36,6 +36,7 @@ from kvis.plots.hiding import HIDEABLE, switched
 from kvis.plots.images.gallery import SORTINGS
 from kvis.plots.plane import Plane
 from kvis.plots.readings import Reading
+from kvis.plots.rows.query import MOST_LETTERS, TESTS, RowQuery
 from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import THRESHOLDS
 from kvis.plots.viewpoint import OWN_KERNELS, PIXELS, UNCERTAINTIES, Viewpoint
@@ -151,6 +152,10 @@ def texts(values: Any) -> tuple[str, ...]:
 
 def _whole(value: Any, low: int, high: int) -> int:
     return int(Number(low, high, whole=True).check(value))
+
+
+def _id(value: Any) -> int | None:
+    return None if value is None else _whole(value, 0, 2**52)
 
 
 def _real(value: Any, low: float, high: float) -> float:
@@ -288,7 +293,19 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
         _clamped(entry["lifted"], 0, 1),
         Viewpoint(extent, pair, plane, _hidden(entry), **choices),
         closed=closed,
+        rows=_query(entry.get("rows", {})),
     )
+
+
+def _query(entry: Json) -> RowQuery:
+    usual = asdict(RowQuery())
+    given = {key: entry.get(key, value) for key, value in usual.items()}
+    require(all(type(given[key]) is type(usual[key]) for key in usual), "the table's filters")
+    texts([value for value in given.values() if isinstance(value, str)])
+    query = RowQuery(**given)
+    is_short = max(len(query.search), len(query.value)) <= MOST_LETTERS
+    require(is_short and query.test in TESTS, "the table's filters")
+    return query
 
 
 def _hidden(entry: Json) -> tuple[str, ...]:
@@ -313,6 +330,7 @@ def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
     return {
         "column": column,
         "own_kernel": own_kernel,
+        "row": _id(entry.get("row")),
         "uncertainty": uncertainty,
         "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
         "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
@@ -364,4 +382,5 @@ def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
         bool(entry["equal_axes"]),
         texts([entry["note"]])[0],
         categories,
+        row=_id(entry.get("row")),
     ).suited_to(data)

@@ -26,6 +26,7 @@ _VIEWPOINT_KEYS = (
     "own_kernel",
     "column",
     "explained",
+    "row",
 )
 
 
@@ -115,10 +116,11 @@ def _layout(layout: Layout, arrays: dict[str, Array]) -> Json:
         "closed": layout.closed,
         "size": layout.size,
         "cameras": {view: asdict(camera) for view, camera in layout.cameras.items()},
+        "rows": asdict(layout.rows),
         "lifted": layout.lifted,
         "net": "net" not in viewpoint.hidden,  # the only mark that is hidden unless asked for
         "hidden": [kind for kind in viewpoint.hidden if kind != "net"],
         **{key: getattr(viewpoint, key) for key in _VIEWPOINT_KEYS},
         "plane": plane
-        and {k: getattr(plane, k) for k in ("columns", "axes", "equal_axes", "note")},
+        and {k: getattr(plane, k) for k in ("columns", "axes", "equal_axes", "note", "row")},
     }

@@ -7,6 +7,7 @@ from kvis.data.dataset import POINT_FORMS, Form
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
+from kvis.plots.rows.query import RowQuery
 from kvis.plots.viewpoint import Viewpoint
 from kvis.project.figure import FigureEdits
 from kvis.studies.base import Finding
@@ -38,6 +39,7 @@ class Layout:
     pin: Pin | None = None
     closed: tuple[int, ...] = ()  # indices of the hidden panes
     figure: FigureEdits = field(default_factory=FigureEdits)
+    rows: RowQuery = field(default_factory=RowQuery)  # of the table of points
 
     @classmethod
     def first_for(cls, form: Form) -> "Layout":

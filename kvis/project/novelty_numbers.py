@@ -9,7 +9,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.novelty.lift import OriginLift
 from kvis.plots.novelty.ranking import INSIDE, OUTSIDE, OneClassDual, oddness_of
 from kvis.plots.theory.dual import why_not_yet
-from kvis.project.point_rows import Rows, by_point, of_columns
+from kvis.project.point_rows import Rows, by_point, of_columns, with_ids
 
 
 def ranking(context: PlotContext, fitted: Fitted) -> Rows:
@@ -21,6 +21,7 @@ def ranking(context: PlotContext, fitted: Fitted) -> Rows:
     count = len(data.features) if data.has_coordinates else 0
     values = np.column_stack([data.X[:, :count], context.held_out, oddness, f])[rows]
     table = by_point(context, rows, (*data.features[:count], "held out", "oddness", "f(x)"), values)
+    table = with_ids(context, rows, table)
     columns = [["side", *np.where(f[rows] < 0, OUTSIDE, INSIDE).tolist()]]
     columns += [["file", *data.names[rows]]] if isinstance(data, ImageSet) else []
     ranks = "rank", *range(1, len(rows) + 1)

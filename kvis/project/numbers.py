@@ -9,6 +9,7 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import POINT_FORMS
 from kvis.data.images.imageset import ImageSet
+from kvis.data.tables.delimited import Cell
 from kvis.features import MAPS
 from kvis.kernels import ExplicitMap
 from kvis.models.fitted import Fitted
@@ -18,6 +19,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import lift_of
 from kvis.plots.games import policy_of
 from kvis.plots.metrics import CLASS_SCORES
+from kvis.plots.rows.reasons import Reasons, row_to_explain
 from kvis.plots.theory.dual import Dual, alpha_columns, why_no_dual
 from kvis.plots.theory.probe import NO_SUM, Terms
 from kvis.project import (
@@ -29,7 +31,7 @@ from kvis.project import (
     value_numbers,
     wide_numbers,
 )
-from kvis.project.point_rows import Rows, by_point, of_columns
+from kvis.project.point_rows import Rows, by_point, of_columns, with_ids
 from kvis.project.study_numbers import finding_of
 from kvis.studies.approximation import MEASURES
 from kvis.studies.cover import Cover, counted_share
@@ -70,6 +72,28 @@ def _terms(context: PlotContext, fitted: Fitted) -> Rows:
     values = np.column_stack([terms.c, terms.k, terms.values])
     table = by_point(context, terms.rows, (terms.coefficient[0], "k", "term"), values)
     return [*table, ["−b", "", None, None, -terms.bias], ["f(x)", "", None, None, terms.f]]
+
+
+def _reasons(context: PlotContext, fitted: Fitted) -> Rows:
+    """The row, its neighbours, and every term of its score."""
+    data, reasons = context.data, Reasons.of(context, row_to_explain(context)[0])
+    near, terms, none = reasons.neighbours, reasons.terms, [None] * 3
+
+    def named(role: str, row: int) -> list[Cell]:
+        target = context.task.target_column(data, np.array([row]))[1][0]
+        return [role, data.row_name(row), target] if row >= 0 else [role, "", ""]
+
+    label = context.task.target_column(data, near.rows)[0]
+    table: Rows = [["role", "row", label, "distance", fitted.model.coefficient[0], "k", "term"]]
+    table.append([*named("explained", reasons.row), 0, *none])
+    for row, distance in zip(near.rows.tolist(), near.distances.tolist(), strict=True):
+        table.append([*named("neighbour", row), distance, *none])
+    if terms:
+        numbers = np.column_stack([terms.c, terms.k, terms.values]).tolist()
+        pairs = zip(terms.rows.tolist(), numbers, strict=True)
+        table += [[*named("term", row), None, *values] for row, values in pairs]
+        table += [["−b", "", "", *none, -terms.bias], ["f(x)", "", "", *none, terms.f]]
+    return table
 
 
 def _spectrum(context: PlotContext, fitted: Fitted) -> Rows:
@@ -115,6 +139,7 @@ def _points(context: PlotContext, fitted: Fitted) -> Rows:
     values = np.column_stack([data.X[:, :count], context.held_out, f])
     titles = *data.features[:count], "held out", "f(x)" if two else "lead"
     table = by_point(context, np.arange(len(data)), titles, values)
+    table = with_ids(context, np.arange(len(data)), table)
     verdicts = ["predicted", *(data.classes[winner] for winner in winners)]
     columns = [verdicts, ["file", *data.names]] if isinstance(data, ImageSet) else [verdicts]
     return [[*row, *more] for row, *more in zip(table, *columns, strict=True)]
@@ -260,6 +285,7 @@ NUMBERS = (
     Numbers("α, slack and role", _slacks),
     Numbers("α, slack and role", value_numbers.slacks, _VALUES),
     Numbers("α, slack and role", novelty_numbers.slacks, _ODD_POINTS),
+    Numbers("Why this row", _reasons, _POINTS),
     Numbers("Probe", _terms, _POINTS),
     Numbers("Gram spectrum", _spectrum, _POINTS),
     Numbers("The race", wide_numbers.race, ("points", *_VALUES)),

@@ -7,7 +7,7 @@ from kvis.models.fitted import Fitted
 from kvis.plots.context import PlotContext
 from kvis.plots.regression.lift import floor_of
 from kvis.plots.regression.terms import TrainingTerms, why_no_terms
-from kvis.project.point_rows import Rows, by_point, of_columns
+from kvis.project.point_rows import Rows, by_point, of_columns, with_ids
 
 
 def predictions(context: PlotContext, fitted: Fitted) -> Rows:
@@ -17,7 +17,7 @@ def predictions(context: PlotContext, fitted: Fitted) -> Rows:
     if (deviations := fitted.deviations(data.X)) is not None:
         columns["deviation of f"] = deviations
     values = np.column_stack([data.X, *columns.values()])
-    return by_point(context, rows, (*data.features, *columns), values)
+    return with_ids(context, rows, by_point(context, rows, (*data.features, *columns), values))
 
 
 def coefficients(context: PlotContext, fitted: Fitted) -> Rows:

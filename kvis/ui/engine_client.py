@@ -25,6 +25,7 @@ class EngineClient(QObject):
     drawn = Signal()  # it has a new result for some view
     aged = Signal()  # `is_outdated` may give another answer now
     switched = Signal()  # to other work
+    looked = Signal()  # the request has another viewpoint
 
     _news = Signal()
 
@@ -76,6 +77,8 @@ class EngineClient(QObject):
                 old.experiment
             ):
                 self.aged.emit()
+        if request.viewpoint is not old.viewpoint:
+            self.looked.emit()
 
     def look(self, **changes: Any) -> None:
         """Change fields of the request's viewpoint."""

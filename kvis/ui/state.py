@@ -94,7 +94,7 @@ class AppState(QObject):
         plane = self.plane
         self.document.begin(experiment, action, storage, gesture)
         if self.plane is plane:
-            self.slice_through(plane.columns)
+            self.slice_through_row(None)
 
     def use(self, document: Document, engine_state: EngineState) -> None:
         """Other work, with its own history and training. Call it `together` with `arrange`."""
@@ -126,8 +126,27 @@ class AppState(QObject):
         raise KvisError("The model is still training. Wait, or pause it (T) to take it as it is.")
 
     def slice_through(self, columns: tuple[int, ...]) -> None:
-        self.engine.look(plane=self.experiment.plane(columns))
+        """Along these columns. A slice that was put through a row still holds it."""
+        self._slice(columns, self.plane.row)
+
+    def slice_through_row(self, key: int | None) -> None:
+        """Through the point of this id, or with None through the middle of the data."""
+        self._slice(self.plane.columns, key)
+
+    def _slice(self, columns: tuple[int, ...], key: int | None) -> None:
+        plane = self.experiment.plane(columns)
+        for row in self.data.rows_of(np.array([-1 if key is None else key])).tolist():
+            plane = plane.through(self.data, row)
+        self.engine.look(plane=plane)
         self.refit_wanted.emit()
+
+    def _keep_row_on_slice(self) -> None:
+        """The slice follows its row through an edit, and returns to the middle if that is gone."""
+        plane, rows = self.plane, self.data.rows_of(np.array([self.plane.row]))
+        if not len(rows):
+            self.slice_through_row(None)
+        elif not plane.holds(self.data.X[rows[0]]):
+            self.engine.look(plane=plane.through(self.data, int(rows[0])))
 
     def bring_into_view(self, point: Array, value: Array | None = None) -> None:
         """One point or many. Their values count where they are drawn as heights."""
@@ -171,6 +190,8 @@ class AppState(QObject):
             self.pointer.hover(None)
             self.refit_wanted.emit()
         self.engine.ask(experiment=new)
+        if self.plane.row is not None:
+            self._keep_row_on_slice()
         self.pointer.select(None if other_data else data.ids[self.selected_rows])
         if self.pointer.pen.label >= len(data.classes):
             self.pointer.set_pen(label=len(data.classes) - 1)

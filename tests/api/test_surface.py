@@ -119,7 +119,7 @@ DATA = """moons circles xor spirals blobs checkerboard separable three-classes s
 step growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10
 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
-predicted residuals shares ranking
+predicted residuals shares ranking why-row
 importance dependence weights loadings
 gallery layers stages pad
 why-image suspects game play maths

@@ -12,6 +12,8 @@ from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
 from kvis.plots.findings import is_stale
+from kvis.plots.rows.columns import original_columns
+from kvis.plots.rows.query import RowQuery
 from kvis.project import read_project, write_project
 from kvis.project.timing import Timing
 from tests.data.support import imported, read
@@ -75,6 +77,25 @@ def test_a_project_keeps_its_importances_and_its_partial_dependence(tmp_path):
     copy = finish(write_project(project, tmp_path / "copy.kvis"))
     before, after = arrays_of(VERSION_2 / "columns-explained.kvis"), arrays_of(copy)
     np.testing.assert_equal({key: after[key] for key in before}, before)
+
+
+def test_a_project_keeps_its_files_columns_its_filters_and_the_slice_through_a_row(tmp_path):
+    project = read_project(path := VERSION_2 / "rows-named.kvis")
+    data, layout = project.experiment.data, project.layout
+    assert [data.row_name(row) for row in range(3)] == ["Zoë", "=1+1", "case_id 003"]
+    columns = {c.title: [*map(c.text, range(3))] for c in original_columns(data)}
+    assert (columns["town"], columns["smokes"]) == (["Oslo", "", "Rome"], ["True", "False", "True"])
+    assert layout.rows == RowQuery("o", False, True, "column:age", "≥", "30", "score", True)
+    assert (layout.viewpoint.row, layout.viewpoint.plane.row, layout.viewpoint.cell) == (
+        2,
+        2,
+        (1, 1),
+    )
+    assert layout.viewpoint.plane.holds(data.X[2])
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    before, after = arrays_of(path), arrays_of(copy)
+    np.testing.assert_equal({key: after[key] for key in before}, before)
+    assert_kept(*map(manifest_of, (path, copy)))
 
 
 def test_a_lesson_of_format_2_keeps_its_tasks_of_values_and_outliers():

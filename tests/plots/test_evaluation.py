@@ -18,6 +18,7 @@ from kvis.plots.axes import lay_out_charts
 from kvis.plots.evaluation import draw_class_scores, draw_confusion, draw_curves
 from kvis.plots.feature_space import draw_feature_space
 from kvis.plots.input_space import draw_input_space
+from kvis.plots.items import Hotspot
 from kvis.plots.metrics import Metrics, area_under
 from kvis.plots.shapes import corners
 from kvis.plots.table import lay_out_grid
@@ -140,7 +141,7 @@ def test_a_draft_says_that_it_examined_a_sample():
 def test_a_matrix_of_ten_classes_shows_every_name_whole_and_within_the_picture(size):
     names = tuple(f"variety {number}" for number in range(10))
     grid = draw_confusion(context_of(islands(names)))
-    axes, *labels = lay_out_grid(grid, size)
+    axes, *labels = (item for item in lay_out_grid(grid, size) if not isinstance(item, Hotspot))
     assert [word for word in words_of(grid, size) if word in names] == [*names, *names]
     places = np.vstack([corners(axes.graph.box), [(label.x, label.y) for label in labels]])
     assert (axes.marks[0].values.size, ((places > 0) & (places < size)).all()) == (100, True)

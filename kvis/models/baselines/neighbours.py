@@ -42,6 +42,9 @@ class Neighbours(Model):
             scores[:, rows] = [part.mean(axis=1) for part in parts]
         return scores
 
+    def distances(self, X: Array, x: Array) -> Array:
+        return np.linalg.norm((X - x).clip(-_FURTHEST, _FURTHEST), axis=1)
+
     def facts(self) -> tuple[Fact, ...]:
         help = "How many points each prediction averages. A training point is its own nearest."
         return (Fact("n_neighbors", "Neighbours k", self.k, help),)

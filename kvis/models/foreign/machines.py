@@ -37,10 +37,13 @@ class FunctionKernel(Kernel):
 
 
 class _OfOtherRows:
-    """Some of its support vectors are not among the rows on show, so no view can list them."""
+    """Some of its support vectors are not among the rows on show, so no view can place them."""
 
     def expansion(self, *classes: int) -> Any:
         return None
+
+    def terms(self, *classes: int) -> Any:
+        return super().expansion(*classes)  # type: ignore[misc]
 
     def alphas(self) -> Any:
         return None

@@ -70,8 +70,27 @@ class Unsaved(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class _Classifier(Unsaved, HighestScore):
+class _Opaque(Unsaved):
     call: Caller
+
+    def distances(self, X: Array, x: Array) -> Array | None:
+        """As scikit-learn's neighbours measure them, after the pipeline's other steps."""
+        from sklearn.metrics import pairwise_distances
+
+        steps, final = taken_apart(self.call.estimator)
+        if getattr(final, "effective_metric_", "precomputed") == "precomputed":
+            return None
+        with blamed(self.call.estimator, "while measuring distances"):
+            Z = self.call.columns(np.vstack([X, x]))
+            for step in steps:
+                Z = step.transform(Z)
+            Z = Z.tocsr() if hasattr(Z, "tocsr") else np.asarray(Z, float)
+            options = {k: v for k, v in final.effective_metric_params_.items() if v is not None}
+            return pairwise_distances(Z[:-1], Z[-1:], final.effective_metric_, **options)[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Classifier(_Opaque, HighestScore):
     labels: Array
     order: Array  # for each of `labels`, its place in `values`
     values: Array  # the estimator's classes
@@ -147,10 +166,7 @@ def opaque_classifier(call: Caller, values: Array, labels: Array, sample: Array)
     return plain
 
 
-@dataclass(frozen=True, eq=False)
-class OpaqueRegressor(Unsaved, Regressor):
-    call: Caller
-
+class OpaqueRegressor(_Opaque, Regressor):
     def scores(self, X: Array) -> Array:
         return self.call.numbers("predict", X, 1)
 
@@ -163,10 +179,7 @@ class OpaqueRegressor(Unsaved, Regressor):
         return None
 
 
-@dataclass(frozen=True, eq=False)
-class OpaqueDetector(Unsaved, Detector):
-    call: Caller
-
+class OpaqueDetector(_Opaque, Detector):
     def scores(self, X: Array) -> Array:
         has_f = hasattr(self.call.estimator, "decision_function")
         return self.call.numbers("decision_function" if has_f else "predict", X, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset
+from kvis.models.contracts import Expansion
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Graph
 from kvis.plots.items import Drawing, Item, Maths, Overlay, Polygon, Size
@@ -30,7 +31,7 @@ class Terms:
     """The terms cᵢ k(xᵢ, x) of f at one point, the largest first. An SVM's c is α·y."""
 
     point: Array
-    rows: Array
+    rows: Array  # −1 for a term whose point is not among the data
     c: Array
     k: Array
     bias: float
@@ -39,15 +40,21 @@ class Terms:
     @classmethod
     def of(cls, context: PlotContext) -> Self:
         expansion, plane, point = context.expansion, context.plane, context.viewpoint.probe
-        assert context.fitted
         assert expansion
         x = np.array(point) if point else plane.points_at(context.around_data(0).middle)
+        return cls.at(context, x, expansion)
+
+    @classmethod
+    def at(cls, context: PlotContext, x: Array, expansion: Expansion) -> Self:
+        assert context.fitted
         with np.errstate(all="ignore"):
             k = expansion.kernel(expansion.vectors, context.fitted.scaler(x[None]))[:, 0]
         if not np.isfinite(k).all():
             raise KvisError(f"The kernel has no finite value at the probe, {vector(x)}.")
         order = np.argsort(-np.abs(expansion.c * k), kind="stable")
-        rows = np.searchsorted(context.data.ids, expansion.keys[order])
+        ids, keys = context.data.ids, expansion.keys[order]
+        rows = np.searchsorted(ids, keys).clip(max=len(ids) - 1)
+        rows[ids[rows] != keys] = -1
         name = context.fitted.model.coefficient
         return cls(x, rows, expansion.c[order], k[order], expansion.bias, name)
 
@@ -83,9 +90,9 @@ def _located(context: PlotContext, point: Array) -> tuple[Array, str]:
     plane, data = context.plane, context.data
     if plane.note and len(rows := np.flatnonzero((point == data.X).all(axis=1))):
         equals = f" and {len(rows) - 1:,} like it" if len(rows) > 1 else ""
-        return plane.places_of(data, rows).mean(axis=0), plane.whose(int(rows[0])) + equals
+        return plane.places_of(data, rows).mean(axis=0), plane.whose(data, int(rows[0])) + equals
     is_off = plane.note and not plane.holds(point)
-    return plane.flatten(point), "off the slice" if is_off else plane.whose(None)
+    return plane.flatten(point), "off the slice" if is_off else plane.whose(data, None)
 
 
 def _verdict(context: PlotContext, terms: Terms) -> str:

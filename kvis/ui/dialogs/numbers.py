@@ -18,7 +18,7 @@ from kvis.project.numbers import NUMBERS
 from kvis.ui.dialogs.base import Dialog, ask_where_to_save
 from kvis.ui.editing import copy_rows
 from kvis.ui.state import AppState
-from kvis.ui.views.points import Index
+from kvis.ui.views.points_model import Index
 from kvis.ui.widgets import action, column, label, row
 
 Rows = Sequence[Sequence[Cell]]  # the first is the header

@@ -30,6 +30,7 @@ _ARROWS |= {Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 class View(QWidget):
     changed = Signal()  # its caption or legend may have
     wanted = Signal()  # it asks for a pane
+    wants_beside = Signal(str)  # it asks for a pane for the view of this name, and keeps its own
     moved = Signal()  # its camera or its extent has
 
     def __init__(self, app: AppState, name: str, title: str) -> None:

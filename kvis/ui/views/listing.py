@@ -96,7 +96,10 @@ class ListingView(CanvasView[Picture]):
                 draw_items(painter, [patch, words], app)
 
     def _explain(self) -> None:
-        self.app.view_wanted.emit("why-row" if self.app.data.has_coordinates else "why-image")
+        if self.app.data.has_coordinates:
+            self.wants_beside.emit("why-row")
+        else:
+            self.app.view_wanted.emit("why-image")
 
     def _place_at(self, at: Array) -> int | None:
         return next((place for place, cell in self.cells().items() if cell.contains(*at)), None)

@@ -223,7 +223,7 @@ class MapView(CanvasView[Map]):
             self._verdict = ""
         elif self._cursor is not None:
             point, row = pointed_at(app, self.graph, self._cursor)
-            whose = app.plane.whose(row)
+            whose = app.plane.whose(app.data, row)
             work = partial(verdict_on, context.fitted, context.data, point, whose)
             app.jobs.query(self, work, self._show_verdict)
 

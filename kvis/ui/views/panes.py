@@ -32,6 +32,7 @@ from kvis.ui.views.study import StudyView
 from kvis.ui.views.suspects import SuspectsView
 from kvis.ui.views.table import TableView
 from kvis.ui.views.tradeoff import TradeoffView
+from kvis.ui.views.why import ConfusionView, WhyRowView
 from kvis.ui.views.why_image import WhyImageView
 
 _GAP, _LEAST_WIDTH = 8, 480
@@ -40,6 +41,8 @@ _LEADERS = {"after-lift": "before-lift"}  # their cameras move together, as the 
 
 
 _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
+    "confusion": ConfusionView,
+    "why-row": WhyRowView,
     "probe": ProbeView,
     "tangent": ProbeView,
     "before-after": BeforeAfterView,
@@ -99,6 +102,7 @@ class Panes(QSplitter):
         self.panes = [Pane(app, views, self.views[name]) for name in first.panes]
         for view in views:
             view.wanted.connect(self._reveal_sender)
+            view.wants_beside.connect(self._reveal_beside)
             for part in filter(None, (view, view.footer)) if view.name not in first.panes else ():
                 part.setParent(self.panes[1])  # until it is given a pane of its own
                 part.hide()
@@ -164,6 +168,7 @@ class Panes(QSplitter):
             request.pin,
             tuple(sorted(map(self.panes.index, self._closed))),
             self._app.document.storage.figure,
+            rows=self.points.listing.query,
         )
 
     def show_views(
@@ -223,6 +228,7 @@ class Panes(QSplitter):
         self.lift.set_lifted(layout.lifted)
         viewpoint = layout.viewpoint
         self._app.engine.ask(viewpoint=replace(viewpoint, plane=viewpoint.plane or self._app.plane))
+        self.points.listing.ask(layout.rows)
         self._app.refit_wanted.emit()
         if viewpoint.extent and self.input.is_offered:
             self.input.show_extent(viewpoint.extent)
@@ -315,6 +321,17 @@ class Panes(QSplitter):
     def _reveal_sender(self) -> None:
         view = self.sender()
         assert isinstance(view, View)
+        self.reveal(view)
+
+    def _reveal_beside(self, name: str) -> None:
+        """It never takes the sender's pane, and spares the views that lead to one another."""
+        view, kept = self.views[name], ("input", "confusion", "why-row", self.points.name)
+        if self._maximised:
+            self.toggle_maximised(self.active)
+        if all(pane.view is not view for pane in self.panes):
+            others = [pane for pane in self.panes if pane.view is not self.sender()]
+            spare = [pane for pane in others if pane.view.name not in kept] or others
+            self._pick(spare[0] if name == "input" else spare[-1], view)
         self.reveal(view)
 
     def _follow_focus(self, old: QWidget | None, new: QWidget | None) -> None:

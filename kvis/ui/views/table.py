@@ -15,7 +15,7 @@ from kvis.ui.canvas2d.view import CanvasView
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.views.legend import class_icon
-from kvis.ui.views.points import Index
+from kvis.ui.views.points_model import Index
 
 _Role, _Order = Qt.ItemDataRole, Qt.SortOrder
 _TOP = QModelIndex()
