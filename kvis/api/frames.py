@@ -241,3 +241,27 @@ def _values(own: _Given, column: Column, start: int) -> tuple[Values, Array, Inp
 
 def _taken(own: Any, rows: list[int]) -> Any:
     return own.iloc[rows] if hasattr(own, "iloc") else own[np.array(rows)]
+
+
+def edited_frame(X: Any, data: Dataset, columns: Columns) -> Any:
+    """The rows of `data` in the form of X. A new row is blank where it has no feature."""
+    frame = columns(np.where(data.blanks, np.nan, data.X))
+    ids, is_new = data.ids, data.ids >= len(data.records)
+    rows = np.where(is_new, 0, ids)
+    for place, part in enumerate(columns.parts):
+        if not (isinstance(part, Values) and part.span == slice(0)):
+            continue
+        if columns.container == "pandas" and not hasattr(X, "iloc"):  # the model named its columns
+            frame.isetitem(place, np.where(is_new, np.nan, _as_array(X)[rows, place]))
+        elif columns.container == "pandas":
+            own = X[columns.names[place]] if X.columns.is_unique else X.iloc[:, place]
+            frame.isetitem(place, own.iloc[rows].reset_index(drop=True).mask(is_new))
+        elif columns.container == "polars":
+            own = X[columns.names[place]].gather(rows).scatter(np.flatnonzero(is_new), None)
+            frame = frame.with_columns(own)
+        else:
+            frame = frame.toarray() if hasattr(frame, "toarray") else frame
+            frame[:, place] = np.where(is_new, np.nan, _as_array(X)[rows, place])
+    if columns.container == "pandas" and hasattr(X, "iloc") and not is_new.any():
+        frame.index = X.index[rows]
+    return frame

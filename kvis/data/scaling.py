@@ -76,13 +76,17 @@ class Scaler:
     def along(self, feature: int, values: Array) -> Array:
         return (values - self.centre[feature]) / self.spread[feature]
 
+    @property
+    def is_identity(self) -> bool:
+        return self.is_affine and not self.centre.any() and bool((self.spread == 1).all())
+
     def names(self, features: tuple[str, ...]) -> tuple[str, ...]:
         """Of what it makes of these features."""
         return features
 
     def after(self, scaler: "Scaler") -> "Scaler":
         """With a first step that changes no number."""
-        return self if self.centre.any() or (self.spread != 1).any() else scaler
+        return scaler if self.is_identity else self
 
 
 @dataclass(frozen=True, eq=False)

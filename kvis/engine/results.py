@@ -41,7 +41,7 @@ def result_rows(
     """`facts` are the model's, if the caller has them already."""
     figures = TASKS[fitted.model.task].figures(training, held_out)
     rows = [_row_of_figure(one) for one in (*figures, baseline) if one]
-    if fitted.model.is_given:
+    if fitted.is_given:
         rows = [_of_given(row, has_held_out=held_out is not None) for row in rows]
     if fitted.threshold:
         help = "The second class is predicted where f(x) is above this. The model's own is 0."
@@ -50,7 +50,7 @@ def result_rows(
     # The RMSE says what the squared error would.
     if training.loss is None or fitted.model.loss_name == Regressor.loss_name:
         return rows
-    which = "given" if fitted.model.is_given else "training"
+    which = "given" if fitted.is_given else "training"
     loss = f"The mean over the {which} points, without penalties."
     rounded = round(training.loss, 12)  # a hard margin leaves rounding alone
     name = fitted.model.loss_name
@@ -65,7 +65,7 @@ def _of_given(row: Row, *, has_held_out: bool) -> Row:
     if (name := row.label.removeprefix("Training ")) == row.label:
         return row
     label = name[0].upper() + name[1:] + ", other rows" * has_held_out
-    help = f"{row.help} kvis cannot tell which of them your module was trained on."
+    help = f"{row.help} kvis cannot tell which of them your model was trained on."
     return replace(row, label=label, help=help, usual_label=row.label)
 
 

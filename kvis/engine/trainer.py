@@ -110,6 +110,8 @@ class Trainer:
                 self._reset()
             case "pause":
                 self._goal = None
+                if self._newest:
+                    self._newest.pause()
             case "seek":
                 self._seek(command.frame)
             case "play" | "step":
@@ -205,6 +207,8 @@ class Trainer:
             self._needs_set_up = False
             if not training.run.ready:
                 training.advance(training.run.steps, perf_counter() + SET_UP_TIME)
+            if self._goal is None:
+                training.pause()
         deadline = perf_counter() + seconds
         while self._goal is not None and count < most_frames:
             is_first = not (training.timeline.frames or training.warm)

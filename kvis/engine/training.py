@@ -183,6 +183,11 @@ class Training:
             while not (self.reached(until_step) or self.run.finished or perf_counter() > deadline):
                 self.run.advance(until_step, deadline)
 
+    def pause(self) -> None:
+        """Most runs work only within `advance`. One in another process must be told."""
+        if pause := getattr(self.run, "pause", None):
+            pause()
+
     def reached(self, step: int) -> bool:
         return self.run.ready and self.run.steps >= step
 

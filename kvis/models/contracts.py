@@ -338,6 +338,7 @@ class Run(Protocol):
     steps: int
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
     # One that makes its own scaler has `fitted(scaler)`; see `Fitted.of`.
+    # One that works on between calls of `advance` has `pause()`.
 
     @property
     def device(self) -> str: ...
@@ -385,6 +386,21 @@ class ModelSettings(Settings, ABC):
     def takes_blanks(self) -> bool:
         """Whether its problem and its model get NaN for a blank, in place of a filled cell."""
         return False
+
+    @property
+    def may_have_space(self) -> bool:
+        """False for a foreign model that is not of a kind with a feature space."""
+        return True
+
+    @property
+    def outline(self) -> str:
+        """What a foreign model is, such as "StandardScaler → SVC"."""
+        return self.title
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The parameters of a foreign model that were set in the window, for its `set_params`."""
+        return {}
 
     def takes_data(self, data: Dataset) -> bool:
         return data.form in self.takes

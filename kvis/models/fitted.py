@@ -44,6 +44,7 @@ class Fitted:
     # Of a foreign model: kvis's settings that pose the same problem, and facts about its fit.
     equivalent: ModelSettings | None = None
     remarks: tuple[Fact, ...] = ()
+    came_fitted: bool = False  # as the user's program fitted it, before any edit
 
     @classmethod
     def of(cls, run: Run, scaler: Scaler) -> "Fitted":
@@ -54,6 +55,11 @@ class Fitted:
     def after(self, scaler: Scaler) -> Self:
         """With a first step that changes no number, but may make blanks of some."""
         return replace(self, scaler=self.scaler.after(scaler))
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it was trained outside kvis, and so perhaps on other rows than those on show."""
+        return self.came_fitted or self.model.is_given
 
     @property
     def classifier(self) -> Classifier:

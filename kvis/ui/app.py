@@ -34,7 +34,9 @@ from kvis.ui.window import Window
 _SIZE = 1440, 880
 
 
-def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> Experiment:
+def run(
+    experiment: Experiment | None, path: Path | None, hands_back: bool, notice: str = ""
+) -> Experiment:
     app = application()
     with shared_process(app):
         is_plain_start = experiment is None and path is None and not hands_back
@@ -50,6 +52,8 @@ def run(experiment: Experiment | None, path: Path | None, hands_back: bool) -> E
             app.file_wanted.connect(window.opener.open_path)
         if path:
             window.opener.open_path(path)
+        if notice:
+            window.app.notices.tell(notice)
         if is_plain_start:
             window.tour.offer()
         try:

@@ -29,7 +29,11 @@ def _blocked(module: str) -> Iterator[None]:
 
 @_blocked("triton")  # if torch finds it after Mesa has loaded, their two LLVMs clash and crash
 def launch(
-    experiment: "Experiment | None" = None, path: Path | None = None, *, hands_back: bool = False
+    experiment: "Experiment | None" = None,
+    path: Path | None = None,
+    *,
+    hands_back: bool = False,
+    notice: str = "",
 ) -> "Experiment":
     """Returns the experiment as the user left it. With `hands_back`, closing asks nothing."""
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -47,7 +51,7 @@ def launch(
         gc.freeze()
         gc.enable()
     try:
-        return run(experiment, path, hands_back)
+        return run(experiment, path, hands_back, notice)
     finally:
         if hands_back:  # the process goes on, and must get the window's memory back
             gc.unfreeze()

@@ -1,12 +1,15 @@
 """What `show` opens the window on, and what it makes of the points that come back."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import kvis
 from kvis.api import window
 from kvis.cli import main
+from tests.api.own import patients, pipeline
 from tests.engine.support import solved
 
 X = np.random.default_rng(0).normal(size=(40, 2))
@@ -18,7 +21,7 @@ def opened(monkeypatch):
     """The experiments that were shown. The user removes the first point of each."""
     experiments = []
 
-    def launch(experiment, hands_back):
+    def launch(experiment, hands_back, notice):
         experiments.append(experiment)
         return experiment.with_data(experiment.data.removed([0]))
 
@@ -68,3 +71,22 @@ def test_what_cannot_be_shown_is_refused(opened):
     with pytest.raises(ValueError, match="kernel by name"):
         kvis.show(X @ X.T, CLASSES, model=kvis.KernelSVC("precomputed"))
     assert not opened
+
+
+def test_a_frame_with_text_and_blanks_comes_back_as_one(opened):
+    frame, verdicts, _ = patients()
+    frame.index += 100
+    edited, labels = kvis.show(frame, verdicts)
+    pd.testing.assert_frame_equal(edited, frame[1:])
+    assert labels.tolist() == verdicts[1:].tolist()
+
+
+def test_a_new_row_is_blank_in_the_columns_that_are_no_features(monkeypatch):
+    def launch(experiment, hands_back, notice):
+        return experiment.with_data(experiment.data.added(experiment.data.X[:1], 1))
+
+    monkeypatch.setattr(window, "launch", launch)
+    frame, verdicts, _ = patients()
+    edited, labels = kvis.show(frame, verdicts, model=pipeline(SVC()))
+    assert (pd.isna(edited.name[60]), labels[60]) == (True, "well")
+    assert edited.iloc[60, 1:].tolist() == frame.iloc[0, 1:].tolist()

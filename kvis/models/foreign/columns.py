@@ -1,6 +1,6 @@
 """From rows of kvis's features back to the array or data frame that the user's estimator takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -72,6 +72,8 @@ class Columns:
     shape: tuple[int, ...] = ()  # of a row, if X has more than two axes
     is_flattened: bool = False  # for an estimator that takes only two
     images: GivenImages | None = None  # if the features are their pixels, from 0 to 255
+    # scikit-learn's, such as transform_output. Each thread and process has its own.
+    configuration: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, X: Array) -> Any:
         if self.shape:
@@ -80,13 +82,12 @@ class Columns:
             )
             return values.reshape(len(X), -1) if self.is_flattened else values
         X = X.copy() if self.fillers is None else np.where(np.isnan(X), self.fillers, X)
-        if self.container == "array":
-            return X
-        if self.container == "sparse":
+        cells = [part.cells(X, self.container) for part in self.parts]
+        if self.container in ("array", "sparse"):
             from scipy.sparse import csr_matrix
 
-            return csr_matrix(X)
-        cells = [part.cells(X, self.container) for part in self.parts]
+            X = np.column_stack(cells) if cells else X
+            return X if self.container == "array" else csr_matrix(X)
         if self.container == "objects":
             return np.column_stack([np.asarray(column, object) for column in cells])
         if self.container == "polars":

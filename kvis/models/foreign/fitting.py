@@ -74,14 +74,15 @@ class Fit:
             if not self._needs_fillers(error, self.columns):
                 raise
             fitted, said = self._read(estimator, self._filling(self.columns)), (self._filling_note,)
-        return Outcome(replace(fitted, remarks=(_AS_FITTED, *fitted.remarks)), said)
+        remarks = _AS_FITTED, *fitted.remarks
+        return Outcome(replace(fitted, remarks=remarks, came_fitted=True), said)
 
     def _attempt(self, columns: Columns) -> Outcome:
         problem = self.problem
         y = self.values[problem.y] if problem.task == "classify" else problem.y.copy()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            with blamed(self.estimator, "while fitting"):
+            with blamed(self.estimator, "while fitting", columns):
                 estimator = self._copy()
                 estimator.fit(columns(problem.X), *[y] * (problem.task != "novelty"))
             fitted = self._read(estimator, columns)

@@ -59,7 +59,7 @@ class Front(Scaler):
         return replace(self, before=scaler)
 
     def _transformed(self, X: Array) -> Array:
-        with blamed(self.estimator, "while transforming"):
+        with blamed(self.estimator, "while transforming", self.columns):
             Z = self.columns(X)
             for step in taken_apart(self.estimator)[0]:
                 Z = step.transform(Z)

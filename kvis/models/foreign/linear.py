@@ -39,7 +39,9 @@ class LinearRegressor(Linear, Regressor):
 
 
 class LinearDetector(Linear, Detector):
-    pass
+    @property
+    def bias(self) -> float:
+        return self.plane()[1]
 
 
 @dataclass(frozen=True, eq=False)

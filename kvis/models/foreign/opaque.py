@@ -34,7 +34,7 @@ class Caller:
         while start < len(X):
             check_cancelled()
             block, started = X[start : start + self._rows], perf_counter()
-            with blamed(self.estimator, f"in {method}"):
+            with blamed(self.estimator, f"in {method}", self.columns):
                 result = getattr(self.estimator, method)(self.columns(block), **options)
                 result = np.column_stack(result) if options else np.asarray(result)
                 parts.append(result.reshape(len(block), -1))

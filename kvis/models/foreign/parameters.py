@@ -37,7 +37,6 @@ _MAIN: dict[str, tuple[float, float] | None] = {
     "degree": (1, 8),
     "epsilon": (1e-3, 100),
     "alpha": (1e-6, 1e3),
-    "l1_ratio": (0, 1),
     "n_neighbors": (1, 100),
     "weights": None,
     "n_estimators": (1, 1000),
@@ -58,6 +57,7 @@ _ENDS = _MAIN | {
     "tol": (1e-8, 1e-1),
     "max_iter": (10, 10_000),
     "coef0": (-5, 5),
+    "l1_ratio": (0, 1),
     "ccp_alpha": (0, 1),
     "min_samples_split": (2, 100),
     "max_leaf_nodes": (2, 256),
@@ -222,14 +222,14 @@ def _number(
     """Where both a count and a share are allowed, the control is for what the user gave."""
     wants_whole = isinstance(value, Integral) or (value is None and name != "max_features")
     is_whole, low, high = max(intervals, key=lambda interval: interval[0] == wants_whole)
-    is_whole &= value is None or (math.isfinite(value) and float(value).is_integer())
+    is_whole &= value in (None, math.inf) or float(value).is_integer()
     now = float(value) if value is not None and math.isfinite(value) else None
     start, end = _ENDS.get(name) or _ends_around(now, is_whole, low, high)
     if not is_whole and start >= 1 >= high:  # a share, where the usual ends are of a count
         start, end = 0.01, 1
     inside = (0, 0) if is_whole else (0.01 * (low % 1 > 0), 0.01 * (high % 1 > 0))
-    start = start if start >= low else low + inside[0]
-    end = end if end <= high else high - inside[1]
+    start = start if start >= low else round(low + inside[0], 6)
+    end = end if end <= high else round(high - inside[1], 6)
     if now is not None:
         low, high = min(low, now), max(high, now)
         start, end = (min(start, now) if now > 0 or start <= 0 else start), max(end, now)

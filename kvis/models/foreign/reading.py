@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
@@ -19,10 +20,11 @@ from kvis.data.scaling import Scaler
 from kvis.models.contracts import Classifier, Fact, Model, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.foreign import linear, opaque
+from kvis.models.foreign.calibrated import Calibrated
 from kvis.models.foreign.columns import Columns
 from kvis.models.foreign.front import Front
 from kvis.models.foreign.machines import is_machine, read_machine
-from kvis.models.foreign.structure import is_search, taken_apart, title_of
+from kvis.models.foreign.structure import blamed, is_search, taken_apart, title_of
 from kvis.models.multiclass import OneAgainstOne
 from kvis.models.nets.model import MlpModel, MlpRegressor
 
@@ -66,6 +68,8 @@ def _labels(estimator: Any, own: Array, values: Array) -> Array:
 
 def _rebuilt(call: opaque.Caller, problem: Problem, labels: Array, sample: Array) -> Fitted | None:
     final = taken_apart(call.estimator)[1]
+    if len(labels) == 2 and len(getattr(final, "calibrated_classifiers_", ())) == 1:
+        return _calibrated(call, problem, labels, sample)
     is_known = is_machine(final) or hasattr(final, "coef_") or hasattr(final, "coefs_")
     if not is_known or (np.diff(labels) < 0).any() or getattr(final, "break_ties", False):
         return None
@@ -79,6 +83,19 @@ def _rebuilt(call: opaque.Caller, problem: Problem, labels: Array, sample: Array
                 candidates = [Fitted(model, scaler) for model in read(final, problem, labels)]
             return next((one for one in candidates if _agrees(one, call, sample)), None)
     return None
+
+
+def _calibrated(
+    call: opaque.Caller, problem: Problem, labels: Array, sample: Array
+) -> Fitted | None:
+    steps, final = taken_apart(call.estimator)
+    (only,) = final.calibrated_classifiers_
+    inner = opaque.Caller(make_pipeline(*steps, only.estimator), call.columns)
+    sigmoid = only.calibrators[0]
+    if not (hasattr(sigmoid, "a_") and (own := _rebuilt(inner, problem, labels, sample))):
+        return None
+    fitted = Fitted(Calibrated(own.classifier, -float(sigmoid.a_), -float(sigmoid.b_)), own.scaler)
+    return fitted if _agrees(fitted, call, sample) else None
 
 
 def _linear_models(final: Any, problem: Problem, labels: Array) -> list[Model]:
@@ -131,9 +148,10 @@ def _agrees(fitted: Fitted, call: opaque.Caller, sample: Array) -> bool:
         by_pair = copy(taken_apart(call.estimator)[1])
         by_pair.decision_function_shape = "ovo"
         inputs = call.columns(sample)
-        for step in taken_apart(call.estimator)[0]:
-            inputs = step.transform(inputs)
-        return _is_close(scores, -by_pair.decision_function(inputs).T)
+        with blamed(call.estimator, "in decision_function", call.columns):
+            for step in taken_apart(call.estimator)[0]:
+                inputs = step.transform(inputs)
+            return _is_close(scores, -by_pair.decision_function(inputs).T)
     return _is_close(scores, call("decision_function", sample).T)
 
 

@@ -6,17 +6,18 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset, TaskName
-from kvis.models.contracts import OWN_FAMILY, Model, ModelSettings, Problem, Run
+from kvis.models.contracts import OWN_FAMILY, Code, Model, ModelSettings, Problem, Run
 from kvis.models.foreign.columns import Columns
 from kvis.models.foreign.fitting import Fit
 from kvis.models.foreign.parameters import Parameter, parameters, to_estimator
 from kvis.models.foreign.run import EstimatorRun
-from kvis.models.foreign.structure import blamed, title_of
+from kvis.models.foreign.structure import blamed, is_search, parameters_of, taken_apart, title_of
 
 # What each of an SVM's kernels has no use for.
 _UNUSED = {
@@ -24,6 +25,7 @@ _UNUSED = {
     "rbf": ("degree", "coef0"),
     "sigmoid": ("degree",),
 }
+_WITH_SPACES = "sklearn.svm", "sklearn.linear_model", "sklearn.neural_network"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Source:
     def of(cls, estimator: Any, columns: Columns, data: Dataset, values: dict[str, Any]) -> Self:
         with blamed(estimator, "while being copied"):
             unfitted = deepcopy(clone(estimator, safe=False))  # a frozen one clones as itself
+        columns = replace(columns, configuration=get_config())
         return cls(unfitted, columns, data.origin, data.form, tuple(values.items()))
 
     @cached_property
@@ -61,6 +64,14 @@ class Source:
             | {"reads_pixels": not self.columns.images},  # the columns take them from 0 to 255
             frozen=True,
         )
+
+    @property
+    def modules(self) -> list[str]:
+        """That a fit needs, for another process to import beforehand."""
+        parts = self.estimator, *parameters_of(self.estimator).values()
+        own = {type(part).__module__ for part in parts if hasattr(part, "fit")} - {"__main__"}
+        frames = {self.columns.container} & {"pandas", "polars"}
+        return [Fit.__module__, *sorted(own | frames)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For joblib's workers, which make the class again."""
@@ -93,8 +104,6 @@ class EstimatorSettings(ModelSettings):
         return EstimatorRun(self.fit_of(problem))
 
     def fit_of(self, problem: Problem) -> Fit:
-        now = ((one, getattr(self, one.key)) for one in self.source.parameters)
-        changes = {one.path: to_estimator(value) for one, value in now if value != one.first}
         values = self._values_of(problem.classes)
         if (images := self.source.columns.images) and problem.images:
             if problem.images.shape != images.framing.shape:
@@ -102,11 +111,34 @@ class EstimatorSettings(ModelSettings):
                     f"Your {self.title} takes images as {images.framing}. Go back to that."
                 )
             problem = replace(problem, X=problem.X.astype(np.float32))
-        return Fit(self.source.estimator, changes, self.source.columns, problem, values)
+        return Fit(self.source.estimator, self.changes, self.source.columns, problem, values)
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        now = ((one, getattr(self, one.key)) for one in self.source.parameters)
+        return {one.path: to_estimator(value) for one, value in now if value != one.first}
+
+    @property
+    def may_have_space(self) -> bool:
+        kinds = type(taken_apart(self.source.estimator)[1]).__mro__
+        return any(kind.__module__.startswith(_WITH_SPACES) for kind in kinds)
+
+    @property
+    def outline(self) -> str:
+        estimator = self.source.estimator
+        steps, final = taken_apart(estimator)
+        chain = " → ".join(type(part).__name__ for part in (*steps, final))
+        return f"{type(estimator).__name__} over {chain}" if is_search(estimator) else chain
+
+    def code(self, problem: Problem, steps: int) -> Code:
+        raise KvisError(f"A script cannot hold your {self.title}, which is in your own program.")
 
     def _values_of(self, classes: tuple[str, ...]) -> Array:
         """A class that was added in the window gets a value that sorts after the others."""
         known, values = dict(self.values), list[Any]()
+        for (old, value), name in zip(self.values, classes, strict=False):
+            if old not in classes:  # it was renamed while another model was on show
+                known.setdefault(name, value)
         for name in classes:
             last = max([*known.values(), *values], default=-1)
             values.append(known.get(name, f"{last}+" if isinstance(last, str) else last + 1))

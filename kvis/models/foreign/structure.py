@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -17,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kvis.core.errors import KvisError
 from kvis.data.dataset import TaskName
+from kvis.models.foreign.columns import Columns
 
 _TASKS: dict[str, TaskName] = {
     "classifier": "classify",
@@ -32,10 +34,11 @@ class EstimatorError(KvisError):
 
 
 @contextmanager
-def blamed(estimator: Any, doing: str) -> Iterator[None]:
+def blamed(estimator: Any, doing: str, columns: Columns | None = None) -> Iterator[None]:
     """An exception of the user's code becomes one line that says whose it is."""
     try:
-        yield
+        with config_context(**columns.configuration if columns else {}):
+            yield
     except (KvisError, MemoryError):
         raise
     except (Exception, SystemExit) as error:

@@ -49,6 +49,8 @@ _KEYWORDS = (  # of the lines that hold numbers, in LIBSVM's order
 
 def check_fits_file(settings: ModelSettings) -> None:
     """Refuse a model that the format cannot hold, before it is trained."""
+    if settings.is_foreign:
+        raise KvisError(f"A LIBSVM model file holds only kvis's SVM, not your {settings.title}.")
     if not isinstance(settings, SvmSettings):
         raise KvisError(
             f"A LIBSVM model file holds only an SVM, not the model {settings.name}. "
