@@ -31,6 +31,7 @@ def described(context: PlotContext, beside: PlotContext | None) -> str:
         and (not entry.rare or (key == "nu" and value != "off"))
     ]
     differs = beside and beside.study_input and beside.study_input.scale != scale
+    differs = differs and not model.is_foreign
     scaling = [f"scaling: {SCALINGS.titles[scale].lower()}"] if differs else []
     title = "SVM" if model.name == "svm" else model.title
     return ", ".join([title, *scaling, *parts])

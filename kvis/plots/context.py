@@ -17,6 +17,7 @@ from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Classifier, Expansion, ModelSettings
 from kvis.models.fitted import Fitted, Score
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Paint, Points
 from kvis.plots.metrics import Metrics
@@ -124,6 +125,22 @@ class PlotContext:
     @property
     def settings(self) -> ModelSettings | None:
         return self.study_input.model if self.study_input else None
+
+    @property
+    def svm_settings(self) -> SvmSettings | None:
+        """If the model solves an SVM's problem on these points: kvis's own SVM, or the user's."""
+        own = self.fitted.equivalent if self.fitted else None
+        settings = own or getattr(self.settings, "svm", self.settings)  # of pretrained features
+        return settings if isinstance(settings, SvmSettings) else None
+
+    @property
+    def is_foreign(self) -> bool:
+        return bool(self.settings and self.settings.is_foreign)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """Of what the model receives: the features, or what the user's pipeline makes of them."""
+        return self.fitted.scaler.names(self.data.features) if self.fitted else self.data.features
 
     @cached_property
     def for_studies(self) -> StudyInput:
@@ -280,7 +297,7 @@ class PlotContext:
     @property
     def training_word(self) -> str:
         """For the rows that are not held out. A given model may never have seen them."""
-        return "given" if self.fitted and self.fitted.model.is_given else "training"
+        return "given" if self.fitted and self.fitted.is_given else "training"
 
     @cached_property
     def metrics(self) -> Metrics:

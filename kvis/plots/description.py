@@ -43,7 +43,7 @@ def described_parts(context: PlotContext) -> dict[str, str]:
         plural = "batches" if noun == "batch" else f"{noun}s"
         parts.pop(plural, None)  # what was planned; training may have been paused
         parts["trained"] = f"after {count:,} {noun if count == 1 else plural}"
-    if context.study_input.scale in _SCALINGS and model.reads_pixels:
+    if context.study_input.scale in _SCALINGS and model.reads_pixels and not model.is_foreign:
         parts["scale"] = _SCALINGS[context.study_input.scale]
     return parts
 
@@ -87,5 +87,5 @@ def in_a_sentence(title: str) -> str:
 def _resolved(context: PlotContext, key: str, value: Any) -> Any:
     """The number that gamma=scale stood for."""
     if value == "scale" and context.expansion:
-        return getattr(context.expansion.kernel, key, value)
+        return getattr(context.expansion.kernel, key.rpartition("_")[2], value)
     return value

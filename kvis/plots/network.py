@@ -78,7 +78,9 @@ def columns_of(context: PlotContext, model: Model) -> list[Column]:
     for number, (outputs, weights) in enumerate(zip(values, chain, strict=True)):
         strongest = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")
         units = np.sort(strongest[: MOST_UNITS if number else _MOST_INPUTS])
-        names = [f"layer {number}, unit {u + 1}" if number else data.features[u] for u in units]
+        names = [
+            f"layer {number}, unit {u + 1}" if number else context.input_names[u] for u in units
+        ]
         title = f"layer {number}" if number else "inputs"
         maps = outputs[:, units].T.reshape(-1, _SIDE, _SIDE)
         columns.append(Column(title, units, names, maps, [SIGNS] * len(units)))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from kvis.data.dataset import POINT_FORMS, Form
+from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
@@ -44,6 +45,20 @@ class Layout:
     @classmethod
     def first_for(cls, form: Form) -> "Layout":
         return cls().suited_to(form, after="points")
+
+    @classmethod
+    def first_for_own(cls, experiment: Experiment) -> "Layout":
+        """For the user's own model, with other views in place of those that it cannot give."""
+        first, trained = cls.first_for(experiment.data.form), experiment.trained
+        has_space = trained.fitted.has_space if trained else experiment.model.may_have_space
+        offered = {plot.name for plot in plots_for(experiment.data.form)}
+        swaps = {"curves": "confusion"}
+        swaps |= {} if has_space else {"lift": "roc" if "roc" in offered else "surface"}
+        panes = tuple(swaps[one] if swaps.get(one) in offered else one for one in first.panes)
+        is_svm = has_space and (not trained or trained.fitted.equivalent)
+        empty = {"curves"} if is_svm else {"curves", "shares"}
+        closed = tuple(place for place, one in enumerate(panes) if one in empty)
+        return replace(first, panes=panes, closed=closed)
 
     def suited_to(self, form: Form, after: Form | None = None) -> "Layout":
         """With this form of data's default panes, unless the current ones all suit it.

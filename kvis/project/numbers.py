@@ -178,8 +178,8 @@ def _lifted(context: PlotContext, fitted: Fitted) -> Rows:
 
 def _weights(context: PlotContext, fitted: Fitted) -> Rows:
     data = context.data
-    scaled = (fitted.scaler.centre != 0).any() or (fitted.scaler.spread != 1).any()
-    inputs = tuple(f"{name} (scaled)" if scaled else name for name in data.features)
+    scaled = fitted.scaler.is_affine and not fitted.scaler.is_identity
+    inputs = tuple(f"{name} (scaled)" if scaled else name for name in context.input_names)
     weights = fitted.model.named_weights(inputs, data.classes)
     if not weights:
         raise KvisError("Only the linear kernel and networks have explicit weights; see α.")

@@ -15,6 +15,7 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.presets import SEEDS, Recipe
+from kvis.data.scaling import Unfiller
 from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
 from kvis.studies.base import StudyInput, counted, settings_text, solving
@@ -105,7 +106,7 @@ def shuffled(data: Dataset, rows: Array, random: np.random.Generator) -> Array:
 def compared(study_input: StudyInput) -> list[StudyInput]:
     """The model, and then the pinned one if it takes this data."""
     pinned = study_input.pinned
-    if not pinned or study_input.data.form not in pinned.model.takes:
+    if not pinned or not pinned.model.takes_data(study_input.data):
         return [study_input]
     return [study_input, replace(pinned, data=study_input.data)]
 
@@ -118,6 +119,8 @@ def models_text(study_input: StudyInput) -> str:
 def fitting(study_input: StudyInput, training: Sample, number: int) -> Steps[Fitted]:
     """Each `number` has its own seed, so a network's first weights differ between resamples."""
     data, scaler = study_input.data, study_input.model.scaler(study_input.scale, training.X)
+    if study_input.model.takes_blanks:
+        scaler = Unfiller.of(data.X, data.blanks)
     rows = scaler(training.X), training.y, np.arange(len(training))
     problem = Problem(*rows, data.classes, seed_after(study_input.seed, number), task=data.task)
     run = study_input.model.start(problem, "cpu")

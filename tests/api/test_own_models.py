@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -16,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier, SGDOneClassSVM
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -28,8 +30,14 @@ from kvis.api.inputs import read_inputs
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
 from kvis.engine.training import Training
+from kvis.plots import plots_for
 from kvis.plots.feature_space import lift_of
+from kvis.plots.theory.dual import Dual
 from kvis.plots.threshold import probability_at
+from kvis.project import Project
+from kvis.project.layout import Layout
+from kvis.studies import samples
+from kvis.studies.estimators import SettingsEstimator, inputs_of
 from tests.api.own import patients, pipeline
 
 FRAME, VERDICTS, RISK = patients()
@@ -135,6 +143,79 @@ def test_a_classifier_with_its_own_threshold_has_its_boundary_there():
     fitted = read_inputs(X, TWO, model).fitted
     assert model.classes_[fitted.predict(X)].tolist() == model.predict(X).tolist()
     assert probability_at(fitted, 0) == pytest.approx(0.8)
+
+
+def test_a_calibrated_svm_has_both_probabilities_and_a_lift():
+    model = pipeline(CalibratedClassifierCV(SVC(), cv=2, ensemble=False)).fit(FRAME, VERDICTS)
+    inputs = read_inputs(FRAME, VERDICTS, model)
+    rows, p = inputs.experiment.data.X, model.predict_proba(FRAME)
+    np.testing.assert_allclose(inputs.fitted.space(0, 1).f(rows), np.log(p[:, 1] / p[:, 0]))
+    terms = inputs.fitted.model.expansion(0, 1)
+    sums = terms.c @ terms.kernel(terms.vectors, inputs.fitted.scaler(rows))
+    np.testing.assert_allclose(sums - terms.bias, np.log(p[:, 1] / p[:, 0]))
+
+
+@pytest.mark.parametrize("last", [SVC(C=2, class_weight="balanced"), NuSVC(nu=0.4)])
+def test_the_primal_and_the_dual_of_the_users_svm_meet(last):
+    model = pipeline(clone(last).set_params(tol=1e-9)).fit(FRAME, VERDICTS)
+    dual = Dual.of(Project(read_inputs(FRAME, VERDICTS, model).experiment).context())
+    assert dual.primal == pytest.approx(dual.dual, rel=1e-5)
+
+
+def test_scikit_learns_configuration_reaches_other_threads():
+    by_name = make_column_transformer((StandardScaler(), ["x0"]))
+    with config_context(transform_output="pandas"):
+        model = make_pipeline(StandardScaler(), by_name, DecisionTreeClassifier()).fit(X, TWO)
+        fitted, predicted = read_inputs(X, TWO, model).fitted, model.predict(X)
+    assert model.classes_[fitted.predict(X)].tolist() == predicted.tolist()
+
+
+def test_cross_validation_equals_scikit_learns_on_the_frame():
+    model, folds = pipeline(SVC()), KFold(2)
+    experiment = read_inputs(FRAME, VERDICTS, model).experiment
+    own = pickle.loads(pickle.dumps(SettingsEstimator.of(experiment.study_input)))
+    rows = inputs_of(experiment.data, np.arange(len(FRAME))), experiment.data.y
+    np.testing.assert_allclose(
+        cross_val_predict(own, *rows, cv=folds, method="decision_function"),
+        cross_val_predict(model, FRAME, VERDICTS, cv=folds, method="decision_function"),
+        atol=1e-9,
+    )
+
+
+def test_a_study_of_samples_leaves_the_blanks_to_the_pipeline():
+    model, rows = pipeline(SVC()), np.arange(40)
+    study_input = read_inputs(FRAME, VERDICTS, model).experiment.study_input
+    fitted = finish(samples.fitting(study_input, samples.Sample.of(study_input.data, rows), 0))
+    expected = model.fit(FRAME[:40], VERDICTS[:40]).decision_function(FRAME)
+    np.testing.assert_allclose(fitted.space(0, 1).f(study_input.data.X), expected, atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "last",
+    [
+        SVC(kernel="linear"),
+        MLPClassifier((4,), max_iter=3),
+        DecisionTreeClassifier(),
+        NuSVR(),
+        Ridge(),
+        OneClassSVM(),
+        SGDOneClassSVM(),
+        IsolationForest(n_estimators=2),
+    ],
+)
+def test_every_view_is_drawn_or_says_why_not(last):
+    y = RISK if is_regressor(last) else VERDICTS
+    model = pipeline(clone(last)).fit(FRAME, y)
+    for rows in (slice(None), slice(20, None)):
+        project = Project(read_inputs(FRAME[rows], y[rows], model).experiment)
+        plots = plots_for(project.experiment.data.form)
+        hints = {plot.name: plot.draw(project.context()).hint for plot in plots}
+        assert not hints["input"] + hints["surface"]
+        first = Layout.first_for_own(project.experiment)
+        assert not any(hints[view] for view in first.boxes(first.size))
+        assert bool(hints["lift"]) == isinstance(last, DecisionTreeClassifier | IsolationForest)
+        assert bool(hints["maths"]) != (hasattr(model[-1], "support_") and not rows.start)
 
 
 class Flipped(SVC):

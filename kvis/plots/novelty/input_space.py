@@ -6,7 +6,7 @@ from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.input_space import GRID_SIDE, with_all_points
 from kvis.plots.marks import LegendEntry, Line, Map
-from kvis.plots.novelty.points import Shares, inside_field, novelty_legend
+from kvis.plots.novelty.points import Shares, depth_of, inside_field, novelty_legend
 from kvis.plots.text import caption
 from kvis.plots.theory.probe import probe_marks
 
@@ -26,12 +26,12 @@ def draw_novelty_input(context: PlotContext) -> Map:
         levels=plane.levels,
     )
     picture = with_all_points(context, picture)
-    if not context.expansion:
+    if not context.fitted:
         return picture
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
     lines, legend = [Line(regions.contour(extent, f), width=2, kind="boundary")], []
     if not any(plane.levels):  # f jumps between categories, and takes no value on the way
-        levels = tuple(share * abs(context.expansion.bias) for share in _LEVELS)
+        levels = tuple(share * depth_of(context) for share in _LEVELS)
         lines.insert(
             0, Line(regions.contour(extent, f, levels), "muted", opacity=0.4, kind="contours")
         )

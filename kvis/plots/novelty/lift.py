@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from kvis.core.arrays import Array
+from kvis.models.fitted import NO_SPACE
 from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.feature_space import steady_projection
@@ -35,10 +36,10 @@ class OriginLift:
     @classmethod
     def of(cls, context: PlotContext, projection: Projection | None = None) -> Self:
         assert context.fitted
-        assert context.expansion
         projection = projection or steady_projection(context, context.fitted.with_gaps().space())
         norm = projection.space.norm
-        return cls(projection, context.expansion.bias / norm if norm else 0.0)
+        bias = getattr(context.expansion or context.fitted.model, "bias", 0.0)
+        return cls(projection, bias / norm if norm else 0.0)
 
     @property
     def axes(self) -> tuple[str, str, str]:
@@ -117,8 +118,8 @@ def _ball(level: float) -> list[Line]:
 
 
 def draw_novelty_lift(context: PlotContext) -> Scene:
-    if not context.expansion:
-        return unfitted_scene(context, "height")
+    if not (context.fitted and context.fitted.has_space):
+        return replace(unfitted_scene(context, "height"), hint=context.hint or NO_SPACE)
     lift, sheet = OriginLift.of(context), Sheet.of(context)
     inputs = np.vstack([sheet.points, context.shown_inputs])
     on_sheet, places = np.split(lift(inputs), [len(sheet.points)])

@@ -6,7 +6,7 @@ from kvis.plots.novelty.points import Shares
 from kvis.plots.novelty.ranking import OneClassDual
 from kvis.plots.text import figure
 from kvis.plots.theory.cards import Card, Gap, card_drawing, is_scaled, scaling
-from kvis.plots.theory.dual import NOT_DEFINITE, why_not_yet
+from kvis.plots.theory.dual import NOT_DEFINITE, why_no_dual
 from kvis.plots.theory.weights import MOST_WRITTEN, Weights, vector
 
 _PRIMAL = (
@@ -25,7 +25,7 @@ def objectives(dual: OneClassDual) -> Gap:
 
 
 def draw_novelty_mathematics(context: PlotContext) -> Drawing:
-    if hint := why_not_yet(context):
+    if hint := why_no_dual(context):
         return Drawing(hint=hint)
     assert context.expansion
     dual, weights = OneClassDual.of(context), Weights.of(context)

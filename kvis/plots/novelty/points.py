@@ -7,7 +7,6 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.palette import NO_CLASS, TONES
-from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.legend import HELD_OUT, SUPPORT, WRONG, class_entries
@@ -42,15 +41,22 @@ def novelty_legend(context: PlotContext) -> tuple[LegendEntry, ...]:
     if context.held_out.any():
         entries.append(HELD_OUT)
     if context.fitted:
-        entries += SUPPORT, replace(WRONG, text="outside")
+        entries += [SUPPORT] * bool(len(context.fitted.model.support_keys))
+        entries.append(replace(WRONG, text="outside"))
     return tuple(entries)
+
+
+def depth_of(context: PlotContext) -> float:
+    """How far f falls below 0: to −b with a Gaussian kernel. For other models, at the points."""
+    if context.expansion:
+        return abs(context.expansion.bias)
+    return max(0.0, -float(context.scores.min())) or float(context.scores.max())
 
 
 def nu_of(context: PlotContext) -> float | None:
     """None if images or settings have changed since the training, so that Σα is no longer νn."""
-    settings = getattr(context.settings, "svm", context.settings)  # of pretrained features
-    assert isinstance(settings, SvmSettings)
-    assert context.expansion
+    if not ((settings := context.svm_settings) and context.expansion):
+        return None
     nu, count = settings.one_class_nu, (~context.held_out).sum()
     return nu if np.isclose(context.expansion.c.sum(), nu * count) else None
 
@@ -67,7 +73,7 @@ class Shares:
     def of(cls, context: PlotContext) -> Self | None:
         """None while only a sample is scored, and if the model was trained on other points."""
         count = int((~context.held_out).sum())
-        if not (context.fitted and count and count <= context.most_examined):
+        if not (context.expansion and count and count <= context.most_examined):
             return None
         score, expansion = context.score(~context.held_out), context.expansion
         assert score

@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.plots.context import PlotContext
 from kvis.plots.table import TablePicture
-from kvis.plots.theory.dual import point_table, why_not_yet
+from kvis.plots.theory.dual import point_table, why_no_dual, why_not_yet
 
 INSIDE, ON, OUTSIDE = "inside", "on the boundary", "outside"
 ODDNESS = "oddness = −f(x), without a point’s own term"
@@ -22,7 +22,8 @@ def oddness_of(context: PlotContext, rows: Array, f: Array) -> Array:
     boundary, where it ties with every other support vector whose α is under 1.
     """
     expansion, own = context.expansion, np.zeros(len(context.data))
-    assert expansion
+    if not expansion:
+        return -f
     _, known, terms = np.intersect1d(context.data.ids, expansion.keys, return_indices=True)
     own[known] = (expansion.c * expansion.kernel.diagonal(expansion.vectors))[terms]
     return own[rows] - f
@@ -47,7 +48,8 @@ def draw_ranking(context: PlotContext) -> TablePicture:
     }
     if context.viewpoint.order[0] not in columns:
         context = replace(context, viewpoint=replace(context.viewpoint, order=("rank", False)))
-    said = f"{(f < 0).sum():,} of {len(f):,} outside · {ODDNESS}"
+    meaning = ODDNESS if context.expansion else "oddness = −f(x)"
+    said = f"{(f < 0).sum():,} of {len(f):,} outside · {meaning}"
     return point_table(context, rows, columns, said)
 
 
@@ -67,7 +69,7 @@ class OneClassDual:
         assert expansion
         alpha = np.zeros(len(data))
         alpha[np.searchsorted(data.ids, expansion.keys)] = expansion.c
-        tolerance = max(getattr(context.settings, "tol", 0), 1e-9 * abs(expansion.bias))
+        tolerance = max(getattr(context.svm_settings, "tol", 0), 1e-9 * abs(expansion.bias))
         return cls(rows, alpha[rows], context.scores_of(rows)[0], expansion.bias, tolerance)
 
     @cached_property
@@ -93,7 +95,7 @@ class OneClassDual:
 
 
 def draw_novelty_alphas(context: PlotContext) -> TablePicture:
-    if hint := why_not_yet(context):
+    if hint := why_no_dual(context):
         return TablePicture(hint=hint)
     dual = OneClassDual.of(context)
     return point_table(context, dual.rows, dual.columns, dual.counts)

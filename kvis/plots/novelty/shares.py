@@ -14,6 +14,7 @@ from kvis.plots.marks import Chart, Charts, LegendEntry, Line
 from kvis.plots.novelty.points import Shares, nu_of
 from kvis.plots.shapes import rectangle, segment, tagged
 from kvis.plots.text import caption, text_width
+from kvis.plots.theory.dual import why_no_dual
 
 _MOST_SHOWN = 3  # times ν: the usual points further on would squeeze what matters into a corner
 
@@ -27,8 +28,8 @@ def _steps(f: Array, extent: Extent) -> Array:
 
 
 def draw_shares(context: PlotContext) -> Charts:
-    if not context.expansion:
-        return Charts(hint=context.hint)
+    if not (context.expansion and context.svm_settings):
+        return Charts(hint=context.hint or why_no_dual(context))
     if (share := nu_of(context)) is None:
         return Charts(hint="The images or ν have changed since the training. Press Train.")
     data, held_out, shares = context.data, context.held_out, Shares.of(context)

@@ -8,7 +8,7 @@ import numpy as np
 from kvis.plots import regions
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import HeightField, Line, Scene
-from kvis.plots.novelty.points import novelty_legend, solid_field
+from kvis.plots.novelty.points import depth_of, novelty_legend, solid_field
 from kvis.plots.surface import (
     ABOVE_FLOOR,
     GRID_SIDE,
@@ -19,15 +19,16 @@ from kvis.plots.surface import (
     unfitted_scene,
 )
 from kvis.plots.text import caption, figure
+from kvis.plots.theory.probe import NO_SUM
 
 
 def draw_novelty_surface(context: PlotContext) -> Scene:
     scene = unfitted_scene(context, "f(x)")
-    if not context.expansion:
+    if not context.fitted:
         return scene
     extent, at_points = context.around_data(0.1), context.scores[0]
     (f,) = context.on_grid(extent, GRID_SIDE, lambda scores: (scores[0],))
-    limit = max(HEADROOM * np.abs(at_points).max(), abs(context.expansion.bias)) or 1.0
+    limit = max(HEADROOM * np.abs(at_points).max(), depth_of(context)) or 1.0
     heights = np.nan_to_num(f).clip(-limit, limit)
     both = np.concatenate([heights.ravel(), at_points, [0]])
     bottom, span = both.min(), np.ptp(both) or 1.0
@@ -59,6 +60,6 @@ def draw_novelty_surface(context: PlotContext) -> Scene:
 
 def draw_novelty_bumps(context: PlotContext) -> Scene:
     if not context.expansion:
-        return unfitted_scene(context, "sum")
+        return replace(unfitted_scene(context, "sum"), hint=context.hint or NO_SUM)
     scene = bump_scene(context, partial(solid_field, context))
     return replace(scene, legend=(*novelty_legend(context), *scene.legend))

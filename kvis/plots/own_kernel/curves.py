@@ -78,7 +78,7 @@ def measured(context: PlotContext) -> Array:
 def draw_kernel_curves(context: PlotContext) -> Charts:
     if why := why_no_network(context):
         return Charts(hint=why)
-    if context.fitted and context.fitted.model.is_given:
+    if context.is_foreign or (context.fitted and context.fitted.is_given):
         return Charts(hint=NO_START)
     table, frames = measured(context), context.curves.frames
     now = table[table[:, 0] == _step(context)][0]

@@ -21,7 +21,7 @@ NO_TANGENT = (
     "The tangent kernel is drawn for a module of two or more dense layers, with or without norms "
     "and skips. For any other there is kvis.tangent_kernel."
 )
-NO_START = "Your module came trained, so kvis does not know what it was before training."
+NO_START = "kvis gets your model only once it is trained, and does not know what it was before."
 OVERFLOW = "The network's kernel overflows on these points. Scale the data, or lower the rate."
 TITLES = {"tangent": "Tangent kernel", "last": "Last layer’s kernel"}
 _MOST_ROWS = 100
@@ -40,7 +40,7 @@ def network_of(context: PlotContext, model: Model) -> DenseNetwork:
     """As it is trained: the perceptron learns standardised values, whatever units it gives."""
     network = model.network(*context.pair)
     assert network
-    if not isinstance(model, MlpRegressor):
+    if context.is_foreign or not isinstance(model, MlpRegressor):
         return network
     head = network.weights[-1] / _spread(context)
     return replace(network, weights=(*network.weights[:-1], head))
@@ -85,7 +85,7 @@ def knows_the_classes(context: PlotContext, model: Model) -> bool:
 def untrained(context: PlotContext) -> Fitted:
     """The timeline's first frame. A project keeps none, so its start is drawn from the seed."""
     assert context.fitted
-    if context.fitted.model.is_given:
+    if context.fitted.is_given or context.is_foreign:
         raise KvisError(NO_START)
     frames = context.curves.frames
     if frames and frames[0][0] == 0 and knows_the_classes(context, frames[0][1].model):

@@ -16,7 +16,7 @@ from kvis.plots.regression.points import value_name
 from kvis.plots.regression.terms import TrainingTerms, why_no_terms
 from kvis.plots.text import caption, figure, shortened
 from kvis.plots.theory.cards import Card, Gap, Statement, card_drawing, is_scaled, scaling
-from kvis.plots.theory.dual import NOT_DEFINITE
+from kvis.plots.theory.dual import NOT_DEFINITE, why_no_dual
 from kvis.plots.theory.weights import MOST_WRITTEN, Weights, vector
 
 _HALF_NORM, _SLACKS = r"\frac{1}{2}\Vert w\Vert^2", r"\Sigma_i\, (\xi_i + \xi_i^*)"
@@ -71,7 +71,7 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
         return Drawing(hint=hint)
     assert context.fitted
     assert context.expansion
-    terms, settings = TrainingTerms.of(context), context.settings
+    terms, settings = TrainingTerms.of(context), context.svm_settings or context.settings
     definite = context.expansion.kernel.definite
     if isinstance(context.fitted.model, GpModel):
         cards, gap, said = _gaussian_process(context.fitted.model, terms)
@@ -79,6 +79,8 @@ def draw_value_mathematics(context: PlotContext) -> Drawing:
         cards, gap, said = ridge_problem(context, settings.penalty, terms, definite)
     elif isinstance(settings, SvmSettings) and terms.tube is not None:
         cards, gap, said = _svr(settings, terms, definite)
+    elif context.is_foreign:
+        return Drawing(hint=why_no_dual(context) or _OTHER_MODEL)
     else:
         return Drawing(hint=_FROM_FILE if isinstance(settings, SvmSettings) else _OTHER_MODEL)
     name, c = shortened(value_name(context), 24), "αᵢ" if terms.tube is None else "βᵢ"
@@ -185,7 +187,8 @@ def written_solution(context: PlotContext, terms: TrainingTerms, c: str) -> Iter
         count = len(context.expansion.c)
         w = vector(weights.w, MOST_WRITTEN) if weights else f"Σ {c} φ(xᵢ), {count:,} terms"
         yield "Weights", f"w = {w}     ‖w‖ = {figure(max(0.0, terms.squared_norm) ** 0.5)}"
-    if weights and is_scaled(context) and isinstance(kernel, Linear):
+    is_affine = context.fitted.scaler.is_affine
+    if weights and is_scaled(context) and isinstance(kernel, Linear) and is_affine:
         weights = weights.unscaled(context.fitted.scaler)
         yield "", "below, the inputs are in their original units"
     elif is_scaled(context):

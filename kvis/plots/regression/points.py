@@ -38,7 +38,7 @@ def is_crowded_draft(context: PlotContext) -> bool:
 def tolerance_of(context: PlotContext) -> float:
     """How far from the tube's edge the solver may leave a point that belongs on it."""
     largest = float(np.abs(context.data.targets).max(initial=0))
-    return max(getattr(context.settings, "tol", 0), _ROUNDING * largest)
+    return max(getattr(context.svm_settings or context.settings, "tol", 0), _ROUNDING * largest)
 
 
 def value_points(context: PlotContext) -> Points:

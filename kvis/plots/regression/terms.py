@@ -11,13 +11,15 @@ from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.regression.points import tolerance_of, tube_of
 from kvis.plots.table import TablePicture
-from kvis.plots.theory.dual import point_table, why_not_yet
+from kvis.plots.theory.dual import point_table, why_no_dual, why_not_yet
 
 INSIDE, ON, ABOVE, BELOW = "inside the tube", "on the tube", "above the tube", "below the tube"
 _NO_SUM = "This view is of a kernel model. Choose the SVM, ridge or the Gaussian process."
 
 
 def why_no_terms(context: PlotContext) -> str:
+    if context.is_foreign:
+        return why_no_dual(context)
     return why_not_yet(context) or ("" if context.expansion else _NO_SUM)
 
 

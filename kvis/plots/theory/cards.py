@@ -50,6 +50,8 @@ class Gap:
 
 
 def is_scaled(context: PlotContext) -> bool:
+    if context.is_foreign and context.fitted:
+        return not context.fitted.scaler.is_identity
     return bool(context.study_input and context.study_input.scale in _SCALINGS)
 
 
@@ -58,7 +60,10 @@ def scaling(context: PlotContext) -> Statement:
     assert context.study_input
     if not is_scaled(context):
         return "Scaling", "none: all is in the data's own units"
-    scaler, rule = context.fitted.scaler, _SCALINGS[context.study_input.scale]
+    if not (scaler := context.fitted.scaler).is_affine:
+        count = len(context.input_names)
+        return "Scaling", f"x → the {count:,} numbers that the steps of your pipeline make of it"
+    rule = "your pipeline's scaling" if context.is_foreign else _SCALINGS[context.study_input.scale]
     centre, spread = vector(scaler.centre, MOST_WRITTEN), vector(scaler.spread, MOST_WRITTEN)
     return "Scaling", f"x → {rule} = (x − {centre}) / {spread}"
 

@@ -11,7 +11,7 @@ from kvis.core.arrays import Array
 from kvis.kernels import Linear
 from kvis.models.contracts import Problem
 from kvis.models.svm.model import SvmModel
-from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.single import SingleMachine
 from kvis.plots.context import MOST_POINTS_DRAWN, PlotContext
 from kvis.plots.items import Drawing
 from kvis.plots.table import TablePicture
@@ -45,6 +45,10 @@ _NU_DUAL = (
 )
 _KINDS = ("α", "dual"), ("slack", "slacks")  # of a table's columns, by how their titles start
 _VISIBLE_GAP = 5e-5  # of the primal: the least that is shown as more than 0.00%
+OTHER_ROWS = (
+    "This view needs the problem that your SVM solved, but it was fitted on other rows or with "
+    "sample weights. Press Train to fit a copy to these rows."
+)
 NOT_DEFINITE = "the kernel is not definite: there is no w, and no bound"
 
 
@@ -59,9 +63,11 @@ def why_not_yet(context: PlotContext) -> str:
 
 
 def why_no_dual(context: PlotContext) -> str:
-    if context.fitted and not isinstance(context.settings, SvmSettings):
-        return "This view is of the support vector machine. Choose it in the Model menu."
-    return why_not_yet(context)
+    if not context.fitted or context.svm_settings:
+        return why_not_yet(context)
+    if isinstance(context.fitted.model, SvmModel | SingleMachine) and context.is_foreign:
+        return OTHER_ROWS
+    return "This view is of the support vector machine. Choose it in the Model menu."
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +83,10 @@ class Dual:
 
     @classmethod
     def of(cls, context: PlotContext) -> Self:
-        data, settings, expansion = context.data, context.settings, context.expansion
+        data, settings, expansion = context.data, context.svm_settings, context.expansion
         assert context.fitted
         assert expansion
-        assert isinstance(settings, SvmSettings)
+        assert settings
         training = ~context.held_out
         rows = np.flatnonzero(training & np.isin(data.y, context.pair))
         alpha = np.zeros(len(data))
@@ -202,8 +208,8 @@ def draw_mathematics(context: PlotContext) -> Drawing:
     cards, gap = _cards(dual, definite), Gap(dual.primal, dual.dual)
     said = list(solution(context, dual))
     if dual.rho is not None:
-        assert isinstance(context.settings, SvmSettings)
-        cards, gap, said[1:1] = nu_problem(dual, float(context.settings.nu), definite)
+        assert context.svm_settings
+        cards, gap, said[1:1] = nu_problem(dual, float(context.svm_settings.nu), definite)
     is_explained = definite and gap.share >= _VISIBLE_GAP and dual.meets_tolerance
     is_explained &= all(map(context.shows, ("dual", "gap", "solver")))
     return card_drawing(
@@ -284,7 +290,7 @@ def solution(context: PlotContext, dual: Dual) -> Iterator[Statement]:
         high, low = dual.extremes
         mean = f"(b⁺ + b⁻)/2 = {figure(round((high + low) / 2, 13))}"
         yield "", f"b⁺ = {figure(round(high, 13))}     b⁻ = {figure(round(low, 13))}     {mean}"
-    if weights and is_scaled(context) and isinstance(kernel, Linear):
+    if weights and is_scaled(context) and isinstance(kernel, Linear) and scaler.is_affine:
         weights = weights.unscaled(scaler)
         yield "Original units", f"w = {vector(weights.w, MOST_WRITTEN)}     b = {figure(weights.b)}"
     elif is_scaled(context):

@@ -67,7 +67,7 @@ class LinearGeometry:
             return None
         weights, points = Weights.of(context), context.points
         assert weights
-        is_flat = len(weights.w) <= 2 and not context.plane.categories
+        is_flat = len(weights.w) <= 2 and not context.plane.categories and fitted.scaler.is_affine
         if not is_flat or len(fitted.classifier.labels) > 2 or not weights.w.any():
             return None
         norm, plain = float(np.linalg.norm(weights.w)), weights.unscaled(fitted.scaler)

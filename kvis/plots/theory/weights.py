@@ -27,7 +27,7 @@ class Weights:
         """On the scaled inputs, or on their typed map."""
         expansion = context.expansion
         if expansion and isinstance(expansion.kernel, Linear):
-            lifted, names = expansion.vectors, context.data.features
+            lifted, names = expansion.vectors, context.input_names
         elif expansion and isinstance(expansion.kernel, ExplicitMap):
             lifted, names = expansion.kernel.lift(expansion.vectors), expansion.kernel.axes
         else:

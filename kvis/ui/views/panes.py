@@ -131,6 +131,9 @@ class Panes(QSplitter):
         app.engine.drawn.connect(self._hand_out_pictures)
         app.kind_changed.connect(self._follow_kind)
         self._follow_kind()
+        if app.experiment.model.is_foreign:
+            own = Layout.first_for_own(app.experiment)
+            self.show_views(own.panes, own.splits, own.closed)
 
     def _hand_out_pictures(self) -> None:
         """A signal to each of the many views would take a millisecond for every picture."""
