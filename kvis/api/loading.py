@@ -1,5 +1,6 @@
 """A saved project as a scikit-learn estimator."""
 
+import warnings
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -35,6 +36,7 @@ from kvis.models.fitted import Fitted
 from kvis.models.multiclass import OneAgainstOne
 from kvis.project import Project, read_project
 from kvis.project.layout import Layout
+from kvis.project.left_out import left_out_note
 
 
 class _Loaded(SavedModel, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -224,6 +226,8 @@ def load(path: str | PathLike[str]) -> Any:
     It takes rows as the project's file had them, text columns included, or else images.
     """
     project = finish(read_project(Path(path)).with_model())
+    if project.left_out:
+        warnings.warn(left_out_note(project), stacklevel=2)
     if (experiment := project.experiment).trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
     if not experiment.data.has_rows:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kvis.cli.arguments import check_folder
 from kvis.cli.figure_options import FIGURE_OPTIONS, edits_of, is_given, size_in_pixels
-from kvis.cli.progress import say, warn, with_progress
+from kvis.cli.progress import say, warn, warn_of_left_out, with_progress
 from kvis.core.errors import KvisError, listed, quoted
 from kvis.core.settings import parse
 from kvis.core.steps import Steps
@@ -42,7 +42,7 @@ def export(arguments: Namespace) -> None:
     _check_options(arguments, suffix)
     check_folder(out)
     size_in_pixels(arguments)  # a wrong size is refused before the project is read
-    project = _with_column(read_project(arguments.project), arguments.column)
+    project = _with_column(_read(arguments.project), arguments.column)
     if suffix in _PICTURES:
         say(with_progress(_picture(project, arguments), f"writing {out}"))
         return
@@ -81,9 +81,15 @@ def _export_web_page(arguments: Namespace) -> None:
     if is_lesson:
         steps = pages.save_lesson_page(LESSON.read(source), out, arguments.device, theme)
     else:
-        project = _as_asked(_with_column(read_project(source), arguments.column), arguments)
+        project = _as_asked(_with_column(_read(source), arguments.column), arguments)
         steps = pages.save_project_page(project, source.stem, out, arguments.device, theme)
     say(with_progress(steps, f"writing {out}"))
+
+
+def _read(path: Path) -> Project:
+    project = read_project(path)
+    warn_of_left_out(project)
+    return project
 
 
 def _with_column(project: Project, name: str | None) -> Project:

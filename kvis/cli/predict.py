@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from kvis.cli import sources
-from kvis.cli.progress import say, warn, with_progress
+from kvis.cli.progress import say, warn, warn_of_left_out, with_progress
 from kvis.core.errors import KvisError, quoted
 from kvis.core.steps import Steps
 from kvis.data import libsvm
@@ -40,6 +40,7 @@ def predict(arguments: Namespace) -> list[str]:
             f"{path.name} holds a network that plays a game, and labels no rows. Export a .gif to "
             "watch it, or give it frames in Python with kvis.load."
         )
+    warn_of_left_out(model)
     name, *more = arguments.data
     if more or sources.is_images(name, arguments.sheet):
         if not (isinstance(model, Project) and model.experiment.kind == "images"):

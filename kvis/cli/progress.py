@@ -6,6 +6,8 @@ from contextlib import closing
 from time import perf_counter
 
 from kvis.core.steps import Result, Steps, finish, relayed
+from kvis.project import Project
+from kvis.project.left_out import left_out_note
 
 _INTERVAL = 2  # seconds
 
@@ -17,6 +19,12 @@ def say(line: str) -> None:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         say(f"warning: {warning}")
+
+
+def warn_of_left_out(content: object) -> None:
+    """For a project that was saved with the user's own model on show."""
+    if isinstance(content, Project) and content.left_out:
+        warn([left_out_note(content)])
 
 
 def with_progress(steps: Steps[Result], title: Callable[[], str] | str) -> Result:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kvis.cli import images
-from kvis.cli.progress import with_progress
+from kvis.cli.progress import warn_of_left_out, with_progress
 from kvis.core.errors import KvisError, first_few
 from kvis.core.settings import Number, Settings, parse
 from kvis.data import libsvm
@@ -67,6 +67,7 @@ def read(name: str, sheet: str | None, arguments: Namespace, seed: int = 0) -> S
     if isinstance(found, ModelFile):
         raise KvisError(f"{name} is a LIBSVM model, not data.")
     assert not isinstance(found, Imported)
+    warn_of_left_out(found)
     if isinstance(found, Table) and arguments.header:
         steps = with_header(found, has_header=arguments.header == "yes")
         return with_progress(steps, f"reading {name}")

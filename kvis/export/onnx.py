@@ -29,6 +29,8 @@ def save_onnx(experiment: Experiment, path: Path) -> Steps[str]:
     yield None
     fitted, data = trained_of(experiment).fitted, experiment.data
     model = fitted.model
+    if experiment.model.is_foreign:
+        raise KvisError("kvis exports only its own networks. Yours has its library's exporters.")
     if not isinstance(model, Mlp | ConvnetModel):
         raise KvisError("An ONNX file holds only a network. Choose the model mlp, cnn or fried.")
     if not (find_spec("onnx") and find_spec("onnxruntime")):

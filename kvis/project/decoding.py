@@ -43,6 +43,7 @@ from kvis.plots.viewpoint import OWN_KERNELS, PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.figure_json import edits_from
 from kvis.project.layout import POINTS_VIEW, Layout
+from kvis.project.left_out import LONGEST_NAME, MOST_NAMES
 from kvis.project.project import Project
 from kvis.studies import STUDIES
 from kvis.studies.base import Finding
@@ -80,7 +81,10 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     figure = edits_from(manifest.get("figure", {}))
     layout = replace(layout, findings=findings, pin=pin, viewpoint=viewpoint, figure=figure)
     trained = manifest["trained"] or manifest.get("other_size")
-    return Project(_with_trained(experiment, trained, arrays), layout)
+    left_out = texts(manifest.get("left_out", []))
+    is_brief = len(left_out) <= MOST_NAMES and all(len(name) <= LONGEST_NAME for name in left_out)
+    require(is_brief, "what it leaves out")
+    return Project(_with_trained(experiment, trained, arrays), layout, left_out)
 
 
 def _sketch(arrays: Mapping[str, Array], data: Dataset) -> ImageBatch | None:

@@ -13,6 +13,7 @@ from kvis.engine.pin import Pin
 from kvis.engine.trained import Trained
 from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
+from kvis.project.left_out import without_foreign
 from kvis.project.project import Project
 from kvis.studies.base import Finding
 
@@ -31,6 +32,7 @@ _VIEWPOINT_KEYS = (
 
 
 def encode(project: Project) -> tuple[Json, dict[str, Array]]:
+    project = without_foreign(project)
     experiment, layout = project.experiment, project.layout
     data, arrays = experiment.data.saved()
     manifest = {
@@ -45,6 +47,8 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
     }
     if experiment.kept_labels:
         manifest["kept_labels"] = experiment.kept_labels
+    if project.left_out:
+        manifest["left_out"] = project.left_out
     if layout.figure != FigureEdits():
         manifest["figure"] = asdict(layout.figure)
     # Under a key of its own, as a reader that knows no such model must not apply it to the data.

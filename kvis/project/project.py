@@ -28,6 +28,7 @@ from kvis.studies import STUDIES
 class Project:
     experiment: Experiment
     layout: Layout = field(default_factory=Layout)
+    left_out: tuple[str, ...] = ()  # the user's own models, which its file only names
 
     @classmethod
     def of_libsvm_model(cls, file: ModelFile, *data: libsvm.SparseRows, width: int = 0) -> Self:

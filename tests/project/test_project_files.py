@@ -197,6 +197,10 @@ def test_a_missing_member_is_named(altered):
         {"figure": {"timing": {"frames": 601}}},
         {"figure": {"timing": {"per_second": 0}}},
         {"layout": None},
+        {"left_out": ["a"] * 3},
+        {"left_out": ["a" * 301]},
+        {"left_out": [1]},
+        {"left_out": "ab"},
     ],
     ids=str,
 )

@@ -18,6 +18,7 @@ from kvis.project import PROJECT, Project
 from kvis.project.document import Document, Storage
 from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
+from kvis.project.left_out import left_out_note, without_foreign
 from kvis.project.saved_file import SavedFile
 from kvis.ui.dialogs.base import Then, ask_to_give_up, ask_to_save
 from kvis.ui.files.autosave import Unsaved
@@ -174,6 +175,8 @@ class ProjectController(QObject):
         with self._app.engine.together():
             self._app.load(experiment, action, storage)
             self._panes.arrange(project.layout)
+        if note := left_out_note(project):
+            self._app.notices.warn(note)
 
     def open_example(self, project: Project, title: str) -> bool:
         """It asks nothing, as a preset does. Returns whether Undo now holds unsaved work."""
@@ -302,7 +305,10 @@ class ProjectController(QObject):
         storage.saved_figure = project.layout.figure
         whole = project.experiment.any_trained or experiment.obstacle
         remark = "" if whole else ", which has no trained model yet"
-        self._app.notices.tell(f"Saved {file.path}{remark}.")
+        if note := left_out_note(without_foreign(project)):
+            self._app.notices.warn(f"Saved {file.path}. {note}")
+        else:
+            self._app.notices.tell(f"Saved {file.path}{remark}.")
         self.saved.emit(file.path)
 
 
