@@ -11,7 +11,16 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from kvis.core.settings import Choice, ClassWeights, Declaration, Number, Settings, Variant, parse
+from kvis.core.settings import (
+    Choice,
+    ClassWeights,
+    Declaration,
+    Number,
+    NumberOrWord,
+    Settings,
+    Variant,
+    parse,
+)
 from kvis.expressions.tree import FormulaError
 from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
@@ -36,7 +45,7 @@ class TextField(Field):
         self._app, self._name, self._shown = app, declaration.label, ""
         self._kind = declaration.kind
         # Refuse gamma=scale here, as its value would change with every point drawn.
-        if isinstance(self._kind, Number) and "scale" in self._kind.words:
+        if type(self._kind) is Number and "scale" in self._kind.words:
             self._kind = replace(self._kind, words=())
         self.entry = entry or Entry()
         self.entry.setAccessibleName(declaration.label)
@@ -113,8 +122,8 @@ class SliderField(TextField):
 class ExampledField(TextField):
     """A text box with a menu of examples."""
 
-    def __init__(self, app: AppState, declaration: Declaration) -> None:
-        super().__init__(app, declaration)
+    def __init__(self, app: AppState, declaration: Declaration, entry: Entry | None = None) -> None:
+        super().__init__(app, declaration, entry)
         self.offer = action(self, "Examples", self._offer, help="Down opens them too")
         set_glyph(self.offer, "ph.caret-down", app.appearance.theme)
         self.entry.addAction(self.offer, Entry.ActionPosition.TrailingPosition)
@@ -138,6 +147,13 @@ class ExampledField(TextField):
     def _take(self, value: Any) -> None:
         self.entry.setModified(False)
         self.chosen.emit(value, None)
+
+
+class WordedSliderField(SliderField, ExampledField):
+    """Its menu has the words that may stand in place of a number, such as None."""
+
+    def examples(self) -> dict[str, Any]:
+        return {literal(word): word for word in self._number.words}
 
 
 class WeightsField(ExampledField):
@@ -232,6 +248,8 @@ def field_for(app: AppState, declaration: Declaration) -> Field:
         return VariantField(app, declaration.label, kind)
     if isinstance(kind, Choice):
         return ChoiceField(declaration.label, dict(kind.titles))
+    if isinstance(kind, NumberOrWord) and kind.slider and kind.words:
+        return WordedSliderField(app, declaration, kind)
     if isinstance(kind, Number) and kind.slider:
         return SliderField(app, declaration, kind)
     if isinstance(kind, ClassWeights):

@@ -36,6 +36,7 @@ class Form(QWidget):
         self.fields: dict[str, Field] = {}
         self._made: dict[int, tuple[QWidget, Field]] = {}  # by id(declaration)
         self._shown: list[int] = []
+        self._headings: dict[str, QWidget] = {}  # by group
         self._refreshed_for: tuple[object, ...] = ()
         self.rows = column()
         self.setLayout(self.rows)
@@ -77,8 +78,14 @@ class Form(QWidget):
         return is_rare == self._rare and key not in self._without
 
     def _arrange(self, declarations: list[tuple[str, Declaration]]) -> None:
-        self.fields = {}
-        for key, declaration in declarations:
+        self.fields, groups = {}, [declaration.group for _, declaration in declarations]
+        headed = set(groups) - {""} if self._rare or len(set(groups)) > 1 else set()
+        for place, (key, declaration) in enumerate(declarations):
+            if (group := declaration.group) in headed and groups.index(group) == place:
+                if group not in self._headings:
+                    self._headings[group] = label(group, "note")
+                self.rows.removeWidget(self._headings[group])
+                self.rows.addWidget(self._headings[group])
             if id(declaration) not in self._made:
                 self._made[id(declaration)] = self._line(key, declaration)
             line, self.fields[key] = self._made[id(declaration)]
@@ -86,10 +93,16 @@ class Form(QWidget):
             self.rows.addWidget(line)
         for made, (line, _) in self._made.items():
             line.setVisible(made in self._shown)
+        for group, heading in self._headings.items():
+            heading.setVisible(group in headed)
 
     def _line(self, key: str, declaration: Declaration) -> tuple[QWidget, Field]:
         field, name = field_for(self._app, declaration), label(declaration.label)
-        keep_width(name, LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1), self._app)
+        width = LABEL_WIDTH // (2 if isinstance(field, FormulaField) else 1)
+        keep_width(name, width, self._app)
+        if declaration.group:  # a parameter's own name may be long, and breaks after an underscore
+            name.setText(declaration.label.replace("_", "_\N{ZERO WIDTH SPACE}"))
+            name.setWordWrap(True)
         line = QWidget()
         line.setLayout(row(name, field))
         line.setToolTip(tip(declaration.help))

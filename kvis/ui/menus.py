@@ -48,8 +48,9 @@ def fill_menu_bar(window: "Window") -> None:
             *(*pens.sizes, pens.snap, _RULE, window.sidebar.data.line),
         ],
         "&Model": [
-            *window.sidebar.model.choices.values(),
+            *(window.sidebar.model.own.choice, *window.sidebar.model.choices.values()),
             *(_RULE, window.sidebar.model.hard_margin, window.sidebar.model.evidence.maximise),
+            window.sidebar.model.own.copy,
             *(pinner.pin, pinner.unpin, before_and_after(window.app, panes)),
             *(_RULE, *_threshold_entries(window)),
             *(_RULE, transport.play, transport.step, transport.reset),

@@ -61,6 +61,11 @@ def test_without_constraints_the_values_and_names_decide():
     )
 
 
+def validate(model):
+    if hasattr(model, "_parameter_constraints"):
+        model._validate_params()
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")  # of estimators that are deprecated
 def test_scikit_learn_accepts_every_choice_and_both_ends_of_every_slider():
@@ -68,6 +73,7 @@ def test_scikit_learn_accepts_every_choice_and_both_ends_of_every_slider():
     for _, kind in all_estimators(["classifier", "regressor", "transformer"]):
         try:
             model = kind()
+            validate(model)
         except TypeError:  # it needs another estimator
             continue
         for one in parameters(model):
@@ -76,7 +82,6 @@ def test_scikit_learn_accepts_every_choice_and_both_ends_of_every_slider():
             values = list(own.titles) if isinstance(own, Choice) else []
             values += [*(own.slider or ()), *own.words] if isinstance(own, Number) else []
             for value in set(map(own.check, values)) - {one.first}:
-                changed = clone(model).set_params(**{one.path: to_estimator(value)})
-                getattr(changed, "_parameter_constraints", None) and changed._validate_params()
+                validate(clone(model).set_params(**{one.path: to_estimator(value)}))
                 count += 1
     assert count > 1000

@@ -172,7 +172,8 @@ class DataPanel(QWidget):
         self._table.setVisible(data.has_rows and not data.equal_axes)
         count = len(data) + len(getattr(data, "unsorted", ()))
         size = f"{count:,} {'rows' if data.has_coordinates else data.kind}"
-        scaling = "" if scale == "none" else f"scaling: {SCALINGS.titles[scale].lower()}"
+        is_scaled = scale != "none" and not experiment.model.is_foreign
+        scaling = f"scaling: {SCALINGS.titles[scale].lower()}" if is_scaled else ""
         details = caption(size, "with a test set" if data.has_test_set else "", scaling)
         self._source.setText(caption(shortened(data.source, 40), details))
 

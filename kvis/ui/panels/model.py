@@ -16,6 +16,7 @@ from kvis.models.svm.settings import SvmSettings
 from kvis.ui.fields import VariantField
 from kvis.ui.form import LABEL_WIDTH, Fold, Form
 from kvis.ui.panels.evidence import EvidenceButton
+from kvis.ui.panels.own_model import OwnModel
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.widgets import Picker, action, button, column, holding, label, row
@@ -32,6 +33,7 @@ class ModelPanel(QWidget):
             choose = partial(self._choose, model.name)
             keys = [f"Ctrl+{number}"] if number < 10 else []
             self.choices[model.name] = action(self, model.title, choose, *keys)
+        self.own = OwnModel(app, self)
         # A family's button, such as Kernel machine, selects its model that was used last.
         self._members = {model.family: model.name for model in reversed(MODELS)}
         self.families: dict[str, QAction] = {}
@@ -60,7 +62,7 @@ class ModelPanel(QWidget):
         self.fold.toggle.toggled.connect(self._refresh)
         self.formula = Formula(app)
         self.evidence = EvidenceButton(app)
-        parts = families, self.learner, self.form, self.evidence, self.formula, self.fold
+        parts = self.own, families, self.learner, self.form, self.evidence, self.formula, self.fold
         self.setLayout(column(label("MODEL", "heading"), *parts))
         self.evidence.follow_edit()
         app.edited.connect(self._refresh)
@@ -148,6 +150,7 @@ class ModelPanel(QWidget):
         asked |= self._app.data.form in ("images", "values")
         asked |= model.family == BASELINE  # which no one model stands for
         self.learner.setVisible(len(kin) > 1 and asked)
+        self.formula.setVisible(bool(model.formula))
 
 
 class Formula(QWidget):

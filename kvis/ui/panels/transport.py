@@ -99,10 +99,12 @@ class Transport(QWidget):
         waits = snapshot.experiment.waits_for_train
         model = snapshot.settings or snapshot.experiment.model
         where = progress.device.upper() if waits or progress.device != "cpu" else ""
-        phase = progress.phase or f"{model.step_name} {progress.step:,}"
+        phase = progress.phase or f"{model.step_name} {progress.step:,}" * (not model.is_foreign)
         is_direct = model.is_direct(snapshot.experiment.data.task) and progress.state == "converged"
         is_direct &= not (snapshot.fitted and snapshot.fitted.model.is_iterated)
         text = "fitted in one go" if is_direct else caption(progress.state, phase, where)
+        if model.is_foreign and progress.state == "finished":
+            text = "as you fitted it"
         if progress.outdated and not snapshot.experiment.obstacle:
             text = "changes wait for Train"
         elif progress.state == "waiting":
