@@ -14,6 +14,7 @@ from kvis.core.steps import Steps
 from kvis.engine.experiment import Experiment
 from kvis.export import files, storyboard
 from kvis.export.page import ALL, Page
+from kvis.export.script import save_script
 from kvis.export.variants import trained_cells, versions
 from kvis.lessons.lesson import LESSON
 from kvis.models.svm.libsvm import check_fits_file
@@ -24,7 +25,7 @@ from kvis.project import Project, read_project
 _WRITERS = (
     dict.fromkeys(files.DATA, ("data", files.save_data))
     | dict.fromkeys(files.MODELS, ("model", files.save_libsvm_model))
-    | dict.fromkeys(files.SCRIPTS, ("script", files.save_script))
+    | dict.fromkeys(files.SCRIPTS, ("script", save_script))
 )
 _PICTURES = files.FIGURES | files.ANIMATIONS
 

@@ -38,6 +38,11 @@ def save(path: Path, content: bytes, note: str = "") -> Steps[str]:
     return f"Saved {path}. {note}".strip()
 
 
+def absolute(path: Path) -> Path:
+    """Without "..", but with its links: one keeps its name, which says what kind of file it is."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     write_together({path: content})
 

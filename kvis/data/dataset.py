@@ -20,7 +20,7 @@ from kvis.core.settings import Number
 from kvis.core.steps import Steps
 from kvis.data.limits import check_limit
 from kvis.data.records import NO_RECORDS, Records
-from kvis.data.schema import Input, Schema
+from kvis.data.schema import DataFile, Input, Schema
 
 DataKind = Literal["points", "images", "games"]
 TaskName = Literal["classify", "regress", "novelty"]
@@ -48,6 +48,8 @@ class Dataset:
     blanks: Array  # like X: True where the file's cell was blank; `refilled` fills those in
     task: TaskName = field(default="classify", kw_only=True)
     records: Records = field(default=NO_RECORDS, kw_only=True)  # the file's other columns
+    file: DataFile | None = field(default=None, kw_only=True)
+    test_file: DataFile | None = field(default=None, kw_only=True)
 
     kind: ClassVar[DataKind] = "points"
     contents: ClassVar[str] = "rows of numbers"  # for messages: "iris.csv holds rows of numbers"
@@ -228,7 +230,7 @@ class Dataset:
         split_keys = np.full(len(test), _ALWAYS_HELD_OUT)
         rows = {name: getattr(test, name) for name in self.per_row}
         rows |= {"y": y, "split_keys": split_keys}
-        kept = replace(kept, records=kept.records.only(kept.ids))
+        kept = replace(kept, records=kept.records.only(kept.ids), test_file=test.file)
         both, theirs = kept._extended(**rows), test.records.only(test.ids)
         ids = both.ids[len(kept) :][theirs.places(test.ids) >= 0]
         return replace(both, classes=classes, records=kept.records.joined(theirs, ids))

@@ -4,8 +4,9 @@ import math
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from kvis.data.imported import Imported, assemble, is_shortest_number, shortest
 from kvis.data.leakage import leak_note
 from kvis.data.limits import MOST_INDEX, MOST_SPARSE_CELLS, check_limit
 from kvis.data.scaling import Scaler
-from kvis.data.schema import Encoded, Input, Schema
+from kvis.data.schema import DataFile, Encoded, Input, Schema
 from kvis.data.tables.labels import AS_VALUES, MANY
 from kvis.data.values import ValueSet, are_measurements, could_be_classes
 
@@ -46,6 +47,7 @@ class SparseRows:
     rows: Array  # with `indices` and `values`: one entry for each index:value pair
     indices: Array
     values: Array
+    path: Path | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -197,7 +199,7 @@ def to_dataset(
     names = list(map(shortest, labels.tolist())) if has_classes else ["points"] * len(sparse)
     used = schema or schema_of(sparse)
     imported = assemble(sparse.name, used, sparse.encoded(used), names, seed)
-    data = imported.dataset
+    data = replace(imported.dataset, file=sparse.path and DataFile(sparse.path))
     data = ValueSet.over(data, labels) if task == "regress" else data.with_task(task or "classify")
     leak = "" if schema or task == "novelty" else leak_note(data, can_choose=False)
     notes = tuple(filter(None, (*imported.notes, leak)))

@@ -3,10 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from kvis.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """Where rows were read from, so that an exported script can start there too."""
+
+    path: Path
+    sheet: str | None = None  # or a zip's file, or the array of features
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

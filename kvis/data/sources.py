@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kvis.core.errors import KvisError, listed, quoted
+from kvis.core.files import absolute
 from kvis.core.steps import Steps
 from kvis.data import libsvm
 from kvis.data.array_files import ARRAY_SUFFIXES, read_arrays
@@ -33,6 +34,10 @@ SUFFIXES = (*_DATA_SUFFIXES, ".txt", ".t", *COMPRESSED_SUFFIXES)  # for file dia
 def read_source(path: Path, sheet: str | None = None, encoding: str | None = None) -> Steps[Source]:
     """`sheet` names a workbook's sheet, a zip's file or the array of features."""
     yield None
+    return replace((yield from _read(path, sheet, encoding)), path=absolute(path))
+
+
+def _read(path: Path, sheet: str | None, encoding: str | None) -> Steps[Source]:
     content = yield from read_content(path, sheet, _DATA_SUFFIXES)
     if not content.members:
         return (yield from _parse_content(content, path.name, sheet, encoding))

@@ -1,11 +1,9 @@
-"""The kinds of file that can be exported, and writing the data, models, scripts and predictions."""
+"""The kinds of file that can be exported, and writing the data, models and predictions."""
 
 import os
 import shutil
 import sys
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
@@ -18,7 +16,6 @@ from kvis.data import libsvm
 from kvis.data.images.files import printable
 from kvis.data.images.imageset import ImageSet
 from kvis.data.imported import shortest
-from kvis.data.scaling import ROUNDING
 from kvis.data.sources import Source
 from kvis.data.tables.cells import guarded_row
 from kvis.data.tables.delimited import Cell, Verbatim, csv_bytes, data_rows
@@ -26,8 +23,6 @@ from kvis.data.tables.rows import Rows
 from kvis.data.tables.table import Table
 from kvis.engine.experiment import Experiment
 from kvis.engine.trained import Trained
-from kvis.models.dqn.script import game_script
-from kvis.models.dqn.settings import DqnSettings
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import check_fits_file, model_text, range_text
 from kvis.models.svm.single import OneClassModel
@@ -44,87 +39,6 @@ NETWORKS = {".onnx": "ONNX network"}
 WEB_PAGES = {".html": "Web page"}
 SCRIPTS = {".py": "Python script"}
 MOST_ANIMATION_PIXELS = 1920 * 1200
-MOST_SCRIPT_CELLS = 5_000_000
-_SCALINGS = {
-    "none": "",
-    "standard": "    X = StandardScaler().fit(X[~held_out]).transform(X)\n",
-    "range": (
-        "    low, high = X[~held_out].min(axis=0), X[~held_out].max(axis=0)\n"
-        f"    constant = np.isclose(low, high, rtol={ROUNDING}, atol=0)\n"
-        "    X = (X - (high + low) / 2) / np.where(constant, 1, (high - low) / 2)  # -1 to 1\n"
-    ),
-}
-# Names from the user enter the script only through `repr`, so they cannot become code.
-_SCRIPT = '''\
-"""{title}, exported from kvis. Run it to train the model and print {form.figure}."""
-
-{imports}
-
-SOURCE = {source!r}
-FEATURES = {features!r}
-{classes}
-
-def train(X, y):
-    """Returns a function that predicts {form.predictions}."""
-{body}
-
-
-def main():
-    rows = np.loadtxt(DATA.splitlines(), delimiter=",")
-    X, y, held_out = rows[:, :-2], rows[:, -2]{form.cast}, rows[:, -1] == 1
-{scaling}\
-    predict = train(X[~held_out], y[~held_out])
-    {form.judging}
-{reports}\
-
-
-# Each row: the features, {form.target}, and 1 if it is held out.
-DATA = """\\
-{data}"""
-
-if __name__ == "__main__":
-    main()
-'''
-
-
-@dataclass(frozen=True)
-class _ScriptForm:
-    """The words and the code in which the scripts of the tasks differ."""
-
-    figure: str
-    predictions: str
-    target: str
-    cast: str
-    judging: str
-    report: str  # an f-string's text, on the rows ROWS
-
-
-_SCRIPT_FORMS = {
-    "classify": _ScriptForm(
-        "its accuracy",
-        "indices into CLASSES",
-        "the index of its class",
-        ".astype(int)",
-        "right = predict(X) == y",
-        "accuracy: {right[ROWS].mean():.4%}",
-    ),
-    "regress": _ScriptForm(
-        "its RMSE",
-        "values",
-        "its value",
-        "",
-        "squares = (predict(X) - y) ** 2",
-        "RMSE: {squares[ROWS].mean() ** 0.5:.6g}",
-    ),
-    "novelty": _ScriptForm(
-        "the share outside",
-        "1 for a usual point and -1 for an outlier",
-        "the index of its class, which is not used",
-        ".astype(int)",
-        "outside = predict(X) < 0",
-        "outside: {outside[ROWS].mean():.4%}",
-    ),
-}
 
 
 def animation_formats() -> dict[str, str]:
@@ -142,37 +56,6 @@ def suffix_among(formats: dict[str, str], path: Path) -> str:
     if path.suffix.lower() not in formats:
         raise KvisError(f"Cannot export {path.name}: end its name in {', '.join(formats)}.")
     return path.suffix.lower()
-
-
-def script_text(experiment: Experiment, steps: int) -> str:
-    data, scale = experiment.data, experiment.preparation.scale
-    if isinstance(settings := experiment.as_trained().model, DqnSettings):
-        return game_script(settings, experiment.problem()[0])
-    if data.X.size > MOST_SCRIPT_CELLS:
-        raise KvisError(f"A script holds its data, and so at most {MOST_SCRIPT_CELLS:,} numbers.")
-    code = experiment.model.code(experiment.problem()[0], steps)
-    fitted = experiment.trained and experiment.trained.fitted
-    if fitted and fitted.threshold:
-        code = code.at_threshold(fitted.threshold, *fitted.classifier.labels.tolist())
-    imports = {"import numpy as np", *code.imports}
-    if scale == "standard":
-        imports.add("from sklearn.preprocessing import StandardScaler")
-    rows = np.column_stack([data.X, data.targets, experiment.held_out]).tolist()
-    form, parts = _SCRIPT_FORMS[data.task], {"Training": "~held_out"}
-    parts |= {"Held-out": "held_out"} if experiment.held_out.any() else {}
-    reports = (f"{name} {form.report.replace('ROWS', part)}" for name, part in parts.items())
-    return _SCRIPT.format(
-        title=experiment.model.title,
-        imports="\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))),
-        source=data.source,
-        features=list(data.features),
-        form=form,
-        classes=f"CLASSES = {list(data.classes)!r}\n" if data.task == "classify" else "",
-        body=textwrap.indent(code.body, "    "),
-        scaling=_SCALINGS[scale],
-        reports="".join(f'    print(f"{report}")\n' for report in reports),
-        data="".join(",".join(map(shortest, row)) + "\n" for row in rows),
-    )
 
 
 def save_data(experiment: Experiment, path: Path) -> Steps[str]:
@@ -230,12 +113,6 @@ def _model_notes(fitted: Fitted, key: str) -> Iterator[str]:
         yield "With -b 1, svm-predict ignores that, and names the likelier class."
     if isinstance(fitted.model, OneClassModel) and fitted.model.marks is not None:
         yield "Old versions of LIBSVM, such as 3.24, read it only with probability=off."
-
-
-def save_script(experiment: Experiment, path: Path) -> Steps[str]:
-    yield None
-    check_format(experiment, path, "script")
-    return (yield from save(path, script_text(experiment, trained_of(experiment).step).encode()))
 
 
 def check_format(experiment: Experiment, path: Path, what: str) -> None:

@@ -103,6 +103,7 @@ class Code:
     body: str
     f: str = ""  # for two classes: the function f, as an expression where the last `return` stands
     has_probabilities: bool = False  # whether it defines `probabilities`, a member of `predict`
+    has_scores: bool = False  # whether `predict` has the member `f`
 
     def at_threshold(self, threshold: float, first: int, second: int) -> "Code":
         """Its `predict` gives the second class where f is above the threshold."""
@@ -114,7 +115,9 @@ class Code:
             self.imports,
             f"{training}\nf = {self.f}\nthreshold = {threshold!r}  # the model's own is 0\n"
             f"\ndef decide(X):\n    return np.where(f(X) > threshold, {second}, {first})\n\n"
-            f"{kept}return decide",
+            f"decide.f = f\n{kept}return decide",
+            has_probabilities=self.has_probabilities,
+            has_scores=True,
         )
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kvis.core.errors import KvisError
+from kvis.core.files import absolute
 from kvis.core.steps import Steps
 from kvis.data.compressed import COMPRESSED_SUFFIXES
 from kvis.data.images.reading import is_images, read_images
@@ -40,7 +41,8 @@ def read_any(
     text = decoded(read_bytes(path), path.name, encoding)  # read once, as it may be a pipe
     if is_model(text.text):
         return (yield from parse_model(lines_of(text.text, path.name), path.name))
-    return (yield from parse_text(text, path.name, path.suffix.lower()))
+    source = yield from parse_text(text, path.name, path.suffix.lower())
+    return replace(source, path=absolute(path))
 
 
 def model_project(

@@ -83,11 +83,12 @@ def unwanted_modules() -> list[str]:
 
 
 def modules_with_source(root: Path) -> dict[str, str]:
-    """A game's exported script quotes its source. And numba keys its cache by a function's file,
-    which for a module in the archive would change with the working folder."""
+    """Exported scripts quote the source of games and of readers. And numba keys its cache by a
+    function's file, which for a module in the archive would change with the working folder."""
     compiled = (file for file in root.glob("kvis/**/*.py") if b"@compiled" in file.read_bytes())
     names = (".".join(file.relative_to(root).with_suffix("").parts) for file in compiled)
-    return {"kvis.data.games": "pyz+py", **dict.fromkeys(names, "py")}
+    quoted = "kvis.data.games", "kvis.export.script.parts"
+    return dict.fromkeys(quoted, "pyz+py") | dict.fromkeys(names, "py")
 
 
 def data_files() -> list[tuple[str, str]]:

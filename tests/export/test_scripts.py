@@ -8,8 +8,7 @@ import pytest
 
 from kvis.core.errors import KvisError
 from kvis.core.steps import finish
-from kvis.export import files
-from kvis.export.files import save_script
+from kvis.export.script import forms, save_script
 from kvis.models.gp import GpSettings
 from tests.engine.support import EVERY_MODEL, MLP, SVM, drawn, preset, solved, survey
 from tests.export.support import run
@@ -98,10 +97,11 @@ def test_a_script_of_outliers_prints_the_same_share_outside(tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_a_script_stands_alone_and_a_users_names_stay_text(tmp_path):
+def test_a_drawings_script_stands_alone_and_a_users_names_stay_text(tmp_path):
     classes = ('"); import os', '"""\nraise SystemExit(3)', "{0}\\", "猫")
     experiment = survey(classes=classes, holdout=0.2)
-    experiment = solved(experiment.with_data(replace(experiment.data, source=classes[1])))
+    drawing = replace(experiment.data, source=classes[1], equal_axes=True)
+    experiment = solved(experiment.with_data(drawing))
     path = exported(experiment, tmp_path)
     assert run(sys.executable, path).splitlines() == report(experiment)
     assert runpy.run_path(str(path))["CLASSES"] == list(classes)
@@ -115,7 +115,7 @@ def test_a_script_stands_alone_and_a_users_names_stay_text(tmp_path):
 def test_what_cannot_be_a_script_is_refused(tmp_path, monkeypatch):
     with pytest.raises(KvisError, match=r"no trained model to export\. All points are in class A"):
         exported(drawn([(0, 0)], [0]), tmp_path)
-    monkeypatch.setattr(files, "MOST_SCRIPT_CELLS", 119)
+    monkeypatch.setattr(forms, "MOST_SCRIPT_CELLS", 119)
     with pytest.raises(KvisError, match="at most 119 numbers"):
         exported(solved(preset()), tmp_path)
     assert not list(tmp_path.iterdir())

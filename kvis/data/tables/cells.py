@@ -16,9 +16,9 @@ from kvis.data.imported import is_shortest_number
 LABEL_NAMES = ("label", "class", "target", "species")
 UNITS = "%$€£¥₹"
 _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")  # of a spreadsheet
-_BLANKS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_ERRORS})
+BLANKS = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "\\n", "?", *_ERRORS})
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-_DASHES = frozenset({"-", "--", "–", "—", "."})
+DASHES = frozenset({"-", "--", "–", "—", "."})
 _SAMPLE_CELLS = 200
 _FORMULA = re.compile(rf"[=@]|[-+](?![\d.,\s{UNITS}]*(?:[eE][-+]?\d+)?$)")
 
@@ -56,12 +56,12 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def is_blank(cell: str) -> bool:
-    return cell.lower() in _BLANKS
+    return cell.lower() in BLANKS
 
 
 def is_gap(cell: str) -> bool:
     """Whether a cell of a numeric column is missing. Only there does a dash count as blank."""
-    return is_blank(cell) or cell in _DASHES
+    return is_blank(cell) or cell in DASHES
 
 
 def folded(text: str) -> str:

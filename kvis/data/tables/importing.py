@@ -10,7 +10,7 @@ from kvis.core.errors import KvisError, first_few, listed, quoted
 from kvis.data.dataset import LARGEST_VALUE, Dataset, stratified_split_keys
 from kvis.data.imported import Imported, assemble, is_shortest_number
 from kvis.data.leakage import leak_note
-from kvis.data.schema import Encoded, Input, Schema
+from kvis.data.schema import DataFile, Encoded, Input, Schema
 from kvis.data.tables import encoding, labels, one_hot_label
 from kvis.data.tables.ids import almost_numeric_note, id_remark
 from kvis.data.tables.matching import matched
@@ -115,7 +115,9 @@ def _assembled(
     records, left_out = records_of(table, columns, members, encoded.usable)
     imported = assemble(table.name, schema, encoded, names, seed or 0, records)
     notes = tuple(filter(None, (*imported.notes, loss, left_out)))
-    return replace(imported, notes=notes, guesses=table.guesses)
+    file = table.path and DataFile(table.path, table.sheet or None, table.encoding or None)
+    data = replace(imported.dataset, file=file)
+    return replace(imported, dataset=data, notes=notes, guesses=table.guesses)
 
 
 def to_test_dataset(table: Table, training: Dataset) -> Imported:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -88,6 +89,7 @@ class Table:
     declared: Declared = Declared()
     encoding: str = ""  # of a text file, unless it is certain
     test: "Table | None" = None  # the test set that its file holds too
+    path: Path | None = None
     index: Column | None = None  # row names that are not among its columns, as a data frame's
 
     @property
@@ -156,7 +158,7 @@ def with_header(table: Table, *, has_header: bool) -> Steps[Table]:
     else:
         layout = Layout(body[0].cells, body.without_first(1), layout.width, body[0])
     new = yield from table_from_layout(layout, table.name, table.delimiter)
-    kept = ("sheets", "sheet", "part", "notes", "guesses", "encoding")
+    kept = ("sheets", "sheet", "part", "notes", "guesses", "encoding", "path")
     return replace(new, **{key: getattr(table, key) for key in kept})
 
 

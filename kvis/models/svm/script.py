@@ -52,6 +52,15 @@ _PROBABILITY_IMPORTS = (
     "from sklearn.linear_model import LogisticRegression",
     "from sklearn.metrics import log_loss",
 )
+# Points on the boundary count as inside, and SMO finds it only to within its tolerance.
+_NOVELTY = """\
+model.fit(X)
+
+def predict(X):
+    return np.where(model.decision_function(X) >= -model.tol, 1, -1)
+
+predict.f = model.decision_function
+return predict"""
 _LAPLACE = """\
 folds = [(np.setdiff1d(shuffled, f), f) for f in np.array_split(shuffled, min(5, len(y)))]
 errors = np.abs(y - cross_val_predict(model, X, y, cv=folds))
@@ -66,9 +75,7 @@ def svm_code(settings: "SvmSettings", problem: Problem) -> Code:
     model = f"model = {name}({', '.join([kernel, *arguments, *_stopping(settings, problem)])})\n"
     model = settings.kernel.definition + model
     if problem.task == "novelty":
-        # Points on the boundary count as inside, and SMO finds it only to within its tolerance.
-        is_inside = "model.decision_function(X) >= -model.tol"
-        return Code(imports, f"{model}model.fit(X)\nreturn lambda X: np.where({is_inside}, 1, -1)")
+        return Code(imports, model + _NOVELTY, has_scores=True)
     if settings.probability == "off":
         return Code(
             imports, f"{model}return model.fit(X, y).predict", "model.fit(X, y).decision_function"

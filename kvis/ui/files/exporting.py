@@ -17,6 +17,7 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
 from kvis.export import files
 from kvis.export.onnx import save_onnx
+from kvis.export.script import save_script
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Network
 from kvis.models.nets.model import Mlp
@@ -52,7 +53,7 @@ class Exporter(QObject):
         self.data = self._command("&Data…", files.DATA, files.save_data)
         self.labels = self._command("&Labels…", files.LABELS, files.save_labels)
         self.model = self._command("LIBSVM &Model…", files.MODELS, files.save_libsvm_model)
-        self.script = self._command("Python &Script…", files.SCRIPTS, files.save_script)
+        self.script = self._command("Python &Script…", files.SCRIPTS, save_script)
         self.onnx = self._command("&ONNX Network…", files.NETWORKS, save_onnx)
         self.menu = QMenu("&Export", window)
         self.menu.addActions(self.findChildren(QAction))
