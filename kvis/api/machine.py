@@ -188,8 +188,9 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         if not self._to_landmarks:
             return space, self._landmarks, X.toarray() if sparse.issparse(X) else X
         # A projection needs only f at a point, and its inner products with the landmarks.
+        own = self._model.pair(*classes) if isinstance(self._model, SvmModel) else 0
         landmarks, points = (
-            np.column_stack([self._scores(each)[0], self._to_landmarks(each)])
+            np.column_stack([self._scores(each)[own], self._to_landmarks(each)])
             for each in (self._landmarks, X)
         )
         return replace(space, inner=lambda A, _: A[:, 1:], f=lambda A: A[:, 0]), landmarks, points

@@ -1,13 +1,21 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_iris, make_moons
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, OneClassSVM
 
 from kvis import KernelOneClassSVM, KernelSVC, KernelSVR, lift, load
 from kvis.cli import main
+from tests.api.test_loaded_estimator import NEW, TRAINING, pipeline
 
 X, Y = make_moons(200, noise=0.25, random_state=0)
 PROBES = np.vstack([X[:60], np.random.default_rng(0).uniform(-3, 3, (60, 2))])
@@ -72,8 +80,17 @@ def test_other_models_are_refused():
     points, labels = load_iris(return_X_y=True)
     with pytest.raises(ValueError, match="two classes, not 3"):
         lift(KernelSVC().fit(points, labels), points)
-    with pytest.raises(TypeError, match="needs a KernelSVC"):
-        lift(SVC().fit(X, Y), X)
+    with pytest.raises(TypeError, match=r"needs a KernelSVC .* not KNeighborsClassifier"):
+        lift(make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X, Y), X)
+    with pytest.raises(NotFittedError):
+        lift(SVC(), X)
+    with pytest.raises(ValueError, match="keeps no kernel values"):
+        lift(SVC(kernel="precomputed").fit(X @ X.T, Y), X @ X.T)
+    with pytest.raises(ValueError, match="only for a classifier"):
+        lift(SVR().fit(X, Y), X, pair=(0, 1))
+    for pair in (0, 0), (0, 3), (0, 1, 2), 1:
+        with pytest.raises(ValueError, match="two different classes among “0”, “1”, “2”"):
+            lift(SVC().fit(points, labels), points, pair=pair)
 
 
 @pytest.mark.parametrize(("kernel", "options"), DEFINITE)
@@ -123,3 +140,81 @@ def test_a_loaded_project_predicts_and_lifts_as_the_estimator(task, make, tmp_pa
     if task == "novelty":
         f = model.decision_function(scaled)
         np.testing.assert_allclose(loaded.decision_function(PROBES), f, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "last", [SVC(gamma=0.2), NuSVC(nu=0.3, gamma=0.2), SVC(kernel=rbf_kernel), KernelSVC(gamma=0.2)]
+)
+def test_the_height_of_a_pipeline_is_its_decision_function(last):
+    model = pipeline(last).fit(TRAINING, TRAINING.top)
+    c, vectors = last.dual_coef_[0], model[:-1].transform(TRAINING)[last.support_]
+    norm, lifted = np.sqrt(c @ rbf_kernel(vectors, gamma=0.2) @ c), lift(model, NEW)
+    np.testing.assert_allclose(lifted[:, 2] * norm, model.decision_function(NEW), atol=1e-9)
+    K = rbf_kernel(model[:-1].transform(NEW), gamma=0.2)
+    assert (pdist(lifted) <= np.sqrt(squareform(2 - 2 * K, checks=False)) + 1e-9).all()
+    assert lifted[:, :2].std(axis=0).min() > 0.1
+    np.testing.assert_allclose(lift(model, NEW[:1]), lifted[:1], atol=1e-12)
+
+
+@pytest.mark.parametrize("model", [SVC(kernel="poly", degree=2, gamma=1), LinearSVC()])
+def test_scikit_learns_small_feature_spaces_keep_every_distance(model):
+    options = {"gamma": 1, "coef0": 0, "degree": 2} if isinstance(model, SVC) else {}
+    lifted = lift(GridSearchCV(model, {"C": [1, 2]}, cv=2).fit(X, Y), PROBES)
+    expected = feature_distances("poly" if options else "linear", options)
+    np.testing.assert_allclose(pdist(lifted), expected, atol=1e-8)
+
+
+def test_scikit_learns_regression_and_one_class_machines():
+    model = SVR(gamma=0.5).fit(X, np.sin(2 * X[:, 0]) + 5)
+    c, lifted = model.dual_coef_[0], lift(model, PROBES)
+    norm = np.sqrt(c @ rbf_kernel(model.support_vectors_, gamma=0.5) @ c)
+    np.testing.assert_allclose(lifted[:, 2], model.predict(PROBES))
+    np.testing.assert_allclose(lifted[:, 2], norm * lifted[:, 0] + model.intercept_)
+    model = OneClassSVM(kernel="poly", degree=2, gamma=1).fit(X + 3)
+    lengths = np.linalg.norm(lift(model, PROBES), axis=1)
+    np.testing.assert_allclose(lengths, (PROBES**2).sum(axis=1), atol=1e-6)
+    with pytest.warns(UserWarning, match="No feature space"):
+        lifted = lift(model := SVC(kernel="sigmoid").fit(X, Y), PROBES)
+    np.testing.assert_allclose(lifted[:, 2], model.decision_function(PROBES), atol=1e-9)
+
+
+@pytest.mark.parametrize("last", [SVC(kernel="linear"), LinearSVC()])
+def test_a_pipeline_of_sparse_texts(last):
+    texts = ["good fine", "good good film", "fine plot", "bad plot", "bad dull film", "dull"]
+    model = make_pipeline(TfidfVectorizer(), last).fit(texts, [1, 1, 1, 0, 0, 0])
+    norm = np.sqrt((last.coef_ @ last.coef_.T).sum())
+    np.testing.assert_allclose(lift(model, texts)[:, 2] * norm, model.decision_function(texts))
+
+
+@pytest.mark.parametrize(("pair", "column"), [("ab", 0), ("ac", 1), ("bc", 2)])
+def test_a_pair_of_more_classes_has_its_second_above(pair, column, tmp_path):
+    points, labels = load_iris(return_X_y=True)
+    labels, table = np.array([*"abc"])[labels], tmp_path / "a.csv"
+    oracle = SVC(gamma=0.5, tol=1e-9, decision_function_shape="ovo").fit(points, labels)
+    two = SVC(gamma=0.5, tol=1e-9).fit(points[rows := np.isin(labels, [*pair])], labels[rows])
+    c = two.dual_coef_[0]
+    norm = np.sqrt(c @ rbf_kernel(two.support_vectors_, gamma=0.5) @ c)
+    np.savetxt(table, np.column_stack([points, labels]), "%s", ",")
+    options = f"--scale none --set gamma=0.5 --set tol=1e-9 --save {tmp_path / 'a.kvis'}"
+    assert main(["fit", str(table), *options.split()]) == 0
+    called = KernelSVC(lambda A, B: rbf_kernel(A, B, gamma=0.5), tol=1e-9).fit(points, labels)
+    for model in oracle, called, load(tmp_path / "a.kvis"):
+        lifted = lift(model, points, pair=tuple(pair))
+        expected = -oracle.decision_function(points)[:, column]
+        np.testing.assert_allclose(lifted[:, 2] * norm, expected, atol=1e-5)
+        np.testing.assert_allclose(lift(model, points, pair=[*pair[::-1]]), lifted * (1, 1, -1))
+    linear = LinearSVC().fit(points, labels)
+    own = np.searchsorted(linear.classes_, [*pair])
+    heights = lift(linear, points, pair=tuple(pair))[:, 2] * pdist(linear.coef_[own])
+    np.testing.assert_allclose(heights, np.diff(linear.decision_function(points)[:, own])[:, 0])
+
+
+def test_a_loaded_model_of_images():
+    model = load(Path(__file__).parents[1] / "lab/version-1/images-fried.kvis")
+    images = model._experiment.data.X[:9]
+    heights, logits = (
+        lift(model, images, pair=model.classes_[:2])[:, 2],
+        model.decision_function(images),
+    )
+    f = logits if logits.ndim == 1 else logits[:, 1] - logits[:, 0]
+    np.testing.assert_allclose(heights / np.linalg.norm(heights), f / np.linalg.norm(f), atol=1e-5)

@@ -36,7 +36,7 @@ SIGNATURES = {
     "shrinking=True, verbose=False)",
     "infinite_kernel": "(X, Z=None, *, kind='ntk', layers=1, activation='relu', "
     "weight_variance=2.0, bias_variance=0.1)",
-    "lift": "(model, X)",
+    "lift": "(model, X, *, pair=None)",
     "load": "(path)",
     "show": "(X=None, y=None, *, model=None)",
     "tangent_kernel": "(module, X, Z=None)",

@@ -76,7 +76,7 @@ def read_machine(final: Any, scaler: Scaler, problem: Problem, labels: Array) ->
     if problem.task == "classify" and are_same_rows:
         are_same_rows = np.array_equal(problem.y[support], np.repeat(labels, final.n_support_))
     keys = problem.keys[support] if are_same_rows else _keys(vectors, scaler, problem)
-    kernel, c, biases = _kernel(final), _dense(final.dual_coef_), -np.ravel(final.intercept_)
+    kernel, c, biases = kernel_of(final), _dense(final.dual_coef_), -np.ravel(final.intercept_)
     if problem.task == "classify":
         sign = 1 if len(labels) == 2 else -1  # with more classes, f is positive for the earlier
         counts, zeros = np.asarray(final.n_support_), np.zeros(len(biases))
@@ -95,7 +95,7 @@ def _dense(values: Any) -> Array:
     return np.array(values.toarray() if hasattr(values, "toarray") else values, float)
 
 
-def _kernel(final: Any) -> Kernel:
+def kernel_of(final: Any) -> Kernel:
     if callable(final.kernel):
         return FunctionKernel(final.kernel)
     kind = _KERNELS[final.kernel]
