@@ -116,6 +116,9 @@ def test_an_unusable_row_keeps_its_place_and_a_wrong_file_is_refused(capsys, mon
     monkeypatch.setattr(sys, "argv", ["a.py", "--predict", "new.csv", "scored.csv"])
     with pytest.raises(SystemExit, match="has no column 'town'"):
         runpy.run_path("../out/a.py", run_name="__main__")
+    sys.argv[-1] = "./new.csv"
+    with pytest.raises(SystemExit, match="a file of their own"):
+        runpy.run_path("../out/a.py", run_name="__main__")
 
 
 def test_edits_are_written_out_and_the_model_is_the_edited_one(capsys):

@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -86,4 +87,7 @@ def quoted_parts(code: str) -> str:
 
 
 def import_lines(lines: Iterable[str]) -> str:
-    return "\n".join(sorted(set(lines), key=lambda line: (line.startswith("from"), line)))
+    """Python's own modules come first, in a paragraph of their own."""
+    ordered = sorted(set(lines), key=lambda line: (line.startswith("from"), line))
+    own = [line for line in ordered if re.split(r"[ .]", line)[1] in sys.stdlib_module_names]
+    return "\n".join([*own, "", *(line for line in ordered if line not in own)]).strip()

@@ -78,6 +78,8 @@ def main():
         fit()
         return
     new, out = arguments.predict
+    if out.resolve() == new.resolve():
+        sys.exit("The predictions need a file of their own.")
     try:
         rows = [row for _, row in read(new)]
     except (OSError, ValueError, csv.Error) as error:
