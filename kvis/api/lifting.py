@@ -162,7 +162,7 @@ def _of_scikit_learn(svm: Any, X: Any, places: list[int]) -> _InSpace:
     def rows(Z: Any) -> Array:
         return np.column_stack([sums(Z) - bias, _kernel_values(svm, Z, landmarks)])
 
-    norm = float(max(0, c @ sums(terms)) ** 0.5) if definite else 0.0
+    norm = max(0.0, float(c @ sums(terms))) ** 0.5 if definite else 0.0
     space = FeatureSpace(lambda A, _: A[:, 1:], lambda A: A[:, 0], norm, np.empty(0, int))
     task, flat = task_of(svm), _dense(landmarks[:, :2])
     assert task

@@ -199,7 +199,7 @@ def to_dataset(
     names = list(map(shortest, labels.tolist())) if has_classes else ["points"] * len(sparse)
     used = schema or schema_of(sparse)
     imported = assemble(sparse.name, used, sparse.encoded(used), names, seed)
-    data = replace(imported.dataset, file=sparse.path and DataFile(sparse.path))
+    data = replace(imported.dataset, file=DataFile(sparse.path) if sparse.path else None)
     data = ValueSet.over(data, labels) if task == "regress" else data.with_task(task or "classify")
     leak = "" if schema or task == "novelty" else leak_note(data, can_choose=False)
     notes = tuple(filter(None, (*imported.notes, leak)))

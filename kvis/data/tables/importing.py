@@ -115,7 +115,7 @@ def _assembled(
     records, left_out = records_of(table, columns, members, encoded.usable)
     imported = assemble(table.name, schema, encoded, names, seed or 0, records)
     notes = tuple(filter(None, (*imported.notes, loss, left_out)))
-    file = table.path and DataFile(table.path, table.sheet or None, table.encoding or None)
+    file = DataFile(table.path, table.sheet or None, table.encoding or None) if table.path else None
     data = replace(imported.dataset, file=file)
     return replace(imported, dataset=data, notes=notes, guesses=table.guesses)
 

@@ -115,7 +115,7 @@ def table_script(experiment: Experiment, code: Code, found: Reading | str) -> st
     """Without a reading of the file, the script holds all the rows."""
     data, reading = experiment.data, None if isinstance(found, str) else found
     reader = reading.reader if reading else Reader.of_csv(data.schema)
-    features, target = features_call(data.schema, reader), reading and reading.target
+    features, target = features_call(data.schema, reader), reading.target if reading else None
     constants: dict[str, Any] = {"CLASSES": list(data.classes)} if data.task == "classify" else {}
     for call in filter(None, (target, features, reader.naming)):
         constants |= call.constants
