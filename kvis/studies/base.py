@@ -76,6 +76,11 @@ class StudyInput:
         kept = [rows[: max(2, round(len(rows) * most / among.sum()))] for rows in groups]
         return np.concatenate([np.zeros(0, dtype=int), *kept])
 
+    def only(self, rows: Array | slice) -> "StudyInput":
+        """Just these rows and the settings, so that little goes to another process."""
+        data, held_out = self.data.take(rows), self.held_out[rows]
+        return StudyInput(data, held_out, self.scale, self.seed, self.model)
+
     def check_size(self, rows: Array) -> None:
         if len(rows) * (features := self.data.X.shape[1]) > MOST_CELLS:
             raise KvisError(
@@ -110,6 +115,10 @@ class Study(Settings, ABC):
     @abstractmethod
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         """A saved finding's arrays. Raises if their shapes or values are wrong."""
+
+    def with_workers(self, n_jobs: int | str) -> Self:
+        """If it can spread its fits; see parallel.py."""
+        return self.with_value("n_jobs", n_jobs) if "n_jobs" in self.declarations() else self
 
     def _findings(
         self, study_input: StudyInput, arrays: dict[str, Array], note: str, work: Steps[None]

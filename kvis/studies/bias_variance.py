@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, setting, setting_like
-from kvis.core.steps import Steps, within
+from kvis.core.steps import Steps
 from kvis.studies.base import Finding, Study, StudyInput
-from kvis.studies.grid import thaw_grid
+from kvis.studies.grid import PictureGrid, thaw_grid
+from kvis.studies.parallel import Workers, spread
 from kvis.studies.samples import Pool, Sample, compared, decider, fitting, models_text, predicting
 from kvis.studies.tuning import Tuning
 
@@ -47,6 +49,7 @@ class BiasVariance(Study):
         "How many times the model is fitted, each time to another sample of the same size.",
     )
     sample: int = setting_like(Tuning, "sample", 1000)
+    n_jobs: int | str = setting_like(Workers, "n_jobs", "auto")
 
     def fingerprint(self, study_input: StudyInput) -> str:
         parts = Pool.of(study_input, self.sample).parts(study_input)
@@ -76,27 +79,43 @@ class BiasVariance(Study):
         yield from self._findings(study_input, arrays, note, self._fill(arrays, study_input, pool))
 
     def _fill(self, arrays: dict[str, Array], study_input: StudyInput, pool: Pool) -> Steps[None]:
-        models = compared(study_input)
-        predictions: list[list[Array]] = [[] for _ in models]
+        models, has_classes = compared(study_input), "winners" in arrays
+        predictions: list[dict[int, Array]] = [{} for _ in models]
+        calls = (
+            partial(
+                _measuring, model.only(slice(0)), study_input.grid, training, pool.test, n, which
+            )
+            for n, training in enumerate(self.trainings(study_input, pool.rows))
+            for which, model in enumerate(models)
+        )
 
-        def measuring(which: int, number: int, training: Sample) -> Steps[None]:
-            try:
-                fitted = yield from fitting(models[which], training, number)
-                predictions[which].append((yield from predicting(fitted, pool.test.X)))
-                yield from study_input.grid.recording(decider(fitted), arrays, which, number)
-            except KvisError as error:
-                whose = "The pinned model" if which else "The model"
-                raise KvisError(f"{whose} failed on resample {number + 1}. {error}") from None
-            if number:  # one fit has no variance to speak of
-                so_far, has_classes = np.array(predictions[which]), "winners" in arrays
+        def keep(call: int, result: tuple[Array, dict[str, Array]]) -> None:
+            number, which = divmod(call, len(models))
+            predictions[which][number], drawn = result
+            for name in drawn.keys() - {"extent"}:
+                arrays[name][which, number] = drawn[name]
+            if len(own := predictions[which]) > 1:  # one fit has no variance to speak of
+                so_far = np.array([own[n] for n in sorted(own)])
                 arrays["parts"][which] = decomposed(so_far, pool.test.y, has_classes=has_classes)
 
-        for number, training in enumerate(self.trainings(study_input, pool.rows)):
-            for which in range(len(models)):
-                share = (number + which / len(models)) / self.resamples
-                yield from within(measuring(which, number, training), share, share)
+        yield from spread(calls, self.n_jobs, keep)
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         parts = stored.take("parts", float, None, len(PARTS), gaps=True)
         require(len(parts) in (1, 2) and not ((parts < 0) | (parts > 1e300)).any(), "parts")
         return thaw_grid(stored, len(parts), self.resamples) | {"parts": parts}
+
+
+def _measuring(
+    model: StudyInput, grid: PictureGrid, training: Sample, test: Sample, number: int, which: int
+) -> Steps[tuple[Array, dict[str, Array]]]:
+    """One resample's predictions for the test points, and its arrays of the grid."""
+    drawn = grid.blank(has_classes=model.data.task == "classify")
+    try:
+        fitted = yield from fitting(model, training, number)
+        predicted = yield from predicting(fitted, test.X)
+        yield from grid.recording(decider(fitted), drawn)
+    except KvisError as error:
+        whose = "The pinned model" if which else "The model"
+        raise KvisError(f"{whose} failed on resample {number + 1}. {error}") from None
+    return predicted, drawn

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, setting
-from kvis.core.steps import Steps, within
+from kvis.core.settings import Number, setting, setting_like
+from kvis.core.steps import Steps
 from kvis.studies.base import Finding, Study, StudyInput, counted
+from kvis.studies.parallel import Workers, spread
 from kvis.studies.samples import (
     Pool,
     Sample,
@@ -47,6 +50,7 @@ class MoreData(Study):
         "Most points",
         "Where the curve ends. Only a preset that was not edited has more points than are shown.",
     )
+    n_jobs: int | str = setting_like(Workers, "n_jobs", "auto")
 
     def fingerprint(self, study_input: StudyInput) -> str:
         parts = Pool.of(study_input, self.sample).parts(study_input)
@@ -77,7 +81,7 @@ class MoreData(Study):
         sizes = _sizes(min(len(training) for training, _ in trials), len(np.unique(data.y)))
         errors = np.full((len(compared(study_input)), len(trials), len(sizes), 2), np.nan)
         arrays = {"sizes": sizes, "error_rate" if data.task == "classify" else "rmse": errors}
-        work = _fill(errors, sizes, study_input, trials)
+        work = _fill(errors, sizes, study_input, trials, self.n_jobs)
         yield from self._findings(study_input, arrays, note, work)
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
@@ -98,30 +102,39 @@ def _sizes(most: int, classes: int) -> Array:
 
 
 def _fill(
-    errors: Array, sizes: Array, study_input: StudyInput, trials: list[tuple[Sample, Sample]]
+    errors: Array,
+    sizes: Array,
+    study_input: StudyInput,
+    trials: list[tuple[Sample, Sample]],
+    n_jobs: int | str,
 ) -> Steps[None]:
     """One repeat after another, so that the whole curve shows early and then grows steadier."""
-    models, done, failures = compared(study_input), 0, []
-    work = int(sizes.sum()) * len(models) * len(trials)
-    for number, (training, test) in enumerate(trials):
-        for place, size in enumerate(sizes.tolist()):
-            for which, model in enumerate(models):
-                measuring = _measuring(model, training.first(size), test, number)
-                try:
-                    share, done = done / work, done + size
-                    errors[which, number, place] = yield from within(measuring, share, share)
-                except KvisError as error:
-                    failures.append(str(error))
+    models = [model.only(slice(0)) for model in compared(study_input)]
+    fits = list(product(range(len(trials)), range(len(sizes)), range(len(models))))
+    calls = (
+        partial(_measuring, models[which], trials[n][0].first(sizes[place]), trials[n][1], n)
+        for n, place, which in fits
+    )
+
+    def keep(call: int, result: list[float] | str) -> None:
+        number, place, which = fits[call]
+        errors[which, number, place] = np.nan if isinstance(result, str) else result
+
+    results = yield from spread(calls, n_jobs, keep)
     if np.isnan(errors).all():
-        raise KvisError(f"No sample could be fitted. {failures[0]}")
+        raise KvisError(f"No sample could be fitted. {results[0]}")
 
 
 def _measuring(
     study_input: StudyInput, training: Sample, test: Sample, number: int
-) -> Steps[list[float]]:
-    fitted, errors = (yield from fitting(study_input, training, number)), []
-    task = TASKS[study_input.data.task]
-    for points in (test, training):
-        metric = task.score((yield from predicting(fitted, points.X)), points.y, None).metric
-        errors.append(1 - metric if task.is_metric_a_share else metric)
+) -> Steps[list[float] | str]:
+    """The errors on the test points and on the training points, or else why there are none."""
+    task, errors = TASKS[study_input.data.task], []
+    try:
+        fitted = yield from fitting(study_input, training, number)
+        for points in (test, training):
+            metric = task.score((yield from predicting(fitted, points.X)), points.y, None).metric
+            errors.append(1 - metric if task.is_metric_a_share else metric)
+    except KvisError as error:
+        return str(error)
     return errors

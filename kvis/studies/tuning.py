@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
-from kvis.core.settings import Number, setting
-from kvis.core.steps import Steps, within
+from kvis.core.settings import Number, setting, setting_like
+from kvis.core.steps import Steps
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import ModelSettings, Problem, Run
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, settings_text, solving
+from kvis.studies.parallel import Workers, spread
 
 MOST_ITERATIONS = 20_000  # for one pair of classes in one fold
 _STRIDES = 4, 2, 1
@@ -66,6 +68,7 @@ class Tuning(Study):
         "Most points",
         "Larger data is judged by a sample of about this size, which keeps any classes' shares.",
     )
+    n_jobs: int | str = setting_like(Workers, "n_jobs", "auto")
 
     def split(self, study_input: StudyInput) -> tuple[Array, Array]:
         """The rows of the data that take part, and the fold of each."""
@@ -90,8 +93,8 @@ class Tuning(Study):
         problem, gammas = Split.of(study_input, rows, rows[:0]).problem, np.zeros(0)
         if any(name == "gamma" for name, _, _ in model.entries()):
             # Centre the grid on gamma=scale, 1/(features × variance), in half decades.
-            spread = problem.X.shape[1] * (problem.X.var() or 1)
-            middle = min(19, round(-2 * np.log10(spread)))  # so that γ ≤ 1e12
+            size = problem.X.shape[1] * (problem.X.var() or 1)
+            middle = min(19, round(-2 * np.log10(size)))  # so that γ ≤ 1e12
             gammas = _round_numbers(middle - 5, middle + 5)
         steps, metric = (
             _steps(key, model, problem),
@@ -105,7 +108,7 @@ class Tuning(Study):
             cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
             note += f", at most {cap:,} iterations a fit"
             model = replace(model, max_iter=cap, probability="off")  # no score needs them
-        work = _fill(TuningMap.of(arrays), study_input, rows, folds, model)
+        work = _fill(TuningMap.of(arrays), study_input.only(rows), folds, model, self.n_jobs)
         yield from self._findings(study_input, arrays, note, work)
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
@@ -155,29 +158,35 @@ def _round_numbers(first: int, last: int) -> Array:
 
 
 def _fill(
-    found: TuningMap, study_input: StudyInput, rows: Array, folds: Array, model: ModelSettings
+    found: TuningMap, sample: StudyInput, folds: Array, model: ModelSettings, n_jobs: int | str
 ) -> Steps[None]:
-    """Coarse to fine: every fourth cell, every second, then all. One fold is held at a time."""
-    scores, capped, count = found.scores, found.capped, folds.max() + 1
-    columns, done = scores.shape[1], 0
+    """Coarse to fine: every fourth cell, every second, then all. A call is one fold of a column."""
+    count, (steps, columns) = folds.max() + 1, found.scores.shape
+    is_planned, parts, calls = np.zeros((steps, columns), bool), [], []
     for stride in _STRIDES:
         for column in range(columns // 2 % stride, columns, stride):
             if len(found.gammas):
                 model = model.with_value("gamma", found.gammas[column])
-            cells = stride * np.flatnonzero(np.isnan(capped[::stride, column]))
+            cells = stride * np.flatnonzero(~is_planned[::stride, column])
+            is_planned[cells, column] = True
             models = [model.with_value(found.key, step) for step in found.steps[cells].tolist()]
-            results = []
-            for fold in range(count):
-                split = Split.of(study_input, rows[folds != fold], rows[folds == fold])
-                shares = np.array([done, done + len(cells)]) / (count * scores.size)
-                results.append((yield from within(_path(split, models), *shares.tolist())))
-                done += len(cells)
-            scores[cells, column] = np.mean(results, axis=0)[:, 0]
-            capped[cells, column] = np.max(results, axis=0)[:, 1]
+            parts.append((cells, column))
+            calls += [partial(_path, sample, folds == fold, models) for fold in range(count)]
+    results: dict[int, Array] = {}
+
+    def keep(place: int, result: Array) -> None:
+        results[place], part = result, place // count
+        own = [results[n] for n in range(part * count, (part + 1) * count) if n in results]
+        if len(own) == count:
+            found.scores[parts[part]] = np.mean(own, axis=0)[:, 0]
+            found.capped[parts[part]] = np.max(own, axis=0)[:, 1]
+
+    yield from spread(calls, n_jobs, keep)
 
 
-def _path(split: Split, models: list[ModelSettings]) -> Steps[Array]:
+def _path(sample: StudyInput, is_test: Array, models: list[ModelSettings]) -> Steps[Array]:
     """(len(models), 2): the score, and 1 if the fit was cut short. Fits start warm if they can."""
+    split = Split.of(sample, np.flatnonzero(~is_test), np.flatnonzero(is_test))
     results = np.tile([np.nan, 1], (len(models), 1))
     run: Run | None = None
     for result, model in zip(results, models, strict=True):

@@ -26,6 +26,7 @@ class Jobs(QObject):
     def __init__(self, parent: QObject, notices: Notices) -> None:
         super().__init__(parent)
         self._notices = notices
+        self.n_jobs: int | str = "auto"  # for every study that can spread its fits
         self.running: dict[Job, _Callbacks] = {}
         self._queries: dict[object, Job] = {}
         self._queues: dict[str, JobQueue] = defaultdict(lambda: JobQueue(self._notify))

@@ -13,6 +13,7 @@ from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.pinning import Pinner
 from kvis.ui.views.tradeoff import TradeoffView
 from kvis.ui.widgets import action
+from kvis.ui.workers import workers_menu
 
 if TYPE_CHECKING:
     from kvis.ui.window import Window
@@ -54,6 +55,7 @@ def fill_menu_bar(window: "Window") -> None:
             *(pinner.pin, pinner.unpin, before_and_after(window.app, panes)),
             *(_RULE, *_threshold_entries(window)),
             *(_RULE, transport.play, transport.step, transport.reset),
+            *(_RULE, workers_menu(window.app, window)),
         ],
         "&View": _view_entries(window),
         "&Learn": _learn_entries(window),

@@ -12,9 +12,12 @@ import pytest
 from kvis.core.errors import KvisError
 from kvis.core.steps import Cancelled, check_cancelled, finish
 from kvis.engine.jobs import Job, JobQueue
+from kvis.studies.bias_variance import BiasVariance
 from kvis.studies.cross_validation import out_of_fold
+from kvis.studies.more_data import MoreData
 from kvis.studies.parallel import Workers, spread
-from tests.studies.support import MOONS, recording_back_end, study_input
+from kvis.studies.tuning import Tuning
+from tests.studies.support import MOONS, found, recording_back_end, study_input
 
 SQUARES = [partial(pow, number, 2) for number in range(6)]
 
@@ -96,3 +99,15 @@ def test_processes_give_the_same_answers_and_stopping_ends_them():
     assert finish(spread(SQUARES, 2))[-1] == 25  # which would wait for the sleepers
     with pytest.raises(ProcessLookupError):
         os.kill(heard[0], 0)
+
+
+@pytest.mark.parametrize(
+    ("study", "calls"), [(Tuning(2), 2 * 19), (MoreData(2), 2 * 8), (BiasVariance(3), 3)]
+)
+def test_a_study_finds_the_same_with_workers_and_has_the_same_fingerprint(study, calls):
+    given, shared = study_input(MOONS.take(slice(60))), study.with_workers(3)
+    with recording_back_end(2) as record:
+        together = found(shared, given)
+    assert (record.n_jobs, record.calls) == ([3], calls)
+    np.testing.assert_equal(together, found(study, given))
+    assert shared.fingerprint(given) == study.fingerprint(given)

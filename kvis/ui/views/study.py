@@ -102,7 +102,8 @@ class StudyView(FlatView):
         if self._waits_for_model:
             return
         self._refusal, self._found = "", deque(maxlen=1)
-        steps = _collected(self.study, self._context().for_studies, self._found)
+        study = self.study.with_workers(self.app.jobs.n_jobs)
+        steps = _collected(study, self._context().for_studies, self._found)
         jobs = self.app.jobs
         self.job = jobs.start("", steps, lambda _: None, queue=self.name, failed=self._refuse)
         self._show_state()

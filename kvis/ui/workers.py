@@ -1,0 +1,23 @@
+"""The menu that sets how many fits the studies run at once."""
+
+from functools import partial
+
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QMenu, QWidget
+
+from kvis.ui.state import AppState
+from kvis.ui.widgets import action
+
+_COUNTS: dict[int | str, str] = {"auto": "Automatic", 1: "One Worker"}
+_COUNTS |= {count: f"{count} Workers" for count in (2, 4, 8)} | {-1: "One for Each Core"}
+
+
+def workers_menu(app: AppState, parent: QWidget) -> QMenu:
+    """The choice holds from the next run of a study on."""
+    menu, group = QMenu("&Workers for Studies", parent), QActionGroup(parent)
+    for count, title in _COUNTS.items():
+        choice = action(group, title, partial(setattr, app.jobs, "n_jobs", count))
+        choice.setCheckable(True)
+        choice.setChecked(count == app.jobs.n_jobs)
+        menu.addAction(group.addAction(choice))
+    return menu
