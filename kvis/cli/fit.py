@@ -48,7 +48,7 @@ _HOLDS: dict[Form, str] = {
 _DATA_KEYS = (
     *("n_samples", "n_features", "classes", "skipped", "train_accuracy", "test_accuracy"),
     *("task", "label", "features", "train_rmse", "test_rmse", "test_r2"),
-    *("train_outside", "test_outside"),
+    *("train_outside", "test_outside", "test_accuracy_interval"),
 )
 _MODEL_KEYS = (
     *("n_support", "bias", "objective", "margin", "n_parameters", "mean_return"),
@@ -188,7 +188,10 @@ def _summary(
     figures: dict[str, Any] = dict.fromkeys(_DATA_KEYS)
     figures |= {"n_samples": count, "n_features": len(data.features), "skipped": skipped}
     figures |= {"task": data.task, "classes": classes or None}
-    figures |= {one.key: one.value for one in experiment.task.figures(*scores) if one.key}
+    for one in (one for one in experiment.task.figures(*scores) if one.key):
+        figures[one.key] = one.value
+        if one.interval:
+            figures[f"{one.key}_interval"] = one.interval
     if data.has_coordinates:
         figures |= {"label": data.schema.label or None, "features": list(data.features)}
     scale = experiment.preparation.scale

@@ -1,5 +1,6 @@
 """A model's figures as text, for the result panel and the command line."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kvis.models.contracts import Fact, Regressor
@@ -10,6 +11,7 @@ from kvis.plots.theory.weights import tidy_bias
 from kvis.plots.threshold import threshold_text
 from kvis.tasks import TASKS
 from kvis.tasks.base import Figure
+from kvis.tasks.intervals import INTERVAL, interval_text
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def result_rows(
 ) -> list[Row]:
     """`facts` are the model's, if the caller has them already."""
     figures = TASKS[fitted.model.task].figures(training, held_out)
-    rows = [_row_of_figure(one) for one in (*figures, baseline) if one]
+    rows = [row for one in (*figures, baseline) if one for row in _rows_of_figure(one)]
     if fitted.is_given:
         rows = [_of_given(row, has_held_out=held_out is not None) for row in rows]
     if fitted.threshold:
@@ -69,9 +71,17 @@ def _of_given(row: Row, *, has_held_out: bool) -> Row:
     return replace(row, label=label, help=help, usual_label=row.label)
 
 
-def _row_of_figure(one: Figure) -> Row:
+def _rows_of_figure(one: Figure) -> Iterator[Row]:
+    """An interval has a row of its own, so that the figure's row holds just a number."""
     is_share = one.is_share and one.value is not None
-    return Row(one.label, f"{one.value:.1%}" if is_share else number(one.value), one.help)
+    yield Row(one.label, f"{one.value:.1%}" if is_share else number(one.value), one.help)
+    if one.count and one.value is not None:
+        help = (
+            f"Where the accuracy on new data is likely to lie, going by {one.count:,} held-out "
+            "samples (Wilson's interval). Hold out more to narrow it, or see View ▸ Evaluation ▸ "
+            "Compare models."
+        )
+        yield Row(INTERVAL, interval_text(one.value, one.count), help)
 
 
 def game_rows(policy: Policy) -> list[Row]:

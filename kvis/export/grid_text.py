@@ -9,6 +9,7 @@ from kvis.plots.comparison import measures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.description import described_parts, in_a_sentence
 from kvis.plots.text import caption, figure
+from kvis.tasks.intervals import with_interval
 
 _MOST_WITH_ALL_FIGURES = 4  # panels; more have room for only one figure each
 
@@ -61,5 +62,6 @@ def _telling_figures(context: PlotContext, *, with_margin: bool) -> list[str]:
         last = measures[-1]
         assert last.value is not None
         value = f"{last.value:.1%}" if last.is_share else figure(last.value, 3)
+        value = with_interval(last.value, last.count) if last.count else value
         texts.append(f"{in_a_sentence(last.label)} {value}")
     return texts

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,7 @@ class Score:
     metric: float  # the task's: the accuracy, the RMSE, or the share of points outside
     loss: float | None  # None if the model has no loss, or knows none of the points' classes
     r2: float | None = None  # of a regression
+    count: int = field(default=0, compare=False)  # of the points, for an accuracy's interval
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,10 @@ from kvis.plots.context import PlotContext
 from kvis.plots.marks import Grid, Picture
 from kvis.plots.text import caption, figure, percentage
 from kvis.tasks.base import Figure
+from kvis.tasks.intervals import INTERVAL, ends_text
 
 NO_PIN = "Pin a model in the Model menu, then change the model, to compare the two."
+_ENDS = f"{INTERVAL}, from", f"{INTERVAL}, to"
 
 
 def described(context: PlotContext, beside: PlotContext | None) -> str:
@@ -64,7 +66,9 @@ def _facts(context: PlotContext) -> list[Fact]:
 
 
 def figures_of(context: PlotContext) -> dict[str, float | None]:
-    figures = {one.label: one.value for one in measures_of(context)}
+    figures: dict[str, float | None] = {}
+    for one in measures_of(context):
+        figures |= {one.label: one.value} | dict(zip(_ENDS, one.interval or (), strict=False))
     return figures | {fact.label: fact.value for fact in _facts(context)}
 
 
@@ -82,6 +86,7 @@ def draw_comparison(context: PlotContext) -> Grid:
     if pinned.lagging:
         return Grid(hint="Fitting the pinned model anew…")
     table, measures = compared(context), {one.label: one for one in measures_of(context)}
+    ends = [table.pop(name) for name in _ENDS[1:] if name in table]  # one row shows both
     shares = {f.label for side in (context, pinned) for f in _facts(side) if f.is_share}
     texts, shades = [], np.zeros((len(table), 2))
     for row, (name, values) in enumerate(table.items()):
@@ -89,6 +94,9 @@ def draw_comparison(context: PlotContext) -> Grid:
         show: Callable[[float], str] = percentage if name in shares else figure
         if measure and measure.is_share:
             show = "{:.1%}".format
+        if name == _ENDS[0]:
+            texts.append(tuple(map(ends_text, values, *ends)))
+            continue
         texts.append(tuple("–" if value is None else show(value) for value in values))
         if measure and measure.best and None not in values and values[0] != values[1]:
             shades[row, np.argmax(measure.best * np.array(values))] = 0.3
@@ -104,7 +112,7 @@ def draw_comparison(context: PlotContext) -> Grid:
             f"pinned: {described(pinned, context)}",
             pinned.threshold_note,
         ),
-        rows=tuple(table),
+        rows=tuple(INTERVAL if name == _ENDS[0] else name for name in table),
         columns=("on show", "pinned"),
         texts=tuple(texts),
         shades=shades,

@@ -12,10 +12,12 @@ from kvis.models.fitted import Score
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.games import game_of, policy_of
+from kvis.plots.items import Polygon
 from kvis.plots.marks import Chart, Charts, Grid, LegendEntry, Line
 from kvis.plots.metrics import CLASS_SCORES
 from kvis.plots.readings import Reading
 from kvis.plots.text import caption
+from kvis.tasks.intervals import INTERVAL, wilson
 
 _LEAST_MOVES = 1000  # of the axis
 
@@ -43,6 +45,10 @@ def draw_curves(context: PlotContext) -> Charts:
         second = chart(task.metric_title, _both(readings, lambda score: 100 * score.metric), 100)
     else:
         second = chart(task.metric_title, _both(readings, lambda score: score.metric))
+    if task.name == "classify" and (band := _interval_band(readings)):
+        shown = band.outline[:, 1].min()
+        second = replace(chart(second.title, list(second.lines), 100, shown), marks=(band,))
+        legend.append(LegendEntry(f"its {INTERVAL}", "area", "ink", band.opacity))
     return Charts(
         caption=caption("at the model's own threshold" * bool(context.threshold), curves.note),
         legend=tuple(legend),
@@ -51,6 +57,19 @@ def draw_curves(context: PlotContext) -> Charts:
         charts=(first, second),
         now=curves.now,
     )
+
+
+def _interval_band(readings: Sequence[Reading]) -> Polygon | None:
+    """Round the held-out accuracy."""
+    tested = ((r.step, r.held_out) for r in readings)
+    known = [
+        (step, s.metric, s.count) for step, s in tested if s and s.count and 0 <= s.metric <= 1
+    ]
+    if not known:
+        return None
+    steps, shares, counts = np.array(known).T
+    lows, highs = 100 * wilson(shares, counts).T
+    return Polygon(np.c_[np.r_[steps, steps[::-1]], np.r_[lows, highs[::-1]]], "ink", 0.08)
 
 
 def _both(readings: Sequence[Reading], value: Callable[[Score], float | None]) -> list[Line]:

@@ -13,14 +13,16 @@ from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent, Graph, ticks
 from kvis.plots.items import Axes, Box, Drawing, Hotspot, Item, Mark, Maths, Size
 from kvis.plots.marks import LegendEntry, Line, segments
-from kvis.plots.shapes import border, veil
+from kvis.plots.shapes import border, rectangle, veil
 from kvis.plots.table import heat_map
 from kvis.plots.text import NAME_SIZE, TICK_SIZE, Label, caption, figure, text_width
+from kvis.studies.approximation import Approximation
 from kvis.studies.base import Finding
 from kvis.studies.cover import Cover, counted_share
 from kvis.studies.tuning import SYMBOLS, TuningMap
+from kvis.tasks.intervals import INTERVAL, wilson
 
-_Z = 1.96  # of a 95% interval
+_BAND = 0.08  # its opacity
 _PAINTS = 2, 3, 7  # class colours that few data sets reach
 # For each measure: its title, the factor to that unit, and whether its scale is logarithmic.
 _PANELS = (
@@ -144,12 +146,6 @@ def draw_cover(context: PlotContext) -> Drawing:
     return drawn(context, "cover", _lay_out_cover, picture)
 
 
-def interval(found: int, trials: int) -> Array:
-    """Wilson's 95% interval for k of n: (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²)."""
-    reach = _Z * np.sqrt(found * (trials - found) / trials + _Z**2 / 4)
-    return (found + _Z**2 / 2 + np.array([-reach, reach])) / (trials + _Z**2)
-
-
 def _lay_out_cover(finding: Finding, size: Size) -> Iterator[Item]:
     study, arrays = finding.study, finding.arrays
     assert isinstance(study, Cover)
@@ -158,7 +154,7 @@ def _lay_out_cover(finding: Finding, size: Size) -> Iterator[Item]:
     counted = np.array([counted_share(n, study.freedom) for n in points])
     tried = arrays["trials"] > 0
     ns, trials, found = points[tried], arrays["trials"][tried], arrays["separable"][tried]
-    lows, highs = np.reshape([*map(interval, found, trials)], (-1, 2)).T
+    lows, highs = wilson(found / trials, trials).T
     at, pitch = round_ticks(graph, whole_x=True), graph.width / (points[-1] + 1)
     marks = (
         grid_lines(graph, at),
@@ -185,29 +181,49 @@ def draw_approximation(context: PlotContext) -> Drawing:
     """Kernel error, accuracy, time and memory against the number of features."""
     maps = zip(MAPS.items(), _PAINTS, strict=True)
     lines = (LegendEntry(each.title, "line", paint, kind=name) for (name, each), paint in maps)
-    picture = Drawing(legend=(*lines, LegendEntry("exact kernel", "dashes")), least=(480, 260))
+    band = LegendEntry(f"its accuracy's {INTERVAL}", "area", "ink", _BAND)
+    picture = Drawing(
+        legend=(*lines, LegendEntry("exact kernel", "dashes"), band), least=(480, 260)
+    )
+    finding, tested = context.findings.get("approximation"), 0
+    if finding and isinstance(finding.study, Approximation) and not is_stale(context, finding):
+        tested = len(finding.study.split(context.for_studies)[1])
     shown = [row for row, name in enumerate(MAPS) if context.shows(name)]
-    return drawn(context, "approximation", partial(_lay_out_approximation, shown), picture)
+    return drawn(context, "approximation", partial(_lay_out_approximation, shown, tested), picture)
 
 
-def _lay_out_approximation(shown: list[int], finding: Finding, size: Size) -> Iterator[Item]:
+def _lay_out_approximation(
+    shown: list[int], tested: int, finding: Finding, size: Size
+) -> Iterator[Item]:
+    """`tested` is the number of test points, if it is known."""
     arrays, width, height = finding.arrays, size[0] / 2, (size[1] - 16) / 2
     for place, (title, factor, is_log) in enumerate(_PANELS):
         box = place % 2 * width + 52, place // 2 * height + 19, width - 68, height - 38
         yield Label(box[0] + box[2] / 2, box[1] - 10, title, NAME_SIZE, "ink")
         values, exact = factor * arrays["measured"][..., place], factor * arrays["exact"][place]
-        yield _panel(box, arrays["features"], values, shown, exact, is_log)
+        has_interval = tested and not is_log and np.isfinite(exact)
+        ends = factor * wilson(exact / factor, tested) if has_interval else np.zeros(0)
+        yield _panel(box, arrays["features"], values, shown, exact, ends, is_log)
         if place >= 2:
             yield Label(box[0] + box[2] / 2, size[1] - 10, "features", NAME_SIZE, "ink")
 
 
 def _panel(
-    box: Box, features: Array, values: Array, shown: list[int], exact: float, is_log: bool
+    box: Box,
+    features: Array,
+    values: Array,
+    shown: list[int],
+    exact: float,
+    ends: Array,
+    is_log: bool,
 ) -> Axes:
-    """`values` has a row for each map, of which those in `shown` are drawn."""
+    """`values` has a row for each map, of which those in `shown` are drawn.
+
+    `ends` are those of an interval round `exact`, or none.
+    """
     if is_log:  # where the exact kernel's error of 0 has no place
         values, exact = np.log10(values.clip(min=_LEAST)), np.log10(exact) if exact else np.nan
-    known = np.append(values[shown], exact)
+    known = np.append(values[shown], [exact, *ends])
     known = known[np.isfinite(known)]
     low, high = (known.min(), known.max()) if len(known) else (0, 1)
     if is_log:
@@ -223,6 +239,9 @@ def _panel(
     at = {"bottom": [*zip(xs[::-step], map(str, features[::-step]), strict=True)], "left": up}
     level = np.array([(graph.extent.left, exact), (graph.extent.right, exact)])
     marks: list[Mark] = [grid_lines(graph, at), Line(level, width=1.2, dashed=True)]
+    if len(ends):
+        band = graph.extent.left, ends[0], graph.extent.size[0], ends[1] - ends[0]
+        marks.insert(0, rectangle(band, "ink", _BAND))
     for row in shown:
         places, paint = np.column_stack([xs, values[row]]), _PAINTS[row]
         marks += [Line(places, paint, 1.7), dots(graph, places, 2.2, paint)]

@@ -31,12 +31,12 @@ class Reading:
         return self.step, self.objective, self.training.metric, self.training.loss, *held_out
 
     @classmethod
-    def of_numbers(cls, numbers: Sequence[float]) -> Self:
-        """NaN stands for None."""
+    def of_numbers(cls, numbers: Sequence[float], tested: int = 0) -> Self:
+        """NaN stands for None. `tested` is the number of held-out points that were scored."""
         objective, _, loss, held_out, held_out_loss = (
             None if np.isnan(number) else number for number in numbers[1:]
         )
-        second = None if held_out is None else Score(held_out, held_out_loss)
+        second = None if held_out is None else Score(held_out, held_out_loss, count=tested)
         return cls(int(numbers[0]), objective, Score(numbers[2], loss), second)
 
 

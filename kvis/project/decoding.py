@@ -262,7 +262,8 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     if "lift/landmarks" in arrays or "lift/places" in arrays:
         landmarks = stored.take("lift/landmarks", float, None, width)
         alignment = landmarks, stored.take("lift/places", float, len(landmarks), 3)
-    readings = tuple(map(Reading.of_numbers, curves.tolist()))
+    tested = min(int(experiment.held_out.sum()), experiment.policy.sample)
+    readings = tuple(Reading.of_numbers(numbers, tested) for numbers in curves.tolist())
     step = _whole(entry["step"], 0, 2**53)
     seen = stored.take("seen", int, None) if "seen" in arrays else None
     fitted = Fitted(model, scaler)

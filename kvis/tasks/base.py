@@ -9,6 +9,7 @@ from kvis.core.arrays import Array, blocks
 from kvis.data.dataset import Dataset, TaskName
 from kvis.models.contracts import Model
 from kvis.models.fitted import Fitted, Score
+from kvis.tasks.intervals import wilson
 
 Panes = tuple[tuple[str, ...], tuple[float, ...]]  # four views, and the splits between them
 
@@ -23,6 +24,13 @@ class Figure:
     help: str
     is_share: bool = False  # whether it is shown as a percentage
     best: int = 1  # 1 if more is better, −1 if less is, and 0 if neither
+    count: int = 0  # of the held-out points, if it is a share of them that has an interval
+
+    @property
+    def interval(self) -> list[float] | None:
+        if not self.count or self.value is None:
+            return None
+        return wilson(self.value, self.count).tolist()
 
 
 class Task(ABC):

@@ -27,21 +27,20 @@ class Classification(Task):
     metric_title = "Accuracy, %"
 
     def score(self, predicted: Array, targets: Array, loss: float | None) -> Score:
-        return Score(float((predicted == targets).mean()), loss)
+        return Score(float((predicted == targets).mean()), loss, count=len(targets))
 
     def figures(self, training: Score, held_out: Score | None) -> list[Figure]:
         help = "The share of these points that the model gets right."
-        parts = ("train", "Training", training), ("test", "Held-out", held_out)
-        return [
-            Figure(f"{key}_accuracy", f"{name} accuracy", score.metric, help, is_share=True)
-            for key, name, score in parts
-            if score
-        ]
+        figures = [Figure("train_accuracy", "Training accuracy", training.metric, help, True)]
+        if held_out:
+            tested = "test_accuracy", "Held-out accuracy", held_out.metric, help
+            figures.append(Figure(*tested, is_share=True, count=held_out.count))
+        return figures
 
     def baseline(self, data: Dataset, held_out: Array) -> Figure:
         judged = data.y[held_out] if held_out.any() else data.y
         share = float((judged == np.bincount(data.y[~held_out]).argmax()).mean())
-        help = "What always naming the commonest class gets, on the same points as the line above."
+        help = "What always naming the commonest class gets, on the points of the last accuracy."
         return Figure("", "Majority baseline", share, help, is_share=True)
 
     def crossed(self, predicted: Array, targets: Array) -> Array:

@@ -16,7 +16,8 @@ ALWAYS = {"model", "device", "n_samples", "n_features", "classes", "skipped", "t
 ALWAYS |= {"task", "label", "features", "seconds", "warnings"}
 SOMETIMES = {"test_accuracy", "converged", "n_support", "bias", "objective", "margin"}
 SOMETIMES |= {"n_parameters", "mean_return", "train_rmse", "test_rmse", "test_r2"}
-SOMETIMES |= {"train_outside", "test_outside"}
+TESTED = {"test_accuracy", "test_accuracy_interval"}
+SOMETIMES |= {"train_outside", "test_outside", *TESTED}
 SOMETIMES |= {"epsilon", "log_evidence", "threshold", "solver", "centres", "components"}
 
 
@@ -28,10 +29,10 @@ def write(rows, name="data.csv"):
     ("line", "filled"),
     [
         ("moons", {"converged", "n_support", "bias", "objective", "margin", "threshold"}),
-        ("three-classes --holdout 0.2", {"converged", "n_support", "test_accuracy"}),
+        ("three-classes --holdout 0.2", {"converged", "n_support", *TESTED}),
         (
             "moons --model mlp --set epochs=2 --test moons",
-            {"n_parameters", "test_accuracy", "threshold"},
+            {"n_parameters", *TESTED, "threshold"},
         ),
     ],
 )

@@ -25,6 +25,7 @@ from kvis.plots.own_kernel.networks import (
     untrained,
 )
 from kvis.plots.text import UNTRAINED, caption
+from kvis.tasks.intervals import INTERVAL, interval_text
 
 MOMENTS = "before", "after"
 MOST_POINTS = 1000  # to fit on, and to test on
@@ -39,6 +40,7 @@ class Outcome:
     fitted: Fitted
     error: float  # a share of the held-out points, or else of the training points
     is_held_out: bool
+    tested: int  # the number of those points
     alignment: float
     points: int  # that it was fitted on
     note: str  # says so, if those are not all
@@ -110,7 +112,7 @@ def _fit(context: PlotContext, network: Fitted, classes: tuple[int, ...]) -> Out
         f"tested on {len(tested):,} of {held_out.sum():,}" * int(len(tested) < held_out.sum()),
     )
     alignment = label_alignment(context, some, gram)
-    return Outcome(fitted, error, bool(held_out.any()), alignment, len(rows), note)
+    return Outcome(fitted, error, bool(held_out.any()), len(tested), alignment, len(rows), note)
 
 
 def _kernel_name(context: PlotContext) -> str:
@@ -130,7 +132,8 @@ def _lift(context: PlotContext, moment: str) -> Scene:
         return cast(Scene, memory["scene"])
     own = replace(context, fitted=outcome.fitted, viewpoint=viewpoint, memory=memory, views=())
     scene = (draw_feature_space if context.data.has_coordinates else draw_image_lift)(own)
-    figures = f"{outcome.error:.1%} {outcome.error_name}, {outcome.support:,} support vectors"
+    sure = f" ({INTERVAL} {interval_text(outcome.error, outcome.tested)})" * outcome.is_held_out
+    figures = f"{outcome.error:.1%} {outcome.error_name}{sure}, {outcome.support:,} support vectors"
     said = caption(figures, f"SVM on the {_kernel_name(context)}", scene.caption)
     scene = replace(scene, caption=said)
     context.memory[f"{moment} lift"] = memory | {"key": key, "scene": scene}
@@ -152,11 +155,13 @@ def draw_before_and_after(context: PlotContext) -> Grid:
         return Grid(hint=str(error))
     values = np.array([(each.error, each.support, -each.alignment) for each in both]).T
     texts = [(f"{o.error:.1%}", f"{o.support:,}", f"{o.alignment:.2f}") for o in both]
+    intervals = (interval_text(each.error, each.tested) for each in both)
     return Grid(
         caption=caption(
             f"SVM with C = {C:g} on the {_kernel_name(context)}, divided by its mean diagonal",
             context.pair_note * (context.viewpoint.own_kernel == "tangent"),
             before.note,
+            f"{INTERVAL}s of the errors: {' and '.join(intervals)}" * before.is_held_out,
         ),
         advice=f"hold out some {context.kind} for a fair test" * (not before.is_held_out),
         rows=(before.error_name.capitalize(), "Support vectors", "Alignment"),

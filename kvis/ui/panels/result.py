@@ -90,6 +90,6 @@ class ResultPanel(QWidget):
 def _second_column(role: str, text: str = "") -> QLabel:
     made = label(text, role)
     made.setAlignment(_RIGHT)
-    made.setMinimumWidth(62)
+    made.setMinimumWidth(84)  # for an interval
     made.hide()
     return made
