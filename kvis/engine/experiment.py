@@ -200,7 +200,8 @@ class Experiment:
         )
         if recipe and (self.touched or len(data) != recipe.count or data.has_test_set):
             recipe = None
-        return StudyInput(data, self.held_out, scale, seed, self.model, recipe)
+        given = data, self.held_out, scale, seed, self.model, recipe
+        return StudyInput(*given, threshold=self.threshold)
 
     def context(self, fitted: Fitted | None, **more: Any) -> PlotContext:
         hint, study_input = self.obstacle, self.study_input

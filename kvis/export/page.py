@@ -22,7 +22,7 @@ THEMES = {theme.name: theme for theme in (LIGHT, DARK, PRINT)}
 # These views show models of their own, or none, and their captions say which.
 OF_OTHER_MODELS = {
     *("cover", "maps", "approximation", "double-descent", "random-networks", "play"),
-    *("comparison", "pinned-input", "pinned-lift", "pinned-surface"),
+    *("compare", "comparison", "pinned-input", "pinned-lift", "pinned-surface"),
 }
 _OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
 _SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone

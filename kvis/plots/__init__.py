@@ -12,6 +12,7 @@ from kvis.plots.columns.dependence import draw_dependence
 from kvis.plots.columns.importance import draw_importance
 from kvis.plots.columns.loadings import draw_loadings
 from kvis.plots.columns.weights import draw_weights
+from kvis.plots.compare.picture import draw_compare
 from kvis.plots.comparison import draw_comparison, of_pinned
 from kvis.plots.context import PlotContext
 from kvis.plots.evaluation import (
@@ -325,6 +326,13 @@ PLOTS = (
     _study("bias-variance", "Bias and variance", draw_bias_variance),
     _study("more-data", "Error against data", draw_more_data),
     _study("double-descent", "Double descent", draw_double_descent),
+    Plot(
+        "compare",
+        "Compare models",
+        _of_classes(draw_compare) | _of_targets(draw_compare),
+        group=_EVALUATION,
+        pane=2,
+    ),
     Plot("pinned-input", "Pinned input space", _pinned(_INPUT), group=_PINNED, pane=2),
     Plot("pinned-lift", "Pinned feature space", _pinned(_LIFT), _LOW, _PINNED, 3),
     Plot("pinned-surface", "Pinned surface", _pinned(_SURFACE), _HIGH, _PINNED, 2),

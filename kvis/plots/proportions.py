@@ -31,6 +31,7 @@ _BY_VIEW = {
     **dict.fromkeys(("game", "play", "metric", "spectral"), Proportions(0.85, 2.3, (340, 180))),
     **dict.fromkeys(("race", "zero-lines"), Proportions(0.7, 2.2, (240, 220))),
     **dict.fromkeys(("losses", "calibration"), Proportions(1.2, 3, (420, 160))),
+    "compare": Proportions(1.0, 3, (450, 220)),
     "gallery": Proportions(0.4, 3),
     "why-image": Proportions(0.7, 2.4, (500, 260)),
     "suspects": Proportions(0.4, 3, (260, 150)),

@@ -45,8 +45,10 @@ from kvis.project.figure_json import edits_from
 from kvis.project.layout import POINTS_VIEW, Layout
 from kvis.project.left_out import LONGEST_NAME, MOST_NAMES
 from kvis.project.project import Project
+from kvis.project.trials import decode_trials
 from kvis.studies import STUDIES
 from kvis.studies.base import Finding
+from kvis.studies.compare import Compare
 from kvis.tasks import TASKS
 
 Group = TypeVar("Group", bound=Settings)
@@ -131,6 +133,8 @@ def _pin(entry: Json, arrays: Mapping[str, Array], beside: Experiment) -> Pin:
 def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
     values = {key: value for key, value in entry["settings"].items() if key != "n_jobs"}
     study = _settings(parse("a study", Variant(STUDIES), name), values)
+    if isinstance(study, Compare):
+        study = decode_trials(study, entry, _model, SavedArrays(arrays))
     fingerprint, note = texts([entry["fingerprint"], entry["note"]])
     found = study.thaw(SavedArrays(arrays, f"findings/{name}/"))
     return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)

@@ -84,6 +84,11 @@ class Document:
         return self._past[-1].storage
 
     @property
+    def gesture(self) -> object:
+        """Of the last edit, if it was part of one, such as a drag."""
+        return self._gesture
+
+    @property
     def undoable(self) -> str:
         """The action that undo would take back; empty if there is none."""
         return self._past[-1].action

@@ -15,7 +15,9 @@ from kvis.project.figure import FigureEdits
 from kvis.project.layout import Layout
 from kvis.project.left_out import without_foreign
 from kvis.project.project import Project
+from kvis.project.trials import encode_trials
 from kvis.studies.base import Finding
+from kvis.studies.compare import Compare
 
 Json = dict[str, Any]
 _VIEWPOINT_KEYS = (
@@ -42,7 +44,10 @@ def encode(project: Project) -> tuple[Json, dict[str, Array]]:
         **_choices(experiment),
         "trained": _trained(experiment.trained, arrays) if experiment.trained else None,
         "layout": _layout(layout, arrays),
-        "findings": {name: _finding(found, arrays) for name, found in layout.findings.items()},
+        "findings": {
+            name: _finding(found, experiment.data.task, arrays)
+            for name, found in layout.findings.items()
+        },
         "pin": _pin(layout.pin, experiment, arrays) if layout.pin else None,
     }
     if experiment.kept_labels:
@@ -74,9 +79,11 @@ def _settings(settings: Settings) -> Json:
     }
 
 
-def _finding(finding: Finding, arrays: dict[str, Array]) -> Json:
+def _finding(finding: Finding, task: str, arrays: dict[str, Array]) -> Json:
     arrays |= {f"findings/{finding.study.name}/{n}": array for n, array in finding.arrays.items()}
+    study = finding.study
     return {
+        **(encode_trials(study, task, _model, arrays) if isinstance(study, Compare) else {}),
         "settings": {k: v for k, v in _settings(finding.study).items() if k != "n_jobs"},
         "fingerprint": finding.fingerprint,
         "share": float(finding.share),

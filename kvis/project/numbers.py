@@ -33,6 +33,7 @@ from kvis.project import (
 )
 from kvis.project.point_rows import Rows, by_point, of_columns, with_ids
 from kvis.project.study_numbers import finding_of
+from kvis.project.trials import trial_numbers
 from kvis.studies.approximation import MEASURES
 from kvis.studies.cover import Cover, counted_share
 from kvis.studies.tuning import TuningMap
@@ -304,5 +305,6 @@ NUMBERS = (
     Numbers("Error against data", study_numbers.more_data, ("points", "values")),
     Numbers("Double descent", study_numbers.double_descent, ("points", "values")),
     Numbers("Suspect labels", study_numbers.suspects, (*_BOTH, *_VALUES)),
+    Numbers("Compare models", trial_numbers, (*_BOTH, *_VALUES)),
     Numbers("Comparison", _comparison, _POINTS),
 )

@@ -3,6 +3,7 @@
 from kvis.studies.approximation import Approximation
 from kvis.studies.base import Study
 from kvis.studies.bias_variance import BiasVariance
+from kvis.studies.compare import Compare
 from kvis.studies.cover import Cover
 from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
@@ -23,4 +24,5 @@ STUDIES: tuple[type[Study], ...] = (
     Dependence,
     WhyImage,
     Suspects,
+    Compare,
 )

@@ -50,6 +50,7 @@ class StudyInput:
     fitted: Fitted | None = None  # the model on screen, at its threshold; see `Study.needs_fitted`
     column: int | None = None  # the one that the user has chosen, by its first feature
     image: ChosenImage | None = None  # the one that the user looks into
+    threshold: float = 0.0
 
     @property
     def fitted_text(self) -> str:

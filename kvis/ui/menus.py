@@ -11,6 +11,7 @@ from kvis.ui.before_after import before_and_after
 from kvis.ui.dialogs.commands import find_command
 from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.pinning import Pinner
+from kvis.ui.views.compare import CompareView
 from kvis.ui.views.tradeoff import TradeoffView
 from kvis.ui.widgets import action
 from kvis.ui.workers import workers_menu
@@ -53,6 +54,7 @@ def fill_menu_bar(window: "Window") -> None:
             *(_RULE, window.sidebar.model.hard_margin, window.sidebar.model.evidence.maximise),
             window.sidebar.model.own.copy,
             *(pinner.pin, pinner.unpin, before_and_after(window.app, panes)),
+            _candidates_entry(window),
             *(_RULE, *_threshold_entries(window)),
             *(_RULE, transport.play, transport.step, transport.reset),
             *(_RULE, workers_menu(window.app, window)),
@@ -81,6 +83,14 @@ def _threshold_entries(window: "Window") -> list[QAction]:
     window.app.kind_changed.connect(offer)
     offer()
     return entries
+
+
+def _candidates_entry(window: "Window") -> QAction:
+    table = window.panes.views["compare"]
+    assert isinstance(table, CompareView)
+    window.app.kind_changed.connect(lambda: table.suggest.setEnabled(table.is_offered))
+    table.suggest.setEnabled(table.is_offered)
+    return table.suggest
 
 
 def _learn_entries(window: "Window") -> list[QAction | QMenu | None]:

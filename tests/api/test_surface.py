@@ -107,6 +107,8 @@ SETTINGS = {
     "approximation": "most_features sample",
     "bias-variance": "resamples sample n_jobs",
     "more-data": "repeats sample n_jobs",
+    "compare": "measure=auto|accuracy|balanced_accuracy|f1_macro|roc_auc|rmse|mae|r2 folds sample "
+    "n_jobs",
     "double-descent": "points feature_gamma ridge",
     "importance": "measure=auc|accuracy|balanced repeats sample n_jobs",
     "dependence": "sample n_jobs",
@@ -125,7 +127,7 @@ gallery layers stages pad
 why-image suspects game play maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
 tangent kernel-curves before-lift after-lift before-after
-tuning approximation cover bias-variance more-data double-descent pinned-input pinned-lift
+tuning approximation cover bias-variance more-data double-descent compare pinned-input pinned-lift
 pinned-surface comparison"""
 TASK_MEASURES = """separable points changed training_errors training_accuracy held_out_accuracy
 training_rmse held_out_rmse training_outside held_out_outside oddest_is_new recall

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, fields, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,6 +30,15 @@ def stamp_of(source: str) -> bytes:
         return b""
     files = sorted(file for file in folder.iterdir() if file.is_file())
     return digest(ascii([(file.name, file.stat().st_mtime_ns) for file in files]).encode())
+
+
+def is_downloaded(source: str) -> bool:
+    """Whether that model from Hugging Face can be used without a download."""
+    if not find_spec("transformers"):
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(source, "model.safetensors"), str)
 
 
 class Reader:

@@ -16,6 +16,7 @@ from kvis.studies import STUDIES
 from kvis.ui.state import AppState
 from kvis.ui.views.base import PictureView, View
 from kvis.ui.views.columns import ColumnsView, DependenceView, ImportanceView, LoadingsView
+from kvis.ui.views.compare import CompareView
 from kvis.ui.views.flat import FlatView
 from kvis.ui.views.footers import BeforeAfterView, BumpsView, MapsView, ProbeView
 from kvis.ui.views.gallery import GalleryView
@@ -51,6 +52,7 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "pad": PadView,
     "stages": StepsView,
     "game": GameView,
+    "compare": CompareView,
     "play": PlayView,
     "roc": TradeoffView,
     "precision": TradeoffView,

@@ -162,6 +162,9 @@ class StudyView(FlatView):
     def _follow_edit(self) -> None:
         if self.job and (not self._found or not self._is_current):
             self.stop()
+        self._rest()
+
+    def _rest(self) -> None:
         if self.isVisible():  # or else it catches up when it is shown
             self._resting.start(_MODEL_REST if self.study.needs_fitted else _REST)
 

@@ -1,0 +1,1 @@
+"""The table of the models that have been tried."""
