@@ -17,8 +17,8 @@ from kvis.plots.compare.ranking import Ranking, measures_for, words_of
 from kvis.plots.context import PlotContext
 from kvis.plots.threshold import THRESHOLDS
 from kvis.project.point_rows import Rows
-from kvis.studies.compare import BASELINE, MOST_TRIALS, Compare, subject_of
-from kvis.studies.trials import LARGEST_SCORE, MEASURES, Scores, Trial
+from kvis.studies.compare import MOST_TRIALS, Compare, subject_of
+from kvis.studies.trials import BASELINE, LARGEST_SCORE, MEASURES, Scores, Trial
 
 Json = dict[str, Any]
 _ARRAY = "findings/compare/scores"
@@ -31,6 +31,8 @@ def encode_trials(
 ) -> Json:
     entries, blocks = [], [np.zeros((0, len(MEASURES) + 1))]
     for trial in study.trials:
+        if trial.model and trial.model.is_foreign and not trial.scores:
+            continue  # only its name would be left
         entry: Json = {"scale": trial.scale, "seed": trial.seed, "threshold": trial.threshold}
         if trial.model and not trial.model.is_foreign:
             entry |= model_json(trial.model)
@@ -88,7 +90,7 @@ def trial_numbers(context: PlotContext, fitted: Fitted) -> Rows:
     finding, data = context.findings.get(Compare.name), context.data
     study = finding.study if finding else None
     if not (isinstance(study, Compare) and study.subject == subject_of(data)):
-        raise KvisError("No model has been scored. Open View ▸ Evaluation ▸ Compare models.")
+        raise KvisError("The study has not been run. Open View ▸ Evaluation ▸ Compare models.")
     ranking, keys = Ranking.of(study, context.for_studies), measures_for(data, context.held_out)
     standings = *ranking.models, ranking.baseline
     folds = max(len(row.values) for row in standings)

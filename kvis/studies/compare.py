@@ -18,11 +18,10 @@ from kvis.data.dataset import Dataset
 from kvis.studies.base import Finding, Study, StudyInput, counted
 from kvis.studies.cross_validation import estimator_for, folds_of, splits_of
 from kvis.studies.parallel import Workers, spread
-from kvis.studies.trials import MEASURES, FoldResult, Scores, Trial, score_fold
+from kvis.studies.trials import BASELINE, MEASURES, FoldResult, Scores, Trial, score_fold
 from kvis.studies.tuning import Tuning
 
 MOST_TRIALS = 100
-BASELINE = Trial(None, words=("Baseline", ""))
 # Every picture asks whether the data has changed, and hashing it takes milliseconds.
 _samples: WeakKeyDictionary[Dataset, tuple[Array, int, Array, str]] = WeakKeyDictionary()
 
@@ -106,7 +105,7 @@ class Compare(Study):
         return [
             trial
             for trial in self.trials
-            if (trial.model or trial.key == BASELINE.key)
+            if trial.can_be_scored
             and (
                 not trial.scores
                 or trial.scores.folds_left
@@ -122,12 +121,14 @@ class Compare(Study):
         return sha256(ascii([self.basis(study_input), *keys]).encode()).hexdigest()[:32]
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
-        """It adds the model on show, and measures only what is `pending`."""
+        """It adds the model on show, begins with that, and measures only what is `pending`."""
         study, rows = self.with_shown(study_input), self.rows(study_input)
         folds, basis = folds_of(study_input.data, rows, self.folds), self.basis(study_input)
         noun = "rows" if study_input.data.has_coordinates else study_input.data.kind
         note = f"{folds.max() + 1} folds of {counted(rows, ~study_input.held_out)} training {noun}"
-        scoring = _Scoring(study_input, rows, splits_of(folds), basis, study.pending(study_input))
+        first = BASELINE.key, Trial.of(study_input).key
+        trials = sorted(study.pending(study_input), key=lambda trial: trial.key not in first)
+        scoring = _Scoring(study_input, rows, splits_of(folds), basis, trials)
         fingerprint, shown = self.fingerprint(study_input), -1.0
         yield Finding(study, fingerprint, {}, 0.0, note)
         with closing(scoring.steps(self.n_jobs)) as steps:

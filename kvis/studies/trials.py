@@ -84,6 +84,11 @@ class Trial:
         """Whether the choice of scaling plays a part."""
         return bool(self.model and self.model.reads_pixels and not self.model.is_foreign)
 
+    @property
+    def can_be_scored(self) -> bool:
+        """Not if kvis never trains it, nor if only its words are left."""
+        return not self.model.is_given if self.model else self.key == BASELINE.key
+
     @cached_property
     def key(self) -> str:
         """The same for the same model, whatever its scores."""
@@ -94,6 +99,9 @@ class Trial:
         assert self.model
         model = self.model.with_classes(given.data.classes)
         return replace(given, model=model, scale=self.scale, seed=self.seed)
+
+
+BASELINE = Trial(None, words=("Baseline", ""))
 
 
 def score_fold(estimator: Any, X: Array, y: Array, split: tuple[Array, Array]) -> FoldResult:

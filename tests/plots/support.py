@@ -24,6 +24,7 @@ from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.studies.approximation import Approximation
 from kvis.studies.bias_variance import BiasVariance
+from kvis.studies.compare import Compare
 from kvis.studies.cover import Cover
 from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
@@ -119,7 +120,7 @@ def _whole_lab():
     )
     studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
     studies += BiasVariance(resamples=2), MoreData(repeats=2, sample=20), DoubleDescent(points=4)
-    studies += Importance(repeats=2), Dependence()
+    studies += Importance(repeats=2), Dependence(), Compare(folds=2)
     pin = Pin.of(solved(replace(experiment, model=MLP)))
     given = Project(experiment, Layout(pin=pin)).context().for_studies
     findings = {study.name: [*study.run(given)][-1] for study in studies}

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -121,6 +122,35 @@ def test_the_users_pipeline_is_scored_as_by_cross_val_score_and_only_its_words_a
     assert study.n_jobs == "auto"
 
 
+@pytest.mark.slow
+def test_the_users_module_is_listed_unscored_beside_the_others_and_is_not_saved():
+    from torch import nn
+
+    experiment = read_inputs(*training(TABLE), nn.Linear(table().X.shape[1], 2)).experiment
+    finding = compared(experiment, Trial(LINEAR))
+    rows = Ranking.of(finding.study, experiment.study_input).models
+    assert [(row.title, row.status) for row in rows] == [
+        ("Linear SVM", ""),
+        ("Your Linear module", "cannot be refitted"),
+    ]
+    again = decode(*encode(project_of(replace(experiment, model=LINEAR), finding)))
+    assert [trial.model for trial in again.layout.findings["compare"].study.trials] == [
+        None,
+        LINEAR,
+    ]
+
+
+@pytest.mark.slow
+def test_the_breast_cancer_table_of_the_manual():
+    X, y = load_breast_cancer(return_X_y=True)
+    experiment = replace(TABLE, data=read_inputs(X, y, None).experiment.data)
+    theirs = make_pipeline(StandardScaler(), SVC(tol=1e-9))
+    expected = cross_val_score(theirs, *training(experiment), cv=FOLDS)
+    (row,) = Ranking.of(compared(experiment).study, experiment.study_input).models
+    assert experiment.held_out.sum() == 114
+    assert (row.mean, row.spread) == pytest.approx((expected.mean(), expected.std()))
+
+
 def test_only_what_is_missing_is_measured_and_a_back_end_gets_each_fold():
     given, study = TABLE.study_input, two_models().study
     half = study.trials[1].scores
@@ -212,12 +242,13 @@ def test_it_is_saved_whole_and_exported_as_numbers(tmp_path):
     study = again.layout.findings["compare"].study
     assert list(study.scores) == list(two_models().study.scores)
     assert not study.pending(again.experiment.study_input)
-    header, best, _, baseline = rows = trial_numbers(again.context(), None)
+    header, best, second, baseline = rows = trial_numbers(again.context(), None)
     assert rows == trial_numbers(project.context(), None)
-    theirs = make_pipeline(StandardScaler(), SVC(tol=1e-9))
+    theirs = make_pipeline(StandardScaler(), SVC(kernel="linear", tol=1e-9))
     expected = cross_val_score(theirs, *training(TABLE), cv=FOLDS)
     own = dict(zip(header, best, strict=True))
-    assert (own["model"], own["status"], baseline[0]) == ("SVM", "best", "Baseline")
+    assert (own["model"], own["status"], baseline[0]) == ("Linear SVM", "best", "Baseline")
+    assert best[3] > second[3] > baseline[3]
     assert (own["accuracy mean"], own["accuracy std"]) == pytest.approx(
         (expected.mean(), expected.std())
     )

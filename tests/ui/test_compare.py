@@ -1,8 +1,12 @@
 """The table of models tried, in the window."""
 
+import time
+
 import numpy as np
 import pytest
 
+from kvis.core.steps import check_cancelled
+from kvis.models.baselines.forest import ForestSettings
 from kvis.models.svm.settings import SvmSettings
 from tests.engine.digits import digits
 from tests.plots.support import words_of
@@ -64,6 +68,7 @@ def test_scores_follow_an_edit_and_each_data_has_its_own_table(user):
     user.settle()
     assert "best" in words_of(view.picture)
     user.keys("Ctrl+N")
+    user.answer("Discard")
     user.settle()
     assert models[0] not in tried(user)
     user.keys("Ctrl+Z")
@@ -71,10 +76,16 @@ def test_scores_follow_an_edit_and_each_data_has_its_own_table(user):
     assert tried(user) == models
 
 
-def test_candidates_can_be_stopped_and_keep_what_was_scored(user, wine):
+def test_candidates_can_be_stopped_and_keep_what_was_scored(user, wine, monkeypatch):
+    def endless(self, *arguments):
+        while True:
+            check_cancelled()
+            time.sleep(0.005)
+
+    monkeypatch.setattr(ForestSettings, "start", endless)
     view = user.panes.views["compare"]
-    find(user, "try candidate")
-    user.until(lambda: len(tried(user)) > 5 and 0.4 < view.finding.share < 1)
+    view.suggest.trigger()
+    user.until(lambda: len(tried(user)) > 5 and 0.5 < view.finding.share < 1, seconds=30)
     user.push(view.toggle)
     user.settle()
     assert "% done" in view.caption

@@ -16,6 +16,7 @@ from kvis.plots.text import caption, figure, shortened
 from kvis.studies.base import Finding
 from kvis.studies.columns import table_key
 from kvis.studies.importance import CORRELATED, Importance
+from kvis.tasks.intervals import with_interval
 
 NOT_MEASURED = "This has not been measured on these columns."
 _NOT_HELD_OUT = "nothing is held out, so a column that was only memorised counts too"
@@ -94,6 +95,10 @@ def _lay_out(
 def _caption(context: PlotContext, finding: Finding, note: str) -> str:
     effect, factor, _ = effect_of(context, finding)
     score, name = abs(float(finding.arrays["score"])), effect.partition(" in ")[2]
-    before = f"{name} {f'{score:.1%}' if factor > 1 else figure(score, 3)} unshuffled"
+    amount = f"{score:.1%}" if factor > 1 else figure(score, 3)
+    if name == "accuracy" and finding.arrays["held_out"]:
+        assert isinstance(finding.study, Importance)
+        amount = with_interval(score, len(finding.study.rows(context.for_studies)[0]))
+    before = f"{name} {amount} unshuffled"
     warning = "" if finding.arrays["held_out"] else _NOT_HELD_OUT
     return caption(warning, note, before, context.threshold_note * (factor > 1))

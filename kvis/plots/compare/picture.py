@@ -7,7 +7,7 @@ from math import floor, log10
 
 import numpy as np
 
-from kvis.plots.compare.ranking import FAILED, OUTDATED, Ranking, Standing
+from kvis.plots.compare.ranking import FAILED, GIVEN, OUTDATED, Ranking, Standing
 from kvis.plots.context import PlotContext
 from kvis.plots.description import in_a_sentence
 from kvis.plots.extent import ticks
@@ -220,6 +220,8 @@ def _tip(ranking: Ranking, row: Standing) -> str:
         said.append(f"Folds: {'; '.join(_amount(ranking, v) for v in row.values.tolist())}.")
     if row.status == OUTDATED:
         said.append("The data or the folds have changed since it was scored.")
+    elif row.status == GIVEN:
+        said.append("Each fold needs a fit of its own, and kvis never trains your module.")
     elif scores and scores.failure:
         said.append(scores.failure)
     if row is not ranking.baseline and not row.trial.model:

@@ -38,7 +38,8 @@ def words_of(trial: Trial, task: str) -> tuple[str, list[str]]:
     """Its title, and phrases for its settings: the common ones, and any that were changed."""
     if (model := trial.model) is None:
         return trial.words[0], [trial.words[1]] * bool(trial.words[1])
-    usual = [{key: v for key, _, v in m.entries()} for m in (type(model)(), model.for_drawing())]
+    defaults = () if model.is_given else (type(model)(), model.for_drawing())
+    usual = [{key: value for key, _, value in one.entries()} for one in defaults]
     is_linear = isinstance(getattr(model, "kernel", None), Linear) and model.name in _LINEAR
     unused = *model.unused(task), *["kernel"] * is_linear  # type: ignore[arg-type]
     phrases = [
@@ -86,6 +87,7 @@ class Standing:
 
 
 OUTDATED, UNSCORED, FAILED = "data has changed", "not scored yet", "failed"
+GIVEN = "cannot be refitted"
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +156,7 @@ class Ranking:
 
 def _status(trial: Trial, basis: str, count: int) -> str:
     if not (scores := trial.scores):
-        return UNSCORED
+        return GIVEN if trial.model and trial.model.is_given else UNSCORED
     if scores.basis != basis:
         return OUTDATED
     if scores.failure:
