@@ -141,7 +141,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class FittedEstimator(_Estimator):
-    """A model that is trained already, as `permutation_importance` takes it. X has no blanks."""
+    """A model that is trained already, as `permutation_importance` takes it. It fills no blanks."""
 
     def __init__(self, fitted: Fitted, format: DataFormat) -> None:
         self.fitted, self.format = fitted, format

@@ -18,6 +18,7 @@ from kvis.api.inputs import read_inputs
 from kvis.plots.columns.weights import LinearWeights
 from kvis.studies.dependence import RESOLUTION, Dependence
 from kvis.studies.importance import Importance
+from tests.api.own import patients, pipeline
 from tests.studies.support import found
 from tests.studies.tables import CODED, FIRSTS, VALUE, WARDS
 
@@ -50,6 +51,24 @@ def test_importance_and_dependence_equal_scikit_learns_on_the_frame(estimator):
         theirs = partial_dependence(model, FRAME, [column], **options)
         ours = found(Dependence(), replace(given, column=FIRSTS[column]))
         np.testing.assert_allclose(ours["average"], theirs["average"], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_blanks_stay_blank_while_another_column_is_shuffled_or_set():
+    frame, y, _ = patients()
+    model = pipeline(SVC()).fit(frame, y)
+    inputs = read_inputs(frame, y, model)
+    given = inputs.experiment.context(inputs.fitted).for_studies
+    theirs = permutation_importance(
+        model, frame, y, scoring="roc_auc", n_repeats=2, random_state=given.seed
+    )
+    ours = found(Importance(repeats=2), given)["importances"]
+    np.testing.assert_allclose(ours, theirs.importances[1:], atol=1e-9)  # all but the names
+    theirs = partial_dependence(
+        model, frame.astype({"age": float}), ["age"], grid_resolution=RESOLUTION
+    )
+    ours = found(Dependence(), replace(given, column=0))
+    np.testing.assert_allclose(ours["average"], theirs["average"], atol=1e-6)
 
 
 @pytest.mark.parametrize(

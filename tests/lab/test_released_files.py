@@ -11,6 +11,7 @@ from kvis.core.steps import finish
 from kvis.lessons.lesson import LESSON
 from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
+from kvis.plots.compare.ranking import Ranking
 from kvis.plots.findings import is_stale
 from kvis.plots.rows.columns import original_columns
 from kvis.plots.rows.query import RowQuery
@@ -95,6 +96,22 @@ def test_a_project_keeps_its_files_columns_its_filters_and_the_slice_through_a_r
     copy = finish(write_project(project, tmp_path / "copy.kvis"))
     before, after = arrays_of(path), arrays_of(copy)
     np.testing.assert_equal({key: after[key] for key in before}, before)
+    assert_kept(*map(manifest_of, (path, copy)))
+
+
+def test_a_project_keeps_its_table_of_models_and_the_words_of_the_users_own(tmp_path):
+    project = read_project(path := VERSION_2 / "models-compared.kvis")
+    study, given = project.layout.findings["compare"].study, project.experiment.study_input
+    assert not study.pending(given)
+    rows = {row.title: row for row in Ranking.of(study, given).models}
+    assert set(rows) == {"SVM", "k nearest neighbours", "Your GaussianNB"}
+    assert (rows["Your GaussianNB"].trial.model, rows["SVM"].is_shown) == (None, True)
+    *_, again = study.with_scores(dict.fromkeys(study.scores)).run(given)
+    for title in ("SVM", "k nearest neighbours"):
+        trial = rows[title].trial
+        np.testing.assert_allclose(trial.scores.values, again.study.scores[trial.key].values)
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    np.testing.assert_equal(arrays_of(copy), arrays_of(path))
     assert_kept(*map(manifest_of, (path, copy)))
 
 

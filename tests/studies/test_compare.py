@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_breast_cancer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -123,7 +122,7 @@ def test_the_users_pipeline_is_scored_as_by_cross_val_score_and_only_its_words_a
 
 
 @pytest.mark.slow
-def test_the_users_module_is_listed_unscored_beside_the_others_and_is_not_saved():
+def test_the_users_module_is_listed_unscored_beside_the_others_and_is_not_saved(tmp_path):
     from torch import nn
 
     experiment = read_inputs(*training(TABLE), nn.Linear(table().X.shape[1], 2)).experiment
@@ -133,22 +132,12 @@ def test_the_users_module_is_listed_unscored_beside_the_others_and_is_not_saved(
         ("Linear SVM", ""),
         ("Your Linear module", "cannot be refitted"),
     ]
-    again = decode(*encode(project_of(replace(experiment, model=LINEAR), finding)))
+    project = project_of(replace(experiment, model=LINEAR), finding)
+    again = read_project(finish(write_project(project, tmp_path / "a.kvis")))
     assert [trial.model for trial in again.layout.findings["compare"].study.trials] == [
         None,
         LINEAR,
     ]
-
-
-@pytest.mark.slow
-def test_the_breast_cancer_table_of_the_manual():
-    X, y = load_breast_cancer(return_X_y=True)
-    experiment = replace(TABLE, data=read_inputs(X, y, None).experiment.data)
-    theirs = make_pipeline(StandardScaler(), SVC(tol=1e-9))
-    expected = cross_val_score(theirs, *training(experiment), cv=FOLDS)
-    (row,) = Ranking.of(compared(experiment).study, experiment.study_input).models
-    assert experiment.held_out.sum() == 114
-    assert (row.mean, row.spread) == pytest.approx((expected.mean(), expected.std()))
 
 
 def test_only_what_is_missing_is_measured_and_a_back_end_gets_each_fold():

@@ -73,7 +73,11 @@ def draw_importance(context: PlotContext) -> Drawing:
     rows = Rows(tuple(marked), tuple(tips), len(done), tuple(firsts[c] for c in order), chosen)
     paints = tuple("accent" if is_clear else "muted" for is_clear in means > spreads)
     title = f"{effect} when shuffled" + f", {unit}" * bool(unit)
-    rests = tuple(f", none above {middle}" for middle in middles)
+    is_zero = (not middle.strip("0.") for middle in middles)
+    rests = tuple(
+        ", none clearly above 0" if zero else f", none above {middle}"
+        for middle, zero in zip(middles, is_zero, strict=True)
+    )
     legend = [LegendEntry("± 1 standard deviation of the shuffles", "line", width=1.1)]
     legend += [LegendEntry("no clear gain", "area", "muted", 0.4)] * ("muted" in paints)
     shared = LegendEntry("* correlated with another column: they share credit", "none")

@@ -159,10 +159,19 @@ def _names(row: Standing, room: float, y: float, height: float, paint: Paint) ->
     has_two_lines = height >= _TWO_LINES and bool(row.telling)
     yield Label(x, y - 7 * has_two_lines, title, NAME_SIZE, paint, align="left", room=room)
     taken = 0 if has_two_lines else text_width(title, NAME_SIZE) / _LETTERS + 14
-    if room - taken > 30:
-        said = fitted(row.telling, _LETTERS * (room - taken), 10.5, 140)
+    if said := _leading(row.telling, _LETTERS * (room - taken)):
         y += 8 if has_two_lines else 0.5
         yield Label(x + taken, y, said, 10.5, "muted", align="left", room=room - taken)
+
+
+def _leading(phrases: str, room: float) -> str:
+    """As many whole phrases as fit. The first is cut short only if most of it is left."""
+    parts = phrases.split(", ")
+    for count in range(len(parts), 0, -1):
+        said = ", ".join(parts[:count]) + ", …" * (count < len(parts))
+        if text_width(said, 10.5) <= room:
+            return said
+    return fitted(parts[0], room, 10.5, 140) if room > min(100, text_width(parts[0], 10.5)) else ""
 
 
 def _folds(row: Standing, at: _Columns, y: float, paint: Paint) -> Iterator[Item]:

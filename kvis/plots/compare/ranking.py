@@ -51,7 +51,7 @@ def words_of(trial: Trial, task: str) -> tuple[str, list[str]]:
     phrases += [f"threshold = {figure(trial.threshold, 3)}"] * bool(trial.threshold)
     phrases += [f"seed = {trial.seed}"] * bool(trial.seed)
     if model.is_foreign:
-        return f"Your {model.title}", phrases
+        return f"Your {model.title}", phrases or ["as you brought it"]
     phrases += [f"scaling: {SCALINGS.titles[trial.scale].lower()}"] * trial.is_scaled
     return _LINEAR[model.name] if is_linear else short_title(model), phrases
 
@@ -109,8 +109,8 @@ class Ranking:
             values = values[:0] if trial.scores and trial.scores.failure else values
             said = ", ".join(phrases), _telling(title, phrases, words)
             rows.append(Standing(trial, title, *said, values, status, trial.key == shown))
-        ignoring = "always the commonest class" if task == "classify" else "always the mean"
-        baseline = replace(rows[0], settings=ignoring, telling=ignoring)
+        ignoring = "the commonest class" if task == "classify" else "the mean"
+        baseline = replace(rows[0], settings=f"always predicts {ignoring}", telling=ignoring)
 
         def place(row: Standing) -> tuple[int, float]:
             if row.status in ("", OUTDATED) and len(row.values):
@@ -150,7 +150,7 @@ class Ranking:
             return "It beats the baseline by more than the spread." * (not self.baseline.status)
         if tied == 1:
             return "The best model leads by more than its spread."
-        which = "Both" if tied == len(ranked) == 2 else f"The top {tied}"
+        which = f"The top {tied}" if tied < len(ranked) else f"All {tied}" if tied > 2 else "Both"
         return f"{which} are within the spread: these folds cannot tell them apart."
 
 
