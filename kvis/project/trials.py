@@ -97,7 +97,7 @@ def trial_numbers(context: PlotContext, fitted: Fitted) -> Rows:
     header = ["model", "settings", "status"]
     header += (f"{key} {part}" for key in keys for part in ("mean", "std"))
     header += "seconds a fit", *(f"{ranking.key} in fold {n + 1}" for n in range(folds))
-    rows: list[list[Any]] = [[*header]]
+    rows: Rows = [header]
     for row in standings:
         place = "best" if row is ranking.best else "within the spread" * row.is_tied
         cells: list[Any] = [row.title, row.settings, row.status or place]

@@ -8,8 +8,14 @@ from PySide6.QtWidgets import QMenu, QWidget
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action
 
-_COUNTS: dict[int | str, str] = {"auto": "Automatic", 1: "One Worker"}
-_COUNTS |= {count: f"{count} Workers" for count in (2, 4, 8)} | {-1: "One for Each Core"}
+_COUNTS: dict[int | str, str] = {
+    "auto": "Automatic",
+    1: "One Worker",
+    2: "2 Workers",
+    4: "4 Workers",
+    8: "8 Workers",
+    -1: "One for Each Core",
+}
 
 
 def workers_menu(app: AppState, parent: QWidget) -> QMenu:
