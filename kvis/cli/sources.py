@@ -154,7 +154,7 @@ def _with_task(loaded: Loaded, task: TaskName | None) -> Loaded:
         return loaded
     recipe = experiment.recipe if data is experiment.data else None
     experiment = replace(experiment, data=data, model=model, recipe=recipe)
-    return replace(loaded, project=Project(experiment, Layout.first_for(data.form)))
+    return replace(loaded, project=Project(experiment, Layout.opening(data)))
 
 
 def _refuse_row_options(arguments: Namespace) -> None:

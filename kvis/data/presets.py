@@ -1,4 +1,4 @@
-"""Generated sets of points in the plane or on a line, all centred and about four units wide."""
+"""Generated points on a line, in the plane or in space, all centred and about four units wide."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from kvis.core.arrays import Array
 from kvis.core.settings import Choice, Number, Settings, setting
+from kvis.data import solids
 from kvis.data.dataset import Dataset, TaskName
 from kvis.data.values import ValueSet
 
@@ -134,6 +135,7 @@ def _on_a_line(title: str, value: Callable[[Array, float, Generator], Array]) ->
     return Preset(title, _along, ("points",), ("x",), "regress", value)
 
 
+_XYZ = "x₁", "x₂", "x₃"
 PRESETS = {
     "moons": Preset("Two moons", _moons),
     "circles": Preset("Circles", _circles),
@@ -151,6 +153,14 @@ PRESETS = {
     "outliers": _on_a_line("Line with outliers", _outliers),
     "saddle": Preset("Saddle", _square, ("points",), task="regress", value=_saddle),
     "cloud": Preset("Cloud with strays", _cloud, ("points",), task="novelty"),
+    "shell": Preset("Ball in a shell", solids.ball_in_shell, features=_XYZ),
+    "rings": Preset("Linked rings", solids.linked_rings, features=_XYZ),
+    "helices": Preset("Two helices", solids.helices, features=_XYZ),
+    "swiss-roll": Preset("Swiss roll", solids.swiss_roll, features=_XYZ),
+    "xor-3d": Preset("XOR in 3D", solids.parity, features=_XYZ),
+    "four-blobs": Preset("Four blobs", solids.four_blobs, ("A", "B", "C", "D"), _XYZ),
+    "peak": Preset("Peak in a cube", solids.cube, ("points",), _XYZ, "regress", solids.peak),
+    "halo": Preset("Ring with strays", solids.ring_with_strays, ("points",), _XYZ, "novelty"),
 }
 
 
@@ -177,8 +187,8 @@ class Recipe(Settings):
 
     @classmethod
     def of(cls, preset: str) -> Self:
-        """For the window. A curve shows best among fewer points."""
-        return cls(preset, count=60) if len(PRESETS[preset].features) == 1 else cls(preset)
+        """For the window. A curve shows best among fewer points, and a solid among more."""
+        return cls(preset, count=(60, cls.count, 300)[len(PRESETS[preset].features) - 1])
 
     def generate(self) -> Dataset:
         preset = PRESETS[self.preset]

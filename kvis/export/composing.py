@@ -32,7 +32,11 @@ def _fitted(page: Page, view: str, caption_rows: int | None) -> Panel:
     context, plot = view_context(page, page.context), plot_named(view)
     panel = _placed(page, view, context, caption_rows)
     picture = first_picture(page, view, context)
-    if isinstance(picture, Scene) and "input" in page.boxes:
+    if (
+        isinstance(picture, Scene)
+        and {"input", "input-3d"} & set(page.boxes)
+        and view != "input-3d"
+    ):
         own, spare = beside_input(picture.legend), beside_input(picture.spare_legend)
         picture = replace(picture, legend=own, spare_legend=spare)
     panel = replace(panel, picture=picture)

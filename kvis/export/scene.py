@@ -1,7 +1,8 @@
 """Scenes as true vectors, with right occlusion.
 
 A scene has at most one filled plane. Facets and strokes are cut where they cross it; then the far
-side is painted back to front, then the plane, then the near side, and last the points.
+side is painted back to front, then the plane, then the near side, and last the points. An
+isosurface has no plane, and the points are sorted among its facets.
 `lit` is the formula of the shaders in ui/canvas3d/shaders.py.
 """
 
@@ -45,7 +46,14 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
     pieces = list(_strokes(geometry, box, projector, height))
     if mesh:
         nodes, colours = box.place(mesh.places), lit(mesh, box, projector)
-        pieces += _facets(nodes, colours, projector, height if mesh.is_cut else _uncut)
+        pieces += _facets(
+            nodes, colours, projector, height if mesh.is_cut else _uncut, mesh.triangles
+        )
+    points, spots = geometry.points_at(box), box.place(geometry.places)
+    seen, radius = projector.project(spots), points.radius * MARKER_SCALE
+    markers = [] if geometry.has_many_points else canvas.points(styles(points), radius, seen[:, :2])
+    if geometry.tints_points:
+        pieces += [(spots[row], shape) for row, own in enumerate(markers) for shape in own]
     places = np.reshape([place for place, _ in pieces], (-1, 3))
     order = np.argsort(places @ projector.axes[2], kind="stable")
     near = height(places[order]) > -1e-9
@@ -55,12 +63,10 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
         canvas.shapes([Shape(outline, tuple(geometry.plane_colour * (1, 1, 1, box.arrival)))])
     canvas.shapes([pieces[index][1] for index in order[near]])
 
-    points, seen = geometry.points_at(box), projector.project(box.place(geometry.places))
     if geometry.has_many_points:
         draw_items(canvas, scene_points(geometry, box, projector, seen))
-    else:
-        markers = canvas.points(styles(points), points.radius * MARKER_SCALE, seen[:, :2])
-        shares = visibility(geometry, box, projector, box.place(geometry.places))
+    elif not geometry.tints_points:
+        shares = visibility(geometry, box, projector, spots)
         order = np.lexsort((seen[:, 2], ~points.faint))
         canvas.shapes([_faded(shape, shares[row]) for row in order for shape in markers[row]])
     draw_items(canvas, [*axes.lines, *point_notes(points, seen, projector.scale), *axes.labels])
@@ -69,7 +75,10 @@ def draw_scene(canvas: Canvas, geometry: SceneGeometry, box: Box, projector: Pro
 def lit(mesh: Mesh, box: Box, projector: Projector) -> Array:
     """RGBA (rows, columns, 4) under a light that moves with the camera and shines on both sides."""
     places = box.place(mesh.places) @ projector.axes.T
-    normals = np.nan_to_num(np.cross(*np.gradient(places, axis=(0, 1))))
+    if mesh.tangents is None:
+        normals = np.nan_to_num(np.cross(*np.gradient(places, axis=(0, 1))))
+    else:
+        normals = np.cross(*(mesh.tangents * box.half @ projector.axes.T))
     normals /= np.linalg.norm(normals, axis=2, keepdims=True).clip(min=1e-12)
     light = np.abs(normals @ LIGHT)[..., None]
     # A power deepens a colour in the shade, where a factor would turn orange to mud.
@@ -106,8 +115,18 @@ def _draw_floor(
         canvas.shapes([Shape(path, edge=canvas.rgba("muted", opacity), width=1)])
 
 
-def _facets(nodes: Array, colours: Array, projector: Projector, height: Height) -> Iterator[Piece]:
+def _facets(
+    nodes: Array,
+    colours: Array,
+    projector: Projector,
+    height: Height,
+    triangles: Array | None = None,
+) -> Iterator[Piece]:
+    """The cells of a grid of nodes, or else these triangles of its one row."""
+
     def corners(grid: Array) -> Array:
+        if triangles is not None:
+            return grid[0, triangles]
         around = [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]]
         return np.stack(around, axis=2).reshape(-1, 4, grid.shape[2])
 

@@ -11,6 +11,8 @@ from kvis.plots.hiding import HIDEABLE, switched
 from kvis.plots.marks import Charts, Grid, Map, Picture, Scene
 from kvis.project.figure import TITLE, FigureStyle
 
+_OF_INPUTS = ALL, "input", "input-3d"
+
 
 def plot_named(view: str) -> Plot:
     return next(plot for plot in PLOTS if plot.name == view)
@@ -64,7 +66,7 @@ def usual_title(page: Page) -> str:
     contexts, task = [cell.context for cell in page.cells] or [page.context], page.context.data.task
     title = "" if view == ALL else plot_named(view).title_for(page.context.data.form)
     models = [context.settings for context in contexts if context.settings and context.fitted]
-    if not models or view not in (ALL, "input", "lift", "surface"):  # the rest say what they are
+    if not models or view not in (*_OF_INPUTS, "lift", "surface"):  # the rest say what they are
         return title
     names = {model_name(model, task) for model in models}
     if len(names) > 1:  # soft and hard margins are both a support vector machine's
@@ -73,7 +75,7 @@ def usual_title(page: Page) -> str:
     pinned = page.context.pinned if any(v.startswith("pinned-") for v in page.boxes) else None
     if pinned and pinned.settings and (other := model_name(pinned.settings, task)) != name:
         return f"{name} against {in_a_sentence(other)}"
-    return name if view in (ALL, "input") else f"{name}: {in_a_sentence(title)}"
+    return name if view in _OF_INPUTS else f"{name}: {in_a_sentence(title)}"
 
 
 def lead_of(context: PlotContext, view: str) -> str:

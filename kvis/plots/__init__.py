@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import get_type_hints
 
-from kvis.data.dataset import POINT_FORMS, Form
+from kvis.data.dataset import POINT_FORMS, Dataset, Form
 from kvis.plots.axes import lay_out_charts
 from kvis.plots.calibration import draw_calibration
 from kvis.plots.camera import Camera
@@ -32,6 +32,7 @@ from kvis.plots.images.gallery import draw_gallery, draw_pad
 from kvis.plots.images.layers import draw_layers, draw_steps
 from kvis.plots.images.scenes import draw_image_lift, draw_image_surface
 from kvis.plots.images.why import draw_why_image, draw_why_odd
+from kvis.plots.input_3d import draw_classes_3d, draw_novelty_3d, draw_values_3d
 from kvis.plots.input_space import draw_input_space
 from kvis.plots.items import Drawing, Item, Size
 from kvis.plots.learned_metric import draw_learned_metric
@@ -86,6 +87,10 @@ class Plot:
     pane: int = 1  # the one that it takes if it has none
     of_a_pair: bool = False  # whether it is about two of the classes
     titles: Mapping[Form, str] = field(default_factory=dict)  # where `title` does not suit
+    least_columns: int = 0  # of a table
+
+    def suits(self, data: Dataset) -> bool:
+        return data.form in self.draws and len(data.schema.inputs) >= self.least_columns
 
     def title_for(self, form: Form) -> str:
         return self.titles.get(form, self.title)
@@ -153,6 +158,11 @@ _INPUT: dict[Form, Draw] = {
     "points": draw_input_space,
     "values": draw_value_input,
     "unlabelled points": draw_novelty_input,
+}
+_INPUT_3D: dict[Form, Draw] = {
+    "points": draw_classes_3d,
+    "values": draw_values_3d,
+    "unlabelled points": draw_novelty_3d,
 }
 _LIFT: dict[Form, Draw] = {
     "points": draw_feature_space,
@@ -274,6 +284,7 @@ PLOTS = (
     ),
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
+    Plot("input-3d", "Input space in 3D", _INPUT_3D, Camera(-28), "Explain", 0, least_columns=3),
     Plot("maths", "Mathematics", _MATHS, group=_LAB, pane=2, of_a_pair=True),
     Plot("alphas", "Dual weights", _ALPHAS, group=_LAB, pane=3, of_a_pair=True),
     Plot("probe", "Probe", _of_points(draw_probe), group=_LAB, pane=3, of_a_pair=True),

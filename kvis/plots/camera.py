@@ -26,6 +26,7 @@ HALF_HEIGHT = 0.56  # where there is no pane to fill
 FADING = 2.0  # what comes in with a phase of the lift is opaque when this times its share is 1
 _DONE = Phases()
 _FLAT = 1e-4  # the half height of the flat input plane's box
+_SHORTER = 0.85  # the other sides of a box whose axes have different units
 _FLOOR_REACH = 1.3  # half the width of a square floor, from the first azimuth
 _SINES_FROM_ABOVE = 0.62, 0.94
 COMPONENTS = "u₁", "u₂", "u₃"
@@ -136,7 +137,7 @@ class Box:
         levels = origin.levels if origin and not along else levels
         axes = [
             (name, low, high, categories) if name else None
-            for name, (low, high), categories in zip(names, ranges, (*levels, ()), strict=True)
+            for name, (low, high), categories in zip(names, ranges, (*levels, ()), strict=False)
         ]
         weights = np.array([(1 - share) * half0, share * half1])
         tilt = min(1, height / HALF_HEIGHT)
@@ -194,7 +195,7 @@ def _name_between(first: str, second: str, share: float) -> str:
 def half_sizes(
     sizes: Array, equal_axes: bool, height: float = HALF_HEIGHT, upright: bool = False
 ) -> Array:
-    ground = sizes[:2] / sizes[:2].max() if equal_axes else (1, 0.85)
+    ground = sizes[:2] / sizes[:2].max() if equal_axes else (1, _SHORTER)
     return np.array([*((1, 1e-9) if upright else ground), height])
 
 
@@ -203,6 +204,9 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
 
     It is found for a usual camera, so that the box keeps its shape while the user turns it.
     """
+    if scene.keeps_shape:
+        sizes = np.ptp(scene.bounds, axis=1)
+        return float(sizes[2] / sizes[:2].max()) if scene.equal_axes else _SHORTER
     across, down = np.maximum(np.array(size) - ROOM_FOR_LABELS, 20)
     if scene.upright:
         return float(np.clip(down / across, 0.15, 1.5))

@@ -14,7 +14,7 @@ from kvis.plots.density import MOST_MARKERS
 from kvis.plots.hiding import plainer
 from kvis.plots.items import Item, Polygon
 from kvis.plots.lifting import CUT, PLANE, RISE, SHADOW, has_answer
-from kvis.plots.marks import SKETCH, Line, Points, Scene, Surface
+from kvis.plots.marks import SKETCH, Isosurface, Line, Points, Scene, Surface
 from kvis.plots.shapes import border, circle, halos, tagged, thumbnail
 from kvis.plots.text import Label
 
@@ -39,6 +39,17 @@ class Mesh:
     opacity: float = 1.0
     is_cut: bool = True  # see Surface
     waits: bool = False  # whether it is plain until the plane has cut it
+    # An isosurface is no grid. Its places are one row, and these say how they join.
+    triangles: Array | None = None  # (m, 3)
+    tangents: Array | None = None  # (2, 1, n, 3): two directions along it at each place
+
+    @classmethod
+    def of_isosurface(cls, mark: Isosurface, bounds: Array, theme: Theme) -> "Mesh":
+        across = np.cross(mark.normals, np.eye(3)[np.abs(mark.normals).argmin(axis=1)])
+        tangents = np.array([across, np.cross(mark.normals, across)])[:, None]
+        places, colours = into_cube(mark.places, bounds), sheet_colours(theme)[mark.labels]
+        looks = colours[None], mark.opacity
+        return cls(places[None, None], *looks, False, False, mark.triangles, tangents)
 
     def colours_at(self, box: Box) -> Array:
         share = box.phases.cut if self.waits else 1
@@ -131,6 +142,11 @@ class SceneGeometry:
         return np.add(self.plane, (0, 0, self.plane_rise(box))) * box.half
 
     @property
+    def tints_points(self) -> bool:
+        """Whether the mesh is drawn over the points that lie behind it."""
+        return bool(self.mesh and self.mesh.triangles is not None)
+
+    @property
     def has_many_points(self) -> bool:
         """Then crowd.py draws them, for each camera anew."""
         return len(self.points.ids) > MOST_MARKERS
@@ -178,6 +194,8 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
     if surface := scene.surface:
         colours = sheet_colours(theme)[surface.labels]
         mesh = Mesh(stops(surface), colours, _SURFACE_OPACITY, surface.is_cut, has_answer(scene))
+    elif scene.isosurface:
+        mesh = Mesh.of_isosurface(scene.isosurface, scene.bounds, theme)
     elif scene.height_field:
         heights, tones = scene.height_field.heights, scene.height_field.field.tones
         xs, ys = scene.height_field.field.extent.grid(*heights.shape[::-1])
@@ -185,7 +203,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         mesh = Mesh(places[None], tone_table(theme, solid=True)[tones])
         floor = tone_table(theme)[tones]
     if "shading" in scene.hidden:
-        if mesh and not (surface and surface.kind != "sheet"):
+        if mesh and not (scene.isosurface or (surface and surface.kind != "sheet")):
             solid = 0.3 * rgb(theme.muted) + 0.7 * rgb(theme.paper)  # that the boundary shows on
             plain = solid if mesh.is_solid else PLAIN_COLOUR
             mesh = replace(mesh, colours=np.broadcast_to(plain, mesh.colours.shape))

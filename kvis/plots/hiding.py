@@ -79,7 +79,7 @@ def drawn_kinds(picture: Map | Scene) -> set[str]:
         kinds |= {area.kind for area in picture.areas}
         has["shading"] = bool(picture.field)
     else:
-        kinds |= {picture.surface.kind} if picture.surface else set()
+        kinds |= {mark.kind for mark in (picture.surface, picture.isosurface) if mark}
         has |= {"plane": picture.has_plane, "floor": not picture.upright}
         has |= {"margins": bool(picture.margins), "net": bool(picture.surface and picture.origin)}
         has["shading"] = bool(picture.height_field) or "sheet" in kinds
@@ -108,7 +108,8 @@ def without_hidden(picture: Shown, hidden: tuple[str, ...]) -> Shown:
         changes["field"] = None if "shading" in hidden else picture.field
     if isinstance(picture, Scene):
         changes["shadows"] = () if "floor" in hidden else kept(picture.shadows)
-        changes["surface"] = next(iter(kept(filter(None, [picture.surface]))), None)
+        for name in ("surface", "isosurface"):
+            changes[name] = next(iter(kept(filter(None, [getattr(picture, name)]))), None)
         changes["has_plane"] = picture.has_plane and "plane" not in hidden
         changes["margins"] = () if "margins" in hidden else picture.margins
     return replace(picture, kinds=frozenset(kinds & set(HIDEABLE)), hidden=hidden, **changes)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kvis.plots.items import Item, Mark, Overlay, Polygon
 
 Paint = int | str
-Levels = tuple[tuple[str, ...], ...]  # the categories along x and along y; none along numbers
+Levels = tuple[tuple[str, ...], ...]  # the categories along each axis; none along numbers
 SKETCH = -(2**40)  # its id among points
 
 
@@ -161,6 +161,18 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
+class Isosurface:
+    """Translucent triangles, which tint the points behind them."""
+
+    places: Array  # (n, 3)
+    normals: Array  # (n, 3), once the scene's bounds are made a cube
+    triangles: Array  # (m, 3) rows of `places`
+    labels: Array  # (n,): a class, or the shade of a value
+    opacity: float  # of one layer that faces the eye
+    kind: str = "boundary"
+
+
+@dataclass(frozen=True, eq=False)
 class Stop:
     """A hidden layer that a lift passes through."""
 
@@ -195,6 +207,7 @@ class Scene(Picture):
     shadows: tuple[Line, ...] = ()  # (n, 2), on the floor
     height_field: HeightField | None = None
     surface: Surface | None = None
+    isosurface: Isosurface | None = None
     has_plane: bool = False
     normal: tuple[float, ...] = (0.0, 0.0, 1.0)
     offset: float = 0.0
@@ -203,6 +216,7 @@ class Scene(Picture):
     stops: tuple[Stop, ...] = ()
     upright: bool = False  # it has no depth, and is seen from the front
     is_metric: bool = False  # all axes have one unit, so the caption says if height is stretched
+    keeps_shape: bool = False  # its height is an axis like the others, and does not fill the pane
     is_draft: bool = False  # another picture follows soon
 
 

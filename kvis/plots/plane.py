@@ -80,20 +80,14 @@ class Plane:
         count, names = len(data.features), columns_of(data)
         # Two features of one text column are one axis, so another column takes the second.
         columns = tuple(dict.fromkeys([*map(categories.first_of, wanted), *names]))[: len(wanted)]
-        others = [column for column in names if column not in columns]
-        centre = np.zeros(count)
-        if others and len(data):
-            centre = np.median(data.X, axis=0)
-            centre = np.where(categories.mask(count), data.X.mean(axis=0), centre)
-        centre = categories.nearest_rows(centre)
+        centre, rest = held_row(data, categories, columns)
         centre[list(columns)] = 0
         directions = np.zeros((2, count))
         directions[range(len(columns)), columns] = 1
         axes = (*(names[column] for column in columns), "")[:2]
-        rest = _held(categories, centre, {column: names[column] for column in others})
         note = (
             f"slice {'through these two columns' if columns[1:] else 'along this column'}, {rest}"
-            if others
+            if rest
             else ""
         )
         plane = cls(
@@ -180,9 +174,7 @@ class Plane:
         """Where the points are drawn. Within a category's band the classes stand side by side."""
         places = self.unspread(data, rows)
         if any(self.levels):
-            last = len(data.classes) - 1
-            gap = min(_CLASS_GAP, _ALL_GAPS / max(1, last))
-            places[:, 0 if self.levels[0] else 1] += gap * (data.y[rows] - last / 2)
+            places[:, 0 if self.levels[0] else 1] += beside_one_another(data, rows)
         return places
 
     def points_at(self, places: Array) -> Array:
@@ -237,6 +229,23 @@ class Plane:
             if names:
                 ends[axis] = -0.5, len(names) - 0.5
         return Extent(*ends.ravel().tolist())
+
+
+def beside_one_another(data: Dataset, rows: Array | slice) -> Array:
+    """How far from the middle of a category's band each of these points stands, by its class."""
+    last = len(data.classes) - 1
+    return min(_CLASS_GAP, _ALL_GAPS / max(1, last)) * (data.y[rows] - last / 2)
+
+
+def held_row(data: Dataset, categories: Categories, columns: tuple[int, ...]) -> tuple[Array, str]:
+    """The row at which a slice through these columns holds the others, and that in words."""
+    others = {first: name for first, name in columns_of(data).items() if first not in columns}
+    centre = np.zeros(len(data.features))
+    if others and len(data):
+        centre = np.median(data.X, axis=0)
+        centre = np.where(categories.mask(len(centre)), data.X.mean(axis=0), centre)
+    centre = categories.nearest_rows(centre)
+    return centre, _held(categories, centre, others) if others else ""
 
 
 def _held(categories: Categories, centre: Array, others: dict[int, str]) -> str:

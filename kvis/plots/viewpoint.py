@@ -1,6 +1,6 @@
 """What the user has chosen to look at."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from kvis.core.steps import finish
@@ -25,6 +25,7 @@ class Viewpoint:
     pair: tuple[int, int] | None = (0, 1)  # the classes of the lift; None for the overview
     plane: Plane | None = None
     hidden: tuple[str, ...] = HIDDEN_AT_FIRST  # kinds of mark; see hiding.py
+    columns_3d: tuple[int, ...] = field(default=(), kw_only=True)  # by default, the most telling
     uncertainty: str = "band"  # what is shown of a distribution over f or classes: UNCERTAINTIES
     probe: tuple[float, ...] | None = None  # a point; by default, the middle of the data
     bumps: int | None = None  # how many of them are summed; by default, all

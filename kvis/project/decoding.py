@@ -300,7 +300,7 @@ def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
         (width, height),
         {view: _camera(camera) for view, camera in entry["cameras"].items()},
         _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, plane, _hidden(entry), **choices),
+        Viewpoint(extent, pair, plane, _hidden(entry), columns_3d=_columns(entry, data), **choices),
         closed=closed,
         rows=_query(entry.get("rows", {})),
     )
@@ -315,6 +315,13 @@ def _query(entry: Json) -> RowQuery:
     is_short = max(len(query.search), len(query.value)) <= MOST_LETTERS
     require(is_short and query.test in TESTS, "the table's filters")
     return query
+
+
+def _columns(entry: Json, data: Dataset) -> tuple[int, ...]:
+    columns = tuple(_whole(first, 0, 2**31) for first in entry.get("columns_3d", ()))
+    is_valid = len(columns) == 3 and len(set(columns) & columns_of(data).keys()) == 3
+    require(not columns or is_valid, "the three columns")
+    return columns
 
 
 def _hidden(entry: Json) -> tuple[str, ...]:

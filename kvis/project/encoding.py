@@ -23,6 +23,7 @@ Json = dict[str, Any]
 _VIEWPOINT_KEYS = (
     *("extent", "pair", "probe", "bumps", "order", "maps", "chosen"),
     *("image", "layer", "opened", "stage", "sorting", "cell", "colouring", "scores"),
+    "columns_3d",
     "uncertainty",
     "random_width",
     "feature_count",

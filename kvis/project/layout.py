@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from kvis.data.dataset import POINT_FORMS, Form
+from kvis.data.dataset import POINT_FORMS, Dataset, Form
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.rows.query import RowQuery
 from kvis.plots.viewpoint import Viewpoint
+from kvis.plots.volume import has_three_numbers
 from kvis.project.figure import FigureEdits
 from kvis.studies.base import Finding
 from kvis.tasks import TASKS
@@ -49,7 +50,7 @@ class Layout:
     @classmethod
     def first_for_own(cls, experiment: Experiment) -> "Layout":
         """For the user's own model, with other views in place of those that it cannot give."""
-        first, trained = cls.first_for(experiment.data.form), experiment.trained
+        first, trained = cls.opening(experiment.data), experiment.trained
         has_space = trained.fitted.has_space if trained else experiment.model.may_have_space
         offered = {plot.name for plot in plots_for(experiment.data.form)}
         swaps = {"curves": "confusion"}
@@ -59,6 +60,28 @@ class Layout:
         empty = {"curves"} if is_svm else {"curves", "shares"}
         closed = tuple(place for place, one in enumerate(panes) if one in empty)
         return replace(first, panes=panes, closed=closed)
+
+    @classmethod
+    def opening(cls, data: Dataset) -> "Layout":
+        first = cls.first_for(data.form)
+        return first.in_3d() if has_three_numbers(data) else first
+
+    def in_3d(self) -> "Layout":
+        """The input space in 3D takes the place of the flat one, and that of the surface."""
+        if "input-3d" in self.panes:
+            return self
+        flat = "input" if "input" in self.panes else self.panes[0]
+        return self._with_views({"surface": "input", flat: "input-3d"})
+
+    def flat(self) -> "Layout":
+        """It undoes `in_3d`."""
+        if "input-3d" not in self.panes:
+            return self
+        spare = next((v for v in ("surface", "lift", "curves") if v not in self.panes), "")
+        return self._with_views({"input-3d": "input", "input": spare})
+
+    def _with_views(self, new: dict[str, str]) -> "Layout":
+        return replace(self, panes=tuple(new.get(view, view) for view in self.panes))
 
     def suited_to(self, form: Form, after: Form | None = None) -> "Layout":
         """With this form of data's default panes, unless the current ones all suit it.
@@ -79,7 +102,7 @@ class Layout:
     def main_view(self) -> str:
         """The one to show where there is room for only one."""
         shown = self.boxes(self.size)
-        return "input" if "input" in shown else next(iter(shown))
+        return next((view for view in ("input-3d", "input") if view in shown), next(iter(shown)))
 
     def camera(self, view: str) -> Camera:
         view = view.removeprefix("pinned-")

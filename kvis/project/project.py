@@ -50,7 +50,7 @@ class Project:
         if file.task == "regress":
             points = ValueSet.over(points, fitted.predict(X))
         experiment = Experiment(points, file.settings).with_trained(Trained(fitted))
-        return cls(experiment, Layout.first_for(points.form))
+        return cls(experiment, Layout.opening(points))
 
     def with_model(self, device: str = "auto") -> Steps[Self]:
         """Train the model and the pinned model, if the project was saved without them.

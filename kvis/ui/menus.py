@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from kvis.data.presets import PRESETS
 from kvis.ui.before_after import before_and_after
 from kvis.ui.dialogs.commands import find_command
 from kvis.ui.marks_menu import MarksMenu
@@ -33,7 +34,7 @@ def fill_menu_bar(window: "Window") -> None:
     menus: dict[str, list[QAction | QMenu | None]] = {
         "&File": [
             *(opener.new, opener.open, images.folder, window.recent, window.layouts.examples),
-            _menu(window, "&Preset", [*window.sidebar.data.presets.values()]),
+            _menu(window, "&Preset", _preset_entries(window)),
             _menu(window, "&Images", [*images.built_in.values(), _RULE, images.new, images.add]),
             _menu(window, "&Games", [*opener.games.values()]),
             *(_RULE, opener.columns, images.classes, opener.test, images.test),
@@ -69,6 +70,13 @@ def fill_menu_bar(window: "Window") -> None:
     }
     for title, entries in menus.items():
         window.menuBar().addMenu(_menu(window, title, entries))
+
+
+def _preset_entries(window: "Window") -> list[QAction | QMenu | None]:
+    choices = window.sidebar.data.presets
+    solid = [choice for name, choice in choices.items() if len(PRESETS[name].features) == 3]
+    flat = [choice for choice in choices.values() if choice not in solid]
+    return [*flat, _RULE, _menu(window, "In &3D", [*solid])]
 
 
 def _threshold_entries(window: "Window") -> list[QAction]:
@@ -131,7 +139,7 @@ def _view_entries(window: "Window") -> list[QAction | QMenu | None]:
         for submenu in submenus:
             submenu.menuAction().setVisible(any(entry.isVisible() for entry in submenu.actions()))
 
-    window.app.kind_changed.connect(offer)
+    window.app.source_changed.connect(offer)
     offer()
     return [
         *plain,

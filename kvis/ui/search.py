@@ -20,6 +20,7 @@ from kvis.lessons.explanations import explanation_of, other_names_of
 from kvis.lessons.layouts import examples
 from kvis.models import MODELS
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.input_3d import NEEDS_THREE
 from kvis.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -155,6 +156,7 @@ def _details(window: "Window") -> Iterator[tuple[QAction, dict[str, Any]]]:
     for view, choice in window.view_choices.items():
         help = explanation_of(view.name, form).shows
         names, needs = other_names_of(view.name), _needs(view.takes, form)
+        needs = needs or NEEDS_THREE * (not view.is_offered)
         yield choice, {"help": help, "other_names": names, "obstacle": needs}
     for model in MODELS:
         names, needs = _other_names(f"model {model.name}"), _needs(model.takes, form)

@@ -27,6 +27,7 @@ class AppState(QObject):
     edited = Signal()
     dragged = Signal()  # instead of `edited`, while a drag changes nothing but coordinates
     kind_changed = Signal()  # between points, images and a game, or between tasks
+    source_changed = Signal()  # to other data or other columns, after `kind_changed`
     replacing = Signal(object, object)  # just before other work comes: its experiment and storage
     refit_wanted = Signal()
     view_wanted = Signal(str)
@@ -187,6 +188,8 @@ class AppState(QObject):
             self.engine.ask(experiment=new, viewpoint=viewpoint)
             if old.data.form != data.form:
                 self.kind_changed.emit()
+            if other_data:
+                self.source_changed.emit()
             self.pointer.hover(None)
             self.refit_wanted.emit()
         self.engine.ask(experiment=new)

@@ -34,7 +34,8 @@ _TORCH_TESTS = re.compile(
 )
 _UNUSED_FILES = re.compile(
     r"""
-    \.(h|hpp|c|cpp|pyx|pxd|pyi|tp|lib|a|cmake)$ | (^|/)tests?/ | /meson\.build$
+    \.(h|hpp|c|cpp|pyx|pxd|tp|lib|a|cmake)$ | (^|/)tests?/ | /meson\.build$
+    | ^(?!skimage/).*\.pyi$  # scikit-image reads its own, to import lazily
     | ^torch/(include|share)/ | ^torch/bin/(?!torch_shm_manager)
     | ^torch/lib/(lib)?(\w+_test|aoti_custom_ops|backend_with_compiler)\.
     | ^PySide6/(Qt/)?translations/

@@ -22,16 +22,23 @@ const colourAt = (bytes, node) => [bytes[3 * node] / 255, bytes[3 * node + 1] / 
 
 // The colour of each node, by the formula of `lit` in kvis/export/scene.py.
 function litColours(mesh, [x, y, z], box, seen) {
-  const { columns, colours, plain } = mesh;
+  const { columns, colours, plain, normals } = mesh;
   const viewed = Array.from(x, (_, node) => {
     const place = [x[node] * seen.half[0], y[node] * seen.half[1], z[node] * seen.half[2]];
     return [dot(place, seen.right), dot(place, seen.up), dot(place, seen.toEye)];
   });
   const between = (from, to) => viewed[to].map((value, axis) => value - viewed[from][axis] || 0);
-  return viewed.map((place, node) => {
+  const ofGrid = (node) => {
     const u = between(node - (node % columns > 0), node + ((node + 1) % columns > 0));
     const v = between(node - columns * (node >= columns), node + columns * (node + columns < x.length));
-    const normal = [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]];
+    return [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]];
+  };
+  const given = (node) => {
+    const inBox = seen.half.map((half, axis) => normals[axis * x.length + node] / half);
+    return [seen.right, seen.up, seen.toEye].map((way) => dot(inBox, way));
+  };
+  return viewed.map((place, node) => {
+    const normal = normals ? given(node) : ofGrid(node);
     const length = Math.hypot(...normal) || 1;
     const light = Math.abs(dot(normal, LIGHT)) / length;
     const own = plain ? mixed(plain, colourAt(colours, node), box.phases[CUT]) : colourAt(colours, node);
@@ -41,9 +48,10 @@ function litColours(mesh, [x, y, z], box, seen) {
   });
 }
 
-// Two triangles for each cell of the grid, but for those with a corner that has no place.
-function meshTrace([x, y, z], columns, vertexcolor) {
-  const [i, j, k] = [[], [], []];
+// An isosurface has its own triangles. A grid has two in each cell whose corners all have a place.
+function meshTrace([x, y, z], { columns, triangles }, vertexcolor) {
+  const count = triangles ? triangles.length / 3 : 0;
+  const [i, j, k] = [0, 1, 2].map((corner) => Array.from({ length: count }, (_, n) => triangles[corner * count + n]));
   const isKnown = (node) => !Number.isNaN(x[node] + y[node] + z[node]);
   for (let a = 0; a < x.length - columns; a++) {
     const [b, c, d] = [a + 1, a + columns, a + columns + 1];
@@ -86,9 +94,9 @@ function tracesOf({ mesh, plane, strokes, hasFloor }, box, seen) {
     const [x, y, z] = blended(mesh.stops, box);
     if (mesh.floor && seen.toEye[2] > 0) {
       mesh.floorColours ??= Array.from(x, (_, node) => cssColour(colourAt(mesh.floor, node)));
-      traces.push(meshTrace([x, y, z.map(() => -1)], mesh.columns, mesh.floorColours));
+      traces.push(meshTrace([x, y, z.map(() => -1)], mesh, mesh.floorColours));
     }
-    traces.push(meshTrace([x, y, z], mesh.columns, litColours(mesh, [x, y, z], box, seen)));
+    traces.push(meshTrace([x, y, z], mesh, litColours(mesh, [x, y, z], box, seen)));
   }
   if (plane && box.phases[PLANE]) traces.push(planeTrace(plane, box));
   for (const { stops, drops, colour, plain, width, opacity, phase } of strokes) {

@@ -30,7 +30,7 @@ NO_MODEL = "No model has been trained yet."
 _AROUND = 16, 96  # what a pane's margins, title and legend take of its width and its height
 _LEAST_SIDE, _TALLEST = 90, 1.3  # pixels; the height of a scene's pane over its width
 _NEEDS_APP = {"pad": "drawing needs the kvis app", "play": "playing needs the kvis app"}
-_OF_THE_MODEL = "input", "lift", "surface", "bumps"
+_OF_THE_MODEL = "input", "input-3d", "lift", "surface", "bumps"
 
 
 @dataclass(frozen=True)

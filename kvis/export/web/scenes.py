@@ -211,4 +211,6 @@ def _mesh(geometry: SceneGeometry, store: Store) -> Json | None:
         "plain": PLAIN_COLOUR.tolist() if mesh.waits else None,
         "opacity": mesh.opacity,
         "floor": None if floor is None else store.colours(floor),
+        "triangles": None if mesh.triangles is None else store.numbers(mesh.triangles.T, 1),
+        "normals": None if mesh.tangents is None else _stops(np.cross(*mesh.tangents), store)[0],
     }

@@ -80,9 +80,12 @@ class SceneCanvas:
     def _upload_mesh(self, mesh: Mesh) -> None:
         stops, rows, columns, _ = mesh.places.shape
         places = mesh.places.astype(np.float32)
-        vectors = np.array([places, _tangents(places, 1), _tangents(places, 2)])
+        if mesh.triangles is None or mesh.tangents is None:
+            vectors = np.array([places, _tangents(places, 1), _tangents(places, 2)])
+            levels = [_grid_triangles(rows, columns, most) for most in (_COARSE, rows + columns)]
+        else:
+            vectors, levels = np.array([places, *mesh.tangents[:, None]]), [mesh.triangles] * 2
         vectors = vectors.reshape(3, stops, -1, 3)
-        levels = [_grid_triangles(rows, columns, most) for most in (_COARSE, rows + columns)]
         if np.isnan(places).any():
             holes = np.isnan(vectors[0]).any(axis=(0, 2))
             levels = [corners[~holes[corners].any(axis=1)] for corners in levels]
@@ -158,15 +161,16 @@ class SceneCanvas:
                 if self._doubled.shape != shape:
                     self._doubled.resize(shape)
                 with self._doubled:
-                    self._draw_surfaces(box, 1, uniforms | {"screen": 2 * screen})
+                    self._draw_surfaces(box, 1, uniforms, screen, 2)
             gl.set_viewport(0, 0, width, height)
             gl.set_state(depth_test=False)
             self._copy.draw(box)
         else:
-            self._draw_surfaces(box, int(smooth), uniforms | {"screen": screen})
-        gl.clear(color=False, depth=True)  # markers hide one another, and nothing else hides them
-        gl.set_state(depth_test=True)
-        self._markers.draw(box, screen=screen, **uniforms)
+            self._draw_surfaces(box, int(smooth), uniforms, screen, 1)
+        if not self._geometry.tints_points:
+            gl.clear(color=False, depth=True)  # markers hide one another, and nothing else does
+            gl.set_state(depth_test=True)
+            self._markers.draw(box, screen=screen, enlarged=1.0, **uniforms)
 
     def upload_overlay(self, paint: Callable[[QPainter], None], ratio: float) -> None:
         """Text and thumbnails. Software OpenGL pays for each pixel, so empty tiles are left out."""
@@ -193,9 +197,11 @@ class SceneCanvas:
         self._rings.upload(ring=rings)
         self._rings.draw(None, size=size, colour=tuple(rgb(colour)))
 
-    def _draw_surfaces(self, box: Box, level: int, uniforms: dict[str, Any]) -> None:
-        gl, geometry, (width, height, ratio) = self._gl, self._geometry, uniforms["screen"]
-        mesh = geometry.mesh
+    def _draw_surfaces(
+        self, box: Box, level: int, shared: dict[str, Any], screen: Array, enlarged: float
+    ) -> None:
+        gl, geometry, (width, height, ratio) = self._gl, self._geometry, enlarged * screen
+        mesh, uniforms = geometry.mesh, shared | {"screen": enlarged * screen}
         is_solid = bool(mesh and mesh.is_solid)
         gl.set_viewport(0, 0, width, height)
         self.clear(self._theme)
@@ -204,14 +210,16 @@ class SceneCanvas:
         ink = (*rgb(self._theme.muted), ratio)
         if geometry.has_floor:
             self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
-        gl.set_state(depth_test=is_solid)
+        gl.set_state(depth_test=is_solid or geometry.tints_points)
+        if geometry.tints_points:  # first, so that only the mesh in front of each is drawn over it
+            self._markers.draw(box, screen=screen, enlarged=float(enlarged), **shared)
         if mesh and mesh.is_cut:
             self._mesh.draw(box, level, side=0 if is_solid else -1, **uniforms)
         gl.set_depth_mask(False)
         self._plane.draw(box, rise=geometry.plane_rise(box), **uniforms)
         if mesh and not is_solid:
             self._mesh.draw(box, level, side=int(mesh.is_cut), **uniforms)
-        is_veiled = bool(mesh and mesh.is_cut and not is_solid)
+        is_veiled = bool(mesh and mesh.is_cut and not is_solid) or geometry.tints_points
         self._strokes.draw(box, veil=0.4 * is_veiled, **uniforms)
         gl.set_depth_mask(True)
 

@@ -118,6 +118,7 @@ attribute vec4 sprite;  // its middle and side in the atlas, and whether it is b
 attribute vec3 early;  // the sprite until the plane has cut
 uniform float atlas_side;
 uniform float plane_opacity;
+uniform float enlarged;  // 2 in the image of twice the screen's size
 uniform sampler2D field;  // its alpha is the height of the solid surface, if there is one
 uniform vec4 field_map;
 varying vec4 v_sprite;
@@ -140,7 +141,7 @@ void main() {
     vec4 seen = project(place);
     vec2 pixel = floor((0.5 + 0.5 * seen.xy / seen.w) * screen.xy) + 0.5;  // keeps it sharp
     gl_Position = vec4(2.0 * pixel / screen.xy - 1.0, mix(seen.z / seen.w, 0.99, sprite.w), 1.0);
-    gl_PointSize = cell.z;
+    gl_PointSize = cell.z * enlarged;
 }"""
 _MARKERS_FRAGMENT = """
 uniform sampler2D atlas;

@@ -44,7 +44,8 @@ class DataPanel(QWidget):
         for name, preset in PRESETS.items():
             choice = self.presets[name] = action(self, preset.title, partial(self._choose, name))
             choice.setCheckable(True)
-            if name not in ("stripes", "line"):  # which are only in the menu
+            is_tile = name not in ("stripes", "line") and len(preset.features) < 3
+            if is_tile:  # the others are only in the menu
                 choice.setIcon(_thumbnail(name))
                 grid, across = grids[preset.task], _TILES_IN_A_ROW[preset.task]
                 grid.addWidget(_tile(choice, _THUMBNAIL), *divmod(grid.count(), across))

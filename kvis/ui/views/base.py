@@ -113,6 +113,10 @@ class PictureView(View, Generic[Shown]):
         return self._plot.title_for(self.app.data.form)
 
     @property
+    def is_offered(self) -> bool:
+        return self._plot.suits(self.app.data)
+
+    @property
     def caption(self) -> str:
         if self.stale or not self.picture:
             return ""

@@ -11,6 +11,7 @@ from kvis.data.dataset import Form
 from kvis.plots import PLOTS, Plot
 from kvis.plots.images.gallery import Gallery
 from kvis.plots.table import TablePicture
+from kvis.plots.volume import has_three_numbers
 from kvis.project.layout import Layout
 from kvis.studies import STUDIES
 from kvis.ui.state import AppState
@@ -21,6 +22,7 @@ from kvis.ui.views.flat import FlatView
 from kvis.ui.views.footers import BeforeAfterView, BumpsView, MapsView, ProbeView
 from kvis.ui.views.gallery import GalleryView
 from kvis.ui.views.game import GameView, PlayView
+from kvis.ui.views.input_3d import Input3dView
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
 from kvis.ui.views.pad import PadView, StepsView
@@ -41,6 +43,7 @@ _WHOLE = 100_000  # a splitter takes sizes as proportions
 _LEADERS = {"after-lift": "before-lift"}  # their cameras move together, as the pinned views' do
 
 
+_SCENES = {"bumps": BumpsView, "input-3d": Input3dView}
 _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "confusion": ConfusionView,
     "why-row": WhyRowView,
@@ -75,7 +78,7 @@ def view_of(plot: Plot, app: AppState, made: Mapping[str, View]) -> View:
     if study := next((study for study in STUDIES if study.name == plot.name), None):
         return _STUDIES.get(plot.name, StudyView)(app, plot, study)
     if plot.is_scene:
-        return (BumpsView if plot.name == "bumps" else SceneView)(app, plot)
+        return _SCENES.get(plot.name, SceneView)(app, plot)
     if plot.kind is TablePicture:
         return TableView(app, plot)
     if plot.kind is Gallery:
@@ -101,6 +104,7 @@ class Panes(QSplitter):
         views = [*self.views.values()]
         first = Layout()
         self._form: Form = "points"  # of the data that the panes were last suited to
+        self._is_3d = False  # whether that data had just three features
         self.panes = [Pane(app, views, self.views[name]) for name in first.panes]
         for view in views:
             view.wanted.connect(self._reveal_sender)
@@ -132,6 +136,7 @@ class Panes(QSplitter):
         app.view_wanted.connect(lambda name: self.reveal(self.views[name]))
         app.engine.drawn.connect(self._hand_out_pictures)
         app.kind_changed.connect(self._follow_kind)
+        app.source_changed.connect(self._follow_kind)
         self._follow_kind()
         if app.experiment.model.is_foreign:
             own = Layout.first_for_own(app.experiment)
@@ -316,10 +321,15 @@ class Panes(QSplitter):
     def _follow_kind(self) -> None:
         now = replace(self.arrangement(), splits=self._splits)
         before, self._form = self._form, self._app.data.form
-        suited = now.suited_to(self._form, after=before)
+        was_3d, self._is_3d = self._is_3d, has_three_numbers(self._app.data)
+        if (before, was_3d) == (self._form, self._is_3d) and self.views["input-3d"].is_offered:
+            suited = now
+        else:
+            suited = now.flat().suited_to(self._form, after=before)
+            suited = suited.in_3d() if self._is_3d else suited
         if suited is not now:
             with self._app.engine.together():
-                self.show_views(suited.panes, suited.splits)
+                self.show_views(suited.panes, suited.splits, suited.closed)
                 self._app.engine.look(pair=suited.viewpoint.pair)
         self._ask()
 

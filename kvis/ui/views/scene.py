@@ -87,7 +87,7 @@ class SceneView(PictureView[Scene]):
     def _own(self, entries: tuple[LegendEntry, ...]) -> tuple[LegendEntry, ...]:
         """A small pane leaves out what the input view's legend or the gallery's already has."""
         plots = self.app.engine.request.plots
-        if self.area[0] > _ROOM_FOR_LEGEND or not ("input" in plots or "gallery" in plots):
+        if self.area[0] > _ROOM_FOR_LEGEND or not {"input", "input-3d", "gallery"} & set(plots):
             return entries
         if "gallery" in plots:
             return tuple(entry for entry in entries if entry.symbol not in ("class", "none"))
