@@ -36,6 +36,7 @@ from kvis.models.dqn.settings import DqnSettings
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.volume import has_three_numbers
 from kvis.project import Project
 from kvis.project.layout import Layout
 from kvis.project.opening import read_any
@@ -62,7 +63,7 @@ def read(name: str, sheet: str | None, arguments: Namespace, seed: int = 0) -> S
     if _is_preset(name):
         check_no_sheet(name, sheet)
         recipe = Recipe(name, seed=seed)
-        return Project(Experiment(recipe.generate(), SvmSettings(), recipe=recipe))
+        return _project(Experiment(recipe.generate(), SvmSettings(), recipe=recipe))
     found = with_progress(read_any(Path(name), sheet, arguments.encoding), f"reading {name}")
     if isinstance(found, ModelFile):
         raise KvisError(f"{name} is a LIBSVM model, not data.")
@@ -252,7 +253,12 @@ def _table(table: Table, arguments: Namespace, seed: int) -> Loaded:
 def _loaded(imported: Imported, scale: str = "none", description: str = "") -> Loaded:
     experiment = Experiment(imported.dataset, SvmSettings(), Preparation(scale=scale))
     skipped = len(imported.skipped)
-    return Loaded(Project(experiment), description, skipped, imported.warnings, imported.guesses)
+    return Loaded(_project(experiment), description, skipped, imported.warnings, imported.guesses)
+
+
+def _project(experiment: Experiment) -> Project:
+    data = experiment.data
+    return Project(experiment, Layout.opening(data) if has_three_numbers(data) else Layout())
 
 
 def _test_set(arguments: Namespace, training: Dataset, seed: int) -> Imported:

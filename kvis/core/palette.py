@@ -17,13 +17,14 @@ CLASS_COLOURS = (
 )  # fmt: skip
 MOST_CLASSES = 100
 MOST_DRAWN_CLASSES = len(CLASS_COLOURS)  # a file may have more, whose colours repeat
-NO_CLASS = MOST_CLASSES  # the winner where a typed formula has no value
+NO_CLASS = MOST_CLASSES  # of an unlabelled image, and where a typed formula has no value
 # From low to high, for values. They are paints too, numbered after every class.
 _RAMP = (
     "#6A4FB8", "#5560BC", "#3F73B8", "#2C86AB", "#20979A", "#25A884",
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
 _GREYS = "#141414", "#C4C4C4", "#787878"  # of the classes in turn, in black and white
+_NO_COLOUR = "#ADADAD"
 _GREY_RAMP = 0.94, 0.08  # of values, from low to high
 _SHADE_COUNT = 41
 _FIRST_SHADE = NO_CLASS + 1
@@ -125,6 +126,8 @@ class Theme:
     is_monochrome: bool = False
 
     def class_colour(self, index: int) -> str:
+        if index == NO_CLASS:
+            return _NO_COLOUR
         if self.is_monochrome and index >= _FIRST_SHADE:
             share = (index - _FIRST_SHADE) / (_SHADE_COUNT - 1)
             return "#" + f"{round(255 * np.interp(share, (0, 1), _GREY_RAMP)):02X}" * 3

@@ -48,6 +48,7 @@ from kvis.plots.novelty.mathematics import draw_novelty_mathematics
 from kvis.plots.novelty.ranking import draw_novelty_alphas, draw_ranking
 from kvis.plots.novelty.shares import draw_shares
 from kvis.plots.novelty.surface import draw_novelty_bumps, draw_novelty_surface
+from kvis.plots.overview import draw_overview
 from kvis.plots.own_kernel.after import draw_after, draw_before, draw_before_and_after
 from kvis.plots.own_kernel.curves import draw_kernel_curves
 from kvis.plots.own_kernel.tangent import draw_tangent
@@ -285,6 +286,14 @@ PLOTS = (
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
     Plot("input-3d", "Input space in 3D", _INPUT_3D, Camera(-28), "Explain", 0, least_columns=3),
+    Plot(
+        "overview",
+        "Overview by t-SNE or PCA",
+        {**_of_points(draw_overview), "images": draw_overview, "unlabelled images": draw_overview},
+        group="Explain",
+        pane=2,
+        least_columns=3,
+    ),
     Plot("maths", "Mathematics", _MATHS, group=_LAB, pane=2, of_a_pair=True),
     Plot("alphas", "Dual weights", _ALPHAS, group=_LAB, pane=3, of_a_pair=True),
     Plot("probe", "Probe", _of_points(draw_probe), group=_LAB, pane=3, of_a_pair=True),

@@ -127,9 +127,9 @@ def _scene(
         columns=volume.columns,
         caption=caption(
             context.threshold_note,
+            f"slice, {volume.held}" * bool(volume.held),
             found.note,
             context.lit[1],
-            f"slice through these three columns, {volume.held}" * bool(volume.held),
             "points keep their own values" * bool(volume.held and found.shells),
             f"showing {len(rows):,} of {len(data):,} points" * (len(rows) < len(data)),
         ),

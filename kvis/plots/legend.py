@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from kvis.core.palette import MOST_DRAWN_CLASSES
+from kvis.core.palette import MOST_DRAWN_CLASSES, NO_CLASS
 from kvis.plots.context import PlotContext
 from kvis.plots.hiding import Shown, drawn_kinds
 from kvis.plots.markers import RAMP_LENGTH
@@ -12,6 +12,7 @@ from kvis.plots.text import shortened
 
 TEXT_SIZE, ROW_HEIGHT, _SYMBOL_WIDTH = 11, 18, 20  # pixels
 HELD_OUT = LegendEntry("held out", "held_out", "muted")
+UNLABELLED = LegendEntry("unlabelled", "class", NO_CLASS)
 SUPPORT = LegendEntry("support vector", "support", kind="rings")
 WRONG = LegendEntry("misclassified", "wrong", kind="crosses")
 PLANE = LegendEntry("plane", "area", "muted", 0.18, "plane")

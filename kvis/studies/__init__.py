@@ -9,6 +9,7 @@ from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
 from kvis.studies.importance import Importance
 from kvis.studies.more_data import MoreData
+from kvis.studies.overview import Overview
 from kvis.studies.suspects import Suspects
 from kvis.studies.tuning import Tuning
 from kvis.studies.why_image import WhyImage
@@ -25,4 +26,5 @@ STUDIES: tuple[type[Study], ...] = (
     WhyImage,
     Suspects,
     Compare,
+    Overview,
 )

@@ -42,6 +42,7 @@ from kvis.ui.themes import Themes
 from kvis.ui.tour import Tour
 from kvis.ui.views.base import View
 from kvis.ui.views.gallery import GalleryView
+from kvis.ui.views.overview import OverviewView
 from kvis.ui.views.panes import Panes
 from kvis.ui.widgets import action
 from kvis.ui.window_layout import WindowLayout
@@ -80,6 +81,9 @@ class Window(QMainWindow):
         gallery = self.panes.views["gallery"]
         assert isinstance(gallery, GalleryView)
         gallery.offer(self.editor.relabel, self.editor.delete)
+        overview = self.panes.views["overview"]
+        assert isinstance(overview, OverviewView)
+        overview.offer(self.editor.relabel, self.editor.delete)
         self.exporter = Exporter(app, self, self.panes, projects, home)
         self.recent = Recent(self, home / "recent.ini", self.opener.open_path)
         self.pens, self.classes, self.transport = PenBar(app), ClassBar(app), Transport(app)

@@ -166,6 +166,12 @@ class ImageSet(Dataset):
         name = batch.names[0] or "an unlabelled image" if key < 0 else self.row_name(rows[0])
         return ChosenImage(batch, key, name)
 
+    def images_at(self, rows: Array) -> ImageBatch:
+        """In this order. The rows of the unlabelled images count down from −1."""
+        is_loose = rows < 0
+        both = self.unsorted.take(-1 - rows[is_loose]).joined(self.batch(rows[~is_loose]))
+        return both.take(np.argsort(np.argsort(~is_loose, kind="stable")))
+
     def with_images(self, batch: ImageBatch, label: int) -> Self:
         batch, start = self._admitted(batch), int((self.y == label).sum())
         return self._extended(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kvis.core.arrays import Array, blocks, grid_points
+from kvis.core.palette import NO_CLASS
 from kvis.data.images.batch import ImageBatch
 from kvis.models.contracts import Classifier, FeatureSpace
 from kvis.models.layered import Layered
@@ -14,7 +15,7 @@ from kvis.plots.camera import padded_bounds
 from kvis.plots.context import PlotContext
 from kvis.plots.extent import Extent
 from kvis.plots.images.gallery import as_photos, images_of
-from kvis.plots.legend import HELD_OUT, SUPPORT, WRONG, class_entries
+from kvis.plots.legend import HELD_OUT, SUPPORT, UNLABELLED, WRONG, class_entries
 from kvis.plots.marks import SKETCH, HeightField, Line, Points, Scene
 from kvis.plots.projection import LANDMARKS, Projection
 from kvis.plots.surface import boundary_at, shadow_of
@@ -58,22 +59,26 @@ def draw_image_lift(context: PlotContext) -> Scene:
     """Images in the feature space, or at any layer on the way there."""
     data, layers, viewpoint = images_of(context), _layers(context), context.viewpoint
     layer = viewpoint.layer if viewpoint.layer in layers else [*layers][-1]
-    if not len(data):
+    total = len(data) + len(data.unsorted)
+    if not total:
         return empty_scene(context.hint)
     labels = context.fitted.classifier.labels.tolist() if context.fitted else []
     divides = layer is None and (viewpoint.pair is not None or len(labels) == 2)
     pair = context.pair if divides and np.isin(data.y, context.pair).any() else ()
     inside = np.isin(data.y, pair) if pair else np.ones(len(data), dtype=bool)
-    own = data.sample(MOST_SHOWN * 3 // 4 if pair else MOST_SHOWN, inside)
-    own = shuffled(own, data.ids)
+    count = min(len(data.unsorted), max(MOST_SHOWN // 2, MOST_SHOWN - len(data)))
+    loose = -1 - np.arange(count) * len(data.unsorted) // max(1, count)  # the unlabelled images
+    own = np.r_[data.sample((MOST_SHOWN - count) * (3 if pair else 4) // 4, inside), loose]
+    own = own[np.argsort(_at(data.ids, own, own) * 2**0.5 % 1)]  # as `shuffled`
     rows = np.r_[own, data.sample(MOST_SHOWN - len(own), ~inside)]
+    which = layer, rows.tobytes(), data.unsorted
     seen = context.prediction_cache.kept(
-        ("seen", layer, rows.tobytes()), lambda: inner_products(context, rows, len(own), layer)
+        ("seen", *which), lambda: inner_products(context, rows, len(own), layer)
     )
 
     # The chosen image and the sketch come last, and are on top.
-    ids, inner, photos = data.ids[rows], seen.inner, data.X[rows]
-    scores = context.scores_of(rows) if context.fitted else np.zeros((1, len(rows)))
+    ids, inner, photos = _at(data.ids, rows, rows), seen.inner, data.images_at(rows).pixels
+    scores = _scores(context, rows) if context.fitted else np.zeros((1, len(rows)))
     chosen = SKETCH if viewpoint.image is None else viewpoint.image
     extra = np.setdiff1d(data.rows_of(np.array(chosen)), rows)
     extras = [(data.batch(extra), data.ids[extra])] if len(extra) else []
@@ -91,17 +96,19 @@ def draw_image_lift(context: PlotContext) -> Scene:
     else:
         places, projection = projected(context, inner, ids, None, np.zeros(len(ids)))
     space = projection.space
-    y = np.r_[data.y[rows], [0] * (len(ids) - len(rows))].astype(int)
+    y = np.r_[_at(data.y, rows, NO_CLASS), [0] * (len(ids) - len(rows))].astype(int)
     predicted = context.fitted.predictions(scores) if context.fitted else y
     y[len(rows) :] = predicted[len(rows) :]
-    faint = ~np.isin(y, pair) & (ids != SKETCH) if pair else np.zeros(len(ids), dtype=bool)
+    faint = ~np.isin(y, pair) & (ids >= 0) if pair else np.zeros(len(ids), dtype=bool)
     level = context.threshold / (space.norm or 1) if pair else 0.0  # of the plane
     wrong = ~faint & ((places[:, 2] > level) != (y == pair[1])) if pair else predicted != y
-    held_out = np.r_[context.held_out[rows], [True] * (len(ids) - len(rows))].astype(bool)
+    held_out = np.r_[_at(context.held_out, rows, False), [True] * (len(ids) - len(rows))].astype(
+        bool
+    )
     lit = tuple(key for key in (viewpoint.image, SKETCH) if key is not None and key in ids)
     pictured = (np.arange(len(ids)) < min(len(own), MOST_THUMBNAILS)) | np.isin(ids, lit)
     support = np.isin(ids, space.support_keys)
-    points = Points(places, y, ids, held_out, support, wrong & (ids != SKETCH), faint, lit=lit)
+    points = Points(places, y, ids, held_out, support, wrong & (ids >= 0), faint, lit=lit)
 
     has_margins = bool(pair and space.norm and context.fitted and context.fitted.model.has_margins)
     margins = (-1 / space.norm, 1 / space.norm) if has_margins else ()
@@ -114,11 +121,12 @@ def draw_image_lift(context: PlotContext) -> Scene:
             " against ".join(names) + ", exact plane" if pair else _title(context, layer),
             "the model has no feature space" if context.fitted and None not in layers else "",
             f"{projection.share:.0%} of variance",
-            f"{len(rows):,} of {len(data):,} images" if len(rows) < len(data) else "",
+            f"{len(rows):,} of {total:,} images" if len(rows) < total else "",
             "" if context.fitted or viewpoint.layer == PIXELS else context.hint or UNTRAINED,
         ),
         legend=(
-            *class_entries(context, pair),
+            *class_entries(context, pair) * bool(len(data)),
+            *[UNLABELLED] * bool(count),
             *[HELD_OUT] * bool(context.held_out.any()),
             *[SUPPORT] * bool(len(space.support_keys)),
             *[WRONG] * bool(context.fitted),
@@ -131,6 +139,32 @@ def draw_image_lift(context: PlotContext) -> Scene:
         offset=level,
         margins=tuple(margin - level for margin in margins),
     )
+
+
+def _at(values: Array, rows: Array, otherwise: Array | int) -> Array:
+    """The values of these rows. Unlabelled images, whose rows count down from −1, have none."""
+    found = np.broadcast_to(otherwise, rows.shape).astype(values.dtype)
+    found[rows >= 0] = values[rows[rows >= 0]]
+    return found
+
+
+def _scores(context: PlotContext, rows: Array) -> Array:
+    """Of labelled and unlabelled images."""
+    assert context.fitted
+    data, loose, at_once = images_of(context), rows[rows < 0], context.fitted.model.images_at_once
+    if not len(loose):
+        return context.scores_of(rows)
+
+    def of_loose() -> Array:
+        batches = (data.images_at(loose[block]) for block in blocks(len(loose), 1, at_once))
+        return np.hstack([context.scores_for(batch) for batch in batches])
+
+    guessed = context.prediction_cache.kept((data.unsorted, loose.tobytes()), of_loose)
+    scores = np.empty((len(guessed), len(rows)))
+    scores[:, rows < 0] = guessed
+    if (rows >= 0).any():
+        scores[:, rows >= 0] = context.scores_of(rows[rows >= 0])
+    return scores
 
 
 def shuffled(rows: Array, ids: Array) -> Array:
@@ -171,7 +205,7 @@ def inner_products(
         return X
 
     most = max(4, _MOST_NUMBERS // size)
-    landmarks = rows_for(data.batch(rows[: min(candidates, LANDMARKS, most)]))
+    landmarks = rows_for(data.images_at(rows[: min(candidates, LANDMARKS, most)]))
     explicit = layer == PIXELS or isinstance(model, Layered)
     space = None if explicit or not fitted else fitted.space(*context.pair)
     centre = landmarks.mean(axis=0) if explicit else 0  # or single precision would lose the spread
@@ -182,7 +216,7 @@ def inner_products(
         return inner.astype(float)
 
     batches = blocks(len(rows), 1, min(Classifier.images_at_once, most))
-    return _InnerProducts(np.vstack([against(data.batch(rows[b])) for b in batches]), against)
+    return _InnerProducts(np.vstack([against(data.images_at(rows[b])) for b in batches]), against)
 
 
 def projected(

@@ -18,6 +18,7 @@ from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView
 
+MOST_FRAMED = 3  # selected images, which are enlarged in a frame; more get rings
 _MOST_RINGS = 1500
 _RING_SPACING = 12  # more selected points than that share a ring in each square of so many pixels
 _LARGE_RADIUS = 3.6  # of a few selected points in a crowd
@@ -51,7 +52,7 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
 def rings_of(view: PictureView[Any]) -> Array:
     """Round the selected points and the hovered one. Each row is x, y, radius and line width."""
     pointer = view.app.pointer
-    if view.app.experiment.kind == "images":  # which are framed instead
+    if view.app.experiment.kind == "images" and len(pointer.selection) <= MOST_FRAMED:
         return np.empty((0, 4))
     selected = view.pixels[np.isin(view.ids, pointer.selection, kind="sort")]
     width = 1.0 if len(selected) > 12 else 1.8

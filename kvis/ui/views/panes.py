@@ -25,6 +25,7 @@ from kvis.ui.views.game import GameView, PlayView
 from kvis.ui.views.input_3d import Input3dView
 from kvis.ui.views.lift import LiftView
 from kvis.ui.views.map import MapView
+from kvis.ui.views.overview import OverviewView
 from kvis.ui.views.pad import PadView, StepsView
 from kvis.ui.views.pane import Pane
 from kvis.ui.views.pinned import PinnedMap, PinnedScene
@@ -63,6 +64,7 @@ _FLAT: dict[str, Callable[[AppState, Plot], View]] = {
     "dependence": DependenceView,
     "weights": ColumnsView,
     "loadings": LoadingsView,
+    "overview": OverviewView,
 }
 _STUDIES: dict[str, type[StudyView]] = {"why-image": WhyImageView, "suspects": SuspectsView}
 

@@ -25,7 +25,8 @@ from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
-from kvis.ui.views.items import draw_items, pointed_markers, rings_of
+from kvis.ui.views.items import MOST_FRAMED, draw_items, pointed_markers, rings_of
+from kvis.ui.views.lasso import Lasso
 from kvis.ui.widgets import action, column
 
 NO_OPENGL = (
@@ -58,9 +59,19 @@ class SceneView(PictureView[Scene]):
         self._placed: object = None  # what those and the points' pixels are made of
         self._overlaid: object = None  # what the canvas's overlay is made of
         self._pressed = self._last = np.zeros(2)
-        self.buttons = [action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")]
-        self.buttons[0].setVisible(False)  # until there is something to reset
-        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self._lasso: Lasso | None = None
+        help = "Drag round points to select them, instead of turning the view. So does Ctrl+drag."
+        self.lassoing = action(self, "Lasso", self._show_cursor, glyph="mdi6.lasso", help=help)
+        self.lassoing.setCheckable(True)
+        reset = action(self, "Reset Camera", self.fit, glyph="ph.frame-corners")
+        self.buttons = [reset, self.lassoing]
+        for command in self.buttons:  # until there is something to reset, or images to label
+            command.setVisible(False)
+        self._show_cursor()
+
+    def _show_cursor(self) -> None:
+        shapes = Qt.CursorShape
+        self.setCursor(shapes.CrossCursor if self.lassoing.isChecked() else shapes.OpenHandCursor)
 
     @property
     def caption(self) -> str:
@@ -125,6 +136,10 @@ class SceneView(PictureView[Scene]):
     def take(self, picture: Scene) -> None:
         """Axes glide to a new range, unless it is far off. Drafts keep them if they can."""
         self._easing.stop()
+        has_images = picture.points.photos is not None and len(picture.points.ids) > MOST_FRAMED
+        if self.lassoing.isChecked() and not has_images:
+            self.lassoing.trigger()
+        self.lassoing.setVisible(has_images)
         is_alike = self.picture and self.picture.axes == picture.axes
         self.picture, shown, wanted = picture, self._bounds, picture.bounds
         sizes = np.minimum(np.ptp(wanted, axis=1), np.ptp(shown, axis=1))
@@ -224,6 +239,7 @@ class SceneView(PictureView[Scene]):
     def insets(self) -> Iterator[Item]:
         """The image under the cursor, enlarged, or the markers that are pointed at in a crowd."""
         yield from pointed_markers(self)
+        yield from self._lasso.items if self._lasso else ()
         points = self.picture.points if self.picture else None
         if points and points.photos is not None and len(points.ids) == len(self.pixels):
             for row in np.flatnonzero(points.ids == self.app.pointer.hovered):
@@ -255,6 +271,11 @@ class SceneView(PictureView[Scene]):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._last = self.position(event)
+        held, keys = event.modifiers(), Qt.KeyboardModifier
+        selects = self.lassoing.isChecked() or held & keys.ControlModifier
+        if selects and event.button() == Qt.MouseButton.LeftButton:
+            adding = bool(held & keys.ShiftModifier)
+            self._lasso = Lasso(self.app.pointer, self._pressed, adding=adding)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = self.position(event)
@@ -262,6 +283,10 @@ class SceneView(PictureView[Scene]):
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if not event.buttons():
             self.app.pointer.hover(self.point_at(at))
+            return
+        if self._lasso:
+            self._lasso.reach(at)
+            self.update()
             return
         self.set_moving(True)
         if event.buttons() == Qt.MouseButton.LeftButton and not shifted:
@@ -271,8 +296,12 @@ class SceneView(PictureView[Scene]):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.set_moving(False)
-        if np.hypot(*(self.position(event) - self._pressed)) < 3:
+        lasso, self._lasso = self._lasso, None
+        if lasso and not lasso.is_click:
+            lasso.select(self.ids, self.pixels)
+        elif np.hypot(*(self.position(event) - self._pressed)) < 3:
             self.select_at(self._pressed, event)
+        self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit()
