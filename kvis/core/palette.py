@@ -24,7 +24,6 @@ _RAMP = (
     "#45B86A", "#76C44F", "#A8C936", "#D3C522", "#F2B818",
 )  # fmt: skip
 _GREYS = "#141414", "#C4C4C4", "#787878"  # of the classes in turn, in black and white
-_NO_COLOUR = "#ADADAD"
 _GREY_RAMP = 0.94, 0.08  # of values, from low to high
 _SHADE_COUNT = 41
 _FIRST_SHADE = NO_CLASS + 1
@@ -127,7 +126,8 @@ class Theme:
 
     def class_colour(self, index: int) -> str:
         if index == NO_CLASS:
-            return _NO_COLOUR
+            grey = 0.6 * rgb(self.muted) + 0.4 * rgb(self.paper)
+            return "#" + bytes(round(255 * channel) for channel in grey).hex()
         if self.is_monochrome and index >= _FIRST_SHADE:
             share = (index - _FIRST_SHADE) / (_SHADE_COUNT - 1)
             return "#" + f"{round(255 * np.interp(share, (0, 1), _GREY_RAMP)):02X}" * 3

@@ -21,8 +21,8 @@ PIXELS_PER_INCH = 96
 THEMES = {theme.name: theme for theme in (LIGHT, DARK, PRINT)}
 # These views show models of their own, or none, and their captions say which.
 OF_OTHER_MODELS = {
-    *("cover", "maps", "approximation", "double-descent", "random-networks", "play"),
     *("compare", "comparison", "pinned-input", "pinned-lift", "pinned-surface"),
+    *("cover", "maps", "approximation", "double-descent", "random-networks", "play", "overview"),
 }
 _OFF_SCREEN = 640, 480  # the logical size of a view that has no pane
 _SMALLEST = 420, 320  # a pane below this is enlarged when it stands alone

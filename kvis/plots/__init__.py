@@ -288,7 +288,7 @@ PLOTS = (
     Plot("input-3d", "Input space in 3D", _INPUT_3D, Camera(-28), "Explain", 0, least_columns=3),
     Plot(
         "overview",
-        "Overview by t-SNE or PCA",
+        "t-SNE or PCA",
         {**_of_points(draw_overview), "images": draw_overview, "unlabelled images": draw_overview},
         group="Explain",
         pane=2,

@@ -111,7 +111,7 @@ def _scene(
 ) -> Scene:
     data = context.data
     if len(data.schema.inputs) < 3:
-        return empty_scene(NEEDS_THREE)
+        return empty_scene(context.hint or NEEDS_THREE)
     volume, rows = Volume.of(data, context.viewpoint.columns_3d), context.shown
     bounds = volume.bounds(volume.places_of(data, rows), equal_axes=data.equal_axes)
     if len(rows) > MOST_MARKERS:  # a density would hide the surface
@@ -162,8 +162,8 @@ def _on_grid(context: PlotContext, volume: Volume, bounds: Array, summary: Summa
     """Each category is scored once, and fills its band."""
     assert context.fitted
     nodes, copies, fitted = [], [], context.fitted.with_gaps()
-    for ends, names in zip(bounds, volume.levels, strict=True):
-        along = np.linspace(*ends, _side(context))
+    for (low, high), names in zip(bounds, volume.levels, strict=True):
+        along = np.linspace(low, high, _side(context))
         along = np.floor(along + 0.5).clip(0, len(names) - 1) if names else along
         distinct, which = np.unique(along, return_inverse=True)
         nodes.append(distinct)

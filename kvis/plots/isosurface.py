@@ -41,7 +41,9 @@ class Shell:
         sizes = np.maximum(sizes / (sizes.max() or 1), _TINY)
         places, triangles, normals, _ = marching_cubes(np.where(inside, sizes, -sizes), 0.0)
         shell = cls(places.astype(float), normals.astype(float), triangles, len(inside), paint)
-        return shell if is_known.all() else shell.keeping(shell.at_ends(is_known).all(axis=(0, 2)))
+        if is_known.all():
+            return shell
+        return shell.keeping(np.asarray(shell.at_ends(is_known).all(axis=(0, 2))))
 
     def at_ends(self, grid: Array) -> Array:
         """(2, m, 3): the grid's values at both ends of the edge of each triangle's corners."""
@@ -51,8 +53,8 @@ class Shell:
     def keeping(self, triangles: Array) -> Self:
         """With only the marked triangles, and their corners."""
         used, corners = np.unique(self.triangles[triangles], return_inverse=True)
-        parts = {"places": self.places[used], "normals": self.normals[used]}
-        return replace(self, triangles=corners.reshape(-1, 3), **parts)  # type: ignore[arg-type]
+        places, normals = self.places[used], self.normals[used]
+        return replace(self, places=places, normals=normals, triangles=corners.reshape(-1, 3))
 
     def within(self, bounds: Array) -> Array:
         """Its places, if the grid spans these bounds (3, 2)."""
@@ -90,8 +92,8 @@ def class_shells(winners: Array, leads: Array) -> Iterator[Shell]:
     for place, label in enumerate(order[:-1]):
         shell = Shell.of(winners == label, leads, label)
         if shell and place:
-            is_drawn = np.isin(shell.at_ends(winners), order[:place]).any(axis=0).all(axis=1)
-            shell = shell.keeping(~is_drawn)
+            is_earlier = np.isin(shell.at_ends(winners), order[:place]).max(axis=0)
+            shell = shell.keeping(~is_earlier.min(axis=1))
         if shell:
             yield shell
 

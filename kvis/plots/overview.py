@@ -22,9 +22,8 @@ from kvis.plots.text import caption
 from kvis.studies.base import Finding
 from kvis.studies.overview import Overview
 
-ONLY_NEIGHBOURS = (
-    "t-SNE keeps only neighbours: distances between clusters, and their sizes, mean nothing"
-)
+ONLY_NEIGHBOURS = "t-SNE keeps only neighbours: clusters’ distances and sizes mean nothing"
+_NOT_MADE = "This map has not been made yet."
 _MOST_THUMBNAILS, _FEW = 250, 150  # so few images need no markers between their thumbnails
 
 
@@ -33,12 +32,18 @@ class OverviewMap(Drawing):
     points: Points
     rows: Array  # those of unlabelled images count down from −1
     images: ImageSet | None
+    is_old: bool
+
+    def with_selection(self, ids: Array) -> "OverviewMap":
+        """The other points are faint."""
+        points = replace(self.points, faint=~np.isin(self.points.ids, ids))
+        return replace(self, lay_out=partial(_lay_out, points, self.rows, self.images, self.is_old))
 
 
 def draw_overview(context: PlotContext) -> Drawing:
     data, finding = context.data, context.findings.get(Overview.name)
     if not finding:
-        return Drawing(hint="The overview has not been made yet.")
+        return Drawing(hint=context.hint or _NOT_MADE)
     assert isinstance(finding.study, Overview)
     rows, keys = finding.study.chosen(data)
     known, places = finding.arrays["keys"], finding.arrays["places"]
@@ -47,7 +52,7 @@ def draw_overview(context: PlotContext) -> Drawing:
     if not is_placed.any():
         reading = finding.share < 1 and not is_stale(context, finding)
         said = f"{finding.share:.0%} done" * reading
-        return Drawing(caption=said, hint="" if reading else "The overview has not been made yet.")
+        return Drawing(caption=said, hint="" if reading else _NOT_MADE)
     order = np.argsort(keys[is_placed], kind="stable")  # so that no class is always on top
     rows, places = rows[is_placed][order], places[at[is_placed]][order]
     points, images = _points(context, rows, places), data if isinstance(data, ImageSet) else None
@@ -56,6 +61,7 @@ def draw_overview(context: PlotContext) -> Drawing:
         points=points,
         rows=rows,
         images=images,
+        is_old=is_old,
         caption=caption("Out of date" * is_old, *_notes(context, finding, len(rows))),
         advice=f"drag round {data.kind} to select them",
         legend=_legend(context, points),
@@ -76,13 +82,14 @@ def _points(context: PlotContext, rows: Array, places: Array) -> Points:
 
 def _notes(context: PlotContext, finding: Finding, count: int) -> Iterator[str]:
     data, share = context.data, finding.arrays["variance"].item()
+    total = len(data) + len(getattr(data, "unsorted", ()))
+    counted = f"{f'a sample of {count:,} of ' * (count < total)}{total:,} {data.kind}"
     yield f"{finding.share:.0%} done" * (finding.share < 1)
     if np.isnan(share):
-        yield from (ONLY_NEIGHBOURS, finding.note)
+        yield from (ONLY_NEIGHBOURS, counted, f"a map of {finding.note}")
     else:
-        yield f"the first two principal components {finding.note}, {share:.0%} of variance"
-    total = len(data) + len(getattr(data, "unsorted", ()))
-    yield f"{f'a sample of {count:,} of ' * (count < total)}{total:,} {data.kind}"
+        yield f"the first two principal components of {finding.note}, {share:.0%} of variance"
+        yield counted
 
 
 def _legend(context: PlotContext, points: Points) -> tuple[LegendEntry, ...]:
@@ -117,5 +124,7 @@ def _lay_out(
         at = int(is_free.argmax())
         is_free &= np.abs(pixels - pixels[at]).max(axis=1) > (side + 3 if is_few else 1.7 * side)
         yield from thumbnail(pixels[at], side, photo_of(images, rows[at]), int(points.labels[at]))
+        if points.faint[at]:
+            yield veil((*(pixels[at] - side / 2 - 2), side + 4, side + 4))
     if is_old:
         yield veil((0, 0, *size))

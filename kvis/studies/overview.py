@@ -109,7 +109,7 @@ class Overview(Study):
         arrays = {"keys": keys, "places": np.full((len(keys), 2), np.nan)}
         arrays["variance"] = np.full(1, np.nan)  # the share of it that PCA keeps
         perplexity = min(self.perplexity, (len(keys) - 1) / 3)
-        note = f"of {features.name}" + f", perplexity {perplexity:.3g}" * (self.method == "tsne")
+        note = features.name + f", perplexity {perplexity:.3g}" * (self.method == "tsne")
         work = self._place(features, rows[firsts], perplexity, arrays)
         return self._findings(study_input, arrays, note, work)
 

@@ -2,6 +2,7 @@
 
 const TURNING_KEYS = { ArrowLeft: [10, 0], ArrowRight: [-10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] };
 const ZOOMING_KEYS = { "+": 1.25, "=": 1.25, "-": 0.8 };
+const THROUGH_A_LAYER = 0.68; // how much of a point shows behind one layer of an isosurface
 
 class Overlay {
   constructor(box, view) {
@@ -103,7 +104,9 @@ class Overlay {
     this.spots = places.map((place) => seen.of(place));
     const rows = [...places.keys()].filter((row) => !Number.isNaN(this.spots[row][2]));
     this.order = rows.sort((a, b) => this.spots[a][2] - this.spots[b][2]);
-    this.paintPoints(pen, scene.points.looks[box.stage], scene.points.lit, (row) => visibility(scene, box, seen, places[row]));
+    const layers = scene.mesh?.triangles && layersOver(this.spots, scene.mesh, seen);
+    const shareOf = (row) => (layers ? THROUGH_A_LAYER ** layers[row] : visibility(scene, box, seen, places[row]));
+    this.paintPoints(pen, scene.points.looks[box.stage], scene.points.lit, shareOf);
     this.paintPhotos(pen, scene.points, clamp(seen.scale / 9, 16, 44));
   }
 
@@ -183,6 +186,26 @@ class Overlay {
       pen.drawImage(photo.element, x - side / 2, y - side / 2, side, side);
     }
   }
+}
+
+// How many of an isosurface's triangles lie between the eye and each of these projected points.
+function layersOver(spots, { stops: [nodes], triangles }, seen) {
+  const [count, faces] = [nodes.length / 3, triangles.length / 3];
+  const corners = Array.from({ length: count }, (_, n) => seen.of([nodes[n], nodes[count + n], nodes[2 * count + n]]));
+  const [layers, columns] = [spots.map(() => 0), new Map()]; // the points in each column of pixels
+  spots.forEach(([x], row) => columns.get(Math.floor(x))?.push(row) ?? columns.set(Math.floor(x), [row]));
+  for (let face = 0; face < faces; face++) {
+    const [a, b, c] = [0, 1, 2].map((corner) => corners[triangles[corner * faces + face]]);
+    for (let x = Math.floor(Math.min(a[0], b[0], c[0])); x <= Math.max(a[0], b[0], c[0]); x++) {
+      for (const row of columns.get(x) ?? []) {
+        const p = spots[row];
+        const side = (s, t) => (t[0] - s[0]) * (p[1] - s[1]) - (t[1] - s[1]) * (p[0] - s[0]) > 0;
+        const isCovered = side(a, b) === side(b, c) && side(b, c) === side(c, a);
+        if (isCovered && a[2] + b[2] + c[2] > 3 * p[2]) layers[row]++;
+      }
+    }
+  }
+  return layers;
 }
 
 // A point behind the plane or a solid surface is faint, as in kvis/plots/geometry.py.

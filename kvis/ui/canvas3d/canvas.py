@@ -201,7 +201,8 @@ class SceneCanvas:
         self, box: Box, level: int, shared: dict[str, Any], screen: Array, enlarged: float
     ) -> None:
         gl, geometry, (width, height, ratio) = self._gl, self._geometry, enlarged * screen
-        mesh, uniforms = geometry.mesh, shared | {"screen": enlarged * screen}
+        mesh = geometry.mesh
+        uniforms: dict[str, Any] = {**shared, "screen": enlarged * screen}
         is_solid = bool(mesh and mesh.is_solid)
         gl.set_viewport(0, 0, width, height)
         self.clear(self._theme)

@@ -82,6 +82,7 @@ class View(QWidget):
 class PictureView(View, Generic[Shown]):
     """Receives a plot's pictures from the engine. A subclass draws them."""
 
+    rings_selection = True  # if not, it has another way to show a large one
     shows_model = True  # if not, it stays bright while a change of model waits for Train
 
     def __init__(self, app: AppState, plot: Plot) -> None:

@@ -55,6 +55,8 @@ def rings_of(view: PictureView[Any]) -> Array:
     if view.app.experiment.kind == "images" and len(pointer.selection) <= MOST_FRAMED:
         return np.empty((0, 4))
     selected = view.pixels[np.isin(view.ids, pointer.selection, kind="sort")]
+    if len(pointer.selection) > MOST_FRAMED and not view.rings_selection:
+        selected = selected[:0]
     width = 1.0 if len(selected) > 12 else 1.8
     rings = [(x, y, 7, width) for x, y in selected[spaced(selected)].tolist()]
     if pointer.hovered is not None:

@@ -8,13 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidgetAction
 
+from kvis.core.arrays import Array
 from kvis.models.fitted import Fitted
 from kvis.models.layered import Layered
 from kvis.plots import Plot
 from kvis.plots.items import Drawing, Item
 from kvis.plots.marks import Picture
 from kvis.plots.overview import OverviewMap, photo_of
-from kvis.plots.shapes import border, thumbnail
+from kvis.plots.shapes import border, tagged, thumbnail
 from kvis.studies.overview import Overview
 from kvis.ui.form import Form
 from kvis.ui.magnifying import keep_width
@@ -29,7 +30,7 @@ _ASKS = "Press Run to map the pretrained network's features. That may download t
 
 
 class OverviewView(StudyView):
-    shows_model = False
+    shows_model = rings_selection = False
     study: Overview
 
     def __init__(self, app: AppState, plot: Plot) -> None:
@@ -52,6 +53,7 @@ class OverviewView(StudyView):
         attach_menu(self.more, menu)
         self._commands = row(gap=4)
         self.footer = holding(row(runner, self.method, self.more, STRETCH, self._commands, gap=6))
+        app.pointer.selected.connect(self.redraw)
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     def offer(self, label: QAction, *others: QAction) -> None:
@@ -99,10 +101,17 @@ class OverviewView(StudyView):
     def _choose_method(self) -> None:
         self._set_study(replace(self.study, method=self.method.currentData()), "", None)
 
+    def lay_out(self) -> list[Item]:
+        """Rings round a whole cluster would hide it, so the rest is faded instead."""
+        selection = self.app.pointer.selection
+        if not (isinstance(self.picture, OverviewMap) and len(selection) > MOST_FRAMED):
+            return super().lay_out()
+        count = tagged(np.array([48.0, 12.0]), f"{len(selection):,} selected", "accent")
+        return self.veiled([*self.picture.with_selection(selection).items(self.area), *count])
+
     def draw_over(self, painter: QPainter) -> None:
-        draw_items(
-            painter, [*self._enlarged(), *(self._lasso.items if self._lasso else ())], self.app
-        )
+        draw_items(painter, self._enlarged(), self.app)
+        draw_items(painter, self._lasso.items if self._lasso else (), self.app)
 
     def _enlarged(self) -> Iterator[Item]:
         """A few selected images in their frames, and the one under the cursor above its place."""
@@ -112,11 +121,11 @@ class OverviewView(StudyView):
         if (images := picture.images) is None:
             return
 
-        def shown(at: int, middle: np.ndarray, side: int) -> list[Item]:
+        def shown(at: int, middle: Array, side: int) -> list[Item]:
             photo, label = photo_of(images, picture.rows[at]), int(picture.points.labels[at])
             return thumbnail(middle, side, photo, label)
 
-        framed = pointer.selection if len(pointer.selection) <= MOST_FRAMED else []
+        framed = pointer.selection if len(pointer.selection) <= MOST_FRAMED else self.ids[:0]
         for at in np.flatnonzero(np.isin(self.ids, framed)).tolist():
             yield from shown(at, self.pixels[at], _FRAMED)
             x, y = self.pixels[at] - _FRAMED / 2 - 4
