@@ -114,17 +114,20 @@ SETTINGS = {
     "dependence": "sample n_jobs",
     "why-image": "patch=large|medium|small",
     "suspects": "folds n_jobs",
+    "overview": "method=tsne|pca of=features|inputs perplexity sample map_seed n_jobs",
     "Preparation": "holdout scale=none|standard|range seed",
     "Framing": "size fit=crop|pad colour=grey|colour",
 }
 DATA = """moons circles xor spirals blobs checkerboard separable three-classes stripes line sine
-step growing-noise outliers saddle cloud digits shapes mnist fashion-mnist cifar10
+step growing-noise outliers saddle cloud
+shell rings helices swiss-roll xor-3d four-blobs peak halo
+digits shapes mnist fashion-mnist cifar10
 catch breakout"""
 VIEWS = """input lift surface curves confusion scores roc precision calibration losses
 predicted residuals shares ranking why-row
 importance dependence weights loadings
 gallery layers stages pad
-why-image suspects game play maths
+why-image suspects game play input-3d overview maths
 alphas probe bumps maps gram network random-networks race zero-lines spectral metric
 tangent kernel-curves before-lift after-lift before-after
 tuning approximation cover bias-variance more-data double-descent compare pinned-input pinned-lift

@@ -28,6 +28,7 @@ every_view = pytest.mark.parametrize(
     [
         pytest.param(plot.name, marks=() if plot.name in ("input", "lift") else pytest.mark.slow)
         for plot in plots_for("points")
+        if not plot.least_columns  # test_three_dimensions.py has those
     ],
 )
 

@@ -30,7 +30,7 @@ from tests.engine.support import EVERY_MODEL, SVM, drawn, preset
 from tests.export.support import SVG, page_of, pixels_of, run, save, save_shot, text_of, where
 from tests.plots.support import context_of, islands, whole_lab
 
-TITLES = {plot.name: plot.title for plot in plots_for("points")}
+TITLES = {plot.name: plot.title for plot in plots_for("points") if not plot.least_columns}
 every_view = pytest.mark.parametrize("view", TITLES)
 OF_THE_MLP = "network", "tangent", "kernel-curves", "before-lift", "after-lift", "before-after"
 OTHER_MODELS = {"metric": RfmSettings(), "weights": replace(SVM, kernel=Linear())} | dict.fromkeys(

@@ -41,6 +41,7 @@ def test_every_view_of_the_lab_paints_without_trouble(user):
     user.keys("Ctrl+P")
     for plot in plots_for("points"):
         is_for_others = plot.name in ("network", "weights", "suspects")  # or for other data
+        is_for_others |= not plot.suits(user.app.data)
         if plot.group not in ("", "Studies", "Networks as kernels") and not is_for_others:
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name

@@ -129,7 +129,7 @@ def test_every_view_paints_beside_a_pinned_ridge(user, sine, preset, model):
     user.window.sidebar.model.choices[model].trigger()
     for plot in plots_for("values"):
         is_left_out = plot.name in ("tuning", "network", "curves", "weights", "loadings")
-        if not is_left_out and plot.group != "Networks as kernels":
+        if not is_left_out and plot.group != "Networks as kernels" and plot.suits(user.app.data):
             view = show(user, plot.name)
             assert not view.picture.hint, plot.name
             assert len(np.unique(user.look(view).reshape(-1, 3), axis=0)) > 20, plot.name

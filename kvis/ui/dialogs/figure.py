@@ -57,7 +57,7 @@ class FigureDialog(Dialog):
         self.renderer, self.notes = Renderer(self, app), NoteBar(draft)
         self.preview = PreviewView(app, self.renderer, self.notes)
         self.styles = StylePicker(draft, styles, self.fault.setText)
-        self.form = PageTab(draft, experiment.data.form, layout, options, self.styles)
+        self.form = PageTab(draft, experiment.data, layout, options, self.styles)
         self.text, self.marks = (
             TextTab(draft, experiment.data),
             MarksTab(draft, layout.viewpoint.hidden),

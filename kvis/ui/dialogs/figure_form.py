@@ -6,10 +6,10 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from kvis.core.errors import KvisError
-from kvis.data.dataset import Form
+from kvis.data.dataset import Dataset
 from kvis.export.files import FIGURES, animation_formats
 from kvis.export.page import ALL, size_of
-from kvis.plots import plots_for
+from kvis.plots import PLOTS
 from kvis.project.figure import CUSTOM, LEAST_SIDE, MOST_LETTERS, MOST_SIDE, SCREEN, FigureStyle
 from kvis.project.layout import Layout
 from kvis.ui.dialogs.figure_draft import Draft
@@ -58,11 +58,13 @@ def show_text(box: QLineEdit, text: str) -> None:
 
 class PageTab(QWidget):
     def __init__(
-        self, draft: Draft, form: Form, layout: Layout, options: ExportOptions, styles: QWidget
+        self, draft: Draft, data: Dataset, layout: Layout, options: ExportOptions, styles: QWidget
     ) -> None:
         super().__init__()
         self._draft, self._layout, self._options = draft, layout, options
-        views = {ALL: "All panes"} | {plot.name: plot.title_for(form) for plot in plots_for(form)}
+        views = {ALL: "All panes"} | {
+            p.name: p.title_for(data.form) for p in PLOTS if p.suits(data)
+        }
         self.view, self.shape = Picker("View", views), Picker("Size", _SHAPES)
         self.sides = _side("Width"), _side("Height")
         self.colours, self.format = Picker("Colours", _THEMES), Picker("Format")

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from kvis.engine.messages import Snapshot
 from kvis.export.page import ALL
-from kvis.plots import plots_for
+from kvis.plots import PLOTS
 from kvis.project.document import Storage
 from kvis.project.figure import SCREEN, FigureEdits, FigureStyle
 from kvis.project.layout import POINTS_VIEW
@@ -69,7 +69,7 @@ class Figures(QObject):
         edits, active = storage.figure, self._panes.active.view.name
         has_moved = bool(self._last and self._last[0] is storage and self._last[1] != active)
         self._last = storage, active
-        offered = (ALL, *(plot.name for plot in plots_for(self._app.data.form)))
+        offered = (ALL, *(plot.name for plot in PLOTS if plot.suits(self._app.data)))
         view = ALL if active == POINTS_VIEW else active
         if edits.view in offered and (not has_moved or (view == ALL and edits.panels)):
             view = edits.view
