@@ -127,4 +127,4 @@ def _lay_out(
         if points.faint[at]:
             yield veil((*(pixels[at] - side / 2 - 2), side + 4, side + 4))
     if is_old:
-        yield veil((0, 0, *size))
+        yield veil((0, 0, size[0], size[1]))
