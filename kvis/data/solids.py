@@ -36,7 +36,7 @@ def swiss_roll(y: Array, noise: float, random: Generator) -> Array:
     """A sheet that is rolled up. Its inner half is the second class."""
     share = (1 - y + random.uniform(0.03, 0.97, len(y))) / 2  # of its length, from the inside
     angle = 1.5 * np.pi * np.sqrt(1 + 8 * share)  # the root spreads points evenly along it
-    depth = random.uniform(-1.3, 1.3, len(y))
+    depth = random.uniform(-0.8, 0.8, len(y))
     sheet = np.column_stack([0.15 * angle * np.cos(angle), depth, 0.15 * angle * np.sin(angle)])
     return sheet - (0.25, 0, 0.2) + random.normal(0, noise / 2, sheet.shape)
 

@@ -10,6 +10,7 @@ from kvis.plots.description import default_caption, in_a_sentence, model_name
 from kvis.plots.hiding import HIDEABLE, switched
 from kvis.plots.marks import Charts, Grid, Map, Picture, Scene
 from kvis.project.figure import TITLE, FigureStyle
+from kvis.studies.overview import METHODS, Overview
 
 _OF_INPUTS = ALL, "input", "input-3d"
 
@@ -65,6 +66,9 @@ def usual_title(page: Page) -> str:
     view = next(iter(page.boxes)) if len(page.boxes) == 1 else ALL
     contexts, task = [cell.context for cell in page.cells] or [page.context], page.context.data.task
     title = "" if view == ALL else plot_named(view).title_for(page.context.data.form)
+    if view == Overview.name and (finding := page.context.findings.get(view)):
+        assert isinstance(finding.study, Overview)
+        return METHODS[finding.study.method]
     models = [context.settings for context in contexts if context.settings and context.fitted]
     if not models or view not in (*_OF_INPUTS, "lift", "surface"):  # the rest say what they are
         return title

@@ -285,7 +285,15 @@ PLOTS = (
     ),
     Plot("game", "The network plays", {"games": draw_game}, pane=0),
     Plot("play", "You play", {"games": draw_play}, pane=3),
-    Plot("input-3d", "Input space in 3D", _INPUT_3D, Camera(-28), "Explain", 0, least_columns=3),
+    Plot(
+        "input-3d",
+        "Input space in 3D",
+        _INPUT_3D,
+        Camera(-28, zoom=0.96),
+        "Explain",
+        0,
+        least_columns=3,
+    ),
     Plot(
         "overview",
         "t-SNE or PCA",

@@ -75,7 +75,7 @@ def bars(values: Array, paints: Iterable[Paint], opacity: float = 1.0) -> Iterat
 
 
 @lru_cache(maxsize=4)
-def _map_axes(
+def map_axes(
     graph: Graph, names: tuple[str, ...], levels: Levels
 ) -> tuple[dict[str, Ticks], Line, list[Item]]:
     """The ticks, the grid, and the frame with the names. They stay the same during a drag."""
@@ -99,7 +99,7 @@ def _map_axes(
 
 def lay_out_map(picture: Map, graph: Graph, *, dimmed: bool = False) -> list[Item]:
     """`dimmed` fades what the model gives, and leaves the points as they are."""
-    (at, grid, around), points = _map_axes(graph, picture.axes, picture.levels), picture.points
+    (at, grid, around), points = map_axes(graph, picture.axes, picture.levels), picture.points
     pixels = graph.to_pixels(points.places)
     density, is_marked = split(points, pixels, graph)
     seen = in_drawing_order(points, is_marked)

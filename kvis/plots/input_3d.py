@@ -128,9 +128,9 @@ def _scene(
         caption=caption(
             context.threshold_note,
             f"slice, {volume.held}" * bool(volume.held),
+            "points keep their own values" * bool(volume.held and found.shells),
             found.note,
             context.lit[1],
-            "points keep their own values" * bool(volume.held and found.shells),
             f"showing {len(rows):,} of {len(data):,} points" * (len(rows) < len(data)),
         ),
         hint=context.hint,

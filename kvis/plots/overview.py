@@ -9,10 +9,12 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.palette import NO_CLASS
 from kvis.data.images.imageset import ImageSet
+from kvis.plots.axes import map_axes
 from kvis.plots.context import PlotContext
+from kvis.plots.extent import Extent, Graph
 from kvis.plots.findings import is_stale
 from kvis.plots.images.gallery import as_photos
-from kvis.plots.items import Drawing, Item, Markers, Size
+from kvis.plots.items import Axes, Drawing, Item, Markers, Size
 from kvis.plots.legend import HELD_OUT, UNLABELLED, class_entries
 from kvis.plots.markers import styles
 from kvis.plots.marks import LegendEntry, Points
@@ -33,11 +35,15 @@ class OverviewMap(Drawing):
     rows: Array  # those of unlabelled images count down from −1
     images: ImageSet | None
     is_old: bool
+    has_axes: bool  # those of t-SNE would mean nothing
 
     def with_selection(self, ids: Array) -> "OverviewMap":
         """The other points are faint."""
         points = replace(self.points, faint=~np.isin(self.points.ids, ids))
-        return replace(self, lay_out=partial(_lay_out, points, self.rows, self.images, self.is_old))
+        return replace(self, points=points).with_layout()
+
+    def with_layout(self) -> "OverviewMap":
+        return replace(self, lay_out=partial(_lay_out, self))
 
 
 def draw_overview(context: PlotContext) -> Drawing:
@@ -62,13 +68,13 @@ def draw_overview(context: PlotContext) -> Drawing:
         rows=rows,
         images=images,
         is_old=is_old,
+        has_axes=finding.study.method == "pca",
         caption=caption("Out of date" * is_old, *_notes(context, finding, len(rows))),
         advice=f"drag round {data.kind} to select them",
         legend=_legend(context, points),
-        lay_out=partial(_lay_out, points, rows, images, is_old),
         least=(200, 120),
         most_enlarged=1.0,
-    )
+    ).with_layout()
 
 
 def _points(context: PlotContext, rows: Array, places: Array) -> Points:
@@ -105,17 +111,30 @@ def photo_of(images: ImageSet, row: int) -> Array:
     return as_photos(images.images_at(np.array([row])).pixels, images.shape)[0]
 
 
-def _lay_out(
-    points: Points, rows: Array, images: ImageSet | None, is_old: bool, size: Size
-) -> Iterator[Item]:
-    """It fills the picture. An image that would come too near an earlier one stays a marker."""
-    is_few = len(rows) <= _FEW
-    side = float(np.clip((size[0] * size[1]) ** 0.5 / (14 if is_few else 22), 16, 48))
-    margin, places = side / 2 + 6 if images is not None else 12, points.places * (1, -1)
+def _filling(places: Array, size: Size, margin: float) -> Array:
+    """Their pixels, stretched to fill the picture."""
     spread = np.ptp(places, axis=0)
     spread = np.maximum(spread, 0.4 * spread.max()) if spread.any() else np.ones(2)
     shares = (places - (places.min(axis=0) + places.max(axis=0)) / 2) / spread
-    pixels = np.divide(size, 2) + shares * np.subtract(size, 2 * margin)
+    return np.divide(size, 2) + shares * (1, -1) * np.subtract(size, 2 * margin)
+
+
+def _lay_out(picture: OverviewMap, size: Size) -> Iterator[Item]:
+    """An image that would come too near an earlier one stays a marker."""
+    points, rows, images = picture.points, picture.rows, picture.images
+    is_few = len(rows) <= _FEW
+    # Among many, a large thumbnail would hide a whole cluster.
+    side = float(np.clip((size[0] * size[1]) ** 0.5 / (14 if is_few else 28), 17, 48))
+    margin = side / 2 + 6 if images is not None else 12
+    if picture.has_axes:  # with one scale, so that distances are true
+        padding = margin / max(margin, min(size) - 40 - 2 * margin)
+        extent = Extent.around(points.places, padding, equal_axes=True)
+        graph = Graph.of_map(size, extent, equal_axes=True)
+        ticks, grid, frame = map_axes(graph, ("component 1", "component 2"), ((), ()))
+        yield from (Axes(graph, [grid], ticks), *frame)
+        pixels = graph.to_pixels(points.places)
+    else:
+        pixels = _filling(points.places, size, margin)
     yield Markers(pixels, styles(points), points.radius, points.ids)
     is_free = np.full(len(rows), images is not None)
     for _ in range(_MOST_THUMBNAILS):
@@ -125,6 +144,7 @@ def _lay_out(
         is_free &= np.abs(pixels - pixels[at]).max(axis=1) > (side + 3 if is_few else 1.7 * side)
         yield from thumbnail(pixels[at], side, photo_of(images, rows[at]), int(points.labels[at]))
         if points.faint[at]:
-            yield veil((*(pixels[at] - side / 2 - 2), side + 4, side + 4))
-    if is_old:
+            left, top = pixels[at] - side / 2 - 2
+            yield veil((left, top, side + 4, side + 4))
+    if picture.is_old:
         yield veil((0, 0, size[0], size[1]))

@@ -26,6 +26,7 @@ from kvis.studies.base import Finding, Study, StudyInput
 from kvis.studies.parallel import Workers
 from kvis.studies.tsne import tsne
 
+METHODS = {"tsne": "t-SNE", "pca": "PCA"}
 MOST_PLACED, FEWEST_PLACED = 10_000, 4
 COMPONENTS = 50  # more features are first reduced to so many, as scikit-learn advises
 _MOST_CELLS = 20_000_000  # of the features that those components are found on
@@ -49,7 +50,7 @@ class Overview(Study):
 
     method: str = setting(
         "tsne",
-        Choice({"tsne": "t-SNE", "pca": "PCA"}),
+        Choice(METHODS),
         "Method",
         "t-SNE keeps each point near its neighbours, and nothing else. PCA keeps the two "
         "directions in which the points spread most.",

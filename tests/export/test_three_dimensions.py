@@ -1,4 +1,4 @@
-"""The input space in 3D and the overview, as figures and in web pages."""
+"""The input space in 3D and the overview, as figures."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from kvis.core.palette import LIGHT, rgb
 from kvis.core.steps import finish
 from kvis.plots.overview import ONLY_NEIGHBOURS
 from kvis.project import Project
+from kvis.project.figure import FigureEdits
 from tests.engine.support import SVM, preset
 from tests.export.support import page_of, pixels_of, save, text_of, where
 from tests.plots.support import context_of
@@ -37,5 +38,6 @@ def test_the_surface_tints_a_large_part_of_the_figure(tmp_path):
 
 def test_a_figure_of_the_overview_says_what_tsne_keeps(vector_path):
     context = finish(Project(SHELL).with_findings(["overview"])).context()
-    save(page_of(context, "overview", (1000, 600)), vector_path)
+    save(page_of(context, "overview", (1000, 600), edits=FigureEdits()), vector_path)
     assert has_words(vector_path, ONLY_NEIGHBOURS, "60 points", *SHELL.data.classes)
+    assert not has_words(vector_path, "PCA")

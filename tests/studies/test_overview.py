@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn.datasets import load_digits, load_iris
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
@@ -23,6 +24,7 @@ from kvis.engine.experiment import Experiment
 from kvis.models.nets.model import MlpSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.images.scenes import draw_image_lift
+from kvis.plots.items import Axes, Markers
 from kvis.plots.overview import ONLY_NEIGHBOURS, draw_overview
 from kvis.project import read_project
 from kvis.studies import overview
@@ -100,6 +102,16 @@ def test_pca_is_scikit_learns_and_of_a_networks_last_layer():
     share = oracle.explained_variance_ratio_.sum()
     assert f"last hidden layer, {share:.0%} of variance" in picture.caption
     assert "columns" in picture_of(replace(PCA_MAP, of="inputs"), context)[0].caption
+
+
+@pytest.mark.parametrize("size", [(900, 300), (300, 600)])
+def test_pca_is_drawn_with_one_scale_inside_its_axes(size):
+    picture, _ = picture_of(PCA_MAP, iris().context(None))
+    items = {type(item): item for item in picture.items(size)}
+    pixels = items[Markers].places
+    ratios = pdist(pixels) / pdist(picture.points.places)
+    np.testing.assert_allclose(ratios, ratios[0])
+    assert items[Axes].graph.holds(pixels).all()
 
 
 def test_components_that_are_found_on_some_images_place_them_all(monkeypatch):

@@ -16,7 +16,7 @@ from kvis.plots.items import Drawing, Item
 from kvis.plots.marks import Picture
 from kvis.plots.overview import OverviewMap, photo_of
 from kvis.plots.shapes import border, tagged, thumbnail
-from kvis.studies.overview import Overview
+from kvis.studies.overview import METHODS, Overview
 from kvis.ui.form import Form
 from kvis.ui.magnifying import keep_width
 from kvis.ui.state import AppState
@@ -36,7 +36,7 @@ class OverviewView(StudyView):
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot, Overview)
         self._lasso: Lasso | None = None
-        self.method = Picker("Method", {"tsne": "t-SNE", "pca": "PCA"})
+        self.method = Picker("Method", METHODS)
         self.method.setMinimumContentsLength(6)
         self.method.setToolTip(tip(Overview.declarations()["method"].help))
         self.method.activated.connect(self._choose_method)
