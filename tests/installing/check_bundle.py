@@ -249,6 +249,7 @@ def test_the_window_trains_exports_and_teaches(desktop, tmp_path):
         wait_for("The Course")
         xdotool("key", "Tab", "space")
         wait_for("The widest margin")
+        xdotool("key", "--delay", 500, *["Page_Down"] * 4)  # to the first step with a 3D view
         look("lesson")
 
         loaded = Path(f"/proc/{app.pid}/maps").read_text()
