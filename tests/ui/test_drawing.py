@@ -179,7 +179,8 @@ def test_more_points_or_noise_stay_in_view(user):
 
 def test_a_drag_refreshes_the_panels_once_and_the_table_at_every_move(user):
     view, edits = user.panes.input, []
-    user.keys("M")
+    user.keys("M", "Alt+8")
+    user.settle()
     user.app.edited.connect(lambda: edits.append("edited"))
     user.app.dragged.connect(lambda: edits.append("dragged"))
     model, changes = user.panes.views["points"].table.model(), []

@@ -152,7 +152,7 @@ class PointsView(View):
         if self.isVisible() and titles != self._fitted_for:
             self._fitted_for = titles
             table.fit_columns()
-        if not is_same and self.isVisible():
+        if not is_same and self.isVisible() and columns:
             for place in np.flatnonzero(self._listed_ids() == key).tolist():
                 index = model.index(place, min(current.column(), model.columnCount() - 1))
                 table.selectionModel().setCurrentIndex(index, _Select.NoUpdate)

@@ -67,7 +67,8 @@ class PointsModel(QAbstractTableModel):
             self.endResetModel()
             return
         self._take()
-        last = len(self.columns) - 1
+        if (last := len(self.columns) - 1) < 0:
+            return
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, last)
         if self.rowCount():
             self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, last))

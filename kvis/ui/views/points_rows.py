@@ -28,7 +28,7 @@ class TableRows(QObject):
         self._app, self.experiment, self.query = app, app.experiment, RowQuery()
         self.rows: Array | None = None  # as listed; None for all, in their own order
         self.verdicts, self.trouble = Verdicts(), ""
-        self.columns = self._columns()
+        self.columns: list[Column] = []
         self.is_shown = False  # while it is not, nothing is computed
         self._in_sight = np.empty(0, np.int64)
         self._scored: tuple[Experiment, Fitted] | None = None  # that the verdicts are of
@@ -67,10 +67,13 @@ class TableRows(QObject):
         return self.query.needs_verdicts or bool(self.cell)
 
     def _columns(self) -> list[Column]:
+        if not (self.is_shown and self.experiment.data.has_coordinates):
+            return []  # thousands of columns would slow down every edit
         return table_columns(self.experiment.data, self.experiment.held_out, self.verdicts)
 
     def show(self, is_shown: bool) -> None:
         self.is_shown = is_shown
+        self.columns = self.columns or self._columns()
         self.ask(self.query)
 
     def ask(self, query: RowQuery) -> None:
@@ -170,7 +173,7 @@ class TableRows(QObject):
             self._sorting.cancelled, self._sorting = True, None
         if not (query.filters or query.sort or self.cell):
             self.rows = None
-        elif self.is_shown and not self.lacks_verdicts:
+        elif self.is_shown and self.columns and not self.lacks_verdicts:
             work = partial(_listed, query, self.columns, experiment, self.cell)
             if len(experiment.data) <= MANY_ROWS:
                 self.rows, self.trouble = work()
