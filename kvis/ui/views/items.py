@@ -49,12 +49,20 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
                 _draw_maths(painter, item, app)
 
 
+def _is_selected(view: PictureView[Any]) -> Array:
+    selection = view.app.pointer.selection
+    if len(selection) <= 1:
+        return np.isin(view.ids, selection, kind="sort")
+    keys = np.sort(selection)  # `isin` would take seconds to remove repeats from a million
+    return keys[keys.searchsorted(view.ids).clip(max=len(keys) - 1)] == view.ids
+
+
 def rings_of(view: PictureView[Any]) -> Array:
     """Round the selected points and the hovered one. Each row is x, y, radius and line width."""
     pointer = view.app.pointer
     if view.app.experiment.kind == "images" and len(pointer.selection) <= MOST_FRAMED:
         return np.empty((0, 4))
-    selected = view.pixels[np.isin(view.ids, pointer.selection, kind="sort")]
+    selected = view.pixels[_is_selected(view)]
     if len(pointer.selection) > MOST_FRAMED and not view.rings_selection:
         selected = selected[:0]
     width = 1.0 if len(selected) > 12 else 1.8
@@ -96,7 +104,7 @@ def pointed_markers(view: PictureView[Any]) -> list[Item]:
     pointer, crowd = view.app.pointer, view.crowd
     if not crowd or (pointer.hovered is None and not len(pointer.selection)):
         return []
-    rows = np.flatnonzero(np.isin(view.ids, pointer.selection, kind="sort"))
+    rows = np.flatnonzero(_is_selected(view))
     rows = rows[spaced(view.pixels[rows])]
     radius = crowd.radius if len(rows) > 12 else _LARGE_RADIUS
     if pointer.hovered is not None:
