@@ -215,6 +215,8 @@ class PlotContext:
             return tuple(self.data.ids[rows[mercer.witnesses]].tolist()), "lit: Mercer's witnesses"
         if "maps" in self.views:
             return tuple(self.data.ids[self.s_and_t].tolist()), "lit: s and t"
+        if self.viewpoint.plane and (key := self.viewpoint.plane.row) is not None:
+            return (key,), ""  # the slice's note names it
         return (), ""
 
     @cached_property

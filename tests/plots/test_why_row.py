@@ -157,3 +157,10 @@ def test_the_slice_through_a_row_holds_it_and_moves_no_point(data, columns):
     np.testing.assert_allclose(plane.points_at(plane.flatten(data.X[3])), data.X[3])
     np.testing.assert_allclose(plane.places_of(data), usual.places_of(data), atol=1e-9)
     assert plane.note.startswith(f"slice through {data.row_name(3)}, along")
+
+
+def test_the_row_that_a_slice_is_put_through_is_lit():
+    context = context_for(FLOWERS, SVM)
+    viewpoint = Viewpoint(plane=context.plane.through(FLOWERS, 30))
+    assert context.points.lit == ()
+    assert replace(context, viewpoint=viewpoint).points.lit == (FLOWERS.ids[30],)
