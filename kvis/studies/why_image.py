@@ -98,7 +98,8 @@ class WhyImage(Study):
             yield from _side_by_side(covering(), _search(fitted, chosen.batch, data, rows, arrays))
 
         space = "in the feature space" if _has_features(fitted) else "by their pixels"
-        note = f"nearest of {counted(rows, others)} training images, {space}"
+        which = "given" if model.is_given else "training"
+        note = f"nearest of {counted(rows, others)} {which} images, {space}"
         for finding in self._findings(study_input, arrays, note, work()):
             yield replace(finding, note=" · ".join((*trouble, note)))
 
@@ -135,7 +136,8 @@ def _verdict(fitted: Fitted, image: ImageBatch) -> dict[str, Array]:
 
 
 def _has_features(fitted: Fitted) -> bool:
-    return isinstance(fitted.model, Layered) or fitted.has_space
+    """A user's module may be one dense layer on the pixels."""
+    return bool(fitted.model.layers()) if isinstance(fitted.model, Layered) else fitted.has_space
 
 
 def _search(
@@ -157,11 +159,13 @@ def _distances_from(fitted: Fitted, image: ImageBatch) -> Callable[[ImageBatch],
 
     A narrow Gaussian kernel has many: it puts nearly all images √2 apart.
     """
-    model = fitted.model
-    read = partial(_last_layer, fitted, model) if isinstance(model, Layered) else model.read
-    own, space = read(image), None
-    if fitted.has_space and not isinstance(model, Layered):
+    model, space = fitted.model, None
+    read: Callable[[ImageBatch], Array] = model.read
+    if isinstance(model, Layered) and model.layers():
+        read = partial(_last_layer, fitted, model)
+    elif _has_features(fitted):
         space = fitted.space(*(model.labels[:2] if isinstance(model, Classifier) else ()))
+    own = read(image)
 
     def measure(batch: ImageBatch) -> Array:
         X = read(batch)

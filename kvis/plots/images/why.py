@@ -37,11 +37,11 @@ def _drawn(context: PlotContext, classes: tuple[tuple[str, Paint], ...]) -> Draw
     rows = data.rows_of(np.array([] if chosen.key is None else [chosen.key]))
     is_labelled = len(rows) and (classes is not _ODDNESS or len(data.classes) > 1)
     is_held_out = bool(context.held_out[rows].any())
-    is_cropped = data.framing.fit == "crop" and context.settings and context.settings.reads_pixels
+    is_cropped = data.framing.fit == "crop" and not context.for_studies.model.loads_weights
     shown = Explanation(
         chosen.batch.originals[0] or np.asarray(chosen.batch.original(0)),
         len(classes),
-        is_cropped=bool(is_cropped),
+        is_cropped=is_cropped,
         label=(data.classes[data.y[rows[0]]], int(data.y[rows[0]])) if is_labelled else None,
         is_held_out=is_held_out,
         waiting=context.hint or ("" if context.fitted else UNTRAINED),
@@ -90,6 +90,7 @@ def _explained(
         mapped=mapped,
         falls=found["falls"][labels.index(mapped)],
         nearest=_neighbours(images_of(context), found["nearest"], found["distances"]),
+        among=context.training_word,
     )
 
 

@@ -55,6 +55,7 @@ class Explanation:
     mapped: int = 0  # the label that `falls` are of
     falls: Array | None = None
     nearest: tuple[Neighbour, ...] = ()
+    among: str = "training"  # what the images that were searched are to the model
 
 
 def lay_out(shown: Explanation, size: Size) -> Iterator[Item]:
@@ -64,7 +65,7 @@ def lay_out(shown: Explanation, size: Size) -> Iterator[Item]:
     yield from _photo(shown, pixels, photo, column)
     yield from _map(shown, (photo[0] + column + _GAP, *photo[1:]), column)
     yield from _scores(shown, scores)
-    yield from _nearest(shown.nearest, nearest)
+    yield from _nearest(shown.nearest, shown.among, nearest)
 
 
 def _boxes(size: Size, aspect: float, class_count: int) -> tuple[Box, Box, Box]:
@@ -193,12 +194,12 @@ def _scores(shown: Explanation, box: Box) -> Iterator[Item]:
     )
 
 
-def _nearest(nearest: tuple[Neighbour, ...], box: Box) -> Iterator[Item]:
+def _nearest(nearest: tuple[Neighbour, ...], among: str, box: Box) -> Iterator[Item]:
     left, top, width, side = box
     count = min(len(nearest), int((width + 8) // max(side + 8, 54)))
     if not count:
         return
-    yield _title(left, top, "nearest training images", width)
+    yield _title(left, top, f"nearest {among} images", width)
     pitch = min((width - side) / max(1, count - 1), 1.5 * side + 8)
     for place, one in enumerate(nearest[:count]):
         square = left + place * pitch, top + _TITLE, side, side
