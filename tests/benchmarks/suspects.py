@@ -15,7 +15,7 @@ from kvis.project import Project
 from tests.benchmarks.photographs import FOLDER
 from tests.benchmarks.report import print_table, print_targets
 
-SEEDS = 0, 1, 2  # the ranking was chosen on the seeds from 100, and never on these
+SEEDS, FURTHER = (0, 1, 2), range(3, 23)  # the ranking was chosen on the seeds from 100
 CHANGED, FIRST, LEAST = 20, 40, 16
 
 
@@ -50,6 +50,9 @@ def run(experiment=None):
     titles = f"Changed, among the first {FIRST}", "With the old label suggested", "Suspects", "Time"
     rows = [[*map(str, (seed, *each[:3])), f"{each[3]:.0f} s"] for seed, each in found.items()]
     print_table(["Seed", *titles], rows)
+    further = np.array([measure(experiment, seed)[0] for seed in FURTHER])
+    print(f"Seeds {FURTHER[0]} to {FURTHER[-1]}:", *further)
+    print(f"Their mean is {further.mean():.1f}, and {(further >= LEAST).sum()} reach {LEAST}.")
     target = f"at least {LEAST} of {CHANGED} among the first {FIRST}"
     return print_targets({f"seed {seed}: {target}": found[seed][0] >= LEAST for seed in SEEDS})
 

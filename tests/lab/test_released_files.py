@@ -13,11 +13,14 @@ from kvis.lessons.tasks import Condition
 from kvis.models import MODELS
 from kvis.plots.compare.ranking import Ranking
 from kvis.plots.findings import is_stale
+from kvis.plots.images.why import draw_why_image
 from kvis.plots.rows.columns import original_columns
 from kvis.plots.rows.query import RowQuery
+from kvis.plots.suspects import draw_suspects
 from kvis.project import read_project, write_project
 from kvis.project.timing import Timing
 from tests.data.support import imported, read
+from tests.plots.support import words_of
 from tests.project.test_project_files import VERSION_1, arrays_of, assert_kept, manifest_of
 
 # For the first three rows of each. The facts' keys are those that a lesson's task may name.
@@ -112,6 +115,24 @@ def test_a_project_keeps_its_table_of_models_and_the_words_of_the_users_own(tmp_
         np.testing.assert_allclose(trial.scores.values, again.study.scores[trial.key].values)
     copy = finish(write_project(project, tmp_path / "copy.kvis"))
     np.testing.assert_equal(arrays_of(copy), arrays_of(path))
+    assert_kept(*map(manifest_of, (path, copy)))
+
+
+def test_a_project_keeps_its_explained_image_and_its_suspects_with_the_users_decisions(tmp_path):
+    path = VERSION_2 / "images-explained.kvis"
+    project = read_project(path)
+    context, findings = project.context(), project.layout.findings
+    assert not any(is_stale(context, finding) for finding in findings.values())
+    said = {"labelled top", "✕ predicted left", "what mattered for top", "400 × 300 pixels"}
+    assert said <= set(words_of(draw_why_image(context)))
+    shown = draw_suspects(context)
+    assert dict(zip(shown.rows.tolist(), shown.states, strict=True)) == {0: "", 7: "kept"}
+    for name, key in ("why-image", "falls"), ("why-image", "distances"), ("suspects", "chances"):
+        *_, again = findings[name].study.run(context.for_studies)
+        np.testing.assert_allclose(findings[name].arrays[key], again.arrays[key], atol=1e-2)
+    copy = finish(write_project(project, tmp_path / "copy.kvis"))
+    before, after = arrays_of(path), arrays_of(copy)
+    np.testing.assert_equal({key: after[key] for key in before}, before)
     assert_kept(*map(manifest_of, (path, copy)))
 
 

@@ -15,12 +15,13 @@ from kvis.plots.images.gallery import held_out_mark
 from kvis.plots.items import Box, Hotspot, Item, Photo, Size
 from kvis.plots.marks import Line, Paint
 from kvis.plots.shapes import SIGNS, border, corners, rectangle, segment
-from kvis.plots.text import Label, caption, figure, fitted, shortened
+from kvis.plots.text import Label, caption, figure, fitted, shortened, text_width
 
 Content = bytes | Array  # a file's content, or else (rows, columns) or (rows, columns, 3) pixels
 _MARGIN, _GAP, _TITLE, _SCALE, _ROW = 8, 12, 18, 20, 17  # pixels
 _HEADING, _SCORES, _LEAST_COLUMN = 36, 176, 110  # pixels: over the scores; two least widths
 _SHARP = 96  # an image of up to this side is enlarged to squares, and a larger one smoothly
+_SQUEEZE = 1.35  # a name that is estimated to be this much too wide is set smaller, and not cut
 _MAP_SIDE = 384
 _FULLEST = 0.9  # the opacity of the map's colours
 
@@ -161,7 +162,8 @@ def _scores(shown: Explanation, box: Box) -> Iterator[Item]:
         return
     said = f"{'✕ ' * shown.is_wrong}{'predicted ' * shown.of_classes}{shown.scores[0].name}"
     paint = "negative" if shown.is_wrong else "ink"
-    yield Label(left, top + 8, fitted(said, width, 13), 13, paint, align="left", bold=True)
+    said = fitted(said, _SQUEEZE * width, 13)
+    yield Label(left, top + 8, said, 13, paint, align="left", bold=True, room=width)
     has_chances = np.isfinite(shown.scores[0].chance)
     most = max(2, int((height - _HEADING) // _ROW))
     own = shown.label[1] if shown.label and shown.of_classes else None
@@ -171,7 +173,7 @@ def _scores(shown: Explanation, box: Box) -> Iterator[Item]:
     about = "lead over the best rival" if shown.of_classes else "f(x) and −f(x)"
     some = f"{len(listed)} of {len(shown.scores)}" * (len(listed) < len(shown.scores))
     yield _title(left, top + 17, caption(about + ", probability" * bool(has_chances), some), width)
-    named = min(0.34 * width, 90)
+    named = min(0.34 * width, 90, max(text_width(score.name, 11) for score in listed) + 4)
     start, end = left + named + 40, left + width - 38 * has_chances
     values = np.array([0, *(score.lead for score in listed)])
     unit = (end - start) / (np.ptp(values) or 1)
@@ -201,14 +203,15 @@ def _nearest(nearest: tuple[Neighbour, ...], among: str, box: Box) -> Iterator[I
         return
     yield _title(left, top, f"nearest {among} images", width)
     pitch = min((width - side) / max(1, count - 1), 1.5 * side + 8)
+    room = min(pitch - 4, side + 2 * _MARGIN)
     for place, one in enumerate(nearest[:count]):
         square = left + place * pitch, top + _TITLE, side, side
         pixels = _square(_pixels(one.photo))
         yield Photo(square, pixels, smooth=len(pixels) > _SHARP)
         if one.label:
-            foot, name = square[1] + side, fitted(one.label[0], pitch - 2, 10)
+            foot, name = square[1] + side, fitted(one.label[0], _SQUEEZE * room, 10)
             yield rectangle((square[0], foot, side, 3), one.label[1])
-            yield Label(square[0] + side / 2, foot + 11, name, 10, "ink")
+            yield Label(square[0] + side / 2, foot + 11, name, 10, "ink", room=room)
         label = one.label[0] if one.label else ""
         tip = caption(one.name, label, f"distance {figure(one.distance, 3)}")
         yield Hotspot(square, tip, selects=np.array([one.key]))

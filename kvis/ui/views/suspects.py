@@ -15,7 +15,9 @@ from kvis.studies.suspects import Suspects
 from kvis.ui.state import AppState
 from kvis.ui.views.listing import ListingView
 from kvis.ui.views.study import StudyView
-from kvis.ui.widgets import action, button, holding, row
+from kvis.ui.widgets import STRETCH, action, button, holding, row
+
+_FORM_WIDTH = 360  # pixels, or its one slider would span a maximised pane
 
 
 class SuspectsView(ListingView, StudyView):
@@ -32,7 +34,8 @@ class SuspectsView(ListingView, StudyView):
         self.addActions([self.accept, self.keep])
         assert self.footer
         choices = row(button(self.accept, "tile"), button(self.keep, "tile"), gap=4)
-        self.footer = holding(row(choices, self.footer, gap=6))
+        self.form.setMaximumWidth(_FORM_WIDTH)
+        self.footer = holding(row(choices, self.footer, STRETCH, gap=6))
         app.pointer.selected.connect(self._show_choices)
         app.edited.connect(self._follow_labels)
         self._show_choices()
