@@ -20,6 +20,7 @@ from kvis.studies.parallel import Workers
 
 MOST_ROWS, MOST_LISTED = 100_000, 1000
 LEAST_SIGMAS = 3.0
+_MOST_BELIEVABLE = 1 / 3  # of the rows; with more suspects, the model is likelier to be at fault
 _MAD_TO_SIGMA = 1.4826  # for normal errors
 _CHECKED = 256  # features of a row, spread over it, that tell it from another with its id
 _HASHED = 300_000  # cells, as the window hashes them at every step of the progress
@@ -84,7 +85,7 @@ class Suspects(Study):
         data, fitted = study_input.data, study_input.fitted
         rows, earlier = data.sample(MOST_ROWS), fitted.model if fitted else None
         arrays = {field.name: np.empty(0) for field in fields(SuspectRows)} | {"ids": rows[:0]}
-        counts = [self.folds]
+        counts, cautions = [self.folds], list[str]()
 
         def work() -> Steps[None]:
             found = yield from out_of_fold(
@@ -92,13 +93,17 @@ class Suspects(Study):
             )
             targets, counts[0] = data.targets[rows], len(np.unique(found.folds))
             rank = _rank_values if data.task == "regress" else _rank_labels
-            places, *judgements = (part[:MOST_LISTED] for part in rank(found, targets))
+            ranked = rank(found, targets)
+            if (share := len(ranked[0]) / len(rows)) > _MOST_BELIEVABLE:
+                cautions.append(f"it contradicts {share:.0%} of them, so try a better model first")
+            places, *judgements = (part[:MOST_LISTED] for part in ranked)
             numbers = _checks(data, rows[places]), targets[places], *judgements
             arrays.update(vars(SuspectRows(data.ids[rows[places]], *np.array(numbers, float))))
 
         among = f"{counted(rows, np.ones(len(data), bool))} {data.kind}"
         for finding in self._findings(study_input, arrays, "", work()):
-            yield replace(finding, note=f"{counts[0]}-fold cross-validation on {among}")
+            method = f"{counts[0]}-fold cross-validation on {among}"
+            yield replace(finding, note=" · ".join((method, *cautions)))
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         ids = stored.take("ids", int, None)

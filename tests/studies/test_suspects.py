@@ -127,6 +127,13 @@ def test_a_class_of_one_row_is_no_suspect_and_clean_data_has_none():
     assert 20 not in draw_suspects(studied(Experiment(data, SvmSettings(Linear()))).context()).rows
 
 
+def test_it_says_so_if_the_model_contradicts_too_many_labels_to_be_believed():
+    in_turn = Dataset.of(np.arange(40.0), [0, 1, 2, 3] * 10, "abcd", ["x"])
+    shown = draw_suspects(studied(Experiment(in_turn, SvmSettings(Linear()))).context())
+    assert f"contradicts {len(shown.rows) / 40:.0%} of them, so try a better" in shown.caption
+    assert "contradicts" not in draw_suspects(wine().context()).caption
+
+
 def test_a_wrong_value_comes_first_with_about_the_right_one():
     x = np.linspace(0, 10, 60)
     values = 2 * x + np.random.default_rng(0).normal(0, 0.3, 60)

@@ -170,7 +170,7 @@ def _scores(shown: Explanation, box: Box) -> Iterator[Item]:
     needed = {shown.scores[0].label, shown.mapped, own}
     chosen = sorted(shown.scores, key=lambda score: score.label not in needed)[:most]
     listed = [score for score in shown.scores if score in chosen]
-    about = "lead over the best rival" if shown.of_classes else "f(x) and −f(x)"
+    about = "lead over the best rival" if shown.of_classes else "f(x) for usual, −f(x) for odd"
     some = f"{len(listed)} of {len(shown.scores)}" * (len(listed) < len(shown.scores))
     yield _title(left, top + 17, caption(about + ", probability" * bool(has_chances), some), width)
     named = min(0.34 * width, 90, max(text_width(score.name, 11) for score in listed) + 4)
