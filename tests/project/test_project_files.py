@@ -201,6 +201,9 @@ def test_a_missing_member_is_named(altered):
         {"left_out": ["a" * 301]},
         {"left_out": [1]},
         {"left_out": "ab"},
+        {"kept_labels": [[1]]},
+        {"kept_labels": [[-1, 0]]},
+        {"kept_labels": [[1, "a"]]},
     ],
     ids=str,
 )

@@ -107,7 +107,9 @@ def test_a_tables_suspects_stay_while_they_are_accepted_and_run_ranks_afresh(use
     view = show(user, "suspects")
     finding = view.finding
     assert set(view.picture.rows[:2]) == set(rows)
-    user.click(view, view.cells()[0].center().toTuple())
+    user.click(view, view.why_button(0).center().toTuple())
+    user.settle()
+    assert (view.isVisible(), user.panes.views["why-row"].isVisible()) == (True, True)
     user.drag(view, [view.cells()[1].center().toTuple()], held=Qt.KeyboardModifier.ShiftModifier)
     user.push(view.accept)
     user.settle()

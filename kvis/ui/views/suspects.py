@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
 
 from kvis.core.arrays import Array
 from kvis.plots import Plot
@@ -49,6 +49,11 @@ class SuspectsView(ListingView, StudyView):
         suspects = self._suspects
         is_selected = np.isin(suspects.ids, self.app.pointer.selection)
         return np.flatnonzero(is_selected & (suspects.states != state))
+
+    def why_button(self, place: int) -> QRectF:
+        """On the right, where it covers neither the image, the row's name nor the held-out mark."""
+        box, cell = super().why_button(place), self.cells()[place]
+        return box.translated(cell.right() - box.right() - 22, 3)
 
     def take(self, picture: Picture) -> None:
         super().take(picture)
