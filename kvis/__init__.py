@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kvis.api.fastfood import FastfoodSampler
+    from kvis.api.figures import figure
     from kvis.api.infinite import infinite_kernel
     from kvis.api.lifting import lift
     from kvis.api.linear import FastfoodLinear
@@ -24,6 +25,7 @@ __all__ = [
     "KernelOneClassSVM",
     "KernelSVC",
     "KernelSVR",
+    "figure",
     "infinite_kernel",
     "lift",
     "load",
@@ -36,6 +38,7 @@ _MODULES = {
     "KernelOneClassSVM": "single",
     "KernelSVC": "svc",
     "KernelSVR": "single",
+    "figure": "figures",
     "infinite_kernel": "infinite",
     "lift": "lifting",
     "load": "loading",

@@ -22,6 +22,7 @@ from kvis.engine.trained import Trained
 from kvis.models.fitted import Fitted
 from kvis.models.foreign.columns import Columns
 from kvis.models.foreign.modules import is_module
+from kvis.models.svm.settings import SvmSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +38,26 @@ class Inputs:
         return self.experiment.trained.fitted if self.experiment.trained else None
 
 
-def read_inputs(X: Any = None, y: Any = None, model: Any = None) -> Inputs:
-    """No row is held out, none is dropped, and their order is kept. Nothing given is changed."""
+def read_inputs(
+    X: Any = None, y: Any = None, model: Any = None, *, tested: int = 0, keeps_fit: bool = False
+) -> Inputs:
+    """Only the last `tested` rows are held out. All keep their order, and nothing given is changed.
+
+    kvis's own SVM estimators give only their parameters, unless `keeps_fit`.
+    """
     if X is None and y is not None:
         raise KvisError("y needs its X.")
     X, y = without_tensors(X), without_tensors(y)
     if is_module(model):
-        return _with_module(X, y, model)
+        return _with_module(X, y, model, tested)
     if isinstance(model, SavedModel):
         return _with_saved(X, y, model._experiment)
     if model is not None:
-        return _with_estimator(X, y, model)
+        return _with_estimator(X, y, model, tested, keeps_fit=keeps_fit)
     if X is None:
         return Inputs(Experiment.opening())
     points = read_any(X, y)
-    data, labels = _labelled(points.data, y, None)
+    data, labels = _labelled(points.data, y, None, tested=tested)
     if isinstance(data, ImageSet):
         experiment = Experiment.opening().with_images(at_usual_size(data), _preparation(data))
     else:
@@ -65,11 +71,11 @@ def _preparation(data: Dataset) -> Preparation:
     )
 
 
-def _with_module(X: Any, y: Any, module: Any) -> Inputs:
+def _with_module(X: Any, y: Any, module: Any, tested: int) -> Inputs:
     from kvis.api.modules import read_module  # it imports torch
 
     given = read_module(X, y, module)
-    data, labels = _labelled(given.points.data, given.y, given.task, given.known)
+    data, labels = _labelled(given.points.data, given.y, given.task, given.known, tested)
     experiment = Experiment(data, given.settings(data), _preparation(data))
     experiment = experiment.with_trained(experiment.given)
     return Inputs(experiment, labels, given.points.columns, given.points.notes)
@@ -90,25 +96,30 @@ def _with_saved(X: Any, y: Any, saved: Experiment) -> Inputs:
     return Inputs(experiment, labels, points.columns, points.notes)
 
 
-def _with_estimator(X: Any, y: Any, model: Any) -> Inputs:
+def _with_estimator(X: Any, y: Any, model: Any, tested: int, *, keeps_fit: bool) -> Inputs:
     from kvis.api.machine import KernelMachine  # scikit-learn takes a second to load
 
-    if not isinstance(model, KernelMachine):
-        return _with_foreign(X, y, model)
+    if not isinstance(model, KernelMachine) or (keeps_fit and callable(model.kernel)):
+        return _with_foreign(X, y, model, tested)
     if X is None or not model._takes_coordinates:
         raise KvisError("To show an estimator, give its X, and a kernel by name.")
     points = read_any(X, y, model._task)
     if points.columns.images:  # kvis's own SVM would take the pixels in other units than X has
-        return _with_foreign(X, y, model)
-    data, labels = _labelled(points.data, y, model._task)
+        return _with_foreign(X, y, model, tested)
+    if keeps_fit and hasattr(model, "_fitted"):
+        inputs = _with_foreign(X, y, model, tested)
+    else:
+        data, labels = _labelled(points.data, y, model._task, tested=tested)
+        inputs = Inputs(Experiment(data, SvmSettings()), labels, points.columns, points.notes)
+    data, trained = inputs.experiment.data, inputs.experiment.trained
     weights = getattr(model, "class_weight", None) or "none"
     if isinstance(weights, dict):
         weights = tuple((name_of(label), weight) for label, weight in weights.items())
     settings = model._settings(class_weight=weights).with_classes(data.classes)
-    return Inputs(Experiment(data, settings).resolved(), labels, points.columns, points.notes)
+    return replace(inputs, experiment=Experiment(data, settings).resolved().with_trained(trained))
 
 
-def _with_foreign(X: Any, y: Any, model: Any) -> Inputs:
+def _with_foreign(X: Any, y: Any, model: Any, tested: int) -> Inputs:
     from kvis.models.foreign import structure
     from kvis.models.foreign.settings import Source
 
@@ -126,7 +137,7 @@ def _with_foreign(X: Any, y: Any, model: Any) -> Inputs:
             points, notes=(*points.notes, "With no y, the labels are the predictions.")
         )
     own = getattr(model, "classes_", ()) if is_fitted and task == "classify" else ()
-    data, labels = _labelled(points.data, y, task, own)
+    data, labels = _labelled(points.data, y, task, own, tested)
     settings = Source.of(model, points.columns, data, labels).settings()
     experiment = Experiment(data, settings, _preparation(data))
     if is_fitted and len(data):
@@ -152,7 +163,7 @@ def _in_fitted_order(X: Any, model: Any) -> Any:
 
 
 def _labelled(
-    points: Dataset, y: Any, task: TaskName | None, known: Any = ()
+    points: Dataset, y: Any, task: TaskName | None, known: Any = (), tested: int = 0
 ) -> tuple[Dataset, dict[str, Any]]:
     """And the value that each class is named after. Without a task, y decides it.
 
@@ -167,7 +178,8 @@ def _labelled(
         task != "classify" and are_numbers and are_measurements(values[labels])
     ):
         points = replace(points, schema=replace(points.schema, label=str(name or "y")))
-        return ValueSet.over(points, values[labels]).with_task(task or "regress"), {}
+        measured = ValueSet.over(points, values[labels]).with_last_tested(tested)
+        return measured.with_task(task or "regress"), {}
     if len(known):
         values, labels = _with_known(values, labels, np.asarray(known))
     originals = {name_of(value): value for value in values.tolist()}
@@ -181,7 +193,7 @@ def _labelled(
         classes=tuple(originals) or ("A", "B"),
         schema=replace(points.schema, label=str(name or points.schema.label)),
     )
-    return data.with_task(task or "classify"), originals
+    return data.with_last_tested(tested).with_task(task or "classify"), originals
 
 
 def _values(y: Any, points: Dataset) -> tuple[Array, Array]:

@@ -39,12 +39,12 @@ from kvis.project.layout import Layout
 from kvis.project.left_out import left_out_note
 
 
-class _Loaded(SavedModel, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Loaded(SavedModel, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Its parameters are the settings of the project's model, by the names of `kvis list`."""
 
     def __init__(self, experiment: Experiment, layout: Layout | None = None) -> None:
-        super().__init__(experiment)
-        self._settings, self._layout = experiment.as_trained().model, layout
+        super().__init__(experiment, layout)
+        self._settings = experiment.as_trained().model
         self._had_probabilities = bool(experiment.trained) and self._fitted.has_probabilities
 
     @property
@@ -106,6 +106,10 @@ class _Loaded(SavedModel, TransformerMixin, BaseEstimator):  # type: ignore[misc
     def _labelled(self, data: Dataset, y: Any) -> Dataset:
         return replace(data, task="novelty")
 
+    def _as_named(self, y: Any) -> Any:
+        """A y for other rows, in the project's own terms."""
+        return y
+
     def transform(self, X: Any) -> Array:
         """The features of each row: φ(x) if the model computes it, as a network's last layer.
 
@@ -153,7 +157,7 @@ def _has_probabilities(model: "LoadedClassifier") -> bool:
     return switch == "on" if switch else model._had_probabilities
 
 
-class LoadedClassifier(ClassifierMixin, _Loaded):  # type: ignore[misc]
+class LoadedClassifier(ClassifierMixin, Loaded):  # type: ignore[misc]
     @property
     def threshold_(self) -> float:
         """With two classes, `classes_[1]` is predicted where the decision function is above it."""
@@ -191,21 +195,24 @@ class LoadedClassifier(ClassifierMixin, _Loaded):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. Labels are matched as a test table's are, so True is the class TRUE."""
-        predicted, labels = self.predict(X).tolist(), column_or_1d(y, warn=True)
+        predicted = [*map(_class_name, self.predict(X).tolist())]
+        return accuracy_score(self._as_named(y), predicted, sample_weight=sample_weight)
+
+    def _as_named(self, y: Any) -> list[str]:
+        labels = column_or_1d(y, warn=True)
         data, known = self._experiment.data, [*map(_class_name, self.classes_.tolist())]
         if data.schema.bins and labels.dtype.kind in "iuf" and self.classes_.dtype.kind == "U":
             labels = np.array(data.classes)[np.searchsorted(data.schema.bins, labels, side="right")]
-        names = merged_spellings([*map(_class_name, labels.tolist())], known)
-        return accuracy_score(names, [*map(_class_name, predicted)], sample_weight=sample_weight)
+        return list(merged_spellings([*map(_class_name, labels.tolist())], known))
 
 
-class LoadedRegressor(RegressorMixin, _Loaded):  # type: ignore[misc]
+class LoadedRegressor(RegressorMixin, Loaded):  # type: ignore[misc]
     def _labelled(self, data: Dataset, y: Any) -> Dataset:
         check_consistent_length(data.y, values := column_or_1d(y, dtype=float, warn=True))
         return ValueSet.over(data, values)
 
 
-class LoadedDetector(OutlierMixin, _Loaded):  # type: ignore[misc]
+class LoadedDetector(OutlierMixin, Loaded):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """f for each row: negative for an outlier, and the lower the odder."""
         return np.hstack([np.empty((1, 0)), *self._scores(X)])[0]
@@ -231,7 +238,7 @@ def load(path: str | PathLike[str]) -> Any:
     if (experiment := project.experiment).trained is None:
         raise KvisError(f"{path} has no model. {experiment.obstacle}")
     if not experiment.data.has_rows:
-        return SavedPolicy(experiment)
+        return SavedPolicy(experiment, project.layout)
     return _KINDS[experiment.data.task](experiment, project.layout)
 
 

@@ -211,6 +211,11 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
             w.append(vectors[rows].T @ terms.c)
         return np.array(w) * (1 if len(w) == 1 else -1)
 
+    @property
+    def _gamma(self) -> float:
+        """As scikit-learn's, so that a pipeline that ends in either is read in the same way."""
+        return self._model.kernel.gamma  # type: ignore[attr-defined]
+
     def decision_grid(self, xs: ArrayLike, ys: ArrayLike) -> Array:
         """f at every (x, y), shape (len(ys), len(xs)), for two features and at most two classes."""
         check_is_fitted(self, "_fitted")

@@ -24,6 +24,7 @@ from kvis.engine.experiment import Experiment
 from kvis.models.contracts import Classifier
 from kvis.models.dqn.policy import Policy
 from kvis.models.fitted import Fitted
+from kvis.project.layout import Layout
 from kvis.project.predicting import complete
 
 
@@ -33,8 +34,8 @@ class SavedModel:
     A classifier's `classes_` holds numbers if every class is named by one, else strings.
     """
 
-    def __init__(self, experiment: Experiment) -> None:
-        self._experiment = experiment
+    def __init__(self, experiment: Experiment, layout: Layout | None = None) -> None:
+        self._experiment, self._layout = experiment, layout
         if experiment.trained and isinstance(model := self._fitted.model, Classifier):
             self.classes_ = label_values([experiment.data.classes[c] for c in model.labels])
 
@@ -80,8 +81,8 @@ class SavedModel:
 class SavedPolicy(SavedModel):
     """A network that plays a game. `classes_` holds the actions: 0 left, 1 stay and 2 right."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        super().__init__(experiment)
+    def __init__(self, experiment: Experiment, layout: Layout) -> None:
+        super().__init__(experiment, layout)
         self.classes_ = self._fitted.classifier.labels
 
     def predict(self, X: Any) -> Array:

@@ -123,6 +123,15 @@ class KernelSVC(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         self.n_iter_ = np.array(run.iterations)
         return self
 
+    @property
+    def _probA(self) -> Array:
+        """Platt's parameters, under scikit-learn's names and with its signs."""
+        return np.empty(0) if self._model.sigmoids is None else self._model.sigmoids[:, 0]
+
+    @property
+    def _probB(self) -> Array:
+        return np.empty(0) if self._model.sigmoids is None else -self._model.sigmoids[:, 1]
+
     def _settings(self, **more: Any) -> SvmSettings:
         if self.probability not in (True, False):
             raise KvisError(f"probability must be True or False, not {self.probability!r}.")

@@ -235,6 +235,11 @@ class Dataset:
         ids = both.ids[len(kept) :][theirs.places(test.ids) >= 0]
         return replace(both, classes=classes, records=kept.records.joined(theirs, ids))
 
+    def with_last_tested(self, count: int) -> Self:
+        """With its last rows as the test set."""
+        is_tested = np.arange(len(self)) >= len(self) - count
+        return replace(self, split_keys=np.where(is_tested, _ALWAYS_HELD_OUT, self.split_keys))
+
     def removed(self, rows: Array) -> Self:
         return self.take(np.delete(np.arange(len(self)), rows))
 

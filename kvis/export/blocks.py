@@ -15,7 +15,7 @@ from kvis.core.errors import quoted
 from kvis.core.files import save
 from kvis.core.palette import LIGHT
 from kvis.core.steps import Steps, within
-from kvis.export.canvas import Canvas, draw_items
+from kvis.export.canvas import Canvas, draw_items, outline_marked_text
 from kvis.export.figure import drawing
 from kvis.export.fonts import MATPLOTLIB, families, lacking, printable
 from kvis.export.page import Size
@@ -239,7 +239,7 @@ def save_pages(
                 with drawing():
                     block.draw(canvas, left, top)
             with drawing():
-                canvas.outline_marked_text()
+                outline_marked_text(canvas.figure)
                 document.savefig(canvas.figure, dpi=_IMAGE_DPI)
     words = [lesson.title]
     for step in lesson.steps:

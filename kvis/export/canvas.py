@@ -68,10 +68,10 @@ def measure(text: str, size: int) -> float:
 class Canvas:
     """Pixels count from the top left corner of the part that `move_to` chose."""
 
-    def __init__(self, size: Size, scale: float, theme: Theme) -> None:
+    def __init__(self, size: Size, scale: float, theme: Theme, kind: type[Figure] = Figure) -> None:
         width, height = size.pixels
         inches = width / size.per_inch, height / size.per_inch
-        self.figure = Figure(inches, facecolor=theme.paper)
+        self.figure = kind(inches, facecolor=theme.paper)
         self.theme, self._size, self._order = theme, (width / scale, height / scale), count()
         self._points = 72 * scale / size.per_inch  # in a logical pixel
         self._line_points = self._points  # in a pixel of a line's width
@@ -224,17 +224,18 @@ class Canvas:
         texts = (artist for artist in self.figure.artists if isinstance(artist, Text))
         return min((float(t.get_fontsize()) for t in texts if t.get_text()), default=np.inf)
 
-    def outline_marked_text(self) -> None:
-        """In a PDF, matplotlib gives the invisible marks of direction a width, unless so drawn."""
-        for text in self.figure.findobj(Text):
-            if has_marks(text.get_text()):
-                text.set_path_effects([Normal()])
-
     def _add(self, artist: Artist) -> None:
         artist.set(transform=self._transform, zorder=next(self._order), snap=False)
         if self._clip:
             artist.set_clip_box(self._clip)
         self.figure.add_artist(artist)
+
+
+def outline_marked_text(figure: Figure) -> None:
+    """In a PDF, matplotlib gives the invisible marks of direction a width, unless so drawn."""
+    for text in figure.findobj(Text):
+        if has_marks(text.get_text()):
+            text.set_path_effects([Normal()])
 
 
 def draw_items(canvas: Canvas, items: Iterable[Item]) -> None:

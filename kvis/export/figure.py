@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.style
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
 from kvis.core.errors import quoted
 from kvis.core.files import save
 from kvis.core.steps import Steps, within
-from kvis.export.canvas import Canvas
+from kvis.export.canvas import Canvas, outline_marked_text
 from kvis.export.composing import make_panel
 from kvis.export.files import FIGURES, suffix_among
 from kvis.export.fonts import MATPLOTLIB, is_truetype, lacking
@@ -63,7 +64,7 @@ def figure_bytes(page: Page, suffix: str) -> Steps[bytes]:
 def _drawn_page(page: Page) -> Steps[Canvas]:
     check_formulas([n for n in page.edits.notes if n.view in page.boxes] if page.edits else ())
     panels = yield from within(make_panels(page), 0, 0.2)
-    return (yield from within(_drawn(page, panels), 0.2, 1))
+    return (yield from within(draw_page(blank_canvas(page), page, panels), 0.2, 1))
 
 
 def make_panels(page: Page) -> Steps[list[Panel]]:
@@ -91,12 +92,11 @@ def draw_panels(canvas: Canvas, panels: list[Panel]) -> Steps[list[Target]]:
 
 
 def render(page: Page, panels: list[Panel], kind: str) -> Steps[bytes]:
-    return _encoded((yield from _drawn(page, panels)), page, kind)
+    return _encoded((yield from draw_page(blank_canvas(page), page, panels)), page, kind)
 
 
-def _drawn(page: Page, panels: list[Panel]) -> Steps[Canvas]:
+def draw_page(canvas: Canvas, page: Page, panels: list[Panel]) -> Steps[Canvas]:
     """Its progress ends at a half: matplotlib paints only when the canvas is encoded."""
-    canvas = blank_canvas(page)
     targets = yield from within(draw_panels(canvas, panels), 0, 0.5)
     yield 0.5
     if page.edits:
@@ -107,17 +107,17 @@ def _drawn(page: Page, panels: list[Panel]) -> Steps[Canvas]:
 
 def _encoded(canvas: Canvas, page: Page, kind: str) -> bytes:
     content = io.BytesIO()
-    with drawing({"pdf.fonttype": _font_type(canvas)}):
+    with drawing({"pdf.fonttype": font_type(canvas.figure)}):
         dpi = page.size.per_inch
         if kind == "pdf":
-            canvas.outline_marked_text()
+            outline_marked_text(canvas.figure)
         canvas.figure.savefig(content, format=kind, dpi=dpi, transparent=page.transparent)
     return content.getvalue()
 
 
-def _font_type(canvas: Canvas) -> int:
+def font_type(figure: Figure) -> int:
     """42 (TrueType), which journals ask for; or 3 if a font is not TrueType."""
-    used = {family for text in canvas.figure.findobj(Text) for family in text.get_fontfamily()}
+    used = {family for text in figure.findobj(Text) for family in text.get_fontfamily()}
     return 42 if all(map(is_truetype, used)) else 3
 
 

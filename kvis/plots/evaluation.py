@@ -28,7 +28,8 @@ def draw_curves(context: PlotContext) -> Charts:
     if context.fitted and context.fitted.model.is_given:
         return Charts(hint="Your module came trained, so it has no learning curves here.")
     if context.fitted is None or not readings:
-        return Charts(hint=context.hint)
+        unknown = "This model came trained, so it has no learning curves." if context.fitted else ""
+        return Charts(hint=context.hint or unknown)
     is_direct = context.settings and context.settings.is_direct(context.data.task)
     if is_direct and not context.fitted.model.is_iterated:
         return Charts(hint="This model is fitted in one go, so it has no learning curves.")

@@ -22,6 +22,7 @@ from kvis.plots.context import PlotContext
 from kvis.plots.readings import Curves
 from kvis.project.layout import Layout
 from kvis.studies import STUDIES
+from kvis.studies.base import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +75,23 @@ class Project:
 
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
         """Run the studies that these views show, unless their saved results are up to date."""
-        findings = dict(self.layout.findings)
+        project = self
         offered = {plot.name for plot in plots_for(self.experiment.data.form)} & set(views)
         for kind in (kind for kind in STUDIES if kind.name in offered):
-            study_input, saved = self.context().for_studies, findings.get(kind.name)
-            study = saved.study if saved else kind()
-            if not saved or saved.fingerprint != study.fingerprint(study_input):
-                for finding in study.run(study_input):
-                    findings[kind.name] = finding
-                    yield finding.share
+            saved = self.layout.findings.get(kind.name)
+            project = yield from project.with_finding(saved.study if saved else kind())
+        return project
+
+    def with_finding(self, study: Study) -> Steps[Self]:
+        """Likewise, for one study with these settings."""
+        findings, study_input = dict(self.layout.findings), self.context().for_studies
+        saved = findings.get(study.name)
+        if saved and saved.fingerprint == study.fingerprint(study_input):
+            findings[study.name] = replace(saved, study=study)
+        else:
+            for finding in study.run(study_input):
+                findings[study.name] = finding
+                yield finding.share
         return replace(self, layout=replace(self.layout, findings=findings))
 
     def context(self) -> PlotContext:

@@ -53,6 +53,11 @@ class StudyInput:
     threshold: float = 0.0
 
     @property
+    def training_word(self) -> str:
+        """As `PlotContext.training_word`."""
+        return "given" if self.fitted and self.fitted.is_given else "training"
+
+    @property
     def fitted_text(self) -> str:
         """Tells `fitted` from other models, for a fingerprint. It ignores the threshold."""
         if not self.fitted:

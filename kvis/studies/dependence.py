@@ -79,7 +79,7 @@ class Dependence(Study):
             "individual": np.full((min(len(X), _CURVES) * (outputs == 1), len(grid)), np.nan),
         }
         curves = partial(individual_curves, response.along(X, span, is_text=bool(levels)), values)
-        note = f"mean over {counted(rows, ~study_input.held_out)} training rows"
+        note = f"mean over {counted(rows, ~study_input.held_out)} {study_input.training_word} rows"
         note += "" if chosen or len(spans) == 1 else " · the column that moves the model most"
         yield from self._findings(study_input, arrays, note, self._fill(arrays, curves))
 

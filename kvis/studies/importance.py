@@ -96,7 +96,7 @@ class Importance(Study):
             "correlations": correlations,
         }
         shuffle = partial(_importances, estimator, X, y, scorer, self.repeats, study_input.seed)
-        which = "held-out" if study_input.held_out.any() else "training"
+        which = "held-out" if study_input.held_out.any() else study_input.training_word
         note = f"{self.repeats} shuffles of {counted(rows, among)} {which} rows"
         work = self._fill(arrays["importances"], shuffle, spans)
         yield from self._findings(study_input, arrays, note, work)

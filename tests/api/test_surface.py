@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import kvis
+from kvis.api.figure_options import OPTIONS
 from kvis.cli import main
 from kvis.core.settings import Choice, Variant
 from kvis.data.games import GAMES
@@ -34,6 +35,8 @@ SIGNATURES = {
     "KernelOneClassSVM": "(*, kernel='rbf', nu=0.5, gamma='scale', degree=3, coef0=0.0, tol=0.001, "
     "max_iter=-1, cache_size=256, warm_start=False, "
     "shrinking=True, verbose=False)",
+    "figure": "(model, X=None, y=None, *, view='input', test=None, against=None, threshold=None, "
+    "title=None, hide=(), theme=None, size=None, **options)",
     "infinite_kernel": "(X, Z=None, *, kind='ntk', layers=1, activation='relu', "
     "weight_variance=2.0, bias_variance=0.1)",
     "lift": "(model, X, *, pair=None)",
@@ -52,6 +55,8 @@ METHODS = {
 }
 LOADED = """classes_ decision_function fit fit_transform get_feature_names_out get_params
 n_features_in_ predict score set_params threshold_ transform"""
+FIGURE_OPTIONS = """columns column row pair label cell sorting layer stage uncertainty terms kernel
+colouring camera"""
 FLAGS = {
     "": "--version",
     "fit": "--model --task --set --maximise-evidence --label --columns --sheet --header "
@@ -193,6 +198,15 @@ def test_the_state_of_a_layer_and_the_members_of_a_loaded_model():
         scikit_learns = {"get_metadata_routing", "set_output", "set_score_request"}
         others = {name for name in dir(model) if name[0] != "_"} - {*members, *scikit_learns}
         assert others <= {"feature_names_in_", "predict_proba"}
+
+
+def test_the_options_of_a_figure():
+    assert list(OPTIONS) == FIGURE_OPTIONS.split()
+    assert all(f"`{name}`" in documented("api.md") for name in OPTIONS)
+    assert {view for views, _ in OPTIONS.values() for view in views} <= set(VIEWS.split())
+    # A study's settings are options too, so they must not have the name of another argument.
+    arguments = {*OPTIONS, *inspect.signature(kvis.figure).parameters}
+    assert not arguments & {key for study in STUDIES for key in study.declarations()}
 
 
 @pytest.mark.parametrize("command", FLAGS)

@@ -8,14 +8,14 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.data.scaling import Scaler
-from kvis.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
+from kvis.kernels import Gaussian, Kernel, Laplacian, Linear, Polynomial, Sigmoid
 from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.single import OneClassModel, SvrModel
 
-_KERNELS = {kind.name: kind for kind in (Linear, Polynomial, Gaussian, Sigmoid)}
+_KERNELS = {kind.name: kind for kind in (Linear, Polynomial, Gaussian, Laplacian, Sigmoid)}
 _DIGITS = 9  # to which a support vector must equal a row
 
 
