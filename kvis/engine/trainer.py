@@ -206,7 +206,8 @@ class Trainer:
         if self._needs_set_up:  # even if paused, so that there is a model to show
             self._needs_set_up = False
             if not training.run.ready:
-                training.advance(training.run.steps, perf_counter() + SET_UP_TIME)
+                patience = getattr(training.run, "set_up_time", SET_UP_TIME)
+                training.advance(training.run.steps, perf_counter() + patience)
             if self._goal is None:
                 training.pause()
         deadline = perf_counter() + seconds

@@ -129,6 +129,8 @@ def training_storyboard(
     page: Page, experiment: Experiment, frames: Sequence[Frame] = (), device: str = "auto"
 ) -> Steps[Storyboard]:
     """Projects save no timeline, so the model is trained again unless `frames` are given."""
+    if experiment.model.is_foreign:
+        raise KvisError("kvis gets your model only once it is trained, so it cannot film that.")
     curves = page.context.curves
     if len(frames) < _LEAST_FRAMES:
         training = Training(experiment, device)

@@ -341,7 +341,7 @@ class Run(Protocol):
     steps: int
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
     # One that makes its own scaler has `fitted(scaler)`; see `Fitted.of`.
-    # One that works on between calls of `advance` has `pause()`.
+    # One that works on between calls of `advance` has `pause()`, and its own `set_up_time`.
 
     @property
     def device(self) -> str: ...
@@ -404,6 +404,10 @@ class ModelSettings(Settings, ABC):
     def changes(self) -> dict[str, Any]:
         """The parameters of a foreign model that were set in the window, for its `set_params`."""
         return {}
+
+    def key_for(self, name: str) -> str:
+        """Of the setting that is usually so named, such as C. A foreign model has its own keys."""
+        return name
 
     def takes_data(self, data: Dataset) -> bool:
         return data.form in self.takes

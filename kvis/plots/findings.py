@@ -62,14 +62,17 @@ def _faded(picture: Drawing, size: Size) -> list[Item]:
 
 def draw_tuning(context: PlotContext) -> Drawing:
     """The cross-validated map over C or λ, and γ. A click on a cell applies it."""
-    values = {key: v for key, _, v in context.settings.entries()} if context.settings else {}
+    model, values = context.settings, dict[str, object]()
+    if model:
+        own = {key: value for key, _, value in model.entries()}
+        values = {name: own.get(model.key_for(name)) for name in (*SYMBOLS, "gamma")}
     legend, finding = [LegendEntry("best", "line", "alert")], context.findings.get("tuning")
     if finding and _cell_of(values, TuningMap.of(finding.arrays)):
         legend.append(LegendEntry("the model on show", "support"))
     if finding and (finding.arrays["capped"] == 1).any():
         legend.append(LegendEntry("* cut short at the cap", "none"))
     picture = Drawing(advice="click a cell to apply it", legend=tuple(legend), least=(500, 250))
-    lay_out = partial(_lay_out_tuning, {key: values.get(key) for key in (*SYMBOLS, "gamma")})
+    lay_out = partial(_lay_out_tuning, values)
     return drawn(context, "tuning", lay_out, picture)
 
 

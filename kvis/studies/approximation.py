@@ -15,6 +15,7 @@ from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
 from kvis.models.contracts import Model, ModelSettings, Problem
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
+from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, solving
 from kvis.studies.tuning import Tuning
@@ -140,7 +141,7 @@ def _training_and_testing(settings: ModelSettings, split: Split) -> Steps[tuple[
     run = settings.start(split.problem, "cpu")
     yield from solving(run)
     model = run.freeze()
-    return model, (yield from split.metric(model))
+    return model, (yield from split.metric(Fitted(model, split.scaler)))
 
 
 def _kernel_error(map: FeatureMap, kernel: Gaussian, X: Array) -> Steps[float]:

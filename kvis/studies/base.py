@@ -19,7 +19,7 @@ from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ChosenImage
 from kvis.data.presets import Recipe
-from kvis.data.scaling import Scaler
+from kvis.data.scaling import Scaler, Unfiller
 from kvis.models.contracts import Model, ModelSettings, Problem, Run
 from kvis.models.fitted import Fitted
 from kvis.studies.grid import PictureGrid
@@ -86,6 +86,12 @@ class StudyInput:
         """Just these rows and the settings, so that little goes to another process."""
         data, held_out = self.data.take(rows), self.held_out[rows]
         return StudyInput(data, held_out, self.scale, self.seed, self.model)
+
+    def scaler(self, X: Array) -> Scaler:
+        """For its model, from these training rows. One that takes blanks gets them back."""
+        if self.model.takes_blanks:
+            return Unfiller.of(self.data.X, self.data.blanks)
+        return self.model.scaler(self.scale, X)
 
     def check_size(self, rows: Array) -> None:
         if len(rows) * (features := self.data.X.shape[1]) > MOST_CELLS:
@@ -176,20 +182,23 @@ class Split:
     y: Array
 
     @classmethod
-    def of(cls, study_input: StudyInput, training: Array, test: Array) -> Self:
+    def of(
+        cls, study_input: StudyInput, training: Array, test: Array, scaler: Scaler | None = None
+    ) -> Self:
+        """Without a scaler, it is for one of kvis's own models."""
         data = study_input.data
-        scaler = Scaler.fit(study_input.scale, data.X[training])
+        scaler = scaler or Scaler.fit(study_input.scale, data.X[training])
         X, y, keys = scaler(data.X[training]), data.targets[training], data.ids[training]
         problem = Problem(X, y, keys, data.classes, study_input.seed, task=data.task)
         return cls(problem, scaler, data.X[test], data.targets[test])
 
-    def metric(self, model: Model) -> Steps[float]:
+    def metric(self, fitted: Fitted) -> Steps[float]:
         """The task's, on the test points: the accuracy or the RMSE."""
-        fitted, predicted = Fitted(model, self.scaler), []
+        predicted = []
         for rows in blocks(len(self.y), 1, cells=128):
             predicted.append(fitted.predict(self.X[rows]))
             yield None
-        return TASKS[model.task].score(np.concatenate(predicted), self.y, None).metric
+        return TASKS[fitted.model.task].score(np.concatenate(predicted), self.y, None).metric
 
 
 def solving(run: Run) -> Steps[None]:

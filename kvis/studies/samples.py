@@ -15,7 +15,6 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.presets import SEEDS, Recipe
-from kvis.data.scaling import Unfiller
 from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
 from kvis.studies.base import StudyInput, counted, settings_text, solving
@@ -118,9 +117,7 @@ def models_text(study_input: StudyInput) -> str:
 
 def fitting(study_input: StudyInput, training: Sample, number: int) -> Steps[Fitted]:
     """Each `number` has its own seed, so a network's first weights differ between resamples."""
-    data, scaler = study_input.data, study_input.model.scaler(study_input.scale, training.X)
-    if study_input.model.takes_blanks:
-        scaler = Unfiller.of(data.X, data.blanks)
+    data, scaler = study_input.data, study_input.scaler(training.X)
     rows = scaler(training.X), training.y, np.arange(len(training))
     problem = Problem(*rows, data.classes, seed_after(study_input.seed, number), task=data.task)
     run = study_input.model.start(problem, "cpu")

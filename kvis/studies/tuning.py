@@ -11,8 +11,10 @@ from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps
+from kvis.data.dataset import TaskName
 from kvis.kernels.base import KernelOverflow
 from kvis.models.contracts import ModelSettings, Problem, Run
+from kvis.models.fitted import Fitted
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, settings_text, solving
 from kvis.studies.parallel import Workers, spread
@@ -77,7 +79,8 @@ class Tuning(Study):
 
     def fingerprint(self, study_input: StudyInput) -> str:
         data, rows = study_input.data, self.split(study_input)[0]
-        model = settings_text(study_input.model, without=(*SYMBOLS, "gamma"))
+        tuned = [study_input.model.key_for(name) for name in (*SYMBOLS, "gamma")]
+        model = settings_text(study_input.model, without=tuned)
         count = int((~study_input.held_out).sum())
         return self._digest(model, study_input.scale, data.X[rows], data.targets[rows], count)
 
@@ -90,10 +93,11 @@ class Tuning(Study):
             raise KvisError("Cross-validation needs two classes with two training points each.")
         study_input.check_size(rows)
 
-        problem, gammas = Split.of(study_input, rows, rows[:0]).problem, np.zeros(0)
-        if any(name == "gamma" for name, _, _ in model.entries()):
+        problem, gammas = _split(study_input, rows, rows[:0]).problem, np.zeros(0)
+        if model.key_for("gamma") in _used_keys(model, data.task):
             # Centre the grid on gamma=scale, 1/(features × variance), in half decades.
-            size = problem.X.shape[1] * (problem.X.var() or 1)
+            X = _received(study_input, rows) if model.is_foreign else problem.X
+            size = X.shape[1] * (X.var() or 1)
             middle = min(19, round(-2 * np.log10(size)))  # so that γ ≤ 1e12
             gammas = _round_numbers(middle - 5, middle + 5)
         steps, metric = (
@@ -108,6 +112,9 @@ class Tuning(Study):
             cap = model.max_iter if 0 <= model.max_iter < MOST_ITERATIONS else MOST_ITERATIONS
             note += f", at most {cap:,} iterations a fit"
             model = replace(model, max_iter=cap, probability="off")  # no score needs them
+        elif getattr(model, limit := model.key_for("C").removesuffix("C") + "max_iter", 0) == -1:
+            note += f", at most {MOST_ITERATIONS:,} iterations a fit"  # of the user's SVM
+            model = model.with_value(limit, MOST_ITERATIONS)
         work = _fill(TuningMap.of(arrays), study_input.only(rows), folds, model, self.n_jobs)
         yield from self._findings(study_input, arrays, note, work)
 
@@ -130,6 +137,10 @@ class Tuning(Study):
 def _tuned_key(study_input: StudyInput) -> str:
     """The setting that trades a close fit against a smooth one."""
     model, task = study_input.model, study_input.data.task
+    if model.is_foreign:
+        if model.key_for("C") not in model.declarations():
+            raise KvisError(f"This map is over C and γ, and your {model.title} has no C to set.")
+        return "C"
     if model.name not in ("svm", "ridge", "gp", "logistic"):
         others = ", kernel ridge or the Gaussian process" if task == "regress" else " and its kin"
         raise KvisError(f"Tuning is for the support vector machine{others}. Choose it.")
@@ -137,6 +148,22 @@ def _tuned_key(study_input: StudyInput) -> str:
     if key in model.unused(task):
         raise KvisError("With ν, the machine has no C to tune. Set ν to off.")
     return key
+
+
+def _used_keys(model: ModelSettings, task: TaskName) -> set[str]:
+    return {key for key, _, _ in model.entries()} - set(model.unused(task))
+
+
+def _split(study_input: StudyInput, training: Array, test: Array) -> Split:
+    return Split.of(study_input, training, test, study_input.scaler(study_input.data.X[training]))
+
+
+def _received(study_input: StudyInput, rows: Array) -> Array:
+    """These rows as the last step of the user's pipeline gets them, which only a fit can tell."""
+    from kvis.studies.estimators import SettingsEstimator, inputs_of
+
+    X, y = inputs_of(study_input.data, rows), study_input.data.targets[rows]
+    return np.nan_to_num(SettingsEstimator.of(study_input).fit(X, y).fitted_.scaler(X))
 
 
 def _steps(key: str, model: ModelSettings, problem: Problem) -> Array:
@@ -166,10 +193,11 @@ def _fill(
     for stride in _STRIDES:
         for column in range(columns // 2 % stride, columns, stride):
             if len(found.gammas):
-                model = model.with_value("gamma", found.gammas[column])
+                model = model.with_value(model.key_for("gamma"), found.gammas[column])
             cells = stride * np.flatnonzero(~is_planned[::stride, column])
             is_planned[cells, column] = True
-            models = [model.with_value(found.key, step) for step in found.steps[cells].tolist()]
+            key = model.key_for(found.key)
+            models = [model.with_value(key, step) for step in found.steps[cells].tolist()]
             parts.append((cells, column))
             calls += [partial(_path, sample, folds == fold, models) for fold in range(count)]
     results: dict[int, Array] = {}
@@ -186,7 +214,7 @@ def _fill(
 
 def _path(sample: StudyInput, is_test: Array, models: list[ModelSettings]) -> Steps[Array]:
     """(len(models), 2): the score, and 1 if the fit was cut short. Fits start warm if they can."""
-    split = Split.of(sample, np.flatnonzero(~is_test), np.flatnonzero(is_test))
+    split = _split(sample, np.flatnonzero(~is_test), np.flatnonzero(is_test))
     results = np.tile([np.nan, 1], (len(models), 1))
     run: Run | None = None
     for result, model in zip(results, models, strict=True):
@@ -194,7 +222,10 @@ def _path(sample: StudyInput, is_test: Array, models: list[ModelSettings]) -> St
             if not (run and run.carry_on(split.problem, model)):
                 run = model.start(split.problem, "cpu")
             yield from solving(run)
-            result[:] = (yield from split.metric(run.freeze())), run.converged is False
+            result[:] = (
+                (yield from split.metric(Fitted.of(run, split.scaler))),
+                run.converged is False,
+            )
         except KernelOverflow:
             break
     return results

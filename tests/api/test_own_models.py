@@ -18,7 +18,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier, SGDOneClassSVM
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    KFold,
+    PredefinedSplit,
+    cross_val_predict,
+)
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -36,7 +42,7 @@ from kvis.plots.theory.dual import Dual
 from kvis.plots.threshold import probability_at
 from kvis.project import Project
 from kvis.project.layout import Layout
-from kvis.studies import samples
+from kvis.studies import samples, tuning
 from kvis.studies.estimators import SettingsEstimator, inputs_of
 from tests.api.own import patients, pipeline
 
@@ -180,6 +186,24 @@ def test_cross_validation_equals_scikit_learns_on_the_frame():
         cross_val_predict(model, FRAME, VERDICTS, cv=folds, method="decision_function"),
         atol=1e-9,
     )
+
+
+@pytest.mark.slow
+def test_the_tuning_map_equals_a_grid_search_of_the_pipeline(monkeypatch):
+    monkeypatch.setattr(tuning, "_round_numbers", lambda a, b: 10 ** (np.array([a + 4, b - 5]) / 2))
+    study_input = read_inputs(FRAME, VERDICTS, pipeline(SVC())).experiment.study_input
+    study = tuning.Tuning(folds=2)
+    *_, finding = study.run(study_input)
+    found, (rows, folds) = tuning.TuningMap.of(finding.arrays), study.split(study_input)
+    grid = {"svc__C": found.steps, "svc__gamma": found.gammas}
+    search = GridSearchCV(pipeline(SVC()), grid, cv=PredefinedSplit(folds))
+    search.fit(FRAME.iloc[rows], VERDICTS.iloc[rows])
+    np.testing.assert_allclose(found.scores.ravel(), search.cv_results_["mean_test_score"])
+    assert found.gammas[1] == pytest.approx(search.estimator.fit(FRAME, VERDICTS)[-1]._gamma, 0.8)
+    tuned = replace(study_input, model=study_input.model.with_value("own_svc__C", 9))
+    assert study.fingerprint(tuned) == finding.fingerprint
+    with pytest.raises(KvisError, match="has no C"):
+        next(study.run(read_inputs(X, TWO, DecisionTreeClassifier()).experiment.study_input))
 
 
 def test_a_study_of_samples_leaves_the_blanks_to_the_pipeline():

@@ -215,7 +215,8 @@ def main_settings(project: Project) -> list[Control]:
             if low < high < math.inf:
                 return [replace(control, values=spaced(control.kind, low, high))]
     usable = [key for key in known if key not in unused and known[key].start != "off"]
-    return [known[key] for key in [key for key in _MAIN if key in usable][:2] or usable[:1]]
+    main = [key for key in map(model.key_for, _MAIN) if key in usable]
+    return [known[key] for key in main[:2] or usable[:1]]
 
 
 def training(state: State, curves: Curves) -> Control | None:

@@ -110,7 +110,7 @@ def _computed(
     task: Task | None = None,
 ) -> Steps[Frames]:
     lacking: list[str] = []
-    if with_training and base.context.fitted:
+    if with_training and base.context.fitted and not base.context.is_foreign:
         if not (base.curves and base.curves.frames[1:]):
             timed = yield from _with_timeline(base, device)
             base, lacking = (timed, []) if timed else (base, ["Training"])

@@ -45,7 +45,7 @@ class State:
             return Snapshot(0, experiment, context=context)
         progress, facts = (
             Progress(experiment.trained.ending, experiment.trained.step),
-            fitted.model.facts(),
+            (*fitted.model.facts(), *fitted.remarks),
         )
         snapshot = Snapshot(0, experiment, progress, facts=facts, fitted=fitted, context=context)
         if isinstance(fitted.model, Policy):

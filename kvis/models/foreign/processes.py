@@ -22,7 +22,7 @@ from kvis.models.foreign import child
 
 _POLL = 0.02  # seconds
 _SLOW = 0.5  # once a call has taken so long, a spare child is kept ready for the next
-_GRACE = 1.0  # a call that is given up may take so long in all, which costs less than a new child
+GRACE = 1.0  # a call that is given up may take so long in all, which costs less than a new child
 
 
 class Crashed(KvisError):
@@ -75,7 +75,7 @@ class _Child:
         with suppress(OSError):
             assert process.stdin
             process.stdin.close()
-        self._reader.join(_GRACE)
+        self._reader.join(GRACE)
 
 
 class Call:
@@ -174,7 +174,7 @@ class Pool:
         with suppress(OSError, ValueError):  # if it has ended, its replies say so
             assert worker.process.stdin
             child.send(worker.process.stdin, message)
-        while not (call.is_given_up and perf_counter() > started + _GRACE):
+        while not (call.is_given_up and perf_counter() > started + GRACE):
             try:
                 reply = worker.replies.get(timeout=_POLL)
             except Empty:

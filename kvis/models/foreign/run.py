@@ -10,7 +10,7 @@ from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.foreign.fitting import Fit, Outcome
-from kvis.models.foreign.processes import Call, Crashed, Pool
+from kvis.models.foreign.processes import GRACE, Call, Crashed, Pool
 from kvis.models.foreign.structure import title_of
 
 
@@ -21,6 +21,8 @@ class EstimatorRun:
     """
 
     device, steps = "cpu", 0
+    # A newer edit waits so long for this fit. Otherwise no fit of a forest would end during a drag.
+    set_up_time = GRACE
 
     def __init__(self, fit: Fit) -> None:
         self._fit, self._title = fit, title_of(fit.estimator)

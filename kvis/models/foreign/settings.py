@@ -97,6 +97,10 @@ class EstimatorSettings(ModelSettings):
     def takes_blanks(self) -> bool:
         return self.source.columns.has_blanks is not None
 
+    def key_for(self, name: str) -> str:
+        common = (one for one in self.source.parameters if not one.declaration.rare)
+        return next((one.key for one in common if one.name == name), name)
+
     def takes_data(self, data: Dataset) -> bool:
         return data.origin == self.source.origin
 

@@ -62,8 +62,9 @@ class ModelPanel(QWidget):
         self.fold.toggle.toggled.connect(self._refresh)
         self.formula = Formula(app)
         self.evidence = EvidenceButton(app)
-        parts = self.own, families, self.learner, self.form, self.evidence, self.formula, self.fold
-        self.setLayout(column(label("MODEL", "heading"), *parts))
+        choices = self.own, families, self.learner, self.own.outline
+        parts = self.form, self.evidence, self.formula, self.fold
+        self.setLayout(column(label("MODEL", "heading"), *choices, *parts))
         self.evidence.follow_edit()
         app.edited.connect(self._refresh)
         app.kind_changed.connect(self._last.clear)

@@ -15,6 +15,7 @@ class OwnModel(QWidget):
     def __init__(self, app: AppState, parent: QWidget) -> None:
         super().__init__(parent)
         self._app, self.outline = app, label(role="note", wrap=True)
+        self.outline.setParent(parent)  # which puts it above the parameters
         self._last: Experiment | None = None  # that had the user's model
         self.choice = action(self, "Your Own Model", self._choose)
         self.choice.setCheckable(True)
@@ -22,7 +23,7 @@ class OwnModel(QWidget):
         self.copy = action(self, "Copy &Changed Parameters", self._copy, help=help)
         tile = button(self.choice, "tile")
         tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setLayout(column(tile, self.outline))
+        self.setLayout(column(tile))
         app.edited.connect(self._refresh)
         self._refresh()
 
@@ -36,9 +37,9 @@ class OwnModel(QWidget):
         self.copy.setVisible(now.model.is_foreign and not now.model.is_given)
         if own:
             self.choice.setIconText(f"Your {own.title}")
-            self.outline.setText(shortened(own.outline, 160))
-            self.outline.setVisible(own.outline != own.title)
-            self.copy.setEnabled(bool(now.model.changes))
+        self.copy.setEnabled(bool(now.model.changes))
+        self.outline.setText(shortened(now.model.outline, 160))
+        self.outline.setVisible(now.model.is_foreign and now.model.outline != now.model.title)
 
     def _choose(self) -> None:
         """On the same rows, a model that came fitted comes back as it was."""

@@ -98,9 +98,9 @@ class FlatView(CanvasView[Picture]):
                 app.engine.look(**spot.looks)
                 if spot.selects is not None:
                     app.pointer.select(spot.selects)
-        elif set(spot.settings) <= {key for key, _, _ in model.entries()}:
-            for key, value in spot.settings.items():
-                model = model.with_value(key, value)
+        elif set(map(model.key_for, spot.settings)) <= {key for key, _, _ in model.entries()}:
+            for name, value in spot.settings.items():
+                model = model.with_value(model.key_for(name), value)
             app.edit(replace(app.experiment, model=model), "Apply Settings")
 
     def leaveEvent(self, event: QEvent) -> None:
