@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from kvis.api.frames import Points, name_of, read_points
 from kvis.api.images import are_images, as_table, read_images
@@ -19,6 +20,10 @@ from kvis.models.foreign.module_probe import copy_of
 from kvis.models.foreign.modules import ModuleSettings
 
 _SAMPLE, _SAMPLE_OF_LARGE, _LARGE = 64, 8, 1000  # rows, and the numbers in a large one
+_BATCHES = (
+    "Give X and y as tensors or arrays. For the first 1,000 rows of a Dataset: "
+    "X, y = next(iter(DataLoader(dataset, batch_size=1000)))."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,8 @@ class GivenModule:
 
 
 def read_module(X: Any, y: Any, module: Any) -> GivenModule:
+    if isinstance(X, torch.utils.data.Dataset | torch.utils.data.DataLoader):
+        raise KvisError(_BATCHES)
     if X is None or y is None:
         raise KvisError("To show a torch module, give the X that it takes and the true y.")
     values, y = _numbers(X), _targets(y)
@@ -53,13 +60,13 @@ def read_module(X: Any, y: Any, module: Any) -> GivenModule:
 
 
 def _numbers(X: Any) -> Array:
-    values = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
     try:
+        values = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
         values = values if values.dtype.kind in "biuf" else values.astype(float)
     except (TypeError, ValueError):
         raise KvisError(
-            "A torch module needs an X of numbers: an array, a tensor or a data frame without "
-            "text. Encode it as you did for training."
+            "A torch module needs an X of numbers, in rows of one size: an array, a tensor or a "
+            "data frame without text. Encode it as you did for training."
         ) from None
     if values.ndim == 0 or not values.size:
         raise KvisError(f"X needs rows of numbers, not the shape {values.shape}.")

@@ -31,7 +31,7 @@ class ActivationDetail:
 
     patch: Array  # of the layer's input: (channels, rows, columns)
     filter: Array | None  # of the same shape
-    box: tuple[int, int, int, int]  # the patch in the input's maps: left, top, width and height
+    box: tuple[float, float, float, float]  # the patch in the input: left, top, width and height
     sums: tuple[tuple[str, float], ...]  # plain words and a value; the last is the activation
 
 

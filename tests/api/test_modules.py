@@ -309,3 +309,57 @@ def test_a_deep_network_lists_some_layers_and_counts_all_parameters():
     module = nn.Sequential(*(nn.Linear(2, 2) for _ in range(30)))
     layers = read_inputs(POINTS, TWO, module).fitted.model.layers()
     assert (len(layers), sum(layer.parameters for layer in layers)) == (14, 29 * 6)
+
+
+@pytest.mark.parametrize(
+    "cut", [lambda run, x: run(x).detach(), lambda run, x: torch.no_grad()(run)(x)]
+)
+def test_layers_without_gradients_give_a_lift_but_no_tangent_kernel(cut):
+    class Cut(Written):
+        def forward(self, x):
+            return self.out(cut(self.fc1, x).relu())
+
+    fitted = read_inputs(POINTS, TWO, Cut(2)).fitted
+    assert (fitted.has_space, fitted.model.network(0, 1)) == (True, None)
+
+
+def test_a_column_of_codes_stays_within_its_embedding_and_the_others_stay_free():
+    class Tabular(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.levels, self.out = nn.Embedding(5, 2), nn.Linear(4, 2)
+
+        def forward(self, x):
+            return self.out(torch.hstack([x[:, :2], self.levels(x[:, 2].long() + 2)]))
+
+    module, X = made(Tabular), np.c_[POINTS[:, 0], np.arange(60), THREE]
+    scores = read_inputs(X, TWO, module).fitted.scores(np.array([[9, 70.5, 8], [0, 0.5, 0.9]]))
+    np.testing.assert_allclose(scores.T, own(module, [[9, 70.5, 2], [0, 0.5, 1]]), rtol=1e-6)
+
+
+def test_one_feature_may_come_without_its_axis():
+    module = made(lambda: nn.Linear(1, 1))
+    fitted = read_inputs(POINTS[:, 0], VALUES, module).fitted
+    np.testing.assert_allclose(fitted.predict(POINTS[:, :1]), own(module, POINTS[:, :1]).ravel())
+
+
+def test_a_loader_and_a_module_without_weights_are_explained():
+    rows = torch.utils.data.TensorDataset(torch.tensor(POINTS), torch.tensor(TWO))
+    with pytest.raises(KvisError, match=r"next\(iter\(DataLoader"):
+        read_inputs(rows, None, chain(2))
+    with pytest.raises(KvisError, match="no weights yet"):
+        read_inputs(POINTS, TWO, nn.LazyLinear(2))
+
+
+@pytest.mark.parametrize(
+    ("X", "first", "box"),
+    [
+        (NORMALISED, lambda x: x, (3, 1, 3, 3)),
+        (NORMALISED[..., :8], lambda x: x, (5, 1, 3, 3)),
+        (NORMALISED, lambda x: F.pad(x, (2, 2, 2, 2)), (1, -1, 3, 3)),
+        (NORMALISED, lambda x: F.interpolate(x, size=(24, 48)), (0.75, 0.5, 0.75, 1.5)),
+    ],
+)
+def test_a_patch_is_marked_where_it_lies_on_the_picture(X, first, box):
+    inputs = read_inputs(X, KINDS, made(lambda: Convnet(first)))
+    assert inputs.fitted.model.account(inputs.experiment.data.X[0], 0, (0, 2, 4)).box == box

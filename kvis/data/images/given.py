@@ -21,6 +21,8 @@ from kvis.data.images.batch import Framing, ImageBatch
 from kvis.data.images.originals import SHORT_SIDE
 from kvis.data.limits import MOST_IMAGES, MOST_PIXEL_MEGABYTES, check_limit
 
+Box = tuple[float, float, float, float]  # left, top, width and height
+
 
 @dataclass(frozen=True, eq=False)
 class GivenImages:
@@ -69,6 +71,14 @@ class GivenImages:
         sides, side = channels_first(self.values).shape[2:], self.framing.size
         sizes = (max(1, round(own * side / max(sides))) for own in sides)
         return slice(None), slice(None), *(slice((side - n) // 2, (side + n) // 2) for n in sizes)
+
+    def on_picture(self, box: Box, sides: tuple[int, ...], *, is_resized: bool) -> Box:
+        """From an image that was resized to these rows and columns, or padded or cropped evenly."""
+        inside = np.array([part.stop - part.start for part in self._inside[2:]])
+        scale = inside / (sides if is_resized else channels_first(self.values).shape[2:])
+        middle = np.array([part.start for part in self._inside[2:]]) + inside / 2
+        top, left = (middle + (box[1::-1] - np.divide(sides, 2)) * scale).tolist()
+        return left, top, *(box[2:] * scale[::-1]).tolist()
 
     @property
     def batch(self) -> ImageBatch:

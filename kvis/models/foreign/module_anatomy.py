@@ -47,7 +47,7 @@ def model_of(copy: ModuleCopy, sample: Array, task: TaskName) -> ModuleModel:
     head = _head(copy, sample, call, logits) if call else None
     call = call if head else None
     layers = layers_before(copy, trace.calls, scores, call) if scores else ()
-    parts = parts_of_kernel(copy, leading_to(call, trace.calls), call) if call else ()
+    parts = parts_of_kernel(copy, leading_to(call, trace.calls), call, sample[:3]) if call else ()
     widest = max(prod(each.shape) // len(x) for each in trace.calls) * (1 if scores else 32)
     count = outputs.shape[1]
     if task == "regress":

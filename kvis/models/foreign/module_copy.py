@@ -28,7 +28,7 @@ class ModuleCopy:
     dtype: torch.dtype
     images: GivenImages | None = None
     transposes: bool = False  # whether the images go in as N×C×H×W, although X is not so
-    ends: tuple[Array, Array] | None = None  # of each input, if it takes only whole numbers
+    ends: tuple[Array, Array] | None = None  # of inputs that must be whole; ±inf for the others
     key: int | str | None = None  # of the output, if it returns several
     notes: tuple[str, ...] = ()  # sentences on what had to be assumed
 
@@ -43,7 +43,8 @@ class ModuleCopy:
     def tensor(self, X: Array) -> Tensor:
         """From a table's rows, or from pixels. It has two rows at least, or `squeeze()` fails."""
         values = self.images.values_of(X) if self.images else X.reshape(-1, *self.shape)
-        values = np.rint(values).clip(*self.ends) if self.ends else values
+        if self.ends:
+            values = np.where(np.isfinite(self.ends[0]), np.rint(values).clip(*self.ends), values)
         values = channels_first(values) if self.transposes else values
         values = np.array(values.repeat(2, axis=0) if len(X) == 1 else values, order="C")
         return torch.from_numpy(values).to(self.dtype).to(self.device)

@@ -40,6 +40,7 @@ class Window:
     padding: tuple[int, int]
     is_largest: bool = False
     biases: Array | None = None
+    is_resized: bool = False  # whether the module has resized the image on the way to it
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,10 @@ def layers_before(
         shown = Layer(title, shape if has_maps else (prod(shape),), sum(own.values()), filters)
         after = tuple(filter(None, ((ACTIVATIONS | NORMS).get(s.function) for s in steps)))
         previous = steps[-1]
-        found[previous] = ModuleLayer(shown, previous.tap, after, weights, _window(call))
+        if (window := _window(call)) and not found:
+            functions = {each.function for each in leading_to(call, calls)}
+            window = replace(window, is_resized="interpolate" in functions)
+        found[previous] = ModuleLayer(shown, previous.tap, after, weights, window)
     layers = list(found.values())
     if head and not (found and _back(head.sources[0], _RESHAPES) is _back(previous, _RESHAPES)):
         shown = Layer("input of the last layer", (prod(head.sources[0].shape[1:]),), 0)

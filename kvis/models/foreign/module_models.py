@@ -9,6 +9,7 @@ from math import prod
 import numpy as np
 
 from kvis.core.arrays import Array, blocks
+from kvis.data.images.given import Box
 from kvis.expressions.tree import FormulaError
 from kvis.models.contracts import Fact, FeatureSpace, Model, Regressor
 from kvis.models.foreign.module_copy import ModuleCopy, as_rows
@@ -119,12 +120,10 @@ class ModuleModel(Model):
                 sums.append(("with the bias", sums[0][1] + float(window.biases[channel])))
         if own.after or not sums:
             sums.append((f"after {', '.join(own.after)}" if own.after else "the mean", activation))
-        if images := self.copy.images:  # the first layer's patch is marked on the square picture
-            top, left = np.add((top, left), (images.framing.size - np.array(maps.shape[1:])) // 2)
-        box, weights = (
-            (int(left), int(top), width, height),
-            weights if weights is None else weights[channel],
-        )
+        box: Box = int(left), int(top), width, height
+        if self.copy.images and layer == 0:  # its patch is marked on the square picture
+            box = self.copy.images.on_picture(box, maps.shape[1:], is_resized=window.is_resized)
+        weights = weights if weights is None else weights[channel]
         return ActivationDetail(np.nan_to_num(patch), weights, box, tuple(sums))
 
     def check_domain(self, X: Array) -> None:

@@ -14,8 +14,8 @@ from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
 from kvis.data.images.arrays import channels_first
 from kvis.data.images.given import GivenImages
-from kvis.models.foreign.module_copy import ModuleCopy, parts_of, shape_text
-from kvis.models.foreign.tracing import Trace
+from kvis.models.foreign.module_copy import ModuleCopy, as_rows, parts_of, shape_text
+from kvis.models.foreign.tracing import Trace, Watch
 
 _USUAL_KEYS = "logits", "logit", "out", "output", "outputs", "scores", "pred", "prediction", "probs"
 _BYTES = (
@@ -27,6 +27,7 @@ _UNSTEADY = (
     "The module's output for a row is random or depends on the other rows, even in evaluation "
     "mode. Look for a softmax over dim=0, sampling, or batch norm without running statistics."
 )
+_LAZY = "The module has lazy layers that have never been called, so it has no weights yet."
 _SHARED = (
     "A copy of the module still uses the original's layers, as through a lambda that names self, "
     "and would change its batch norm. Call module.eval() first."
@@ -40,6 +41,8 @@ def copy_of(
 
     `classes` is how many outputs y leads one to expect, if the module returns several tensors.
     """
+    if any(map(nn.parameter.is_lazy, original.parameters())):
+        raise KvisError(_LAZY)
     module = _copied(original)
     frozen = frozenset(name for name, p in module.named_parameters() if not p.requires_grad)
     floats = [p for p in (*module.parameters(), *module.buffers()) if p.is_floating_point()]
@@ -61,6 +64,7 @@ def copy_of(
                     x = way.tensor(sample)
                     returned = way.returned(x, trace := Trace(x, check))
                 way = way.noting(_DROPOUT) if trace.has_dropout else way
+                way = _with_codes(way, trace, values, sample)
                 working.append(_with_key(way, returned, len(x), classes))
             except KvisError as error:
                 errors.append(error)
@@ -79,9 +83,10 @@ def copy_of(
 
 def are_close(found: Array, expected: Array, copy: ModuleCopy) -> bool:
     """Within the rounding of the module's type, which depends on the size of the batch."""
-    rounding = 3 * torch.finfo(copy.dtype if not copy.ends else torch.float32).eps ** 0.5
-    rounding = max(rounding, 1e-3)  # a float64 module may still pass through float32
-    reach = rounding * float(np.abs(expected).max())
+    rounding = 3 * torch.finfo(copy.dtype if copy.dtype.is_floating_point else float).eps ** 0.5
+    # A float64 module may pass through float32, and a GPU convolves with 10 bits of precision.
+    least = 1e-3 if copy.device.type == "cpu" else 1e-2
+    reach = max(rounding, least) * float(np.abs(expected).max())
     return found.shape == expected.shape and bool((np.abs(found - expected) <= reach).all())
 
 
@@ -114,6 +119,8 @@ def _ways(first: ModuleCopy, values: Array) -> Iterator[ModuleCopy]:
     layouts = [first]
     if first.images and channels_first(values).shape != values.shape:
         layouts.append(replace(first, transposes=True))
+    if values.ndim == 1:
+        layouts.append(replace(first, shape=(1,)))
     for layout in layouts:
         yield layout
         if values.dtype.kind in "iu":
@@ -122,16 +129,36 @@ def _ways(first: ModuleCopy, values: Array) -> Iterator[ModuleCopy]:
             yield replace(layout, dtype=own, ends=(values.min(axis), values.max(axis)))
 
 
+def _with_codes(copy: ModuleCopy, trace: Trace, values: Array, sample: Array) -> ModuleCopy:
+    """A column of a table that is looked up in an embedding stays whole and within its range.
+
+    The views ask about places between and beyond the rows, where there would be no such entry.
+    """
+    taps = [call.input for call in trace.calls if call.function in ("embedding", "one_hot")]
+    if copy.ends or copy.images or not taps:
+        return copy
+    with copy.running():
+        copy.returned(copy.tensor(sample), watch := Watch(taps, stops=True))
+    is_code = np.zeros(sample.shape[1], bool)
+    for codes in (each for each in watch.values.values() if each.shape[:1] == (len(sample),)):
+        for code in as_rows(codes, len(sample)).T:
+            is_code |= np.ptp(sample - code[:, None], axis=0) == 0  # it may have an offset
+    is_code = is_code.reshape(copy.shape) & (values % 1 == 0).all(axis=0)
+    ends = np.where(is_code, values.min(0), -np.inf), np.where(is_code, values.max(0), np.inf)
+    return replace(copy, ends=ends)
+
+
 def _best(working: list[ModuleCopy], values: Array, sample: Array) -> ModuleCopy:
     """X as it is, if the module takes it. But floats also serve for the places between its rows."""
-    first, *others = (way for way in working if way.transposes == working[0].transposes)
+    layout = working[0].transposes, working[0].shape
+    first, *others = (way for way in working if (way.transposes, way.shape) == layout)
     if others:
         return (
             first
             if are_close(first.outputs(sample), others[0].outputs(sample), first)
             else others[0]
         )
-    is_cast = first.images and values.dtype == np.uint8 and not first.ends
+    is_cast = first.images and values.dtype == np.uint8 and first.dtype.is_floating_point
     return first.noting(_BYTES) if is_cast else first
 
 

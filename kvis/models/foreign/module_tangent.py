@@ -37,8 +37,9 @@ class Part:
         return functional.layer_norm(h, h.shape[1:], eps=self.eps)
 
 
-def parts_of_kernel(copy: ModuleCopy, calls: list[Call], head: Call) -> tuple[Part, ...]:
-    """The norms, then the dense layers. Empty if f has other parameters, or uses one twice.
+def parts_of_kernel(copy: ModuleCopy, calls: list[Call], head: Call, X: Array) -> tuple[Part, ...]:
+    """The norms, then the dense layers. Empty if f has other parameters, uses one twice, or has no
+    gradient by one at the rows X, as behind `no_grad` or `detach`.
 
     As in `kvis.tangent_kernel`, frozen parameters do not count. But if all are frozen, all count.
     """
@@ -64,6 +65,14 @@ def parts_of_kernel(copy: ModuleCopy, calls: list[Call], head: Call) -> tuple[Pa
         parts.append(Part(call.tap, flags, weights, tuple(statistics), eps))
     dense = [part for part in parts if part.weights is not None]
     if len(dense) < 2 or dense[-1].tap != head.tap or not any(dense[-1].counted):
+        return ()
+    with copy.running(gradients=True):
+        copy.returned(copy.tensor(X), watch := Watch([part.tap for part in parts], stops=True))
+        sums = list(watch.values.values())
+        if not all(each.requires_grad for each in sums):
+            return ()
+        slopes = torch.autograd.grad(watch.values[head.tap].sum(), sums, allow_unused=True)
+    if any(slope is None for slope in slopes):
         return ()
     return *(part for part in parts if part.weights is None), *dense
 
