@@ -162,6 +162,8 @@ class Experiment:
     @cached_property
     def obstacle(self) -> str:
         """Why nothing can be trained yet; empty if something can."""
+        if self.model.is_given and not self.held_out.all():  # rows of one class can be scored
+            return ""
         return self.data.obstacle(self.held_out)
 
     def problem(self) -> tuple[Problem, Scaler]:

@@ -126,7 +126,8 @@ def _percent(chance: float) -> str:
 
 def draw_suspects(context: PlotContext) -> SuspectList:
     data, finding = context.data, context.findings.get(Suspects.name)
-    if context.study_input and (obstacle := data.obstacle(np.zeros(len(data), bool))):
+    is_refitted = context.settings and not context.settings.is_given
+    if is_refitted and (obstacle := data.obstacle(np.zeros(len(data), bool))):
         return SuspectList(hint=obstacle)
     if finding is None:
         return SuspectList(hint="This study has not been run.")
@@ -163,10 +164,12 @@ def draw_suspects(context: PlotContext) -> SuspectList:
 def _without_suspects(context: PlotContext, finding: Finding) -> SuspectList:
     if is_stale(context, finding):
         return SuspectList(hint="This study has not been run on these rows and settings.")
+    is_given = context.settings and context.settings.is_given
     if finding.share < 1:
-        hint = f"Cross-validation is {finding.share:.0%} done."
+        hint = f"{'Scoring' if is_given else 'Cross-validation'} is {finding.share:.0%} done."
         return SuspectList(caption=f"by {finding.note}", hint=hint)
-    none = "No suspects: every label agrees with the model that was trained without it."
+    judge = "your module" if is_given else "the model that was trained without it"
+    none = f"No suspects: every label agrees with {judge}."
     if context.data.task == "regress":
         none = f"No suspects: every value is within {LEAST_SIGMAS:g} σ of its prediction."
     return SuspectList(caption=f"by {finding.note}", hint=none)

@@ -54,7 +54,7 @@ class StudyInput:
 
     @property
     def training_word(self) -> str:
-        """As `PlotContext.training_word`."""
+        """For the rows that are not held out. A model that came trained may never have seen them."""
         return "given" if self.fitted and self.fitted.is_given else "training"
 
     @property

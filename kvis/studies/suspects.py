@@ -1,6 +1,7 @@
 """Labels that may be wrong: those that a model contradicts when it was trained without them.
 
-The model on screen would not do, as it has learned its training labels, the wrong ones too.
+The model on screen would not do, as it has learned its training labels, the wrong ones too. But a
+module that came trained cannot be trained anew, so there it has to do, and the note says so.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from kvis.core.arrays import Array, SavedArrays, require
+from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps
 from kvis.data.dataset import LARGEST_VALUE, Dataset
@@ -25,6 +26,7 @@ _MAD_TO_SIGMA = 1.4826  # for normal errors
 _CHECKED = 256  # features of a row, spread over it, that tell it from another with its id
 _HASHED = 300_000  # cells, as the window hashes them at every step of the progress
 _MOST_CALIBRATED = 500_000  # rows times classes
+_MEMORISED = "it misses wrong labels that it learned"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +90,10 @@ class Suspects(Study):
         counts, cautions = [self.folds], list[str]()
 
         def work() -> Steps[None]:
-            found = yield from out_of_fold(
-                study_input, rows, self.folds, self.n_jobs, earlier=earlier
+            found = yield from (
+                _as_given(study_input, rows)
+                if study_input.model.is_given
+                else out_of_fold(study_input, rows, self.folds, self.n_jobs, earlier=earlier)
             )
             targets, counts[0] = data.targets[rows], len(np.unique(found.folds))
             rank = _rank_values if data.task == "regress" else _rank_labels
@@ -102,8 +106,10 @@ class Suspects(Study):
 
         among = f"{counted(rows, np.ones(len(data), bool))} {data.kind}"
         for finding in self._findings(study_input, arrays, "", work()):
-            method = f"{counts[0]}-fold cross-validation on {among}"
-            yield replace(finding, note=" · ".join((method, *cautions)))
+            note = f"{counts[0]}-fold cross-validation on {among}"
+            if study_input.model.is_given:
+                note = f"your module on {among}, not cross-validated: {_MEMORISED}"
+            yield replace(finding, note=" · ".join((note, *cautions)))
 
     def thaw(self, stored: SavedArrays) -> dict[str, Array]:
         ids = stored.take("ids", int, None)
@@ -114,6 +120,24 @@ class Suspects(Study):
         is_sound = (found["sureness"] >= 0) & (chances >= 0) & (chances <= 1)
         require((targets <= LARGEST_VALUE).all() and is_sound.all(), "the suspects")
         return {"ids": ids} | found
+
+
+def _as_given(study_input: StudyInput, rows: Array) -> Steps[OutOfFold]:
+    """The answers of a model that came trained, with all rows in one fold."""
+    from kvis.studies.estimators import FittedEstimator, inputs_of
+
+    data, parts = study_input.data, []
+    model = FittedEstimator.of(study_input.model.given(data), data)
+    answer = model.predict if data.task == "regress" else model.class_scores
+    for some in blocks(len(rows), 1, model.fitted.model.images_at_once):
+        parts.append(answer(inputs_of(data, rows[some])))
+        yield some.stop / len(rows)
+    folds, answers = np.zeros(len(rows), int), np.concatenate(parts)
+    if data.task == "regress":
+        return OutOfFold(folds, answers, None, None)
+    scores = np.full((len(rows), len(data.classes)), np.nan)
+    scores[:, model.classes_] = answers
+    return OutOfFold(folds, model.classes_[answers.argmax(axis=1)], scores, None)
 
 
 def _checks(data: Dataset, rows: Array) -> Array:
@@ -135,6 +159,8 @@ def _rank_labels(found: OutOfFold, y: Array) -> tuple[Array, ...]:
     """
     assert found.scores is not None
     judged = np.flatnonzero(~np.isnan(found.scores[np.arange(len(y)), y]))
+    if not len(judged):
+        return (judged,) * 4
     leads, y = found.scores[judged], y[judged]
     own, best = leads[np.arange(len(y)), y], np.nanmax(leads, axis=1)
     some = slice(None, None, 1 + leads.size // _MOST_CALIBRATED)

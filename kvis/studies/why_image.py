@@ -98,8 +98,7 @@ class WhyImage(Study):
             yield from _side_by_side(covering(), _search(fitted, chosen.batch, data, rows, arrays))
 
         space = "in the feature space" if _has_features(fitted) else "by their pixels"
-        which = "given" if model.is_given else "training"
-        note = f"nearest of {counted(rows, others)} {which} images, {space}"
+        note = f"nearest of {counted(rows, others)} {study_input.training_word} images, {space}"
         for finding in self._findings(study_input, arrays, note, work()):
             yield replace(finding, note=" · ".join((*trouble, note)))
 

@@ -20,6 +20,7 @@ from kvis.tasks.intervals import with_interval
 
 NOT_MEASURED = "This has not been measured on these columns."
 _NOT_HELD_OUT = "nothing is held out, so a column that was only memorised counts too"
+_MAYBE_SEEN = "if your model was trained on these rows, a column that it only memorised counts too"
 # For each measure: its name within a sentence, the factor to its unit, and that unit.
 _MEASURES = {
     "accuracy": ("accuracy", 100, "percentage points"),
@@ -105,4 +106,5 @@ def _caption(context: PlotContext, finding: Finding, note: str) -> str:
         amount = with_interval(score, len(finding.study.rows(context.for_studies)[0]))
     before = f"{name} {amount} unshuffled"
     warning = "" if finding.arrays["held_out"] else _NOT_HELD_OUT
+    warning = _MAYBE_SEEN if context.fitted and context.fitted.is_given else warning
     return caption(warning, note, before, context.threshold_note * (factor > 1))

@@ -38,6 +38,7 @@ class SuspectsView(ListingView, StudyView):
         self.footer = holding(row(choices, self.footer, STRETCH, gap=6))
         app.pointer.selected.connect(self._show_choices)
         app.edited.connect(self._follow_labels)
+        self._follow_labels()
         self._show_choices()
 
     @property
@@ -78,6 +79,7 @@ class SuspectsView(ListingView, StudyView):
         self._complete()
 
     def _follow_labels(self) -> None:
+        self.form.setEnabled(not self.app.experiment.model.is_given)  # it has no folds
         if self.isVisible():
             self._refresh()
 
