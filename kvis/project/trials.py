@@ -33,6 +33,8 @@ def encode_trials(
     for trial in study.trials:
         if trial.model and trial.model.is_foreign and not trial.scores:
             continue  # only its name would be left
+        if trial.is_given:
+            continue  # its scores would come back as cross-validated ones
         entry: Json = {"scale": trial.scale, "seed": trial.seed, "threshold": trial.threshold}
         if trial.model and not trial.model.is_foreign:
             entry |= model_json(trial.model)

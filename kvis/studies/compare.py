@@ -169,7 +169,10 @@ class _Scoring:
     def steps(self, n_jobs: int | str) -> Steps[None]:
         """Pretrained networks come last, as each must first read all the images."""
         reading = [trial for trial in self._trials if trial.model and trial.model.loads_weights]
-        yield from self._score([trial for trial in self._trials if trial not in reading], n_jobs)
+        given = [trial for trial in self._trials if trial.is_given]
+        if given:  # it has no fits to spread, and may be too large to send to another process
+            yield from self._score(given, 1)
+        yield from self._score([t for t in self._trials if t not in (*given, *reading)], n_jobs)
         for trial in reading:
             yield from self._score([trial], n_jobs)
 
@@ -193,11 +196,16 @@ class _Scoring:
     def _estimator(self, trial: Trial) -> Steps[Any]:
         from sklearn.dummy import DummyClassifier, DummyRegressor
 
+        from kvis.studies.estimators import FittedEstimator
+
         given, start = self._given, self._done
         if not trial.model:
             return DummyRegressor() if given.data.task == "regress" else DummyClassifier()
         if not trial.model.takes_data(given.data):
             raise KvisError("This model does not take the data as it is now.")
+        if trial.is_given:
+            fitted = trial.model.given(given.data).at_threshold(trial.threshold)
+            return FittedEstimator.of(fitted, given.data)
 
         def read(share: float | None) -> None:
             """Reading the images counts as most of one fit."""

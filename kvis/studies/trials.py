@@ -86,8 +86,13 @@ class Trial:
 
     @property
     def can_be_scored(self) -> bool:
-        """Not if kvis never trains it, nor if only its words are left."""
-        return not self.model.is_given if self.model else self.key == BASELINE.key
+        """Not if only its words are left."""
+        return bool(self.model) or self.key == BASELINE.key
+
+    @property
+    def is_given(self) -> bool:
+        """Then every fold scores the model as it came, which may have seen the fold's rows."""
+        return bool(self.model and self.model.is_given)
 
     @cached_property
     def key(self) -> str:

@@ -122,16 +122,22 @@ def test_the_users_pipeline_is_scored_as_by_cross_val_score_and_only_its_words_a
 
 
 @pytest.mark.slow
-def test_the_users_module_is_listed_unscored_beside_the_others_and_is_not_saved(tmp_path):
+def test_the_users_module_is_scored_as_it_came_but_not_ranked_and_is_not_saved(tmp_path):
     from torch import nn
 
-    experiment = read_inputs(*training(TABLE), nn.Linear(table().X.shape[1], 2)).experiment
+    (X, y), module = training(TABLE), nn.Linear(table().X.shape[1], 2)
+    experiment = read_inputs(X, y, module).experiment
     finding = compared(experiment, Trial(LINEAR))
     rows = Ranking.of(finding.study, experiment.study_input).models
     assert [(row.title, row.status) for row in rows] == [
         ("Linear SVM", ""),
-        ("Your Linear module", "cannot be refitted"),
+        ("Your Linear module", "not ranked"),
     ]
+    weights, biases = (parameter.detach().numpy() for parameter in module.parameters())
+    is_right = (X @ weights.T + biases).argmax(axis=1) == y
+    expected = [is_right[test].mean() for _, test in FOLDS.split(X, y)]
+    np.testing.assert_allclose(rows[1].trial.scores.of("accuracy"), expected)
+    assert (rows[1].settings, rows[1].seconds) == ("may have seen these rows", None)
     project = project_of(replace(experiment, model=LINEAR), finding)
     again = read_project(finish(write_project(project, tmp_path / "a.kvis")))
     assert [trial.model for trial in again.layout.findings["compare"].study.trials] == [

@@ -205,7 +205,7 @@ def score_text(ranking: Ranking, row: Standing) -> str:
 
 def _gap_text(ranking: Ranking, row: Standing, is_wide: bool) -> str:
     if row.status:
-        return "old" if row.status == OUTDATED else "…"
+        return {OUTDATED: "old", GIVEN: "no rank"}.get(row.status, "…")
     if row is ranking.best:
         return "best" * (len(ranking.models) > 1)
     if row.gap is None:
@@ -230,7 +230,7 @@ def _tip(ranking: Ranking, row: Standing) -> str:
     if row.status == OUTDATED:
         said.append("The data or the folds have changed since it was scored.")
     elif row.status == GIVEN:
-        said.append("Each fold needs a fit of its own, and kvis never trains your module.")
+        said.append("kvis never trains it, so each fold scores it as it came.")
     elif scores and scores.failure:
         said.append(scores.failure)
     if row is not ranking.baseline and not row.trial.model:

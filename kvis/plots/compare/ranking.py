@@ -50,6 +50,7 @@ def words_of(trial: Trial, task: str) -> tuple[str, list[str]]:
     ]
     phrases += [f"threshold = {figure(trial.threshold, 3)}"] * bool(trial.threshold)
     phrases += [f"seed = {trial.seed}"] * bool(trial.seed)
+    phrases += ["may have seen these rows"] * trial.is_given
     if model.is_foreign:
         return f"Your {model.title}", phrases or ["as you brought it"]
     phrases += [f"scaling: {SCALINGS.titles[trial.scale].lower()}"] * trial.is_scaled
@@ -83,11 +84,12 @@ class Standing:
     def seconds(self) -> float | None:
         """The median of its fits, as the first may also load a library."""
         done = self.trial.scores.seconds if self.trial.scores else np.zeros(0)
-        return float(np.nanmedian(done)) if np.isfinite(done).any() else None
+        is_fitted = np.isfinite(done).any() and not self.trial.is_given
+        return float(np.nanmedian(done)) if is_fitted else None
 
 
 OUTDATED, UNSCORED, FAILED = "data has changed", "not scored yet", "failed"
-GIVEN = "cannot be refitted"
+GIVEN = "not ranked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,11 +145,14 @@ class Ranking:
         tied = sum(row.is_tied for row in ranked)
         if not ranked:
             is_outdated = any(row.status == OUTDATED for row in self.models)
+            if any(row.status == GIVEN for row in self.models) and not is_outdated:
+                return "Your module is scored as it came, which is no cross-validation."
             return "The data or the folds have changed since these scores." * is_outdated
         if self.baseline.is_tied:
             return "No model beats the baseline by more than the spread."
         if len(ranked) == 1:
-            return "It beats the baseline by more than the spread." * (not self.baseline.status)
+            who = "It" if len(self.models) == 1 else ranked[0].title
+            return f"{who} beats the baseline by more than the spread." * (not self.baseline.status)
         if tied == 1:
             return "The best model leads by more than its spread."
         which = f"The top {tied}" if tied < len(ranked) else f"All {tied}" if tied > 2 else "Both"
@@ -156,14 +161,14 @@ class Ranking:
 
 def _status(trial: Trial, basis: str, count: int) -> str:
     if not (scores := trial.scores):
-        return GIVEN if trial.model and trial.model.is_given else UNSCORED
+        return UNSCORED
     if scores.basis != basis:
         return OUTDATED
     if scores.failure:
         return FAILED
     if left := len(scores.folds_left):
         return f"{len(scores.seconds) - left} of {len(scores.seconds)} folds"
-    return "" if count else "no such score"
+    return GIVEN * trial.is_given if count else "no such score"
 
 
 def _telling(title: str, phrases: list[str], words: list[tuple[str, list[str]]]) -> str:
