@@ -13,7 +13,9 @@ from kvis.core.errors import KvisError, counted, listed
 from kvis.core.palette import MOST_CLASSES
 from kvis.data.dataset import Dataset, TaskName
 from kvis.data.scaling import Scaler
+from kvis.data.schema import Input, Schema
 from kvis.models.fitted import Fitted
+from kvis.models.foreign.columns import Columns
 from kvis.models.foreign.module_anatomy import model_of
 from kvis.models.foreign.module_copy import ModuleCopy
 from kvis.models.foreign.module_probe import copy_of
@@ -86,7 +88,16 @@ def _targets(y: Any) -> Array:
 
 
 def _table(X: Any, values: Array) -> Points:
-    return read_points(X) if values.ndim == 2 else as_table(values)
+    """A frame's columns keep their names. A categorical one stays the numbers that it holds."""
+    if values.ndim != 2:
+        return as_table(values)
+    points = read_points(X)
+    if np.array_equal(points.data.X, values):
+        return points
+    data = read_points(values).data
+    names = map(str, getattr(X, "columns", data.features))
+    data = replace(data, schema=Schema(tuple(map(Input, names))))
+    return Points(data, Columns(data.schema))
 
 
 def _tried(module: Any, values: Array, points: Points, classes: int) -> tuple[ModuleCopy, Array]:

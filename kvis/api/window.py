@@ -13,7 +13,7 @@ from kvis.api.saved import label_values
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.models.contracts import ModelSettings
-from kvis.ui.launch import launch
+from kvis.ui.launch import launch, load_triton_first
 
 
 def show(X: Any = None, y: Any = None, *, model: Any = None) -> tuple[Any, Array]:
@@ -21,14 +21,15 @@ def show(X: Any = None, y: Any = None, *, model: Any = None) -> tuple[Any, Array
 
     Without `y`, all points start in one class. A `y` of measurements opens as a regression.
     Without `X`, the window shows its first example. A data frame may have text and blanks, and
-    then comes back as a data frame.
+    then comes back as a data frame. `X` may also be images, as an array or a tensor.
 
     `model` is any scikit-learn classifier, regressor or outlier detector, or a pipeline or search
     that ends in one. If it is fitted, it is first shown as it is. Edits refit a copy, and never
-    change `model`. It may also be a loaded project, which opens on its own points if there is no
-    `X`.
+    change `model`. It may also be a trained torch module, which is never trained further, or a
+    loaded project, which opens on its own points if there is no `X`.
     """
     inputs = read_inputs(X, y, model)
+    load_triton_first()
     with _children_for(inputs.experiment.model):
         data = launch(inputs.experiment, hands_back=True, notice=" ".join(inputs.notes)).data
     return _points(X, data, inputs), _targets(data, inputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from kvis.models.contracts import Fact, Regressor
 from kvis.models.dqn.policy import Policy
-from kvis.models.fitted import Fitted, Score
+from kvis.models.fitted import Fitted, Score, given_label, training_word
 from kvis.plots.text import figure, percentage
 from kvis.plots.theory.weights import tidy_bias
 from kvis.plots.threshold import threshold_text
@@ -52,8 +52,7 @@ def result_rows(
     # The RMSE says what the squared error would.
     if training.loss is None or fitted.model.loss_name == Regressor.loss_name:
         return rows
-    which = "given" if fitted.is_given else "training"
-    loss = f"The mean over the {which} points, without penalties."
+    loss = f"The mean over the {training_word(fitted)} points, without penalties."
     rounded = round(training.loss, 12)  # a hard margin leaves rounding alone
     name = fitted.model.loss_name
     return [
@@ -64,9 +63,8 @@ def result_rows(
 
 def _of_given(row: Row, *, has_held_out: bool) -> Row:
     """No row is known to be a training row of a model that came trained."""
-    if (name := row.label.removeprefix("Training ")) == row.label:
+    if (label := given_label(row.label, has_held_out=has_held_out)) == row.label:
         return row
-    label = name[0].upper() + name[1:] + ", other rows" * has_held_out
     help = f"{row.help} kvis cannot tell which of them your model was trained on."
     return replace(row, label=label, help=help, usual_label=row.label)
 

@@ -207,3 +207,15 @@ class Fitted:
             "The model's values overflow this far from its training points. "
             "Zoom in, or scale the data."
         )
+
+
+def training_word(fitted: Fitted | None) -> str:
+    """For the rows that are not held out. A given model may never have seen them."""
+    return "given" if fitted and fitted.is_given else "training"
+
+
+def given_label(label: str, *, has_held_out: bool) -> str:
+    """Of a figure on those rows, for a given model: "Training accuracy" becomes "Accuracy"."""
+    if (name := label.removeprefix("Training ")) == label:
+        return label
+    return name[0].upper() + name[1:] + ", other rows" * has_held_out

@@ -10,6 +10,7 @@ import numpy as np
 from kvis.core.settings import Settings
 from kvis.data.scaling import SCALINGS
 from kvis.models.contracts import Fact
+from kvis.models.fitted import given_label
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import Grid, Picture
 from kvis.plots.text import caption, figure, percentage
@@ -58,6 +59,13 @@ def measures_of(context: PlotContext) -> list[Figure]:
     """How well the model does, by its task's measures. A game has no points to score."""
     training = context.score(~context.held_out) if len(context.data) else None
     return context.task.figures(training, context.score(context.held_out)) if training else []
+
+
+def label_of(context: PlotContext, label: str) -> str:
+    """A figure's own, unless this model or the pinned one came trained."""
+    if not any(side and side.fitted and side.fitted.is_given for side in (context, context.pinned)):
+        return label
+    return given_label(label, has_held_out=bool(context.held_out.any()))
 
 
 def _facts(context: PlotContext) -> list[Fact]:
@@ -112,7 +120,7 @@ def draw_comparison(context: PlotContext) -> Grid:
             f"pinned: {described(pinned, context)}",
             pinned.threshold_note,
         ),
-        rows=tuple(INTERVAL if name == _ENDS[0] else name for name in table),
+        rows=tuple(INTERVAL if name == _ENDS[0] else label_of(context, name) for name in table),
         columns=("on show", "pinned"),
         texts=tuple(texts),
         shades=shades,

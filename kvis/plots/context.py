@@ -16,7 +16,7 @@ from kvis.data.images.batch import ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
 from kvis.models.contracts import Classifier, Expansion, ModelSettings
-from kvis.models.fitted import Fitted, Score
+from kvis.models.fitted import Fitted, Score, training_word
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Paint, Points
@@ -298,8 +298,7 @@ class PlotContext:
 
     @property
     def training_word(self) -> str:
-        """For the rows that are not held out. A given model may never have seen them."""
-        return "given" if self.fitted and self.fitted.is_given else "training"
+        return training_word(self.fitted)
 
     @cached_property
     def metrics(self) -> Metrics:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from kvis.data.dataset import POINT_FORMS, Dataset, Form
 from kvis.engine.experiment import Experiment
 from kvis.engine.pin import Pin
+from kvis.models.layered import Layered
 from kvis.plots import PLOTS, plots_for
 from kvis.plots.camera import Camera
 from kvis.plots.rows.query import RowQuery
@@ -55,6 +56,8 @@ class Layout:
         offered = {plot.name for plot in plots_for(experiment.data.form)}
         swaps = {"curves": "confusion"}
         swaps |= {} if has_space else {"lift": "roc" if "roc" in offered else "surface"}
+        has_layers = trained and isinstance(trained.fitted.model, Layered)
+        swaps |= {} if has_layers else {"layers": "why-image"}
         panes = tuple(swaps[one] if swaps.get(one) in offered else one for one in first.panes)
         is_svm = has_space and (not trained or trained.fitted.equivalent)
         empty = {"curves"} if is_svm else {"curves", "shares"}

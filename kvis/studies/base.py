@@ -21,7 +21,7 @@ from kvis.data.images.imageset import ChosenImage
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler, Unfiller
 from kvis.models.contracts import Model, ModelSettings, Problem, Run
-from kvis.models.fitted import Fitted
+from kvis.models.fitted import Fitted, training_word
 from kvis.studies.grid import PictureGrid
 from kvis.tasks import TASKS
 
@@ -54,8 +54,7 @@ class StudyInput:
 
     @property
     def training_word(self) -> str:
-        """For the rows that are not held out. A model that came trained may never have seen them."""
-        return "given" if self.fitted and self.fitted.is_given else "training"
+        return training_word(self.fitted)
 
     @property
     def fitted_text(self) -> str:

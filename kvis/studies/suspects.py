@@ -88,11 +88,12 @@ class Suspects(Study):
         rows, earlier = data.sample(MOST_ROWS), fitted.model if fitted else None
         arrays = {field.name: np.empty(0) for field in fields(SuspectRows)} | {"ids": rows[:0]}
         counts, cautions = [self.folds], list[str]()
+        is_given = study_input.model.is_given
 
         def work() -> Steps[None]:
             found = yield from (
                 _as_given(study_input, rows)
-                if study_input.model.is_given
+                if is_given
                 else out_of_fold(study_input, rows, self.folds, self.n_jobs, earlier=earlier)
             )
             targets, counts[0] = data.targets[rows], len(np.unique(found.folds))
@@ -101,13 +102,16 @@ class Suspects(Study):
             if (share := len(ranked[0]) / len(rows)) > _MOST_BELIEVABLE:
                 cautions.append(f"it contradicts {share:.0%} of them, so try a better model first")
             places, *judgements = (part[:MOST_LISTED] for part in ranked)
+            if is_given and found.probabilities is not None:  # as the other views show them
+                suggested = judgements[0]
+                judgements[1:] = found.probabilities[places, [suggested, targets[places]]]
             numbers = _checks(data, rows[places]), targets[places], *judgements
             arrays.update(vars(SuspectRows(data.ids[rows[places]], *np.array(numbers, float))))
 
         among = f"{counted(rows, np.ones(len(data), bool))} {data.kind}"
         for finding in self._findings(study_input, arrays, "", work()):
             note = f"{counts[0]}-fold cross-validation on {among}"
-            if study_input.model.is_given:
+            if is_given:
                 note = f"your module on {among}, not cross-validated: {_MEMORISED}"
             yield replace(finding, note=" · ".join((note, *cautions)))
 
@@ -124,20 +128,20 @@ class Suspects(Study):
 
 def _as_given(study_input: StudyInput, rows: Array) -> Steps[OutOfFold]:
     """The answers of a model that came trained, with all rows in one fold."""
-    from kvis.studies.estimators import FittedEstimator, inputs_of
-
     data, parts = study_input.data, []
-    model = FittedEstimator.of(study_input.model.given(data), data)
-    answer = model.predict if data.task == "regress" else model.class_scores
-    for some in blocks(len(rows), 1, model.fitted.model.images_at_once):
-        parts.append(answer(inputs_of(data, rows[some])))
+    fitted = study_input.model.given(data)
+    for some in blocks(len(rows), 1, fitted.model.images_at_once):
+        parts.append(fitted.scores(data.X[rows[some]]))
         yield some.stop / len(rows)
-    folds, answers = np.zeros(len(rows), int), np.concatenate(parts)
+    folds, scores = np.zeros(len(rows), int), np.hstack(parts)
     if data.task == "regress":
-        return OutOfFold(folds, answers, None, None)
-    scores = np.full((len(rows), len(data.classes)), np.nan)
-    scores[:, model.classes_] = answers
-    return OutOfFold(folds, model.classes_[answers.argmax(axis=1)], scores, None)
+        return OutOfFold(folds, scores[0], None, None)
+    model = fitted.classifier
+    leads, chances = np.full((2, len(rows), len(data.classes)), np.nan)
+    leads[:, model.labels] = model.leads(scores).T
+    if (own := model.probabilities(scores)) is not None:
+        chances[:, model.labels] = own.T
+    return OutOfFold(folds, model.predict(scores), leads, None if own is None else chances)
 
 
 def _checks(data: Dataset, rows: Array) -> Array:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,16 @@ def _blocked(module: str) -> Iterator[None]:
         yield
     finally:
         sys.modules.pop(module, None)
+
+
+def load_triton_first() -> None:
+    """For a program that uses torch, and may make an optimiser after the window has closed.
+
+    That imports triton, which crashes if Mesa's LLVM is loaded by then. The other order is safe.
+    """
+    with suppress(Exception):  # only Linux has this file, and a torch for the CPU has no triton
+        if "torch" in sys.modules and "libLLVM" not in Path("/proc/self/maps").read_text():
+            import_module("triton")
 
 
 @_blocked("triton")  # if torch finds it after Mesa has loaded, their two LLVMs clash and crash

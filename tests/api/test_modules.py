@@ -363,3 +363,15 @@ def test_a_loader_and_a_module_without_weights_are_explained():
 def test_a_patch_is_marked_where_it_lies_on_the_picture(X, first, box):
     inputs = read_inputs(X, KINDS, made(lambda: Convnet(first)))
     assert inputs.fitted.model.account(inputs.experiment.data.X[0], 0, (0, 2, 4)).box == box
+
+
+@pytest.mark.parametrize("kind", [bool, int, "category"])
+def test_a_frame_keeps_its_names_and_the_module_gets_its_numbers(kind):
+    import pandas as pd
+
+    module = made(lambda: chain(2))
+    frame = pd.DataFrame({"age": POINTS[:, 0], "ward": pd.Series(THREE).astype(kind)})
+    inputs = read_inputs(frame, pd.Series(TWO), module)
+    data = inputs.experiment.data
+    assert data.features == ("age", "ward")
+    np.testing.assert_allclose(inputs.fitted.scores(data.X).T, own(module, frame.to_numpy(float)))

@@ -55,6 +55,7 @@ def model_of(copy: ModuleCopy, sample: Array, task: TaskName) -> ModuleModel:
 
     are_chances = not (link or head) and _are_probabilities(outputs)
     meaning: str = link or ("probabilities" if are_chances else "logits")
+    meaning = f"log {meaning}" if link and outputs.min() < 0 else meaning
     if count == 1 and not link:
         meaning = "a probability" if are_chances else "one logit"
     kind = ModuleNetwork if head else LayeredModule if layers else ModuleClassifier

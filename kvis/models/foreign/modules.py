@@ -42,6 +42,10 @@ class ModuleSettings(ModelSettings):
         return f"{self.kind} module"
 
     @property
+    def outline(self) -> str:
+        return "kvis never trains it, so edits change the rows and leave the model as it is."
+
+    @property
     def formula(self) -> str:
         return ""
 

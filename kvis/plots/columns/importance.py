@@ -20,7 +20,7 @@ from kvis.tasks.intervals import with_interval
 
 NOT_MEASURED = "This has not been measured on these columns."
 _NOT_HELD_OUT = "nothing is held out, so a column that was only memorised counts too"
-_MAYBE_SEEN = "if your model was trained on these rows, a column that it only memorised counts too"
+_MAYBE_SEEN = "your model may have memorised these rows"
 # For each measure: its name within a sentence, the factor to its unit, and that unit.
 _MEASURES = {
     "accuracy": ("accuracy", 100, "percentage points"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.plots.axes import axis_names, grid_lines, round_ticks
-from kvis.plots.comparison import measures_of
+from kvis.plots.comparison import label_of, measures_of
 from kvis.plots.context import PlotContext
 from kvis.plots.crowd import split, unstacked
 from kvis.plots.extent import Extent, Graph
@@ -63,7 +63,7 @@ def draw_predicted(context: PlotContext) -> Drawing:
 def _figures(context: PlotContext) -> Figures:
     baseline = context.task.baseline(context.data, context.held_out)
     return [
-        (one.label, "none" if one.value is None else figure(one.value))
+        (label_of(context, one.label), "none" if one.value is None else figure(one.value))
         for one in (*measures_of(context), baseline)
         if one
     ]

@@ -165,7 +165,8 @@ class DataPanel(QWidget):
         self._image_links.setVisible(isinstance(data, ImageSet))
         self.classes_link.setVisible(data.task == "classify")
         for form in self.framing, self.rare_framing:
-            form.setVisible(isinstance(data, ImageSet))
+            # The user's own model takes its images only as they came.
+            form.setVisible(isinstance(data, ImageSet) and not experiment.model.is_foreign)
         self._rule.setText(data.game.rule if isinstance(data, GameData) else "")
         self._games.setVisible(not data.has_rows)
         self.preparation.setVisible(data.has_rows)

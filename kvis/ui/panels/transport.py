@@ -88,9 +88,10 @@ class Transport(QWidget):
         progress = snapshot.progress
         glyph = "ph.pause-fill" if self._running else "ph.play-fill"
         set_glyph(self.play, glyph, self._app.appearance.theme)
+        is_given = snapshot.experiment.model.is_given
         for control in (self.reset, self.play, self.step):
-            control.setEnabled(not snapshot.experiment.obstacle)
-        self.timeline.setEnabled(progress.frames > 0)
+            control.setEnabled(not (snapshot.experiment.obstacle or is_given))
+        self.timeline.setEnabled(progress.frames > 0 and not is_given)
         if not self.timeline.isSliderDown() and self._app.engine.answered:
             with QSignalBlocker(self.timeline):
                 # With one frame there is nowhere to go, and the grip belongs at the end.
@@ -109,6 +110,8 @@ class Transport(QWidget):
             text = "changes wait for Train"
         elif progress.state == "waiting":
             text = "press Train" if waits and not snapshot.experiment.obstacle else ""
+        if is_given:
+            text, waits = "as you trained it" * bool(snapshot.fitted), False
         self.status.setToolTip(tip(text))
         self.status.setText("working…" if self._slow and not progress.phase else text)
         goes_on = progress.state == "finished" and not (progress.outdated or model.is_solver)
