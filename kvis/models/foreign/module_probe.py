@@ -83,7 +83,8 @@ def copy_of(
 
 def are_close(found: Array, expected: Array, copy: ModuleCopy) -> bool:
     """Within the rounding of the module's type, which depends on the size of the batch."""
-    rounding = 3 * torch.finfo(copy.dtype if copy.dtype.is_floating_point else float).eps ** 0.5
+    dtype = copy.dtype if copy.dtype.is_floating_point else torch.float64
+    rounding = 3 * torch.finfo(dtype).eps ** 0.5
     # A float64 module may pass through float32, and a GPU convolves with 10 bits of precision.
     least = 1e-3 if copy.device.type == "cpu" else 1e-2
     reach = max(rounding, least) * float(np.abs(expected).max())
