@@ -286,8 +286,9 @@ def with_test_set(experiment: Experiment, test: Dataset) -> Experiment:
 
 def _reading_of(experiment: Experiment, fitted: Fitted, step: int) -> Reading:
     """At the model's own threshold, so that a curve does not jump where the user moved it."""
-    scores = evaluate(experiment.with_threshold(0), fitted, experiment.policy.sample)
-    return Reading(step, fitted.model.objective, *scores)
+    training, held_out = evaluate(experiment.with_threshold(0), fitted, experiment.policy.sample)
+    # Only a held-out score has an interval, and so only its count comes back from a project.
+    return Reading(step, fitted.model.objective, replace(training, count=0), held_out)
 
 
 def evaluate(

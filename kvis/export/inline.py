@@ -20,6 +20,7 @@ class InlineFigure(Figure):
     def savefig(self, fname: Any, **options: Any) -> None:
         """With the fonts that it was laid out for, whatever style the program has set."""
         name = fspath(fname) if isinstance(fname, str | PathLike) else ""
+        options.setdefault("dpi", self.dpi)
         with drawing({"pdf.fonttype": font_type(self)}):
             if (options.get("format") or name.rpartition(".")[2]).lower() == "pdf":
                 outline_marked_text(self)

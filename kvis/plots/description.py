@@ -27,12 +27,10 @@ def described_parts(context: PlotContext) -> dict[str, str]:
     """The caption's phrases, by the key of what each states. A rare setting is there if changed."""
     assert context.study_input
     model, task = context.study_input.model, context.data.task
-    usual = [{key: v for key, _, v in m.entries()} for m in (type(model)(), model.for_drawing())]
-    parts = {"model": short_title(model)}
+    parts, changed = {"model": short_title(model)}, changed_keys(model)
     for key, declaration, value in model.entries():
-        is_usual = any(value == values.get(key) for values in usual)
         is_prominent = key in model.prominent(task) and value != "off"
-        is_minor = declaration.rare and is_usual and not is_prominent
+        is_minor = declaration.rare and key not in changed and not is_prominent
         if not (is_minor or key in (*model.unused(task), "preset") or value == "auto"):
             parts[key] = setting_phrase(key, declaration, _resolved(context, key, value))
     if "phi" in parts or "formula" in parts:  # which says more than the kernel's title
@@ -46,6 +44,13 @@ def described_parts(context: PlotContext) -> dict[str, str]:
     if context.study_input.scale in _SCALINGS and model.reads_pixels and not model.is_foreign:
         parts["scale"] = _SCALINGS[context.study_input.scale]
     return parts
+
+
+def changed_keys(model: ModelSettings) -> set[str]:
+    """Of the settings that differ from their defaults, both for a file and for a drawing."""
+    defaults = () if model.is_given else (type(model)(), model.for_drawing())
+    usual = [{key: value for key, _, value in one.entries()} for one in defaults]
+    return {key for key, _, value in model.entries() if all(value != u.get(key) for u in usual)}
 
 
 def setting_phrase(key: str, declaration: Declaration, value: Any) -> str:

@@ -267,6 +267,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
         landmarks = stored.take("lift/landmarks", float, None, width)
         alignment = landmarks, stored.take("lift/places", float, len(landmarks), 3)
     tested = min(int(experiment.held_out.sum()), experiment.policy.sample)
+    tested *= experiment.data.task == "classify"
     readings = tuple(Reading.of_numbers(numbers, tested) for numbers in curves.tolist())
     step = _whole(entry["step"], 0, 2**53)
     seen = stored.take("seen", int, None) if "seen" in arrays else None

@@ -17,7 +17,7 @@ from kvis.engine.training import Training
 from kvis.models.fitted import Fitted
 from kvis.models.svm.libsvm import ModelFile
 from kvis.models.svm.model import SvmModel
-from kvis.plots import plots_for
+from kvis.plots import PLOTS
 from kvis.plots.context import PlotContext
 from kvis.plots.readings import Curves
 from kvis.project.layout import Layout
@@ -76,7 +76,7 @@ class Project:
     def with_findings(self, views: Collection[str]) -> Steps[Self]:
         """Run the studies that these views show, unless their saved results are up to date."""
         project = self
-        offered = {plot.name for plot in plots_for(self.experiment.data.form)} & set(views)
+        offered = {plot.name for plot in PLOTS if plot.suits(self.experiment.data)} & set(views)
         for kind in (kind for kind in STUDIES if kind.name in offered):
             saved = self.layout.findings.get(kind.name)
             project = yield from project.with_finding(saved.study if saved else kind())

@@ -217,7 +217,7 @@ def test_a_regression_and_a_detector():
 def test_a_project_is_shown_on_its_own_rows_or_on_new_ones(patients, tmp_path, pages):
     table, y = patients
     table.assign(state=y)[:100].to_csv(file := tmp_path / "patients.csv", index=False)
-    main(["fit", str(file), "--fill-blanks", "--save", str(tmp_path / "a.kvis")])
+    main(["fit", str(file), "--fill-blanks", "--holdout=0.2", "--save", str(tmp_path / "a.kvis")])
     model = kvis.load(tmp_path / "a.kvis")
     for rows in ((), (table[:100], y[:100])):
         assert "on 20 held-out points" in words(kvis.figure(model, *rows, view="confusion"))

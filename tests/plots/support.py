@@ -30,6 +30,7 @@ from kvis.studies.dependence import Dependence
 from kvis.studies.double_descent import DoubleDescent
 from kvis.studies.importance import Importance
 from kvis.studies.more_data import MoreData
+from kvis.studies.suspects import Suspects
 from kvis.studies.tuning import Tuning
 from tests.engine.support import MLP, SVM, preset, solved
 
@@ -120,7 +121,7 @@ def _whole_lab():
     )
     studies = Tuning(folds=2), Cover(dimensions=2, trials=20), Approximation(most_features=8)
     studies += BiasVariance(resamples=2), MoreData(repeats=2, sample=20), DoubleDescent(points=4)
-    studies += Importance(repeats=2), Dependence(), Compare(folds=2)
+    studies += Importance(repeats=2), Dependence(), Compare(folds=2), Suspects(folds=2)
     pin = Pin.of(solved(replace(experiment, model=MLP)))
     given = Project(experiment, Layout(pin=pin)).context().for_studies
     findings = {study.name: [*study.run(given)][-1] for study in studies}

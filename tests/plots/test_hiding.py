@@ -117,9 +117,10 @@ def test_a_hidden_approximation_leaves_every_chart():
         plot = next(plot for plot in PLOTS if plot.name == "approximation")
         drawn = plot.draw(replace(whole, viewpoint=replace(whole.viewpoint, hidden=hidden)))
         charts = (item for item in items_of(drawn, SIZE) if isinstance(item, Axes))
-        paints = {tuple(m.paint for m in c.marks[2:] if isinstance(m, Line)) for c in charts}
-        assert paints == {tuple(entry.paint for entry in drawn.legend[:-1])}
-        return texts(drawn.legend[:-1])
+        lines = ([mark.paint for mark in c.marks if isinstance(mark, Line)] for c in charts)
+        maps = drawn.legend[:-2]  # before the exact kernel and its interval
+        assert {tuple(paints[2:]) for paints in lines} == {tuple(entry.paint for entry in maps)}
+        return texts(maps)
 
     assert curves() == ["Random Fourier features", "Nyström", "Fastfood"]
     assert curves("nystrom") == ["Random Fourier features", "Fastfood"]

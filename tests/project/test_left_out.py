@@ -14,6 +14,7 @@ from kvis.core.steps import finish
 from kvis.engine.pin import Pin
 from kvis.export import files
 from kvis.export.onnx import save_onnx
+from kvis.export.script import save_script
 from kvis.models.svm.settings import SvmSettings
 from kvis.project import Project, read_project, write_project
 from kvis.project.layout import Layout
@@ -61,7 +62,7 @@ def test_whatever_opens_it_says_what_is_missing(capsys, tmp_path):
 
 @pytest.mark.parametrize(
     ("save", "name"),
-    [(files.save_script, "a.py"), (files.save_libsvm_model, "a.model"), (save_onnx, "a.onnx")],
+    [(save_script, "a.py"), (files.save_libsvm_model, "a.model"), (save_onnx, "a.onnx")],
 )
 def test_a_file_of_the_model_alone_is_refused_with_the_reason(own, save, name, tmp_path):
     with pytest.raises(KvisError, match=r"(?i)your"):

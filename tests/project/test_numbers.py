@@ -160,6 +160,7 @@ def test_every_table_of_three_classes_is_whole_as_text_or_says_why_not(model, re
     refused |= {"The race", "Spectral bias", "Learned metric"}
     refused |= {"Bias and variance", "Error against data", "Double descent"}
     refused |= {"Permutation importance", "Partial dependence", "Linear weights", "Compare models"}
+    refused |= {"Suspect labels"}
     for title in refused:
         with pytest.raises(
             KvisError, match=r"^Only|Choose|not been run|no pinned model|no probabilities"

@@ -9,7 +9,7 @@ from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
 from kvis.data.scaling import SCALINGS
 from kvis.kernels import Linear
-from kvis.plots.description import setting_phrase, short_title
+from kvis.plots.description import changed_keys, setting_phrase, short_title
 from kvis.plots.text import figure
 from kvis.studies.base import StudyInput
 from kvis.studies.compare import Compare
@@ -38,15 +38,14 @@ def words_of(trial: Trial, task: str) -> tuple[str, list[str]]:
     """Its title, and phrases for its settings: the common ones, and any that were changed."""
     if (model := trial.model) is None:
         return trial.words[0], [trial.words[1]] * bool(trial.words[1])
-    defaults = () if model.is_given else (type(model)(), model.for_drawing())
-    usual = [{key: value for key, _, value in one.entries()} for one in defaults]
+    changed = changed_keys(model)
     is_linear = isinstance(getattr(model, "kernel", None), Linear) and model.name in _LINEAR
     unused = *model.unused(task), *["kernel"] * is_linear  # type: ignore[arg-type]
     phrases = [
         setting_phrase(key, declaration, value)
         for key, declaration, value in model.entries()
         if key not in unused and value != "auto"
-        if not (declaration.rare or model.is_foreign) or all(value != u.get(key) for u in usual)
+        if not (declaration.rare or model.is_foreign) or key in changed
     ]
     phrases += [f"threshold = {figure(trial.threshold, 3)}"] * bool(trial.threshold)
     phrases += [f"seed = {trial.seed}"] * bool(trial.seed)
