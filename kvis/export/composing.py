@@ -120,10 +120,10 @@ def _placed(page: Page, view: str, context: PlotContext, caption_rows: int | Non
         return panel
     wording = own_caption_of(page)
     if len(page.boxes) == 1:
-        lead = lead_of(context, view)
+        lead = lead_of(context, view, title_of(page))
         return replace(panel, title=title_of(page), role="figure", lead=lead, wording=wording)
     heading = Panel(title_of(page), Picture(), page.area, role="figure", wording=wording)
-    heading = replace(heading, lead=lead_of(context, ALL))
+    heading = replace(heading, lead=lead_of(context, ALL, heading.title))
     start = heading.surround.box[1]
     if page.size.scale:  # its text is large, and would leave a small pane no picture
         layout = replace(layout, splits=tuple(min(0.6, max(0.4, share)) for share in layout.splits))

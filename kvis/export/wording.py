@@ -82,9 +82,11 @@ def usual_title(page: Page) -> str:
     return name if view in _OF_INPUTS else f"{name}: {in_a_sentence(title)}"
 
 
-def lead_of(context: PlotContext, view: str) -> str:
-    """How the view's caption starts."""
-    return "" if view in OF_OTHER_MODELS else default_caption(context)
+def lead_of(context: PlotContext, view: str, title: str = "") -> str:
+    """How the view's caption starts. It does not repeat a name that the title begins with."""
+    lead = "" if view in OF_OTHER_MODELS else default_caption(context)
+    name, _, settings = lead.partition(", ")
+    return settings if title.partition(": ")[0] == name else lead
 
 
 def title_of(page: Page) -> str:

@@ -208,6 +208,13 @@ def test_other_models_are_compared_on_the_same_rows(pages):
     assert all(word in text for word in ("SVC", "LogisticRegression", "Baseline", "2 folds"))
 
 
+def test_a_caption_does_not_repeat_the_name_in_the_title():
+    model = LogisticRegression(C=3).fit(X, Y)
+    for options in ({}, {"title": "Two moons"}, {"view": "confusion"}):
+        said = words(kvis.figure(model, X, Y, **options))
+        assert (said.count("LogisticRegression"), said.count("C = 3")) == (1, 1)
+
+
 def test_a_regression_and_a_detector():
     assert "Residuals" in words(kvis.figure(Ridge(), X, X[:, 0] ** 2, view="residuals"))
     detector = IsolationForest(n_estimators=5, random_state=0)
@@ -283,7 +290,7 @@ def test_a_torch_convnet_shows_its_layers_and_explains_an_image():
     assert words(figure).count("test[3]") > 1
     assert net.training
     with pytest.raises(ValueError, match="never trains your module"):
-        kvis.figure(net, *rows, view="suspects")
+        kvis.figure(nn.Linear(2, 1), X, Y, view="more-data")
 
 
 @pytest.mark.slow
