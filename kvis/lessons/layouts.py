@@ -61,7 +61,11 @@ class NamedLayout:
         if _is_preset(experiment):
             return self.with_own_data()
         experiment, set_up = self._scaled(experiment), self._on_users_data
-        experiment = set_up(self.table, experiment) if "model" in self.table else experiment
+        if "model" in self.table and not self.table.get("keeps_model"):
+            experiment = set_up(self.table, experiment)
+        elif self.table.get("model") == experiment.model.name:
+            values = self.table.get("set", {})
+            experiment = experiment.with_model(replace(experiment.model, **values))
         return self._project(experiment, set_up)
 
     def _project(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 
 from kvis.core.palette import DARK, LIGHT
 from kvis.lessons.setups import experiment_of
@@ -14,6 +14,7 @@ from tests.ui.example_pictures import stop_the_game
 from tests.ui.test_layouts import find
 
 FOLDER = Path(__file__).parents[2] / "docs" / "pictures"
+GRAPES = "Barolo", "Grignolino", "Barbera"
 
 
 def save(user, theme, name):
@@ -115,6 +116,15 @@ def save_race(user):
     save(user, LIGHT, "race")
 
 
+def save_explained(user):
+    wine, path = load_wine(as_frame=True), user.home / "wine.csv"
+    wine.data.assign(grape=wine.target.map(dict(enumerate(GRAPES)))).to_csv(path, index=False)
+    user.confirm(user.open(path))
+    find(user, "layouts explain the model")
+    user.window.banners.say(user.window.banners.about, "")
+    save(user, LIGHT, "explain")
+
+
 def save_game(user):
     user.window.opener.games["breakout"].trigger()
     user.settle()
@@ -166,7 +176,7 @@ def main():
         finally:
             user.close()
         works = save_lift, save_lab, save_regression, save_novelty, save_race, save_lessons
-        for work in *works, save_game:
+        for work in *works, save_explained, save_game:
             user = Driver((1440, 860))
             try:
                 work(user)

@@ -9,6 +9,8 @@ from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment
 from kvis.lessons.layouts import named_layouts
 from kvis.models import models_for
+from kvis.models.baselines.forest import ForestSettings
+from kvis.models.svm.settings import SvmSettings
 from kvis.plots import plots_for
 from kvis.ui.dialogs.commands import CommandDialog
 
@@ -72,6 +74,13 @@ def test_a_network_gets_a_table_standardised_but_a_drawing_as_it_is():
 def test_a_layout_without_a_model_keeps_the_users():
     own, project = _own("double-descent", model=replace(Experiment.opening().model, C=7.0))
     assert project.experiment.model == own.model
+
+
+@pytest.mark.parametrize("model", [SvmSettings(C=7.0), ForestSettings()])
+def test_the_threshold_is_chosen_for_the_users_model(model):
+    experiment = _own("decisions", model=model, threshold=0.25)[1].experiment
+    wanted = replace(model, probability="on") if isinstance(model, SvmSettings) else model
+    assert (experiment.model, experiment.threshold) == (wanted, 0.25)
 
 
 def shown(user):
