@@ -26,4 +26,5 @@ def workers_menu(app: AppState, parent: QWidget) -> QMenu:
         choice.setCheckable(True)
         choice.setChecked(count == app.jobs.n_jobs)
         menu.addAction(group.addAction(choice))
+    app.kind_changed.connect(lambda: menu.setEnabled(app.data.has_rows))  # a game has no studies
     return menu

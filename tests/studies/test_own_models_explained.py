@@ -12,7 +12,6 @@ from sklearn.svm import SVC
 from torch import nn
 
 from kvis.api.inputs import read_inputs
-from kvis.core.errors import KvisError
 from kvis.plots.suspects import draw_suspects
 from tests.api.own import patients, pipeline
 from tests.engine.digits import digits
@@ -53,7 +52,7 @@ def test_a_forests_scores_and_map_are_its_own_and_its_nearest_are_by_pixels():
     np.testing.assert_allclose(found["falls"][:, 0, 0], fall, atol=1e-9)
     apart = np.linalg.norm((X[1:] - X[0]).reshape(len(X) - 1, -1), axis=1)
     np.testing.assert_allclose(found["distances"], np.sort(apart)[:12])
-    assert VIEW.draw(context).caption.endswith("89 training images, by their pixels")
+    assert VIEW.draw(context).caption.endswith("89 given images, by their pixels")
 
 
 def test_a_pipelines_nearest_are_in_its_kernels_space_after_its_own_steps():
@@ -82,8 +81,7 @@ def test_a_modules_map_is_its_own_and_it_is_not_said_to_have_trained_on_the_imag
     apart = np.linalg.norm(features[1:] - features[0], axis=1)
     np.testing.assert_allclose(found["distances"], np.sort(apart)[:12], 1e-5)
     assert "nearest given images" in words_of(VIEW.draw(context))
-    with pytest.raises(KvisError, match="never trains your module"):
-        studied(experiment)
+    assert "not cross-validated" in draw_suspects(studied(experiment).context()).caption
 
 
 def test_a_pipelines_suspects_are_the_mistakes_of_its_cross_validation_on_the_frame():

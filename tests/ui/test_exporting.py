@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -122,7 +123,8 @@ def test_the_command_repeats_the_timing_that_the_dialog_chose(user, tmp_path):
 def test_the_gram_matrix_is_copied_and_saved(user, tmp_path):
     user.keys("Ctrl+T")
     dialog = user.dialog(NumbersDialog)
-    dialog.titles.setCurrentRow(3)
+    (gram,) = dialog.titles.findItems("Gram matrix", Qt.MatchFlag.MatchExactly)
+    dialog.titles.setCurrentItem(gram)
     user.settle()
     dialog.copy.click()
     save(user, dialog, tmp_path / "gram")

@@ -123,14 +123,17 @@ def test_images_offer_their_classes_only_to_classify(user, folder):
 
 @pytest.mark.parametrize(
     ("title", "names"),
-    [("Predict values", ["predicted", "residuals"]), ("Find outliers", ["shares", "ranking"])],
+    [
+        ("Predict values", ["predicted", "residuals", "compare"]),
+        ("Find outliers", ["shares", "ranking"]),
+    ],
 )
 def test_each_task_has_its_evaluation_in_one_submenu_with_keys(user, title, names):
     choose_task(user, title)
     offered = (view for view in user.panes.views.values() if view.is_offered)
     assert [view.name for view in offered if view.group == "Evaluation"] == names
     user.keys("X")
-    for key, name in zip(("Alt+5", "Alt+6"), names, strict=True):
+    for key, name in zip(("Alt+5", "Alt+6"), names[:2], strict=True):
         user.keys(key)
         assert user.panes.active.view.name == name
 
