@@ -12,7 +12,7 @@ from kvis.api.inputs import Inputs, read_inputs
 from kvis.api.saved import label_values
 from kvis.core.arrays import Array
 from kvis.data.dataset import Dataset
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.ui.launch import launch, load_triton_first
 
 

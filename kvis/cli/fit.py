@@ -24,7 +24,7 @@ from kvis.engine.results import Row, game_rows, result_rows
 from kvis.engine.training import Training, advice, evaluate
 from kvis.export import files
 from kvis.models import MODELS, models_for
-from kvis.models.contracts import Classifier, ModelSettings
+from kvis.models.contracts import Classifier
 from kvis.models.dqn.policy import Policy
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.evidence import with_greatest_evidence
@@ -32,6 +32,7 @@ from kvis.models.fitted import Fitted, Score
 from kvis.models.gp import GpSettings
 from kvis.models.large_ridge.model import LargeRidge
 from kvis.models.ridge import RidgeSettings
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.libsvm import check_fits_file
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.threshold import read_threshold, threshold_for

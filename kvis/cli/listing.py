@@ -6,7 +6,7 @@ from kvis.data.images.builtin import BUILT_IN
 from kvis.data.presets import PRESETS
 from kvis.kernels import KERNELS
 from kvis.models import MODELS
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.plots import PLOTS
 from kvis.project.figure import SWITCHES
 

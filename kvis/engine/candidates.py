@@ -5,8 +5,8 @@ from dataclasses import replace
 from kvis.engine.experiment import Experiment
 from kvis.kernels import Linear
 from kvis.models import models_for
-from kvis.models.contracts import ModelSettings
 from kvis.models.pretrained.model import PretrainedSettings, is_downloaded
+from kvis.models.settings import ModelSettings
 from kvis.plots.compare.ranking import has_rare_class
 from kvis.studies.trials import Trial
 

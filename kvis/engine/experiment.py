@@ -21,8 +21,9 @@ from kvis.data.values import ValueSet
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.models import models_for
-from kvis.models.contracts import ModelSettings, Problem
+from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.plane import Plane

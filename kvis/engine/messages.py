@@ -10,8 +10,9 @@ from kvis.engine.pin import Pin
 from kvis.engine.results import Row
 from kvis.engine.timeline import Frame
 from kvis.engine.trained import Ending, Trained
-from kvis.models.contracts import Fact, ModelSettings
+from kvis.models.contracts import Fact
 from kvis.models.fitted import Fitted, Score
+from kvis.models.settings import ModelSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.marks import Picture
 from kvis.plots.viewpoint import Viewpoint

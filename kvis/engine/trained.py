@@ -6,8 +6,9 @@ from typing import Literal, Self
 from kvis.core.arrays import Array
 from kvis.core.settings import Settings
 from kvis.data.images.batch import Framing
-from kvis.models.contracts import Model, ModelSettings, Problem
+from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings
 from kvis.plots.readings import Reading
 
 Ending = Literal["converged", "finished", "stopped", "paused"]

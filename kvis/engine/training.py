@@ -16,9 +16,10 @@ from kvis.engine.experiment import Experiment
 from kvis.engine.timeline import Frame, Timeline
 from kvis.engine.trained import Ending, RestoredRun, Trained
 from kvis.kernels import Gaussian
-from kvis.models.contracts import Classifier, Run
+from kvis.models.contracts import Classifier
 from kvis.models.dqn.policy import History, Policy
 from kvis.models.fitted import Fitted, Score
+from kvis.models.settings import Run
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.readings import Curves, Reading
 from kvis.plots.text import caption, shortened

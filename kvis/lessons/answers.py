@@ -19,8 +19,8 @@ from kvis.lessons.lesson import MOST_STEPS, MOST_TEXT, MOST_TITLE, Lesson
 from kvis.lessons.measures import Value
 from kvis.lessons.tasks import MOST_CONDITIONS, Kind, Reply, Task
 from kvis.project.archive import ANSWERS_SUFFIX
-from kvis.project.decoding import texts
 from kvis.project.encoding import Json
+from kvis.project.json_values import texts
 
 FORMAT, SUFFIX, VERSION = "kvis answers", ANSWERS_SUFFIX, 1
 MOST_MEGABYTES, MOST_LESSONS = 20, 100

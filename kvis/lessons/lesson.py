@@ -22,10 +22,11 @@ from kvis.data.limits import MOST_MEGAPIXELS, MOST_UNPACKED_MEGABYTES, check_lim
 from kvis.engine.experiment import Experiment
 from kvis.lessons.measures import is_measure
 from kvis.lessons.tasks import MOST_CONDITIONS, Condition, Kind, Relation, Task
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.project import Project, decoding, encoding
 from kvis.project.archive import LESSON_SUFFIX, Format
 from kvis.project.encoding import Json
+from kvis.project.json_values import texts
 
 MOST_STEPS, MOST_TITLE, MOST_TEXT = 300, 120, 10_000
 # What a step's `controls` may name, besides the settings of its model, preset and preparation.
@@ -210,7 +211,7 @@ def decode(manifest: Json, arrays: Mapping[str, Array]) -> Lesson:
     require(len(manifest["steps"]) <= MOST_STEPS, "the number of steps")
     projects = _Projects(arrays)
     steps = tuple(_step(entry, arrays, projects) for entry in manifest["steps"])
-    return Lesson(decoding.texts([manifest["title"]])[0], steps)
+    return Lesson(texts([manifest["title"]])[0], steps)
 
 
 class _Projects:
@@ -241,25 +242,25 @@ class _Projects:
 
 
 def _step(entry: Json, arrays: Mapping[str, Array], projects: _Projects) -> Step:
-    title, text, tool = decoding.texts([entry["title"], entry["text"], entry["tool"]])
+    title, text, tool = texts([entry["title"], entry["text"], entry["tool"]])
     require(entry["start"] in get_args(Start), "how a step starts")
     project, picture = projects.of(entry) if entry["project"] else None, b""
     if entry["picture"]:
         projects.count([arrays[entry["picture"]]])
         picture = SavedArrays(arrays).take(entry["picture"], np.uint8, None).tobytes()
         opened(picture)
-    controls, task = decoding.texts(entry["controls"]), entry["task"] and task_of(entry["task"])
+    controls, task = texts(entry["controls"]), entry["task"] and task_of(entry["task"])
     start, has_timeline = entry["start"], bool(entry["timeline"])
     step = Step(title, text, project, controls, tool, start, task or None, picture, has_timeline)
-    return replace(step, notes=decoding.texts([entry.get("notes", "")])[0])
+    return replace(step, notes=texts([entry.get("notes", "")])[0])
 
 
 def task_of(entry: Json) -> Task:
-    text, answer = decoding.texts([entry["text"], entry["answer"]])
+    text, answer = texts([entry["text"], entry["answer"]])
     require(len(entry["when"]) <= MOST_CONDITIONS, "the number of conditions")
-    choices = decoding.texts(entry.get("choices", []))
+    choices = texts(entry.get("choices", []))
     if (withheld := entry.get("withheld")) is not None:
-        recorded = decoding.texts(entry["recorded"])
+        recorded = texts(entry["recorded"])
         require(withheld in get_args(Kind) and all(map(is_measure, recorded)), "a withheld task")
         fits = (withheld == "do", withheld == "choice") == (bool(recorded), bool(choices))
         require(fits, "a withheld task")
@@ -275,10 +276,10 @@ def task_of(entry: Json) -> Task:
 
 
 def _condition(measure: Any, relation: Any, value: Any) -> Condition:
-    is_known = is_measure(decoding.texts([measure])[0]) and relation in get_args(Relation)
+    is_known = is_measure(texts([measure])[0]) and relation in get_args(Relation)
     require(is_known, "a task's condition")
     if isinstance(value, str) and value not in ("inf", "-inf"):
-        return Condition(measure, relation, decoding.texts([value])[0])
+        return Condition(measure, relation, texts([value])[0])
     require(not math.isnan(float(value)), "a task's value")
     return Condition(measure, relation, float(value))
 

@@ -15,7 +15,8 @@ from kvis.data.presets import Recipe
 from kvis.engine.experiment import Experiment
 from kvis.engine.messages import Snapshot
 from kvis.kernels import ExplicitMap, Formula, Linear
-from kvis.models.contracts import Fact, ModelSettings
+from kvis.models.contracts import Fact
+from kvis.models.settings import ModelSettings
 from kvis.plots.context import MOST_GRAM_ROWS
 from kvis.plots.findings import is_stale
 from kvis.plots.novelty.ranking import oddness_of

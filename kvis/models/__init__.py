@@ -4,7 +4,6 @@ from kvis.data.dataset import Form
 from kvis.models.baselines.forest import ForestSettings
 from kvis.models.baselines.neighbours import NeighboursSettings
 from kvis.models.ckn.settings import CknSettings
-from kvis.models.contracts import ModelSettings
 from kvis.models.convnets.settings import CnnSettings, FriedSettings
 from kvis.models.dqn.settings import DqnSettings
 from kvis.models.features.model import FeaturesSettings
@@ -16,6 +15,7 @@ from kvis.models.perceptron import PerceptronSettings
 from kvis.models.pretrained.model import PretrainedSettings
 from kvis.models.rfm import RfmSettings
 from kvis.models.ridge import RidgeSettings
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 
 MODELS: tuple[type[ModelSettings], ...] = (

@@ -14,15 +14,8 @@ from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import (
-    Classifier,
-    Fact,
-    FeatureSpace,
-    Model,
-    ModelSettings,
-    Regressor,
-    Run,
-)
+from kvis.models.contracts import Classifier, Fact, FeatureSpace, Model, Regressor
+from kvis.models.settings import ModelSettings, Run
 
 NO_SPACE = "This model has no feature space, and so no plane."
 

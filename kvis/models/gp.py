@@ -16,10 +16,11 @@ from kvis.core.steps import Pieces, finish
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import Axis, axis_for, interpolated
 from kvis.models.cholesky import Factor, Gram, Singular
-from kvis.models.contracts import Code, Fact, Model, Problem, Run
+from kvis.models.contracts import Fact, Model, Problem
 from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.kernel_sum import KernelSum
 from kvis.models.ridge import GramOf, RidgeModel, RidgeRun, fitting_values
+from kvis.models.settings import Code, Run
 
 LEAST, MOST = 1e-30, 1e30  # of the noise and the amplitude
 _VARIANCE = Number(LEAST, MOST, slider=(1e-4, 1e4), log=True, words=("scale",))

@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 from kvis.core.errors import KvisError
 from kvis.core.settings import setting_like
 from kvis.kernels import Gaussian, Kernel
-from kvis.models.contracts import ModelSettings, Problem
+from kvis.models.contracts import Problem
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 
 

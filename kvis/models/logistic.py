@@ -15,9 +15,10 @@ from kvis.core.steps import Pieces
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.cholesky import Gram, Singular
-from kvis.models.contracts import Code, Fact, Problem, Run
+from kvis.models.contracts import Fact, Problem
 from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.probability import couple, sigmoid
+from kvis.models.settings import Code, Run
 from kvis.models.stepwise import StepwiseRun, Work
 from kvis.models.svm.duals import Duals, Solution
 from kvis.models.svm.model import SvmModel

@@ -12,8 +12,9 @@ from kvis.core.settings import Number, Settings, setting
 from kvis.kernels import Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.kernels.radial import RadialKernel
-from kvis.models.contracts import Code, Fact, Problem, Run
+from kvis.models.contracts import Fact, Problem
 from kvis.models.kernel_settings import KernelSettings
+from kvis.models.settings import Code, Run
 from kvis.models.svm.duals import Duals, Solution
 from kvis.models.svm.model import SvmModel
 

@@ -16,7 +16,7 @@ from kvis.core.steps import Pieces
 from kvis.kernels import Kernel
 from kvis.kernels.metric import Exponential, MetricKernel
 from kvis.models.cholesky import Gram, Singular
-from kvis.models.contracts import Code, Fact, Model, ModelSettings, Problem, Run
+from kvis.models.contracts import Fact, Model, Problem
 from kvis.models.kernel_sum import KernelSum
 from kvis.models.ridge import (
     LOST_PENALTY,
@@ -26,6 +26,7 @@ from kvis.models.ridge import (
     fitting_classes,
     fitting_values,
 )
+from kvis.models.settings import Code, ModelSettings, Run
 from kvis.models.stepwise import StepwiseRun, Work
 
 _SAME_PLACE = 1e-9  # of the points' spread; the direction between closer points is rounding

@@ -15,20 +15,11 @@ from kvis.data.dataset import TaskName
 from kvis.kernels import Gaussian, Kernel
 from kvis.kernels.base import KernelOverflow
 from kvis.models.cholesky import Factor, Gram, Singular
-from kvis.models.contracts import (
-    Code,
-    Expansion,
-    Fact,
-    FeatureSpace,
-    Model,
-    Problem,
-    Regressor,
-    Run,
-    Weight,
-)
+from kvis.models.contracts import Expansion, Fact, FeatureSpace, Model, Problem, Regressor, Weight
 from kvis.models.kernel_settings import CholeskySettings
 from kvis.models.kernel_sum import KernelSum
 from kvis.models.multiclass import HighestScore
+from kvis.models.settings import Code, Run
 from kvis.models.stepwise import StepwiseRun
 
 LOST_PENALTY = (

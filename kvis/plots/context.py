@@ -15,8 +15,9 @@ from kvis.data.dataset import DataKind, Dataset
 from kvis.data.images.batch import ImageBatch
 from kvis.data.images.imageset import ImageSet
 from kvis.kernels.mercer import Mercer
-from kvis.models.contracts import Classifier, Expansion, ModelSettings
+from kvis.models.contracts import Classifier, Expansion
 from kvis.models.fitted import Fitted, Score, training_word
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.extent import Extent
 from kvis.plots.marks import Paint, Points

@@ -6,7 +6,7 @@ from typing import Any
 from kvis.core.settings import Declaration, Kind, Number, Settings
 from kvis.expressions.typed import Typed
 from kvis.expressions.typeset import plain_text
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.context import PlotContext
 from kvis.plots.text import figure, shortened

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from kvis.core.arrays import Array, require
 from kvis.data.schema import DataFile
-from kvis.project.decoding import decode, decode_data, texts
+from kvis.project.decoding import decode, decode_data
 from kvis.project.encoding import Json, encode
+from kvis.project.json_values import texts
 from kvis.project.project import Project
 
 _KEYS = "file", "test_file"

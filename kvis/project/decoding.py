@@ -1,8 +1,8 @@
 """A project from JSON and named arrays. Every value is checked, and a wrong one raises."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from typing import Any, TypeVar, get_args
+from dataclasses import replace
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -25,24 +25,15 @@ from kvis.engine.experiment import Experiment, Preparation
 from kvis.engine.pin import Pin
 from kvis.engine.trained import Ending, Trained
 from kvis.models import MODELS, models_for
-from kvis.models.contracts import Classifier, ModelSettings
+from kvis.models.contracts import Classifier
 from kvis.models.fitted import Fitted
-from kvis.plots import PLOTS
-from kvis.plots.camera import Camera
-from kvis.plots.categories import Categories, columns_of
-from kvis.plots.extent import Extent
-from kvis.plots.games import COLOURINGS
-from kvis.plots.hiding import HIDEABLE, switched
-from kvis.plots.images.gallery import SORTINGS
-from kvis.plots.plane import Plane
+from kvis.models.settings import ModelSettings
 from kvis.plots.readings import Reading
-from kvis.plots.rows.query import MOST_LETTERS, TESTS, RowQuery
-from kvis.plots.theory.maps import Maps
 from kvis.plots.threshold import THRESHOLDS
-from kvis.plots.viewpoint import OWN_KERNELS, PIXELS, UNCERTAINTIES, Viewpoint
 from kvis.project.encoding import Json
 from kvis.project.figure_json import edits_from
-from kvis.project.layout import POINTS_VIEW, Layout
+from kvis.project.json_values import real, texts, whole
+from kvis.project.layout_json import layout_from
 from kvis.project.left_out import LONGEST_NAME, MOST_NAMES
 from kvis.project.project import Project
 from kvis.project.trials import decode_trials
@@ -75,7 +66,7 @@ def decode(manifest: Json, arrays: Mapping[str, Array], data: Dataset | None = N
     experiment = Experiment(data, *_choices(manifest), recipe, touched, *later)
     model = experiment.model
     require(type(model) in models_for(experiment.data.form), "the kind of model")
-    layout = _layout(manifest["layout"], SavedArrays(arrays, "plane/"), data)
+    layout = layout_from(manifest["layout"], SavedArrays(arrays, "plane/"), data)
     entries = manifest.get("findings", {})
     findings = {name: _finding(name, entry, arrays) for name, entry in entries.items()}
     pin = _pin(manifest["pin"], arrays, experiment) if manifest.get("pin") else None
@@ -106,7 +97,7 @@ def _threshold(entry: Json) -> float:
 def _kept_labels(manifest: Json) -> tuple[tuple[int, float], ...]:
     pairs = manifest.get("kept_labels", [])
     require(isinstance(pairs, list), "the kept labels")
-    return tuple((_whole(key, 0, 2**52), _real(target, -1e100, 1e100)) for key, target in pairs)
+    return tuple((whole(key, 0, 2**52), real(target, -1e100, 1e100)) for key, target in pairs)
 
 
 def _model(entry: Json) -> ModelSettings:
@@ -137,7 +128,7 @@ def _finding(name: str, entry: Json, arrays: Mapping[str, Array]) -> Finding:
         study = decode_trials(study, entry, _model, SavedArrays(arrays))
     fingerprint, note = texts([entry["fingerprint"], entry["note"]])
     found = study.thaw(SavedArrays(arrays, f"findings/{name}/"))
-    return Finding(study, fingerprint, found, _real(entry["share"], 0, 1), note)
+    return Finding(study, fingerprint, found, real(entry["share"], 0, 1), note)
 
 
 def _settings(settings: Group, values: Json) -> Group:
@@ -152,29 +143,6 @@ def _settings(settings: Group, values: Json) -> Group:
     return settings
 
 
-def texts(values: Any) -> tuple[str, ...]:
-    require(isinstance(values, list) and all(isinstance(v, str) for v in values), "a name")
-    "".join(values).encode()  # raises on half a surrogate pair, which JSON allows
-    return tuple(values)
-
-
-def _whole(value: Any, low: int, high: int) -> int:
-    return int(Number(low, high, whole=True).check(value))
-
-
-def _id(value: Any) -> int | None:
-    return None if value is None else _whole(value, 0, 2**52)
-
-
-def _real(value: Any, low: float, high: float) -> float:
-    return float(Number(low, high).check(value))
-
-
-def _clamped(value: Any, low: float, high: float) -> float:
-    """For layout values, which are clamped: a pane dragged shut must not stop a project opening."""
-    return min(high, max(low, _real(value, -1e300, 1e300)))
-
-
 def _points(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
     stored, (source, label) = SavedArrays(arrays, "data/"), texts([entry["source"], entry["label"]])
     schema = Schema(
@@ -184,8 +152,8 @@ def _points(entry: Json, arrays: Mapping[str, Array]) -> Dataset:
         bool(entry["merge_spellings"]),
         bool(entry["named"]),
         texts(entry["file_columns"]),
-        _whole(entry["first_index"], 0, 1),
-        tuple(_real(edge, -1e100, 1e100) for edge in entry.get("bins", ())),
+        whole(entry["first_index"], 0, 1),
+        tuple(real(edge, -1e100, 1e100) for edge in entry.get("bins", ())),
     )
     X = stored.take("X", float, None, len(schema.features))
     require(schema.features, "the features")
@@ -225,7 +193,7 @@ def _images(entry: Json, arrays: Mapping[str, Array]) -> ImageSet:
     )
     y, ids, split_keys, classes = _labelling(entry, stored, len(batch))
     data = ImageSet.of_batch(batch, y, classes, framing, source)
-    ends = [_real(end, -1e39, 1e39) for end in images.get("levels") or ()]
+    ends = [real(end, -1e39, 1e39) for end in images.get("levels") or ()]
     levels = Levels(*ends) if ends else None
     return replace(data, ids=ids, split_keys=split_keys, unsorted=unsorted, levels=levels)
 
@@ -269,135 +237,7 @@ def _trained(entry: Json, arrays: Mapping[str, Array], experiment: Experiment) -
     tested = min(int(experiment.held_out.sum()), experiment.policy.sample)
     tested *= experiment.data.task == "classify"
     readings = tuple(Reading.of_numbers(numbers, tested) for numbers in curves.tolist())
-    step = _whole(entry["step"], 0, 2**53)
+    step = whole(entry["step"], 0, 2**53)
     seen = stored.take("seen", int, None) if "seen" in arrays else None
     fitted = Fitted(model, scaler)
     return Trained(fitted, entry["ending"], step, readings, alignment, settings, seen, framing)
-
-
-def _layout(entry: Json, stored: SavedArrays, data: Dataset) -> Layout:
-    panes, views = texts(entry["panes"]), {POINTS_VIEW, *(plot.name for plot in PLOTS)}
-    require(len(set(panes) & views) == len(panes) == 4 and len(entry["splits"]) == 3, "panes")
-    extent = pair = None
-    if entry["extent"]:
-        extent = Extent(*(_real(end, -1e120, 1e120) for end in entry["extent"]))
-        require((extent.size > 0).all(), "the extent")
-    if entry["pair"]:
-        first, second = (_whole(label, 0, MOST_CLASSES) for label in entry["pair"])
-        require(first < second, "the pair of classes")
-        pair = first, second
-    plane = entry["plane"] and _plane(entry["plane"], stored, data)
-    if plane and not plane.categories:
-        plane = plane.with_categories(data)
-        extent = None if any(plane.levels) else extent
-    width, height = (round(_clamped(side, 1, 100_000)) for side in entry["size"])
-    closed = tuple(sorted({_whole(place, 0, 3) for place in entry.get("closed", ())}))
-    require(len(closed) < len(panes), "the closed panes")
-    choices = _theory_choices(entry, data) | _image_choices(entry, data) | _game_choices(entry)
-    return Layout(
-        panes,
-        tuple(_clamped(share, 0.01, 0.99) for share in entry["splits"]),
-        None if entry["maximised"] is None else _whole(entry["maximised"], 0, 3),
-        (width, height),
-        {view: _camera(camera) for view, camera in entry["cameras"].items()},
-        _clamped(entry["lifted"], 0, 1),
-        Viewpoint(extent, pair, plane, _hidden(entry), columns_3d=_columns(entry, data), **choices),
-        closed=closed,
-        rows=_query(entry.get("rows", {})),
-    )
-
-
-def _query(entry: Json) -> RowQuery:
-    usual = asdict(RowQuery())
-    given = {key: entry.get(key, value) for key, value in usual.items()}
-    require(all(type(given[key]) is type(usual[key]) for key in usual), "the table's filters")
-    texts([value for value in given.values() if isinstance(value, str)])
-    query = RowQuery(**given)
-    is_short = max(len(query.search), len(query.value)) <= MOST_LETTERS
-    require(is_short and query.test in TESTS, "the table's filters")
-    return query
-
-
-def _columns(entry: Json, data: Dataset) -> tuple[int, ...]:
-    columns = tuple(_whole(first, 0, 2**31) for first in entry.get("columns_3d", ()))
-    is_valid = len(columns) == 3 and len(set(columns) & columns_of(data).keys()) == 3
-    require(not columns or is_valid, "the three columns")
-    return columns
-
-
-def _hidden(entry: Json) -> tuple[str, ...]:
-    kinds = texts(entry.get("hidden", []))
-    require(set(kinds) <= set(HIDEABLE), "the hidden marks")
-    return switched(() if entry.get("net") is True else ("net",), kinds, on=False)
-
-
-def _theory_choices(entry: Json, data: Dataset) -> dict[str, Any]:
-    probe, bumps, count = entry.get("probe"), entry.get("bumps"), entry.get("feature_count")
-    title, downwards = entry.get("order", Viewpoint.order)
-    maps, chosen = texts(entry.get("maps", [])), entry.get("chosen", [])
-    require(not probe or len(probe) == len(data.features), "the probe")
-    require(len(maps) in (0, 3) and len(chosen) <= 3, "the maps and the chosen points")
-    Maps(*maps)  # raises if a formula is wrong
-    uncertainty = entry.get("uncertainty", Viewpoint.uncertainty)
-    require(uncertainty in UNCERTAINTIES, "the view of uncertainty")
-    own_kernel = entry.get("own_kernel", Viewpoint.own_kernel)
-    require(own_kernel in OWN_KERNELS, "the network's kernel")
-    column = None if entry.get("column") is None else _whole(entry["column"], 0, 2**31)
-    require(column is None or column in columns_of(data), "the chosen column")
-    return {
-        "column": column,
-        "own_kernel": own_kernel,
-        "row": _id(entry.get("row")),
-        "uncertainty": uncertainty,
-        "probe": tuple(_real(value, -1e120, 1e120) for value in probe) if probe else None,
-        "bumps": None if bumps is None else _whole(bumps, 0, 2**31),
-        "random_width": _whole(entry.get("random_width", Viewpoint.random_width), 1, 2**31),
-        "feature_count": None if count is None else _whole(count, 1, 2**31),
-        "order": (texts([title])[0], bool(downwards)),
-        "maps": maps,
-        "chosen": tuple(_whole(key, 0, 2**52) for key in chosen),
-    }
-
-
-def _image_choices(entry: Json, data: Dataset) -> dict[str, Any]:
-    cell = tuple(_whole(label, 0, MOST_CLASSES) for label in entry.get("cell") or ())
-    sorting = entry.get("sorting", Viewpoint.sorting)
-    require(len(cell) in (0, 2) and sorting in SORTINGS, "the gallery")
-    lowest = {"image": -(2**52), "explained": 0, "layer": PIXELS, "opened": PIXELS, "stage": 0}
-    given = {k: _whole(entry[k], lowest[k], 2**52) for k in lowest if entry.get(k) is not None}
-    is_valid = cell and max(cell) < len(data.classes)
-    return given | {"sorting": sorting, "cell": cell if is_valid else None}
-
-
-def _game_choices(entry: Json) -> dict[str, Any]:
-    colouring, scores = entry.get("colouring", Viewpoint.colouring), entry.get("scores", [])
-    require(colouring in COLOURINGS and isinstance(scores, list), "the game's views")
-    return {"colouring": colouring, "scores": tuple(_real(score, -1e9, 1e9) for score in scores)}
-
-
-def _camera(entry: Json) -> Camera:
-    right, down = (_clamped(shift, -1e6, 1e6) for shift in entry["pan"])
-    angles = _real(entry["azimuth"], -1e6, 1e6), _clamped(entry["elevation"], -89, 89)
-    return Camera(*angles, _clamped(entry["zoom"], 0.01, 100), (right, down))
-
-
-def _plane(entry: Json, stored: SavedArrays, data: Dataset) -> Plane:
-    width, axes = len(data.features), texts(entry["axes"])
-    columns = tuple(_whole(column, 0, width - 1) for column in entry["columns"])
-    require(len(axes) == 2 and len(columns) <= 2, "the plane")
-    categories = Categories()
-    if "plane/binary" in stored.arrays:
-        categories = Categories(Categories.of(data).texts, stored.take("binary", int, None))
-        require(set(columns) <= columns_of(data).keys(), "the plane")
-        require(((categories.binary >= 0) & (categories.binary < width)).all(), "the plane")
-    return Plane(
-        stored.take("centre", float, width),
-        stored.take("directions", float, 2, width),
-        stored.take("projector", float, width, 2),
-        columns,
-        axes,
-        bool(entry["equal_axes"]),
-        texts([entry["note"]])[0],
-        categories,
-        row=_id(entry.get("row")),
-    ).suited_to(data)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kvis.models import models_for
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.project.project import Project
 
 MOST_NAMES, LONGEST_NAME = 2, 300  # the model on show, and the pinned one

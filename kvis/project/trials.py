@@ -11,8 +11,8 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Number
 from kvis.data.presets import SEEDS
 from kvis.data.scaling import SCALINGS
-from kvis.models.contracts import ModelSettings
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings
 from kvis.plots.compare.ranking import Ranking, measures_for, words_of
 from kvis.plots.context import PlotContext
 from kvis.plots.threshold import THRESHOLDS

@@ -13,9 +13,10 @@ from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps, within
 from kvis.features import MAPS, FeatureMap
 from kvis.kernels import Gaussian
-from kvis.models.contracts import Model, ModelSettings, Problem
+from kvis.models.contracts import Model, Problem
 from kvis.models.features.model import FeaturesModel, FeaturesSettings
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, solving
 from kvis.studies.tuning import Tuning

@@ -20,8 +20,9 @@ from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ChosenImage
 from kvis.data.presets import Recipe
 from kvis.data.scaling import Scaler, Unfiller
-from kvis.models.contracts import Model, ModelSettings, Problem, Run
+from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted, training_word
+from kvis.models.settings import ModelSettings, Run
 from kvis.studies.grid import PictureGrid
 from kvis.tasks import TASKS
 

@@ -11,7 +11,8 @@ from kvis.core.errors import KvisError
 from kvis.core.steps import Steps, within
 from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ImageSet
-from kvis.models.contracts import Model, ModelSettings
+from kvis.models.contracts import Model
+from kvis.models.settings import ModelSettings
 from kvis.studies.base import StudyInput
 from kvis.studies.parallel import spread
 

@@ -20,8 +20,9 @@ from kvis.data.images.batch import ImageBatch, Shape
 from kvis.data.images.imageset import ImageSet
 from kvis.data.scaling import Scaler
 from kvis.data.schema import Schema
-from kvis.models.contracts import Classifier, Model, ModelSettings, Problem
+from kvis.models.contracts import Classifier, Model, Problem
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings
 from kvis.studies.base import StudyInput, solving
 from kvis.tasks import TASKS
 

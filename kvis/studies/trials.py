@@ -9,7 +9,7 @@ import numpy as np
 from kvis.core.arrays import Array
 from kvis.core.errors import explain
 from kvis.data.dataset import TaskName
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.studies.base import StudyInput, settings_text
 
 

@@ -13,8 +13,9 @@ from kvis.core.settings import Number, setting, setting_like
 from kvis.core.steps import Steps
 from kvis.data.dataset import TaskName
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import ModelSettings, Problem, Run
+from kvis.models.contracts import Problem
 from kvis.models.fitted import Fitted
+from kvis.models.settings import ModelSettings, Run
 from kvis.models.svm.settings import SvmSettings
 from kvis.studies.base import Finding, Split, Study, StudyInput, counted, settings_text, solving
 from kvis.studies.parallel import Workers, spread

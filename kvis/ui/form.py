@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.settings import Declaration, Settings
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.ui.fields import Field, FormulaField, VariantField, field_for
 from kvis.ui.magnifying import keep_width
 from kvis.ui.state import AppState

@@ -12,9 +12,9 @@ from kvis.export.script import forms
 from kvis.export.script.reading import find_reading
 from kvis.export.script.source import assignment, import_lines
 from kvis.export.script.table import reading_note, table_script
-from kvis.models.contracts import Code
 from kvis.models.dqn.script import game_script
 from kvis.models.dqn.settings import DqnSettings
+from kvis.models.settings import Code
 
 _SCRIPT = '''\
 """{title}, exported from kvis. Run it to train the model and print {form.figure}."""

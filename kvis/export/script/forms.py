@@ -10,7 +10,7 @@ from kvis.core.errors import KvisError
 from kvis.data.imported import shortest
 from kvis.data.scaling import ROUNDING
 from kvis.engine.experiment import Experiment
-from kvis.models.contracts import Code
+from kvis.models.settings import Code
 
 MOST_SCRIPT_CELLS = 5_000_000
 _SCALINGS = {

@@ -14,7 +14,7 @@ from kvis.engine.experiment import Experiment
 from kvis.export.script import forms
 from kvis.export.script.reading import FileRows, Reader, Reading, example_rows, features_call
 from kvis.export.script.source import Named, assignment, import_lines, quoted_parts
-from kvis.models.contracts import Code
+from kvis.models.settings import Code
 
 _HEAD = '''\
 """{title}, exported from kvis. It trains the model on {origin}.

@@ -21,9 +21,9 @@ from kvis.expressions.typed import Typed
 from kvis.kernels import ExplicitMap
 from kvis.lessons.measures import key_of
 from kvis.lessons.tasks import Task
-from kvis.models.contracts import ModelSettings
 from kvis.models.dqn.policy import Policy
 from kvis.models.nets.drawn import most_width
+from kvis.models.settings import ModelSettings
 from kvis.plots.extent import ticks
 from kvis.plots.play import MOVES_BEFORE_A_FIGURE, watched_match
 from kvis.plots.readings import Curves

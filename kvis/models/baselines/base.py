@@ -7,8 +7,9 @@ import numpy as np
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
-from kvis.models.contracts import Code, ModelSettings, Problem
+from kvis.models.contracts import Problem
 from kvis.models.multiclass import HighestScore
+from kvis.models.settings import Code, ModelSettings
 
 BASELINE = "Baseline"
 _BODY = """\

@@ -11,7 +11,8 @@ from kvis.core.devices import choose_device
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, Settings, setting
 from kvis.models.baselines.base import BaselineSettings, Shares, estimator_code
-from kvis.models.contracts import Code, Fact, Model, Problem, Regressor, Run
+from kvis.models.contracts import Fact, Model, Problem, Regressor
+from kvis.models.settings import Code, Run
 from kvis.models.stepwise import ON_THE_CPU
 
 MOST_CELLS = 500_000  # points × features that a split tries, as one tree cannot be interrupted

@@ -10,7 +10,8 @@ from kvis.core.arrays import Array, SavedArrays, blocks, require
 from kvis.core.settings import Number, setting
 from kvis.core.steps import Pieces
 from kvis.models.baselines.base import BaselineSettings, Shares, estimator_code
-from kvis.models.contracts import Code, Fact, Model, Problem, Regressor, Run
+from kvis.models.contracts import Fact, Model, Problem, Regressor
+from kvis.models.settings import Code, Run
 from kvis.models.stepwise import StepwiseRun
 
 _FURTHEST = 1e150  # the square of a distance must stay finite

@@ -13,7 +13,8 @@ from kvis.data.images.appearance import are_photographs, may_be_mirrored
 from kvis.data.images.batch import Shape
 from kvis.models.augmentation import AUGMENTATIONS
 from kvis.models.ckn.layer import ANGLES, Layout, Method
-from kvis.models.contracts import Classifier, ModelSettings, Problem, Run
+from kvis.models.contracts import Classifier, Problem
+from kvis.models.settings import ModelSettings, Run
 
 MOST_CELLS = 1 << 25  # in one layer, for one image
 _FIRST_SIDE = 14  # of the first layer's maps, if its pooling is left to the image's size

@@ -10,10 +10,11 @@ from kvis.core.settings import Choice, Declaration, Number, Widths, setting, set
 from kvis.data.dataset import TaskName
 from kvis.data.images.appearance import are_photographs, may_be_mirrored
 from kvis.models.augmentation import AUGMENTATIONS
-from kvis.models.contracts import NetworkSettings, Problem, Run
+from kvis.models.contracts import Problem
 from kvis.models.convnets.model import LENET_UNITS, Checkpoint, ConvnetModel
 from kvis.models.convnets.parts import Convolution, Dense, Fried, Part, Pooling, Sizes
 from kvis.models.layered import saved_image
+from kvis.models.settings import NetworkSettings, Run
 
 FEWEST_VALIDATING = 30  # fewer images could not tell two networks apart
 # For each design: the first convolution strides over a larger image to come down to this side.

@@ -9,10 +9,11 @@ from kvis.core.arrays import SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, Number, setting
 from kvis.data.games import GAMES, Game
-from kvis.models.contracts import NetworkSettings, Problem, Run
+from kvis.models.contracts import Problem
 from kvis.models.convnets.model import named_arrays
 from kvis.models.dqn.policy import TEST_EPISODES, History, Policy, parts_for
 from kvis.models.layered import saved_image
+from kvis.models.settings import NetworkSettings, Run
 
 _SWITCH = Choice({"on": "On", "off": "Off"})
 _AUTO = ("auto",)

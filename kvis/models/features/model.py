@@ -11,19 +11,11 @@ from kvis.data.dataset import TaskName
 from kvis.features import MAPS, FeatureMap
 from kvis.features.base import Plan
 from kvis.kernels import Gaussian
-from kvis.models.contracts import (
-    Code,
-    Fact,
-    FeatureSpace,
-    ModelSettings,
-    Problem,
-    Run,
-    Weight,
-    objective_fact,
-)
+from kvis.models.contracts import Fact, FeatureSpace, Problem, Weight, objective_fact
 from kvis.models.features.ridge import FeaturesRegressor, check_size, fitting
 from kvis.models.multiclass import OneAgainstOne
 from kvis.models.ridge import RidgeSettings
+from kvis.models.settings import Code, ModelSettings, Run
 from kvis.models.stepwise import StepwiseRun
 from kvis.models.svm.settings import SvmSettings
 

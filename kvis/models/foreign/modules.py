@@ -11,8 +11,9 @@ from typing import Any
 from kvis.core.arrays import SavedArrays
 from kvis.core.errors import KvisError, quoted
 from kvis.data.dataset import Dataset
-from kvis.models.contracts import OWN_FAMILY, Model, ModelSettings, Problem, Run
+from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted
+from kvis.models.settings import OWN_FAMILY, ModelSettings, Run
 
 NO_TRAINING = (
     "This needs the model trained anew, and kvis never trains your module. Choose one of kvis's "

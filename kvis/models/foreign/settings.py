@@ -12,12 +12,13 @@ from sklearn.base import clone
 from kvis.core.arrays import Array, SavedArrays
 from kvis.core.errors import KvisError
 from kvis.data.dataset import Dataset, TaskName
-from kvis.models.contracts import OWN_FAMILY, Code, Model, ModelSettings, Problem, Run
+from kvis.models.contracts import Model, Problem
 from kvis.models.foreign.columns import Columns
 from kvis.models.foreign.fitting import Fit
 from kvis.models.foreign.parameters import Parameter, parameters, to_estimator
 from kvis.models.foreign.run import EstimatorRun
 from kvis.models.foreign.structure import blamed, is_search, parameters_of, taken_apart, title_of
+from kvis.models.settings import OWN_FAMILY, Code, ModelSettings, Run
 
 # What each of an SVM's kernels has no use for.
 _UNUSED = {

@@ -3,11 +3,12 @@
 import textwrap
 
 from kvis.core.steps import finish
-from kvis.models.contracts import Code, Problem
+from kvis.models.contracts import Problem
 from kvis.models.large_ridge import eigenpro, reduction, system
 from kvis.models.large_ridge.falkon import choosing_centres
 from kvis.models.large_ridge.run import method_for, setting_up
 from kvis.models.ridge import RidgeSettings
+from kvis.models.settings import Code
 
 _START = """\
 def k(A, B):

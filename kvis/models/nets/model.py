@@ -11,19 +11,10 @@ import numpy as np
 from kvis.core.arrays import BLOCK_WORK, Array, SavedArrays, blocks
 from kvis.core.settings import Choice, Declaration, Number, Widths, setting
 from kvis.core.steps import check_cancelled
-from kvis.models.contracts import (
-    Code,
-    Fact,
-    FeatureSpace,
-    Model,
-    NetworkSettings,
-    Problem,
-    Regressor,
-    Run,
-    Weight,
-)
+from kvis.models.contracts import Fact, FeatureSpace, Model, Problem, Regressor, Weight
 from kvis.models.layered import Layer, Network, inner_products, parameter_count, saved_image
 from kvis.models.nets.tangent import DenseNetwork
+from kvis.models.settings import Code, NetworkSettings, Run
 
 _PENALTY = Number(0, 1e3, slider=(0, 1e-1), log=True)
 _PRESET = Declaration(

@@ -14,23 +14,14 @@ from kvis.core.arrays import Array, SavedArrays, require
 from kvis.core.errors import KvisError
 from kvis.core.settings import Number, setting, setting_like
 from kvis.kernels.networks import Ntk
-from kvis.models.contracts import (
-    Code,
-    Fact,
-    FeatureSpace,
-    Model,
-    ModelSettings,
-    Problem,
-    Regressor,
-    Run,
-    Weight,
-)
+from kvis.models.contracts import Fact, FeatureSpace, Model, Problem, Regressor, Weight
 from kvis.models.layered import inner_products
 from kvis.models.multiclass import HighestScore
 from kvis.models.nets.closed_form import MOST_MODES, Race
 from kvis.models.nets.model import weights_between
 from kvis.models.nets.scaled import ScaledNetwork
 from kvis.models.nets.tangent import DenseNetwork
+from kvis.models.settings import Code, ModelSettings, Run
 
 MOST_POINTS, MOST_WEIGHTS = 1000, 5_000_000
 _MOST_KEPT_CELLS = 1 << 15

@@ -3,9 +3,10 @@
 import numpy as np
 
 from kvis.kernels.networks import BIAS_VARIANCE, WEIGHT_VARIANCE, Ntk
-from kvis.models.contracts import Code, Problem
+from kvis.models.contracts import Problem
 from kvis.models.nets.wide import WideSettings
 from kvis.models.nets.wide_run import MOST_RISE, RENEWAL, ROUNDING, targets_of
+from kvis.models.settings import Code
 
 _VALUES = (
     "mean, spread = y.mean(), y.std() if np.ptp(y) else 1.0\ny = (y[:, None] - mean) / spread",

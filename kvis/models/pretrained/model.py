@@ -14,8 +14,9 @@ from kvis.core.settings import Choice, Kind, setting, setting_like
 from kvis.data.dataset import TaskName
 from kvis.data.images.batch import ImageBatch
 from kvis.kernels import Gaussian, Kernel
-from kvis.models.contracts import Fact, Model, ModelSettings, Problem, Run, Weight
+from kvis.models.contracts import Fact, Model, Problem, Weight
 from kvis.models.feature_cache import DIGEST_BYTES, FeatureCache, digest
+from kvis.models.settings import ModelSettings, Run
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.single import OneClassModel

@@ -23,7 +23,8 @@ from kvis.data.scaling import Scaler
 from kvis.data.schema import Schema
 from kvis.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 from kvis.kernels.base import KernelOverflow
-from kvis.models.contracts import Model, ModelSettings
+from kvis.models.contracts import Model
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.settings import SvmSettings
 from kvis.models.svm.single import DENSITY_MARKS, OneClassModel, SingleMachine, SvrModel

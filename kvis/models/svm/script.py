@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kvis.models.contracts import Code, Problem
+from kvis.models.contracts import Problem
+from kvis.models.settings import Code
 
 if TYPE_CHECKING:
     from kvis.models.svm.settings import SvmSettings

@@ -10,7 +10,8 @@ from kvis.core.errors import KvisError
 from kvis.core.settings import Choice, ClassWeights, Number, Variant, Weighting, setting
 from kvis.data.dataset import TaskName
 from kvis.kernels import KERNELS, Gaussian, Kernel
-from kvis.models.contracts import Code, ModelSettings, Problem, Run
+from kvis.models.contracts import Problem
+from kvis.models.settings import Code, ModelSettings, Run
 from kvis.models.svm.model import SvmModel
 from kvis.models.svm.script import svm_code
 from kvis.models.svm.single import OneClassModel, SingleMachine, SvrModel

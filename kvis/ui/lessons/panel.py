@@ -11,7 +11,7 @@ from kvis.data.presets import Recipe
 from kvis.engine.experiment import Preparation
 from kvis.lessons import course
 from kvis.lessons.measures import key_of
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.form import Form
 from kvis.ui.lessons.controller import LessonController

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from kvis.core.steps import at_once
 from kvis.engine.experiment import Experiment
 from kvis.engine.jobs import Job
-from kvis.models.contracts import ModelSettings
 from kvis.models.evidence import with_greatest_evidence
 from kvis.models.gp import GpSettings
+from kvis.models.settings import ModelSettings
 from kvis.ui.state import AppState
 from kvis.ui.widgets import action, button, row
 

@@ -11,7 +11,7 @@ from kvis.core.devices import DEVICES, present_devices
 from kvis.core.steps import at_once
 from kvis.models import MODELS, models_for
 from kvis.models.baselines.base import BASELINE
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.ui.fields import VariantField
 from kvis.ui.form import LABEL_WIDTH, Fold, Form

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from kvis.engine.experiment import Experiment
 from kvis.engine.results import Row
-from kvis.models.contracts import ModelSettings
+from kvis.models.settings import ModelSettings
 from kvis.plots.text import caption
 from kvis.ui.state import AppState
 from kvis.ui.widgets import STRETCH, column, holding, label, row, tip
