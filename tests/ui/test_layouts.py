@@ -12,6 +12,7 @@ from kvis.models import models_for
 from kvis.models.baselines.forest import ForestSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots import plots_for
+from kvis.project.layout import POINTS_VIEW
 from kvis.ui.dialogs.commands import CommandDialog
 
 every_layout = pytest.mark.parametrize("named", named_layouts(), ids=lambda one: one.name)
@@ -34,7 +35,7 @@ def test_the_users_own_points_stay(named):
         project = named.applied(own)
         assert project.experiment.data is own.data
         assert type(project.experiment.model) in models_for(form)
-        assert set(project.layout.panes) <= {plot.name for plot in plots_for(form)}
+        assert set(project.layout.panes) <= {POINTS_VIEW, *(p.name for p in plots_for(form))}
 
 
 def _own(name, **changes):
