@@ -102,6 +102,24 @@ def test_exports(kvis, tmp_path, source, name, mark):
     assert mark in (tmp_path / name).read_bytes()
 
 
+@pytest.mark.parametrize(
+    "view", ["input-3d", "overview", "importance", "dependence", "suspects", "compare"]
+)
+def test_a_model_is_explained(kvis, tmp_path, view):
+    kvis("fit", "shell", "--set", "kernel=linear", "--holdout", "0.3", "--save", "a.kvis")
+    kvis("export", "a.kvis", "a.png", "--view", view)
+    with Image.open(tmp_path / "a.png") as image:
+        assert colourful(image) > 0.0005
+
+
+def test_a_tables_script_reads_the_users_file(kvis, tmp_path):
+    (tmp_path / "a.csv").write_text("x,class\n0,low\n1,low\n8,high\n9,high\n")
+    kvis("fit", "a.csv", "--save", "a.kvis")
+    kvis("export", "a.kvis", "a.py")
+    assert "FILE = " in (tmp_path / "a.py").read_text()
+    assert b"100" in subprocess.check_output([sys.executable, "a.py"], cwd=tmp_path)
+
+
 def test_a_missing_extra_is_explained(kvis):
     assert "self-contained app" in kvis("export", SAVED / "table-mlp.kvis", "a.onnx", status=2)
 
