@@ -141,10 +141,8 @@ def _with_foreign(X: Any, y: Any, model: Any, tested: int) -> Inputs:
     settings = Source.of(model, points.columns, data, labels).settings()
     experiment = Experiment(data, settings, _preparation(data))
     if is_fitted and len(data):
-        problem, scaler = experiment.problem()
-        outcome = settings.fit_of(problem).as_fitted(model)
-        trained = Trained(outcome.fitted.after(scaler), "finished")
-        experiment = experiment.with_trained(trained)
+        outcome = settings.fit_of(experiment.problem()[0]).as_fitted(model)
+        experiment = experiment.with_trained(Trained(outcome.fitted, "finished"))
         points = replace(points, notes=(*points.notes, *outcome.warnings))
     return Inputs(experiment, labels, points.columns, points.notes)
 

@@ -83,37 +83,3 @@ class Scaler:
     def names(self, features: tuple[str, ...]) -> tuple[str, ...]:
         """Of what it makes of these features."""
         return features
-
-    def after(self, scaler: "Scaler") -> "Scaler":
-        """With a first step that changes no number."""
-        return scaler if self.is_identity else self
-
-
-@dataclass(frozen=True, eq=False)
-class Unfiller(Scaler):
-    """For a model that takes blanks: it knows the table's filled rows, and gives them NaN again.
-
-    Any other row stays as it is, such as a node of a grid.
-    """
-
-    rows: Array  # each as one value of bytes, sorted
-    blanks: Array
-
-    @classmethod
-    def of(cls, X: Array, blanks: Array) -> Self:
-        """A filled row that equals a complete one is taken for that."""
-        rows, is_filled = _as_bytes(X), np.asarray(blanks.any(axis=1))
-        is_filled[is_filled] = ~np.isin(rows[is_filled], rows[~is_filled])
-        known, firsts = np.unique(rows[is_filled], return_index=True)
-        return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]), known, blanks[is_filled][firsts])
-
-    def __call__(self, X: Array) -> Array:
-        X = np.array(X, float)
-        if len(self.rows):
-            places = np.searchsorted(self.rows, rows := _as_bytes(X)).clip(max=len(self.rows) - 1)
-            X[(self.rows[places] == rows)[:, None] & self.blanks[places]] = np.nan
-        return X
-
-
-def _as_bytes(X: Array) -> Array:
-    return np.ascontiguousarray(X, float).view(f"V{8 * X.shape[1]}")[:, 0]

@@ -16,7 +16,7 @@ from kvis.data.dataset import DataKind, Dataset, TaskName
 from kvis.data.games import GameData
 from kvis.data.images.imageset import ImageSet
 from kvis.data.presets import SEEDS, Recipe
-from kvis.data.scaling import SCALINGS, Scaler, Unfiller
+from kvis.data.scaling import SCALINGS, Scaler
 from kvis.data.values import ValueSet
 from kvis.engine.trained import Trained
 from kvis.kernels import ExplicitMap, Gaussian
@@ -182,7 +182,7 @@ class Experiment:
         else:
             X, scaler = data.X, Scaler.identity()
         if model.takes_blanks:
-            X, scaler = np.where(data.blanks, np.nan, X), Unfiller.of(self.data.X, self.data.blanks)
+            X = np.where(data.blanks, np.nan, X)
         rows = X, data.targets, data.ids
         return Problem(*rows, data.classes, self.preparation.seed, batch, task=data.task), scaler
 

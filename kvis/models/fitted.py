@@ -11,6 +11,7 @@ import numpy as np
 from kvis.core.arrays import Array, grid_points
 from kvis.core.devices import SMALL_BYTES, one_blas_thread
 from kvis.core.errors import KvisError
+from kvis.data.dataset import Dataset
 from kvis.data.scaling import Scaler
 from kvis.expressions.tree import FormulaError
 from kvis.kernels.base import KernelOverflow
@@ -39,16 +40,23 @@ class Fitted:
     equivalent: ModelSettings | None = None
     remarks: tuple[Fact, ...] = ()
     came_fitted: bool = False  # as the user's program fitted it, before any edit
+    # Which features the user's model takes blanks in, as NaN. All other blanks stay filled.
+    blank_features: Array | None = None
 
     @classmethod
     def of(cls, run: Run, scaler: Scaler) -> "Fitted":
-        """`scaler` made the run's problem. The user's pipeline adds steps of its own to it."""
-        own: Callable[[Scaler], Fitted] | None = getattr(run, "fitted", None)
-        return own(scaler) if own else cls(run.freeze(), scaler)
+        """`scaler` made the run's problem. The user's pipeline has steps of its own instead."""
+        own: Callable[[], Fitted] | None = getattr(run, "fitted", None)
+        return own() if own else cls(run.freeze(), scaler)
 
-    def after(self, scaler: Scaler) -> Self:
-        """With a first step that changes no number, but may make blanks of some."""
-        return replace(self, scaler=self.scaler.after(scaler))
+    def inputs(self, data: Dataset, rows: Array | slice = slice(None)) -> Array:
+        """These rows as it takes them. Their places in a picture are those of `data.X`."""
+        X = data.X[rows]
+        return X if self.blank_features is None else self.with_blanks(X, data.blanks[rows])
+
+    def with_blanks(self, X: Array, blanks: Array) -> Array:
+        own = self.blank_features
+        return X if own is None else np.where(blanks & own, np.nan, X)
 
     @property
     def is_given(self) -> bool:

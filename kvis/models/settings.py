@@ -49,7 +49,7 @@ class Run(Protocol):
 
     steps: int
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
-    # One that makes its own scaler has `fitted(scaler)`; see `Fitted.of`.
+    # One that makes its own scaler has `fitted()`; see `Fitted.of`.
     # One that works on between calls of `advance` has `pause()`, and its own `set_up_time`.
 
     @property

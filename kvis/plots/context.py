@@ -116,7 +116,7 @@ class PlotContext:
         targets = self.data.targets[rows]
         if self.data.has_coordinates and len(rows) > _BLOCK:
             if len(self.data) > min(self.most_examined, self._most_shown):
-                return self.task.evaluate(self.fitted, self.data.X[rows], targets)
+                return self.task.evaluate(self.fitted, self.inputs(rows), targets)
             scores = self.scores.take(rows, axis=1)  # which the views need too
         else:
             scores = self.scores_of(rows)
@@ -200,7 +200,7 @@ class PlotContext:
         assert self.fitted
         rows = self.data.sample(MOST_GRAM_ROWS, ~self.held_out)
         rows = rows[np.lexsort((self.plane.flatten(self.data.X[rows])[:, 0], self.data.y[rows]))]
-        matrix = self.fitted.space(*self.pair).inner(self.data.X[rows], self.data.X[rows])
+        matrix = self.fitted.space(*self.pair).inner(*[self.inputs(rows)] * 2)
         return rows, matrix, Mercer.of(matrix)
 
     @cached_property
@@ -257,8 +257,13 @@ class PlotContext:
 
     @cached_property
     def shown_inputs(self) -> Array:
-        X = self.data.X
-        return X if len(self.shown) == len(X) else X.take(self.shown, axis=0)
+        return self.inputs(None if len(self.shown) == len(self.data) else self.shown)
+
+    def inputs(self, rows: Array | None = None) -> Array:
+        """These rows, or all, as the model takes them."""
+        if self.fitted and self.fitted.blank_features is not None:
+            return self.fitted.inputs(self.data, slice(None) if rows is None else rows)
+        return self.data.X if rows is None else self.data.X.take(rows, axis=0)  # faster than []
 
     @property
     def sample_note(self) -> str:
@@ -277,7 +282,7 @@ class PlotContext:
         assert self.fitted
         if isinstance(self.data, ImageSet):
             return self.prediction_cache.scores(self.data, rows)
-        return self._scores_at(self.data.X.take(rows, axis=0))
+        return self._scores_at(self.inputs(rows))
 
     def _scores_at(self, X: Array) -> Array:
         assert self.fitted

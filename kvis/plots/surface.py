@@ -176,7 +176,8 @@ def bump_scene(
     on_a_line, total = context.plane.is_line, len(expansion.c)
     count = total if context.viewpoint.bumps is None else min(total, context.viewpoint.bumps)
     taken = _by_turns(expansion.c)[:count]
-    centres = context.data.X[np.searchsorted(context.data.ids, expansion.keys)]
+    own = np.searchsorted(context.data.ids, expansion.keys)
+    centres = context.inputs(own)
     space = fitted.with_gaps().space(*pair)
 
     def summed(terms: Array, X: Array) -> Array:
@@ -198,7 +199,7 @@ def bump_scene(
     # Each bump is outlined by its cross-sections, and the newest is bold.
     lines = []
     for term in taken[-_MOST_OUTLINED:]:
-        x, y = plane.flatten(centres[term])
+        x, y = plane.flatten(context.data.X[own[term]])
         across, along = extent.grid(_NODES * (1 + on_a_line), _NODES)
         cuts = grid_points(across, np.array([y])), grid_points(np.array([x]), along)
         curves = [

@@ -36,4 +36,4 @@ def slacks(context: PlotContext, fitted: Fitted) -> Rows:
 
 def lifted(context: PlotContext, fitted: Fitted) -> Rows:
     lift = OriginLift.of(context)
-    return by_point(context, np.arange(len(context.data)), lift.axes, lift(context.data.X))
+    return by_point(context, np.arange(len(context.data)), lift.axes, lift(context.inputs()))

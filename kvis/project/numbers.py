@@ -164,7 +164,7 @@ def _gram(context: PlotContext, fitted: Fitted) -> Rows:
     rows = np.flatnonzero(~context.held_out)
     if len(rows) > MOST_GRAM_POINTS:
         raise KvisError(f"The Gram matrix is written for at most {MOST_GRAM_POINTS:,} points.")
-    X = context.data.X[rows]
+    X = context.inputs(rows)
     gram = fitted.space(*context.labels[:2]).inner(X, X)
     return by_point(context, rows, map(str, rows + 1), gram)
 
@@ -174,7 +174,7 @@ def _lifted(context: PlotContext, fitted: Fitted) -> Rows:
         lifted = kernel.lift(fitted.scaler(context.data.X))
         return by_point(context, np.arange(len(lifted)), kernel.axes, lifted)
     projection, _, axes = lift_of(context, fitted)
-    return by_point(context, np.arange(len(context.data)), axes, projection(context.data.X))
+    return by_point(context, np.arange(len(context.data)), axes, projection(context.inputs()))
 
 
 def _weights(context: PlotContext, fitted: Fitted) -> Rows:

@@ -18,7 +18,7 @@ def kernels(context: PlotContext, fitted: Fitted) -> Rows:
         raise KvisError(why)
     rows = gram_rows(context)
     grams, (i, j) = (
-        kernels_between(context, *[context.data.X[rows]] * 2),
+        kernels_between(context, *[context.inputs(rows)] * 2),
         np.triu_indices(len(rows)),
     )
     values = np.array([K[i, j] for each in grams.values() for K in (each.own, each.infinite)])

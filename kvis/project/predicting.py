@@ -92,7 +92,7 @@ def predict(
     if isinstance(experiment.data, ImageSet):
         raise KvisError(f"The model takes images, and {source.name} holds rows of numbers.")
     encoded = encode(source, experiment.data)
-    X, usable = complete(experiment, encoded), encoded.usable
+    X, usable = fitted.with_blanks(complete(experiment, encoded), encoded.blanks), encoded.usable
     found = _Collector(experiment, fitted, len(X), probabilities)
     for block in blocks(len(usable), 1, cells=1024):
         yield block.start / len(usable)

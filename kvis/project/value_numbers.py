@@ -14,7 +14,7 @@ def predictions(context: PlotContext, fitted: Fitted) -> Rows:
     data, rows = context.data, np.arange(len(context.data))
     f = context.scores_of(rows)[0]
     columns = {"held out": context.held_out, "f(x)": f, "residual": data.targets - f}
-    if (deviations := fitted.deviations(data.X)) is not None:
+    if (deviations := fitted.deviations(context.inputs())) is not None:
         columns["deviation of f"] = deviations
     values = np.column_stack([data.X, *columns.values()])
     return with_ids(context, rows, by_point(context, rows, (*data.features, *columns), values))
@@ -38,5 +38,5 @@ def slacks(context: PlotContext, fitted: Fitted) -> Rows:
 def lifted(context: PlotContext, fitted: Fitted) -> Rows:
     floor = floor_of(context)
     names = [name for name in floor.axes if name]
-    places = floor.lift(context.data.X)[:, : len(names)]
+    places = floor.lift(context.inputs())[:, : len(names)]
     return by_point(context, np.arange(len(places)), names, places)

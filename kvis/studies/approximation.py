@@ -66,7 +66,7 @@ class Approximation(Study):
         if len(np.unique(study_input.data.y[training])) < 2 or len(test) < 2:
             raise KvisError("The comparison needs two classes to train on, and points to test on.")
         study_input.check_size(max(training, test, key=len))
-        split = Split.of(study_input, training, test)
+        split = Split.of(study_input, training, test, SvmSettings())
         model = FeaturesSettings(gamma=gamma, C=C).resolved(split.problem)
         arrays = {
             "features": self._features,

@@ -19,7 +19,7 @@ from kvis.core.steps import Steps
 from kvis.data.dataset import Dataset
 from kvis.data.images.imageset import ChosenImage
 from kvis.data.presets import Recipe
-from kvis.data.scaling import Scaler, Unfiller
+from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted, training_word
 from kvis.models.settings import ModelSettings, Run
@@ -86,12 +86,6 @@ class StudyInput:
         """Just these rows and the settings, so that little goes to another process."""
         data, held_out = self.data.take(rows), self.held_out[rows]
         return StudyInput(data, held_out, self.scale, self.seed, self.model)
-
-    def scaler(self, X: Array) -> Scaler:
-        """For its model, from these training rows. One that takes blanks gets them back."""
-        if self.model.takes_blanks:
-            return Unfiller.of(self.data.X, self.data.blanks)
-        return self.model.scaler(self.scale, X)
 
     def check_size(self, rows: Array) -> None:
         if len(rows) * (features := self.data.X.shape[1]) > MOST_CELLS:
@@ -183,14 +177,14 @@ class Split:
 
     @classmethod
     def of(
-        cls, study_input: StudyInput, training: Array, test: Array, scaler: Scaler | None = None
+        cls, study_input: StudyInput, training: Array, test: Array, model: ModelSettings
     ) -> Self:
-        """Without a scaler, it is for one of kvis's own models."""
-        data = study_input.data
-        scaler = scaler or Scaler.fit(study_input.scale, data.X[training])
-        X, y, keys = scaler(data.X[training]), data.targets[training], data.ids[training]
-        problem = Problem(X, y, keys, data.classes, study_input.seed, task=data.task)
-        return cls(problem, scaler, data.X[test], data.targets[test])
+        data, X = study_input.data, study_input.data.X
+        scaler = model.scaler(study_input.scale, X[training])
+        X = np.where(data.blanks, np.nan, X) if model.takes_blanks else X
+        rows = scaler(X[training]), data.targets[training], data.ids[training]
+        problem = Problem(*rows, data.classes, study_input.seed, task=data.task)
+        return cls(problem, scaler, X[test], data.targets[test])
 
     def metric(self, fitted: Fitted) -> Steps[float]:
         """The task's, on the test points: the accuracy or the RMSE."""

@@ -113,7 +113,7 @@ def _measuring(
     drawn = grid.blank(has_classes=model.data.task == "classify")
     try:
         fitted = yield from fitting(model, training, number)
-        predicted = yield from predicting(fitted, test.X)
+        predicted = yield from predicting(fitted, test)
         yield from grid.recording(decider(fitted), drawn)
     except KvisError as error:
         whose = "The pinned model" if which else "The model"

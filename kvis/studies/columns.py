@@ -29,12 +29,6 @@ def model_of(study_input: StudyInput) -> Fitted:
     return study_input.fitted
 
 
-def asked(study_input: StudyInput, rows: Array) -> Array:
-    """These rows for the model. One that takes blanks gets them as NaN, whatever else is moved."""
-    data = study_input.data
-    return np.where(data.blanks[rows] & study_input.model.takes_blanks, np.nan, data.X[rows])
-
-
 def rows_among(data: Dataset, among: Array, most: int) -> Array:
     """At most so many, and fewer of a very wide table."""
     return data.sample(min(most, max(20, MOST_CELLS // len(data.features))), among)

@@ -14,7 +14,7 @@ from kvis.core.steps import Steps
 from kvis.models.contracts import Classifier
 from kvis.models.fitted import Fitted
 from kvis.studies.base import Finding, Study, StudyInput, counted
-from kvis.studies.columns import asked, model_of, model_parts, rows_among, spans_of, table_key
+from kvis.studies.columns import model_of, model_parts, rows_among, spans_of, table_key
 from kvis.studies.parallel import Workers, spread
 
 RESOLUTION = 50  # values along a column of numbers
@@ -57,7 +57,7 @@ class Dependence(Study):
         from kvis.studies.response import Response, individual_curves
 
         data, fitted, rows = study_input.data, model_of(study_input), self.rows(study_input)
-        response, X, spans = Response.of(fitted, data), asked(study_input, rows), spans_of(data)
+        response, X, spans = Response.of(fitted, data), fitted.inputs(data, rows), spans_of(data)
         chosen = [place for place, span in enumerate(spans) if span.start == study_input.column]
         place = chosen[0] if chosen else _strongest(response.answers, X, spans)
         span, levels = spans[place], data.schema.inputs[place].levels

@@ -15,7 +15,6 @@ from kvis.data.dataset import Dataset
 from kvis.studies.base import Finding, Study, StudyInput, counted
 from kvis.studies.columns import (
     MOST_CALLS,
-    asked,
     model_of,
     model_parts,
     rows_among,
@@ -82,7 +81,7 @@ class Importance(Study):
 
         data, (rows, among) = study_input.data, self.rows(study_input)
         estimator = FittedEstimator.of(model_of(study_input), data)
-        X, y, spans = asked(study_input, rows), data.targets[rows], spans_of(data)
+        X, y, spans = estimator.fitted.inputs(data, rows), data.targets[rows], spans_of(data)
         if len(rows) < 2:
             raise KvisError("One held-out row cannot be shuffled. Raise Held out, under Data.")
         scorer = _minus_rmse if data.task == "regress" else _SCORERS[self.measure]

@@ -133,7 +133,7 @@ def _measuring(
     try:
         fitted = yield from fitting(study_input, training, number)
         for points in (test, training):
-            metric = task.score((yield from predicting(fitted, points.X)), points.y, None).metric
+            metric = task.score((yield from predicting(fitted, points)), points.y, None).metric
             errors.append(1 - metric if task.is_metric_a_share else metric)
     except KvisError as error:
         return str(error)

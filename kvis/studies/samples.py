@@ -28,10 +28,11 @@ FEWEST_POINTS = 4
 class Sample:
     X: Array  # in the data's own units
     y: Array  # classes or values
+    blanks: Array  # where X is filled in
 
     @classmethod
     def of(cls, data: Dataset, rows: Array | slice = slice(None)) -> Self:
-        return cls(data.X[rows], data.targets[rows])
+        return cls(data.X[rows], data.targets[rows], data.blanks[rows])
 
     @classmethod
     def fresh(cls, recipe: Recipe, count: int, number: int) -> Self:
@@ -39,7 +40,7 @@ class Sample:
         return cls.of(replace(recipe, count=count, seed=seed_after(recipe.seed, number)).generate())
 
     def first(self, count: int) -> Self:
-        return type(self)(self.X[:count], self.y[:count])
+        return type(self)(self.X[:count], self.y[:count], self.blanks[:count])
 
     def __len__(self) -> int:
         return len(self.y)
@@ -117,16 +118,18 @@ def models_text(study_input: StudyInput) -> str:
 
 def fitting(study_input: StudyInput, training: Sample, number: int) -> Steps[Fitted]:
     """Each `number` has its own seed, so a network's first weights differ between resamples."""
-    data, scaler = study_input.data, study_input.scaler(training.X)
-    rows = scaler(training.X), training.y, np.arange(len(training))
+    data, model = study_input.data, study_input.model
+    scaler = model.scaler(study_input.scale, training.X)
+    X = np.where(training.blanks, np.nan, training.X) if model.takes_blanks else training.X
+    rows = scaler(X), training.y, np.arange(len(training))
     problem = Problem(*rows, data.classes, seed_after(study_input.seed, number), task=data.task)
-    run = study_input.model.start(problem, "cpu")
+    run = model.start(problem, "cpu")
     yield from solving(run)
     return Fitted.of(run, scaler)
 
 
-def predicting(fitted: Fitted, X: Array) -> Steps[Array]:
-    predicted = []
+def predicting(fitted: Fitted, sample: Sample) -> Steps[Array]:
+    X, predicted = fitted.with_blanks(sample.X, sample.blanks), []
     for rows in blocks(len(X), 1, cells=512):
         predicted.append(fitted.predict(X[rows]))
         yield None

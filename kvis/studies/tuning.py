@@ -94,7 +94,7 @@ class Tuning(Study):
             raise KvisError("Cross-validation needs two classes with two training points each.")
         study_input.check_size(rows)
 
-        problem, gammas = _split(study_input, rows, rows[:0]).problem, np.zeros(0)
+        problem, gammas = Split.of(study_input, rows, rows[:0], model).problem, np.zeros(0)
         if model.key_for("gamma") in _used_keys(model, data.task):
             # Centre the grid on gamma=scale, 1/(features × variance), in half decades.
             X = _received(study_input, rows) if model.is_foreign else problem.X
@@ -155,10 +155,6 @@ def _used_keys(model: ModelSettings, task: TaskName) -> set[str]:
     return {key for key, _, _ in model.entries()} - set(model.unused(task))
 
 
-def _split(study_input: StudyInput, training: Array, test: Array) -> Split:
-    return Split.of(study_input, training, test, study_input.scaler(study_input.data.X[training]))
-
-
 def _received(study_input: StudyInput, rows: Array) -> Array:
     """These rows as the last step of the user's pipeline gets them, which only a fit can tell."""
     from kvis.studies.estimators import SettingsEstimator, inputs_of
@@ -215,7 +211,7 @@ def _fill(
 
 def _path(sample: StudyInput, is_test: Array, models: list[ModelSettings]) -> Steps[Array]:
     """(len(models), 2): the score, and 1 if the fit was cut short. Fits start warm if they can."""
-    split = _split(sample, np.flatnonzero(~is_test), np.flatnonzero(is_test))
+    split = Split.of(sample, np.flatnonzero(~is_test), np.flatnonzero(is_test), sample.model)
     results = np.tile([np.nan, 1], (len(models), 1))
     run: Run | None = None
     for result, model in zip(results, models, strict=True):

@@ -58,6 +58,10 @@ def trained(experiment):
     return training
 
 
+def rows_of(experiment):
+    return np.where(experiment.data.blanks, np.nan, experiment.data.X)
+
+
 def f_of(fitted, rows):
     scores = fitted.scores(rows)
     return fitted.model.between(scores, 0, 1) if fitted.has_two_classes else scores[0]
@@ -83,7 +87,7 @@ def test_the_height_of_the_lift_is_the_pipelines_decision_function(last, is_fitt
     assert (inputs.fitted is not None) == is_fitted
     fitted = inputs.fitted or trained(experiment).freeze()
     projection = lift_of(experiment.context(fitted), fitted)[0]
-    heights = projection(experiment.data.X)[:, 2] * projection.space.norm
+    heights = projection(rows_of(experiment))[:, 2] * projection.space.norm
     np.testing.assert_allclose(heights, model.decision_function(FRAME), atol=1e-9)
     assert set(fitted.model.support_keys) == set(getattr(model[-1], "support_", ()))
 
@@ -91,7 +95,7 @@ def test_the_height_of_the_lift_is_the_pipelines_decision_function(last, is_fitt
 def test_the_feature_space_is_that_of_the_kernel_after_the_pipelines_steps():
     model = pipeline(SVC(gamma=0.3)).fit(FRAME, VERDICTS)
     inputs, svc = read_inputs(FRAME, VERDICTS, model), model[-1]
-    space, rows = inputs.fitted.space(0, 1), inputs.experiment.data.X
+    space, rows = inputs.fitted.space(0, 1), rows_of(inputs.experiment)
     gram = rbf_kernel(model[:-1].transform(FRAME), gamma=0.3)
     np.testing.assert_allclose(space.inner(rows, rows), gram, atol=1e-12)
     c = svc.dual_coef_[0]
@@ -114,7 +118,7 @@ def test_the_feature_space_is_that_of_the_kernel_after_the_pipelines_steps():
 def test_regressors_and_detectors_give_their_own_values(last, has_space):
     model = pipeline(clone(last)).fit(FRAME, RISK)
     inputs = read_inputs(FRAME, RISK, model)
-    rows, own = inputs.experiment.data.X, getattr(model, "decision_function", model.predict)
+    rows, own = rows_of(inputs.experiment), getattr(model, "decision_function", model.predict)
     np.testing.assert_allclose(f_of(inputs.fitted, rows), own(FRAME), atol=1e-9)
     assert inputs.fitted.has_space == has_space
     if isinstance(last, GaussianProcessRegressor):
@@ -154,7 +158,7 @@ def test_a_classifier_with_its_own_threshold_has_its_boundary_there():
 def test_a_calibrated_svm_has_both_probabilities_and_a_lift():
     model = pipeline(CalibratedClassifierCV(SVC(), cv=2, ensemble=False)).fit(FRAME, VERDICTS)
     inputs = read_inputs(FRAME, VERDICTS, model)
-    rows, p = inputs.experiment.data.X, model.predict_proba(FRAME)
+    rows, p = rows_of(inputs.experiment), model.predict_proba(FRAME)
     np.testing.assert_allclose(inputs.fitted.space(0, 1).f(rows), np.log(p[:, 1] / p[:, 0]))
     terms = inputs.fitted.model.expansion(0, 1)
     sums = terms.c @ terms.kernel(terms.vectors, inputs.fitted.scaler(rows))
@@ -211,7 +215,9 @@ def test_a_study_of_samples_leaves_the_blanks_to_the_pipeline():
     study_input = read_inputs(FRAME, VERDICTS, model).experiment.study_input
     fitted = finish(samples.fitting(study_input, samples.Sample.of(study_input.data, rows), 0))
     expected = model.fit(FRAME[:40], VERDICTS[:40]).decision_function(FRAME)
-    np.testing.assert_allclose(fitted.space(0, 1).f(study_input.data.X), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        fitted.space(0, 1).f(fitted.inputs(study_input.data)), expected, atol=1e-9
+    )
 
 
 @pytest.mark.slow
@@ -293,7 +299,7 @@ def test_an_edit_refits_a_copy_and_leaves_the_users_objects_alone():
     edited.loc[0, "pressure"] += 25
     settings = experiment.model.with_value("own_svc__C", 20.0)
     experiment = experiment.with_data(moved).with_model(settings)
-    f = f_of(trained(experiment).freeze(), experiment.data.X)
+    f = f_of(trained(experiment).freeze(), rows_of(experiment))
     oracle = pipeline(SVC(C=20)).fit(edited, VERDICTS)
     np.testing.assert_allclose(f, oracle.decision_function(edited), atol=1e-9)
     assert pickle.dumps(model) == before
@@ -307,7 +313,7 @@ def test_held_out_rows_keep_their_blanks():
     experiment = replace(experiment, preparation=replace(experiment.preparation, holdout=0.3))
     held_out, fitted = experiment.held_out, trained(experiment).freeze()
     oracle = model.fit(frame[~held_out], VERDICTS[~held_out]).predict_proba(frame[held_out])
-    np.testing.assert_allclose(fitted.scores(experiment.data.X[held_out]).T, oracle)
+    np.testing.assert_allclose(fitted.scores(fitted.inputs(experiment.data, held_out)).T, oracle)
 
 
 def test_an_estimator_that_refuses_text_and_blanks_gets_them_encoded():
@@ -331,7 +337,7 @@ def test_free_text_types_and_other_containers_reach_the_estimator():
         (csr_matrix(X), TWO, SVC()),
     ):
         inputs = read_inputs(rows, labels, model.fit(rows, labels))
-        f = f_of(inputs.fitted, inputs.experiment.data.X)
+        f = f_of(inputs.fitted, rows_of(inputs.experiment))
         np.testing.assert_allclose(f, model.decision_function(rows), atol=1e-9)
         assert inputs.fitted.has_space
 
@@ -339,7 +345,7 @@ def test_free_text_types_and_other_containers_reach_the_estimator():
 def test_a_search_is_shown_by_its_best_and_keeps_what_it_searches():
     search = GridSearchCV(pipeline(SVC()), {"svc__C": [0.01, 5]}, cv=2).fit(FRAME, VERDICTS)
     inputs = read_inputs(FRAME, VERDICTS, search)
-    f = inputs.fitted.space(0, 1).f(inputs.experiment.data.X)
+    f = inputs.fitted.space(0, 1).f(rows_of(inputs.experiment))
     np.testing.assert_allclose(f, search.decision_function(FRAME), atol=1e-9)
     assert {fact.label: fact.text for fact in inputs.fitted.remarks}["Best C"] == "5"
     labels = [d.label for d in inputs.experiment.model.declarations().values()]

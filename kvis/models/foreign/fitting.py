@@ -109,7 +109,8 @@ class Fit:
             except EstimatorError as error:
                 if self._needs_fillers(error, columns):
                     raise
-        return read_estimator(estimator, columns, self.problem, self.values)
+        fitted = read_estimator(estimator, columns, self.problem, self.values)
+        return replace(fitted, blank_features=columns.has_blanks)
 
     def _needs_fillers(self, error: EstimatorError, columns: Columns) -> bool:
         is_refused = bool(_NO_BLANKS.search(str(error.__cause__)))

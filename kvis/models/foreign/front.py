@@ -1,7 +1,7 @@
 """The steps of the user's pipeline before its last, in the place of kvis's own scaling."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ class Front(Scaler):
     estimator: Any
     columns: Columns
     outputs: tuple[str, ...] = ()
-    before: Scaler | None = None
     # A lift asks for the same landmarks many times, and a pipeline's call costs milliseconds.
     _kept: dict[bytes, Array] = field(default_factory=dict, init=False)
 
@@ -39,7 +38,7 @@ class Front(Scaler):
         return (front._as_scaler(X) if is_alike else None) or front
 
     def __call__(self, X: Array) -> Array:
-        X = self.before(X) if self.before else np.asarray(X, float)
+        X = np.asarray(X, float)
         key = (
             X.tobytes() if len(X) * max(X.shape[1], len(self.outputs)) <= _MOST_KEPT_CELLS else b""
         )
@@ -54,9 +53,6 @@ class Front(Scaler):
 
     def names(self, features: tuple[str, ...]) -> tuple[str, ...]:
         return self.outputs
-
-    def after(self, scaler: Scaler) -> Self:
-        return replace(self, before=scaler)
 
     def _transformed(self, X: Array) -> Array:
         with blamed(self.estimator, "while transforming", self.columns):

@@ -6,7 +6,6 @@ from time import perf_counter
 
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
-from kvis.data.scaling import Scaler
 from kvis.models.contracts import Model, Problem
 from kvis.models.fitted import Fitted
 from kvis.models.foreign.fitting import Fit, Outcome
@@ -92,6 +91,6 @@ class EstimatorRun:
         assert self._outcome
         return self._outcome.fitted.model
 
-    def fitted(self, scaler: Scaler) -> Fitted:
+    def fitted(self) -> Fitted:
         assert self._outcome
-        return self._outcome.fitted.after(scaler)
+        return self._outcome.fitted

@@ -101,12 +101,16 @@ def _fit(context: PlotContext, network: Fitted, classes: tuple[int, ...]) -> Out
     firsts = np.unique(data.y[training], return_index=True)[1]  # a sample may miss a rare class
     missed = np.flatnonzero(training)[firsts]
     rows = np.union1d(rows, missed[~np.isin(data.y[missed], data.y[rows])])
-    problem = Problem(network.scaler(data.X[rows]), data.y[rows], data.ids[rows], data.classes)
+    problem = Problem(
+        network.scaler(context.inputs(rows)), data.y[rows], data.ids[rows], data.classes
+    )
     fitted = Fitted(fit_on_network(factors, problem), network.scaler)
     tested = data.sample(MOST_POINTS, held_out) if held_out.any() else rows
-    error = float((fitted.predict(data.X[tested]) != data.y[tested]).mean())
+    error = float((fitted.predict(context.inputs(tested)) != data.y[tested]).mean())
     some = data.sample(_MOST_ALIGNED, training)
-    gram = fitted.space(*fitted.classifier.labels[:2]).inner(data.X[some], data.X[some])
+    gram = fitted.space(*fitted.classifier.labels[:2]).inner(
+        context.inputs(some), context.inputs(some)
+    )
     note = caption(
         f"fitted on {len(rows):,} of {training.sum():,}" * int(len(rows) < training.sum()),
         f"tested on {len(tested):,} of {held_out.sum():,}" * int(len(tested) < held_out.sum()),

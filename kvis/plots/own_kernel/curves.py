@@ -50,7 +50,7 @@ def _step(context: PlotContext) -> int:
 def measured(context: PlotContext) -> Array:
     """(frames, 5): the step and MEASURES. Moved is ‖K − K₀‖/‖K₀‖, and NaN an overflow."""
     rows, frames = gram_rows(context), _frames(context)
-    X = context.data.X[rows]
+    X = context.inputs(rows)
 
     def kernels(fitted: Fitted) -> tuple[Array, Array]:
         scaled = fitted.scaler(X)

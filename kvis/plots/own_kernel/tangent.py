@@ -113,7 +113,7 @@ def draw_tangent(context: PlotContext) -> Drawing:
     network, probe, X = (
         network_of(context, context.fitted.model),
         kernel_probe(context),
-        data.X[rows],
+        context.inputs(rows),
     )
     extent, grams = _extent(context), kernels_between(context, X, X)
     fields = _fields(context, network, extent, probe)

@@ -71,7 +71,7 @@ def _scaling(context: PlotContext) -> tuple[Scaler, str]:
 
 
 def _own_distances(context: PlotContext, row: int, rows: Array) -> Array | None:
-    fitted, X = context.fitted, context.data.X
+    fitted, X = context.fitted, context.inputs()
     assert fitted
     x, distances = fitted.scaler(X[[row]]), np.zeros(len(rows))
     for block in blocks(len(rows), X.shape[1]):
@@ -82,7 +82,7 @@ def _own_distances(context: PlotContext, row: int, rows: Array) -> Array | None:
 
 
 def _lifted_squares(context: PlotContext, row: int, rows: Array, pair: tuple[int, ...]) -> Array:
-    fitted, X = context.fitted, context.data.X
+    fitted, X = context.fitted, context.inputs()
     assert fitted
     inner, expansion = fitted.space(*pair).inner, fitted.model.terms(*pair)
     x, squares = X[[row]], np.zeros(len(rows))
@@ -109,7 +109,7 @@ class Reasons:
 
     @classmethod
     def of(cls, context: PlotContext, row: int) -> Self:
-        fitted, x = context.fitted, context.data.X[row]
+        fitted, x = context.fitted, context.inputs(np.array([row]))[0]
         assert fitted
         scores = fitted.scores(x[None])
         predicted = fitted.predictions(scores).item()

@@ -32,7 +32,7 @@ class Verdicts:
         labels = fitted.classifier.labels.tolist() if fitted.has_probabilities else []
         for block in blocks(len(rows), 1, _BLOCK):
             yield block.start / len(rows)
-            scores = fitted.with_gaps().scores(data.X[rows[block]])
+            scores = fitted.with_gaps().scores(fitted.inputs(data, rows[block]))
             known = np.isfinite(scores).all(axis=0)
             scores, places = scores[:, known], block.start + np.flatnonzero(known)
             values[PREDICTED, places] = predicted = fitted.predictions(scores)

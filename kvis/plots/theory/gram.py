@@ -76,7 +76,7 @@ def eigenfunctions(context: PlotContext) -> list[Array]:
     vectors = vectors * np.where(np.arange(1, len(rows) + 1) @ vectors < 0, -1, 1)  # or they flip
     xs, ys = context.around_data(0.1).grid(_SIDE, _SIDE)
     nodes = context.plane.points_at(grid_points(xs, ys[::-1]))
-    inner = context.fitted.with_gaps().space(*context.pair).inner(nodes, context.data.X[rows])
+    inner = context.fitted.with_gaps().space(*context.pair).inner(nodes, context.inputs(rows))
     return list((np.nan_to_num(inner) @ vectors / values[:count]).T.reshape(count, _SIDE, _SIDE))
 
 

@@ -42,7 +42,8 @@ class Terms:
         expansion, plane, point = context.expansion, context.plane, context.viewpoint.probe
         assert expansion
         x = np.array(point) if point else plane.points_at(context.around_data(0).middle)
-        return cls.at(context, x, expansion)
+        rows = np.flatnonzero((x == context.data.X).all(axis=1) & bool(plane.note))
+        return cls.at(context, context.inputs(rows[:1])[0] if len(rows) else x, expansion)
 
     @classmethod
     def at(cls, context: PlotContext, x: Array, expansion: Expansion) -> Self:
@@ -88,11 +89,16 @@ def draw_probe(context: PlotContext) -> Drawing:
 def _located(context: PlotContext, point: Array) -> tuple[Array, str]:
     """Where the probe is drawn, and whether it is a point of the data or a place on the slice."""
     plane, data = context.plane, context.data
-    if plane.note and len(rows := np.flatnonzero((point == data.X).all(axis=1))):
+    if plane.note and len(rows := _rows_at(context, point)):
         equals = f" and {len(rows) - 1:,} like it" if len(rows) > 1 else ""
         return plane.places_of(data, rows).mean(axis=0), plane.whose(data, int(rows[0])) + equals
     is_off = plane.note and not plane.holds(point)
     return plane.flatten(point), "off the slice" if is_off else plane.whose(data, None)
+
+
+def _rows_at(context: PlotContext, point: Array) -> Array:
+    X = context.inputs()
+    return np.flatnonzero(((point == X) | (np.isnan(point) & np.isnan(X))).all(axis=1))
 
 
 def _verdict(context: PlotContext, terms: Terms) -> str:

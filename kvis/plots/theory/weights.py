@@ -62,7 +62,7 @@ def tidy_bias(bias: float) -> float:
 
 
 def vector(values: Array, most: int = 4) -> str:
-    texts = [figure(value) for value in values[:most].tolist()]
+    texts = ["blank" if np.isnan(value) else figure(value) for value in values[:most].tolist()]
     return f"({', '.join(texts + ['…'] * (len(values) > most))})"
 
 

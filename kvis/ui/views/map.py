@@ -224,6 +224,8 @@ class MapView(CanvasView[Map]):
         elif self._cursor is not None:
             point, row = pointed_at(app, self.graph, self._cursor)
             whose = app.plane.whose(app.data, row)
+            if row is not None:
+                point = context.fitted.with_blanks(point, app.data.blanks[row])
             work = partial(verdict_on, context.fitted, context.data, point, whose)
             app.jobs.query(self, work, self._show_verdict)
 
