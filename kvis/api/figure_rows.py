@@ -103,13 +103,12 @@ def _joined(first: Any, second: Any) -> Any:
 
 
 def _named_by_position(data: Dataset, tested: int) -> Dataset:
-    """A row without an id is named by the number that `row=` takes."""
+    """A test image is named by the number that `row=` takes."""
     count = len(data) - tested
     if isinstance(data, ImageSet):
         names = [*data.names[:count], *(f"test[{place}]" for place in range(tested))]
         return replace(data, names=np.array(names, object))
-    records = replace(data.records, ids=data.ids, lines=np.r_[:count, :tested], unit="row")
-    return replace(data, records=records)
+    return data
 
 
 def _of_saved(saved: SavedModel, rows: Rows) -> Shown:
@@ -132,8 +131,8 @@ def _as_saved(saved: "Loaded", rows: Rows) -> Dataset:
     if not data.has_coordinates:
         return data
     records = read_points(rows.X).data.records if hasattr(rows.X, "iloc") else NO_RECORDS
-    numbers = of_lines(range(1, len(data) + 1), data.ids)
-    return replace(data, records=records if len(records) else numbers)
+    numbers = replace(of_lines(range(len(data)), data.ids), unit="row")
+    return replace(data, records=replace(records, lines=numbers.lines) if len(records) else numbers)
 
 
 def _with_new_rows(experiment: Experiment, new: Dataset) -> tuple[Experiment, Array]:

@@ -84,7 +84,9 @@ def read_points(X: Any, estimator: Any = None) -> Points:
     """With the user's `estimator`, the columns that it uses are the features."""
     container, names, array = _container(X), getattr(X, "columns", ()), _as_array(X)
     if array.ndim != 2 or not array.shape[1]:
-        raise KvisError(f"X needs the shape (n, features), not {array.shape}.")
+        is_text = array.ndim == 1 and isinstance(next(iter(array), None), str)
+        texts = " For texts, give their vectors and the model that takes those." * is_text
+        raise KvisError(f"X needs the shape (n, features), not {array.shape}.{texts}")
     titles = list(map(str, names)) or _usual_names(estimator, array.shape[1])
     usage = None
     if estimator is not None:

@@ -34,7 +34,7 @@ class Inputs:
 
     @property
     def fitted(self) -> Fitted | None:
-        """It takes rows of `experiment.data.X`."""
+        """It takes its `inputs` of `experiment.data`."""
         return self.experiment.trained.fitted if self.experiment.trained else None
 
 
@@ -168,6 +168,10 @@ def _labelled(
     `known` are a fitted classifier's classes, of which y may lack some.
     """
     name = getattr(y, "name", None)
+    if points.has_coordinates:  # a row without an id goes by its place in X, or among the tests
+        places = np.r_[: len(points) - tested, :tested]
+        records = replace(points.records, ids=points.ids, lines=places, unit="row")
+        points = replace(points, records=records)
     values, labels = _values(np.full(len(points), "A") if y is None else y, points)
     are_numbers = values.dtype.kind in "iuf" and bool(np.isfinite(values).all())
     if task == "regress" and not are_numbers:

@@ -177,7 +177,9 @@ class Engine:
         experiment, policy, status = request.experiment, request.experiment.policy, trainer.status
         # A hard margin that does not exist is an answer, so the points are drawn without a model.
         has_failed = self._failure and not self._is_inseparable
-        if policy.is_live and trainer.frame is None and (has_failed or status.is_training):
+        # The first fit of the user's model may take long, and there are no pictures to keep.
+        waits = status.is_training and not (experiment.model.is_foreign and not self.latest.results)
+        if policy.is_live and trainer.frame is None and (has_failed or waits):
             return None
         idle_hint = "Training…" if status.is_training else UNTRAINED
         if policy.is_live:

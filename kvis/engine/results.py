@@ -55,10 +55,10 @@ def result_rows(
     loss = f"The mean over the {training_word(fitted)} points, without penalties."
     rounded = round(training.loss, 12)  # a hard margin leaves rounding alone
     name = fitted.model.loss_name
-    return [
-        *rows,
-        Row(name[0].upper() + name[1:] if name.isascii() else name, number(rounded), loss, "loss"),
-    ]
+    label = name[0].upper() + name[1:] if name.isascii() else name
+    # Below a held-out score, it would be taken for the loss of those points.
+    whose = f", {training_word(fitted)}" * bool(held_out)
+    return [*rows, Row(label + whose, number(rounded), loss, "loss", label)]
 
 
 def _of_given(row: Row, *, has_held_out: bool) -> Row:

@@ -39,6 +39,7 @@ class Fitted:
     # Of a foreign model: kvis's settings that pose the same problem, and facts about its fit.
     equivalent: ModelSettings | None = None
     remarks: tuple[Fact, ...] = ()
+    is_foreign: bool = False  # whether it is the user's estimator, or a copy of it
     came_fitted: bool = False  # as the user's program fitted it, before any edit
     # Which features the user's model takes blanks in, as NaN. All other blanks stay filled.
     blank_features: Array | None = None

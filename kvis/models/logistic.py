@@ -91,7 +91,9 @@ class LogisticSettings(CholeskySettings):
             "from sklearn.linear_model import LogisticRegression",
         )
         body = self.kernel.definition + _BODY.format(kernel=kernel, C=self.C)
-        return Code((*imports, *more), body, _F)
+        has_two = len(np.unique(problem.y)) == 2
+        body += f"{_PROBABILITIES * has_two}\nreturn predict"
+        return Code((*imports, *more), body, _F, has_probabilities=has_two)
 
 
 class _Newton:
@@ -230,5 +232,10 @@ for first, second in combinations(classes, 2):
 def predict(X):
     winners = np.array([model.predict(k(X, points) @ basis) for points, basis, model in machines])
     return classes[(winners[:, :, None] == classes).sum(axis=0).argmax(axis=1)]
+"""
+_PROBABILITIES = """
+def probabilities(X):
+    points, basis, model = machines[0]
+    return model.predict_proba(k(X, points) @ basis)
 
-return predict"""
+predict.probabilities = probabilities"""

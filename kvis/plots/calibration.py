@@ -16,7 +16,7 @@ from kvis.plots.marks import Chart, Charts, LegendEntry, Line, Paint
 from kvis.plots.metrics import Metrics
 from kvis.plots.shapes import rectangle
 from kvis.plots.text import Label, caption, shortened, text_width
-from kvis.plots.threshold import NO_PROBABILITIES
+from kvis.plots.threshold import no_probabilities
 
 BINS = 10
 _COUNT_SIZE = 9  # pixels
@@ -61,7 +61,7 @@ def draw_calibration(context: PlotContext) -> Charts:
     if context.fitted is None or not len(context.data):
         return Charts(hint=context.hint)
     if not context.fitted.has_probabilities:
-        return Charts(hint=NO_PROBABILITIES)
+        return Charts(hint=no_probabilities(context.fitted))
     metrics = context.metrics
     if not (found := Calibration.of(metrics)):
         return Charts(hint="None of the points to test on is of a class that the model knows.")

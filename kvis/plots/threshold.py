@@ -17,6 +17,15 @@ _REACH = 1e30  # no probability changes beyond this value of f
 _HALVINGS = 200  # take that range down to the rounding of f
 
 
+def no_probabilities(fitted: Fitted) -> str:
+    if not fitted.is_foreign:
+        return NO_PROBABILITIES
+    return (
+        "Your model gives no probabilities. Wrap it in scikit-learn's "
+        "CalibratedClassifierCV(model, ensemble=False)."
+    )
+
+
 def probability_at(fitted: Fitted, f: float) -> float | None:
     """Of the second of two classes, where f(x) has this value."""
     model = fitted.classifier
@@ -66,7 +75,7 @@ def threshold_for(fitted: Fitted, text: str) -> float:
     if not is_probability:
         return value
     if not fitted.has_probabilities:
-        raise KvisError(f"{NO_PROBABILITIES} Or give the threshold as a value of f(x), with no %.")
+        raise KvisError(f"{no_probabilities(fitted)} Or give the threshold as f(x), with no %.")
 
     def is_above(f: float) -> bool:
         return (probability_at(fitted, f) or 0) > value

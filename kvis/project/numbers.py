@@ -89,7 +89,12 @@ def _reasons(context: PlotContext, fitted: Fitted) -> Rows:
     table.append([*named("explained", reasons.row), 0, *none])
     for row, distance in zip(near.rows.tolist(), near.distances.tolist(), strict=True):
         table.append([*named("neighbour", row), distance, *none])
-    if terms:
+    if linear := reasons.column_terms:
+        parts = zip(linear.columns.tolist(), linear.values.tolist(), strict=True)
+        table += [["column", data.schema.inputs[n].name, "", *none, value] for n, value in parts]
+        table.append(["average row", "", "", *none, linear.average])
+        table.append(["f(x)", "", "", *none, linear.average + float(linear.values.sum())])
+    elif terms:
         numbers = np.column_stack([terms.c, terms.k, terms.values]).tolist()
         pairs = zip(terms.rows.tolist(), numbers, strict=True)
         table += [[*named("term", row), None, *values] for row, values in pairs]

@@ -39,7 +39,7 @@ def encode_trials(
         if trial.model and not trial.model.is_foreign:
             entry |= model_json(trial.model)
         else:
-            title, phrases = words_of(trial, task)
+            title, phrases = words_of(trial, task, study.trials)
             entry["words"] = [title[:_LONGEST], ", ".join(phrases)[:_LONGEST]]
         if scores := trial.scores:
             failure, folds = scores.failure[:_LONGEST], len(scores.seconds)

@@ -121,13 +121,20 @@ class Compare(Study):
         return sha256(ascii([self.basis(study_input), *keys]).encode()).hexdigest()[:32]
 
     def run(self, study_input: StudyInput) -> Iterator[Finding]:
-        """It adds the model on show, begins with that, and measures only what is `pending`."""
+        """It adds the model on show, and measures only what is `pending`.
+
+        That model comes first, unless it is the user's own, whose fits may take any time.
+        """
         study, rows = self.with_shown(study_input), self.rows(study_input)
         folds, basis = folds_of(study_input.data, rows, self.folds), self.basis(study_input)
         noun = "rows" if study_input.data.has_coordinates else study_input.data.kind
         note = f"{folds.max() + 1} folds of {counted(rows, ~study_input.held_out)} training {noun}"
         first = BASELINE.key, Trial.of(study_input).key
-        trials = sorted(study.pending(study_input), key=lambda trial: trial.key not in first)
+
+        def place(trial: Trial) -> tuple[bool, bool]:
+            return bool(trial.model and trial.model.is_foreign), trial.key not in first
+
+        trials = sorted(study.pending(study_input), key=place)
         scoring = _Scoring(study_input, rows, splits_of(folds), basis, trials)
         fingerprint, shown = self.fingerprint(study_input), -1.0
         yield Finding(study, fingerprint, {}, 0.0, note)

@@ -12,11 +12,14 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 
 from kvis.api.inputs import read_inputs
 from kvis.core.steps import finish
+from kvis.plots.compare.ranking import Ranking
 from kvis.plots.rows.columns import table_columns
 from kvis.plots.rows.reasons import Reasons
 from kvis.plots.rows.verdicts import Verdicts
 from kvis.plots.rows.why import NO_TERMS, draw_why_row
 from kvis.plots.viewpoint import Viewpoint
+from kvis.studies.compare import Compare
+from kvis.studies.trials import Trial
 from tests.api.own import patients, pipeline
 from tests.plots.support import words_of
 
@@ -43,7 +46,30 @@ def test_the_table_has_the_frames_cells_and_the_pipelines_answers(last):
     np.testing.assert_array_equal(columns["pressure"].all(), FRAME.pressure)
     assert [*map(columns["predicted"].text, rows)] == model.predict(FRAME).tolist()
     np.testing.assert_allclose(columns["P(well)"].all(), model.predict_proba(FRAME)[:, 1])
-    assert {"patient 11", NO_TERMS} <= set(words_of(draw_why_row(context)))
+    terms = "Columns that pull most" if isinstance(last, LogisticRegression) else NO_TERMS
+    assert {"patient 11", terms} <= set(words_of(draw_why_row(context)))
+
+
+def test_a_linear_model_has_a_term_for_each_column_and_for_its_blanks():
+    model = pipeline(LogisticRegression()).fit(FRAME, VERDICT)
+    context = shown(model, VERDICT)
+    found = Reasons.of(context, ROW).column_terms
+    names = [context.data.schema.inputs[column].name for column in found.columns]
+    assert found.average + found.values.sum() == pytest.approx(model.decision_function(FRAME)[ROW])
+    ages = model[0].transform(FRAME)[:, 0]  # standardised, so their mean is 0
+    assert found.values[names.index("age")] == pytest.approx(model[-1].coef_[0, 0] * ages[ROW])
+
+
+@pytest.mark.parametrize("X", [FRAME[["age", "slope"]], FRAME[["age", "slope"]].to_numpy()])
+def test_a_row_without_an_id_goes_by_its_place_in_x(X):
+    data = read_inputs(X, VERDICT).experiment.data
+    assert (data.row_name(0), data.row_name(17)) == ("row 0", "row 17")
+
+
+def test_models_of_one_class_are_told_apart():
+    given = [shown(pipeline(LogisticRegression(C=C)), VERDICT).study_input for C in (0.01, 100)]
+    study = Compare().for_data(given[0].data).with_trials(map(Trial.of, given))
+    assert [row.telling for row in Ranking.of(study, given[0]).models] == ["C = 0.01", "C = 100"]
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(30)], ids=["its own rows", "half of them"])

@@ -74,12 +74,12 @@ def test_every_model_has_neighbours_and_its_terms_add_up_to_its_score(kind, name
             assert_finite(item)
     assert {data.row_name(found.row), data.row_name(near.rows[0])} <= set(words_of(picture))
     assert found.terms or name not in SUMS
-    if not found.terms:
+    if not (found.terms or found.column_terms):
         assert NO_TERMS in words_of(picture)
         return
     scores = fitted.scores(data.X[[found.row]])
     f = (fitted.classifier.between(scores, *found.pair) if found.pair else scores).item()
-    assert found.terms.f == pytest.approx(f, rel=1e-6, abs=1e-6)
+    assert not found.terms or found.terms.f == pytest.approx(f, rel=1e-6, abs=1e-6)
     for size in (490, 220), (900, 600):
         *parts, total = numbers_under("term", picture, size)
         slack = 6e-4 * len(parts) * max(1, *np.abs(parts))  # each is rounded

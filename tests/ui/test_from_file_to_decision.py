@@ -58,4 +58,6 @@ def test_the_heart_data(user, public_data, tmp_path):
 
     finish(save_script(user.app.with_model(), tmp_path / "heart.py"))
     score = runpy.run_path(str(tmp_path / "heart.py"))["fit"]()
-    np.testing.assert_array_equal(pandas.DataFrame(score(table))["predicted"], predicted)
+    scored = pandas.DataFrame(score(table))
+    np.testing.assert_array_equal(scored["predicted"], predicted)
+    np.testing.assert_allclose(scored["P(Yes)"], model.predict_proba(table)[:, 1], atol=1e-6)

@@ -110,7 +110,7 @@ class Fit:
                 if self._needs_fillers(error, columns):
                     raise
         fitted = read_estimator(estimator, columns, self.problem, self.values)
-        return replace(fitted, blank_features=columns.has_blanks)
+        return replace(fitted, is_foreign=True, blank_features=columns.has_blanks)
 
     def _needs_fillers(self, error: EstimatorError, columns: Columns) -> bool:
         is_refused = bool(_NO_BLANKS.search(str(error.__cause__)))

@@ -138,6 +138,8 @@ def _is_main(parameter: Parameter, predicts: bool) -> bool:
         isinstance(kind, Choice) or parameter.first == 1e-8
     ):
         return False  # a network's schedule, and the ε of Adam
+    if name == "alpha" and getattr(kind, "high", _LARGEST) <= 1:
+        return False  # gradient boosting's quantile, which its usual loss ignores
     return name in _MAIN if predicts else name in ("degree", "n_components", "gamma")
 
 

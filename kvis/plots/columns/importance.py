@@ -58,7 +58,8 @@ def draw_importance(context: PlotContext) -> Drawing:
     means, spreads, firsts, names = means[order], spreads[order], [*columns], [*columns.values()]
     largest = float(np.maximum(np.abs(means), spreads).max())
     largest = min(largest, 9.0) if unit else largest  # so that percentages keep a decimal
-    middles, widths = aligned(means, largest, 2), aligned(spreads, largest, 2)
+    digits = 3 if largest >= 0.1 and not unit else 2  # or the smaller ones would be 0.00
+    middles, widths = aligned(means, largest, digits), aligned(spreads, largest, digits)
     texts = tuple(f"{middle} ± {width}" for middle, width in zip(middles, widths, strict=True))
     twins, r = (finding.arrays[key][order] for key in ("twins", "correlations"))
     is_shared = (np.abs(r) >= CORRELATED) & (twins >= 0)

@@ -45,7 +45,7 @@ class LinearWeights:
     def of(cls, context: PlotContext) -> Self | None:
         """None if the model is not linear. One that gives only probabilities may be in log odds."""
         assert context.fitted
-        if found := cls._of_function(context, partial(_f, context)):
+        if found := cls._of_function(context, partial(f_at, context)):
             return replace(found, output=_output_name(context))
         if context.fitted.has_probabilities:
             found = cls._of_function(context, partial(_log_odds, context))
@@ -89,7 +89,7 @@ class LinearWeights:
         return self.w * self.deviations
 
 
-def _f(context: PlotContext, X: Array) -> Array:
+def f_at(context: PlotContext, X: Array) -> Array:
     assert context.fitted
     scores = context.fitted.with_gaps().scores(X)
     f = context.fitted.classifier.between(scores, *context.pair) if context.pair else scores[0]

@@ -1,5 +1,6 @@
 """The models that have been tried, in the order of a measure, and what can be said of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -34,11 +35,18 @@ def measures_for(data: Dataset, held_out: Array) -> list[str]:
     return list(dict.fromkeys([first, *keys]))
 
 
-def words_of(trial: Trial, task: str) -> tuple[str, list[str]]:
-    """Its title, and phrases for its settings: the common ones, and any that were changed."""
+def words_of(trial: Trial, task: str, among: Iterable[Trial] = ()) -> tuple[str, list[str]]:
+    """Its title, and phrases for its settings: the common ones, and any that were changed.
+
+    The user's own model has no usual settings, so it states those that tell it from its namesakes.
+    """
     if (model := trial.model) is None:
         return trial.words[0], [trial.words[1]] * bool(trial.words[1])
     changed = changed_keys(model)
+    others = (one.model for one in among if one.model and model.is_foreign)
+    for namesake in (other for other in others if other.title == model.title):
+        theirs = {key: value for key, _, value in namesake.entries()}
+        changed |= {key for key, _, value in model.entries() if theirs.get(key, value) != value}
     is_linear = isinstance(getattr(model, "kernel", None), Linear) and model.name in _LINEAR
     unused = *model.unused(task), *["kernel"] * is_linear  # type: ignore[arg-type]
     phrases = [
@@ -102,7 +110,7 @@ class Ranking:
         keys, task = measures_for(given.data, given.held_out), given.data.task
         key = study.measure if study.measure in keys else keys[0]
         basis, shown, sign = study.basis(given), Trial.of(given).key, MEASURES[key].best
-        words = [words_of(trial, task) for trial in study.trials]
+        words = [words_of(trial, task, study.trials) for trial in study.trials]
         rows = []
         for trial, (title, phrases) in zip(study.trials, words, strict=True):
             values = trial.scores.of(key) if trial.scores else np.zeros(0)

@@ -10,6 +10,7 @@ from kvis.core.arrays import Array, blocks
 from kvis.core.errors import KvisError
 from kvis.data.scaling import Scaler
 from kvis.plots.context import PlotContext
+from kvis.plots.rows.column_terms import ColumnTerms
 from kvis.plots.theory.probe import Terms
 
 MOST_NEIGHBOURS = 30
@@ -106,6 +107,7 @@ class Reasons:
     pair: tuple[int, ...]  # the two classes whose f the terms add up to; none without classes
     neighbours: Neighbours
     terms: Terms | None  # if the model is a sum over points
+    column_terms: ColumnTerms | None  # if it is linear, and has no support vectors to show
 
     @classmethod
     def of(cls, context: PlotContext, row: int) -> Self:
@@ -116,7 +118,10 @@ class Reasons:
         pair = _pair(context, scores, int(predicted), int(context.data.y[row]))
         expansion = fitted.model.terms(*pair)
         terms = Terms.at(context, x, expansion) if expansion else None
-        return cls(row, scores, predicted, pair, Neighbours.of(context, row, pair), terms)
+        has_support = terms and not fitted.model.keeps_every_point
+        by_column = None if has_support else ColumnTerms.of(context, row, pair)
+        near = Neighbours.of(context, row, pair)
+        return cls(row, scores, predicted, pair, near, terms, by_column)
 
 
 def _pair(context: PlotContext, scores: Array, predicted: int, label: int) -> tuple[int, ...]:

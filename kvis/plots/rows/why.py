@@ -17,7 +17,7 @@ from kvis.plots.rows.reasons import MOST_NEIGHBOURS, Reasons, row_to_explain
 from kvis.plots.shapes import rectangle, segment
 from kvis.plots.text import Label, caption, figure, fitted, shortened, text_width
 
-NO_TERMS = "No support vectors: kvis cannot write this model's score as a sum over rows."
+NO_TERMS = "No terms: this model's score is no sum over rows or columns."
 _LINE, _TYPE, _SMALL = 19, 12, 11  # pixels
 _MARGIN, _TOP, _TITLES = 12, 50, 38  # the last two: of the verdict, and of a list's two headings
 _STACKED = 380  # a pane of this height has the two lists one above the other
@@ -26,7 +26,7 @@ _MOST_COLUMNS = 16
 
 @dataclass(frozen=True)
 class _Line:
-    """One row of the data in a list, or with no `key` a sum."""
+    """One row of the data in a list, or with no `key` a column or a sum."""
 
     name: str
     cells: tuple[str, ...]
@@ -42,7 +42,7 @@ class _Terms:
     headings: tuple[str, ...]
     lines: tuple[_Line, ...]  # of the largest
     values: Array  # of all
-    bias: float
+    start: tuple[str, float]  # what the terms are added to, and its name
     paints: tuple[Paint, ...]
 
 
@@ -108,18 +108,26 @@ def _sheet(context: PlotContext, reasons: Reasons) -> _Sheet:
     elif len(context.labels) > 2:
         said = f"predicted {said}"
     near, terms = reasons.neighbours, None
-    if found := reasons.terms:
+    between, paints = "", reasons.pair or context.sign_paints
+    if len(context.labels) > 2:
+        between = f"Pull for {names[reasons.pair[1]]} against {names[reasons.pair[0]]}"
+    if linear := reasons.column_terms:
+        titled = {column.title: column for column in original_columns(data)}
+        largest = (titled[data.schema.inputs[n].name] for n in linear.columns[:MOST_NEIGHBOURS])
+        pairs = zip(largest, linear.values.tolist(), strict=False)
+        own = tuple(_Line(one.title, (_cell(one, row),), value=value) for one, value in pairs)
+        title, start = between or "Columns that pull most", ("average row", linear.average)
+        terms = _Terms(title, ("value",), own, linear.values, start, paints)
+    elif found := reasons.terms:
         lines = []
         for place, c, k in zip(found.rows[:MOST_NEIGHBOURS], found.c, found.k, strict=False):
             cells, value = (figure(float(c), 3), figure(float(k), 3)), float(c * k)
             unknown = _Line("not in this data", cells, value=value)
             lines.append(line(int(place), *cells, value=value) if place >= 0 else unknown)
         who = "Rows" if fitted.model.keeps_every_point else "Support vectors"
-        title = f"{who} that pull most"
-        if len(context.labels) > 2:
-            title = f"Pull for {names[reasons.pair[1]]} against {names[reasons.pair[0]]}"
-        headings, paints = (found.coefficient[0], "k(xᵢ, x)"), reasons.pair or context.sign_paints
-        terms = _Terms(title, headings, tuple(lines), found.values, found.bias, paints)
+        title, headings = between or f"{who} that pull most", (found.coefficient[0], "k(xᵢ, x)")
+        start = "bias, −b", -found.bias
+        terms = _Terms(title, headings, tuple(lines), found.values, start, paints)
     split = "held out" if context.held_out[row] else f"{context.training_word} row"
     shown = *[label] * has_labels, "distance", *(column.title for column in columns)
     return _Sheet(
@@ -185,19 +193,20 @@ def _neighbours(sheet: _Sheet, box: Box) -> Iterator[Item]:
 
 
 def _pulls(terms: _Terms, box: Box) -> Iterator[Item]:
-    """The largest terms, the sum of the rest and the bias, which add up to the last line."""
+    """The largest terms, the sum of the rest and the start, which add up to the last line."""
     room, total = max(4, int((box[3] - _TITLES) // _LINE)) - 2, len(terms.values)
     shown = min(len(terms.lines), total if total <= room else room - 1)
     rest = _Line(f"{total - shown:,} more", ("", ""), value=float(terms.values[shown:].sum()))
-    f = _Line("f(x)", ("", ""), value=float(terms.values.sum()) - terms.bias)
-    bias = _Line("bias, −b", ("", ""), value=-terms.bias)
-    listed = [*terms.lines[:shown], *[rest] * (shown < total), bias, f]
-    factors = 2 if box[2] >= 380 else 0
+    f = _Line("f(x)", ("", ""), value=float(terms.values.sum()) + terms.start[1])
+    start = _Line(terms.start[0], ("", ""), value=terms.start[1])
+    listed = [*terms.lines[:shown], *[rest] * (shown < total), start, f]
+    is_pair = len(terms.headings) == 2
+    factors = len(terms.headings) if box[2] >= (380 if is_pair else 240) else 0
     lines = [
         _Line(one.name, (*one.cells[:factors], _signed(one.value)), one.key, one.style, tip=one.tip)
         for one in listed
     ]
-    widths = [62.0] * factors + [60.0]
+    widths = [62.0 if is_pair else 74.0] * factors + [60.0]
     names = min(_name_width(lines), box[2] * 0.8 - sum(widths))
     headings = *terms.headings[:factors], "term"
     yield from _list(terms.title, headings, lines, box, names, widths, has_sum=True)
