@@ -1,10 +1,14 @@
 """The user's own estimator in the window."""
 
+import numpy as np
 import pytest
 from PySide6.QtGui import QGuiApplication
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.svm import SVC
 
 from kvis.api.inputs import read_inputs
+from kvis.models.foreign.processes import fitting_apart
+from kvis.ui.window import Window
 from tests.api.own import patients, pipeline
 
 pytestmark = pytest.mark.slow
@@ -51,3 +55,18 @@ def test_it_is_shown_tuned_left_for_another_and_saved(user, tmp_path):
     assert not panel.own.choice.isVisible()
     user.open(tmp_path / "mine.kvis")
     assert "leaves out the SVC pipeline" in user.window.banners.fault.text
+
+
+def test_the_panes_say_so_during_a_slow_first_fit(user):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    slow = read_inputs(X, X[:, 0], GradientBoostingRegressor(n_estimators=10**6)).experiment
+    with fitting_apart():
+        window = Window(slow, user.home)
+        try:
+            window.show()
+            views = [pane.view for pane in window.panes.shown if pane.view.name != "input"]
+            user.until(lambda: all(view.picture and view.picture.hint for view in views), 20)
+            assert {view.picture.hint for view in views} == {"Training…"}
+        finally:
+            window.shut_down(keep_work=False)
+            window.deleteLater()
