@@ -103,7 +103,6 @@ class PictureView(View, Generic[Shown]):
         self._painting_time = 0.0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        app.engine.aged.connect(self._follow_age)
         app.appearance.theme_changed.connect(self.redraw)
         app.pointer.pointed.connect(self.update)
         app.engine.switched.connect(self._forget)
@@ -213,7 +212,7 @@ class PictureView(View, Generic[Shown]):
         is_late = self.app.engine.is_outdated(self.result.request.experiment)
         return self.stale or is_other_model or is_late
 
-    def _follow_age(self) -> None:
+    def follow_age(self) -> None:
         if self._should_dim() != self.is_dimmed:
             self.is_dimmed = not self.is_dimmed
             self.redraw()

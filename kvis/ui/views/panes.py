@@ -104,6 +104,7 @@ class Panes(QSplitter):
             self.views[plot.name] = view_of(plot, app, self.views)
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
+        self._studies = [view for view in views if isinstance(view, StudyView)]
         first = Layout()
         self._form: Form = "points"  # of the data that the panes were last suited to
         self._is_3d = False  # whether that data had just three features
@@ -136,7 +137,10 @@ class Panes(QSplitter):
         assert isinstance(qt, QApplication)
         qt.focusChanged.connect(self._follow_focus)
         app.view_wanted.connect(lambda name: self.reveal(self.views[name]))
+        # During a drag, a signal to each of the many views would take a millisecond every time.
         app.engine.drawn.connect(self._hand_out_pictures)
+        app.engine.aged.connect(self._pass_on_age)
+        app.dragged.connect(self._pass_on_drag)
         app.kind_changed.connect(self._follow_kind)
         app.source_changed.connect(self._follow_kind)
         self._follow_kind()
@@ -145,10 +149,18 @@ class Panes(QSplitter):
             self.show_views(own.panes, own.splits, own.closed)
 
     def _hand_out_pictures(self) -> None:
-        """A signal to each of the many views would take a millisecond for every picture."""
         for name in self._app.engine.snapshot.results:
             if isinstance(view := self.views[name], PictureView):
                 view.receive()
+
+    def _pass_on_age(self) -> None:
+        for view in self.views.values():
+            if isinstance(view, PictureView):
+                view.follow_age()
+
+    def _pass_on_drag(self) -> None:
+        for view in self._studies:
+            view.follow_edit()
 
     @property
     def shown(self) -> list[Pane]:

@@ -94,7 +94,8 @@ class TableRows(QObject):
         """The rows keep their places until the model has followed."""
         self.experiment = self._app.experiment
         self.columns = self._columns()
-        self.changed.emit()
+        if self.is_shown:  # or else `show` announces it
+            self.changed.emit()
 
     def _follow_edit(self) -> None:
         old, self.experiment = self.experiment.data, self._app.experiment

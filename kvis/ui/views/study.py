@@ -45,8 +45,7 @@ class StudyView(FlatView):
         keep_width(runner, 76, app)
         self.footer = holding(row(runner, self.form, gap=12))
         app.jobs.progressed.connect(self._follow_job)
-        app.edited.connect(self._follow_edit)
-        app.dragged.connect(self._follow_edit)
+        app.edited.connect(self.follow_edit)
         if kind.needs_fitted:
             app.engine.published.connect(self._follow_model)
         self._show_state()
@@ -159,7 +158,7 @@ class StudyView(FlatView):
                 self._show_state()
             self._refresh()
 
-    def _follow_edit(self) -> None:
+    def follow_edit(self) -> None:
         if self.job and (not self._found or not self._is_current):
             self.stop()
         self._rest()
@@ -172,7 +171,7 @@ class StudyView(FlatView):
         model = self._fitted and self._fitted.model
         if (self.isVisible() or self.job) and model is not self._model:
             self._model, self._refusal = model, ""
-            self._follow_edit()
+            self.follow_edit()
             self._refresh()
 
     def _follow_views(self) -> None:
@@ -182,7 +181,7 @@ class StudyView(FlatView):
         beside = pin and (pin.experiment.model, pin.experiment.preparation), *chosen
         if beside != self._beside:
             self._beside = beside
-            self._follow_edit()
+            self.follow_edit()
 
     def _catch_up(self) -> None:
         """A study that the user has stopped stays so."""
