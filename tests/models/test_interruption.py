@@ -28,6 +28,7 @@ from kvis.models.nets.model import MlpSettings
 from kvis.models.perceptron import PerceptronSettings
 from kvis.models.svm.duals import Duals
 from kvis.models.svm.settings import SvmSettings
+from kvis.models.svm.solver import Solver
 from tests.models.games import brief, game_problem
 from tests.models.training import finished, preset, stripes, trained
 
@@ -86,14 +87,29 @@ def test_of_4950_machines_a_late_call_solves_only_some():
     ("settings", "problem"),
     [
         (SvmSettings(Gaussian(1.0)), many_classes(9)),
-        (SvmSettings(Gaussian(1.0)), preset("moons", 4500)),
         (PerceptronSettings(max_iter=30), many_classes(9)),
     ],
-    ids=["pairs", "working sets", "perceptron"],
+    ids=["pairs", "perceptron"],
 )
 def test_a_kernel_machine_is_the_same_wherever_it_is_cut(settings, problem):
     run = settings.start(problem)
     assert in_slices(run) > 30
+    np.testing.assert_equal(run.freeze().arrays(), trained(settings, problem).arrays())
+
+
+def test_working_sets_give_the_same_machine_wherever_they_are_cut(monkeypatch):
+    """Their number depends on the processor, by which NumPy's `argpartition` breaks ties."""
+    settings, problem = SvmSettings(Gaussian(1.0)), preset("moons", 4500)
+    run, unfinished = settings.start(problem), 0
+    with spy(monkeypatch, Solver, "_optimised") as sets:
+        while not run.finished:
+            before = len(sets)
+            run.advance(FOREVER, 0)
+            assert len(sets) <= before + 1
+            if len(sets) > before:
+                solver = sets[-1][0]
+                unfinished += not solver.is_at(solver.iterations)
+    assert unfinished == len(sets) > 1  # each was cut before its changes reached the gradient
     np.testing.assert_equal(run.freeze().arrays(), trained(settings, problem).arrays())
 
 
