@@ -128,7 +128,7 @@ class CompareView(StudyView):
             self.app.engine.request.findings.pop(self.name, None)
             self._keep(self._others.get(subject) or self.study.for_data(self.app.data))
 
-    def _follow_edit(self) -> None:
+    def follow_edit(self) -> None:
         self._follow_data()
         gesture, key = self._passing
         is_same_drag = gesture is not None and gesture is self.app.document.gesture
@@ -174,7 +174,7 @@ class CompareView(StudyView):
         assert isinstance(study, Compare)
         self._held = False
         self._keep(study)
-        self._follow_edit()
+        self.follow_edit()
 
     def _follow_job(self, job: Job) -> None:
         if job is not self.job:
