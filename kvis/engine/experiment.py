@@ -1,6 +1,5 @@
 """Everything that decides a result, as one frozen value."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +18,7 @@ from kvis.data.presets import SEEDS, Recipe
 from kvis.data.scaling import SCALINGS, Scaler
 from kvis.data.values import ValueSet
 from kvis.engine.trained import Trained
+from kvis.engine.training_policy import POLICIES, TrainingPolicy
 from kvis.kernels import ExplicitMap, Gaussian
 from kvis.models import models_for
 from kvis.models.contracts import Problem
@@ -34,29 +34,6 @@ from kvis.tasks.base import Figure, Task
 _HOMEWORK_ROWS = 50
 _USUAL_HOLDOUT = 0.2
 _NO_PROBLEM = Problem(np.zeros((1, 1)), np.zeros(1, int), np.zeros(1, int), ())
-
-
-@dataclass(frozen=True)
-class TrainingPolicy:
-    # Live training follows every edit. Manual training is too slow for that: changes wait for
-    # Train, and the last model stays on show until the new one is ready.
-    is_live: bool
-    # Steps from a frame of the timeline to the next, given the step and whether it is a solver's.
-    frame_gap: Callable[[int, bool], int]
-    steps_per_press: int = 1  # of the Step button
-    sample: int = 1000  # curves and drafts are scored on at most this many rows; 0 for no scores
-    draft_detail: float | None = None  # None to adapt it to the time that drafts take
-
-
-POLICIES: dict[DataKind, TrainingPolicy] = {
-    # A network gets a frame for each epoch. A solver does most in its first iterations.
-    "points": TrainingPolicy(True, lambda step, is_solver: 1 + (step // 12 if is_solver else 0)),
-    # Scoring a frame costs as much as many batches.
-    "images": TrainingPolicy(False, lambda step, _: 1 + step // 2, sample=400, draft_detail=0.5),
-    "games": TrainingPolicy(
-        False, lambda step, _: max(250, step // 12), steps_per_press=500, sample=0, draft_detail=1.0
-    ),
-}
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import pytest
 
 from kvis.core.steps import check_cancelled
 from kvis.engine import engine
-from kvis.engine.experiment import POLICIES
 from kvis.engine.messages import Command, Request
 from kvis.engine.scheduler import LEAST_DETAIL, SLICE
+from kvis.engine.training_policy import POLICIES
 from kvis.kernels import Gaussian, Polynomial
 from kvis.models.svm import smo
 from kvis.models.svm.settings import SvmSettings
