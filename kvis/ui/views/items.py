@@ -51,8 +51,8 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
 
 def _is_selected(view: PictureView[Any]) -> Array:
     selection = view.app.pointer.selection
-    if len(selection) <= 1:
-        return view.ids == selection[0] if len(selection) else np.zeros(len(view.ids), bool)
+    if not len(selection):
+        return np.zeros(len(view.ids), bool)
     keys = np.sort(selection)  # `isin` would take seconds to remove repeats from a million
     return keys[keys.searchsorted(view.ids).clip(max=len(keys) - 1)] == view.ids
 

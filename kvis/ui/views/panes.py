@@ -104,7 +104,6 @@ class Panes(QSplitter):
             self.views[plot.name] = view_of(plot, app, self.views)
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
-        self._studies = [view for view in views if isinstance(view, StudyView)]
         first = Layout()
         self._form: Form = "points"  # of the data that the panes were last suited to
         self._is_3d = False  # whether that data had just three features
@@ -159,8 +158,9 @@ class Panes(QSplitter):
                 view.follow_age()
 
     def _pass_on_drag(self) -> None:
-        for view in self._studies:
-            view.follow_edit()
+        for view in self.views.values():
+            if isinstance(view, StudyView):
+                view.follow_edit()
 
     @property
     def shown(self) -> list[Pane]:
