@@ -20,6 +20,20 @@ def test_the_cursor_reads_the_same_f_as_svc(user):
     assert float(shown) == pytest.approx(expected, abs=0.02)
 
 
+def test_the_readout_never_has_the_verdict_of_where_a_stroke_began(user, monkeypatch):
+    view, (start, end) = user.panes.input, user.at((-1.2, -0.5), (0.7, 0.8))
+    user.move(view, start)
+    user.settle()
+    assert view.readout.endswith("→ A")
+    with monkeypatch.context() as patch:
+        patch.setattr(user.app.jobs, "query", lambda *_: None)  # the answer has not come yet
+        user.drag(view, [start, end])
+        assert "f(x)" not in view.readout
+    user.keys("Ctrl+Z")
+    user.settle()
+    assert view.readout.endswith("→ B")
+
+
 def test_a_point_hovered_in_one_view_lights_up_in_the_others(user):
     views = user.panes.input, user.panes.lift, user.panes.views["surface"]
     for source in views:

@@ -274,6 +274,8 @@ class MapView(CanvasView[Map]):
             self._end_stroke()
 
     def _end_stroke(self) -> None:
+        if self._stroke:
+            self._verdict = ""  # it is of the place where the stroke began
         self._stroke, self._panning = None, False
         self._holding.stop()
         self._ask_for_verdict()
