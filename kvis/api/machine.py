@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 from time import perf_counter
 from typing import Any, ClassVar
@@ -119,7 +120,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         else:
             order = np.argsort(keys)
             support = rows[order[keys.searchsorted(model.support_keys, sorter=order)]]
-        chosen = np.random.default_rng(0).choice(len(rows), min(len(rows), LANDMARKS), False)
+        chosen = _landmark_rows(len(rows))
         self._to_support = values and values.against(support)
         self._to_landmarks = values and values.against(rows[chosen])
         self._landmarks = _safe_indexing(X, rows[chosen]) if values else points[chosen]
@@ -238,6 +239,11 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the kernel cache behind, and so starts its next fit cold."""
         return {key: value for key, value in super().__getstate__().items() if key != "_run"}
+
+
+@lru_cache(maxsize=1)  # choosing them is a twentieth of a warm fit
+def _landmark_rows(count: int) -> Array:
+    return np.random.default_rng(0).choice(count, min(count, LANDMARKS), replace=False)
 
 
 def _are_plain(X: object, y: object = None) -> bool:

@@ -88,16 +88,19 @@ class DualState:
     def _follow_move(
         self, kernel: Kernel, X: Array, diagonal: Array, form: Form, keys: Array
     ) -> bool:
-        """If a few points have moved and nothing else has changed, only their slots are touched."""
+        """If a few rows have moved and the form is the same, only their slots are touched.
+
+        The keys may differ, as those of an estimator are made from the coordinates.
+        """
         old, is_solved = self._form, self._counted is self._c
         if not (is_solved and kernel == self._kernel and form[2:] == old[2:]):
             return False
-        if not all(map(np.array_equal, (keys, *form[:2]), (self._keys, *old[:2]))):
+        if not all(map(np.array_equal, form[:2], old[:2])):
             return False
         moved = np.flatnonzero(_differ(self._X.take(self._slots, axis=0), X))
         if not self._can_exchange(2 * len(moved), len(X)):
             return False
-        slots = self._slots[moved]
+        slots, self._keys = self._slots[moved], keys
         if self._has_grid:
             c = self._net(self._c)[slots]
             ends = np.vstack([self._X[slots], X[moved]])
@@ -243,10 +246,16 @@ def spare_slots(points: int) -> int:
 
 
 def _find(keys: Array, among: Array) -> Array:
-    """The place of each key, or −1."""
-    order = np.argsort(among)
-    nearest = order[np.searchsorted(among[order], keys).clip(max=len(order) - 1)]
-    return np.where(among[nearest] == keys, nearest, -1)
+    """The place of each key, or −1. Keys are unique, and those before an edit keep their places."""
+    count = min(len(keys), len(among))
+    start = int(np.append(keys[:count] != among[:count], True).argmax())
+    found = np.arange(len(keys))
+    found[start:] = -1
+    if start < count:
+        order = start + np.argsort(among[start:])
+        nearest = order.take(np.searchsorted(among[order], keys[start:]), mode="clip")
+        found[start:] = np.where(among[nearest] == keys[start:], nearest, -1)
+    return found
 
 
 def _differ(A: Array, B: Array) -> Array:
