@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.compiled import compiled
+from kvis.core.compiled import compiled, compiled_inner
 
 _FEW_FEATURES = 12  # up to here, differences are faster than a matrix product
 _CANCELLED = 1e-5  # below this share of ‖a‖² + ‖b‖², the product has lost too many digits
@@ -53,6 +53,30 @@ def decay(distances: Array, gamma: float) -> None:
         distances[j] = series * power
 
 
+def radial_sums(centres: Array, weights: Array, X: Array, gamma: float, squared: bool) -> Array:
+    """weights @ exp(−γ·distances(centres, X)), for few features and few rows of weights.
+
+    It is one compiled call, so another thread has the interpreter throughout.
+    """
+    return _radial_sums(_plain(centres), _plain(weights), _plain(X.T), gamma, squared)
+
+
+@compiled(fastmath={"contract"})
+def _radial_sums(
+    centres: Array, weights: Array, columns: Array, gamma: float, squared: bool
+) -> Array:
+    count = columns.shape[1]
+    result, values = np.zeros((len(weights), count)), np.empty(count)
+    for i in range(len(centres)):
+        _fill_distances(values, centres[i], columns, squared)
+        decay(values, gamma)
+        for row in range(len(weights)):
+            weight, total = weights[row, i], result[row]
+            for j in range(count):
+                total[j] += weight * values[j]
+    return result
+
+
 def _plain(A: Array) -> Array:
     """One layout only, because numba compiles anew for each."""
     A = np.ascontiguousarray(A, float)
@@ -61,15 +85,21 @@ def _plain(A: Array) -> Array:
 
 @compiled()
 def _by_coordinate(A: Array, columns: Array, squared: bool) -> Array:
-    result = np.zeros((len(A), columns.shape[1]))
+    result = np.empty((len(A), columns.shape[1]))
     for i in range(len(A)):
-        row = result[i]
-        for k in range(A.shape[1]):
-            a, column = A[i, k], columns[k]
-            for j in range(len(row)):
-                difference = a - column[j]
-                row[j] += difference * difference if squared else abs(difference)
+        _fill_distances(result[i], A[i], columns, squared)
     return result
+
+
+@compiled_inner
+def _fill_distances(row: Array, point: Array, columns: Array, squared: bool) -> None:
+    for j in range(len(row)):
+        row[j] = 0.0
+    for k in range(len(point)):
+        a, column = point[k], columns[k]
+        for j in range(len(row)):
+            difference = a - column[j]
+            row[j] += difference * difference if squared else abs(difference)
 
 
 @compiled(fastmath={"reassoc"})

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from kvis.kernels.base import GammaKernel
 
 _MANY_VALUES = 1 << 20  # fewer take about a millisecond, so the grid's code need not be loaded
 _MANY_CENTRES = 4000
+# Within these, one loop that adds up its values as it goes is faster than matrix products.
+_FEW_FEATURES, _FEW_SUMS, _FEW_POINTS = 8, 4, 32
+_POINTS_AT_ONCE = 2048  # which stay in the processor's cache
 _QUICK, _FEW_ROWS = 8 << 20, 400  # a fast sum costs less than so many values, or rows of K
 _LEAST_SUM = 1000  # times the grid's error; a smaller sum is computed again, to be sure of its sign
 
@@ -17,6 +21,8 @@ _LEAST_SUM = 1000  # times the grid's error; a smaller sum is computed again, to
 @dataclass(frozen=True)
 class RadialKernel(GammaKernel):
     """exp(−γ·distance), for a distance that is a sum over the coordinates."""
+
+    is_squared: ClassVar[bool]  # whether that is a sum of squares, or else of absolute values
 
     @abstractmethod
     def distances(self, A: Array, B: Array) -> Array: ...
@@ -30,6 +36,17 @@ class RadialKernel(GammaKernel):
 
     def diagonal(self, A: Array) -> Array:
         return np.ones(len(A))
+
+    def sums(self, centres: Array, weights: Array, X: Array) -> Array:
+        is_thin = X.shape[1] <= _FEW_FEATURES and len(weights) <= _FEW_SUMS
+        if not is_thin or len(X) < _FEW_POINTS or len(centres) >= _MANY_CENTRES:
+            return super().sums(centres, weights, X)
+        from kvis.kernels.distances import radial_sums
+
+        result, shape = np.empty((len(weights), len(X))), (float(self.gamma), self.is_squared)
+        for rows in blocks(len(X), 1, min(_POINTS_AT_ONCE, _MANY_VALUES // max(1, len(centres)))):
+            result[:, rows] = radial_sums(centres, weights, X[rows], *shape)
+        return result
 
     def grid_sums(self, centres: Array, weights: Array, xs: Array, ys: Array) -> Array:
         """k(c, (x, y)) = k(c₁, x)·k(c₂, y), so the sum over centres is a matrix product."""
@@ -53,6 +70,7 @@ class Gaussian(RadialKernel):
     name = "rbf"
     title = "Gaussian (RBF) kernel"
     mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert^2)"
+    is_squared = True
 
     def distances(self, A: Array, B: Array) -> Array:
         from kvis.kernels.distances import squared_euclidean
@@ -113,6 +131,7 @@ class Laplacian(RadialKernel):
     name = "laplacian"
     title = "Laplacian kernel"
     mathtext = r"k(s, t) = \exp(-\gamma\, \Vert s - t \Vert_1)"
+    is_squared = False
 
     def distances(self, A: Array, B: Array) -> Array:
         from kvis.kernels.distances import manhattan

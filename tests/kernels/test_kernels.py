@@ -46,6 +46,17 @@ def test_the_fast_field_equals_the_plain_sum(kernel, xs, count):
     np.testing.assert_allclose(field, expected.reshape(2, len(ys), len(xs)), **near)
 
 
+@pytest.mark.parametrize(("features", "rows", "count"), [(1, 1, 32), (2, 2, 2100), (8, 4, 33)])
+@pytest.mark.parametrize("kernel", [Gaussian(0.7), Laplacian(0.7)], ids=repr)
+def test_a_sum_in_one_loop_equals_the_plain_sum(kernel, features, rows, count):
+    random = np.random.default_rng(0)
+    centres, X = (random.normal(size=(size, features)) for size in (20, count))
+    weights, X.flags.writeable = random.normal(size=(20, rows)).T, False
+    expected = weights @ gram(kernel, centres, X)
+    np.testing.assert_allclose(kernel.sums(centres, weights, X), expected, atol=1e-13)
+    assert not kernel.sums(centres[:0], weights[:, :0], X).any()
+
+
 def test_a_sum_over_many_tiles_equals_the_plain_sum():
     random = np.random.default_rng(0)
     centres, weights, X = (random.normal(size=size) for size in [(300, 2), (3, 300), (1100, 2)])
