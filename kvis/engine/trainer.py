@@ -15,6 +15,7 @@ from kvis.engine.training import FOREVER, Training
 from kvis.plots.readings import Curves
 
 SET_UP_TIME = 0.25  # seconds that an edit may take to give a model, before other work has a turn
+_QUICK_EDIT = 0.004  # seconds in which a solver tries to answer an edit in one go
 _SOLVER_PACE, _EPOCH_PACE = 24, 200  # frames a second, slow enough to watch
 _ENOUGH_FRAMES = 12  # for a timeline
 
@@ -205,6 +206,8 @@ class Trainer:
         self._has_progress = True
         if self._needs_set_up:  # even if paused, so that there is a model to show
             self._needs_set_up = False
+            if training.warm and self._goal == FOREVER and not self._is_watched:
+                training.advance(FOREVER, perf_counter() + _QUICK_EDIT)  # most end within it
             if not training.run.ready:
                 patience = getattr(training.run, "set_up_time", SET_UP_TIME)
                 training.advance(training.run.steps, perf_counter() + patience)
@@ -233,7 +236,7 @@ class Trainer:
         stop = min(goal, training.next_stop) if self._is_watched or is_first else goal
         if training.unread:
             training.read_held_out(deadline)
-        else:
+        elif not training.run.finished:
             training.advance(stop, deadline)
         if training.unread or not (training.reached(stop) or training.run.finished):
             return False

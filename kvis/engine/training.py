@@ -21,6 +21,8 @@ from kvis.models.dqn.policy import History, Policy
 from kvis.models.fitted import Fitted, Score
 from kvis.models.settings import Run
 from kvis.models.svm.settings import SvmSettings
+from kvis.plots.context import MOST_POINTS_DRAWN
+from kvis.plots.known_scores import KnownScores
 from kvis.plots.readings import Curves, Reading
 from kvis.plots.text import caption, shortened
 
@@ -201,10 +203,18 @@ class Training:
         if last and last.step == self.run.steps and fitted.is_same_model(last.fitted):
             pass  # in the middle of a long step; a new frame would have all views drawn again
         elif self.experiment.policy.sample:
+            self._pass_on_scores(fitted)
             self.timeline.add(fitted, self._reading(fitted))
         else:
             self.timeline.keep(Frame(self.run.steps, fitted))
         self.has_model = self.is_recorded = True
+
+    def _pass_on_scores(self, fitted: Fitted) -> None:
+        """After an edit, scoring the points again would take longer than solving did."""
+        data, own = self.experiment.data, getattr(self.run, "training_scores", None)
+        is_wanted = self.warm and data.has_coordinates and len(data) <= MOST_POINTS_DRAWN
+        if is_wanted and own and (scores := own()) is not None:
+            KnownScores.of(fitted, data).add(np.flatnonzero(~self.experiment.held_out), scores)
 
     def _reading(self, fitted: Fitted) -> Reading:
         return _reading_of(self.experiment, fitted, self.run.steps)

@@ -50,6 +50,7 @@ class Run(Protocol):
     steps: int
     # It may also have a `phase`: words for what it is doing, such as "encoding images, 40%".
     # One that makes its own scaler has `fitted()`; see `Fitted.of`.
+    # One that may know its model's scores at the problem's points has `training_scores()`.
     # One that works on between calls of `advance` has `pause()`, and its own `set_up_time`.
 
     @property

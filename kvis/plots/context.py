@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from kvis.models.fitted import Fitted, Score, training_word
 from kvis.models.settings import ModelSettings
 from kvis.models.svm.settings import SvmSettings
 from kvis.plots.extent import Extent
+from kvis.plots.known_scores import KnownScores
 from kvis.plots.marks import Paint, Points
 from kvis.plots.metrics import Metrics
 from kvis.plots.plane import Plane
@@ -44,8 +44,6 @@ _MOST_SCORES = 2_000_000  # at a time; many classes have very many pairs
 _MOST_SIDE_BY_CLASSES = 12_800  # a grid's work grows with the square of this product
 _FEW_CLASSES = 4  # of which each adds a sum for every other
 _BLOCK = 1024  # points that are scored at a time
-# The trainer scores the points for its curves, and the views then need the same scores.
-_last_scores: WeakKeyDictionary[Fitted, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,28 +272,25 @@ class PlotContext:
     @cached_property
     def scores(self) -> Array:
         """Of the points shown."""
-        if isinstance(self.data, ImageSet):
-            return self.scores_of(self.shown)
-        return self._scores_at(self.shown_inputs)
+        if len(self.data) > MOST_POINTS_DRAWN and self.data.has_coordinates:
+            return self._scores_at(self.shown_inputs)
+        return self.scores_of(self.shown)
 
     def scores_of(self, rows: Array) -> Array:
         assert self.fitted
         if isinstance(self.data, ImageSet):
             return self.prediction_cache.scores(self.data, rows)
-        return self._scores_at(self.inputs(rows))
+        if len(self.data) > MOST_POINTS_DRAWN:
+            return self._scores_at(self.inputs(rows))
+        known = KnownScores.of(self.fitted, self.data)
+        return known.at(rows, lambda some: self._scores_at(self.inputs(some)))
 
     def _scores_at(self, X: Array) -> Array:
         assert self.fitted
         if len(X) > _BLOCK and self._is_quick:
             return self.fitted.scores(X)
-        if (known := _last_scores.get(self.fitted)) and np.array_equal(known[0], X):
-            return known[1].copy()
         parts = [self.fitted.scores(X[block]) for block in blocks(len(X), 1, _BLOCK)]
-        scores = parts[0] if len(parts) == 1 else np.hstack(parts)
-        _last_scores.clear()
-        if len(X) <= _BLOCK:
-            _last_scores[self.fitted] = X, scores.copy()
-        return scores
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     @cached_property
     def examined(self) -> Array:

@@ -37,8 +37,10 @@ def draw_feature_space(context: PlotContext) -> Scene:
     norm = projection.space.norm if pair else 0.0
 
     sheet = Sheet.of(context)
-    inputs = np.vstack([sheet.points, context.shown_inputs])
-    places, lifted = np.split(projection(inputs), [len(sheet.points)])
+    inputs, f = np.vstack([sheet.points, context.shown_inputs]), None
+    if pair and context.expansion:  # the points have been scored already
+        f = np.append(projection.space.f(sheet.points), model.between(context.scores, *pair))
+    places, lifted = np.split(projection(inputs, f), [len(sheet.points)])
     level, keys = context.threshold / (norm or 1), projection.space.support_keys  # of the plane
     points = _lifted_points(context, lifted, lifted[:, 2] - level, pair, keys)
     margins = (-1 / norm, 1 / norm) if norm and model.has_margins else ()
@@ -55,7 +57,7 @@ def draw_feature_space(context: PlotContext) -> Scene:
     else:
         winners, leads = model.decide(context.fitted.with_gaps().scores(sheet.points))
         borders = (regions.signed_leads(label, winners, leads) for label in model.labels[1:])
-        cuts = [replace(sheet.cut(f, [*lifts, projection]), width=1.2) for f in borders]
+        cuts = [replace(sheet.cut(lead, [*lifts, projection]), width=1.2) for lead in borders]
     slacks = []
     if margins and context.expansion and isinstance(context.expansion.kernel, Linear):
         lacking = slacks_of(context, lifted[:, 2] * norm)

@@ -14,7 +14,6 @@ from kvis.core.arrays import Array, blocks
 from kvis.models.contracts import FeatureSpace
 
 LANDMARKS = 128
-_MANY = 6000  # points
 _NEGLIGIBLE = 1e-9  # of the landmarks' trace
 
 
@@ -67,11 +66,14 @@ class Projection:
         share = shown / whole if whole else 1
         return cls(space, landmarks, directions, tilt, centre, places, share, least)
 
-    def __call__(self, X: Array) -> Array:
-        """Shape (len(X), 3). Where there is no ‖w‖ to divide by, the height is f itself."""
+    def __call__(self, X: Array, f: Array | None = None) -> Array:
+        """Shape (len(X), 3). Where there is no ‖w‖ to divide by, the height is f itself.
+
+        `f` saves computing it, if it is known at these points.
+        """
         places = np.empty((3, len(X)))  # by coordinate, as NumPy is slow along short rows
         count = self.directions.shape[1]
-        if self.space.sums and len(X) > _MANY:
+        if self.space.sums and len(X):
             places[:count] = self.space.sums(self.landmarks, self.directions.T, X)
         else:
             for rows in blocks(len(X), len(self.landmarks)):
@@ -79,7 +81,7 @@ class Projection:
                 places[:count, rows] = own.T
         places[:count] -= self.centre[:, None]
         if count == 2:
-            places[2] = self.space.f(X) / (self.space.norm or 1)
+            places[2] = (self.space.f(X) if f is None else f) / (self.space.norm or 1)
             places[:2] -= np.outer(self.tilt, places[2])
         return places.T
 

@@ -62,10 +62,12 @@ def test_class_weights_by_label(weights):
 def test_a_warm_start_reaches_the_cold_answer_in_fewer_iterations(gamma):
     points, labels, warm_steps, cold_steps = X.copy(), Y.copy(), 0, 0
     model = KernelSVC(gamma=gamma, tol=1e-4, warm_start=True).fit(points, labels)
-    for edit in "move", "relabel", "repeat", "remove", "reverse":
+    for edit in "move", "append", "move", "relabel", "repeat", "remove", "reverse":
         row = model.support_[3]
         if edit == "move":
             points[row] += 0.05  # in place, as a caller may
+        elif edit == "append":
+            points, labels = np.vstack([points, points[row] + 0.1]), np.append(labels, labels[row])
         elif edit == "relabel":
             labels[row] ^= 1
         elif edit == "repeat":

@@ -32,6 +32,7 @@ class Machines(ABC):
         self.problem, self.settings, self.tol = problem, settings, settings.tolerance(problem)
         self.bounds = np.ones(len(problem.y)) if problem.weights is None else problem.weights
         self.needs_folds = settings.probability == "on"
+        self.solution: Solution | None = None  # as last stored, if there is only one machine
 
     @abstractmethod
     def rows(self, machine: int) -> Array: ...
@@ -106,6 +107,7 @@ class Pairs(Machines):
     def store(self, machine: int, rows: Array, solution: Solution, is_solved: bool) -> None:
         self._duals.store(machine, rows, solution)
         self._r[machine] = solution.r
+        self.solution = solution if len(self.groups) == 1 else None
         if self.needs_folds and machine not in self._sigmoids:
             self._training[machine] = rows, solution.sums - solution.bias
 
@@ -143,20 +145,22 @@ class Pairs(Machines):
 
 
 class Whole(Machines):
+    solution: Solution
+
     def __init__(self, problem: Problem, settings: SvmSettings, earlier: Machines | None) -> None:
         super().__init__(problem, settings, earlier)
         self.groups, self.y = [(0,)], np.zeros(len(problem.y), dtype=np.int64)
         none = np.zeros(len(self.y))
-        self._solution = Solution(none, 0.0, 0.0, 0.0, problem.keys[:0], 0.0, none)
+        self.solution = Solution(none, 0.0, 0.0, 0.0, problem.keys[:0], 0.0, none)
 
     def rows(self, machine: int) -> Array:
         return np.arange(len(self.y))
 
     def store(self, machine: int, rows: Array, solution: Solution, is_solved: bool) -> None:
-        self._solution = solution
+        self.solution = solution
 
     def _fields(self, kernel: Kernel) -> dict[str, Any]:
-        c, bias, squared_norm, objective, moved, *_ = self._solution
+        c, bias, squared_norm, objective, moved, *_ = self.solution
         support = np.flatnonzero(c)
         return {
             "kernel": kernel,
@@ -198,7 +202,7 @@ class Regression(Whole):
 
     def model(self, kernel: Kernel) -> SvrModel:
         is_nu = not isinstance(self.settings.nu, str)
-        epsilon = max(0.0, -self._solution.r) if is_nu else self.settings.epsilon
+        epsilon = max(0.0, -self.solution.r) if is_nu else self.settings.epsilon
         return SvrModel(**self._fields(kernel), epsilon=epsilon, is_nu=is_nu, laplace=self._laplace)
 
     def warnings(self) -> list[str]:
@@ -230,7 +234,7 @@ class OneClass(Whole):
         if is_solved and len(inside := solution.sums[solution.c < self.bounds]):
             error = self.rounding * np.abs(solution.sums).max() + 1e-13 * solution.c.sum()
             solution = solution._replace(bias=min(solution.bias, float(inside.min() - error)))
-        self._solution = solution
+        self.solution = solution
 
     def model(self, kernel: Kernel) -> OneClassModel:
         return OneClassModel(**self._fields(kernel), marks=self._marks())
@@ -242,7 +246,7 @@ class OneClass(Whole):
         """
         if not self._has_marks:
             return None
-        f, half = np.sort(self._solution.sums - self._solution.bias), DENSITY_MARKS // 2
+        f, half = np.sort(self.solution.sums - self.solution.bias), DENSITY_MARKS // 2
         odd, steps = int((f < 0).sum()), np.arange(half)
         if min(odd, len(f) - odd) < half:
             return None

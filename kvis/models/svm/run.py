@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kvis.core.arrays import Array
 from kvis.core.devices import SMALL_BYTES, choose_device, one_blas_thread
 from kvis.core.errors import KvisError
 from kvis.core.settings import Settings
@@ -166,6 +167,13 @@ class SvmRun:
             "With so few features, or with this kernel, γ, C or ν, the SVM works in double "
             "precision, and so runs on the CPU."
         ]
+
+    def training_scores(self) -> Array | None:
+        """f at the problem's points, shape (1, n), if one exact solver has kept them up to date."""
+        solution = self._machines.solution
+        if not (isinstance(self._method, Separate) and solution and solution.squared_norm):
+            return None
+        return (solution.sums - solution.bias)[None]
 
     def freeze(self) -> SvmModel | SingleMachine:
         self._method.hand_over()
