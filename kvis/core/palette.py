@@ -99,8 +99,11 @@ def class_shape(index: int) -> int:
     return 0 if index >= _FIRST_SHADE else (index + index // len(SHAPES)) % len(SHAPES)
 
 
+@lru_cache(maxsize=1024)
 def rgb(colour: str) -> Array:
-    return np.array(list(bytes.fromhex(colour[1:]))) / 255
+    shares = np.array(list(bytes.fromhex(colour[1:]))) / 255
+    shares.flags.writeable = False
+    return shares
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from kvis.core.settings import Choice
 
 SCALINGS = Choice({"none": "None", "standard": "Standardise", "range": "Range −1 to 1"})
 ROUNDING = 1e-14  # relative; a spreadsheet writes 15 digits, of which the last may be wrong
-_MANY = 2000  # rows
+_MANY = 500  # rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -283,7 +283,7 @@ class Classifier(Model):
         return leads
 
     def knows(self, y: Array) -> Array:
-        return np.isin(y, self.labels)
+        return self.labels.take(self.labels.searchsorted(y), mode="clip") == y
 
     def probabilities(self, scores: Array) -> Array | None:
         """(labels, points), if it has them."""

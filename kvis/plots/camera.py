@@ -117,8 +117,8 @@ class Box:
     @classmethod
     def of(cls, scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> Self:
         """`lifted` runs from the flat input plane, 0, to the scene itself, 1."""
-        sizes = np.ptp(scene.bounds, axis=1)
-        end = scene.axes, scene.bounds, half_sizes(sizes, scene.equal_axes, height, scene.upright)
+        half = half_sizes(scene.sizes, scene.equal_axes, height, scene.upright)
+        end = scene.axes, scene.bounds, half
         stops = [end, end]
         if origin := scene.origin:
             half = half_sizes(origin.extent.size, origin.equal_axes, height, scene.upright)
@@ -150,7 +150,7 @@ class Box:
         """The plane's opacity."""
         return min(1.0, FADING * self.phases.plane)
 
-    @property
+    @cached_property
     def half(self) -> Array:
         return self.weights.sum(axis=0)
 
@@ -204,23 +204,23 @@ def filling_height(scene: Scene, size: tuple[float, float]) -> float:
 
     It is found for a usual camera, so that the box keeps its shape while the user turns it.
     """
+    sizes = scene.sizes
     if scene.keeps_shape:
-        sizes = np.ptp(scene.bounds, axis=1)
         return float(sizes[2] / sizes[:2].max()) if scene.equal_axes else _SHORTER
-    across, down = np.maximum(np.array(size) - ROOM_FOR_LABELS, 20)
+    across, down = np.maximum(size - ROOM_FOR_LABELS, 20).tolist()
     if scene.upright:
-        return float(np.clip(down / across, 0.15, 1.5))
-    ground = half_sizes(np.ptp(scene.bounds, axis=1), scene.equal_axes, height=0)
-    right, downwards, _ = np.abs((_HIGH if scene.height_field else _LOW).axes)
-    room, floor = np.array([down / across * right, downwards]) @ ground / downwards[2]
-    return float(np.clip(max(room - floor, room / (1 + floor / HALF_HEIGHT)), 0.22, 2.8))
+        return min(1.5, max(0.15, down / across))
+    axes = np.abs((_HIGH if scene.height_field else _LOW).axes)
+    width, floor, _ = (axes @ half_sizes(sizes, scene.equal_axes, height=0) / axes[1, 2]).tolist()
+    room = down / across * width
+    return min(2.8, max(0.22, room - floor, room / (1 + floor / HALF_HEIGHT)))
 
 
 def caption_at(scene: Scene, lifted: float = 1.0, height: float = HALF_HEIGHT) -> str:
     if "caption" in scene.hidden:
         return ""
     if scene.origin is None or lifted == 1:
-        sizes = np.ptp(scene.bounds, axis=1)
+        sizes = scene.sizes
         stretch = height * sizes[:2].max() / sizes[2]
         if not scene.is_metric or 0.97 < stretch <= 1.05:  # 1.05 would be written as ×1
             return scene.caption
@@ -253,10 +253,12 @@ def padded_bounds(places: Array, heights: tuple[float, ...]) -> Array:
 def into_cube(places: Array, bounds: Array) -> Array:
     """(..., 3) in the unit cube. Places with two coordinates lie on its floor."""
     count = places.shape[-1]
-    inside = np.full((*places.shape[:-1], 3), -1.0)
-    for axis, (low, high) in enumerate(bounds[:count]):  # numpy is slow on short rows
-        inside[..., axis] = (places[..., axis] - low) * (2 / (high - low)) - 1
-    return inside
+    low, high = bounds[:count, :1], bounds[:count, 1:]
+    inside = np.zeros((3, places.size // count))  # by coordinate, as numpy is slow on short rows
+    np.subtract(places.reshape(-1, count).T, low, out=inside[:count])
+    inside[:count] *= 2 / (high - low)
+    inside -= 1
+    return inside.T.reshape(*places.shape[:-1], 3)
 
 
 def section(plane: Array) -> Array:

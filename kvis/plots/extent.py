@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -157,8 +157,13 @@ class Graph:
 
     def clamped(self, places: Array) -> Array:
         """In the data's units, and near enough to the picture to be drawn."""
+        low, high = self._drawable
+        return np.minimum(np.maximum(places, low), high)
+
+    @cached_property
+    def _drawable(self) -> tuple[Array, Array]:
         middle, reach = self.extent.middle, self.extent.size * _FAR / (self.width, self.height)
-        return places.clip(middle - reach, middle + reach)
+        return middle - reach, middle + reach
 
     def to_pixels(self, places: Array) -> Array:
         left, right, bottom, top = self.extent

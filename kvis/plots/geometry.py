@@ -179,7 +179,7 @@ def scene_geometry(scene: Scene, theme: Theme) -> SceneGeometry:
         low, high = scene.bounds[2]
         return line, places, 2 * (line.falls_from - low) / (high - low) - 1 - places[-1, :, 2]
 
-    normal = np.diff(scene.bounds)[:, 0] * scene.normal / 2 * (1, not scene.upright, 1)
+    normal = scene.sizes * scene.normal / 2 * (1, not scene.upright, 1)
     equation = np.append(normal, scene.offset - scene.bounds.sum(axis=1) @ scene.normal / 2)
     plane = section(equation) if scene.has_plane else np.empty((0, 3))
     outlines = [

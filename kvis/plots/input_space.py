@@ -56,7 +56,7 @@ def _conflicts(context: PlotContext) -> str:
     if is_slow and context.is_hurried:
         return context.memory.get("conflicts", "")
     rows = context.shown[~context.held_out[context.shown]]
-    note = conflict_note(context.data.X[rows], context.data.y[rows])
+    note = conflict_note(context.data.X.take(rows, axis=0), context.data.y[rows])
     if is_slow:
         context.memory["conflicts"] = note
     return note

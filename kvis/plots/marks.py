@@ -45,7 +45,8 @@ class Points:
         """These points, with their places and their looks."""
         looks = self.labels, self.ids, self.held_out, self.support, self.wrong, self.faint
         bounded = None if self.bounded is None else self.bounded[rows]
-        return Points(*(each[rows] for each in (self.places, *looks)), bounded=bounded)  # type: ignore[arg-type, misc]
+        places = self.places.take(rows, axis=0)  # faster than [] on short rows
+        return Points(places, *(each[rows] for each in looks), bounded=bounded)  # type: ignore[arg-type, misc]
 
     @property
     def radius(self) -> float:
@@ -218,6 +219,11 @@ class Scene(Picture):
     is_metric: bool = False  # all axes have one unit, so the caption says if height is stretched
     keeps_shape: bool = False  # its height is an axis like the others, and does not fill the pane
     is_draft: bool = False  # another picture follows soon
+
+    @property
+    def sizes(self) -> Array:
+        """Of its bounds, along each axis."""
+        return self.bounds[:, 1] - self.bounds[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,8 @@ _CELLS, _NODES_ON_A_LINE = 16, 241  # the net has this many cells each way
 def tinted(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Field:
     """The winning class's colour, at a strength of tanh(lead / c). Arrays are (rows, columns)."""
     # A margin lies at a lead of 1.
-    strength = np.tanh(np.fmax(leads, 0) / (1.3 if model.has_margins else model.clear_lead))
+    share = leads / (1.3 if model.has_margins else model.clear_lead)
+    strength = np.tanh(np.fmin(np.fmax(share, 0), 20), dtype=np.float32)  # several times as fast
     return Field(extent, winners * TONES + (strength * (TONES - 1)).astype(int))
 
 
@@ -64,7 +65,7 @@ def joined(curves: list[Array]) -> Array:
 
 def signed_leads(label: int, winners: Array, leads: Array) -> Array:
     """Positive just where the class wins. With two classes, the second's is f."""
-    return np.where(winners == label, 1, -1) * np.abs(leads)
+    return np.copysign(leads, (winners == label) - 0.5)
 
 
 def boundary(model: Classifier, extent: Extent, winners: Array, leads: Array) -> Array:

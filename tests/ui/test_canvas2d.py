@@ -124,6 +124,23 @@ def test_plots_are_pyqtgraph_items_that_are_kept_and_hidden_views_have_none(user
     assert np.ravel(axes.view_box.viewRange()) == pytest.approx(view.graph.extent)
 
 
+@pytest.mark.parametrize("magnification", [1, 1.3])
+def test_after_an_edit_only_the_plot_is_drawn_again_and_it_looks_as_if_all_were(
+    user, magnification
+):
+    view = user.panes.input
+    user.app.appearance.magnify(magnification)
+    for place in (0, 0), (0.5, -1), (-1, 1):
+        user.stroke(place)
+        user.settle()
+    kept, ticks = user.look(view), view.canvas.axes_items[0].ticks_items["left"]
+    assert ticks.is_kept
+    view.canvas._around = None
+    view.redraw()
+    assert np.array_equal(user.look(view), kept)
+    assert not ticks.is_kept
+
+
 @pytest.mark.parametrize(("size", "offset"), [(1e-30, 0), (1e30, 0), (1, 1e9)])
 def test_data_of_any_magnitude_looks_the_same(user, size, offset):
     data, view, looks = user.app.data, user.panes.input, []

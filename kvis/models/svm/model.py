@@ -199,7 +199,8 @@ class SvmModel(OneAgainstOne):
         i, j = self.pairs[pair]
         own, other = self._groups[i], self._groups[j]
         c = np.append(self.coefficients[j - 1, own], self.coefficients[i, other])
-        return np.r_[own, other][c != 0], c[c != 0]
+        rows = np.append(np.arange(own.start, own.stop), np.arange(other.start, other.stop))
+        return rows[c != 0], c[c != 0]
 
     def _norm(self, pair: int) -> float:
         return float(np.sqrt(max(self.squared_norms[pair], 0))) if self.kernel.definite else 0.0

@@ -5,12 +5,12 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QTransform
 from PySide6.QtWidgets import QWidget
 
 from kvis.core.palette import Theme
 from kvis.plots.items import Axes, Item
-from kvis.plots.text import TICK_GAP
+from kvis.plots.text import TICK_GAP, Label, text_width
 from kvis.ui.canvas2d.marks import ITEM_TYPES
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
@@ -31,6 +31,11 @@ class TicksItem(pg.AxisItem):
         (self.setWidth if side == "left" else self.setHeight)(_TICK_ROOM)
         self._look: object = None
         self._ticks: object = None
+        self.is_kept = False  # whether the frame has its text already
+
+    def paint(self, painter: QPainter, *options: Any) -> None:
+        if not self.is_kept:
+            super().paint(painter, *options)
 
     def set_axes(self, axes: Axes, theme: Theme) -> None:
         """It sets only what has changed, since each setter lays the text out again."""
@@ -77,7 +82,8 @@ class AxesItem(pg.ItemGroup):
                 unused.remove(item)
             else:
                 box.addItem(item := kind(), ignoreBounds=True)
-            item.setZValue(order)
+            if item.zValue() != order:
+                item.setZValue(order)
             source = mark, graph, app.appearance.theme, ratio
             if getattr(item, "source", None) != source:
                 item.source = source
@@ -95,6 +101,8 @@ class Canvas(pg.GraphicsView):
         super().__init__(parent, useOpenGL=False, background=None)
         self._paint = paint
         self.axes_items: list[AxesItem] = []
+        self._frame = QImage()
+        self._around: object = None  # what that frame has outside its plot
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
@@ -103,7 +111,10 @@ class Canvas(pg.GraphicsView):
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
 
     def draw(self, items: Sequence[Item], app: AppState) -> QImage:
-        """The `Axes` by pyqtgraph, and then the text and diagrams over them."""
+        """The `Axes` by pyqtgraph, and then the text and diagrams over them.
+
+        While only the marks of a plot change, as in a drag, what lies round it is kept.
+        """
         times, ratio = app.appearance.magnification, self.devicePixelRatioF()
         all_axes = [item for item in items if isinstance(item, Axes)]
         while len(self.axes_items) > len(all_axes):
@@ -113,15 +124,49 @@ class Canvas(pg.GraphicsView):
             self.addItem(self.axes_items[-1])
         for axes_item, axes in zip(self.axes_items, all_axes, strict=True):
             axes_item.set_axes(axes, app, ratio * times)
-        frame = painting.canvas(self.width(), self.height(), ratio, app.appearance.theme.paper)
+        theme = app.appearance.theme
         area = QRectF(0, 0, self.width() / times, self.height() / times)
-        with QPainter(frame) as painter:
-            painting.smooth(painter).scale(times, times)
+        around = _around_plot(items), theme, ratio, times, self.size()
+        is_kept, self._around = around[0] is not None and around == self._around, around
+        if not is_kept:
+            self._frame = painting.canvas(self.width(), self.height(), ratio, theme.paper)
+        for axes_item in self.axes_items:
+            for ticks_item in axes_item.ticks_items.values():
+                ticks_item.is_kept = is_kept
+        with QPainter(self._frame) as painter:
+            painter.scale(times, times)
+            if is_kept:
+                box = QRectF(*all_axes[0].graph.box).adjusted(0, 0, 1, 1)  # as a ViewBox clips
+                plot = _whole_pixels(box, ratio * times)
+                painter.setClipRect(plot)
+                painter.fillRect(area, QColor(theme.paper))
+                items = [item for item in items if not _is_text_outside(item, plot)]
             self.scene().prepareForPaint()
-            self.scene().render(painter, area, area)
+            self.scene().render(painting.smooth(painter), area, area)
             draw_items(painter, items, app)
-        return frame
+        return self._frame
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             self._paint(painter)
+
+
+def _around_plot(items: Sequence[Item]) -> object:
+    """All but the marks of a picture's one plot, or None if they may reach beyond that plot."""
+    match items:
+        case [Axes(clips=True) as axes, *others] if not any(isinstance(i, Axes) for i in others):
+            return axes.graph, axes.ticks, axes.tick_size, axes.tick_paint, others
+    return None
+
+
+def _whole_pixels(box: QRectF, ratio: float) -> QRectF:
+    """Grown to the screen's pixels, of which `ratio` make one of the picture's."""
+    to_screen = QTransform.fromScale(ratio, ratio)
+    return to_screen.inverted()[0].mapRect(QRectF(to_screen.mapRect(box).toAlignedRect()))
+
+
+def _is_text_outside(item: Item, box: QRectF) -> bool:
+    if not (isinstance(item, Label) and item.angle in (0, 90)):
+        return False
+    across, down = (text_width(item.text, item.size), item.size)[:: -1 if item.angle else 1]
+    return not box.adjusted(-across, -down, across, down).contains(item.x, item.y)

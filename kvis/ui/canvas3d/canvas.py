@@ -132,6 +132,14 @@ class SceneCanvas:
         veil = geometry.plane_colour[3] * bool(len(geometry.plane))
         self._markers.set(atlas_side=len(atlas), plane_opacity=veil)
 
+    def _switch(self, capability: str, on: bool) -> None:
+        """As vispy's `set_state`, which copies its arguments deeply at every call."""
+        self._gl.glir.command("FUNC", "glEnable" if on else "glDisable", capability)
+
+    def _start_blending(self) -> None:
+        self._switch("blend", True)
+        self._gl.set_blend_func(*_OVER)
+
     def clear(self, theme: Theme) -> None:
         self._gl.clear(color=(*rgb(theme.paper), 1), depth=True)
 
@@ -153,7 +161,8 @@ class SceneCanvas:
             "phases": (1.0, *box.phases[1:]),
             "grid": grid.ravel(),
         }
-        gl.set_state(blend=True, blend_func=_OVER, depth_func="lequal")
+        self._start_blending()
+        gl.set_depth_func("lequal")
         was_doubled, shape = self._is_doubled, (2 * height, 2 * width)
         self._is_doubled = smooth and bool(self._geometry.mesh) and width < 2 * self.window.width()
         if self._is_doubled:
@@ -163,13 +172,13 @@ class SceneCanvas:
                 with self._doubled:
                     self._draw_surfaces(box, 1, uniforms, screen, 2)
             gl.set_viewport(0, 0, width, height)
-            gl.set_state(depth_test=False)
+            self._switch("depth_test", False)
             self._copy.draw(box)
         else:
             self._draw_surfaces(box, int(smooth), uniforms, screen, 1)
         if not self._geometry.tints_points:
             gl.clear(color=False, depth=True)  # markers hide one another, and nothing else does
-            gl.set_state(depth_test=True)
+            self._switch("depth_test", True)
             self._markers.draw(box, screen=screen, enlarged=1.0, **uniforms)
 
     def upload_overlay(self, paint: Callable[[QPainter], None], ratio: float) -> None:
@@ -192,7 +201,8 @@ class SceneCanvas:
         """The uploaded image, and rings, of which each row is x, y, radius and line width."""
         size = self._size
         self._gl.set_viewport(0, 0, *size)
-        self._gl.set_state(depth_test=False, blend=True, blend_func=_OVER)
+        self._switch("depth_test", False)
+        self._start_blending()
         self._overlay.draw(None)
         self._rings.upload(ring=rings)
         self._rings.draw(None, size=size, colour=tuple(rgb(colour)))
@@ -206,12 +216,12 @@ class SceneCanvas:
         is_solid = bool(mesh and mesh.is_solid)
         gl.set_viewport(0, 0, width, height)
         self.clear(self._theme)
-        gl.set_state(depth_test=False)
+        self._switch("depth_test", False)
         has_field = is_solid and geometry.is_floor_tinted and uniforms["eye"][2] > -box.half[2]
         ink = (*rgb(self._theme.muted), ratio)
         if geometry.has_floor:
             self._floor.draw(box, ink=ink, field_opacity=float(has_field), **uniforms)
-        gl.set_state(depth_test=is_solid or geometry.tints_points)
+        self._switch("depth_test", is_solid or geometry.tints_points)
         if geometry.tints_points:  # first, so that only the mesh in front of each is drawn over it
             self._markers.draw(box, screen=screen, enlarged=float(enlarged), **shared)
         if mesh and mesh.is_cut:

@@ -15,6 +15,7 @@ class Visual:
         self._program, self._mode = gloo.Program(*shaders), mode
         self._buffers: dict[str, Any] = defaultdict(gloo.VertexBuffer)
         self._indices: dict[int, Any] = defaultdict(gloo.IndexBuffer)  # for each level of detail
+        self._levels: dict[int, Array] = {}  # what those hold
         self._moving: dict[str, int] = {}  # attributes that the lift moves, and their stops
         self._values: dict[str, object] = {}
         self._is_empty = True
@@ -37,7 +38,9 @@ class Visual:
                 for stop, places in enumerate(values):
                     self._buffers[f"{name}{stop}"].set_data(places)
         for level, indices in enumerate(levels):
-            self._indices[level].set_data(indices.astype(np.uint32).ravel())
+            if indices is not self._levels.get(level):  # a grid's are the same in every picture
+                self._levels[level] = indices
+                self._indices[level].set_data(indices.astype(np.uint32).ravel())
 
     def set(self, **values: Any) -> None:
         """Only what has changed is passed on, as each call through vispy is slow."""

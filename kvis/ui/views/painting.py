@@ -133,15 +133,24 @@ def sprite(style: int, radius: float, theme: Theme, ratio: float) -> QImage:
 
 
 @lru_cache(maxsize=32)
-def _atlas(styles: tuple[int, ...], radius: float, theme: Theme, ratio: float) -> QPixmap:
-    """The sprites of these styles in one pixmap, row by row."""
-    side = sprite_side(radius, ratio)
+def _atlas(
+    styles: tuple[int, ...], radius: float, theme: Theme, ratio: float
+) -> tuple[QPixmap, Array]:
+    """The sprites of these styles in one pixmap, and a PixmapFragment for each as a row.
+
+    A fragment is a centre, a source rectangle, two scales, a rotation and an opacity.
+    """
+    side, fragments = sprite_side(radius, ratio), []
     image = canvas(_ATLAS_COLUMNS * side, (len(styles) // _ATLAS_COLUMNS + 1) * side, 1)
     with QPainter(image) as painter:
         for index, style in enumerate(styles):
-            row, column = divmod(index, _ATLAS_COLUMNS)
-            painter.drawImage(column * side, row * side, sprite(style, radius, theme, ratio))
-    return QPixmap.fromImage(image)
+            top, left = (side * place for place in divmod(index, _ATLAS_COLUMNS))
+            painter.drawImage(left, top, own := sprite(style, radius, theme, ratio))
+            # Most sprites are much smaller than their cell, and Qt pays for each pixel.
+            inked = np.argwhere(np.frombuffer(own.constBits(), np.uint32).reshape(side, side))
+            gap = side // 2 - np.abs(inked - side // 2).max(initial=0)
+            fragments.append((0, 0, left + gap, top + gap, *[side - 2 * gap] * 2, 1, 1, 0, 1))
+    return QPixmap.fromImage(image), np.array(fragments, dtype=float)
 
 
 def draw_markers(
@@ -151,18 +160,15 @@ def draw_markers(
     if not len(places):
         return
     kinds, indices = distinct(styles)
-    to_device, side = painter.combinedTransform(), sprite_side(radius, ratio)
-    pixels = places * (to_device.m11(), to_device.m22()) + (to_device.dx(), to_device.dy())
-    # Each row is a PixmapFragment: centre, source rectangle, two scales, rotation and opacity.
-    fragments = np.tile([0.0, 0, 0, 0, side, side, 1, 1, 0, 1], (len(places), 1))
-    fragments[:, :2] = np.floor(pixels) + 0.5
-    fragments[:, 3], fragments[:, 2] = np.multiply(np.divmod(indices, _ATLAS_COLUMNS), side)
+    atlas, fragments = _atlas(kinds, radius, theme, ratio)
+    fragments, to_device = fragments.take(indices, axis=0), painter.combinedTransform()
+    fragments[:, 0] = np.floor(places[:, 0] * to_device.m11() + to_device.dx()) + 0.5
+    fragments[:, 1] = np.floor(places[:, 1] * to_device.m22() + to_device.dy()) + 0.5
     first: Any = wrapInstance(fragments.ctypes.data, QPainter.PixmapFragment)
     painter.save()
     painter.resetTransform()
     shrink = 1 / painter.combinedTransform().m11()
     painter.scale(shrink, shrink)
     painter.setRenderHints(painter.renderHints(), False)
-    atlas = _atlas(kinds, radius, theme, ratio)
     painter.drawPixmapFragments(first, len(places), atlas)
     painter.restore()

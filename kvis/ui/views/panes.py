@@ -104,6 +104,9 @@ class Panes(QSplitter):
             self.views[plot.name] = view_of(plot, app, self.views)
         self.views[self.points.name] = self.points
         views = [*self.views.values()]
+        # Sorted out once, as `isinstance` is slow on widgets and a drag asks at every move.
+        self._picture_views = {view.name: view for view in views if isinstance(view, PictureView)}
+        self._study_views = [view for view in views if isinstance(view, StudyView)]
         first = Layout()
         self._form: Form = "points"  # of the data that the panes were last suited to
         self._is_3d = False  # whether that data had just three features
@@ -149,17 +152,18 @@ class Panes(QSplitter):
 
     def _hand_out_pictures(self) -> None:
         for name in self._app.engine.snapshot.results:
-            if isinstance(view := self.views[name], PictureView):
+            if view := self._picture_views.get(name):
                 view.receive()
 
     def _pass_on_age(self) -> None:
-        for view in self.views.values():
-            if isinstance(view, PictureView):
-                view.follow_age()
+        for view in self._picture_views.values():
+            view.follow_age()
 
     def _pass_on_drag(self) -> None:
-        for view in self.views.values():
-            if isinstance(view, StudyView):
+        """The first move was an edit, which all views have followed."""
+        shown = [pane.view for pane in self.panes]
+        for view in self._study_views:
+            if view.job or view in shown:
                 view.follow_edit()
 
     @property
