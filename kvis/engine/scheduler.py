@@ -12,7 +12,7 @@ Clock = Callable[[], float]
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
 _FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 100, 1 / 45  # the least between two pictures
 _CURVES_PERIOD = 0.3  # during a drag, when they show little
-_REST = 3.5  # a view other than the first gets a picture at most once in this many times its cost
+_REST = 5.5  # a view other than the first takes at most one part in so many of each thread's time
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _DRAGGING = 0.04  # after a request, in which the next is expected
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
@@ -127,10 +127,12 @@ class Scheduler:
             if view.is_stale and not place:
                 yield Task("draw", name)
             elif view.is_stale and not (has_had_turn and is_behind):
-                period = max(_OTHER_VIEW_PERIOD, _REST * (view.drawing_time + view.painting_time))
+                cost = max(view.drawing_time, view.painting_time)
+                period = max(_OTHER_VIEW_PERIOD, _REST * cost)
                 period = _CURVES_PERIOD if name == "curves" and is_dragging else period
                 due_at = min(quiet_at, view.drawn_at + period)
-                if view.drawing_time > _SLOW_VIEW:
+                # Until it is replayed, a solver's warm start has no curves, but only a dot.
+                if view.drawing_time > _SLOW_VIEW or (name == "curves" and trainer.wants_replay):
                     due_at = max(due_at, self._asked_at + _QUIET)
                 turn_at = self._asked_at + _DRAGGING if has_had_turn else -inf
                 ready_at = max(due_at, view.sent_at + _PAINT_TIMEOUT, turn_at)

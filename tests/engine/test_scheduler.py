@@ -64,7 +64,7 @@ def test_an_edit_is_drafted_input_first_and_refined_once_nothing_changes():
 
 def test_in_a_drag_a_slow_view_gets_fewer_pictures_than_a_quick_one_and_the_input_space_most():
     counts = Simulation(input=0.003, lift=0.02, surface=0.002).run(1, dragging=True)
-    assert counts["input"] > counts["surface"] > counts["lift"] > 10
+    assert counts["input"] > counts["surface"] > counts["lift"] >= 9  # 1 s / (5.5 × 20 ms)
     assert counts["input"] >= 40
     assert counts["refine"] == 0
 
@@ -75,6 +75,19 @@ def test_in_a_drag_at_most_one_other_view_comes_between_two_pictures_of_the_firs
     drawn = [name for name in simulation.done if name != "update"]
     assert all("input" in pair for pair in pairwise(drawn))
     assert min(counts["lift"], counts["surface"]) > 20 > 5 >= counts["curves"] >= 4
+
+
+def test_the_curves_of_a_warm_start_wait_until_the_drag_pauses():
+    simulation, warm = Simulation(input=0.003, curves=0.001), TrainerStatus(wants_replay=True)
+    assert simulation.run(1, warm, dragging=True)["curves"] == 0
+    assert simulation.run(0.2, warm)["curves"] > 0
+
+
+def test_a_view_takes_under_a_fifth_of_a_drag_whichever_thread_it_is_slow_on():
+    simulation = Simulation(input=0.003, lift=0.001)
+    note_painted = simulation.scheduler.note_painted
+    simulation.scheduler.note_painted = lambda name, _: note_painted(name, 0.02 * (name == "lift"))
+    assert 8 <= simulation.run(1, dragging=True)["lift"] <= 10
 
 
 def test_without_the_input_space_the_first_view_takes_its_place():
