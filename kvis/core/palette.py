@@ -138,6 +138,7 @@ class Theme:
             return _GREYS[index % len(_GREYS)]
         return "".join(self.class_colours[index : index + 1]) or class_colour(index)
 
+    @lru_cache(maxsize=1024)  # noqa: B019  a theme is a small frozen value
     def colour(self, paint: int | str) -> str:
         """The colour of a class's index, of its marker or ring, or of one of this theme's roles."""
         if isinstance(paint, str):

@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from kvis.core.arrays import Array
-from kvis.core.palette import SHAPES, class_shape, marker_paints, shades
+from kvis.core.palette import (
+    MOST_CLASSES,
+    MOST_DRAWN_CLASSES,
+    SHAPES,
+    class_shape,
+    marker_paints,
+    shades,
+)
 from kvis.data.dataset import Dataset
 from kvis.plots.extent import Graph
 from kvis.plots.items import Item, Markers
@@ -124,6 +131,15 @@ def parts(style: int, radius: float) -> tuple[Part, ...]:
         body = Part(shape, paint, "paper", min(0.8, radius / 3.5), opacity)
     ring = _ring(radius, ring_paint, bool(flags & _BROKEN)) if flags & _RINGED else ()
     return body, *ring, *(_cross(radius) if flags & _CROSSED else ())
+
+
+def layers(style: int) -> list[int]:
+    """Styles that have its shape, and then its ring and its cross. Others share the later two."""
+    label, flags = divmod(style, STYLES_PER_CLASS)
+    alike = label % MOST_DRAWN_CLASSES if label < MOST_CLASSES else label  # of the same colour
+    ring = alike * STYLES_PER_CLASS + (flags & (_RINGED | _BROKEN))
+    shape = style & ~(_RINGED | _BROKEN | _CROSSED)
+    return [shape, *[ring] * bool(flags & _RINGED), *[_CROSSED] * bool(flags & _CROSSED)]
 
 
 def legend_parts(entry: LegendEntry) -> tuple[Part, ...]:

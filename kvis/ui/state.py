@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from kvis.core.arrays import Array
 from kvis.core.errors import KvisError
@@ -39,6 +39,7 @@ class AppState(QObject):
         self.pointer, self.appearance, self.notices = Pointer(self), Appearance(self), Notices(self)
         self.jobs = Jobs(self, self.notices)
         self.typesetter = Typesetter(self.jobs)
+        self.drawing_turn = QTimer(self, singleShot=True)  # see `FrameTimer`
         self._storage = self.document.storage
         self.document.watch(self._follow_document)
         self.pointer.selected.connect(self._choose_images)

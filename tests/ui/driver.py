@@ -96,7 +96,7 @@ class Driver:
 
     def look(self, widget):
         """What the screen shows there, which `grab` would not prove."""
-        for _ in range(3):  # a 3D view is drawn in the second turn of the event loop
+        for _ in range(8):  # the views draw in turns, and each shows its frame two turns later
             QApplication.processEvents()
         corner = widget.mapTo(self.window, QPoint())
         area = corner.x(), corner.y(), widget.width(), widget.height()

@@ -12,7 +12,7 @@ from kvis.plots.items import Annotations, Heatmap, Markers, Polygon
 from kvis.plots.marks import Field, Line
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
-from kvis.ui.views import painting
+from kvis.ui.views import painting, sprites
 from kvis.ui.views.items import draw_items
 
 _MOST_JOINED = 3000  # vertices; Qt takes more than linear time to stroke one long path
@@ -79,7 +79,7 @@ class ScatterItem(MarkItem, pg.GraphicsObject):
         self.mark, self._look = mark, (mark.radius, app.appearance.theme, ratio)
 
     def paint(self, painter: QPainter, *options: Any) -> None:
-        painting.draw_markers(painter, self.mark.places, self.mark.styles, *self._look)
+        sprites.draw_markers(painter, self.mark.places, self.mark.styles, *self._look)
 
 
 class AnnotationItem(MarkItem, pg.GraphicsObject):

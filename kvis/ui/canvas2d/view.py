@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QGridLayout
 
 from kvis.plots import Plot
@@ -10,6 +10,7 @@ from kvis.plots.density import Density
 from kvis.plots.items import Axes, Item, Markers
 from kvis.plots.shapes import veil
 from kvis.ui.canvas2d.canvas import Canvas
+from kvis.ui.frame_timer import FrameTimer
 from kvis.ui.state import AppState
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, Shown
@@ -19,11 +20,14 @@ from kvis.ui.views.items import draw_items, draw_rings, pointed_markers
 class CanvasView(PictureView[Shown]):
     """The canvas's last frame is kept, so that hovering repaints only what lies over it."""
 
+    waits_its_turn = False  # if so, that frame also stays while other views draw theirs
+
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         self.canvas: Canvas | None = None
         self._frame: QImage | None = None
         self._frame_size: object = None
+        self._drawing_turn = FrameTimer(self, app.drawing_turn, self._draw_ahead)
         self._reporting = QTimer(self, singleShot=True)  # once the frame is on the screen
         self._reporting.timeout.connect(self._report)
         self.stack = QGridLayout(self)  # of one cell, with the canvas at the bottom
@@ -53,17 +57,35 @@ class CanvasView(PictureView[Shown]):
         super().setVisible(visible)
 
     def redraw(self) -> None:
-        self._frame = None
-        super().redraw()
+        if self.waits_its_turn and self._frame and self.isVisible():
+            self._is_drawn = False
+            if not self._drawing_turn.isActive():
+                self._drawing_turn.start()
+        else:
+            self._frame = None
+            super().redraw()
+
+    def _draw_ahead(self) -> None:
+        self._frame = self._draw_frame() if self.isVisible() else None
+        self.update()
+
+    def _draw_frame(self) -> QImage:
+        assert self.canvas
+        with self.drawing():
+            items = self.lay_out()
+            self._find_points(items)
+            self._frame_size = self.area, self.ratio
+            return self.canvas.draw(items, self.app)
 
     def _paint(self, painter: QPainter) -> None:
-        assert self.canvas
-        if self._frame is None or self._frame_size != (self.area, self.ratio):
-            with self.drawing():
-                items = self.lay_out()
-                self._find_points(items)
-                self._frame = self.canvas.draw(items, self.app)
-                self._frame_size = self.area, self.ratio
+        if self._frame and self._frame_size != (self.area, self.ratio):
+            painter.fillRect(self.rect(), QColor(self.theme.paper))  # beside a smaller frame
+            if self.waits_its_turn:
+                self.redraw()
+            else:
+                self._frame = None
+        self._frame = self._frame or self._draw_frame()
+        if not self._is_reported:
             self._reporting.start()
         painter.drawImage(0, 0, self._frame)
         painting.smooth(painter).scale(self.magnification, self.magnification)

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QPainter
 from vispy import gloo
 
 from kvis.core.arrays import Array
@@ -19,17 +20,17 @@ from kvis.ui.canvas3d import shaders
 from kvis.ui.canvas3d.visual import Visual
 from kvis.ui.canvas3d.window import CanvasWindow
 from kvis.ui.views import painting
+from kvis.ui.views.sprites import Atlas, atlas_of
 
 _TRIANGLES = np.array([0, 1, 2, 0, 2, 3])  # of a quad's corners
-_RGBA = QImage.Format.Format_RGBA8888_Premultiplied
 _COARSE = 25  # nodes each way of a mesh that is in motion
 _OVER = "one", "one_minus_src_alpha"  # blends colours that are multiplied by their opacity
 _TILE = 24  # pixels
 
 
 class SceneCanvas:
-    def __init__(self, on_draw: Callable[[], None]) -> None:
-        self.window = CanvasWindow(on_draw)
+    def __init__(self, on_draw: Callable[[], None], turn: QTimer) -> None:
+        self.window = CanvasWindow(on_draw, turn)
         self._gl = self.window.canvas.context
         self._floor = Visual(shaders.FLOOR, "triangle_fan")
         self._floor.upload(place=FLOOR * (1.03, 1.03, 1))  # with room for its edge's width
@@ -40,7 +41,8 @@ class SceneCanvas:
         self._copy = Visual(shaders.COPY, "triangle_fan")
         self._copy.upload(place=FLOOR)
         self._field, self._image = (gloo.Texture2D((1, 1, 4), interpolation="linear") for _ in "12")
-        self._atlas, self._sprites = gloo.Texture2D((1, 1, 4)), np.empty(0)
+        self._atlas = gloo.Texture2D((1, 1, 4))
+        self._sprites: Atlas | None = None  # that it holds
         self._doubled = gloo.FrameBuffer(self._image, gloo.RenderBuffer((1, 1), "depth"))
         self._is_doubled = False  # whether the last frame was drawn through it
         self._floor.set(field=self._field)
@@ -121,16 +123,17 @@ class SceneCanvas:
             return
         looks = [styles(each) for each in (points, geometry.early_points) if each]
         kinds, kind_of = distinct(np.concatenate(looks))
-        atlas, cells = _atlas(kinds, points.radius * MARKER_SCALE, self._theme, self._ratio)
+        atlas = atlas_of(kinds, points.radius * MARKER_SCALE, self._theme, self._ratio)
         if atlas is not self._sprites:
             self._sprites = atlas
-            self._atlas.set_data(atlas)
+            self._atlas.set_data(atlas.rgba)
+        cells = atlas.cells + atlas.cells[:, 2:] * (0.5, 0.5, 0)  # by their middles
         order = np.argsort(~points.faint, kind="stable") if points.faint.any() else slice(None)
         sprites = cells.take(kind_of.reshape(len(looks), -1), axis=0)
         sprite, early = np.column_stack([sprites[0], points.faint])[order], sprites[-1, order]
         self._markers.upload(place=geometry.places[:, order], sprite=sprite, early=early)
         veil = geometry.plane_colour[3] * bool(len(geometry.plane))
-        self._markers.set(atlas_side=len(atlas), plane_opacity=veil)
+        self._markers.set(atlas_side=len(atlas.rgba), plane_opacity=veil)
 
     def _switch(self, capability: str, on: bool) -> None:
         """As vispy's `set_state`, which copies its arguments deeply at every call."""
@@ -233,24 +236,6 @@ class SceneCanvas:
         is_veiled = bool(mesh and mesh.is_cut and not is_solid) or geometry.tints_points
         self._strokes.draw(box, veil=0.4 * is_veiled, **uniforms)
         gl.set_depth_mask(True)
-
-
-@lru_cache(maxsize=16)
-def _atlas(
-    kinds: tuple[int, ...], radius: float, theme: Theme, ratio: float
-) -> tuple[Array, Array]:
-    """The sprites of these marker styles as one RGBA image, and each one's middle and side."""
-    side, across = painting.sprite_side(radius, ratio), math.isqrt(len(kinds)) + 1
-    atlas, cells = np.zeros((across * side, across * side, 4), np.uint8), np.empty((len(kinds), 3))
-    for number, style in enumerate(kinds):
-        image = painting.sprite(style, radius, theme, ratio).convertToFormat(_RGBA)
-        pixels = np.array(image.constBits()).reshape(side, side, 4)
-        top, left = (side * place for place in divmod(number, across))
-        atlas[top : top + side, left : left + side] = pixels
-        # Most sprites are much smaller than their cell, and software OpenGL pays for each pixel.
-        reach = np.abs(np.argwhere(pixels[..., 3] > 8) - side // 2).max()
-        cells[number] = left + side / 2, top + side / 2, 2 * reach + 1
-    return atlas, cells
 
 
 def _tangents(places: Array, axis: int) -> Array:

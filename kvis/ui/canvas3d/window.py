@@ -6,15 +6,14 @@ pixel. With software OpenGL those take as long as the scene itself.
 
 from collections.abc import Callable
 from functools import cache
-from time import perf_counter
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtOpenGL import QOpenGLWindow
 from vispy import app
 from vispy.app.base import BaseCanvasBackend
 
-_SLOW_FRAME, _SAME_TURN = 0.02, 0.002  # seconds
+from kvis.ui.frame_timer import FrameTimer
 
 
 @cache
@@ -36,13 +35,13 @@ class CanvasWindow(QOpenGLWindow):
     """
 
     showing = Signal()
-    _slow_frame_ended = 0.0  # in any window
 
-    def __init__(self, draw: Callable[[], None]) -> None:
+    def __init__(self, draw: Callable[[], None], turn: QTimer) -> None:
         super().__init__()
         self._draw, self._drawn_size = draw, QSize()  # of a frame that is not shown yet
-        self._drawing, self._showing = (QTimer(self, singleShot=True) for _ in range(2))
-        self._drawing.timeout.connect(self._draw_ahead)
+        self._shown_size = QSize()
+        self._drawing = FrameTimer(self, turn, self._draw_ahead)
+        self._showing = QTimer(self, singleShot=True)
         self._showing.timeout.connect(self.update)
         self.canvas = app.Canvas(app="pyside6", create_native=False, dpi=96)
         backend = BaseCanvasBackend(self.canvas)
@@ -53,19 +52,29 @@ class CanvasWindow(QOpenGLWindow):
         wanted.setSwapInterval(0)  # or each 3D view would block the GUI thread in its turn
         self.setFormat(wanted)
         self.setFlag(Qt.WindowType.WindowTransparentForInput)
+        self.installEventFilter(self)
 
     def redraw(self) -> None:
         self._drawing.start()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """After a resize Qt would draw all views at once. The last frame stays until its turn.
+
+        This is no override of `event`, which would hold the interpreter while OpenGL fills pixels.
+        """
+        waits = event.type() == QEvent.Type.Paint and self._is_resized
+        if waits:
+            self.redraw()
+        return waits
+
+    @property
+    def _is_resized(self) -> bool:
+        return self._shown_size.isValid() and self._shown_size != self.size()
+
     def _draw_ahead(self) -> None:
-        if (started := perf_counter()) < CanvasWindow._slow_frame_ended + _SAME_TURN:
-            self._drawing.start()  # two slow frames in one turn would keep the user waiting
-            return
         if self.isExposed() and self.isValid():
             self.makeCurrent()
             self._draw_frame()
-            if perf_counter() > started + _SLOW_FRAME:
-                CanvasWindow._slow_frame_ended = perf_counter()
         self._showing.start()
 
     def _draw_frame(self) -> None:
@@ -77,5 +86,5 @@ class CanvasWindow(QOpenGLWindow):
     def paintGL(self) -> None:
         if self._drawn_size != self.size():
             self._draw_frame()
-        self._drawn_size = QSize()
+        self._drawn_size, self._shown_size = QSize(), self.size()
         self.showing.emit()

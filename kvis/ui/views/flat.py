@@ -22,6 +22,8 @@ _CLICKS = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
 class FlatView(CanvasView[Picture]):
+    waits_its_turn = True
+
     def __init__(self, app: AppState, plot: Plot) -> None:
         super().__init__(app, plot)
         self.spots: list[Hotspot] = []

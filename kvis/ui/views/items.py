@@ -15,7 +15,7 @@ from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
-from kvis.ui.views import painting
+from kvis.ui.views import painting, sprites
 from kvis.ui.views.base import PictureView
 
 MOST_FRAMED = 3  # selected images, which are enlarged in a frame; more get rings
@@ -38,7 +38,7 @@ def draw_items(painter: QPainter, items: Iterable[Item], app: AppState) -> None:
                 painter.drawPolygon(painting.polygon(item.outline))
             case Markers():
                 ratio = painter.combinedTransform().m11()
-                painting.draw_markers(painter, item.places, item.styles, item.radius, theme, ratio)
+                sprites.draw_markers(painter, item.places, item.styles, item.radius, theme, ratio)
             case Density():
                 _draw_density(painter, *item.image(theme))
             case Heatmap():

@@ -12,12 +12,12 @@ from kvis.plots import legend
 from kvis.plots.markers import class_style, legend_parts
 from kvis.plots.marks import LegendEntry
 from kvis.ui.state import AppState
-from kvis.ui.views import painting
+from kvis.ui.views import painting, sprites
 
 
 @lru_cache(maxsize=128)
 def class_icon(label: int, theme: Theme, hollow: bool = False) -> QIcon:
-    return QIcon(QPixmap.fromImage(painting.sprite(class_style(label, hollow), 8, theme, 3)))
+    return QIcon(QPixmap.fromImage(sprites.sprite(class_style(label, hollow), 8, theme, 3)))
 
 
 class Legend(QWidget):

@@ -2,24 +2,20 @@
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from pyqtgraph.functions import arrayToQPolygonF
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPixmap, QPolygonF
-from shiboken6 import wrapInstance
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QPolygonF
 
 from kvis.core.arrays import Array
 from kvis.core.palette import Theme
-from kvis.plots.markers import Part, distinct, parts, reach
+from kvis.plots.markers import Part
 from kvis.plots.marks import Line
 from kvis.plots.text import Label
 from kvis.ui.style import faded
 
-_ATLAS_COLUMNS = 32
 _Align = Qt.AlignmentFlag
 _ALIGNMENTS = {
     "left": (0, _Align.AlignLeft | _Align.AlignVCenter),
@@ -115,60 +111,3 @@ def draw_parts(painter: QPainter, marker: Iterable[Part], at: Array, theme: Them
         else:
             painter.setBrush(faded(theme.colour(part.fill), part.opacity))
             painter.drawPolygon(polygon(part.outline + at))
-
-
-def sprite_side(radius: float, ratio: float) -> int:
-    """In device pixels; odd, so that a marker is centred on one."""
-    return 2 * math.ceil(reach(radius) * ratio) + 1
-
-
-@lru_cache(maxsize=2048)
-def sprite(style: int, radius: float, theme: Theme, ratio: float) -> QImage:
-    side = sprite_side(radius, ratio)
-    image = canvas(side, side, 1)
-    with QPainter(image) as painter:
-        smooth(painter).scale(ratio, ratio)
-        draw_parts(painter, parts(style, radius), np.full(2, side / ratio / 2), theme)
-    return image
-
-
-@lru_cache(maxsize=32)
-def _atlas(
-    styles: tuple[int, ...], radius: float, theme: Theme, ratio: float
-) -> tuple[QPixmap, Array]:
-    """The sprites of these styles in one pixmap, and a PixmapFragment for each as a row.
-
-    A fragment is a centre, a source rectangle, two scales, a rotation and an opacity.
-    """
-    side, fragments = sprite_side(radius, ratio), []
-    image = canvas(_ATLAS_COLUMNS * side, (len(styles) // _ATLAS_COLUMNS + 1) * side, 1)
-    with QPainter(image) as painter:
-        for index, style in enumerate(styles):
-            top, left = (side * place for place in divmod(index, _ATLAS_COLUMNS))
-            painter.drawImage(left, top, own := sprite(style, radius, theme, ratio))
-            # Most sprites are much smaller than their cell, and Qt pays for each pixel.
-            inked = np.argwhere(np.frombuffer(own.constBits(), np.uint32).reshape(side, side))
-            gap = side // 2 - np.abs(inked - side // 2).max(initial=0)
-            fragments.append((0, 0, left + gap, top + gap, *[side - 2 * gap] * 2, 1, 1, 0, 1))
-    return QPixmap.fromImage(image), np.array(fragments, dtype=float)
-
-
-def draw_markers(
-    painter: QPainter, places: Array, styles: Array, radius: float, theme: Theme, ratio: float
-) -> None:
-    """In one call to Qt, each centred on a device pixel. `ratio` is device pixels per pixel."""
-    if not len(places):
-        return
-    kinds, indices = distinct(styles)
-    atlas, fragments = _atlas(kinds, radius, theme, ratio)
-    fragments, to_device = fragments.take(indices, axis=0), painter.combinedTransform()
-    fragments[:, 0] = np.floor(places[:, 0] * to_device.m11() + to_device.dx()) + 0.5
-    fragments[:, 1] = np.floor(places[:, 1] * to_device.m22() + to_device.dy()) + 0.5
-    first: Any = wrapInstance(fragments.ctypes.data, QPainter.PixmapFragment)
-    painter.save()
-    painter.resetTransform()
-    shrink = 1 / painter.combinedTransform().m11()
-    painter.scale(shrink, shrink)
-    painter.setRenderHints(painter.renderHints(), False)
-    painter.drawPixmapFragments(first, len(places), atlas)
-    painter.restore()

@@ -248,7 +248,7 @@ class SceneView(PictureView[Scene]):
 
     def showEvent(self, event: QEvent) -> None:
         if not self.canvas and has_opengl():
-            self.canvas = SceneCanvas(self._paint_canvas)
+            self.canvas = SceneCanvas(self._paint_canvas, self.app.drawing_turn)
             self.canvas.window.showing.connect(self._report)
             container = QWidget.createWindowContainer(self.canvas.window)
             container.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -267,6 +267,7 @@ class SceneView(PictureView[Scene]):
             self._report()
 
     def resizeEvent(self, event: QEvent) -> None:
+        self.redraw()
         self.changed.emit()  # the caption says how much the height is stretched
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
