@@ -52,6 +52,7 @@ def test_a_network_starts_from_its_settings_for_pixels(fit):
     assert report["test_accuracy"] > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["cnn", "fried", "ckn"])
 def test_a_model_of_images_predicts_from_its_project_as_it_did_in_training(fit, kvis, model):
     stripes(Path("set/train"), 20, side=20)

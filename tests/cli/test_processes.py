@@ -44,6 +44,7 @@ def test_no_display_is_one_line():
     assert "no display" in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "absent"),
     [

@@ -79,6 +79,7 @@ def oracle(frame, label):
     return make_pipeline(StandardScaler(), SVC(tol=1e-8)).fit(X, y), X, y
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Workbook contains no default style")
 @pytest.mark.parametrize("line", FILES)
 def test_rows_features_label_and_accuracy(fit, public_data, line):
@@ -89,6 +90,7 @@ def test_rows_features_label_and_accuracy(fit, public_data, line):
     assert report["train_accuracy"] == pytest.approx(model.score(X, y), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_adult_with_its_own_test_file(fit, public_data):
     training, test = (public_data / "real" / f"adult-{part}.csv" for part in ("train", "test"))
     report = fit("--limit 3000 --test", test, training)

@@ -57,6 +57,7 @@ def test_a_threshold_that_cannot_be_is_refused(line, words, capsys):
     assert words in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [model.name for model in models_for("points")])
 def test_a_script_decides_at_it(name, table, fit, kvis):
     X, _ = table

@@ -14,6 +14,7 @@ from tests.course.student import source
 NAMES = [entry.name for entry in contents()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_formula_is_typeset_and_no_mark_is_left_over(name):
     for step in finish(load_lesson(name)).steps:

@@ -208,6 +208,7 @@ def test_a_small_file_of_too_much_data_is_refused_before_it_is_unpacked(tmp_path
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_unpacking_stops_at_the_limit(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"0" * 10**7) * 1000)
     with pytest.raises(KvisError, match="at most 600 MB when unpacked"):

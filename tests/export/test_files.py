@@ -39,14 +39,8 @@ OTHER_MODELS = {"metric": RfmSettings(), "weights": replace(SVM, kernel=Linear()
 NO_CHARACTER = "\u0378"  # unassigned, so no font has it
 
 
-@pytest.mark.parametrize(
-    "view",
-    [
-        "input",
-        "lift",
-        *(pytest.param(view, marks=pytest.mark.slow) for view in ("surface", "confusion", "all")),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("view", ["input", "lift", "surface", "confusion", "all"])
 def test_a_png_has_its_exact_size_and_the_same_framing_at_four_times(context, view, tmp_path):
     small, large = (
         save(page_of(context, view, (801 * n, 601 * n), theme=DARK), tmp_path / f"{n}.png")
@@ -143,6 +137,7 @@ def lab():
     return whole_lab()
 
 
+@pytest.mark.slow
 @every_view
 def test_svg_and_pdf_are_vectors_with_real_text(lab, view, vector_path):
     context = replace(lab.context(), detail=0.4)

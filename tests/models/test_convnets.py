@@ -31,6 +31,7 @@ def same(first, second):
     return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [*NETS.values(), FriedSettings(fastfood="fixed"), PIXEL_MLP],

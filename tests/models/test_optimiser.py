@@ -80,6 +80,7 @@ def test_only_moments_too_small_to_matter_are_dropped():
     np.testing.assert_allclose(mean, [0, -1e-11, 0.1], rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_training_does_not_load_torchs_compiler():
     code = """if True:
         import sys

@@ -32,6 +32,7 @@ def test_ripley_svm(table):
     assert (len(y), (model.predict(X) != y).sum()) == (1000, 92)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("scale", ["none", "standard"])
 def test_ripley_mlp(table, scale, seed):

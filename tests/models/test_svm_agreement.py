@@ -78,7 +78,9 @@ def edited(random, problem, settings):
 
 
 @pytest.mark.usefixtures("any_cache")
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 12))]
+)
 def test_a_fit_after_edits_agrees_with_svc(seed):
     random = np.random.default_rng(seed)
     features, classes = [(2, 2), (2, 3), (20, 2)][seed % 3]

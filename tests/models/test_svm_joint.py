@@ -150,6 +150,7 @@ def test_adding_a_point_that_is_no_support_vector_costs_its_one_row(computed):
     assert [(len(rows), len(columns)) for rows, columns in computed] == [(1, 601)]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("any_store")
 @pytest.mark.parametrize("kind", TYPES)
 def test_probabilities_are_those_of_the_separate_solvers(kind, monkeypatch):

@@ -147,6 +147,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @every_model
 @pytest.mark.parametrize("X", AWKWARD.values(), ids=AWKWARD)
 def test_awkward_columns_keep_their_units_on_a_grid_of_fixed_size(model, X):

@@ -17,6 +17,7 @@ from kvis.studies import Tuning, base, tuning
 from tests.studies.support import MOONS, found, study_input
 
 
+@pytest.mark.slow
 def test_the_map_is_a_grid_search_that_scales_inside_each_fold():
     X = MOONS.X * (1, 500)
     X[:2] *= 20  # outliers, which would change the scaling if they leaked into it

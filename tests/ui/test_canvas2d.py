@@ -19,7 +19,6 @@ from kvis.plots import items_of
 from kvis.plots.marks import Map
 from tests.engine.support import SVM, preset
 from tests.export.support import draw_map
-from tests.ui.driver import slow
 
 TOLERANCE = 1.5  # logical pixels; the screen centres markers on whole pixels, and exports do not
 
@@ -80,10 +79,9 @@ def colour_error(first, second):
     return np.maximum(low - first, first - high)[1:-1, 1:-1].max()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
-@pytest.mark.parametrize(
-    ("factor", "magnification"), [(1, 1), slow(1.5, 1), slow(2, 1), slow(1, 1.5)]
-)
+@pytest.mark.parametrize(("factor", "magnification"), [(1, 1), (1.5, 1), (2, 1), (1, 1.5)])
 def test_screen_and_export_put_marks_on_the_same_pixels(qapp, tmp_path, factor, magnification):
     path = tmp_path / "images.npz"
     call = f"save_screens_and_exports({str(path)!r}, {magnification})"
@@ -141,6 +139,7 @@ def test_after_an_edit_only_the_plot_is_drawn_again_and_it_looks_as_if_all_were(
     assert not ticks.is_kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "offset"), [(1e-30, 0), (1e30, 0), (1, 1e9)])
 def test_data_of_any_magnitude_looks_the_same(user, size, offset):
     data, view, looks = user.app.data, user.panes.input, []
@@ -152,6 +151,7 @@ def test_data_of_any_magnitude_looks_the_same(user, size, offset):
     assert (np.abs(looks[0] - looks[1]).max(axis=2) > 40).mean() < 0.005
 
 
+@pytest.mark.slow
 def test_markup_in_a_name_along_an_axis_is_drawn_as_it_is_typed(user):
     view, widths = user.panes.views["confusion"], []
     user.panes.reveal(view)

@@ -22,6 +22,7 @@ def test_a_click_adds_one_point_there(blank):
     assert blank.app.data.y.tolist() == [1]
 
 
+@pytest.mark.slow
 def test_snapping_gives_exact_coordinates(blank):
     blank.keys("G")
     place(blank, (0.9, -1.1, 0), (-0.1, 2.1, 1))
@@ -91,6 +92,7 @@ def test_pan_zoom_and_fit_keep_the_scales_equal(user):
     assert not user.app.document.undoable
 
 
+@pytest.mark.slow
 def test_endless_zoom_stays_finite(user):
     for factor in (1e-3, 1e3):
         for _ in range(60):
@@ -156,6 +158,7 @@ def test_the_table_edits_exact_coordinates_and_shares_the_selection(blank):
     assert not table.selectionModel().hasSelection()
 
 
+@pytest.mark.slow
 def test_presets_follow_count_seed_and_held_out_share(user):
     panel = user.window.sidebar.data
     user.push(panel.presets["three-classes"])

@@ -53,6 +53,7 @@ def test_a_file_from_the_finder_opens_in_the_running_window(qapp):
     assert titles == ["drawing-svm.kvis[*] – kvis"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [ROOT.anchor, Path(sys.executable).parent, ROOT], ids=str)
 def test_dialogs_start_in_documents_unless_the_user_chose_a_folder(
     user, tmp_path, monkeypatch, start

@@ -23,7 +23,7 @@ from kvis.project import read_project
 from kvis.ui.marks_menu import MarksMenu
 from kvis.ui.views import painting
 from tests.export.support import pixels_of
-from tests.ui.driver import Driver, slow
+from tests.ui.driver import Driver
 
 ROOT = Path(__file__).parents[2]
 TOLERANCE = 1.5  # logical pixels between a mark on the screen and the same mark in an export
@@ -163,8 +163,9 @@ def assert_screen_matches_export(user, factor, folder):
         assert share_in_place(screen, shifted, factor, lifted > 0.9) < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs X11")
-@pytest.mark.parametrize("factor", [1, slow(1.5), slow(2)])
+@pytest.mark.parametrize("factor", [1, 1.5, 2])
 def test_points_boundary_and_shading_land_on_the_same_pixels_in_an_export(qapp, factor, tmp_path):
     script = f"""
 from kvis.ui.app import application
@@ -204,6 +205,7 @@ def test_a_point_behind_the_surface_is_faint_but_never_buried(user):
     assert (np.abs(with_points[y, x] - expected).max(axis=1) < 12)[is_plain].mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theme", [LIGHT, DARK], ids=["light", "dark"])
 def test_a_canvas_follows_its_pane_and_stays_under_a_banner(user, theme):
     panes, view = user.panes, user.panes.views["surface"]
@@ -242,6 +244,7 @@ def test_a_draft_keeps_the_axes_still_and_the_last_picture_has_its_own(user):
     )
 
 
+@pytest.mark.slow
 def test_the_net_is_an_option_that_the_project_keeps(user, tmp_path):
     view = user.panes.lift
     plain = user.look(view)

@@ -24,6 +24,7 @@ def test_reset_step_train_and_scrub(user):
     assert user.results["Support vectors"] == "0"
 
 
+@pytest.mark.slow
 def test_every_kernel_trains_shows_its_own_settings_and_remembers_them(user):
     form = user.window.sidebar.model.form
     user.type(form.fields["gamma"].entry, "3")
@@ -38,6 +39,7 @@ def test_every_kernel_trains_shows_its_own_settings_and_remembers_them(user):
     assert user.app.experiment.model.kernel.gamma == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["-1", "scale", "nan", ""])
 def test_a_bad_value_is_refused_by_name_and_changes_nothing(user, text):
     entry = user.window.sidebar.model.form.fields["gamma"].entry
@@ -46,6 +48,7 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(user, text):
     assert (entry.text(), user.app.document.undoable) == ("1", "")
 
 
+@pytest.mark.slow
 def test_a_network_keeps_training_on_what_is_drawn(user):
     user.keys("Ctrl+2")
     user.until(lambda: user.app.engine.snapshot.progress.step > 20 and "Parameters" in user.results)

@@ -59,6 +59,7 @@ def test_markers_in_space_have_their_class_colour_where_the_camera_puts_them(use
     assert (nearest_blue == user.app.data.y).mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["input", "lift", "surface"])
 def test_an_export_shows_what_the_screen_shows(user, name, tmp_path):
     from matplotlib.image import imread
@@ -94,6 +95,7 @@ def test_the_camera_turns_keeps_its_pose_through_edits_and_resets(user):
     assert view.camera == home
 
 
+@pytest.mark.slow
 def test_play_lifts_the_plane_from_flat(user):
     view, seen = user.panes.lift, []
     view.slider.valueChanged.connect(seen.append)
@@ -103,6 +105,7 @@ def test_play_lifts_the_plane_from_flat(user):
     assert seen == sorted(seen)
 
 
+@pytest.mark.slow
 def test_the_lift_divides_the_chosen_pair_of_classes(user):
     user.push(user.window.sidebar.data.presets["three-classes"])
     user.settle()

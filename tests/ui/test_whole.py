@@ -102,6 +102,7 @@ def test_every_button_is_in_a_menu_and_no_key_is_bound_twice(user):
     assert all(b.toolTip() for b in user.window.findChildren(QToolButton) if b.isVisible())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theme", [LIGHT, DARK], ids=lambda theme: theme.name)
 def test_a_theme_reaches_every_view(user, theme):
     user.window.themes.choose(theme)
