@@ -12,7 +12,9 @@ Clock = Callable[[], float]
 SLICE, _LONGEST_SLICE = 0.012, 0.1  # of training, between two looks at the inbox
 _FIRST_VIEW_PERIOD, _OTHER_VIEW_PERIOD = 1 / 100, 1 / 45  # the least between two pictures
 _CURVES_PERIOD = 0.3  # during a drag, when they show little
-_REST = 5.5  # a view other than the first takes at most one part in so many of each thread's time
+# A view other than the first takes at most one part in so many of the worker's time, and of the GUI
+# thread's. Its drawing also holds up the first view's painting, as both need the interpreter.
+_DRAWING_REST, _PAINTING_REST = 6, 5
 _SLOW_VIEW = 0.1  # a view that takes longer waits until the user stops dragging
 _DRAGGING = 0.04  # after a request, in which the next is expected
 _PAINT_TIMEOUT = 0.5  # a view in a minimised window never reports that it has painted
@@ -127,8 +129,8 @@ class Scheduler:
             if view.is_stale and not place:
                 yield Task("draw", name)
             elif view.is_stale and not (has_had_turn and is_behind):
-                cost = max(view.drawing_time, view.painting_time)
-                period = max(_OTHER_VIEW_PERIOD, _REST * cost)
+                rests = _DRAWING_REST * view.drawing_time, _PAINTING_REST * view.painting_time
+                period = max(_OTHER_VIEW_PERIOD, *rests)
                 period = _CURVES_PERIOD if name == "curves" and is_dragging else period
                 due_at = min(quiet_at, view.drawn_at + period)
                 # Until it is replayed, a solver's warm start has no curves, but only a dot.

@@ -64,7 +64,7 @@ def test_an_edit_is_drafted_input_first_and_refined_once_nothing_changes():
 
 def test_in_a_drag_a_slow_view_gets_fewer_pictures_than_a_quick_one_and_the_input_space_most():
     counts = Simulation(input=0.003, lift=0.02, surface=0.002).run(1, dragging=True)
-    assert counts["input"] > counts["surface"] > counts["lift"] >= 9  # 1 s / (5.5 × 20 ms)
+    assert counts["input"] > counts["surface"] > counts["lift"] >= 9  # one in each 6 × 20 ms
     assert counts["input"] >= 40
     assert counts["refine"] == 0
 
@@ -83,7 +83,7 @@ def test_the_curves_of_a_warm_start_wait_until_the_drag_pauses():
     assert simulation.run(0.2, warm)["curves"] > 0
 
 
-def test_a_view_takes_under_a_fifth_of_a_drag_whichever_thread_it_is_slow_on():
+def test_a_view_that_is_slow_to_paint_takes_a_fifth_of_a_drag():
     simulation = Simulation(input=0.003, lift=0.001)
     note_painted = simulation.scheduler.note_painted
     simulation.scheduler.note_painted = lambda name, _: note_painted(name, 0.02 * (name == "lift"))

@@ -8,25 +8,29 @@ from PySide6.QtCore import QEasingCurve, QEvent, QRectF, Qt, QVariantAnimation
 from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from kvis.core.palette import MOST_DRAWN_CLASSES
 from kvis.plots import Plot
 from kvis.plots.axes import Frame, frame
 from kvis.plots.camera import Box, Camera, Projector, caption_at, filling_height
 from kvis.plots.crowd import scene_points
-from kvis.plots.geometry import SceneGeometry, point_notes, scene_geometry
+from kvis.plots.geometry import MARKER_SCALE, SceneGeometry, point_notes, scene_geometry
 from kvis.plots.items import Item
 from kvis.plots.legend import beside_input
 from kvis.plots.lifting import with_legend_at
+from kvis.plots.markers import distinct, styles
 from kvis.plots.marks import LegendEntry, Scene
 from kvis.plots.shapes import thumbnail
 from kvis.plots.text import caption
 from kvis.ui.canvas3d.canvas import SceneCanvas
 from kvis.ui.canvas3d.window import has_opengl
+from kvis.ui.frame_timer import FrameTimer
 from kvis.ui.state import AppState
 from kvis.ui.style import faded
 from kvis.ui.views import painting
 from kvis.ui.views.base import PictureView, arrow
 from kvis.ui.views.items import MOST_FRAMED, draw_items, pointed_markers, rings_of
 from kvis.ui.views.lasso import Lasso
+from kvis.ui.views.sprites import atlas_of
 from kvis.ui.widgets import action, column
 
 NO_OPENGL = (
@@ -60,6 +64,7 @@ class SceneView(PictureView[Scene]):
         self._overlaid: object = None  # what the canvas's overlay is made of
         self._pressed = self._last = np.zeros(2)
         self._lasso: Lasso | None = None
+        self._preparing = FrameTimer(self, app.drawing_turn, self._prepare_markers)
         help = "Drag round points to select them, instead of turning the view. So does Ctrl+drag."
         self.lassoing = action(self, "Lasso", self._show_cursor, glyph="mdi6.lasso", help=help)
         self.lassoing.setCheckable(True)
@@ -136,6 +141,8 @@ class SceneView(PictureView[Scene]):
     def take(self, picture: Scene) -> None:
         """Axes glide to a new range, unless it is far off. Drafts keep them if they can."""
         self._easing.stop()
+        if len(self.app.data.classes) > MOST_DRAWN_CLASSES:
+            self._preparing.start()
         has_images = picture.points.photos is not None and len(picture.points.ids) > MOST_FRAMED
         if self.lassoing.isChecked() and not has_images:
             self.lassoing.trigger()
@@ -153,6 +160,12 @@ class SceneView(PictureView[Scene]):
             self._easing.start()
         else:
             self._bounds = (shown + wanted) / 2
+
+    def _prepare_markers(self) -> None:
+        """The sprites of 100 classes take longer than a frame, so they get a turn of their own."""
+        if points := self.picture and self.picture.points:
+            kinds = distinct(styles(points))[0]
+            atlas_of(kinds, points.radius * MARKER_SCALE, self.theme, self.ratio)
 
     def _ease(self, share: float) -> None:
         if self.picture:
